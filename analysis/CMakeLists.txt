@@ -1,0 +1,1 @@
+wick_library(analysis . wick_profile PkgConfig::re2)

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace wick {
+
+std::string_view version() { return WICK_VERSION; }
+
+}  // namespace wick

@@ -1,0 +1,68 @@
+// How to get from one x86-64 frame to its caller. Plain C, compiled into BPF and user space alike.
+#pragma once
+
+#include <linux/types.h>
+
+// DWARF's numbering.
+enum wick_register {
+  WICK_AX,
+  WICK_DX,
+  WICK_CX,
+  WICK_BX,
+  WICK_SI,
+  WICK_DI,
+  WICK_BP,
+  WICK_SP,
+  WICK_R8,
+  WICK_R9,
+  WICK_R10,
+  WICK_R11,
+  WICK_R12,
+  WICK_R13,
+  WICK_R14,
+  WICK_R15,
+  WICK_REGISTERS,
+};
+
+enum wick_rule_kind {
+  // Nothing describes this code. The walk tries the frame pointer.
+  WICK_RULE_NONE,
+  // CFA = cfa_register + cfa_offset; caller's sp = CFA; return address = *(CFA - 8). The flags vary this.
+  WICK_RULE_CFA,
+  // A signal trampoline: sp points at the kernel's ucontext, which holds every interrupted register.
+  WICK_RULE_SIGNAL,
+  // The outermost frame of a process or thread.
+  WICK_RULE_ROOT,
+  // The file describes this code in a way that a rule cannot express.
+  WICK_RULE_UNSUPPORTED,
+};
+
+enum wick_rule_flag {
+  // CFA = *(cfa_register + cfa_offset) + cfa_addend. Realigned stacks and OpenSSL.
+  WICK_CFA_DEREF = 1 << 0,
+  // With WICK_CFA_DEREF: index_register * 8 is added to the address. OpenSSL's big numbers.
+  WICK_CFA_INDEXED = 1 << 1,
+  // return address = ra_register. vfork.
+  WICK_RA_IN_REGISTER = 1 << 2,
+  // caller's bp = *(bp + bp_offset), also for an offset of 0; likewise bx = *(bp + bx_offset). Realigned
+  // stacks.
+  WICK_BP_FROM_BP = 1 << 3,
+  WICK_BX_FROM_BP = 1 << 4,
+  // The caller's value cannot be recovered.
+  WICK_BP_LOST = 1 << 5,
+  WICK_BX_LOST = 1 << 6,
+  // At and just after the system call in clone: the new thread, where ax = 0, has no caller.
+  WICK_ROOT_IF_AX_ZERO = 1 << 7,
+};
+
+struct wick_rule {
+  __s32 cfa_offset;
+  __s16 cfa_addend;
+  __s16 bp_offset;  // caller's bp = *(CFA + bp_offset); 0: unchanged.
+  __s16 bx_offset;  // Likewise. The dynamic loader's trampoline keeps its CFA in bx.
+  __u16 flags;
+  __u8 kind;
+  __u8 cfa_register;
+  __u8 index_register;
+  __u8 ra_register;
+};

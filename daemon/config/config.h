@@ -1,0 +1,55 @@
+// The daemon's settings, and reading them from YAML. The initialisers are the defaults.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace wick {
+
+inline constexpr std::string_view kDefaultSocket = "/run/wick/control.sock";
+inline constexpr std::string_view kDefaultConfigFile = "/etc/wick/wickd.yaml";
+inline constexpr uint32_t kMaxFrequency = 10'000;
+
+// A process is profiled if any entry matches it. With no entries, the whole host is.
+struct Targets {
+  std::vector<pid_t> pids;           // With their descendants.
+  std::vector<std::string> cgroups;  // Absolute paths of cgroup v2 folders.
+  std::vector<std::string> comms;    // Globs.
+  bool operator==(const Targets&) const = default;
+};
+
+struct SamplingConfig {
+  uint32_t frequency = 99;
+  bool operator==(const SamplingConfig&) const = default;
+};
+
+struct StorageConfig {
+  std::string directory = "/var/lib/wick";
+  std::chrono::seconds rotate{60};
+  uint64_t max_size = uint64_t{8} << 30;
+  std::chrono::seconds max_age = std::chrono::days(30);
+  bool operator==(const StorageConfig&) const = default;
+};
+
+struct Config {
+  std::string socket{kDefaultSocket};
+  Targets targets;
+  SamplingConfig sampling;
+  StorageConfig storage;
+  std::map<std::string, std::string> labels;
+  bool operator==(const Config&) const = default;
+};
+
+// `name` stands for the text in error messages.
+Result<Config> parse_config(std::string_view text, std::string_view name);
+Result<Config> load_config(const std::string& path);
+
+}  // namespace wick

@@ -1,0 +1,117 @@
+// A profile in memory: pprof's model, with stacks and label sets shared between samples.
+//
+// Ids are indexes into the profile's own vectors. String 0 is empty, and every string is valid UTF-8.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace wick {
+
+using WallTime = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+using StringId = uint32_t;
+using MappingId = uint32_t;
+using FunctionId = uint32_t;
+using LocationId = uint32_t;
+using StackId = uint32_t;
+using LabelSetId = uint32_t;
+
+struct Column {
+  std::string name;
+  std::string unit;
+  bool operator==(const Column&) const = default;
+};
+
+struct Mapping {
+  StringId file = 0;
+  StringId build_id = 0;
+  uint64_t start = 0;
+  uint64_t limit = 0;
+  uint64_t file_offset = 0;
+  bool operator==(const Mapping&) const = default;
+};
+
+struct Function {
+  StringId name = 0;
+  StringId system_name = 0;
+  StringId file = 0;
+  int64_t start_line = 0;
+  bool operator==(const Function&) const = default;
+};
+
+struct Line {
+  FunctionId function = 0;
+  int64_t line = 0;
+  bool operator==(const Line&) const = default;
+};
+
+struct Location {
+  MappingId mapping = 0;
+  uint64_t address = 0;
+  std::vector<Line> lines;  // The innermost inlined call first. Empty if the address has no name.
+  bool operator==(const Location&) const = default;
+};
+
+// Text if `text` is not 0, else a number.
+struct Label {
+  StringId key = 0;
+  StringId text = 0;
+  int64_t number = 0;
+  StringId unit = 0;
+  bool operator==(const Label&) const = default;
+};
+
+struct Sample {
+  StackId stack = 0;
+  LabelSetId labels = 0;
+  // The labels `time` and `until`, in Unix seconds, or 0. They stand apart so that label sets repeat.
+  int64_t time = 0;
+  int64_t until = 0;
+  bool operator==(const Sample&) const = default;
+};
+
+struct RateChange {
+  WallTime time;
+  uint32_t frequency = 0;
+  bool operator==(const RateChange&) const = default;
+};
+
+// What Wick records beside the samples. All empty in another tool's profile.
+struct Metadata {
+  std::string host;
+  std::string kernel;
+  std::string cpu_model;
+  std::vector<RateChange> rates;
+  std::map<std::string, uint64_t> lost;  // By cause.
+  bool operator==(const Metadata&) const = default;
+};
+
+struct Profile {
+  std::vector<Column> columns;
+  std::string default_column;
+  WallTime start;
+  std::chrono::nanoseconds duration{};
+  Column period_type;
+  int64_t period = 0;
+  Metadata metadata;
+
+  std::vector<std::string> strings{""};
+  std::vector<Mapping> mappings;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<std::vector<LocationId>> stacks;  // The leaf first.
+  std::vector<std::vector<Label>> label_sets;
+  std::vector<Sample> samples;
+  std::vector<int64_t> values;  // A row of one value a column for each sample.
+
+  [[nodiscard]] std::span<const int64_t> values_of(size_t sample) const {
+    return std::span(values).subspan(sample * columns.size(), columns.size());
+  }
+};
+
+}  // namespace wick

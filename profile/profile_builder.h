@@ -1,0 +1,38 @@
+// Builds a Profile in which nothing stands twice: equal things get equal ids, and equal samples add up.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace wick {
+
+class ProfileBuilder {
+ public:
+  explicit ProfileBuilder(std::vector<Column> columns);
+  ProfileBuilder(ProfileBuilder&&) noexcept;
+  ProfileBuilder& operator=(ProfileBuilder&&) noexcept;
+  ~ProfileBuilder();
+
+  // Takes any bytes: what is not UTF-8 is replaced.
+  StringId string(std::string_view text);
+  MappingId mapping(const Mapping& mapping);
+  FunctionId function(const Function& function);
+  LocationId location(const Location& location);
+  StackId stack(std::span<const LocationId> locations);
+  LabelSetId label_set(std::span<const Label> labels);
+  void add(const Sample& sample, std::span<const int64_t> values);
+
+  // Callers set the fields from `default_column` to `metadata` here, and leave the tables to the builder.
+  Profile& profile();
+  [[nodiscard]] size_t memory_bytes() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace wick

@@ -1,0 +1,57 @@
+// An ELF file opened with libelf. Any user can write such a file, so only the worker process uses this class.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+#include "symbolizer/elf/segment.h"
+
+struct Elf;
+
+namespace wick {
+
+struct Section {
+  ElfAddress address{};
+  std::span<const uint8_t> bytes;  // As in the file, so perhaps compressed.
+};
+
+class ElfFile {
+ public:
+  static Result<ElfFile> open(Fd fd);
+
+  [[nodiscard]] Elf* handle() const { return elf_.get(); }
+  [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
+
+  // The PT_LOAD segments, cut to the size of the file.
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+
+  // The file's bytes from `address` to the end of its segment. Empty if no segment holds it.
+  [[nodiscard]] std::span<const uint8_t> bytes_at(ElfAddress address) const;
+
+  // Nothing if the section is missing, has no bytes in the file or claims bytes beyond it.
+  [[nodiscard]] std::optional<Section> section(std::string_view name) const;
+
+  // In lower-case hexadecimal. Empty if the file has none.
+  [[nodiscard]] std::string build_id() const;
+
+ private:
+  struct Close {
+    void operator()(Elf* elf) const;
+  };
+
+  ElfFile() = default;
+
+  Fd fd_;
+  std::unique_ptr<Elf, Close> elf_;
+  std::span<const uint8_t> bytes_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace wick

@@ -1,0 +1,28 @@
+// What an address of code turns into.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wick {
+
+struct SourceFrame {
+  std::string function;     // Demangled.
+  std::string system_name;  // As in the file.
+  std::string file;         // Empty without debug information.
+  uint32_t line = 0;
+  uint32_t start_line = 0;  // Where the function is declared.
+
+  bool operator==(const SourceFrame&) const = default;
+};
+
+struct Symbolized {
+  // In a file, the ELF address. In the kernel, an address that does not give away where the kernel was
+  // loaded.
+  uint64_t address = 0;
+  // The innermost inlined call first. Empty if the address is in no known function.
+  std::vector<SourceFrame> frames;
+};
+
+}  // namespace wick

@@ -1,0 +1,22 @@
+// Compiles what an ELF file says about its frames into the table that bpf/unwind/table.h describes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/result.h"
+#include "bpf/unwind/table.h"
+
+namespace wick {
+
+class ElfFile;
+
+struct UnwindTable {
+  wick_table layout{};  // With a start of 0.
+  std::vector<uint32_t> words;
+};
+
+// A file without .eh_frame is no error: its table has few rules or none.
+Result<UnwindTable> compile_unwind_table(const ElfFile& file);
+
+}  // namespace wick

@@ -1,0 +1,1 @@
+wick_tests(base wick_base)

@@ -1,0 +1,56 @@
+#include "base/event_loop.h"
+
+#include <gtest/gtest.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <thread>
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(EventLoop, RunsTimersInOrderAndSkipsCancelledOnes) {
+  const auto loop = EventLoop::create().value();
+  std::string order;
+  loop->after(30ms, [&] { loop->stop(); });
+  loop->after(20ms, [&] { order += 'b'; });
+  loop->after(0ms, [&] { order += 'a'; });
+  loop->cancel(loop->after(10ms, [&] { order += 'x'; }));
+  loop->run();
+  EXPECT_EQ(order, "ab");
+}
+
+TEST(EventLoop, RunsWhatAnotherThreadPostsOnItsOwnThread) {
+  const auto loop = EventLoop::create().value();
+  std::thread::id ran_on;
+  const std::jthread other([&] {
+    loop->post([&] {
+      ran_on = std::this_thread::get_id();
+      loop->stop();
+    });
+  });
+  loop->run();
+  EXPECT_EQ(ran_on, std::this_thread::get_id());
+}
+
+TEST(EventLoop, DoesNotCallAWatchThatWasRemovedInTheSameRound) {
+  const auto loop = EventLoop::create().value();
+  const Fd first(eventfd(1, 0));
+  const Fd second(eventfd(1, 0));
+  int calls = 0;
+  const auto ready = [&](uint32_t) {
+    ++calls;
+    loop->unwatch(first.get());
+    loop->unwatch(second.get());
+    loop->stop();
+  };
+  ASSERT_TRUE(loop->watch(first.get(), EPOLLIN, ready));
+  ASSERT_TRUE(loop->watch(second.get(), EPOLLIN, ready));
+  loop->run();
+  EXPECT_EQ(calls, 1);
+}
+
+}  // namespace
+}  // namespace wick
