@@ -1,0 +1,17 @@
+// From the bytes of .eh_frame to the rule at each file offset. Needs no ELF file, so it can be fuzzed.
+#pragma once
+
+#include <span>
+
+#include "base/result.h"
+#include "symbolizer/elf/segment.h"
+#include "symbolizer/unwind/eh_frame.h"
+#include "symbolizer/unwind/rule_map.h"
+
+namespace wick {
+
+// `code` holds the executable segments; FDEs outside them are ignored. Where FDEs overlap, the one that
+// starts later ends the other, as it does for the C++ runtime's binary search. Fails only past unwind_limits.
+Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code);
+
+}  // namespace wick

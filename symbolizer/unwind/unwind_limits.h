@@ -1,0 +1,23 @@
+// Every bound on the work and memory that one file can cause. For scale, libLLVM 19 has 5 MiB of .eh_frame,
+// 100,000 FDEs, a million rows and 630 rules.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace wick::unwind_limits {
+
+// A file past one of these is refused. Together they keep a table under 50 MiB.
+constexpr uint64_t kCodeEnd = UINT32_MAX;  // As a file offset.
+constexpr size_t kCodeSegments = 64;
+constexpr size_t kFdes = 2 << 20;
+constexpr size_t kRows = 8 << 20;
+
+// Past one of these, only the code concerned goes without a usable rule.
+constexpr size_t kEhFrameBytes = 256 << 20;
+constexpr size_t kCies = 1 << 16;
+constexpr size_t kCieBytes = 256;
+constexpr size_t kRememberedStates = 64;
+constexpr size_t kRules = 1 << 16;
+
+}  // namespace wick::unwind_limits

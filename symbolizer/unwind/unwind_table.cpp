@@ -1,0 +1,20 @@
+#include "symbolizer/unwind/unwind_table.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "symbolizer/elf/elf_file.h"
+#include "symbolizer/unwind/cfi_rules.h"
+#include "symbolizer/unwind/elf_layout.h"
+
+namespace wick {
+
+Result<UnwindTable> compile_unwind_table(const ElfFile& file) {
+  if (!is_x86_64(file)) return RuleMap().to_table();
+  std::vector<Segment> code;
+  std::ranges::copy_if(file.segments(), std::back_inserter(code), &Segment::executable);
+  RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code));
+  return rules.to_table();
+}
+
+}  // namespace wick
