@@ -1,0 +1,26 @@
+// Durations and sizes as people write them. Parsing is exact; formatting rounds.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace wick {
+
+// "10ms", "1.5s", "1h30m", "30d", "2 weeks". Never negative, and only 0 may go without a unit.
+Result<std::chrono::nanoseconds> parse_duration(std::string_view text);
+
+// "4096", "500MB" (10^6 bytes each), "1.5GiB" (2^30 each). "8G" could be either, and is an error.
+Result<uint64_t> parse_size(std::string_view text);
+
+// Three digits or so: "512 B", "1.5 KiB", "8 GiB".
+std::string format_size(uint64_t bytes);
+
+// Three digits below a minute, else the two largest units: "250us", "1.5s", "1h30m", "30d".
+// A negative duration gets a minus sign.
+std::string format_duration(std::chrono::nanoseconds duration);
+
+}  // namespace wick
