@@ -114,4 +114,7 @@ struct Profile {
   }
 };
 
+// The column to show when none is asked for. As in pprof, the last stands in for a default that is not there.
+std::string default_column_of(const Profile& profile);
+
 }  // namespace wick

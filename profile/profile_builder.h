@@ -23,8 +23,13 @@ class ProfileBuilder {
   FunctionId function(const Function& function);
   LocationId location(const Location& location);
   StackId stack(std::span<const LocationId> locations);
+  // The order of the keys does not matter.
   LabelSetId label_set(std::span<const Label> labels);
+  // `values` has one value a column.
   void add(const Sample& sample, std::span<const int64_t> values);
+
+  // The index of `column`. A new one goes last, and is 0 in the samples added so far.
+  size_t column(const Column& column);
 
   // Callers set the fields from `default_column` to `metadata` here, and leave the tables to the builder.
   Profile& profile();

@@ -1,0 +1,28 @@
+// Profiles as pprof bytes. docs/profile-format.md describes what is written.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+// What decode_pprof accepts, so that a small file cannot claim unbounded memory or time.
+namespace pprof_limits {
+inline constexpr size_t bytes = size_t{512} << 20;  // After gunzip.
+inline constexpr size_t columns = 256;
+inline constexpr size_t locations_per_stack = 65536;
+inline constexpr size_t lines_per_location = 1024;
+inline constexpr size_t labels_per_sample = 1024;
+}  // namespace pprof_limits
+
+// Gzipped. Tables are reordered to compress well, and what no sample refers to is left out.
+std::string encode_pprof(const Profile& profile);
+
+// Takes any tool's pprof, plain or in one or more gzip members. Every id in the result is in range.
+Result<Profile> decode_pprof(std::string_view bytes);
+
+}  // namespace wick
