@@ -1,0 +1,43 @@
+// Asks the daemon over its control socket. Every call blocks, and gives up once the daemon has been silent
+// for the timeout.
+#pragma once
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace wick {
+
+struct ControlReply {
+  nlohmann::json fields;
+  std::string body;
+};
+
+class ControlClient {
+ public:
+  static Result<ControlClient> connect(const std::string& path,
+                                       std::chrono::milliseconds timeout = std::chrono::seconds(30));
+
+  // Sends an object such as {"request":"list"}. An error in the daemon is returned as the daemon made it.
+  // Connects again first if the daemon has closed the connection, or the last request broke off.
+  Result<ControlReply> request(nlohmann::json request);
+
+ private:
+  ControlClient(std::string path, std::chrono::milliseconds timeout)
+      : path_(std::move(path)), timeout_(timeout) {}
+
+  Result<> open();
+  Result<> send(std::string_view bytes);
+  Result<> receive_more(std::string& bytes);
+  Result<ControlReply> receive_reply();
+  [[nodiscard]] Failure explain(int code) const;
+
+  std::string path_;
+  std::chrono::milliseconds timeout_;
+  Fd socket_;
+};
+
+}  // namespace wick

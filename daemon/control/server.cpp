@@ -1,0 +1,173 @@
+#include "daemon/control/server.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "daemon/control/connection.h"
+#include "daemon/control/listener.h"
+#include "daemon/control/peer.h"
+#include "daemon/control/protocol.h"
+
+namespace wick {
+namespace {
+
+// Closes a connection of the user who has the most: the one that has gone longest without progress. One that
+// waits for a handler is not to blame for its silence, and is spared.
+void make_room(std::vector<std::shared_ptr<Connection>>& connections) {
+  std::map<uid_t, int> held;
+  for (const auto& connection : connections) ++held[connection->peer().uid];
+  connections.erase(std::ranges::min_element(connections, {}, [&held](const auto& connection) {
+    return std::tuple(connection->awaits_reply(), -held[connection->peer().uid], connection->deadline());
+  }));
+}
+
+// Without its "[json.exception.type_error.302] ".
+std::string reason_of(const nlohmann::json::exception& exception) {
+  const std::string_view text = exception.what();
+  return printable(text.substr(text.find(' ') + 1));
+}
+
+}  // namespace
+
+// One request on its way through a handler.
+struct ControlServer::Call {
+  std::weak_ptr<Connection> connection;
+  bool answered = false;
+
+  void answer(Result<Reply> reply) {
+    const std::shared_ptr<Connection> client = connection.lock();
+    if (std::exchange(answered, true) || !client) return;
+    if (!reply) return client->reply(encode_error(reply.error()));
+
+    nlohmann::json header;
+    header["result"] = reply->fields.is_null() ? nlohmann::json::object() : std::move(reply->fields);
+    struct stat body{};
+    if (reply->body) {
+      if (::fstat(reply->body.get(), &body) != 0 || !S_ISREG(body.st_mode)) {
+        return client->reply(encode_error({"the body of the reply is not a regular file", {}, EINVAL}));
+      }
+      header["body_bytes"] = body.st_size;
+    }
+    client->reply(encode_line(std::move(header)), std::move(reply->body), body.st_size);
+  }
+};
+
+Result<std::unique_ptr<ControlServer>> ControlServer::listen(EventLoop& loop, const std::string& path,
+                                                             std::string reader_group,
+                                                             EventLoop::Clock::duration idle_limit) {
+  const std::optional<gid_t> group = find_group(reader_group);
+  std::unique_ptr<Listener> listener = WICK_TRY(Listener::create(path, group));
+  std::unique_ptr<ControlServer> server(
+      new ControlServer(loop, std::move(listener), std::move(reader_group), group, idle_limit));
+  WICK_CHECK(server->watch_listener());
+  return server;
+}
+
+ControlServer::ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener, std::string group_name,
+                             std::optional<gid_t> group, EventLoop::Clock::duration idle_limit)
+    : loop_(loop),
+      listener_(std::move(listener)),
+      group_name_(std::move(group_name)),
+      group_(group),
+      idle_limit_(idle_limit) {}
+
+ControlServer::~ControlServer() {
+  loop_.cancel(resume_timer_);
+  loop_.unwatch(listener_->fd());
+}
+
+void ControlServer::handle(std::string name, Access access, Handler handler) {
+  routes_.insert_or_assign(std::move(name), Route{access, std::move(handler)});
+}
+
+Result<> ControlServer::watch_listener() {
+  return loop_.watch(listener_->fd(), EPOLLIN, [this](uint32_t) { accept_one(); });
+}
+
+// Out of descriptors or memory, the listener stays readable, and watching it would spin.
+void ControlServer::pause_accepting() {
+  loop_.unwatch(listener_->fd());
+  resume_timer_ = loop_.after(std::chrono::milliseconds(100), [this] {
+    if (!watch_listener()) pause_accepting();
+  });
+}
+
+void ControlServer::accept_one() {
+  Fd socket(::accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!socket) {
+    if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) pause_accepting();
+    return;
+  }
+  const std::optional<Peer> peer = admit_peer(socket.get(), group_);
+  if (!peer) {
+    const std::string refusal = encode_error(
+        {"no permission to use wickd's socket",
+         group_ ? fmt::format("use sudo, or join the {} group and log in again", group_name_) : "use sudo",
+         EACCES});
+    ::send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    return;
+  }
+
+  Connection::Events events{
+      .request =
+          [this](Connection& from, std::string_view line) {
+            if (const Result<> started = dispatch(from, line); !started)
+              from.reply(encode_error(started.error()));
+          },
+      .finished =
+          [this](Connection& done) { std::erase(allowance_of(done).connections, done.shared_from_this()); },
+  };
+  const auto connection =
+      std::make_shared<Connection>(loop_, std::move(socket), *peer, idle_limit_, std::move(events));
+  auto& connections = allowance_of(*connection).connections;
+  if (connections.size() >= kMaxConnections) make_room(connections);
+  connections.push_back(connection);
+  connection->start();
+}
+
+ControlServer::Allowance& ControlServer::allowance_of(const Connection& connection) {
+  return connection.peer().is_admin ? admins_ : readers_;
+}
+
+// Fails if the request did not reach its handler.
+Result<> ControlServer::dispatch(Connection& connection, std::string_view line) {
+  const nlohmann::json request = WICK_TRY(decode_line(line, "the request"));
+  const auto field = request.find("request");
+  if (field == request.end() || !field->is_string()) {
+    return Failure(Error{"the request has no name", R"(add a field such as "request":"status")", EBADMSG});
+  }
+  const auto& name = field->get_ref<const std::string&>();
+  const auto route = routes_.find(name);
+  if (route == routes_.end()) {
+    std::string known;
+    for (const auto& entry : routes_) known += (known.empty() ? "" : ", ") + entry.first;
+    return Failure(
+        Error{"wickd does not know the request " + quote(name), "use one of: " + known, EOPNOTSUPP});
+  }
+  if (route->second.access == Access::kAdmin && !connection.peer().is_admin) {
+    return Failure(Error{"only root may ask wickd to " + name, "use sudo", EPERM});
+  }
+
+  auto& calls = allowance_of(connection).calls;
+  std::erase_if(calls, [](const std::weak_ptr<Call>& earlier) {
+    const std::shared_ptr<Call> call = earlier.lock();
+    return !call || call->answered;
+  });
+  if (calls.size() >= kMaxUnanswered) {
+    return Failure(Error{"wickd is busy with other requests", "try again in a moment", EBUSY});
+  }
+  const auto call = std::make_shared<Call>(Call{connection.weak_from_this()});
+  calls.push_back(call);
+  try {
+    route->second.handler(request, [call](Result<Reply> reply) { call->answer(std::move(reply)); });
+  } catch (const nlohmann::json::exception& exception) {
+    call->answer(Failure(Error{fmt::format("bad {} request: {}", name, reason_of(exception)), {}, EINVAL}));
+  }
+  return {};
+}
+
+}  // namespace wick

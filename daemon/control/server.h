@@ -1,0 +1,89 @@
+// Answers the control socket on an event loop, which must outlive the server. Starts no thread.
+//
+// Admins and readers each have their own allowance of connections and of unanswered requests, so nothing that
+// readers do can keep root out. A full allowance of connections makes room by closing the stalest.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace wick {
+
+class Connection;
+class Listener;
+
+class ControlServer {
+ public:
+  enum class Access { kRead, kAdmin };
+
+  struct Reply {
+    nlohmann::json fields;
+    Fd body;  // Optional. A regular file or memfd, sent from its start to the size that it has now.
+  };
+
+  // Call it on the loop's thread, at once or later, even after the client or the server has gone. Only the
+  // first call counts.
+  using Respond = std::function<void(Result<Reply>)>;
+
+  // `request` lives until the handler returns. Read it with at(): a missing or mistyped field then throws,
+  // and the client gets an error.
+  using Handler = std::function<void(const nlohmann::json& request, Respond)>;
+
+  static constexpr size_t kMaxConnections = 64;
+  static constexpr size_t kMaxUnanswered = 32;
+
+  // If `reader_group` does not exist, only root gets in. A connection is closed after `idle_limit` without
+  // progress.
+  static Result<std::unique_ptr<ControlServer>> listen(
+      EventLoop& loop, const std::string& path, std::string reader_group = "wick",
+      EventLoop::Clock::duration idle_limit = std::chrono::seconds(60));
+  ControlServer(const ControlServer&) = delete;
+  ControlServer& operator=(const ControlServer&) = delete;
+  ~ControlServer();
+
+  void handle(std::string name, Access access, Handler handler);
+
+ private:
+  struct Route {
+    Access access;
+    Handler handler;
+  };
+  struct Call;
+  struct Allowance {
+    std::vector<std::shared_ptr<Connection>> connections;
+    std::vector<std::weak_ptr<Call>>
+        calls;  // Outlast their connections, as the work that they stand for does.
+  };
+
+  ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener, std::string group_name,
+                std::optional<gid_t> group, EventLoop::Clock::duration idle_limit);
+
+  Result<> watch_listener();
+  void pause_accepting();
+  void accept_one();
+  Allowance& allowance_of(const Connection& connection);
+  Result<> dispatch(Connection& connection, std::string_view line);
+
+  EventLoop& loop_;
+  std::unique_ptr<Listener> listener_;
+  std::string group_name_;
+  std::optional<gid_t> group_;
+  EventLoop::Clock::duration idle_limit_;
+  EventLoop::TimerId resume_timer_;
+  std::map<std::string, Route> routes_;
+  Allowance admins_;
+  Allowance readers_;
+};
+
+}  // namespace wick
