@@ -1,0 +1,32 @@
+# wickd's configuration, read from /etc/wick/wickd.yaml or from the file given with --config.
+# Every key is optional, and the values here are the defaults.
+#
+# Check a change with `wickd --check-config`, and apply it with `sudo wick reload`.
+
+# Where wick finds the daemon. Root may do everything, and the wick group may read. A change needs a restart.
+socket: /run/wick/control.sock
+
+# A process is profiled if any entry matches it. With no entries, the whole host is.
+targets:
+  # Processes, with their descendants, present and future. Example: [1234]
+  pids: []
+  # cgroup v2 folders, with those below them. Example: [/sys/fs/cgroup/system.slice/nginx.service]
+  cgroups: []
+  # Globs on process names, which Linux cuts to 15 bytes. Example: [postgres, "python*"]
+  comms: []
+
+sampling:
+  # Samples a second on each CPU, from 1 to 10000.
+  frequency: 99
+
+storage:
+  # Profiles go into profiles/ below this folder. A change needs a restart.
+  directory: /var/lib/wick
+  # The time that one file covers, from 1s to 1d.
+  rotate: 60s
+  # The oldest files are deleted beyond either limit. MB is 10^6 bytes, and MiB is 2^20.
+  max_size: 8GiB
+  max_age: 30d
+
+# Put on every profile. Example: {env: production, region: eu-west}
+labels: {}

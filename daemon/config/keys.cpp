@@ -1,0 +1,85 @@
+#include "daemon/config/keys.h"
+
+#include <fmt/core.h>
+
+#include "daemon/config/values.h"
+
+namespace wick {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+// Puts the line and the key in front of a reader's error.
+template <typename T>
+Result<T> located(Result<T> result, const YamlNode& node, std::string_view key) {
+  if (result) return result;
+  return fail_at_line(node.line, fmt::format("{}: {}", key, result.error().message), result.error().fix);
+}
+
+Result<std::string> text_of(const YamlNode& node) {
+  if (node.kind == Kind::kScalar) return node.text;
+  if (node.kind == Kind::kNull) return fail("the value is missing", "give one, or remove the line");
+  return fail(fmt::format("expected one value, not {}", node.kind == Kind::kList ? "a list" : "more keys"),
+              "if it is text that contains brackets or `: `, put it in quotes");
+}
+
+// read_into() has an overload for each shape of field: one value, a list, and names with values.
+template <typename T, typename Reader>
+Result<> read_into(T& field, const YamlNode& node, std::string_view key, const Reader& reader) {
+  field = static_cast<T>(WICK_TRY(located(text_of(node).and_then(reader), node, key)));
+  return {};
+}
+
+template <typename T, typename Reader>
+Result<> read_into(std::vector<T>& field, const YamlNode& node, std::string_view key, const Reader& reader) {
+  if (node.kind != Kind::kList && node.kind != Kind::kNull) {
+    return located<void>(fail("expected a list", fmt::format("write `{}: [FIRST, SECOND]`", node.key)), node,
+                         key);
+  }
+  field.clear();
+  for (const YamlNode& item : node.children) WICK_CHECK(read_into(field.emplace_back(), item, key, reader));
+  return {};
+}
+
+template <typename Reader>
+Result<> read_into(std::map<std::string, std::string>& labels, const YamlNode& node, std::string_view key,
+                   const Reader& reader) {
+  if (node.kind != Kind::kMap && node.kind != Kind::kNull) {
+    return located<void>(fail("expected names with values", "write `NAME: VALUE` on indented lines below it"),
+                         node, key);
+  }
+  for (const YamlNode& label : node.children) {
+    const std::string name = WICK_TRY(located(config_value::label_name(label.key), label, key));
+    WICK_CHECK(read_into(labels[name], label, fmt::format("{}.{}", key, name), reader));
+  }
+  return {};
+}
+
+}  // namespace
+
+// A key is named by the path of its field in Config.
+#define WICK_KEY(field, reader)                                                                            \
+  ConfigKey {                                                                                              \
+    #field,                                                                                                \
+        [](const YamlNode& node, Config& config) { return read_into(config.field, node, #field, reader); } \
+  }
+
+const std::vector<ConfigKey>& config_key_table() {
+  using namespace config_value;
+  using namespace std::chrono_literals;
+  static const std::vector<ConfigKey> table = {
+      WICK_KEY(socket, socket_path),
+      WICK_KEY(targets.pids, integer(1, 1 << 22)),  // Linux's highest pid_max.
+      WICK_KEY(targets.cgroups, absolute_path),
+      WICK_KEY(targets.comms, comm_glob),
+      WICK_KEY(sampling.frequency, integer(1, kMaxFrequency)),
+      WICK_KEY(storage.directory, absolute_path),
+      WICK_KEY(storage.rotate, whole_seconds(1s, 24h)),
+      WICK_KEY(storage.max_size, size(1024)),
+      WICK_KEY(storage.max_age, whole_seconds(1s, std::chrono::days(36'500))),
+      WICK_KEY(labels, label_value),
+  };
+  return table;
+}
+
+}  // namespace wick
