@@ -1,3 +1,3 @@
 wick_library(elf elf wick_base PkgConfig::libelf)
 wick_library(unwind unwind wick_elf ${ZYDIS})
-wick_library(symbols symbols wick_elf PkgConfig::libdw ZLIB::ZLIB ${IBERTY})
+wick_library(symbols symbols wick_elf PkgConfig::libdw deflate zstd ${IBERTY})

@@ -50,6 +50,7 @@ struct WorkerUsage {
   std::chrono::nanoseconds cpu{};  // Earlier processes included.
   size_t memory_bytes = 0;
   uint64_t restarts = 0;
+  pid_t pid = 0;  // 0 while no process runs.
 };
 
 class Worker {

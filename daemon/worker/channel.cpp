@@ -1,0 +1,113 @@
+#include "daemon/worker/channel.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdint>
+#include <cstring>
+
+namespace wick {
+namespace {
+
+using Length = uint32_t;  // Precedes each message.
+
+// One run of bytes, and room for one descriptor.
+struct Packet {
+  Packet(const char* bytes, size_t size, bool with_fd) : data{const_cast<char*>(bytes), size} {
+    if (!with_fd) return;
+    header.msg_control = control.data();
+    header.msg_controllen = CMSG_LEN(sizeof(int));
+  }
+
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1};
+};
+
+Result<> wait_until_ready(int socket, int16_t events, Deadline deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+  if (left.count() <= 0) return fail_errno("no answer", {}, ETIMEDOUT);
+  pollfd watched{.fd = socket, .events = events};
+  if (::poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), INT_MAX))) < 0 && errno != EINTR) {
+    return fail_errno("poll failed");
+  }
+  return {};
+}
+
+// The sandbox forbids sendmsg, so a message without a descriptor must not need it.
+ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
+  constexpr int kFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
+  if (attached_fd < 0) return ::send(socket, bytes.data(), bytes.size(), kFlags);
+  Packet packet(bytes.data(), bytes.size(), true);
+  auto* rights = static_cast<cmsghdr*>(packet.header.msg_control);
+  rights->cmsg_len = CMSG_LEN(sizeof attached_fd);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), &attached_fd, sizeof attached_fd);
+  return ::sendmsg(socket, &packet.header, kFlags);
+}
+
+}  // namespace
+
+Result<> Channel::send(std::string_view message, int attached_fd, Deadline deadline) const {
+  if (message.size() > kMaxMessageBytes) return fail_errno("cannot send", {}, EMSGSIZE);
+  const auto length = static_cast<Length>(message.size());
+  std::string framed(reinterpret_cast<const char*>(&length), sizeof length);
+  // A short message goes out in one piece, and wakes the other side once.
+  const std::string_view start = message.substr(0, 4096);
+  WICK_CHECK(send_bytes(framed.append(start), attached_fd, deadline));
+  return send_bytes(message.substr(start.size()), -1, deadline);
+}
+
+Result<> Channel::send_bytes(std::string_view bytes, int attached_fd, Deadline deadline) const {
+  while (!bytes.empty()) {
+    const ssize_t sent = send_some(socket_.get(), bytes, attached_fd);
+    if (sent < 0) {
+      if (errno != EAGAIN) return fail_errno("cannot send");
+      WICK_CHECK(wait_until_ready(socket_.get(), POLLOUT, deadline));
+      continue;
+    }
+    bytes.remove_prefix(sent);
+    attached_fd = -1;
+  }
+  return {};
+}
+
+Result<std::string> Channel::receive(Fd* attached, Deadline deadline) const {
+  Length length = 0;
+  WICK_CHECK(wait_until_ready(socket_.get(), POLLIN, deadline));
+  WICK_CHECK(receive_bytes(reinterpret_cast<char*>(&length), sizeof length, attached, deadline));
+  if (length > kMaxMessageBytes) return fail_errno("cannot receive", {}, EMSGSIZE);
+  std::string message(length, '\0');
+  WICK_CHECK(receive_bytes(message.data(), message.size(), nullptr, deadline));
+  return message;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): written through the iovec.
+Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const {
+  for (size_t done = 0; done < size;) {
+    Packet packet(bytes + done, size - done, attached != nullptr);
+    const ssize_t received = ::recvmsg(socket_.get(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (received == 0) return fail_errno("cannot receive", {}, ECONNRESET);
+    if (received < 0) {
+      if (errno != EAGAIN) return fail_errno("cannot receive");
+      WICK_CHECK(wait_until_ready(socket_.get(), POLLIN, deadline));
+      continue;
+    }
+    done += received;
+    const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
+    if (attached != nullptr && rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+      attached->reset(fd);
+    }
+  }
+  return {};
+}
+
+void Channel::shut_down() const { ::shutdown(socket_.get(), SHUT_RDWR); }
+
+}  // namespace wick

@@ -1,0 +1,41 @@
+// Whole messages over a Unix stream socket, each with at most one descriptor.
+//
+// No call waits beyond its deadline, whatever the other side does. After an error the stream's position is
+// unknown, and the channel is of no further use.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace wick {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+constexpr size_t kMaxMessageBytes = size_t{64} << 20;
+
+class Channel {
+ public:
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+
+  // Errors have the code ETIMEDOUT past the deadline, and EMSGSIZE for a message over the limit.
+  Result<> send(std::string_view message, int attached_fd, Deadline deadline) const;
+
+  // If `attached` is null, the kernel discards any descriptor that came with the message.
+  Result<std::string> receive(Fd* attached, Deadline deadline) const;
+
+  // Makes calls fail, including one that is waiting on another thread.
+  void shut_down() const;
+
+ private:
+  Result<> send_bytes(std::string_view bytes, int attached_fd, Deadline deadline) const;
+  Result<> receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const;
+
+  Fd socket_;
+};
+
+}  // namespace wick

@@ -1,0 +1,41 @@
+// The files that the worker process keeps parsed between requests.
+//
+// libdw does not tell what it allocates, so the limit applies to the process's whole heap, as malloc counts
+// it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+
+#include "symbolizer/symbols/file_symbolizer.h"
+
+namespace wick {
+
+class FileCache {
+ public:
+  explicit FileCache(size_t limit) : limit_(limit) {}
+
+  // Null if the file is not here. Counts as a use.
+  FileSymbolizer* find(uint64_t id);
+  FileSymbolizer& add(uint64_t id, std::unique_ptr<FileSymbolizer> file);
+  void forget(uint64_t id);
+
+  // Drops the least recently used files until the rest fit, and gives free memory back to the kernel.
+  void trim();
+
+ private:
+  struct Entry {
+    uint64_t id = 0;
+    std::unique_ptr<FileSymbolizer> file;
+    size_t bytes = 0;  // By how much the heap grew during its requests.
+    bool used_since_trim = true;
+  };
+
+  size_t limit_;
+  size_t in_use_after_trim_ = 0;
+  std::list<Entry> entries_;  // The most recently used first.
+};
+
+}  // namespace wick

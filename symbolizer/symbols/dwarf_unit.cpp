@@ -1,0 +1,161 @@
+#include "symbolizer/symbols/dwarf_unit.h"
+
+#include <dwarf.h>
+
+#include <filesystem>
+
+#include "symbolizer/symbols/demangle.h"
+
+namespace wick {
+namespace {
+
+constexpr int kMaxNesting = 512;
+
+Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  return dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &value) == 0 ? value : 0;
+}
+
+const char* call_file(Dwarf_Die& unit, Dwarf_Die& call) {
+  Dwarf_Files* files = nullptr;
+  if (dwarf_hasattr(&call, DW_AT_call_file) == 0 || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+    return nullptr;
+  }
+  return dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr);
+}
+
+// gcc splits a function's body off as f.part.0, and often inlines it back. That reads as f calling f from the
+// very place where it is declared, which true recursion never does.
+bool is_rejoined_part(Dwarf_Die& call, Dwarf_Die& caller) {
+  return number_of(call, DW_AT_call_line) == number_of(caller, DW_AT_decl_line) &&
+         number_of(call, DW_AT_call_column) == number_of(caller, DW_AT_decl_column) &&
+         declaration_of(call).addr == declaration_of(caller).addr;
+}
+
+}  // namespace
+
+bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t number,
+                     std::vector<NumberedRange>& ranges) {
+  const size_t before = ranges.size();
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+    if (start > 1 && start < end && code_segment(segments, ElfAddress{start}) != nullptr) {
+      ranges.push_back({start, end, static_cast<uint32_t>(number)});
+    }
+  }
+  return ranges.size() > before;
+}
+
+DwarfUnit::DwarfUnit(Dwarf_Die root, std::span<const Segment> segments) : root_(root), segments_(segments) {
+  index_functions();
+}
+
+void DwarfUnit::index_functions() {
+  std::vector<NumberedRange> ranges;
+  functions_.clear();
+  collect_functions(root_, 0, ranges);
+  function_index_ = RangeIndex(std::move(ranges));
+}
+
+void DwarfUnit::collect_functions(Dwarf_Die& parent, int depth, std::vector<NumberedRange>& ranges) {
+  Dwarf_Die entry;
+  if (depth > kMaxNesting || dwarf_child(&parent, &entry) != 0) return;
+  do {
+    const int tag = dwarf_tag(&entry);
+    if (tag == DW_TAG_subprogram && add_code_ranges(entry, segments_, functions_.size(), ranges)) {
+      functions_.push_back(entry);
+    }
+    if (nested_too_ || tag == DW_TAG_namespace || tag == DW_TAG_module) {
+      collect_functions(entry, depth + 1, ranges);
+    }
+  } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+const DwarfUnit::InlinedCalls& DwarfUnit::calls_in(uint32_t function) {
+  const auto [place, is_new] = calls_.try_emplace(functions_[function].addr);
+  if (is_new) {
+    std::vector<NumberedRange> ranges;
+    collect_calls(functions_[function], std::nullopt, 0, place->second.calls, ranges);
+    place->second.index = RangeIndex(std::move(ranges));
+  }
+  return place->second;
+}
+
+void DwarfUnit::collect_calls(Dwarf_Die& parent, std::optional<uint32_t> caller, int depth,
+                              std::vector<InlinedCall>& calls, std::vector<NumberedRange>& ranges) {
+  Dwarf_Die entry;
+  if (depth > kMaxNesting || dwarf_child(&parent, &entry) != 0) return;
+  do {
+    const int tag = dwarf_tag(&entry);
+    if (tag == DW_TAG_inlined_subroutine) {
+      const auto number = static_cast<uint32_t>(calls.size());
+      add_code_ranges(entry, segments_, number, ranges);
+      calls.push_back({entry, caller});
+      collect_calls(entry, number, depth + 1, calls, ranges);
+    } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+      collect_calls(entry, caller, depth + 1, calls, ranges);
+    }
+  } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+const std::string& DwarfUnit::full_path(const char* file) {
+  const auto [place, is_new] = paths_.try_emplace(file);
+  if (!is_new || file == nullptr) return place->second;
+  std::string path = file;
+  Dwarf_Attribute attribute;
+  // Where -ffile-prefix-map made the build folder relative, libdw has already put it before some files.
+  if (const char* folder = dwarf_formstring(dwarf_attr(&root_, DW_AT_comp_dir, &attribute));
+      folder != nullptr && *folder != '\0' && !path.starts_with('/') &&
+      !path.starts_with(std::string(folder) + "/")) {
+    path = std::string(folder) + "/" + path;
+  }
+  path.resize(std::min(path.size(), kMaxNameBytes));
+  // clang finds its headers by going up from /bin or /lib, which are links into /usr.
+  const bool through_link = path.starts_with("/bin/") || path.starts_with("/lib/");
+  place->second = through_link ? path : std::filesystem::path(path).lexically_normal().string();
+  return place->second;
+}
+
+std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& names) {
+  std::optional<uint32_t> function = function_index_.find(address);
+  if (!function && !nested_too_) {
+    nested_too_ = true;
+    index_functions();
+    function = function_index_.find(address);
+  }
+
+  // The place in the source: first that of the instruction, then that of each call on the way out.
+  Dwarf_Line* row = dwarf_getsrc_die(&root_, raw(address));
+  const char* file = dwarf_linesrc(row, nullptr, nullptr);
+  int line = 0;
+  dwarf_lineno(row, &line);
+  std::vector<SourceFrame> frames;
+  const auto add_frame = [&](SourceFrame frame) {
+    frame.file = full_path(file);
+    frame.line = line;
+    frames.push_back(std::move(frame));
+  };
+  if (!function) {
+    add_frame({});
+    return frames;
+  }
+
+  const InlinedCalls& inlined = calls_in(*function);
+  for (std::optional<uint32_t> number = inlined.index.find(address); number;) {
+    Dwarf_Die call = inlined.calls[*number].entry;
+    number = inlined.calls[*number].caller;
+    Dwarf_Die caller = number ? inlined.calls[*number].entry : functions_[*function];
+    if (is_rejoined_part(call, caller)) continue;
+    // A call has no name when the dwz file is missing.
+    if (const SourceFrame& callee = names.describe(call); !callee.function.empty()) add_frame(callee);
+    file = call_file(root_, call);
+    line = static_cast<int>(number_of(call, DW_AT_call_line));
+  }
+  add_frame(names.describe(functions_[*function]));
+  return frames;
+}
+
+}  // namespace wick

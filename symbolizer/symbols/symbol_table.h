@@ -1,0 +1,29 @@
+// The functions in an ELF file's .symtab or, where that is stripped, its .dynsym.
+//
+// A symbol names only the bytes that its size covers. One without a size, as assembly leaves them, runs to
+// the next symbol, but only in .symtab: in .dynsym the next function may not be listed.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "symbolizer/elf/elf_file.h"
+#include "symbolizer/symbols/range_index.h"
+
+namespace wick {
+
+class SymbolTable {
+ public:
+  // The names point into `file`, which must outlive the table.
+  explicit SymbolTable(const ElfFile& file);
+
+  // Still mangled, without a version. Among aliases, the one that callers would write. Empty if there is
+  // none.
+  [[nodiscard]] std::string_view find(ElfAddress address) const;
+
+ private:
+  std::vector<const char*> names_;
+  RangeIndex index_;
+};
+
+}  // namespace wick
