@@ -43,7 +43,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (!std::exchange(started_, true)) return;
     refuse(mark.line + 1, "a second YAML document starts here",
-           "keep all keys in one document, with no `---` between them");
+           "remove any `---` between keys, and check the indentation and the `: ` after the key above");
   }
   void OnDocumentEnd() override {}
 
@@ -146,22 +146,39 @@ class TreeBuilder : public YAML::EventHandler {
   std::map<YAML::anchor_t, YamlNode> anchors_;
 };
 
-// What YAML forbids, and yaml-cpp lets through or reports obscurely.
-Result<> check_characters(const std::string& text) {
-  int number = 0;
-  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-    ++number;
-    const auto is_control = [](char c) { return absl::ascii_iscntrl(c) && c != '\t'; };
-    if (!utf8::is_valid(line.begin(), line.end()) || std::ranges::any_of(line, is_control)) {
-      return fail_at_line(number, "this is not UTF-8 text",
-                          "save the file as UTF-8, without control characters");
-    }
-    const size_t content = line.find_first_not_of(" \t");
-    if (content != absl::string_view::npos && line[content] != '#' && line.find('\t') < content) {
-      return fail_at_line(number, "this line is indented with a tab", "indent with spaces, as YAML requires");
-    }
+// What YAML forbids, and yaml-cpp lets through or reports obscurely. `content` is the line after `indent`.
+Result<> check_line(int number, std::string_view indent, std::string_view content) {
+  const auto is_control = [](char c) { return absl::ascii_iscntrl(c) && c != '\t'; };
+  if (!utf8::is_valid(content.begin(), content.end()) || std::ranges::any_of(content, is_control)) {
+    return fail_at_line(number, "this is not UTF-8 text",
+                        "save the file as UTF-8, without control characters");
   }
+  if (indent.find('\t') != std::string_view::npos) {
+    return fail_at_line(number, "this line is indented with a tab", "indent with spaces, as YAML requires");
+  }
+  if (content.substr(0, content.find_first_of("#'\"")).find("\u00a0") != std::string_view::npos) {
+    return fail_at_line(number, "this line has a no-break space (U+00A0)", "replace it with a plain space");
+  }
+  if (content.starts_with("```")) return fail_at_line(number, "this is a Markdown fence", "remove the line");
   return {};
+}
+
+// The same lines in the form that yaml-cpp reads correctly. It does not end a comment at a lone CR, refuses a
+// tab before a comment or on a blank line, and overlooks an open quote if a newline ends the text.
+Result<std::string> checked_lines(std::string_view text) {
+  const std::string lines = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
+  std::string result;
+  int number = 0;
+  for (const absl::string_view piece : absl::StrSplit(lines, '\n')) {
+    const std::string_view line(piece.data(), piece.size());
+    std::string indent(line.substr(0, line.find_first_not_of(" \t")));
+    const std::string_view content = line.substr(indent.size());
+    if (content.empty() || content.starts_with('#')) std::ranges::replace(indent, '\t', ' ');
+    WICK_CHECK(check_line(++number, indent, content));
+    result.append(indent).append(content).append("\n");
+  }
+  absl::StripTrailingAsciiWhitespace(&result);
+  return result;
 }
 
 Failure explain(const YAML::Exception& exception, const TreeBuilder& builder) {
@@ -188,12 +205,7 @@ Failure fail_at_line(int line, std::string_view message, std::string fix) {
 }
 
 Result<YamlNode> parse_yaml(std::string_view text) {
-  // yaml-cpp does not end a comment at a lone CR, and overlooks an open quote if a newline ends the text.
-  std::string lines = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
-  absl::StripTrailingAsciiWhitespace(&lines);
-  WICK_CHECK(check_characters(lines));
-
-  std::istringstream stream(lines);
+  std::istringstream stream(WICK_TRY(checked_lines(text)));
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);

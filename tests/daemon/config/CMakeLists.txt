@@ -1,0 +1,1 @@
+wick_tests(config wick_config)

@@ -1,0 +1,220 @@
+#include "daemon/config/config.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "base/fd.h"
+#include "daemon/config/yaml_tree.h"
+#include "tests/support/environment.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+constexpr const char* kEveryKey = R"(# A comment.
+socket: /tmp/w.sock
+targets:
+  pids: [1, 42]
+  cgroups:
+    - /sys/fs/cgroup//a.slice/
+  comms: ["*sql", Web Content]
+sampling: {frequency: 999}
+storage:
+  directory: /data/wick/
+  rotate: 1m30s
+  max_size: 500MB
+  max_age: 2w
+labels:
+  env: production
+  release: 1.10
+  city: Zürich
+)";
+
+const Config kEveryValue = {
+    .socket = "/tmp/w.sock",
+    .targets = {.pids = {1, 42}, .cgroups = {"/sys/fs/cgroup/a.slice"}, .comms = {"*sql", "Web Content"}},
+    .sampling = {.frequency = 999},
+    .storage = {.directory = "/data/wick", .rotate = 90s, .max_size = 500'000'000, .max_age = 14 * 24h},
+    .labels = {{"env", "production"}, {"release", "1.10"}, {"city", "Zürich"}},
+};
+
+void expect_config(const std::string& text, const Config& expected) {
+  const auto config = parse_config(text, "w.yaml");
+  ASSERT_OK(config) << "\n" << text;
+  EXPECT_TRUE(*config == expected) << text;
+}
+
+std::string error_of(const std::string& text) {
+  const auto config = parse_config(text, "w.yaml");
+  return config ? "no error" : config.error().text();
+}
+
+struct Mistake {
+  std::string text;
+  int line;
+  std::string explanation;
+};
+
+void expect_errors(const std::vector<Mistake>& mistakes) {
+  for (const auto& [text, line, explanation] : mistakes) {
+    EXPECT_THAT(error_of(text),
+                testing::AllOf(StartsWith(fmt::format("w.yaml:{}: ", line)), HasSubstr(explanation)))
+        << text.substr(0, 200);
+  }
+}
+
+TEST(Config, ReadsEveryKey) { expect_config(kEveryKey, kEveryValue); }
+
+TEST(Config, ReadsFilesAsEditorsSaveThem) {
+  const std::string text = kEveryKey;
+  expect_config("\ufeff" + text, kEveryValue);
+  expect_config("---\n" + text + "...\n", kEveryValue);
+  for (const char* newline : {"\r\n", "\r", " \t\n", "\n\t\n", "\n\t# Note\n", "\t# Note\n"}) {
+    expect_config(absl::StrReplaceAll(text, {{"\n", newline}}), kEveryValue);
+  }
+  expect_config(absl::StrReplaceAll(text, {{": ", ":\t"}}), kEveryValue);
+}
+
+TEST(Config, EmptyFilesAndSectionsLeaveTheDefaults) {
+  for (const char* text : {"", "\n", "\ufeff", "# Nothing\n", "---\n", "{}",
+                           "targets:\nstorage: {}\nlabels:\n", "targets:\n  pids:\n"}) {
+    expect_config(text, {});
+  }
+}
+
+TEST(Config, FollowsAliases) {
+  expect_config("storage:\n  rotate: &t 1h\n  max_age: *t\n", {.storage = {.rotate = 1h, .max_age = 1h}});
+}
+
+TEST(Config, TheExampleHoldsEveryKeyWithItsDefault) {
+  const std::string path = test::source_path("config/wickd.yaml");
+  const auto config = load_config(path);
+  ASSERT_OK(config);
+  EXPECT_TRUE(*config == Config{});
+
+  const YamlNode root = parse_yaml(read_file(path, kMaxYamlBytes).value()).value();
+  std::vector<std::string> keys;
+  for (const YamlNode& top : root.children) {
+    if (top.children.empty()) keys.push_back(top.key);
+    for (const YamlNode& child : top.children) keys.push_back(top.key + "." + child.key);
+  }
+  EXPECT_THAT(keys, testing::UnorderedElementsAreArray(config_keys()));
+}
+
+TEST(Config, TheReferenceHasARowForEveryKey) {
+  const std::string page = read_file(test::source_path("docs/configuration.md"), 1 << 20).value();
+  for (const std::string_view key : config_keys()) EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` |", key)));
+}
+
+TEST(Config, AnUnknownKeyGetsTheNearestValidOne) {
+  EXPECT_EQ(error_of("\nsampling:\n  frequncy: 9\n"),
+            "w.yaml:3: unknown key \"sampling.frequncy\"\n  fix: did you mean \"sampling.frequency\"?");
+  expect_errors({{"storge:\n  rotate: 1s", 1, "mean \"storage\"?"},
+                 {"SOCKET: /s", 1, "mean \"socket\"?"},
+                 {"storage:\n  dir: /d", 2, "mean \"storage.directory\"?"},
+                 {"storage:\n  maxSize: 1GB", 2, "mean \"storage.max_size\"?"},
+                 {"targets:\n  pid: [1]", 2, "mean \"targets.pids\"?"},
+                 {"\"\": {socket: /s}", 1, "unknown key"},
+                 {"\"\\e[2J\": 1", 1, "unknown key \"\\x1b[2J\""}});
+}
+
+TEST(Config, AKeyInTheWrongPlaceIsToldWhereItGoes) {
+  expect_errors({{"sampling:\nfrequency: 9", 2, "`frequency:` indented under `sampling:`"},
+                 {"sampling.frequency: 9", 1, "`frequency:` indented under `sampling:`"},
+                 {"sampling:\n  rotate: 9s", 2, "`rotate:` indented under `storage:`"},
+                 {"storage:\n  socket: /s", 2, "top level"},
+                 {"targets:\n  storage:\n    rotate: 1s", 2, "top level"}});
+}
+
+TEST(Config, ABadValueNamesItsLineAndKey) {
+  expect_errors({{"sampling:\n  frequency: 0", 2, "sampling.frequency: \"0\" is out of range"},
+                 {"sampling:\n  frequency: 10001", 2, "from 1 to 10000"},
+                 {"sampling:\n  frequency: 4294967395", 2, "out of range"},
+                 {"sampling:\n  frequency: 99.5", 2, "not a whole number"},
+                 {"sampling:\n  frequency:\n\nlabels:", 2, "the value is missing"},
+                 {"storage:\n  rotate: 60", 2, "without a unit"},
+                 {"storage:\n  rotate: 1500ms", 2, "whole number of seconds"},
+                 {"storage:\n  max_age: 0", 2, "out of range"},
+                 {"storage:\n  max_size: 8", 2, "is only 8 B"},
+                 {"storage:\n  max_size: 8G", 2, "ambiguous"},
+                 {"storage:\n  directory: ~/wick", 2, "not an absolute path"},
+                 {"socket: \"/a\\0b\"", 1, "control character"},
+                 {"socket: /run/wick/", 1, "is a folder"},
+                 {"socket: /" + std::string(107, 's'), 1, "at most 107 bytes"},
+                 {"targets:\n  pids:\n    - 1\n    - -1", 4, "targets.pids: \"-1\" is out of range"},
+                 {"targets:\n  comms: ['']", 2, "empty"},
+                 {"targets:\n  comms: [systemd-journald]", 2, "write \"systemd-journal\""}});
+}
+
+TEST(Config, AValueOfTheWrongShapeIsToldTheRightOne) {
+  expect_errors({{"just words", 1, "expected keys"},
+                 {"sampling: 99", 1, "any of: frequency"},
+                 {"socket: [/s]", 1, "not a list"},
+                 {"targets:\n  comms: a, b", 2, "`comms: [FIRST, SECOND]`"},
+                 {"labels:\n  - env=prod", 1, "`NAME: VALUE`"},
+                 {"labels:\n  env: {a: b}", 2, "labels.env: expected one value"},
+                 {"[a]: b", 1, "name of a key"}});
+}
+
+TEST(Config, LabelsNeedAFreeNameAndAValue) {
+  expect_errors({{"labels:\n  a: b\n  comm: x", 3, "Wick sets itself"},
+                 {"labels: {time: x}", 1, "Wick sets itself"},
+                 {"labels: {a=b: x}", 1, "not the name of a label"},
+                 {"labels: {env: ''}", 1, "empty"}});
+}
+
+TEST(Config, NothingIsSilentlyOverriddenOrIgnored) {
+  expect_errors({{"storage:\n  rotate: 1s\n  rotate: 2s", 3, "already set on line 2"},
+                 {"storage:\nlabels:\nstorage:", 3, "already set on line 1"},
+                 {"labels: {a: b, 'a': c}", 1, "already set"},
+                 {"socket: /s\n---\nsocket: /t", 2, "second YAML document"},
+                 {"labels:\n  env: \"prod\nsampling:\n  frequency: 9\n", 2, "quote is never closed"},
+                 {"labels:\n  env: !env STAGE", 2, "unknown YAML tag"}});
+}
+
+TEST(Config, SlipsInYamlAreExplained) {
+  expect_errors({{"sampling:\n\tfrequency: 9", 2, "tab"},
+                 {"targets:\n  comms: [*sql]", 2, "in quotes"},
+                 {"targets:\n  pids: [1, 2\nlabels: {}\n", 2, "bracket"},
+                 {"storage:\n  rotate: 1s\n    max_age: 1d", 3, "indentation"},
+                 {"labels:\n  city: Z\xfcrich", 2, "UTF-8"},
+                 {std::string("\xff\xfe#\0", 4), 1, "UTF-8"},
+                 {"socket:\u00a0/s\nlabels:", 1, "no-break space"},
+                 {"```yaml\nsocket: /s\n```", 1, "Markdown"},
+                 {",", 1, "YAML"}});
+}
+
+TEST(Config, SizeNestingAndAliasesAreBounded) {
+  EXPECT_THAT(error_of(std::string(kMaxYamlBytes + 1, '#')), HasSubstr("larger than 256 KiB"));
+  std::string bomb = "a0: &a0 [x, x]\n";
+  for (int i = 1; i < 12; ++i) {
+    bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  }
+  EXPECT_THAT(error_of(bomb), HasSubstr("too many values"));
+  expect_errors({{"labels: " + std::string(50'000, '['), 1, "nested more than"},
+                 {"labels: &a {b: *a}", 1, "contains it"}});
+}
+
+TEST(Config, AFileThatCannotBeReadIsNamed) {
+  const test::TempDir folder;
+  EXPECT_EQ(load_config(folder / "none.yaml").error().code, ENOENT);
+  EXPECT_THAT(load_config(folder.path()).error().message, HasSubstr(folder.path() + ": Is a directory"));
+  const std::string bad = folder.write("bad.yaml", "nonsense: 1");
+  EXPECT_THAT(load_config(bad).error().message, StartsWith(bad + ":1: "));
+}
+
+TEST(Config, AReloadMayChangeAllButTheSocketAndTheDirectory) {
+  Config next = kEveryValue;
+  EXPECT_THAT(check_reloadable({}, next).error().message, StartsWith("socket changed"));
+  next.socket = Config{}.socket;
+  EXPECT_THAT(check_reloadable({}, next).error().message, StartsWith("storage.directory changed"));
+  next.storage.directory = Config{}.storage.directory;
+  EXPECT_TRUE(check_reloadable({}, next));
+}
+
+}  // namespace
+}  // namespace wick

@@ -1,0 +1,1 @@
+wick_tests(control wick_control)
