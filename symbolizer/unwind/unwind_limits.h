@@ -1,5 +1,5 @@
-// Every bound on the work and memory that one file can cause. For scale, libLLVM 19 has 5 MiB of .eh_frame,
-// 100,000 FDEs, a million rows and 630 rules.
+// Every bound on the work and memory that one file can cause. For scale, libLLVM 19 has 1.2 million rows
+// and 1,000 rules.
 #pragma once
 
 #include <cstddef>
@@ -19,5 +19,13 @@ constexpr size_t kCies = 1 << 16;
 constexpr size_t kCieBytes = 256;
 constexpr size_t kRememberedStates = 64;
 constexpr size_t kRules = 1 << 16;
+
+// The analysis of code without CFI. A longer gap is a compiler's output, such as Go's, and is left to frame
+// pointers.
+constexpr uint32_t kGapBytes = 256 << 10;
+constexpr size_t kDecodedInstructions = 200'000;
+constexpr size_t kEntryPoints = 1 << 16;
+// With more code than this, gaps that look like alignment are not read, since that would fault in every page.
+constexpr uint64_t kFullyReadCodeBytes = 4 << 20;
 
 }  // namespace wick::unwind_limits

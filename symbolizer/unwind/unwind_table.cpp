@@ -5,7 +5,9 @@
 
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/unwind/cfi_rules.h"
+#include "symbolizer/unwind/code_layout.h"
 #include "symbolizer/unwind/elf_layout.h"
+#include "symbolizer/unwind/gap_rules.h"
 
 namespace wick {
 
@@ -14,6 +16,8 @@ Result<UnwindTable> compile_unwind_table(const ElfFile& file) {
   std::vector<Segment> code;
   std::ranges::copy_if(file.segments(), std::back_inserter(code), &Segment::executable);
   RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code));
+  rules.fill(infer_gap_rules(file.bytes(), find_code_layout(file, rules), rules));
+  if (rules.overflowed()) return fail("the unwind table has too many rows");
   return rules.to_table();
 }
 

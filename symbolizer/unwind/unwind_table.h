@@ -16,7 +16,8 @@ struct UnwindTable {
   std::vector<uint32_t> words;
 };
 
-// A file without .eh_frame is no error: its table has few rules or none.
+// A file without .eh_frame is no error: its table has few rules or none. Nor is a file for another
+// architecture, whose table is empty. Fails only for a file past unwind_limits.
 Result<UnwindTable> compile_unwind_table(const ElfFile& file);
 
 }  // namespace wick

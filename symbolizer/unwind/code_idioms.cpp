@@ -1,0 +1,83 @@
+#include "symbolizer/unwind/code_idioms.h"
+
+#include <algorithm>
+#include <string_view>
+
+namespace wick {
+namespace {
+
+using namespace std::string_view_literals;
+using Flow = Instruction::Flow;
+
+constexpr uint32_t kMaxProcessStartBytes = 512;
+constexpr uint32_t kMaxCloneGapBytes = 32;
+constexpr std::string_view kSyscall = "\x0f\x05";
+
+std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+bool changes_frame(const Instruction& instruction) {
+  return instruction.effect != Instruction::Effect::kNone || instruction.clobbers_sp ||
+         instruction.clobbers_bp || instruction.clobbers_bx;
+}
+
+}  // namespace
+
+std::optional<RuleRange> match_process_start(CodeMap& code, uint32_t entry) {
+  const CodeRange segment = code.segment_of(entry);
+  if (!segment.holds(entry)) return std::nullopt;
+  int64_t limit = entry + std::min(kMaxProcessStartBytes, segment.end - entry);
+  int64_t furthest_branch = 0;
+  uint32_t at = entry;
+  while (at < limit && !code.has_rule(at) && (at == entry || !code.starts_function(at))) {
+    const std::optional<Instruction> instruction = code.decode(at, segment.end);
+    if (!instruction || instruction->flow == Flow::kReturn) return std::nullopt;
+    at = instruction->end;
+    const int64_t target = instruction->target.value_or(0);
+    if (instruction->flow == Flow::kCall && target >= at) limit = std::min(limit, target);
+    if (instruction->flow == Flow::kBranch) furthest_branch = std::max(furthest_branch, target);
+    if (!instruction->falls_through() && furthest_branch < at) break;
+  }
+  if (at == entry) return std::nullopt;
+  return RuleRange{{entry, at}, {.kind = WICK_RULE_ROOT}};
+}
+
+std::optional<RuleRange> match_clone(CodeMap& code, CodeRange gap) {
+  if (gap.begin == 0 || gap.size() > kMaxCloneGapBytes || code.rule_at(gap.end).kind != WICK_RULE_ROOT ||
+      !as_text(code.bytes(gap)).starts_with(kSyscall)) {
+    return std::nullopt;
+  }
+  wick_rule rule = code.rule_at(gap.begin - 1);
+  if (rule.kind != WICK_RULE_CFA) return std::nullopt;
+  rule.flags |= WICK_ROOT_IF_AX_ZERO;
+  for (uint32_t at = gap.begin; const std::optional<Instruction> instruction = code.decode(at, gap.end);) {
+    at = instruction->end;
+    if (instruction->flow == Flow::kReturn) return RuleRange{{gap.begin, at}, rule};
+    if (changes_frame(*instruction) || !instruction->falls_through()) break;
+  }
+  return std::nullopt;
+}
+
+std::vector<RuleRange> match_signal_trampolines(const CodeMap& code, CodeRange gap) {
+  std::vector<RuleRange> found;
+  const std::string_view bytes = as_text(code.bytes(gap));
+  // With rax, and with eax.
+  for (const std::string_view trampoline : {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv, "\xb8\x0f\0\0\0\x0f\x05"sv}) {
+    for (size_t at = 0; (at = bytes.find(trampoline, at)) != std::string_view::npos;
+         at += trampoline.size()) {
+      const auto begin = static_cast<uint32_t>(gap.begin + at);
+      found.push_back(
+          {{begin, static_cast<uint32_t>(begin + trampoline.size())}, {.kind = WICK_RULE_SIGNAL}});
+    }
+  }
+  return found;
+}
+
+bool is_plt_header(Bytes bytes) {
+  // push GOT+8(%rip); [bnd] jmp *GOT+16(%rip)
+  constexpr size_t kPushSize = 6;
+  const std::string_view text = as_text(bytes);
+  if (!text.starts_with("\xff\x35") || text.size() < kPushSize) return false;
+  return text.substr(kPushSize).starts_with("\xff\x25") || text.substr(kPushSize).starts_with("\xf2\xff\x25");
+}
+
+}  // namespace wick

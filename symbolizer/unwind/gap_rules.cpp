@@ -1,0 +1,153 @@
+#include "symbolizer/unwind/gap_rules.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "symbolizer/unwind/code_idioms.h"
+#include "symbolizer/unwind/code_map.h"
+#include "symbolizer/unwind/flow_analysis.h"
+
+namespace wick {
+namespace {
+
+constexpr uint32_t kFunctionAlignment = 16;
+constexpr int kNearbyJumps = 4;
+
+// The gaps that may hold code and are short enough to analyse, in order.
+std::vector<CodeRange> gaps_to_read(const CodeLayout& layout, const RuleMap& cfi) {
+  uint64_t code_bytes = 0;
+  for (const CodeRange section : layout.sections) code_bytes += section.size();
+  const auto looks_like_alignment = [&](CodeRange gap) {
+    return gap.size() < kFunctionAlignment && gap.end % kFunctionAlignment == 0 &&
+           cfi.at(gap.end).kind != WICK_RULE_ROOT;
+  };
+  std::vector<CodeRange> gaps;
+  for (const CodeRange section : layout.sections) {
+    for (const CodeRange gap : cfi.gaps(section)) {
+      if (gap.size() > unwind_limits::kGapBytes) continue;
+      if (code_bytes <= unwind_limits::kFullyReadCodeBytes || !looks_like_alignment(gap)) gaps.push_back(gap);
+    }
+  }
+  return gaps;
+}
+
+// Works from the surest evidence to the weakest, since each step builds on the rules of those before it.
+class GapFiller {
+ public:
+  GapFiller(Bytes file, const CodeLayout& layout, const RuleMap& cfi)
+      : layout_(layout), code_(file, layout, cfi), gaps_(gaps_to_read(layout, cfi)) {}
+
+  std::vector<RuleRange> run() {
+    add_idioms();
+    for (const uint32_t offset : layout_.initializers) add_function(offset);
+    for (const FunctionStart& function : layout_.functions) {
+      if (function.is_global && in_gap(function.offset)) add_function(function.offset);
+    }
+    for (const CodeRange gap : gaps_) sweep(gap);
+    // A return address is looked up one byte early. That byte is claimed last, as a function may end in it.
+    for (const uint32_t offset : trampolines_) {
+      if (offset > 0 && !code_.has_rule(offset - 1))
+        code_.add({{offset - 1, offset}, {.kind = WICK_RULE_SIGNAL}});
+    }
+    return code_.inferred();
+  }
+
+ private:
+  void add_idioms() {
+    if (layout_.process_start) {
+      if (const auto root = match_process_start(code_, *layout_.process_start)) code_.add(*root);
+    }
+    for (const CodeRange gap : gaps_) {
+      if (const auto clone = match_clone(code_, gap)) code_.add(*clone);
+      if (trampolines_.size() >= unwind_limits::kEntryPoints) continue;
+      for (const RuleRange& trampoline : match_signal_trampolines(code_, gap)) {
+        code_.add(trampoline);
+        trampolines_.push_back(trampoline.code.begin);
+      }
+    }
+  }
+
+  [[nodiscard]] bool in_gap(uint32_t offset) const {
+    const auto gap = std::ranges::upper_bound(gaps_, offset, {}, &CodeRange::end);
+    return gap != gaps_.end() && gap->holds(offset);
+  }
+
+  // Adds the code that is reached from `offset`, and notes the functions it calls.
+  bool add_flow(uint32_t offset, const StackState& state, Start start) {
+    const std::optional<FlowResult> result = analyse_flow(code_, offset, state, start);
+    if (!result) return false;
+    for (const RuleRange& range : result->rules) code_.add(range);
+    computed_jumps_.insert(result->computed_jumps.begin(), result->computed_jumps.end());
+    callees_.insert(callees_.end(), result->callees.begin(), result->callees.end());
+    return true;
+  }
+
+  void add_function(uint32_t offset) {
+    callees_.push_back(offset);
+    add_callees();
+  }
+
+  void add_callees() {
+    while (!callees_.empty()) {
+      const uint32_t offset = callees_.back();
+      callees_.pop_back();
+      if (!code_.has_rule(offset) && tried_.insert(offset).second)
+        add_flow(offset, StackState(), Start::kCertain);
+    }
+  }
+
+  // Tries each block that nothing has reached: a function without a symbol, or a computed jump's target.
+  void sweep(CodeRange gap) {
+    for (uint32_t at = gap.begin; at < gap.end && !code_.budget_spent();) {
+      const uint32_t next = code_.skip_padding(code_.skip_inferred(at), gap.end);
+      if (next != at) {
+        at = next;
+      } else if (add_block({at, gap.end})) {
+        add_callees();
+      } else {
+        at = end_of_block({at, gap.end});
+      }
+    }
+  }
+
+  bool add_block(CodeRange rest) {
+    if (is_plt_header(code_.bytes(rest))) return add_flow(rest.begin, StackState(16), Start::kCertain);
+    std::vector<StackState> guesses{StackState()};
+    auto jump = computed_jumps_.lower_bound(rest.begin);
+    if (jump != computed_jumps_.end()) ++jump;
+    for (int i = 0; i < kNearbyJumps && jump != computed_jumps_.begin(); ++i) {
+      const StackState state = (--jump)->second.with_saved_registers_in_use();
+      if (std::ranges::find(guesses, state) == guesses.end()) guesses.push_back(state);
+    }
+    return std::ranges::any_of(
+        guesses, [&](const StackState& state) { return add_flow(rest.begin, state, Start::kGuessed); });
+  }
+
+  // Always lies beyond the block's first byte. An invalid instruction shows a table of constants, after which
+  // only a symbol tells where code starts again.
+  uint32_t end_of_block(CodeRange rest) {
+    for (uint32_t at = rest.begin;;) {
+      const std::optional<Instruction> instruction = code_.decode(at, rest.end);
+      if (!instruction) return std::min(code_.next_function(at), rest.end);
+      at = instruction->end;
+      if (!instruction->falls_through() || code_.has_rule(at) || code_.starts_function(at)) return at;
+    }
+  }
+
+  const CodeLayout& layout_;
+  CodeMap code_;
+  std::vector<CodeRange> gaps_;
+  std::vector<uint32_t> trampolines_;
+  std::vector<uint32_t> callees_;  // Not yet tried.
+  std::set<uint32_t> tried_;
+  std::map<uint32_t, StackState> computed_jumps_;
+};
+
+}  // namespace
+
+std::vector<RuleRange> infer_gap_rules(Bytes file, const CodeLayout& layout, const RuleMap& cfi) {
+  return GapFiller(file, layout, cfi).run();
+}
+
+}  // namespace wick
