@@ -133,20 +133,7 @@ void ProfileBuilder::add(const Sample& sample, std::span<const int64_t> values) 
     profile.values[row + i] = saturating_add(profile.values[row + i], values[i]);
 }
 
-size_t ProfileBuilder::column(const Column& column) {
-  Profile& profile = state_->profile;
-  const size_t width = profile.columns.size();
-  const size_t index = std::ranges::find(profile.columns, column) - profile.columns.begin();
-  if (index < width) return index;
-
-  std::vector<int64_t> wider(profile.samples.size() * (width + 1));
-  for (size_t sample = 0; sample < profile.samples.size(); ++sample) {
-    std::ranges::copy(profile.values_of(sample), &wider[sample * (width + 1)]);
-  }
-  profile.values = std::move(wider);
-  profile.columns.push_back(column);
-  return index;
-}
+size_t ProfileBuilder::column(const Column& column) { return add_column(state_->profile, column); }
 
 Profile& ProfileBuilder::profile() { return state_->profile; }
 

@@ -1,0 +1,185 @@
+#include "analysis/filter.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "analysis/names.h"
+#include "base/text.h"
+
+namespace wick {
+namespace {
+
+Result<std::shared_ptr<const RE2>> compile_pattern(std::string_view option, const std::string& text) {
+  if (text.empty()) return nullptr;
+  auto pattern = std::make_shared<const RE2>(text, RE2::Quiet);
+  if (!pattern->ok()) {
+    return fail(fmt::format("{} {} is not a regular expression: {}", option, quote(text),
+                            printable(pattern->error())),
+                "put a backslash before each of ( ) [ ] + * ? that is part of a name");
+  }
+  return pattern;
+}
+
+// Which frames of one profile a pattern matches.
+class Matches {
+ public:
+  Matches(const Profile& profile, const RE2& pattern) : profile_(profile), pattern_(pattern) {
+    strings_.reserve(profile.strings.size());
+    for (const std::string& text : profile.strings)
+      strings_.push_back(!text.empty() && RE2::PartialMatch(text, pattern));
+  }
+
+  [[nodiscard]] bool line(const Line& line) const {
+    const Function& function = profile_.functions[line.function];
+    return strings_[function.name != 0 ? function.name : function.system_name] || strings_[function.file];
+  }
+
+  [[nodiscard]] bool whole(const Location& location) const {
+    if (strings_[profile_.mappings[location.mapping].file]) return true;
+    return location.lines.empty() && RE2::PartialMatch(address_name(profile_, location), pattern_);
+  }
+
+ private:
+  const Profile& profile_;
+  const RE2& pattern_;
+  std::vector<bool> strings_;
+};
+
+// Deselects each stack whose having a matching frame differs from `wanted`.
+void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std::vector<bool>& selected) {
+  const Matches matches(profile, pattern);
+  std::vector<bool> found;
+  found.reserve(profile.locations.size());
+  for (const Location& location : profile.locations) {
+    found.push_back(matches.whole(location) || std::ranges::any_of(location.lines, [&](const Line& line) {
+                      return matches.line(line);
+                    }));
+  }
+  for (StackId id = 0; id < profile.stacks.size(); ++id) {
+    const bool has_frame =
+        std::ranges::any_of(profile.stacks[id], [&](LocationId at) -> bool { return found[at]; });
+    if (has_frame != wanted) selected[id] = false;
+  }
+}
+
+void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& selected) {
+  const Matches matches(profile, pattern);
+  std::vector<bool> hidden;
+  hidden.reserve(profile.locations.size());
+  for (Location& location : profile.locations) {
+    const bool whole = matches.whole(location);
+    const size_t erased = std::erase_if(location.lines, [&](const Line& line) { return matches.line(line); });
+    hidden.push_back(whole || (erased != 0 && location.lines.empty()));
+  }
+  for (StackId id = 0; id < profile.stacks.size(); ++id) {
+    const size_t erased =
+        std::erase_if(profile.stacks[id], [&](LocationId at) -> bool { return hidden[at]; });
+    if (erased != 0 && profile.stacks[id].empty()) selected[id] = false;
+  }
+}
+
+bool has_label(const Profile& profile, const std::vector<Label>& labels, const LabelCondition& condition) {
+  return std::ranges::any_of(labels, [&](const Label& label) {
+    if (profile.strings[label.key] != condition.key) return false;
+    const std::string value = label_value(profile, label);
+    return value == condition.pattern || ::fnmatch(condition.pattern.c_str(), value.c_str(), 0) == 0;
+  });
+}
+
+// Cuts a sample with a `time` to the range. False if none of it is left.
+bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> values) {
+  const int64_t since = range.since ? range.since->time_since_epoch().count() : INT64_MIN;
+  const int64_t until = range.until ? range.until->time_since_epoch().count() : INT64_MAX;
+  if (sample.until <= sample.time) return sample.time >= since && sample.time < until;
+
+  const int64_t first = std::max(sample.time, since);
+  const int64_t last = std::min(sample.until, until);
+  if (first >= last) return false;
+  for (int64_t& value : values) {
+    const auto up_to = [&](int64_t time) {
+      return static_cast<int64_t>(__int128_t{value} * (time - sample.time) / (sample.until - sample.time));
+    };
+    value = up_to(last) - up_to(first);
+  }
+  sample.time = first;
+  sample.until = last;
+  return true;
+}
+
+// Drops the rates that were not in force during the profile's span.
+void cut_rates(Profile& profile) {
+  std::vector<RateChange>& rates = profile.metadata.rates;
+  std::erase_if(rates, [&](const RateChange& rate) { return rate.time > profile.start + profile.duration; });
+  const auto later =
+      std::ranges::find_if(rates, [&](const RateChange& rate) { return rate.time > profile.start; });
+  if (later != rates.begin()) rates.erase(rates.begin(), later - 1);
+}
+
+}  // namespace
+
+Result<Filter> Filter::compile(const Query& query) {
+  Filter filter;
+  filter.range_ = query.range;
+  filter.labels_ = query.labels;
+  filter.focus_ = WICK_TRY(compile_pattern("--focus", query.focus));
+  filter.ignore_ = WICK_TRY(compile_pattern("--ignore", query.ignore));
+  filter.hide_ = WICK_TRY(compile_pattern("--hide", query.hide));
+  return filter;
+}
+
+std::vector<bool> Filter::select_label_sets(const Profile& profile) const {
+  std::vector<bool> selected;
+  selected.reserve(profile.label_sets.size());
+  for (const std::vector<Label>& labels : profile.label_sets) {
+    selected.push_back(std::ranges::all_of(labels_, [&](const LabelCondition& condition) {
+      if (condition.negated) return !has_label(profile, labels, condition);
+      return std::ranges::any_of(labels_, [&](const LabelCondition& choice) {
+        return !choice.negated && choice.key == condition.key && has_label(profile, labels, choice);
+      });
+    }));
+  }
+  return selected;
+}
+
+// Hiding comes last, so that a stack can be focused or ignored by a frame that is then hidden.
+std::vector<bool> Filter::select_stacks(Profile& profile) const {
+  std::vector<bool> selected(profile.stacks.size(), true);
+  if (focus_) require_frame(profile, *focus_, true, selected);
+  if (ignore_) require_frame(profile, *ignore_, false, selected);
+  if (hide_) hide_frames(profile, *hide_, selected);
+  return selected;
+}
+
+bool Filter::apply(Profile& profile) const {
+  const bool has_start = profile.start != WallTime();
+  const bool overlaps =
+      !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
+  const std::vector<bool> label_sets = select_label_sets(profile);
+  const std::vector<bool> stacks = select_stacks(profile);
+
+  const size_t width = profile.columns.size();
+  size_t kept = 0;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    Sample sample = profile.samples[i];
+    const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
+    if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
+    if (sample.time != 0 ? !cut_to_range(range_, sample, values) : !overlaps) continue;
+    if (kept != i) std::ranges::copy(values, std::span(profile.values).subspan(kept * width).begin());
+    profile.samples[kept++] = sample;
+  }
+  profile.samples.resize(kept);
+  profile.values.resize(kept * width);
+
+  if (overlaps && range_.is_bounded()) {
+    const WallTime end = std::min(profile.start + profile.duration, range_.last());
+    profile.start = std::max(profile.start, range_.first());
+    profile.duration = end - profile.start;
+    cut_rates(profile);
+  }
+  return overlaps || kept != 0;
+}
+
+}  // namespace wick

@@ -1,0 +1,41 @@
+// The stacks of one profile as named frames, at a chosen level of detail. Each location is named once.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "analysis/name_table.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+enum class Detail : uint8_t {
+  function,     // "parse", with a frame for each inlined call
+  line,         // "parse src/parse.c:41", likewise
+  instruction,  // "app+0x1139 parse"
+  module,       // "app"
+};
+
+std::optional<Detail> parse_detail(std::string_view text);
+
+class Frames {
+ public:
+  Frames(const Profile& profile, Detail detail, NameTable& names)
+      : profile_(profile), detail_(detail), names_(names), locations_(profile.locations.size()) {}
+
+  // Ids in the name table, the leaf first, and never none. Valid until the next call.
+  std::span<const uint32_t> of(StackId stack);
+
+ private:
+  [[nodiscard]] std::vector<std::string> name(const Location& location) const;
+
+  const Profile& profile_;
+  Detail detail_;
+  NameTable& names_;
+  std::vector<std::vector<uint32_t>> locations_;  // Empty until named.
+  std::vector<uint32_t> frames_;
+};
+
+}  // namespace wick

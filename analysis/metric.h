@@ -1,0 +1,39 @@
+// The quantity that an analysis adds up: one column, or the sums `off_cpu` and `wall`.
+//
+// Profiles in one analysis may have different columns. One that lacks the metric counts as 0.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+class Metric {
+ public:
+  // An empty name stands for the default column of the first profile.
+  explicit Metric(std::string name) : name_(std::move(name)) {}
+
+  // The value of each sample. Fails if the unit differs from an earlier profile's.
+  Result<std::vector<int64_t>> weigh(const Profile& profile);
+
+  // Fails, naming the metrics that there are, if profiles were weighed and none had this one.
+  [[nodiscard]] Result<> check_found() const;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& unit() const { return unit_; }
+
+ private:
+  std::string name_;
+  std::string unit_;
+  bool found_ = false;
+  std::set<std::string> available_;
+};
+
+// Makes the metric the one that pprof tools show first. A sum becomes a column of its own.
+Result<> set_default_metric(Profile& profile, const std::string& name);
+
+}  // namespace wick

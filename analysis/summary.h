@@ -1,0 +1,26 @@
+// What a reader needs to judge a result: the time it covers, how many samples stand behind it, what was lost.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "profile/profile.h"
+
+namespace wick {
+
+struct Summary {
+  size_t profiles = 0;
+  WallTime start;  // Both 0 if no profile has a start.
+  WallTime end;
+  int64_t total = 0;                     // Of the metric.
+  int64_t whole = 0;                     // The part of `total` on samples without the `unwind` label.
+  int64_t samples = 0;                   // The `samples` column.
+  std::map<std::string, uint64_t> lost;  // By cause, in the whole of each profile: filters do not apply.
+
+  // `weights` has the metric's value for each sample.
+  void add(const Profile& profile, std::span<const int64_t> weights);
+};
+
+}  // namespace wick

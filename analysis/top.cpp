@@ -1,0 +1,117 @@
+#include "analysis/top.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/names.h"
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+constexpr std::string_view no_label_name = "[none]";
+
+// "nginx (812)", or as much of it as the labels give.
+std::string task_name(const Profile& profile, LabelSetId labels, std::string_view name_key,
+                      std::string_view id_key) {
+  const Label* const name = find_label(profile, labels, name_key);
+  const Label* const id = find_label(profile, labels, id_key);
+  if (name == nullptr && id == nullptr) return std::string(no_label_name);
+  if (name == nullptr || id == nullptr) return label_value(profile, name != nullptr ? *name : *id);
+  return fmt::format("{} ({})", label_value(profile, *name), label_value(profile, *id));
+}
+
+std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
+  if (by == "process") return task_name(profile, sample.labels, "comm", "pid");
+  if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");
+  if (by == "time" && sample.time != 0) return std::to_string(sample.time);
+  const Label* const label = find_label(profile, sample.labels, by);
+  return label != nullptr ? label_value(profile, *label) : std::string(no_label_name);
+}
+
+}  // namespace
+
+Result<> Top::add(const Profile& profile) {
+  const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  summary_.add(profile, weights);
+  if (const std::optional<Detail> detail = parse_detail(by_)) {
+    add_by_frame(profile, weights, *detail);
+  } else {
+    add_by_label(profile, weights);
+  }
+  return {};
+}
+
+// Adds up by stack first, so that each stack is walked once however many samples share it.
+void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail) {
+  const RatioColumns columns(profile);
+  std::vector<std::optional<Tally>> stacks(profile.stacks.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    std::optional<Tally>& stack = stacks[profile.samples[i].stack];
+    Tally& tally = stack ? *stack : stack.emplace();
+    tally.self = saturating_add(tally.self, weights[i]);
+    tally.ratios.add(columns.read(profile.values_of(i)));
+  }
+  Frames frames(profile, detail, names_);
+  for (StackId id = 0; id < stacks.size(); ++id) {
+    if (const std::optional<Tally>& stack = stacks[id]) credit(frames.of(id), stack->self, stack->ratios);
+  }
+}
+
+void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights) {
+  const RatioColumns columns(profile);
+  constexpr uint32_t unnamed = UINT32_MAX;
+  std::vector<uint32_t> rows(profile.label_sets.size(), unnamed);
+  const bool varies_within_a_set = by_ == "time";
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Sample& sample = profile.samples[i];
+    uint32_t& row = rows[sample.labels];
+    if (row == unnamed) {
+      for (const Label& label : profile.label_sets[sample.labels])
+        label_keys_.insert(profile.strings[label.key]);
+    }
+    if (row == unnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
+    credit(std::span(&row, 1), weights[i], columns.read(profile.values_of(i)));
+  }
+}
+
+void Top::credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios) {
+  tallies_.resize(names_.names().size());
+  Tally& leaf = tallies_[rows.front()];
+  leaf.self = saturating_add(leaf.self, weight);
+  leaf.ratios.add(ratios);
+  ++stacks_;
+  for (const uint32_t row : rows) {
+    Tally& tally = tallies_[row];
+    if (std::exchange(tally.last_stack, stacks_) != stacks_)
+      tally.total = saturating_add(tally.total, weight);
+  }
+}
+
+Result<TopTable> Top::table(TopOrder order, size_t limit) const {
+  WICK_CHECK(metric_.check_found());
+  TopTable table{.metric = metric_.name(), .unit = metric_.unit(), .summary = summary_};
+  if (names_.names().size() == 1 && names_.names().front() == no_label_name) table.other_labels = label_keys_;
+
+  std::vector<uint32_t> ids;
+  for (uint32_t id = 0; id < tallies_.size(); ++id) {
+    table.ratios.add(tallies_[id].ratios);
+    if (tallies_[id].self != 0 || tallies_[id].total != 0) ids.push_back(id);
+  }
+  const auto weight = [&](uint32_t id) {
+    const Tally& tally = tallies_[id];
+    return order == TopOrder::self ? std::pair(tally.self, tally.total) : std::pair(tally.total, tally.self);
+  };
+  std::ranges::sort(ids, [&](uint32_t left, uint32_t right) {
+    return weight(left) != weight(right) ? weight(left) > weight(right)
+                                         : names_.names()[left] < names_.names()[right];
+  });
+  if (limit != 0 && ids.size() > limit) ids.resize(limit);
+  for (const uint32_t id : ids) {
+    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total, tallies_[id].ratios});
+  }
+  return table;
+}
+
+}  // namespace wick

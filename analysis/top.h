@@ -1,0 +1,70 @@
+// The heaviest functions, lines, processes or label values over any number of profiles.
+//
+// Profiles are added one at a time and only the rows are kept, so memory does not grow with the time range.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/frames.h"
+#include "analysis/metric.h"
+#include "analysis/name_table.h"
+#include "analysis/ratios.h"
+#include "analysis/summary.h"
+#include "base/result.h"
+
+namespace wick {
+
+struct TopRow {
+  std::string name;
+  int64_t self = 0;   // Samples whose leaf is this row.
+  int64_t total = 0;  // Samples with this row anywhere in their stack, each once however often it appears.
+  RatioSums ratios;   // Of the samples in `self`.
+};
+
+struct TopTable {
+  std::string metric;
+  std::string unit;
+  Summary summary;
+  RatioSums ratios;
+  std::vector<TopRow> rows;
+  // The label keys that the profiles do have, if rows are by a label that they do not.
+  std::set<std::string> other_labels;
+};
+
+enum class TopOrder : uint8_t { self, total };
+
+class Top {
+ public:
+  // `by` is function, line, instruction, module, process, thread or the key of a label.
+  Top(std::string metric, std::string by) : metric_(std::move(metric)), by_(std::move(by)) {}
+
+  Result<> add(const Profile& profile);
+
+  // The first `limit` rows, or all of them if it is 0.
+  [[nodiscard]] Result<TopTable> table(TopOrder order, size_t limit) const;
+
+ private:
+  struct Tally {
+    int64_t self = 0;
+    int64_t total = 0;
+    RatioSums ratios;
+    uint64_t last_stack = 0;  // The last stack that counted towards `total`.
+  };
+
+  void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);
+  void add_by_label(const Profile& profile, std::span<const int64_t> weights);
+  void credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios);
+
+  Metric metric_;
+  std::string by_;
+  Summary summary_;
+  NameTable names_;
+  std::vector<Tally> tallies_;  // By id in `names_`.
+  uint64_t stacks_ = 0;
+  std::set<std::string> label_keys_;
+};
+
+}  // namespace wick

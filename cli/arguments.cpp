@@ -1,0 +1,177 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/export.h"
+#include "cli/list.h"
+#include "cli/output.h"
+#include "cli/query_arguments.h"
+#include "cli/reload.h"
+#include "cli/rotate.h"
+#include "cli/top.h"
+
+namespace wick {
+namespace {
+
+// An action for a command whose success is exit status 0.
+template <typename Options>
+Action action_of(Result<> (*command)(const Options&), Options options) {
+  return [command, options = std::move(options)] { return command(options).map([] { return 0; }); };
+}
+
+Action printing(std::string text) {
+  return [text = std::move(text)] { return print(text).map([] { return 0; }); };
+}
+
+// One command is parsed a run, so the commands share the variables of the options that they share.
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "wick " + std::string(version()), "Print the version and exit");
+    app_.add_option("--socket", control_.socket, "The daemon's control socket")
+        ->envname("WICK_SOCKET")
+        ->type_name("PATH")
+        ->capture_default_str();
+    app_.require_subcommand(0, 1);
+    app_.fallthrough();
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    app_.footer("Run `wick COMMAND --help` for the options of a command.");
+
+    add_top();
+    add_export();
+    add_control("list", "List the profiles that the daemon has stored", run_list);
+    add_control("rotate", "Store the open window now", run_rotate);
+    add_control("reload", "Make the daemon read its config again", run_reload);
+  }
+
+  Result<Action> parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      return printing(app_.help());
+    } catch (const CLI::CallForVersion& version) {
+      return printing(version.what() + std::string("\n"));
+    } catch (const CLI::ParseError& error) {
+      return wrong_usage(error.what());
+    }
+    if (!prepare_) return wrong_usage("no command given");
+    return prepare_();
+  }
+
+ private:
+  Failure wrong_usage(std::string_view message) {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    if (!chosen.empty()) return fail(printable(message), "see `wick " + chosen[0]->get_name() + " --help`");
+    std::string names;
+    for (const CLI::App* const command : app_.get_subcommands({})) names += command->get_name() + ", ";
+    return fail(printable(message), "give one of " + names + "or --help");
+  }
+
+  // `prepare` runs after the whole line is parsed, if it names this command.
+  CLI::App& add_command(const std::string& name, const std::string& description,
+                        std::function<Result<Action>()> prepare) {
+    CLI::App& command = *app_.add_subcommand(name, description)->group("Commands")->footer(std::string());
+    command.callback([this, prepare = std::move(prepare)] { prepare_ = prepare; });
+    return command;
+  }
+
+  void add_json(CLI::App& command) { command.add_flag("--json", control_.json, "Print JSON"); }
+
+  void add_control(const std::string& name, const std::string& description,
+                   Result<> (*command)(const ControlOptions&)) {
+    add_json(add_command(name, description, [this, command] { return action_of(command, control_); }));
+  }
+
+  // The options of every command that analyses profiles.
+  void add_input(CLI::App& command) {
+    const auto add = [&command](const char* name, auto& variable, const char* type, const char* description) {
+      return command.add_option(name, variable, description)
+          ->type_name(type)
+          ->allow_extra_args(false)
+          ->group("Filters");
+    };
+    add("--since", query_.since, "TIME", "Such as 10m, 14:03, yesterday, 2026-01-02T15:04:05Z or @EPOCH");
+    add("--until", query_.until, "TIME", "The end of the range, in the same forms");
+    add("--metric", query_.metric, "NAME", "A column such as cpu or blocked, or off_cpu or wall");
+    add("--pid", query_.pids, "PID", "Only these processes")->delimiter(',');
+    add("--comm", query_.comms, "GLOB", "Only processes with this name");
+    add("--label", query_.labels, "KEY=GLOB", "Only samples with this label; KEY!=GLOB leaves them out");
+    add("--focus", query_.focus, "REGEX", "Only stacks with a matching frame");
+    add("--ignore", query_.ignore, "REGEX", "Leave out stacks with a matching frame");
+    add("--hide", query_.hide, "REGEX", "Leave out matching frames");
+    add_json(command);
+    command.add_option("--color", color_, "Colour the output; auto does on a terminal")
+        ->check(CLI::IsMember({"auto", "always", "never"}))
+        ->type_name("WHEN");
+    command.add_option("PROFILE", paths_, "Files or folders; with none, the daemon's last 5 minutes")
+        ->type_name("");
+  }
+
+  [[nodiscard]] Result<Input> input() const {
+    const WallTime now = std::chrono::system_clock::now();
+    return Input{control_.socket, paths_, WICK_TRY(parse_query(query_, paths_.empty(), now))};
+  }
+
+  void add_top() {
+    CLI::App& command =
+        add_command("top", "Show the heaviest functions, processes or labels", [this]() -> Result<Action> {
+          if (rows_ < 0) return wrong_usage("-n takes a number of rows, or 0 for all of them");
+          return action_of(run_top,
+                           TopOptions{.input = WICK_TRY(input()),
+                                      .by = by_,
+                                      .order = sort_ == "total" ? TopOrder::total : TopOrder::self,
+                                      .rows = static_cast<size_t>(rows_),
+                                      .json = control_.json,
+                                      .color = color_ == "always" || (color_ == "auto" && wants_color())});
+        });
+    command.add_option("--by", by_, "function, line, instruction, module, process, thread or a label")
+        ->type_name("ROW")
+        ->capture_default_str();
+    command.add_option("-n,--rows", rows_, "How many rows; 0 shows all")
+        ->type_name("N")
+        ->capture_default_str();
+    command.add_option("--sort", sort_, "The column to sort by")
+        ->check(CLI::IsMember({"self", "total"}))
+        ->type_name("COLUMN")
+        ->capture_default_str();
+    add_input(command);
+  }
+
+  void add_export() {
+    CLI::App& command = add_command("export", "Write one merged profile", [this]() -> Result<Action> {
+      if (output_.empty()) return wrong_usage("-o needs a file name, or - for standard output");
+      if (output_ == "-" && control_.json)
+        return wrong_usage("--json and -o - both write to standard output");
+      return action_of(run_export, ExportOptions{WICK_TRY(input()), output_, format_, control_.json});
+    });
+    command.add_option("-o,--output", output_, "The file to write; - is standard output")
+        ->type_name("FILE")
+        ->required();
+    command.add_option("--format", format_, "What to write")
+        ->check(CLI::IsMember({"pprof", "folded", "speedscope"}))
+        ->type_name("FORMAT")
+        ->capture_default_str();
+    add_input(command);
+  }
+
+  CLI::App app_{"Wick, an always-on profiler for Linux.", "wick"};
+  std::function<Result<Action>()> prepare_;
+
+  ControlOptions control_{.socket = "/run/wick/control.sock"};
+  QueryArguments query_;
+  std::vector<std::string> paths_;
+  std::string color_ = "auto";
+  std::string by_ = "function";
+  std::string sort_ = "self";
+  int rows_ = 20;
+  std::string output_;
+  std::string format_ = "pprof";
+};
+
+}  // namespace
+
+Result<Action> parse_arguments(int argc, char** argv) { return Parser().parse(argc, argv); }
+
+}  // namespace wick

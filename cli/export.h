@@ -1,0 +1,21 @@
+// `wick export`: one merged profile, for other tools.
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "cli/options.h"
+
+namespace wick {
+
+struct ExportOptions {
+  Input input;
+  std::string output;
+  std::string format = "pprof";  // Or folded, or speedscope.
+  bool json = false;
+};
+
+// Reads all of its input before it writes, so the output may be one of the inputs.
+Result<> run_export(const ExportOptions& options);
+
+}  // namespace wick

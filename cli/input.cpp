@@ -1,0 +1,148 @@
+#include "cli/input.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analysis/filter.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/daemon_requests.h"
+#include "cli/output.h"
+#include "cli/times.h"
+#include "daemon/control/client.h"
+#include "profile/pprof.h"
+
+namespace wick {
+namespace {
+
+namespace fs = std::filesystem;
+using Visit = std::function<Result<>(const Profile&)>;
+
+Failure cannot_read(const std::string& path, int code) {
+  const char* fix = "";
+  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
+  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
+  return fail_errno("cannot read " + printable(path), fix, code);
+}
+
+Result<Profile> decode(const std::string& name, std::string_view bytes) {
+  Result<Profile> profile = decode_pprof(bytes);
+  if (!profile) profile.error().message = printable(name) + ": " + profile.error().message;
+  return profile;
+}
+
+Result<Profile> load(const std::string& path) {
+  const Result<std::string> bytes =
+      path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
+  if (!bytes) return cannot_read(path, bytes.error().code);
+  return decode(path == "-" ? "standard input" : path, *bytes);
+}
+
+// The *.pb.gz files in a folder and below it, sorted.
+Result<std::vector<fs::path>> find_profiles(const std::string& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    std::error_code gone;
+    if (entry->path().native().ends_with(profile_suffix) && entry->is_regular_file(gone))
+      files.push_back(entry->path());
+  }
+  if (error) return cannot_read(folder, error.value());
+  if (files.empty()) {
+    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
+                "name the daemon's storage.directory, or the profile files themselves");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+class InputReader {
+ public:
+  InputReader(Filter filter, const TimeRange& range, const Visit& visit)
+      : filter_(std::move(filter)), range_(range), visit_(visit) {}
+
+  Result<> read_path(const std::string& path) {
+    std::error_code ignored;
+    if (path == "-" || !fs::is_directory(path, ignored)) return take(WICK_TRY(load(path)));
+    const std::vector<fs::path> files = WICK_TRY(find_profiles(path));
+    for (const fs::path& file : files) {
+      const std::optional<StoredProfile> stored = parse_profile_name(file.filename().native());
+      if (stored && !range_.overlaps(stored->start, stored->duration)) continue;
+      WICK_CHECK(take_or_skip(load(file)));
+    }
+    return {};
+  }
+
+  Result<> read_daemon(const std::string& socket) {
+    ControlClient client = WICK_TRY(ControlClient::connect(socket));
+    ControlReply reply = WICK_TRY(client.request({{"request", "query"},
+                                                  {"since_ns", range_.first().time_since_epoch().count()},
+                                                  {"until_ns", range_.last().time_since_epoch().count()}}));
+    const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
+    for (const StoredProfile& stored : profiles) {
+      Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
+      if (!file && file.error().code == ENOENT && fs::exists(socket)) continue;  // Trimmed since the query.
+      WICK_CHECK(file);
+      WICK_CHECK(take_or_skip(decode(stored.name, file->body)));
+    }
+    return reply.body.empty() ? Result<>() : take(WICK_TRY(decode("the open window", reply.body)));
+  }
+
+  [[nodiscard]] Result<> finish() const {
+    if (skipped_ != 0 && taken_ == 0) return fail("none of the profiles could be read");
+    return {};
+  }
+
+ private:
+  Result<> take(Profile profile) {
+    ++taken_;
+    return filter_.apply(profile) ? visit_(profile) : Result<>();
+  }
+
+  Result<> take_or_skip(Result<Profile> profile) {
+    if (profile) return take(std::move(*profile));
+    if (profile.error().code == ENOENT) return {};  // Trimmed since the folder was listed.
+    ++skipped_;
+    print_error({"skipped: " + profile.error().message, profile.error().fix});
+    return {};
+  }
+
+  Filter filter_;
+  TimeRange range_;
+  const Visit& visit_;
+  size_t taken_ = 0;
+  size_t skipped_ = 0;
+};
+
+}  // namespace
+
+Result<> read_input(const Input& input, const Visit& visit) {
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query.range, visit);
+  if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
+  for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path));
+  return reader.finish();
+}
+
+Error explain_empty(const Input& input, size_t profiles) {
+  const Query& query = input.query;
+  std::string range;
+  if (query.range.since) range += " since " + format_time(query.range.first());
+  if (query.range.until) range += " until " + format_time(query.range.last());
+
+  if (profiles == 0) {
+    return {"there is no profile" + range, input.paths.empty()
+                                               ? "change --since or --until; `wick list` shows what is stored"
+                                               : "leave out --since and --until to see what the files cover"};
+  }
+  if (!query.labels.empty() || !query.focus.empty() || !query.ignore.empty() || !query.hide.empty()) {
+    return {"no sample" + range + " passes the filters",
+            "loosen them; `wick top --by process` shows what ran"};
+  }
+  return {"nothing was sampled" + range, "for programs that mostly wait, try --metric wall"};
+}
+
+}  // namespace wick

@@ -1,0 +1,36 @@
+#include "cli/list.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/daemon_requests.h"
+#include "cli/output.h"
+#include "cli/times.h"
+#include "daemon/control/client.h"
+
+namespace wick {
+
+Result<> run_list(const ControlOptions& options) {
+  ControlReply reply = WICK_TRY(ask_daemon(options.socket, {{"request", "list"}}));
+  const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
+  if (options.json) return print_json({{"profiles", reply.fields["profiles"]}});
+  if (profiles.empty()) {
+    print_error({"the daemon has stored no profile yet", "wait for the window to end, or run `wick rotate`"});
+    return {};
+  }
+
+  std::string rows;
+  uint64_t bytes = 0;
+  for (const StoredProfile& profile : profiles) {
+    bytes += profile.bytes;
+    rows += fmt::format("{}  {:>8.1f}  {:>9}  {}\n", format_time(profile.start),
+                        std::chrono::duration<double>(profile.duration).count(), profile.bytes,
+                        printable(profile.name));
+  }
+  return print(fmt::format("# {} {}, {}\n{:<25}  {:>8}  {:>9}  NAME\n{}", profiles.size(),
+                           profiles.size() == 1 ? "profile" : "profiles", format_size(bytes), "# START",
+                           "SECONDS", "BYTES", rows));
+}
+
+}  // namespace wick

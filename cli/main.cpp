@@ -1,0 +1,36 @@
+#include <exception>
+#include <new>
+
+#include "cli/arguments.h"
+#include "cli/output.h"
+
+namespace wick {
+namespace {
+
+constexpr int exit_failed = 1;
+constexpr int exit_wrong_usage = 2;
+
+int report(const Error& error, int status) {
+  print_error(error);
+  return status;
+}
+
+int run(int argc, char** argv) {
+  const Result<Action> action = parse_arguments(argc, argv);
+  if (!action) return report(action.error(), exit_wrong_usage);
+  const Result<int> status = (*action)();
+  return status ? *status : report(status.error(), exit_failed);
+}
+
+}  // namespace
+}  // namespace wick
+
+int main(int argc, char** argv) {
+  try {
+    return wick::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return wick::report({"out of memory", "choose a shorter time range, or fewer files"}, wick::exit_failed);
+  } catch (const std::exception& error) {
+    return wick::report({error.what()}, wick::exit_failed);
+  }
+}

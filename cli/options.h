@@ -1,0 +1,24 @@
+// The options that several commands share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/query.h"
+
+namespace wick {
+
+// Of a command that only talks to the daemon.
+struct ControlOptions {
+  std::string socket;
+  bool json = false;
+};
+
+// The samples that a command analyses.
+struct Input {
+  std::string socket;
+  std::vector<std::string> paths;  // Files, folders, or "-" for standard input. With none, the daemon.
+  Query query;
+};
+
+}  // namespace wick

@@ -1,0 +1,26 @@
+// Where a command's words go: results to standard output or a file, everything else to standard error.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace wick {
+
+// Unbuffered, so that a full disk is this call's error.
+Result<> print(std::string_view text);
+Result<> print_json(const nlohmann::json& value);
+
+// "wick: MESSAGE", then the fix. For warnings too.
+void print_error(const Error& error);
+
+// Standard output is a terminal, and NO_COLOR is not set.
+bool wants_color();
+
+// Replaces a file with all of `bytes`, or else leaves it as it was. "-" is standard output; a device or a
+// pipe is written in place.
+Result<> write_output(const std::string& path, std::string_view bytes);
+
+}  // namespace wick

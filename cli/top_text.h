@@ -1,0 +1,14 @@
+// A top table as text for people, sort and awk alike: every line but the rows starts with #, a column holds
+// bare numbers in one unit, and the name, which may have spaces, comes last.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/top.h"
+
+namespace wick {
+
+std::string top_text(const TopTable& table, std::string_view by, bool color);
+
+}  // namespace wick
