@@ -86,7 +86,6 @@ Result<std::string> Channel::receive(Fd* attached, Deadline deadline) const {
   return message;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): written through the iovec.
 Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const {
   for (size_t done = 0; done < size;) {
     Packet packet(bytes + done, size - done, attached != nullptr);

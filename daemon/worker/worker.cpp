@@ -178,7 +178,6 @@ Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_
   return WICK_TRY(state_->symbolize(request, nullptr, addresses)).symbols;
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
 uint64_t Worker::kernel_generation() { return read_kernel_generation(); }
 
 void Worker::forget(uint64_t file_id) {

@@ -47,11 +47,11 @@ void append(const char* piece, size_t size, void* opaque) {
   output.text.append(piece, std::min(size, room));
   if (size <= room) return;
   output.text += kEllipsis;
-  std::longjmp(output.full, 1);  // NOLINT(cert-err52-cpp)
+  std::longjmp(output.full, 1);
 }
 
 bool expand(const char* mangled, Output& output) {
-  if (setjmp(output.full) != 0) return true;  // NOLINT(cert-err52-cpp)
+  if (setjmp(output.full) != 0) return true;
   // Rust's older mangling is also valid C++, with a hash as the last scope.
   if (rust_demangle_callback(mangled, DMGL_NO_OPTS, append, &output) != 0) return true;
   output.text.clear();

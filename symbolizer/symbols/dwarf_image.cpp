@@ -114,7 +114,7 @@ std::optional<DwarfImage> DwarfImage::open(const ElfFile& file) {
   const Elf64_Ehdr* header = elf64_getehdr(file.handle());
   if (compressed && header != nullptr) {
     const Layout layout = lay_out(*header, parts);
-    image.inflated_ = std::make_unique_for_overwrite<char[]>(layout.size);  // NOLINT(*-avoid-c-arrays)
+    image.inflated_ = std::make_unique_for_overwrite<char[]>(layout.size);
     std::ranges::copy(layout.head, image.inflated_.get());
     for (size_t i = 0; i < parts.size(); ++i) {
       if (!inflate(parts[i], &image.inflated_[layout.sections[kFirstPart + i].sh_offset]))

@@ -30,7 +30,7 @@ class DwarfImage {
 
   DwarfImage() = default;
 
-  std::unique_ptr<char[]> inflated_;  // NOLINT(*-avoid-c-arrays): a vector would write every byte twice.
+  std::unique_ptr<char[]> inflated_;  // A vector would write every byte twice.
   std::unique_ptr<Elf, Close> elf_;   // Of inflated_.
   std::unique_ptr<Dwarf, Close> dwarf_;
 };

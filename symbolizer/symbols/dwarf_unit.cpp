@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "symbolizer/symbols/demangle.h"
@@ -23,6 +24,12 @@ const char* call_file(Dwarf_Die& unit, Dwarf_Die& call) {
     return nullptr;
   }
   return dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr);
+}
+
+uint64_t end_if_dropped(Dwarf_Die& function) {
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  return dwarf_lowpc(&function, &start) == 0 && start == 0 && dwarf_highpc(&function, &end) == 0 ? end : 0;
 }
 
 // gcc splits a function's body off as f.part.0, and often inlines it back. That reads as f calling f from the
@@ -67,6 +74,8 @@ void DwarfUnit::collect_functions(Dwarf_Die& parent, int depth, std::vector<Numb
     const int tag = dwarf_tag(&entry);
     if (tag == DW_TAG_subprogram && add_code_ranges(entry, segments_, functions_.size(), ranges)) {
       functions_.push_back(entry);
+    } else if (tag == DW_TAG_subprogram) {
+      dropped_code_end_ = std::max(dropped_code_end_, end_if_dropped(entry));
     }
     if (nested_too_ || tag == DW_TAG_namespace || tag == DW_TAG_module) {
       collect_functions(entry, depth + 1, ranges);
@@ -128,7 +137,7 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& na
   }
 
   // The place in the source: first that of the instruction, then that of each call on the way out.
-  Dwarf_Line* row = dwarf_getsrc_die(&root_, raw(address));
+  Dwarf_Line* row = raw(address) < dropped_code_end_ ? nullptr : dwarf_getsrc_die(&root_, raw(address));
   const char* file = dwarf_linesrc(row, nullptr, nullptr);
   int line = 0;
   dwarf_lineno(row, &line);

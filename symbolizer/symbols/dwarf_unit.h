@@ -55,6 +55,9 @@ class DwarfUnit {
   // Whether functions_ includes those declared inside types and other functions. Finding them means reading
   // every entry, so it waits for an address that is in no other function.
   bool nested_too_ = false;
+  // libdw sorts the rows of dropped functions in among the others, so below this address no row can be
+  // believed.
+  uint64_t dropped_code_end_ = 0;
   std::vector<Dwarf_Die> functions_;
   RangeIndex function_index_;
   std::unordered_map<const void*, InlinedCalls> calls_;  // By the function's Dwarf_Die::addr.

@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "tests/support/environment.h"
+#include "tests/support/process.h"
+#include "tests/symbolizer/symbols/opened_program.h"
+
+namespace wick::test {
+namespace {
+
+using testing::Contains;
+using testing::IsSupersetOf;
+
+// For each address, the "file:line" of its frames.
+std::vector<std::vector<std::string>> places_by_llvm(const std::string& path,
+                                                     const std::vector<uint64_t>& addresses) {
+  std::string input;
+  for (const uint64_t address : addresses) input += fmt::format("{:#x}\n", address);
+  std::istringstream lines(
+      run({"llvm-symbolizer-19", "--no-debuginfod", "--functions=none", "--obj", path}, input).out);
+  std::vector<std::vector<std::string>> places(1);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.empty()) {
+      places.emplace_back();
+    } else {
+      places.back().push_back(std::filesystem::path(line.substr(0, line.rfind(':'))).lexically_normal());
+    }
+  }
+  return places;
+}
+
+std::vector<std::string> places_of(const std::vector<SourceFrame>& frames) {
+  std::vector<std::string> places;
+  places.reserve(frames.size());
+  for (const SourceFrame& frame : frames) places.push_back(fmt::format("{}:{}", frame.file, frame.line));
+  return places;
+}
+
+std::vector<std::string> names_in_text(OpenedProgram& program) {
+  const Section text = program.file().section(".text").value();
+  return program.names_in({raw(text.address), text.bytes.size()});
+}
+
+class Dwarf : public testing::TestWithParam<const char*> {
+ protected:
+  std::string path_ = built_program(GetParam());
+  OpenedProgram program_{path_};
+};
+
+TEST_P(Dwarf, LinesAndInlinedCallsAgreeWithLlvmSymbolizer) {
+  const Section text = program_.file().section(".text").value();
+  std::vector<uint64_t> addresses;
+  for (uint64_t i = 0; i < text.bytes.size(); ++i) addresses.push_back(raw(text.address) + i);
+  const auto expected = places_by_llvm(path_, addresses);
+  int compared = 0;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    const std::vector<SourceFrame> frames = program_.frames_at(addresses[i]);
+    // Padding, and the C runtime's start-up code.
+    if (frames.empty() || !expected.at(i).back().starts_with('/')) continue;
+    ASSERT_EQ(places_of(frames), expected[i]) << std::hex << addresses[i];
+    ++compared;
+  }
+  EXPECT_GT(compared, 100);
+}
+
+TEST_P(Dwarf, InlinedFunctionsAreQualifiedByTheirScopes) {
+  EXPECT_THAT(names_in_text(program_),
+              Contains("shop::triple<int> < shop::(anonymous namespace)::hidden < shop::Till::add"));
+}
+
+TEST_P(Dwarf, AFrameHasAnAbsolutePathAndTheLineOfItsDeclaration) {
+  const SourceFrame frame = program_.frames_at(extent_of(path_, "main").start).back();
+  EXPECT_TRUE(
+      std::filesystem::equivalent(frame.file, source_path("tests/symbolizer/symbols/programs/sample.cpp")));
+  EXPECT_TRUE(frame.file.starts_with('/'));
+  EXPECT_EQ(frame.start_line, std::stoul(output_of({"grep", "-n", "^int main", frame.file})));
+}
+
+INSTANTIATE_TEST_SUITE_P(Compilers, Dwarf,
+                         testing::Values("gcc_dwarf5", "gcc_dwarf4", "gcc_unoptimised", "gcc_lto",
+                                         "clang_dwarf5", "clang_dwarf4", "clang_lto_lld"),
+                         [](const auto& test) { return test.param; });
+
+TEST(DwarfNames, ALambdaIsNamedAfterItsFunction) {
+  OpenedProgram program(built_program("gcc_dwarf5"));
+  EXPECT_THAT(names_in_text(program), Contains("shop::Till::add::{lambda}::operator() < shop::Till::add"));
+}
+
+TEST(DwarfNames, FunctionsAreNamedWithoutASymbolTable) {
+  const TempDir folder;
+  output_of({"objcopy", "--strip-all", "--keep-section=.debug_*", built_program("gcc_unoptimised"),
+             folder / "bare"});
+  OpenedProgram program(folder / "bare");
+  ASSERT_FALSE(program.file().section(".symtab"));
+  EXPECT_THAT(names_in_text(program),
+              IsSupersetOf({"main", "shop::Till::add", "with_local_class::Local::run"}));
+}
+
+TEST(DroppedCode, LendsNeitherItsNameNorItsLinesToTheCodeThatItSeemsToCover) {
+  const std::string path = built_program("gcc_gc_sections");
+  const std::string reference_path = built_program("gcc_dwarf5");
+  OpenedProgram program(path);
+  OpenedProgram reference(reference_path);
+  const Extent add = extent_of(path, "_ZN4shop4Till3addEi");
+  const uint64_t reference_start = extent_of(reference_path, "_ZN4shop4Till3addEi").start;
+  ASSERT_LT(add.start + add.size, extent_of(reference_path, "_Z12never_calledv").size);
+  for (uint64_t i = 0; i < add.size; ++i) {
+    std::vector<SourceFrame> expected = reference.frames_at(reference_start + i);
+    expected.at(0).file.clear();
+    expected.at(0).line = 0;
+    ASSERT_EQ(program.frames_at(add.start + i), expected);
+  }
+  EXPECT_EQ(program.frames_at(extent_of(path, "_start").start).at(0).file, "");
+}
+
+TEST(Libc, LinesFromItsDebugPackageAgreeWithLlvmSymbolizer) {
+  const std::string path = "/lib/x86_64-linux-gnu/libc.so.6";
+  OpenedProgram libc(path, "/usr/lib/debug");
+  const Section text = libc.file().section(".text").value();
+  std::vector<uint64_t> addresses;
+  for (uint64_t i = 0; i < text.bytes.size(); i += 1009) addresses.push_back(raw(text.address) + i);
+  const auto expected = places_by_llvm(path, addresses);
+  size_t compared = 0;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    const std::vector<SourceFrame> frames = libc.frames_at(addresses[i]);
+    if (frames.empty() || frames[0].line == 0) continue;
+    // LLVM repeats a relative build folder, so its paths have more in front.
+    const std::string place = std::filesystem::path(places_of(frames)[0]).filename();
+    ASSERT_THAT(expected.at(i).at(0), testing::EndsWith(place)) << std::hex << addresses[i];
+    ++compared;
+  }
+  EXPECT_GT(compared, addresses.size() * 9 / 10) << "is libc6-dbg installed?";
+}
+
+}  // namespace
+}  // namespace wick::test
