@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "symbolizer/unwind/cfa_program.h"
 #include "symbolizer/unwind/unwind_limits.h"
@@ -32,8 +32,8 @@ std::vector<PlacedFde> place(std::span<const Fde> fdes, std::span<const Segment>
     const uint64_t end = std::min(begin + fdes[i].size, raw(segment->offset) + segment->size);
     placed.push_back({{static_cast<uint32_t>(begin), static_cast<uint32_t>(end)}, i});
   }
-  std::ranges::sort(placed, {},
-                    [](const PlacedFde& fde) { return std::tuple(fde.code.begin, fde.code.end, fde.index); });
+  std::ranges::stable_sort(placed, {},
+                           [](const PlacedFde& fde) { return std::pair(fde.code.begin, fde.code.end); });
   for (size_t i = 1; i < placed.size(); ++i) {
     placed[i - 1].code.end = std::min(placed[i - 1].code.end, placed[i].code.begin);
   }

@@ -31,9 +31,13 @@ const wick_rule& CodeMap::rule_at(uint32_t offset) const {
   return range != nullptr ? range->rule : cfi_.at(offset);
 }
 
-uint32_t CodeMap::skip_inferred(uint32_t offset) const {
-  while (const RuleRange* range = inferred_at(offset)) offset = range->code.end;
-  return offset;
+uint32_t CodeMap::skip_inferred(uint32_t offset, uint32_t end) const {
+  while (offset < end) {
+    const RuleRange* range = inferred_at(offset);
+    if (range == nullptr) return offset;
+    offset = range->code.end;
+  }
+  return end;
 }
 
 std::optional<Instruction> CodeMap::decode(uint32_t offset, uint32_t end) {

@@ -30,8 +30,8 @@ class CodeMap {
   [[nodiscard]] const wick_rule& rule_at(uint32_t offset) const;
   [[nodiscard]] bool has_rule(uint32_t offset) const { return rule_at(offset).kind != WICK_RULE_NONE; }
 
-  // The first offset from `offset` on that has no inferred rule.
-  [[nodiscard]] uint32_t skip_inferred(uint32_t offset) const;
+  // The first offset from `offset` up to `end` that has no inferred rule.
+  [[nodiscard]] uint32_t skip_inferred(uint32_t offset, uint32_t end) const;
 
   // Nothing if no valid instruction lies between `offset` and `end`, or if the budget is spent.
   std::optional<Instruction> decode(uint32_t offset, uint32_t end);

@@ -100,7 +100,7 @@ class GapFiller {
   // Tries each block that nothing has reached: a function without a symbol, or a computed jump's target.
   void sweep(CodeRange gap) {
     for (uint32_t at = gap.begin; at < gap.end && !code_.budget_spent();) {
-      const uint32_t next = code_.skip_padding(code_.skip_inferred(at), gap.end);
+      const uint32_t next = code_.skip_padding(code_.skip_inferred(at, gap.end), gap.end);
       if (next != at) {
         at = next;
       } else if (add_block({at, gap.end})) {
@@ -117,8 +117,10 @@ class GapFiller {
     auto jump = computed_jumps_.lower_bound(rest.begin);
     if (jump != computed_jumps_.end()) ++jump;
     for (int i = 0; i < kNearbyJumps && jump != computed_jumps_.begin(); ++i) {
-      const StackState state = (--jump)->second.with_saved_registers_in_use();
-      if (std::ranges::find(guesses, state) == guesses.end()) guesses.push_back(state);
+      --jump;
+      for (const StackState& state : {jump->second.preferring_slots(), jump->second.preferring_registers()}) {
+        if (std::ranges::find(guesses, state) == guesses.end()) guesses.push_back(state);
+      }
     }
     return std::ranges::any_of(
         guesses, [&](const StackState& state) { return add_flow(rest.begin, state, Start::kGuessed); });

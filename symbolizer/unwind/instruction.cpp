@@ -171,11 +171,6 @@ std::optional<Instruction> decode_instruction(Bytes bytes, uint32_t offset) {
   instruction.is_padding =
       decoded.info.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.info.mnemonic == ZYDIS_MNEMONIC_INT3;
   instruction.loads_clone_number = loads_clone_number(decoded);
-
-  if (*flow == Flow::kCall && instruction.target == instruction.end) {
-    // A call to the next instruction only pushes its address.
-    return Instruction{.end = instruction.end, .effect = Effect::kPush};
-  }
   if (*flow == Flow::kNext && !describe_exactly(decoded, instruction)) describe_writes(decoded, instruction);
   return instruction;
 }

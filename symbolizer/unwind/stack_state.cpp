@@ -56,10 +56,17 @@ bool StackState::merge(const StackState& other) {
   return finds_cfa();
 }
 
-StackState StackState::with_saved_registers_in_use() const {
+StackState StackState::preferring_slots() const {
   StackState state = *this;
   state.bp_.in_register &= bp_.slot == 0;
   state.bx_.in_register &= bx_.slot == 0;
+  return state;
+}
+
+StackState StackState::preferring_registers() const {
+  StackState state = *this;
+  if (bp_.in_register) state.bp_.slot = 0;
+  if (bx_.in_register) state.bx_.slot = 0;
   return state;
 }
 

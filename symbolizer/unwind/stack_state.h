@@ -21,8 +21,9 @@ class StackState {
   [[nodiscard]] bool execute(const Instruction& instruction);
   [[nodiscard]] bool merge(const StackState& other);
 
-  // The same frame, where any saved register may since have been overwritten.
-  [[nodiscard]] StackState with_saved_registers_in_use() const;
+  // The same frame with each register in one place only, so that a return proves that place to be right.
+  [[nodiscard]] StackState preferring_slots() const;
+  [[nodiscard]] StackState preferring_registers() const;
 
   [[nodiscard]] bool only_return_address_left() const { return sp_depth_ == 8; }
   [[nodiscard]] bool is_misaligned() const { return sp_depth_.value_or(0) % 16 != 0; }  // For a call.

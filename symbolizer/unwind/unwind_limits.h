@@ -10,8 +10,8 @@ namespace wick::unwind_limits {
 // A file past one of these is refused. Together they keep a table under 50 MiB.
 constexpr uint64_t kCodeEnd = UINT32_MAX;  // As a file offset.
 constexpr size_t kCodeSegments = 64;
-constexpr size_t kFdes = 2 << 20;
-constexpr size_t kRows = 8 << 20;
+constexpr size_t kFdes = 2'000'000;
+constexpr size_t kRows = 8'000'000;
 
 // Past one of these, only the code concerned goes without a usable rule.
 constexpr size_t kEhFrameBytes = 256 << 20;

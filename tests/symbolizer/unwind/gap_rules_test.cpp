@@ -1,0 +1,184 @@
+// Rules for code without CFI: programs/without_cfi.S, start-up files, PLTs and the system's libraries.
+#include "symbolizer/unwind/gap_rules.h"
+
+#include <gelf.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "tests/symbolizer/unwind/compiled_file.h"
+
+namespace wick::test {
+namespace {
+
+class Assembly : public testing::Test {
+ protected:
+  CompiledFile file{fixture("without_cfi")};
+};
+
+TEST_F(Assembly, PushesAndPopsAreFollowedOverEveryByte) {
+  EXPECT_EQ(file.at("saves_registers"), "sp+8");
+  EXPECT_EQ(file.at("after_push"), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("in_body", -1), "sp+24 bp@-24 bx@-16");
+  for (int byte = 0; byte < 10; ++byte) EXPECT_EQ(file.at("in_body", byte), "sp+48 bp@-24 bx@-16");
+  EXPECT_EQ(file.at("after_pop"), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("at_return"), "sp+8");
+}
+
+TEST_F(Assembly, RegistersAreFoundInTheRedZoneOrReportedLost) {
+  EXPECT_EQ(file.at("saved_below_sp"), "sp+8 bx@-16");
+  EXPECT_EQ(file.at("after_cpuid"), "sp+8 bx lost");
+  EXPECT_EQ(file.at("after_overwrite"), "sp+16 bx lost");
+}
+
+TEST_F(Assembly, AFramePointerCarriesAFrameOfUnknownSize) {
+  EXPECT_EQ(file.at("after_alloca"), "bp+16 bp@-16");
+  EXPECT_EQ(file.at("after_leave"), "sp+8");
+}
+
+TEST_F(Assembly, CodeWithoutASymbolIsFoundByACallOrProvenByItsReturn) {
+  EXPECT_EQ(file.at("spinning"), "sp+16");
+  EXPECT_EQ(file.at("inside_without_symbol"), "sp+16");
+}
+
+TEST_F(Assembly, TargetsOfAComputedJumpInheritItsFrame) {
+  EXPECT_EQ(file.at("case_that_restores"), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("case_that_does_not"), "sp+16");
+}
+
+TEST_F(Assembly, ContradictionsAndUnprovenCodeGetNoRule) {
+  for (const char* symbol : {"unbalanced", "depths_differ", "switches_stack", "foreign_cold_block",
+                             "bare_clone", "in_either_thread", "part.cold"}) {
+    EXPECT_EQ(file.at(symbol), "none") << symbol;
+  }
+  EXPECT_EQ(file.at("foreign_cold_block", -1), "sp+80");
+}
+
+TEST_F(Assembly, TheEntryIsARootUpToTheFunctionItCalls) {
+  EXPECT_EQ(file.at("_start"), "root");
+  EXPECT_EQ(file.at("start_exits", 1), "root");
+  EXPECT_EQ(file.at("called_by_start"), "sp+8");
+}
+
+TEST_F(Assembly, CloneKeepsItsLastRuleUntilTheParentReturns) {
+  EXPECT_EQ(file.at("clone_syscall", -1), "sp+16");
+  EXPECT_EQ(file.at("clone_syscall"), "sp+16 or root");
+  EXPECT_EQ(file.at("clone_return"), "sp+16 or root");
+  EXPECT_EQ(file.at("clone_child"), "root");
+}
+
+TEST_F(Assembly, ASignalTrampolineTakesTheByteBeforeItOnlyIfFree) {
+  EXPECT_EQ(file.at("free_trampoline", -1), "signal");
+  EXPECT_EQ(file.at("free_trampoline", 8), "signal");
+  EXPECT_EQ(file.at("tight_trampoline", -1), "sp+8");
+  EXPECT_EQ(file.at("tight_trampoline"), "signal");
+}
+
+TEST(StartUpFiles, HaveRulesHoweverTheProgramWasLinkedAndStripped) {
+  for (const char* name : {"hello", "hello_static", "hello_lld", "hello_huge_gap"}) {
+    for (const Sections sections : {Sections::kKept, Sections::kRemoved}) {
+      SCOPED_TRACE(testing::Message() << name << (sections == Sections::kKept ? "" : " without sections"));
+      const CompiledFile file(fixture(name), sections);
+      EXPECT_EQ(file.at("_start"), "root");
+      for (const char* symbol : {"main", "_init", "_fini", "frame_dummy", "__do_global_dtors_aux",
+                                 "register_tm_clones", "deregister_tm_clones"}) {
+        EXPECT_EQ(file.at(symbol), "sp+8") << symbol;
+      }
+      EXPECT_EQ(file.at("_init", 8), "sp+16");
+    }
+  }
+}
+
+TEST(StartUpFiles, AreNoRootWhenALibrarysEntryPointsAtThem) {
+  const CompiledFile file(fixture("library_with_entry"));
+  const uint64_t entry = elf64_getehdr(file.elf().handle())->e_entry;
+  ASSERT_EQ(entry, file.address_of("deregister_tm_clones"));
+  EXPECT_EQ(file.at(entry), "sp+8");
+}
+
+TEST(HugeGap, IsLeftToFramePointers) {
+  EXPECT_EQ(CompiledFile(fixture("hello_huge_gap")).at("huge"), "none");
+}
+
+TEST(Plt, HasTheSameRulesWithAndWithoutCfi) {
+  for (const char* name : {"hello", "hello_lld"}) {
+    for (const Sections sections : {Sections::kKept, Sections::kRemoved}) {
+      const CompiledFile file(fixture(name), sections);
+      const uint64_t plt = file.address_of_section(".plt");
+      for (const auto& [byte, rule] : {std::pair{0, "sp+16"},
+                                       {5, "sp+16"},
+                                       {6, "sp+24"},
+                                       {11, "sp+24"},
+                                       {16, "sp+8"},
+                                       {26, "sp+8"},
+                                       {27, "sp+16"},
+                                       {31, "sp+16"}}) {
+        EXPECT_EQ(file.at(plt + byte), rule) << name << " byte " << byte;
+      }
+    }
+  }
+}
+
+TEST(Plt, HasRulesWhenSplitForBranchTracking) {
+  const CompiledFile file(fixture("hello_lld_ibt"));
+  EXPECT_EQ(file.at(file.address_of_section(".plt.sec") + 4), "sp+8");
+  EXPECT_EQ(file.at(file.address_of_section(".plt") + 24), "sp+8");
+  EXPECT_EQ(file.at(file.address_of_section(".plt") + 25), "sp+16");
+}
+
+TEST(Plt, HasRulesInAStaticProgram) {
+  const CompiledFile file(fixture("hello_static"));
+  EXPECT_EQ(file.at(file.address_of_section(".plt")), "sp+8");
+  EXPECT_EQ(file.at(file.address_of_section(".plt") + 16), "sp+8");
+}
+
+TEST(SystemLibraries, TheLoadersEntryIsARootPastItsCalls) {
+  const CompiledFile loader(system_library("ld-linux-x86-64.so.2"));
+  const uint64_t entry = elf64_getehdr(loader.elf().handle())->e_entry;
+  for (int byte = 0; byte < 48; ++byte) EXPECT_EQ(loader.at(entry + byte), "root");
+}
+
+TEST(SystemLibraries, CloneHasNoHoleBeforeTheNewThreadsRoot) {
+  const CompiledFile libc(system_library("libc.so.6"));
+  std::set<std::string> rules;
+  for (uint64_t at = libc.address_of("clone"); libc.at(at) != "root"; ++at) rules.insert(libc.at(at));
+  EXPECT_EQ(rules, (std::set<std::string>{"sp+8", "sp+8 or root"}));
+}
+
+TEST(SystemLibraries, GmpsAssemblyHasRules) {
+  const CompiledFile gmp(system_library("libgmp.so.10"));
+  for (const char* symbol : {"__gmpn_add_n", "__gmpn_mul_basecase", "__gmpn_sqr_basecase"}) {
+    EXPECT_EQ(gmp.at(symbol), "sp+8") << symbol;
+  }
+}
+
+// The compiler's CFI is the oracle: the analysis runs on the same code as if there were none.
+TEST(SystemLibraries, InferredRulesAgreeWithHiddenCfi) {
+  for (const char* name : {"ld-linux-x86-64.so.2", "libz.so.1", "libelf.so.1"}) {
+    SCOPED_TRACE(name);
+    const CompiledFile file(system_library(name));
+    const RuleMap no_cfi;
+    CodeLayout layout = find_code_layout(file.elf(), no_cfi);
+    const Segment& segment = *code_segment(file.elf().segments(), FileOffset{layout.segments.at(0).begin});
+    uint64_t agreed = 0;
+    for (const auto& [code, inferred] : infer_gap_rules(file.elf().bytes(), layout, no_cfi)) {
+      for (uint32_t offset = code.begin; offset < code.end; ++offset) {
+        const wick_rule truth = file.rule_at(raw(segment.to_address(FileOffset{offset})));
+        if (truth.kind != WICK_RULE_CFA || truth.cfa_register != inferred.cfa_register) continue;
+        ASSERT_EQ(inferred.cfa_offset, truth.cfa_offset) << std::hex << offset;
+        // CFI notes a save late and a restore never, so a slot on one side only is no conflict.
+        if (inferred.bp_offset != 0 && truth.bp_offset != 0) {
+          ASSERT_EQ(inferred.bp_offset, truth.bp_offset) << std::hex << offset;
+        }
+        if (inferred.bx_offset != 0 && truth.bx_offset != 0) {
+          ASSERT_EQ(inferred.bx_offset, truth.bx_offset) << std::hex << offset;
+        }
+        ++agreed;
+      }
+    }
+    EXPECT_GT(agreed, segment.size / 2);
+  }
+}
+
+}  // namespace
+}  // namespace wick::test

@@ -1,0 +1,145 @@
+// Hand-written functions without CFI. None of them is ever run.
+#include "function.inc"
+
+function _start
+  call called_by_start
+  mov $60, %eax
+start_exits:
+  syscall
+called_by_start:
+  ret
+
+function saves_registers
+  push %rbx
+after_push:
+  push %rbp
+  sub $24, %rsp
+in_body:
+  movabs $0x1122334455667788, %rbx
+in_loop:
+  dec %rbx
+  jnz in_loop
+  call never_returns
+  add $24, %rsp
+  pop %rbp
+after_pop:
+  pop %rbx
+at_return:
+  ret
+
+never_returns:
+  push %rax
+spinning:
+  jmp spinning
+
+function red_zone
+  mov %rbx, -8(%rsp)
+  xor %ebx, %ebx
+saved_below_sp:
+  mov -8(%rsp), %rbx
+  ret
+
+function destroys_bx
+  cpuid
+after_cpuid:
+  ret
+
+function overwrites_slot
+  push %rbx
+  xor %ebx, %ebx
+  movl $0, 4(%rsp)
+after_overwrite:
+  pop %rbx
+  ret
+
+function variable_frame
+  push %rbp
+  mov %rsp, %rbp
+  sub %rdi, %rsp
+after_alloca:
+  leave
+after_leave:
+  ret
+
+function dispatches
+  push %rbx
+  jmp *%rdi
+case_that_restores:
+  xor %ebx, %ebx
+  pop %rbx
+  ret
+case_that_does_not:
+  add $8, %rsp
+  ret
+
+  .p2align 4
+without_symbol:
+  sub $8, %rsp
+inside_without_symbol:
+  add $8, %rsp
+  ret
+
+function unbalanced
+  sub $40, %rsp
+  ret
+
+function depths_differ
+  jz 1f
+  push %rax
+1:
+  jmp *%rax
+
+function switches_stack
+  mov %rdi, %rsp
+  ret
+
+function aborts
+  sub $72, %rsp
+  call *%rax
+foreign_cold_block:
+  mov %rax, %rdi
+  call *%rax
+  ud2
+
+function bare_clone
+  push %rax
+  mov $56, %eax
+  syscall
+in_either_thread:
+  pop %rcx
+  ret
+
+  .p2align 4
+  .type part.cold, @function
+part.cold:
+  call *%rax
+  ret
+
+function described_clone
+  .cfi_startproc
+  push %rbx
+  .cfi_adjust_cfa_offset 8
+  mov $435, %eax
+  .cfi_endproc
+clone_syscall:
+  syscall
+  test %rax, %rax
+  jz clone_child
+clone_return:
+  ret
+clone_child:
+  .cfi_startproc
+  .cfi_undefined rip
+  hlt
+  .cfi_endproc
+
+  nop
+free_trampoline:
+  mov $15, %rax
+  syscall
+
+function before_trampoline
+  ret
+tight_trampoline:
+  mov $15, %eax
+  syscall
