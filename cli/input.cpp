@@ -85,7 +85,8 @@ class InputReader {
     const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
     for (const StoredProfile& stored : profiles) {
       Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
-      if (!file && file.error().code == ENOENT && fs::exists(socket)) continue;  // Trimmed since the query.
+      // Trimmed since the query, unless it is the socket that is missing.
+      if (!file && file.error().code == ENOENT && fs::exists(socket)) continue;
       WICK_CHECK(file);
       WICK_CHECK(take_or_skip(decode(stored.name, file->body)));
     }

@@ -1,0 +1,1 @@
+wick_tests(analysis wick_analysis)

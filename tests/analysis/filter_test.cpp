@@ -1,0 +1,93 @@
+#include "analysis/filter.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/profile/sketch.h"
+
+namespace wick::test {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::sys_seconds;
+using testing::ElementsAre;
+
+Query between(int64_t since, int64_t until) {
+  return {.range = {sys_seconds(std::chrono::seconds(since)), sys_seconds(std::chrono::seconds(until))}};
+}
+
+Profile filtered(Profile profile, const Query& query) {
+  Filter::compile(query).value().apply(profile);
+  return profile;
+}
+
+TEST(Filter, ARangeIncludesItsStartAndNotItsEnd) {
+  Sketch sketch;
+  for (int second = 1; second <= 4; ++second)
+    sketch.add("f", {second}, fmt::format("time={}", 1000 + second));
+  sketch.profile().metadata.rates = {{at(1000), 99}, {at(1001), 49}, {at(1003), 19}, {at(1030), 99}};
+  const Profile profile = filtered(sketch.profile(), between(1002, 1004));
+  EXPECT_THAT(profile.values, ElementsAre(2, 3));
+  EXPECT_EQ(profile.start, at(1002));
+  EXPECT_EQ(profile.duration, 2s);
+  EXPECT_THAT(profile.metadata.rates, ElementsAre(RateChange{at(1001), 49}, RateChange{at(1003), 19}));
+}
+
+TEST(Filter, ALongWaitKeepsItsShareOfTheRange) {
+  const Profile wait = Sketch({"blocked"}).add("f", {40'000}, "time=1010 until=1050").profile();
+  EXPECT_THAT(describe(filtered(wait, between(1020, 1030))), ElementsAre("f [10000] time=1020 until=1030"));
+  EXPECT_THAT(filtered(wait, between(0, 2000)).values, ElementsAre(40'000));
+  EXPECT_THAT(filtered(wait, between(1050, 1060)).values, ElementsAre());
+}
+
+TEST(Filter, SharesOfAdjacentRangesAddUpExactly) {
+  const Profile wait = Sketch({"blocked"}).add("f", {INT64_MAX - 3}, "time=1010 until=1017").profile();
+  int64_t sum = 0;
+  for (int second = 1010; second < 1017; ++second)
+    sum += filtered(wait, between(second, second + 1)).values.at(0);
+  EXPECT_EQ(sum, INT64_MAX - 3);
+}
+
+TEST(Filter, SamplesWithoutATimeGoWithTheirProfile) {
+  Profile profile = Sketch().add("f", {1}).profile();
+  EXPECT_THAT(filtered(profile, between(1059, 1100)).values, ElementsAre(1));
+  EXPECT_FALSE(Filter::compile(between(1060, 1100))->apply(profile));
+  EXPECT_THAT(profile.values, ElementsAre());
+}
+
+TEST(Filter, ConditionsOnOneKeyAreChoicesAndKeysMustAllHold) {
+  Sketch sketch;
+  sketch.add("f", {1}, "comm=nginx pid=7 wait=lock").add("f", {2}, "comm=nginx pid=77 wait=poll");
+  sketch.add("f", {3}, "comm=[odd] pid=0").add("f", {4});
+  const auto select = [&](std::vector<LabelCondition> labels) {
+    return filtered(sketch.profile(), {.labels = std::move(labels)}).values;
+  };
+  EXPECT_THAT(select({{"pid", "7"}, {"pid", "0"}}), ElementsAre(1, 3));
+  EXPECT_THAT(select({{"comm", "ng*"}, {"wait", "poll"}}), ElementsAre(2));
+  EXPECT_THAT(select({{"comm", "[odd]"}}), ElementsAre(3));
+  EXPECT_THAT(select({{"wait", "poll", true}, {"wait", "lock", true}}), ElementsAre(3, 4));
+}
+
+TEST(Filter, FocusAndIgnoreMatchFunctionsFilesModulesAndAddresses) {
+  Sketch sketch;
+  sketch.add("main;parse>next", {1}).add("main;print;libc!write", {2}).add("main;0x40", {3});
+  EXPECT_THAT(filtered(sketch.profile(), {.focus = "^next$"}).values, ElementsAre(1));
+  EXPECT_THAT(filtered(sketch.profile(), {.focus = "src/print\\.c"}).values, ElementsAre(2));
+  EXPECT_THAT(filtered(sketch.profile(), {.focus = "app\\+0x40"}).values, ElementsAre(3));
+  EXPECT_THAT(filtered(sketch.profile(), {.focus = "main", .ignore = "libc"}).values, ElementsAre(1, 3));
+}
+
+TEST(Filter, HidingAFrameGivesItsTimeToItsCaller) {
+  Sketch sketch;
+  sketch.add("main;parse>next", {1}).add("main;libc!write", {2}).add("next", {3}).add("next;leaf", {4});
+  EXPECT_THAT(describe(filtered(sketch.profile(), {.hide = "next|libc"})),
+              ElementsAre("leaf [4]", "main [2]", "main;parse [1]"));
+  EXPECT_THAT(describe(filtered(sketch.profile(), {.focus = "write", .hide = "write"})),
+              ElementsAre("main [2]"));
+}
+
+TEST(Filter, ABadPatternNamesItsOption) {
+  EXPECT_THAT(Filter::compile({.ignore = "operator("}).error().message, testing::HasSubstr("--ignore"));
+}
+
+}  // namespace
+}  // namespace wick::test

@@ -1,0 +1,2 @@
+wick_tests(cli wick_cli)
+add_dependencies(cli_tests wick)

@@ -1,0 +1,141 @@
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "profile/stored_profile.h"
+#include "tests/cli/command_fixture.h"
+
+namespace wick::test {
+namespace {
+
+using namespace std::chrono_literals;
+using nlohmann::json;
+using testing::HasSubstr;
+
+class TopCommand : public CommandTest {
+ protected:
+  [[nodiscard]] int64_t total(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"top", "--json"});
+    const Outcome outcome = wick(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return json::parse(outcome.out).at("total");
+  }
+};
+
+TEST_F(TopCommand, PrintsAHeaderAndPlainColumns) {
+  const Outcome outcome = wick({"top", file_});
+  EXPECT_EQ(outcome.out,
+            "# 1970-01-01T00:16:40+00:00 to 1970-01-01T00:17:40+00:00 (1m)\n"
+            "# cpu: 1s, 100 samples, 80.0% in whole stacks\n"
+            "# lost: ring_full=4\n"
+            "# SELF(ms)  SELF%  TOTAL(ms)  TOTAL%  FUNCTION\n"
+            "    500.00   50.0     500.00    50.0  next\n"
+            "    300.00   30.0     800.00    80.0  parse\n"
+            "    200.00   20.0     200.00    20.0  libc+0x40\n"
+            "      0.00    0.0     800.00    80.0  main\n");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.status, 0);
+}
+
+TEST_F(TopCommand, JsonHasIntegersInTheMetricsUnit) {
+  EXPECT_EQ(json::parse(wick({"top", "--json", "--by", "process", "-n", "1", file_}).out),
+            json::parse(R"json({
+    "metric": "cpu", "unit": "nanoseconds", "by": "process", "total": 1000000000, "whole": 800000000,
+    "samples": 100, "lost": {"ring_full": 4}, "profiles": 1, "start_ns": 1000000000000, "duration_ns": 60000000000,
+    "rows": [{"name": "app (7)", "self": 800000000, "total": 800000000}]})json"));
+}
+
+TEST_F(TopCommand, EachFilterTakesOneValueAndLeavesTheFile) {
+  EXPECT_EQ(total({"--pid", "9", file_}), 200'000'000);
+  EXPECT_EQ(total({"--pid", "7,9", file_}), 1'000'000'000);
+  EXPECT_EQ(total({"--comm", "a*", file_}), 800'000'000);
+  EXPECT_EQ(total({"--metric", "wall", "--label", "wait=poll", file_}), 30'000'000'000);
+  EXPECT_EQ(total({"--metric", "wall", "--label", "wait!=poll", file_}), 1'000'000'000);
+  EXPECT_EQ(total({"--focus", "parse", "--ignore", "next", file_}), 300'000'000);
+  EXPECT_EQ(total({"--hide", "libc", file_}), 800'000'000);
+  EXPECT_EQ(total({"--metric", "wall", "--since", "@1003", "--until", "@1015", file_}), 5'200'000'000);
+}
+
+TEST_F(TopCommand, ReadsStandardInput) {
+  EXPECT_THAT(wick({"top", "-"}, encode_pprof(example())).out, HasSubstr("cpu: 1s"));
+}
+
+TEST_F(TopCommand, ReadsOfAFolderOnlyTheRangeAndSkipsADamagedFile) {
+  std::filesystem::create_directories(folder_ / "store/profiles");
+  folder_.write("store/profiles/" + profile_name(at(1000), 60s), "damaged");
+  folder_.write("store/profiles/" + profile_name(at(2000), 60s), encode_pprof(example(2000)));
+  folder_.write("store/copy.pb.gz", encode_pprof(example(3000)));
+  folder_.write("store/lock", "1");
+  EXPECT_EQ(total({folder_ / "store"}), 2'000'000'000);
+  EXPECT_THAT(wick({"top", folder_ / "store"}).err, HasSubstr("skipped"));
+  EXPECT_EQ(wick({"top", "--since", "@1500", folder_ / "store"}).err, "");
+  EXPECT_EQ(wick({"top", "--until", "@1500", folder_ / "store/profiles"}).status, 1);
+}
+
+TEST_F(TopCommand, ANameCannotControlTheTerminal) {
+  const std::string path = folder_.write("a.pb.gz", encode_pprof(Sketch().add("a\x1b[2J\nb", {1}).profile()));
+  EXPECT_THAT(wick({"top", path}).out, testing::EndsWith("a\\x1b[2J\\nb\n"));
+}
+
+TEST_F(TopCommand, ColoursWhenTold) {
+  EXPECT_THAT(wick({"top", "--color", "always", file_}).out, HasSubstr("\x1b[31m"));
+}
+
+TEST_F(TopCommand, ShowsInstructionsPerCycleWhereItHasBoth) {
+  const Profile profile = Sketch({"cycles", "instructions"}).add("main;f", {100, 250}).profile();
+  EXPECT_THAT(wick({"top", folder_.write("a.pb.gz", encode_pprof(profile))}).out,
+              testing::EndsWith("# SELF  SELF%  TOTAL  TOTAL%   IPC  FUNCTION\n"
+                                "   100  100.0    100   100.0  2.50  f\n"
+                                "     0    0.0    100   100.0     -  main\n"));
+}
+
+TEST_F(TopCommand, SaysWhyAResultIsEmpty) {
+  EXPECT_THAT(wick({"top", "--comm", "nobody", file_}).err, HasSubstr("passes the filters"));
+  EXPECT_THAT(wick({"top", "--since", "1m", file_}).err, HasSubstr("there is no profile since"));
+  EXPECT_THAT(wick({"top", "--since", "@1020", file_}).err, HasSubstr("--metric wall"));
+  EXPECT_EQ(total({"--since", "1m", file_}), 0);
+}
+
+TEST_F(TopCommand, AFailureIsStatus1AndNamesItsCause) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{"top", folder_ / "missing"}, "missing: No such file"},
+      {{"top", file_, folder_.write("notes", "hello")}, "notes: not a valid pprof profile"},
+      {{"top", "--metric", "cycles", file_}, "blocked, cpu, off_cpu, samples, wall"},
+      {{"top"}, socket_}};
+  for (const auto& [arguments, cause] : cases) {
+    const Outcome outcome = wick(arguments);
+    EXPECT_EQ(outcome.status, 1) << cause;
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr(cause), HasSubstr("fix:")));
+    EXPECT_EQ(outcome.out, "");
+  }
+}
+
+TEST_F(TopCommand, WrongUsageIsStatus2WithAFix) {
+  const std::vector<std::vector<std::string>> cases{{},
+                                                    {"pot"},
+                                                    {"top", "--bye"},
+                                                    {"top", "-n", "-1"},
+                                                    {"top", "--since", "soon"},
+                                                    {"top", "--since", "1m", "--until", "2m"},
+                                                    {"top", "--focus", "("},
+                                                    {"top", "--label", "wait"},
+                                                    {"top", "--pid", "nginx"},
+                                                    {"export"},
+                                                    {"export", "-o", "-", "--format", "svg"},
+                                                    {"list", "extra"}};
+  for (const std::vector<std::string>& arguments : cases) {
+    const Outcome outcome = wick(arguments);
+    EXPECT_EQ(outcome.status, 2) << absl::StrJoin(arguments, " ");
+    EXPECT_THAT(outcome.err, HasSubstr("fix:"));
+  }
+}
+
+TEST_F(TopCommand, HelpAndVersionGoToStandardOutput) {
+  EXPECT_THAT(wick({"--version"}).out, testing::MatchesRegex("wick [0-9.]+\n"));
+  EXPECT_THAT(wick({"--help"}).out, HasSubstr("export"));
+  const Outcome help = wick({"top", "--help"});
+  EXPECT_THAT(help.out, HasSubstr("--focus"));
+  EXPECT_EQ(help.status, 0);
+}
+
+}  // namespace
+}  // namespace wick::test

@@ -1,0 +1,1 @@
+wick_tests(profile wick_profile)

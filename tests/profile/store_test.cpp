@@ -1,0 +1,172 @@
+#include "profile/store.h"
+
+#include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "tests/support/environment.h"
+
+namespace wick::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr WallTime new_year(1767225600s);
+constexpr auto forever = std::chrono::seconds::max();
+
+class StoreTest : public testing::Test {
+ protected:
+  // One profile a minute.
+  static void fill(Store& store, int count, size_t bytes) {
+    for (int i = 0; i < count; ++i) {
+      const auto added = store.add(new_year + i * 1min, 1min, std::string(bytes, 'x'));
+      ASSERT_OK(added);
+    }
+  }
+
+  static std::vector<int64_t> minutes(const Store& store) {
+    std::vector<int64_t> result;
+    const auto profiles = store.list();
+    for (const StoredProfile& profile : profiles.value()) result.push_back((profile.start - new_year) / 1min);
+    return result;
+  }
+
+  TempDir folder_;
+  std::string directory_ = folder_ / "lib/wick";
+  std::optional<Store> store_ = Store::open(directory_).value();
+};
+
+TEST_F(StoreTest, ListsAndOpensWhatWasAddedOldestFirst) {
+  const StoredProfile late = store_->add(new_year + 1h + 5ns, 60s + 7ns, "late").value();
+  const StoredProfile early = store_->add(new_year, 1500ms, "early").value();
+  EXPECT_EQ(late.name, "20260101T010000.000000005Z-60.000000007s.pb.gz");
+  EXPECT_THAT(store_->list().value(), ElementsAre(early, late));
+  EXPECT_EQ(read_all(store_->open_profile(late.name).value().get(), 100).value(), "late");
+}
+
+TEST_F(StoreTest, KeepsOthersOutWhateverTheUmask) {
+  const mode_t old = ::umask(0);
+  const std::string name = Store::open(folder_ / "new").value().add(new_year, 1s, "x").value().name;
+  ::umask(old);
+  EXPECT_EQ(fs::status(folder_ / "new").permissions(), fs::perms(0750));
+  EXPECT_EQ(fs::status(folder_ / "new/profiles").permissions(), fs::perms(0750));
+  EXPECT_EQ(fs::status(folder_ / "new/profiles/" + name).permissions(), fs::perms(0640));
+}
+
+TEST_F(StoreTest, ASecondInstanceIsToldWhoHoldsTheFolder) {
+  const Result<Store> second = Store::open(directory_);
+  ASSERT_FALSE(second);
+  EXPECT_THAT(second.error().message, HasSubstr("pid " + std::to_string(::getpid()) + ")"));
+  EXPECT_THAT(second.error().fix, HasSubstr("storage.directory"));
+  store_.reset();
+  EXPECT_TRUE(Store::open(directory_));
+}
+
+TEST_F(StoreTest, AFileInThePlaceOfTheFolderIsAnErrorWithAFix) {
+  const Result<Store> store = Store::open(folder_.write("file", ""));
+  ASSERT_FALSE(store);
+  EXPECT_THAT(store.error().fix, HasSubstr("storage.directory"));
+}
+
+TEST_F(StoreTest, NeverOverwrites) {
+  const std::string name = store_->add(new_year, 1s, "first").value().name;
+  EXPECT_EQ(store_->add(new_year, 1s, "second").error().code, EEXIST);
+  EXPECT_EQ(read_file(directory_ + "/profiles/" + name, 100).value(), "first");
+  EXPECT_EQ(std::distance(fs::directory_iterator(directory_ + "/profiles"), {}), 1);
+}
+
+TEST_F(StoreTest, OpeningRemovesAnInterruptedWrite) {
+  store_.reset();
+  const std::string leftover = folder_.write("lib/wick/profiles/.incomplete", "half");
+  ASSERT_TRUE(Store::open(directory_));
+  EXPECT_FALSE(fs::exists(leftover));
+}
+
+TEST_F(StoreTest, ADeletedFolderIsMadeAndLockedAgain) {
+  fill(*store_, 2, 1);
+  fs::remove_all(directory_);
+  EXPECT_THAT(minutes(*store_), ElementsAre());
+  fill(*store_, 1, 1);
+  EXPECT_THAT(minutes(*store_), ElementsAre(0));
+  EXPECT_FALSE(Store::open(directory_));
+}
+
+TEST_F(StoreTest, OpensOnlyItsOwnNames) {
+  const std::string own = profile_name(new_year, 1s);
+  folder_.write("lib/wick/profiles/mine.pb.gz", "x");
+  for (const std::string& name :
+       std::vector<std::string>{"../lock", "mine.pb.gz", "", "./" + own, " " + own, own + '\0'}) {
+    EXPECT_EQ(store_->open_profile(name).error().code, EINVAL) << name;
+  }
+  EXPECT_EQ(store_->open_profile(own).error().code, ENOENT);
+  fs::create_symlink("mine.pb.gz", directory_ + "/profiles/" + own);
+  EXPECT_FALSE(store_->open_profile(own));
+  EXPECT_THAT(minutes(*store_), ElementsAre());
+}
+
+TEST_F(StoreTest, TrimsTheOldestToTheSizeButKeepsTheNewestAndOtherFiles) {
+  const std::string other = folder_.write("lib/wick/profiles/20200101-mine.pb.gz", std::string(1000, 'x'));
+  fill(*store_, 5, 100);
+  EXPECT_EQ(store_->trim(300, forever, new_year + 1h).value(), 2);
+  EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
+  EXPECT_EQ(store_->trim(1, forever, new_year + 1h).value(), 2);
+  EXPECT_THAT(minutes(*store_), ElementsAre(4));
+  EXPECT_TRUE(fs::exists(other));
+}
+
+TEST_F(StoreTest, TrimsByTheAgeOfAProfilesEnd) {
+  fill(*store_, 5, 100);
+  EXPECT_EQ(store_->trim(UINT64_MAX, 2min, new_year + 5min).value(), 2);
+  EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
+  EXPECT_EQ(store_->trim(UINT64_MAX, 2min, new_year + 1h).value(), 3);
+}
+
+TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
+  constexpr size_t size = 200000;
+  fill(*store_, 1, size);
+  std::atomic<bool> done = false;
+  const std::jthread writer([&] {
+    for (int i = 1; i < 30; ++i) {
+      EXPECT_TRUE(store_->add(new_year + i * 1min, 1min, std::string(size, 'x')));
+      EXPECT_TRUE(store_->trim(3 * size, forever, new_year));
+    }
+    done = true;
+  });
+  while (!done) {
+    const auto profiles = store_->list();
+    for (const StoredProfile& profile : profiles.value()) ASSERT_EQ(profile.bytes, size);
+  }
+}
+
+TEST_F(StoreTest, KeepsAReserveOfASmallDiskAndSurvivesAFullOne) {
+  WICK_NEEDS_ROOT();
+  const std::string disk = folder_ / "disk";
+  fs::create_directory(disk);
+  // On a thread of its own, whose private mounts end with it.
+  std::jthread([&] {
+    ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
+    ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+    ASSERT_EQ(::mount("tmpfs", disk.c_str(), "tmpfs", 0, "size=6400k"), 0);
+    Store store = Store::open(disk).value();
+    fill(store, 98, 64 << 10);
+
+    const Result<StoredProfile> too_large = store.add(new_year + 24h, 1s, std::string(1 << 20, 'x'));
+    EXPECT_EQ(too_large.error().code, ENOSPC);
+    EXPECT_EQ(std::distance(fs::directory_iterator(disk + "/profiles"), {}), 98);
+
+    // 94 hundredths and the lock file leave 5% free.
+    EXPECT_EQ(store.trim(UINT64_MAX, forever, new_year).value(), 4);
+    EXPECT_EQ(minutes(store).front(), 4);
+  }).join();
+}
+
+}  // namespace
+}  // namespace wick::test
