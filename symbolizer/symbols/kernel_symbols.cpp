@@ -87,7 +87,7 @@ Result<KernelSymbols> KernelSymbols::read(int kallsyms) {
   if (symbols.text_start_ == 0 || symbols.text_end_ == 0)
     return fail("/proc/kallsyms lacks _stext or _etext");
 
-  std::ranges::stable_sort(entries, {}, [](const Entry& e) { return std::tuple(e.address, e.rank); });
+  std::ranges::sort(entries, {}, [](const Entry& e) { return std::tuple(e.address, e.rank, e.name); });
   const auto aliases = std::ranges::unique(entries, {}, &Entry::address);
   entries.erase(aliases.begin(), aliases.end());
   entries.shrink_to_fit();

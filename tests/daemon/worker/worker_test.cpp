@@ -102,6 +102,7 @@ TEST_F(WorkerTest, NamesTheVdsoFromMemory) {
   const CodeFile vdso{.fd = memory_file({reinterpret_cast<const char*>(header), size}).value(),
                       .path = "[vdso]"};
   std::vector<FileOffset> offsets;
+  offsets.reserve(size);
   for (uint64_t offset = 0; offset < size; ++offset) offsets.push_back(FileOffset{offset});
   const Result<FileSymbols> result = Worker(options_).symbolize(vdso, offsets);
   ASSERT_OK(result);

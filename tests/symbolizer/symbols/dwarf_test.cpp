@@ -53,6 +53,7 @@ class Dwarf : public testing::TestWithParam<const char*> {
 TEST_P(Dwarf, LinesAndInlinedCallsAgreeWithLlvmSymbolizer) {
   const Section text = program_.file().section(".text").value();
   std::vector<uint64_t> addresses;
+  addresses.reserve(text.bytes.size());
   for (uint64_t i = 0; i < text.bytes.size(); ++i) addresses.push_back(raw(text.address) + i);
   const auto expected = places_by_llvm(path_, addresses);
   int compared = 0;
