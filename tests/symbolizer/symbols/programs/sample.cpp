@@ -30,7 +30,7 @@ int Till::add(int value) {
 
 [[gnu::noinline]] int with_local_class(int value) {
   struct Local {
-    [[gnu::noinline]] static int run(int x) { return sink = x + 7; }
+    [[gnu::noinline]] static int run(int x) { return sink + x; }
   };
   return Local::run(value) + 1;
 }
