@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "symbolizer/unwind/cfa_program.h"
 #include "symbolizer/unwind/unwind_limits.h"
@@ -32,8 +31,8 @@ std::vector<PlacedFde> place(std::span<const Fde> fdes, std::span<const Segment>
     const uint64_t end = std::min(begin + fdes[i].size, raw(segment->offset) + segment->size);
     placed.push_back({{static_cast<uint32_t>(begin), static_cast<uint32_t>(end)}, i});
   }
-  std::ranges::stable_sort(placed, {},
-                           [](const PlacedFde& fde) { return std::pair(fde.code.begin, fde.code.end); });
+  std::ranges::sort(placed, {},
+                    [](const PlacedFde& fde) { return uint64_t{fde.code.begin} << 32 | fde.code.end; });
   for (size_t i = 1; i < placed.size(); ++i) {
     placed[i - 1].code.end = std::min(placed[i - 1].code.end, placed[i].code.begin);
   }
@@ -103,6 +102,8 @@ Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment>
   std::ranges::transform(records.cies, initial.begin(), initial_state);
 
   RuleMap rules;
+  // A compiler rarely fits a row into fewer than 4 bytes.
+  rules.reserve(std::min(eh_frame.bytes.size() / 4, unwind_limits::kRows));
   for (const PlacedFde& placed : place(records.fdes, code)) {
     const Fde& fde = records.fdes[placed.index];
     append_fde(rules, eh_frame, records.cies[fde.cie], initial[fde.cie], fde, placed.code);

@@ -118,7 +118,7 @@ class GapFiller {
     if (jump != computed_jumps_.end()) ++jump;
     for (int i = 0; i < kNearbyJumps && jump != computed_jumps_.begin(); ++i) {
       --jump;
-      for (const StackState& state : {jump->second.preferring_slots(), jump->second.preferring_registers()}) {
+      for (const StackState& state : jump->second.narrowings()) {
         if (std::ranges::find(guesses, state) == guesses.end()) guesses.push_back(state);
       }
     }

@@ -38,14 +38,19 @@ void RuleMap::append_numbered(CodeRange code, uint32_t rule) {
   const uint32_t covered = rows_.back().begin;
   code.begin = std::max(code.begin, covered);
   if (code.begin >= code.end || rule == kNoRule || overflowed()) return;
-  if (code.begin == covered && rows_.size() > 1) rows_.pop_back();
-  if (rows_.back().rule != rule) rows_.push_back({code.begin, rule});
-  rows_.push_back({code.end, kNoRule});
+  if (code.begin != covered || rows_.size() == 1) {
+    rows_.push_back({code.begin, rule});
+  } else if (rows_[rows_.size() - 2].rule != rule) {
+    rows_.back().rule = rule;
+  } else {
+    rows_.pop_back();
+  }
+  rows_.emplace_back().begin = code.end;
 }
 
 void RuleMap::fill(std::vector<RuleRange> ranges) {
   if (ranges.empty()) return;
-  std::ranges::stable_sort(ranges, {}, [](const RuleRange& range) { return range.code.begin; });
+  std::ranges::sort(ranges, {}, [](const RuleRange& range) { return range.code.begin; });
   const std::vector<Row> old = std::exchange(rows_, {{0, kNoRule}});
   rows_.reserve(old.size() + 2 * ranges.size());
   auto range = ranges.begin();

@@ -32,6 +32,8 @@ class RuleMap {
  public:
   RuleMap();
 
+  void reserve(size_t rows) { rows_.reserve(rows); }
+
   // Ranges come in order: the part of `code` before the end of an earlier range is dropped.
   void append(CodeRange code, const wick_rule& rule);
 
@@ -50,8 +52,8 @@ class RuleMap {
 
  private:
   struct Row {
-    uint32_t begin;
-    uint32_t rule;
+    uint32_t begin = 0;
+    uint32_t rule = 0;
   };
 
   uint32_t number_of(const wick_rule& rule);

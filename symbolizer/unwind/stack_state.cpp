@@ -56,18 +56,17 @@ bool StackState::merge(const StackState& other) {
   return finds_cfa();
 }
 
-StackState StackState::preferring_slots() const {
-  StackState state = *this;
-  state.bp_.in_register &= bp_.slot == 0;
-  state.bx_.in_register &= bx_.slot == 0;
-  return state;
-}
-
-StackState StackState::preferring_registers() const {
-  StackState state = *this;
-  if (bp_.in_register) state.bp_.slot = 0;
-  if (bx_.in_register) state.bx_.slot = 0;
-  return state;
+std::array<StackState, 4> StackState::narrowings() const {
+  const auto narrow = [](Preserved value, bool to_slot) {
+    if (!value.in_register || value.slot == 0) return value;
+    return to_slot ? Preserved{false, value.slot} : Preserved{};
+  };
+  std::array states{*this, *this, *this, *this};
+  for (size_t i = 0; i < states.size(); ++i) {
+    states[i].bp_ = narrow(bp_, (i & 1) == 0);
+    states[i].bx_ = narrow(bx_, (i & 2) == 0);
+  }
+  return states;
 }
 
 wick_rule StackState::to_rule() const {

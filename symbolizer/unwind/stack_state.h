@@ -2,6 +2,7 @@
 // shrinks when paths meet, so an analysis that repeats until nothing changes comes to an end.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -21,9 +22,8 @@ class StackState {
   [[nodiscard]] bool execute(const Instruction& instruction);
   [[nodiscard]] bool merge(const StackState& other);
 
-  // The same frame with each register in one place only, so that a return proves that place to be right.
-  [[nodiscard]] StackState preferring_slots() const;
-  [[nodiscard]] StackState preferring_registers() const;
+  // The same frame with bp and bx each in one place only, in every way. A return proves such a place right.
+  [[nodiscard]] std::array<StackState, 4> narrowings() const;
 
   [[nodiscard]] bool only_return_address_left() const { return sp_depth_ == 8; }
   [[nodiscard]] bool is_misaligned() const { return sp_depth_.value_or(0) % 16 != 0; }  // For a call.

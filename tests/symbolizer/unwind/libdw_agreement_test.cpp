@@ -151,7 +151,6 @@ TEST_P(LibdwAgreement, EveryRowFindsTheSameCaller) {
 }
 
 TEST(Vdso, AgreesWithLibdw) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
   if (header == nullptr) GTEST_SKIP() << "this kernel maps no vDSO";
   const size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
