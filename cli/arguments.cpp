@@ -3,13 +3,16 @@
 #include <CLI/CLI.hpp>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "base/version.h"
 #include "cli/export.h"
 #include "cli/list.h"
 #include "cli/output.h"
 #include "cli/query_arguments.h"
+#include "cli/record.h"
 #include "cli/reload.h"
 #include "cli/rotate.h"
+#include "cli/status.h"
 #include "cli/top.h"
 
 namespace wick {
@@ -39,8 +42,10 @@ class Parser {
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.footer("Run `wick COMMAND --help` for the options of a command.");
 
+    add_record();
     add_top();
     add_export();
+    add_control("status", "Show what the daemon samples, loses and costs", run_status);
     add_control("list", "List the profiles that the daemon has stored", run_list);
     add_control("rotate", "Store the open window now", run_rotate);
     add_control("reload", "Make the daemon read its config again", run_reload);
@@ -114,6 +119,35 @@ class Parser {
     return Input{control_.socket, paths_, WICK_TRY(parse_query(query_, paths_.empty(), now))};
   }
 
+  void add_record() {
+    CLI::App& command =
+        add_command("record", "Record a command, a process or the host", [this]() -> Result<Action> {
+          if (!duration_.empty()) record_.duration = WICK_TRY(parse_duration(duration_));
+          return Action([options = record_] { return run_record(options); });
+        });
+    command.positionals_at_end();
+    command.footer("With no command, -p or -a, it records a new shell until you leave it.");
+    command.add_option("-F,--frequency", record_.config.sampling.frequency, "Samples a second on each CPU")
+        ->check(CLI::Range(1U, kMaxFrequency).description(""))
+        ->type_name("HZ")
+        ->capture_default_str();
+    command.add_option("-o,--output", record_.output, "The profile to write")
+        ->type_name("FILE")
+        ->capture_default_str();
+    command.add_option("-d,--duration", duration_, "Stop after this long, such as 30s")
+        ->type_name("DURATION");
+    CLI::Option* const pids =
+        command
+            .add_option("-p,--pid", record_.config.targets.pids, "Running processes, with their descendants")
+            ->type_name("PID")
+            ->allow_extra_args(false)
+            ->delimiter(',');
+    command.add_flag("-a,--all", record_.whole_host, "The whole host")->excludes(pids);
+    command.add_option("COMMAND", record_.command, "The command to run, after --")
+        ->type_name("")
+        ->excludes(pids);
+  }
+
   void add_top() {
     CLI::App& command =
         add_command("top", "Show the heaviest functions, processes or labels", [this]() -> Result<Action> {
@@ -159,7 +193,9 @@ class Parser {
   CLI::App app_{"Wick, an always-on profiler for Linux.", "wick"};
   std::function<Result<Action>()> prepare_;
 
-  ControlOptions control_{.socket = "/run/wick/control.sock"};
+  ControlOptions control_{.socket = std::string(kDefaultSocket)};
+  RecordOptions record_;
+  std::string duration_;
   QueryArguments query_;
   std::vector<std::string> paths_;
   std::string color_ = "auto";

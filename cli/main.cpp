@@ -3,6 +3,7 @@
 
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "daemon/worker/worker.h"
 
 namespace wick {
 namespace {
@@ -26,6 +27,7 @@ int run(int argc, char** argv) {
 }  // namespace wick
 
 int main(int argc, char** argv) {
+  if (const auto status = wick::run_worker_if_asked(argc, argv)) return *status;
   try {
     return wick::run(argc, argv);
   } catch (const std::bad_alloc&) {

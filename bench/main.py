@@ -1,0 +1,37 @@
+"""Measures Wick beside its peers, interleaved in one run, on processes that it starts itself."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import sample_cost
+from runs import Settings
+
+BENCHMARKS = {"sample": sample_cost.compare}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--only", choices=BENCHMARKS, help="run one benchmark")
+    parser.add_argument("--seconds", type=float, default=20, help="length of a recording (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=3, help="medians are of so many (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.seconds <= 0 or arguments.rounds < 1:
+        parser.error("--seconds and --rounds must be positive")
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        parser.error("the workload and the profiler need a CPU each: run this on at least two")
+
+    print(f"Linux {platform.release()}, {len(cpus)} CPUs, medians of {arguments.rounds} rounds\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Settings(arguments.build, Path(scratch), arguments.seconds, arguments.rounds, cpus[0], cpus[-1])
+        for name, benchmark in BENCHMARKS.items():
+            if arguments.only in (None, name):
+                benchmark(settings)
+
+
+if __name__ == "__main__":
+    main()

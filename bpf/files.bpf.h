@@ -1,0 +1,130 @@
+// Gives each executable file an id, and tells the daemon where to find a new one.
+#pragma once
+
+#include "bpf/tasks.bpf.h"
+#include "bpf/vma.bpf.h"
+
+#define MAX_PATH_STEPS 128
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __type(key, struct wick_file_key);
+  __type(value, struct wick_file);
+} files SEC(".maps");
+
+__u64 files_met;
+
+// The daemon sets it before the first sample.
+volatile struct wick_file vdso;
+
+static __always_inline void read_file_key(struct wick_file_key* key, struct inode* inode) {
+  key->inode = BPF_CORE_READ(inode, i_ino);
+  key->size = BPF_CORE_READ(inode, i_size);
+  key->device = BPF_CORE_READ(inode, i_sb, s_dev);
+  key->generation = BPF_CORE_READ(inode, i_generation);
+  if (bpf_core_field_exists(inode->i_mtime_sec)) {
+    key->modified_seconds = BPF_CORE_READ(inode, i_mtime_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, i_mtime_nsec);
+  } else if (bpf_core_field_exists(inode->__i_mtime)) {
+    key->modified_seconds = BPF_CORE_READ(inode, __i_mtime.tv_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, __i_mtime.tv_nsec);
+  } else {
+    key->modified_seconds = BPF_CORE_READ(inode, i_mtime.tv_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
+  }
+}
+
+// Appends one component, or crosses one mount point, on the way up to the root of the mount namespace.
+static long climb_path(__u64 step, struct loop* loop) {
+  (void)step;
+  struct scratch* s = loop->s;
+  struct dentry* dentry = (struct dentry*)s->path.dentry;
+  struct mount* mount = (struct mount*)s->path.mount;
+  if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+    s->path.mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+    s->path.dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+    s->file.path_is_whole = s->path.mount == (__u64)mount;
+    return s->file.path_is_whole ? LOOP_BREAK : LOOP_CONTINUE;
+  }
+  if (s->file.path_size >= WICK_PATH_SIZE) return LOOP_BREAK;
+  const unsigned char* name = BPF_CORE_READ(dentry, d_name.name);
+  const long size = bpf_probe_read_kernel_str(s->file.path + below(s->file.path_size, WICK_PATH_SIZE),
+                                              WICK_COMPONENT_SIZE, name);
+  if (size <= 0) return LOOP_BREAK;
+  s->file.path_size += size;
+  s->path.dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+  return s->path.dentry == (__u64)dentry ? LOOP_BREAK : LOOP_CONTINUE;  // A memfd is its own parent.
+}
+
+// Enters s->file_key in the map and announces it. Reserving the record first keeps it ahead of any record in
+// which another CPU uses the new id.
+static __always_inline void announce_file(struct scratch* s, __u64 address, __u64 start, __u64 end) {
+  struct file* file = (struct file*)address;
+  struct task_struct* task = (struct task_struct*)s->task;
+  s->path.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+  s->path.mount = (__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+  s->file.path_size = 0;
+  s->file.path_is_whole = 0;
+  struct loop loop = {s};
+  bpf_loop(MAX_PATH_STEPS, climb_path, &loop, 0);
+
+  const __u32 first_id = WICK_VDSO_FILE + 1;
+  const struct wick_file entry = {.id = first_id +
+                                        __sync_fetch_and_add(&files_met, 1) % (WICK_FILE_ID_MASK - 1)};
+  s->file.type = WICK_RECORD_FILE;
+  s->file.id = entry.id;
+  s->file.key = s->file_key;
+  s->file.start = start;
+  s->file.end = end;
+  s->file.tid = s->key.tid;
+  s->file.uid = BPF_CORE_READ(task, cred, uid.val);
+  s->file.gid = BPF_CORE_READ(task, cred, gid.val);
+
+  void* record = bpf_ringbuf_reserve(&ring, sizeof(s->file), 0);
+  if (!record) return;
+  bpf_probe_read_kernel(record, sizeof(s->file), &s->file);
+  if (bpf_map_update_elem(&files, &s->file_key, &entry, BPF_NOEXIST)) {
+    bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+    return;
+  }
+  bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);  // The process may be about to exit.
+}
+
+// Sets s->mapping.file for a struct file that is mapped from `start` to `end`.
+__noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 end) {
+  s = as_map_memory(s);
+  if (!s) return 0;
+  read_file_key(&s->file_key, BPF_CORE_READ((struct file*)file, f_inode));
+  const struct wick_file* entry = bpf_map_lookup_elem(&files, &s->file_key);
+  if (!entry) {
+    announce_file(s, file, start, end);
+    entry = bpf_map_lookup_elem(&files, &s->file_key);
+  }
+  s->mapping.file = entry ? *entry : (struct wick_file){.id = WICK_NO_FILE, .state = WICK_TABLE_FAILED};
+  return 0;
+}
+
+// Sets s->range, and if `address` is in code s->mapping too. Returns whether it is.
+__noinline int find_code_mapping(struct scratch* s, __u64 address) {
+  if (!s || !find_vma_range(s, address) || !s->range.vma) return 0;
+  struct vm_area_struct* vma = (struct vm_area_struct*)s->range.vma;
+  struct mm_struct* mm = (struct mm_struct*)s->mm;
+  const __u64 flags = BPF_CORE_READ(vma, vm_flags);
+  if (!(flags & VM_EXEC)) return 0;
+  const __u64 start = BPF_CORE_READ(vma, vm_start);
+  const __u64 end = BPF_CORE_READ(vma, vm_end);
+  if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm) return 0;
+
+  const __u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
+  const __u64 offset = file ? BPF_CORE_READ(vma, vm_pgoff) * WICK_PAGE_SIZE : 0;
+  // Loaders map files privately. Shared code is a JIT's, which changes and has no table.
+  if (file && !(flags & VM_SHARED) && offset + (end - start) <= 1ULL << 32) {
+    identify_file(s, file, start, end);
+  } else if (start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
+    s->mapping.file = *(struct wick_file*)&vdso;
+  } else {
+    s->mapping.file = (struct wick_file){.id = WICK_NO_FILE, .state = WICK_TABLE_READY};
+  }
+  s->mapping.range = (struct wick_mapping){start, end, offset, s->mapping.file.id};
+  return 1;
+}

@@ -1,0 +1,149 @@
+// The few kernel types that the programs read. libbpf relocates each field by name when it loads them, so the
+// build needs no BTF, and the order and completeness of the fields here do not matter.
+#pragma once
+
+// clang-format off
+#include <linux/types.h>
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_core_read.h>
+// clang-format on
+#include <stdbool.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#define PF_EXITING 0x00000004
+#define PF_IO_WORKER 0x00000010
+#define PF_USER_WORKER 0x00004000
+#define PF_KTHREAD 0x00200000
+#define VM_EXEC 0x00000004
+#define VM_SHARED 0x00000008
+
+struct qstr {
+  const unsigned char* name;
+};
+struct dentry {
+  struct dentry* d_parent;
+  struct qstr d_name;
+};
+struct vfsmount {
+  struct dentry* mnt_root;
+};
+struct mount {
+  struct mount* mnt_parent;
+  struct dentry* mnt_mountpoint;
+  struct vfsmount mnt;
+};
+struct path {
+  struct vfsmount* mnt;
+  struct dentry* dentry;
+};
+struct super_block {
+  __u32 s_dev;
+};
+struct timespec64 {
+  __s64 tv_sec;
+  long tv_nsec;
+};
+struct inode {
+  unsigned long i_ino;
+  __s64 i_size;
+  __u32 i_generation;
+  struct super_block* i_sb;
+  struct timespec64 i_mtime;    // Up to 6.6.
+  struct timespec64 __i_mtime;  // NOLINT(bugprone-reserved-identifier): 6.7 to 6.10.
+  __s64 i_mtime_sec;            // From 6.11.
+  __u32 i_mtime_nsec;
+};
+struct file {
+  struct path f_path;
+  struct inode* f_inode;
+};
+
+enum maple_type { maple_leaf_64 = 1, maple_range_64, maple_arange_64 };
+struct maple_range_64 {
+  unsigned long pivot[15];
+  void* slot[16];
+};
+struct maple_arange_64 {
+  unsigned long pivot[9];
+  void* slot[10];
+};
+struct maple_tree {
+  void* ma_root;
+};
+typedef struct {
+  void* vdso;
+} mm_context_t;
+struct mm_struct {
+  struct maple_tree mm_mt;
+  unsigned long start_code;
+  unsigned long start_stack;
+  struct file* exe_file;
+  mm_context_t context;
+};
+struct vm_area_struct {
+  unsigned long vm_start;
+  unsigned long vm_end;
+  unsigned long vm_flags;
+  unsigned long vm_pgoff;
+  struct mm_struct* vm_mm;
+  struct file* vm_file;
+};
+
+struct ns_common {
+  unsigned int inum;
+};
+struct pid_namespace {
+  struct ns_common ns;
+};
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+  struct cgroup_subsys_state* parent;
+};
+struct cgroup {
+  struct cgroup_subsys_state self;
+  struct kernfs_node* kn;
+};
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+typedef struct {
+  __u32 val;
+} kuid_t;
+typedef struct {
+  __u32 val;
+} kgid_t;
+struct cred {
+  kuid_t uid;
+  kgid_t gid;
+};
+struct task_struct {
+  unsigned int flags;
+  int pid;
+  int tgid;
+  unsigned int in_execve : 1;
+  char comm[16];
+  struct mm_struct* mm;
+  struct task_struct* group_leader;
+  struct task_struct* real_parent;
+  struct pid* thread_pid;
+  struct css_set* cgroups;
+  const struct cred* cred;
+};
+struct bpf_iter__task {
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop

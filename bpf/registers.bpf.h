@@ -1,0 +1,42 @@
+// The x86-64 registers that the kernel saves when it is entered.
+#pragma once
+
+#include "bpf/kernel_types.h"
+#include "bpf/shared.h"
+
+// Fixed by the ptrace ABI, so it needs no relocation.
+struct saved_registers {
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+static __always_inline bool in_user_mode(__u64 cs) { return (cs & 3) != 0; }
+
+static __always_inline bool is_32_bit(const struct saved_registers* saved) {
+  const __u16 user32_cs = 0x23;
+  return (__u16)saved->cs == user32_cs;
+}
+
+static __always_inline void begin_walk(struct wick_walk* walk, const struct saved_registers* saved) {
+  // In a system call ip is already past the instruction, and perhaps past the function's last rule.
+  const bool in_system_call = (__s64)saved->orig_ax >= 0;
+  walk->pc = saved->ip - in_system_call;
+  walk->registers[WICK_AX] = saved->ax;
+  walk->registers[WICK_DX] = saved->dx;
+  walk->registers[WICK_CX] = saved->cx;
+  walk->registers[WICK_BX] = saved->bx;
+  walk->registers[WICK_SI] = saved->si;
+  walk->registers[WICK_DI] = saved->di;
+  walk->registers[WICK_BP] = saved->bp;
+  walk->registers[WICK_SP] = saved->sp;
+  walk->registers[WICK_R8] = saved->r8;
+  walk->registers[WICK_R9] = saved->r9;
+  walk->registers[WICK_R10] = saved->r10;
+  walk->registers[WICK_R11] = saved->r11;
+  walk->registers[WICK_R12] = saved->r12;
+  walk->registers[WICK_R13] = saved->r13;
+  walk->registers[WICK_R14] = saved->r14;
+  walk->registers[WICK_R15] = saved->r15;
+  walk->known = 0xffff;
+  walk->saved = 0;
+  walk->by_frame_pointer = 0;
+}

@@ -1,0 +1,188 @@
+// Everything that the BPF programs and the daemon exchange.
+#pragma once
+
+#include <linux/types.h>
+
+#include "bpf/unwind/step.h"
+#include "bpf/unwind/table.h"
+
+#define WICK_MAX_FRAMES 1024
+#define WICK_MAX_KERNEL_FRAMES 127  // The default of kernel.perf_event_max_stack.
+#define WICK_NAME_SIZE 16
+
+// ---- Files
+
+// A user frame is WICK_FRAME_IN_FILE | file id << 32 | file offset, or the bare address in code without a
+// file. It means the same in every process, and after its process has gone.
+#define WICK_FRAME_IN_FILE (1ULL << 62)
+#define WICK_FILE_ID_MASK ((1U << 30) - 1)
+#define WICK_NO_FILE 0
+#define WICK_VDSO_FILE 1
+
+// One version of one file. The generation tells reused inode numbers apart, and the time a file that was
+// rewritten.
+struct wick_file_key {
+  __u64 inode;
+  __u64 size;
+  __s64 modified_seconds;
+  __u32 modified_nanoseconds;
+  __u32 device;
+  __u32 generation;
+  __u32 padding;
+};
+
+enum wick_table_state { WICK_TABLE_MISSING, WICK_TABLE_READY, WICK_TABLE_FAILED };
+
+// The kernel side makes the entry when it first meets the file. The daemon adds the table, and removes the
+// entry.
+struct wick_file {
+  __u32 id;
+  __u32 state;
+  struct wick_table table;
+};
+
+#define WICK_POOL_LINE_WORDS 16
+struct wick_pool_line {
+  __u32 words[WICK_POOL_LINE_WORDS];
+};
+
+struct wick_mapping {
+  __u64 start;
+  __u64 end;
+  __u32 offset;
+  __u32 file;
+};
+
+static inline __u32 wick_file_offset(const struct wick_mapping* mapping, __u64 pc) {
+  return (__u32)(pc - mapping->start) + mapping->offset;
+}
+
+static inline __u64 wick_frame(const struct wick_mapping* mapping, __u64 pc) {
+  if (mapping->file == WICK_NO_FILE) return pc;
+  return WICK_FRAME_IN_FILE | (__u64)mapping->file << 32 | wick_file_offset(mapping, pc);
+}
+
+// ---- Counts
+
+#define WICK_NO_STACK 0
+#define WICK_LOST_STACK 1  // The ring had no room for it.
+
+struct wick_count_key {
+  __u64 kernel_stack;
+  __u64 user_stack;
+  __u32 pid;
+  __u32 tid;
+  __u32 second;   // Unix time.
+  __u32 program;  // A file id.
+  char comm[WICK_NAME_SIZE];
+  char thread[WICK_NAME_SIZE];
+  __u8 if_name_matches;  // The kernel side has no verdict on `comm` yet, so the daemon decides.
+  __u8 padding[7];
+};
+
+struct wick_count {
+  __u64 samples;
+  __u64 nanoseconds;
+};
+
+// ---- Records in the ring
+
+enum wick_record_type {
+  WICK_RECORD_FILE,
+  WICK_RECORD_STACK,
+  WICK_RECORD_PAGE,
+  WICK_RECORD_MAPPINGS,
+  WICK_RECORD_COUNT
+};
+
+#define WICK_PATH_SIZE 1024
+#define WICK_COMPONENT_SIZE 256
+
+// A file met for the first time. It precedes every record that uses its id.
+struct wick_file_record {
+  __u32 type;
+  __u32 id;
+  struct wick_file_key key;
+  __u64 start;  // Where thread `tid` has it mapped; 0 and 0 for the thread's program.
+  __u64 end;
+  __u32 tid;
+  __u32 uid;
+  __u32 gid;
+  __u16 path_size;
+  __u8 path_is_whole;
+  char path[WICK_PATH_SIZE + WICK_COMPONENT_SIZE];  // Components, the last one first, each ending in a 0.
+};
+
+// A stack met for the first time in this epoch. The record ends after `depth` frames, the leaf first.
+struct wick_stack_record {
+  __u32 type;
+  __u32 epoch;
+  __u64 id;
+  __u32 depth;
+  __u32
+      end;  // WICK_END_NOT_YET: the daemon finishes it from the pages and mappings that were sent before it.
+  __u64 frames[WICK_MAX_FRAMES];
+};
+
+#define WICK_MAX_COPIED_PAGES 64
+
+struct wick_page_record {
+  __u32 type;
+  __u32 number;  // Counted from wick_mappings_record.first_page.
+  __u64 stack;
+  __u8 bytes[WICK_PAGE_SIZE];
+};
+
+#define WICK_MAX_COPIED_MAPPINGS 512
+
+// Where a walk stopped, and the process's code at that moment. The record ends after `count` mappings.
+struct wick_mappings_record {
+  __u32 type;
+  __u32 count;
+  __u64 stack;
+  __u64 first_page;
+  struct wick_walk walk;
+  struct wick_mapping mappings[WICK_MAX_COPIED_MAPPINGS];
+};
+
+// A count for which the map had no room.
+struct wick_count_record {
+  __u32 type;
+  struct wick_count_key key;
+  struct wick_count count;
+};
+
+// ---- Memory that both sides have mapped
+
+// Programs that can interrupt one another. Each has its own scratch space on each CPU.
+enum wick_context { WICK_IN_TIMER, WICK_CONTEXTS };
+
+enum wick_loss {
+  WICK_LOST_TIMER_SKIPPED,  // Samples: the kernel did not run the program when the timer was due.
+  WICK_LOST_COUNTS_FULL,    // Samples: neither the map nor the ring had room.
+  WICK_LOST_TARGETS_FULL,   // Processes: descendants that could not be followed.
+  WICK_LOSSES,
+};
+
+struct wick_cpu {
+  __u64 visits[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
+  __u64 nanoseconds[WICK_CONTEXTS];
+  __u64 lost[WICK_LOSSES];
+  __u64 last_tick;
+  __u64 stack_copies;
+} __attribute__((aligned(64)));
+
+enum wick_target_kind { WICK_TARGET_PIDS = 1, WICK_TARGET_CGROUPS = 2, WICK_TARGET_COMMS = 4 };
+
+struct wick_control {
+  // epoch << 1 | which of the two count maps to write. Stack ids hold for one epoch, so that the daemon can
+  // forget them. One word, so that a program sees both change together.
+  __u32 turn;
+  __u32 targets;            // Of wick_target_kind; 0 is the whole host.
+  __u64 period;             // Of the timer, in nanoseconds.
+  __s64 wall_clock_offset;  // CLOCK_REALTIME - CLOCK_MONOTONIC.
+};
+
+struct wick_name {
+  char text[WICK_NAME_SIZE];
+};

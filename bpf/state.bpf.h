@@ -1,0 +1,134 @@
+// What all programs share: the control word, the ring, each CPU's statistics and each context's scratch
+// space.
+//
+// Two habits keep the verifier's work small, and the same from Linux 6.1 on. Loop state lives in the scratch
+// space, whose contents it does not track. Large steps are global functions, which it checks once each; they
+// take the scratch space, and kernel pointers as plain numbers. Calls may nest only eight deep.
+#pragma once
+
+#include "bpf/kernel_types.h"
+#include "bpf/registers.bpf.h"
+#include "bpf/shared.h"
+
+#define RECENT_MAPPINGS 8
+
+// The VMA or the gap that holds an address.
+struct vma_range {
+  __u64 vma;
+  __u64 first;
+  __u64 last;
+};
+
+struct code_mapping {
+  struct wick_mapping range;
+  struct wick_file file;
+};
+
+struct path_cursor {
+  __u64 dentry;
+  __u64 mount;
+};
+
+struct scratch {
+  __u32 turn;
+  __u32 context;
+  __u64 task;  // Whose stack is taken.
+  __u64 mm;
+  __u64 hash;
+  struct wick_count_key key;
+  struct wick_count count;
+  struct saved_registers saved;
+  struct wick_walk walk;
+
+  struct code_mapping mapping;  // The last one found.
+  __u64 recent_count;
+  struct code_mapping recent[RECENT_MAPPINGS];  // Of this walk only, so never stale.
+  struct vma_range range;
+  __u64 pivots[15];
+  struct wick_file_key file_key;
+  struct wick_stack_record stack;
+
+  struct path_cursor path;
+  struct wick_file_record file;
+  __u64 copy_cursor;
+  __u64 copy_serial;
+  struct wick_mappings_record copy;
+};
+
+volatile struct wick_control control;
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct wick_cpu);
+} cpus SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, WICK_CONTEXTS);
+  __type(key, __u32);
+  __type(value, struct scratch);
+} scratches SEC(".maps");
+
+// The same scratch space. Linux 6.1 takes map keys and values from map memory, but not from an argument.
+static __always_inline struct scratch* as_map_memory(const struct scratch* s) {
+  if (!s) return NULL;
+  const __u32 context = s->context;
+  return bpf_map_lookup_elem(&scratches, &context);
+}
+
+static __always_inline struct wick_cpu* this_cpu(void) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline void count_loss(enum wick_loss loss, __u64 amount) {
+  struct wick_cpu* cpu = this_cpu();
+  if (cpu) __sync_fetch_and_add(&cpu->lost[loss], amount);
+}
+
+// Between these two a program may write counts and stacks. The daemon changes the turn and then waits for
+// every visit that is under way; the atomic add orders the start of the visit before the read of the turn.
+static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wick_context context) {
+  const __u32 key = context;
+  struct scratch* s = bpf_map_lookup_elem(&scratches, &key);
+  if (!s) return NULL;
+  __sync_fetch_and_add(&cpu->visits[context], 1);
+  s->turn = control.turn;
+  s->context = context;
+  return s;
+}
+
+static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
+  cpu->nanoseconds[context] += bpf_ktime_get_ns() - began;
+  __sync_fetch_and_add(&cpu->visits[context], 1);
+}
+
+static __always_inline bool ring_is_fuller_than(__u32 quarters) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 4 >
+         bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) * quarters;
+}
+
+// The daemon reads the ring once a second anyway. Waking it costs more than a sample does.
+static __always_inline __u64 wake_if_filling(void) {
+  return ring_is_fuller_than(1) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+// What bpf_loop passes to its callbacks.
+struct loop {
+  struct scratch* s;
+};
+enum { LOOP_CONTINUE, LOOP_BREAK };
+
+// `index`, or else `limit - 1`, in a form that the compiler cannot separate from its bounds check.
+static __always_inline __u64 below(__u64 index, const __u64 limit) {
+  barrier_var(index);
+  if (index >= limit) index = limit - 1;
+  barrier_var(index);
+  return index;
+}

@@ -1,0 +1,121 @@
+// Who a task is, and whether it is a target.
+#pragma once
+
+#include "bpf/state.bpf.h"
+
+#define MAX_PID_NAMESPACE_LEVELS 33
+#define MAX_CGROUP_DEPTH 32
+#define MAX_ANCESTORS 128
+
+// The inode of the daemon's pid namespace, or 0 if that is the host's.
+const volatile __u32 pid_namespace;
+
+struct pid_set {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 32768);
+  __type(key, __u32);
+  __type(value, __u8);
+};
+struct pid_set named_pids SEC(".maps");   // As configured, so in the daemon's namespace.
+struct pid_set target_pids SEC(".maps");  // Those and their living descendants, by the host's numbers.
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 1024);
+  __type(key, __u64);
+  __type(value, __u8);
+} target_cgroups SEC(".maps");
+
+// Whether a process name matches a glob. The daemon gives the verdict when it first sees the name.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 4096);
+  __type(key, struct wick_name);
+  __type(value, __u8);
+} target_comms SEC(".maps");
+
+// The number of a struct pid in the daemon's namespace, or 0 if it has none there.
+__noinline __u32 number_in_namespace(__u64 address) {
+  struct pid* pid = (struct pid*)address;
+  const __u64 deepest = below(BPF_CORE_READ(pid, level), MAX_PID_NAMESPACE_LEVELS);
+  for (__u64 level = 0; level <= deepest; level++) {
+    struct upid* upid = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
+    if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace) return BPF_CORE_READ(upid, nr);
+  }
+  return 0;
+}
+
+static __always_inline __u32 tid_of(struct task_struct* task) {
+  return pid_namespace ? number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid)) : task->pid;
+}
+
+static __always_inline __u32 pid_of(struct task_struct* task) {
+  return pid_namespace ? number_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid))
+                       : BPF_CORE_READ(task, tgid);
+}
+
+// Older kernels leave the tail of an earlier name behind the 0, which would split equal keys.
+static __always_inline void read_name(char* name, struct task_struct* task) {
+  __builtin_memset(name, 0, WICK_NAME_SIZE);
+  bpf_probe_read_kernel_str(name, WICK_NAME_SIZE, task->comm);
+}
+
+__noinline int is_in_target_cgroup(__u64 address) {
+  struct cgroup* cgroup = (struct cgroup*)address;
+  for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+    const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+    if (bpf_map_lookup_elem(&target_cgroups, &id)) return 1;
+    cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+  }
+  return 0;
+}
+
+enum verdict { NOT_TARGET, TARGET, TARGET_IF_NAME_MATCHES };
+
+static __always_inline enum verdict judge(struct task_struct* task) {
+  if (pid_of(task) == 0) return NOT_TARGET;  // The idle task, or one outside the daemon's pid namespace.
+  const __u32 pid = task->tgid;
+  const __u32 targets = control.targets;
+  if (targets == 0) return TARGET;
+  if ((targets & WICK_TARGET_PIDS) && bpf_map_lookup_elem(&target_pids, &pid)) return TARGET;
+  if ((targets & WICK_TARGET_CGROUPS) && is_in_target_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp))) {
+    return TARGET;
+  }
+  if (!(targets & WICK_TARGET_COMMS)) return NOT_TARGET;
+  struct wick_name name;
+  read_name(name.text, task->group_leader);
+  const __u8* matches = bpf_map_lookup_elem(&target_comms, &name);
+  if (!matches) return TARGET_IF_NAME_MATCHES;
+  return *matches ? TARGET : NOT_TARGET;
+}
+
+static __always_inline void add_target_process(struct task_struct* task) {
+  const __u32 pid = task->tgid;
+  const __u8 yes = 1;
+  if (bpf_map_update_elem(&target_pids, &pid, &yes, BPF_ANY)) count_loss(WICK_LOST_TARGETS_FULL, 1);
+}
+
+static __always_inline void follow_child(struct task_struct* parent, struct task_struct* child) {
+  const __u32 pid = parent->tgid;
+  if (child->pid == child->tgid && bpf_map_lookup_elem(&target_pids, &pid)) add_target_process(child);
+}
+
+static __always_inline void forget_process(struct task_struct* task) {
+  const __u32 pid = task->tgid;
+  if (task->pid == task->tgid && bpf_map_lookup_elem(&target_pids, &pid))
+    bpf_map_delete_elem(&target_pids, &pid);
+}
+
+__noinline int descends_from_named_pid(__u64 address) {
+  struct task_struct* task = (struct task_struct*)address;
+  for (int generation = 0; generation < MAX_ANCESTORS; generation++) {
+    const __u32 pid = pid_of(task);
+    if (pid == 0) return 0;
+    if (bpf_map_lookup_elem(&named_pids, &pid)) return 1;
+    task = BPF_CORE_READ(task, real_parent);
+  }
+  return 0;
+}

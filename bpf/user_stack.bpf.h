@@ -1,0 +1,113 @@
+// Walks the running thread's user stack with the unwind tables in the pool.
+#pragma once
+
+#include "bpf/stack_copy.bpf.h"
+
+// All unwind tables. The daemon writes them through a memory mapping. The first line stays zero, so an empty
+// wick_table finds WICK_RULE_NONE.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct wick_pool_line);
+} tables SEC(".maps");
+
+static __always_inline const struct wick_pool_line* pool_line(__u32 position) {
+  const __u32 line = position / WICK_POOL_LINE_WORDS;
+  return bpf_map_lookup_elem(&tables, &line);
+}
+
+static __always_inline const __u32* wick_pool_at(const struct wick_pool* pool, __u32 position) {
+  (void)pool;
+  const struct wick_pool_line* line = pool_line(position);
+  return line ? &line->words[position % WICK_POOL_LINE_WORDS] : NULL;
+}
+
+static __always_inline int wick_read_stack(const struct wick_stack_memory* memory, __u64 address,
+                                           __u64* value) {
+  (void)memory;
+  return bpf_probe_read_user(value, sizeof(*value), (void*)address) == 0;
+}
+
+static __always_inline bool holds(const struct code_mapping* mapping, __u64 pc) {
+  return pc >= mapping->range.start && pc < mapping->range.end;
+}
+
+// Makes s->mapping the one that holds the walk's pc. Returns whether there is one.
+__noinline int enter_mapping(struct scratch* s) {
+  if (!s) return 0;
+  const __u64 count = below(s->recent_count, RECENT_MAPPINGS + 1);
+  for (__u64 i = 0; i < count; i++) {
+    if (!holds(&s->recent[i], s->walk.pc)) continue;
+    s->mapping = s->recent[i];
+    return 1;
+  }
+  if (!find_code_mapping(s, s->walk.pc)) return 0;
+  s->recent[s->recent_count++ % RECENT_MAPPINGS] = s->mapping;
+  return 1;
+}
+
+__noinline __u32 find_rule(struct scratch* s) {
+  if (!s) return 0;
+  return wick_find_rule(NULL, &s->mapping.file.table, wick_file_offset(&s->mapping.range, s->walk.pc));
+}
+
+// Records the walk's frame and moves to its caller. Returns a wick_end.
+__noinline int take_frame(struct scratch* s) {
+  if (!s) return WICK_END_NO_MAPPING;
+  if (!holds(&s->mapping, s->walk.pc) && !enter_mapping(s)) return WICK_END_NO_MAPPING;
+  const __u64 frame = wick_frame(&s->mapping.range, s->walk.pc);
+  s->stack.frames[below(s->stack.depth++, WICK_MAX_FRAMES)] = frame;
+  s->hash = mix(s->hash, frame);
+
+  if (is_32_bit(&s->saved)) return WICK_END_32_BIT;
+  if (s->mapping.file.state == WICK_TABLE_MISSING) return WICK_END_NO_TABLE;
+  const __u32 position = find_rule(s);
+  const struct wick_pool_line* line = pool_line(position);
+  if (!line || s->mapping.file.state == WICK_TABLE_FAILED) return WICK_END_TABLE_FAILED;
+  const __u32 word = position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS);
+  return wick_step(&s->walk, NULL, (const struct wick_rule*)&line->words[word]);
+}
+
+static long take_next_frame(__u64 depth, struct loop* loop) {
+  (void)depth;
+  const int end = take_frame(loop->s);
+  loop->s->stack.end = end;
+  return end == WICK_END_NOT_YET ? LOOP_CONTINUE : LOOP_BREAK;
+}
+
+// Sets s->key.user_stack from the registers in s->saved.
+__noinline int walk_user_stack(struct scratch* s) {
+  if (!s) return 0;
+  begin_stack(s);
+  begin_walk(&s->walk, &s->saved);
+  s->mapping.range.end = 0;
+  s->recent_count = 0;
+  struct loop loop = {s};
+  bpf_loop(WICK_MAX_FRAMES, take_next_frame, &loop, 0);
+
+  if (s->stack.end == WICK_END_NOT_YET) s->stack.end = WICK_END_TOO_DEEP;
+  if (s->stack.end == WICK_END_NO_TABLE) {
+    s->stack.end = WICK_END_NOT_YET;
+    if (send_stack_copy(s)) {
+      s->key.user_stack = s->stack.id;
+      return 0;
+    }
+    s->stack.end = WICK_END_NO_TABLE;
+  }
+  s->key.user_stack = hand_over_stack(s);
+  return 0;
+}
+
+// Kernel threads have no user stack. Nor has a thread in exec, whose registers and memory belong to different
+// programs, or one whose exit has dropped its memory.
+static __always_inline bool has_user_stack(struct task_struct* task) {
+  return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)) &&
+         !BPF_CORE_READ_BITFIELD(task, in_execve);
+}
+
+static __always_inline void take_user_stack(struct scratch* s, struct task_struct* task) {
+  if (!has_user_stack(task)) return;
+  bpf_probe_read_kernel(&s->saved, sizeof(s->saved), (void*)bpf_task_pt_regs(task));
+  walk_user_stack(s);
+}

@@ -1,0 +1,37 @@
+// A command that has its pid but has not started, so that it can be made a target before its first
+// instruction.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace wick {
+
+class HeldCommand {
+ public:
+  // The command gets the signal mask and the limits of this moment. If it is never released, it never runs.
+  static Result<HeldCommand> fork(const std::vector<std::string>& command);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Fails if the program cannot be run.
+  Result<> release();
+
+  // The exit status as a shell gives it.
+  [[nodiscard]] int wait() const;
+
+ private:
+  HeldCommand(pid_t pid, Fd channel, std::string name)
+      : pid_(pid), channel_(std::move(channel)), name_(std::move(name)) {}
+
+  pid_t pid_;
+  Fd channel_;
+  std::string name_;
+};
+
+}  // namespace wick

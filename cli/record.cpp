@@ -1,0 +1,138 @@
+#include "cli/record.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <map>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/held_command.h"
+#include "cli/output.h"
+#include "daemon/kernel/host.h"
+#include "daemon/recorder/log.h"
+#include "daemon/recorder/recorder.h"
+#include "profile/pprof.h"
+
+namespace wick {
+namespace {
+
+// Before the recording, which could not be made again.
+Result<> check_output(const std::filesystem::path& path) {
+  const std::string action = "cannot write " + printable(path.string());
+  const std::string fix = "name another file with -o";
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return fail_errno(action, fix, EISDIR);
+  if (path == "-" || std::filesystem::is_other(path, ignored)) return {};
+  if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) return fail_errno(action, fix);
+  return {};
+}
+
+std::vector<std::string> command_of(const RecordOptions& options) {
+  if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty()) return options.command;
+  const char* shell = std::getenv("SHELL");
+  print_error({"recording a new shell until you leave it"});
+  return {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
+}
+
+// Stops the loop when the last of some processes has exited.
+class ExitWatch {
+ public:
+  explicit ExitWatch(EventLoop& loop) : loop_(loop) {}
+
+  Result<> add(pid_t pid) {
+    Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+    if (!process) return fail_errno(fmt::format("cannot record process {}", pid), "give a pid that `ps -e` lists");
+    const int fd = process.get();
+    processes_[fd] = std::move(process);
+    return loop_.watch(fd, EPOLLIN, [this, fd](uint32_t) {
+      loop_.unwatch(fd);
+      processes_.erase(fd);
+      if (processes_.empty()) loop_.stop();
+    });
+  }
+
+  [[nodiscard]] bool all_exited() const { return processes_.empty(); }
+
+ private:
+  EventLoop& loop_;
+  std::map<int, Fd> processes_;
+};
+
+std::string summary(const std::string& path, size_t bytes, const Statistics& statistics) {
+  uint64_t broken = 0;
+  for (const auto& [reason, samples] : statistics.broken) broken += samples;
+  std::string text = fmt::format("wrote {} ({}): {} samples", printable(path), format_size(bytes), statistics.samples);
+  if (statistics.samples > 0) {
+    const uint64_t permille = (statistics.samples - broken) * 1000 / statistics.samples;
+    text += fmt::format(", {}.{}% with whole stacks", permille / 10, permille % 10);
+  }
+  for (const auto& [cause, amount] : statistics.lost) {
+    if (amount > 0) text += fmt::format(", {} lost ({})", amount, cause);
+  }
+  return text;
+}
+
+Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path) {
+  recorder.stop_sampling();
+  std::optional<std::string> bytes;
+  recorder.with_window([&](const Window& window) {
+    loop.post([&, encoded = encode_pprof(window.profile())] {
+      bytes = encoded;
+      loop.stop();
+    });
+  });
+  while (!bytes) loop.run();
+  WICK_CHECK(write_output(path, *bytes));
+  print_error({summary(path, bytes->size(), recorder.statistics())});
+  return {};
+}
+
+}  // namespace
+
+Result<int> run_record(const RecordOptions& options) {
+  WICK_CHECK(check_host());
+  WICK_CHECK(check_output(options.output));
+  log_to_standard_error("wick: %v");
+
+  Config config = options.config;
+  std::optional<HeldCommand> command;
+  if (const std::vector<std::string> words = command_of(options); !words.empty()) {
+    command = WICK_TRY(HeldCommand::fork(words));
+    config.targets.pids = {command->pid()};
+  }
+  const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
+  ExitWatch exits(*loop);
+  for (const pid_t pid : config.targets.pids) WICK_CHECK(exits.add(pid));
+  if (options.whole_host) config.targets = {};
+
+  const auto on_signal = [&](const signalfd_siginfo& signal) {
+    if (!command) {
+      loop->stop();
+    } else if (signal.ssi_code != SI_KERNEL) {  // What a terminal sends has reached the command already.
+      ::kill(command->pid(), static_cast<int>(signal.ssi_signo));
+    }
+  };
+  const Fd signals = WICK_TRY(watch_signals(*loop, {SIGINT, SIGQUIT, SIGTERM, SIGHUP}, on_signal));
+  std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(*loop, config));
+  if (command) {
+    WICK_CHECK(command->release());
+  } else {
+    print_error({options.duration ? "recording for " + format_duration(*options.duration) : "recording; Ctrl-C ends it"});
+  }
+  if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
+  loop->run();
+
+  const Result<> saved = save(*loop, *recorder, options.output);
+  recorder.reset();
+  while (command && !exits.all_exited()) loop->run();  // A command may outlast the recording.
+  const int status = command ? command->wait() : 0;
+  return saved.map([status] { return status; });
+}
+
+}  // namespace wick

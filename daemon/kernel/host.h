@@ -1,0 +1,25 @@
+// What Wick needs from the machine, and how to describe the machine in a profile.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace wick {
+
+// Privilege, BTF and the kernel's version: the first that is missing, with its fix.
+Result<> check_host();
+
+// `release` and `version` as uname gives them.
+Result<> check_kernel_version(std::string_view release, std::string_view version);
+
+struct HostDescription {
+  std::string name;
+  std::string kernel;
+  std::string cpu_model;
+};
+
+HostDescription describe_host();
+
+}  // namespace wick

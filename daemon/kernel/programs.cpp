@@ -1,0 +1,131 @@
+#include "daemon/kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <spdlog/spdlog.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdio>
+#include <fstream>
+
+#include "bpf/skeleton.h"
+
+namespace wick {
+namespace {
+
+// Six million rows. libc takes 0.1 MiB of it, and LLVM 4 MiB.
+constexpr size_t kTablePoolBytes = size_t{24} << 20;
+
+int log_from_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG || !spdlog::should_log(spdlog::level::debug)) return 0;
+  return std::vfprintf(stderr, format, arguments);
+}
+
+uint32_t own_pid_namespace() {
+  constexpr ino_t kHostNamespace = 0xeffffffc;
+  struct stat status{};
+  return ::stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kHostNamespace ? 0 : status.st_ino;
+}
+
+void size_maps(sampler_bpf& skeleton, uint32_t cpus) {
+  // Counts that do not fit go through the ring, so these sizes decide cost and not correctness.
+  const uint32_t counts = std::clamp(cpus * 512, 4096U, 65536U);
+  const uint32_t ring = std::bit_ceil(std::clamp(cpus << 18, 8U << 20, 32U << 20));
+  bpf_map__set_max_entries(skeleton.maps.cpus, cpus);
+  bpf_map__set_max_entries(skeleton.maps.ring, ring);
+  bpf_map__set_max_entries(skeleton.maps.even_counts, counts);
+  bpf_map__set_max_entries(skeleton.maps.odd_counts, counts);
+  bpf_map__set_max_entries(skeleton.maps.files, kMaxFiles);
+  bpf_map__set_max_entries(skeleton.maps.tables, kTablePoolBytes / sizeof(wick_pool_line));
+}
+
+template <typename Element>
+Result<std::span<Element>> map_into_memory(const bpf_map* map) {
+  const size_t bytes = size_t{bpf_map__max_entries(map)} * bpf_map__value_size(map);
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+  if (memory == MAP_FAILED) return fail_errno(std::string("cannot map the BPF array ") + bpf_map__name(map));
+  return std::span(static_cast<Element*>(memory), bytes / sizeof(Element));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Programs>> Programs::load() {
+  libbpf_set_print(log_from_libbpf);
+  std::unique_ptr<Programs> programs(new Programs);
+  sampler_bpf* skeleton = programs->skeleton_ = sampler_bpf::open();
+  if (skeleton == nullptr) return fail_errno("cannot open the BPF programs");
+  const int cpus = libbpf_num_possible_cpus();
+  if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
+  size_maps(*skeleton, cpus);
+  skeleton->rodata->pid_namespace = own_pid_namespace();
+
+  if (const int error = sampler_bpf::load(skeleton); error != 0) {
+    return fail_errno("the kernel refused the BPF programs",
+                      error == -EPERM
+                          ? "run as the host's root: a container needs --privileged, and kernel "
+                            "lockdown must not be set to confidentiality"
+                          : "run again with SPDLOG_LEVEL=debug to see why, and report that output",
+                      -error);
+  }
+  programs->cpus_ = WICK_TRY(map_into_memory<wick_cpu>(skeleton->maps.cpus));
+  programs->table_pool_ = WICK_TRY(map_into_memory<uint32_t>(skeleton->maps.tables));
+  return programs;
+}
+
+Programs::~Programs() {
+  if (!cpus_.empty()) ::munmap(cpus_.data(), cpus_.size_bytes());
+  if (!table_pool_.empty()) ::munmap(table_pool_.data(), table_pool_.size_bytes());
+  sampler_bpf::destroy(skeleton_);
+}
+
+wick_control& Programs::control() const { return skeleton_->bss->control; }
+
+void Programs::wait_for_visits() const {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (wick_cpu& cpu : cpus_) {
+    for (__u64& counter : cpu.visits) {
+      const std::atomic_ref visits(counter);
+      const __u64 seen = visits.load();
+      while (seen % 2 == 1 && visits.load() == seen) sched_yield();
+    }
+  }
+}
+
+size_t Programs::memory_bytes() const {
+  size_t total = 0;
+  bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, skeleton_->obj) {
+    std::ifstream info("/proc/self/fdinfo/" + std::to_string(bpf_map__fd(map)));
+    std::string word;
+    while (info >> word && word != "memlock:") {
+    }
+    size_t bytes = 0;
+    info >> bytes;
+    // Linux 6.1 reports nothing for a ring.
+    total += bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : bytes;
+  }
+  return total;
+}
+
+Result<Fd> attach(const bpf_program* program) {
+  bpf_link* link = bpf_program__attach(program);
+  if (link == nullptr)
+    return fail_errno(std::string("cannot attach to ") + bpf_program__section_name(program));
+  Fd fd(bpf_link__fd(link));
+  bpf_link__disconnect(link);
+  bpf_link__destroy(link);
+  return fd;
+}
+
+Result<std::string> iterate(const bpf_program* program) {
+  const Fd link = WICK_TRY(attach(program));
+  const Fd output(bpf_iter_create(link.get()));
+  if (!output) return fail_errno("cannot iterate over the tasks");
+  return read_all(output.get(), SIZE_MAX);
+}
+
+}  // namespace wick

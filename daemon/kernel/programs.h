@@ -1,0 +1,56 @@
+// The BPF programs and their maps, loaded and sized for this host. Attaching is for the classes that use
+// them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+#include "bpf/shared.h"
+
+struct bpf_map;
+struct bpf_program;
+struct sampler_bpf;
+
+namespace wick {
+
+inline constexpr uint32_t kMaxFiles = 8192;
+
+class Programs {
+ public:
+  static Result<std::unique_ptr<Programs>> load();
+  Programs(const Programs&) = delete;
+  Programs& operator=(const Programs&) = delete;
+  ~Programs();
+
+  // Its definition is in bpf/skeleton.h.
+  [[nodiscard]] sampler_bpf& skeleton() const { return *skeleton_; }
+
+  [[nodiscard]] wick_control& control() const;
+  [[nodiscard]] std::span<const wick_cpu> cpus() const { return cpus_; }
+  [[nodiscard]] std::span<uint32_t> table_pool() const { return table_pool_; }
+
+  // Returns once every program that was running at the call has left. It takes microseconds.
+  void wait_for_visits() const;
+
+  [[nodiscard]] size_t memory_bytes() const;
+
+ private:
+  Programs() = default;
+
+  sampler_bpf* skeleton_ = nullptr;
+  std::span<wick_cpu> cpus_;
+  std::span<uint32_t> table_pool_;
+};
+
+// Attaches a program to the hook that its section names, for as long as the result is open.
+Result<Fd> attach(const bpf_program* program);
+
+// Runs an iterator program over all its objects, and returns what it wrote.
+Result<std::string> iterate(const bpf_program* program);
+
+}  // namespace wick

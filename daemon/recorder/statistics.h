@@ -1,0 +1,25 @@
+// What a Recorder has done and cost since it started.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace wick {
+
+struct Statistics {
+  uint64_t samples = 0;
+  std::map<std::string, uint64_t> lost;    // By cause.
+  std::map<std::string, uint64_t> broken;  // Samples whose stack did not reach its root, by reason.
+  uint64_t stack_copies = 0;               // Walks that the daemon had to finish.
+  size_t files = 0;
+  uint64_t worker_restarts = 0;
+  std::chrono::nanoseconds daemon_time{};  // The workers' included.
+  std::chrono::nanoseconds bpf_time{};
+  size_t daemon_bytes = 0;  // The workers' included.
+  size_t bpf_bytes = 0;
+  std::map<std::string, std::string> features;
+};
+
+}  // namespace wick

@@ -1,0 +1,17 @@
+// The JSON of the control socket's replies. docs/control-socket.md describes it, and users' scripts read it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+
+#include "daemon/config/config.h"
+#include "daemon/recorder/statistics.h"
+#include "profile/stored_profile.h"
+
+namespace wick {
+
+nlohmann::json status_fields(const Config& config, WallTime started, const Statistics& statistics);
+nlohmann::json profile_fields(const StoredProfile& profile);
+nlohmann::json list_fields(std::span<const StoredProfile> profiles);
+
+}  // namespace wick

@@ -1,0 +1,50 @@
+// wickd: a Recorder whose windows rotate into the store, and the requests of the control socket.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "daemon/config/config.h"
+#include "daemon/control/server.h"
+#include "daemon/recorder/recorder.h"
+#include "profile/store.h"
+
+namespace wick {
+
+// Reads `file`, or without one the default file if that exists.
+Result<Config> load_daemon_config(const std::optional<std::string>& file);
+
+class Service {
+ public:
+  // Runs until SIGTERM or SIGINT, and then stores the open window.
+  static Result<> run(const std::optional<std::string>& config_file);
+
+ private:
+  using Rotated = std::function<void(Result<StoredProfile>)>;
+
+  Service(EventLoop& loop, std::optional<std::string> config_file, Config config, Store store);
+  Result<> start();
+  void add_requests();
+  void schedule_rotation();
+  void rotate(Rotated done);
+  Result<StoredProfile> store_window(Window& window, const StorageConfig& storage);
+  void query(WallTime since, WallTime until, const ControlServer::Respond& respond);
+  Result<> reload();
+  void stop();
+
+  EventLoop& loop_;
+  std::optional<std::string> config_file_;
+  Config config_;
+  Store store_;
+  WallTime started_ = std::chrono::system_clock::now();
+  EventLoop::TimerId next_rotation_;
+  bool stopping_ = false;
+  Result<> outcome_;
+  std::string storage_state_ = "on";
+  std::unique_ptr<ControlServer> server_;
+  std::unique_ptr<Recorder> recorder_;  // Last, because its thread uses the store.
+};
+
+}  // namespace wick

@@ -1,0 +1,107 @@
+#include "daemon/stacks/collector.h"
+
+#include <sys/epoll.h>
+
+#include "daemon/kernel/programs.h"
+#include "daemon/kernel/target_filter.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
+constexpr auto kEpochLength = 30s;
+constexpr size_t kEpochBytes = size_t{16} << 20;
+
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full"};
+
+bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
+
+}  // namespace
+
+Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets)
+    : loop_(loop), programs_(programs), targets_(targets), files_(loop, programs, [this] {
+        stacks_.resume_walks();
+        pass_on_finished_drains();
+      }) {}
+
+Collector::~Collector() {
+  if (feed_) loop_.unwatch(feed_->fd());
+}
+
+Result<std::unique_ptr<Collector>> Collector::start(EventLoop& loop, const Programs& programs,
+                                                    TargetFilter& targets) {
+  std::unique_ptr<Collector> collector(new Collector(loop, programs, targets));
+  Collector* self = collector.get();
+  self->files_.add(WICK_TRY(MappedFile::vdso()));
+  self->files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
+  self->feed_ = WICK_TRY(
+      Feed::open(programs, [self](wick_record_type type, const void* record) { self->read(type, record); }));
+  WICK_CHECK(
+      loop.watch(self->feed_->fd(), EPOLLIN | EPOLLET, [self](uint32_t) { self->feed_->read_ring(); }));
+  return collector;
+}
+
+void Collector::read(wick_record_type type, const void* record) {
+  if (type == WICK_RECORD_STACK) {
+    stacks_.add(*static_cast<const wick_stack_record*>(record));
+  } else if (type == WICK_RECORD_PAGE) {
+    stacks_.add(*static_cast<const wick_page_record*>(record));
+  } else if (type == WICK_RECORD_MAPPINGS) {
+    stacks_.add(*static_cast<const wick_mappings_record*>(record));
+  } else if (type == WICK_RECORD_FILE) {
+    files_.add(MappedFile::open(*static_cast<const wick_file_record*>(record)));
+  }
+}
+
+void Collector::drain(std::function<void(Drain)> done) {
+  const auto now = EventLoop::Clock::now();
+  const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > kEpochBytes;
+  if (new_epoch) epoch_began_ = now;
+
+  Drain drain{.time = std::chrono::system_clock::now()};
+  for (const wick_count_record& record : feed_->drain(new_epoch)) {
+    if (targets_.admits(record.key)) drain.counts.push_back(look_up(record));
+  }
+  drain.lost = new_losses();
+  held_.push_back({std::move(drain), std::move(done)});
+
+  stacks_.resume_walks();
+  stacks_.forget_other_epochs(feed_->epoch());
+  files_.forget_unused();
+  pass_on_finished_drains();
+}
+
+Count Collector::look_up(const wick_count_record& record) {
+  Count count{record.key, record.count, stacks_.find(record.key.kernel_stack),
+              stacks_.find(record.key.user_stack), files_.use(record.key.program)};
+  if (count.user) {
+    for (const auto& file : count.user->files) files_.use(file->id());
+  }
+  return count;
+}
+
+Losses Collector::new_losses() {
+  Losses losses;
+  for (size_t cause = 0; cause < WICK_LOSSES; ++cause) {
+    uint64_t total = 0;
+    for (const wick_cpu& cpu : programs_.cpus()) total += cpu.lost[cause];
+    losses[kLossNames[cause]] = total - std::exchange(losses_seen_[cause], total);
+  }
+  return losses;
+}
+
+void Collector::pass_on_finished_drains() {
+  while (!held_.empty()) {
+    HeldDrain& first = held_.front();
+    for (; first.finished < first.drain.counts.size(); ++first.finished) {
+      if (!is_finished(first.drain.counts[first.finished])) return;
+    }
+    HeldDrain finished = std::move(first);
+    held_.pop_front();
+    finished.done(std::move(finished.drain));
+  }
+}
+
+}  // namespace wick

@@ -1,0 +1,56 @@
+// Turns what the kernel side produces into drains. Runs on the loop's thread, and waits for nothing.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "base/event_loop.h"
+#include "daemon/kernel/feed.h"
+#include "daemon/stacks/drain.h"
+#include "daemon/stacks/file_table.h"
+#include "daemon/stacks/stack_table.h"
+
+namespace wick {
+
+class Programs;
+class TargetFilter;
+
+class Collector {
+ public:
+  static Result<std::unique_ptr<Collector>> start(EventLoop& loop, const Programs& programs,
+                                                  TargetFilter& targets);
+  Collector(const Collector&) = delete;
+  Collector& operator=(const Collector&) = delete;
+  ~Collector();
+
+  // Takes all counts up to now. `done` gets them once their stacks are finished; drains keep their order.
+  void drain(std::function<void(Drain)> done);
+
+  [[nodiscard]] const FileTable& files() const { return files_; }
+
+ private:
+  struct HeldDrain {
+    Drain drain;
+    std::function<void(Drain)> done;
+    size_t finished = 0;  // So many counts are known to have finished stacks.
+  };
+
+  Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets);
+  void read(wick_record_type type, const void* record);
+  Count look_up(const wick_count_record& record);
+  Losses new_losses();
+  void pass_on_finished_drains();
+
+  EventLoop& loop_;
+  const Programs& programs_;
+  TargetFilter& targets_;
+  FileTable files_;
+  StackTable stacks_{files_};
+  std::unique_ptr<Feed> feed_;
+  std::deque<HeldDrain> held_;
+  EventLoop::Clock::time_point epoch_began_ = EventLoop::Clock::now();
+  std::array<uint64_t, WICK_LOSSES> losses_seen_{};
+};
+
+}  // namespace wick

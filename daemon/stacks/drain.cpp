@@ -1,0 +1,40 @@
+#include "daemon/stacks/drain.h"
+
+namespace wick {
+namespace {
+
+std::string_view name_of(wick_end end) {
+  switch (end) {
+    case WICK_END_ROOT:
+      return {};
+    case WICK_END_TOO_DEEP:
+      return "too_deep";
+    case WICK_END_NO_MAPPING:
+      return "no_mapping";
+    case WICK_END_NOT_YET:
+    case WICK_END_NO_TABLE:
+      return "table_not_ready";
+    case WICK_END_TABLE_FAILED:
+      return "table_failed";
+    case WICK_END_UNREADABLE_STACK:
+      return "unreadable_stack";
+    case WICK_END_UNSUPPORTED_RULE:
+      return "unsupported_rule";
+    case WICK_END_NO_FRAME_POINTER:
+      return "no_frame_pointer";
+    case WICK_END_32_BIT:
+      return "32_bit";
+    case WICK_END_RING_FULL:
+      return "ring_full";
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+std::string_view Count::why_broken() const {
+  if (kernel && kernel->end != WICK_END_ROOT) return name_of(kernel->end);
+  return user ? name_of(user->end) : std::string_view();
+}
+
+}  // namespace wick

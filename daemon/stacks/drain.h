@@ -1,0 +1,48 @@
+// What one drain of the kernel's counts yields: all that the window needs, with no ids left to look up.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bpf/shared.h"
+
+namespace wick {
+
+class MappedFile;
+
+// Changes only while `end` is WICK_END_NOT_YET, and no drain is passed on before then.
+struct Stack {
+  std::vector<uint64_t> frames;  // The leaf first.
+  std::vector<std::shared_ptr<const MappedFile>> files;
+  wick_end end = WICK_END_NOT_YET;
+};
+
+constexpr uint32_t file_id_of(uint64_t user_frame) {
+  return (user_frame & WICK_FRAME_IN_FILE) != 0 ? user_frame >> 32 & WICK_FILE_ID_MASK : WICK_NO_FILE;
+}
+
+struct Count {
+  wick_count_key key;
+  wick_count value;
+  std::shared_ptr<const Stack> kernel;  // Null where the thread has none.
+  std::shared_ptr<const Stack> user;
+  std::shared_ptr<const MappedFile> program;
+
+  // The value of the `unwind` label: why a stack did not reach its root. Empty for a whole one.
+  [[nodiscard]] std::string_view why_broken() const;
+};
+
+using Losses = std::map<std::string, uint64_t>;
+
+struct Drain {
+  std::chrono::sys_time<std::chrono::nanoseconds> time;
+  std::vector<Count> counts;
+  Losses lost;  // Since the drain before.
+};
+
+}  // namespace wick

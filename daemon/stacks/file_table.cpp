@@ -1,0 +1,150 @@
+#include "daemon/stacks/file_table.h"
+
+#include <bpf/bpf.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "bpf/skeleton.h"
+#include "daemon/kernel/programs.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kIdleLimit = 2min;
+constexpr auto kRetryAfter = 1min;
+// Evicting a table that is in use would only make two files take turns to be compiled.
+constexpr auto kEvictableAfter = 5s;
+constexpr size_t kCrowded = kMaxFiles * 3 / 4;
+
+}  // namespace
+
+FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled)
+    : loop_(loop),
+      programs_(programs),
+      table_settled_(std::move(table_settled)),
+      pool_(programs.table_pool()) {}
+
+FileTable::~FileTable() { worker_.cancel(); }
+
+void FileTable::add(std::shared_ptr<const MappedFile> file) {
+  const uint32_t id = file->id();
+  entries_[id] = {.file = std::move(file), .shared = {.id = id}, .last_used = now_};
+  if (id == WICK_VDSO_FILE) publish(entries_[id]);
+}
+
+std::shared_ptr<const MappedFile> FileTable::use(uint32_t id) {
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return nullptr;
+  found->second.last_used = now_;
+  return found->second.file;
+}
+
+wick_file FileTable::table_of(uint32_t id) {
+  if (id == WICK_NO_FILE) return {.state = WICK_TABLE_READY};
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return {.state = WICK_TABLE_FAILED};
+  Entry& entry = found->second;
+  entry.last_used = now_;
+  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true)) {
+    compiler_.post([this, file = entry.file] {
+      Result<UnwindTable> table = file->code().and_then([this](const CodeFile* code) {
+        Result<UnwindTable> compiled = worker_.unwind_table(*code);
+        worker_.forget(code->id);
+        return compiled;
+      });
+      loop_.post([this, id = file->id(), table = std::move(table)] {
+        install(id, table);
+        table_settled_();
+      });
+    });
+  }
+  return entry.shared;
+}
+
+void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  entry.requested = false;
+  const Result<uint32_t> start =
+      table.and_then([this](const UnwindTable& t) { return make_room_for(t.words); });
+  if (start) {
+    entry.shared.state = WICK_TABLE_READY;
+    entry.shared.table = table->layout;
+    entry.shared.table.start = *start;
+  } else {
+    // Programs that are built, run for a moment and deleted are common, and their stacks say what happened.
+    spdlog::log(entry.file->failed_to_open() ? spdlog::level::debug : spdlog::level::warn,
+                "stacks will stop in {}: {}", printable(entry.file->path()),
+                printable(start.error().message));
+    entry.shared.state = WICK_TABLE_FAILED;
+    entry.retry = now_ + kRetryAfter;
+  }
+  publish(entry);
+}
+
+Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
+  while (true) {
+    if (const std::optional<uint32_t> start = pool_.insert(words)) return *start;
+    Entry* oldest = nullptr;
+    for (auto& [id, entry] : entries_) {
+      if (id == WICK_VDSO_FILE || entry.shared.state != WICK_TABLE_READY) continue;
+      if (oldest == nullptr || entry.last_used < oldest->last_used) oldest = &entry;
+    }
+    if (oldest == nullptr || now_ - oldest->last_used < kEvictableAfter) {
+      return fail("the memory for unwind tables is full of tables in use");
+    }
+    const uint32_t start = oldest->shared.table.start;
+    oldest->shared = {.id = oldest->shared.id, .state = WICK_TABLE_MISSING};
+    publish(*oldest);
+    programs_.wait_for_visits();
+    pool_.erase(start);
+  }
+}
+
+void FileTable::publish(const Entry& entry) const {
+  const sampler_bpf& skeleton = programs_.skeleton();
+  if (entry.shared.id == WICK_VDSO_FILE) {
+    wick_file& vdso = skeleton.bss->vdso;
+    vdso.id = entry.shared.id;
+    vdso.table = entry.shared.table;
+    programs_.wait_for_visits();  // No program may see the state without the table.
+    vdso.state = entry.shared.state;
+  } else if (!entry.retired) {
+    bpf_map_update_elem(bpf_map__fd(skeleton.maps.files), &entry.file->key(), &entry.shared, BPF_EXIST);
+  }
+}
+
+void FileTable::retire(Entry& entry) const {
+  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.file->key());
+  entry.retired = true;
+}
+
+void FileTable::forget_unused() {
+  now_ = Clock::now();
+  absl::erase_if(entries_, [this](const auto& item) {
+    const Entry& entry = item.second;
+    if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);
+    return entry.retired;
+  });
+
+  std::vector<Entry*> kept;
+  for (auto& [id, entry] : entries_) {
+    if (id == WICK_VDSO_FILE) {
+      if (now_ > entry.retry) add(entry.file);
+    } else if (now_ - entry.last_used > kIdleLimit || now_ > entry.retry || entry.file->failed_to_open()) {
+      retire(entry);
+    } else {
+      kept.push_back(&entry);
+    }
+  }
+  if (kept.size() <= kCrowded) return;
+  std::ranges::sort(kept, std::ranges::greater(), &Entry::last_used);
+  for (Entry* entry : std::span(kept).subspan(kCrowded)) retire(*entry);
+}
+
+}  // namespace wick

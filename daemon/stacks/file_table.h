@@ -1,0 +1,74 @@
+// The files that the kernel side knows by id, and their unwind tables. Runs on the loop's thread.
+//
+// A table is compiled when a walk first needs it. A file is forgotten two minutes after its last sample, so
+// that Wick pins no deleted file or mount for long; the kernel side announces it again if it comes back.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/job_thread.h"
+#include "daemon/stacks/mapped_file.h"
+#include "daemon/stacks/table_pool.h"
+#include "daemon/worker/worker.h"
+
+namespace wick {
+
+class Programs;
+
+class FileTable {
+ public:
+  // `table_settled` is called when a requested table has become ready, or has failed.
+  FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled);
+  FileTable(const FileTable&) = delete;
+  FileTable& operator=(const FileTable&) = delete;
+  ~FileTable();
+
+  void add(std::shared_ptr<const MappedFile> file);
+
+  // Null for an unknown id. Counts as a use.
+  std::shared_ptr<const MappedFile> use(uint32_t id);
+
+  // As the kernel side has it. If the table is missing, it is requested.
+  wick_file table_of(uint32_t id);
+  [[nodiscard]] wick_pool pool() const { return pool_.view(); }
+
+  // Call it after each drain.
+  void forget_unused();
+
+  [[nodiscard]] size_t size() const { return entries_.size(); }
+  [[nodiscard]] WorkerUsage worker_usage() const { return worker_.usage(); }
+
+ private:
+  using Clock = EventLoop::Clock;
+
+  struct Entry {
+    std::shared_ptr<const MappedFile> file;
+    wick_file shared{};
+    Clock::time_point last_used;
+    Clock::time_point retry = Clock::time_point::max();  // For a table that failed.
+    bool requested = false;
+    bool retired = false;  // Gone from the kernel's map; counts that name it may still be on their way.
+  };
+
+  void install(uint32_t id, const Result<UnwindTable>& table);
+  Result<uint32_t> make_room_for(std::span<const uint32_t> words);
+  void publish(const Entry& entry) const;
+  void retire(Entry& entry) const;
+
+  EventLoop& loop_;
+  const Programs& programs_;
+  std::function<void()> table_settled_;
+  absl::flat_hash_map<uint32_t, Entry> entries_;
+  TablePool pool_;
+  Clock::time_point now_ = Clock::now();  // As of the last drain.
+  Worker worker_;
+  JobThread compiler_{"wick-tables"};
+};
+
+}  // namespace wick

@@ -1,0 +1,47 @@
+// An executable file that some sampled process has mapped, and finding it on disk.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <string>
+
+#include "base/result.h"
+#include "bpf/shared.h"
+#include "daemon/worker/worker.h"
+
+namespace wick {
+
+// Never changes, so every thread may read it. The descriptor closes with the last reference.
+class MappedFile {
+ public:
+  // Starts to open the file, on a thread of its own: a file system or a wedged process can block that for
+  // ever.
+  static std::shared_ptr<const MappedFile> open(const wick_file_record& record);
+
+  // This process's vDSO, which is the same in all 64-bit processes.
+  static Result<std::shared_ptr<const MappedFile>> vdso();
+
+  MappedFile(uint32_t id, const wick_file_key& key, std::string path,
+             std::shared_future<Result<CodeFile>> code);
+
+  [[nodiscard]] uint32_t id() const { return id_; }
+  [[nodiscard]] const wick_file_key& key() const { return key_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  // Waits for the file to open, until a few seconds after it was met.
+  [[nodiscard]] Result<const CodeFile*> code() const;
+
+  // Does not wait.
+  [[nodiscard]] bool failed_to_open() const;
+
+ private:
+  uint32_t id_;
+  wick_file_key key_;
+  std::string path_;
+  std::shared_future<Result<CodeFile>> code_;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+}  // namespace wick

@@ -1,0 +1,47 @@
+#include "daemon/stacks/stack_copy.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace wick {
+
+void StackCopy::add_page(const wick_page_record& page) {
+  const size_t start = size_t{page.number} * WICK_PAGE_SIZE;
+  bytes_.resize(std::max(bytes_.size(), start + WICK_PAGE_SIZE));
+  std::ranges::copy(page.bytes, &bytes_[start]);
+  present_ |= uint64_t{1} << page.number;
+}
+
+void StackCopy::set_mappings(const wick_mappings_record& record) {
+  walk_ = record.walk;
+  first_page_ = record.first_page;
+  mappings_.assign(record.mappings, record.mappings + record.count);
+  std::ranges::sort(mappings_, {}, &wick_mapping::start);
+}
+
+const wick_mapping* StackCopy::mapping_at(uint64_t pc) const {
+  const auto after = std::ranges::upper_bound(mappings_, pc, {}, &wick_mapping::start);
+  return after != mappings_.begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
+}
+
+wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
+                           const std::function<wick_file(uint32_t id)>& table_of) {
+  const wick_stack_memory memory{first_page_, present_, bytes_.data()};
+  const wick_mapping* mapping = mapping_at(walk_.pc);
+  while (mapping != nullptr) {
+    const wick_file file = table_of(mapping->file);
+    if (file.state == WICK_TABLE_MISSING) return WICK_END_NOT_YET;
+    const __u32* words =
+        wick_pool_at(&pool, wick_find_rule(&pool, &file.table, wick_file_offset(mapping, walk_.pc)));
+    if (file.state == WICK_TABLE_FAILED || words == nullptr) return WICK_END_TABLE_FAILED;
+    wick_rule rule{};
+    std::memcpy(&rule, words, sizeof(rule));
+    if (const wick_end end = wick_step(&walk_, &memory, &rule); end != WICK_END_NOT_YET) return end;
+    if (frames.size() >= WICK_MAX_FRAMES) return WICK_END_TOO_DEEP;
+    mapping = mapping_at(walk_.pc);
+    if (mapping != nullptr) frames.push_back(wick_frame(mapping, walk_.pc));
+  }
+  return WICK_END_NO_MAPPING;
+}
+
+}  // namespace wick

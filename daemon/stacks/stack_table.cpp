@@ -1,0 +1,87 @@
+#include "daemon/stacks/stack_table.h"
+
+#include <algorithm>
+
+#include "daemon/stacks/file_table.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kMaxWait = 10s;
+constexpr size_t kMaxWaitingBytes = size_t{48} << 20;
+
+size_t size_of(const Stack& stack) { return sizeof(Stack) * 2 + stack.frames.size() * sizeof(uint64_t); }
+
+bool is_kernel_address(uint64_t frame) { return frame >> 63 != 0; }
+
+}  // namespace
+
+void StackTable::add(const wick_stack_record& record) {
+  const auto [known, is_new] = known_.try_emplace(record.id);
+  if (!is_new) return;
+  auto stack = std::make_shared<Stack>();
+  stack->frames.assign(record.frames, record.frames + record.depth);
+  known->second = {stack, record.epoch};
+  bytes_ += size_of(*stack);
+  if (record.end != WICK_END_NOT_YET) {
+    finish(*stack, static_cast<wick_end>(record.end));
+    return;
+  }
+
+  Waiting walk{std::move(stack), std::move(arriving_[record.id].copy),
+               std::chrono::steady_clock::now() + kMaxWait};
+  arriving_.erase(record.id);
+  if (resume(walk, waiting_bytes_ < kMaxWaitingBytes)) return;
+  waiting_bytes_ += walk.copy.bytes();
+  waiting_.push_back(std::move(walk));
+}
+
+bool StackTable::resume(Waiting& walk, bool may_wait) {
+  const wick_end end = walk.copy.resume(walk.stack->frames, files_.pool(),
+                                        [this](uint32_t id) { return files_.table_of(id); });
+  if (end == WICK_END_NOT_YET && may_wait) return false;
+  finish(*walk.stack, end == WICK_END_NOT_YET ? WICK_END_NO_TABLE : end);
+  return true;
+}
+
+void StackTable::finish(Stack& stack, wick_end end) {
+  stack.end = end;
+  if (stack.frames.empty() || is_kernel_address(stack.frames[0])) return;
+  for (const uint64_t frame : stack.frames) {
+    const uint32_t id = file_id_of(frame);
+    if (std::ranges::find(stack.files, id, &MappedFile::id) != stack.files.end()) continue;
+    if (auto file = files_.use(id)) stack.files.push_back(std::move(file));
+  }
+  // The ring had no room for a copy. This stack stays short, but later ones need not.
+  if (end == WICK_END_NO_TABLE) files_.table_of(file_id_of(stack.frames.back()));
+}
+
+void StackTable::resume_walks() {
+  const auto now = std::chrono::steady_clock::now();
+  waiting_.remove_if([&](Waiting& walk) {
+    const bool finished = resume(walk, now < walk.deadline);
+    if (finished) waiting_bytes_ -= walk.copy.bytes();
+    return finished;
+  });
+}
+
+std::shared_ptr<const Stack> StackTable::find(uint64_t id) const {
+  if (id == WICK_NO_STACK) return nullptr;
+  static const auto lost = std::make_shared<const Stack>(Stack{.end = WICK_END_RING_FULL});
+  const auto found = known_.find(id);
+  return found == known_.end() ? lost : found->second.stack;
+}
+
+void StackTable::forget_other_epochs(uint32_t epoch) {
+  // The rest of these copies did not fit into the ring.
+  absl::erase_if(arriving_, [](auto& item) { return std::exchange(item.second.survived_a_drain, true); });
+  if (std::exchange(epoch_, epoch) == epoch) return;
+  absl::erase_if(known_, [epoch](const auto& item) { return item.second.epoch != epoch; });
+  known_.rehash(0);
+  bytes_ = 0;
+  for (const auto& [id, known] : known_) bytes_ += size_of(*known.stack);
+}
+
+}  // namespace wick

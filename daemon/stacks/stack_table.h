@@ -1,0 +1,64 @@
+// The frames behind each stack id, including those of walks that are still waiting for an unwind table.
+// Runs on the loop's thread.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <chrono>
+#include <list>
+#include <memory>
+
+#include "daemon/stacks/drain.h"
+#include "daemon/stacks/stack_copy.h"
+
+namespace wick {
+
+class FileTable;
+
+class StackTable {
+ public:
+  explicit StackTable(FileTable& files) : files_(files) {}
+
+  void add(const wick_stack_record& record);
+  void add(const wick_page_record& record) { arriving_[record.stack].copy.add_page(record); }
+  void add(const wick_mappings_record& record) { arriving_[record.stack].copy.set_mappings(record); }
+
+  // Null for WICK_NO_STACK.
+  [[nodiscard]] std::shared_ptr<const Stack> find(uint64_t id) const;
+
+  // Takes waiting walks as far as the tables now allow, and ends those that have waited too long.
+  void resume_walks();
+
+  // Call it after each drain.
+  void forget_other_epochs(uint32_t epoch);
+
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
+ private:
+  struct Known {
+    std::shared_ptr<Stack> stack;
+    uint32_t epoch = 0;
+  };
+  struct Arriving {
+    StackCopy copy;
+    bool survived_a_drain = false;
+  };
+  struct Waiting {
+    std::shared_ptr<Stack> stack;
+    StackCopy copy;
+    std::chrono::steady_clock::time_point deadline;
+  };
+
+  bool resume(Waiting& walk, bool may_wait);
+  void finish(Stack& stack, wick_end end);
+
+  FileTable& files_;
+  absl::flat_hash_map<uint64_t, Known> known_;
+  absl::flat_hash_map<uint64_t, Arriving> arriving_;
+  std::list<Waiting> waiting_;
+  size_t bytes_ = 0;
+  size_t waiting_bytes_ = 0;
+  uint32_t epoch_ = 0;
+};
+
+}  // namespace wick

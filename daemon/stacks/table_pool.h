@@ -1,0 +1,30 @@
+// Hands out stretches of the memory that holds all unwind tables.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "bpf/shared.h"
+
+namespace wick {
+
+class TablePool {
+ public:
+  explicit TablePool(std::span<uint32_t> words);
+
+  // Copies a table in and returns its position, or nothing if no free stretch is long enough.
+  std::optional<uint32_t> insert(std::span<const uint32_t> table);
+
+  // The caller makes sure that nobody is still reading it.
+  void erase(uint32_t position);
+
+  [[nodiscard]] wick_pool view() const { return {words_.data(), words_.size()}; }
+
+ private:
+  std::span<uint32_t> words_;
+  std::map<uint32_t, uint32_t> used_;  // Start to end, in whole cache lines.
+};
+
+}  // namespace wick

@@ -1,0 +1,128 @@
+#include "daemon/window/locations.h"
+
+#include <absl/container/flat_hash_set.h>
+
+namespace wick {
+namespace {
+
+constexpr uint64_t kKernelStart = 0xffffffff80000000;
+constexpr uint64_t kUserEnd = uint64_t{1} << 57;
+
+std::pair<uint64_t, uint64_t> ids_of(const Count& count) {
+  return {count.key.kernel_stack, count.key.user_stack};
+}
+
+// The kernel's assembly entry points for interrupts and exceptions. What they interrupted is no return
+// address.
+bool is_interrupt_entry(std::string_view function) { return function.starts_with("asm_"); }
+
+}  // namespace
+
+void Locations::learn(std::span<const Count> counts) {
+  if (symbols_.kernel_changed()) {
+    kernel_.clear();
+    stacks_.clear();
+  }
+  std::vector<uint64_t> kernel;
+  absl::flat_hash_map<uint32_t, std::shared_ptr<const MappedFile>> files;
+  absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
+  absl::flat_hash_set<uint64_t> listed;
+  for (const Count& count : counts) {
+    if (stacks_.contains(ids_of(count))) continue;
+    for (size_t i = 0; count.kernel && i < count.kernel->frames.size(); ++i) {
+      const uint64_t address = count.kernel->frames[i] - (i > 0 ? 1 : 0);
+      if (!kernel_.contains(address) && listed.insert(address).second) kernel.push_back(address);
+    }
+    if (!count.user) continue;
+    for (const auto& file : count.user->files) files.try_emplace(file->id(), file);
+    for (const uint64_t frame : count.user->frames) {
+      if (!user_.contains(frame) && listed.insert(frame).second)
+        offsets[file_id_of(frame)].push_back(frame & UINT32_MAX);
+    }
+  }
+  learn_kernel(kernel);
+  for (const auto& [id, file] : files) {
+    if (const auto wanted = offsets.find(id); wanted != offsets.end()) learn_file(file, wanted->second);
+  }
+}
+
+void Locations::learn_kernel(std::span<const uint64_t> addresses) {
+  if (addresses.empty()) return;
+  const KnownSymbols& known = symbols_.resolve_kernel(addresses);
+  const MappingId mapping = builder_.mapping({builder_.string("[kernel]"), 0, kKernelStart, UINT64_MAX, 0});
+  // Without a name the address is of no use, and would give away where the kernel was loaded.
+  const KnownSymbols::Place nameless{kKernelStart, {}};
+  for (const uint64_t address : addresses) {
+    const KnownSymbols::Place* place = known.find(address);
+    kernel_[address] = add(mapping, place != nullptr ? *place : nameless);
+  }
+}
+
+void Locations::learn_file(const std::shared_ptr<const MappedFile>& file, std::span<const uint64_t> offsets) {
+  const KnownSymbols& known = symbols_.resolve(file, offsets);
+  const StringId path = builder_.string(file->path());
+  const StringId build_id = builder_.string(known.build_id);
+  const Segment whole_file{.size = uint64_t{1} << 32};
+  const wick_mapping in_file{.file = file->id()};
+  for (const uint64_t offset : offsets) {
+    const Segment* found = code_segment(known.segments, FileOffset{offset});
+    const Segment& segment = found != nullptr ? *found : whole_file;
+    const MappingId mapping = builder_.mapping(
+        {path, build_id, raw(segment.address), raw(segment.address) + segment.size, raw(segment.offset)});
+    const KnownSymbols::Place* place = found != nullptr ? known.find(offset) : nullptr;
+    const KnownSymbols::Place nameless{raw(segment.to_address(FileOffset{offset})), {}};
+    user_[wick_frame(&in_file, offset)] = add(mapping, place != nullptr ? *place : nameless);
+  }
+}
+
+LocationId Locations::add(MappingId mapping, const KnownSymbols::Place& place) {
+  Location location{mapping, place.address, {}};
+  for (const KnownSymbols::Frame& frame : place.frames) {
+    const Function function{builder_.string(*frame.function), builder_.string(*frame.system_name),
+                            builder_.string(*frame.file), frame.start_line};
+    location.lines.push_back({builder_.function(function), frame.line});
+  }
+  return builder_.location(location);
+}
+
+LocationId Locations::kernel_location(uint64_t address) {
+  if (!kernel_.contains(address)) learn_kernel({&address, 1});
+  return kernel_[address];
+}
+
+LocationId Locations::user_location(uint64_t frame) {
+  const auto [known, is_new] = user_.try_emplace(frame);
+  if (is_new) {
+    const bool has_file = file_id_of(frame) != WICK_NO_FILE;
+    const MappingId mapping =
+        builder_.mapping({builder_.string(has_file ? "[unknown]" : "[anon]"), 0, 0, kUserEnd, 0});
+    known->second = add(mapping, {has_file ? frame & UINT32_MAX : frame, {}});
+  }
+  return known->second;
+}
+
+std::string_view Locations::function_at(LocationId location) const {
+  const Profile& profile = builder_.profile();
+  const std::vector<Line>& lines = profile.locations[location].lines;
+  return lines.empty() ? std::string_view() : profile.strings[profile.functions[lines.back().function].name];
+}
+
+void Locations::append_kernel_frames(const Stack& stack) {
+  bool is_return_address = false;
+  for (const uint64_t address : stack.frames) {
+    frames_.push_back(kernel_location(address - (is_return_address ? 1 : 0)));
+    is_return_address = !is_interrupt_entry(function_at(frames_.back()));
+  }
+}
+
+StackId Locations::stack_of(const Count& count) {
+  if (const auto known = stacks_.find(ids_of(count)); known != stacks_.end()) return known->second;
+  frames_.clear();
+  if (count.kernel) append_kernel_frames(*count.kernel);
+  if (count.user) {
+    for (const uint64_t frame : count.user->frames) frames_.push_back(user_location(frame));
+  }
+  return stacks_[ids_of(count)] = builder_.stack(frames_);
+}
+
+}  // namespace wick

@@ -1,0 +1,117 @@
+#include "daemon/window/symbol_cache.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace wick {
+namespace {
+
+template <typename Key>
+std::vector<Key> unknown_among(std::span<const uint64_t> keys, const KnownSymbols& known) {
+  std::vector<Key> unknown;
+  for (const uint64_t key : keys) {
+    if (known.find(key) == nullptr) unknown.push_back(Key{key});
+  }
+  return unknown;
+}
+
+}  // namespace
+
+const KnownSymbols::Place* KnownSymbols::find(uint64_t key) const {
+  const auto found = places_.find(key);
+  return found == places_.end() ? nullptr : &found->second;
+}
+
+void KnownSymbols::add(uint64_t key, const Symbolized& symbolized) {
+  Place place{symbolized.address, {}};
+  place.frames.reserve(symbolized.frames.size());
+  for (const SourceFrame& frame : symbolized.frames) {
+    place.frames.push_back({intern(frame.function), intern(frame.system_name), intern(frame.file), frame.line,
+                            frame.start_line});
+  }
+  bytes_ += 2 * sizeof(Place) + place.frames.size() * sizeof(Frame);
+  places_[key] = std::move(place);
+}
+
+const std::string* KnownSymbols::intern(const std::string& text) {
+  const auto [stored, is_new] = strings_.insert(text);
+  if (is_new) bytes_ += 2 * sizeof(std::string) + text.size();
+  return &*stored;
+}
+
+bool SymbolCache::KeyOrder::operator()(const wick_file_key& left, const wick_file_key& right) const {
+  return std::memcmp(&left, &right, sizeof(left)) < 0;
+}
+
+const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>& file,
+                                         std::span<const uint64_t> offsets) {
+  Cached& cached = files_[file->key()];
+  cached.last_use = ++uses_;
+  const auto unknown = unknown_among<FileOffset>(offsets, cached.symbols);
+  if (unknown.empty()) return cached.symbols;
+
+  Result<FileSymbols> answer = file->code().and_then([&](const CodeFile* code) {
+    open_in_worker_[code->id] = file;
+    return worker_.symbolize(*code, unknown);
+  });
+  if (!answer) {
+    cached.warned |= file->failed_to_open();  // Common for programs that live for a moment.
+    note_failure(cached, file->path(), answer.error(), unknown.size());
+    return cached.symbols;
+  }
+  cached.symbols.build_id = std::move(answer->build_id);
+  cached.symbols.segments = std::move(answer->segments);
+  for (size_t i = 0; i < unknown.size(); ++i) cached.symbols.add(raw(unknown[i]), answer->symbols[i]);
+  return cached.symbols;
+}
+
+const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addresses) {
+  const auto unknown = unknown_among<uint64_t>(addresses, kernel_.symbols);
+  if (unknown.empty()) return kernel_.symbols;
+  const Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown);
+  if (answer) {
+    for (size_t i = 0; i < unknown.size(); ++i) kernel_.symbols.add(unknown[i], (*answer)[i]);
+  } else {
+    note_failure(kernel_, "the kernel", answer.error(), unknown.size());
+  }
+  return kernel_.symbols;
+}
+
+void SymbolCache::note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses) {
+  failures_ += addresses;
+  if (std::exchange(cached.warned, true)) return;
+  spdlog::warn("no names for {}: {}", printable(what),
+               Error{printable(error.message), printable(error.fix)}.text());
+}
+
+bool SymbolCache::kernel_changed() {
+  const uint64_t generation = worker_.kernel_generation();
+  if (std::exchange(kernel_generation_, generation) == generation) return false;
+  kernel_.symbols = {};
+  return true;
+}
+
+void SymbolCache::tidy() {
+  std::erase_if(open_in_worker_, [this](const auto& item) {
+    const bool gone = item.second.expired();
+    if (gone) worker_.forget(item.first);
+    return gone;
+  });
+
+  if (kernel_.symbols.bytes() > limit_ / 2) kernel_.symbols = {};
+  size_t bytes = kernel_.symbols.bytes();
+  for (const auto& [key, cached] : files_) bytes += cached.symbols.bytes();
+  if (bytes <= limit_) return;
+  std::map<uint64_t, wick_file_key> by_age;
+  for (const auto& [key, cached] : files_) by_age[cached.last_use] = key;
+  for (const auto& [last_use, key] : by_age) {
+    if (bytes <= limit_) break;
+    bytes -= files_.extract(key).mapped().symbols.bytes();
+  }
+}
+
+}  // namespace wick
