@@ -46,8 +46,8 @@ std::string header(const TopTable& table) {
   if (summary.samples != 0) text += fmt::format(", {} samples", summary.samples);
   if (summary.total > 0) {
     // Rounded down, so that 100% means every stack.
-    const auto tenths = static_cast<double>(__int128_t{summary.whole} * 1000 / summary.total);
-    text += fmt::format(", {:.1f}% in whole stacks", tenths / 10);
+    const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
+    text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
   text += summary.lost.empty() ? ", nothing lost" : "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);

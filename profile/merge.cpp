@@ -146,7 +146,7 @@ Profile ProfileMerger::finish() && {
   metadata.cpu_model = join(std::move(cpu_models_));
 
   // Each window opens with the rate in force, which is no change once the windows are joined.
-  std::ranges::stable_sort(metadata.rates, {}, &RateChange::time);
+  std::ranges::sort(metadata.rates, {}, [](const RateChange& r) { return std::pair(r.time, r.frequency); });
   const auto repeats = std::ranges::unique(metadata.rates, {}, &RateChange::frequency);
   metadata.rates.erase(repeats.begin(), repeats.end());
   return std::move(builder_.profile());

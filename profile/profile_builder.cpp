@@ -5,6 +5,7 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "profile/saturate.h"
 
@@ -119,8 +120,8 @@ StackId ProfileBuilder::stack(std::span<const LocationId> locations) {
 
 LabelSetId ProfileBuilder::label_set(std::span<const Label> labels) {
   state_->labels.assign(labels.begin(), labels.end());
-  if (!std::ranges::is_sorted(labels, {}, &Label::key))
-    std::ranges::stable_sort(state_->labels, {}, &Label::key);
+  std::ranges::sort(state_->labels, {},
+                    [](const Label& l) { return std::tuple(l.key, l.text, l.number, l.unit); });
   return state_->label_sets.intern(state_->labels);
 }
 

@@ -23,7 +23,7 @@ class ProfileBuilder {
   FunctionId function(const Function& function);
   LocationId location(const Location& location);
   StackId stack(std::span<const LocationId> locations);
-  // The order of the keys does not matter.
+  // The order of the labels does not matter.
   LabelSetId label_set(std::span<const Label> labels);
   // `values` has one value a column.
   void add(const Sample& sample, std::span<const int64_t> values);

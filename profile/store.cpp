@@ -100,7 +100,7 @@ Result<> Store::share(int fd, mode_t mode, const std::string& path) const {
 std::string Store::path_of(std::string_view name) const { return fmt::format("{}/{}", profiles_, name); }
 
 Result<StoredProfile> Store::add(WallTime start, std::chrono::nanoseconds duration, std::string_view bytes) {
-  const StoredProfile profile{profile_name(start, duration), start, duration, bytes.size()};
+  StoredProfile profile{profile_name(start, duration), start, duration, bytes.size()};
   if (!parse_profile_name(profile.name)) {
     return fail("cannot store a profile that starts before 1970 or has a negative duration", "set the clock");
   }
