@@ -4,11 +4,14 @@ set(flags --target=bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Wextra -Werror
 list(JOIN flags "\n" lines)
 file(CONFIGURE OUTPUT flags.txt CONTENT "${lines}\n")  # For scripts/lint.
 
-add_custom_command(OUTPUT sampler.skel.h
+add_custom_command(OUTPUT sampler.skel.h sampler.handles.h
   COMMAND ${BPF_CLANG} ${flags} -MD -MF sampler.d -MT ${CMAKE_CURRENT_BINARY_DIR}/sampler.skel.h
           -c ${CMAKE_CURRENT_SOURCE_DIR}/sampler.bpf.c -o sampler.debug.o
   COMMAND ${BPFTOOL} gen object sampler.o sampler.debug.o
   COMMAND ${BPFTOOL} gen skeleton sampler.o name sampler_bpf > sampler.skel.h
+  # Its first struct alone, so that a change in the programs' code recompiles one file.
+  COMMAND sed -n -e "/^#ifndef/d" -e "/^#define/d" -e "s/static inline/static/" -e p -e "/^}/q" sampler.skel.h > sampler.handles.h
+  VERBATIM
   DEPENDS sampler.bpf.c
   DEPFILE sampler.d)
 

@@ -7,9 +7,12 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 // The kernel runs no sampling program during a BPF map system call, nor while it throttles perf events.
 static __always_inline __u64 ticks_skipped(struct wick_cpu* cpu, __u64 now, __u64 period) {
-  const __u64 gap = cpu->last_tick ? now - cpu->last_tick : 0;
-  cpu->last_tick = now;
-  return gap < 2 * period ? 0 : gap / period - 1;
+  // The timer keeps its phase however late a tick is. The promptest tick so far shows that phase best.
+  if (cpu->period != period || now < cpu->next_tick) cpu->next_tick = now;
+  cpu->period = period;
+  const __u64 skipped = (now - cpu->next_tick) / period;
+  cpu->next_tick += (skipped + 1) * period;
+  return skipped;
 }
 
 static __always_inline void take_kernel_stack(struct scratch* s, void* context) {

@@ -168,7 +168,8 @@ struct wick_cpu {
   __u64 visits[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
   __u64 nanoseconds[WICK_CONTEXTS];
   __u64 lost[WICK_LOSSES];
-  __u64 last_tick;
+  __u64 period;
+  __u64 next_tick;
   __u64 stack_copies;
 } __attribute__((aligned(64)));
 

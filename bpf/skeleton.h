@@ -1,7 +1,7 @@
-// The skeleton that bpftool generates from the programs, after the shared types that it uses.
+// The handles of the programs and maps, as bpftool generates them, after the shared types that it uses.
 #pragma once
 
 // clang-format off
 #include "bpf/shared.h"
-#include "bpf/sampler.skel.h"
+#include "bpf/sampler.handles.h"
 // clang-format on

@@ -34,7 +34,8 @@ Result<> check_output(const std::filesystem::path& path) {
 }
 
 std::vector<std::string> command_of(const RecordOptions& options) {
-  if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty()) return options.command;
+  if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty())
+    return options.command;
   const char* shell = std::getenv("SHELL");
   print_error({"recording a new shell until you leave it"});
   return {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
@@ -47,7 +48,8 @@ class ExitWatch {
 
   Result<> add(pid_t pid) {
     Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-    if (!process) return fail_errno(fmt::format("cannot record process {}", pid), "give a pid that `ps -e` lists");
+    if (!process)
+      return fail_errno(fmt::format("cannot record process {}", pid), "give a pid that `ps -e` lists");
     const int fd = process.get();
     processes_[fd] = std::move(process);
     return loop_.watch(fd, EPOLLIN, [this, fd](uint32_t) {
@@ -67,7 +69,8 @@ class ExitWatch {
 std::string summary(const std::string& path, size_t bytes, const Statistics& statistics) {
   uint64_t broken = 0;
   for (const auto& [reason, samples] : statistics.broken) broken += samples;
-  std::string text = fmt::format("wrote {} ({}): {} samples", printable(path), format_size(bytes), statistics.samples);
+  std::string text =
+      fmt::format("wrote {} ({}): {} samples", printable(path), format_size(bytes), statistics.samples);
   if (statistics.samples > 0) {
     const uint64_t permille = (statistics.samples - broken) * 1000 / statistics.samples;
     text += fmt::format(", {}.{}% with whole stacks", permille / 10, permille % 10);
@@ -123,7 +126,8 @@ Result<int> run_record(const RecordOptions& options) {
   if (command) {
     WICK_CHECK(command->release());
   } else {
-    print_error({options.duration ? "recording for " + format_duration(*options.duration) : "recording; Ctrl-C ends it"});
+    print_error({options.duration ? "recording for " + format_duration(*options.duration)
+                                  : "recording; Ctrl-C ends it"});
   }
   if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
   loop->run();

@@ -36,7 +36,9 @@ std::string describe_counts(const Json& counts) {
 
 std::string describe_cost(const Json& status) {
   const double uptime = status.at("uptime_seconds");
-  const auto share = [&](const char* part) { return 100 * status.at("cpu_seconds").at(part).get<double>() / uptime; };
+  const auto share = [&](const char* part) {
+    return 100 * status.at("cpu_seconds").at(part).get<double>() / uptime;
+  };
   const auto size = [&](const char* part) { return format_size(status.at("memory_bytes").at(part)); };
   return fmt::format("daemon {:.2f}% of a core and {}; BPF {:.2f}% and {}", share("daemon"), size("daemon"),
                      share("bpf"), size("bpf"));
@@ -52,8 +54,10 @@ Result<> run_status(const ControlOptions& options) {
   const auto row = [&](std::string_view name, const std::string& value) {
     text += fmt::format("{:<14} {}\n", printable(name), printable(value));
   };
-  row("daemon", fmt::format("wickd {}, pid {}, up {}", status.at("wick_version").get<std::string>(), status.at("pid").dump(),
-                            format_duration(std::chrono::seconds(status.at("uptime_seconds").get<int64_t>()))));
+  row("daemon",
+      fmt::format("wickd {}, pid {}, up {}", status.at("wick_version").get<std::string>(),
+                  status.at("pid").dump(),
+                  format_duration(std::chrono::seconds(status.at("uptime_seconds").get<int64_t>()))));
   row("targets", describe_targets(status.at("targets")));
   row("directory", status.at("directory"));
   row("frequency", status.at("frequency").dump() + " Hz");

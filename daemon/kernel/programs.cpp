@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "bpf/skeleton.h"
+#include "bpf/sampler.skel.h"
 
 namespace wick {
 namespace {

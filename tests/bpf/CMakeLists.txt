@@ -1,0 +1,1 @@
+wick_tests(bpf wick_base)

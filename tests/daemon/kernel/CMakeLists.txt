@@ -1,0 +1,1 @@
+wick_tests(kernel wick_kernel)

@@ -1,0 +1,1 @@
+wick_tests(stacks wick_stacks)

@@ -1,0 +1,59 @@
+#include "tests/e2e/daemon.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace wick::test {
+
+Daemon::Daemon(const std::string& yaml, const std::string& rotate) {
+  write_config(yaml, rotate);
+  process_.emplace(Words{wickd_program(), "--config", config_file()});
+  const auto spoke = [&] { return process_->err().find("wickd") != std::string::npos; };
+  if (!eventually(spoke, std::chrono::seconds(120)) || wick({"status"}).status != 0) {
+    throw std::runtime_error("wickd did not start: " + process_->err());
+  }
+}
+
+void Daemon::write_config(const std::string& yaml, const std::string& rotate) const {
+  folder_.write("wickd.yaml", "socket: " + folder_ / "control.sock" + "\nstorage: {directory: " +
+                                  folder_ / "store" + ", rotate: " + rotate + "}\n" + yaml);
+}
+
+Outcome Daemon::wick(const Words& arguments) const {
+  return run(Words{wick_program(), "--socket", folder_ / "control.sock"} + arguments);
+}
+
+nlohmann::json Daemon::json(const Words& arguments) const {
+  const Outcome outcome = wick(arguments + Words{"--json"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return nlohmann::json::parse(outcome.out);
+}
+
+Recording Daemon::query() const {
+  Recording recording;
+  recording.outcome = wick({"export", "-o", folder_ / "query.pb.gz"});
+  if (recording.outcome.status == 0) recording.add_file(folder_ / "query.pb.gz");
+  return recording;
+}
+
+Words Daemon::stored_files() const {
+  Words files;
+  for (const auto& entry : std::filesystem::directory_iterator(profiles())) {
+    if (entry.path().string().ends_with(".pb.gz")) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+Recording Daemon::stored() const {
+  Recording recording;
+  for (const std::string& file : stored_files()) recording.add_file(file);
+  return recording;
+}
+
+std::string own_processes() { return "targets: {pids: [" + std::to_string(::getpid()) + "]}\n"; }
+
+std::string wickd_program() { return build_path("bin/wickd"); }
+
+}  // namespace wick::test

@@ -1,0 +1,41 @@
+// A real wickd with its own folder and socket.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+#include "tests/e2e/recording.h"
+
+namespace wick::test {
+
+class Daemon {
+ public:
+  // `yaml` is the config without `socket` and `storage`. It must name targets. Returns once the daemon
+  // answers.
+  explicit Daemon(const std::string& yaml, const std::string& rotate = "1h");
+
+  void write_config(const std::string& yaml, const std::string& rotate = "1h") const;
+  [[nodiscard]] std::string config_file() const { return folder_ / "wickd.yaml"; }
+  [[nodiscard]] std::string profiles() const { return folder_ / "store/profiles"; }
+  [[nodiscard]] Process& process() { return *process_; }
+
+  Outcome wick(const Words& arguments) const;  // NOLINT(*-use-nodiscard)
+  [[nodiscard]] nlohmann::json json(const Words& arguments) const;
+
+  // Through the socket, so with the open window.
+  [[nodiscard]] Recording query() const;
+  [[nodiscard]] Words stored_files() const;
+  [[nodiscard]] Recording stored() const;
+
+ private:
+  TempDir folder_;
+  std::optional<Process> process_;
+};
+
+// The config that limits a daemon to this test's own descendants.
+std::string own_processes();
+
+std::string wickd_program();
+
+}  // namespace wick::test

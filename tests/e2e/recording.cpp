@@ -1,0 +1,125 @@
+#include "tests/e2e/recording.h"
+
+#include <algorithm>
+#include <iostream>
+#include <ranges>
+#include <sstream>
+
+#include "profile/pprof.h"
+
+namespace wick::test {
+
+std::string NamedSample::label(const std::string& key) const {
+  const auto found = labels.find(key);
+  return found == labels.end() ? "" : found->second;
+}
+
+bool NamedSample::has(const std::string& function) const {
+  return std::ranges::find(frames, function, &NamedFrame::function) != frames.end();
+}
+
+std::string NamedSample::chain() const {
+  std::string text = ";";
+  for (const NamedFrame& frame : std::views::reverse(frames)) {
+    if (frame.inlined || frame.module == "[kernel]") continue;
+    text += (frame.function.empty() ? frame.module : frame.function) + ";";
+  }
+  return text;
+}
+
+bool NamedSample::has_chain(const std::string& part) const {
+  return chain().find(";" + part + ";") != std::string::npos;
+}
+
+void Recording::add_file(const std::string& path) {
+  const Profile profile = decode_pprof(read_file(path, SIZE_MAX).value()).value();
+  for (const auto& [cause, amount] : profile.metadata.lost) lost[cause] += amount;
+  const std::vector<std::string>& strings = profile.strings;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    NamedSample& sample = samples.emplace_back();
+    for (const LocationId id : profile.stacks[profile.samples[i].stack]) {
+      const Location& location = profile.locations[id];
+      const std::string& module = strings[profile.mappings[location.mapping].file];
+      if (location.lines.empty()) sample.frames.push_back({.module = module, .address = location.address});
+      for (const Line& line : location.lines) {
+        const Function& function = profile.functions[line.function];
+        sample.frames.push_back({strings[function.name], module, strings[function.file], line.line,
+                                 location.address, &line != &location.lines.back()});
+      }
+    }
+    for (const Label& label : profile.label_sets[profile.samples[i].labels]) {
+      sample.labels[strings[label.key]] =
+          label.text != 0 ? strings[label.text] : std::to_string(label.number);
+    }
+    sample.labels["time"] = std::to_string(profile.samples[i].time);
+    if (profile.samples[i].until != 0) sample.labels["until"] = std::to_string(profile.samples[i].until);
+    for (size_t column = 0; column < profile.columns.size(); ++column) {
+      sample.values[profile.columns[column].name] = profile.values_of(i)[column];
+    }
+  }
+}
+
+double Recording::total(const std::string& column, const Filter& filter) const {
+  int64_t sum = 0;
+  for (const NamedSample& sample : samples) {
+    const int64_t value = sample.values.at(column);
+    if (value != 0 && (!filter || filter(sample))) sum += value;
+  }
+  return static_cast<double>(sum);
+}
+
+double Recording::total_in(const std::string& column, const std::string& function) const {
+  return total(column, [&](const NamedSample& sample) { return sample.has(function); });
+}
+
+double Recording::reported(const std::string& name) const {
+  std::istringstream lines(outcome.out);
+  std::string key;
+  for (double value = 0; lines >> key >> value;) {
+    if (key == name) return value;
+  }
+  ADD_FAILURE() << "the workload did not report " << name << ":\n" << outcome.out << outcome.err;
+  return 0;
+}
+
+std::string Recording::others(const Filter& filter) const {
+  std::map<std::string, int64_t> chains;
+  for (const NamedSample& sample : samples) {
+    const int64_t count = sample.values.at("samples");
+    if (count > 0 && !filter(sample))
+      chains[sample.label("unwind") + " " + sample.chain().substr(0, 400)] += count;
+  }
+  std::multimap<int64_t, std::string, std::greater<>> heaviest;
+  for (const auto& [chain, count] : chains) heaviest.emplace(count, chain);
+  std::string text;
+  for (const auto& [count, chain] : heaviest) {
+    if (text.size() < 3000) text += std::to_string(count) + " " + chain + "\n";
+  }
+  return text;
+}
+
+std::string wick_program() { return build_path("bin/wick"); }
+std::string workload(const std::string& name) { return build_path("tests/programs/" + name); }
+
+Words operator+(Words left, const Words& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Recording record(const Words& command, const Words& options, const Words& prefix) {
+  const TempDir folder;
+  Recording recording;
+  const std::string file = folder / "out.pb.gz";
+  recording.outcome =
+      run(prefix + Words{wick_program(), "record", "-o", file} + options + Words{"--"} + command);
+  EXPECT_EQ(recording.outcome.status, 0) << recording.outcome.err;
+  recording.add_file(file);
+  return recording;
+}
+
+double measured(const std::string& name, double value) {
+  std::cout << "measured " << name << ": " << value << "\n";
+  return value;
+}
+
+}  // namespace wick::test

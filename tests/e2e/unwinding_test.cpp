@@ -1,0 +1,181 @@
+// Frames that are hard to unwind, each with the call chain that it must give.
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "tests/e2e/recording.h"
+
+namespace wick::test {
+namespace {
+
+// Slow enough for an emulated machine.
+const Words kRate = {"-F", "499"};
+
+// Every sample in `function` is whole and has the chain, from the first on.
+void expect_chain(const Recording& recording, const std::string& function, const std::string& chain,
+                  const std::string& root = "_start") {
+  const auto right = [&](const NamedSample& sample) {
+    return !sample.has(function) || (sample.is_whole() && sample.has_chain(chain) &&
+                                     sample.chain().find(root + ";") <= std::string(";__").size());
+  };
+  EXPECT_GT(recording.total_in("samples", function), 50) << recording.outcome.err;
+  EXPECT_EQ(recording.others(right), "");
+}
+
+Recording record_case(const Words& arguments) { return record(Words{workload("frames")} + arguments, kRate); }
+
+// The guest of scripts/test-vm has no symbols for libc's own functions.
+void expect_chain_in_thread(const Recording& recording) {
+  const auto right = [](const NamedSample& sample) {
+    return !sample.has("work") || (sample.is_whole() && sample.has_chain("thread_main;work") &&
+                                   sample.frames.back().module.ends_with("libc.so.6") && !sample.has("main"));
+  };
+  EXPECT_GT(recording.total_in("samples", "work"), 50);
+  EXPECT_EQ(recording.others(right), "");
+}
+
+TEST(PortableUnwinding, CrossesASignalFrame) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_case({"signal"});
+  expect_chain(recording, "work", "main;in_signal;interrupted");
+  expect_chain(recording, "work", "handler;work");
+}
+
+// A stack copy holds one stack, so the samples taken before the tables are loaded stop where it ends, and say
+// so.
+TEST(PortableUnwinding, LeavesAnAlternateSignalStackOnceTheTablesAreLoaded) {
+  WICK_NEEDS_ROOT();
+  Recording recording = record_case({"signal_stack"});
+  std::erase_if(recording.samples,
+                [](const NamedSample& s) { return s.label("unwind") == "unreadable_stack"; });
+  expect_chain(recording, "work", "main;in_signal;interrupted");
+}
+
+TEST(PortableUnwinding, LeavesTheVdso) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_case({"vdso"});
+  const auto in_vdso = [](const NamedSample& sample) {
+    return std::ranges::find(sample.frames, "[vdso]", &NamedFrame::module) != sample.frames.end();
+  };
+  EXPECT_GT(
+      recording.cpu_share([&](const NamedSample& s) { return in_vdso(s) && s.has_chain("main;in_vdso"); }),
+      0.3);
+  EXPECT_EQ(recording.others([&](const NamedSample& s) { return !in_vdso(s) || s.is_whole(); }), "");
+}
+
+TEST(PortableUnwinding, CrossesARealignedStack) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record_case({"realigned"}), "work", "main;realigned;work");
+}
+
+TEST(PortableUnwinding, FollowsTheFramePointerThroughGeneratedCode) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record_case({"generated"}), "work", "main;through_generated_code;[anon];work");
+}
+
+TEST(PortableUnwinding, FindsCodeAmongSixtyThousandMappings) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record_case({"many_mappings"}), "work", "main;among_many_mappings;work");
+}
+
+TEST(PortableUnwinding, FollowsAForkAndThreads) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record_case({"fork"}), "work", "main;in_child;work");
+  expect_chain_in_thread(record_case({"thread"}));
+  expect_chain_in_thread(record_case({"orphaned_thread"}));
+}
+
+TEST(PortableUnwinding, NamesKernelFramesAboveTheUserStack) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_case({"many_mappings"});
+  const auto in_mmap = [](const NamedSample& s) { return s.has("do_mmap") && s.has("do_syscall_64"); };
+  EXPECT_GT(recording.total("samples",
+                            [&](const NamedSample& s) { return in_mmap(s) && s.has("among_many_mappings"); }),
+            5);
+}
+
+TEST(Unwinding, LeavesAPltStub) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record({workload("frames"), "plt"}, {"-F", "4000"}), "strlen@plt",
+               "main;through_plt;strlen@plt");
+}
+
+TEST(Unwinding, CrossesAFrameWithUntouchedPages) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record_case({"large_frame"}), "work", "main;large_frame;work");
+}
+
+TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
+  WICK_NEEDS_ROOT();
+  std::string chain = "main;";
+  for (int i = 0; i < 1000; ++i) chain += "recurse;";
+  expect_chain(record_case({"recurse", "1000"}), "work", chain + "work");
+
+  const Recording deeper = record_case({"recurse", "1100"});
+  EXPECT_GT(deeper.total_in("samples", "work"), 50);
+  EXPECT_EQ(
+      deeper.others([](const NamedSample& s) { return !s.has("work") || s.label("unwind") == "too_deep"; }),
+      "");
+}
+
+TEST(Unwinding, ReadsAStaticProgram) {
+  WICK_NEEDS_ROOT();
+  expect_chain(record({workload("split_static"), "500"}), "half", "main;half");
+}
+
+TEST(Unwinding, ReadsASetUidProgram) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const std::string program = folder / "split";
+  std::filesystem::copy_file(workload("split"), program);
+  ASSERT_EQ(::chown(program.c_str(), 54321, 54321), 0);
+  ASSERT_EQ(::chmod(program.c_str(), 04711), 0);
+  const Recording recording = record({program, "500"});
+  if (recording.reported("euid") != 54321) GTEST_SKIP() << folder.path() << " is mounted nosuid";
+  expect_chain(recording, "half", "main;half");
+}
+
+TEST(Unwinding, ReadsAProgramThatDeletedItself) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  std::filesystem::copy_file(workload("frames"), folder / "frames");
+  expect_chain(record({folder / "frames", "deleted"}), "work", "main;work");
+}
+
+TEST(Unwinding, LabelsEachProgramOfAProcessThatExecs) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record(
+      {"/bin/sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; exec $0 900", workload("split")});
+  expect_chain(recording, "half", "main;half");
+  EXPECT_GT(recording.total("samples", [](const NamedSample& s) { return s.label("comm") == "sh"; }), 20);
+  const auto labelled = [](const NamedSample& s) {
+    return !s.has("half") || (s.label("comm") == "split" && s.label("exe") == workload("split"));
+  };
+  EXPECT_EQ(recording.others(labelled), "");
+}
+
+TEST(Unwinding, WorksInsideAPidNamespace) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({workload("frames"), "fork"}, {}, {"unshare", "--pid", "--fork", "--mount-proc"});
+  expect_chain(recording, "work", "main;in_child;work");
+  EXPECT_EQ(recording.others([](const NamedSample& s) { return std::stoi(s.label("pid")) < 100; }), "");
+}
+
+TEST(PortableNames, GivesInlinedCallsWithTheirLinesDemangled) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({workload("inlined")}, kRate);
+  const auto exact = [&](const NamedSample& sample) {
+    const std::vector<NamedFrame>& frames = sample.frames;
+    return frames.size() > 2 && frames[0].function.find("shapes::count_down<long") != std::string::npos &&
+           frames[0].inlined && frames[0].file == source_path("tests/programs/inlined.cpp") &&
+           frames[0].line == static_cast<int64_t>(recording.reported("hot_line")) &&
+           frames[1].function.starts_with("shapes::Circle::draw") &&
+           frames[1].line == static_cast<int64_t>(recording.reported("call_line"));
+  };
+  EXPECT_GT(recording.cpu_share(exact), 0.7) << recording.others(exact);
+}
+
+}  // namespace
+}  // namespace wick::test

@@ -1,0 +1,25 @@
+# Workloads whose right answer is known. They are built as Debian builds programs: without frame pointers.
+add_library(workload_options INTERFACE)
+target_link_libraries(workload_options INTERFACE wick_options Threads::Threads)
+target_compile_options(workload_options INTERFACE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf)
+target_compile_definitions(workload_options INTERFACE _GNU_SOURCE)
+
+function(workload name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE workload_options)
+  target_link_options(${name} PRIVATE ${ARGN})
+endfunction()
+
+workload(split split.c)
+workload(split_static split.c -static)
+workload(frames frames.c)
+workload(short_lived short_lived.c)
+workload(many_stacks many_stacks.c)
+workload(swap_libraries swap_libraries.c)
+workload(inlined inlined.cpp)
+
+foreach(variant first second)
+  add_library(plugin_${variant} MODULE plugin.c)
+  target_link_libraries(plugin_${variant} PRIVATE workload_options)
+  target_compile_definitions(plugin_${variant} PRIVATE VARIANT=${variant})
+endforeach()

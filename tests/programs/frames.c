@@ -1,0 +1,129 @@
+// frames CASE: spends half a second below a kind of frame that is hard to unwind.
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/programs/workload.h"
+
+#define DURATION (500 * MILLISECONDS)
+
+static volatile sig_atomic_t handled;
+
+NOINLINE void work(void) { burn(DURATION); }
+
+NOINLINE void handler(int number) {
+  work();
+  handled = number;
+}
+
+NOINLINE void interrupted(void) {
+  ualarm(10000, 0);
+  while (!handled) spin(100);
+}
+
+NOINLINE void in_signal(int flags) {
+  static char other_stack[1 << 16];
+  const stack_t stack = {.ss_sp = other_stack, .ss_size = sizeof(other_stack)};
+  const struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+  sigaltstack(&stack, NULL);
+  sigaction(SIGALRM, &action, NULL);
+  interrupted();
+}
+
+// Most of the time goes to the stub itself.
+NOINLINE void through_plt(void) {
+  static const char* volatile empty = "";
+  while (cpu_time() < DURATION) {
+    for (int i = 0; i < 100000; i++) __asm__ volatile("" : : "r"(strlen(empty)));
+  }
+}
+
+NOINLINE void in_vdso(void) {
+  while (cpu_time() < DURATION) {
+    for (int i = 0; i < 1000; i++) read_clock(CLOCK_MONOTONIC);
+  }
+}
+
+// An over-aligned variable beside one of variable length makes gcc keep the CFA in memory.
+NOINLINE void realigned(size_t size) {
+  _Alignas(256) char aligned[256];
+  char variable[size];
+  __asm__ volatile("" : : "r"(aligned), "r"(variable) : "memory");
+  work();
+}
+
+// Never touched, so the stack has pages that cannot be read.
+NOINLINE void large_frame(void) {
+  char buffer[100000];
+  __asm__ volatile("" : : "r"(buffer) : "memory");
+  work();
+}
+
+NOINLINE void recurse(int depth) {  // NOLINT(misc-no-recursion)
+  if (depth > 1) {
+    recurse(depth - 1);
+  } else {
+    work();
+  }
+}
+
+NOINLINE void* thread_main(void* unused) {
+  work();
+  return unused;
+}
+
+NOINLINE void in_thread(int leave_first) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, thread_main, NULL);
+  if (leave_first) pthread_exit(NULL);
+  pthread_join(thread, NULL);
+}
+
+NOINLINE void in_child(void) {
+  if (fork() == 0) {
+    work();
+    _exit(0);
+  }
+  wait(NULL);
+}
+
+NOINLINE void through_generated_code(void) {
+  // push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
+  const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+  void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(page, code, sizeof(code));
+  ((void (*)(void (*)(void)))page)(work);
+}
+
+// Alternate protections keep the kernel from merging them.
+NOINLINE void among_many_mappings(void) {
+  for (int i = 0; i < 60000; i++) {
+    if (mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+      abort();
+  }
+  work();
+}
+
+int main(int argc, char** argv) {
+  const char* name = argc > 1 ? argv[1] : "";
+  if (strcmp(name, "signal") == 0) in_signal(0);
+  if (strcmp(name, "signal_stack") == 0) {
+    burn(DURATION);
+    in_signal(SA_ONSTACK);
+  }
+  if (strcmp(name, "plt") == 0) through_plt();
+  if (strcmp(name, "vdso") == 0) in_vdso();
+  if (strcmp(name, "realigned") == 0) realigned(strlen(name));
+  if (strcmp(name, "large_frame") == 0) large_frame();
+  if (strcmp(name, "recurse") == 0) recurse((int)number_argument(argc, argv, 2));
+  if (strcmp(name, "thread") == 0) in_thread(0);
+  if (strcmp(name, "orphaned_thread") == 0) in_thread(1);
+  if (strcmp(name, "fork") == 0) in_child();
+  if (strcmp(name, "generated") == 0) through_generated_code();
+  if (strcmp(name, "many_mappings") == 0) among_many_mappings();
+  if (strcmp(name, "deleted") == 0 && unlink(argv[0]) == 0) work();
+  return 0;
+}

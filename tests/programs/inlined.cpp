@@ -1,0 +1,26 @@
+// Spends half a second on one line of an inlined C++ function, and reports the lines of that call chain.
+#include "tests/programs/workload.h"
+
+namespace shapes {
+
+constexpr int kHotLine = __LINE__ + 3;
+template <typename Number>
+[[gnu::always_inline]] inline void count_down(Number rounds) {
+  __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds));
+}
+
+constexpr int kCallLine = __LINE__ + 3;
+struct Circle {
+  NOINLINE static void draw(long rounds) {
+    count_down(rounds);
+    __asm__ volatile("");
+  }
+};
+
+}  // namespace shapes
+
+int main(int argc, char** /*argv*/) {
+  while (cpu_time() < 500 * MILLISECONDS) shapes::Circle::draw(argc * 1000000L);
+  report("hot_line", shapes::kHotLine);
+  report("call_line", shapes::kCallLine);
+}
