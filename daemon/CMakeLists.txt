@@ -1,4 +1,5 @@
-wick_library(config config wick_base yaml-cpp)
+wick_library(events events wick_base ${PFM})
+wick_library(config config wick_events yaml-cpp)
 wick_library(control control wick_base nlohmann_json::nlohmann_json)
 wick_library(worker worker wick_unwind wick_symbols PkgConfig::libseccomp spdlog::spdlog)
 wick_library(kernel kernel wick_bpf wick_config spdlog::spdlog)

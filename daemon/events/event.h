@@ -1,0 +1,49 @@
+// The events that Wick can count or sample on: finding them by name, and opening them.
+//
+// Finding an event does not ask the kernel, so a name that is found may still be one that this machine lacks.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace wick {
+
+inline constexpr size_t kMaxCounters = 8;
+inline constexpr size_t kMaxSamplingEvents = 8;
+
+struct Event {
+  std::string name;              // Without the period. An alias becomes perf's usual name: "page-faults".
+  std::string column;            // "page_faults". Never one of Wick's own columns.
+  perf_event_attr attributes{};  // Only size, type, config* and exclude_*.
+  uint64_t period = 0;           // Events between two stacks. The event's default, unless one was given.
+};
+
+// Takes perf's generic names, raw codes such as r01c2, and libpfm4's names with their unit masks. A final :u
+// or :k counts only in user or kernel mode. Letter case does not matter, and _ may stand for -.
+Result<Event> find_counter(std::string_view name);
+
+// NAME[:PERIOD]. A period so short that its interrupts would flood the machine is an error.
+Result<Event> find_sampling_event(std::string_view name_and_period);
+
+// For every task on the CPU, enabled and close-on-exec. It only counts if `sample_period` is 0.
+// The error's code is ENODEV if the CPU is offline, and only then.
+Result<Fd> open_event(const Event& event, int cpu, uint64_t sample_period = 0);
+
+struct AutoCounters {
+  std::vector<Event> counters;
+  std::string state;  // For `wick status`: the counters' names, or "none: " and the reason.
+};
+
+// Cycles and instructions, where they exist and are cheap enough to read at every context switch.
+// Times about a thousand reads on the calling thread.
+AutoCounters choose_auto_counters();
+
+}  // namespace wick

@@ -1,0 +1,1 @@
+wick_tests(events wick_events)
