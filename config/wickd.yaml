@@ -18,6 +18,18 @@ targets:
 sampling:
   # Samples a second on each CPU, from 1 to 10000.
   frequency: 99
+  # Up to 8 counters to read with each sample, from `wick events`. Example: [cycles, cache-misses, page-faults]
+  # auto is cycles and instructions, where they exist and are cheap to read. [] is none.
+  counters: auto
+  # Up to 8 of NAME[:PERIOD], to take a stack every PERIOD events. Example: [major-faults, "page-faults:1000"]
+  # An event replaces a counter of the same name.
+  events: []
+
+off_cpu:
+  # Record where threads block, where they wait for a CPU, and who wakes them.
+  enabled: true
+  # Longer waits are kept exactly, and shorter ones in proportion. From 1us to 1s.
+  threshold: 10ms
 
 storage:
   # Profiles go into profiles/ below this folder. A change needs a restart.

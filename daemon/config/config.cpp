@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/config/keys.h"
 #include "daemon/config/yaml_tree.h"
+#include "daemon/events/spelling.h"
 
 namespace wick {
 namespace {
@@ -31,19 +31,6 @@ struct Place {
   }
   bool operator==(const Place&) const = default;
 };
-
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (c == to[i - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[i], best);
-    }
-  }
-  return row.back();
-}
 
 // By spelling. A key of another section wins only if it is a near miss, and nearer than any of this one.
 Place nearest_place(Place written) {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,8 @@ namespace wick {
 inline constexpr std::string_view kDefaultSocket = "/run/wick/control.sock";
 inline constexpr std::string_view kDefaultConfigFile = "/etc/wick/wickd.yaml";
 inline constexpr uint32_t kMaxFrequency = 10'000;
+inline constexpr std::chrono::nanoseconds kMinOffCpuThreshold = std::chrono::microseconds(1);
+inline constexpr std::chrono::nanoseconds kMaxOffCpuThreshold = std::chrono::seconds(1);
 
 // A process is profiled if any entry matches it. With no entries, the whole host is.
 struct Targets {
@@ -28,7 +31,17 @@ struct Targets {
 
 struct SamplingConfig {
   uint32_t frequency = 99;
+  std::optional<std::vector<std::string>> counters;  // For find_counter(). No list at all means auto.
+  // For find_sampling_event(). One that has a counter's column takes the place of that counter.
+  std::vector<std::string> events;
   bool operator==(const SamplingConfig&) const = default;
+};
+
+struct OffCpuConfig {
+  bool enabled = true;
+  // Longer waits are kept exactly, and shorter ones in proportion.
+  std::chrono::nanoseconds threshold = std::chrono::milliseconds(10);
+  bool operator==(const OffCpuConfig&) const = default;
 };
 
 struct StorageConfig {
@@ -43,6 +56,7 @@ struct Config {
   std::string socket{kDefaultSocket};
   Targets targets;
   SamplingConfig sampling;
+  OffCpuConfig off_cpu;
   StorageConfig storage;
   std::map<std::string, std::string> labels;
   bool operator==(const Config&) const = default;

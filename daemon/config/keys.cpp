@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "daemon/config/values.h"
+#include "daemon/events/event_list.h"
 
 namespace wick {
 namespace {
@@ -23,6 +24,11 @@ Result<std::string> text_of(const YamlNode& node) {
               "if it is text that contains brackets or `: `, put it in quotes");
 }
 
+Result<> check_list(const YamlNode& node) {
+  if (node.kind == Kind::kList || node.kind == Kind::kNull) return {};
+  return fail("expected a list", fmt::format("write `{}: [FIRST, SECOND]`", node.key));
+}
+
 // read_into() has an overload for each shape of field: one value, a list, and names with values.
 template <typename T, typename Reader>
 Result<> read_into(T& field, const YamlNode& node, std::string_view key, const Reader& reader) {
@@ -32,10 +38,7 @@ Result<> read_into(T& field, const YamlNode& node, std::string_view key, const R
 
 template <typename T, typename Reader>
 Result<> read_into(std::vector<T>& field, const YamlNode& node, std::string_view key, const Reader& reader) {
-  if (node.kind != Kind::kList && node.kind != Kind::kNull) {
-    return located<void>(fail("expected a list", fmt::format("write `{}: [FIRST, SECOND]`", node.key)), node,
-                         key);
-  }
+  WICK_CHECK(located(check_list(node), node, key));
   field.clear();
   for (const YamlNode& item : node.children) WICK_CHECK(read_into(field.emplace_back(), item, key, reader));
   return {};
@@ -52,6 +55,42 @@ Result<> read_into(std::map<std::string, std::string>& labels, const YamlNode& n
     const std::string name = WICK_TRY(located(config_value::label_name(label.key), label, key));
     WICK_CHECK(read_into(labels[name], label, fmt::format("{}.{}", key, name), reader));
   }
+  return {};
+}
+
+// `add` is add_counter or add_sampling_event.
+Result<std::vector<std::string>> read_event_names(const YamlNode& node, std::string_view key,
+                                                  decltype(add_counter)& add) {
+  WICK_CHECK(located(check_list(node), node, key));
+  std::vector<std::string> names;
+  for (const YamlNode& item : node.children) {
+    if (item.kind == Kind::kMap) {
+      return located<std::vector<std::string>>(
+          fail("expected the name of an event", "write it without a space after any colon"), item, key);
+    }
+    const std::string name = WICK_TRY(located(text_of(item), item, key));
+    WICK_CHECK(located(add(names, name), item, key));
+  }
+  return names;
+}
+
+Result<> read_counters(const YamlNode& node, Config& config) {
+  constexpr std::string_view key = "sampling.counters";
+  if (node.kind == Kind::kNull || node.text == "auto") {
+    config.sampling.counters.reset();
+  } else if (node.text == "none") {
+    config.sampling.counters.emplace();
+  } else if (node.kind == Kind::kList) {
+    config.sampling.counters = WICK_TRY(read_event_names(node, key, add_counter));
+  } else {
+    return located<void>(fail("expected auto, none or a list", "write `counters: [FIRST, SECOND]`"), node,
+                         key);
+  }
+  return {};
+}
+
+Result<> read_events(const YamlNode& node, Config& config) {
+  config.sampling.events = WICK_TRY(read_event_names(node, "sampling.events", add_sampling_event));
   return {};
 }
 
@@ -73,6 +112,10 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(targets.cgroups, absolute_path),
       WICK_KEY(targets.comms, comm_glob),
       WICK_KEY(sampling.frequency, integer(1, kMaxFrequency)),
+      {"sampling.counters", read_counters},
+      {"sampling.events", read_events},
+      WICK_KEY(off_cpu.enabled, boolean),
+      WICK_KEY(off_cpu.threshold, duration(kMinOffCpuThreshold, kMaxOffCpuThreshold)),
       WICK_KEY(storage.directory, absolute_path),
       WICK_KEY(storage.rotate, whole_seconds(1s, 24h)),
       WICK_KEY(storage.max_size, size(1024)),

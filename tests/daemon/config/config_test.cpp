@@ -22,7 +22,10 @@ targets:
   cgroups:
     - /sys/fs/cgroup//a.slice/
   comms: ["*sql", Web Content]
-sampling: {frequency: 999}
+sampling: {frequency: 999, counters: [cycles, faults], events: [page-faults:100, cs]}
+off_cpu:
+  enabled: false
+  threshold: 250us
 storage:
   directory: /data/wick/
   rotate: 1m30s
@@ -37,7 +40,10 @@ labels:
 const Config kEveryValue = {
     .socket = "/tmp/w.sock",
     .targets = {.pids = {1, 42}, .cgroups = {"/sys/fs/cgroup/a.slice"}, .comms = {"*sql", "Web Content"}},
-    .sampling = {.frequency = 999},
+    .sampling = {.frequency = 999,
+                 .counters = std::vector<std::string>{"cycles", "faults"},
+                 .events = {"page-faults:100", "cs"}},
+    .off_cpu = {.enabled = false, .threshold = 250us},
     .storage = {.directory = "/data/wick", .rotate = 90s, .max_size = 500'000'000, .max_age = 14 * 24h},
     .labels = {{"env", "production"}, {"release", "1.10"}, {"city", "Zürich"}},
 };
@@ -160,9 +166,38 @@ TEST(Config, AValueOfTheWrongShapeIsToldTheRightOne) {
                  {"[a]: b", 1, "name of a key"}});
 }
 
+TEST(Config, CountersAreAutomaticUnlessListed) {
+  for (const char* text : {"sampling: {counters: auto}", "sampling:\n  counters:\n"}) expect_config(text, {});
+  for (const char* text : {"sampling: {counters: []}", "sampling: {counters: none}"})
+    expect_config(text, {.sampling = {.counters = std::vector<std::string>()}});
+}
+
+TEST(Config, ABadEventNamesItsOwnLine) {
+  expect_errors({{"sampling:\n  counters:\n    - cs\n    - cylces", 4, "did you mean \"cycles\"?"},
+                 {"sampling:\n  counters:\n    - faults\n    - page_faults", 4, "same event as \"faults\""},
+                 {"sampling:\n  counters: [r1, r2, r3, r4, r5, r6, r7, r8,\n    r9]", 3, "at most 8"},
+                 {"sampling:\n  counters: [auto, cs]", 2, "cannot be part of a list"},
+                 {"sampling:\n  counters: [cs:10]", 2, "has a period"},
+                 {"sampling:\n  counters: cycles", 2, "expected auto, none or a list"},
+                 {"sampling:\n  events: cs", 2, "`events: [FIRST, SECOND]`"},
+                 {"sampling:\n  events: [cycles:10]", 2, "sampling.events: the period"},
+                 {"sampling:\n  events:\n    - cs:1\n    - cs:2", 4, "same event"},
+                 {"sampling:\n  events:\n    - cs: 10", 3, "without a space"},
+                 {"sampling:\n  events: [r1, r2, r3, r4, r5, r6, r7, r8, r9]", 2, "at most 8"}});
+}
+
+TEST(Config, TheOffCpuThresholdIsBounded) {
+  expect_config("off_cpu: {threshold: 1us}", {.off_cpu = {.threshold = 1us}});
+  expect_config("off_cpu: {threshold: 1s}", {.off_cpu = {.threshold = 1s}});
+  expect_errors({{"off_cpu:\n  threshold: 999ns", 2, "from 1us to 1s"},
+                 {"off_cpu:\n  threshold: 1001ms", 2, "out of range"},
+                 {"off_cpu:\n  enabled: maybe", 2, "neither true nor false"}});
+}
+
 TEST(Config, LabelsNeedAFreeNameAndAValue) {
   expect_errors({{"labels:\n  a: b\n  comm: x", 3, "Wick sets itself"},
                  {"labels: {time: x}", 1, "Wick sets itself"},
+                 {"labels: {interrupt: x}", 1, "Wick sets itself"},
                  {"labels: {a=b: x}", 1, "not the name of a label"},
                  {"labels: {env: ''}", 1, "empty"}});
 }
