@@ -7,7 +7,7 @@
 
 namespace wick {
 
-Result<Fd> watch_signals(EventLoop& loop, std::initializer_list<int> signals,
+Result<Fd> watch_signals(EventLoop& loop, const std::vector<int>& signals,
                          std::function<void(const signalfd_siginfo&)> received) {
   sigset_t set;
   sigemptyset(&set);

@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 
 import sample_cost
+import sleepers
+import switching
 from runs import Settings
 
-BENCHMARKS = {"sample": sample_cost.compare}
+BENCHMARKS = {"sample": sample_cost.compare, "switching": switching.compare, "sleepers": sleepers.compare}
 
 
 def main() -> None:

@@ -1,10 +1,14 @@
-"""Running a command and taking its CPU time."""
+"""Running commands, workloads and the daemon."""
 
+import json
 import resource
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass
@@ -43,3 +47,36 @@ def run(command: list[str], settings: Settings, keep_output: bool = True) -> Run
     if result.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
     return Run(result.stdout, children_cpu_seconds() - before)
+
+
+def workload_program(settings: Settings, name: str) -> str:
+    return str(settings.build / "tests" / "programs" / name)
+
+
+@dataclass
+class Daemon:
+    settings: Settings
+    socket: Path
+
+    def ask(self, command: str) -> Any:
+        words = [self.settings.wick, "--socket", str(self.socket), command, "--json"]
+        return json.loads(run(words, self.settings).output)
+
+
+@contextmanager
+def running_daemon(settings: Settings, pid: int) -> Iterator[Daemon]:
+    """A wickd with the default configuration, except that `pid` is its only target."""
+    socket = settings.scratch / "control.sock"
+    config = settings.scratch / "wickd.yaml"
+    storage = {"directory": str(settings.scratch / "store")}
+    config.write_text(json.dumps({"socket": str(socket), "storage": storage, "targets": {"pids": [pid]}}))
+    command = ["taskset", "-c", str(settings.tool_cpu), str(settings.build / "bin" / "wickd"), "--config", str(config)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr is not None
+            if "is sampling" not in (line := process.stderr.readline()):
+                sys.exit(f"wickd did not start: {line}")
+            yield Daemon(settings, socket)
+        finally:
+            process.terminate()
+            process.communicate()

@@ -11,6 +11,12 @@ struct count_map {
 struct count_map even_counts SEC(".maps");
 struct count_map odd_counts SEC(".maps");
 
+#define SECOND 1000000000ULL
+
+static __always_inline __u32 unix_second(__u64 monotonic) {
+  return (monotonic + control.wall_clock_offset) / SECOND;
+}
+
 // Starts an empty count of `task` at the monotonic time `now`, without stacks.
 static __always_inline void begin_count(struct scratch* s, struct task_struct* task, enum verdict verdict,
                                         __u64 now) {
@@ -20,8 +26,8 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   s->key = (struct wick_count_key){
       .pid = pid_of(task),
       .tid = tid_of(task),
-      .second = (now + control.wall_clock_offset) / 1000000000,
-      .if_name_matches = verdict == TARGET_IF_NAME_MATCHES,
+      .second = unix_second(now),
+      .flags = verdict == TARGET_IF_NAME_MATCHES ? WICK_IF_NAME_MATCHES : 0,
   };
   read_name(s->key.comm, task->group_leader);
   read_name(s->key.thread, task);
@@ -32,11 +38,23 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   }
 }
 
+// Sets the amount to `weight`, for a wait of `length` that ended at `end`.
+static __always_inline void set_wait(struct scratch* s, enum wick_kind kind, __u64 weight, __u64 length,
+                                     __u64 end) {
+  s->key.kind = kind;
+  s->key.second = unix_second(length >= SECOND ? end - length : end);
+  s->key.until = length >= SECOND ? unix_second(end) : 0;
+  s->count.amount = weight;
+}
+
 static __always_inline bool add_to_map(void* map, struct scratch* s) {
   struct wick_count* count = bpf_map_lookup_elem(map, &s->key);
   if (!count) return bpf_map_update_elem(map, &s->key, &s->count, BPF_NOEXIST) == 0;
+  __sync_fetch_and_add(&count->amount, s->count.amount);
+  if (s->key.kind != WICK_KIND_CPU) return true;
   __sync_fetch_and_add(&count->samples, s->count.samples);
-  __sync_fetch_and_add(&count->nanoseconds, s->count.nanoseconds);
+  if (control.counters == 0) return true;
+  for (int i = 0; i < WICK_MAX_COUNTERS; i++) __sync_fetch_and_add(&count->counters[i], s->count.counters[i]);
   return true;
 }
 

@@ -12,7 +12,8 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-#define PF_EXITING 0x00000004
+#define TASK_RUNNING 0
+#define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
 #define PF_USER_WORKER 0x00004000
 #define PF_KTHREAD 0x00200000
@@ -129,7 +130,25 @@ struct cred {
   kuid_t uid;
   kgid_t gid;
 };
+struct sched_entity {
+  struct sched_entity* parent;
+  struct cfs_rq* cfs_rq;
+};
+struct cfs_rq {
+  int throttle_count;
+  __u64 throttled_clock;
+};
+struct sched_info {
+  __u64 last_queued;
+};
 struct task_struct {
+  unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
+  int exit_state;
+  int on_cpu;
+  bool throttled;  // From 6.18.
+  struct sched_entity se;
+  struct sched_info sched_info;
+  unsigned int in_iowait : 1;
   unsigned int flags;
   int pid;
   int tgid;
@@ -142,7 +161,11 @@ struct task_struct {
   struct css_set* cgroups;
   const struct cred* cred;
 };
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
 struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
   struct task_struct* task;
 };
 

@@ -1,6 +1,6 @@
 // Wick's BPF programs. Each header holds one concern; this file holds the places where the kernel calls in.
-#include "bpf/counts.bpf.h"
-#include "bpf/user_stack.bpf.h"
+#include "bpf/counters.bpf.h"
+#include "bpf/open_waits.bpf.h"
 
 // The kernel offers the helpers that read memory only to programs under a GPL-compatible licence.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -15,8 +15,10 @@ static __always_inline __u64 ticks_skipped(struct wick_cpu* cpu, __u64 now, __u6
   return skipped;
 }
 
-static __always_inline void take_kernel_stack(struct scratch* s, void* context) {
-  name_kernel_stack(s, bpf_get_stack(context, s->stack.frames, WICK_MAX_KERNEL_FRAMES * sizeof(__u64), 0));
+static __always_inline void take_interrupted_stacks(struct scratch* s, struct saved_registers* interrupted,
+                                                    struct task_struct* task) {
+  if (!in_user_mode(interrupted->cs)) take_kernel_stack(s, interrupted);
+  take_user_stack(s, task);
 }
 
 SEC("perf_event")
@@ -31,21 +33,113 @@ int on_timer(struct saved_registers* interrupted) {
   if (verdict == NOT_TARGET) return 0;
   if (skipped) count_loss(WICK_LOST_TIMER_SKIPPED, skipped);
 
-  struct scratch* s = begin_visit(cpu, WICK_IN_TIMER);
+  struct scratch* s = begin_visit(cpu, WICK_IN_TIMER, now);
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   s->count.samples = 1;
-  s->count.nanoseconds = period;
-  if (!in_user_mode(interrupted->cs)) take_kernel_stack(s, interrupted);
-  take_user_stack(s, task);
+  s->count.amount = period;
+  struct thread* thread = control.counters ? thread_of(task) : NULL;
+  if (thread) {
+    settle_counters(thread);
+    take_counters(s, thread, false);
+  }
+  take_interrupted_stacks(s, interrupted, task);
   add_count(s);
   end_visit(cpu, WICK_IN_TIMER, now);
   return 0;
 }
 
+// Its cookie is period << 8 | the event's number.
+SEC("perf_event")
+int on_event(struct saved_registers* interrupted) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const enum verdict verdict = judge(task);
+  struct wick_cpu* cpu = this_cpu();
+  const __u64 now = bpf_ktime_get_ns();
+  struct scratch* s = verdict != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_EVENT, now) : NULL;
+  if (!s) return 0;
+  const __u64 cookie = bpf_get_attach_cookie(interrupted);
+  begin_count(s, task, verdict, now);
+  s->key.kind = WICK_KIND_EVENT + (cookie & 0xff);
+  s->count.amount = cookie >> 8;
+  take_interrupted_stacks(s, interrupted, task);
+  add_count(s);
+  end_visit(cpu, WICK_IN_EVENT, now);
+  return 0;
+}
+
+// What a thread has counted since its last sample goes to the kernel stack of its last switch.
+static __always_inline void flush_counters(void* context, struct thread* thread, struct task_struct* task) {
+  const enum verdict verdict = judge(task);
+  struct wick_cpu* cpu = this_cpu();
+  const __u64 now = bpf_ktime_get_ns();
+  struct scratch* s = verdict != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_SWITCH, now) : NULL;
+  if (!s) return;
+  begin_count(s, task, verdict, now);
+  take_counters(s, thread, true);
+  take_kernel_stack(s, context);
+  add_count(s);
+  end_visit(cpu, WICK_IN_SWITCH, now);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* arguments) {
+  const bool is_preemption = (bool)arguments[0];
+  struct task_struct* previous = (struct task_struct*)arguments[1];
+  struct task_struct* next = (struct task_struct*)arguments[2];
+  const __u32 state = arguments[3];
+  struct thread* leaving = thread_of(previous);
+  if (control.counters) {
+    settle_counters(leaving);
+    if (leaving && state == TASK_DEAD && !is_preemption) flush_counters(arguments, leaving, previous);
+  }
+
+  const __u64 threshold = control.threshold;
+  struct resume* resume = this_resume();
+  if (!threshold || !resume) return 0;
+  if (resume->is_due) count_loss(WICK_LOST_RESUMES, 1);
+  resume->is_due = false;
+  __u64 now = 0;
+  if (leaving) {
+    // A task can be preempted after it has set a state for going to sleep. A signal can also cancel the
+    // sleep.
+    const bool is_runnable = is_preemption || state == TASK_RUNNING || previous->__state == TASK_RUNNING;
+    now = bpf_ktime_get_ns();
+    switch_out(leaving, previous, next, is_runnable, now);
+  }
+  struct thread* arriving = thread_of(next);
+  if (arriving && arriving->left && arriving->generation == control.wait_generation) {
+    switch_in(arriving, next, previous, resume, now ? now : bpf_ktime_get_ns(), threshold);
+  }
+  return 0;
+}
+
+// Unlike sched_wakeup, this one always runs in the waker.
+SEC("tp_btf/sched_waking")
+int on_waking(__u64* arguments) {
+  wake(arguments, (struct task_struct*)arguments[0]);
+  return 0;
+}
+
+// From Linux 6.16.
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void* context) {
+  resume_thread(context);
+  return 0;
+}
+
+// Before that, the return of finish_task_switch. At its entry the run queue is still locked.
+SEC("kretprobe")
+int on_resume_by_probe(void* context) {
+  resume_thread(context);
+  return 0;
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(const __u64* arguments) {
-  follow_child((struct task_struct*)arguments[0], (struct task_struct*)arguments[1]);
+  struct task_struct* child = (struct task_struct*)arguments[1];
+  follow_child((struct task_struct*)arguments[0], child);
+  if (control.threshold || control.counters) adopt_thread(child, false, true);
   return 0;
 }
 
@@ -60,8 +154,23 @@ int on_free(const __u64* arguments) {
 SEC("iter/task")
 int find_descendants(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
-  if (task && task->pid == task->tgid && descends_from_named_pid((__u64)BPF_CORE_READ(task, group_leader))) {
-    add_target_process(task);
-  }
+  if (!task || task->pid != task->tgid) return 0;
+  const __u32 named = named_ancestor((__u64)BPF_CORE_READ(task, group_leader));
+  if (named) add_target_process(task, named);
+  return 0;
+}
+
+SEC("iter/task")
+int adopt_threads(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (!task || task->exit_state) return 0;
+  adopt_thread(task, is_on_cpu(task), task->__state == TASK_RUNNING);
+  return 0;
+}
+
+SEC("iter/task")
+int visit_open_waits(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (task) visit_thread(iteration->meta->seq, task);
   return 0;
 }

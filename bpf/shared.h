@@ -67,22 +67,50 @@ static inline __u64 wick_frame(const struct wick_mapping* mapping, __u64 pc) {
 #define WICK_NO_STACK 0
 #define WICK_LOST_STACK 1  // The ring had no room for it.
 
+#define WICK_MAX_COUNTERS 8
+
+// What a count's amount is.
+enum wick_kind {
+  WICK_KIND_CPU,  // Nanoseconds, like the next three.
+  WICK_KIND_RUNQUEUE,
+  WICK_KIND_BLOCKED,
+  WICK_KIND_WAKEUP,
+  WICK_KIND_EVENT,  // Occurrences of the first sampling event; the others follow.
+};
+
+enum wick_count_flag {
+  WICK_IF_NAME_MATCHES = 1 << 0,   // The kernel side has no verdict on `comm` yet, so the daemon decides.
+  WICK_IF_INTERRUPT = 1 << 1,      // The thread is no target, but the kernel stack may be an interrupt's.
+  WICK_IF_OTHER_MATCHES = 1 << 2,  // Likewise no verdict on `other`.
+  WICK_WAITS_FOR_IO = 1 << 3,
+  WICK_THROTTLED = 1 << 4,
+};
+
+struct wick_name {
+  char text[WICK_NAME_SIZE];
+};
+
 struct wick_count_key {
   __u64 kernel_stack;
   __u64 user_stack;
+  __u64 waker_stack;  // The waker's kernel stack, which tells whether it was an interrupt.
   __u32 pid;
   __u32 tid;
   __u32 second;   // Unix time.
+  __u32 until;    // For a wait of a second or more, which began in `second`.
   __u32 program;  // A file id.
   char comm[WICK_NAME_SIZE];
   char thread[WICK_NAME_SIZE];
-  __u8 if_name_matches;  // The kernel side has no verdict on `comm` yet, so the daemon decides.
-  __u8 padding[7];
+  // A process: the waker of blocked time, what had the CPU for run-queue time, the woken one for a wake-up.
+  struct wick_name other;
+  __u16 kind;
+  __u16 flags;
 };
 
 struct wick_count {
   __u64 samples;
-  __u64 nanoseconds;
+  __u64 amount;
+  __u64 counters[WICK_MAX_COUNTERS];
 };
 
 // ---- Records in the ring
@@ -126,6 +154,12 @@ struct wick_stack_record {
 
 #define WICK_MAX_COPIED_PAGES 64
 
+// Where a copy of a walk's stack starts. A register that was just popped is still read from the red zone.
+static inline __u64 wick_first_page(const struct wick_walk* walk) {
+  const __u64 red_zone = 128;
+  return (walk->registers[WICK_SP] - red_zone) / WICK_PAGE_SIZE * WICK_PAGE_SIZE;
+}
+
 struct wick_page_record {
   __u32 type;
   __u32 number;  // Counted from wick_mappings_record.first_page.
@@ -152,15 +186,61 @@ struct wick_count_record {
   struct wick_count count;
 };
 
+// ---- Waits that are still open
+
+// A pass over all threads either describes the open waits that the daemon does not know yet, or credits the
+// ones that it does. A wait that is credited was the same one all the while, so a stack read in between is
+// its own.
+enum wick_pass { WICK_PASS_DESCRIBE, WICK_PASS_CREDIT };
+
+// These three follow one another in the iterator's output, each starting with its type.
+enum wick_pass_record { WICK_PASS_PROCESS, WICK_PASS_WAIT, WICK_PASS_COUNT };
+
+// Precedes the first wait of its process, and is followed by `count` of wick_mapping.
+struct wick_process_record {
+  __u32 type;
+  __u32 pid;
+  __u64 count;
+};
+
+struct wick_wait_record {
+  __u32 type;
+  __u32 pid;
+  __u32 tid;
+  __u32 end;   // WICK_END_NOT_YET if there is a user stack to walk.
+  __u64 wait;  // When it began, which with `tid` identifies it.
+  __u64 stack_top;
+  struct wick_walk walk;
+  __u64 kernel_depth;  // So many frames follow.
+};
+
+struct wick_open_count_record {
+  __u32 type;
+  __u64 wait;
+  __u64 nanoseconds;
+  struct wick_count_key key;  // Without stacks.
+};
+
 // ---- Memory that both sides have mapped
 
 // Programs that can interrupt one another. Each has its own scratch space on each CPU.
-enum wick_context { WICK_IN_TIMER, WICK_CONTEXTS };
+enum wick_context {
+  WICK_IN_TIMER,
+  WICK_IN_EVENT,
+  WICK_IN_SWITCH,
+  WICK_IN_WAKEUP,
+  WICK_IN_RESUME,
+  WICK_IN_PASS,
+  WICK_CONTEXTS
+};
 
 enum wick_loss {
   WICK_LOST_TIMER_SKIPPED,  // Samples: the kernel did not run the program when the timer was due.
-  WICK_LOST_COUNTS_FULL,    // Samples: neither the map nor the ring had room.
+  WICK_LOST_COUNTS_FULL,    // Counts: neither the map nor the ring had room.
   WICK_LOST_TARGETS_FULL,   // Processes: descendants that could not be followed.
+  WICK_LOST_THREADS,        // Threads: no memory for their state, so no waits and no counters.
+  WICK_LOST_RESUMES,        // Waits: the resume hook did not run.
+  WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
   WICK_LOSSES,
 };
 
@@ -168,6 +248,7 @@ struct wick_cpu {
   __u64 visits[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
   __u64 nanoseconds[WICK_CONTEXTS];
   __u64 lost[WICK_LOSSES];
+  __u64 paid_until;  // When this CPU will have earned the time that programs have spent on it.
   __u64 period;
   __u64 next_tick;
   __u64 stack_copies;
@@ -182,8 +263,12 @@ struct wick_control {
   __u32 targets;            // Of wick_target_kind; 0 is the whole host.
   __u64 period;             // Of the timer, in nanoseconds.
   __s64 wall_clock_offset;  // CLOCK_REALTIME - CLOCK_MONOTONIC.
-};
-
-struct wick_name {
-  char text[WICK_NAME_SIZE];
+  __u64 threshold;          // Waits this long are kept exactly. 0 while off-CPU time is off.
+  __u32 counters;           // How many.
+  // These change when waits or counters are switched on, and so outdate what threads have gathered before.
+  __u32 wait_generation;
+  __u32 counter_generation;
+  __u32 pass;  // Of wick_pass.
+  __u32 pass_serial;
+  __u32 adopt_all;  // Whether any thread can become a target later, without a fork.
 };

@@ -5,10 +5,9 @@
 #include "bpf/files.bpf.h"
 #include "bpf/stack_ids.bpf.h"
 
-// About 0.2 us each. Libraries lie at the top, so a process with more mappings than this still has most
+// About 0.5 us each. Libraries lie at the top, so a process with more mappings than this still has most
 // listed.
-#define MAX_MAPPING_STEPS 4096
-#define RED_ZONE 128
+#define MAX_MAPPING_STEPS 1024
 
 static __always_inline void list_mapping(struct scratch* s) {
   s->copy.mappings[below(s->copy.count, WICK_MAX_COPIED_MAPPINGS)] = s->mapping.range;
@@ -22,6 +21,24 @@ static long list_next_mapping_down(__u64 step, struct loop* loop) {
   if (s->range.first == 0 || s->copy.count >= WICK_MAX_COPIED_MAPPINGS) return LOOP_BREAK;
   s->copy_cursor = s->range.first - 1;
   return LOOP_CONTINUE;
+}
+
+// Appends the code of s->mm to s->copy: the program's, then from the top down.
+static __always_inline void list_mappings(struct scratch* s, __u32 steps) {
+  struct mm_struct* mm = (struct mm_struct*)s->mm;
+  if (find_code_mapping(s, BPF_CORE_READ(mm, start_code))) list_mapping(s);
+  s->copy_cursor = ~0ULL >> 1;
+  struct loop loop = {s};
+  bpf_loop(steps, list_next_mapping_down, &loop, 0);
+}
+
+// The last address of the stack that s->walk is on which can hold a frame.
+static __always_inline __u64 find_stack_top(struct scratch* s) {
+  struct mm_struct* mm = (struct mm_struct*)s->mm;
+  const __u64 sp = s->walk.registers[WICK_SP];
+  if (!find_vma_range(s, sp)) return sp;
+  const __u64 main_stack = BPF_CORE_READ(mm, start_stack);
+  return main_stack >= sp && main_stack < s->range.last ? main_stack : s->range.last;
 }
 
 static long copy_page(__u64 number, struct loop* loop) {
@@ -53,7 +70,6 @@ __noinline int send_stack_copy(struct scratch* s) {
   // Copies are large, and must leave room for ordinary stacks.
   if (!s || ring_is_fuller_than(3)) return 0;
   struct loop loop = {s};
-  struct mm_struct* mm = (struct mm_struct*)s->mm;
   const __u64 source = (__u64)bpf_get_smp_processor_id() * WICK_CONTEXTS + s->context;
   s->stack.id = as_stack_id(mix(mix(~1ULL, source), ++s->copy_serial));
   s->copy.type = WICK_RECORD_MAPPINGS;
@@ -61,17 +77,12 @@ __noinline int send_stack_copy(struct scratch* s) {
 
   s->copy.count = 0;
   list_mapping(s);
-  if (find_code_mapping(s, BPF_CORE_READ(mm, start_code))) list_mapping(s);
-  s->copy_cursor = ~0ULL >> 1;
-  bpf_loop(MAX_MAPPING_STEPS, list_next_mapping_down, &loop, 0);
+  list_mappings(s, MAX_MAPPING_STEPS);
 
   bpf_loop(WICK_REGISTERS, read_saved_register, &loop, 0);
   s->copy.walk = s->walk;
-  const __u64 sp = s->walk.registers[WICK_SP];
-  s->copy.first_page = (sp - RED_ZONE) / WICK_PAGE_SIZE * WICK_PAGE_SIZE;
-  if (!find_vma_range(s, sp)) return 0;
-  const __u64 main_stack = BPF_CORE_READ(mm, start_stack);
-  const __u64 top = main_stack >= sp && main_stack < s->range.last ? main_stack : s->range.last;
+  s->copy.first_page = wick_first_page(&s->walk);
+  const __u64 top = find_stack_top(s);
   bpf_loop(below((top - s->copy.first_page) / WICK_PAGE_SIZE, WICK_MAX_COPIED_PAGES) + 1, copy_page, &loop,
            0);
 

@@ -58,3 +58,8 @@ __noinline int name_kernel_stack(struct scratch* s, long size) {
   s->key.kernel_stack = hand_over_stack(s);
   return 0;
 }
+
+// The kernel stack of the running thread, as of the program's `context`.
+static __always_inline void take_kernel_stack(struct scratch* s, void* context) {
+  name_kernel_stack(s, bpf_get_stack(context, s->stack.frames, WICK_MAX_KERNEL_FRAMES * sizeof(__u64), 0));
+}

@@ -12,6 +12,11 @@
 
 #define RECENT_MAPPINGS 8
 
+// Whatever the rate and the depth of the stacks, programs take at most a quarter of a CPU, after a burst of
+// 50 ms.
+#define TIME_EARNED_IN 4
+#define MAX_DEBT (TIME_EARNED_IN * 50000000ULL)
+
 // The VMA or the gap that holds an address.
 struct vma_range {
   __u64 vma;
@@ -24,6 +29,11 @@ struct code_mapping {
   struct wick_file file;
 };
 
+union rule_words {
+  struct wick_rule rule;
+  __u64 words[2];
+};
+
 struct path_cursor {
   __u64 dentry;
   __u64 mount;
@@ -32,6 +42,7 @@ struct path_cursor {
 struct scratch {
   __u32 turn;
   __u32 context;
+  bool is_over_budget;
   __u64 task;  // Whose stack is taken.
   __u64 mm;
   __u64 hash;
@@ -39,6 +50,7 @@ struct scratch {
   struct wick_count count;
   struct saved_registers saved;
   struct wick_walk walk;
+  union rule_words rule;
 
   struct code_mapping mapping;  // The last one found.
   __u64 recent_count;
@@ -53,6 +65,8 @@ struct scratch {
   __u64 copy_cursor;
   __u64 copy_serial;
   struct wick_mappings_record copy;
+  struct wick_wait_record open_wait;
+  struct wick_open_count_record open_count;
 };
 
 volatile struct wick_control control;
@@ -94,19 +108,27 @@ static __always_inline void count_loss(enum wick_loss loss, __u64 amount) {
 
 // Between these two a program may write counts and stacks. The daemon changes the turn and then waits for
 // every visit that is under way; the atomic add orders the start of the visit before the read of the turn.
-static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wick_context context) {
+static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wick_context context,
+                                                   __u64 now) {
   const __u32 key = context;
   struct scratch* s = bpf_map_lookup_elem(&scratches, &key);
   if (!s) return NULL;
   __sync_fetch_and_add(&cpu->visits[context], 1);
   s->turn = control.turn;
   s->context = context;
+  s->is_over_budget = cpu->paid_until > now + MAX_DEBT;
   return s;
 }
 
-static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
-  cpu->nanoseconds[context] += bpf_ktime_get_ns() - began;
+static __always_inline void leave_visit(struct wick_cpu* cpu, enum wick_context context) {
   __sync_fetch_and_add(&cpu->visits[context], 1);
+}
+
+static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
+  const __u64 spent = bpf_ktime_get_ns() - began;
+  cpu->nanoseconds[context] += spent;
+  cpu->paid_until = (cpu->paid_until > began ? cpu->paid_until : began) + spent * TIME_EARNED_IN;
+  leave_visit(cpu, context);
 }
 
 static __always_inline bool ring_is_fuller_than(__u32 quarters) {

@@ -15,7 +15,7 @@ struct pid_set {
   __uint(map_flags, BPF_F_NO_PREALLOC);
   __uint(max_entries, 32768);
   __type(key, __u32);
-  __type(value, __u8);
+  __type(value, __u32);  // The named pid that it descends from.
 };
 struct pid_set named_pids SEC(".maps");   // As configured, so in the daemon's namespace.
 struct pid_set target_pids SEC(".maps");  // Those and their living descendants, by the host's numbers.
@@ -73,6 +73,10 @@ __noinline int is_in_target_cgroup(__u64 address) {
   return 0;
 }
 
+static __always_inline void read_process_name(struct wick_name* name, struct task_struct* task) {
+  read_name(name->text, task->group_leader);
+}
+
 enum verdict { NOT_TARGET, TARGET, TARGET_IF_NAME_MATCHES };
 
 static __always_inline enum verdict judge(struct task_struct* task) {
@@ -86,21 +90,21 @@ static __always_inline enum verdict judge(struct task_struct* task) {
   }
   if (!(targets & WICK_TARGET_COMMS)) return NOT_TARGET;
   struct wick_name name;
-  read_name(name.text, task->group_leader);
+  read_process_name(&name, task);
   const __u8* matches = bpf_map_lookup_elem(&target_comms, &name);
   if (!matches) return TARGET_IF_NAME_MATCHES;
   return *matches ? TARGET : NOT_TARGET;
 }
 
-static __always_inline void add_target_process(struct task_struct* task) {
+static __always_inline void add_target_process(struct task_struct* task, __u32 named) {
   const __u32 pid = task->tgid;
-  const __u8 yes = 1;
-  if (bpf_map_update_elem(&target_pids, &pid, &yes, BPF_ANY)) count_loss(WICK_LOST_TARGETS_FULL, 1);
+  if (bpf_map_update_elem(&target_pids, &pid, &named, BPF_ANY)) count_loss(WICK_LOST_TARGETS_FULL, 1);
 }
 
 static __always_inline void follow_child(struct task_struct* parent, struct task_struct* child) {
   const __u32 pid = parent->tgid;
-  if (child->pid == child->tgid && bpf_map_lookup_elem(&target_pids, &pid)) add_target_process(child);
+  const __u32* named = child->pid == child->tgid ? bpf_map_lookup_elem(&target_pids, &pid) : NULL;
+  if (named) add_target_process(child, *named);
 }
 
 static __always_inline void forget_process(struct task_struct* task) {
@@ -109,12 +113,13 @@ static __always_inline void forget_process(struct task_struct* task) {
     bpf_map_delete_elem(&target_pids, &pid);
 }
 
-__noinline int descends_from_named_pid(__u64 address) {
+// The nearest of a process and its ancestors that is named, or 0.
+__noinline __u32 named_ancestor(__u64 address) {
   struct task_struct* task = (struct task_struct*)address;
   for (int generation = 0; generation < MAX_ANCESTORS; generation++) {
     const __u32 pid = pid_of(task);
     if (pid == 0) return 0;
-    if (bpf_map_lookup_elem(&named_pids, &pid)) return 1;
+    if (bpf_map_lookup_elem(&named_pids, &pid)) return pid;
     task = BPF_CORE_READ(task, real_parent);
   }
   return 0;

@@ -3,6 +3,8 @@
 
 #include "bpf/stack_copy.bpf.h"
 
+#define RECENT_RULE_BITS 11
+
 // All unwind tables. The daemon writes them through a memory mapping. The first line stays zero, so an empty
 // wick_table finds WICK_RULE_NONE.
 struct {
@@ -47,9 +49,46 @@ __noinline int enter_mapping(struct scratch* s) {
   return 1;
 }
 
-__noinline __u32 find_rule(struct scratch* s) {
-  if (!s) return 0;
-  return wick_find_rule(NULL, &s->mapping.file.table, wick_file_offset(&s->mapping.range, s->walk.pc));
+// Sets s->rule from the table. Returns whether there is a table.
+__noinline int find_rule(struct scratch* s) {
+  if (!s || s->mapping.file.state != WICK_TABLE_READY) return 0;
+  const __u32 offset = wick_file_offset(&s->mapping.range, s->walk.pc);
+  const __u32 position = wick_find_rule(NULL, &s->mapping.file.table, offset);
+  const struct wick_pool_line* line = pool_line(position);
+  if (!line) return 0;
+  s->rule = *(const union rule_words*)&line->words[position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS)];
+  return 1;
+}
+
+// The rules of recent frames: one cache line instead of a search through four. A frame names one version of
+// one file, so an entry never goes stale. One program may interrupt another's write, which the check word
+// shows.
+struct recent_rule {
+  union rule_words rule;
+  __u64 check;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1 << RECENT_RULE_BITS);
+  __type(key, __u32);
+  __type(value, struct recent_rule);
+} recent_rules SEC(".maps");
+
+static __always_inline __u64 check_word(__u64 frame, const union rule_words* rule) {
+  return ~frame ^ mix(mix(0, rule->words[0]), rule->words[1]);
+}
+
+static __always_inline bool recall_rule(struct scratch* s, __u64 frame) {
+  const __u32 slot = mix(0, frame) >> (64 - RECENT_RULE_BITS);
+  struct recent_rule* recent = bpf_map_lookup_elem(&recent_rules, &slot);
+  if (!recent) return false;
+  s->rule = recent->rule;
+  barrier();
+  if (recent->check == check_word(frame, &s->rule)) return true;
+  if (!find_rule(s)) return false;
+  *recent = (struct recent_rule){s->rule, check_word(frame, &s->rule)};
+  return true;
 }
 
 // Records the walk's frame and moves to its caller. Returns a wick_end.
@@ -61,12 +100,9 @@ __noinline int take_frame(struct scratch* s) {
   s->hash = mix(s->hash, frame);
 
   if (is_32_bit(&s->saved)) return WICK_END_32_BIT;
-  if (s->mapping.file.state == WICK_TABLE_MISSING) return WICK_END_NO_TABLE;
-  const __u32 position = find_rule(s);
-  const struct wick_pool_line* line = pool_line(position);
-  if (!line || s->mapping.file.state == WICK_TABLE_FAILED) return WICK_END_TABLE_FAILED;
-  const __u32 word = position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS);
-  return wick_step(&s->walk, NULL, (const struct wick_rule*)&line->words[word]);
+  if (s->is_over_budget) return WICK_END_TOO_COSTLY;
+  if (recall_rule(s, frame)) return wick_step(&s->walk, NULL, &s->rule.rule);
+  return s->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
 }
 
 static long take_next_frame(__u64 depth, struct loop* loop) {

@@ -27,6 +27,7 @@ Result<> check_output(const std::filesystem::path& path) {
   const std::string action = "cannot write " + printable(path.string());
   const std::string fix = "name another file with -o";
   std::error_code ignored;
+  if (path.empty()) return fail("the name of the output file is empty", fix);
   if (std::filesystem::is_directory(path, ignored)) return fail_errno(action, fix, EISDIR);
   if (path == "-" || std::filesystem::is_other(path, ignored)) return {};
   if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) return fail_errno(action, fix);
@@ -82,7 +83,7 @@ std::string summary(const std::string& path, size_t bytes, const Statistics& sta
 }
 
 Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path) {
-  recorder.stop_sampling();
+  recorder.stop_draining();
   std::optional<std::string> bytes;
   recorder.with_window([&](const Window& window) {
     loop.post([&, encoded = encode_pprof(window.profile())] {
@@ -117,11 +118,17 @@ Result<int> run_record(const RecordOptions& options) {
   const auto on_signal = [&](const signalfd_siginfo& signal) {
     if (!command) {
       loop->stop();
-    } else if (signal.ssi_code != SI_KERNEL) {  // What a terminal sends has reached the command already.
+    } else if (signal.ssi_code != SI_KERNEL || (signal.ssi_signo == SIGHUP && ::getsid(0) == ::getpid())) {
+      // What a terminal sends has reached the command already, except the hangup that goes to a session's
+      // leader.
       ::kill(command->pid(), static_cast<int>(signal.ssi_signo));
     }
   };
-  const Fd signals = WICK_TRY(watch_signals(*loop, {SIGINT, SIGQUIT, SIGTERM, SIGHUP}, on_signal));
+  std::vector<int> watched = {SIGINT, SIGQUIT, SIGTERM};
+  struct sigaction on_hangup{};
+  ::sigaction(SIGHUP, nullptr, &on_hangup);
+  if (on_hangup.sa_handler != SIG_IGN) watched.push_back(SIGHUP);  // As it is under nohup.
+  const Fd signals = WICK_TRY(watch_signals(*loop, watched, on_signal));
   std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(*loop, config));
   if (command) {
     WICK_CHECK(command->release());

@@ -19,6 +19,8 @@ enum wick_end {
   WICK_END_NO_FRAME_POINTER,
   WICK_END_32_BIT,
   WICK_END_RING_FULL,
+  WICK_END_NOT_READ,
+  WICK_END_TOO_COSTLY,
 };
 
 struct wick_walk {

@@ -33,9 +33,10 @@ uint32_t own_pid_namespace() {
 
 void size_maps(sampler_bpf& skeleton, uint32_t cpus) {
   // Counts that do not fit go through the ring, so these sizes decide cost and not correctness.
-  const uint32_t counts = std::clamp(cpus * 512, 4096U, 65536U);
+  const uint32_t counts = std::clamp(cpus * 1024, 4096U, 32768U);
   const uint32_t ring = std::bit_ceil(std::clamp(cpus << 18, 8U << 20, 32U << 20));
   bpf_map__set_max_entries(skeleton.maps.cpus, cpus);
+  bpf_map__set_max_entries(skeleton.maps.counter_events, cpus * WICK_MAX_COUNTERS);
   bpf_map__set_max_entries(skeleton.maps.ring, ring);
   bpf_map__set_max_entries(skeleton.maps.even_counts, counts);
   bpf_map__set_max_entries(skeleton.maps.odd_counts, counts);
@@ -53,28 +54,58 @@ Result<std::span<Element>> map_into_memory(const bpf_map* map) {
 
 }  // namespace
 
+struct Programs::Variant {
+  bool has_resume_tracepoint;
+  bool with_resume_hook;
+  bool scales_counters;
+};
+
+Result<> Programs::load_variant(const Variant& variant) {
+  sampler_bpf::destroy(std::exchange(skeleton_, sampler_bpf::open()));
+  if (skeleton_ == nullptr) return fail_errno("cannot open the BPF programs");
+  const int cpus = libbpf_num_possible_cpus();
+  if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
+  size_maps(*skeleton_, cpus);
+  skeleton_->rodata->pid_namespace = own_pid_namespace();
+  skeleton_->rodata->can_scale_counters = variant.scales_counters;
+  bpf_program__set_autoload(skeleton_->progs.on_resume,
+                            variant.with_resume_hook && variant.has_resume_tracepoint);
+  bpf_program__set_autoload(skeleton_->progs.on_resume_by_probe,
+                            variant.with_resume_hook && !variant.has_resume_tracepoint);
+
+  const int error = sampler_bpf::load(skeleton_);
+  if (error == 0) return {};
+  return fail_errno("the kernel refused the BPF programs",
+                    error == -EPERM ? "run as the host's root: a container needs --privileged, and kernel "
+                                      "lockdown must not be set to confidentiality"
+                                    : "run again with SPDLOG_LEVEL=debug to see why, and report that output",
+                    -error);
+}
+
 Result<std::unique_ptr<Programs>> Programs::load() {
   libbpf_set_print(log_from_libbpf);
   std::unique_ptr<Programs> programs(new Programs);
-  sampler_bpf* skeleton = programs->skeleton_ = sampler_bpf::open();
-  if (skeleton == nullptr) return fail_errno("cannot open the BPF programs");
-  const int cpus = libbpf_num_possible_cpus();
-  if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
-  size_maps(*skeleton, cpus);
-  skeleton->rodata->pid_namespace = own_pid_namespace();
-
-  if (const int error = sampler_bpf::load(skeleton); error != 0) {
-    return fail_errno("the kernel refused the BPF programs",
-                      error == -EPERM
-                          ? "run as the host's root: a container needs --privileged, and kernel "
-                            "lockdown must not be set to confidentiality"
-                          : "run again with SPDLOG_LEVEL=debug to see why, and report that output",
-                      -error);
+  const bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+  // Only loading shows what a kernel accepts: libbpf's probes miss a helper that is refused.
+  Result<> loaded = programs->load_variant({has_tracepoint, true, true});
+  for (const Variant& lesser : {Variant{has_tracepoint, true, false}, Variant{has_tracepoint, false, true},
+                                Variant{has_tracepoint, false, false}}) {
+    if (!loaded && programs->load_variant(lesser)) loaded = {};
   }
-  programs->cpus_ = WICK_TRY(map_into_memory<wick_cpu>(skeleton->maps.cpus));
-  programs->table_pool_ = WICK_TRY(map_into_memory<uint32_t>(skeleton->maps.tables));
+  WICK_CHECK(loaded);
+  programs->cpus_ = WICK_TRY(map_into_memory<wick_cpu>(programs->skeleton_->maps.cpus));
+  programs->table_pool_ = WICK_TRY(map_into_memory<uint32_t>(programs->skeleton_->maps.tables));
   return programs;
 }
+
+const bpf_program* Programs::resume_hook() const {
+  for (const bpf_program* hook : {skeleton_->progs.on_resume, skeleton_->progs.on_resume_by_probe}) {
+    if (bpf_program__autoload(hook)) return hook;
+  }
+  return nullptr;
+}
+
+bool Programs::can_scale_counters() const { return skeleton_->rodata->can_scale_counters; }
 
 Programs::~Programs() {
   if (!cpus_.empty()) ::munmap(cpus_.data(), cpus_.size_bytes());
@@ -111,19 +142,17 @@ size_t Programs::memory_bytes() const {
   return total;
 }
 
-Result<Fd> attach(const bpf_program* program) {
-  bpf_link* link = bpf_program__attach(program);
-  if (link == nullptr)
-    return fail_errno(std::string("cannot attach to ") + bpf_program__section_name(program));
-  Fd fd(bpf_link__fd(link));
-  bpf_link__disconnect(link);
-  bpf_link__destroy(link);
-  return fd;
+void Detach::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+Result<Link> attach(const bpf_program* program) {
+  Link link(bpf_program__attach(program));
+  if (!link) return fail_errno(std::string("cannot attach to ") + bpf_program__section_name(program));
+  return link;
 }
 
 Result<std::string> iterate(const bpf_program* program) {
-  const Fd link = WICK_TRY(attach(program));
-  const Fd output(bpf_iter_create(link.get()));
+  const Link link = WICK_TRY(attach(program));
+  const Fd output(bpf_iter_create(bpf_link__fd(link.get())));
   if (!output) return fail_errno("cannot iterate over the tasks");
   return read_all(output.get(), SIZE_MAX);
 }

@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "bpf/shared.h"
 
-struct bpf_map;
+struct bpf_link;
 struct bpf_program;
 struct sampler_bpf;
 
@@ -37,18 +37,30 @@ class Programs {
   // Returns once every program that was running at the call has left. It takes microseconds.
   void wait_for_visits() const;
 
+  // The program that this kernel can run when a thread resumes, or null.
+  [[nodiscard]] const bpf_program* resume_hook() const;
+  [[nodiscard]] bool can_scale_counters() const;
+
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
+  struct Variant;
+
   Programs() = default;
+  Result<> load_variant(const Variant& variant);
 
   sampler_bpf* skeleton_ = nullptr;
   std::span<wick_cpu> cpus_;
   std::span<uint32_t> table_pool_;
 };
 
-// Attaches a program to the hook that its section names, for as long as the result is open.
-Result<Fd> attach(const bpf_program* program);
+struct Detach {
+  void operator()(bpf_link* link) const;
+};
+using Link = std::unique_ptr<bpf_link, Detach>;
+
+// Attaches a program to the hook that its section names, for as long as the result lives.
+Result<Link> attach(const bpf_program* program);
 
 // Runs an iterator program over all its objects, and returns what it wrote.
 Result<std::string> iterate(const bpf_program* program);

@@ -42,11 +42,11 @@ Result<> check_cgroup(const std::string& folder) {
 
 Result<> TargetFilter::set(const Targets& targets) {
   for (const std::string& folder : targets.cgroups) WICK_CHECK(check_cgroup(folder));
-  // Descendants whose parents have exited cannot be found again, so an unchanged list is left alone.
   if (targets.pids != targets_.pids) WICK_CHECK(set_pids(targets.pids));
   targets_ = targets;
   refresh_cgroups();
   forget_names();
+  programs_.control().adopt_all = !targets.cgroups.empty() || !targets.comms.empty();
   programs_.control().targets = (targets.pids.empty() ? 0 : WICK_TARGET_PIDS) |
                                 (targets.cgroups.empty() ? 0 : WICK_TARGET_CGROUPS) |
                                 (targets.comms.empty() ? 0 : WICK_TARGET_COMMS);
@@ -55,20 +55,29 @@ Result<> TargetFilter::set(const Targets& targets) {
 
 Result<> TargetFilter::set_pids(const std::vector<pid_t>& pids) {
   const sampler_bpf& skeleton = programs_.skeleton();
-  hooks_.clear();
   clear_map(skeleton.maps.named_pids);
-  clear_map(skeleton.maps.target_pids);
-  if (pids.empty()) return {};
+  // Descendants whose parents have exited could not be found again, so those of a pid that stays are kept.
+  const int descendants = bpf_map__fd(skeleton.maps.target_pids);
+  std::vector<pid_t> dropped;
+  pid_t process = 0;  // Never in the map, so the first key follows it.
+  for (pid_t named = 0; bpf_map_get_next_key(descendants, &process, &process) == 0;) {
+    const bool found = bpf_map_lookup_elem(descendants, &process, &named) == 0;
+    if (found && std::ranges::find(pids, named) == pids.end()) dropped.push_back(process);
+  }
+  for (const pid_t pid : dropped) bpf_map_delete_elem(descendants, &pid);
+  if (pids.empty()) {
+    exit_hook_.reset();
+    return {};
+  }
 
   for (const pid_t pid : pids) {
     if (::tgkill(pid, pid, 0) != 0 && errno == ESRCH)
       spdlog::warn("the target process {} does not exist", pid);
-    if (bpf_map_update_elem(bpf_map__fd(skeleton.maps.named_pids), &pid, &kYes, BPF_ANY) != 0) {
+    if (bpf_map_update_elem(bpf_map__fd(skeleton.maps.named_pids), &pid, &pid, BPF_ANY) != 0) {
       return fail_errno("cannot store the target pids", "name fewer, or name their cgroup");
     }
   }
-  hooks_.push_back(WICK_TRY(attach(skeleton.progs.on_free)));
-  hooks_.push_back(WICK_TRY(attach(skeleton.progs.on_fork)));
+  if (!exit_hook_) exit_hook_ = WICK_TRY(attach(skeleton.progs.on_free));
   // The second pass finds a child that was forked just before the first pass reached its parent.
   for (int pass = 0; pass < 2; ++pass) WICK_CHECK(iterate(skeleton.progs.find_descendants));
   return {};
@@ -91,15 +100,27 @@ void TargetFilter::refresh_cgroups() {
   cgroup_ids_ = std::move(ids);
 }
 
+bool TargetFilter::all_have_exited() const {
+  pid_t first = 0;
+  return programs_.control().targets == WICK_TARGET_PIDS &&
+         bpf_map_get_next_key(bpf_map__fd(programs_.skeleton().maps.target_pids), nullptr, &first) != 0;
+}
+
 void TargetFilter::forget_names() { clear_map(programs_.skeleton().maps.target_comms); }
 
-bool TargetFilter::admits(const wick_count_key& key) {
-  if (key.if_name_matches == 0) return true;
-  const __u8 matches = std::ranges::any_of(
-      targets_.comms, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), key.comm, 0) == 0; });
+bool TargetFilter::matches(const char* name) {
+  const __u8 verdict = std::ranges::any_of(
+      targets_.comms, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), name, 0) == 0; });
   const int map = bpf_map__fd(programs_.skeleton().maps.target_comms);
-  if (bpf_map_update_elem(map, key.comm, &matches, BPF_ANY) != 0) forget_names();  // Full.
-  return matches != 0;
+  if (bpf_map_update_elem(map, name, &verdict, BPF_ANY) != 0) forget_names();  // Full.
+  return verdict != 0;
+}
+
+bool TargetFilter::admits(wick_count_key& key) {
+  if ((key.flags & WICK_IF_OTHER_MATCHES) != 0 && !matches(key.other.text)) return false;
+  if ((key.flags & WICK_IF_NAME_MATCHES) == 0 || matches(key.comm)) return true;
+  key.flags |= WICK_IF_INTERRUPT;
+  return key.kind == WICK_KIND_WAKEUP;
 }
 
 }  // namespace wick

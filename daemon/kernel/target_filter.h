@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/result.h"
 #include "bpf/shared.h"
 #include "daemon/config/config.h"
+#include "daemon/kernel/programs.h"
 
 namespace wick {
-
-class Programs;
 
 class TargetFilter {
  public:
@@ -23,15 +21,20 @@ class TargetFilter {
   void refresh_cgroups();
 
   // Whether a count belongs to a target. Globs are matched here, and the kernel side remembers the verdict.
-  bool admits(const wick_count_key& key);
+  // A wake-up by a thread that turns out to be no target is marked as wanted only if it is an interrupt's.
+  bool admits(wick_count_key& key);
+
+  // Whether only pids are named, and neither they nor any descendant is alive.
+  [[nodiscard]] bool all_have_exited() const;
 
  private:
   Result<> set_pids(const std::vector<pid_t>& pids);
   void forget_names();
+  bool matches(const char* name);
 
   const Programs& programs_;
   Targets targets_;
-  std::vector<Fd> hooks_;
+  Link exit_hook_;
   std::vector<uint64_t> cgroup_ids_;
 };
 

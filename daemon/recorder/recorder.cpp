@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "bpf/skeleton.h"
 #include "daemon/kernel/host.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
@@ -17,8 +18,6 @@ using namespace std::chrono_literals;
 
 // About 64 MiB with their stacks.
 constexpr size_t kMaxBacklog = 150'000;
-
-WindowSettings window_settings(const Config& config) { return {config.sampling.frequency, config.labels}; }
 
 // Each mapped file takes a descriptor or two.
 void allow_many_descriptors() {
@@ -49,7 +48,8 @@ Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, const Co
     : loop_(loop),
       programs_(std::move(programs)),
       targets_(*programs_),
-      window_(worker_, std::chrono::system_clock::now(), window_settings(config)) {
+      hooks_(*programs_),
+      window_(worker_, {.frequency = config.sampling.frequency}) {
   totals_.lost = {{"backlog", 0}, {"names", 0}};
 }
 
@@ -58,43 +58,67 @@ Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config&
   allow_many_descriptors();
   ::mallopt(M_ARENA_MAX, 2);  // Short-lived threads open files, and each new arena would keep memory.
   std::unique_ptr<Recorder> recorder(new Recorder(loop, WICK_TRY(Programs::load()), config));
-  WICK_CHECK(recorder->targets_.set(config.targets));
+  recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
   recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_));
-  recorder->timers_ = WICK_TRY(Timers::start(*recorder->programs_, config.sampling.frequency));
+  WICK_CHECK(recorder->reconfigure(config));
   recorder->schedule_drain();
   return recorder;
 }
 
 Recorder::~Recorder() {
-  stop_sampling();
+  stop_draining();
   worker_.cancel();
 }
 
+// What a user can get wrong is tried first, so that a bad configuration changes nothing.
 Result<> Recorder::reconfigure(const Config& config) {
-  with_window([](Window&) {});  // Names that are still undecided are judged by the old globs.
+  std::optional<PerfEvents> new_events;
+  if (!events_ || config.sampling.counters != sampling_.counters ||
+      config.sampling.events != sampling_.events) {
+    new_events = WICK_TRY(PerfEvents::open(*programs_, config.sampling));
+  }
+  drain();  // Names that are still undecided are judged by the old globs.
   WICK_CHECK(targets_.set(config.targets));
-  if (timers_) WICK_CHECK(timers_->set_frequency(config.sampling.frequency));
-  with_window([settings = window_settings(config)](Window& window) { window.change(settings); });
+
+  if (new_events) {
+    if (events_) events_->stop();
+    drain();  // Their counts belong in the old columns.
+    events_ = std::move(new_events);
+    WICK_CHECK(events_->start());
+  }
+  sampling_ = config.sampling;
+  WICK_CHECK(hooks_.set(config.off_cpu, !events_->counter_columns().empty()));
+  if (!timers_) timers_ = WICK_TRY(Timers::start(*programs_, sampling_.frequency));
+  WICK_CHECK(timers_->set_frequency(sampling_.frequency));
+
+  const WindowSettings settings{sampling_.frequency, config.labels, hooks_.records_waits(),
+                                events_->counter_columns(), events_->event_columns()};
+  collector_->drain([this, settings](Drain drain) {
+    window_thread_.post([this, settings] { window_.change(settings); });
+    pass_to_window(std::move(drain), nullptr);
+  });
   return {};
 }
 
-void Recorder::stop_sampling() {
-  timers_.reset();
-  loop_.cancel(next_drain_);
-}
+void Recorder::stop_draining() { loop_.cancel(next_drain_); }
 
 // Just after each second of the wall clock, so that a drain holds one second's counts.
 void Recorder::schedule_drain() {
   const auto into_second = std::chrono::system_clock::now().time_since_epoch() % 1s;
   next_drain_ = loop_.after(1s - into_second, [this] {
     targets_.refresh_cgroups();
-    with_window(nullptr);
+    drain();
     schedule_drain();
   });
 }
 
 void Recorder::with_window(WindowJob job) {
-  collector_->drain([this, job = std::move(job)](Drain drain) { pass_to_window(std::move(drain), job); });
+  collector_->drain_with_open_waits(
+      [this, job = std::move(job)](Drain drain) { pass_to_window(std::move(drain), job); });
+}
+
+void Recorder::drain() {
+  collector_->drain([this](Drain drain) { pass_to_window(std::move(drain), nullptr); });
 }
 
 void Recorder::count_loss(const std::string& cause, uint64_t amount) {
@@ -104,12 +128,14 @@ void Recorder::count_loss(const std::string& cause, uint64_t amount) {
 
 void Recorder::pass_to_window(Drain drain, WindowJob job) {
   if (backlog_ > kMaxBacklog) {
-    for (const Count& count : std::exchange(drain.counts, {})) count_loss("backlog", count.value.samples);
+    for (const Count& count : std::exchange(drain.counts, {}))
+      count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
   }
   for (const Count& count : drain.counts) {
     totals_.samples += count.value.samples;
     const std::string_view reason = count.why_broken();
-    if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
+    if (!reason.empty() && count.value.samples > 0)
+      totals_.broken[std::string(reason)] += count.value.samples;
   }
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
   drain.lost = std::exchange(unreported_, {});
@@ -140,7 +166,10 @@ Statistics Recorder::statistics() const {
     for (const __u64 nanoseconds : cpu.nanoseconds)
       statistics.bpf_time += std::chrono::nanoseconds(nanoseconds);
   }
-  statistics.features["cpu"] = "on";
+  statistics.features = {{"cpu", targets_.all_have_exited() ? "idle: every target process has exited" : "on"},
+                         {"off_cpu", hooks_.state()},
+                         {"counters", events_->counters_state()},
+                         {"events", events_->events_state()}};
   return statistics;
 }
 

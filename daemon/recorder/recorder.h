@@ -10,6 +10,8 @@
 #include "base/event_loop.h"
 #include "base/job_thread.h"
 #include "daemon/config/config.h"
+#include "daemon/kernel/perf_events.h"
+#include "daemon/kernel/scheduler_hooks.h"
 #include "daemon/kernel/target_filter.h"
 #include "daemon/kernel/timers.h"
 #include "daemon/recorder/statistics.h"
@@ -18,7 +20,6 @@
 namespace wick {
 
 class Collector;
-class Programs;
 
 class Recorder {
  public:
@@ -32,11 +33,11 @@ class Recorder {
 
   Result<> reconfigure(const Config& config);
 
-  // Runs `job` once the window holds every sample taken up to now.
+  // Runs `job` once the window holds every sample up to now, and the waits that are still open.
   void with_window(WindowJob job);
 
-  // Takes no more samples. with_window() still works.
-  void stop_sampling();
+  // Adds no more to the window, except through with_window().
+  void stop_draining();
 
   // Puts a loss on record, here and in the window.
   void count_loss(const std::string& cause, uint64_t amount);
@@ -45,12 +46,17 @@ class Recorder {
 
  private:
   Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, const Config& config);
+  void drain();
   void schedule_drain();
   void pass_to_window(Drain drain, WindowJob job);
 
   EventLoop& loop_;
   std::unique_ptr<Programs> programs_;
+  Link fork_hook_;
   TargetFilter targets_;
+  SchedulerHooks hooks_;
+  SamplingConfig sampling_;
+  std::optional<PerfEvents> events_;
   std::unique_ptr<Collector> collector_;
   std::optional<Timers> timers_;
   EventLoop::TimerId next_drain_;

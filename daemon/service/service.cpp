@@ -187,7 +187,7 @@ void Service::stop() {
   if (std::exchange(stopping_, true)) return;
   ::sd_notify(0, "STOPPING=1");
   loop_.cancel(next_rotation_);
-  recorder_->stop_sampling();
+  recorder_->stop_draining();
   rotate([this](const Result<StoredProfile>& stored) {
     if (stored) {
       spdlog::info("stored {} and stopped", stored->name);

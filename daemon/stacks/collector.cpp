@@ -14,17 +14,23 @@ using namespace std::chrono_literals;
 constexpr auto kEpochLength = 30s;
 constexpr size_t kEpochBytes = size_t{16} << 20;
 
-constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full"};
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full",
+                                                             "threads",       "resumes",     "counter_reads"};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
 
 }  // namespace
 
 Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets)
-    : loop_(loop), programs_(programs), targets_(targets), files_(loop, programs, [this] {
-        stacks_.resume_walks();
-        pass_on_finished_drains();
-      }) {}
+    : loop_(loop),
+      programs_(programs),
+      targets_(targets),
+      files_(loop, programs,
+             [this] {
+               stacks_.resume_walks();
+               pass_on_finished_drains();
+             }),
+      open_waits_(loop, programs, stacks_, [this] { feed_->read_ring(); }) {}
 
 Collector::~Collector() {
   if (feed_) loop_.unwatch(feed_->fd());
@@ -55,14 +61,23 @@ void Collector::read(wick_record_type type, const void* record) {
   }
 }
 
-void Collector::drain(std::function<void(Drain)> done) {
+void Collector::drain_with_open_waits(std::function<void(Drain)> done) {
+  open_waits_.credit(
+      [this, done = std::move(done)](std::vector<Count> counts) { drain(std::move(counts), done); });
+}
+
+void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
   const auto now = EventLoop::Clock::now();
   const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > kEpochBytes;
   if (new_epoch) epoch_began_ = now;
 
-  Drain drain{.time = std::chrono::system_clock::now()};
-  for (const wick_count_record& record : feed_->drain(new_epoch)) {
+  Drain drain{.time = std::chrono::system_clock::now(), .steady_time = now};
+  for (wick_count_record& record : feed_->drain(new_epoch)) {
     if (targets_.admits(record.key)) drain.counts.push_back(look_up(record));
+  }
+  for (Count& count : open_waits) {
+    count.program = files_.use(count.key.program);
+    if (targets_.admits(count.key)) drain.counts.push_back(std::move(count));
   }
   drain.lost = new_losses();
   held_.push_back({std::move(drain), std::move(done)});
@@ -74,8 +89,12 @@ void Collector::drain(std::function<void(Drain)> done) {
 }
 
 Count Collector::look_up(const wick_count_record& record) {
-  Count count{record.key, record.count, stacks_.find(record.key.kernel_stack),
-              stacks_.find(record.key.user_stack), files_.use(record.key.program)};
+  Count count{record.key,
+              record.count,
+              stacks_.find(record.key.kernel_stack),
+              stacks_.find(record.key.user_stack),
+              files_.use(record.key.program),
+              stacks_.find(record.key.waker_stack)};
   if (count.user) {
     for (const auto& file : count.user->files) files_.use(file->id());
   }

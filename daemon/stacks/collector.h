@@ -9,6 +9,7 @@
 #include "daemon/kernel/feed.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/stacks/file_table.h"
+#include "daemon/stacks/open_waits.h"
 #include "daemon/stacks/stack_table.h"
 
 namespace wick {
@@ -25,7 +26,10 @@ class Collector {
   ~Collector();
 
   // Takes all counts up to now. `done` gets them once their stacks are finished; drains keep their order.
-  void drain(std::function<void(Drain)> done);
+  void drain(std::function<void(Drain)> done) { drain({}, std::move(done)); }
+
+  // The same, with the waits that are still open. It drains once their stacks have been read.
+  void drain_with_open_waits(std::function<void(Drain)> done);
 
   [[nodiscard]] const FileTable& files() const { return files_; }
 
@@ -38,6 +42,7 @@ class Collector {
 
   Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets);
   void read(wick_record_type type, const void* record);
+  void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
   Count look_up(const wick_count_record& record);
   Losses new_losses();
   void pass_on_finished_drains();
@@ -48,6 +53,7 @@ class Collector {
   FileTable files_;
   StackTable stacks_{files_};
   std::unique_ptr<Feed> feed_;
+  OpenWaits open_waits_;
   std::deque<HeldDrain> held_;
   EventLoop::Clock::time_point epoch_began_ = EventLoop::Clock::now();
   std::array<uint64_t, WICK_LOSSES> losses_seen_{};

@@ -1,5 +1,7 @@
 #include "daemon/stacks/drain.h"
 
+#include <absl/hash/hash.h>
+
 namespace wick {
 namespace {
 
@@ -26,11 +28,20 @@ std::string_view name_of(wick_end end) {
       return "32_bit";
     case WICK_END_RING_FULL:
       return "ring_full";
+    case WICK_END_NOT_READ:
+      return "stack_not_read";
+    case WICK_END_TOO_COSTLY:
+      return "too_costly";
   }
   return "unknown";
 }
 
 }  // namespace
+
+void Stack::finish(wick_end reason) {
+  end = reason;
+  hash = absl::HashOf(frames, static_cast<int>(end));
+}
 
 std::string_view Count::why_broken() const {
   if (kernel && kernel->end != WICK_END_ROOT) return name_of(kernel->end);

@@ -20,6 +20,9 @@ struct Stack {
   std::vector<uint64_t> frames;  // The leaf first.
   std::vector<std::shared_ptr<const MappedFile>> files;
   wick_end end = WICK_END_NOT_YET;
+  uint64_t hash = 0;  // Equal for equal stacks, however they came.
+
+  void finish(wick_end reason);
 };
 
 constexpr uint32_t file_id_of(uint64_t user_frame) {
@@ -32,6 +35,7 @@ struct Count {
   std::shared_ptr<const Stack> kernel;  // Null where the thread has none.
   std::shared_ptr<const Stack> user;
   std::shared_ptr<const MappedFile> program;
+  std::shared_ptr<const Stack> waker;  // Its kernel stack.
 
   // The value of the `unwind` label: why a stack did not reach its root. Empty for a whole one.
   [[nodiscard]] std::string_view why_broken() const;
@@ -41,6 +45,7 @@ using Losses = std::map<std::string, uint64_t>;
 
 struct Drain {
   std::chrono::sys_time<std::chrono::nanoseconds> time;
+  std::chrono::steady_clock::time_point steady_time;  // The same moment, for lengths.
   std::vector<Count> counts;
   Losses lost;  // Since the drain before.
 };

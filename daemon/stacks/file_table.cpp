@@ -51,9 +51,9 @@ wick_file FileTable::table_of(uint32_t id) {
   entry.last_used = now_;
   if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true)) {
     compiler_.post([this, file = entry.file] {
-      Result<UnwindTable> table = file->code().and_then([this](const CodeFile* code) {
-        Result<UnwindTable> compiled = worker_.unwind_table(*code);
-        worker_.forget(code->id);
+      Result<UnwindTable> table = file->read([this](const CodeFile& code) {
+        Result<UnwindTable> compiled = worker_.unwind_table(code);
+        worker_.forget(code.id);
         return compiled;
       });
       loop_.post([this, id = file->id(), table = std::move(table)] {

@@ -127,7 +127,12 @@ Result<std::shared_ptr<const MappedFile>> MappedFile::vdso() {
   return std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, path, settled(std::move(code)));
 }
 
-Result<const CodeFile*> MappedFile::code() const {
+Result<> MappedFile::check_unchanged(const CodeFile& code) const {
+  if (id_ == WICK_VDSO_FILE || is_same_file(code.fd.get(), key_)) return {};
+  return fail("it was overwritten or touched after it was sampled");
+}
+
+Result<const CodeFile*> MappedFile::wait_until_open() const {
   if (code_.wait_until(deadline_) != std::future_status::ready) return fail("opening it takes too long");
   const Result<CodeFile>& code = code_.get();
   if (!code) return Failure(code.error());

@@ -30,13 +30,24 @@ class MappedFile {
   [[nodiscard]] const wick_file_key& key() const { return key_; }
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  // Waits for the file to open, until a few seconds after it was met.
-  [[nodiscard]] Result<const CodeFile*> code() const;
+  // Waits for the file to open, until a few seconds after it was met, and gives `reader` its CodeFile. Fails
+  // if the file has been overwritten by the time the reader is done, since it may then have read another
+  // program.
+  template <typename Reader>
+  [[nodiscard]] auto read(const Reader& reader) const -> decltype(reader(std::declval<const CodeFile&>())) {
+    const CodeFile* code = WICK_TRY(wait_until_open());
+    auto result = reader(*code);
+    WICK_CHECK(check_unchanged(*code));
+    return result;
+  }
 
   // Does not wait.
   [[nodiscard]] bool failed_to_open() const;
 
  private:
+  [[nodiscard]] Result<const CodeFile*> wait_until_open() const;
+  [[nodiscard]] Result<> check_unchanged(const CodeFile& code) const;
+
   uint32_t id_;
   wick_file_key key_;
   std::string path_;

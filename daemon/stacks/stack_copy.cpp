@@ -1,9 +1,41 @@
 #include "daemon/stacks/stack_copy.h"
 
+#include <sys/uio.h>
+
 #include <algorithm>
 #include <cstring>
 
 namespace wick {
+
+Mappings sort_mappings(std::vector<wick_mapping> mappings) {
+  std::ranges::sort(mappings, {}, &wick_mapping::start);
+  return std::make_shared<const std::vector<wick_mapping>>(std::move(mappings));
+}
+
+size_t StackCopy::bytes_to_read(const wick_wait_record& wait) {
+  const __u64 pages = (wait.stack_top - wick_first_page(&wait.walk)) / WICK_PAGE_SIZE + 1;
+  return std::min<__u64>(pages, WICK_MAX_COPIED_PAGES) * WICK_PAGE_SIZE;
+}
+
+StackCopy StackCopy::read(const wick_wait_record& wait, Mappings mappings) {
+  StackCopy copy;
+  copy.walk_ = wait.walk;
+  copy.mappings_ = std::move(mappings);
+  copy.bytes_.resize(bytes_to_read(wait));
+  // The red zone may lie in a page that is not mapped.
+  for (const __u64 start :
+       {wick_first_page(&wait.walk), wait.walk.registers[WICK_SP] / WICK_PAGE_SIZE * WICK_PAGE_SIZE}) {
+    const iovec local{copy.bytes_.data(), copy.bytes_.size()};
+    const iovec remote{reinterpret_cast<void*>(start), copy.bytes_.size()};
+    const ssize_t pages =
+        ::process_vm_readv(static_cast<pid_t>(wait.tid), &local, 1, &remote, 1, 0) / WICK_PAGE_SIZE;
+    if (pages <= 0) continue;
+    copy.first_page_ = start;
+    copy.present_ = UINT64_MAX >> (WICK_MAX_COPIED_PAGES - pages);
+    break;
+  }
+  return copy;
+}
 
 void StackCopy::add_page(const wick_page_record& page) {
   const size_t start = size_t{page.number} * WICK_PAGE_SIZE;
@@ -15,19 +47,20 @@ void StackCopy::add_page(const wick_page_record& page) {
 void StackCopy::set_mappings(const wick_mappings_record& record) {
   walk_ = record.walk;
   first_page_ = record.first_page;
-  mappings_.assign(record.mappings, record.mappings + record.count);
-  std::ranges::sort(mappings_, {}, &wick_mapping::start);
+  mappings_ = sort_mappings({record.mappings, record.mappings + record.count});
 }
 
 const wick_mapping* StackCopy::mapping_at(uint64_t pc) const {
-  const auto after = std::ranges::upper_bound(mappings_, pc, {}, &wick_mapping::start);
-  return after != mappings_.begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
+  if (!mappings_) return nullptr;
+  const auto after = std::ranges::upper_bound(*mappings_, pc, {}, &wick_mapping::start);
+  return after != mappings_->begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
 }
 
 wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
                            const std::function<wick_file(uint32_t id)>& table_of) {
   const wick_stack_memory memory{first_page_, present_, bytes_.data()};
   const wick_mapping* mapping = mapping_at(walk_.pc);
+  if (frames.empty() && mapping != nullptr) frames.push_back(wick_frame(mapping, walk_.pc));
   while (mapping != nullptr) {
     const wick_file file = table_of(mapping->file);
     if (file.state == WICK_TABLE_MISSING) return WICK_END_NOT_YET;

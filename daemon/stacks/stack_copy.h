@@ -1,28 +1,42 @@
-// Finishes a walk that the kernel side had to stop, on the copy of the stack that it sent.
+// Walks a copy of a stack: one that the kernel side sent when it had to stop, or one read from a waiting
+// thread.
 //
 // The bytes may hold secrets. They stay in this object, and go when it does.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "bpf/shared.h"
 
 namespace wick {
 
+// A process's code, sorted.
+using Mappings = std::shared_ptr<const std::vector<wick_mapping>>;
+Mappings sort_mappings(std::vector<wick_mapping> mappings);
+
 class StackCopy {
  public:
+  // Can block for as long as the process's memory is locked or a page is on its way.
+  static StackCopy read(const wick_wait_record& wait, Mappings mappings);
+  static size_t bytes_to_read(const wick_wait_record& wait);
+
   void add_page(const wick_page_record& page);
   void set_mappings(const wick_mappings_record& record);
 
-  // Appends the callers of the last of `frames`, where the walk stands. Returns WICK_END_NOT_YET at a file
+  // Appends the callers of the last of `frames`, where the walk stands, or with no frames all of them.
+  // Returns WICK_END_NOT_YET at a file
   // whose table is missing, and can then be called again.
   wick_end resume(std::vector<uint64_t>& frames, const wick_pool& pool,
                   const std::function<wick_file(uint32_t id)>& table_of);
 
   [[nodiscard]] size_t bytes() const {
-    return bytes_.capacity() + mappings_.capacity() * sizeof(wick_mapping);
+    return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0);
   }
 
  private:
@@ -32,7 +46,7 @@ class StackCopy {
   uint64_t first_page_ = 0;
   uint64_t present_ = 0;
   std::vector<uint8_t> bytes_;
-  std::vector<wick_mapping> mappings_;  // Sorted.
+  Mappings mappings_;
 };
 
 }  // namespace wick

@@ -30,9 +30,18 @@ void StackTable::add(const wick_stack_record& record) {
     return;
   }
 
-  Waiting walk{std::move(stack), std::move(arriving_[record.id].copy),
-               std::chrono::steady_clock::now() + kMaxWait};
+  begin_walk(std::move(stack), std::move(arriving_[record.id].copy));
   arriving_.erase(record.id);
+}
+
+std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
+  auto stack = std::make_shared<Stack>();
+  begin_walk(stack, std::move(copy));
+  return stack;
+}
+
+void StackTable::begin_walk(std::shared_ptr<Stack> stack, StackCopy copy) {
+  Waiting walk{std::move(stack), std::move(copy), std::chrono::steady_clock::now() + kMaxWait};
   if (resume(walk, waiting_bytes_ < kMaxWaitingBytes)) return;
   waiting_bytes_ += walk.copy.bytes();
   waiting_.push_back(std::move(walk));
@@ -47,7 +56,7 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
 }
 
 void StackTable::finish(Stack& stack, wick_end end) {
-  stack.end = end;
+  stack.finish(end);
   if (stack.frames.empty() || is_kernel_address(stack.frames[0])) return;
   for (const uint64_t frame : stack.frames) {
     const uint32_t id = file_id_of(frame);

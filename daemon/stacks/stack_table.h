@@ -23,6 +23,10 @@ class StackTable {
   void add(const wick_page_record& record) { arriving_[record.stack].copy.add_page(record); }
   void add(const wick_mappings_record& record) { arriving_[record.stack].copy.set_mappings(record); }
 
+  // A stack that has no id. It is finished at once, or when its tables are ready.
+  std::shared_ptr<const Stack> walk(StackCopy copy);
+  [[nodiscard]] size_t waiting_bytes() const { return waiting_bytes_; }
+
   // Null for WICK_NO_STACK.
   [[nodiscard]] std::shared_ptr<const Stack> find(uint64_t id) const;
 
@@ -49,6 +53,7 @@ class StackTable {
     std::chrono::steady_clock::time_point deadline;
   };
 
+  void begin_walk(std::shared_ptr<Stack> stack, StackCopy copy);
   bool resume(Waiting& walk, bool may_wait);
   void finish(Stack& stack, wick_end end);
 

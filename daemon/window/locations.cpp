@@ -1,6 +1,6 @@
 #include "daemon/window/locations.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <algorithm>
 
 namespace wick {
 namespace {
@@ -8,19 +8,15 @@ namespace {
 constexpr uint64_t kKernelStart = 0xffffffff80000000;
 constexpr uint64_t kUserEnd = uint64_t{1} << 57;
 
-std::pair<uint64_t, uint64_t> ids_of(const Count& count) {
-  return {count.key.kernel_stack, count.key.user_stack};
-}
-
-// The kernel's assembly entry points for interrupts and exceptions. What they interrupted is no return
-// address.
-bool is_interrupt_entry(std::string_view function) { return function.starts_with("asm_"); }
+uint64_t hash_of(const Stack* stack) { return stack != nullptr ? stack->hash : 0; }
 
 }  // namespace
 
 void Locations::learn(std::span<const Count> counts) {
   if (symbols_.kernel_changed()) {
     kernel_.clear();
+    learnt_.clear();
+    kernel_stacks_.clear();
     stacks_.clear();
   }
   std::vector<uint64_t> kernel;
@@ -28,12 +24,14 @@ void Locations::learn(std::span<const Count> counts) {
   absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
   absl::flat_hash_set<uint64_t> listed;
   for (const Count& count : counts) {
-    if (stacks_.contains(ids_of(count))) continue;
-    for (size_t i = 0; count.kernel && i < count.kernel->frames.size(); ++i) {
-      const uint64_t address = count.kernel->frames[i] - (i > 0 ? 1 : 0);
-      if (!kernel_.contains(address) && listed.insert(address).second) kernel.push_back(address);
+    for (const Stack* stack : {count.kernel.get(), count.waker.get()}) {
+      if (stack == nullptr || !learnt_.insert(stack->hash).second) continue;
+      for (size_t i = 0; i < stack->frames.size(); ++i) {
+        const uint64_t address = stack->frames[i] - (i > 0 ? 1 : 0);
+        if (!kernel_.contains(address) && listed.insert(address).second) kernel.push_back(address);
+      }
     }
-    if (!count.user) continue;
+    if (!count.user || !learnt_.insert(count.user->hash).second) continue;
     for (const auto& file : count.user->files) files.try_emplace(file->id(), file);
     for (const uint64_t frame : count.user->frames) {
       if (!user_.contains(frame) && listed.insert(frame).second)
@@ -107,22 +105,34 @@ std::string_view Locations::function_at(LocationId location) const {
   return lines.empty() ? std::string_view() : profile.strings[profile.functions[lines.back().function].name];
 }
 
-void Locations::append_kernel_frames(const Stack& stack) {
+const KernelStack& Locations::kernel_stack(const Stack* stack) {
+  const auto [known, is_new] = kernel_stacks_.try_emplace(hash_of(stack));
+  KernelStack& named = known->second;
+  if (!is_new || stack == nullptr) return named;
   bool is_return_address = false;
-  for (const uint64_t address : stack.frames) {
-    frames_.push_back(kernel_location(address - (is_return_address ? 1 : 0)));
-    is_return_address = !is_interrupt_entry(function_at(frames_.back()));
+  for (const uint64_t address : stack->frames) {
+    named.locations.push_back(kernel_location(address - (is_return_address ? 1 : 0)));
+    is_return_address = !is_entry_point(function_at(named.locations.back()));
   }
+  std::vector<std::string_view> names(named.locations.size());
+  std::ranges::transform(named.locations, names.begin(), [this](LocationId id) { return function_at(id); });
+  named.hook_frames = hook_frames(names);
+  named.scheduler_frames = scheduler_frames(names);
+  named.wait_reason = wait_reason(names, false);
+  named.io_wait_reason = wait_reason(names, true);
+  named.interrupt = interrupt_in(names);
+  return named;
 }
 
-StackId Locations::stack_of(const Count& count) {
-  if (const auto known = stacks_.find(ids_of(count)); known != stacks_.end()) return known->second;
-  frames_.clear();
-  if (count.kernel) append_kernel_frames(*count.kernel);
-  if (count.user) {
-    for (const uint64_t frame : count.user->frames) frames_.push_back(user_location(frame));
+StackId Locations::stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user) {
+  const std::tuple key(hash_of(kernel), first, end, hash_of(user));
+  if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+  const auto kernel_frames = std::span(kernel_stack(kernel).locations).first(end).subspan(first);
+  frames_.assign(kernel_frames.begin(), kernel_frames.end());
+  if (user != nullptr) {
+    for (const uint64_t frame : user->frames) frames_.push_back(user_location(frame));
   }
-  return stacks_[ids_of(count)] = builder_.stack(frames_);
+  return stacks_[key] = builder_.stack(frames_);
 }
 
 }  // namespace wick

@@ -2,15 +2,28 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include <span>
 #include <vector>
 
 #include "daemon/stacks/drain.h"
+#include "daemon/window/kernel_frames.h"
 #include "daemon/window/symbol_cache.h"
 #include "profile/profile_builder.h"
 
 namespace wick {
+
+// A kernel stack, and what its names say.
+struct KernelStack {
+  std::vector<LocationId> locations;
+  size_t hook_frames = 0;
+  size_t scheduler_frames = 0;
+  std::string_view wait_reason = "other";
+  std::string_view io_wait_reason = "disk";  // If the kernel has marked the thread as waiting for I/O.
+  std::optional<Interrupt> interrupt;
+};
 
 class Locations {
  public:
@@ -19,8 +32,11 @@ class Locations {
   // Names every frame of these counts that is new, with one call to the worker for each file.
   void learn(std::span<const Count> counts);
 
-  // Kernel frames, then user frames. The count must have been learnt.
-  StackId stack_of(const Count& count);
+  // These take stacks that have been learnt, or null. Results are valid until learn().
+  const KernelStack& kernel_stack(const Stack* stack);
+
+  // The kernel frames from `first` up to `end`, then the user frames.
+  StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user);
 
  private:
   void learn_kernel(std::span<const uint64_t> addresses);
@@ -28,14 +44,16 @@ class Locations {
   LocationId add(MappingId mapping, const KnownSymbols::Place& place);
   LocationId kernel_location(uint64_t address);
   LocationId user_location(uint64_t frame);
-  void append_kernel_frames(const Stack& stack);
   [[nodiscard]] std::string_view function_at(LocationId location) const;
 
   ProfileBuilder& builder_;
   SymbolCache& symbols_;
   absl::flat_hash_map<uint64_t, LocationId> kernel_;
   absl::flat_hash_map<uint64_t, LocationId> user_;
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, StackId> stacks_;  // By kernel and user stack id.
+  // By the stacks' hashes.
+  absl::flat_hash_set<uint64_t> learnt_;
+  absl::node_hash_map<uint64_t, KernelStack> kernel_stacks_;
+  absl::flat_hash_map<std::tuple<uint64_t, size_t, size_t, uint64_t>, StackId> stacks_;
   std::vector<LocationId> frames_;
 };
 

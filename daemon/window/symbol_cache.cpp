@@ -54,9 +54,9 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
   const auto unknown = unknown_among<FileOffset>(offsets, cached.symbols);
   if (unknown.empty()) return cached.symbols;
 
-  Result<FileSymbols> answer = file->code().and_then([&](const CodeFile* code) {
-    open_in_worker_[code->id] = file;
-    return worker_.symbolize(*code, unknown);
+  Result<FileSymbols> answer = file->read([&](const CodeFile& code) {
+    open_in_worker_[code.id] = file;
+    return worker_.symbolize(code, unknown);
   });
   if (!answer) {
     cached.warned |= file->failed_to_open();  // Common for programs that live for a moment.

@@ -138,6 +138,27 @@ TEST(PortableTargets, APidBringsItsPresentAndFutureDescendantsAndNobodyElse) {
   EXPECT_EQ(recording.total_in("samples", "work"), 0);
 }
 
+TEST(Targets, AddingAPidKeepsTheOrphansOfTheOthersAndStatusSaysWhenAllHaveExited) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const std::string script =
+      "await() { until [ -e $1 ]; do sleep 0.05; done; }; await $1/fork; (await $1/work; $0 300) &";
+  Process target({"/bin/sh", "-c", script, workload("split"), folder.path()});
+  Process added({"sleep", "100"});
+  const std::string pid = std::to_string(target.pid());
+  const Daemon daemon("targets: {pids: [" + pid + "]}\n");
+  folder.write("fork", "");
+  target.wait();
+  daemon.write_config("targets: {pids: [" + pid + ", " + std::to_string(added.pid()) + "]}\n");
+  EXPECT_EQ(daemon.wick({"reload"}).status, 0);
+  EXPECT_EQ(daemon.json({"status"})["features"]["cpu"], "on");
+  folder.write("work", "");
+  added.signal(SIGKILL);
+  added.wait();
+  EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["features"]["cpu"] != "on"; }));
+  EXPECT_GT(daemon.query().total_in("samples", "half"), 5);
+}
+
 TEST(PortableTargets, AGlobPicksProcessesByName) {
   WICK_NEEDS_ROOT();
   const TempDir folder;

@@ -75,6 +75,14 @@ TEST(Record, TheCommandGetsTheSignalsLimitsAndDescriptorsThatItWouldHaveHad) {
   EXPECT_EQ(record(command).outcome.out, run(command).out);
 }
 
+TEST(Record, TheCommandGetsItsArgumentsUnchanged) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const Words command = {"printf", "<%s>", "[0-9]", "[a,b]", "[]", "", "--", "-o", "--help", "top", "++"};
+  EXPECT_EQ(record(command).outcome.out, run(command).out);
+  EXPECT_EQ(run(Words{wick_program(), "record", "-o", folder / "p"} + command).out, run(command).out);
+}
+
 TEST(Record, WithNoTargetRecordsTheShell) {
   WICK_NEEDS_ROOT();
   const TempDir folder;

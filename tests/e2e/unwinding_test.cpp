@@ -10,7 +10,7 @@ namespace wick::test {
 namespace {
 
 // Slow enough for an emulated machine.
-const Words kRate = {"-F", "499"};
+const Words kRate = {"-F", "199"};
 
 // Every sample in `function` is whole and has the chain, from the first on.
 void expect_chain(const Recording& recording, const std::string& function, const std::string& chain,
@@ -19,7 +19,7 @@ void expect_chain(const Recording& recording, const std::string& function, const
     return !sample.has(function) || (sample.is_whole() && sample.has_chain(chain) &&
                                      sample.chain().find(root + ";") <= std::string(";__").size());
   };
-  EXPECT_GT(recording.total_in("samples", function), 50) << recording.outcome.err;
+  EXPECT_GT(recording.total_in("samples", function), 30) << recording.outcome.err;
   EXPECT_EQ(recording.others(right), "");
 }
 
@@ -31,7 +31,7 @@ void expect_chain_in_thread(const Recording& recording) {
     return !sample.has("work") || (sample.is_whole() && sample.has_chain("thread_main;work") &&
                                    sample.frames.back().module.ends_with("libc.so.6") && !sample.has("main"));
   };
-  EXPECT_GT(recording.total_in("samples", "work"), 50);
+  EXPECT_GT(recording.total_in("samples", "work"), 30);
   EXPECT_EQ(recording.others(right), "");
 }
 
@@ -113,10 +113,34 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
   expect_chain(record_case({"recurse", "1000"}), "work", chain + "work");
 
   const Recording deeper = record_case({"recurse", "1100"});
-  EXPECT_GT(deeper.total_in("samples", "work"), 50);
+  EXPECT_GT(deeper.total_in("samples", "work"), 30);
   EXPECT_EQ(
       deeper.others([](const NamedSample& s) { return !s.has("work") || s.label("unwind") == "too_deep"; }),
       "");
+}
+
+TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({workload("frames"), "recurse", "1000"}, {"-F", "10000"});
+  const auto cut = [](const NamedSample& s) {
+    return s.label("unwind") == "too_costly" && s.chain() == ";work;";
+  };
+  EXPECT_GT(recording.cpu_share(cut), 0.2);
+  EXPECT_GT(recording.cpu_share(&NamedSample::is_whole), 0.01);
+}
+
+TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const Recording recording =
+      record({"/bin/sh", "-c", "for i in 1 2 3; do cp $1 $0; $0 100; cp $2 $0; $0; done", folder / "program",
+              workload("split"), workload("frames")});
+  const auto ran_long = [&](const NamedSample& s) { return s.label("exe") == folder / "program"; };
+  EXPECT_GT(recording.total("samples", ran_long), 250);
+  for (const char* function :
+       {"work", "handler", "interrupted", "in_signal", "through_plt", "in_vdso", "realigned"}) {
+    EXPECT_EQ(recording.total_in("samples", function), 0) << function;
+  }
 }
 
 TEST(Unwinding, ReadsAStaticProgram) {

@@ -1,7 +1,7 @@
 # Workloads whose right answer is known. They are built as Debian builds programs: without frame pointers.
 add_library(workload_options INTERFACE)
 target_link_libraries(workload_options INTERFACE wick_options Threads::Threads)
-target_compile_options(workload_options INTERFACE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf)
+target_compile_options(workload_options INTERFACE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls)
 target_compile_definitions(workload_options INTERFACE _GNU_SOURCE)
 
 function(workload name source)
@@ -17,6 +17,8 @@ workload(short_lived short_lived.c)
 workload(many_stacks many_stacks.c)
 workload(swap_libraries swap_libraries.c)
 workload(inlined inlined.cpp)
+workload(waits waits.c)
+workload(take_turns take_turns.c)
 
 foreach(variant first second)
   add_library(plugin_${variant} MODULE plugin.c)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define NOINLINE __attribute__((noinline))
+#define NOINLINE __attribute__((noipa))  // Nor cloned, nor merged with its twin.
 #define INLINE static inline __attribute__((always_inline))
 #define MICROSECONDS INT64_C(1000)
 #define MILLISECONDS INT64_C(1000000)
@@ -43,4 +43,10 @@ INLINE int64_t number_argument(int argc, char** argv, int position) {
 INLINE void report(const char* name, int64_t value) {
   printf("%s %lld\n", name, (long long)value);
   if (fflush(stdout) != 0) abort();
+}
+
+INLINE void check(int succeeded) {
+  if (succeeded) return;
+  perror("the workload failed");
+  abort();
 }

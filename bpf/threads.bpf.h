@@ -1,0 +1,93 @@
+// What Wick remembers about each thread. It is made at fork or by an iterator, and never during a switch.
+#pragma once
+
+#include "bpf/tasks.bpf.h"
+
+// Picks short waits in proportion to their length. They are laid end to end and cut into stretches of one
+// threshold, and the wait that holds a random point of a stretch stands for all of it. So each thread's total
+// is right to within one threshold, and no rhythm can stay in step with the picks.
+struct picker {
+  __u32 until_pick;
+  __u32 after_pick;  // The rest of the pick's stretch.
+};
+
+// One part of a wait that the resume hook is to record.
+struct wait_part {
+  __u64 weight;  // 0: not picked.
+  __u64 length;
+  __u64 end;
+};
+
+struct thread {
+  __u64 left;      // When it left the CPU. 0 while it runs.
+  __u64 runnable;  // When it became runnable. 0 while it is blocked.
+  __u64 credited;  // Its time is accounted for up to here. A pass over the open waits moves this on.
+  struct picker blocked_picker;
+  struct picker runqueue_picker;
+  __u16 flags;  // Of wick_count_flag.
+  bool was_preempted;
+  __u32 generation;
+  struct wick_name preempted_by;
+
+  struct wait_part blocked;
+  __u64 waker_stack;
+  struct wick_name waker;
+  __u64 described;  // The wait that the daemon knows, by its `left`.
+
+  __u32 counter_generation;
+  struct bpf_perf_event_value counters[WICK_MAX_COUNTERS];  // Its share since its last sample.
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct thread);
+} threads SEC(".maps");
+
+static __always_inline struct thread* thread_of(struct task_struct* task) {
+  return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+// The field's size differs between kernels.
+static __always_inline bool is_on_cpu(struct task_struct* task) {
+  return BPF_CORE_READ_BITFIELD(task, on_cpu);
+}
+
+// Begins a stretch, and returns how far into it the pick lies.
+static __always_inline __u32 place_pick(struct picker* picker, __u32 threshold) {
+  const __u32 point = bpf_get_prandom_u32() % threshold;
+  picker->after_pick = threshold - point;
+  return point;
+}
+
+// The weight of a wait shorter than `threshold`. It can hold the picks of two stretches.
+static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 threshold) {
+  __u64 weight = 0;
+  for (int i = 0; i < 2 && length > picker->until_pick; i++) {
+    weight += threshold;
+    picker->until_pick += picker->after_pick;
+    picker->until_pick += place_pick(picker, threshold);
+  }
+  picker->until_pick = length < picker->until_pick ? picker->until_pick - length : 0;
+  return weight;
+}
+
+// Starts to account for a thread's time from now.
+static __always_inline void adopt_thread(struct task_struct* task, bool is_running, bool is_runnable) {
+  if (task->pid == 0 || (!control.adopt_all && judge(task) == NOT_TARGET)) return;
+  struct thread* thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!thread) count_loss(WICK_LOST_THREADS, 1);
+  const __u32 threshold = control.threshold;
+  if (!thread || threshold == 0 || thread->generation == control.wait_generation) return;
+  const __u64 now = bpf_ktime_get_ns();
+  thread->blocked_picker.until_pick = place_pick(&thread->blocked_picker, threshold);
+  thread->runqueue_picker.until_pick = place_pick(&thread->runqueue_picker, threshold);
+  thread->blocked.weight = 0;
+  thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
+  thread->was_preempted = false;
+  thread->credited = now;
+  thread->runnable = is_runnable ? now : 0;
+  thread->left = is_running ? 0 : now;
+  thread->generation = control.wait_generation;
+}

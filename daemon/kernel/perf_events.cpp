@@ -1,0 +1,115 @@
+#include "daemon/kernel/perf_events.h"
+
+#include <absl/strings/str_join.h>
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bpf/skeleton.h"
+#include "daemon/kernel/programs.h"
+
+namespace wick {
+
+static_assert(kMaxCounters == WICK_MAX_COUNTERS);
+
+std::vector<std::string> PerfEvents::columns_of(const std::vector<Opened>& opened) {
+  std::vector<std::string> columns(opened.size());
+  std::ranges::transform(opened, columns.begin(), [](const Opened& one) { return one.event.column; });
+  return columns;
+}
+
+Result<PerfEvents::Opened> PerfEvents::open_everywhere(const Event& event, uint64_t period) const {
+  Opened opened{event, {}};
+  for (size_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
+    Result<Fd> fd = open_event(event, static_cast<int>(cpu), period);
+    if (!fd && fd.error().code != ENODEV) return Failure(fd.error());
+    opened.on_cpu.push_back(fd ? std::move(*fd) : Fd());
+  }
+  return opened;
+}
+
+Result<> PerfEvents::open_counters(const SamplingConfig& config) {
+  AutoCounters wanted = config.counters ? AutoCounters{.state = "none"} : choose_auto_counters();
+  for (const std::string& name : config.counters.value_or(std::vector<std::string>())) {
+    wanted.counters.push_back(WICK_TRY(find_counter(name)));
+  }
+  const std::vector<std::string> replaced = event_columns();
+  for (const Event& counter : wanted.counters) {
+    if (std::ranges::find(replaced, counter.column) != replaced.end()) continue;
+    Result<Opened> opened = open_everywhere(counter, 0);
+    if (opened) {
+      counters_.push_back(std::move(*opened));
+    } else if (config.counters) {
+      return Failure(opened.error());
+    } else {
+      wanted.state = "none: " + opened.error().message;
+    }
+  }
+
+  if (!counters_.empty()) {
+    counters_state_ = absl::StrJoin(counter_columns(), ", ");
+    if (!programs_->can_scale_counters())
+      counters_state_ += "; this kernel cannot scale them for multiplexing";
+  } else {
+    counters_state_ = wanted.state.starts_with("none") ? wanted.state : "none";
+  }
+  return {};
+}
+
+Result<PerfEvents> PerfEvents::open(const Programs& programs, const SamplingConfig& config) {
+  PerfEvents opened(programs);
+  for (const std::string& name : config.events) {
+    const Event event = WICK_TRY(find_sampling_event(name));
+    opened.events_.push_back(WICK_TRY(opened.open_everywhere(event, event.period)));
+  }
+  WICK_CHECK(opened.open_counters(config));
+  return opened;
+}
+
+Result<> PerfEvents::start() {
+  const sampler_bpf& skeleton = programs_->skeleton();
+  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
+    for (uint32_t number = 0; number < counters_.size(); ++number) {
+      const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
+      const int fd = counters_[number].on_cpu[cpu].get();
+      if (fd >= 0 &&
+          bpf_map_update_elem(bpf_map__fd(skeleton.maps.counter_events), &index, &fd, BPF_ANY) != 0) {
+        return fail_errno("cannot read the counter " + counters_[number].event.name + " from BPF");
+      }
+    }
+    for (uint32_t number = 0; number < events_.size(); ++number) {
+      const Opened& opened = events_[number];
+      if (!opened.on_cpu[cpu]) continue;
+      bpf_link_create_opts options{.sz = sizeof(options)};
+      options.perf_event.bpf_cookie = opened.event.period << 8 | number;
+      links_.emplace_back(bpf_link_create(bpf_program__fd(skeleton.progs.on_event), opened.on_cpu[cpu].get(),
+                                          BPF_PERF_EVENT, &options));
+      if (!links_.back()) return fail_errno("cannot take samples on " + opened.event.name);
+    }
+  }
+  ++programs_->control().counter_generation;
+  programs_->control().counters = counters_.size();
+  return {};
+}
+
+void PerfEvents::stop() {
+  programs_->control().counters = 0;
+  links_.clear();
+  const int map = bpf_map__fd(programs_->skeleton().maps.counter_events);
+  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
+    for (uint32_t number = 0; number < counters_.size(); ++number) {
+      const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
+      bpf_map_delete_elem(map, &index);
+    }
+  }
+}
+
+std::string PerfEvents::events_state() const {
+  if (events_.empty()) return "none";
+  return absl::StrJoin(events_, ", ", [](std::string* text, const Opened& opened) {
+    *text += fmt::format("{} every {}", opened.event.column, opened.event.period);
+  });
+}
+
+}  // namespace wick

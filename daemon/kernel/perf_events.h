@@ -1,0 +1,50 @@
+// The counters that are read with each sample, and the events that trigger samples of their own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+#include "daemon/config/config.h"
+#include "daemon/events/event.h"
+
+namespace wick {
+
+class Programs;
+
+class PerfEvents {
+ public:
+  // Opens them on every CPU, and fails if this machine lacks one that is named. Nothing is recorded yet.
+  static Result<PerfEvents> open(const Programs& programs, const SamplingConfig& config);
+
+  // At most one PerfEvents at a time is started, and its counts are drained before the next one starts.
+  Result<> start();
+  void stop();
+
+  // In the order that the kernel side numbers them.
+  [[nodiscard]] std::vector<std::string> counter_columns() const { return columns_of(counters_); }
+  [[nodiscard]] std::vector<std::string> event_columns() const { return columns_of(events_); }
+
+  [[nodiscard]] const std::string& counters_state() const { return counters_state_; }
+  [[nodiscard]] std::string events_state() const;
+
+ private:
+  struct Opened {
+    Event event;
+    std::vector<Fd> on_cpu;  // Closed for a CPU that is offline.
+  };
+
+  explicit PerfEvents(const Programs& programs) : programs_(&programs) {}
+  [[nodiscard]] Result<Opened> open_everywhere(const Event& event, uint64_t period) const;
+  Result<> open_counters(const SamplingConfig& config);
+  static std::vector<std::string> columns_of(const std::vector<Opened>& opened);
+
+  const Programs* programs_;
+  std::vector<Opened> counters_;
+  std::vector<Opened> events_;
+  std::vector<Fd> links_;
+  std::string counters_state_;
+};
+
+}  // namespace wick

@@ -1,0 +1,115 @@
+#include "daemon/stacks/open_waits.h"
+
+#include <spdlog/spdlog.h>
+
+#include <cstring>
+
+#include "bpf/skeleton.h"
+#include "daemon/kernel/programs.h"
+#include "daemon/stacks/stack_table.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t kMaxWaitingBytes = size_t{16} << 20;
+
+// A pass skips a thread that has just been woken, although its wait goes on in the run queue.
+constexpr int kMaxPassesMissed = 2;
+
+template <typename Element>
+std::vector<Element> take_many(std::string_view& output, size_t count) {
+  std::vector<Element> elements(std::min(count, output.size() / sizeof(Element)));
+  output.remove_prefix(
+      output.copy(reinterpret_cast<char*>(elements.data()), elements.size() * sizeof(Element)));
+  return elements;
+}
+
+template <typename Record>
+Record take(std::string_view& output) {
+  Record record{};
+  output.remove_prefix(output.copy(reinterpret_cast<char*>(&record), sizeof(record)));
+  return record;
+}
+
+std::shared_ptr<const Stack> finished_stack(std::vector<uint64_t> frames, wick_end end) {
+  auto stack = std::make_shared<Stack>(Stack{.frames = std::move(frames)});
+  stack->finish(end);
+  return stack;
+}
+
+const std::shared_ptr<const Stack>& stack_not_read() {
+  static const auto stack = finished_stack({}, WICK_END_NOT_READ);
+  return stack;
+}
+
+}  // namespace
+
+OpenWaits::OpenWaits(EventLoop& loop, const Programs& programs, StackTable& stacks,
+                     std::function<void()> read_ring)
+    : programs_(programs),
+      stacks_(stacks),
+      read_ring_(std::move(read_ring)),
+      reader_(loop, {.take =
+                         [this](StackReader::Read read) {
+                           const auto wait = waits_.find(read.tid);
+                           if (wait == waits_.end() || wait->second.began != read.wait) return;
+                           wait->second.user = stacks_.walk(std::move(read.copy));
+                         },
+                     .is_full = [this] { return stacks_.waiting_bytes() > kMaxWaitingBytes; }}) {}
+
+void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
+  describe_new_waits();
+  reader_.read_all([this, done = std::move(done)] { done(credit_known_waits()); });
+}
+
+std::string OpenWaits::run_pass(wick_pass pass) {
+  wick_control& control = programs_.control();
+  if (control.threshold == 0) return {};
+  control.pass = pass;
+  ++control.pass_serial;
+  Result<std::string> output = iterate(programs_.skeleton().progs.visit_open_waits);
+  read_ring_();
+  if (!output) spdlog::error("open waits are left for the next window: {}", output.error().text());
+  return std::move(output).value_or("");
+}
+
+void OpenWaits::describe_new_waits() {
+  const std::string bytes = run_pass(WICK_PASS_DESCRIBE);
+  absl::flat_hash_map<uint32_t, Mappings> mappings;
+  for (std::string_view output = bytes; !output.empty();) {
+    if (std::string_view ahead = output; take<__u32>(ahead) == WICK_PASS_PROCESS) {
+      const auto process = take<wick_process_record>(output);
+      mappings[process.pid] = sort_mappings(take_many<wick_mapping>(output, process.count));
+      continue;
+    }
+    const auto record = take<wick_wait_record>(output);
+    Wait& wait = waits_[record.tid];
+    wait = {record.wait, finished_stack(take_many<uint64_t>(output, record.kernel_depth), WICK_END_ROOT)};
+    if (record.end == WICK_END_NOT_YET) {
+      wait.user = stack_not_read();
+      reader_.add(record, mappings[record.pid]);
+    } else if (record.end != WICK_END_ROOT) {
+      wait.user = finished_stack({}, static_cast<wick_end>(record.end));
+    }
+  }
+}
+
+std::vector<Count> OpenWaits::credit_known_waits() {
+  const std::string bytes = run_pass(WICK_PASS_CREDIT);
+  std::vector<Count> counts;
+  counts.reserve(bytes.size() / sizeof(wick_open_count_record));
+  for (std::string_view output = bytes; !output.empty();) {
+    const auto record = take<wick_open_count_record>(output);
+    Count& count =
+        counts.emplace_back(Count{record.key, {.amount = record.nanoseconds}, nullptr, stack_not_read()});
+    const auto wait = waits_.find(record.key.tid);
+    if (wait == waits_.end() || wait->second.began != record.wait) continue;
+    count.kernel = wait->second.kernel;
+    count.user = wait->second.user;
+    wait->second.passes_missed = 0;
+  }
+  absl::erase_if(waits_, [](auto& item) { return item.second.passes_missed++ > kMaxPassesMissed; });
+  return counts;
+}
+
+}  // namespace wick

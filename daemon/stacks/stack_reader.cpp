@@ -1,0 +1,107 @@
+#include "daemon/stacks/stack_reader.h"
+
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kBatchBytes = size_t{2} << 20;
+constexpr auto kPatience = 200ms;  // With one batch, which takes about 2 ms.
+constexpr auto kDeadline = 1s;     // For all.
+constexpr auto kPauseWhileFull = 10ms;
+constexpr size_t kMaxBatchesUnderWay = 64;
+
+}  // namespace
+
+// A batch may outlive the reader and its loop.
+struct StackReader::Mailbox {
+  std::mutex mutex;
+  StackReader* reader = nullptr;
+};
+
+StackReader::StackReader(EventLoop& loop, Consumer consumer)
+    : loop_(loop), consumer_(std::move(consumer)), mailbox_(std::make_shared<Mailbox>()) {
+  mailbox_->reader = this;
+}
+
+StackReader::~StackReader() {
+  loop_.cancel(patience_);
+  loop_.cancel(deadline_);
+  const std::lock_guard lock(mailbox_->mutex);
+  mailbox_->reader = nullptr;
+}
+
+void StackReader::add(const wick_wait_record& wait, Mappings mappings) {
+  const auto [process, is_new] = processes_.try_emplace(wait.pid);
+  process->second.jobs[wait.tid] = {wait, std::move(mappings)};
+  if (is_new) ready_.push_back(wait.pid);
+}
+
+void StackReader::read_all(std::function<void()> done) {
+  if (callers_.empty()) deadline_ = loop_.after(kDeadline, [this] { release_callers(); });
+  callers_.push_back(std::move(done));
+  if (!awaited_) start_next();
+}
+
+void StackReader::release_callers() {
+  loop_.cancel(deadline_);
+  for (const auto& done : std::exchange(callers_, {})) done();
+}
+
+void StackReader::start_next() {
+  loop_.cancel(patience_);
+  awaited_.reset();
+  if (!ready_.empty() && consumer_.is_full()) {
+    patience_ = loop_.after(kPauseWhileFull, [this] { start_next(); });
+  } else if (!ready_.empty() && batches_under_way_ < kMaxBatchesUnderWay &&
+             start_batch(ready_.front(), processes_[ready_.front()])) {
+    awaited_ = ready_.front();
+    ready_.pop_front();
+    patience_ = loop_.after(kPatience, [this] { start_next(); });
+  } else {
+    release_callers();
+  }
+}
+
+bool StackReader::start_batch(uint32_t pid, Process& process) {
+  std::vector<Job> jobs;
+  size_t bytes = 0;
+  for (auto job = process.jobs.begin(); job != process.jobs.end() && bytes < kBatchBytes; ++job) {
+    bytes += StackCopy::bytes_to_read(job->second.wait);
+    jobs.push_back(job->second);
+  }
+  try {
+    std::thread([pid, jobs, mailbox = mailbox_] {
+      auto reads = std::make_shared<std::vector<Read>>();
+      for (const Job& job : jobs)
+        reads->push_back({job.wait.tid, job.wait.wait, StackCopy::read(job.wait, job.mappings)});
+      const std::lock_guard lock(mailbox->mutex);
+      if (mailbox->reader == nullptr) return;
+      mailbox->reader->loop_.post([pid, reads, mailbox] {
+        if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, std::move(*reads));
+      });
+    }).detach();
+  } catch (const std::system_error&) {
+    return false;  // The jobs stay for the next call, and their waits say that they were not read.
+  }
+  for (const Job& job : jobs) process.jobs.erase(job.wait.tid);
+  ++batches_under_way_;
+  return true;
+}
+
+void StackReader::finish_batch(uint32_t pid, std::vector<Read> reads) {
+  --batches_under_way_;
+  for (Read& read : reads) consumer_.take(std::move(read));
+  if (processes_[pid].jobs.empty()) {
+    processes_.erase(pid);
+  } else {
+    ready_.push_back(pid);
+  }
+  if (!awaited_ || awaited_ == pid) start_next();
+}
+
+}  // namespace wick

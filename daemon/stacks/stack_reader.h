@@ -1,0 +1,70 @@
+// Reads the user stacks of waiting threads. Runs on the loop's thread, and reads on others.
+//
+// Reading a process's memory blocks for as long as that process is wedged. So each batch holds one process's
+// threads and has a thread of its own, and a batch that takes too long is left to finish in its own time.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "daemon/stacks/stack_copy.h"
+
+namespace wick {
+
+class StackReader {
+ public:
+  struct Read {
+    uint32_t tid = 0;
+    uint64_t wait = 0;
+    StackCopy copy;
+  };
+  struct Consumer {
+    std::function<void(Read)> take;
+    std::function<bool()> is_full;  // While it is, nothing more is read.
+  };
+
+  StackReader(EventLoop& loop, Consumer consumer);
+  StackReader(const StackReader&) = delete;
+  StackReader& operator=(const StackReader&) = delete;
+  ~StackReader();
+
+  // Replaces any earlier wait of that thread that has not been read.
+  void add(const wick_wait_record& wait, Mappings mappings);
+
+  // Calls `done` when all that can be read promptly has been.
+  void read_all(std::function<void()> done);
+
+ private:
+  struct Job {
+    wick_wait_record wait;
+    Mappings mappings;
+  };
+  struct Process {
+    absl::flat_hash_map<uint32_t, Job> jobs;
+  };
+  struct Mailbox;
+
+  void start_next();
+  bool start_batch(uint32_t pid, Process& process);
+  void finish_batch(uint32_t pid, std::vector<Read> reads);
+  void release_callers();
+
+  EventLoop& loop_;
+  Consumer consumer_;
+  std::shared_ptr<Mailbox> mailbox_;
+  absl::flat_hash_map<uint32_t, Process> processes_;
+  std::deque<uint32_t> ready_;       // Processes with jobs that are not being read.
+  std::optional<uint32_t> awaited_;  // The batch that the next one waits for.
+  size_t batches_under_way_ = 0;
+  EventLoop::TimerId patience_;
+  EventLoop::TimerId deadline_;
+  std::vector<std::function<void()>> callers_;
+};
+
+}  // namespace wick

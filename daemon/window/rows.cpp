@@ -1,0 +1,105 @@
+#include "daemon/window/rows.h"
+
+#include <algorithm>
+#include <array>
+
+namespace wick {
+namespace {
+
+constexpr size_t kSamplesColumn = 0;
+
+// By wick_kind.
+constexpr std::array<const char*, WICK_KIND_EVENT> kTimeColumns = {"cpu", "runqueue", "blocked", "wakeup"};
+
+// How many kernel frames at the leaf say nothing about the thread.
+size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
+  if (count.key.kind == WICK_KIND_BLOCKED || count.key.kind == WICK_KIND_RUNQUEUE)
+    return kernel.scheduler_frames;
+  const bool is_sample = count.key.kind >= WICK_KIND_EVENT || count.value.samples > 0;
+  return is_sample ? 0 : kernel.hook_frames;
+}
+
+}  // namespace
+
+void Rows::set(const WindowSettings& settings) {
+  builder_.column({"samples", "count"});
+  for (uint16_t kind = 0; kind < (settings.has_waits ? kTimeColumns.size() : 1); ++kind) column_of(kind);
+  const auto columns_of = [this](const std::vector<std::string>& names) {
+    std::vector<size_t> columns(names.size());
+    std::ranges::transform(names, columns.begin(),
+                           [this](const std::string& name) { return builder_.column({name, "count"}); });
+    return columns;
+  };
+  counter_columns_ = columns_of(settings.counters);
+  event_columns_ = columns_of(settings.events);
+  labels_.clear();
+  for (const auto& [key, text] : settings.labels) add_label(key, text);
+  configured_labels_ = labels_;
+}
+
+size_t Rows::column_of(uint16_t kind) {
+  if (kind >= WICK_KIND_EVENT) return event_columns_.at(kind - WICK_KIND_EVENT);
+  return builder_.column({kTimeColumns[kind], "nanoseconds"});
+}
+
+void Rows::add(std::span<const Count> counts) {
+  locations_.learn(counts);
+  for (const Count& count : counts) add(count);
+}
+
+void Rows::add_label(std::string_view key, std::string_view text) {
+  if (!text.empty()) labels_.push_back({.key = builder_.string(key), .text = builder_.string(text)});
+}
+
+void Rows::label_thread(const Count& count) {
+  labels_.push_back({.key = builder_.string("pid"), .number = count.key.pid});
+  labels_.push_back({.key = builder_.string("tid"), .number = count.key.tid});
+  add_label("comm", count.key.comm);
+  add_label("thread", count.key.thread);
+  if (count.program) add_label("exe", count.program->path());
+  add_label("unwind", count.why_broken());
+}
+
+void Rows::label_wait(const Count& count, const KernelStack& kernel) {
+  const uint16_t flags = count.key.flags;
+  if (count.key.kind == WICK_KIND_BLOCKED) {
+    add_label("wait", (flags & WICK_WAITS_FOR_IO) != 0 ? kernel.io_wait_reason : kernel.wait_reason);
+    const std::optional<Interrupt>& interrupt = locations_.kernel_stack(count.waker.get()).interrupt;
+    add_label("waker", interrupt ? std::string_view(interrupt->name) : count.key.other.text);
+  } else if (count.key.kind == WICK_KIND_RUNQUEUE) {
+    if ((flags & WICK_THROTTLED) != 0) add_label("wait", "throttled");
+    add_label("preempted_by", count.key.other.text);
+  }
+}
+
+void Rows::add(const Count& count) {
+  const KernelStack& kernel = locations_.kernel_stack(count.kernel.get());
+  size_t end = kernel.locations.size();
+  const Stack* user = count.user.get();
+  labels_ = configured_labels_;
+  if (count.key.kind == WICK_KIND_WAKEUP && kernel.interrupt) {
+    // The thread below it just happened to be running.
+    end = kernel.interrupt->frames;
+    user = nullptr;
+    add_label("comm", kernel.interrupt->name);
+    add_label("interrupt", kernel.interrupt->name);
+  } else if ((count.key.flags & WICK_IF_INTERRUPT) != 0) {
+    return;  // Woken by a thread that is no target.
+  } else {
+    label_thread(count);
+    label_wait(count, kernel);
+  }
+
+  const size_t column = column_of(count.key.kind);
+  values_.assign(builder_.profile().columns.size(), 0);
+  values_[kSamplesColumn] = static_cast<int64_t>(count.value.samples);
+  values_[column] = static_cast<int64_t>(count.value.amount);
+  for (size_t i = 0; i < counter_columns_.size(); ++i) {
+    values_[counter_columns_[i]] += static_cast<int64_t>(count.value.counters[i]);
+  }
+  const StackId stack =
+      locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end), end, user);
+  builder_.add({stack, builder_.label_set(labels_), count.key.second, count.key.until}, values_);
+}
+
+}  // namespace wick

@@ -1,0 +1,113 @@
+// Waits that have not ended.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "tests/e2e/daemon.h"
+
+namespace wick::test {
+namespace {
+
+// A workload that has reached the waits in which it stays.
+struct Stuck : Process {
+  explicit Stuck(const Words& arguments) : Process(Words{workload("waits")} + arguments) {
+    EXPECT_TRUE(eventually([this] { return !out().empty(); })) << err();
+  }
+};
+
+Recording::Filter blocked_in(const std::string& function) {
+  return [=](const NamedSample& s) {
+    return s.is_whole() && s.has_chain("run_thread;" + function) && s.label("wait") == "lock";
+  };
+}
+
+// The share of each stored window but the first in which `filter` holds.
+std::vector<double> shares_of_windows(const Daemon& daemon, const Recording::Filter& filter) {
+  const nlohmann::json windows = daemon.json({"list"})["profiles"];
+  std::vector<double> shares;
+  for (size_t i = 1; i < windows.size(); ++i) {
+    Recording window;
+    window.add_file(daemon.profiles() + "/" + windows[i]["name"].get<std::string>());
+    shares.push_back(window.total("blocked", filter) / windows[i]["duration_ns"].get<double>());
+  }
+  return shares;
+}
+
+TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
+  WICK_NEEDS_ROOT();
+  const Stuck deadlock({"deadlock"});
+  const Daemon daemon(own_processes(), "2s");
+  ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }, std::chrono::seconds(90)));
+  for (const char* function : {"first_then_second", "second_then_first"}) {
+    const std::vector<double> shares = shares_of_windows(daemon, blocked_in(function));
+    EXPECT_THAT(shares, testing::Each(testing::DoubleNear(1, 0.03)));
+    measured(std::string(function) + " / window", shares.at(0));
+  }
+}
+
+TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
+  WICK_NEEDS_ROOT();
+  const Daemon daemon(own_processes());
+  Process sleeper({"sleep", "3"});
+  const auto blocked = [&] {
+    return daemon.query().total("blocked", [&](const NamedSample& s) {
+      return s.label("comm") == "sleep" && s.label("wait") == "sleep";
+    });
+  };
+  ::usleep(1'200'000);
+  const double first = blocked();
+  EXPECT_GT(first, 1e9);
+  ::usleep(300'000);
+  EXPECT_GT(blocked(), first + 0.29e9);
+  sleeper.wait();
+  EXPECT_NEAR(blocked(), 3e9, 0.03e9);
+  EXPECT_GT(daemon.query().total("blocked",
+                                 [](const NamedSample& s) {
+                                   return s.label("comm") == "sleep" && s.labels.contains("until");
+                                 }),
+            1e9);
+}
+
+TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
+  WICK_NEEDS_ROOT();
+  const Stuck wedged({"wedged"});
+  const Stuck deadlock({"deadlock"});
+  Daemon daemon(own_processes(), "1s");
+  ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }));
+  const auto not_read = [](const NamedSample& s) {
+    return s.label("thread") == "wedged" && s.label("unwind") == "stack_not_read" &&
+           s.label("wait") == "lock";
+  };
+  EXPECT_THAT(shares_of_windows(daemon, not_read), testing::Each(testing::DoubleNear(1, 0.03)));
+  EXPECT_THAT(shares_of_windows(daemon, blocked_in("first_then_second")),
+              testing::Each(testing::DoubleNear(1, 0.03)));
+  const nlohmann::json list = daemon.json({"list"});
+  for (const nlohmann::json& window : list["profiles"]) {
+    measured("ms past the second",
+             static_cast<double>(window["start_ns"].get<int64_t>() % 1'000'000'000) / 1e6);
+  }
+  daemon.process().signal(SIGTERM);
+  EXPECT_EQ(daemon.process().wait().status, 0);
+}
+
+TEST(OpenWaits, EachOfThousandsOfParkedThreadsHasItsStackAndCanBeLeftOut) {
+  WICK_NEEDS_ROOT();
+  const Stuck pool({"pool", "3000"});
+  const Stuck deadlock({"deadlock"});
+  const Daemon daemon(own_processes());
+  ::usleep(100'000);
+  std::set<std::string> threads;
+  for (const NamedSample& sample : daemon.query().samples) {
+    if (blocked_in("parked")(sample)) threads.insert(sample.label("tid"));
+  }
+  EXPECT_EQ(threads.size(), 3000U);
+
+  const Words top = {"top", "--metric", "blocked", "--by", "thread", "--comm", "waits"};
+  EXPECT_THAT(daemon.wick(top).out, testing::HasSubstr("--no-parked"));
+  EXPECT_EQ(daemon.json(top + Words{"--no-parked"})["rows"].size(), 2U);
+}
+
+}  // namespace
+}  // namespace wick::test

@@ -1,0 +1,229 @@
+// waits CASE [ARGUMENT]: threads that wait in known ways. Each thread has a name, and reports its lifetime
+// under it.
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/programs/threads.h"
+
+static const char* argument;
+static int64_t deadline;
+static int channel[2];
+static pthread_mutex_t first_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t second_mutex = PTHREAD_MUTEX_INITIALIZER;
+static sem_t first_step;
+static sem_t second_step;
+
+static int in_time(void) { return read_clock(CLOCK_MONOTONIC) < deadline; }
+
+// ---- Ways to spend a lifetime
+
+NOINLINE void sleeper(void) {
+  for (uint64_t random = 1; in_time();) usleep(next_random(&random) % 30000);
+}
+
+NOINLINE void locker(void) {
+  for (uint64_t random = gettid(); in_time();) {
+    pthread_mutex_lock(&first_mutex);
+    burn(next_random(&random) % (3 * MILLISECONDS));
+    pthread_mutex_unlock(&first_mutex);
+    usleep(100);
+  }
+}
+
+NOINLINE void disk_writer(void) {
+  static const char block[1 << 16];
+  const int file = open(argument, O_WRONLY | O_CREAT, 0600);
+  while (in_time()) check(pwrite(file, block, sizeof(block), 0) > 0 && fdatasync(file) == 0);
+}
+
+NOINLINE void sender(void) {
+  for (; in_time(); usleep(4000)) check(write(channel[1], "", 1) == 1);
+  close(channel[1]);
+}
+
+NOINLINE void receiver(void) {
+  for (char byte = 0; read(channel[0], &byte, 1) == 1;) spin(1000);
+}
+
+NOINLINE void migrant(void) {
+  for (int turn = 0; in_time(); turn++) {
+    pin_to(turn);
+    burn(500 * MICROSECONDS);
+    usleep(500);
+  }
+}
+
+NOINLINE void rival(void) {
+  pin_to(0);
+  while (in_time()) spin(10000);
+}
+
+// ---- Rare stalls among many short waits
+
+NOINLINE void short_wait(void) {
+  const struct timespec length = {.tv_nsec = 20 * MICROSECONDS};
+  nanosleep(&length, NULL);
+}
+
+NOINLINE void stall(void) { usleep(60000); }
+
+NOINLINE void staller(void) {
+  prctl(PR_SET_TIMERSLACK, 1);
+  int64_t short_waits_time = 0;
+  int64_t stalled = 0;
+  for (int round = 0; round < 5; round++) {
+    const int64_t began = off_cpu_time();
+    for (int i = 0; i < 20000; i++) short_wait();
+    const int64_t stall_began = off_cpu_time();
+    stall();
+    short_waits_time += stall_began - began;
+    stalled += off_cpu_time() - stall_began;
+  }
+  report("short_waits", short_waits_time);
+  report("stalls", stalled);
+}
+
+// ---- A mutex that is handed over
+
+NOINLINE void release_the_mutex(void) { pthread_mutex_unlock(&first_mutex); }
+NOINLINE void wait_for_the_mutex(void) { pthread_mutex_lock(&first_mutex); }
+
+NOINLINE void holder(void) {
+  for (int round = 0; round < 20; round++) {
+    pthread_mutex_lock(&first_mutex);
+    sem_post(&first_step);
+    usleep(50000);
+    release_the_mutex();
+    sem_wait(&second_step);
+  }
+}
+
+NOINLINE void contender(void) {
+  int64_t waited = 0;
+  for (int round = 0; round < 20; round++) {
+    sem_wait(&first_step);
+    waited -= read_clock(CLOCK_MONOTONIC);
+    wait_for_the_mutex();
+    waited += read_clock(CLOCK_MONOTONIC);
+    pthread_mutex_unlock(&first_mutex);
+    sem_post(&second_step);
+  }
+  report("waited", waited);
+}
+
+// ---- Waits that never end
+
+INLINE void lock_both(pthread_mutex_t* one, pthread_mutex_t* other, sem_t* mine, sem_t* theirs) {
+  pthread_mutex_lock(one);
+  sem_post(mine);
+  sem_wait(theirs);
+  pthread_mutex_lock(other);
+}
+
+NOINLINE void first_then_second(void) { lock_both(&first_mutex, &second_mutex, &first_step, &second_step); }
+NOINLINE void second_then_first(void) { lock_both(&second_mutex, &first_mutex, &second_step, &first_step); }
+
+NOINLINE void parked(void) {
+  sem_post(&first_step);
+  sem_wait(&second_step);
+}
+
+// A page of its stack is handed to a userfaultfd that nobody serves, so whoever reads it waits for ever.
+NOINLINE void wedged(void) {
+  _Alignas(4096) char page[4096];
+  const int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+  struct uffdio_api api = {.api = UFFD_API};
+  struct uffdio_register range = {{(uintptr_t)page, sizeof(page)}, UFFDIO_REGISTER_MODE_MISSING, 0};
+  check(madvise(page, sizeof(page), MADV_DONTNEED) == 0);
+  check(ioctl(faults, UFFDIO_API, &api) == 0 && ioctl(faults, UFFDIO_REGISTER, &range) == 0);
+  parked();
+}
+
+// ---- One wait for each reason
+
+#define PAUSE_MICROSECONDS 100000
+
+NOINLINE void in_sleep(void) { usleep(PAUSE_MICROSECONDS); }
+NOINLINE void in_poll(void) { poll(NULL, 0, PAUSE_MICROSECONDS / 1000); }
+NOINLINE void in_child(void) { wait(NULL); }
+NOINLINE void in_pipe(void) { receiver(); }
+NOINLINE void in_network(void) { receiver(); }
+
+static void wait_for_a_child(void (*wait_for_it)(void)) {
+  if (fork() == 0) {
+    prctl(PR_SET_NAME, "child");
+    usleep(PAUSE_MICROSECONDS);
+    _exit(0);
+  }
+  close(channel[1]);
+  wait_for_it();
+}
+
+NOINLINE void reasons(void) {
+  in_sleep();
+  in_poll();
+  wait_for_a_child(in_child);
+  check(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
+  wait_for_a_child(in_network);
+  check(pipe(channel) == 0);
+  wait_for_a_child(in_pipe);
+}
+
+static void stay_until_killed(int count) {
+  while (count-- > 0) sem_wait(&first_step);
+  report("ready", 1);
+  pause();
+}
+
+int main(int argc, char** argv) {
+  const char* name = argc > 1 ? argv[1] : "";
+  argument = argc > 2 ? argv[2] : "";
+  deadline = read_clock(CLOCK_MONOTONIC) + 3000 * MILLISECONDS;
+  sem_init(&first_step, 0, 0);
+  sem_init(&second_step, 0, 0);
+  check(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
+
+  if (strcmp(name, "mixed") == 0) {
+    start_thread("sleeper", sleeper);
+    start_thread("locker_1", locker);
+    start_thread("locker_2", locker);
+    start_thread("disk_writer", disk_writer);
+    start_thread("sender", sender);
+    start_thread("receiver", receiver);
+    start_thread("migrant", migrant);
+  } else if (strcmp(name, "rivals") == 0) {
+    start_thread("rival_1", rival);
+    start_thread("rival_2", rival);
+  } else if (strcmp(name, "stalls") == 0) {
+    start_thread("staller", staller);
+  } else if (strcmp(name, "handover") == 0) {
+    start_thread("holder", holder);
+    start_thread("contender", contender);
+  } else if (strcmp(name, "reasons") == 0) {
+    reasons();
+  } else if (strcmp(name, "deadlock") == 0) {
+    start_thread("one", first_then_second);
+    start_thread("other", second_then_first);
+    stay_until_killed(0);
+  } else if (strcmp(name, "wedged") == 0) {
+    start_thread("wedged", wedged);
+    stay_until_killed(1);
+  } else if (strcmp(name, "pool") == 0) {
+    const int count = (int)number_argument(argc, argv, 2);
+    for (int i = 0; i < count; i++) start_thread("pool", parked);
+    stay_until_killed(count);
+  }
+  join_threads();
+  return 0;
+}
