@@ -7,7 +7,9 @@
 #include <algorithm>
 
 #include "analysis/names.h"
+#include "analysis/parked.h"
 #include "base/text.h"
+#include "profile/saturate.h"
 
 namespace wick {
 namespace {
@@ -109,6 +111,25 @@ bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> val
   return true;
 }
 
+// For each sample, whether it has blocked time, and that of a parked thread.
+std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
+  std::vector<bool> parked(profile.samples.size());
+  ParkedWaits waits(profile);
+  for (size_t i = 0; i < parked.size(); ++i)
+    parked[i] = profile.values_of(i)[blocked] != 0 && waits.is_parked(profile.samples[i]);
+  return parked;
+}
+
+// Also from the sums that an exported profile may have as columns. False if the sample has no value left.
+bool remove_blocked(const Profile& profile, size_t blocked, std::span<int64_t> values) {
+  const int64_t removed = std::exchange(values[blocked], 0);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::string& name = profile.columns[i].name;
+    if ((name == "off_cpu" || name == "wall") && removed > 0 && values[i] >= removed) values[i] -= removed;
+  }
+  return std::ranges::any_of(values, [](int64_t value) { return value != 0; });
+}
+
 // Drops the rates that were not in force during the profile's span.
 void cut_rates(Profile& profile) {
   std::vector<RateChange>& rates = profile.metadata.rates;
@@ -124,6 +145,7 @@ Result<Filter> Filter::compile(const Query& query) {
   Filter filter;
   filter.range_ = query.range;
   filter.labels_ = query.labels;
+  filter.no_parked_ = query.no_parked;
   filter.focus_ = WICK_TRY(compile_pattern("--focus", query.focus));
   filter.ignore_ = WICK_TRY(compile_pattern("--ignore", query.ignore));
   filter.hide_ = WICK_TRY(compile_pattern("--hide", query.hide));
@@ -153,20 +175,30 @@ std::vector<bool> Filter::select_stacks(Profile& profile) const {
   return selected;
 }
 
-bool Filter::apply(Profile& profile) const {
+bool Filter::apply(Profile& profile, int64_t* parked) const {
   const bool has_start = profile.start != WallTime();
   const bool overlaps =
       !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
   const std::vector<bool> label_sets = select_label_sets(profile);
+  const size_t width = profile.columns.size();
+  const size_t blocked =
+      std::ranges::find(profile.columns, "blocked", &Column::name) - profile.columns.begin();
+  // Before any frame is hidden.
+  const std::vector<bool> is_parked = blocked < width && (no_parked_ || parked != nullptr)
+                                          ? find_parked(profile, blocked)
+                                          : std::vector<bool>(profile.samples.size());
   const std::vector<bool> stacks = select_stacks(profile);
 
-  const size_t width = profile.columns.size();
   size_t kept = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     Sample sample = profile.samples[i];
     const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
     if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
     if (sample.time != 0 ? !cut_to_range(range_, sample, values) : !overlaps) continue;
+    if (is_parked[i]) {
+      if (parked != nullptr) *parked = saturating_add(*parked, values[blocked]);
+      if (no_parked_ && !remove_blocked(profile, blocked, values)) continue;
+    }
     if (kept != i) std::ranges::copy(values, std::span(profile.values).subspan(kept * width).begin());
     profile.samples[kept++] = sample;
   }

@@ -22,7 +22,8 @@ class Filter {
 
   // False if the profile lies outside the time range, so that its header and losses do not count either.
   // A wait that lies partly in the range keeps its share, and the shares of adjacent ranges add up exactly.
-  bool apply(Profile& profile) const;
+  // Adds to `parked` the selected blocked time of parked threads, whether the query leaves it out or not.
+  bool apply(Profile& profile, int64_t* parked = nullptr) const;
 
  private:
   using Pattern = std::shared_ptr<const re2::RE2>;  // Null where the query has none.
@@ -33,6 +34,7 @@ class Filter {
 
   TimeRange range_;
   std::vector<LabelCondition> labels_;
+  bool no_parked_ = false;
   Pattern focus_;
   Pattern ignore_;
   Pattern hide_;

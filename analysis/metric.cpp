@@ -1,6 +1,8 @@
 #include "analysis/metric.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,13 +33,30 @@ std::vector<size_t> columns_of(const Profile& profile, const std::string& metric
   return !parts.empty() && (has_waits || named.empty()) ? parts : named;
 }
 
+std::string fold(const std::string& name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", "_"}, {":", "_"}, {".", "_"}});
+}
+
 }  // namespace
+
+bool includes_blocked(std::string_view metric) {
+  return metric == "blocked" || is_part_of(metric, "blocked");
+}
+
+std::string_view metric_with_label(std::string_view key) {
+  if (key == "wait" || key == "waker") return "blocked";
+  return key == "preempted_by" ? "runqueue" : "";
+}
 
 Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
   if (name_.empty()) name_ = default_column_of(profile);
   for (const Column& column : profile.columns) {
     available_.insert(column.name);
     if (is_part_of("off_cpu", column.name)) available_.insert({"off_cpu", "wall"});
+  }
+  if (!found_ && !available_.contains(name_)) {
+    if (const auto alike = std::ranges::find(available_, fold(name_), fold); alike != available_.end())
+      name_ = *alike;
   }
 
   std::vector<int64_t> weights(profile.samples.size());

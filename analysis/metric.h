@@ -5,6 +5,7 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -14,7 +15,8 @@ namespace wick {
 
 class Metric {
  public:
-  // An empty name stands for the default column of the first profile.
+  // An empty name stands for the default column of the first profile. Where no column has just this name, one
+  // that differs in letter case or in - for _ will do, so that an event's name finds its column.
   explicit Metric(std::string name) : name_(std::move(name)) {}
 
   // The value of each sample. Fails if the unit differs from an earlier profile's.
@@ -32,6 +34,12 @@ class Metric {
   bool found_ = false;
   std::set<std::string> available_;
 };
+
+// True of `blocked`, and of the sums that it is part of.
+bool includes_blocked(std::string_view metric);
+
+// The column that a label of waits belongs to. Empty for any other label.
+std::string_view metric_with_label(std::string_view key);
 
 // Makes the metric the one that pprof tools show first. A sum becomes a column of its own.
 Result<> set_default_metric(Profile& profile, const std::string& name);

@@ -34,6 +34,7 @@ struct Query {
   TimeRange range;
   std::string metric;  // Empty: the default column of the first profile.
   std::vector<LabelCondition> labels;
+  bool no_parked = false;  // Leaves out the blocked time of threads that wait for work.
 
   // RE2 patterns, searched for in a frame's function, source file and module path.
   std::string focus;   // Keeps only the stacks with a matching frame.

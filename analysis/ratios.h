@@ -17,10 +17,13 @@ struct Ratio {
   bool is_share = false;
 };
 
-inline constexpr std::array<Ratio, 3> known_ratios{{
+inline constexpr std::array<Ratio, 6> known_ratios{{
     {"ipc", "instructions", {"cycles", "cpu_cycles"}, false},
     {"cache_miss", "cache_misses", {"cache_references", "cache_references"}, true},
     {"branch_miss", "branch_misses", {"branches", "branch_instructions"}, true},
+    {"l1d_miss", "L1_dcache_load_misses", {"L1_dcache_loads", "L1_dcache_loads"}, true},
+    {"llc_miss", "LLC_load_misses", {"LLC_loads", "LLC_loads"}, true},
+    {"dtlb_miss", "dTLB_load_misses", {"dTLB_loads", "dTLB_loads"}, true},
 }};
 
 // Both sides of each of `known_ratios`, added up over some samples.

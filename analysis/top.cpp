@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::string_view no_label_name = "[none]";
 
+// Counters advance only while a thread runs, so their ratios say nothing about a wait.
+bool is_waiting_time(std::string_view metric) {
+  return metric == "blocked" || metric == "runqueue" || metric == "off_cpu" || metric == "wakeup";
+}
+
 // "nginx (812)", or as much of it as the labels give.
 std::string task_name(const Profile& profile, LabelSetId labels, std::string_view name_key,
                       std::string_view id_key) {
@@ -64,6 +69,8 @@ void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights)
   constexpr uint32_t unnamed = UINT32_MAX;
   std::vector<uint32_t> rows(profile.label_sets.size(), unnamed);
   const bool varies_within_a_set = by_ == "time";
+  const bool names_states = (by_ == "wait" || by_ == "waker" || by_ == "preempted_by") &&
+                            (metric_.name() == "off_cpu" || metric_.name() == "wall");
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
     uint32_t& row = rows[sample.labels];
@@ -72,8 +79,27 @@ void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights)
         label_keys_.insert(profile.strings[label.key]);
     }
     if (row == unnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
-    credit(std::span(&row, 1), weights[i], columns.read(profile.values_of(i)));
+    const RatioSums ratios = columns.read(profile.values_of(i));
+    if (names_states && names_.names()[row] == no_label_name) {
+      credit(std::span(&row, 1), credit_states(profile, i, weights[i], ratios), {});
+    } else {
+      credit(std::span(&row, 1), weights[i], ratios);
+    }
   }
+}
+
+// Gives the running and the runnable part of a sum rows of their own, and returns the rest of `weight`.
+int64_t Top::credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios) {
+  const std::span<const int64_t> values = profile.values_of(sample);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::string& column = profile.columns[i].name;
+    const bool is_running = column == "cpu" && metric_.name() == "wall";
+    if ((!is_running && column != "runqueue") || values[i] <= 0 || values[i] > weight) continue;
+    const uint32_t row = names_.id(is_running ? "[running]" : "[runqueue]");
+    credit(std::span(&row, 1), values[i], is_running ? ratios : RatioSums());
+    weight -= values[i];
+  }
+  return weight;
 }
 
 void Top::credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios) {
@@ -92,13 +118,14 @@ void Top::credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums
 Result<TopTable> Top::table(TopOrder order, size_t limit) const {
   WICK_CHECK(metric_.check_found());
   TopTable table{.metric = metric_.name(), .unit = metric_.unit(), .summary = summary_};
-  if (names_.names().size() == 1 && names_.names().front() == no_label_name) table.other_labels = label_keys_;
+  const bool has_ratios = !is_waiting_time(table.metric);
 
   std::vector<uint32_t> ids;
   for (uint32_t id = 0; id < tallies_.size(); ++id) {
-    table.ratios.add(tallies_[id].ratios);
+    if (has_ratios) table.ratios.add(tallies_[id].ratios);
     if (tallies_[id].self != 0 || tallies_[id].total != 0) ids.push_back(id);
   }
+  if (ids.size() == 1 && names_.names()[ids[0]] == no_label_name) table.other_labels = label_keys_;
   const auto weight = [&](uint32_t id) {
     const Tally& tally = tallies_[id];
     return order == TopOrder::self ? std::pair(tally.self, tally.total) : std::pair(tally.total, tally.self);
@@ -109,7 +136,8 @@ Result<TopTable> Top::table(TopOrder order, size_t limit) const {
   });
   if (limit != 0 && ids.size() > limit) ids.resize(limit);
   for (const uint32_t id : ids) {
-    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total, tallies_[id].ratios});
+    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total,
+                          has_ratios ? tallies_[id].ratios : RatioSums()});
   }
   return table;
 }

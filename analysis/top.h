@@ -30,7 +30,7 @@ struct TopTable {
   Summary summary;
   RatioSums ratios;
   std::vector<TopRow> rows;
-  // The label keys that the profiles do have, if rows are by a label that they do not.
+  // The label keys that the profiles have, if rows are by a label that none of the metric has.
   std::set<std::string> other_labels;
 };
 
@@ -56,6 +56,7 @@ class Top {
 
   void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);
   void add_by_label(const Profile& profile, std::span<const int64_t> weights);
+  int64_t credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios);
   void credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios);
 
   Metric metric_;

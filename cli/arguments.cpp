@@ -5,11 +5,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "cli/events.h"
 #include "cli/export.h"
 #include "cli/list.h"
 #include "cli/output.h"
 #include "cli/query_arguments.h"
 #include "cli/record.h"
+#include "cli/record_arguments.h"
 #include "cli/reload.h"
 #include "cli/rotate.h"
 #include "cli/status.h"
@@ -45,6 +47,7 @@ class Parser {
     add_record();
     add_top();
     add_export();
+    add_events();
     add_control("status", "Show what the daemon samples, loses and costs", run_status);
     add_control("list", "List the profiles that the daemon has stored", run_list);
     add_control("rotate", "Store the open window now", run_rotate);
@@ -106,6 +109,9 @@ class Parser {
     add("--focus", query_.focus, "REGEX", "Only stacks with a matching frame");
     add("--ignore", query_.ignore, "REGEX", "Leave out stacks with a matching frame");
     add("--hide", query_.hide, "REGEX", "Leave out matching frames");
+    command
+        .add_flag("--no-parked", query_.no_parked, "Leave out the blocked time of threads that wait for work")
+        ->group("Filters");
     add_json(command);
     command.add_option("--color", color_, "Colour the output; auto does on a terminal")
         ->check(CLI::IsMember({"auto", "always", "never"}))
@@ -123,6 +129,7 @@ class Parser {
     CLI::App& command =
         add_command("record", "Record a command, a process or the host", [this]() -> Result<Action> {
           if (!duration_.empty()) record_.duration = WICK_TRY(parse_duration(duration_));
+          WICK_CHECK(parse_measures(measures_, record_.config));
           return Action([options = record_] { return run_record(options); });
         });
     command.positionals_at_end();
@@ -136,6 +143,21 @@ class Parser {
         ->capture_default_str();
     command.add_option("-d,--duration", duration_, "Stop after this long, such as 30s")
         ->type_name("DURATION");
+    command
+        .add_option("--counters", measures_.counters,
+                    "Counters from `wick events`, with commas; auto or none")
+        ->type_name("LIST")
+        ->allow_extra_args(false)
+        ->default_str("auto");
+    command.add_option("--event", measures_.events, "Also take a stack every PERIOD events; may be repeated")
+        ->type_name("NAME[:PERIOD]")
+        ->allow_extra_args(false);
+    CLI::Option* const threshold = command
+                                       .add_option("--threshold", measures_.threshold,
+                                                   "Keep longer waits exactly, and sample shorter ones")
+                                       ->type_name("DURATION")
+                                       ->capture_default_str();
+    command.add_flag("--no-off-cpu", measures_.no_off_cpu, "Record no waits")->excludes(threshold);
     CLI::Option* const pids =
         command
             .add_option("-p,--pid", record_.config.targets.pids, "Running processes, with their descendants")
@@ -190,12 +212,22 @@ class Parser {
     add_input(command);
   }
 
+  void add_events() {
+    CLI::App& command = add_command(
+        "events", "List the counters and events that this machine offers",
+        [this] { return action_of(run_events, EventsOptions{.all = all_events_, .json = control_.json}); });
+    command.add_flag("--all", all_events_, "Add libpfm4's events for this CPU model");
+    add_json(command);
+  }
+
   CLI::App app_{"Wick, an always-on profiler for Linux.", "wick"};
   std::function<Result<Action>()> prepare_;
 
   ControlOptions control_{.socket = std::string(kDefaultSocket)};
   RecordOptions record_;
   std::string duration_;
+  MeasureArguments measures_;
+  bool all_events_ = false;
   QueryArguments query_;
   std::vector<std::string> paths_;
   std::string color_ = "auto";

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "analysis/filter.h"
+#include "analysis/metric.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/daemon_requests.h"
@@ -62,8 +63,8 @@ Result<std::vector<fs::path>> find_profiles(const std::string& folder) {
 
 class InputReader {
  public:
-  InputReader(Filter filter, const TimeRange& range, const Visit& visit)
-      : filter_(std::move(filter)), range_(range), visit_(visit) {}
+  InputReader(Filter filter, const TimeRange& range, const Visit& visit, int64_t* parked)
+      : filter_(std::move(filter)), range_(range), visit_(visit), parked_(parked) {}
 
   Result<> read_path(const std::string& path) {
     std::error_code ignored;
@@ -101,7 +102,7 @@ class InputReader {
  private:
   Result<> take(Profile profile) {
     ++taken_;
-    return filter_.apply(profile) ? visit_(profile) : Result<>();
+    return filter_.apply(profile, parked_) ? visit_(profile) : Result<>();
   }
 
   Result<> take_or_skip(Result<Profile> profile) {
@@ -115,14 +116,15 @@ class InputReader {
   Filter filter_;
   TimeRange range_;
   const Visit& visit_;
+  int64_t* parked_;
   size_t taken_ = 0;
   size_t skipped_ = 0;
 };
 
 }  // namespace
 
-Result<> read_input(const Input& input, const Visit& visit) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query.range, visit);
+Result<> read_input(const Input& input, const Visit& visit, int64_t* parked) {
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query.range, visit, parked);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
   for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path));
   return reader.finish();
@@ -139,7 +141,15 @@ Error explain_empty(const Input& input, size_t profiles) {
                                                ? "change --since or --until; `wick list` shows what is stored"
                                                : "leave out --since and --until to see what the files cover"};
   }
-  if (!query.labels.empty() || !query.focus.empty() || !query.ignore.empty() || !query.hide.empty()) {
+  for (const LabelCondition& label : query.labels) {
+    const std::string_view metric = metric_with_label(label.key);
+    if (!label.negated && !metric.empty() && (query.metric.empty() || query.metric == "cpu")) {
+      return {fmt::format("only waiting time has the label {}", quote(label.key)),
+              fmt::format("add --metric {}", metric)};
+    }
+  }
+  if (query.no_parked || !query.labels.empty() || !query.focus.empty() || !query.ignore.empty() ||
+      !query.hide.empty()) {
     return {"no sample" + range + " passes the filters",
             "loosen them; `wick top --by process` shows what ran"};
   }

@@ -50,6 +50,7 @@ Result<LabelCondition> parse_label(const std::string& text) {
 Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, WallTime now) {
   Query query{.range = WICK_TRY(parse_range(arguments, asks_daemon, now))};
   query.metric = arguments.metric;
+  query.no_parked = arguments.no_parked;
   query.focus = arguments.focus;
   query.ignore = arguments.ignore;
   query.hide = arguments.hide;

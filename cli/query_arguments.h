@@ -17,6 +17,7 @@ struct QueryArguments {
   std::vector<std::string> pids;
   std::vector<std::string> comms;
   std::vector<std::string> labels;
+  bool no_parked = false;
   std::string focus;
   std::string ignore;
   std::string hide;

@@ -19,7 +19,7 @@ void add_ratios(const RatioSums& sums, nlohmann::json& fields) {
   }
 }
 
-nlohmann::json as_json(const TopTable& table, const std::string& by) {
+nlohmann::json as_json(const TopTable& table, const ParkedTime& parked, const std::string& by) {
   nlohmann::json rows = nlohmann::json::array();
   for (const TopRow& row : table.rows) {
     rows.push_back({{"name", row.name}, {"self", row.self}, {"total", row.total}});
@@ -37,26 +37,41 @@ nlohmann::json as_json(const TopTable& table, const std::string& by) {
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()},
                         {"rows", std::move(rows)}};
+  if (includes_blocked(table.metric)) {
+    fields["parked"] = parked.is_left_out ? 0 : parked.nanoseconds;
+    fields["parked_left_out"] = parked.is_left_out ? parked.nanoseconds : 0;
+  }
   add_ratios(table.ratios, fields);
   return fields;
+}
+
+Error explain_missing_label(const TopTable& table, const std::string& by) {
+  if (!table.other_labels.contains(by)) {
+    return {fmt::format("no sample has the label {}", quote(by)),
+            "give --by function, line, instruction, module, process, thread, or one of: " +
+                printable(absl::StrJoin(table.other_labels, ", "))};
+  }
+  const std::string_view metric = metric_with_label(by);
+  return {fmt::format("no sample of {} has the label {}", printable(table.metric), quote(by)),
+          metric.empty() || metric == table.metric ? "" : fmt::format("give --metric {}", metric)};
 }
 
 }  // namespace
 
 Result<> run_top(const TopOptions& options) {
   Top top(options.input.query.metric, options.by);
-  WICK_CHECK(read_input(options.input, [&top](const Profile& profile) { return top.add(profile); }));
+  ParkedTime parked{.is_left_out = options.input.query.no_parked};
+  WICK_CHECK(read_input(
+      options.input, [&top](const Profile& profile) { return top.add(profile); }, &parked.nanoseconds));
   const TopTable table = WICK_TRY(top.table(options.order, options.rows));
 
   if (table.rows.empty()) {
     print_error(explain_empty(options.input, table.summary.profiles));
   } else if (!table.other_labels.empty()) {
-    print_error({fmt::format("no sample has the label {}", quote(options.by)),
-                 "give --by function, line, instruction, module, process, thread, or one of: " +
-                     printable(absl::StrJoin(table.other_labels, ", "))});
+    print_error(explain_missing_label(table, options.by));
   }
-  if (options.json) return print_json(as_json(table, options.by));
-  return table.summary.profiles == 0 ? Result<>() : print(top_text(table, options.by, options.color));
+  if (options.json) return print_json(as_json(table, parked, options.by));
+  return table.summary.profiles == 0 ? Result<>() : print(top_text(table, parked, options.by, options.color));
 }
 
 }  // namespace wick

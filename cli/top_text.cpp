@@ -35,7 +35,15 @@ std::string total_text(const TopTable& table) {
   return table.unit == "count" ? std::to_string(total) : fmt::format("{} {}", total, printable(table.unit));
 }
 
-std::string header(const TopTable& table) {
+std::string parked_line(int64_t total, const ParkedTime& parked) {
+  const std::string amount = format_duration(std::chrono::nanoseconds(parked.nanoseconds));
+  if (parked.is_left_out)
+    return fmt::format("# parked: {} of threads waiting for work is left out\n", amount);
+  return fmt::format("# parked: {} ({:.1f}%) is threads waiting for work; --no-parked leaves it out\n",
+                     amount, percent(parked.nanoseconds, total));
+}
+
+std::string header(const TopTable& table, const ParkedTime& parked) {
   const Summary& summary = table.summary;
   std::string text;
   if (summary.start != WallTime()) {
@@ -43,7 +51,8 @@ std::string header(const TopTable& table) {
                         format_duration(summary.end - summary.start));
   }
   text += fmt::format("# {}: {}", printable(table.metric), total_text(table));
-  if (summary.samples != 0) text += fmt::format(", {} samples", summary.samples);
+  // Only running time rests on the CPU samples.
+  if (table.metric == "cpu" && summary.samples != 0) text += fmt::format(", {} samples", summary.samples);
   if (summary.total > 0) {
     // Rounded down, so that 100% means every stack.
     const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
@@ -52,10 +61,7 @@ std::string header(const TopTable& table) {
   text += summary.lost.empty() ? ", nothing lost" : "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
   text += "\n";
-  if (table.metric == "blocked" || table.metric == "off_cpu" || table.metric == "wall") {
-    text +=
-        "# To leave out parked threads: --label 'wait!=poll', --label 'thread!=GLOB' or --ignore FUNCTION\n";
-  }
+  if (includes_blocked(table.metric)) text += parked_line(summary.total, parked);
   return text;
 }
 
@@ -102,8 +108,8 @@ std::string_view heat(double self_percent) {
 
 }  // namespace
 
-std::string top_text(const TopTable& table, std::string_view by, bool color) {
-  std::string text = header(table);
+std::string top_text(const TopTable& table, const ParkedTime& parked, std::string_view by, bool color) {
+  std::string text = header(table, parked);
   if (table.rows.empty()) return text;
   const std::vector<std::string> numbers = align(number_cells(table));
   text += paint(numbers[0] + absl::AsciiStrToUpper(printable(by)), color ? bold : "") + "\n";

@@ -9,6 +9,12 @@
 
 namespace wick {
 
-std::string top_text(const TopTable& table, std::string_view by, bool color);
+// The blocked time of parked threads among the selected samples.
+struct ParkedTime {
+  int64_t nanoseconds = 0;
+  bool is_left_out = false;  // Of the table.
+};
+
+std::string top_text(const TopTable& table, const ParkedTime& parked, std::string_view by, bool color);
 
 }  // namespace wick

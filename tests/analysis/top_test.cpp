@@ -116,6 +116,29 @@ TEST(Top, SummarisesSpanSamplesWholeStacksAndLosses) {
   EXPECT_THAT(summary.lost, ElementsAre(testing::Pair("ring_full", 3)));
 }
 
+TEST(Top, AnEventsNameFindsItsColumn) {
+  const Profile profile = Sketch({"cpu", "page_faults", "LLC_loads"}).add("f", {1, 2, 3}).profile();
+  EXPECT_EQ(top_of({profile}, "function", "page-faults").value().metric, "page_faults");
+  EXPECT_THAT(rows(top_of({profile}, "function", "llc-loads")), ElementsAre("f 3/3"));
+}
+
+TEST(Top, ASumByWaitNamesRunningAndRunnableTime) {
+  Sketch sketch({"cpu", "runqueue", "blocked"});
+  sketch.add("f", {50, 40, 0}).add("f", {0, 30, 0}, "wait=throttled").add("f", {0, 0, 20}, "wait=disk");
+  const Profile profile = sketch.add("f", {0, 0, 10}).profile();
+  EXPECT_THAT(
+      rows(top_of({profile}, "wait", "wall")),
+      ElementsAre("[running] 50/50", "[runqueue] 40/40", "throttled 30/30", "disk 20/20", "[none] 10/10"));
+  EXPECT_THAT(rows(top_of({profile}, "waker", "off_cpu")), ElementsAre("[runqueue] 70/70", "[none] 30/30"));
+}
+
+TEST(Top, WaitingTimeHasNoRatios) {
+  const Profile profile = Sketch({"blocked", "cycles", "instructions"}).add("f", {1, 2, 3}).profile();
+  const TopTable table = top_of({profile}, "function").value();
+  EXPECT_EQ(table.ratios.value(0), std::nullopt);
+  EXPECT_EQ(table.rows.at(0).ratios.value(0), std::nullopt);
+}
+
 TEST(Top, ARatioUsesOnlyProfilesThatHaveBothCounters) {
   const Profile both =
       Sketch({"cpu", "cycles", "instructions"}).add("f", {2, 100, 300}).add("g", {1, 300, 300}).profile();

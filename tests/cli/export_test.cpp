@@ -34,6 +34,13 @@ TEST_F(ExportCommand, GoPprofShowsTheChosenSum) {
               testing::AllOf(HasSubstr("Type: wall"), HasSubstr("of 31s total")));
 }
 
+TEST_F(ExportCommand, FoldedStacksHaveNoLineOfZero) {
+  EXPECT_EQ(wick({"export", "-o", "-", "--format", "folded", "--metric", "blocked", file_}).out,
+            "app;main;idle 30000000000\n");
+  EXPECT_THAT(wick({"export", "-o", "-", "--format", "folded", "--metric", "wall", "--no-parked", file_}).out,
+              testing::AllOf(HasSubstr("parse 300000000\n"), testing::Not(HasSubstr("idle"))));
+}
+
 TEST_F(ExportCommand, FoldedStacksStartAtTheProcess) {
   EXPECT_EQ(wick({"export", "-o", "-", "--format", "folded", file_, file_}).out,
             "app;main;parse 600000000\n"

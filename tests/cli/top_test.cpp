@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "daemon/events/event.h"
 #include "profile/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
@@ -86,6 +87,41 @@ TEST_F(TopCommand, ShowsInstructionsPerCycleWhereItHasBoth) {
               testing::EndsWith("# SELF  SELF%  TOTAL  TOTAL%   IPC  FUNCTION\n"
                                 "   100  100.0    100   100.0  2.50  f\n"
                                 "     0    0.0    100   100.0     -  main\n"));
+}
+
+TEST_F(TopCommand, FindsEachRatioUnderTheColumnsThatItsEventsGet) {
+  std::vector<std::string> columns{"cpu"};
+  for (const char* name : {"cpu-cycles", "instructions", "cache-references", "cache-misses",
+                           "branch-instructions", "branch-misses", "L1-dcache-loads", "L1-dcache-load-misses",
+                           "LLC-loads", "LLC-load-misses", "dTLB-loads", "dTLB-load-misses"})
+    columns.push_back(find_counter(name).value().column);
+  const Profile profile =
+      Sketch(columns).add("f", {1, 100, 200, 100, 3, 100, 4, 100, 5, 100, 6, 100, 7}).profile();
+  EXPECT_THAT(wick({"top", folder_.write("a.pb.gz", encode_pprof(profile))}).out,
+              testing::AllOf(HasSubstr("IPC  CACHE_MISS%  BRANCH_MISS%  L1D_MISS%  LLC_MISS%  DTLB_MISS%"),
+                             testing::ContainsRegex("2.00 +3.00 +4.00 +5.00 +6.00 +7.00  f")));
+}
+
+TEST_F(TopCommand, SaysHowMuchIsParkedAndHowToLeaveItOut) {
+  EXPECT_THAT(wick({"top", "--metric", "wall", file_}).out,
+              HasSubstr("# parked: 30s (96.8%) is threads waiting for work; --no-parked leaves it out\n"));
+  EXPECT_THAT(wick({"top", "--metric", "wall", "--no-parked", file_}).out,
+              testing::AllOf(HasSubstr("# wall: 1s,"), HasSubstr("# parked: 30s of threads waiting")));
+  const json with = json::parse(wick({"top", "--json", "--metric", "blocked", file_}).out);
+  EXPECT_EQ(with.at("parked"), 30'000'000'000);
+  const json without = json::parse(wick({"top", "--json", "--metric", "wall", "--no-parked", file_}).out);
+  EXPECT_EQ(without.at("parked"), 0);
+  EXPECT_EQ(without.at("parked_left_out"), 30'000'000'000);
+}
+
+TEST_F(TopCommand, CountsSamplesOnlyForRunningTime) {
+  EXPECT_THAT(wick({"top", "--metric", "blocked", file_}).out, HasSubstr("# blocked: 30s, 100.0% in whole"));
+}
+
+TEST_F(TopCommand, ALabelOfWaitsPointsToItsMetric) {
+  EXPECT_THAT(wick({"top", "--by", "wait", file_}).err, HasSubstr("--metric blocked"));
+  EXPECT_THAT(wick({"top", "--label", "preempted_by=db", file_}).err, HasSubstr("--metric runqueue"));
+  EXPECT_EQ(wick({"top", "--by", "wait", "--metric", "blocked", file_}).err, "");
 }
 
 TEST_F(TopCommand, SaysWhyAResultIsEmpty) {

@@ -1,0 +1,42 @@
+// Tells threads that are parked, waiting for work, from threads that are held up in the middle of it.
+//
+// The `wait` label settles most cases. Every futex is `lock`, though, so only the frames can tell a mutex
+// from a condition variable.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace wick {
+
+class ParkedWaits {
+ public:
+  // Each function and stack is judged once, when a sample first needs it.
+  explicit ParkedWaits(const Profile& profile)
+      : profile_(profile), functions_(profile.functions.size()), stacks_(profile.stacks.size()) {}
+
+  // Whether the sample's blocked time is that of a parked thread.
+  bool is_parked(const Sample& sample);
+
+ private:
+  // What frames show. Of two frames in a stack, the later in this list decides.
+  enum class Sign : uint8_t { none, parks, locks };
+
+  struct StackSigns {
+    Sign sign = Sign::none;
+    bool has_user_frames = false;
+    bool is_in_nameless_libc = false;
+  };
+
+  Sign judge_function(FunctionId id);
+  StackSigns judge_stack(StackId id);
+
+  const Profile& profile_;
+  std::vector<std::optional<Sign>> functions_;
+  std::vector<std::optional<StackSigns>> stacks_;
+};
+
+}  // namespace wick
