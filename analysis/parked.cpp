@@ -52,6 +52,16 @@ constexpr auto locking_functions = std::to_array<const char*>({
 
 }  // namespace
 
+ParkedWaits::ParkedWaits(const Profile& profile)
+    : profile_(profile),
+      has_names_(profile.mappings.size()),
+      functions_(profile.functions.size()),
+      stacks_(profile.stacks.size()) {
+  for (const Location& location : profile.locations) {
+    if (!location.lines.empty()) has_names_[location.mapping] = true;
+  }
+}
+
 ParkedWaits::Sign ParkedWaits::judge_function(FunctionId id) {
   static const RE2 parking(absl::StrJoin(parking_functions, "|"));
   static const RE2 locking(absl::StrJoin(locking_functions, "|"));
@@ -69,7 +79,7 @@ ParkedWaits::StackSigns ParkedWaits::judge_stack(StackId id) {
   StackSigns signs;
   // The frames from the system call up to the first caller outside libc.
   size_t libc_frames = 0;
-  bool libc_has_names = false;
+  bool all_are_private = true;
   bool has_left_libc = false;
   for (const LocationId at : profile_.stacks[id]) {
     const Location& location = profile_.locations[at];
@@ -80,11 +90,12 @@ ParkedWaits::StackSigns ParkedWaits::judge_stack(StackId id) {
     has_left_libc |= !module.starts_with("libc.so");
     if (has_left_libc) continue;
     ++libc_frames;
-    libc_has_names |= !location.lines.empty();
+    // Where not even the exported functions have names, a nameless frame could be any function.
+    all_are_private &= location.lines.empty() && has_names_[location.mapping];
   }
   // pthread_join and sem_wait leave by a tail call, so without debug symbols they show as two or more frames
   // with no name. pthread_mutex_lock keeps its frame, and its tail call for robust mutexes leaves only one.
-  signs.is_in_nameless_libc = libc_frames >= 2 && !libc_has_names && has_left_libc;
+  signs.is_in_nameless_libc = libc_frames >= 2 && all_are_private && has_left_libc;
   return known.emplace(signs);
 }
 

@@ -15,8 +15,7 @@ namespace wick {
 class ParkedWaits {
  public:
   // Each function and stack is judged once, when a sample first needs it.
-  explicit ParkedWaits(const Profile& profile)
-      : profile_(profile), functions_(profile.functions.size()), stacks_(profile.stacks.size()) {}
+  explicit ParkedWaits(const Profile& profile);
 
   // Whether the sample's blocked time is that of a parked thread.
   bool is_parked(const Sample& sample);
@@ -35,6 +34,7 @@ class ParkedWaits {
   StackSigns judge_stack(StackId id);
 
   const Profile& profile_;
+  std::vector<bool> has_names_;  // By mapping: whether any of its locations has a name.
   std::vector<std::optional<Sign>> functions_;
   std::vector<std::optional<StackSigns>> stacks_;
 };

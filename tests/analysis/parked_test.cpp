@@ -70,6 +70,10 @@ TEST(Parked, AJoinIsToldFromAMutexInALibcWithoutDebugSymbols) {
   EXPECT_FALSE(is_parked(start + "libc.so.6!0x40", "wait=lock"));
 }
 
+TEST(Parked, AFutexInALibcWithNoNamesAtAllIsKept) {
+  EXPECT_FALSE(is_parked("libc.so.6!0x30;main;libc.so.6!0x40;libc.so.6!0x50", "wait=lock"));
+}
+
 TEST(Parked, AKernelThreadIsParkedUnlessItWaitsForADiskOrALock) {
   const std::string stack = "[kernel]!kthread;[kernel]!schedule";
   EXPECT_TRUE(is_parked(stack, "wait=other"));
