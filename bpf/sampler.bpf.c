@@ -37,9 +37,9 @@ int on_timer(struct saved_registers* interrupted) {
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   s->count.samples = 1;
-  s->count.amount = period;
-  struct thread* thread = control.counters ? thread_of(task) : NULL;
-  if (thread) {
+  struct thread* thread = thread_of(task);
+  s->count.amount = weigh_sample(thread, now, (__s64)period);
+  if (thread && control.counters) {
     settle_counters(thread);
     take_counters(s, thread, false);
   }

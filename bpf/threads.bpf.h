@@ -22,6 +22,7 @@ struct thread {
   __u64 left;      // When it left the CPU. 0 while it runs.
   __u64 runnable;  // When it became runnable. 0 while it is blocked.
   __u64 credited;  // Its time is accounted for up to here. A pass over the open waits moves this on.
+  __s64 cpu_owed;  // Its time on a CPU, less what its samples have weighed.
   struct picker blocked_picker;
   struct picker runqueue_picker;
   __u16 flags;  // Of wick_count_flag.
@@ -73,6 +74,34 @@ static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 thr
   return weight;
 }
 
+static __always_inline void credit_cpu_time(struct thread* thread, __u64 now) {
+  if (thread->left == 0) thread->cpu_owed += (__s64)(now - thread->credited);
+  thread->credited = now;
+}
+
+// The weight of a timer sample. A thread that runs in short bursts is hit by chance, and less often than is
+// fair if timers wake it, because the kernel bunches those with the sampling timer. The switches give its
+// true time, so its samples weigh more or less than a period until the total is right again. A thread that
+// runs steadily, or lives for less than two periods, is never corrected.
+static __always_inline __u64 weigh_sample(struct thread* thread, __u64 now, __s64 period) {
+  if (!thread || !control.threshold || thread->generation != control.wait_generation) return period;
+  credit_cpu_time(thread, now);
+  const __s64 most_owed = 32 * period;  // More is a pause of the whole machine.
+  if (thread->cpu_owed > most_owed) thread->cpu_owed = most_owed;
+  if (thread->cpu_owed < -most_owed) thread->cpu_owed = -most_owed;
+
+  const __s64 tolerated = period + (period >> 1);
+  const __s64 error =
+      thread->cpu_owed - (period >> 1);  // On average a sample falls in the middle of its period.
+  __s64 weight = period;
+  if (error > tolerated) weight += (error - tolerated) >> 1;
+  if (error < -tolerated) weight += (error + tolerated) >> 1;
+  if (weight > 4 * period) weight = 4 * period;
+  if (weight < period >> 2) weight = period >> 2;
+  thread->cpu_owed -= weight;
+  return weight;
+}
+
 // Starts to account for a thread's time from now.
 static __always_inline void adopt_thread(struct task_struct* task, bool is_running, bool is_runnable) {
   if (task->pid == 0 || (!control.adopt_all && judge(task) == NOT_TARGET)) return;
@@ -84,6 +113,7 @@ static __always_inline void adopt_thread(struct task_struct* task, bool is_runni
   thread->blocked_picker.until_pick = place_pick(&thread->blocked_picker, threshold);
   thread->runqueue_picker.until_pick = place_pick(&thread->runqueue_picker, threshold);
   thread->blocked.weight = 0;
+  thread->cpu_owed = 0;
   thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
   thread->was_preempted = false;
   thread->credited = now;

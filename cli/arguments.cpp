@@ -56,7 +56,7 @@ class Parser {
 
   Result<Action> parse(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(split_off_command(argc, argv), argv);
     } catch (const CLI::CallForHelp&) {
       return printing(app_.help());
     } catch (const CLI::CallForVersion& version) {
@@ -69,6 +69,28 @@ class Parser {
   }
 
  private:
+  // CLI11 would read a word such as [0-9] as a list, so the command that `record` runs never reaches it.
+  // Returns how many words are Wick's own.
+  int split_off_command(int argc, char** argv) {
+    const CLI::App* scope = &app_;
+    for (int i = 1; i < argc; ++i) {
+      const std::string word = argv[i];
+      if (word.starts_with('-') && word != "--") {
+        const CLI::Option* option = scope->get_option_no_throw(word);
+        if (option == nullptr) option = app_.get_option_no_throw(word);
+        if (option != nullptr && option->get_items_expected_min() > 0) ++i;
+      } else if (scope != &app_) {
+        record_.command.assign(argv + i + (word == "--" ? 1 : 0), argv + argc);
+        return i;
+      } else if (word == "record") {
+        scope = app_.get_subcommand(word);
+      } else {
+        break;
+      }
+    }
+    return argc;
+  }
+
   Failure wrong_usage(std::string_view message) {
     const std::vector<CLI::App*> chosen = app_.get_subcommands();
     if (!chosen.empty()) return fail(printable(message), "see `wick " + chosen[0]->get_name() + " --help`");
@@ -128,11 +150,13 @@ class Parser {
   void add_record() {
     CLI::App& command =
         add_command("record", "Record a command, a process or the host", [this]() -> Result<Action> {
+          if (!record_.command.empty() && !record_.config.targets.pids.empty()) {
+            return wrong_usage("give either -p or a command");
+          }
           if (!duration_.empty()) record_.duration = WICK_TRY(parse_duration(duration_));
           WICK_CHECK(parse_measures(measures_, record_.config));
           return Action([options = record_] { return run_record(options); });
         });
-    command.positionals_at_end();
     command.footer("With no command, -p or -a, it records a new shell until you leave it.");
     command.add_option("-F,--frequency", record_.config.sampling.frequency, "Samples a second on each CPU")
         ->check(CLI::Range(1U, kMaxFrequency).description(""))
@@ -165,9 +189,7 @@ class Parser {
             ->allow_extra_args(false)
             ->delimiter(',');
     command.add_flag("-a,--all", record_.whole_host, "The whole host")->excludes(pids);
-    command.add_option("COMMAND", record_.command, "The command to run, after --")
-        ->type_name("")
-        ->excludes(pids);
+    command.add_option("COMMAND", "The command to run, after --")->expected(0, -1);  // For the help alone.
   }
 
   void add_top() {

@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "base/abandonable.h"
 #include "bpf/skeleton.h"
 #include "daemon/kernel/host.h"
 #include "daemon/kernel/programs.h"
@@ -153,7 +154,7 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
 Statistics Recorder::statistics() const {
   Statistics statistics = totals_;
   statistics.files = collector_->files().size();
-  statistics.daemon_time = own_cpu_time();
+  statistics.daemon_time = own_cpu_time() + abandonable_cpu_time();
   statistics.daemon_bytes = own_memory_bytes();
   for (const WorkerUsage& usage : {worker_.usage(), collector_->files().worker_usage()}) {
     statistics.daemon_time += usage.cpu;

@@ -12,29 +12,24 @@ Mappings sort_mappings(std::vector<wick_mapping> mappings) {
   return std::make_shared<const std::vector<wick_mapping>>(std::move(mappings));
 }
 
-size_t StackCopy::bytes_to_read(const wick_wait_record& wait) {
-  const __u64 pages = (wait.stack_top - wick_first_page(&wait.walk)) / WICK_PAGE_SIZE + 1;
-  return std::min<__u64>(pages, WICK_MAX_COPIED_PAGES) * WICK_PAGE_SIZE;
+StackCopy::StackCopy(const wick_wait_record& wait, Mappings mappings)
+    : walk_(wait.walk), mappings_(std::move(mappings)) {
+  const __u64 pages = (wait.stack_top - wick_first_page(&walk_)) / WICK_PAGE_SIZE + 1;
+  bytes_.resize(std::min<__u64>(pages, WICK_MAX_COPIED_PAGES) * WICK_PAGE_SIZE);
 }
 
-StackCopy StackCopy::read(const wick_wait_record& wait, Mappings mappings) {
-  StackCopy copy;
-  copy.walk_ = wait.walk;
-  copy.mappings_ = std::move(mappings);
-  copy.bytes_.resize(bytes_to_read(wait));
+void StackCopy::read_from(pid_t thread) {
   // The red zone may lie in a page that is not mapped.
   for (const __u64 start :
-       {wick_first_page(&wait.walk), wait.walk.registers[WICK_SP] / WICK_PAGE_SIZE * WICK_PAGE_SIZE}) {
-    const iovec local{copy.bytes_.data(), copy.bytes_.size()};
-    const iovec remote{reinterpret_cast<void*>(start), copy.bytes_.size()};
-    const ssize_t pages =
-        ::process_vm_readv(static_cast<pid_t>(wait.tid), &local, 1, &remote, 1, 0) / WICK_PAGE_SIZE;
+       {wick_first_page(&walk_), walk_.registers[WICK_SP] / WICK_PAGE_SIZE * WICK_PAGE_SIZE}) {
+    const iovec local{bytes_.data(), bytes_.size()};
+    const iovec remote{reinterpret_cast<void*>(start), bytes_.size()};
+    const ssize_t pages = ::process_vm_readv(thread, &local, 1, &remote, 1, 0) / WICK_PAGE_SIZE;
     if (pages <= 0) continue;
-    copy.first_page_ = start;
-    copy.present_ = UINT64_MAX >> (WICK_MAX_COPIED_PAGES - pages);
-    break;
+    first_page_ = start;
+    present_ = UINT64_MAX >> (WICK_MAX_COPIED_PAGES - pages);
+    return;
   }
-  return copy;
 }
 
 void StackCopy::add_page(const wick_page_record& page) {

@@ -22,9 +22,12 @@ Mappings sort_mappings(std::vector<wick_mapping> mappings);
 
 class StackCopy {
  public:
-  // Can block for as long as the process's memory is locked or a page is on its way.
-  static StackCopy read(const wick_wait_record& wait, Mappings mappings);
-  static size_t bytes_to_read(const wick_wait_record& wait);
+  StackCopy() = default;
+
+  // With room for a waiting thread's stack, which read_from() then fills without allocating. That can block
+  // for as long as the process's memory is locked or a page is on its way.
+  StackCopy(const wick_wait_record& wait, Mappings mappings);
+  void read_from(pid_t thread);
 
   void add_page(const wick_page_record& page);
   void set_mappings(const wick_mappings_record& record);

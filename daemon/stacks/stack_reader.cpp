@@ -4,6 +4,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/abandonable.h"
+
 namespace wick {
 namespace {
 
@@ -68,17 +70,17 @@ void StackReader::start_next() {
 }
 
 bool StackReader::start_batch(uint32_t pid, Process& process) {
-  std::vector<Job> jobs;
+  auto reads = std::make_shared<std::vector<Read>>();
   size_t bytes = 0;
-  for (auto job = process.jobs.begin(); job != process.jobs.end() && bytes < kBatchBytes; ++job) {
-    bytes += StackCopy::bytes_to_read(job->second.wait);
-    jobs.push_back(job->second);
+  for (const auto& [tid, job] : process.jobs) {
+    bytes += reads->emplace_back(Read{tid, job.wait.wait, StackCopy(job.wait, job.mappings)}).copy.bytes();
+    if (bytes >= kBatchBytes) break;
   }
   try {
-    std::thread([pid, jobs, mailbox = mailbox_] {
-      auto reads = std::make_shared<std::vector<Read>>();
-      for (const Job& job : jobs)
-        reads->push_back({job.wait.tid, job.wait.wait, StackCopy::read(job.wait, job.mappings)});
+    std::thread([pid, reads, mailbox = mailbox_] {
+      run_abandonable([&] {
+        for (Read& read : *reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+      });
       const std::lock_guard lock(mailbox->mutex);
       if (mailbox->reader == nullptr) return;
       mailbox->reader->loop_.post([pid, reads, mailbox] {
@@ -88,7 +90,7 @@ bool StackReader::start_batch(uint32_t pid, Process& process) {
   } catch (const std::system_error&) {
     return false;  // The jobs stay for the next call, and their waits say that they were not read.
   }
-  for (const Job& job : jobs) process.jobs.erase(job.wait.tid);
+  for (const Read& read : *reads) process.jobs.erase(read.tid);
   ++batches_under_way_;
   return true;
 }

@@ -1,7 +1,8 @@
-// Reads the user stacks of waiting threads. Runs on the loop's thread, and reads on others.
+// Reads the user stacks of waiting threads. Runs on the loop's thread, and reads elsewhere.
 //
 // Reading a process's memory blocks for as long as that process is wedged. So each batch holds one process's
-// threads and has a thread of its own, and a batch that takes too long is left to finish in its own time.
+// threads and is read by a process of its own, and a batch that takes too long is left to finish in its own
+// time.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

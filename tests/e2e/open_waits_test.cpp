@@ -12,7 +12,8 @@ namespace {
 
 // A workload that has reached the waits in which it stays.
 struct Stuck : Process {
-  explicit Stuck(const Words& arguments) : Process(Words{workload("waits")} + arguments) {
+  explicit Stuck(const Words& arguments, const std::string& program = "waits")
+      : Process(Words{workload(program)} + arguments) {
     EXPECT_TRUE(eventually([this] { return !out().empty(); })) << err();
   }
 };
@@ -72,13 +73,15 @@ TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
 
 TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
   WICK_NEEDS_ROOT();
-  const Stuck wedged({"wedged"});
+  if (::access("/dev/fuse", W_OK) != 0) GTEST_SKIP() << "this machine has no FUSE";
+  const TempDir folder;
+  const Stuck wedged({folder.write("stack", "")}, "wedged");
   const Stuck deadlock({"deadlock"});
   Daemon daemon(own_processes(), "1s");
   ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }));
   const auto not_read = [](const NamedSample& s) {
     return s.label("thread") == "wedged" && s.label("unwind") == "stack_not_read" &&
-           s.label("wait") == "lock";
+           s.label("wait") == "sleep";
   };
   EXPECT_THAT(shares_of_windows(daemon, not_read), testing::Each(testing::DoubleNear(1, 0.03)));
   EXPECT_THAT(shares_of_windows(daemon, blocked_in("first_then_second")),

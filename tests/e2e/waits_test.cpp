@@ -9,8 +9,8 @@
 namespace wick::test {
 namespace {
 
-// The daemon's default, which is ten times as coarse as that of `wick record`.
-const Words kThreshold = {"--threshold", "10ms"};
+// The daemon's defaults, which are ten times as coarse as those of `wick record`.
+const Words kDefaults = {"--threshold", "10ms", "-F", "99"};
 
 Recording::Filter with(const std::string& key, const std::string& value) {
   return [=](const NamedSample& sample) { return sample.label(key) == value; };
@@ -34,7 +34,7 @@ void expect_lifetime_accounted_for(const Recording& recording, const std::string
 TEST(Waits, EveryThreadsTimeAddsUpToItsLifetime) {
   WICK_NEEDS_ROOT();
   const std::string file = build_path("tests/disk_writer.tmp");  // /tmp may not be on a disk.
-  const Recording recording = record({workload("waits"), "mixed", file}, kThreshold);
+  const Recording recording = record({workload("waits"), "mixed", file}, kDefaults);
   std::filesystem::remove(file);
   for (const char* thread :
        {"sleeper", "locker_1", "locker_2", "disk_writer", "sender", "receiver", "migrant"}) {
@@ -53,7 +53,7 @@ TEST(Waits, EveryThreadsTimeAddsUpToItsLifetime) {
 
 TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("waits"), "rivals"}, kThreshold);
+  const Recording recording = record({workload("waits"), "rivals"}, kDefaults);
   expect_lifetime_accounted_for(recording, "rival_1");
   expect_lifetime_accounted_for(recording, "rival_2");
   EXPECT_NEAR(recording.total("runqueue", with("thread", "rival_1")) / recording.reported("rival_1"), 0.55,
@@ -65,22 +65,23 @@ TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
 
 TEST(Waits, RareStallsAmongManyShortWaitsAllAppear) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("waits"), "stalls"}, kThreshold);
-  const auto off_cpu = [&](const std::string& function) {
+  const Recording recording = record({workload("waits"), "stalls"}, kDefaults);
+  const auto blocked_in = [&](const std::string& function) {
     const auto there = [&](const NamedSample& s) {
       return s.is_whole() && s.has_chain("staller;" + function);
     };
-    return recording.total("blocked", there) + recording.total("runqueue", there);
+    return recording.total("blocked", there);
   };
-  EXPECT_NEAR(measured("stalls / truth", off_cpu("stall") / recording.reported("stalls")), 1, 0.05);
+  expect_lifetime_accounted_for(recording, "staller");
+  EXPECT_NEAR(measured("stalls / truth", blocked_in("stall") / recording.reported("stalls")), 1, 0.05);
   EXPECT_NEAR(measured("stalls / 300 ms", recording.total_in("blocked", "stall") / 0.3e9), 1, 0.05);
-  EXPECT_NEAR(measured("short waits / truth", off_cpu("short_wait") / recording.reported("short_waits")), 1,
-              0.05);
+  EXPECT_NEAR(measured("short waits / truth", blocked_in("short_wait") / recording.reported("short_waits")),
+              1, 0.05);
 }
 
 TEST(PortableWaits, AMutexWaitShowsUnderTheFunctionThatReleasedIt) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("waits"), "handover"}, kThreshold + Words{"-F", "99"});
+  const Recording recording = record({workload("waits"), "handover"}, kDefaults);
   const double blocked = recording.total("blocked", in("wait_for_the_mutex", "wait", "lock"));
   const double queued = recording.total_in("runqueue", "wait_for_the_mutex");
   EXPECT_NEAR(measured("waiter / truth", (blocked + queued) / recording.reported("waited")), 1, 0.05);

@@ -18,6 +18,7 @@ workload(many_stacks many_stacks.c)
 workload(swap_libraries swap_libraries.c)
 workload(inlined inlined.cpp)
 workload(waits waits.c)
+workload(wedged wedged.c)
 workload(take_turns take_turns.c)
 
 foreach(variant first second)

@@ -52,5 +52,3 @@ static inline void pin_to(int n) {
   CPU_SET(cpu, &one);
   check(sched_setaffinity(0, sizeof(one), &one) == 0);
 }
-
-static inline int64_t off_cpu_time(void) { return read_clock(CLOCK_MONOTONIC) - cpu_time(); }

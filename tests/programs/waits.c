@@ -1,16 +1,12 @@
 // waits CASE [ARGUMENT]: threads that wait in known ways. Each thread has a name, and reports its lifetime
 // under it.
 #include <fcntl.h>
-#include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,20 +74,28 @@ NOINLINE void short_wait(void) {
 
 NOINLINE void stall(void) { usleep(60000); }
 
+// By the scheduler's own accounts: what is neither running nor waiting to run.
+static int64_t blocked_time(void) {
+  char text[128] = "";
+  const int file = open("/proc/thread-self/schedstat", O_RDONLY);
+  check(read(file, text, sizeof(text) - 1) > 0 && close(file) == 0);
+  return read_clock(CLOCK_MONOTONIC) - cpu_time() - strtoll(strchr(text, ' '), NULL, 10);
+}
+
 NOINLINE void staller(void) {
   prctl(PR_SET_TIMERSLACK, 1);
-  int64_t short_waits_time = 0;
-  int64_t stalled = 0;
+  int64_t in_short_waits = 0;
+  int64_t in_stalls = 0;
   for (int round = 0; round < 5; round++) {
-    const int64_t began = off_cpu_time();
+    const int64_t began = blocked_time();
     for (int i = 0; i < 20000; i++) short_wait();
-    const int64_t stall_began = off_cpu_time();
+    const int64_t stall_began = blocked_time();
     stall();
-    short_waits_time += stall_began - began;
-    stalled += off_cpu_time() - stall_began;
+    in_short_waits += stall_began - began;
+    in_stalls += blocked_time() - stall_began;
   }
-  report("short_waits", short_waits_time);
-  report("stalls", stalled);
+  report("short_waits", in_short_waits);
+  report("stalls", in_stalls);
 }
 
 // ---- A mutex that is handed over
@@ -137,17 +141,6 @@ NOINLINE void second_then_first(void) { lock_both(&second_mutex, &first_mutex, &
 NOINLINE void parked(void) {
   sem_post(&first_step);
   sem_wait(&second_step);
-}
-
-// A page of its stack is handed to a userfaultfd that nobody serves, so whoever reads it waits for ever.
-NOINLINE void wedged(void) {
-  _Alignas(4096) char page[4096];
-  const int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
-  struct uffdio_api api = {.api = UFFD_API};
-  struct uffdio_register range = {{(uintptr_t)page, sizeof(page)}, UFFDIO_REGISTER_MODE_MISSING, 0};
-  check(madvise(page, sizeof(page), MADV_DONTNEED) == 0);
-  check(ioctl(faults, UFFDIO_API, &api) == 0 && ioctl(faults, UFFDIO_REGISTER, &range) == 0);
-  parked();
 }
 
 // ---- One wait for each reason
@@ -216,9 +209,6 @@ int main(int argc, char** argv) {
     start_thread("one", first_then_second);
     start_thread("other", second_then_first);
     stay_until_killed(0);
-  } else if (strcmp(name, "wedged") == 0) {
-    start_thread("wedged", wedged);
-    stay_until_killed(1);
   } else if (strcmp(name, "pool") == 0) {
     const int count = (int)number_argument(argc, argv, 2);
     for (int i = 0; i < count; i++) start_thread("pool", parked);
