@@ -134,7 +134,11 @@ struct sched_entity {
   struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
 };
+struct rq {
+  __u64 prev_steal_time_rq;
+};
 struct cfs_rq {
+  struct rq* rq;
   int throttle_count;
   __u64 throttled_clock;
 };

@@ -1,19 +1,10 @@
 // Wick's BPF programs. Each header holds one concern; this file holds the places where the kernel calls in.
 #include "bpf/counters.bpf.h"
 #include "bpf/open_waits.bpf.h"
+#include "bpf/ticks.bpf.h"
 
 // The kernel offers the helpers that read memory only to programs under a GPL-compatible licence.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-// The kernel runs no sampling program during a BPF map system call, nor while it throttles perf events.
-static __always_inline __u64 ticks_skipped(struct wick_cpu* cpu, __u64 now, __u64 period) {
-  // The timer keeps its phase however late a tick is. The promptest tick so far shows that phase best.
-  if (cpu->period != period || now < cpu->next_tick) cpu->next_tick = now;
-  cpu->period = period;
-  const __u64 skipped = (now - cpu->next_tick) / period;
-  cpu->next_tick += (skipped + 1) * period;
-  return skipped;
-}
 
 static __always_inline void take_interrupted_stacks(struct scratch* s, struct saved_registers* interrupted,
                                                     struct task_struct* task) {
@@ -27,24 +18,33 @@ int on_timer(struct saved_registers* interrupted) {
   const __u64 period = control.period;
   struct wick_cpu* cpu = this_cpu();
   if (!cpu) return 0;
-  const __u64 skipped = ticks_skipped(cpu, now, period);
   struct task_struct* task = bpf_get_current_task_btf();
+  const struct tick tick = judge_tick(cpu, task, now, period);
   const enum verdict verdict = judge(task);
   if (verdict == NOT_TARGET) return 0;
-  if (skipped) count_loss(WICK_LOST_TIMER_SKIPPED, skipped);
+  if (tick.skipped) count_loss(WICK_LOST_TIMER_SKIPPED, tick.skipped);
 
   struct scratch* s = begin_visit(cpu, WICK_IN_TIMER, now);
   if (!s) return 0;
   begin_count(s, task, verdict, now);
-  s->count.samples = 1;
-  struct thread* thread = thread_of(task);
-  s->count.amount = weigh_sample(thread, now, (__s64)period);
-  if (thread && control.counters) {
-    settle_counters(thread);
-    take_counters(s, thread, false);
-  }
   take_interrupted_stacks(s, interrupted, task);
-  add_count(s);
+  struct thread* thread = thread_of(task);
+  const __u64 stolen = take_stolen_time(thread, now, tick.stolen * period, (__s64)period);
+  if (tick.is_sample) {
+    s->count.samples = 1;
+    s->count.amount = weigh_sample(thread, (__s64)period);
+    if (thread && control.counters) {
+      settle_counters(thread);
+      take_counters(s, thread, false);
+    }
+    add_count(s);
+  }
+  if (stolen) {
+    s->key.kind = WICK_KIND_RUNQUEUE;
+    s->key.flags |= WICK_STOLEN;
+    s->count = (struct wick_count){.amount = stolen};
+    add_count(s);
+  }
   end_visit(cpu, WICK_IN_TIMER, now);
   return 0;
 }

@@ -84,6 +84,7 @@ enum wick_count_flag {
   WICK_IF_OTHER_MATCHES = 1 << 2,  // Likewise no verdict on `other`.
   WICK_WAITS_FOR_IO = 1 << 3,
   WICK_THROTTLED = 1 << 4,
+  WICK_STOLEN = 1 << 5,  // By the hypervisor.
 };
 
 struct wick_name {
@@ -251,6 +252,10 @@ struct wick_cpu {
   __u64 paid_until;  // When this CPU will have earned the time that programs have spent on it.
   __u64 period;
   __u64 next_tick;
+  __u64 missing_ticks;  // Not yet known to be stolen or lost.
+  __u64 missing_since;
+  __u64 stolen_accounted;
+  __u64 was_idle;
   __u64 stack_copies;
 } __attribute__((aligned(64)));
 

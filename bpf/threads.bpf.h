@@ -79,14 +79,28 @@ static __always_inline void credit_cpu_time(struct thread* thread, __u64 now) {
   thread->credited = now;
 }
 
+static __always_inline bool has_true_cpu_time(const struct thread* thread) {
+  return thread && control.threshold && thread->generation == control.wait_generation;
+}
+
+// Brings the running thread's time up to `now`, and takes out of it as much of `stolen` as it can have
+// suffered.
+static __always_inline __u64 take_stolen_time(struct thread* thread, __u64 now, __u64 stolen, __s64 period) {
+  if (!has_true_cpu_time(thread)) return 0;
+  credit_cpu_time(thread, now);
+  const __u64 most = (thread->cpu_owed > 0 ? thread->cpu_owed : 0) + period;
+  if (stolen > most) stolen = most;
+  thread->cpu_owed -= (__s64)stolen;
+  return stolen;
+}
+
 // The weight of a timer sample. A thread that runs in short bursts is hit by chance, and less often than is
 // fair if timers wake it, because the kernel bunches those with the sampling timer. The switches give its
 // true time, so its samples weigh more or less than a period until the total is right again. A thread that
 // runs steadily, or lives for less than two periods, is never corrected.
-static __always_inline __u64 weigh_sample(struct thread* thread, __u64 now, __s64 period) {
-  if (!thread || !control.threshold || thread->generation != control.wait_generation) return period;
-  credit_cpu_time(thread, now);
-  const __s64 most_owed = 32 * period;  // More is a pause of the whole machine.
+static __always_inline __u64 weigh_sample(struct thread* thread, __s64 period) {
+  if (!has_true_cpu_time(thread)) return period;
+  const __s64 most_owed = 32 * period + 100000000;  // More is a pause of the whole machine.
   if (thread->cpu_owed > most_owed) thread->cpu_owed = most_owed;
   if (thread->cpu_owed < -most_owed) thread->cpu_owed = -most_owed;
 

@@ -13,6 +13,7 @@ constexpr std::array<const char*, WICK_KIND_EVENT> kTimeColumns = {"cpu", "runqu
 
 // How many kernel frames at the leaf say nothing about the thread.
 size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
+  if ((count.key.flags & WICK_STOLEN) != 0) return 0;
   if (count.key.kind == WICK_KIND_BLOCKED || count.key.kind == WICK_KIND_RUNQUEUE)
     return kernel.scheduler_frames;
   const bool is_sample = count.key.kind >= WICK_KIND_EVENT || count.value.samples > 0;
@@ -68,7 +69,7 @@ void Rows::label_wait(const Count& count, const KernelStack& kernel) {
     add_label("waker", interrupt ? std::string_view(interrupt->name) : count.key.other.text);
   } else if (count.key.kind == WICK_KIND_RUNQUEUE) {
     if ((flags & WICK_THROTTLED) != 0) add_label("wait", "throttled");
-    add_label("preempted_by", count.key.other.text);
+    add_label("preempted_by", (flags & WICK_STOLEN) != 0 ? "[hypervisor]" : count.key.other.text);
   }
 }
 

@@ -49,14 +49,21 @@ std::vector<Symbol> read_symbols(const ElfFile& file) {
   Elf_Data* versions = version_table == nullptr ? nullptr : elf_getdata(version_table->handle, nullptr);
   Elf_Data* entries = elf_getdata(table->handle, nullptr);
 
+  // A symbol's section is found by address: objcopy removes sections without renumbering those in .dynsym.
+  std::vector<SectionHeader> code = sections;
+  std::erase_if(code,
+                [](const SectionHeader& section) { return !section.is_code() || section.sh_size == 0; });
+  std::ranges::sort(code, {}, &SectionHeader::sh_addr);
+
   std::vector<Symbol> symbols;
   GElf_Sym entry{};
   for (int i = 0; gelf_getsym(entries, i, &entry) != nullptr; ++i) {
     const int type = GELF_ST_TYPE(entry.st_info);
     if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
-    if (entry.st_shndx >= sections.size()) continue;
-    const SectionHeader& section = sections[entry.st_shndx];
-    if (!section.is_code() || !section.holds(ElfAddress{entry.st_value})) continue;
+    if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS) continue;
+    const auto after = std::ranges::upper_bound(code, entry.st_value, {}, &SectionHeader::sh_addr);
+    if (after == code.begin() || !std::prev(after)->holds(ElfAddress{entry.st_value})) continue;
+    const SectionHeader& section = *std::prev(after);
     const char* name = elf_strptr(file.handle(), table->sh_link, entry.st_name);
     if (name == nullptr || *name == '\0') continue;
     // The assembler's own labels, such as .L3 and $x.

@@ -187,6 +187,18 @@ TEST(Unwinding, WorksInsideAPidNamespace) {
   EXPECT_EQ(recording.others([](const NamedSample& s) { return std::stoi(s.label("pid")) < 100; }), "");
 }
 
+TEST(Names, ComeFromALibraryThatHadSectionsRemoved) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  ASSERT_EQ(run({"objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink",
+                 "/lib/x86_64-linux-gnu/libc.so.6", folder / "libc.so.6"})
+                .status,
+            0);
+  const Recording recording = record({"env", "LD_LIBRARY_PATH=" + folder.path(), workload("frames"), "vdso"});
+  EXPECT_GT(recording.cpu_share([](const NamedSample& s) { return s.has_chain("in_vdso;clock_gettime"); }),
+            0.5);
+}
+
 TEST(PortableNames, GivesInlinedCallsWithTheirLinesDemangled) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("inlined")}, kRate);

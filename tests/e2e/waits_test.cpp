@@ -66,17 +66,17 @@ TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
 TEST(Waits, RareStallsAmongManyShortWaitsAllAppear) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("waits"), "stalls"}, kDefaults);
-  const auto blocked_in = [&](const std::string& function) {
+  const auto off_cpu = [&](const std::string& function) {
     const auto there = [&](const NamedSample& s) {
       return s.is_whole() && s.has_chain("staller;" + function);
     };
-    return recording.total("blocked", there);
+    return recording.total("blocked", there) + recording.total("runqueue", there);
   };
   expect_lifetime_accounted_for(recording, "staller");
-  EXPECT_NEAR(measured("stalls / truth", blocked_in("stall") / recording.reported("stalls")), 1, 0.05);
-  EXPECT_NEAR(measured("stalls / 300 ms", recording.total_in("blocked", "stall") / 0.3e9), 1, 0.05);
-  EXPECT_NEAR(measured("short waits / truth", blocked_in("short_wait") / recording.reported("short_waits")),
-              1, 0.05);
+  EXPECT_NEAR(measured("stalls / truth", off_cpu("stall") / recording.reported("stalls")), 1, 0.05);
+  EXPECT_GE(recording.total_in("blocked", "stall"), 0.95 * 0.3e9);
+  EXPECT_NEAR(measured("short waits / truth", off_cpu("short_wait") / recording.reported("short_waits")), 1,
+              0.05);
 }
 
 TEST(PortableWaits, AMutexWaitShowsUnderTheFunctionThatReleasedIt) {

@@ -67,32 +67,46 @@ NOINLINE void rival(void) {
 
 // ---- Rare stalls among many short waits
 
+#define STALLS 5
+#define SHORT_WAITS_A_STALL 20000
+
+// On one CPU, and with no preemption at a wake-up, the kernel's CPU clock changes hands exactly at the
+// switch.
+static void share_one_cpu(void) {
+  pin_to(0);
+  check(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
+}
+
+static int64_t off_cpu_time(void) { return read_clock(CLOCK_MONOTONIC) - cpu_time(); }
+
 NOINLINE void short_wait(void) {
-  const struct timespec length = {.tv_nsec = 20 * MICROSECONDS};
-  nanosleep(&length, NULL);
+  sem_post(&first_step);
+  sem_wait(&second_step);
 }
 
 NOINLINE void stall(void) { usleep(60000); }
 
-// By the scheduler's own accounts: what is neither running nor waiting to run.
-static int64_t blocked_time(void) {
-  char text[128] = "";
-  const int file = open("/proc/thread-self/schedstat", O_RDONLY);
-  check(read(file, text, sizeof(text) - 1) > 0 && close(file) == 0);
-  return read_clock(CLOCK_MONOTONIC) - cpu_time() - strtoll(strchr(text, ' '), NULL, 10);
+NOINLINE void answerer(void) {
+  share_one_cpu();
+  for (int i = 0; i < STALLS * SHORT_WAITS_A_STALL; i++) {
+    sem_wait(&first_step);
+    const int64_t end = read_clock(CLOCK_MONOTONIC) + 20 * MICROSECONDS;
+    while (read_clock(CLOCK_MONOTONIC) < end) spin(10);
+    sem_post(&second_step);
+  }
 }
 
 NOINLINE void staller(void) {
-  prctl(PR_SET_TIMERSLACK, 1);
+  share_one_cpu();
   int64_t in_short_waits = 0;
   int64_t in_stalls = 0;
-  for (int round = 0; round < 5; round++) {
-    const int64_t began = blocked_time();
-    for (int i = 0; i < 20000; i++) short_wait();
-    const int64_t stall_began = blocked_time();
+  for (int round = 0; round < STALLS; round++) {
+    const int64_t began = off_cpu_time();
+    for (int i = 0; i < SHORT_WAITS_A_STALL; i++) short_wait();
+    const int64_t stall_began = off_cpu_time();
     stall();
     in_short_waits += stall_began - began;
-    in_stalls += blocked_time() - stall_began;
+    in_stalls += off_cpu_time() - stall_began;
   }
   report("short_waits", in_short_waits);
   report("stalls", in_stalls);
@@ -200,6 +214,7 @@ int main(int argc, char** argv) {
     start_thread("rival_2", rival);
   } else if (strcmp(name, "stalls") == 0) {
     start_thread("staller", staller);
+    start_thread("answerer", answerer);
   } else if (strcmp(name, "handover") == 0) {
     start_thread("holder", holder);
     start_thread("contender", contender);

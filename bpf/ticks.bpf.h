@@ -1,0 +1,54 @@
+// What a tick of the sampling timer stands for, when some ticks never come and a hypervisor takes the CPU
+// away.
+#pragma once
+
+#include "bpf/state.bpf.h"
+
+// The kernel learns of stolen time at its own tick, which is at most 10 ms away.
+#define STEAL_REPORT_DELAY 20000000ULL
+
+struct tick {
+  __u64 skipped;   // Earlier ticks for which the kernel ran no program, though the CPU was ours.
+  __u64 stolen;    // Ticks that stand for time in which the hypervisor ran something else.
+  bool is_sample;  // Or else this tick is one of the stolen.
+};
+
+// The total for this CPU. The kernel leaves it out of its CPU clocks too.
+static __always_inline __u64 stolen_time(struct task_struct* task) {
+  if (!bpf_core_field_exists(struct rq, prev_steal_time_rq) || !bpf_core_field_exists(struct cfs_rq, rq))
+    return 0;
+  return task->se.cfs_rq->rq->prev_steal_time_rq;
+}
+
+static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now,
+                                              __u64 period) {
+  const __u64 stolen = stolen_time(task);
+  // The timer keeps its phase however late a tick is. The promptest tick so far shows that phase best.
+  if (cpu->period != period || now < cpu->next_tick) cpu->next_tick = now;
+  const __u64 missing = (now - cpu->next_tick) / period;
+  cpu->next_tick += (missing + 1) * period;
+  // What an idle CPU misses is nobody's, and its stolen time is reported in one piece when it wakes.
+  const bool starts_afresh = cpu->was_idle || task->pid == 0 || cpu->period != period;
+  cpu->was_idle = task->pid == 0;
+  cpu->period = period;
+  if (starts_afresh) {
+    cpu->stolen_accounted = stolen;
+    cpu->missing_ticks = 0;
+    return (struct tick){.is_sample = true};
+  }
+  if (cpu->missing_ticks == 0) cpu->missing_since = now;
+  cpu->missing_ticks += missing;
+
+  // Stolen time explains missing ticks first. Many short thefts miss none, and then claim a tick that did
+  // come.
+  const __u64 unexplained = stolen > cpu->stolen_accounted ? (stolen - cpu->stolen_accounted) / period : 0;
+  struct tick tick = {.is_sample = unexplained <= cpu->missing_ticks};
+  tick.stolen = tick.is_sample ? unexplained : cpu->missing_ticks + 1;
+  cpu->stolen_accounted += tick.stolen * period;
+  cpu->missing_ticks = tick.is_sample ? cpu->missing_ticks - unexplained : 0;
+  if (now - cpu->missing_since > STEAL_REPORT_DELAY) {
+    tick.skipped = cpu->missing_ticks;
+    cpu->missing_ticks = 0;
+  }
+  return tick;
+}
