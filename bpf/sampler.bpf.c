@@ -108,9 +108,16 @@ int on_switch(__u64* arguments) {
     switch_out(leaving, previous, next, is_runnable, now);
   }
   struct thread* arriving = thread_of(next);
-  if (arriving && arriving->left && arriving->generation == control.wait_generation) {
-    switch_in(arriving, next, previous, resume, now ? now : bpf_ktime_get_ns(), threshold);
+  if (!arriving) {
+    if (now) begin_ignoring_steal(next);
+    return 0;
   }
+  __u64 wake_delay = 0;
+  if (arriving->left && arriving->generation == control.wait_generation) {
+    switch_in(arriving, next, previous, resume, now ? now : bpf_ktime_get_ns(), threshold);
+    if (previous->pid == 0) wake_delay = resume->runqueue.length;
+  }
+  if (!now) end_ignoring_steal(next, wake_delay);
   return 0;
 }
 

@@ -255,7 +255,8 @@ struct wick_cpu {
   __u64 missing_ticks;  // Not yet known to be stolen or lost.
   __u64 missing_since;
   __u64 stolen_accounted;
-  __u64 was_idle;
+  __u64 stolen_when_ignored;
+  __u64 was_idle;  // At the last tick.
   __u64 stack_copies;
 } __attribute__((aligned(64)));
 

@@ -2,7 +2,7 @@
 // away.
 #pragma once
 
-#include "bpf/state.bpf.h"
+#include "bpf/threads.bpf.h"
 
 // The kernel learns of stolen time at its own tick, which is at most 10 ms away.
 #define STEAL_REPORT_DELAY 20000000ULL
@@ -20,6 +20,24 @@ static __always_inline __u64 stolen_time(struct task_struct* task) {
   return task->se.cfs_rq->rq->prev_steal_time_rq;
 }
 
+// Time that is stolen while no thread of ours runs must not claim the ticks of the next one that does.
+static __always_inline void begin_ignoring_steal(struct task_struct* task) {
+  struct wick_cpu* cpu = this_cpu();
+  if (cpu) cpu->stolen_when_ignored = stolen_time(task);
+}
+
+// A sleeping virtual CPU can take milliseconds to wake. The kernel reports that as stolen only after the
+// switch, but it is the `wake_delay` that the thread has already spent on the run queue.
+static __always_inline void end_ignoring_steal(struct task_struct* task, __u64 wake_delay) {
+  struct wick_cpu* cpu = this_cpu();
+  if (!cpu || !cpu->stolen_when_ignored) return;
+  const __u64 stolen = stolen_time(task);
+  cpu->stolen_accounted += stolen - cpu->stolen_when_ignored + wake_delay;
+  if (cpu->stolen_accounted > stolen + STEAL_REPORT_DELAY)
+    cpu->stolen_accounted = stolen + STEAL_REPORT_DELAY;
+  cpu->stolen_when_ignored = 0;
+}
+
 static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now,
                                               __u64 period) {
   const __u64 stolen = stolen_time(task);
@@ -27,12 +45,15 @@ static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_
   if (cpu->period != period || now < cpu->next_tick) cpu->next_tick = now;
   const __u64 missing = (now - cpu->next_tick) / period;
   cpu->next_tick += (missing + 1) * period;
-  // What an idle CPU misses is nobody's, and its stolen time is reported in one piece when it wakes.
-  const bool starts_afresh = cpu->was_idle || task->pid == 0 || cpu->period != period;
-  cpu->was_idle = task->pid == 0;
-  cpu->period = period;
-  if (starts_afresh) {
+  // Without the switch hook, only the ticks show when a CPU was idle.
+  const bool is_idle = task->pid == 0;
+  if (cpu->period != period || (!control.threshold && (is_idle || cpu->was_idle))) {
     cpu->stolen_accounted = stolen;
+    cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen : 0;
+  }
+  cpu->was_idle = is_idle;
+  cpu->period = period;
+  if (is_idle || (control.threshold && cpu->stolen_when_ignored)) {
     cpu->missing_ticks = 0;
     return (struct tick){.is_sample = true};
   }
