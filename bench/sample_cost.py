@@ -19,32 +19,55 @@ class Profiler:
 
 
 @dataclass
+class Recording:
+    samples: float
+    tool_seconds: float
+    interrupt_share: float
+    size: int
+
+
+@dataclass
 class Cost:
-    """Microseconds a sample, and bytes."""
+    """Microseconds a sample."""
 
     interrupt: float
-    user_space: float
-    size: float
+    user_space: float  # Start-up aside.
+    start_up: float  # Spread over the samples of one recording.
+    size: float  # In bytes.
+
+    @property
+    def steady(self) -> float:
+        return self.interrupt + self.user_space
 
     @property
     def total(self) -> float:
-        return self.interrupt + self.user_space
+        return self.steady + self.start_up
+
+
+def workload(settings: Settings, seconds: float) -> list[str]:
+    return ["taskset", "-c", str(settings.workload_cpu), "/usr/bin/python3", str(WORKLOAD), str(seconds)]
+
+
+def record(profiler: Profiler, settings: Settings, seconds: float, output: Path) -> Recording:
+    output.unlink(missing_ok=True)
+    recorded = run([*profiler.record, *workload(settings, seconds)], settings)
+    report = json.loads(recorded.output)
+    tool_seconds = recorded.cpu_seconds - report["cpu_seconds"]
+    if profiler.report:
+        tool_seconds += run(profiler.report, settings, keep_output=False).cpu_seconds
+    return Recording(report["cpu_seconds"] * FREQUENCY, tool_seconds, report["interrupt_share"], output.stat().st_size)
 
 
 def measure(profiler: Profiler, settings: Settings, output: Path) -> Cost:
-    workload = ["taskset", "-c", str(settings.workload_cpu), "/usr/bin/python3", str(WORKLOAD)]
-    alone = json.loads(run([*workload, str(settings.seconds / 4)], settings).output)
-    output.unlink(missing_ok=True)
-    recorded = run([*profiler.record, *workload, str(settings.seconds)], settings)
-    profiled = json.loads(recorded.output)
-    tool_seconds = recorded.cpu_seconds - profiled["cpu_seconds"]
-    if profiler.report:
-        tool_seconds += run(profiler.report, settings, keep_output=False).cpu_seconds
-    samples = profiled["cpu_seconds"] * FREQUENCY
+    alone = json.loads(run(workload(settings, settings.seconds / 8), settings).output)
+    full = record(profiler, settings, settings.seconds, output)
+    brief = record(profiler, settings, settings.seconds / 20, output)
+    user_space = (full.tool_seconds - brief.tool_seconds) / (full.samples - brief.samples) * 1e6
     return Cost(
-        interrupt=(profiled["interrupt_share"] - alone["interrupt_share"]) / FREQUENCY * 1e6,
-        user_space=tool_seconds / samples * 1e6,
-        size=output.stat().st_size / samples,
+        interrupt=(full.interrupt_share - alone["interrupt_share"]) / FREQUENCY * 1e6,
+        user_space=user_space,
+        start_up=full.tool_seconds / full.samples * 1e6 - user_space,
+        size=full.size / full.samples,
     )
 
 
@@ -65,15 +88,14 @@ def compare(settings: Settings) -> None:
         for profiler in (floor, peer, wick):
             costs[profiler.name].append(measure(profiler, settings, output))
 
-    print(f"A sample of python3 at {FREQUENCY} Hz, in microseconds, start-up included")
-    print(f"{'':28}{'interrupt':>10}{'user space':>12}{'total':>8}{'range':>14}{'bytes':>8}")
+    print(f"A sample of python3 at {FREQUENCY} Hz, in microseconds")
+    fields = ["interrupt", "user_space", "steady", "start_up", "total"]
+    print(f"{'':28}" + "".join(f"{field:>12}" for field in fields) + f"{'bytes':>8}")
     for name, rounds in costs.items():
-        totals = [cost.total for cost in rounds]
-        spread = f"{min(totals):.1f}-{max(totals):.1f}"
-        print(
-            f"{name:28}{statistics.median(cost.interrupt for cost in rounds):10.1f}"
-            f"{statistics.median(cost.user_space for cost in rounds):12.1f}"
-            f"{statistics.median(totals):8.1f}{spread:>14}{statistics.median(cost.size for cost in rounds):8.0f}"
-        )
-    ratio = statistics.median(ours.total / theirs.total for ours, theirs in zip(costs[wick.name], costs[peer.name]))
-    print(f"wick / perf with DWARF: {ratio:.2f} (target: at most 0.33)\n")
+        medians = [statistics.median(getattr(cost, field) for cost in rounds) for field in [*fields, "size"]]
+        print(f"{name:28}" + "".join(f"{median:12.1f}" for median in medians[:-1]) + f"{medians[-1]:8.0f}")
+    for field in ("steady", "total"):
+        pairs = zip(costs[wick.name], costs[peer.name])
+        ratios = [getattr(ours, field) / getattr(theirs, field) for ours, theirs in pairs]
+        print(f"wick / perf with DWARF, {field}: {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
+    print("target: at most 0.33\n")

@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from runs import Settings, running_daemon, workload_program
 
-ROUNDS_OF_SWITCHES = 100_000
+ROUNDS_OF_SWITCHES = 30_000
 REPEATS = 5  # For each round: the loop is short, and noisier than the other benchmarks.
+SETTLE_SECONDS = 1.5  # For a profiler to attach, and to finish starting.
 
 
 @contextmanager
@@ -18,10 +19,9 @@ def running_offcputime(pid: int) -> Iterator[None]:
     command = ["offcputime", "--pid", str(pid)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as peer:
         try:
-            time.sleep(1)  # It gives no sign that it has attached.
+            yield
             if peer.poll() is not None:
                 raise SystemExit("offcputime did not start")
-            yield
         finally:
             peer.send_signal(signal.SIGINT)
 
@@ -37,12 +37,13 @@ def switch_nanoseconds(profiler: str, settings: Settings) -> int:
         elif profiler == "offcputime":
             profiling = running_offcputime(workload.pid)
         with profiling:
+            time.sleep(0 if profiler == "alone" else SETTLE_SECONDS)
             report = workload.communicate("\n")[0].split()
     return int(report[report.index("switch_ns") + 1])
 
 
 def compare(settings: Settings) -> None:
-    times: dict[str, list[int]] = {"alone": [], "offcputime": [], "wickd": []}
+    times: dict[str, list[int]] = {"offcputime": [], "alone": [], "wickd": []}
     for _ in range(settings.rounds * REPEATS):
         for profiler, rounds in times.items():
             rounds.append(switch_nanoseconds(profiler, settings))

@@ -1,14 +1,15 @@
 // Counter deltas. The counters count for a whole CPU, so each switch settles what has been counted since the
-// last reading with the thread that leaves. The thread's share goes to its next sample, or else to its exit.
+// last reading with the thread that leaves. The thread's share goes to its next sample, or else is flushed.
 //
 // Switches and timer samples both run with interrupts off, so they never meet on a CPU.
 #pragma once
 
 #include "bpf/counts.bpf.h"
+#include "bpf/stack_ids.bpf.h"
 #include "bpf/threads.bpf.h"
 
 // Some kernels refuse the helper that also gives the times for which a counter was enabled and running.
-const volatile bool can_scale_counters = true;
+const volatile __u32 can_scale_counters = 1;
 
 // At CPU * WICK_MAX_COUNTERS + counter.
 struct {
@@ -90,4 +91,32 @@ __noinline int take_counters(struct scratch* s, struct thread* thread, bool is_l
     *share = (struct bpf_perf_event_value){};
   }
   return 0;
+}
+
+static __always_inline bool has_counted(const struct thread* thread) {
+  __u64 any = 0;
+  for (int i = 0; i < WICK_MAX_COUNTERS; i++)
+    any |= thread->counters[i].counter | thread->counters[i].enabled;
+  return any && thread->counter_generation == control.counter_generation;
+}
+
+// Hands in the share of a thread that is not running. At its last switch, `context` gives that a kernel
+// stack.
+static __always_inline void flush_counters(struct thread* thread, struct task_struct* task, void* context) {
+  const enum wick_context place = context ? WICK_IN_SWITCH : WICK_IN_PASS;
+  const enum verdict verdict = thread->pid && has_counted(thread) ? judge_visible(task) : NOT_TARGET;
+  struct wick_cpu* cpu = this_cpu();
+  if (verdict == NOT_TARGET || !cpu) return;
+  const __u64 now = bpf_ktime_get_ns();
+  struct scratch* s = begin_visit(cpu, place, now);
+  if (!s) return;
+  begin_count(s, task, verdict, now);
+  if (!s->key.pid || !s->key.tid) {
+    s->key.pid = thread->pid;
+    s->key.tid = thread->tid;
+  }
+  take_counters(s, thread, context != NULL);
+  if (context) take_kernel_stack(s, context);
+  add_count(s);
+  leave_visit(cpu, place);
 }

@@ -74,9 +74,8 @@ static __always_inline void credit_wait(struct seq_file* output, struct scratch*
 }
 
 // A wait shorter than the threshold is left to the hooks, which pick among those without bias.
-static __always_inline void visit_thread(struct seq_file* output, struct task_struct* task) {
-  struct thread* thread = thread_of(task);
-  if (!thread || task->exit_state || is_on_cpu(task)) return;
+static __always_inline void visit_thread(struct seq_file* output, struct thread* thread,
+                                         struct task_struct* task) {
   const __u64 from = *(volatile __u64*)&thread->credited;
   const __u64 wait = *(volatile __u64*)&thread->left;
   const __u64 runnable = *(volatile __u64*)&thread->runnable;
@@ -88,7 +87,8 @@ static __always_inline void visit_thread(struct seq_file* output, struct task_st
   const enum verdict verdict = judge(task);
   struct wick_cpu* cpu = this_cpu();
   if (verdict == NOT_TARGET) {
-    // So that the daemon may forget its stacks. It is described again if it becomes a target.
+    // Should it become a target, it is described anew, and this time is not its to claim.
+    __sync_val_compare_and_swap(&thread->credited, from, now);
     thread->described = 0;
     return;
   }

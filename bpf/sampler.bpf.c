@@ -21,14 +21,17 @@ int on_timer(struct saved_registers* interrupted) {
   struct task_struct* task = bpf_get_current_task_btf();
   const struct tick tick = judge_tick(cpu, task, now, period);
   const enum verdict verdict = judge(task);
-  if (verdict == NOT_TARGET) return 0;
+  struct thread* thread = thread_of(task);
+  if (verdict == NOT_TARGET) {
+    if (thread) forget_cpu_time(thread, now);
+    return 0;
+  }
   if (tick.skipped) count_loss(WICK_LOST_TIMER_SKIPPED, tick.skipped);
 
   struct scratch* s = begin_visit(cpu, WICK_IN_TIMER, now);
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   take_interrupted_stacks(s, interrupted, task);
-  struct thread* thread = thread_of(task);
   const __u64 stolen = take_stolen_time(thread, now, tick.stolen * period, (__s64)period);
   if (tick.is_sample) {
     s->count.samples = 1;
@@ -68,20 +71,6 @@ int on_event(struct saved_registers* interrupted) {
   return 0;
 }
 
-// What a thread has counted since its last sample goes to the kernel stack of its last switch.
-static __always_inline void flush_counters(void* context, struct thread* thread, struct task_struct* task) {
-  const enum verdict verdict = judge(task);
-  struct wick_cpu* cpu = this_cpu();
-  const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = verdict != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_SWITCH, now) : NULL;
-  if (!s) return;
-  begin_count(s, task, verdict, now);
-  take_counters(s, thread, true);
-  take_kernel_stack(s, context);
-  add_count(s);
-  end_visit(cpu, WICK_IN_SWITCH, now);
-}
-
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
   const bool is_preemption = (bool)arguments[0];
@@ -91,7 +80,7 @@ int on_switch(__u64* arguments) {
   struct thread* leaving = thread_of(previous);
   if (control.counters) {
     settle_counters(leaving);
-    if (leaving && state == TASK_DEAD && !is_preemption) flush_counters(arguments, leaving, previous);
+    if (leaving && state == TASK_DEAD && !is_preemption) flush_counters(leaving, previous, arguments);
   }
 
   const __u64 threshold = control.threshold;
@@ -178,6 +167,9 @@ int adopt_threads(struct bpf_iter__task* iteration) {
 SEC("iter/task")
 int visit_open_waits(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
-  if (task) visit_thread(iteration->meta->seq, task);
+  struct thread* thread = task ? thread_of(task) : NULL;
+  if (!thread || task->exit_state || is_on_cpu(task)) return 0;
+  if (control.counters && control.pass == WICK_PASS_CREDIT) flush_counters(thread, task, NULL);
+  if (control.threshold) visit_thread(iteration->meta->seq, thread, task);
   return 0;
 }

@@ -79,8 +79,7 @@ static __always_inline void read_process_name(struct wick_name* name, struct tas
 
 enum verdict { NOT_TARGET, TARGET, TARGET_IF_NAME_MATCHES };
 
-static __always_inline enum verdict judge(struct task_struct* task) {
-  if (pid_of(task) == 0) return NOT_TARGET;  // The idle task, or one outside the daemon's pid namespace.
+static __always_inline enum verdict judge_visible(struct task_struct* task) {
   const __u32 pid = task->tgid;
   const __u32 targets = control.targets;
   if (targets == 0) return TARGET;
@@ -94,6 +93,11 @@ static __always_inline enum verdict judge(struct task_struct* task) {
   const __u8* matches = bpf_map_lookup_elem(&target_comms, &name);
   if (!matches) return TARGET_IF_NAME_MATCHES;
   return *matches ? TARGET : NOT_TARGET;
+}
+
+static __always_inline enum verdict judge(struct task_struct* task) {
+  // The idle task has no number, and nor has a task outside the daemon's pid namespace.
+  return pid_of(task) == 0 ? NOT_TARGET : judge_visible(task);
 }
 
 static __always_inline void add_target_process(struct task_struct* task, __u32 named) {

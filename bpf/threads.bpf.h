@@ -7,6 +7,7 @@
 // threshold, and the wait that holds a random point of a stretch stands for all of it. So each thread's total
 // is right to within one threshold, and no rhythm can stay in step with the picks.
 struct picker {
+  __u32 threshold;  // For which the pick was placed; 0 at first.
   __u32 until_pick;
   __u32 after_pick;  // The rest of the pick's stretch.
 };
@@ -35,6 +36,8 @@ struct thread {
   struct wick_name waker;
   __u64 described;  // The wait that the daemon knows, by its `left`.
 
+  __u32 pid;  // In a pid namespace, a task has lost its numbers by its last switch.
+  __u32 tid;
   __u32 counter_generation;
   struct bpf_perf_event_value counters[WICK_MAX_COUNTERS];  // Its share since its last sample.
 };
@@ -64,6 +67,8 @@ static __always_inline __u32 place_pick(struct picker* picker, __u32 threshold) 
 
 // The weight of a wait shorter than `threshold`. It can hold the picks of two stretches.
 static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 threshold) {
+  if (picker->threshold != threshold) picker->until_pick = place_pick(picker, threshold);
+  picker->threshold = threshold;
   __u64 weight = 0;
   for (int i = 0; i < 2 && length > picker->until_pick; i++) {
     weight += threshold;
@@ -77,6 +82,13 @@ static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 thr
 static __always_inline void credit_cpu_time(struct thread* thread, __u64 now) {
   if (thread->left == 0) thread->cpu_owed += (__s64)(now - thread->credited);
   thread->credited = now;
+}
+
+// For a running thread that is no target, but may become one.
+static __always_inline void forget_cpu_time(struct thread* thread, __u64 now) {
+  thread->cpu_owed = 0;
+  thread->credited = now;
+  thread->counter_generation = 0;
 }
 
 static __always_inline bool has_true_cpu_time(const struct thread* thread) {
@@ -120,12 +132,14 @@ static __always_inline __u64 weigh_sample(struct thread* thread, __s64 period) {
 static __always_inline void adopt_thread(struct task_struct* task, bool is_running, bool is_runnable) {
   if (task->pid == 0 || (!control.adopt_all && judge(task) == NOT_TARGET)) return;
   struct thread* thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-  if (!thread) count_loss(WICK_LOST_THREADS, 1);
-  const __u32 threshold = control.threshold;
-  if (!thread || threshold == 0 || thread->generation == control.wait_generation) return;
+  if (!thread) {
+    count_loss(WICK_LOST_THREADS, 1);
+    return;
+  }
+  thread->pid = pid_of(task);
+  thread->tid = tid_of(task);
+  if (control.threshold == 0 || thread->generation == control.wait_generation) return;
   const __u64 now = bpf_ktime_get_ns();
-  thread->blocked_picker.until_pick = place_pick(&thread->blocked_picker, threshold);
-  thread->runqueue_picker.until_pick = place_pick(&thread->runqueue_picker, threshold);
   thread->blocked.weight = 0;
   thread->cpu_owed = 0;
   thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;

@@ -104,6 +104,7 @@ void add_accesses(std::vector<CatalogEntry>& entries, const Cache& cache, uint64
 
 std::vector<CatalogEntry> list_generic_events() {
   std::vector<CatalogEntry> entries;
+  entries.reserve(std::size(kHardware));
   for (const Row& row : kHardware) entries.push_back(entry_of("hardware", PERF_TYPE_HARDWARE, row));
   for (const Cache& cache : kCaches) {
     add_accesses(entries, cache, PERF_COUNT_HW_CACHE_OP_READ, "load", "loads");

@@ -105,7 +105,7 @@ const bpf_program* Programs::resume_hook() const {
   return nullptr;
 }
 
-bool Programs::can_scale_counters() const { return skeleton_->rodata->can_scale_counters; }
+bool Programs::can_scale_counters() const { return skeleton_->rodata->can_scale_counters != 0; }
 
 Programs::~Programs() {
   if (!cpus_.empty()) ::munmap(cpus_.data(), cpus_.size_bytes());

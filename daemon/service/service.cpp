@@ -56,7 +56,7 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
   const Fd signals =
       WICK_TRY(watch_signals(*loop, {SIGTERM, SIGINT, SIGHUP}, [&](const signalfd_siginfo& signal) {
         if (signal.ssi_signo == SIGHUP) {
-          std::ignore = service.reload();  // It logs its own outcome.
+          service.reload([](const Result<>&) {});
         } else {
           service.stop();
         }
@@ -102,8 +102,10 @@ void Service::add_requests() {
     });
   });
   server_->handle("reload", Access::kAdmin, [this](const nlohmann::json&, const Respond& respond) {
-    respond(reload().map(
-        [this] { return Reply{{{"config", config_file_.value_or(std::string(kDefaultConfigFile))}}}; }));
+    reload([this, respond](const Result<>& outcome) {
+      const std::string file = config_file_.value_or(std::string(kDefaultConfigFile));
+      respond(outcome.map([&] { return Reply{{{"config", file}}}; }));
+    });
   });
 }
 
@@ -164,23 +166,30 @@ void Service::query(WallTime since, WallTime until, const Respond& respond) {
   });
 }
 
-Result<> Service::reload() {
-  const auto apply = [this]() -> Result<> {
-    if (stopping_) return fail("wickd is stopping");
-    const Config config = WICK_TRY(load_daemon_config(config_file_));
-    WICK_CHECK(check_reloadable(config_, config));
-    WICK_CHECK(recorder_->reconfigure(config));
-    config_ = config;
-    schedule_rotation();
-    return {};
-  };
-  Result<> outcome = apply();
-  if (outcome) {
-    spdlog::info("reloaded the configuration");
-  } else {
-    spdlog::error("keeping the old configuration: {}", outcome.error().text());
-  }
-  return outcome;
+// Open waits and counters are first brought into the window, since the new configuration may end their
+// recording.
+void Service::reload(std::function<void(Result<>)> done) {
+  recorder_->with_window([this, done = std::move(done)](const Window&) {
+    loop_.post([this, done] {
+      const Result<> outcome = apply_config_file();
+      if (outcome) {
+        spdlog::info("reloaded the configuration");
+      } else {
+        spdlog::error("keeping the old configuration: {}", outcome.error().text());
+      }
+      done(outcome);
+    });
+  });
+}
+
+Result<> Service::apply_config_file() {
+  if (stopping_) return fail("wickd is stopping");
+  const Config config = WICK_TRY(load_daemon_config(config_file_));
+  WICK_CHECK(check_reloadable(config_, config));
+  WICK_CHECK(recorder_->reconfigure(config));
+  config_ = config;
+  schedule_rotation();
+  return {};
 }
 
 void Service::stop() {

@@ -31,7 +31,8 @@ class Service {
   void rotate(Rotated done);
   Result<StoredProfile> store_window(Window& window, const StorageConfig& storage);
   void query(WallTime since, WallTime until, const ControlServer::Respond& respond);
-  Result<> reload();
+  void reload(std::function<void(Result<>)> done);
+  Result<> apply_config_file();
   void stop();
 
   EventLoop& loop_;

@@ -64,7 +64,7 @@ void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
 
 std::string OpenWaits::run_pass(wick_pass pass) {
   wick_control& control = programs_.control();
-  if (control.threshold == 0) return {};
+  if (control.threshold == 0 && control.counters == 0) return {};
   control.pass = pass;
   ++control.pass_serial;
   Result<std::string> output = iterate(programs_.skeleton().progs.visit_open_waits);

@@ -24,7 +24,7 @@ size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
 
 void Rows::set(const WindowSettings& settings) {
   builder_.column({"samples", "count"});
-  for (uint16_t kind = 0; kind < (settings.has_waits ? kTimeColumns.size() : 1); ++kind) column_of(kind);
+  for (size_t kind = 0; kind < (settings.has_waits ? kTimeColumns.size() : 1); ++kind) column_of(kind);
   const auto columns_of = [this](const std::vector<std::string>& names) {
     std::vector<size_t> columns(names.size());
     std::ranges::transform(names, columns.begin(),
@@ -38,7 +38,7 @@ void Rows::set(const WindowSettings& settings) {
   configured_labels_ = labels_;
 }
 
-size_t Rows::column_of(uint16_t kind) {
+size_t Rows::column_of(size_t kind) {
   if (kind >= WICK_KIND_EVENT) return event_columns_.at(kind - WICK_KIND_EVENT);
   return builder_.column({kTimeColumns[kind], "nanoseconds"});
 }

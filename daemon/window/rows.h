@@ -24,7 +24,7 @@ class Rows {
   void add_label(std::string_view key, std::string_view text);
   void label_thread(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
-  size_t column_of(uint16_t kind);
+  size_t column_of(size_t kind);
 
   ProfileBuilder& builder_;
   Locations locations_;

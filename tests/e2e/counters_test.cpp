@@ -39,6 +39,25 @@ TEST(Counters, WhatAThreadCountsAfterItsLastSampleArrivesAtItsExit) {
   expect_faults_with_their_maker(recording);
 }
 
+TEST(Counters, AThreadThatIsNeverSampledAndOutlivesTheRecordingKeepsItsCounts) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({"/usr/bin/python3", "-c", "import time\nfor _ in range(50): time.sleep(0.002)\ntime.sleep(3)"},
+             {"-F", "1", "-d", "2s", "--counters", "context-switches"});
+  EXPECT_GE(recording.total("context_switches"), 50);
+}
+
+TEST(Counters, ThreadsThatExitInAPidNamespaceKeepTheirNumbers) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({workload("take_turns"), "switch", "1000"}, {"-F", "1", "--counters", "context-switches"},
+             {"unshare", "--pid", "--fork", "--mount-proc"});
+  const auto partner = [](const NamedSample& s) {
+    return s.label("thread") == "partner" && s.label("tid") != "0";
+  };
+  EXPECT_GE(recording.total("context_switches", partner), 990);
+}
+
 TEST(PortableCounters, AnEventTakesStacksWhereItHappens) {
   WICK_NEEDS_ROOT();
   const Recording recording =

@@ -71,6 +71,29 @@ TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
             1e9);
 }
 
+TEST(OpenWaits, AReloadKeepsTheTimeOfATargetThatItRemovesAndNoneOfTheTimeAway) {
+  WICK_NEEDS_ROOT();
+  const Process sleeper({"sleep", "100"});
+  const Process other({"sleep", "100"});
+  const auto only = [](const Process& process) {
+    return "targets: {pids: [" + std::to_string(process.pid()) + "]}\n";
+  };
+  const Daemon daemon(only(sleeper));
+  ::sleep(1);
+  daemon.write_config(only(other));
+  ASSERT_EQ(daemon.wick({"reload"}).status, 0);
+  const auto blocked = [&] {
+    return daemon.query().total(
+        "blocked", [&](const NamedSample& s) { return s.label("pid") == std::to_string(sleeper.pid()); });
+  };
+  const double before = blocked();
+  EXPECT_GT(before, 1e9);
+  ::sleep(3);
+  daemon.write_config(only(sleeper));
+  ASSERT_EQ(daemon.wick({"reload"}).status, 0);
+  EXPECT_LT(blocked(), before + 2e9);
+}
+
 TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
   WICK_NEEDS_ROOT();
   if (::access("/dev/fuse", W_OK) != 0) GTEST_SKIP() << "this machine has no FUSE";
