@@ -4,14 +4,15 @@ import signal
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from runs import Settings, running_daemon, workload_program
 
-ROUNDS_OF_SWITCHES = 30_000
-REPEATS = 5  # For each round: the loop is short, and noisier than the other benchmarks.
-SETTLE_SECONDS = 1.5  # For a profiler to attach, and to finish starting.
+ROUNDS_OF_SWITCHES = 4_000
+RUNS = 15
+REPEATS = 3  # For each round: the loop is short, and noisier than the other benchmarks.
+SETTLE_SECONDS = 1.5  # For a profiler to attach, and to name the first stacks.
 
 
 @contextmanager
@@ -26,27 +27,35 @@ def running_offcputime(pid: int) -> Iterator[None]:
             peer.send_signal(signal.SIGINT)
 
 
-def switch_nanoseconds(profiler: str, settings: Settings) -> int:
-    # The shell holds the workload back until the profiler has its pid.
-    held = ["sh", "-c", 'read go && exec "$@"', "sh", workload_program(settings, "take_turns")]
-    command = ["taskset", "-c", str(settings.workload_cpu), *held, "switch", str(ROUNDS_OF_SWITCHES)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
-        profiling: AbstractContextManager[object] = nullcontext()
-        if profiler == "wickd":
-            profiling = running_daemon(settings, workload.pid)
-        elif profiler == "offcputime":
-            profiling = running_offcputime(workload.pid)
-        with profiling:
-            time.sleep(0 if profiler == "alone" else SETTLE_SECONDS)
-            report = workload.communicate("\n")[0].split()
-    return int(report[report.index("switch_ns") + 1])
+def switch_nanoseconds(workload: subprocess.Popen[str]) -> int:
+    """The fastest of several runs, since other work on a shared core slows some by far more than a profiler does."""
+    assert workload.stdin is not None and workload.stdout is not None
+    times = []
+    for _ in range(RUNS):
+        print(file=workload.stdin, flush=True)
+        times.append(next(int(line.split()[1]) for line in workload.stdout if line.startswith("switch_ns")))
+    return min(times)
 
 
 def compare(settings: Settings) -> None:
+    program = workload_program(settings, "take_turns")
+    command = ["taskset", "-c", str(settings.workload_cpu), program, "switch", str(ROUNDS_OF_SWITCHES)]
     times: dict[str, list[int]] = {"offcputime": [], "alone": [], "wickd": []}
-    for _ in range(settings.rounds * REPEATS):
-        for profiler, rounds in times.items():
-            rounds.append(switch_nanoseconds(profiler, settings))
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
+        profilers: dict[str, Callable[[], AbstractContextManager[object]]] = {
+            "offcputime": lambda: running_offcputime(workload.pid),
+            "alone": nullcontext,
+            "wickd": lambda: running_daemon(settings, workload.pid),
+        }
+        assert workload.stdout is not None
+        next(line for line in workload.stdout if line.startswith("switch_ns"))  # It runs once by itself.
+        for _ in range(settings.rounds * REPEATS):
+            for name, profiling in profilers.items():
+                with profiling():
+                    switch_nanoseconds(workload)
+                    time.sleep(SETTLE_SECONDS)
+                    times[name].append(switch_nanoseconds(workload))
+        workload.communicate()
 
     print("Two threads that wake each other through pipes, on one CPU")
     print(f"{'':14}{'ns a switch':>12}{'range':>14}{'slowdown':>10}")

@@ -1,1 +1,1 @@
-wick_library(profile . wick_base ZLIB::ZLIB)
+wick_library(profile . wick_base ZLIB::ZLIB deflate)

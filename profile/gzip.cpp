@@ -3,10 +3,12 @@
 #define ZLIB_CONST
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <new>
 
 namespace wick {
@@ -23,31 +25,28 @@ void refill(z_stream& stream, std::string_view& input) {
   input.remove_prefix(stream.avail_in);
 }
 
-// Calls deflate or inflate once, and appends what it wrote to `output`.
-int step(int (*function)(z_stream*, int), z_stream& stream, int flush, std::string& output) {
+// Calls inflate once, and appends what it wrote to `output`.
+int inflate_some(z_stream& stream, std::string& output) {
   std::array<char, chunk_bytes> chunk;
   stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
   stream.avail_out = chunk.size();
-  const int status = function(&stream, flush);
+  const int status = inflate(&stream, Z_NO_FLUSH);
   output.append(chunk.data(), chunk.size() - stream.avail_out);
   return status;
 }
 
 }  // namespace
 
+// libdeflate is three times as fast as zlib, but cannot unpack a stream of unknown size.
 std::string gzip(std::string_view bytes) {
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits, 8, Z_DEFAULT_STRATEGY) !=
-      Z_OK) {
-    throw std::bad_alloc();
-  }
-  const absl::Cleanup end = [&stream] { deflateEnd(&stream); };
-  std::string output;
-  for (int status = Z_OK; status != Z_STREAM_END;) {
-    refill(stream, bytes);
-    status = step(deflate, stream, bytes.empty() ? Z_FINISH : Z_NO_FLUSH, output);
-  }
-  return output;
+  constexpr int level = 6;
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(level), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  const size_t most = libdeflate_gzip_compress_bound(compressor.get(), bytes.size());
+  const auto packed = std::make_unique_for_overwrite<char[]>(most);
+  return {packed.get(),
+          libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.get(), most)};
 }
 
 Result<std::string> gunzip(std::string_view bytes, size_t limit) {
@@ -57,7 +56,7 @@ Result<std::string> gunzip(std::string_view bytes, size_t limit) {
   std::string output;
   while (true) {
     refill(stream, bytes);
-    const int status = step(inflate, stream, Z_NO_FLUSH, output);
+    const int status = inflate_some(stream, output);
     if (output.size() > limit) {
       return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes", limit),
                            "split the profile into shorter time ranges", EFBIG});

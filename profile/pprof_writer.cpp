@@ -159,6 +159,7 @@ class Writer {
 
   std::string encode_labels(LabelSetId id) {
     std::string bytes;
+    bytes.reserve(profile_.label_sets[id].size() * 16);
     pbf_builder<SampleField> sample(bytes);
     for (const Label& label : profile_.label_sets[id]) {
       const uint32_t key = string(label.key);

@@ -1,5 +1,6 @@
 #include "daemon/config/keys.h"
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include "daemon/config/values.h"
@@ -76,9 +77,9 @@ Result<std::vector<std::string>> read_event_names(const YamlNode& node, std::str
 
 Result<> read_counters(const YamlNode& node, Config& config) {
   constexpr std::string_view key = "sampling.counters";
-  if (node.kind == Kind::kNull || node.text == "auto") {
+  if (node.kind == Kind::kNull || absl::EqualsIgnoreCase(node.text, "auto")) {
     config.sampling.counters.reset();
-  } else if (node.text == "none") {
+  } else if (absl::EqualsIgnoreCase(node.text, "none")) {
     config.sampling.counters.emplace();
   } else if (node.kind == Kind::kList) {
     config.sampling.counters = WICK_TRY(read_event_names(node, key, add_counter));

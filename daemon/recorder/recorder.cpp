@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/abandonable.h"
@@ -96,7 +97,7 @@ Result<> Recorder::reconfigure(const Config& config) {
                                 events_->counter_columns(), events_->event_columns()};
   collector_->drain([this, settings](Drain drain) {
     window_thread_.post([this, settings] { window_.change(settings); });
-    pass_to_window(std::move(drain), nullptr);
+    pass_to_window(std::move(drain), [](Window&) {});
   });
   return {};
 }
@@ -133,12 +134,14 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
       count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
   }
   for (const Count& count : drain.counts) {
+    if (count.value.samples == 0) continue;
     totals_.samples += count.value.samples;
     const std::string_view reason = count.why_broken();
-    if (!reason.empty() && count.value.samples > 0)
-      totals_.broken[std::string(reason)] += count.value.samples;
+    if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
   }
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
+  const auto is_zero = [](const auto& loss) { return loss.second == 0; };
+  if (!job && drain.counts.empty() && std::ranges::all_of(unreported_, is_zero)) return;  // Wakes no thread.
   drain.lost = std::exchange(unreported_, {});
 
   backlog_ += drain.counts.size();

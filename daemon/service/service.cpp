@@ -23,6 +23,10 @@ using Respond = ControlServer::Respond;
 // A window that cannot be stored stays open, and is tried again, until it is this large.
 constexpr size_t kMaxUnstoredBytes = size_t{32} << 20;
 
+// The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
+// rotation.
+constexpr size_t kLargeWindowBytes = size_t{8} << 20;
+
 uint64_t samples_in(const Profile& profile) {
   uint64_t samples = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i) samples += profile.values_of(i)[0];
@@ -140,8 +144,9 @@ Result<StoredProfile> Service::store_window(Window& window, const StorageConfig&
   if (!stored && window.memory_bytes() < kMaxUnstoredBytes) return stored;
   if (!stored)
     loop_.post([this, samples = samples_in(profile)] { recorder_->count_loss("storage", samples); });
+  const bool was_large = window.memory_bytes() > kLargeWindowBytes;
   window.begin_next();
-  ::malloc_trim(0);
+  if (was_large) ::malloc_trim(0);
   return stored;
 }
 

@@ -75,6 +75,7 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
   for (wick_count_record& record : feed_->drain(new_epoch)) {
     if (targets_.admits(record.key)) drain.counts.push_back(look_up(record));
   }
+  drain.counts.reserve(drain.counts.size() + open_waits.size());
   for (Count& count : open_waits) {
     count.program = files_.use(count.key.program);
     if (targets_.admits(count.key)) drain.counts.push_back(std::move(count));

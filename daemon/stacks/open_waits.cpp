@@ -75,6 +75,7 @@ std::string OpenWaits::run_pass(wick_pass pass) {
 
 void OpenWaits::describe_new_waits() {
   const std::string bytes = run_pass(WICK_PASS_DESCRIBE);
+  absl::flat_hash_map<uint64_t, std::shared_ptr<const Stack>> kernel_stacks;  // A pool's threads share one.
   absl::flat_hash_map<uint32_t, Mappings> mappings;
   for (std::string_view output = bytes; !output.empty();) {
     if (std::string_view ahead = output; take<__u32>(ahead) == WICK_PASS_PROCESS) {
@@ -84,7 +85,8 @@ void OpenWaits::describe_new_waits() {
     }
     const auto record = take<wick_wait_record>(output);
     Wait& wait = waits_[record.tid];
-    wait = {record.wait, finished_stack(take_many<uint64_t>(output, record.kernel_depth), WICK_END_ROOT)};
+    const auto kernel = finished_stack(take_many<uint64_t>(output, record.kernel_depth), WICK_END_ROOT);
+    wait = {record.wait, kernel_stacks.try_emplace(kernel->hash, kernel).first->second};
     if (record.end == WICK_END_NOT_YET) {
       wait.user = stack_not_read();
       reader_.add(record, mappings[record.pid]);

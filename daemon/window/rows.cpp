@@ -33,14 +33,17 @@ void Rows::set(const WindowSettings& settings) {
   };
   counter_columns_ = columns_of(settings.counters);
   event_columns_ = columns_of(settings.events);
-  labels_.clear();
-  for (const auto& [key, text] : settings.labels) add_label(key, text);
-  configured_labels_ = labels_;
+  configured_labels_.clear();
+  for (const auto& [key, text] : settings.labels) {
+    if (!text.empty())
+      configured_labels_.push_back({.key = builder_.string(key), .text = builder_.string(text)});
+  }
 }
 
 size_t Rows::column_of(size_t kind) {
   if (kind >= WICK_KIND_EVENT) return event_columns_.at(kind - WICK_KIND_EVENT);
-  return builder_.column({kTimeColumns[kind], "nanoseconds"});
+  if (!time_columns_[kind]) time_columns_[kind] = builder_.column({kTimeColumns[kind], "nanoseconds"});
+  return *time_columns_[kind];
 }
 
 void Rows::add(std::span<const Count> counts) {
@@ -48,28 +51,33 @@ void Rows::add(std::span<const Count> counts) {
   for (const Count& count : counts) add(count);
 }
 
-void Rows::add_label(std::string_view key, std::string_view text) {
-  if (!text.empty()) labels_.push_back({.key = builder_.string(key), .text = builder_.string(text)});
+void Rows::add_label(Key& key, std::string_view text) {
+  if (text.empty()) return;
+  if (text != key.last_text) {
+    key.last_text = text;
+    key.last_text_id = builder_.string(text);
+  }
+  labels_.push_back({.key = key.id, .text = key.last_text_id});
 }
 
 void Rows::label_thread(const Count& count) {
-  labels_.push_back({.key = builder_.string("pid"), .number = count.key.pid});
-  labels_.push_back({.key = builder_.string("tid"), .number = count.key.tid});
-  add_label("comm", count.key.comm);
-  add_label("thread", count.key.thread);
-  if (count.program) add_label("exe", count.program->path());
-  add_label("unwind", count.why_broken());
+  labels_.push_back({.key = pid_, .number = count.key.pid});
+  labels_.push_back({.key = tid_, .number = count.key.tid});
+  add_label(comm_, count.key.comm);
+  add_label(thread_, count.key.thread);
+  if (count.program) add_label(exe_, count.program->path());
+  add_label(unwind_, count.why_broken());
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {
   const uint16_t flags = count.key.flags;
   if (count.key.kind == WICK_KIND_BLOCKED) {
-    add_label("wait", (flags & WICK_WAITS_FOR_IO) != 0 ? kernel.io_wait_reason : kernel.wait_reason);
+    add_label(wait_, (flags & WICK_WAITS_FOR_IO) != 0 ? kernel.io_wait_reason : kernel.wait_reason);
     const std::optional<Interrupt>& interrupt = locations_.kernel_stack(count.waker.get()).interrupt;
-    add_label("waker", interrupt ? std::string_view(interrupt->name) : count.key.other.text);
+    add_label(waker_, interrupt ? std::string_view(interrupt->name) : count.key.other.text);
   } else if (count.key.kind == WICK_KIND_RUNQUEUE) {
-    if ((flags & WICK_THROTTLED) != 0) add_label("wait", "throttled");
-    add_label("preempted_by", (flags & WICK_STOLEN) != 0 ? "[hypervisor]" : count.key.other.text);
+    if ((flags & WICK_THROTTLED) != 0) add_label(wait_, "throttled");
+    add_label(preempted_by_, (flags & WICK_STOLEN) != 0 ? "[hypervisor]" : count.key.other.text);
   }
 }
 
@@ -82,8 +90,8 @@ void Rows::add(const Count& count) {
     // The thread below it just happened to be running.
     end = kernel.interrupt->frames;
     user = nullptr;
-    add_label("comm", kernel.interrupt->name);
-    add_label("interrupt", kernel.interrupt->name);
+    add_label(comm_, kernel.interrupt->name);
+    add_label(interrupt_, kernel.interrupt->name);
   } else if ((count.key.flags & WICK_IF_INTERRUPT) != 0) {
     return;  // Woken by a thread that is no target.
   } else {

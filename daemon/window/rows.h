@@ -2,6 +2,8 @@
 // Runs on the window's thread.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,15 +22,34 @@ class Rows {
   void add(std::span<const Count> counts);
 
  private:
+  // A label's key, and its last value: neighbouring rows mostly share theirs, and interning is a row's main
+  // cost.
+  struct Key {
+    StringId id = 0;
+    std::string last_text;
+    StringId last_text_id = 0;
+  };
+
   void add(const Count& count);
-  void add_label(std::string_view key, std::string_view text);
+  void add_label(Key& key, std::string_view text);
   void label_thread(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
   size_t column_of(size_t kind);
 
   ProfileBuilder& builder_;
   Locations locations_;
+  StringId pid_ = builder_.string("pid");
+  StringId tid_ = builder_.string("tid");
+  Key comm_{builder_.string("comm")};
+  Key thread_{builder_.string("thread")};
+  Key exe_{builder_.string("exe")};
+  Key unwind_{builder_.string("unwind")};
+  Key wait_{builder_.string("wait")};
+  Key waker_{builder_.string("waker")};
+  Key preempted_by_{builder_.string("preempted_by")};
+  Key interrupt_{builder_.string("interrupt")};
   std::vector<Label> configured_labels_;
+  std::array<std::optional<size_t>, WICK_KIND_EVENT> time_columns_;
   std::vector<size_t> counter_columns_;
   std::vector<size_t> event_columns_;
   std::vector<Label> labels_;  // Of the row that is being made.

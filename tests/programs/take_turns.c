@@ -1,6 +1,6 @@
 // take_turns CASE ROUNDS: two processes on one CPU that wake each other through pipes.
 //
-//   switch  They do nothing else. Reports the time of one switch.
+//   switch  They do nothing else. Reports the time of one switch, and again at each empty line of input.
 //   faults  Each turn is a burst of about 100 us, in which `faulter` makes page faults and `bystander` makes
 //   none.
 #include <string.h>
@@ -45,6 +45,15 @@ static void play(int in, int out, void (*turn)(void)) {
 static void stand_by(void) { burn(100 * MICROSECONDS); }
 static void answer(void) { play(there[0], back[1], NULL); }
 
+static void time_switches(void) {
+  start_thread("partner", answer);
+  const int64_t began = read_clock(CLOCK_MONOTONIC);
+  play(back[0], there[1], NULL);
+  const int64_t took = read_clock(CLOCK_MONOTONIC) - began;
+  join_threads();
+  report("switch_ns", took / rounds / 2);
+}
+
 static void play_as(const char* name, int in, int out, void (*turn)(void)) {
   prctl(PR_SET_NAME, name);
   play(in, out, turn);
@@ -58,11 +67,9 @@ int main(int argc, char** argv) {
   pin_to(0);
   check(pipe(there) == 0 && pipe(back) == 0 && write(back[1], "", 1) == 1);
   if (strcmp(argv[1], "switch") == 0) {
-    start_thread("partner", answer);
-    const int64_t began = read_clock(CLOCK_MONOTONIC);
-    play(back[0], there[1], NULL);
-    report("switch_ns", (read_clock(CLOCK_MONOTONIC) - began) / rounds / 2);
-    join_threads();
+    do {
+      time_switches();
+    } while (getchar() == '\n');
   } else if (fork() == 0) {
     play_as("faulter", there[0], back[1], fault);
   } else {

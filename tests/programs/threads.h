@@ -37,7 +37,7 @@ static inline void start_thread(const char* name, void (*body)(void)) {
 }
 
 static inline void join_threads(void) {
-  for (int i = 0; i < thread_count; i++) pthread_join(threads[i].handle, NULL);
+  while (thread_count > 0) pthread_join(threads[--thread_count].handle, NULL);
 }
 
 // To the n-th of the CPUs that the process could use at the start, going round.
