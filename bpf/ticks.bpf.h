@@ -48,15 +48,13 @@ static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_
   // Without the switch hook, only the ticks show when a CPU was idle.
   const bool is_idle = task->pid == 0;
   if (cpu->period != period || (!control.threshold && (is_idle || cpu->was_idle))) {
+    cpu->missing_ticks = 0;
     cpu->stolen_accounted = stolen;
     cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen : 0;
   }
   cpu->was_idle = is_idle;
   cpu->period = period;
-  if (is_idle || (control.threshold && cpu->stolen_when_ignored)) {
-    cpu->missing_ticks = 0;
-    return (struct tick){.is_sample = true};
-  }
+  if (is_idle || (control.threshold && cpu->stolen_when_ignored)) return (struct tick){.is_sample = true};
   if (cpu->missing_ticks == 0) cpu->missing_since = now;
   cpu->missing_ticks += missing;
 

@@ -31,6 +31,7 @@ std::string_view callee_of(FunctionNames names, Prefixes callers) {
   const size_t caller = position_of(names, callers);
   if (caller == 0 || caller == names.size()) return {};
   std::string_view name = names[caller - 1];
+  if (name.find("wake_up") != std::string_view::npos) return {};  // The handler ended in a tail call.
   for (const std::string_view ending : {"_action", "_done_softirq"}) {
     if (name.ends_with(ending)) name.remove_suffix(ending.size());
   }

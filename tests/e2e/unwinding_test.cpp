@@ -121,7 +121,10 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
 
 TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("frames"), "recurse", "1000"}, {"-F", "10000"});
+  // Three timers, so that even a fast machine cannot keep up.
+  const Recording recording =
+      record({workload("frames"), "recurse", "1000"},
+             {"-F", "10000", "--event", "cpu-clock:100000", "--event", "task-clock:100000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };

@@ -1,0 +1,1 @@
+wick_tests(window wick_window)
