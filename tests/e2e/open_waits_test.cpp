@@ -36,7 +36,7 @@ std::vector<double> shares_of_windows(const Daemon& daemon, const Recording::Fil
   return shares;
 }
 
-TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
+TEST(OpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
   WICK_NEEDS_ROOT();
   const Stuck deadlock({"deadlock"});
   const Daemon daemon(own_processes(), "2s");
@@ -46,6 +46,19 @@ TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStac
     EXPECT_THAT(shares, testing::Each(testing::DoubleNear(1, 0.03)));
     measured(std::string(function) + " / window", shares.at(0));
   }
+}
+
+TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonShowsBothStacks) {
+  WICK_NEEDS_ROOT();
+  const Stuck deadlock({"deadlock"});
+  const Daemon daemon(own_processes());
+  EXPECT_TRUE(eventually(
+      [&] {
+        const Recording recording = daemon.query();
+        return recording.total("blocked", blocked_in("first_then_second")) > 1e9 &&
+               recording.total("blocked", blocked_in("second_then_first")) > 1e9;
+      },
+      std::chrono::seconds(120)));
 }
 
 TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {

@@ -128,8 +128,12 @@ TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };
-  EXPECT_GT(recording.cpu_share(cut), 0.2);
-  EXPECT_GT(recording.cpu_share(&NamedSample::is_whole), 0.01);
+  const auto time = [&](const Recording::Filter& filter) {
+    return recording.total("cpu", filter) + recording.total("cpu_clock", filter) +
+           recording.total("task_clock", filter);
+  };
+  EXPECT_GT(measured("cut", time(cut) / time(nullptr)), 0.2);
+  EXPECT_GT(measured("whole", time(&NamedSample::is_whole) / time(nullptr)), 0.01);
 }
 
 TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {
