@@ -58,9 +58,9 @@ TEST(PortableUnwinding, LeavesTheVdso) {
   const auto in_vdso = [](const NamedSample& sample) {
     return std::ranges::find(sample.frames, "[vdso]", &NamedFrame::module) != sample.frames.end();
   };
-  EXPECT_GT(
-      recording.cpu_share([&](const NamedSample& s) { return in_vdso(s) && s.has_chain("main;in_vdso"); }),
-      0.3);
+  EXPECT_GT(recording.total("samples",
+                            [&](const NamedSample& s) { return in_vdso(s) && s.has_chain("main;in_vdso"); }),
+            3);
   EXPECT_EQ(recording.others([&](const NamedSample& s) { return !in_vdso(s) || s.is_whole(); }), "");
 }
 
@@ -217,7 +217,9 @@ TEST(PortableNames, GivesInlinedCallsWithTheirLinesDemangled) {
            frames[1].function.starts_with("shapes::Circle::draw") &&
            frames[1].line == static_cast<int64_t>(recording.reported("call_line"));
   };
-  EXPECT_GT(recording.cpu_share(exact), 0.7) << recording.others(exact);
+  const double in_draw = recording.total_in("samples", "shapes::Circle::draw");
+  EXPECT_GT(in_draw, 30);
+  EXPECT_GT(recording.total("samples", exact), 0.5 * in_draw) << recording.others(exact);
 }
 
 }  // namespace

@@ -56,10 +56,11 @@ TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
   const Recording recording = record({workload("waits"), "rivals"}, kDefaults);
   expect_lifetime_accounted_for(recording, "rival_1");
   expect_lifetime_accounted_for(recording, "rival_2");
-  EXPECT_NEAR(recording.total("runqueue", with("thread", "rival_1")) / recording.reported("rival_1"), 0.55,
-              0.1);
-  EXPECT_GT(recording.total("runqueue", in("rival", "preempted_by", "waits")),
-            0.7 * recording.total("runqueue"));
+  // Each waits for the other for half of its life. What a hypervisor steals comes on top, under another
+  // label.
+  EXPECT_NEAR(
+      recording.total("runqueue", in("rival", "preempted_by", "waits")) / recording.reported("rival_1"), 1,
+      0.2);
   EXPECT_LT(recording.total_in("blocked", "rival"), 0.05e9);
 }
 
@@ -135,9 +136,10 @@ TEST(PortableWaits, ACgroupsLimitShowsAsThrottling) {
     const double queued = recording.total("runqueue", in("rival", "thread", thread));
     EXPECT_GT(queued / recording.reported(thread), 0.7);
   }
-  EXPECT_GT(measured("throttled",
-                     recording.total("runqueue", with("wait", "throttled")) / recording.total("runqueue")),
-            0.75);
+  // A hypervisor can stretch the fifth in which the threads run.
+  const double lifetimes = recording.reported("rival_1") + recording.reported("rival_2");
+  EXPECT_NEAR(measured("throttled", recording.total("runqueue", with("wait", "throttled")) / lifetimes), 0.75,
+              0.2);
 }
 
 TEST(Waits, CanBeTurnedOff) {

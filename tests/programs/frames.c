@@ -42,7 +42,8 @@ NOINLINE void through_plt(void) {
 }
 
 NOINLINE void in_vdso(void) {
-  while (cpu_time() < DURATION) {
+  const int64_t end = cpu_time() + 2 * DURATION;
+  while (cpu_time() < end) {
     for (int i = 0; i < 1000; i++) read_clock(CLOCK_MONOTONIC);
   }
 }

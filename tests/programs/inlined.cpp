@@ -20,7 +20,8 @@ struct Circle {
 }  // namespace shapes
 
 int main(int argc, char** /*argv*/) {
-  while (cpu_time() < 500 * MILLISECONDS) shapes::Circle::draw(argc * 1000000L);
+  const int64_t end = cpu_time() + 500 * MILLISECONDS;
+  while (cpu_time() < end) shapes::Circle::draw(argc * 1000000L);
   report("hot_line", shapes::kHotLine);
   report("call_line", shapes::kCallLine);
 }
