@@ -121,19 +121,15 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
 
 TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
-  // Three timers, so that even a fast machine cannot keep up.
-  const Recording recording =
-      record({workload("frames"), "recurse", "1000"},
-             {"-F", "10000", "--event", "cpu-clock:100000", "--event", "task-clock:100000"});
+  // The first run loads the tables. After it, each of 10,000 samples a second walks 1,000 frames.
+  const std::string script = "$0 recurse 1; for i in 1 2 3 4; do $0 recurse 1000; done";
+  const Recording recording = record({"/bin/sh", "-c", script, workload("frames")}, {"-F", "10000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };
-  const auto time = [&](const Recording::Filter& filter) {
-    return recording.total("cpu", filter) + recording.total("cpu_clock", filter) +
-           recording.total("task_clock", filter);
-  };
-  EXPECT_GT(measured("cut", time(cut) / time(nullptr)), 0.2);
-  EXPECT_GT(measured("whole", time(&NamedSample::is_whole) / time(nullptr)), 0.01);
+  const auto deep = [](const NamedSample& s) { return s.is_whole() && s.frames.size() > 1000; };
+  EXPECT_GT(measured("cut", recording.total("samples", cut)), 100);
+  EXPECT_GT(measured("whole", recording.total("samples", deep)), 100);
 }
 
 TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {
