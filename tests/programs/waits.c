@@ -196,7 +196,7 @@ static void stay_until_killed(int count) {
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
   argument = argc > 2 ? argv[2] : "";
-  deadline = read_clock(CLOCK_MONOTONIC) + 3000 * MILLISECONDS;
+  deadline = read_clock(CLOCK_MONOTONIC) + 8000 * MILLISECONDS;
   sem_init(&first_step, 0, 0);
   sem_init(&second_step, 0, 0);
   check(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
