@@ -25,14 +25,36 @@ void refill(z_stream& stream, std::string_view& input) {
   input.remove_prefix(stream.avail_in);
 }
 
-// Calls inflate once, and appends what it wrote to `output`.
-int inflate_some(z_stream& stream, std::string& output) {
+// Sets `whole` to the number of unpacked bytes up to the end of the last member that passed its check.
+Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& take, size_t& whole) {
+  z_stream stream{};
+  if (inflateInit2(&stream, gzip_window_bits) != Z_OK) throw std::bad_alloc();
+  const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
   std::array<char, chunk_bytes> chunk;
-  stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
-  stream.avail_out = chunk.size();
-  const int status = inflate(&stream, Z_NO_FLUSH);
-  output.append(chunk.data(), chunk.size() - stream.avail_out);
-  return status;
+  for (size_t total = 0;;) {
+    refill(stream, bytes);
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    const size_t size = chunk.size() - stream.avail_out;
+    total += size;
+    if (total > limit) {
+      return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes", limit),
+                           "split the profile into shorter time ranges", EFBIG});
+    }
+    if (status == Z_BUF_ERROR) return fail("the gzip data is truncated", "copy or record the profile again");
+    if (status != Z_OK && status != Z_STREAM_END) {
+      return fail(
+          fmt::format("the gzip data is damaged ({})", stream.msg != nullptr ? stream.msg : zError(status)),
+          "copy or record the profile again");
+    }
+    take({chunk.data(), size});
+    if (status == Z_STREAM_END) {
+      whole = total;
+      if (stream.avail_in == 0 && bytes.empty()) return {};
+      inflateReset(&stream);
+    }
+  }
 }
 
 }  // namespace
@@ -49,29 +71,25 @@ std::string gzip(std::string_view bytes) {
           libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.get(), most)};
 }
 
+Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece& take) {
+  size_t whole = 0;
+  return inflate_members(bytes, limit, take, whole);
+}
+
 Result<std::string> gunzip(std::string_view bytes, size_t limit) {
-  z_stream stream{};
-  if (inflateInit2(&stream, gzip_window_bits) != Z_OK) throw std::bad_alloc();
-  const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
   std::string output;
-  while (true) {
-    refill(stream, bytes);
-    const int status = inflate_some(stream, output);
-    if (output.size() > limit) {
-      return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes", limit),
-                           "split the profile into shorter time ranges", EFBIG});
-    }
-    if (status == Z_STREAM_END) {
-      if (stream.avail_in == 0 && bytes.empty()) return output;
-      inflateReset(&stream);
-    } else if (status == Z_BUF_ERROR) {
-      return fail("the gzip data is truncated", "copy or record the profile again");
-    } else if (status != Z_OK) {
-      return fail(
-          fmt::format("the gzip data is damaged ({})", stream.msg != nullptr ? stream.msg : zError(status)),
-          "copy or record the profile again");
-    }
-  }
+  WICK_CHECK(gunzip_in_pieces(bytes, limit, [&output](std::string_view piece) { output += piece; }));
+  return output;
+}
+
+Result<std::string> gunzip_whole_members(std::string_view bytes, size_t limit) {
+  std::string output;
+  size_t whole = 0;
+  Result<> inflated =
+      inflate_members(bytes, limit, [&output](std::string_view piece) { output += piece; }, whole);
+  if (!inflated && inflated.error().code == EFBIG) return Failure(std::move(inflated.error()));
+  output.resize(whole);
+  return output;
 }
 
 }  // namespace wick

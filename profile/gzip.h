@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,5 +16,13 @@ std::string gzip(std::string_view bytes);
 
 // The contents of every member, joined. More than `limit` bytes is an error with the code EFBIG.
 Result<std::string> gunzip(std::string_view bytes, size_t limit);
+
+// The same, up to the first member that is cut short or damaged, as a crash leaves the last. Empty if that is
+// the first. Only the limit is an error.
+Result<std::string> gunzip_whole_members(std::string_view bytes, size_t limit);
+
+// Like gunzip, but holds 64 KiB at a time. A piece is handed over before its member's checksum is known.
+using TakePiece = std::function<void(std::string_view)>;
+Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece& take);
 
 }  // namespace wick
