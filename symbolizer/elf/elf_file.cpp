@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "symbolizer/elf/elf_claims.h"
+
 namespace wick {
 namespace {
 
@@ -28,6 +30,7 @@ void ElfFile::Close::operator()(Elf* elf) const { elf_end(elf); }
 
 Result<ElfFile> ElfFile::open(Fd fd) {
   elf_version(EV_CURRENT);
+  WICK_CHECK(check_section_count(fd.get()));
   ElfFile file;
   file.fd_ = std::move(fd);
   file.elf_.reset(elf_begin(file.fd_.get(), ELF_C_READ_MMAP, nullptr));
@@ -40,6 +43,7 @@ Result<ElfFile> ElfFile::open(Fd fd) {
     return fail(std::string("damaged ELF file: ") + elf_errmsg(-1));
   }
   file.bytes_ = {reinterpret_cast<const uint8_t*>(bytes), size};
+  WICK_CHECK(check_inflated_size(file.handle()));
 
   GElf_Phdr header{};
   for (size_t i = 0; i < headers && gelf_getphdr(file.handle(), static_cast<int>(i), &header) != nullptr;

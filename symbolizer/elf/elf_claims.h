@@ -1,0 +1,16 @@
+// libelf and libdw allocate whatever a file's headers ask for, so what they ask for is checked first.
+#pragma once
+
+#include "base/result.h"
+
+struct Elf;
+
+namespace wick {
+
+// Before libelf sees the file: it takes 200 bytes for each section, and a sparse file can have millions.
+Result<> check_section_count(int fd);
+
+// Fails if the compressed sections would grow far more than real ones do.
+Result<> check_inflated_size(Elf* elf);
+
+}  // namespace wick
