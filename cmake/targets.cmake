@@ -16,6 +16,7 @@ function(wick_library name folder)
   endif()
   add_library(wick_${name} STATIC ${sources})
   target_link_libraries(wick_${name} PUBLIC wick_options ${ARGN})
+  wick_use_precompiled(wick_${name} library)
 endfunction()
 
 # wick_program(NAME DEPENDENCY...): this folder's main.cpp as bin/NAME.

@@ -5,6 +5,7 @@ set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$(realpath -m "${WICK_BUILD_DIR:-$root/build}")
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -30,11 +31,20 @@ as_root() {
   fi
 }
 
+cmake_options=()
+
+# Makes `compile` build with ASan and UBSan, in a folder of its own.
+use_sanitizers() {
+  build+=-sanitize
+  cmake_options=(-DWICK_SANITIZE=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER=clang++-19)
+  export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-19 UBSAN_OPTIONS=print_stacktrace=1
+}
+
 # compile TARGET...
 compile() {
   local generator=(-G Ninja)
   # A folder that was configured by hand keeps its generator.
   [[ ! -f $build/CMakeCache.txt ]] || generator=()
-  cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING >&2
-  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+  cmake -S "$root" -B "$build" "${generator[@]}" "${cmake_options[@]}" --log-level=WARNING >&2
+  cmake --build "$build" --parallel "$jobs" --target "$@" >&2
 }

@@ -5,18 +5,30 @@ wick_library(test_support support wick_base GTest::gmock)
 target_compile_definitions(wick_test_support PUBLIC
   WICK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WICK_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
+# Test code compiles three times as fast unoptimised.
+wick_precompile(test <gmock/gmock.h>)
+target_link_libraries(wick_test_headers PRIVATE GTest::gmock)
+foreach(target wick_test_headers wick_test_support)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+wick_use_precompiled(wick_test_support test)
+
 # wick_tests(NAME DEPENDENCY...): this folder's sources as NAME_tests, with the ctest label NAME.
 function(wick_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE ${ARGN} wick_test_support GTest::gtest_main)
-  # Test code compiles three times as fast unoptimised.
   target_compile_options(${name}_tests PRIVATE -O0)
+  wick_use_precompiled(${name}_tests test)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+if(WICK_SANITIZE)
+  # These measure time and memory, which the sanitizers multiply.
+  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|programs)/CMakeLists.txt$")
+endif()
 foreach(list ${lists})
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -1,0 +1,40 @@
+// From an ELF file to its unwind table, which the daemon must accept and the frame step must be able to use.
+#include <algorithm>
+#include <cstring>
+
+#include "bpf/unwind/step.h"
+#include "daemon/worker/messages.h"
+#include "symbolizer/elf/elf_file.h"
+#include "symbolizer/unwind/unwind_table.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace wick::test {
+namespace {
+
+void step_with(const wick_rule& rule) {
+  static const std::vector<uint8_t> page(WICK_PAGE_SIZE, 0x10);
+  const wick_stack_memory memory{.start = WICK_PAGE_SIZE, .present = 1, .bytes = page.data()};
+  wick_walk walk{.known = 0xffff};
+  std::ranges::fill(walk.registers, memory.start + WICK_PAGE_SIZE / 2);
+  wick_step(&walk, &memory, &rule);
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const Result<UnwindTable> table = ElfFile::open(memory_file(input).value()).and_then(compile_unwind_table);
+  if (!table) return;
+  WICK_REQUIRE(decode_reply(encode(Reply{.table = *table})));
+  const wick_table& layout = table->layout;
+  WICK_REQUIRE(layout.first_bucket + layout.buckets <= (input.size() >> WICK_BUCKET_BITS) + 1);
+
+  for (uint32_t position = 0; position < layout.index; position += WICK_RULE_WORDS) {
+    wick_rule rule{};
+    std::memcpy(&rule, &table->words[position], sizeof rule);
+    WICK_REQUIRE(rule.kind <= WICK_RULE_UNSUPPORTED);
+    WICK_REQUIRE(std::max({rule.cfa_register, rule.index_register, rule.ra_register}) < WICK_REGISTERS);
+    step_with(rule);
+  }
+}
+
+}  // namespace wick::test

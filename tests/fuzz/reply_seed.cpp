@@ -1,0 +1,17 @@
+// Prints a worker's reply about the ELF file on standard input, as a seed for replies_fuzzer.
+#include <unistd.h>
+
+#include "daemon/worker/messages.h"
+#include "symbolizer/symbols/file_symbolizer.h"
+
+int main() {
+  using namespace wick;
+  FileSymbolizer file(ElfFile::open(Fd(STDIN_FILENO)).value(), "/bin/app",
+                      [](const DebugPath&) { return Fd(); });
+  Reply reply{.table = compile_unwind_table(file.file()).value(),
+              .symbols = {.build_id = file.file().build_id(), .segments = file.file().segments()}};
+  for (const Segment& segment : reply.symbols.segments) {
+    reply.symbols.symbols.push_back(file.symbolize(FileOffset{raw(segment.offset) + segment.size / 2}));
+  }
+  return write_all(STDOUT_FILENO, encode(reply)) ? 0 : 1;
+}

@@ -1,0 +1,38 @@
+// From an ELF file to names: its symbol tables, PLT, notes, debug links and compressed sections. DWARF is
+// left out, because libdw parses it and the worker's sandbox is what contains libdw.
+#include "symbolizer/symbols/demangle.h"
+#include "symbolizer/symbols/dwarf_image.h"
+#include "symbolizer/symbols/file_symbolizer.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace wick::test {
+
+void fuzz(std::string_view input) {
+  Result<ElfFile> elf = ElfFile::open(memory_file(input).value());
+  if (!elf) return;
+  WICK_REQUIRE(elf->build_id().find_first_not_of("0123456789abcdef") == std::string::npos);
+  DwarfImage::open(*elf);
+
+  // The file stands in for any debug file that it names.
+  const OpenDebugPath open = [input](const DebugPath& wanted) {
+    WICK_REQUIRE(wanted.path.starts_with('/'));
+    return memory_file(input).value();
+  };
+  find_shared_debug_file(*elf, {.path = "/bin/app"}, open);
+  FileSymbolizer file(std::move(*elf), "/bin/app", open, SymbolDetail::kSymbolTablesOnly);
+
+  const Segment* code = nullptr;
+  for (const Segment& segment : file.file().segments()) {
+    WICK_REQUIRE(raw(segment.offset) + segment.size <= input.size());
+    if (segment.executable) code = &segment;
+  }
+  if (code == nullptr) return;
+  for (uint64_t at = 0; at < code->size; at += 1 + code->size / 64) {
+    for (const SourceFrame& frame : file.symbolize(FileOffset{raw(code->offset) + at}).frames) {
+      WICK_REQUIRE(!frame.function.empty());
+      WICK_REQUIRE(frame.function.size() <= kMaxNameBytes && frame.system_name.size() <= kMaxNameBytes);
+    }
+  }
+}
+
+}  // namespace wick::test
