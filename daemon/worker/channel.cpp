@@ -14,6 +14,9 @@ namespace {
 
 using Length = uint32_t;  // Precedes each message.
 
+// A worker can touch about 5 MiB of new memory in this time.
+constexpr int kWatchMilliseconds = 4;
+
 // One run of bytes, and room for one descriptor.
 struct Packet {
   Packet(const char* bytes, size_t size, bool with_fd) : data{const_cast<char*>(bytes), size} {
@@ -26,16 +29,6 @@ struct Packet {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{.msg_iov = &data, .msg_iovlen = 1};
 };
-
-Result<> wait_until_ready(int socket, int16_t events, Deadline deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-  if (left.count() <= 0) return fail_errno("no answer", {}, ETIMEDOUT);
-  pollfd watched{.fd = socket, .events = events};
-  if (::poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), INT_MAX))) < 0 && errno != EINTR) {
-    return fail_errno("poll failed");
-  }
-  return {};
-}
 
 // The sandbox forbids sendmsg, so a message without a descriptor must not need it.
 ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
@@ -52,6 +45,20 @@ ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
 
 }  // namespace
 
+Result<> Channel::wait_until_ready(int16_t events, Deadline deadline) const {
+  while (true) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    if (left.count() <= 0) return fail_errno("no answer", {}, ETIMEDOUT);
+    pollfd watched{.fd = socket_.get(), .events = events};
+    const int64_t longest = watch_ ? kWatchMilliseconds : INT_MAX;
+    const int ready = ::poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), longest)));
+    if (ready > 0) return {};
+    if (ready < 0 && errno != EINTR) return fail_errno("poll failed");
+    if (watch_) WICK_CHECK(watch_());
+  }
+}
+
 Result<> Channel::send(std::string_view message, int attached_fd, Deadline deadline) const {
   if (message.size() > kMaxMessageBytes) return fail_errno("cannot send", {}, EMSGSIZE);
   const auto length = static_cast<Length>(message.size());
@@ -67,7 +74,7 @@ Result<> Channel::send_bytes(std::string_view bytes, int attached_fd, Deadline d
     const ssize_t sent = send_some(socket_.get(), bytes, attached_fd);
     if (sent < 0) {
       if (errno != EAGAIN) return fail_errno("cannot send");
-      WICK_CHECK(wait_until_ready(socket_.get(), POLLOUT, deadline));
+      WICK_CHECK(wait_until_ready(POLLOUT, deadline));
       continue;
     }
     bytes.remove_prefix(sent);
@@ -78,7 +85,7 @@ Result<> Channel::send_bytes(std::string_view bytes, int attached_fd, Deadline d
 
 Result<std::string> Channel::receive(Fd* attached, Deadline deadline) const {
   Length length = 0;
-  WICK_CHECK(wait_until_ready(socket_.get(), POLLIN, deadline));
+  WICK_CHECK(wait_until_ready(POLLIN, deadline));
   WICK_CHECK(receive_bytes(reinterpret_cast<char*>(&length), sizeof length, attached, deadline));
   if (length > kMaxMessageBytes) return fail_errno("cannot receive", {}, EMSGSIZE);
   std::string message(length, '\0');
@@ -93,7 +100,7 @@ Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline
     if (received == 0) return fail_errno("cannot receive", {}, ECONNRESET);
     if (received < 0) {
       if (errno != EAGAIN) return fail_errno("cannot receive");
-      WICK_CHECK(wait_until_ready(socket_.get(), POLLIN, deadline));
+      WICK_CHECK(wait_until_ready(POLLIN, deadline));
       continue;
     }
     done += received;

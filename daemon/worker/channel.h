@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ class Channel {
  public:
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
+  // While a call waits, `watch` runs every few milliseconds. An error from it ends the call.
+  void set_watch(std::function<Result<>()> watch) { watch_ = std::move(watch); }
+
   // Errors have the code ETIMEDOUT past the deadline, and EMSGSIZE for a message over the limit.
   Result<> send(std::string_view message, int attached_fd, Deadline deadline) const;
 
@@ -32,10 +36,12 @@ class Channel {
   void shut_down() const;
 
  private:
+  Result<> wait_until_ready(int16_t events, Deadline deadline) const;
   Result<> send_bytes(std::string_view bytes, int attached_fd, Deadline deadline) const;
   Result<> receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const;
 
   Fd socket_;
+  std::function<Result<>()> watch_;
 };
 
 }  // namespace wick

@@ -19,31 +19,49 @@ size_t heap_in_use() {
 
 }  // namespace
 
-FileSymbolizer* FileCache::find(uint64_t id) {
+FileSymbolizer* FileCache::find(uint64_t id, SymbolDetail detail) {
   const auto entry = std::ranges::find(entries_, id, &Entry::id);
   if (entry == entries_.end()) return nullptr;
+  if (entry->detail != detail) {
+    entries_.erase(entry);
+    in_use_after_trim_ = heap_in_use();
+    return nullptr;
+  }
   entries_.splice(entries_.begin(), entries_, entry);
   entry->used_since_trim = true;
   return entry->file.get();
 }
 
-FileSymbolizer& FileCache::add(uint64_t id, std::unique_ptr<FileSymbolizer> file) {
-  return *entries_.emplace_front(Entry{id, std::move(file)}).file;
+FileSymbolizer& FileCache::add(uint64_t id, SymbolDetail detail, std::unique_ptr<FileSymbolizer> file) {
+  return *entries_.emplace_front(Entry{id, detail, std::move(file)}).file;
 }
 
 void FileCache::forget(uint64_t id) {
   entries_.remove_if([id](const Entry& entry) { return entry.id == id; });
 }
 
-void FileCache::trim() {
-  // A file that is over the limit by itself would otherwise push out all the others before it goes too.
+size_t FileCache::growth() const {
   const size_t in_use = heap_in_use();
+  return in_use - std::min(in_use, in_use_after_trim_);
+}
+
+bool FileCache::newcomer_outgrows(size_t limit) const {
+  if (entries_.empty() || !entries_.front().is_new) return false;
+  size_t of_files = 0;
+  for (const Entry& entry : entries_) of_files += entry.bytes;
+  const size_t of_kernel_symbols = in_use_after_trim_ - std::min(in_use_after_trim_, of_files);
+  return growth() + of_kernel_symbols > limit;
+}
+
+void FileCache::trim(size_t limit) {
+  // A file that is over the limit by itself would otherwise push out all the others before it goes too.
   if (!entries_.empty() && entries_.front().used_since_trim) {
-    entries_.front().bytes += in_use - std::min(in_use, in_use_after_trim_);
-    if (entries_.front().bytes > limit_) entries_.pop_front();
+    entries_.front().bytes += growth();
+    if (entries_.front().bytes > limit) entries_.pop_front();
   }
-  while (!entries_.empty() && (entries_.size() > kMaxFiles || heap_in_use() > limit_)) entries_.pop_back();
+  while (!entries_.empty() && (entries_.size() > kMaxFiles || heap_in_use() > limit)) entries_.pop_back();
   for (Entry& entry : entries_) {
+    entry.is_new = false;
     if (std::exchange(entry.used_since_trim, false)) entry.file->release_pages();
   }
   const struct mallinfo2 heap = ::mallinfo2();

@@ -15,25 +15,29 @@ namespace wick {
 
 class FileCache {
  public:
-  explicit FileCache(size_t limit) : limit_(limit) {}
-
-  // Null if the file is not here. Counts as a use.
-  FileSymbolizer* find(uint64_t id);
-  FileSymbolizer& add(uint64_t id, std::unique_ptr<FileSymbolizer> file);
+  // Null if the file is not here in that detail. Counts as a use.
+  FileSymbolizer* find(uint64_t id, SymbolDetail detail);
+  FileSymbolizer& add(uint64_t id, SymbolDetail detail, std::unique_ptr<FileSymbolizer> file);
   void forget(uint64_t id);
 
+  // Whether the file in use was added for this call, and cannot stay even if all others go.
+  [[nodiscard]] bool newcomer_outgrows(size_t limit) const;
+
   // Drops the least recently used files until the rest fit, and gives free memory back to the kernel.
-  void trim();
+  void trim(size_t limit);
 
  private:
   struct Entry {
     uint64_t id = 0;
+    SymbolDetail detail = SymbolDetail::kFull;
     std::unique_ptr<FileSymbolizer> file;
     size_t bytes = 0;  // By how much the heap grew during its requests.
     bool used_since_trim = true;
+    bool is_new = true;
   };
 
-  size_t limit_;
+  [[nodiscard]] size_t growth() const;
+
   size_t in_use_after_trim_ = 0;
   std::list<Entry> entries_;  // The most recently used first.
 };

@@ -19,7 +19,19 @@ using protozero::pbf_writer;
 
 constexpr size_t kMaxSegments = 256;
 
-enum RequestField : uint8_t { kKind = 1, kFileId, kPath, kPlaces, kGeneration, kTablesOnly, kMoreFollow };
+enum RequestField : uint8_t {
+  kKind = 1,
+  kFileId,
+  kPath,
+  kPlaces,
+  kGeneration,
+  kTablesOnly,
+  kMoreFollow,
+  kHeap,
+  kCache,
+  kFilePages,
+  kTableLimit
+};
 enum ReplyField : uint8_t {
   kWantsInDebugFolder = 1,
   kWantsInTargetRoot,
@@ -30,6 +42,7 @@ enum ReplyField : uint8_t {
   kBuildId,
   kSegment,
   kSymbol,
+  kOutgrewCache,
 };
 enum ErrorField : uint8_t { kMessage = 1, kFix, kCode };
 enum SegmentField : uint8_t { kSegmentOffset = 1, kSegmentAddress, kSegmentSize };
@@ -133,7 +146,7 @@ void get_reply_field(pbf_reader& reader, Reply& reply) {
       reply.wants_debug_file = {DebugPath::Base::kTargetRoot, get_text(reader)};
       break;
     case kWantsKallsyms:
-      reply.wants_kallsyms = reader.get_bool();
+      reply.wants_kallsyms = reader.get_uint32() != 0;
       break;
     case kError:
       reply.error = get_error(reader.get_message());
@@ -156,6 +169,9 @@ void get_reply_field(pbf_reader& reader, Reply& reply) {
       require(file.symbols.size() < kMaxPlacesPerRequest, "too many symbols");
       file.symbols.push_back(get_symbol(reader.get_message()));
       break;
+    case kOutgrewCache:
+      reply.outgrew_cache = reader.get_uint32() != 0;
+      break;
     default:
       require(false, "an unknown field");
   }
@@ -172,6 +188,10 @@ std::string encode(const Request& request) {
   writer.add_uint64(kGeneration, request.kernel_generation);
   writer.add_bool(kTablesOnly, request.symbol_tables_only);
   writer.add_bool(kMoreFollow, request.more_follow);
+  writer.add_uint64(kHeap, request.room.heap);
+  writer.add_uint64(kCache, request.room.cache);
+  writer.add_uint64(kFilePages, request.room.file_pages);
+  writer.add_uint64(kTableLimit, request.table_limit);
   add_array<uint64_t>(writer, kPlaces, request.places);
   return message;
 }
@@ -183,8 +203,11 @@ Result<Request> decode_request(std::string_view message) try {
   request.file_id = field(reader, kFileId).get_uint64();
   request.path = field(reader, kPath).get_string();
   request.kernel_generation = field(reader, kGeneration).get_uint64();
-  request.symbol_tables_only = field(reader, kTablesOnly).get_bool();
-  request.more_follow = field(reader, kMoreFollow).get_bool();
+  request.symbol_tables_only = field(reader, kTablesOnly).get_uint32() != 0;
+  request.more_follow = field(reader, kMoreFollow).get_uint32() != 0;
+  request.room = {field(reader, kHeap).get_uint64(), field(reader, kCache).get_uint64(),
+                  field(reader, kFilePages).get_uint64()};
+  request.table_limit = field(reader, kTableLimit).get_uint64();
   if (reader.next(kPlaces)) request.places = get_array<uint64_t>(reader);
   return request;
 } catch (const std::exception& error) {
@@ -193,12 +216,14 @@ Result<Request> decode_request(std::string_view message) try {
 
 std::string encode(const Reply& reply) {
   std::string message;
+  message.reserve(reply.table.words.size() * sizeof(uint32_t) + 256);  // Growing would triple a table.
   pbf_writer writer(message);
   if (const std::optional<DebugPath>& wanted = reply.wants_debug_file) {
     const bool in_folder = wanted->base == DebugPath::Base::kDebugFolder;
     writer.add_string(in_folder ? kWantsInDebugFolder : kWantsInTargetRoot, wanted->path);
   }
   if (reply.wants_kallsyms) writer.add_bool(kWantsKallsyms, true);
+  if (reply.outgrew_cache) writer.add_bool(kOutgrewCache, true);
   if (reply.error) {
     pbf_writer fields(writer, kError);
     fields.add_string(kMessage, reply.error->message);

@@ -18,7 +18,7 @@
 
 namespace wick {
 
-constexpr size_t kMaxPlacesPerRequest = 4096;
+constexpr size_t kMaxPlacesPerRequest = 1024;
 
 struct Request {
   // The first two come with the file's descriptor. kForget gets no reply.
@@ -31,6 +31,8 @@ struct Request {
   uint64_t kernel_generation = 0;
   bool symbol_tables_only = false;
   bool more_follow = false;  // The call goes on in the next request, so the file must stay parsed.
+  Room room;
+  size_t table_limit = SIZE_MAX;
 };
 
 struct Reply {
@@ -40,6 +42,7 @@ struct Reply {
   std::optional<Error> error;
   UnwindTable table;
   FileSymbols symbols;
+  bool outgrew_cache = false;  // The file was parsed for this call, and is too large to keep.
 };
 
 std::string encode(const Request& request);

@@ -87,6 +87,8 @@ std::vector<Allowed> allowed_calls(int socket) {
       {SCMP_SYS(getrandom)},
       {SCMP_SYS(sysinfo)},  // glibc's qsort().
       {SCMP_SYS(clock_gettime)},
+      {SCMP_SYS(prlimit64), {{0, SCMP_CMP_EQ, 0}, {1, SCMP_CMP_EQ, RLIMIT_DATA}}},
+      {SCMP_SYS(rt_sigreturn)},
       {SCMP_SYS(restart_syscall)},
       {SCMP_SYS(exit)},
       {SCMP_SYS(exit_group)},
@@ -110,6 +112,13 @@ Result<> filter_system_calls(int socket) {
 }
 
 }  // namespace
+
+void limit_heap(size_t bytes) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_DATA, &limit);
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, bytes);
+  ::setrlimit(RLIMIT_DATA, &limit);
+}
 
 Result<> drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};

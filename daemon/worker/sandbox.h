@@ -19,6 +19,9 @@ constexpr uid_t kNobody = 65534;  // The user and the group.
 // is doing. PR_SET_PDEATHSIG would fire as soon as the thread that started it ends.
 Result<> enter_sandbox(int socket, int lifeline, size_t memory_limit);
 
+// Inside the sandbox: moves the limit on the heap, up to the one that it was entered with.
+void limit_heap(size_t bytes);
+
 // Empties the calling thread's capability sets.
 Result<> drop_capabilities();
 

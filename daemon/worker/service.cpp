@@ -1,4 +1,5 @@
 // The worker process's side: confines itself, then answers requests until the daemon goes away.
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -6,9 +7,11 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/units.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/file_cache.h"
 #include "daemon/worker/messages.h"
+#include "daemon/worker/resident_pages.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/worker.h"
 #include "daemon/worker/worker_process.h"
@@ -20,9 +23,20 @@ namespace {
 // The daemon keeps the time.
 constexpr Deadline kNever = Deadline::max();
 
+[[noreturn]] void exit_for_lack_of_memory() { ::_exit(kWorkerOutOfMemory); }
+
+// libelf and libdw report most failed allocations as missing information, which would pass for an answer.
+template <typename Work>
+auto with_enough_memory(const Work& work) {
+  errno = 0;
+  auto result = work();
+  if (errno == ENOMEM) exit_for_lack_of_memory();
+  return result;
+}
+
 class Service {
  public:
-  Service(const Channel& channel, size_t cache_limit) : channel_(channel), files_(cache_limit) {}
+  explicit Service(const Channel& channel) : channel_(channel) {}
 
   // Returns only with the error that ended the conversation.
   Result<> run() {
@@ -33,11 +47,14 @@ class Service {
       if (request.kind == Request::Kind::kForget) {
         files_.forget(request.file_id);
       } else {
-        Result<Reply> reply = answer(request, std::move(file));
+        limit_heap(request.room.heap);
+        set_file_page_limit(request.room.file_pages);
+        cache_limit_ = request.room.cache;
+        Result<Reply> reply = with_enough_memory([&] { return answer(request, std::move(file)); });
         WICK_CHECK(
             channel_.send(encode(reply ? std::move(*reply) : Reply{.error = reply.error()}), -1, kNever));
       }
-      if (!request.more_follow) files_.trim();
+      if (!request.more_follow) files_.trim(cache_limit_);
     }
   }
 
@@ -46,25 +63,34 @@ class Service {
     if (request.kind == Request::Kind::kSymbolizeKernel) return symbolize_kernel(request);
     if (request.kind == Request::Kind::kSymbolize) return symbolize(request, std::move(file));
     const ElfFile elf = WICK_TRY(ElfFile::open(std::move(file)));
-    return Reply{.table = WICK_TRY(compile_unwind_table(elf))};
+    UnwindTable table = WICK_TRY(compile_unwind_table(elf));
+    if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
+      return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
+                               format_size(request.table_limit),
+                           "raise budget.memory and restart wickd", ENOMEM});
+    }
+    return Reply{.table = std::move(table)};
   }
 
   Result<Reply> symbolize(const Request& request, Fd fd) {
-    FileSymbolizer* file = files_.find(request.file_id);
+    const auto detail = request.symbol_tables_only ? SymbolDetail::kSymbolTablesOnly : SymbolDetail::kFull;
+    FileSymbolizer* file = files_.find(request.file_id, detail);
     if (file == nullptr) {
       ElfFile elf = WICK_TRY(ElfFile::open(std::move(fd)));
       const OpenDebugPath open = [this](const DebugPath& path) {
         return ask_for({.wants_debug_file = path});
       };
-      const auto detail = request.symbol_tables_only ? SymbolDetail::kSymbolTablesOnly : SymbolDetail::kFull;
-      file = &files_.add(request.file_id,
-                         std::make_unique<FileSymbolizer>(std::move(elf), request.path, open, detail));
+      file =
+          &files_.add(request.file_id, detail, with_enough_memory([&] {
+                        return std::make_unique<FileSymbolizer>(std::move(elf), request.path, open, detail);
+                      }));
     }
     FileSymbols result{.build_id = file->file().build_id()};
     std::ranges::copy_if(file->file().segments(), std::back_inserter(result.segments), &Segment::executable);
     for (const uint64_t offset : request.places)
-      result.symbols.push_back(file->symbolize(FileOffset{offset}));
-    return Reply{.symbols = std::move(result)};
+      result.symbols.push_back(with_enough_memory([&] { return file->symbolize(FileOffset{offset}); }));
+    return Reply{.symbols = std::move(result),
+                 .outgrew_cache = !request.more_follow && files_.newcomer_outgrows(cache_limit_)};
   }
 
   Result<Reply> symbolize_kernel(const Request& request) {
@@ -94,6 +120,7 @@ class Service {
 
   const Channel& channel_;
   FileCache files_;
+  size_t cache_limit_ = 0;
   std::unique_ptr<KernelSymbols> kernel_;
   uint64_t kernel_generation_ = 0;  // When kernel_ was read.
 };
@@ -101,20 +128,23 @@ class Service {
 }  // namespace
 
 std::optional<int> run_worker_if_asked(int argc, char** argv) {
-  if (argc != 4 || argv[1] != kWorkerArgument) return std::nullopt;
+  if (argc != 3 || argv[1] != kWorkerArgument) return std::nullopt;
   const size_t memory_limit = std::strtoull(argv[2], nullptr, 10);
-  const size_t cache_limit = std::strtoull(argv[3], nullptr, 10);
   ::prctl(PR_SET_NAME, "wick-worker");
-  std::set_new_handler([] { ::_exit(kWorkerOutOfMemory); });
+  std::set_new_handler(exit_for_lack_of_memory);
+  ::mallopt(M_MMAP_THRESHOLD, 256 << 10);  // Left to adapt, it puts large blocks where freeing leaves holes.
 
   const Channel channel{Fd(kWorkerSocket)};
   Reply greeting;
-  if (Result<> confined = enter_sandbox(kWorkerSocket, kWorkerLifeline, memory_limit); !confined) {
-    greeting.error = confined.error();
-  }
-  if (!channel.send(encode(greeting), -1, kNever) || greeting.error) return 1;
-  const Result<> ended = Service(channel, cache_limit).run();
-  return ended.error().code == ECONNRESET ? 0 : 1;
+  const Result<> confined = watch_file_pages().and_then(
+      [&] { return enter_sandbox(kWorkerSocket, kWorkerLifeline, memory_limit); });
+  if (!confined) greeting.error = confined.error();
+  release_program_pages();
+  if (!channel.send(encode(greeting), -1, kNever) || greeting.error) ::_exit(1);
+  // libdw calls exit() when its own allocator fails, and nothing else here does.
+  std::ignore = std::atexit(exit_for_lack_of_memory);
+  const Result<> ended = Service(channel).run();
+  ::_exit(ended.error().code == ECONNRESET ? 0 : 1);
 }
 
 }  // namespace wick

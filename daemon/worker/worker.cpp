@@ -1,16 +1,17 @@
 #include "daemon/worker/worker.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <atomic>
 #include <functional>
 #include <mutex>
-#include <unordered_map>
 
 #include "daemon/worker/debug_access.h"
 #include "daemon/worker/kernel_generation.h"
 #include "daemon/worker/messages.h"
+#include "daemon/worker/suspects.h"
 #include "daemon/worker/worker_process.h"
 
 namespace wick {
@@ -18,19 +19,13 @@ namespace {
 
 // A build id, three places for a debug link and two for a dwz file make six.
 constexpr int kMaxOpensPerRequest = 16;
-// How many processes one file may bring down, for its table and again for its symbols.
-constexpr int kMaxStrikes = 2;
-constexpr size_t kMaxSuspects = 4096;
 // WorkerOptions::timeout is for the work, and may be shorter than a start on a busy machine.
 constexpr std::chrono::seconds kStartTimeout{20};
+constexpr std::chrono::seconds kOpenTimeout{5};
+constexpr Deadline kWatched = Deadline::max();  // The watch ends the wait.
+constexpr uint64_t kKernelId = UINT64_MAX;
 
-struct Strikes {
-  int count = 0;
-  Error last;
-};
-using Suspects = std::unordered_map<uint64_t, Strikes>;  // By file id.
-
-Deadline after(std::chrono::milliseconds time) { return std::chrono::steady_clock::now() + time; }
+Deadline now() { return std::chrono::steady_clock::now(); }
 
 Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, ECANCELED}); }
 
@@ -39,35 +34,74 @@ Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, 
 struct Worker::State {
   Result<> ensure_running();
   Error stop(const Error& cause);
+  void watch(std::chrono::milliseconds timeout);
+  void set_busy(bool value);
+  Room room(bool for_call) const;
   Result<Reply> converse(const Request& request, const CodeFile* file);
+  Result<Reply> attempt(Request& request, const CodeFile* file);
   Result<Reply> call(Request request, const CodeFile* file);
   Result<FileSymbols> symbolize(Request request, const CodeFile* file, std::span<const uint64_t> places);
 
   WorkerOptions options;
   Suspects table_suspects;
   Suspects symbol_suspects;
+  bool has_parsed = false;  // Whether the process holds anything from earlier calls.
+  bool may_recover = false;
+  std::atomic<size_t> reduced_files = 0;
   std::atomic<bool> cancelled = false;
+  std::atomic<bool> evicted = false;
 
   // The calling thread alone changes what follows, so it reads without the lock.
   std::mutex mutex;
   std::unique_ptr<WorkerProcess> process;
   std::chrono::nanoseconds earlier_cpu{};
   uint64_t starts = 0;
+  bool busy = false;
 };
 
+void Worker::State::set_busy(bool value) {
+  const std::lock_guard lock(mutex);
+  busy = value;
+}
+
+Room Worker::State::room(bool for_call) const {
+  Room room{SIZE_MAX, SIZE_MAX, SIZE_MAX};
+  if (SharedRoom* shared = options.shared_room.get()) {
+    room = for_call ? shared->begin_call(process->pid()) : shared->room_for(process ? process->pid() : 0);
+  }
+  return {std::min(room.heap, options.memory_limit), std::min(room.cache, options.cache_limit),
+          room.file_pages};
+}
+
+// The limit on the heap was right when the call began, but the daemon and the other worker grow too.
+void Worker::State::watch(std::chrono::milliseconds timeout) {
+  process->channel().set_watch([this, progress = Progress(options.patience, timeout),
+                                next_check = now() + Progress::kInterval]() mutable -> Result<> {
+    if (options.shared_room && options.shared_room->is_overfull() &&
+        process->resident_bytes() > SharedRoom::kLeastWorkerBytes) {
+      return Failure(Error{"the worker ran out of memory", "raise budget.memory", ENOMEM});
+    }
+    if (now() < next_check) return {};
+    next_check = std::max(next_check + Progress::kInterval, now());
+    return progress.check(process->activity());
+  });
+}
+
 Result<> Worker::State::ensure_running() {
-  if (process && process->has_ended()) stop({});
+  if (process && (evicted || process->has_ended())) stop({});
   if (cancelled) return cancelled_call();
   if (process) return {};
   std::unique_ptr<WorkerProcess> started = WICK_TRY(WorkerProcess::start(options));
+  if (options.shared_room) options.shared_room->add(started->pid());
+  has_parsed = false;
   {
     const std::lock_guard lock(mutex);
     process = std::move(started);
-    ++starts;
+    if (!evicted.exchange(false)) ++starts;
     if (cancelled) process->kill();
   }
-  const Result<Reply> greeting =
-      process->channel().receive(nullptr, after(kStartTimeout)).and_then(decode_reply);
+  watch(kStartTimeout);
+  const Result<Reply> greeting = process->channel().receive(nullptr, kWatched).and_then(decode_reply);
   if (greeting && !greeting->error) return {};
   Error error = stop(greeting ? *greeting->error : greeting.error());
   if (cancelled) return cancelled_call();
@@ -77,27 +111,31 @@ Result<> Worker::State::ensure_running() {
 
 // Ends the process, and turns what went wrong on the channel into what went wrong with the worker.
 Error Worker::State::stop(const Error& cause) {
+  process->end();
+  if (options.shared_room) options.shared_room->remove(process->pid());
   const std::lock_guard lock(mutex);
-  const std::string end = process->stop();
+  const Error end = process->reap();
   earlier_cpu += process->cpu();
   process.reset();
-  if (cause.code == ECONNRESET || cause.code == EPIPE) return {"the worker " + end};
-  if (cause.code == ETIMEDOUT) return {"the worker did not answer in time", {}, ETIMEDOUT};
+  if (cause.code == ECONNRESET || cause.code == EPIPE)
+    return {"the worker " + end.message, end.fix, end.code};
+  if (cause.code == ETIMEDOUT || cause.code == EINTR || cause.code == ENOMEM) return cause;
   return {"the worker failed: " + cause.message, cause.fix, cause.code};
 }
 
 // An error here means that the process is of no more use. One that it reports itself is in the Reply.
 Result<Reply> Worker::State::converse(const Request& request, const CodeFile* file) {
   const Channel& channel = process->channel();
-  const Deadline deadline = after(options.timeout);
-  WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), deadline));
+  watch(options.timeout);
+  // For all debug files together, so that a stalled file system costs those and not the names.
+  std::optional<Deadline> opened_by;
+  WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
   for (int opens = 0; opens <= kMaxOpensPerRequest; ++opens) {
-    Reply reply = WICK_TRY(channel.receive(nullptr, deadline).and_then(decode_reply));
+    Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
     Fd granted;
     if (reply.wants_debug_file && request.kind == Request::Kind::kSymbolize) {
-      // Half the time that is left, so that a stalled file system costs the debug file and not the names.
-      const Deadline sooner = deadline - (deadline - std::chrono::steady_clock::now()) / 2;
-      granted = open_debug_file(*reply.wants_debug_file, *file, options.debug_folders, sooner, cancelled);
+      if (!opened_by) opened_by = now() + kOpenTimeout;
+      granted = open_debug_file(*reply.wants_debug_file, *file, options.debug_folders, *opened_by, cancelled);
     } else if (reply.wants_kallsyms && request.kind == Request::Kind::kSymbolizeKernel) {
       // Whether it shows addresses depends on who opened it, not on who reads.
       granted = open_file("/proc/kallsyms").value_or(Fd());
@@ -108,35 +146,59 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
     } else {
       return reply;
     }
-    WICK_CHECK(channel.send({}, granted.get(), deadline));
+    WICK_CHECK(channel.send({}, granted.get(), kWatched));
   }
   return fail("it asked for too many files");
 }
 
+// Errors are as for converse(), and the process has then been stopped.
+Result<Reply> Worker::State::attempt(Request& request, const CodeFile* file) {
+  request.room = room(true);
+  Result<Reply> reply = converse(request, file);
+  if (!reply) return Failure(stop(reply.error()));
+  if (options.shared_room) options.shared_room->end_call(process->pid());
+  has_parsed = true;
+  return reply;
+}
+
 Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
+  may_recover = false;
   if (file != nullptr && !file->fd) return fail_errno("the file is not open", {}, EBADF);
-  const bool for_table = request.kind == Request::Kind::kUnwindTable;
-  Suspects& suspects = for_table ? table_suspects : symbol_suspects;
-  Strikes strikes;
-  if (file != nullptr && suspects.contains(file->id)) strikes = suspects[file->id];
+  set_busy(true);
+  Suspects& suspects = request.kind == Request::Kind::kUnwindTable ? table_suspects : symbol_suspects;
+  const absl::Cleanup done = [this] {
+    reduced_files = symbol_suspects.size();
+    set_busy(false);
+  };
+  const uint64_t id = file != nullptr ? file->id : kKernelId;
+  const bool has_cheaper_way = request.kind == Request::Kind::kSymbolize;
+  const size_t heap = room(false).heap;
+  may_recover = true;
 
-  while (strikes.count < kMaxStrikes) {
+  for (bool excused = false;;) {
+    const Suspects::Record record = suspects.look_up(id, now(), heap);
+    if (record.strikes >= Suspects::kMaxStrikes) return Failure(record.last);
     WICK_CHECK(ensure_running());
-    request.symbol_tables_only = strikes.count > 0;
-    Result<Reply> reply = converse(request, file);
-    if (reply && reply->error) return Failure(std::move(*reply->error));
-    if (reply) return reply;
-
-    strikes.last = stop(reply.error());
+    const bool was_crowded = has_parsed;
+    request.symbol_tables_only = record.strikes > 0;
+    Result<Reply> reply = attempt(request, file);
+    if (reply) {
+      may_recover = false;
+      if (reply->error) return Failure(std::move(*reply->error));
+      reply->symbols.reduced = has_cheaper_way && request.symbol_tables_only;
+      // Parsing its DWARF anew for every call would trade memory for a CPU.
+      if (reply->outgrew_cache && record.strikes == 0) suspects.outgrew(id, now(), heap);
+      return reply;
+    }
     if (cancelled) return cancelled_call();
-    // Only symbols have a cheaper way. Anything else would take as long again.
-    const bool hopeless = strikes.last.code == ETIMEDOUT && request.kind != Request::Kind::kSymbolize;
-    strikes.count = hopeless ? kMaxStrikes : strikes.count + 1;
-    if (file == nullptr) continue;
-    if (suspects.size() >= kMaxSuspects) suspects.erase(suspects.begin());
-    suspects[file->id] = strikes;
+
+    // A signal from outside, or memory that other files took, says nothing about this one.
+    const int code = reply.error().code;
+    if ((code == EINTR || (code == ENOMEM && was_crowded)) && !std::exchange(excused, true)) continue;
+    suspects.strike(id, reply.error(), now(), heap);
+    // Anything but symbols would take as long again.
+    if (code == ETIMEDOUT && !has_cheaper_way) suspects.strike(id, reply.error(), now(), heap);
   }
-  return Failure(std::move(strikes.last));
 }
 
 // In batches, which bounds the size of a reply.
@@ -150,6 +212,7 @@ Result<FileSymbols> Worker::State::symbolize(Request request, const CodeFile* fi
     request.more_follow = !places.empty();
     FileSymbols part = WICK_TRY(call(request, file)).symbols;
     all.build_id = std::move(part.build_id);
+    all.reduced |= part.reduced;
     all.segments = std::move(part.segments);
     std::ranges::move(part.symbols, std::back_inserter(all.symbols));
   } while (!places.empty());
@@ -160,10 +223,13 @@ Worker::Worker(WorkerOptions options) : state_(std::make_unique<State>()) {
   state_->options = std::move(options);
 }
 
-Worker::~Worker() = default;
+Worker::~Worker() {
+  if (state_->process) state_->stop({});
+}
 
-Result<UnwindTable> Worker::unwind_table(const CodeFile& file) {
-  return WICK_TRY(state_->call({.kind = Request::Kind::kUnwindTable, .file_id = file.id}, &file)).table;
+Result<UnwindTable> Worker::unwind_table(const CodeFile& file, size_t byte_limit) {
+  const Request request{.kind = Request::Kind::kUnwindTable, .file_id = file.id, .table_limit = byte_limit};
+  return WICK_TRY(state_->call(request, &file)).table;
 }
 
 Result<FileSymbols> Worker::symbolize(const CodeFile& file, std::span<const FileOffset> offsets) {
@@ -180,24 +246,41 @@ Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_
 
 uint64_t Worker::kernel_generation() { return read_kernel_generation(); }
 
+bool Worker::is_reduced(uint64_t file_id) {
+  return state_->symbol_suspects.look_up(file_id, now(), state_->room(false).heap).strikes > 0;
+}
+
+bool Worker::may_recover() const { return state_->may_recover; }
+
 void Worker::forget(uint64_t file_id) {
-  state_->table_suspects.erase(file_id);
-  state_->symbol_suspects.erase(file_id);
+  state_->table_suspects.forget(file_id);
+  state_->symbol_suspects.forget(file_id);
+  state_->reduced_files = state_->symbol_suspects.size();
   if (!state_->process) return;
+  state_->watch(state_->options.timeout);
   const std::string message = encode(Request{.kind = Request::Kind::kForget, .file_id = file_id});
-  const Result<> sent = state_->process->channel().send(message, -1, after(state_->options.timeout));
+  const Result<> sent = state_->process->channel().send(message, -1, kWatched);
   if (!sent) state_->stop(sent.error());
 }
 
 WorkerUsage Worker::usage() const {
   const std::lock_guard lock(state_->mutex);
-  WorkerUsage usage{.cpu = state_->earlier_cpu, .restarts = std::max<uint64_t>(state_->starts, 1) - 1};
+  WorkerUsage usage{.cpu = state_->earlier_cpu,
+                    .restarts = std::max<uint64_t>(state_->starts, 1) - 1,
+                    .reduced_files = state_->reduced_files};
   if (const WorkerProcess* process = state_->process.get()) {
     usage.cpu += process->cpu();
     usage.memory_bytes = process->resident_bytes();
     usage.pid = process->pid();
   }
   return usage;
+}
+
+void Worker::evict() {
+  const std::lock_guard lock(state_->mutex);
+  if (!state_->process || state_->busy) return;
+  state_->evicted = true;
+  state_->process->kill();
 }
 
 void Worker::cancel() {

@@ -16,6 +16,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "daemon/worker/shared_room.h"
 #include "symbolizer/elf/segment.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/unwind/unwind_table.h"
@@ -36,21 +37,26 @@ struct FileSymbols {
   std::string build_id;
   std::vector<Segment> segments;    // The executable ones.
   std::vector<Symbolized> symbols;  // One for each offset asked for.
+  bool reduced = false;             // From symbol tables alone, so without lines and inlined calls.
 };
 
 struct WorkerOptions {
   std::string program = "/proc/self/exe";  // Its main() must begin with run_worker_if_asked().
+  // As in Progress.
+  std::chrono::milliseconds patience = std::chrono::seconds(2);
   std::chrono::milliseconds timeout = std::chrono::seconds(20);
-  size_t memory_limit = size_t{2} << 30;  // Of heap. Past it, a call fails.
-  size_t cache_limit = size_t{96} << 20;  // Between calls, parsed files are dropped until they fit in this.
+  size_t memory_limit = size_t{2} << 30;    // Of heap. Past it, a call fails.
+  size_t cache_limit = size_t{1} << 30;     // Between calls, parsed files are dropped until they fit in this.
+  std::shared_ptr<SharedRoom> shared_room;  // If given, it lowers those two to what is left.
   std::vector<std::string> debug_folders = {"/usr/lib/debug"};
 };
 
 struct WorkerUsage {
   std::chrono::nanoseconds cpu{};  // Earlier processes included.
   size_t memory_bytes = 0;
-  uint64_t restarts = 0;
-  pid_t pid = 0;  // 0 while no process runs.
+  uint64_t restarts = 0;     // Not those after evict().
+  size_t reduced_files = 0;  // That get symbol tables only, or no names, for the time being.
+  pid_t pid = 0;             // 0 while no process runs.
 };
 
 class Worker {
@@ -60,7 +66,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  Result<UnwindTable> unwind_table(const CodeFile& file);
+  Result<UnwindTable> unwind_table(const CodeFile& file, size_t byte_limit = SIZE_MAX);
 
   Result<FileSymbols> symbolize(const CodeFile& file, std::span<const FileOffset> offsets);
 
@@ -71,12 +77,19 @@ class Worker {
   // in the kernel's own text. Cheap enough to call once a second.
   uint64_t kernel_generation();
 
+  // Whether symbolize() would leave out DWARF now.
+  bool is_reduced(uint64_t file_id);
+
+  // Whether the last call failed for the loss of a process, so that the same call may succeed later.
+  [[nodiscard]] bool may_recover() const;
+
   // Makes the process close the file and drop what it parsed.
   void forget(uint64_t file_id);
 
-  // These two may be called from any thread. After cancel(), the running call and all later ones fail at
-  // once.
+  // These may be called from any thread. evict() ends the process, and with it all that it has parsed, unless
+  // it is working. After cancel(), the running call and all later ones fail at once.
   [[nodiscard]] WorkerUsage usage() const;
+  void evict();
   void cancel();
 
  private:

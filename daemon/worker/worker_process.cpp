@@ -12,7 +12,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <sstream>
 #include <thread>
+
+#include "daemon/worker/resident_pages.h"
 
 namespace wick {
 namespace {
@@ -40,10 +43,9 @@ int spawn(const WorkerOptions& options, int socket, int lifeline, pid_t& pid) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::array<std::string, 4> words = {"wick-worker", std::string(kWorkerArgument),
-                                      std::to_string(options.memory_limit),
-                                      std::to_string(options.cache_limit)};
-  const std::array<char*, 5> argv = {words[0].data(), words[1].data(), words[2].data(), words[3].data()};
+  std::array<std::string, 3> words = {"wick-worker", std::string(kWorkerArgument),
+                                      std::to_string(options.memory_limit)};
+  const std::array<char*, 4> argv = {words[0].data(), words[1].data(), words[2].data()};
   // The program may need this one variable to start at all.
   const char* libraries = ::secure_getenv("LD_LIBRARY_PATH");
   std::string variable = libraries == nullptr ? "" : std::string("LD_LIBRARY_PATH=") + libraries;
@@ -59,10 +61,14 @@ int spawn(const WorkerOptions& options, int socket, int lifeline, pid_t& pid) {
 // Out of the way of the numbers that the worker's descriptors are copied to.
 Fd moved_up(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, kFirstUnusedFd)); }
 
-std::string describe_end(const siginfo_t& end) {
-  if (end.si_code != CLD_EXITED) return "was ended by signal " + std::to_string(end.si_status);
-  if (end.si_status == kWorkerOutOfMemory) return "ran out of memory";
-  return "exited with status " + std::to_string(end.si_status);
+Error describe_end(const siginfo_t& end) {
+  const int status = end.si_status;
+  if (end.si_code != CLD_EXITED) {
+    const bool sent = status == SIGKILL || status == SIGTERM || status == SIGINT || status == SIGHUP;
+    return {"was ended by signal " + std::to_string(status), {}, sent ? EINTR : 0};
+  }
+  if (status == kWorkerOutOfMemory) return {"ran out of memory", "raise budget.memory", ENOMEM};
+  return {"exited with status " + std::to_string(status)};
 }
 
 }  // namespace
@@ -91,6 +97,12 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const WorkerOptions&
 WorkerProcess::WorkerProcess(pid_t pid, Fd socket, Fd lifeline)
     : pid_(pid), channel_(std::move(socket)), lifeline_(std::move(lifeline)) {}
 
+WorkerProcess::~WorkerProcess() {
+  if (pid_ == 0) return;
+  end();
+  reap();
+}
+
 bool WorkerProcess::has_ended(std::chrono::milliseconds patience) const {
   pollfd watched{.fd = pidfd_.get(), .events = POLLIN};
   return TEMP_FAILURE_RETRY(::poll(&watched, 1, static_cast<int>(patience.count()))) > 0;
@@ -106,10 +118,21 @@ std::chrono::nanoseconds WorkerProcess::cpu() const {
 }
 
 size_t WorkerProcess::resident_bytes() const {
-  const Result<std::string> sizes = read_file("/proc/" + std::to_string(pid_) + "/statm", 256);
-  const size_t second = sizes ? sizes->find(' ') : std::string::npos;
-  if (second == std::string::npos) return 0;
-  return std::strtoull(sizes->c_str() + second, nullptr, 10) * ::getpagesize();
+  const Result<Fd> statm = open_file("/proc/" + std::to_string(pid_) + "/statm");
+  return statm ? read_resident(statm->get()).all : 0;
+}
+
+// "7170 (wick-worker) R 7168 7170 ...", with minor faults in the tenth field and major ones in the twelfth.
+Activity WorkerProcess::activity() const {
+  const std::string stat = read_file("/proc/" + std::to_string(pid_) + "/stat", 4096).value_or("");
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  Activity activity{.cpu = cpu()};
+  fields >> activity.state;
+  int64_t value = 0;
+  for (int field = 4; field <= 12 && fields >> value; ++field) {
+    if (field == 10 || field == 12) activity.page_faults += value;
+  }
+  return activity;
 }
 
 void WorkerProcess::kill() const {
@@ -117,20 +140,23 @@ void WorkerProcess::kill() const {
   channel_.shut_down();
 }
 
-std::string WorkerProcess::stop() {
-  if (pid_ == 0) return "was stopped";
+void WorkerProcess::end() {
   kill();
   lifeline_.reset();  // Kills it also where the daemon lacks CAP_KILL.
-  const bool ended = has_ended(std::chrono::seconds(1));
+  std::ignore = has_ended(std::chrono::seconds(1));
+}
+
+Error WorkerProcess::reap() {
+  const bool ended = has_ended();
   final_cpu_ = cpu();
   const pid_t pid = std::exchange(pid_, 0);
   if (!ended) {
     // It waits on a stalled file system, perhaps for good.
     std::thread([pid] { ::waitpid(pid, nullptr, 0); }).detach();
-    return "is stuck in the kernel";
+    return {"is stuck in the kernel"};
   }
   siginfo_t end{};
-  return ::waitid(P_PIDFD, pidfd_.get(), &end, WEXITED) == 0 ? describe_end(end) : "has ended";
+  return ::waitid(P_PIDFD, pidfd_.get(), &end, WEXITED) == 0 ? describe_end(end) : Error{"has ended"};
 }
 
 }  // namespace wick

@@ -10,11 +10,12 @@
 
 #include "base/fd.h"
 #include "daemon/worker/channel.h"
+#include "daemon/worker/progress.h"
 #include "daemon/worker/worker.h"
 
 namespace wick {
 
-// The process runs as: PROGRAM --wick-worker MEMORY_LIMIT CACHE_LIMIT, with these two descriptors.
+// The process runs as: PROGRAM --wick-worker MEMORY_LIMIT, with these two descriptors.
 constexpr std::string_view kWorkerArgument = "--wick-worker";
 constexpr int kWorkerSocket = 3;
 constexpr int kWorkerLifeline = 4;
@@ -25,24 +26,29 @@ class WorkerProcess {
   static Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess() { stop(); }
+  ~WorkerProcess();
 
-  [[nodiscard]] const Channel& channel() const { return channel_; }
+  [[nodiscard]] Channel& channel() { return channel_; }
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool has_ended(std::chrono::milliseconds patience = {}) const;
   [[nodiscard]] std::chrono::nanoseconds cpu() const;
   [[nodiscard]] size_t resident_bytes() const;
+  [[nodiscard]] Activity activity() const;
 
   // Safe while another thread waits on the channel, which then fails.
   void kill() const;
 
-  // Kills and reaps the process, and says how it ended, as in "ran out of memory".
-  std::string stop();
+  // Kills the process, and gives it a moment to end. Other threads may read its figures meanwhile.
+  void end();
+
+  // After end(): reaps the process and says how it ended, as in "ran out of memory". The code is then ENOMEM,
+  // and EINTR for a signal that someone sent.
+  Error reap();
 
  private:
   WorkerProcess(pid_t pid, Fd socket, Fd lifeline);
 
-  pid_t pid_;  // 0 once stopped.
+  pid_t pid_;  // 0 once reaped.
   Fd pidfd_;
   Channel channel_;
   Fd lifeline_;
