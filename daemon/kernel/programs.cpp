@@ -8,17 +8,17 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstdio>
-#include <fstream>
+#include <cstdlib>
 
 #include "bpf/sampler.skel.h"
 
 namespace wick {
 namespace {
 
-// Six million rows. libc takes 0.1 MiB of it, and LLVM 4 MiB.
-constexpr size_t kTablePoolBytes = size_t{24} << 20;
+// The kernel does not count task storage. This is a thread's record and the kernel's two headers, each
+// rounded up as the slab allocator does.
+constexpr size_t kBytesPerThread = 768;
 
 int log_from_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   if (level == LIBBPF_DEBUG || !spdlog::should_log(spdlog::level::debug)) return 0;
@@ -31,17 +31,42 @@ uint32_t own_pid_namespace() {
   return ::stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kHostNamespace ? 0 : status.st_ino;
 }
 
-void size_maps(sampler_bpf& skeleton, uint32_t cpus) {
-  // Counts that do not fit go through the ring, so these sizes decide cost and not correctness.
-  const uint32_t counts = std::clamp(cpus * 1024, 4096U, 32768U);
-  const uint32_t ring = std::bit_ceil(std::clamp(cpus << 18, 8U << 20, 32U << 20));
+size_t number_after(std::string_view mark, const std::string& file) {
+  const std::string text = read_file(file, 1 << 16).value_or("");
+  const size_t at = text.find(mark);
+  return at == std::string::npos ? 0 : std::strtoull(&text[at + mark.size()], nullptr, 10);
+}
+
+size_t locked_bytes(int fd) { return number_after("memlock:", "/proc/self/fdinfo/" + std::to_string(fd)); }
+
+// Of the maps that grow with their contents, or of the others.
+size_t map_bytes(const bpf_object* object, bool growing) {
+  size_t total = 0;
+  const bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, object) {
+    if (((bpf_map__map_flags(map) & BPF_F_NO_PREALLOC) != 0) != growing) continue;
+    // Linux 6.1 reports nothing for a ring.
+    const size_t least = bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : 0;
+    total += std::max(least, locked_bytes(bpf_map__fd(map)));
+  }
+  return total;
+}
+
+size_t program_bytes(const bpf_object* object) {
+  size_t total = 0;
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object) total += locked_bytes(bpf_program__fd(program));
+  return total;
+}
+
+void size_maps(sampler_bpf& skeleton, uint32_t cpus, const MapSizes& sizes) {
   bpf_map__set_max_entries(skeleton.maps.cpus, cpus);
   bpf_map__set_max_entries(skeleton.maps.counter_events, cpus * WICK_MAX_COUNTERS);
-  bpf_map__set_max_entries(skeleton.maps.ring, ring);
-  bpf_map__set_max_entries(skeleton.maps.even_counts, counts);
-  bpf_map__set_max_entries(skeleton.maps.odd_counts, counts);
+  bpf_map__set_max_entries(skeleton.maps.ring, sizes.ring);
+  bpf_map__set_max_entries(skeleton.maps.even_counts, sizes.counts);
+  bpf_map__set_max_entries(skeleton.maps.odd_counts, sizes.counts);
   bpf_map__set_max_entries(skeleton.maps.files, kMaxFiles);
-  bpf_map__set_max_entries(skeleton.maps.tables, kTablePoolBytes / sizeof(wick_pool_line));
+  bpf_map__set_max_entries(skeleton.maps.tables, sizes.table_pool / sizeof(wick_pool_line));
 }
 
 template <typename Element>
@@ -54,18 +79,20 @@ Result<std::span<Element>> map_into_memory(const bpf_map* map) {
 
 }  // namespace
 
+uint32_t possible_cpus() { return std::max(libbpf_num_possible_cpus(), 1); }
+
 struct Programs::Variant {
   bool has_resume_tracepoint;
   bool with_resume_hook;
   bool scales_counters;
 };
 
-Result<> Programs::load_variant(const Variant& variant) {
+Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   sampler_bpf::destroy(std::exchange(skeleton_, sampler_bpf::open()));
   if (skeleton_ == nullptr) return fail_errno("cannot open the BPF programs");
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
-  size_maps(*skeleton_, cpus);
+  size_maps(*skeleton_, cpus, sizes);
   skeleton_->rodata->pid_namespace = own_pid_namespace();
   skeleton_->rodata->can_scale_counters = variant.scales_counters;
   bpf_program__set_autoload(skeleton_->progs.on_resume,
@@ -82,19 +109,21 @@ Result<> Programs::load_variant(const Variant& variant) {
                     -error);
 }
 
-Result<std::unique_ptr<Programs>> Programs::load() {
+Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
   libbpf_set_print(log_from_libbpf);
   std::unique_ptr<Programs> programs(new Programs);
   const bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
   // Only loading shows what a kernel accepts: libbpf's probes miss a helper that is refused.
-  Result<> loaded = programs->load_variant({has_tracepoint, true, true});
+  Result<> loaded = programs->load_variant({has_tracepoint, true, true}, sizes);
   for (const Variant& lesser : {Variant{has_tracepoint, true, false}, Variant{has_tracepoint, false, true},
                                 Variant{has_tracepoint, false, false}}) {
-    if (!loaded && programs->load_variant(lesser)) loaded = {};
+    if (!loaded && programs->load_variant(lesser, sizes)) loaded = {};
   }
   WICK_CHECK(loaded);
   programs->cpus_ = WICK_TRY(map_into_memory<wick_cpu>(programs->skeleton_->maps.cpus));
   programs->table_pool_ = WICK_TRY(map_into_memory<uint32_t>(programs->skeleton_->maps.tables));
+  programs->fixed_bytes_ =
+      map_bytes(programs->skeleton_->obj, false) + program_bytes(programs->skeleton_->obj);
   return programs;
 }
 
@@ -126,20 +155,10 @@ void Programs::wait_for_visits() const {
   }
 }
 
+// Any thread of the host may have task storage. /proc/loadavg counts them, after its slash.
 size_t Programs::memory_bytes() const {
-  size_t total = 0;
-  bpf_map* map = nullptr;
-  bpf_object__for_each_map(map, skeleton_->obj) {
-    std::ifstream info("/proc/self/fdinfo/" + std::to_string(bpf_map__fd(map)));
-    std::string word;
-    while (info >> word && word != "memlock:") {
-    }
-    size_t bytes = 0;
-    info >> bytes;
-    // Linux 6.1 reports nothing for a ring.
-    total += bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : bytes;
-  }
-  return total;
+  return fixed_bytes_ + map_bytes(skeleton_->obj, true) +
+         number_after("/", "/proc/loadavg") * kBytesPerThread;
 }
 
 void Detach::operator()(bpf_link* link) const { bpf_link__destroy(link); }

@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "base/result.h"
 #include "bpf/shared.h"
+#include "daemon/kernel/map_sizes.h"
 
 struct bpf_link;
 struct bpf_program;
@@ -20,9 +21,12 @@ namespace wick {
 
 inline constexpr uint32_t kMaxFiles = 8192;
 
+// Those that can come online too: maps have room for each.
+uint32_t possible_cpus();
+
 class Programs {
  public:
-  static Result<std::unique_ptr<Programs>> load();
+  static Result<std::unique_ptr<Programs>> load(const MapSizes& sizes = {});
   Programs(const Programs&) = delete;
   Programs& operator=(const Programs&) = delete;
   ~Programs();
@@ -41,17 +45,19 @@ class Programs {
   [[nodiscard]] const bpf_program* resume_hook() const;
   [[nodiscard]] bool can_scale_counters() const;
 
+  // What the kernel holds for the maps and programs. Cheap enough to call once a second.
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
   struct Variant;
 
   Programs() = default;
-  Result<> load_variant(const Variant& variant);
+  Result<> load_variant(const Variant& variant, const MapSizes& sizes);
 
   sampler_bpf* skeleton_ = nullptr;
   std::span<wick_cpu> cpus_;
   std::span<uint32_t> table_pool_;
+  size_t fixed_bytes_ = 0;
 };
 
 struct Detach {

@@ -12,7 +12,6 @@ using namespace std::chrono_literals;
 
 // Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
 constexpr auto kEpochLength = 30s;
-constexpr size_t kEpochBytes = size_t{16} << 20;
 
 constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full",
                                                              "threads",       "resumes",     "counter_reads"};
@@ -21,15 +20,17 @@ bool is_finished(const Count& count) { return !count.user || count.user->end != 
 
 }  // namespace
 
-Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets)
+Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets, WorkerOptions worker)
     : loop_(loop),
       programs_(programs),
       targets_(targets),
-      files_(loop, programs,
-             [this] {
-               stacks_.resume_walks();
-               pass_on_finished_drains();
-             }),
+      files_(
+          loop, programs,
+          [this] {
+            stacks_.resume_walks();
+            pass_on_finished_drains();
+          },
+          std::move(worker)),
       open_waits_(loop, programs, stacks_, [this] { feed_->read_ring(); }) {}
 
 Collector::~Collector() {
@@ -37,8 +38,8 @@ Collector::~Collector() {
 }
 
 Result<std::unique_ptr<Collector>> Collector::start(EventLoop& loop, const Programs& programs,
-                                                    TargetFilter& targets) {
-  std::unique_ptr<Collector> collector(new Collector(loop, programs, targets));
+                                                    TargetFilter& targets, WorkerOptions worker) {
+  std::unique_ptr<Collector> collector(new Collector(loop, programs, targets, std::move(worker)));
   Collector* self = collector.get();
   self->files_.add(WICK_TRY(MappedFile::vdso()));
   self->files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
@@ -47,6 +48,16 @@ Result<std::unique_ptr<Collector>> Collector::start(EventLoop& loop, const Progr
   WICK_CHECK(
       loop.watch(self->feed_->fd(), EPOLLIN | EPOLLET, [self](uint32_t) { self->feed_->read_ring(); }));
   return collector;
+}
+
+void Collector::set_limits(const CollectorLimits& limits) {
+  limits_ = limits;
+  stacks_.set_waiting_limit(limits.stack_copies);
+}
+
+void Collector::evict() {
+  epoch_began_ = {};
+  files_.evict_worker();
 }
 
 void Collector::read(wick_record_type type, const void* record) {
@@ -68,7 +79,7 @@ void Collector::drain_with_open_waits(std::function<void(Drain)> done) {
 
 void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
   const auto now = EventLoop::Clock::now();
-  const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > kEpochBytes;
+  const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > limits_.epoch_stacks;
   if (new_epoch) epoch_began_ = now;
 
   Drain drain{.time = std::chrono::system_clock::now(), .steady_time = now};
@@ -81,6 +92,9 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
     if (targets_.admits(count.key)) drain.counts.push_back(std::move(count));
   }
   drain.lost = new_losses();
+  size_t held_counts = 0;
+  for (const HeldDrain& held : held_) held_counts += held.drain.counts.size();
+  if (held_counts > limits_.held_counts) stacks_.end_walks();
   held_.push_back({std::move(drain), std::move(done)});
 
   stacks_.resume_walks();

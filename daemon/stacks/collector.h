@@ -17,10 +17,16 @@ namespace wick {
 class Programs;
 class TargetFilter;
 
+struct CollectorLimits {
+  size_t stack_copies = size_t{16} << 20;
+  size_t epoch_stacks = size_t{8} << 20;
+  size_t held_counts = SIZE_MAX;  // In drains that wait for unwind tables.
+};
+
 class Collector {
  public:
   static Result<std::unique_ptr<Collector>> start(EventLoop& loop, const Programs& programs,
-                                                  TargetFilter& targets);
+                                                  TargetFilter& targets, WorkerOptions worker = {});
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   ~Collector();
@@ -31,6 +37,11 @@ class Collector {
   // The same, with the waits that are still open. It drains once their stacks have been read.
   void drain_with_open_waits(std::function<void(Drain)> done);
 
+  void set_limits(const CollectorLimits& limits);
+
+  // Gives back the memory that costs nothing but time to fill again.
+  void evict();
+
   [[nodiscard]] const FileTable& files() const { return files_; }
 
  private:
@@ -40,7 +51,7 @@ class Collector {
     size_t finished = 0;  // So many counts are known to have finished stacks.
   };
 
-  Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets);
+  Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets, WorkerOptions worker);
   void read(wick_record_type type, const void* record);
   void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
   Count look_up(const wick_count_record& record);
@@ -50,6 +61,7 @@ class Collector {
   EventLoop& loop_;
   const Programs& programs_;
   TargetFilter& targets_;
+  CollectorLimits limits_;
   FileTable files_;
   StackTable stacks_{files_};
   std::unique_ptr<Feed> feed_;

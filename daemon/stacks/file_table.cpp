@@ -22,11 +22,13 @@ constexpr size_t kCrowded = kMaxFiles * 3 / 4;
 
 }  // namespace
 
-FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled)
+FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled,
+                     WorkerOptions worker)
     : loop_(loop),
       programs_(programs),
       table_settled_(std::move(table_settled)),
-      pool_(programs.table_pool()) {}
+      pool_(programs.table_pool()),
+      worker_(std::move(worker)) {}
 
 FileTable::~FileTable() { worker_.cancel(); }
 
@@ -52,7 +54,8 @@ wick_file FileTable::table_of(uint32_t id) {
   if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true)) {
     compiler_.post([this, file = entry.file] {
       Result<UnwindTable> table = file->read([this](const CodeFile& code) {
-        Result<UnwindTable> compiled = worker_.unwind_table(code);
+        Result<UnwindTable> compiled =
+            worker_.unwind_table(code, programs_.table_pool().size_bytes() / 8 * 7);
         worker_.forget(code.id);
         return compiled;
       });
@@ -80,8 +83,9 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
     // Programs that are built, run for a moment and deleted are common, and their stacks say what happened.
     spdlog::log(entry.file->failed_to_open() ? spdlog::level::debug : spdlog::level::warn,
                 "stacks will stop in {}: {}", printable(entry.file->path()),
-                printable(start.error().message));
+                Error{printable(start.error().message), printable(start.error().fix)}.text());
     entry.shared.state = WICK_TABLE_FAILED;
+    entry.short_of_memory = start.error().code == ENOMEM;
     entry.retry = now_ + kRetryAfter;
   }
   publish(entry);
@@ -96,7 +100,8 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
       if (oldest == nullptr || entry.last_used < oldest->last_used) oldest = &entry;
     }
     if (oldest == nullptr || now_ - oldest->last_used < kEvictableAfter) {
-      return fail("the memory for unwind tables is full of tables in use");
+      return Failure(Error{"the memory for unwind tables is full of tables in use",
+                           "raise budget.memory and restart wickd", ENOMEM});
     }
     const uint32_t start = oldest->shared.table.start;
     oldest->shared = {.id = oldest->shared.id, .state = WICK_TABLE_MISSING};
@@ -104,6 +109,10 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
     programs_.wait_for_visits();
     pool_.erase(start);
   }
+}
+
+size_t FileTable::short_of_memory() const {
+  return std::ranges::count_if(entries_, [](const auto& item) { return item.second.short_of_memory; });
 }
 
 void FileTable::publish(const Entry& entry) const {

@@ -24,7 +24,8 @@ class Programs;
 class FileTable {
  public:
   // `table_settled` is called when a requested table has become ready, or has failed.
-  FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled);
+  FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled,
+            WorkerOptions worker = {});
   FileTable(const FileTable&) = delete;
   FileTable& operator=(const FileTable&) = delete;
   ~FileTable();
@@ -43,6 +44,10 @@ class FileTable {
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] WorkerUsage worker_usage() const { return worker_.usage(); }
+  void evict_worker() { worker_.evict(); }
+
+  // How many files have no table for lack of memory.
+  [[nodiscard]] size_t short_of_memory() const;
 
  private:
   using Clock = EventLoop::Clock;
@@ -52,6 +57,7 @@ class FileTable {
     wick_file shared{};
     Clock::time_point last_used;
     Clock::time_point retry = Clock::time_point::max();  // For a table that failed.
+    bool short_of_memory = false;
     bool requested = false;
     bool retired = false;  // Gone from the kernel's map; counts that name it may still be on their way.
   };

@@ -10,7 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kMaxWait = 10s;
-constexpr size_t kMaxWaitingBytes = size_t{48} << 20;
 
 size_t size_of(const Stack& stack) { return sizeof(Stack) * 2 + stack.frames.size() * sizeof(uint64_t); }
 
@@ -24,14 +23,13 @@ void StackTable::add(const wick_stack_record& record) {
   auto stack = std::make_shared<Stack>();
   stack->frames.assign(record.frames, record.frames + record.depth);
   known->second = {stack, record.epoch};
-  bytes_ += size_of(*stack);
   if (record.end != WICK_END_NOT_YET) {
     finish(*stack, static_cast<wick_end>(record.end));
-    return;
+  } else {
+    begin_walk(stack, std::move(arriving_[record.id].copy));
+    arriving_.erase(record.id);
   }
-
-  begin_walk(std::move(stack), std::move(arriving_[record.id].copy));
-  arriving_.erase(record.id);
+  bytes_ += size_of(*stack);
 }
 
 std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
@@ -42,7 +40,7 @@ std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
 
 void StackTable::begin_walk(std::shared_ptr<Stack> stack, StackCopy copy) {
   Waiting walk{std::move(stack), std::move(copy), std::chrono::steady_clock::now() + kMaxWait};
-  if (resume(walk, waiting_bytes_ < kMaxWaitingBytes)) return;
+  if (resume(walk, waiting_bytes_ + walk.copy.bytes() <= waiting_limit_)) return;
   waiting_bytes_ += walk.copy.bytes();
   waiting_.push_back(std::move(walk));
 }
@@ -74,6 +72,12 @@ void StackTable::resume_walks() {
     if (finished) waiting_bytes_ -= walk.copy.bytes();
     return finished;
   });
+}
+
+void StackTable::end_walks() {
+  for (Waiting& walk : waiting_) resume(walk, false);
+  waiting_.clear();
+  waiting_bytes_ = 0;
 }
 
 std::shared_ptr<const Stack> StackTable::find(uint64_t id) const {

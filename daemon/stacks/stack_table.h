@@ -27,11 +27,17 @@ class StackTable {
   std::shared_ptr<const Stack> walk(StackCopy copy);
   [[nodiscard]] size_t waiting_bytes() const { return waiting_bytes_; }
 
+  // Past the limit, a walk ends where it lacks a table. Copies that can be made later should leave half of it
+  // to those that cannot.
+  void set_waiting_limit(size_t bytes) { waiting_limit_ = bytes; }
+  [[nodiscard]] bool is_half_full() const { return waiting_bytes_ > waiting_limit_ / 2; }
+
   // Null for WICK_NO_STACK.
   [[nodiscard]] std::shared_ptr<const Stack> find(uint64_t id) const;
 
   // Takes waiting walks as far as the tables now allow, and ends those that have waited too long.
   void resume_walks();
+  void end_walks();
 
   // Call it after each drain.
   void forget_other_epochs(uint32_t epoch);
@@ -63,6 +69,7 @@ class StackTable {
   std::list<Waiting> waiting_;
   size_t bytes_ = 0;
   size_t waiting_bytes_ = 0;
+  size_t waiting_limit_ = size_t{16} << 20;
   uint32_t epoch_ = 0;
 };
 

@@ -7,18 +7,43 @@ namespace {
 
 constexpr uint64_t kKernelStart = 0xffffffff80000000;
 constexpr uint64_t kUserEnd = uint64_t{1} << 57;
+constexpr std::chrono::seconds kBetweenRetries{3};
 
 uint64_t hash_of(const Stack* stack) { return stack != nullptr ? stack->hash : 0; }
 
 }  // namespace
 
+void Locations::forget_stacks() {
+  learnt_.clear();
+  kernel_stacks_.clear();
+  stacks_.clear();
+}
+
+// Rows that are already in the profile stay as they are. Later ones get new locations.
+void Locations::forget_nameless() {
+  const auto now = std::chrono::steady_clock::now();
+  if (nameless_.empty() || now < next_retry_) return;
+  next_retry_ = now + kBetweenRetries;
+  for (const uint64_t frame : std::exchange(nameless_, {})) {
+    kernel_.erase(frame);
+    user_.erase(frame);
+  }
+  forget_stacks();
+}
+
+size_t Locations::memory_bytes() const {
+  const auto slots = [](const auto& table) { return table.capacity() * (sizeof(*table.begin()) + 1); };
+  constexpr size_t kKernelStackBytes = sizeof(KernelStack) + 16 * sizeof(LocationId);
+  return slots(kernel_) + slots(user_) + slots(learnt_) + slots(stacks_) +
+         kernel_stacks_.size() * kKernelStackBytes;
+}
+
 void Locations::learn(std::span<const Count> counts) {
   if (symbols_.kernel_changed()) {
     kernel_.clear();
-    learnt_.clear();
-    kernel_stacks_.clear();
-    stacks_.clear();
+    forget_stacks();
   }
+  forget_nameless();
   std::vector<uint64_t> kernel;
   absl::flat_hash_map<uint32_t, std::shared_ptr<const MappedFile>> files;
   absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
@@ -52,6 +77,7 @@ void Locations::learn_kernel(std::span<const uint64_t> addresses) {
   const KnownSymbols::Place nameless{kKernelStart, {}};
   for (const uint64_t address : addresses) {
     const KnownSymbols::Place* place = known.find(address);
+    if (place == nullptr && known.may_recover) nameless_.push_back(address);
     kernel_[address] = add(mapping, place != nullptr ? *place : nameless);
   }
 }
@@ -69,7 +95,9 @@ void Locations::learn_file(const std::shared_ptr<const MappedFile>& file, std::s
         {path, build_id, raw(segment.address), raw(segment.address) + segment.size, raw(segment.offset)});
     const KnownSymbols::Place* place = found != nullptr ? known.find(offset) : nullptr;
     const KnownSymbols::Place nameless{raw(segment.to_address(FileOffset{offset})), {}};
-    user_[wick_frame(&in_file, offset)] = add(mapping, place != nullptr ? *place : nameless);
+    const uint64_t frame = wick_frame(&in_file, offset);
+    if (place == nullptr && known.may_recover) nameless_.push_back(frame);
+    user_[frame] = add(mapping, place != nullptr ? *place : nameless);
   }
 }
 

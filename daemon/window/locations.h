@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
+#include <chrono>
 #include <span>
 #include <vector>
 
@@ -38,7 +39,12 @@ class Locations {
   // The kernel frames from `first` up to `end`, then the user frames.
   StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user);
 
+  // Of the look-up tables, without the profile.
+  [[nodiscard]] size_t memory_bytes() const;
+
  private:
+  void forget_stacks();
+  void forget_nameless();
   void learn_kernel(std::span<const uint64_t> addresses);
   void learn_file(const std::shared_ptr<const MappedFile>& file, std::span<const uint64_t> offsets);
   LocationId add(MappingId mapping, const KnownSymbols::Place& place);
@@ -55,6 +61,9 @@ class Locations {
   absl::node_hash_map<uint64_t, KernelStack> kernel_stacks_;
   absl::flat_hash_map<std::tuple<uint64_t, size_t, size_t, uint64_t>, StackId> stacks_;
   std::vector<LocationId> frames_;
+  // Frames whose names were lost with a worker.
+  std::vector<uint64_t> nameless_;
+  std::chrono::steady_clock::time_point next_retry_;
 };
 
 }  // namespace wick

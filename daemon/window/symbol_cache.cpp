@@ -33,13 +33,13 @@ void KnownSymbols::add(uint64_t key, const Symbolized& symbolized) {
     place.frames.push_back({intern(frame.function), intern(frame.system_name), intern(frame.file), frame.line,
                             frame.start_line});
   }
-  bytes_ += 2 * sizeof(Place) + place.frames.size() * sizeof(Frame);
+  bytes_ += 3 * sizeof(Place) + place.frames.size() * sizeof(Frame);
   places_[key] = std::move(place);
 }
 
 const std::string* KnownSymbols::intern(const std::string& text) {
   const auto [stored, is_new] = strings_.insert(text);
-  if (is_new) bytes_ += 2 * sizeof(std::string) + text.size();
+  if (is_new) bytes_ += 3 * sizeof(std::string) + text.size();
   return &*stored;
 }
 
@@ -51,17 +51,30 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
                                          std::span<const uint64_t> offsets) {
   Cached& cached = files_[file->key()];
   cached.last_use = ++uses_;
+  cached.symbols.may_recover = false;
+  if (cached.reduced) {
+    const auto is_reduced = [this](const CodeFile& code) -> Result<bool> {
+      return worker_.is_reduced(code.id);
+    };
+    if (!file->read(is_reduced).value_or(true)) cached = {.last_use = cached.last_use};
+  }
   const auto unknown = unknown_among<FileOffset>(offsets, cached.symbols);
   if (unknown.empty()) return cached.symbols;
 
   Result<FileSymbols> answer = file->read([&](const CodeFile& code) {
     open_in_worker_[code.id] = file;
-    return worker_.symbolize(code, unknown);
+    Result<FileSymbols> symbols = worker_.symbolize(code, unknown);
+    cached.symbols.may_recover = worker_.may_recover();
+    return symbols;
   });
   if (!answer) {
     cached.warned |= file->failed_to_open();  // Common for programs that live for a moment.
     note_failure(cached, file->path(), answer.error(), unknown.size());
     return cached.symbols;
+  }
+  if (answer->reduced && !std::exchange(cached.reduced, true)) {
+    spdlog::info("no lines for {} for now: its debug information is too much for the worker",
+                 printable(file->path()));
   }
   cached.symbols.build_id = std::move(answer->build_id);
   cached.symbols.segments = std::move(answer->segments);
@@ -73,6 +86,7 @@ const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addres
   const auto unknown = unknown_among<uint64_t>(addresses, kernel_.symbols);
   if (unknown.empty()) return kernel_.symbols;
   const Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown);
+  kernel_.symbols.may_recover = worker_.may_recover();
   if (answer) {
     for (size_t i = 0; i < unknown.size(); ++i) kernel_.symbols.add(unknown[i], (*answer)[i]);
   } else {
@@ -109,7 +123,7 @@ void SymbolCache::tidy() {
   std::map<uint64_t, wick_file_key> by_age;
   for (const auto& [key, cached] : files_) by_age[cached.last_use] = key;
   for (const auto& [last_use, key] : by_age) {
-    if (bytes <= limit_) break;
+    if (bytes <= limit_ / 8 * 7) break;  // So that the next call need not sort them again.
     bytes -= files_.extract(key).mapped().symbols.bytes();
   }
 }

@@ -39,6 +39,7 @@ class KnownSymbols {
 
   std::string build_id;
   std::vector<Segment> segments;
+  bool may_recover = false;  // What is missing was lost with a worker, and is worth asking for again.
 
  private:
   const std::string* intern(const std::string& text);
@@ -51,6 +52,8 @@ class KnownSymbols {
 class SymbolCache {
  public:
   SymbolCache(Worker& worker, size_t limit) : worker_(worker), limit_(limit) {}
+
+  void set_limit(size_t bytes) { limit_ = bytes; }
 
   // Asks the worker for those that are not known yet. The result is valid until tidy().
   const KnownSymbols& resolve(const std::shared_ptr<const MappedFile>& file,
@@ -71,6 +74,7 @@ class SymbolCache {
     KnownSymbols symbols;
     uint64_t last_use = 0;
     bool warned = false;
+    bool reduced = false;
   };
   struct KeyOrder {
     bool operator()(const wick_file_key& left, const wick_file_key& right) const;
