@@ -9,6 +9,7 @@
 #include "analysis/names.h"
 #include "analysis/parked.h"
 #include "base/text.h"
+#include "profile/history.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -130,15 +131,6 @@ bool remove_blocked(const Profile& profile, size_t blocked, std::span<int64_t> v
   return std::ranges::any_of(values, [](int64_t value) { return value != 0; });
 }
 
-// Drops the rates that were not in force during the profile's span.
-void cut_rates(Profile& profile) {
-  std::vector<RateChange>& rates = profile.metadata.rates;
-  std::erase_if(rates, [&](const RateChange& rate) { return rate.time > profile.start + profile.duration; });
-  const auto later =
-      std::ranges::find_if(rates, [&](const RateChange& rate) { return rate.time > profile.start; });
-  if (later != rates.begin()) rates.erase(rates.begin(), later - 1);
-}
-
 }  // namespace
 
 Result<Filter> Filter::compile(const Query& query) {
@@ -209,7 +201,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
     const WallTime end = std::min(profile.start + profile.duration, range_.last());
     profile.start = std::max(profile.start, range_.first());
     profile.duration = end - profile.start;
-    cut_rates(profile);
+    cut_history(profile.metadata, profile.start, end);
   }
   return overlaps || kept != 0;
 }

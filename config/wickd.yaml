@@ -16,8 +16,10 @@ targets:
   comms: []
 
 sampling:
-  # Samples a second on each CPU, from 1 to 10000.
+  # Samples a second on each CPU, from 1 to 10000. Adaptive sampling only goes below it.
   frequency: 99
+  # Lower the rate and raise the off-CPU threshold when the CPU or the disk budget calls for it.
+  adaptive: true
   # Up to 8 counters to read with each sample, from `wick events`. Example: [cycles, cache-misses, page-faults]
   # auto is cycles and instructions, where they exist and are cheap to read. [] is none.
   counters: auto
@@ -31,12 +33,20 @@ off_cpu:
   # Longer waits are kept exactly, and shorter ones in proportion. From 1us to 1s.
   threshold: 10ms
 
+budget:
+  # Of the whole machine: interrupts, BPF programs, the daemon and its workers together.
+  cpu: 1%
+  # The daemon, its workers and the BPF maps together. At least 64MiB.
+  memory: 256MiB
+  # For new profiles. auto is 32MiB for each CPU, and at least 512MiB.
+  disk_per_day: auto
+
 storage:
   # Profiles go into profiles/ below this folder. A change needs a restart.
   directory: /var/lib/wick
   # The time that one file covers, from 1s to 1d.
   rotate: 60s
-  # The oldest files are deleted beyond either limit. MB is 10^6 bytes, and MiB is 2^20.
+  # Old files are merged into coarser ones, and deleted beyond either limit. MB is 10^6 bytes, and MiB is 2^20.
   max_size: 8GiB
   max_age: 30d
 

@@ -5,6 +5,8 @@
 
 #include <charconv>
 
+#include "profile/history.h"
+
 namespace wick {
 namespace {
 
@@ -29,6 +31,31 @@ bool consume_number(std::string_view& text, Number& number) {
   return error == std::errc();
 }
 
+bool consume_time(std::string_view& text, std::chrono::nanoseconds& time) {
+  int64_t number = -1;
+  const bool is_number = consume_number(text, number);
+  time = std::chrono::nanoseconds(number);
+  return is_number && number >= 0;
+}
+
+bool read_rate(std::string_view text, Metadata& metadata) {
+  RateChange& rate = metadata.rates.emplace_back();
+  int64_t time = 0;
+  if (!consume_number(text, rate.frequency) || !consume(text, " ") || !consume_number(text, time))
+    return false;
+  rate.time = WallTime(std::chrono::nanoseconds(time));
+  return !consume(text, " ") || consume_time(text, rate.threshold);
+}
+
+bool read_episode(EpisodeKind kind, std::string_view text, Metadata& metadata) {
+  std::chrono::nanoseconds start{};
+  std::chrono::nanoseconds length{};
+  if (!consume_time(text, start) || !consume(text, " ") || !consume_time(text, length)) return false;
+  consume(text, " ");
+  metadata.episodes.push_back({kind, WallTime(start), length, std::string(text)});
+  return length <= std::chrono::nanoseconds::max() - start;
+}
+
 // False if the key is Wick's and the value is malformed.
 bool read_comment(std::string_view text, Metadata& metadata) {
   if (consume(text, host_key)) {
@@ -40,12 +67,14 @@ bool read_comment(std::string_view text, Metadata& metadata) {
   } else if (consume(text, lost_key)) {
     uint64_t count = 0;
     if (!consume_number(text, count) || !consume(text, " ")) return false;
-    metadata.lost[std::string(text)] += count;
+    metadata.lost[std::string(text)] = count;  // A journal repeats a count as it grows.
   } else if (consume(text, rate_key)) {
-    uint32_t frequency = 0;
-    int64_t time = 0;
-    if (!consume_number(text, frequency) || !consume(text, " ") || !consume_number(text, time)) return false;
-    metadata.rates.push_back({WallTime(std::chrono::nanoseconds(time)), frequency});
+    return read_rate(text, metadata);
+  } else if (consume(text, "wick.") || consume(text, "#wick.")) {
+    const size_t equals = text.find('=');
+    const std::optional<EpisodeKind> kind = episode_kind(text.substr(0, equals));
+    if (kind && equals != std::string_view::npos)
+      return read_episode(*kind, text.substr(equals + 1), metadata);
   }
   return true;
 }
@@ -68,7 +97,14 @@ std::vector<std::string> to_comments(const Metadata& metadata) {
   add(cpu_model_key, metadata.cpu_model);
   for (const auto& [cause, count] : metadata.lost) add(lost_key, fmt::format("{} {}", count, cause));
   for (const RateChange& rate : metadata.rates) {
-    add(rate_key, fmt::format("{} {}", rate.frequency, rate.time.time_since_epoch().count()));
+    const std::string threshold =
+        rate.threshold.count() == 0 ? "" : fmt::format(" {}", rate.threshold.count());
+    add(rate_key, fmt::format("{} {}{}", rate.frequency, rate.time.time_since_epoch().count(), threshold));
+  }
+  for (const Episode& episode : metadata.episodes) {
+    add(fmt::format("{}wick.{}=", episode.kind == EpisodeKind::off_cpu_gap ? "#" : "", name_of(episode.kind)),
+        fmt::format("{} {}{}{}", episode.start.time_since_epoch().count(), episode.length.count(),
+                    episode.text.empty() ? "" : " ", episode.text));
   }
   return comments;
 }
@@ -90,6 +126,7 @@ Result<Metadata> from_comments(std::span<const std::string_view> comments) {
   for (const std::string_view comment : comments) {
     if (!read_comment(comment, metadata)) return malformed(comment);
   }
+  join_episodes(metadata.episodes);  // A journal repeats one as it grows.
   return metadata;
 }
 

@@ -1,7 +1,8 @@
 // Adds profiles up, one at a time, so that only the sum stays in memory.
 //
 // The sum has every column of any input, matched by name and unit, and spans from the first start to the
-// last end. Its default column and period are the first input's.
+// last end. Time in between that no input covers becomes a `gap`. The default column and the period are the
+// first input's.
 #pragma once
 
 #include <set>
@@ -24,6 +25,7 @@ class ProfileMerger {
   std::set<std::string> hosts_;
   std::set<std::string> kernels_;
   std::set<std::string> cpu_models_;
+  std::vector<Episode> spans_;
 };
 
 }  // namespace wick

@@ -1,5 +1,6 @@
 // deflate finds repeats only within 32 KiB, so each table is ordered to put similar rows side by side.
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <numeric>
@@ -10,6 +11,7 @@
 #include "profile/gzip.h"
 #include "profile/pprof.h"
 #include "profile/pprof_fields.h"
+#include "profile/pprof_stream.h"
 
 namespace wick {
 namespace {
@@ -19,20 +21,24 @@ using protozero::pbf_builder;
 // Gives the rows of one table their ids in the file: 1 to N, in the order of first use.
 class Numbering {
  public:
-  explicit Numbering(size_t rows) : ids_(rows) {}
+  void grow(size_t rows) { ids_.resize(rows); }
 
   uint32_t id(uint32_t row) {
     if (ids_[row] == 0) {
-      rows_.push_back(row);
-      ids_[row] = rows_.size();
+      new_rows_.push_back(row);
+      ids_[row] = ++last_id_;
     }
     return ids_[row];
   }
-  [[nodiscard]] const std::vector<uint32_t>& rows() const { return rows_; }
+  [[nodiscard]] bool has(uint32_t row) const { return ids_[row] != 0; }
+
+  // The rows that have got an id since the last call.
+  std::vector<uint32_t> take_new() { return std::exchange(new_rows_, {}); }
 
  private:
   std::vector<uint32_t> ids_;
-  std::vector<uint32_t> rows_;
+  std::vector<uint32_t> new_rows_;
+  uint32_t last_id_ = 0;
 };
 
 // The indexes at which `used` is set.
@@ -52,27 +58,27 @@ void put(pbf_builder<Field>& message, Field field, uint64_t value) {
 
 class Writer {
  public:
-  explicit Writer(const Profile& profile)
-      : profile_(profile),
-        comments_(to_comments(profile.metadata)),
-        mappings_(profile.mappings.size()),
-        locations_(profile.locations.size()),
-        functions_(profile.functions.size()) {
-    string("");
-  }
+  explicit Writer(const Profile& profile) : profile_(profile) { string(""); }
 
-  std::string write() && {
-    std::vector<uint32_t> stacks = used_stacks();
+  // A message with these samples, less the values that are `written`, and with what they need that earlier
+  // messages lack.
+  std::string write(std::vector<uint32_t> samples, std::span<const int64_t> written) {
+    mappings_.grow(profile_.mappings.size());
+    locations_.grow(profile_.locations.size());
+    functions_.grow(profile_.functions.size());
+    std::vector<uint32_t> stacks = stacks_of(samples);
     number_locations(stacks);
-    write_header();
-    write_samples(sample_order(std::move(stacks)));
-    write_mappings();
-    write_locations();
+    if (std::exchange(is_first_, false)) write_header();
+    put(out_, ProfileField::duration_nanos, profile_.duration.count());  // The last one counts.
+    sort_samples(samples, std::move(stacks));
+    write_samples(samples, written);
+    const std::vector<LocationId> locations = locations_.take_new();
+    write_mappings(locations);
+    write_locations(locations);
     write_functions();
-    for (const std::string& comment : comments_) out_.add_uint64(ProfileField::comment, string(comment));
-    for (const std::string_view text : strings_)
-      out_.add_string(ProfileField::string_table, text.data(), text.size());
-    return std::move(bytes_);
+    write_comments();
+    bytes_ += std::exchange(new_strings_, {});
+    return std::exchange(bytes_, {});
   }
 
  private:
@@ -83,16 +89,20 @@ class Writer {
     bool lines = false;
   };
 
+  uint32_t add_string(std::string_view text) {
+    pbf_builder<ProfileField>(new_strings_).add_string(ProfileField::string_table, text.data(), text.size());
+    return strings_++;
+  }
   uint32_t string(std::string_view text) {
-    const auto [entry, is_new] = string_ids_.try_emplace(text, strings_.size());
-    if (is_new) strings_.push_back(text);
+    const auto [entry, is_new] = string_ids_.try_emplace(absl::string_view(text.data(), text.size()));
+    if (is_new) entry->second = add_string(text);
     return entry->second;
   }
   uint32_t string(StringId id) { return string(profile_.strings[id]); }
 
-  [[nodiscard]] std::vector<StackId> used_stacks() const {
+  [[nodiscard]] std::vector<StackId> stacks_of(const std::vector<uint32_t>& samples) const {
     std::vector<bool> used(profile_.stacks.size());
-    for (const Sample& sample : profile_.samples) used[sample.stack] = true;
+    for (const uint32_t index : samples) used[profile_.samples[index].stack] = true;
     return indexes(used);
   }
 
@@ -101,7 +111,7 @@ class Writer {
   void number_locations(const std::vector<StackId>& stacks) {
     std::vector<bool> used(profile_.locations.size());
     for (const StackId stack : stacks) {
-      for (const LocationId location : profile_.stacks[stack]) used[location] = true;
+      for (const LocationId location : profile_.stacks[stack]) used[location] = !locations_.has(location);
     }
     std::vector<LocationId> order = indexes(used);
     std::ranges::sort(order, {}, [this](LocationId id) {
@@ -114,7 +124,7 @@ class Writer {
   }
 
   // By labels, then as a walk of the call tree: a sample then differs from the last one only near its leaf.
-  std::vector<uint32_t> sample_order(std::vector<StackId> stacks) {
+  void sort_samples(std::vector<uint32_t>& order, std::vector<StackId> stacks) {
     std::ranges::sort(stacks, [this](StackId left, StackId right) {
       const auto& a = profile_.stacks[left];
       const auto& b = profile_.stacks[right];
@@ -124,13 +134,10 @@ class Writer {
     std::vector<uint32_t> rank(profile_.stacks.size());
     for (uint32_t i = 0; i < stacks.size(); ++i) rank[stacks[i]] = i;
 
-    std::vector<uint32_t> order(profile_.samples.size());
-    std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](uint32_t index) {
       const Sample& sample = profile_.samples[index];
       return std::tuple(sample.labels, rank[sample.stack], sample.time, index);
     });
-    return order;
   }
 
   void write_value_type(ProfileField field, const Column& column) {
@@ -143,7 +150,6 @@ class Writer {
     for (const Column& column : profile_.columns) write_value_type(ProfileField::sample_type, column);
     put(out_, ProfileField::default_sample_type, string(profile_.default_column));
     put(out_, ProfileField::time_nanos, profile_.start.time_since_epoch().count());
-    put(out_, ProfileField::duration_nanos, profile_.duration.count());
     write_value_type(ProfileField::period_type, profile_.period_type);
     put(out_, ProfileField::period, profile_.period);
   }
@@ -174,19 +180,22 @@ class Writer {
     return bytes;
   }
 
-  void write_samples(const std::vector<uint32_t>& order) {
+  void write_samples(const std::vector<uint32_t>& order, std::span<const int64_t> written) {
     const uint32_t time_key = string(time_label);
     const uint32_t until_key = string(until_label);
     LabelSetId encoded = UINT32_MAX;
     std::string labels;
     std::string bytes;
     std::vector<uint32_t> ids;
+    std::vector<int64_t> values;
     for (const uint32_t index : order) {
       const Sample& sample = profile_.samples[index];
       if (std::exchange(encoded, sample.labels) != sample.labels) labels = encode_labels(sample.labels);
       ids.clear();
       for (const LocationId location : profile_.stacks[sample.stack]) ids.push_back(locations_.id(location));
-      const std::span<const int64_t> values = profile_.values_of(index);
+      values.assign(profile_.values_of(index).begin(), profile_.values_of(index).end());
+      if (const size_t first = index * values.size(); first < written.size())
+        std::ranges::transform(values, written.subspan(first), values.begin(), std::minus());
 
       bytes.clear();
       pbf_builder<SampleField> message(bytes);
@@ -199,9 +208,9 @@ class Writer {
     }
   }
 
-  void write_mappings() {
+  void write_mappings(const std::vector<LocationId>& locations) {
     std::vector<Symbols> symbols(profile_.mappings.size());
-    for (const LocationId id : locations_.rows()) {
+    for (const LocationId id : locations) {
       const Location& location = profile_.locations[id];
       Symbols& known = symbols[location.mapping];
       for (const Line& line : location.lines) {
@@ -210,7 +219,7 @@ class Writer {
         known.lines |= line.line != 0;
       }
     }
-    for (const MappingId id : mappings_.rows()) {
+    for (const MappingId id : mappings_.take_new()) {
       const Mapping& mapping = profile_.mappings[id];
       pbf_builder<MappingField> message(out_, ProfileField::mapping);
       put(message, MappingField::id, mappings_.id(id));
@@ -227,8 +236,8 @@ class Writer {
     }
   }
 
-  void write_locations() {
-    for (const LocationId id : locations_.rows()) {
+  void write_locations(const std::vector<LocationId>& locations) {
+    for (const LocationId id : locations) {
       const Location& location = profile_.locations[id];
       pbf_builder<LocationField> message(out_, ProfileField::location);
       put(message, LocationField::id, locations_.id(id));
@@ -243,7 +252,7 @@ class Writer {
   }
 
   void write_functions() {
-    for (const FunctionId id : functions_.rows()) {
+    for (const FunctionId id : functions_.take_new()) {
       const Function& function = profile_.functions[id];
       pbf_builder<FunctionField> message(out_, ProfileField::function);
       put(message, FunctionField::id, functions_.id(id));
@@ -254,19 +263,63 @@ class Writer {
     }
   }
 
+  void write_comments() {
+    const std::vector<std::string> comments = to_comments(profile_.metadata);
+    for (const std::string& comment : comments) {
+      if (!comments_.contains(comment)) out_.add_uint64(ProfileField::comment, add_string(comment));
+    }
+    comments_ = {comments.begin(), comments.end()};
+  }
+
   const Profile& profile_;
-  const std::vector<std::string> comments_;
+  bool is_first_ = true;
+  absl::flat_hash_set<std::string> comments_;
   Numbering mappings_;
   Numbering locations_;
   Numbering functions_;
-  std::vector<std::string_view> strings_;
-  absl::flat_hash_map<std::string_view, uint32_t> string_ids_;
+  uint32_t strings_ = 0;
+  absl::flat_hash_map<std::string, uint32_t> string_ids_;
+  std::string new_strings_;
   std::string bytes_;
   pbf_builder<ProfileField> out_{bytes_};
 };
 
 }  // namespace
 
-std::string encode_pprof(const Profile& profile) { return gzip(Writer(profile).write()); }
+std::string encode_pprof(const Profile& profile) {
+  std::vector<uint32_t> samples(profile.samples.size());
+  std::iota(samples.begin(), samples.end(), 0);
+  return gzip(Writer(profile).write(std::move(samples), {}));
+}
+
+struct PprofStream::State {
+  explicit State(const Profile& growing) : profile(growing) {}
+
+  const Profile& profile;
+  size_t columns = profile.columns.size();
+  Writer writer{profile};
+  std::vector<int64_t> written;
+};
+
+PprofStream::PprofStream(const Profile& profile) : state_(std::make_unique<State>(profile)) {}
+PprofStream::~PprofStream() = default;
+
+bool PprofStream::can_go_on() const { return state_->profile.columns.size() == state_->columns; }
+
+std::string PprofStream::next() {
+  auto& [profile, columns, writer, written] = *state_;
+  std::vector<uint32_t> changed;
+  for (uint32_t index = 0; index < profile.samples.size(); ++index) {
+    const size_t first = index * columns;
+    if (first >= written.size() ||
+        !std::ranges::equal(profile.values_of(index), std::span(written).subspan(first, columns))) {
+      changed.push_back(index);
+    }
+  }
+  const std::string message = writer.write(changed, written);
+  written.resize(profile.values.size());
+  for (const uint32_t index : changed) std::ranges::copy(profile.values_of(index), &written[index * columns]);
+  return gzip(message);
+}
 
 }  // namespace wick

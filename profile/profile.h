@@ -78,7 +78,22 @@ struct Sample {
 struct RateChange {
   WallTime time;
   uint32_t frequency = 0;
+  std::chrono::nanoseconds threshold{};  // Waits this long are exact. 0 without off-CPU time.
   bool operator==(const RateChange&) const = default;
+};
+
+// docs/profile-format.md says what each means.
+enum class EpisodeKind : uint8_t { pause, mark, boost, gap, suspend, clock_step, off_cpu_gap, resampled };
+
+// A moment or a stretch of time that a reader has to know about.
+struct Episode {
+  EpisodeKind kind = EpisodeKind::mark;
+  WallTime start;
+  std::chrono::nanoseconds length{};
+  std::string text;
+
+  [[nodiscard]] WallTime end() const { return start + length; }
+  bool operator==(const Episode&) const = default;
 };
 
 // What Wick records beside the samples. All empty in another tool's profile.
@@ -88,6 +103,7 @@ struct Metadata {
   std::string cpu_model;
   std::vector<RateChange> rates;
   std::map<std::string, uint64_t> lost;  // By cause.
+  std::vector<Episode> episodes;
   bool operator==(const Metadata&) const = default;
 };
 

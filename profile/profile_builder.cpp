@@ -47,7 +47,10 @@ template <typename Row, typename Key = Row>
 class Index {
  public:
   explicit Index(std::vector<Row>& rows) : rows_(&rows), ids_(0, Hash{&rows}, Equal{&rows}) {
-    for (uint32_t id = 0; id < rows.size(); ++id) ids_.insert(id);
+    for (uint32_t id = 0; id < rows.size(); ++id) {
+      ids_.insert(id);
+      heap_bytes_ += heap_bytes(rows[id]);
+    }
   }
 
   uint32_t intern(const Key& key) {
@@ -83,6 +86,8 @@ class Index {
 }  // namespace
 
 struct ProfileBuilder::State {
+  explicit State(Profile start) : profile(std::move(start)) {}
+
   Profile profile;
   Index<std::string, std::string_view> strings{profile.strings};
   Index<Mapping> mappings{profile.mappings};
@@ -97,9 +102,9 @@ struct ProfileBuilder::State {
   std::vector<Label> labels;
 };
 
-ProfileBuilder::ProfileBuilder(std::vector<Column> columns) : state_(std::make_unique<State>()) {
-  state_->profile.columns = std::move(columns);
-}
+ProfileBuilder::ProfileBuilder(std::vector<Column> columns)
+    : ProfileBuilder(Profile{.columns = std::move(columns)}) {}
+ProfileBuilder::ProfileBuilder(Profile profile) : state_(std::make_unique<State>(std::move(profile))) {}
 ProfileBuilder::ProfileBuilder(ProfileBuilder&&) noexcept = default;
 ProfileBuilder& ProfileBuilder::operator=(ProfileBuilder&&) noexcept = default;
 ProfileBuilder::~ProfileBuilder() = default;

@@ -13,6 +13,8 @@ namespace wick {
 class ProfileBuilder {
  public:
   explicit ProfileBuilder(std::vector<Column> columns);
+  // Goes on with a profile that a builder made.
+  explicit ProfileBuilder(Profile profile);
   ProfileBuilder(ProfileBuilder&&) noexcept;
   ProfileBuilder& operator=(ProfileBuilder&&) noexcept;
   ~ProfileBuilder();

@@ -20,6 +20,7 @@ inline constexpr std::string_view kDefaultConfigFile = "/etc/wick/wickd.yaml";
 inline constexpr uint32_t kMaxFrequency = 10'000;
 inline constexpr std::chrono::nanoseconds kMinOffCpuThreshold = std::chrono::microseconds(1);
 inline constexpr std::chrono::nanoseconds kMaxOffCpuThreshold = std::chrono::seconds(1);
+inline constexpr uint64_t kMinMemoryBudget = uint64_t{64} << 20;
 
 // A process is profiled if any entry matches it. With no entries, the whole host is.
 struct Targets {
@@ -31,6 +32,7 @@ struct Targets {
 
 struct SamplingConfig {
   uint32_t frequency = 99;
+  bool adaptive = true;
   std::optional<std::vector<std::string>> counters;  // For find_counter(). No list at all means auto.
   // For find_sampling_event(). One that has a counter's column takes the place of that counter.
   std::vector<std::string> events;
@@ -42,6 +44,13 @@ struct OffCpuConfig {
   // Longer waits are kept exactly, and shorter ones in proportion.
   std::chrono::nanoseconds threshold = std::chrono::milliseconds(10);
   bool operator==(const OffCpuConfig&) const = default;
+};
+
+struct BudgetConfig {
+  double cpu = 0.01;  // Of the whole machine.
+  uint64_t memory = uint64_t{256} << 20;
+  std::optional<uint64_t> disk_per_day;  // None means auto.
+  bool operator==(const BudgetConfig&) const = default;
 };
 
 struct StorageConfig {
@@ -57,6 +66,7 @@ struct Config {
   Targets targets;
   SamplingConfig sampling;
   OffCpuConfig off_cpu;
+  BudgetConfig budget;
   StorageConfig storage;
   std::map<std::string, std::string> labels;
   bool operator==(const Config&) const = default;

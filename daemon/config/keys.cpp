@@ -95,6 +95,12 @@ Result<> read_events(const YamlNode& node, Config& config) {
   return {};
 }
 
+Result<> read_disk_per_day(const YamlNode& node, Config& config) {
+  config.budget.disk_per_day.reset();
+  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
+  return read_into(config.budget.disk_per_day, node, "budget.disk_per_day", config_value::size(1'000'000));
+}
+
 }  // namespace
 
 // A key is named by the path of its field in Config.
@@ -113,10 +119,14 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(targets.cgroups, absolute_path),
       WICK_KEY(targets.comms, comm_glob),
       WICK_KEY(sampling.frequency, integer(1, kMaxFrequency)),
+      WICK_KEY(sampling.adaptive, boolean),
       {"sampling.counters", read_counters},
       {"sampling.events", read_events},
       WICK_KEY(off_cpu.enabled, boolean),
       WICK_KEY(off_cpu.threshold, duration(kMinOffCpuThreshold, kMaxOffCpuThreshold)),
+      WICK_KEY(budget.cpu, percentage),
+      WICK_KEY(budget.memory, size(kMinMemoryBudget)),
+      {"budget.disk_per_day", read_disk_per_day},
       WICK_KEY(storage.directory, absolute_path),
       WICK_KEY(storage.rotate, whole_seconds(1s, 24h)),
       WICK_KEY(storage.max_size, size(1024)),

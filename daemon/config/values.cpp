@@ -78,6 +78,16 @@ Result<bool> boolean(const std::string& text) {
   return fail(quote(text) + " is neither true nor false");
 }
 
+Result<double> percentage(const std::string& text) {
+  double percent = 0;
+  if (!text.ends_with('%') || !absl::SimpleAtod(text.substr(0, text.size() - 1), &percent)) {
+    return fail(quote(text) + " is not a percentage",
+                "write a number and a percent sign, such as 1% or 0.5%");
+  }
+  if (!(percent >= 0.001 && percent <= 100)) return out_of_range(text, "0.001%", "100%");
+  return percent / 100;
+}
+
 Result<std::string> absolute_path(const std::string& text) {
   WICK_CHECK(one_line(text));
   if (!text.starts_with('/')) {

@@ -22,6 +22,9 @@ Reader<std::chrono::seconds> whole_seconds(std::chrono::seconds min, std::chrono
 
 Result<bool> boolean(const std::string& text);
 
+// "1%" is 0.01.
+Result<double> percentage(const std::string& text);
+
 // Without doubled or trailing slashes, so that two spellings of a path compare equal.
 Result<std::string> absolute_path(const std::string& text);
 Result<std::string> socket_path(const std::string& text);

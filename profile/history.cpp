@@ -1,0 +1,81 @@
+#include "profile/history.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace wick {
+namespace {
+
+// By EpisodeKind.
+constexpr auto kind_names = std::to_array<std::string_view>(
+    {"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap", "resampled"});
+
+bool is_frequent(const Episode& episode) {
+  return episode.kind == EpisodeKind::off_cpu_gap || episode.kind == EpisodeKind::resampled;
+}
+
+}  // namespace
+
+std::string_view name_of(EpisodeKind kind) { return kind_names[static_cast<size_t>(kind)]; }
+
+std::optional<EpisodeKind> episode_kind(std::string_view name) {
+  const auto* const found = std::ranges::find(kind_names, name);
+  if (found == kind_names.end()) return std::nullopt;
+  return static_cast<EpisodeKind>(found - kind_names.begin());
+}
+
+void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack) {
+  std::ranges::sort(episodes, {}, [](const Episode& e) { return std::tie(e.kind, e.text, e.start); });
+  std::vector<Episode> joined;
+  for (Episode& episode : episodes) {
+    Episode* const last = joined.empty() ? nullptr : &joined.back();
+    if (last && last->kind == episode.kind && last->text == episode.text &&
+        episode.start - last->end() <= slack) {
+      last->length = std::max(last->end(), episode.end()) - last->start;
+    } else {
+      joined.push_back(std::move(episode));
+    }
+  }
+  std::ranges::stable_sort(joined, {}, &Episode::start);
+  episodes = std::move(joined);
+}
+
+void cut_history(Metadata& metadata, WallTime start, WallTime end) {
+  std::vector<RateChange>& rates = metadata.rates;
+  std::erase_if(rates, [&](const RateChange& rate) { return rate.time > end; });
+  const auto later = std::ranges::find_if(rates, [&](const RateChange& rate) { return rate.time > start; });
+  if (later != rates.begin()) rates.erase(rates.begin(), later - 1);
+
+  std::erase_if(metadata.episodes, [&](const Episode& episode) {
+    if (episode.length.count() == 0) return episode.start < start || episode.start > end;
+    return episode.end() <= start || episode.start >= end;
+  });
+  for (Episode& episode : metadata.episodes) {
+    const WallTime last = std::min(episode.end(), end);
+    episode.start = std::max(episode.start, start);
+    episode.length = last - episode.start;
+  }
+}
+
+void thin_history(Metadata& metadata, std::chrono::seconds resolution) {
+  const auto stretch = [resolution](const RateChange& rate) {
+    return rate.time.time_since_epoch() / resolution;
+  };
+  std::vector<RateChange> rates;
+  for (const RateChange& rate : metadata.rates) {
+    // The last of a stretch stays, since it holds for the stretches that follow.
+    if (rates.size() > 1 && stretch(rates.back()) == stretch(rate)) rates.pop_back();
+    rates.push_back(rate);
+  }
+  metadata.rates = std::move(rates);
+
+  std::vector<Episode> frequent;
+  std::ranges::copy_if(metadata.episodes, std::back_inserter(frequent), is_frequent);
+  std::erase_if(metadata.episodes, is_frequent);
+  join_episodes(frequent, resolution);
+  metadata.episodes.insert(metadata.episodes.end(), frequent.begin(), frequent.end());
+  join_episodes(metadata.episodes);
+}
+
+}  // namespace wick

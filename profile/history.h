@@ -1,0 +1,27 @@
+// The rate changes and episodes of a profile, when profiles are joined, cut or made coarser.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace wick {
+
+// As in files and JSON, such as "off_cpu_gap".
+std::string_view name_of(EpisodeKind kind);
+std::optional<EpisodeKind> episode_kind(std::string_view name);
+
+// Sorts them by time, and makes one of those that say the same and lie at most `slack` apart.
+void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack = {});
+
+// Keeps the rates that were in force and the parts of episodes that lie between these times.
+void cut_history(Metadata& metadata, WallTime start, WallTime end);
+
+// Keeps one rate for each stretch of `resolution`, and joins off-CPU gaps and resampled stretches that are
+// closer than that. Pauses and marks stay exact.
+void thin_history(Metadata& metadata, std::chrono::seconds resolution);
+
+}  // namespace wick
