@@ -3,9 +3,17 @@
 #include <algorithm>
 
 #include "analysis/names.h"
+#include "profile/history.h"
 #include "profile/saturate.h"
 
 namespace wick {
+
+std::vector<Episode> Summary::episodes() const {
+  std::vector<Episode> all = gaps_between(spans);
+  all.insert(all.end(), recorded_episodes.begin(), recorded_episodes.end());
+  join_episodes(all);
+  return all;
+}
 
 void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   ++profiles;
@@ -13,7 +21,10 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
     start = start == WallTime() ? profile.start : std::min(start, profile.start);
     end = std::max(end, profile.start + profile.duration);
   }
-  for (const auto& [cause, count] : profile.metadata.lost) {
+  const Metadata& metadata = profile.metadata;
+  recorded_episodes.insert(recorded_episodes.end(), metadata.episodes.begin(), metadata.episodes.end());
+  if (!metadata.rates.empty()) spans.push_back({.start = profile.start, .length = profile.duration});
+  for (const auto& [cause, count] : metadata.lost) {
     if (count != 0) lost[cause] += count;
   }
 

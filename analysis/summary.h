@@ -18,6 +18,11 @@ struct Summary {
   int64_t whole = 0;                     // The part of `total` on samples without the `unwind` label.
   int64_t samples = 0;                   // The `samples` column.
   std::map<std::string, uint64_t> lost;  // By cause, in the whole of each profile: filters do not apply.
+  std::vector<Episode> recorded_episodes;
+  std::vector<Episode> spans;  // Of Wick's own profiles.
+
+  // With those that cross from one profile into the next joined, and the gaps between the profiles added.
+  [[nodiscard]] std::vector<Episode> episodes() const;
 
   // `weights` has the metric's value for each sample.
   void add(const Profile& profile, std::span<const int64_t> weights);

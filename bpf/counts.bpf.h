@@ -11,8 +11,6 @@ struct count_map {
 struct count_map even_counts SEC(".maps");
 struct count_map odd_counts SEC(".maps");
 
-#define SECOND 1000000000ULL
-
 static __always_inline __u32 unix_second(__u64 monotonic) {
   return (monotonic + control.wall_clock_offset) / SECOND;
 }

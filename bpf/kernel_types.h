@@ -158,6 +158,8 @@ struct task_struct {
   int tgid;
   unsigned int in_execve : 1;
   char comm[16];
+  unsigned long nvcsw;
+  unsigned long nivcsw;
   struct mm_struct* mm;
   struct task_struct* group_leader;
   struct task_struct* real_parent;

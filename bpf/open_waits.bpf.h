@@ -53,6 +53,7 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
     return;
   if (listed) *listed = control.pass_serial;
   thread->described = wait;
+  thread->switches_when_described = switches_of(task);
 }
 
 // `from` was read before the thread's other fields. If it still holds, no hook has ended this part meanwhile.
@@ -81,8 +82,9 @@ static __always_inline void visit_thread(struct seq_file* output, struct thread*
   const __u64 runnable = *(volatile __u64*)&thread->runnable;
   const bool is_crediting = control.pass == WICK_PASS_CREDIT;
   if (!wait || (thread->described == wait) != is_crediting) return;
+  if (thread->generation != control.wait_generation) return;
   const __u64 now = bpf_ktime_get_ns();
-  if (now < (runnable ? runnable : wait) + control.threshold) return;
+  if (!control.is_last_pass && now < (runnable ? runnable : wait) + control.threshold) return;
 
   const enum verdict verdict = judge(task);
   struct wick_cpu* cpu = this_cpu();

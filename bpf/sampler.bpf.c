@@ -1,5 +1,6 @@
 // Wick's BPF programs. Each header holds one concern; this file holds the places where the kernel calls in.
 #include "bpf/counters.bpf.h"
+#include "bpf/hook_cost.bpf.h"
 #include "bpf/open_waits.bpf.h"
 #include "bpf/ticks.bpf.h"
 
@@ -15,15 +16,20 @@ static __always_inline void take_interrupted_stacks(struct scratch* s, struct sa
 SEC("perf_event")
 int on_timer(struct saved_registers* interrupted) {
   const __u64 now = bpf_ktime_get_ns();
-  const __u64 period = control.period;
   struct wick_cpu* cpu = this_cpu();
-  if (!cpu) return 0;
+  if (!cpu || !cpu->timer.restarted) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  const struct tick tick = judge_tick(cpu, task, now, period);
+  const struct tick tick = judge_tick(cpu, task, now);
+  const __u64 period = cpu->timer.period;
+  const __u64 weight = period + cpu->timer.unweighed;
+  if (tick.is_sample) cpu->timer.unweighed = 0;
+  if (task->pid == 0) return 0;
+  cpu->busy_ticks++;
   const enum verdict verdict = judge(task);
   struct thread* thread = thread_of(task);
   if (verdict == NOT_TARGET) {
     if (thread) forget_cpu_time(thread, now);
+    cpu->nanoseconds[WICK_IN_TIMER] += bpf_ktime_get_ns() - now;
     return 0;
   }
   if (tick.skipped) count_loss(WICK_LOST_TIMER_SKIPPED, tick.skipped);
@@ -35,7 +41,7 @@ int on_timer(struct saved_registers* interrupted) {
   const __u64 stolen = take_stolen_time(thread, now, tick.stolen * period, (__s64)period);
   if (tick.is_sample) {
     s->count.samples = 1;
-    s->count.amount = weigh_sample(thread, (__s64)period);
+    s->count.amount = weigh_sample(thread, (__s64)weight);
     if (thread && control.counters) {
       settle_counters(thread);
       take_counters(s, thread, false);
@@ -55,16 +61,19 @@ int on_timer(struct saved_registers* interrupted) {
 // Its cookie is period << 8 | the event's number.
 SEC("perf_event")
 int on_event(struct saved_registers* interrupted) {
+  const __u32 stride = control.event_stride;
+  if (stride == 0 || bpf_get_prandom_u32() % stride != 0) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   const enum verdict verdict = judge(task);
   struct wick_cpu* cpu = this_cpu();
+  if (verdict == NOT_TARGET || !cpu) return 0;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = verdict != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_EVENT, now) : NULL;
+  struct scratch* s = begin_visit(cpu, WICK_IN_EVENT, now);
   if (!s) return 0;
   const __u64 cookie = bpf_get_attach_cookie(interrupted);
   begin_count(s, task, verdict, now);
   s->key.kind = WICK_KIND_EVENT + (cookie & 0xff);
-  s->count.amount = cookie >> 8;
+  s->count.amount = (cookie >> 8) * stride;
   take_interrupted_stacks(s, interrupted, task);
   add_count(s);
   end_visit(cpu, WICK_IN_EVENT, now);
@@ -73,6 +82,7 @@ int on_event(struct saved_registers* interrupted) {
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
+  const struct hook_timing timing = begin_hook();
   const bool is_preemption = (bool)arguments[0];
   struct task_struct* previous = (struct task_struct*)arguments[1];
   struct task_struct* next = (struct task_struct*)arguments[2];
@@ -85,50 +95,55 @@ int on_switch(__u64* arguments) {
 
   const __u64 threshold = control.threshold;
   struct resume* resume = this_resume();
-  if (!threshold || !resume) return 0;
+  if (!threshold || !resume) return end_hook(timing);
   if (resume->is_due) count_loss(WICK_LOST_RESUMES, 1);
   resume->is_due = false;
-  __u64 now = 0;
+  // Set only if the leaving task is followed. The tests below ask it and not `leaving`, because clang would
+  // join two tests of pointers into an OR, which the verifier refuses.
+  __u64 left_at = 0;
   if (leaving) {
     // A task can be preempted after it has set a state for going to sleep. A signal can also cancel the
     // sleep.
     const bool is_runnable = is_preemption || state == TASK_RUNNING || previous->__state == TASK_RUNNING;
-    now = bpf_ktime_get_ns();
-    switch_out(leaving, previous, next, is_runnable, now);
+    left_at = bpf_ktime_get_ns();
+    switch_out(leaving, previous, next, is_runnable, left_at);
   }
   struct thread* arriving = thread_of(next);
   if (!arriving) {
-    if (now) begin_ignoring_steal(next);
-    return 0;
+    if (left_at) begin_ignoring_steal(next);
+    return end_hook(timing);
   }
   __u64 wake_delay = 0;
   if (arriving->left && arriving->generation == control.wait_generation) {
-    switch_in(arriving, next, previous, resume, now ? now : bpf_ktime_get_ns(), threshold);
+    switch_in(arriving, next, previous, resume, left_at ? left_at : bpf_ktime_get_ns(), threshold);
     if (previous->pid == 0) wake_delay = resume->runqueue.length;
   }
-  if (!now) end_ignoring_steal(next, wake_delay);
-  return 0;
+  if (!left_at) end_ignoring_steal(next, wake_delay);
+  return end_hook(timing);
 }
 
 // Unlike sched_wakeup, this one always runs in the waker.
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* arguments) {
+  const struct hook_timing timing = begin_hook();
   wake(arguments, (struct task_struct*)arguments[0]);
-  return 0;
+  return end_hook(timing);
 }
 
 // From Linux 6.16.
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void* context) {
+  const struct hook_timing timing = begin_hook();
   resume_thread(context);
-  return 0;
+  return end_hook(timing);
 }
 
 // Before that, the return of finish_task_switch. At its entry the run queue is still locked.
 SEC("kretprobe")
 int on_resume_by_probe(void* context) {
+  const struct hook_timing timing = begin_hook();
   resume_thread(context);
-  return 0;
+  return end_hook(timing);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -245,13 +245,26 @@ enum wick_loss {
   WICK_LOSSES,
 };
 
+struct wick_timer {
+  // The daemon writes these two each time that it has set the timer, the second one last.
+  __u64 new_period;
+  __u64 restarted;
+
+  __u64 restart_seen;
+  __u64 period;  // 0 before the first tick.
+  __u64 next_tick;
+  __u64 unweighed;  // Of a period that a restart cut short.
+};
+
 struct wick_cpu {
   __u64 visits[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
   __u64 nanoseconds[WICK_CONTEXTS];
   __u64 lost[WICK_LOSSES];
   __u64 paid_until;  // When this CPU will have earned the time that programs have spent on it.
-  __u64 period;
-  __u64 next_tick;
+  __u64 untimed_hooks;
+  __u64 hook_nanoseconds;
+  __u64 busy_ticks;
+  struct wick_timer timer;
   __u64 missing_ticks;  // Not yet known to be stolen or lost.
   __u64 missing_since;
   __u64 stolen_accounted;
@@ -267,7 +280,6 @@ struct wick_control {
   // forget them. One word, so that a program sees both change together.
   __u32 turn;
   __u32 targets;            // Of wick_target_kind; 0 is the whole host.
-  __u64 period;             // Of the timer, in nanoseconds.
   __s64 wall_clock_offset;  // CLOCK_REALTIME - CLOCK_MONOTONIC.
   __u64 threshold;          // Waits this long are kept exactly. 0 while off-CPU time is off.
   __u32 counters;           // How many.
@@ -276,5 +288,7 @@ struct wick_control {
   __u32 counter_generation;
   __u32 pass;  // Of wick_pass.
   __u32 pass_serial;
-  __u32 adopt_all;  // Whether any thread can become a target later, without a fork.
+  __u32 is_last_pass;  // The hooks stop after it.
+  __u32 event_stride;  // One in so many of the events' samples is taken, and weighs for all.
+  __u32 adopt_all;     // Whether any thread can become a target later, without a fork.
 };

@@ -10,6 +10,7 @@
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
 
+#define SECOND 1000000000ULL
 #define RECENT_MAPPINGS 8
 
 // Whatever the rate and the depth of the stacks, programs take at most a quarter of a CPU, after a burst of

@@ -35,6 +35,7 @@ struct thread {
   __u64 waker_stack;
   struct wick_name waker;
   __u64 described;  // The wait that the daemon knows, by its `left`.
+  __u64 switches_when_described;
 
   __u32 pid;  // In a pid namespace, a task has lost its numbers by its last switch.
   __u32 tid;
@@ -128,6 +129,16 @@ static __always_inline __u64 weigh_sample(struct thread* thread, __s64 period) {
   return weight;
 }
 
+static __always_inline __u64 switches_of(struct task_struct* task) { return task->nvcsw + task->nivcsw; }
+
+// Whether a thread has slept all through a gap in the hooks, so that the daemon need not read its stack
+// again. The wait must be past any threshold, since only such a one is counted from `credited` and not from
+// `left`.
+static __always_inline bool is_same_sleep(const struct thread* thread, struct task_struct* task, __u64 now) {
+  return thread->left && thread->left + SECOND < now && !thread->runnable &&
+         thread->described == thread->left && thread->switches_when_described == switches_of(task);
+}
+
 // Starts to account for a thread's time from now.
 static __always_inline void adopt_thread(struct task_struct* task, bool is_running, bool is_runnable) {
   if (task->pid == 0 || (!control.adopt_all && judge(task) == NOT_TARGET)) return;
@@ -145,7 +156,7 @@ static __always_inline void adopt_thread(struct task_struct* task, bool is_runni
   thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
   thread->was_preempted = false;
   thread->credited = now;
+  if (is_running || is_runnable || !is_same_sleep(thread, task, now)) thread->left = is_running ? 0 : now;
   thread->runnable = is_runnable ? now : 0;
-  thread->left = is_running ? 0 : now;
   thread->generation = control.wait_generation;
 }

@@ -38,23 +38,44 @@ static __always_inline void end_ignoring_steal(struct task_struct* task, __u64 w
   cpu->stolen_when_ignored = 0;
 }
 
-static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now,
-                                              __u64 period) {
-  const __u64 stolen = stolen_time(task);
+// Moves the timer on to this tick, and returns how many before it never came.
+static __always_inline __u64 advance_timer(struct wick_timer* timer, __u64 now) {
+  __u64 missing = 0;
+  const __u64 restarted = *(volatile __u64*)&timer->restarted;
+  if (timer->restart_seen != restarted) {
+    const __u64 last_tick = timer->next_tick - timer->period;
+    if (timer->period && restarted > last_tick) {
+      // Two restarts can follow one another with no tick in between.
+      const __u64 periods = (restarted - last_tick) / timer->period;
+      missing = periods > 1 ? periods - 1 : 0;
+      timer->unweighed += restarted - last_tick - missing * timer->period;
+    }
+    timer->restart_seen = restarted;
+    timer->period = *(volatile __u64*)&timer->new_period;
+    timer->next_tick = restarted + timer->period;
+  }
   // The timer keeps its phase however late a tick is. The promptest tick so far shows that phase best.
-  if (cpu->period != period || now < cpu->next_tick) cpu->next_tick = now;
-  const __u64 missing = (now - cpu->next_tick) / period;
-  cpu->next_tick += (missing + 1) * period;
+  if (now < timer->next_tick) timer->next_tick = now;
+  const __u64 late = (now - timer->next_tick) / timer->period;
+  timer->next_tick += (late + 1) * timer->period;
+  return missing + late;
+}
+
+static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now) {
+  const __u64 stolen = stolen_time(task);
+  const bool is_first = cpu->timer.period == 0;
+  const __u64 missing = advance_timer(&cpu->timer, now);
+  const __u64 period = cpu->timer.period;
   // Without the switch hook, only the ticks show when a CPU was idle.
   const bool is_idle = task->pid == 0;
-  if (cpu->period != period || (!control.threshold && (is_idle || cpu->was_idle))) {
+  if (!control.threshold) cpu->stolen_when_ignored = 0;
+  if (is_first || (!control.threshold && (is_idle || cpu->was_idle))) {
     cpu->missing_ticks = 0;
     cpu->stolen_accounted = stolen;
     cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen : 0;
   }
   cpu->was_idle = is_idle;
-  cpu->period = period;
-  if (is_idle || (control.threshold && cpu->stolen_when_ignored)) return (struct tick){.is_sample = true};
+  if (is_idle || cpu->stolen_when_ignored) return (struct tick){.is_sample = true};
   if (cpu->missing_ticks == 0) cpu->missing_since = now;
   cpu->missing_ticks += missing;
 

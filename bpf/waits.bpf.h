@@ -134,6 +134,7 @@ static __always_inline void wake(void* context, struct task_struct* task) {
   struct thread* thread = thread_of(task);
   const __u64 threshold = control.threshold;
   if (!thread || !thread->left || thread->runnable || !threshold) return;
+  if (thread->generation != control.wait_generation) return;
   const __u64 now = bpf_ktime_get_ns();
   thread->runnable = now;
   thread->blocked = end_part(thread, &thread->blocked_picker, thread->left, now, threshold);

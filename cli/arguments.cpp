@@ -1,10 +1,13 @@
 #include "cli/arguments.h"
 
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "cli/controls.h"
 #include "cli/events.h"
 #include "cli/export.h"
 #include "cli/list.h"
@@ -52,6 +55,7 @@ class Parser {
     add_control("list", "List the profiles that the daemon has stored", run_list);
     add_control("rotate", "Store the open window now", run_rotate);
     add_control("reload", "Make the daemon read its config again", run_reload);
+    add_steering();
   }
 
   Result<Action> parse(int argc, char** argv) {
@@ -114,6 +118,40 @@ class Parser {
     add_json(add_command(name, description, [this, command] { return action_of(command, control_); }));
   }
 
+  CLI::App& add_steering(const std::string& name, const std::string& description,
+                         Result<> (*run)(const SteerOptions&)) {
+    CLI::App& command = add_command(name, description, [this, run]() -> Result<Action> {
+      steer_.control = control_;
+      steer_.text = absl::StrJoin(words_, " ");
+      if (!duration_.empty()) steer_.duration = WICK_TRY(parse_duration(duration_));
+      if (stop_) steer_.duration.emplace(0);
+      return action_of(run, steer_);
+    });
+    add_json(command);
+    return command;
+  }
+
+  void add_steering() {
+    add_steering("pause", "Stop sampling, and record that", run_pause)
+        .add_option("-d,--duration", duration_, "Resume by itself after this long")
+        ->type_name("DURATION");
+    add_steering("resume", "Sample again after a pause", run_resume);
+    add_steering("mark", "Put a note into the profile, such as a deployment", run_mark)
+        .add_option("TEXT", words_, "The note")
+        ->type_name("")
+        ->required();
+    CLI::App& boost =
+        add_steering("boost", "Sample at a higher rate for a while, whatever the budgets", run_boost);
+    CLI::Option* const frequency =
+        boost.add_option("-F,--frequency", steer_.frequency, "Samples a second on each CPU; 999 unless told")
+            ->check(CLI::Range(1U, kMaxFrequency).description(""))
+            ->type_name("HZ");
+    CLI::Option* const duration =
+        boost.add_option("-d,--duration", duration_, "For how long; a minute unless told, an hour at most")
+            ->type_name("DURATION");
+    boost.add_flag("--stop", stop_, "End the boost now")->excludes(frequency, duration);
+  }
+
   // The options of every command that analyses profiles.
   void add_input(CLI::App& command) {
     const auto add = [&command](const char* name, auto& variable, const char* type, const char* description) {
@@ -155,10 +193,15 @@ class Parser {
           }
           if (!duration_.empty()) record_.duration = WICK_TRY(parse_duration(duration_));
           WICK_CHECK(parse_measures(measures_, record_.config));
+          const CLI::App& given = *app_.get_subcommand("record");
+          record_.has_fixed_rate = given.count("--frequency") > 0;
+          record_.has_fixed_threshold = given.count("--threshold") > 0;
           return Action([options = record_] { return run_record(options); });
         });
     command.footer("With no command, -p or -a, it records a new shell until you leave it.");
-    command.add_option("-F,--frequency", record_.config.sampling.frequency, "Samples a second on each CPU")
+    command
+        .add_option("-F,--frequency", record_.config.sampling.frequency,
+                    "Samples a second on each CPU; without it, the rate falls on long runs")
         ->check(CLI::Range(1U, kMaxFrequency).description(""))
         ->type_name("HZ")
         ->capture_default_str();
@@ -248,6 +291,9 @@ class Parser {
   ControlOptions control_{.socket = std::string(kDefaultSocket)};
   RecordOptions record_;
   std::string duration_;
+  SteerOptions steer_;
+  std::vector<std::string> words_;
+  bool stop_ = false;
   MeasureArguments measures_;
   bool all_events_ = false;
   QueryArguments query_;

@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "cli/held_command.h"
 #include "cli/output.h"
+#include "daemon/budget/long_run.h"
 #include "daemon/kernel/host.h"
 #include "daemon/recorder/log.h"
 #include "daemon/recorder/recorder.h"
@@ -66,6 +67,23 @@ class ExitWatch {
   EventLoop& loop_;
   std::map<int, Fd> processes_;
 };
+
+// Returns the timers.
+std::vector<EventLoop::TimerId> slow_down_later(EventLoop& loop, Recorder& recorder, Config config,
+                                                bool has_fixed_threshold) {
+  const Pace full{config.sampling.frequency, config.off_cpu.threshold};
+  std::vector<EventLoop::TimerId> timers;
+  for (std::chrono::seconds elapsed = kFullPaceFor; config.sampling.frequency > kFloorPace.frequency;
+       elapsed *= 2) {
+    const Pace pace = long_run_pace(full, elapsed);
+    config.sampling.frequency = pace.frequency;
+    if (!has_fixed_threshold) config.off_cpu.threshold = pace.threshold;
+    timers.push_back(loop.after(elapsed, [&recorder, config] {
+      if (const Result<> slowed = recorder.reconfigure(config); !slowed) print_error(slowed.error());
+    }));
+  }
+  return timers;
+}
 
 std::string summary(const std::string& path, size_t bytes, const Statistics& statistics) {
   uint64_t broken = 0;
@@ -137,7 +155,11 @@ Result<int> run_record(const RecordOptions& options) {
                                   : "recording; Ctrl-C ends it"});
   }
   if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
+  std::vector<EventLoop::TimerId> slowdowns;
+  if (!options.has_fixed_rate)
+    slowdowns = slow_down_later(*loop, *recorder, config, options.has_fixed_threshold);
   loop->run();
+  for (const EventLoop::TimerId& timer : slowdowns) loop->cancel(timer);
 
   const Result<> saved = save(*loop, *recorder, options.output);
   recorder.reset();

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/controls.h"
 #include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
@@ -44,6 +45,11 @@ std::string describe_cost(const Json& status) {
                      share("bpf"), size("bpf"));
 }
 
+std::string describe_budget(const Json& budget) {
+  return fmt::format("{:.3g}% of a core, {} of memory, {} a day", 100 * budget.at("cores").get<double>(),
+                     format_size(budget.at("memory_bytes")), format_size(budget.at("disk_bytes_per_day")));
+}
+
 }  // namespace
 
 Result<> run_status(const ControlOptions& options) {
@@ -60,11 +66,13 @@ Result<> run_status(const ControlOptions& options) {
                   format_duration(std::chrono::seconds(status.at("uptime_seconds").get<int64_t>()))));
   row("targets", describe_targets(status.at("targets")));
   row("directory", status.at("directory"));
-  row("frequency", status.at("frequency").dump() + " Hz");
+  const std::string mode = describe_mode(status);
+  row("frequency", mode.empty() ? status.at("frequency").dump() + " Hz" : mode);
   row("samples", status.at("samples").dump());
   row("broken stacks", describe_counts(status.at("broken_stacks")));
   row("lost", describe_counts(status.at("lost")));
   row("cost", describe_cost(status));
+  if (status.contains("budget")) row("budget", describe_budget(status.at("budget")));
   for (const auto& [name, state] : status.at("features").items()) row(name, state);
   return print(text);
 }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/episodes_text.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/top_text.h"
@@ -33,6 +34,7 @@ nlohmann::json as_json(const TopTable& table, const ParkedTime& parked, const st
                         {"whole", summary.whole},
                         {"samples", summary.samples},
                         {"lost", summary.lost},
+                        {"episodes", episodes_json(summary.episodes())},
                         {"profiles", summary.profiles},
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()},

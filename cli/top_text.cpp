@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/episodes_text.h"
 #include "cli/times.h"
 
 namespace wick {
@@ -60,7 +61,7 @@ std::string header(const TopTable& table, const ParkedTime& parked) {
   }
   text += summary.lost.empty() ? ", nothing lost" : "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
-  text += "\n";
+  text += "\n" + episodes_text(summary.episodes());
   if (includes_blocked(table.metric)) text += parked_line(summary.total, parked);
   return text;
 }

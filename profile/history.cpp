@@ -41,6 +41,14 @@ void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slac
   episodes = std::move(joined);
 }
 
+std::vector<Episode> gaps_between(std::vector<Episode> spans) {
+  join_episodes(spans, std::chrono::milliseconds(100));
+  std::vector<Episode> gaps;
+  for (size_t i = 1; i < spans.size(); ++i)
+    gaps.push_back({EpisodeKind::gap, spans[i - 1].end(), spans[i].start - spans[i - 1].end()});
+  return gaps;
+}
+
 void cut_history(Metadata& metadata, WallTime start, WallTime end) {
   std::vector<RateChange>& rates = metadata.rates;
   std::erase_if(rates, [&](const RateChange& rate) { return rate.time > end; });

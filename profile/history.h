@@ -17,6 +17,9 @@ std::optional<EpisodeKind> episode_kind(std::string_view name);
 // Sorts them by time, and makes one of those that say the same and lie at most `slack` apart.
 void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack = {});
 
+// The stretches between the spans, if they are longer than it takes to go from one window to the next.
+std::vector<Episode> gaps_between(std::vector<Episode> spans);
+
 // Keeps the rates that were in force and the parts of episodes that lie between these times.
 void cut_history(Metadata& metadata, WallTime start, WallTime end);
 

@@ -11,15 +11,6 @@
 namespace wick {
 namespace {
 
-// The stretches between the spans, if they are longer than it takes to go from one window to the next.
-std::vector<Episode> gaps_between(std::vector<Episode> spans) {
-  join_episodes(spans, std::chrono::milliseconds(100));
-  std::vector<Episode> gaps;
-  for (size_t i = 1; i < spans.size(); ++i)
-    gaps.push_back({EpisodeKind::gap, spans[i - 1].end(), spans[i].start - spans[i - 1].end()});
-  return gaps;
-}
-
 std::string join(std::set<std::string> names) {
   names.erase("");
   return absl::StrJoin(names, ", ");

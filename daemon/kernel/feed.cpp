@@ -5,7 +5,6 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <cstring>
 
 #include "bpf/skeleton.h"
@@ -27,7 +26,6 @@ Result<std::unique_ptr<Feed>> Feed::open(const Programs& programs, Reader reader
   };
   feed->ring_ = ring_buffer__new(feed->fd(), read, feed.get(), nullptr);
   if (feed->ring_ == nullptr) return fail_errno("cannot map the BPF ring buffer");
-  feed->set_wall_clock();
   return feed;
 }
 
@@ -39,14 +37,7 @@ void Feed::read_ring() { ring_buffer__consume(ring_); }
 
 uint32_t Feed::epoch() const { return programs_.control().turn >> 1; }
 
-void Feed::set_wall_clock() const {
-  const std::chrono::nanoseconds offset = std::chrono::system_clock::now().time_since_epoch() -
-                                          std::chrono::steady_clock::now().time_since_epoch();
-  std::atomic_ref(programs_.control().wall_clock_offset).store(offset.count());
-}
-
 std::vector<wick_count_record> Feed::drain(bool begin_new_epoch) {
-  set_wall_clock();
   const std::atomic_ref turn(programs_.control().turn);
   const __u32 ended = turn.load();
   turn.store((ended ^ 1) + (begin_new_epoch ? 2 : 0));

@@ -38,7 +38,6 @@ class Feed {
 
  private:
   Feed(const Programs& programs, Reader reader) : programs_(programs), reader_(std::move(reader)) {}
-  void set_wall_clock() const;
   void empty_map(int map);
 
   const Programs& programs_;

@@ -3,6 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <bpf/bpf.h>
 #include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 
@@ -88,9 +90,17 @@ Result<> PerfEvents::start() {
       if (!links_.back()) return fail_errno("cannot take samples on " + opened.event.name);
     }
   }
-  ++programs_->control().counter_generation;
-  programs_->control().counters = counters_.size();
   return {};
+}
+
+void PerfEvents::set_enabled(bool enabled) const {
+  for (const std::vector<Opened>* list : {&counters_, &events_}) {
+    for (const Opened& opened : *list) {
+      for (const Fd& event : opened.on_cpu) {
+        if (event) ::ioctl(event.get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+      }
+    }
+  }
 }
 
 void PerfEvents::stop() {

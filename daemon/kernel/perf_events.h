@@ -19,8 +19,11 @@ class PerfEvents {
   static Result<PerfEvents> open(const Programs& programs, const SamplingConfig& config);
 
   // At most one PerfEvents at a time is started, and its counts are drained before the next one starts.
+  // Counters are read only while the scheduler's hooks run.
   Result<> start();
   void stop();
+
+  void set_enabled(bool enabled) const;
 
   // In the order that the kernel side numbers them.
   [[nodiscard]] std::vector<std::string> counter_columns() const { return columns_of(counters_); }

@@ -20,11 +20,16 @@ Result<Link> SchedulerHooks::attach_resume() const {
               "boot Linux 6.16 or later, or a kernel with CONFIG_KPROBE_EVENTS=y");
 }
 
-Result<> SchedulerHooks::set(const OffCpuConfig& off_cpu, bool has_counters) {
+void SchedulerHooks::want(bool waits, uint32_t counters) {
+  wants_waits_ = waits;
+  counters_ = counters;
+  unavailable_.reset();
+}
+
+Result<> SchedulerHooks::start() {
   const sampler_bpf& skeleton = programs_.skeleton();
   wick_control& control = programs_.control();
-  state_ = "off";
-  if (!off_cpu.enabled) {
+  if (!records_waits()) {
     control.threshold = 0;
     resume_.reset();
     waking_.reset();
@@ -35,21 +40,41 @@ Result<> SchedulerHooks::set(const OffCpuConfig& off_cpu, bool has_counters) {
       ++control.wait_generation;
     } else {
       spdlog::warn("no off-CPU time: {}", resume.error().text());
-      state_ = fmt::format("unavailable: {}; {}", resume.error().message, resume.error().fix);
+      unavailable_ = resume.error();
     }
   }
 
-  if (!resume_ && !has_counters) {
-    switch_.reset();
+  if (!resume_ && counters_ == 0) {
+    stop();
     return {};
   }
   if (!switch_) switch_ = WICK_TRY(attach(skeleton.progs.on_switch));
-  if (resume_) {
-    control.threshold = off_cpu.threshold.count();
-    state_ = fmt::format("on; waits of {} or more are exact", format_duration(off_cpu.threshold));
-  }
+  if (control.counters == 0) ++control.counter_generation;
+  control.counters = counters_;
+  set_threshold(threshold_);
   WICK_CHECK(iterate(skeleton.progs.adopt_threads));
   return {};
+}
+
+void SchedulerHooks::stop() {
+  wick_control& control = programs_.control();
+  control.threshold = 0;
+  control.counters = 0;
+  control.is_last_pass = 0;
+  switch_.reset();
+  waking_.reset();
+  resume_.reset();
+}
+
+void SchedulerHooks::set_threshold(std::chrono::nanoseconds threshold) {
+  threshold_ = threshold;
+  if (resume_ && switch_) programs_.control().threshold = threshold.count();
+}
+
+std::string SchedulerHooks::state() const {
+  if (!wants_waits_) return "off";
+  if (unavailable_) return fmt::format("unavailable: {}; {}", unavailable_->message, unavailable_->fix);
+  return fmt::format("on; waits of {} or more are exact", format_duration(threshold_));
 }
 
 }  // namespace wick

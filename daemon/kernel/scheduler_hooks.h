@@ -1,11 +1,11 @@
 // Switches the scheduler's hooks on and off. Off-CPU time needs all of them, and counters the switch alone.
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
-#include "daemon/config/config.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -14,21 +14,35 @@ class SchedulerHooks {
  public:
   explicit SchedulerHooks(const Programs& programs) : programs_(programs) {}
 
-  // Also begins to account for the threads that are there already, so call it after any change of targets.
-  // A kernel without a resume hook is no error: off-CPU time stays off.
-  Result<> set(const OffCpuConfig& off_cpu, bool has_counters);
+  // For the next start().
+  void want(bool waits, uint32_t counters);
 
-  [[nodiscard]] bool records_waits() const { return resume_ != nullptr; }
-  [[nodiscard]] const std::string& state() const { return state_; }
+  // Also begins to account for the threads that are there already, so call it again after any change of
+  // targets. A kernel without a resume hook is no error: off-CPU time stays off.
+  Result<> start();
+
+  // Detaches them, so that a switch costs nothing.
+  void stop();
+
+  void set_threshold(std::chrono::nanoseconds threshold);
+
+  // Makes passes credit the open waits below the threshold too, which no hook is going to see the end of.
+  void prepare_to_stop() const { programs_.control().is_last_pass = 1; }
+
+  [[nodiscard]] bool records_waits() const { return wants_waits_ && !unavailable_; }
+  [[nodiscard]] std::string state() const;
 
  private:
   [[nodiscard]] Result<Link> attach_resume() const;
 
   const Programs& programs_;
+  bool wants_waits_ = false;
+  uint32_t counters_ = 0;
+  std::chrono::nanoseconds threshold_{};
+  std::optional<Error> unavailable_;
   Link switch_;
   Link waking_;
   Link resume_;
-  std::string state_;
 };
 
 }  // namespace wick

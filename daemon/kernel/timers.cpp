@@ -6,24 +6,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
 namespace {
 
-__u64 period_of(uint32_t frequency) { return 1'000'000'000 / frequency; }
+// The mapping is writable, and these fields are the daemon's.
+wick_timer& timer_of(const Programs& programs, size_t cpu) {
+  return const_cast<wick_timer&>(programs.cpus()[cpu].timer);
+}
 
 }  // namespace
 
-Result<Timers> Timers::start(const Programs& programs, uint32_t frequency) {
-  Timers timers(programs);
-  programs.control().period = period_of(frequency);
+Result<std::unique_ptr<Timers>> Timers::open(EventLoop& loop, const Programs& programs) {
+  std::unique_ptr<Timers> timers(new Timers(loop, programs));
   perf_event_attr attributes{};
   attributes.size = sizeof(attributes);
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-  attributes.sample_period = period_of(frequency);
+  attributes.sample_period = 1'000'000'000;
+  attributes.disabled = 1;
   const int program = bpf_program__fd(programs.skeleton().progs.on_timer);
   for (size_t cpu = 0; cpu < programs.cpus().size(); ++cpu) {
     Fd event(
@@ -33,20 +39,41 @@ Result<Timers> Timers::start(const Programs& programs, uint32_t frequency) {
       return fail_errno(fmt::format("cannot start the sampling timer on CPU {}", cpu),
                         "run as root, and allow perf_event_open in any seccomp profile");
     }
-    timers.events_.push_back(std::move(event));
+    timers->timers_.push_back({cpu, std::move(event)});
   }
   return timers;
 }
 
-Result<> Timers::set_frequency(uint32_t frequency) {
-  __u64 period = period_of(frequency);
-  if (period == programs_->control().period) return {};
-  for (const Fd& event : events_) {
-    if (::ioctl(event.get(), PERF_EVENT_IOC_PERIOD, &period) != 0)
-      return fail_errno("cannot change the rate");
+void Timers::set_frequency(uint32_t frequency) {
+  const uint32_t old = std::exchange(frequency_, frequency);
+  if (old == frequency) return;
+  loop_.cancel(next_dither_);
+  for (const Timer& timer : timers_) {
+    if (frequency == 0) ::ioctl(timer.event.get(), PERF_EVENT_IOC_DISABLE, 0);
+    if (old == 0) timer_of(programs_, timer.cpu) = {};
+    if (old == 0) ::ioctl(timer.event.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
-  programs_->control().period = period;
-  return {};
+  if (frequency != 0) dither();
+}
+
+// Setting a period starts it afresh, so nothing is sampled just afterwards. That is harmless only at a random
+// moment.
+void Timers::dither() {
+  const uint32_t usual = std::max(frequency_, 100U);
+  const uint32_t periods = std::uniform_int_distribution(usual / 2, usual * 3 / 2)(random_);
+  const int drift = std::uniform_int_distribution(1, 3)(random_) * (periods_ahead_ > 0 ? -1 : 1);
+  periods_ahead_ += drift;
+  const auto length = std::chrono::nanoseconds(std::chrono::seconds(periods)) / frequency_;
+  // The half is the period that is cut short at the end.
+  __u64 period = length.count() * 2 / (2 * (static_cast<int64_t>(periods) + drift) + 1);
+  for (const Timer& timer : timers_) {
+    if (::ioctl(timer.event.get(), PERF_EVENT_IOC_PERIOD, &period) != 0) continue;
+    wick_timer& shared = timer_of(programs_, timer.cpu);
+    shared.new_period = period;
+    std::atomic_ref(shared.restarted)
+        .store(std::chrono::nanoseconds(EventLoop::Clock::now().time_since_epoch()).count());
+  }
+  next_dither_ = loop_.after(length, [this] { dither(); });
 }
 
 }  // namespace wick

@@ -9,9 +9,9 @@
 
 #include "base/abandonable.h"
 #include "bpf/skeleton.h"
-#include "daemon/kernel/host.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
+#include "profile/resample.h"
 
 namespace wick {
 namespace {
@@ -20,6 +20,13 @@ using namespace std::chrono_literals;
 
 // About 64 MiB with their stacks.
 constexpr size_t kMaxBacklog = 150'000;
+
+// The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
+// rotation.
+constexpr size_t kLargeWindowBytes = size_t{8} << 20;
+
+// A smaller jump of the clock waits for the window's end.
+constexpr auto kJumpWorthARotation = 500ms;
 
 // Each mapped file takes a descriptor or two.
 void allow_many_descriptors() {
@@ -46,24 +53,26 @@ size_t own_memory_bytes() {
 
 }  // namespace
 
-Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, const Config& config)
+Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, Owner owner)
     : loop_(loop),
+      owner_(std::move(owner)),
       programs_(std::move(programs)),
+      clock_(programs_->control()),
       targets_(*programs_),
-      hooks_(*programs_),
-      window_(worker_, {.frequency = config.sampling.frequency}) {
+      probes_(loop, *programs_, clock_,
+              [this](const std::function<void()>& stop) { drain_before_stop(stop); }),
+      window_(worker_, clock_.at(started_), started_) {
   totals_.lost = {{"backlog", 0}, {"names", 0}};
 }
 
-Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config& config) {
-  WICK_CHECK(check_host());
+Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config& config, Owner owner) {
   allow_many_descriptors();
   ::mallopt(M_ARENA_MAX, 2);  // Short-lived threads open files, and each new arena would keep memory.
-  std::unique_ptr<Recorder> recorder(new Recorder(loop, WICK_TRY(Programs::load()), config));
+  std::unique_ptr<Recorder> recorder(new Recorder(loop, WICK_TRY(Programs::load()), std::move(owner)));
   recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
   recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_));
   WICK_CHECK(recorder->reconfigure(config));
-  recorder->schedule_drain();
+  recorder->schedule_tick();
   return recorder;
 }
 
@@ -74,53 +83,143 @@ Recorder::~Recorder() {
 
 // What a user can get wrong is tried first, so that a bad configuration changes nothing.
 Result<> Recorder::reconfigure(const Config& config) {
-  std::optional<PerfEvents> new_events;
-  if (!events_ || config.sampling.counters != sampling_.counters ||
-      config.sampling.events != sampling_.events) {
-    new_events = WICK_TRY(PerfEvents::open(*programs_, config.sampling));
-  }
+  std::optional<PerfEvents> new_events = WICK_TRY(probes_.prepare(config.sampling));
   drain();  // Names that are still undecided are judged by the old globs.
   WICK_CHECK(targets_.set(config.targets));
 
-  if (new_events) {
-    if (events_) events_->stop();
-    drain();  // Their counts belong in the old columns.
-    events_ = std::move(new_events);
-    WICK_CHECK(events_->start());
-  }
-  sampling_ = config.sampling;
-  WICK_CHECK(hooks_.set(config.off_cpu, !events_->counter_columns().empty()));
-  if (!timers_) timers_ = WICK_TRY(Timers::start(*programs_, sampling_.frequency));
-  WICK_CHECK(timers_->set_frequency(sampling_.frequency));
-
-  const WindowSettings settings{sampling_.frequency, config.labels, hooks_.records_waits(),
-                                events_->counter_columns(), events_->event_columns()};
-  collector_->drain([this, settings](Drain drain) {
-    window_thread_.post([this, settings] { window_.change(settings); });
-    pass_to_window(std::move(drain), [](Window&) {});
-  });
+  // No drain may come between the new events' first count and the columns that it goes into.
+  WICK_CHECK(probes_.configure(config, std::move(new_events), [this] { drain(); }));
+  governor_.configure(config, probes_.online_cpus());
+  WindowSettings settings = probes_.columns();
+  settings.labels = config.labels;
+  std::optional<DiskAllowance> allowance;
+  if (config.sampling.adaptive) allowance.emplace(governor_.budget().bytes_per_second);
+  collector_->drain(
+      [=, this, burst = probes_.schedule().burst(), memory = config.budget.memory](Drain drain) {
+        window_thread_.post([=, this] {
+          window_.change(settings);
+          window_.set_memory_limit(memory / 8);
+          disk_allowance_ = allowance;
+        });
+        if (burst) burst->withhold(drain);
+        pass_to_window(std::move(drain), nullptr);
+      });
+  apply_pace();
   return {};
 }
 
-void Recorder::stop_draining() { loop_.cancel(next_drain_); }
+void Recorder::set_mode(const Mode& mode) {
+  governor_.set_mode(mode);
+  apply_pace();
+}
+
+void Recorder::apply_pace() {
+  const Pace pace = governor_.pace();
+  Sampling sampling{pace.frequency, probes_.records_waits() ? pace.threshold : 0ns};
+  if (mode().boost != 0) sampling.episode = EpisodeKind::boost;
+  if (mode().is_paused) sampling.episode = EpisodeKind::pause;
+  if (std::exchange(sampling_, sampling) != sampling)
+    drain([sampling](Window& window) { window.change(sampling); });
+  if (mode().is_paused) {
+    probes_.stop();
+  } else {
+    probes_.run(pace);
+  }
+}
+
+void Recorder::stop_draining() { loop_.cancel(next_tick_); }
 
 // Just after each second of the wall clock, so that a drain holds one second's counts.
-void Recorder::schedule_drain() {
-  const auto into_second = std::chrono::system_clock::now().time_since_epoch() % 1s;
-  next_drain_ = loop_.after(1s - into_second, [this] {
-    targets_.refresh_cgroups();
-    drain();
-    schedule_drain();
+void Recorder::schedule_tick() {
+  next_tick_ = loop_.after(1s - clock_.now().time_since_epoch() % 1s, [this] {
+    schedule_tick();
+    tick();
+  });
+}
+
+void Recorder::tick() {
+  targets_.refresh_cgroups();
+  drain();
+  governor_.step(spent(), probes_.schedule().take_time_run());
+  apply_pace();
+  if (owner_.clock_jumped && std::chrono::abs(clock_.pending().total()) >= kJumpWorthARotation &&
+      !std::exchange(has_reported_jump_, true)) {
+    owner_.clock_jumped();
+  }
+}
+
+void Recorder::drain(WindowJob job) {
+  collector_->drain([this, burst = probes_.schedule().burst(), job = std::move(job)](Drain drain) {
+    governor_.note_rows(drain);
+    if (burst) burst->withhold(drain);
+    pass_to_window(std::move(drain), job);
+  });
+}
+
+void Recorder::drain_before_stop(const std::function<void()>& stop) {
+  const auto ended = std::make_shared<WallTime>();
+  const auto credited = [this, stop, ended] {
+    *ended = clock_.now();
+    stop();
+  };
+  collector_->drain_with_open_waits(credited, [this, ended, burst = probes_.schedule().burst()](Drain drain) {
+    governor_.note_rows(drain);
+    if (burst) burst->release(drain, *ended);
+    pass_to_window(std::move(drain), [burst](Window& window) {
+      if (burst) window.add(burst->gap());
+    });
   });
 }
 
 void Recorder::with_window(WindowJob job) {
-  collector_->drain_with_open_waits(
-      [this, job = std::move(job)](Drain drain) { pass_to_window(std::move(drain), job); });
+  probes_.schedule().settle([this, job = std::move(job)] {
+    if (!probes_.schedule().is_running()) return drain(job);
+    collector_->drain_with_open_waits(nullptr, [this, job](Drain drain) {
+      governor_.note_rows(drain);
+      pass_to_window(std::move(drain), job);
+    });
+  });
 }
 
-void Recorder::drain() {
-  collector_->drain([this](Drain drain) { pass_to_window(std::move(drain), nullptr); });
+void Recorder::rotate(StoreJob store) {
+  const auto close = [this, store = std::move(store)] {
+    // The waits have been credited by the old clock, and what little has come since is drained with them.
+    drain([this, store, jump = clock_.follow()](Window& window) {
+      window.note(jump);
+      store_window(window, store);
+    });
+    has_reported_jump_ = false;
+  };
+  probes_.schedule().settle([this, close] {
+    if (!probes_.schedule().is_running()) return close();
+    collector_->drain_with_open_waits([this, close] { loop_.post(close); },
+                                      [this](Drain drain) {
+                                        governor_.note_rows(drain);
+                                        pass_to_window(std::move(drain), nullptr);
+                                      });
+  });
+}
+
+// On the window's thread.
+void Recorder::store_window(Window& window, const StoreJob& store) {
+  const Profile& profile = window.profile();
+  const bool was_boosted =
+      std::ranges::count(profile.metadata.episodes, EpisodeKind::boost, &Episode::kind) > 0;
+  const bool is_limited = disk_allowance_ && !was_boosted;
+  const Fitted fitted =
+      encode_within(profile, is_limited ? disk_allowance_->for_window(profile.duration) : SIZE_MAX,
+                    profile.start.time_since_epoch().count());
+  if (!store(profile, fitted.bytes)) return;
+  if (is_limited) disk_allowance_->spend(profile.duration, fitted.bytes.size());
+  // Rows that the window has folded for lack of memory are missing from its size.
+  const bool is_telling = !was_boosted && !profile.metadata.lost.contains("detail");
+  loop_.post([this, is_telling, size = fitted.full_size, folded = fitted.rows_folded] {
+    governor_.note_window(size, is_telling);
+    totals_.lost["detail"] += folded;
+  });
+  const bool was_large = window.memory_bytes() > kLargeWindowBytes;
+  window.begin_next();
+  if (was_large) ::malloc_trim(0);
 }
 
 void Recorder::count_loss(const std::string& cause, uint64_t amount) {
@@ -140,8 +239,6 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
     if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
   }
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
-  const auto is_zero = [](const auto& loss) { return loss.second == 0; };
-  if (!job && drain.counts.empty() && std::ranges::all_of(unreported_, is_zero)) return;  // Wakes no thread.
   drain.lost = std::exchange(unreported_, {});
 
   backlog_ += drain.counts.size();
@@ -151,29 +248,36 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
       for (const auto& [cause, amount] : lost) totals_.lost[cause] += amount;
     });
     if (job) job(window_);
+    if (owner_.window_changed) owner_.window_changed(window_);
   });
+}
+
+Spent Recorder::spent() const {
+  const std::chrono::nanoseconds owners = owner_.occasional_cpu_time ? owner_.occasional_cpu_time() : 0ns;
+  return {kernel_costs(*programs_, interrupt_cost_), own_cpu_time() + abandonable_cpu_time() - owners,
+          worker_.usage().cpu + collector_->files().worker_usage().cpu + owners};
 }
 
 Statistics Recorder::statistics() const {
   Statistics statistics = totals_;
+  const Spent total = spent();
+  statistics.pace = governor_.pace();
+  statistics.budget = governor_.budget();
+  statistics.limit = governor_.limit();
   statistics.files = collector_->files().size();
-  statistics.daemon_time = own_cpu_time() + abandonable_cpu_time();
+  statistics.daemon_time = total.daemon + total.occasional;
+  statistics.kernel_time = total.kernel;
   statistics.daemon_bytes = own_memory_bytes();
   for (const WorkerUsage& usage : {worker_.usage(), collector_->files().worker_usage()}) {
-    statistics.daemon_time += usage.cpu;
     statistics.daemon_bytes += usage.memory_bytes;
     statistics.worker_restarts += usage.restarts;
   }
   statistics.bpf_bytes = programs_->memory_bytes();
-  for (const wick_cpu& cpu : programs_->cpus()) {
-    statistics.stack_copies += cpu.stack_copies;
-    for (const __u64 nanoseconds : cpu.nanoseconds)
-      statistics.bpf_time += std::chrono::nanoseconds(nanoseconds);
-  }
-  statistics.features = {{"cpu", targets_.all_have_exited() ? "idle: every target process has exited" : "on"},
-                         {"off_cpu", hooks_.state()},
-                         {"counters", events_->counters_state()},
-                         {"events", events_->events_state()}};
+  for (const wick_cpu& cpu : programs_->cpus()) statistics.stack_copies += cpu.stack_copies;
+  statistics.features["cpu"] = targets_.all_have_exited() ? "idle: every target process has exited" : "on";
+  if (mode().is_paused) statistics.features["cpu"] = "paused";
+  statistics.features["adaptive"] = governor_.state();
+  probes_.describe(statistics);
   return statistics;
 }
 

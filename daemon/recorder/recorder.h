@@ -9,11 +9,11 @@
 
 #include "base/event_loop.h"
 #include "base/job_thread.h"
+#include "daemon/budget/disk_allowance.h"
 #include "daemon/config/config.h"
-#include "daemon/kernel/perf_events.h"
-#include "daemon/kernel/scheduler_hooks.h"
 #include "daemon/kernel/target_filter.h"
-#include "daemon/kernel/timers.h"
+#include "daemon/recorder/governor.h"
+#include "daemon/recorder/probes.h"
 #include "daemon/recorder/statistics.h"
 #include "daemon/window/window.h"
 
@@ -23,20 +23,40 @@ class Collector;
 
 class Recorder {
  public:
-  // Runs on the window's thread.
+  // These two run on the window's thread. The second returns whether it has stored the encoded window.
   using WindowJob = std::function<void(Window&)>;
+  using StoreJob = std::function<bool(const Profile&, std::string_view bytes)>;
 
-  static Result<std::unique_ptr<Recorder>> start(EventLoop& loop, const Config& config);
+  // All optional.
+  struct Owner {
+    WindowJob window_changed;
+    std::function<void()> clock_jumped;  // Samples keep the old clock's time until the next rotate().
+    std::function<std::chrono::nanoseconds()> occasional_cpu_time;  // Of its threads in this process.
+  };
+
+  // The caller has run check_host().
+  static Result<std::unique_ptr<Recorder>> start(EventLoop& loop, const Config& config, Owner owner = {});
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
   Result<> reconfigure(const Config& config);
 
+  void set_mode(const Mode& mode);
+  [[nodiscard]] const Mode& mode() const { return governor_.mode(); }
+  [[nodiscard]] uint32_t configured_frequency() const { return governor_.budget().full.frequency; }
+
   // Runs `job` once the window holds every sample up to now, and the waits that are still open.
   void with_window(WindowJob job);
 
-  // Adds no more to the window, except through with_window().
+  // Likewise for `store`, which gets the window within the disk budget. The next window begins if it
+  // succeeds, and otherwise this one goes on.
+  void rotate(StoreJob store);
+
+  // Runs `job` once the window holds every sample up to now.
+  void drain(WindowJob job = nullptr);
+
+  // Adds no more to the window by itself.
   void stop_draining();
 
   // Puts a loss on record, here and in the window.
@@ -45,26 +65,37 @@ class Recorder {
   [[nodiscard]] Statistics statistics() const;
 
  private:
-  Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, const Config& config);
-  void drain();
-  void schedule_drain();
+  Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, Owner owner);
+  void schedule_tick();
+  void tick();
+  void apply_pace();
+  void drain_before_stop(const std::function<void()>& stop);
   void pass_to_window(Drain drain, WindowJob job);
+  void store_window(Window& window, const StoreJob& store);
+  [[nodiscard]] Spent spent() const;
 
   EventLoop& loop_;
+  Owner owner_;
   std::unique_ptr<Programs> programs_;
+  std::chrono::nanoseconds interrupt_cost_ = measure_interrupt();
+  WallClock clock_;
   Link fork_hook_;
   TargetFilter targets_;
-  SchedulerHooks hooks_;
-  SamplingConfig sampling_;
-  std::optional<PerfEvents> events_;
   std::unique_ptr<Collector> collector_;
-  std::optional<Timers> timers_;
-  EventLoop::TimerId next_drain_;
+  Probes probes_;
+  Governor governor_;
+  Sampling sampling_;  // As the window was last told.
+  bool has_reported_jump_ = false;
+  EventLoop::TimerId next_tick_;
   Statistics totals_;
   Losses unreported_;
   size_t backlog_ = 0;  // Counts on their way to the window.
   Worker worker_;
+  EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
+
+  // For the window's thread alone.
   Window window_;
+  std::optional<DiskAllowance> disk_allowance_;
   JobThread window_thread_{"wick-window"};
 };
 

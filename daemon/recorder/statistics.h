@@ -6,9 +6,15 @@
 #include <map>
 #include <string>
 
+#include "daemon/budget/controller.h"
+#include "daemon/kernel/kernel_costs.h"
+
 namespace wick {
 
 struct Statistics {
+  Pace pace;
+  Budget budget;
+  std::string limit;  // The budget that holds the pace down, if any.
   uint64_t samples = 0;
   std::map<std::string, uint64_t> lost;    // By cause.
   std::map<std::string, uint64_t> broken;  // Samples whose stack did not reach its root, by reason.
@@ -16,7 +22,7 @@ struct Statistics {
   size_t files = 0;
   uint64_t worker_restarts = 0;
   std::chrono::nanoseconds daemon_time{};  // The workers' included.
-  std::chrono::nanoseconds bpf_time{};
+  KernelCosts kernel_time;
   size_t daemon_bytes = 0;  // The workers' included.
   size_t bpf_bytes = 0;
   std::map<std::string, std::string> features;

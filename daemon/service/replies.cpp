@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/version.h"
@@ -13,23 +14,37 @@ double seconds(std::chrono::nanoseconds duration) { return std::chrono::duration
 
 }  // namespace
 
-nlohmann::json status_fields(const Config& config, WallTime started, const Statistics& statistics) {
+nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
+                             const Statistics& statistics) {
   const Targets& targets = config.targets;
+  const KernelCosts& kernel = statistics.kernel_time;
   return {
       {"wick_version", version()},
       {"pid", ::getpid()},
-      {"uptime_seconds", seconds(std::chrono::system_clock::now() - started)},
+      {"uptime_seconds", seconds(uptime)},
       {"directory", config.storage.directory},
       {"targets", {{"pids", targets.pids}, {"cgroups", targets.cgroups}, {"comms", targets.comms}}},
-      {"frequency", config.sampling.frequency},
-      {"paused", false},
+      {"frequency", statistics.pace.frequency},
+      {"threshold_ns", statistics.pace.threshold.count()},
+      {"off_cpu_share", statistics.pace.duty},
+      {"limited_by", statistics.limit.empty() ? nlohmann::json() : nlohmann::json(statistics.limit)},
+      {"budget",
+       {{"cores", statistics.budget.cores},
+        {"memory_bytes", config.budget.memory},
+        {"disk_bytes_per_day", std::llround(statistics.budget.bytes_per_second * 86'400)}}},
       {"samples", statistics.samples},
       {"broken_stacks", statistics.broken},
       {"stack_copies", statistics.stack_copies},
       {"lost", statistics.lost},
       {"files", statistics.files},
       {"worker_restarts", statistics.worker_restarts},
-      {"cpu_seconds", {{"daemon", seconds(statistics.daemon_time)}, {"bpf", seconds(statistics.bpf_time)}}},
+      {"cpu_seconds",
+       {{"daemon", seconds(statistics.daemon_time)},
+        {"bpf", seconds(kernel.samples + kernel.waits + kernel.switches)}}},
+      {"bpf_seconds",
+       {{"samples", seconds(kernel.samples)},
+        {"waits", seconds(kernel.waits)},
+        {"switches", seconds(kernel.switches)}}},
       {"memory_bytes", {{"daemon", statistics.daemon_bytes}, {"bpf", statistics.bpf_bytes}}},
       {"features", statistics.features},
   };

@@ -10,7 +10,8 @@
 
 namespace wick {
 
-nlohmann::json status_fields(const Config& config, WallTime started, const Statistics& statistics);
+nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
+                             const Statistics& statistics);
 nlohmann::json profile_fields(const StoredProfile& profile);
 nlohmann::json list_fields(std::span<const StoredProfile> profiles);
 

@@ -1,6 +1,5 @@
 #include "daemon/service/service.h"
 
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -19,19 +18,6 @@ namespace {
 using Access = ControlServer::Access;
 using Reply = ControlServer::Reply;
 using Respond = ControlServer::Respond;
-
-// A window that cannot be stored stays open, and is tried again, until it is this large.
-constexpr size_t kMaxUnstoredBytes = size_t{32} << 20;
-
-// The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
-// rotation.
-constexpr size_t kLargeWindowBytes = size_t{8} << 20;
-
-uint64_t samples_in(const Profile& profile) {
-  uint64_t samples = 0;
-  for (size_t i = 0; i < profile.samples.size(); ++i) samples += profile.values_of(i)[0];
-  return samples;
-}
 
 WallTime time_field(const nlohmann::json& request, const char* name) {
   return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
@@ -72,8 +58,18 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
 
 Result<> Service::start() {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket));
-  recorder_ = WICK_TRY(Recorder::start(loop_, config_));
-  recorder_->count_loss("storage", 0);
+  const size_t unreadable_journals = files_.recover();
+  const auto start_over = [this] {
+    spdlog::info("the clock was stepped or the machine suspended; beginning a new window");
+    rotate([](const Result<StoredProfile>&) {});
+    schedule_rotation();
+  };
+  recorder_ =
+      WICK_TRY(Recorder::start(loop_, config_,
+                               {.window_changed = [this](const Window& window) { update_journal(window); },
+                                .clock_jumped = start_over}));
+  recorder_->count_loss("storage", unreadable_journals);
+  controls_.emplace(loop_, *server_, *recorder_);
   add_requests();
   schedule_rotation();
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
@@ -86,7 +82,10 @@ void Service::add_requests() {
   server_->handle("status", Access::kRead, [this](const nlohmann::json&, const Respond& respond) {
     Statistics statistics = recorder_->statistics();
     statistics.features["storage"] = storage_state_;
-    respond(Reply{status_fields(config_, started_, statistics)});
+    statistics.features["journal"] = journal_state_;
+    nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics);
+    fields.update(controls_->fields());
+    respond(Reply{std::move(fields)});
   });
   server_->handle("list", Access::kRead, [this](const nlohmann::json&, const Respond& respond) {
     respond(store_.list().map([](const auto& profiles) { return Reply{list_fields(profiles)}; }));
@@ -123,31 +122,46 @@ void Service::schedule_rotation() {
   });
 }
 
+// A window that cannot be stored stays open, within its memory limit, and is tried again at the next
+// rotation.
 void Service::rotate(Rotated done) {
-  recorder_->with_window([this, storage = config_.storage, done = std::move(done)](Window& window) {
-    loop_.post([this, done, stored = store_window(window, storage)] {
+  recorder_->rotate([this, storage = config_.storage, done = std::move(done)](const Profile& profile,
+                                                                              std::string_view bytes) {
+    const Result<StoredProfile> stored = files_.store(profile, bytes);
+    if (const auto trimmed = store_.trim(storage.max_size, storage.max_age, profile.start + profile.duration);
+        !trimmed) {
+      spdlog::warn("{}", trimmed.error().text());
+    }
+    loop_.post([this, done, stored] {
       const std::string state = stored ? "on" : "failing: " + stored.error().message;
-      if (std::exchange(storage_state_, state) != state && !stored)
-        spdlog::error("{}", stored.error().text());
+      if (!stored && storage_state_ == "on") spdlog::error("{}", stored.error().text());
+      if (stored && storage_state_ != "on") spdlog::info("windows are being stored again");
+      storage_state_ = state;
+      if (!stored) recorder_->count_loss("rotations", 1);
       done(stored);
     });
+    return stored.has_value();
   });
 }
 
-// On the window's thread.
-Result<StoredProfile> Service::store_window(Window& window, const StorageConfig& storage) {
-  const Profile& profile = window.profile();
-  Result<StoredProfile> stored = store_.add(profile.start, profile.duration, encode_pprof(profile));
-  if (const auto trimmed = store_.trim(storage.max_size, storage.max_age, window.end()); !trimmed) {
-    spdlog::warn("{}", trimmed.error().text());
+// On the window's thread. The window after the last one never gets a length, and so leaves no journal.
+void Service::update_journal(const Window& window) {
+  if (window.profile().duration.count() == 0) return;
+  const Result<> outcome = files_.update(window.profile(), window.revision());
+  if (std::exchange(journal_failed_, !outcome) != !outcome)
+    loop_.post([this, outcome] { note_journal(outcome); });
+}
+
+void Service::note_journal(const Result<>& outcome) {
+  journal_state_ = outcome ? "on" : "failing: " + outcome.error().message;
+  if (outcome) return;
+  if (outcome.error().code != ENOENT) {
+    spdlog::warn("a crash would lose the open window: {}", outcome.error().text());
+    return;
   }
-  if (!stored && window.memory_bytes() < kMaxUnstoredBytes) return stored;
-  if (!stored)
-    loop_.post([this, samples = samples_in(profile)] { recorder_->count_loss("storage", samples); });
-  const bool was_large = window.memory_bytes() > kLargeWindowBytes;
-  window.begin_next();
-  if (was_large) ::malloc_trim(0);
-  return stored;
+  spdlog::warn("{} or its journal has been deleted; going on with a new one", config_.storage.directory);
+  recorder_->count_loss("store_deleted", 1);
+  rotate([](const Result<StoredProfile>&) {});  // Makes the folders again.
 }
 
 // The list and the open window are taken on the thread that rotates, so nothing is in both or in neither.

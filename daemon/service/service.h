@@ -9,6 +9,8 @@
 #include "daemon/config/config.h"
 #include "daemon/control/server.h"
 #include "daemon/recorder/recorder.h"
+#include "daemon/service/controls.h"
+#include "daemon/service/window_files.h"
 #include "profile/store.h"
 
 namespace wick {
@@ -29,7 +31,8 @@ class Service {
   void add_requests();
   void schedule_rotation();
   void rotate(Rotated done);
-  Result<StoredProfile> store_window(Window& window, const StorageConfig& storage);
+  void update_journal(const Window& window);
+  void note_journal(const Result<>& outcome);
   void query(WallTime since, WallTime until, const ControlServer::Respond& respond);
   void reload(std::function<void(Result<>)> done);
   Result<> apply_config_file();
@@ -39,13 +42,17 @@ class Service {
   std::optional<std::string> config_file_;
   Config config_;
   Store store_;
-  WallTime started_ = std::chrono::system_clock::now();
+  WindowFiles files_{store_, config_.storage.directory};
+  EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
   EventLoop::TimerId next_rotation_;
   bool stopping_ = false;
   Result<> outcome_;
   std::string storage_state_ = "on";
+  std::string journal_state_ = "on";
+  bool journal_failed_ = false;  // For the window's thread alone.
   std::unique_ptr<ControlServer> server_;
-  std::unique_ptr<Recorder> recorder_;  // Last, because its thread uses the store.
+  std::optional<Controls> controls_;
+  std::unique_ptr<Recorder> recorder_;  // Last, because its thread uses the others.
 };
 
 }  // namespace wick

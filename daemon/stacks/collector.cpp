@@ -72,9 +72,12 @@ void Collector::read(wick_record_type type, const void* record) {
   }
 }
 
-void Collector::drain_with_open_waits(std::function<void(Drain)> done) {
+void Collector::drain_with_open_waits(std::function<void()> credited, std::function<void(Drain)> done) {
   open_waits_.credit(
-      [this, done = std::move(done)](std::vector<Count> counts) { drain(std::move(counts), done); });
+      [this, credited = std::move(credited), done = std::move(done)](std::vector<Count> counts) {
+        if (credited) credited();
+        drain(std::move(counts), done);
+      });
 }
 
 void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
@@ -82,7 +85,7 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
   const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > limits_.epoch_stacks;
   if (new_epoch) epoch_began_ = now;
 
-  Drain drain{.time = std::chrono::system_clock::now(), .steady_time = now};
+  Drain drain{.time = now};
   for (wick_count_record& record : feed_->drain(new_epoch)) {
     if (targets_.admits(record.key)) drain.counts.push_back(look_up(record));
   }

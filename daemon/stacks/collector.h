@@ -34,8 +34,9 @@ class Collector {
   // Takes all counts up to now. `done` gets them once their stacks are finished; drains keep their order.
   void drain(std::function<void(Drain)> done) { drain({}, std::move(done)); }
 
-  // The same, with the waits that are still open. It drains once their stacks have been read.
-  void drain_with_open_waits(std::function<void(Drain)> done);
+  // The same, with the waits that are still open. It drains once their stacks have been read, and calls
+  // `credited` just before that.
+  void drain_with_open_waits(std::function<void()> credited, std::function<void(Drain)> done);
 
   void set_limits(const CollectorLimits& limits);
 

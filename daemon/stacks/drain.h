@@ -29,6 +29,10 @@ constexpr uint32_t file_id_of(uint64_t user_frame) {
   return (user_frame & WICK_FRAME_IN_FILE) != 0 ? user_frame >> 32 & WICK_FILE_ID_MASK : WICK_NO_FILE;
 }
 
+constexpr bool is_wait(const wick_count_key& key) {
+  return key.kind != WICK_KIND_CPU && key.kind < WICK_KIND_EVENT;
+}
+
 struct Count {
   wick_count_key key;
   wick_count value;
@@ -44,8 +48,7 @@ struct Count {
 using Losses = std::map<std::string, uint64_t>;
 
 struct Drain {
-  std::chrono::sys_time<std::chrono::nanoseconds> time;
-  std::chrono::steady_clock::time_point steady_time;  // The same moment, for lengths.
+  std::chrono::steady_clock::time_point time;
   std::vector<Count> counts;
   Losses lost;  // Since the drain before.
 };

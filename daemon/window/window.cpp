@@ -1,74 +1,133 @@
 #include "daemon/window/window.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/units.h"
 #include "daemon/kernel/host.h"
 #include "daemon/window/rows.h"
 #include "profile/profile_builder.h"
+#include "profile/resample.h"
 
 namespace wick {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr size_t kSymbolCacheBytes = size_t{24} << 20;
+
+// The memory limit is checked after so many.
+constexpr size_t kCountsAtOnce = 4096;
 
 }  // namespace
 
 struct Window::Contents {
-  explicit Contents(SymbolCache& symbols) : rows(builder, symbols) {}
+  Contents(Profile profile, SymbolCache& symbols) : builder(std::move(profile)), rows(builder, symbols) {}
 
-  ProfileBuilder builder{std::vector<Column>()};
+  ProfileBuilder builder;
   Rows rows;
 };
 
-Window::Window(Worker& worker, WindowSettings settings)
-    : symbols_(worker, kSymbolCacheBytes), settings_(std::move(settings)) {
+Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start)
+    : symbols_(worker, kSymbolCacheBytes), end_(start), steady_end_(steady_start) {
   begin_next();
 }
 
 Window::~Window() = default;
 
+const Profile& Window::profile() const { return contents_->builder.profile(); }
+Metadata& Window::metadata() { return contents_->builder.profile().metadata; }
+size_t Window::memory_bytes() const { return contents_->builder.memory_bytes(); }
+
+void Window::replace(Profile profile) {
+  contents_.reset();
+  contents_ = std::make_unique<Contents>(std::move(profile), symbols_);
+  contents_->rows.set(settings_);
+  ++revision_;
+}
+
 void Window::begin_next() {
   static const HostDescription host = describe_host();
-  contents_ = std::make_unique<Contents>(symbols_);
-  contents_->rows.set(settings_);
-  Profile& profile = contents_->builder.profile();
-  profile.default_column = "cpu";
-  profile.start = end_;
-  profile.period_type = {"cpu", "nanoseconds"};
-  profile.period = 1'000'000'000 / settings_.frequency;
-  profile.metadata.host = host.name;
-  profile.metadata.kernel = host.kernel;
-  profile.metadata.cpu_model = host.cpu_model;
-  profile.metadata.rates = {{end_, settings_.frequency}};
+  const ClockJump jump = std::exchange(jump_, {});
+  end_ += jump.total();
+  replace({.default_column = "cpu",
+           .start = end_,
+           .period_type = {"cpu", "nanoseconds"},
+           .metadata = {.host = host.name, .kernel = host.kernel, .cpu_model = host.cpu_model}});
+  change(sampling_);
+  if (jump.suspended > 0ns) add({EpisodeKind::suspend, end_ - jump.suspended, jump.suspended});
+  if (jump.stepped != 0ns)
+    add({EpisodeKind::clock_step, end_, {}, (jump.stepped > 0ns ? "+" : "") + format_duration(jump.stepped)});
+}
+
+void Window::note(const ClockJump& jump) {
+  jump_.suspended += jump.suspended;
+  jump_.stepped += jump.stepped;
 }
 
 void Window::change(WindowSettings settings) {
-  if (settings.frequency != settings_.frequency) {
-    contents_->builder.profile().metadata.rates.push_back({end(), settings.frequency});
-  }
   settings_ = std::move(settings);
   contents_->rows.set(settings_);
 }
 
-const Profile& Window::profile() const { return contents_->builder.profile(); }
-size_t Window::memory_bytes() const { return contents_->builder.memory_bytes(); }
+void Window::change(const Sampling& sampling) {
+  sampling_ = sampling;
+  if (sampling.frequency == 0) return;
+  std::vector<RateChange>& rates = metadata().rates;
+  if (rates.empty()) {
+    contents_->builder.profile().period = 1'000'000'000 / sampling.frequency;
+  } else if (rates.back().frequency == sampling.frequency && rates.back().threshold == sampling.threshold) {
+    return;
+  }
+  rates.push_back({rates.empty() ? profile().start : end_, sampling.frequency, sampling.threshold});
+}
+
+void Window::add(Episode episode) {
+  std::vector<Episode>& episodes = metadata().episodes;
+  const auto last = std::find_if(episodes.rbegin(), episodes.rend(),
+                                 [&](const Episode& other) { return other.kind == episode.kind; });
+  if (episode.length > 0ns && last != episodes.rend() && last->end() == episode.start) {
+    last->length += episode.length;
+  } else {
+    episodes.push_back(std::move(episode));
+  }
+}
 
 Losses Window::add(const Drain& drain) {
-  contents_->rows.add(drain.counts);
+  const std::chrono::nanoseconds length = drain.time - std::exchange(steady_end_, drain.time);
+  if (sampling_.episode) add({*sampling_.episode, end_, length});
+  contents_->builder.profile().duration += length;
+  end_ += length;
+
+  size_t folded = 0;
+  std::span<const Count> counts = drain.counts;
+  do {
+    const size_t some = std::min(counts.size(), kCountsAtOnce);
+    contents_->rows.add(counts.first(some));
+    counts = counts.subspan(some);
+    if (memory_bytes() > memory_limit_) folded += shrink();
+  } while (!counts.empty());
   symbols_.tidy();
 
-  Profile& profile = contents_->builder.profile();
-  profile.duration += drain.steady_time - std::exchange(steady_end_, drain.steady_time);
-  end_ = drain.time;
   Losses lost = {{"names", symbols_.take_failures()}};
   record(drain.lost);
   record(lost);
+  lost["detail"] = folded;
   return lost;
+}
+
+// To well below the limit, so that the work is spread over as many new rows as it has handled.
+size_t Window::shrink() {
+  const size_t rows = profile().samples.size();
+  const double share = 0.4 * static_cast<double>(memory_limit_) / static_cast<double>(memory_bytes());
+  replace(resample(profile(), static_cast<size_t>(share * static_cast<double>(rows)),
+                   end_.time_since_epoch().count() + revision_));
+  return rows - profile().samples.size();
 }
 
 void Window::record(const Losses& losses) {
   for (const auto& [cause, amount] : losses) {
-    if (amount > 0) contents_->builder.profile().metadata.lost[cause] += amount;
+    if (amount > 0) metadata().lost[cause] += amount;
   }
 }
 

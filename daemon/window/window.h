@@ -1,11 +1,16 @@
 // The stretch of time that is being recorded, as a growing profile. Runs on the window's thread.
+//
+// Its length comes from the steady clock, so no step of the wall clock can make it negative or count it
+// twice.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "daemon/kernel/wall_clock.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/window/symbol_cache.h"
 #include "profile/profile.h"
@@ -13,28 +18,45 @@
 namespace wick {
 
 struct WindowSettings {
-  uint32_t frequency = 0;
   std::map<std::string, std::string> labels;
   bool has_waits = false;
   std::vector<std::string> counters;  // Columns, in the kernel side's order.
   std::vector<std::string> events;
 };
 
+// How the time from some drain on is being sampled.
+struct Sampling {
+  uint32_t frequency = 0;
+  std::chrono::nanoseconds threshold{};
+  std::optional<EpisodeKind> episode;  // A pause or a boost.
+  bool operator==(const Sampling&) const = default;
+};
+
 class Window {
  public:
-  // Begins now.
-  Window(Worker& worker, WindowSettings settings);
+  // Begins at `start`, which is `steady_start` on the drains' clock.
+  Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start);
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
   ~Window();
 
-  // For the drains that follow.
+  // These two are for the drains that follow.
   void change(WindowSettings settings);
+  void change(const Sampling& sampling);
+
+  // The window resamples itself to stay below this. While it does, it takes up to half as much again.
+  void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
 
   // Returns what was lost in adding it, which the profile records too.
   Losses add(const Drain& drain);
+  void add(Episode episode);
+
+  // It takes effect where the next window begins.
+  void note(const ClockJump& jump);
 
   [[nodiscard]] const Profile& profile() const;
+  // While this stays the same, profile() is the same object and only grows.
+  [[nodiscard]] uint64_t revision() const { return revision_; }
   [[nodiscard]] WallTime end() const { return end_; }
   [[nodiscard]] size_t memory_bytes() const;
 
@@ -44,13 +66,19 @@ class Window {
  private:
   struct Contents;
 
+  [[nodiscard]] Metadata& metadata();
+  void replace(Profile profile);
+  size_t shrink();
   void record(const Losses& losses);
 
   SymbolCache symbols_;
   WindowSettings settings_;
-  // The length comes from the steady clock, so that a step of the wall clock cannot make it negative.
-  WallTime end_ = std::chrono::system_clock::now();
-  std::chrono::steady_clock::time_point steady_end_ = std::chrono::steady_clock::now();
+  Sampling sampling_;
+  size_t memory_limit_ = SIZE_MAX;
+  WallTime end_;
+  std::chrono::steady_clock::time_point steady_end_;
+  ClockJump jump_;
+  uint64_t revision_ = 0;
   std::unique_ptr<Contents> contents_;
 };
 

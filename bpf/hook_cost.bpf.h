@@ -1,0 +1,35 @@
+// What the scheduler's hooks cost when they take no stack. Timing every call would double that, so one call
+// in so many is timed and stands for the others. The clock's own time stands for the way in and out of the
+// hook.
+#pragma once
+
+#include "bpf/state.bpf.h"
+
+#define HOOKS_PER_TIMING 61  // A prime, so that each of the hooks has its turn.
+
+// Beyond this, an interrupt or the hypervisor came in between.
+#define LONGEST_HOOK 20000
+
+struct hook_timing {
+  __u64 began;  // 0 if this call is not timed.
+  __u64 in_stacks;
+};
+
+static __always_inline __u64 time_in_stacks(const struct wick_cpu* cpu) {
+  return cpu->nanoseconds[WICK_IN_WAKEUP] + cpu->nanoseconds[WICK_IN_RESUME];
+}
+
+static __always_inline struct hook_timing begin_hook(void) {
+  struct wick_cpu* cpu = this_cpu();
+  if (!cpu || ++cpu->untimed_hooks < HOOKS_PER_TIMING) return (struct hook_timing){};
+  cpu->untimed_hooks = 0;
+  return (struct hook_timing){bpf_ktime_get_ns(), time_in_stacks(cpu)};
+}
+
+static __always_inline int end_hook(struct hook_timing timing) {
+  struct wick_cpu* cpu = timing.began ? this_cpu() : NULL;
+  if (!cpu) return 0;
+  const __u64 spent = bpf_ktime_get_ns() - timing.began - (time_in_stacks(cpu) - timing.in_stacks);
+  if (spent < LONGEST_HOOK) cpu->hook_nanoseconds += spent * HOOKS_PER_TIMING;
+  return 0;
+}

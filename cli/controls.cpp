@@ -1,0 +1,51 @@
+#include "cli/controls.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/daemon_requests.h"
+#include "cli/output.h"
+#include "cli/times.h"
+#include "daemon/control/client.h"
+
+namespace wick {
+namespace {
+
+std::string time_text(const nlohmann::json& nanoseconds) {
+  return format_time(WallTime(std::chrono::nanoseconds(nanoseconds.get<int64_t>())));
+}
+
+Result<> steer(const char* name, const SteerOptions& options) {
+  nlohmann::json request{{"request", name}};
+  if (options.duration) request["duration_ns"] = options.duration->count();
+  if (options.frequency != 0) request["frequency"] = options.frequency;
+  const nlohmann::json fields = WICK_TRY(ask_daemon(options.control.socket, request)).fields;
+  if (options.control.json) return print_json(fields);
+  const std::string mode = describe_mode(fields);
+  return print((mode.empty() ? "sampling as configured" : mode) + "\n");
+}
+
+}  // namespace
+
+std::string describe_mode(const nlohmann::json& fields) {
+  if (fields.value("paused", false)) {
+    const nlohmann::json until = fields.value("paused_until_ns", nlohmann::json());
+    return "paused until " + (until.is_null() ? "`wick resume`" : time_text(until));
+  }
+  const uint32_t boost = fields.value("boost_frequency", 0U);
+  return boost == 0 ? ""
+                    : fmt::format("boosted to {} Hz until {}", boost, time_text(fields.at("boost_until_ns")));
+}
+
+Result<> run_pause(const SteerOptions& options) { return steer("pause", options); }
+Result<> run_resume(const SteerOptions& options) { return steer("resume", options); }
+Result<> run_boost(const SteerOptions& options) { return steer("boost", options); }
+
+Result<> run_mark(const SteerOptions& options) {
+  const nlohmann::json fields =
+      WICK_TRY(ask_daemon(options.control.socket, {{"request", "mark"}, {"text", options.text}})).fields;
+  if (options.control.json) return print_json(fields);
+  return print(fmt::format("marked {}: {}\n", time_text(fields.at("time_ns")), printable(options.text)));
+}
+
+}  // namespace wick

@@ -1,0 +1,105 @@
+// Sets the pace from what Wick has been measured to cost. It reads no clock and no file, so the same costs
+// always give the same pace.
+//
+// Each cost is scaled to what it would be at full pace, as if it were proportional. That overstates the price
+// of going up and understates the price of staying, so repeated steps settle where the real cost meets the
+// allowance.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "daemon/budget/pace.h"
+
+namespace wick {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Budget {
+  Pace full;
+  double cores = 0;
+  double bytes_per_second = 0;
+  Seconds window{};
+  bool operator==(const Budget&) const = default;
+};
+
+// Of about a second.
+struct Costs {
+  Seconds elapsed{};
+  Seconds hooked{};      // For how much of it the scheduler's hooks ran.
+  Seconds samples{};     // Interrupts, and the stacks that they take.
+  Seconds waits{};       // The stacks of waits and wake-ups.
+  Seconds switches{};    // What each switch costs, recorded or not.
+  Seconds daemon{};      // Draining, naming and storing.
+  Seconds occasional{};  // Reading new binaries and merging files, which hardly depend on the pace.
+  double sample_rows = 0;
+  double wait_rows = 0;
+  double long_wait_rows = 0;  // Of a second or more, which no threshold leaves out.
+};
+
+class Controller {
+ public:
+  // The share of each budget that it aims for. The rest is for what it cannot foresee.
+  static constexpr double kAim = 0.85;
+
+  explicit Controller(const Budget& budget) : budget_(budget), pace_(budget.full) {}
+
+  // `costs` were measured at pace().
+  void step(const Costs& costs);
+
+  // The window of the steps since the last call came to `bytes`, before any resampling.
+  void note_window(double bytes);
+
+  // That window was not recorded at this pace.
+  void forget_window() { window_ = {}; }
+
+  [[nodiscard]] const Pace& pace() const { return pace_; }
+
+  // The budget that holds the pace down: "cpu", "disk_per_day" or nothing.
+  [[nodiscard]] std::string_view limit() const { return limit_; }
+
+ private:
+  // The median of the last three readings, so that one odd second changes nothing.
+  class Level {
+   public:
+    void add(double reading) { readings_ = {readings_[1], readings_[2], reading}; }
+    [[nodiscard]] double value() const;
+
+   private:
+    std::array<double, 3> readings_{};
+  };
+
+  struct WindowTally {
+    double seconds = 0;
+    double rows = 0;
+    double long_wait_rows = 0;
+  };
+
+  void measure(const Costs& costs);
+  [[nodiscard]] double choose_duty(double allowance) const;
+
+  Budget budget_;
+  Pace pace_;
+  std::string_view limit_;
+
+  // A second's cost at full pace, in cores and in rows.
+  Level sample_cores_;
+  Level wait_cores_;
+  Level switch_cores_;
+  Level sample_rows_;
+  Level wait_rows_;
+
+  // A median leaves out the daemon's rotations, so these two tell by how much it falls short.
+  Level daemon_;
+  double daemon_sum_ = 0;
+  double daemon_median_sum_ = 0;
+
+  double occasional_cores_ = 0;
+  double bytes_per_row_ = 16;
+  double long_wait_bytes_ = 0;  // A second.
+  WindowTally window_;
+};
+
+}  // namespace wick

@@ -1,0 +1,51 @@
+#include "daemon/kernel/wall_clock.h"
+
+#include <atomic>
+#include <ctime>
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+
+// A smaller difference is the time that passes between two readings.
+constexpr auto kPrecision = 1ms;
+
+nanoseconds read(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
+}
+
+// Read again if the thread was preempted in between.
+nanoseconds offset_of(clockid_t clock) {
+  while (true) {
+    const nanoseconds before = read(CLOCK_MONOTONIC);
+    const nanoseconds time = read(clock);
+    if (read(CLOCK_MONOTONIC) - before < kPrecision / 4.0) return time - before;
+  }
+}
+
+nanoseconds unless_tiny(nanoseconds change) { return std::chrono::abs(change) < kPrecision ? 0ns : change; }
+
+}  // namespace
+
+WallClock::WallClock(wick_control& control) : control_(control), suspended_(offset_of(CLOCK_BOOTTIME)) {
+  control_.wall_clock_offset = offset_of(CLOCK_REALTIME).count();
+}
+
+ClockJump WallClock::pending() const {
+  const nanoseconds suspended = unless_tiny(offset_of(CLOCK_BOOTTIME) - suspended_);
+  return {suspended,
+          unless_tiny(offset_of(CLOCK_REALTIME) - nanoseconds(control_.wall_clock_offset) - suspended)};
+}
+
+ClockJump WallClock::follow() {
+  const ClockJump jump = pending();
+  suspended_ += jump.suspended;
+  std::atomic_ref(control_.wall_clock_offset).fetch_add(jump.total().count());
+  return jump;
+}
+
+}  // namespace wick

@@ -1,0 +1,40 @@
+// The wall clock as samples are stamped with it: the monotonic clock plus an offset.
+//
+// The real offset changes only when the clock is stepped or the machine is suspended. The kernel side's
+// follows between windows alone, so within a window time neither jumps nor runs backwards.
+#pragma once
+
+#include <chrono>
+
+#include "bpf/shared.h"
+
+namespace wick {
+
+struct ClockJump {
+  std::chrono::nanoseconds suspended{};
+  std::chrono::nanoseconds stepped{};  // Negative if it was set back.
+
+  [[nodiscard]] std::chrono::nanoseconds total() const { return suspended + stepped; }
+};
+
+class WallClock {
+ public:
+  using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+  explicit WallClock(wick_control& control);
+
+  [[nodiscard]] Time at(std::chrono::steady_clock::time_point time) const {
+    return Time(time.time_since_epoch() + std::chrono::nanoseconds(control_.wall_clock_offset));
+  }
+  [[nodiscard]] Time now() const { return at(std::chrono::steady_clock::now()); }
+
+  // What has happened to the real clock since the last follow().
+  [[nodiscard]] ClockJump pending() const;
+  ClockJump follow();
+
+ private:
+  wick_control& control_;
+  std::chrono::nanoseconds suspended_;
+};
+
+}  // namespace wick

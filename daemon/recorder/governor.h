@@ -1,0 +1,57 @@
+// Decides the pace: the configured one, less what the budgets demand, unless a user has asked for a boost or
+// a pause. Runs on the loop's thread.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/budget/controller.h"
+#include "daemon/config/config.h"
+#include "daemon/kernel/kernel_costs.h"
+#include "daemon/stacks/drain.h"
+
+namespace wick {
+
+// What a user has asked for. A pause comes first.
+struct Mode {
+  bool is_paused = false;
+  uint32_t boost = 0;  // A frequency, or 0.
+};
+
+// Since the start.
+struct Spent {
+  KernelCosts kernel;
+  std::chrono::nanoseconds daemon{};
+  std::chrono::nanoseconds occasional{};  // As in Costs.
+};
+
+class Governor {
+ public:
+  void configure(const Config& config, size_t cpus);
+  void set_mode(const Mode& mode) { mode_ = mode; }
+
+  void note_rows(const Drain& drain);
+  // Unless it `is_telling`, the size says nothing about what a row takes.
+  void note_window(size_t bytes, bool is_telling);
+
+  // Call it about once a second.
+  void step(const Spent& spent, Seconds hooked);
+
+  [[nodiscard]] const Mode& mode() const { return mode_; }
+  [[nodiscard]] Pace pace() const;
+  [[nodiscard]] const Budget& budget() const { return budget_; }
+  [[nodiscard]] std::string_view limit() const;
+  [[nodiscard]] std::string state() const;
+
+ private:
+  [[nodiscard]] bool is_adapting() const { return controller_ && !mode_.is_paused && mode_.boost == 0; }
+
+  Budget budget_;
+  Mode mode_;
+  std::optional<Controller> controller_;
+  Costs costs_;  // The rows since the last step.
+  Spent spent_;
+  std::optional<std::chrono::steady_clock::time_point> last_step_;
+};
+
+}  // namespace wick

@@ -1,0 +1,49 @@
+// Everything that takes samples: the timers, the events and the scheduler's hooks. Runs on the loop's thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "daemon/budget/pace.h"
+#include "daemon/kernel/perf_events.h"
+#include "daemon/kernel/timers.h"
+#include "daemon/recorder/hook_schedule.h"
+#include "daemon/recorder/statistics.h"
+#include "daemon/window/window.h"
+
+namespace wick {
+
+class Probes {
+ public:
+  Probes(EventLoop& loop, const Programs& programs, const WallClock& clock,
+         HookSchedule::LastDrain last_drain);
+
+  // The first half of a change of configuration: what a user can get wrong. It changes nothing yet.
+  Result<std::optional<PerfEvents>> prepare(const SamplingConfig& sampling);
+
+  // The second half. `drain` takes the counts that belong in the old columns.
+  Result<> configure(const Config& config, std::optional<PerfEvents> events,
+                     const std::function<void()>& drain);
+
+  // The events slow down with the timers.
+  void run(const Pace& pace);
+  void stop();
+
+  [[nodiscard]] HookSchedule& schedule() { return schedule_; }
+  [[nodiscard]] size_t online_cpus() const { return timers_->online_cpus(); }
+  [[nodiscard]] bool records_waits() const { return hooks_.records_waits(); }
+  [[nodiscard]] WindowSettings columns() const;
+  void describe(Statistics& statistics) const;
+
+ private:
+  EventLoop& loop_;
+  const Programs& programs_;
+  SamplingConfig sampling_;
+  std::optional<Pace> pace_;  // None while they are stopped.
+  std::unique_ptr<Timers> timers_;
+  std::optional<PerfEvents> events_;
+  SchedulerHooks hooks_;
+  HookSchedule schedule_;
+};
+
+}  // namespace wick

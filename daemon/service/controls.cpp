@@ -1,0 +1,143 @@
+#include "daemon/service/controls.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/units.h"
+#include "daemon/recorder/recorder.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+using Reply = ControlServer::Reply;
+
+constexpr nanoseconds kLongestPause = std::chrono::days(365);
+constexpr nanoseconds kLongestBoost = 1h;
+constexpr nanoseconds kUsualBoost = 1min;
+constexpr uint32_t kUsualBoostFrequency = 999;
+constexpr size_t kMaxMarkBytes = 1024;
+constexpr int kMaxMarksAMinute = 60;
+
+Failure invalid(std::string message, std::string fix) {
+  return Failure(Error{std::move(message), std::move(fix), EINVAL});
+}
+
+nlohmann::json end_field(const std::optional<EventLoop::TimerId>& timer) {
+  if (!timer) return nullptr;
+  return nanoseconds(std::chrono::system_clock::now().time_since_epoch() +
+                     (timer->first - EventLoop::Clock::now()))
+      .count();
+}
+
+void cancel(EventLoop& loop, std::optional<EventLoop::TimerId>& timer) {
+  if (timer) loop.cancel(*std::exchange(timer, std::nullopt));
+}
+
+}  // namespace
+
+Controls::Controls(EventLoop& loop, ControlServer& server, Recorder& recorder)
+    : loop_(loop), recorder_(recorder) {
+  constexpr auto kAdmin = ControlServer::Access::kAdmin;
+  server.handle("pause", kAdmin,
+                [this](Request request, Respond respond) { reply(pause(request), respond); });
+  server.handle("resume", kAdmin, [this](Request, Respond respond) {
+    set_paused(false);
+    reply({}, respond);
+  });
+  server.handle("boost", kAdmin,
+                [this](Request request, Respond respond) { reply(boost(request), respond); });
+  server.handle("mark", kAdmin, [this](Request request, Respond respond) { mark(request, respond); });
+}
+
+Controls::~Controls() {
+  cancel(loop_, pause_end_);
+  cancel(loop_, boost_end_);
+}
+
+nlohmann::json Controls::fields() const {
+  const Mode& mode = recorder_.mode();
+  return {{"paused", mode.is_paused},
+          {"paused_until_ns", end_field(pause_end_)},
+          {"boost_frequency", mode.boost},
+          {"boost_until_ns", end_field(boost_end_)}};
+}
+
+void Controls::reply(const Result<>& outcome, Respond respond) {
+  respond(outcome.map([this] { return Reply{fields()}; }));
+}
+
+void Controls::set_paused(bool is_paused) {
+  cancel(loop_, pause_end_);
+  if (is_paused != recorder_.mode().is_paused) spdlog::info(is_paused ? "paused" : "resumed");
+  recorder_.set_mode({is_paused, recorder_.mode().boost});
+}
+
+void Controls::set_boost(uint32_t frequency) {
+  cancel(loop_, boost_end_);
+  if (frequency != 0) spdlog::info("boosted to {} Hz", frequency);
+  if (frequency == 0 && recorder_.mode().boost != 0) spdlog::info("the boost has ended");
+  recorder_.set_mode({recorder_.mode().is_paused, frequency});
+}
+
+Result<> Controls::pause(Request request) {
+  const nanoseconds length(request.value<int64_t>("duration_ns", 0));
+  if (request.contains("duration_ns") && (length <= 0ns || length > kLongestPause)) {
+    return invalid("a pause cannot last " + format_duration(length),
+                   fmt::format("give up to {}, or no duration to pause until `wick resume`",
+                               format_duration(kLongestPause)));
+  }
+  set_paused(true);
+  if (length > 0ns) pause_end_ = loop_.after(length, [this] { set_paused(false); });
+  return {};
+}
+
+Result<> Controls::boost(Request request) {
+  const nanoseconds length(request.value<int64_t>("duration_ns", kUsualBoost.count()));
+  const uint32_t configured = recorder_.configured_frequency();
+  const auto frequency = request.value<int64_t>("frequency", std::max(kUsualBoostFrequency, configured));
+  if (length == 0ns) {
+    set_boost(0);
+    return {};
+  }
+  if (length < 0ns || length > kLongestBoost) {
+    return invalid(
+        "a boost cannot last " + format_duration(length),
+        fmt::format("give up to {}; for longer, raise sampling.frequency", format_duration(kLongestBoost)));
+  }
+  if (frequency < configured || frequency > kMaxFrequency) {
+    return invalid(
+        fmt::format("cannot boost to {} Hz", frequency),
+        fmt::format("give a rate from sampling.frequency, which is {}, to {}", configured, kMaxFrequency));
+  }
+  if (recorder_.mode().is_paused) return invalid("wickd is paused", "run `wick resume` first");
+  set_boost(frequency);
+  boost_end_ = loop_.after(length, [this] { set_boost(0); });
+  return {};
+}
+
+void Controls::mark(Request request, Respond respond) {
+  const auto text = request.at("text").get<std::string>();
+  if (text.empty() || text.size() > kMaxMarkBytes) {
+    respond(invalid(fmt::format("the mark is {} bytes long", text.size()),
+                    fmt::format("give from 1 to {} bytes", kMaxMarkBytes)));
+    return;
+  }
+  if (const auto now = EventLoop::Clock::now(); now - marks_since_ >= 1min || marks_ == 0) {
+    marks_since_ = now;
+    marks_ = 0;
+  }
+  if (++marks_ > kMaxMarksAMinute) {
+    respond(Failure(Error{fmt::format("there have been {} marks this minute", kMaxMarksAMinute),
+                          "mark less often", EBUSY}));
+    return;
+  }
+  recorder_.drain([this, text, respond](Window& window) {
+    window.add({EpisodeKind::mark, window.end(), {}, text});
+    loop_.post([text, respond, time = window.end()] {
+      respond(Reply{{{"time_ns", time.time_since_epoch().count()}, {"text", text}}});
+    });
+  });
+}
+
+}  // namespace wick

@@ -1,0 +1,43 @@
+// The requests with which a user steers the recording: pause, resume, boost and mark.
+#pragma once
+
+#include <optional>
+
+#include "base/event_loop.h"
+#include "daemon/control/server.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+class Recorder;
+
+class Controls {
+ public:
+  Controls(EventLoop& loop, ControlServer& server, Recorder& recorder);
+  Controls(const Controls&) = delete;
+  Controls& operator=(const Controls&) = delete;
+  ~Controls();
+
+  // What `status` and the replies to these requests say about a pause and a boost.
+  [[nodiscard]] nlohmann::json fields() const;
+
+ private:
+  using Request = const nlohmann::json&;
+  using Respond = const ControlServer::Respond&;
+
+  Result<> pause(Request request);
+  Result<> boost(Request request);
+  void mark(Request request, Respond respond);
+  void set_paused(bool is_paused);
+  void set_boost(uint32_t frequency);
+  void reply(const Result<>& outcome, Respond respond);
+
+  EventLoop& loop_;
+  Recorder& recorder_;
+  std::optional<EventLoop::TimerId> pause_end_;
+  std::optional<EventLoop::TimerId> boost_end_;
+  EventLoop::Clock::time_point marks_since_;
+  int marks_ = 0;
+};
+
+}  // namespace wick

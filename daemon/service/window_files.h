@@ -1,0 +1,40 @@
+// Gets windows safely onto the disk: into the journal while they are open, and into the store at their end.
+// After recover(), it runs on the window's thread.
+//
+// A journal is deleted after its window has been stored. If a crash comes in between, recovery finds a stored
+// profile with the same start, and so stores nothing twice.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "profile/journal.h"
+#include "profile/store.h"
+
+namespace wick {
+
+class WindowFiles {
+ public:
+  WindowFiles(Store& store, const std::string& directory) : store_(store), journal_(directory) {}
+
+  // Stores the windows that earlier runs left open, and returns how many it could not read. One for which
+  // there is no room is tried again after each later window.
+  size_t recover();
+
+  // After a failure it waits a while before it tries again, since that means writing the whole window.
+  Result<> update(const Profile& profile, uint64_t revision);
+
+  Result<StoredProfile> store(const Profile& profile, std::string_view bytes);
+
+ private:
+  Result<> store_recovered(const Profile& profile);
+
+  Store& store_;
+  Journal journal_;
+  bool has_leftovers_ = false;
+  std::optional<Error> failure_;
+  std::chrono::steady_clock::time_point retry_;
+};
+
+}  // namespace wick
