@@ -1,6 +1,7 @@
 // wickd, the daemon.
 #include <fmt/core.h>
 #include <getopt.h>
+#include <sys/prctl.h>
 
 #include <array>
 #include <csignal>
@@ -61,6 +62,7 @@ int main(int argc, char** argv) {
   }
 
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // Whatever reads the log may go away.
+  ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);      // Each stack and heap would otherwise grow in steps of 2 MiB.
   wick::log_to_standard_error("%Y-%m-%d %H:%M:%S %l: %v");
   const wick::Result<> outcome = only_check ? check_config(file) : wick::Service::run(file);
   if (!outcome) fmt::print(stderr, "wickd: {}\n", outcome.error().text());

@@ -60,7 +60,7 @@ std::vector<size_t> share_out(const Profile& profile, const std::vector<std::vec
   return rooms;
 }
 
-// Puts each process's rows together, and within it each subtree's.
+// Puts each minute's rows together, within it each process's, and within that each subtree's.
 class TreeOrder {
  public:
   explicit TreeOrder(const Profile& profile) : profile_(profile), ranks_(profile.stacks.size()) {
@@ -82,7 +82,8 @@ class TreeOrder {
   void sort(std::span<Row> rows) const {
     std::ranges::sort(rows, {}, [this](const Row& row) {
       const Sample& sample = profile_.samples[row.index];
-      return std::tuple(comms_[sample.labels], ranks_[sample.stack], sample.labels, sample.time, row.index);
+      return std::tuple(sample.time / 60, comms_[sample.labels], ranks_[sample.stack], sample.labels,
+                        sample.time, row.index);
     });
   }
 

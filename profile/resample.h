@@ -1,9 +1,9 @@
 // Makes a profile smaller without changing its totals.
 //
-// Heavy rows stay as they are. Light ones are put in order of process and call tree and cut into groups, and
-// one row of each group, drawn in proportion to its weight, takes the whole group's values. So every column's
-// total is exact, every row is right on average, and a process or a subtree of it is off by at most the two
-// groups at its edges.
+// Heavy rows stay as they are. Light ones are put in order of minute, process and call tree and cut into
+// groups, and one row of each group, drawn in proportion to its weight, takes the whole group's values. So
+// every column's total is exact, every row is right on average, and a minute, or a process or a subtree in
+// it, is off by at most the two groups at its edges.
 #pragma once
 
 #include <cstddef>

@@ -12,8 +12,10 @@ constexpr double kMaxRise = 1.4;  // In one step.
 constexpr double kSmallestFall = 0.95;
 constexpr double kSmallestRise = 1.1;
 
-// A large binary takes a second to read, which is paid off over this many seconds.
-constexpr double kOccasionalHorizon = 120;
+// A large binary takes a second to read, and merges come once an hour. They are paid off over so many
+// seconds.
+constexpr double kWorkerHorizon = 120;
+constexpr double kMergingHorizon = 2 * 3600;
 
 // The hooks run all the time for as long as they leave this share of the allowance to the stacks.
 constexpr double kLeftForStacks = 0.3;
@@ -75,8 +77,8 @@ void Controller::measure(const Costs& costs) {
     wait_rows_.add(costs.wait_rows / picked);
     switch_cores_.add(costs.switches.count() / hooked);
   }
-  occasional_cores_ +=
-      (costs.occasional / costs.elapsed - occasional_cores_) * -std::expm1(-elapsed / kOccasionalHorizon);
+  worker_cores_ -= (costs.workers / costs.elapsed - worker_cores_) * std::expm1(-elapsed / kWorkerHorizon);
+  merging_cores_ -= (costs.merging / costs.elapsed - merging_cores_) * std::expm1(-elapsed / kMergingHorizon);
 
   window_.seconds += elapsed;
   window_.rows += costs.sample_rows + costs.wait_rows + costs.long_wait_rows;
@@ -99,7 +101,7 @@ void Controller::step(const Costs& costs) {
   if (costs.elapsed.count() <= 0) return;
   measure(costs);
   const Pace& full = budget_.full;
-  const double cores = std::max(0.0, kAim * budget_.cores - occasional_cores_);
+  const double cores = std::max(0.0, kAim * budget_.cores - worker_cores_ - merging_cores_);
   const double rows = (kAim * budget_.bytes_per_second - long_wait_bytes_) / bytes_per_row_;
 
   // Hooks that have become cheap go on at once, since every gap loses stalls.

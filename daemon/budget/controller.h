@@ -28,12 +28,13 @@ struct Budget {
 // Of about a second.
 struct Costs {
   Seconds elapsed{};
-  Seconds hooked{};      // For how much of it the scheduler's hooks ran.
-  Seconds samples{};     // Interrupts, and the stacks that they take.
-  Seconds waits{};       // The stacks of waits and wake-ups.
-  Seconds switches{};    // What each switch costs, recorded or not.
-  Seconds daemon{};      // Draining, naming and storing.
-  Seconds occasional{};  // Reading new binaries and merging files, which hardly depend on the pace.
+  Seconds hooked{};    // For how much of it the scheduler's hooks ran.
+  Seconds samples{};   // Interrupts, and the stacks that they take.
+  Seconds waits{};     // The stacks of waits and wake-ups.
+  Seconds switches{};  // What each switch costs, recorded or not.
+  Seconds daemon{};    // Draining, naming and storing.
+  Seconds workers{};   // Reading new binaries. Like the next, it hardly follows the pace.
+  Seconds merging{};
   double sample_rows = 0;
   double wait_rows = 0;
   double long_wait_rows = 0;  // Of a second or more, which no threshold leaves out.
@@ -96,7 +97,8 @@ class Controller {
   double daemon_sum_ = 0;
   double daemon_median_sum_ = 0;
 
-  double occasional_cores_ = 0;
+  double worker_cores_ = 0;
+  double merging_cores_ = 0;
   double bytes_per_row_ = 16;
   double long_wait_bytes_ = 0;  // A second.
   WindowTally window_;

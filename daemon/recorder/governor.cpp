@@ -45,7 +45,8 @@ void Governor::step(const Spent& spent, Seconds hooked) {
   costs.switches = spent.kernel.switches - before.kernel.switches;
   // The two are read at different moments, and a worker's time is not seen while it is being restarted.
   costs.daemon = std::max<Seconds>(spent.daemon - before.daemon, {});
-  costs.occasional = std::max<Seconds>(spent.occasional - before.occasional, {});
+  costs.workers = std::max<Seconds>(spent.workers - before.workers, {});
+  costs.merging = spent.merging - before.merging;
   if (is_adapting()) controller_->step(costs);
 }
 

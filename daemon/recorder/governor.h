@@ -22,7 +22,8 @@ struct Mode {
 struct Spent {
   KernelCosts kernel;
   std::chrono::nanoseconds daemon{};
-  std::chrono::nanoseconds occasional{};  // As in Costs.
+  std::chrono::nanoseconds workers{};
+  std::chrono::nanoseconds merging{};
 };
 
 class Governor {

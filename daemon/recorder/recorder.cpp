@@ -18,9 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// About 64 MiB with their stacks.
-constexpr size_t kMaxBacklog = 150'000;
-
 // The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
 // rotation.
 constexpr size_t kLargeWindowBytes = size_t{8} << 20;
@@ -53,10 +50,12 @@ size_t own_memory_bytes() {
 
 }  // namespace
 
-Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, Owner owner)
+Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, size_t memory_budget, Owner owner)
     : loop_(loop),
       owner_(std::move(owner)),
       programs_(std::move(programs)),
+      memory_(memory_budget, possible_cpus()),
+      memory_plan_(memory_.plan()),
       clock_(programs_->control()),
       targets_(*programs_),
       probes_(loop, *programs_, clock_,
@@ -68,9 +67,13 @@ Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, Owner ow
 Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config& config, Owner owner) {
   allow_many_descriptors();
   ::mallopt(M_ARENA_MAX, 2);  // Short-lived threads open files, and each new arena would keep memory.
-  std::unique_ptr<Recorder> recorder(new Recorder(loop, WICK_TRY(Programs::load()), std::move(owner)));
+  std::unique_ptr<Programs> programs =
+      WICK_TRY(Programs::load(plan_memory(config.budget.memory, possible_cpus()).maps));
+  std::unique_ptr<Recorder> recorder(
+      new Recorder(loop, std::move(programs), config.budget.memory, std::move(owner)));
   recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
-  recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_));
+  recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_,
+                                                   {.shared_room = recorder->memory_.shared_room()}));
   WICK_CHECK(recorder->reconfigure(config));
   recorder->schedule_tick();
   return recorder;
@@ -94,16 +97,16 @@ Result<> Recorder::reconfigure(const Config& config) {
   settings.labels = config.labels;
   std::optional<DiskAllowance> allowance;
   if (config.sampling.adaptive) allowance.emplace(governor_.budget().bytes_per_second);
-  collector_->drain(
-      [=, this, burst = probes_.schedule().burst(), memory = config.budget.memory](Drain drain) {
-        window_thread_.post([=, this] {
-          window_.change(settings);
-          window_.set_memory_limit(memory / 8);
-          disk_allowance_ = allowance;
-        });
-        if (burst) burst->withhold(drain);
-        pass_to_window(std::move(drain), nullptr);
-      });
+  collector_->drain([=, this, burst = probes_.schedule().burst()](Drain drain) {
+    window_thread_.post([=, this] {
+      window_.change(settings);
+      disk_allowance_ = allowance;
+    });
+    if (burst) burst->withhold(drain);
+    pass_to_window(std::move(drain), nullptr);
+  });
+  memory_.set_budget(config.budget.memory);
+  apply_memory_plan();
   apply_pace();
   return {};
 }
@@ -127,6 +130,12 @@ void Recorder::apply_pace() {
   }
 }
 
+void Recorder::apply_memory_plan() {
+  const MemoryPlan& plan = memory_plan_ = memory_.plan();
+  collector_->set_limits({plan.stack_copies, plan.epoch_stacks, plan.backlog_counts()});
+  window_thread_.post([this, plan] { window_.set_memory_limits(plan.window, plan.symbol_cache); });
+}
+
 void Recorder::stop_draining() { loop_.cancel(next_tick_); }
 
 // Just after each second of the wall clock, so that a drain holds one second's counts.
@@ -142,6 +151,11 @@ void Recorder::tick() {
   drain();
   governor_.step(spent(), probes_.schedule().take_time_run());
   apply_pace();
+  if (memory_.check(programs_->memory_bytes(), EventLoop::Clock::now())) {
+    worker_.evict();
+    collector_->evict();
+  }
+  if (memory_.plan().window != memory_plan_.window) apply_memory_plan();
   if (owner_.clock_jumped && std::chrono::abs(clock_.pending().total()) >= kJumpWorthARotation &&
       !std::exchange(has_reported_jump_, true)) {
     owner_.clock_jumped();
@@ -228,7 +242,7 @@ void Recorder::count_loss(const std::string& cause, uint64_t amount) {
 }
 
 void Recorder::pass_to_window(Drain drain, WindowJob job) {
-  if (backlog_ > kMaxBacklog) {
+  if (backlog_ > memory_plan_.backlog_counts()) {
     for (const Count& count : std::exchange(drain.counts, {}))
       count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
   }
@@ -253,9 +267,9 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
 }
 
 Spent Recorder::spent() const {
-  const std::chrono::nanoseconds owners = owner_.occasional_cpu_time ? owner_.occasional_cpu_time() : 0ns;
-  return {kernel_costs(*programs_, interrupt_cost_), own_cpu_time() + abandonable_cpu_time() - owners,
-          worker_.usage().cpu + collector_->files().worker_usage().cpu + owners};
+  const std::chrono::nanoseconds merging = owner_.merging_cpu_time ? owner_.merging_cpu_time() : 0ns;
+  return {kernel_costs(*programs_, interrupt_cost_), own_cpu_time() + abandonable_cpu_time() - merging,
+          worker_.usage().cpu + collector_->files().worker_usage().cpu, merging};
 }
 
 Statistics Recorder::statistics() const {
@@ -265,7 +279,7 @@ Statistics Recorder::statistics() const {
   statistics.budget = governor_.budget();
   statistics.limit = governor_.limit();
   statistics.files = collector_->files().size();
-  statistics.daemon_time = total.daemon + total.occasional;
+  statistics.daemon_time = total.daemon + total.workers + total.merging;
   statistics.kernel_time = total.kernel;
   statistics.daemon_bytes = own_memory_bytes();
   for (const WorkerUsage& usage : {worker_.usage(), collector_->files().worker_usage()}) {
@@ -276,6 +290,10 @@ Statistics Recorder::statistics() const {
   for (const wick_cpu& cpu : programs_->cpus()) statistics.stack_copies += cpu.stack_copies;
   statistics.features["cpu"] = targets_.all_have_exited() ? "idle: every target process has exited" : "on";
   if (mode().is_paused) statistics.features["cpu"] = "paused";
+  const size_t without_lines = worker_.usage().reduced_files;
+  statistics.reduced_files = without_lines + collector_->files().short_of_memory();
+  statistics.memory_evictions = memory_.evictions();
+  statistics.features["memory"] = memory_.state(without_lines, collector_->files().short_of_memory());
   statistics.features["adaptive"] = governor_.state();
   probes_.describe(statistics);
   return statistics;

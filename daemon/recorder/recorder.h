@@ -13,6 +13,7 @@
 #include "daemon/config/config.h"
 #include "daemon/kernel/target_filter.h"
 #include "daemon/recorder/governor.h"
+#include "daemon/recorder/memory_guard.h"
 #include "daemon/recorder/probes.h"
 #include "daemon/recorder/statistics.h"
 #include "daemon/window/window.h"
@@ -31,7 +32,7 @@ class Recorder {
   struct Owner {
     WindowJob window_changed;
     std::function<void()> clock_jumped;  // Samples keep the old clock's time until the next rotate().
-    std::function<std::chrono::nanoseconds()> occasional_cpu_time;  // Of its threads in this process.
+    std::function<std::chrono::nanoseconds()> merging_cpu_time;
   };
 
   // The caller has run check_host().
@@ -63,12 +64,14 @@ class Recorder {
   void count_loss(const std::string& cause, uint64_t amount);
 
   [[nodiscard]] Statistics statistics() const;
+  [[nodiscard]] const MemoryPlan& memory_plan() const { return memory_plan_; }
 
  private:
-  Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, Owner owner);
+  Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, size_t memory_budget, Owner owner);
   void schedule_tick();
   void tick();
   void apply_pace();
+  void apply_memory_plan();
   void drain_before_stop(const std::function<void()>& stop);
   void pass_to_window(Drain drain, WindowJob job);
   void store_window(Window& window, const StoreJob& store);
@@ -78,6 +81,8 @@ class Recorder {
   Owner owner_;
   std::unique_ptr<Programs> programs_;
   std::chrono::nanoseconds interrupt_cost_ = measure_interrupt();
+  MemoryGuard memory_;
+  MemoryPlan memory_plan_;  // As it was last applied.
   WallClock clock_;
   Link fork_hook_;
   TargetFilter targets_;
@@ -90,7 +95,7 @@ class Recorder {
   Statistics totals_;
   Losses unreported_;
   size_t backlog_ = 0;  // Counts on their way to the window.
-  Worker worker_;
+  Worker worker_{{.shared_room = memory_.shared_room()}};
   EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
 
   // For the window's thread alone.

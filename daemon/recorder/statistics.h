@@ -21,6 +21,8 @@ struct Statistics {
   uint64_t stack_copies = 0;               // Walks that the daemon had to finish.
   size_t files = 0;
   uint64_t worker_restarts = 0;
+  uint64_t memory_evictions = 0;
+  size_t reduced_files = 0;
   std::chrono::nanoseconds daemon_time{};  // The workers' included.
   KernelCosts kernel_time;
   size_t daemon_bytes = 0;  // The workers' included.

@@ -37,6 +37,8 @@ nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds upti
       {"stack_copies", statistics.stack_copies},
       {"lost", statistics.lost},
       {"files", statistics.files},
+      {"memory_evictions", statistics.memory_evictions},
+      {"reduced_files", statistics.reduced_files},
       {"worker_restarts", statistics.worker_restarts},
       {"cpu_seconds",
        {{"daemon", seconds(statistics.daemon_time)},

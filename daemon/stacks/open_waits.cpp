@@ -11,8 +11,6 @@
 namespace wick {
 namespace {
 
-constexpr size_t kMaxWaitingBytes = size_t{16} << 20;
-
 // A pass skips a thread that has just been woken, although its wait goes on in the run queue.
 constexpr int kMaxPassesMissed = 2;
 
@@ -55,7 +53,7 @@ OpenWaits::OpenWaits(EventLoop& loop, const Programs& programs, StackTable& stac
                            if (wait == waits_.end() || wait->second.began != read.wait) return;
                            wait->second.user = stacks_.walk(std::move(read.copy));
                          },
-                     .is_full = [this] { return stacks_.waiting_bytes() > kMaxWaitingBytes; }}) {}
+                     .is_full = [this] { return stacks_.is_half_full(); }}) {}
 
 void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
   describe_new_waits();

@@ -21,6 +21,9 @@ class Rows {
 
   void add(std::span<const Count> counts);
 
+  // Without the profile.
+  [[nodiscard]] size_t memory_bytes() const { return locations_.memory_bytes(); }
+
  private:
   // A label's key, and its last value: neighbouring rows mostly share theirs, and interning is a row's main
   // cost.

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t kSymbolCacheBytes = size_t{24} << 20;
-
 // The memory limit is checked after so many.
 constexpr size_t kCountsAtOnce = 4096;
 
@@ -29,7 +27,7 @@ struct Window::Contents {
 };
 
 Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start)
-    : symbols_(worker, kSymbolCacheBytes), end_(start), steady_end_(steady_start) {
+    : symbols_(worker, SIZE_MAX), end_(start), steady_end_(steady_start) {
   begin_next();
 }
 
@@ -37,7 +35,14 @@ Window::~Window() = default;
 
 const Profile& Window::profile() const { return contents_->builder.profile(); }
 Metadata& Window::metadata() { return contents_->builder.profile().metadata; }
-size_t Window::memory_bytes() const { return contents_->builder.memory_bytes(); }
+size_t Window::memory_bytes() const {
+  return contents_->builder.memory_bytes() + contents_->rows.memory_bytes();
+}
+
+void Window::set_memory_limits(size_t window, size_t symbol_cache) {
+  memory_limit_ = window;
+  symbols_.set_limit(symbol_cache);
+}
 
 void Window::replace(Profile profile) {
   contents_.reset();

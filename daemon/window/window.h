@@ -44,8 +44,8 @@ class Window {
   void change(WindowSettings settings);
   void change(const Sampling& sampling);
 
-  // The window resamples itself to stay below this. While it does, it takes up to half as much again.
-  void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
+  // The window resamples itself to stay below the first. While it does, it takes up to half as much again.
+  void set_memory_limits(size_t window, size_t symbol_cache);
 
   // Returns what was lost in adding it, which the profile records too.
   Losses add(const Drain& drain);
