@@ -17,6 +17,15 @@ inline constexpr size_t columns = 256;
 inline constexpr size_t locations_per_stack = 65536;
 inline constexpr size_t lines_per_location = 1024;
 inline constexpr size_t labels_per_sample = 1024;
+inline constexpr size_t lines_per_stack = 1 << 20;
+
+// Memory is allowed in proportion to the file, with a floor. Deep stacks can pack very well; nothing else
+// does.
+inline constexpr size_t memory_floor = size_t{96} << 20;  // The whole Profile.
+inline constexpr size_t memory_per_byte = 256;
+inline constexpr size_t table_bytes_floor = size_t{16}
+                                            << 20;  // The values; and all but the samples, unpacked.
+inline constexpr size_t table_bytes_per_byte = 64;
 }  // namespace pprof_limits
 
 // Gzipped. Tables are reordered to compress well, and what no sample refers to is left out.
@@ -24,5 +33,9 @@ std::string encode_pprof(const Profile& profile);
 
 // Takes any tool's pprof, plain or in one or more gzip members. Every id in the result is in range.
 Result<Profile> decode_pprof(std::string_view bytes);
+
+// The same for gzip only, without ever holding the samples unpacked. decode_pprof does this for a large
+// profile.
+Result<Profile> decode_pprof_in_pieces(std::string_view bytes);
 
 }  // namespace wick

@@ -3,12 +3,14 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <protozero/pbf_message.hpp>
 #include <stdexcept>
 
 #include "profile/comments.h"
 #include "profile/gzip.h"
+#include "profile/packed_fields.h"
 #include "profile/pprof.h"
 #include "profile/pprof_fields.h"
 #include "profile/profile_builder.h"
@@ -24,8 +26,18 @@ struct Malformed : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct PackedTooWell : std::runtime_error {
+  explicit PackedTooWell(size_t limit)
+      : std::runtime_error(
+            fmt::format("it unpacks to more than the limit of {} bytes for a file of its size", limit)) {}
+};
+
 void check_limit(size_t count, size_t limit, std::string_view what) {
   if (count > limit) throw Malformed(fmt::format("it has more than the limit of {} {}", limit, what));
+}
+
+size_t table_limit(size_t file_size) {
+  return std::max(pprof_limits::table_bytes_floor, file_size * pprof_limits::table_bytes_per_byte);
 }
 
 // Calls `visit` with each string or nested message in `field`.
@@ -91,6 +103,7 @@ class Ids {
     if (found == rows_.end()) throw Malformed(fmt::format("{} {} is used but not defined", table_, id));
     return found->second;
   }
+  [[nodiscard]] size_t memory_bytes() const { return rows_.capacity() * sizeof(*rows_.begin()); }
 
  private:
   std::string_view table_;
@@ -99,21 +112,40 @@ class Ids {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : bytes_(bytes.data(), bytes.size()) {}
+  Reader(std::string_view bytes, size_t file_size)
+      : bytes_(bytes.data(), bytes.size()),
+        memory_limit_(std::max(pprof_limits::memory_floor, file_size * pprof_limits::memory_per_byte)),
+        values_limit_(table_limit(file_size)) {}
 
-  Result<Profile> read() && {
+  Result<> read_tables() {
     read_strings();
     profile_.metadata = WICK_TRY(from_comments(read_comments()));
     read_header();
-    each_message(bytes_, ProfileField::mapping, [this](data_view bytes) { read_mapping(bytes); });
-    each_message(bytes_, ProfileField::function, [this](data_view bytes) { read_function(bytes); });
-    each_message(bytes_, ProfileField::location, [this](data_view bytes) { read_location(bytes); });
-    each_message(bytes_, ProfileField::sample, [this](data_view bytes) { read_sample(bytes); });
-    return std::move(profile_);
+    each_row(bytes_, ProfileField::mapping, [this](data_view bytes) { read_mapping(bytes); });
+    each_row(bytes_, ProfileField::function, [this](data_view bytes) { read_function(bytes); });
+    each_row(bytes_, ProfileField::location, [this](data_view bytes) { read_location(bytes); });
+    return {};
   }
+
+  void read_samples(std::string_view fields) {
+    each_row({fields.data(), fields.size()}, ProfileField::sample,
+             [this](data_view bytes) { read_sample(bytes); });
+  }
+
+  Profile finish() && { return std::move(profile_); }
 
  private:
   static constexpr size_t comment_limit = 1 << 20;
+
+  template <typename Read>
+  void each_row(data_view fields, ProfileField table, const Read& read) {
+    each_message(fields, table, [&](data_view bytes) {
+      read(bytes);
+      const size_t memory = builder_.memory_bytes() + strings_.capacity() * sizeof(StringId) +
+                            mappings_.memory_bytes() + functions_.memory_bytes() + locations_.memory_bytes();
+      if (memory > memory_limit_) throw PackedTooWell(memory_limit_);
+    });
+  }
 
   [[nodiscard]] StringId string(uint64_t index) const {
     if (index >= strings_.size()) throw Malformed(fmt::format("string {} is used but not defined", index));
@@ -122,9 +154,8 @@ class Reader {
   [[nodiscard]] const std::string& text(uint64_t index) const { return profile_.strings[string(index)]; }
 
   void read_strings() {
-    each_message(bytes_, ProfileField::string_table, [this](data_view bytes) {
-      strings_.push_back(builder_.string({bytes.data(), bytes.size()}));
-    });
+    each_row(bytes_, ProfileField::string_table,
+             [this](data_view bytes) { strings_.push_back(builder_.string({bytes.data(), bytes.size()})); });
     if (strings_.empty() || strings_[0] != 0) throw Malformed("it has no string table that starts with \"\"");
   }
 
@@ -203,6 +234,7 @@ class Reader {
       location.lines.push_back({functions_[line[LineField::function_id]], line.as_signed(LineField::line)});
       check_limit(location.lines.size(), pprof_limits::lines_per_location, "inlined calls at one address");
     });
+    most_lines_ = std::max(most_lines_, location.lines.size());
     locations_.define(numbers[LocationField::id], builder_.location(location));
   }
 
@@ -226,6 +258,14 @@ class Reader {
     }
   }
 
+  // Queries expand each frame into its inlined calls.
+  void check_lines_in_stack() const {
+    if (stack_.size() * most_lines_ <= pprof_limits::lines_per_stack) return;
+    size_t lines = 0;
+    for (const LocationId id : stack_) lines += profile_.locations[id].lines.size();
+    check_limit(lines, pprof_limits::lines_per_stack, "calls in a stack");
+  }
+
   void read_sample(data_view bytes) {
     read_repeated(bytes, SampleField::value, values_, pprof_limits::columns, "columns");
     if (values_.size() != profile_.columns.size()) {
@@ -236,15 +276,20 @@ class Reader {
                   "frames in a stack");
     stack_.clear();
     for (const uint64_t id : location_ids_) stack_.push_back(locations_[id]);
+    check_lines_in_stack();
 
     Sample sample{.stack = builder_.stack(stack_)};
     labels_.clear();
     each_message(bytes, SampleField::label, [&](data_view nested) { read_label(nested, sample); });
     sample.labels = builder_.label_set(labels_);
     builder_.add(sample, values_);
+    if (profile_.values.size() * sizeof(int64_t) > values_limit_) throw PackedTooWell(values_limit_);
   }
 
   data_view bytes_;
+  size_t memory_limit_;
+  size_t values_limit_;
+  size_t most_lines_ = 0;  // Of any location.
   ProfileBuilder builder_{std::vector<Column>()};
   Profile& profile_ = builder_.profile();
   std::vector<StringId> strings_;
@@ -264,23 +309,56 @@ Failure invalid(std::string_view reason) {
               "give a whole file written by wick or by another pprof tool");
 }
 
+template <typename Read>
+Result<Profile> catching(const Read& read) try {
+  return read();
+} catch (const PackedTooWell& error) {
+  return Failure(
+      Error{error.what(), "if you trust the file, unpack it with gunzip and give the result", EFBIG});
+} catch (const Malformed& error) {
+  return invalid(error.what());
+} catch (const protozero::exception&) {
+  return invalid("it is truncated, or in another format");
+}
+
+Result<Profile> decode_unpacked(std::string_view bytes, size_t file_size) {
+  if (bytes.empty()) return invalid("it is empty");
+  return catching([&]() -> Result<Profile> {
+    check_limit(bytes.size(), pprof_limits::bytes, "bytes");
+    Reader reader(bytes, file_size);
+    WICK_CHECK(reader.read_tables());
+    reader.read_samples(bytes);
+    return std::move(reader).finish();
+  });
+}
+
 }  // namespace
 
+Result<Profile> decode_pprof_in_pieces(std::string_view bytes) {
+  // This keeps nothing, so a file that is damaged or too large is refused before it takes any memory.
+  WICK_CHECK(gunzip_in_pieces(bytes, pprof_limits::bytes, [](std::string_view) {}));
+  const size_t limit = table_limit(bytes.size());
+  return catching([&]() -> Result<Profile> {
+    std::string tables;
+    WICK_CHECK(each_packed_field(bytes, limit, [&](uint32_t number, std::string_view field) {
+      if (number == static_cast<uint32_t>(ProfileField::sample)) return;
+      if (tables.size() + field.size() > limit) throw PackedTooWell(limit);
+      tables += field;
+    }));
+    Reader reader(tables, bytes.size());
+    WICK_CHECK(reader.read_tables());
+    WICK_CHECK(each_packed_field(bytes, limit,
+                                 [&](uint32_t, std::string_view field) { reader.read_samples(field); }));
+    return std::move(reader).finish();
+  });
+}
+
 Result<Profile> decode_pprof(std::string_view bytes) {
-  std::string unpacked;
-  if (is_gzip(bytes)) {
-    unpacked = WICK_TRY(gunzip(bytes, pprof_limits::bytes));
-    bytes = unpacked;
-  }
-  if (bytes.empty()) return invalid("it is empty");
-  try {
-    check_limit(bytes.size(), pprof_limits::bytes, "bytes");
-    return Reader(bytes).read();
-  } catch (const Malformed& error) {
-    return invalid(error.what());
-  } catch (const protozero::exception&) {
-    return invalid("it is truncated, or in another format");
-  }
+  if (!is_gzip(bytes)) return decode_unpacked(bytes, bytes.size());
+  const Result<std::string> unpacked = gunzip(bytes, pprof_limits::table_bytes_floor);
+  if (unpacked) return decode_unpacked(*unpacked, bytes.size());
+  if (unpacked.error().code == EFBIG) return decode_pprof_in_pieces(bytes);
+  return Failure(unpacked.error());
 }
 
 }  // namespace wick

@@ -27,7 +27,7 @@ endfunction()
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 if(WICK_SANITIZE)
   # These measure time and memory, which the sanitizers multiply.
-  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|programs)/CMakeLists.txt$")
+  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|limits|programs)/CMakeLists.txt$")
 endif()
 foreach(list ${lists})
   cmake_path(GET list PARENT_PATH folder)

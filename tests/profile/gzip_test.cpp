@@ -1,0 +1,48 @@
+#include "profile/gzip.h"
+
+#include <gtest/gtest.h>
+
+#include "profile/packed_fields.h"
+#include "tests/support/environment.h"
+
+namespace wick::test {
+namespace {
+
+TEST(WholeMembers, AMemberThatIsCutShortIsLeftOut) {
+  const std::string first = gzip("first");
+  const std::string both = first + gzip(std::string(200'000, 'x'));
+  for (size_t size = 0; size < both.size(); ++size) {
+    ASSERT_EQ(gunzip_whole_members(both.substr(0, size), SIZE_MAX), size < first.size() ? "" : "first")
+        << size;
+  }
+  EXPECT_EQ(gunzip_whole_members(both, SIZE_MAX), "first" + std::string(200'000, 'x'));
+}
+
+TEST(WholeMembers, NothingAfterADamagedMemberCounts) {
+  std::string damaged = gzip("second");
+  damaged[damaged.size() - 8] ^= 1;  // Its checksum.
+  EXPECT_EQ(gunzip_whole_members(gzip("first") + damaged + gzip("third"), SIZE_MAX), "first");
+  EXPECT_EQ(gunzip_whole_members(gzip("first") + std::string(4096, 0), SIZE_MAX), "first");
+}
+
+TEST(WholeMembers, MoreThanTheLimitIsAnError) {
+  EXPECT_EQ(gunzip_whole_members(gzip("12345"), 5), "12345");
+  EXPECT_EQ(gunzip_whole_members(gzip("12345"), 4).error().code, EFBIG);
+}
+
+TEST(PackedFields, AFieldMayStraddleMembers) {
+  const std::string message =
+      "\x08\x96\x01\x12\x03"
+      "abc";
+  for (size_t cut = 0; cut <= message.size(); ++cut) {
+    std::string seen;
+    const Result<> done = each_packed_field(
+        gzip(message.substr(0, cut)) + gzip(message.substr(cut)), 5,
+        [&](uint32_t number, std::string_view field) { seen.append(std::to_string(number)).append(field); });
+    ASSERT_OK(done);
+    EXPECT_EQ(seen, "1" + message.substr(0, 3) + "2" + message.substr(3)) << cut;
+  }
+}
+
+}  // namespace
+}  // namespace wick::test
