@@ -4,4 +4,8 @@ if(WICK_SANITIZE)
   target_compile_options(wick_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only)
   target_link_options(wick_options INTERFACE -fsanitize=address,undefined -fuse-ld=lld)
+
+  add_library(wick_sanitized_sandbox OBJECT ${CMAKE_CURRENT_LIST_DIR}/sanitized_sandbox.cpp)
+  target_link_libraries(wick_worker INTERFACE
+    -Wl,--wrap=setrlimit,--wrap=seccomp_load $<TARGET_OBJECTS:wick_sanitized_sandbox>)
 endif()
