@@ -1,0 +1,62 @@
+// Any bytes as a profile. What is accepted must survive being written, journaled, read in pieces and merged.
+#include <algorithm>
+
+#include "profile/gzip.h"
+#include "profile/journal.h"
+#include "profile/merge.h"
+#include "profile/pprof.h"
+#include "profile/pprof_stream.h"
+#include "profile/saturate.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/profile/sketch.h"
+
+namespace wick::test {
+namespace {
+
+void require_same(const Profile& a, const Profile& b) {
+  WICK_REQUIRE(a.columns == b.columns && default_column_of(a) == default_column_of(b));
+  WICK_REQUIRE(a.start == b.start && a.duration == b.duration);
+  WICK_REQUIRE(a.period_type == b.period_type && a.period == b.period);
+  WICK_REQUIRE(a.metadata == b.metadata);
+  WICK_REQUIRE(describe(a, true) == describe(b, true));
+}
+
+bool repeats_a_column(const Profile& profile) {
+  return std::ranges::any_of(
+      profile.columns, [&](const Column& column) { return std::ranges::count(profile.columns, column) > 1; });
+}
+
+void check_merged_with_itself(Profile profile) {
+  ProfileMerger merger;
+  merger.add(profile);
+  merger.add(profile);
+  const Profile sum = decode_pprof(encode_pprof(std::move(merger).finish())).value();
+  if (repeats_a_column(profile)) return;
+  for (int64_t& value : profile.values) value = saturating_add(value, value);
+  WICK_REQUIRE(describe(sum, true) == describe(profile, true));
+}
+
+void check_as_torn_journal(const Profile& profile) {
+  const std::string member = PprofStream(profile).next();
+  const Profile recovered = decode_journal(member + member.substr(0, member.size() - 1)).value();
+  WICK_REQUIRE(recovered.metadata == profile.metadata);
+  WICK_REQUIRE(describe(recovered, true) == describe(profile, true));
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const Result<Profile> profile = decode_pprof(input);
+  const size_t half = input.size() / 2;
+  const Result<Profile> in_pieces = decode_pprof_in_pieces(
+      is_gzip(input) ? std::string(input) : gzip(input.substr(0, half)) + gzip(input.substr(half)));
+  WICK_REQUIRE(profile.has_value() == in_pieces.has_value());
+  if (is_gzip(input)) WICK_REQUIRE(decode_journal(input) || !profile);
+  if (!profile) return;
+  require_same(*profile, *in_pieces);
+  require_same(*profile, decode_pprof(encode_pprof(*profile)).value());
+  check_as_torn_journal(*profile);
+  check_merged_with_itself(*profile);
+}
+
+}  // namespace wick::test
