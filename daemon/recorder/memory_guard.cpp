@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 // Filling the caches again takes about a second of CPU time.
 constexpr auto kBetweenEvictions = 10s;
 constexpr auto kCalmAfter = 10s;
+// Releasing the program's pages gains 5 MiB, and loses a debugger's breakpoints.
+constexpr size_t kSmallBudget = size_t{128} << 20;
 
 std::string count_of(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -28,7 +30,8 @@ MemoryGuard::MemoryGuard(size_t budget, uint32_t cpus) : cpus_(cpus) {
   ::mallopt(M_MMAP_THRESHOLD, 512 << 10);
   ::mallopt(M_TRIM_THRESHOLD, 2 << 20);
   set_budget(budget);
-  room_->set_kernel_bytes(plan_.maps.bytes(cpus));
+  first_map_bytes_ = plan_.maps.bytes(cpus);
+  room_->set_kernel_bytes(first_map_bytes_);
 }
 
 void MemoryGuard::set_budget(size_t budget) {
@@ -45,7 +48,8 @@ void MemoryGuard::set_budget(size_t budget) {
 bool MemoryGuard::check(size_t kernel_bytes, Time now) {
   room_->set_kernel_bytes(kernel_bytes);
   const auto is_high = [this] { return room_->use().at_rest > high_mark(); };
-  if (is_high()) {
+  const bool has_just_started = !std::exchange(has_checked_, true);
+  if (is_high() || (has_just_started && budget_ < kSmallBudget)) {
     ::malloc_trim(0);
     release_program_pages();
   }
@@ -74,6 +78,8 @@ std::string MemoryGuard::state(size_t reduced_files, size_t files_without_table)
   if (evictions_ > 0) text += "; caches evicted " + count_of(evictions_, "time");
   if (asked_budget_ < budget_) {
     text += fmt::format("; {} CPUs need a budget.memory of at least {}", cpus_, format_size(budget_));
+  } else if (plan_.maps.bytes(cpus_) != first_map_bytes_) {
+    text += "; restart wickd to size its BPF maps for this budget";
   } else if (pressed_at_ || is_reduced) {
     text += "; raise budget.memory for full detail";
   }

@@ -40,10 +40,12 @@ class MemoryGuard {
   size_t asked_budget_ = 0;
   size_t budget_ = 0;  // No less than this host needs.
   MemoryPlan plan_;
+  size_t first_map_bytes_ = 0;
   std::shared_ptr<SharedRoom> room_ = std::make_shared<SharedRoom>();
   std::optional<Time> pressed_at_;  // The last time, while the pressure lasts.
   Time next_eviction_;
   uint64_t evictions_ = 0;
+  bool has_checked_ = false;
 };
 
 }  // namespace wick

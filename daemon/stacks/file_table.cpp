@@ -15,7 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kIdleLimit = 2min;
-constexpr auto kRetryAfter = 1min;
+constexpr auto kRetryAfter = 60s;
+constexpr auto kRetryAfterSignal = 2s;  // Someone killed or stopped the worker.
 // Evicting a table that is in use would only make two files take turns to be compiled.
 constexpr auto kEvictableAfter = 5s;
 constexpr size_t kCrowded = kMaxFiles * 3 / 4;
@@ -86,7 +87,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
                 Error{printable(start.error().message), printable(start.error().fix)}.text());
     entry.shared.state = WICK_TABLE_FAILED;
     entry.short_of_memory = start.error().code == ENOMEM;
-    entry.retry = now_ + kRetryAfter;
+    entry.retry = now_ + (start.error().code == EINTR ? kRetryAfterSignal : kRetryAfter);
   }
   publish(entry);
 }

@@ -9,6 +9,8 @@ namespace {
 
 // Each holds up to three descriptors, of the 1,024 that the sandbox allows.
 constexpr size_t kMaxFiles = 256;
+// However low the limit: the symbol tables of a few large programs, which are too slow to read for each call.
+constexpr size_t kLeastForFiles = size_t{8} << 20;
 // Less is not worth faulting in again for the next request.
 constexpr size_t kFreeBytesWorthReturning = size_t{1} << 20;
 
@@ -45,21 +47,29 @@ size_t FileCache::growth() const {
   return in_use - std::min(in_use, in_use_after_trim_);
 }
 
+void FileCache::note_other_growth() {
+  const size_t in_use = heap_in_use();
+  other_bytes_ += in_use;
+  other_bytes_ -= std::min(other_bytes_, std::exchange(in_use_after_trim_, in_use));
+}
+
+size_t FileCache::room_for_files(size_t limit) const {
+  return std::max(limit - std::min(limit, other_bytes_), kLeastForFiles);
+}
+
 bool FileCache::newcomer_outgrows(size_t limit) const {
-  if (entries_.empty() || !entries_.front().is_new) return false;
-  size_t of_files = 0;
-  for (const Entry& entry : entries_) of_files += entry.bytes;
-  const size_t of_kernel_symbols = in_use_after_trim_ - std::min(in_use_after_trim_, of_files);
-  return growth() + of_kernel_symbols > limit;
+  return !entries_.empty() && entries_.front().is_new && growth() > room_for_files(limit);
 }
 
 void FileCache::trim(size_t limit) {
+  const size_t room = room_for_files(limit);
   // A file that is over the limit by itself would otherwise push out all the others before it goes too.
   if (!entries_.empty() && entries_.front().used_since_trim) {
     entries_.front().bytes += growth();
-    if (entries_.front().bytes > limit) entries_.pop_front();
+    if (entries_.front().bytes > room) entries_.pop_front();
   }
-  while (!entries_.empty() && (entries_.size() > kMaxFiles || heap_in_use() > limit)) entries_.pop_back();
+  while (!entries_.empty() && (entries_.size() > kMaxFiles || heap_in_use() > other_bytes_ + room))
+    entries_.pop_back();
   for (Entry& entry : entries_) {
     entry.is_new = false;
     if (std::exchange(entry.used_since_trim, false)) entry.file->release_pages();

@@ -20,6 +20,9 @@ class FileCache {
   FileSymbolizer& add(uint64_t id, SymbolDetail detail, std::unique_ptr<FileSymbolizer> file);
   void forget(uint64_t id);
 
+  // Call it when the heap has changed by something that is no file and stays: the kernel's symbols.
+  void note_other_growth();
+
   // Whether the file in use was added for this call, and cannot stay even if all others go.
   [[nodiscard]] bool newcomer_outgrows(size_t limit) const;
 
@@ -37,8 +40,10 @@ class FileCache {
   };
 
   [[nodiscard]] size_t growth() const;
+  [[nodiscard]] size_t room_for_files(size_t limit) const;
 
   size_t in_use_after_trim_ = 0;
+  size_t other_bytes_ = 0;
   std::list<Entry> entries_;  // The most recently used first.
 };
 

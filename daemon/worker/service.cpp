@@ -105,6 +105,7 @@ class Service {
       }
       kernel_ = std::make_unique<KernelSymbols>(WICK_TRY(KernelSymbols::read(kallsyms.get())));
       kernel_generation_ = request.kernel_generation;
+      files_.note_other_growth();
     }
     Reply reply;
     for (const uint64_t address : request.places)

@@ -11,7 +11,8 @@ namespace {
 
 // A worker's code, libraries and stack.
 constexpr size_t kWorkerProgramBytes = size_t{5} << 20;
-constexpr size_t kLeastHeap = SharedRoom::kLeastWorkerBytes - kWorkerProgramBytes;
+// Reading a large symbol table reserves far more than it touches.
+constexpr size_t kLeastHeap = size_t{20} << 20;
 
 size_t left_of(size_t limit, size_t used) { return limit - std::min(limit, used); }
 

@@ -32,7 +32,7 @@ class SharedRoom {
     size_t at_rest = 0;  // Without what the running calls have added.
   };
 
-  // A worker needs this much to name addresses from symbol tables, and gets it however full the room is.
+  // A worker this small is not what has filled the room, and without it there would be no names at all.
   static constexpr size_t kLeastWorkerBytes = size_t{16} << 20;
 
   SharedRoom();

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMaxRecords = 4096;
 // A trial that fails costs the worker all that it has parsed.
-constexpr std::array<std::chrono::seconds, 5> kPauses = {15s, 1min, 4min, 15min, 1h};
+constexpr std::array<std::chrono::seconds, 6> kPauses = {2s, 15s, 1min, 4min, 15min, 1h};
 
 }  // namespace
 
@@ -30,14 +30,16 @@ Suspects::Record& Suspects::record_of(uint64_t id) {
 
 void Suspects::outgrew(uint64_t id, Time now, size_t room) {
   if (std::exchange(record_of(id).outgrown_until, now + 1min) <= now) return;
-  strike(id, {"its debug information is too large to keep", "raise budget.memory", ENOMEM}, now, room);
+  strike(id, {"it is too large for the worker to keep", "raise budget.memory", ENOMEM}, now, room);
 }
 
 void Suspects::strike(uint64_t id, const Error& error, Time now, size_t room) {
   Record& record = record_of(id);
   if (record.strikes++ == 0) ++record.trials;
   record.last = error;
-  record.until = now + kPauses[std::min<size_t>(record.trials, kPauses.size()) - 1];
+  // Signals from outside are rarely the file's doing, though the kernel's OOM killer may be.
+  const size_t step = record.trials - (error.code == EINTR ? 1 : 0);
+  record.until = now + kPauses[std::min(step, kPauses.size() - 1)];
   record.room = error.code == ENOMEM ? room : 0;
 }
 

@@ -192,9 +192,13 @@ Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
     }
     if (cancelled) return cancelled_call();
 
-    // A signal from outside, or memory that other files took, says nothing about this one.
+    // A signal from outside, or memory that other files took, says nothing about this one. But if it keeps
+    // pushing the others out, they cannot all stay.
     const int code = reply.error().code;
-    if ((code == EINTR || (code == ENOMEM && was_crowded)) && !std::exchange(excused, true)) continue;
+    if ((code == EINTR || (code == ENOMEM && was_crowded)) && !std::exchange(excused, true)) {
+      if (code == ENOMEM && file != nullptr) suspects.outgrew(id, now(), heap);
+      continue;
+    }
     suspects.strike(id, reply.error(), now(), heap);
     // Anything but symbols would take as long again.
     if (code == ETIMEDOUT && !has_cheaper_way) suspects.strike(id, reply.error(), now(), heap);

@@ -158,7 +158,73 @@ TEST_F(WorkerTest, AProcessKilledBetweenCallsIsReplacedAndNoFileIsBlamed) {
   EXPECT_GT(worker.usage().cpu, before.cpu);
 }
 
-TEST_F(WorkerTest, AFileThatKillsTwoProcessesIsNotTriedAgain) {
+TEST_F(WorkerTest, AProcessStoppedOrKilledInACallIsReplacedAndNoFileIsBlamed) {
+  for (const bool killed : {false, true}) {
+    options_.patience = killed ? 60s : 300ms;
+    Worker worker(options_);
+    names(worker, subject_);
+    const pid_t pid = worker.usage().pid;
+    ASSERT_GT(pid, 0);
+    ::kill(pid, SIGSTOP);
+    const std::jthread killer([&] {
+      std::this_thread::sleep_for(100ms);
+      if (killed) ::kill(pid, SIGKILL);
+    });
+    EXPECT_EQ(names(worker, subject_), "inner outer");
+    EXPECT_EQ(worker.usage().restarts, 1);
+    EXPECT_EQ(worker.usage().reduced_files, 0);
+  }
+}
+
+TEST_F(WorkerTest, DwarfIsLeftOutWhileTheSharedRoomIsShort) {
+  options_.shared_room = std::make_shared<SharedRoom>();
+  options_.shared_room->set_limits({.file_pages = 4 << 20});
+  Worker worker(options_);
+  const auto has_line = [&] {
+    const FileSymbols result = worker.symbolize(code_file(kLibc), entry_point_of(kLibc)).value();
+    return result.symbols.at(0).frames.at(0).line != 0;
+  };
+  EXPECT_TRUE(eventually([&] { return !has_line(); }));
+  EXPECT_EQ(worker.usage().reduced_files, 1);
+
+  options_.shared_room->set_limits({SIZE_MAX, SIZE_MAX, SIZE_MAX, 4 << 20});
+  EXPECT_TRUE(has_line());
+  EXPECT_EQ(worker.usage().reduced_files, 0);
+}
+
+TEST_F(WorkerTest, ReadingALargeFileKeepsLittleOfItResident) {
+  // The worker takes the checksum of all of a debug file.
+  constexpr size_t kSize = 400 << 20;
+  ASSERT_EQ(run({"objcopy", "--only-keep-debug", subject_.path, folder_ / "debug"}).status, 0);
+  std::filesystem::resize_file(folder_ / "debug", kSize);
+  ASSERT_EQ(
+      run({"objcopy", "-S", "--add-gnu-debuglink", folder_ / "debug", subject_.path, folder_ / "lib"}).status,
+      0);
+  options_.shared_room = std::make_shared<SharedRoom>();
+  options_.shared_room->set_limits({SIZE_MAX, SIZE_MAX, SIZE_MAX, 4 << 20});
+  Worker worker(options_);
+  EXPECT_EQ(names(worker, code_file(folder_ / "lib")), "inner outer");
+  const std::string status = proc_file(worker.usage().pid, "status");
+  EXPECT_LT(std::stoull(status.substr(status.find("VmHWM:") + 6)) << 10, kSize / 2);
+}
+
+TEST_F(WorkerTest, ATableOverTheLimitIsRefusedWithTheFix) {
+  const Result<UnwindTable> table = Worker(options_).unwind_table(code_file(kLibc), 4096);
+  ASSERT_FALSE(table);
+  EXPECT_THAT(table.error().text(), HasSubstr("budget.memory"));
+}
+
+TEST_F(WorkerTest, AnEvictedProcessEndsAndCountsAsNoRestart) {
+  Worker worker(options_);
+  names(worker, subject_);
+  const pid_t pid = worker.usage().pid;
+  worker.evict();
+  EXPECT_TRUE(eventually([&] { return !is_running(pid); }));
+  EXPECT_EQ(names(worker, subject_), "inner outer");
+  EXPECT_EQ(worker.usage().restarts, 0);
+}
+
+TEST_F(WorkerTest, AFileThatKillsTwoProcessesIsNotTriedAgainAtOnce) {
   Worker worker(misbehaving("crash"));
   for (int i = 0; i < 3; ++i) EXPECT_EQ(names(worker, subject_), "the worker exited with status 7");
   EXPECT_EQ(worker.usage().restarts, 1);
@@ -166,9 +232,9 @@ TEST_F(WorkerTest, AFileThatKillsTwoProcessesIsNotTriedAgain) {
 
 TEST_F(WorkerTest, AHungProcessIsKilled) {
   WorkerOptions options = misbehaving("hang");
-  options.timeout = 50ms;
+  options.patience = 200ms;
   Worker worker(options);
-  EXPECT_EQ(worker.unwind_table(subject_).error().code, ETIMEDOUT);
+  EXPECT_EQ(worker.unwind_table(subject_).error().message, "the worker spun without progress for 200ms");
   EXPECT_EQ(::waitpid(-1, nullptr, WNOHANG), -1);
 }
 
@@ -191,7 +257,7 @@ TEST_F(WorkerTest, AProgramThatIsNoWorkerIsAnError) {
 
 TEST_F(WorkerTest, CancelEndsTheRunningCallAndAllLaterOnes) {
   WorkerOptions options = misbehaving("hang");
-  options.timeout = 1h;
+  options.patience = options.timeout = 1h;
   Worker worker(options);
   const std::jthread canceller([&] {
     eventually([&] { return worker.usage().cpu > 50ms; });

@@ -1,0 +1,1 @@
+wick_tests(recorder wick_recorder)
