@@ -10,8 +10,10 @@
 #include "cli/controls.h"
 #include "cli/events.h"
 #include "cli/export.h"
+#include "cli/keep.h"
 #include "cli/list.h"
 #include "cli/output.h"
+#include "cli/pull.h"
 #include "cli/query_arguments.h"
 #include "cli/record.h"
 #include "cli/record_arguments.h"
@@ -56,6 +58,8 @@ class Parser {
     add_control("rotate", "Store the open window now", run_rotate);
     add_control("reload", "Make the daemon read its config again", run_reload);
     add_steering();
+    add_keep();
+    add_pull();
   }
 
   Result<Action> parse(int argc, char** argv) {
@@ -150,6 +154,34 @@ class Parser {
         boost.add_option("-d,--duration", duration_, "For how long; a minute unless told, an hour at most")
             ->type_name("DURATION");
     boost.add_flag("--stop", stop_, "End the boost now")->excludes(frequency, duration);
+  }
+
+  void add_keep() {
+    CLI::App& command =
+        add_command("keep", "Protect a time range from merging and deletion", [this]() -> Result<Action> {
+          keep_.note = absl::StrJoin(words_, " ");
+          return action_of(run_keep, WICK_TRY(parse_keep(keep_, control_, std::chrono::system_clock::now())));
+        });
+    command.add_option("--since", keep_.since, "Such as 10m, 14:03, yesterday or 2026-01-02T15:04:05Z")
+        ->type_name("TIME");
+    command.add_option("--until", keep_.until, "Now unless told; +2h is two hours from now")
+        ->type_name("TIME");
+    command.add_flag("--list", keep_.list, "List the kept ranges, as with no option");
+    command.add_option("--release", keep_.release, "Stop keeping a range")->type_name("ID");
+    command.add_option("NOTE", words_, "Why it is kept")->type_name("");
+    add_json(command);
+  }
+
+  void add_pull() {
+    CLI::App& command =
+        add_command("pull", "Copy the daemon's new profiles into a folder", [this]() -> Result<Action> {
+          if (pull_.folder.empty()) return wrong_usage("FOLDER is empty");
+          pull_.control = control_;
+          return action_of(run_pull, pull_);
+        });
+    command.add_option("FOLDER", pull_.folder, "Made if need be")->type_name("")->required();
+    command.add_flag("--move", pull_.move, "Remove each original once its copy is safe, unless it is kept");
+    add_json(command);
   }
 
   // The options of every command that analyses profiles.
@@ -294,6 +326,8 @@ class Parser {
   SteerOptions steer_;
   std::vector<std::string> words_;
   bool stop_ = false;
+  KeepArguments keep_;
+  PullOptions pull_;
   MeasureArguments measures_;
   bool all_events_ = false;
   QueryArguments query_;

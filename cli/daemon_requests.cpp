@@ -1,5 +1,7 @@
 #include "cli/daemon_requests.h"
 
+#include <unistd.h>
+
 #include "daemon/control/client.h"
 
 namespace wick {
@@ -17,12 +19,17 @@ Result<ControlReply> ask_daemon(const std::string& socket, nlohmann::json reques
   return client.request(std::move(request));
 }
 
+bool is_gone(const Error& error, const std::string& socket) {
+  return error.code == ENOENT && ::access(socket.c_str(), F_OK) == 0;
+}
+
 Result<StoredProfile> to_stored_profile(const nlohmann::json& fields) {
   try {
     return StoredProfile{.name = fields.at("name"),
                          .start = WallTime(std::chrono::nanoseconds(fields.at("start_ns").get<int64_t>())),
                          .duration = std::chrono::nanoseconds(fields.at("duration_ns").get<int64_t>()),
-                         .bytes = fields.at("bytes")};
+                         .bytes = fields.at("bytes"),
+                         .detail = std::chrono::seconds(fields.value("detail_seconds", 1))};
   } catch (const nlohmann::json::exception&) {
     return unexpected_answer();
   }

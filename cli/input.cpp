@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "analysis/filter.h"
 #include "analysis/metric.h"
@@ -15,6 +16,8 @@
 #include "cli/times.h"
 #include "daemon/control/client.h"
 #include "profile/pprof.h"
+#include "profile/profile_folder.h"
+#include "profile/store_reader.h"
 
 namespace wick {
 namespace {
@@ -35,30 +38,42 @@ Result<Profile> decode(const std::string& name, std::string_view bytes) {
   return profile;
 }
 
-Result<Profile> load(const std::string& path) {
-  const Result<std::string> bytes =
+Result<std::string> read_bytes(const std::string& path) {
+  Result<std::string> bytes =
       path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
   if (!bytes) return cannot_read(path, bytes.error().code);
-  return decode(path == "-" ? "standard input" : path, *bytes);
+  return bytes;
 }
 
-// The *.pb.gz files in a folder and below it, sorted.
-Result<std::vector<fs::path>> find_profiles(const std::string& folder) {
-  std::vector<fs::path> files;
+Result<Profile> load(const std::string& path) {
+  return decode(path == "-" ? "standard input" : path, WICK_TRY(read_bytes(path)));
+}
+
+struct FoundProfiles {
+  std::set<fs::path> stores;  // Folders with files that a store named.
+  std::set<fs::path> other_files;
+};
+
+// The *.pb.gz files in a folder and below it.
+Result<FoundProfiles> find_profiles(const std::string& folder) {
+  FoundProfiles found;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
     std::error_code gone;
-    if (entry->path().native().ends_with(profile_suffix) && entry->is_regular_file(gone))
-      files.push_back(entry->path());
+    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
+    if (parse_profile_name(entry->path().filename().native())) {
+      found.stores.insert(entry->path().parent_path());
+    } else {
+      found.other_files.insert(entry->path());
+    }
   }
   if (error) return cannot_read(folder, error.value());
-  if (files.empty()) {
+  if (found.stores.empty() && found.other_files.empty()) {
     return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
                 "name the daemon's storage.directory, or the profile files themselves");
   }
-  std::ranges::sort(files);
-  return files;
+  return found;
 }
 
 class InputReader {
@@ -69,29 +84,53 @@ class InputReader {
   Result<> read_path(const std::string& path) {
     std::error_code ignored;
     if (path == "-" || !fs::is_directory(path, ignored)) return take(WICK_TRY(load(path)));
-    const std::vector<fs::path> files = WICK_TRY(find_profiles(path));
-    for (const fs::path& file : files) {
-      const std::optional<StoredProfile> stored = parse_profile_name(file.filename().native());
-      if (stored && !range_.overlaps(stored->start, stored->duration)) continue;
-      WICK_CHECK(take_or_skip(load(file)));
-    }
+    const FoundProfiles found = WICK_TRY(find_profiles(path));
+    for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
+    for (const fs::path& file : found.other_files) WICK_CHECK(take_or_skip(load(file)));
     return {};
+  }
+
+  Result<> read_store(const fs::path& folder) {
+    return read_each_once({
+        .list = [&]() -> Result<std::vector<StoredProfile>> {
+          std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::follow)).profiles;
+          std::erase_if(profiles,
+                        [this](const StoredProfile& p) { return !range_.overlaps(p.start, p.duration); });
+          return profiles;
+        },
+        .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
+          Result<std::string> bytes = read_bytes(folder / stored.name);
+          if (bytes) return std::move(*bytes);
+          if (bytes.error().code != ENOENT) skip(bytes.error());
+          return std::nullopt;
+        },
+        .visit = [&](const StoredProfile& stored,
+                     std::string_view bytes) { return take_or_skip(decode(folder / stored.name, bytes)); },
+    });
   }
 
   Result<> read_daemon(const std::string& socket) {
     ControlClient client = WICK_TRY(ControlClient::connect(socket));
-    ControlReply reply = WICK_TRY(client.request({{"request", "query"},
-                                                  {"since_ns", range_.first().time_since_epoch().count()},
-                                                  {"until_ns", range_.last().time_since_epoch().count()}}));
-    const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
-    for (const StoredProfile& stored : profiles) {
-      Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
-      // Trimmed since the query, unless it is the socket that is missing.
-      if (!file && file.error().code == ENOENT && fs::exists(socket)) continue;
-      WICK_CHECK(file);
-      WICK_CHECK(take_or_skip(decode(stored.name, file->body)));
-    }
-    return reply.body.empty() ? Result<>() : take(WICK_TRY(decode("the open window", reply.body)));
+    // Of the last answer, since the one before may have been stored by then.
+    std::string open_window;
+    WICK_CHECK(read_each_once({
+        .list = [&]() -> Result<std::vector<StoredProfile>> {
+          ControlReply reply =
+              WICK_TRY(client.request({{"request", "query"},
+                                       {"since_ns", range_.first().time_since_epoch().count()},
+                                       {"until_ns", range_.last().time_since_epoch().count()}}));
+          open_window = std::move(reply.body);
+          return to_stored_profiles(reply.fields["profiles"]);
+        },
+        .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
+          Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
+          if (!file && is_gone(file.error(), socket)) return std::nullopt;
+          return WICK_TRY(std::move(file)).body;
+        },
+        .visit = [&](const StoredProfile& stored,
+                     std::string_view bytes) { return take_or_skip(decode(stored.name, bytes)); },
+    }));
+    return open_window.empty() ? Result<>() : take(WICK_TRY(decode("the open window", open_window)));
   }
 
   [[nodiscard]] Result<> finish() const {
@@ -107,10 +146,13 @@ class InputReader {
 
   Result<> take_or_skip(Result<Profile> profile) {
     if (profile) return take(std::move(*profile));
-    if (profile.error().code == ENOENT) return {};  // Trimmed since the folder was listed.
-    ++skipped_;
-    print_error({"skipped: " + profile.error().message, profile.error().fix});
+    if (profile.error().code != ENOENT) skip(profile.error());  // Else deleted since the folder was listed.
     return {};
+  }
+
+  void skip(const Error& error) {
+    ++skipped_;
+    print_error({"skipped: " + error.message, error.fix});
   }
 
   Filter filter_;

@@ -1,4 +1,4 @@
-// Reads the profiles that a command analyses, from files, folders or the daemon. One is in memory at a time.
+// Reads the profiles that a command analyses, from files, folders or the daemon. One is decoded at a time.
 #pragma once
 
 #include <functional>

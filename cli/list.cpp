@@ -22,13 +22,15 @@ Result<> run_list(const ControlOptions& options) {
 
   std::string rows;
   uint64_t bytes = 0;
-  for (const StoredProfile& profile : profiles) {
+  for (size_t i = 0; i < profiles.size(); ++i) {
+    const StoredProfile& profile = profiles[i];
     bytes += profile.bytes;
-    rows += fmt::format("{}  {:>8.1f}  {:>9}  {}\n", format_time(profile.start),
+    rows += fmt::format("{}  {:>8.1f}  {:>9}  {:>6}  {:<4}  {}\n", format_time(profile.start),
                         std::chrono::duration<double>(profile.duration).count(), profile.bytes,
-                        printable(profile.name));
+                        format_duration(profile.detail),
+                        reply.fields["profiles"][i]["kept"] == true ? "yes" : "no", printable(profile.name));
   }
-  return print(fmt::format("# {} {}, {}\n{:<25}  {:>8}  {:>9}  NAME\n{}", profiles.size(),
+  return print(fmt::format("# {} {}, {}\n{:<25}  {:>8}  {:>9}  DETAIL  KEPT  NAME\n{}", profiles.size(),
                            profiles.size() == 1 ? "profile" : "profiles", format_size(bytes), "# START",
                            "SECONDS", "BYTES", rows));
 }

@@ -1,7 +1,5 @@
 #include "profile/store.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <dirent.h>
 #include <fmt/core.h>
 #include <grp.h>
 #include <sys/file.h>
@@ -10,13 +8,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdio>
 #include <filesystem>
+#include <mutex>
+
+#include "profile/profile_folder.h"
 
 namespace wick {
 namespace {
 
 constexpr std::string_view incomplete_name = ".incomplete";
+constexpr std::string_view merging_name = ".merging";
+constexpr int64_t last_second = INT64_MAX / 1'000'000'000;
 constexpr gid_t unchanged_group = -1;
 constexpr uint64_t reserved_percent = 5;
 constexpr const char* choose_another = "set storage.directory to a folder that this user may write";
@@ -52,31 +57,45 @@ Result<Fd> take_lock(const std::string& path, const std::string& directory) {
   return lock;
 }
 
-// How many bytes must go for the reserve to be free. Like df, it leaves out the blocks kept for root.
-Result<uint64_t> reserve_shortfall(const std::string& folder) {
-  struct statvfs disk{};
-  if (::statvfs(folder.c_str(), &disk) != 0) return fail_errno("cannot read the free space of " + folder);
-  const uint64_t reserve = (disk.f_blocks - disk.f_bfree + disk.f_bavail) * reserved_percent / 100;
-  return reserve > disk.f_bavail ? (reserve - disk.f_bavail) * disk.f_frsize : 0;
-}
-
 }  // namespace
 
+struct Store::Shared {
+  std::mutex mutex;  // Of the lock.
+  Fd lock;
+  std::atomic<bool> refuses_windows = false;
+};
+
 Store::Store(const std::string& directory)
-    : directory_(directory), profiles_(directory + "/profiles"), group_(wick_group()) {}
+    : directory_(directory),
+      profiles_(directory + "/profiles"),
+      group_(wick_group()),
+      shared_(std::make_shared<Shared>()) {}
 
 Result<Store> Store::open(const std::string& directory) {
   Store store(directory);
+  if (struct stat lock{}; ::stat(store.lock_path().c_str(), &lock) == 0) {
+    store.time_at_open_ = WallTime(std::chrono::seconds(std::clamp<int64_t>(lock.st_mtime, 0, last_second)));
+  }
   WICK_CHECK(store.claim());
+  if (store.time_at_open_) store.note_time(*store.time_at_open_);
   ::unlink(store.path_of(incomplete_name).c_str());
+  ::unlink(store.path_of(merging_name).c_str());
+  // What cannot be deleted stays hidden, and is no reason not to record.
+  std::ignore = store.sweep();
   return store;
 }
 
 Result<> Store::claim() {
+  const std::lock_guard guard(shared_->mutex);
   WICK_CHECK(make_folder(directory_));
-  const std::string lock_path = directory_ + "/lock";
-  if (!is_at(lock_, lock_path)) lock_ = WICK_TRY(take_lock(lock_path, directory_));
+  if (!is_at(shared_->lock, lock_path())) shared_->lock = WICK_TRY(take_lock(lock_path(), directory_));
   return make_folder(profiles_);
+}
+
+// As the lock's modification time, which can be set on a full disk.
+void Store::note_time(WallTime now) const {
+  const timespec time{.tv_sec = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count()};
+  ::utimensat(AT_FDCWD, lock_path().c_str(), std::array{time, time}.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 // A folder that exists keeps the mode and the group that its owner gave it.
@@ -105,43 +124,44 @@ Result<StoredProfile> Store::add(WallTime start, std::chrono::nanoseconds durati
     return fail("cannot store a profile that starts before 1970 or has a negative duration", "set the clock");
   }
   WICK_CHECK(claim());
-
-  const std::string incomplete = path_of(incomplete_name);
   const std::string path = path_of(profile.name);
-  const absl::Cleanup remove_incomplete = [&incomplete] { ::unlink(incomplete.c_str()); };
-  const Fd file = WICK_TRY(open_file(incomplete, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  WICK_CHECK(share(file.get(), 0640, incomplete));
-  const Result<> written = write_all(file.get(), bytes);
-  if (!written || ::fsync(file.get()) != 0) {
-    return fail_errno("cannot write " + path, "free some space there, or lower storage.max_size",
-                      written ? errno : written.error().code);
+  if (shared_->refuses_windows) {
+    return Failure(Error{"cannot store " + path + ": kept profiles have reached the last 5% of the disk",
+                         "free some space there, or release a range that `wick keep --list` shows", ENOSPC});
   }
-  if (::renameat2(AT_FDCWD, incomplete.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0) {
-    return fail_errno("cannot store " + path);
-  }
-  const Fd folder = WICK_TRY(open_file(profiles_, O_RDONLY | O_DIRECTORY));
-  if (::fsync(folder.get()) != 0) return fail_errno("cannot sync " + profiles_);
+  NewFile file = WICK_TRY(write(incomplete_name, path, bytes));
+  WICK_CHECK(file.rename(NewFile::Existing::refuse));
   return profile;
 }
 
-Result<std::vector<StoredProfile>> Store::list() const {
-  std::vector<StoredProfile> profiles;
-  DIR* const folder = ::opendir(profiles_.c_str());
-  if (folder == nullptr && errno == ENOENT) return profiles;
-  if (folder == nullptr) return fail_errno("cannot list " + profiles_);
-  const absl::Cleanup close = [folder] { ::closedir(folder); };
+void Store::refuse_windows(bool refuse) { shared_->refuses_windows = refuse; }
 
-  while (const dirent* const entry =
-             ::readdir(folder)) {  // NOLINT(concurrency-mt-unsafe): the stream is ours.
-    std::optional<StoredProfile> profile = parse_profile_name(entry->d_name);
-    struct stat status{};
-    if (!profile || ::fstatat(::dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-    if (!S_ISREG(status.st_mode)) continue;
-    profile->bytes = status.st_size;
-    profiles.push_back(std::move(*profile));
+Result<NewFile> Store::write(std::string_view temporary, const std::string& path,
+                             std::string_view bytes) const {
+  NewFile file = WICK_TRY(NewFile::create(path_of(temporary), path, 0600));
+  WICK_CHECK(share(file.fd(), 0640, path));
+  if (Result<> written = file.write(bytes); !written) {
+    written.error().fix = "free some space there, or lower storage.max_size";
+    return Failure(written.error());
   }
-  std::ranges::sort(profiles, {}, &StoredProfile::name);
-  return profiles;
+  return file;
+}
+
+Result<NewFile> Store::write_merged(const StoredProfile& profile, std::string_view bytes) {
+  WICK_CHECK(claim());
+  return write(merging_name, path_of(profile.name), bytes);
+}
+
+Result<std::vector<StoredProfile>> Store::list() const { return WICK_TRY(list_folder(profiles_)).profiles; }
+
+Result<std::vector<StoredProfile>> Store::sweep() {
+  FolderListing listing = WICK_TRY(list_folder(profiles_));
+  if (listing.profiles.empty()) return std::move(listing.profiles);
+  WICK_CHECK(claim());
+  // The rename of the file that holds them must be on the disk first.
+  if (!listing.superseded.empty()) WICK_CHECK(sync_path(profiles_));
+  for (const StoredProfile& profile : listing.superseded) WICK_CHECK(remove(profile));
+  return std::move(listing.profiles);
 }
 
 Result<Fd> Store::open_profile(std::string_view name) const {
@@ -151,6 +171,25 @@ Result<Fd> Store::open_profile(std::string_view name) const {
   return open_file(path_of(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
+bool Store::has(const StoredProfile& profile) const {
+  return ::access(path_of(profile.name).c_str(), F_OK) == 0;
+}
+
+Result<> Store::remove(const StoredProfile& profile) {
+  const std::string path = path_of(profile.name);
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot delete " + path);
+  return {};
+}
+
+// Like df, it leaves out the blocks kept for root.
+Result<uint64_t> Store::reserve_shortfall() const {
+  struct statvfs disk{};
+  if (::statvfs(profiles_.c_str(), &disk) != 0)
+    return fail_errno("cannot read the free space of " + profiles_);
+  const uint64_t reserve = (disk.f_blocks - disk.f_bfree + disk.f_bavail) * reserved_percent / 100;
+  return reserve > disk.f_bavail ? (reserve - disk.f_bavail) * disk.f_frsize : 0;
+}
+
 Result<size_t> Store::trim(uint64_t max_size, std::chrono::seconds max_age, WallTime now) {
   const std::vector<StoredProfile> profiles = WICK_TRY(list());
   if (profiles.empty()) return 0;
@@ -158,7 +197,7 @@ Result<size_t> Store::trim(uint64_t max_size, std::chrono::seconds max_age, Wall
 
   uint64_t size = 0;
   for (const StoredProfile& profile : profiles) size += profile.bytes;
-  const uint64_t shortfall = WICK_TRY(reserve_shortfall(profiles_));
+  const uint64_t shortfall = WICK_TRY(reserve_shortfall());
   const uint64_t allowed = std::min(max_size, size - std::min(size, shortfall));
 
   size_t deleted = 0;

@@ -1,10 +1,12 @@
 // The commands that ask the daemon, against the real control server with fixed answers.
 #include <absl/time/clock.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "daemon/control/server.h"
+#include "profile/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {
@@ -63,6 +65,40 @@ TEST_F(DaemonCommand, TopAddsStoredProfilesAndTheOpenWindowOfTheLastFiveMinutes)
   EXPECT_EQ(json::parse(outcome.out).at("total"), 2'000'000'000);
 }
 
+TEST_F(DaemonCommand, TopAsksAgainWhenAFileIsMergedAwayAndCountsNothingTwice) {
+  // By the second query, a, b and what was the open window are one file.
+  int queries = 0;
+  answer("query", [&](const json&) {
+    if (++queries > 1) return Reply{{{"profiles", {stored("merged")}}}};
+    return Reply{{{"profiles", {stored("a"), stored("b")}}}, memory_file(encode_pprof(example())).value()};
+  });
+  answer("read", [&](const json& request) -> Result<Reply> {
+    if (request.at("name") == "b") return fail_errno("cannot open it", "", ENOENT);
+    Profile profile = example();
+    for (int64_t& value : profile.values) value *= request.at("name") == "merged" ? 3 : 1;
+    return Reply{json::object(), memory_file(encode_pprof(profile)).value()};
+  });
+  EXPECT_EQ(json::parse(ask({"top", "--json", "--since", "@1"}).out).at("total"), 3'000'000'000);
+}
+
+TEST_F(DaemonCommand, PullRemovesNothingWhoseCopyHasAnotherChecksumOrWhoseNameIsAPath) {
+  const std::string name = profile_name(at(1000), std::chrono::seconds(60));
+  answer("list", [&](const json&) { return Reply{{{"profiles", {stored("../out.pb.gz"), stored(name)}}}}; });
+  answer("read", [&](const json&) { return Reply{json::object(), open_file(file_).value()}; });
+  answer("checksum", [&](const json&) {
+    return Reply{{{"crc32", 1}, {"bytes", std::filesystem::file_size(file_)}, {"device", 0}, {"inode", 0}}};
+  });
+  answer("remove", [](const json& request) {
+    ADD_FAILURE() << request;
+    return Reply{};
+  });
+  const Outcome outcome = ask({"pull", folder_ / "copy", "--move", "--json"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("checksum"));
+  EXPECT_EQ(json::parse(outcome.out).at("failed"), 2);
+  EXPECT_TRUE(std::filesystem::is_empty(folder_ / "copy"));
+}
+
 TEST_F(DaemonCommand, TopPointsToListWhenTheRangeHoldsNothing) {
   answer("query", [](const json&) { return Reply{{{"profiles", json::array()}}}; });
   const Outcome outcome = ask({"top"});
@@ -74,9 +110,9 @@ TEST_F(DaemonCommand, ListShowsARowAProfile) {
   answer("list", [](const json&) { return Reply{{{"profiles", {stored("a.pb.gz"), stored("b.pb.gz")}}}}; });
   EXPECT_EQ(ask({"list"}).out,
             "# 2 profiles, 4 KiB\n"
-            "# START                     SECONDS      BYTES  NAME\n"
-            "1970-01-01T00:16:40+00:00      60.0       2048  a.pb.gz\n"
-            "1970-01-01T00:16:40+00:00      60.0       2048  b.pb.gz\n");
+            "# START                     SECONDS      BYTES  DETAIL  KEPT  NAME\n"
+            "1970-01-01T00:16:40+00:00      60.0       2048      1s  no    a.pb.gz\n"
+            "1970-01-01T00:16:40+00:00      60.0       2048      1s  no    b.pb.gz\n");
   EXPECT_EQ(json::parse(ask({"list", "--json"}).out).at("profiles").at(1), stored("b.pb.gz"));
 }
 

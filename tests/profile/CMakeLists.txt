@@ -1,1 +1,1 @@
-wick_tests(profile wick_profile)
+wick_tests(profile wick_analysis)

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "profile/compactor.h"
 #include "tests/support/environment.h"
 
 namespace wick::test {
@@ -39,6 +40,14 @@ class StoreTest : public testing::Test {
     return result;
   }
 
+  // These files are not profiles, so none can be merged. Returns how many were deleted.
+  static size_t trim(Store& store, uint64_t max_size, std::chrono::seconds max_age, WallTime now) {
+    const size_t before = store.list().value().size();
+    ProtectedStore protected_store(store);
+    EXPECT_TRUE(Compactor(protected_store, {}).run({max_size, max_age}, now, now));
+    return before - store.list().value().size();
+  }
+
   TempDir folder_;
   std::string directory_ = folder_ / "lib/wick";
   std::optional<Store> store_ = Store::open(directory_).value();
@@ -50,6 +59,23 @@ TEST_F(StoreTest, ListsAndOpensWhatWasAddedOldestFirst) {
   EXPECT_EQ(late.name, "20260101T010000.000000005Z-60.000000007s.pb.gz");
   EXPECT_THAT(store_->list().value(), ElementsAre(early, late));
   EXPECT_EQ(read_all(store_->open_profile(late.name).value().get(), 100).value(), "late");
+}
+
+TEST(ProfileName, IsReadBackAndNothingElseIsTaken) {
+  StoredProfile merged{
+      .start = new_year + 5ns, .duration = 1h, .detail = 60s, .merges = 2, .sources_crc = 0xabc};
+  merged.name = "20260101T000000.000000005Z-3600.000000000s-by60s-m2-00000abc.pb.gz";
+  EXPECT_EQ(profile_name(merged), merged.name);
+  EXPECT_EQ(parse_profile_name(merged.name), merged);
+  for (const char* name :
+       {"20260230T000000.000000000Z-1.000000000s.pb.gz", "20260101T000000.5Z-1.000000000s.pb.gz",
+        "19691231T235959.000000000Z-1.000000000s.pb.gz",
+        "20260101T000000.000000000Z-9223372036.000000000s.pb.gz",
+        "20260101T000000.000000000Z-1.000000000s-by60s-m0-00000abc.pb.gz",
+        "20260101T000000.000000000Z-1.000000000s-by60s-m1.pb.gz",
+        "20260101T000000.000000000Z-1.000000000s.pb.gz.bak"}) {
+    EXPECT_EQ(parse_profile_name(name), std::nullopt) << name;
+  }
 }
 
 TEST_F(StoreTest, KeepsOthersOutWhateverTheUmask) {
@@ -115,18 +141,18 @@ TEST_F(StoreTest, OpensOnlyItsOwnNames) {
 TEST_F(StoreTest, TrimsTheOldestToTheSizeButKeepsTheNewestAndOtherFiles) {
   const std::string other = folder_.write("lib/wick/profiles/20200101-mine.pb.gz", std::string(1000, 'x'));
   fill(*store_, 5, 100);
-  EXPECT_EQ(store_->trim(300, forever, new_year + 1h).value(), 2);
+  EXPECT_EQ(trim(*store_, 300, forever, new_year + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
-  EXPECT_EQ(store_->trim(1, forever, new_year + 1h).value(), 2);
+  EXPECT_EQ(trim(*store_, 1, forever, new_year + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(4));
   EXPECT_TRUE(fs::exists(other));
 }
 
 TEST_F(StoreTest, TrimsByTheAgeOfAProfilesEnd) {
   fill(*store_, 5, 100);
-  EXPECT_EQ(store_->trim(UINT64_MAX, 2min, new_year + 5min).value(), 2);
+  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, new_year + 5min), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
-  EXPECT_EQ(store_->trim(UINT64_MAX, 2min, new_year + 1h).value(), 3);
+  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, new_year + 1h), 3);
 }
 
 TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
@@ -136,7 +162,7 @@ TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
   const std::jthread writer([&] {
     for (int i = 1; i < 30; ++i) {
       EXPECT_TRUE(store_->add(new_year + i * 1min, 1min, std::string(size, 'x')));
-      EXPECT_TRUE(store_->trim(3 * size, forever, new_year));
+      trim(*store_, 3 * size, forever, new_year + 1h);
     }
     done = true;
   });
@@ -163,8 +189,19 @@ TEST_F(StoreTest, KeepsAReserveOfASmallDiskAndSurvivesAFullOne) {
     EXPECT_EQ(std::distance(fs::directory_iterator(disk + "/profiles"), {}), 98);
 
     // 94 hundredths and the lock file leave 5% free.
-    EXPECT_EQ(store.trim(UINT64_MAX, forever, new_year).value(), 4);
+    EXPECT_EQ(trim(store, UINT64_MAX, forever, new_year + 2h), 4);
     EXPECT_EQ(minutes(store).front(), 4);
+
+    // A range that reaches into the future may not take the reserve.
+    ProtectedStore kept(store);
+    Compactor compactor(kept, {});
+    ASSERT_TRUE(kept.keep(new_year, new_year + 100h, ""));
+    ASSERT_TRUE(store.add(new_year + 2h, 1s, std::string(128 << 10, 'x')));
+    EXPECT_TRUE(compactor.run({}, new_year + 3h, new_year + 3h));
+    EXPECT_THAT(store.add(new_year + 3h, 1s, "x").error().fix, HasSubstr("wick keep --list"));
+    ASSERT_TRUE(kept.release(1));
+    EXPECT_TRUE(compactor.run({}, new_year + 3h, new_year + 3h));
+    EXPECT_TRUE(store.add(new_year + 3h, 1s, "x"));
   }).join();
 }
 

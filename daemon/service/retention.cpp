@@ -1,0 +1,143 @@
+#include "daemon/service/retention.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/trusted_clock.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A backlog of old files, as after an upgrade, is merged in slices with rests between: a tenth of a CPU.
+constexpr std::chrono::seconds kSlice = 2s;
+constexpr int kRestPerWork = 9;
+
+std::chrono::nanoseconds read_clock(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::string describe(const CompactionCounts& counts, const StoreLimits& limits, bool doubts_clock) {
+  std::string state = "on";
+  if (counts.kept_bytes > limits.max_size) {
+    state +=
+        fmt::format(", kept files alone take {}, more than storage.max_size", format_size(counts.kept_bytes));
+  }
+  if (counts.deleted_for_room != 0) {
+    state += fmt::format(", {} deleted before storage.max_age for lack of room", counts.deleted_for_room);
+  }
+  if (counts.unmergeable != 0) state += fmt::format(", {} left unmerged (see the log)", counts.unmergeable);
+  if (doubts_clock) state += ", not ageing files by the clock's leap until it has held for an hour";
+  return state;
+}
+
+}  // namespace
+
+nlohmann::json retention_fields(const RetentionStatus& status) {
+  return {{"stored_bytes", status.stored_bytes},
+          {"kept_bytes", status.kept_bytes},
+          {"merges", status.merges},
+          {"deleted_for_room", status.deleted_for_room},
+          {"unmergeable", status.unmergeable}};
+}
+
+Retention::Retention(EventLoop& loop, Store& store)
+    : store_(store),
+      requests_(loop, store_, [this] { wake(); }),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Retention::poke(const StorageConfig& storage, size_t memory_limit) {
+  {
+    const std::lock_guard lock(mutex_);
+    limits_ = StoreLimits{storage.max_size, storage.max_age, memory_limit};
+  }
+  wake();
+}
+
+void Retention::wake() {
+  const std::lock_guard lock(mutex_);
+  is_poked_ = limits_.has_value();
+  poked_.notify_one();
+}
+
+RetentionStatus Retention::status() const {
+  const std::lock_guard lock(mutex_);
+  RetentionStatus status = status_;
+  if (clockid_t clock = 0; ::pthread_getcpuclockid(thread_.native_handle(), &clock) == 0) {
+    status.cpu_time = read_clock(clock);
+  }
+  return status;
+}
+
+std::optional<StoreLimits> Retention::wait(const std::stop_token& stop,
+                                           std::optional<Clock::time_point> deadline) {
+  std::unique_lock lock(mutex_);
+  poked_.wait_until(lock, stop, deadline.value_or(Clock::now() + 24h), [this] { return is_poked_; });
+  is_poked_ = false;
+  return limits_;
+}
+
+void Retention::run(const std::stop_token& stop) {
+  ::pthread_setname_np(::pthread_self(), "wick-retention");
+  ::setpriority(PRIO_PROCESS, ::gettid(), 19);
+  const auto cpu_time = [] { return read_clock(CLOCK_THREAD_CPUTIME_ID); };
+
+  std::chrono::nanoseconds slice_end{};
+  bool has_backlog = false;
+  Compactor compactor(store_,
+                      {
+                          .go_on = [&] { return !stop.stop_requested(); },
+                          .may_merge_by_age = [&] { return !(has_backlog = cpu_time() >= slice_end); },
+                          .merging =
+                              [this](size_t memory) {
+                                if (memory == 0) ::malloc_trim(0);
+                                const std::lock_guard lock(mutex_);
+                                status_.memory_bytes = memory;
+                              },
+                          .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
+                      });
+  TrustedClock clock(store_.store().time_at_open());
+  Clock::time_point rest_end;
+  while (true) {
+    const std::optional<StoreLimits> limits =
+        wait(stop, has_backlog ? std::optional(rest_end) : std::nullopt);
+    if (stop.stop_requested()) return;
+    if (!limits) continue;
+    const WallTime wall = std::chrono::system_clock::now();
+    const WallTime now = clock.now(wall, read_clock(CLOCK_BOOTTIME));
+    const std::chrono::nanoseconds started = cpu_time();
+    const bool is_rested = Clock::now() >= rest_end;
+    slice_end = is_rested ? started + kSlice : started;
+    has_backlog = false;
+    const Result<> outcome = compactor.run(*limits, now, wall);
+    store_.store().note_time(now);
+    if (has_backlog && is_rested) rest_end = Clock::now() + (cpu_time() - started) * kRestPerWork;
+    report(compactor.counts(), describe(compactor.counts(), *limits, now != wall), outcome);
+  }
+}
+
+void Retention::report(const CompactionCounts& counts, std::string state, const Result<>& outcome) {
+  if (!outcome) state.replace(0, 2, "failing: " + printable(outcome.error().message));
+  const RetentionStatus before = status();
+  if (!outcome && !before.state.starts_with("failing")) spdlog::warn("{}", outcome.error().text());
+  if (before.deleted_for_room == 0 && counts.deleted_for_room != 0) {
+    spdlog::warn("{}",
+                 Error{"deleting profiles before storage.max_age for lack of room; `wick status` counts them",
+                       "raise storage.max_size, or free some space on its disk"}
+                     .text());
+  }
+  const std::lock_guard lock(mutex_);
+  status_ = {counts, std::move(state)};
+}
+
+}  // namespace wick

@@ -1,0 +1,59 @@
+// Keeps the store within its limits on a low-priority thread, and answers the socket's requests about it.
+//
+// Nothing here makes its caller wait for the disk, and no request waits for a merge.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "daemon/config/config.h"
+#include "daemon/service/store_requests.h"
+#include "profile/compactor.h"
+
+namespace wick {
+
+struct RetentionStatus : CompactionCounts {
+  std::string state = "on";             // One line.
+  std::chrono::nanoseconds cpu_time{};  // Of the thread that merges.
+  size_t memory_bytes = 0;              // The limit while a merge runs, and else 0.
+};
+
+nlohmann::json retention_fields(const RetentionStatus& status);
+
+class Retention {
+ public:
+  // Both must outlive it.
+  Retention(EventLoop& loop, Store& store);
+
+  // The loop must not run again once this object is gone.
+  void add_requests(ControlServer& server) { requests_.add_to(server); }
+
+  // Asks for a run with these limits. Nothing is merged or deleted before the first call.
+  void poke(const StorageConfig& storage, size_t memory_limit);
+
+  [[nodiscard]] RetentionStatus status() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void wake();
+  void run(const std::stop_token& stop);
+  std::optional<StoreLimits> wait(const std::stop_token& stop, std::optional<Clock::time_point> deadline);
+  void report(const CompactionCounts& counts, std::string state, const Result<>& outcome);
+
+  ProtectedStore store_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any poked_;
+  bool is_poked_ = false;
+  std::optional<StoreLimits> limits_;
+  RetentionStatus status_;
+  StoreRequests requests_;
+  mutable std::jthread thread_;  // Last, so that it stops first.
+};
+
+}  // namespace wick

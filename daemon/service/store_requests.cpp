@@ -1,0 +1,136 @@
+#include "daemon/service/store_requests.h"
+
+#include <sys/stat.h>
+
+#include "daemon/control/server.h"
+#include "daemon/service/replies.h"
+#include "profile/protected_store.h"
+#include "profile/sources.h"
+
+namespace wick {
+namespace {
+
+using nlohmann::json;
+using Access = ControlServer::Access;
+using Reply = ControlServer::Reply;
+using Work = std::function<Result<Reply>()>;
+
+Result<Reply> list(ProtectedStore& store) {
+  // While their file is damaged, `status` says so and the profiles can still be listed.
+  const KeptRanges kept = store.ranges().value_or(KeptRanges());
+  const std::vector<StoredProfile> profiles = WICK_TRY(store.store().list());
+  json list = json::array();
+  for (const StoredProfile& profile : profiles) {
+    json& fields = list.emplace_back(profile_fields(profile));
+    fields["detail_seconds"] = profile.detail.count();
+    fields["kept"] = is_kept(kept, profile);
+  }
+  return Reply{{{"profiles", std::move(list)}}};
+}
+
+Result<Reply> read(ProtectedStore& store, const std::string& name) {
+  Fd file = WICK_TRY(store.store().open_profile(name));
+  return Reply{json::object(), std::move(file)};
+}
+
+// With the file's identity, so that nobody takes the original for their copy.
+Result<Reply> checksum(ProtectedStore& store, const std::string& name) {
+  const Fd file = WICK_TRY(store.store().open_profile(name));
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0) return fail_errno("cannot read " + name);
+  const uint32_t crc = WICK_TRY(file_checksum(file.get()));
+  return Reply{
+      {{"crc32", crc}, {"bytes", status.st_size}, {"device", status.st_dev}, {"inode", status.st_ino}}};
+}
+
+Result<Reply> sources(ProtectedStore& store, const std::string& name) {
+  const Fd file = WICK_TRY(store.store().open_profile(name));
+  const Sources windows = WICK_TRY(read_sources(*parse_profile_name(name), file.get()));
+  return Reply{{{"windows", windows}}};
+}
+
+Result<Reply> remove(ProtectedStore& store, const std::string& name) {
+  WICK_CHECK(store.store().open_profile(name));
+  WICK_CHECK(store.remove(*parse_profile_name(name)));
+  return Reply{};
+}
+
+json range_fields(const KeptRange& range, std::span<const StoredProfile> profiles) {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  std::chrono::seconds detail(1);
+  for (const StoredProfile& profile : profiles) {
+    if (!range.protects(profile)) continue;
+    ++files;
+    bytes += profile.bytes;
+    detail = std::max(detail, profile.detail);
+  }
+  return {{"id", range.id},
+          {"since_ns", range.since.time_since_epoch().count()},
+          {"until_ns", range.until.time_since_epoch().count()},
+          {"note", range.note},
+          {"files", files},
+          {"bytes", bytes},
+          {"detail_seconds", detail.count()}};
+}
+
+Result<Reply> one_range(ProtectedStore& store, const Result<KeptRange>& range) {
+  if (!range) return Failure(range.error());
+  const std::vector<StoredProfile> profiles = WICK_TRY(store.store().list());
+  return Reply{{{"range", range_fields(*range, profiles)}}};
+}
+
+Result<Reply> all_ranges(ProtectedStore& store) {
+  const KeptRanges ranges = WICK_TRY(store.ranges());
+  const std::vector<StoredProfile> profiles = WICK_TRY(store.store().list());
+  json list = json::array();
+  for (const KeptRange& range : ranges) list.push_back(range_fields(range, profiles));
+  return Reply{{{"ranges", std::move(list)}}};
+}
+
+WallTime time_field(const json& request, const char* name) {
+  return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
+}
+
+}  // namespace
+
+void StoreRequests::add_to(ControlServer& server) {
+  // `prepare` reads the request on the loop, where the server turns a bad field into an error.
+  const auto handle = [&](const char* name, Access access, std::function<Work(const json&)> prepare) {
+    server.handle(
+        name, access,
+        [this, prepare = std::move(prepare)](const json& request, const ControlServer::Respond& respond) {
+          thread_.post([this, respond, work = prepare(request)] {
+            loop_.post(
+                [respond, reply = std::make_shared<Result<Reply>>(work())] { respond(std::move(*reply)); });
+          });
+        });
+  };
+  const auto handle_file = [&](const char* name, Access access,
+                               Result<Reply> (*answer)(ProtectedStore&, const std::string&)) {
+    handle(name, access, [this, answer](const json& request) -> Work {
+      return [this, answer, file = request.at("name").get<std::string>()] { return answer(store_, file); };
+    });
+  };
+  const auto change = [this](const Result<KeptRange>& range) {
+    changed_();
+    return one_range(store_, range);
+  };
+
+  handle("list", Access::kRead, [this](const json&) -> Work { return [this] { return list(store_); }; });
+  handle_file("read", Access::kRead, read);
+  handle_file("checksum", Access::kRead, checksum);
+  handle_file("sources", Access::kRead, sources);
+  handle_file("remove", Access::kAdmin, remove);
+  handle("kept", Access::kRead,
+         [this](const json&) -> Work { return [this] { return all_ranges(store_); }; });
+  handle("keep", Access::kAdmin, [this, change](const json& request) -> Work {
+    return [this, change, since = time_field(request, "since_ns"), until = time_field(request, "until_ns"),
+            note = request.value("note", "")] { return change(store_.keep(since, until, note)); };
+  });
+  handle("release", Access::kAdmin, [this, change](const json& request) -> Work {
+    return [this, change, id = request.at("id").get<uint64_t>()] { return change(store_.release(id)); };
+  });
+}
+
+}  // namespace wick

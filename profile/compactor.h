@@ -1,0 +1,72 @@
+// Brings the store within its limits: deletes what is too old, merges what is due, and where room is short
+// merges early before it deletes. docs/storage.md has the rules. One thread uses it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "profile/merge_plan.h"
+#include "profile/protected_store.h"
+
+namespace wick {
+
+struct StoreLimits {
+  uint64_t max_size = UINT64_MAX;
+  std::chrono::seconds max_age = std::chrono::seconds::max();
+  size_t memory = size_t{32} << 20;  // Of a merge. A merged file takes at most an eighth of it.
+};
+
+struct CompactionCounts {
+  uint64_t merges = 0;
+  uint64_t deleted_for_room = 0;  // Before their max_age.
+  // After the last run:
+  uint64_t stored_bytes = 0;
+  uint64_t kept_bytes = 0;
+  uint64_t unmergeable = 0;
+};
+
+class Compactor {
+ public:
+  struct Hooks {
+    std::function<bool()> go_on = [] { return true; };             // Asked often. False ends the run.
+    std::function<bool()> may_merge_by_age = [] { return true; };  // Merging for room is never put off.
+    std::function<void(size_t)> merging = [](size_t) {};  // The memory that a merge may take, and 0 after it.
+    std::function<void(const Error&)> warn = [](const Error&) {};  // Once for each file that is left alone.
+  };
+
+  Compactor(ProtectedStore& store, Hooks hooks) : store_(store), hooks_(std::move(hooks)) {}
+
+  // Files age by `now`, and `wall` is the clock that names new windows. Goes on past a failure, so that room
+  // is made even if nothing can be written, and returns the first.
+  Result<> run(const StoreLimits& limits, WallTime now, WallTime wall);
+
+  [[nodiscard]] const CompactionCounts& counts() const { return counts_; }
+
+ private:
+  Result<> delete_old();
+  Result<> merge_for_room();
+  Result<> delete_for_room();
+  Result<> merge_by_age();
+  Result<> merge(const MergePlan& plan, size_t max_bytes);
+  Result<bool> remove(const StoredProfile& profile);
+  void leave_alone(const StoredProfile& profile, const Error& error);
+  Result<uint64_t> excess_bytes() const;
+  [[nodiscard]] MergeRules rules() const;
+  [[nodiscard]] MergeRules rules_sparing(uint64_t room) const;
+  void count();
+
+  ProtectedStore& store_;
+  Hooks hooks_;
+  CompactionCounts counts_;
+  std::map<std::string, size_t> left_alone_;  // By name: the memory up to which it cannot be merged.
+
+  // Of the run under way.
+  StoreLimits limits_;
+  WallTime now_;
+  std::vector<StoredProfile> profiles_;
+  KeptRanges kept_;
+  std::string newest_;
+};
+
+}  // namespace wick

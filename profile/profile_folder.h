@@ -1,0 +1,28 @@
+// Lists a folder of files that the store named: the store itself, or a copy of it.
+//
+// A merge first renames its result into place and then deletes its inputs. The listing hides those inputs, so
+// it has each window exactly once, during a merge and after a crash in one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/sources.h"
+#include "profile/stored_profile.h"
+
+namespace wick {
+
+struct FolderListing {
+  std::vector<StoredProfile> profiles;    // The oldest first.
+  std::vector<StoredProfile> superseded;  // A merged file in `profiles` holds these.
+};
+
+enum class Links { ignore, follow };
+
+// A folder that does not exist is empty.
+Result<FolderListing> list_folder(const std::string& folder, Links links = Links::ignore);
+
+Result<Sources> read_sources(const StoredProfile& profile, const std::string& folder);
+
+}  // namespace wick
