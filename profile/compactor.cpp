@@ -187,7 +187,7 @@ Result<> Compactor::merge(const MergePlan& plan, size_t max_bytes) {
   const absl::Cleanup done = [this] { hooks_.merging(0); };
   Coarsener coarsener(plan.detail, limits_.memory, hooks_.go_on);
   for (const StoredProfile& input : plan.inputs) {
-    const Result<> added = store_.store().open_profile(input.name).and_then([&](const Fd& file) {
+    Result<> added = store_.store().open_profile(input.name).and_then([&](const Fd& file) {
       return coarsener.add(input, file.get());
     });
     if (added) continue;
