@@ -99,7 +99,7 @@ def growth_faults(readings: list[Reading]) -> list[str]:
     return faults
 
 
-def profile_faults(build: Path, scratch: Path) -> list[str]:
+def profile_faults(build: Path, scratch: Path, is_adaptive: bool) -> list[str]:
     """A daemon that records nothing would keep any budget."""
     status = ask(build, scratch, "status")
     for field in ("samples", "broken_stacks", "lost", "files", "worker_restarts", "cpu_seconds"):
@@ -110,7 +110,8 @@ def profile_faults(build: Path, scratch: Path) -> list[str]:
     faults = [f"the profile lacks {name}" for name in EXPECTED_MODULES if not any(name in each for each in modules)]
     binaries = sum("binary" in module for module in modules)
     print(f"distinct binaries in the profile: {binaries} of {soak_loads.BINARIES}")
-    if binaries < (soak_loads.BINARIES * 0.9 if status["uptime_seconds"] > WARM_UP_SECONDS else 1):
+    expected = soak_loads.BINARIES * (0.25 if is_adaptive else 0.9)  # At a low rate most runs go unsampled.
+    if binaries < (expected if status["uptime_seconds"] > WARM_UP_SECONDS else 1):
         faults.append(f"the profile has only {binaries} of the binaries")
     return faults
 
@@ -140,7 +141,7 @@ def main() -> None:
             peak = max(reading.total for reading in readings) / MIB
             print(f"\npeak: {peak:.1f} MiB of {arguments.memory}, in {len(readings)} readings")
             faults = [f"memory reached {peak:.1f} MiB"] if peak > arguments.memory else []
-            faults += growth_faults(readings) + profile_faults(arguments.build, scratch)
+            faults += growth_faults(readings) + profile_faults(arguments.build, scratch, arguments.fixed_rate is None)
     if faults:
         sys.exit("the soak failed: " + "; ".join(faults))
     print("the soak passed")

@@ -12,7 +12,7 @@ BINARIES = 2000
 BUILD_UNITS = 8
 
 # The mark is replaced in each copy, and is part of a function's name. The sleep is long enough to be
-# recorded at any sampling rate.
+# recorded each time, unless adaptive sampling has raised the off-CPU threshold.
 MARK = b"MARK0000"
 BINARY = """
 #include <time.h>
