@@ -73,8 +73,7 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
     return cached.symbols;
   }
   if (answer->reduced && !std::exchange(cached.reduced, true)) {
-    spdlog::info("no lines for {} for now: it was too much for the worker",
-                 printable(file->path()));
+    spdlog::info("no lines for {} for now: it was too much for the worker", printable(file->path()));
   }
   cached.symbols.build_id = std::move(answer->build_id);
   cached.symbols.segments = std::move(answer->segments);

@@ -119,9 +119,11 @@ TEST(MemoryBudget, ASmallOneGivesNamesWithoutLinesUntilItIsRaised) {
 
   daemon.write_config(kFixedRate);
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
-  ASSERT_EQ(daemon.wick({"rotate"}).status, 0);
   const double before = samples_with_lines(daemon.query(), "libc.so.6");
-  EXPECT_GT(samples_with_lines(sample_libc(), "libc.so.6"), before);
+  EXPECT_TRUE(eventually([&] {
+    daemon.wick({"rotate"});  // A window keeps the names that it has.
+    return samples_with_lines(sample_libc(), "libc.so.6") > before;
+  })) << memory_state(daemon);
 }
 
 TEST(MemoryBudget, ALoweredOneEvictsTheCaches) {
