@@ -6,12 +6,18 @@ import platform
 import tempfile
 from pathlib import Path
 
+import large_host
 import sample_cost
 import sleepers
 import switching
 from runs import Settings
 
-BENCHMARKS = {"sample": sample_cost.compare, "switching": switching.compare, "sleepers": sleepers.compare}
+BENCHMARKS = {
+    "sample": sample_cost.compare,
+    "switching": switching.compare,
+    "sleepers": sleepers.compare,
+    "large-host": large_host.compare,
+}
 
 
 def main() -> None:

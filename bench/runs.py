@@ -65,11 +65,12 @@ class Daemon:
 
 @contextmanager
 def running_daemon(settings: Settings, pid: int) -> Iterator[Daemon]:
-    """A wickd with the default configuration, except that `pid` is its only target."""
+    """A wickd with the default configuration, except that `pid` is its only target and that it does not adapt."""
     socket = settings.scratch / "control.sock"
     config = settings.scratch / "wickd.yaml"
     storage = {"directory": str(settings.scratch / "store")}
-    config.write_text(json.dumps({"socket": str(socket), "storage": storage, "targets": {"pids": [pid]}}))
+    keys = {"socket": str(socket), "storage": storage, "targets": {"pids": [pid]}, "sampling": {"adaptive": False}}
+    config.write_text(json.dumps(keys))
     command = ["taskset", "-c", str(settings.tool_cpu), str(settings.build / "bin" / "wickd"), "--config", str(config)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -184,6 +184,9 @@ Fitted encode_within(const Profile& profile, size_t max_bytes, uint64_t seed) {
   Fitted fitted{encode_pprof(profile)};
   fitted.full_size = fitted.bytes.size();
   size_t rows = profile.samples.size();
+  if (const auto folded = profile.metadata.lost.find("detail");
+      folded != profile.metadata.lost.end() && rows > 0)
+    fitted.full_size += fitted.full_size * folded->second / rows;
   // Names shrink more slowly than rows do, so each try cuts deeper than the last.
   for (double power = 1; fitted.bytes.size() > max_bytes && rows > fewest_rows; power += 0.5) {
     const double ratio = static_cast<double>(max_bytes) / static_cast<double>(fitted.bytes.size());

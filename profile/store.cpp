@@ -190,28 +190,4 @@ Result<uint64_t> Store::reserve_shortfall() const {
   return reserve > disk.f_bavail ? (reserve - disk.f_bavail) * disk.f_frsize : 0;
 }
 
-Result<size_t> Store::trim(uint64_t max_size, std::chrono::seconds max_age, WallTime now) {
-  const std::vector<StoredProfile> profiles = WICK_TRY(list());
-  if (profiles.empty()) return 0;
-  WICK_CHECK(claim());
-
-  uint64_t size = 0;
-  for (const StoredProfile& profile : profiles) size += profile.bytes;
-  const uint64_t shortfall = WICK_TRY(reserve_shortfall());
-  const uint64_t allowed = std::min(max_size, size - std::min(size, shortfall));
-
-  size_t deleted = 0;
-  for (const StoredProfile& profile : profiles) {
-    const bool too_old =
-        std::chrono::ceil<std::chrono::seconds>(now - profile.start - profile.duration) > max_age;
-    const bool needs_room = size > allowed && &profile != &profiles.back();
-    if (!too_old && !needs_room) continue;
-    const std::string path = path_of(profile.name);
-    if (::unlink(path.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot delete " + path);
-    size -= profile.bytes;
-    ++deleted;
-  }
-  return deleted;
-}
-
 }  // namespace wick

@@ -64,10 +64,6 @@ class Store {
   [[nodiscard]] std::optional<WallTime> time_at_open() const { return time_at_open_; }
   void note_time(WallTime now) const;
 
-  // Deletes profiles that ended more than `max_age` ago. Then deletes the oldest, but never the newest, until
-  // the rest fit in `max_size` and 5% of the file system is free. Returns how many it deleted.
-  Result<size_t> trim(uint64_t max_size, std::chrono::seconds max_age, WallTime now);
-
  private:
   struct Shared;
 

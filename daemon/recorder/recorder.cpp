@@ -225,10 +225,8 @@ void Recorder::store_window(Window& window, const StoreJob& store) {
                     profile.start.time_since_epoch().count());
   if (!store(profile, fitted.bytes)) return;
   if (is_limited) disk_allowance_->spend(profile.duration, fitted.bytes.size());
-  // Rows that the window has folded for lack of memory are missing from its size.
-  const bool is_telling = !was_boosted && !profile.metadata.lost.contains("detail");
-  loop_.post([this, is_telling, size = fitted.full_size, folded = fitted.rows_folded] {
-    governor_.note_window(size, is_telling);
+  loop_.post([this, was_boosted, size = fitted.full_size, folded = fitted.rows_folded] {
+    governor_.note_window(size, !was_boosted);
     totals_.lost["detail"] += folded;
   });
   const bool was_large = window.memory_bytes() > kLargeWindowBytes;

@@ -42,32 +42,30 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
   WICK_CHECK(check_host());
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   Store store = WICK_TRY(Store::open(config.storage.directory));
-  Service service(*loop, config_file, std::move(config), std::move(store));
+  // Threads inherit the signal mask, so the signals come before the service and its threads.
+  std::unique_ptr<Service> service;
   const Fd signals =
       WICK_TRY(watch_signals(*loop, {SIGTERM, SIGINT, SIGHUP}, [&](const signalfd_siginfo& signal) {
         if (signal.ssi_signo == SIGHUP) {
-          service.reload([](const Result<>&) {});
+          service->reload([](const Result<>&) {});
         } else {
-          service.stop();
+          service->stop();
         }
       }));
-  WICK_CHECK(service.start());
+  service.reset(new Service(*loop, config_file, std::move(config), std::move(store)));
+  WICK_CHECK(service->start());
   loop->run();
-  return service.outcome_;
+  return service->outcome_;
 }
 
 Result<> Service::start() {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket));
   const size_t unreadable_journals = files_.recover();
-  const auto start_over = [this] {
-    spdlog::info("the clock was stepped or the machine suspended; beginning a new window");
-    rotate([](const Result<StoredProfile>&) {});
-    schedule_rotation();
-  };
-  recorder_ =
-      WICK_TRY(Recorder::start(loop_, config_,
-                               {.window_changed = [this](const Window& window) { update_journal(window); },
-                                .clock_jumped = start_over}));
+  Recorder::Owner owner{.window_changed = [this](const Window& window) { update_journal(window); },
+                        .clock_jumped = [this] { follow_clock(); },
+                        .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
+  recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
+  run_retention();
   recorder_->count_loss("storage", unreadable_journals);
   controls_.emplace(loop_, *server_, *recorder_);
   add_requests();
@@ -83,18 +81,14 @@ void Service::add_requests() {
     Statistics statistics = recorder_->statistics();
     statistics.features["storage"] = storage_state_;
     statistics.features["journal"] = journal_state_;
+    const RetentionStatus retention = retention_.status();
+    statistics.features["retention"] = retention.state;
     nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics);
+    fields["storage"] = retention_fields(retention);
     fields.update(controls_->fields());
     respond(Reply{std::move(fields)});
   });
-  server_->handle("list", Access::kRead, [this](const nlohmann::json&, const Respond& respond) {
-    respond(store_.list().map([](const auto& profiles) { return Reply{list_fields(profiles)}; }));
-  });
-  server_->handle("read", Access::kRead, [this](const nlohmann::json& request, const Respond& respond) {
-    respond(store_.open_profile(request.at("name").get<std::string>()).map([](Fd file) {
-      return Reply{nlohmann::json::object(), std::move(file)};
-    }));
-  });
+  retention_.add_requests(*server_);
   server_->handle("query", Access::kRead, [this](const nlohmann::json& request, const Respond& respond) {
     query(time_field(request, "since_ns"), time_field(request, "until_ns"), respond);
   });
@@ -122,17 +116,21 @@ void Service::schedule_rotation() {
   });
 }
 
+void Service::run_retention() { retention_.poke(config_.storage, recorder_->memory_plan().merge); }
+
+void Service::follow_clock() {
+  spdlog::info("the clock was stepped or the machine suspended; beginning a new window");
+  rotate([](const Result<StoredProfile>&) {});
+  schedule_rotation();
+}
+
 // A window that cannot be stored stays open, within its memory limit, and is tried again at the next
 // rotation.
 void Service::rotate(Rotated done) {
-  recorder_->rotate([this, storage = config_.storage, done = std::move(done)](const Profile& profile,
-                                                                              std::string_view bytes) {
+  recorder_->rotate([this, done = std::move(done)](const Profile& profile, std::string_view bytes) {
     const Result<StoredProfile> stored = files_.store(profile, bytes);
-    if (const auto trimmed = store_.trim(storage.max_size, storage.max_age, profile.start + profile.duration);
-        !trimmed) {
-      spdlog::warn("{}", trimmed.error().text());
-    }
     loop_.post([this, done, stored] {
+      run_retention();
       const std::string state = stored ? "on" : "failing: " + stored.error().message;
       if (!stored && storage_state_ == "on") spdlog::error("{}", stored.error().text());
       if (stored && storage_state_ != "on") spdlog::info("windows are being stored again");
@@ -207,6 +205,7 @@ Result<> Service::apply_config_file() {
   WICK_CHECK(check_reloadable(config_, config));
   WICK_CHECK(recorder_->reconfigure(config));
   config_ = config;
+  run_retention();
   schedule_rotation();
   return {};
 }

@@ -10,6 +10,7 @@
 #include "daemon/control/server.h"
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/controls.h"
+#include "daemon/service/retention.h"
 #include "daemon/service/window_files.h"
 #include "profile/store.h"
 
@@ -31,6 +32,8 @@ class Service {
   void add_requests();
   void schedule_rotation();
   void rotate(Rotated done);
+  void run_retention();
+  void follow_clock();
   void update_journal(const Window& window);
   void note_journal(const Result<>& outcome);
   void query(WallTime since, WallTime until, const ControlServer::Respond& respond);
@@ -51,6 +54,7 @@ class Service {
   std::string journal_state_ = "on";
   bool journal_failed_ = false;  // For the window's thread alone.
   std::unique_ptr<ControlServer> server_;
+  Retention retention_{loop_, store_};
   std::optional<Controls> controls_;
   std::unique_ptr<Recorder> recorder_;  // Last, because its thread uses the others.
 };

@@ -74,7 +74,7 @@ TEST(PortableCounters, AnEventTakesStacksWhereItHappens) {
 
 TEST(Counters, AReloadAddsOneAndAMissingOneChangesNothing) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
+  const Daemon daemon(own_processes() + kNotAdaptive);
   daemon.write_config(own_processes() + "sampling: {counters: [page-faults]}\n");
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
   if (!has_pmu()) {

@@ -11,12 +11,16 @@ namespace wick::test {
 
 class Daemon {
  public:
-  // `yaml` is the config without `socket` and `storage`. It must name targets. Returns once the daemon
-  // answers.
+  // `yaml` is the config without `socket` and `storage`. It must name targets. `rotate` may go on with
+  // further keys of `storage`. Returns once the daemon answers.
   explicit Daemon(const std::string& yaml, const std::string& rotate = "1h");
+
+  // Starts it again after it has ended.
+  void start();
 
   void write_config(const std::string& yaml, const std::string& rotate = "1h") const;
   [[nodiscard]] std::string config_file() const { return folder_ / "wickd.yaml"; }
+  [[nodiscard]] std::string directory() const { return folder_ / "store"; }
   [[nodiscard]] std::string profiles() const { return folder_ / "store/profiles"; }
   [[nodiscard]] Process& process() { return *process_; }
 
@@ -35,6 +39,9 @@ class Daemon {
 
 // The config that limits a daemon to this test's own descendants.
 std::string own_processes();
+
+// The default rate, whatever it costs. An emulated machine would take it down to the floor.
+inline const std::string kNotAdaptive = "sampling: {adaptive: false}\n";
 
 std::string wickd_program();
 

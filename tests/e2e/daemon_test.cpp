@@ -13,7 +13,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kFast = "sampling: {frequency: 999}\n";
+const std::string kFast = "sampling: {frequency: 999, adaptive: false}\n";
 
 bool is_split(const NamedSample& sample) { return sample.label("comm") == "split"; }
 
@@ -23,7 +23,7 @@ double run_split(int milliseconds) {
 
 TEST(PortableDaemon, AnswersWithNamedStacksAndStoresThemWhenStopped) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes() + "labels: {env: test}\n");
+  Daemon daemon(own_processes() + kNotAdaptive + "labels: {env: test}\n");
   run_split(1500);
   const auto in_half = [](const NamedSample& s) {
     return s.is_whole() && s.has_chain("main;half") && s.label("env") == "test";
@@ -129,7 +129,7 @@ TEST(PortableTargets, APidBringsItsPresentAndFutureDescendantsAndNobodyElse) {
   // The inner shell is there before the daemon, and its child comes after.
   Process target({"/bin/sh", "-c", "(until [ -e $1 ]; do sleep 0.1; done; $0 500; true); true",
                   workload("split"), folder / "go"});
-  const Daemon daemon("targets: {pids: [" + std::to_string(target.pid()) + "]}\n");
+  const Daemon daemon("targets: {pids: [" + std::to_string(target.pid()) + "]}\n" + kNotAdaptive);
   folder.write("go", "");
   run({workload("frames"), "fork"});
   target.wait();
@@ -164,7 +164,7 @@ TEST(PortableTargets, AGlobPicksProcessesByName) {
   const TempDir folder;
   const std::string name = "w" + std::to_string(::getpid());
   std::filesystem::copy_file(workload("split"), folder / (name + "-a"));
-  const Daemon daemon("targets: {comms: ['" + name + "-*']}\n");
+  const Daemon daemon("targets: {comms: ['" + name + "-*']}\n" + kNotAdaptive);
   run({workload("frames"), "fork"});
   run({folder / (name + "-a"), "1500"});
   const Recording recording = daemon.query();
@@ -185,7 +185,7 @@ TEST(PortableTargets, ACgroupIncludesThoseBelowItAndMayComeLater) {
   WICK_NEEDS_ROOT();
   if (cgroup2_mount().empty()) GTEST_SKIP() << "cgroup v2 is not mounted";
   const std::string cgroup = cgroup2_mount() + "/wick-test-" + std::to_string(::getpid());
-  const Daemon daemon("targets: {cgroups: [" + cgroup + "]}\n");
+  const Daemon daemon("targets: {cgroups: [" + cgroup + "]}\n" + kNotAdaptive);
   std::filesystem::create_directories(cgroup + "/below");
   run({"/bin/sh", "-c", "echo $$ >$1/below/cgroup.procs && exec $0 2000", workload("split"), cgroup});
   run({workload("frames"), "fork"});

@@ -39,7 +39,7 @@ std::vector<double> shares_of_windows(const Daemon& daemon, const Recording::Fil
 TEST(OpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
   WICK_NEEDS_ROOT();
   const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes(), "2s");
+  const Daemon daemon(own_processes() + kNotAdaptive, "2s");
   ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }, std::chrono::seconds(90)));
   for (const char* function : {"first_then_second", "second_then_first"}) {
     const std::vector<double> shares = shares_of_windows(daemon, blocked_in(function));
@@ -51,7 +51,7 @@ TEST(OpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
 TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonShowsBothStacks) {
   WICK_NEEDS_ROOT();
   const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes());
+  const Daemon daemon(own_processes() + kNotAdaptive);
   EXPECT_TRUE(eventually(
       [&] {
         const Recording recording = daemon.query();
@@ -63,7 +63,7 @@ TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonShowsBothStacks) {
 
 TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
+  const Daemon daemon(own_processes() + kNotAdaptive);
   Process sleeper({"sleep", "3"});
   const auto blocked = [&] {
     return daemon.query().total("blocked", [&](const NamedSample& s) {
@@ -91,7 +91,7 @@ TEST(OpenWaits, AReloadKeepsTheTimeOfATargetThatItRemovesAndNoneOfTheTimeAway) {
   const auto only = [](const Process& process) {
     return "targets: {pids: [" + std::to_string(process.pid()) + "]}\n";
   };
-  const Daemon daemon(only(sleeper));
+  const Daemon daemon(only(sleeper) + kNotAdaptive);
   ::sleep(1);
   daemon.write_config(only(other));
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
@@ -113,7 +113,7 @@ TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
   const TempDir folder;
   const Stuck wedged({folder.write("stack", "")}, "wedged");
   const Stuck deadlock({"deadlock"});
-  Daemon daemon(own_processes(), "1s");
+  Daemon daemon(own_processes() + kNotAdaptive, "1s");
   ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }));
   const auto not_read = [](const NamedSample& s) {
     return s.label("thread") == "wedged" && s.label("unwind") == "stack_not_read" &&
@@ -135,7 +135,7 @@ TEST(OpenWaits, EachOfThousandsOfParkedThreadsHasItsStackAndCanBeLeftOut) {
   WICK_NEEDS_ROOT();
   const Stuck pool({"pool", "3000"});
   const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes());
+  const Daemon daemon(own_processes() + kNotAdaptive);
   ::usleep(100'000);
   std::set<std::string> threads;
   for (const NamedSample& sample : daemon.query().samples) {

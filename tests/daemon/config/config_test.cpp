@@ -22,10 +22,11 @@ targets:
   cgroups:
     - /sys/fs/cgroup//a.slice/
   comms: ["*sql", Web Content]
-sampling: {frequency: 999, counters: [cycles, faults], events: [page-faults:100, cs]}
+sampling: {frequency: 999, adaptive: no, counters: [cycles, faults], events: [page-faults:100, cs]}
 off_cpu:
   enabled: false
   threshold: 250us
+budget: {cpu: 0.5 %, memory: 1GiB, disk_per_day: 2GB}
 storage:
   directory: /data/wick/
   rotate: 1m30s
@@ -41,9 +42,11 @@ const Config kEveryValue = {
     .socket = "/tmp/w.sock",
     .targets = {.pids = {1, 42}, .cgroups = {"/sys/fs/cgroup/a.slice"}, .comms = {"*sql", "Web Content"}},
     .sampling = {.frequency = 999,
+                 .adaptive = false,
                  .counters = std::vector<std::string>{"cycles", "faults"},
                  .events = {"page-faults:100", "cs"}},
     .off_cpu = {.enabled = false, .threshold = 250us},
+    .budget = {.cpu = 0.005, .memory = 1 << 30, .disk_per_day = 2'000'000'000},
     .storage = {.directory = "/data/wick", .rotate = 90s, .max_size = 500'000'000, .max_age = 14 * 24h},
     .labels = {{"env", "production"}, {"release", "1.10"}, {"city", "Zürich"}},
 };
@@ -90,6 +93,15 @@ TEST(Config, EmptyFilesAndSectionsLeaveTheDefaults) {
                            "targets:\nstorage: {}\nlabels:\n", "targets:\n  pids:\n"}) {
     expect_config(text, {});
   }
+}
+
+TEST(Config, ABudgetNeedsItsUnitAndHasAFloor) {
+  expect_config("budget: {disk_per_day: Auto}", {});
+  expect_errors({{"budget:\n  cpu: 0.01", 2, "percent sign"},
+                 {"budget:\n  cpu: 0%", 2, "0.001% to 100%"},
+                 {"budget:\n  cpu: nan%", 2, "0.001% to 100%"},
+                 {"budget:\n  memory: 256", 2, "at least 64 MiB"},
+                 {"budget:\n  disk_per_day: 512", 2, "only 512 B"}});
 }
 
 TEST(Config, FollowsAliases) {

@@ -1,0 +1,1 @@
+wick_tests(budget wick_budget)

@@ -1,0 +1,65 @@
+#include "profile/history.h"
+
+#include <gmock/gmock.h>
+
+#include "profile/merge.h"
+#include "profile/pprof.h"
+#include "tests/profile/sketch.h"
+
+namespace wick::test {
+namespace {
+
+using namespace std::chrono_literals;
+using enum EpisodeKind;
+using testing::ElementsAre;
+
+Profile window(int64_t start, std::vector<Episode> episodes = {}) {
+  Profile profile = Sketch({"cpu"}, start).add("main", {1}).profile();
+  profile.metadata.rates = {{at(start), 99, 10ms}};
+  profile.metadata.episodes = std::move(episodes);
+  return profile;
+}
+
+TEST(History, EveryKindOfEpisodeSurvivesAFile) {
+  Profile profile = window(1000, {{mark, at(1000), {}, " v2 = 1 2\nwick.pause=1 1 \u00e9"}});
+  for (const EpisodeKind kind : {pause, boost, gap, suspend, clock_step, off_cpu_gap, resampled})
+    profile.metadata.episodes.push_back({kind, profile.metadata.episodes.back().start + 1s, 1500ms});
+  EXPECT_TRUE(decode_pprof(encode_pprof(profile)).value().metadata == profile.metadata);
+}
+
+TEST(History, MergingJoinsAPauseAndRecordsTheTimeThatNoWindowCovers) {
+  ProfileMerger merger;
+  merger.add(window(1300));
+  merger.add(window(1000, {{pause, at(1050), 10s}}));
+  merger.add(window(1060, {{pause, at(1060), 5s}, {pause, at(1070), 1s}}));
+  const Metadata metadata = std::move(merger).finish().metadata;
+  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{pause, at(1050), 15s}, Episode{pause, at(1070), 1s},
+                                             Episode{gap, at(1120), 180s}));
+  EXPECT_EQ(metadata.rates.size(), 1U);
+}
+
+TEST(History, CuttingKeepsWhatLiesInTheRange) {
+  Metadata metadata{
+      .rates = {{at(0), 1}, {at(5), 2}, {at(15), 3}, {at(25), 4}},
+      .episodes = {
+          {pause, at(1), 9s}, {pause, at(8), 4s}, {mark, at(9)}, {mark, at(10)}, {boost, at(19), 5s}}};
+  cut_history(metadata, at(10), at(20));
+  EXPECT_THAT(metadata.rates, ElementsAre(RateChange{at(5), 2}, RateChange{at(15), 3}));
+  EXPECT_THAT(metadata.episodes,
+              ElementsAre(Episode{pause, at(10), 2s}, Episode{mark, at(10)}, Episode{boost, at(19), 1s}));
+}
+
+TEST(History, ThinningKeepsPausesExact) {
+  Metadata metadata{
+      .rates = {{at(0), 1}, {at(5), 2}, {at(15), 3}, {at(65), 4}},
+      .episodes = {
+          {off_cpu_gap, at(1), 2s}, {pause, at(2), 1s}, {pause, at(4), 1s}, {off_cpu_gap, at(6), 2s}}};
+  thin_history(metadata, 60s);
+  EXPECT_THAT(metadata.rates,
+              ElementsAre(RateChange{at(0), 1}, RateChange{at(15), 3}, RateChange{at(65), 4}));
+  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{off_cpu_gap, at(1), 7s}, Episode{pause, at(2), 1s},
+                                             Episode{pause, at(4), 1s}));
+}
+
+}  // namespace
+}  // namespace wick::test
