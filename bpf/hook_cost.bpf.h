@@ -7,8 +7,8 @@
 
 #define HOOKS_PER_TIMING 61  // A prime, so that each of the hooks has its turn.
 
-// Beyond this, an interrupt or the hypervisor came in between.
-#define LONGEST_HOOK 20000
+// More than this for the hook and for each counter is an interrupt's time, or the hypervisor's.
+#define LONGEST_STEP 10000ULL
 
 struct hook_timing {
   __u64 began;  // 0 if this call is not timed.
@@ -30,6 +30,7 @@ static __always_inline int end_hook(struct hook_timing timing) {
   struct wick_cpu* cpu = timing.began ? this_cpu() : NULL;
   if (!cpu) return 0;
   const __u64 spent = bpf_ktime_get_ns() - timing.began - (time_in_stacks(cpu) - timing.in_stacks);
-  if (spent < LONGEST_HOOK) cpu->hook_nanoseconds += spent * HOOKS_PER_TIMING;
+  const __u64 most = LONGEST_STEP * (1 + control.counters);
+  if ((__s64)spent > 0) cpu->hook_nanoseconds += (spent < most ? spent : most) * HOOKS_PER_TIMING;
   return 0;
 }

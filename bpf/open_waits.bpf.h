@@ -81,8 +81,11 @@ static __always_inline void visit_thread(struct seq_file* output, struct thread*
   const __u64 wait = *(volatile __u64*)&thread->left;
   const __u64 runnable = *(volatile __u64*)&thread->runnable;
   const bool is_crediting = control.pass == WICK_PASS_CREDIT;
-  if (!wait || (thread->described == wait) != is_crediting) return;
-  if (thread->generation != control.wait_generation) return;
+  if (!wait || thread->generation != control.wait_generation) return;
+  // At the end, a wait that began between the two passes is better credited without its stack than not at
+  // all.
+  const bool is_known = thread->described == wait;
+  if (is_crediting ? !is_known && !control.is_last_pass : is_known) return;
   const __u64 now = bpf_ktime_get_ns();
   if (!control.is_last_pass && now < (runnable ? runnable : wait) + control.threshold) return;
 

@@ -30,6 +30,7 @@ uint64_t early_hour_bytes(const StoreLimits& limits) {
 Result<> Compactor::run(const StoreLimits& limits, WallTime now, WallTime wall) {
   limits_ = limits;
   now_ = now;
+  wall_ = wall;
   profiles_ = WICK_TRY(store_.store().sweep());
   const auto later = std::ranges::upper_bound(profiles_, wall, {}, &StoredProfile::start);
   newest_ = later == profiles_.begin() ? "" : std::prev(later)->name;
@@ -146,12 +147,14 @@ Result<> Compactor::merge_by_age() {
 }
 
 // The farthest from now go first: files that a wrong clock put in the future would else outlast all others.
+// While the clock is in doubt, either time may be the true one.
 Result<> Compactor::delete_for_room() {
   uint64_t excess = WICK_TRY(excess_bytes());
   if (excess == 0) return {};
   std::vector<StoredProfile> order = profiles_;
-  std::ranges::sort(order, std::greater(),
-                    [this](const StoredProfile& p) { return std::chrono::abs(now_ - p.start); });
+  std::ranges::sort(order, std::greater(), [this](const StoredProfile& p) {
+    return std::min(std::chrono::abs(now_ - p.start), std::chrono::abs(wall_ - p.start));
+  });
   Result<> outcome;
   std::set<std::string_view> deleted;
   for (const StoredProfile& profile : order) {

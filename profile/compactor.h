@@ -64,6 +64,7 @@ class Compactor {
   // Of the run under way.
   StoreLimits limits_;
   WallTime now_;
+  WallTime wall_;
   std::vector<StoredProfile> profiles_;
   KeptRanges kept_;
   std::string newest_;

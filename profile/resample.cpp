@@ -20,8 +20,22 @@ constexpr size_t default_column_shares = 3;
 
 struct Row {
   uint32_t index;
-  double weight;
+  double amount;  // In the column of its kind.
+  double weight;  // Its largest share of any column, so that a row with many page faults is heavy too.
 };
+
+double magnitude(int64_t value) { return std::abs(static_cast<double>(value)); }
+
+void weigh(const Profile& profile, std::span<Row> rows, size_t kind) {
+  for (size_t column = 0; column < profile.columns.size(); ++column) {
+    if (column != kind && profile.columns[column].name == "samples") continue;
+    const auto value = [&](const Row& row) { return magnitude(profile.values_of(row.index)[column]); };
+    double total = 0;
+    for (const Row& row : rows) total += value(row);
+    if (total == 0) continue;
+    for (Row& row : rows) row.weight = std::max(row.weight, value(row) / total);
+  }
+}
 
 // Rows are only compared with others of their kind: an hour asleep says nothing about a millisecond of CPU.
 // The kind is the first column with a value, `samples` being the last choice.
@@ -33,8 +47,9 @@ std::vector<std::vector<Row>> rows_by_kind(const Profile& profile) {
   for (uint32_t index = 0; index < profile.samples.size(); ++index) {
     const std::span<const int64_t> values = profile.values_of(index);
     const auto kind = std::ranges::find_if(columns, [&](size_t column) { return values[column] != 0; });
-    if (kind != columns.end()) kinds[*kind].push_back({index, std::abs(static_cast<double>(values[*kind]))});
+    if (kind != columns.end()) kinds[*kind].push_back({index, magnitude(values[*kind]), 0});
   }
+  for (size_t kind = 0; kind < kinds.size(); ++kind) weigh(profile, kinds[kind], kind);
   return kinds;
 }
 
@@ -151,10 +166,10 @@ class Resampler {
   void add_group(std::span<const Row> rows) {
     values_.assign(profile_.columns.size(), 0);
     uint32_t drawn = rows[0].index;
-    double weight = 0;
+    double amount = 0;
     for (const Row& row : rows) {
-      weight += row.weight;
-      if (std::uniform_real_distribution(0.0, weight)(random_) < row.weight) drawn = row.index;
+      amount += row.amount;
+      if (std::uniform_real_distribution(0.0, amount)(random_) < row.amount) drawn = row.index;
       std::ranges::transform(values_, profile_.values_of(row.index), values_.begin(), saturating_add);
     }
     builder_.add(copier_.sample(profile_.samples[drawn]), values_);

@@ -130,7 +130,10 @@ Result<StoredProfile> Store::add(WallTime start, std::chrono::nanoseconds durati
                          "free some space there, or release a range that `wick keep --list` shows", ENOSPC});
   }
   NewFile file = WICK_TRY(write(incomplete_name, path, bytes));
-  WICK_CHECK(file.rename(NewFile::Existing::refuse));
+  const Result<> renamed = file.rename(NewFile::Existing::refuse);
+  // If only the sync failed the file is there, and the caller is going to store these samples again.
+  if (!renamed && renamed.error().code != EEXIST) ::unlink(path.c_str());
+  WICK_CHECK(renamed);
   return profile;
 }
 

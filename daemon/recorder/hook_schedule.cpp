@@ -15,6 +15,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds kShortestBurst = 40ms;
 constexpr Seconds kLongestBurst = 500ms;
 constexpr Seconds kUsualGap = 2s;
+constexpr Seconds kLongestGap = 20s;
 
 }  // namespace
 
@@ -60,7 +61,8 @@ void HookSchedule::begin_gap() {
   gap_duty_ = duty_;
   if (stopped_ == Clock::time_point()) stopped_ = Clock::now();
   const double ratio = (1 - duty_) / duty_;
-  const Seconds gap = std::clamp(kUsualGap, kShortestBurst * ratio, kLongestBurst * ratio) *
+  const Seconds usual = std::clamp(kUsualGap, kShortestBurst * ratio, kLongestBurst * ratio);
+  const Seconds gap = std::min(std::max(usual, (kShortestBurst + time_to_stop_) * ratio), kLongestGap) *
                       std::uniform_real_distribution(0.5, 1.5)(random_);
   timer_ = loop_.after(std::chrono::round<Clock::duration>(gap), [this] { begin_burst(); });
 }
@@ -70,8 +72,8 @@ void HookSchedule::begin_burst() {
   state_ = State::kBurst;
   start_hooks();
   burst_ = std::make_shared<Burst>(clock_.at(stopped_), clock_.at(counted_until_));
-  const Seconds length =
-      std::max(kShortestBurst, Seconds(counted_until_ - stopped_) * gap_duty_ / (1 - gap_duty_));
+  const Seconds length = std::max(
+      kShortestBurst, Seconds(counted_until_ - stopped_) * gap_duty_ / (1 - gap_duty_) - time_to_stop_);
   timer_ = loop_.after(std::chrono::round<Clock::duration>(std::min(length, 2 * kLongestBurst)),
                        [this] { stop_hooks(); });
 }
@@ -79,8 +81,9 @@ void HookSchedule::begin_burst() {
 void HookSchedule::stop_hooks() {
   state_ = State::kStopping;
   hooks_.prepare_to_stop();
-  last_drain_([this] {
+  last_drain_([this, asked = Clock::now()] {
     stopped_ = Clock::now();
+    time_to_stop_ = stopped_ - asked;
     time_run_ += stopped_ - std::exchange(counted_until_, stopped_);
     hooks_.stop();
     // After the drain that follows this call.

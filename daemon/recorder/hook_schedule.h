@@ -58,6 +58,7 @@ class HookSchedule {
   EventLoop::Clock::time_point stopped_;
   EventLoop::Clock::time_point counted_until_;
   EventLoop::Clock::duration time_run_{};
+  EventLoop::Clock::duration time_to_stop_{};  // They run on while the stacks of open waits are read.
   EventLoop::TimerId timer_;
   std::shared_ptr<Burst> burst_;
   std::vector<std::function<void()>> settling_;

@@ -47,7 +47,7 @@ MemoryPlan plan_memory(size_t budget, uint32_t cpus) {
   plan.backlog = 8 * share;
   plan.symbol_cache = 12 * share;
   plan.window = 16 * share;
-  plan.unstored_windows = 8 * share;
+  plan.journal = 8 * share;
   plan.merge = 32 * share;
   plan.worker_cache = 64 * share;
   plan.file_pages = std::max(8 * share, 2 * kMiB);

@@ -19,8 +19,8 @@ struct MemoryPlan {
   size_t epoch_stacks = 0;
   size_t backlog = 0;
   size_t symbol_cache = 0;
-  size_t window = 0;  // Resampling or storing it takes as much again.
-  size_t unstored_windows = 0;
+  size_t window = 0;   // Resampling or storing it takes as much again.
+  size_t journal = 0;  // Its copy of the window's values and names.
   size_t merge = 0;
   size_t worker_cache = 0;
   size_t file_pages = 0;  // In each worker.

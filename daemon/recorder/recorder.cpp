@@ -209,7 +209,7 @@ void Recorder::rotate(StoreJob store) {
     collector_->drain_with_open_waits([this, close] { loop_.post(close); },
                                       [this](Drain drain) {
                                         governor_.note_rows(drain);
-                                        pass_to_window(std::move(drain), nullptr);
+                                        pass_to_window(std::move(drain), [](Window&) {});
                                       });
   });
 }
@@ -240,7 +240,8 @@ void Recorder::count_loss(const std::string& cause, uint64_t amount) {
 }
 
 void Recorder::pass_to_window(Drain drain, WindowJob job) {
-  if (backlog_ > memory_plan_.backlog_counts()) {
+  // A drain with a job may hold the open waits, whose time has been credited and will not come again.
+  if (!job && backlog_ > memory_plan_.backlog_counts()) {
     for (const Count& count : std::exchange(drain.counts, {}))
       count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
   }

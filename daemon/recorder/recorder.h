@@ -45,7 +45,7 @@ class Recorder {
 
   void set_mode(const Mode& mode);
   [[nodiscard]] const Mode& mode() const { return governor_.mode(); }
-  [[nodiscard]] uint32_t configured_frequency() const { return governor_.budget().full.frequency; }
+  [[nodiscard]] const Budget& budget() const { return governor_.budget(); }
 
   // Runs `job` once the window holds every sample up to now, and the waits that are still open.
   void with_window(WindowJob job);

@@ -94,7 +94,7 @@ Result<> Controls::pause(Request request) {
 
 Result<> Controls::boost(Request request) {
   const nanoseconds length(request.value<int64_t>("duration_ns", kUsualBoost.count()));
-  const uint32_t configured = recorder_.configured_frequency();
+  const uint32_t configured = recorder_.budget().full.frequency;
   const auto frequency = request.value<int64_t>("frequency", std::max(kUsualBoostFrequency, configured));
   if (length == 0ns) {
     set_boost(0);

@@ -17,9 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A backlog of old files, as after an upgrade, is merged in slices with rests between: a tenth of a CPU.
+// A backlog of old files, as after an upgrade, is merged in slices with rests between.
 constexpr std::chrono::seconds kSlice = 2s;
-constexpr int kRestPerWork = 9;
 
 std::chrono::nanoseconds read_clock(clockid_t clock) {
   timespec time{};
@@ -56,7 +55,8 @@ Retention::Retention(EventLoop& loop, Store& store)
       requests_(loop, store_, [this] { wake(); }),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Retention::poke(const StorageConfig& storage, size_t memory_limit) {
+void Retention::poke(const StorageConfig& storage, size_t memory_limit, double cores) {
+  cores_ = std::min(cores, kMostCores);
   {
     const std::lock_guard lock(mutex_);
     limits_ = StoreLimits{storage.max_size, storage.max_age, memory_limit};
@@ -121,7 +121,9 @@ void Retention::run(const std::stop_token& stop) {
     has_backlog = false;
     const Result<> outcome = compactor.run(*limits, now, wall);
     store_.store().note_time(now);
-    if (has_backlog && is_rested) rest_end = Clock::now() + (cpu_time() - started) * kRestPerWork;
+    if (has_backlog && is_rested)
+      rest_end =
+          Clock::now() + std::chrono::round<Clock::duration>((cpu_time() - started) * (1 / cores_ - 1));
     report(compactor.counts(), describe(compactor.counts(), *limits, now != wall), outcome);
   }
 }

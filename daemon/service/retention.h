@@ -3,6 +3,7 @@
 // Nothing here makes its caller wait for the disk, and no request waits for a merge.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -27,14 +28,17 @@ nlohmann::json retention_fields(const RetentionStatus& status);
 
 class Retention {
  public:
+  static constexpr double kMostCores = 0.1;
+
   // Both must outlive it.
   Retention(EventLoop& loop, Store& store);
 
   // The loop must not run again once this object is gone.
   void add_requests(ControlServer& server) { requests_.add_to(server); }
 
-  // Asks for a run with these limits. Nothing is merged or deleted before the first call.
-  void poke(const StorageConfig& storage, size_t memory_limit);
+  // Asks for a run with these limits. Nothing is merged or deleted before the first call. `cores` is for
+  // merging by age, which can wait.
+  void poke(const StorageConfig& storage, size_t memory_limit, double cores = kMostCores);
 
   [[nodiscard]] RetentionStatus status() const;
 
@@ -51,6 +55,7 @@ class Retention {
   std::condition_variable_any poked_;
   bool is_poked_ = false;
   std::optional<StoreLimits> limits_;
+  std::atomic<double> cores_ = kMostCores;
   RetentionStatus status_;
   StoreRequests requests_;
   mutable std::jthread thread_;  // Last, so that it stops first.

@@ -116,7 +116,10 @@ void Service::schedule_rotation() {
   });
 }
 
-void Service::run_retention() { retention_.poke(config_.storage, recorder_->memory_plan().merge); }
+void Service::run_retention() {
+  const double cores = config_.sampling.adaptive ? recorder_->budget().cores / 2 : Retention::kMostCores;
+  retention_.poke(config_.storage, recorder_->memory_plan().merge, cores);
+}
 
 void Service::follow_clock() {
   spdlog::info("the clock was stepped or the machine suspended; beginning a new window");

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "daemon/kernel/host.h"
 #include "daemon/window/rows.h"
+#include "profile/history.h"
 #include "profile/profile_builder.h"
 #include "profile/resample.h"
 
@@ -24,6 +25,7 @@ struct Window::Contents {
 
   ProfileBuilder builder;
   Rows rows;
+  size_t history_limit = 1024;  // Of rates and episodes. A window can stay open for days.
 };
 
 Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start)
@@ -113,6 +115,13 @@ Losses Window::add(const Drain& drain) {
     if (memory_bytes() > memory_limit_) folded += shrink();
   } while (!counts.empty());
   symbols_.tidy();
+  const auto history = [this] { return metadata().rates.size() + metadata().episodes.size(); };
+  if (history() > contents_->history_limit) {
+    thin_history(metadata(), std::max<std::chrono::seconds>(
+                                 1min, std::chrono::floor<std::chrono::minutes>(profile().duration / 256)));
+    contents_->history_limit = std::max(contents_->history_limit, 2 * history());
+    ++revision_;
+  }
 
   Losses lost = {{"names", symbols_.take_failures()}};
   record(drain.lost);

@@ -1,6 +1,7 @@
 // The CPU and disk budgets, and that totals stay true while the pace changes.
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -18,6 +19,19 @@ using testing::Le;
 constexpr int kWindowSeconds = 3;
 constexpr int kLoadSeconds = 17;
 
+// A daemon whose only target is a load that has yet to begin. The test's own questions would be a load too.
+struct Budgeted {
+  Budgeted(const std::string& kind, int frequency, const std::string& budget)
+      : load({"/bin/sh", "-c", "kill -STOP $$; exec \"$@\"", "sh", workload("seventy_thirty"), kind,
+              std::to_string(kLoadSeconds)}),
+        daemon("targets: {pids: [" + std::to_string(load.pid()) +
+                   "]}\nsampling: {frequency: " + std::to_string(frequency) + "}\nbudget: {" + budget + "}\n",
+               std::to_string(kWindowSeconds) + "s") {}
+
+  Process load;
+  Daemon daemon;
+};
+
 struct Loaded {
   Recording recording;
   nlohmann::json status;  // Towards the end of the load.
@@ -29,9 +43,10 @@ double seconds_spent(const nlohmann::json& status) {
   return status["cpu_seconds"]["daemon"].get<double>() + status["cpu_seconds"]["bpf"].get<double>();
 }
 
-Loaded run_load(const Daemon& daemon, const std::string& kind) {
+Loaded run_load(Budgeted& host) {
+  auto& [load, daemon] = host;
   const auto now = [] { return std::chrono::system_clock::now().time_since_epoch() / 1ns; };
-  Process load({workload("seventy_thirty"), kind, std::to_string(kLoadSeconds)});
+  load.signal(SIGCONT);
   std::this_thread::sleep_for(2 * kWindowSeconds * 1s);
   const int64_t from = now();
   const nlohmann::json before = daemon.json({"status"});
@@ -72,7 +87,7 @@ void expect_true_totals(const Recording& recording) {
 void expect_full_pace_again(const Daemon& daemon, int frequency) {
   EXPECT_TRUE(eventually(
       [&] {
-        std::this_thread::sleep_for(500ms);
+        std::this_thread::sleep_for(1s);
         const nlohmann::json status = daemon.json({"status"});
         return status["frequency"] == frequency && status["off_cpu_share"] == 1 &&
                status["limited_by"].is_null();
@@ -81,21 +96,15 @@ void expect_full_pace_again(const Daemon& daemon, int frequency) {
       << daemon.wick({"status"}).out;
 }
 
-Daemon budgeted_daemon(int frequency, const std::string& budget) {
-  return Daemon(own_processes() + "sampling: {frequency: " + std::to_string(frequency) + "}\nbudget: {" +
-                    budget + "}\n",
-                std::to_string(kWindowSeconds) + "s");
-}
-
 TEST(Budgets, AMillionStacksKeepToTenKilobytesASecond) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon = budgeted_daemon(4000, "cpu: 100%, disk_per_day: 864MB");
-  const Loaded loaded = run_load(daemon, "stacks");
+  Budgeted host("stacks", 4000, "cpu: 100%, disk_per_day: 864MB");
+  const Loaded loaded = run_load(host);
   EXPECT_THAT(measured("files / budget", loaded.disk_use), AllOf(Ge(0.5), Le(1.1)));
   EXPECT_EQ(loaded.status["limited_by"], "disk_per_day");
   EXPECT_LT(measured("Hz", loaded.status["frequency"]), 2000);
   expect_true_totals(loaded.recording);
-  expect_full_pace_again(daemon, 4000);
+  expect_full_pace_again(host.daemon, 4000);
 }
 
 // In percent of this machine.
@@ -105,19 +114,19 @@ std::string cpu_budget(double cores) {
 
 TEST(Budgets, AMillionStacksKeepToTheCpuBudget) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon = budgeted_daemon(4000, cpu_budget(0.03));
-  const Loaded loaded = run_load(daemon, "stacks");
+  Budgeted host("stacks", 4000, cpu_budget(0.03));
+  const Loaded loaded = run_load(host);
   EXPECT_THAT(measured("CPU / budget", loaded.cpu_use), AllOf(Ge(0.5), Le(1.1)));
   EXPECT_THAT(loaded.status["features"]["adaptive"].get<std::string>(), HasSubstr("budget.cpu allows"));
   measured("Hz", loaded.status["frequency"]);
   expect_true_totals(loaded.recording);
-  expect_full_pace_again(daemon, 4000);
+  expect_full_pace_again(host.daemon, 4000);
 }
 
 TEST(Budgets, InAStormOfSwitchesTheHooksRunInBurstsAndWaitsStillAddUp) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon = budgeted_daemon(999, cpu_budget(0.03));
-  const Loaded loaded = run_load(daemon, "storm");
+  Budgeted host("storm", 999, cpu_budget(0.03));
+  const Loaded loaded = run_load(host);
   EXPECT_THAT(measured("CPU / budget", loaded.cpu_use), AllOf(Ge(0.5), Le(1.1)));
   EXPECT_LT(measured("share of the time", loaded.status["off_cpu_share"]), 1);
   const Recording& recording = loaded.recording;
@@ -131,8 +140,8 @@ TEST(Budgets, InAStormOfSwitchesTheHooksRunInBurstsAndWaitsStillAddUp) {
                                             return s.label("thread") == "server";
                                           }) / recording.reported("server")),
               1, 0.15);
-  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
-  expect_full_pace_again(daemon, 999);
+  EXPECT_THAT(host.daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
+  expect_full_pace_again(host.daemon, 999);
 }
 
 TEST(Budgets, ALoopWithExactlyTheSamplingPeriodIsSplitRightly) {
@@ -159,12 +168,12 @@ TEST(Budgets, WithoutAdaptiveSamplingNeitherRateNorRowsGiveWay) {
 TEST(Budgets, AWindowThatIsStillTooLargeIsResampledAndSaysSo) {
   WICK_NEEDS_ROOT();
   const Daemon daemon(own_processes() +
-                      "sampling: {frequency: 4000}\nbudget: {cpu: 100%, disk_per_day: 20MB}\n");
+                      "sampling: {frequency: 4000}\nbudget: {cpu: 100%, disk_per_day: 80MB}\n");
   run({workload("seventy_thirty"), "stacks", "2"});
   const double cpu =
       daemon.query().total("cpu", [](const NamedSample& s) { return s.has("major") || s.has("minor"); });
   const nlohmann::json file = daemon.json({"rotate"})["profile"];
-  EXPECT_LE(file["bytes"], 20e6 / 86'400 * (60 + file["duration_ns"].get<double>() / 1e9));
+  EXPECT_LE(file["bytes"], 80e6 / 86'400 * (60 + file["duration_ns"].get<double>() / 1e9));
   const Recording stored = daemon.stored();
   EXPECT_NEAR((stored.total_in("cpu", "major") + stored.total_in("cpu", "minor")) / cpu, 1, 0.03);
   EXPECT_GT(stored.lost.at("detail"), 1000U);

@@ -13,10 +13,7 @@ Daemon::Daemon(const std::string& yaml, const std::string& rotate) {
 
 void Daemon::start() {
   process_.emplace(Words{wickd_program(), "--config", config_file()});
-  const auto spoke = [&] {
-    return process_->err().find("wickd ") != std::string::npos ||
-           process_->err().find("wickd: ") != std::string::npos;
-  };
+  const auto spoke = [&] { return process_->err().find("wickd") != std::string::npos; };
   if (!eventually(spoke, std::chrono::seconds(120)) || wick({"status"}).status != 0) {
     throw std::runtime_error("wickd did not start: " + process_->err());
   }

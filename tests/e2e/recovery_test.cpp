@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "tests/e2e/daemon.h"
 
@@ -49,15 +50,15 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
            "]}\nsampling: {frequency: 999, adaptive: false}\nlabels: {life: n" + std::to_string(life) + "}\n";
   };
   const auto storage = [&](int life) {
-    return std::string(life % 3 == 0 ? "1h" : "1s") + ", max_size: " + std::to_string(30'000 + 6000 * life);
+    return std::string(life % 3 == 0 ? "1h" : "1s") + ", max_size: " + std::to_string(30'000 + 3000 * life);
   };
   Daemon daemon(config(0), storage(0));
   std::mt19937 random(1);
   std::map<std::string, double> lengths;
   std::map<std::string, int> caught;
   double most_lost = 0;
+  int64_t began = daemon.json({"top"})["start_ns"];
   for (int life = 0; life < kills; ++life) {
-    const int64_t ready = now_ns();
     std::this_thread::sleep_for(1ms * (random() % (life % 3 == 0 ? 4000 : 1500)));
     if (life % 3 != 0) {
       const std::string moment = life % 3 == 1 ? ".incomplete" : ".merging";
@@ -70,18 +71,22 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
     daemon.write_config(config(life + 1), storage(life + 1));
     daemon.start();
 
-    int64_t recorded_until = ready;
+    // The last gap runs from the end of what was recovered to the start of the new life.
     const nlohmann::json top = daemon.json({"top", "--since", "1h"});
+    int64_t recorded_until = began;
+    int64_t next_began = top["start_ns"];
     for (const nlohmann::json& episode : top["episodes"]) {
-      if (episode["kind"] == "gap")
-        recorded_until = std::max(recorded_until, episode["start_ns"].get<int64_t>());
+      if (episode["kind"] != "gap") continue;
+      recorded_until = std::max(began, episode["start_ns"].get<int64_t>());
+      next_began = episode["start_ns"].get<int64_t>() + episode["duration_ns"].get<int64_t>();
     }
     most_lost = std::max(most_lost, (killed - recorded_until) / 1e9);
-    lengths["n" + std::to_string(life)] = (recorded_until - ready) / 1e9;
+    lengths["n" + std::to_string(life)] = (recorded_until - std::exchange(began, next_began)) / 1e9;
   }
   EXPECT_LT(measured("most seconds lost", most_lost), 2);
-  measured("kills during a rotation", caught[".incomplete"]);
-  measured("kills during a merge", caught[".merging"]);
+  // A short run can miss those milliseconds. The store's own tests crash it at each step.
+  EXPECT_GE(measured("kills during a rotation", caught[".incomplete"]), kills / 20);
+  EXPECT_GE(measured("kills during a merge", caught[".merging"]), kills / 20);
   daemon.process().signal(SIGTERM);
   EXPECT_EQ(daemon.process().wait().status, 0);
 

@@ -69,9 +69,12 @@ TEST(ProfileMerger, SpansItsInputsAndJoinsTheirMetadata) {
   const Profile sum = std::move(merger).finish();
   EXPECT_EQ(sum.start, at(1000));
   EXPECT_EQ(sum.duration, 1060s);
-  EXPECT_EQ(
-      sum.metadata,
-      (Metadata{"a, b", "6.1", "", {{at(1000), 99}, {at(2030), 49}}, {{"ring_full", 5}, {"map_full", 1}}}));
+  EXPECT_EQ(sum.metadata, (Metadata{"a, b",
+                                    "6.1",
+                                    "",
+                                    {{at(1000), 99}, {at(2030), 49}},
+                                    {{"ring_full", 5}, {"map_full", 1}},
+                                    {{EpisodeKind::gap, at(1060), 940s}}}));
 }
 
 }  // namespace

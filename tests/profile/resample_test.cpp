@@ -61,6 +61,12 @@ TEST(Resample, ARowThatIsMostlyLeftOutIsRightOnAverage) {
   EXPECT_NEAR(sum / kTries, 70, 12);  // Three standard errors.
 }
 
+TEST(Resample, ARowWithLittleTimeButMostOfACounterStays) {
+  Sketch sketch({"cpu", "cycles"});
+  for (int i = 0; i < 1000; ++i) sketch.add(fmt::format("main;f{}", i), {10, i == 500 ? 5000 : 1});
+  EXPECT_EQ(total(resample(sketch.profile(), 20, 1), 1, "f500"), 5000);
+}
+
 TEST(Resample, EachMinuteKeepsItsTotal) {
   Sketch sketch;
   for (int i = 0; i < 2000; ++i)

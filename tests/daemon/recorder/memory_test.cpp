@@ -19,7 +19,7 @@ TEST(MemoryPlan, AllLimitsTogetherFitTheBudgetOnAnyHost) {
       SCOPED_TRACE(std::to_string(budget / kMiB) + " MiB, " + std::to_string(cpus) + " CPUs");
       const MemoryPlan plan = plan_memory(budget, cpus);
       const size_t in_daemon = plan.stack_copies + plan.epoch_stacks + plan.backlog + plan.symbol_cache +
-                               2 * plan.window + plan.unstored_windows + plan.merge;
+                               2 * plan.window + plan.journal + plan.merge;
       ASSERT_LE(kProgramBytes + plan.maps.bytes(cpus) + in_daemon + plan.worker_cache + plan.margin, budget);
       ASSERT_TRUE(std::has_single_bit(plan.maps.ring));
       ASSERT_GE(plan.maps.ring, kMiB);
