@@ -13,7 +13,7 @@ void clamp_times(Profile& profile, const StoredProfile& file);
 
 // Widens clamped rows to multiples of `step` seconds. One that crosses them is cut into its first step, its
 // last and the whole ones between, with the shares that a time range would take. So a range that starts and
-// ends on such multiples sees no change.
+// ends on such multiples sees no change, but for rounding.
 void widen_times(Profile& profile, int64_t step);
 
 // Like resample, but each step keeps its own totals, unless there are more than 128.

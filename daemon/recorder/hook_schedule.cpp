@@ -62,8 +62,9 @@ void HookSchedule::begin_gap() {
   if (stopped_ == Clock::time_point()) stopped_ = Clock::now();
   const double ratio = (1 - duty_) / duty_;
   const Seconds usual = std::clamp(kUsualGap, kShortestBurst * ratio, kLongestBurst * ratio);
-  const Seconds gap = std::min(std::max(usual, (kShortestBurst + time_to_stop_) * ratio), kLongestGap) *
-                      std::uniform_real_distribution(0.5, 1.5)(random_);
+  const Seconds gap =
+      std::min(std::max<Seconds>(usual, (kShortestBurst + time_to_stop_) * ratio), kLongestGap) *
+      std::uniform_real_distribution(0.5, 1.5)(random_);
   timer_ = loop_.after(std::chrono::round<Clock::duration>(gap), [this] { begin_burst(); });
 }
 
@@ -72,7 +73,7 @@ void HookSchedule::begin_burst() {
   state_ = State::kBurst;
   start_hooks();
   burst_ = std::make_shared<Burst>(clock_.at(stopped_), clock_.at(counted_until_));
-  const Seconds length = std::max(
+  const Seconds length = std::max<Seconds>(
       kShortestBurst, Seconds(counted_until_ - stopped_) * gap_duty_ / (1 - gap_duty_) - time_to_stop_);
   timer_ = loop_.after(std::chrono::round<Clock::duration>(std::min(length, 2 * kLongestBurst)),
                        [this] { stop_hooks(); });

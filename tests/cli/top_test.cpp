@@ -41,7 +41,7 @@ TEST_F(TopCommand, JsonHasIntegersInTheMetricsUnit) {
   EXPECT_EQ(json::parse(wick({"top", "--json", "--by", "process", "-n", "1", file_}).out),
             json::parse(R"json({
     "metric": "cpu", "unit": "nanoseconds", "by": "process", "total": 1000000000, "whole": 800000000,
-    "samples": 100, "lost": {"ring_full": 4}, "profiles": 1, "start_ns": 1000000000000, "duration_ns": 60000000000,
+    "samples": 100, "lost": {"ring_full": 4}, "episodes": [], "profiles": 1, "start_ns": 1000000000000, "duration_ns": 60000000000,
     "rows": [{"name": "app (7)", "self": 800000000, "total": 800000000}]})json"));
 }
 
