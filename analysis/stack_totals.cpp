@@ -34,9 +34,9 @@ Result<> StackTotals::add(const Profile& profile) {
   return {};
 }
 
-Result<StackTable> StackTotals::finish() && {
+Result<StackList> StackTotals::finish() && {
   WICK_CHECK(metric_.check_found());
-  StackTable table{metric_.name(), metric_.unit(), {names_.names().begin(), names_.names().end()}};
+  StackList table{metric_.name(), metric_.unit(), {names_.names().begin(), names_.names().end()}};
   table.stacks.reserve(weights_.size());
   for (auto entry = weights_.begin(); entry != weights_.end();) {
     auto node = weights_.extract(entry++);

@@ -16,11 +16,11 @@
 namespace wick {
 
 struct NamedStack {
-  std::vector<uint32_t> frames;  // Indexes into StackTable::names, the root first.
+  std::vector<uint32_t> frames;  // Indexes into StackList::names, the root first.
   int64_t weight = 0;
 };
 
-struct StackTable {
+struct StackList {
   std::string metric;
   std::string unit;
   std::vector<std::string> names;
@@ -32,7 +32,7 @@ class StackTotals {
   explicit StackTotals(std::string metric) : metric_(std::move(metric)) {}
 
   Result<> add(const Profile& profile);
-  Result<StackTable> finish() &&;
+  Result<StackList> finish() &&;
 
  private:
   Metric metric_;

@@ -7,29 +7,29 @@ from runs import Settings, run
 
 LARGE = 256
 SMALL = 32
-WINDOWS = 4
+MINUTES = 4
 
 
-def simulate(settings: Settings, cpus: int, windows: int, mode: str) -> list[Any]:
+def simulate(settings: Settings, cpus: int, minutes: int, mode: str) -> list[Any]:
     program = settings.build / "tests" / "simulation" / "simulated_host"
-    output = run([str(program), str(cpus), str(windows), mode, str(settings.scratch)], settings).output
+    output = run([str(program), str(cpus), str(minutes), mode, str(settings.scratch)], settings).output
     return [json.loads(line) for line in output.splitlines()]
 
 
 def compare(settings: Settings) -> None:
     print(f"A simulated host with {LARGE} busy CPUs, in shares of the default budgets")
-    print(f"{'window':>6}{'Hz':>6}{'threshold':>11}{'CPU':>7}{'disk':>7}{'memory':>8}")
-    for number, window in enumerate(simulate(settings, LARGE, WINDOWS, "adaptive"), start=1):
+    print(f"{'minute':>6}{'Hz':>6}{'threshold':>11}{'CPU':>7}{'disk':>7}{'memory':>8}")
+    for number, minute in enumerate(simulate(settings, LARGE, MINUTES, "adaptive"), start=1):
         print(
-            f"{number:6}{window['hz']:6}{window['threshold_ms']:8} ms"
-            f"{window['cpu']:7.2f}{window['disk']:7.2f}{window['memory']:8.2f}"
+            f"{number:6}{minute['hz']:6}{minute['threshold_ms']:8} ms"
+            f"{minute['cpu']:7.2f}{minute['disk']:7.2f}{minute['memory']:8.2f}"
         )
 
     print("\nThe same without adaptive sampling")
     print(f"{'CPUs':>6}{'rows':>10}{'us a row':>10}{'memory':>8}")
     costs = []
     for cpus in (SMALL, LARGE):
-        window = simulate(settings, cpus, 1, "fixed")[0]
-        costs.append(window["daemon_seconds"] * 1e6 / window["rows"])
-        print(f"{cpus:6}{window['rows']:10}{costs[-1]:10.1f}{window['memory']:8.2f}")
+        minute = simulate(settings, cpus, 1, "fixed")[0]
+        costs.append(minute["daemon_seconds"] * 1e6 / minute["rows"])
+        print(f"{cpus:6}{minute['rows']:10}{costs[-1]:10.1f}{minute['memory']:8.2f}")
     print(f"cost of a row at {LARGE} CPUs / at {SMALL}: {costs[1] / costs[0]:.2f}; target: about 1 or less\n")

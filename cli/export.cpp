@@ -18,7 +18,7 @@ namespace wick {
 namespace {
 
 // A line a stack: its frames from the root, joined by semicolons, then a space and its weight.
-std::string folded(const StackTable& table) {
+std::string folded(const StackList& table) {
   std::vector<std::string> names;
   for (const std::string& name : table.names)
     std::ranges::replace(names.emplace_back(printable(name)), ';', ':');
@@ -31,7 +31,7 @@ std::string folded(const StackTable& table) {
   return text;
 }
 
-std::string speedscope(const StackTable& table) {
+std::string speedscope(const StackList& table) {
   using nlohmann::json;
   json frames = json::array();
   for (const std::string& name : table.names) frames.push_back({{"name", name}});
@@ -87,7 +87,7 @@ Result<std::string> render(const ExportOptions& options) {
   if (options.format == "pprof") return merged_pprof(options.input);
   StackTotals totals(options.input.query.metric);
   WICK_CHECK(read_some(options.input, [&totals](const Profile& profile) { return totals.add(profile); }));
-  const StackTable table = WICK_TRY(std::move(totals).finish());
+  const StackList table = WICK_TRY(std::move(totals).finish());
   return options.format == "folded" ? folded(table) : speedscope(table);
 }
 

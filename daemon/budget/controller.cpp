@@ -24,6 +24,8 @@ constexpr double kLeftForStacks = 0.3;
 constexpr double kMostForStacks = 0.6;
 constexpr double kHighestPartDuty = 0.75;
 
+constexpr double kManyRows = 3000;
+
 // Shares of the full pace.
 struct Scales {
   double samples = 1;
@@ -134,13 +136,13 @@ void Controller::step(const Costs& costs) {
 void Controller::note_window(double bytes) {
   const WindowTally window = std::exchange(window_, {});
   if (window.rows == 0 || window.seconds <= 0) return;
-  // A small window is mostly names, and says little about what more rows would add. So does a short one.
-  const bool is_telling =
-      bytes > budget_.bytes_per_second * window.seconds / 4 && Seconds(window.seconds) > budget_.window / 2;
+  // A small window is mostly names, and says little about what more rows would add. So does one that a user
+  // has cut short.
+  const bool is_whole =
+      Seconds(window.seconds) > budget_.window / 2 || window.rows - window.long_wait_rows > kManyRows;
+  const bool is_telling = is_whole && bytes > budget_.bytes_per_second * window.seconds / 4;
   bytes_per_row_ = is_telling ? bytes / window.rows : std::min(bytes_per_row_, bytes / window.rows);
-  if (is_telling || long_wait_bytes_ > 0)
-    long_wait_bytes_ =
-        bytes_per_row_ * window.long_wait_rows / std::max(window.seconds, budget_.window.count());
+  if (is_whole) long_wait_bytes_ = bytes_per_row_ * window.long_wait_rows / window.seconds;
 }
 
 }  // namespace wick

@@ -231,6 +231,7 @@ void Recorder::store_window(Window& window, const StoreJob& store) {
   });
   const bool was_large = window.memory_bytes() > kLargeWindowBytes;
   window.begin_next();
+  has_reported_filling_ = false;
   if (was_large) ::malloc_trim(0);
 }
 
@@ -262,6 +263,8 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
     });
     if (job) job(window_);
     if (owner_.window_changed) owner_.window_changed(window_);
+    if (owner_.window_filling && window_.is_filling() && !std::exchange(has_reported_filling_, true))
+      loop_.post(owner_.window_filling);
   });
 }
 

@@ -31,7 +31,8 @@ class Recorder {
   // All optional.
   struct Owner {
     WindowJob window_changed;
-    std::function<void()> clock_jumped;  // Samples keep the old clock's time until the next rotate().
+    std::function<void()> window_filling;  // Once a window. Without a rotate() it is soon resampled.
+    std::function<void()> clock_jumped;    // Samples keep the old clock's time until the next rotate().
     std::function<std::chrono::nanoseconds()> merging_cpu_time;
   };
 
@@ -101,6 +102,7 @@ class Recorder {
   // For the window's thread alone.
   Window window_;
   std::optional<DiskAllowance> disk_allowance_;
+  bool has_reported_filling_ = false;
   JobThread window_thread_{"wick-window"};
 };
 

@@ -62,6 +62,7 @@ Result<> Service::start() {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket));
   const size_t unreadable_journals = files_.recover();
   Recorder::Owner owner{.window_changed = [this](const Window& window) { update_journal(window); },
+                        .window_filling = [this] { rotate_unasked(); },
                         .clock_jumped = [this] { follow_clock(); },
                         .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
@@ -111,9 +112,13 @@ void Service::schedule_rotation() {
   loop_.cancel(next_rotation_);
   const auto into_window = std::chrono::system_clock::now().time_since_epoch() % config_.storage.rotate;
   next_rotation_ = loop_.after(config_.storage.rotate - into_window, [this] {
-    rotate([](const Result<StoredProfile>&) {});
+    rotate_unasked();
     schedule_rotation();
   });
+}
+
+void Service::rotate_unasked() {
+  if (!stopping_) rotate([](const Result<StoredProfile>&) {});
 }
 
 void Service::run_retention() {
@@ -123,7 +128,7 @@ void Service::run_retention() {
 
 void Service::follow_clock() {
   spdlog::info("the clock was stepped or the machine suspended; beginning a new window");
-  rotate([](const Result<StoredProfile>&) {});
+  rotate_unasked();
   schedule_rotation();
 }
 
@@ -162,7 +167,7 @@ void Service::note_journal(const Result<>& outcome) {
   }
   spdlog::warn("{} or its journal has been deleted; going on with a new one", config_.storage.directory);
   recorder_->count_loss("store_deleted", 1);
-  rotate([](const Result<StoredProfile>&) {});  // Makes the folders again.
+  rotate_unasked();  // Makes the folders again.
 }
 
 // The list and the open window are taken on the thread that rotates, so nothing is in both or in neither.

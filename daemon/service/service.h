@@ -32,6 +32,7 @@ class Service {
   void add_requests();
   void schedule_rotation();
   void rotate(Rotated done);
+  void rotate_unasked();
   void run_retention();
   void follow_clock();
   void update_journal(const Window& window);

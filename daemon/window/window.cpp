@@ -41,6 +41,8 @@ size_t Window::memory_bytes() const {
   return contents_->builder.memory_bytes() + contents_->rows.memory_bytes();
 }
 
+bool Window::is_filling() const { return memory_bytes() > memory_limit_ / 5 * 3 && profile().duration >= 2s; }
+
 void Window::set_memory_limits(size_t window, size_t symbol_cache) {
   memory_limit_ = window;
   symbols_.set_limit(symbol_cache);

@@ -60,6 +60,10 @@ class Window {
   [[nodiscard]] WallTime end() const { return end_; }
   [[nodiscard]] size_t memory_bytes() const;
 
+  // Whether it should end early, before it has to give up detail. Never so early that files would be mostly
+  // names.
+  [[nodiscard]] bool is_filling() const;
+
   // Begins an empty window where this one ends.
   void begin_next();
 

@@ -165,6 +165,15 @@ TEST(Budgets, WithoutAdaptiveSamplingNeitherRateNorRowsGiveWay) {
   EXPECT_FALSE(daemon.stored().lost.contains("detail"));
 }
 
+TEST(Budgets, AWindowThatFillsItsMemoryEndsEarly) {
+  WICK_NEEDS_ROOT();
+  const Daemon daemon(own_processes() +
+                      "sampling: {frequency: 2000, adaptive: false}\nbudget: {memory: 96MiB}\n");
+  const Process load({workload("seventy_thirty"), "stacks", "60"});
+  ASSERT_TRUE(eventually([&] { return !daemon.stored_files().empty(); }));
+  EXPECT_GT(daemon.stored().total("samples"), 2000);
+}
+
 TEST(Budgets, AWindowThatIsStillTooLargeIsResampledAndSaysSo) {
   WICK_NEEDS_ROOT();
   const Daemon daemon(own_processes() +

@@ -50,7 +50,7 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
            "]}\nsampling: {frequency: 999, adaptive: false}\nlabels: {life: n" + std::to_string(life) + "}\n";
   };
   const auto storage = [&](int life) {
-    return std::string(life % 3 == 0 ? "1h" : "1s") + ", max_size: " + std::to_string(30'000 + 3000 * life);
+    return std::string(life % 3 == 0 ? "1h" : "1s") + ", max_size: " + std::to_string(20'000 + 3000 * life);
   };
   Daemon daemon(config(0), storage(0));
   std::mt19937 random(1);
@@ -89,6 +89,9 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
   EXPECT_GE(measured("kills during a merge", caught[".merging"]), kills / 20);
   daemon.process().signal(SIGTERM);
   EXPECT_EQ(daemon.process().wait().status, 0);
+  measured("merged files", std::ranges::count_if(daemon.stored_files(), [](const std::string& name) {
+             return name.find("-by") != std::string::npos;
+           }));
 
   EXPECT_THAT(names_in(daemon.profiles()), testing::Each(testing::EndsWith(".pb.gz")));
   EXPECT_THAT(names_in(daemon.directory()), testing::UnorderedElementsAre("lock", "profiles"));

@@ -1,8 +1,8 @@
-// simulated_host CPUS WINDOWS adaptive|fixed FOLDER: a host whose CPUs are all busy, at the default budgets.
+// simulated_host CPUS MINUTES adaptive|fixed FOLDER: a host whose CPUs are all busy, at the default budgets.
 //
 // The samples, the clock and the kernel's cost are made up. What follows the kernel is real and is timed: the
 // stack table, naming by the worker, the window, its journal, the encoding and the controller. It prints a
-// line of JSON for each window, and needs root to load the BPF maps.
+// line of JSON for each minute, and needs root to load the BPF maps.
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -104,10 +104,11 @@ class Host {
     window_.set_memory_limits(plan_.window, plan_.symbol_cache);
   }
 
-  Result<> run_window(bool adapts) {
+  Result<> run_minute(bool adapts) {
     Seconds kernel{};
     Seconds daemon{};
     size_t rows = 0;
+    size_t stored = 0;
     for (int second = 0; second < 60; ++second) {
       const Pace pace = controller_.pace();
       const std::vector<Raw> counts = load_.second(cpus_, pace, window_.end().time_since_epoch() / 1s);
@@ -122,7 +123,7 @@ class Host {
       window_.change(Sampling{pace.frequency, pace.threshold});
       window_.add(drain(counts));
       WICK_CHECK(journal_.update(window_.profile(), window_.revision()));
-      if (second == 59) rotate(adapts);
+      if (second == 59 || window_.is_filling()) stored += rotate(adapts);
       costs.daemon = cpu_time() - began;
       costs.workers = worker_.usage().cpu - worker_began;
       if (adapts) controller_.step(costs);
@@ -137,8 +138,7 @@ class Host {
         R"({{"hz": {}, "threshold_ms": {}, "rows": {}, "daemon_seconds": {}, "cpu": {}, "disk": {}, "memory": {}}})"
         "\n",
         controller_.pace().frequency, controller_.pace().threshold / 1ms, rows, daemon.count(),
-        (kernel + daemon) / 1min / budget_.cores,
-        static_cast<double>(stored_) / 60 / budget_.bytes_per_second,
+        (kernel + daemon) / 1min / budget_.cores, static_cast<double>(stored) / 60 / budget_.bytes_per_second,
         static_cast<double>(memory) / static_cast<double>(config_.budget.memory));
     return {};
   }
@@ -160,14 +160,15 @@ class Host {
     return drain;
   }
 
-  void rotate(bool adapts) {
+  size_t rotate(bool adapts) {
+    const Seconds length = window_.profile().duration;
     const Fitted fitted =
-        encode_within(window_.profile(), adapts ? allowance_.for_window(1min) : SIZE_MAX, 1);
-    stored_ = fitted.bytes.size();
-    allowance_.spend(1min, stored_);
+        encode_within(window_.profile(), adapts ? allowance_.for_window(length) : SIZE_MAX, 1);
+    allowance_.spend(length, fitted.bytes.size());
     controller_.note_window(static_cast<double>(fitted.full_size));
     journal_.discard();
     window_.begin_next();
+    return fitted.bytes.size();
   }
 
   uint32_t cpus_;
@@ -187,16 +188,15 @@ class Host {
   Worker worker_;
   Window window_{worker_, std::chrono::system_clock::now(), steady_};
   Journal journal_;
-  size_t stored_ = 0;
 };
 
 Result<> simulate(const std::vector<std::string>& words) {
-  if (words.size() != 4) return fail("usage: simulated_host CPUS WINDOWS adaptive|fixed FOLDER");
+  if (words.size() != 4) return fail("usage: simulated_host CPUS MINUTES adaptive|fixed FOLDER");
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   const std::unique_ptr<Programs> programs = WICK_TRY(Programs::load());
   Host host(*loop, *programs, std::stoi(words[0]), words[3]);
-  for (int windows = std::stoi(words[1]); windows > 0; --windows)
-    WICK_CHECK(host.run_window(words[2] == "adaptive"));
+  for (int minutes = std::stoi(words[1]); minutes > 0; --minutes)
+    WICK_CHECK(host.run_minute(words[2] == "adaptive"));
   return {};
 }
 
