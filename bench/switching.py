@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from runs import Settings, running_daemon, workload_program
+from runs import Daemon, Settings, running_daemon, workload_program
 
 ROUNDS_OF_SWITCHES = 4_000
 RUNS = 15
@@ -37,10 +37,19 @@ def switch_nanoseconds(workload: subprocess.Popen[str]) -> int:
     return min(times)
 
 
+def hook_seconds(profiler: object) -> float:
+    """What wickd's budget believes that its hooks have cost."""
+    if not isinstance(profiler, Daemon):
+        return 0
+    parts = profiler.ask("status")["bpf_seconds"]
+    return float(parts["switches"] + parts["waits"])
+
+
 def compare(settings: Settings) -> None:
     program = workload_program(settings, "take_turns")
     command = ["taskset", "-c", str(settings.workload_cpu), program, "switch", str(ROUNDS_OF_SWITCHES)]
     times: dict[str, list[int]] = {"offcputime": [], "alone": [], "wickd": []}
+    believed = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
         profilers: dict[str, Callable[[], AbstractContextManager[object]]] = {
             "offcputime": lambda: running_offcputime(workload.pid),
@@ -51,10 +60,13 @@ def compare(settings: Settings) -> None:
         next(line for line in workload.stdout if line.startswith("switch_ns"))  # It runs once by itself.
         for _ in range(settings.rounds * REPEATS):
             for name, profiling in profilers.items():
-                with profiling():
+                with profiling() as running:
                     switch_nanoseconds(workload)
                     time.sleep(SETTLE_SECONDS)
+                    before = hook_seconds(running)
                     times[name].append(switch_nanoseconds(workload))
+                    if name == "wickd":
+                        believed.append((hook_seconds(running) - before) * 1e9 / (RUNS * 2 * ROUNDS_OF_SWITCHES))
         workload.communicate()
 
     print("Two threads that wake each other through pipes, on one CPU")
@@ -62,4 +74,6 @@ def compare(settings: Settings) -> None:
     for profiler, rounds in times.items():
         slowdown = statistics.median(ours / alone for ours, alone in zip(rounds, times["alone"]))
         print(f"{profiler:14}{statistics.median(rounds):12.0f}{f'{min(rounds)}-{max(rounds)}':>14}{slowdown:10.2f}")
-    print("target for wickd: at most 1.25\n")
+    print("target for wickd: at most 1.25")
+    added = statistics.median(ours - alone for ours, alone in zip(times["wickd"], times["alone"]))
+    print(f"wickd adds {added:.0f} ns to a switch, and counts {statistics.median(believed):.0f} against its budget\n")

@@ -1,6 +1,6 @@
 # Precompiled headers take about two fifths off a build from nothing. But ccache cannot keep what uses them, and
-# they hide a missing #include, so the build that people work in goes without.
-option(WICK_PRECOMPILE "Precompile library headers" "$ENV{CI}")
+# they hide a missing #include, so only the sanitizer build uses them.
+option(WICK_PRECOMPILE "Precompile library headers" OFF)
 if(WICK_PRECOMPILE)
   # -pthread would set re2's users apart from the headers, and glibc has not needed it since 2.34.
   set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS)

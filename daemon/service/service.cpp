@@ -227,7 +227,9 @@ void Service::stop() {
     if (stored) {
       spdlog::info("stored {} and stopped", stored->name);
     } else {
-      outcome_ = fail("the last window was lost: " + stored.error().message, stored.error().fix);
+      outcome_ = fail("the last window is left in its journal, as far as that could be written: " +
+                          stored.error().message,
+                      stored.error().fix);
     }
     loop_.stop();
   });

@@ -54,7 +54,7 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
   };
   Daemon daemon(config(0), storage(0));
   std::mt19937 random(1);
-  std::map<std::string, double> lengths;
+  std::map<std::string, double> recovered;
   std::map<std::string, int> caught;
   double most_lost = 0;
   int64_t began = daemon.json({"top"})["start_ns"];
@@ -80,8 +80,15 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
       recorded_until = std::max(began, episode["start_ns"].get<int64_t>());
       next_began = episode["start_ns"].get<int64_t>() + episode["duration_ns"].get<int64_t>();
     }
-    most_lost = std::max(most_lost, (killed - recorded_until) / 1e9);
-    lengths["n" + std::to_string(life)] = (recorded_until - std::exchange(began, next_began)) / 1e9;
+    // The load never sleeps, so its time is what has been recorded.
+    const std::string name = "n" + std::to_string(life);
+    const double seconds =
+        daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "life=" + name})["total"]
+            .get<double>() /
+        1e9;
+    EXPECT_LT(seconds, (recorded_until - began) / 1e9 + 0.4) << name;
+    most_lost = std::max(most_lost, (killed - std::exchange(began, next_began)) / 1e9 - seconds);
+    recovered[name] = seconds;
   }
   EXPECT_LT(measured("most seconds lost", most_lost), 2);
   // A short run can miss those milliseconds. The store's own tests crash it at each step.
@@ -96,9 +103,10 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
   EXPECT_THAT(names_in(daemon.profiles()), testing::Each(testing::EndsWith(".pb.gz")));
   EXPECT_THAT(names_in(daemon.directory()), testing::UnorderedElementsAre("lock", "profiles"));
   const Recording stored = daemon.stored();
-  for (const auto& [life, length] : lengths) {
+  for (const auto& [life, length] : recovered) {
     const auto in_life = [&](const NamedSample& sample) { return sample.label("life") == life; };
-    // The load never sleeps. A window is about a second long, so one that was lost or doubled would show.
+    // Later merges and crashes change nothing. A window is about a second long, so one that was lost or
+    // doubled would show.
     EXPECT_NEAR((stored.total("cpu", in_life) + stored.total("runqueue", in_life)) / 1e9, length, 0.4)
         << life;
   }
