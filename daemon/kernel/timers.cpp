@@ -61,11 +61,12 @@ void Timers::set_frequency(uint32_t frequency) {
 void Timers::dither() {
   const uint32_t usual = std::max(frequency_, 100U);
   const uint32_t periods = std::uniform_int_distribution(usual / 2, usual * 3 / 2)(random_);
-  const int drift = std::uniform_int_distribution(1, 3)(random_) * (periods_ahead_ > 0 ? -1 : 1);
-  periods_ahead_ += drift;
+  // Whole periods, or some of the load's phases would be swept more often than others.
+  const int drift = std::uniform_int_distribution(2, 3)(random_) * (periods_ahead_ > 0 ? -1 : 1);
+  periods_ahead_ +=
+      drift - static_cast<int>(random_() % 2);  // On average half a period is cut off at the end.
   const auto length = std::chrono::nanoseconds(std::chrono::seconds(periods)) / frequency_;
-  // The half is the period that is cut short at the end.
-  __u64 period = length.count() * 2 / (2 * (static_cast<int64_t>(periods) + drift) + 1);
+  __u64 period = length.count() / (static_cast<int64_t>(periods) + drift);
   for (const Timer& timer : timers_) {
     if (::ioctl(timer.event.get(), PERF_EVENT_IOC_PERIOD, &period) != 0) continue;
     wick_timer& shared = timer_of(programs_, timer.cpu);

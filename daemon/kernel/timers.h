@@ -3,7 +3,7 @@
 // A timer for each CPU, and not for each task, also catches processes that live for less than one period.
 //
 // A load with exactly the timer's period would be sampled at the same point every time. So the timers run a
-// little fast or slow, by one to three whole periods in about a second, and are then set anew. Their phase
+// little fast or slow, by two or three whole periods in about a second, and are then set anew. Their phase
 // thereby sweeps evenly over such a load, and the number of samples stays within three of the rate's.
 #pragma once
 

@@ -50,8 +50,9 @@ TEST(Counters, AThreadThatIsNeverSampledAndOutlivesTheRecordingKeepsItsCounts) {
 TEST(Counters, ThreadsThatExitInAPidNamespaceKeepTheirNumbers) {
   WICK_NEEDS_ROOT();
   const Recording recording =
-      record({workload("take_turns"), "switch", "1000"}, {"-F", "1", "--counters", "context-switches"},
-             {"unshare", "--pid", "--fork", "--mount-proc"});
+      // A thread's last switch can come after its process has been reaped.
+      record({"/bin/sh", "-c", "$0 switch 1000 && sleep 0.2", workload("take_turns")},
+             {"-F", "1", "--counters", "context-switches"}, {"unshare", "--pid", "--fork", "--mount-proc"});
   const auto partner = [](const NamedSample& s) {
     return s.label("thread") == "partner" && s.label("tid") != "0";
   };

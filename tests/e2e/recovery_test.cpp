@@ -112,9 +112,12 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
   }
 }
 
-double split_share(const Recording& recording, const Outcome& outcome) {
-  return recording.total("cpu", [](const NamedSample& s) { return s.label("comm") == "split"; }) /
-         Recording{.outcome = outcome}.reported("cpu");
+// At 999 Hz. Ticks that never came are counted, and mostly made up for too.
+void expect_kept_or_counted(Recording recording, const Outcome& outcome) {
+  const double truth = Recording{.outcome = outcome}.reported("cpu");
+  const double kept = recording.total("cpu", [](const NamedSample& s) { return s.label("comm") == "split"; });
+  EXPECT_LT(measured("kept / CPU clock", kept / truth), 1.05);
+  EXPECT_GT((kept + measured("ticks skipped", recording.lost["timer_skipped"]) * 1e6) / truth, 0.95);
 }
 
 bool is_on(const Daemon& daemon, const char* feature) {
@@ -139,14 +142,14 @@ TEST(Recovery, OnAFullDiskTheWindowWaitsInMemoryAndIsStoredOnceThereIsRoom) {
               testing::AllOf(StartsWith("failing"), HasSubstr("No space left")));
   EXPECT_THAT(status["features"]["journal"].get<std::string>(), StartsWith("failing"));
   EXPECT_GE(status["lost"]["rotations"], 1);
-  EXPECT_NEAR(split_share(daemon.query(), outcome), 1, 0.05);
+  expect_kept_or_counted(daemon.query(), outcome);
   EXPECT_GT(fs::file_size(filler), 900'000U);
 
   fs::remove(filler);
   EXPECT_TRUE(eventually([&] { return is_on(daemon, "storage") && is_on(daemon, "journal"); }));
   daemon.process().signal(SIGTERM);
   EXPECT_EQ(daemon.process().wait().status, 0);
-  EXPECT_NEAR(split_share(daemon.stored(), outcome), 1, 0.05);
+  expect_kept_or_counted(daemon.stored(), outcome);
   EXPECT_GE(daemon.stored().lost["rotations"], 1U);
   ::umount2(daemon.directory().c_str(), MNT_DETACH);
 }
@@ -159,7 +162,7 @@ TEST(Recovery, ADeletedFolderIsMadeAgainAndTheOpenWindowSurvives) {
   ASSERT_TRUE(eventually([&] { return fs::exists(daemon.profiles()) && !daemon.stored_files().empty(); }));
   EXPECT_TRUE(eventually([&] { return is_on(daemon, "journal"); }));
   EXPECT_EQ(daemon.json({"status"})["lost"]["store_deleted"], 1);
-  EXPECT_NEAR(split_share(daemon.stored(), outcome), 1, 0.05);
+  expect_kept_or_counted(daemon.stored(), outcome);
 }
 
 TEST(Recovery, AJournalThatCannotBeReadIsNamedAndCounted) {
