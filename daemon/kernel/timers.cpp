@@ -50,8 +50,12 @@ void Timers::set_frequency(uint32_t frequency) {
   loop_.cancel(next_dither_);
   for (const Timer& timer : timers_) {
     if (frequency == 0) ::ioctl(timer.event.get(), PERF_EVENT_IOC_DISABLE, 0);
-    if (old == 0) timer_of(programs_, timer.cpu) = {};
-    if (old == 0) ::ioctl(timer.event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    if (old != 0) continue;
+    // The period comes first, so that the timer never waits for a stale one.
+    __u64 period = 1'000'000'000 / frequency;
+    timer_of(programs_, timer.cpu) = {};
+    ::ioctl(timer.event.get(), PERF_EVENT_IOC_PERIOD, &period);
+    ::ioctl(timer.event.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
   if (frequency != 0) dither();
 }
