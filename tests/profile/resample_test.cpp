@@ -45,7 +45,7 @@ TEST(Resample, KeepsEveryTotalTheHeavyRowsAndTheShareOfEachSubtree) {
     EXPECT_LT(small.locations.size(), full.locations.size());
     for (size_t column = 0; column < 3; ++column) EXPECT_EQ(total(small, column), total(full, column));
     EXPECT_EQ(total(small, 0, "hot"), 500'000);
-    EXPECT_NEAR(total(small, 0, "major"), total(full, 0, "major"), total(full, 0) / 50);
+    EXPECT_NEAR(total(small, 0, "major"), total(full, 0, "major"), total(full, 0) / 50.0);
     EXPECT_EQ(small.metadata.lost.at("detail"), full.samples.size() - small.samples.size());
     EXPECT_THAT(small.metadata.episodes,
                 testing::ElementsAre(Episode{EpisodeKind::resampled, full.start, full.duration}));
