@@ -14,8 +14,9 @@ namespace wick {
 using std::chrono::nanoseconds;
 
 nanoseconds measure_interrupt() {
-  constexpr nanoseconds kPeriod = std::chrono::microseconds(250);
-  constexpr size_t kInterrupts = 16;
+  // Long enough for an emulated machine to leave one interrupt before the next.
+  constexpr nanoseconds kPeriod = std::chrono::milliseconds(2);
+  constexpr size_t kInterrupts = 7;
   perf_event_attr attributes{};
   attributes.size = sizeof(attributes);
   attributes.type = PERF_TYPE_SOFTWARE;
@@ -34,7 +35,7 @@ nanoseconds measure_interrupt() {
     }
   }
   std::ranges::sort(pauses);
-  return pauses[kInterrupts / 2];
+  return pauses[kInterrupts / 3];  // Some periods also hold a tick of the scheduler.
 }
 
 KernelCosts kernel_costs(const Programs& programs, nanoseconds interrupt) {

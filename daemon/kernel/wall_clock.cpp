@@ -20,10 +20,10 @@ nanoseconds read(clockid_t clock) {
 
 // Read again if the thread was preempted in between.
 nanoseconds offset_of(clockid_t clock) {
-  while (true) {
+  for (int tries = 1;; ++tries) {
     const nanoseconds before = read(CLOCK_MONOTONIC);
     const nanoseconds time = read(clock);
-    if (read(CLOCK_MONOTONIC) - before < kPrecision / 4.0) return time - before;
+    if (read(CLOCK_MONOTONIC) - before < kPrecision / 4.0 || tries == 20) return time - before;
   }
 }
 
