@@ -1,6 +1,7 @@
 #include "daemon/kernel/kernel_costs.h"
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,8 +23,9 @@ nanoseconds measure_interrupt() {
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_CPU_CLOCK;
   attributes.sample_period = kPeriod.count();
-  const Fd timer(
-      static_cast<int>(::syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  // For the CPU, since an event of one task makes the kernel patch its scheduler.
+  const Fd timer(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attributes, -1, ::sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC)));
 
   // Each period holds one interrupt, which is its longest pause.
   std::vector<nanoseconds> pauses(kInterrupts);
