@@ -48,3 +48,18 @@ compile() {
   cmake -S "$root" -B "$build" "${generator[@]}" "${cmake_options[@]}" --log-level=WARNING >&2
   cmake --build "$build" --parallel "$jobs" --target "$@" >&2
 }
+
+# private_apt ARCH COMMAND ARGUMENT...: apt-get or apt-cache with this machine's sources, as if on a machine of that
+# architecture where nothing is installed. Its lists and downloads stay in the build folder, and it needs no root.
+private_apt() {
+  local state=$build/apt-$1
+  mkdir -p "$state"/{lists,archives}/partial
+  "$2" -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o APT::Sandbox::User=root \
+    -o "Dir::State=$state" -o Dir::State::status=/dev/null -o "Dir::Cache=$state" \
+    -o Acquire::IndexTargets::deb::DEP-11::DefaultEnabled=false -o Acquire::Languages=none "${@:3}"
+}
+
+# update_private_apt ARCH. An unrelated source that is out of reach must not stop anything.
+update_private_apt() {
+  private_apt "$1" apt-get update >&2 || say "Going on with the package lists that are here."
+}
