@@ -1,0 +1,12 @@
+#include "cli/commands.h"
+
+namespace wick {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands = {record_command()};
+  for (const std::vector<Command>& group : {report_commands(), control_commands()})
+    commands.insert(commands.end(), group.begin(), group.end());
+  return commands;
+}
+
+}  // namespace wick

@@ -1,0 +1,17 @@
+// Every command of `wick`.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+
+namespace wick {
+
+Command record_command();
+std::vector<Command> report_commands();
+std::vector<Command> control_commands();
+
+// In the order of the help.
+std::vector<Command> all_commands();
+
+}  // namespace wick

@@ -1,0 +1,136 @@
+// The options of the commands that control the daemon or look at the host.
+#include <absl/strings/str_join.h>
+
+#include <memory>
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/controls.h"
+#include "cli/events.h"
+#include "cli/keep.h"
+#include "cli/list.h"
+#include "cli/pull.h"
+#include "cli/reload.h"
+#include "cli/rotate.h"
+#include "cli/status.h"
+#include "daemon/config/config.h"
+
+namespace wick {
+namespace {
+
+Command plain_command(std::string name, std::string description, Result<> (*run)(const ControlOptions&)) {
+  const auto json = std::make_shared<bool>();
+  return {
+      std::move(name), std::move(description), {json_option(*json)}, [run, json](const std::string& socket) {
+        return action_of(run, ControlOptions{socket, *json});
+      }};
+}
+
+struct SteerArguments {
+  SteerOptions options;
+  std::string duration;
+  std::vector<std::string> words;
+  bool stop = false;
+};
+
+std::vector<Command> steering_commands() {
+  const auto given = std::make_shared<SteerArguments>();
+  const auto prepare = [given](Result<> (*run)(const SteerOptions&)) {
+    return [given, run](const std::string& socket) -> Result<Action> {
+      SteerOptions options = given->options;
+      options.control.socket = socket;
+      options.text = absl::StrJoin(given->words, " ");
+      if (!given->duration.empty()) options.duration = WICK_TRY(parse_duration(given->duration));
+      if (given->stop) options.duration.emplace(0);
+      return action_of(run, options);
+    };
+  };
+  const Option json = json_option(given->options.control.json);
+  return {
+      {"pause",
+       "Stop sampling, and record that",
+       {json, {"-d,--duration", &given->duration, "DURATION", "Resume by itself after this long"}},
+       prepare(run_pause)},
+      {"resume", "Sample again after a pause", {json}, prepare(run_resume)},
+      {"mark",
+       "Put a note into the profile, such as a deployment",
+       {json, {.names = "TEXT", .variable = &given->words, .help = "The note", .is_required = true}},
+       prepare(run_mark)},
+      {"boost",
+       "Sample at a higher rate for a while, whatever the budgets",
+       {json,
+        {.names = "-F,--frequency",
+         .variable = &given->options.frequency,
+         .type = "HZ",
+         .help = "Samples a second on each CPU; 999 unless told",
+         .at_most = kMaxFrequency},
+        {"-d,--duration", &given->duration, "DURATION",
+         "For how long; a minute unless told, an hour at most"},
+        {.names = "--stop",
+         .variable = &given->stop,
+         .help = "End the boost now",
+         .excludes = {"--frequency", "--duration"}}},
+       prepare(run_boost)},
+  };
+}
+
+Command keep_command() {
+  struct Arguments : KeepArguments {
+    std::vector<std::string> words;
+    bool json = false;
+  };
+  const auto given = std::make_shared<Arguments>();
+  return {"keep",
+          "Protect a time range from merging and deletion",
+          {{"--since", &given->since, "TIME", "Such as 10m, 14:03, yesterday or 2026-01-02T15:04:05Z"},
+           {"--until", &given->until, "TIME", "Now unless told; +2h is two hours from now"},
+           {"--list", &given->list, "", "List the kept ranges, as with no option"},
+           {"--release", &given->release, "ID", "Stop keeping a range"},
+           {"NOTE", &given->words, "", "Why it is kept"},
+           json_option(given->json)},
+          [given](const std::string& socket) -> Result<Action> {
+            given->note = absl::StrJoin(given->words, " ");
+            return action_of(run_keep, WICK_TRY(parse_keep(*given, {socket, given->json},
+                                                           std::chrono::system_clock::now())));
+          }};
+}
+
+Command pull_command() {
+  const auto given = std::make_shared<PullOptions>();
+  return {"pull",
+          "Copy the daemon's new profiles into a folder",
+          {{.names = "FOLDER", .variable = &given->folder, .help = "Made if need be", .is_required = true},
+           {"--move", &given->move, "", "Remove each original once its copy is safe, unless it is kept"},
+           json_option(given->control.json)},
+          [given](const std::string& socket) -> Result<Action> {
+            if (given->folder.empty()) return fail("FOLDER is empty");
+            given->control.socket = socket;
+            return action_of(run_pull, *given);
+          }};
+}
+
+Command events_command() {
+  const auto given = std::make_shared<EventsOptions>();
+  return {"events",
+          "List the counters and events that this machine offers",
+          {{"--all", &given->all, "", "Add libpfm4's events for this CPU model"}, json_option(given->json)},
+          [given](const std::string&) { return action_of(run_events, *given); }};
+}
+
+}  // namespace
+
+std::vector<Command> control_commands() {
+  std::vector<Command> commands = {
+      events_command(),
+      plain_command("status", "Show what the daemon samples, loses and costs", run_status),
+      plain_command("list", "List the profiles that the daemon has stored", run_list),
+      plain_command("rotate", "Store the open window now", run_rotate),
+      plain_command("reload", "Make the daemon read its config again", run_reload),
+  };
+  for (Command& command : steering_commands()) commands.push_back(std::move(command));
+  commands.push_back(keep_command());
+  commands.push_back(pull_command());
+  return commands;
+}
+
+}  // namespace wick

@@ -1,0 +1,44 @@
+#include "cli/input_options.h"
+
+#include "cli/output.h"
+
+namespace wick {
+
+std::vector<Option> InputArguments::after(std::vector<Option> own) {
+  std::vector<Option> filters = {
+      {"--since", &query.since, "TIME", "Such as 10m, 14:03, yesterday, 2026-01-02T15:04:05Z or @EPOCH"},
+      {"--until", &query.until, "TIME", "The end of the range, in the same forms"},
+      {"--metric", &query.metric, "NAME", "A column such as cpu or blocked, or off_cpu or wall"},
+      {.names = "--pid",
+       .variable = &query.pids,
+       .type = "PID",
+       .help = "Only these processes",
+       .splits_at_commas = true},
+      {"--comm", &query.comms, "GLOB", "Only processes with this name"},
+      {"--label", &query.labels, "KEY=GLOB", "Only samples with this label; KEY!=GLOB leaves them out"},
+      {"--focus", &query.focus, "REGEX", "Only stacks with a matching frame"},
+      {"--ignore", &query.ignore, "REGEX", "Leave out stacks with a matching frame"},
+      {"--hide", &query.hide, "REGEX", "Leave out matching frames"},
+      {"--no-parked", &query.no_parked, "", "Leave out the blocked time of threads that wait for work"},
+  };
+  for (Option& filter : filters) {
+    filter.group = "Filters";
+    own.push_back(std::move(filter));
+  }
+  own.push_back(json_option(json));
+  own.push_back({.names = "--color",
+                 .variable = &color,
+                 .type = "WHEN",
+                 .help = "Colour the output; auto does on a terminal",
+                 .choices = {"auto", "always", "never"}});
+  own.push_back({"PROFILE", &paths, "", "Files or folders; with none, the daemon's last 5 minutes"});
+  return own;
+}
+
+Result<Input> InputArguments::input(const std::string& socket) const {
+  return Input{socket, paths, WICK_TRY(parse_query(query, paths.empty(), std::chrono::system_clock::now()))};
+}
+
+bool InputArguments::has_color() const { return color == "always" || (color == "auto" && wants_color()); }
+
+}  // namespace wick

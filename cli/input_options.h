@@ -1,0 +1,26 @@
+// The options of every command that analyses profiles.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "cli/query_arguments.h"
+
+namespace wick {
+
+struct InputArguments {
+  QueryArguments query;
+  std::vector<std::string> paths;
+  std::string color = "auto";
+  bool json = false;
+
+  // A command's own options, followed by the filters, --json, --color and the profiles.
+  std::vector<Option> after(std::vector<Option> own);
+
+  [[nodiscard]] Result<Input> input(const std::string& socket) const;
+  [[nodiscard]] bool has_color() const;
+};
+
+}  // namespace wick

@@ -1,0 +1,77 @@
+// The options of `wick record`.
+#include <memory>
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/record.h"
+#include "cli/record_arguments.h"
+
+namespace wick {
+namespace {
+
+struct RecordArguments {
+  RecordOptions options;
+  MeasureArguments measures;
+  std::optional<uint32_t> frequency;
+  std::string threshold;
+  std::string duration;
+};
+
+Result<Action> prepare(RecordArguments given) {
+  RecordOptions& options = given.options;
+  if (!options.command.empty() && !options.config.targets.pids.empty())
+    return fail("give either -p or a command");
+  if (!given.duration.empty()) options.duration = WICK_TRY(parse_duration(given.duration));
+  options.has_fixed_rate = given.frequency.has_value();
+  if (given.frequency) options.config.sampling.frequency = *given.frequency;
+  options.has_fixed_threshold = !given.threshold.empty();
+  if (options.has_fixed_threshold) given.measures.threshold = given.threshold;
+  WICK_CHECK(parse_measures(given.measures, options.config));
+  return Action([options] { return run_record(options); });
+}
+
+}  // namespace
+
+Command record_command() {
+  const auto given = std::make_shared<RecordArguments>();
+  RecordOptions& options = given->options;
+  return {"record",
+          "Record a command, a process or the host",
+          {
+              {.names = "-F,--frequency",
+               .variable = &given->frequency,
+               .type = "HZ",
+               .help = "Samples a second on each CPU; without it, the rate falls on long runs",
+               .shown_default = std::to_string(options.config.sampling.frequency),
+               .at_most = kMaxFrequency},
+              {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
+              {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
+              {"--counters", &given->measures.counters, "LIST",
+               "Counters from `wick events`, with commas; auto or none", "auto"},
+              {"--event", &given->measures.events, "NAME[:PERIOD]",
+               "Also take a stack every PERIOD events; may be repeated"},
+              {"--threshold", &given->threshold, "DURATION",
+               "Keep longer waits exactly, and sample shorter ones", given->measures.threshold},
+              {.names = "--no-off-cpu",
+               .variable = &given->measures.no_off_cpu,
+               .help = "Record no waits",
+               .excludes = {"--threshold"}},
+              {.names = "-p,--pid",
+               .variable = &options.config.targets.pids,
+               .type = "PID",
+               .help = "Running processes, with their descendants",
+               .splits_at_commas = true},
+              {.names = "-a,--all",
+               .variable = &options.whole_host,
+               .help = "The whole host",
+               .excludes = {"--pid"}},
+              {.names = "COMMAND",
+               .variable = &options.command,
+               .help = "The command to run, after --",
+               .takes_the_rest = true},
+          },
+          [given](const std::string&) { return prepare(*given); },
+          "With no command, -p or -a, it records a new shell until you leave it."};
+}
+
+}  // namespace wick
