@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "base/fd.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/config/keys.h"
 #include "daemon/config/yaml_tree.h"
-#include "daemon/events/spelling.h"
 
 namespace wick {
 namespace {

@@ -6,11 +6,11 @@
 #include <charconv>
 #include <optional>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "daemon/events/catalog.h"
 #include "daemon/events/event.h"
 #include "daemon/events/libpfm.h"
-#include "daemon/events/spelling.h"
 
 namespace wick {
 namespace {

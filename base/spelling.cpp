@@ -1,4 +1,4 @@
-#include "daemon/events/spelling.h"
+#include "base/spelling.h"
 
 #include <algorithm>
 #include <numeric>
