@@ -41,6 +41,8 @@ class FileSymbolizer {
   // Takes the files' pages out of this process's resident memory. They stay in the page cache.
   void release_pages() const;
 
+  [[nodiscard]] const SymbolTable& symbols() const { return symbols_; }
+
  private:
   ElfFile file_;
   std::optional<DebugFile> debug_file_;

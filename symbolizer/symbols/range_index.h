@@ -23,6 +23,8 @@ class RangeIndex {
 
   [[nodiscard]] std::optional<uint32_t> find(ElfAddress address) const;
 
+  [[nodiscard]] const std::vector<NumberedRange>& ranges() const { return ranges_; }
+
  private:
   std::vector<NumberedRange> ranges_;  // By start.
   std::vector<uint64_t> reach_;        // The highest end among ranges_[0..i].

@@ -21,6 +21,10 @@ class SymbolTable {
   // none.
   [[nodiscard]] std::string_view find(ElfAddress address) const;
 
+  // Where each function lies, by start. name() takes a range's number.
+  [[nodiscard]] const std::vector<NumberedRange>& ranges() const { return index_.ranges(); }
+  [[nodiscard]] std::string_view name(uint32_t number) const { return names_[number]; }
+
  private:
   std::vector<const char*> names_;
   RangeIndex index_;
