@@ -43,6 +43,10 @@ bool includes_blocked(std::string_view metric) {
   return metric == "blocked" || is_part_of(metric, "blocked");
 }
 
+bool is_waiting_time(std::string_view metric) {
+  return metric == "off_cpu" || metric == "wakeup" || is_part_of("off_cpu", metric);
+}
+
 std::string_view metric_with_label(std::string_view key) {
   if (key == "wait" || key == "waker") return "blocked";
   return key == "preempted_by" ? "runqueue" : "";

@@ -38,6 +38,9 @@ class Metric {
 // True of `blocked`, and of the sums that it is part of.
 bool includes_blocked(std::string_view metric);
 
+// True of the metrics that have no running time: `blocked`, `runqueue`, `off_cpu` and `wakeup`.
+bool is_waiting_time(std::string_view metric);
+
 // The column that a label of waits belongs to. Empty for any other label.
 std::string_view metric_with_label(std::string_view key);
 

@@ -3,6 +3,19 @@
 #include <fmt/core.h>
 
 namespace wick {
+namespace {
+
+// "nginx (812)", or as much of it as the labels give.
+std::string task_name(const Profile& profile, LabelSetId labels, std::string_view name_key,
+                      std::string_view id_key) {
+  const Label* const name = find_label(profile, labels, name_key);
+  const Label* const id = find_label(profile, labels, id_key);
+  if (name == nullptr && id == nullptr) return std::string(no_label_name);
+  if (name == nullptr || id == nullptr) return label_value(profile, name != nullptr ? *name : *id);
+  return fmt::format("{} ({})", label_value(profile, *name), label_value(profile, *id));
+}
+
+}  // namespace
 
 std::string module_name(const Profile& profile, const Location& location) {
   const std::string& path = profile.strings[profile.mappings[location.mapping].file];
@@ -22,6 +35,16 @@ std::string function_name(const Profile& profile, const Location& location, cons
   return name != 0 ? profile.strings[name] : address_name(profile, location);
 }
 
+bool is_in_kernel(const Profile& profile, const Location& location) {
+  const std::string_view path = profile.strings[profile.mappings[location.mapping].file];
+  return path.substr(path.rfind('/') + 1).starts_with("[kernel");
+}
+
+bool ends_in_kernel(const Profile& profile, StackId stack) {
+  const std::vector<LocationId>& locations = profile.stacks[stack];
+  return !locations.empty() && is_in_kernel(profile, profile.locations[locations.front()]);
+}
+
 std::string label_value(const Profile& profile, const Label& label) {
   return label.text != 0 ? profile.strings[label.text] : std::to_string(label.number);
 }
@@ -31,6 +54,14 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
     if (profile.strings[label.key] == key) return &label;
   }
   return nullptr;
+}
+
+std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
+  if (by == "process") return task_name(profile, sample.labels, "comm", "pid");
+  if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");
+  if (by == "time" && sample.time != 0) return std::to_string(sample.time);
+  const Label* const label = find_label(profile, sample.labels, by);
+  return label != nullptr ? label_value(profile, *label) : std::string(no_label_name);
 }
 
 }  // namespace wick

@@ -9,6 +9,7 @@
 namespace wick {
 
 inline constexpr std::string_view no_stack_name = "[no stack]";
+inline constexpr std::string_view no_label_name = "[none]";
 
 // The last part of the mapping's path: "libc.so.6", "[kernel]".
 std::string module_name(const Profile& profile, const Location& location);
@@ -19,10 +20,19 @@ std::string address_name(const Profile& profile, const Location& location);
 // The function of one of the location's lines, or address_name() if that has no name.
 std::string function_name(const Profile& profile, const Location& location, const Line& line);
 
+// Wick calls the kernel's mapping "[kernel]", and perf "[kernel.kallsyms]".
+bool is_in_kernel(const Profile& profile, const Location& location);
+
+// Whether the stack's leaf is in the kernel.
+bool ends_in_kernel(const Profile& profile, StackId stack);
+
 // A label's text, or its number in decimal.
 std::string label_value(const Profile& profile, const Label& label);
 
 // The first label of the set with this key, or null.
 const Label* find_label(const Profile& profile, LabelSetId labels, std::string_view key);
+
+// The row of a sample in a table by "process", "thread" or the key of a label.
+std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by);
 
 }  // namespace wick

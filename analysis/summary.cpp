@@ -34,10 +34,13 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   const size_t count_column =
       std::ranges::find(profile.columns, "samples", &Column::name) - profile.columns.begin();
   for (size_t i = 0; i < weights.size(); ++i) {
-    total = saturating_add(total, weights[i]);
-    if (is_whole[profile.samples[i].labels]) whole = saturating_add(whole, weights[i]);
     if (count_column < profile.columns.size())
       samples = saturating_add(samples, profile.values_of(i)[count_column]);
+    if (weights[i] == 0) continue;
+    ++records;
+    total = saturating_add(total, weights[i]);
+    if (is_whole[profile.samples[i].labels]) whole = saturating_add(whole, weights[i]);
+    if (ends_in_kernel(profile, profile.samples[i].stack)) kernel = saturating_add(kernel, weights[i]);
   }
 }
 

@@ -16,6 +16,8 @@ struct Summary {
   WallTime end;
   int64_t total = 0;                     // Of the metric.
   int64_t whole = 0;                     // The part of `total` on samples without the `unwind` label.
+  int64_t kernel = 0;                    // The part of `total` whose leaf is in the kernel.
+  int64_t records = 0;                   // pprof samples that have the metric. Each may add up many.
   int64_t samples = 0;                   // The `samples` column.
   std::map<std::string, uint64_t> lost;  // By cause, in the whole of each profile: filters do not apply.
   std::vector<Episode> recorded_episodes;

@@ -1,41 +1,11 @@
 #include "analysis/top.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "analysis/names.h"
 #include "profile/saturate.h"
 
 namespace wick {
-namespace {
-
-constexpr std::string_view no_label_name = "[none]";
-
-// Counters advance only while a thread runs, so their ratios say nothing about a wait.
-bool is_waiting_time(std::string_view metric) {
-  return metric == "blocked" || metric == "runqueue" || metric == "off_cpu" || metric == "wakeup";
-}
-
-// "nginx (812)", or as much of it as the labels give.
-std::string task_name(const Profile& profile, LabelSetId labels, std::string_view name_key,
-                      std::string_view id_key) {
-  const Label* const name = find_label(profile, labels, name_key);
-  const Label* const id = find_label(profile, labels, id_key);
-  if (name == nullptr && id == nullptr) return std::string(no_label_name);
-  if (name == nullptr || id == nullptr) return label_value(profile, name != nullptr ? *name : *id);
-  return fmt::format("{} ({})", label_value(profile, *name), label_value(profile, *id));
-}
-
-std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
-  if (by == "process") return task_name(profile, sample.labels, "comm", "pid");
-  if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");
-  if (by == "time" && sample.time != 0) return std::to_string(sample.time);
-  const Label* const label = find_label(profile, sample.labels, by);
-  return label != nullptr ? label_value(profile, *label) : std::string(no_label_name);
-}
-
-}  // namespace
 
 Result<> Top::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
@@ -60,7 +30,8 @@ void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights,
   }
   Frames frames(profile, detail, names_);
   for (StackId id = 0; id < stacks.size(); ++id) {
-    if (const std::optional<Tally>& stack = stacks[id]) credit(frames.of(id), stack->self, stack->ratios);
+    if (const std::optional<Tally>& stack = stacks[id])
+      credit(frames.of(id), stack->self, ends_in_kernel(profile, id), stack->ratios);
   }
 }
 
@@ -80,10 +51,11 @@ void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights)
     }
     if (row == unnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
     const RatioSums ratios = columns.read(profile.values_of(i));
+    const bool in_kernel = ends_in_kernel(profile, sample.stack);
     if (names_states && names_.names()[row] == no_label_name) {
-      credit(std::span(&row, 1), credit_states(profile, i, weights[i], ratios), {});
+      credit(std::span(&row, 1), credit_states(profile, i, weights[i], ratios), in_kernel, {});
     } else {
-      credit(std::span(&row, 1), weights[i], ratios);
+      credit(std::span(&row, 1), weights[i], in_kernel, ratios);
     }
   }
 }
@@ -96,13 +68,14 @@ int64_t Top::credit_states(const Profile& profile, size_t sample, int64_t weight
     const bool is_running = column == "cpu" && metric_.name() == "wall";
     if ((!is_running && column != "runqueue") || values[i] <= 0 || values[i] > weight) continue;
     const uint32_t row = names_.id(is_running ? "[running]" : "[runqueue]");
-    credit(std::span(&row, 1), values[i], is_running ? ratios : RatioSums());
+    credit(std::span(&row, 1), values[i], ends_in_kernel(profile, profile.samples[sample].stack),
+           is_running ? ratios : RatioSums());
     weight -= values[i];
   }
   return weight;
 }
 
-void Top::credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios) {
+void Top::credit(std::span<const uint32_t> rows, int64_t weight, bool in_kernel, const RatioSums& ratios) {
   tallies_.resize(names_.names().size());
   Tally& leaf = tallies_[rows.front()];
   leaf.self = saturating_add(leaf.self, weight);
@@ -110,14 +83,16 @@ void Top::credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums
   ++stacks_;
   for (const uint32_t row : rows) {
     Tally& tally = tallies_[row];
-    if (std::exchange(tally.last_stack, stacks_) != stacks_)
-      tally.total = saturating_add(tally.total, weight);
+    if (std::exchange(tally.last_stack, stacks_) == stacks_) continue;
+    tally.total = saturating_add(tally.total, weight);
+    if (in_kernel) tally.kernel = saturating_add(tally.kernel, weight);
   }
 }
 
 Result<TopTable> Top::table(TopOrder order, size_t limit) const {
   WICK_CHECK(metric_.check_found());
   TopTable table{.metric = metric_.name(), .unit = metric_.unit(), .summary = summary_};
+  // Counters advance only while a thread runs, so their ratios say nothing about a wait.
   const bool has_ratios = !is_waiting_time(table.metric);
 
   std::vector<uint32_t> ids;
@@ -134,9 +109,10 @@ Result<TopTable> Top::table(TopOrder order, size_t limit) const {
     return weight(left) != weight(right) ? weight(left) > weight(right)
                                          : names_.names()[left] < names_.names()[right];
   });
+  table.all_rows = ids.size();
   if (limit != 0 && ids.size() > limit) ids.resize(limit);
   for (const uint32_t id : ids) {
-    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total,
+    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total, tallies_[id].kernel,
                           has_ratios ? tallies_[id].ratios : RatioSums()});
   }
   return table;

@@ -19,9 +19,10 @@ namespace wick {
 
 struct TopRow {
   std::string name;
-  int64_t self = 0;   // Samples whose leaf is this row.
-  int64_t total = 0;  // Samples with this row anywhere in their stack, each once however often it appears.
-  RatioSums ratios;   // Of the samples in `self`.
+  int64_t self = 0;    // Samples whose leaf is this row.
+  int64_t total = 0;   // Samples with this row anywhere in their stack, each once however often it appears.
+  int64_t kernel = 0;  // The part of `total` whose leaf is in the kernel.
+  RatioSums ratios;    // Of the samples in `self`.
 };
 
 struct TopTable {
@@ -30,6 +31,7 @@ struct TopTable {
   Summary summary;
   RatioSums ratios;
   std::vector<TopRow> rows;
+  size_t all_rows = 0;  // Before the limit.
   // The label keys that the profiles have, if rows are by a label that none of the metric has.
   std::set<std::string> other_labels;
 };
@@ -50,6 +52,7 @@ class Top {
   struct Tally {
     int64_t self = 0;
     int64_t total = 0;
+    int64_t kernel = 0;
     RatioSums ratios;
     uint64_t last_stack = 0;  // The last stack that counted towards `total`.
   };
@@ -57,7 +60,7 @@ class Top {
   void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);
   void add_by_label(const Profile& profile, std::span<const int64_t> weights);
   int64_t credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios);
-  void credit(std::span<const uint32_t> rows, int64_t weight, const RatioSums& ratios);
+  void credit(std::span<const uint32_t> rows, int64_t weight, bool in_kernel, const RatioSums& ratios);
 
   Metric metric_;
   std::string by_;

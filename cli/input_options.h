@@ -21,6 +21,7 @@ struct InputArguments {
 
   [[nodiscard]] Result<Input> input(const std::string& socket) const;
   [[nodiscard]] bool has_color() const;
+  [[nodiscard]] OutputStyle style() const { return {json, has_color()}; }
 };
 
 }  // namespace wick

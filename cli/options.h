@@ -21,4 +21,10 @@ struct Input {
   Query query;
 };
 
+// How a report is printed.
+struct OutputStyle {
+  bool json = false;
+  bool color = false;
+};
+
 }  // namespace wick

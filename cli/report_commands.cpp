@@ -1,4 +1,6 @@
 // The options of the commands that report on profiles.
+#include <absl/strings/str_split.h>
+
 #include <memory>
 
 #include "cli/commands.h"
@@ -9,30 +11,57 @@
 namespace wick {
 namespace {
 
+constexpr size_t most_metrics = 16;
+
+// Of a command that shows the heaviest rows.
+struct RowArguments : InputArguments {
+  int rows = 20;
+
+  Option rows_option() {
+    return {"-n,--rows", &rows, "N", "How many rows; 0 shows all", std::to_string(rows)};
+  }
+
+  [[nodiscard]] Result<size_t> limit() const {
+    if (rows < 0) return fail("-n takes a number of rows, or 0 for all of them");
+    return static_cast<size_t>(rows);
+  }
+};
+
+Option by_option(std::string& by) {
+  return {"--by", &by, "ROW", "function, line, instruction, module, process, thread or a label", by};
+}
+
 Command top_command() {
-  struct Arguments : InputArguments {
+  struct Arguments : RowArguments {
     std::string by = "function";
     std::string sort = "self";
-    int rows = 20;
+    bool splits_kernel = false;
   };
   const auto given = std::make_shared<Arguments>();
   return {"top", "Show the heaviest functions, processes or labels",
           given->after({
-              {"--by", &given->by, "ROW", "function, line, instruction, module, process, thread or a label",
-               given->by},
-              {"-n,--rows", &given->rows, "N", "How many rows; 0 shows all", std::to_string(given->rows)},
+              by_option(given->by),
+              given->rows_option(),
               {"--sort", &given->sort, "COLUMN", "The column to sort by", given->sort, {"self", "total"}},
+              {"--user-kernel", &given->splits_kernel, "", "Split each row's total into user and kernel"},
           }),
           [given](const std::string& socket) -> Result<Action> {
-            if (given->rows < 0) return fail("-n takes a number of rows, or 0 for all of them");
-            return action_of(run_top,
-                             TopOptions{.input = WICK_TRY(given->input(socket)),
-                                        .by = given->by,
-                                        .order = given->sort == "total" ? TopOrder::total : TopOrder::self,
-                                        .rows = static_cast<size_t>(given->rows),
-                                        .json = given->json,
-                                        .color = given->has_color()});
-          }};
+            TopOptions options{.by = given->by,
+                               .order = given->sort == "total" ? TopOrder::total : TopOrder::self,
+                               .splits_kernel = given->splits_kernel,
+                               .style = given->style()};
+            options.rows = WICK_TRY(given->limit());
+            options.input = WICK_TRY(given->input(socket));
+            std::vector<std::string> metrics = absl::StrSplit(given->query.metric, ',', absl::SkipEmpty());
+            if (metrics.size() > most_metrics)
+              return fail("--metric takes at most " + std::to_string(most_metrics));
+            if (!metrics.empty()) {
+              options.input.query.metric = metrics[0];
+              options.other_metrics.assign(metrics.begin() + 1, metrics.end());
+            }
+            return action_of(run_top, options);
+          },
+          "Give --metric several names, as in cpu,blocked, to see them side by side."};
 }
 
 Command export_command() {

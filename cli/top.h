@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "analysis/top.h"
 #include "base/result.h"
@@ -11,11 +12,12 @@ namespace wick {
 
 struct TopOptions {
   Input input;
+  std::vector<std::string> other_metrics;  // Shown beside the query's.
   std::string by = "function";
   TopOrder order = TopOrder::self;
   size_t rows = 20;  // 0 is all of them.
-  bool json = false;
-  bool color = false;
+  bool splits_kernel = false;
+  OutputStyle style;
 };
 
 Result<> run_top(const TopOptions& options);

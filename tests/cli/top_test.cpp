@@ -41,8 +41,45 @@ TEST_F(TopCommand, JsonHasIntegersInTheMetricsUnit) {
   EXPECT_EQ(json::parse(wick({"top", "--json", "--by", "process", "-n", "1", file_}).out),
             json::parse(R"json({
     "metric": "cpu", "unit": "nanoseconds", "by": "process", "total": 1000000000, "whole": 800000000,
+    "kernel": 0, "records": 3, "all_rows": 2,
     "samples": 100, "lost": {"ring_full": 4}, "episodes": [], "profiles": 1, "start_ns": 1000000000000, "duration_ns": 60000000000,
     "rows": [{"name": "app (7)", "self": 800000000, "total": 800000000}]})json"));
+}
+
+TEST_F(TopCommand, SaysHowManyRowsItCut) {
+  EXPECT_THAT(wick({"top", "-n", "1", file_}).out, HasSubstr("# showing 1 of 4 rows"));
+}
+
+TEST_F(TopCommand, ShowsMetricsSideBySideInTheOrderOfTheFirst) {
+  EXPECT_THAT(wick({"top", "--metric", "cpu,blocked", file_}).out,
+              testing::EndsWith(
+                  "# blocked: 30s, 1 record\n"
+                  "# SELF(ms)  SELF%  TOTAL(ms)  TOTAL%  blocked:SELF(ms)  blocked:TOTAL(ms)  FUNCTION\n"
+                  "    500.00   50.0     500.00    50.0              0.00               0.00  next\n"
+                  "    300.00   30.0     800.00    80.0              0.00               0.00  parse\n"
+                  "    200.00   20.0     200.00    20.0              0.00               0.00  libc+0x40\n"
+                  "      0.00    0.0     800.00    80.0              0.00           30000.00  main\n"
+                  "      0.00    0.0       0.00     0.0          30000.00           30000.00  idle\n"));
+  const json both = json::parse(wick({"top", "--json", "--metric", "blocked,samples", "-n", "2", file_}).out);
+  EXPECT_EQ(both["metrics"], json::parse(R"({"samples": {"unit": "count", "total": 100}})"));
+  EXPECT_EQ(both["rows"].at(1)["metrics"], json::parse(R"({"samples": {"self": 0, "total": 80}})"));
+  EXPECT_EQ(both["all_rows"], 5);
+  EXPECT_EQ(wick({"top", "--metric", "cpu,cycles", file_}).status, 1);
+}
+
+TEST_F(TopCommand, SplitsUserAndKernelTime) {
+  Sketch sketch;
+  sketch.add("main;read;[kernel]!copy", {3'000'000}, "comm=app").add("main;read", {1'000'000}, "comm=app");
+  const std::string path = folder_.write("a.pb.gz", encode_pprof(sketch.profile()));
+  EXPECT_THAT(wick({"top", "--user-kernel", path}).out,
+              testing::EndsWith("# user: 1ms (25.0%), kernel: 3ms (75.0%)\n"
+                                "# SELF(ms)  SELF%  TOTAL(ms)  TOTAL%  USER(ms)  KERNEL(ms)  FUNCTION\n"
+                                "      3.00   75.0       3.00    75.0      0.00        3.00  copy\n"
+                                "      1.00   25.0       4.00   100.0      1.00        3.00  read\n"
+                                "      0.00    0.0       4.00   100.0      1.00        3.00  main\n"));
+  const json row = json::parse(wick({"top", "--user-kernel", "--by", "comm", "--json", path}).out)["rows"][0];
+  EXPECT_EQ(row["user"], 1'000'000);
+  EXPECT_EQ(row["kernel"], 3'000'000);
 }
 
 TEST_F(TopCommand, EachFilterTakesOneValueAndLeavesTheFile) {
@@ -114,8 +151,9 @@ TEST_F(TopCommand, SaysHowMuchIsParkedAndHowToLeaveItOut) {
   EXPECT_EQ(without.at("parked_left_out"), 30'000'000'000);
 }
 
-TEST_F(TopCommand, CountsSamplesOnlyForRunningTime) {
-  EXPECT_THAT(wick({"top", "--metric", "blocked", file_}).out, HasSubstr("# blocked: 30s, 100.0% in whole"));
+TEST_F(TopCommand, CountsSamplesForRunningTimeAndRecordsForTheRest) {
+  EXPECT_THAT(wick({"top", "--metric", "blocked", file_}).out,
+              HasSubstr("# blocked: 30s, 1 record, 100.0% in whole"));
 }
 
 TEST_F(TopCommand, ALabelOfWaitsPointsToItsMetric) {
@@ -166,7 +204,7 @@ TEST_F(TopCommand, WrongUsageIsStatus2WithAFix) {
 }
 
 TEST_F(TopCommand, HelpAndVersionGoToStandardOutput) {
-  EXPECT_THAT(wick({"--version"}).out, testing::MatchesRegex("wick [0-9.]+\n"));
+  EXPECT_THAT(wick({"--version"}).out, testing::MatchesRegex("wick [0-9.]+(\\+git[0-9a-f.]+(\\+dirty)?)?\n"));
   EXPECT_THAT(wick({"--help"}).out, HasSubstr("export"));
   const Outcome help = wick({"top", "--help"});
   EXPECT_THAT(help.out, HasSubstr("--focus"));

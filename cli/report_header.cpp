@@ -1,0 +1,109 @@
+#include "cli/report_header.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/metric.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/columns.h"
+#include "cli/episodes_text.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/times.h"
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string parked_line(int64_t total, const Omissions& omissions) {
+  const std::string amount = format_duration(std::chrono::nanoseconds(omissions.parked));
+  if (omissions.parked_is_left_out)
+    return fmt::format("# parked: {} of threads waiting for work is left out\n", amount);
+  return fmt::format("# parked: {} ({:.1f}%) is threads waiting for work; --no-parked leaves it out\n",
+                     amount, percent(omissions.parked, total));
+}
+
+// Every wait ends in the kernel's scheduler, so there the split says nothing.
+std::string kernel_line(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  if (summary.kernel <= 0 || is_waiting_time(header.metric) || header.metric == "wall") return {};
+  const int64_t user = saturating_add(summary.total, -summary.kernel);
+  return fmt::format("# user: {} ({:.1f}%), kernel: {} ({:.1f}%)\n", amount_text(user, header.unit),
+                     percent(user, summary.total), amount_text(summary.kernel, header.unit),
+                     percent(summary.kernel, summary.total));
+}
+
+}  // namespace
+
+Result<Omissions> read_for_report(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
+  Omissions omissions{.parked_is_left_out = input.query.no_parked};
+  WICK_CHECK(read_input(input, visit, &omissions.parked));
+  return omissions;
+}
+
+std::string total_line(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  // Only running time rests on the CPU samples.
+  const bool has_samples = (header.metric == "cpu" || header.metric == "samples") && summary.samples != 0;
+  return fmt::format("# {}: {}, {}", printable(header.metric), amount_text(summary.total, header.unit),
+                     has_samples ? counted(summary.samples, "sample") : counted(summary.records, "record"));
+}
+
+std::string header_text(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  if (summary.profiles == 0) return {};
+  std::string text = "# no time recorded\n";
+  if (summary.start != WallTime()) {
+    text = fmt::format("# {} to {} ({})\n", format_time(summary.start), format_time(summary.end),
+                       format_duration(summary.end - summary.start));
+  }
+  text += total_line(header);
+  if (summary.total > 0) {
+    // Rounded down, so that 100% means every stack.
+    const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
+    text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
+  }
+  text += summary.lost.empty() ? ", nothing lost" : "\n# lost:";
+  for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
+  text += "\n" + kernel_line(header) + episodes_text(summary.episodes());
+  if (includes_blocked(header.metric)) text += parked_line(summary.total, header.omissions);
+  return text;
+}
+
+nlohmann::json header_json(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  nlohmann::json fields{{"metric", header.metric},
+                        {"unit", header.unit},
+                        {"total", summary.total},
+                        {"whole", summary.whole},
+                        {"kernel", summary.kernel},
+                        {"samples", summary.samples},
+                        {"records", summary.records},
+                        {"lost", summary.lost},
+                        {"episodes", episodes_json(summary.episodes())},
+                        {"profiles", summary.profiles},
+                        {"start_ns", summary.start.time_since_epoch().count()},
+                        {"duration_ns", (summary.end - summary.start).count()}};
+  if (includes_blocked(header.metric)) {
+    const Omissions& omissions = header.omissions;
+    fields["parked"] = omissions.parked_is_left_out ? 0 : omissions.parked;
+    fields["parked_left_out"] = omissions.parked_is_left_out ? omissions.parked : 0;
+  }
+  return fields;
+}
+
+std::string cut_rows_line(size_t shown, size_t all) {
+  return shown == all ? "" : fmt::format("# showing {} of {} rows; -n 0 shows all\n", shown, all);
+}
+
+void warn_if_empty(const Input& input, const Summary& summary) {
+  if (summary.records == 0) print_error(explain_empty(input, summary.profiles));
+}
+
+}  // namespace wick
