@@ -131,6 +131,7 @@ struct cred {
   kgid_t gid;
 };
 struct sched_entity {
+  __u64 sum_exec_runtime;
   struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
 };

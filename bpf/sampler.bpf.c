@@ -38,7 +38,7 @@ int on_timer(struct saved_registers* interrupted) {
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   take_interrupted_stacks(s, interrupted, task);
-  const __u64 stolen = take_stolen_time(thread, now, tick.stolen * period, (__s64)period);
+  const __u64 stolen = take_stolen_time(thread, task, now, tick.stolen * period, (__s64)period);
   if (tick.is_sample) {
     s->count.samples = 1;
     s->count.amount = weigh_sample(thread, (__s64)weight);

@@ -20,10 +20,11 @@ struct wait_part {
 };
 
 struct thread {
-  __u64 left;      // When it left the CPU. 0 while it runs.
-  __u64 runnable;  // When it became runnable. 0 while it is blocked.
-  __u64 credited;  // Its time is accounted for up to here. A pass over the open waits moves this on.
-  __s64 cpu_owed;  // Its time on a CPU, less what its samples have weighed.
+  __u64 left;               // When it left the CPU. 0 while it runs.
+  __u64 runnable;           // When it became runnable. 0 while it is blocked.
+  __u64 credited;           // Its time is accounted for up to here. A pass over the open waits moves this on.
+  __s64 cpu_owed;           // Its time on a CPU, less what its samples have weighed.
+  __u64 runtime_when_left;  // The scheduler's own account of its CPU time.
   struct picker blocked_picker;
   struct picker runqueue_picker;
   __u16 flags;  // Of wick_count_flag.
@@ -80,8 +81,16 @@ static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 thr
   return weight;
 }
 
-static __always_inline void credit_cpu_time(struct thread* thread, __u64 now) {
-  if (thread->left == 0) thread->cpu_owed += (__s64)(now - thread->credited);
+// For the running thread. Some kernels now and then run no hook at a switch, and it is then still taken to be
+// waiting. That wait is lost, but the scheduler knows how long the thread has run since.
+static __always_inline void credit_cpu_time(struct thread* thread, struct task_struct* task, __u64 now) {
+  if (thread->left == 0) {
+    thread->cpu_owed += (__s64)(now - thread->credited);
+  } else if (thread->generation == control.wait_generation) {
+    count_loss(WICK_LOST_RESUMES, 1);
+    thread->cpu_owed += (__s64)(task->se.sum_exec_runtime - thread->runtime_when_left);
+    thread->left = 0;
+  }
   thread->credited = now;
 }
 
@@ -98,9 +107,10 @@ static __always_inline bool has_true_cpu_time(const struct thread* thread) {
 
 // Brings the running thread's time up to `now`, and takes out of it as much of `stolen` as it can have
 // suffered.
-static __always_inline __u64 take_stolen_time(struct thread* thread, __u64 now, __u64 stolen, __s64 period) {
+static __always_inline __u64 take_stolen_time(struct thread* thread, struct task_struct* task, __u64 now,
+                                              __u64 stolen, __s64 period) {
   if (!has_true_cpu_time(thread)) return 0;
-  credit_cpu_time(thread, now);
+  credit_cpu_time(thread, task, now);
   const __u64 most = (thread->cpu_owed > 0 ? thread->cpu_owed : 0) + period;
   if (stolen > most) stolen = most;
   thread->cpu_owed -= (__s64)stolen;
@@ -155,6 +165,7 @@ static __always_inline void adopt_thread(struct task_struct* task, bool is_runni
   thread->cpu_owed = 0;
   thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
   thread->was_preempted = false;
+  thread->runtime_when_left = task->se.sum_exec_runtime;
   thread->credited = now;
   if (is_running || is_runnable || !is_same_sleep(thread, task, now)) thread->left = is_running ? 0 : now;
   thread->runnable = is_runnable ? now : 0;

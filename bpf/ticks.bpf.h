@@ -64,8 +64,11 @@ static __always_inline __u64 advance_timer(struct wick_timer* timer, __u64 now) 
 static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now) {
   const __u64 stolen = stolen_time(task);
   const bool is_first = cpu->timer.period == 0;
-  const __u64 missing = advance_timer(&cpu->timer, now);
+  __u64 missing = advance_timer(&cpu->timer, now);
   const __u64 period = cpu->timer.period;
+  // The kernel throttles a quick timer on a CPU that idles for long, since only its own tick resets the
+  // count.
+  if (cpu->was_idle && missing * period > STEAL_REPORT_DELAY) missing = 0;
   // Without the switch hook, only the ticks show when a CPU was idle.
   const bool is_idle = task->pid == 0;
   if (!control.threshold) cpu->stolen_when_ignored = 0;

@@ -74,8 +74,9 @@ static __always_inline void note_who_has_the_cpu(struct thread* thread, struct t
 
 static __always_inline void switch_out(struct thread* thread, struct task_struct* task,
                                        struct task_struct* next, bool is_runnable, __u64 now) {
-  credit_cpu_time(thread, now);
+  credit_cpu_time(thread, task, now);
   thread->left = now;
+  thread->runtime_when_left = task->se.sum_exec_runtime;
   thread->blocked.weight = 0;
   thread->was_preempted = is_runnable;
   if (is_runnable) {

@@ -49,10 +49,14 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
     return "targets: {pids: [" + std::to_string(load.pid()) +
            "]}\nsampling: {frequency: 999, adaptive: false}\nlabels: {life: n" + std::to_string(life) + "}\n";
   };
-  const auto storage = [&](int life) {
-    return std::string(life % 3 == 0 ? "1h" : "1s") + ", max_size: " + std::to_string(20'000 + 3000 * life);
+  Daemon daemon(config(0), "1h");
+  // Of three lives, one only journals, one also rotates, and one finds the store full, so that it merges.
+  const auto storage = [&](int life) -> std::string {
+    if (life % 3 != 2) return life % 3 == 0 ? "1h" : "1s";
+    uintmax_t size = 0;
+    for (const std::string& file : daemon.stored_files()) size += fs::file_size(file);
+    return "1s, max_size: " + std::to_string(std::max<uintmax_t>(size + 3000, 20'000));
   };
-  Daemon daemon(config(0), storage(0));
   std::mt19937 random(1);
   std::map<std::string, double> recovered;
   std::map<std::string, int> caught;
@@ -86,7 +90,7 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
         daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "life=" + name})["total"]
             .get<double>() /
         1e9;
-    EXPECT_LT(seconds, (recorded_until - began) / 1e9 + 0.4) << name;
+    EXPECT_NEAR(seconds, (recorded_until - began) / 1e9, 0.4) << name;
     most_lost = std::max(most_lost, (killed - std::exchange(began, next_began)) / 1e9 - seconds);
     recovered[name] = seconds;
   }
