@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/controls.h"
+#include "cli/doctor.h"
 #include "cli/events.h"
 #include "cli/keep.h"
 #include "cli/list.h"
@@ -117,11 +118,22 @@ Command events_command() {
           [given](const std::string&) { return action_of(run_events, *given); }};
 }
 
+Command doctor_command() {
+  const auto json = std::make_shared<bool>();
+  return {"doctor",
+          "Check the host and the daemon, and make a trial recording",
+          {json_option(*json)},
+          [json](const std::string& socket) {
+            return Action([options = ControlOptions{socket, *json}] { return run_doctor(options); });
+          }};
+}
+
 }  // namespace
 
 std::vector<Command> control_commands() {
   std::vector<Command> commands = {
       events_command(),
+      doctor_command(),
       plain_command("status", "Show what the daemon samples, loses and costs", run_status),
       plain_command("list", "List the profiles that the daemon has stored", run_list),
       plain_command("rotate", "Store the open window now", run_rotate),

@@ -9,6 +9,7 @@
 #include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
+#include "daemon/diagnosis/finding.h"
 
 namespace wick {
 namespace {
@@ -50,6 +51,16 @@ std::string describe_budget(const Json& budget) {
                      format_size(budget.at("memory_bytes")), format_size(budget.at("disk_bytes_per_day")));
 }
 
+std::string describe_health(const Json& status) {
+  std::vector<std::string> items;
+  for (const Finding& finding : status.at("findings").get<std::vector<Finding>>())
+    items.push_back(finding.check + ": " + finding.state);
+  if (items.empty()) return "recording";
+  return fmt::format("{} ({}); see `wick doctor`",
+                     status.at("healthy") ? "recording, with limits" : "UNHEALTHY",
+                     absl::StrJoin(items, "; "));
+}
+
 }  // namespace
 
 Result<> run_status(const ControlOptions& options) {
@@ -64,6 +75,7 @@ Result<> run_status(const ControlOptions& options) {
       fmt::format("wickd {}, pid {}, up {}", status.at("wick_version").get<std::string>(),
                   status.at("pid").dump(),
                   format_duration(std::chrono::seconds(status.at("uptime_seconds").get<int64_t>()))));
+  if (status.contains("healthy")) row("health", describe_health(status));
   row("targets", describe_targets(status.at("targets")));
   row("directory", status.at("directory"));
   const std::string mode = describe_mode(status);

@@ -1,6 +1,7 @@
 // wickd, the daemon.
 #include <fmt/core.h>
 #include <getopt.h>
+#include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 
 #include "base/version.h"
 #include "daemon/recorder/log.h"
+#include "daemon/service/journal_log.h"
 #include "daemon/service/service.h"
 #include "daemon/worker/worker.h"
 
@@ -64,7 +66,9 @@ int main(int argc, char** argv) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // Whatever reads the log may go away.
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);      // Each stack and heap would otherwise grow in steps of 2 MiB.
   wick::log_to_standard_error("%Y-%m-%d %H:%M:%S %l: %v");
+  const bool has_journal = wick::log_to_journal();
   const wick::Result<> outcome = only_check ? check_config(file) : wick::Service::run(file);
-  if (!outcome) fmt::print(stderr, "wickd: {}\n", outcome.error().text());
+  if (!outcome && has_journal) spdlog::error("{}", outcome.error().text());
+  if (!outcome && !has_journal) fmt::print(stderr, "wickd: {}\n", outcome.error().text());
   return outcome ? 0 : 1;
 }

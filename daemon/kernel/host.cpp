@@ -60,6 +60,10 @@ Result<> check_host() {
   utsname system{};
   ::uname(&system);
   WICK_CHECK(check_kernel_version(system.release, system.version));
+  return check_btf();
+}
+
+Result<> check_btf() {
   if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
     return fail(
         "this kernel has no BTF type information: /sys/kernel/btf/vmlinux is missing",

@@ -11,6 +11,8 @@ namespace wick {
 // Privilege, BTF and the kernel's version: the first that is missing, with its fix.
 Result<> check_host();
 
+Result<> check_btf();
+
 // `release` and `version` as uname gives them.
 Result<> check_kernel_version(std::string_view release, std::string_view version);
 

@@ -1,31 +1,24 @@
 #include "daemon/kernel/kernel_costs.h"
 
-#include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "daemon/kernel/programs.h"
+#include "daemon/kernel/timers.h"
 
 namespace wick {
 
 using std::chrono::nanoseconds;
 
-nanoseconds measure_interrupt() {
+Result<nanoseconds> measure_interrupt(int tries) {
   // Long enough for an emulated machine to leave one interrupt before the next.
   constexpr nanoseconds kPeriod = std::chrono::milliseconds(2);
   constexpr size_t kInterrupts = 7;
-  perf_event_attr attributes{};
-  attributes.size = sizeof(attributes);
-  attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-  attributes.sample_period = kPeriod.count();
+  const int cpu = ::sched_getcpu();
   // For the CPU, since an event of one task makes the kernel patch its scheduler.
-  const Fd timer(static_cast<int>(
-      ::syscall(SYS_perf_event_open, &attributes, -1, ::sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC)));
+  const Fd timer = WICK_TRY(open_cpu_clock(cpu, kPeriod, true));
 
   // Each period holds one interrupt, which is its longest pause.
   std::vector<nanoseconds> pauses(kInterrupts);
@@ -36,6 +29,7 @@ nanoseconds measure_interrupt() {
       longest = std::max(longest, now - std::exchange(last, now));
     }
   }
+  if (::sched_getcpu() != cpu && tries > 1) return measure_interrupt(tries - 1);  // It left the timer behind.
   std::ranges::sort(pauses);
   return pauses[kInterrupts / 3];  // Some periods also hold a tick of the scheduler.
 }

@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+#include "base/result.h"
+
 namespace wick {
 
 class Programs;
@@ -16,7 +18,7 @@ struct KernelCosts {
 
 // No program can time the interrupt that runs it. This thread therefore watches the clock for a few
 // milliseconds under a bare timer. The result differs tenfold between hardware and virtual machines.
-std::chrono::nanoseconds measure_interrupt();
+Result<std::chrono::nanoseconds> measure_interrupt(int tries = 3);
 
 // Since the programs were loaded.
 KernelCosts kernel_costs(const Programs& programs, std::chrono::nanoseconds interrupt);

@@ -22,7 +22,7 @@ std::vector<std::string> PerfEvents::columns_of(const std::vector<Opened>& opene
 }
 
 Result<PerfEvents::Opened> PerfEvents::open_everywhere(const Event& event, uint64_t period) const {
-  Opened opened{event, {}};
+  Opened opened{event, period, {}};
   for (size_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
     Result<Fd> fd = open_event(event, static_cast<int>(cpu), period);
     if (!fd && fd.error().code != ENODEV) return Failure(fd.error());
@@ -70,27 +70,41 @@ Result<PerfEvents> PerfEvents::open(const Programs& programs, const SamplingConf
 }
 
 Result<> PerfEvents::start() {
+  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) WICK_CHECK(start_on(cpu));
+  return {};
+}
+
+Result<> PerfEvents::start_on(uint32_t cpu) {
   const sampler_bpf& skeleton = programs_->skeleton();
-  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
-    for (uint32_t number = 0; number < counters_.size(); ++number) {
-      const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
-      const int fd = counters_[number].on_cpu[cpu].get();
-      if (fd >= 0 &&
-          bpf_map_update_elem(bpf_map__fd(skeleton.maps.counter_events), &index, &fd, BPF_ANY) != 0) {
-        return fail_errno("cannot read the counter " + counters_[number].event.name + " from BPF");
-      }
-    }
-    for (uint32_t number = 0; number < events_.size(); ++number) {
-      const Opened& opened = events_[number];
-      if (!opened.on_cpu[cpu]) continue;
-      bpf_link_create_opts options{.sz = sizeof(options)};
-      options.perf_event.bpf_cookie = opened.event.period << 8 | number;
-      links_.emplace_back(bpf_link_create(bpf_program__fd(skeleton.progs.on_event), opened.on_cpu[cpu].get(),
-                                          BPF_PERF_EVENT, &options));
-      if (!links_.back()) return fail_errno("cannot take samples on " + opened.event.name);
+  for (uint32_t number = 0; number < counters_.size(); ++number) {
+    const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
+    const int fd = counters_[number].on_cpu[cpu].get();
+    if (fd >= 0 &&
+        bpf_map_update_elem(bpf_map__fd(skeleton.maps.counter_events), &index, &fd, BPF_ANY) != 0) {
+      return fail_errno("cannot read the counter " + counters_[number].event.name + " from BPF");
     }
   }
+  for (uint32_t number = 0; number < events_.size(); ++number) {
+    const Opened& opened = events_[number];
+    if (!opened.on_cpu[cpu]) continue;
+    bpf_link_create_opts options{.sz = sizeof(options)};
+    options.perf_event.bpf_cookie = opened.event.period << 8 | number;
+    Fd link(bpf_link_create(bpf_program__fd(skeleton.progs.on_event), opened.on_cpu[cpu].get(),
+                            BPF_PERF_EVENT, &options));
+    if (!link) return fail_errno("cannot take samples on " + opened.event.name);
+    links_.emplace(cpu, std::move(link));
+  }
   return {};
+}
+
+Result<> PerfEvents::reopen(uint32_t cpu) {
+  stop_on(cpu);
+  ++programs_->control().counter_generation;  // The new counters start from 0.
+  for (std::vector<Opened>* list : {&counters_, &events_}) {
+    for (Opened& opened : *list)
+      opened.on_cpu[cpu] = WICK_TRY(open_event(opened.event, static_cast<int>(cpu), opened.period));
+  }
+  return start_on(cpu);
 }
 
 void PerfEvents::set_enabled(bool enabled) const {
@@ -105,13 +119,14 @@ void PerfEvents::set_enabled(bool enabled) const {
 
 void PerfEvents::stop() {
   programs_->control().counters = 0;
-  links_.clear();
-  const int map = bpf_map__fd(programs_->skeleton().maps.counter_events);
-  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
-    for (uint32_t number = 0; number < counters_.size(); ++number) {
-      const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
-      bpf_map_delete_elem(map, &index);
-    }
+  for (uint32_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) stop_on(cpu);
+}
+
+void PerfEvents::stop_on(uint32_t cpu) {
+  links_.erase(cpu);
+  for (uint32_t number = 0; number < counters_.size(); ++number) {
+    const uint32_t index = cpu * WICK_MAX_COUNTERS + number;
+    bpf_map_delete_elem(bpf_map__fd(programs_->skeleton().maps.counter_events), &index);
   }
 }
 

@@ -1,6 +1,7 @@
 // The counters that are read with each sample, and the events that trigger samples of their own.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ class PerfEvents {
   Result<> start();
   void stop();
 
+  // For a CPU that has come online, while they are started and enabled.
+  Result<> reopen(uint32_t cpu);
+
   void set_enabled(bool enabled) const;
 
   // In the order that the kernel side numbers them.
@@ -35,18 +39,21 @@ class PerfEvents {
  private:
   struct Opened {
     Event event;
+    uint64_t period = 0;
     std::vector<Fd> on_cpu;  // Closed for a CPU that is offline.
   };
 
   explicit PerfEvents(const Programs& programs) : programs_(&programs) {}
   [[nodiscard]] Result<Opened> open_everywhere(const Event& event, uint64_t period) const;
+  Result<> start_on(uint32_t cpu);
+  void stop_on(uint32_t cpu);
   Result<> open_counters(const SamplingConfig& config);
   static std::vector<std::string> columns_of(const std::vector<Opened>& opened);
 
   const Programs* programs_;
   std::vector<Opened> counters_;
   std::vector<Opened> events_;
-  std::vector<Fd> links_;
+  std::multimap<uint32_t, Fd> links_;  // By CPU.
   std::string counters_state_;
 };
 

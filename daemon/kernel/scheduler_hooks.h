@@ -30,6 +30,7 @@ class SchedulerHooks {
   void prepare_to_stop() const { programs_.control().is_last_pass = 1; }
 
   [[nodiscard]] bool records_waits() const { return wants_waits_ && !unavailable_; }
+  [[nodiscard]] const std::optional<Error>& unavailable() const { return unavailable_; }
   [[nodiscard]] std::string state() const;
 
  private:

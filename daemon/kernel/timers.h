@@ -7,8 +7,10 @@
 // thereby sweeps evenly over such a load, and the number of samples stays within three of the rate's.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -19,6 +21,9 @@
 namespace wick {
 
 class Programs;
+
+// One that runs no program yet. The error's code is ENODEV if the CPU is offline.
+Result<Fd> open_cpu_clock(size_t cpu, std::chrono::nanoseconds period, bool is_enabled);
 
 class Timers {
  public:
@@ -31,20 +36,33 @@ class Timers {
   // 0 stops them.
   void set_frequency(uint32_t frequency);
 
-  [[nodiscard]] size_t online_cpus() const { return timers_.size(); }
+  // A CPU that goes offline loses its events for good, even if it is back a moment later. Call this about
+  // once a second. Returns the CPUs that it has given a new timer.
+  std::vector<size_t> follow_cpus();
+
+  [[nodiscard]] size_t online_cpus() const;
+
+  // Why some CPU that is online has no timer running.
+  [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
 
  private:
   struct Timer {
-    size_t cpu = 0;
-    Fd event;
+    Fd event;  // Closed while the CPU is offline.
+    uint64_t tick_last_seen = 0;
   };
 
-  Timers(EventLoop& loop, const Programs& programs) : loop_(loop), programs_(programs) {}
+  Timers(EventLoop& loop, const Programs& programs);
+  Result<> open_on(size_t cpu);
+  void start(size_t cpu);
+  void set_period(size_t cpu, uint64_t period);
+  void control(size_t cpu, unsigned long request, void* argument = nullptr);
+  bool has_died(size_t cpu);
   void dither();
 
   EventLoop& loop_;
   const Programs& programs_;
-  std::vector<Timer> timers_;
+  std::vector<Timer> timers_;  // By CPU.
+  std::optional<Error> fault_;
   uint32_t frequency_ = 0;
   int periods_ahead_ = 0;
   std::minstd_rand random_{std::random_device()()};

@@ -1,7 +1,8 @@
 #include "daemon/kernel/wall_clock.h"
 
 #include <atomic>
-#include <ctime>
+
+#include "base/clock.h"
 
 namespace wick {
 namespace {
@@ -12,18 +13,12 @@ using std::chrono::nanoseconds;
 // A smaller difference is the time that passes between two readings.
 constexpr auto kPrecision = 1ms;
 
-nanoseconds read(clockid_t clock) {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
-}
-
 // Read again if the thread was preempted in between.
 nanoseconds offset_of(clockid_t clock) {
   for (int tries = 1;; ++tries) {
-    const nanoseconds before = read(CLOCK_MONOTONIC);
-    const nanoseconds time = read(clock);
-    if (read(CLOCK_MONOTONIC) - before < kPrecision / 4.0 || tries == 20) return time - before;
+    const nanoseconds before = read_clock(CLOCK_MONOTONIC);
+    const nanoseconds time = read_clock(clock);
+    if (read_clock(CLOCK_MONOTONIC) - before < kPrecision / 4.0 || tries == 20) return time - before;
   }
 }
 

@@ -7,7 +7,13 @@
 
 namespace wick {
 
+void Governor::set_cpus(size_t cpus) {
+  if (cpus != cpus_ && cpus > 0) configure(config_, cpus);
+}
+
 void Governor::configure(const Config& config, size_t cpus) {
+  config_ = config;
+  cpus_ = cpus;
   const Budget budget{
       .full = {config.sampling.frequency, config.off_cpu.threshold},
       .cores = config.budget.cpu * static_cast<double>(cpus),

@@ -29,6 +29,7 @@ struct Spent {
 class Governor {
  public:
   void configure(const Config& config, size_t cpus);
+  void set_cpus(size_t cpus);
   void set_mode(const Mode& mode) { mode_ = mode; }
 
   void note_rows(const Drain& drain);
@@ -47,6 +48,8 @@ class Governor {
  private:
   [[nodiscard]] bool is_adapting() const { return controller_ && !mode_.is_paused && mode_.boost == 0; }
 
+  Config config_;
+  size_t cpus_ = 0;
   Budget budget_;
   Mode mode_;
   std::optional<Controller> controller_;

@@ -1,6 +1,6 @@
 #include "daemon/recorder/probes.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -53,6 +53,16 @@ void Probes::stop() {
   schedule_.set_duty(0);
 }
 
+size_t Probes::follow_cpus() {
+  const std::vector<size_t> cpus = timers_->follow_cpus();
+  for (const size_t cpu : cpus) {
+    spdlog::info("CPU {} has come online, and is sampled", cpu);
+    if (const Result<> reopened = events_->reopen(cpu); !reopened)
+      spdlog::error("no counters or events on CPU {}: {}", cpu, reopened.error().text());
+  }
+  return cpus.size();
+}
+
 WindowSettings Probes::columns() const {
   return {.has_waits = hooks_.records_waits(),
           .counters = events_->counter_columns(),
@@ -62,6 +72,7 @@ WindowSettings Probes::columns() const {
 void Probes::describe(Statistics& statistics) const {
   std::map<std::string, std::string>& features = statistics.features;
   features["off_cpu"] = hooks_.state();
+  statistics.no_off_cpu = hooks_.unavailable();
   features["counters"] = events_->counters_state();
   features["events"] = events_->events_state();
   if (!pace_ || pace_->duty == 1) return;

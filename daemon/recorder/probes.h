@@ -29,8 +29,12 @@ class Probes {
   void run(const Pace& pace);
   void stop();
 
+  // Moves onto the CPUs that have come online since the last call, and returns how many there were.
+  size_t follow_cpus();
+
   [[nodiscard]] HookSchedule& schedule() { return schedule_; }
   [[nodiscard]] size_t online_cpus() const { return timers_->online_cpus(); }
+  [[nodiscard]] const std::optional<Error>& timer_fault() const { return timers_->fault(); }
   [[nodiscard]] bool records_waits() const { return hooks_.records_waits(); }
   [[nodiscard]] WindowSettings columns() const;
   void describe(Statistics& statistics) const;

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "base/abandonable.h"
+#include "base/clock.h"
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
@@ -33,12 +34,6 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-std::chrono::nanoseconds own_cpu_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
 // Without mapped files, most of which are the BPF maps.
 size_t own_memory_bytes() {
   size_t size = 0;
@@ -61,7 +56,7 @@ Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, size_t m
       probes_(loop, *programs_, clock_,
               [this](const std::function<void()>& stop) { drain_before_stop(stop); }),
       window_(worker_, clock_.at(started_), started_) {
-  totals_.lost = {{"backlog", 0}, {"names", 0}};
+  totals_.lost = {{"backlog", 0}, {"names", 0}, {"cpu_hotplug", 0}};
 }
 
 Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config& config, Owner owner) {
@@ -71,6 +66,7 @@ Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config&
       WICK_TRY(Programs::load(plan_memory(config.budget.memory, possible_cpus()).maps));
   std::unique_ptr<Recorder> recorder(
       new Recorder(loop, std::move(programs), config.budget.memory, std::move(owner)));
+  recorder->interrupt_cost_ = WICK_TRY(measure_interrupt());
   recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
   recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_,
                                                    {.shared_room = recorder->memory_.shared_room()}));
@@ -148,6 +144,8 @@ void Recorder::schedule_tick() {
 
 void Recorder::tick() {
   targets_.refresh_cgroups();
+  count_loss("cpu_hotplug", probes_.follow_cpus());
+  governor_.set_cpus(probes_.online_cpus());
   drain();
   governor_.step(spent(), probes_.schedule().take_time_run());
   apply_pace();
@@ -185,13 +183,17 @@ void Recorder::drain_before_stop(const std::function<void()>& stop) {
   });
 }
 
+void Recorder::drain_with_open_waits(std::function<void()> credited, WindowJob job) {
+  collector_->drain_with_open_waits(std::move(credited), [this, job = std::move(job)](Drain drain) {
+    governor_.note_rows(drain);
+    pass_to_window(std::move(drain), job);
+  });
+}
+
 void Recorder::with_window(WindowJob job) {
   probes_.schedule().settle([this, job = std::move(job)] {
     if (!probes_.schedule().is_running()) return drain(job);
-    collector_->drain_with_open_waits(nullptr, [this, job](Drain drain) {
-      governor_.note_rows(drain);
-      pass_to_window(std::move(drain), job);
-    });
+    drain_with_open_waits(nullptr, job);
   });
 }
 
@@ -206,11 +208,7 @@ void Recorder::rotate(StoreJob store) {
   };
   probes_.schedule().settle([this, close] {
     if (!probes_.schedule().is_running()) return close();
-    collector_->drain_with_open_waits([this, close] { loop_.post(close); },
-                                      [this](Drain drain) {
-                                        governor_.note_rows(drain);
-                                        pass_to_window(std::move(drain), [](Window&) {});
-                                      });
+    drain_with_open_waits([this, close] { loop_.post(close); }, [](Window&) {});
   });
 }
 
@@ -237,7 +235,7 @@ void Recorder::store_window(Window& window, const StoreJob& store) {
 
 void Recorder::count_loss(const std::string& cause, uint64_t amount) {
   totals_.lost[cause] += amount;
-  unreported_[cause] += amount;
+  if (amount > 0) unreported_[cause] += amount;
 }
 
 void Recorder::pass_to_window(Drain drain, WindowJob job) {
@@ -252,6 +250,7 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
     const std::string_view reason = count.why_broken();
     if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
   }
+  if (!drain.counts.empty()) last_count_ = EventLoop::Clock::now();
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
   drain.lost = std::exchange(unreported_, {});
 
@@ -259,6 +258,8 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
   window_thread_.post([this, drain = std::move(drain), job = std::move(job)] {
     loop_.post([this, counts = drain.counts.size(), lost = window_.add(drain)] {
       backlog_ -= counts;
+      last_progress_ = EventLoop::Clock::now();
+      if (owner_.made_progress) owner_.made_progress();
       for (const auto& [cause, amount] : lost) totals_.lost[cause] += amount;
     });
     if (job) job(window_);
@@ -270,8 +271,19 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
 
 Spent Recorder::spent() const {
   const std::chrono::nanoseconds merging = owner_.merging_cpu_time ? owner_.merging_cpu_time() : 0ns;
-  return {kernel_costs(*programs_, interrupt_cost_), own_cpu_time() + abandonable_cpu_time() - merging,
+  return {kernel_costs(*programs_, interrupt_cost_),
+          read_clock(CLOCK_PROCESS_CPUTIME_ID) + abandonable_cpu_time() - merging,
           worker_.usage().cpu + collector_->files().worker_usage().cpu, merging};
+}
+
+Vitals Recorder::vitals() const {
+  const EventLoop::Clock::time_point now = EventLoop::Clock::now();
+  Vitals vitals{.is_paused = mode().is_paused,
+                .targets_have_exited = targets_.all_have_exited(),
+                .since_progress = now - last_progress_,
+                .timer_fault = probes_.timer_fault()};
+  if (last_count_) vitals.since_count = now - *last_count_;
+  return vitals;
 }
 
 Statistics Recorder::statistics() const {

@@ -11,6 +11,7 @@
 #include "base/job_thread.h"
 #include "daemon/budget/disk_allowance.h"
 #include "daemon/config/config.h"
+#include "daemon/diagnosis/health.h"
 #include "daemon/kernel/target_filter.h"
 #include "daemon/recorder/governor.h"
 #include "daemon/recorder/memory_guard.h"
@@ -33,6 +34,7 @@ class Recorder {
     WindowJob window_changed;
     std::function<void()> window_filling;  // Once a window. Without a rotate() it is soon resampled.
     std::function<void()> clock_jumped;    // Samples keep the old clock's time until the next rotate().
+    std::function<void()> made_progress;   // A drain has gone the whole way, from the kernel into the window.
     std::function<std::chrono::nanoseconds()> merging_cpu_time;
   };
 
@@ -46,6 +48,7 @@ class Recorder {
 
   void set_mode(const Mode& mode);
   [[nodiscard]] const Mode& mode() const { return governor_.mode(); }
+  [[nodiscard]] Pace pace() const { return governor_.pace(); }
   [[nodiscard]] const Budget& budget() const { return governor_.budget(); }
 
   // Runs `job` once the window holds every sample up to now, and the waits that are still open.
@@ -65,6 +68,7 @@ class Recorder {
   void count_loss(const std::string& cause, uint64_t amount);
 
   [[nodiscard]] Statistics statistics() const;
+  [[nodiscard]] Vitals vitals() const;  // Without the store and the memory limit.
   [[nodiscard]] const MemoryPlan& memory_plan() const { return memory_plan_; }
 
  private:
@@ -73,6 +77,7 @@ class Recorder {
   void tick();
   void apply_pace();
   void apply_memory_plan();
+  void drain_with_open_waits(std::function<void()> credited, WindowJob job);
   void drain_before_stop(const std::function<void()>& stop);
   void pass_to_window(Drain drain, WindowJob job);
   void store_window(Window& window, const StoreJob& store);
@@ -81,7 +86,7 @@ class Recorder {
   EventLoop& loop_;
   Owner owner_;
   std::unique_ptr<Programs> programs_;
-  std::chrono::nanoseconds interrupt_cost_ = measure_interrupt();
+  std::chrono::nanoseconds interrupt_cost_{};
   MemoryGuard memory_;
   MemoryPlan memory_plan_;  // As it was last applied.
   WallClock clock_;
@@ -98,6 +103,8 @@ class Recorder {
   size_t backlog_ = 0;  // Counts on their way to the window.
   Worker worker_{{.shared_room = memory_.shared_room()}};
   EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
+  EventLoop::Clock::time_point last_progress_ = started_;
+  std::optional<EventLoop::Clock::time_point> last_count_;
 
   // For the window's thread alone.
   Window window_;

@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
+#include "base/result.h"
 #include "daemon/budget/controller.h"
 #include "daemon/kernel/kernel_costs.h"
 
@@ -28,6 +30,7 @@ struct Statistics {
   size_t daemon_bytes = 0;  // The workers' included.
   size_t bpf_bytes = 0;
   std::map<std::string, std::string> features;
+  std::optional<Error> no_off_cpu;  // If it is wanted, and this kernel cannot give it.
 };
 
 }  // namespace wick

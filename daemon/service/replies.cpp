@@ -15,12 +15,17 @@ double seconds(std::chrono::nanoseconds duration) { return std::chrono::duration
 }  // namespace
 
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
-                             const Statistics& statistics) {
+                             const Statistics& statistics, std::vector<Finding> findings) {
+  if (statistics.no_off_cpu)
+    findings.push_back({Level::warning, "scheduler hooks", statistics.no_off_cpu->message, "no off-CPU time",
+                        statistics.no_off_cpu->fix});
   const Targets& targets = config.targets;
   const KernelCosts& kernel = statistics.kernel_time;
   return {
       {"wick_version", version()},
       {"pid", ::getpid()},
+      {"healthy", !has_failure(findings)},
+      {"findings", findings},
       {"uptime_seconds", seconds(uptime)},
       {"directory", config.storage.directory},
       {"targets", {{"pids", targets.pids}, {"cgroups", targets.cgroups}, {"comms", targets.comms}}},

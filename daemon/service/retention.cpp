@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/trusted_clock.h"
@@ -19,12 +20,6 @@ using namespace std::chrono_literals;
 
 // A backlog of old files, as after an upgrade, is merged in slices with rests between.
 constexpr std::chrono::seconds kSlice = 2s;
-
-std::chrono::nanoseconds read_clock(clockid_t clock) {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 std::string describe(const CompactionCounts& counts, const StoreLimits& limits, bool doubts_clock) {
   std::string state = "on";

@@ -8,6 +8,7 @@
 
 #include "base/signals.h"
 #include "base/version.h"
+#include "daemon/diagnosis/rights.h"
 #include "daemon/kernel/host.h"
 #include "daemon/service/replies.h"
 #include "profile/pprof.h"
@@ -21,6 +22,13 @@ using Respond = ControlServer::Respond;
 
 WallTime time_field(const nlohmann::json& request, const char* name) {
   return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
+}
+
+// The unit makes all but its own folders read-only.
+Error with_sandbox_fix(Error error) {
+  if (error.code == EROFS)
+    error.fix += "; under systemd, add ReadWritePaths=FOLDER with `systemctl edit wickd`";
+  return error;
 }
 
 }  // namespace
@@ -41,7 +49,7 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
   Config config = WICK_TRY(load_daemon_config(config_file));
   WICK_CHECK(check_host());
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
-  Store store = WICK_TRY(Store::open(config.storage.directory));
+  Store store = WICK_TRY(Store::open(config.storage.directory).map_error(with_sandbox_fix));
   // Threads inherit the signal mask, so the signals come before the service and its threads.
   std::unique_ptr<Service> service;
   const Fd signals =
@@ -59,12 +67,14 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
 }
 
 Result<> Service::start() {
-  server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket));
+  server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket).map_error(with_sandbox_fix));
   const size_t unreadable_journals = files_.recover();
-  Recorder::Owner owner{.window_changed = [this](const Window& window) { update_journal(window); },
-                        .window_filling = [this] { rotate_unasked(); },
-                        .clock_jumped = [this] { follow_clock(); },
-                        .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
+  Recorder::Owner owner{
+      .window_changed = [this](const Window& window) { update_journal(window); },
+      .window_filling = [this] { rotate_unasked(); },
+      .clock_jumped = [this] { follow_clock(); },
+      .made_progress = [this] { watchdog_.note_progress([this] { return status_line(); }); },
+      .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
   run_retention();
   recorder_->count_loss("storage", unreadable_journals);
@@ -73,22 +83,14 @@ Result<> Service::start() {
   schedule_rotation();
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
                config_.storage.directory, config_.socket);
+  log_warnings();
   ::sd_notify(0, "READY=1");
   return {};
 }
 
 void Service::add_requests() {
-  server_->handle("status", Access::kRead, [this](const nlohmann::json&, const Respond& respond) {
-    Statistics statistics = recorder_->statistics();
-    statistics.features["storage"] = storage_state_;
-    statistics.features["journal"] = journal_state_;
-    const RetentionStatus retention = retention_.status();
-    statistics.features["retention"] = retention.state;
-    nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics);
-    fields["storage"] = retention_fields(retention);
-    fields.update(controls_->fields());
-    respond(Reply{std::move(fields)});
-  });
+  server_->handle("status", Access::kRead,
+                  [this](const nlohmann::json&, const Respond& respond) { respond(Reply{status()}); });
   retention_.add_requests(*server_);
   server_->handle("query", Access::kRead, [this](const nlohmann::json& request, const Respond& respond) {
     query(time_field(request, "since_ns"), time_field(request, "until_ns"), respond);
@@ -105,6 +107,46 @@ void Service::add_requests() {
       respond(outcome.map([&] { return Reply{{{"config", file}}}; }));
     });
   });
+}
+
+std::vector<Finding> Service::findings() const {
+  Vitals vitals = recorder_->vitals();
+  vitals.rotation = config_.storage.rotate;
+  vitals.storage_fault = storage_fault_;
+  vitals.memory_budget = config_.budget.memory;
+  vitals.memory_limit = read_memory_limit();
+  std::vector<Finding> findings = examine(vitals);
+  std::ranges::move(examine(read_rights()), std::back_inserter(findings));
+  return findings;
+}
+
+nlohmann::json Service::status() const {
+  Statistics statistics = recorder_->statistics();
+  statistics.features["storage"] = storage_fault_ ? "failing: " + storage_fault_->message : "on";
+  statistics.features["journal"] = journal_state_;
+  const RetentionStatus retention = retention_.status();
+  statistics.features["retention"] = retention.state;
+  nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics, findings());
+  fields["storage"] = retention_fields(retention);
+  fields.update(controls_->fields());
+  return fields;
+}
+
+std::string Service::status_line() const {
+  for (const Finding& finding : findings()) {
+    if (finding.level == Level::failure)
+      return fmt::format("Unhealthy: {}: {}", finding.check, finding.state);
+  }
+  return fmt::format("Sampling at {} Hz", recorder_->pace().frequency);
+}
+
+void Service::log_warnings() const {
+  for (const Finding& finding : findings()) {
+    if (finding.level == Level::warning)
+      spdlog::warn(
+          "{}", Error{fmt::format("{} is {}: {}", finding.check, finding.state, finding.effect), finding.fix}
+                    .text());
+  }
 }
 
 // On multiples of the interval, so that the files of different hosts and days line up.
@@ -139,10 +181,9 @@ void Service::rotate(Rotated done) {
     const Result<StoredProfile> stored = files_.store(profile, bytes);
     loop_.post([this, done, stored] {
       run_retention();
-      const std::string state = stored ? "on" : "failing: " + stored.error().message;
-      if (!stored && storage_state_ == "on") spdlog::error("{}", stored.error().text());
-      if (stored && storage_state_ != "on") spdlog::info("windows are being stored again");
-      storage_state_ = state;
+      if (!stored && !storage_fault_) spdlog::error("{}", stored.error().text());
+      if (stored && storage_fault_) spdlog::info("windows are being stored again");
+      storage_fault_ = stored ? std::nullopt : std::optional(stored.error());
       if (!stored) recorder_->count_loss("rotations", 1);
       done(stored);
     });
@@ -199,6 +240,7 @@ void Service::reload(std::function<void(Result<>)> done) {
       const Result<> outcome = apply_config_file();
       if (outcome) {
         spdlog::info("reloaded the configuration");
+        log_warnings();
       } else {
         spdlog::error("keeping the old configuration: {}", outcome.error().text());
       }

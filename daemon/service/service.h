@@ -11,6 +11,7 @@
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/controls.h"
 #include "daemon/service/retention.h"
+#include "daemon/service/watchdog.h"
 #include "daemon/service/window_files.h"
 #include "profile/store.h"
 
@@ -30,6 +31,10 @@ class Service {
   Service(EventLoop& loop, std::optional<std::string> config_file, Config config, Store store);
   Result<> start();
   void add_requests();
+  [[nodiscard]] nlohmann::json status() const;
+  [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] std::string status_line() const;
+  void log_warnings() const;
   void schedule_rotation();
   void rotate(Rotated done);
   void rotate_unasked();
@@ -51,7 +56,8 @@ class Service {
   EventLoop::TimerId next_rotation_;
   bool stopping_ = false;
   Result<> outcome_;
-  std::string storage_state_ = "on";
+  Watchdog watchdog_;
+  std::optional<Error> storage_fault_;
   std::string journal_state_ = "on";
   bool journal_failed_ = false;  // For the window's thread alone.
   std::unique_ptr<ControlServer> server_;

@@ -37,12 +37,14 @@ Result<> set_limits(size_t memory_limit) {
   return {};
 }
 
+// Without CAP_SETGID or CAP_SETUID it keeps that id, as `wick doctor` reports, and the filter alone confines
+// it.
 Result<> become_nobody() {
   if (::getuid() != 0 && ::geteuid() != 0) return {};
-  if (::setgroups(0, nullptr) != 0 || ::setresgid(kNobody, kNobody, kNobody) != 0 ||
-      ::setresuid(kNobody, kNobody, kNobody) != 0) {
-    return fail_errno("cannot become the user nobody", "give Wick CAP_SETUID and CAP_SETGID");
-  }
+  if ((::setgroups(0, nullptr) != 0 || ::setresgid(kNobody, kNobody, kNobody) != 0) && errno != EPERM)
+    return fail_errno("cannot join the group of nobody");
+  if (::setresuid(kNobody, kNobody, kNobody) != 0 && errno != EPERM)
+    return fail_errno("cannot become the user nobody");
   return {};
 }
 

@@ -1,0 +1,27 @@
+#include "daemon/diagnosis/finding.h"
+
+#include <nlohmann/json.hpp>
+
+namespace wick {
+
+const char* name_of(Level level) {
+  if (level == Level::ok) return "ok";
+  return level == Level::warning ? "warning" : "failure";
+}
+
+void to_json(nlohmann::json& fields, const Finding& finding) {
+  fields = {{"level", name_of(finding.level)},
+            {"check", finding.check},
+            {"state", finding.state},
+            {"effect", finding.effect},
+            {"fix", finding.fix}};
+}
+
+void from_json(const nlohmann::json& fields, Finding& finding) {
+  finding = {Level::failure, fields.at("check"), fields.at("state"), fields.at("effect"), fields.at("fix")};
+  for (const Level level : {Level::ok, Level::warning}) {
+    if (fields.at("level") == name_of(level)) finding.level = level;
+  }
+}
+
+}  // namespace wick

@@ -1,0 +1,36 @@
+// The result of one check, as `wick doctor` and `wick status` show it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+namespace wick {
+
+enum class Level : uint8_t {
+  ok,
+  warning,  // One feature is missing or reduced.
+  failure,  // Nothing is recorded or kept.
+};
+
+struct Finding {
+  Level level = Level::ok;
+  std::string check;  // Such as "kernel" or "CAP_SYSLOG".
+  std::string state;
+  std::string effect;  // These two are empty if all is well.
+  std::string fix;
+};
+
+inline bool has_failure(const std::vector<Finding>& findings) {
+  return std::ranges::count(findings, Level::failure, &Finding::level) > 0;
+}
+
+const char* name_of(Level level);
+
+// {level, check, state, effect, fix}
+void to_json(nlohmann::json& fields, const Finding& finding);
+void from_json(const nlohmann::json& fields, Finding& finding);
+
+}  // namespace wick

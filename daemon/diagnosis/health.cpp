@@ -1,0 +1,71 @@
+#include "daemon/diagnosis/health.h"
+
+#include <fstream>
+
+#include "base/units.h"
+#include "daemon/diagnosis/rights.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Naming one large file may take 20 s.
+constexpr auto kLongestStall = 30s;
+
+std::string about(std::chrono::nanoseconds time) {
+  return format_duration(std::chrono::floor<std::chrono::seconds>(time));
+}
+
+std::optional<Finding> find_silence(const Vitals& vitals) {
+  const auto silent = [](std::string state, std::string fix) {
+    return Finding{Level::failure, "recording", std::move(state), "nothing is being recorded",
+                   std::move(fix)};
+  };
+  if (vitals.is_paused) return silent("paused", "run `wick resume`");
+  if (vitals.targets_have_exited)
+    return silent("every target process has exited", "name living targets, and run `wick reload`");
+  const std::string check_targets = "check that `targets` names something that runs";
+  if (!vitals.since_count) return silent("no sample or wait yet", "if that lasts, " + check_targets);
+  // A target that only sleeps is heard of at each rotation.
+  if (*vitals.since_count > std::max<std::chrono::nanoseconds>(vitals.rotation, 1min) + kLongestStall)
+    return silent("no sample or wait for " + about(*vitals.since_count), check_targets);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Finding> examine(const Vitals& vitals) {
+  std::vector<Finding> findings;
+  if (vitals.timer_fault)
+    findings.push_back({Level::failure, "timers", vitals.timer_fault->message, "that CPU is not sampled",
+                        vitals.timer_fault->fix});
+  if (const std::optional<Finding> silence = find_silence(vitals)) findings.push_back(*silence);
+  if (vitals.since_progress > kLongestStall) {
+    findings.push_back({Level::failure, "window",
+                        "nothing has reached it for " + about(vitals.since_progress),
+                        "samples pile up, and are then lost", "look for a stalled disk, or restart wickd"});
+  }
+  if (vitals.storage_fault) {
+    findings.push_back({Level::failure, "storage", vitals.storage_fault->message,
+                        "no window is stored, and the open one loses detail", vitals.storage_fault->fix});
+  }
+  // The cgroup also pays for the pages of the files that Wick reads and writes.
+  if (vitals.memory_limit && vitals.memory_budget > *vitals.memory_limit / 2) {
+    findings.push_back({Level::warning, "memory limit",
+                        format_size(*vitals.memory_limit) + ", under twice budget.memory",
+                        "the kernel may kill wickd before it reaches its budget",
+                        "raise MemoryMax with `systemctl edit wickd`, or the container's limit"});
+  }
+  return findings;
+}
+
+std::optional<uint64_t> read_memory_limit() {
+  std::ifstream cgroups("/proc/self/cgroup");
+  for (std::string line; std::getline(cgroups, line);) {
+    if (line.starts_with("0::")) return read_number("/sys/fs/cgroup" + line.substr(3) + "/memory.max");
+  }
+  return std::nullopt;
+}
+
+}  // namespace wick

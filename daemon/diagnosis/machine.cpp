@@ -1,0 +1,93 @@
+#include "daemon/diagnosis/machine.h"
+
+#include <fmt/core.h>
+#include <sys/klog.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "base/fd.h"
+#include "daemon/diagnosis/rights.h"
+#include "daemon/events/open.h"
+#include "daemon/kernel/host.h"
+
+namespace wick {
+namespace {
+
+constexpr int kLogBytes = 4 << 20;  // The end of each log.
+
+Finding essential(std::string check, std::string state, const Result<>& outcome) {
+  if (outcome) return {Level::ok, std::move(check), std::move(state)};
+  return {Level::failure, std::move(check), outcome.error().message, "nothing can be recorded",
+          outcome.error().fix};
+}
+
+Finding at_least(const std::string& sysctl, int64_t wanted, std::string effect) {
+  const std::string name = "kernel." + sysctl;
+  const std::optional<int64_t> value = read_number("/proc/sys/kernel/" + sysctl);
+  if (!value)
+    return {Level::failure, name, "missing", "nothing can be recorded",
+            "mount /proc, and boot a kernel with CONFIG_PERF_EVENTS=y"};
+  if (*value >= wanted) return {Level::ok, name, std::to_string(*value)};
+  return {Level::warning, name, std::to_string(*value), std::move(effect),
+          fmt::format("run `sysctl {}={}`", name, wanted)};
+}
+
+Finding examine_security_modules() {
+  constexpr int kReadAll = 3;
+  std::string log(kLogBytes, '\0');
+  const int size = ::klogctl(kReadAll, log.data(), kLogBytes);
+  log.resize(std::max(size, 0));
+  if (const Result<Fd> audit = open_file("/var/log/audit/audit.log")) {
+    ::lseek(audit->get(), -kLogBytes, SEEK_END);
+    log += read_all(audit->get(), 2 * size_t{kLogBytes}).value_or("");
+  }
+  Finding finding = find_denials(log);
+  if (size < 0 && finding.level == Level::ok)
+    finding.state = "not known: only root may read the kernel's log";
+  return finding;
+}
+
+Finding examine_pmu() {
+  if (has_pmu()) return {Level::ok, "PMU", "present"};
+  return {Level::warning, "PMU", "none", "no hardware counters, such as cycles and instructions",
+          "in a virtual machine, choose a type that exposes the PMU"};
+}
+
+}  // namespace
+
+Finding find_denials(std::string_view log) {
+  Finding finding{Level::ok, "SELinux, AppArmor", "no denial on record"};
+  std::istringstream lines{std::string(log)};
+  for (std::string line; std::getline(lines, line);) {
+    const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
+    const size_t apparmor = line.find("apparmor=\"DENIED\"");
+    const size_t selinux = line.find("avc:  denied");
+    const size_t start = std::min(apparmor, selinux);
+    if (start == std::string::npos || has("permissive=1")) continue;
+    if (!has(" comm=\"wick\"") && !has(" comm=\"wickd\"") && !has(" comm=\"wick-")) continue;
+    finding = {Level::warning, start == selinux ? "SELinux" : "AppArmor",
+               "last refused: " + line.substr(start),
+               "what was refused is missing from profiles, or stops the recording",
+               start == selinux ? "allow it, as `ausearch -m avc -c wickd | audit2allow` suggests"
+                                : "allow it in the profile that the line names, as `aa-logprof` suggests"};
+  }
+  return finding;
+}
+
+std::vector<Finding> examine_machine() {
+  utsname system{};
+  ::uname(&system);
+  return {
+      essential("kernel", fmt::format("{} on {}", system.release, system.machine),
+                check_kernel_version(system.release, system.version)),
+      essential("BTF", "present", check_btf()),
+      at_least("perf_event_max_sample_rate", 1000, "the kernel skips samples past that rate"),
+      at_least("perf_event_max_stack", 127, "kernel stacks are cut at that depth"),
+      examine_security_modules(),
+      examine_pmu(),
+  };
+}
+
+}  // namespace wick

@@ -1,0 +1,18 @@
+// What the kernel and the hardware offer, whoever asks.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/diagnosis/finding.h"
+
+namespace wick {
+
+// The kernel's version, BTF, the limits of perf events, security modules and the PMU.
+std::vector<Finding> examine_machine();
+
+// What SELinux or AppArmor has refused Wick, according to the kernel's or auditd's log.
+Finding find_denials(std::string_view log);
+
+}  // namespace wick

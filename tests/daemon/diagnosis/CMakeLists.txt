@@ -1,0 +1,1 @@
+wick_tests(diagnosis wick_diagnosis)
