@@ -2,12 +2,14 @@
 
 #define ZLIB_CONST
 #include <absl/cleanup/cleanup.h>
+#include <endian.h>
 #include <fmt/core.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -25,11 +27,12 @@ void refill(z_stream& stream, std::string_view& input) {
   input.remove_prefix(stream.avail_in);
 }
 
-// Sets `whole` to the number of unpacked bytes up to the end of the last member that passed its check.
+// Sets `whole` to the number of packed bytes up to the end of the last member that passed its check.
 Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& take, size_t& whole) {
   z_stream stream{};
   if (inflateInit2(&stream, gzip_window_bits) != Z_OK) throw std::bad_alloc();
   const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
+  const size_t packed_size = bytes.size();
   std::array<char, chunk_bytes> chunk;
   for (size_t total = 0;;) {
     refill(stream, bytes);
@@ -50,16 +53,27 @@ Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& 
     }
     take({chunk.data(), size});
     if (status == Z_STREAM_END) {
-      whole = total;
+      whole = packed_size - bytes.size() - stream.avail_in;
       if (stream.avail_in == 0 && bytes.empty()) return {};
       inflateReset(&stream);
     }
   }
 }
 
+// libdeflate is three times as fast as zlib, but must be told the size, and does not say what is damaged.
+bool inflate_only_member(std::string_view bytes, std::string& output) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  output.resize(unpacked_size(bytes));
+  size_t used = 0;
+  return libdeflate_gzip_decompress_ex(decompressor.get(), bytes.data(), bytes.size(), output.data(),
+                                       output.size(), &used, nullptr) == LIBDEFLATE_SUCCESS &&
+         used == bytes.size();
+}
+
 }  // namespace
 
-// libdeflate is three times as fast as zlib, but cannot unpack a stream of unknown size.
 std::string gzip(std::string_view bytes) {
   constexpr int level = 6;
   const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
@@ -77,19 +91,28 @@ Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece&
 }
 
 Result<std::string> gunzip(std::string_view bytes, size_t limit) {
+  constexpr size_t best_ratio = 1032;  // Of deflate.
   std::string output;
+  if (unpacked_size(bytes) <= std::min(limit, bytes.size() * best_ratio) &&
+      inflate_only_member(bytes, output))
+    return output;
+  output.clear();
   WICK_CHECK(gunzip_in_pieces(bytes, limit, [&output](std::string_view piece) { output += piece; }));
   return output;
 }
 
-Result<std::string> gunzip_whole_members(std::string_view bytes, size_t limit) {
-  std::string output;
+size_t unpacked_size(std::string_view bytes) {
+  if (!is_gzip(bytes) || bytes.size() < sizeof(uint32_t)) return bytes.size();
+  uint32_t size = 0;
+  std::memcpy(&size, bytes.end() - sizeof(size), sizeof(size));
+  return le32toh(size);
+}
+
+Result<std::string_view> whole_members(std::string_view bytes, size_t limit) {
   size_t whole = 0;
-  Result<> inflated =
-      inflate_members(bytes, limit, [&output](std::string_view piece) { output += piece; }, whole);
+  Result<> inflated = inflate_members(bytes, limit, [](std::string_view) {}, whole);
   if (!inflated && inflated.error().code == EFBIG) return Failure(std::move(inflated.error()));
-  output.resize(whole);
-  return output;
+  return bytes.substr(0, whole);
 }
 
 }  // namespace wick

@@ -17,9 +17,12 @@ std::string gzip(std::string_view bytes);
 // The contents of every member, joined. More than `limit` bytes is an error with the code EFBIG.
 Result<std::string> gunzip(std::string_view bytes, size_t limit);
 
-// The same, up to the first member that is cut short or damaged, as a crash leaves the last. Empty if that is
-// the first. Only the limit is an error.
-Result<std::string> gunzip_whole_members(std::string_view bytes, size_t limit);
+// What a file of one member says it unpacks to, which may be a lie. The size itself if it is not gzip.
+size_t unpacked_size(std::string_view bytes);
+
+// The start of `bytes`, up to the first member that is cut short or damaged, as a crash leaves the last. Only
+// unpacking to more than `limit` is an error.
+Result<std::string_view> whole_members(std::string_view bytes, size_t limit);
 
 // Like gunzip, but holds 64 KiB at a time. A piece is handed over before its member's checksum is known.
 using TakePiece = std::function<void(std::string_view)>;

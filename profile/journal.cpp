@@ -74,7 +74,7 @@ std::vector<std::string> Journal::find_others() const {
 }
 
 Result<Profile> decode_journal(std::string_view bytes) {
-  return decode_pprof(WICK_TRY(gunzip_whole_members(bytes, pprof_limits::bytes)));
+  return decode_pprof(WICK_TRY(whole_members(bytes, pprof_limits::bytes)));
 }
 
 }  // namespace wick

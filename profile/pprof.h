@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,14 +19,11 @@ inline constexpr size_t locations_per_stack = 65536;
 inline constexpr size_t lines_per_location = 1024;
 inline constexpr size_t labels_per_sample = 1024;
 inline constexpr size_t lines_per_stack = 1 << 20;
+inline constexpr size_t field_bytes = size_t{16} << 20;  // One string or sample, when read in pieces.
 
-// Memory is allowed in proportion to the file, with a floor. Deep stacks can pack very well; nothing else
-// does.
-inline constexpr size_t memory_floor = size_t{96} << 20;  // The whole Profile.
+// A gzipped file may take memory in proportion to its size, with a floor.
+inline constexpr size_t memory_floor = size_t{160} << 20;
 inline constexpr size_t memory_per_byte = 256;
-inline constexpr size_t table_bytes_floor = size_t{16}
-                                            << 20;  // The values; and all but the samples, unpacked.
-inline constexpr size_t table_bytes_per_byte = 64;
 }  // namespace pprof_limits
 
 // Gzipped. Tables are reordered to compress well, and what no sample refers to is left out.
@@ -34,8 +32,13 @@ std::string encode_pprof(const Profile& profile);
 // Takes any tool's pprof, plain or in one or more gzip members. Every id in the result is in range.
 Result<Profile> decode_pprof(std::string_view bytes);
 
-// The same for gzip only, without ever holding the samples unpacked. decode_pprof does this for a large
-// profile.
+// Quicker, for a profile that is only added up: what the file has twice, a string or a sample, stays twice.
+// Nothing for a file that needs decode_pprof: a large one, or one that does not unpack to its
+// unpacked_size().
+std::optional<Result<Profile>> decode_pprof_as_written(std::string_view bytes);
+
+// Like decode_pprof, for gzip only, without ever holding the samples unpacked. decode_pprof does this for a
+// large profile.
 Result<Profile> decode_pprof_in_pieces(std::string_view bytes);
 
 }  // namespace wick

@@ -28,7 +28,7 @@ Result<> read_each_once(const StoreReading& reading) {
       continue;
     }
     for (const StoredProfile& profile : hour) {
-      if (const auto& bytes = fetched[profile.name]) WICK_CHECK(reading.visit(profile, *bytes));
+      if (auto& bytes = fetched[profile.name]) WICK_CHECK(reading.visit(profile, std::move(*bytes)));
     }
     fetched.clear();
     done = first->hour();

@@ -18,7 +18,7 @@ struct StoreReading {
   std::function<Result<std::vector<StoredProfile>>()> list;  // The oldest first.
   // Nothing if the file cannot be had. It is then not asked for again.
   std::function<Result<std::optional<std::string>>(const StoredProfile&)> fetch;
-  std::function<Result<>(const StoredProfile&, std::string_view bytes)> visit;
+  std::function<Result<>(const StoredProfile&, std::string bytes)> visit;
 };
 
 Result<> read_each_once(const StoreReading& reading);

@@ -52,7 +52,10 @@ void fuzz(std::string_view input) {
       is_gzip(input) ? std::string(input) : gzip(input.substr(0, half)) + gzip(input.substr(half)));
   WICK_REQUIRE(profile.has_value() == in_pieces.has_value());
   if (is_gzip(input)) WICK_REQUIRE(decode_journal(input) || !profile);
+  const std::optional<Result<Profile>> as_written = decode_pprof_as_written(input);
+  WICK_REQUIRE(!as_written || as_written->has_value() == profile.has_value());
   if (!profile) return;
+  if (as_written) require_same(*profile, decode_pprof(encode_pprof(**as_written)).value());
   require_same(*profile, *in_pieces);
   require_same(*profile, decode_pprof(encode_pprof(*profile)).value());
   check_as_torn_journal(*profile);

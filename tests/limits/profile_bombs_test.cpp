@@ -1,9 +1,12 @@
 // Small files that unpack or decode to a great deal, given to `wick top`.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <protozero/pbf_writer.hpp>
+#include <random>
 
 #include "profile/gzip.h"
+#include "profile/journal.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
@@ -50,12 +53,36 @@ std::string sample(size_t depth, const std::string& rest = number(2, 1)) {
   return nested(2, nested(1, std::string(depth, 1)) + rest);
 }
 
+// A member that does not pack, in a field that means nothing. It makes a file 2 MB larger, and so earns it
+// about 500 MiB.
+std::string padding() {
+  std::mt19937 random(1);
+  std::string noise(2'000'000, 0);
+  for (char& byte : noise) byte = static_cast<char>(random());
+  return gzip(nested(99, noise));
+}
+
+// Each takes 256 KiB of memory.
+std::string distinct_deep_stacks(size_t count) {
+  std::string members;
+  for (size_t i = 0; i < count; ++i) members += gzip(sample(65'536 - i));
+  return members;
+}
+
+std::string distinct_numbers(uint64_t count, const std::string& values) {
+  std::string samples;
+  for (uint64_t i = 1; i <= count; ++i) samples += sample(1, values + nested(3, number(1, 3) + number(3, i)));
+  return gzip(samples);
+}
+
 // What `wick top` prints, after a check of its peak memory. A child's peak starts at its parent's, hence
 // `time`.
-std::string top_of(const std::string& file) {
+std::string top_of(const std::string& file, size_t copies = 1) {
   const TempDir folder;
-  const Outcome outcome = run({"/usr/bin/time", "--quiet", "--format=%M", "--output", folder / "peak",
-                               build_path("bin/wick"), "top", folder.write("bomb.pb.gz", file)});
+  std::vector<std::string> command{
+      "/usr/bin/time", "--quiet", "--format=%M", "--output", folder / "peak", build_path("bin/wick"), "top"};
+  command.insert(command.end(), copies, folder.write("bomb.pb.gz", file));
+  const Outcome outcome = run(command);
   const int peak = std::stoi(read_file(folder / "peak", 100).value()) / 1024;
   testing::Test::RecordProperty("peak_mib", peak);
   EXPECT_LT(peak, 256);
@@ -85,21 +112,56 @@ TEST(ProfileBomb, AStringThatTriplesWhenItsUtf8IsMended) {
 }
 
 TEST(ProfileBomb, DistinctDeepStacks) {
-  std::string file = tables();
-  for (size_t depth = 63'000; depth < 65'000; ++depth) file += gzip(sample(depth));
-  EXPECT_THAT(top_of(file), HasSubstr("for a file of its size"));
+  EXPECT_THAT(top_of(tables() + distinct_deep_stacks(1000)), HasSubstr("for a file of its size"));
 }
 
 TEST(ProfileBomb, DistinctWideSamples) {
-  std::string samples;
-  for (uint64_t i = 1; i < 150'000; ++i) {
-    samples += sample(1, nested(2, std::string(256, 0)) + nested(3, number(1, 3) + number(3, i)));
-  }
-  EXPECT_THAT(top_of(tables(256) + gzip(samples)), HasSubstr("for a file of its size"));
+  EXPECT_THAT(top_of(tables(256) + distinct_numbers(150'000, nested(2, std::string(256, 0)))),
+              HasSubstr("for a file of its size"));
+}
+
+TEST(ProfileBomb, OneSampleWithoutEnd) {
+  EXPECT_THAT(top_of(tables() + packed(500, sample(1))), HasSubstr("for a file of its size"));
+}
+
+TEST(ProfileBomb, PaddedStacksAreRefusedBeforeTheyTakeWhatThePaddingEarns) {
+  EXPECT_THAT(top_of(tables() + padding() + distinct_deep_stacks(2700)), HasSubstr("for a file of its size"));
+}
+
+TEST(ProfileBomb, PaddedTablesAreRefusedBeforeTheyTakeWhatThePaddingEarns) {
+  EXPECT_THAT(top_of(tables() + padding() + packed(500, nested(6, std::string(4000, 'x')))),
+              HasSubstr("for a file of its size"));
+}
+
+TEST(ProfileBomb, ManyAreRefusedInTheMemoryOfOne) {
+  const std::string one_member = gzip(times(300'000, nested(6, std::string(100, 'x'))));
+  EXPECT_THAT(top_of(one_member, 8), HasSubstr("none of the profiles could be read"));
+}
+
+TEST(ProfileBomb, AJournalIsNotUnpackedIntoMemory) {
+  const std::string journal = tables() + packed(500, nested(6, "")) + "torn";
+  const auto peak_mib = [] {
+    rusage usage{};
+    ::getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+  };
+  const auto before = peak_mib();
+  EXPECT_EQ(decode_journal(journal).error().code, EFBIG);
+  EXPECT_LT(peak_mib() - before, 64);
 }
 
 TEST(ProfileBomb, ADeepStackOfDeeplyInlinedCalls) {
   EXPECT_THAT(top_of(tables(1, 1024) + gzip(sample(65'536))), HasSubstr("calls in a stack"));
+}
+
+TEST(LargeProfile, DeepRecursionJustUnderTheFloorOpensHoweverWellItPacks) {
+  const std::string file = tables() + distinct_deep_stacks(620);
+  ASSERT_LT(file.size() * 1000, 150 * kMebibyte);
+  EXPECT_THAT(top_of(file), HasSubstr("620ns"));
+}
+
+TEST(LargeProfile, AStackThatRepeatsCountsOnceTowardsTheLimit) {
+  EXPECT_THAT(top_of(tables() + times(999, gzip(sample(50'000)))), HasSubstr("999ns"));
 }
 
 TEST(LargeProfile, OpensInLessMemoryThanItUnpacksTo) {

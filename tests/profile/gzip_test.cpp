@@ -12,22 +12,26 @@ TEST(WholeMembers, AMemberThatIsCutShortIsLeftOut) {
   const std::string first = gzip("first");
   const std::string both = first + gzip(std::string(200'000, 'x'));
   for (size_t size = 0; size < both.size(); ++size) {
-    ASSERT_EQ(gunzip_whole_members(both.substr(0, size), SIZE_MAX), size < first.size() ? "" : "first")
-        << size;
+    ASSERT_EQ(whole_members(both.substr(0, size), SIZE_MAX), size < first.size() ? "" : first) << size;
   }
-  EXPECT_EQ(gunzip_whole_members(both, SIZE_MAX), "first" + std::string(200'000, 'x'));
+  EXPECT_EQ(whole_members(both, SIZE_MAX), both);
 }
 
 TEST(WholeMembers, NothingAfterADamagedMemberCounts) {
   std::string damaged = gzip("second");
   damaged[damaged.size() - 8] ^= 1;  // Its checksum.
-  EXPECT_EQ(gunzip_whole_members(gzip("first") + damaged + gzip("third"), SIZE_MAX), "first");
-  EXPECT_EQ(gunzip_whole_members(gzip("first") + std::string(4096, 0), SIZE_MAX), "first");
+  EXPECT_EQ(whole_members(gzip("first") + damaged + gzip("third"), SIZE_MAX), gzip("first"));
+  EXPECT_EQ(whole_members(gzip("first") + std::string(4096, 0), SIZE_MAX), gzip("first"));
 }
 
 TEST(WholeMembers, MoreThanTheLimitIsAnError) {
-  EXPECT_EQ(gunzip_whole_members(gzip("12345"), 5), "12345");
-  EXPECT_EQ(gunzip_whole_members(gzip("12345"), 4).error().code, EFBIG);
+  EXPECT_EQ(whole_members(gzip("12345"), 5), gzip("12345"));
+  EXPECT_EQ(whole_members(gzip("12345"), 4).error().code, EFBIG);
+}
+
+TEST(Gunzip, ALastMemberAsLongAsTheFirstIsNotTakenForTheWhole) {
+  EXPECT_EQ(gunzip(gzip("first") + gzip("other"), SIZE_MAX), "firstother");
+  EXPECT_EQ(gunzip(gzip("first") + gzip("other"), 9).error().code, EFBIG);
 }
 
 TEST(PackedFields, AFieldMayStraddleMembers) {

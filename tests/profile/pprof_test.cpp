@@ -90,6 +90,8 @@ TEST(Pprof, AnyProfileSurvivesARoundTrip) {
     const Result<Profile> after = decode_pprof(encode_pprof(before));
     ASSERT_OK(after);
     ASSERT_EQ(describe(*after, true), describe(before, true));
+    const Profile as_written = decode_pprof_as_written(encode_pprof(before)).value_or(Profile()).value();
+    ASSERT_EQ(describe(as_written, true), describe(before, true));
     const auto header = [](const Profile& p) {
       return std::tie(p.columns, p.default_column, p.start, p.duration, p.period_type, p.period, p.metadata);
     };
@@ -143,6 +145,22 @@ TEST(Pprof, ReadsAnyIdsUnpackedFieldsUnknownFieldsAndAnyOrder) {
   ASSERT_OK(profile);
   EXPECT_THAT(describe(*profile), ElementsAre("main;f [42]"));
   EXPECT_EQ(profile->metadata, Metadata());
+}
+
+TEST(Pprof, SamplesWhoseLabelsStartAlikeKeepTheirOwn) {
+  const std::string a = nested(3, numbers({{1, 3}, {2, 1}}));
+  const std::string b = nested(3, numbers({{1, 4}, {2, 2}}));
+  const auto time = [](uint64_t second) { return nested(3, numbers({{1, 5}, {3, second}})); };
+  std::string bytes = preamble() + nested(6, "time");
+  uint64_t value = 0;
+  for (const std::string& labels : {a, a + b, a + time(7), time(7) + b, time(7) + b + a, a + time(8) + b,
+                                    a + time(8) + b, std::string()}) {
+    bytes += nested(2, numbers({{2, ++value}}) + labels);
+  }
+  EXPECT_THAT(describe(decode_pprof_as_written(bytes).value_or(Profile()).value()),
+              ElementsAre(" [1] main=cpu", " [2] f=ns main=cpu", " [3] main=cpu time=7", " [4] f=ns time=7",
+                          " [5] f=ns main=cpu time=7", " [6] f=ns main=cpu time=8",
+                          " [7] f=ns main=cpu time=8", " [8]"));
 }
 
 TEST(Pprof, GzipMembersAddUp) {
