@@ -4,19 +4,23 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <set>
 
+#include "analysis/code/archive.h"
 #include "analysis/filter.h"
 #include "analysis/metric.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/daemon_requests.h"
+#include "cli/decode_ahead.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
 #include "profile/pprof.h"
 #include "profile/profile_folder.h"
+#include "profile/saturate.h"
 #include "profile/store_reader.h"
 
 namespace wick {
@@ -32,21 +36,11 @@ Failure cannot_read(const std::string& path, int code) {
   return fail_errno("cannot read " + printable(path), fix, code);
 }
 
-Result<Profile> decode(const std::string& name, std::string_view bytes) {
-  Result<Profile> profile = decode_pprof(bytes);
-  if (!profile) profile.error().message = printable(name) + ": " + profile.error().message;
-  return profile;
-}
-
 Result<std::string> read_bytes(const std::string& path) {
   Result<std::string> bytes =
       path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
   if (!bytes) return cannot_read(path, bytes.error().code);
   return bytes;
-}
-
-Result<Profile> load(const std::string& path) {
-  return decode(path == "-" ? "standard input" : path, WICK_TRY(read_bytes(path)));
 }
 
 struct FoundProfiles {
@@ -76,99 +70,200 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
   return found;
 }
 
-class InputReader {
+// The profiles that lie outside the time range, to say what range there is.
+class Elsewhere {
  public:
-  InputReader(Filter filter, const TimeRange& range, const Visit& visit, int64_t* parked)
-      : filter_(std::move(filter)), range_(range), visit_(visit), parked_(parked) {}
+  explicit Elsewhere(const TimeRange& range) : range_(range) {}
 
-  Result<> read_path(const std::string& path) {
-    std::error_code ignored;
-    if (path == "-" || !fs::is_directory(path, ignored)) return take(WICK_TRY(load(path)));
-    const FoundProfiles found = WICK_TRY(find_profiles(path));
-    for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
-    for (const fs::path& file : found.other_files) WICK_CHECK(take_or_skip(load(file)));
-    return {};
+  void add(WallTime start, std::chrono::nanoseconds duration) {
+    if (start == WallTime()) {
+      has_timeless_ = true;
+      return;
+    }
+    std::optional<Span>& side = start < range_.first() ? before_ : after_;
+    side = side ? Span{std::min(side->start, start), std::max(side->end, start + duration)}
+                : Span{start, start + duration};
   }
 
-  Result<> read_store(const fs::path& folder) {
-    return read_each_once({
-        .list = [&]() -> Result<std::vector<StoredProfile>> {
-          std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::follow)).profiles;
-          std::erase_if(profiles,
-                        [this](const StoredProfile& p) { return !range_.overlaps(p.start, p.duration); });
-          return profiles;
-        },
-        .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
-          Result<std::string> bytes = read_bytes(folder / stored.name);
-          if (bytes) return std::move(*bytes);
-          if (bytes.error().code != ENOENT) skip(bytes.error());
-          return std::nullopt;
-        },
-        .visit = [&](const StoredProfile& stored,
-                     std::string_view bytes) { return take_or_skip(decode(folder / stored.name, bytes)); },
-    });
+  void report() const {
+    std::string spans;
+    for (const std::optional<Span>& side : {before_, after_}) {
+      if (!side) continue;
+      spans += fmt::format("{}from {} to {}", spans.empty() ? "" : ", and ", format_time(side->start),
+                           format_time(side->end));
+    }
+    if (!spans.empty()) print_error({"there are profiles " + spans});
+    if (has_timeless_) print_error({"a profile that records no time lies in no time range"});
+  }
+
+ private:
+  struct Span {
+    WallTime start;
+    WallTime end;
+  };
+
+  TimeRange range_;
+  std::optional<Span> before_;
+  std::optional<Span> after_;
+  bool has_timeless_ = false;
+};
+
+class InputReader {
+ public:
+  InputReader(Filter filter, const Query& query, const Visit& visit, int64_t* parked)
+      : filter_(std::move(filter)),
+        range_(query.range),
+        metric_(query.metric),
+        visit_(visit),
+        parked_(parked),
+        counts_parked_(parked != nullptr) {}
+
+  Result<> read_path(const std::string& path, bool is_alone) {
+    const IfDamaged if_damaged = is_alone ? IfDamaged::fail : IfDamaged::skip;
+    if (path == "-") return add("standard input", WICK_TRY(read_bytes(path)), if_damaged);
+    std::error_code error;
+    const bool is_folder = fs::is_directory(path, error);
+    if (error) return cannot_read(path, error.value());
+    if (!is_folder) {
+      const std::optional<StoredProfile> stored = parse_profile_name(fs::path(path).filename().native());
+      if (stored && is_elsewhere(*stored)) return {};
+      return add(path, is_archive(path) ? read_archived_profile(path) : read_bytes(path), if_damaged);
+    }
+    const FoundProfiles found = WICK_TRY(find_profiles(path));
+    for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
+    for (const fs::path& file : found.other_files) {
+      Result<std::string> bytes = read_bytes(file);
+      if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::skip));
+    }
+    return {};
   }
 
   Result<> read_daemon(const std::string& socket) {
     ControlClient client = WICK_TRY(ControlClient::connect(socket));
     // Of the last answer, since the one before may have been stored by then.
     std::string open_window;
+    const auto query = [&](const TimeRange& range) -> Result<std::vector<StoredProfile>> {
+      ControlReply reply = WICK_TRY(client.request({{"request", "query"},
+                                                    {"since_ns", range.first().time_since_epoch().count()},
+                                                    {"until_ns", range.last().time_since_epoch().count()}}));
+      open_window = std::move(reply.body);
+      return to_stored_profiles(reply.fields["profiles"]);
+    };
     WICK_CHECK(read_each_once({
-        .list = [&]() -> Result<std::vector<StoredProfile>> {
-          ControlReply reply =
-              WICK_TRY(client.request({{"request", "query"},
-                                       {"since_ns", range_.first().time_since_epoch().count()},
-                                       {"until_ns", range_.last().time_since_epoch().count()}}));
-          open_window = std::move(reply.body);
-          return to_stored_profiles(reply.fields["profiles"]);
-        },
+        .list = [&] { return query(range_); },
         .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
           Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
           if (!file && is_gone(file.error(), socket)) return std::nullopt;
           return WICK_TRY(std::move(file)).body;
         },
         .visit = [&](const StoredProfile& stored,
-                     std::string_view bytes) { return take_or_skip(decode(stored.name, bytes)); },
+                     std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::skip); },
     }));
-    return open_window.empty() ? Result<>() : take(WICK_TRY(decode("the open window", open_window)));
+    if (!open_window.empty()) WICK_CHECK(add("the open window", std::move(open_window), IfDamaged::fail));
+    WICK_CHECK(ahead_.finish_all());
+    if (visited_ != 0 || skipped_ != 0) return {};
+
+    for (const StoredProfile& stored : WICK_TRY(query({}))) elsewhere_.add(stored.start, stored.duration);
+    if (const Result<Profile> open = decode_pprof(open_window)) elsewhere_.add(open->start, open->duration);
+    return {};
   }
 
-  [[nodiscard]] Result<> finish() const {
-    if (skipped_ != 0 && taken_ == 0) return fail("none of the profiles could be read");
+  Result<> finish() {
+    WICK_CHECK(ahead_.finish_all());
+    if (skipped_ != 0 && decoded_ == 0) return fail("none of the profiles could be read");
+    if (visited_ == 0) elsewhere_.report();
     return {};
   }
 
  private:
-  Result<> take(Profile profile) {
-    ++taken_;
-    return filter_.apply(profile, parked_) ? visit_(profile) : Result<>();
+  enum class IfDamaged : uint8_t { fail, skip };
+
+  // Since its folder was listed.
+  static bool is_deleted(const Result<std::string>& bytes) { return !bytes && bytes.error().code == ENOENT; }
+
+  bool is_elsewhere(const StoredProfile& stored) {
+    if (range_.overlaps(stored.start, stored.duration)) return false;
+    elsewhere_.add(stored.start, stored.duration);
+    return true;
   }
 
-  Result<> take_or_skip(Result<Profile> profile) {
-    if (profile) return take(std::move(*profile));
-    if (profile.error().code != ENOENT) skip(profile.error());  // Else deleted since the folder was listed.
-    return {};
+  Result<> read_store(const fs::path& folder) {
+    return read_each_once({
+        .list = [&]() -> Result<std::vector<StoredProfile>> {
+          std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::follow)).profiles;
+          std::erase_if(profiles, [this](const StoredProfile& stored) { return is_elsewhere(stored); });
+          return profiles;
+        },
+        .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
+          Result<std::string> bytes = read_bytes(folder / stored.name);
+          if (bytes) return std::move(*bytes);
+          if (!is_deleted(bytes)) WICK_CHECK(add(stored.name, std::move(bytes), IfDamaged::skip));
+          return std::nullopt;
+        },
+        .visit =
+            [&](const StoredProfile& stored, std::string bytes) {
+              return add(folder / stored.name, std::move(bytes), IfDamaged::skip);
+            },
+    });
   }
 
-  void skip(const Error& error) {
+  Result<> add(const std::string& name, Result<std::string> bytes, IfDamaged if_damaged) {
+    // The error of a file that could not be read has its name already.
+    const std::string prefix = bytes ? printable(name) + ": " : "";
+    return ahead_.add(
+        std::move(bytes), [this, prefix, if_damaged](Result<Profile> profile) -> DecodeAhead::Finish {
+          if (!profile) {
+            profile.error().message.insert(0, prefix);
+            return [this, error = profile.error(), if_damaged] { return refuse(error, if_damaged); };
+          }
+          int64_t parked = 0;
+          const bool is_in_range = filter_.apply(*profile, counts_parked_ ? &parked : nullptr);
+          return [this, selected = std::move(*profile), is_in_range, parked] {
+            return take(selected, is_in_range, parked);
+          };
+        });
+  }
+
+  Result<> take(const Profile& profile, bool is_in_range, int64_t parked) {
+    ++decoded_;
+    if (!is_in_range) {
+      elsewhere_.add(profile.start, profile.duration);
+      return {};
+    }
+    // Telling parked threads is slow, and only the first profile may say that the metric has none.
+    if (visited_++ == 0 && metric_.weigh(profile) && metric_.check_found() &&
+        !includes_blocked(metric_.name()))
+      counts_parked_ = false;
+    if (counts_parked_) *parked_ = saturating_add(*parked_, parked);
+    return visit_(profile);
+  }
+
+  Result<> refuse(const Error& error, IfDamaged if_damaged) {
+    if (if_damaged == IfDamaged::fail) return Failure(error);
     ++skipped_;
     print_error({"skipped: " + error.message, error.fix});
+    return {};
   }
 
   Filter filter_;
   TimeRange range_;
+  Metric metric_;
   const Visit& visit_;
   int64_t* parked_;
-  size_t taken_ = 0;
+  std::atomic<bool> counts_parked_;
+  Elsewhere elsewhere_{range_};
+  size_t decoded_ = 0;
+  size_t visited_ = 0;
   size_t skipped_ = 0;
+  DecodeAhead ahead_;  // Last, since its threads use the rest.
 };
 
 }  // namespace
 
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query.range, visit, parked);
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query, visit, parked);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
-  for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path));
+  for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path, input.paths.size() == 1));
   return reader.finish();
 }
 
@@ -181,7 +276,7 @@ Error explain_empty(const Input& input, size_t profiles) {
   if (profiles == 0) {
     return {"there is no profile" + range, input.paths.empty()
                                                ? "change --since or --until; `wick list` shows what is stored"
-                                               : "leave out --since and --until to see what the files cover"};
+                                               : "change --since or --until, or leave them out"};
   }
   for (const LabelCondition& label : query.labels) {
     const std::string_view metric = metric_with_label(label.key);

@@ -1,4 +1,4 @@
-// Reads the profiles that a command analyses, from files, folders or the daemon. One is decoded at a time.
+// Reads the profiles that a command analyses, from files, folders or the daemon.
 #pragma once
 
 #include <functional>
@@ -9,11 +9,12 @@
 
 namespace wick {
 
-// Calls `visit` with each profile in the time range, filtered by the query.
+// Calls `visit` with each profile in the time range, filtered by the query, in order and on this thread. If
+// there is none, says on standard error what range there is. Equal rows of a profile may differ in their ids.
 //
-// A file that the user named must be readable. One that is merely among those of a folder or of the daemon is
-// skipped with a warning, so that it does not hide the rest, unless there is no other.
-// `parked` is as for Filter::apply().
+// A path that the user named must exist. A damaged file is skipped with a warning, so that it does not hide
+// the rest, unless there is no other. `parked` is as for Filter::apply(), if the metric includes blocked
+// time.
 Result<> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit,
                     int64_t* parked = nullptr);
 

@@ -106,6 +106,25 @@ TEST_F(DaemonCommand, TopPointsToListWhenTheRangeHoldsNothing) {
   EXPECT_THAT(outcome.err, HasSubstr("wick list"));
 }
 
+TEST_F(DaemonCommand, AnEmptyRangeSaysWhatTheStoreAndTheOpenWindowCover) {
+  answer("query", [](const json& request) {
+    if (request.at("since_ns") != 0) return Reply{{{"profiles", json::array()}}};
+    return Reply{{{"profiles", {stored("a")}}}, memory_file(encode_pprof(example(1060))).value()};
+  });
+  EXPECT_THAT(ask({"top"}).err, HasSubstr("from 1970-01-01T00:16:40+00:00 to 1970-01-01T00:18:40+00:00\n"));
+}
+
+TEST_F(DaemonCommand, TopNamesAndSkipsADamagedFile) {
+  answer("query", [](const json&) { return Reply{{{"profiles", {stored("bad"), stored("good")}}}}; });
+  answer("read", [](const json& request) {
+    const std::string bytes = request.at("name") == "bad" ? "text" : encode_pprof(example());
+    return Reply{json::object(), memory_file(bytes).value()};
+  });
+  const Outcome outcome = ask({"top", "--json", "--since", "@1"});
+  EXPECT_THAT(outcome.err, HasSubstr("skipped: bad: "));
+  EXPECT_EQ(json::parse(outcome.out).at("total"), 1'000'000'000);
+}
+
 TEST_F(DaemonCommand, ListShowsARowAProfile) {
   answer("list", [](const json&) { return Reply{{{"profiles", {stored("a.pb.gz"), stored("b.pb.gz")}}}}; });
   EXPECT_EQ(ask({"list"}).out,

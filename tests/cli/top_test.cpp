@@ -172,7 +172,7 @@ TEST_F(TopCommand, SaysWhyAResultIsEmpty) {
 TEST_F(TopCommand, AFailureIsStatus1AndNamesItsCause) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
       {{"top", folder_ / "missing"}, "missing: No such file"},
-      {{"top", file_, folder_.write("notes", "hello")}, "notes: not a valid pprof profile"},
+      {{"top", folder_.write("notes", "hello")}, "notes: not a valid pprof profile"},
       {{"top", "--metric", "cycles", file_}, "blocked, cpu, off_cpu, samples, wall"},
       {{"top"}, socket_}};
   for (const auto& [arguments, cause] : cases) {
