@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import large_host
+import reports
 import sample_cost
 import sleepers
 import switching
@@ -17,6 +18,7 @@ BENCHMARKS = {
     "switching": switching.compare,
     "sleepers": sleepers.compare,
     "large-host": large_host.compare,
+    "reports": reports.compare,
 }
 
 

@@ -71,11 +71,15 @@ def prepare(folder: Path) -> None:
         binary = folder / "binaries" / f"binary{number}"
         binary.write_bytes(original.replace(MARK, b"copy%04d" % number))
         binary.chmod(0o755)
+    (folder / "script.js").write_text(SCRIPT)
+    prepare_build(folder)
+
+
+def prepare_build(folder: Path) -> None:
     for number in range(BUILD_UNITS):
         (folder / f"unit{number}.cpp").write_text(UNIT.replace("NAME", f"unit{number}"))
     (folder / "main.cpp").write_text("int unit0(int); int main() { return unit0(1000000) == 0; }\n")
     (folder / "Makefile").write_text(MAKEFILE)
-    (folder / "script.js").write_text(SCRIPT)
 
 
 def check(loads: dict[str, subprocess.Popen[bytes]]) -> None:
