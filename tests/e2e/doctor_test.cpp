@@ -105,14 +105,18 @@ Words missing_features(Daemon& daemon) {
     return recording.total(column,
                            [&](const NamedSample& s) { return std::ranges::any_of(s.frames, matches); }) > 0;
   };
+  // The registers alone give one frame.
+  const auto has_user_callers = [](const NamedSample& s) {
+    return s.label("comm") == "sleep" && std::ranges::count_if(s.frames, [](const NamedFrame& f) {
+                                           return f.module != "[kernel]" && !f.inlined;
+                                         }) > 1;
+  };
   const std::map<std::string, bool> features = {
       {"kernel names", has_frame("blocked",
                                  [](const NamedFrame& f) {
                                    return f.module == "[kernel]" && f.function.ends_with("nanosleep");
                                  })},
-      {"open waits' stacks",
-       recording.total("blocked",
-                       [](const NamedSample& s) { return s.label("comm") == "sleep" && s.is_whole(); }) > 0},
+      {"open waits' stacks", recording.total("blocked", has_user_callers) > 0},
       {"private programs", has_frame("cpu", [](const NamedFrame& f) { return f.function == "half"; })},
       {"other users", has_workers_with(daemon.process().pid(), "Uid:\t65534")},
       {"other groups", has_workers_with(daemon.process().pid(), "Gid:\t65534")},
