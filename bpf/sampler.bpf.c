@@ -98,6 +98,7 @@ int on_switch(__u64* arguments) {
   if (!threshold || !resume) return end_hook(timing);
   if (resume->is_due) count_loss(WICK_LOST_RESUMES, 1);
   resume->is_due = false;
+  resume->task = (__u64)next;
   // Set only if the leaving task is followed. The tests below ask it and not `leaving`, because clang would
   // join two tests of pointers into an OR, which the verifier refuses.
   __u64 left_at = 0;

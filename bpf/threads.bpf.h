@@ -81,7 +81,7 @@ static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 thr
   return weight;
 }
 
-// For the running thread. Some kernels now and then run no hook at a switch, and it is then still taken to be
+// For the running thread. If no hook saw it arrive, it is still taken to be
 // waiting. That wait is lost, but the scheduler knows how long the thread has run since.
 static __always_inline void credit_cpu_time(struct thread* thread, struct task_struct* task, __u64 now) {
   if (thread->left == 0) {

@@ -11,6 +11,7 @@
 
 // From a switch to the resume hook that follows it on the same CPU.
 struct resume {
+  __u64 task;  // The last that the switch hook saw arrive.
   bool is_due;
   struct wait_part runqueue;
 };
@@ -65,7 +66,7 @@ static __always_inline bool was_throttled_in_queue(struct task_struct* task) {
 }
 
 static __always_inline void note_who_has_the_cpu(struct thread* thread, struct task_struct* other) {
-  if (other->pid == 0) {
+  if (!other || other->pid == 0) {
     thread->preempted_by = (struct wick_name){};
   } else {
     read_process_name(&thread->preempted_by, other);
@@ -156,9 +157,23 @@ static __always_inline void describe_runqueue(struct scratch* s, const struct th
   s->key.other = thread->flags & WICK_THROTTLED ? (struct wick_name){} : thread->preempted_by;
 }
 
+// Some kernels run no switch hook when certain tasks leave. The wait of the thread that followed ends here
+// instead, and nobody knows who had the CPU.
+static __always_inline void catch_missed_switch(struct resume* resume) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (resume->task == (__u64)task) return;
+  resume->task = (__u64)task;
+  const __u64 threshold = control.threshold;
+  struct thread* thread = thread_of(task);
+  if (!thread || !thread->left || !threshold || thread->generation != control.wait_generation) return;
+  switch_in(thread, task, NULL, resume, bpf_ktime_get_ns(), threshold);
+}
+
 static __always_inline void resume_thread(void* context) {
   struct resume* resume = this_resume();
-  if (!resume || !resume->is_due) return;
+  if (!resume) return;
+  catch_missed_switch(resume);
+  if (!resume->is_due) return;
   resume->is_due = false;
   struct task_struct* task = bpf_get_current_task_btf();
   const enum verdict verdict = judge(task);
