@@ -21,17 +21,23 @@ Result<> Top::add(const Profile& profile) {
 // Adds up by stack first, so that each stack is walked once however many samples share it.
 void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail) {
   const RatioColumns columns(profile);
-  std::vector<std::optional<Tally>> stacks(profile.stacks.size());
+  const bool has_counters = std::ranges::any_of(known_ratios, [&profile](const Ratio& ratio) {
+    return std::ranges::count(profile.columns, ratio.numerator, &Column::name) != 0;
+  });
+  std::vector<int64_t> sums(profile.stacks.size());
+  std::vector<RatioSums> ratios(has_counters ? sums.size() : 0);
+  std::vector<bool> counts(sums.size());  // Most stacks are of waits, or else of running, and weigh nothing.
   for (size_t i = 0; i < weights.size(); ++i) {
-    std::optional<Tally>& stack = stacks[profile.samples[i].stack];
-    Tally& tally = stack ? *stack : stack.emplace();
-    tally.self = saturating_add(tally.self, weights[i]);
-    tally.ratios.add(columns.read(profile.values_of(i)));
+    if (weights[i] == 0 && !has_counters) continue;
+    const StackId id = profile.samples[i].stack;
+    counts[id] = true;
+    sums[id] = saturating_add(sums[id], weights[i]);
+    if (has_counters) ratios[id].add(columns.read(profile.values_of(i)));
   }
   Frames frames(profile, detail, names_);
-  for (StackId id = 0; id < stacks.size(); ++id) {
-    if (const std::optional<Tally>& stack = stacks[id])
-      credit(frames.of(id), stack->self, ends_in_kernel(profile, id), stack->ratios);
+  for (StackId id = 0; id < sums.size(); ++id) {
+    if (counts[id])
+      credit(frames.of(id), sums[id], ends_in_kernel(profile, id), has_counters ? ratios[id] : RatioSums());
   }
 }
 

@@ -175,6 +175,8 @@ class InputReader {
     return {};
   }
 
+  [[nodiscard]] size_t skipped() const { return skipped_; }
+
  private:
   enum class IfDamaged : uint8_t { fail, skip };
 
@@ -260,11 +262,13 @@ class InputReader {
 
 }  // namespace
 
-Result<> read_input(const Input& input, const Visit& visit, int64_t* parked) {
+Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
   InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query, visit, parked);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
   for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path, input.paths.size() == 1));
-  return reader.finish();
+  WICK_CHECK(reader.finish());
+  if (skipped != nullptr) *skipped = reader.skipped();
+  return {};
 }
 
 Error explain_empty(const Input& input, size_t profiles) {

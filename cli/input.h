@@ -14,9 +14,9 @@ namespace wick {
 //
 // A path that the user named must exist. A damaged file is skipped with a warning, so that it does not hide
 // the rest, unless there is no other. `parked` is as for Filter::apply(), if the metric includes blocked
-// time.
+// time. `skipped` gets the number of skipped files.
 Result<> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit,
-                    int64_t* parked = nullptr);
+                    int64_t* parked = nullptr, size_t* skipped = nullptr);
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);

@@ -43,7 +43,7 @@ std::string kernel_line(const ReportHeader& header) {
 
 Result<Omissions> read_for_report(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
   Omissions omissions{.parked_is_left_out = input.query.no_parked};
-  WICK_CHECK(read_input(input, visit, &omissions.parked));
+  WICK_CHECK(read_input(input, visit, &omissions.parked, &omissions.skipped));
   return omissions;
 }
 
@@ -69,7 +69,10 @@ std::string header_text(const ReportHeader& header) {
     const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
     text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
-  text += summary.lost.empty() ? ", nothing lost" : "\n# lost:";
+  const auto skipped = static_cast<int64_t>(header.omissions.skipped);
+  if (summary.lost.empty() && skipped == 0) text += ", nothing lost";
+  if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
+  if (!summary.lost.empty()) text += "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
   text += "\n" + kernel_line(header) + episodes_text(summary.episodes());
   if (includes_blocked(header.metric)) text += parked_line(summary.total, header.omissions);
@@ -90,6 +93,7 @@ nlohmann::json header_json(const ReportHeader& header) {
                         {"profiles", summary.profiles},
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()}};
+  if (header.omissions.skipped != 0) fields["skipped"] = header.omissions.skipped;
   if (includes_blocked(header.metric)) {
     const Omissions& omissions = header.omissions;
     fields["parked"] = omissions.parked_is_left_out ? 0 : omissions.parked;

@@ -15,6 +15,7 @@ namespace wick {
 struct Omissions {
   int64_t parked = 0;  // Blocked time of parked threads among the selected samples.
   bool parked_is_left_out = false;
+  size_t skipped = 0;  // Files that could not be read.
 };
 
 struct ReportHeader {

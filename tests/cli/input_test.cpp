@@ -47,12 +47,14 @@ TEST_F(ReportInput, DamagedFilesAmongManyAreNamedInOrderAndTheRestCounts) {
   }
   for (const Outcome& outcome : {wick(by_name), wick({"top", "--json", store_})}) {
     EXPECT_EQ(total(outcome), 90'000'000'000);
+    EXPECT_EQ(json::parse(outcome.out).at("skipped"), 10);
     size_t at = 0;
     for (const std::string& path : damaged) {
       at = outcome.err.find("wick: skipped: " + path + ": ", at);
       ASSERT_NE(at, std::string::npos) << path << " in " << outcome.err;
     }
   }
+  EXPECT_THAT(wick({"top", store_}).out, HasSubstr("\n# skipped: 10 unreadable files\n"));
 }
 
 TEST_F(ReportInput, FailsIfNoFileCanBeReadOrOneDoesNotExist) {
