@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint32_t kFrequency = 499;
+constexpr uint32_t kFrequency = 99;
 constexpr const char* kSeeAbove =
     "mend what is listed above; if nothing is, report the output of `SPDLOG_LEVEL=debug wick doctor`";
 

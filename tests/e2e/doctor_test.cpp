@@ -278,6 +278,7 @@ TEST(PortableHost, ACpuThatComesBackIsSampledAndCountedAgain) {
     };
     const double truth = Recording{.outcome = load->wait()}.reported("cpu");
     const Recording recording = daemon.query();
+    ASSERT_EQ(recording.outcome.status, 0) << recording.outcome.err;
     EXPECT_NEAR(measured("cpu / CPU clock", recording.total("cpu", is_load) / truth), 1, 0.25);
     EXPECT_GT(recording.total("cpu_clock", is_load), truth / 2);
     EXPECT_THAT(recording.total("page_faults", is_load), testing::AllOf(testing::Gt(10), testing::Lt(1000)));
