@@ -43,13 +43,15 @@ std::string stretches_text(std::string_view heading, std::span<const Episode* co
 
 }  // namespace
 
+std::string_view heading_of(EpisodeKind kind) { return headings[static_cast<size_t>(kind)]; }
+
 std::string episodes_text(std::span<const Episode> episodes) {
   std::map<EpisodeKind, std::vector<const Episode*>> by_kind;
   for (const Episode& episode : episodes) by_kind[episode.kind].push_back(&episode);
   std::string text;
   for (const auto& [kind, some] : by_kind) {
     const bool is_moment = kind == EpisodeKind::mark || kind == EpisodeKind::clock_step;
-    text += (is_moment ? moments_text : stretches_text)(headings[static_cast<size_t>(kind)], some);
+    text += (is_moment ? moments_text : stretches_text)(heading_of(kind), some);
   }
   return text;
 }

@@ -9,6 +9,9 @@
 
 namespace wick {
 
+// As people read it, such as "not recorded".
+std::string_view heading_of(EpisodeKind kind);
+
 // Lines that start with `#`: the last ten marks, and a line for each other kind.
 std::string episodes_text(std::span<const Episode> episodes);
 

@@ -1,5 +1,6 @@
 #include "cli/export.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/version.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/report_header.h"
 #include "profile/merge.h"
 #include "profile/pprof.h"
 
@@ -31,7 +33,7 @@ std::string folded(const StackList& table) {
   return text;
 }
 
-std::string speedscope(const StackList& table) {
+std::string speedscope(const StackList& table, const ReportHeader& header) {
   using nlohmann::json;
   json frames = json::array();
   for (const std::string& name : table.names) frames.push_back({{"name", name}});
@@ -50,45 +52,56 @@ std::string speedscope(const StackList& table) {
                {"endValue", total},
                {"samples", std::move(samples)},
                {"weights", std::move(weights)}};
-  json file{{"$schema", "https://www.speedscope.app/file-format-schema.json"},
+  const std::string lines = header_text(header);
+  json file{{"name", absl::StrReplaceAll(lines.substr(2, lines.size() - 3), {{"\n# ", "; "}})},
+            {"$schema", "https://www.speedscope.app/file-format-schema.json"},
             {"exporter", fmt::format("wick@{}", version())},
             {"shared", {{"frames", std::move(frames)}}}};
   file["profiles"].push_back(std::move(profile));
   return file.dump() + "\n";
 }
 
+struct Exported {
+  ReportHeader header;
+  std::string bytes;
+};
+
 // An empty selection from profiles that exist is an answer, and gets a warning. No profile at all is an
 // error.
-Result<> read_some(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
-  size_t profiles = 0;
+Result<ReportHeader> read_some(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
+  Metric metric(input.query.metric);
+  Summary summary;
   size_t samples = 0;
-  WICK_CHECK(read_input(input, [&](const Profile& profile) {
-    ++profiles;
+  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+    // A merged pprof keeps columns of one name and two units apart.
+    const Result<std::vector<int64_t>> weights = metric.weigh(profile);
+    summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());
     samples += profile.samples.size();
     return visit(profile);
   }));
-  if (profiles == 0) return Failure(explain_empty(input, profiles));
-  if (samples == 0) print_error(explain_empty(input, profiles));
-  return {};
+  if (summary.profiles == 0) return Failure(explain_empty(input, 0));
+  if (samples == 0) print_error(explain_empty(input, summary.profiles));
+  return ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions};
 }
 
-Result<std::string> merged_pprof(const Input& input) {
+Result<Exported> merged_pprof(const Input& input) {
   ProfileMerger merger;
-  WICK_CHECK(read_some(input, [&merger](const Profile& profile) -> Result<> {
+  ReportHeader header = WICK_TRY(read_some(input, [&merger](const Profile& profile) -> Result<> {
     merger.add(profile);
     return {};
   }));
   Profile merged = std::move(merger).finish();
   if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
-  return encode_pprof(merged);
+  return Exported{std::move(header), encode_pprof(merged)};
 }
 
-Result<std::string> render(const ExportOptions& options) {
+Result<Exported> render(const ExportOptions& options) {
   if (options.format == "pprof") return merged_pprof(options.input);
   StackTotals totals(options.input.query.metric);
-  WICK_CHECK(read_some(options.input, [&totals](const Profile& profile) { return totals.add(profile); }));
+  const ReportHeader header =
+      WICK_TRY(read_some(options.input, [&totals](const Profile& profile) { return totals.add(profile); }));
   const StackList table = WICK_TRY(std::move(totals).finish());
-  return options.format == "folded" ? folded(table) : speedscope(table);
+  return Exported{header, options.format == "folded" ? folded(table) : speedscope(table, header)};
 }
 
 }  // namespace
@@ -98,10 +111,12 @@ Result<> run_export(const ExportOptions& options) {
     return fail("a pprof profile is binary, and standard output is a terminal",
                 "redirect it, give -o a file, or add --format folded");
   }
-  const std::string bytes = WICK_TRY(render(options));
-  WICK_CHECK(write_output(options.output, bytes));
+  const Exported exported = WICK_TRY(render(options));
+  WICK_CHECK(write_output(options.output, exported.bytes));
   if (!options.json) return {};
-  return print_json({{"file", options.output}, {"format", options.format}, {"bytes", bytes.size()}});
+  nlohmann::json fields = header_json(exported.header);
+  fields.update({{"file", options.output}, {"format", options.format}, {"bytes", exported.bytes.size()}});
+  return print_json(fields);
 }
 
 }  // namespace wick

@@ -1,12 +1,20 @@
 // The options of the commands that report on profiles.
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include <memory>
 
+#include "base/units.h"
+#include "cli/butterfly.h"
 #include "cli/commands.h"
+#include "cli/diff.h"
 #include "cli/export.h"
+#include "cli/flame.h"
 #include "cli/input_options.h"
+#include "cli/timeline.h"
 #include "cli/top.h"
+#include "cli/tree.h"
 
 namespace wick {
 namespace {
@@ -26,6 +34,45 @@ struct RowArguments : InputArguments {
     return static_cast<size_t>(rows);
   }
 };
+
+// Of a command that shows the call tree.
+struct TreeArguments : InputArguments {
+  bool bottom_up = false;
+  std::string min;
+  std::optional<uint32_t> depth;
+
+  std::vector<Option> options(std::vector<Option> own, const std::string& default_min) {
+    min = default_min;
+    own.insert(own.end(), {{"--bottom-up", &bottom_up, "", "Start at the leaves, and go on to their callers"},
+                           {"--min", &min, "PERCENT", "Cut calls with less of the total; 0 cuts none", min},
+                           {"--depth", &depth, "N", "Cut calls below this level"}});
+    return after(std::move(own));
+  }
+
+  [[nodiscard]] Result<TreeOptions> tree(const std::string& socket) const {
+    double percent = 0;
+    if (!absl::SimpleAtod(absl::StripSuffix(min, "%"), &percent) || !(percent >= 0 && percent <= 100))
+      return fail("--min takes a percentage from 0 to 100");
+    return TreeOptions{WICK_TRY(input(socket)),
+                       bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down,
+                       {percent / 100, depth.value_or(0)},
+                       style()};
+  }
+};
+
+Option output_option(std::string& output) {
+  return {.names = "-o,--output",
+          .variable = &output,
+          .type = "FILE",
+          .help = "The file to write; - is standard output",
+          .is_required = true};
+}
+
+Result<> check_output(const std::string& output, bool json) {
+  if (output.empty()) return fail("-o needs a file name, or - for standard output");
+  if (output == "-" && json) return fail("--json and -o - both write to standard output");
+  return {};
+}
 
 Option by_option(std::string& by) {
   return {"--by", &by, "ROW", "function, line, instruction, module, process, thread or a label", by};
@@ -64,6 +111,112 @@ Command top_command() {
           "Give --metric several names, as in cpu,blocked, to see them side by side."};
 }
 
+Command tree_command() {
+  const auto given = std::make_shared<TreeArguments>();
+  return {"tree", "Show the call tree", given->options({}, "1"),
+          [given](const std::string& socket) -> Result<Action> {
+            return action_of(run_tree, WICK_TRY(given->tree(socket)));
+          }};
+}
+
+Command butterfly_command() {
+  struct Arguments : RowArguments {
+    std::string function;
+  };
+  const auto given = std::make_shared<Arguments>();
+  return {"butterfly", "Show a function's callers and callees",
+          given->after({
+              {.names = "FUNCTION",
+               .variable = &given->function,
+               .help = "Its name; namespaces may be left out",
+               .is_required = true},
+              given->rows_option(),
+          }),
+          [given](const std::string& socket) -> Result<Action> {
+            if (given->function.empty()) return fail("FUNCTION is empty");
+            const size_t rows = WICK_TRY(given->limit());
+            return action_of(run_butterfly, ButterflyOptions{WICK_TRY(given->input(socket)), given->function,
+                                                             rows, given->style()});
+          }};
+}
+
+Result<std::chrono::seconds> parse_step(const std::string& text) {
+  const std::chrono::nanoseconds step = WICK_TRY(parse_duration(text));
+  const auto whole = std::chrono::floor<std::chrono::seconds>(step);
+  if (whole != step || whole.count() == 0)
+    return fail("samples are stamped to the second", "give --step whole seconds, such as 10s or 1h");
+  return whole;
+}
+
+Command timeline_command() {
+  struct Arguments : RowArguments {
+    std::string step;
+    std::string by;
+  };
+  const auto given = std::make_shared<Arguments>();
+  return {"timeline", "Show the metric and the states of threads over time",
+          given->after({
+              {"--step", &given->step, "DURATION", "The length of a row, such as 10s"},
+              {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},
+              given->rows_option(),
+          }),
+          [given](const std::string& socket) -> Result<Action> {
+            if (parse_detail(given->by) || given->by == "time")
+              return fail("--by takes thread, process or a label", "follow a function with --focus");
+            TimelineOptions options{.by = given->by, .style = given->style()};
+            if (!given->step.empty()) options.step = WICK_TRY(parse_step(given->step));
+            options.lanes = WICK_TRY(given->limit());
+            options.input = WICK_TRY(given->input(socket));
+            return action_of(run_timeline, options);
+          }};
+}
+
+Command diff_command() {
+  struct Arguments : RowArguments {
+    std::string by = "function";
+    bool total = false;
+    bool relative = false;
+  };
+  const auto given = std::make_shared<Arguments>();
+  return {"diff", "Show what changed between two profiles or two time ranges",
+          given->after({
+              by_option(given->by),
+              given->rows_option(),
+              {"--total", &given->total, "", "Compare functions together with what they call"},
+              {"--relative", &given->relative, "", "Compare shares of the total, not amounts a second"},
+          }),
+          [given](const std::string& socket) -> Result<Action> {
+            if (given->by == "time") return fail("diff has no rows by time", "use `wick timeline`");
+            DiffOptions options{
+                .by = given->by,
+                .comparison = {given->total, given->relative ? Scaling::total : Scaling::duration},
+                .style = given->style()};
+            options.rows = WICK_TRY(given->limit());
+            options.inputs = WICK_TRY(
+                parse_diff_inputs(socket, given->paths, given->query, std::chrono::system_clock::now()));
+            return action_of(run_diff, options);
+          },
+          "The baseline comes first:\n"
+          "  wick diff BASE NEW                                  two files or folders\n"
+          "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
+          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it"};
+}
+
+Command flame_command() {
+  struct Arguments : TreeArguments {
+    std::string output;
+  };
+  const auto given = std::make_shared<Arguments>();
+  return {"flame", "Write an interactive flame graph as SVG",
+          given->options({output_option(given->output)}, "0.02"),
+          [given](const std::string& socket) -> Result<Action> {
+            WICK_CHECK(check_output(given->output, given->json));
+            FlameOptions options{WICK_TRY(given->tree(socket)), given->output};
+            options.tree.shape.by_name = true;
+            return action_of(run_flame, options);
+          }};
+}
+
 Command export_command() {
   struct Arguments : InputArguments {
     std::string output;
@@ -72,11 +225,7 @@ Command export_command() {
   const auto given = std::make_shared<Arguments>();
   return {"export", "Write one merged profile",
           given->after({
-              {.names = "-o,--output",
-               .variable = &given->output,
-               .type = "FILE",
-               .help = "The file to write; - is standard output",
-               .is_required = true},
+              output_option(given->output),
               {"--format",
                &given->format,
                "FORMAT",
@@ -85,9 +234,7 @@ Command export_command() {
                {"pprof", "folded", "speedscope"}},
           }),
           [given](const std::string& socket) -> Result<Action> {
-            if (given->output.empty()) return fail("-o needs a file name, or - for standard output");
-            if (given->output == "-" && given->json)
-              return fail("--json and -o - both write to standard output");
+            WICK_CHECK(check_output(given->output, given->json));
             return action_of(run_export, ExportOptions{WICK_TRY(given->input(socket)), given->output,
                                                        given->format, given->json});
           }};
@@ -95,6 +242,9 @@ Command export_command() {
 
 }  // namespace
 
-std::vector<Command> report_commands() { return {top_command(), export_command()}; }
+std::vector<Command> report_commands() {
+  return {top_command(),  tree_command(),  butterfly_command(), timeline_command(),
+          diff_command(), flame_command(), export_command()};
+}
 
 }  // namespace wick

@@ -110,4 +110,9 @@ void warn_if_empty(const Input& input, const Summary& summary) {
   if (summary.records == 0) print_error(explain_empty(input, summary.profiles));
 }
 
+void warn_of_missing_label(const std::string& key) {
+  print_error(
+      {"no selected sample has the label " + quote(key), "`wick top` with this --by lists the labels"});
+}
+
 }  // namespace wick

@@ -43,4 +43,7 @@ std::string cut_rows_line(size_t shown, size_t all);
 // Says on standard error why no sample has the metric, if that is so.
 void warn_if_empty(const Input& input, const Summary& summary);
 
+// For a table by a label whose only row is that of the samples without it.
+void warn_of_missing_label(const std::string& key);
+
 }  // namespace wick

@@ -56,11 +56,12 @@ TEST_F(ExportCommand, ANameCannotSplitAFoldedLine) {
 TEST_F(ExportCommand, SpeedscopeHasWeightedStacksOverSharedFrames) {
   const json file =
       json::parse(wick({"export", "-o", "-", "--format", "speedscope", "--metric", "blocked", file_}).out);
+  EXPECT_THAT(file.at("name").get<std::string>(), HasSubstr("(1m); blocked: 30s"));
   EXPECT_EQ(file.at("shared"),
-            json::parse(R"({"frames": [{"name": "app"}, {"name": "idle"}, {"name": "main"}]})"));
+            json::parse(R"({"frames": [{"name": "app"}, {"name": "main"}, {"name": "idle"}]})"));
   EXPECT_EQ(file.at("profiles"), json::parse(R"([{
     "type": "sampled", "name": "blocked", "unit": "nanoseconds", "startValue": 0, "endValue": 30000000000,
-    "samples": [[0, 2, 1]], "weights": [30000000000]}])"));
+    "samples": [[0, 1, 2]], "weights": [30000000000]}])"));
 }
 
 TEST_F(ExportCommand, AFailureLeavesTheOutputAsItWasAndNothingBesideIt) {

@@ -1,0 +1,56 @@
+// One side of a comparison: the rows of any number of profiles, each with its sampling noise.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/metric.h"
+#include "analysis/name_table.h"
+#include "analysis/noise.h"
+#include "analysis/recorded_time.h"
+#include "analysis/summary.h"
+#include "base/result.h"
+
+namespace wick {
+
+class DiffSide {
+ public:
+  struct Row {
+    Estimate self;
+    Estimate total;
+    uint64_t last_stack = 0;  // The last stack that counted towards `total`.
+  };
+
+  // `by` is as for Top.
+  DiffSide(std::string metric, std::string by) : metric_(std::move(metric)), by_(std::move(by)) {}
+
+  Result<> add(const Profile& profile);
+
+  [[nodiscard]] const Metric& metric() const { return metric_; }
+  [[nodiscard]] const Summary& summary() const { return summary_; }
+  [[nodiscard]] std::chrono::nanoseconds recorded() const { return recorded_.length(); }
+  [[nodiscard]] const Estimate& sum() const { return sum_; }
+  [[nodiscard]] const NameTable& names() const { return names_; }
+  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }  // By id in names().
+
+  // Of the time that threads could have run, the share in which they had a CPU. 1 where that is not known.
+  [[nodiscard]] double cpu_share() const;
+
+ private:
+  void credit(std::span<const uint32_t> rows, const Estimate& estimate);
+
+  Metric metric_;
+  std::string by_;
+  Summary summary_;
+  RecordedTime recorded_;
+  Estimate sum_;
+  double running_ = 0;
+  double runnable_ = 0;
+  NameTable names_;
+  std::vector<Row> rows_;
+  uint64_t stacks_ = 0;
+};
+
+}  // namespace wick

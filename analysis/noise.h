@@ -1,0 +1,42 @@
+// How much of a difference between two profiles sampling alone can explain.
+//
+// A value is taken as the sum of independent draws. Their sizes differ with the rate, the threshold and the
+// kind of profile, so sums carry their variance, and are compared as counts of draws of their average size.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace wick {
+
+struct Estimate {
+  int64_t amount = 0;
+  double variance = 0;
+
+  void add(const Estimate& other);
+  // The average size of a draw, or `otherwise` if there was none.
+  [[nodiscard]] double draw_size(double otherwise) const;
+};
+
+// The variance of each sample's weight in the metric.
+std::vector<double> sampling_variances(const Profile& profile, std::string_view metric,
+                                       std::span<const int64_t> weights);
+
+// One side of a comparison: so many draws of this size.
+struct Draws {
+  double count = 0;
+  double size = 0;
+};
+
+// By how many standard deviations `after` lies above `factor` times `before`, or below it if negative. From
+// the likelihood ratio, which unlike a difference of sums still holds for a handful of draws.
+double deviations(Draws before, Draws after, double factor);
+
+// The chance of at least so many standard deviations, in either direction.
+double chance_of(double deviations);
+
+}  // namespace wick

@@ -1,0 +1,51 @@
+#include "cli/diff_inputs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace wick {
+namespace {
+
+bool is_range(const std::string& word) {
+  return word.find("..") != std::string::npos && word.find('/') == std::string::npos &&
+         ::access(word.c_str(), F_OK) != 0;
+}
+
+}  // namespace
+
+Result<DiffInputs> parse_diff_inputs(const std::string& socket, std::vector<std::string> words,
+                                     const QueryArguments& arguments, WallTime now) {
+  std::vector<QueryArguments> ranges;
+  for (const std::string& word : words) {
+    if (!is_range(word)) continue;
+    QueryArguments& range = ranges.emplace_back(arguments);
+    range.since = word.substr(0, word.find(".."));
+    range.until = word.substr(range.since.size() + 2);
+  }
+  std::erase_if(words, is_range);
+  if (!arguments.since.empty() || !arguments.until.empty() || (ranges.empty() && words.empty()))
+    ranges.push_back(arguments);
+
+  if (ranges.size() > 2 || (ranges.empty() && words.size() != 2)) {
+    return fail("diff compares two profiles or two time ranges",
+                "give BASE NEW, or 03:00..03:10 03:10..03:20, or --since to compare with the stretch before");
+  }
+  if (std::ranges::count(words, "-") > (ranges.empty() ? 1 : 0))
+    return fail("standard input cannot be read twice", "save it to a file first");
+  if (ranges.empty()) {
+    const Query query = WICK_TRY(parse_query(arguments, false, now));
+    return DiffInputs{{socket, {words[0]}, query}, {socket, {words[1]}, query}};
+  }
+
+  const Query first = WICK_TRY(parse_query(ranges.front(), words.empty(), now));
+  const Query last = WICK_TRY(parse_query(ranges.back(), words.empty(), now));
+  DiffInputs inputs{{socket, words, first}, {socket, words, last}, ranges.size() == 1};
+  if (inputs.base_is_the_stretch_before) {
+    if (!last.range.since) return fail("a range without a start has no stretch before it", "add --since");
+    inputs.base.query.range = {.until = last.range.since};
+  }
+  return inputs;
+}
+
+}  // namespace wick

@@ -1,0 +1,99 @@
+#include <nlohmann/json.hpp>
+
+#include "tests/cli/command_fixture.h"
+
+namespace wick::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+class DiffCommand : public CommandTest {
+ protected:
+  // A service at 1 kHz in which `parse` takes twice as long from second 1060 on, and `new_log` replaces
+  // `log`.
+  static Profile service(int64_t start, int64_t seconds) {
+    Sketch sketch({"cpu", "samples"}, start, seconds);
+    for (int64_t time = start; time < start + seconds; ++time) {
+      const auto add = [&](const char* stack, int64_t samples) {
+        sketch.add(stack, {samples * 1'000'000, samples}, fmt::format("time={}", time));
+      };
+      add("main;serve", 100);
+      add("main;parse", time < 1060 ? 20 : 40);
+      add(time < 1060 ? "main;log" : "main;new_log", 1);
+    }
+    return sketch.profile();
+  }
+
+  [[nodiscard]] json diff(Words arguments) const {
+    arguments.insert(arguments.begin(), {"diff", "--json"});
+    const Outcome outcome = wick(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return json::parse(outcome.out);
+  }
+
+  std::string before_ = folder_.write("before.pb.gz", encode_pprof(service(1000, 60)));
+  std::string after_ = folder_.write("after.pb.gz", encode_pprof(service(1060, 30)));
+};
+
+TEST_F(DiffCommand, ScalesTheBaselineAndMarksWhatChanged) {
+  EXPECT_EQ(wick({"diff", before_, after_}).out,
+            "# base: 1970-01-01T00:16:40+00:00 to 1970-01-01T00:17:40+00:00 (1m)\n"
+            "# base: cpu: 7.26s, 7260 samples, 100.0% in whole stacks, nothing lost\n"
+            "# new:  1970-01-01T00:17:40+00:00 to 1970-01-01T00:18:10+00:00 (30s)\n"
+            "# new:  cpu: 4.23s, 4230 samples, 100.0% in whole stacks, nothing lost\n"
+            "# BASE is scaled by 0.5, from 1m to 30s of recorded time\n"
+            "# total: 3.63s to 4.23s (+16.5%)\n"
+            "# only in new: new_log\n"
+            "# only in base: log\n"
+            "# * marks a change beyond noise: 3 in all\n"
+            "# BASE(ms)  NEW(ms)  DELTA(ms)  CHANGE%  REAL  FUNCTION\n"
+            "    600.00  1200.00    +600.00   +100.0     *  parse\n"
+            "      0.00    30.00     +30.00      new     *  new_log\n"
+            "     30.00     0.00     -30.00     gone     *  log\n"
+            "   3000.00  3000.00       0.00     +0.0     -  serve\n");
+  const json cut = diff({"-n", "1", before_, after_});
+  EXPECT_EQ(cut["rows"], json::parse(R"([{"name": "parse", "base": 600000000, "new": 1200000000,
+                           "delta": 600000000, "significant": true, "presence": "both"}])"));
+  EXPECT_EQ(cut["appeared"], json{"new_log"});
+  EXPECT_EQ(cut["vanished"], json{"log"});
+}
+
+TEST_F(DiffCommand, OneRangeIsComparedWithTheStretchBefore) {
+  const json rows = diff({before_, after_})["rows"];
+  for (const Words& range :
+       {Words{"--since", "@1060"}, {"--since", "@1060", "--until", "@1090"}, {"@1060..@1090"}}) {
+    Words arguments = range;
+    arguments.insert(arguments.end(), {before_, after_});
+    const json result = diff(arguments);
+    EXPECT_EQ(result["base"]["start_ns"], 1'030'000'000'000);
+    EXPECT_EQ(result["base"]["duration_ns"], 30'000'000'000);
+    EXPECT_EQ(result["rows"].at(0), rows.at(0));
+  }
+}
+
+TEST_F(DiffCommand, OfTwoRangesTheBaselineComesFirst) {
+  EXPECT_EQ(diff({"@1060..@1080", "@1000..@1010", before_, after_})["rows"].at(0)["delta"], -200'000'000);
+}
+
+TEST_F(DiffCommand, ComparesTotalsAndSharesWhenTold) {
+  EXPECT_EQ(diff({"--total", "--hide", "parse|log", before_, after_})["rows"].at(0)["name"], "main");
+  EXPECT_EQ(diff({"--relative", before_, after_})["sum"]["delta"], 0);
+}
+
+TEST_F(DiffCommand, SaysWhichSideIsMissing) {
+  const Outcome outcome = wick({"diff", "--since", "@1060", after_});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("baseline: there is no profile"));
+  for (const Words& arguments : {Words{"diff", before_},
+                                 {"diff", "-", "-"},
+                                 {"diff", "--until", "1m", before_},
+                                 {"diff", "soon..later"},
+                                 {"diff", "3m..2m", "2m..1m", "--since", "1m"}}) {
+    EXPECT_EQ(wick(arguments).status, 2) << absl::StrJoin(arguments, " ");
+  }
+}
+
+}  // namespace
+}  // namespace wick::test
