@@ -16,8 +16,9 @@ constexpr double false_alarm_rate = 0.01;
 // The factor by which all rows may change alike, with the machine's speed or load, and none be marked.
 constexpr double most_drift = 1.25;
 
-// Long ranges can prove changes that nobody cares about.
-constexpr double least_change = 1.01;
+// The share of the total by which a row must change. Light functions differ between runs of one program by
+// more than sampling explains, with its layout in memory and the state of the caches.
+constexpr double least_change = 0.005;
 
 // In a program that is always busy, one row's gain is the others' loss. This puts the gain first.
 constexpr double rank_of_a_loss = 0.8;
@@ -46,22 +47,24 @@ class Judge {
   }
 
   [[nodiscard]] bool has_changed(const Estimate& base, const Estimate& now) const {
-    const Draws before = draws(base, base_, now_);
-    const Draws after = draws(now, now_, base_);
+    Draws before = draws(base, base_, now_);
+    Draws after = draws(now, now_, base_);
     const double both = static_cast<double>(base.amount) + static_cast<double>(now.amount);
     const double share = both / (static_cast<double>(base_.amount) + static_cast<double>(now_.amount));
     const double overall = quotient(now_.amount, base_.amount);
     const double sign = std::copysign(1.0, deviations(before, after, by_share_alone_ ? overall : expected_));
+    Draws& larger = sign > 0 ? after : before;
+    const double allowance = least_change * static_cast<double>((sign > 0 ? now_ : base_).amount);
+    larger.count = std::max(0.0, larger.count - allowance / larger.size);
     // Each row gets its share of the false alarms, so a long tail does not blunt the test of a heavy row.
-    const auto exceeds = [&](double factor, double margin, double sharpening = 1) {
-      const double found = sharpening * sign * deviations(before, after, factor * std::pow(margin, sign));
+    const auto exceeds = [&](double factor, double sharpening = 1) {
+      const double found = sharpening * sign * deviations(before, after, factor);
       return found > 0 && chance_of(found) < false_alarm_rate * both / all_rows_;
     };
     // A row is part of the total, which leaves it less room to differ from it.
-    const bool share_changed =
-        share < 1 && exceeds(overall, std::pow(least_change, 1 - share), 1 / std::sqrt(1 - share));
+    const bool share_changed = share < 1 && exceeds(overall, 1 / std::sqrt(1 - share));
     if (by_share_alone_) return share_changed;
-    return exceeds(expected_, least_change) && (share_changed || exceeds(expected_, most_drift));
+    return exceeds(expected_) && (share_changed || exceeds(expected_ * std::pow(most_drift, sign)));
   }
 
  private:

@@ -31,13 +31,14 @@ def diff(settings: Settings, base: str, new: str) -> Any:
 def try_out(settings: Settings, what: str, frequency: int, rounds: int, growth: float) -> None:
     quiet = first = marked = 0
     changes = []
-    for _ in range(TRIES):
-        base = record(settings, "base", frequency, workload(rounds, CHECKSUM_BYTES))
-        same = diff(settings, base, record(settings, "same", frequency, workload(rounds, CHECKSUM_BYTES)))
+    base = record(settings, "base", frequency, workload(rounds, CHECKSUM_BYTES))
+    for i in range(TRIES):
+        before, base = base, record(settings, f"base{i}", frequency, workload(rounds, CHECKSUM_BYTES))
+        same = diff(settings, before, base)
         quiet += not any(row["significant"] for row in same["rows"])
         changes.append(same["sum"]["delta"] / same["sum"]["base"])
         slower = workload(rounds, round(CHECKSUM_BYTES * (1 + growth)))
-        row = diff(settings, base, record(settings, "slower", frequency, slower))["rows"][0]
+        row = diff(settings, base, record(settings, f"slower{i}", frequency, slower))["rows"][0]
         first += row["name"] == PLANTED_IN
         marked += row["name"] == PLANTED_IN and row["significant"]
     print(f"At {frequency} Hz, {same['base']['samples']} samples a run:")
@@ -51,6 +52,6 @@ def compare(settings: Settings) -> None:
     rounds = max(1, round(trial_rounds * settings.seconds / 5 / seconds))
     share = checksum_seconds / seconds
     print(f"wick diff, on runs of {settings.seconds / 5:g} s in which {PLANTED_IN} takes {share:.0%}", flush=True)
-    try_out(settings, "the program", 3999, rounds, REGRESSION / share)
+    try_out(settings, "the program", 999, rounds, REGRESSION / share)
     try_out(settings, "one function", 9999, rounds, REGRESSION)
     print()

@@ -47,11 +47,11 @@ TEST_F(DiffCommand, ScalesTheBaselineAndMarksWhatChanged) {
             "# total: 3.63s to 4.23s (+16.5%)\n"
             "# only in new: new_log\n"
             "# only in base: log\n"
-            "# * marks a change beyond noise: 3 in all\n"
+            "# * marks a change beyond noise: 1 in all\n"
             "# BASE(ms)  NEW(ms)  DELTA(ms)  CHANGE%  REAL  FUNCTION\n"
             "    600.00  1200.00    +600.00   +100.0     *  parse\n"
-            "      0.00    30.00     +30.00      new     *  new_log\n"
-            "     30.00     0.00     -30.00     gone     *  log\n"
+            "      0.00    30.00     +30.00      new     -  new_log\n"
+            "     30.00     0.00     -30.00     gone     -  log\n"
             "   3000.00  3000.00       0.00     +0.0     -  serve\n");
   const json cut = diff({"-n", "1", before_, after_});
   EXPECT_EQ(cut["rows"], json::parse(R"([{"name": "parse", "base": 600000000, "new": 1200000000,
