@@ -6,6 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
+import diff_noise
 import large_host
 import reports
 import sample_cost
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "sleepers": sleepers.compare,
     "large-host": large_host.compare,
     "reports": reports.compare,
+    "diff": diff_noise.compare,
 }
 
 
