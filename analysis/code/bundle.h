@@ -1,0 +1,31 @@
+// Gathers the binaries, debug files and sources that annotating a profile needs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/code/file_search.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+enum class BundledKind : uint8_t { binary, debug, source };
+
+struct BundledFile {
+  BundledKind kind{};
+  std::string member;
+  std::string found_at;
+  uint64_t bytes = 0;
+};
+
+struct Bundle {
+  std::string zip;
+  std::vector<BundledFile> files;
+  std::vector<std::pair<std::string, Error>> missing_binaries;  // Each path, and why.
+  std::vector<std::string> missing_sources;
+};
+
+// Takes the files of every location in the profile's table, which a ProfileMerger leaves without unused ones.
+Result<Bundle> make_bundle(const Profile& profile, FileSearch& search, bool with_sources);
+
+}  // namespace wick

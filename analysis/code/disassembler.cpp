@@ -1,0 +1,26 @@
+#include "analysis/code/disassembler.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace wick {
+
+Result<std::unique_ptr<Disassembler>> load_disassembler(InstructionSet set, AssemblySyntax syntax) {
+  std::error_code ignored;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const std::string path =
+      std::filesystem::path("/") / program.parent_path().parent_path() / WICK_MODULE_PATH;
+  void* const module = ::dlopen(path.c_str(), RTLD_LAZY);
+  void* const create = module != nullptr ? ::dlsym(module, "wick_new_disassembler") : nullptr;
+  if (create == nullptr) {
+    return fail("cannot load the disassembler: " + printable(::dlerror()),
+                "install the package libllvm19, and keep lib/wick/ beside the folder that holds wick");
+  }
+  return std::unique_ptr<Disassembler>(
+      reinterpret_cast<decltype(&wick_new_disassembler)>(create)(set, syntax));
+}
+
+}  // namespace wick

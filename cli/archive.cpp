@@ -1,0 +1,88 @@
+#include "cli/archive.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "analysis/code/bundle.h"
+#include "analysis/metric.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "profile/merge.h"
+
+namespace wick {
+namespace {
+
+const char* name_of(BundledKind kind) {
+  constexpr std::array names = {"binary", "debug", "source"};
+  return names.at(static_cast<size_t>(kind));
+}
+
+Result<Profile> read_merged(const Input& input) {
+  ProfileMerger merger;
+  size_t profiles = 0;
+  WICK_CHECK(read_input(input, [&](const Profile& profile) -> Result<> {
+    ++profiles;
+    merger.add(profile);
+    return {};
+  }));
+  Profile merged = std::move(merger).finish();
+  if (merged.samples.empty()) return Failure(explain_empty(input, profiles));
+  if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
+  return merged;
+}
+
+nlohmann::json as_json(const Bundle& bundle, const std::string& output) {
+  nlohmann::json fields{{"file", output},
+                        {"bytes", bundle.zip.size()},
+                        {"files", nlohmann::json::array()},
+                        {"missing_binaries", nlohmann::json::array()},
+                        {"missing_sources", bundle.missing_sources}};
+  for (const BundledFile& file : bundle.files) {
+    fields["files"].push_back({{"kind", name_of(file.kind)},
+                               {"member", file.member},
+                               {"found_at", file.found_at},
+                               {"bytes", file.bytes}});
+  }
+  for (const auto& [path, why] : bundle.missing_binaries) fields["missing_binaries"].push_back(path);
+  return fields;
+}
+
+std::string as_text(const Bundle& bundle, const std::string& output) {
+  std::string text = fmt::format("# {}: {}, with the profile and these files\n", printable(output),
+                                 format_size(bundle.zip.size()));
+  for (const BundledFile& file : bundle.files)
+    text += fmt::format("{:<7} {:>10}  {}\n", name_of(file.kind), file.bytes, printable(file.found_at));
+  for (const auto& [path, why] : bundle.missing_binaries)
+    text += fmt::format("missing {:>10}  {}\n", "-", printable(path));
+  for (const std::string& path : bundle.missing_sources)
+    text += fmt::format("missing {:>10}  {}\n", "-", printable(path));
+  return text;
+}
+
+}  // namespace
+
+Result<> run_archive(const ArchiveOptions& options) {
+  if (options.output == "-" && ::isatty(STDOUT_FILENO) != 0)
+    return fail("an archive is binary, and standard output is a terminal", "redirect it, or give -o a file");
+  FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
+  const Profile profile = WICK_TRY(read_merged(options.input));
+  const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
+  WICK_CHECK(write_output(options.output, bundle.zip));
+
+  for (const Error& problem : search.problems()) print_error(problem);
+  for (const auto& [path, why] : bundle.missing_binaries) print_error(why);
+  if (const size_t count = bundle.missing_sources.size(); count != 0) {
+    print_error({fmt::format("the source {} is missing{}", printable(bundle.missing_sources.front()),
+                             count > 1 ? fmt::format(", and {} more", count - 1) : ""),
+                 "give --source-path a folder that has sources which you need"});
+  }
+  if (options.json) return print_json(as_json(bundle, options.output));
+  return options.output == "-" ? Result<>() : print(as_text(bundle, options.output));
+}
+
+}  // namespace wick
