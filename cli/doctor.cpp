@@ -1,11 +1,13 @@
 #include "cli/doctor.h"
 
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "cli/trial.h"
+#include "daemon/config/config.h"
 #include "daemon/control/client.h"
 #include "daemon/diagnosis/machine.h"
 #include "daemon/diagnosis/rights.h"
@@ -35,6 +37,12 @@ std::vector<Finding> examine_daemon(const nlohmann::json& status) {
                                  status.at("frequency").dump())});
   findings.insert(findings.begin(), {Level::ok, "wickd", name});
   return findings;
+}
+
+// `wick record` needs none. systemd removes the socket of a service that has failed.
+bool expects_daemon(const std::string& socket) {
+  return socket != kDefaultSocket ||
+         ::access("/etc/systemd/system/multi-user.target.wants/wickd.service", F_OK) == 0;
 }
 
 std::string describe(const std::vector<Section>& sections) {
@@ -73,8 +81,8 @@ Result<int> run_doctor(const ControlOptions& options) {
   if (status) {
     sections.push_back({"daemon", "The daemon", examine_daemon(status->fields)});
   } else {
-    // `wick record` needs none, so only one that is there and does not answer is a failure.
-    const Level level = status.error().code == ENOENT ? Level::warning : Level::failure;
+    const Level level =
+        status.error().code == ENOENT && !expects_daemon(options.socket) ? Level::warning : Level::failure;
     sections.push_back({"daemon",
                         "The daemon",
                         {{level, "wickd", status.error().message,

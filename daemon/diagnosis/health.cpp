@@ -37,9 +37,9 @@ std::optional<Finding> find_silence(const Vitals& vitals) {
 
 std::vector<Finding> examine(const Vitals& vitals) {
   std::vector<Finding> findings;
-  if (vitals.timer_fault)
-    findings.push_back({Level::failure, "timers", vitals.timer_fault->message, "that CPU is not sampled",
-                        vitals.timer_fault->fix});
+  if (vitals.cpu_fault)
+    findings.push_back({Level::failure, "CPUs", vitals.cpu_fault->message,
+                        "that CPU lacks its samples, counters or events", vitals.cpu_fault->fix});
   if (const std::optional<Finding> silence = find_silence(vitals)) findings.push_back(*silence);
   if (vitals.since_progress > kLongestStall) {
     findings.push_back({Level::failure, "window",

@@ -17,7 +17,7 @@ struct Vitals {
   std::optional<std::chrono::nanoseconds> since_count;  // The last sample, wait or counter, if there was one.
   std::chrono::nanoseconds since_progress{};            // The last drain that reached the window.
   std::chrono::nanoseconds rotation{};
-  std::optional<Error> timer_fault;
+  std::optional<Error> cpu_fault;
   std::optional<Error> storage_fault;
   uint64_t memory_budget = 0;
   std::optional<uint64_t> memory_limit;  // Of its cgroup.

@@ -98,12 +98,12 @@ Result<> PerfEvents::start_on(uint32_t cpu) {
 }
 
 Result<> PerfEvents::reopen(uint32_t cpu) {
-  stop_on(cpu);
-  ++programs_->control().counter_generation;  // The new counters start from 0.
   for (std::vector<Opened>* list : {&counters_, &events_}) {
     for (Opened& opened : *list)
       opened.on_cpu[cpu] = WICK_TRY(open_event(opened.event, static_cast<int>(cpu), opened.period));
   }
+  stop_on(cpu);
+  ++programs_->control().counter_generation;  // The new counters start from 0.
   return start_on(cpu);
 }
 

@@ -7,8 +7,10 @@
 
 namespace wick {
 
-void Governor::set_cpus(size_t cpus) {
-  if (cpus != cpus_ && cpus > 0) configure(config_, cpus);
+bool Governor::set_cpus(size_t cpus) {
+  if (cpus == cpus_ || cpus == 0) return false;
+  configure(config_, cpus);
+  return true;
 }
 
 void Governor::configure(const Config& config, size_t cpus) {

@@ -29,7 +29,7 @@ struct Spent {
 class Governor {
  public:
   void configure(const Config& config, size_t cpus);
-  void set_cpus(size_t cpus);
+  bool set_cpus(size_t cpus);  // Returns whether the number is new.
   void set_mode(const Mode& mode) { mode_ = mode; }
 
   void note_rows(const Drain& drain);

@@ -57,8 +57,15 @@ size_t Probes::follow_cpus() {
   const std::vector<size_t> cpus = timers_->follow_cpus();
   for (const size_t cpu : cpus) {
     spdlog::info("CPU {} has come online, and is sampled", cpu);
-    if (const Result<> reopened = events_->reopen(cpu); !reopened)
-      spdlog::error("no counters or events on CPU {}: {}", cpu, reopened.error().text());
+    cpus_without_events_.insert(cpu);
+  }
+  if (!pace_) return 0;
+  events_fault_.reset();
+  for (const size_t cpu : std::exchange(cpus_without_events_, {})) {
+    const Result<> reopened = events_->reopen(cpu);
+    if (reopened || reopened.error().code == ENODEV) continue;  // Offline again.
+    cpus_without_events_.insert(cpu);
+    events_fault_ = {fmt::format("on CPU {}: {}", cpu, reopened.error().message), reopened.error().fix};
   }
   return cpus.size();
 }

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "daemon/budget/pace.h"
 #include "daemon/kernel/perf_events.h"
@@ -34,7 +35,9 @@ class Probes {
 
   [[nodiscard]] HookSchedule& schedule() { return schedule_; }
   [[nodiscard]] size_t online_cpus() const { return timers_->online_cpus(); }
-  [[nodiscard]] const std::optional<Error>& timer_fault() const { return timers_->fault(); }
+  [[nodiscard]] std::optional<Error> cpu_fault() const {
+    return timers_->fault() ? timers_->fault() : events_fault_;
+  }
   [[nodiscard]] bool records_waits() const { return hooks_.records_waits(); }
   [[nodiscard]] WindowSettings columns() const;
   void describe(Statistics& statistics) const;
@@ -46,6 +49,8 @@ class Probes {
   std::optional<Pace> pace_;  // None while they are stopped.
   std::unique_ptr<Timers> timers_;
   std::optional<PerfEvents> events_;
+  std::set<size_t> cpus_without_events_;
+  std::optional<Error> events_fault_;
   SchedulerHooks hooks_;
   HookSchedule schedule_;
 };

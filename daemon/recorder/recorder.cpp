@@ -145,7 +145,15 @@ void Recorder::schedule_tick() {
 void Recorder::tick() {
   targets_.refresh_cgroups();
   count_loss("cpu_hotplug", probes_.follow_cpus());
-  governor_.set_cpus(probes_.online_cpus());
+  if (governor_.set_cpus(probes_.online_cpus())) {
+    window_thread_.post([this, rate = governor_.budget().bytes_per_second] {
+      if (disk_allowance_) disk_allowance_.emplace(rate);
+    });
+  }
+  // One drain can hold several files that each take the worker many seconds. Those calls have their own
+  // limits.
+  const std::chrono::nanoseconds naming = worker_.usage().cpu;
+  if (std::exchange(naming_time_, naming) != naming) note_progress();
   drain();
   governor_.step(spent(), probes_.schedule().take_time_run());
   apply_pace();
@@ -158,6 +166,11 @@ void Recorder::tick() {
       !std::exchange(has_reported_jump_, true)) {
     owner_.clock_jumped();
   }
+}
+
+void Recorder::note_progress() {
+  last_progress_ = EventLoop::Clock::now();
+  if (owner_.made_progress) owner_.made_progress();
 }
 
 void Recorder::drain(WindowJob job) {
@@ -258,8 +271,7 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
   window_thread_.post([this, drain = std::move(drain), job = std::move(job)] {
     loop_.post([this, counts = drain.counts.size(), lost = window_.add(drain)] {
       backlog_ -= counts;
-      last_progress_ = EventLoop::Clock::now();
-      if (owner_.made_progress) owner_.made_progress();
+      note_progress();
       for (const auto& [cause, amount] : lost) totals_.lost[cause] += amount;
     });
     if (job) job(window_);
@@ -281,7 +293,7 @@ Vitals Recorder::vitals() const {
   Vitals vitals{.is_paused = mode().is_paused,
                 .targets_have_exited = targets_.all_have_exited(),
                 .since_progress = now - last_progress_,
-                .timer_fault = probes_.timer_fault()};
+                .cpu_fault = probes_.cpu_fault()};
   if (last_count_) vitals.since_count = now - *last_count_;
   return vitals;
 }

@@ -34,7 +34,7 @@ class Recorder {
     WindowJob window_changed;
     std::function<void()> window_filling;  // Once a window. Without a rotate() it is soon resampled.
     std::function<void()> clock_jumped;    // Samples keep the old clock's time until the next rotate().
-    std::function<void()> made_progress;   // A drain has gone the whole way, from the kernel into the window.
+    std::function<void()> made_progress;   // A drain has reached the window, or is being named.
     std::function<std::chrono::nanoseconds()> merging_cpu_time;
   };
 
@@ -75,6 +75,7 @@ class Recorder {
   Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, size_t memory_budget, Owner owner);
   void schedule_tick();
   void tick();
+  void note_progress();
   void apply_pace();
   void apply_memory_plan();
   void drain_with_open_waits(std::function<void()> credited, WindowJob job);
@@ -104,6 +105,7 @@ class Recorder {
   Worker worker_{{.shared_room = memory_.shared_room()}};
   EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
   EventLoop::Clock::time_point last_progress_ = started_;
+  std::chrono::nanoseconds naming_time_{};  // The worker's, at the last tick.
   std::optional<EventLoop::Clock::time_point> last_count_;
 
   // For the window's thread alone.

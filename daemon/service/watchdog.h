@@ -11,7 +11,7 @@ class Watchdog {
  public:
   Watchdog();
 
-  // Call it only when samples could go the whole way from the kernel into the window. Every few seconds it
+  // Call it only while drains are getting into the window. Every few seconds it
   // passes that on, with a line for `systemctl status`.
   void note_progress(const std::function<std::string()>& describe);
 

@@ -167,7 +167,7 @@ TEST(Doctor, WithoutTheRightToLoadProgramsItFailsAndNamesIt) {
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, testing::ContainsRegex(
                                "failure +CAP_BPF +missing\n +effect: nothing can be recorded\n +fix: "));
-  EXPECT_THAT(outcome.out, HasSubstr("wickd is not running"));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("failure +wickd +wickd is not running"));
 }
 
 TEST(Doctor, ADaemonThatCollectsNothingNeverLooksHealthy) {
@@ -235,7 +235,7 @@ TEST(PortableHost, HiddenKernelAddressesCostKernelNamesAndAreNamed) {
   EXPECT_THAT(complaints(answer["trial"]), ElementsAre("warning kernel names"));
 }
 
-TEST(Doctor, DebiansKernelNeedsSysAdminAndItIsNamed) {
+TEST(PortableHost, DebiansKernelNeedsSysAdminAndItIsNamed) {
   WICK_NEEDS_VM();
   const std::set<int> others = {CAP_BPF,    CAP_PERFMON,    CAP_CHECKPOINT_RESTORE,
                                 CAP_SYSLOG, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH,

@@ -104,7 +104,7 @@ TEST(Diagnosis, ADaemonThatRecordsOrKeepsNothingIsUnhealthy) {
   EXPECT_THAT(with(&Vitals::since_count, std::nullopt), ElementsAre("failure recording"));
   EXPECT_THAT(with(&Vitals::since_count, 2min), ElementsAre("failure recording"));
   EXPECT_THAT(with(&Vitals::since_progress, 1min), ElementsAre("failure window"));
-  EXPECT_THAT(with(&Vitals::timer_fault, Error{"refused", "mend it"}), ElementsAre("failure timers"));
+  EXPECT_THAT(with(&Vitals::cpu_fault, Error{"refused", "mend it"}), ElementsAre("failure CPUs"));
   EXPECT_THAT(with(&Vitals::storage_fault, Error{"full", "mend it"}), ElementsAre("failure storage"));
   EXPECT_THAT(with(&Vitals::memory_budget, 300U), ElementsAre("warning memory limit"));
 }
