@@ -56,7 +56,11 @@ Result<> check_kernel_version(std::string_view release, std::string_view version
 }
 
 Result<> check_host() {
-  if (!may_use_bpf()) return fail("profiling needs root, to load BPF programs", "run it with sudo");
+  if (!may_use_bpf()) {
+    return fail(
+        "profiling needs root, with CAP_SYS_ADMIN or else CAP_BPF and CAP_PERFMON, to load BPF programs",
+        "run it with sudo; in a container or a systemd unit, also grant those capabilities");
+  }
   utsname system{};
   ::uname(&system);
   WICK_CHECK(check_kernel_version(system.release, system.version));
