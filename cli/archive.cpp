@@ -22,7 +22,8 @@ const char* name_of(BundledKind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
-Result<Profile> read_merged(const Input& input) {
+Result<Profile> read_merged(Input input) {
+  input.needs_named_files = true;
   ProfileMerger merger;
   size_t profiles = 0;
   WICK_CHECK(read_input(input, [&](const Profile& profile) -> Result<> {

@@ -68,7 +68,8 @@ struct Exported {
 
 // An empty selection from profiles that exist is an answer, and gets a warning. No profile at all is an
 // error.
-Result<ReportHeader> read_some(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
+Result<ReportHeader> read_some(Input input, const std::function<Result<>(const Profile&)>& visit) {
+  input.needs_named_files = true;  // The result may be meant to replace them.
   Metric metric(input.query.metric);
   Summary summary;
   size_t samples = 0;

@@ -118,8 +118,8 @@ class InputReader {
         parked_(parked),
         counts_parked_(parked != nullptr) {}
 
-  Result<> read_path(const std::string& path, bool is_alone) {
-    const IfDamaged if_damaged = is_alone ? IfDamaged::fail : IfDamaged::skip;
+  Result<> read_path(const std::string& path, bool is_needed) {
+    const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
     if (path == "-") return add("standard input", WICK_TRY(read_bytes(path)), if_damaged);
     std::error_code error;
     const bool is_folder = fs::is_directory(path, error);
@@ -265,7 +265,8 @@ class InputReader {
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
   InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query, visit, parked);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
-  for (const std::string& path : input.paths) WICK_CHECK(reader.read_path(path, input.paths.size() == 1));
+  for (const std::string& path : input.paths)
+    WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
   WICK_CHECK(reader.finish());
   if (skipped != nullptr) *skipped = reader.skipped();
   return {};

@@ -19,6 +19,7 @@ struct Input {
   std::string socket;
   std::vector<std::string> paths;  // Files, folders, or "-" for standard input. With none, the daemon.
   Query query;
+  bool needs_named_files = false;  // A damaged one is then an error even among others.
 };
 
 // How a report is printed.

@@ -57,6 +57,16 @@ TEST_F(ReportInput, DamagedFilesAmongManyAreNamedInOrderAndTheRestCounts) {
   EXPECT_THAT(wick({"top", store_}).out, HasSubstr("\n# skipped: 10 unreadable files\n"));
 }
 
+TEST_F(ReportInput, AMergedFileIsNotWrittenWithoutOneThatWasNamed) {
+  const std::string damaged = store(1000, "text");
+  for (const char* command : {"export", "archive"}) {
+    const Outcome outcome = wick({command, "-o", folder_ / "merged", file_, damaged});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(damaged));
+    EXPECT_NE(::access((folder_ / "merged").c_str(), F_OK), 0);
+  }
+}
+
 TEST_F(ReportInput, FailsIfNoFileCanBeReadOrOneDoesNotExist) {
   const Outcome none = wick({"top", store(1000, "text"), store(2000, "text")});
   EXPECT_EQ(none.status, 1);
