@@ -13,7 +13,7 @@
 namespace wick {
 
 // What the baseline is scaled by.
-enum class Scaling : uint8_t { duration, total, none };
+enum class Scaling : uint8_t { duration, total, none, snapshots };
 
 enum class Presence : uint8_t { both, appeared, vanished };
 

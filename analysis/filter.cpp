@@ -181,6 +181,9 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
                                           : std::vector<bool>(profile.samples.size());
   const std::vector<bool> stacks = select_stacks(profile);
 
+  // Samples without a time count in full, so their profile keeps its whole length too.
+  const bool is_indivisible =
+      !profile.samples.empty() && std::ranges::none_of(profile.samples, &Sample::time);
   size_t kept = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     Sample sample = profile.samples[i];
@@ -197,7 +200,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   profile.samples.resize(kept);
   profile.values.resize(kept * width);
 
-  if (overlaps && range_.is_bounded()) {
+  if (overlaps && range_.is_bounded() && !is_indivisible) {
     const WallTime end = std::min(profile.start + profile.duration, range_.last());
     profile.start = std::max(profile.start, range_.first());
     profile.duration = end - profile.start;

@@ -95,7 +95,7 @@ nlohmann::json as_json(const DiffReport& report, const DiffOptions& options) {
       {"by", options.by},
       {"base", header_json(report.base)},
       {"new", header_json(report.now)},
-      {"scaled_by", std::array{"duration", "total", "none"}[static_cast<size_t>(table.scaling)]},
+      {"scaled_by", std::array{"duration", "total", "none", "snapshots"}[static_cast<size_t>(table.scaling)]},
       {"scale", table.scale},
       {"contention", table.contention},
       {"sum", row_json(table.sum)},
@@ -115,6 +115,8 @@ std::string side_text(std::string_view name, const ReportHeader& header) {
 std::string scaling_text(const DiffReport& report) {
   const DiffTable& table = report.table;
   if (table.scaling == Scaling::none) return "# BASE is not scaled\n";
+  if (table.scaling == Scaling::snapshots)
+    return fmt::format("# BASE is scaled by {:.4g}, to the same number of profiles\n", table.scale);
   if (table.scaling == Scaling::total)
     return fmt::format("# BASE is scaled by {:.4g}, to the same total\n", table.scale);
   std::string text = fmt::format("# BASE is scaled by {:.4g}, from {} to {} of recorded time\n", table.scale,

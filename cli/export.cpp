@@ -92,6 +92,7 @@ Result<Exported> merged_pprof(const Input& input) {
     return {};
   }));
   Profile merged = std::move(merger).finish();
+  if (header.omissions.skipped > 0) merged.metadata.lost["skipped_files"] += header.omissions.skipped;
   if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
   return Exported{std::move(header), encode_pprof(merged)};
 }

@@ -114,6 +114,7 @@ class InputReader {
       : filter_(std::move(filter)),
         range_(query.range),
         metric_(query.metric),
+        leaves_out_parked_(query.no_parked),
         visit_(visit),
         parked_(parked),
         counts_parked_(parked != nullptr) {}
@@ -233,7 +234,7 @@ class InputReader {
       return {};
     }
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
-    if (visited_++ == 0 && metric_.weigh(profile) && metric_.check_found() &&
+    if (visited_++ == 0 && !leaves_out_parked_ && metric_.weigh(profile) && metric_.check_found() &&
         !includes_blocked(metric_.name()))
       counts_parked_ = false;
     if (counts_parked_) *parked_ = saturating_add(*parked_, parked);
@@ -250,6 +251,7 @@ class InputReader {
   Filter filter_;
   TimeRange range_;
   Metric metric_;
+  bool leaves_out_parked_;
   const Visit& visit_;
   int64_t* parked_;
   std::atomic<bool> counts_parked_;

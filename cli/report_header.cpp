@@ -21,6 +21,12 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+// A report can have other metrics beside the header's.
+bool has_parked(const ReportHeader& header) {
+  return includes_blocked(header.metric) ||
+         (header.omissions.parked_is_left_out && header.omissions.parked > 0);
+}
+
 std::string parked_line(int64_t total, const Omissions& omissions) {
   const std::string amount = format_duration(std::chrono::nanoseconds(omissions.parked));
   if (omissions.parked_is_left_out)
@@ -75,7 +81,7 @@ std::string header_text(const ReportHeader& header) {
   if (!summary.lost.empty()) text += "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
   text += "\n" + kernel_line(header) + episodes_text(summary.episodes());
-  if (includes_blocked(header.metric)) text += parked_line(summary.total, header.omissions);
+  if (has_parked(header)) text += parked_line(summary.total, header.omissions);
   return text;
 }
 
@@ -94,7 +100,7 @@ nlohmann::json header_json(const ReportHeader& header) {
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()}};
   if (header.omissions.skipped != 0) fields["skipped"] = header.omissions.skipped;
-  if (includes_blocked(header.metric)) {
+  if (has_parked(header)) {
     const Omissions& omissions = header.omissions;
     fields["parked"] = omissions.parked_is_left_out ? 0 : omissions.parked;
     fields["parked_left_out"] = omissions.parked_is_left_out ? omissions.parked : 0;

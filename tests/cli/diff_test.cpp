@@ -37,6 +37,22 @@ class DiffCommand : public CommandTest {
   std::string after_ = folder_.write("after.pb.gz", encode_pprof(service(1060, 30)));
 };
 
+TEST_F(DiffCommand, SteadyProfilesWithoutTimesDoNotDifferWhereverARangeCutsThem) {
+  Words files;
+  for (const int64_t start : {1000, 1060, 1120}) {
+    Sketch sketch({"cpu", "samples", "inuse_space"}, start);
+    sketch.add("main;serve", {30'000'000'000, 30'000, 1000});
+    files.push_back(folder_.write(std::to_string(start), encode_pprof(sketch.profile())));
+  }
+  for (const char* metric : {"cpu", "inuse_space"}) {
+    const json row = diff({"--metric", metric, "--since", "@1110", "--until", "@1150", files[0], files[1],
+                           files[2]})["rows"]
+                         .at(0);
+    EXPECT_GT(row["new"], 0);
+    EXPECT_EQ(row["delta"], 0) << metric;
+  }
+}
+
 TEST_F(DiffCommand, ScalesTheBaselineAndMarksWhatChanged) {
   EXPECT_EQ(wick({"diff", before_, after_}).out,
             "# base: 1970-01-01T00:16:40+00:00 to 1970-01-01T00:17:40+00:00 (1m)\n"

@@ -67,6 +67,18 @@ TEST_F(ReportInput, AMergedFileIsNotWrittenWithoutOneThatWasNamed) {
   }
 }
 
+TEST_F(ReportInput, AnExportRemembersTheFilesOfAFolderThatItSkipped) {
+  std::ignore = store(1000, "");
+  std::ignore = store(2000, "text");
+  std::ignore = wick({"export", "-o", folder_ / "merged", store_});
+  EXPECT_EQ(json::parse(wick({"top", "--json", folder_ / "merged"}).out)["lost"]["skipped_files"], 1);
+}
+
+TEST_F(ReportInput, ParkedTimeThatIsLeftOutOfASecondMetricIsInTheHeader) {
+  EXPECT_THAT(wick({"top", "--metric", "cpu,blocked", "--no-parked", file_}).out,
+              HasSubstr("# parked: 30s "));
+}
+
 TEST_F(ReportInput, FailsIfNoFileCanBeReadOrOneDoesNotExist) {
   const Outcome none = wick({"top", store(1000, "text"), store(2000, "text")});
   EXPECT_EQ(none.status, 1);
