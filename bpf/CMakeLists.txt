@@ -1,6 +1,12 @@
 # The programs are compiled by clang and embedded in a skeleton header, bpf/sampler.skel.h in the build folder.
 set(flags --target=bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Wextra -Werror
-  -I${PROJECT_SOURCE_DIR} -idirafter/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+  -I${PROJECT_SOURCE_DIR} -idirafter${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(APPEND flags -DWICK_ARM64)
+endif()
+if(CMAKE_SYSROOT)
+  list(APPEND flags -nostdlibinc -idirafter${CMAKE_SYSROOT}/usr/include)
+endif()
 list(JOIN flags "\n" lines)
 file(CONFIGURE OUTPUT flags.txt CONTENT "${lines}\n")  # For scripts/lint.
 

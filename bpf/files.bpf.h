@@ -12,6 +12,8 @@ struct {
   __type(value, struct wick_file);
 } files SEC(".maps");
 
+const volatile __u64 page_size;
+
 __u64 files_met;
 
 // The daemon sets it before the first sample.
@@ -116,7 +118,7 @@ __noinline int find_code_mapping(struct scratch* s, __u64 address) {
   if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm) return 0;
 
   const __u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
-  const __u64 offset = file ? BPF_CORE_READ(vma, vm_pgoff) * WICK_PAGE_SIZE : 0;
+  const __u64 offset = file ? BPF_CORE_READ(vma, vm_pgoff) * page_size : 0;
   // Loaders map files privately. Shared code is a JIT's, which changes and has no table.
   if (file && !(flags & VM_SHARED) && offset + (end - start) <= 1ULL << 32) {
     identify_file(s, file, start, end);

@@ -1,15 +1,45 @@
-// The x86-64 registers that the kernel saves when it is entered.
+// The registers that the kernel saves when it is entered.
 #pragma once
 
 #include "bpf/kernel_types.h"
 #include "bpf/shared.h"
+
+#ifdef WICK_ARM64
+
+// The bits of a user address. Pointer authentication puts a signature into the others.
+const volatile __u64 address_mask;
+
+// Fixed by the ptrace ABI up to pstate, and the same in every kernel after it.
+struct saved_registers {
+  __u64 x[WICK_REGISTERS];  // The last is sp.
+  __u64 pc, pstate, orig_x0;
+  __s32 system_call;
+};
+
+static __always_inline bool in_user_mode(const struct saved_registers* saved) {
+  return (saved->pstate & 0xf) == 0;
+}
+
+static __always_inline bool is_32_bit(const struct saved_registers* saved) { return saved->pstate & 0x10; }
+
+static __always_inline void begin_walk(struct wick_walk* walk, const struct saved_registers* saved) {
+  // In a system call pc is already past the instruction, and perhaps past the function's last rule.
+  walk->pc = saved->pc - (saved->system_call >= 0);
+  __builtin_memcpy(walk->registers, saved->x, sizeof(saved->x));
+  walk->address_mask = address_mask;
+  walk->known = WICK_ALL_REGISTERS;
+  walk->saved = 0;
+  walk->by_frame_pointer = 0;
+}
+
+#else
 
 // Fixed by the ptrace ABI, so it needs no relocation.
 struct saved_registers {
   __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
 };
 
-static __always_inline bool in_user_mode(__u64 cs) { return (cs & 3) != 0; }
+static __always_inline bool in_user_mode(const struct saved_registers* saved) { return (saved->cs & 3) != 0; }
 
 static __always_inline bool is_32_bit(const struct saved_registers* saved) {
   const __u16 user32_cs = 0x23;
@@ -36,7 +66,9 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
   walk->registers[WICK_R13] = saved->r13;
   walk->registers[WICK_R14] = saved->r14;
   walk->registers[WICK_R15] = saved->r15;
-  walk->known = 0xffff;
+  walk->known = WICK_ALL_REGISTERS;
   walk->saved = 0;
   walk->by_frame_pointer = 0;
 }
+
+#endif

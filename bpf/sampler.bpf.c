@@ -9,7 +9,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 static __always_inline void take_interrupted_stacks(struct scratch* s, struct saved_registers* interrupted,
                                                     struct task_struct* task) {
-  if (!in_user_mode(interrupted->cs)) take_kernel_stack(s, interrupted);
+  if (!in_user_mode(interrupted)) take_kernel_stack(s, interrupted);
   take_user_stack(s, task);
 }
 

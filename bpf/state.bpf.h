@@ -107,6 +107,12 @@ static __always_inline void count_loss(enum wick_loss loss, __u64 amount) {
   if (cpu) __sync_fetch_and_add(&cpu->lost[loss], amount);
 }
 
+// Only an atomic add whose result is used is a memory barrier on arm64.
+static __always_inline void count_visit(struct wick_cpu* cpu, enum wick_context context) {
+  __u64 before = __sync_fetch_and_add(&cpu->visits[context], 1);
+  barrier_var(before);
+}
+
 // Between these two a program may write counts and stacks. The daemon changes the turn and then waits for
 // every visit that is under way; the atomic add orders the start of the visit before the read of the turn.
 static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wick_context context,
@@ -114,7 +120,7 @@ static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wi
   const __u32 key = context;
   struct scratch* s = bpf_map_lookup_elem(&scratches, &key);
   if (!s) return NULL;
-  __sync_fetch_and_add(&cpu->visits[context], 1);
+  count_visit(cpu, context);
   s->turn = control.turn;
   s->context = context;
   s->is_over_budget = cpu->paid_until > now + MAX_DEBT;
@@ -122,7 +128,7 @@ static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wi
 }
 
 static __always_inline void leave_visit(struct wick_cpu* cpu, enum wick_context context) {
-  __sync_fetch_and_add(&cpu->visits[context], 1);
+  count_visit(cpu, context);
 }
 
 static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {

@@ -63,3 +63,30 @@ private_apt() {
 update_private_apt() {
   private_apt "$1" apt-get update >&2 || say "Going on with the package lists that are here."
 }
+
+# Makes `compile` build for arm64 with Debian's cross compiler, in a folder of its own. The libraries, and what the
+# virtual machine needs, are unpacked in $sysroot. Nothing from there runs on this machine.
+use_arm64() {
+  "$root/scripts/install" arm64
+  build+=-arm64
+  sysroot=$build/sysroot
+  cmake_options=(--toolchain "$root/cmake/arm64.cmake" "-DCMAKE_SYSROOT=$sysroot")
+  local packages archive
+  # A cross build leaves out the disassembler, and so LLVM.
+  mapfile -t packages < <(sed -n '/^\[build]/,/^$/{/^llvm/d; /^[^#]*-dev$/p}' "$root/scripts/packages.txt")
+  packages+=(busybox-static libc6-dbg libstdc++-12-dev)
+  [[ ! -f $sysroot/packages || $(<"$sysroot/packages") != "${packages[*]}" ]] || return 0
+
+  say "Fetching the arm64 libraries"
+  update_private_apt arm64
+  private_apt arm64 apt-get clean
+  private_apt arm64 apt-get install --download-only --no-install-recommends "${packages[@]}" >&2
+  rm -rf "$sysroot"
+  mkdir -p "$sysroot"/usr/{bin,lib}
+  ln -s usr/bin usr/lib "$sysroot"
+  for archive in "$build"/apt-arm64/archives/*.deb; do
+    dpkg --fsys-tarfile "$archive" | tar -x -C "$sysroot" --keep-directory-symlink
+  done
+  find "$sysroot/usr/lib" -lname '/*' -printf "$sysroot%l\0%p\0" | xargs -0 -n 2 ln -sfn
+  echo "${packages[*]}" >"$sysroot/packages"
+}

@@ -29,6 +29,13 @@ if(WICK_SANITIZE)
   # These measure time and memory, which the sanitizers multiply.
   list(FILTER lists EXCLUDE REGEX "/tests/(e2e|limits|programs)/CMakeLists.txt$")
 endif()
+if(CMAKE_CROSSCOMPILING)
+  # Only these can run in scripts/test-vm.
+  list(FILTER lists INCLUDE REGEX "/tests/(e2e|programs)/CMakeLists.txt$")
+elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # These are about x86-64's instructions and registers.
+  list(FILTER lists EXCLUDE REGEX "/tests/(bpf|symbolizer/unwind|symbolizer/symbols)/CMakeLists.txt$")
+endif()
 foreach(list ${lists})
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})

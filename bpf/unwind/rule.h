@@ -1,33 +1,15 @@
-// How to get from one x86-64 frame to its caller. Plain C, compiled into BPF and user space alike.
+// How to get from one frame to its caller. Plain C, compiled into BPF and user space alike.
 #pragma once
 
 #include <linux/types.h>
 
-// DWARF's numbering.
-enum wick_register {
-  WICK_AX,
-  WICK_DX,
-  WICK_CX,
-  WICK_BX,
-  WICK_SI,
-  WICK_DI,
-  WICK_BP,
-  WICK_SP,
-  WICK_R8,
-  WICK_R9,
-  WICK_R10,
-  WICK_R11,
-  WICK_R12,
-  WICK_R13,
-  WICK_R14,
-  WICK_R15,
-  WICK_REGISTERS,
-};
+#include "bpf/unwind/machine.h"
 
 enum wick_rule_kind {
   // Nothing describes this code. The walk tries the frame pointer.
   WICK_RULE_NONE,
-  // CFA = cfa_register + cfa_offset; caller's sp = CFA; return address = *(CFA - 8). The flags vary this.
+  // CFA = cfa_register + cfa_offset; caller's sp = CFA; return address = *(CFA - 8), or on arm64
+  // *(CFA + ra_offset). The flags vary this.
   WICK_RULE_CFA,
   // A signal trampoline: sp points at the kernel's ucontext, which holds every interrupted register.
   WICK_RULE_SIGNAL,
@@ -42,7 +24,7 @@ enum wick_rule_flag {
   WICK_CFA_DEREF = 1 << 0,
   // With WICK_CFA_DEREF: index_register * 8 is added to the address. OpenSSL's big numbers.
   WICK_CFA_INDEXED = 1 << 1,
-  // return address = ra_register. vfork.
+  // return address = ra_register. vfork, and on arm64 every leaf and prologue.
   WICK_RA_IN_REGISTER = 1 << 2,
   // caller's bp = *(bp + bp_offset), also for an offset of 0; likewise bx = *(bp + bx_offset). Realigned
   // stacks.
@@ -53,13 +35,19 @@ enum wick_rule_flag {
   WICK_BX_LOST = 1 << 6,
   // At and just after the system call in clone: the new thread, where ax = 0, has no caller.
   WICK_ROOT_IF_AX_ZERO = 1 << 7,
+  // arm64: bp_offset and ra_offset count from cfa_register. GCC saves both at the far end of a large frame.
+  WICK_SAVES_FROM_REGISTER = 1 << 8,
+  WICK_BP_SAVED = 1 << 9,
 };
 
 struct wick_rule {
   __s32 cfa_offset;
   __s16 cfa_addend;
-  __s16 bp_offset;  // caller's bp = *(CFA + bp_offset); 0: unchanged.
-  __s16 bx_offset;  // Likewise. The dynamic loader's trampoline keeps its CFA in bx.
+  __s16 bp_offset;  // caller's bp = *(CFA + bp_offset); 0: unchanged. On arm64: if WICK_BP_SAVED.
+  union {
+    __s16 bx_offset;  // x86-64: likewise. The dynamic loader's trampoline keeps its CFA in bx.
+    __s16 ra_offset;  // arm64.
+  };
   __u16 flags;
   __u8 kind;
   __u8 cfa_register;

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 
 namespace wick {
 namespace {
@@ -32,6 +33,24 @@ bool may_use_bpf() {
   ::syscall(SYS_capget, &header, sets.data());
   const auto has = [&](int bit) { return (sets[CAP_TO_INDEX(bit)].effective & CAP_TO_MASK(bit)) != 0; };
   return has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON));
+}
+
+// The first CPU's name, and its ids, since a name such as "Intel(R) Xeon(R) Processor" hides the design.
+std::string describe_cpu() {
+  std::map<std::string, std::string> fields;
+  std::ifstream cpus("/proc/cpuinfo");
+  for (std::string line; std::getline(cpus, line) && !line.empty();) {
+    const size_t value = line.find(": ");
+    if (value != std::string::npos)
+      fields[line.substr(0, line.find_first_of("\t:"))] = line.substr(value + 2);
+  }
+  std::string text = fields["model name"];
+  if (!text.empty()) text += ' ';
+  if (fields.contains("CPU part"))
+    return text + fmt::format("[implementer {} part {}]", fields["CPU implementer"], fields["CPU part"]);
+  if (!fields.contains("vendor_id")) return fields["model name"];
+  return text +
+         fmt::format("[{} family {} model {}]", fields["vendor_id"], fields["cpu family"], fields["model"]);
 }
 
 }  // namespace
@@ -79,13 +98,7 @@ Result<> check_btf() {
 HostDescription describe_host() {
   utsname system{};
   ::uname(&system);
-  HostDescription host{system.nodename, system.release, {}};
-  std::ifstream cpus("/proc/cpuinfo");
-  for (std::string line; host.cpu_model.empty() && std::getline(cpus, line);) {
-    const size_t value = line.find(": ");
-    if (line.starts_with("model name") && value != std::string::npos) host.cpu_model = line.substr(value + 2);
-  }
-  return host;
+  return {system.nodename, system.release, describe_cpu()};
 }
 
 }  // namespace wick

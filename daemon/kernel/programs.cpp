@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -29,6 +30,16 @@ uint32_t own_pid_namespace() {
   constexpr ino_t kHostNamespace = 0xeffffffc;
   struct stat status{};
   return ::stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kHostNamespace ? 0 : status.st_ino;
+}
+
+void describe_machine(sampler_bpf& skeleton) {
+  skeleton.rodata->page_size = ::getpagesize();
+#ifdef WICK_ARM64
+  // xpaclri strips the signature from x30. A CPU that cannot sign takes it for a nop.
+  register uint64_t address asm("x30") = (uint64_t{1} << 55) - 1;
+  asm("hint 7" : "+r"(address));
+  skeleton.rodata->address_mask = address;
+#endif
 }
 
 size_t number_after(std::string_view mark, const std::string& file) {
@@ -93,6 +104,7 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
   size_maps(*skeleton_, cpus, sizes);
+  describe_machine(*skeleton_);
   skeleton_->rodata->pid_namespace = own_pid_namespace();
   skeleton_->rodata->can_scale_counters = variant.scales_counters;
   bpf_program__set_autoload(skeleton_->progs.on_resume,

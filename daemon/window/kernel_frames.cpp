@@ -12,9 +12,11 @@ bool starts_with_any(std::string_view name, Prefixes prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// Kernels differ in how many underscores a helper has.
+// Kernels differ in how many underscores a helper has, and a system call's name starts with the architecture.
 std::string_view bare(std::string_view name) {
-  return name.substr(std::min(name.find_first_not_of('_'), name.size()));
+  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+  if (starts_with_any(name, {"x64_sys_", "arm64_sys_"})) name.remove_prefix(name.find('_') + 1);
+  return name;
 }
 
 // The position of the first name with one of the prefixes, or the number of names.
@@ -52,21 +54,21 @@ size_t hook_frames(FunctionNames names) {
 
 size_t scheduler_frames(FunctionNames names) {
   size_t count = hook_frames(names);
-  while (count + 1 < names.size() &&
-         (bare(names[count]) == "schedule" || names[count] == "finish_task_switch"))
+  while (count + 1 < names.size() && (bare(names[count]) == "schedule" ||
+                                      names[count] == "finish_task_switch" || names[count] == "__switch_to"))
     ++count;
   return count;
 }
 
 // Each test hides those below it: a page fault may read a disk, and a read from a disk may take a lock.
 std::string_view wait_reason(FunctionNames names, bool waits_for_io) {
-  if (has(names, {"handle_mm_fault", "asm_exc_page_fault"})) return "page_fault";
+  if (has(names, {"handle_mm_fault", "asm_exc_page_fault", "do_mem_abort"})) return "page_fault";
   const bool in_poll =
       has(names, {"ep_poll", "do_epoll_wait", "do_select", "core_sys_select", "do_poll", "do_sys_poll",
                   "io_cqring_wait", "do_sys_io_uring_enter", "do_io_getevents"});
   if (in_poll) return "poll";
   if (waits_for_io || has(names, {"io_schedule", "folio_wait", "submit_bio_wait", "balance_dirty_pages",
-                                  "do_fsync", "vfs_fsync", "x64_sys_fsync", "x64_sys_fdatasync", "ksys_sync",
+                                  "do_fsync", "vfs_fsync", "sys_fsync", "sys_fdatasync", "ksys_sync",
                                   "sync_filesystem", "jbd2_log_wait_commit", "xlog_wait"})) {
     return "disk";
   }
@@ -82,28 +84,36 @@ std::string_view wait_reason(FunctionNames names, bool waits_for_io) {
     return "network";
   }
   if (has(names, {"do_wait", "kernel_wait", "wait_for_vfork_done", "kernel_clone"})) return "child";
-  if (has(names, {"do_nanosleep", "hrtimer_nanosleep", "common_nsleep", "x64_sys_nanosleep", "msleep",
-                  "do_sys_pause", "x64_sys_pause", "sigsuspend", "do_sigtimedwait", "timerfd_read"})) {
+  if (has(names, {"do_nanosleep", "hrtimer_nanosleep", "common_nsleep", "sys_nanosleep", "msleep",
+                  "do_sys_pause", "sys_pause", "sigsuspend", "do_sigtimedwait", "timerfd_read"})) {
     return "sleep";
   }
   return "other";
 }
 
 std::optional<Interrupt> interrupt_in(FunctionNames names) {
-  const size_t entry = position_of(names, {"asm_sysvec_", "asm_common_interrupt", "asm_fred_entrypoint"});
+  const size_t entry = position_of(names, {"asm_sysvec_", "asm_common_interrupt", "asm_fred_entrypoint",
+                                           "el1h_64_irq", "el0t_64_irq", "el0t_32_irq"});
   if (entry == names.size()) return std::nullopt;
   const FunctionNames inside = names.first(entry);
   // On the way back to user mode the thread itself is running again, for example to take a signal.
-  if (has(inside, {"irqentry_exit", "exit_to_user_mode", "do_syscall_64", "exc_page_fault"}))
+  if (has(inside, {"irqentry_exit", "exit_to_user_mode", "do_syscall_64", "exc_page_fault",
+                   "do_notify_resume", "do_el0_svc", "do_mem_abort"}))
     return std::nullopt;
 
   std::string_view name = callee_of(inside, {"handle_irq_event_percpu"});
   if (name.empty()) name = callee_of(inside, {"handle_softirqs", "do_softirq"});
   if (has(inside, {"hrtimer_wakeup", "hrtimer_run_queues", "run_timer", "call_timer_fn"})) name = "timer";
-  if (name.empty()) name = names[entry].substr(names[entry].starts_with("asm_sysvec_") ? 11 : 4);
+  if (name.empty()) name = callee_of(inside, {"handle_percpu_devid_irq"});
+  if (name.empty()) name = names[entry];
+  for (const std::string_view start : {"asm_", "sysvec_"}) {
+    if (name.starts_with(start)) name.remove_prefix(start.size());
+  }
   return Interrupt{"irq:" + std::string(name), entry + 1};
 }
 
-bool is_entry_point(std::string_view name) { return name.starts_with("asm_"); }
+bool is_entry_point(std::string_view name) {
+  return name.starts_with("asm_") || (name.starts_with("el1h_64_") && !name.ends_with("_handler"));
+}
 
 }  // namespace wick

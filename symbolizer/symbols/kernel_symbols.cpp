@@ -26,7 +26,7 @@ Rank rank_of(char type, std::string_view name) {
       name.ends_with("_text_end") || name == "_text" || name.starts_with("__pi_")) {
     return kMarker;
   }
-  if (name.starts_with("__x64_sys_")) return kSystemCall;
+  if (name.starts_with("__x64_sys_") || name.starts_with("__arm64_sys_")) return kSystemCall;
   return type == 'T' ? kGlobal : kLocal;
 }
 

@@ -14,7 +14,7 @@
 
 namespace wick {
 
-// What _stext becomes: its address on x86-64 when the kernel is not moved.
+// What _stext becomes on every architecture: its address on x86-64 when the kernel is not moved.
 constexpr uint64_t kKernelLinkAddress = 0xffffffff81000000;
 // Outside the kernel's own text, an address becomes this plus its offset within the function.
 constexpr uint64_t kKernelModuleAddress = 0xffffffffc0000000;

@@ -36,7 +36,7 @@ std::optional<int32_t> take_operand(std::string_view& code, std::string_view opc
   return operand;
 }
 
-Stub decode_stub(const ElfFile& file, const SectionHeader& plt, ElfAddress address) {
+Stub decode_x86_64_stub(const ElfFile& file, const SectionHeader& plt, ElfAddress address) {
   const std::string_view first = code_at(file, plt.sh_addr, 8);
   const size_t size = first.starts_with(kJumpThroughSlot) && first.ends_with(kTwoByteNop) ? 8 : 16;
   const uint64_t start = raw(address) - (raw(address) - plt.sh_addr) % size;
@@ -50,6 +50,26 @@ Stub decode_stub(const ElfFile& file, const SectionHeader& plt, ElfAddress addre
     return {.slot = start + (whole.size() - code.size()) + *displacement};
   }
   return {.relocation_number = take_operand(code, kPush)};
+}
+
+// [bti c;] adrp x16, PAGE; ldr x17, [x16, OFFSET]; add x16, x16, OFFSET; [autia1716;] br x17; [nop]
+Stub decode_arm64_stub(const ElfFile& file, const SectionHeader& plt, ElfAddress address) {
+  constexpr uint64_t kSize = 4;
+  constexpr uint32_t kBranchTarget = 0xd503245f;
+  const auto instruction_at = [&](uint64_t at) {
+    std::string_view code = code_at(file, at, kSize);
+    return static_cast<uint32_t>(take_operand(code, "").value_or(0));
+  };
+  uint64_t at = raw(address) / kSize * kSize;
+  if (instruction_at(at) == kBranchTarget) at += kSize;
+  for (int steps = 0; steps < 6 && at >= plt.sh_addr; ++steps, at -= kSize) {
+    const uint32_t page = instruction_at(at);
+    const uint32_t load = instruction_at(at + kSize);
+    if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211) continue;
+    const int64_t pages = int64_t{static_cast<int32_t>(page << 8) >> 13} * 4 + (page >> 29 & 3);
+    return {.slot = (at & ~uint64_t{0xfff}) + pages * 0x1000 + uint64_t{load >> 10 & 0xfff} * 8};
+  }
+  return {};
 }
 
 std::optional<GElf_Rela> find_relocation(const SectionHeader& table, const Stub& stub) {
@@ -85,13 +105,15 @@ std::string_view plt_target(const ElfFile& file, const SymbolTable& symbols, Elf
   });
   if (plt == sections.end()) return {};
 
-  const Stub stub = decode_stub(file, *plt, address);
+  GElf_Ehdr header{};
+  const bool is_arm64 = gelf_getehdr(file.handle(), &header) != nullptr && header.e_machine == EM_AARCH64;
+  const Stub stub = (is_arm64 ? decode_arm64_stub : decode_x86_64_stub)(file, *plt, address);
   // .rela.plt, the likelier and smaller table, follows .rela.dyn.
   for (auto table = sections.rbegin(); table != sections.rend(); ++table) {
     if (table->sh_type != SHT_RELA || (table->sh_flags & SHF_ALLOC) == 0) continue;
     const std::optional<GElf_Rela> relocation = find_relocation(*table, stub);
     if (!relocation) continue;
-    if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
+    if (GELF_R_TYPE(relocation->r_info) == (is_arm64 ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE)) {
       return symbols.find(ElfAddress{static_cast<uint64_t>(relocation->r_addend)});
     }
     if (table->sh_link >= sections.size()) return {};

@@ -1,4 +1,4 @@
-// Names x86-64 PLT stubs, which have no symbols. A stub is decoded to find the GOT slot that it jumps
+// Names PLT stubs, which have no symbols. A stub is decoded to find the GOT slot that it jumps
 // through, and the slot's relocation names the function. Linkers order their stubs differently, so position
 // is no guide.
 #pragma once

@@ -6,9 +6,11 @@
 
 namespace wick {
 
-FrameState initial_state(const Cie& cie) {
+constexpr uint8_t kNegateRaStateWithPc = 0x2c;
+
+FrameState initial_state(const Architecture& architecture, const Cie& cie) {
   const FrameState empty;
-  CfaProgram program(cie, empty, ByteReader(cie.instructions), ElfAddress{});
+  CfaProgram program(architecture, cie, empty, ByteReader(cie.instructions), ElfAddress{});
   return program.next_row() == CfaProgram::kToTheEnd ? program.state() : empty;
 }
 
@@ -61,6 +63,9 @@ uint64_t CfaProgram::execute(uint8_t opcode) {
       reader_.uleb();
       return 0;
     case DW_CFA_nop:
+    // These two say whether the return address is signed. The step strips a signature in any case.
+    case DW_CFA_AARCH64_negate_ra_state:
+    case kNegateRaStateWithPc:
       return 0;
     default:
       change_register(opcode);
@@ -77,7 +82,7 @@ uint64_t CfaProgram::set_location() {
 void CfaProgram::change_cfa(uint8_t opcode) {
   Cfa& cfa = state_.cfa;
   if (opcode == DW_CFA_def_cfa_expression) {
-    cfa = cfa_from_expression(reader_.take(reader_.uleb()));
+    cfa = architecture_.cfa_from_expression(reader_.take(reader_.uleb()));
     return;
   }
   const bool sets_register = opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf;
@@ -116,7 +121,7 @@ void CfaProgram::change_register(uint8_t opcode) {
                   holder == column ? Saved{} : Saved{Kind::kInRegister, static_cast<int64_t>(holder)});
     }
     case DW_CFA_expression:
-      return save(column, saved_from_expression(reader_.take(reader_.uleb())));
+      return save(column, architecture_.saved_from_expression(reader_.take(reader_.uleb())));
     case DW_CFA_val_expression:
       reader_.take(reader_.uleb());
       return save(column, {Kind::kUnknown});
@@ -146,9 +151,9 @@ void CfaProgram::restore_state() {
 
 Saved FrameState::* CfaProgram::tracked(uint64_t column) const {
   if (column == cie_.return_address_column) return &FrameState::return_address;
-  if (column == WICK_BP) return &FrameState::bp;
-  if (column == WICK_BX) return &FrameState::bx;
-  return column == WICK_SP ? &FrameState::sp : nullptr;
+  if (column == architecture_.bp_column) return &FrameState::bp;
+  if (column == architecture_.bx_column) return &FrameState::bx;
+  return column == architecture_.sp_column ? &FrameState::sp : nullptr;
 }
 
 // Unsigned, so that an absurd factor wraps and does not overflow.

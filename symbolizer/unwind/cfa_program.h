@@ -5,21 +5,27 @@
 #include <cstdint>
 #include <vector>
 
+#include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/eh_frame.h"
-#include "symbolizer/unwind/frame_state.h"
 
 namespace wick {
 
 // The state in which each of the CIE's FDEs starts.
-FrameState initial_state(const Cie& cie);
+FrameState initial_state(const Architecture& architecture, const Cie& cie);
 
 class CfaProgram {
  public:
   static constexpr uint64_t kToTheEnd = UINT64_MAX;
 
-  // `cie` and `initial` must outlive the program.
-  CfaProgram(const Cie& cie, const FrameState& initial, ByteReader instructions, ElfAddress start)
-      : cie_(cie), initial_(initial), reader_(instructions), location_(raw(start)), state_(initial) {}
+  // The first three must outlive the program.
+  CfaProgram(const Architecture& architecture, const Cie& cie, const FrameState& initial,
+             ByteReader instructions, ElfAddress start)
+      : architecture_(architecture),
+        cie_(cie),
+        initial_(initial),
+        reader_(instructions),
+        location_(raw(start)),
+        state_(initial) {}
 
   // Moves to the next row, and returns how many bytes of code it covers. The last covers kToTheEnd.
   uint64_t next_row();
@@ -40,6 +46,7 @@ class CfaProgram {
   [[nodiscard]] Saved FrameState::* tracked(uint64_t column) const;
   [[nodiscard]] int64_t scaled(uint64_t factor) const;
 
+  const Architecture& architecture_;
   const Cie& cie_;
   const FrameState& initial_;
   ByteReader reader_;

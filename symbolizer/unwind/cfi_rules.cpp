@@ -39,7 +39,8 @@ std::vector<PlacedFde> place(std::span<const Fde> fdes, std::span<const Segment>
   return placed;
 }
 
-void append_plt(RuleMap& rules, CodeRange code, uint64_t address, const FrameState& state) {
+void append_plt(RuleMap& rules, CodeRange code, uint64_t address, const FrameState& state,
+                const auto& to_rule) {
   FrameState pushed = state;
   pushed.cfa.offset = static_cast<int64_t>(static_cast<uint64_t>(state.cfa.offset) + 8);
   const wick_rule before_push = to_rule(state);
@@ -60,10 +61,13 @@ bool is_kernel_signal_frame(const Cfa& cfa, Bytes instructions) {
          std::ranges::all_of(instructions, [](uint8_t opcode) { return opcode == DW_CFA_nop; });
 }
 
-void append_fde(RuleMap& rules, const EhFrame& eh_frame, const Cie& cie, const FrameState& initial,
-                const Fde& fde, CodeRange code) {
+void append_fde(RuleMap& rules, const Architecture& architecture, const EhFrame& eh_frame, const Cie& cie,
+                const FrameState& initial, const Fde& fde, CodeRange code) {
   const Bytes instructions = eh_frame.bytes.subspan(fde.instructions_position, fde.instructions_size);
-  CfaProgram program(cie, initial,
+  const auto to_rule = [&](const FrameState& state) {
+    return architecture.to_rule(state, cie.return_address_column);
+  };
+  CfaProgram program(architecture, cie, initial,
                      ByteReader(instructions, raw(eh_frame.address) + fde.instructions_position), fde.start);
   for (uint32_t at = code.begin; at < code.end;) {
     const CodeRange row{at,
@@ -73,7 +77,7 @@ void append_fde(RuleMap& rules, const EhFrame& eh_frame, const Cie& cie, const F
       return rules.append(code, {.kind = WICK_RULE_SIGNAL});
     }
     if (state.cfa.kind == Cfa::Kind::kPlt) {
-      append_plt(rules, row, raw(fde.start) + (at - code.begin), state);
+      append_plt(rules, row, raw(fde.start) + (at - code.begin), state, to_rule);
     } else {
       rules.append(row, to_rule(state));
     }
@@ -95,18 +99,20 @@ Result<> check_limits(std::span<const Segment> code) {
 
 }  // namespace
 
-Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code) {
+Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code,
+                               const Architecture& architecture) {
   WICK_CHECK(check_limits(code));
   const FrameRecords records = WICK_TRY(read_frame_records(eh_frame));
   std::vector<FrameState> initial(records.cies.size());
-  std::ranges::transform(records.cies, initial.begin(), initial_state);
+  std::ranges::transform(records.cies, initial.begin(),
+                         [&](const Cie& cie) { return initial_state(architecture, cie); });
 
   RuleMap rules;
   // A compiler rarely fits a row into fewer than 4 bytes.
   rules.reserve(std::min(eh_frame.bytes.size() / 4, unwind_limits::kRows));
   for (const PlacedFde& placed : place(records.fdes, code)) {
     const Fde& fde = records.fdes[placed.index];
-    append_fde(rules, eh_frame, records.cies[fde.cie], initial[fde.cie], fde, placed.code);
+    append_fde(rules, architecture, eh_frame, records.cies[fde.cie], initial[fde.cie], fde, placed.code);
     if (rules.overflowed()) return fail(fmt::format(".eh_frame has more than {} rows", unwind_limits::kRows));
   }
   return rules;

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "symbolizer/elf/segment.h"
+#include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/eh_frame.h"
 #include "symbolizer/unwind/rule_map.h"
 
@@ -12,6 +13,7 @@ namespace wick {
 
 // `code` holds the executable segments; FDEs outside them are ignored. Where FDEs overlap, the one that
 // starts later ends the other, as it does for the C++ runtime's binary search. Fails only past unwind_limits.
-Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code);
+Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code,
+                               const Architecture& architecture = kThisArchitecture);
 
 }  // namespace wick

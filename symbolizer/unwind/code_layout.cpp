@@ -115,7 +115,8 @@ class LayoutReader {
     });
     if (!has_empty_slot) return;
     for_each<Elf64_Rela>(table(DT_RELA, DT_RELASZ, ".rela.dyn").bytes, [&](const Elf64_Rela& relocation) {
-      if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE &&
+      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+      if ((type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) &&
           relocation.r_offset - raw(array.address) < array.bytes.size()) {
         add_initializer(relocation.r_addend);
       }

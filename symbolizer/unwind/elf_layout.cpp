@@ -11,13 +11,15 @@ namespace wick {
 namespace {
 
 // A static program has no .eh_frame_hdr, so without section headers nothing points at .eh_frame. It opens
-// with the CIE that every x86-64 assembler writes.
+// with the CIE that every assembler writes.
 EhFrame search_for_first_cie(const ElfFile& file) {
   using namespace std::string_view_literals;
-  constexpr std::string_view kAfterLength = "\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01"sv;
+  const std::string_view after_length = is_for_machine(file, EM_AARCH64)
+                                            ? "\0\0\0\0\x01zR\0\x04\x78\x1e\x01\x1b\x0c\x1f\0"sv
+                                            : "\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01"sv;
   constexpr size_t kLengthSize = 4;
   const Bytes bytes = file.bytes().first(std::min(file.bytes().size(), unwind_limits::kEhFrameBytes));
-  const void* found = memmem(bytes.data(), bytes.size(), kAfterLength.data(), kAfterLength.size());
+  const void* found = memmem(bytes.data(), bytes.size(), after_length.data(), after_length.size());
   if (found == nullptr) return {};
   const FileOffset offset{static_cast<size_t>(static_cast<const uint8_t*>(found) - bytes.data()) -
                           kLengthSize};
@@ -29,9 +31,9 @@ EhFrame search_for_first_cie(const ElfFile& file) {
 
 }  // namespace
 
-bool is_x86_64(const ElfFile& file) {
+bool is_for_machine(const ElfFile& file, uint16_t machine) {
   const Elf64_Ehdr* header = elf64_getehdr(file.handle());
-  return header != nullptr && header->e_machine == EM_X86_64 && header->e_ident[EI_DATA] == ELFDATA2LSB;
+  return header != nullptr && header->e_machine == machine && header->e_ident[EI_DATA] == ELFDATA2LSB;
 }
 
 std::optional<Section> program_header(const ElfFile& file, uint32_t type) {

@@ -1,11 +1,8 @@
-// One row of DWARF's call frame table, cut down to the registers that a walk tracks, and its translation to a
-// rule. Whatever a rule cannot say exactly becomes WICK_RULE_UNSUPPORTED or a lost register, never a guess.
+// One row of DWARF's call frame table, cut down to the registers that a walk tracks. Whatever a
+// rule cannot say exactly becomes WICK_RULE_UNSUPPORTED or a lost register, never a guess.
 #pragma once
 
 #include <cstdint>
-
-#include "bpf/unwind/rule.h"
-#include "symbolizer/unwind/byte_reader.h"
 
 namespace wick {
 
@@ -41,6 +38,10 @@ struct Saved {
 
   Kind kind = Kind::kUnchanged;
   int64_t value = 0;
+
+  [[nodiscard]] bool is_in_one_of(int64_t registers) const {
+    return kind == Kind::kInRegister && value >= 0 && value < registers;
+  }
 };
 
 struct FrameState {
@@ -52,13 +53,10 @@ struct FrameState {
   Saved sp;
   Saved bp;
   Saved bx;
+
+  [[nodiscard]] bool sp_is_cfa() const {
+    return sp.kind == Saved::Kind::kUnchanged || (sp.kind == Saved::Kind::kCfaPlus && sp.value == 0);
+  }
 };
-
-// The meaning of the operand of DW_CFA_def_cfa_expression, and of DW_CFA_expression.
-Cfa cfa_from_expression(Bytes expression);
-Saved saved_from_expression(Bytes expression);
-
-// For Cfa::Kind::kPlt, the rule before the entry's push.
-wick_rule to_rule(const FrameState& state);
 
 }  // namespace wick

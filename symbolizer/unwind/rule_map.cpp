@@ -67,6 +67,18 @@ void RuleMap::fill(std::vector<RuleRange> ranges) {
   }
 }
 
+void RuleMap::replace(const RuleRange& range) {
+  const std::vector<Row> old = std::exchange(rows_, {{0, kNoRule}});
+  for (size_t i = 0; i < old.size(); ++i) {
+    const CodeRange row{old[i].begin, i + 1 < old.size() ? old[i + 1].begin : UINT32_MAX};
+    if (row.holds(range.code.begin)) {
+      append_numbered({row.begin, range.code.begin}, old[i].rule);
+      append(range.code, range.rule);
+    }
+    append_numbered(row, old[i].rule);
+  }
+}
+
 bool RuleMap::overflowed() const { return rows_.size() > unwind_limits::kRows; }
 
 size_t RuleMap::row_at(uint32_t offset) const {
@@ -81,6 +93,14 @@ std::vector<CodeRange> RuleMap::gaps(CodeRange code) const {
     if (rows_[i].rule != kNoRule) continue;
     const uint32_t end = i + 1 < rows_.size() ? rows_[i + 1].begin : code.end;
     found.push_back({std::max(rows_[i].begin, code.begin), std::min(end, code.end)});
+  }
+  return found;
+}
+
+std::vector<uint32_t> RuleMap::roots() const {
+  std::vector<uint32_t> found;
+  for (const Row& row : rows_) {
+    if (rules_[row.rule].kind == WICK_RULE_ROOT) found.push_back(row.begin);
   }
   return found;
 }

@@ -40,6 +40,9 @@ class RuleMap {
   // Gives rules to code that has none. Where `ranges` overlap, the one that starts first wins.
   void fill(std::vector<RuleRange> ranges);
 
+  // Takes as long as `fill`.
+  void replace(const RuleRange& range);
+
   // Whether there are more rows than a table may have. Later ranges are then dropped.
   [[nodiscard]] bool overflowed() const;
 
@@ -47,6 +50,9 @@ class RuleMap {
 
   // The parts of `code` that have no rule, in order.
   [[nodiscard]] std::vector<CodeRange> gaps(CodeRange code) const;
+
+  // Where each stretch with WICK_RULE_ROOT begins, in order.
+  [[nodiscard]] std::vector<uint32_t> roots() const;
 
   [[nodiscard]] UnwindTable to_table() const;
 

@@ -10,6 +10,7 @@
 namespace wick {
 
 class ElfFile;
+struct Architecture;
 
 struct UnwindTable {
   wick_table layout{};  // With a start of 0.
@@ -19,5 +20,8 @@ struct UnwindTable {
 // A file without .eh_frame is no error: its table has few rules or none. Nor is a file for another
 // architecture, whose table is empty. Fails only for a file past unwind_limits.
 Result<UnwindTable> compile_unwind_table(const ElfFile& file);
+
+// The table that a machine of that architecture would make.
+Result<UnwindTable> compile_unwind_table_for(const Architecture& architecture, const ElfFile& file);
 
 }  // namespace wick

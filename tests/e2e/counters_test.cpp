@@ -117,5 +117,43 @@ TEST(Counters, CyclesAndInstructionsAgreeWithPerfStatWhileBothRun) {
   }
 }
 
+// The arm64 guest of scripts/test-vm has a PMU, so there these tests never skip.
+bool can_count_instructions() {
+#ifdef __aarch64__
+  if (std::getenv("WICK_IN_VM") != nullptr) return true;
+#endif
+  return Recording{.outcome = run({workload("counted")})}.reported("instructions") > 0;
+}
+
+void expect_the_workloads_own_count(const Recording& recording, const std::string& column) {
+  const double counted =
+      recording.total(column, [](const NamedSample& s) { return s.label("comm") == "counted"; });
+  const auto in_major = [](const NamedSample& s) { return s.is_whole() && s.has_chain("main;major;work"); };
+  EXPECT_NEAR(measured(column + " / own counter", counted / recording.reported(column)), 1, 0.03);
+  EXPECT_NEAR(measured(column + " in major", recording.total(column, in_major) / counted), 0.7, 0.03);
+  EXPECT_GT(recording.total(column), 1.3 * counted) << "the bystander has its own";
+}
+
+TEST(HardwareCounters, DeltasOfCyclesAndInstructionsAgreeWithTheWorkloadsOwnCounters) {
+  WICK_NEEDS_ROOT();
+  if (!can_count_instructions()) GTEST_SKIP() << "this machine has no PMU";
+  const Recording recording = record({workload("counted")}, {"--counters", "cycles,instructions"});
+  expect_the_workloads_own_count(recording, "cycles");
+  expect_the_workloads_own_count(recording, "instructions");
+  EXPECT_FALSE(recording.lost.contains("counter_reads"));
+}
+
+TEST(HardwareCounters, SamplingOnCyclesTakesStacksWhereTheyAreSpent) {
+  WICK_NEEDS_ROOT();
+  if (!can_count_instructions()) GTEST_SKIP() << "this machine has no PMU";
+  // The same work twice, since QEMU's PMU loses most of its interrupts while a thread has counters of its
+  // own.
+  const Recording reference{.outcome = run({workload("counted")})};
+  const std::string rounds = std::to_string(static_cast<int>(reference.reported("rounds")));
+  Recording recording = record({workload("counted"), rounds}, {"-F", "99", "--event", "cycles:2000003"});
+  recording.outcome = reference.outcome;
+  expect_the_workloads_own_count(recording, "cycles");
+}
+
 }  // namespace
 }  // namespace wick::test

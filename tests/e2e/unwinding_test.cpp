@@ -89,7 +89,9 @@ TEST(PortableUnwinding, FollowsAForkAndThreads) {
 TEST(PortableUnwinding, NamesKernelFramesAboveTheUserStack) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_case({"many_mappings"});
-  const auto in_mmap = [](const NamedSample& s) { return s.has("do_mmap") && s.has("do_syscall_64"); };
+  const auto in_mmap = [](const NamedSample& s) {
+    return s.has("do_mmap") && (s.has("do_syscall_64") || s.has("do_el0_svc"));
+  };
   EXPECT_GT(recording.total("samples",
                             [&](const NamedSample& s) { return in_mmap(s) && s.has("among_many_mappings"); }),
             5);

@@ -33,7 +33,9 @@ void expect_lifetime_accounted_for(const Recording& recording, const std::string
 
 TEST(Waits, EveryThreadsTimeAddsUpToItsLifetime) {
   WICK_NEEDS_ROOT();
-  const std::string file = build_path("tests/disk_writer.tmp");  // /tmp may not be on a disk.
+  // /tmp may not be on a disk.
+  const std::string file =
+      std::getenv("WICK_DISK") != nullptr ? "/var/tmp/disk_writer" : build_path("tests/disk_writer.tmp");
   const Recording recording = record({workload("waits"), "mixed", file}, kDefaults);
   std::filesystem::remove(file);
   for (const char* thread :

@@ -3,6 +3,10 @@ add_library(workload_options INTERFACE)
 target_link_libraries(workload_options INTERFACE wick_options Threads::Threads)
 target_compile_options(workload_options INTERFACE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls)
 target_compile_definitions(workload_options INTERFACE _GNU_SOURCE)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Return addresses are signed, as they are from Debian 13 on.
+  target_compile_options(workload_options INTERFACE -mbranch-protection=standard)
+endif()
 
 function(workload name source)
   add_executable(${name} ${source})
@@ -21,6 +25,7 @@ workload(inlined inlined.cpp)
 workload(waits waits.c)
 workload(wedged wedged.c)
 workload(take_turns take_turns.c)
+workload(counted counted.c)
 
 foreach(variant first second)
   add_library(plugin_${variant} MODULE plugin.c)

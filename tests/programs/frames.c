@@ -92,10 +92,16 @@ NOINLINE void in_child(void) {
 }
 
 NOINLINE void through_generated_code(void) {
+#ifdef __aarch64__
+  // stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret
+  const uint32_t code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
+#else
   // push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
   const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+#endif
   void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(page, code, sizeof(code));
+  __builtin___clear_cache(page, (char*)page + sizeof(code));
   ((void (*)(void (*)(void)))page)(work);
 }
 

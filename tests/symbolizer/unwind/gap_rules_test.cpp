@@ -1,5 +1,5 @@
 // Rules for code without CFI: programs/without_cfi.S, start-up files, PLTs and the system's libraries.
-#include "symbolizer/unwind/gap_rules.h"
+#include "symbolizer/unwind/x86_64/gap_rules.h"
 
 #include <gelf.h>
 #include <gtest/gtest.h>

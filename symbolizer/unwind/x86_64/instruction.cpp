@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/instruction.h"
+#include "symbolizer/unwind/x86_64/instruction.h"
 
 #include <Zydis/Decoder.h>
 #include <Zydis/Register.h>

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "symbolizer/unwind/code_map.h"
-#include "symbolizer/unwind/stack_state.h"
+#include "symbolizer/unwind/x86_64/code_map.h"
+#include "symbolizer/unwind/x86_64/stack_state.h"
 
 namespace wick {
 

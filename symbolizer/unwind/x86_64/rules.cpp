@@ -1,10 +1,13 @@
-#include "symbolizer/unwind/frame_state.h"
-
+// From a row of x86-64 CFI to a rule.
 #include <dwarf.h>
+#include <elf.h>
 
 #include <initializer_list>
 #include <optional>
 #include <utility>
+
+#include "symbolizer/unwind/architecture.h"
+#include "symbolizer/unwind/x86_64/gap_rules.h"
 
 namespace wick {
 namespace {
@@ -63,20 +66,15 @@ uint16_t translate(const Saved& saved, int16_t& offset, uint16_t from_bp, uint16
   return at_bp ? from_bp : 0;
 }
 
-bool in_general_register(const Saved& saved) {
-  return saved.kind == Saved::Kind::kInRegister && saved.value >= 0 && saved.value < WICK_REGISTERS;
-}
-
 // longjmp holds its target's sp and pc in registers, and its CFA is the jump buffer.
 wick_rule jump_rule(const FrameState& state) {
-  if (!in_general_register(state.sp) || !in_general_register(state.return_address)) return kUnsupported;
+  if (!state.sp.is_in_one_of(WICK_REGISTERS) || !state.return_address.is_in_one_of(WICK_REGISTERS))
+    return kUnsupported;
   return {.flags = WICK_RA_IN_REGISTER | WICK_BP_LOST | WICK_BX_LOST,
           .kind = WICK_RULE_CFA,
           .cfa_register = static_cast<uint8_t>(state.sp.value),
           .ra_register = static_cast<uint8_t>(state.return_address.value)};
 }
-
-}  // namespace
 
 Cfa cfa_from_expression(Bytes expression) {
   ByteReader reader(expression);
@@ -96,11 +94,9 @@ Saved saved_from_expression(Bytes expression) {
   return {reader.at_end() && !reader.failed() ? Saved::Kind::kAtBp : Saved::Kind::kUnknown, offset};
 }
 
-wick_rule to_rule(const FrameState& state) {
+wick_rule to_rule(const FrameState& state, uint64_t /*return_address_column*/) {
   if (state.return_address.kind == Saved::Kind::kUndefined) return {.kind = WICK_RULE_ROOT};
-  const bool sp_is_cfa = state.sp.kind == Saved::Kind::kUnchanged ||
-                         (state.sp.kind == Saved::Kind::kCfaPlus && state.sp.value == 0);
-  if (!sp_is_cfa) return jump_rule(state);
+  if (!state.sp_is_cfa()) return jump_rule(state);
 
   const Cfa& cfa = state.cfa;
   if (cfa.kind == Cfa::Kind::kUnknown || cfa.base >= WICK_REGISTERS || !std::in_range<int32_t>(cfa.offset) ||
@@ -115,7 +111,7 @@ wick_rule to_rule(const FrameState& state) {
   if (cfa.kind == Cfa::Kind::kDeref) rule.flags = WICK_CFA_DEREF;
   if (cfa.kind == Cfa::Kind::kIndexed) rule.flags = WICK_CFA_DEREF | WICK_CFA_INDEXED;
 
-  if (in_general_register(state.return_address)) {
+  if (state.return_address.is_in_one_of(WICK_REGISTERS)) {
     rule.flags |= WICK_RA_IN_REGISTER;
     rule.ra_register = static_cast<uint8_t>(state.return_address.value);
   } else if (state.return_address.kind != Saved::Kind::kAtCfa || state.return_address.value != -8) {
@@ -130,5 +126,22 @@ wick_rule to_rule(const FrameState& state) {
   rule.flags |= translate(state.bx, rule.bx_offset, WICK_BX_FROM_BP, WICK_BX_LOST);
   return rule;
 }
+
+void infer_rules(Bytes file, const CodeLayout& layout, RuleMap& rules) {
+  rules.fill(infer_gap_rules(file, layout, rules));
+}
+
+}  // namespace
+
+constinit const Architecture kX86_64{
+    .elf_machine = EM_X86_64,
+    .sp_column = WICK_SP,
+    .bp_column = WICK_BP,
+    .bx_column = WICK_BX,
+    .cfa_from_expression = cfa_from_expression,
+    .saved_from_expression = saved_from_expression,
+    .to_rule = to_rule,
+    .infer_rules = infer_rules,
+};
 
 }  // namespace wick

@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/stack_state.h"
+#include "symbolizer/unwind/x86_64/stack_state.h"
 
 #include <utility>
 

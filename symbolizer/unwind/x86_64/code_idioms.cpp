@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/code_idioms.h"
+#include "symbolizer/unwind/x86_64/code_idioms.h"
 
 #include <algorithm>
 #include <string_view>

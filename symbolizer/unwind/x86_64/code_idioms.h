@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "symbolizer/unwind/code_map.h"
+#include "symbolizer/unwind/x86_64/code_map.h"
 
 namespace wick {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "symbolizer/unwind/code_layout.h"
-#include "symbolizer/unwind/instruction.h"
 #include "symbolizer/unwind/rule_map.h"
 #include "symbolizer/unwind/unwind_limits.h"
+#include "symbolizer/unwind/x86_64/instruction.h"
 
 namespace wick {
 

@@ -1,12 +1,12 @@
-#include "symbolizer/unwind/gap_rules.h"
+#include "symbolizer/unwind/x86_64/gap_rules.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "symbolizer/unwind/code_idioms.h"
-#include "symbolizer/unwind/code_map.h"
-#include "symbolizer/unwind/flow_analysis.h"
+#include "symbolizer/unwind/x86_64/code_idioms.h"
+#include "symbolizer/unwind/x86_64/code_map.h"
+#include "symbolizer/unwind/x86_64/flow_analysis.h"
 
 namespace wick {
 namespace {

@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/code_map.h"
+#include "symbolizer/unwind/x86_64/code_map.h"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "bpf/unwind/rule.h"
-#include "symbolizer/unwind/instruction.h"
+#include "symbolizer/unwind/x86_64/instruction.h"
 
 namespace wick {
 

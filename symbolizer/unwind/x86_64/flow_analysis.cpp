@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/flow_analysis.h"
+#include "symbolizer/unwind/x86_64/flow_analysis.h"
 
 #include <cstring>
 #include <map>
