@@ -1,6 +1,7 @@
 #include "cli/archive.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +13,7 @@
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/report_header.h"
 #include "profile/merge.h"
 
 namespace wick {
@@ -22,19 +24,23 @@ const char* name_of(BundledKind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
-Result<Profile> read_merged(Input input) {
+Result<std::pair<Profile, ReportHeader>> read_merged(Input input) {
   input.needs_named_files = true;
   ProfileMerger merger;
-  size_t profiles = 0;
-  WICK_CHECK(read_input(input, [&](const Profile& profile) -> Result<> {
-    ++profiles;
+  Metric metric(input.query.metric);
+  Summary summary;
+  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+    const Result<std::vector<int64_t>> weights = metric.weigh(profile);
+    summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());
     merger.add(profile);
     return {};
   }));
   Profile merged = std::move(merger).finish();
-  if (merged.samples.empty()) return Failure(explain_empty(input, profiles));
+  if (merged.samples.empty()) return Failure(explain_empty(input, summary.profiles));
+  if (omissions.skipped > 0) merged.metadata.lost["skipped_files"] += omissions.skipped;
   if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
-  return merged;
+  return std::pair(std::move(merged),
+                   ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions});
 }
 
 nlohmann::json as_json(const Bundle& bundle, const std::string& output) {
@@ -71,19 +77,25 @@ Result<> run_archive(const ArchiveOptions& options) {
   if (options.output == "-" && ::isatty(STDOUT_FILENO) != 0)
     return fail("an archive is binary, and standard output is a terminal", "redirect it, or give -o a file");
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
-  const Profile profile = WICK_TRY(read_merged(options.input));
+  const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
+  ::umask(077);  // Whoever ran a program chose the names of its sources, and may not be allowed to read them.
   WICK_CHECK(write_output(options.output, bundle.zip));
 
   for (const Error& problem : search.problems()) print_error(problem);
+  for (const Error& doubt : bundle.doubts) print_error(doubt);
   for (const auto& [path, why] : bundle.missing_binaries) print_error(why);
   if (const size_t count = bundle.missing_sources.size(); count != 0) {
     print_error({fmt::format("the source {} is missing{}", printable(bundle.missing_sources.front()),
                              count > 1 ? fmt::format(", and {} more", count - 1) : ""),
                  "give --source-path a folder that has sources which you need"});
   }
-  if (options.json) return print_json(as_json(bundle, options.output));
-  return options.output == "-" ? Result<>() : print(as_text(bundle, options.output));
+  if (options.json) {
+    nlohmann::json fields = header_json(header);
+    fields.update(as_json(bundle, options.output));
+    return print_json(fields);
+  }
+  return options.output == "-" ? Result<>() : print(header_text(header) + as_text(bundle, options.output));
 }
 
 }  // namespace wick

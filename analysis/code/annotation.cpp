@@ -85,7 +85,7 @@ class Annotator {
     if (!binary) return give_up(binary.error());
     opened.binary = std::move(*binary);
     const std::string place = printable(opened.binary->parts().front().file.place);
-    if (module.build_id.empty() && module.path != kernel_module_path)
+    if (module.build_id.empty())
       warn({fmt::format("the profile has no build id to prove that {} is the binary that ran", place)});
 
     const std::optional<InstructionSet> set = opened.binary->instruction_set();

@@ -167,14 +167,15 @@ Result<Binary> Binary::find(FileSearch& search, const CodeModule& module) {
 }
 
 bool Binary::agrees_with(const CodeModule& module) const {
-  const auto disagreements = std::ranges::count_if(module.witnesses, [this](const auto& witness) {
+  const auto disagreements = std::ranges::count_if(module.witnesses, [&](const auto& witness) {
     const std::optional<uint64_t> address = address_of(witness.first);
     if (!address) return true;
     const SourceFrame& recorded = witness.second;
     // Go leaves the type arguments out of a profile's names.
     const std::string name = recorded.function.substr(0, recorded.function.find('['));
     const std::vector<SourceFrame> frames = frames_at(*address);
-    return !frames.empty() && std::ranges::none_of(frames, [&](const SourceFrame& frame) {
+    if (frames.empty()) return !is_kernel(module);  // A vmlinux lacks the code of modules.
+    return std::ranges::none_of(frames, [&](const SourceFrame& frame) {
       return (frame.function.starts_with(name) || frame.system_name == recorded.system_name) &&
              (frame.line == recorded.line || frame.line == 0 || recorded.line == 0);
     });

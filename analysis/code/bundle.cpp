@@ -1,8 +1,11 @@
 #include "analysis/code/bundle.h"
 
+#include <sys/stat.h>
+
 #include <set>
 
 #include "analysis/code/binary.h"
+#include "base/text.h"
 #include "profile/pprof.h"
 
 namespace wick {
@@ -10,7 +13,10 @@ namespace {
 
 class Bundler {
  public:
-  Bundler(const Profile& profile, FileSearch& search) : search_(search), writer_(encode_pprof(profile)) {
+  Bundler(const Profile& profile, FileSearch& search)
+      : search_(search),
+        writer_(encode_pprof(profile)),
+        profiled_(profile.start == WallTime() ? WallTime::max() : profile.start + profile.duration) {
     for (const Location& location : profile.locations) {
       const uint32_t module = modules_.add(profile, location);
       if (!note_sources(frames_of(profile, location)))
@@ -27,6 +33,9 @@ class Bundler {
         if (!binary.error().fix.empty()) bundle_.missing_binaries.emplace_back(module.path, binary.error());
         continue;
       }
+      if (module.build_id.empty())
+        doubt(binary->parts().front().file,
+              "may not be the binary that ran: the profile has no build id to prove it");
       for (const BinaryPart& part : binary->parts())
         WICK_CHECK(add(&part == &binary->parts().front() ? BundledKind::binary : BundledKind::debug,
                        part.member, part.file));
@@ -40,6 +49,10 @@ class Bundler {
   Result<> add_sources() {
     for (const std::string& path : sources_) {
       if (const std::optional<FoundFile> file = search_.find_source(path)) {
+        if (file->modified > profiled_)
+          doubt(*file, "is newer than the profile, so its lines may have moved");
+        if (struct stat status{}; ::fstat(file->fd.get(), &status) == 0 && (status.st_mode & S_IROTH) == 0)
+          doubt(*file, "is private, and is in the archive; --no-sources leaves it out");
         WICK_CHECK(add(BundledKind::source, source_member(path), *file));
       } else {
         bundle_.missing_sources.push_back(path);
@@ -54,6 +67,10 @@ class Bundler {
   }
 
  private:
+  void doubt(const FoundFile& file, const char* what) {
+    bundle_.doubts.push_back({printable(file.place) + " " + what});
+  }
+
   // False if the frames name none.
   bool note_sources(const std::vector<SourceFrame>& frames) {
     for (const SourceFrame& frame : frames) {
@@ -70,6 +87,7 @@ class Bundler {
 
   FileSearch& search_;
   ArchiveWriter writer_;
+  WallTime profiled_;
   ModuleTable modules_;
   std::map<uint32_t, std::vector<uint64_t>> without_lines_;  // Offsets, by module.
   std::set<std::string> sources_;

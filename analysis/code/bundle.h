@@ -23,6 +23,7 @@ struct Bundle {
   std::vector<BundledFile> files;
   std::vector<std::pair<std::string, Error>> missing_binaries;  // Each path, and why.
   std::vector<std::string> missing_sources;
+  std::vector<Error> doubts;  // About files that it holds.
 };
 
 // Takes the files of every location in the profile's table, which a ProfileMerger leaves without unused ones.

@@ -40,7 +40,8 @@ SourceText read_text(const std::string& path, FileSearch& search, WallTime profi
 void fill_gaps(const SourceText& text, std::map<uint32_t, CodeWeight>& lines) {
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     const auto next = std::next(line);
-    if (next != lines.end() && next->first - line->first <= longest_gap && line->first < text.lines.size())
+    if (line->first != 0 && next != lines.end() && next->first - line->first <= longest_gap &&
+        line->first < text.lines.size())
       lines.try_emplace(line->first + 1);
   }
   const uint32_t after = lines.rbegin()->first + 1;

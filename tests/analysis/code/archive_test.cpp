@@ -109,9 +109,19 @@ TEST_F(Files, WithoutABuildIdMustAgreeWithTheProfile) {
   save(planted_);
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   EXPECT_THAT(warnings_, HasSubstr("no build id to prove"));
+  output_of({"strip", program_});
+  EXPECT_TRUE(annotate("work")["instructions"].empty());
   compile(std::string("\n") + source);
   EXPECT_TRUE(annotate("work")["instructions"].empty());
   EXPECT_THAT(warnings_, HasSubstr("not where the profile has them"));
+}
+
+TEST_F(Files, ThatArePrivateAreNamedAndTheirArchiveIsPrivateToo) {
+  fs::permissions(folder_ / "app/app.c", fs::perms::owner_read);
+  const Outcome outcome = run({build_path("bin/wick"), "archive", "-o", folder_ / "private.zip", profile_});
+  EXPECT_THAT(outcome.err, HasSubstr("app.c is private"));
+  EXPECT_EQ(fs::status(folder_ / "private.zip").permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
 }
 
 TEST_F(Files, AreNotReadUnlessRegularAndOfALimitedSize) {
