@@ -4,17 +4,22 @@
 #include "bpf/kernel_types.h"
 #include "bpf/shared.h"
 
+// Fixed by the ptrace ABI, so it needs no relocation. On arm64 that ends at pstate, but the rest is as in
+// Linux 6.1 to 6.12.
+struct saved_registers {
+#ifdef WICK_ARM64
+  __u64 x[WICK_REGISTERS];  // The last is sp.
+  __u64 pc, pstate, orig_x0;
+  __s32 system_call;
+#else
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+#endif
+};
+
 #ifdef WICK_ARM64
 
 // The bits of a user address. Pointer authentication puts a signature into the others.
 const volatile __u64 address_mask;
-
-// Fixed by the ptrace ABI up to pstate, and the same in every kernel after it.
-struct saved_registers {
-  __u64 x[WICK_REGISTERS];  // The last is sp.
-  __u64 pc, pstate, orig_x0;
-  __s32 system_call;
-};
 
 static __always_inline bool in_user_mode(const struct saved_registers* saved) {
   return (saved->pstate & 0xf) == 0;
@@ -33,11 +38,6 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
 }
 
 #else
-
-// Fixed by the ptrace ABI, so it needs no relocation.
-struct saved_registers {
-  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
-};
 
 static __always_inline bool in_user_mode(const struct saved_registers* saved) { return (saved->cs & 3) != 0; }
 

@@ -35,6 +35,15 @@ TEST(Interrupts, AreNamedByTheirHandlerAndEndAtTheirEntry) {
             "irq:call_function");
 }
 
+TEST(Interrupts, AreFoundOnArm64) {
+  EXPECT_EQ(interrupt_name({"try_to_wake_up", "hrtimer_wakeup", "arch_timer_handler_virt",
+                            "handle_percpu_devid_irq", "el1h_64_irq_handler", "el1h_64_irq"}),
+            "irq:timer");
+  EXPECT_EQ(interrupt_name({"try_to_wake_up", "ipi_handler", "handle_percpu_devid_irq", "el0t_64_irq"}),
+            "irq:ipi_handler");
+  EXPECT_EQ(interrupt_name({"try_to_wake_up", "do_exit", "do_notify_resume", "el0t_64_irq"}), "none");
+}
+
 TEST(Interrupts, DoNotIncludeWhatAThreadDoesItself) {
   EXPECT_EQ(interrupt_name({"try_to_wake_up", "net_rx_action", "handle_softirqs", "tcp_sendmsg"}), "none");
   EXPECT_EQ(interrupt_name({"try_to_wake_up", "do_exit", "irqentry_exit", "asm_sysvec_reschedule_ipi"}),
