@@ -23,7 +23,8 @@ TEST(Accuracy, ProcessesShorterThanThePeriodAreAllThereWholeAndNamed) {
   const auto whole_and_named = [](const NamedSample& sample) {
     const bool rooted = sample.chain() == ";" || sample.chain().starts_with(";_start;") ||
                         sample.chain().starts_with(";_dl_start_user;") ||
-                        sample.chain().starts_with(";__clone3;") || sample.chain().starts_with(";clone3;");
+                        sample.chain().starts_with(";__clone3;") || sample.chain().starts_with(";clone3;") ||
+                        sample.chain().starts_with(";thread_start;");  // On arm64.
     return sample.is_whole() && rooted && !sample.frames.empty() && !sample.has("");
   };
   EXPECT_NEAR(measured("total / CPU clock", recording.total("cpu") / recording.reported("cpu")), 1, 0.05);

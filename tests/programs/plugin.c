@@ -5,7 +5,7 @@
 #define JOIN_WORDS(left, right) left##_##right
 #define JOIN(left, right) JOIN_WORDS(left, right)
 
-enum { first_frame = 200, second_frame = 1000 };
+enum { first_frame = 200, second_frame = 400 };  // On arm64 a larger one takes more instructions.
 
 static NOINLINE void JOIN(VARIANT, work)(void) {
   char frame[JOIN(VARIANT, frame)];
