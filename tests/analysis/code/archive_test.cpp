@@ -109,7 +109,9 @@ TEST_F(Files, WithoutABuildIdMustAgreeWithTheProfile) {
   save(planted_);
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   EXPECT_THAT(warnings_, HasSubstr("no build id to prove"));
-  output_of({"strip", program_});
+  output_of({"strip", program_});  // Its exported name is still a witness.
+  EXPECT_FALSE(annotate("work")["instructions"].empty());
+  output_of({"strip", compile(source, {"-fvisibility=hidden"})});
   EXPECT_TRUE(annotate("work")["instructions"].empty());
   compile(std::string("\n") + source);
   EXPECT_TRUE(annotate("work")["instructions"].empty());
