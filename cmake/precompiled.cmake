@@ -1,10 +1,7 @@
-# Precompiled headers take about two fifths off a build from nothing. But ccache cannot keep what uses them, and
-# they hide a missing #include, so only the sanitizer build uses them.
-option(WICK_PRECOMPILE "Precompile library headers" OFF)
-if(WICK_PRECOMPILE)
-  # -pthread would set re2's users apart from the headers, and glibc has not needed it since 2.34.
-  set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS)
-endif()
+# Precompiled library headers, which take about two fifths off a build from nothing.
+
+# -pthread would set re2's users apart from the headers, and glibc has not needed it since 2.34.
+set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS)
 
 # wick_precompile(NAME HEADER...): library_headers.h and these, compiled once as wick_NAME_headers. A target can
 # share them if it has the same options.
@@ -17,10 +14,8 @@ endfunction()
 
 # wick_use_precompiled(TARGET NAME)
 function(wick_use_precompiled target name)
-  if(WICK_PRECOMPILE)
-    target_link_libraries(${target} PRIVATE fmt::fmt)
-    target_precompile_headers(${target} REUSE_FROM wick_${name}_headers)
-  endif()
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} REUSE_FROM wick_${name}_headers)
 endfunction()
 
 wick_precompile(library)

@@ -36,7 +36,7 @@ cmake_options=()
 # Makes `compile` build with ASan and UBSan, in a folder of its own.
 use_sanitizers() {
   build+=-sanitize
-  cmake_options=(-DWICK_SANITIZE=ON -DWICK_PRECOMPILE=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER=clang++-19)
+  cmake_options=(-DWICK_SANITIZE=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER=clang++-19)
   export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-19 UBSAN_OPTIONS=print_stacktrace=1
 }
 
