@@ -47,8 +47,9 @@ Result<Fd> take_lock(const std::string& path, const std::string& directory) {
   if (!lock) return fail_errno("cannot open " + path, choose_another);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return fail_errno("cannot lock " + path, choose_another);
-    const std::string pid = read_all(lock.get(), 32).value_or("");
-    const std::string holder = pid.empty() ? "" : fmt::format(" (pid {})", pid.substr(0, pid.find('\n')));
+    std::string pid = read_all(lock.get(), 32).value_or("");
+    std::erase(pid, '\n');
+    const std::string holder = pid.empty() ? "" : fmt::format(" (pid {})", pid);
     return Failure(Error{fmt::format("{} is in use by another wickd{}", directory, holder),
                          "stop that one, or set storage.directory to another folder", EWOULDBLOCK});
   }
