@@ -1,6 +1,7 @@
 // Samples add up in the kernel. Two maps take turns, and the daemon empties the idle one.
 #pragma once
 
+#include "bpf/cgroups.bpf.h"
 #include "bpf/files.bpf.h"
 
 struct count_map {
@@ -29,6 +30,7 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   };
   read_name(s->key.comm, task->group_leader);
   read_name(s->key.thread, task);
+  note_cgroup(s, task);
   const __u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file);
   if (program) {
     identify_file(s, program, 0, 0);

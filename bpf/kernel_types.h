@@ -107,6 +107,7 @@ struct pid {
   struct upid numbers[1];
 };
 struct kernfs_node {
+  const char* name;
   __u64 id;
 };
 struct cgroup_subsys_state {
@@ -159,6 +160,9 @@ struct task_struct {
   int tgid;
   unsigned int in_execve : 1;
   char comm[16];
+  __u64 start_time;
+  __u64 start_boottime;
+  __u64 self_exec_id;
   unsigned long nvcsw;
   unsigned long nivcsw;
   struct mm_struct* mm;

@@ -34,6 +34,7 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
   record->pid = s->key.pid;
   record->tid = s->key.tid;
   record->wait = wait;
+  record->innermost_tid = innermost_tid(task);
   record->end = WICK_END_ROOT;
   __u32* listed = NULL;
   if (has_user_stack(task)) {

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/python/walk.h"
 #include "bpf/unwind/step.h"
 #include "bpf/unwind/table.h"
 
@@ -18,6 +19,9 @@
 #define WICK_FILE_ID_MASK ((1U << 30) - 1)
 #define WICK_NO_FILE 0
 #define WICK_VDSO_FILE 1
+
+// The device of code without a file.
+#define WICK_ANONYMOUS_DEVICE 0xffffffff
 
 // One version of one file. The generation tells reused inode numbers apart, and the time a file that was
 // rewritten.
@@ -62,6 +66,13 @@ static inline __u64 wick_frame(const struct wick_mapping* mapping, __u64 pc) {
   return WICK_FRAME_IN_FILE | (__u64)mapping->file << 32 | wick_file_offset(mapping, pc);
 }
 
+// Where offset 0 of an interpreter's file would be, if this is the mapping of its evaluator. Else 0.
+static inline __u64 wick_python_base(const struct wick_python_layout* layout,
+                                     const struct wick_mapping* mapping) {
+  const __u64 base = mapping->start - mapping->offset;
+  return base + layout->evaluator >= mapping->start && base + layout->evaluator < mapping->end ? base : 0;
+}
+
 // ---- Counts
 
 #define WICK_NO_STACK 0
@@ -95,6 +106,7 @@ struct wick_count_key {
   __u64 kernel_stack;
   __u64 user_stack;
   __u64 waker_stack;  // The waker's kernel stack, which tells whether it was an interrupt.
+  __u64 cgroup;
   __u32 pid;
   __u32 tid;
   __u32 second;   // Unix time.
@@ -121,7 +133,10 @@ enum wick_record_type {
   WICK_RECORD_STACK,
   WICK_RECORD_PAGE,
   WICK_RECORD_MAPPINGS,
-  WICK_RECORD_COUNT
+  WICK_RECORD_COUNT,
+  WICK_RECORD_CGROUP,
+  WICK_RECORD_CODE,
+  WICK_RECORD_PYTHON,
 };
 
 #define WICK_PATH_SIZE 1024
@@ -135,11 +150,22 @@ struct wick_file_record {
   __u64 start;  // Where thread `tid` has it mapped; 0 and 0 for the thread's program.
   __u64 end;
   __u32 tid;
+  __u32 innermost_pid;
   __u32 uid;
   __u32 gid;
   __u16 path_size;
   __u8 path_is_whole;
   char path[WICK_PATH_SIZE + WICK_COMPONENT_SIZE];  // Components, the last one first, each ending in a 0.
+};
+
+// A cgroup met for the first time in this epoch.
+struct wick_cgroup_record {
+  __u32 type;
+  __u32 epoch;
+  __u64 id;
+  __u16 path_size;
+  __u8 path_is_whole;
+  char path[WICK_PATH_SIZE + WICK_COMPONENT_SIZE];  // As for a file.
 };
 
 // A stack met for the first time in this epoch. The record ends after `depth` frames, the leaf first.
@@ -180,6 +206,13 @@ struct wick_mappings_record {
   struct wick_mapping mappings[WICK_MAX_COPIED_MAPPINGS];
 };
 
+// The Python frames of a walk that stopped. The record ends after the last of them.
+struct wick_python_record {
+  __u32 type;
+  __u64 id;
+  struct wick_python_stack stack;
+};
+
 // A count for which the map had no room.
 struct wick_count_record {
   __u32 type;
@@ -210,6 +243,7 @@ struct wick_wait_record {
   __u32 tid;
   __u32 end;   // WICK_END_NOT_YET if there is a user stack to walk.
   __u64 wait;  // When it began, which with `tid` identifies it.
+  __u64 innermost_tid;
   __u64 stack_top;
   struct wick_walk walk;
   __u64 kernel_depth;  // So many frames follow.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/files.bpf.h"
-#include "bpf/stack_ids.bpf.h"
+#include "bpf/python_stack.bpf.h"
 
 // About 0.5 us each. Libraries lie at the top, so a process with more mappings than this still has most
 // listed.
@@ -12,6 +12,7 @@
 static __always_inline void list_mapping(struct scratch* s) {
   s->copy.mappings[below(s->copy.count, WICK_MAX_COPIED_MAPPINGS)] = s->mapping.range;
   s->copy.count++;
+  if (s->mapping.file.table.python) look_for_python(s);
 }
 
 static long list_next_mapping_down(__u64 step, struct loop* loop) {
@@ -71,7 +72,7 @@ __noinline int send_stack_copy(struct scratch* s) {
   if (!s || ring_is_fuller_than(3)) return 0;
   struct loop loop = {s};
   const __u64 source = (__u64)bpf_get_smp_processor_id() * WICK_CONTEXTS + s->context;
-  s->stack.id = as_stack_id(mix(mix(~1ULL, source), ++s->copy_serial));
+  s->stack.id = as_stack_id(wick_mix(wick_mix(~1ULL, source), ++s->copy_serial));
   s->copy.type = WICK_RECORD_MAPPINGS;
   s->copy.stack = s->stack.id;
 
@@ -88,8 +89,10 @@ __noinline int send_stack_copy(struct scratch* s) {
 
   const __u64 size = offsetof(struct wick_mappings_record, mappings) +
                      below(s->copy.count, WICK_MAX_COPIED_MAPPINGS + 1) * sizeof(struct wick_mapping);
-  if (bpf_ringbuf_output(&ring, &s->copy, size, BPF_RB_NO_WAKEUP) || !send_stack(s, BPF_RB_FORCE_WAKEUP))
+  if (bpf_ringbuf_output(&ring, &s->copy, size, BPF_RB_NO_WAKEUP) || !send_python_frames(s) ||
+      !send_stack(s, BPF_RB_FORCE_WAKEUP)) {
     return 0;
+  }
   struct wick_cpu* cpu = this_cpu();
   if (cpu) __sync_fetch_and_add(&cpu->stack_copies, 1);
   return 1;

@@ -1,30 +1,19 @@
 // A stack's id is a 64-bit hash of its frames. The daemon gets the frames once in each epoch.
 #pragma once
 
-#include "bpf/state.bpf.h"
-
-#define SENT_STACKS 65536
-
-// The ids that the ring has taken, each in the slot that its low bits name. Two stacks that share a slot are
-// merely sent more often.
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, SENT_STACKS);
-  __type(key, __u32);
-  __type(value, __u64);
-} sent_stacks SEC(".maps");
-
-static __always_inline __u64 mix(__u64 hash, __u64 value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 29;
-}
+#include "bpf/announcements.bpf.h"
 
 static __always_inline void begin_stack(struct scratch* s) {
   s->stack.type = WICK_RECORD_STACK;
-  s->stack.epoch = s->turn >> 1;
+  s->stack.epoch = epoch_of(s);
   s->stack.depth = 0;
   s->stack.end = WICK_END_NOT_YET;
-  s->hash = mix(~0ULL, s->stack.epoch);
+  s->hash = wick_mix(~0ULL, s->stack.epoch);
+}
+
+static __always_inline void append_frame(struct scratch* s, __u64 frame) {
+  s->stack.frames[below(s->stack.depth++, WICK_MAX_FRAMES)] = frame;
+  s->hash = wick_mix(s->hash, frame);
 }
 
 static __always_inline __u64 as_stack_id(__u64 hash) { return hash | 1ULL << 63; }
@@ -37,9 +26,8 @@ static __always_inline bool send_stack(struct scratch* s, __u64 flags) {
 
 // The id of the finished stack in s->stack, whose frames are in s->hash.
 static __always_inline __u64 hand_over_stack(struct scratch* s) {
-  const __u64 id = as_stack_id(mix(s->hash, s->stack.end));
-  const __u32 slot = id % SENT_STACKS;
-  __u64* sent = bpf_map_lookup_elem(&sent_stacks, &slot);
+  const __u64 id = as_stack_id(wick_mix(s->hash, s->stack.end));
+  __u64* sent = announcement_of(id);
   if (sent && *sent == id) return id;
   s->stack.id = id;
   if (!sent || !send_stack(s, wake_if_filling())) return WICK_LOST_STACK;
@@ -54,7 +42,7 @@ __noinline int name_kernel_stack(struct scratch* s, long size) {
   const __u64 depth = below((__u64)size / 8, WICK_MAX_KERNEL_FRAMES + 1);
   s->stack.depth = depth;
   s->stack.end = WICK_END_ROOT;
-  for (__u64 i = 0; i < depth; i++) s->hash = mix(s->hash, s->stack.frames[i]);
+  for (__u64 i = 0; i < depth; i++) s->hash = wick_mix(s->hash, s->stack.frames[i]);
   s->key.kernel_stack = hand_over_stack(s);
   return 0;
 }

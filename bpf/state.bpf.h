@@ -40,6 +40,18 @@ struct path_cursor {
   __u64 mount;
 };
 
+struct python_scratch {
+  __u64 base;  // Of the interpreter's file. 0 until this walk has met one.
+  bool is_taken;
+  bool is_listed;
+  __u32 tid;
+  __u64 last_thread;
+  __u64 low;
+  __u64 high;
+  struct wick_python_walk walk;
+  struct wick_python_record taken;
+};
+
 struct scratch {
   __u32 turn;
   __u32 context;
@@ -65,10 +77,17 @@ struct scratch {
   struct wick_file_record file;
   __u64 copy_cursor;
   __u64 copy_serial;
-  struct wick_mappings_record copy;
+  __u64 cgroup_cursor;
+  union {
+    struct wick_mappings_record copy;
+    struct wick_code_record code;
+    struct wick_cgroup_record cgroup;
+  };
   struct wick_wait_record open_wait;
   struct wick_open_count_record open_count;
+  struct python_scratch python;
 };
+_Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");
 
 volatile struct wick_control control;
 

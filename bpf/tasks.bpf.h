@@ -57,6 +57,14 @@ static __always_inline __u32 pid_of(struct task_struct* task) {
                        : BPF_CORE_READ(task, tgid);
 }
 
+// The number by which the thread knows itself.
+static __always_inline __u32 innermost_tid(struct task_struct* task) {
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u64 level = below(BPF_CORE_READ(pid, level), MAX_PID_NAMESPACE_LEVELS);
+  struct upid* upid = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
+  return BPF_CORE_READ(upid, nr);
+}
+
 // Older kernels leave the tail of an earlier name behind the 0, which would split equal keys.
 static __always_inline void read_name(char* name, struct task_struct* task) {
   __builtin_memset(name, 0, WICK_NAME_SIZE);

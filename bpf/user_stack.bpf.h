@@ -5,26 +5,6 @@
 
 #define RECENT_RULE_BITS 11
 
-// All unwind tables. The daemon writes them through a memory mapping. The first line stays zero, so an empty
-// wick_table finds WICK_RULE_NONE.
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(map_flags, BPF_F_MMAPABLE);
-  __type(key, __u32);
-  __type(value, struct wick_pool_line);
-} tables SEC(".maps");
-
-static __always_inline const struct wick_pool_line* pool_line(__u32 position) {
-  const __u32 line = position / WICK_POOL_LINE_WORDS;
-  return bpf_map_lookup_elem(&tables, &line);
-}
-
-static __always_inline const __u32* wick_pool_at(const struct wick_pool* pool, __u32 position) {
-  (void)pool;
-  const struct wick_pool_line* line = pool_line(position);
-  return line ? &line->words[position % WICK_POOL_LINE_WORDS] : NULL;
-}
-
 static __always_inline int wick_read_stack(const struct wick_stack_memory* memory, __u64 address,
                                            __u64* value) {
   (void)memory;
@@ -46,6 +26,7 @@ __noinline int enter_mapping(struct scratch* s) {
   }
   if (!find_code_mapping(s, s->walk.pc)) return 0;
   s->recent[s->recent_count++ % RECENT_MAPPINGS] = s->mapping;
+  if (s->mapping.file.table.python) look_for_python(s);
   return 1;
 }
 
@@ -76,11 +57,11 @@ struct {
 } recent_rules SEC(".maps");
 
 static __always_inline __u64 check_word(__u64 frame, const union rule_words* rule) {
-  return ~frame ^ mix(mix(0, rule->words[0]), rule->words[1]);
+  return ~frame ^ wick_mix(wick_mix(0, rule->words[0]), rule->words[1]);
 }
 
 static __always_inline bool recall_rule(struct scratch* s, __u64 frame) {
-  const __u32 slot = mix(0, frame) >> (64 - RECENT_RULE_BITS);
+  const __u32 slot = wick_mix(0, frame) >> (64 - RECENT_RULE_BITS);
   struct recent_rule* recent = bpf_map_lookup_elem(&recent_rules, &slot);
   if (!recent) return false;
   s->rule = recent->rule;
@@ -91,18 +72,29 @@ static __always_inline bool recall_rule(struct scratch* s, __u64 frame) {
   return true;
 }
 
-// Records the walk's frame and moves to its caller. Returns a wick_end.
+static __always_inline enum wick_end leave_frame(struct scratch* s, __u64 frame) {
+  if (is_32_bit(&s->saved)) return WICK_END_32_BIT;
+  if (s->is_over_budget) return WICK_END_TOO_COSTLY;
+  take_python_frames(s);
+  if (recall_rule(s, frame)) return wick_step(&s->walk, NULL, &s->rule.rule);
+  return s->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
+}
+
+// Records the walk's frame, after the Python frames that it runs, and moves to its caller.
+__noinline int record_frame(struct scratch* s, __u64 frame, __u64 low, int end) {
+  if (!s) return WICK_END_NO_MAPPING;
+  const bool is_cut = has_unwoven_frames(s) && weave_python_frames(s, low, s->walk.registers[WICK_SP]);
+  append_frame(s, frame);
+  return is_cut || (end == WICK_END_NOT_YET && s->stack.depth >= WICK_MAX_FRAMES) ? WICK_END_TOO_DEEP : end;
+}
+
+// Returns a wick_end.
 __noinline int take_frame(struct scratch* s) {
   if (!s) return WICK_END_NO_MAPPING;
   if (!holds(&s->mapping, s->walk.pc) && !enter_mapping(s)) return WICK_END_NO_MAPPING;
   const __u64 frame = wick_frame(&s->mapping.range, s->walk.pc);
-  s->stack.frames[below(s->stack.depth++, WICK_MAX_FRAMES)] = frame;
-  s->hash = mix(s->hash, frame);
-
-  if (is_32_bit(&s->saved)) return WICK_END_32_BIT;
-  if (s->is_over_budget) return WICK_END_TOO_COSTLY;
-  if (recall_rule(s, frame)) return wick_step(&s->walk, NULL, &s->rule.rule);
-  return s->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
+  const __u64 low = s->walk.registers[WICK_SP];
+  return record_frame(s, frame, low, leave_frame(s, frame));
 }
 
 static long take_next_frame(__u64 depth, struct loop* loop) {
@@ -119,10 +111,10 @@ __noinline int walk_user_stack(struct scratch* s) {
   begin_walk(&s->walk, &s->saved);
   s->mapping.range.end = 0;
   s->recent_count = 0;
+  begin_python(&s->python);
   struct loop loop = {s};
   bpf_loop(WICK_MAX_FRAMES, take_next_frame, &loop, 0);
 
-  if (s->stack.end == WICK_END_NOT_YET) s->stack.end = WICK_END_TOO_DEEP;
   if (s->stack.end == WICK_END_NO_TABLE) {
     s->stack.end = WICK_END_NOT_YET;
     if (send_stack_copy(s)) {
@@ -131,6 +123,8 @@ __noinline int walk_user_stack(struct scratch* s) {
     }
     s->stack.end = WICK_END_NO_TABLE;
   }
+  // Where the native stack breaks off, the rest of Python's is still worth having.
+  if (s->stack.end != WICK_END_ROOT && has_unwoven_frames(s)) weave_python_frames(s, 0, ~0ULL);
   s->key.user_stack = hand_over_stack(s);
   return 0;
 }

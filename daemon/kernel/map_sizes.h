@@ -7,7 +7,7 @@
 namespace wick {
 
 struct MapSizes {
-  static constexpr size_t kBytesPerCount = 432;  // In the two maps together.
+  static constexpr size_t kBytesPerCount = 448;  // In the two maps together.
 
   size_t table_pool = size_t{24} << 20;  // Six million rows. libc takes 0.1 MiB of it, and LLVM 5 MiB.
   size_t ring = size_t{8} << 20;         // A power of two.
@@ -15,7 +15,7 @@ struct MapSizes {
 
   // About what all maps will take, with each CPU's scratch space and rule cache.
   [[nodiscard]] size_t bytes(uint32_t cpus) const {
-    return table_pool + ring + counts * kBytesPerCount + (size_t{3} << 20) + cpus * (size_t{200} << 10);
+    return table_pool + ring + counts * kBytesPerCount + (size_t{3} << 20) + cpus * (size_t{250} << 10);
   }
 };
 

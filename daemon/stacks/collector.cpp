@@ -4,6 +4,8 @@
 
 #include "daemon/kernel/programs.h"
 #include "daemon/kernel/target_filter.h"
+#include "daemon/stacks/cgroup.h"
+#include "daemon/stacks/kernel_path.h"
 
 namespace wick {
 namespace {
@@ -31,7 +33,7 @@ Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& ta
             pass_on_finished_drains();
           },
           std::move(worker)),
-      open_waits_(loop, programs, stacks_, [this] { feed_->read_ring(); }) {}
+      open_waits_(loop, programs, files_, stacks_, [this] { feed_->read_ring(); }) {}
 
 Collector::~Collector() {
   if (feed_) loop_.unwatch(feed_->fd());
@@ -67,6 +69,14 @@ void Collector::read(wick_record_type type, const void* record) {
     stacks_.add(*static_cast<const wick_page_record*>(record));
   } else if (type == WICK_RECORD_MAPPINGS) {
     stacks_.add(*static_cast<const wick_mappings_record*>(record));
+  } else if (type == WICK_RECORD_PYTHON) {
+    stacks_.add(*static_cast<const wick_python_record*>(record));
+  } else if (type == WICK_RECORD_CODE) {
+    stacks_.add(*static_cast<const wick_code_record*>(record));
+  } else if (type == WICK_RECORD_CGROUP) {
+    const auto& cgroup = *static_cast<const wick_cgroup_record*>(record);
+    cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
+                 2 * (sizeof(Cgroup) + cgroup.path_size));
   } else if (type == WICK_RECORD_FILE) {
     files_.add(MappedFile::open(*static_cast<const wick_file_record*>(record)));
   }
@@ -82,7 +92,8 @@ void Collector::drain_with_open_waits(std::function<void()> credited, std::funct
 
 void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
   const auto now = EventLoop::Clock::now();
-  const bool new_epoch = now - epoch_began_ > kEpochLength || stacks_.bytes() > limits_.epoch_stacks;
+  const bool new_epoch =
+      now - epoch_began_ > kEpochLength || stacks_.bytes() + cgroups_.bytes() > limits_.epoch_stacks;
   if (new_epoch) epoch_began_ = now;
 
   Drain drain{.time = now};
@@ -92,6 +103,7 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
   drain.counts.reserve(drain.counts.size() + open_waits.size());
   for (Count& count : open_waits) {
     count.program = files_.use(count.key.program);
+    count.cgroup = cgroups_.find(count.key.cgroup);
     if (targets_.admits(count.key)) drain.counts.push_back(std::move(count));
   }
   drain.lost = new_losses();
@@ -102,6 +114,7 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
 
   stacks_.resume_walks();
   stacks_.forget_other_epochs(feed_->epoch());
+  if (new_epoch) cgroups_.forget_other_epochs(feed_->epoch());
   files_.forget_unused();
   pass_on_finished_drains();
 }
@@ -112,7 +125,8 @@ Count Collector::look_up(const wick_count_record& record) {
               stacks_.find(record.key.kernel_stack),
               stacks_.find(record.key.user_stack),
               files_.use(record.key.program),
-              stacks_.find(record.key.waker_stack)};
+              stacks_.find(record.key.waker_stack),
+              cgroups_.find(record.key.cgroup)};
   if (count.user) {
     for (const auto& file : count.user->files) files_.use(file->id());
   }
@@ -126,6 +140,7 @@ Losses Collector::new_losses() {
     for (const wick_cpu& cpu : programs_.cpus()) total += cpu.lost[cause];
     losses[kLossNames[cause]] = total - std::exchange(losses_seen_[cause], total);
   }
+  losses["python_frames"] = stacks_.take_missed_python();
   return losses;
 }
 

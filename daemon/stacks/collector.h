@@ -7,6 +7,7 @@
 
 #include "base/event_loop.h"
 #include "daemon/kernel/feed.h"
+#include "daemon/stacks/announced.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/open_waits.h"
@@ -65,6 +66,7 @@ class Collector {
   CollectorLimits limits_;
   FileTable files_;
   StackTable stacks_{files_};
+  Announced<Cgroup> cgroups_;
   std::unique_ptr<Feed> feed_;
   OpenWaits open_waits_;
   std::deque<HeldDrain> held_;

@@ -14,13 +14,16 @@
 namespace wick {
 
 class MappedFile;
+class PythonCode;
+struct Cgroup;
 
 // Changes only while `end` is WICK_END_NOT_YET, and no drain is passed on before then.
 struct Stack {
   std::vector<uint64_t> frames;  // The leaf first.
   std::vector<std::shared_ptr<const MappedFile>> files;
   wick_end end = WICK_END_NOT_YET;
-  uint64_t hash = 0;  // Equal for equal stacks, however they came.
+  uint64_t hash = 0;                                     // Equal for equal stacks, however they came.
+  std::vector<std::shared_ptr<const PythonCode>> codes;  // By id.
 
   void finish(wick_end reason);
 };
@@ -40,6 +43,7 @@ struct Count {
   std::shared_ptr<const Stack> user;
   std::shared_ptr<const MappedFile> program;
   std::shared_ptr<const Stack> waker;  // Its kernel stack.
+  std::shared_ptr<const Cgroup> cgroup;
 
   // The value of the `unwind` label: why a stack did not reach its root. Empty for a whole one.
   [[nodiscard]] std::string_view why_broken() const;

@@ -14,6 +14,8 @@
 #include <system_error>
 #include <thread>
 
+#include "daemon/stacks/kernel_path.h"
+
 namespace wick {
 namespace {
 
@@ -24,16 +26,6 @@ constexpr int kMaxOpensUnderWay = 1024;
 
 std::atomic<uint64_t> files_opened;
 std::atomic<int> opens_under_way;
-
-std::string path_of(const wick_file_record& record) {
-  std::string path;
-  for (size_t at = 0; at < record.path_size;) {
-    const std::string_view component(record.path + at);
-    path = fmt::format("/{}{}", component, path);
-    at += component.size() + 1;
-  }
-  return record.path_is_whole != 0 || path.empty() ? path : path.substr(1);
-}
 
 // Devices are not compared, because overlayfs and btrfs report others than the kernel side sees.
 bool is_same_file(int fd, const wick_file_key& key) {
@@ -111,7 +103,7 @@ MappedFile::MappedFile(uint32_t id, const wick_file_key& key, std::string path,
       deadline_(std::chrono::steady_clock::now() + kOpenTimeout) {}
 
 std::shared_ptr<const MappedFile> MappedFile::open(const wick_file_record& record) {
-  const std::string path = path_of(record);
+  const std::string path = path_in(record);
   return std::make_shared<MappedFile>(record.id, record.key, path, open_in_background(record, path));
 }
 

@@ -6,6 +6,7 @@
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
+#include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
 
 namespace wick {
@@ -42,18 +43,44 @@ const std::shared_ptr<const Stack>& stack_not_read() {
 
 }  // namespace
 
-OpenWaits::OpenWaits(EventLoop& loop, const Programs& programs, StackTable& stacks,
+OpenWaits::OpenWaits(EventLoop& loop, const Programs& programs, FileTable& files, StackTable& stacks,
                      std::function<void()> read_ring)
     : programs_(programs),
+      files_(files),
       stacks_(stacks),
       read_ring_(std::move(read_ring)),
-      reader_(loop, {.take =
-                         [this](StackReader::Read read) {
-                           const auto wait = waits_.find(read.tid);
-                           if (wait == waits_.end() || wait->second.began != read.wait) return;
-                           wait->second.user = stacks_.walk(std::move(read.copy));
-                         },
-                     .is_full = [this] { return stacks_.is_half_full(); }}) {}
+      reader_(loop, {.take = [this](StackReader::Read read) { take_read(std::move(read)); },
+                     .take_code = [this](auto code) { stacks_.add(std::move(code)); },
+                     .is_full = [this] { return stacks_.is_half_full(); },
+                     .look_for_python = [this](const Mappings& code) { return look_for_python(code); }}) {}
+
+void OpenWaits::take_read(StackReader::Read read) {
+  const auto wait = waits_.find(read.tid);
+  if (wait == waits_.end() || wait->second.began != read.wait) return;
+  wait->second.user = stacks_.walk(std::move(read.copy));
+}
+
+// An interpreter is known by its table. A process may have been waiting since before any was compiled, so a
+// file that is named like one is worth waiting for.
+StackReader::Python OpenWaits::look_for_python(const Mappings& mappings) {
+  StackReader::Python python;
+  if (!mappings) return python;
+  for (const wick_mapping& mapping : *mappings) {
+    const std::shared_ptr<const MappedFile> file = files_.use(mapping.file);
+    if (!file) continue;
+    const std::string_view name = std::string_view(file->path()).substr(file->path().rfind('/') + 1);
+    if (!name.starts_with("python") && !name.starts_with("libpython")) continue;
+    const wick_file entry = files_.table_of(mapping.file);
+    python.is_pending |= entry.state == WICK_TABLE_MISSING;
+    if (entry.state != WICK_TABLE_READY || entry.table.python == 0) continue;
+    Interpreter interpreter;
+    std::memcpy(&interpreter.layout, files_.pool().words + entry.table.start + entry.table.python,
+                sizeof(interpreter.layout));
+    interpreter.base = wick_python_base(&interpreter.layout, &mapping);
+    if (interpreter.base != 0) return {.interpreter = interpreter};
+  }
+  return python;
+}
 
 void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
   describe_new_waits();

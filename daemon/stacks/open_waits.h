@@ -14,13 +14,15 @@
 
 namespace wick {
 
+class FileTable;
 class Programs;
 class StackTable;
 
 class OpenWaits {
  public:
   // A pass announces files in the ring, which `read_ring` must then take in.
-  OpenWaits(EventLoop& loop, const Programs& programs, StackTable& stacks, std::function<void()> read_ring);
+  OpenWaits(EventLoop& loop, const Programs& programs, FileTable& files, StackTable& stacks,
+            std::function<void()> read_ring);
 
   // Reads the stacks of new waits, and then gives `done` the time of all that are still open. That time is
   // credited: neither a later call nor the wait's end counts it again.
@@ -36,9 +38,12 @@ class OpenWaits {
 
   std::string run_pass(wick_pass pass);
   void describe_new_waits();
+  void take_read(StackReader::Read read);
+  StackReader::Python look_for_python(const Mappings& mappings);
   std::vector<Count> credit_known_waits();
 
   const Programs& programs_;
+  FileTable& files_;
   StackTable& stacks_;
   std::function<void()> read_ring_;
   absl::flat_hash_map<uint32_t, Wait> waits_;  // By thread.

@@ -64,12 +64,21 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
     if (file.state == WICK_TABLE_FAILED || words == nullptr) return WICK_END_TABLE_FAILED;
     wick_rule rule{};
     std::memcpy(&rule, words, sizeof(rule));
-    if (const wick_end end = wick_step(&walk_, &memory, &rule); end != WICK_END_NOT_YET) return end;
+    met_python_ |= file.table.python != 0;
+    const uint64_t low = walk_.registers[WICK_SP];
+    const wick_end end = wick_step(&walk_, &memory, &rule);
+    if (python_ && python_->weave(frames, low, walk_.registers[WICK_SP], WICK_MAX_FRAMES - frames.size()))
+      return WICK_END_TOO_DEEP;
+    if (end != WICK_END_NOT_YET) return end;
     if (frames.size() >= WICK_MAX_FRAMES) return WICK_END_TOO_DEEP;
     mapping = mapping_at(walk_.pc);
     if (mapping != nullptr) frames.push_back(wick_frame(mapping, walk_.pc));
   }
   return WICK_END_NO_MAPPING;
+}
+
+void StackCopy::append_python(std::vector<uint64_t>& frames) {
+  if (python_) python_->append_rest(frames, WICK_MAX_FRAMES - frames.size());
 }
 
 }  // namespace wick

@@ -9,10 +9,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "bpf/shared.h"
+#include "daemon/python/python_frames.h"
 
 namespace wick {
 
@@ -31,15 +33,26 @@ class StackCopy {
 
   void add_page(const wick_page_record& page);
   void set_mappings(const wick_mappings_record& record);
+  void set_python(const wick_python_stack& stack) { python_.emplace(stack); }
 
   // Appends the callers of the last of `frames`, where the walk stands, or with no frames all of them.
-  // Returns WICK_END_NOT_YET at a file
-  // whose table is missing, and can then be called again.
+  // Returns WICK_END_NOT_YET at a file whose table is missing, and can then be called again.
   wick_end resume(std::vector<uint64_t>& frames, const wick_pool& pool,
                   const std::function<wick_file(uint32_t id)>& table_of);
 
+  [[nodiscard]] std::span<const uint64_t> python_words() const {
+    return python_ ? python_->words() : std::span<const uint64_t>();
+  }
+
+  // For a walk that has ended short of the root.
+  void append_python(std::vector<uint64_t>& frames);
+
+  // Whether the walk met an interpreter that nobody knew of when the stack was copied.
+  [[nodiscard]] bool missed_python() const { return met_python_ && !python_; }
+
   [[nodiscard]] size_t bytes() const {
-    return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0);
+    return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0) +
+           (python_ ? python_->bytes() : 0);
   }
 
  private:
@@ -50,6 +63,8 @@ class StackCopy {
   uint64_t present_ = 0;
   std::vector<uint8_t> bytes_;
   Mappings mappings_;
+  std::optional<PythonFrames> python_;
+  bool met_python_ = false;
 };
 
 }  // namespace wick

@@ -14,10 +14,15 @@ using namespace std::chrono_literals;
 constexpr size_t kBatchBytes = size_t{2} << 20;
 constexpr auto kPatience = 200ms;  // With one batch, which takes about 2 ms.
 constexpr auto kDeadline = 1s;     // For all.
-constexpr auto kPauseWhileFull = 10ms;
+constexpr auto kPause = 10ms;
 constexpr size_t kMaxBatchesUnderWay = 64;
 
 }  // namespace
+
+struct StackReader::Batch {
+  std::vector<Read> reads;
+  std::optional<PythonReader> python;
+};
 
 // A batch may outlive the reader and its loop.
 struct StackReader::Mailbox {
@@ -54,13 +59,26 @@ void StackReader::release_callers() {
   for (const auto& done : std::exchange(callers_, {})) done();
 }
 
+// Brings the first process that need not wait to the front, if there is one.
+StackReader::Python StackReader::choose_next() {
+  Python python;
+  for (size_t tried = 0; tried < ready_.size(); ++tried) {
+    python = consumer_.look_for_python(processes_[ready_.front()].jobs.begin()->second.mappings);
+    if (!python.is_pending) break;
+    ready_.push_back(ready_.front());
+    ready_.pop_front();
+  }
+  return python;
+}
+
 void StackReader::start_next() {
   loop_.cancel(patience_);
   awaited_.reset();
-  if (!ready_.empty() && consumer_.is_full()) {
-    patience_ = loop_.after(kPauseWhileFull, [this] { start_next(); });
+  const Python python = choose_next();
+  if (!ready_.empty() && (python.is_pending || consumer_.is_full())) {
+    patience_ = loop_.after(kPause, [this] { start_next(); });
   } else if (!ready_.empty() && batches_under_way_ < kMaxBatchesUnderWay &&
-             start_batch(ready_.front(), processes_[ready_.front()])) {
+             start_batch(ready_.front(), python.interpreter)) {
     awaited_ = ready_.front();
     ready_.pop_front();
     patience_ = loop_.after(kPatience, [this] { start_next(); });
@@ -69,35 +87,45 @@ void StackReader::start_next() {
   }
 }
 
-bool StackReader::start_batch(uint32_t pid, Process& process) {
-  auto reads = std::make_shared<std::vector<Read>>();
+bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& interpreter) {
+  Process& process = processes_[pid];
+  auto batch = std::make_shared<Batch>();
+  std::vector<PythonReader::Thread> threads;
   size_t bytes = 0;
   for (const auto& [tid, job] : process.jobs) {
-    bytes += reads->emplace_back(Read{tid, job.wait.wait, StackCopy(job.wait, job.mappings)}).copy.bytes();
+    batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
+    threads.push_back({static_cast<pid_t>(tid), job.wait.innermost_tid, tid == pid});
+    bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }
+  if (interpreter) batch->python.emplace(*interpreter, std::move(threads));
   try {
-    std::thread([pid, reads, mailbox = mailbox_] {
+    std::thread([pid, batch, mailbox = mailbox_] {
       run_abandonable([&] {
-        for (Read& read : *reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+        for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+        if (batch->python) batch->python->read();
       });
       const std::lock_guard lock(mailbox->mutex);
       if (mailbox->reader == nullptr) return;
-      mailbox->reader->loop_.post([pid, reads, mailbox] {
-        if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, std::move(*reads));
+      mailbox->reader->loop_.post([pid, batch, mailbox] {
+        if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, *batch);
       });
     }).detach();
   } catch (const std::system_error&) {
     return false;  // The jobs stay for the next call, and their waits say that they were not read.
   }
-  for (const Read& read : *reads) process.jobs.erase(read.tid);
+  for (const Read& read : batch->reads) process.jobs.erase(read.tid);
   ++batches_under_way_;
   return true;
 }
 
-void StackReader::finish_batch(uint32_t pid, std::vector<Read> reads) {
+void StackReader::finish_batch(uint32_t pid, Batch& batch) {
   --batches_under_way_;
-  for (Read& read : reads) consumer_.take(std::move(read));
+  if (batch.python) {
+    for (auto& code : batch.python->codes()) consumer_.take_code(std::move(code));
+    for (size_t i = 0; i < batch.reads.size(); ++i) batch.reads[i].copy.set_python(batch.python->stack(i));
+  }
+  for (Read& read : batch.reads) consumer_.take(std::move(read));
   if (processes_[pid].jobs.empty()) {
     processes_.erase(pid);
   } else {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/event_loop.h"
+#include "daemon/python/python_reader.h"
 #include "daemon/stacks/stack_copy.h"
 
 namespace wick {
@@ -25,9 +26,15 @@ class StackReader {
     uint64_t wait = 0;
     StackCopy copy;
   };
+  struct Python {
+    std::optional<Interpreter> interpreter;
+    bool is_pending = false;  // It is too early to tell, and other processes go first.
+  };
   struct Consumer {
     std::function<void(Read)> take;
-    std::function<bool()> is_full;  // While it is, nothing more is read.
+    std::function<void(std::shared_ptr<const PythonCode>)> take_code;  // Before the reads that need it.
+    std::function<bool()> is_full;                                     // While it is, nothing more is read.
+    std::function<Python(const Mappings&)> look_for_python;
   };
 
   StackReader(EventLoop& loop, Consumer consumer);
@@ -49,11 +56,13 @@ class StackReader {
   struct Process {
     absl::flat_hash_map<uint32_t, Job> jobs;
   };
+  struct Batch;
   struct Mailbox;
 
   void start_next();
-  bool start_batch(uint32_t pid, Process& process);
-  void finish_batch(uint32_t pid, std::vector<Read> reads);
+  Python choose_next();
+  bool start_batch(uint32_t pid, const std::optional<Interpreter>& interpreter);
+  void finish_batch(uint32_t pid, Batch& batch);
   void release_callers();
 
   EventLoop& loop_;

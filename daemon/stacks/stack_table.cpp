@@ -10,8 +10,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kMaxWait = 10s;
+constexpr size_t kMaxCodeBytes = size_t{12} << 20;  // A new epoch normally begins well before.
 
-size_t size_of(const Stack& stack) { return sizeof(Stack) * 2 + stack.frames.size() * sizeof(uint64_t); }
+size_t size_of(const Stack& stack) {
+  return sizeof(Stack) * 2 + (stack.frames.size() + 2 * stack.codes.capacity()) * sizeof(uint64_t);
+}
 
 bool is_kernel_address(uint64_t frame) { return frame >> 63 != 0; }
 
@@ -23,6 +26,7 @@ void StackTable::add(const wick_stack_record& record) {
   auto stack = std::make_shared<Stack>();
   stack->frames.assign(record.frames, record.frames + record.depth);
   known->second = {stack, record.epoch};
+  keep_codes(*stack, stack->frames);
   if (record.end != WICK_END_NOT_YET) {
     finish(*stack, static_cast<wick_end>(record.end));
   } else {
@@ -32,6 +36,25 @@ void StackTable::add(const wick_stack_record& record) {
   bytes_ += size_of(*stack);
 }
 
+void StackTable::add(std::shared_ptr<const PythonCode> code, uint32_t epoch) {
+  const PythonCode& added = *code;
+  if (codes_.bytes() < kMaxCodeBytes) codes_.add(added.id(), epoch, std::move(code), added.bytes());
+}
+
+// A stack may outlast the epoch in which its code was announced.
+void StackTable::keep_codes(Stack& stack, std::span<const uint64_t> frames) {
+  bool lacks_names = false;
+  for (const uint64_t frame : frames) {
+    if (!is_python_frame(frame)) continue;
+    const auto place = std::ranges::lower_bound(stack.codes, code_id_of(frame), {}, &PythonCode::id);
+    if (place != stack.codes.end() && (*place)->id() == code_id_of(frame)) continue;
+    auto code = codes_.find(code_id_of(frame));
+    lacks_names |= !code;
+    if (code) stack.codes.insert(place, std::move(code));
+  }
+  if (lacks_names) ++missed_python_;
+}
+
 std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
   auto stack = std::make_shared<Stack>();
   begin_walk(stack, std::move(copy));
@@ -39,6 +62,7 @@ std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
 }
 
 void StackTable::begin_walk(std::shared_ptr<Stack> stack, StackCopy copy) {
+  keep_codes(*stack, copy.python_words());
   Waiting walk{std::move(stack), std::move(copy), std::chrono::steady_clock::now() + kMaxWait};
   if (resume(walk, waiting_bytes_ + walk.copy.bytes() <= waiting_limit_)) return;
   waiting_bytes_ += walk.copy.bytes();
@@ -49,6 +73,8 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
   const wick_end end = walk.copy.resume(walk.stack->frames, files_.pool(),
                                         [this](uint32_t id) { return files_.table_of(id); });
   if (end == WICK_END_NOT_YET && may_wait) return false;
+  if (end != WICK_END_ROOT) walk.copy.append_python(walk.stack->frames);
+  if (walk.copy.missed_python()) ++missed_python_;
   finish(*walk.stack, end == WICK_END_NOT_YET ? WICK_END_NO_TABLE : end);
   return true;
 }
@@ -62,7 +88,9 @@ void StackTable::finish(Stack& stack, wick_end end) {
     if (auto file = files_.use(id)) stack.files.push_back(std::move(file));
   }
   // The ring had no room for a copy. This stack stays short, but later ones need not.
-  if (end == WICK_END_NO_TABLE) files_.table_of(file_id_of(stack.frames.back()));
+  if (end != WICK_END_NO_TABLE) return;
+  const auto last = std::find_if_not(stack.frames.rbegin(), stack.frames.rend(), is_python_frame);
+  if (last != stack.frames.rend()) files_.table_of(file_id_of(*last));
 }
 
 void StackTable::resume_walks() {
@@ -93,6 +121,7 @@ void StackTable::forget_other_epochs(uint32_t epoch) {
   if (std::exchange(epoch_, epoch) == epoch) return;
   absl::erase_if(known_, [epoch](const auto& item) { return item.second.epoch != epoch; });
   known_.rehash(0);
+  codes_.forget_other_epochs(epoch);
   bytes_ = 0;
   for (const auto& [id, known] : known_) bytes_ += size_of(*known.stack);
 }

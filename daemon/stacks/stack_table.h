@@ -7,7 +7,10 @@
 #include <chrono>
 #include <list>
 #include <memory>
+#include <utility>
 
+#include "daemon/python/python_code.h"
+#include "daemon/stacks/announced.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/stacks/stack_copy.h"
 
@@ -22,6 +25,11 @@ class StackTable {
   void add(const wick_stack_record& record);
   void add(const wick_page_record& record) { arriving_[record.stack].copy.add_page(record); }
   void add(const wick_mappings_record& record) { arriving_[record.stack].copy.set_mappings(record); }
+  void add(const wick_python_record& record) { arriving_[record.id].copy.set_python(record.stack); }
+  void add(const wick_code_record& record) { add(std::make_shared<const PythonCode>(record), record.epoch); }
+
+  // Code that the daemon has read itself, for the next calls of walk().
+  void add(std::shared_ptr<const PythonCode> code) { add(std::move(code), epoch_); }
 
   // A stack that has no id. It is finished at once, or when its tables are ready.
   std::shared_ptr<const Stack> walk(StackCopy copy);
@@ -42,7 +50,10 @@ class StackTable {
   // Call it after each drain.
   void forget_other_epochs(uint32_t epoch);
 
-  [[nodiscard]] size_t bytes() const { return bytes_; }
+  [[nodiscard]] size_t bytes() const { return bytes_ + codes_.bytes(); }
+
+  // How many stacks lack their Python frames or names, since the last call.
+  uint64_t take_missed_python() { return std::exchange(missed_python_, 0); }
 
  private:
   struct Known {
@@ -59,6 +70,8 @@ class StackTable {
     std::chrono::steady_clock::time_point deadline;
   };
 
+  void add(std::shared_ptr<const PythonCode> code, uint32_t epoch);
+  void keep_codes(Stack& stack, std::span<const uint64_t> frames);
   void begin_walk(std::shared_ptr<Stack> stack, StackCopy copy);
   bool resume(Waiting& walk, bool may_wait);
   void finish(Stack& stack, wick_end end);
@@ -66,7 +79,9 @@ class StackTable {
   FileTable& files_;
   absl::flat_hash_map<uint64_t, Known> known_;
   absl::flat_hash_map<uint64_t, Arriving> arriving_;
+  Announced<PythonCode> codes_;
   std::list<Waiting> waiting_;
+  uint64_t missed_python_ = 0;
   size_t bytes_ = 0;
   size_t waiting_bytes_ = 0;
   size_t waiting_limit_ = size_t{16} << 20;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/python/python_code.h"
+
 namespace wick {
 namespace {
 
@@ -59,8 +61,12 @@ void Locations::learn(std::span<const Count> counts) {
     if (!count.user || !learnt_.insert(count.user->hash).second) continue;
     for (const auto& file : count.user->files) files.try_emplace(file->id(), file);
     for (const uint64_t frame : count.user->frames) {
-      if (!user_.contains(frame) && listed.insert(frame).second)
+      if (user_.contains(frame)) continue;
+      if (is_python_frame(frame)) {
+        learn_python(frame, *count.user);
+      } else if (listed.insert(frame).second) {
         offsets[file_id_of(frame)].push_back(frame & UINT32_MAX);
+      }
     }
   }
   learn_kernel(kernel);
@@ -99,6 +105,19 @@ void Locations::learn_file(const std::shared_ptr<const MappedFile>& file, std::s
     if (place == nullptr && known.may_recover) nameless_.push_back(frame);
     user_[frame] = add(mapping, place != nullptr ? *place : nameless);
   }
+}
+
+void Locations::learn_python(uint64_t frame, const Stack& stack) {
+  Location location{builder_.mapping({builder_.string("[python]"), 0, 0, kUserEnd, 0}), 0, {}};
+  const auto found = std::ranges::lower_bound(stack.codes, code_id_of(frame), {}, &PythonCode::id);
+  if (found != stack.codes.end() && (*found)->id() == code_id_of(frame)) {
+    const PythonCode& code = **found;
+    const StringId name = builder_.string(code.name());
+    location.lines.push_back(
+        {builder_.function({name, name, builder_.string(code.file()), code.first_line()}),
+         code.line_of(frame)});
+  }
+  user_[frame] = builder_.location(location);
 }
 
 LocationId Locations::add(MappingId mapping, const KnownSymbols::Place& place) {

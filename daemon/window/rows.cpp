@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/stacks/cgroup.h"
+
 namespace wick {
 namespace {
 
@@ -66,6 +68,12 @@ void Rows::label_thread(const Count& count) {
   add_label(comm_, count.key.comm);
   add_label(thread_, count.key.thread);
   if (count.program) add_label(exe_, count.program->path());
+  if (count.cgroup) {
+    add_label(cgroup_, count.cgroup->path);
+    add_label(unit_, count.cgroup->unit);
+    add_label(container_, count.cgroup->container);
+    add_label(pod_, count.cgroup->pod);
+  }
   add_label(unwind_, count.why_broken());
 }
 

@@ -46,6 +46,10 @@ class Rows {
   Key comm_{builder_.string("comm")};
   Key thread_{builder_.string("thread")};
   Key exe_{builder_.string("exe")};
+  Key cgroup_{builder_.string("cgroup")};
+  Key unit_{builder_.string("unit")};
+  Key container_{builder_.string("container")};
+  Key pod_{builder_.string("pod")};
   Key unwind_{builder_.string("unwind")};
   Key wait_{builder_.string("wait")};
   Key waker_{builder_.string("waker")};

@@ -8,6 +8,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include "bpf/python/layout.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 
@@ -124,6 +125,8 @@ Symbolized get_symbol(pbf_reader reader) {
 void check_table(const UnwindTable& table) {
   const wick_table& layout = table.layout;
   require(layout.start == 0, "the table does not start at 0");
+  require(layout.python == 0 || uint64_t{layout.python} + WICK_PYTHON_LAYOUT_WORDS <= table.words.size(),
+          "Python's layout lies outside the table");
   if (layout.buckets == 0) return;
   const uint64_t rows = uint64_t{layout.index} + layout.buckets + 1;
   require(rows < table.words.size(), "the table's index lies outside it");

@@ -134,8 +134,11 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
     Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
     Fd granted;
     if (reply.wants_debug_file && request.kind == Request::Kind::kSymbolize) {
+      const DebugPath& wanted = *reply.wants_debug_file;
+      if (options.supply_debug_file && wanted.base == DebugPath::Base::kDebugFolder)
+        granted = options.supply_debug_file(wanted.path);
       if (!opened_by) opened_by = now() + kOpenTimeout;
-      granted = open_debug_file(*reply.wants_debug_file, *file, options.debug_folders, *opened_by, cancelled);
+      if (!granted) granted = open_debug_file(wanted, *file, options.debug_folders, *opened_by, cancelled);
     } else if (reply.wants_kallsyms && request.kind == Request::Kind::kSymbolizeKernel) {
       // Whether it shows addresses depends on who opened it, not on who reads.
       granted = open_file("/proc/kallsyms").value_or(Fd());

@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -49,6 +50,8 @@ struct WorkerOptions {
   size_t cache_limit = size_t{1} << 30;     // Between calls, parsed files are dropped until they fit in this.
   std::shared_ptr<SharedRoom> shared_room;  // If given, it lowers those two to what is left.
   std::vector<std::string> debug_folders = {"/usr/lib/debug"};
+  // Asked first for each path under a debug folder, such as /.build-id/ab/cdef.debug. It may take its time.
+  std::function<Fd(const std::string&)> supply_debug_file;
 };
 
 struct WorkerUsage {

@@ -196,5 +196,29 @@ TEST(PortableTargets, ACgroupIncludesThoseBelowItAndMayComeLater) {
   EXPECT_EQ(recording.total_in("samples", "work"), 0);
 }
 
+TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
+  WICK_NEEDS_ROOT();
+  if (cgroup2_mount().empty()) GTEST_SKIP() << "cgroup v2 is not mounted";
+  const std::string id(64, 'c');
+  const std::string uid = "8d1f3c52-7a4e-4b09-9c61-2e5f0a7d3b18";
+  const std::string path =
+      "/wick-test-" + std::to_string(::getpid()) + "/pod" + uid + "/crio-" + id + ".scope";
+  const Recording recording = record(
+      {"/bin/sh", "-c",
+       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 300" && cd $1 && rmdir -p ${2#/})",
+       workload("split"), cgroup2_mount(), path},
+      {"-F", "99"});
+  EXPECT_GT(recording.total_in("samples", "half"), 3);
+  EXPECT_EQ(recording.others([&](const NamedSample& s) {
+    return !s.has("half") ||
+           (s.label("cgroup").ends_with(path) && s.label("unit") == "crio-" + id + ".scope" &&
+            s.label("container") == id && s.label("pod") == uid);
+  }),
+            "");
+  EXPECT_EQ(recording.others(
+                [&](const NamedSample& s) { return s.label("comm") != "mkdir" || s.label("pod") != uid; }),
+            "");
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -102,7 +102,7 @@ TEST(StockPrograms, PythonsReturnAddressesAreThoseThatGdbFinds) {
   EXPECT_EQ(recording.others([&](const NamedSample& sample) {
     std::vector<uint64_t> found;
     for (const NamedFrame& frame : sample.frames) {
-      if (!frame.inlined) found.insert(found.begin(), frame.address % 4096);
+      if (!frame.inlined && frame.module != "[python]") found.insert(found.begin(), frame.address % 4096);
     }
     found.resize(expected.size());
     return found == expected;

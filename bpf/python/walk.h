@@ -1,0 +1,226 @@
+// The steps of a walk over CPython's threads and frames. Plain C, compiled into BPF and user space alike: the
+// kernel walks a running thread, and the daemon one that is still waiting.
+//
+// Each native call of the evaluator runs a group of Python frames, and keeps a record of that on the native
+// stack. The record's address, the group's anchor, tells which native frame the group belongs to, so no
+// function has to be recognised.
+#pragma once
+
+#include "bpf/hash.h"
+#include "bpf/python/layout.h"
+
+// A Python frame is WICK_FRAME_IN_PYTHON | code id << 18 | the number of its instruction.
+#define WICK_FRAME_IN_PYTHON (1ULL << 61)
+#define WICK_INSTRUCTION_BITS 18
+#define WICK_CODE_ID_BITS 43
+#define WICK_UNKNOWN_INSTRUCTION ((1U << WICK_INSTRUCTION_BITS) - 1)
+#define WICK_UNKNOWN_CODE 0
+
+#define WICK_MAX_PYTHON_WORDS 1000
+#define WICK_MAX_PYTHON_STEPS 4096  // Over threads, and over frames.
+
+// A thread's Python frames, the leaf first, each group preceded by its anchor.
+struct wick_python_stack {
+  __u32 count;
+  __u16 woven;   // So many words are in the native stack already.
+  __u16 is_cut;  // There were more.
+  __u64 words[WICK_MAX_PYTHON_WORDS];
+};
+
+#define WICK_MAX_CODE_TEXT 1024
+#define WICK_MAX_CODE_LINES 8192
+
+// A code object. The record ends after its qualified name, its file's name and its line table.
+struct wick_code_record {
+  __u32 type;
+  __u32 epoch;
+  __u64 id;
+  __u32 first_line;
+  __u16 sizes[3];  // In bytes.
+  __u8 widths[2];  // Of a character.
+  __u8 bytes[2 * WICK_MAX_CODE_TEXT + WICK_MAX_CODE_LINES + 8];
+};
+
+union wick_python_object {
+  __u64 words[32];
+  __u32 halves[64];
+  __u8 bytes[256];
+};
+
+struct wick_python_walk {
+  union {
+    struct wick_python_layout layout;
+    __u32 layout_words[WICK_PYTHON_LAYOUT_WORDS];
+  };
+  __u64 interpreter;  // The next one to search.
+  __u64 thread;
+  __u64 thread_id;  // In the innermost pid namespace.
+  __u64 frame;
+  __u64 c_frame;
+  __u64 group;  // Where the open group's anchor goes.
+  __u64 code_id;
+  __u64 instruction;
+  union wick_python_object object;  // After a step that found a frame, its code.
+};
+
+// Returns whether it could be read. Each side defines it.
+struct wick_process_memory;
+#ifdef __bpf__
+static
+#endif
+    int
+    wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size, __u64 from);
+
+// 0 if it cannot be read.
+static inline __u64 wick_word_at(const struct wick_process_memory* memory, __u64 address) {
+  __u64 word = 0;
+  return wick_read_memory(memory, &word, sizeof(word), address) ? word : 0;
+}
+
+// `base` is where offset 0 of the file would be.
+static inline void wick_begin_threads(struct wick_python_walk* walk, const struct wick_process_memory* memory,
+                                      __u64 base) {
+  walk->interpreter = wick_word_at(memory, base + walk->layout.interpreters);
+  walk->thread = 0;
+}
+
+// Moves to the next thread state, the newest first. Returns 0 after the last. The thread's own pointer to its
+// state would not do: it is null while the thread is without the GIL, as in most waits.
+static inline int wick_next_thread(struct wick_python_walk* walk, const struct wick_process_memory* memory) {
+  if (walk->thread) walk->thread = wick_word_at(memory, walk->thread + walk->layout.thread_next);
+  if (!walk->thread) {
+    if (!walk->interpreter) return 0;
+    walk->thread = wick_word_at(memory, walk->interpreter + walk->layout.interpreter_threads);
+    walk->interpreter = wick_word_at(memory, walk->interpreter + walk->layout.interpreter_next);
+  }
+  walk->thread_id = walk->thread ? wick_word_at(memory, walk->thread + walk->layout.thread_id) : 0;
+  return 1;
+}
+
+// Moves to the innermost frame of a thread state. Returns whether there is one.
+static inline int wick_begin_frames(struct wick_python_walk* walk, const struct wick_process_memory* memory,
+                                    __u64 thread) {
+  const __u8 minor = walk->layout.minor_version;
+  walk->c_frame = wick_word_at(memory, thread + walk->layout.thread_frame);
+  walk->frame = minor >= 13 ? walk->c_frame : wick_word_at(memory, walk->c_frame + (minor == 11 ? 8 : 0));
+  walk->group = WICK_MAX_PYTHON_WORDS;
+  return walk->frame != 0;
+}
+
+// An index or a size that is at most `most`, in a form that the verifier can follow.
+static inline __u64 wick_at_most(__u64 value, __u64 most) {
+  __asm__ volatile("" : "+r"(value));
+  if (value > most) value = most;
+  __asm__ volatile("" : "+r"(value));
+  return value;
+}
+
+static inline void wick_append_word(struct wick_python_stack* stack, __u64 word) {
+  if (stack->count >= WICK_MAX_PYTHON_WORDS) {
+    stack->is_cut = 1;
+  } else {
+    stack->words[wick_at_most(stack->count++, WICK_MAX_PYTHON_WORDS - 1)] = word;
+  }
+}
+
+// Sets walk->code_id and walk->instruction. Returns whether the frame is one that Python would show.
+static inline int wick_identify_code(struct wick_python_walk* walk, const struct wick_process_memory* memory,
+                                     __u64 code, __u64 instruction) {
+  const struct wick_python_layout* layout = &walk->layout;
+  if (!wick_read_memory(memory, &walk->object, WICK_PYTHON_CODE_SIZE, code)) return 0;
+  const __u64* words = walk->object.words;
+  const __u32 first_line = walk->object.halves[layout->code_first_line / 4];
+  const __u64 length = words[2];
+  // A frame that has not begun may point just before its first instruction.
+  const __u64 next = (instruction + 2 - code - layout->code_instructions) / 2;
+  if (first_line == 0 || next > length + 1) return 0;
+  walk->instruction = wick_at_most(next > 0 ? next - 1 : 0, WICK_UNKNOWN_INSTRUCTION);
+
+  // Code that is compiled, freed and compiled again can get all the same addresses, but not its name's hash.
+  __u64 hash = wick_mix(code, wick_word_at(memory, words[layout->code_name / 8] + 24));
+  hash = wick_mix(wick_mix(hash, words[layout->code_file / 8]), words[layout->code_lines / 8]);
+  hash = wick_mix(wick_mix(hash, words[layout->code_qualified_name / 8]), length << 32 | first_line);
+  walk->code_id = hash >> (64 - WICK_CODE_ID_BITS);
+  return 1;
+}
+
+enum wick_python_step { WICK_PYTHON_END, WICK_PYTHON_NO_FRAME, WICK_PYTHON_FRAME };
+
+// Moves on by one frame. After WICK_PYTHON_FRAME, the caller describes its code if that is new, and then
+// calls wick_append_frame. Once the stack is full, steps only look for the last group's anchor.
+static inline enum wick_python_step wick_step_python(struct wick_python_walk* walk,
+                                                     const struct wick_process_memory* memory,
+                                                     struct wick_python_stack* stack) {
+  const struct wick_python_layout* layout = &walk->layout;
+  const __u64 frame = walk->frame;
+  if (!frame || !wick_read_memory(memory, &walk->object, WICK_PYTHON_FRAME_SIZE, frame))
+    return WICK_PYTHON_END;
+  if (walk->group == WICK_MAX_PYTHON_WORDS) {
+    walk->group = stack->count;
+    wick_append_word(stack, 0);
+    if (stack->is_cut) return WICK_PYTHON_END;
+  }
+  walk->frame = walk->object.words[layout->frame_previous / 8];
+
+  // From 3.12 a frame without code, on the native stack, ends each group. In 3.11 a _PyCFrame is there.
+  const __u8 owner = walk->object.bytes[layout->frame_owner];
+  const int has_c_frames = layout->minor_version == 11;
+  if (has_c_frames ? owner != 0 : owner >= 3) {
+    stack->words[wick_at_most(walk->group, WICK_MAX_PYTHON_WORDS - 1)] = has_c_frames ? walk->c_frame : frame;
+    walk->group = WICK_MAX_PYTHON_WORDS;
+    if (!has_c_frames) return WICK_PYTHON_NO_FRAME;
+    walk->c_frame = wick_word_at(memory, walk->c_frame + 16);
+  }
+  if (stack->is_cut) return WICK_PYTHON_NO_FRAME;
+  const __u64 code = walk->object.words[layout->frame_code / 8] & ~3ULL;  // 3.14 tags the pointer.
+  return wick_identify_code(walk, memory, code, walk->object.words[layout->frame_instruction / 8])
+             ? WICK_PYTHON_FRAME
+             : WICK_PYTHON_NO_FRAME;
+}
+
+static inline void wick_append_frame(const struct wick_python_walk* walk, struct wick_python_stack* stack,
+                                     int is_described) {
+  const __u64 place = walk->code_id << WICK_INSTRUCTION_BITS | walk->instruction;
+  wick_append_word(stack, WICK_FRAME_IN_PYTHON | (is_described ? place : WICK_UNKNOWN_CODE));
+}
+
+// Appends the name (part 0) or the file (1) from a str object. Leaves it empty if that cannot be read.
+static inline void wick_describe_text(const struct wick_python_walk* walk,
+                                      const struct wick_process_memory* memory,
+                                      struct wick_code_record* record, __u64 text, const int part) {
+  const __u64 compact = 1 << 5;
+  const __u64 ascii = 1 << 6;
+  const __u64 state = wick_word_at(memory, text + 32);
+  const __u64 width = state >> 2 & 7;
+  const __u64 size = wick_at_most(wick_word_at(memory, text + 16) * width, WICK_MAX_CODE_TEXT);
+  const __u64 more = walk->layout.minor_version == 11 ? 24 : 16;
+  const __u64 from = text + walk->layout.ascii_header + (state & ascii ? 0 : more);
+  __u8* to = record->bytes + (part == 0 ? 0 : wick_at_most(record->sizes[0], WICK_MAX_CODE_TEXT));
+  record->widths[part] = width;
+  record->sizes[part] = (state & compact) && wick_read_memory(memory, to, size, from) ? size : 0;
+}
+
+// Fills in the code of the frame that the last step found. Returns the record's size, or 0 without a name.
+static inline __u64 wick_describe_code(const struct wick_python_walk* walk,
+                                       const struct wick_process_memory* memory,
+                                       struct wick_code_record* record) {
+  const struct wick_python_layout* layout = &walk->layout;
+  const __u64* words = walk->object.words;
+  record->id = walk->code_id;
+  record->first_line = walk->object.halves[layout->code_first_line / 4];
+  wick_describe_text(walk, memory, record, words[layout->code_qualified_name / 8], 0);
+  if (record->sizes[0] == 0) return 0;
+  wick_describe_text(walk, memory, record, words[layout->code_file / 8], 1);
+
+  const __u64 lines = words[layout->code_lines / 8];
+  const __u64 size = wick_at_most(wick_word_at(memory, lines + 16), WICK_MAX_CODE_LINES);
+  const __u64 at = wick_at_most(record->sizes[0] + record->sizes[1], 2ULL * WICK_MAX_CODE_TEXT);
+  record->sizes[2] = wick_read_memory(memory, record->bytes + at, size, lines + 32) ? size : 0;
+  return __builtin_offsetof(struct wick_code_record, bytes) + at + record->sizes[2];
+}
+
+// Whether a group belongs to the native frame that lies from `low` up to `high`. One that was too long for
+// its anchor to be found goes at once.
+static inline int wick_is_anchored_in(__u64 anchor, int is_cut, __u64 low, __u64 high) {
+  return (anchor >= low && anchor < high) || (anchor == 0 && is_cut);
+}

@@ -1,0 +1,175 @@
+// CPython's frames. Each test runs on Debian's python3, and on each interpreter named in WICK_PYTHONS.
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
+#include <sstream>
+
+#include "tests/e2e/daemon.h"
+
+namespace wick::test {
+namespace {
+
+Words interpreters() {
+  const char* more = std::getenv("WICK_PYTHONS");
+  std::istringstream words(more != nullptr ? more : "");
+  Words all = {"/usr/bin/python3"};
+  for (std::string word; words >> word;) all.push_back(word);
+  return all;
+}
+
+std::string script() { return source_path("tests/programs/python_work.py"); }
+
+// "function:line", with the line that ends in this comment.
+std::string at(const std::string& function, const std::string& comment) {
+  std::ifstream source(script());
+  int number = 1;
+  for (std::string line; std::getline(source, line) && !line.ends_with("# " + comment);) ++number;
+  return function + ":" + std::to_string(number);
+}
+
+// From the root on.
+Words python_frames(const NamedSample& sample) {
+  Words frames;
+  for (const NamedFrame& frame : std::views::reverse(sample.frames)) {
+    if (frame.module == "[python]") frames.push_back(frame.function + ":" + std::to_string(frame.line));
+  }
+  return frames;
+}
+
+class Python : public testing::TestWithParam<std::string> {
+ protected:
+  // The first samples of an interpreter come before its file has been read.
+  static Recording record_work(const Words& parts, const Words& prefix = {}) {
+    return record(prefix + Words{"env", "SETTLE=0.4", GetParam(), script()} + parts);
+  }
+};
+
+TEST_P(Python, FunctionsFilesAndLinesAreWovenBetweenTheNativeFrames) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_work({"chain"});
+  const Words expected = {at("<module>", "in module"),
+                          at("chain", "in chain"),
+                          at("chain.<locals>.compare", "in callback"),
+                          at("比較", "in key"),
+                          at("Größe.__init__", "in constructor"),
+                          at("numbers", "in generator"),
+                          at("leaf", "hot")};
+  const auto below_qsort = [](const NamedSample& s) { return s.chain().find("qsort") != std::string::npos; };
+  const auto is_right = [&](const NamedSample& s) {
+    const std::string chain = s.chain();
+    const size_t qsort = chain.find("qsort");
+    return s.is_whole() && python_frames(s) == expected && chain.find(";chain;") < qsort &&
+           qsort < chain.find(";chain.<locals>.compare;") && s.has_chain("_PyEval_EvalFrameDefault;比較") &&
+           std::ranges::find(s.frames, "leaf", &NamedFrame::function)->file == script();
+  };
+  EXPECT_GT(recording.total("samples", below_qsort), 400);
+  EXPECT_GE(measured("known chain", recording.total("cpu", is_right) / recording.total("cpu", below_qsort)),
+            0.95)
+      << recording.others(is_right);
+}
+
+TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_work({"others"}, {"unshare", "--pid", "--fork"});
+  const auto naps_in = [&](const std::string& caller) {
+    return recording.total("blocked", [&](const NamedSample& s) {
+      return s.is_whole() && s.has(caller) && python_frames(s).back() == at("nap", "nap");
+    });
+  };
+  EXPECT_NEAR(naps_in("Thread.run") / 0.3e9, 1, 0.15);
+  EXPECT_NEAR(naps_in("in_child") / 0.3e9, 1, 0.15);
+  EXPECT_NEAR(
+      recording.total("cpu", [](const NamedSample& s) { return s.has_chain("in_child;leaf"); }) / 0.3e9, 1,
+      0.15);
+}
+
+TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
+  WICK_NEEDS_ROOT();
+  const Process python({GetParam(), script(), "stuck"});
+  ASSERT_TRUE(eventually([&] { return !python.out().empty(); })) << python.err();
+  const TempDir folder;
+  const std::string file = folder / "out.pb.gz";
+  ASSERT_EQ(
+      run({wick_program(), "record", "-p", std::to_string(python.pid()), "-d", "300ms", "-o", file}).status,
+      0);
+  Recording recording;
+  recording.add_file(file);
+  std::set<std::string> threads;
+  const double right = recording.total("blocked", [&](const NamedSample& s) {
+    const Words frames = python_frames(s);
+    const bool is_right = s.is_whole() && !frames.empty() && frames.back() == at("wait_for", "stuck") &&
+                          s.has(s.label("tid") == s.label("pid") ? "stuck" : "Thread.run");
+    if (is_right) threads.insert(s.label("tid"));
+    return is_right;
+  });
+  EXPECT_EQ(threads.size(), 301U);
+  EXPECT_GE(measured("known chain", right / recording.total("blocked")), 0.95);
+}
+
+TEST_P(Python, ADeepStackIsWholeUpToTheLimitAndSaysSoPastIt) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({"env", "SETTLE=0.4", GetParam(), script(), "shallow", "deep", "deepest"}, {"-F", "199"});
+  const auto whole = [](const NamedSample& s) {
+    return s.is_whole() && s.has("leaf") &&
+           std::ranges::count(s.frames, "descend", &NamedFrame::function) == 901;
+  };
+  const auto cut = [](const NamedSample& s) {
+    return s.label("unwind") == "too_deep" && s.has_chain("descend;descend;leaf");
+  };
+  EXPECT_NEAR(recording.total("cpu", whole) / 0.2e9, 1, 0.25);
+  EXPECT_NEAR(recording.total("cpu", cut) / 0.4e9, 1, 0.25) << recording.others(cut);
+}
+
+TEST_P(Python, CodeThatTakesThePlaceOfFreedCodeHasItsOwnName) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_work({"generated"});
+  const auto in_made = [](const NamedSample& s) { return s.has("leaf") && s.has("generated"); };
+  EXPECT_GT(recording.total("samples", in_made), 200);
+  EXPECT_EQ(recording.others([&](const NamedSample& s) { return !in_made(s) || s.has(s.label("thread")); }),
+            "");
+}
+
+TEST_P(Python, StacksAndSharesAgreeWithPySpy) {
+  WICK_NEEDS_ROOT();
+  if (run({"/bin/sh", "-c", "command -v py-spy"}).status != 0) GTEST_SKIP() << "needs py-spy, from PyPI";
+  const Process python({GetParam(), script(), "split"});
+  const std::string pid = std::to_string(python.pid());
+  const TempDir folder;
+  ASSERT_EQ(run({wick_program(), "record", "-p", pid, "-d", "4s", "-o", folder / "wick"}).status, 0);
+  const Outcome spy =
+      run({"py-spy", "record", "-p", pid, "-d", "6", "-r", "500", "-f", "speedscope", "-o", folder / "spy"});
+  ASSERT_EQ(spy.status, 0) << spy.err;
+
+  // py-spy's names are not qualified.
+  std::map<Words, double> difference;
+  const nlohmann::json theirs = nlohmann::json::parse(std::ifstream(folder / "spy"));
+  const nlohmann::json& samples = theirs["profiles"][0]["samples"];
+  for (const nlohmann::json& sample : samples) {
+    Words frames;
+    for (const size_t number : sample) {
+      const nlohmann::json& frame = theirs["shared"]["frames"][number];
+      frames.push_back(frame["name"].get<std::string>() + ":" + frame["line"].dump());
+    }
+    difference[frames] += 1.0 / static_cast<double>(samples.size());
+  }
+  Recording ours;
+  ours.add_file(folder / "wick");
+  const double total = ours.total("cpu");
+  for (const NamedSample& sample : ours.samples) {
+    Words frames = python_frames(sample);
+    for (std::string& frame : frames) frame.erase(0, frame.rfind('.') + 1);
+    difference[frames] -= static_cast<double>(sample.values.at("cpu")) / total;
+  }
+  double agreement = 1;
+  for (const auto& [frames, share] : difference) agreement -= std::abs(share) / 2;
+  EXPECT_GE(measured("agreement", agreement), 0.9) << testing::PrintToString(difference);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Python, testing::ValuesIn(interpreters()));
+
+}  // namespace
+}  // namespace wick::test

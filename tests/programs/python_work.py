@@ -1,0 +1,123 @@
+"""Python workloads whose stacks are known. Tests find a line by the comment at its end."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+
+def leaf(seconds: float) -> int:
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        total = sum(range(20000))  # hot
+    return total
+
+
+def numbers(seconds: float) -> Iterator[int]:
+    yield leaf(seconds)  # in generator
+
+
+class Größe:
+    def __init__(self, seconds: float) -> None:
+        self.values = list(numbers(seconds))  # in constructor
+
+
+def 比較(seconds: float) -> int:
+    return Größe(seconds).values[0]  # in key
+
+
+def chain() -> None:
+    """Python calls C calls Python, twice, and once by way of a library that is loaded late."""
+
+    def compare(_left: int, _right: int) -> int:
+        sorted([0.7], key=比較)  # in callback
+        return 0
+
+    callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(compare)
+    ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, callback)  # in chain
+
+
+def split() -> None:
+    def major() -> None:
+        for _ in range(70000):
+            pass
+
+    def minor() -> None:
+        for _ in range(30000):
+            pass
+
+    while True:
+        major()
+        minor()
+
+
+def wait_for(lock: threading.Lock) -> None:
+    lock.acquire()  # stuck
+
+
+def stuck() -> None:
+    lock = threading.Lock()
+    lock.acquire()
+    for _ in range(300):
+        threading.Thread(target=wait_for, args=[lock]).start()
+    print("stuck", flush=True)
+    wait_for(lock)  # main is stuck
+
+
+def nap() -> None:
+    for _ in range(10):
+        time.sleep(0.03)  # nap
+
+
+def in_child() -> None:
+    leaf(0.3)
+    nap()
+
+
+def others() -> None:
+    """A thread, and a child that goes on with its parent's thread state."""
+    thread = threading.Thread(target=nap)
+    thread.start()
+    if os.fork() == 0:
+        in_child()
+        os._exit(0)
+    os.wait()
+    thread.join()
+
+
+def descend(depth: int) -> None:
+    if depth == 0:
+        leaf(0.2)
+    else:
+        descend(depth - 1)
+
+
+def shallow() -> None:
+    descend(900)
+
+
+def deep() -> None:
+    sys.setrecursionlimit(10000)
+    descend(2000)
+
+
+def deepest() -> None:
+    sys.setrecursionlimit(10000)
+    descend(6000)
+
+
+def generated() -> None:
+    """Functions that are freed, so that the next one gets the same addresses. Each runs in its own thread name."""
+    for number in range(10, 30):
+        scope: dict[str, Callable[[float], int]] = {"leaf": leaf}
+        exec(f"def made{number}(seconds): return leaf(seconds)", scope)
+        ctypes.CDLL(None).prctl(15, f"made{number}".encode())
+        scope.pop(f"made{number}")(0.02)
+
+
+leaf(0.01)
+time.sleep(float(os.environ.get("SETTLE", "0")))
+for name in sys.argv[1:]:
+    globals()[name]()  # in module
