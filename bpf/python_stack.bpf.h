@@ -97,17 +97,18 @@ __noinline int announce_code(struct scratch* s) {
   return 1;
 }
 
+// Returns a wick_python_step.
 __noinline int take_python_frame(struct scratch* s) {
-  if (!s) return LOOP_BREAK;
+  if (!s) return WICK_PYTHON_END;
   struct python_scratch* python = &s->python;
   const enum wick_python_step step = wick_step_python(&python->walk, NULL, &python->taken.stack);
   if (step == WICK_PYTHON_FRAME) wick_append_frame(&python->walk, &python->taken.stack, announce_code(s));
-  return step == WICK_PYTHON_END ? LOOP_BREAK : LOOP_CONTINUE;
+  return step;
 }
 
 static long take_next_python_frame(__u64 step, struct loop* loop) {
   (void)step;
-  return take_python_frame(loop->s) == LOOP_CONTINUE ? LOOP_CONTINUE : LOOP_BREAK;
+  return take_python_frame(loop->s) == WICK_PYTHON_END ? LOOP_BREAK : LOOP_CONTINUE;
 }
 
 // Once in a walk, after an interpreter was found.

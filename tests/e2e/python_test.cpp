@@ -144,7 +144,11 @@ TEST_P(Python, StacksAndSharesAgreeWithPySpy) {
       run({"py-spy", "record", "-p", pid, "-d", "6", "-r", "500", "-f", "speedscope", "-o", folder / "spy"});
   ASSERT_EQ(spy.status, 0) << spy.err;
 
-  // py-spy's names are not qualified.
+  // Older releases of py-spy do not qualify names.
+  const auto unqualified = [](Words frames) {
+    for (std::string& frame : frames) frame.erase(0, frame.rfind('.') + 1);
+    return frames;
+  };
   std::map<Words, double> difference;
   const nlohmann::json theirs = nlohmann::json::parse(std::ifstream(folder / "spy"));
   const nlohmann::json& samples = theirs["profiles"][0]["samples"];
@@ -154,15 +158,13 @@ TEST_P(Python, StacksAndSharesAgreeWithPySpy) {
       const nlohmann::json& frame = theirs["shared"]["frames"][number];
       frames.push_back(frame["name"].get<std::string>() + ":" + frame["line"].dump());
     }
-    difference[frames] += 1.0 / static_cast<double>(samples.size());
+    difference[unqualified(frames)] += 1.0 / static_cast<double>(samples.size());
   }
   Recording ours;
   ours.add_file(folder / "wick");
   const double total = ours.total("cpu");
   for (const NamedSample& sample : ours.samples) {
-    Words frames = python_frames(sample);
-    for (std::string& frame : frames) frame.erase(0, frame.rfind('.') + 1);
-    difference[frames] -= static_cast<double>(sample.values.at("cpu")) / total;
+    difference[unqualified(python_frames(sample))] -= static_cast<double>(sample.values.at("cpu")) / total;
   }
   double agreement = 1;
   for (const auto& [frames, share] : difference) agreement -= std::abs(share) / 2;
