@@ -62,24 +62,25 @@ __noinline int find_python_thread(struct scratch* s) {
   const __u32 slot = s->key.tid % REMEMBERED_THREADS;
   __u64* remembered = bpf_map_lookup_elem(&python_threads, &slot);
   if (!remembered) return 0;
+  wick_begin_threads(&python->walk, NULL, python->base);
+  // With several interpreters, a thread may have entered a newer one since.
   const __u64 thread = *remembered;
-  if (wick_word_at(NULL, thread + python->walk.layout.thread_id) == python->tid &&
+  if (wick_word_at(NULL, python->walk.interpreter + python->walk.layout.interpreter_next) == 0 &&
+      wick_word_at(NULL, thread + python->walk.layout.thread_id) == python->tid &&
       wick_begin_frames(&python->walk, NULL, thread)) {
     return 1;
   }
   python->walk.frame = 0;
   python->last_thread = 0;
   python->is_listed = false;
-  wick_begin_threads(&python->walk, NULL, python->base);
   struct loop loop = {s};
   bpf_loop(WICK_MAX_PYTHON_STEPS, try_next_thread, &loop, 0);
   if (python->walk.frame) {
     *remembered = python->walk.thread;
     return 1;
   }
-  // Early releases of 3.11 leave the parent's number in the state of a thread that has forked.
   return !python->is_listed && s->key.tid == s->key.pid &&
-         wick_begin_frames(&python->walk, NULL, python->last_thread);
+         wick_begin_forked_frames(&python->walk, NULL, python->last_thread, s->walk.registers[WICK_SP]);
 }
 
 // Returns whether the daemon has the code of the frame that was just found.

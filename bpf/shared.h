@@ -276,6 +276,7 @@ enum wick_loss {
   WICK_LOST_THREADS,        // Threads: no memory for their state, so no waits and no counters.
   WICK_LOST_RESUMES,        // Waits: the resume hook did not run.
   WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
+  WICK_LOST_PYTHON_FRAMES,  // Stacks: Python frames had no place among the native ones.
   WICK_LOSSES,
 };
 

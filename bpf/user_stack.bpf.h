@@ -125,6 +125,7 @@ __noinline int walk_user_stack(struct scratch* s) {
   }
   // Where the native stack breaks off, the rest of Python's is still worth having.
   if (s->stack.end != WICK_END_ROOT && has_unwoven_frames(s)) weave_python_frames(s, 0, ~0ULL);
+  if (s->stack.end == WICK_END_ROOT && has_unwoven_frames(s)) count_loss(WICK_LOST_PYTHON_FRAMES, 1);
   s->key.user_stack = hand_over_stack(s);
   return 0;
 }

@@ -57,7 +57,8 @@ struct wick_python_walk {
   __u64 thread_id;  // In the innermost pid namespace.
   __u64 frame;
   __u64 c_frame;
-  __u64 group;  // Where the open group's anchor goes.
+  __u64 group;      // Where the open group's anchor goes.
+  __u64 code_type;  // The last that had the right name.
   __u64 code_id;
   __u64 instruction;
   union wick_python_object object;  // After a step that found a frame, its code.
@@ -107,6 +108,15 @@ static inline int wick_begin_frames(struct wick_python_walk* walk, const struct 
   return walk->frame != 0;
 }
 
+// Early releases of 3.11 leave the parent's number in the state of a thread that has forked. For a main
+// thread that is not listed, this is wick_begin_frames on the oldest state if that runs on the stack above
+// `sp`.
+static inline int wick_begin_forked_frames(struct wick_python_walk* walk,
+                                           const struct wick_process_memory* memory, __u64 oldest, __u64 sp) {
+  return walk->layout.minor_version == 11 && wick_begin_frames(walk, memory, oldest) &&
+         walk->c_frame - sp < 8 << 20;
+}
+
 // An index or a size that is at most `most`, in a form that the verifier can follow.
 static inline __u64 wick_at_most(__u64 value, __u64 most) {
   __asm__ volatile("" : "+r"(value));
@@ -123,12 +133,24 @@ static inline void wick_append_word(struct wick_python_stack* stack, __u64 word)
   }
 }
 
+// A frame that is being set up can point anywhere, and no string of the program's may pass for a name.
+static inline int wick_is_code_type(struct wick_python_walk* walk, const struct wick_process_memory* memory,
+                                    __u64 type) {
+  if (type == walk->code_type) return type != 0;
+  const __u64 code = 'c' | 'o' << 8 | 'd' << 16 | 'e' << 24;
+  if ((wick_word_at(memory, wick_word_at(memory, type + 24)) & 0xffffffffff) != code) return 0;
+  walk->code_type = type;
+  return 1;
+}
+
 // Sets walk->code_id and walk->instruction. Returns whether the frame is one that Python would show.
 static inline int wick_identify_code(struct wick_python_walk* walk, const struct wick_process_memory* memory,
                                      __u64 code, __u64 instruction) {
   const struct wick_python_layout* layout = &walk->layout;
-  if (!wick_read_memory(memory, &walk->object, WICK_PYTHON_CODE_SIZE, code)) return 0;
+  walk->code_id = WICK_UNKNOWN_CODE;
+  if (!wick_read_memory(memory, &walk->object, WICK_PYTHON_CODE_SIZE, code)) return 1;  // Swapped out.
   const __u64* words = walk->object.words;
+  if (!wick_is_code_type(walk, memory, words[1])) return 0;
   const __u32 first_line = walk->object.halves[layout->code_first_line / 4];
   const __u64 length = words[2];
   // A frame that has not begun may point just before its first instruction.
@@ -142,6 +164,23 @@ static inline int wick_identify_code(struct wick_python_walk* walk, const struct
   hash = wick_mix(wick_mix(hash, words[layout->code_qualified_name / 8]), length << 32 | first_line);
   walk->code_id = hash >> (64 - WICK_CODE_ID_BITS);
   return 1;
+}
+
+// The group's anchor if `frame`, which was just read, is its last. Else 0.
+static inline __u64 wick_leave_group(struct wick_python_walk* walk, const struct wick_process_memory* memory,
+                                     __u64 frame) {
+  // From 3.12 a frame without code, on the native stack, ends each group.
+  const __u8 owner = walk->object.bytes[walk->layout.frame_owner];
+  if (walk->layout.minor_version > 11) return owner >= 3 ? frame : 0;
+
+  // In 3.11 a _PyCFrame is there. The coroutines that an exception is thrown through are marked as entries
+  // too, from when they last ran.
+  if (owner == 0) return 0;
+  const __u64 anchor = walk->c_frame;
+  const __u64 outer = wick_word_at(memory, anchor + 16);
+  if (wick_word_at(memory, outer + 8) != walk->frame) return 0;
+  walk->c_frame = outer;
+  return anchor;
 }
 
 enum wick_python_step { WICK_PYTHON_END, WICK_PYTHON_NO_FRAME, WICK_PYTHON_FRAME };
@@ -162,14 +201,11 @@ static inline enum wick_python_step wick_step_python(struct wick_python_walk* wa
   }
   walk->frame = walk->object.words[layout->frame_previous / 8];
 
-  // From 3.12 a frame without code, on the native stack, ends each group. In 3.11 a _PyCFrame is there.
-  const __u8 owner = walk->object.bytes[layout->frame_owner];
-  const int has_c_frames = layout->minor_version == 11;
-  if (has_c_frames ? owner != 0 : owner >= 3) {
-    stack->words[wick_at_most(walk->group, WICK_MAX_PYTHON_WORDS - 1)] = has_c_frames ? walk->c_frame : frame;
+  const __u64 anchor = wick_leave_group(walk, memory, frame);
+  if (anchor) {
+    stack->words[wick_at_most(walk->group, WICK_MAX_PYTHON_WORDS - 1)] = anchor & (WICK_FRAME_IN_PYTHON - 1);
     walk->group = WICK_MAX_PYTHON_WORDS;
-    if (!has_c_frames) return WICK_PYTHON_NO_FRAME;
-    walk->c_frame = wick_word_at(memory, walk->c_frame + 16);
+    if (layout->minor_version > 11) return WICK_PYTHON_NO_FRAME;
   }
   if (stack->is_cut) return WICK_PYTHON_NO_FRAME;
   const __u64 code = walk->object.words[layout->frame_code / 8] & ~3ULL;  // 3.14 tags the pointer.
@@ -206,6 +242,7 @@ static inline __u64 wick_describe_code(const struct wick_python_walk* walk,
                                        struct wick_code_record* record) {
   const struct wick_python_layout* layout = &walk->layout;
   const __u64* words = walk->object.words;
+  if (walk->code_id == WICK_UNKNOWN_CODE) return 0;
   record->id = walk->code_id;
   record->first_line = walk->object.halves[layout->code_first_line / 4];
   wick_describe_text(walk, memory, record, words[layout->code_qualified_name / 8], 0);

@@ -3,6 +3,7 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <span>
 
@@ -10,6 +11,8 @@
 
 namespace wick {
 namespace {
+
+std::atomic<size_t> live_bytes;
 
 // A str is an array of code points of one, two or four bytes.
 std::string text_of(std::span<const uint8_t> bytes, size_t width) {
@@ -42,7 +45,12 @@ PythonCode::PythonCode(const wick_code_record& record) : id_(record.id), first_l
   file_ = text_of(bytes.subspan(record.sizes[0], record.sizes[1]), record.widths[1]);
   const auto lines = bytes.subspan(record.sizes[0] + record.sizes[1], record.sizes[2]);
   lines_.assign(lines.begin(), lines.end());
+  live_bytes += this->bytes();
 }
+
+PythonCode::~PythonCode() { live_bytes -= bytes(); }
+
+size_t PythonCode::bytes_of_all() { return live_bytes; }
 
 // Only the first byte of an entry has its top bit set. It also holds the entry's form, and for how many
 // instructions the entry stands. Columns follow, which are of no use here.

@@ -20,6 +20,12 @@ class PythonCode {
  public:
   // The record's bytes come from the process, and may be anything.
   explicit PythonCode(const wick_code_record& record);
+  PythonCode(const PythonCode&) = delete;
+  PythonCode& operator=(const PythonCode&) = delete;
+  ~PythonCode();
+
+  // Of all that exist, also those that only a stack still holds.
+  static size_t bytes_of_all();
 
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return name_; }

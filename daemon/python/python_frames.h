@@ -20,6 +20,8 @@ class PythonFrames {
   // For a native stack that has broken off.
   void append_rest(std::vector<uint64_t>& frames, size_t room);
 
+  [[nodiscard]] bool is_woven() const { return woven_ == words_.size(); }
+
   // Frames and anchors.
   [[nodiscard]] const std::vector<uint64_t>& words() const { return words_; }
   [[nodiscard]] size_t bytes() const { return words_.size() * sizeof(uint64_t); }

@@ -22,6 +22,8 @@ namespace {
 constexpr size_t kMaxCodes = 4096;
 constexpr size_t kRoomForCodes = size_t{2} << 20;
 
+constexpr int kMaxSteps = 100'000;  // For all threads together. Each is a few system calls.
+
 size_t size_of(const wick_code_record& record) {
   const size_t size = offsetof(wick_code_record, bytes) + record.sizes[0] + record.sizes[1] + record.sizes[2];
   return (size + 7) / 8 * 8;
@@ -63,7 +65,9 @@ void PythonReader::find_threads(const wick_process_memory& memory) {
     uint64_t& state = states_[thread - threads_.begin()];
     if (state == 0 && wick_begin_frames(&walk_, &memory, walk_.thread)) state = walk_.thread;
   }
-  if (leader != threads_.end() && !is_leader_listed) states_[leader - threads_.begin()] = oldest;
+  if (leader != threads_.end() && !is_leader_listed &&
+      wick_begin_forked_frames(&walk_, &memory, oldest, leader->stack_pointer))
+    states_[leader - threads_.begin()] = oldest;
 }
 
 bool PythonReader::describe_code(const wick_process_memory& memory) {
@@ -86,17 +90,20 @@ void PythonReader::read() {
   if (living == threads_.end()) return;
   const wick_process_memory memory{living->tid};
   find_threads(memory);
-  for (size_t i = 0; i < threads_.size(); ++i) {
-    if (states_[i] == 0 || !wick_begin_frames(&walk_, &memory, states_[i])) continue;
-    for (int steps = 0; steps < WICK_MAX_PYTHON_STEPS; ++steps) {
-      const wick_python_step step = wick_step_python(&walk_, &memory, &stacks_[i]);
+  for (int steps = 0; threads_read_ < threads_.size() && steps < kMaxSteps; ++threads_read_) {
+    if (!wick_begin_frames(&walk_, &memory, states_[threads_read_])) continue;
+    wick_python_stack& stack = stacks_[threads_read_];
+    for (const int last = steps + WICK_MAX_PYTHON_STEPS; steps < last; ++steps) {
+      const wick_python_step step = wick_step_python(&walk_, &memory, &stack);
       if (step == WICK_PYTHON_END) break;
-      if (step == WICK_PYTHON_FRAME) wick_append_frame(&walk_, &stacks_[i], describe_code(memory));
+      if (step == WICK_PYTHON_FRAME) wick_append_frame(&walk_, &stack, describe_code(memory));
     }
   }
 }
 
-const wick_python_stack& PythonReader::stack(size_t thread) const { return stacks_[thread]; }
+const wick_python_stack* PythonReader::stack(size_t thread) const {
+  return thread < threads_read_ ? &stacks_[thread] : nullptr;
+}
 
 std::vector<std::shared_ptr<const PythonCode>> PythonReader::codes() const {
   std::vector<std::shared_ptr<const PythonCode>> codes;

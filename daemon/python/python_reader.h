@@ -24,6 +24,7 @@ class PythonReader {
   struct Thread {
     pid_t tid = 0;
     uint64_t innermost_tid = 0;
+    uint64_t stack_pointer = 0;
     bool is_leader = false;
   };
 
@@ -34,8 +35,8 @@ class PythonReader {
 
   void read();
 
-  // By the thread's place in the list.
-  [[nodiscard]] const wick_python_stack& stack(size_t thread) const;
+  // By the thread's place in the list. Null if the threads before it took all the steps that there are.
+  [[nodiscard]] const wick_python_stack* stack(size_t thread) const;
   [[nodiscard]] std::vector<std::shared_ptr<const PythonCode>> codes() const;
 
  private:
@@ -50,6 +51,7 @@ class PythonReader {
   std::vector<uint64_t> states_;
   std::unique_ptr<wick_python_stack[]> stacks_;  // NOLINT(*-avoid-c-arrays): only what is used gets touched.
   std::unique_ptr<Room> room_;
+  size_t threads_read_ = 0;
   size_t code_bytes_ = 0;
   std::vector<uint64_t> described_;  // Sorted.
 };

@@ -16,8 +16,10 @@ class Announced {
     Entry& entry = entries_[id];
     // A program that began before the turn may come after one that began later.
     const bool is_late = entry.thing && static_cast<int32_t>(epoch - entry.epoch) < 0;
-    bytes_ += bytes - entry.bytes;
-    entry = {std::move(thing), is_late ? entry.epoch : epoch, bytes};
+    if (!is_late) entry.epoch = epoch;
+    if (entry.thing) return;  // So that all its users share one copy.
+    entry = {std::move(thing), epoch, bytes};
+    bytes_ += bytes;
   }
 
   // Null for an unknown id.

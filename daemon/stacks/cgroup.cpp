@@ -42,7 +42,7 @@ Cgroup Cgroup::at(std::string path) {
     if (const std::string_view id = container_in(name); !id.empty()) cgroup.container = id;
     if (std::string uid = pod_in(name); !uid.empty()) cgroup.pod = std::move(uid);
   }
-  cgroup.path = std::move(path);
+  cgroup.path = path.empty() ? "/" : std::move(path);
   return cgroup;
 }
 

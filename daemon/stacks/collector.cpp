@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 // Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
 constexpr auto kEpochLength = 30s;
 
-constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full",
-                                                             "threads",       "resumes",     "counter_reads"};
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {
+    "timer_skipped", "counts_full", "targets_full", "threads", "resumes", "counter_reads", "python_frames"};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
 
@@ -140,7 +140,7 @@ Losses Collector::new_losses() {
     for (const wick_cpu& cpu : programs_.cpus()) total += cpu.lost[cause];
     losses[kLossNames[cause]] = total - std::exchange(losses_seen_[cause], total);
   }
-  losses["python_frames"] = stacks_.take_missed_python();
+  losses[kLossNames[WICK_LOST_PYTHON_FRAMES]] += stacks_.take_missed_python();
   return losses;
 }
 

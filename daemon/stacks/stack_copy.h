@@ -47,8 +47,8 @@ class StackCopy {
   // For a walk that has ended short of the root.
   void append_python(std::vector<uint64_t>& frames);
 
-  // Whether the walk met an interpreter that nobody knew of when the stack was copied.
-  [[nodiscard]] bool missed_python() const { return met_python_ && !python_; }
+  // Whether the walk met an interpreter whose frames were not copied, or found no place for some.
+  [[nodiscard]] bool missed_python() const { return python_ ? !python_->is_woven() : met_python_; }
 
   [[nodiscard]] size_t bytes() const {
     return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0) +

@@ -94,7 +94,8 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& in
   size_t bytes = 0;
   for (const auto& [tid, job] : process.jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
-    threads.push_back({static_cast<pid_t>(tid), job.wait.innermost_tid, tid == pid});
+    threads.push_back(
+        {static_cast<pid_t>(tid), job.wait.innermost_tid, job.wait.walk.registers[WICK_SP], tid == pid});
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }
@@ -123,7 +124,8 @@ void StackReader::finish_batch(uint32_t pid, Batch& batch) {
   --batches_under_way_;
   if (batch.python) {
     for (auto& code : batch.python->codes()) consumer_.take_code(std::move(code));
-    for (size_t i = 0; i < batch.reads.size(); ++i) batch.reads[i].copy.set_python(batch.python->stack(i));
+    for (size_t i = 0; batch.python->stack(i) != nullptr; ++i)
+      batch.reads[i].copy.set_python(*batch.python->stack(i));
   }
   for (Read& read : batch.reads) consumer_.take(std::move(read));
   if (processes_[pid].jobs.empty()) {

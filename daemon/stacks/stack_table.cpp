@@ -38,7 +38,8 @@ void StackTable::add(const wick_stack_record& record) {
 
 void StackTable::add(std::shared_ptr<const PythonCode> code, uint32_t epoch) {
   const PythonCode& added = *code;
-  if (codes_.bytes() < kMaxCodeBytes) codes_.add(added.id(), epoch, std::move(code), added.bytes());
+  if (PythonCode::bytes_of_all() < kMaxCodeBytes || codes_.find(added.id()))
+    codes_.add(added.id(), epoch, std::move(code), added.bytes());
 }
 
 // A stack may outlast the epoch in which its code was announced.
@@ -74,7 +75,7 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
                                         [this](uint32_t id) { return files_.table_of(id); });
   if (end == WICK_END_NOT_YET && may_wait) return false;
   if (end != WICK_END_ROOT) walk.copy.append_python(walk.stack->frames);
-  if (walk.copy.missed_python()) ++missed_python_;
+  if (walk.copy.missed_python() && end != WICK_END_TOO_DEEP) ++missed_python_;
   finish(*walk.stack, end == WICK_END_NOT_YET ? WICK_END_NO_TABLE : end);
   return true;
 }

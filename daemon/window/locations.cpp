@@ -116,6 +116,8 @@ void Locations::learn_python(uint64_t frame, const Stack& stack) {
     location.lines.push_back(
         {builder_.function({name, name, builder_.string(code.file()), code.first_line()}),
          code.line_of(frame)});
+  } else if (code_id_of(frame) != WICK_UNKNOWN_CODE) {
+    nameless_.push_back(frame);
   }
   user_[frame] = builder_.location(location);
 }

@@ -71,6 +71,19 @@ TEST_P(Python, FunctionsFilesAndLinesAreWovenBetweenTheNativeFrames) {
       << recording.others(is_right);
 }
 
+TEST_P(Python, ACancelledCoroutineHasThoseThatAwaitItAndTheEventLoop) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_work({"cancelled"});
+  const Words innermost = {at("handler", "in handler"), at("clean_up", "in finally"), at("leaf", "hot")};
+  const auto is_right = [&](const NamedSample& s) {
+    const Words frames = python_frames(s);
+    return s.is_whole() && s.has_chain("<module>;cancelled;run") && s.has("Handle._run") &&
+           !std::ranges::search(frames, innermost).empty();
+  };
+  EXPECT_GE(recording.total("cpu", is_right) / recording.total_in("cpu", "clean_up"), 0.95)
+      << recording.others(is_right);
+}
+
 TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_work({"others"}, {"unshare", "--pid", "--fork"});

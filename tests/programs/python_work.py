@@ -1,5 +1,6 @@
 """Python workloads whose stacks are known. Tests find a line by the comment at its end."""
 
+import asyncio
 import ctypes
 import os
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator
 def leaf(seconds: float) -> int:
     end = time.process_time() + seconds
     while time.process_time() < end:
-        total = sum(range(20000))  # hot
+        total = sum(range(200000))  # hot
     return total
 
 
@@ -37,6 +38,28 @@ def chain() -> None:
 
     callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(compare)
     ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, callback)  # in chain
+
+
+async def clean_up() -> None:
+    try:
+        await asyncio.sleep(100)
+    finally:
+        leaf(0.3)  # in finally
+
+
+async def handler() -> None:
+    await clean_up()  # in handler
+
+
+async def cancel() -> None:
+    task = asyncio.create_task(handler())
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+
+
+def cancelled() -> None:
+    asyncio.run(cancel())
 
 
 def split() -> None:

@@ -21,7 +21,7 @@ void expect_labels(const std::string& path, const std::string& unit, const std::
 }
 
 TEST(Cgroup, TheInnermostServiceOrScopeIsTheUnit) {
-  expect_labels("", "", "");
+  EXPECT_EQ(Cgroup::at("").path, "/");
   expect_labels("/system.slice", "", "");
   expect_labels("/system.slice/nginx.service/workers", "nginx.service", "");
   expect_labels("/user.slice/user-1000.slice/session-3.scope", "session-3.scope", "");
