@@ -1,6 +1,5 @@
 // What the scheduler's hooks cost when they take no stack. Timing every call would double that, so one call
-// in so many is timed and stands for the others. The clock's own time stands for the way in and out of the
-// hook.
+// in so many is timed and stands for the others.
 #pragma once
 
 #include "bpf/state.bpf.h"

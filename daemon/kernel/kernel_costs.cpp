@@ -35,12 +35,15 @@ Result<nanoseconds> measure_interrupt(int tries) {
 }
 
 KernelCosts kernel_costs(const Programs& programs, nanoseconds interrupt) {
+  // No hook can time the way from its tracepoint and back, which takes about as long again as the hook.
+  // `scripts/bench --only switching` compares the sum with the slowdown that a workload sees.
+  constexpr int kWithWayInAndOut = 2;
   KernelCosts costs;
   for (const wick_cpu& cpu : programs.cpus()) {
     costs.samples += nanoseconds(cpu.nanoseconds[WICK_IN_TIMER] + cpu.nanoseconds[WICK_IN_EVENT]) +
                      interrupt * static_cast<int64_t>(cpu.busy_ticks);
     costs.waits += nanoseconds(cpu.nanoseconds[WICK_IN_WAKEUP] + cpu.nanoseconds[WICK_IN_RESUME]);
-    costs.switches += nanoseconds(cpu.hook_nanoseconds);
+    costs.switches += nanoseconds(cpu.hook_nanoseconds) * kWithWayInAndOut;
   }
   return costs;
 }
