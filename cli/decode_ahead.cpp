@@ -10,7 +10,7 @@ namespace {
 
 // With more threads than this, the caller's share of the work is what takes the time.
 constexpr unsigned most_threads = 8;
-constexpr size_t files_per_thread = 2;
+constexpr size_t files_per_thread = 4;
 constexpr size_t most_unpacked = size_t{64} << 20;
 
 }  // namespace
@@ -33,7 +33,8 @@ Result<> DecodeAhead::add(Result<std::string> bytes, Prepare prepare) {
   });
   file->done = file->job.get_future();
   if (threads_.size() < threads) threads_.emplace_back("wick-decode");
-  threads_[added_++ % threads].post([file] { file->job(); });
+  file->thread = &threads_[added_++ % threads];
+  file->thread->post([file] { file->job(); });
   files_.push_back(file);
   unpacked_ += file->unpacked;
   return {};
@@ -48,8 +49,12 @@ Result<> DecodeAhead::finish_oldest() {
   const std::shared_ptr<File> file = std::move(files_.front());
   files_.pop_front();
   unpacked_ -= file->unpacked;
-  const Finish finish = file->done.get();
-  return finish ? finish() : file->prepare(decode_pprof(*file->bytes))();
+  Finish finish = file->done.get();
+  if (!finish) return file->prepare(decode_pprof(*file->bytes))();
+  Result<> result = finish();
+  // Freeing a profile is a quarter of the caller's work, and quicker in the thread that allocated it.
+  file->thread->post([finished = std::move(finish)] {});
+  return result;
 }
 
 }  // namespace wick

@@ -31,6 +31,7 @@ class DecodeAhead {
     Result<std::string> bytes;
     Prepare prepare;
     size_t unpacked = 0;
+    JobThread* thread = nullptr;
     std::packaged_task<Finish()> job;  // Returns nothing for a file that has to be decoded alone.
     std::future<Finish> done;
   };
