@@ -205,7 +205,7 @@ TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
       "/wick-test-" + std::to_string(::getpid()) + "/pod" + uid + "/crio-" + id + ".scope";
   const Recording recording = record(
       {"/bin/sh", "-c",
-       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 300" && cd $1 && rmdir -p ${2#/})",
+       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 1500" && cd $1 && rmdir -p ${2#/})",
        workload("split"), cgroup2_mount(), path},
       {"-F", "99"});
   EXPECT_GT(recording.total_in("samples", "half"), 3);
@@ -215,9 +215,12 @@ TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
             s.label("container") == id && s.label("pod") == uid);
   }),
             "");
-  EXPECT_EQ(recording.others(
-                [&](const NamedSample& s) { return s.label("comm") != "mkdir" || s.label("pod") != uid; }),
-            "");
+  // The outer shell waits in the cgroup of the test.
+  EXPECT_GT(recording.total("blocked",
+                            [&](const NamedSample& s) {
+                              return s.label("cgroup").starts_with('/') && s.label("pod") != uid;
+                            }),
+            1e9);
 }
 
 }  // namespace
