@@ -10,6 +10,7 @@ import diff_noise
 import large_host
 import reports
 import sample_cost
+import servers
 import sleepers
 import switching
 from runs import Settings
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "switching": switching.compare,
     "sleepers": sleepers.compare,
     "large-host": large_host.compare,
+    "servers": servers.compare,
     "reports": reports.compare,
     "diff": diff_noise.compare,
 }
