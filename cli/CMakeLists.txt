@@ -1,5 +1,5 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/analysis/code ${PROJECT_BINARY_DIR}/analysis/code)
-wick_library(cli . wick_analysis wick_code wick_control wick_recorder)
+wick_library(cli . wick_analysis wick_code wick_symbolize wick_control wick_recorder)
 wick_program(wick wick_cli)
 if(TARGET wick_disassembler)
   add_dependencies(wick wick_disassembler)

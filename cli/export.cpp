@@ -108,6 +108,8 @@ Result<Exported> render(const ExportOptions& options) {
 
 }  // namespace
 
+Result<std::string> export_pprof(const Input& input) { return WICK_TRY(merged_pprof(input)).bytes; }
+
 Result<> run_export(const ExportOptions& options) {
   if (options.output == "-" && options.format == "pprof" && ::isatty(STDOUT_FILENO) != 0) {
     return fail("a pprof profile is binary, and standard output is a terminal",

@@ -15,6 +15,9 @@ struct ExportOptions {
   bool json = false;
 };
 
+// What the format pprof writes.
+Result<std::string> export_pprof(const Input& input);
+
 // Reads all of its input before it writes, so the output may be one of the inputs.
 Result<> run_export(const ExportOptions& options);
 

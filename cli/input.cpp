@@ -43,33 +43,6 @@ Result<std::string> read_bytes(const std::string& path) {
   return bytes;
 }
 
-struct FoundProfiles {
-  std::set<fs::path> stores;  // Folders with files that a store named.
-  std::set<fs::path> other_files;
-};
-
-// The *.pb.gz files in a folder and below it.
-Result<FoundProfiles> find_profiles(const std::string& folder) {
-  FoundProfiles found;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    std::error_code gone;
-    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
-    if (parse_profile_name(entry->path().filename().native())) {
-      found.stores.insert(entry->path().parent_path());
-    } else {
-      found.other_files.insert(entry->path());
-    }
-  }
-  if (error) return cannot_read(folder, error.value());
-  if (found.stores.empty() && found.other_files.empty()) {
-    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
-                "name the daemon's storage.directory, or the profile files themselves");
-  }
-  return found;
-}
-
 // The profiles that lie outside the time range, to say what range there is.
 class Elsewhere {
  public:
@@ -263,6 +236,27 @@ class InputReader {
 };
 
 }  // namespace
+
+Result<FoundProfiles> find_profiles(const std::string& folder) {
+  FoundProfiles found;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    std::error_code gone;
+    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
+    if (parse_profile_name(entry->path().filename().native())) {
+      found.stores.insert(entry->path().parent_path());
+    } else {
+      found.other_files.insert(entry->path());
+    }
+  }
+  if (error) return cannot_read(folder, error.value());
+  if (found.stores.empty() && found.other_files.empty()) {
+    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
+                "name the daemon's storage.directory, or the profile files themselves");
+  }
+  return found;
+}
 
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
   InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query, visit, parked);

@@ -1,7 +1,9 @@
 // Reads the profiles that a command analyses, from files, folders or the daemon.
 #pragma once
 
+#include <filesystem>
 #include <functional>
+#include <set>
 
 #include "base/result.h"
 #include "cli/options.h"
@@ -17,6 +19,14 @@ namespace wick {
 // time. `skipped` gets the number of skipped files.
 Result<> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit,
                     int64_t* parked = nullptr, size_t* skipped = nullptr);
+
+struct FoundProfiles {
+  std::set<std::filesystem::path> stores;  // Folders with files that a store named.
+  std::set<std::filesystem::path> other_files;
+};
+
+// The *.pb.gz files in a folder and below it.
+Result<FoundProfiles> find_profiles(const std::string& folder);
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);

@@ -14,6 +14,11 @@ struct SourceFrame {
   uint32_t line = 0;
   uint32_t start_line = 0;  // Where the function is declared.
 
+  // Whether the function has no name, and `function` is its module and start, as in "libfoo.so+0x1230".
+  [[nodiscard]] bool is_made_up() const {
+    return system_name.empty() && file.empty() && function.find("+0x") != std::string::npos;
+  }
+
   bool operator==(const SourceFrame&) const = default;
 };
 

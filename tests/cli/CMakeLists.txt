@@ -1,2 +1,2 @@
 wick_tests(cli wick_cli wick_service)
-add_dependencies(cli_tests wick)
+add_dependencies(cli_tests wick wickd)

@@ -1,0 +1,67 @@
+// Adds names and lines to any number of profiles in three steps: note what they lack, look it up a module at
+// a time, and apply it. So each debug file is parsed once, and only one is in memory.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/symbolize/module_lookup.h"
+#include "analysis/symbolize/pprof_edit.h"
+
+namespace wick {
+
+// An address counts once, however many profiles have it.
+struct ModuleReport {
+  std::string path;
+  std::string build_id;
+  size_t addresses = 0;  // That lacked a name or a line.
+  size_t names_added = 0;
+  size_t lines_added = 0;
+  size_t without_name = 0;  // Afterwards.
+  size_t without_line = 0;
+  std::vector<std::string> files;
+  std::string why_not;  // Empty if no address is left without a line.
+  std::optional<Error> failure;
+};
+
+class LateNames {
+ public:
+  explicit LateNames(ModuleLookup lookup) : lookup_(std::move(lookup)) {}
+
+  // Both take a file that decode_pprof() accepts.
+  Result<> note(std::string_view pprof);
+  // Nothing if there is nothing to add.
+  Result<std::optional<std::string>> apply(std::string_view pprof);
+
+  // What has been noted since the last call.
+  void look_up();
+
+  // The modules that lacked anything, by path.
+  [[nodiscard]] std::vector<ModuleReport> report() const;
+
+ private:
+  struct Address {
+    Knowledge before = Knowledge::line;  // The least that a profile had.
+    Knowledge added = Knowledge::nothing;
+    bool is_looked_up = false;
+    std::vector<SourceFrame> frames;
+  };
+  struct Module {
+    std::map<Place, Address> addresses;  // Those without a line.
+    // One that has a line. Whether it gets one again tells if the DWARF is at hand, and only has gaps.
+    std::optional<Place> witness;
+    ModuleReport report;
+  };
+  // Anyone can copy a build id, so a file at one path does not speak for another path.
+  using ModuleKey = std::pair<std::string, std::string>;
+
+  void look_up(Module& module);
+
+  ModuleLookup lookup_;
+  std::map<ModuleKey, Module> modules_;
+};
+
+}  // namespace wick

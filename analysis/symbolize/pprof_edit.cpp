@@ -1,0 +1,225 @@
+#include "analysis/symbolize/pprof_edit.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <protozero/pbf_builder.hpp>
+
+#include "profile/gzip.h"
+#include "profile/pprof.h"
+#include "profile/pprof_fields.h"
+#include "profile/pprof_messages.h"
+
+namespace wick {
+namespace {
+
+using protozero::pbf_builder;
+
+Knowledge knowledge_from(bool has_name, bool has_line) {
+  if (has_line) return Knowledge::line;
+  return has_name ? Knowledge::function : Knowledge::nothing;
+}
+
+bool is_named(const SourceFrame& frame) {
+  return !frame.is_made_up() && !(frame.function.empty() && frame.system_name.empty());
+}
+
+// Calls `visit` with each field's number, all of its bytes, and its contents if it is a string or a message.
+template <typename Field, typename Visit>
+void each_field(std::string_view bytes, const Visit& visit) {
+  const char* start = bytes.data();
+  for (protozero::pbf_message<Field> message(bytes.data(), bytes.size()); message.next();) {
+    const Field field = message.tag();
+    std::optional<std::string_view> nested;
+    if (message.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      nested = contents(message);
+    } else {
+      message.skip();
+    }
+    const char* const end = message.data().data();
+    visit(field, std::string_view(std::exchange(start, end), end), nested);
+  }
+}
+
+class Editor {
+ public:
+  explicit Editor(std::string_view fields) : fields_(fields) {
+    each_message(fields, ProfileField::string_table, [this](std::string_view text) {
+      string_ids_.try_emplace(text, strings_.size());
+      strings_.push_back(text);
+    });
+    each_message(fields, ProfileField::mapping, [this](std::string_view bytes) { read_mapping(bytes); });
+    each_message(fields, ProfileField::function, [this](std::string_view bytes) { read_function(bytes); });
+  }
+
+  std::optional<std::string> run(const EditLocation& edit) {
+    each_message(fields_, ProfileField::location,
+                 [&](std::string_view bytes) { edit_location(bytes, edit); });
+    if (new_locations_.empty()) return std::nullopt;
+
+    std::string edited;
+    edited.reserve(fields_.size() + added_.size());
+    each_field<ProfileField>(
+        fields_, [&](ProfileField field, std::string_view whole, std::optional<std::string_view> nested) {
+          if (nested && field == ProfileField::mapping) {
+            pbf_builder<ProfileField>(edited).add_message(field, with_flags(*nested));
+          } else if (nested && new_locations_.contains(nested->data())) {
+            pbf_builder<ProfileField>(edited).add_message(field, new_locations_[nested->data()]);
+          } else {
+            edited += whole;
+          }
+        });
+    edited += added_;
+    return edited;
+  }
+
+ private:
+  // The indexes of a function's name, system name and file, and its start line.
+  using FunctionRow = std::array<uint64_t, 4>;
+
+  struct MappingRow {
+    FileLocation location;  // Without an address or frames.
+    Knowledge gained = Knowledge::nothing;
+  };
+
+  // Cut short, since any number of rows can share one huge string.
+  [[nodiscard]] std::string_view text(uint64_t index) const {
+    if (index >= strings_.size()) throw Malformed("a string is not defined");
+    return strings_[index].substr(0, PATH_MAX);
+  }
+
+  void read_mapping(std::string_view bytes) {
+    using enum MappingField;
+    const Numbers<build_id> row(bytes);
+    mappings_[row[id]].location = {
+        text(row[filename]), text(row[build_id]), {{row[memory_start], row[memory_limit], row[file_offset]}}};
+  }
+
+  void read_function(std::string_view bytes) {
+    using enum FunctionField;
+    const Numbers<start_line> numbers(bytes);
+    const FunctionRow row = {numbers[name], numbers[system_name], numbers[filename], numbers[start_line]};
+    has_name_[numbers[id]] =
+        is_named({std::string(text(row[0])), std::string(text(row[1])), std::string(text(row[2]))});
+    function_ids_.try_emplace(row, numbers[id]);
+  }
+
+  uint64_t string_id(std::string_view value) {
+    const auto [known, is_new] = string_ids_.try_emplace(value, strings_.size());
+    if (is_new) {
+      strings_.push_back(value);
+      pbf_builder<ProfileField>(added_).add_string(ProfileField::string_table, value.data(), value.size());
+    }
+    return known->second;
+  }
+
+  uint64_t function_id(const SourceFrame& frame) {
+    const FunctionRow row = {string_id(frame.function), string_id(frame.system_name), string_id(frame.file),
+                             frame.start_line};
+    const auto [known, is_new] = function_ids_.try_emplace(row);
+    if (!is_new) return known->second;
+    while (has_name_.contains(next_function_)) ++next_function_;
+    has_name_[next_function_] = true;
+    pbf_builder<ProfileField> profile(added_);
+    pbf_builder<FunctionField> message(profile, ProfileField::function);
+    message.add_uint64(FunctionField::id, next_function_);
+    message.add_uint64(FunctionField::name, row[0]);
+    message.add_uint64(FunctionField::system_name, row[1]);
+    message.add_uint64(FunctionField::filename, row[2]);
+    message.add_uint64(FunctionField::start_line, row[3]);
+    return known->second = next_function_;
+  }
+
+  void edit_location(std::string_view bytes, const EditLocation& edit) {
+    const Numbers<LocationField::address> numbers(bytes);
+    MappingRow& mapping = mappings_[numbers[LocationField::mapping_id]];
+    FileLocation location = mapping.location;
+    location.place.address = numbers[LocationField::address];
+    each_message(bytes, LocationField::line, [&](std::string_view nested) {
+      const Numbers<LineField::line> line(nested);
+      const bool has_name = has_name_[line[LineField::function_id]];
+      location.known = std::max(location.known, knowledge_from(has_name, line[LineField::line] != 0));
+      ++location.frames;
+    });
+    const std::span<const SourceFrame> better = edit(location);
+    if (better.empty()) return;
+
+    mapping.gained = std::max(mapping.gained, knowledge_of(better));
+    std::string& edited = new_locations_[bytes.data()];
+    each_field<LocationField>(bytes, [&](LocationField field, std::string_view whole, const auto&) {
+      if (field != LocationField::line) edited += whole;
+    });
+    pbf_builder<LocationField> message(edited);
+    for (const SourceFrame& frame : better) {
+      pbf_builder<LineField> line(message, LocationField::line);
+      line.add_uint64(LineField::function_id, function_id(frame));
+      line.add_int64(LineField::line, frame.line);
+    }
+  }
+
+  // In protobuf the last value of a field counts.
+  [[nodiscard]] std::string with_flags(std::string_view bytes) const {
+    using enum MappingField;
+    const Numbers<has_inline_frames> row(bytes);
+    const Knowledge gained = mappings_.at(row[id]).gained;
+    std::string edited(bytes);
+    pbf_builder<MappingField> message(edited);
+    for (const MappingField flag : {has_functions, has_filenames, has_line_numbers, has_inline_frames}) {
+      if (row[flag] == 0 && gained >= (flag == has_functions ? Knowledge::function : Knowledge::line))
+        message.add_bool(flag, true);
+    }
+    return edited;
+  }
+
+  const std::string_view fields_;
+  std::vector<std::string_view> strings_;
+  absl::flat_hash_map<std::string_view, uint64_t> string_ids_;
+  absl::flat_hash_map<uint64_t, MappingRow> mappings_;
+  absl::flat_hash_map<uint64_t, bool> has_name_;  // Of each function.
+  absl::flat_hash_map<FunctionRow, uint64_t> function_ids_;
+  uint64_t next_function_ = 1;
+  absl::flat_hash_map<const void*, std::string> new_locations_;  // By where the old one lies in fields_.
+  std::string added_;                                            // Strings and functions.
+};
+
+// As RFC 1952 lays it out, of a file that has been unpacked without error.
+size_t gzip_header_size(std::string_view file) {
+  constexpr uint8_t has_checksum = 2;
+  constexpr uint8_t has_extra = 4;
+  constexpr uint8_t has_name = 8;
+  constexpr uint8_t has_comment = 16;
+  const auto byte = [file](size_t at) -> size_t { return static_cast<uint8_t>(file[at]); };
+  const size_t flags = byte(3);
+  size_t size = 10;
+  if ((flags & has_extra) != 0) size += 2 + byte(size) + byte(size + 1) * 256;
+  for (const uint8_t has_text : {has_name, has_comment}) {
+    if ((flags & has_text) != 0) size = file.find('\0', size) + 1;
+  }
+  return size + ((flags & has_checksum) != 0 ? 2 : 0);
+}
+
+}  // namespace
+
+Knowledge knowledge_of(std::span<const SourceFrame> frames) {
+  return knowledge_from(
+      std::ranges::any_of(frames, is_named),
+      std::ranges::any_of(frames, [](const SourceFrame& frame) { return frame.line != 0; }));
+}
+
+Result<std::optional<std::string>> edit_pprof(std::string_view file, const EditLocation& edit) try {
+  if (!is_gzip(file)) return Editor(file).run(edit);
+  const std::string fields = WICK_TRY(gunzip(file, pprof_limits::bytes));
+  const std::optional<std::string> edited = Editor(fields).run(edit);
+  if (!edited) return std::nullopt;
+  std::string packed = gzip(*edited);
+  packed.replace(0, gzip_header_size(packed), file.substr(0, gzip_header_size(file)));
+  return packed;
+} catch (const Malformed& error) {
+  return fail(fmt::format("not a valid pprof profile: {}", error.what()));
+} catch (const protozero::exception&) {
+  return fail("not a valid pprof profile: it is truncated, or in another format");
+}
+
+}  // namespace wick
