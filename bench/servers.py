@@ -152,7 +152,7 @@ def nginx(box: Sandbox) -> Server:
     return Server(
         [box.program("usr/sbin/nginx"), "-p", str(box.data), "-c", "nginx.conf", "-e", "stderr"],
         (box.data / "nginx.pid").exists,
-        [box.program("usr/bin/wrk"), "-t1", "-c16", "-d24h", "-H", "Accept-Encoding: gzip", f"http://127.0.0.1:{PORT}/"],
+        [box.program("usr/bin/wrk"), "-t1", "-c16", "-d24h", "-H", "Accept-Encoding: gzip", f"http://127.0.0.1:{PORT}"],
     )
 
 
@@ -199,4 +199,5 @@ def compare(settings: Settings) -> None:
                     run([settings.wick, "record", *options], settings)
         if not judge(name, settings, profile):
             missed.append(name)
-    print(f"target: at least {TARGET_PERCENT}% whole; " + (f"MISSED by {', '.join(missed)}" if missed else "met") + "\n")
+    verdict = f"MISSED by {', '.join(missed)}" if missed else "met"
+    print(f"target: at least {TARGET_PERCENT}% whole; {verdict}\n")

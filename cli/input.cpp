@@ -133,7 +133,8 @@ class InputReader {
         .visit = [&](const StoredProfile& stored,
                      std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::skip); },
     }));
-    if (!open_window.empty()) WICK_CHECK(add("the open window", std::move(open_window), IfDamaged::fail));
+    if (!open_window.empty())
+      WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
     WICK_CHECK(ahead_.finish_all());
     if (visited_ != 0 || skipped_ != 0) return {};
 

@@ -66,7 +66,9 @@ Result<> symbolize_to_file(const Input& input, const std::string& output, LateNa
   names.look_up();
   if (std::optional<std::string> edited = WICK_TRY(names.apply(pprof))) pprof = std::move(*edited);
   if (selects_by_name(input.query)) pprof = WICK_TRY(select_by_name(pprof, input));
-  return write_output(output, pprof);
+  WICK_CHECK(write_output(output, pprof));
+  names.confirm();
+  return {};
 }
 
 nlohmann::json as_json(const std::vector<ModuleReport>& modules, const Rewrites& rewrites) {
@@ -90,9 +92,11 @@ nlohmann::json as_json(const std::vector<ModuleReport>& modules, const Rewrites&
 
 std::string as_text(const std::vector<ModuleReport>& modules, const Rewrites& rewrites,
                     const SymbolizeOptions& options) {
-  std::string text = options.output.empty() ? fmt::format("# files: {} rewritten, {} unchanged\n",
-                                                          rewrites.rewritten.size(), rewrites.unchanged)
-                                            : fmt::format("# wrote {}\n", printable(options.output));
+  std::string text = options.output.empty()
+                         ? fmt::format("# files: {} rewritten, {} unchanged\n", rewrites.rewritten.size(),
+                                       rewrites.unchanged)
+                         : fmt::format("# wrote {}\n",
+                                       options.output == "-" ? "standard output" : printable(options.output));
   if (modules.empty()) return text + "# every address has a name and a line already\n";
   Columns columns({"NAMES+", "LINES+", "NO_NAME", "NO_LINE"}, "MODULE");
   for (const ModuleReport& module : modules) {

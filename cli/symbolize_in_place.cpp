@@ -156,6 +156,7 @@ class Rewriter {
     // The new names could take it past a limit.
     if (const Result<Profile> profile = decode_pprof(**edited); !profile) return about(path, profile.error());
     WICK_CHECK(swap_file(path, old.file, **edited));
+    names_.confirm();
     rewrites_.rewritten.push_back(path);
     return {};
   }

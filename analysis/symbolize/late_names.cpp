@@ -68,17 +68,22 @@ void LateNames::look_up(Module& module) {
 }
 
 Result<std::optional<std::string>> LateNames::apply(std::string_view pprof) {
+  applied_.clear();
   return edit_pprof(pprof, [this](const FileLocation& location) -> std::span<const SourceFrame> {
     const auto module = modules_.find(key_of(location));
     if (module == modules_.end()) return {};
     const auto found = module->second.addresses.find(location.place);
     if (found == module->second.addresses.end()) return {};
     Address& address = found->second;
-    const Knowledge knowledge = knowledge_of(address.frames);
-    if (knowledge <= location.known || address.frames.size() < location.frames) return {};
-    address.added = knowledge;
+    if (knowledge_of(address.frames) <= location.known || address.frames.size() < location.frames) return {};
+    address.was_applied = true;
+    applied_.push_back(&address);
     return address.frames;
   });
+}
+
+void LateNames::confirm() {
+  for (Address* address : applied_) address->added = knowledge_of(address->frames);
 }
 
 std::vector<ModuleReport> LateNames::report() const {
@@ -87,7 +92,9 @@ std::vector<ModuleReport> LateNames::report() const {
     if (module.addresses.empty()) continue;
     ModuleReport& report = reports.emplace_back(module.report);
     report.addresses = module.addresses.size();
+    bool is_unwritten = false;
     for (const auto& [place, address] : module.addresses) {
+      is_unwritten |= address.was_applied && address.added == Knowledge::nothing;
       const Knowledge after = std::max(address.before, address.added);
       report.names_added += address.before == Knowledge::nothing && after != Knowledge::nothing;
       report.lines_added += after == Knowledge::line;
@@ -95,6 +102,7 @@ std::vector<ModuleReport> LateNames::report() const {
       report.without_line += after != Knowledge::line;
     }
     if (report.without_line == 0) report.why_not.clear();
+    if (is_unwritten && !report.failure) report.why_not = "what was found could not be written";
     if (report.names_added + report.lines_added == 0) report.files.clear();
   }
   return reports;

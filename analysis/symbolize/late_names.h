@@ -35,6 +35,8 @@ class LateNames {
   Result<> note(std::string_view pprof);
   // Nothing if there is nothing to add.
   Result<std::optional<std::string>> apply(std::string_view pprof);
+  // What the last apply() added has been written, and so counts in the report.
+  void confirm();
 
   // What has been noted since the last call.
   void look_up();
@@ -47,6 +49,7 @@ class LateNames {
     Knowledge before = Knowledge::line;  // The least that a profile had.
     Knowledge added = Knowledge::nothing;
     bool is_looked_up = false;
+    bool was_applied = false;
     std::vector<SourceFrame> frames;
   };
   struct Module {
@@ -62,6 +65,7 @@ class LateNames {
 
   ModuleLookup lookup_;
   std::map<ModuleKey, Module> modules_;
+  std::vector<Address*> applied_;
 };
 
 }  // namespace wick

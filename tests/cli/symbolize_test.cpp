@@ -336,6 +336,22 @@ TEST_F(Symbolize, InPlaceKeepsAMergedFilesHeaderModeAndOwnerAndGoesOnPastADamage
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_ / "store/profiles"), {}), 3);
 }
 
+TEST_F(Symbolize, AFileThatCannotBeRewrittenGainsNothingInTheReport) {
+  WICK_NEEDS_ROOT();
+  build();
+  const std::string input = write_unnamed();
+  const std::string program = folder_ / "wick";
+  fs::copy_file(program_, program);
+  must({"chmod", "-R", "a+rX,go-w", folder_.path()});
+  const Outcome outcome = run({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", program,
+                               "symbolize", "--debug", debug_, "--in-place", input});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot write " + input));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex(fmt::format(
+                               "\n +0 +0 +{0} +{0} .*app: what was found could not be written", hot_size_)));
+  EXPECT_EQ(bytes_of(input), encode_pprof(unnamed()));
+}
+
 TEST_F(Symbolize, WrongUsageIsExplained) {
   const std::vector<std::pair<Words, std::string>> cases = {
       {{file_}, "needs -o FILE or --in-place"},
