@@ -20,10 +20,11 @@ static __always_inline __u64 stolen_time(struct task_struct* task) {
   return task->se.cfs_rq->rq->prev_steal_time_rq;
 }
 
-// Time that is stolen while no thread of ours runs must not claim the ticks of the next one that does.
+// Time that is stolen while no thread of ours runs must not claim the ticks of the next one that does, and
+// ticks that go missing then are no loss. The mark is 1 too high, since on hardware the total stays 0.
 static __always_inline void begin_ignoring_steal(struct task_struct* task) {
   struct wick_cpu* cpu = this_cpu();
-  if (cpu) cpu->stolen_when_ignored = stolen_time(task);
+  if (cpu) cpu->stolen_when_ignored = stolen_time(task) + 1;
 }
 
 // A sleeping virtual CPU can take milliseconds to wake. The kernel reports that as stolen only after the
@@ -32,7 +33,7 @@ static __always_inline void end_ignoring_steal(struct task_struct* task, __u64 w
   struct wick_cpu* cpu = this_cpu();
   if (!cpu || !cpu->stolen_when_ignored) return;
   const __u64 stolen = stolen_time(task);
-  cpu->stolen_accounted += stolen - cpu->stolen_when_ignored + wake_delay;
+  cpu->stolen_accounted += stolen + 1 - cpu->stolen_when_ignored + wake_delay;
   if (cpu->stolen_accounted > stolen + STEAL_REPORT_DELAY)
     cpu->stolen_accounted = stolen + STEAL_REPORT_DELAY;
   cpu->stolen_when_ignored = 0;
@@ -75,7 +76,7 @@ static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_
   if (is_first || (!control.threshold && (is_idle || cpu->was_idle))) {
     cpu->missing_ticks = 0;
     cpu->stolen_accounted = stolen;
-    cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen : 0;
+    cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen + 1 : 0;
   }
   cpu->was_idle = is_idle;
   if (is_idle || cpu->stolen_when_ignored) return (struct tick){.is_sample = true};

@@ -54,7 +54,8 @@ bool is_possible_chain(const NamedSample& sample) {
 
 double kept_and_lost_per_due(const Recording& recording, double frequency) {
   double samples = recording.total("samples");
-  for (const auto& [cause, amount] : recording.lost) samples += static_cast<double>(amount);
+  for (const auto& [cause, amount] : recording.lost)
+    samples += measured("lost " + cause, static_cast<double>(amount));
   return samples / (recording.reported("cpu") * frequency / 1e9);
 }
 
