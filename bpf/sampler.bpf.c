@@ -114,12 +114,16 @@ int on_switch(__u64* arguments) {
     if (left_at) begin_ignoring_steal(next);
     return end_hook(timing);
   }
+  const __u64 now = left_at ? left_at : bpf_ktime_get_ns();
   __u64 wake_delay = 0;
   if (arriving->left && arriving->generation == control.wait_generation) {
-    switch_in(arriving, next, previous, resume, left_at ? left_at : bpf_ktime_get_ns(), threshold);
+    switch_in(arriving, next, previous, resume, now, threshold);
     if (previous->pid == 0) wake_delay = resume->runqueue.length;
   }
-  if (!left_at) end_ignoring_steal(next, wake_delay);
+  if (!left_at) {
+    resume->others_left = now;
+    end_ignoring_steal(next, wake_delay);
+  }
   return end_hook(timing);
 }
 

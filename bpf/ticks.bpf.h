@@ -2,7 +2,7 @@
 // away.
 #pragma once
 
-#include "bpf/threads.bpf.h"
+#include "bpf/waits.bpf.h"
 
 // The kernel learns of stolen time at its own tick, which is at most 10 ms away.
 #define STEAL_REPORT_DELAY 20000000ULL
@@ -62,6 +62,14 @@ static __always_inline __u64 advance_timer(struct wick_timer* timer, __u64 now) 
   return missing + late;
 }
 
+// Of the `missing` ticks, those that were due while our threads had the CPU.
+static __always_inline __u64 missing_for_targets(__u64 missing, __u64 period, __u64 now) {
+  const struct resume* resume = missing ? this_resume() : NULL;
+  if (!resume) return missing;
+  const __u64 due = (now - resume->others_left) / period;
+  return missing < due ? missing : due;
+}
+
 static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_struct* task, __u64 now) {
   const __u64 stolen = stolen_time(task);
   const bool is_first = cpu->timer.period == 0;
@@ -81,7 +89,7 @@ static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_
   cpu->was_idle = is_idle;
   if (is_idle || cpu->stolen_when_ignored) return (struct tick){.is_sample = true};
   if (cpu->missing_ticks == 0) cpu->missing_since = now;
-  cpu->missing_ticks += missing;
+  cpu->missing_ticks += missing_for_targets(missing, period, now);
 
   // Stolen time explains missing ticks first. Many short thefts miss none, and then claim a tick that did
   // come.

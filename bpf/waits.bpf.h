@@ -11,7 +11,8 @@
 
 // From a switch to the resume hook that follows it on the same CPU.
 struct resume {
-  __u64 task;  // The last that the switch hook saw arrive.
+  __u64 task;         // The last that the switch hook saw arrive.
+  __u64 others_left;  // When a followed thread last took over from one that is not.
   bool is_due;
   struct wait_part runqueue;
 };

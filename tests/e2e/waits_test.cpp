@@ -59,9 +59,14 @@ TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
   expect_lifetime_accounted_for(recording, "rival_1");
   expect_lifetime_accounted_for(recording, "rival_2");
   // Each waits for the other for half of its life. What a hypervisor steals comes on top, under another
-  // label.
+  // label. On a machine with one CPU, Wick is a third rival.
+  const auto waited_for = [&](const std::string& process) {
+    return recording.total("runqueue", in("rival", "preempted_by", process));
+  };
+  const double for_wick =
+      std::thread::hardware_concurrency() == 1 ? waited_for("wick") + waited_for("wick-worker") : 0;
   EXPECT_NEAR(
-      recording.total("runqueue", in("rival", "preempted_by", "waits")) / recording.reported("rival_1"), 1,
+      measured("waited for the other", waited_for("waits") / (recording.reported("rival_1") - for_wick)), 1,
       0.2);
   EXPECT_LT(recording.total_in("blocked", "rival"), 0.05e9);
 }
