@@ -1,6 +1,7 @@
 // CPU time against the workload's own clock.
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "tests/e2e/recording.h"
 
@@ -52,11 +53,16 @@ bool is_possible_chain(const NamedSample& sample) {
   return rest.empty() || rest == (odd ? "odd;" : "even;");
 }
 
-double kept_and_lost_per_due(const Recording& recording, double frequency) {
+void expect_each_tick_kept_or_lost(const Recording& recording, double frequency) {
   double samples = recording.total("samples");
-  for (const auto& [cause, amount] : recording.lost)
-    samples += measured("lost " + cause, static_cast<double>(amount));
-  return samples / (recording.reported("cpu") * frequency / 1e9);
+  for (const auto& [cause, amount] : recording.lost) samples += static_cast<double>(amount);
+  const double cpu = recording.reported("cpu");
+  const double per_due = measured("(kept + lost) / due", samples / (cpu * frequency / 1e9));
+  // With one CPU, Wick runs just after the tick that woke it, and the next finds the workload again.
+  const auto held_up = [](const NamedSample& s) { return s.label("preempted_by") == "wick"; };
+  const double in_step = std::thread::hardware_concurrency() == 1 ? recording.total("runqueue", held_up) : 0;
+  EXPECT_GE(per_due, 0.99);
+  EXPECT_LE(per_due, 1.01 + in_step / cpu);
 }
 
 TEST(Accuracy, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible) {
@@ -65,7 +71,7 @@ TEST(Accuracy, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible
   std::set<std::string> chains;
   for (const NamedSample& sample : recording.samples) chains.insert(sample.chain());
   EXPECT_GT(measured("distinct chains", static_cast<double>(chains.size())), 15000);
-  EXPECT_NEAR(measured("(kept + lost) / due", kept_and_lost_per_due(recording, 4000)), 1, 0.01);
+  expect_each_tick_kept_or_lost(recording, 4000);
   EXPECT_EQ(recording.others(is_possible_chain), "");
   EXPECT_GE(recording.cpu_share(&NamedSample::is_whole), 0.995);
 }
@@ -99,7 +105,7 @@ TEST(Accuracy, SwappingLibrariesLosesNoSample) {
   WICK_NEEDS_ROOT();
   const Recording recording = record(swap_libraries(), {"-F", "4000"});
   expect_each_library_under_its_own_caller(recording);
-  EXPECT_NEAR(measured("(kept + lost) / due", kept_and_lost_per_due(recording, 4000)), 1, 0.01);
+  expect_each_tick_kept_or_lost(recording, 4000);
   EXPECT_GE(measured("whole", recording.cpu_share(&NamedSample::is_whole)), 0.995)
       << recording.others(&NamedSample::is_whole);
 }
