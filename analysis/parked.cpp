@@ -7,6 +7,7 @@
 #include <array>
 
 #include "analysis/names.h"
+#include "profile/made_up_name.h"
 
 namespace wick {
 namespace {
@@ -50,6 +51,11 @@ constexpr auto locking_functions = std::to_array<const char*>({
     R"(take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure)",
 });
 
+bool is_nameless(const Profile& profile, const Location& location) {
+  return location.lines.empty() ||
+         has_made_up_name(profile, profile.functions[location.lines.back().function]);
+}
+
 }  // namespace
 
 ParkedWaits::ParkedWaits(const Profile& profile)
@@ -58,7 +64,7 @@ ParkedWaits::ParkedWaits(const Profile& profile)
       functions_(profile.functions.size()),
       stacks_(profile.stacks.size()) {
   for (const Location& location : profile.locations) {
-    if (!location.lines.empty()) has_names_[location.mapping] = true;
+    if (!is_nameless(profile, location)) has_names_[location.mapping] = true;
   }
 }
 
@@ -91,7 +97,7 @@ ParkedWaits::StackSigns ParkedWaits::judge_stack(StackId id) {
     if (has_left_libc) continue;
     ++libc_frames;
     // Where not even the exported functions have names, a nameless frame could be any function.
-    all_are_private &= location.lines.empty() && has_names_[location.mapping];
+    all_are_private &= is_nameless(profile_, location) && has_names_[location.mapping];
   }
   // pthread_join and sem_wait leave by a tail call, so without debug symbols they show as two or more frames
   // with no name. pthread_mutex_lock keeps its frame, and its tail call for robust mutexes leaves only one.

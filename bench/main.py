@@ -13,6 +13,7 @@ import sample_cost
 import servers
 import sleepers
 import switching
+import symbols
 from runs import Settings
 
 BENCHMARKS = {
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "servers": servers.compare,
     "reports": reports.compare,
     "diff": diff_noise.compare,
+    "symbols": symbols.compare,
 }
 
 

@@ -9,6 +9,7 @@
 
 #include "profile/comments.h"
 #include "profile/gzip.h"
+#include "profile/made_up_name.h"
 #include "profile/pprof.h"
 #include "profile/pprof_fields.h"
 #include "profile/pprof_stream.h"
@@ -214,7 +215,7 @@ class Writer {
       const Location& location = profile_.locations[id];
       Symbols& known = symbols[location.mapping];
       for (const Line& line : location.lines) {
-        known.functions = true;
+        known.functions |= !has_made_up_name(profile_, profile_.functions[line.function]);
         known.files |= profile_.functions[line.function].file != 0;
         known.lines |= line.line != 0;
       }

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <map>
 
 #include "base/text.h"
 #include "symbolizer/symbols/kernel_symbols.h"
@@ -85,10 +87,10 @@ Error missing(const CodeModule& module, const std::string& refusals) {
 Binary::Binary(FileSearch& search, const CodeModule& module, ElfFile elf, const FoundFile& file) {
   using FindDebug = std::function<std::optional<DebugFile>(const OpenDebugPath&)>;
   parts_.push_back({binary_member(module), {duplicate(file.fd), file.place}});
-  const auto sought = [&](const DebugPath& place) -> SoughtFile {
+  const auto sought = [folder = folder_in_archive(module)](const DebugPath& place) -> SoughtFile {
     if (place.base == DebugPath::Base::kDebugFolder)
       return {member_name("debug", place.path), "/usr/lib/debug" + place.path};
-    return {member_name(folder_in_archive(module) + "/linked", place.path), place.path};
+    return {member_name(folder + "/linked", place.path), place.path};
   };
   const auto only = [&](const std::string& member, const Fd& fd) -> OpenDebugPath {
     return [&](const DebugPath& place) { return sought(place).member == member ? duplicate(fd) : Fd(); };
@@ -122,10 +124,16 @@ Binary::Binary(FileSearch& search, const CodeModule& module, ElfFile elf, const 
 
   if (const std::optional<Section> text = elf.section(".text"); text && is_kernel(module))
     kernel_shift_ = module.kernel_start - kKernelLinkAddress + raw(text->address);
-  symbolizer_ = std::make_unique<FileSymbolizer>(std::move(elf), path, [&](const DebugPath& place) {
-    const auto part = std::ranges::find(parts_, sought(place).member, &BinaryPart::member);
-    return part != parts_.end() ? duplicate(part->file.fd) : Fd();
-  });
+  const auto files = std::make_shared<std::map<std::string, Fd>>();
+  for (const BinaryPart& part : parts_) files->emplace(part.member, duplicate(part.file.fd));
+  const auto open = [&search, sought, files](const DebugPath& place) {
+    if (const auto part = files->find(sought(place).member); part != files->end())
+      return duplicate(part->second);
+    if (!place.path.ends_with(".dwo") && !place.path.ends_with(".dwp")) return Fd();
+    std::optional<FoundFile> split = search.find(sought(place), [](const FoundFile&) { return true; });
+    return split ? std::move(split->fd) : Fd();
+  };
+  symbolizer_ = std::make_unique<FileSymbolizer>(std::move(elf), path, open);
 }
 
 Result<Binary> Binary::check(FileSearch& search, const CodeModule& module, const FoundFile& file) {
@@ -200,7 +208,9 @@ std::optional<uint64_t> Binary::address_of(uint64_t offset) const {
 std::vector<SourceFrame> Binary::frames_at(uint64_t address) const {
   const Segment* const segment = code_segment(elf().segments(), ElfAddress{address});
   if (segment == nullptr) return {};
-  return symbolizer_->symbolize(segment->to_offset(ElfAddress{address})).frames;
+  std::vector<SourceFrame> frames = symbolizer_->symbolize(segment->to_offset(ElfAddress{address})).frames;
+  std::erase_if(frames, std::mem_fn(&SourceFrame::is_made_up));
+  return frames;
 }
 
 std::optional<uint64_t> Binary::read_number(uint64_t address, uint32_t width) {

@@ -23,10 +23,10 @@ struct BinaryPart {
 class Binary {
  public:
   // Takes only a file with the module's build id or, where it has none, one that agrees with its witnesses.
-  // The error names what is missing, and the files that were refused.
+  // The error names what is missing, and the files that were refused. `search` must outlive the binary.
   static Result<Binary> find(FileSearch& search, const CodeModule& module);
 
-  // The binary itself, then any debug files.
+  // The binary itself, then any debug files but those of split DWARF, which are sought as they are needed.
   [[nodiscard]] const std::vector<BinaryPart>& parts() const { return parts_; }
   [[nodiscard]] const ElfFile& elf() const { return symbolizer_->file(); }
   [[nodiscard]] const SymbolTable& symbols() const { return symbolizer_->symbols(); }
@@ -35,7 +35,11 @@ class Binary {
 
   // Where the code at one of the module's offsets is linked.
   [[nodiscard]] std::optional<uint64_t> address_of(uint64_t offset) const;
+  // Without made-up names.
   [[nodiscard]] std::vector<SourceFrame> frames_at(uint64_t address) const;
+  [[nodiscard]] std::optional<FrameRange> range_without_symbol(uint64_t address) const {
+    return symbolizer_->range_without_symbol(ElfAddress{address});
+  }
 
   // As ReadNumber. A pointer that the loader fills in has the value that it gets if the file is not moved.
   std::optional<uint64_t> read_number(uint64_t address, uint32_t width);

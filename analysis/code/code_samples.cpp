@@ -69,7 +69,7 @@ class CodeSampler::ProfileSites {
     Place place{sampler_.modules_.add(profile_, location)};
     if (sampler_.samples_.offset) {
       place.names = {sampler_.name_id(module_name(profile_, location))};
-    } else {
+    } else if (!frames_of(profile_, location).empty()) {
       for (const Line& line : location.lines)
         place.names.push_back(sampler_.name_id(function_name(profile_, location, line)));
     }

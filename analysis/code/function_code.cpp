@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "symbolizer/unwind/elf_layout.h"
 
 namespace wick {
 namespace {
@@ -83,15 +82,9 @@ std::optional<FunctionExtent> FunctionCode::extent_at(uint64_t address) {
     return FunctionExtent{std::string(symbols.name(pieces.front().number)), pieces};
   }
 
-  if (!frame_records_) {
-    frame_records_.emplace();
-    const FrameRecords records = read_frame_records(find_eh_frame(binary_.elf())).value_or(FrameRecords());
-    for (const Fde& fde : records.fdes)
-      frame_records_->push_back({raw(fde.start), raw(fde.start) + fde.size});
-    std::ranges::sort(*frame_records_, {}, &NumberedRange::start);
-  }
-  const std::optional<NumberedRange> range = range_at(*frame_records_, address);
-  return range ? std::optional(FunctionExtent{"", {*range}}) : std::nullopt;
+  const std::optional<FrameRange> range = binary_.range_without_symbol(address);
+  if (!range) return std::nullopt;
+  return FunctionExtent{"", {{raw(range->start), raw(range->start) + range->size}}};
 }
 
 std::vector<MachineInstruction> FunctionCode::decode_piece(const NumberedRange& piece) const {

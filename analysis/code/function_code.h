@@ -48,7 +48,6 @@ class FunctionCode {
   const Disassembler& disassembler_;
   std::map<std::string_view, Namesakes> split_;            // Until they are joined.
   std::map<uint32_t, std::vector<NumberedRange>> pieces_;  // Of joined functions, by the number of any piece.
-  std::optional<std::vector<NumberedRange>> frame_records_;  // By start.
 };
 
 }  // namespace wick

@@ -25,6 +25,7 @@ std::vector<SourceFrame> frames_of(const Profile& profile, const Location& locat
     frames.push_back({profile.strings[name], profile.strings[function.system_name],
                       file.starts_with('[') ? "" : file, static_cast<uint32_t>(line.line),
                       static_cast<uint32_t>(function.start_line)});
+    if (frames.back().is_made_up()) frames.pop_back();
   }
   return frames;
 }

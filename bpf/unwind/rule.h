@@ -38,6 +38,11 @@ enum wick_rule_flag {
   // arm64: bp_offset and ra_offset count from cfa_register. GCC saves both at the far end of a large frame.
   WICK_SAVES_FROM_REGISTER = 1 << 8,
   WICK_BP_SAVED = 1 << 9,
+  // Go's call of C, on the thread's own stack. *(sp + cfa_addend) is the goroutine, and the word beside it
+  // says how deep in that one's stack the frame lies. sp moves there before the rest of the rule applies.
+  WICK_SP_OF_GOROUTINE = 1 << 10,
+  // The return address is that of an instruction which a signal interrupted. Go's preemption.
+  WICK_RA_INTERRUPTED = 1 << 11,
 };
 
 struct wick_rule {

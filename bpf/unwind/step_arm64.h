@@ -6,6 +6,8 @@
 
 #include "bpf/unwind/walk.h"
 
+#define WICK_GOROUTINE_DEPTH 8  // See WICK_SP_OF_GOROUTINE.
+
 // sp points at a siginfo and a ucontext, which holds x0 to x30, sp and pc in that order.
 static inline enum wick_end wick_step_signal(struct wick_walk* walk, const struct wick_stack_memory* memory) {
   // The kernel has also left a frame record, which leads to the caller of the interrupted function.

@@ -3,6 +3,8 @@
 
 #include "bpf/unwind/walk.h"
 
+#define WICK_GOROUTINE_DEPTH (-8)  // See WICK_SP_OF_GOROUTINE.
+
 // The kernel's ucontext holds r8 to r15, di, si, bp, bx, dx, ax, cx, sp and ip, in that order.
 static inline enum wick_end wick_step_signal(struct wick_walk* walk, const struct wick_stack_memory* memory) {
   const __u64 word = 8;

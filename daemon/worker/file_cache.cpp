@@ -7,8 +7,8 @@
 namespace wick {
 namespace {
 
-// Each holds up to three descriptors, of the 1,024 that the sandbox allows.
-constexpr size_t kMaxFiles = 256;
+// Each holds up to four descriptors, of the 1,024 that the sandbox allows.
+constexpr size_t kMaxFiles = 224;
 // However low the limit: the symbol tables of a few large programs, which are too slow to read for each call.
 constexpr size_t kLeastForFiles = size_t{8} << 20;
 // Less is not worth faulting in again for the next request.

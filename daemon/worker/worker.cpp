@@ -17,8 +17,10 @@
 namespace wick {
 namespace {
 
-// A build id, three places for a debug link and two for a dwz file make six.
-constexpr int kMaxOpensPerRequest = 16;
+// A build id, three places for a debug link and two for a dwz file make six. Two more are for a
+// .dwp file. Each address may lie in another unit, whose .dwo file has three places.
+constexpr size_t kMaxOpensPerRequest = 16;
+constexpr size_t kMaxOpensPerAddress = 3;
 // WorkerOptions::timeout is for the work, and may be shorter than a start on a busy machine.
 constexpr std::chrono::seconds kStartTimeout{20};
 constexpr std::chrono::seconds kOpenTimeout{5};
@@ -130,7 +132,8 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
   // For all debug files together, so that a stalled file system costs those and not the names.
   std::optional<Deadline> opened_by;
   WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
-  for (int opens = 0; opens <= kMaxOpensPerRequest; ++opens) {
+  const size_t most_opens = kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
+  for (size_t opens = 0; opens <= most_opens; ++opens) {
     Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
     Fd granted;
     if (reply.wants_debug_file && request.kind == Request::Kind::kSymbolize) {

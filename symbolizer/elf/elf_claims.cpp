@@ -20,15 +20,15 @@ constexpr uint64_t kAlwaysInflatedBytes = 16 << 20;
 
 // A count that does not fit in the ELF header is the size of section 0.
 template <typename FileHeader, typename SectionHeader>
-uint64_t extended_section_count(int fd) {
+uint64_t extended_section_count(const auto& read) {
   FileHeader file{};
   SectionHeader first{};
-  if (::pread(fd, &file, sizeof file, 0) != sizeof file || file.e_shnum != 0 || file.e_shoff == 0) return 0;
+  if (!read(file, 0) || file.e_shnum != 0 || file.e_shoff == 0) return 0;
   const auto number = [big = file.e_ident[EI_DATA] == ELFDATA2MSB](auto field) -> uint64_t {
     if (sizeof field == sizeof(uint64_t)) return big ? be64toh(field) : le64toh(field);
     return big ? be32toh(field) : le32toh(field);
   };
-  if (::pread(fd, &first, sizeof first, static_cast<off_t>(number(file.e_shoff))) != sizeof first) return 0;
+  if (!read(first, number(file.e_shoff))) return 0;
   return number(first.sh_size);
 }
 
@@ -45,17 +45,32 @@ uint64_t inflated_size(std::string_view bytes, const GElf_Shdr& header, Elf_Scn*
   return be64toh(size) / kDeflateMaxGrowth > bytes.size() ? 0 : be64toh(size);
 }
 
-}  // namespace
-
-Result<> check_section_count(int fd) {
+// `read` fills its first argument from an offset in the file.
+Result<> check_count(const auto& read) {
   char elf_class = ELFCLASSNONE;
-  if (::pread(fd, &elf_class, 1, EI_CLASS) != 1) return {};
+  if (!read(elf_class, EI_CLASS)) return {};
   uint64_t count = 0;
-  if (elf_class == ELFCLASS32) count = extended_section_count<Elf32_Ehdr, Elf32_Shdr>(fd);
-  if (elf_class == ELFCLASS64) count = extended_section_count<Elf64_Ehdr, Elf64_Shdr>(fd);
+  if (elf_class == ELFCLASS32) count = extended_section_count<Elf32_Ehdr, Elf32_Shdr>(read);
+  if (elf_class == ELFCLASS64) count = extended_section_count<Elf64_Ehdr, Elf64_Shdr>(read);
   if (count <= kMaxSections) return {};
   return fail(
       fmt::format("damaged ELF file: it claims {} sections, and the limit is {}", count, kMaxSections));
+}
+
+}  // namespace
+
+Result<> check_section_count(int fd) {
+  return check_count([fd](auto& value, uint64_t offset) {
+    return ::pread(fd, &value, sizeof value, static_cast<off_t>(offset)) == sizeof value;
+  });
+}
+
+Result<> check_section_count(std::span<const char> image) {
+  return check_count([image](auto& value, uint64_t offset) {
+    if (offset > image.size() || image.size() - offset < sizeof value) return false;
+    std::memcpy(&value, &image[offset], sizeof value);
+    return true;
+  });
 }
 
 Result<> check_inflated_size(Elf* elf) {

@@ -1,6 +1,8 @@
 // libelf and libdw allocate whatever a file's headers ask for, so what they ask for is checked first.
 #pragma once
 
+#include <span>
+
 #include "base/result.h"
 
 struct Elf;
@@ -9,6 +11,7 @@ namespace wick {
 
 // Before libelf sees the file: it takes 200 bytes for each section, and a sparse file can have millions.
 Result<> check_section_count(int fd);
+Result<> check_section_count(std::span<const char> image);
 
 // Fails if the compressed sections would grow far more than real ones do.
 Result<> check_inflated_size(Elf* elf);

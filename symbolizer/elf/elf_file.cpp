@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <gelf.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -34,26 +35,42 @@ Result<ElfFile> ElfFile::open(Fd fd) {
   ElfFile file;
   file.fd_ = std::move(fd);
   file.elf_.reset(elf_begin(file.fd_.get(), ELF_C_READ_MMAP, nullptr));
-  if (!file.elf_ || elf_kind(file.handle()) != ELF_K_ELF) return fail("not an ELF file");
+  WICK_CHECK(file.read_headers());
+  return file;
+}
 
+Result<ElfFile> ElfFile::from_image(std::vector<char> image) {
+  elf_version(EV_CURRENT);
+  WICK_CHECK(check_section_count(image));
+  ElfFile file;
+  file.image_ = std::move(image);
+  file.elf_.reset(elf_memory(file.image_.data(), file.image_.size()));
+  WICK_CHECK(file.read_headers());
+  return file;
+}
+
+Result<> ElfFile::read_headers() {
+  if (!elf_ || elf_kind(handle()) != ELF_K_ELF) return fail("not an ELF file");
   size_t size = 0;
   size_t headers = 0;
-  const char* bytes = elf_rawfile(file.handle(), &size);
-  if (bytes == nullptr || elf_getphdrnum(file.handle(), &headers) != 0) {
+  const char* bytes = elf_rawfile(handle(), &size);
+  if (bytes == nullptr || elf_getphdrnum(handle(), &headers) != 0) {
     return fail(std::string("damaged ELF file: ") + elf_errmsg(-1));
   }
-  file.bytes_ = {reinterpret_cast<const uint8_t*>(bytes), size};
-  WICK_CHECK(check_inflated_size(file.handle()));
+  bytes_ = {reinterpret_cast<const uint8_t*>(bytes), size};
+  WICK_CHECK(check_inflated_size(handle()));
 
   GElf_Phdr header{};
-  for (size_t i = 0; i < headers && gelf_getphdr(file.handle(), static_cast<int>(i), &header) != nullptr;
-       ++i) {
+  for (size_t i = 0; i < headers && gelf_getphdr(handle(), static_cast<int>(i), &header) != nullptr; ++i) {
     if (header.p_type != PT_LOAD || header.p_offset >= size) continue;
-    file.segments_.push_back({FileOffset{header.p_offset}, ElfAddress{header.p_vaddr},
-                              std::min(header.p_filesz, size - header.p_offset),
-                              (header.p_flags & PF_X) != 0});
+    segments_.push_back({FileOffset{header.p_offset}, ElfAddress{header.p_vaddr},
+                         std::min(header.p_filesz, size - header.p_offset), (header.p_flags & PF_X) != 0});
   }
-  return file;
+  return {};
+}
+
+void ElfFile::release_pages() const {
+  if (fd_) ::madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
 std::span<const uint8_t> ElfFile::bytes_at(ElfAddress address) const {
@@ -73,7 +90,8 @@ std::optional<Section> ElfFile::section(std::string_view name) const {
     const char* found = elf_strptr(handle(), names, header.sh_name);
     if (found == nullptr || name != found) continue;
     if (header.sh_offset > bytes_.size() || header.sh_size > bytes_.size() - header.sh_offset) break;
-    return Section{ElfAddress{header.sh_addr}, bytes_.subspan(header.sh_offset, header.sh_size)};
+    return Section{ElfAddress{header.sh_addr}, bytes_.subspan(header.sh_offset, header.sh_size),
+                   (header.sh_flags & SHF_COMPRESSED) != 0, elf_ndxscn(section)};
   }
   return std::nullopt;
 }

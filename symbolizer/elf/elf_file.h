@@ -20,14 +20,20 @@ namespace wick {
 struct Section {
   ElfAddress address{};
   std::span<const uint8_t> bytes;  // As in the file, so perhaps compressed.
+  bool compressed = false;
+  size_t number = 0;
 };
 
 class ElfFile {
  public:
   static Result<ElfFile> open(Fd fd);
+  static Result<ElfFile> from_image(std::vector<char> image);
 
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
   [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }
+
+  // Takes the file's pages out of this process's resident memory. They stay in the page cache.
+  void release_pages() const;
 
   // The PT_LOAD segments, cut to the size of the file.
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
@@ -47,8 +53,10 @@ class ElfFile {
   };
 
   ElfFile() = default;
+  Result<> read_headers();
 
   Fd fd_;
+  std::vector<char> image_;  // In place of fd_.
   std::unique_ptr<Elf, Close> elf_;
   std::span<const uint8_t> bytes_;
   std::vector<Segment> segments_;

@@ -1,128 +1,79 @@
 #include "symbolizer/symbols/dwarf_image.h"
 
 #include <elfutils/libdw.h>
-#include <libdeflate.h>
-#include <zstd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 #include <string>
-#include <vector>
-
-#include "symbolizer/symbols/section_list.h"
 
 namespace wick {
 namespace {
 
-constexpr uint32_t kUncompressed = 0;
-constexpr uint32_t kZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-constexpr uint64_t kMaxSectionBytes = uint64_t{1} << 36;
+constexpr std::array<std::string_view, kDwarfSectionCount> kNames = {
+    ".debug_info", ".debug_abbrev",   ".debug_str",  ".debug_str_offsets", ".debug_rnglists",
+    ".debug_line", ".debug_line_str", ".debug_addr", ".debug_ranges"};
 
-constexpr std::array<std::string_view, 9> kNeededSections = {
-    ".debug_info",        ".debug_abbrev", ".debug_line",   ".debug_str",     ".debug_line_str",
-    ".debug_str_offsets", ".debug_addr",   ".debug_ranges", ".debug_rnglists"};
+// After the null section and the names.
+constexpr size_t kFirstSection = 2;
 
-struct Part {
-  std::string_view name;
-  std::span<const uint8_t> stored;
-  uint32_t compression = kUncompressed;
-  uint64_t size = 0;  // Once inflated.
-};
-
-std::vector<Part> needed_parts(const ElfFile& file) {
-  std::vector<Part> parts;
-  const std::vector<SectionHeader> sections = list_sections(file);
-  for (const std::string_view name : kNeededSections) {
-    const auto header = std::ranges::find(sections, name, &SectionHeader::name);
-    const std::optional<Section> section = file.section(name);
-    if (header == sections.end() || !section) continue;
-    Part part{name, section->bytes, kUncompressed, section->bytes.size()};
-    if ((header->sh_flags & SHF_COMPRESSED) != 0) {
-      Elf64_Chdr compression{};
-      if (part.stored.size() < sizeof compression) continue;
-      std::memcpy(&compression, part.stored.data(), sizeof compression);
-      part = {name, part.stored.subspan(sizeof compression), compression.ch_type, compression.ch_size};
-    }
-    if (part.size <= kMaxSectionBytes) parts.push_back(part);
-  }
-  return parts;
-}
-
-bool inflate(const Part& part, char* out) {
-  switch (part.compression) {
-    case kUncompressed:
-      if (part.stored.size() != part.size) return false;
-      std::memcpy(out, part.stored.data(), part.size);
-      return true;
-    case ELFCOMPRESS_ZLIB: {
-      const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-          libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-      return state && libdeflate_zlib_decompress(state.get(), part.stored.data(), part.stored.size(), out,
-                                                 part.size, nullptr) == LIBDEFLATE_SUCCESS;
-    }
-    case kZstd:
-      return ZSTD_decompress(out, part.size, part.stored.data(), part.stored.size()) == part.size;
-    default:
-      return false;
-  }
-}
-
-// The ELF header, the section headers and the section names. The parts follow at their sh_offset.
-struct Layout {
-  std::string head;
-  std::vector<Elf64_Shdr> sections;  // The null section, the names, then one for each part.
-  uint64_t size = 0;
-};
-constexpr size_t kFirstPart = 2;
-
-Layout lay_out(Elf64_Ehdr header, const std::vector<Part>& parts) {
-  Layout layout{.sections = std::vector<Elf64_Shdr>(kFirstPart)};
+// An ELF file that has each of the sections, with one byte in it.
+std::vector<char> make_headers() {
+  struct {
+    Elf64_Ehdr file;
+    std::array<Elf64_Shdr, kFirstSection + kDwarfSectionCount> sections;
+  } headers{};
+  headers.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                  .e_type = ET_EXEC,
+                  .e_version = EV_CURRENT,
+                  .e_shoff = sizeof headers.file,
+                  .e_ehsize = sizeof headers.file,
+                  .e_shentsize = sizeof(Elf64_Shdr),
+                  .e_shnum = headers.sections.size(),
+                  .e_shstrndx = 1};
   std::string names(1, '\0');
-  for (const Part& part : parts) {
-    layout.sections.push_back(
-        {.sh_name = static_cast<Elf64_Word>(names.size()), .sh_type = SHT_PROGBITS, .sh_size = part.size});
-    names.append(part.name).push_back('\0');
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    headers.sections[kFirstSection + i] = {
+        .sh_name = static_cast<Elf64_Word>(names.size()), .sh_type = SHT_PROGBITS, .sh_size = 1};
+    names.append(kNames[i]).push_back('\0');
   }
-  layout.sections[1] = {.sh_type = SHT_STRTAB, .sh_size = names.size()};
-  const size_t table_size = layout.sections.size() * sizeof(Elf64_Shdr);
-  layout.size = sizeof header + table_size;
-  for (Elf64_Shdr& section : std::span(layout.sections).subspan(1)) {
-    section.sh_offset = layout.size;
-    layout.size += section.sh_size;
-  }
-
-  header.e_phoff = header.e_phnum = 0;
-  header.e_shoff = sizeof header;
-  header.e_shnum = static_cast<Elf64_Half>(layout.sections.size());
-  header.e_shstrndx = 1;
-  layout.head.append(reinterpret_cast<const char*>(&header), sizeof header)
-      .append(reinterpret_cast<const char*>(layout.sections.data()), table_size)
-      .append(names);
-  return layout;
+  headers.sections[1] = {.sh_type = SHT_STRTAB, .sh_offset = sizeof headers, .sh_size = names.size()};
+  std::vector<char> bytes(sizeof headers + names.size());
+  std::memcpy(bytes.data(), &headers, sizeof headers);
+  names.copy(bytes.data() + sizeof headers, names.size());
+  return bytes;
 }
 
 }  // namespace
+
+std::optional<DwarfSections> read_dwarf_sections(const ElfFile& file, std::string_view suffix) {
+  DwarfSections sections;
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    Result<SectionContents> contents = read_section(file, std::string(kNames[i]).append(suffix));
+    if (!contents) return std::nullopt;
+    sections[i] = std::move(*contents);
+  }
+  return sections;
+}
 
 void DwarfImage::Close::operator()(Elf* elf) const { elf_end(elf); }
 void DwarfImage::Close::operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
 
 std::optional<DwarfImage> DwarfImage::open(const ElfFile& file) {
+  std::optional<DwarfSections> sections = read_dwarf_sections(file);
+  return sections ? open(std::move(*sections)) : std::nullopt;
+}
+
+std::optional<DwarfImage> DwarfImage::open(DwarfSections sections) {
   DwarfImage image;
-  const std::vector<Part> parts = needed_parts(file);
-  const bool compressed = std::ranges::any_of(parts, &Part::compression);
-  const Elf64_Ehdr* header = elf64_getehdr(file.handle());
-  if (compressed && header != nullptr) {
-    const Layout layout = lay_out(*header, parts);
-    image.inflated_ = std::make_unique_for_overwrite<char[]>(layout.size);
-    std::ranges::copy(layout.head, image.inflated_.get());
-    for (size_t i = 0; i < parts.size(); ++i) {
-      if (!inflate(parts[i], &image.inflated_[layout.sections[kFirstPart + i].sh_offset]))
-        return std::nullopt;
-    }
-    image.elf_.reset(elf_memory(image.inflated_.get(), layout.size));
+  image.sections_ = std::move(sections);
+  image.headers_ = make_headers();
+  image.elf_.reset(elf_memory(image.headers_.data(), image.headers_.size()));
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    Elf_Data* data = elf_getdata(elf_getscn(image.elf_.get(), kFirstSection + i), nullptr);
+    if (data == nullptr) return std::nullopt;
+    data->d_buf = const_cast<uint8_t*>(image.sections_[i].bytes.data());
+    data->d_size = image.sections_[i].bytes.size();
   }
-  image.dwarf_.reset(dwarf_begin_elf(image.elf_ ? image.elf_.get() : file.handle(), DWARF_C_READ, nullptr));
+  image.dwarf_.reset(dwarf_begin_elf(image.elf_.get(), DWARF_C_READ, nullptr));
   if (!image.dwarf_) return std::nullopt;
   return image;
 }

@@ -16,19 +16,24 @@ namespace wick {
 class DwarfIndex {
  public:
   // `shared` is the dwz file, if there is one. `segments` are the program's, and must outlive the index.
-  DwarfIndex(DwarfImage image, std::optional<DwarfImage> shared, std::span<const Segment> segments);
+  DwarfIndex(DwarfImage image, std::optional<DwarfImage> shared, SplitDwarf split,
+             std::span<const Segment> segments);
 
   // As DwarfUnit::frames_at(). Empty if no unit holds the address.
   std::vector<SourceFrame> frames_at(ElfAddress address);
 
+  [[nodiscard]] const SplitDwarf& split() const { return split_; }
+
  private:
   struct Unit {
     Dwarf_Die root;
+    bool is_skeleton = false;
     std::unique_ptr<DwarfUnit> parsed;
   };
 
   std::optional<DwarfImage> shared_;
   DwarfImage image_;
+  SplitDwarf split_;
   std::span<const Segment> segments_;
   std::vector<Unit> units_;
   RangeIndex index_;

@@ -33,14 +33,15 @@ bool written_in_c(Dwarf_Die& entry) {
          language == DW_LANG_C11;
 }
 
-}  // namespace
-
+// Follows abstract origins and specifications to the entry that declares the function.
 Dwarf_Die declaration_of(Dwarf_Die function) {
   for (int i = 0; i < kMaxReferences; ++i) {
     if (!follow(function, DW_AT_abstract_origin) && !follow(function, DW_AT_specification)) break;
   }
   return function;
 }
+
+}  // namespace
 
 const SourceFrame& DwarfNames::describe(Dwarf_Die function, int depth) {
   // The inlined copies of a function share one frame.

@@ -32,23 +32,21 @@ uint64_t end_if_dropped(Dwarf_Die& function) {
   return dwarf_lowpc(&function, &start) == 0 && start == 0 && dwarf_highpc(&function, &end) == 0 ? end : 0;
 }
 
-// gcc splits a function's body off as f.part.0, and often inlines it back. That reads as f calling f from the
-// very place where it is declared, which true recursion never does.
-bool is_rejoined_part(Dwarf_Die& call, Dwarf_Die& caller) {
-  return number_of(call, DW_AT_call_line) == number_of(caller, DW_AT_decl_line) &&
-         number_of(call, DW_AT_call_column) == number_of(caller, DW_AT_decl_column) &&
-         declaration_of(call).addr == declaration_of(caller).addr;
-}
-
 }  // namespace
 
 bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t number,
-                     std::vector<NumberedRange>& ranges) {
+                     std::vector<NumberedRange>& ranges, const std::optional<SplitUnit>& split) {
   const size_t before = ranges.size();
-  Dwarf_Addr base = 0;
+  const std::optional<ptrdiff_t> list = split ? split->range_list_of(entry) : std::nullopt;
+  Dwarf_Addr base = list ? split->base_address : 0;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+  for (ptrdiff_t at = list.value_or(0); (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+    // libdw takes an offset of 0 as a fresh start, and forgets the base.
+    if (list == 0 && base == 0) {
+      start += split->base_address;
+      end += split->base_address;
+    }
     if (start > 1 && start < end && code_segment(segments, ElfAddress{start}) != nullptr) {
       ranges.push_back({start, end, static_cast<uint32_t>(number)});
     }
@@ -56,14 +54,15 @@ bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t
   return ranges.size() > before;
 }
 
-DwarfUnit::DwarfUnit(Dwarf_Die root, std::span<const Segment> segments) : root_(root), segments_(segments) {
+DwarfUnit::DwarfUnit(Dwarf_Die root, std::optional<SplitUnit> split, std::span<const Segment> segments)
+    : root_(root), split_(std::move(split)), segments_(segments) {
   index_functions();
 }
 
 void DwarfUnit::index_functions() {
   std::vector<NumberedRange> ranges;
   functions_.clear();
-  collect_functions(root_, 0, ranges);
+  collect_functions(split_ ? split_->root : root_, 0, ranges);
   function_index_ = RangeIndex(std::move(ranges));
 }
 
@@ -72,7 +71,7 @@ void DwarfUnit::collect_functions(Dwarf_Die& parent, int depth, std::vector<Numb
   if (depth > kMaxNesting || dwarf_child(&parent, &entry) != 0) return;
   do {
     const int tag = dwarf_tag(&entry);
-    if (tag == DW_TAG_subprogram && add_code_ranges(entry, segments_, functions_.size(), ranges)) {
+    if (tag == DW_TAG_subprogram && add_code_ranges(entry, segments_, functions_.size(), ranges, split_)) {
       functions_.push_back(entry);
     } else if (tag == DW_TAG_subprogram) {
       dropped_code_end_ = std::max(dropped_code_end_, end_if_dropped(entry));
@@ -101,7 +100,7 @@ void DwarfUnit::collect_calls(Dwarf_Die& parent, std::optional<uint32_t> caller,
     const int tag = dwarf_tag(&entry);
     if (tag == DW_TAG_inlined_subroutine) {
       const auto number = static_cast<uint32_t>(calls.size());
-      add_code_ranges(entry, segments_, number, ranges);
+      add_code_ranges(entry, segments_, number, ranges, split_);
       calls.push_back({entry, caller});
       collect_calls(entry, number, depth + 1, calls, ranges);
     } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
@@ -156,8 +155,6 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& na
   for (std::optional<uint32_t> number = inlined.index.find(address); number;) {
     Dwarf_Die call = inlined.calls[*number].entry;
     number = inlined.calls[*number].caller;
-    Dwarf_Die caller = number ? inlined.calls[*number].entry : functions_[*function];
-    if (is_rejoined_part(call, caller)) continue;
     // A call has no name when the dwz file is missing.
     if (const SourceFrame& callee = names.describe(call); !callee.function.empty()) add_frame(callee);
     file = call_file(root_, call);

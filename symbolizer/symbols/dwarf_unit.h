@@ -16,18 +16,21 @@
 #include "symbolizer/symbols/dwarf_names.h"
 #include "symbolizer/symbols/range_index.h"
 #include "symbolizer/symbols/source_frame.h"
+#include "symbolizer/symbols/split_dwarf.h"
 
 namespace wick {
 
 // Adds the ranges of `entry` that lie in code. Those of functions that the linker dropped stay behind in the
-// DWARF, moved to address 0, 1 or -1. False if there was none to add.
+// DWARF, moved to address 0, 1 or -1. False if there was none to add. `split` is the unit that `entry` is in,
+// if that is a split one.
 bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t number,
-                     std::vector<NumberedRange>& ranges);
+                     std::vector<NumberedRange>& ranges,
+                     const std::optional<SplitUnit>& split = std::nullopt);
 
 class DwarfUnit {
  public:
   // `segments` must outlive the unit.
-  DwarfUnit(Dwarf_Die root, std::span<const Segment> segments);
+  DwarfUnit(Dwarf_Die root, std::optional<SplitUnit> split, std::span<const Segment> segments);
 
   // The innermost inlined call first. The last frame is the function that holds the code; it has no name
   // where the unit has lines only, as in assembly.
@@ -51,6 +54,7 @@ class DwarfUnit {
   const std::string& full_path(const char* file);
 
   Dwarf_Die root_;
+  std::optional<SplitUnit> split_;  // With it, root_ is a skeleton and gives only files and lines.
   std::span<const Segment> segments_;
   // Whether functions_ includes those declared inside types and other functions. Finding them means reading
   // every entry, so it waits for an address that is in no other function.

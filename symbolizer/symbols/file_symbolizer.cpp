@@ -1,18 +1,25 @@
 #include "symbolizer/symbols/file_symbolizer.h"
 
-#include <sys/mman.h>
+#include <fmt/core.h>
 
+#include <utility>
+
+#include "symbolizer/go/go_function.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/dwarf_index.h"
+#include "symbolizer/symbols/go_frames.h"
+#include "symbolizer/symbols/mini_debug_info.h"
 #include "symbolizer/symbols/plt.h"
 
 namespace wick {
 namespace {
 
+constexpr size_t kMaxModuleNameBytes = 1024;
+
 bool has_dwarf(const ElfFile& file) { return file.section(".debug_info") || file.section(".zdebug_info"); }
 
-void release(const ElfFile& file) {
-  ::madvise(const_cast<uint8_t*>(file.bytes().data()), file.bytes().size(), MADV_DONTNEED);
+const ElfFile& with_most_symbols(const ElfFile& file, const std::optional<DebugFile>& debug_file) {
+  return debug_file && debug_file->elf.section(".symtab") ? debug_file->elf : file;
 }
 
 }  // namespace
@@ -20,32 +27,45 @@ void release(const ElfFile& file) {
 FileSymbolizer::FileSymbolizer(ElfFile file, const std::string& path, const OpenDebugPath& open,
                                SymbolDetail detail)
     : file_(std::move(file)),
+      path_(path),
+      open_(open),
       debug_file_(has_dwarf(file_) ? std::nullopt : find_debug_file(file_, path, open)),
-      symbols_(debug_file_ && debug_file_->elf.section(".symtab") ? debug_file_->elf : file_) {
-  const ElfFile& source = debug_file_ ? debug_file_->elf : file_;
-  if (detail == SymbolDetail::kSymbolTablesOnly || !has_dwarf(source)) return;
-  std::optional<DwarfImage> image = DwarfImage::open(source);
-  if (!image) return;
-  const DebugPath place = debug_file_ ? debug_file_->place : DebugPath{DebugPath::Base::kTargetRoot, path};
-  shared_debug_file_ = find_shared_debug_file(source, place, open);
-  dwarf_ = std::make_unique<DwarfIndex>(
-      std::move(*image), shared_debug_file_ ? DwarfImage::open(shared_debug_file_->elf) : std::nullopt,
-      file_.segments());
-}
+      mini_debug_info_(with_most_symbols(file_, debug_file_).section(".symtab")
+                           ? std::nullopt
+                           : open_mini_debug_info(file_)),
+      symbols_(with_most_symbols(file_, debug_file_), mini_debug_info_ ? &*mini_debug_info_ : nullptr),
+      go_(find_go_module(file_)),
+      dwarf_is_unopened_(detail == SymbolDetail::kFull) {}
 
 FileSymbolizer::~FileSymbolizer() = default;
 
-Symbolized FileSymbolizer::symbolize(FileOffset offset) {
-  const Segment* segment = code_segment(file_.segments(), offset);
-  if (segment == nullptr) return {.address = raw(offset)};
-  const ElfAddress address = segment->to_address(offset);
+// Not before an address needs it: in a Go program none may, and its DWARF is compressed.
+void FileSymbolizer::open_dwarf() {
+  const ElfFile& source = debug_file_ ? debug_file_->elf : file_;
+  std::optional<DwarfImage> image = has_dwarf(source) ? DwarfImage::open(source) : std::nullopt;
+  if (!image) return;
+  const DebugPath place = debug_file_ ? debug_file_->place : DebugPath{DebugPath::Base::kTargetRoot, path_};
+  shared_debug_file_ = find_shared_debug_file(source, place, open_);
+  dwarf_ = std::make_unique<DwarfIndex>(
+      std::move(*image), shared_debug_file_ ? DwarfImage::open(shared_debug_file_->elf) : std::nullopt,
+      SplitDwarf(path_, open_), file_.segments());
+}
 
+std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
   std::vector<SourceFrame> frames;
+  if (go_) frames = go_frames_at(*go_, address);
+  if (!frames.empty()) return frames;
+
+  if (std::exchange(dwarf_is_unopened_, false)) open_dwarf();
   if (dwarf_) frames = dwarf_->frames_at(address);
   if (frames.empty()) frames.emplace_back();
   SourceFrame& outermost = frames.back();
   if (const std::string_view symbol = symbols_.find(address); !symbol.empty()) {
-    outermost.function = demangle(symbol);
+    // gcc often splits a function and inlines the part back. Both frames get the same one of its aliases.
+    const std::string in_dwarf = outermost.function;
+    const std::string name = demangle(symbol);
+    for (auto frame = frames.rbegin(); frame != frames.rend() && frame->function == in_dwarf; ++frame)
+      frame->function = name;
     outermost.system_name = symbol.substr(0, kMaxNameBytes);
   } else if (const std::string_view target = plt_target(file_, symbols_, address); !target.empty()) {
     constexpr std::string_view kSuffix = "@plt";
@@ -53,8 +73,37 @@ Symbolized FileSymbolizer::symbolize(FileOffset offset) {
     outermost.function = demangle(target).substr(0, kRoom).append(kSuffix);
     outermost.system_name = std::string(target.substr(0, kRoom)).append(kSuffix);
   }
-
   if (outermost.function.empty()) frames.clear();
+  return frames;
+}
+
+std::vector<SourceFrame> FileSymbolizer::nameless_frames_at(const Segment& segment, ElfAddress address) {
+  const std::optional<FrameRange> range = range_without_symbol(address);
+  if (!range) return {};
+  // A signal trampoline's record starts one byte early, where a return address is looked up.
+  if (range->is_signal_frame && address == range->start) {
+    std::vector<SourceFrame> frames = named_frames_at(ElfAddress{raw(address) + 1});
+    if (!frames.empty()) return frames;
+  }
+  const std::string module = path_.substr(path_.rfind('/') + 1, kMaxModuleNameBytes);
+  return {{.function = fmt::format("{}+{:#x}", module, raw(segment.to_offset(range->start)))}};
+}
+
+std::optional<FrameRange> FileSymbolizer::range_without_symbol(ElfAddress address) {
+  if (const std::optional<GoFunction> function = go_ ? GoFunction::at(*go_, address) : std::nullopt) {
+    const uint32_t size = function->size();
+    if (raw(address) - raw(function->entry()) < size) return FrameRange{function->entry(), size};
+  }
+  if (!frame_ranges_) frame_ranges_.emplace(file_);
+  return frame_ranges_->find(address);
+}
+
+Symbolized FileSymbolizer::symbolize(FileOffset offset) {
+  const Segment* segment = code_segment(file_.segments(), offset);
+  if (segment == nullptr) return {.address = raw(offset)};
+  const ElfAddress address = segment->to_address(offset);
+  std::vector<SourceFrame> frames = named_frames_at(address);
+  if (frames.empty()) frames = nameless_frames_at(*segment, address);
   if (frames.size() > kMaxFramesPerAddress) {
     frames.erase(frames.begin() + kMaxFramesPerAddress / 2, frames.end() - kMaxFramesPerAddress / 2);
   }
@@ -62,9 +111,10 @@ Symbolized FileSymbolizer::symbolize(FileOffset offset) {
 }
 
 void FileSymbolizer::release_pages() const {
-  release(file_);
-  if (debug_file_) release(debug_file_->elf);
-  if (shared_debug_file_) release(shared_debug_file_->elf);
+  file_.release_pages();
+  if (debug_file_) debug_file_->elf.release_pages();
+  if (shared_debug_file_) shared_debug_file_->elf.release_pages();
+  if (const ElfFile* package = dwarf_ ? dwarf_->split().package() : nullptr) package->release_pages();
 }
 
 }  // namespace wick

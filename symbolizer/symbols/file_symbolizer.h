@@ -1,7 +1,9 @@
 // From offsets in one ELF file to frames.
 //
 // The outermost frame is named by the symbol table wherever that covers the address, so a function has the
-// same name with and without debug information. DWARF adds files, lines and inlined calls.
+// same name with and without debug information. DWARF adds files, lines and inlined calls. Go's own
+// table comes before both. A function that nothing names gets a made-up name, if .eh_frame says where it
+// starts.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +13,9 @@
 #include <string>
 
 #include "symbolizer/elf/elf_file.h"
+#include "symbolizer/go/go_module.h"
 #include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/symbols/frame_ranges.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/symbols/symbol_table.h"
 
@@ -26,7 +30,8 @@ enum class SymbolDetail : uint8_t { kFull, kSymbolTablesOnly };
 
 class FileSymbolizer {
  public:
-  // `path` is where the process sees the file. `open` is not used after the constructor returns.
+  // `path` is where the process sees the file. `open` is kept, and called when an address first needs a debug
+  // file.
   FileSymbolizer(ElfFile file, const std::string& path, const OpenDebugPath& open,
                  SymbolDetail detail = SymbolDetail::kFull);
   FileSymbolizer(const FileSymbolizer&) = delete;
@@ -43,12 +48,25 @@ class FileSymbolizer {
 
   [[nodiscard]] const SymbolTable& symbols() const { return symbols_; }
 
+  // Where the function at an address lies by Go's table or by .eh_frame, which stripping leaves.
+  std::optional<FrameRange> range_without_symbol(ElfAddress address);
+
  private:
+  void open_dwarf();
+  std::vector<SourceFrame> named_frames_at(ElfAddress address);
+  std::vector<SourceFrame> nameless_frames_at(const Segment& segment, ElfAddress address);
+
   ElfFile file_;
+  std::string path_;
+  OpenDebugPath open_;
   std::optional<DebugFile> debug_file_;
   std::optional<DebugFile> shared_debug_file_;
+  std::optional<ElfFile> mini_debug_info_;
   SymbolTable symbols_;
+  std::optional<GoModule> go_;
+  bool dwarf_is_unopened_;
   std::unique_ptr<DwarfIndex> dwarf_;
+  std::optional<FrameRanges> frame_ranges_;
 };
 
 }  // namespace wick

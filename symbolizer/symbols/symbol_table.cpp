@@ -1,6 +1,7 @@
 #include "symbolizer/symbols/symbol_table.h"
 
 #include <algorithm>
+#include <iterator>
 #include <tuple>
 
 #include "symbolizer/symbols/section_list.h"
@@ -90,8 +91,9 @@ std::vector<Symbol> read_symbols(const ElfFile& file) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& file) {
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* more) {
   std::vector<Symbol> symbols = read_symbols(file);
+  if (more != nullptr) std::ranges::copy(read_symbols(*more), std::back_inserter(symbols));
   // Of the symbols at one address the longest comes first, so that those within it get higher numbers.
   const auto place = [](const Symbol& symbol) {
     return std::tuple(symbol.start, !symbol.sized, ~symbol.end);

@@ -14,8 +14,8 @@ namespace wick {
 
 class SymbolTable {
  public:
-  // The names point into `file`, which must outlive the table.
-  explicit SymbolTable(const ElfFile& file);
+  // The names point into the files, which must outlive the table. `more` is MiniDebugInfo.
+  explicit SymbolTable(const ElfFile& file, const ElfFile* more = nullptr);
 
   // Still mangled, without a version. Among aliases, the one that callers would write. Empty if there is
   // none.

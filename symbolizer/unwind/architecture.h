@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "symbolizer/unwind/byte_reader.h"
 #include "symbolizer/unwind/code_layout.h"
@@ -9,6 +10,8 @@
 #include "symbolizer/unwind/rule_map.h"
 
 namespace wick {
+
+struct GoCode;
 
 struct Architecture {
   uint16_t elf_machine;
@@ -27,6 +30,9 @@ struct Architecture {
 
   // Adds what the instructions say and the CFI does not. Every range in `layout` must lie within `file`.
   void (*infer_rules)(Bytes file, const CodeLayout& layout, RuleMap& rules);
+
+  // In order and without gaps, for offsets from the function's entry. It has at least one stretch.
+  std::vector<RuleRange> (*go_rules)(const GoCode& code);
 };
 
 extern const Architecture kX86_64;  // Built only for x86-64, since it needs Zydis.

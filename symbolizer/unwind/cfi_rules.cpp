@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "symbolizer/elf/section_contents.h"
 #include "symbolizer/unwind/cfa_program.h"
 #include "symbolizer/unwind/unwind_limits.h"
 
@@ -116,6 +117,15 @@ Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment>
     if (rules.overflowed()) return fail(fmt::format(".eh_frame has more than {} rows", unwind_limits::kRows));
   }
   return rules;
+}
+
+std::vector<RuleRange> read_debug_frame_rules(const ElfFile& file, std::span<const Segment> code,
+                                              const Architecture& architecture) {
+  const Result<SectionContents> section = read_section(file, ".debug_frame");
+  if (!section) return {};
+  return read_cfi_rules({.bytes = section->bytes, .is_debug_frame = true}, code, architecture)
+      .value_or(RuleMap())
+      .ranges();
 }
 
 }  // namespace wick

@@ -16,4 +16,9 @@ namespace wick {
 Result<RuleMap> read_cfi_rules(const EhFrame& eh_frame, std::span<const Segment> code,
                                const Architecture& architecture = kThisArchitecture);
 
+// What .debug_frame says, which a compiler writes in place of .eh_frame if asked for debug information but
+// not for unwind tables. Nothing if it is damaged or past unwind_limits.
+std::vector<RuleRange> read_debug_frame_rules(const ElfFile& file, std::span<const Segment> code,
+                                              const Architecture& architecture);
+
 }  // namespace wick

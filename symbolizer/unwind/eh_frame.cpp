@@ -12,9 +12,26 @@
 namespace wick {
 namespace {
 
-uint64_t read_length(ByteReader& reader) {
-  const auto length = reader.read<uint32_t>();
-  return length == UINT32_MAX ? reader.read<uint64_t>() : length;
+// What every record opens with.
+struct RecordHead {
+  ByteReader body;
+  uint64_t length = 0;
+  std::optional<uint64_t> cie_address;  // Nothing in a CIE.
+};
+
+// .eh_frame counts back to the CIE. .debug_frame, which has address 0, gives its offset, in as many bits as
+// the length has.
+RecordHead read_head(ByteReader& reader, bool is_debug_frame) {
+  uint64_t length = reader.read<uint32_t>();
+  const bool is_long = length == UINT32_MAX;
+  if (is_long) length = reader.read<uint64_t>();
+  const uint64_t address = reader.address();
+  RecordHead head{ByteReader(reader.take(length), address), length};
+  const bool is_wide = is_long && is_debug_frame;
+  const uint64_t id = is_wide ? head.body.read<uint64_t>() : head.body.read<uint32_t>();
+  if (!is_debug_frame && id != 0) head.cie_address = address - id;
+  if (is_debug_frame && id != (is_wide ? UINT64_MAX : UINT32_MAX)) head.cie_address = id;
+  return head;
 }
 
 // `letters` follow the 'z' of the augmentation string, and each says what comes next in `data`.
@@ -36,13 +53,9 @@ bool read_augmentation(std::string_view letters, ByteReader data, Cie& cie) {
   return !data.failed();
 }
 
-std::optional<Cie> read_cie(Bytes bytes, uint64_t address) {
-  ByteReader record(bytes, address);
-  const uint64_t length = read_length(record);
-  if (length > unwind_limits::kCieBytes) return std::nullopt;
-  const uint64_t body_address = record.address();
-  ByteReader body(record.take(length), body_address);
-  if (body.read<uint32_t>() != 0) return std::nullopt;
+std::optional<Cie> read_cie(ByteReader record, bool is_debug_frame) {
+  auto [body, length, cie_address] = read_head(record, is_debug_frame);
+  if (length > unwind_limits::kCieBytes || cie_address) return std::nullopt;
 
   const uint8_t version = body.byte();
   if (version != 1 && version != 3 && version != 4) return std::nullopt;
@@ -54,7 +67,9 @@ std::optional<Cie> read_cie(Bytes bytes, uint64_t address) {
   cie.code_alignment = body.uleb();
   cie.data_alignment = body.sleb();
   cie.return_address_column = version == 1 ? body.byte() : body.uleb();
-  if (!augmentation.empty()) {
+  if (augmentation == "S") {  // .debug_frame has no 'z'.
+    cie.signal_frame = true;
+  } else if (!augmentation.empty()) {
     if (augmentation[0] != 'z') return std::nullopt;
     cie.has_augmentation_data = true;
     const uint64_t size = body.uleb();
@@ -71,7 +86,8 @@ class RecordScan {
  public:
   explicit RecordScan(const EhFrame& eh_frame)
       : bytes_(eh_frame.bytes.first(std::min(eh_frame.bytes.size(), unwind_limits::kEhFrameBytes))),
-        address_(raw(eh_frame.address)) {}
+        address_(raw(eh_frame.address)),
+        is_debug_frame_(eh_frame.is_debug_frame) {}
 
   // Reads the records between two positions, up to a terminator or a length that does not fit.
   void scan(size_t begin, size_t end) {
@@ -79,11 +95,9 @@ class RecordScan {
     if (begin >= end) return;
     ByteReader reader(bytes_.subspan(begin, end - begin), address_ + begin);
     while (!too_many_fdes()) {
-      const uint64_t length = read_length(reader);
-      const uint64_t body_address = reader.address();
-      const Bytes body = reader.take(length);
-      if (body.empty()) return;
-      read_fde(ByteReader(body, body_address));
+      const RecordHead head = read_head(reader, is_debug_frame_);
+      if (head.length == 0 || reader.failed()) return;
+      if (head.cie_address) read_fde(head.body, *head.cie_address - address_);
     }
   }
 
@@ -91,11 +105,8 @@ class RecordScan {
   FrameRecords take() { return std::move(records_); }
 
  private:
-  void read_fde(ByteReader body) {
-    const uint64_t position = body.address() - address_;
-    const auto distance_to_cie = body.read<uint32_t>();  // 0 in a CIE.
-    if (distance_to_cie == 0 || distance_to_cie > position) return;
-    const std::optional<uint32_t> index = cie_at(position - distance_to_cie);
+  void read_fde(ByteReader body, uint64_t cie_position) {
+    const std::optional<uint32_t> index = cie_position < bytes_.size() ? cie_at(cie_position) : std::nullopt;
     if (!index) return;
 
     const Cie& cie = records_.cies[*index];
@@ -112,7 +123,8 @@ class RecordScan {
     if (const auto known = cies_.find(position); known != cies_.end()) return known->second;
     if (cies_.size() == unwind_limits::kCies) return std::nullopt;
     std::optional<uint32_t>& index = cies_[position];
-    if (const std::optional<Cie> cie = read_cie(bytes_.subspan(position), address_ + position)) {
+    if (const std::optional<Cie> cie =
+            read_cie(ByteReader(bytes_.subspan(position), address_ + position), is_debug_frame_)) {
       index = records_.cies.size();
       records_.cies.push_back(*cie);
     }
@@ -121,6 +133,7 @@ class RecordScan {
 
   Bytes bytes_;
   uint64_t address_;
+  bool is_debug_frame_;
   std::map<size_t, std::optional<uint32_t>> cies_;  // By position. Nothing: the CIE is damaged.
   FrameRecords records_;
 };

@@ -1,5 +1,5 @@
-// The records of an .eh_frame section. Works on any bytes, in time linear in their number: a damaged record
-// is left out, and no byte belongs to two FDEs.
+// The records of an .eh_frame or a .debug_frame section. Works on any bytes, in time linear in their number:
+// a damaged record is left out, and no byte belongs to two FDEs.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,7 @@ struct EhFrame {
   ElfAddress address{};
   // Positions in `bytes` where FDEs are known to start, sorted. They let the scan recover from a bad length.
   std::vector<uint32_t> known_fdes;
+  bool is_debug_frame = false;
 };
 
 // What a group of FDEs has in common.

@@ -87,6 +87,15 @@ size_t RuleMap::row_at(uint32_t offset) const {
 
 const wick_rule& RuleMap::at(uint32_t offset) const { return rules_[rows_[row_at(offset)].rule]; }
 
+std::vector<RuleRange> RuleMap::ranges() const {
+  std::vector<RuleRange> found;
+  for (size_t i = 0; i + 1 < rows_.size(); ++i) {
+    if (rows_[i].rule != kNoRule)
+      found.push_back({{rows_[i].begin, rows_[i + 1].begin}, rules_[rows_[i].rule]});
+  }
+  return found;
+}
+
 std::vector<CodeRange> RuleMap::gaps(CodeRange code) const {
   std::vector<CodeRange> found;
   for (size_t i = row_at(code.begin); i < rows_.size() && rows_[i].begin < code.end; ++i) {

@@ -48,6 +48,9 @@ class RuleMap {
 
   [[nodiscard]] const wick_rule& at(uint32_t offset) const;
 
+  // All code that has a rule, in order.
+  [[nodiscard]] std::vector<RuleRange> ranges() const;
+
   // The parts of `code` that have no rule, in order.
   [[nodiscard]] std::vector<CodeRange> gaps(CodeRange code) const;
 

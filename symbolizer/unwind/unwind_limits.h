@@ -20,7 +20,7 @@ constexpr size_t kCieBytes = 256;
 constexpr size_t kRememberedStates = 64;
 constexpr size_t kRules = 1 << 16;
 
-// The analysis of code without CFI. A longer gap is a compiler's output, such as Go's, and is left to frame
+// The analysis of code without CFI. A longer gap is a compiler's output, and is left to frame
 // pointers.
 constexpr uint32_t kGapBytes = 256 << 10;
 constexpr size_t kDecodedInstructions = 200'000;

@@ -10,6 +10,7 @@
 #include "symbolizer/unwind/cfi_rules.h"
 #include "symbolizer/unwind/code_layout.h"
 #include "symbolizer/unwind/elf_layout.h"
+#include "symbolizer/unwind/go_rules.h"
 
 namespace wick {
 namespace {
@@ -34,6 +35,8 @@ Result<UnwindTable> compile_unwind_table_for(const Architecture& architecture, c
   std::vector<Segment> code;
   std::ranges::copy_if(file.segments(), std::back_inserter(code), &Segment::executable);
   RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code, architecture));
+  rules.fill(read_go_rules(file, architecture));
+  rules.fill(read_debug_frame_rules(file, code, architecture));
   architecture.infer_rules(file.bytes(), find_code_layout(file, rules), rules);
   if (rules.overflowed()) return fail("the unwind table has too many rows");
   return with_python_layout(rules.to_table(), file);

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <sstream>
 
+#include "profile/made_up_name.h"
 #include "profile/pprof.h"
 
 namespace wick::test {
@@ -31,6 +32,20 @@ bool NamedSample::has_chain(const std::string& part) const {
   return chain().find(";" + part + ";") != std::string::npos;
 }
 
+bool NamedSample::has_frames(const Words& wanted) const {
+  const auto matches = [](const NamedFrame& frame, const std::string& text) {
+    const std::string name = frame.inlined ? "[" + frame.function + "]" : frame.function;
+    const std::string file = frame.file.substr(frame.file.rfind('/') + 1);
+    return text == name || text == name + "@" + file + ":" + std::to_string(frame.line);
+  };
+  return !std::ranges::search(std::views::reverse(frames), wanted, matches).empty();
+}
+
+std::string frame_at(const std::string& function, const std::string& source, const std::string& comment) {
+  const int line = std::stoi(run({"grep", "-n", "// " + comment + "$", source_path(source)}).out);
+  return function + "@" + source.substr(source.rfind('/') + 1) + ":" + std::to_string(line);
+}
+
 void Recording::add_file(const std::string& path) {
   const Profile profile = decode_pprof(read_file(path, SIZE_MAX).value()).value();
   for (const auto& [cause, amount] : profile.metadata.lost) lost[cause] += amount;
@@ -43,8 +58,9 @@ void Recording::add_file(const std::string& path) {
       if (location.lines.empty()) sample.frames.push_back({.module = module, .address = location.address});
       for (const Line& line : location.lines) {
         const Function& function = profile.functions[line.function];
-        sample.frames.push_back({strings[function.name], module, strings[function.file], line.line,
-                                 location.address, &line != &location.lines.back()});
+        const bool is_made_up = has_made_up_name(profile, function);
+        sample.frames.push_back({is_made_up ? "" : strings[function.name], module, strings[function.file],
+                                 line.line, location.address, &line != &location.lines.back()});
       }
     }
     for (const Label& label : profile.label_sets[profile.samples[i].labels]) {

@@ -15,7 +15,7 @@ namespace wick::test {
 using Words = std::vector<std::string>;
 
 struct NamedFrame {
-  std::string function;  // Empty if it has no name.
+  std::string function;  // Empty if it has no name, or one made of its module and offset.
   std::string module;
   std::string file;
   int64_t line = 0;
@@ -35,6 +35,10 @@ struct NamedSample {
   // The user functions that were not inlined, from the root on, as ";main;work;".
   [[nodiscard]] std::string chain() const;
   [[nodiscard]] bool has_chain(const std::string& part) const;
+
+  // Whether these follow one another, from the root on. Each is a function, in brackets if it is inlined, or
+  // comes from frame_at().
+  [[nodiscard]] bool has_frames(const Words& wanted) const;
 };
 
 struct Recording {
@@ -56,6 +60,9 @@ struct Recording {
   // The heaviest CPU stacks that fail `filter`, for a failure message.
   [[nodiscard]] std::string others(const Filter& filter) const;
 };
+
+// "function@file:line", for the line of that source which ends with that comment.
+std::string frame_at(const std::string& function, const std::string& source, const std::string& comment);
 
 std::string wick_program();
 std::string workload(const std::string& name);

@@ -5,6 +5,7 @@
 #include "bpf/unwind/step.h"
 #include "daemon/worker/messages.h"
 #include "symbolizer/elf/elf_file.h"
+#include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -22,8 +23,14 @@ void step_with(const wick_rule& rule) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  const Result<UnwindTable> table = ElfFile::open(memory_file(input).value()).and_then(compile_unwind_table);
-  if (!table) return;
+  const Result<ElfFile> file = ElfFile::open(memory_file(input).value());
+  if (!file) return;
+  const Result<UnwindTable> table = compile_unwind_table(*file);
+  if (!table) {
+    // This machine's step cannot use its rules.
+    std::ignore = compile_unwind_table_for(kArm64, *file);
+    return;
+  }
   WICK_REQUIRE(decode_reply(encode(Reply{.table = *table})));
   const wick_table& layout = table->layout;
   WICK_REQUIRE(layout.first_bucket + layout.buckets <= (input.size() >> WICK_BUCKET_BITS) + 1);

@@ -1,17 +1,39 @@
-// From an ELF file to names: its symbol tables, PLT, notes, debug links and compressed sections. DWARF is
-// left out, because libdw parses it and the worker's sandbox is what contains libdw.
+// From an ELF file to names: its symbol tables, PLT, notes, debug links, compressed sections, MiniDebugInfo,
+// Go's table and the index of a .dwp file. DWARF is left out, because libdw parses it and the worker's
+// sandbox is what contains libdw.
 #include "symbolizer/symbols/demangle.h"
-#include "symbolizer/symbols/dwarf_image.h"
+#include "symbolizer/symbols/dwarf_package.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {
+namespace {
+
+// Any word of the index may be a unit's id.
+void find_units(const ElfFile& file) {
+  const std::optional<DwarfSections> package = read_dwarf_sections(file, ".dwo");
+  const Result<SectionContents> index = read_section(file, ".debug_cu_index");
+  if (!package || !index) return;
+  for (ByteReader ids(index->bytes); !ids.at_end() && ids.position() < 512;) {
+    const std::optional<DwarfSections> unit = unit_in_package(*package, index->bytes, ids.read<uint64_t>());
+    for (size_t i = 0; unit && i < unit->size(); ++i) {
+      const Bytes part = (*unit)[i].bytes;
+      const Bytes whole = (*package)[i].bytes;
+      WICK_REQUIRE(part.empty() || (part.data() >= whole.data() && &part.back() <= &whole.back()));
+    }
+  }
+}
+
+}  // namespace
 
 void fuzz(std::string_view input) {
+  // As if it came out of MiniDebugInfo, whose compression few mutations get past.
+  if (const Result<ElfFile> image = ElfFile::from_image({input.begin(), input.end()})) SymbolTable{*image};
   Result<ElfFile> elf = ElfFile::open(memory_file(input).value());
   if (!elf) return;
   WICK_REQUIRE(elf->build_id().find_first_not_of("0123456789abcdef") == std::string::npos);
   DwarfImage::open(*elf);
+  find_units(*elf);
 
   // The file stands in for any debug file that it names.
   const OpenDebugPath open = [input](const DebugPath& wanted) {

@@ -5,6 +5,7 @@
 
 #include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/arm64/gap_rules.h"
+#include "symbolizer/unwind/arm64/go_frames.h"
 
 namespace wick {
 namespace {
@@ -67,6 +68,7 @@ constinit const Architecture kArm64{
     .saved_from_expression = [](Bytes) { return Saved{Kind::kUnknown}; },
     .to_rule = to_rule,
     .infer_rules = arm64::infer_rules,
+    .go_rules = arm64::go_rules,
 };
 
 }  // namespace wick

@@ -8,6 +8,7 @@
 
 #include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/x86_64/gap_rules.h"
+#include "symbolizer/unwind/x86_64/go_frames.h"
 
 namespace wick {
 namespace {
@@ -142,6 +143,7 @@ constinit const Architecture kX86_64{
     .saved_from_expression = saved_from_expression,
     .to_rule = to_rule,
     .infer_rules = infer_rules,
+    .go_rules = x86_64_go_rules,
 };
 
 }  // namespace wick

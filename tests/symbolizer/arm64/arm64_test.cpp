@@ -10,6 +10,8 @@
 #include "bpf/unwind/step.h"
 #include "symbolizer/symbols/plt.h"
 #include "symbolizer/unwind/architecture.h"
+#include "tests/support/environment.h"
+#include "tests/support/process.h"
 
 namespace wick {
 namespace {
@@ -205,6 +207,39 @@ TEST(Arm64Rules, EveryRowOfLibcAgreesWithLibdw) {
   }
   EXPECT_GT(rows, 15000U);
   EXPECT_LE(others, 2U);  // The start of a thread.
+}
+
+TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
+  if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
+  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+    const test::TempDir folder;
+    const test::Outcome built =
+        test::run({"env", "-C", test::source_path("tests/e2e/programs/go"), "-u", "GOROOT", "GOARCH=arm64",
+                   go, "build", "-buildvcs=false", "-o", folder / "whole"});
+    ASSERT_EQ(built.status, 0) << built.err;
+    ASSERT_EQ(test::run({"llvm-strip-19", folder / "whole", "-o", folder / "bare"}).status, 0);
+    const Arm64File file(folder / "bare");
+    const Fd whole = open_file(folder / "whole").value();
+    const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(dwarf_begin(whole.get(), DWARF_C_READ), dwarf_end);
+    const Section text = file.elf.section(".text").value_or(Section{});
+    size_t compared = 0;
+    for (uint64_t pc = raw(text.address); pc < raw(text.address) + text.bytes.size(); pc += 4) {
+      const wick_rule rule = file.rule_at(pc);
+      Dwarf_Frame* frame = nullptr;
+      if (rule.kind != WICK_RULE_CFA || rule.cfa_register != WICK_SP ||
+          dwarf_cfi_addrframe(dwarf_getcfi(dwarf.get()), pc, &frame) != 0) {
+        continue;
+      }
+      const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, free);
+      Dwarf_Op* cfa = nullptr;
+      size_t count = 0;
+      ASSERT_EQ(dwarf_frame_cfa(frame, &cfa, &count), 0);
+      ASSERT_EQ(rule.cfa_offset, static_cast<int64_t>(cfa->number2)) << std::hex << pc;
+      ASSERT_EQ(return_address_slot(rule), slot_by_libdw(frame, WICK_ARM64_LR)) << std::hex << pc;
+      ++compared;
+    }
+    EXPECT_GT(compared, text.bytes.size() / 4 * 95 / 100) << go;
+  }
 }
 
 TEST(Arm64Rules, WhatIsInferredFromTheLoadersCodeAgreesWithItsCfi) {

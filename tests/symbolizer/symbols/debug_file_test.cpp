@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -35,6 +36,11 @@ class DebugFiles : public testing::Test {
     fs::copy_file(aside_, folder_ / "twin");
     output_of({"dwz", "-m", folder_ / "shared", "-M", link, aside_, folder_ / "twin"});
     place(aside_, build_id_path());
+  }
+
+  void add_mini_debug_info(const std::string& file) {
+    output_of({"xz", "-0", "--keep", "--force", file});
+    output_of({"objcopy", "--add-section", ".gnu_debugdata=" + file + ".xz", stripped_});
   }
 
   std::vector<std::string> names() { return OpenedProgram(stripped_, debug_folder_).names_in(add_); }
@@ -107,6 +113,89 @@ TEST_F(DebugFiles, ADwzFileIsFoundRelativeToTheDebugFile) {
   place(folder_ / "shared", debug_folder_ + "/.dwz/shared.debug");
   EXPECT_EQ(names(), all_names_);
 }
+
+TEST_F(DebugFiles, WithoutThemEveryAddressOfAFunctionHasItsModuleAndStart) {
+  // Its file offsets are not its addresses.
+  const std::string original = built_program("gcc_dwarf4");
+  output_of({"strip", original, "-o", stripped_});
+  const Extent add = extent_of(original, "_ZN4shop4Till3addEi");
+  OpenedProgram program(stripped_);
+  const std::vector<SourceFrame> expected{{.function = fmt::format("program+{:#x}", add.start - 0x400000)}};
+  for (uint64_t i = 0; i < add.size; ++i) ASSERT_EQ(program.frames_at(add.start + i), expected);
+  EXPECT_TRUE(expected[0].is_made_up());
+  EXPECT_NE(program.frames_at(add.start + add.size), expected);
+}
+
+TEST_F(DebugFiles, MiniDebugInfoGivesFunctions) {
+  output_of({"objcopy", "--strip-all", "--keep-symbol=_ZN4shop4Till3addEi", aside_});
+  add_mini_debug_info(aside_);
+  EXPECT_THAT(names(), ElementsAre("shop::Till::add"));
+}
+
+TEST_F(DebugFiles, MiniDebugInfoThatIsABombIsIgnored) {
+  fs::resize_file(aside_, 8 << 20);
+  add_mini_debug_info(aside_);
+  EXPECT_THAT(names(), ElementsAre(""));
+}
+
+// A program with its .dwo file, moved away from where they were built.
+class SplitDwarfFiles : public testing::TestWithParam<const char*> {
+ protected:
+  SplitDwarfFiles() {
+    build(folder_ / "built", "-O2");
+    fs::rename(folder_ / "built", folder_ / "moved");
+  }
+
+  static void build(const std::string& folder, const std::string& flag) {
+    fs::create_directory(folder);
+    output_of({"env", "-C", folder, "clang-19", flag, GetParam(), "-gsplit-dwarf", "-fno-exceptions", "-o",
+               "app", source_path("tests/symbolizer/symbols/programs/sample.cpp")});
+  }
+
+  std::vector<std::string> names() {
+    return OpenedProgram(program_).names_in(extent_of(program_, "_ZN4shop4Till3addEi"));
+  }
+  bool has_inlined_calls() { return names().size() > 1; }
+
+  TempDir folder_;
+  std::string program_ = folder_ / "moved/app";
+  std::string dwo_ = folder_ / "moved/app-sample.dwo";
+};
+
+TEST_P(SplitDwarfFiles, AreFoundBesideTheProgramAndLinesNeedNone) {
+  EXPECT_TRUE(has_inlined_calls());
+  fs::remove(dwo_);
+  EXPECT_THAT(names(), ElementsAre("shop::Till::add"));
+  EXPECT_NE(OpenedProgram(program_).frames_at(extent_of(program_, "main").start).at(0).line, 0);
+}
+
+TEST_P(SplitDwarfFiles, OneOfAnotherBuildIsIgnored) {
+  build(folder_ / "other", "-O0");
+  fs::rename(folder_ / "other/app-sample.dwo", dwo_);
+  EXPECT_THAT(names(), ElementsAre("shop::Till::add"));
+}
+
+TEST_P(SplitDwarfFiles, APackageWithADamagedIndexGivesTheRightCallsOrNone) {
+  const std::vector<std::string> all = names();
+  const std::string package = program_ + ".dwp";
+  output_of({"llvm-dwp-19", dwo_, "-o", package});
+  fs::remove(dwo_);
+  ASSERT_EQ(names(), all);
+
+  const Extent add = extent_of(program_, "_ZN4shop4Till3addEi");
+  const std::string bytes = read_file(package, 1 << 20).value();
+  const ElfFile file = ElfFile::open(memory_file(bytes).value()).value();
+  const std::span<const uint8_t> index = file.section(".debug_cu_index")->bytes;
+  for (size_t i = 3; i < index.size(); i += 4) {
+    std::string damaged = bytes;
+    damaged.at(index.data() - file.bytes().data() + i) ^= 0x7f;
+    folder_.write("moved/app.dwp", damaged);
+    EXPECT_THAT(OpenedProgram(program_).names_in(add), testing::AnyOf(all, ElementsAre("shop::Till::add")))
+        << i;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Versions, SplitDwarfFiles, testing::Values("-gdwarf-4", "-gdwarf-5"));
 
 TEST_F(DebugFiles, GiveOnlyTheirSymbolsWhenDwarfIsTurnedOff) {
   place(aside_, build_id_path());

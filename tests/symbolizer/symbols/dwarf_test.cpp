@@ -82,7 +82,8 @@ TEST_P(Dwarf, AFrameHasAnAbsolutePathAndTheLineOfItsDeclaration) {
 
 INSTANTIATE_TEST_SUITE_P(Compilers, Dwarf,
                          testing::Values("gcc_dwarf5", "gcc_dwarf4", "gcc_unoptimised", "gcc_lto",
-                                         "clang_dwarf5", "clang_dwarf4", "clang_lto_lld"),
+                                         "clang_dwarf5", "clang_dwarf4", "clang_lto_lld", "gcc_split4",
+                                         "gcc_split5", "clang_split4", "clang_split5"),
                          [](const auto& test) { return test.param; });
 
 TEST(DwarfNames, ALambdaIsNamedAfterItsFunction) {
@@ -117,6 +118,36 @@ TEST(DroppedCode, LendsNeitherItsNameNorItsLinesToTheCodeThatItSeemsToCover) {
   EXPECT_EQ(program.frames_at(extent_of(path, "_start").start).at(0).file, "");
 }
 
+// The DWARF of the unstripped twin is the independent source.
+TEST(GoTable, GivesAStrippedProgramTheLinesAndInlinedCallsThatLlvmSymbolizerFindsInDwarf) {
+  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+    for (const std::string mode : {"exe", "pie"}) {
+      // That compiles the runtime once more.
+      if (mode == "pie" && std::getenv("WICK_ALL_BUILDS") == nullptr) continue;
+      const TempDir folder;
+      output_of({"env", "-C", source_path("tests/e2e/programs/go"), "-u", "GOROOT", "CGO_ENABLED=0", go,
+                 "build", "-buildvcs=false", "-buildmode=" + mode, "-o", folder / "whole"});
+      output_of({"strip", folder / "whole", "-o", folder / "bare"});
+      OpenedProgram program(folder / "bare");
+      const Section text = program.file().section(".text").value();
+      std::vector<uint64_t> addresses;
+      for (uint64_t i = 0; i < text.bytes.size(); i += 101) addresses.push_back(raw(text.address) + i);
+      const auto expected = places_by_llvm(folder / "whole", addresses);
+      std::vector<uint64_t> differing;
+      size_t compared = 0;
+      for (size_t i = 0; i < addresses.size(); ++i) {
+        const std::vector<SourceFrame> frames = program.frames_at(addresses[i]);
+        if (frames.empty() || !frames.back().file.starts_with('/')) continue;  // Padding and wrappers.
+        if (places_of(frames) != expected.at(i)) differing.push_back(addresses[i]);
+        ++compared;
+      }
+      // Go 1.19's two tables give a few of its no-ops different lines.
+      EXPECT_THAT(differing, testing::SizeIs(testing::Le(compared / 1000))) << go << " " << mode;
+      EXPECT_GT(compared, addresses.size() * 8 / 10) << go << " " << mode;
+    }
+  }
+}
+
 TEST(Libc, LinesFromItsDebugPackageAgreeWithLlvmSymbolizer) {
   const std::string path = "/lib/x86_64-linux-gnu/libc.so.6";
   OpenedProgram libc(path, "/usr/lib/debug");
@@ -130,10 +161,22 @@ TEST(Libc, LinesFromItsDebugPackageAgreeWithLlvmSymbolizer) {
     if (frames.empty() || frames[0].line == 0) continue;
     // LLVM repeats a relative build folder, so its paths have more in front.
     const std::string place = std::filesystem::path(places_of(frames)[0]).filename();
+    ASSERT_EQ(frames.size(), expected.at(i).size()) << std::hex << addresses[i];
     ASSERT_THAT(expected.at(i).at(0), testing::EndsWith(place)) << std::hex << addresses[i];
     ++compared;
   }
   EXPECT_GT(compared, addresses.size() * 9 / 10) << "is libc6-dbg installed?";
+}
+
+TEST(Libc, APartThatIsInlinedBackHasThePublicNameOfItsFunction) {
+  const std::string path = "/lib/x86_64-linux-gnu/libc.so.6";
+  OpenedProgram libc(path, "/usr/lib/debug");
+  const std::string listing = output_of({"nm", "--dynamic", "--portability", path});
+  Extent extent;
+  std::string skipped;
+  std::istringstream(listing.substr(listing.find("\nstrcasestr@@"))) >> skipped >> skipped >> std::hex >>
+      extent.start >> extent.size;
+  EXPECT_THAT(libc.names_in(extent), Contains("strcasestr < strcasestr"));  // DWARF has __strcasestr.
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ Extent extent_of(const std::string& path, const std::string& symbol) {
 }
 
 OpenedProgram::OpenedProgram(const std::string& path, const std::string& debug_folder, SymbolDetail detail) {
-  const OpenDebugPath open = [&](const DebugPath& wanted) {
+  const OpenDebugPath open = [debug_folder](const DebugPath& wanted) {
     const std::string base = wanted.base == DebugPath::Base::kDebugFolder ? debug_folder : "";
     return open_file(base + wanted.path).value_or(Fd());
   };
@@ -50,7 +50,9 @@ std::vector<SourceFrame> OpenedProgram::frames_at(uint64_t address) {
 
 std::string OpenedProgram::names_at(uint64_t address) {
   std::string names;
-  for (const SourceFrame& frame : frames_at(address)) names += (names.empty() ? "" : " < ") + frame.function;
+  for (const SourceFrame& frame : frames_at(address)) {
+    if (!frame.is_made_up()) names += (names.empty() ? "" : " < ") + frame.function;
+  }
   return names;
 }
 

@@ -31,7 +31,7 @@ class OpenedProgram {
   [[nodiscard]] const ElfFile& file() const { return symbolizer_->file(); }
   std::vector<SourceFrame> frames_at(uint64_t address);
 
-  // Innermost first, as in "inner < outer".
+  // Innermost first, as in "inner < outer". Without made-up names.
   std::string names_at(uint64_t address);
   std::vector<std::string> names_in(Extent extent);
 

@@ -15,6 +15,7 @@ set(with_lld -fuse-ld=lld -B${lld_folder})
 
 unwind_fixture(with_cfi.elf with_cfi.S -shared -nostdlib)
 unwind_fixture(with_cfi_lld.elf with_cfi.S -shared -nostdlib ${with_lld})
+unwind_fixture(debug_frame.elf with_cfi.S -shared -nostdlib -DDEBUG_FRAME -gz)
 unwind_fixture(without_cfi.elf without_cfi.S -static -nostdlib)
 unwind_fixture(hello.elf hello.c -O2)
 unwind_fixture(hello_static.elf hello.c -O2 -static)

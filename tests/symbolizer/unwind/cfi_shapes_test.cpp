@@ -18,6 +18,8 @@ INSTANTIATE_TEST_SUITE_P(, CfiShapes,
                            return std::get<0>(test.param) + (std::get<1>(test.param) ? "" : "_no_sections");
                          });
 
+INSTANTIATE_TEST_SUITE_P(DebugFrame, CfiShapes, testing::Values(std::tuple("debug_frame", true)));
+
 TEST_P(CfiShapes, RowsFollowTheFrameThroughRememberedState) {
   EXPECT_EQ(file.at("two_exits"), "sp+8");
   EXPECT_EQ(file.at("pushed"), "sp+16 bx@-16");

@@ -1,6 +1,10 @@
 // One function for each shape of CFI. None of them is ever run.
 #include "function.inc"
 
+#ifdef DEBUG_FRAME
+.cfi_sections .debug_frame
+#endif
+
 function two_exits
   .cfi_startproc
   push %rbx

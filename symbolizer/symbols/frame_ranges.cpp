@@ -1,0 +1,27 @@
+#include "symbolizer/symbols/frame_ranges.h"
+
+#include <algorithm>
+
+#include "symbolizer/unwind/elf_layout.h"
+
+namespace wick {
+
+FrameRanges::FrameRanges(const ElfFile& file) {
+  const FrameRecords records = read_frame_records(find_eh_frame(file)).value_or(FrameRecords());
+  ranges_.reserve(records.fdes.size());
+  for (const Fde& fde : records.fdes) {
+    // Linkers leave the records of discarded functions at address 0.
+    if (fde.start != ElfAddress{0} && code_segment(file.segments(), fde.start) != nullptr)
+      ranges_.push_back({fde.start, fde.size, records.cies[fde.cie].signal_frame});
+  }
+  std::ranges::sort(ranges_, {}, &FrameRange::start);
+}
+
+std::optional<FrameRange> FrameRanges::find(ElfAddress address) const {
+  const auto after = std::ranges::upper_bound(ranges_, address, {}, &FrameRange::start);
+  if (after == ranges_.begin()) return std::nullopt;
+  const FrameRange& range = *std::prev(after);
+  return raw(address) - raw(range.start) < range.size ? std::optional(range) : std::nullopt;
+}
+
+}  // namespace wick

@@ -1,0 +1,3 @@
+# For scripts/bench.
+add_executable(name_addresses main.cpp)
+target_link_libraries(name_addresses PRIVATE wick_symbols)

@@ -1,0 +1,193 @@
+// Programs that are not 64-bit C or C++ with symbols: Go, Rust, 32-bit and stripped ones.
+#include <algorithm>
+
+#include "tests/e2e/recording.h"
+
+namespace wick::test {
+namespace {
+
+std::string source(const std::string& name) { return source_path("tests/e2e/programs/" + name); }
+
+void build(const Words& command) {
+  const Outcome outcome = run(command);
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+}
+
+std::string at(const std::string& function, const std::string& file, const std::string& comment) {
+  return frame_at(function, "tests/e2e/programs/" + file, comment);
+}
+
+void expect_share(const Recording& recording, double least, const Recording::Filter& filter) {
+  const auto whole = [&](const NamedSample& sample) { return sample.is_whole() && filter(sample); };
+  EXPECT_GT(recording.total("samples"), 50);
+  EXPECT_GE(measured("share", recording.cpu_share(whole)), least) << recording.others(whole);
+}
+
+bool starts_in_scheduler(const NamedSample& sample) {
+  const std::string chain = sample.chain();
+  return std::ranges::any_of(Words{"mstart", "mcall", "morestack", "rt0_go"}, [&](const std::string& root) {
+    return chain.starts_with(";runtime." + root + ";");
+  });
+}
+
+// Without the whole stacks that belong to no workload. The broken ones all stay.
+Recording record_goroutines(const Words& command) {
+  Recording recording = record(command);
+  std::erase_if(recording.samples, [](const NamedSample& sample) {
+    return sample.is_whole() && (starts_in_scheduler(sample) || sample.has("main.warmUp"));
+  });
+  return recording;
+}
+
+struct GoBuild {
+  std::string name;
+  Words command;
+};
+
+void PrintTo(const GoBuild& variant, std::ostream* out) { *out << variant.name; }  // NOLINT(*-naming)
+
+constexpr const char* kOldGo = "/usr/lib/go-1.19/bin/go";
+
+class Go : public testing::TestWithParam<GoBuild> {
+ protected:
+  void SetUp() override {
+    WICK_NEEDS_ROOT();
+    build(Words{"env", "-C", source("go"), "-u", "GOROOT", "GOFLAGS=-buildvcs=false"} + GetParam().command +
+          Words{"-o", program_});
+  }
+
+  TempDir folder_;
+  std::string program_ = folder_ / "chain";
+};
+
+using GoWithC = Go;
+using GoRuntime = Go;
+
+TEST_P(Go, ShowsAKnownChainWithItsInlinedCall) {
+  const Words chain = {"runtime.goexit",
+                       "runtime.main",
+                       "main.main",
+                       at("main.outer", "go/main.go", "calls inlined"),
+                       at("[main.inlined]", "go/main.go", "calls inner"),
+                       "main.inner"};
+  const Recording recording = record_goroutines({program_, "chain"});
+  expect_share(recording, 0.95, [&](const NamedSample& sample) {
+    if (sample.has("main.leaf")) return sample.has_frames(chain + Words{"main.leaf"});
+    if (sample.has("main.inner")) return sample.has_frames(chain);
+    return sample.chain() == ";runtime.goexit;runtime.main;main.main;main.outer;";
+  });
+  EXPECT_GT(recording.total_in("samples", "main.leaf"), 0);
+}
+
+TEST_P(GoRuntime, IsFollowedIntoTheVdso) {
+  const Recording recording = record_goroutines({program_, "clock"});
+  expect_share(recording, 0.95, [](const NamedSample& sample) {
+    return sample.chain().starts_with(";runtime.goexit;runtime.main;main.main;main.readClock;");
+  });
+  EXPECT_GT(recording.total("samples",
+                            [](const NamedSample& sample) {
+                              return std::ranges::count(sample.frames, "[vdso]", &NamedFrame::module) > 0;
+                            }),
+            20);
+}
+
+TEST_P(GoRuntime, ReachesARootAcrossStackSwitchesAndSignals) {
+  const Recording recording = record({program_, "runtime"});
+  expect_share(recording, 0.98, [](const NamedSample& sample) {
+    const std::string chain = sample.chain();
+    return chain == ";" || chain.starts_with(";runtime.goexit;") || starts_in_scheduler(sample);
+  });
+  for (const char* crossed : {"runtime.systemstack", "runtime.sigtramp", "runtime.newstack"}) {
+    const auto crosses = [&](const NamedSample& sample) { return sample.is_whole() && sample.has(crossed); };
+    EXPECT_GT(recording.total("samples", crosses), 0) << crossed;
+  }
+}
+
+TEST_P(GoWithC, IsFollowedFromGoToCAndBackAfterItsStackHasMoved) {
+  const Words out = {"main._Cfunc_c_outer", "runtime.cgocall", "runtime.asmcgocall"};
+  const Words back = {"c_outer", "callback", "crosscall2", "runtime.cgocallback"};
+  const Words out_again = {"main._Cfunc_c_leaf", "runtime.cgocall", "runtime.asmcgocall", "c_leaf"};
+  const Recording recording = record_goroutines({program_, "cgo"});
+  expect_share(recording, 0.95, [&](const NamedSample& sample) {
+    return sample.chain().starts_with(";runtime.goexit;") && sample.has("main.callC") &&
+           sample.has_frames(out) && sample.has_frames(back) &&
+           (!sample.has("c_leaf") || sample.has_frames(out_again));
+  });
+  EXPECT_GT(recording.total_in("samples", "c_leaf"), 50);
+}
+
+GoBuild stripped() { return {"stripped", {"CGO_ENABLED=0", "go", "build", "-ldflags=-s -w"}}; }
+GoBuild old_stripped() { return {"old_stripped", {"CGO_ENABLED=0", kOldGo, "build", "-ldflags=-s -w"}}; }
+GoBuild cgo() { return {"cgo", {"CGO_ENABLED=1", "go", "build"}}; }
+GoBuild old_cgo_stripped() {
+  return {"old_cgo_stripped", {"CGO_ENABLED=1", kOldGo, "build", "-ldflags=-s -w"}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Languages, Go, testing::Values(stripped(), old_stripped()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Languages, GoRuntime, testing::Values(stripped(), old_stripped()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Languages, GoWithC, testing::Values(cgo(), old_cgo_stripped()),
+                         testing::PrintToStringParamName());
+
+class Rust : public testing::TestWithParam<std::string> {};
+
+TEST_P(Rust, ShowsAKnownChainWithItsInlinedCall) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  // The older mangling can only be asked for by an unstable option.
+  build({"env", "RUSTC_BOOTSTRAP=1", "rustc", "-Zunstable-options", "-Csymbol-mangling-version=" + GetParam(),
+         "-O", "-g", source("chain.rs"), "-o", folder / "chain"});
+  const bool is_v0 = GetParam() == "v0";
+  const std::string outer = is_v0 ? "chain::shop::outer::<u32>" : "chain::shop::outer";
+  const std::string add = is_v0 ? "<chain::shop::Till>::add" : "chain::shop::Till::add";
+  const Words chain = {"chain::main", at(outer, "chain.rs", "calls inlined"),
+                       at("[chain::shop::inlined]", "chain.rs", "calls add"), add};
+  const Recording recording = record({folder / "chain"});
+  expect_share(recording, 0.95, [&](const NamedSample& sample) {
+    return sample.chain().starts_with(";_start;") &&
+           (sample.has(add) ? sample.has_frames(chain)
+                            : sample.chain().ends_with(";chain::main;" + outer + ";"));
+  });
+  EXPECT_GT(recording.total_in("samples", add), 50);
+}
+
+INSTANTIATE_TEST_SUITE_P(Languages, Rust, testing::Values("legacy", "v0"),
+                         [](const auto& test) { return test.param; });
+
+#ifdef __x86_64__
+TEST(Languages, TheLeafOfA32BitProcessIsNamed) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  build({"gcc", "-m32", "-O1", "-g", "-nostdlib", "-static", source("bare.c"), "-o", folder / "bare"});
+  if (run({"sh", "-c", folder / "bare"}).status != 0) GTEST_SKIP() << "this kernel runs no 32-bit programs";
+  const Recording recording = record({folder / "bare"});
+  const auto is_named = [](const NamedSample& sample) {
+    return sample.label("unwind") == "32_bit" && sample.has_frames({"leaf", "[inlined]"});
+  };
+  EXPECT_GE(recording.cpu_share(is_named), 0.9) << recording.others(is_named);
+}
+#endif
+
+TEST(Languages, AStrippedFunctionIsOneRowInEveryReport) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const std::string profile = folder / "out.pb.gz";
+  build({"strip", workload("split"), "-o", folder / "bare"});
+  build({wick_program(), "record", "-o", profile, "--", folder / "bare", "400"});
+  // objdump prints "ADDRESS <half> (File Offset: 0x1230):".
+  const std::string listing = run({"objdump", "-F", "--disassemble=half", workload("split")}).out;
+  const size_t offset = listing.find("0x", listing.find("<half> (File Offset"));
+  const std::string name = "bare+" + listing.substr(offset, listing.find(')', offset) - offset);
+
+  for (const Words& report : {Words{wick_program(), "top"}, Words{"go", "tool", "pprof", "-top"}}) {
+    const std::string rows = run(report + Words{profile}).out;
+    EXPECT_NE(rows.find(" " + name), std::string::npos) << name << "\n" << rows;
+  }
+  const Outcome annotated = run({wick_program(), "annotate", name, profile});
+  EXPECT_EQ(annotated.status, 0) << annotated.err;
+  EXPECT_NE(annotated.out.find("ret"), std::string::npos) << annotated.out;
+}
+
+}  // namespace
+}  // namespace wick::test
