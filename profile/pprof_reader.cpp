@@ -243,7 +243,7 @@ void PprofReader::read_labels(std::string_view fields, Sample& sample) {
   const std::string_view rest = fields.substr(label_fields_.size());
   bool has_time = false;
   bool is_time_last = true;
-  const char* end = rest.data();
+  const char* end = rest.begin();
   each_message(rest, SampleField::label, [&](std::string_view bytes) {
     const std::optional<Label> label = read_label(bytes, sample);
     has_time |= !label;
@@ -256,7 +256,7 @@ void PprofReader::read_labels(std::string_view fields, Sample& sample) {
   });
   if (!label_set_) label_set_ = builder_.label_set(labels_);
   sample.labels = *label_set_;
-  label_fields_.append(rest.data(), end);
+  label_fields_.append(rest.begin(), end);
   if (!is_time_last) forget();
 }
 
