@@ -23,7 +23,7 @@ constexpr int64_t last_second = 9'000'000'000;  // Leaves room for a step more w
 constexpr auto round_steps = std::to_array<int64_t>(
     {1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600});
 
-constexpr std::array parts{&Activity::value, &Activity::running, &Activity::runnable, &Activity::blocked};
+constexpr std::array parts{&Occupancy::value, &Occupancy::running, &Occupancy::runnable, &Occupancy::blocked};
 
 int64_t second_of(WallTime time) { return std::chrono::floor<seconds>(time).time_since_epoch().count(); }
 
@@ -41,7 +41,7 @@ class States {
     return std::min(columns_[1], columns_[2]) < profile_.columns.size();
   }
 
-  [[nodiscard]] Activity of(size_t sample, int64_t weight) const {
+  [[nodiscard]] Occupancy of(size_t sample, int64_t weight) const {
     const std::span<const int64_t> values = profile_.values_of(sample);
     const auto value = [&](size_t state) {
       return columns_[state] < values.size() ? values[columns_[state]] : 0;
@@ -56,7 +56,7 @@ class States {
 
 }  // namespace
 
-void Activity::add(const Activity& other) {
+void Occupancy::add(const Occupancy& other) {
   for (const auto part : parts) this->*part = saturating_add(this->*part, other.*part);
 }
 
@@ -78,7 +78,7 @@ Result<> Timeline::add(const Profile& profile) {
   Span covered = is_dated ? whole : Span();
   int64_t detail = 1;
   std::vector<std::optional<uint32_t>> lanes(profile.label_sets.size());
-  absl::flat_hash_map<std::tuple<uint32_t, int64_t, int64_t>, Activity> sums;
+  absl::flat_hash_map<std::tuple<uint32_t, int64_t, int64_t>, Occupancy> sums;
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
     Span span = whole;
@@ -90,18 +90,18 @@ Result<> Timeline::add(const Profile& profile) {
       continue;
     }
     covered = {std::min(covered.first, span.first), std::max(covered.last, span.last)};
-    const Activity activity = states.of(i, weights[i]);
+    const Occupancy occupancy = states.of(i, weights[i]);
     // A wait really lasts from its `time` to its `until`. Running time has them only where detail was lost.
-    if (sample.time == 0 || activity.running != 0) detail = std::max(detail, span.last - span.first);
+    if (sample.time == 0 || occupancy.running != 0) detail = std::max(detail, span.last - span.first);
     std::optional<uint32_t>& lane = lanes[sample.labels];
     if (!lane) lane = lanes_.id(by_.empty() ? "" : label_row_name(profile, sample, by_));
-    sums[{*lane, span.first, span.last}].add(activity);
+    sums[{*lane, span.first, span.last}].add(occupancy);
   }
   if (covered.first > covered.last) return {};
 
   WICK_CHECK(cover(covered, detail));
-  for (const auto& [key, activity] : sums) {
-    spread(std::get<0>(key), {std::get<1>(key), std::get<2>(key)}, activity);
+  for (const auto& [key, occupancy] : sums) {
+    spread(std::get<0>(key), {std::get<1>(key), std::get<2>(key)}, occupancy);
     if (cells_.size() > most_cells)
       return fail("the timeline has too many lanes and steps", "give a longer --step, or filter by --comm");
   }
@@ -123,18 +123,18 @@ Result<> Timeline::cover(Span span, int64_t detail) {
   while (steps() > most_automatic_steps || step_ < std::min(detail, round_steps.back()))
     step_ = step_ < round_steps.back() ? *std::ranges::upper_bound(round_steps, step_) : 2 * step_;
   if (step_ == old_step) return {};
-  for (const auto& [key, activity] : std::exchange(cells_, {}))
-    cells_[{key.first, key.second / (step_ / old_step)}].add(activity);
+  for (const auto& [key, occupancy] : std::exchange(cells_, {}))
+    cells_[{key.first, key.second / (step_ / old_step)}].add(occupancy);
   return {};
 }
 
 // The shares add up exactly.
-void Timeline::spread(uint32_t lane, Span span, const Activity& activity) {
+void Timeline::spread(uint32_t lane, Span span, const Occupancy& occupancy) {
   for (int64_t step = span.first / step_; step * step_ < span.last; ++step) {
-    Activity share;
+    Occupancy share;
     for (const auto part : parts) {
       const auto up_to = [&](int64_t second) {
-        return __int128_t{activity.*part} * (std::clamp(second, span.first, span.last) - span.first) /
+        return __int128_t{occupancy.*part} * (std::clamp(second, span.first, span.last) - span.first) /
                (span.last - span.first);
       };
       share.*part = static_cast<int64_t>(up_to((step + 1) * step_) - up_to(step * step_));
@@ -165,8 +165,8 @@ void Timeline::add_times(TimelineTable& table) const {
 }
 
 Result<> Timeline::add_lanes(TimelineTable& table, size_t limit) const {
-  std::vector<Activity> sums(lanes_.names().size());
-  for (const auto& [key, activity] : cells_) sums[key.first].add(activity);
+  std::vector<Occupancy> sums(lanes_.names().size());
+  for (const auto& [key, occupancy] : cells_) sums[key.first].add(occupancy);
   std::vector<uint32_t> order(sums.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
@@ -178,7 +178,7 @@ Result<> Timeline::add_lanes(TimelineTable& table, size_t limit) const {
   if (order.size() * table.steps.size() > most_cells)
     return fail("the timeline has too many lanes and steps", "give a longer --step, or a lower -n");
   for (const uint32_t id : order) {
-    Lane lane{lanes_.names()[id], sums[id], std::vector<Activity>(table.steps.size())};
+    Lane lane{lanes_.names()[id], sums[id], std::vector<Occupancy>(table.steps.size())};
     for (size_t i = 0; i < lane.steps.size(); ++i) {
       const auto cell = cells_.find({id, span_.first / step_ + static_cast<int64_t>(i)});
       if (cell != cells_.end()) lane.steps[i] = cell->second;
@@ -193,7 +193,8 @@ Result<TimelineTable> Timeline::table(size_t lanes) const {
   TimelineTable table{metric_.name(), metric_.unit(), summary_, seconds(step_), has_states_, undated_};
   if (span_.first > span_.last) return table;
   table.steps.resize(step_at(span_.last - 1) + 1);
-  for (const auto& [key, activity] : cells_) table.steps[step_at(key.second * step_)].activity.add(activity);
+  for (const auto& [key, occupancy] : cells_)
+    table.steps[step_at(key.second * step_)].occupancy.add(occupancy);
   add_times(table);
   if (!by_.empty()) WICK_CHECK(add_lanes(table, lanes));
   return table;

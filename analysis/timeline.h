@@ -20,19 +20,19 @@
 namespace wick {
 
 // The metric, and the nanoseconds that threads spent in each state.
-struct Activity {
+struct Occupancy {
   int64_t value = 0;
   int64_t running = 0;
   int64_t runnable = 0;
   int64_t blocked = 0;
 
-  void add(const Activity& other);
+  void add(const Occupancy& other);
 };
 
 struct TimelineStep {
   WallTime start;
   std::chrono::nanoseconds recorded{};
-  Activity activity;
+  Occupancy occupancy;
   // Some samples are known only to a coarser time than the step, and were spread evenly.
   bool is_spread = false;
 };
@@ -40,8 +40,8 @@ struct TimelineStep {
 // One thread, process or label value.
 struct Lane {
   std::string name;
-  Activity sum;
-  std::vector<Activity> steps;
+  Occupancy sum;
+  std::vector<Occupancy> steps;
 };
 
 struct TimelineTable {
@@ -79,7 +79,7 @@ class Timeline {
   };
 
   Result<> cover(Span span, int64_t detail);
-  void spread(uint32_t lane, Span span, const Activity& activity);
+  void spread(uint32_t lane, Span span, const Occupancy& occupancy);
   [[nodiscard]] size_t step_at(int64_t second) const { return second / step_ - span_.first / step_; }
   void add_times(TimelineTable& table) const;
   Result<> add_lanes(TimelineTable& table, size_t limit) const;
@@ -96,7 +96,7 @@ class Timeline {
   bool has_states_ = false;
   int64_t undated_ = 0;
   NameTable lanes_;
-  absl::flat_hash_map<std::pair<uint32_t, int64_t>, Activity> cells_;  // By lane, and second / step.
+  absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy> cells_;  // By lane, and second / step.
 };
 
 }  // namespace wick

@@ -89,7 +89,7 @@ std::string steps_text(const TimelineTable& table, bool color) {
   };
   // A sliver at either end can have any rate, so the bars are of amounts.
   int64_t highest = 1;
-  for (const TimelineStep& step : table.steps) highest = std::max(highest, step.activity.value);
+  for (const TimelineStep& step : table.steps) highest = std::max(highest, step.occupancy.value);
 
   std::vector<std::string> headings{"TIME", amount_heading(absl::AsciiStrToUpper(table.metric), table.unit)};
   if (table.has_states) headings.insert(headings.end(), {"RUNNING", "RUNNABLE", "BLOCKED"});
@@ -98,15 +98,15 @@ std::string steps_text(const TimelineTable& table, bool color) {
   Columns columns(headings, "NOTES");
   for (size_t i = 0; i < table.steps.size(); ++i) {
     const TimelineStep& step = table.steps[i];
-    const Activity& activity = step.activity;
+    const Occupancy& occupancy = step.occupancy;
     const bool is_blank = step.recorded.count() == 0;
-    std::vector cells{format_time(step.start), amount_cell(activity.value, table.unit)};
-    for (const int64_t state : {activity.running, activity.runnable, activity.blocked}) {
+    std::vector cells{format_time(step.start), amount_cell(occupancy.value, table.unit)};
+    for (const int64_t state : {occupancy.running, occupancy.runnable, occupancy.blocked}) {
       if (table.has_states)
         cells.push_back(is_blank && state == 0 ? "-" : fmt::format("{:.2f}", per_nanosecond(step, state)));
     }
     if (!table.rates.empty()) cells.push_back(is_blank ? "-" : std::to_string(events[i].frequency));
-    std::string bar(std::lround(percent(std::max<int64_t>(activity.value, 0), highest) * bar_width / 100),
+    std::string bar(std::lround(percent(std::max<int64_t>(occupancy.value, 0), highest) * bar_width / 100),
                     '*');
     bar.resize(bar_width, '.');
     cells.push_back(std::move(bar));
@@ -118,11 +118,11 @@ std::string steps_text(const TimelineTable& table, bool color) {
 }
 
 // A process that works beside its idle threads must show, so half a thread is enough for a capital.
-char state_sign(const Activity& activity, const TimelineStep& step) {
-  const int64_t busiest = std::max(activity.running, activity.runnable);
-  if (busiest <= 0) return activity.blocked > 0 ? 'b' : '.';
-  const bool is_mostly = busiest >= activity.blocked || busiest >= step.recorded.count() / 2;
-  if (activity.running >= activity.runnable) return is_mostly ? 'R' : 'r';
+char state_sign(const Occupancy& occupancy, const TimelineStep& step) {
+  const int64_t busiest = std::max(occupancy.running, occupancy.runnable);
+  if (busiest <= 0) return occupancy.blocked > 0 ? 'b' : '.';
+  const bool is_mostly = busiest >= occupancy.blocked || busiest >= step.recorded.count() / 2;
+  if (occupancy.running >= occupancy.runnable) return is_mostly ? 'R' : 'r';
   return is_mostly ? 'Q' : 'q';
 }
 
@@ -144,11 +144,11 @@ std::string lanes_text(const TimelineTable& table, const TimelineOptions& option
          cut_rows_line(table.lanes.size(), table.all_lanes) + columns.text(options.style.color);
 }
 
-nlohmann::json activity_json(const Activity& activity) {
-  return {{"value", activity.value},
-          {"running_ns", activity.running},
-          {"runnable_ns", activity.runnable},
-          {"blocked_ns", activity.blocked}};
+nlohmann::json occupancy_json(const Occupancy& occupancy) {
+  return {{"value", occupancy.value},
+          {"running_ns", occupancy.running},
+          {"runnable_ns", occupancy.runnable},
+          {"blocked_ns", occupancy.blocked}};
 }
 
 void add_json(const TimelineTable& table, bool has_lanes, nlohmann::json& fields) {
@@ -156,7 +156,7 @@ void add_json(const TimelineTable& table, bool has_lanes, nlohmann::json& fields
   fields["undated"] = table.undated;
   nlohmann::json& rows = fields["rows"] = nlohmann::json::array();
   for (const TimelineStep& step : table.steps) {
-    rows.push_back(activity_json(step.activity));
+    rows.push_back(occupancy_json(step.occupancy));
     rows.back().update({{"start_ns", step.start.time_since_epoch().count()},
                         {"recorded_ns", step.recorded.count()},
                         {"spread", step.is_spread}});
@@ -168,9 +168,9 @@ void add_json(const TimelineTable& table, bool has_lanes, nlohmann::json& fields
   fields["all_lanes"] = table.all_lanes;
   nlohmann::json& lanes = fields["lanes"] = nlohmann::json::array();
   for (const Lane& lane : table.lanes) {
-    lanes.push_back(activity_json(lane.sum));
+    lanes.push_back(occupancy_json(lane.sum));
     lanes.back()["name"] = lane.name;
-    for (const Activity& step : lane.steps) lanes.back()["rows"].push_back(activity_json(step));
+    for (const Occupancy& step : lane.steps) lanes.back()["rows"].push_back(occupancy_json(step));
   }
 }
 

@@ -94,7 +94,7 @@ TEST(Diagnosis, OnlyEnforcedDenialsOfWickAreReported) {
 TEST(Diagnosis, ADaemonThatRecordsOrKeepsNothingIsUnhealthy) {
   const Vitals well{.since_count = 61s, .rotation = 60s, .memory_budget = 256, .memory_limit = 512};
   EXPECT_THAT(examine(well), IsEmpty());
-  const auto with = [&](auto member, auto value) {
+  const auto with = [&](auto member, const auto& value) {
     Vitals vitals = well;
     vitals.*member = value;
     return verdicts(examine(vitals));
