@@ -36,6 +36,15 @@ static __always_inline void read_file_key(struct wick_file_key* key, struct inod
   }
 }
 
+static __always_inline void make_anonymous_key(struct scratch* s, __u64 address) {
+  struct task_struct* task = (struct task_struct*)s->task;
+  s->file_key = (struct wick_file_key){.inode = address >> 32,
+                                       .size = BPF_CORE_READ(task, group_leader, start_boottime),
+                                       .modified_seconds = BPF_CORE_READ(task, self_exec_id),
+                                       .device = WICK_ANONYMOUS_DEVICE,
+                                       .generation = s->key.pid};
+}
+
 // Appends one component, or crosses one mount point, on the way up to the root of the mount namespace.
 static long climb_path(__u64 step, struct loop* loop) {
   (void)step;
@@ -68,7 +77,7 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   s->file.path_size = 0;
   s->file.path_is_whole = 0;
   struct loop loop = {s};
-  bpf_loop(MAX_PATH_STEPS, climb_path, &loop, 0);
+  bpf_loop(file ? MAX_PATH_STEPS : 0, climb_path, &loop, 0);
 
   const __u32 first_id = WICK_VDSO_FILE + 1;
   const struct wick_file entry = {.id = first_id +
@@ -79,6 +88,7 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   s->file.start = start;
   s->file.end = end;
   s->file.tid = s->key.tid;
+  s->file.is_target = !(s->key.flags & WICK_IF_NAME_MATCHES);
   s->file.uid = BPF_CORE_READ(task, cred, uid.val);
   s->file.gid = BPF_CORE_READ(task, cred, gid.val);
 
@@ -92,11 +102,16 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);  // The process may be about to exit.
 }
 
-// Sets s->mapping.file for a struct file that is mapped from `start` to `end`.
+// Sets s->mapping.file for a struct file that is mapped from `start` to `end`, or with none for generated
+// code.
 __noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 end) {
   s = as_map_memory(s);
   if (!s) return 0;
-  read_file_key(&s->file_key, BPF_CORE_READ((struct file*)file, f_inode));
+  if (file) {
+    read_file_key(&s->file_key, BPF_CORE_READ((struct file*)file, f_inode));
+  } else {
+    make_anonymous_key(s, start);
+  }
   const struct wick_file* entry = bpf_map_lookup_elem(&files, &s->file_key);
   if (!entry) {
     announce_file(s, file, start, end);
@@ -104,6 +119,18 @@ __noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 e
   }
   s->mapping.file = entry ? *entry : (struct wick_file){.id = WICK_NO_FILE, .state = WICK_TABLE_FAILED};
   return 0;
+}
+
+// Sets s->mapping to the part of a mapping that is in the same file of generated code as `address`. Such a
+// file needs no table.
+static __always_inline void enter_generated_code(struct scratch* s, __u64 address, __u64 start, __u64 end) {
+  const __u64 base = address >> 32 << 32;
+  if (start < base) start = s->range.first = base;
+  if (end - base > 1ULL << 32) end = base + (1ULL << 32);
+  identify_file(s, 0, start, end);
+  const __u32 id = s->mapping.file.id;
+  s->mapping.file = (struct wick_file){.id = id, .state = WICK_TABLE_READY};
+  s->mapping.range = (struct wick_mapping){start, end, start - base, id};
 }
 
 // Sets s->range, and if `address` is in code s->mapping too. Returns whether it is.
@@ -125,7 +152,8 @@ __noinline int find_code_mapping(struct scratch* s, __u64 address) {
   } else if (start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
     s->mapping.file = *(struct wick_file*)&vdso;
   } else {
-    s->mapping.file = (struct wick_file){.id = WICK_NO_FILE, .state = WICK_TABLE_READY};
+    enter_generated_code(s, address, start, end);
+    return 1;
   }
   s->mapping.range = (struct wick_mapping){start, end, offset, s->mapping.file.id};
   return 1;

@@ -20,7 +20,9 @@
 #define WICK_NO_FILE 0
 #define WICK_VDSO_FILE 1
 
-// The device of code without a file.
+// The device of generated code. Each 4 GiB of a process's addresses stand for one file, whose key has the
+// upper half of the address as its inode, the pid as its generation, the process's start since boot as its
+// size, and the number of execs as its time.
 #define WICK_ANONYMOUS_DEVICE 0xffffffff
 
 // One version of one file. The generation tells reused inode numbers apart, and the time a file that was
@@ -150,7 +152,7 @@ struct wick_file_record {
   __u64 start;  // Where thread `tid` has it mapped; 0 and 0 for the thread's program.
   __u64 end;
   __u32 tid;
-  __u32 innermost_pid;
+  __u32 is_target;  // Else the daemon has yet to judge the process's name.
   __u32 uid;
   __u32 gid;
   __u16 path_size;

@@ -11,6 +11,7 @@
 #include "daemon/control/client.h"
 #include "daemon/diagnosis/machine.h"
 #include "daemon/diagnosis/rights.h"
+#include "daemon/jit/runtime_survey.h"
 #include "daemon/recorder/log.h"
 
 namespace wick {
@@ -88,6 +89,8 @@ Result<int> run_doctor(const ControlOptions& options) {
                         {{level, "wickd", status.error().message,
                           "it cannot be asked, and may be recording nothing", status.error().fix}}});
   }
+  if (std::vector<Finding> runtimes = survey_runtimes(); !runtimes.empty())
+    sections.push_back({"runtimes", "Node.js and Java on this host", std::move(runtimes)});
   if (may_record && !has_failure(machine))
     sections.push_back({"trial", "A trial recording of one second", run_trial()});
 

@@ -15,6 +15,7 @@ struct RecordArguments {
   std::optional<uint32_t> frequency;
   std::string threshold;
   std::string duration;
+  bool no_attach = false;
 };
 
 Result<Action> prepare(RecordArguments given) {
@@ -26,6 +27,7 @@ Result<Action> prepare(RecordArguments given) {
   if (given.frequency) options.config.sampling.frequency = *given.frequency;
   options.has_fixed_threshold = !given.threshold.empty();
   if (options.has_fixed_threshold) given.measures.threshold = given.threshold;
+  options.config.jit.attach = !given.no_attach;
   WICK_CHECK(parse_measures(given.measures, options.config));
   return Action([options] { return run_record(options); });
 }
@@ -56,6 +58,9 @@ Command record_command() {
                .variable = &given->measures.no_off_cpu,
                .help = "Record no waits",
                .excludes = {"--threshold"}},
+              {.names = "--no-attach",
+               .variable = &given->no_attach,
+               .help = "Do not ask JVMs for the names of their compiled methods"},
               {.names = "-p,--pid",
                .variable = &options.config.targets.pids,
                .type = "PID",

@@ -10,6 +10,7 @@
 #include "analysis/side_by_side.h"
 #include "base/text.h"
 #include "cli/columns.h"
+#include "cli/lacks_text.h"
 #include "cli/output.h"
 #include "cli/report_header.h"
 
@@ -94,11 +95,13 @@ std::vector<std::string> row_cells(const Tables& tables, size_t index, bool spli
   return cells;
 }
 
-std::string as_text(const Tables& tables, const Omissions& omissions, const TopOptions& options) {
+std::string as_text(const Tables& tables, const Omissions& omissions, const RuntimeLacks& lacks,
+                    const TopOptions& options) {
   const TopTable& first = tables[0];
   if (first.summary.profiles == 0) return {};
   std::string text = header_text(header_of(first, omissions));
   for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other)) + "\n";
+  text += lacks.text();
   Columns columns(headings(tables, options.splits_kernel), absl::AsciiStrToUpper(options.by));
   for (size_t i = 0; i < first.rows.size(); ++i) {
     columns.add(row_cells(tables, i, options.splits_kernel), first.rows[i].name,
@@ -124,8 +127,10 @@ Result<> run_top(const TopOptions& options) {
   std::deque<Top> tops;
   tops.emplace_back(options.input.query.metric, options.by);
   for (const std::string& metric : options.other_metrics) tops.emplace_back(metric, options.by);
+  RuntimeLacks lacks;
   const Omissions omissions =
-      WICK_TRY(read_for_report(options.input, [&tops](const Profile& profile) -> Result<> {
+      WICK_TRY(read_for_report(options.input, [&](const Profile& profile) -> Result<> {
+        lacks.add(profile);
         for (Top& top : tops) WICK_CHECK(top.add(profile));
         return {};
       }));
@@ -142,8 +147,10 @@ Result<> run_top(const TopOptions& options) {
   } else if (first.all_rows == 1 && !first.other_labels.empty()) {
     print_error(explain_missing_label(first, options.by));
   }
-  if (options.style.json) return print_json(as_json(tables, omissions, options));
-  return print(as_text(tables, omissions, options));
+  if (!options.style.json) return print(as_text(tables, omissions, lacks, options));
+  nlohmann::json fields = as_json(tables, omissions, options);
+  if (!lacks.empty()) fields["jit_lacks"] = lacks.json();
+  return print_json(fields);
 }
 
 }  // namespace wick

@@ -33,6 +33,10 @@ off_cpu:
   # Longer waits are kept exactly, and shorter ones in proportion. From 1us to 1s.
   threshold: 10ms
 
+jit:
+  # Ask each sampled JVM for the names of its compiled methods, as jcmd does. It then gets one more thread.
+  attach: false
+
 budget:
   # Of the whole machine: interrupts, BPF programs, the daemon and its workers together.
   cpu: 1%

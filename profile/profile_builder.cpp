@@ -118,6 +118,15 @@ MappingId ProfileBuilder::mapping(const Mapping& mapping) { return state_->mappi
 FunctionId ProfileBuilder::function(const Function& function) { return state_->functions.intern(function); }
 LocationId ProfileBuilder::location(const Location& location) { return state_->locations.intern(location); }
 
+LocationId ProfileBuilder::provisional_location(const Location& location) {
+  state_->profile.locations.push_back(location);
+  return state_->profile.locations.size() - 1;
+}
+
+void ProfileBuilder::revise(LocationId provisional, Location location) {
+  state_->profile.locations[provisional] = std::move(location);
+}
+
 StackId ProfileBuilder::stack(std::span<const LocationId> locations) {
   state_->stack.assign(locations.begin(), locations.end());
   return state_->stacks.intern(state_->stack);

@@ -24,6 +24,9 @@ class ProfileBuilder {
   MappingId mapping(const Mapping& mapping);
   FunctionId function(const Function& function);
   LocationId location(const Location& location);
+  // One that is equal to no other, so that revise() can give it its name later.
+  LocationId provisional_location(const Location& location);
+  void revise(LocationId provisional, Location location);
   StackId stack(std::span<const LocationId> locations);
   // The order of the labels does not matter.
   LabelSetId label_set(std::span<const Label> labels);

@@ -46,6 +46,11 @@ struct OffCpuConfig {
   bool operator==(const OffCpuConfig&) const = default;
 };
 
+struct JitConfig {
+  bool attach = false;  // Whether to ask JVMs for their perf maps.
+  bool operator==(const JitConfig&) const = default;
+};
+
 struct BudgetConfig {
   double cpu = 0.01;  // Of the whole machine.
   uint64_t memory = uint64_t{256} << 20;
@@ -66,6 +71,7 @@ struct Config {
   Targets targets;
   SamplingConfig sampling;
   OffCpuConfig off_cpu;
+  JitConfig jit;
   BudgetConfig budget;
   StorageConfig storage;
   std::map<std::string, std::string> labels;

@@ -18,8 +18,8 @@ namespace {
 constexpr size_t kMaxCommBytes = 15;
 
 constexpr auto kReservedLabels = std::to_array<std::string_view>(
-    {"cgroup", "cmdline", "comm", "container", "exe", "interrupt", "pid", "pod", "preempted_by", "rank",
-     "thread", "tid", "time", "unit", "until", "unwind", "wait", "waker"});
+    {"cgroup", "cmdline", "comm", "container", "exe", "interrupt", "jit_lacks", "pid", "pod", "preempted_by",
+     "rank", "thread", "tid", "time", "unit", "until", "unwind", "wait", "waker"});
 
 Failure out_of_range(const std::string& text, std::string_view min, std::string_view max) {
   return fail(quote(text) + " is out of range", fmt::format("choose a value from {} to {}", min, max));

@@ -57,6 +57,7 @@ std::vector<Finding> examine(const Vitals& vitals) {
                         "the kernel may kill wickd before it reaches its budget",
                         "raise MemoryMax with `systemctl edit wickd`, or the container's limit"});
   }
+  findings.insert(findings.end(), vitals.runtimes.begin(), vitals.runtimes.end());
   return findings;
 }
 

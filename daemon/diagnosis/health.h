@@ -18,6 +18,7 @@ struct Vitals {
   std::chrono::nanoseconds since_progress{};            // The last drain that reached the window.
   std::chrono::nanoseconds rotation{};
   std::optional<Error> cpu_fault;
+  std::vector<Finding> runtimes;  // The flags that sampled processes lack.
   std::optional<Error> storage_fault;
   uint64_t memory_budget = 0;
   std::optional<uint64_t> memory_limit;  // Of its cgroup.

@@ -62,6 +62,10 @@ Rights read_rights(const std::string& root) {
   after(status, "\nUid:") >> real_user >> effective_user;
   rights.is_root = effective_user == 0;
 
+  pid_t outermost = 0;
+  pid_t nested = 0;
+  rights.has_foreign_proc = static_cast<bool>(after(status, "\nNStgid:") >> outermost >> nested);
+
   uint64_t inside = 0;
   uint64_t outside = 0;
   uint64_t users = 0;
@@ -99,6 +103,11 @@ std::vector<Finding> examine(const Rights& rights) {
          "CAP_SYSLOG", no_kernel_names);
   }
 
+  if (rights.has_foreign_proc) {
+    findings.push_back({Level::warning, "/proc", "that of another pid namespace",
+                        "deleted or contained programs and generated code have no names",
+                        "mount a /proc in this pid namespace, as `unshare --mount-proc` does"});
+  }
   if (rights.ptrace_scope >= 3) {
     findings.push_back({Level::warning, "kernel.yama.ptrace_scope", std::to_string(rights.ptrace_scope),
                         "waits that have not ended yet have no user stack",
@@ -106,7 +115,7 @@ std::vector<Finding> examine(const Rights& rights) {
   }
   need(rights.has(CAP_SYS_PTRACE), "CAP_SYS_PTRACE",
        "other processes cannot be looked into: waits that have not ended yet have no user stack, and deleted "
-       "or contained programs no names");
+       "or contained programs and generated code no names");
   need(rights.has(CAP_CHECKPOINT_RESTORE) || rights.has(CAP_SYS_ADMIN), "CAP_CHECKPOINT_RESTORE",
        "libraries that were deleted or replaced are not unwound or named");
   need(rights.has(CAP_DAC_READ_SEARCH) || rights.has(CAP_DAC_OVERRIDE), "CAP_DAC_READ_SEARCH",

@@ -14,6 +14,7 @@ struct Rights {
   uint64_t capabilities = 0;  // The effective ones, a bit each.
   bool is_root = false;
   bool in_user_namespace = false;
+  bool has_foreign_proc = false;  // /proc numbers processes as an outer pid namespace does.
   bool is_debian_kernel = false;  // Upstream, no level of perf_event_paranoid stops CAP_PERFMON.
   int perf_event_paranoid = 2;
   int kptr_restrict = 0;

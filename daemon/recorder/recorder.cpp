@@ -88,6 +88,7 @@ Result<> Recorder::reconfigure(const Config& config) {
 
   // No drain may come between the new events' first count and the columns that it goes into.
   WICK_CHECK(probes_.configure(config, std::move(new_events), [this] { drain(); }));
+  collector_->allow_attaching(config.jit.attach);
   governor_.configure(config, probes_.online_cpus());
   WindowSettings settings = probes_.columns();
   settings.labels = config.labels;
@@ -293,7 +294,8 @@ Vitals Recorder::vitals() const {
   Vitals vitals{.is_paused = mode().is_paused,
                 .targets_have_exited = targets_.all_have_exited(),
                 .since_progress = now - last_progress_,
-                .cpu_fault = probes_.cpu_fault()};
+                .cpu_fault = probes_.cpu_fault(),
+                .runtimes = collector_->files().findings()};
   if (last_count_) vitals.since_count = now - *last_count_;
   return vitals;
 }

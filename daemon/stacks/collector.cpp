@@ -78,7 +78,7 @@ void Collector::read(wick_record_type type, const void* record) {
     cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
                  2 * (sizeof(Cgroup) + cgroup.path_size));
   } else if (type == WICK_RECORD_FILE) {
-    files_.add(MappedFile::open(*static_cast<const wick_file_record*>(record)));
+    files_.add(*static_cast<const wick_file_record*>(record));
   }
 }
 

@@ -40,6 +40,7 @@ class Collector {
   void drain_with_open_waits(std::function<void()> credited, std::function<void(Drain)> done);
 
   void set_limits(const CollectorLimits& limits);
+  void allow_attaching(bool is_allowed) { files_.allow_attaching(is_allowed); }
 
   // Gives back the memory that costs nothing but time to fill again.
   void evict();

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "bpf/skeleton.h"
+#include "daemon/jit/jit_process.h"
+#include "daemon/jit/runtime_survey.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -31,7 +33,32 @@ FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<vo
       pool_(programs.table_pool()),
       worker_(std::move(worker)) {}
 
-FileTable::~FileTable() { worker_.cancel(); }
+FileTable::~FileTable() {
+  allow_attaching(false);
+  worker_.cancel();
+}
+
+void FileTable::add(const wick_file_record& record) {
+  const wick_file_key& key = record.key;
+  if (key.device != WICK_ANONYMOUS_DEVICE) return add(MappedFile::open(record));
+  std::weak_ptr<JitProcess>& known = jit_processes_[{key.generation, key.size, key.modified_seconds}];
+  std::shared_ptr<JitProcess> process = known.lock();
+  if (!process) {
+    const ProcessId id =
+        ProcessId::of(static_cast<pid_t>(key.generation), std::chrono::nanoseconds(key.size));
+    known = process = JitProcess::start(id, may_attach_, record.is_target != 0);
+  }
+  add(MappedFile::generated(record, std::move(process)));
+}
+
+std::vector<Finding> FileTable::findings() const {
+  std::vector<Finding> findings;
+  for (const auto& [key, known] : jit_processes_) {
+    if (const auto process = known.lock())
+      std::ranges::move(process->findings(), std::back_inserter(findings));
+  }
+  return fold_findings(findings);
+}
 
 void FileTable::add(std::shared_ptr<const MappedFile> file) {
   const uint32_t id = file->id();
@@ -52,6 +79,7 @@ wick_file FileTable::table_of(uint32_t id) {
   if (found == entries_.end()) return {.state = WICK_TABLE_FAILED};
   Entry& entry = found->second;
   entry.last_used = now_;
+  if (entry.file->jit_process()) return {.id = id, .state = WICK_TABLE_READY};
   if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true)) {
     compiler_.post([this, file = entry.file] {
       Result<UnwindTable> table = file->read([this](const CodeFile& code) {
@@ -141,6 +169,8 @@ void FileTable::forget_unused() {
     if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);
     return entry.retired;
   });
+
+  std::erase_if(jit_processes_, [](const auto& item) { return item.second.expired(); });
 
   std::vector<Entry*> kept;
   for (auto& [id, entry] : entries_) {

@@ -6,13 +6,17 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "base/event_loop.h"
 #include "base/job_thread.h"
+#include "daemon/diagnosis/finding.h"
 #include "daemon/stacks/mapped_file.h"
 #include "daemon/stacks/table_pool.h"
 #include "daemon/worker/worker.h"
@@ -30,7 +34,13 @@ class FileTable {
   FileTable& operator=(const FileTable&) = delete;
   ~FileTable();
 
+  void add(const wick_file_record& record);
   void add(std::shared_ptr<const MappedFile> file);
+
+  void allow_attaching(bool is_allowed) { *may_attach_ = is_allowed; }
+
+  // What the runtimes behind generated code lack.
+  [[nodiscard]] std::vector<Finding> findings() const;
 
   // Null for an unknown id. Counts as a use.
   std::shared_ptr<const MappedFile> use(uint32_t id);
@@ -71,6 +81,9 @@ class FileTable {
   const Programs& programs_;
   std::function<void()> table_settled_;
   absl::flat_hash_map<uint32_t, Entry> entries_;
+  // By pid, start and number of execs.
+  std::map<std::tuple<uint32_t, uint64_t, int64_t>, std::weak_ptr<JitProcess>> jit_processes_;
+  std::shared_ptr<std::atomic<bool>> may_attach_ = std::make_shared<std::atomic<bool>>(false);
   TablePool pool_;
   Clock::time_point now_ = Clock::now();  // As of the last drain.
   Worker worker_;

@@ -6,15 +6,14 @@
 #include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <system_error>
-#include <thread>
+#include <climits>
 
 #include "daemon/stacks/kernel_path.h"
+#include "daemon/worker/background.h"
+#include "daemon/worker/foreign_files.h"
 
 namespace wick {
 namespace {
@@ -22,49 +21,70 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kOpenTimeout = 3s;
-constexpr int kMaxOpensUnderWay = 1024;
 
-std::atomic<uint64_t> files_opened;
-std::atomic<int> opens_under_way;
+Background openers(1024);
+
+bool is_same_version(const Fd& file, const wick_file_key& key) {
+  const std::optional<struct statx> status = cached_status(file);
+  return status && S_ISREG(status->stx_mode) && status->stx_size == key.size &&
+         status->stx_mtime.tv_sec == key.modified_seconds &&
+         status->stx_mtime.tv_nsec == key.modified_nanoseconds;
+}
 
 // Devices are not compared, because overlayfs and btrfs report others than the kernel side sees.
-bool is_same_file(int fd, const wick_file_key& key) {
+bool is_same_file(const Fd& file, const wick_file_key& key) {
   struct stat status{};
   struct statfs filesystem{};
-  return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-         static_cast<__u64>(status.st_size) == key.size && status.st_mtim.tv_sec == key.modified_seconds &&
-         status.st_mtim.tv_nsec == key.modified_nanoseconds &&
+  return ::fstat(file.get(), &status) == 0 && is_same_version(file, key) &&
          (status.st_ino == key.inode ||
-          (::fstatfs(fd, &filesystem) == 0 && filesystem.f_type == OVERLAYFS_SUPER_MAGIC));
+          (::fstatfs(file.get(), &filesystem) == 0 && filesystem.f_type == OVERLAYFS_SUPER_MAGIC));
 }
 
 // O_PATH throughout: whatever now has the name, be it a FIFO or a device, is not opened.
-Fd locate(const std::string& link) { return Fd(::open(link.c_str(), O_PATH | O_CLOEXEC)); }
+Fd locate(const char* link) { return Fd(::open(link, O_PATH | O_CLOEXEC)); }
 
-Fd locate_below(const Fd& root, const std::string& path) {
-  open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
-  return Fd(static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how))));
+bool is_our_root(const Fd& root) {
+  const std::optional<struct statx> ours = cached_status(locate("/"));
+  const std::optional<struct statx> theirs = cached_status(root);
+  return ours && theirs && ours->stx_mnt_id == theirs->stx_mnt_id && ours->stx_ino == theirs->stx_ino;
 }
 
-bool shares_our_mounts(const std::string& process) {
-  struct stat ours{};
-  struct stat theirs{};
-  return ::stat("/proc/self/ns/mnt", &ours) == 0 && ::stat((process + "/ns/mnt").c_str(), &theirs) == 0 &&
-         ours.st_ino == theirs.st_ino;
+// The kernel side's paths begin at the root of the mount namespace, which after chroot is above the
+// process's.
+const char* path_within(const Fd& root, const std::string& path) {
+  std::array<char, PATH_MAX> folder{};
+  const ssize_t size = ::readlink(link_to(root).data(), folder.data(), folder.size());
+  const bool is_within =
+      size > 1 && path.starts_with(std::string_view(folder.data(), size)) && path[size] == '/';
+  return path.c_str() + (is_within ? size : 0);
 }
 
 // Through the process while it lives, which also finds deleted files; else by the path.
 Result<CodeFile> open_code(const wick_file_record& record, const std::string& path) {
-  const std::string process = fmt::format("/proc/{}", record.tid);
-  Fd found =
-      locate(record.end == 0 ? process + "/exe"
-                             : fmt::format("{}/map_files/{:x}-{:x}", process, record.start, record.end));
-  CodeFile code{.id = ++files_opened, .path = path, .uid = record.uid, .gid = record.gid};
-  if (!shares_our_mounts(process)) code.root = locate(process + "/root");
-  if (!is_same_file(found.get(), record.key)) found = locate_below(code.root, path);
-  if (!is_same_file(found.get(), record.key)) found = locate_below(locate("/"), path);
-  if (!is_same_file(found.get(), record.key)) return fail("it was gone before it could be opened");
-  code.fd = WICK_TRY(open_file(fmt::format("/proc/self/fd/{}", found.get()), O_RDONLY | O_NONBLOCK));
+  const std::string root_link = fmt::format("/proc/{}/root", record.tid);
+  const std::string link =
+      record.end == 0 ? fmt::format("/proc/{}/exe", record.tid)
+                      : fmt::format("/proc/{}/map_files/{:x}-{:x}", record.tid, record.start, record.end);
+  OpenedFiles files = open_abandonably([&]() -> OpenedFiles {
+    Fd root = locate(root_link.c_str());
+    Fd found = locate(link.c_str());
+    if (!is_same_file(found, record.key))
+      found = locate_in_root(root, path_within(root, path), RESOLVE_NO_SYMLINKS);
+    if (!is_same_file(found, record.key))
+      found = locate_in_root(locate("/"), path.c_str(), RESOLVE_NO_SYMLINKS);
+    if (!is_same_file(found, record.key)) return {};
+    return {open_located(found), std::move(found), std::move(root)};
+  });
+  if (!files.located) return fail("it was gone before it could be opened");
+  if (!files.readable) return fail("it cannot be opened for reading", "run `wick doctor`");
+  CodeFile code{.id = new_file_id(),
+                .fd = std::move(files.readable),
+                .path = path_within(files.root, path),
+                .uid = record.uid,
+                .gid = record.gid,
+                .root_is_unknown = !files.root,
+                .located = std::move(files.located)};
+  if (!is_our_root(files.root)) code.root = std::move(files.root);
   return code;
 }
 
@@ -72,24 +92,6 @@ std::shared_future<Result<CodeFile>> settled(Result<CodeFile> code) {
   std::promise<Result<CodeFile>> promise;
   promise.set_value(std::move(code));
   return promise.get_future();
-}
-
-std::shared_future<Result<CodeFile>> open_in_background(const wick_file_record& record,
-                                                        const std::string& path) {
-  if (opens_under_way >= kMaxOpensUnderWay) return settled(fail("too many other files are still opening"));
-  std::packaged_task<Result<CodeFile>()> task([record, path] {
-    Result<CodeFile> code = open_code(record, path);
-    --opens_under_way;
-    return code;
-  });
-  std::shared_future<Result<CodeFile>> code = task.get_future();
-  try {
-    std::thread(std::move(task)).detach();
-  } catch (const std::system_error& error) {
-    return settled(fail_errno("cannot start a thread to open it", {}, error.code().value()));
-  }
-  ++opens_under_way;
-  return code;
 }
 
 }  // namespace
@@ -104,7 +106,15 @@ MappedFile::MappedFile(uint32_t id, const wick_file_key& key, std::string path,
 
 std::shared_ptr<const MappedFile> MappedFile::open(const wick_file_record& record) {
   const std::string path = path_in(record);
-  return std::make_shared<MappedFile>(record.id, record.key, path, open_in_background(record, path));
+  return std::make_shared<MappedFile>(record.id, record.key, path,
+                                      openers.start([record, path] { return open_code(record, path); }));
+}
+
+std::shared_ptr<const MappedFile> MappedFile::generated(const wick_file_record& record,
+                                                        std::shared_ptr<JitProcess> process) {
+  auto file = std::make_shared<MappedFile>(record.id, record.key, "[anon]", settled(CodeFile()));
+  file->jit_process_ = std::move(process);
+  return file;
 }
 
 Result<std::shared_ptr<const MappedFile>> MappedFile::vdso() {
@@ -115,12 +125,12 @@ Result<std::shared_ptr<const MappedFile>> MappedFile::vdso() {
     image = {reinterpret_cast<const char*>(header),
              header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
   }
-  CodeFile code{.id = ++files_opened, .fd = WICK_TRY(memory_file(image)), .path = path};
+  CodeFile code{.id = new_file_id(), .fd = WICK_TRY(memory_file(image)), .path = path};
   return std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, path, settled(std::move(code)));
 }
 
 Result<> MappedFile::check_unchanged(const CodeFile& code) const {
-  if (id_ == WICK_VDSO_FILE || is_same_file(code.fd.get(), key_)) return {};
+  if (id_ == WICK_VDSO_FILE || is_same_version(code.located, key_)) return {};
   return fail("it was overwritten or touched after it was sampled");
 }
 

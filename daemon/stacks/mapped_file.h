@@ -13,12 +13,17 @@
 
 namespace wick {
 
+class JitProcess;
+
 // Never changes, so every thread may read it. The descriptor closes with the last reference.
 class MappedFile {
  public:
-  // Starts to open the file, on a thread of its own: a file system or a wedged process can block that for
-  // ever.
+  // Starts to open the file, in the background: a file system or a wedged process can block that for ever.
   static std::shared_ptr<const MappedFile> open(const wick_file_record& record);
+
+  // Stands for generated code, and cannot be read.
+  static std::shared_ptr<const MappedFile> generated(const wick_file_record& record,
+                                                     std::shared_ptr<JitProcess> process);
 
   // This process's vDSO, which is the same in all 64-bit processes.
   static Result<std::shared_ptr<const MappedFile>> vdso();
@@ -29,6 +34,10 @@ class MappedFile {
   [[nodiscard]] uint32_t id() const { return id_; }
   [[nodiscard]] const wick_file_key& key() const { return key_; }
   [[nodiscard]] const std::string& path() const { return path_; }
+
+  // For generated code: whose it is, or else null, and the address of offset 0.
+  [[nodiscard]] const std::shared_ptr<JitProcess>& jit_process() const { return jit_process_; }
+  [[nodiscard]] uint64_t jit_base() const { return key_.inode << 32; }
 
   // Waits for the file to open, until a few seconds after it was met, and gives `reader` its CodeFile. Fails
   // if the file has been overwritten by the time the reader is done, since it may then have read another
@@ -53,6 +62,7 @@ class MappedFile {
   std::string path_;
   std::shared_future<Result<CodeFile>> code_;
   std::chrono::steady_clock::time_point deadline_;
+  std::shared_ptr<JitProcess> jit_process_;
 };
 
 }  // namespace wick

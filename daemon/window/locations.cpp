@@ -36,7 +36,7 @@ void Locations::forget_nameless() {
 size_t Locations::memory_bytes() const {
   const auto slots = [](const auto& table) { return table.capacity() * (sizeof(*table.begin()) + 1); };
   constexpr size_t kKernelStackBytes = sizeof(KernelStack) + 16 * sizeof(LocationId);
-  return slots(kernel_) + slots(user_) + slots(learnt_) + slots(stacks_) +
+  return slots(kernel_) + slots(user_) + slots(learnt_) + slots(stacks_) + jit_.memory_bytes() +
          kernel_stacks_.size() * kKernelStackBytes;
 }
 
@@ -46,6 +46,7 @@ void Locations::learn(std::span<const Count> counts) {
     forget_stacks();
   }
   forget_nameless();
+  if (jit_.learn(counts)) stacks_.clear();
   std::vector<uint64_t> kernel;
   absl::flat_hash_map<uint32_t, std::shared_ptr<const MappedFile>> files;
   absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
@@ -59,7 +60,9 @@ void Locations::learn(std::span<const Count> counts) {
       }
     }
     if (!count.user || !learnt_.insert(count.user->hash).second) continue;
-    for (const auto& file : count.user->files) files.try_emplace(file->id(), file);
+    for (const auto& file : count.user->files) {
+      if (!file->jit_process()) files.try_emplace(file->id(), file);
+    }
     for (const uint64_t frame : count.user->frames) {
       if (user_.contains(frame)) continue;
       if (is_python_frame(frame)) {
@@ -138,6 +141,7 @@ LocationId Locations::kernel_location(uint64_t address) {
 }
 
 LocationId Locations::user_location(uint64_t frame) {
+  if (const std::optional<LocationId> generated = jit_.find(frame)) return *generated;
   const auto [known, is_new] = user_.try_emplace(frame);
   if (is_new) {
     const bool has_file = file_id_of(frame) != WICK_NO_FILE;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "daemon/stacks/drain.h"
+#include "daemon/window/jit_names.h"
 #include "daemon/window/kernel_frames.h"
 #include "daemon/window/symbol_cache.h"
 #include "profile/profile_builder.h"
@@ -39,6 +40,8 @@ class Locations {
   // The kernel frames from `first` up to `end`, then the user frames.
   StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user);
 
+  [[nodiscard]] std::string_view lacks(const Stack* user) const { return jit_.lacks(user); }
+
   // Of the look-up tables, without the profile.
   [[nodiscard]] size_t memory_bytes() const;
 
@@ -55,6 +58,7 @@ class Locations {
 
   ProfileBuilder& builder_;
   SymbolCache& symbols_;
+  JitNames jit_{builder_, symbols_};
   absl::flat_hash_map<uint64_t, LocationId> kernel_;
   absl::flat_hash_map<uint64_t, LocationId> user_;
   // By the stacks' hashes.

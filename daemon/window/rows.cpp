@@ -75,6 +75,7 @@ void Rows::label_thread(const Count& count) {
     add_label(pod_, count.cgroup->pod);
   }
   add_label(unwind_, count.why_broken());
+  add_label(lacks_, locations_.lacks(count.user.get()));
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {

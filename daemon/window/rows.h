@@ -9,6 +9,7 @@
 
 #include "daemon/window/locations.h"
 #include "daemon/window/window.h"
+#include "profile/lacks.h"
 
 namespace wick {
 
@@ -51,6 +52,7 @@ class Rows {
   Key container_{builder_.string("container")};
   Key pod_{builder_.string("pod")};
   Key unwind_{builder_.string("unwind")};
+  Key lacks_{builder_.string(kLacksLabel)};
   Key wait_{builder_.string("wait")};
   Key waker_{builder_.string("waker")};
   Key preempted_by_{builder_.string("preempted_by")};

@@ -94,6 +94,17 @@ const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addres
   return kernel_.symbols;
 }
 
+Result<std::vector<Symbolized>> SymbolCache::resolve_jit(const std::shared_ptr<const CodeFile>& map,
+                                                         std::span<const uint64_t> addresses,
+                                                         std::string_view process) {
+  open_in_worker_[map->id] = map;
+  Result<std::vector<Symbolized>> answer = worker_.symbolize_jit(*map, addresses);
+  if (answer || answer.error().code == EAGAIN) return answer;
+  note_failure(jit_, process, answer.error(), addresses.size());
+  if (worker_.may_recover()) answer.error().code = EAGAIN;
+  return answer;
+}
+
 void SymbolCache::note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses) {
   failures_ += addresses;
   if (std::exchange(cached.warned, true)) return;

@@ -60,6 +60,10 @@ class SymbolCache {
                               std::span<const uint64_t> offsets);
   const KnownSymbols& resolve_kernel(std::span<const uint64_t> addresses);
 
+  // Always asks, since the answer changes with the map. `process` is for the log.
+  Result<std::vector<Symbolized>> resolve_jit(const std::shared_ptr<const CodeFile>& map,
+                                              std::span<const uint64_t> addresses, std::string_view process);
+
   // Drops the files used least recently until the rest fit, and lets the worker close files that have gone.
   void tidy();
 
@@ -86,7 +90,8 @@ class SymbolCache {
   size_t limit_;
   std::map<wick_file_key, Cached, KeyOrder> files_;  // Outlives a file's id.
   Cached kernel_;
-  std::map<uint64_t, std::weak_ptr<const MappedFile>> open_in_worker_;
+  Cached jit_;  // Only to warn once.
+  std::map<uint64_t, std::weak_ptr<const void>> open_in_worker_;
   uint64_t uses_ = 0;
   uint64_t failures_ = 0;
   uint64_t kernel_generation_ = 0;

@@ -16,7 +16,7 @@
 namespace wick {
 
 // No descriptor if the file is missing or refused, or if its file system has not answered by the deadline or
-// by the time that `cancelled` is set.
+// by the time that `cancelled` is set. A file from the target's root comes parked.
 Fd open_debug_file(const DebugPath& wanted, const CodeFile& target,
                    std::span<const std::string> debug_folders, Deadline deadline,
                    const std::atomic<bool>& cancelled);

@@ -20,7 +20,8 @@ class FileCache {
   FileSymbolizer& add(uint64_t id, SymbolDetail detail, std::unique_ptr<FileSymbolizer> file);
   void forget(uint64_t id);
 
-  // Call it when the heap has changed by something that is no file and stays: the kernel's symbols.
+  // Call it when the heap has changed by something that is no file and stays: the kernel's symbols, or
+  // the index of a perf map.
   void note_other_growth();
 
   // Whether the file in use was added for this call, and cannot stay even if all others go.

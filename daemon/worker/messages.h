@@ -21,13 +21,13 @@ namespace wick {
 constexpr size_t kMaxPlacesPerRequest = 1024;
 
 struct Request {
-  // The first two come with the file's descriptor. kForget gets no reply.
-  enum class Kind : uint8_t { kUnwindTable, kSymbolize, kSymbolizeKernel, kForget };
+  // The first three come with the file's descriptor. kForget gets no reply.
+  enum class Kind : uint8_t { kUnwindTable, kSymbolize, kSymbolizeJit, kSymbolizeKernel, kForget };
 
   Kind kind = Kind::kForget;
   uint64_t file_id = 0;
   std::string path;
-  std::vector<uint64_t> places;  // File offsets or kernel addresses.
+  std::vector<uint64_t> places;  // File offsets or addresses.
   uint64_t kernel_generation = 0;
   bool symbol_tables_only = false;
   bool more_follow = false;  // The call goes on in the next request, so the file must stay parsed.

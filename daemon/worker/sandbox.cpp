@@ -70,6 +70,7 @@ std::vector<Allowed> allowed_calls(int socket) {
   const scmp_arg_cmp counted{3, SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN, 0};
   return {
       {SCMP_SYS(recvmsg), {on_socket}},
+      {SCMP_SYS(recvmsg), {{2, SCMP_CMP_EQ, kUnparkFlags}}},
       {SCMP_SYS(sendto), {on_socket}},
       {SCMP_SYS(poll)},
       {SCMP_SYS(ppoll)},

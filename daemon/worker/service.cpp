@@ -10,6 +10,8 @@
 #include "base/units.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/file_cache.h"
+#include "daemon/worker/foreign_files.h"
+#include "daemon/worker/jit_cache.h"
 #include "daemon/worker/messages.h"
 #include "daemon/worker/resident_pages.h"
 #include "daemon/worker/sandbox.h"
@@ -45,6 +47,8 @@ class Service {
       const std::string message = WICK_TRY(channel_.receive(&file, kNever));
       const Request request = WICK_TRY(decode_request(message));
       if (request.kind == Request::Kind::kForget) {
+        jit_files_.forget(request.file_id);
+        files_.note_other_growth();
         files_.forget(request.file_id);
       } else {
         limit_heap(request.room.heap);
@@ -62,7 +66,8 @@ class Service {
   Result<Reply> answer(const Request& request, Fd file) {
     if (request.kind == Request::Kind::kSymbolizeKernel) return symbolize_kernel(request);
     if (request.kind == Request::Kind::kSymbolize) return symbolize(request, std::move(file));
-    const ElfFile elf = WICK_TRY(ElfFile::open(std::move(file)));
+    if (request.kind == Request::Kind::kSymbolizeJit) return symbolize_jit(request, unpark(std::move(file)));
+    const ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(file))));
     UnwindTable table = WICK_TRY(compile_unwind_table(elf));
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
@@ -76,7 +81,7 @@ class Service {
     const auto detail = request.symbol_tables_only ? SymbolDetail::kSymbolTablesOnly : SymbolDetail::kFull;
     FileSymbolizer* file = files_.find(request.file_id, detail);
     if (file == nullptr) {
-      ElfFile elf = WICK_TRY(ElfFile::open(std::move(fd)));
+      ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(fd))));
       const OpenDebugPath open = [this](const DebugPath& path) {
         return ask_for({.wants_debug_file = path});
       };
@@ -91,6 +96,14 @@ class Service {
       result.symbols.push_back(with_enough_memory([&] { return file->symbolize(FileOffset{offset}); }));
     return Reply{.symbols = std::move(result),
                  .outgrew_cache = !request.more_follow && files_.newcomer_outgrows(cache_limit_)};
+  }
+
+  Result<Reply> symbolize_jit(const Request& request, const Fd& file) {
+    Result<std::vector<Symbolized>> symbols =
+        jit_files_.use(request.file_id).symbolize(file.get(), request.places);
+    jit_files_.trim(cache_limit_ / 3);
+    files_.note_other_growth();
+    return Reply{.symbols = {.symbols = WICK_TRY(std::move(symbols))}};
   }
 
   Result<Reply> symbolize_kernel(const Request& request) {
@@ -116,11 +129,12 @@ class Service {
   Fd ask_for(const Reply& question) {
     Fd file;
     if (!channel_.send(encode(question), -1, kNever) || !channel_.receive(&file, kNever)) ::_exit(0);
-    return file;
+    return unpark(std::move(file));
   }
 
   const Channel& channel_;
   FileCache files_;
+  JitCache jit_files_;
   size_t cache_limit_ = 0;
   std::unique_ptr<KernelSymbols> kernel_;
   uint64_t kernel_generation_ = 0;  // When kernel_ was read.

@@ -33,6 +33,11 @@ Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, 
 
 }  // namespace
 
+uint64_t new_file_id() {
+  static std::atomic<uint64_t> files;
+  return ++files;
+}
+
 struct Worker::State {
   Result<> ensure_running();
   Error stop(const Error& cause);
@@ -247,6 +252,13 @@ Result<FileSymbols> Worker::symbolize(const CodeFile& file, std::span<const File
   std::ranges::transform(offsets, places.begin(), [](FileOffset offset) { return raw(offset); });
   return state_->symbolize({.kind = Request::Kind::kSymbolize, .file_id = file.id, .path = file.path}, &file,
                            places);
+}
+
+Result<std::vector<Symbolized>> Worker::symbolize_jit(const CodeFile& map,
+                                                      std::span<const uint64_t> addresses) {
+  return WICK_TRY(
+             state_->symbolize({.kind = Request::Kind::kSymbolizeJit, .file_id = map.id}, &map, addresses))
+      .symbols;
 }
 
 Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_t> addresses) {

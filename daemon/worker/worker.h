@@ -1,4 +1,4 @@
-// The daemon's handle on an unprivileged process that parses ELF and DWARF for it.
+// The daemon's handle on an unprivileged process that parses other users' files for it.
 //
 // One thread uses a Worker, and its calls block, each for a limited time. The process starts at the first
 // call, and again after it died, hung or ran out of memory. What it answers is checked like any other input.
@@ -26,13 +26,18 @@ namespace wick {
 
 // An executable file that a process has mapped, and whose process it was.
 struct CodeFile {
-  uint64_t id = 0;  // Never reused for another file.
-  Fd fd;
+  uint64_t id = 0;   // Never reused for another file.
+  Fd fd;             // Perhaps parked, as in foreign_files.h.
   std::string path;  // As that process sees it.
   Fd root;           // That process's root folder, if it differs from ours.
   uid_t uid = 0;
   gid_t gid = 0;
+  bool root_is_unknown = false;  // The process was gone, and `path` is as we see it.
+  Fd located;                    // If `fd` is parked, the file with O_PATH.
 };
+
+// For CodeFile::id.
+uint64_t new_file_id();
 
 struct FileSymbols {
   std::string build_id;
@@ -72,6 +77,9 @@ class Worker {
   Result<UnwindTable> unwind_table(const CodeFile& file, size_t byte_limit = SIZE_MAX);
 
   Result<FileSymbols> symbolize(const CodeFile& file, std::span<const FileOffset> offsets);
+
+  // Addresses in a process, by its perf map or jitdump. EAGAIN is as in JitFile.
+  Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);
 
   // Kernel, module and BPF addresses.
   Result<std::vector<Symbolized>> symbolize_kernel(std::span<const uint64_t> addresses);

@@ -27,6 +27,7 @@ target_link_options(fuzz_entry INTERFACE -fsanitize=fuzzer)
 
 fuzz_program(cfi_fuzzer fuzz_entry wick_worker)
 fuzz_program(config_fuzzer fuzz_entry wick_config)
+fuzz_program(jit_fuzzer fuzz_entry wick_symbols)
 fuzz_program(pprof_fuzzer fuzz_entry wick_profile)
 fuzz_program(python_fuzzer fuzz_entry wick_python)
 fuzz_program(replies_fuzzer fuzz_entry wick_worker)

@@ -26,6 +26,15 @@ workload(waits waits.c)
 workload(wedged wedged.c)
 workload(take_turns take_turns.c)
 workload(counted counted.c)
+workload(generated generated.c)
+workload(stalling_mount stalling_mount.c)
+
+find_program(JAVAC javac)
+if(JAVAC)
+  add_custom_command(OUTPUT Chain.class DEPENDS Chain.java
+    COMMAND ${JAVAC} --release 17 -d . ${CMAKE_CURRENT_SOURCE_DIR}/Chain.java)
+  add_custom_target(java_workload ALL DEPENDS Chain.class)
+endif()
 
 foreach(variant first second)
   add_library(plugin_${variant} MODULE plugin.c)
