@@ -1,5 +1,4 @@
 // The layout is that of tools/perf/Documentation/jitdump-specification.txt in Linux.
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -56,7 +55,7 @@ template <typename T>
 std::optional<T> first_of(std::string_view bytes) {
   if (bytes.size() < sizeof(T)) return std::nullopt;
   T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

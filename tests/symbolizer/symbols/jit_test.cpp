@@ -81,7 +81,7 @@ TEST_F(JitFiles, AHugeMapIsReadInPartsAndOneOverTheLimitIsRefused) {
 }
 
 TEST_F(JitFiles, AJitdumpGivesLinesFollowsMovesAndRefusesAnImpossibleRecord) {
-  const std::string file("a.lua", 6);
+  const std::string file = std::string("a.lua") + '\0';
   append(bytes_of(0x4A695444U, 1U, 40U, 62U, 0U, 1U, 0UL, 0UL));
   append(record(2, bytes_of(0x1000UL, 2UL, 0x1000UL, 7U, 0U) + file + bytes_of(0x1008UL, 9U, 0U) + file));
   const std::string load =
