@@ -9,6 +9,9 @@
 namespace wick {
 namespace {
 
+// A rule adds the return address to it. reflect has functions with frames of 1 GiB.
+constexpr int32_t kMaxFrameSize = INT32_MAX - 16;
+
 // Below mcall and morestack runs the scheduler, while the goroutine that called them may already be on
 // another thread. The runtime also ends its tracebacks at its signal handler, from which a rule can go on.
 bool is_root(const GoFunction& function) {
@@ -22,26 +25,30 @@ bool is_injected(std::string_view name) {
   return name == "runtime.asyncPreempt" || name == "runtime.sigpanic";
 }
 
-// Real stretches are never empty, so the work is bounded by the function's size.
-std::vector<GoCode::Stretch> stretches_of(const GoFunction& function, uint32_t size) {
-  std::vector<GoCode::Stretch> stretches;
-  for (GoValues sizes = function.frame_sizes(); sizes.next() && sizes.begin() < sizes.end();) {
-    if (sizes.end() > size || sizes.value() < 0 || sizes.value() > INT32_MAX / 2) break;
-    stretches.push_back(
+// Real stretches are never empty, so the work is bounded by the function's size. False if it had to stop
+// early.
+bool read_stretches(const GoFunction& function, GoCode& code) {
+  for (GoValues sizes = function.frame_sizes(); sizes.next();) {
+    if (sizes.begin() == sizes.end() || sizes.end() > code.bytes.size()) return false;
+    if (sizes.value() < 0 || sizes.value() > kMaxFrameSize) return false;
+    code.stretches.push_back(
         {{static_cast<uint32_t>(sizes.begin()), static_cast<uint32_t>(sizes.end())}, sizes.value()});
   }
-  return stretches;
+  return true;
 }
 
 std::vector<RuleRange> rules_of(const GoFunction& function, Bytes bytes, const Architecture& architecture) {
   const CodeRange whole{0, static_cast<uint32_t>(bytes.size())};
   if (is_root(function)) return {{whole, {.kind = WICK_RULE_ROOT}}};
   if (function.is_signal_trampoline()) return {{whole, {.kind = WICK_RULE_SIGNAL}}};
-  const GoCode code{function.name(), bytes, function.writes_sp(), stretches_of(function, whole.end)};
+  GoCode code{function.name(), bytes, function.writes_sp()};
+  const bool is_complete = read_stretches(function, code);
   if (code.stretches.empty()) return {};  // C code that Go's own linker has placed.
   std::vector<RuleRange> rules = architecture.go_rules(code);
   // Padding is never run, and would cost rows.
   rules.back().code.end = whole.end;
+  if (!is_complete)
+    override_rule(rules, {{code.stretches.back().code.end, whole.end}, {.kind = WICK_RULE_UNSUPPORTED}});
   if (is_injected(code.name)) {
     for (RuleRange& range : rules) range.rule.flags |= WICK_RA_INTERRUPTED;
   }

@@ -172,6 +172,15 @@ TEST(Unwinding, ReadsAProgramThatDeletedItself) {
   expect_chain(record({folder / "frames", "deleted"}), "work", "main;work");
 }
 
+TEST(Unwinding, ReadsAProgramThatRunsFromAMemfd) {
+  WICK_NEEDS_ROOT();
+  const std::string launcher =
+      "import os, sys; fd = os.memfd_create('hidden'); os.write(fd, open(sys.argv[1], 'rb').read());"
+      "os.execve(fd, sys.argv[1:], {})";
+  const Recording recording = record({"/usr/bin/python3", "-S", "-c", launcher, workload("split"), "600"});
+  expect_chain(recording, "half", "main;half");
+}
+
 TEST(Unwinding, LabelsEachProgramOfAProcessThatExecs) {
   WICK_NEEDS_ROOT();
   const Recording recording = record(

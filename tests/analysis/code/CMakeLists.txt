@@ -17,6 +17,7 @@ set(arm64 ${BPF_CLANG} --target=aarch64-linux-gnu -fuse-ld=lld -nostdlib -shared
 code_program(x86_64 x86_64.s ${x86_64})
 code_program(arm64 arm64.s ${arm64})
 code_program(gcc kernels.c gcc -O2)
+code_program(gcc_split kernels.c gcc -O2 -gsplit-dwarf)
 code_program(gcc_unoptimised kernels.c gcc -O0)
 code_program(gcc_fixed_address kernels.c gcc -O2 -fno-pie -no-pie)
 code_program(clang_x86_64 kernels.c ${x86_64} -O2 -fno-unroll-loops)

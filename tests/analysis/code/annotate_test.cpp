@@ -82,6 +82,17 @@ TEST_F(Annotate, ShowsAnInlinedFunctionInEachHostAndNoneOfTheirOwnCode) {
             row_with(top, "name", "second_host")["self"]);
 }
 
+TEST_F(Annotate, FindsInlinedCallsInSplitDwarf) {
+  const auto inlined_calls = [this](const std::string& program) {
+    PlantedProfile planted(built(program));
+    save(planted.add({planted.labels["first_host"]}, 1));
+    return column<json>(annotate("first_host")["instructions"], "inlined");
+  };
+  const std::vector<json> expected = inlined_calls("gcc");
+  ASSERT_THAT(expected, Contains(testing::Ne(json::array())));
+  EXPECT_EQ(inlined_calls("gcc_split"), expected);
+}
+
 TEST_F(Annotate, JoinsAColdPieceToItsFunction) {
   PlantedProfile planted(built("gcc"));
   if (!planted.labels.contains("split.cold")) GTEST_SKIP() << "gcc splits functions only on x86-64";

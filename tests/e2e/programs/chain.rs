@@ -1,5 +1,4 @@
-// Spends half a second in one chain of calls, part of which is inlined.
-use std::time::Instant;
+// Spends its time in one chain of calls, part of which is inlined.
 
 mod shop {
     pub struct Till(pub u64);
@@ -25,9 +24,8 @@ mod shop {
 }
 
 fn main() {
-    let start = Instant::now();
     let mut till = shop::Till(0);
-    while start.elapsed().as_millis() < 500 {
+    for _ in 0..150 {
         shop::outer(&mut till, 1_000_000u32);
     }
 }

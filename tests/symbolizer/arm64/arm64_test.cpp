@@ -213,14 +213,18 @@ TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
   if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
   for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
     const test::TempDir folder;
-    const test::Outcome built =
-        test::run({"env", "-C", test::source_path("tests/e2e/programs/go"), "-u", "GOROOT", "GOARCH=arm64",
-                   go, "build", "-buildvcs=false", "-o", folder / "whole"});
-    ASSERT_EQ(built.status, 0) << built.err;
-    ASSERT_EQ(test::run({"llvm-strip-19", folder / "whole", "-o", folder / "bare"}).status, 0);
+    // llvm-strip garbles the section names of Go 1.19's programs.
+    for (const auto& [name, flags] : {std::pair("whole", "-ldflags="), std::pair("bare", "-ldflags=-s -w")}) {
+      const test::Outcome built =
+          test::run({"env", "-C", test::source_path("tests/e2e/programs/go"), "-u", "GOROOT", "GOARCH=arm64",
+                     go, "build", "-buildvcs=false", flags, "-o", folder / name});
+      ASSERT_EQ(built.status, 0) << built.err;
+    }
     const Arm64File file(folder / "bare");
-    const Fd whole = open_file(folder / "whole").value();
-    const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(dwarf_begin(whole.get(), DWARF_C_READ), dwarf_end);
+    const ElfFile whole = open_file(folder / "whole").and_then(ElfFile::open).value();
+    const SymbolTable names(whole);
+    const Fd fd = open_file(folder / "whole").value();
+    const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(dwarf_begin(fd.get(), DWARF_C_READ), dwarf_end);
     const Section text = file.elf.section(".text").value_or(Section{});
     size_t compared = 0;
     for (uint64_t pc = raw(text.address); pc < raw(text.address) + text.bytes.size(); pc += 4) {
@@ -235,6 +239,8 @@ TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
       size_t count = 0;
       ASSERT_EQ(dwarf_frame_cfa(frame, &cfa, &count), 0);
       ASSERT_EQ(rule.cfa_offset, static_cast<int64_t>(cfa->number2)) << std::hex << pc;
+      // Go calls the return address of its signal handler undefined, to end tracebacks there.
+      if (names.find(ElfAddress{pc}).starts_with("runtime.sigtramp")) continue;
       ASSERT_EQ(return_address_slot(rule), slot_by_libdw(frame, WICK_ARM64_LR)) << std::hex << pc;
       ++compared;
     }

@@ -75,10 +75,16 @@ func warmUp() {
 	time.Sleep(250 * time.Millisecond)
 }
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func main() {
 	work := workloads[os.Args[1]]
 	warmUp()
-	for start := time.Now(); time.Since(start) < 700*time.Millisecond; {
+	for cpuTime() < 700*time.Millisecond {
 		work()
 	}
 }
