@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #include "profile/new_file.h"
 #include "profile/pprof.h"
 #include "profile/profile_folder.h"
+#include "profile/rewriting.h"
 
 namespace wick {
 namespace {
@@ -44,8 +46,26 @@ Result<> copy_rights(const Fd& from, int to, const std::string& path) {
   return {};
 }
 
-// Fails with ENOENT if the file is gone, where a plain rename would bring it back.
+bool names_file(const std::string& path, const Fd& file) {
+  struct stat named{};
+  struct stat held{};
+  return ::lstat(path.c_str(), &named) == 0 && ::fstat(file.get(), &held) == 0 &&
+         named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+// Replaces `old` and nothing else, whatever happens to its path meanwhile. Fails with ENOENT if the file is
+// gone, where a plain rename would bring it back.
 Result<> swap_file(const std::string& path, const Fd& old, std::string_view bytes) {
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  if (error) return fail_errno("cannot write " + printable(path), {}, error.value());
+  const Fd folder = WICK_TRY(open_file(real.parent_path(), O_RDONLY | O_DIRECTORY));
+  ::flock(folder.get(), LOCK_EX);  // Two runs would share the temporary name.
+  const fs::path held = fmt::format("/proc/self/fd/{}", folder.get());
+  const std::string target = held / real.filename();
+  const std::string temporary = held / symbolizing_name;
+  const Failure replaced = fail(printable(path) + " was replaced while it was being read", "run this again");
+
   // Ctrl-C would leave the temporary file behind.
   sigset_t all;
   sigset_t before;
@@ -53,22 +73,22 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
   ::pthread_sigmask(SIG_BLOCK, &all, &before);
   const absl::Cleanup unblock = [&before] { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); };
 
-  std::error_code error;
-  const fs::path target = fs::canonical(path, error);
-  if (error) return fail_errno("cannot write " + printable(path), {}, error.value());
-  const std::string temporary =
-      target.parent_path() / fmt::format(".wick-{}-{:x}", ::getpid(), ::arc4random());
+  if (fs::exists(target, error) && !names_file(target, old)) return replaced;
   Result<NewFile> file = NewFile::create(temporary, path, 0600);  // In the end it removes the old version.
   if (!file && file.error().fix.empty()) file.error().fix = write_a_copy;
   WICK_CHECK(file);
   WICK_CHECK(copy_rights(old, file->fd(), path));
   WICK_CHECK(file->write(bytes));
-  if (::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) != 0) {
+  const auto swap = [&] {
+    return ::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0;
+  };
+  if (!swap()) {
     return fail_errno(
         "cannot replace " + printable(path),
         errno == EINVAL ? "its file system cannot swap files: write a copy with -o" : write_a_copy);
   }
-  return sync_path(target.parent_path());
+  if (!names_file(temporary, old) && swap()) return replaced;
+  return sync_path(held);
 }
 
 class Rewriter {

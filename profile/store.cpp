@@ -15,6 +15,7 @@
 #include <mutex>
 
 #include "profile/profile_folder.h"
+#include "profile/rewriting.h"
 
 namespace wick {
 namespace {
@@ -81,6 +82,7 @@ Result<Store> Store::open(const std::string& directory) {
   if (store.time_at_open_) store.note_time(*store.time_at_open_);
   ::unlink(store.path_of(incomplete_name).c_str());
   ::unlink(store.path_of(merging_name).c_str());
+  ::unlink(store.path_of(symbolizing_name).c_str());
   // What cannot be deleted stays hidden, and is no reason not to record.
   std::ignore = store.sweep();
   return store;

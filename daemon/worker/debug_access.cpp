@@ -45,6 +45,8 @@ bool stays_in_folder_of(const std::string& file, const std::string& path) {
 
 Fd open_as_target(const CodeFile& target, const std::string& path, Deadline deadline,
                   const std::atomic<bool>& cancelled) {
+  // Or else each further file on a stalled mount would swallow a thread.
+  if (std::chrono::steady_clock::now() >= deadline) return {};
   if (target.root_is_unknown && !stays_in_folder_of(target.path, path)) return {};
   Fd held(::fcntl(target.root.get(), F_DUPFD_CLOEXEC, 0));
   if (target.root && !held) return {};

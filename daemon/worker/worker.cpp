@@ -135,7 +135,7 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
   const Channel& channel = process->channel();
   watch(options.timeout);
   // For all debug files together, so that a stalled file system costs those and not the names.
-  std::optional<Deadline> opened_by;
+  Deadline::duration for_opens = kOpenTimeout;
   WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
   const size_t most_opens = kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
   for (size_t opens = 0; opens <= most_opens; ++opens) {
@@ -145,8 +145,9 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
       const DebugPath& wanted = *reply.wants_debug_file;
       if (options.supply_debug_file && wanted.base == DebugPath::Base::kDebugFolder)
         granted = options.supply_debug_file(wanted.path);
-      if (!opened_by) opened_by = now() + kOpenTimeout;
-      if (!granted) granted = open_debug_file(wanted, *file, options.debug_folders, *opened_by, cancelled);
+      const Deadline deadline = now() + for_opens;
+      if (!granted) granted = open_debug_file(wanted, *file, options.debug_folders, deadline, cancelled);
+      for_opens = deadline - now();
     } else if (reply.wants_kallsyms && request.kind == Request::Kind::kSymbolizeKernel) {
       // Whether it shows addresses depends on who opened it, not on who reads.
       granted = open_file("/proc/kallsyms").value_or(Fd());

@@ -19,6 +19,7 @@ constexpr size_t kMaxCandidates = 8;
 constexpr uint64_t kTextWord = 22;
 constexpr uint64_t kFunctionDataWordOf118 = 38;
 constexpr uint64_t kFunctionDataWordOf120 = 40;
+constexpr uint64_t kFunctionDataWordOf127 = 43;
 
 uint64_t read_word(ByteReader& reader, size_t size) {
   return size == sizeof(uint64_t) ? reader.read<uint64_t>() : reader.read<uint32_t>();
@@ -95,8 +96,18 @@ std::optional<GoModule> read_module(const ElfFile& file, uint64_t header_address
   for (const uint64_t place : pointers.places_of(header_address)) {
     if (pointers.at(place + word) != header_address + starts[0]) continue;
     module.text = pointers.at(place + kTextWord * word);
-    const uint64_t data_word = module.has_start_lines ? kFunctionDataWordOf120 : kFunctionDataWordOf118;
-    module.function_data = file.bytes_at(ElfAddress{pointers.at(place + data_word * word)});
+    const auto field = [&](uint64_t number) { return pointers.at(place + number * word); };
+    uint64_t data = field(module.has_start_lines ? kFunctionDataWordOf120 : kFunctionDataWordOf118);
+    // From 1.26, which has this section, the data follows the functions. 1.27 moved the pointer to it and
+    // kept the magic number. A later layout is left to DWARF.
+    if (file.section(".go.module")) {
+      const auto follows = [&](uint64_t address) {
+        return address - (header_address + starts[4]) <= module.functions.size();
+      };
+      if (!follows(data)) data = field(kFunctionDataWordOf127);
+      if (!follows(data)) continue;
+    }
+    module.function_data = file.bytes_at(ElfAddress{data});
     if (code_segment(file.segments(), ElfAddress{module.text}) != nullptr) return module;
   }
   return std::nullopt;
