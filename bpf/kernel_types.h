@@ -133,16 +133,18 @@ struct cred {
 };
 struct sched_entity {
   __u64 sum_exec_runtime;
-  struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
 };
 struct rq {
+  __u64 clock;
+  __u64 clock_pelt;
+  unsigned long lost_idle_time;
   __u64 prev_steal_time_rq;
 };
 struct cfs_rq {
   struct rq* rq;
   int throttle_count;
-  __u64 throttled_clock;
+  __u64 throttled_clock_pelt;
 };
 struct sched_info {
   __u64 last_queued;

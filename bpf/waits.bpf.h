@@ -7,8 +7,6 @@
 #include "bpf/threads.bpf.h"
 #include "bpf/user_stack.bpf.h"
 
-#define MAX_CPU_CGROUP_DEPTH 8
-
 // From a switch to the resume hook that follows it on the same CPU.
 struct resume {
   __u64 task;         // The last that the switch hook saw arrive.
@@ -49,21 +47,17 @@ static __always_inline bool is_throttled(struct task_struct* task) {
   return task->se.cfs_rq->throttle_count > 0;
 }
 
-// On the older kernels, whether that happened after the task had joined the queue.
+// On the older kernels, whether that happened after the task had joined the queue. Only the clock for load
+// tracking has the last time, for a limit on any cgroup above, and keeps it afterwards.
 static __always_inline bool was_throttled_in_queue(struct task_struct* task) {
-  if (bpf_core_field_exists(task->throttled) || !bpf_core_field_exists(struct cfs_rq, throttled_clock) ||
+  if (bpf_core_field_exists(task->throttled) || !bpf_core_field_exists(struct cfs_rq, throttled_clock_pelt) ||
       !bpf_core_field_exists(task->sched_info)) {
     return false;
   }
   const __u64 queued = BPF_CORE_READ(task, sched_info.last_queued);
-  struct sched_entity* entity = &task->se;
-#pragma unroll
-  for (int depth = 0; depth < MAX_CPU_CGROUP_DEPTH; depth++) {
-    if (!entity || !queued) break;
-    if (BPF_CORE_READ(entity, cfs_rq, throttled_clock) >= queued) return true;
-    entity = BPF_CORE_READ(entity, parent);
-  }
-  return false;
+  const __u64 throttled = task->se.cfs_rq->throttled_clock_pelt;
+  const struct rq* cpu = task->se.cfs_rq->rq;
+  return queued && throttled && cpu->clock_pelt - cpu->lost_idle_time - throttled <= cpu->clock - queued;
 }
 
 static __always_inline void note_who_has_the_cpu(struct thread* thread, struct task_struct* other) {
