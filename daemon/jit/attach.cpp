@@ -23,6 +23,11 @@ using namespace std::string_view_literals;
 constexpr auto kPatience = 10s;
 constexpr std::chrono::microseconds kPollInterval = 5ms;
 
+// Nobody else makes a map executable, so this marks those that are Wick's to delete.
+constexpr mode_t kOwnMapMode = 0700;
+
+enum class Answer : uint8_t { kWritten, kRefused, kNone };
+
 // The protocol's version, the operation and its three arguments.
 constexpr auto kRequest = "1\0jcmd\0Compiler.perfmap\0\0\0"sv;
 
@@ -86,13 +91,16 @@ class Attachment {
     const Fd socket = connect(tmp);
     if (!socket) return {};
     remove(tmp, trigger_);
-    const bool is_ours = create(tmp, map_);
+    create(tmp, map_, kOwnMapMode);
     OpenedFiles map;
-    if (is_writable(locate(tmp, map_)) && request_map(socket)) {
+    const Answer answer = is_writable(locate(tmp, map_)) ? request_map(socket) : Answer::kRefused;
+    if (answer == Answer::kWritten) {
       map.located = locate(tmp, map_);
       if (jvm_.could_have_written(map.located)) map.readable = open_located(map.located);
     }
-    if (is_ours) remove(tmp, map_);
+    // A JVM that is stopped or busy writes the map later, so its name must not be free meanwhile.
+    const std::optional<struct statx> left = cached_status(locate(tmp, map_));
+    if (answer != Answer::kNone && left && (left->stx_mode & ACCESSPERMS) == kOwnMapMode) remove(tmp, map_);
     return map;
   }
 
@@ -100,9 +108,9 @@ class Attachment {
   static Fd locate(const Fd& tmp, const std::string& name) {
     return Fd(::openat(tmp.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   }
-  static bool create(const Fd& tmp, const std::string& name) {
+  static bool create(const Fd& tmp, const std::string& name, mode_t mode = 0600) {
     return static_cast<bool>(
-        Fd(::openat(tmp.get(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600)));
+        Fd(::openat(tmp.get(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode)));
   }
   static void remove(const Fd& tmp, const std::string& name) { ::unlinkat(tmp.get(), name.c_str(), 0); }
 
@@ -133,11 +141,13 @@ class Attachment {
   }
 
   // The answer begins with a status, and comes once the map is written.
-  static bool request_map(const Fd& socket) {
+  static Answer request_map(const Fd& socket) {
     std::array<char, 1024> answer{};
-    return ::send(socket.get(), kRequest.data(), kRequest.size(), MSG_NOSIGNAL) == std::ssize(kRequest) &&
-           ::recv(socket.get(), answer.data(), answer.size(), MSG_WAITALL) >= 2 && answer[0] == '0' &&
-           answer[1] == '\n';
+    if (::send(socket.get(), kRequest.data(), kRequest.size(), MSG_NOSIGNAL) != std::ssize(kRequest))
+      return Answer::kRefused;
+    if (::recv(socket.get(), answer.data(), answer.size(), MSG_WAITALL) < 0 && errno == EAGAIN)
+      return Answer::kNone;
+    return answer[0] == '0' && answer[1] == '\n' ? Answer::kWritten : Answer::kRefused;
   }
 
   const ProcessFacts& jvm_;

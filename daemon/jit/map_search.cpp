@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 constexpr auto kTimeToShowOptions = 2s;
 constexpr auto kTimeToAnswer = 10s;
 
+// A JVM that no longer answers goes on reusing addresses.
+constexpr auto kSnapshotLife = 30s;
+
 struct statx status_of(const std::shared_ptr<const CodeFile>& file) {
   return (file ? cached_status(file->located) : std::nullopt).value_or((struct statx){});
 }
@@ -88,14 +91,23 @@ JitMaps MapSearch::look(const Fd& pidfd, bool may_attach) {
   if (is_alive && !process.jitdump.empty()) keep(maps_.jitdump, process.jitdump.c_str(), false);
   const bool is_jvm = is_alive && process.runtime == Runtime::kJvm;
   const JvmOptions options = is_jvm ? read_jvm_options(process) : JvmOptions();
-  // A JVM with a jitdump has an agent that keeps it up to date.
-  OpenedFiles asked =
-      is_jvm && may_attach && !maps_.jitdump ? ask_for_perf_map(process, options) : OpenedFiles();
+  const std::string name = fmt::format("perf-{}.map", process.innermost_pid);
+  const std::shared_ptr<const CodeFile> before = maps_.perf_map;
+  keep(maps_.perf_map, name.c_str(), true);
+  if (maps_.perf_map != before) answered_.reset();
+
+  // An agent keeps its own file up to date, and a request would write over it.
+  const bool has_agent =
+      maps_.jitdump || (is_jvm && maps_.perf_map && !answered_ && process.holds_open("/tmp/" + name));
+  OpenedFiles asked = is_jvm && may_attach && !has_agent ? ask_for_perf_map(process, options) : OpenedFiles();
+  const auto now = std::chrono::steady_clock::now();
   maps_.is_snapshot = static_cast<bool>(asked.readable);
   if (maps_.is_snapshot) {
     maps_.perf_map = as_code_file(std::move(asked), process);
-  } else {
-    keep(maps_.perf_map, fmt::format("perf-{}.map", process.innermost_pid).c_str(), true);
+    answered_ = now;
+  } else if (is_alive && answered_ && now - *answered_ > kSnapshotLife) {
+    maps_.perf_map.reset();
+    answered_.reset();
   }
   if (is_alive) note_lacks(options, may_attach);
   return maps_;

@@ -39,6 +39,7 @@ class MapSearch {
   ProcessId id_;
   std::optional<ProcessFacts> facts_;
   JitMaps maps_;
+  std::optional<std::chrono::steady_clock::time_point> answered_;  // If the perf map came from a request.
 };
 
 }  // namespace wick

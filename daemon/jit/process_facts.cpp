@@ -99,11 +99,7 @@ std::chrono::nanoseconds ProcessId::age() const {
   return read_clock(CLOCK_BOOTTIME) - tick() * static_cast<int64_t>(start_ticks);
 }
 
-Fd ProcessId::open_pidfd() const {
-  Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-  const std::optional<ProcessId> now = of(pid);
-  return now && now->start_ticks == start_ticks ? std::move(pidfd) : Fd();
-}
+Fd ProcessId::open_pidfd() const { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
 
 bool has_exited(const Fd& pidfd) {
   pollfd watched{.fd = pidfd.get(), .events = POLLIN};
@@ -116,9 +112,20 @@ bool ProcessFacts::could_have_written(const Fd& file) const {
          status->stx_mtime.tv_sec >= (read_clock(CLOCK_REALTIME) - id.age() - kTimeSlack) / 1s;
 }
 
+bool ProcessFacts::holds_open(const std::string& path) const {
+  std::error_code error;
+  std::error_code closed;
+  for (std::filesystem::directory_iterator fd(thread + "/fd", error); fd != end(fd); fd.increment(error)) {
+    if (std::filesystem::read_symlink(*fd, closed).native().ends_with(path)) return true;
+  }
+  return false;
+}
+
 std::optional<ProcessFacts> read_facts(const ProcessId& id, const Fd& pidfd) {
   const std::string folder = fmt::format("/proc/{}", id.pid);
   ProcessFacts facts{.id = id, .folder = open_file(folder, O_PATH).value_or(Fd())};
+  const std::optional<ProcessId> now = ProcessId::of(id.pid);
+  if (!now || now->start_ticks != id.start_ticks) return std::nullopt;
   find_living_thread(facts);
   if (!facts.root || !read_status(facts)) return std::nullopt;
   facts.name = read_text(folder + "/comm");

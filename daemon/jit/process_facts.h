@@ -23,7 +23,7 @@ struct ProcessId {
 
   [[nodiscard]] std::chrono::nanoseconds age() const;
 
-  // No descriptor if it has gone.
+  // Never blocks. No descriptor if the pid is free; read_facts() notices if it has been taken again.
   [[nodiscard]] Fd open_pidfd() const;
 };
 
@@ -49,6 +49,8 @@ struct ProcessFacts {
 
   // Whether a file is the process's own: its user's, and written since it began.
   [[nodiscard]] bool could_have_written(const Fd& file) const;
+
+  [[nodiscard]] bool holds_open(const std::string& path) const;
 };
 
 // Nothing if the process has exited, or may not be looked into.

@@ -11,6 +11,9 @@ constexpr uint64_t kUserEnd = uint64_t{1} << 57;
 constexpr std::chrono::milliseconds kPatience{
     500};  // For all processes together, since they are asked at once.
 
+// Code that other libraries generate is in no JVM's map, however often it is asked.
+constexpr int kMaxMisses = 3;
+
 // Further ones are named only where they are sampled again.
 constexpr size_t kMaxNameless = 16384;
 
@@ -67,7 +70,7 @@ bool JitNames::learn(std::span<const Count> counts) {
   return std::exchange(has_moved_, false);
 }
 
-// Returns whether a frame that has just been sampled is left without a name.
+// Returns whether a frame that has just been sampled is left without a name that a newer map may have.
 bool JitNames::name(Region& region, const JitProcess& process) {
   if (region.sampled.empty() && region.nameless.empty()) return false;
   const std::shared_ptr<const JitMaps> maps = process.maps();
@@ -94,7 +97,9 @@ bool JitNames::name(Region& region, const JitProcess& process) {
   }
   const auto is_named = [this](uint64_t frame) { return frames_[frame].is_named; };
   if (!frames.empty()) std::erase_if(region.nameless, is_named);
-  return !std::ranges::all_of(region.sampled, is_named);
+  return std::ranges::any_of(region.sampled, [&](uint64_t frame) {
+    return !is_named(frame) && frames_[frame].misses <= kMaxMisses;
+  });
 }
 
 void JitNames::place(uint64_t frame, Region& region, Location location) {
@@ -110,6 +115,7 @@ void JitNames::place(uint64_t frame, Region& region, Location location) {
     known.location = builder_.location(location);
   }
   known.is_named = is_named;
+  known.misses = is_named ? 0 : known.misses + 1;
   has_moved_ |= before && known.location != before;
 }
 

@@ -40,6 +40,7 @@ class JitNames {
   struct Known {
     std::optional<LocationId> location;
     bool is_named = false;
+    int misses = 0;                   // Versions of the maps that had no name for it.
     std::optional<uint64_t> version;  // Of the maps that were last asked.
     uint64_t last_call = 0;           // Of learn(), in which it was sampled.
   };

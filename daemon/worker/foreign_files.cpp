@@ -15,6 +15,10 @@ namespace {
 
 constexpr int kBacklog = 16;
 
+// The kernel counts parked descriptors for the sender's real user, and past a process's limit on open files
+// lets that user's other programs send none. No account has this id, which was -1 when ids had 16 bits.
+constexpr uid_t kParkingUser = 65535;
+
 // The daemon's pid as /proc has it.
 const std::array<char, 16> kOwnProcName = [] {
   std::array<char, 16> name{};
@@ -67,6 +71,7 @@ OpenedFiles open_abandonably(const std::function<OpenedFiles()>& open) {
   bool has_parked = false;
   run_abandonable([&] {
     opener = ::getpid();
+    ::syscall(SYS_setresuid, kParkingUser, -1, -1);
     const Fd socket = new_socket();
     if (::connect(socket.get(), address, size) != 0) return;
     const OpenedFiles files = open();

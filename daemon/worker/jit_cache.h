@@ -1,9 +1,9 @@
 // The perf maps and jitdumps that the worker process has read, so far as it has.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <list>
-#include <utility>
 
 #include "symbolizer/jit/jit_file.h"
 
@@ -15,11 +15,15 @@ class JitCache {
   JitFile& use(uint64_t id);
   void forget(uint64_t id);
 
-  // Drops those used least recently until the rest fit. The last one used stays.
+  // Drops idle ones first, until the rest fit. The last one used stays.
   void trim(size_t limit);
 
  private:
-  using Entry = std::pair<uint64_t, JitFile>;
+  struct Entry {
+    uint64_t id = 0;
+    JitFile file;
+    std::chrono::steady_clock::time_point used;
+  };
 
   std::list<Entry> entries_;  // The most recently used first.
 };

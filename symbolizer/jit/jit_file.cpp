@@ -38,6 +38,7 @@ Result<std::vector<Symbolized>> JitFile::symbolize(int fd, std::span<const uint6
   const std::pair modified(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   if (size == size_ && modified != modified_) read_ = 0;
   const Result<> caught_up = catch_up(fd, size);
+  is_catching_up_ = !caught_up && caught_up.error().code == EAGAIN;
   size_ = size;
   modified_ = modified;
   WICK_CHECK(caught_up);

@@ -20,6 +20,7 @@ class JitFile {
   // is new than it reads at once, it fails with the code EAGAIN, and the next call goes on.
   Result<std::vector<Symbolized>> symbolize(int fd, std::span<const uint64_t> addresses);
 
+  [[nodiscard]] bool is_catching_up() const { return is_catching_up_; }
   [[nodiscard]] size_t bytes() const { return sizeof(*this) + ends_.size() + ranges_.bytes(); }
 
  private:
@@ -31,6 +32,7 @@ class JitFile {
   uint64_t size_ = 0;  // These two as of the last call.
   std::pair<int64_t, int64_t> modified_;
   uint64_t read_ = 0;
+  bool is_catching_up_ = false;
   std::string ends_;  // The first and the last bytes of what has been read.
 };
 

@@ -12,7 +12,7 @@ function middle(seed) {
 
 function outer(seed) {
   let value = seed;
-  for (let i = 0; i < 20; i++) value = middle(value);
+  for (let i = 0; i < 200; i++) value = middle(value);
   return value;
 }
 

@@ -9,8 +9,10 @@
 #include <filesystem>
 
 #include "daemon/worker/debug_access.h"
+#include "daemon/worker/foreign_files.h"
 #include "daemon/worker/sandbox.h"
 #include "tests/support/environment.h"
+#include "tests/support/process.h"
 
 namespace wick::test {
 namespace {
@@ -110,6 +112,19 @@ TEST_F(DebugAccess, AFileIsOpenedWithTheTargetsRights) {
   EXPECT_TRUE(granted(Base::kTargetRoot, "/private"));
   ASSERT_EQ(::chown(file.c_str(), 0, 0), 0);
   EXPECT_TRUE(open_file(file)) << "the calling thread keeps its own rights";
+}
+
+TEST(ParkedFiles, DoNotKeepOtherProgramsOfRootFromPassingDescriptors) {
+  WICK_NEEDS_ROOT();
+  std::vector<OpenedFiles> parked(100);
+  for (OpenedFiles& files : parked) {
+    files = open_abandonably([] { return OpenedFiles{Fd(::open("/proc/self/exe", O_RDONLY | O_CLOEXEC))}; });
+    ASSERT_TRUE(files.readable);
+  }
+  const Outcome other =
+      run({"prlimit", "--nofile=64", "setpriv", "--bounding-set=-all", "/usr/bin/python3", "-c",
+           "import socket; a, b = socket.socketpair(); socket.send_fds(a, [b'x'], [2])"});
+  EXPECT_EQ(other.status, 0) << other.err;
 }
 
 }  // namespace
