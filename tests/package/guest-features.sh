@@ -68,7 +68,7 @@ running_stacks() { grep -q '^at_home;.*;main;three_tenths' /tmp/cpu; }
 source_lines() { grep -q 'workload\.h:[0-9]' /tmp/lines; }
 ended_waits() { grep -q '^sleeper;.*;main;reasons;in_poll;' /tmp/blocked; }
 open_waits() { grep -q '^deadlocked;.*;first_then_second;' /tmp/blocked; }
-kernel_names() { grep -q ';do_sys_poll;.*;schedule' /tmp/blocked; }
+kernel_names() { grep -q ';do_sys_poll;schedule' /tmp/blocked; }
 deleted_programs() { grep -q '^deleted;.*;first_then_second;' /tmp/blocked; }
 ended_programs_in_tmp() { grep -q '^ended;.*;main;half' /tmp/cpu; }
 other_mount_namespaces() { grep -q '^contained;.*;first_then_second;' /tmp/blocked; }
