@@ -33,13 +33,21 @@ int __wrap_setrlimit(int resource, const rlimit* limit) {
   return __real_setrlimit(resource, &raised);
 }
 
-// ASan asks for the signal stack before each throw and exit.
+// ASan asks for the signal stack before each throw and exit. UBSan learns whether it can read a virtual table
+// by writing that to a pipe.
 int __wrap_seccomp_load(scmp_filter_ctx filter) {
   confined = true;
   seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sigaltstack), 0);
+  for (const int call : {SCMP_SYS(pipe), SCMP_SYS(pipe2)}) seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+  const scmp_arg_cmp past_streams{.arg = 0, .op = SCMP_CMP_GT, .datum_a = 2};
+  seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1, &past_streams);
   return __real_seccomp_load(filter);
 }
 
 // The search for leaks needs a thread and ptrace, which the sandbox refuses.
 int __lsan_is_turned_off() { return confined ? 1 : 0; }
+
+// libdebuginfod leaves a stream's buffer behind. Wick's own code uses no such streams.
+const char* __lsan_default_suppressions() { return "leak:_IO_file_doallocate"; }
+const char* __lsan_default_options() { return "print_suppressions=0"; }
 }

@@ -46,10 +46,10 @@ MemoryPlan plan_memory(size_t budget, uint32_t cpus) {
   plan.epoch_stacks = 8 * share;
   plan.backlog = 8 * share;
   plan.symbol_cache = 12 * share;
-  plan.window = 16 * share;
+  plan.window = 17 * share;
   plan.journal = 8 * share;
   plan.merge = 32 * share;
-  plan.worker_cache = 64 * share;
+  plan.worker_cache = 62 * share;
   plan.file_pages = std::max(8 * share, 2 * kMiB);
   return plan;
 }
