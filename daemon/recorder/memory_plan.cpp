@@ -21,7 +21,7 @@ MemoryPlan MemoryPlan::under_pressure() const {
 
 size_t smallest_memory_budget(uint32_t cpus) {
   constexpr uint32_t kFewCpus = 16;
-  return kSmallestMemoryBudget + (std::max(cpus, kFewCpus) - kFewCpus) * kMiB / 4;
+  return kSmallestMemoryBudget + (std::max(cpus, kFewCpus) - kFewCpus) * kMiB * 3 / 10;
 }
 
 MemoryPlan plan_memory(size_t budget, uint32_t cpus) {

@@ -99,9 +99,9 @@ class Symbolize : public CommandTest {
 
   std::string write_unnamed() { return folder_.write("in.pb.gz", encode_pprof(unnamed())); }
 
-  // Never with this machine's servers, proxies or cache.
+  // Never with this machine's servers, proxies or cache. A sanitizer's symbolizer must not ask ours either.
   [[nodiscard]] Outcome symbolize(const Words& arguments) const {
-    Words command = {"env", "-i", "DEBUGINFOD_URLS=" + listed_urls_,
+    Words command = {"env", "-i", "DEBUGINFOD_URLS=" + listed_urls_, "LLVM_SYMBOLIZER_OPTS=--no-debuginfod",
                      "DEBUGINFOD_CACHE_PATH=" + folder_ / "cache"};
     command.insert(command.end(), {program_, "--socket", socket_, "symbolize"});
     command.insert(command.end(), arguments.begin(), arguments.end());
