@@ -59,7 +59,7 @@ TEST(MemoryGuard, PressureEvictsLowersTheLimitsAndEndsByItself) {
 
 TEST(MemoryGuard, SaysWhatAHostWithManyCpusNeeds) {
   EXPECT_THAT(MemoryGuard(64 * kMiB, 272).state(0, 0),
-              HasSubstr("272 CPUs need a budget.memory of at least 128 MiB"));
+              HasSubstr("272 CPUs need a budget.memory of at least 141 MiB"));
 }
 
 }  // namespace
