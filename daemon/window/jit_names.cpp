@@ -7,7 +7,6 @@
 namespace wick {
 namespace {
 
-constexpr uint64_t kUserEnd = uint64_t{1} << 57;
 constexpr std::chrono::milliseconds kPatience{
     500};  // For all processes together, since they are asked at once.
 

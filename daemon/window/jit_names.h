@@ -18,6 +18,9 @@
 
 namespace wick {
 
+// The limit of a mapping that has no file.
+inline constexpr uint64_t kUserEnd = uint64_t{1} << 57;
+
 class JitProcess;
 struct JitMaps;
 

@@ -8,7 +8,6 @@ namespace wick {
 namespace {
 
 constexpr uint64_t kKernelStart = 0xffffffff80000000;
-constexpr uint64_t kUserEnd = uint64_t{1} << 57;
 constexpr std::chrono::seconds kBetweenRetries{3};
 
 uint64_t hash_of(const Stack* stack) { return stack != nullptr ? stack->hash : 0; }
