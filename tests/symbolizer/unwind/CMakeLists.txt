@@ -9,9 +9,8 @@ function(unwind_fixture name source)
   target_sources(unwind_tests PRIVATE ${name})
 endfunction()
 
-find_program(LLD ld.lld PATHS /usr/lib/llvm-19/bin REQUIRED)
-cmake_path(GET LLD PARENT_PATH lld_folder)
-set(with_lld -fuse-ld=lld -B${lld_folder})
+# Not looked for here, since building the programs alone must not need it.
+set(with_lld -fuse-ld=lld -B/usr/lib/llvm-19/bin)
 
 unwind_fixture(with_cfi.elf with_cfi.S -shared -nostdlib)
 unwind_fixture(with_cfi_lld.elf with_cfi.S -shared -nostdlib ${with_lld})
