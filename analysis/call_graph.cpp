@@ -14,8 +14,9 @@ void CallGraph::Total::add(int64_t weight, uint64_t stack) {
 Result<> CallGraph::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
-  for_each_call_stack(profile, weights, StackRoot::function, names_,
-                      [this](std::span<const Call> calls, int64_t weight) { add_stack(calls, weight); });
+  for_each_call_stack(
+      profile, {weights}, "", names_,
+      [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
   return {};
 }
 

@@ -16,8 +16,9 @@ int64_t magnitude(int64_t value) { return std::abs(std::max(value, -INT64_MAX));
 Result<> CallTree::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
-  for_each_call_stack(profile, weights, StackRoot::process, names_,
-                      [this](std::span<const Call> calls, int64_t weight) { add_stack(calls, weight); });
+  for_each_call_stack(
+      profile, {weights}, root_, names_,
+      [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
   return {};
 }
 

@@ -47,13 +47,6 @@ class CallTree {
  public:
   static constexpr size_t default_max_calls = 3'000'000;  // About 300 MB.
 
-  CallTree(std::string metric, TreeDirection direction, size_t max_calls = default_max_calls)
-      : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls) {}
-
-  Result<> add(const Profile& profile);
-  [[nodiscard]] Result<Tree> tree(const TreeShape& shape) const;
-
- private:
   // A node comes after its parent. Node 0 is above the roots.
   struct Node {
     uint32_t parent = 0;
@@ -61,6 +54,21 @@ class CallTree {
     int64_t self = 0;
     int64_t total = 0;
   };
+
+  // `root` is as for for_each_call_stack().
+  CallTree(std::string metric, TreeDirection direction, size_t max_calls = default_max_calls,
+           std::string root = "comm")
+      : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls), root_(std::move(root)) {}
+
+  Result<> add(const Profile& profile);
+  [[nodiscard]] Result<Tree> tree(const TreeShape& shape) const;
+
+  // The whole tree, unsorted.
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const NameTable& names() const { return names_; }
+  [[nodiscard]] int64_t uncertainty() const { return uncertainty_; }
+
+ private:
   using Key = std::tuple<uint32_t, uint32_t, CallKind>;
 
   void add_stack(std::span<const Call> calls, int64_t weight);
@@ -69,6 +77,7 @@ class CallTree {
   Metric metric_;
   TreeDirection direction_;
   size_t max_calls_;
+  std::string root_;
   Summary summary_;
   NameTable names_;
   std::vector<Node> nodes_{1};

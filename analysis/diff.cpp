@@ -10,76 +10,24 @@
 namespace wick {
 namespace {
 
-// The chance that sampling alone gets any row of a table marked.
-constexpr double false_alarm_rate = 0.01;
-
-// The factor by which all rows may change alike, with the machine's speed or load, and none be marked.
-constexpr double most_drift = 1.25;
-
-// The share of the total by which a row must change. Light functions differ between runs of one program by
-// more than sampling explains, with its layout in memory and the state of the caches.
-constexpr double least_change = 0.005;
-
 // In a program that is always busy, one row's gain is the others' loss. This puts the gain first.
 constexpr double rank_of_a_loss = 0.8;
 
 int64_t rounded(double value) { return std::llround(std::clamp(value, -9e18, 9e18)); }
 
-double quotient(int64_t a, int64_t b) {
-  return a > 0 && b > 0 ? static_cast<double>(a) / static_cast<double>(b) : 1;
-}
-
 const Estimate& compared(const DiffSide::Row& row, const Comparison& comparison) {
   return comparison.with_callees ? row.total : row.self;
 }
 
-class Judge {
- public:
-  Judge(const DiffSide& base, const DiffSide& now, const DiffTable& table, const Comparison& comparison)
-      : base_(base.sum()),
-        now_(now.sum()),
-        expected_(table.scale * table.contention),
-        by_share_alone_(table.scaling == Scaling::total) {
-    for (const DiffSide* const side : {&base, &now}) {
-      for (const DiffSide::Row& row : side->rows())
-        all_rows_ += static_cast<double>(compared(row, comparison).amount);
-    }
+Judge judge_of(const DiffSide& base, const DiffSide& now, const DiffTable& table,
+               const Comparison& comparison) {
+  Judge judge{base.sum(), now.sum(), table.scale * table.contention, table.scaling == Scaling::total};
+  for (const DiffSide* const side : {&base, &now}) {
+    for (const DiffSide::Row& row : side->rows())
+      judge.all_rows += static_cast<double>(compared(row, comparison).amount);
   }
-
-  [[nodiscard]] bool has_changed(const Estimate& base, const Estimate& now) const {
-    Draws before = draws(base, base_, now_);
-    Draws after = draws(now, now_, base_);
-    const double both = static_cast<double>(base.amount) + static_cast<double>(now.amount);
-    const double share = both / (static_cast<double>(base_.amount) + static_cast<double>(now_.amount));
-    const double overall = quotient(now_.amount, base_.amount);
-    const double sign = std::copysign(1.0, deviations(before, after, by_share_alone_ ? overall : expected_));
-    Draws& larger = sign > 0 ? after : before;
-    const double allowance = least_change * static_cast<double>((sign > 0 ? now_ : base_).amount);
-    larger.count = std::max(0.0, larger.count - allowance / larger.size);
-    // Each row gets its share of the false alarms, so a long tail does not blunt the test of a heavy row.
-    const auto exceeds = [&](double factor, double sharpening = 1) {
-      const double found = sharpening * sign * deviations(before, after, factor);
-      return found > 0 && chance_of(found) < false_alarm_rate * both / all_rows_;
-    };
-    // A row is part of the total, which leaves it less room to differ from it.
-    const bool share_changed = share < 1 && exceeds(overall, 1 / std::sqrt(1 - share));
-    if (by_share_alone_) return share_changed;
-    return exceeds(expected_) && (share_changed || exceeds(expected_ * std::pow(most_drift, sign)));
-  }
-
- private:
-  // A row without a draw could have had one of the size that is usual on its side.
-  static Draws draws(const Estimate& row, const Estimate& side, const Estimate& other_side) {
-    const double size = row.draw_size(side.draw_size(other_side.draw_size(1)));
-    return {std::max(0.0, static_cast<double>(row.amount) / size), size};
-  }
-
-  Estimate base_;
-  Estimate now_;
-  double expected_;
-  bool by_share_alone_;
-  double all_rows_ = 0;
-};
+  return judge;
+}
 
 void set_scale(DiffTable& table, const DiffSide& base, const DiffSide& now, Scaling scaling) {
   const std::string& metric = now.metric().name();
@@ -118,12 +66,13 @@ Result<DiffTable> compare(const DiffSide& base, const DiffSide& now, const Compa
   }
   DiffTable table;
   set_scale(table, base, now, comparison.scaling);
-  const Judge judge(base, now, table, comparison);
+  table.judge = judge_of(base, now, table, comparison);
   const auto row_of = [&](const Estimate& before, const Estimate& after) {
     const int64_t scaled =
         table.scale == 1 ? before.amount : rounded(static_cast<double>(before.amount) * table.scale);
     const auto delta = std::clamp<__int128_t>(__int128_t{after.amount} - scaled, INT64_MIN, INT64_MAX);
-    return DiffRow{{}, scaled, after.amount, static_cast<int64_t>(delta), judge.has_changed(before, after)};
+    return DiffRow{
+        {}, scaled, after.amount, static_cast<int64_t>(delta), table.judge.has_changed(before, after)};
   };
   table.sum = row_of(base.sum(), now.sum());
 

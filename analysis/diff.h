@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/diff_side.h"
+#include "analysis/judge.h"
 #include "base/result.h"
 
 namespace wick {
@@ -32,6 +33,7 @@ struct DiffTable {
   double scale = 1;
   // The factor by which getting a CPU more or less often changed every row. 1 if it did not.
   double contention = 1;
+  Judge judge;
   DiffRow sum;
   std::vector<DiffRow> rows;  // The significant first, then by the size of the change.
 };

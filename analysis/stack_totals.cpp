@@ -10,12 +10,12 @@ namespace wick {
 Result<> StackTotals::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   std::vector<uint32_t> path;
-  for_each_call_stack(profile, weights, StackRoot::process, names_,
-                      [&](std::span<const Call> calls, int64_t weight) {
+  for_each_call_stack(profile, {weights}, "comm", names_,
+                      [&](std::span<const Call> calls, const Estimate& weight) {
                         path.resize(calls.size());
                         std::ranges::transform(calls, path.begin(), &Call::name);
                         int64_t& sum = weights_[path];
-                        sum = saturating_add(sum, weight);
+                        sum = saturating_add(sum, weight.amount);
                       });
   return {};
 }

@@ -15,7 +15,6 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr int64_t most_automatic_steps = 72;
 constexpr size_t most_cells = 4'000'000;
 constexpr int64_t last_second = 9'000'000'000;  // Leaves room for a step more within WallTime.
 
@@ -120,7 +119,7 @@ Result<> Timeline::cover(Span span, int64_t detail) {
         "give a longer --step, or a shorter range");
   }
   const int64_t old_step = step_;
-  while (steps() > most_automatic_steps || step_ < std::min(detail, round_steps.back()))
+  while (steps() > width_ || step_ < std::min(detail, round_steps.back()))
     step_ = step_ < round_steps.back() ? *std::ranges::upper_bound(round_steps, step_) : 2 * step_;
   if (step_ == old_step) return {};
   for (const auto& [key, occupancy] : std::exchange(cells_, {}))

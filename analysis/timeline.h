@@ -61,10 +61,14 @@ class Timeline {
  public:
   static constexpr int64_t most_steps = 100'000;
 
-  // Without a step, it takes a round one that gives at most 72, and is no finer than the samples' times.
-  // `by` names the lanes, as for label_row_name(), or is empty.
-  Timeline(std::string metric, std::optional<std::chrono::seconds> step, std::string by)
-      : metric_(std::move(metric)), by_(std::move(by)), is_fixed_(step), step_(step ? step->count() : 1) {}
+  // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
+  // samples' times. `by` names the lanes, as for label_row_name(), or is empty.
+  Timeline(std::string metric, std::optional<std::chrono::seconds> step, std::string by, int64_t width = 72)
+      : metric_(std::move(metric)),
+        by_(std::move(by)),
+        width_(width),
+        is_fixed_(step),
+        step_(step ? step->count() : 1) {}
 
   Result<> add(const Profile& profile);
 
@@ -86,6 +90,7 @@ class Timeline {
 
   Metric metric_;
   std::string by_;
+  int64_t width_;
   bool is_fixed_;
   int64_t step_;  // Seconds.
   Span span_;

@@ -14,6 +14,7 @@ import servers
 import sleepers
 import switching
 import symbols
+import viewer
 from runs import Settings
 
 BENCHMARKS = {
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "reports": reports.compare,
     "diff": diff_noise.compare,
     "symbols": symbols.compare,
+    "viewer": viewer.compare,
 }
 
 

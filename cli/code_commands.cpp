@@ -16,11 +16,6 @@
 namespace wick {
 namespace {
 
-Option source_path_option(std::vector<std::string>& folders) {
-  return {"--source-path", &folders, "FOLDER",
-          "Also look for sources, binaries and debug files under this folder"};
-}
-
 Command annotate_command() {
   struct Arguments : InputArguments {
     AnnotateOptions options;
@@ -59,19 +54,13 @@ Command archive_command() {
   const auto given = std::make_shared<Arguments>();
   return {"archive", "Bundle a profile with its binaries, debug files and sources",
           given->after({
-              {.names = "-o,--output",
-               .variable = &given->options.output,
-               .type = "FILE",
-               .help = "The zip file to write; - is standard output",
-               .is_required = true},
+              output_option(given->options.output, "zip file"),
               {"--no-sources", &given->options.no_sources, "", "Leave out the source files"},
               source_path_option(given->options.source_paths),
           }),
           [given](const std::string& socket) -> Result<Action> {
             ArchiveOptions options = given->options;
-            if (options.output.empty()) return fail("-o needs a file name, or - for standard output");
-            if (options.output == "-" && given->json)
-              return fail("--json and -o - both write to standard output");
+            WICK_CHECK(check_output(options.output, given->json));
             options.input = WICK_TRY(given->input(socket));
             options.json = given->json;
             return action_of(run_archive, std::move(options));

@@ -4,7 +4,8 @@ namespace wick {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands = {record_command()};
-  for (const std::vector<Command>& group : {report_commands(), code_commands(), control_commands()})
+  for (const std::vector<Command>& group :
+       {report_commands(), viewer_commands(), code_commands(), control_commands()})
     commands.insert(commands.end(), group.begin(), group.end());
   return commands;
 }

@@ -9,6 +9,7 @@ namespace wick {
 
 Command record_command();
 std::vector<Command> report_commands();
+std::vector<Command> viewer_commands();
 std::vector<Command> code_commands();
 std::vector<Command> control_commands();
 

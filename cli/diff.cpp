@@ -22,47 +22,20 @@ namespace {
 
 constexpr size_t most_named = 5;
 
-struct DiffReport {
-  ReportHeader base;
-  ReportHeader now;
-  std::chrono::nanoseconds base_length{};
-  std::chrono::nanoseconds now_length{};
-  DiffTable table;
-  size_t shown = 0;
-};
-
 // A side without samples can be compared, and one without profiles cannot.
-Result<ReportHeader> read_side(const Input& input, std::string_view name, DiffSide& side) {
-  const Omissions omissions =
-      WICK_TRY(read_for_report(input, [&side](const Profile& profile) { return side.add(profile); }));
+Result<ReportHeader> read_side(const Input& input, bool is_base, DiffSide& side,
+                               const DiffObserver& observe) {
+  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+    WICK_CHECK(side.add(profile));
+    return observe ? observe(is_base, side.metric().name(), profile) : Result<>();
+  }));
   if (side.summary().records == 0 && side.metric().check_found()) {
     Error error = explain_empty(input, side.summary().profiles);
-    error.message = fmt::format("{}: {}", name, error.message);
+    error.message = fmt::format("{}: {}", is_base ? "baseline" : "new", error.message);
     if (side.summary().profiles == 0) return Failure(std::move(error));
-    print_error(error);
+    input.warn(error);
   }
   return ReportHeader{side.metric().name(), side.metric().unit(), side.summary(), omissions};
-}
-
-Result<DiffReport> read_report(const DiffOptions& options) {
-  DiffReport report;
-  DiffSide now(options.inputs.now.query.metric, options.by);
-  report.now = WICK_TRY(read_side(options.inputs.now, "new", now));
-
-  Input input = options.inputs.base;
-  if (options.inputs.base_is_the_stretch_before) {
-    const TimeRange& range = options.inputs.now.query.range;
-    const auto end = range.until.value_or(std::chrono::ceil<std::chrono::seconds>(now.summary().end));
-    input.query.range.since = *range.since - std::max(end - *range.since, std::chrono::seconds(1));
-  }
-  DiffSide base(now.metric().name(), options.by);
-  report.base = WICK_TRY(read_side(input, "baseline", base));
-  report.base_length = base.recorded();
-  report.now_length = now.recorded();
-  report.table = WICK_TRY(compare(base, now, options.comparison));
-  const size_t all = report.table.rows.size();
-  report.shown = options.rows == 0 ? all : std::min(options.rows, all);
-  return report;
 }
 
 // The heaviest first.
@@ -79,33 +52,6 @@ std::vector<std::string> names_with(Presence presence, const DiffTable& table) {
 
 nlohmann::json row_json(const DiffRow& row) {
   return {{"base", row.base}, {"new", row.now}, {"delta", row.delta}, {"significant", row.is_significant}};
-}
-
-nlohmann::json as_json(const DiffReport& report, const DiffOptions& options) {
-  const DiffTable& table = report.table;
-  nlohmann::json rows = nlohmann::json::array();
-  for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
-    rows.push_back(row_json(row));
-    rows.back()["name"] = row.name;
-    rows.back()["presence"] = std::array{"both", "new", "vanished"}[static_cast<size_t>(row.presence)];
-  }
-  nlohmann::json fields{
-      {"metric", report.now.metric},
-      {"unit", report.now.unit},
-      {"by", options.by},
-      {"base", header_json(report.base)},
-      {"new", header_json(report.now)},
-      {"scaled_by", std::array{"duration", "total", "none", "snapshots"}[static_cast<size_t>(table.scaling)]},
-      {"scale", table.scale},
-      {"contention", table.contention},
-      {"sum", row_json(table.sum)},
-      {"all_rows", table.rows.size()},
-      {"rows", std::move(rows)},
-      {"appeared", names_with(Presence::appeared, table)},
-      {"vanished", names_with(Presence::vanished, table)}};
-  fields["base"]["recorded_ns"] = report.base_length.count();
-  fields["new"]["recorded_ns"] = report.now_length.count();
-  return fields;
 }
 
 std::string side_text(std::string_view name, const ReportHeader& header) {
@@ -170,11 +116,59 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
 
 }  // namespace
 
+Result<DiffReport> read_diff(const DiffOptions& options, const DiffObserver& observe) {
+  DiffReport report;
+  DiffSide now(options.inputs.now.query.metric, options.by);
+  report.now = WICK_TRY(read_side(options.inputs.now, false, now, observe));
+
+  Input input = options.inputs.base;
+  if (options.inputs.base_is_the_stretch_before) {
+    const TimeRange& range = options.inputs.now.query.range;
+    const auto end = range.until.value_or(std::chrono::ceil<std::chrono::seconds>(now.summary().end));
+    input.query.range.since = *range.since - std::max(end - *range.since, std::chrono::seconds(1));
+  }
+  DiffSide base(now.metric().name(), options.by);
+  report.base = WICK_TRY(read_side(input, true, base, observe));
+  report.base_length = base.recorded();
+  report.now_length = now.recorded();
+  report.table = WICK_TRY(compare(base, now, options.comparison));
+  const size_t all = report.table.rows.size();
+  report.shown = options.rows == 0 ? all : std::min(options.rows, all);
+  return report;
+}
+
+nlohmann::json diff_json(const DiffReport& report, const std::string& by) {
+  const DiffTable& table = report.table;
+  nlohmann::json rows = nlohmann::json::array();
+  for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
+    rows.push_back(row_json(row));
+    rows.back()["name"] = row.name;
+    rows.back()["presence"] = std::array{"both", "new", "vanished"}[static_cast<size_t>(row.presence)];
+  }
+  nlohmann::json fields{
+      {"metric", report.now.metric},
+      {"unit", report.now.unit},
+      {"by", by},
+      {"base", header_json(report.base)},
+      {"new", header_json(report.now)},
+      {"scaled_by", std::array{"duration", "total", "none", "snapshots"}[static_cast<size_t>(table.scaling)]},
+      {"scale", table.scale},
+      {"contention", table.contention},
+      {"sum", row_json(table.sum)},
+      {"all_rows", table.rows.size()},
+      {"rows", std::move(rows)},
+      {"appeared", names_with(Presence::appeared, table)},
+      {"vanished", names_with(Presence::vanished, table)}};
+  fields["base"]["recorded_ns"] = report.base_length.count();
+  fields["new"]["recorded_ns"] = report.now_length.count();
+  return fields;
+}
+
 Result<> run_diff(const DiffOptions& options) {
-  const DiffReport report = WICK_TRY(read_report(options));
+  const DiffReport report = WICK_TRY(read_diff(options));
   if (report.table.rows.size() == 1 && report.table.rows[0].name == no_label_name)
     warn_of_missing_label(options.by);
-  return options.style.json ? print_json(as_json(report, options)) : print(as_text(report, options));
+  return options.style.json ? print_json(diff_json(report, options.by)) : print(as_text(report, options));
 }
 
 }  // namespace wick

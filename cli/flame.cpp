@@ -32,10 +32,10 @@ std::string xml(std::string_view text) {
 
 // The kind picks the hue and the name its shade, so that a function looks the same in every graph.
 std::string colour(CallKind kind, std::string_view name) {
-  constexpr std::array<std::array<uint32_t, 3>, 4> first_colours{
-      {{235, 125, 70}, {100, 200, 110}, {105, 165, 235}, {180, 180, 180}}};
-  constexpr std::array<std::array<uint32_t, 3>, 4> ranges{
-      {{20, 90, 30}, {60, 30, 50}, {50, 40, 20}, {1, 1, 1}}};
+  constexpr std::array<std::array<uint32_t, 3>, 5> first_colours{
+      {{235, 125, 70}, {100, 200, 110}, {105, 165, 235}, {180, 180, 180}, {175, 150, 230}}};
+  constexpr std::array<std::array<uint32_t, 3>, 5> ranges{
+      {{20, 90, 30}, {60, 30, 50}, {50, 40, 20}, {1, 1, 1}, {30, 30, 20}}};
   uint32_t hash = 2166136261;  // FNV-1a, which unlike absl's hash is the same in every run.
   for (const char c : name) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619;
   std::string text = "#";
@@ -80,7 +80,8 @@ std::string boxes(const Tree& tree, bool shows_self) {
 
 std::string legend() {
   std::string text;
-  for (const CallKind kind : {CallKind::native, CallKind::inlined, CallKind::kernel, CallKind::process}) {
+  for (const CallKind kind :
+       {CallKind::native, CallKind::inlined, CallKind::kernel, CallKind::process, CallKind::interpreted}) {
     const int x = 330 + 80 * static_cast<int>(kind);
     text +=
         fmt::format(R"(<rect x="{}" y="10" width="12" height="12" fill="{}"/><text x="{}" y="20">{}</text>)",

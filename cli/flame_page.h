@@ -22,7 +22,7 @@ inline constexpr std::string_view flame_controls = R"svg(
 <input id="search" type="search" size="28" placeholder="Search with a regex (/)" aria-label="Search"/>
 <button id="reset">Reset (Esc)</button>
 </div></foreignObject>
-<text id="matched" x="660" y="20"/>
+<text id="matched" x="760" y="20"/>
 <text id="detail" y="43">Click a box to zoom.</text>
 )svg";
 

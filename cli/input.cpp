@@ -28,13 +28,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Visit = std::function<Result<>(const Profile&)>;
-
-Failure cannot_read(const std::string& path, int code) {
-  const char* fix = "";
-  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
-  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
-  return fail_errno("cannot read " + printable(path), fix, code);
-}
+using Warn = std::function<void(const Error&)>;
 
 Result<std::string> read_bytes(const std::string& path) {
   Result<std::string> bytes =
@@ -58,15 +52,15 @@ class Elsewhere {
                 : Span{start, start + duration};
   }
 
-  void report() const {
+  void report(const Warn& warn) const {
     std::string spans;
     for (const std::optional<Span>& side : {before_, after_}) {
       if (!side) continue;
       spans += fmt::format("{}from {} to {}", spans.empty() ? "" : ", and ", format_time(side->start),
                            format_time(side->end));
     }
-    if (!spans.empty()) print_error({"there are profiles " + spans});
-    if (has_timeless_) print_error({"a profile that records no time lies in no time range"});
+    if (!spans.empty()) warn({"there are profiles " + spans});
+    if (has_timeless_) warn({"a profile that records no time lies in no time range"});
   }
 
  private:
@@ -83,12 +77,13 @@ class Elsewhere {
 
 class InputReader {
  public:
-  InputReader(Filter filter, const Query& query, const Visit& visit, int64_t* parked)
+  InputReader(Filter filter, const Input& input, const Visit& visit, int64_t* parked)
       : filter_(std::move(filter)),
-        range_(query.range),
-        metric_(query.metric),
-        leaves_out_parked_(query.no_parked),
+        range_(input.query.range),
+        metric_(input.query.metric),
+        leaves_out_parked_(input.query.no_parked),
         visit_(visit),
+        warn_(input.warn),
         parked_(parked),
         counts_parked_(parked != nullptr) {}
 
@@ -146,7 +141,7 @@ class InputReader {
   Result<> finish() {
     WICK_CHECK(ahead_.finish_all());
     if (skipped_ != 0 && decoded_ == 0) return fail("none of the profiles could be read");
-    if (visited_ == 0) elsewhere_.report();
+    if (visited_ == 0) elsewhere_.report(warn_);
     return {};
   }
 
@@ -218,7 +213,7 @@ class InputReader {
   Result<> refuse(const Error& error, IfDamaged if_damaged) {
     if (if_damaged == IfDamaged::fail) return Failure(error);
     ++skipped_;
-    print_error({"skipped: " + error.message, error.fix});
+    warn_({"skipped: " + error.message, error.fix});
     return {};
   }
 
@@ -227,6 +222,7 @@ class InputReader {
   Metric metric_;
   bool leaves_out_parked_;
   const Visit& visit_;
+  const Warn& warn_;
   int64_t* parked_;
   std::atomic<bool> counts_parked_;
   Elsewhere elsewhere_{range_};
@@ -237,6 +233,13 @@ class InputReader {
 };
 
 }  // namespace
+
+Failure cannot_read(const std::string& path, int code) {
+  const char* fix = "";
+  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
+  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
+  return fail_errno("cannot read " + printable(path), fix, code);
+}
 
 Result<FoundProfiles> find_profiles(const std::string& folder) {
   FoundProfiles found;
@@ -260,7 +263,7 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
 }
 
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input.query, visit, parked);
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit, parked);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
   for (const std::string& path : input.paths)
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));

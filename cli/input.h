@@ -12,7 +12,7 @@
 namespace wick {
 
 // Calls `visit` with each profile in the time range, filtered by the query, in order and on this thread. If
-// there is none, says on standard error what range there is. Equal rows of a profile may differ in their ids.
+// there is none, warns what range there is. Equal rows of a profile may differ in their ids.
 //
 // A path that the user named must exist. A damaged file is skipped with a warning, so that it does not hide
 // the rest, unless there is no other. `parked` is as for Filter::apply(), if the metric includes blocked
@@ -27,6 +27,9 @@ struct FoundProfiles {
 
 // The *.pb.gz files in a folder and below it.
 Result<FoundProfiles> find_profiles(const std::string& folder);
+
+// For a profile's path and an errno.
+Failure cannot_read(const std::string& path, int code);
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);

@@ -41,4 +41,23 @@ Result<Input> InputArguments::input(const std::string& socket) const {
 
 bool InputArguments::has_color() const { return color == "always" || (color == "auto" && wants_color()); }
 
+Option output_option(std::string& output, std::string what) {
+  return {.names = "-o,--output",
+          .variable = &output,
+          .type = "FILE",
+          .help = "The " + std::move(what) + " to write; - is standard output",
+          .is_required = true};
+}
+
+Result<> check_output(const std::string& output, bool json) {
+  if (output.empty()) return fail("-o needs a file name, or - for standard output");
+  if (output == "-" && json) return fail("--json and -o - both write to standard output");
+  return {};
+}
+
+Option source_path_option(std::vector<std::string>& folders) {
+  return {"--source-path", &folders, "FOLDER",
+          "Also look for sources, binaries and debug files under this folder"};
+}
+
 }  // namespace wick

@@ -24,4 +24,9 @@ struct InputArguments {
   [[nodiscard]] OutputStyle style() const { return {json, has_color()}; }
 };
 
+Option output_option(std::string& output, std::string what = "file");
+Result<> check_output(const std::string& output, bool json);
+
+Option source_path_option(std::vector<std::string>& folders);
+
 }  // namespace wick

@@ -1,10 +1,12 @@
 // The options that several commands share.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "analysis/query.h"
+#include "cli/output.h"
 
 namespace wick {
 
@@ -20,6 +22,7 @@ struct Input {
   std::vector<std::string> paths;  // Files, folders, or "-" for standard input. With none, the daemon.
   Query query;
   bool needs_named_files = false;  // A damaged one is then an error even among others.
+  std::function<void(const Error&)> warn = print_error;
 };
 
 // How a report is printed.

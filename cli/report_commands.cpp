@@ -60,20 +60,6 @@ struct TreeArguments : InputArguments {
   }
 };
 
-Option output_option(std::string& output) {
-  return {.names = "-o,--output",
-          .variable = &output,
-          .type = "FILE",
-          .help = "The file to write; - is standard output",
-          .is_required = true};
-}
-
-Result<> check_output(const std::string& output, bool json) {
-  if (output.empty()) return fail("-o needs a file name, or - for standard output");
-  if (output == "-" && json) return fail("--json and -o - both write to standard output");
-  return {};
-}
-
 Option by_option(std::string& by) {
   return {"--by", &by, "ROW", "function, line, instruction, module, process, thread or a label", by};
 }

@@ -151,7 +151,9 @@ nlohmann::json occupancy_json(const Occupancy& occupancy) {
           {"blocked_ns", occupancy.blocked}};
 }
 
-void add_json(const TimelineTable& table, bool has_lanes, nlohmann::json& fields) {
+}  // namespace
+
+void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fields) {
   fields["step_ns"] = std::chrono::nanoseconds(table.step).count();
   fields["undated"] = table.undated;
   nlohmann::json& rows = fields["rows"] = nlohmann::json::array();
@@ -174,8 +176,6 @@ void add_json(const TimelineTable& table, bool has_lanes, nlohmann::json& fields
   }
 }
 
-}  // namespace
-
 Result<> run_timeline(const TimelineOptions& options) {
   Timeline timeline(options.input.query.metric, options.step, options.by);
   const Omissions omissions = WICK_TRY(
@@ -187,7 +187,7 @@ Result<> run_timeline(const TimelineOptions& options) {
   const ReportHeader header{table.metric, table.unit, table.summary, omissions};
   if (options.style.json) {
     nlohmann::json fields = header_json(header);
-    add_json(table, !options.by.empty(), fields);
+    add_timeline(table, !options.by.empty(), fields);
     return print_json(fields);
   }
   std::string text = header_text(header);

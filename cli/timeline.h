@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 
@@ -19,5 +20,10 @@ struct TimelineOptions {
 };
 
 Result<> run_timeline(const TimelineOptions& options);
+
+struct TimelineTable;
+
+// The fields of --json beside the header's.
+void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fields);
 
 }  // namespace wick

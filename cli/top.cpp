@@ -37,15 +37,13 @@ void add_ratios(const RatioSums& sums, nlohmann::json& fields) {
 nlohmann::json as_json(const Tables& tables, const Omissions& omissions, const TopOptions& options) {
   const TopTable& first = tables[0];
   const std::span<const TopTable> others = std::span(tables).subspan(1);
-  nlohmann::json rows = nlohmann::json::array();
+  nlohmann::json rows = rows_json(first);
   for (size_t i = 0; i < first.rows.size(); ++i) {
     const TopRow& row = first.rows[i];
-    nlohmann::json fields{{"name", row.name}, {"self", row.self}, {"total", row.total}};
+    nlohmann::json& fields = rows[i];
     if (options.splits_kernel) fields.update({{"user", user_part(row)}, {"kernel", row.kernel}});
     for (const TopTable& other : others)
       fields["metrics"][other.metric] = {{"self", other.rows[i].self}, {"total", other.rows[i].total}};
-    add_ratios(row.ratios, fields);
-    rows.push_back(std::move(fields));
   }
   nlohmann::json fields = header_json(header_of(first, omissions));
   fields["by"] = options.by;
@@ -122,6 +120,15 @@ Error explain_missing_label(const TopTable& table, const std::string& by) {
 }
 
 }  // namespace
+
+nlohmann::json rows_json(const TopTable& table) {
+  nlohmann::json rows = nlohmann::json::array();
+  for (const TopRow& row : table.rows) {
+    rows.push_back({{"name", row.name}, {"self", row.self}, {"total", row.total}});
+    add_ratios(row.ratios, rows.back());
+  }
+  return rows;
+}
 
 Result<> run_top(const TopOptions& options) {
   std::deque<Top> tops;

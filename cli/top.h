@@ -1,6 +1,7 @@
 // `wick top`: the heaviest rows, self and total.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -21,5 +22,8 @@ struct TopOptions {
 };
 
 Result<> run_top(const TopOptions& options);
+
+// [{name, self, total}], with the ratios of counters where there are any.
+nlohmann::json rows_json(const TopTable& table);
 
 }  // namespace wick

@@ -59,7 +59,8 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
   for (TreeRow row : tree.rows) {
     close_to(row.depth);
     cuts.push_back(row.cut);
-    if (row.kind != CallKind::native) row.name += fmt::format(" ({})", name_of(row.kind));
+    if (row.kind != CallKind::native && row.kind != CallKind::interpreted)
+      row.name += fmt::format(" ({})", name_of(row.kind));
     add(row, heat(percent(has_self ? row.self : row.total, whole)));
   }
   close_to(0);
@@ -69,7 +70,7 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
 }  // namespace
 
 std::string_view name_of(CallKind kind) {
-  return std::array{"native", "inlined", "kernel", "process"}[static_cast<size_t>(kind)];
+  return std::array{"native", "inlined", "kernel", "process", "interpreted"}[static_cast<size_t>(kind)];
 }
 
 nlohmann::json TreeReport::json() const {

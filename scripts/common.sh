@@ -31,6 +31,13 @@ as_root() {
   fi
 }
 
+# What package-lock.json names, in node_modules/.
+install_node_modules() {
+  cmp -s "$root/package-lock.json" "$root/node_modules/installed.json" && return
+  npm ci --prefix "$root" --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+  cp "$root/package-lock.json" "$root/node_modules/installed.json"
+}
+
 cmake_options=()
 
 # Makes `compile` build with ASan and UBSan, in a folder of its own.

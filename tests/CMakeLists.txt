@@ -24,10 +24,21 @@ function(wick_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()
 
+# wick_node_tests(NAME): this folder's *.test.js, which run the real programs, with the ctest label NAME.
+function(wick_node_tests name)
+  file(GLOB tests CONFIGURE_DEPENDS *.test.js)
+  foreach(test ${tests})
+    cmake_path(GET test STEM stem)
+    add_test(NAME ${name}.${stem} COMMAND node ${test})
+    set_tests_properties(${name}.${stem} PROPERTIES
+      LABELS ${name} TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT WICK_BUILD_DIR=${PROJECT_BINARY_DIR})
+  endforeach()
+endfunction()
+
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 if(WICK_SANITIZE)
   # These measure time and memory, which the sanitizers multiply.
-  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|limits|programs)/CMakeLists.txt$")
+  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|limits|programs|web)/CMakeLists.txt$")
 endif()
 if(CMAKE_CROSSCOMPILING)
   # Only these can run in scripts/test-vm.

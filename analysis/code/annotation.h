@@ -18,6 +18,8 @@ struct InstructionNotes {
   std::vector<SourceFrame> frames;
   std::string callee;
   CodeWeight weight;
+  // Where its samples are: an offset in the module's file, and whether as a leaf.
+  std::vector<std::pair<uint64_t, bool>> sampled_at;
 };
 
 // A whole function of the binary. Its parts refer to one another by index.

@@ -31,6 +31,8 @@ void add_weights(const CodeSamples& samples, const std::vector<Sites>& placed, C
   std::vector<Sites> by_loop(listing.nest.loops.size());
   for (size_t i = 0; i < placed.size(); ++i) {
     listing.notes[i].weight = samples.weigh(placed[i]);
+    for (const uint32_t id : placed[i])
+      listing.notes[i].sampled_at.emplace_back(samples.sites[id].offset, samples.sites[id].is_leaf);
     const uint32_t block = listing.graph.block_of[i];
     std::ranges::copy(placed[i], std::back_inserter(by_block[block]));
     for (auto loop = listing.nest.loop_of[block]; loop; loop = listing.nest.loops[*loop].parent)

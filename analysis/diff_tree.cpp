@@ -1,0 +1,39 @@
+#include "analysis/diff_tree.h"
+
+#include <fmt/core.h>
+
+namespace wick {
+
+Result<> DiffTree::add(Side side, const std::string& metric, const Profile& profile) {
+  const std::vector<int64_t> weights = WICK_TRY(Metric(metric).weigh(profile));
+  const std::vector<double> variances = sampling_variances(profile, metric, weights);
+  for_each_call_stack(
+      profile, {weights, variances}, root_, names_, [&](std::span<const Call> calls, const Estimate& weight) {
+        uint32_t at = 0;
+        nodes_[at].totals[side].add(weight);
+        for (size_t i = 0; i < calls.size() && nodes_.size() <= most_calls; ++i) {
+          const Call& call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
+          const auto [child, is_new] = children_.try_emplace({at, call.name, call.kind}, nodes_.size());
+          if (is_new) nodes_.push_back({at, call});
+          at = child->second;
+          nodes_[at].totals[side].add(weight);
+        }
+      });
+  if (nodes_.size() <= most_calls) return {};
+  return fail(fmt::format("the two sides have more than {} distinct calls", most_calls),
+              "choose shorter ranges, or one process");
+}
+
+std::vector<uint32_t> DiffTree::changed(Judge judge) const {
+  judge.all_rows = 0;
+  for (const Node& node : nodes_) {
+    for (const Estimate& total : node.totals) judge.all_rows += static_cast<double>(total.amount);
+  }
+  std::vector<uint32_t> ids;
+  for (uint32_t id = 0; id < nodes_.size(); ++id) {
+    if (judge.has_changed(nodes_[id].totals[base], nodes_[id].totals[now])) ids.push_back(id);
+  }
+  return ids;
+}
+
+}  // namespace wick

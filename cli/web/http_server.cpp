@@ -1,0 +1,96 @@
+#include "cli/web/http_server.h"
+
+#include <absl/strings/numbers.h>
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include "base/text.h"
+
+namespace wick {
+namespace {
+
+// A browser opens connections that it may never use, and each holds a thread for some seconds.
+constexpr size_t threads = 32;
+
+HttpReply reply_to(const httplib::Request& request,
+                   const std::function<HttpReply(const HttpRequest&)>& answer) {
+  if (request.method != "GET" && request.method != "HEAD")
+    return {.status = 405, .body = "only GET is served\n", .headers = {{"Allow", "GET, HEAD"}}};
+  return answer({request.path, request.params, request.get_header_value("Host"),
+                 request.get_header_value("Authorization")});
+}
+
+}  // namespace
+
+Result<ListenAddress> parse_listen_address(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  std::string host = colon == std::string::npos ? "localhost" : text.substr(0, colon);
+  if (host == "localhost") host = "127.0.0.1";
+  const bool is_v6 = host.starts_with('[') && host.ends_with(']');
+  if (is_v6) host = host.substr(1, host.size() - 2);
+  uint32_t port = 0;
+  in6_addr bytes{};
+  if (!absl::SimpleAtoi(text.substr(colon + 1), &port) || port > UINT16_MAX ||
+      ::inet_pton(is_v6 ? AF_INET6 : AF_INET, host.c_str(), &bytes) != 1) {
+    return fail(fmt::format("--listen {} is no address and port", quote(text)),
+                "write it as in 8080, 127.0.0.1:8080, [::1]:8080, or 0.0.0.0:8080 for every interface");
+  }
+  return ListenAddress{host, static_cast<uint16_t>(port),
+                       is_v6 ? IN6_IS_ADDR_LOOPBACK(&bytes) : bytes.s6_addr[0] == IN_LOOPBACKNET};
+}
+
+std::string HttpRequest::parameter(const std::string& name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? "" : found->second;
+}
+
+std::vector<std::string> HttpRequest::all(const std::string& name) const {
+  std::vector<std::string> values;
+  for (auto [at, end] = parameters.equal_range(name); at != end; ++at) values.push_back(at->second);
+  return values;
+}
+
+Result<> serve_http(const ListenAddress& address, const std::function<Result<>(uint16_t)>& listening,
+                    const std::function<HttpReply(const HttpRequest&)>& answer) {
+  httplib::Server server;
+  server.new_task_queue = [] { return new httplib::ThreadPool(threads); };
+  server.set_keep_alive_max_count(1).set_tcp_nodelay(true).set_write_timeout(std::chrono::seconds(60));
+  // The library's SO_REUSEPORT would let two servers share a port.
+  socket_t listener = -1;
+  server.set_socket_options([&listener](socket_t socket) {
+    const int on = 1;
+    ::setsockopt(listener = socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  });
+  server.set_pre_routing_handler([&answer](const httplib::Request& request, httplib::Response& response) {
+    // The library has no other way to turn these off, and its Brotli takes seconds for a megabyte.
+    auto& unread = const_cast<httplib::Request&>(request);
+    unread.headers.erase("Accept-Encoding");
+    unread.ranges.clear();
+
+    HttpReply reply = reply_to(request, answer);
+    response.status = reply.status;
+    response.body = std::move(reply.body);
+    response.headers = {{"Content-Type", reply.content_type},
+                        {"Cache-Control", "no-store"},
+                        {"Cross-Origin-Resource-Policy", "same-origin"},
+                        {"Referrer-Policy", "no-referrer"},
+                        {"X-Content-Type-Options", "nosniff"},
+                        {"X-Frame-Options", "DENY"}};
+    response.headers.insert(reply.headers.begin(), reply.headers.end());
+    return httplib::Server::HandlerResponse::Handled;
+  });
+
+  int port = address.port;
+  if (port == 0 ? (port = server.bind_to_any_port(address.host)) < 0
+                : !server.bind_to_port(address.host, port)) {
+    return fail_errno(fmt::format("cannot listen on port {} of {}", address.port, address.host),
+                      "give --listen another port, or 0 for any free one");
+  }
+  ::listen(listener, SOMAXCONN);  // The library's queue holds five, and a sixth client waits a second.
+  WICK_CHECK(listening(static_cast<uint16_t>(port)));
+  server.listen_after_bind();
+  return fail_errno("cannot accept connections");
+}
+
+}  // namespace wick

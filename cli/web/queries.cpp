@@ -1,0 +1,193 @@
+#include "cli/web/queries.h"
+
+#include <absl/strings/numbers.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/code/file_search.h"
+#include "analysis/timeline.h"
+#include "base/text.h"
+#include "cli/annotate_json.h"
+#include "cli/daemon_requests.h"
+#include "cli/diff.h"
+#include "cli/input.h"
+#include "cli/lacks_text.h"
+#include "cli/timeline.h"
+#include "cli/top.h"
+#include "cli/web/contents.h"
+#include "cli/web/tree_json.h"
+#include "daemon/control/client.h"
+
+namespace wick {
+namespace {
+
+using nlohmann::json;
+
+// web/src/offline/ has the same.
+constexpr int64_t timeline_width = 400;
+constexpr size_t timeline_lanes = 8;
+
+constexpr size_t most_calls = 2'000'000;
+
+class Answer {
+ public:
+  explicit Answer(const ViewerQuery& query) : query_(query), request_(query.request) {}
+
+  Result<std::string> text() {
+    static const std::map<std::string, Result<json> (Answer::*)()> routes{
+        {"/api/source", &Answer::source},   {"/api/timeline", &Answer::timeline},
+        {"/api/profile", &Answer::profile}, {"/api/top", &Answer::top},
+        {"/api/compare", &Answer::compare}, {"/api/annotate", &Answer::annotate}};
+    const auto route = routes.find(request_.path);
+    if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
+    json fields = WICK_TRY((this->*route->second)());
+    fields["warnings"] = warnings_;
+    std::string text = fields.dump(-1, ' ', false, json::error_handler_t::replace);
+    if (!tree_.empty()) text.insert(1, R"("tree":)" + tree_ + ",");
+    return text;
+  }
+
+ private:
+  // The baseline's range and file have the prefix "base_".
+  Result<Input> input(const std::string& prefix = "") {
+    Input input = query_.source.input;
+    if (const std::string file = request_.parameter(prefix + "file"); !file.empty()) {
+      size_t index = 0;
+      if (!absl::SimpleAtoi(file, &index) || index >= input.paths.size())
+        return fail("there is no file number " + quote(file), "choose one from the list");
+      input.paths = {input.paths[index]};
+    }
+    const QueryArguments arguments{.since = request_.parameter(prefix + "since"),
+                                   .until = request_.parameter(prefix + "until"),
+                                   .metric = request_.parameter("metric"),
+                                   .labels = request_.all("label"),
+                                   .no_parked = !request_.parameter("no_parked").empty(),
+                                   .focus = request_.parameter("focus"),
+                                   .ignore = request_.parameter("ignore"),
+                                   .hide = request_.parameter("hide")};
+    input.query = WICK_TRY(parse_query(arguments, input.paths.empty(), std::chrono::system_clock::now()));
+    input.warn = [this](const Error& warning) { warnings_.push_back(warning.message); };
+    return input;
+  }
+
+  Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit) const {
+    return read_for_report(selected, [&](const Profile& profile) -> Result<> {
+      WICK_CHECK(query_.check_wanted());
+      return visit(profile);
+    });
+  }
+
+  [[nodiscard]] std::string by(const std::string& name, const char* otherwise) const {
+    const std::string given = request_.parameter(name);
+    return given.empty() ? otherwise : given;
+  }
+
+  Result<json> source() {
+    const Input& all = query_.source.input;
+    const WallTime now = std::chrono::system_clock::now();
+    json fields{{"files", all.paths}, {"now_ns", now.time_since_epoch().count()}};
+    if (!all.paths.empty()) return fields;
+    ControlReply list = WICK_TRY(ask_daemon(all.socket, {{"request", "list"}}));
+    WallTime oldest = now;
+    for (const StoredProfile& stored : WICK_TRY(to_stored_profiles(list.fields["profiles"])))
+      oldest = std::min(oldest, stored.start);
+    fields["oldest_ns"] = oldest.time_since_epoch().count();
+    return fields;
+  }
+
+  Result<json> timeline() {
+    const Input selected = WICK_TRY(input());
+    Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), timeline_width);
+    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) { return steps.add(one); }));
+    const TimelineTable table = WICK_TRY(steps.table(timeline_lanes));
+    json fields = header_json({table.metric, table.unit, table.summary, omissions});
+    add_timeline(table, true, fields);
+    return fields;
+  }
+
+  // All that the opening view needs, from one reading.
+  Result<json> profile() {
+    const Input selected = WICK_TRY(input());
+    const std::string& metric = selected.query.metric;
+    CallTree calls(metric, TreeDirection::top_down, most_calls, by("group", "comm"));
+    Top functions(metric, "function");
+    Top groups(metric, by("group", "comm"));
+    Contents contents;
+    RuntimeLacks lacks;
+    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) -> Result<> {
+      contents.add(one);
+      lacks.add(one);
+      WICK_CHECK(functions.add(one));
+      WICK_CHECK(groups.add(one));
+      return calls.add(one);
+    }));
+    const TopTable table = WICK_TRY(functions.table(TopOrder::self, 0));
+    json fields = header_json({table.metric, table.unit, table.summary, omissions});
+    fields["rows"] = rows_json(table);
+    fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::self, 0)));
+    fields["jit_lacks"] = lacks.json();
+    fields["uncertainty"] = calls.uncertainty();
+    contents.add_to(fields);
+    tree_ = tree_json(calls, table.summary.total);
+    return fields;
+  }
+
+  Result<json> top() {
+    const Input selected = WICK_TRY(input());
+    Top rows(selected.query.metric, by("by", "function"));
+    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) { return rows.add(one); }));
+    const TopTable table = WICK_TRY(rows.table(TopOrder::self, 0));
+    json fields = header_json({table.metric, table.unit, table.summary, omissions});
+    fields["rows"] = rows_json(table);
+    return fields;
+  }
+
+  Result<json> compare() {
+    DiffOptions options{.rows = 0};
+    options.inputs.base = WICK_TRY(input("base_"));
+    options.inputs.now = WICK_TRY(input());
+    if (!request_.parameter("relative").empty()) options.comparison.scaling = Scaling::total;
+    DiffTree calls(request_.parameter("invert").empty() ? TreeDirection::top_down : TreeDirection::bottom_up,
+                   by("group", "comm"));
+    const DiffReport report = WICK_TRY(
+        read_diff(options, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
+          WICK_CHECK(query_.check_wanted());
+          return calls.add(is_base ? DiffTree::base : DiffTree::now, metric, one);
+        }));
+    json fields = diff_json(report, options.by);
+    fields["changed"] = calls.changed(report.table.judge);
+    tree_ = tree_json(calls);
+    return fields;
+  }
+
+  // A request names a function and never a path, so only files that the profile names are opened.
+  Result<json> annotate() {
+    const Input selected = WICK_TRY(input());
+    const std::string function = request_.parameter("function");
+    if (function.empty()) return fail("the parameter `function` is missing");
+    FileSearch search = WICK_TRY(FileSearch::open(selected.paths, query_.source.source_paths));
+    CodeSampler sampler(selected.query.metric, function);
+    const Omissions omissions =
+        WICK_TRY(read(selected, [&](const Profile& one) { return sampler.add(one); }));
+    WICK_CHECK(sampler.check_metric());
+    if (sampler.summary().records == 0) return Failure(explain_empty(selected, sampler.summary().profiles));
+    CodeSamples samples = WICK_TRY(std::move(sampler).finish());
+    json fields = header_json({samples.metric, samples.unit, samples.summary, omissions});
+    const Annotation annotation =
+        WICK_TRY(wick::annotate(std::move(samples), search, {.listings = viewer_listings}));
+    add_annotation(annotation, fields);
+    for (const Error& warning : annotation.warnings) warnings_.push_back(one_line(warning));
+    return fields;
+  }
+
+  const ViewerQuery& query_;
+  const HttpRequest& request_;
+  std::vector<std::string> warnings_;
+  std::string tree_;  // As text, since it can hold millions of numbers.
+};
+
+}  // namespace
+
+Result<std::string> answer_query(const ViewerQuery& query) { return Answer(query).text(); }
+
+}  // namespace wick

@@ -1,0 +1,28 @@
+// The viewer's queries, answered by the code of the command line. docs/viewer.md lists them, and
+// web/src/answers.ts has their types. May be called on several threads.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+#include "cli/web/http_server.h"
+
+namespace wick {
+
+struct ViewerSource {
+  Input input;  // Its query is not used.
+  std::vector<std::string> source_paths;
+};
+
+struct ViewerQuery {
+  const ViewerSource& source;
+  const HttpRequest& request;
+  std::function<Result<>()> check_wanted;  // Fails once nobody waits for the answer.
+};
+
+// JSON. An unknown path is an error with the code ENOSYS.
+Result<std::string> answer_query(const ViewerQuery& query);
+
+}  // namespace wick

@@ -1,0 +1,88 @@
+#include "cli/web/report.h"
+
+#include <filesystem>
+
+#include "analysis/metric.h"
+#include "cli/input.h"
+#include "cli/lacks_text.h"
+#include "cli/report_header.h"
+#include "cli/web/page.h"
+#include "cli/web/saved_code.h"
+#include "cli/web/snapshot.h"
+#include "profile/gzip.h"
+#include "profile/merge.h"
+
+namespace wick {
+namespace {
+
+// A page can choose among so many. More are shown as one.
+constexpr size_t most_files = 16;
+
+std::vector<Input> split_by_file(const Input& input) {
+  if (input.paths.size() < 2 || input.paths.size() > most_files) return {input};
+  std::vector<Input> inputs(input.paths.size(), input);
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i].paths = {input.paths[i]};
+  return inputs;
+}
+
+// Whoever gets the file has to know that it is not the whole profile.
+std::string filters_text(const Query& query) {
+  std::string text;
+  for (const LabelCondition& label : query.labels)
+    text += " --label " + label.key + (label.negated ? "!=" : "=") + label.pattern;
+  if (!query.focus.empty()) text += " --focus " + query.focus;
+  if (!query.ignore.empty()) text += " --ignore " + query.ignore;
+  if (!query.hide.empty()) text += " --hide " + query.hide;
+  if (query.no_parked) text += " --no-parked";
+  return text;
+}
+
+}  // namespace
+
+Result<> run_report(const ReportOptions& options) {
+  FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
+  Snapshot snapshot;
+  ProfileMerger merger;
+  Metric metric(options.input.query.metric);
+  RuntimeLacks lacks;
+  ReportHeader header{.omissions = {.parked_is_left_out = options.input.query.no_parked}};
+  std::vector<std::string> files;
+  for (const Input& input : split_by_file(options.input)) {
+    const auto add = [&](const Profile& profile) -> Result<> {
+      header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
+      lacks.add(profile);
+      if (options.annotated != 0) merger.add(profile);
+      return snapshot.add(profile, files.size());
+    };
+    const Omissions omissions = WICK_TRY(read_for_report(input, add));
+    header.omissions.parked += omissions.parked;
+    header.omissions.skipped += omissions.skipped;
+    files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
+  }
+  WICK_CHECK(metric.check_found());
+  if (header.summary.profiles == 0) return Failure(explain_empty(options.input, 0));
+  if (snapshot.rows() == 0) print_error(explain_empty(options.input, header.summary.profiles));
+  header.metric = metric.name();
+  header.unit = metric.unit();
+
+  nlohmann::json data = std::move(snapshot).finish();
+  data.update({{"files", files},
+               {"metric", header.metric},
+               {"skipped", header.omissions.skipped},
+               {"jit_lacks", lacks.json()},
+               {"filters", filters_text(options.input.query)}});
+  data["code"] =
+      WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
+  const std::string page =
+      viewer_page(gzip(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+  WICK_CHECK(write_output(options.output, page));
+  if (!options.json) return {};
+  nlohmann::json fields = header_json(header);
+  fields.update({{"file", options.output}, {"bytes", page.size()}, {"annotated", nlohmann::json::array()}});
+  for (const nlohmann::json& function : data["code"]) {
+    if (!function.contains("error")) fields["annotated"].push_back(function["name"]);
+  }
+  return print_json(fields);
+}
+
+}  // namespace wick

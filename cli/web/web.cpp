@@ -1,0 +1,124 @@
+#include "cli/web/web.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "analysis/code/file_search.h"
+#include "base/text.h"
+#include "cli/daemon_requests.h"
+#include "cli/input.h"
+#include "cli/web/access.h"
+#include "cli/web/page.h"
+#include "cli/web/queries.h"
+#include "cli/web/turns.h"
+#include "daemon/control/client.h"
+
+namespace wick {
+namespace {
+
+std::string url_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text)
+    escaped += absl::ascii_isalnum(c) ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  return escaped;
+}
+
+// As web/src/state.ts reads it.
+std::string opening_state(const Query& query) {
+  std::string state;
+  const auto add = [&state](std::string_view key, const std::string& value) {
+    if (!value.empty()) state += fmt::format("{}{}={}", state.empty() ? '#' : '&', key, url_escaped(value));
+  };
+  if (query.range.since) add("from", std::to_string(query.range.since->time_since_epoch().count()));
+  if (query.range.until) add("to", std::to_string(query.range.until->time_since_epoch().count()));
+  add("metric", query.metric);
+  for (const LabelCondition& label : query.labels)
+    add("label", label.key + (label.negated ? "!=" : "=") + label.pattern);
+  add("focus", query.focus);
+  add("ignore", query.ignore);
+  add("hide", query.hide);
+  add("no_parked", query.no_parked ? "1" : "");
+  return state;
+}
+
+HttpReply json_reply(int status, std::string body) { return {status, "application/json", std::move(body)}; }
+
+HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
+  if (!request.path.starts_with("/api/")) return {.status = status, .body = "wick: " + error.text() + "\n"};
+  const nlohmann::json fields{{"error", {{"message", error.message}, {"fix", error.fix}}}};
+  return json_reply(status, fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+class Site {
+ public:
+  Site(const WebOptions& options, Access access)
+      : source_{options.input, options.source_paths}, access_(std::move(access)) {}
+
+  HttpReply answer(const HttpRequest& request) {
+    if (!access_.allows_host(request)) {
+      return refusal(403,
+                     {"the host " + quote(request.host) + " is not this server's",
+                      "use its address, or give `wick web` --allow-host"},
+                     request);
+    }
+    if (!access_.has_token(request))
+      return refusal(403, {"the token is missing or wrong", "open the URL that `wick web` printed"}, request);
+    if (request.path == "/") return {200, "text/html; charset=utf-8", viewer_page()};
+    try {
+      Result<std::string> body = turns_.run(request.parameter("pane"), [&](const Turns::CheckWanted& check) {
+        return answer_query({source_, request, check});
+      });
+      if (body) return json_reply(200, std::move(*body));
+      return refusal(body.error().code == ENOSYS ? 404 : 400, body.error(), request);
+    } catch (const std::bad_alloc&) {
+      return refusal(500, {"out of memory", "choose a shorter time range"}, request);
+    }
+  }
+
+ private:
+  ViewerSource source_;
+  Access access_;
+  Turns turns_;
+};
+
+// So that a wrong path or socket is told in the terminal, at once.
+Result<> check_source(const WebOptions& options) {
+  WICK_CHECK(FileSearch::open({}, options.source_paths));
+  if (options.input.paths.empty()) WICK_CHECK(ask_daemon(options.input.socket, {{"request", "list"}}));
+  for (const std::string& path : options.input.paths) {
+    if (::access(path.c_str(), R_OK) != 0) return cannot_read(path, errno);
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+      WICK_CHECK(find_profiles(path));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> run_web(const WebOptions& options) {
+  const Access access = WICK_TRY(Access::create(options.token_file, options.allowed_hosts, options.address));
+  WICK_CHECK(check_source(options));
+  // It writes nothing, so there is nothing to finish.
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { ::_exit(0); });
+
+  const auto announce = [&](uint16_t port) {
+    const std::string& host = options.address.host;
+    // A token from a file stays out of logs.
+    const std::string url = fmt::format(
+        "http://{}:{}/{}{}", host.find(':') == std::string::npos ? host : "[" + host + "]", port,
+        options.token_file.empty() ? "?token=" + access.token() : "", opening_state(options.input.query));
+    if (!options.token_file.empty())
+      print_error({"add ?token=TOKEN after the slash, with the token in " + printable(options.token_file)});
+    return print(options.json ? nlohmann::json{{"url", url}, {"port", port}}.dump() + "\n" : url + "\n");
+  };
+  Site site(options, access);
+  return serve_http(options.address, announce,
+                    [&site](const HttpRequest& request) { return site.answer(request); });
+}
+
+}  // namespace wick

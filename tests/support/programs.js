@@ -1,0 +1,82 @@
+// Running the real programs.
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+export const built = (path) => join(process.env.WICK_BUILD_DIR ?? join(root, "build"), path);
+
+const folder = mkdtempSync(join(tmpdir(), "wick-web-"));
+export const scratch = (name) => join(folder, name);
+
+const children = [];
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+});
+
+/** Skips the file without root, except in CI, where it fails. */
+export function needsRoot() {
+  if (process.geteuid() === 0) return;
+  console.log(process.env.CI ? "CI must run this as root" : "needs root");
+  process.exit(process.env.CI ? 1 : 77);
+}
+
+/** It ends with the test, and does not keep the test alive. */
+export function start(program, words, options = {}) {
+  const child = spawn(program, words, { stdio: ["ignore", "pipe", "inherit"], ...options });
+  children.push(child);
+  child.unref();
+  return child;
+}
+
+export const wick = (...words) =>
+  execFileSync(built("bin/wick"), words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 30 });
+export const wickJson = (...words) => JSON.parse(wick(...words, "--json"));
+export const tryWick = (...words) =>
+  spawnSync(built("bin/wick"), words, { encoding: "utf8", timeout: 10_000 });
+
+/** `wick ... web ...`, once it listens. */
+export async function serve(words, options) {
+  const child = start(built("bin/wick"), [...words, "--json"], options);
+  const [line] = await once(createInterface(child.stdout), "line");
+  child.stdout.unref();
+  const url = new URL(JSON.parse(line).url);
+  const token = url.searchParams.get("token");
+  const get = (path, parameters = []) =>
+    fetch(`${url.origin}${path}?${new URLSearchParams(parameters)}`, {
+      headers: { Authorization: `Bearer ${token}` },
+    });
+  return { child, url, token, get };
+}
+
+/** Records tests/programs/phases.c, and returns the file with the ranges of its two halves. */
+export function recordPhases(seconds) {
+  const file = scratch("phases.pb.gz");
+  const output = wick("record", "-o", file, "--", built("tests/programs/phases"), String(seconds));
+  const half = (name) => {
+    const since = Number(output.match(`${name} (\\d+)`)[1]);
+    return { since, until: since + seconds };
+  };
+  return { file, early: half("early"), late: half("late") };
+}
+
+/** A wickd for one process and its descendants. Returns the options that lead to it. */
+export async function startDaemon(pid) {
+  const [config, socket] = [scratch("wickd.yaml"), scratch("control.sock")];
+  const storage = { directory: scratch("store"), rotate: "2s" };
+  writeFileSync(config, JSON.stringify({ socket, storage, targets: { pids: [pid] } }));
+  start(built("bin/wickd"), ["--config", config], { stdio: "ignore" });
+  for (let tries = 0; tryWick("--socket", socket, "status").status !== 0; ++tries) {
+    if (tries === 300) throw new Error("wickd does not answer");
+    await sleep(100);
+  }
+  return ["--socket", socket];
+}
+
+export const rangeOptions = ({ since, until }) => ["--since", `@${since}`, "--until", `@${until}`];

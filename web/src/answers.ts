@@ -1,0 +1,234 @@
+// What the viewer asks, and the answers. Their fields are those of the command line's --json.
+
+/** In Unix seconds, up to and not including `until`. */
+export interface Range {
+  since: number;
+  until: number;
+}
+
+/** Which profiles, and when. */
+export interface Scope {
+  since?: number | undefined;
+  until?: number | undefined;
+  file?: number | undefined;
+}
+
+export interface Query extends Scope {
+  metric: string;
+  /** KEY=GLOB, or KEY!=GLOB. */
+  labels: string[];
+  focus: string;
+  ignore: string;
+  hide: string;
+  noParked: boolean;
+}
+
+export interface Episode {
+  kind: string;
+  start_ns: number;
+  duration_ns: number;
+  text: string;
+}
+
+export interface Header {
+  metric: string;
+  unit: string;
+  total: number;
+  whole: number;
+  samples: number;
+  records: number;
+  profiles: number;
+  start_ns: number;
+  duration_ns: number;
+  lost: Record<string, number>;
+  episodes: Episode[];
+  skipped?: number;
+  parked?: number;
+  parked_left_out?: number;
+  warnings?: string[];
+}
+
+export interface About {
+  /** None for the daemon. */
+  files: string[];
+  /** Only of the daemon. */
+  oldest_ns?: number;
+  now_ns?: number;
+  /** Those that a report was cut by. */
+  filters?: string;
+}
+
+export interface Row {
+  name: string;
+  self: number;
+  total: number;
+}
+
+export interface Top extends Header {
+  rows: Row[];
+}
+
+/** See cli/web/tree_json.h. */
+export interface TreeColumns {
+  names: string[];
+  up: number[];
+  frames: number[];
+  selves: number[][];
+}
+
+export interface Lack {
+  name: string;
+  processes: string[];
+  effect: string;
+  fix: string;
+}
+
+export interface Profile extends Top {
+  tree: TreeColumns;
+  uncertainty: number;
+  groups: Row[];
+  columns: string[];
+  labels: string[];
+  hosts: string[];
+  jit_lacks: Lack[];
+}
+
+export interface Occupancy {
+  value: number;
+  running_ns: number;
+  runnable_ns: number;
+  blocked_ns: number;
+}
+
+export interface Timeline extends Header {
+  step_ns: number;
+  undated: number;
+  rows: (Occupancy & { start_ns: number; spread: boolean })[];
+  lanes: { name: string; rows: { value: number }[] }[];
+}
+
+export interface Change {
+  name: string;
+  base: number;
+  new: number;
+  delta: number;
+  significant: boolean;
+}
+
+export interface Comparison {
+  unit: string;
+  base: Header;
+  new: Header;
+  scaled_by: string;
+  scale: number;
+  contention: number;
+  sum: Omit<Change, "name">;
+  rows: Change[];
+  /** Its sides are the baseline, not scaled, and the new. */
+  tree: TreeColumns;
+  /** The nodes that changed by more than noise. */
+  changed: number[];
+}
+
+export interface Comparing {
+  base: Scope;
+  group: string;
+  isRelative: boolean;
+  isInverted: boolean;
+}
+
+export interface Weight {
+  self: number;
+  total: number;
+}
+
+export interface SourceLine extends Weight {
+  file: string;
+  line: number;
+  text: string | null;
+}
+
+export interface Instruction extends Weight {
+  copy: number;
+  address: number;
+  text: string;
+  file: string;
+  line: number;
+  block: number;
+  branch_target: number | null;
+  jump_table?: number[];
+  callee?: string;
+  depends_on: number[];
+  stall_cycles: number;
+  inlined: { function: string; file: string; line: number }[];
+}
+
+export interface Block {
+  id: number;
+  copy: number;
+  loop: number | null;
+  cold: boolean;
+}
+
+export interface Loop extends Weight {
+  copy: number;
+  header: number;
+  depth: number;
+  blocks: number[];
+  cycles_per_iteration: number | null;
+  bottleneck: string | null;
+  chain?: number[];
+}
+
+export interface Advice {
+  copy: number;
+  address: number;
+  file: string;
+  line: number;
+  text: string;
+}
+
+export interface Copy extends Weight {
+  module: string;
+  inlined_into: string;
+  offsets: { offset: number }[];
+  missing?: string;
+  cpu?: string;
+}
+
+export interface Annotation {
+  unit: string;
+  function: Weight & { name: string };
+  copies: Copy[];
+  lines: SourceLine[];
+  instructions: Instruction[];
+  blocks: Block[];
+  loops: Loop[];
+  advice: Advice[];
+  warnings: string[];
+}
+
+/** A server, or the samples that a report carries. */
+export interface Source {
+  about(asking: Asking): Promise<About>;
+  timeline(query: Query, group: string, asking: Asking): Promise<Timeline>;
+  profile(query: Query, group: string, asking: Asking): Promise<Profile>;
+  top(query: Query, by: string, asking: Asking): Promise<Top>;
+  compare(query: Query, comparing: Comparing, asking: Asking): Promise<Comparison>;
+  annotate(query: Query, name: string, asking: Asking): Promise<Annotation>;
+}
+
+export interface Asking {
+  /** A pane's query replaces its last. */
+  pane: string;
+  signal: AbortSignal;
+}
+
+export class Failure extends Error {
+  constructor(
+    message: string,
+    readonly fix = "",
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,56 @@
+// Episodes, and the time in which samples could be taken.
+import type { Episode } from "../answers";
+
+const WINDOW_CHANGE_NS = 100e6;
+
+export const endOf = (episode: Episode): number => episode.start_ns + episode.duration_ns;
+
+export function between(start: number, end: number, kind = ""): Episode {
+  return { kind, start_ns: start, duration_ns: end - start, text: "" };
+}
+
+/** In order of time, with those that say the same and touch made one. */
+export function join(episodes: Episode[], slack = 1000): Episode[] {
+  const joined: Episode[] = [];
+  const latest = new Map<string, Episode>();
+  for (const episode of [...episodes].sort((a, b) => a.start_ns - b.start_ns)) {
+    const key = `${episode.kind} ${episode.text}`;
+    const last = latest.get(key);
+    if (last && episode.start_ns - endOf(last) <= slack) {
+      last.duration_ns = Math.max(endOf(last), endOf(episode)) - last.start_ns;
+    } else {
+      joined.push({ ...episode });
+      latest.set(key, joined.at(-1)!);
+    }
+  }
+  return joined;
+}
+
+export function gapsBetween(spans: Episode[]): Episode[] {
+  const joined = join(spans, WINDOW_CHANGE_NS);
+  return joined.slice(1).map((span, i) => between(endOf(joined[i]!), span.start_ns, "gap"));
+}
+
+export function cut(episodes: Episode[], span: Episode): Episode[] {
+  return episodes.flatMap((episode) => {
+    const [start, end] = [Math.max(episode.start_ns, span.start_ns), Math.min(endOf(episode), endOf(span))];
+    return start < end || (start === end && episode.duration_ns === 0)
+      ? [{ ...episode, start_ns: start, duration_ns: end - start }]
+      : [];
+  });
+}
+
+/** What these profiles cover, each moment once, less their pauses. */
+export function recordedTime(profiles: { span: Episode; episodes: Episode[] }[]): number {
+  const undated = profiles.filter(({ span }) => span.start_ns === 0).map(({ span }) => span);
+  const stretches = profiles.flatMap(({ span, episodes }) => {
+    const holes = episodes.filter(({ kind }) => ["pause", "gap", "suspend"].includes(kind));
+    let from = span.start_ns;
+    return (from === 0 ? [] : join([...holes, between(endOf(span), endOf(span))])).flatMap((hole) => {
+      const stretch = between(from, Math.min(hole.start_ns, endOf(span)));
+      from = Math.max(from, endOf(hole));
+      return stretch.duration_ns > 0 ? [stretch] : [];
+    });
+  });
+  return [...undated, ...join(stretches)].reduce((sum, stretch) => sum + stretch.duration_ns, 0);
+}

@@ -1,0 +1,63 @@
+// Selecting and naming samples by their labels.
+import { Failure } from "../answers";
+import { escapeRegex } from "../format";
+import type { Snapshot } from "./snapshot";
+
+export const NO_LABEL = "[none]";
+
+function valuesOf(snapshot: Snapshot, set: number, key: string): string[] {
+  const labels = snapshot.label_sets[set]!;
+  return labels.flatMap((name, i) =>
+    i % 2 === 0 && snapshot.names[name] === key ? [snapshot.names[labels[i + 1]!]!] : [],
+  );
+}
+
+export function hasLabel(snapshot: Snapshot, set: number, key: string): boolean {
+  return valuesOf(snapshot, set, key).length > 0;
+}
+
+/** For each label set, its row in a table by "process", "thread" or a label's key. */
+export function rowNames(snapshot: Snapshot, by: string): string[] {
+  const keys = by === "process" ? ["comm", "pid"] : by === "thread" ? ["thread", "tid"] : [by];
+  return snapshot.label_sets.map((_, set) => {
+    const [name, id] = keys.map((key) => valuesOf(snapshot, set, key)[0]);
+    return name !== undefined && id !== undefined ? `${name} (${id})` : (name ?? id ?? NO_LABEL);
+  });
+}
+
+function globMatcher(glob: string): (value: string) => boolean {
+  const source = glob.replace(
+    /\\(.)|\[([!^]?)(.[^\]]*)\]|./gsu,
+    (all, escaped?: string, not?: string, set?: string) => {
+      if (set !== undefined) return `[${not ? "^" : ""}${escapeRegex(set)}]`;
+      return all === "*" ? ".*" : all === "?" ? "." : escapeRegex(escaped ?? all);
+    },
+  );
+  try {
+    const pattern = new RegExp(`^${source}$`, "su");
+    return (value) => value === glob || pattern.test(value);
+  } catch {
+    return (value) => value === glob; // A range that runs backwards matches nothing.
+  }
+}
+
+/** A set must meet one plain condition for each key that has any, and every negated one. */
+export function selectLabelSets(snapshot: Snapshot, texts: string[]): boolean[] {
+  const conditions = texts.map((text) => {
+    const [, key, not, glob] = /^([^=]+?)(!?)=(.*)$/s.exec(text) ?? [];
+    if (key === undefined) throw new Failure(`the filter "${text}" is not KEY=VALUE`);
+    const matches = globMatcher(glob!);
+    return {
+      key,
+      isNegated: not === "!",
+      isMet: (set: number) => valuesOf(snapshot, set, key).some(matches),
+    };
+  });
+  return snapshot.label_sets.map((_, set) =>
+    conditions.every(({ key, isNegated, isMet }) =>
+      isNegated
+        ? !isMet(set)
+        : conditions.some((other) => !other.isNegated && other.key === key && other.isMet(set)),
+    ),
+  );
+}

@@ -1,0 +1,183 @@
+// The samples that a query selects, and their header.
+import { type Episode, Failure, type Header, type Query } from "../answers";
+import { SECOND } from "../format";
+import { between, cut, endOf, gapsBetween, join } from "./history";
+import { hasLabel, selectLabelSets } from "./labels";
+import type { SavedColumn, SavedProfile, Snapshot } from "./snapshot";
+import { Stacks } from "./stacks";
+
+const SUMS = new Map([
+  ["off_cpu", ["runqueue", "blocked"]],
+  ["wall", ["cpu", "runqueue", "blocked"]],
+]);
+
+/** The parts of a sum win over a column of its name, unless they are running time alone. */
+function columnsOf(profile: SavedProfile, metric: string): SavedColumn[] {
+  const named = profile.columns.filter(({ name }) => name === metric);
+  const parts = profile.columns.filter(({ name }) => SUMS.get(metric)?.includes(name));
+  return parts.some(({ name }) => name !== "cpu") || named.length === 0 ? parts : named;
+}
+
+/** What is selected of one profile. */
+export class Part {
+  readonly span: Episode;
+  readonly episodes: Episode[];
+  readonly isInRange: boolean;
+  /** Indexes into the profile's arrays. */
+  readonly samples: number[] = [];
+  readonly weights: number[];
+  readonly unit: string | undefined;
+  readonly parked: number;
+  private readonly since: number;
+  private readonly until: number;
+
+  constructor(
+    readonly profile: SavedProfile,
+    private readonly query: Query,
+    passes: (sample: number) => boolean,
+  ) {
+    [this.since, this.until] = [query.since ?? -Infinity, query.until ?? Infinity];
+    const start = profile.start * SECOND + profile.offset_ns;
+    const whole = { ...between(start, start), duration_ns: profile.duration_ns };
+    const isBounded = query.since !== undefined || query.until !== undefined;
+    const [within] =
+      start === 0
+        ? []
+        : cut([whole], between(Math.max(0, this.since) * SECOND, Math.min(1e10, this.until) * SECOND));
+    const overlaps = !isBounded || within !== undefined;
+    profile.times.forEach((time, sample) => {
+      const [first, last] = this.secondsOf(sample);
+      if (passes(sample) && (time === null ? overlaps : first < last)) this.samples.push(sample);
+    });
+    this.isInRange = overlaps || this.samples.length > 0;
+    // Samples without a time count in full, so their profile keeps its whole length too.
+    const isDivisible = profile.times.length === 0 || profile.times.some((time) => time !== null);
+    this.span = isBounded && within && isDivisible ? within : whole;
+    this.episodes = this.span === whole ? profile.episodes : cut(profile.episodes, this.span);
+
+    const columns = columnsOf(profile, query.metric);
+    this.unit = columns[0]?.unit;
+    this.weights = this.samples.map((sample) =>
+      columns.reduce((sum, column) => sum + this.value(column, sample), 0),
+    );
+    const blocked = this.column("blocked");
+    this.parked = this.samples.reduce(
+      (sum, sample) => sum + (profile.parked[sample] ? this.share(blocked!, sample) : 0),
+      0,
+    );
+  }
+
+  column(name: string): SavedColumn | undefined {
+    return this.profile.columns.find((column) => column.name === name);
+  }
+
+  value(column: SavedColumn | undefined, sample: number): number {
+    if (!column || (this.query.noParked && column.name === "blocked" && this.profile.parked[sample]))
+      return 0;
+    return this.share(column, sample);
+  }
+
+  sum(name: string): number {
+    const column = this.column(name);
+    return this.samples.reduce((sum, sample) => sum + this.value(column, sample), 0);
+  }
+
+  /** Of a sample with a time: its first second in the range, and the one after its last. */
+  secondsOf(sample: number): [number, number] {
+    const time = this.profile.start + (this.profile.times[sample] ?? 0);
+    return [
+      Math.max(time, this.since),
+      Math.min(time + Math.max(1, this.profile.lengths[sample]!), this.until),
+    ];
+  }
+
+  /** A wait that lies partly in the range keeps its share, and the shares of adjacent ranges add up exactly. */
+  private share(column: SavedColumn, sample: number): number {
+    const [value, length, after] = [
+      column.values[sample]!,
+      this.profile.lengths[sample]!,
+      this.profile.times[sample],
+    ];
+    if (value === 0 || length <= 1 || after === null) return value;
+    const [first, last] = this.secondsOf(sample);
+    if (last - first === length) return value;
+    const upTo = (second: number): bigint =>
+      (BigInt(value) * BigInt(second - this.profile.start - after!)) / BigInt(length);
+    return Number(upTo(last) - upTo(first));
+  }
+}
+
+export class Selection {
+  readonly stacks: Stacks;
+  readonly parts: Part[];
+  readonly header: Header;
+
+  constructor(
+    readonly snapshot: Snapshot,
+    given: Query,
+  ) {
+    const query = { ...given, metric: given.metric || snapshot.metric };
+    const labelSets = selectLabelSets(snapshot, query.labels);
+    this.stacks = new Stacks(snapshot, query);
+    this.parts = snapshot.profiles
+      .filter(({ file }) => file === (query.file ?? file))
+      .map(
+        (one) =>
+          new Part(
+            one,
+            query,
+            (i) => labelSets[one.label_sets[i]!]! && this.stacks.isSelected[one.stacks[i]!]!,
+          ),
+      )
+      .filter((part) => part.isInRange);
+    this.header = this.summarise(query);
+  }
+
+  /** With each sample that has the metric. `at` is its place in the part's arrays. */
+  forEach(visit: (part: Part, sample: number, weight: number, at: number) => void): void {
+    for (const part of this.parts) {
+      part.weights.forEach((weight, at) => {
+        if (weight !== 0) visit(part, part.samples[at]!, weight, at);
+      });
+    }
+  }
+
+  private summarise({ metric, noParked }: Query): Header {
+    const { parts, snapshot } = this;
+    const unit = parts.find((part) => part.unit !== undefined)?.unit;
+    if (unit === undefined && parts.length > 0)
+      throw new Failure(`no profile has the metric "${metric}"`, "choose another");
+    const dated = parts.map((part) => part.span).filter((span) => span.start_ns !== 0);
+    const start = dated.reduce((least, span) => Math.min(least, span.start_ns), dated[0]?.start_ns ?? 0);
+    const spans = parts.filter((part) => part.profile.is_wicks).map((part) => part.span);
+    const lost = new Map<string, number>();
+    for (const [cause, count] of parts.flatMap((part) => Object.entries(part.profile.lost))) {
+      if (count !== 0) lost.set(cause, (lost.get(cause) ?? 0) + count);
+    }
+    const header: Header = {
+      metric,
+      unit: unit ?? "",
+      total: 0,
+      whole: 0,
+      records: 0,
+      samples: parts.reduce((sum, part) => sum + part.sum("samples"), 0),
+      profiles: parts.length,
+      start_ns: start,
+      duration_ns: dated.reduce((most, span) => Math.max(most, endOf(span)), start) - start,
+      lost: Object.fromEntries(lost),
+      episodes: join([...gapsBetween(spans), ...parts.flatMap((part) => part.episodes)]),
+      skipped: snapshot.skipped,
+    };
+    const isBroken = snapshot.label_sets.map((_, set) => hasLabel(snapshot, set, "unwind"));
+    this.forEach((part, sample, weight) => {
+      header.records += 1;
+      header.total += weight;
+      if (!isBroken[part.profile.label_sets[sample]!]) header.whole += weight;
+    });
+    if (metric === "blocked" || SUMS.has(metric)) {
+      const parked = parts.reduce((sum, part) => sum + part.parked, 0);
+      [header.parked, header.parked_left_out] = noParked ? [0, parked] : [parked, 0];
+    }
+    return header;
+  }
+}

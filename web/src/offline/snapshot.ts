@@ -1,0 +1,63 @@
+// The samples that a report carries, as cli/web/snapshot.cpp writes them. This folder answers the viewer's queries
+// from them as analysis/ would, and tests/web/offline.test.js holds it to that.
+import type { Annotation, Episode, Lack } from "../answers";
+
+export interface SavedColumn {
+  name: string;
+  unit: string;
+  values: number[];
+}
+
+/** Its arrays have an element for each sample. */
+export interface SavedProfile {
+  file: number;
+  host: string;
+  /** A Unix second, which is `offset_ns` before the start. Both are 0 if the profile has no time. */
+  start: number;
+  offset_ns: number;
+  duration_ns: number;
+  is_wicks: boolean;
+  threshold_ns: number;
+  period_type: string;
+  period: number;
+  lost: Record<string, number>;
+  episodes: Episode[];
+  stacks: number[];
+  label_sets: number[];
+  /** Seconds after `start`. */
+  times: (number | null)[];
+  /** Seconds, or 0 for a sample that has no `until`. */
+  lengths: number[];
+  parked: number[];
+  columns: SavedColumn[];
+}
+
+export interface SavedCode extends Annotation {
+  name: string;
+  sampled_at: { copy: number; offset: string; is_leaf: boolean; address: number }[];
+}
+
+export interface Snapshot {
+  files: string[];
+  filters: string;
+  metric: string;
+  skipped: number;
+  jit_lacks: Lack[];
+  names: string[];
+  /** Its module, its offset and whether it has lines; then a frame, a file and a line for each call, innermost first. */
+  locations: number[][];
+  /** The leaf first. */
+  stacks: number[][];
+  /** Keys and values in turn. */
+  label_sets: number[][];
+  profiles: SavedProfile[];
+  code: (SavedCode | { name: string; error: string })[];
+}
+
+export async function unpack(base64: string): Promise<Snapshot> {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < bytes.length; ++i) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return (await new Response(stream).json()) as Snapshot;
+}

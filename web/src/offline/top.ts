@@ -1,0 +1,80 @@
+// The heaviest functions, lines, modules or label values.
+import type { Row } from "../answers";
+import { baseName } from "../format";
+import { NO_LABEL, rowNames } from "./labels";
+import type { Selection } from "./selection";
+import { NO_STACK, type Place } from "./stacks";
+
+const NAMES = new Map<string, (place: Place) => string[]>([
+  ["function", ({ calls }) => calls.map(({ name }) => name)],
+  ["line", ({ calls }) => calls.map(({ name, file, line }) => (file ? `${name} ${file}:${line}` : name))],
+  ["module", ({ module }) => [baseName(module) || "[unknown]"]],
+]);
+
+class Tally {
+  readonly rows = new Map<string, Row & { lastStack: number }>();
+  private stacks = 0;
+
+  /** `names` has the leaf first. Each counts once. */
+  credit(names: string[], weight: number): void {
+    ++this.stacks;
+    names.forEach((name, depth) => {
+      let row = this.rows.get(name);
+      if (!row) this.rows.set(name, (row = { name, self: 0, total: 0, lastStack: 0 }));
+      if (depth === 0) row.self += weight;
+      if (row.lastStack !== this.stacks) row.total += weight;
+      row.lastStack = this.stacks;
+    });
+  }
+}
+
+export function weightsByStack(selection: Selection): Map<number, number> {
+  const sums = new Map<number, number>();
+  selection.forEach(({ profile }, sample, weight) => {
+    const stack = profile.stacks[sample]!;
+    sums.set(stack, (sums.get(stack) ?? 0) + weight);
+  });
+  return sums;
+}
+
+function creditFrames(selection: Selection, namesOf: (place: Place) => string[], tally: Tally): void {
+  const known = new Map<Place, string[]>();
+  for (const [stack, weight] of weightsByStack(selection)) {
+    const names: string[] = [];
+    for (const place of selection.stacks.placesOf(stack)) {
+      if (!known.has(place)) known.set(place, namesOf(place));
+      for (const name of known.get(place)!) names.push(name);
+    }
+    tally.credit(names.length > 0 ? names : [NO_STACK], weight);
+  }
+}
+
+function creditLabels(selection: Selection, by: string, tally: Tally): void {
+  const names = rowNames(selection.snapshot, by);
+  const { metric } = selection.header;
+  // Time that is no wait cannot have a wait's label, and gets rows of its own.
+  const states: [column: string, row: string][] = [];
+  if (["wait", "waker", "preempted_by"].includes(by)) {
+    if (metric === "wall") states.push(["cpu", "[running]"]);
+    if (metric === "wall" || metric === "off_cpu") states.push(["runqueue", "[runqueue]"]);
+  }
+  selection.forEach((part, sample, weight) => {
+    const name = names[part.profile.label_sets[sample]!]!;
+    for (const [column, row] of name === NO_LABEL ? states : []) {
+      const value = part.value(part.column(column), sample);
+      tally.credit([row], value);
+      weight -= value;
+    }
+    tally.credit([name], weight);
+  });
+}
+
+export function top(selection: Selection, by: string): Row[] {
+  const tally = new Tally();
+  const namesOf = NAMES.get(by);
+  if (namesOf) creditFrames(selection, namesOf, tally);
+  else creditLabels(selection, by, tally);
+  return Array.from(tally.rows.values(), ({ name, self, total }) => ({ name, self, total }))
+    .filter(({ self, total }) => self !== 0 || total !== 0)
+    .sort((a, b) => b.self - a.self || b.total - a.total || (a.name < b.name ? -1 : 1));
+}

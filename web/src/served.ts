@@ -1,0 +1,80 @@
+// Asks `wick web`.
+import { Failure } from "./answers";
+import type * as answers from "./answers";
+import type { Asking, Comparing, Query, Scope } from "./answers";
+
+type Parameters = [string, string][];
+
+function scoped(scope: Scope, prefix = ""): Parameters {
+  const time = (second?: number): string => (second === undefined ? "" : `@${second}`);
+  return [
+    [`${prefix}since`, time(scope.since)],
+    [`${prefix}until`, time(scope.until)],
+    [`${prefix}file`, String(scope.file ?? "")],
+  ];
+}
+
+function filtered(query: Query): Parameters {
+  return [
+    ...scoped(query),
+    ...query.labels.map((label): [string, string] => ["label", label]),
+    ["metric", query.metric],
+    ["focus", query.focus],
+    ["ignore", query.ignore],
+    ["hide", query.hide],
+    ["no_parked", query.noParked ? "1" : ""],
+  ];
+}
+
+export class Served implements answers.Source {
+  private readonly token = new URLSearchParams(location.search).get("token") ?? "";
+  private readonly page = Math.random().toString(36).slice(2);
+
+  about(asking: Asking): Promise<answers.About> {
+    return this.ask("source", [], asking);
+  }
+
+  timeline(query: Query, group: string, asking: Asking): Promise<answers.Timeline> {
+    return this.ask("timeline", [...filtered(query), ["group", group]], asking);
+  }
+
+  profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
+    return this.ask("profile", [...filtered(query), ["group", group]], asking);
+  }
+
+  top(query: Query, by: string, asking: Asking): Promise<answers.Top> {
+    return this.ask("top", [...filtered(query), ["by", by]], asking);
+  }
+
+  compare(query: Query, comparing: Comparing, asking: Asking): Promise<answers.Comparison> {
+    const how: Parameters = [
+      ["group", comparing.group],
+      ["relative", comparing.isRelative ? "1" : ""],
+      ["invert", comparing.isInverted ? "1" : ""],
+    ];
+    return this.ask("compare", [...filtered(query), ...scoped(comparing.base, "base_"), ...how], asking);
+  }
+
+  annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {
+    return this.ask("annotate", [...filtered(query), ["function", name]], asking);
+  }
+
+  private async ask<Answer>(
+    route: string,
+    parameters: Parameters,
+    { pane, signal }: Asking,
+  ): Promise<Answer> {
+    const search = new URLSearchParams(parameters.filter(([, value]) => value !== ""));
+    search.set("pane", `${this.page}.${pane}`);
+    // Without a token here, a proxy in front may be adding it.
+    const headers: HeadersInit = this.token ? { Authorization: `Bearer ${this.token}` } : {};
+    const response = await fetch(`api/${route}?${search.toString()}`, { headers, signal }).catch(() => {
+      throw new Failure("`wick web` does not answer", "start it again, and open the URL that it prints");
+    });
+    if (response.ok) return (await response.json()) as Answer;
+    if (response.headers.get("Content-Type") !== "application/json")
+      throw new Failure(`the server answered ${response.status} ${response.statusText}`);
+    const { error } = (await response.json()) as { error: { message: string; fix: string } };
+    throw new Failure(error.message, error.fix);
+  }
+}

@@ -1,0 +1,141 @@
+// The top-down or bottom-up tree. It opens along the heavy calls, or down to what the search finds.
+import type { Profile } from "../answers";
+import { type Call, CallTree } from "../calls";
+import { frameColour, isDark } from "../colours";
+import { Drawn, h } from "../dom";
+import { matcher } from "../format";
+import type { Scene, View, Viewer } from "../scene";
+import { type Changes, chooseFunction, toggled } from "../state";
+import { swatch } from "./canvas";
+import { Pane } from "./pane";
+import { amountColumn, type Column, Table } from "./table";
+
+const OPEN_SHARE = 0.1;
+const LEAST_SEARCHED_SHARE = 0.0005;
+const DEEPEST_INDENT = 48;
+
+export class CallTreeView implements View {
+  readonly element: HTMLElement;
+  private readonly pane: Pane;
+  private readonly table: Table<Call>;
+  private readonly drawn = new Drawn();
+  private open = new Set<Call>();
+  private toggledKeys: string[] = [];
+
+  constructor(
+    private readonly viewer: Viewer,
+    private readonly direction: "topDown" | "bottomUp",
+  ) {
+    const { go } = viewer;
+    const choose = (call: Call | undefined): void => {
+      if (call?.parent) go(this.chosen(call), "replace");
+    };
+    this.table = new Table<Call>(direction === "topDown" ? "Top-down tree" : "Bottom-up tree", {
+      choose,
+      open: (call) => {
+        if (call.kind !== "process") go({ ...this.chosen(call), view: "source" });
+      },
+      keys: (call) => ({
+        ArrowRight: () => {
+          if (this.open.has(call)) choose(call.children[0]);
+          else this.toggle(call);
+        },
+        ArrowLeft: () => {
+          if (this.open.has(call)) this.toggle(call);
+          else choose(call.parent);
+        },
+      }),
+    });
+    this.pane = new Pane(go, "column", this.table.element);
+    this.element = this.pane.element;
+  }
+
+  show({ state, profile, query }: Scene): void {
+    const answer = this.pane.showSamples(profile, query);
+    if (!answer) return;
+    const search = state.text("search");
+    this.toggledKeys = state.all("toggled");
+    if (this.drawn.isStale(answer, search, isDark(), ...this.toggledKeys)) {
+      const matches = search ? matcher(search) : undefined;
+      const rows = this.rows(CallTree.of(answer.tree)[this.direction], matches);
+      this.table.show({
+        columns: this.columns(answer),
+        rows,
+        attributes: ({ name }) => ({ class: matches?.(name) && "match" }),
+      });
+    }
+    this.table.mark((call) => call.key === state.text("call"));
+  }
+
+  private chosen(call: Call): Changes {
+    return { call: call.key, ...(call.kind === "process" ? {} : chooseFunction(call.name)) };
+  }
+
+  private toggle(call: Call): void {
+    if (call.children.length > 0) this.viewer.go({ toggled: toggled(this.toggledKeys, call.key) }, "replace");
+  }
+
+  /** The calls above the topmost matches. */
+  private leadingTo(root: Call, matches: (name: string) => boolean): Set<Call> {
+    const above = new Set<Call>();
+    for (const waiting = [root]; waiting.length > 0;) {
+      const call = waiting.pop()!;
+      if (call.parent && matches(call.name)) {
+        for (let at: Call | undefined = call.parent; at && !above.has(at); at = at.parent) above.add(at);
+      } else {
+        waiting.push(...call.children.filter(({ total }) => total >= LEAST_SEARCHED_SHARE * root.total));
+      }
+    }
+    return above;
+  }
+
+  private rows(root: Call, matches: ((name: string) => boolean) | undefined): Call[] {
+    const searched = matches && this.leadingTo(root, matches);
+    // Bottom-up, the first level is the list that matters, so only its heaviest row opens.
+    const isHeavy = (call: Call): boolean =>
+      call.total >= OPEN_SHARE * root.total &&
+      (this.direction === "topDown" || (call.depth < 6 && call === call.parent?.children[0]));
+    const rows: Call[] = [];
+    this.open = new Set();
+    for (const waiting = [...root.children].reverse(); waiting.length > 0;) {
+      const call = waiting.pop()!;
+      rows.push(call);
+      if ((searched ? searched.has(call) : isHeavy(call)) === this.toggledKeys.includes(call.key)) continue;
+      if (call.children.length > 0) this.open.add(call);
+      for (let i = call.children.length; i-- > 0;) waiting.push(call.children[i]!);
+    }
+    return rows;
+  }
+
+  private columns({ unit, total }: Profile): Column<Call>[] {
+    const cell = (call: Call): HTMLElement => {
+      const click = (): void => this.toggle(call);
+      const arrow = h(
+        "span",
+        { class: "twisty", click, dblclick: (event: Event) => event.stopPropagation() },
+        call.children.length === 0 ? "" : this.open.has(call) ? "▾" : "▸",
+      );
+      const depth = call.depth > DEEPEST_INDENT && h("small", {}, `${call.depth} `);
+      const kind = call.kind !== "native" && call.kind !== "process" && h("small", {}, ` ${call.kind}`);
+      return h(
+        "span",
+        { class: "call", title: call.name, "--depth": Math.min(call.depth - 1, DEEPEST_INDENT) },
+        arrow,
+        swatch(frameColour(call.kind, call.name)),
+        depth,
+        h("span", {}, call.name),
+        kind,
+      );
+    };
+    if (this.direction === "bottomUp")
+      return [
+        amountColumn("Self", (call) => call.total, unit, total),
+        { title: "Function, and what called it", kind: "name", cell },
+      ];
+    return [
+      amountColumn("Total", (call) => call.total, unit, total),
+      amountColumn("Self", (call) => call.self, unit, total),
+      { title: "Calls", kind: "name", cell },
+    ];
+  }
+}

@@ -1,0 +1,47 @@
+// What the timeline and the flame graph share: a sharp canvas, and a tip that follows the pointer.
+import { type Child, fill, h } from "../dom";
+
+export const FONT = '12px system-ui, "Segoe UI", sans-serif';
+
+/** Cleared, and scaled so that a unit is a CSS pixel. */
+export function prepare(canvas: HTMLCanvasElement, width: number, height: number): CanvasRenderingContext2D {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const context = canvas.getContext("2d")!;
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = FONT;
+  context.textBaseline = "middle";
+  return context;
+}
+
+/** With an ellipsis where it is cut. */
+export function fitText(context: CanvasRenderingContext2D, text: string, width: number): string {
+  const fits = (part: string): boolean => context.measureText(part).width <= width;
+  let length = Math.min(text.length, Math.ceil(width / 3));
+  if (length === text.length && fits(text)) return text;
+  length = Math.floor((length * width) / context.measureText(text.slice(0, length)).width);
+  while (length > 1 && !fits(`${text.slice(0, length)}…`)) --length;
+  return length > 1 ? `${text.slice(0, length)}…` : "";
+}
+
+export class Tip {
+  readonly element = h("div", { class: "tip", role: "tooltip", hidden: true });
+
+  show(x: number, y: number, ...children: (Child | Child[])[]): void {
+    fill(this.element, ...children);
+    this.element.hidden = false;
+    const { width, height } = this.element.getBoundingClientRect();
+    const top = y + 18 + height > innerHeight ? y - height - 10 : y + 18;
+    this.element.style.translate = `${Math.max(4, Math.min(x + 12, innerWidth - width - 8))}px ${Math.max(4, top)}px`;
+  }
+
+  hide(): void {
+    this.element.hidden = true;
+  }
+}
+
+export function swatch(colour: string): HTMLElement {
+  return h("i", { class: "swatch", "--colour": colour });
+}

@@ -1,0 +1,282 @@
+// Two ranges or files: as one differential flame graph with its table, or side by side.
+import type { Change, Comparing, Comparison, Header, Scope } from "../answers";
+import { type Call, CallTree } from "../calls";
+import { changeColour, cssColour, frameColour, isDark } from "../colours";
+import { button, Drawn, fill, h, Menu, press } from "../dom";
+import { amount, matcher, percent, SECOND, signed, stretch } from "../format";
+import type { Loader } from "../loader";
+import type { Scene, View, Viewer } from "../scene";
+import { chooseFunction, type Go, type State } from "../state";
+import { swatch } from "./canvas";
+import { Flame, type Picture } from "./flame";
+import { callFacts, FlameSwitches } from "./flame_view";
+import { fileChoices } from "./header";
+import { Pane } from "./pane";
+import { lostText, samplesText, wholeText } from "./quality";
+import { chip } from "./range_bar";
+import { type Column, nameColumn, Table } from "./table";
+
+const SCALINGS = new Map([
+  ["duration", "to the same length"],
+  ["total", "to the same total"],
+  ["snapshots", "to as many profiles"],
+]);
+
+function changeText({ base, new: now, delta }: Omit<Change, "name">): string {
+  return base === 0 ? "new" : now === 0 ? "gone" : (delta > 0 ? "+" : "") + percent(delta, base);
+}
+
+/** A frame is as wide as both sides together, so that what has vanished shows too. */
+function differential({ tree, changed, scale, unit }: Comparison): Picture {
+  const isReal = new Set(changed);
+  const noise = cssColour("noise");
+  const sides = ({ totals }: Call): [number, number] => [totals[0]! * scale, totals[1]!];
+  return {
+    root: CallTree.of(tree).topDown,
+    weight: (call) => sides(call)[0] + sides(call)[1],
+    colour: (call) => {
+      const [base, now] = sides(call);
+      return isReal.has(call.node!) ? changeColour((now - base) / Math.max(base, now)) : noise;
+    },
+    facts: (call) => {
+      const [base, now] = sides(call);
+      const change = changeText({ base, new: now, delta: now - base, significant: false });
+      return [
+        `${amount(base, unit)} → ${amount(now, unit)} (${change})`,
+        isReal.has(call.node!) ? "more than noise" : "within noise",
+      ];
+    },
+  };
+}
+
+function changeColumns(unit: string): Column<Change>[] {
+  const number = (title: string, field: "base" | "new"): Column<Change> => ({
+    title,
+    kind: "number",
+    sort: field,
+    value: (row) => row[field],
+    cell: (row) => amount(row[field], unit),
+  });
+  const cell = (row: Change): HTMLElement[] => [
+    h("span", {}, signed(row.delta, unit)),
+    h("span", { class: "share" }, changeText(row)),
+  ];
+  return [
+    nameColumn("Function, self"),
+    number("Baseline", "base"),
+    number("New", "new"),
+    { title: "Change", kind: "amount change", sort: "delta", value: (row) => row.delta, cell },
+  ];
+}
+
+class Side {
+  readonly element: HTMLElement;
+  readonly caption = h("div", { class: "caption" });
+  private readonly flame: Flame;
+
+  constructor(
+    go: Go,
+    private readonly name: string,
+    private readonly side: number,
+  ) {
+    this.flame = new Flame(go, name);
+    this.element = this.flame.element;
+  }
+
+  describe(header: Header): void {
+    const since = Math.floor(header.start_ns / SECOND);
+    const time =
+      header.start_ns !== 0 && stretch(since, Math.ceil((header.start_ns + header.duration_ns) / SECOND));
+    const facts = [
+      time,
+      amount(header.total, header.unit),
+      samplesText(header),
+      wholeText(header),
+      lostText(header),
+    ]
+      .filter(Boolean)
+      .join(" · ");
+    fill(
+      this.caption,
+      h("b", { class: this.side === 0 ? "baseline" : "new" }, this.name),
+      h("span", { title: facts }, ` ${facts}`),
+    );
+  }
+
+  show(root: Call, header: Header, state: State): void {
+    const weight = (call: Call): number => call.totals[this.side]!;
+    this.flame.show(
+      {
+        root,
+        weight,
+        colour: ({ kind, name }) => frameColour(kind, name),
+        facts: (call) => callFacts(call, weight(call), header),
+      },
+      state,
+    );
+  }
+}
+
+export class CompareView implements View {
+  readonly element: HTMLElement;
+  private readonly loader: Loader<Comparison>;
+  private readonly pane: Pane;
+  private readonly table: Table<Change>;
+  private readonly flame: Flame;
+  private readonly sides: [Side, Side];
+  private readonly joint: HTMLElement;
+  private readonly apart: HTMLElement;
+  private readonly switches: FlameSwitches;
+  private readonly layouts: HTMLButtonElement[];
+  private readonly relative: HTMLButtonElement;
+  private readonly keep: HTMLButtonElement;
+  private readonly files: Menu;
+  private readonly kept = h("span");
+  private readonly legend = h("div", { class: "legend summary" });
+  private readonly drawn = new Drawn();
+  private picture: Picture | undefined;
+  private scene: Scene | undefined;
+
+  constructor(private readonly viewer: Viewer) {
+    const { go } = viewer;
+    this.loader = viewer.loader("compare");
+    this.table = new Table("Changes", {
+      choose: ({ name }, how) => go(chooseFunction(name), how),
+      open: ({ name }) => go({ ...chooseFunction(name), view: "source" }),
+      sort: (sort) => go({ sort }),
+    });
+    this.flame = new Flame(go, "Differential flame graph");
+    this.sides = [new Side(go, "Baseline", 0), new Side(go, "New", 1)];
+    this.switches = new FlameSwitches(go);
+    this.layouts = ["Differential", "Side by side"].map((title, i) =>
+      button(title, "", () => go({ sides: i === 1 })),
+    );
+    this.relative = button("Shares", "Compare shares of the total, not amounts a second", () =>
+      go({ relative: !this.scene?.state.has("relative") }),
+    );
+    this.keep = button("Keep as baseline", "Then select another range to compare with it", () => {
+      go({ base_since: this.scene?.query.since, base_until: this.scene?.query.until });
+    });
+    this.files = new Menu("Baseline file", (file) => go({ base_file: file }));
+    this.joint = h(
+      "div",
+      { class: "row" },
+      h("div", { class: "column functions" }, this.table.element),
+      this.flame.element,
+    );
+    this.apart = h(
+      "div",
+      { class: "row halves" },
+      this.sides.map((side) => side.element),
+    );
+    this.pane = new Pane(
+      go,
+      "column",
+      this.legend,
+      h(
+        "div",
+        { class: "captions" },
+        this.sides.map((side) => side.caption),
+      ),
+      this.joint,
+      this.apart,
+    );
+    const bar = h(
+      "div",
+      { class: "bar" },
+      h("div", { class: "segments" }, this.layouts),
+      this.relative,
+      this.switches.elements,
+      h("span", { class: "title" }),
+      this.kept,
+      this.keep,
+      this.files.element,
+    );
+    this.element = h("div", { class: "column" }, bar, this.pane.element);
+  }
+
+  show(scene: Scene): void {
+    const { state, baseline, query } = (this.scene = scene);
+    this.showBar(scene);
+    if (!baseline) {
+      this.pane.say("Choose two ranges to compare", [
+        "Drag on the timeline to compare a range with the stretch before it. Hold Shift and drag to choose another baseline.",
+      ]);
+      return;
+    }
+    const comparing: Comparing = {
+      base: baseline,
+      group: state.group,
+      isRelative: state.has("relative"),
+      isInverted: state.has("invert"),
+    };
+    const answer = this.pane.show(
+      this.loader.want([query, comparing], (asking) => this.viewer.source.compare(query, comparing, asking)),
+    );
+    if (!answer) return;
+    [this.joint.hidden, this.apart.hidden] = [state.has("sides"), !state.has("sides")];
+    const [search, sort] = [state.text("search"), state.text("sort")];
+    if (this.drawn.isStale(answer, search, sort, isDark(), state.has("sides"))) {
+      const matches = matcher(search);
+      const rows = answer.rows.filter((row) => (row.base !== 0 || row.new !== 0) && matches(row.name));
+      const attributes = ({ significant, delta }: Change): { class: string } => ({
+        class: !significant ? "noise" : delta > 0 ? "more" : "less",
+      });
+      this.table.show({ columns: changeColumns(answer.unit), rows, sort, attributes });
+      this.picture = differential(answer);
+      this.describe(answer, !state.has("sides"));
+    }
+    this.table.mark((row) => row.name === state.text("function"));
+    if (!state.has("sides")) this.flame.show(this.picture!, state);
+    else
+      [answer.base, answer.new].forEach((header, i) =>
+        this.sides[i]!.show(this.picture!.root, header, state),
+      );
+  }
+
+  private showBar({ state, about, query, span }: Scene): void {
+    this.layouts.forEach((layout, i) => press(layout, state.has("sides") === (i === 1)));
+    press(this.relative, state.has("relative"));
+    this.switches.show(state);
+    this.files.element.hidden = about.files.length < 2;
+    this.files.show(
+      [
+        ["", "Baseline: the same file"],
+        ...fileChoices(about.files).map(([i, name]): [string, string] => [i, `Baseline: ${name}`]),
+      ],
+      state.text("base_file"),
+    );
+    const kept: Scope | undefined = state.range("base_since", "base_until");
+    this.keep.hidden = kept !== undefined || query.since === undefined;
+    const forget = (): void => this.viewer.go({ base_since: "", base_until: "" });
+    fill(
+      this.kept,
+      kept && chip(`Baseline ${stretch(kept.since!, kept.until!, span?.until)}`, forget, "baseline"),
+    );
+  }
+
+  private describe(answer: Comparison, hasColours: boolean): void {
+    const { sum, unit, scale, scaled_by, contention } = answer;
+    this.sides[0].describe(answer.base);
+    this.sides[1].describe(answer.new);
+    const scaling = SCALINGS.get(scaled_by);
+    const colours = [
+      [changeColour(0.7), "more"],
+      [changeColour(-0.7), "less"],
+      ["var(--noise)", "within noise"],
+    ] as const;
+    fill(
+      this.legend,
+      h(
+        "b",
+        {},
+        `${amount(sum.base, unit)} → ${amount(sum.new, unit)} (${changeText(sum)}${sum.significant ? "" : ", within noise"})`,
+      ),
+      Math.abs(scale - 1) >= 0.005 &&
+        h("span", {}, `baseline scaled by ${scale.toPrecision(3)}, ${scaling ?? ""}`),
+      Math.abs(contention - 1) >= 0.02 &&
+        h("span", {}, `waiting for a CPU explains ${percent(contention - 1, 1)} of every row`),
+      hasColours && colours.map(([colour, name]) => h("span", {}, swatch(colour), name)),
+    );
+  }
+}

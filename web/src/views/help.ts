@@ -1,0 +1,38 @@
+import { button, h } from "../dom";
+
+const KEYS: [string, string][] = [
+  ["Drag on the timeline", "Select a range; with Shift, the baseline to compare with"],
+  ["← →", "Earlier, later. So does the wheel, over the timeline"],
+  ["− +", "A longer or shorter timeline"],
+  ["f", "Follow the present"],
+  ["m", "The next metric"],
+  ["1 to 6", "The views"],
+  ["/", "Search"],
+  ["a", "Add a filter"],
+  ["i", "Invert the flame graph"],
+  ["Tab", "Go to a graph, table or tree"],
+  ["Arrows, there", "Move between frames or rows"],
+  ["Enter, there", "Zoom to the frame, or open the row's source"],
+  ["Esc", "Clear the search, then the zoom, then the selection"],
+  ["t", "Light or dark"],
+  ["?", "This help"],
+];
+
+export class Help {
+  readonly element: HTMLDialogElement = h(
+    "dialog",
+    { "aria-label": "Help" },
+    h("h2", {}, "Keys"),
+    h(
+      "dl",
+      {},
+      KEYS.flatMap(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)]),
+    ),
+    h("p", {}, "The URL holds all that you see, so it can be bookmarked, and the back button undoes a step."),
+    button("Close", "", () => this.element.close()),
+  );
+
+  open(): void {
+    this.element.showModal();
+  }
+}

@@ -1,0 +1,87 @@
+// The bottom line: how much stands behind the picture, and what is missing from it.
+import type { Header, Profile } from "../answers";
+import { button, type Child, Drawn, fill, h } from "../dom";
+import { amount, count, counted, episodeName, metricName, percent } from "../format";
+import type { Scene, View, Viewer } from "../scene";
+
+const FEW_SAMPLES = 100;
+
+const fact = (text: string, title = "", isWarning = false): HTMLElement =>
+  h("span", { title, class: isWarning && "warning" }, text);
+
+/** Only running time rests on the CPU samples. */
+export function samplesText({ metric, samples, records }: Header): string {
+  return (metric === "cpu" || metric === "samples") && samples > 0
+    ? counted(samples, "sample")
+    : counted(records, "record");
+}
+
+export function wholeText({ whole, total }: Header): string {
+  // Rounded down, so that 100% means every stack.
+  return total > 0 ? `${(Math.floor(1000 * (whole / total)) / 10).toFixed(1)}% in whole stacks` : "";
+}
+
+export function lostText({ lost, skipped }: Header): string {
+  const causes = Object.entries(lost).map(([cause, number]) => `${cause} ${count(number)}`);
+  if (skipped) causes.push(counted(skipped, "unreadable file"));
+  return causes.length > 0 ? `lost: ${causes.join(", ")}` : "nothing lost";
+}
+
+function episodeFacts({ episodes }: Header): HTMLElement[] {
+  const lengths = new Map<string, number>();
+  for (const { kind, duration_ns } of episodes) lengths.set(kind, (lengths.get(kind) ?? 0) + duration_ns);
+  return [...lengths]
+    .filter(([, length]) => length > 0)
+    .map(([kind, length]) =>
+      fact(`${episodeName(kind)} for ${amount(length, "nanoseconds")}`, "", kind !== "boost"),
+    );
+}
+
+export class Quality implements View {
+  readonly element = h("footer", { class: "quality", "aria-label": "Data quality" });
+  private readonly drawn = new Drawn();
+
+  constructor(private readonly viewer: Viewer) {}
+
+  show({ profile: { value } }: Scene): void {
+    if (this.drawn.isStale(value))
+      fill(this.element, value?.profiles ? this.facts(value) : fact("No samples"));
+  }
+
+  private facts(profile: Profile): Child[] {
+    const { metric, unit, total, whole, samples, parked, parked_left_out, uncertainty } = profile;
+    const isFew = metric === "cpu" && samples > 0 && samples < FEW_SAMPLES;
+    const lost = lostText(profile);
+    const leaveOut = (): void => this.viewer.go({ no_parked: true });
+    return [
+      h("b", { "data-value": total }, `${metricName(metric)}: ${amount(total, unit)}`),
+      fact(samplesText(profile) + (isFew ? ", too few for exact shares" : ""), "", isFew),
+      total > 0 &&
+        fact(wholeText(profile), "Group by unwind to see why the others are cut", whole < 0.95 * total),
+      fact(
+        lost,
+        ["In the whole of each profile that the range touches.", ...(profile.warnings ?? [])].join(" "),
+        lost !== "nothing lost",
+      ),
+      ...episodeFacts(profile),
+      Boolean(parked) &&
+        h(
+          "span",
+          {},
+          `${percent(parked!, total)} is threads waiting for work `,
+          button("Leave out", "", leaveOut),
+        ),
+      Boolean(parked_left_out) &&
+        fact(`${amount(parked_left_out!, "nanoseconds")} of parked threads is left out`),
+      uncertainty > 0 &&
+        fact(
+          `graphs and trees lack calls of up to ${amount(uncertainty, unit)}`,
+          "The tree outgrew its memory. The table is exact.",
+          true,
+        ),
+      ...profile.jit_lacks.map(({ name, processes, effect, fix }) =>
+        fact(`${processes[0] ?? ""} lacks ${name}`, `So ${effect}: ${fix}`, true),
+      ),
+    ];
+  }
+}

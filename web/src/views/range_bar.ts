@@ -1,0 +1,172 @@
+// Moving the timeline through the past.
+import type { Range } from "../answers";
+import { button, type Child, Drawn, fill, h, Menu, press } from "../dom";
+import { groupName, localTime, SECOND, seconds, stretch } from "../format";
+import type { Scene, View, Viewer } from "../scene";
+import { type Changes, NO_SELECTION } from "../state";
+
+const LENGTHS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600];
+const ALL = "all";
+
+export function chip(text: string, remove: () => void, kind = ""): HTMLElement {
+  return h(
+    "span",
+    { class: `chip ${kind}` },
+    h("span", { title: text }, text),
+    button("×", "Remove", remove, { "aria-label": `Remove ${text}` }),
+  );
+}
+
+/** A timeline of whole seconds around this range, which ends no later than the present. */
+export function spanning({ since, until }: Range, now: number | undefined): Changes {
+  const length = Math.max(1, Math.round(until - since));
+  const to = Math.max(length, Math.min(Math.round(until), now ?? Infinity));
+  return { from: to - length, to, follow: "" };
+}
+
+export class RangeBar implements View {
+  readonly element: HTMLElement;
+  private readonly from = this.timeInput("From");
+  private readonly to = this.timeInput("To");
+  private readonly lengths = new Menu("Show", (choice) => this.showLast(choice));
+  private readonly follow = button("Follow", "Follow the present (f)", () => this.toggleFollowing());
+  private readonly selection = h("span", { class: "selection" });
+  private readonly stacking = new Menu("Stack the timeline by", (states) => this.viewer.go({ states }));
+  private readonly drawn = new Drawn();
+  private scene: Scene | undefined;
+
+  constructor(private readonly viewer: Viewer) {
+    const keys = this.keys();
+    const steps = [
+      ["‹", "Earlier (←)", "ArrowLeft"],
+      ["›", "Later (→)", "ArrowRight"],
+      ["−", "Longer (−)", "-"],
+      ["+", "Shorter (+)", "+"],
+    ] as const;
+    const buttons = h(
+      "div",
+      { class: "segments" },
+      steps.map(([label, title, key]) => button(label, title, keys[key]!, { "aria-label": title })),
+    );
+    this.element = h(
+      "div",
+      { class: "bar range" },
+      buttons,
+      this.from,
+      "–",
+      this.to,
+      this.lengths.element,
+      this.follow,
+      this.selection,
+      this.stacking.element,
+    );
+  }
+
+  keys(): Record<string, () => void> {
+    return {
+      ArrowLeft: () => this.move(-0.5, 1),
+      ArrowRight: () => this.move(0.5, 1),
+      "-": () => this.move(0, 2),
+      "+": () => this.move(0, 0.5),
+      f: () => this.toggleFollowing(),
+    };
+  }
+
+  show(scene: Scene): void {
+    const { state, span, now } = (this.scene = scene);
+    for (const [input, second] of [
+      [this.from, span?.since],
+      [this.to, span?.until],
+    ] as const) {
+      if (document.activeElement !== input) input.value = second === undefined ? "" : localTime(second);
+    }
+    const lengths =
+      now === undefined
+        ? []
+        : LENGTHS.map((length): [string, string] => [String(length), `Last ${seconds(length)}`]);
+    this.lengths.show(
+      [["", span ? seconds(span.until - span.since) : "Range"], ...lengths, [ALL, "Everything"]],
+      "",
+    );
+    this.follow.hidden = now === undefined;
+    press(this.follow, state.has("follow"));
+    this.stacking.show(
+      [
+        ["", `Stack by ${groupName(state.group)}`],
+        ["1", "Stack by thread state"],
+      ],
+      state.text("states"),
+    );
+
+    const selected = state.range("since", "until");
+    if (!this.drawn.isStale(selected?.since, selected?.until, selected && span?.until)) return;
+    let parts: Child[] = [h("span", { class: "hint" }, "Drag on the timeline to select a range")];
+    if (selected) {
+      const text = `${stretch(selected.since, selected.until, span?.until)} (${seconds(selected.until - selected.since)})`;
+      const zoom = (): void => this.viewer.go({ ...spanning(selected, undefined), ...NO_SELECTION });
+      parts = [
+        chip(text, () => this.viewer.go(NO_SELECTION)),
+        button("Zoom in", "Make the selection the timeline", zoom),
+      ];
+    }
+    fill(this.selection, parts);
+  }
+
+  private timeInput(label: string): HTMLInputElement {
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const apply = (): void => this.applyTyped(input === this.from);
+    const keydown = (event: KeyboardEvent): void => {
+      if (event.key === "Enter") input.blur();
+    };
+    const input = h("input", {
+      type: "datetime-local",
+      step: 1,
+      "aria-label": label,
+      title: `${label}, in ${zone}`,
+      blur: apply,
+      keydown,
+    });
+    return input;
+  }
+
+  /** An end that passes the other takes it along. */
+  private applyTyped(isFrom: boolean): void {
+    const span = this.scene?.span;
+    const typed = new Date((isFrom ? this.from : this.to).value).getTime() / 1000;
+    if (!span || !(typed > 0) || localTime(typed) === localTime(isFrom ? span.since : span.until)) return;
+    const length = span.until - span.since;
+    const [from, to] = isFrom
+      ? [typed, typed < span.until ? span.until : typed + length]
+      : [typed > span.since ? span.since : Math.max(0, typed - length), typed];
+    this.viewer.go({ from, to, follow: "", ...NO_SELECTION });
+  }
+
+  private move(shift: number, factor: number): void {
+    if (!this.scene?.span) return;
+    const { span, now, state } = this.scene;
+    const length = span.until - span.since;
+    const middle = span.since + length / 2 + Math.sign(shift) * Math.ceil(Math.abs(shift) * length);
+    if (state.has("follow") && shift === 0) this.viewer.go({ follow: Math.ceil(length * factor) });
+    else
+      this.viewer.go(
+        spanning({ since: middle - (length * factor) / 2, until: middle + (length * factor) / 2 }, now),
+      );
+  }
+
+  private showLast(choice: string): void {
+    if (!this.scene || choice === "") return;
+    const { now, about, state } = this.scene;
+    const length = choice === ALL ? Math.ceil((now ?? 0) - (about.oldest_ns ?? 0) / SECOND) : Number(choice);
+    if (now === undefined) this.viewer.go({ from: "", to: "", ...NO_SELECTION });
+    else if (state.has("follow")) this.viewer.go({ follow: length, ...NO_SELECTION });
+    else this.viewer.go({ from: now - length, to: now, ...NO_SELECTION });
+    this.lengths.element.value = "";
+  }
+
+  private toggleFollowing(): void {
+    if (!this.scene?.span || this.scene.now === undefined) return;
+    const { state, span } = this.scene;
+    if (state.has("follow")) this.viewer.go(spanning(span, undefined));
+    else this.viewer.go({ follow: span.until - span.since, from: "", to: "", ...NO_SELECTION });
+  }
+}
