@@ -46,6 +46,8 @@ Command web_command() {
             }
             WICK_CHECK(check_rereadable(given->paths));
             options.input = WICK_TRY(given->input(socket));
+            // The page then opens on the last minutes, whenever it is opened.
+            if (given->query.since.empty() && given->query.until.empty()) options.input.query.range = {};
             options.json = given->json;
             return action_of(run_web, std::move(options));
           },

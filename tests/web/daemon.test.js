@@ -4,7 +4,16 @@ import { it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { launch, Viewer } from "./browser.js";
-import { built, needsRoot, rangeOptions, serve, start, startDaemon, wick, wickJson } from "../support/programs.js";
+import {
+  built,
+  needsRoot,
+  rangeOptions,
+  serve,
+  start,
+  startDaemon,
+  wick,
+  wickJson,
+} from "../support/programs.js";
 
 needsRoot();
 

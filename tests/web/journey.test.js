@@ -4,7 +4,15 @@ import { after, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { launch, Viewer } from "./browser.js";
-import { needsRoot, rangeOptions, recordPhases, scratch, serve, wick, wickJson } from "../support/programs.js";
+import {
+  needsRoot,
+  rangeOptions,
+  recordPhases,
+  scratch,
+  serve,
+  wick,
+  wickJson,
+} from "../support/programs.js";
 
 needsRoot();
 const { file, early, late } = recordPhases(3);
@@ -69,8 +77,8 @@ describe("the viewer", () => {
     test("compares two ranges as `wick diff` does", async (viewer, page) => {
       await viewer.drag(late);
       await viewer.drag(early, "Shift");
-      const base = ["--base-since", `@${early.since}`, "--base-until", `@${early.until}`];
-      const diff = wickJson("diff", "-n", "0", ...base, ...rangeOptions(late), file);
+      const ranges = [early, late].map(({ since, until }) => `@${since}..@${until}`);
+      const diff = wickJson("diff", "-n", "0", ...ranges, file);
       const expected = diff.rows
         .filter((row) => row.base !== 0 || row.new !== 0)
         .map((row) => [row.name, row.base, row.new, row.delta]);

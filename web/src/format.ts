@@ -81,7 +81,9 @@ export function percent(part: number, whole: number): string {
 }
 
 export function seconds(length: number): string {
-  return length < 60 ? `${length} s` : amount(length * SECOND, "nanoseconds").replace(/\.0+ /, " ");
+  return length < 120 && length !== 60
+    ? `${length} s`
+    : amount(length * SECOND, "nanoseconds").replace(/\.0+ /, " ");
 }
 
 /** "2026-01-02T15:04:05", in the browser's zone. */

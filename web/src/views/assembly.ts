@@ -37,7 +37,7 @@ function loopText({ cycles_per_iteration: cycles, bottleneck, total }: Loop, ann
   const estimate =
     cycles === null
       ? ""
-      : `, an estimated ${cycles.toFixed(1)} cycles an iteration, limited by ${bottleneck?.replaceAll("_", " ") ?? ""}`;
+      : `, ≈${cycles.toFixed(1)} cycles an iteration, limited by ${bottleneck?.replaceAll("_", " ") ?? ""}`;
   return `loop: ${percent(total, annotation.function.total)}${estimate}`;
 }
 

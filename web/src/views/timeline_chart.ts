@@ -72,8 +72,8 @@ export class ChartPainter {
     const { selection, baseline } = this.chart;
     const peak = this.paintBars();
     const episodes = episodesOf(this.chart);
-    for (const episode of episodes) this.paintStretch(episode);
     if (selection) this.dimAround([selection, ...(baseline ? [baseline] : [])]);
+    for (const episode of episodes) this.paintStretch(episode);
     this.paintAxis();
     if (baseline) this.paintRange(baseline, "baseline", "baseline");
     if (selection) this.paintRange(selection, "accent", baseline ? "new" : "");
