@@ -10,8 +10,8 @@ namespace wick {
 Result<> Top::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
-  if (const std::optional<Detail> detail = parse_detail(by_)) {
-    add_by_frame(profile, weights, *detail);
+  if (detail_) {
+    add_by_frame(profile, weights, *detail_);
   } else {
     add_by_label(profile, weights);
   }

@@ -3,6 +3,8 @@
 // Profiles are added one at a time and only the rows are kept, so memory does not grow with the time range.
 #pragma once
 
+#include <absl/strings/strip.h>
+
 #include <cstdint>
 #include <set>
 #include <string>
@@ -40,8 +42,10 @@ enum class TopOrder : uint8_t { self, total };
 
 class Top {
  public:
-  // `by` is function, line, instruction, module, process, thread or the key of a label.
-  Top(std::string metric, std::string by) : metric_(std::move(metric)), by_(std::move(by)) {}
+  // `by` is function, line, instruction, module, process, thread or the key of a label. After "label:", none
+  // of the first four is meant.
+  Top(std::string metric, const std::string& by)
+      : metric_(std::move(metric)), detail_(parse_detail(by)), by_(absl::StripPrefix(by, "label:")) {}
 
   Result<> add(const Profile& profile);
 
@@ -63,6 +67,7 @@ class Top {
   void credit(std::span<const uint32_t> rows, int64_t weight, bool in_kernel, const RatioSums& ratios);
 
   Metric metric_;
+  std::optional<Detail> detail_;
   std::string by_;
   Summary summary_;
   NameTable names_;

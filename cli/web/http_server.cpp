@@ -13,12 +13,36 @@ namespace {
 // A browser opens connections that it may never use, and each holds a thread for some seconds.
 constexpr size_t threads = 32;
 
-HttpReply reply_to(const httplib::Request& request,
-                   const std::function<HttpReply(const HttpRequest&)>& answer) {
-  if (request.method != "GET" && request.method != "HEAD")
-    return {.status = 405, .body = "only GET is served\n", .headers = {{"Allow", "GET, HEAD"}}};
-  return answer({request.path, request.params, request.get_header_value("Host"),
-                 request.get_header_value("Authorization")});
+constexpr size_t most_body_bytes = size_t{1} << 20;
+
+HttpRequest to_request(const httplib::Request& request) {
+  return {request.path, request.params, request.get_header_value("Host"),
+          request.get_header_value("Authorization")};
+}
+
+void send_reply(HttpReply reply, httplib::Response& response) {
+  response.status = reply.status;
+  response.body = std::move(reply.body);
+  response.headers = {{"Content-Type", reply.content_type},
+                      {"Cache-Control", "no-store"},
+                      {"Cross-Origin-Resource-Policy", "same-origin"},
+                      {"Referrer-Policy", "no-referrer"},
+                      {"X-Content-Type-Options", "nosniff"},
+                      {"X-Frame-Options", "DENY"}};
+  response.headers.insert(reply.headers.begin(), reply.headers.end());
+}
+
+HttpReply reply_to_post(const httplib::Request& request, const httplib::ContentReader& read,
+                        const std::function<HttpReply(const HttpRequest&)>& answer) {
+  std::string body;
+  const auto take = [&body](const char* bytes, size_t size) {
+    return body.append(bytes, size).size() <= most_body_bytes;
+  };
+  if (request.is_multipart_form_data() || !read(take))
+    return {.status = 413, .body = "the body must be URL-encoded parameters, of at most 1 MiB\n"};
+  HttpRequest posted = to_request(request);
+  httplib::detail::parse_query_text(body, posted.parameters);
+  return answer(posted);
 }
 
 }  // namespace
@@ -68,17 +92,18 @@ Result<> serve_http(const ListenAddress& address, const std::function<Result<>(u
     unread.headers.erase("Accept-Encoding");
     unread.ranges.clear();
 
-    HttpReply reply = reply_to(request, answer);
-    response.status = reply.status;
-    response.body = std::move(reply.body);
-    response.headers = {{"Content-Type", reply.content_type},
-                        {"Cache-Control", "no-store"},
-                        {"Cross-Origin-Resource-Policy", "same-origin"},
-                        {"Referrer-Policy", "no-referrer"},
-                        {"X-Content-Type-Options", "nosniff"},
-                        {"X-Frame-Options", "DENY"}};
-    response.headers.insert(reply.headers.begin(), reply.headers.end());
+    if (request.method == "POST" && request.path.size() < 64)
+      return httplib::Server::HandlerResponse::Unhandled;
+    send_reply(request.method == "GET" || request.method == "HEAD"
+                   ? answer(to_request(request))
+                   : HttpReply{.status = 405, .body = "use GET\n", .headers = {{"Allow", "GET, HEAD, POST"}}},
+               response);
     return httplib::Server::HandlerResponse::Handled;
+  });
+  // The library matches this with std::regex, which needs stack for each character: hence the short paths.
+  server.Post(".*", [&answer](const httplib::Request& request, httplib::Response& response,
+                              const httplib::ContentReader& read) {
+    send_reply(reply_to_post(request, read, answer), response);
   });
 
   int port = address.port;

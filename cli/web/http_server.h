@@ -1,4 +1,5 @@
-// A server of GET requests. The only file that knows the HTTP library.
+// A server of GET requests, and of POST with the parameters as its body. The only file that knows the HTTP
+// library.
 #pragma once
 
 #include <cstdint>

@@ -111,7 +111,7 @@ class Answer {
     const std::string& metric = selected.query.metric;
     CallTree calls(metric, TreeDirection::top_down, most_calls, by("group", "comm"));
     Top functions(metric, "function");
-    Top groups(metric, by("group", "comm"));
+    Top groups(metric, "label:" + by("group", "comm"));
     Contents contents;
     RuntimeLacks lacks;
     const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) -> Result<> {

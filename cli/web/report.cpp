@@ -48,13 +48,21 @@ Result<> run_report(const ReportOptions& options) {
   ReportHeader header{.omissions = {.parked_is_left_out = options.input.query.no_parked}};
   std::vector<std::string> files;
   for (const Input& input : split_by_file(options.input)) {
+    bool has_opened = false;
     const auto add = [&](const Profile& profile) -> Result<> {
+      has_opened = true;
       header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
       lacks.add(profile);
       if (options.annotated != 0) merger.add(profile);
       return snapshot.add(profile, files.size());
     };
-    const Omissions omissions = WICK_TRY(read_for_report(input, add));
+    Result<Omissions> read = read_for_report(input, add);
+    // As in other reports, a damaged file does not hide the others.
+    if (!read && !has_opened && input.paths != options.input.paths && read.error().code != ENOENT) {
+      print_error({"skipped: " + read.error().message, read.error().fix});
+      read = Omissions{.skipped = 1};
+    }
+    const Omissions omissions = WICK_TRY(std::move(read));
     header.omissions.parked += omissions.parked;
     header.omissions.skipped += omissions.skipped;
     files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
@@ -67,7 +75,7 @@ Result<> run_report(const ReportOptions& options) {
 
   nlohmann::json data = std::move(snapshot).finish();
   data.update({{"files", files},
-               {"metric", header.metric},
+               {"metric", options.input.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},
                {"jit_lacks", lacks.json()},
                {"filters", filters_text(options.input.query)}});

@@ -108,6 +108,7 @@ Result<> Snapshot::add(const Profile& profile, size_t file) {
            {"duration_ns", profile.duration.count()},
            {"is_wicks", !metadata.rates.empty()},
            {"threshold_ns", threshold.count()},
+           {"default_column", default_column_of(profile)},
            {"period_type", profile.period_type.name},
            {"period", profile.period},
            {"lost", metadata.lost},

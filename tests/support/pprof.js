@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 
 function varint(number) {
   const bytes = [];
-  for (let rest = BigInt(number); bytes.length === 0 || rest > 0n; rest >>= 7n)
+  for (let rest = BigInt.asUintN(64, BigInt(number)); bytes.length === 0 || rest > 0n; rest >>= 7n)
     bytes.push(Number(rest & 127n) | (rest > 127n ? 128 : 0));
   return bytes;
 }

@@ -46,7 +46,7 @@ const QUERIES = [
   { metric: "samples", labels: ["comm=phases", "comm=in[a-l]ined"] },
   { focus: "^(early|late)$", ignore: "clock" },
   { focus: "phases\\.c", hide: "libc|^spin$" },
-  { metric: "wall", hide: "." },
+  { metric: "wall", hide: "libc|kernel" },
 ].map((query) => ({ ...ALL, ...query }));
 
 const pick = (object, names) => Object.fromEntries(names.split(" ").map((name) => [name, object[name]]));
@@ -119,6 +119,7 @@ for (const [query, how] of [
         pick(answer.sum, "base new delta significant"),
         answer.scaled_by,
         answer.rows
+          .filter((row) => row.base !== 0 || row.new !== 0)
           .map((row) => Object.values(pick(row, "name base new delta significant")).join(" "))
           .sort(),
         paths(answer.tree, answer.changed),

@@ -69,7 +69,7 @@ it("serves no file but the source that a profile names", async () => {
     assert.equal((await ask(`${path}?token=${token}`)).status, 404, path);
   for (const parameters of [{ function: source }, { function: "work", file }, { function: "work", file: 1 }])
     assert.equal((await get("/api/annotate", parameters)).status, 400);
-  assert.equal((await ask(`/?token=${token}`, { method: "POST" })).status, 405);
+  assert.equal((await ask(`/?token=${token}`, { method: "PUT" })).status, 405);
 });
 
 it("names what is wrong with a query, and goes on", async () => {

@@ -102,6 +102,7 @@ export class CallTree {
   readonly topDown: Call;
   readonly bottomUp: Call;
   private readonly hashes: Uint32Array;
+  private positive: CallTree | undefined;
 
   private static readonly known = new WeakMap<TreeColumns, CallTree>();
 
@@ -109,6 +110,14 @@ export class CallTree {
     const tree = CallTree.known.get(columns) ?? new CallTree(columns);
     CallTree.known.set(columns, tree);
     return tree;
+  }
+
+  /** Without the stacks of negative weight, which have no width. */
+  static drawable(columns: TreeColumns): CallTree {
+    const whole = CallTree.of(columns);
+    return (whole.positive ??= whole.selves.some((self) => self < 0)
+      ? new CallTree({ ...columns, selves: [whole.selves.map((self) => Math.max(0, self))] })
+      : whole);
   }
 
   private constructor(columns: TreeColumns) {

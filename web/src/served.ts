@@ -68,9 +68,12 @@ export class Served implements answers.Source {
     search.set("pane", `${this.page}.${pane}`);
     // Without a token here, a proxy in front may be adding it.
     const headers: HeadersInit = this.token ? { Authorization: `Bearer ${this.token}` } : {};
-    const response = await fetch(`api/${route}?${search.toString()}`, { headers, signal }).catch(() => {
-      throw new Failure("`wick web` does not answer", "start it again, and open the URL that it prints");
-    });
+    // A function's name can be longer than a URL may be.
+    const response = await fetch(`api/${route}`, { method: "POST", body: search, headers, signal }).catch(
+      () => {
+        throw new Failure("`wick web` does not answer", "start it again, and open the URL that it prints");
+      },
+    );
     if (response.ok) return (await response.json()) as Answer;
     if (response.headers.get("Content-Type") !== "application/json")
       throw new Failure(`the server answered ${response.status} ${response.statusText}`);

@@ -34,7 +34,7 @@ export class Saved implements answers.Source {
     return {
       ...selection.header,
       rows: top(selection, "function"),
-      groups: top(selection, group),
+      groups: top(selection, `label:${group}`),
       tree: tree.columns,
       uncertainty: 0,
       columns: distinct(profiles.flatMap(({ columns }) => columns.map(({ name }) => name))),

@@ -116,11 +116,14 @@ export class Selection {
     readonly snapshot: Snapshot,
     given: Query,
   ) {
-    const query = { ...given, metric: given.metric || snapshot.metric };
+    const profiles = snapshot.profiles.filter(({ file }) => file === (given.file ?? file));
+    const query = {
+      ...given,
+      metric: given.metric || snapshot.metric || (profiles[0]?.default_column ?? ""),
+    };
     const labelSets = selectLabelSets(snapshot, query.labels);
     this.stacks = new Stacks(snapshot, query);
-    this.parts = snapshot.profiles
-      .filter(({ file }) => file === (query.file ?? file))
+    this.parts = profiles
       .map(
         (one) =>
           new Part(

@@ -18,6 +18,7 @@ export interface SavedProfile {
   duration_ns: number;
   is_wicks: boolean;
   threshold_ns: number;
+  default_column: string;
   period_type: string;
   period: number;
   lost: Record<string, number>;
@@ -40,6 +41,7 @@ export interface SavedCode extends Annotation {
 export interface Snapshot {
   files: string[];
   filters: string;
+  /** Empty unless one was chosen. */
   metric: string;
   skipped: number;
   jit_lacks: Lack[];

@@ -73,7 +73,7 @@ export function top(selection: Selection, by: string): Row[] {
   const tally = new Tally();
   const namesOf = NAMES.get(by);
   if (namesOf) creditFrames(selection, namesOf, tally);
-  else creditLabels(selection, by, tally);
+  else creditLabels(selection, by.replace(/^label:/, ""), tally);
   return Array.from(tally.rows.values(), ({ name, self, total }) => ({ name, self, total }))
     .filter(({ self, total }) => self !== 0 || total !== 0)
     .sort((a, b) => b.self - a.self || b.total - a.total || (a.name < b.name ? -1 : 1));

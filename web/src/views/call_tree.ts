@@ -12,6 +12,8 @@ import { amountColumn, type Column, Table } from "./table";
 
 const OPEN_SHARE = 0.1;
 const LEAST_SEARCHED_SHARE = 0.0005;
+const MOST_SEARCHED_CALLS = 100_000;
+const MOST_OPENED_CALLS = 3000;
 const DEEPEST_INDENT = 48;
 
 export class CallTreeView implements View {
@@ -75,22 +77,30 @@ export class CallTreeView implements View {
     if (call.children.length > 0) this.viewer.go({ toggled: toggled(this.toggledKeys, call.key) }, "replace");
   }
 
-  /** The calls above the topmost matches. */
-  private leadingTo(root: Call, matches: (name: string) => boolean): Set<Call> {
+  /** The calls above the topmost matches of at least this weight, the heaviest paths first. */
+  private leadingTo(root: Call, matches: (name: string) => boolean, least: number): Set<Call> | undefined {
     const above = new Set<Call>();
-    for (const waiting = [root]; waiting.length > 0;) {
+    const waiting = [root];
+    for (
+      let seen = 0;
+      waiting.length > 0 && seen < MOST_SEARCHED_CALLS && above.size < MOST_OPENED_CALLS;
+      ++seen
+    ) {
       const call = waiting.pop()!;
       if (call.parent && matches(call.name)) {
         for (let at: Call | undefined = call.parent; at && !above.has(at); at = at.parent) above.add(at);
       } else {
-        waiting.push(...call.children.filter(({ total }) => total >= LEAST_SEARCHED_SHARE * root.total));
+        for (const child of [...call.children].reverse()) if (child.total >= least) waiting.push(child);
       }
     }
-    return above;
+    return above.size > 0 ? above : undefined;
   }
 
   private rows(root: Call, matches: ((name: string) => boolean) | undefined): Call[] {
-    const searched = matches && this.leadingTo(root, matches);
+    const searched =
+      matches &&
+      (this.leadingTo(root, matches, LEAST_SEARCHED_SHARE * root.total) ??
+        this.leadingTo(root, matches, -Infinity));
     // Bottom-up, the first level is the list that matters, so only its heaviest row opens.
     const isHeavy = (call: Call): boolean =>
       call.total >= OPEN_SHARE * root.total &&

@@ -107,7 +107,9 @@ export class Filters implements View {
         : "A value, or a glob such as kworker*.",
     );
     if (scene && label !== undefined)
-      this.values.want([scene.query, label], (asking) => this.viewer.source.top(scene.query, label, asking));
+      this.values.want([scene.query, label], (asking) =>
+        this.viewer.source.top(scene.query, `label:${label}`, asking),
+      );
     const rows = label === undefined || this.values.isLoading ? undefined : this.values.value?.rows;
     if (!this.suggested.isStale(rows)) return;
     // A table by thread has each one's id after its name.

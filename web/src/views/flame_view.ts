@@ -65,7 +65,7 @@ export class FlameView implements View {
   show({ state, profile, query }: Scene): void {
     const answer = this.pane.showSamples(profile, query);
     if (!answer) return;
-    const tree = CallTree.of(answer.tree);
+    const tree = CallTree.drawable(answer.tree);
     const facts = (call: Call): string[] => [
       ...callFacts(call, call.total, answer),
       ...(call.self === 0 || !call.parent || state.has("invert")
@@ -92,7 +92,7 @@ export class FlameView implements View {
         swatch("var(--match)"),
         `${percent(tree.matching(matcher(search)), answer.total)} matches`,
       );
-    const isNegative = answer.rows.some(({ self }) => self < 0);
+    const isNegative = tree !== CallTree.of(answer.tree);
     fill(
       this.legend,
       isNegative && h("span", { class: "warning" }, "negative values are not drawn"),

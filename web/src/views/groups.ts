@@ -10,8 +10,8 @@ import { swatch } from "./canvas";
 import { type Column, Table } from "./table";
 
 /** The filter that selects a row of a table by `group`. A row of a state has none. */
-function conditionOf(group: string, name: string): string | undefined {
-  const key = group === "process" ? "pid" : group === "thread" ? "tid" : group;
+function conditionOf(group: string, name: string, labels: string[] = []): string | undefined {
+  const key = group === "process" ? "pid" : group === "thread" && labels.includes("tid") ? "tid" : group;
   if (name === "[running]" || name === "[runqueue]") return undefined;
   if (name === "[none]") return `${key}!=*`;
   if (key === group) return `${key}=${name.replace(/[\\*?[]/g, "\\$&")}`;
@@ -144,7 +144,7 @@ export class Groups implements View {
 
   private filter({ name }: Row): void {
     const state = this.scene?.state;
-    const condition = state && conditionOf(state.group, name);
+    const condition = state && conditionOf(state.group, name, this.scene?.contents?.labels);
     if (condition) this.viewer.go({ label: toggled(state.all("label"), condition) });
   }
 }

@@ -43,9 +43,10 @@ export class Quality implements View {
 
   constructor(private readonly viewer: Viewer) {}
 
-  show({ profile: { value } }: Scene): void {
-    if (this.drawn.isStale(value))
-      fill(this.element, value?.profiles ? this.facts(value) : fact("No samples"));
+  show({ profile: { value, failure } }: Scene): void {
+    const otherwise = value ? "No samples" : failure ? "No answer" : "Loading…";
+    if (this.drawn.isStale(value, otherwise))
+      fill(this.element, value?.profiles ? this.facts(value) : fact(otherwise));
   }
 
   private facts(profile: Profile): Child[] {
