@@ -54,7 +54,7 @@ class Sandbox:
         folder.chmod(0o755)
         # What scripts/bench has unpacked. The build folder may be closed to that user.
         self.unpacked = folder / "unpacked"
-        shutil.copytree(settings.build / "servers", self.unpacked, symlinks=True)
+        shutil.copytree(settings.build / "unpacked-bench", self.unpacked, symlinks=True)
         subprocess.run(["chmod", "-R", "a+rX", self.unpacked], check=True)
 
     def program(self, path: str) -> str:

@@ -1,24 +1,16 @@
 // Usage: node viewer.js PAGE WICK PROFILE. Prints one round of viewer.py's times for one page, in milliseconds.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
+import { freePort } from "../tests/support/programs.js";
 import { launch } from "../tests/web/browser.js";
 
 const [name, wick, profile] = process.argv.slice(2);
 const ZOOMS = 8;
 let server;
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
-}
 
 const ours = {
   drawn: "canvas[data-zoomed]",

@@ -1,10 +1,10 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/analysis/code ${PROJECT_BINARY_DIR}/analysis/code)
 wick_library(cli . wick_analysis wick_code wick_symbolize wick_control wick_recorder wick_viewer)
 
-file(GLOB sources CONFIGURE_DEPENDS web/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS push/*.cpp remote/*.cpp web/*.cpp)
 target_sources(wick_cli PRIVATE ${sources})
 pkg_check_modules(httplib REQUIRED cpp-httplib)
-target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES})
+target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES} curl)
 set_source_files_properties(web/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")
 
 wick_program(wick wick_cli)

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/remote/each_host.h"
 #include "daemon/config/config.h"
 
 namespace wick {
@@ -38,8 +39,13 @@ class Parser {
   Parser() {
     app_.set_version_flag("--version", "wick " + std::string(version()), "Print the version and exit");
     app_.add_option("--socket", socket_, "The daemon's control socket")
-        ->envname("WICK_SOCKET")
         ->type_name("PATH")
+        ->default_str("WICK_SOCKET, or " + std::string(kDefaultSocket));
+    app_.add_option("--host", hosts_, "Ask this host's daemon, through ssh; repeat it for more")
+        ->type_name("SSH_TARGET")
+        ->allow_extra_args(false);
+    app_.add_option("--remote-wick", remote_wick_, "What ssh runs there, such as 'sudo wick'")
+        ->type_name("COMMAND")
         ->capture_default_str();
     app_.require_subcommand(0, 1);
     app_.fallthrough();
@@ -64,12 +70,41 @@ class Parser {
     }
     const Command* const command = chosen();
     if (command == nullptr) return wrong_usage("no command given");
-    Result<Action> action = command->prepare(socket_);
+    Result<Action> action = prepare(*command);
     if (!action && action.error().fix.empty()) return wrong_usage(action.error().message);
     return action;
   }
 
  private:
+  // WICK_SOCKET is about this host alone.
+  [[nodiscard]] Result<Daemons> daemons() const {
+    const char* const named = std::getenv("WICK_SOCKET");
+    const std::string local(named != nullptr && *named != '\0' ? named : kDefaultSocket);
+    if (hosts_.empty()) return Daemons{DaemonLink({.socket = app_.count("--socket") != 0 ? socket_ : local})};
+    Daemons daemons;
+    std::set<std::string> seen;
+    for (const std::string& host : hosts_) {
+      if (host.empty() || host.starts_with('-'))
+        return fail("--host " + quote(host) + " is no ssh target",
+                    "give [USER@]HOST, or a name from ~/.ssh/config");
+      if (!seen.insert(host).second)
+        return fail("--host " + quote(host) + " is given twice", "leave one out");
+      daemons.emplace_back(DaemonAddress{socket_, host, remote_wick_, hosts_.size() > 1});
+    }
+    return daemons;
+  }
+
+  [[nodiscard]] Result<Action> prepare(const Command& command) const {
+    const Daemons all = WICK_TRY(daemons());
+    if (command.hosts == Hosts::refused && !hosts_.empty())
+      return fail(command.name + " does not take --host", "run `wick " + command.name + "` on that host");
+    if (command.hosts != Hosts::each || all.size() == 1) return command.prepare(all);
+    std::vector<Action> actions;
+    for (const DaemonLink& daemon : all) actions.push_back(WICK_TRY(command.prepare({daemon})));
+    const bool json = app_.get_subcommand(command.name)->count("--json") != 0;
+    return [all, actions, json] { return run_for_each_host(all, actions, json); };
+  }
+
   [[nodiscard]] const Command* find(const std::string& name) const {
     const auto found = std::ranges::find(commands_, name, &Command::name);
     return found == commands_.end() ? nullptr : &*found;
@@ -95,7 +130,7 @@ class Parser {
         rest->assign(argv + i + (word == "--" ? 1 : 0), argv + argc);
         return i;
       } else if (const Command* command = find(word);
-                 command != nullptr && command->options.back().takes_the_rest) {
+                 command != nullptr && !command->options.empty() && command->options.back().takes_the_rest) {
         rest = std::get<std::vector<std::string>*>(command->options.back().variable);
         scope = app_.get_subcommand(word);
       } else {
@@ -115,7 +150,9 @@ class Parser {
 
   std::vector<Command> commands_ = all_commands();
   CLI::App app_{"Wick, an always-on profiler for Linux.", "wick"};
-  std::string socket_{kDefaultSocket};
+  std::string socket_;
+  std::vector<std::string> hosts_;
+  std::string remote_wick_ = "wick";
 };
 
 }  // namespace

@@ -36,10 +36,10 @@ Command annotate_command() {
           {"--syntax", &given->syntax, "STYLE", "Of x86-64 instructions", given->syntax, {"att", "intel"}},
           source_path_option(given->options.source_paths),
       }),
-      [given](const std::string& socket) -> Result<Action> {
+      [given](const Daemons& daemons) -> Result<Action> {
         AnnotateOptions options = given->options;
         if (options.function.empty()) return fail("annotate needs the name of a function");
-        options.input = WICK_TRY(given->input(socket));
+        options.input = WICK_TRY(given->input(daemons));
         options.intel_syntax = given->syntax == "intel";
         options.json = given->json;
         options.color = given->has_color();
@@ -58,10 +58,10 @@ Command archive_command() {
               {"--no-sources", &given->options.no_sources, "", "Leave out the source files"},
               source_path_option(given->options.source_paths),
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             ArchiveOptions options = given->options;
             WICK_CHECK(check_output(options.output, given->json));
-            options.input = WICK_TRY(given->input(socket));
+            options.input = WICK_TRY(given->input(daemons));
             options.json = given->json;
             return action_of(run_archive, std::move(options));
           },
@@ -131,12 +131,14 @@ Command symbolize_command() {
           {"--debuginfod-max-size", &servers.max_size, "SIZE", "The limit for each download",
            servers.max_size},
       }),
-      [given](const std::string& socket) -> Result<Action> {
+      [given](const Daemons& daemons) -> Result<Action> {
         SymbolizeOptions options = given->options;
         if (options.output.empty() && !given->in_place) return fail("symbolize needs -o FILE or --in-place");
         if (options.output == "-" && given->json)
           return fail("--json and -o - both write to standard output");
-        options.input = WICK_TRY(given->input(socket));
+        options.input = WICK_TRY(given->input(daemons));
+        if (given->in_place && daemons[0].address().is_remote())
+          return fail("--in-place rewrites files on this host", "run it on the other, or give -o FILE");
         if (given->in_place) WICK_CHECK(check_in_place(options.input));
         options.debuginfod = WICK_TRY(given->servers.parse());
         options.style = given->style();

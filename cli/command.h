@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/daemon_link.h"
 
 namespace wick {
 
@@ -34,14 +35,18 @@ struct Option {
   bool takes_the_rest = false;  // A positional argument that is a command line of its own.
 };
 
+// What a command does with several --host.
+enum class Hosts : uint8_t { merged, each, refused };
+
 struct Command {
   std::string name;
   std::string description;
   std::vector<Option> options;
-  // Runs once the whole line is parsed, with the control socket's path. It owns the options' variables. Its
-  // errors are wrong usage, and one without a fix points to --help.
-  std::function<Result<Action>(const std::string& socket)> prepare;
+  // Runs once the whole line is parsed, or with Hosts::each, once for each daemon. It owns the options'
+  // variables. Its errors are wrong usage, and one without a fix points to --help.
+  std::function<Result<Action>(const Daemons& daemons)> prepare;
   std::string footer;
+  Hosts hosts = Hosts::merged;
 };
 
 inline Option json_option(bool& json) { return {"--json", &json, "", "Print JSON"}; }

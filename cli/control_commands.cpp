@@ -1,5 +1,6 @@
 // The options of the commands that control the daemon or look at the host.
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <memory>
 
@@ -12,6 +13,7 @@
 #include "cli/list.h"
 #include "cli/pull.h"
 #include "cli/reload.h"
+#include "cli/remote/ssh.h"
 #include "cli/rotate.h"
 #include "cli/status.h"
 #include "daemon/config/config.h"
@@ -21,10 +23,9 @@ namespace {
 
 Command plain_command(std::string name, std::string description, Result<> (*run)(const ControlOptions&)) {
   const auto json = std::make_shared<bool>();
-  return {
-      std::move(name), std::move(description), {json_option(*json)}, [run, json](const std::string& socket) {
-        return action_of(run, ControlOptions{socket, *json});
-      }};
+  return {std::move(name), std::move(description), {json_option(*json)}, [run, json](const Daemons& daemons) {
+            return action_of(run, ControlOptions{daemons[0], *json});
+          }};
 }
 
 struct SteerArguments {
@@ -37,9 +38,9 @@ struct SteerArguments {
 std::vector<Command> steering_commands() {
   const auto given = std::make_shared<SteerArguments>();
   const auto prepare = [given](Result<> (*run)(const SteerOptions&)) {
-    return [given, run](const std::string& socket) -> Result<Action> {
+    return [given, run](const Daemons& daemons) -> Result<Action> {
       SteerOptions options = given->options;
-      options.control.socket = socket;
+      options.control.daemon = daemons[0];
       options.text = absl::StrJoin(given->words, " ");
       if (!given->duration.empty()) options.duration = WICK_TRY(parse_duration(given->duration));
       if (given->stop) options.duration.emplace(0);
@@ -89,9 +90,9 @@ Command keep_command() {
            {"--release", &given->release, "ID", "Stop keeping a range"},
            {"NOTE", &given->words, "", "Why it is kept"},
            json_option(given->json)},
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             given->note = absl::StrJoin(given->words, " ");
-            return action_of(run_keep, WICK_TRY(parse_keep(*given, {socket, given->json},
+            return action_of(run_keep, WICK_TRY(parse_keep(*given, {daemons[0], given->json},
                                                            std::chrono::system_clock::now())));
           }};
 }
@@ -103,11 +104,21 @@ Command pull_command() {
           {{.names = "FOLDER", .variable = &given->folder, .help = "Made if need be", .is_required = true},
            {"--move", &given->move, "", "Remove each original once its copy is safe, unless it is kept"},
            json_option(given->control.json)},
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             if (given->folder.empty()) return fail("FOLDER is empty");
-            given->control.socket = socket;
-            return action_of(run_pull, *given);
+            PullOptions options = *given;
+            options.control.daemon = daemons[0];
+            if (const DaemonAddress& address = daemons[0].address(); address.is_among_others)
+              options.folder += "/" + absl::StrReplaceAll(address.host, {{"/", "_"}});
+            return action_of(run_pull, std::move(options));
           }};
+}
+
+// For a command that looks at the machine itself. Empty words are left out.
+Action here_or_there(const DaemonLink& daemon, Action here, std::vector<std::string> words) {
+  if (!daemon.address().is_remote()) return here;
+  std::erase(words, "");
+  return [address = daemon.address(), words] { return run_remotely(address, words); };
 }
 
 Command events_command() {
@@ -115,7 +126,10 @@ Command events_command() {
   return {"events",
           "List the counters and events that this machine offers",
           {{"--all", &given->all, "", "Add libpfm4's events for this CPU model"}, json_option(given->json)},
-          [given](const std::string&) { return action_of(run_events, *given); }};
+          [given](const Daemons& daemons) {
+            return here_or_there(daemons[0], action_of(run_events, *given),
+                                 {"events", given->all ? "--all" : "", given->json ? "--json" : ""});
+          }};
 }
 
 Command doctor_command() {
@@ -123,8 +137,10 @@ Command doctor_command() {
   return {"doctor",
           "Check the host and the daemon, and make a trial recording",
           {json_option(*json)},
-          [json](const std::string& socket) {
-            return Action([options = ControlOptions{socket, *json}] { return run_doctor(options); });
+          [json](const Daemons& daemons) {
+            return here_or_there(
+                daemons[0], [options = ControlOptions{daemons[0], *json}] { return run_doctor(options); },
+                {"doctor", *json ? "--json" : ""});
           }};
 }
 
@@ -142,6 +158,7 @@ std::vector<Command> control_commands() {
   for (Command& command : steering_commands()) commands.push_back(std::move(command));
   commands.push_back(keep_command());
   commands.push_back(pull_command());
+  for (Command& command : commands) command.hosts = Hosts::each;
   return commands;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
@@ -19,7 +18,7 @@ Result<> steer(const char* name, const SteerOptions& options) {
   nlohmann::json request{{"request", name}};
   if (options.duration) request["duration_ns"] = options.duration->count();
   if (options.frequency != 0) request["frequency"] = options.frequency;
-  const nlohmann::json fields = WICK_TRY(ask_daemon(options.control.socket, request)).fields;
+  const nlohmann::json fields = WICK_TRY(options.control.daemon.ask(request)).fields;
   if (options.control.json) return print_json(fields);
   const std::string mode = describe_mode(fields);
   return print((mode.empty() ? "sampling as configured" : mode) + "\n");
@@ -43,7 +42,7 @@ Result<> run_boost(const SteerOptions& options) { return steer("boost", options)
 
 Result<> run_mark(const SteerOptions& options) {
   const nlohmann::json fields =
-      WICK_TRY(ask_daemon(options.control.socket, {{"request", "mark"}, {"text", options.text}})).fields;
+      WICK_TRY(options.control.daemon.ask({{"request", "mark"}, {"text", options.text}})).fields;
   if (options.control.json) return print_json(fields);
   return print(fmt::format("marked {}: {}\n", time_text(fields.at("time_ns")), printable(options.text)));
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/input_options.h"
+
 namespace wick {
 namespace {
 
@@ -14,7 +16,7 @@ bool is_range(const std::string& word) {
 
 }  // namespace
 
-Result<DiffInputs> parse_diff_inputs(const std::string& socket, std::vector<std::string> words,
+Result<DiffInputs> parse_diff_inputs(const Daemons& daemons, std::vector<std::string> words,
                                      const QueryArguments& arguments, WallTime now) {
   std::vector<QueryArguments> ranges;
   for (const std::string& word : words) {
@@ -24,6 +26,7 @@ Result<DiffInputs> parse_diff_inputs(const std::string& socket, std::vector<std:
     range.until = word.substr(range.since.size() + 2);
   }
   std::erase_if(words, is_range);
+  WICK_CHECK(check_one_source(daemons, words));
   if (!arguments.since.empty() || !arguments.until.empty() || (ranges.empty() && words.empty()))
     ranges.push_back(arguments);
 
@@ -35,12 +38,12 @@ Result<DiffInputs> parse_diff_inputs(const std::string& socket, std::vector<std:
     return fail("standard input cannot be read twice", "save it to a file first");
   if (ranges.empty()) {
     const Query query = WICK_TRY(parse_query(arguments, false, now));
-    return DiffInputs{{socket, {words[0]}, query}, {socket, {words[1]}, query}};
+    return DiffInputs{{daemons, {words[0]}, query}, {daemons, {words[1]}, query}};
   }
 
   const Query first = WICK_TRY(parse_query(ranges.front(), words.empty(), now));
   const Query last = WICK_TRY(parse_query(ranges.back(), words.empty(), now));
-  DiffInputs inputs{{socket, words, first}, {socket, words, last}, ranges.size() == 1};
+  DiffInputs inputs{{daemons, words, first}, {daemons, words, last}, ranges.size() == 1};
   if (inputs.base_is_the_stretch_before) {
     if (!last.range.since) return fail("a range without a start has no stretch before it", "add --since");
     inputs.base.query.range = {.until = last.range.since};

@@ -17,7 +17,7 @@ struct DiffInputs {
 };
 
 // `words` are two profiles, or else up to two ranges such as 03:00..03:10 and the profiles to cut them from.
-Result<DiffInputs> parse_diff_inputs(const std::string& socket, std::vector<std::string> words,
+Result<DiffInputs> parse_diff_inputs(const Daemons& daemons, std::vector<std::string> words,
                                      const QueryArguments& arguments, WallTime now);
 
 }  // namespace wick

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "cli/trial.h"
 #include "daemon/config/config.h"
@@ -66,7 +65,7 @@ Result<int> run_doctor(const ControlOptions& options) {
   log_to_standard_error("wick: %v");
   if (!spdlog::should_log(spdlog::level::debug))
     spdlog::set_level(spdlog::level::off);  // The findings say it.
-  const Result<ControlReply> status = ask_daemon(options.socket, {{"request", "status"}});
+  const Result<ControlReply> status = options.daemon.ask({{"request", "status"}});
   const std::vector<Finding> machine = examine_machine();
   const Rights rights = read_rights();
   std::vector<Finding> own = examine(rights);
@@ -82,8 +81,9 @@ Result<int> run_doctor(const ControlOptions& options) {
   if (status) {
     sections.push_back({"daemon", "The daemon", examine_daemon(status->fields)});
   } else {
-    const Level level =
-        status.error().code == ENOENT && !expects_daemon(options.socket) ? Level::warning : Level::failure;
+    const Level level = status.error().code == ENOENT && !expects_daemon(options.daemon.address().socket)
+                            ? Level::warning
+                            : Level::failure;
     sections.push_back({"daemon",
                         "The daemon",
                         {{level, "wickd", status.error().message,

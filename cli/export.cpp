@@ -81,7 +81,7 @@ Result<ReportHeader> read_some(Input input, const std::function<Result<>(const P
     return visit(profile);
   }));
   if (summary.profiles == 0) return Failure(explain_empty(input, 0));
-  if (samples == 0) print_error(explain_empty(input, summary.profiles));
+  if (samples == 0) input.warn(explain_empty(input, summary.profiles));
   return ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions};
 }
 

@@ -13,7 +13,7 @@
 #include "analysis/metric.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/daemon_requests.h"
+#include "cli/daemon_answers.h"
 #include "cli/decode_ahead.h"
 #include "cli/output.h"
 #include "cli/times.h"
@@ -99,7 +99,9 @@ class InputReader {
       return add(path, is_archive(path) ? read_archived_profile(path) : read_bytes(path), if_damaged);
     }
     const FoundProfiles found = WICK_TRY(find_profiles(path));
+    if (found.stores.size() > 1) host_ = "";
     for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
+    host_.reset();
     for (const fs::path& file : found.other_files) {
       Result<std::string> bytes = read_bytes(file);
       if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::skip));
@@ -107,22 +109,37 @@ class InputReader {
     return {};
   }
 
-  Result<> read_daemon(const std::string& socket) {
-    ControlClient client = WICK_TRY(ControlClient::connect(socket));
+  // Of several hosts, one that cannot be reached is a loss, and does not hide the others.
+  Result<> read_daemons(const Daemons& daemons, bool are_needed) {
+    const std::vector<Result<>> reached = connect_all(daemons);
+    unreached_ = std::ranges::count(reached, false, &Result<>::has_value);
+    for (const Result<>& one : reached) {
+      if (!one && (are_needed || daemons.size() == 1)) return one;
+      if (!one) warn_({"skipped: " + one.error().message, one.error().fix});
+    }
+    if (unreached_ == daemons.size()) return fail("none of the hosts could be asked");
+    for (size_t i = 0; i < daemons.size(); ++i) {
+      if (reached[i]) WICK_CHECK(read_daemon(daemons[i]));
+    }
+    return {};
+  }
+
+  Result<> read_daemon(const DaemonLink& daemon) {
+    host_ = daemon.address().is_remote() ? std::optional(daemon.address().host) : std::nullopt;
     // Of the last answer, since the one before may have been stored by then.
     std::string open_window;
     const auto query = [&](const TimeRange& range) -> Result<std::vector<StoredProfile>> {
-      ControlReply reply = WICK_TRY(client.request({{"request", "query"},
-                                                    {"since_ns", range.first().time_since_epoch().count()},
-                                                    {"until_ns", range.last().time_since_epoch().count()}}));
+      ControlReply reply = WICK_TRY(daemon.ask({{"request", "query"},
+                                                {"since_ns", range.first().time_since_epoch().count()},
+                                                {"until_ns", range.last().time_since_epoch().count()}}));
       open_window = std::move(reply.body);
       return to_stored_profiles(reply.fields["profiles"]);
     };
     WICK_CHECK(read_each_once({
         .list = [&] { return query(range_); },
         .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
-          Result<ControlReply> file = client.request({{"request", "read"}, {"name", stored.name}});
-          if (!file && is_gone(file.error(), socket)) return std::nullopt;
+          Result<ControlReply> file = daemon.ask({{"request", "read"}, {"name", stored.name}});
+          if (!file && daemon.is_gone(file.error())) return std::nullopt;
           return WICK_TRY(std::move(file)).body;
         },
         .visit = [&](const StoredProfile& stored,
@@ -183,20 +200,22 @@ class InputReader {
     // The error of a file that could not be read has its name already.
     const std::string prefix = bytes ? printable(name) + ": " : "";
     return ahead_.add(
-        std::move(bytes), [this, prefix, if_damaged](Result<Profile> profile) -> DecodeAhead::Finish {
+        std::move(bytes),
+        [this, prefix, if_damaged, host = host_](Result<Profile> profile) -> DecodeAhead::Finish {
           if (!profile) {
             profile.error().message.insert(0, prefix);
             return [this, error = profile.error(), if_damaged] { return refuse(error, if_damaged); };
           }
+          if (host) add_label(*profile, "host", host->empty() ? profile->metadata.host : *host);
           int64_t parked = 0;
           const bool is_in_range = filter_.apply(*profile, counts_parked_ ? &parked : nullptr);
-          return [this, selected = std::move(*profile), is_in_range, parked] {
+          return [this, selected = std::move(*profile), is_in_range, parked]() mutable {
             return take(selected, is_in_range, parked);
           };
         });
   }
 
-  Result<> take(const Profile& profile, bool is_in_range, int64_t parked) {
+  Result<> take(Profile& profile, bool is_in_range, int64_t parked) {
     ++decoded_;
     if (!is_in_range) {
       elsewhere_.add(profile.start, profile.duration);
@@ -207,6 +226,7 @@ class InputReader {
         !includes_blocked(metric_.name()))
       counts_parked_ = false;
     if (counts_parked_) *parked_ = saturating_add(*parked_, parked);
+    if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
     return visit_(profile);
   }
 
@@ -229,7 +249,9 @@ class InputReader {
   size_t decoded_ = 0;
   size_t visited_ = 0;
   size_t skipped_ = 0;
-  DecodeAhead ahead_;  // Last, since its threads use the rest.
+  size_t unreached_ = 0;
+  std::optional<std::string> host_;  // The label for what is added next. Empty is each profile's own host.
+  DecodeAhead ahead_;                // Last, since its threads use the rest.
 };
 
 }  // namespace
@@ -264,7 +286,7 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
 
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
   InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit, parked);
-  if (input.paths.empty()) WICK_CHECK(reader.read_daemon(input.socket));
+  if (input.paths.empty()) WICK_CHECK(reader.read_daemons(input.daemons, input.needs_named_files));
   for (const std::string& path : input.paths)
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
   WICK_CHECK(reader.finish());

@@ -1,5 +1,6 @@
 #include "cli/input_options.h"
 
+#include "base/text.h"
 #include "cli/output.h"
 
 namespace wick {
@@ -35,8 +36,15 @@ std::vector<Option> InputArguments::after(std::vector<Option> own) {
   return own;
 }
 
-Result<Input> InputArguments::input(const std::string& socket) const {
-  return Input{socket, paths, WICK_TRY(parse_query(query, paths.empty(), std::chrono::system_clock::now()))};
+Result<Input> InputArguments::input(const Daemons& daemons) const {
+  WICK_CHECK(check_one_source(daemons, paths));
+  return Input{daemons, paths, WICK_TRY(parse_query(query, paths.empty(), std::chrono::system_clock::now()))};
+}
+
+Result<> check_one_source(const Daemons& daemons, const std::vector<std::string>& paths) {
+  if (paths.empty() || !daemons[0].address().is_remote()) return {};
+  return fail("--host asks a daemon, and " + quote(paths[0]) + " is a file on this host",
+              "leave one out, or fetch that host's profiles with `wick --host HOST pull FOLDER`");
 }
 
 bool InputArguments::has_color() const { return color == "always" || (color == "auto" && wants_color()); }

@@ -19,11 +19,12 @@ struct InputArguments {
   // A command's own options, followed by the filters, --json, --color and the profiles.
   std::vector<Option> after(std::vector<Option> own);
 
-  [[nodiscard]] Result<Input> input(const std::string& socket) const;
+  [[nodiscard]] Result<Input> input(const Daemons& daemons) const;
   [[nodiscard]] bool has_color() const;
   [[nodiscard]] OutputStyle style() const { return {json, has_color()}; }
 };
 
+Result<> check_one_source(const Daemons& daemons, const std::vector<std::string>& paths);
 Option output_option(std::string& output, std::string what = "file");
 Result<> check_output(const std::string& output, bool json);
 

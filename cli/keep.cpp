@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
@@ -27,10 +26,10 @@ std::string describe(const json& range) {
 
 Result<> keep(const KeepOptions& options) {
   const ControlReply reply =
-      WICK_TRY(ask_daemon(options.control.socket, {{"request", "keep"},
-                                                   {"since_ns", options.since->time_since_epoch().count()},
-                                                   {"until_ns", options.until.time_since_epoch().count()},
-                                                   {"note", options.note}}));
+      WICK_TRY(options.control.daemon.ask({{"request", "keep"},
+                                           {"since_ns", options.since->time_since_epoch().count()},
+                                           {"until_ns", options.until.time_since_epoch().count()},
+                                           {"note", options.note}}));
   const json& range = reply.fields.at("range");
   if (const std::chrono::seconds detail(range.at("detail_seconds").get<int64_t>()); detail.count() > 1) {
     print_error({"part of the range was merged already, to a detail of " + format_duration(detail)});
@@ -43,13 +42,13 @@ Result<> keep(const KeepOptions& options) {
 
 Result<> release(const KeepOptions& options) {
   const ControlReply reply =
-      WICK_TRY(ask_daemon(options.control.socket, {{"request", "release"}, {"id", *options.release}}));
+      WICK_TRY(options.control.daemon.ask({{"request", "release"}, {"id", *options.release}}));
   if (options.control.json) return print_json(reply.fields);
   return print("released " + describe(reply.fields.at("range")) + "\n");
 }
 
 Result<> list(const ControlOptions& control) {
-  const ControlReply reply = WICK_TRY(ask_daemon(control.socket, {{"request", "kept"}}));
+  const ControlReply reply = WICK_TRY(control.daemon.ask({{"request", "kept"}}));
   if (control.json) return print_json(reply.fields);
   if (reply.fields.at("ranges").empty()) {
     print_error({"no range is kept", "keep one as in `wick keep --since 1h 'the outage'`"});

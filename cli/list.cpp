@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/daemon_requests.h"
+#include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
@@ -12,7 +12,7 @@
 namespace wick {
 
 Result<> run_list(const ControlOptions& options) {
-  ControlReply reply = WICK_TRY(ask_daemon(options.socket, {{"request", "list"}}));
+  ControlReply reply = WICK_TRY(options.daemon.ask({{"request", "list"}}));
   const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
   if (options.json) return print_json({{"profiles", reply.fields["profiles"]}});
   if (profiles.empty()) {

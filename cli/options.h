@@ -6,19 +6,20 @@
 #include <vector>
 
 #include "analysis/query.h"
+#include "cli/daemon_link.h"
 #include "cli/output.h"
 
 namespace wick {
 
 // Of a command that only talks to the daemon.
 struct ControlOptions {
-  std::string socket;
+  DaemonLink daemon;
   bool json = false;
 };
 
 // The samples that a command analyses.
 struct Input {
-  std::string socket;
+  Daemons daemons;
   std::vector<std::string> paths;  // Files, folders, or "-" for standard input. With none, the daemon.
   Query query;
   bool needs_named_files = false;  // A damaged one is then an error even among others.

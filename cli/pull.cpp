@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/daemon_requests.h"
+#include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "cli/pull_folder.h"
 #include "daemon/control/client.h"
@@ -26,18 +26,16 @@ struct PullCounts {
 
 class Puller {
  public:
-  Puller(const PullOptions& options, ControlClient client, PullFolder folder)
-      : options_(options), client_(std::move(client)), folder_(std::move(folder)) {}
+  Puller(const PullOptions& options, PullFolder folder)
+      : options_(options), daemon_(options.control.daemon), folder_(std::move(folder)) {}
 
   // A file that has gone may be in a merged one by now, so the store is then listed again.
   Result<PullCounts> run() {
     std::set<std::string> tried;
     for (bool is_whole = false; !std::exchange(is_whole, true);) {
-      ControlReply reply = WICK_TRY(client_.request({{"request", "list"}}));
-      const std::vector<StoredProfile> profiles = WICK_TRY(to_stored_profiles(reply.fields["profiles"]));
+      const std::vector<StoredProfile> profiles = WICK_TRY(list_stored(daemon_));
       for (const StoredProfile& listed : profiles) {
         if (!tried.insert(listed.name).second) continue;
-        is_gone_ = false;
         const Result<> pulled = pull(listed);
         if (pulled) continue;
         if (is_gone_) {
@@ -55,9 +53,13 @@ class Puller {
 
  private:
   Result<ControlReply> ask(const char* request, const StoredProfile& profile) {
-    Result<ControlReply> reply = client_.request({{"request", request}, {"name", profile.name}});
-    is_gone_ = !reply && is_gone(reply.error(), options_.control.socket);
-    return reply;
+    return noting_if_gone(daemon_.ask({{"request", request}, {"name", profile.name}}));
+  }
+
+  template <typename Answer>
+  Result<Answer> noting_if_gone(Result<Answer> answer) {
+    is_gone_ = !answer && daemon_.is_gone(answer.error());
+    return answer;
   }
 
   Result<Original> ask_original(const StoredProfile& profile) {
@@ -65,12 +67,8 @@ class Puller {
     return Original{fields.at("bytes"), fields.at("crc32"), fields.at("device"), fields.at("inode")};
   }
 
-  Result<Sources> ask_sources(const StoredProfile& profile) {
-    if (profile.merges == 0) return read_sources(profile, -1);
-    return WICK_TRY(ask("sources", profile)).fields.at("windows").get<Sources>();
-  }
-
   Result<> pull(const StoredProfile& listed) {
+    is_gone_ = false;
     // The name becomes a path.
     std::optional<StoredProfile> profile = parse_profile_name(listed.name);
     if (!profile) return Failure(Error{"this wick does not know such a name", {}, EBADMSG});
@@ -100,7 +98,7 @@ class Puller {
     bool is_present = same != nullptr && WICK_TRY(is_sound(*same, profile));
     PullFolder::Overlap overlap;
     if (!is_present) {
-      const Sources windows = WICK_TRY(ask_sources(profile));
+      const Sources windows = WICK_TRY(noting_if_gone(ask_sources(daemon_, profile)));
       overlap = folder_.overlap(profile, windows);
       is_present = overlap.windows >= windows.size();
       for (const StoredProfile& file : overlap.files)
@@ -124,7 +122,7 @@ class Puller {
   }
 
   const PullOptions& options_;
-  ControlClient client_;
+  const DaemonLink& daemon_;
   PullFolder folder_;
   PullCounts counts_;
   bool is_gone_ = false;  // The file of the last request.
@@ -154,9 +152,9 @@ Result<> print_counts(const PullCounts& counts, const PullOptions& options) {
 }  // namespace
 
 Result<> run_pull(const PullOptions& options) {
-  ControlClient client = WICK_TRY(ControlClient::connect(options.control.socket));
+  WICK_CHECK(options.control.daemon.connect());
   PullFolder folder = WICK_TRY(PullFolder::open(options.folder));
-  const PullCounts counts = WICK_TRY(Puller(options, std::move(client), std::move(folder)).run());
+  const PullCounts counts = WICK_TRY(Puller(options, std::move(folder)).run());
   WICK_CHECK(print_counts(counts, options));
   if (counts.failed == 0) return {};
   return fail(fmt::format("{} of the profiles could not be copied, and stay in the store", counts.failed),

@@ -75,7 +75,7 @@ Command record_command() {
                .help = "The command to run, after --",
                .takes_the_rest = true},
           },
-          [given](const std::string&) { return prepare(*given); },
+          [given](const Daemons&) { return prepare(*given); },
           "With no command, -p or -a, it records a new shell until you leave it."};
 }
 

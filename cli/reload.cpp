@@ -1,14 +1,13 @@
 #include "cli/reload.h"
 
 #include "base/text.h"
-#include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
 
 namespace wick {
 
 Result<> run_reload(const ControlOptions& options) {
-  const ControlReply reply = WICK_TRY(ask_daemon(options.socket, {{"request", "reload"}}));
+  const ControlReply reply = WICK_TRY(options.daemon.ask({{"request", "reload"}}));
   const std::string config = reply.fields.value("config", "");
   if (options.json) return print_json({{"config", config}});
   return print("reloaded " + (config.empty() ? "the default config" : printable(config)) + "\n");

@@ -49,11 +49,11 @@ struct TreeArguments : InputArguments {
     return after(std::move(own));
   }
 
-  [[nodiscard]] Result<TreeOptions> tree(const std::string& socket) const {
+  [[nodiscard]] Result<TreeOptions> tree(const Daemons& daemons) const {
     double percent = 0;
     if (!absl::SimpleAtod(absl::StripSuffix(min, "%"), &percent) || !(percent >= 0 && percent <= 100))
       return fail("--min takes a percentage from 0 to 100");
-    return TreeOptions{WICK_TRY(input(socket)),
+    return TreeOptions{WICK_TRY(input(daemons)),
                        bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down,
                        {percent / 100, depth.value_or(0)},
                        style()};
@@ -78,13 +78,13 @@ Command top_command() {
               {"--sort", &given->sort, "COLUMN", "The column to sort by", given->sort, {"self", "total"}},
               {"--user-kernel", &given->splits_kernel, "", "Split each row's total into user and kernel"},
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             TopOptions options{.by = given->by,
                                .order = given->sort == "total" ? TopOrder::total : TopOrder::self,
                                .splits_kernel = given->splits_kernel,
                                .style = given->style()};
             options.rows = WICK_TRY(given->limit());
-            options.input = WICK_TRY(given->input(socket));
+            options.input = WICK_TRY(given->input(daemons));
             std::vector<std::string> metrics = absl::StrSplit(given->query.metric, ',', absl::SkipEmpty());
             if (metrics.size() > most_metrics)
               return fail("--metric takes at most " + std::to_string(most_metrics));
@@ -100,8 +100,8 @@ Command top_command() {
 Command tree_command() {
   const auto given = std::make_shared<TreeArguments>();
   return {"tree", "Show the call tree", given->options({}, "1"),
-          [given](const std::string& socket) -> Result<Action> {
-            return action_of(run_tree, WICK_TRY(given->tree(socket)));
+          [given](const Daemons& daemons) -> Result<Action> {
+            return action_of(run_tree, WICK_TRY(given->tree(daemons)));
           }};
 }
 
@@ -118,10 +118,10 @@ Command butterfly_command() {
                .is_required = true},
               given->rows_option(),
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             if (given->function.empty()) return fail("FUNCTION is empty");
             const size_t rows = WICK_TRY(given->limit());
-            return action_of(run_butterfly, ButterflyOptions{WICK_TRY(given->input(socket)), given->function,
+            return action_of(run_butterfly, ButterflyOptions{WICK_TRY(given->input(daemons)), given->function,
                                                              rows, given->style()});
           }};
 }
@@ -146,13 +146,13 @@ Command timeline_command() {
               {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},
               given->rows_option(),
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             if (parse_detail(given->by) || given->by == "time")
               return fail("--by takes thread, process or a label", "follow a function with --focus");
             TimelineOptions options{.by = given->by, .style = given->style()};
             if (!given->step.empty()) options.step = WICK_TRY(parse_step(given->step));
             options.lanes = WICK_TRY(given->limit());
-            options.input = WICK_TRY(given->input(socket));
+            options.input = WICK_TRY(given->input(daemons));
             return action_of(run_timeline, options);
           }};
 }
@@ -171,7 +171,7 @@ Command diff_command() {
               {"--total", &given->total, "", "Compare functions together with what they call"},
               {"--relative", &given->relative, "", "Compare shares of the total, not amounts a second"},
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             if (given->by == "time") return fail("diff has no rows by time", "use `wick timeline`");
             DiffOptions options{
                 .by = given->by,
@@ -179,7 +179,7 @@ Command diff_command() {
                 .style = given->style()};
             options.rows = WICK_TRY(given->limit());
             options.inputs = WICK_TRY(
-                parse_diff_inputs(socket, given->paths, given->query, std::chrono::system_clock::now()));
+                parse_diff_inputs(daemons, given->paths, given->query, std::chrono::system_clock::now()));
             return action_of(run_diff, options);
           },
           "The baseline comes first:\n"
@@ -195,9 +195,9 @@ Command flame_command() {
   const auto given = std::make_shared<Arguments>();
   return {"flame", "Write an interactive flame graph as SVG",
           given->options({output_option(given->output)}, "0.02"),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             WICK_CHECK(check_output(given->output, given->json));
-            FlameOptions options{WICK_TRY(given->tree(socket)), given->output};
+            FlameOptions options{WICK_TRY(given->tree(daemons)), given->output};
             options.tree.shape.by_name = true;
             return action_of(run_flame, options);
           }};
@@ -219,9 +219,9 @@ Command export_command() {
                given->format,
                {"pprof", "folded", "speedscope"}},
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             WICK_CHECK(check_output(given->output, given->json));
-            return action_of(run_export, ExportOptions{WICK_TRY(given->input(socket)), given->output,
+            return action_of(run_export, ExportOptions{WICK_TRY(given->input(daemons)), given->output,
                                                        given->format, given->json});
           }};
 }

@@ -4,14 +4,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/daemon_requests.h"
+#include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
 
 namespace wick {
 
 Result<> run_rotate(const ControlOptions& options) {
-  ControlReply reply = WICK_TRY(ask_daemon(options.socket, {{"request", "rotate"}}));
+  ControlReply reply = WICK_TRY(options.daemon.ask({{"request", "rotate"}}));
   const StoredProfile profile = WICK_TRY(to_stored_profile(reply.fields["profile"]));
   if (options.json) return print_json({{"profile", reply.fields["profile"]}});
   return print(fmt::format("stored {} ({}, {})\n", printable(profile.name), format_duration(profile.duration),

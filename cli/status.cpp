@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/controls.h"
-#include "cli/daemon_requests.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
 #include "daemon/diagnosis/finding.h"
@@ -64,7 +63,7 @@ std::string describe_health(const Json& status) {
 }  // namespace
 
 Result<> run_status(const ControlOptions& options) {
-  const Json status = WICK_TRY(ask_daemon(options.socket, {{"request", "status"}})).fields;
+  const Json status = WICK_TRY(options.daemon.ask({{"request", "status"}})).fields;
   if (options.json) return print_json(status);
 
   std::string text;

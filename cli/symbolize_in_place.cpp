@@ -13,7 +13,6 @@
 
 #include "analysis/code/archive.h"
 #include "base/text.h"
-#include "cli/daemon_requests.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "daemon/control/client.h"
@@ -193,7 +192,7 @@ class Rewriter {
 Result<Rewrites> symbolize_in_place(const Input& input, LateNames& names) {
   std::vector<std::string> paths = input.paths;
   if (paths.empty()) {
-    const ControlReply status = WICK_TRY(ask_daemon(input.socket, {{"request", "status"}}));
+    const ControlReply status = WICK_TRY(input.daemons[0].ask({{"request", "status"}}));
     paths.push_back(status.fields.at("directory").get<std::string>() + "/profiles");
   }
   Rewrites rewrites = WICK_TRY(Rewriter(input.query.range, names).run(paths));

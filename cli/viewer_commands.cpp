@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input_options.h"
+#include "cli/push/progress.h"
 #include "cli/web/report.h"
 #include "cli/web/web.h"
 
@@ -29,15 +30,16 @@ Command web_command() {
   };
   const auto given = std::make_shared<Arguments>();
   WebOptions& own = given->options;
-  return {"web", "Serve the viewer, for the daemon or for files",
+  return {"web", "Serve the viewer, /metrics and /debug/pprof/profile",
           given->after({
               {"--listen", &given->listen, "[ADDRESS:]PORT", "Where to listen; port 0 is any free one",
                given->listen},
               {"--token-file", &own.token_file, "FILE", "Use the token in this file, and not a random one"},
+              {"--push-state", &own.push_state, "FOLDER", "The --state of `wick push`, for /metrics"},
               {"--allow-host", &own.allowed_hosts, "NAME", "Also answer requests for this host name"},
               source_path_option(own.source_paths),
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             WebOptions options = given->options;
             options.address = WICK_TRY(parse_listen_address(given->listen));
             if (!options.address.is_loopback && options.token_file.empty()) {
@@ -45,7 +47,9 @@ Command web_command() {
                           "make one with `openssl rand -hex 16 >FILE`, or forward a port with `ssh -L`");
             }
             WICK_CHECK(check_rereadable(given->paths));
-            options.input = WICK_TRY(given->input(socket));
+            if (options.push_state.empty() && !daemons[0].address().is_remote())
+              options.push_state = default_push_state();
+            options.input = WICK_TRY(given->input(daemons));
             // The page then opens on the last minutes, whenever it is opened.
             if (given->query.since.empty() && given->query.until.empty()) options.input.query.range = {};
             options.json = given->json;
@@ -67,12 +71,12 @@ Command report_command() {
                std::to_string(own.annotated)},
               source_path_option(own.source_paths),
           }),
-          [given](const std::string& socket) -> Result<Action> {
+          [given](const Daemons& daemons) -> Result<Action> {
             ReportOptions options = given->options;
             WICK_CHECK(check_output(options.output, given->json));
             if (options.annotated < 0 || options.annotated > most_annotated)
               return fail("--annotate takes a number from 0 to " + std::to_string(most_annotated));
-            options.input = WICK_TRY(given->input(socket));
+            options.input = WICK_TRY(given->input(daemons));
             options.json = given->json;
             return action_of(run_report, std::move(options));
           },

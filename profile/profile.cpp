@@ -11,6 +11,20 @@ std::string default_column_of(const Profile& profile) {
   return profile.columns.empty() ? "" : profile.columns.back().name;
 }
 
+void add_label(Profile& profile, const std::string& key, const std::string& text) {
+  if (text.empty()) return;
+  const auto id_of = [&strings = profile.strings](const std::string& wanted) {
+    const auto id = static_cast<StringId>(std::ranges::find(strings, wanted) - strings.begin());
+    if (id == strings.size()) strings.push_back(wanted);
+    return id;
+  };
+  const Label label{.key = id_of(key), .text = id_of(text)};
+  for (std::vector<Label>& labels : profile.label_sets) {
+    if (std::ranges::none_of(labels, [&](const Label& own) { return profile.strings[own.key] == key; }))
+      labels.push_back(label);
+  }
+}
+
 size_t add_column(Profile& profile, const Column& column) {
   const size_t width = profile.columns.size();
   const size_t index = std::ranges::find(profile.columns, column) - profile.columns.begin();

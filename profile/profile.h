@@ -133,6 +133,9 @@ struct Profile {
 // The column to show when none is asked for. As in pprof, the last stands in for a default that is not there.
 std::string default_column_of(const Profile& profile);
 
+// Gives a label to every sample that has none with this key. Empty text adds nothing.
+void add_label(Profile& profile, const std::string& key, const std::string& text);
+
 // The index of `column`. A new one goes last, and is 0 in every sample.
 size_t add_column(Profile& profile, const Column& column);
 

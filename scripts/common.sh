@@ -71,6 +71,26 @@ update_private_apt() {
   private_apt "$1" apt-get update >&2 || say "Going on with the package lists that are here."
 }
 
+# unpack_packages GROUP: its "unpacked" packages and the libraries that this machine lacks, in $build/unpacked-GROUP.
+unpack_packages() {
+  local folder=$build/unpacked-$1 packages arch archive
+  mapfile -t packages < <(sed -n "/^\[$1]/,/^\$/s/ unpacked\$//p" "$root/scripts/packages.txt")
+  [[ ! -f $folder/packages || $(<"$folder/packages") != "${packages[*]}" ]] || return 0
+
+  say "Unpacking ${packages[*]} in $folder"
+  arch=$(dpkg --print-architecture)
+  update_private_apt "$arch"
+  private_apt "$arch" apt-get clean
+  private_apt "$arch" apt-get -o Dir::State::status=/var/lib/dpkg/status -o Debug::NoLocking=true \
+    install --download-only --reinstall --no-install-recommends "${packages[@]}" >&2
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  for archive in "$build/apt-$arch"/archives/*.deb; do
+    dpkg --extract "$archive" "$folder"
+  done
+  echo "${packages[*]}" >"$folder/packages"
+}
+
 # Makes `compile` build for arm64 with Debian's cross compiler, in a folder of its own. The libraries, and what the
 # virtual machine needs, are unpacked in $sysroot. Nothing from there runs on this machine.
 use_arm64() {

@@ -38,7 +38,7 @@ endfunction()
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 if(WICK_SANITIZE)
   # These measure time and memory, which the sanitizers multiply.
-  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|limits|programs|web)/CMakeLists.txt$")
+  list(FILTER lists EXCLUDE REGEX "/tests/(e2e|fleet|limits|programs|web)/CMakeLists.txt$")
 endif()
 if(CMAKE_CROSSCOMPILING)
   # Only these can run in scripts/test-vm.

@@ -8,7 +8,7 @@
 #include "analysis/timeline.h"
 #include "base/text.h"
 #include "cli/annotate_json.h"
-#include "cli/daemon_requests.h"
+#include "cli/daemon_answers.h"
 #include "cli/diff.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
@@ -16,7 +16,6 @@
 #include "cli/top.h"
 #include "cli/web/contents.h"
 #include "cli/web/tree_json.h"
-#include "daemon/control/client.h"
 
 namespace wick {
 namespace {
@@ -48,24 +47,8 @@ class Answer {
   }
 
  private:
-  // The baseline's range and file have the prefix "base_".
   Result<Input> input(const std::string& prefix = "") {
-    Input input = query_.source.input;
-    if (const std::string file = request_.parameter(prefix + "file"); !file.empty()) {
-      size_t index = 0;
-      if (!absl::SimpleAtoi(file, &index) || index >= input.paths.size())
-        return fail("there is no file number " + quote(file), "choose one from the list");
-      input.paths = {input.paths[index]};
-    }
-    const QueryArguments arguments{.since = request_.parameter(prefix + "since"),
-                                   .until = request_.parameter(prefix + "until"),
-                                   .metric = request_.parameter("metric"),
-                                   .labels = request_.all("label"),
-                                   .no_parked = !request_.parameter("no_parked").empty(),
-                                   .focus = request_.parameter("focus"),
-                                   .ignore = request_.parameter("ignore"),
-                                   .hide = request_.parameter("hide")};
-    input.query = WICK_TRY(parse_query(arguments, input.paths.empty(), std::chrono::system_clock::now()));
+    Input input = WICK_TRY(requested_input(query_.source, request_, prefix));
     input.warn = [this](const Error& warning) { warnings_.push_back(warning.message); };
     return input;
   }
@@ -87,10 +70,12 @@ class Answer {
     const WallTime now = std::chrono::system_clock::now();
     json fields{{"files", all.paths}, {"now_ns", now.time_since_epoch().count()}};
     if (!all.paths.empty()) return fields;
-    ControlReply list = WICK_TRY(ask_daemon(all.socket, {{"request", "list"}}));
     WallTime oldest = now;
-    for (const StoredProfile& stored : WICK_TRY(to_stored_profiles(list.fields["profiles"])))
-      oldest = std::min(oldest, stored.start);
+    for (const DaemonLink& daemon : all.daemons) {
+      const Result<std::vector<StoredProfile>> stored = list_stored(daemon);
+      if (!stored && all.daemons.size() == 1) return Failure(stored.error());
+      if (stored && !stored->empty()) oldest = std::min(oldest, stored->front().start);
+    }
     fields["oldest_ns"] = oldest.time_since_epoch().count();
     return fields;
   }
@@ -187,6 +172,27 @@ class Answer {
 };
 
 }  // namespace
+
+Result<Input> requested_input(const ViewerSource& source, const HttpRequest& request,
+                              const std::string& prefix) {
+  Input input = source.input;
+  if (const std::string file = request.parameter(prefix + "file"); !file.empty()) {
+    size_t index = 0;
+    if (!absl::SimpleAtoi(file, &index) || index >= input.paths.size())
+      return fail("there is no file number " + quote(file), "choose one from the list");
+    input.paths = {input.paths[index]};
+  }
+  const QueryArguments arguments{.since = request.parameter(prefix + "since"),
+                                 .until = request.parameter(prefix + "until"),
+                                 .metric = request.parameter("metric"),
+                                 .labels = request.all("label"),
+                                 .no_parked = !request.parameter("no_parked").empty(),
+                                 .focus = request.parameter("focus"),
+                                 .ignore = request.parameter("ignore"),
+                                 .hide = request.parameter("hide")};
+  input.query = WICK_TRY(parse_query(arguments, input.paths.empty(), std::chrono::system_clock::now()));
+  return input;
+}
 
 Result<std::string> answer_query(const ViewerQuery& query) { return Answer(query).text(); }
 

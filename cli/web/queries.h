@@ -22,6 +22,10 @@ struct ViewerQuery {
   std::function<Result<>()> check_wanted;  // Fails once nobody waits for the answer.
 };
 
+// What the request's parameters select. The baseline's range and file have the prefix "base_".
+Result<Input> requested_input(const ViewerSource& source, const HttpRequest& request,
+                              const std::string& prefix = "");
+
 // JSON. An unknown path is an error with the code ENOSYS.
 Result<std::string> answer_query(const ViewerQuery& query);
 

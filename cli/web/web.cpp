@@ -10,13 +10,13 @@
 
 #include "analysis/code/file_search.h"
 #include "base/text.h"
-#include "cli/daemon_requests.h"
 #include "cli/input.h"
 #include "cli/web/access.h"
+#include "cli/web/metrics.h"
 #include "cli/web/page.h"
 #include "cli/web/queries.h"
+#include "cli/web/scrape.h"
 #include "cli/web/turns.h"
-#include "daemon/control/client.h"
 
 namespace wick {
 namespace {
@@ -57,7 +57,7 @@ HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
 class Site {
  public:
   Site(const WebOptions& options, Access access)
-      : source_{options.input, options.source_paths}, access_(std::move(access)) {}
+      : options_(options), source_{options.input, options.source_paths}, access_(std::move(access)) {}
 
   HttpReply answer(const HttpRequest& request) {
     if (!access_.allows_host(request)) {
@@ -66,10 +66,19 @@ class Site {
                       "use its address, or give `wick web` --allow-host"},
                      request);
     }
-    if (!access_.has_token(request))
+    // pprof asks this without the token, and gives up unless it is answered. Profiles have their names
+    // already.
+    if (request.path == "/debug/pprof/symbol") return {.body = "num_symbols: 0\n"};
+    // They tell nothing about any process.
+    const bool is_open = request.path == "/metrics" && options_.address.is_loopback;
+    if (!is_open && !access_.has_token(request))
       return refusal(403, {"the token is missing or wrong", "open the URL that `wick web` printed"}, request);
     if (request.path == "/") return {200, "text/html; charset=utf-8", viewer_page()};
     try {
+      if (request.path == "/metrics" && source_.input.paths.empty())
+        return {200, "text/plain; version=0.0.4; charset=utf-8",
+                metrics_text(source_.input.daemons, options_.push_state)};
+      if (request.path == "/debug/pprof/profile") return scrape(request);
       Result<std::string> body = turns_.run(request.parameter("pane"), [&](const Turns::CheckWanted& check) {
         return answer_query({source_, request, check});
       });
@@ -81,15 +90,28 @@ class Site {
   }
 
  private:
+  HttpReply scrape(const HttpRequest& request) {
+    Result<std::string> pprof = scrapes_.answer(source_, request, turns_);
+    if (pprof) return {200, "application/octet-stream", std::move(*pprof)};
+    HttpReply reply = refusal(pprof.error().code == 0 ? 400 : 503, pprof.error(), request);
+    reply.headers["X-Go-Pprof"] = "1";  // pprof then prints the text.
+    return reply;
+  }
+
+  const WebOptions& options_;
   ViewerSource source_;
   Access access_;
   Turns turns_;
+  Scrapes scrapes_;
 };
 
 // So that a wrong path or socket is told in the terminal, at once.
 Result<> check_source(const WebOptions& options) {
   WICK_CHECK(FileSearch::open({}, options.source_paths));
-  if (options.input.paths.empty()) WICK_CHECK(ask_daemon(options.input.socket, {{"request", "list"}}));
+  if (options.input.paths.empty()) {
+    const std::vector<Result<>> reached = connect_all(options.input.daemons);
+    if (std::ranges::none_of(reached, &Result<>::has_value)) return reached[0];
+  }
   for (const std::string& path : options.input.paths) {
     if (::access(path.c_str(), R_OK) != 0) return cannot_read(path, errno);
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored))

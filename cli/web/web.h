@@ -15,6 +15,7 @@ struct WebOptions {
   std::string token_file;
   std::vector<std::string> allowed_hosts;
   std::vector<std::string> source_paths;
+  std::string push_state;
   bool json = false;
 };
 

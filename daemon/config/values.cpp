@@ -11,15 +11,12 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/own_labels.h"
 
 namespace wick::config_value {
 namespace {
 
 constexpr size_t kMaxCommBytes = 15;
-
-constexpr auto kReservedLabels = std::to_array<std::string_view>(
-    {"cgroup", "cmdline", "comm", "container", "exe", "interrupt", "jit_lacks", "pid", "pod", "preempted_by",
-     "rank", "thread", "tid", "time", "unit", "until", "unwind", "wait", "waker"});
 
 Failure out_of_range(const std::string& text, std::string_view min, std::string_view max) {
   return fail(quote(text) + " is out of range", fmt::format("choose a value from {} to {}", min, max));
@@ -128,7 +125,7 @@ Result<std::string> label_name(const std::string& text) {
     return fail(quote(text) + " is not the name of a label",
                 "use ASCII letters, digits, _, . and -, and start with a letter or _");
   }
-  if (std::ranges::count(kReservedLabels, text) != 0) {
+  if (is_own_label(text)) {
     return fail(quote(text) + " is kept for a label that Wick sets itself", "choose another name");
   }
   return text;

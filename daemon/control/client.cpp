@@ -36,6 +36,13 @@ Result<ControlClient> ControlClient::connect(const std::string& path, std::chron
   return client;
 }
 
+Result<ControlClient> ControlClient::connect_through(const std::string& name, Dial dial) {
+  ControlClient client(name, default_timeout);
+  client.dial_ = std::move(dial);
+  WICK_CHECK(client.open());
+  return client;
+}
+
 Result<ControlReply> ControlClient::request(nlohmann::json request) {
   if (!request.is_object()) return fail("a request must be a JSON object");
   if (!is_usable(socket_)) WICK_CHECK(open());
@@ -48,14 +55,17 @@ Result<ControlReply> ControlClient::request(nlohmann::json request) {
 
 Result<> ControlClient::open() {
   socket_.reset();
-  const SocketAddress address = WICK_TRY(SocketAddress::of(path_));
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  Fd socket = dial_ ? WICK_TRY(dial_()) : Fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!socket) return fail_errno("cannot create a socket");
   const timeval limit{.tv_sec = timeout_.count() / 1000, .tv_usec = timeout_.count() % 1000 * 1000};
   for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) {
     if (::setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof(limit)) != 0) return explain(errno);
   }
-  if (TEMP_FAILURE_RETRY(::connect(socket.get(), address.get(), sizeof(address))) != 0) return explain(errno);
+  if (!dial_) {
+    const SocketAddress address = WICK_TRY(SocketAddress::of(path_));
+    if (TEMP_FAILURE_RETRY(::connect(socket.get(), address.get(), sizeof(address))) != 0)
+      return explain(errno);
+  }
   socket_ = std::move(socket);
   return {};
 }

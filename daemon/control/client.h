@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -18,8 +19,17 @@ struct ControlReply {
 
 class ControlClient {
  public:
+  static constexpr std::chrono::seconds default_timeout{30};
+
   static Result<ControlClient> connect(const std::string& path,
-                                       std::chrono::milliseconds timeout = std::chrono::seconds(30));
+                                       std::chrono::milliseconds timeout = default_timeout);
+
+  // With a stream socket that `dial` opens, each time that one is needed. `name` stands for the path in
+  // errors.
+  using Dial = std::function<Result<Fd>()>;
+  static Result<ControlClient> connect_through(const std::string& name, Dial dial);
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
 
   // Sends an object such as {"request":"list"}. An error in the daemon is returned as the daemon made it.
   // Connects again first if the daemon has closed the connection, or the last request broke off.
@@ -37,6 +47,7 @@ class ControlClient {
 
   std::string path_;
   std::chrono::milliseconds timeout_;
+  Dial dial_;
   Fd socket_;
 };
 

@@ -15,7 +15,7 @@ _wick() {
     if [[ -n $option ]]; then
       option=''
     elif [[ ${words[i]} == -* && ${words[i]} != -- ]]; then
-      [[ ${words[i]} != --socket && -z ${_wick_values[$command:${words[i]}]-} ]] || option=${words[i]}
+      [[ ${words[i]} != --@(socket|host|remote-wick) && -z ${_wick_values[$command:${words[i]}]-} ]] || option=${words[i]}
     elif [[ -z $command ]]; then
       command=${words[i]}
     elif [[ ${_wick_values[$command:]-} == :command ]]; then
@@ -29,9 +29,11 @@ _wick() {
   local value=${_wick_values[$command:$option]-:text}
   if [[ $option == --socket ]]; then
     value=:file
+  elif [[ $option == --host ]]; then
+    _known_hosts_real -a -- "$cur"
   elif [[ -z $option && $cur == -* ]]; then
-    value="${_wick_options[$command:]-} --socket --help"
-  elif [[ -z $command ]]; then
+    value="${_wick_options[$command:]-} --socket --host --remote-wick --help"
+  elif [[ -z $command && -z $option ]]; then
     value=${_wick_commands[*]}
   fi
   case $value in

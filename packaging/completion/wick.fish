@@ -4,7 +4,7 @@
 function __wick_words
     set -l words (commandline -opc)[2..]
     while string match -q -- '-*' "$words[1]"
-        test "$words[1]" = --socket; and set -e words[1]
+        contains -- "$words[1]" --socket --host --remote-wick; and set -e words[1]
         set -e words[1]
     end
     string join \n -- $words
@@ -26,6 +26,8 @@ end
 
 complete -c wick -f
 complete -c wick -l socket -r -F -d "The daemon's control socket"
+complete -c wick -l host -x -a '(__fish_complete_user_at_hosts)' -d "Ask this host's daemon, through ssh"
+complete -c wick -l remote-wick -x -d 'What ssh runs there'
 complete -c wick -s h -l help -d 'Print the help'
 complete -c wick -n __wick_is -l version -d 'Print the version'
 # @GENERATED@

@@ -1,7 +1,12 @@
 #compdef wick
 
 local curcontext=$curcontext state line
-local -a subcommands common=('--socket=[The daemon'\''s control socket]:PATH:_files' '(- *)'{-h,--help}'[Print the help]')
+local -a subcommands common=(
+  '--socket=[The daemon'\''s control socket]:PATH:_files'
+  '*--host=[Ask this host'\''s daemon, through ssh]:SSH_TARGET:_hosts'
+  '--remote-wick=[What ssh runs there]:COMMAND:'
+  '(- *)'{-h,--help}'[Print the help]'
+)
 # @GENERATED@
 
 _arguments -C $common '(- *)--version[Print the version]' '1: :->command' '*:: :->arguments' && return

@@ -1,4 +1,4 @@
-// Writes a small pprof file.
+// Just enough protobuf to write pprof files and to read what Wick sends.
 import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 
@@ -10,45 +10,75 @@ function varint(number) {
 }
 
 /** From pairs of a field's number and a number or bytes. */
-const message = (...fields) =>
+export const message = (fields) =>
   fields.flatMap(([id, value]) =>
     Array.isArray(value)
       ? [...varint(8 * id + 2), ...varint(value.length), ...value]
       : [...varint(8 * id), ...varint(value)],
   );
 
-/** A sample is `{stack, cpu, labels}`, with the root first. Every function is on line 1 of `source`. */
-export function writeProfile(path, samples, { source = "a.c", module = "/bin/a" } = {}) {
-  const strings = [""];
-  const text = (value) => (strings.includes(value) ? strings.indexOf(value) : strings.push(value) - 1);
-  const names = [...new Set(samples.flatMap(({ stack }) => stack))];
-  const fields = [
-    [1, message([1, text("cpu")], [2, text("nanoseconds")])],
-    ...samples.map(({ stack, cpu, labels = {} }) => [
-      2,
-      message(
-        [
-          1,
-          stack
-            .map((name) => varint(names.indexOf(name) + 1))
-            .reverse()
-            .flat(),
-        ],
-        [2, varint(cpu)],
-        ...Object.entries(labels).map(([key, value]) => [3, message([1, text(key)], [2, text(value)])]),
-      ),
-    ]),
-    [3, message([1, 1], [3, 1 << 20], [5, text(module)], [7, 1])],
-    ...names.flatMap((name, i) => [
-      [4, message([1, i + 1], [2, 1], [3, 16 * (i + 1)], [4, message([1, i + 1], [2, 1])])],
-      [5, message([1, i + 1], [2, text(name)], [4, text(source)])],
-    ]),
-    [9, 1_700_000_000_000_000_000n],
-    [10, 10e9],
+function readVarint(bytes, cursor) {
+  let value = 0n;
+  for (let shift = 0n; ; shift += 7n) {
+    const byte = bytes[cursor.at++];
+    value |= BigInt(byte & 127) << shift;
+    if (byte < 128) return value;
+  }
+}
+
+/** Returns a function from a field's number to all its values: numbers, or bytes. */
+export function fieldsOf(bytes) {
+  const fields = [];
+  for (const cursor = { at: 0 }; cursor.at < bytes.length;) {
+    const key = Number(readVarint(bytes, cursor));
+    let value = (key & 7) === 1 ? 8 : Number(readVarint(bytes, cursor));
+    if ((key & 7) !== 0) value = bytes.subarray(cursor.at, (cursor.at += value));
+    (fields[key >> 3] ??= []).push((key & 7) === 1 ? Number(value.readBigUInt64LE()) : value);
+  }
+  return (id) => fields[id] ?? [];
+}
+
+export function unpacked(bytes = []) {
+  const numbers = [];
+  for (const cursor = { at: 0 }; cursor.at < bytes.length;) numbers.push(Number(readVarint(bytes, cursor)));
+  return numbers;
+}
+
+function numbering(first) {
+  const ids = new Map();
+  return Object.assign((key) => ids.get(key) ?? ids.set(key, ids.size + first).get(key), { ids });
+}
+
+/** A sample has a `stack` with the root first, `labels`, and a value by each column's name. Every function is on line 1. */
+export function writeProfile(path, samples, options = {}) {
+  const { source = "a.c", module = "/bin/a", start = 1_700_000_000, seconds = 10, comments = [] } = options;
+  const { columns = { cpu: "nanoseconds" } } = options;
+  const [text, frame] = [numbering(0), numbering(1)];
+  text("");
+  const label = ([key, value]) => [
+    3,
+    message([[1, text(key)], typeof value === "number" ? [3, value] : [2, text(value)]]),
   ];
-  writeFileSync(
-    path,
-    gzipSync(Buffer.from(message(...fields, ...strings.map((one) => [6, [...Buffer.from(one)]])))),
-  );
+  const row = (sample) => [
+    [1, sample.stack.map(frame).reverse().flatMap(varint)],
+    [2, Object.keys(columns).flatMap((name) => varint(sample[name] ?? 0))],
+    ...Object.entries(sample.labels ?? {}).map(label),
+  ];
+  // prettier-ignore
+  const fields = [
+    ...Object.entries(columns).map(([name, unit]) => [1, message([[1, text(name)], [2, text(unit)]])]),
+    ...samples.map((sample) => [2, message(row(sample))]),
+    [3, message([[1, 1], [3, 1 << 30], [5, text(module)], [7, 1]])],
+    ...[...frame.ids].flatMap(([name, id]) => [
+      [4, message([[1, id], [2, 1], [3, 16 * id], ...(name ? [[4, message([[1, id], [2, 1]])]] : [])])],
+      [5, message([[1, id], [2, text(name)], [4, text(source)]])],
+    ]),
+    [9, BigInt(start) * 1_000_000_000n],
+    [10, seconds * 1e9],
+    ...comments.map((comment) => [13, text(comment)]),
+    [14, text(Object.keys(columns)[0])],
+  ];
+  const strings = [...text.ids.keys()].map((one) => [6, [...Buffer.from(one)]]);
+  writeFileSync(path, gzipSync(Buffer.from(message(fields.concat(strings)))));
   return path;
 }

@@ -2,6 +2,7 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -66,17 +67,32 @@ export function recordPhases(seconds) {
   return { file, early: half("early"), late: half("late") };
 }
 
-/** A wickd for one process and its descendants. Returns the options that lead to it. */
-export async function startDaemon(pid) {
-  const [config, socket] = [scratch("wickd.yaml"), scratch("control.sock")];
-  const storage = { directory: scratch("store"), rotate: "2s" };
-  writeFileSync(config, JSON.stringify({ socket, storage, targets: { pids: [pid] } }));
-  start(built("bin/wickd"), ["--config", config], { stdio: "ignore" });
+/** A wickd for one process and its descendants, in the folder `name`. `options` lead `wick` to it. */
+export async function startDaemon(pid, { name = "store", storage = { rotate: "2s" } } = {}) {
+  const [config, socket] = [scratch(`${name}.yaml`), scratch(`${name}.sock`)];
+  writeFileSync(
+    config,
+    JSON.stringify({ socket, storage: { directory: scratch(name), ...storage }, targets: { pids: [pid] } }),
+  );
+  const child = start(built("bin/wickd"), ["--config", config], { stdio: "ignore" });
   for (let tries = 0; tryWick("--socket", socket, "status").status !== 0; ++tries) {
     if (tries === 300) throw new Error("wickd does not answer");
     await sleep(100);
   }
-  return ["--socket", socket];
+  const stop = (signal) => {
+    child.ref();
+    child.kill(signal);
+    return once(child, "exit");
+  };
+  return { options: ["--socket", socket], child, stop };
+}
+
+export async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
 }
 
 export const rangeOptions = ({ since, until }) => ["--since", `@${since}`, "--until", `@${until}`];

@@ -18,7 +18,9 @@ import {
 needsRoot();
 
 it("follows the present, shows marks and pauses, and says when the server has gone", async (context) => {
-  const daemon = await startDaemon(start(built("tests/programs/phases"), ["60"], { stdio: "ignore" }).pid);
+  const { options: daemon } = await startDaemon(
+    start(built("tests/programs/phases"), ["60"], { stdio: "ignore" }).pid,
+  );
   const { url, child } = await serve([...daemon, "web"]);
   const browser = await launch();
   context.after(() => browser.close());

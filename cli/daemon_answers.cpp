@@ -1,6 +1,4 @@
-#include "cli/daemon_requests.h"
-
-#include <unistd.h>
+#include "cli/daemon_answers.h"
 
 #include "daemon/control/client.h"
 
@@ -13,15 +11,6 @@ Failure unexpected_answer() {
 }
 
 }  // namespace
-
-Result<ControlReply> ask_daemon(const std::string& socket, nlohmann::json request) {
-  ControlClient client = WICK_TRY(ControlClient::connect(socket));
-  return client.request(std::move(request));
-}
-
-bool is_gone(const Error& error, const std::string& socket) {
-  return error.code == ENOENT && ::access(socket.c_str(), F_OK) == 0;
-}
 
 Result<StoredProfile> to_stored_profile(const nlohmann::json& fields) {
   try {
@@ -40,6 +29,17 @@ Result<std::vector<StoredProfile>> to_stored_profiles(const nlohmann::json& list
   std::vector<StoredProfile> profiles;
   for (const nlohmann::json& fields : list) profiles.push_back(WICK_TRY(to_stored_profile(fields)));
   return profiles;
+}
+
+Result<std::vector<StoredProfile>> list_stored(const DaemonLink& daemon) {
+  return to_stored_profiles(WICK_TRY(daemon.ask({{"request", "list"}})).fields["profiles"]);
+}
+
+Result<Sources> ask_sources(const DaemonLink& daemon, const StoredProfile& profile) {
+  if (profile.name.find(merged_infix) == std::string::npos) return read_sources(profile, -1);
+  return WICK_TRY(daemon.ask({{"request", "sources"}, {"name", profile.name}}))
+      .fields.at("windows")
+      .get<Sources>();
 }
 
 }  // namespace wick

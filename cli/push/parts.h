@@ -1,0 +1,59 @@
+// One stored file as requests that each fit a store's limits.
+//
+// A series that is too large is halved until it fits. A part is known by its place in that tree of halves,
+// so a later run makes the same parts and can leave out those that were acknowledged.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "cli/push/protocols.h"
+
+namespace wick {
+
+struct PartLimits {
+  size_t bytes = 0;  // Unpacked.
+  size_t rows = 0;
+};
+
+struct Part {
+  size_t series = 0;
+  size_t first = 0;
+  size_t rows = 0;
+  uint64_t node = 1;  // The halves of node N are 2N and 2N + 1.
+  uint64_t id = 0;
+  Encoded encoded;
+};
+
+// FNV-1a, which does not change between builds.
+uint64_t stable_hash(std::string_view text);
+
+class Parts {
+ public:
+  using IsDone = std::function<bool(uint64_t part)>;
+  Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, PartLimits limits,
+        IsDone is_done);
+
+  // Those that are neither done nor under way.
+  std::deque<Part> waiting;
+
+  // Puts the halves of a part that the store found too large in its place. False if it is small already.
+  bool halve(const Part& part);
+
+  // "off_cpu of nginx".
+  [[nodiscard]] std::string describe(const Part& part) const;
+
+ private:
+  void add(Part part);
+  void add_halves(const Part& part);
+
+  uint64_t file_;
+  std::vector<Series> series_;
+  const Protocol& protocol_;
+  PartLimits limits_;
+  IsDone is_done_;
+};
+
+}  // namespace wick

@@ -1,0 +1,153 @@
+#include "cli/push/poster.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <curl/curl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/secret_file.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t most_reply_bytes = size_t{64} << 10;
+
+template <typename Handle, auto destroy>
+using Owned = std::unique_ptr<Handle, decltype([](Handle* handle) { destroy(handle); })>;
+
+struct Transfer {
+  uint64_t tag = 0;
+  std::vector<std::string> secrets;
+  std::string reply;
+  std::array<char, CURL_ERROR_SIZE> error{};
+  Owned<curl_slist, curl_slist_free_all> headers;
+  Owned<CURL, curl_easy_cleanup> handle{curl_easy_init()};
+
+  void add_header(const std::string& line) {
+    headers.reset(curl_slist_append(headers.release(), line.c_str()));
+  }
+};
+
+size_t take_reply(char* bytes, size_t /*one*/, size_t size, void* transfer) {
+  std::string& reply = static_cast<Transfer*>(transfer)->reply;
+  reply.append(bytes, std::min(size, most_reply_bytes - reply.size()));
+  return size;
+}
+
+std::string url_part(CURLU* url, CURLUPart part) {
+  char* text = nullptr;
+  curl_url_get(url, part, &text, 0);
+  const Owned<char, curl_free> owned(text);
+  return text == nullptr ? "" : text;
+}
+
+Result<> authorize(const Endpoint& endpoint, Transfer& transfer) {
+  if (!endpoint.token_file.empty()) {
+    transfer.secrets = {WICK_TRY(read_secret(endpoint.token_file))};
+    transfer.add_header("Authorization: Bearer " + transfer.secrets[0]);
+  } else if (!endpoint.password_file.empty()) {
+    const std::string password = WICK_TRY(read_secret(endpoint.password_file));
+    transfer.secrets = {absl::Base64Escape(endpoint.user + ":" + password), password};
+    transfer.add_header("Authorization: Basic " + transfer.secrets[0]);
+  }
+  return {};
+}
+
+}  // namespace
+
+struct Poster::State {
+  Endpoint endpoint;
+  Owned<CURLM, curl_multi_cleanup> multi{curl_multi_init()};
+  std::map<CURL*, std::unique_ptr<Transfer>> transfers;
+};
+
+Result<std::string> endpoint_url(const std::string& base, std::string_view path) {
+  const Owned<CURLU, curl_url_cleanup> url(curl_url());
+  const bool is_parsed = curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) == CURLUE_OK;
+  if (const std::string scheme = url_part(url.get(), CURLUPART_SCHEME);
+      !is_parsed || (scheme != "http" && scheme != "https"))
+    return fail("the store's URL is not valid",
+                "write it as in http://localhost:4040 or https://profiles.example.com");
+  if (!(url_part(url.get(), CURLUPART_USER) + url_part(url.get(), CURLUPART_PASSWORD) +
+        url_part(url.get(), CURLUPART_QUERY))
+           .empty()) {
+    return fail("the store's URL has a user, a password or a query, which anyone on this host could read",
+                "use --token-file, or --user with --password-file");
+  }
+  std::string whole = url_part(url.get(), CURLUPART_PATH);
+  while (whole.ends_with('/')) whole.pop_back();
+  if (!whole.ends_with(path)) whole += path;
+  curl_url_set(url.get(), CURLUPART_PATH, whole.c_str(), 0);
+  return url_part(url.get(), CURLUPART_URL);
+}
+
+Poster::Poster(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Poster::Poster(Poster&&) noexcept = default;
+Poster::~Poster() = default;
+
+Result<Poster> Poster::create(Endpoint endpoint) {
+  for (const std::string& file : {endpoint.ca_file, endpoint.certificate_file, endpoint.key_file}) {
+    if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
+      return fail_errno("cannot read " + printable(file));
+  }
+  if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return fail("cannot start libcurl");
+  Transfer trial;
+  WICK_CHECK(authorize(endpoint, trial));
+  return Poster(std::make_unique<State>(std::move(endpoint)));
+}
+
+Result<> Poster::start(uint64_t tag, const std::string& body) {
+  const Endpoint& endpoint = state_->endpoint;
+  auto transfer = std::make_unique<Transfer>(tag);
+  for (const std::string& header : endpoint.headers) transfer->add_header(header);
+  transfer->add_header("Expect:");
+  transfer->add_header("User-Agent: wick/" + std::string(version()));
+  WICK_CHECK(authorize(endpoint, *transfer));
+
+  CURL* const handle = transfer->handle.get();
+  const auto set = [handle](CURLoption option, auto value) { curl_easy_setopt(handle, option, value); };
+  set(CURLOPT_URL, endpoint.url.c_str());
+  set(CURLOPT_HTTPHEADER, transfer->headers.get());
+  set(CURLOPT_POSTFIELDS, body.data());
+  set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+  set(CURLOPT_TIMEOUT_MS, std::chrono::ceil<std::chrono::milliseconds>(endpoint.timeout).count());
+  set(CURLOPT_WRITEFUNCTION, take_reply);
+  set(CURLOPT_WRITEDATA, transfer.get());
+  set(CURLOPT_ERRORBUFFER, transfer->error.data());
+  if (!endpoint.ca_file.empty()) set(CURLOPT_CAINFO, endpoint.ca_file.c_str());
+  if (!endpoint.certificate_file.empty()) set(CURLOPT_SSLCERT, endpoint.certificate_file.c_str());
+  if (!endpoint.key_file.empty()) set(CURLOPT_SSLKEY, endpoint.key_file.c_str());
+  if (curl_multi_add_handle(state_->multi.get(), handle) != CURLM_OK) return fail("cannot start a request");
+  state_->transfers.emplace(handle, std::move(transfer));
+  return {};
+}
+
+PostReply Poster::wait() {
+  CURLM* const multi = state_->multi.get();
+  const CURLMsg* done = nullptr;
+  for (int count = 0;
+       curl_multi_perform(multi, &count), (done = curl_multi_info_read(multi, &count)) == nullptr;)
+    curl_multi_poll(multi, nullptr, 0, 1000, nullptr);
+  CURL* const handle = done->easy_handle;
+  const CURLcode outcome = done->data.result;
+  curl_multi_remove_handle(multi, handle);
+  const std::unique_ptr<Transfer> transfer = std::move(state_->transfers.extract(handle).mapped());
+
+  PostReply reply{.tag = transfer->tag, .body = std::move(transfer->reply)};
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply.status);
+  curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+  reply.retry_after = std::chrono::seconds(seconds);
+  // A status stands even if the rest of the reply was cut off.
+  if (reply.status < 200)
+    reply = {reply.tag, 0, transfer->error[0] != '\0' ? transfer->error.data() : curl_easy_strerror(outcome)};
+  for (const std::string& secret : transfer->secrets)
+    absl::StrReplaceAll({{secret, "[secret]"}}, &reply.body);
+  return reply;
+}
+
+}  // namespace wick

@@ -1,0 +1,46 @@
+// Decides what an answer means for a profile, when to try again, and how many requests may be under way.
+//
+// Nothing is given up for a fault that is not its own. A status of 500 may be either, so a profile that gets
+// it waits until another has been accepted, and is refused for good only after many such rounds.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+
+#include "cli/push/protocols.h"
+
+namespace wick {
+
+enum class Answered : uint8_t { accepted, too_large, refused, try_again };
+
+class Retries {
+ public:
+  // `status` is 0 if there was no answer.
+  Answered judge(const ProfileId& id, long status, std::chrono::seconds retry_after);
+
+  // Whether the profile has to let others go first.
+  [[nodiscard]] bool is_set_aside(const ProfileId& id) const;
+
+  // One after a failure, and one more for each success.
+  [[nodiscard]] size_t at_once() const { return at_once_; }
+
+  // How long to wait after a round that ended in failures. It doubles until something is accepted.
+  std::chrono::nanoseconds take_pause();
+  [[nodiscard]] int failed_rounds() const { return failed_rounds_; }
+
+ private:
+  struct Suspect {
+    int strikes = 0;
+    uint64_t accepted_then = UINT64_MAX;
+    bool is_set_aside = false;
+  };
+
+  uint64_t accepted_ = 0;
+  size_t at_once_ = 1;
+  int failed_rounds_ = 0;
+  std::chrono::seconds asked_pause_{};
+  std::map<ProfileId, Suspect> suspects_;
+};
+
+}  // namespace wick

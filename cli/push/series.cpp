@@ -1,0 +1,196 @@
+#include "cli/push/series.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <utf8.h>
+
+#include "analysis/names.h"
+#include "profile/copier.h"
+#include "profile/own_labels.h"
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+using Labels = std::map<std::string, std::string>;
+
+constexpr size_t most_value_bytes = 2048;  // Pyroscope's limit.
+// Processes outside any service come and go under any name. Only the busiest get a series.
+constexpr size_t most_loose_services = 32;
+
+// As Prometheus has always allowed. Two underscores in front are the stores' own.
+std::string label_name(std::string key) {
+  std::ranges::replace_if(key, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return key.starts_with("__") ? "wick" + key : key;
+}
+
+std::string label_text(const Profile& profile, const Label& label) {
+  const std::string text = label_value(profile, label).substr(0, most_value_bytes);
+  return text.substr(0, utf8::find_invalid(text));
+}
+
+// Pyroscope drops a frame without a name, and with the last frame the value.
+void name_every_frame(Profile& profile) {
+  const auto function_named = [&profile](std::string name) {
+    profile.functions.push_back({.name = static_cast<StringId>(profile.strings.size())});
+    profile.strings.push_back(std::move(name));
+    return Line{.function = static_cast<FunctionId>(profile.functions.size() - 1)};
+  };
+  for (Location& location : profile.locations) {
+    if (location.lines.empty()) location.lines.push_back(function_named(address_name(profile, location)));
+  }
+  profile.locations.push_back({.mapping = static_cast<MappingId>(profile.mappings.size()),
+                               .lines = {function_named(std::string(no_stack_name))}});
+  profile.mappings.emplace_back();
+  for (std::vector<LocationId>& stack : profile.stacks) {
+    if (stack.empty()) stack.push_back(profile.locations.size() - 1);
+  }
+}
+
+struct Owner {
+  Labels labels;
+  bool is_loose = false;  // Named after its process, and in no container.
+};
+
+Owner owner_of(const Profile& window, const std::vector<Label>& set) {
+  Owner owner;
+  Labels own;
+  for (const Label& label : set) {
+    const std::string& key = window.strings[label.key];
+    const bool is_shared = !is_own_label(key) || key == "unit" || key == "container" || key == "pod";
+    (is_shared ? owner.labels : own).emplace(label_name(key), label_text(window, label));
+  }
+  if (!window.metadata.host.empty()) owner.labels.emplace("host", window.metadata.host);
+  if (owner.labels.contains("service_name")) return owner;
+
+  const auto unit = owner.labels.find("unit");
+  std::string service = own["comm"];
+  if (unit != owner.labels.end() && unit->second.ends_with(".service") &&
+      !owner.labels.contains("container")) {
+    service = unit->second.substr(0, unit->second.rfind('.'));
+  } else if (own.contains("interrupt") || (!own.contains("exe") && own["cgroup"] == "/")) {
+    service = "kernel";
+  } else {
+    owner.is_loose = !owner.labels.contains("container");
+  }
+  owner.labels["service_name"] = service.empty() ? "other" : service;
+  return owner;
+}
+
+// By label set.
+std::vector<Owner> owners_of(const Profile& window) {
+  std::vector<Owner> owners;
+  for (const std::vector<Label>& set : window.label_sets) owners.push_back(owner_of(window, set));
+  const size_t cpu = std::ranges::find(window.columns, "cpu", &Column::name) - window.columns.begin();
+  std::map<std::string, int64_t> loose;
+  for (size_t i = 0; i < window.samples.size(); ++i) {
+    Owner& owner = owners[window.samples[i].labels];
+    if (!owner.is_loose) continue;
+    int64_t& sum = loose[owner.labels["service_name"]];
+    if (cpu < window.columns.size()) sum = saturating_add(sum, window.values_of(i)[cpu]);
+  }
+  std::vector<std::pair<std::string, int64_t>> ranked(loose.begin(), loose.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.second; });
+  for (size_t i = most_loose_services; i < ranked.size(); ++i) loose.erase(ranked[i].first);
+  for (Owner& owner : owners) {
+    if (owner.is_loose && !loose.contains(owner.labels["service_name"]))
+      owner.labels["service_name"] = "other";
+  }
+  return owners;
+}
+
+// These rows with all columns, and without their times and most labels.
+Profile add_up(const Profile& window, const std::vector<uint32_t>& rows,
+               const std::vector<std::string>& kept_labels) {
+  const size_t runqueue =
+      std::ranges::find(window.columns, "runqueue", &Column::name) - window.columns.begin();
+  ProfileBuilder builder(window.columns);
+  Copier copier(window, builder);
+  std::vector<Label> labels;
+  for (const uint32_t row : rows) {
+    const Sample& sample = window.samples[row];
+    const std::span<const int64_t> values = window.values_of(row);
+    labels.clear();
+    if (const Label* const wait = find_label(window, sample.labels, "wait")) {
+      labels.push_back({builder.string("wait"), builder.string(label_text(window, *wait))});
+    } else if (runqueue < values.size() && values[runqueue] != 0) {
+      labels.push_back({builder.string("wait"), builder.string("runqueue")});
+    }
+    for (const std::string& key : kept_labels) {
+      if (const Label* const label = find_label(window, sample.labels, key))
+        labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
+    }
+    builder.add({copier.stack(sample.stack), builder.label_set(labels)}, values);
+  }
+  return std::move(builder.profile());
+}
+
+struct ProfileType {
+  Column column;
+  std::vector<size_t> summed;
+};
+
+std::map<std::string, ProfileType> types_of(const Profile& window) {
+  std::map<std::string, ProfileType> types;
+  for (size_t i = 0; i < window.columns.size(); ++i) {
+    const auto& [name, unit] = window.columns[i];
+    if (name == "samples") continue;
+    const std::string own = name == "blocked" || name == "runqueue" ? "off_cpu" : label_name(name);
+    ProfileType& type = types[name == "cpu" ? "process_cpu" : own];
+    type.column = {own, unit};
+    type.summed.push_back(i);
+  }
+  return types;
+}
+
+Profile one_column(const Profile& service, const ProfileType& type) {
+  ProfileBuilder builder({type.column});
+  Copier copier(service, builder);
+  for (size_t i = 0; i < service.samples.size(); ++i) {
+    int64_t value = 0;
+    for (const size_t column : type.summed) value = saturating_add(value, service.values_of(i)[column]);
+    if (value > 0) builder.add(copier.sample(service.samples[i]), std::span(&value, 1));
+  }
+  return std::move(builder.profile());
+}
+
+void copy_header(const Profile& from, Profile& to) {
+  to.start = from.start;
+  to.duration = from.duration;
+  to.default_column = to.columns[0].name;
+  to.period_type = to.columns[0];
+  to.period = to.period_type == from.period_type ? std::max<int64_t>(from.period, 1) : 1;
+}
+
+}  // namespace
+
+std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels) {
+  name_every_frame(window);
+  std::map<Labels, std::vector<uint32_t>> services;
+  std::vector<std::vector<uint32_t>*> rows_by_set;
+  for (Owner& owner : owners_of(window)) rows_by_set.push_back(&services[std::move(owner.labels)]);
+  for (uint32_t i = 0; i < window.samples.size(); ++i) rows_by_set[window.samples[i].labels]->push_back(i);
+
+  const std::map<std::string, ProfileType> types = types_of(window);
+  std::vector<Series> all;
+  for (const auto& [labels, rows] : services) {
+    const Profile service = add_up(window, rows, kept_labels);
+    for (const auto& [name, type] : types) {
+      Profile profile = one_column(service, type);
+      copy_header(window, profile);
+      if (!profile.samples.empty()) all.push_back({name, labels, std::move(profile)});
+    }
+  }
+  return all;
+}
+
+Profile rows_of(const Profile& profile, size_t first, size_t count) {
+  ProfileBuilder builder(profile.columns);
+  Copier copier(profile, builder);
+  for (size_t i = first; i < first + count; ++i)
+    builder.add(copier.sample(profile.samples[i]), profile.values_of(i));
+  copy_header(profile, builder.profile());
+  return std::move(builder.profile());
+}
+
+}  // namespace wick

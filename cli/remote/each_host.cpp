@@ -1,0 +1,70 @@
+#include "cli/remote/each_host.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t most_output_bytes = size_t{256} << 20;
+
+// Commands print, so each runs in a process with outputs of its own.
+struct Child {
+  pid_t pid = 0;
+  Fd output;
+  Fd errors;
+};
+
+Result<Child> start_child(const Action& action) {
+  Child child{.output = WICK_TRY(memory_file("")), .errors = WICK_TRY(memory_file(""))};
+  child.pid = ::fork();
+  if (child.pid < 0) return fail_errno("cannot start a process");
+  if (child.pid > 0) return child;
+  ::dup2(child.output.get(), STDOUT_FILENO);
+  ::dup2(child.errors.get(), STDERR_FILENO);
+  const Result<int> status = action();
+  if (!status) print_error(status.error());
+  ::_exit(status.value_or(1));
+}
+
+Result<std::string> read_back(const Fd& file) {
+  ::lseek(file.get(), 0, SEEK_SET);
+  return read_all(file.get(), most_output_bytes);
+}
+
+}  // namespace
+
+Result<int> run_for_each_host(const Daemons& daemons, const std::vector<Action>& actions, bool json) {
+  nlohmann::json hosts = nlohmann::json::object();
+  std::deque<Child> running;
+  bool has_failed = false;
+  for (size_t done = 0; done < actions.size(); ++done, running.pop_front()) {
+    while (running.size() < hosts_at_once && done + running.size() < actions.size())
+      running.push_back(WICK_TRY(start_child(actions[done + running.size()])));
+    int status = 0;
+    TEMP_FAILURE_RETRY(::waitpid(running.front().pid, &status, 0));
+    has_failed |= status != 0;
+    const std::string output = WICK_TRY(read_back(running.front().output));
+    std::string errors = WICK_TRY(read_back(running.front().errors));
+    constexpr std::string_view prefix = "wick: ";
+    if (errors.starts_with(prefix)) errors.erase(0, prefix.size());
+    if (errors.ends_with('\n')) errors.pop_back();
+
+    const std::string& host = daemons[done].address().host;
+    if (!json) WICK_CHECK(print("# " + printable(host) + "\n" + output));
+    if (!errors.empty()) print_error({printable(host) + ": " + errors});
+    if (json) hosts[host] = nlohmann::json::parse(output, nullptr, false);
+    if (json && hosts[host].is_discarded()) hosts[host] = {{"error", errors}};
+  }
+  if (json) WICK_CHECK(print_json({{"hosts", hosts}}));
+  return has_failed ? 1 : 0;
+}
+
+}  // namespace wick

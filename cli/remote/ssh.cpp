@@ -1,0 +1,119 @@
+#include "cli/remote/ssh.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t most_output_bytes = size_t{16} << 20;
+constexpr size_t most_quoted_bytes = 600;
+constexpr int status_wrong_usage = 2;
+constexpr int status_not_found = 127;
+constexpr int status_of_ssh = 255;
+
+std::string shell_quoted(const std::string& word) {
+  return "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+}
+
+std::vector<std::string> ssh_words(const DaemonAddress& address, const std::vector<std::string>& words) {
+  std::string command = address.remote_wick;
+  if (!address.socket.empty()) command += " --socket " + shell_quoted(address.socket);
+  for (const std::string& word : words) command += " " + shell_quoted(word);
+  // A config's forwardings and commands are meant for logins.
+  std::vector<std::string> all{"ssh", "-T", "-oClearAllForwardings=yes", "-oRemoteCommand=none"};
+  if (address.is_among_others) all.emplace_back("-oBatchMode=yes");  // Their prompts would mix.
+  all.insert(all.end(), {"--", address.host, command});
+  return all;
+}
+
+int wait_for(pid_t pid) {
+  int status = 0;
+  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
+  return WIFEXITED(status) ? WEXITSTATUS(status) : status_of_ssh;
+}
+
+}  // namespace
+
+Result<RemoteWick> RemoteWick::start(const DaemonAddress& address, const std::vector<std::string>& words) {
+  RemoteWick remote(address.host, WICK_TRY(memory_file("")));
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail_errno("cannot make a socket");
+  remote.stream.reset(ends[0]);
+  const Fd theirs(ends[1]);
+
+  std::vector<std::string> command = ssh_words(address, words);
+  std::vector<char*> argv(command.size() + 1);
+  std::ranges::transform(command, argv.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, remote.errors_.get(), STDERR_FILENO);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  const int code = ::posix_spawnp(&remote.pid_, argv[0], &actions, nullptr, argv.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (code != 0)
+    return fail(fail_errno("cannot run ssh", "", code).value().message, "install openssh-client");
+  return remote;
+}
+
+RemoteWick::RemoteWick(RemoteWick&& other) noexcept
+    : stream(std::move(other.stream)),
+      host_(std::move(other.host_)),
+      errors_(std::move(other.errors_)),
+      pid_(std::exchange(other.pid_, 0)) {}
+
+RemoteWick::~RemoteWick() {
+  if (pid_ != 0) std::thread(wait_for, pid_).detach();
+}
+
+int RemoteWick::wait() {
+  stream.reset();
+  return wait_for(std::exchange(pid_, 0));
+}
+
+Failure RemoteWick::explain(int status) const {
+  ::lseek(errors_.get(), 0, SEEK_SET);
+  std::string said = read_all(errors_.get(), most_output_bytes).value_or("");
+  said.erase(0, said.size() - std::min(said.size(), most_quoted_bytes));  // A banner comes first.
+  absl::RemoveExtraAsciiWhitespace(&said);
+  said = said.empty() ? fmt::format("exit status {}", status) : absl::StrReplaceAll(said, {{"\n", "; "}});
+  const std::string host = printable(host_);
+  if (status == status_of_ssh) {
+    return fail(fmt::format("cannot reach {}: {}", host, printable(said)),
+                fmt::format("make `ssh {} true` work; with several hosts, it must not ask anything", host));
+  }
+  return fail(fmt::format("wick failed on {}: {}", host, printable(said)),
+              status == status_not_found     ? "install Wick there, or give its path in --remote-wick"
+              : status == status_wrong_usage ? "upgrade Wick there"
+                                             : "check --remote-wick");
+}
+
+Result<int> run_remotely(const DaemonAddress& address, const std::vector<std::string>& words) {
+  RemoteWick remote = WICK_TRY(RemoteWick::start(address, words));
+  ::shutdown(remote.stream.get(), SHUT_WR);
+  const Result<std::string> output = read_all(remote.stream.get(), most_output_bytes);
+  const int status = remote.wait();
+  if (!output || status > 1 || (status != 0 && output->empty())) return remote.explain(status);
+  std::string text;
+  for (const absl::string_view line : absl::StrSplit(absl::StripTrailingAsciiWhitespace(*output), '\n'))
+    text += printable({line.data(), line.size()}) + "\n";
+  WICK_CHECK(print(text));
+  return status;
+}
+
+}  // namespace wick

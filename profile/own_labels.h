@@ -1,0 +1,17 @@
+// The labels that Wick sets itself. Any other label in its profiles comes from the config.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace wick {
+
+inline bool is_own_label(std::string_view key) {
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"cgroup", "cmdline", "comm", "container", "exe", "interrupt", "jit_lacks", "pid", "pod",
+       "preempted_by", "rank", "thread", "tid", "time", "unit", "until", "unwind", "wait", "waker"});
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+}  // namespace wick

@@ -1,0 +1,2 @@
+# Remote queries, pushing and metrics. scripts/test unpacks sshd and promtool.
+wick_node_tests(fleet)

@@ -1,0 +1,165 @@
+// What `wick push` sends.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { it } from "node:test";
+
+import { message } from "../support/pprof.js";
+import { needsRoot, scratch, tryWick } from "../support/programs.js";
+import { assertEachOnce, newState, pushOnce, totalsOf } from "./pusher.js";
+import { Receiver } from "./receiver.js";
+import { now, servicesAt, Store } from "./store.js";
+
+needsRoot();
+const began = now() - 7200;
+const store = new Store("web-1");
+// Before the default start, one too old for Pyroscope and one that is large.
+store.add(began, servicesAt(0));
+const wide = (i) => ({
+  stack: ["main", `f${i}`.padEnd(60, "_")],
+  cpu: 1 + i,
+  labels: { comm: "wide", exe: "/w", unit: "wide.service" },
+});
+const loose = (i) => ({
+  stack: ["main"],
+  cpu: 1 + i,
+  labels: { comm: `tool${i}`, exe: "/t", note: "é".repeat(1100) },
+});
+store.add(began + 3900, [
+  ...Array.from({ length: 34_000 }, (_, i) => wide(i)),
+  ...Array.from({ length: 40 }, (_, i) => loose(i)),
+]);
+for (let i = 0; i < 3; ++i) store.add(began + 6600 + 60 * i, servicesAt(i));
+await store.serve();
+
+for (const kind of ["pyroscope", "parca", "otlp"]) {
+  it(`sends ${kind} each service's CPU, off-CPU and counters, once`, async () => {
+    const [receiver, state] = [await Receiver.start(), newState()];
+    const first = await pushOnce(store, kind, `${receiver.url}/`, state);
+    assert.deepEqual([first.status, first.pushed_windows, first.accepted_profiles], [0, 3, 15], first.log);
+    assert.equal((await pushOnce(store, kind, receiver.url, state)).accepted_profiles, 0);
+    assertEachOnce(receiver, totalsOf(3));
+
+    const find = (type, service) =>
+      receiver.profiles.find((one) => one.type === type && one.service === service);
+    const [host, container] = kind === "otlp" ? ["host.name", "container.id"] : ["host", "container"];
+    const { labels, rows, millisecond } = find("off_cpu", "nginx");
+    assert.deepEqual([labels[host], labels.unit, labels.deploy_env], ["web-1", "nginx.service", "prod"]);
+    assert.equal(millisecond, 1000 * (began + 6600));
+    assert.deepEqual(
+      rows.sort((a, b) => a.value - b.value),
+      [
+        { stack: ["main", "serve"], value: 400, labels: { wait: "runqueue" } },
+        { stack: ["main", "accept"], value: 5000, labels: { wait: "network" } },
+      ],
+    );
+    assert.deepEqual(find("cpu", "nginx").rows, [{ stack: ["main", "serve"], value: 3000, labels: {} }]);
+    assert.equal(find("cpu", "redis").labels[container], "c0ffee");
+    assert.match(find("cpu", "redis").rows[0].stack[1], /^a\+0x/);
+    assert.deepEqual(find("cpu", "kernel").rows[0].stack, ["[no stack]"]);
+  });
+}
+
+it("splits profiles to fit, and counts those that are too old without stopping", async () => {
+  const receiver = await Receiver.start();
+  const ended = await pushOnce(store, "pyroscope", receiver.url, newState(), "--since", "3h");
+  assert.deepEqual([ended.status, ended.pushed_windows, ended.refused_profiles], [0, 5, 5]);
+  assert.match(ended.log, /dropped 5 of the profiles of .*400 outside of ingestion window/);
+  const tools = Object.fromEntries(Array.from({ length: 32 }, (_, i) => [`cpu tool${i + 8}`, i + 9]));
+  assertEachOnce(receiver, { ...totalsOf(3), ...tools, "cpu other": 36, "cpu wide": (34_000 * 34_001) / 2 });
+});
+
+it("halves what a proxy finds too large", async () => {
+  const receiver = await Receiver.start();
+  receiver.interfere = ({ bytes }) => (bytes > 300_000 ? { status: 413 } : undefined);
+  const ended = await pushOnce(store, "parca", receiver.url, newState(), "--since", "58m");
+  assert.equal(ended.refused_profiles, 0);
+  assert.ok(receiver.requests.some(({ status }) => status === 413));
+  assert.equal(receiver.totals()["cpu wide"], (34_000 * 34_001) / 2);
+});
+
+it("counts what OTLP rejects in a successful reply", async () => {
+  const receiver = await Receiver.start();
+  const body = Buffer.from(
+    message([
+      [
+        1,
+        message([
+          [1, 1],
+          [2, [...Buffer.from("not wanted")]],
+        ]),
+      ],
+    ]),
+  );
+  receiver.interfere = ({ service }) => (service === "redis" ? { status: 200, body } : undefined);
+  const ended = await pushOnce(store, "otlp", receiver.url, newState());
+  assert.deepEqual([ended.accepted_profiles, ended.refused_profiles], [12, 3]);
+  assert.match(ended.log, /cpu of redis.*not wanted/);
+});
+
+it("keeps more labels if told", async () => {
+  const receiver = await Receiver.start();
+  await pushOnce(store, "parca", receiver.url, newState(), "--keep-label", "pid");
+  const { rows } = receiver.profiles.find(({ type, service }) => type === "cpu" && service === "nginx");
+  assert.deepEqual(rows.map(({ labels }) => labels.pid).sort(), ["7", "8"]);
+});
+
+it("uses TLS, a tenant and secrets, and logs none", async () => {
+  const [key, cert, secret] = ["key.pem", "cert.pem", "secret"].map(scratch);
+  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
+  execFileSync(
+    "openssl",
+    ["req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", cert, ...subject],
+    { stdio: "pipe" },
+  );
+  writeFileSync(secret, "\ufeffhunter2-hunter2\r\n");
+  const receiver = await Receiver.start({
+    key: readFileSync(key),
+    cert: readFileSync(cert),
+    ca: readFileSync(cert),
+    requestCert: true,
+  });
+  const tls = ["--ca-file", cert, "--cert-file", cert, "--key-file", key];
+  const push = (...options) => pushOnce(store, "pyroscope", receiver.url, newState(), ...options);
+  const untrusting = push("--cert-file", cert, "--key-file", key, "--tenant", "untrusting");
+
+  receiver.interfere = ({ service }, { headers }) =>
+    service === "redis" ? { status: 400, body: `bad: ${headers.authorization} hunter2-hunter2` } : undefined;
+  const basic = `Basic ${Buffer.from("me:hunter2-hunter2").toString("base64")}`;
+  for (const [options, authorization] of [
+    [["--token-file", secret], "Bearer hunter2-hunter2"],
+    [["--user", "me", "--password-file", secret], basic],
+  ]) {
+    const ended = await push(...tls, ...options, "--tenant", "team-a");
+    const { headers } = receiver.requests.at(-1);
+    assert.deepEqual(
+      [ended.accepted_profiles, headers.authorization, headers["x-scope-orgid"]],
+      [12, authorization, "team-a"],
+    );
+    assert.match(ended.log, /bad: \w+ \[secret\] \[secret\]/);
+  }
+  const { status, log } = await untrusting;
+  assert.equal(status, 1);
+  assert.match(log, /certificate/);
+  assert.ok(receiver.requests.every(({ headers }) => headers["x-scope-orgid"] === "team-a"));
+});
+
+it("refuses bad options", () => {
+  const parca = ["--parca", "http://127.0.0.1:9", "--state", newState()];
+  for (const [words, status, cause] of [
+    [[], 2, /needs --pyroscope/],
+    [[...parca, "--otlp", "http://127.0.0.1:9"], 2, /excludes/],
+    [["--parca", "localhost:7070"], 2, /http:\/\/localhost/],
+    [["--parca", "http://me:hunter2@127.0.0.1:9"], 2, /^(?!.*hunter2).*password[^]*--password-file/],
+    [[...parca, "--tenant", "a\r\nX: y"], 2, /--tenant/],
+    [[...parca, "--user", "me"], 2, /go together/],
+    [[...parca, "--max-size", "1kB"], 2, /at least/],
+    [[...parca, "--keep-label", "colour"], 2, /colour/],
+    [[...parca, "--token-file", scratch("absent")], 1, /absent/],
+    [["--parca", "http://127.0.0.1:9", "--state", "/proc/no"], 1, /--state/],
+  ]) {
+    const ended = tryWick(...store.daemon.options, "push", ...words);
+    assert.match(ended.stderr, cause);
+    assert.equal(ended.status, status, ended.stderr);
+  }
+});

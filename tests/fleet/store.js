@@ -1,0 +1,60 @@
+// A store of windows with known contents, behind a real wickd that adds none.
+import { mkdirSync } from "node:fs";
+
+import { writeProfile } from "../support/pprof.js";
+import { scratch, start, startDaemon } from "../support/programs.js";
+
+const COLUMNS = {
+  cpu: "nanoseconds",
+  samples: "count",
+  runqueue: "nanoseconds",
+  blocked: "nanoseconds",
+  page_faults: "count",
+};
+
+export const now = () => Math.floor(Date.now() / 1000);
+
+export class Store {
+  constructor(name) {
+    this.name = name;
+    this.folder = scratch(`${name}/profiles`);
+    mkdirSync(this.folder, { recursive: true });
+  }
+
+  /** A minute from `second` on. Returns its path. */
+  add(second, samples) {
+    const stamp = new Date(second * 1000).toISOString().replace(/[-:]|\.000Z/g, "");
+    return writeProfile(
+      `${this.folder}/${stamp}.000000000Z-60.000000000s.pb.gz`,
+      samples.map((sample) => ({ ...sample, labels: { time: second, ...sample.labels } })),
+      {
+        start: second,
+        seconds: 60,
+        columns: COLUMNS,
+        comments: ["wick.format=1", `wick.host=${this.name}`, `#wick.rate=99 ${second}000000000 10000000`],
+      },
+    );
+  }
+
+  async serve(storage = {}) {
+    this.daemon = await startDaemon(start("sleep", ["600"]).pid, {
+      name: this.name,
+      storage: { rotate: "1h", ...storage },
+    });
+    return this;
+  }
+}
+
+/** Three services. Every value tells the window's number. */
+export function servicesAt(number) {
+  const nginx = { comm: "nginx", exe: "/n", unit: "nginx.service", pid: 7, "deploy.env": "prod" };
+  const boxed = { comm: "redis", exe: "/r", unit: "docker-c0ffee.scope", container: "c0ffee" };
+  return [
+    { stack: ["main", "serve"], cpu: 1000 + number, page_faults: 3, labels: nginx },
+    { stack: ["main", "serve"], cpu: 2000, labels: { ...nginx, pid: 8 } },
+    { stack: ["main", "accept"], blocked: 5000 + number, labels: { ...nginx, wait: "network" } },
+    { stack: ["main", "serve"], runqueue: 400, labels: nginx },
+    { stack: ["main", ""], cpu: 300 + number, labels: boxed },
+    { stack: [], cpu: 20 + number, labels: { comm: "kworker/0:1", cgroup: "/" } },
+  ];
+}
