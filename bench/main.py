@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import diff_noise
+import fleet
 import large_host
 import reports
 import sample_cost
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "diff": diff_noise.compare,
     "symbols": symbols.compare,
     "viewer": viewer.compare,
+    "fleet": fleet.compare,
 }
 
 

@@ -4,7 +4,7 @@ wick_library(cli . wick_analysis wick_code wick_symbolize wick_control wick_reco
 file(GLOB sources CONFIGURE_DEPENDS push/*.cpp remote/*.cpp web/*.cpp)
 target_sources(wick_cli PRIVATE ${sources})
 pkg_check_modules(httplib REQUIRED cpp-httplib)
-target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES} curl)
+target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES})
 set_source_files_properties(web/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")
 
 wick_program(wick wick_cli)

@@ -98,7 +98,7 @@ Command push_command() {
         .help = "For basic authentication",
         .excludes = {"--token-file"}},
        {"--password-file", &endpoint.password_file, "FILE", "Holds that user's password"},
-       {"--ca-file", &endpoint.ca_file, "FILE", "Also trust these certificates"},
+       {"--ca-file", &endpoint.ca_file, "FILE", "Trust the certificates in it"},
        {"--cert-file", &endpoint.certificate_file, "FILE", "A client certificate"},
        {"--key-file", &endpoint.key_file, "FILE", "Its key"},
        {"--timeout", &given->timeout, "DURATION", "For one request", given->timeout},

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <curl/curl.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,19 +17,27 @@ namespace {
 
 constexpr size_t most_reply_bytes = size_t{64} << 10;
 
-template <typename Handle, auto destroy>
-using Owned = std::unique_ptr<Handle, decltype([](Handle* handle) { destroy(handle); })>;
+// It brings two dozen libraries with it, whose loading would slow the start of every other command.
+void* libcurl() {
+  static void* const library = ::dlopen("libcurl.so.4", RTLD_LAZY);
+  return library;
+}
+
+#define LIBCURL(name) reinterpret_cast<decltype(&curl_##name)>(::dlsym(libcurl(), "curl_" #name))
+
+template <typename Handle, typename Returned = void>
+using Owned = std::unique_ptr<Handle, Returned (*)(Handle*)>;
 
 struct Transfer {
   uint64_t tag = 0;
   std::vector<std::string> secrets;
   std::string reply;
   std::array<char, CURL_ERROR_SIZE> error{};
-  Owned<curl_slist, curl_slist_free_all> headers;
-  Owned<CURL, curl_easy_cleanup> handle{curl_easy_init()};
+  Owned<curl_slist> headers{nullptr, LIBCURL(slist_free_all)};
+  Owned<CURL> handle{LIBCURL(easy_init)(), LIBCURL(easy_cleanup)};
 
   void add_header(const std::string& line) {
-    headers.reset(curl_slist_append(headers.release(), line.c_str()));
+    headers.reset(LIBCURL(slist_append)(headers.release(), line.c_str()));
   }
 };
 
@@ -40,8 +49,8 @@ size_t take_reply(char* bytes, size_t /*one*/, size_t size, void* transfer) {
 
 std::string url_part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
-  curl_url_get(url, part, &text, 0);
-  const Owned<char, curl_free> owned(text);
+  LIBCURL(url_get)(url, part, &text, 0);
+  const Owned<void> owned(text, LIBCURL(free));
   return text == nullptr ? "" : text;
 }
 
@@ -61,13 +70,14 @@ Result<> authorize(const Endpoint& endpoint, Transfer& transfer) {
 
 struct Poster::State {
   Endpoint endpoint;
-  Owned<CURLM, curl_multi_cleanup> multi{curl_multi_init()};
+  Owned<CURLM, CURLMcode> multi{LIBCURL(multi_init)(), LIBCURL(multi_cleanup)};
   std::map<CURL*, std::unique_ptr<Transfer>> transfers;
 };
 
 Result<std::string> endpoint_url(const std::string& base, std::string_view path) {
-  const Owned<CURLU, curl_url_cleanup> url(curl_url());
-  const bool is_parsed = curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) == CURLUE_OK;
+  if (libcurl() == nullptr) return fail("cannot load libcurl", "install the package libcurl4");
+  const Owned<CURLU> url(LIBCURL(url)(), LIBCURL(url_cleanup));
+  const bool is_parsed = LIBCURL(url_set)(url.get(), CURLUPART_URL, base.c_str(), 0) == CURLUE_OK;
   if (const std::string scheme = url_part(url.get(), CURLUPART_SCHEME);
       !is_parsed || (scheme != "http" && scheme != "https"))
     return fail("the store's URL is not valid",
@@ -81,7 +91,7 @@ Result<std::string> endpoint_url(const std::string& base, std::string_view path)
   std::string whole = url_part(url.get(), CURLUPART_PATH);
   while (whole.ends_with('/')) whole.pop_back();
   if (!whole.ends_with(path)) whole += path;
-  curl_url_set(url.get(), CURLUPART_PATH, whole.c_str(), 0);
+  LIBCURL(url_set)(url.get(), CURLUPART_PATH, whole.c_str(), 0);
   return url_part(url.get(), CURLUPART_URL);
 }
 
@@ -94,7 +104,7 @@ Result<Poster> Poster::create(Endpoint endpoint) {
     if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
       return fail_errno("cannot read " + printable(file));
   }
-  if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return fail("cannot start libcurl");
+  if (LIBCURL(global_init)(CURL_GLOBAL_DEFAULT) != CURLE_OK) return fail("cannot start libcurl");
   Transfer trial;
   WICK_CHECK(authorize(endpoint, trial));
   return Poster(std::make_unique<State>(std::move(endpoint)));
@@ -109,7 +119,7 @@ Result<> Poster::start(uint64_t tag, const std::string& body) {
   WICK_CHECK(authorize(endpoint, *transfer));
 
   CURL* const handle = transfer->handle.get();
-  const auto set = [handle](CURLoption option, auto value) { curl_easy_setopt(handle, option, value); };
+  const auto set = [handle](CURLoption option, auto value) { LIBCURL(easy_setopt)(handle, option, value); };
   set(CURLOPT_URL, endpoint.url.c_str());
   set(CURLOPT_HTTPHEADER, transfer->headers.get());
   set(CURLOPT_POSTFIELDS, body.data());
@@ -121,7 +131,8 @@ Result<> Poster::start(uint64_t tag, const std::string& body) {
   if (!endpoint.ca_file.empty()) set(CURLOPT_CAINFO, endpoint.ca_file.c_str());
   if (!endpoint.certificate_file.empty()) set(CURLOPT_SSLCERT, endpoint.certificate_file.c_str());
   if (!endpoint.key_file.empty()) set(CURLOPT_SSLKEY, endpoint.key_file.c_str());
-  if (curl_multi_add_handle(state_->multi.get(), handle) != CURLM_OK) return fail("cannot start a request");
+  if (LIBCURL(multi_add_handle)(state_->multi.get(), handle) != CURLM_OK)
+    return fail("cannot start a request");
   state_->transfers.emplace(handle, std::move(transfer));
   return {};
 }
@@ -130,21 +141,22 @@ PostReply Poster::wait() {
   CURLM* const multi = state_->multi.get();
   const CURLMsg* done = nullptr;
   for (int count = 0;
-       curl_multi_perform(multi, &count), (done = curl_multi_info_read(multi, &count)) == nullptr;)
-    curl_multi_poll(multi, nullptr, 0, 1000, nullptr);
+       LIBCURL(multi_perform)(multi, &count), (done = LIBCURL(multi_info_read)(multi, &count)) == nullptr;)
+    LIBCURL(multi_poll)(multi, nullptr, 0, 1000, nullptr);
   CURL* const handle = done->easy_handle;
   const CURLcode outcome = done->data.result;
-  curl_multi_remove_handle(multi, handle);
+  LIBCURL(multi_remove_handle)(multi, handle);
   const std::unique_ptr<Transfer> transfer = std::move(state_->transfers.extract(handle).mapped());
 
   PostReply reply{.tag = transfer->tag, .body = std::move(transfer->reply)};
   curl_off_t seconds = 0;
-  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply.status);
-  curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+  LIBCURL(easy_getinfo)(handle, CURLINFO_RESPONSE_CODE, &reply.status);
+  LIBCURL(easy_getinfo)(handle, CURLINFO_RETRY_AFTER, &seconds);
   reply.retry_after = std::chrono::seconds(seconds);
   // A status stands even if the rest of the reply was cut off.
   if (reply.status < 200)
-    reply = {reply.tag, 0, transfer->error[0] != '\0' ? transfer->error.data() : curl_easy_strerror(outcome)};
+    reply = {reply.tag, 0,
+             transfer->error[0] != '\0' ? transfer->error.data() : LIBCURL(easy_strerror)(outcome)};
   for (const std::string& secret : transfer->secrets)
     absl::StrReplaceAll({{secret, "[secret]"}}, &reply.body);
   return reply;

@@ -99,32 +99,6 @@ std::vector<Owner> owners_of(const Profile& window) {
   return owners;
 }
 
-// These rows with all columns, and without their times and most labels.
-Profile add_up(const Profile& window, const std::vector<uint32_t>& rows,
-               const std::vector<std::string>& kept_labels) {
-  const size_t runqueue =
-      std::ranges::find(window.columns, "runqueue", &Column::name) - window.columns.begin();
-  ProfileBuilder builder(window.columns);
-  Copier copier(window, builder);
-  std::vector<Label> labels;
-  for (const uint32_t row : rows) {
-    const Sample& sample = window.samples[row];
-    const std::span<const int64_t> values = window.values_of(row);
-    labels.clear();
-    if (const Label* const wait = find_label(window, sample.labels, "wait")) {
-      labels.push_back({builder.string("wait"), builder.string(label_text(window, *wait))});
-    } else if (runqueue < values.size() && values[runqueue] != 0) {
-      labels.push_back({builder.string("wait"), builder.string("runqueue")});
-    }
-    for (const std::string& key : kept_labels) {
-      if (const Label* const label = find_label(window, sample.labels, key))
-        labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
-    }
-    builder.add({copier.stack(sample.stack), builder.label_set(labels)}, values);
-  }
-  return std::move(builder.profile());
-}
-
 struct ProfileType {
   Column column;
   std::vector<size_t> summed;
@@ -143,13 +117,34 @@ std::map<std::string, ProfileType> types_of(const Profile& window) {
   return types;
 }
 
-Profile one_column(const Profile& service, const ProfileType& type) {
+// Empty for a value that is not time off the CPU.
+std::string wait_of(const Profile& window, const Sample& sample, size_t column) {
+  const Label* const label = find_label(window, sample.labels, "wait");
+  const std::string wait = label == nullptr ? "" : label_text(window, *label);
+  if (window.columns[column].name == "runqueue") return wait == "throttled" ? wait : "runqueue";
+  return window.columns[column].name == "blocked" ? wait : "";
+}
+
+// These rows without their times and most labels.
+Profile add_up(const Profile& window, const std::vector<uint32_t>& rows, const ProfileType& type,
+               const std::vector<std::string>& kept_labels) {
   ProfileBuilder builder({type.column});
-  Copier copier(service, builder);
-  for (size_t i = 0; i < service.samples.size(); ++i) {
-    int64_t value = 0;
-    for (const size_t column : type.summed) value = saturating_add(value, service.values_of(i)[column]);
-    if (value > 0) builder.add(copier.sample(service.samples[i]), std::span(&value, 1));
+  Copier copier(window, builder);
+  std::vector<Label> labels;
+  for (const uint32_t row : rows) {
+    const Sample& sample = window.samples[row];
+    for (const size_t column : type.summed) {
+      const int64_t value = window.values_of(row)[column];
+      if (value <= 0) continue;
+      labels.clear();
+      if (const std::string wait = wait_of(window, sample, column); !wait.empty())
+        labels.push_back({builder.string("wait"), builder.string(wait)});
+      for (const std::string& key : kept_labels) {
+        if (const Label* const label = find_label(window, sample.labels, key))
+          labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
+      }
+      builder.add({copier.stack(sample.stack), builder.label_set(labels)}, std::span(&value, 1));
+    }
   }
   return std::move(builder.profile());
 }
@@ -174,9 +169,8 @@ std::vector<Series> split_into_series(Profile window, const std::vector<std::str
   const std::map<std::string, ProfileType> types = types_of(window);
   std::vector<Series> all;
   for (const auto& [labels, rows] : services) {
-    const Profile service = add_up(window, rows, kept_labels);
     for (const auto& [name, type] : types) {
-      Profile profile = one_column(service, type);
+      Profile profile = add_up(window, rows, type, kept_labels);
       copy_header(window, profile);
       if (!profile.samples.empty()) all.push_back({name, labels, std::move(profile)});
     }

@@ -37,7 +37,7 @@ export class Store {
   }
 
   async serve(storage = {}) {
-    this.daemon = await startDaemon(start("sleep", ["600"]).pid, {
+    this.daemon = await startDaemon(start("sleep", ["600"], { stdio: "ignore" }).pid, {
       name: this.name,
       storage: { rotate: "1h", ...storage },
     });
