@@ -140,13 +140,11 @@ describe("wick push", { concurrency: true }, () => {
   it("sends only the rest of a file into which pushed windows were merged", async () => {
     const [store, receiver, state] = [new Store("merging"), await Receiver.start(), newState()];
     const hour = 3600 * Math.floor(now() / 3600) - 48 * 3600;
-    for (let i = 0; i < 2; ++i) store.add(hour + 60 * i, servicesAt(i));
+    store.add(hour, servicesAt(0)); // The newest file is never merged.
     await store.serve();
-    wick(...store.daemon.options, "keep", "--since", "3d", "--until", "1d");
     assert.equal((await pushOnce(store, "parca", receiver.url, state, "--since", "3d")).status, 0);
-    wick(...store.daemon.options, "keep", "--release", "1");
     await store.daemon.stop("SIGKILL");
-    for (let i = 2; i < 5; ++i) store.add(hour + 60 * i, servicesAt(i));
+    for (let i = 1; i < 5; ++i) store.add(hour + 60 * i, servicesAt(i));
     store.add(hour + 7200, []);
     await store.serve();
     wick(...store.daemon.options, "rotate");
