@@ -34,11 +34,12 @@ void set_scale(DiffTable& table, const DiffSide& base, const DiffSide& now, Scal
   const int64_t base_length = base.recorded().count();
   const int64_t now_length = now.recorded().count();
   const double overall = quotient(now.sum().amount, base.sum().amount);
-  // Memory in use is a level, which does not grow with time. Each profile holds all of it.
+  // Memory in use is a level, which does not grow with time. Each of another tool's profiles holds all of it.
   const bool is_level = metric.starts_with("inuse_");
   const bool is_rate = base_length > 0 && now_length > 0 && !is_level;
   table.scaling = scaling == Scaling::duration && !is_rate ? Scaling::none : scaling;
-  if (table.scaling == Scaling::none && is_level && base.summary().profiles != now.summary().profiles) {
+  if (table.scaling == Scaling::none && is_level && now.summary().spans.empty() &&
+      base.summary().profiles != now.summary().profiles) {
     table.scaling = Scaling::snapshots;
     table.scale =
         quotient(static_cast<int64_t>(now.summary().profiles), static_cast<int64_t>(base.summary().profiles));

@@ -49,6 +49,8 @@ bool is_waiting_time(std::string_view metric) {
 
 std::string_view metric_with_label(std::string_view key) {
   if (key == "wait" || key == "waker") return "blocked";
+  if (key == "lock" || key == "lock_kind") return "delay";
+  if (key == "mpi_call") return "mpi_time";
   return key == "preempted_by" ? "runqueue" : "";
 }
 

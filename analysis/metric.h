@@ -41,7 +41,7 @@ bool includes_blocked(std::string_view metric);
 // True of the metrics that have no running time: `blocked`, `runqueue`, `off_cpu` and `wakeup`.
 bool is_waiting_time(std::string_view metric);
 
-// The column that a label of waits belongs to. Empty for any other label.
+// The column that a label of waits or traces belongs to. Empty for any other label.
 std::string_view metric_with_label(std::string_view key);
 
 // Makes the metric the one that pprof tools show first. A sum becomes a column of its own.

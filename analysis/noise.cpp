@@ -14,6 +14,9 @@ namespace {
 // A wait above the threshold is measured exactly, yet one slow call is no trend.
 constexpr std::chrono::nanoseconds least_draw_of_a_wait = std::chrono::milliseconds(10);
 
+// Wick's usual interval between sampled bytes.
+constexpr double heap_interval = 4096;
+
 // How many draws stand behind each sample of one profile.
 class DrawCounter {
  public:
@@ -23,6 +26,8 @@ class DrawCounter {
       bytes_ = column(std::string(metric.substr(0, 6)) + "space");
     } else if (metric == "delay" || metric == "contentions") {
       contentions_ = column("contentions");
+    } else if (metric.starts_with("mpi_")) {
+      contentions_ = column("mpi_calls");
     } else {
       samples_ = column("samples");
     }
@@ -37,7 +42,10 @@ class DrawCounter {
     const auto value = [&](std::optional<size_t> at) {
       return at ? std::abs(static_cast<double>(profile_.values_of(sample)[*at])) : 0;
     };
-    const double period = std::max(1.0, static_cast<double>(profile_.period));
+    // In Wick's profiles the period is the timer's, and every wait for a lock is taken.
+    const double own_period = objects_ ? heap_interval : 1;
+    const double period =
+        profile_.period_type.name == "cpu" ? own_period : std::max(1.0, static_cast<double>(profile_.period));
     if (value(samples_) > 0) return value(samples_);
     // A heap profiler takes an object with a chance that grows with its size, and scales its counts up.
     if (value(objects_) > 0) return -value(objects_) * std::expm1(-value(bytes_) / value(objects_) / period);

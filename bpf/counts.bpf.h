@@ -51,9 +51,8 @@ static __always_inline bool add_to_map(void* map, struct scratch* s) {
   struct wick_count* count = bpf_map_lookup_elem(map, &s->key);
   if (!count) return bpf_map_update_elem(map, &s->key, &s->count, BPF_NOEXIST) == 0;
   __sync_fetch_and_add(&count->amount, s->count.amount);
-  if (s->key.kind != WICK_KIND_CPU) return true;
-  __sync_fetch_and_add(&count->samples, s->count.samples);
-  if (control.counters == 0) return true;
+  if (s->key.kind == WICK_KIND_CPU) __sync_fetch_and_add(&count->samples, s->count.samples);
+  if (s->key.kind == WICK_KIND_CPU ? control.counters == 0 : s->key.kind < WICK_KIND_HEAP) return true;
   for (int i = 0; i < WICK_MAX_COUNTERS; i++) __sync_fetch_and_add(&count->counters[i], s->count.counters[i]);
   return true;
 }

@@ -149,6 +149,24 @@ struct cfs_rq {
 struct sched_info {
   __u64 last_queued;
 };
+struct pt_regs {
+  unsigned long di, si, dx, orig_ax;  // x86-64.
+  __u64 regs[31], orig_x0;            // arm64.
+  __s32 syscallno;
+};
+struct uprobe_task {
+  unsigned long vaddr;
+  unsigned long xol_vaddr;
+  struct uprobe* active_uprobe;
+};
+typedef struct {
+  int counter;
+} atomic_t;
+struct signal_struct {
+  atomic_t live;
+  unsigned int flags;
+  struct task_struct* group_exec_task;
+};
 struct task_struct {
   unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
   int exit_state;
@@ -170,6 +188,10 @@ struct task_struct {
   struct mm_struct* mm;
   struct task_struct* group_leader;
   struct task_struct* real_parent;
+  struct task_struct* parent;  // Its tracer, if it has one.
+  unsigned int ptrace;
+  struct signal_struct* signal;
+  struct uprobe_task* utask;
   struct pid* thread_pid;
   struct css_set* cgroups;
   const struct cred* cred;

@@ -27,6 +27,15 @@ static __always_inline bool in_user_mode(const struct saved_registers* saved) {
 
 static __always_inline bool is_32_bit(const struct saved_registers* saved) { return saved->pstate & 0x10; }
 
+static __always_inline __u64* program_counter(struct saved_registers* saved) { return &saved->pc; }
+
+static __always_inline bool is_breakpoint(__u64 address) {
+  const __u32 brk_5 = 0xd42000a0;
+  __u32 instruction = 0;
+  bpf_probe_read_user(&instruction, sizeof(instruction), (void*)address);
+  return instruction == brk_5;
+}
+
 static __always_inline void begin_walk(struct wick_walk* walk, const struct saved_registers* saved) {
   // In a system call pc is already past the instruction, and perhaps past the function's last rule.
   walk->pc = saved->pc - (saved->system_call >= 0);
@@ -44,6 +53,15 @@ static __always_inline bool in_user_mode(const struct saved_registers* saved) { 
 static __always_inline bool is_32_bit(const struct saved_registers* saved) {
   const __u16 user32_cs = 0x23;
   return (__u16)saved->cs == user32_cs;
+}
+
+static __always_inline __u64* program_counter(struct saved_registers* saved) { return &saved->ip; }
+
+static __always_inline bool is_breakpoint(__u64 address) {
+  const __u8 int3 = 0xcc;
+  __u8 byte = 0;
+  bpf_probe_read_user(&byte, 1, (void*)address);
+  return byte == int3;
 }
 
 static __always_inline void begin_walk(struct wick_walk* walk, const struct saved_registers* saved) {

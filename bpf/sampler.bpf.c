@@ -3,6 +3,7 @@
 #include "bpf/hook_cost.bpf.h"
 #include "bpf/open_waits.bpf.h"
 #include "bpf/ticks.bpf.h"
+#include "bpf/trace/programs.bpf.h"
 
 // The kernel offers the helpers that read memory only to programs under a GPL-compatible licence.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

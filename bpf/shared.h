@@ -89,6 +89,12 @@ enum wick_kind {
   WICK_KIND_BLOCKED,
   WICK_KIND_WAKEUP,
   WICK_KIND_EVENT,  // Occurrences of the first sampling event; the others follow.
+
+  // Those of a trace, which bpf/trace/shared.h describes.
+  WICK_KIND_HEAP = 0x100,
+  WICK_KIND_LIVE_HEAP,  // Made by the daemon.
+  WICK_KIND_LOCK,
+  WICK_KIND_MPI,  // `other` starts with the number of the function.
 };
 
 enum wick_count_flag {
@@ -97,7 +103,9 @@ enum wick_count_flag {
   WICK_IF_OTHER_MATCHES = 1 << 2,  // Likewise no verdict on `other`.
   WICK_WAITS_FOR_IO = 1 << 3,
   WICK_THROTTLED = 1 << 4,
-  WICK_STOLEN = 1 << 5,  // By the hypervisor.
+  WICK_STOLEN = 1 << 5,        // By the hypervisor.
+  WICK_LIKE_A_MUTEX = 1 << 6,  // Going by the arguments of its futex call.
+  WICK_IN_PROBE = 1 << 7,
 };
 
 struct wick_name {
@@ -139,6 +147,7 @@ enum wick_record_type {
   WICK_RECORD_CGROUP,
   WICK_RECORD_CODE,
   WICK_RECORD_PYTHON,
+  WICK_RECORD_TRACE,
 };
 
 #define WICK_PATH_SIZE 1024
@@ -271,6 +280,13 @@ enum wick_context {
   WICK_CONTEXTS
 };
 
+// A trace's programs take their scratch space from a pool.
+#define WICK_POOLED_SCRATCHES 64
+
+struct wick_visits {
+  __u64 count;
+} __attribute__((aligned(64)));
+
 enum wick_loss {
   WICK_LOST_TIMER_SKIPPED,  // Samples: the kernel did not run the program when the timer was due.
   WICK_LOST_COUNTS_FULL,    // Counts: neither the map nor the ring had room.
@@ -279,6 +295,8 @@ enum wick_loss {
   WICK_LOST_RESUMES,        // Waits: the resume hook did not run.
   WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
   WICK_LOST_PYTHON_FRAMES,  // Stacks: Python frames had no place among the native ones.
+  WICK_LOST_TRACED_CALLS,   // Calls: no return was seen, or there was no room for them.
+  WICK_LOST_MPI_SIZES,      // Datatypes: their size is unknown, so their bytes are missing.
   WICK_LOSSES,
 };
 
@@ -328,4 +346,5 @@ struct wick_control {
   __u32 is_last_pass;  // The hooks stop after it.
   __u32 event_stride;  // One in so many of the events' samples is taken, and weighs for all.
   __u32 adopt_all;     // Whether any thread can become a target later, without a fork.
+  __u32 has_probes;    // Whether a sample can find a thread in the middle of a uprobe's hit.
 };

@@ -2,6 +2,6 @@
 #pragma once
 
 // clang-format off
-#include "bpf/shared.h"
+#include "bpf/trace/shared.h"
 #include "bpf/sampler.handles.h"
 // clang-format on

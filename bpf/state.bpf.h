@@ -90,6 +90,7 @@ struct scratch {
 _Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");
 
 volatile struct wick_control control;
+struct wick_visits pooled_visits[WICK_POOLED_SCRATCHES];
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -137,8 +137,28 @@ static __always_inline bool has_user_stack(struct task_struct* task) {
          !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
+// A uprobe runs its instruction from a copy in another page, and on x86-64 its trap leaves the program
+// counter one byte too far. Puts that back where the unwind table expects it. Returns whether the thread is
+// in a probe's hit.
+__noinline int step_out_of_probe(struct scratch* s) {
+  if (!s) return 0;
+  struct task_struct* task = (struct task_struct*)s->task;
+  const struct uprobe_task* step = BPF_CORE_READ(task, utask);
+  __u64* pc = program_counter(&s->saved);
+  const __u64 into_copy = *pc - BPF_CORE_READ(step, xol_vaddr);
+  const __u64 longest_instruction = 15;
+  if (step && into_copy <= longest_instruction) {
+    *pc = BPF_CORE_READ(step, vaddr) + into_copy;
+    return 1;
+  }
+  if (!is_breakpoint(*pc - 1)) return is_breakpoint(*pc) || BPF_CORE_READ(step, active_uprobe);
+  --*pc;
+  return 1;
+}
+
 static __always_inline void take_user_stack(struct scratch* s, struct task_struct* task) {
   if (!has_user_stack(task)) return;
   bpf_probe_read_kernel(&s->saved, sizeof(s->saved), (void*)bpf_task_pt_regs(task));
+  if (control.has_probes && step_out_of_probe(s)) s->key.flags |= WICK_IN_PROBE;
   walk_user_stack(s);
 }

@@ -21,6 +21,10 @@ void add_option(CLI::App& command, const Option& option) {
     if constexpr (std::is_same_v<T, bool>) {
       return command.add_flag(option.names, *variable, option.help);
     } else {
+      if constexpr (std::is_same_v<T, std::string>) {
+        if (!option.implied.empty())
+          return command.add_flag(option.names + "{" + option.implied + "}", *variable, option.help);
+      }
       return command.add_option(option.names, *variable, option.help)->type_name(option.type);
     }
   };

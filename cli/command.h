@@ -30,6 +30,7 @@ struct Option {
   std::optional<uint32_t> at_most;    // And at least 1.
   std::vector<std::string> excludes;  // Earlier options, by one of their names.
   std::string group = "Options";
+  std::string implied;  // Makes it a flag that stands for this text, or takes another after `=`.
   bool is_required = false;
   bool splits_at_commas = false;
   bool takes_the_rest = false;  // A positional argument that is a command line of its own.

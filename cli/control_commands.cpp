@@ -1,6 +1,8 @@
 // The options of the commands that control the daemon or look at the host.
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
 #include <memory>
 
@@ -16,6 +18,7 @@
 #include "cli/remote/ssh.h"
 #include "cli/rotate.h"
 #include "cli/status.h"
+#include "cli/trace_arguments.h"
 #include "daemon/config/config.h"
 
 namespace wick {
@@ -33,7 +36,25 @@ struct SteerArguments {
   std::string duration;
   std::vector<std::string> words;
   bool stop = false;
+  TraceArguments trace;
+  std::vector<int> pids;
+  std::string budget;
 };
+
+Result<> parse_trace(const SteerArguments& given, SteerOptions& options) {
+  options.trace = WICK_TRY(given.trace.request());
+  options.trace.pids = given.pids;
+  if (options.trace.is_empty() && (!given.pids.empty() || !given.budget.empty()))
+    return fail("-p and --budget are for --heap, --locks and --mpi");
+  if (given.stop && !options.trace.is_empty())
+    return fail("--stop takes no other option, and ends any trace");
+  if (given.budget.empty()) return {};
+  double percent = 0;
+  if (!absl::SimpleAtod(absl::StripSuffix(given.budget, "%"), &percent) || !(percent > 0 && percent <= 1e6))
+    return fail("--budget takes a percentage of one CPU, above 0");
+  options.trace_budget = percent / 100;
+  return {};
+}
 
 std::vector<Command> steering_commands() {
   const auto given = std::make_shared<SteerArguments>();
@@ -44,11 +65,12 @@ std::vector<Command> steering_commands() {
       options.text = absl::StrJoin(given->words, " ");
       if (!given->duration.empty()) options.duration = WICK_TRY(parse_duration(given->duration));
       if (given->stop) options.duration.emplace(0);
+      WICK_CHECK(parse_trace(*given, options));
       return action_of(run, options);
     };
   };
   const Option json = json_option(given->options.control.json);
-  return {
+  std::vector<Command> commands{
       {"pause",
        "Stop sampling, and record that",
        {json, {"-d,--duration", &given->duration, "DURATION", "Resume by itself after this long"}},
@@ -59,7 +81,7 @@ std::vector<Command> steering_commands() {
        {json, {.names = "TEXT", .variable = &given->words, .help = "The note", .is_required = true}},
        prepare(run_mark)},
       {"boost",
-       "Sample at a higher rate for a while, whatever the budgets",
+       "Sample at a higher rate for a while, or trace some processes",
        {json,
         {.names = "-F,--frequency",
          .variable = &given->options.frequency,
@@ -74,6 +96,16 @@ std::vector<Command> steering_commands() {
          .excludes = {"--frequency", "--duration"}}},
        prepare(run_boost)},
   };
+  std::vector<Option>& boost = commands.back().options;
+  std::ranges::copy(given->trace.options(), std::back_inserter(boost));
+  boost.push_back({.names = "-p,--pid",
+                   .variable = &given->pids,
+                   .type = "PID",
+                   .help = "The processes to trace, with their descendants",
+                   .splits_at_commas = true});
+  boost.push_back(
+      {"--budget", &given->budget, "PERCENT", "End the trace if it costs more of one CPU", "10%"});
+  return commands;
 }
 
 Command keep_command() {

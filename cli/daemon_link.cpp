@@ -38,6 +38,8 @@ DaemonLink::DaemonLink(DaemonAddress address) : state_(std::make_shared<State>(s
 const DaemonAddress& DaemonLink::address() const { return state_->address; }
 
 Result<> DaemonLink::connect() const {
+  // A connection that was kept says nothing about its host now.
+  if (address().is_among_others) return ask({{"request", "status"}}).map([](const ControlReply&) {});
   state_->give_back(WICK_TRY(state_->take()));
   return {};
 }

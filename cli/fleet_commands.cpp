@@ -58,7 +58,7 @@ Result<Action> prepare_push(const PushArguments& given, const Daemons& daemons) 
   options.limits = {WICK_TRY(parse_size(given.max_size)), given.max_samples};
   if (options.limits.bytes < 16'000) return fail("--max-size must be at least 16kB");
   for (const std::string& key : options.kept_labels) {
-    if (!is_own_label(key) || key == "time" || key == "until")
+    if (!(is_own_label(key) || is_trace_label(key)) || key == "time" || key == "until")
       return fail("--keep-label cannot keep " + quote(key),
                   "name a label such as comm, thread, pid or waker");
   }

@@ -37,10 +37,11 @@ Result<HeldCommand> HeldCommand::fork(const std::vector<std::string>& command) {
   ::_exit(127);
 }
 
-Result<> HeldCommand::release() {
-  ::send(channel_.get(), "", 1, MSG_NOSIGNAL);
+void HeldCommand::release() { ::send(channel_.get(), "", 1, MSG_NOSIGNAL); }
+
+Result<> HeldCommand::check_started() const {
   int error = 0;
-  if (TEMP_FAILURE_RETRY(::read(channel_.get(), &error, sizeof(error))) != sizeof(error)) return {};
+  if (::recv(channel_.get(), &error, sizeof(error), MSG_DONTWAIT) != sizeof(error)) return {};
   return fail_errno("cannot run " + printable(name_), "check its name, or give its path", error);
 }
 

@@ -19,8 +19,10 @@ class HeldCommand {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // Fails if the program cannot be run.
-  Result<> release();
+  void release();
+
+  // Fails if the program could not be run. Call it when the process has ended.
+  [[nodiscard]] Result<> check_started() const;
 
   // The exit status as a shell gives it.
   [[nodiscard]] int wait() const;

@@ -100,8 +100,18 @@ std::string summary(const std::string& path, size_t bytes, const Statistics& sta
   return text;
 }
 
+void end_trace(EventLoop& loop, Recorder& recorder) {
+  recorder.end_trace([&loop](const TraceCost& cost) {
+    for (const std::string& remark : cost.remarks) print_error({remark});
+    print_error({cost.text()});
+    loop.stop();
+  });
+  while (recorder.tracer() != nullptr) loop.run();
+}
+
 Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path) {
   recorder.stop_draining();
+  if (recorder.tracer() != nullptr) end_trace(loop, recorder);
   std::optional<std::string> bytes;
   recorder.with_window([&](const Window& window) {
     loop.post([&, encoded = encode_pprof(window.profile())] {
@@ -148,19 +158,29 @@ Result<int> run_record(const RecordOptions& options) {
   if (on_hangup.sa_handler != SIG_IGN) watched.push_back(SIGHUP);  // As it is under nohup.
   const Fd signals = WICK_TRY(watch_signals(*loop, watched, on_signal));
   std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(*loop, config));
-  if (command) {
-    WICK_CHECK(command->release());
+  const auto begin = [&] {
+    if (command) {
+      command->release();
+    } else {
+      print_error({options.duration ? "recording for " + format_duration(*options.duration)
+                                    : "recording; Ctrl-C ends it"});
+    }
+    if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
+  };
+  if (TraceRequest trace = options.trace; trace.is_empty()) {
+    begin();
   } else {
-    print_error({options.duration ? "recording for " + format_duration(*options.duration)
-                                  : "recording; Ctrl-C ends it"});
+    trace.pids = config.targets.pids;
+    trace.is_before_exec = command.has_value();
+    WICK_CHECK(recorder->begin_trace(trace, begin));
   }
-  if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
   std::vector<EventLoop::TimerId> slowdowns;
   if (!options.has_fixed_rate)
     slowdowns = slow_down_later(*loop, *recorder, config, options.has_fixed_threshold);
   loop->run();
   for (const EventLoop::TimerId& timer : slowdowns) loop->cancel(timer);
 
+  if (command) WICK_CHECK(command->check_started());
   const Result<> saved = save(*loop, *recorder, options.output);
   recorder.reset();
   while (command && !exits.all_exited()) loop->run();  // A command may outlast the recording.

@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "daemon/config/config.h"
+#include "daemon/trace/request.h"
 
 namespace wick {
 
@@ -21,6 +22,7 @@ struct RecordOptions {
   std::string output = "wick.pb.gz";
   std::optional<std::chrono::nanoseconds> duration;
   bool whole_host = false;
+  TraceRequest trace;
   std::vector<std::string> command;  // With no command, pids or host, the user's shell.
 };
 

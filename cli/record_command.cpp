@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/record.h"
 #include "cli/record_arguments.h"
+#include "cli/trace_arguments.h"
 
 namespace wick {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 struct RecordArguments {
   RecordOptions options;
   MeasureArguments measures;
+  TraceArguments trace;
   std::optional<uint32_t> frequency;
   std::string threshold;
   std::string duration;
@@ -27,6 +29,9 @@ Result<Action> prepare(RecordArguments given) {
   if (given.frequency) options.config.sampling.frequency = *given.frequency;
   options.has_fixed_threshold = !given.threshold.empty();
   if (options.has_fixed_threshold) given.measures.threshold = given.threshold;
+  options.trace = WICK_TRY(given.trace.request());
+  if (options.whole_host && !options.trace.is_empty())
+    return fail("--heap, --locks and --mpi are never for the whole host", "give -p or a command, without -a");
   options.config.jit.attach = !given.no_attach;
   WICK_CHECK(parse_measures(given.measures, options.config));
   return Action([options] { return run_record(options); });
@@ -37,46 +42,50 @@ Result<Action> prepare(RecordArguments given) {
 Command record_command() {
   const auto given = std::make_shared<RecordArguments>();
   RecordOptions& options = given->options;
-  return {"record",
-          "Record a command, a process or the host",
-          {
-              {.names = "-F,--frequency",
-               .variable = &given->frequency,
-               .type = "HZ",
-               .help = "Samples a second on each CPU; without it, the rate falls on long runs",
-               .shown_default = std::to_string(options.config.sampling.frequency),
-               .at_most = kMaxFrequency},
-              {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
-              {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
-              {"--counters", &given->measures.counters, "LIST",
-               "Counters from `wick events`, with commas; auto or none", "auto"},
-              {"--event", &given->measures.events, "NAME[:PERIOD]",
-               "Also take a stack every PERIOD events; may be repeated"},
-              {"--threshold", &given->threshold, "DURATION",
-               "Keep longer waits exactly, and sample shorter ones", given->measures.threshold},
-              {.names = "--no-off-cpu",
-               .variable = &given->measures.no_off_cpu,
-               .help = "Record no waits",
-               .excludes = {"--threshold"}},
-              {.names = "--no-attach",
-               .variable = &given->no_attach,
-               .help = "Do not ask JVMs for the names of their compiled methods"},
-              {.names = "-p,--pid",
-               .variable = &options.config.targets.pids,
-               .type = "PID",
-               .help = "Running processes, with their descendants",
-               .splits_at_commas = true},
-              {.names = "-a,--all",
-               .variable = &options.whole_host,
-               .help = "The whole host",
-               .excludes = {"--pid"}},
-              {.names = "COMMAND",
-               .variable = &options.command,
-               .help = "The command to run, after --",
-               .takes_the_rest = true},
-          },
-          [given](const Daemons&) { return prepare(*given); },
-          "With no command, -p or -a, it records a new shell until you leave it."};
+  Command command{"record",
+                  "Record a command, a process or the host",
+                  {
+                      {.names = "-F,--frequency",
+                       .variable = &given->frequency,
+                       .type = "HZ",
+                       .help = "Samples a second on each CPU; without it, the rate falls on long runs",
+                       .shown_default = std::to_string(options.config.sampling.frequency),
+                       .at_most = kMaxFrequency},
+                      {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
+                      {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
+                      {"--counters", &given->measures.counters, "LIST",
+                       "Counters from `wick events`, with commas; auto or none", "auto"},
+                      {"--event", &given->measures.events, "NAME[:PERIOD]",
+                       "Also take a stack every PERIOD events; may be repeated"},
+                      {"--threshold", &given->threshold, "DURATION",
+                       "Keep longer waits exactly, and sample shorter ones", given->measures.threshold},
+                      {.names = "--no-off-cpu",
+                       .variable = &given->measures.no_off_cpu,
+                       .help = "Record no waits",
+                       .excludes = {"--threshold"}},
+                      {.names = "--no-attach",
+                       .variable = &given->no_attach,
+                       .help = "Do not ask JVMs for the names of their compiled methods"},
+                      {.names = "-p,--pid",
+                       .variable = &options.config.targets.pids,
+                       .type = "PID",
+                       .help = "Running processes, with their descendants",
+                       .splits_at_commas = true},
+                      {.names = "-a,--all",
+                       .variable = &options.whole_host,
+                       .help = "The whole host",
+                       .excludes = {"--pid"}},
+                      {.names = "COMMAND",
+                       .variable = &options.command,
+                       .help = "The command to run, after --",
+                       .takes_the_rest = true},
+                  },
+                  [given](const Daemons&) { return prepare(*given); },
+                  "With no command, -p or -a, it records a new shell until you leave it."};
+  const std::vector<Option> traces = given->trace.options();
+  command.options.insert(std::ranges::find(command.options, "--threshold", &Option::names), traces.begin(),
+                         traces.end());
+  return command;
 }
 
 }  // namespace wick

@@ -12,6 +12,7 @@
 #include "cli/export.h"
 #include "cli/flame.h"
 #include "cli/input_options.h"
+#include "cli/ranks.h"
 #include "cli/timeline.h"
 #include "cli/top.h"
 #include "cli/tree.h"
@@ -102,6 +103,16 @@ Command tree_command() {
   return {"tree", "Show the call tree", given->options({}, "1"),
           [given](const Daemons& daemons) -> Result<Action> {
             return action_of(run_tree, WICK_TRY(given->tree(daemons)));
+          }};
+}
+
+Command ranks_command() {
+  const auto given = std::make_shared<InputArguments>();
+  return {"ranks", "Show the imbalance between the ranks of an MPI job", given->after({}),
+          [given](const Daemons& daemons) -> Result<Action> {
+            if (!given->query.metric.empty())
+              return fail("ranks takes no --metric", "use `wick top --by rank` for that");
+            return action_of(run_ranks, RanksOptions{WICK_TRY(given->input(daemons)), given->style()});
           }};
 }
 
@@ -230,7 +241,7 @@ Command export_command() {
 
 std::vector<Command> report_commands() {
   return {top_command(),  tree_command(),  butterfly_command(), timeline_command(),
-          diff_command(), flame_command(), export_command()};
+          diff_command(), ranks_command(), flame_command(),     export_command()};
 }
 
 }  // namespace wick

@@ -79,6 +79,7 @@ Result<> run_status(const ControlOptions& options) {
   row("directory", status.at("directory"));
   const std::string mode = describe_mode(status);
   row("frequency", mode.empty() ? status.at("frequency").dump() + " Hz" : mode);
+  if (const std::string trace = describe_trace(status); !trace.empty()) row("trace", trace);
   row("samples", status.at("samples").dump());
   row("broken stacks", describe_counts(status.at("broken_stacks")));
   row("lost", describe_counts(status.at("lost")));

@@ -18,7 +18,9 @@ std::string describe_for_fish(std::span<const Command> commands);
 
 inline std::vector<std::string> names_of(const Option& option) { return absl::StrSplit(option.names, ','); }
 inline bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
-inline bool is_flag(const Option& option) { return std::holds_alternative<bool*>(option.variable); }
+inline bool is_flag(const Option& option) {
+  return std::holds_alternative<bool*>(option.variable) || !option.implied.empty();
+}
 
 inline bool is_repeatable(const Option& option) {
   return std::holds_alternative<std::vector<std::string>*>(option.variable) ||

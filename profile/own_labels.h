@@ -14,4 +14,9 @@ inline bool is_own_label(std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
+// These are on a trace's rows alone, and a config may use the same names for other rows.
+inline bool is_trace_label(std::string_view key) {
+  return key == "lock" || key == "lock_kind" || key == "mpi_call";
+}
+
 }  // namespace wick

@@ -153,6 +153,9 @@ PostReply Poster::wait() {
   LIBCURL(easy_getinfo)(handle, CURLINFO_RESPONSE_CODE, &reply.status);
   LIBCURL(easy_getinfo)(handle, CURLINFO_RETRY_AFTER, &seconds);
   reply.retry_after = std::chrono::seconds(seconds);
+  const char* type = nullptr;
+  LIBCURL(easy_getinfo)(handle, CURLINFO_CONTENT_TYPE, &type);
+  reply.is_html = type != nullptr && std::string_view(type).starts_with("text/html");
   // A status stands even if the rest of the reply was cut off.
   if (reply.status < 200)
     reply = {reply.tag, 0,

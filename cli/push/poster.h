@@ -31,6 +31,7 @@ struct PostReply {
   long status = 0;   // 0 if there was no answer.
   std::string body;  // Its start, without any secret. Or why there was no answer.
   std::chrono::seconds retry_after{};
+  bool is_html = false;
 };
 
 class Poster {

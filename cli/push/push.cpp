@@ -36,6 +36,12 @@ class StopSignals {
   bool have_come_ = false;
 };
 
+// Such as a login page, or what a TLS port answers to plain HTTP, is not.
+bool is_from_store(const PostReply& reply) {
+  return (reply.status / 100 != 2 && reply.status != 400) ||
+         !(reply.is_html || (reply.status == 400 && reply.body.find("HTTPS server") != std::string::npos));
+}
+
 Error explain(const PostReply& reply, const std::string& url) {
   const std::string text =
       printable(reply.body.substr(0, std::min(reply.body.find_last_not_of("\r\n") + 1, most_quoted_bytes)));
@@ -43,7 +49,7 @@ Error explain(const PostReply& reply, const std::string& url) {
   Error error{fmt::format("{} answered {} {}", url, reply.status, text), "", static_cast<int>(reply.status)};
   if (reply.status == 401 || reply.status == 403)
     error.fix = "check --token-file, --user, --password-file and --tenant";
-  if (reply.status / 100 == 3 || reply.status == 404 || reply.status == 405)
+  if (!is_from_store(reply) || reply.status / 100 == 3 || reply.status == 404 || reply.status == 405)
     error.fix = "check the URL and the kind of store";
   return error;
 }
@@ -73,7 +79,7 @@ class Pusher {
     const Result<size_t> deleted = queue_.refresh();
     if (!deleted) trouble_ = deleted.error();
     if (deleted.value_or(0) != 0)
-      print_error({fmt::format("{} windows were deleted before they could be pushed", *deleted)});
+      print_error({fmt::format("{} windows were deleted or merged before they could be pushed", *deleted)});
     progress_.lost_windows += deleted.value_or(0);
     return deleted.has_value();
   }
@@ -98,17 +104,16 @@ class Pusher {
     return write_progress(options_.state, progress_);
   }
 
-  // One round, in order, up to the first failure. If only profiles that were set aside are left, tries those.
+  // One round, in order, up to the first failure. Profiles that were set aside come last.
   Result<> send_files() {
-    const uint64_t accepted = progress_.accepted_profiles;
     for (const bool takes_all : {false, true}) {
-      if (takes_all && progress_.accepted_profiles != accepted) break;
       const std::deque<QueuedFile> files = queue_.files;
       for (const QueuedFile& queued : files) {
         if (trouble_ || stop_.come_within(0s)) return {};
-        WICK_CHECK(send_file(queued, takes_all));
+        if (takes_all || !set_aside_files_.contains(queued.key)) WICK_CHECK(send_file(queued, takes_all));
       }
     }
+    if (!trouble_) retries_.begin_turns();
     return {};
   }
 
@@ -140,7 +145,9 @@ class Pusher {
       print_error({fmt::format("dropped {} of the profiles of {}, such as {}", refusals_.size(),
                                printable(queued.file.name), refusals_[0])});
     }
+    if (!trouble_) set_aside_files_.insert(queued.key);
     if (!parts_->waiting.empty()) return {};
+    set_aside_files_.erase(queued.key);
     parts_.reset();
     progress_.pushed_windows += queued.windows.size();
     WICK_CHECK(queue_.finish(queued.key));
@@ -152,7 +159,8 @@ class Pusher {
     std::map<uint64_t, Part> under_way;
     while (true) {
       const auto next = std::ranges::find_if(waiting, [&](const Part& part) {
-        return takes_all || !retries_.is_set_aside({parts_key_, part.id});
+        return takes_all ? !retries_.has_had_turn({parts_key_, part.id})
+                         : !retries_.is_set_aside({parts_key_, part.id});
       });
       if (next != waiting.end() && under_way.size() < retries_.at_once() && !trouble_ &&
           !stop_.come_within(0s)) {
@@ -172,11 +180,12 @@ class Pusher {
   }
 
   Result<> settle(Part part, PostReply reply) {
-    const Answered answered = retries_.judge({parts_key_, part.id}, reply.status, reply.retry_after);
+    const Answered answered =
+        retries_.judge({parts_key_, part.id}, is_from_store(reply) ? reply.status : 0, reply.retry_after);
     if (answered == Answered::too_large && parts_->halve(part)) return {};
-    if (answered == Answered::try_again) {
+    if (answered == Answered::try_again || answered == Answered::set_aside) {
       ++progress_.failed_requests;
-      trouble_ = explain(reply, options_.endpoint.url);
+      if (answered == Answered::try_again) trouble_ = explain(reply, options_.endpoint.url);
       parts_->waiting.push_front(std::move(part));
       return {};
     }
@@ -200,6 +209,7 @@ class Pusher {
   PushProgress progress_;
   std::optional<Parts> parts_;  // Kept between tries.
   uint64_t parts_key_ = 0;
+  std::set<uint64_t> set_aside_files_;  // In which all other parts are done.
   std::vector<std::string> refusals_;
   std::optional<Error> trouble_;  // What ended this round.
   std::optional<int> told_;       // The code of the trouble that was logged last.
@@ -213,10 +223,16 @@ Result<> run_push(const PushOptions& options) {
   PushQueue queue(options.control.daemon, WICK_TRY(PushCursor::open(options.state, options.protocol->name)),
                   options.since);
   const PushProgress progress = WICK_TRY(Pusher(options, std::move(queue), std::move(poster)).run());
-  if (options.control.json) return print_json(progress_json(progress));
-  return print(fmt::format("windows: {} pushed, {} waiting, {} lost; profiles: {} accepted, {} refused\n",
-                           progress.pushed_windows, progress.waiting_windows, progress.lost_windows,
-                           progress.accepted_profiles, progress.refused_profiles));
+  WICK_CHECK(
+      options.control.json
+          ? print_json(progress_json(progress))
+          : print(fmt::format("windows: {} pushed, {} waiting, {} lost; profiles: {} accepted, {} refused\n",
+                              progress.pushed_windows, progress.waiting_windows, progress.lost_windows,
+                              progress.accepted_profiles, progress.refused_profiles)));
+  if (options.once && progress.accepted_profiles == 0 && progress.refused_profiles != 0)
+    return fail("the store refused every profile",
+                "mend the cause above, and push again with another --state");
+  return {};
 }
 
 }  // namespace wick

@@ -1,6 +1,6 @@
 #include "cli/push/queue.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include "analysis/filter.h"
@@ -34,36 +34,45 @@ Result<std::map<std::string, QueuedFile>> PushQueue::list() {
   }
 }
 
-void PushQueue::warn_of_deleted(const StoredProfile& oldest) {
+bool PushQueue::warn_of_deleted(const StoredProfile& oldest) {
   const std::optional<WallTime> pushed = cursor.newest();
-  if (!pushed || oldest.start <= *pushed + 1s) return;
+  if (!pushed || oldest.start <= *pushed + 1s) return false;
   print_error({fmt::format(
       "pushing stopped at {}, and the store now begins at {}: what was recorded in between is gone",
       format_time(*pushed), format_time(oldest.start))});
+  return true;
 }
 
 Result<size_t> PushQueue::refresh() {
   listed_ = WICK_TRY(list());
-  if (!std::exchange(has_listed_, true) && !listed_.empty()) warn_of_deleted(listed_.begin()->second.file);
-  absl::flat_hash_set<uint64_t> missed;
-  for (const QueuedFile& queued : files) missed.insert(queued.windows.begin(), queued.windows.end());
+  const bool has_gap =
+      !std::exchange(has_listed_, true) && !listed_.empty() && warn_of_deleted(listed_.begin()->second.file);
+  absl::flat_hash_map<uint64_t, WallTime> missed;  // With the end of the file that it was in.
+  for (const QueuedFile& queued : files) {
+    for (const uint64_t window : queued.windows) missed[window] = queued.file.end();
+  }
   files.clear();
   for (const auto& [name, stored] : listed_) {
     if (cursor.is_new() && stored.file.end() <= since_)
       WICK_CHECK(cursor.add_file(stored.key, stored.windows, stored.file.end()));
     QueuedFile queued{.key = stored.key};
     for (const uint64_t window : stored.windows) {
-      missed.erase(window);
       const std::optional<WallTime> end = cursor.find(window);
       queued.pushed_until = std::max(queued.pushed_until, end);
       if (!end) queued.windows.push_back(window);
+    }
+    // One that was merged with a later, pushed window can no longer be told from it.
+    for (const uint64_t window : stored.windows) {
+      if (const auto old = missed.find(window);
+          old != missed.end() && (old->second > queued.pushed_until || old->second == stored.file.end()))
+        missed.erase(old);
     }
     if (!queued.windows.empty()) files.emplace_back(std::move(queued)).file = stored.file;
   }
   if (!listed_.empty())
     interval_ = std::clamp<std::chrono::nanoseconds>(listed_.rbegin()->second.file.duration / 6, 500ms, 10s);
   WICK_CHECK(cursor.save(listed_.empty() ? WallTime() : listed_.begin()->second.file.start));
-  return missed.size();
+  return missed.size() + (has_gap ? 1 : 0);
 }
 
 Result<Profile> PushQueue::read(const QueuedFile& queued, bool no_parked) const {

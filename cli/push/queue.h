@@ -26,7 +26,7 @@ class PushQueue {
   PushCursor cursor;
   std::deque<QueuedFile> files;
 
-  // Lists the store again. Returns how many waiting windows have been deleted from it meanwhile.
+  // Lists the store again. Returns how many waiting windows it has lost meanwhile.
   Result<size_t> refresh();
 
   // A damaged file fails with EBADMSG, and one that was merged or deleted since the listing with ESTALE.
@@ -40,7 +40,7 @@ class PushQueue {
 
  private:
   Result<std::map<std::string, QueuedFile>> list();
-  void warn_of_deleted(const StoredProfile& oldest);
+  bool warn_of_deleted(const StoredProfile& oldest);
 
   DaemonLink daemon_;
   WallTime since_;

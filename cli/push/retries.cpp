@@ -11,8 +11,6 @@ using namespace std::chrono_literals;
 // Pyroscope holds each request for up to half a second, and a window can be hundreds.
 constexpr size_t most_at_once = 16;
 constexpr int most_strikes = 10;
-// A store may limit one series or tenant for good, and then answers 429 to that profile alone.
-constexpr int patience_with_limits = 5;
 constexpr std::chrono::nanoseconds first_pause = 1s;
 constexpr std::chrono::nanoseconds longest_pause = 1min;
 constexpr std::chrono::seconds longest_asked_pause = 15min;
@@ -31,24 +29,21 @@ Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds r
   }
   at_once_ = 1;
   asked_pause_ = std::max(asked_pause_, std::min(retry_after, longest_asked_pause));
+  const bool follows_success = std::exchange(accepted_at_failure_, accepted_) != accepted_;
   if (status != 500 && status != 429) return Answered::try_again;
-  Suspect& suspect = suspects_[id];
-  const bool were_others_accepted = std::exchange(suspect.accepted_then, accepted_) != accepted_;
-  if (status == 429) {
-    suspect.is_set_aside = --suspect.strikes <= -patience_with_limits;
-    return Answered::try_again;
+  Suspect& suspect = suspects_.try_emplace(id, 0, accepted_).first->second;
+  suspect.turn = turn_;
+  const bool is_strike = std::exchange(suspect.accepted_then, accepted_) != accepted_ && status == 500;
+  if (is_strike && ++suspect.strikes == most_strikes) {
+    suspects_.erase(id);
+    return Answered::refused;
   }
-  suspect.is_set_aside = true;
-  if (were_others_accepted) suspect.strikes = std::max(suspect.strikes, 0) + 1;
-  if (suspect.strikes < most_strikes) return Answered::try_again;
-  suspects_.erase(id);
-  return Answered::refused;
+  return (follows_success || is_strike) && retry_after == 0s ? Answered::set_aside : Answered::try_again;
 }
 
-bool Retries::is_set_aside(const ProfileId& id) const {
+bool Retries::has_had_turn(const ProfileId& id) const {
   const auto suspect = suspects_.find(id);
-  return suspect != suspects_.end() && suspect->second.is_set_aside &&
-         suspect->second.accepted_then == accepted_;
+  return suspect != suspects_.end() && suspect->second.turn == turn_;
 }
 
 std::chrono::nanoseconds Retries::take_pause() {

@@ -1,7 +1,8 @@
 // Decides what an answer means for a profile, when to try again, and how many requests may be under way.
 //
-// Nothing is given up for a fault that is not its own. A status of 500 may be either, so a profile that gets
-// it waits until another has been accepted, and is refused for good only after many such rounds.
+// Nothing is given up for a fault that is not its own. A status of 500 or 429 may be about the store or about
+// one profile, so a profile that gets it is set aside, and takes turns with its like after all others. Only
+// many 500s while others are accepted refuse it for good.
 #pragma once
 
 #include <chrono>
@@ -12,15 +13,18 @@
 
 namespace wick {
 
-enum class Answered : uint8_t { accepted, too_large, refused, try_again };
+enum class Answered : uint8_t { accepted, too_large, refused, set_aside, try_again };
 
 class Retries {
  public:
   // `status` is 0 if there was no answer.
   Answered judge(const ProfileId& id, long status, std::chrono::seconds retry_after);
 
-  // Whether the profile has to let others go first.
-  [[nodiscard]] bool is_set_aside(const ProfileId& id) const;
+  [[nodiscard]] bool is_set_aside(const ProfileId& id) const { return suspects_.contains(id); }
+
+  // Whether one that is set aside has been tried since begin_turns().
+  [[nodiscard]] bool has_had_turn(const ProfileId& id) const;
+  void begin_turns() { ++turn_; }
 
   // One after a failure, and one more for each success.
   [[nodiscard]] size_t at_once() const { return at_once_; }
@@ -33,10 +37,12 @@ class Retries {
   struct Suspect {
     int strikes = 0;
     uint64_t accepted_then = UINT64_MAX;
-    bool is_set_aside = false;
+    uint64_t turn = 0;
   };
 
   uint64_t accepted_ = 0;
+  uint64_t accepted_at_failure_ = 0;
+  uint64_t turn_ = 0;
   size_t at_once_ = 1;
   int failed_rounds_ = 0;
   std::chrono::seconds asked_pause_{};

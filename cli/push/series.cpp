@@ -57,7 +57,8 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set) {
   Labels own;
   for (const Label& label : set) {
     const std::string& key = window.strings[label.key];
-    const bool is_shared = !is_own_label(key) || key == "unit" || key == "container" || key == "pod";
+    const bool is_shared =
+        !(is_own_label(key) || is_trace_label(key)) || key == "unit" || key == "container" || key == "pod";
     (is_shared ? owner.labels : own).emplace(label_name(key), label_text(window, label));
   }
   if (!window.metadata.host.empty()) owner.labels.emplace("host", window.metadata.host);

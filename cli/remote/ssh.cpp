@@ -34,7 +34,8 @@ std::vector<std::string> ssh_words(const DaemonAddress& address, const std::vect
   for (const std::string& word : words) command += " " + shell_quoted(word);
   // A config's forwardings and commands are meant for logins.
   std::vector<std::string> all{"ssh", "-T", "-oClearAllForwardings=yes", "-oRemoteCommand=none"};
-  if (address.is_among_others) all.emplace_back("-oBatchMode=yes");  // Their prompts would mix.
+  // Their prompts would mix, and one that is down would hold up the rest.
+  if (address.is_among_others) all.insert(all.end(), {"-oBatchMode=yes", "-oConnectTimeout=10"});
   all.insert(all.end(), {"--", address.host, command});
   return all;
 }

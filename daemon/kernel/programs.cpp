@@ -50,12 +50,24 @@ size_t number_after(std::string_view mark, const std::string& file) {
 
 size_t locked_bytes(int fd) { return number_after("memlock:", "/proc/self/fdinfo/" + std::to_string(fd)); }
 
+bool is_for_trace(const bpf_map* map) { return std::string_view(bpf_map__name(map)).starts_with("traced_"); }
+
+void choose_programs(const bpf_object* object, bool for_trace) {
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object) {
+    bpf_program__set_autoload(
+        program, std::string_view(bpf_program__name(program)).starts_with("trace_") == for_trace);
+  }
+  bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, object) bpf_map__set_autocreate(map, for_trace || !is_for_trace(map));
+}
+
 // Of the maps that grow with their contents, or of the others.
 size_t map_bytes(const bpf_object* object, bool growing) {
   size_t total = 0;
   const bpf_map* map = nullptr;
   bpf_object__for_each_map(map, object) {
-    if (((bpf_map__map_flags(map) & BPF_F_NO_PREALLOC) != 0) != growing) continue;
+    if (((bpf_map__map_flags(map) & BPF_F_NO_PREALLOC) != 0) != growing || is_for_trace(map)) continue;
     // Linux 6.1 reports nothing for a ring.
     const size_t least = bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : 0;
     total += std::max(least, locked_bytes(bpf_map__fd(map)));
@@ -66,7 +78,9 @@ size_t map_bytes(const bpf_object* object, bool growing) {
 size_t program_bytes(const bpf_object* object) {
   size_t total = 0;
   bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, object) total += locked_bytes(bpf_program__fd(program));
+  bpf_object__for_each_program(program, object) {
+    if (bpf_program__autoload(program)) total += locked_bytes(bpf_program__fd(program));
+  }
   return total;
 }
 
@@ -105,6 +119,7 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
   size_maps(*skeleton_, cpus, sizes);
   describe_machine(*skeleton_);
+  choose_programs(skeleton_->obj, false);
   skeleton_->rodata->pid_namespace = own_pid_namespace();
   skeleton_->rodata->can_scale_counters = variant.scales_counters;
   bpf_program__set_autoload(skeleton_->progs.on_resume,
@@ -139,6 +154,35 @@ Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
   return programs;
 }
 
+Result<Skeleton> Programs::open_for_trace() const {
+  Skeleton second(sampler_bpf::open());
+  if (!second) return fail_errno("cannot open the BPF programs");
+  *second->rodata = *skeleton_->rodata;
+  choose_programs(second->obj, true);
+  const auto& maps = second->maps;
+  bpf_map__set_type(maps.scratches, BPF_MAP_TYPE_ARRAY);
+  bpf_map__set_max_entries(maps.scratches, WICK_POOLED_SCRATCHES);
+  const bpf_map* first = nullptr;
+  bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, second->obj) {
+    first = bpf_object__next_map(skeleton_->obj, first);
+    if (is_for_trace(map) || map == maps.scratches || map == maps.named_pids || map == maps.rodata) continue;
+    if (bpf_map__reuse_fd(map, bpf_map__fd(first)) != 0) return fail_errno("cannot share the BPF maps");
+  }
+  return second;
+}
+
+size_t trace_memory_bytes(const sampler_bpf& skeleton) {
+  size_t total = program_bytes(skeleton.obj);
+  const bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, skeleton.obj) {
+    if (is_for_trace(map) || map == skeleton.maps.scratches) total += locked_bytes(bpf_map__fd(map));
+  }
+  return total;
+}
+
+void Unload::operator()(sampler_bpf* skeleton) const { sampler_bpf::destroy(skeleton); }
+
 const bpf_program* Programs::resume_hook() const {
   for (const bpf_program* hook : {skeleton_->progs.on_resume, skeleton_->progs.on_resume_by_probe}) {
     if (bpf_program__autoload(hook)) return hook;
@@ -158,13 +202,13 @@ wick_control& Programs::control() const { return skeleton_->bss->control; }
 
 void Programs::wait_for_visits() const {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  for (wick_cpu& cpu : cpus_) {
-    for (__u64& counter : cpu.visits) {
-      const std::atomic_ref visits(counter);
-      const __u64 seen = visits.load();
-      while (seen % 2 == 1 && visits.load() == seen) sched_yield();
-    }
-  }
+  const auto wait = [](__u64& counter) {
+    const std::atomic_ref visits(counter);
+    const __u64 seen = visits.load();
+    while (seen % 2 == 1 && visits.load() == seen) sched_yield();
+  };
+  for (wick_cpu& cpu : cpus_) std::ranges::for_each(cpu.visits, wait);
+  for (wick_visits& visits : skeleton_->bss->pooled_visits) wait(visits.count);
 }
 
 // Any thread of the host may have task storage. /proc/loadavg counts them, after its slash.
@@ -181,8 +225,13 @@ Result<Link> attach(const bpf_program* program) {
   return link;
 }
 
-Result<std::string> iterate(const bpf_program* program) {
-  const Link link = WICK_TRY(attach(program));
+Result<std::string> iterate(const bpf_program* program, pid_t tid) {
+  bpf_iter_link_info which{};
+  which.task.tid = tid;
+  const bpf_iter_attach_opts options{
+      .sz = sizeof(options), .link_info = &which, .link_info_len = sizeof(which)};
+  const Link link(bpf_program__attach_iter(program, &options));
+  if (!link) return fail_errno("cannot attach an iterator over the tasks");
   const Fd output(bpf_iter_create(bpf_link__fd(link.get())));
   if (!output) return fail_errno("cannot iterate over the tasks");
   return read_all(output.get(), SIZE_MAX);

@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "bpf/shared.h"
+#include "bpf/trace/shared.h"
 #include "daemon/kernel/map_sizes.h"
 
 struct bpf_link;
@@ -23,6 +23,11 @@ inline constexpr uint32_t kMaxFiles = 8192;
 
 // Those that can come online too: maps have room for each.
 uint32_t possible_cpus();
+
+struct Unload {
+  void operator()(sampler_bpf* skeleton) const;
+};
+using Skeleton = std::unique_ptr<sampler_bpf, Unload>;
 
 class Programs {
  public:
@@ -44,6 +49,9 @@ class Programs {
   // The program that this kernel can run when a thread resumes, or null.
   [[nodiscard]] const bpf_program* resume_hook() const;
   [[nodiscard]] bool can_scale_counters() const;
+
+  // A trace's programs and maps, ready to be loaded beside these. bpf/trace/state.bpf.h says what they share.
+  [[nodiscard]] Result<Skeleton> open_for_trace() const;
 
   // What the kernel holds for the maps and programs. Cheap enough to call once a second.
   [[nodiscard]] size_t memory_bytes() const;
@@ -68,7 +76,10 @@ using Link = std::unique_ptr<bpf_link, Detach>;
 // Attaches a program to the hook that its section names, for as long as the result lives.
 Result<Link> attach(const bpf_program* program);
 
-// Runs an iterator program over all its objects, and returns what it wrote.
-Result<std::string> iterate(const bpf_program* program);
+// Runs an iterator program over one thread or else all of them, and returns what it wrote.
+Result<std::string> iterate(const bpf_program* program, pid_t tid = 0);
+
+// What the kernel holds for a trace's own maps and programs.
+size_t trace_memory_bytes(const sampler_bpf& skeleton);
 
 }  // namespace wick

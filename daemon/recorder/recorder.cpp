@@ -12,6 +12,7 @@
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
+#include "daemon/trace/tracer.h"
 #include "profile/resample.h"
 
 namespace wick {
@@ -133,6 +134,27 @@ void Recorder::apply_memory_plan() {
   window_thread_.post([this, plan] { window_.set_memory_limits(plan.window, plan.symbol_cache); });
 }
 
+Result<> Recorder::begin_trace(const TraceRequest& request, const std::function<void()>& attached) {
+  drain();  // So that the trace's account of CPU time begins here.
+  tracer_ = WICK_TRY(Tracer::start(loop_, *programs_, *collector_, request,
+                                   {.shared_room = memory_.shared_room()}, attached));
+  return {};
+}
+
+void Recorder::end_trace(std::function<void(const TraceCost&)> done) {
+  tracer_->stop();
+  with_window([this, done = std::move(done)](Window&) {
+    loop_.post([this, done] {
+      const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
+      done(cost);
+    });
+  });
+}
+
+size_t Recorder::bpf_bytes() const {
+  return programs_->memory_bytes() + (tracer_ ? tracer_->memory_bytes() : 0);
+}
+
 void Recorder::stop_draining() { loop_.cancel(next_tick_); }
 
 // Just after each second of the wall clock, so that a drain holds one second's counts.
@@ -158,7 +180,7 @@ void Recorder::tick() {
   drain();
   governor_.step(spent(), probes_.schedule().take_time_run());
   apply_pace();
-  if (memory_.check(programs_->memory_bytes(), EventLoop::Clock::now())) {
+  if (memory_.check(bpf_bytes(), EventLoop::Clock::now())) {
     worker_.evict();
     collector_->evict();
   }
@@ -253,6 +275,7 @@ void Recorder::count_loss(const std::string& cause, uint64_t amount) {
 }
 
 void Recorder::pass_to_window(Drain drain, WindowJob job) {
+  if (tracer_) tracer_->complete(drain, job != nullptr, clock_.at(drain.time).time_since_epoch() / 1s);
   // A drain with a job may hold the open waits, whose time has been credited and will not come again.
   if (!job && backlog_ > memory_plan_.backlog_counts()) {
     for (const Count& count : std::exchange(drain.counts, {}))
@@ -314,7 +337,7 @@ Statistics Recorder::statistics() const {
     statistics.daemon_bytes += usage.memory_bytes;
     statistics.worker_restarts += usage.restarts;
   }
-  statistics.bpf_bytes = programs_->memory_bytes();
+  statistics.bpf_bytes = bpf_bytes();
   for (const wick_cpu& cpu : programs_->cpus()) statistics.stack_copies += cpu.stack_copies;
   statistics.features["cpu"] = targets_.all_have_exited() ? "idle: every target process has exited" : "on";
   if (mode().is_paused) statistics.features["cpu"] = "paused";

@@ -17,11 +17,13 @@
 #include "daemon/recorder/memory_guard.h"
 #include "daemon/recorder/probes.h"
 #include "daemon/recorder/statistics.h"
+#include "daemon/trace/request.h"
 #include "daemon/window/window.h"
 
 namespace wick {
 
 class Collector;
+class Tracer;
 
 class Recorder {
  public:
@@ -61,6 +63,12 @@ class Recorder {
   // Runs `job` once the window holds every sample up to now.
   void drain(WindowJob job = nullptr);
 
+  // One trace at a time. `attached` follows once the processes have their probes, and `done` once the window
+  // has all of the trace.
+  Result<> begin_trace(const TraceRequest& request, const std::function<void()>& attached);
+  void end_trace(std::function<void(const TraceCost&)> done);
+  [[nodiscard]] const Tracer* tracer() const { return tracer_.get(); }
+
   // Adds no more to the window by itself.
   void stop_draining();
 
@@ -83,6 +91,7 @@ class Recorder {
   void pass_to_window(Drain drain, WindowJob job);
   void store_window(Window& window, const StoreJob& store);
   [[nodiscard]] Spent spent() const;
+  [[nodiscard]] size_t bpf_bytes() const;
 
   EventLoop& loop_;
   Owner owner_;
@@ -94,6 +103,7 @@ class Recorder {
   Link fork_hook_;
   TargetFilter targets_;
   std::unique_ptr<Collector> collector_;
+  std::unique_ptr<Tracer> tracer_;
   Probes probes_;
   Governor governor_;
   Sampling sampling_;  // As the window was last told.

@@ -36,8 +36,8 @@ void cancel(EventLoop& loop, std::optional<EventLoop::TimerId>& timer) {
 
 }  // namespace
 
-Controls::Controls(EventLoop& loop, ControlServer& server, Recorder& recorder)
-    : loop_(loop), recorder_(recorder) {
+Controls::Controls(EventLoop& loop, ControlServer& server, Recorder& recorder, const Config& config)
+    : loop_(loop), recorder_(recorder), config_(config) {
   constexpr auto kAdmin = ControlServer::Access::kAdmin;
   server.handle("pause", kAdmin,
                 [this](Request request, Respond respond) { reply(pause(request), respond); });
@@ -45,8 +45,9 @@ Controls::Controls(EventLoop& loop, ControlServer& server, Recorder& recorder)
     set_paused(false);
     reply({}, respond);
   });
-  server.handle("boost", kAdmin,
-                [this](Request request, Respond respond) { reply(boost(request), respond); });
+  server.handle("boost", kAdmin, [this](Request request, Respond respond) {
+    if (const Result<> begun = boost(request, respond); !begun) reply(begun, respond);
+  });
   server.handle("mark", kAdmin, [this](Request request, Respond respond) { mark(request, respond); });
 }
 
@@ -60,7 +61,8 @@ nlohmann::json Controls::fields() const {
   return {{"paused", mode.is_paused},
           {"paused_until_ns", end_field(pause_end_)},
           {"boost_frequency", mode.boost},
-          {"boost_until_ns", end_field(boost_end_)}};
+          {"boost_until_ns", end_field(boost_end_)},
+          {"trace", traces_.fields()}};
 }
 
 void Controls::reply(const Result<>& outcome, Respond respond) {
@@ -87,17 +89,21 @@ Result<> Controls::pause(Request request) {
                    fmt::format("give up to {}, or no duration to pause until `wick resume`",
                                format_duration(kLongestPause)));
   }
+  traces_.end("wickd was paused");
   set_paused(true);
   if (length > 0ns) pause_end_ = loop_.after(length, [this] { set_paused(false); });
   return {};
 }
 
-Result<> Controls::boost(Request request) {
+// It responds unless it fails.
+Result<> Controls::boost(Request request, Respond respond) {
+  const auto succeed = [this, respond] { reply({}, respond); };
   const nanoseconds length(request.value<int64_t>("duration_ns", kUsualBoost.count()));
   const uint32_t configured = recorder_.budget().full.frequency;
   const auto frequency = request.value<int64_t>("frequency", std::max(kUsualBoostFrequency, configured));
   if (length == 0ns) {
     set_boost(0);
+    traces_.end("it was stopped", succeed);
     return {};
   }
   if (length < 0ns || length > kLongestBoost) {
@@ -111,8 +117,12 @@ Result<> Controls::boost(Request request) {
         fmt::format("give a rate from sampling.frequency, which is {}, to {}", configured, kMaxFrequency));
   }
   if (recorder_.mode().is_paused) return invalid("wickd is paused", "run `wick resume` first");
+  const bool traces = request.contains("trace");
+  if (traces) WICK_CHECK(traces_.begin(request.at("trace"), config_.targets.pids, length, succeed));
+  if (traces && !request.contains("frequency")) return {};
   set_boost(frequency);
   boost_end_ = loop_.after(length, [this] { set_boost(0); });
+  if (!traces) succeed();
   return {};
 }
 

@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "base/event_loop.h"
+#include "daemon/config/config.h"
 #include "daemon/control/server.h"
+#include "daemon/service/traces.h"
 #include "profile/profile.h"
 
 namespace wick {
@@ -13,7 +15,7 @@ class Recorder;
 
 class Controls {
  public:
-  Controls(EventLoop& loop, ControlServer& server, Recorder& recorder);
+  Controls(EventLoop& loop, ControlServer& server, Recorder& recorder, const Config& config);
   Controls(const Controls&) = delete;
   Controls& operator=(const Controls&) = delete;
   ~Controls();
@@ -21,12 +23,14 @@ class Controls {
   // What `status` and the replies to these requests say about a pause and a boost.
   [[nodiscard]] nlohmann::json fields() const;
 
+  [[nodiscard]] Traces& traces() { return traces_; }
+
  private:
   using Request = const nlohmann::json&;
   using Respond = const ControlServer::Respond&;
 
   Result<> pause(Request request);
-  Result<> boost(Request request);
+  Result<> boost(Request request, Respond respond);
   void mark(Request request, Respond respond);
   void set_paused(bool is_paused);
   void set_boost(uint32_t frequency);
@@ -34,6 +38,8 @@ class Controls {
 
   EventLoop& loop_;
   Recorder& recorder_;
+  const Config& config_;
+  Traces traces_{loop_, recorder_};
   std::optional<EventLoop::TimerId> pause_end_;
   std::optional<EventLoop::TimerId> boost_end_;
   EventLoop::Clock::time_point marks_since_;

@@ -78,7 +78,7 @@ Result<> Service::start() {
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
   run_retention();
   recorder_->count_loss("storage", unreadable_journals);
-  controls_.emplace(loop_, *server_, *recorder_);
+  controls_.emplace(loop_, *server_, *recorder_, config_);
   add_requests();
   schedule_rotation();
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
@@ -265,6 +265,7 @@ void Service::stop() {
   ::sd_notify(0, "STOPPING=1");
   loop_.cancel(next_rotation_);
   recorder_->stop_draining();
+  controls_->traces().end("wickd stopped");
   rotate([this](const Result<StoredProfile>& stored) {
     if (stored) {
       spdlog::info("stored {} and stopped", stored->name);

@@ -1,5 +1,7 @@
 #include "daemon/stacks/collector.h"
 
+#include <bit>
+
 #include <sys/epoll.h>
 
 #include "daemon/kernel/programs.h"
@@ -15,8 +17,9 @@ using namespace std::chrono_literals;
 // Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
 constexpr auto kEpochLength = 30s;
 
-constexpr std::array<const char*, WICK_LOSSES> kLossNames = {
-    "timer_skipped", "counts_full", "targets_full", "threads", "resumes", "counter_reads", "python_frames"};
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full",  "targets_full",
+                                                             "threads",       "resumes",      "counter_reads",
+                                                             "python_frames", "traced_calls", "mpi_sizes"};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
 
@@ -79,6 +82,8 @@ void Collector::read(wick_record_type type, const void* record) {
                  2 * (sizeof(Cgroup) + cgroup.path_size));
   } else if (type == WICK_RECORD_FILE) {
     files_.add(*static_cast<const wick_file_record*>(record));
+  } else if (type == WICK_RECORD_TRACE && take_trace_record_) {
+    take_trace_record_(*static_cast<const wick_trace_record*>(record));
   }
 }
 
@@ -127,6 +132,8 @@ Count Collector::look_up(const wick_count_record& record) {
               files_.use(record.key.program),
               stacks_.find(record.key.waker_stack),
               cgroups_.find(record.key.cgroup)};
+  if (record.key.kind == WICK_KIND_LOCK)
+    count.lock_file = files_.use(std::bit_cast<wick_futex>(record.key.other).file);
   if (count.user) {
     for (const auto& file : count.user->files) files_.use(file->id());
   }

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/event_loop.h"
+#include "bpf/trace/shared.h"
 #include "daemon/kernel/feed.h"
 #include "daemon/stacks/announced.h"
 #include "daemon/stacks/drain.h"
@@ -45,7 +46,14 @@ class Collector {
   // Gives back the memory that costs nothing but time to fill again.
   void evict();
 
-  [[nodiscard]] const FileTable& files() const { return files_; }
+  [[nodiscard]] FileTable& files() { return files_; }
+
+  // For a trace, whose programs share the ring and the ids.
+  void on_trace_record(std::function<void(const wick_trace_record&)> take) {
+    take_trace_record_ = std::move(take);
+  }
+  void read_ring() { feed_->read_ring(); }
+  Count look_up(const wick_count_record& record);
 
  private:
   struct HeldDrain {
@@ -57,7 +65,6 @@ class Collector {
   Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets, WorkerOptions worker);
   void read(wick_record_type type, const void* record);
   void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
-  Count look_up(const wick_count_record& record);
   Losses new_losses();
   void pass_on_finished_drains();
 
@@ -70,6 +77,7 @@ class Collector {
   Announced<Cgroup> cgroups_;
   std::unique_ptr<Feed> feed_;
   OpenWaits open_waits_;
+  std::function<void(const wick_trace_record&)> take_trace_record_;
   std::deque<HeldDrain> held_;
   EventLoop::Clock::time_point epoch_began_ = EventLoop::Clock::now();
   std::array<uint64_t, WICK_LOSSES> losses_seen_{};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ struct Count {
   std::shared_ptr<const MappedFile> program;
   std::shared_ptr<const Stack> waker;  // Its kernel stack.
   std::shared_ptr<const Cgroup> cgroup;
+  std::shared_ptr<const MappedFile> lock_file;  // Whose variable the lock may be.
+  std::optional<uint32_t> rank;
 
   // The value of the `unwind` label: why a stack did not reach its root. Empty for a whole one.
   [[nodiscard]] std::string_view why_broken() const;
@@ -54,7 +57,8 @@ using Losses = std::map<std::string, uint64_t>;
 struct Drain {
   std::chrono::steady_clock::time_point time;
   std::vector<Count> counts;
-  Losses lost;  // Since the drain before.
+  Losses lost;          // Since the drain before.
+  uint32_t traces = 0;  // Of wick_trace_flag.
 };
 
 }  // namespace wick

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <cstring>
 #include <future>
 #include <memory>
 #include <string>
@@ -14,6 +15,12 @@
 namespace wick {
 
 class JitProcess;
+
+struct FileKeyOrder {
+  bool operator()(const wick_file_key& left, const wick_file_key& right) const {
+    return std::memcmp(&left, &right, sizeof(left)) < 0;
+  }
+};
 
 // Never changes, so every thread may read it. The descriptor closes with the last reference.
 class MappedFile {

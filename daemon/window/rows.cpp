@@ -4,6 +4,7 @@
 #include <array>
 
 #include "daemon/stacks/cgroup.h"
+#include "daemon/trace/functions.h"
 
 namespace wick {
 namespace {
@@ -48,6 +49,28 @@ size_t Rows::column_of(size_t kind) {
   return *time_columns_[kind];
 }
 
+// Those of a count's amount and of its counters.
+const std::vector<size_t>& Rows::trace_columns(size_t kind) {
+  static const std::map<size_t, std::vector<Column>> kColumns = {
+      {WICK_KIND_HEAP, {{"alloc_space", "bytes"}, {"alloc_objects", "count"}}},
+      {WICK_KIND_LIVE_HEAP, {{"inuse_space", "bytes"}, {"inuse_objects", "count"}}},
+      {WICK_KIND_LOCK, {{"delay", "nanoseconds"}, {"contentions", "count"}}},
+      {WICK_KIND_MPI, {{"mpi_time", "nanoseconds"}, {"mpi_calls", "count"}, {"mpi_bytes", "bytes"}}}};
+  std::vector<size_t>& columns = trace_columns_[kind];
+  if (!columns.empty()) return columns;
+  for (const Column& column : kColumns.at(kind)) columns.push_back(builder_.column(column));
+  return columns;
+}
+
+void Rows::set_traces(uint32_t flags) {
+  if ((flags & WICK_TRACE_HEAP) != 0) {
+    trace_columns(WICK_KIND_HEAP);
+    trace_columns(WICK_KIND_LIVE_HEAP);
+  }
+  if ((flags & WICK_TRACE_LOCKS) != 0) trace_columns(WICK_KIND_LOCK);
+  if ((flags & WICK_TRACE_MPI) != 0) trace_columns(WICK_KIND_MPI);
+}
+
 void Rows::add(std::span<const Count> counts) {
   locations_.learn(counts);
   for (const Count& count : counts) add(count);
@@ -74,6 +97,7 @@ void Rows::label_thread(const Count& count) {
     add_label(container_, count.cgroup->container);
     add_label(pod_, count.cgroup->pod);
   }
+  if (count.rank) add_label(rank_, std::to_string(*count.rank));
   add_label(unwind_, count.why_broken());
   add_label(lacks_, locations_.lacks(count.user.get()));
 }
@@ -88,6 +112,34 @@ void Rows::label_wait(const Count& count, const KernelStack& kernel) {
     if ((flags & WICK_THROTTLED) != 0) add_label(wait_, "throttled");
     add_label(preempted_by_, (flags & WICK_STOLEN) != 0 ? "[hypervisor]" : count.key.other.text);
   }
+}
+
+// Returns whether the count makes a row.
+bool Rows::label_trace(const Count& count) {
+  const auto set = [this](std::string_view name, std::string_view text) {
+    const StringId key = builder_.string(name);
+    std::erase_if(labels_, [key](const Label& configured) { return configured.key == key; });
+    labels_.push_back({key, builder_.string(text)});
+  };
+  if (count.key.kind == WICK_KIND_MPI)
+    set("mpi_call", traced_functions()[static_cast<uint8_t>(count.key.other.text[0])].name.substr(1));
+  if (count.key.kind != WICK_KIND_LOCK) return true;
+  const NamedLock lock = locks_.name(count);
+  set("lock", lock.name);
+  set("lock_kind", lock.kind);
+  return !lock.kind.empty();
+}
+
+void Rows::set_values(const Count& count) {
+  const bool is_trace = count.key.kind >= WICK_KIND_HEAP;
+  const size_t column = is_trace ? trace_columns(count.key.kind)[0] : column_of(count.key.kind);
+  const std::span<const size_t> counters =
+      is_trace ? std::span(trace_columns(count.key.kind)).subspan(1) : counter_columns_;
+  values_.assign(builder_.profile().columns.size(), 0);
+  values_[kSamplesColumn] = static_cast<int64_t>(count.value.samples);
+  values_[column] = static_cast<int64_t>(count.value.amount);
+  for (size_t i = 0; i < counters.size(); ++i)
+    values_[counters[i]] += static_cast<int64_t>(count.value.counters[i]);
 }
 
 void Rows::add(const Count& count) {
@@ -106,15 +158,10 @@ void Rows::add(const Count& count) {
   } else {
     label_thread(count);
     label_wait(count, kernel);
+    if (!label_trace(count)) return;
   }
 
-  const size_t column = column_of(count.key.kind);
-  values_.assign(builder_.profile().columns.size(), 0);
-  values_[kSamplesColumn] = static_cast<int64_t>(count.value.samples);
-  values_[column] = static_cast<int64_t>(count.value.amount);
-  for (size_t i = 0; i < counter_columns_.size(); ++i) {
-    values_[counter_columns_[i]] += static_cast<int64_t>(count.value.counters[i]);
-  }
+  set_values(count);
   const StackId stack =
       locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end), end, user);
   builder_.add({stack, builder_.label_set(labels_), count.key.second, count.key.until}, values_);

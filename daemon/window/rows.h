@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/window/locations.h"
+#include "daemon/window/lock_names.h"
 #include "daemon/window/window.h"
 #include "profile/lacks.h"
 
@@ -15,10 +16,14 @@ namespace wick {
 
 class Rows {
  public:
-  Rows(ProfileBuilder& builder, SymbolCache& symbols) : builder_(builder), locations_(builder, symbols) {}
+  Rows(ProfileBuilder& builder, SymbolCache& symbols)
+      : builder_(builder), locations_(builder, symbols), locks_(symbols) {}
 
   // Adds the columns that are missing.
   void set(const WindowSettings& settings);
+
+  // Likewise, for a combination of wick_trace_flag.
+  void set_traces(uint32_t flags);
 
   void add(std::span<const Count> counts);
 
@@ -38,10 +43,14 @@ class Rows {
   void add_label(Key& key, std::string_view text);
   void label_thread(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
+  bool label_trace(const Count& count);
   size_t column_of(size_t kind);
+  const std::vector<size_t>& trace_columns(size_t kind);
+  void set_values(const Count& count);
 
   ProfileBuilder& builder_;
   Locations locations_;
+  LockNames locks_;
   StringId pid_ = builder_.string("pid");
   StringId tid_ = builder_.string("tid");
   Key comm_{builder_.string("comm")};
@@ -57,11 +66,13 @@ class Rows {
   Key waker_{builder_.string("waker")};
   Key preempted_by_{builder_.string("preempted_by")};
   Key interrupt_{builder_.string("interrupt")};
+  Key rank_{builder_.string("rank")};
   std::vector<Label> configured_labels_;
   std::array<std::optional<size_t>, WICK_KIND_EVENT> time_columns_;
   std::vector<size_t> counter_columns_;
   std::vector<size_t> event_columns_;
-  std::vector<Label> labels_;  // Of the row that is being made.
+  std::map<size_t, std::vector<size_t>> trace_columns_;  // By kind.
+  std::vector<Label> labels_;                            // Of the row that is being made.
   std::vector<int64_t> values_;
 };
 

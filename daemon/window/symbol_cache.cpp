@@ -43,10 +43,6 @@ const std::string* KnownSymbols::intern(const std::string& text) {
   return &*stored;
 }
 
-bool SymbolCache::KeyOrder::operator()(const wick_file_key& left, const wick_file_key& right) const {
-  return std::memcmp(&left, &right, sizeof(left)) < 0;
-}
-
 const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>& file,
                                          std::span<const uint64_t> offsets) {
   Cached& cached = files_[file->key()];
@@ -103,6 +99,20 @@ Result<std::vector<Symbolized>> SymbolCache::resolve_jit(const std::shared_ptr<c
   note_failure(jit_, process, answer.error(), addresses.size());
   if (worker_.may_recover()) answer.error().code = EAGAIN;
   return answer;
+}
+
+Symbolized SymbolCache::find_variable(const std::shared_ptr<const MappedFile>& file, FileOffset offset) {
+  const auto find = [&](const CodeFile& code) {
+    open_in_worker_[code.id] = file;
+    return worker_.find_variable(code, offset);
+  };
+  return file->read(find).value_or(Symbolized());
+}
+
+std::vector<FunctionSites> SymbolCache::find_functions(const MappedFile& file,
+                                                       const std::vector<std::string>& names) {
+  const auto find = [&](const CodeFile& code) { return worker_.find_functions(code, names); };
+  return file.read(find).value_or(std::vector<FunctionSites>());
 }
 
 void SymbolCache::note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses) {

@@ -64,6 +64,10 @@ class SymbolCache {
   Result<std::vector<Symbolized>> resolve_jit(const std::shared_ptr<const CodeFile>& map,
                                               std::span<const uint64_t> addresses, std::string_view process);
 
+  // These two are not kept. They give nothing if the worker fails.
+  Symbolized find_variable(const std::shared_ptr<const MappedFile>& file, FileOffset offset);
+  std::vector<FunctionSites> find_functions(const MappedFile& file, const std::vector<std::string>& names);
+
   // Drops the files used least recently until the rest fit, and lets the worker close files that have gone.
   void tidy();
 
@@ -80,15 +84,12 @@ class SymbolCache {
     bool warned = false;
     bool reduced = false;
   };
-  struct KeyOrder {
-    bool operator()(const wick_file_key& left, const wick_file_key& right) const;
-  };
 
   void note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses);
 
   Worker& worker_;
   size_t limit_;
-  std::map<wick_file_key, Cached, KeyOrder> files_;  // Outlives a file's id.
+  std::map<wick_file_key, Cached, FileKeyOrder> files_;  // Outlives a file's id.
   Cached kernel_;
   Cached jit_;  // Only to warn once.
   std::map<uint64_t, std::weak_ptr<const void>> open_in_worker_;

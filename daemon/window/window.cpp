@@ -112,6 +112,7 @@ Losses Window::add(const Drain& drain) {
   std::span<const Count> counts = drain.counts;
   do {
     const size_t some = std::min(counts.size(), kCountsAtOnce);
+    contents_->rows.set_traces(drain.traces);
     contents_->rows.add(counts.first(some));
     counts = counts.subspan(some);
     if (memory_bytes() > memory_limit_) folded += shrink();

@@ -31,7 +31,9 @@ enum RequestField : uint8_t {
   kHeap,
   kCache,
   kFilePages,
-  kTableLimit
+  kTableLimit,
+  kWantsVariables,
+  kName,
 };
 enum ReplyField : uint8_t {
   kWantsInDebugFolder = 1,
@@ -44,7 +46,9 @@ enum ReplyField : uint8_t {
   kSegment,
   kSymbol,
   kOutgrewCache,
+  kFunctionSites,
 };
+enum SitesField : uint8_t { kSitesName = 1, kEntry, kIsEntryStepped, kReturns, kMemsets, kParts };
 enum ErrorField : uint8_t { kMessage = 1, kFix, kCode };
 enum SegmentField : uint8_t { kSegmentOffset = 1, kSegmentAddress, kSegmentSize };
 enum SymbolField : uint8_t { kAddress = 1, kFrame };
@@ -121,6 +125,34 @@ Symbolized get_symbol(pbf_reader reader) {
   return symbol;
 }
 
+void add_sites(pbf_writer& reply, const FunctionSites& sites) {
+  pbf_writer writer(reply, kFunctionSites);
+  writer.add_uint32(kSitesName, sites.name);
+  writer.add_uint32(kEntry, sites.entry);
+  writer.add_bool(kIsEntryStepped, sites.is_entry_stepped);
+  add_array<uint32_t>(writer, kReturns, sites.returns);
+  add_array<uint32_t>(writer, kMemsets, sites.memsets);
+  add_array<CodeRange>(writer, kParts, sites.parts);
+}
+
+FunctionSites get_sites(pbf_reader reader) {
+  FunctionSites sites{field(reader, kSitesName).get_uint32(), field(reader, kEntry).get_uint32(),
+                      field(reader, kIsEntryStepped).get_uint32() != 0};
+  while (reader.next()) {
+    if (reader.tag() == kReturns) {
+      sites.returns = get_array<uint32_t>(reader);
+    } else if (reader.tag() == kMemsets) {
+      sites.memsets = get_array<uint32_t>(reader);
+    } else {
+      sites.parts = get_array<CodeRange>(reader);
+    }
+  }
+  require(
+      sites.returns.size() + sites.memsets.size() <= kMaxReturns && sites.parts.size() <= kMaxFunctionParts,
+      "too large a function");
+  return sites;
+}
+
 // Tables share one pool, so a position outside this one would read another file's rules.
 void check_table(const UnwindTable& table) {
   const wick_table& layout = table.layout;
@@ -175,6 +207,10 @@ void get_reply_field(pbf_reader& reader, Reply& reply) {
     case kOutgrewCache:
       reply.outgrew_cache = reader.get_uint32() != 0;
       break;
+    case kFunctionSites:
+      require(reply.functions.size() < kMaxFoundFunctions, "too many functions");
+      reply.functions.push_back(get_sites(reader.get_message()));
+      break;
     default:
       require(false, "an unknown field");
   }
@@ -195,7 +231,9 @@ std::string encode(const Request& request) {
   writer.add_uint64(kCache, request.room.cache);
   writer.add_uint64(kFilePages, request.room.file_pages);
   writer.add_uint64(kTableLimit, request.table_limit);
+  writer.add_bool(kWantsVariables, request.wants_variables);
   add_array<uint64_t>(writer, kPlaces, request.places);
+  for (const std::string& name : request.names) writer.add_string(kName, name);
   return message;
 }
 
@@ -211,7 +249,14 @@ Result<Request> decode_request(std::string_view message) try {
   request.room = {field(reader, kHeap).get_uint64(), field(reader, kCache).get_uint64(),
                   field(reader, kFilePages).get_uint64()};
   request.table_limit = field(reader, kTableLimit).get_uint64();
-  if (reader.next(kPlaces)) request.places = get_array<uint64_t>(reader);
+  request.wants_variables = field(reader, kWantsVariables).get_uint32() != 0;
+  while (reader.next()) {
+    if (reader.tag() == kPlaces) {
+      request.places = get_array<uint64_t>(reader);
+    } else {
+      request.names.push_back(reader.get_string());
+    }
+  }
   return request;
 } catch (const std::exception& error) {
   return fail(std::string("malformed request: ") + error.what());
@@ -243,6 +288,7 @@ std::string encode(const Reply& reply) {
     fields.add_uint64(kSegmentSize, segment.size);
   }
   for (const Symbolized& symbol : reply.symbols.symbols) add_symbol(writer, symbol);
+  for (const FunctionSites& sites : reply.functions) add_sites(writer, sites);
   return message;
 }
 

@@ -21,8 +21,15 @@ namespace wick {
 constexpr size_t kMaxPlacesPerRequest = 1024;
 
 struct Request {
-  // The first three come with the file's descriptor. kForget gets no reply.
-  enum class Kind : uint8_t { kUnwindTable, kSymbolize, kSymbolizeJit, kSymbolizeKernel, kForget };
+  // The first four come with the file's descriptor. kForget gets no reply.
+  enum class Kind : uint8_t {
+    kUnwindTable,
+    kFindFunctions,
+    kSymbolize,
+    kSymbolizeJit,
+    kSymbolizeKernel,
+    kForget
+  };
 
   Kind kind = Kind::kForget;
   uint64_t file_id = 0;
@@ -33,6 +40,8 @@ struct Request {
   bool more_follow = false;  // The call goes on in the next request, so the file must stay parsed.
   Room room;
   size_t table_limit = SIZE_MAX;
+  bool wants_variables = false;    // The places are in data, and not in code.
+  std::vector<std::string> names;  // Of the functions to find.
 };
 
 struct Reply {
@@ -42,6 +51,7 @@ struct Reply {
   std::optional<Error> error;
   UnwindTable table;
   FileSymbols symbols;
+  std::vector<FunctionSites> functions;
   bool outgrew_cache = false;  // The file was parsed for this call, and is too large to keep.
 };
 

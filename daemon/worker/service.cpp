@@ -68,6 +68,8 @@ class Service {
     if (request.kind == Request::Kind::kSymbolize) return symbolize(request, std::move(file));
     if (request.kind == Request::Kind::kSymbolizeJit) return symbolize_jit(request, unpark(std::move(file)));
     const ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(file))));
+    if (request.kind == Request::Kind::kFindFunctions)
+      return Reply{.functions = find_functions(elf, request.names)};
     UnwindTable table = WICK_TRY(compile_unwind_table(elf));
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
@@ -92,8 +94,9 @@ class Service {
     }
     FileSymbols result{.build_id = file->file().build_id()};
     std::ranges::copy_if(file->file().segments(), std::back_inserter(result.segments), &Segment::executable);
+    const auto name = request.wants_variables ? &FileSymbolizer::find_variable : &FileSymbolizer::symbolize;
     for (const uint64_t offset : request.places)
-      result.symbols.push_back(with_enough_memory([&] { return file->symbolize(FileOffset{offset}); }));
+      result.symbols.push_back(with_enough_memory([&] { return (file->*name)(FileOffset{offset}); }));
     return Reply{.symbols = std::move(result),
                  .outgrew_cache = !request.more_follow && files_.newcomer_outgrows(cache_limit_)};
   }

@@ -255,6 +255,23 @@ Result<FileSymbols> Worker::symbolize(const CodeFile& file, std::span<const File
                            places);
 }
 
+Result<Symbolized> Worker::find_variable(const CodeFile& file, FileOffset offset) {
+  const Request request{.kind = Request::Kind::kSymbolize,
+                        .file_id = file.id,
+                        .path = file.path,
+                        .places = {raw(offset)},
+                        .wants_variables = true};
+  return WICK_TRY(state_->call(request, &file)).symbols.symbols.front();
+}
+
+Result<std::vector<FunctionSites>> Worker::find_functions(const CodeFile& file,
+                                                          std::vector<std::string> names) {
+  const Request request{.kind = Request::Kind::kFindFunctions, .file_id = file.id, .names = std::move(names)};
+  std::vector<FunctionSites> functions = WICK_TRY(state_->call(request, &file)).functions;
+  std::erase_if(functions, [&](const FunctionSites& sites) { return sites.name >= request.names.size(); });
+  return functions;
+}
+
 Result<std::vector<Symbolized>> Worker::symbolize_jit(const CodeFile& map,
                                                       std::span<const uint64_t> addresses) {
   return WICK_TRY(

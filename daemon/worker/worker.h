@@ -19,6 +19,7 @@
 #include "base/result.h"
 #include "daemon/worker/shared_room.h"
 #include "symbolizer/elf/segment.h"
+#include "symbolizer/probes/function_sites.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/unwind/unwind_table.h"
 
@@ -77,6 +78,11 @@ class Worker {
   Result<UnwindTable> unwind_table(const CodeFile& file, size_t byte_limit = SIZE_MAX);
 
   Result<FileSymbols> symbolize(const CodeFile& file, std::span<const FileOffset> offsets);
+
+  // As Variables::find().
+  Result<Symbolized> find_variable(const CodeFile& file, FileOffset offset);
+
+  Result<std::vector<FunctionSites>> find_functions(const CodeFile& file, std::vector<std::string> names);
 
   // Addresses in a process, by its perf map or jitdump. EAGAIN is as in JitFile.
   Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);

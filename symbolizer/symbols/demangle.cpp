@@ -16,9 +16,11 @@ constexpr size_t kMaxMangledBytes = 8192;
 constexpr std::string_view kEllipsis = "...";
 
 std::string_view without_clone_suffixes(std::string_view symbol) {
-  constexpr std::array<std::string_view, 9> kNumbered = {".cold.",   ".part.",       ".isra.",
-                                                         ".llvm.",   ".constprop.",  ".lto_priv.",
-                                                         ".__uniq.", ".localalias.", ".specialized."};
+  constexpr auto kNumbered = std::to_array<std::string_view>(
+      {".cold.", ".part.", ".isra.", ".llvm.", ".constprop.", ".lto_priv.", ".__uniq.", ".localalias.",
+       ".specialized.", "._omp_fn.", "._omp_cpyfn.", ".omp_outlined.", ".omp_outlined_debug__."});
+  constexpr auto kPlain =
+      std::to_array<std::string_view>({".cold", ".localalias", ".omp_outlined", ".omp_outlined_debug__"});
   while (true) {
     const std::string_view stem = symbol.substr(0, symbol.find_last_not_of("0123456789") + 1);
     const bool numbered = stem.size() < symbol.size();
@@ -27,7 +29,8 @@ std::string_view without_clone_suffixes(std::string_view symbol) {
     });
     if (suffix != kNumbered.end()) {
       symbol = stem.substr(0, stem.size() - suffix->size());
-    } else if ((symbol.ends_with(".cold") || symbol.ends_with(".localalias")) && symbol.rfind('.') > 0) {
+    } else if (std::ranges::any_of(kPlain, [&](std::string_view end) { return symbol.ends_with(end); }) &&
+               symbol.rfind('.') > 0) {
       symbol = symbol.substr(0, symbol.rfind('.'));
     } else {
       return symbol;

@@ -110,6 +110,11 @@ Symbolized FileSymbolizer::symbolize(FileOffset offset) {
   return {raw(address), std::move(frames)};
 }
 
+Symbolized FileSymbolizer::find_variable(FileOffset offset) {
+  if (!variables_) variables_.emplace(with_most_symbols(file_, debug_file_));
+  return variables_->find(file_.segments(), offset);
+}
+
 void FileSymbolizer::release_pages() const {
   file_.release_pages();
   if (debug_file_) debug_file_->elf.release_pages();

@@ -18,6 +18,7 @@
 #include "symbolizer/symbols/frame_ranges.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/symbols/symbol_table.h"
+#include "symbolizer/symbols/variables.h"
 
 namespace wick {
 
@@ -43,6 +44,9 @@ class FileSymbolizer {
   // An offset outside the executable segments comes back as it is, without frames.
   Symbolized symbolize(FileOffset offset);
 
+  // As Variables::find().
+  Symbolized find_variable(FileOffset offset);
+
   // Takes the files' pages out of this process's resident memory. They stay in the page cache.
   void release_pages() const;
 
@@ -67,6 +71,7 @@ class FileSymbolizer {
   bool dwarf_is_unopened_;
   std::unique_ptr<DwarfIndex> dwarf_;
   std::optional<FrameRanges> frame_ranges_;
+  std::optional<Variables> variables_;
 };
 
 }  // namespace wick

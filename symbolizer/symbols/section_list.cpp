@@ -1,5 +1,8 @@
 #include "symbolizer/symbols/section_list.h"
 
+#include <algorithm>
+#include <cstring>
+
 namespace wick {
 
 std::vector<SectionHeader> list_sections(const ElfFile& file) {
@@ -14,6 +17,20 @@ std::vector<SectionHeader> list_sections(const ElfFile& file) {
     if (const char* name = elf_strptr(file.handle(), names, section.sh_name)) section.name = name;
   }
   return sections;
+}
+
+void for_each_symbol(const ElfFile& file,
+                     const std::function<void(const GElf_Sym&, std::string_view name)>& visit) {
+  std::vector<SectionHeader> sections = list_sections(file);
+  for (const GElf_Word type : {SHT_SYMTAB, SHT_DYNSYM}) {
+    const auto table = std::ranges::find(sections, type, &SectionHeader::sh_type);
+    Elf_Data* entries = table == sections.end() ? nullptr : elf_getdata(table->handle, nullptr);
+    GElf_Sym symbol{};
+    for (int i = 0; gelf_getsym(entries, i, &symbol) != nullptr; ++i) {
+      const char* name = elf_strptr(file.handle(), table->sh_link, symbol.st_name);
+      if (symbol.st_shndx != SHN_UNDEF && name != nullptr) visit(symbol, {name, std::strcspn(name, "@")});
+    }
+  }
 }
 
 }  // namespace wick

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -20,5 +21,9 @@ struct SectionHeader : GElf_Shdr {
 
 // Indexed by section number. A header that cannot be read is all zeros.
 std::vector<SectionHeader> list_sections(const ElfFile& file);
+
+// Those that .symtab and .dynsym define. A name points into the file, and has no version.
+void for_each_symbol(const ElfFile& file,
+                     const std::function<void(const GElf_Sym&, std::string_view name)>& visit);
 
 }  // namespace wick

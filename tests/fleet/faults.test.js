@@ -91,6 +91,25 @@ describe("wick push", { concurrency: true }, () => {
     );
   });
 
+  for (const status of [429, 500]) {
+    it(`gets past a service that always gets ${status}`, async () => {
+      const [receiver, state] = [await Receiver.start(), newState()];
+      receiver.interfere = ({ service }) => (service === "redis" ? { status } : undefined);
+      await stopWhenAllCame(startPush(shared, "parca", receiver.url, state), receiver, 4 * WINDOWS);
+      receiver.interfere = () => undefined;
+      await pushOnce(shared, "parca", receiver.url, state);
+      assertEachOnce(receiver, totalsOf(WINDOWS));
+    });
+  }
+
+  it("takes no login page for the store", async () => {
+    const receiver = await Receiver.start();
+    receiver.interfere = () => ({ status: 200, headers: { "Content-Type": "text/html" }, body: "<p>Log in" });
+    const { status, log } = await pushOnce(shared, "parca", receiver.url, newState());
+    assert.equal(status, 1);
+    assert.match(log, /check the URL/);
+  });
+
   it("drops nothing for a wrong token", async () => {
     const [receiver, state] = [await Receiver.start(), newState()];
     receiver.interfere = () => ({ status: 401 });

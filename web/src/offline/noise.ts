@@ -16,6 +16,8 @@ interface Draws {
   size: number;
 }
 
+const HEAP_INTERVAL = 4096;
+
 export const hasWaits = (metric: string): boolean =>
   ["blocked", "runqueue", "off_cpu", "wakeup", "wall"].includes(metric);
 
@@ -24,16 +26,17 @@ export const quotient = (a: number, b: number): number => (a > 0 && b > 0 ? a / 
 function drawCounter(part: Part, metric: string): (sample: number, weight: number) => number {
   const { period, period_type, threshold_ns } = part.profile;
   const heap = /^(alloc|inuse)_/.exec(metric)?.[0];
-  const isLocks = metric === "delay" || metric === "contentions";
+  const calls = ["delay", "contentions"].includes(metric) ? "contentions" : metric.startsWith("mpi_") ? "mpi_calls" : undefined;
+  const interval = period_type === "cpu" ? (heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
   const [counts, bytes] = [
-    part.column(heap ? `${heap}objects` : isLocks ? "contentions" : "samples"),
+    part.column(heap ? `${heap}objects` : (calls ?? "samples")),
     part.column(`${heap ?? ""}space`),
   ];
   return (sample, weight) => {
     const count = Math.abs(part.value(counts, sample));
     if (count > 0 && heap)
-      return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / Math.max(1, period));
-    if (count > 0) return isLocks ? count / Math.max(1, period) / 2 : count;
+      return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / interval);
+    if (count > 0) return calls ? count / interval / 2 : count;
     if (hasWaits(metric)) return weight / Math.max(LEAST_DRAW_OF_A_WAIT_NS, threshold_ns);
     return period_type === metric && period > 0 ? weight / period : 1;
   };

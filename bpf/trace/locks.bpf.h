@@ -1,0 +1,70 @@
+// Waits for locks, timed by their futex calls. A lock that is free makes none, and so costs nothing.
+#pragma once
+
+#include "bpf/trace/state.bpf.h"
+
+#define FUTEX_WAIT 0
+#define FUTEX_LOCK_PI 6
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_WAIT_REQUEUE_PI 11
+#define FUTEX_LOCK_PI2 13
+#define FUTEX_COMMAND_MASK 0x7f
+#define FUTEX_WAITERS 0x80000000
+#define EAGAIN 11
+
+#ifdef WICK_ARM64
+#define IS_IN_FUTEX(registers) ((registers)->syscallno == 98)
+#define FUTEX_ARGUMENTS(registers) (registers)->orig_x0, (registers)->regs[1], (registers)->regs[2]
+#else
+#define IS_IN_FUTEX(registers) ((registers)->orig_ax == 202)
+#define FUTEX_ARGUMENTS(registers) (registers)->di, (registers)->si, (registers)->dx
+#endif
+
+static __always_inline void begin_futex_wait(struct task_struct* task, __u64 address, __u32 operation,
+                                             __u32 value) {
+  const __u32 command = operation & FUTEX_COMMAND_MASK;
+  const bool takes_lock = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+  if (!takes_lock && command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET &&
+      command != FUTEX_WAIT_REQUEUE_PI)
+    return;
+  const struct wick_traced_process* process = traced_process(task);
+  struct traced_thread* thread = process ? traced_thread(task, process) : NULL;
+  if (!thread) return;
+  const __u32 contended = 2;
+  const bool is_like_mutex =
+      takes_lock || (command == FUTEX_WAIT && (value == contended || (value & FUTEX_WAITERS)));
+  thread->futex = address;
+  thread->futex_flags = is_like_mutex ? WICK_LIKE_A_MUTEX : 0;
+  thread->futex_began = bpf_ktime_get_ns();
+}
+
+// Returns whether thread->due is to be counted.
+static __always_inline bool time_futex_wait(struct traced_thread* thread, __u64 now) {
+  const __u64 length = now - thread->futex_began;
+  set_due(thread, length, 1);
+  if (length >= trace.lock_threshold) return true;
+  __sync_fetch_and_add(&this_tally()->short_waits, 1);
+  __sync_fetch_and_add(&this_tally()->short_nanoseconds, length);
+  return false;
+}
+
+// A global lock is in a file's mapping, or in the anonymous one right after it.
+__noinline int describe_futex(struct scratch* s, __u64 address, __u16 flags) {
+  if (!s) return 0;
+  struct wick_futex futex = {.address = address};
+  struct vm_area_struct* vma = find_vma_range(s, address) ? (struct vm_area_struct*)s->range.vma : NULL;
+  if (vma && !BPF_CORE_READ(vma, vm_file))
+    vma = find_vma_range(s, s->range.first - 1) ? (struct vm_area_struct*)s->range.vma : NULL;
+  const __u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
+  const __u64 start = BPF_CORE_READ(vma, vm_start);
+  const __u64 offset = BPF_CORE_READ(vma, vm_pgoff) * page_size + (address - start);
+  if (file && !(BPF_CORE_READ(vma, vm_flags) & VM_SHARED) && offset >> 32 == 0) {
+    identify_file(s, file, start, BPF_CORE_READ(vma, vm_end));
+    futex.file = s->mapping.file.id;
+    futex.offset = offset;
+  }
+  s->key.kind = WICK_KIND_LOCK;
+  s->key.flags = flags;
+  __builtin_memcpy(&s->key.other, &futex, sizeof(futex));
+  return 0;
+}

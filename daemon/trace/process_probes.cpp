@@ -1,0 +1,137 @@
+#include "daemon/trace/process_probes.h"
+
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "bpf/skeleton.h"
+#include "daemon/stacks/collector.h"
+#include "daemon/trace/escort.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kLongestWaitForTables = 2s;
+constexpr auto kLongestEscortedWait = 10s;
+
+}  // namespace
+
+// The way back to the loop, for threads and timers that may outlive the trace.
+class ProcessProbes::Gate : public std::enable_shared_from_this<Gate> {
+ public:
+  explicit Gate(EventLoop& loop) : loop_(&loop) {}
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    loop_ = nullptr;
+  }
+
+  EventLoop::Task guard(EventLoop::Task task) {
+    return [self = shared_from_this(), task = std::move(task)] {
+      if (self->loop_ != nullptr) task();
+    };
+  }
+
+  void post(EventLoop::Task task) {
+    const std::lock_guard lock(mutex_);
+    if (loop_ != nullptr) loop_->post(guard(std::move(task)));
+  }
+
+ private:
+  std::mutex mutex_;
+  EventLoop* loop_;
+};
+
+ProcessProbes::ProcessProbes(EventLoop& loop, Collector& collector,
+                             std::shared_ptr<const TracePrograms> programs, WorkerOptions worker,
+                             std::function<void()> catch_up, Listener listener)
+    : loop_(loop),
+      collector_(collector),
+      programs_(std::move(programs)),
+      catch_up_(std::move(catch_up)),
+      listener_(std::move(listener)),
+      gate_(std::make_shared<Gate>(loop)),
+      prober_(programs_, std::move(worker)) {}
+
+ProcessProbes::~ProcessProbes() {
+  gate_->close();
+  prober_.cancel();
+}
+
+ProcessProbes::Files ProcessProbes::list_files(pid_t pid) {
+  const std::string bytes = iterate(programs_->skeleton().progs.trace_list_code, pid).value_or("");
+  catch_up_();
+  Files files;
+  for (size_t at = sizeof(wick_process_record); at < bytes.size(); at += sizeof(wick_mapping)) {
+    wick_mapping mapping{};
+    bytes.copy(reinterpret_cast<char*>(&mapping), sizeof(mapping), at);
+    auto file = collector_.files().use(mapping.file);
+    if (file && !file->jit_process() && mapping.file != WICK_VDSO_FILE) files.push_back(std::move(file));
+  }
+  return files;
+}
+
+// Returns whether all are settled.
+bool ProcessProbes::request_tables(const Files& files) {
+  return std::ranges::count(files, WICK_TABLE_MISSING, [this](const auto& file) {
+           return collector_.files().table_of(file->id()).state;
+         }) == 0;
+}
+
+void ProcessProbes::wait_for_tables(Files files, EventLoop::Clock::time_point deadline,
+                                    std::function<void()> done) {
+  if (request_tables(files) || EventLoop::Clock::now() > deadline) return done();
+  loop_.after(1ms, gate_->guard([=, this, files = std::move(files), done = std::move(done)] {
+    wait_for_tables(files, deadline, done);
+  }));
+}
+
+void ProcessProbes::probe(pid_t pid, bool wants_tables, std::function<void()> done) {
+  const Files files = list_files(pid);
+  const auto [known, is_new] = attachments_.try_emplace(pid, ++last_attachment_);
+  const Attachment attachment{pid, known->second};
+  if (is_new && !programs_->choose(attachment)) {
+    attachments_.erase(known);
+    return done();
+  }
+  const Files awaited = wants_tables ? files : Files();
+  request_tables(awaited);
+  thread_.post([=, this, done = std::move(done)] {
+    gate_->post([=, this, outcome = prober_.probe(attachment, files)] {
+      listener_(pid, outcome);
+      wait_for_tables(awaited, EventLoop::Clock::now() + kLongestWaitForTables, done);
+    });
+  });
+}
+
+void ProcessProbes::remove(pid_t pid) {
+  if (const auto gone = attachments_.extract(pid))
+    thread_.post([this, number = gone.mapped()] { prober_.remove(number); });
+}
+
+void ProcessProbes::escort(const wick_trace_record& record) {
+  const auto tid = static_cast<pid_t>(record.tid);
+  const auto wait_for_probes = [this, gate = gate_](pid_t pid) {
+    auto probed = std::make_shared<std::promise<void>>();
+    const std::future<void> future = probed->get_future();
+    gate->post([this, pid, probed = std::move(probed), began = EventLoop::Clock::now()] {
+      probe(pid, true, [this, probed, began] {
+        held_ += EventLoop::Clock::now() - began;
+        probed->set_value();
+      });
+    });
+    future.wait_for(kLongestEscortedWait);
+  };
+  const Escort escort{static_cast<pid_t>(record.pid), tid, record.what == WICK_HELD_SPAWNING,
+                      [programs = programs_, tid] { programs->release(tid); }, wait_for_probes};
+  std::thread([escort, programs = programs_] {
+    // One that has gone on may be in a system call, which an escort would interrupt.
+    if (programs->is_held(escort.tid) && run_escort(escort)) return;
+    if (!escort.is_spawning) escort.probe(escort.pid);
+    escort.release();
+  }).detach();
+}
+
+}  // namespace wick

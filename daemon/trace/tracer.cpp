@@ -1,0 +1,214 @@
+#include "daemon/trace/tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "bpf/skeleton.h"
+#include "daemon/stacks/collector.h"
+
+namespace wick {
+namespace {
+
+using std::chrono::nanoseconds;
+
+constexpr size_t kMostRemarks = 8;
+
+Result<> check_pids(const TraceRequest& request, bool is_in_namespace) {
+  for (const pid_t pid : request.pids) {
+    if (pid == ::getpid()) return Failure(Error{"Wick cannot trace itself", "give another pid", EINVAL});
+    if (pid == 1 && !is_in_namespace)
+      return Failure(Error{"tracing pid 1 would trace the whole host", "give the pid of a service", EINVAL});
+    if (pid <= 0 || ::tgkill(pid, pid, 0) != 0)
+      return Failure(
+          Error{fmt::format("there is no process {}", pid), "give a pid that `ps -e` lists", EINVAL});
+  }
+  return {};
+}
+
+}  // namespace
+
+Tracer::Tracer(EventLoop& loop, const Programs& sampler, Collector& collector, TraceRequest request,
+               std::shared_ptr<TracePrograms> programs)
+    : loop_(loop),
+      sampler_(sampler),
+      collector_(collector),
+      request_(std::move(request)),
+      programs_(std::move(programs)),
+      flags_(programs_->shared().flags),
+      heap_(bpf_map__fd(programs_->skeleton().maps.traced_blocks), programs_->shared()) {
+  // The ring is read in the middle of drains, so its records wait.
+  collector_.on_trace_record([this](const wick_trace_record& record) {
+    records_.push_back(record);
+    if (!handling_) handling_ = loop_.after({}, [this] { handle_records(); });
+  });
+}
+
+Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& programs, Collector& collector,
+                                              const TraceRequest& request, WorkerOptions worker,
+                                              const std::function<void()>& attached) {
+  WICK_CHECK(check_pids(request, programs.skeleton().rodata->pid_namespace != 0));
+  std::unique_ptr<Tracer> tracer(
+      new Tracer(loop, programs, collector, request, WICK_TRY(TracePrograms::load(programs, request))));
+  Tracer* self = tracer.get();
+  if (request.heap || request.mpi) {
+    self->hit_costs_ = WICK_TRY(self->programs_->measure_hits());
+    programs.control().has_probes = 1;
+    self->probes_.emplace(
+        loop, collector, self->programs_, std::move(worker),
+        [self] {
+          self->collector_.read_ring();
+          self->handle_records();
+        },
+        [self](pid_t pid, const Prober::Outcome& outcome) { self->note(pid, outcome); });
+  }
+  const std::vector<pid_t> pids = WICK_TRY(self->programs_->follow(request));
+  if (pids.empty())
+    return Failure(Error{"there is no program to trace there", "give the pid of a running one", EINVAL});
+  const std::shared_ptr<void> last_one(nullptr, [&loop, attached](void*) { loop.post(attached); });
+  self->attaching_ = last_one;
+  for (const pid_t pid : pids) {
+    self->ranks_[pid];
+    if (self->probes_) self->probes_->probe(pid, !request.is_before_exec, [last_one] {});
+  }
+  return tracer;
+}
+
+Tracer::~Tracer() {
+  programs_->shared().flags = 0;
+  sampler_.control().has_probes = 0;
+  collector_.read_ring();
+  handle_records();  // A held thread would otherwise wait out its time.
+  collector_.on_trace_record(nullptr);
+}
+
+void Tracer::handle_records() {
+  if (handling_) loop_.cancel(*std::exchange(handling_, std::nullopt));
+  // Handling one can read more, and call this again.
+  while (!records_.empty()) {
+    const wick_trace_record record = records_.front();
+    records_.pop_front();
+    handle(record);
+  }
+}
+
+void Tracer::handle(const wick_trace_record& record) {
+  const auto pid = static_cast<pid_t>(record.pid);
+  const bool is_probing = probes_ && programs_->shared().flags != 0;
+  if (record.what >= WICK_MAPPED) return heap_.note(record);
+  if (record.what == WICK_HELD_LOADING || record.what == WICK_HELD_SPAWNING)
+    return is_probing ? probes_->escort(record) : programs_->release(static_cast<pid_t>(record.tid));
+  if (record.what == WICK_MAIN_THREAD_ENDED) {
+    if (is_probing)
+      note(pid, {.faults = {"a main thread ended before its process, which may have lost its probes"}});
+    return;
+  }
+  if (record.what != WICK_FORKED)
+    endings_.push_back({Clock::now(), record.program, record.what == WICK_EXITED ? pid : 0});
+  if (record.what != WICK_EXITED) ranks_[pid];
+  if (!is_probing) return;
+  // Probes belong to the thread that led the process when they were attached.
+  if (record.what != WICK_EXECUTED || record.tid != record.pid) probes_->remove(pid);
+  if (record.is_late == 0) return;
+  if (attaching_.expired()) ++lost_["late_probes"];
+  probes_->probe(pid, true, [] {});
+}
+
+void Tracer::note(pid_t pid, const Prober::Outcome& outcome) {
+  has_found_allocator_ |= outcome.has_allocator;
+  has_found_mpi_ |= outcome.rank.has_value();
+  if (outcome.rank && ranks_.contains(pid)) ranks_[pid] = outcome.rank;
+  for (const std::string& fault : outcome.faults) {
+    ++lost_["probes"];
+    if (cost_.remarks.size() < kMostRemarks && std::ranges::count(cost_.remarks, fault) == 0)
+      cost_.remarks.push_back(fault);
+  }
+}
+
+void Tracer::stop() {
+  programs_->shared().flags = 0;
+  sampler_.wait_for_visits();
+  const std::string bytes = iterate(programs_->skeleton().progs.trace_open_calls).value_or("");
+  collector_.read_ring();
+  for (size_t at = 0; at + sizeof(wick_count_key) + sizeof(wick_count) <= bytes.size();) {
+    wick_count_record record{};
+    at += bytes.copy(reinterpret_cast<char*>(&record.key), sizeof(record.key), at);
+    at += bytes.copy(reinterpret_cast<char*>(&record.count), sizeof(record.count), at);
+    open_calls_.push_back(collector_.look_up(record));
+  }
+  stopped_ = Clock::now();
+}
+
+void Tracer::add_open_calls(Drain& drain) {
+  absl::flat_hash_map<uint32_t, std::shared_ptr<const Stack>> last_stacks;
+  for (const Count& count : drain.counts) {
+    if (count.user && count.key.kind <= WICK_KIND_BLOCKED) last_stacks[count.key.tid] = count.user;
+  }
+  for (Count& count : open_calls_) {
+    count.user = last_stacks[count.key.tid];
+    drain.counts.push_back(std::move(count));
+  }
+}
+
+void Tracer::complete(Drain& drain, bool may_be_last, uint32_t second) {
+  if (is_complete_) return;
+  handle_records();
+  is_complete_ = may_be_last && stopped_ && drain.time >= *stopped_;
+  drain.traces = flags_;
+  for (const auto& [cause, amount] : std::exchange(lost_, {})) drain.lost[cause] += amount;
+  if (is_complete_) add_open_calls(drain);
+  for (Count& count : drain.counts) {
+    const auto process = ranks_.find(static_cast<pid_t>(count.key.pid));
+    if (process != ranks_.end()) count.rank = process->second;
+    if (process != ranks_.end() && count.key.kind == WICK_KIND_CPU) {
+      cost_.cpu += nanoseconds(count.value.amount);
+      if (count.kernel && (count.key.flags & WICK_IN_PROBE) != 0)
+        sampled_cost_ += nanoseconds(count.value.amount);
+    }
+    if (count.key.kind == WICK_KIND_HEAP) heap_.note(count);
+  }
+
+  std::set<uint32_t> ended;
+  std::erase_if(endings_, [&](const Ending& ending) {
+    if (ending.time >= drain.time) return false;
+    ended.insert(ending.program);
+    if (!programs_->is_followed(ending.exited)) ranks_.erase(ending.exited);
+    return true;
+  });
+  if (!request_.heap || (ended.empty() && !is_complete_ && !heap_.has_grown())) return;
+  for (Count& count : heap_.take([&](uint32_t program) { return is_complete_ || ended.contains(program); })) {
+    count.key.second = second;
+    drain.counts.push_back(std::move(count));
+  }
+}
+
+bool Tracer::has_processes() const {
+  return std::ranges::any_of(ranks_,
+                             [this](const auto& process) { return programs_->is_followed(process.first); });
+}
+
+TraceCost Tracer::cost() const {
+  TraceCost cost = cost_;
+  for (const wick_trace_tally& tally : programs_->shared().tallies) {
+    cost.hits += tally.hits[0] + tally.hits[1];
+    cost.probes += nanoseconds(tally.nanoseconds + tally.hits[0] * hit_costs_[0].count() +
+                               tally.hits[1] * hit_costs_[1].count());
+    cost.short_waits += tally.short_waits;
+    cost.short_wait_time += nanoseconds(tally.short_nanoseconds);
+  }
+  // Each is too low: hits cost more with cold caches, and samples miss the end of a hit.
+  cost.probes = std::max(cost.probes, sampled_cost_);
+  if (probes_) cost.held = probes_->held();
+  if (request_.heap && !has_found_allocator_)
+    cost.remarks.emplace_back(
+        "no traced process has a function named malloc; a static program needs its symbols");
+  if (request_.mpi && !has_found_mpi_)
+    cost.remarks.emplace_back("no traced process has loaded Open MPI or MPICH");
+  return cost;
+}
+
+}  // namespace wick

@@ -1,0 +1,81 @@
+// `--heap`, against what a workload knows and against heaptrack.
+#include <gmock/gmock.h>
+
+#include "tests/e2e/recording.h"
+
+namespace wick::test {
+namespace {
+
+using testing::HasSubstr;
+
+void expect_known_allocations(const Words& command) {
+  const Recording recording = record(command, {"--heap"});
+  for (const std::string name :
+       {"churn", "leak", "grow", "align", "map", "fill", "before_fork", "in_child"}) {
+    // What the function allocates for printing is left out.
+    const auto is_own = [&](const NamedSample& sample) {
+      return sample.has(name) && !sample.has("(anonymous namespace)::tell") && !sample.has("report");
+    };
+    const double allocated = recording.reported(name);
+    const double live = recording.reported(name + "_live");
+    EXPECT_NEAR(measured(name + " allocated", recording.total("alloc_space", is_own) / allocated), 1, 0.1);
+    EXPECT_NEAR(recording.total("inuse_space", is_own), live, 0.1 * live) << name;
+    if (live > 0) measured(name + " live", recording.total("inuse_space", is_own) / live);
+  }
+  const double rounds = std::stod(command.back());
+  EXPECT_NEAR(recording.total_in("alloc_objects", "churn"), 10 * rounds, rounds);
+  EXPECT_NEAR(recording.total_in("inuse_objects", "leak"), rounds, rounds / 10);
+  EXPECT_EQ(recording.total("alloc_objects", [](const NamedSample& sample) { return !sample.is_whole(); }),
+            0);
+  for (const char* cause : {"late_probes", "probes", "traced_calls"})
+    EXPECT_FALSE(recording.lost.contains(cause)) << cause;
+  EXPECT_THAT(recording.outcome.err, HasSubstr("a slowdown of"));
+}
+
+TEST(PortableHeap, ShowsKnownAllocationsAndLeaksAcrossReallocThreadsAndFork) {
+  WICK_NEEDS_ROOT();
+  expect_known_allocations({workload("allocations"), "200"});
+}
+
+TEST(Heap, StaysRightWhenItSamples) {
+  WICK_NEEDS_ROOT();
+  expect_known_allocations({workload("allocations"), "30000"});
+}
+
+TEST(Heap, KnowsJemallocAndTcmalloc) {
+  WICK_NEEDS_ROOT();
+  for (const std::string library : {"libjemalloc.so.2", "libtcmalloc_minimal.so.4"}) {
+    SCOPED_TRACE(library);
+    expect_known_allocations({"env", "LD_PRELOAD=" + library, workload("allocations"), "1000"});
+  }
+}
+
+TEST(Heap, ProbesAStaticProgramThatAShellStarts) {
+  WICK_NEEDS_ROOT();
+  expect_known_allocations({"sh", "-c", "$0 $1; true", workload("allocations_static"), "1000"});
+}
+
+TEST(Heap, AgreesWithHeaptrackOnSqlite) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const Words sqlite{"sqlite3", ":memory:",
+                     "create table t as select hex(value) from generate_series(1, 50000); select "
+                     "count(distinct printf('%s', t.rowid)) from t"};
+  ASSERT_EQ(run(Words{"heaptrack", "-o", folder / "peer"} + sqlite).status, 0);
+  // The histogram has a size and its number of calls on each line.
+  const Outcome peer =
+      run({"sh", "-c", "heaptrack_print -H $0.sizes $0.* >/dev/null && cat $0.sizes", folder / "peer"});
+  double bytes = 0;
+  double calls = 0;
+  std::istringstream lines(peer.out);
+  for (double size = 0, count = 0; lines >> size >> count; calls += count) bytes += size * count;
+  ASSERT_GT(calls, 50'000) << peer.err;
+
+  const Recording recording = record(sqlite, {"--heap"});
+  EXPECT_NEAR(measured("bytes over heaptrack's", recording.total("alloc_space") / bytes), 1, 0.05);
+  EXPECT_NEAR(measured("calls over heaptrack's", recording.total("alloc_objects") / calls), 1, 0.05);
+  EXPECT_LT(recording.total("inuse_space"), 0.01 * bytes);
+}
+
+}  // namespace
+}  // namespace wick::test

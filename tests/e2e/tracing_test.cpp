@@ -1,0 +1,119 @@
+// That a trace does no harm, and the daemon's traces.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "tests/e2e/daemon.h"
+
+namespace wick::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+bool goes_on(const Process& program) {
+  const size_t before = program.out().size();
+  return eventually([&] { return program.out().size() > before + 30; });
+}
+
+void end_traces_of_a_program_that_throws_and_forks(const std::vector<int>& signals) {
+  const TempDir folder;
+  Process program({workload("allocations"), "forever"});
+  ASSERT_TRUE(goes_on(program));
+  for (size_t i = 0; i < signals.size(); ++i) {
+    Process wick({wick_program(), "record", "--heap", "--locks", "-o", folder / "out.pb.gz", "-p",
+                  std::to_string(program.pid())});
+    ASSERT_TRUE(eventually([&] { return wick.err().find("recording") != std::string::npos; }, 120s))
+        << wick.err();
+    ASSERT_TRUE(goes_on(program)) << program.err();
+    std::this_thread::sleep_for(i * 7ms);
+    wick.signal(signals[i]);
+    const Outcome ended = wick.wait();
+    ASSERT_TRUE(goes_on(program)) << program.err();
+    if (signals[i] == SIGKILL) continue;
+    ASSERT_EQ(ended.status, 0) << ended.err;
+    Recording recording;
+    recording.add_file(folder / "out.pb.gz");
+    const auto is_in_child = [&](const NamedSample& s) {
+      return s.label("pid") != std::to_string(program.pid());
+    };
+    EXPECT_GT(recording.total("inuse_space", is_in_child), 0);
+    EXPECT_GT(recording.total_in("alloc_objects", "__cxa_allocate_exception"), 0);
+  }
+  program.signal(SIGTERM);
+  EXPECT_EQ(program.wait().status, 0) << program.err();
+}
+
+TEST(PortableTracing, AProgramThatThrowsAndForksSurvivesDetachingAndWicksDeath) {
+  WICK_NEEDS_ROOT();
+  end_traces_of_a_program_that_throws_and_forks({SIGINT, SIGKILL});
+}
+
+TEST(Tracing, ItSurvivesWicksDeathAtOtherMoments) {
+  WICK_NEEDS_ROOT();
+  end_traces_of_a_program_that_throws_and_forks(std::vector(5, SIGKILL));
+}
+
+TEST(Tracing, AProgramUnderADebuggerIsProbedLateAndThatIsSaid) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({"gdb", "-nx", "-batch", "-ex", "run", "--args", workload("allocations"), "100"}, {"--heap"});
+  EXPECT_THAT(recording.outcome.out, HasSubstr("exited normally"));
+  EXPECT_THAT(recording.outcome.err, HasSubstr("late_probes"));
+}
+
+TEST(Tracing, RefusesTheWholeHost) {
+  EXPECT_EQ(run({wick_program(), "record", "--heap", "-a"}).status, 2);
+  EXPECT_THAT(run({wick_program(), "record", "--locks=soon", "true"}).err, HasSubstr("--locks"));
+  WICK_NEEDS_ROOT();
+  const Daemon daemon("targets: {comms: [nothing]}\n");
+  EXPECT_THAT(daemon.wick({"boost", "--heap"}).err, HasSubstr("never for the whole host"));
+  EXPECT_THAT(daemon.wick({"boost", "--mpi", "-p", "4000000"}).err, HasSubstr("no process"));
+  EXPECT_TRUE(daemon.json({"status"})["trace"].is_null());
+}
+
+TEST(Tracing, TheDaemonReportsALeakOnceOverSeveralWindows) {
+  WICK_NEEDS_ROOT();
+  const Daemon daemon(own_processes());
+  const TempDir folder;
+  Process shell({"sh", "-c", "until [ -e $0 ]; do sleep 0.1; done; $1 1000; exec sleep 100", folder / "go",
+                 workload("allocations")});
+  const Words boost{"boost", "--heap", "--budget", "100%", "-p", std::to_string(shell.pid())};
+  EXPECT_EQ(daemon.json(boost)["trace"]["running"], true);
+  EXPECT_THAT(daemon.wick(boost).err, HasSubstr("--stop"));
+  daemon.wick({"rotate"});
+  folder.write("go", "");
+  ASSERT_TRUE(eventually([&] { return shell.out().find("in_child_live") != std::string::npos; }));
+  daemon.wick({"rotate"});
+  EXPECT_EQ(daemon.json({"boost", "--stop"})["trace"]["end_reason"], "it was stopped");
+  daemon.wick({"rotate"});
+  EXPECT_EQ(daemon.stored().total_in("inuse_space", "leak"), 300'000);
+  EXPECT_THAT(daemon.wick({"timeline"}).out, HasSubstr("tracing the heap of pid"));
+}
+
+TEST(Tracing, TheDaemonEndsATraceForItsBudgetItsTimeAndItsOwnEnd) {
+  WICK_NEEDS_ROOT();
+  Daemon daemon(own_processes());
+  const Process busy({workload("allocations"), "100000000000"});
+  const std::string pid = std::to_string(busy.pid());
+  const auto end_reason = [&](const Words& options) {
+    daemon.wick(Words{"boost", "-p", pid} + options);
+    eventually([&] { return daemon.json({"status"})["trace"]["running"] == false; }, 10s);
+    return daemon.json({"status"})["trace"].value("end_reason", "");
+  };
+  EXPECT_THAT(end_reason({"--heap"}), HasSubstr("more than its budget, 10%"));
+  EXPECT_EQ(end_reason({"--locks", "-d", "300ms"}), "its time was up");
+  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("the locks of pid " + pid));
+
+  const Process stuck({workload("locks"), "stuck"});
+  daemon.wick({"boost", "--locks=0", "-p", std::to_string(stuck.pid())});
+  std::this_thread::sleep_for(200ms);
+  daemon.process().signal(SIGTERM);
+  EXPECT_EQ(daemon.process().wait().status, 0);
+  EXPECT_GT(daemon.stored().total_in("delay", "take_mutex"), 1e8);
+}
+
+}  // namespace
+}  // namespace wick::test
