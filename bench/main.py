@@ -15,6 +15,7 @@ import servers
 import sleepers
 import switching
 import symbols
+import tracing
 import viewer
 from runs import Settings
 
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "symbols": symbols.compare,
     "viewer": viewer.compare,
     "fleet": fleet.compare,
+    "tracing": tracing.compare,
 }
 
 

@@ -9,14 +9,14 @@ import { freePort } from "../tests/support/programs.js";
 import { launch } from "../tests/web/browser.js";
 
 const [name, wick, profile] = process.argv.slice(2);
-const ZOOMS = 8;
+const ZOOMS = 5;
 let server;
 
 const ours = {
   drawn: "canvas[data-zoomed]",
   graph: ".flame",
   // The rows below the root, the process and the C library's start.
-  rowY: (zoom) => (zoom === 0 ? 19 * 12 + 9 : 19 * 6 + 9),
+  rowY: (zoom) => 19 * (zoom === 0 ? 12 : 10) + 9,
   zoomed: () => location.hash,
 };
 

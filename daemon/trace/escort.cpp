@@ -20,6 +20,7 @@ struct Stop {
   int event;
   int signal;
 
+  [[nodiscard]] bool is_for_job_control() const { return event == PTRACE_EVENT_STOP && signal != SIGTRAP; }
   [[nodiscard]] int signal_to_pass() const { return event == 0 && signal != kSystemCallStop ? signal : 0; }
 };
 
@@ -38,56 +39,53 @@ std::optional<Stop> wait_for_stop(pid_t tid) {
   return Stop{info.si_pid, info.si_status >> 8, info.si_status & 0xff};
 }
 
-// Tells when a fork or an exec has returned without its event, as one does that fails.
-class SpawnWatch {
- public:
-  bool is_over(const Stop& stop) {
-    __ptrace_syscall_info info{};
-    if (stop.signal != kSystemCallStop ||
-        ::ptrace(PTRACE_GET_SYSCALL_INFO, stop.tid, sizeof(info), &info) <= 0)
-      return false;
-    if (info.op != PTRACE_SYSCALL_INFO_ENTRY) return is_inside_ && info.exit.rval > -kFirstRestartCode;
-    const uint64_t number = info.entry.nr;
-    // Where clone3 is forbidden, clone follows.
-    is_inside_ = number == SYS_clone || number == SYS_execve || number == SYS_execveat;
+// With `op` PTRACE_SYSCALL_INFO_NONE for any other stop.
+__ptrace_syscall_info system_call_at(const Stop& stop) {
+  __ptrace_syscall_info call{};
+  if (stop.signal == kSystemCallStop) ::ptrace(PTRACE_GET_SYSCALL_INFO, stop.tid, sizeof(call), &call);
+  return call;
+}
+
+// Not clone3: where that is forbidden, clone follows.
+bool is_spawn(uint64_t number) {
 #ifdef SYS_vfork
-    is_inside_ |= number == SYS_vfork || number == SYS_fork;
+  if (number == SYS_vfork || number == SYS_fork) return true;
 #endif
-    return false;
-  }
+  return number == SYS_clone || number == SYS_execve || number == SYS_execveat;
+}
 
- private:
-  bool is_inside_ = false;
-};
-
-// A child of vfork has its parent's memory, and needs probes only after its exec.
-void escort_child(const Escort& escort, const Stop& parent) {
-  unsigned long child = 0;
-  ::ptrace(PTRACE_GETEVENTMSG, parent.tid, nullptr, &child);
-  resume(PTRACE_DETACH, parent);
-  while (const std::optional<Stop> stop = wait_for_stop(static_cast<pid_t>(child))) {
-    const bool is_job_stop = stop->event == PTRACE_EVENT_STOP && stop->signal != SIGTRAP;
-    if (parent.event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_EXEC || is_job_stop) {
-      escort.probe(stop->tid);
-      resume(PTRACE_DETACH, *stop);
-      return;
-    }
-    resume(PTRACE_CONT, *stop);
+// A child of vfork has its parent's memory, and needs probes only after its exec. A debugger's child is let
+// go just before it asks to be traced.
+void escort_child(const Escort& escort, pid_t child, bool shares_memory) {
+  while (const std::optional<Stop> stop = wait_for_stop(child)) {
+    const __ptrace_syscall_info call = system_call_at(*stop);
+    const bool is_ready = !shares_memory || stop->event == PTRACE_EVENT_EXEC;
+    if (is_ready) escort.probe(child);
+    if (is_ready || stop->is_for_job_control() ||
+        (call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_ptrace))
+      return resume(PTRACE_DETACH, *stop);
+    resume(PTRACE_SYSCALL, *stop);
   }
 }
 
 void escort_spawn(const Escort& escort) {
-  SpawnWatch watch;
+  bool is_in_spawn = false;
   for (int stops = 0; stops < kMostStops; ++stops) {
     // An exec gives the thread the process's id, and a new child may stop before its parent does.
     std::optional<Stop> stop = wait_for_stop(0);
     if (stop && stop->tid != escort.tid && stop->tid != escort.pid) stop = wait_for_stop(escort.tid);
     if (!stop) return;
-    if (stop->event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_VFORK)
-      return escort_child(escort, *stop);
+    const bool has_forked = stop->event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_VFORK;
+    // The parent waits too, since it may be about to trace its child.
+    if (unsigned long child = 0; has_forked && ::ptrace(PTRACE_GETEVENTMSG, stop->tid, nullptr, &child) == 0)
+      escort_child(escort, static_cast<pid_t>(child), stop->event == PTRACE_EVENT_VFORK);
     if (stop->event == PTRACE_EVENT_EXEC) escort.probe(escort.pid);
-    const bool is_job_stop = stop->event == PTRACE_EVENT_STOP && stop->signal != SIGTRAP;
-    if (stop->event == PTRACE_EVENT_EXEC || is_job_stop || watch.is_over(*stop))
+
+    const __ptrace_syscall_info call = system_call_at(*stop);
+    if (call.op == PTRACE_SYSCALL_INFO_ENTRY) is_in_spawn = is_spawn(call.entry.nr);
+    const bool has_failed =
+        call.op == PTRACE_SYSCALL_INFO_EXIT && is_in_spawn && call.exit.rval > -kFirstRestartCode;
+    if (has_forked || has_failed || stop->event == PTRACE_EVENT_EXEC || stop->is_for_job_control())
       return resume(PTRACE_DETACH, *stop);
     resume(PTRACE_SYSCALL, *stop);
   }

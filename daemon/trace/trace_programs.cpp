@@ -217,7 +217,10 @@ Result<std::array<std::chrono::nanoseconds, 2>> TracePrograms::measure_hits() co
 }
 
 void remove_in_background(std::vector<Fd> links) {
-  if (!links.empty()) std::thread([links = std::move(links)] {}).detach();
+  constexpr size_t kMostThreads = 4;  // Their waits overlap.
+  std::vector<std::vector<Fd>> shares(std::min(links.size(), kMostThreads));
+  for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
+  for (std::vector<Fd>& share : shares) std::thread([share = std::move(share)] {}).detach();
 }
 
 }  // namespace wick

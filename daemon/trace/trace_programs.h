@@ -57,7 +57,7 @@ class TracePrograms {
   std::vector<Link> hooks_;
 };
 
-// Removing a probe waits for the kernel's readers, for tens of milliseconds. This does not.
+// Removing a probe waits for the kernel's readers, for up to half a second. This does not.
 void remove_in_background(std::vector<Fd> links);
 
 }  // namespace wick

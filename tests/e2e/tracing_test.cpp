@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <deque>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -22,15 +23,16 @@ void end_traces_of_a_program_that_throws_and_forks(const std::vector<int>& signa
   const TempDir folder;
   Process program({workload("allocations"), "forever"});
   ASSERT_TRUE(goes_on(program));
+  std::deque<Process> tracers;  // One that is killed takes seconds to go.
   for (size_t i = 0; i < signals.size(); ++i) {
-    Process wick({wick_program(), "record", "--heap", "--locks", "-o", folder / "out.pb.gz", "-p",
-                  std::to_string(program.pid())});
+    Process& wick = tracers.emplace_back(Words{wick_program(), "record", "--heap", "--locks", "-o",
+                                               folder / "out.pb.gz", "-p", std::to_string(program.pid())});
     ASSERT_TRUE(eventually([&] { return wick.err().find("recording") != std::string::npos; }, 120s))
         << wick.err();
     ASSERT_TRUE(goes_on(program)) << program.err();
     std::this_thread::sleep_for(i * 7ms);
     wick.signal(signals[i]);
-    const Outcome ended = wick.wait();
+    const Outcome ended = signals[i] == SIGKILL ? Outcome() : wick.wait();
     ASSERT_TRUE(goes_on(program)) << program.err();
     if (signals[i] == SIGKILL) continue;
     ASSERT_EQ(ended.status, 0) << ended.err;

@@ -148,7 +148,7 @@ void go_on_for_ever(const char* self) {
     if (child == 0) _exit(escape(malloc(100)) != nullptr ? 7 : 1);
     expect_exit(child, 7);
     report("round", round);
-    usleep(2000);
+    usleep(10000);
   }
 }
 

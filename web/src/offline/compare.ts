@@ -31,7 +31,11 @@ function scaling(
   const overall = quotient(now.header.total, base.header.total);
   const [before, after] = [recordedTime(base.parts), recordedTime(now.parts)];
   if (isRelative) return { scaled_by: "total", scale: overall, contention: 1 };
-  if (metric.startsWith("inuse_") && !now.parts.some((part) => part.profile.is_wicks) && base.parts.length !== now.parts.length)
+  if (
+    metric.startsWith("inuse_") &&
+    !now.parts.some((part) => part.profile.is_wicks) &&
+    base.parts.length !== now.parts.length
+  )
     return { scaled_by: "snapshots", scale: now.parts.length / base.parts.length, contention: 1 };
   if (metric.startsWith("inuse_") || before <= 0 || after <= 0)
     return { scaled_by: "none", scale: 1, contention: 1 };

@@ -26,7 +26,11 @@ export const quotient = (a: number, b: number): number => (a > 0 && b > 0 ? a / 
 function drawCounter(part: Part, metric: string): (sample: number, weight: number) => number {
   const { period, period_type, threshold_ns } = part.profile;
   const heap = /^(alloc|inuse)_/.exec(metric)?.[0];
-  const calls = ["delay", "contentions"].includes(metric) ? "contentions" : metric.startsWith("mpi_") ? "mpi_calls" : undefined;
+  const calls = ["delay", "contentions"].includes(metric)
+    ? "contentions"
+    : metric.startsWith("mpi_")
+      ? "mpi_calls"
+      : undefined;
   const interval = period_type === "cpu" ? (heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
   const [counts, bytes] = [
     part.column(heap ? `${heap}objects` : (calls ?? "samples")),
