@@ -22,13 +22,22 @@ Result<> CallTree::add(const Profile& profile) {
   return {};
 }
 
+uint32_t& CallTree::child_slot(uint32_t parent, const Call& call) {
+  for (uint32_t& child : nodes_[parent].first_children) {
+    if (child == 0 || (nodes_[child].call.name == call.name && nodes_[child].call.kind == call.kind))
+      return child;
+  }
+  return later_children_[{parent, call.name, call.kind}];
+}
+
 void CallTree::add_stack(std::span<const Call> calls, int64_t weight) {
   uint32_t at = 0;
   for (size_t i = 0; i < calls.size(); ++i) {
     const Call& call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
-    const auto [child, is_new] = children_.try_emplace({at, call.name, call.kind}, nodes_.size());
-    if (is_new) nodes_.push_back({at, call});
-    at = child->second;
+    uint32_t& child = child_slot(at, call);
+    if (child == 0) child = nodes_.size();
+    const uint32_t parent = std::exchange(at, child);
+    if (at == nodes_.size()) nodes_.push_back({parent, call});
     nodes_[at].total = saturating_add(nodes_[at].total, weight);
   }
   nodes_[at].self = saturating_add(nodes_[at].self, weight);
@@ -43,14 +52,16 @@ void CallTree::forget_light_calls() {
   std::ranges::nth_element(totals, median);
   uncertainty_ = saturating_add(uncertainty_, *median);
 
-  children_.clear();
+  later_children_.clear();
+  nodes_[0].first_children = {};
   std::vector<uint32_t> new_ids(nodes_.size());
   uint32_t kept = 1;
   for (uint32_t id = 1; id < nodes_.size(); ++id) {
     Node node = nodes_[id];
     if (magnitude(node.total) <= *median || (node.parent != 0 && new_ids[node.parent] == 0)) continue;
     node.parent = new_ids[node.parent];
-    children_.emplace(Key(node.parent, node.call.name, node.call.kind), kept);
+    node.first_children = {};
+    child_slot(node.parent, node.call) = kept;
     new_ids[id] = kept;
     nodes_[kept++] = node;
   }

@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -53,6 +54,7 @@ class CallTree {
     Call call;
     int64_t self = 0;
     int64_t total = 0;
+    std::array<uint32_t, 2> first_children{};  // Most calls have no more, and so need no hashing.
   };
 
   // `root` is as for for_each_call_stack().
@@ -71,6 +73,8 @@ class CallTree {
  private:
   using Key = std::tuple<uint32_t, uint32_t, CallKind>;
 
+  // Where the id of that child is kept. 0 if there is none yet.
+  uint32_t& child_slot(uint32_t parent, const Call& call);
   void add_stack(std::span<const Call> calls, int64_t weight);
   void forget_light_calls();
 
@@ -81,7 +85,7 @@ class CallTree {
   Summary summary_;
   NameTable names_;
   std::vector<Node> nodes_{1};
-  absl::flat_hash_map<Key, uint32_t> children_;
+  absl::flat_hash_map<Key, uint32_t> later_children_;
   size_t forgotten_ = 0;
   int64_t uncertainty_ = 0;
 };

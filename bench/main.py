@@ -9,18 +9,23 @@ from pathlib import Path
 import diff_noise
 import fleet
 import large_host
+import overhead
 import reports
-import sample_cost
+import scaling
 import servers
 import sleepers
 import switching
 import symbols
+import throughput
 import tracing
 import viewer
 from runs import Settings
 
 BENCHMARKS = {
-    "sample": sample_cost.compare,
+    "sample": overhead.compare_samples,
+    "default": overhead.compare_defaults,
+    "throughput": throughput.compare,
+    "scaling": scaling.compare,
     "switching": switching.compare,
     "sleepers": sleepers.compare,
     "large-host": large_host.compare,
@@ -40,6 +45,13 @@ def main() -> None:
     parser.add_argument("--only", choices=BENCHMARKS, help="run one benchmark")
     parser.add_argument("--seconds", type=float, default=20, help="length of a recording (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=3, help="medians are of so many (default: %(default)s)")
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="NAME=COMMAND",
+        help="another profiler for `default`, which runs until SIGINT; {pid} and {hz} are filled in",
+    )
     arguments = parser.parse_args()
     if arguments.seconds <= 0 or arguments.rounds < 1:
         parser.error("--seconds and --rounds must be positive")
@@ -49,7 +61,9 @@ def main() -> None:
 
     print(f"Linux {platform.release()}, {len(cpus)} CPUs, medians of {arguments.rounds} rounds\n")
     with tempfile.TemporaryDirectory() as scratch:
-        settings = Settings(arguments.build, Path(scratch), arguments.seconds, arguments.rounds, cpus[0], cpus[-1])
+        settings = Settings(
+            arguments.build, Path(scratch), arguments.seconds, arguments.rounds, cpus[0], cpus[-1], arguments.peer
+        )
         for name, benchmark in BENCHMARKS.items():
             if arguments.only in (None, name):
                 benchmark(settings)

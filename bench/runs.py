@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ class Settings:
     rounds: int
     tool_cpu: int
     workload_cpu: int
+    peers: list[str]
 
     @property
     def wick(self) -> str:
@@ -63,15 +65,24 @@ class Daemon:
         return json.loads(run(words, self.settings).output)
 
 
-@contextmanager
-def running_daemon(settings: Settings, pid: int) -> Iterator[Daemon]:
-    """A wickd with the default configuration, except that `pid` is its only target and that it does not adapt."""
-    socket = settings.scratch / "control.sock"
+def daemon_command(settings: Settings, pid: int, sampling: dict[str, object], rotate: str = "60s") -> list[str]:
+    """For a wickd whose only target is `pid`, with an empty store."""
+    shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
-    storage = {"directory": str(settings.scratch / "store")}
-    keys = {"socket": str(socket), "storage": storage, "targets": {"pids": [pid]}, "sampling": {"adaptive": False}}
-    config.write_text(json.dumps(keys))
-    command = ["taskset", "-c", str(settings.tool_cpu), str(settings.build / "bin" / "wickd"), "--config", str(config)]
+    storage = {"directory": str(settings.scratch / "store"), "rotate": rotate}
+    socket = str(settings.scratch / "control.sock")
+    config.write_text(
+        json.dumps({"socket": socket, "storage": storage, "targets": {"pids": [pid]}, "sampling": sampling})
+    )
+    return [str(settings.build / "bin" / "wickd"), "--config", str(config)]
+
+
+@contextmanager
+def running_daemon(settings: Settings, pid: int, sampling: dict[str, object] | None = None) -> Iterator[Daemon]:
+    """Unless told, it does not adapt."""
+    socket = settings.scratch / "control.sock"
+    command = ["taskset", "-c", str(settings.tool_cpu)]
+    command += daemon_command(settings, pid, {"adaptive": False} if sampling is None else sampling)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None

@@ -17,7 +17,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runs import Settings, run
@@ -103,6 +103,7 @@ class Server:
     command: list[str]
     is_ready: Callable[[], bool]  # Judged by a file that it writes once it listens.
     load: list[str]  # Runs until it is stopped.
+    batch: list[str] = field(default_factory=list)  # Under a second of that load.
     prepare: list[str] | None = None
 
 
@@ -131,16 +132,19 @@ def postgres(box: Sandbox) -> Server:
         [str(programs / "postgres"), "-D", str(cluster), "-k", "", "-h", "127.0.0.1", "-p", PORT],
         lambda: state.exists() and "ready" in state.read_text().split(),
         [*pgbench, "--client=4", "--time=86400", "postgres"],
+        [*pgbench, "--client=4", "--transactions=2500", "--select-only", "--no-vacuum", "postgres"],
         [*pgbench, "--initialize", "--scale=4", "postgres"],
     )
 
 
 def redis(box: Sandbox) -> Server:
     state = box.data / "redis.pid"
+    client = [box.program("usr/bin/redis-benchmark"), "-h", "127.0.0.1", "-p", PORT, "-q", "-r", "9999"]
     return Server(
         [box.program("usr/bin/redis-server"), "--bind", "127.0.0.1", "--port", PORT, "--pidfile", str(state)],
         state.exists,
-        [box.program("usr/bin/redis-benchmark"), "-h", "127.0.0.1", "-p", PORT, "-q", "-l", "-n", "9999", "-r", "9999"],
+        [*client, "-l", "-n", "9999"],
+        [*client, "-t", "set,get", "-n", "30000"],
     )
 
 

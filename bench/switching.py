@@ -1,18 +1,23 @@
 """How much off-CPU profiling slows a loop that does nothing but switch. docs/performance.md gives the method."""
 
+import ctypes
+import os
 import signal
 import statistics
+import struct
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
+import meter
 from runs import Daemon, Settings, running_daemon, workload_program
 
 ROUNDS_OF_SWITCHES = 4_000
 RUNS = 15
 REPEATS = 3  # For each round: the loop is short, and noisier than the other benchmarks.
-SETTLE_SECONDS = 1.5  # For a profiler to attach, and to name the first stacks.
+BPF_PROG_LOAD, BPF_RAW_TRACEPOINT_OPEN, RAW_TRACEPOINT, RETURN_ZERO = 5, 17, 17, (0xB7, 0x95)
+SETTLE_SECONDS = 1  # For a profiler to attach, and to name the first stacks.
 
 
 @contextmanager
@@ -25,6 +30,25 @@ def running_offcputime(pid: int) -> Iterator[None]:
                 raise SystemExit("offcputime did not start")
         finally:
             peer.send_signal(signal.SIGINT)
+
+
+@contextmanager
+def running_empty_hooks() -> Iterator[None]:
+    """A program that only returns, at each of the three places where wickd has one."""
+    code, licence = ctypes.create_string_buffer(struct.pack("2Q", RETURN_ZERO[0], RETURN_ZERO[1])), ctypes.c_char_p(
+        b"GPL"
+    )
+    address = ctypes.cast(licence, ctypes.c_void_p).value
+    handles = [meter.bpf(BPF_PROG_LOAD, struct.pack("IIQQ", RAW_TRACEPOINT, 2, ctypes.addressof(code), address))]
+    for hook in (b"sched_switch", b"sched_waking", b"sched_exit_tp"):
+        name = ctypes.create_string_buffer(hook)
+        with suppress(FileNotFoundError):  # The last is in Linux 6.16 and later.
+            handles.append(meter.bpf(BPF_RAW_TRACEPOINT_OPEN, struct.pack("QI", ctypes.addressof(name), handles[0])))
+    try:
+        yield
+    finally:
+        for handle in handles:
+            os.close(handle)
 
 
 def switch_nanoseconds(workload: subprocess.Popen[str]) -> int:
@@ -48,11 +72,12 @@ def hook_seconds(profiler: object) -> float:
 def compare(settings: Settings) -> None:
     program = workload_program(settings, "take_turns")
     command = ["taskset", "-c", str(settings.workload_cpu), program, "switch", str(ROUNDS_OF_SWITCHES)]
-    times: dict[str, list[int]] = {"offcputime": [], "alone": [], "wickd": []}
+    times: dict[str, list[int]] = {"offcputime": [], "empty hooks": [], "alone": [], "wickd": []}
     believed = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
         profilers: dict[str, Callable[[], AbstractContextManager[object]]] = {
             "offcputime": lambda: running_offcputime(workload.pid),
+            "empty hooks": running_empty_hooks,
             "alone": nullcontext,
             "wickd": lambda: running_daemon(settings, workload.pid),
         }
@@ -74,6 +99,6 @@ def compare(settings: Settings) -> None:
     for profiler, rounds in times.items():
         slowdown = statistics.median(ours / alone for ours, alone in zip(rounds, times["alone"]))
         print(f"{profiler:14}{statistics.median(rounds):12.0f}{f'{min(rounds)}-{max(rounds)}':>14}{slowdown:10.2f}")
-    print("target for wickd: at most 1.25")
+    print("target for wickd: at most 1.15")
     added = statistics.median(ours - alone for ours, alone in zip(times["wickd"], times["alone"]))
     print(f"wickd adds {added:.0f} ns to a switch, and counts {statistics.median(believed):.0f} against its budget\n")

@@ -31,6 +31,7 @@ workload(generated generated.c)
 workload(stalling_mount stalling_mount.c)
 workload(allocations allocations.cpp)
 workload(locks locks.c)
+workload(steady steady.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)

@@ -1,4 +1,4 @@
-// many_stacks MILLISECONDS: spends that much CPU time evenly on 65,536 call chains.
+// many_stacks MILLISECONDS [BITS]: spends that much CPU time evenly on 65,536 call chains, or on 2^BITS.
 //
 // A chain goes through left_N or right_N for each N from 15 down to 0. It ends in odd() if it turned right an
 // odd number of times and else in even(), so a chain that was pieced together wrongly shows.
@@ -21,9 +21,10 @@ LEVEL(8, 9) LEVEL(9, 10) LEVEL(10, 11) LEVEL(11, 12) LEVEL(12, 13) LEVEL(13, 14)
 int main(int argc, char** argv) {
   // clang-format on
   const int64_t total = number_argument(argc, argv, 1) * MILLISECONDS;
+  const int64_t bits = argc > 2 ? number_argument(argc, argv, 2) : 16;
   uint64_t random = 1;
   while (cpu_time() < total) {
-    for (int i = 0; i < 100; i++) below_16(next_random(&random) >> 16);
+    for (int i = 0; i < 100; i++) below_16(next_random(&random) >> (32 - bits));
   }
   report("cpu", cpu_time());
   return 0;

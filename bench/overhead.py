@@ -1,0 +1,191 @@
+"""All that a profiler costs, on several workloads. docs/performance.md gives the method."""
+
+import os
+import signal
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import meter
+import profilers
+import soak_loads
+from profilers import Profiler
+from runs import Settings, workload_program
+
+FAST, USUAL = 999, 99
+PYTHON = (
+    "import decimal, json, re, zlib\nwhile True:\n"
+    "  text = json.dumps([{'n': i, 's': str(decimal.Decimal(i) / 7)} for i in range(1000)])\n"
+    "  sorted(json.loads(text), key=str); re.findall('[1-4]+', text); zlib.compress(text.encode(), 1)"
+)
+BARE = profilers.perf("bare timer")
+DWARF = profilers.perf("perf, DWARF", "--call-graph", "dwarf")
+WICK = profilers.wickd("wickd", adaptive=False)
+
+
+@dataclass
+class Cost:
+    """Microseconds a sample."""
+
+    interrupt: float = 0
+    bpf: float = 0
+    user: float = 0
+    mebibytes: float = 0
+    whole: float | None = None
+
+    @property
+    def total(self) -> float:
+        return self.interrupt + self.bpf + self.user
+
+
+def workloads(settings: Settings) -> dict[str, str]:
+    unpacked = settings.build / "unpacked-bench"
+    redis = f"LD_LIBRARY_PATH={unpacked}/usr/lib/$(uname -m)-linux-gnu {unpacked}/usr/bin/redis"
+    return {
+        "python3": f'/usr/bin/python3 -c "{PYTHON}"',
+        "g++": "make -B -s",
+        "xz": "xz --stdout /usr/bin/python3",
+        "short-lived": f"{workload_program(settings, 'short_lived')} 1000",
+        "Redis": f"{redis}-server --port 0 --unixsocket r.sock --save '' & sleep 0.2; {redis}-benchmark -s r.sock -l -q",
+    }
+
+
+@contextmanager
+def started(script: str, settings: Settings) -> Iterator[subprocess.Popen[str]]:
+    """It waits for a line of input, so that a profiler can attach first."""
+    with subprocess.Popen(
+        ["taskset", "-c", str(settings.workload_cpu), "sh", "-c", f"read line; {script}"],
+        cwd=settings.scratch,
+        env={**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(settings.scratch)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        bufsize=1,
+        group=profilers.WORKLOAD_GROUP,
+        start_new_session=True,
+    ) as shell:
+        try:
+            yield shell
+        finally:
+            os.killpg(shell.pid, signal.SIGKILL)
+
+
+def busy_seconds(cpu: int) -> float:
+    line = next(line for line in Path("/proc/stat").read_text().splitlines() if line.startswith(f"cpu{cpu} "))
+    user, nice, system, _, _, hard, soft = map(int, line.split()[1:8])
+    return (user + nice + system + hard + soft) / os.sysconf("SC_CLK_TCK")
+
+
+def watch_steady(profiler: Profiler | None, settings: Settings) -> Cost:
+    """The time that the workload itself sees go missing stands in `interrupt`, BPF's included."""
+    seconds = max(1, round(settings.seconds))
+    with started(f"exec {workload_program(settings, 'steady')}", settings) as shell:
+        assert shell.stdin is not None and shell.stdout is not None
+        with profilers.attached(profiler, settings, shell.pid, FAST) if profiler else nullcontext(0) as pid:
+            shell.stdin.write("\n\n")
+            shell.stdout.readline()
+            before = meter.measure(pid).user_seconds if pid else 0
+            shell.stdin.write("\n" * seconds)
+            lost = statistics.median(int(shell.stdout.readline().split()[1]) for _ in range(seconds))
+            user = meter.measure(pid).user_seconds - before if pid else 0
+    return Cost(interrupt=lost / 1000 / FAST, user=user / seconds * 1e6 / FAST)
+
+
+def measure(profiler: Profiler, script: str, hertz: int, interrupt: float, settings: Settings) -> Cost:
+    with meter.timing_bpf(), started(script, settings) as shell:
+        assert shell.stdin is not None
+        with profilers.attached(profiler, settings, shell.pid, hertz) as pid:
+            shell.stdin.write("\n")
+            time.sleep(settings.seconds / 2)  # For tables and symbols.
+            before, busy = meter.measure(pid), busy_seconds(settings.workload_cpu)
+            time.sleep(settings.seconds)
+            samples = (busy_seconds(settings.workload_cpu) - busy) * hertz
+            after = meter.measure(pid)
+    report = profiler.report(settings)
+    user = (after.user_seconds - before.user_seconds) / samples + report.seconds_a_sample
+    return Cost(
+        interrupt, 1e6 * (after.bpf_seconds - before.bpf_seconds) / samples, 1e6 * user, after.mebibytes, report.whole
+    )
+
+
+def print_table(title: str, hertz: int, costs: dict[str, list[Cost]]) -> None:
+    print(
+        f"{title:24}"
+        + "".join(
+            f"{heading:>10}"
+            for heading in ("interrupt", "BPF", "user", "us in all", "spread", "% of core", "MiB", "% whole")
+        )
+    )
+    for name, rounds in costs.items():
+        totals = sorted(cost.total for cost in rounds)
+        median = statistics.median(totals)
+        parts = [statistics.median(getattr(cost, part) for cost in rounds) for part in ("interrupt", "bpf", "user")]
+        wholes = [100 * cost.whole for cost in rounds if cost.whole is not None]
+        print(
+            f"  {name:22}"
+            + "".join(f"{part:10.1f}" for part in [*parts, median])
+            + f"{f'{totals[0]:.0f}-{totals[-1]:.0f}':>10}{median * hertz / 1e4:10.2f}"
+            + f"{statistics.median(cost.mebibytes for cost in rounds):10.0f}"
+            + (f"{statistics.median(wholes):10.1f}" if wholes else ""),
+            flush=True,
+        )
+
+
+def interleave(
+    tools: list[Profiler], script: str, hertz: int, interrupts: dict[str, float], settings: Settings
+) -> dict[str, list[Cost]]:
+    costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
+    for _ in range(settings.rounds):
+        for tool in tools:
+            interrupt = interrupts[tool.name if tool.is_perf else BARE.name]
+            costs[tool.name].append(measure(tool, script, hertz, interrupt, settings))
+    return costs
+
+
+def in_loop(command: str) -> str:
+    return f"while :; do {command}; done >/dev/null"
+
+
+def measure_interrupts(tools: list[Profiler], settings: Settings) -> dict[str, float]:
+    costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
+    for _ in range(settings.rounds):
+        alone = watch_steady(None, settings).interrupt
+        for tool in tools:
+            cost = watch_steady(tool, settings)
+            costs[tool.name].append(replace(cost, interrupt=cost.interrupt - alone))
+    print_table(f"25 frames, {FAST} Hz", FAST, costs)
+    interrupts = {name: statistics.median(cost.interrupt for cost in rounds) for name, rounds in costs.items()}
+    if WICK.name in costs:
+        ours = statistics.median(cost.total for cost in costs[WICK.name])
+        print(f"  wickd / bare timer: {ours / interrupts[BARE.name]:.2f}; target: at most 2")
+    return interrupts
+
+
+def compare_samples(settings: Settings) -> None:
+    settings = replace(settings, seconds=settings.seconds / 5)
+    soak_loads.prepare_build(settings.scratch)
+    tools = [profilers.perf("perf, frame pointers", "-g"), DWARF, profilers.bpftrace(), WICK]
+    interrupts = measure_interrupts([BARE, *tools], settings)
+    for name, command in workloads(settings).items():
+        costs = interleave(tools, in_loop(command), FAST, interrupts, settings)
+        print_table(f"{name}, {FAST} Hz", FAST, costs)
+        ours, theirs = (
+            statistics.median(cost.total for cost in costs[tool.name]) - interrupts[BARE.name] for tool in (WICK, DWARF)
+        )
+        print(f"  wickd / perf with DWARF, above the bare timer: {ours / theirs:.2f}; target: at most 0.2")
+    print()
+
+
+def compare_defaults(settings: Settings) -> None:
+    soak_loads.prepare_build(settings.scratch)
+    interrupts = measure_interrupts([BARE], replace(settings, seconds=3))
+    tools = [profilers.wickd("wickd, default", adaptive=True), *map(profilers.peer, settings.peers)]
+    loads = workloads(settings)
+    mix = "".join(f"({in_loop(command)}) & " for command in loads.values()) + "wait"
+    for name, script in {"python3": in_loop(loads["python3"]), "All at once": mix}.items():
+        print_table(f"{name}, {USUAL} Hz", USUAL, interleave(tools, script, USUAL, interrupts, settings))
+    print("  targets: at most 0.5% of a core and 100 MiB, and half of the OpenTelemetry profiler's\n")
