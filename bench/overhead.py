@@ -50,7 +50,7 @@ def workloads(settings: Settings) -> dict[str, str]:
         "g++": "make -B -s",
         "xz": "xz --stdout /usr/bin/python3",
         "short-lived": f"{workload_program(settings, 'short_lived')} 1000",
-        "Redis": f"{redis}-server --port 0 --unixsocket r.sock --save '' & sleep 0.2; {redis}-benchmark -s r.sock -l -q",
+        "Redis": f"{redis}-server --port 0 --unixsocket r.sock --save '' & sleep .2; {redis}-benchmark -s r.sock -l -q",
     }
 
 

@@ -5,7 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,7 @@ class Daemon:
         return json.loads(run(words, self.settings).output)
 
 
-def daemon_command(settings: Settings, pid: int, sampling: dict[str, object], rotate: str = "60s") -> list[str]:
+def daemon_command(settings: Settings, pid: int, sampling: Mapping[str, object], rotate: str = "60s") -> list[str]:
     """For a wickd whose only target is `pid`, with an empty store."""
     shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"

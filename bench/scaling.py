@@ -1,4 +1,4 @@
-"""The daemon's start, and how its cost grows with processes, threads and stacks. docs/performance.md gives the method."""
+"""The daemon's start, its bytes, and how its cost grows with the load. docs/performance.md gives the method."""
 
 import json
 import statistics
@@ -51,7 +51,7 @@ def percent_of_core(script: str, settings: Settings) -> float:
 def compare(settings: Settings) -> None:
     starts = sorted(milliseconds_to_sample(settings) for _ in range(3 * settings.rounds))
     print(
-        f"From the start to sampling: {statistics.median(starts):.0f} ms ({starts[0]:.0f}-{starts[-1]:.0f}); target: under 300"
+        f"To first sample: {statistics.median(starts):.0f} ms ({starts[0]:.0f}-{starts[-1]:.0f}); target: under 300"
     )
     print(f"On disk, for a minute of xz: {bytes_a_sample(settings):.1f} bytes a sample; target: at most 12")
     waits, stacks = workload_program(settings, "waits"), workload_program(settings, "many_stacks")

@@ -39,8 +39,10 @@ def compare(settings: Settings) -> None:
     print(f"{'Tracing':44}{'slowdown':>10}{'printed':>10}")
     for name, (command, tools) in cases.items():
         print(name)
+        prefixes: dict[str, list[str]] = {"": []}
+        prefixes.update(tools)
         rounds = [
-            {tool: time_of(words + command, settings) for tool, words in {"": [], **tools}.items()}
+            {tool: time_of(words + command, settings) for tool, words in prefixes.items()}
             for _ in range(settings.rounds)
         ]
         for tool in tools:

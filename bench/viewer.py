@@ -44,4 +44,4 @@ def compare(settings: Settings) -> None:
     for page, times in medians.items():
         print(f"{page:16}" + "".join(f"{times[key]:10.0f}" for key in ("command", "picture", "zoom", "slowest")))
     ours, peer = medians[PAGES[0]], medians[PAGES[-1]]
-    print(f"pprof / wick web: picture {peer['picture'] / ours['picture']:.1f}, zoom {peer['zoom'] / ours['zoom']:.1f}\n")
+    print("pprof / wick web:", *(f"{key} {peer[key] / ours[key]:.1f}" for key in ("picture", "zoom")), "\n")

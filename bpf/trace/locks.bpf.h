@@ -14,9 +14,11 @@
 
 #ifdef WICK_ARM64
 #define IS_IN_FUTEX(registers) ((registers)->syscallno == 98)
+#define IS_IN_RESTART(registers) ((registers)->syscallno == 128)
 #define FUTEX_ARGUMENTS(registers) (registers)->orig_x0, (registers)->regs[1], (registers)->regs[2]
 #else
 #define IS_IN_FUTEX(registers) ((registers)->orig_ax == 202)
+#define IS_IN_RESTART(registers) ((registers)->orig_ax == 219)
 #define FUTEX_ARGUMENTS(registers) (registers)->di, (registers)->si, (registers)->dx
 #endif
 
@@ -36,6 +38,13 @@ static __always_inline void begin_futex_wait(struct task_struct* task, __u64 add
   thread->futex = address;
   thread->futex_flags = is_like_mutex ? WICK_LIKE_A_MUTEX : 0;
   thread->futex_began = bpf_ktime_get_ns();
+}
+
+// A wait with a time limit goes on in restart_syscall after a stop, with its arguments still in place.
+static __always_inline void restart_futex_wait(struct task_struct* task, __u64 address, __u32 operation,
+                                               __u32 value) {
+  const struct traced_thread* thread = bpf_task_storage_get(&traced_threads, task, NULL, 0);
+  if (thread && thread->futex == address) begin_futex_wait(task, address, operation, value);
 }
 
 // Returns whether thread->due is to be counted.

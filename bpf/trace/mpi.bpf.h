@@ -29,9 +29,10 @@ __noinline __u64 mpich_type_size(__u32 program, __u32 type) {
   return size ? *size : 0;
 }
 
-static __noinline __u64 mpi_bytes(const struct traced_thread* thread, __u8 count, __u8 type) {
+static __noinline __u64 mpi_bytes(const struct traced_thread* thread, __u8 count, __u8 type, __u8 peer) {
   const __s32 elements = argument(thread, count);
-  if (elements <= 0) return 0;
+  const __s32 nobody = thread->mpi.cookie & WICK_PROBE_IN_MPICH ? -1 : -2;  // MPI_PROC_NULL
+  if (elements <= 0 || (__s32)argument(thread, peer) == nobody) return 0;
   if (thread->mpi.cookie & WICK_PROBE_IN_MPICH)
     return elements * mpich_type_size(thread->program, argument(thread, type));
   __u64 size = 0;
@@ -84,9 +85,9 @@ static __noinline void enter_mpi_call(struct traced_thread* thread, __u64 sp, __
   }
   const __u64 in_place = cookie & WICK_PROBE_IN_MPICH ? ~0ULL : 1;
   const bool is_in_place = argument(thread, function->buffer) == in_place;
-  if (!is_in_place) call->size = mpi_bytes(thread, function->count, function->type);
+  if (!is_in_place) call->size = mpi_bytes(thread, function->count, function->type, function->peer);
   if (is_in_place || !function->buffer)
-    call->other_size = mpi_bytes(thread, function->other_count, function->other_type);
+    call->other_size = mpi_bytes(thread, function->other_count, function->other_type, function->other_peer);
   call->began = bpf_ktime_get_ns();
 }
 

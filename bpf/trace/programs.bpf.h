@@ -68,12 +68,15 @@ int trace_system_call(const __u64* arguments) {
   const struct pt_regs* registers = (struct pt_regs*)arguments[0];
   if (IS_IN_FUTEX(registers) && trace.flags)
     begin_futex_wait(bpf_get_current_task_btf(), FUTEX_ARGUMENTS(registers));
+  if (IS_IN_RESTART(registers) && trace.flags)
+    restart_futex_wait(bpf_get_current_task_btf(), FUTEX_ARGUMENTS(registers));
   return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int trace_system_return(const __u64* arguments) {
-  if (!IS_IN_FUTEX((struct pt_regs*)arguments[0]) || !trace.flags) return 0;
+  const struct pt_regs* registers = (struct pt_regs*)arguments[0];
+  if (!(IS_IN_FUTEX(registers) || IS_IN_RESTART(registers)) || !trace.flags) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   struct traced_thread* thread = bpf_task_storage_get(&traced_threads, task, NULL, 0);
   if (!thread || !thread->futex_began) return 0;

@@ -38,6 +38,8 @@ struct wick_function {
   __u8 other_count;
   __u8 other_type;
   __u8 buffer;
+  __u8 peer;
+  __u8 other_peer;
   __u8 throws;  // Whether it may well end without returning.
 };
 

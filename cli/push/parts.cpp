@@ -16,7 +16,7 @@ uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
-Parts::Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, PartLimits limits,
+Parts::Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, SplitLimits limits,
              IsDone is_done)
     : file_(file),
       series_(std::move(series)),

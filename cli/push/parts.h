@@ -13,7 +13,7 @@
 
 namespace wick {
 
-struct PartLimits {
+struct SplitLimits {
   size_t bytes = 0;  // Unpacked.
   size_t rows = 0;
 };
@@ -33,7 +33,7 @@ uint64_t stable_hash(std::string_view text);
 class Parts {
  public:
   using IsDone = std::function<bool(uint64_t part)>;
-  Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, PartLimits limits,
+  Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, SplitLimits limits,
         IsDone is_done);
 
   // Those that are neither done nor under way.
@@ -52,7 +52,7 @@ class Parts {
   uint64_t file_;
   std::vector<Series> series_;
   const Protocol& protocol_;
-  PartLimits limits_;
+  SplitLimits limits_;
   IsDone is_done_;
 };
 

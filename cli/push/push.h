@@ -13,7 +13,7 @@ struct PushOptions {
   Endpoint endpoint;
   std::string state;
   WallTime since;  // At the first start.
-  PartLimits limits;
+  SplitLimits limits;
   std::vector<std::string> kept_labels;
   bool no_parked = false;
   bool once = false;

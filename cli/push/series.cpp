@@ -81,6 +81,7 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set) {
 // By label set.
 std::vector<Owner> owners_of(const Profile& window) {
   std::vector<Owner> owners;
+  owners.reserve(window.label_sets.size());
   for (const std::vector<Label>& set : window.label_sets) owners.push_back(owner_of(window, set));
   const size_t cpu = std::ranges::find(window.columns, "cpu", &Column::name) - window.columns.begin();
   std::map<std::string, int64_t> loose;

@@ -217,6 +217,12 @@ size_t Programs::memory_bytes() const {
          number_after("/", "/proc/loadavg") * kBytesPerThread;
 }
 
+void clear_map(const bpf_map* map) {
+  std::vector<char> key(bpf_map__key_size(map));
+  while (bpf_map_get_next_key(bpf_map__fd(map), nullptr, key.data()) == 0)
+    bpf_map_delete_elem(bpf_map__fd(map), key.data());
+}
+
 void Detach::operator()(bpf_link* link) const { bpf_link__destroy(link); }
 
 Result<Link> attach(const bpf_program* program) {

@@ -14,6 +14,7 @@
 #include "daemon/kernel/map_sizes.h"
 
 struct bpf_link;
+struct bpf_map;
 struct bpf_program;
 struct sampler_bpf;
 
@@ -67,6 +68,8 @@ class Programs {
   std::span<uint32_t> table_pool_;
   size_t fixed_bytes_ = 0;
 };
+
+void clear_map(const bpf_map* map);
 
 struct Detach {
   void operator()(bpf_link* link) const;

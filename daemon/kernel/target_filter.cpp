@@ -20,13 +20,6 @@ namespace {
 
 constexpr __u8 kYes = 1;
 
-void clear_map(const bpf_map* map) {
-  std::array<char, sizeof(wick_name)> key{};  // The largest key.
-  while (bpf_map_get_next_key(bpf_map__fd(map), nullptr, key.data()) == 0) {
-    bpf_map_delete_elem(bpf_map__fd(map), key.data());
-  }
-}
-
 Result<> check_cgroup(const std::string& folder) {
   struct statfs filesystem{};
   if (::statfs(folder.c_str(), &filesystem) != 0) {

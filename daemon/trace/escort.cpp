@@ -46,12 +46,21 @@ __ptrace_syscall_info system_call_at(const Stop& stop) {
   return call;
 }
 
-// Not clone3: where that is forbidden, clone follows.
 bool is_spawn(uint64_t number) {
 #ifdef SYS_vfork
   if (number == SYS_vfork || number == SYS_fork) return true;
 #endif
-  return number == SYS_clone || number == SYS_execve || number == SYS_execveat;
+  return number == SYS_clone || number == SYS_clone3 || number == SYS_execve || number == SYS_execveat;
+}
+
+// Whether libc is still on its way to a fork or an exec, after this stop in a system call.
+bool leads_to_spawn(const __ptrace_syscall_info& call, uint64_t number) {
+  if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+    return is_spawn(number) || number == SYS_rt_sigprocmask || number == SYS_rt_sigreturn ||
+           number == SYS_mmap || number == SYS_prlimit64 || number == SYS_futex;
+  }
+  const bool tries_clone = number == SYS_clone3 && (call.exit.rval == -ENOSYS || call.exit.rval == -EPERM);
+  return !is_spawn(number) || tries_clone || call.exit.rval <= -kFirstRestartCode;
 }
 
 // A child of vfork has its parent's memory, and needs probes only after its exec. A debugger's child is let
@@ -69,23 +78,24 @@ void escort_child(const Escort& escort, pid_t child, bool shares_memory) {
 }
 
 void escort_spawn(const Escort& escort) {
-  bool is_in_spawn = false;
+  uint64_t number = 0;
   for (int stops = 0; stops < kMostStops; ++stops) {
     // An exec gives the thread the process's id, and a new child may stop before its parent does.
     std::optional<Stop> stop = wait_for_stop(0);
     if (stop && stop->tid != escort.tid && stop->tid != escort.pid) stop = wait_for_stop(escort.tid);
     if (!stop) return;
-    const bool has_forked = stop->event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_VFORK;
-    // The parent waits too, since it may be about to trace its child.
-    if (unsigned long child = 0; has_forked && ::ptrace(PTRACE_GETEVENTMSG, stop->tid, nullptr, &child) == 0)
-      escort_child(escort, static_cast<pid_t>(child), stop->event == PTRACE_EVENT_VFORK);
+    if (stop->event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_VFORK) {
+      unsigned long child = 0;
+      ::ptrace(PTRACE_GETEVENTMSG, stop->tid, nullptr, &child);
+      // At once, since even ignored signals reach a traced thread's process, and can wake its other threads.
+      resume(PTRACE_DETACH, *stop);
+      return escort_child(escort, static_cast<pid_t>(child), stop->event == PTRACE_EVENT_VFORK);
+    }
     if (stop->event == PTRACE_EVENT_EXEC) escort.probe(escort.pid);
-
     const __ptrace_syscall_info call = system_call_at(*stop);
-    if (call.op == PTRACE_SYSCALL_INFO_ENTRY) is_in_spawn = is_spawn(call.entry.nr);
-    const bool has_failed =
-        call.op == PTRACE_SYSCALL_INFO_EXIT && is_in_spawn && call.exit.rval > -kFirstRestartCode;
-    if (has_forked || has_failed || stop->event == PTRACE_EVENT_EXEC || stop->is_for_job_control())
+    if (call.op == PTRACE_SYSCALL_INFO_ENTRY) number = call.entry.nr;
+    const bool has_given_up = call.op != PTRACE_SYSCALL_INFO_NONE && !leads_to_spawn(call, number);
+    if (has_given_up || stop->event == PTRACE_EVENT_EXEC || stop->is_for_job_control())
       return resume(PTRACE_DETACH, *stop);
     resume(PTRACE_SYSCALL, *stop);
   }

@@ -53,13 +53,15 @@ std::vector<TracedFunction> list_functions() {
       "PMPI_Comm_dup "
       "PMPI_Comm_split PMPI_Comm_create PMPI_Win_fence PMPI_Win_lock PMPI_Win_unlock PMPI_Win_flush "
       "PMPI_Win_start PMPI_Win_complete PMPI_Win_wait PMPI_File_open PMPI_File_close");
-  mpi({.count = 2, .type = 3},
+  mpi({.count = 2, .type = 3, .peer = 4},
       "PMPI_Send PMPI_Ssend PMPI_Bsend PMPI_Rsend PMPI_Isend PMPI_Issend PMPI_Ibsend PMPI_Irsend PMPI_Irecv "
       "PMPI_Bcast PMPI_Ibcast PMPI_Put PMPI_Get PMPI_Accumulate");
-  mpi({.result = 7, .other_count = 2, .other_type = 3}, "PMPI_Recv");
+  mpi({.result = 7, .other_count = 2, .other_type = 3, .other_peer = 4}, "PMPI_Recv");
   mpi({.result = 5, .other_count = 2, .other_type = 3}, "PMPI_Mrecv");
-  mpi({.count = 2, .type = 3, .result = 12, .other_count = 7, .other_type = 8}, "PMPI_Sendrecv");
-  mpi({.count = 2, .type = 3, .result = 9, .other_count = 2, .other_type = 3}, "PMPI_Sendrecv_replace");
+  mpi({.count = 2, .type = 3, .result = 12, .other_count = 7, .other_type = 8, .peer = 4, .other_peer = 9},
+      "PMPI_Sendrecv");
+  mpi({.count = 2, .type = 3, .result = 9, .other_count = 2, .other_type = 3, .peer = 4, .other_peer = 6},
+      "PMPI_Sendrecv_replace");
   mpi({.count = 3, .type = 4},
       "PMPI_Reduce PMPI_Ireduce PMPI_Allreduce PMPI_Iallreduce PMPI_Scan PMPI_Exscan "
       "PMPI_Reduce_scatter_block "

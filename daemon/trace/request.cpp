@@ -23,6 +23,7 @@ std::string TraceCost::text() const {
                                  format_duration(std::min(probes, cpu)), format_duration(cpu),
                                  share > 1 - 1.0 / kLargestSlowdown ? fmt::format("over {}", kLargestSlowdown)
                                                                     : fmt::format("{:.2f}", 1 / (1 - share)));
+  if (cpu.count() == 0) line = fmt::format("tracing took {} of CPU time", format_duration(probes));
   if (hits > 0) line += fmt::format(", in {} hits of probes", hits);
   if (held.count() > 0) line += fmt::format("; threads waited {} for probes", format_duration(held));
   if (short_waits > 0) {

@@ -145,6 +145,11 @@ Result<std::vector<pid_t>> TracePrograms::follow(const TraceRequest& request) {
   return pids;
 }
 
+void TracePrograms::stop_following() {
+  hooks_.clear();
+  clear_map(skeleton_->maps.traced_processes);
+}
+
 bool TracePrograms::is_followed(pid_t pid) const {
   wick_traced_process process{};
   return bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.traced_processes), &pid, &process) == 0;

@@ -30,6 +30,9 @@ class TracePrograms {
   // Begins to follow the request's processes, and returns those that there are.
   Result<std::vector<pid_t>> follow(const TraceRequest& request);
 
+  // Escorts and probes can outlast the trace, and must do nothing in the next one.
+  void stop_following();
+
   [[nodiscard]] bool is_followed(pid_t pid) const;
 
   // Makes the programs heed that attachment, and no other. False if the process has gone.

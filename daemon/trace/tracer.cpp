@@ -80,6 +80,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& p
 
 Tracer::~Tracer() {
   programs_->shared().flags = 0;
+  programs_->stop_following();
   sampler_.control().has_probes = 0;
   collector_.read_ring();
   handle_records();  // A held thread would otherwise wait out its time.

@@ -58,10 +58,20 @@ TEST(PortableLocks, ShowsADeadlockThatBeganBefore) {
   const Process stuck({workload("locks"), "stuck"});
   ASSERT_TRUE(eventually([&] { return !stuck.out().empty(); }));
   const Recording recording = record({}, {"--locks", "-p", std::to_string(stuck.pid()), "-d", "500ms"});
-  EXPECT_GE(recording.total(
-                "delay",
-                [](const NamedSample& s) { return s.has("take_mutex") && s.label("lock") == "table_mutex"; }),
+  EXPECT_GE(recording.total("delay",
+                            [](const NamedSample& s) {
+                              return s.has("wait_an_hour") && s.label("lock") == "table_mutex";
+                            }),
             5e8);
+}
+
+TEST(Locks, AWaitGoesOnAfterAStop) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record(
+      {"sh", "-c", "$0 stuck & sleep 0.1; kill -STOP $!; sleep 0.05; kill -CONT $!; sleep 0.6; kill $!",
+       workload("locks")},
+      {"--locks"});
+  EXPECT_GT(recording.total_in("delay", "wait_an_hour"), 5e8);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ void expect_known_job(const Words& command) {
     calls += sample.values.at("mpi_calls");
     bytes += sample.values.at("mpi_bytes");
   }
-  decltype(seen) known{{"MPI_Send 0", {100, 800'000}}, {"MPI_Recv 1", {100, 800'000}}};
+  decltype(seen) known{{"MPI_Send 0", {101, 800'000}}, {"MPI_Recv 1", {100, 800'000}}};
   for (const std::string rank : {" 0", " 1"}) {
     for (const char* call : {"MPI_Init", "MPI_Barrier", "MPI_Finalize"}) known[call + rank] = {1, 0};
     known["MPI_Sendrecv" + rank] = {1, 24};

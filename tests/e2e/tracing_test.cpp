@@ -114,7 +114,7 @@ TEST(Tracing, TheDaemonEndsATraceForItsBudgetItsTimeAndItsOwnEnd) {
   std::this_thread::sleep_for(200ms);
   daemon.process().signal(SIGTERM);
   EXPECT_EQ(daemon.process().wait().status, 0);
-  EXPECT_GT(daemon.stored().total_in("delay", "take_mutex"), 1e8);
+  EXPECT_GT(daemon.stored().total_in("delay", "wait_an_hour"), 1e8);
 }
 
 }  // namespace

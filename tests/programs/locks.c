@@ -2,7 +2,7 @@
 //
 //   waits  A thread waits five times for each kind of lock, and reports the time that each took.
 //   free   Takes a mutex that nobody else wants, and reports the nanoseconds for a thousand rounds.
-//   stuck  Waits for a mutex for ever.
+//   stuck  Waits for a mutex, for an hour.
 #include <semaphore.h>
 #include <string.h>
 #include <unistd.h>
@@ -98,6 +98,10 @@ static void hold_once(int kind) {
   hear(to_holder);
 }
 
+NOINLINE void wait_an_hour(void) {
+  pthread_mutex_timedlock(&table_mutex, &(struct timespec){time(NULL) + 3600, 0});
+}
+
 static void idle(void) { pause(); }
 
 int main(int argc, char** argv) {
@@ -105,7 +109,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "stuck") == 0) {
     pthread_mutex_lock(&table_mutex);
     report("stuck", 1);
-    take_mutex();
+    wait_an_hour();
   } else if (strcmp(argv[1], "free") == 0) {
     start_thread("idle", idle);  // With one thread, glibc skips the atomic instructions.
     const int64_t rounds = number_argument(argc, argv, 2);

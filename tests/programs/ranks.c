@@ -13,6 +13,7 @@ NOINLINE void exchange(int rank) {
     if (rank == 0) MPI_Send(numbers, 1000, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
     if (rank == 1) MPI_Recv(numbers, 4096, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &status);
   }
+  if (rank == 0) MPI_Send(numbers, 1000, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
   MPI_Sendrecv(numbers, 3, MPI_INT, 1 - rank, 0, results, 3, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD,
                MPI_STATUS_IGNORE);
 }

@@ -143,7 +143,7 @@ export class CallTree {
       frame: 0,
       totals: this.topDown.totals,
       self: 0,
-      expand: (root) => {
+      expand: (root): Call[] => {
         const leaves: number[] = [];
         for (let node = 1; node < size; ++node) if (this.selves[node] !== 0) leaves.push(node);
         return this.callers(
@@ -178,7 +178,7 @@ export class CallTree {
       totals: this.totals.map((totals) => totals[node]!),
       self: this.selves[node]!,
       node,
-      expand: (call) => {
+      expand: (call): Call[] => {
         const children: Call[] = [];
         for (let child = this.firstChildren[node]!; child !== 0; child = this.nextSiblings[child]!)
           children.push(this.callAt(child, call));

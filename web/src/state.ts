@@ -73,7 +73,7 @@ export class State {
     const values = new URLSearchParams(this.values);
     for (const [key, value] of Object.entries(changes)) {
       values.delete(key);
-      for (const one of [value].flat()) {
+      for (const one of Array.isArray(value) ? value : [value]) {
         if (one !== undefined && one !== false && one !== "")
           values.append(key, one === true ? "1" : String(one));
       }

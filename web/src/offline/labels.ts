@@ -50,7 +50,7 @@ export function selectLabelSets(snapshot: Snapshot, texts: string[]): boolean[] 
     return {
       key,
       isNegated: not === "!",
-      isMet: (set: number) => valuesOf(snapshot, set, key).some(matches),
+      isMet: (set: number): boolean => valuesOf(snapshot, set, key).some(matches),
     };
   });
   return snapshot.label_sets.map((_, set) =>

@@ -6,9 +6,12 @@ import type { Selection } from "./selection";
 import { NO_STACK, type Place } from "./stacks";
 
 const NAMES = new Map<string, (place: Place) => string[]>([
-  ["function", ({ calls }) => calls.map(({ name }) => name)],
-  ["line", ({ calls }) => calls.map(({ name, file, line }) => (file ? `${name} ${file}:${line}` : name))],
-  ["module", ({ module }) => [baseName(module) || "[unknown]"]],
+  ["function", ({ calls }): string[] => calls.map(({ name }) => name)],
+  [
+    "line",
+    ({ calls }): string[] => calls.map(({ name, file, line }) => (file ? `${name} ${file}:${line}` : name)),
+  ],
+  ["module", ({ module }): string[] => [baseName(module) || "[unknown]"]],
 ]);
 
 class Tally {

@@ -34,15 +34,15 @@ export class CallTreeView implements View {
     };
     this.table = new Table<Call>(direction === "topDown" ? "Top-down tree" : "Bottom-up tree", {
       choose,
-      open: (call) => {
+      open: (call): void => {
         if (call.kind !== "process") go({ ...this.chosen(call), view: "source" });
       },
-      keys: (call) => ({
-        ArrowRight: () => {
+      keys: (call): Record<string, () => void> => ({
+        ArrowRight: (): void => {
           if (this.open.has(call)) choose(call.children[0]);
           else this.toggle(call);
         },
-        ArrowLeft: () => {
+        ArrowLeft: (): void => {
           if (this.open.has(call)) this.toggle(call);
           else choose(call.parent);
         },

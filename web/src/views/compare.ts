@@ -34,11 +34,11 @@ function differential({ tree, changed, scale, unit }: Comparison): Picture {
   return {
     root: CallTree.of(tree).topDown,
     weight: (call) => sides(call)[0] + sides(call)[1],
-    colour: (call) => {
+    colour: (call): string => {
       const [base, now] = sides(call);
       return isReal.has(call.node!) ? changeColour((now - base) / Math.max(base, now)) : noise;
     },
-    facts: (call) => {
+    facts: (call): string[] => {
       const [base, now] = sides(call);
       const change = changeText({ base, new: now, delta: now - base, significant: false });
       return [
@@ -141,9 +141,9 @@ export class CompareView implements View {
     const { go } = viewer;
     this.loader = viewer.loader("compare");
     this.table = new Table("Changes", {
-      choose: ({ name }, how) => go(chooseFunction(name), how),
-      open: ({ name }) => go({ ...chooseFunction(name), view: "source" }),
-      sort: (sort) => go({ sort }),
+      choose: ({ name }, how): void => go(chooseFunction(name), how),
+      open: ({ name }): void => go({ ...chooseFunction(name), view: "source" }),
+      sort: (sort): void => go({ sort }),
     });
     this.flame = new Flame(go, "Differential flame graph");
     this.sides = [new Side(go, "Baseline", 0), new Side(go, "New", 1)];

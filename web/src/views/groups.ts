@@ -37,7 +37,7 @@ class Causes implements View {
 
   constructor(private readonly viewer: Viewer) {
     this.loader = viewer.loader("causes");
-    this.table = new Table("Who ended the waits", { choose: ({ name }) => this.follow(name) });
+    this.table = new Table("Who ended the waits", { choose: ({ name }): void => this.follow(name) });
     this.element = h("div", { class: "causes" }, this.table.element);
   }
 
@@ -100,7 +100,7 @@ export class Groups implements View {
     this.menu = new Menu("Group by", (group) =>
       viewer.go({ group: group === "comm" ? "" : group, zoom: "" }),
     );
-    this.table = new Table("Groups", { choose: (row) => this.filter(row) });
+    this.table = new Table("Groups", { choose: (row): void => this.filter(row) });
     this.table.element.classList.add("headless");
     this.causes = new Causes(viewer);
     this.element = h(

@@ -34,11 +34,11 @@ export class Overview implements View {
     const { go } = viewer;
     this.otherRows = viewer.loader("rows");
     this.table = new Table("Functions", {
-      choose: (row, how) => go(this.changesFor(row), how),
-      open: (row) => {
+      choose: (row, how): void => go(this.changesFor(row), how),
+      open: (row): void => {
         if (this.by !== "module") go({ ...this.changesFor(row), view: "source" });
       },
-      sort: (sort) => go({ sort }),
+      sort: (sort): void => go({ sort }),
     });
     this.details = new Menu("Rows", (rows) => go({ rows }));
     this.butterfly = new Butterfly(go);

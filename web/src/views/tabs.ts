@@ -53,7 +53,7 @@ export class Tabs implements View {
         : NO_SELECTION;
     return {
       ...Object.fromEntries(this.views.map(([name], i) => [i + 1, (): void => this.open(name)])),
-      "/": () => {
+      "/": (): void => {
         this.search.select();
         this.search.focus();
       },
