@@ -110,9 +110,9 @@ class Service {
   }
 
   Result<Reply> symbolize_kernel(const Request& request) {
-    const auto in_own_text = [this](uint64_t address) { return kernel_->in_own_text(address); };
+    const auto is_lasting = [this](uint64_t address) { return kernel_->is_lasting(address); };
     if (!kernel_ || (request.kernel_generation != kernel_generation_ &&
-                     !std::ranges::all_of(request.places, in_own_text))) {
+                     !std::ranges::all_of(request.places, is_lasting))) {
       kernel_.reset();
       const Fd kallsyms = ask_for({.wants_kallsyms = true});
       if (!kallsyms) {

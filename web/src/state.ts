@@ -71,9 +71,9 @@ export class State {
   /** The fragment after these changes. */
   with(changes: Changes): string {
     const values = new URLSearchParams(this.values);
-    for (const [key, value] of Object.entries(changes)) {
+    for (const [key, value] of Object.entries<Changes[Key]>(changes)) {
       values.delete(key);
-      for (const one of Array.isArray(value) ? value : [value]) {
+      for (const one of [value].flat()) {
         if (one !== undefined && one !== false && one !== "")
           values.append(key, one === true ? "1" : String(one));
       }
