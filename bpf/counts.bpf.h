@@ -16,6 +16,27 @@ static __always_inline __u32 unix_second(__u64 monotonic) {
   return (monotonic + control.wall_clock_offset) / SECOND;
 }
 
+// Finding a mapping and its file takes about eight cache misses, so the last walk's are kept if the kernel
+// says that no mapping has changed since. Before Linux 6.4 it does not count changes.
+static __always_inline void forget_stale_mappings(struct scratch* s, struct task_struct* task) {
+  const struct mm_struct* mm = task->mm;
+  const struct mm_struct___before_6_14* older = (const void*)mm;
+  __u32 changes = s->version.changes + 1;
+  if (bpf_core_field_exists(mm->mm_lock_seq)) {
+    changes = BPF_CORE_READ(mm, mm_lock_seq.sequence);
+  } else if (bpf_core_field_exists(older->mm_lock_seq)) {
+    changes = BPF_CORE_READ(older, mm_lock_seq);
+  }
+  const struct memory_version now = {s->mm, task->tgid, task->self_exec_id, changes, control.files_version};
+  const struct memory_version* last = &s->version;
+  if (now.mm == last->mm && now.pid == last->pid && now.execs == last->execs &&
+      now.changes == last->changes && now.files == last->files)
+    return;
+  s->version = now;
+  s->recent_count = 0;
+  s->program = WICK_NO_FILE;
+}
+
 // Starts an empty count of `task` at the monotonic time `now`, without stacks.
 static __always_inline void begin_count(struct scratch* s, struct task_struct* task, enum verdict verdict,
                                         __u64 now) {
@@ -31,11 +52,13 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   read_name(s->key.comm, task->group_leader);
   read_name(s->key.thread, task);
   note_cgroup(s, task);
-  const __u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file);
+  forget_stale_mappings(s, task);
+  const __u64 program = s->program ? 0 : (__u64)BPF_CORE_READ(task, mm, exe_file);
   if (program) {
     identify_file(s, program, 0, 0);
-    s->key.program = s->mapping.file.id;
+    s->program = s->mapping.file.id;
   }
+  s->key.program = s->program;
 }
 
 // Sets the amount to `weight`, for a wait of `length` that ended at `end`.

@@ -76,7 +76,14 @@ struct maple_tree {
 typedef struct {
   void* vdso;
 } mm_context_t;
+typedef struct seqcount {
+  unsigned int sequence;
+} seqcount_t;
+struct mm_struct___before_6_14 {  // NOLINT(bugprone-reserved-identifier): libbpf ignores the suffix.
+  int mm_lock_seq;                // From 6.4.
+};
 struct mm_struct {
+  seqcount_t mm_lock_seq;
   struct maple_tree mm_mt;
   unsigned long start_code;
   unsigned long start_stack;

@@ -343,8 +343,9 @@ struct wick_control {
   __u32 counter_generation;
   __u32 pass;  // Of wick_pass.
   __u32 pass_serial;
-  __u32 is_last_pass;  // The hooks stop after it.
-  __u32 event_stride;  // One in so many of the events' samples is taken, and weighs for all.
-  __u32 adopt_all;     // Whether any thread can become a target later, without a fork.
-  __u32 has_probes;    // Whether a sample can find a thread in the middle of a uprobe's hit.
+  __u32 is_last_pass;   // The hooks stop after it.
+  __u32 event_stride;   // One in so many of the events' samples is taken, and weighs for all.
+  __u32 adopt_all;      // Whether any thread can become a target later, without a fork.
+  __u32 files_version;  // Changes with any file's entry, and at each drain.
+  __u32 has_probes;     // Whether a sample can find a thread in the middle of a uprobe's hit.
 };

@@ -52,6 +52,15 @@ struct python_scratch {
   struct wick_python_record taken;
 };
 
+// While this stays the same, so do a process's mappings and their tables.
+struct memory_version {
+  __u64 mm;
+  __u32 pid;
+  __u32 execs;
+  __u32 changes;
+  __u32 files;
+};
+
 struct scratch {
   __u32 turn;
   __u32 context;
@@ -65,9 +74,11 @@ struct scratch {
   struct wick_walk walk;
   union rule_words rule;
 
-  struct code_mapping mapping;  // The last one found.
+  struct code_mapping mapping;    // The last one found.
+  struct memory_version version;  // Of the next three.
+  __u32 program;
   __u64 recent_count;
-  struct code_mapping recent[RECENT_MAPPINGS];  // Of this walk only, so never stale.
+  struct code_mapping recent[RECENT_MAPPINGS];
   struct vma_range range;
   __u64 pivots[15];
   struct wick_file_key file_key;

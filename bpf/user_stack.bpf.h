@@ -22,6 +22,7 @@ __noinline int enter_mapping(struct scratch* s) {
   for (__u64 i = 0; i < count; i++) {
     if (!holds(&s->recent[i], s->walk.pc)) continue;
     s->mapping = s->recent[i];
+    if (s->mapping.file.table.python) look_for_python(s);
     return 1;
   }
   if (!find_code_mapping(s, s->walk.pc)) return 0;
@@ -110,7 +111,6 @@ __noinline int walk_user_stack(struct scratch* s) {
   begin_stack(s);
   begin_walk(&s->walk, &s->saved);
   s->mapping.range.end = 0;
-  s->recent_count = 0;
   begin_python(&s->python);
   struct loop loop = {s};
   bpf_loop(WICK_MAX_FRAMES, take_next_frame, &loop, 0);

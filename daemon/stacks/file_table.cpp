@@ -155,15 +155,20 @@ void FileTable::publish(const Entry& entry) const {
   } else if (!entry.retired) {
     bpf_map_update_elem(bpf_map__fd(skeleton.maps.files), &entry.file->key(), &entry.shared, BPF_EXIST);
   }
+  outdate_kept_mappings();
 }
 
 void FileTable::retire(Entry& entry) const {
   bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.file->key());
   entry.retired = true;
+  outdate_kept_mappings();
 }
+
+void FileTable::outdate_kept_mappings() const { ++std::atomic_ref(programs_.control().files_version); }
 
 void FileTable::forget_unused() {
   now_ = Clock::now();
+  outdate_kept_mappings();  // A file can be overwritten while it is mapped.
   absl::erase_if(entries_, [this](const auto& item) {
     const Entry& entry = item.second;
     if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);

@@ -76,6 +76,7 @@ class FileTable {
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);
   void publish(const Entry& entry) const;
   void retire(Entry& entry) const;
+  void outdate_kept_mappings() const;
 
   EventLoop& loop_;
   const Programs& programs_;
