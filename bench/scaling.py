@@ -37,7 +37,7 @@ def percent_of_core(script: str, settings: Settings) -> float:
         assert shell.stdin is not None
         with running_daemon(settings, shell.pid, {"frequency": 999, "adaptive": False}) as daemon:
             shell.stdin.write("\n")
-            time.sleep(2)
+            time.sleep(5)  # For the load to start.
             daemon.ask("rotate")
             pid = daemon.ask("status")["pid"]
             before = meter.measure(pid)
