@@ -21,7 +21,12 @@ function(wick_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   wick_use_precompiled(${name}_tests test)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 300)
+  set(is_timed OFF)
+  if(name MATCHES "^(control|e2e|limits|worker)$")
+    set(is_timed ON)  # These need quiet cores.
+  endif()
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST
+    PROPERTIES LABELS ${name} TIMEOUT 300 RUN_SERIAL ${is_timed})
 endfunction()
 
 # wick_node_tests(NAME): this folder's *.test.js, which run the real programs, with the ctest label NAME.

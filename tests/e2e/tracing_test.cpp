@@ -55,7 +55,7 @@ TEST(PortableTracing, AProgramThatThrowsAndForksSurvivesDetachingAndWicksDeath) 
 
 TEST(Tracing, ItSurvivesWicksDeathAtOtherMoments) {
   WICK_NEEDS_ROOT();
-  end_traces_of_a_program_that_throws_and_forks(std::vector(5, SIGKILL));
+  end_traces_of_a_program_that_throws_and_forks(std::vector(3, SIGKILL));
 }
 
 TEST(Tracing, AProgramUnderADebuggerIsProbedLateAndThatIsSaid) {

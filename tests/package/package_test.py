@@ -145,8 +145,9 @@ class Completion(Installed):
             "wick pull a": {"an_archive"},
             "wick record -F 99 -- systemd-analyz": {"systemd-analyze"},
         }
+        shared = {"--socket", "--host", "--remote-wick", "--help"}
         for name, options in commands.items():
-            expected[f"wick {name} --"] = {option for option in options if option[1] == "-"} | {"--socket", "--help"}
+            expected[f"wick {name} --"] = {option for option in options if option[1] == "-"} | shared
         for shell in "bash", "zsh", "fish":
             answers = complete(shell, list(expected), self.prefix / "share", here)
             for (line, words), answer in zip(expected.items(), answers, strict=True):

@@ -34,10 +34,23 @@ NOINLINE void in_signal(int flags) {
 }
 
 // Most of the time goes to the stub itself.
+// Some CPUs take no interrupt between a call and the stub's jump, unless the jump has to wait for its slot.
+INLINE void slow_down_stubs(void) {
+#ifdef __x86_64__
+  const char* slots = NULL;
+  __asm__("lea _GLOBAL_OFFSET_TABLE_(%%rip), %0" : "=r"(slots));
+  for (int offset = 0; offset < 256; offset += 64) __builtin_ia32_clflush(slots + offset);
+  __builtin_ia32_mfence();
+#endif
+}
+
 NOINLINE void through_plt(void) {
   static const char* volatile empty = "";
   while (cpu_time() < DURATION) {
-    for (int i = 0; i < 100000; i++) __asm__ volatile("" : : "r"(strlen(empty)));
+    for (int i = 0; i < 100000; i++) {
+      if (i % 24 == 0) slow_down_stubs();
+      __asm__ volatile("" : : "r"(strlen(empty)));
+    }
   }
 }
 
