@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from runs import Settings, daemon_command, run
@@ -62,10 +62,13 @@ def perf(name: str, *options: str) -> Profiler:
     def report(settings: Settings) -> Report:
         if not options:
             return Report()
-        script = ["perf", "script", "--no-inline", "-F", "ip,sym", "-i", str(settings.scratch / "perf.data")]
-        named, start_up = run(script, settings), run([*script, "--time", "5%/10"], settings)
+        script = ["perf", "script", "--no-inline", "-F", "time,ip,sym", "-i", str(settings.scratch / "perf.data")]
+        named = run(script, settings)
         stacks = [stack for stack in named.output.split("\n\n") if stack.strip()]
-        seconds = max(0, named.cpu_seconds - start_up.cpu_seconds) / (0.95 * len(stacks))
+        # Naming the first third takes as long to start, and to read the symbols.
+        third = len(stacks) // 3
+        start = run([*script, "--time", "0," + stacks[third].split(":")[0].strip()], settings)
+        seconds = max(0, named.cpu_seconds - start.cpu_seconds) / (len(stacks) - third)
         return Report(sum(bool(ROOTS.search(stack)) for stack in stacks) / len(stacks), seconds)
 
     return Profiler(name, command, report, 0.5, is_perf=True)
@@ -110,4 +113,7 @@ def attached(profiler: Profiler, settings: Settings, pid: int, hertz: int) -> It
             if process.poll() is not None:
                 sys.exit(f"{profiler.name} ended early:\n{log.read_text()[-2000:]}")
         finally:
-            process.send_signal(signal.SIGINT)
+            while process.poll() is None:  # bpftrace sometimes misses one.
+                process.send_signal(signal.SIGINT)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(10)

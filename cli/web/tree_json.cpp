@@ -28,6 +28,8 @@ void append_array(std::string& text, const std::vector<int64_t>& values) {
 
 std::string to_text(const TreeColumns& columns) {
   std::string text = R"({"names":)" + nlohmann::json(columns.names).dump();
+  constexpr size_t usual_bytes_a_number = 4;
+  text.reserve(text.size() + usual_bytes_a_number * columns.up.size() * (2 + columns.selves.size()));
   append_array(text += R"(,"up":)", columns.up);
   append_array(text += R"(,"frames":)", columns.frames);
   text += R"(,"selves":[)";
@@ -40,6 +42,8 @@ template <typename Tree, typename Total>
 TreeColumns columns_of(const Tree& tree, size_t sides, const Total& total_of) {
   const auto& nodes = tree.nodes();
   TreeColumns columns{.names = tree.names().names()};
+  columns.up.reserve(nodes.size());
+  columns.frames.reserve(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
     columns.up.push_back(static_cast<int64_t>(i - nodes[i].parent));
     columns.frames.push_back(frame_number(nodes[i].call));
