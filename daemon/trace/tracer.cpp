@@ -23,7 +23,7 @@ Result<> check_pids(const TraceRequest& request, bool is_in_namespace) {
     if (pid == ::getpid()) return Failure(Error{"Wick cannot trace itself", "give another pid", EINVAL});
     if (pid == 1 && !is_in_namespace)
       return Failure(Error{"tracing pid 1 would trace the whole host", "give the pid of a service", EINVAL});
-    if (pid <= 0 || ::tgkill(pid, pid, 0) != 0)
+    if (pid <= 0 || (::tgkill(pid, pid, 0) != 0 && errno != EPERM))
       return Failure(
           Error{fmt::format("there is no process {}", pid), "give a pid that `ps -e` lists", EINVAL});
   }
