@@ -48,7 +48,7 @@ NOINLINE void through_plt(void) {
   static const char* volatile empty = "";
   while (cpu_time() < DURATION) {
     for (int i = 0; i < 100000; i++) {
-      if (i % 24 == 0) slow_down_stubs();
+      if (i % 1024 == 0) slow_down_stubs();
       __asm__ volatile("" : : "r"(strlen(empty)));
     }
   }
