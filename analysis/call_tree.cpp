@@ -17,9 +17,11 @@ Result<> CallTree::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
   // Growing would copy, and touch twice the memory.
-  size_t frames = 0;
-  for (const std::vector<LocationId>& stack : profile.stacks) frames += stack.size();
-  if (nodes_.size() == 1) nodes_.reserve(std::min(frames, max_calls_));
+  if (nodes_.size() == 1) {
+    size_t frames = 0;
+    for (const std::vector<LocationId>& stack : profile.stacks) frames += stack.size();
+    nodes_.reserve(std::min(frames, max_calls_));
+  }
   for_each_call_stack(
       profile, {weights}, root_, names_,
       [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
