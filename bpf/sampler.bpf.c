@@ -177,6 +177,16 @@ int find_descendants(struct bpf_iter__task* iteration) {
   return 0;
 }
 
+// Writes a byte for each living thread of the named processes and their descendants.
+SEC("iter/task")
+int find_living_targets(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (!task || task->exit_state) return 0;
+  const __u32 pid = task->tgid;
+  if (bpf_map_lookup_elem(&target_pids, &pid)) bpf_seq_write(iteration->meta->seq, &pid, 1);
+  return 0;
+}
+
 SEC("iter/task")
 int adopt_threads(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;

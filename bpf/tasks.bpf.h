@@ -113,16 +113,22 @@ static __always_inline void add_target_process(struct task_struct* task, __u32 n
   if (bpf_map_update_elem(&target_pids, &pid, &named, BPF_ANY)) count_loss(WICK_LOST_TARGETS_FULL, 1);
 }
 
-static __always_inline void follow_child(struct task_struct* parent, struct task_struct* child) {
-  const __u32 pid = parent->tgid;
-  const __u32* named = child->pid == child->tgid ? bpf_map_lookup_elem(&target_pids, &pid) : NULL;
-  if (named) add_target_process(child, *named);
-}
-
 static __always_inline void forget_process(struct task_struct* task) {
   const __u32 pid = task->tgid;
   if (task->pid == task->tgid && bpf_map_lookup_elem(&target_pids, &pid))
     bpf_map_delete_elem(&target_pids, &pid);
+}
+
+// The kernel can skip the hook that forgets a process, so its number may still be here when it is used again.
+static __always_inline void follow_child(struct task_struct* parent, struct task_struct* child) {
+  if (child->pid != child->tgid) return;
+  const __u32 pid = parent->tgid;
+  const __u32* named = bpf_map_lookup_elem(&target_pids, &pid);
+  if (named) {
+    add_target_process(child, *named);
+  } else {
+    forget_process(child);
+  }
 }
 
 // The nearest of a process and its ancestors that is named, or 0.

@@ -94,9 +94,8 @@ void TargetFilter::refresh_cgroups() {
 }
 
 bool TargetFilter::all_have_exited() const {
-  pid_t first = 0;
   return programs_.control().targets == WICK_TARGET_PIDS &&
-         bpf_map_get_next_key(bpf_map__fd(programs_.skeleton().maps.target_pids), nullptr, &first) != 0;
+         iterate(programs_.skeleton().progs.find_living_targets).map(&std::string::empty).value_or(false);
 }
 
 void TargetFilter::forget_names() { clear_map(programs_.skeleton().maps.target_comms); }

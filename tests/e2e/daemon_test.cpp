@@ -159,6 +159,15 @@ TEST(Targets, AddingAPidKeepsTheOrphansOfTheOthersAndStatusSaysWhenAllHaveExited
   EXPECT_GT(daemon.query().total_in("samples", "half"), 5);
 }
 
+TEST(PortableTargets, AProcessHasExitedBeforeTheKernelFreesIt) {
+  WICK_NEEDS_ROOT();
+  Process target({"sleep", "100"});
+  const Daemon daemon("targets: {pids: [" + std::to_string(target.pid()) + "]}\n");
+  EXPECT_EQ(daemon.json({"status"})["features"]["cpu"], "on");
+  target.signal(SIGKILL);  // Nobody waits for it.
+  EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["features"]["cpu"] != "on"; }));
+}
+
 TEST(PortableTargets, AGlobPicksProcessesByName) {
   WICK_NEEDS_ROOT();
   const TempDir folder;

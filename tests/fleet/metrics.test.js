@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
+import { setTimeout } from "node:timers/promises";
 
 import {
   built,
@@ -35,7 +36,9 @@ async function scrape() {
   );
 }
 
-it("is read by `go tool pprof`", () => {
+it("is read by `go tool pprof`", async () => {
+  // A scrape begins with the whole of its first second, which the daemon must have seen.
+  await setTimeout(1000);
   const options = {
     encoding: "utf8",
     stdio: "pipe",
