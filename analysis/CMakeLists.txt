@@ -1,5 +1,6 @@
 wick_library(analysis . wick_profile PkgConfig::re2)
+add_subdirectory(code)
 
 # Only the header: the library is loaded when a server is to be asked.
 find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
-wick_library(symbolize symbolize wick_profile wick_worker)
+wick_library(symbolize symbolize wick_profile wick_symbols wick_worker)

@@ -1,4 +1,3 @@
-add_subdirectory(${PROJECT_SOURCE_DIR}/analysis/code ${PROJECT_BINARY_DIR}/analysis/code)
 wick_library(cli . wick_analysis wick_code wick_symbolize wick_control wick_recorder wick_viewer)
 
 file(GLOB sources CONFIGURE_DEPENDS push/*.cpp remote/*.cpp web/*.cpp)
