@@ -173,11 +173,10 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
       !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
   const std::vector<bool> label_sets = select_label_sets(profile);
   const size_t width = profile.columns.size();
-  const size_t blocked =
-      std::ranges::find(profile.columns, "blocked", &Column::name) - profile.columns.begin();
+  const std::optional<size_t> blocked = find_column(profile, "blocked");
   // Before any frame is hidden.
-  const std::vector<bool> is_parked = blocked < width && (no_parked_ || parked != nullptr)
-                                          ? find_parked(profile, blocked)
+  const std::vector<bool> is_parked = blocked && (no_parked_ || parked != nullptr)
+                                          ? find_parked(profile, *blocked)
                                           : std::vector<bool>(profile.samples.size());
   const std::vector<bool> stacks = select_stacks(profile);
 
@@ -190,9 +189,9 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
     const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
     if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
     if (sample.time != 0 ? !cut_to_range(range_, sample, values) : !overlaps) continue;
-    if (is_parked[i]) {
-      if (parked != nullptr) *parked = saturating_add(*parked, values[blocked]);
-      if (no_parked_ && !remove_blocked(profile, blocked, values)) continue;
+    if (blocked && is_parked[i]) {
+      if (parked != nullptr) *parked = saturating_add(*parked, values[*blocked]);
+      if (no_parked_ && !remove_blocked(profile, *blocked, values)) continue;
     }
     if (kept != i) std::ranges::copy(values, std::span(profile.values).subspan(kept * width).begin());
     profile.samples[kept++] = sample;

@@ -23,10 +23,13 @@ std::string module_name(const Profile& profile, const Location& location) {
   return name.empty() ? "[unknown]" : name;
 }
 
-std::string address_name(const Profile& profile, const Location& location) {
+uint64_t offset_of(const Profile& profile, const Location& location) {
   const Mapping& mapping = profile.mappings[location.mapping];
-  return fmt::format("{}+{:#x}", module_name(profile, location),
-                     location.address - mapping.start + mapping.file_offset);
+  return location.address - mapping.start + mapping.file_offset;
+}
+
+std::string address_name(const Profile& profile, const Location& location) {
+  return fmt::format("{}+{:#x}", module_name(profile, location), offset_of(profile, location));
 }
 
 std::string function_name(const Profile& profile, const Location& location, const Line& line) {
@@ -54,6 +57,13 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
     if (profile.strings[label.key] == key) return &label;
   }
   return nullptr;
+}
+
+std::optional<size_t> find_column(const Profile& profile, std::string_view name) {
+  for (size_t i = 0; i < profile.columns.size(); ++i) {
+    if (profile.columns[i].name == name) return i;
+  }
+  return std::nullopt;
 }
 
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {

@@ -1,6 +1,7 @@
 // What the parts of a profile are called, the same in every view and filter.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,10 @@ inline constexpr std::string_view no_label_name = "[none]";
 // The last part of the mapping's path: "libc.so.6", "[kernel]".
 std::string module_name(const Profile& profile, const Location& location);
 
-// "libc.so.6+0x2724a", with the offset in the file, which is the same in every process.
+// In the module's file, and so the same in every process.
+uint64_t offset_of(const Profile& profile, const Location& location);
+
+// "libc.so.6+0x2724a", with that offset.
 std::string address_name(const Profile& profile, const Location& location);
 
 // The function of one of the location's lines, or address_name() if that has no name.
@@ -31,6 +35,9 @@ std::string label_value(const Profile& profile, const Label& label);
 
 // The first label of the set with this key, or null.
 const Label* find_label(const Profile& profile, LabelSetId labels, std::string_view key);
+
+// The index of the first column of this name, whatever its unit.
+std::optional<size_t> find_column(const Profile& profile, std::string_view name);
 
 // The row of a sample in a table by "process", "thread" or the key of a label.
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "analysis/metric.h"
+#include "analysis/names.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -22,14 +23,14 @@ class DrawCounter {
  public:
   DrawCounter(const Profile& profile, std::string_view metric) : profile_(profile) {
     if (metric.starts_with("alloc_") || metric.starts_with("inuse_")) {
-      objects_ = column(std::string(metric.substr(0, 6)) + "objects");
-      bytes_ = column(std::string(metric.substr(0, 6)) + "space");
+      objects_ = find_column(profile, std::string(metric.substr(0, 6)) + "objects");
+      bytes_ = find_column(profile, std::string(metric.substr(0, 6)) + "space");
     } else if (metric == "delay" || metric == "contentions") {
-      contentions_ = column("contentions");
+      contentions_ = find_column(profile, "contentions");
     } else if (metric.starts_with("mpi_")) {
-      contentions_ = column("mpi_calls");
+      contentions_ = find_column(profile, "mpi_calls");
     } else {
-      samples_ = column("samples");
+      samples_ = find_column(profile, "samples");
     }
     if (is_waiting_time(metric) || metric == "wall") {
       wait_ = least_draw_of_a_wait;
@@ -56,11 +57,6 @@ class DrawCounter {
   }
 
  private:
-  [[nodiscard]] std::optional<size_t> column(const std::string& name) const {
-    const auto found = std::ranges::find(profile_.columns, name, &Column::name);
-    return found == profile_.columns.end() ? std::nullopt : std::optional(found - profile_.columns.begin());
-  }
-
   const Profile& profile_;
   std::optional<size_t> samples_;
   std::optional<size_t> objects_;

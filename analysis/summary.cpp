@@ -31,11 +31,9 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   std::vector<bool> is_whole(profile.label_sets.size());
   for (LabelSetId id = 0; id < is_whole.size(); ++id)
     is_whole[id] = find_label(profile, id, "unwind") == nullptr;
-  const size_t count_column =
-      std::ranges::find(profile.columns, "samples", &Column::name) - profile.columns.begin();
+  const std::optional<size_t> count_column = find_column(profile, "samples");
   for (size_t i = 0; i < weights.size(); ++i) {
-    if (count_column < profile.columns.size())
-      samples = saturating_add(samples, profile.values_of(i)[count_column]);
+    if (count_column) samples = saturating_add(samples, profile.values_of(i)[*count_column]);
     if (weights[i] == 0) continue;
     ++records;
     total = saturating_add(total, weights[i]);

@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "analysis/names.h"
 #include "daemon/recorder/recorder.h"
 
 namespace wick {
@@ -52,10 +53,9 @@ Result<Outcome> record(pid_t subject) {
 }
 
 int64_t total_of(const Profile& profile, std::string_view name) {
-  const size_t column = std::ranges::find(profile.columns, name, &Column::name) - profile.columns.begin();
+  const std::optional<size_t> column = find_column(profile, name);
   int64_t total = 0;
-  for (size_t i = 0; column < profile.columns.size() && i < profile.samples.size(); ++i)
-    total += profile.values_of(i)[column];
+  for (size_t i = 0; column && i < profile.samples.size(); ++i) total += profile.values_of(i)[*column];
   return total;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/code/binary.h"
+#include "analysis/names.h"
 #include "base/text.h"
 #include "profile/pprof.h"
 

@@ -1,5 +1,6 @@
 #include "analysis/code/modules.h"
 
+#include "analysis/names.h"
 #include "symbolizer/symbols/kernel_symbols.h"
 
 namespace wick {
@@ -8,11 +9,6 @@ namespace {
 constexpr size_t max_witnesses = 256;
 
 }  // namespace
-
-uint64_t offset_of(const Profile& profile, const Location& location) {
-  const Mapping& mapping = profile.mappings[location.mapping];
-  return location.address - mapping.start + mapping.file_offset;
-}
 
 std::vector<SourceFrame> frames_of(const Profile& profile, const Location& location) {
   std::vector<SourceFrame> frames;

@@ -26,9 +26,6 @@ struct CodeModule {
   }
 };
 
-// In the module's file, as address_name() gives it.
-uint64_t offset_of(const Profile& profile, const Location& location);
-
 // The innermost inlined call first. A line whose function has no name is left out.
 std::vector<SourceFrame> frames_of(const Profile& profile, const Location& location);
 

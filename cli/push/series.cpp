@@ -83,13 +83,13 @@ std::vector<Owner> owners_of(const Profile& window) {
   std::vector<Owner> owners;
   owners.reserve(window.label_sets.size());
   for (const std::vector<Label>& set : window.label_sets) owners.push_back(owner_of(window, set));
-  const size_t cpu = std::ranges::find(window.columns, "cpu", &Column::name) - window.columns.begin();
+  const std::optional<size_t> cpu = find_column(window, "cpu");
   std::map<std::string, int64_t> loose;
   for (size_t i = 0; i < window.samples.size(); ++i) {
     Owner& owner = owners[window.samples[i].labels];
     if (!owner.is_loose) continue;
     int64_t& sum = loose[owner.labels["service_name"]];
-    if (cpu < window.columns.size()) sum = saturating_add(sum, window.values_of(i)[cpu]);
+    if (cpu) sum = saturating_add(sum, window.values_of(i)[*cpu]);
   }
   std::vector<std::pair<std::string, int64_t>> ranked(loose.begin(), loose.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.second; });

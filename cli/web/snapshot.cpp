@@ -76,8 +76,7 @@ class Snapshot::ProfileRows {
 Result<> Snapshot::add(const Profile& profile, size_t file) {
   const size_t width = profile.columns.size();
   numbers_ += profile.samples.size() * (5 + width);
-  const size_t blocked =
-      std::ranges::find(profile.columns, "blocked", &Column::name) - profile.columns.begin();
+  const std::optional<size_t> blocked = find_column(profile, "blocked");
   ParkedWaits waits(profile);
   ProfileRows ids(*this, profile);
   const int64_t start = std::chrono::floor<std::chrono::seconds>(profile.start).time_since_epoch().count();
@@ -92,7 +91,7 @@ Result<> Snapshot::add(const Profile& profile, size_t file) {
     columns[1].push_back(ids.label_set(sample.labels));
     columns[2].push_back(sample.time == 0 ? json() : json(sample.time - start));
     columns[3].push_back(std::max<int64_t>(sample.until - sample.time, 0));
-    columns[4].push_back(blocked < width && values[blocked] != 0 && waits.is_parked(sample) ? 1 : 0);
+    columns[4].push_back(blocked && values[*blocked] != 0 && waits.is_parked(sample) ? 1 : 0);
     for (size_t column = 0; column < width; ++column) columns[5 + column].push_back(values[column]);
   }
   rows_ += profile.samples.size();

@@ -5,12 +5,11 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <nlohmann/json.hpp>
-#include <string>
 #include <vector>
 
-#include "analysis/code/modules.h"
 #include "analysis/name_table.h"
 #include "base/result.h"
+#include "profile/profile.h"
 
 namespace wick {
 
