@@ -28,6 +28,9 @@ struct LabelCondition {
   std::string key;
   std::string pattern;  // The value, or a glob.
   bool negated = false;
+
+  // As --label takes it.
+  [[nodiscard]] std::string text() const { return key + (negated ? "!=" : "=") + pattern; }
 };
 
 struct Query {

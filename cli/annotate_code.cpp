@@ -62,10 +62,7 @@ class CodeView {
     const std::optional<LoopEstimate>& estimate = listing_.estimates.loops[loop];
     if (!estimate || percent(listing_.loop_weights[loop].total, style_.whole) < 100 * hot_loop_share) return;
     in_hot_loop_[*first] = true;
-    std::vector<uint32_t> path;
-    for (const uint32_t block : estimate->path) {
-      for (uint32_t i = graph_.blocks[block].first; i < graph_.blocks[block].end; ++i) path.push_back(i);
-    }
+    const std::vector<uint32_t> path = instructions_of(graph_, estimate->path);
     for (const uint32_t i : path) in_hot_loop_[i] = in_hot_loop_[i] || path.size() <= longest_whole_loop;
     if (estimate->bottleneck != Bottleneck::dependency_chain || estimate->passes_inner_loop) return;
     for (const uint32_t i : estimate->chain) in_chain_[i] = true;

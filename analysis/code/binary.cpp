@@ -1,6 +1,7 @@
 #include "analysis/code/binary.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 #include <libelf.h>
 #include <sys/auxv.h>
@@ -24,8 +25,7 @@ Fd duplicate(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
 bool is_kernel(const CodeModule& module) { return module.path == kernel_module_path; }
 
 std::string path_of(const CodeModule& module) {
-  constexpr std::string_view deleted = " (deleted)";
-  return module.path.substr(0, module.path.size() - (module.path.ends_with(deleted) ? deleted.size() : 0));
+  return std::string(absl::StripSuffix(module.path, " (deleted)"));
 }
 
 std::string folder_in_archive(const CodeModule& module) {

@@ -16,14 +16,6 @@ constexpr size_t max_iterations = 400;
 // A limit is the bottleneck if it accounts for this share of the cycles.
 constexpr double explains = 0.75;
 
-std::vector<uint32_t> instructions_of(const FlowGraph& graph, std::span<const uint32_t> blocks) {
-  std::vector<uint32_t> indexes;
-  for (const uint32_t id : blocks) {
-    for (uint32_t i = graph.blocks[id].first; i < graph.blocks[id].end; ++i) indexes.push_back(i);
-  }
-  return indexes;
-}
-
 // The cycle of links with the most latency for each iteration that it spans. With unlimited ports, that
 // cycle's instructions are those whose start times grow fastest.
 std::vector<const RegisterLink*> longest_chain(const Simulation& simulation) {

@@ -144,6 +144,14 @@ FlowGraph make_flow_graph(InstructionSet set, std::vector<MachineInstruction> co
   }
 }
 
+std::vector<uint32_t> instructions_of(const FlowGraph& graph, std::span<const uint32_t> blocks) {
+  std::vector<uint32_t> indexes;
+  for (const uint32_t id : blocks) {
+    for (uint32_t i = graph.blocks[id].first; i < graph.blocks[id].end; ++i) indexes.push_back(i);
+  }
+  return indexes;
+}
+
 std::vector<uint32_t> postorder(const FlowGraph& graph, const std::vector<uint32_t>& starts,
                                 const std::function<bool(uint32_t block)>& may_enter) {
   std::vector<uint32_t> order;

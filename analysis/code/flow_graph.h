@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/code/opcodes.h"
@@ -53,6 +54,9 @@ using ReadNumber = std::function<std::optional<uint64_t>(uint64_t address, uint3
 
 // `code` must not be empty. A call that never returns must come with the flow `stop`.
 FlowGraph make_flow_graph(InstructionSet set, std::vector<MachineInstruction> code, const ReadNumber& read);
+
+// Those of the blocks, in the order given.
+std::vector<uint32_t> instructions_of(const FlowGraph& graph, std::span<const uint32_t> blocks);
 
 // The blocks that `starts` lead to through those that `may_enter` allows, each after all that it leads to,
 // cycles aside.

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +26,7 @@ std::optional<std::string> build_id_in(const std::string& path) {
 }
 
 std::string without_deleted(const std::string& path) {
-  constexpr std::string_view deleted = " (deleted)";
-  return path.substr(0, path.size() - (path.ends_with(deleted) ? deleted.size() : 0));
+  return std::string(absl::StripSuffix(path, " (deleted)"));
 }
 
 }  // namespace

@@ -28,8 +28,7 @@ std::vector<Input> split_by_file(const Input& input) {
 // Whoever gets the file has to know that it is not the whole profile.
 std::string filters_text(const Query& query) {
   std::string text;
-  for (const LabelCondition& label : query.labels)
-    text += " --label " + label.key + (label.negated ? "!=" : "=") + label.pattern;
+  for (const LabelCondition& label : query.labels) text += " --label " + label.text();
   if (!query.focus.empty()) text += " --focus " + query.focus;
   if (!query.ignore.empty()) text += " --ignore " + query.ignore;
   if (!query.hide.empty()) text += " --hide " + query.hide;

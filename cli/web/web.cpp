@@ -37,8 +37,7 @@ std::string opening_state(const Query& query) {
   if (query.range.since) add("from", std::to_string(query.range.since->time_since_epoch().count()));
   if (query.range.until) add("to", std::to_string(query.range.until->time_since_epoch().count()));
   add("metric", query.metric);
-  for (const LabelCondition& label : query.labels)
-    add("label", label.key + (label.negated ? "!=" : "=") + label.pattern);
+  for (const LabelCondition& label : query.labels) add("label", label.text());
   add("focus", query.focus);
   add("ignore", query.ignore);
   add("hide", query.hide);
