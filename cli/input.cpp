@@ -1,21 +1,18 @@
 #include "cli/input.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <set>
 
 #include "analysis/code/archive.h"
 #include "analysis/filter.h"
 #include "analysis/metric.h"
-#include "base/fd.h"
 #include "base/text.h"
 #include "cli/daemon_answers.h"
 #include "cli/decode_ahead.h"
-#include "cli/output.h"
+#include "cli/profile_files.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
 #include "profile/pprof.h"
@@ -29,13 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Visit = std::function<Result<>(const Profile&)>;
 using Warn = std::function<void(const Error&)>;
-
-Result<std::string> read_bytes(const std::string& path) {
-  Result<std::string> bytes =
-      path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
-  if (!bytes) return cannot_read(path, bytes.error().code);
-  return bytes;
-}
 
 // The profiles that lie outside the time range, to say what range there is.
 class Elsewhere {
@@ -89,21 +79,21 @@ class InputReader {
 
   Result<> read_path(const std::string& path, bool is_needed) {
     const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
-    if (path == "-") return add("standard input", WICK_TRY(read_bytes(path)), if_damaged);
+    if (path == "-") return add("standard input", WICK_TRY(read_profile_file(path)), if_damaged);
     std::error_code error;
     const bool is_folder = fs::is_directory(path, error);
     if (error) return cannot_read(path, error.value());
     if (!is_folder) {
       const std::optional<StoredProfile> stored = parse_profile_name(fs::path(path).filename().native());
       if (stored && is_elsewhere(*stored)) return {};
-      return add(path, is_archive(path) ? read_archived_profile(path) : read_bytes(path), if_damaged);
+      return add(path, is_archive(path) ? read_archived_profile(path) : read_profile_file(path), if_damaged);
     }
     const FoundProfiles found = WICK_TRY(find_profiles(path));
     if (found.stores.size() > 1) host_ = "";
     for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
     host_.reset();
     for (const fs::path& file : found.other_files) {
-      Result<std::string> bytes = read_bytes(file);
+      Result<std::string> bytes = read_profile_file(file);
       if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::skip));
     }
     return {};
@@ -184,7 +174,7 @@ class InputReader {
           return profiles;
         },
         .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
-          Result<std::string> bytes = read_bytes(folder / stored.name);
+          Result<std::string> bytes = read_profile_file(folder / stored.name);
           if (bytes) return std::move(*bytes);
           if (!is_deleted(bytes)) WICK_CHECK(add(stored.name, std::move(bytes), IfDamaged::skip));
           return std::nullopt;
@@ -255,34 +245,6 @@ class InputReader {
 };
 
 }  // namespace
-
-Failure cannot_read(const std::string& path, int code) {
-  const char* fix = "";
-  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
-  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
-  return fail_errno("cannot read " + printable(path), fix, code);
-}
-
-Result<FoundProfiles> find_profiles(const std::string& folder) {
-  FoundProfiles found;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    std::error_code gone;
-    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
-    if (parse_profile_name(entry->path().filename().native())) {
-      found.stores.insert(entry->path().parent_path());
-    } else {
-      found.other_files.insert(entry->path());
-    }
-  }
-  if (error) return cannot_read(folder, error.value());
-  if (found.stores.empty() && found.other_files.empty()) {
-    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
-                "name the daemon's storage.directory, or the profile files themselves");
-  }
-  return found;
-}
 
 Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
   InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit, parked);

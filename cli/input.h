@@ -1,9 +1,7 @@
 // Reads the profiles that a command analyses, from files, folders or the daemon.
 #pragma once
 
-#include <filesystem>
 #include <functional>
-#include <set>
 
 #include "base/result.h"
 #include "cli/options.h"
@@ -19,17 +17,6 @@ namespace wick {
 // time. `skipped` gets the number of skipped files.
 Result<> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit,
                     int64_t* parked = nullptr, size_t* skipped = nullptr);
-
-struct FoundProfiles {
-  std::set<std::filesystem::path> stores;  // Folders with files that a store named.
-  std::set<std::filesystem::path> other_files;
-};
-
-// The *.pb.gz files in a folder and below it.
-Result<FoundProfiles> find_profiles(const std::string& folder);
-
-// For a profile's path and an errno.
-Failure cannot_read(const std::string& path, int code);
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/profile_files.h"
 #include "daemon/control/client.h"
 #include "profile/new_file.h"
 #include "profile/pprof.h"

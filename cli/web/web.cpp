@@ -10,7 +10,7 @@
 
 #include "analysis/code/file_search.h"
 #include "base/text.h"
-#include "cli/input.h"
+#include "cli/profile_files.h"
 #include "cli/web/access.h"
 #include "cli/web/metrics.h"
 #include "cli/web/page.h"
