@@ -21,7 +21,7 @@ Result<> run_annotate(const AnnotateOptions& options) {
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
   CodeSampler sampler(options.input.query.metric, options.function);
   const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&sampler](const Profile& profile) { return sampler.add(profile); }));
+      read_input(options.input, [&sampler](const Profile& profile) { return sampler.add(profile); }));
   WICK_CHECK(sampler.check_metric());
   if (sampler.summary().records == 0)
     return Failure(explain_empty(options.input, sampler.summary().profiles));

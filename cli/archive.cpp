@@ -29,7 +29,7 @@ Result<std::pair<Profile, ReportHeader>> read_merged(Input input) {
   ProfileMerger merger;
   Metric metric(input.query.metric);
   Summary summary;
-  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
     const Result<std::vector<int64_t>> weights = metric.weigh(profile);
     summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());
     merger.add(profile);

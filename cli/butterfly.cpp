@@ -44,8 +44,8 @@ std::string rows_text(const Butterfly& butterfly, const ReportHeader& header, bo
 
 Result<> run_butterfly(const ButterflyOptions& options) {
   CallGraph graph(options.input.query.metric);
-  const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&graph](const Profile& profile) { return graph.add(profile); }));
+  const Omissions omissions =
+      WICK_TRY(read_input(options.input, [&graph](const Profile& profile) { return graph.add(profile); }));
   WICK_CHECK(graph.metric().check_found());
   if (graph.summary().records == 0) return Failure(explain_empty(options.input, graph.summary().profiles));
   Butterfly butterfly = WICK_TRY(graph.butterfly(options.function));

@@ -25,7 +25,7 @@ constexpr size_t most_named = 5;
 // A side without samples can be compared, and one without profiles cannot.
 Result<ReportHeader> read_side(const Input& input, bool is_base, DiffSide& side,
                                const DiffObserver& observe) {
-  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
     WICK_CHECK(side.add(profile));
     return observe ? observe(is_base, side.metric().name(), profile) : Result<>();
   }));

@@ -73,7 +73,7 @@ Result<ReportHeader> read_some(Input input, const std::function<Result<>(const P
   Metric metric(input.query.metric);
   Summary summary;
   size_t samples = 0;
-  const Omissions omissions = WICK_TRY(read_for_report(input, [&](const Profile& profile) -> Result<> {
+  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
     // A merged pprof keeps columns of one name and two units apart.
     const Result<std::vector<int64_t>> weights = metric.weigh(profile);
     summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());

@@ -67,15 +67,13 @@ class Elsewhere {
 
 class InputReader {
  public:
-  InputReader(Filter filter, const Input& input, const Visit& visit, int64_t* parked)
+  InputReader(Filter filter, const Input& input, const Visit& visit)
       : filter_(std::move(filter)),
         range_(input.query.range),
         metric_(input.query.metric),
-        leaves_out_parked_(input.query.no_parked),
         visit_(visit),
         warn_(input.warn),
-        parked_(parked),
-        counts_parked_(parked != nullptr) {}
+        omissions_{.parked_is_left_out = input.query.no_parked} {}
 
   Result<> read_path(const std::string& path, bool is_needed) {
     const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
@@ -138,21 +136,19 @@ class InputReader {
     if (!open_window.empty())
       WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
     WICK_CHECK(ahead_.finish_all());
-    if (visited_ != 0 || skipped_ != 0) return {};
+    if (visited_ != 0 || omissions_.skipped != 0) return {};
 
     for (const StoredProfile& stored : WICK_TRY(query({}))) elsewhere_.add(stored.start, stored.duration);
     if (const Result<Profile> open = decode_pprof(open_window)) elsewhere_.add(open->start, open->duration);
     return {};
   }
 
-  Result<> finish() {
+  Result<Omissions> finish() {
     WICK_CHECK(ahead_.finish_all());
-    if (skipped_ != 0 && decoded_ == 0) return fail("none of the profiles could be read");
+    if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");
     if (visited_ == 0) elsewhere_.report(warn_);
-    return {};
+    return omissions_;
   }
-
-  [[nodiscard]] size_t skipped() const { return skipped_; }
 
  private:
   enum class IfDamaged : uint8_t { fail, skip };
@@ -212,17 +208,17 @@ class InputReader {
       return {};
     }
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
-    if (visited_++ == 0 && !leaves_out_parked_ && metric_.weigh(profile) && metric_.check_found() &&
-        !includes_blocked(metric_.name()))
+    if (visited_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
+        metric_.check_found() && !includes_blocked(metric_.name()))
       counts_parked_ = false;
-    if (counts_parked_) *parked_ = saturating_add(*parked_, parked);
+    if (counts_parked_) omissions_.parked = saturating_add(omissions_.parked, parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
     return visit_(profile);
   }
 
   Result<> refuse(const Error& error, IfDamaged if_damaged) {
     if (if_damaged == IfDamaged::fail) return Failure(error);
-    ++skipped_;
+    ++omissions_.skipped;
     warn_({"skipped: " + error.message, error.fix});
     return {};
   }
@@ -230,15 +226,13 @@ class InputReader {
   Filter filter_;
   TimeRange range_;
   Metric metric_;
-  bool leaves_out_parked_;
   const Visit& visit_;
   const Warn& warn_;
-  int64_t* parked_;
-  std::atomic<bool> counts_parked_;
+  Omissions omissions_;
+  std::atomic<bool> counts_parked_ = true;
   Elsewhere elsewhere_{range_};
   size_t decoded_ = 0;
   size_t visited_ = 0;
-  size_t skipped_ = 0;
   size_t unreached_ = 0;
   std::optional<std::string> host_;  // The label for what is added next. Empty is each profile's own host.
   DecodeAhead ahead_;                // Last, since its threads use the rest.
@@ -246,14 +240,12 @@ class InputReader {
 
 }  // namespace
 
-Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit, parked);
+Result<Omissions> read_input(const Input& input, const Visit& visit) {
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemons(input.daemons, input.needs_named_files));
   for (const std::string& path : input.paths)
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
-  WICK_CHECK(reader.finish());
-  if (skipped != nullptr) *skipped = reader.skipped();
-  return {};
+  return reader.finish();
 }
 
 Error explain_empty(const Input& input, size_t profiles) {

@@ -9,14 +9,19 @@
 
 namespace wick {
 
+// What only the reading knows, since an analysis never sees it.
+struct Omissions {
+  int64_t parked = 0;  // Blocked time of parked threads among the selected samples.
+  bool parked_is_left_out = false;
+  size_t skipped = 0;  // Files that could not be read.
+};
+
 // Calls `visit` with each profile in the time range, filtered by the query, in order and on this thread. If
 // there is none, warns what range there is. Equal rows of a profile may differ in their ids.
 //
 // A path that the user named must exist. A damaged file is skipped with a warning, so that it does not hide
-// the rest, unless there is no other. `parked` is as for Filter::apply(), if the metric includes blocked
-// time. `skipped` gets the number of skipped files.
-Result<> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit,
-                    int64_t* parked = nullptr, size_t* skipped = nullptr);
+// the rest, unless there is no other.
+Result<Omissions> read_input(const Input& input, const std::function<Result<>(const Profile&)>& visit);
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);

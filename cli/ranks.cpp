@@ -7,6 +7,7 @@
 #include "analysis/ranks.h"
 #include "base/text.h"
 #include "cli/columns.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/report_header.h"
 #include "profile/saturate.h"
@@ -44,8 +45,8 @@ nlohmann::json with_sums(nlohmann::json fields, const MpiSums& sums) {
 
 Result<> run_ranks(const RanksOptions& options) {
   Ranks ranks;
-  const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&ranks](const Profile& profile) { return ranks.add(profile); }));
+  const Omissions omissions =
+      WICK_TRY(read_input(options.input, [&ranks](const Profile& profile) { return ranks.add(profile); }));
   if (ranks.rows().empty())
     return fail("no sample has a rank", "record with `wick record --mpi -- mpirun ...`");
   const ReportHeader header{"mpi_time", time_unit, ranks.summary(), omissions};

@@ -1,7 +1,7 @@
 // `wick ranks`: the imbalance between the ranks of an MPI job.
 #pragma once
 
-#include "cli/input.h"
+#include "base/result.h"
 #include "cli/options.h"
 
 namespace wick {

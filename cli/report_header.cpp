@@ -9,7 +9,6 @@
 #include "base/units.h"
 #include "cli/columns.h"
 #include "cli/episodes_text.h"
-#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "profile/saturate.h"
@@ -46,12 +45,6 @@ std::string kernel_line(const ReportHeader& header) {
 }
 
 }  // namespace
-
-Result<Omissions> read_for_report(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
-  Omissions omissions{.parked_is_left_out = input.query.no_parked};
-  WICK_CHECK(read_input(input, visit, &omissions.parked, &omissions.skipped));
-  return omissions;
-}
 
 std::string total_line(const ReportHeader& header) {
   const Summary& summary = header.summary;

@@ -1,22 +1,15 @@
 // What every report starts with: the range, the total, the number of samples, and what is missing.
 #pragma once
 
-#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "analysis/summary.h"
 #include "base/result.h"
+#include "cli/input.h"
 #include "cli/options.h"
 
 namespace wick {
-
-// What only the reading knows, since an analysis never sees it.
-struct Omissions {
-  int64_t parked = 0;  // Blocked time of parked threads among the selected samples.
-  bool parked_is_left_out = false;
-  size_t skipped = 0;  // Files that could not be read.
-};
 
 struct ReportHeader {
   std::string metric;
@@ -24,9 +17,6 @@ struct ReportHeader {
   Summary summary;
   Omissions omissions;
 };
-
-// read_input() for a report.
-Result<Omissions> read_for_report(const Input& input, const std::function<Result<>(const Profile&)>& visit);
 
 // Lines that start with `#`. Empty if there was no profile.
 std::string header_text(const ReportHeader& header);

@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "cli/columns.h"
 #include "cli/episodes_text.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/report_header.h"
 #include "cli/times.h"
@@ -179,7 +180,7 @@ void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fi
 Result<> run_timeline(const TimelineOptions& options) {
   Timeline timeline(options.input.query.metric, options.step, options.by);
   const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&timeline](const Profile& profile) { return timeline.add(profile); }));
+      read_input(options.input, [&timeline](const Profile& profile) { return timeline.add(profile); }));
   const TimelineTable table = WICK_TRY(timeline.table(options.lanes));
   warn_if_empty(options.input, table.summary);
   if (table.all_lanes == 1 && table.lanes[0].name == no_label_name) warn_of_missing_label(options.by);

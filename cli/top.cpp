@@ -10,6 +10,7 @@
 #include "analysis/side_by_side.h"
 #include "base/text.h"
 #include "cli/columns.h"
+#include "cli/input.h"
 #include "cli/lacks_text.h"
 #include "cli/output.h"
 #include "cli/report_header.h"
@@ -135,12 +136,11 @@ Result<> run_top(const TopOptions& options) {
   tops.emplace_back(options.input.query.metric, options.by);
   for (const std::string& metric : options.other_metrics) tops.emplace_back(metric, options.by);
   RuntimeLacks lacks;
-  const Omissions omissions =
-      WICK_TRY(read_for_report(options.input, [&](const Profile& profile) -> Result<> {
-        lacks.add(profile);
-        for (Top& top : tops) WICK_CHECK(top.add(profile));
-        return {};
-      }));
+  const Omissions omissions = WICK_TRY(read_input(options.input, [&](const Profile& profile) -> Result<> {
+    lacks.add(profile);
+    for (Top& top : tops) WICK_CHECK(top.add(profile));
+    return {};
+  }));
   Tables tables;
   for (const Top& top : tops) {
     TopTable table = WICK_TRY(top.table(options.order, tops.size() == 1 ? options.rows : 0));

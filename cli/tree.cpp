@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/columns.h"
+#include "cli/input.h"
 #include "cli/output.h"
 
 namespace wick {
@@ -81,8 +82,8 @@ nlohmann::json TreeReport::json() const {
 
 Result<TreeReport> read_tree(const TreeOptions& options) {
   CallTree calls(options.input.query.metric, options.direction);
-  const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&calls](const Profile& profile) { return calls.add(profile); }));
+  const Omissions omissions =
+      WICK_TRY(read_input(options.input, [&calls](const Profile& profile) { return calls.add(profile); }));
   Tree tree = WICK_TRY(calls.tree(options.shape));
   ReportHeader header{tree.metric, tree.unit, tree.summary, omissions};
   std::string cuts = cuts_text(tree, options.shape);

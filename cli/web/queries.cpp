@@ -54,7 +54,7 @@ class Answer {
   }
 
   Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit) const {
-    return read_for_report(selected, [&](const Profile& profile) -> Result<> {
+    return read_input(selected, [&](const Profile& profile) -> Result<> {
       WICK_CHECK(query_.check_wanted());
       return visit(profile);
     });

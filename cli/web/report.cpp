@@ -55,7 +55,7 @@ Result<> run_report(const ReportOptions& options) {
       if (options.annotated != 0) merger.add(profile);
       return snapshot.add(profile, files.size());
     };
-    Result<Omissions> read = read_for_report(input, add);
+    Result<Omissions> read = read_input(input, add);
     // As in other reports, a damaged file does not hide the others.
     if (!read && !has_opened && input.paths != options.input.paths && read.error().code != ENOENT) {
       print_error({"skipped: " + read.error().message, read.error().fix});
