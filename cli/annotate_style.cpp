@@ -55,9 +55,7 @@ void AnnotationStyle::add_rows(const std::vector<CodeWeight>& rows, const std::v
     size_t count = 0;
     for (; row < rows.size() && !shown[row]; ++row, ++count)
       sum = {saturating_add(sum.self, rows[row].self), saturating_add(sum.total, rows[row].total)};
-    if (count != 0)
-      text += shares(sum) +
-              styled(fmt::format("    ... {} {}{}", count, noun, count == 1 ? "" : "s"), Style::dim) + "\n";
+    if (count != 0) text += shares(sum) + styled("    ... " + counted(count, noun), Style::dim) + "\n";
     if (row < rows.size()) add_row(row++);
   }
 }

@@ -2,6 +2,7 @@
 // numbers in one unit, and the name, which may have spaces, comes last.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -27,6 +28,11 @@ std::string amount_heading(std::string_view heading, std::string_view unit);
 
 // With its unit, for a sentence: "1.5s", "8 GiB", "120".
 std::string amount_text(int64_t amount, std::string_view unit);
+
+// "1 profile", "2 profiles".
+std::string counted(std::integral auto count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
 
 class Columns {
  public:

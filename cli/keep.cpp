@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/columns.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
@@ -19,9 +20,9 @@ WallTime time_of(const json& range, const char* field) {
 
 std::string describe(const json& range) {
   const uint64_t files = range.at("files");
-  return fmt::format("range {}, {} to {} ({} {}, {})", range.at("id").get<uint64_t>(),
-                     format_time(time_of(range, "since_ns")), format_time(time_of(range, "until_ns")), files,
-                     files == 1 ? "profile" : "profiles", format_size(range.at("bytes")));
+  return fmt::format("range {}, {} to {} ({}, {})", range.at("id").get<uint64_t>(),
+                     format_time(time_of(range, "since_ns")), format_time(time_of(range, "until_ns")),
+                     counted(files, "profile"), format_size(range.at("bytes")));
 }
 
 Result<> keep(const KeepOptions& options) {

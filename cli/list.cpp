@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/columns.h"
 #include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "cli/times.h"
@@ -30,9 +31,9 @@ Result<> run_list(const ControlOptions& options) {
                         format_duration(profile.detail),
                         reply.fields["profiles"][i]["kept"] == true ? "yes" : "no", printable(profile.name));
   }
-  return print(fmt::format("# {} {}, {}\n{:<25}  {:>8}  {:>9}  DETAIL  KEPT  NAME\n{}", profiles.size(),
-                           profiles.size() == 1 ? "profile" : "profiles", format_size(bytes), "# START",
-                           "SECONDS", "BYTES", rows));
+  return print(fmt::format("# {}, {}\n{:<25}  {:>8}  {:>9}  DETAIL  KEPT  NAME\n{}",
+                           counted(profiles.size(), "profile"), format_size(bytes), "# START", "SECONDS",
+                           "BYTES", rows));
 }
 
 }  // namespace wick

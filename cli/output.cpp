@@ -68,6 +68,10 @@ Result<> print_json(const nlohmann::json& value) {
   return print(value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
+std::string json_text(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 void print_error(const Error& error) {
   std::ignore = write_all(STDERR_FILENO, "wick: " + error.text() + "\n");
 }

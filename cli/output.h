@@ -13,6 +13,9 @@ namespace wick {
 Result<> print(std::string_view text);
 Result<> print_json(const nlohmann::json& value);
 
+// On one line, with U+FFFD for bytes that are not UTF-8.
+std::string json_text(const nlohmann::json& value);
+
 // "wick: MESSAGE", then the fix. For warnings too.
 void print_error(const Error& error);
 

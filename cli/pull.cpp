@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/columns.h"
 #include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "cli/pull_folder.h"
@@ -139,9 +140,8 @@ Result<> print_counts(const PullCounts& counts, const PullOptions& options) {
                        {"kept", counts.kept},
                        {"failed", counts.failed}});
   }
-  std::string text =
-      fmt::format("copied {} {} ({}) to {}", counts.copied, counts.copied == 1 ? "profile" : "profiles",
-                  format_size(counts.bytes), printable(options.folder));
+  std::string text = fmt::format("copied {} ({}) to {}", counted(counts.copied, "profile"),
+                                 format_size(counts.bytes), printable(options.folder));
   if (counts.present != 0) text += fmt::format(", {} there already", counts.present);
   if (counts.replaced != 0) text += fmt::format(", {} replaced by merged files", counts.replaced);
   if (options.move) text += fmt::format(", {} removed from the store", counts.removed);

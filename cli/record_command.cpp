@@ -81,7 +81,8 @@ Command record_command() {
                        .takes_the_rest = true},
                   },
                   [given](const Daemons&) { return prepare(*given); },
-                  "With no command, -p or -a, it records a new shell until you leave it."};
+                  "With no command, -p or -a, it records a new shell until you leave it.",
+                  Hosts::refused};
   const std::vector<Option> traces = given->trace.options();
   command.options.insert(std::ranges::find(command.options, "--threshold", &Option::names), traces.begin(),
                          traces.end());

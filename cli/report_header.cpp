@@ -16,10 +16,6 @@
 namespace wick {
 namespace {
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // A report can have other metrics beside the header's.
 bool has_parked(const ReportHeader& header) {
   return includes_blocked(header.metric) ||
@@ -68,7 +64,7 @@ std::string header_text(const ReportHeader& header) {
     const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
     text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
-  const auto skipped = static_cast<int64_t>(header.omissions.skipped);
+  const size_t skipped = header.omissions.skipped;
   if (summary.lost.empty() && skipped == 0) text += ", nothing lost";
   if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
   if (!summary.lost.empty()) text += "\n# lost:";

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/output.h"
 #include "profile/gzip.h"
 #include "profile/pprof.h"
 
@@ -24,8 +25,7 @@ Encoded wrap(const Profile& rows, json labels, json sample) {
   const std::string pprof = encode_pprof(rows);
   sample["rawProfile"] = absl::Base64Escape(pprof);
   const json series{{"labels", std::move(labels)}, {"samples", json::array({std::move(sample)})}};
-  return {json{{"series", json::array({series})}}.dump(-1, ' ', false, json::error_handler_t::replace),
-          unpacked_size(pprof)};
+  return {json_text(json{{"series", json::array({series})}}), unpacked_size(pprof)};
 }
 
 Encoded encode_for_pyroscope(const Series& series, const Profile& rows, const ProfileId& id) {

@@ -12,6 +12,7 @@
 #include "cli/diff.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
+#include "cli/output.h"
 #include "cli/timeline.h"
 #include "cli/top.h"
 #include "cli/web/contents.h"
@@ -41,7 +42,7 @@ class Answer {
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
     fields["warnings"] = warnings_;
-    std::string text = fields.dump(-1, ' ', false, json::error_handler_t::replace);
+    std::string text = json_text(fields);
     if (!tree_.empty()) text.insert(1, R"("tree":)" + tree_ + ",");
     return text;
   }

@@ -5,6 +5,7 @@
 #include "analysis/metric.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
+#include "cli/output.h"
 #include "cli/report_header.h"
 #include "cli/web/page.h"
 #include "cli/web/saved_code.h"
@@ -80,8 +81,7 @@ Result<> run_report(const ReportOptions& options) {
                {"filters", filters_text(options.input.query)}});
   data["code"] =
       WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
-  const std::string page =
-      viewer_page(gzip(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+  const std::string page = viewer_page(gzip(json_text(data)));
   WICK_CHECK(write_output(options.output, page));
   if (!options.json) return {};
   nlohmann::json fields = header_json(header);

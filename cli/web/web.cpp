@@ -10,6 +10,7 @@
 
 #include "analysis/code/file_search.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/profile_files.h"
 #include "cli/web/access.h"
 #include "cli/web/metrics.h"
@@ -50,7 +51,7 @@ HttpReply json_reply(int status, std::string body) { return {status, "applicatio
 HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
   if (!request.path.starts_with("/api/")) return {.status = status, .body = "wick: " + error.text() + "\n"};
   const nlohmann::json fields{{"error", {{"message", error.message}, {"fix", error.fix}}}};
-  return json_reply(status, fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return json_reply(status, json_text(fields));
 }
 
 class Site {
