@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/metric.h"
 #include "analysis/names.h"
 #include "profile/saturate.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/metric.h"
 #include "analysis/summary.h"
+#include "base/result.h"
 
 namespace wick {
 

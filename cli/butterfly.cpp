@@ -1,7 +1,5 @@
 #include "cli/butterfly.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "analysis/call_graph.h"

@@ -1,7 +1,6 @@
 // The shared filter options as they were typed, and the Query that they mean.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 

@@ -1,8 +1,6 @@
 // `wick record`: one profile of a command, a process or the host, without a daemon.
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <optional>
 #include <string>

@@ -11,7 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/text.h"
+#include "base/fd.h"
 #include "base/units.h"
 
 namespace wick {

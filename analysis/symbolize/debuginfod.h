@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/result.h"
 
 struct debuginfod_client;

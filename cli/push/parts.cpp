@@ -1,5 +1,7 @@
 #include "cli/push/parts.h"
 
+#include <chrono>
+
 #include "base/text.h"
 
 namespace wick {

@@ -4,10 +4,8 @@
 // so a later run makes the same parts and can leave out those that were acknowledged.
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <functional>
-#include <optional>
 
 #include "cli/push/protocols.h"
 

@@ -1,7 +1,6 @@
 #include "cli/push/series.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
 #include <utf8.h>
 
 #include "analysis/names.h"

@@ -1,7 +1,5 @@
 #include "cli/web/report.h"
 
-#include <filesystem>
-
 #include "analysis/metric.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"

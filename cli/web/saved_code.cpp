@@ -11,7 +11,6 @@
 #include "cli/annotate_json.h"
 #include "cli/output.h"
 #include "cli/web/contents.h"
-#include "profile/saturate.h"
 
 namespace wick {
 namespace {

@@ -1,7 +1,6 @@
 // Keeps the viewer's queries from piling up: a few run at a time, and one that the page has replaced stops.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <map>
