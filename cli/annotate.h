@@ -1,4 +1,4 @@
-// wick annotate
+// `wick annotate`: one function's source and instructions, with the samples on them.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// wick archive
+// `wick archive`: a profile with its binaries, debug files and sources, as one zip file.
 #pragma once
 
 #include <string>

@@ -14,8 +14,8 @@ namespace wick {
 
 struct RecordOptions {
   Config config{.sampling = {.frequency = 999, .adaptive = false}, .budget = {.memory = uint64_t{2} << 30}};
-  bool has_fixed_rate =
-      false;  // Otherwise it falls on long runs, and the threshold rises unless it is fixed.
+  // Unless they are fixed, the rate falls on long runs, and the threshold rises with it.
+  bool has_fixed_rate = false;
   bool has_fixed_threshold = false;
   std::string output = "wick.pb.gz";
   std::optional<std::chrono::nanoseconds> duration;

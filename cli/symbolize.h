@@ -1,4 +1,4 @@
-// wick symbolize
+// `wick symbolize`: adds names and lines to profiles, from debug files that were found later.
 #pragma once
 
 #include <string>

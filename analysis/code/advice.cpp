@@ -127,8 +127,7 @@ class Adviser {
     } else if (hottest(estimate.chain, &OpcodeTraits::adds_floats)) {
       remedy =
           "The compiler may not reorder floating-point arithmetic. Use several accumulators, or allow it "
-          "with "
-          "`#pragma omp simd reduction` or -ffast-math.";
+          "with `#pragma omp simd reduction` or -ffast-math.";
     }
     add(AdviceKind::dependency_chain,
         std::ranges::max(estimate.chain, {}, [&](uint32_t i) { return estimates_.steps[i].latency; }),
@@ -161,9 +160,9 @@ class Adviser {
     add(AdviceKind::scalar, example,
         fmt::format(
             "The loop is scalar code: it takes one element at a time ({}). If its iterations are "
-            "independent, "
-            "let the compiler vectorise it, with -O3, a -march for this CPU and `restrict` pointers. "
-            "-fopt-info-vec-missed (gcc) or -Rpass-analysis=loop-vectorize (clang) says what stops it.",
+            "independent, let the compiler vectorise it, with -O3, a -march for this CPU and `restrict` "
+            "pointers. -fopt-info-vec-missed (gcc) or -Rpass-analysis=loop-vectorize (clang) says what "
+            "stops it.",
             name(example)));
   }
 

@@ -72,8 +72,8 @@ void link_blocks(FlowGraph& graph) {
 struct Crossings {
   absl::flat_hash_map<uint32_t, uint32_t> last_write;  // By block.
   std::vector<uint32_t> writing_blocks;                // In order, so that the result is always the same.
-  std::vector<std::pair<uint32_t, uint32_t>>
-      first_reads;  // Instruction and read, before any write in its block.
+  // Instruction and read, before any write in its block.
+  std::vector<std::pair<uint32_t, uint32_t>> first_reads;
 };
 
 // A block takes a bounded number of writers, so each edge is followed a bounded number of times.
