@@ -164,10 +164,8 @@ export interface Instruction extends Weight {
 }
 
 export interface Block {
-  id: number;
   copy: number;
   loop: number | null;
-  cold: boolean;
 }
 
 export interface Loop extends Weight {
@@ -180,7 +178,7 @@ export interface Loop extends Weight {
   chain?: number[];
 }
 
-export interface Advice {
+interface Advice {
   copy: number;
   address: number;
   file: string;

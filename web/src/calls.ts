@@ -160,14 +160,13 @@ export class CallTree {
   }
 
   /** The weight of the stacks in which any name matches. */
-  matching(matches: (name: string) => boolean, side = 0): number {
+  matching(matches: (name: string) => boolean): number {
     const named = this.names.map(matches);
     const isCounted = new Uint8Array(this.frames.length);
     let sum = 0;
     for (let node = 1; node < isCounted.length; ++node) {
       if (isCounted[this.parents[node]!]) isCounted[node] = 1;
-      else if (named[nameOf(this.frames[node]!)])
-        [isCounted[node], sum] = [1, sum + this.totals[side]![node]!];
+      else if (named[nameOf(this.frames[node]!)]) [isCounted[node], sum] = [1, sum + this.totals[0]![node]!];
     }
     return sum;
   }

@@ -6,7 +6,7 @@ export interface Neighbour {
   total: number;
 }
 
-export interface Neighbours {
+interface Neighbours {
   callers: Neighbour[];
   callees: Neighbour[];
   recursive: number;

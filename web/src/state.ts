@@ -3,7 +3,7 @@
 import type { Query, Range, Scope } from "./answers";
 
 // prettier-ignore
-export type Key =
+type Key =
   | "from" | "to" | "follow" | "since" | "until" | "file"
   | "metric" | "label" | "focus" | "ignore" | "hide" | "no_parked" | "group" | "states"
   | "view" | "theme" | "search" | "function" | "rows" | "sort" | "zoom" | "invert" | "toggled" | "call"

@@ -9,7 +9,6 @@ export interface Place {
   module: string;
   /** In hexadecimal. */
   offset: string;
-  hasLines: boolean;
   /** The innermost first, and never none. */
   calls: { frame: number; name: string; file: string; line: number }[];
 }
@@ -48,7 +47,6 @@ export class Stacks {
       const place: Place = {
         module: name(row[0]!),
         offset: name(row[1]!),
-        hasLines: row[2] === 1,
         calls: [],
       };
       for (let i = 3; i < row.length; i += 3)

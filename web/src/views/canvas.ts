@@ -1,7 +1,7 @@
 // What the timeline and the flame graph share: a sharp canvas, and a tip that follows the pointer.
 import { type Child, fill, h } from "../dom";
 
-export const FONT = '12px system-ui, "Segoe UI", sans-serif';
+const FONT = '12px system-ui, "Segoe UI", sans-serif';
 
 /** Cleared, and scaled so that a unit is a CSS pixel. */
 export function prepare(canvas: HTMLCanvasElement, width: number, height: number): CanvasRenderingContext2D {

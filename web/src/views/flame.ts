@@ -70,11 +70,9 @@ export class Flame {
     this.canvas.addEventListener("pointerleave", () => this.tip.hide());
   }
 
-  /** `inputs` are what the picture was made from, beside its root. */
-  show(picture: Picture, state: State, ...inputs: unknown[]): void {
+  show(picture: Picture, state: State): void {
     [this.search, this.chosen] = [state.text("search"), state.text("function")];
-    if (!this.drawn.isStale(picture.root, state.text("zoom"), this.search, this.chosen, isDark(), ...inputs))
-      return;
+    if (!this.drawn.isStale(picture.root, state.text("zoom"), this.search, this.chosen, isDark())) return;
     const before = this.zoomed?.key;
     this.picture = picture;
     this.zoomed = picture.root.find(state.text("zoom"));

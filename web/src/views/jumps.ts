@@ -5,7 +5,7 @@ const LANE = 7;
 const MOST_LANES = 7;
 
 /** From one row of the listing to another. */
-export interface Jump {
+interface Jump {
   from: number;
   to: number;
 }

@@ -16,7 +16,7 @@ export interface Column<Row> {
   sort?: string;
 }
 
-export interface Listing<Row> {
+interface Listing<Row> {
   columns: Column<Row>[];
   rows: Row[];
   /** A column's `sort`, after a "-" for the other way round. Numbers start from the largest. */
@@ -24,7 +24,7 @@ export interface Listing<Row> {
   attributes?(row: Row): Attributes;
 }
 
-export interface TableActions<Row> {
+interface TableActions<Row> {
   choose(row: Row, how?: "replace"): void;
   open?(row: Row): void;
   sort?(order: string): void;

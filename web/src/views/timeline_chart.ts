@@ -10,7 +10,7 @@ const AXIS = 18;
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 const HOLES = ["pause", "gap", "suspend"];
 
-export interface Series {
+interface Series {
   name: string;
   colour: string;
   values: number[];
