@@ -46,6 +46,15 @@ export function button(
   return h("button", { type: "button", title, click, ...attributes }, label);
 }
 
+export function chip(text: string, remove: () => void, kind = ""): HTMLElement {
+  return h(
+    "span",
+    { class: `chip ${kind}` },
+    h("span", { title: text }, text),
+    button("×", "Remove", remove, { "aria-label": `Remove ${text}` }),
+  );
+}
+
 export function press(element: HTMLElement, isPressed: boolean): void {
   element.setAttribute("aria-pressed", String(isPressed));
 }

@@ -1,37 +1,13 @@
 // One copy of a function as instructions: blocks, loops, jumps, stalls and who waits for whom.
-import type { Annotation, Instruction, Loop, Weight } from "../answers";
+import type { Annotation, Instruction, Loop } from "../answers";
 import { fill, h, onKey } from "../dom";
-import { amount, baseName, percent } from "../format";
+import { baseName, percent } from "../format";
 import { JumpArrows } from "./jumps";
+import { lineKey, reveal, ROW, weightCells } from "./listing";
 
-const ROW = 19; // As --row in the style sheet.
 const MOST_ROWS = 4000;
 
-export const lineKey = ({ file, line }: { file: string; line: number }): string => `${file}:${line}`;
 const hex = (address: number): string => address.toString(16);
-
-/** A part's own share of the function, and that of what it calls. */
-export function weightCells({ self, total }: Weight, { function: whole, unit }: Annotation): HTMLElement[] {
-  return [self, total - self].map((value, i) =>
-    h(
-      "span",
-      {
-        class: i === 0 ? "heat" : "heat calls",
-        "data-value": value,
-        title: value !== 0 && amount(value, unit),
-        "--share": value / whole.total,
-      },
-      value !== 0 && percent(value, whole.total),
-    ),
-  );
-}
-
-/** Scrolls a row to the middle of its list, unless it is well in sight. */
-export function reveal(row: HTMLElement | undefined, list: HTMLElement): void {
-  const top = row?.offsetTop ?? list.scrollTop;
-  if (row && (top < list.scrollTop + 2 * ROW || top > list.scrollTop + list.clientHeight - 2 * ROW))
-    list.scrollTop = top - list.clientHeight / 2;
-}
 
 function loopText({ cycles_per_iteration: cycles, bottleneck, total }: Loop, annotation: Annotation): string {
   const estimate =

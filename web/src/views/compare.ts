@@ -2,7 +2,7 @@
 import type { Change, Comparing, Comparison, Header, Scope } from "../answers";
 import { type Call, CallTree } from "../calls";
 import { changeColour, cssColour, frameColour, isDark } from "../colours";
-import { button, Drawn, fill, h, Menu, press } from "../dom";
+import { button, chip, Drawn, fill, h, Menu, press } from "../dom";
 import { amount, matcher, percent, SECOND, signed, stretch } from "../format";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
@@ -13,7 +13,6 @@ import { callFacts, FlameSwitches } from "./flame_view";
 import { fileChoices } from "./header";
 import { Pane } from "./pane";
 import { lostText, samplesText, wholeText } from "./quality";
-import { chip } from "./range_bar";
 import { type Column, nameColumn, Table } from "./table";
 
 const SCALINGS = new Map([

@@ -1,10 +1,9 @@
 // The filters in force, and the form that adds one.
 import type { Top } from "../answers";
-import { button, Drawn, fill, h, Menu } from "../dom";
+import { button, chip, Drawn, fill, h, Menu } from "../dom";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
 import { toggled } from "../state";
-import { chip } from "./range_bar";
 
 const MOST_SUGGESTIONS = 200;
 

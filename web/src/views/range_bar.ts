@@ -1,21 +1,12 @@
 // Moving the timeline through the past.
 import type { Range } from "../answers";
-import { button, type Child, Drawn, fill, h, Menu, press } from "../dom";
+import { button, type Child, chip, Drawn, fill, h, Menu, press } from "../dom";
 import { groupName, localTime, SECOND, seconds, stretch } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, NO_SELECTION } from "../state";
 
 const LENGTHS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600];
 const ALL = "all";
-
-export function chip(text: string, remove: () => void, kind = ""): HTMLElement {
-  return h(
-    "span",
-    { class: `chip ${kind}` },
-    h("span", { title: text }, text),
-    button("×", "Remove", remove, { "aria-label": `Remove ${text}` }),
-  );
-}
 
 /** A timeline of whole seconds around this range, which ends no later than the present. */
 export function spanning({ since, until }: Range, now: number | undefined): Changes {

@@ -4,7 +4,8 @@ import { Drawn, fill, h, Menu } from "../dom";
 import { amount, baseName, percent } from "../format";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
-import { Assembly, lineKey } from "./assembly";
+import { Assembly } from "./assembly";
+import { lineKey } from "./listing";
 import { Pane } from "./pane";
 import { SourceLines } from "./source_lines";
 

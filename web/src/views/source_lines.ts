@@ -1,7 +1,7 @@
 // A function's source, with the samples on each line.
 import type { Annotation, SourceLine } from "../answers";
 import { fill, h, onKey } from "../dom";
-import { lineKey, reveal, weightCells } from "./assembly";
+import { lineKey, reveal, weightCells } from "./listing";
 
 export class SourceLines {
   readonly element: HTMLElement;
