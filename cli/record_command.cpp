@@ -1,4 +1,5 @@
 // The options of `wick record`.
+#include <algorithm>
 #include <memory>
 
 #include "base/units.h"
