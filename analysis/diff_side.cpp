@@ -1,5 +1,7 @@
 #include "analysis/diff_side.h"
 
+#include <absl/strings/strip.h>
+
 #include "analysis/frames.h"
 #include "analysis/names.h"
 
@@ -28,6 +30,7 @@ Result<> DiffSide::add(const Profile& profile) {
 
   // Adds up by stack or label set first, so that each is named once.
   const std::optional<Detail> detail = parse_detail(by_);
+  const std::string key(absl::StripPrefix(by_, "label:"));
   std::vector<Estimate> groups(detail ? profile.stacks.size() : profile.label_sets.size());
   for (size_t i = 0; i < weights.size(); ++i)
     groups[detail ? profile.samples[i].stack : profile.samples[i].labels].add({weights[i], variances[i]});
@@ -37,7 +40,7 @@ Result<> DiffSide::add(const Profile& profile) {
     if (detail) {
       credit(frames.of(id), groups[id]);
     } else {
-      const uint32_t row = names_.id(label_row_name(profile, {.labels = id}, by_));
+      const uint32_t row = names_.id(label_row_name(profile, {.labels = id}, key));
       credit(std::span(&row, 1), groups[id]);
     }
   }

@@ -23,7 +23,7 @@ class DiffSide {
     uint64_t last_stack = 0;  // The last stack that counted towards `total`.
   };
 
-  // `by` is as for Top, but takes no "label:".
+  // `by` is as for Top.
   DiffSide(std::string metric, std::string by) : metric_(std::move(metric)), by_(std::move(by)) {}
 
   Result<> add(const Profile& profile);
