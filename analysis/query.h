@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +27,9 @@ struct LabelCondition {
   std::string key;
   std::string pattern;  // The value, or a glob.
   bool negated = false;
+
+  // As --label takes it.
+  [[nodiscard]] std::string text() const { return key + (negated ? "!=" : "=") + pattern; }
 };
 
 struct Query {

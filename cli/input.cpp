@@ -1,21 +1,18 @@
 #include "cli/input.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <set>
 
 #include "analysis/code/archive.h"
 #include "analysis/filter.h"
 #include "analysis/metric.h"
-#include "base/fd.h"
 #include "base/text.h"
 #include "cli/daemon_answers.h"
 #include "cli/decode_ahead.h"
-#include "cli/output.h"
+#include "cli/profile_files.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
 #include "profile/pprof.h"
@@ -29,13 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Visit = std::function<Result<>(const Profile&)>;
 using Warn = std::function<void(const Error&)>;
-
-Result<std::string> read_bytes(const std::string& path) {
-  Result<std::string> bytes =
-      path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
-  if (!bytes) return cannot_read(path, bytes.error().code);
-  return bytes;
-}
 
 // The profiles that lie outside the time range, to say what range there is.
 class Elsewhere {
@@ -77,33 +67,31 @@ class Elsewhere {
 
 class InputReader {
  public:
-  InputReader(Filter filter, const Input& input, const Visit& visit, int64_t* parked)
+  InputReader(Filter filter, const Input& input, const Visit& visit)
       : filter_(std::move(filter)),
         range_(input.query.range),
         metric_(input.query.metric),
-        leaves_out_parked_(input.query.no_parked),
         visit_(visit),
         warn_(input.warn),
-        parked_(parked),
-        counts_parked_(parked != nullptr) {}
+        omissions_{.parked_is_left_out = input.query.no_parked} {}
 
   Result<> read_path(const std::string& path, bool is_needed) {
     const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
-    if (path == "-") return add("standard input", WICK_TRY(read_bytes(path)), if_damaged);
+    if (path == "-") return add("standard input", WICK_TRY(read_profile_file(path)), if_damaged);
     std::error_code error;
     const bool is_folder = fs::is_directory(path, error);
     if (error) return cannot_read(path, error.value());
     if (!is_folder) {
       const std::optional<StoredProfile> stored = parse_profile_name(fs::path(path).filename().native());
       if (stored && is_elsewhere(*stored)) return {};
-      return add(path, is_archive(path) ? read_archived_profile(path) : read_bytes(path), if_damaged);
+      return add(path, is_archive(path) ? read_archived_profile(path) : read_profile_file(path), if_damaged);
     }
     const FoundProfiles found = WICK_TRY(find_profiles(path));
     if (found.stores.size() > 1) host_ = "";
     for (const fs::path& folder : found.stores) WICK_CHECK(read_store(folder));
     host_.reset();
     for (const fs::path& file : found.other_files) {
-      Result<std::string> bytes = read_bytes(file);
+      Result<std::string> bytes = read_profile_file(file);
       if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::skip));
     }
     return {};
@@ -148,21 +136,19 @@ class InputReader {
     if (!open_window.empty())
       WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
     WICK_CHECK(ahead_.finish_all());
-    if (visited_ != 0 || skipped_ != 0) return {};
+    if (visited_ != 0 || omissions_.skipped != 0) return {};
 
     for (const StoredProfile& stored : WICK_TRY(query({}))) elsewhere_.add(stored.start, stored.duration);
     if (const Result<Profile> open = decode_pprof(open_window)) elsewhere_.add(open->start, open->duration);
     return {};
   }
 
-  Result<> finish() {
+  Result<Omissions> finish() {
     WICK_CHECK(ahead_.finish_all());
-    if (skipped_ != 0 && decoded_ == 0) return fail("none of the profiles could be read");
+    if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");
     if (visited_ == 0) elsewhere_.report(warn_);
-    return {};
+    return omissions_;
   }
-
-  [[nodiscard]] size_t skipped() const { return skipped_; }
 
  private:
   enum class IfDamaged : uint8_t { fail, skip };
@@ -184,7 +170,7 @@ class InputReader {
           return profiles;
         },
         .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
-          Result<std::string> bytes = read_bytes(folder / stored.name);
+          Result<std::string> bytes = read_profile_file(folder / stored.name);
           if (bytes) return std::move(*bytes);
           if (!is_deleted(bytes)) WICK_CHECK(add(stored.name, std::move(bytes), IfDamaged::skip));
           return std::nullopt;
@@ -222,17 +208,17 @@ class InputReader {
       return {};
     }
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
-    if (visited_++ == 0 && !leaves_out_parked_ && metric_.weigh(profile) && metric_.check_found() &&
-        !includes_blocked(metric_.name()))
+    if (visited_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
+        metric_.check_found() && !includes_blocked(metric_.name()))
       counts_parked_ = false;
-    if (counts_parked_) *parked_ = saturating_add(*parked_, parked);
+    if (counts_parked_) omissions_.parked = saturating_add(omissions_.parked, parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
     return visit_(profile);
   }
 
   Result<> refuse(const Error& error, IfDamaged if_damaged) {
     if (if_damaged == IfDamaged::fail) return Failure(error);
-    ++skipped_;
+    ++omissions_.skipped;
     warn_({"skipped: " + error.message, error.fix});
     return {};
   }
@@ -240,15 +226,13 @@ class InputReader {
   Filter filter_;
   TimeRange range_;
   Metric metric_;
-  bool leaves_out_parked_;
   const Visit& visit_;
   const Warn& warn_;
-  int64_t* parked_;
-  std::atomic<bool> counts_parked_;
+  Omissions omissions_;
+  std::atomic<bool> counts_parked_ = true;
   Elsewhere elsewhere_{range_};
   size_t decoded_ = 0;
   size_t visited_ = 0;
-  size_t skipped_ = 0;
   size_t unreached_ = 0;
   std::optional<std::string> host_;  // The label for what is added next. Empty is each profile's own host.
   DecodeAhead ahead_;                // Last, since its threads use the rest.
@@ -256,42 +240,12 @@ class InputReader {
 
 }  // namespace
 
-Failure cannot_read(const std::string& path, int code) {
-  const char* fix = "";
-  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
-  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
-  return fail_errno("cannot read " + printable(path), fix, code);
-}
-
-Result<FoundProfiles> find_profiles(const std::string& folder) {
-  FoundProfiles found;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    std::error_code gone;
-    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
-    if (parse_profile_name(entry->path().filename().native())) {
-      found.stores.insert(entry->path().parent_path());
-    } else {
-      found.other_files.insert(entry->path());
-    }
-  }
-  if (error) return cannot_read(folder, error.value());
-  if (found.stores.empty() && found.other_files.empty()) {
-    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
-                "name the daemon's storage.directory, or the profile files themselves");
-  }
-  return found;
-}
-
-Result<> read_input(const Input& input, const Visit& visit, int64_t* parked, size_t* skipped) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit, parked);
+Result<Omissions> read_input(const Input& input, const Visit& visit) {
+  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemons(input.daemons, input.needs_named_files));
   for (const std::string& path : input.paths)
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
-  WICK_CHECK(reader.finish());
-  if (skipped != nullptr) *skipped = reader.skipped();
-  return {};
+  return reader.finish();
 }
 
 Error explain_empty(const Input& input, size_t profiles) {

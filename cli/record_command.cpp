@@ -1,4 +1,5 @@
 // The options of `wick record`.
+#include <algorithm>
 #include <memory>
 
 #include "base/units.h"
@@ -81,7 +82,8 @@ Command record_command() {
                        .takes_the_rest = true},
                   },
                   [given](const Daemons&) { return prepare(*given); },
-                  "With no command, -p or -a, it records a new shell until you leave it."};
+                  "With no command, -p or -a, it records a new shell until you leave it.",
+                  Hosts::refused};
   const std::vector<Option> traces = given->trace.options();
   command.options.insert(std::ranges::find(command.options, "--threshold", &Option::names), traces.begin(),
                          traces.end());

@@ -9,17 +9,12 @@
 #include "base/units.h"
 #include "cli/columns.h"
 #include "cli/episodes_text.h"
-#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/times.h"
 #include "profile/saturate.h"
 
 namespace wick {
 namespace {
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 // A report can have other metrics beside the header's.
 bool has_parked(const ReportHeader& header) {
@@ -47,12 +42,6 @@ std::string kernel_line(const ReportHeader& header) {
 
 }  // namespace
 
-Result<Omissions> read_for_report(const Input& input, const std::function<Result<>(const Profile&)>& visit) {
-  Omissions omissions{.parked_is_left_out = input.query.no_parked};
-  WICK_CHECK(read_input(input, visit, &omissions.parked, &omissions.skipped));
-  return omissions;
-}
-
 std::string total_line(const ReportHeader& header) {
   const Summary& summary = header.summary;
   // Only running time rests on the CPU samples.
@@ -75,7 +64,7 @@ std::string header_text(const ReportHeader& header) {
     const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
     text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
-  const auto skipped = static_cast<int64_t>(header.omissions.skipped);
+  const size_t skipped = header.omissions.skipped;
   if (summary.lost.empty() && skipped == 0) text += ", nothing lost";
   if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
   if (!summary.lost.empty()) text += "\n# lost:";

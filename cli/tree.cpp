@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/columns.h"
+#include "cli/input.h"
 #include "cli/output.h"
 
 namespace wick {
@@ -17,7 +18,7 @@ constexpr size_t deepest_indent = 48;
 
 std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   if (tree.cut_calls == 0) return {};
-  std::string text = fmt::format("# cut: {} call{}", tree.cut_calls, tree.cut_calls == 1 ? "" : "s");
+  std::string text = "# cut: " + counted(tree.cut_calls, "call");
   if (shape.min_share > 0) text += fmt::format(" under {:g}% (--min)", 100 * shape.min_share);
   if (shape.min_share > 0 && shape.max_depth != 0) text += " or";
   if (shape.max_depth != 0) text += fmt::format(" deeper than {} (--depth)", shape.max_depth);
@@ -81,8 +82,8 @@ nlohmann::json TreeReport::json() const {
 
 Result<TreeReport> read_tree(const TreeOptions& options) {
   CallTree calls(options.input.query.metric, options.direction);
-  const Omissions omissions = WICK_TRY(
-      read_for_report(options.input, [&calls](const Profile& profile) { return calls.add(profile); }));
+  const Omissions omissions =
+      WICK_TRY(read_input(options.input, [&calls](const Profile& profile) { return calls.add(profile); }));
   Tree tree = WICK_TRY(calls.tree(options.shape));
   ReportHeader header{tree.metric, tree.unit, tree.summary, omissions};
   std::string cuts = cuts_text(tree, options.shape);

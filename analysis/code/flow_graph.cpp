@@ -2,8 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
-
 #include "analysis/code/jump_tables.h"
 
 namespace wick {
@@ -74,8 +72,8 @@ void link_blocks(FlowGraph& graph) {
 struct Crossings {
   absl::flat_hash_map<uint32_t, uint32_t> last_write;  // By block.
   std::vector<uint32_t> writing_blocks;                // In order, so that the result is always the same.
-  std::vector<std::pair<uint32_t, uint32_t>>
-      first_reads;  // Instruction and read, before any write in its block.
+  // Instruction and read, before any write in its block.
+  std::vector<std::pair<uint32_t, uint32_t>> first_reads;
 };
 
 // A block takes a bounded number of writers, so each edge is followed a bounded number of times.
@@ -142,6 +140,14 @@ FlowGraph make_flow_graph(InstructionSet set, std::vector<MachineInstruction> co
     if (round < max_table_rounds) graph.jump_tables.merge(find_jump_tables(graph, read));
     if (graph.jump_tables.size() == known) return graph;
   }
+}
+
+std::vector<uint32_t> instructions_of(const FlowGraph& graph, std::span<const uint32_t> blocks) {
+  std::vector<uint32_t> indexes;
+  for (const uint32_t id : blocks) {
+    for (uint32_t i = graph.blocks[id].first; i < graph.blocks[id].end; ++i) indexes.push_back(i);
+  }
+  return indexes;
 }
 
 std::vector<uint32_t> postorder(const FlowGraph& graph, const std::vector<uint32_t>& starts,

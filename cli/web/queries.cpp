@@ -12,6 +12,7 @@
 #include "cli/diff.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
+#include "cli/output.h"
 #include "cli/timeline.h"
 #include "cli/top.h"
 #include "cli/web/contents.h"
@@ -41,7 +42,7 @@ class Answer {
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
     fields["warnings"] = warnings_;
-    std::string text = fields.dump(-1, ' ', false, json::error_handler_t::replace);
+    std::string text = json_text(fields);
     if (!tree_.empty()) text.insert(1, R"("tree":)" + tree_ + ",");
     return text;
   }
@@ -54,7 +55,7 @@ class Answer {
   }
 
   Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit) const {
-    return read_for_report(selected, [&](const Profile& profile) -> Result<> {
+    return read_input(selected, [&](const Profile& profile) -> Result<> {
       WICK_CHECK(query_.check_wanted());
       return visit(profile);
     });

@@ -1,10 +1,9 @@
 #include "cli/web/report.h"
 
-#include <filesystem>
-
 #include "analysis/metric.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
+#include "cli/output.h"
 #include "cli/report_header.h"
 #include "cli/web/page.h"
 #include "cli/web/saved_code.h"
@@ -28,8 +27,7 @@ std::vector<Input> split_by_file(const Input& input) {
 // Whoever gets the file has to know that it is not the whole profile.
 std::string filters_text(const Query& query) {
   std::string text;
-  for (const LabelCondition& label : query.labels)
-    text += " --label " + label.key + (label.negated ? "!=" : "=") + label.pattern;
+  for (const LabelCondition& label : query.labels) text += " --label " + label.text();
   if (!query.focus.empty()) text += " --focus " + query.focus;
   if (!query.ignore.empty()) text += " --ignore " + query.ignore;
   if (!query.hide.empty()) text += " --hide " + query.hide;
@@ -56,7 +54,7 @@ Result<> run_report(const ReportOptions& options) {
       if (options.annotated != 0) merger.add(profile);
       return snapshot.add(profile, files.size());
     };
-    Result<Omissions> read = read_for_report(input, add);
+    Result<Omissions> read = read_input(input, add);
     // As in other reports, a damaged file does not hide the others.
     if (!read && !has_opened && input.paths != options.input.paths && read.error().code != ENOENT) {
       print_error({"skipped: " + read.error().message, read.error().fix});
@@ -81,8 +79,7 @@ Result<> run_report(const ReportOptions& options) {
                {"filters", filters_text(options.input.query)}});
   data["code"] =
       WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
-  const std::string page =
-      viewer_page(gzip(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+  const std::string page = viewer_page(gzip(json_text(data)));
   WICK_CHECK(write_output(options.output, page));
   if (!options.json) return {};
   nlohmann::json fields = header_json(header);

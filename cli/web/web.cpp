@@ -10,7 +10,8 @@
 
 #include "analysis/code/file_search.h"
 #include "base/text.h"
-#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/profile_files.h"
 #include "cli/web/access.h"
 #include "cli/web/metrics.h"
 #include "cli/web/page.h"
@@ -37,8 +38,7 @@ std::string opening_state(const Query& query) {
   if (query.range.since) add("from", std::to_string(query.range.since->time_since_epoch().count()));
   if (query.range.until) add("to", std::to_string(query.range.until->time_since_epoch().count()));
   add("metric", query.metric);
-  for (const LabelCondition& label : query.labels)
-    add("label", label.key + (label.negated ? "!=" : "=") + label.pattern);
+  for (const LabelCondition& label : query.labels) add("label", label.text());
   add("focus", query.focus);
   add("ignore", query.ignore);
   add("hide", query.hide);
@@ -51,7 +51,7 @@ HttpReply json_reply(int status, std::string body) { return {status, "applicatio
 HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
   if (!request.path.starts_with("/api/")) return {.status = status, .body = "wick: " + error.text() + "\n"};
   const nlohmann::json fields{{"error", {{"message", error.message}, {"fix", error.fix}}}};
-  return json_reply(status, fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return json_reply(status, json_text(fields));
 }
 
 class Site {
