@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/elf/elf_file.h"
-#include "symbolizer/unwind/byte_reader.h"
 
 namespace wick {
 

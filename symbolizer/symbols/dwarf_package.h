@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/symbols/dwarf_image.h"
-#include "symbolizer/unwind/byte_reader.h"
 
 namespace wick {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/unwind/code_layout.h"
 #include "symbolizer/unwind/frame_state.h"
 #include "symbolizer/unwind/rule_map.h"

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/elf/segment.h"
-#include "symbolizer/unwind/byte_reader.h"
 
 namespace wick {
 

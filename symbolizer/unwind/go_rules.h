@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/elf/elf_file.h"
-#include "symbolizer/unwind/byte_reader.h"
 #include "symbolizer/unwind/rule_map.h"
 
 namespace wick {

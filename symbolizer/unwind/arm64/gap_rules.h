@@ -3,7 +3,7 @@
 // A wrong rule is worse than none: code that is not understood keeps WICK_RULE_NONE.
 #pragma once
 
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/unwind/code_layout.h"
 #include "symbolizer/unwind/rule_map.h"
 

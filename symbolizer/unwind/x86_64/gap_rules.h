@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/unwind/code_layout.h"
 #include "symbolizer/unwind/rule_map.h"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 
 namespace wick {
 

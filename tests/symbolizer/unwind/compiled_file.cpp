@@ -7,7 +7,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 
 namespace wick::test {
 namespace {

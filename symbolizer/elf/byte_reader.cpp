@@ -1,4 +1,4 @@
-#include "symbolizer/unwind/byte_reader.h"
+#include "symbolizer/elf/byte_reader.h"
 
 #include <dwarf.h>
 

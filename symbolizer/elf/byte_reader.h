@@ -1,4 +1,4 @@
-// Reads DWARF's little-endian numbers from untrusted bytes. A read past the end gives 0, moves to the end
+// Reads little-endian numbers from untrusted bytes. A read past the end gives 0, moves to the end
 // and marks the reader as failed, so a parser checks once after a group of reads.
 #pragma once
 
