@@ -23,6 +23,9 @@ using Failure = tl::unexpected<Error>;
 
 Failure fail(std::string message, std::string fix = {});
 
+// With the code EINVAL: the caller asked for something that cannot be.
+Failure fail_invalid(std::string message, std::string fix = {});
+
 // "`action`: <text of errno>".
 Failure fail_errno(std::string_view action, std::string fix = {}, int code = errno);
 

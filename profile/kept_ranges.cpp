@@ -44,12 +44,12 @@ bool is_kept(const KeptRanges& ranges, const StoredProfile& profile) {
 
 Result<KeptRange> add_range(KeptRanges& ranges, WallTime since, WallTime until, std::string_view note) {
   if (since < WallTime() || since >= until || until > last_time) {
-    return Failure(Error{"a kept range must start before it ends, between 1970 and 2262",
-                         "give --since the earlier time", EINVAL});
+    return fail_invalid("a kept range must start before it ends, between 1970 and 2262",
+                        "give --since the earlier time");
   }
   if (note.size() > max_note_bytes) {
-    return Failure(Error{fmt::format("the note is {} bytes long", note.size()),
-                         fmt::format("shorten it to {} bytes", max_note_bytes), EINVAL});
+    return fail_invalid(fmt::format("the note is {} bytes long", note.size()),
+                        fmt::format("shorten it to {} bytes", max_note_bytes));
   }
   KeptRange range{1, std::chrono::floor<seconds>(since), std::chrono::ceil<seconds>(until), printable(note)};
   for (const KeptRange& other : ranges) {

@@ -172,7 +172,7 @@ Result<std::vector<StoredProfile>> Store::sweep() {
 
 Result<Fd> Store::open_profile(std::string_view name) const {
   if (!parse_profile_name(name)) {
-    return Failure(Error{"that is not the name of a stored profile", "take a name from `wick list`", EINVAL});
+    return fail_invalid("that is not the name of a stored profile", "take a name from `wick list`");
   }
   return open_file(path_of(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }

@@ -21,7 +21,7 @@ bool deeper_than(const nlohmann::json& value, int levels) {
 Result<SocketAddress> SocketAddress::of(const std::string& path) {
   constexpr size_t kLimit = sizeof(sockaddr_un::sun_path) - 1;
   if (path.empty() || path.find('\0') != std::string::npos) {
-    return Failure(Error{quote(path) + " is not the path of a socket", {}, EINVAL});
+    return fail_invalid(quote(path) + " is not the path of a socket");
   }
   if (path.size() > kLimit) {
     return Failure(Error{fmt::format("the socket path {} is {} bytes long", printable(path), path.size()),

@@ -165,7 +165,7 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
   try {
     route->second.handler(request, [call](Result<Reply> reply) { call->answer(std::move(reply)); });
   } catch (const nlohmann::json::exception& exception) {
-    call->answer(Failure(Error{fmt::format("bad {} request: {}", name, reason_of(exception)), {}, EINVAL}));
+    call->answer(fail_invalid(fmt::format("bad {} request: {}", name, reason_of(exception))));
   }
   return {};
 }

@@ -19,10 +19,6 @@ constexpr uint32_t kUsualBoostFrequency = 999;
 constexpr size_t kMaxMarkBytes = 1024;
 constexpr int kMaxMarksAMinute = 60;
 
-Failure invalid(std::string message, std::string fix) {
-  return Failure(Error{std::move(message), std::move(fix), EINVAL});
-}
-
 nlohmann::json end_field(const std::optional<EventLoop::TimerId>& timer) {
   if (!timer) return nullptr;
   return nanoseconds(std::chrono::system_clock::now().time_since_epoch() +
@@ -85,9 +81,9 @@ void Controls::set_boost(uint32_t frequency) {
 Result<> Controls::pause(Request request) {
   const nanoseconds length(request.value<int64_t>("duration_ns", 0));
   if (request.contains("duration_ns") && (length <= 0ns || length > kLongestPause)) {
-    return invalid("a pause cannot last " + format_duration(length),
-                   fmt::format("give up to {}, or no duration to pause until `wick resume`",
-                               format_duration(kLongestPause)));
+    return fail_invalid("a pause cannot last " + format_duration(length),
+                        fmt::format("give up to {}, or no duration to pause until `wick resume`",
+                                    format_duration(kLongestPause)));
   }
   traces_.end("wickd was paused");
   set_paused(true);
@@ -107,16 +103,16 @@ Result<> Controls::boost(Request request, Respond respond) {
     return {};
   }
   if (length < 0ns || length > kLongestBoost) {
-    return invalid(
+    return fail_invalid(
         "a boost cannot last " + format_duration(length),
         fmt::format("give up to {}; for longer, raise sampling.frequency", format_duration(kLongestBoost)));
   }
   if (frequency < configured || frequency > kMaxFrequency) {
-    return invalid(
+    return fail_invalid(
         fmt::format("cannot boost to {} Hz", frequency),
         fmt::format("give a rate from sampling.frequency, which is {}, to {}", configured, kMaxFrequency));
   }
-  if (recorder_.mode().is_paused) return invalid("wickd is paused", "run `wick resume` first");
+  if (recorder_.mode().is_paused) return fail_invalid("wickd is paused", "run `wick resume` first");
   const bool traces = request.contains("trace");
   if (traces) WICK_CHECK(traces_.begin(request.at("trace"), config_.targets.pids, length, succeed));
   if (traces && !request.contains("frequency")) return {};
@@ -129,8 +125,8 @@ Result<> Controls::boost(Request request, Respond respond) {
 void Controls::mark(Request request, Respond respond) {
   const auto text = request.at("text").get<std::string>();
   if (text.empty() || text.size() > kMaxMarkBytes) {
-    respond(invalid(fmt::format("the mark is {} bytes long", text.size()),
-                    fmt::format("give from 1 to {} bytes", kMaxMarkBytes)));
+    respond(fail_invalid(fmt::format("the mark is {} bytes long", text.size()),
+                         fmt::format("give from 1 to {} bytes", kMaxMarkBytes)));
     return;
   }
   if (const auto now = EventLoop::Clock::now(); now - marks_since_ >= 1min || marks_ == 0) {

@@ -15,10 +15,6 @@ constexpr double kUsualBudget = 0.1;
 constexpr auto kBetweenChecks = 100ms;
 constexpr auto kLargestDebt = 250ms;  // So that a burst does not end a trace.
 
-Failure invalid(std::string message, std::string fix) {
-  return Failure(Error{std::move(message), std::move(fix), EINVAL});
-}
-
 }  // namespace
 
 Traces::~Traces() {
@@ -36,10 +32,11 @@ Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& t
               .budget = fields.value("budget", kUsualBudget)};
   if (fields.contains("lock_threshold_ns"))
     trace.request.locks.emplace(fields.at("lock_threshold_ns").get<int64_t>());
-  if (trace.request.is_empty()) return invalid("there is nothing to trace", "give --heap, --locks or --mpi");
-  if (trace.request.pids.empty()) return invalid("a trace is never for the whole host", "give -p PID");
+  if (trace.request.is_empty())
+    return fail_invalid("there is nothing to trace", "give --heap, --locks or --mpi");
+  if (trace.request.pids.empty()) return fail_invalid("a trace is never for the whole host", "give -p PID");
   if (trace.request.locks.value_or(0ns) < 0ns || !(trace.budget > 0))
-    return invalid("the threshold or the budget of the trace is too low", "give a budget above 0");
+    return fail_invalid("the threshold or the budget of the trace is too low", "give a budget above 0");
   WICK_CHECK(recorder_.begin_trace(trace.request, attached));
   trace.checked = EventLoop::Clock::now();
   trace.deadline = trace.checked + length;
