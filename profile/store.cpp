@@ -1,7 +1,6 @@
 #include "profile/store.h"
 
 #include <fmt/core.h>
-#include <grp.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -14,6 +13,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "base/group.h"
 #include "profile/profile_folder.h"
 #include "profile/rewriting.h"
 
@@ -26,14 +26,6 @@ constexpr int64_t last_second = INT64_MAX / 1'000'000'000;
 constexpr gid_t unchanged_group = -1;
 constexpr uint64_t reserved_percent = 5;
 constexpr const char* choose_another = "set storage.directory to a folder that this user may write";
-
-gid_t wick_group() {
-  group entry{};
-  group* found = nullptr;
-  std::vector<char> buffer(65536);
-  ::getgrnam_r("wick", &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->gr_gid : unchanged_group;
-}
 
 bool is_at(const Fd& file, const std::string& path) {
   struct stat held{};
@@ -70,7 +62,7 @@ struct Store::Shared {
 Store::Store(const std::string& directory)
     : directory_(directory),
       profiles_(directory + "/profiles"),
-      group_(wick_group()),
+      group_(find_group("wick").value_or(unchanged_group)),
       shared_(std::make_shared<Shared>()) {}
 
 Result<Store> Store::open(const std::string& directory) {

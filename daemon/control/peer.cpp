@@ -1,11 +1,9 @@
 #include "daemon/control/peer.h"
 
-#include <grp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <vector>
 
 namespace wick {
@@ -20,17 +18,6 @@ std::vector<gid_t> supplementary_groups(int socket) {
 }
 
 }  // namespace
-
-std::optional<gid_t> find_group(const std::string& name) {
-  group entry{};
-  group* found = nullptr;
-  std::vector<char> buffer(4096);
-  while (::getgrnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found) == ERANGE) {
-    buffer.resize(buffer.size() * 2);
-  }
-  if (found == nullptr) return std::nullopt;
-  return entry.gr_gid;
-}
 
 std::optional<Peer> admit_peer(int socket, std::optional<gid_t> readers) {
   ucred peer{};

@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <string>
 
 namespace wick {
 
@@ -12,8 +11,6 @@ struct Peer {
   uid_t uid;
   bool is_admin;  // Root, or the user that the server runs as. Anyone else is a reader.
 };
-
-std::optional<gid_t> find_group(const std::string& name);
 
 // Empty for a peer that is neither an admin nor in `readers`.
 std::optional<Peer> admit_peer(int socket, std::optional<gid_t> readers);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/group.h"
 #include "base/text.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/listener.h"
