@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 
 namespace wick {
 
@@ -17,6 +19,13 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
   Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!fd) return fail_errno("cannot open " + path);
   return fd;
+}
+
+bool is_at(const Fd& file, const std::string& path, int flags) {
+  struct stat held{};
+  struct stat named{};
+  return ::fstat(file.get(), &held) == 0 && ::fstatat(AT_FDCWD, path.c_str(), &named, flags) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 Result<std::string> read_all(int fd, size_t limit) {
@@ -38,6 +47,11 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   Result<std::string> bytes = read_all(fd.get(), limit);
   if (!bytes) bytes.error().message = path + ": " + bytes.error().message;
   return bytes;
+}
+
+std::optional<int64_t> read_number(const std::string& path) {
+  int64_t number = 0;
+  return std::ifstream(path) >> number ? std::optional(number) : std::nullopt;
 }
 
 Result<> write_all(int fd, std::string_view bytes) {

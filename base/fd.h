@@ -4,6 +4,8 @@
 #include <fcntl.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,9 +38,15 @@ class Fd {
 // Always adds O_CLOEXEC.
 Result<Fd> open_file(const std::string& path, int flags = O_RDONLY, mode_t mode = 0);
 
+// Whether `path` names that open file. `flags` is for fstatat, such as AT_SYMLINK_NOFOLLOW.
+bool is_at(const Fd& file, const std::string& path, int flags = 0);
+
 // Reads to the end. More than `limit` bytes is an error with the code EFBIG.
 Result<std::string> read_all(int fd, size_t limit);
 Result<std::string> read_file(const std::string& path, size_t limit);
+
+// The number in a file such as a sysctl.
+std::optional<int64_t> read_number(const std::string& path);
 
 Result<> write_all(int fd, std::string_view bytes);
 

@@ -27,13 +27,6 @@ constexpr gid_t unchanged_group = -1;
 constexpr uint64_t reserved_percent = 5;
 constexpr const char* choose_another = "set storage.directory to a folder that this user may write";
 
-bool is_at(const Fd& file, const std::string& path) {
-  struct stat held{};
-  struct stat named{};
-  return ::fstat(file.get(), &held) == 0 && ::stat(path.c_str(), &named) == 0 &&
-         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
-}
-
 // Only its owner may open the file, since anyone who can open it could hold the lock.
 Result<Fd> take_lock(const std::string& path, const std::string& directory) {
   Fd lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));

@@ -2,8 +2,8 @@
 
 #include <fstream>
 
+#include "base/fd.h"
 #include "base/units.h"
-#include "daemon/diagnosis/rights.h"
 
 namespace wick {
 namespace {

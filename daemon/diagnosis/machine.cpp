@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "base/fd.h"
-#include "daemon/diagnosis/rights.h"
 #include "daemon/events/open.h"
 #include "daemon/kernel/host.h"
 

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 
 #include <fstream>
+#include <optional>
 #include <sstream>
 
 #include "base/fd.h"
@@ -47,11 +48,6 @@ std::optional<Finding> find_obstacle(const Rights& rights) {
 }
 
 }  // namespace
-
-std::optional<int64_t> read_number(const std::string& path) {
-  int64_t number = 0;
-  return std::ifstream(path) >> number ? std::optional(number) : std::nullopt;
-}
 
 Rights read_rights(const std::string& root) {
   Rights rights;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,8 +28,5 @@ Rights read_rights(const std::string& root = "");
 
 // A finding for each right that is missing. If the first is a failure, it is the only one.
 std::vector<Finding> examine(const Rights& rights);
-
-// The number in a file such as a sysctl.
-std::optional<int64_t> read_number(const std::string& path);
 
 }  // namespace wick
