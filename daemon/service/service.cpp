@@ -11,6 +11,7 @@
 #include "daemon/diagnosis/rights.h"
 #include "daemon/kernel/host.h"
 #include "daemon/service/replies.h"
+#include "daemon/service/requests.h"
 #include "profile/pprof.h"
 
 namespace wick {
@@ -19,10 +20,6 @@ namespace {
 using Access = ControlServer::Access;
 using Reply = ControlServer::Reply;
 using Respond = ControlServer::Respond;
-
-WallTime time_field(const nlohmann::json& request, const char* name) {
-  return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
-}
 
 // The unit makes all but its own folders read-only.
 Error with_sandbox_fix(Error error) {
@@ -228,7 +225,7 @@ void Service::query(WallTime since, WallTime until, const Respond& respond) {
       }
       return reply;
     };
-    loop_.post([respond, reply = std::make_shared<Result<Reply>>(answer())] { respond(std::move(*reply)); });
+    respond_on_loop(loop_, respond, answer());
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "daemon/control/server.h"
 #include "daemon/service/replies.h"
+#include "daemon/service/requests.h"
 #include "profile/protected_store.h"
 #include "profile/sources.h"
 
@@ -88,10 +89,6 @@ Result<Reply> all_ranges(ProtectedStore& store) {
   return Reply{{{"ranges", std::move(list)}}};
 }
 
-WallTime time_field(const json& request, const char* name) {
-  return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
-}
-
 }  // namespace
 
 void StoreRequests::add_to(ControlServer& server) {
@@ -100,10 +97,7 @@ void StoreRequests::add_to(ControlServer& server) {
     server.handle(
         name, access,
         [this, prepare = std::move(prepare)](const json& request, const ControlServer::Respond& respond) {
-          thread_.post([this, respond, work = prepare(request)] {
-            loop_.post(
-                [respond, reply = std::make_shared<Result<Reply>>(work())] { respond(std::move(*reply)); });
-          });
+          thread_.post([this, respond, work = prepare(request)] { respond_on_loop(loop_, respond, work()); });
         });
   };
   const auto handle_file = [&](const char* name, Access access,
