@@ -15,7 +15,6 @@ constexpr uint64_t kMaxSections = 1 << 17;
 
 // DWARF shrinks to a third or so, and its strings to a tenth. Zeros shrink to a thousandth.
 constexpr uint64_t kMaxGrowth = 32;
-constexpr uint64_t kDeflateMaxGrowth = 1032;
 constexpr uint64_t kAlwaysInflatedBytes = 16 << 20;
 
 // A count that does not fit in the ELF header is the size of section 0.

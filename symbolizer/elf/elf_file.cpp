@@ -73,6 +73,12 @@ void ElfFile::release_pages() const {
   if (fd_) ::madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
+std::vector<Segment> ElfFile::code_segments() const {
+  std::vector<Segment> code;
+  std::ranges::copy_if(segments_, std::back_inserter(code), &Segment::executable);
+  return code;
+}
+
 std::span<const uint8_t> ElfFile::bytes_at(ElfAddress address) const {
   for (const Segment& segment : segments_) {
     if (!segment.holds(address)) continue;

@@ -37,6 +37,7 @@ class ElfFile {
 
   // The PT_LOAD segments, cut to the size of the file.
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  [[nodiscard]] std::vector<Segment> code_segments() const;  // The executable ones.
 
   // The file's bytes from `address` to the end of its segment. Empty if no segment holds it.
   [[nodiscard]] std::span<const uint8_t> bytes_at(ElfAddress address) const;

@@ -9,11 +9,12 @@
 #include <cstring>
 #include <string>
 
+#include "symbolizer/elf/elf_claims.h"
+
 namespace wick {
 namespace {
 
 constexpr uint32_t kZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-constexpr uint64_t kDeflateMaxGrowth = 1032;
 
 bool inflate(std::span<const uint8_t> stored, uint32_t format, std::span<uint8_t> out) {
   if (format == kZstd)

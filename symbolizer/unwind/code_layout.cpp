@@ -20,8 +20,8 @@ void for_each(Bytes bytes, auto visit) {
 
 class LayoutReader {
  public:
-  LayoutReader(const ElfFile& file, const RuleMap& cfi) : file_(file), cfi_(cfi) {
-    std::ranges::copy_if(file.segments(), std::back_inserter(code_), &Segment::executable);
+  LayoutReader(const ElfFile& file, const RuleMap& cfi)
+      : file_(file), cfi_(cfi), code_(file.code_segments()) {
     ByteReader reader(program_header(file, PT_DYNAMIC).value_or(Section{}).bytes);
     for (auto entry = reader.read<Elf64_Dyn>(); entry.d_tag != DT_NULL; entry = reader.read<Elf64_Dyn>()) {
       if (entry.d_tag > 0 && entry.d_tag < DT_NUM) dynamic_[entry.d_tag] = entry.d_un.d_val;

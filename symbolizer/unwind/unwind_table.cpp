@@ -32,8 +32,7 @@ Result<UnwindTable> compile_unwind_table(const ElfFile& file) {
 
 Result<UnwindTable> compile_unwind_table_for(const Architecture& architecture, const ElfFile& file) {
   if (!is_for_machine(file, architecture.elf_machine)) return RuleMap().to_table();
-  std::vector<Segment> code;
-  std::ranges::copy_if(file.segments(), std::back_inserter(code), &Segment::executable);
+  const std::vector<Segment> code = file.code_segments();
   RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code, architecture));
   rules.fill(read_go_rules(file, architecture));
   rules.fill(read_debug_frame_rules(file, code, architecture));
