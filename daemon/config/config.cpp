@@ -123,10 +123,4 @@ Result<> check_reloadable(const Config& running, const Config& next) {
   return check_unchanged("storage.directory", running.storage.directory, next.storage.directory);
 }
 
-std::vector<std::string_view> config_keys() {
-  std::vector<std::string_view> names;
-  for (const ConfigKey& key : config_key_table()) names.push_back(key.name);
-  return names;
-}
-
 }  // namespace wick

@@ -85,7 +85,4 @@ Result<Config> load_config(const std::string& path);
 // Fails if `next` changes a key that takes effect only at start-up.
 Result<> check_reloadable(const Config& running, const Config& next);
 
-// The name of every key, such as "sampling.frequency".
-std::vector<std::string_view> config_keys();
-
 }  // namespace wick

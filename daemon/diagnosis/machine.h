@@ -1,7 +1,6 @@
 // What the kernel and the hardware offer, whoever asks.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -2,8 +2,8 @@
 #include "daemon/jit/jvm_options.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
+#include <string_view>
 
 namespace wick {
 namespace {

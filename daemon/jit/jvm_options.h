@@ -1,8 +1,6 @@
 // How a JVM was started, as far as that can be told without disturbing it.
 #pragma once
 
-#include <string_view>
-
 #include "daemon/jit/process_facts.h"
 
 namespace wick {

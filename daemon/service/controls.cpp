@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "daemon/recorder/recorder.h"
+#include "profile/profile.h"
 
 namespace wick {
 namespace {

@@ -7,7 +7,6 @@
 #include "daemon/config/config.h"
 #include "daemon/control/server.h"
 #include "daemon/service/traces.h"
-#include "profile/profile.h"
 
 namespace wick {
 

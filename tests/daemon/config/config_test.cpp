@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "base/fd.h"
+#include "daemon/config/keys.h"
 #include "daemon/config/yaml_tree.h"
 #include "tests/support/environment.h"
 
@@ -122,12 +123,15 @@ TEST(Config, TheExampleHoldsEveryKeyWithItsDefault) {
     if (top.children.empty()) keys.push_back(top.key);
     for (const YamlNode& child : top.children) keys.push_back(top.key + "." + child.key);
   }
-  EXPECT_THAT(keys, testing::UnorderedElementsAreArray(config_keys()));
+  std::vector<std::string> known;
+  for (const ConfigKey& key : config_key_table()) known.emplace_back(key.name);
+  EXPECT_THAT(keys, testing::UnorderedElementsAreArray(known));
 }
 
 TEST(Config, TheReferenceHasARowForEveryKey) {
   const std::string page = read_file(test::source_path("docs/configuration.md"), 1 << 20).value();
-  for (const std::string_view key : config_keys()) EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` |", key)));
+  for (const ConfigKey& key : config_key_table())
+    EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` |", key.name)));
 }
 
 TEST(Config, AnUnknownKeyGetsTheNearestValidOne) {
