@@ -1,7 +1,7 @@
 #include "daemon/config/config.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -65,13 +65,14 @@ Result<> read_section(const YamlNode& node, std::string_view section, Config& co
   const std::vector<ConfigKey>& table = config_key_table();
   if (node.kind != Kind::kMap && node.kind != Kind::kNull) {
     if (section.empty()) return fail_at_line(node.line, "expected keys", "write lines of `key: value`");
-    std::string keys;
+    std::vector<std::string_view> keys;
     for (const ConfigKey& key : table) {
       const Place place = Place::of(key.name);
-      if (place.section == section) keys += fmt::format("{}{}", keys.empty() ? "" : ", ", place.key);
+      if (place.section == section) keys.push_back(place.key);
     }
-    return fail_at_line(node.line, fmt::format("{}: expected keys", section),
-                        "write `key: value` on indented lines below it, for any of: " + keys);
+    return fail_at_line(
+        node.line, fmt::format("{}: expected keys", section),
+        fmt::format("write `key: value` on indented lines below it, for any of: {}", fmt::join(keys, ", ")));
   }
   for (const YamlNode& child : node.children) {
     const Place place{section, child.key};

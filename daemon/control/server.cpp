@@ -1,10 +1,11 @@
 #include "daemon/control/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/group.h"
 #include "base/text.h"
@@ -144,8 +145,7 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
   const auto& name = field->get_ref<const std::string&>();
   const auto route = routes_.find(name);
   if (route == routes_.end()) {
-    std::string known;
-    for (const auto& entry : routes_) known += (known.empty() ? "" : ", ") + entry.first;
+    const std::string known = fmt::to_string(fmt::join(std::views::keys(routes_), ", "));
     return Failure(
         Error{"wickd does not know the request " + quote(name), "use one of: " + known, EOPNOTSUPP});
   }
