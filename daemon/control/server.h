@@ -62,8 +62,8 @@ class ControlServer {
   struct Call;
   struct Allowance {
     std::vector<std::shared_ptr<Connection>> connections;
-    std::vector<std::weak_ptr<Call>>
-        calls;  // Outlast their connections, as the work that they stand for does.
+    // These outlast their connections, as the work that they stand for does.
+    std::vector<std::weak_ptr<Call>> calls;
   };
 
   ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener, std::string group_name,

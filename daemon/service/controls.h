@@ -19,7 +19,7 @@ class Controls {
   Controls& operator=(const Controls&) = delete;
   ~Controls();
 
-  // What `status` and the replies to these requests say about a pause and a boost.
+  // What `status` and the replies to these requests say about a pause, a boost and a trace.
   [[nodiscard]] nlohmann::json fields() const;
 
   [[nodiscard]] Traces& traces() { return traces_; }

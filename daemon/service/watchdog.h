@@ -11,8 +11,8 @@ class Watchdog {
  public:
   Watchdog();
 
-  // Call it only while drains are getting into the window. Every few seconds it
-  // passes that on, with a line for `systemctl status`.
+  // Call it only while drains are getting into the window. Every few seconds it passes that on, with a line
+  // for `systemctl status`.
   void note_progress(const std::function<std::string()>& describe);
 
  private:

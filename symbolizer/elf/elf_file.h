@@ -1,4 +1,5 @@
-// An ELF file opened with libelf. Any user can write such a file, so only the worker process uses this class.
+// An ELF file opened with libelf. Any user can write such a file, so wickd uses this class only in its
+// worker.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,5 @@
-// Names PLT stubs, which have no symbols. A stub is decoded to find the GOT slot that it jumps
-// through, and the slot's relocation names the function. Linkers order their stubs differently, so position
-// is no guide.
+// Names PLT stubs, which have no symbols. A stub is decoded to find the GOT slot that it jumps through, and
+// the slot's relocation names the function. Linkers order their stubs differently, so position is no guide.
 #pragma once
 
 #include <string_view>

@@ -24,9 +24,8 @@ uint32_t instruction_at(Bytes file, uint64_t offset) {
   return offset < file.size() ? ByteReader(file.subspan(offset)).read<uint32_t>() : 0;
 }
 
-bool loads_plt_target(uint32_t instruction) {
-  return (instruction & 0xffc003ff) == 0xf9400211;
-}  // ldr x17, [x16, N]
+// ldr x17, [x16, N]
+bool loads_plt_target(uint32_t instruction) { return (instruction & 0xffc003ff) == 0xf9400211; }
 
 // paciasp or bti c.
 bool opens_function(uint32_t instruction) { return instruction == 0xd503233f || instruction == 0xd503245f; }
