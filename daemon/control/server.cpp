@@ -1,11 +1,13 @@
 #include "daemon/control/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "base/group.h"
 #include "base/text.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/listener.h"
@@ -143,8 +145,7 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
   const auto& name = field->get_ref<const std::string&>();
   const auto route = routes_.find(name);
   if (route == routes_.end()) {
-    std::string known;
-    for (const auto& entry : routes_) known += (known.empty() ? "" : ", ") + entry.first;
+    const std::string known = fmt::to_string(fmt::join(std::views::keys(routes_), ", "));
     return Failure(
         Error{"wickd does not know the request " + quote(name), "use one of: " + known, EOPNOTSUPP});
   }
@@ -165,7 +166,7 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
   try {
     route->second.handler(request, [call](Result<Reply> reply) { call->answer(std::move(reply)); });
   } catch (const nlohmann::json::exception& exception) {
-    call->answer(Failure(Error{fmt::format("bad {} request: {}", name, reason_of(exception)), {}, EINVAL}));
+    call->answer(fail_invalid(fmt::format("bad {} request: {}", name, reason_of(exception))));
   }
   return {};
 }

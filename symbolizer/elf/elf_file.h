@@ -1,4 +1,5 @@
-// An ELF file opened with libelf. Any user can write such a file, so only the worker process uses this class.
+// An ELF file opened with libelf. Any user can write such a file, so wickd uses this class only in its
+// worker.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +38,7 @@ class ElfFile {
 
   // The PT_LOAD segments, cut to the size of the file.
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  [[nodiscard]] std::vector<Segment> code_segments() const;  // The executable ones.
 
   // The file's bytes from `address` to the end of its segment. Empty if no segment holds it.
   [[nodiscard]] std::span<const uint8_t> bytes_at(ElfAddress address) const;
