@@ -17,27 +17,29 @@ static long climb_cgroups(__u64 step, struct loop* loop) {
   return LOOP_CONTINUE;
 }
 
-// For the cgroup in s->key, which is at `address`.
-__noinline int announce_cgroup(struct scratch* s, __u64 address) {
+// For the cgroup in s->key. Returns whether the daemon has it.
+__noinline int announce_cgroup(struct scratch* s, __u64 mark) {
   s = as_map_memory(s);
-  if (!s) return 0;
-  const __u64 mark = mark_of(s, WICK_RECORD_CGROUP, s->key.cgroup);
-  __u64* sent = announcement_of(mark);
-  if (!sent || *sent == mark) return 0;
+  __u64* sent = s ? announcement_of(mark) : NULL;
+  if (!sent) return 0;
+  if (*sent == mark) return 1;
   s->cgroup.type = WICK_RECORD_CGROUP;
   s->cgroup.epoch = epoch_of(s);
   s->cgroup.id = s->key.cgroup;
   s->cgroup.path_size = 0;
-  s->cgroup_cursor = address;
   struct loop loop = {s};
   bpf_loop(MAX_CGROUP_DEPTH, climb_cgroups, &loop, 0);
   s->cgroup.path_is_whole = s->cgroup_cursor == 0;
-  if (bpf_ringbuf_output(&ring, &s->cgroup, sizeof(s->cgroup), wake_if_filling()) == 0) *sent = mark;
-  return 0;
+  if (bpf_ringbuf_output(&ring, &s->cgroup, sizeof(s->cgroup), wake_if_filling())) return 0;
+  *sent = mark;
+  return 1;
 }
 
 static __always_inline void note_cgroup(struct scratch* s, struct task_struct* task) {
-  struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-  s->key.cgroup = BPF_CORE_READ(cgroup, kn, id);
-  announce_cgroup(s, (__u64)cgroup);
+  struct cgroup* cgroup = task->cgroups->dfl_cgrp;
+  s->key.cgroup = cgroup->kn->id;
+  const __u64 mark = mark_of(s, WICK_RECORD_CGROUP, s->key.cgroup);
+  if (s->cgroup_sent == mark) return;
+  s->cgroup_cursor = (__u64)cgroup;
+  if (announce_cgroup(s, mark)) s->cgroup_sent = mark;
 }

@@ -23,9 +23,9 @@ static __always_inline void forget_stale_mappings(struct scratch* s, struct task
   const struct mm_struct___before_6_14* older = (const void*)mm;
   __u32 changes = s->version.changes + 1;
   if (bpf_core_field_exists(mm->mm_lock_seq)) {
-    changes = BPF_CORE_READ(mm, mm_lock_seq.sequence);
+    changes = mm->mm_lock_seq.sequence;
   } else if (bpf_core_field_exists(older->mm_lock_seq)) {
-    changes = BPF_CORE_READ(older, mm_lock_seq);
+    changes = older->mm_lock_seq;
   }
   const struct memory_version now = {s->mm, task->tgid, task->self_exec_id, changes, control.files_version};
   const struct memory_version* last = &s->version;

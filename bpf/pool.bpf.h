@@ -3,18 +3,29 @@
 
 #include "bpf/state.bpf.h"
 
-// All unwind tables. The daemon writes them through a memory mapping. The first line stays zero, so an empty
-// wick_table finds WICK_RULE_NONE.
-struct {
+#define CHUNK_LINES (WICK_POOL_CHUNK_BYTES / sizeof(struct wick_pool_line))
+
+struct pool_chunk {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, CHUNK_LINES);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct wick_pool_line));
+};
+
+// All unwind tables, in chunks that the daemon adds as it needs them and writes through a memory mapping. The
+// first line stays zero, so an empty wick_table finds WICK_RULE_NONE.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
   __type(key, __u32);
-  __type(value, struct wick_pool_line);
+  __array(values, struct pool_chunk);
 } tables SEC(".maps");
 
 static __always_inline const struct wick_pool_line* pool_line(__u32 position) {
-  const __u32 line = position / WICK_POOL_LINE_WORDS;
-  return bpf_map_lookup_elem(&tables, &line);
+  const __u32 number = position / WICK_POOL_LINE_WORDS / CHUNK_LINES;
+  const __u32 line = position / WICK_POOL_LINE_WORDS % CHUNK_LINES;
+  void* chunk = bpf_map_lookup_elem(&tables, &number);
+  return chunk ? bpf_map_lookup_elem(chunk, &line) : NULL;
 }
 
 static __always_inline const __u32* wick_pool_at(const struct wick_pool* pool, __u32 position) {

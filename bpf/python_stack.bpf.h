@@ -3,6 +3,7 @@
 
 #include "bpf/pool.bpf.h"
 #include "bpf/stack_ids.bpf.h"
+#include "bpf/stack_memory.bpf.h"
 #include "bpf/tasks.bpf.h"
 
 #define REMEMBERED_THREADS 4096
@@ -83,17 +84,21 @@ __noinline int find_python_thread(struct scratch* s) {
          wick_begin_forked_frames(&python->walk, NULL, python->last_thread, s->walk.registers[WICK_SP]);
 }
 
-// Returns whether the daemon has the code of the frame that was just found.
-__noinline int announce_code(struct scratch* s) {
-  if (!s) return 0;
-  const __u64 mark = mark_of(s, WICK_RECORD_CODE, s->python.walk.code_id);
-  __u64* sent = announcement_of(mark);
-  if (sent && *sent == mark) return 1;
-  if (!sent || ring_is_fuller_than(3)) return 0;
+// Returns whether the ring took it.
+__noinline int send_code(struct scratch* s) {
+  if (!s || ring_is_fuller_than(3)) return 0;
   s->code.type = WICK_RECORD_CODE;
   s->code.epoch = epoch_of(s);
   const __u64 size = below(wick_describe_code(&s->python.walk, NULL, &s->code), sizeof(s->code) + 1);
-  if (size == 0 || bpf_ringbuf_output(&ring, &s->code, size, wake_if_filling())) return 0;
+  return size != 0 && bpf_ringbuf_output(&ring, &s->code, size, wake_if_filling()) == 0;
+}
+
+// Returns whether the daemon has the code of the frame that was just found.
+static __always_inline int announce_code(struct scratch* s) {
+  const __u64 mark = mark_of(s, WICK_RECORD_CODE, s->python.walk.code_id);
+  __u64* sent = announcement_of(mark);
+  if (sent && *sent == mark) return 1;
+  if (!sent || !send_code(s)) return 0;
   *sent = mark;
   return 1;
 }
@@ -118,6 +123,7 @@ static __always_inline void take_python_frames(struct scratch* s) {
   s->python.is_taken = true;
   struct loop loop = {s};
   if (find_python_thread(s)) bpf_loop(WICK_MAX_PYTHON_STEPS, take_next_python_frame, &loop, 0);
+  forget_stretch(s);
 }
 
 static __always_inline __u64 next_python_word(const struct wick_python_stack* stack) {
@@ -152,6 +158,14 @@ __noinline int weave_python_frames(struct scratch* s, __u64 low, __u64 high) {
 
 static __always_inline bool has_unwoven_frames(const struct scratch* s) {
   return s->python.taken.stack.woven < s->python.taken.stack.count;
+}
+
+// Whether weaving from `low` up to `high` would do anything.
+static __always_inline bool has_frames_to_weave(const struct scratch* s, __u64 low, __u64 high) {
+  const struct wick_python_stack* stack = &s->python.taken.stack;
+  if (!has_unwoven_frames(s)) return false;
+  const __u64 word = next_python_word(stack);
+  return (word & WICK_FRAME_IN_PYTHON) || wick_is_anchored_in(word, stack->is_cut, low, high);
 }
 
 // For a walk that the daemon finishes. Returns whether the ring took what there is to send.

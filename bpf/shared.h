@@ -52,6 +52,18 @@ struct wick_pool_line {
   __u32 words[WICK_POOL_LINE_WORDS];
 };
 
+#define WICK_POOL_CHUNK_BYTES (1 << 20)
+
+union wick_rule_words {
+  struct wick_rule rule;
+  __u64 words[2];
+};
+
+struct wick_recent_rule {
+  union wick_rule_words rule;
+  __u64 check;
+} __attribute__((aligned(32)));
+
 struct wick_mapping {
   __u64 start;
   __u64 end;

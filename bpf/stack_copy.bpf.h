@@ -4,6 +4,7 @@
 
 #include "bpf/files.bpf.h"
 #include "bpf/python_stack.bpf.h"
+#include "bpf/stack_memory.bpf.h"
 
 // About 0.5 us each. Libraries lie at the top, so a process with more mappings than this still has most
 // listed.

@@ -30,9 +30,11 @@ struct code_mapping {
   struct wick_file file;
 };
 
-union rule_words {
-  struct wick_rule rule;
-  __u64 words[2];
+#define STRETCH_WORDS 128
+
+struct wick_stack_memory {
+  __u64 start;
+  __u64 words[STRETCH_WORDS];
 };
 
 struct path_cursor {
@@ -72,7 +74,8 @@ struct scratch {
   struct wick_count count;
   struct saved_registers saved;
   struct wick_walk walk;
-  union rule_words rule;
+  union wick_rule_words rule;
+  __u64 cgroup_sent;  // The mark of the last one.
 
   struct code_mapping mapping;    // The last one found.
   struct memory_version version;  // Of the next three.
@@ -90,6 +93,7 @@ struct scratch {
   __u64 copy_serial;
   __u64 cgroup_cursor;
   union {
+    struct wick_stack_memory stretch;
     struct wick_mappings_record copy;
     struct wick_code_record code;
     struct wick_cgroup_record cgroup;

@@ -54,7 +54,12 @@ static __always_inline __u32 tid_of(struct task_struct* task) {
 
 static __always_inline __u32 pid_of(struct task_struct* task) {
   return pid_namespace ? number_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid))
-                       : BPF_CORE_READ(task, tgid);
+                       : task->tgid;
+}
+
+// For a pointer whose type the verifier does not know.
+static __always_inline __u32 read_pid_of(struct task_struct* task) {
+  return pid_namespace ? pid_of(task) : BPF_CORE_READ(task, tgid);
 }
 
 // The number by which the thread knows itself.
@@ -65,10 +70,22 @@ static __always_inline __u32 innermost_tid(struct task_struct* task) {
   return BPF_CORE_READ(upid, nr);
 }
 
+// The top bit of the word's first 0 byte, and perhaps of later bytes.
+static __always_inline __u64 zero_bytes(__u64 word) {
+  return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+}
+
 // Older kernels leave the tail of an earlier name behind the 0, which would split equal keys.
 static __always_inline void read_name(char* name, struct task_struct* task) {
-  __builtin_memset(name, 0, WICK_NAME_SIZE);
-  bpf_probe_read_kernel_str(name, WICK_NAME_SIZE, task->comm);
+  const __u64* from = (const __u64*)task->comm;
+  __u64 words[2] = {from[0], from[1] << 8 >> 8};
+  const __u64 first = zero_bytes(words[0]);
+  const __u64 second = zero_bytes(words[1]);
+  __u64 goes_on = ~first & (first - 1);  // Its top bit, in a form that costs the verifier no branch.
+  barrier_var(goes_on);
+  words[0] &= first ^ (first - 1);
+  words[1] &= (second ^ (second - 1)) & (__u64)((__s64)goes_on >> 63);
+  __builtin_memcpy(__builtin_assume_aligned(name, 4), words, WICK_NAME_SIZE);
 }
 
 __noinline int is_in_target_cgroup(__u64 address) {
@@ -96,7 +113,7 @@ static __always_inline enum verdict judge_visible(struct task_struct* task) {
     return TARGET;
   }
   if (!(targets & WICK_TARGET_COMMS)) return NOT_TARGET;
-  struct wick_name name;
+  struct wick_name name __attribute__((aligned(8)));
   read_process_name(&name, task);
   const __u8* matches = bpf_map_lookup_elem(&target_comms, &name);
   if (!matches) return TARGET_IF_NAME_MATCHES;
@@ -135,7 +152,7 @@ static __always_inline void follow_child(struct task_struct* parent, struct task
 __noinline __u32 named_ancestor(__u64 address) {
   struct task_struct* task = (struct task_struct*)address;
   for (int generation = 0; generation < MAX_ANCESTORS; generation++) {
-    const __u32 pid = pid_of(task);
+    const __u32 pid = read_pid_of(task);
     if (pid == 0) return 0;
     if (bpf_map_lookup_elem(&named_pids, &pid)) return pid;
     task = BPF_CORE_READ(task, real_parent);

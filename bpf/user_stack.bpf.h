@@ -1,15 +1,8 @@
 // Walks the running thread's user stack with the unwind tables in the pool.
 #pragma once
 
+#include "bpf/rules.bpf.h"
 #include "bpf/stack_copy.bpf.h"
-
-#define RECENT_RULE_BITS 11
-
-static __always_inline int wick_read_stack(const struct wick_stack_memory* memory, __u64 address,
-                                           __u64* value) {
-  (void)memory;
-  return bpf_probe_read_user(value, sizeof(*value), (void*)address) == 0;
-}
 
 static __always_inline bool holds(const struct code_mapping* mapping, __u64 pc) {
   return pc >= mapping->range.start && pc < mapping->range.end;
@@ -31,60 +24,20 @@ __noinline int enter_mapping(struct scratch* s) {
   return 1;
 }
 
-// Sets s->rule from the table. Returns whether there is a table.
-__noinline int find_rule(struct scratch* s) {
-  if (!s || s->mapping.file.state != WICK_TABLE_READY) return 0;
-  const __u32 offset = wick_file_offset(&s->mapping.range, s->walk.pc);
-  const __u32 position = wick_find_rule(NULL, &s->mapping.file.table, offset);
-  const struct wick_pool_line* line = pool_line(position);
-  if (!line) return 0;
-  s->rule = *(const union rule_words*)&line->words[position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS)];
-  return 1;
-}
-
-// The rules of recent frames: one cache line instead of a search through four. A frame names one version of
-// one file, so an entry never goes stale. One program may interrupt another's write, which the check word
-// shows.
-struct recent_rule {
-  union rule_words rule;
-  __u64 check;
-};
-
-struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, 1 << RECENT_RULE_BITS);
-  __type(key, __u32);
-  __type(value, struct recent_rule);
-} recent_rules SEC(".maps");
-
-static __always_inline __u64 check_word(__u64 frame, const union rule_words* rule) {
-  return ~frame ^ wick_mix(wick_mix(0, rule->words[0]), rule->words[1]);
-}
-
-static __always_inline bool recall_rule(struct scratch* s, __u64 frame) {
-  const __u32 slot = wick_mix(0, frame) >> (64 - RECENT_RULE_BITS);
-  struct recent_rule* recent = bpf_map_lookup_elem(&recent_rules, &slot);
-  if (!recent) return false;
-  s->rule = recent->rule;
-  barrier();
-  if (recent->check == check_word(frame, &s->rule)) return true;
-  if (!find_rule(s)) return false;
-  *recent = (struct recent_rule){s->rule, check_word(frame, &s->rule)};
-  return true;
-}
-
 static __always_inline enum wick_end leave_frame(struct scratch* s, __u64 frame) {
   if (is_32_bit(&s->saved)) return WICK_END_32_BIT;
   if (s->is_over_budget) return WICK_END_TOO_COSTLY;
   take_python_frames(s);
-  if (recall_rule(s, frame)) return wick_step(&s->walk, NULL, &s->rule.rule);
-  return s->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
+  if (!recall_rule(s, frame))
+    return s->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
+  read_ahead(s);
+  return wick_step(&s->walk, &s->stretch, &s->rule.rule);
 }
 
 // Records the walk's frame, after the Python frames that it runs, and moves to its caller.
-__noinline int record_frame(struct scratch* s, __u64 frame, __u64 low, int end) {
-  if (!s) return WICK_END_NO_MAPPING;
-  const bool is_cut = has_unwoven_frames(s) && weave_python_frames(s, low, s->walk.registers[WICK_SP]);
+static __always_inline int record_frame(struct scratch* s, __u64 frame, __u64 low, int end) {
+  const __u64 high = s->walk.registers[WICK_SP];
+  const bool is_cut = has_frames_to_weave(s, low, high) && weave_python_frames(s, low, high);
   append_frame(s, frame);
   return is_cut || (end == WICK_END_NOT_YET && s->stack.depth >= WICK_MAX_FRAMES) ? WICK_END_TOO_DEEP : end;
 }
@@ -111,6 +64,7 @@ __noinline int walk_user_stack(struct scratch* s) {
   begin_stack(s);
   begin_walk(&s->walk, &s->saved);
   s->mapping.range.end = 0;
+  forget_stretch(s);
   begin_python(&s->python);
   struct loop loop = {s};
   bpf_loop(WICK_MAX_FRAMES, take_next_frame, &loop, 0);

@@ -72,17 +72,27 @@ bool inflate_only_member(std::string_view bytes, std::string& output) {
          used == bytes.size();
 }
 
-}  // namespace
+using Compressor = std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>;
 
-std::string gzip(std::string_view bytes) {
-  constexpr int level = 6;
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(level), libdeflate_free_compressor);
+Compressor compressor_at(int level) {
+  return {libdeflate_alloc_compressor(level), libdeflate_free_compressor};
+}
+
+std::string gzip_with(const Compressor& compressor, std::string_view bytes) {
   if (!compressor) throw std::bad_alloc();
   const size_t most = libdeflate_gzip_compress_bound(compressor.get(), bytes.size());
   const auto packed = std::make_unique_for_overwrite<char[]>(most);
   return {packed.get(),
           libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.get(), most)};
+}
+
+}  // namespace
+
+std::string gzip(std::string_view bytes) { return gzip_with(compressor_at(6), bytes); }
+
+std::string gzip_quickly(std::string_view bytes) {
+  thread_local const Compressor compressor = compressor_at(1);
+  return gzip_with(compressor, bytes);
 }
 
 Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece& take) {

@@ -14,6 +14,9 @@ inline bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b
 
 std::string gzip(std::string_view bytes);
 
+// For many small pieces: in a third of the time, and a little larger.
+std::string gzip_quickly(std::string_view bytes);
+
 // The contents of every member, joined. More than `limit` bytes is an error with the code EFBIG.
 Result<std::string> gunzip(std::string_view bytes, size_t limit);
 

@@ -42,15 +42,6 @@ class Numbering {
   uint32_t last_id_ = 0;
 };
 
-// The indexes at which `used` is set.
-std::vector<uint32_t> indexes(const std::vector<bool>& used) {
-  std::vector<uint32_t> result;
-  for (uint32_t i = 0; i < used.size(); ++i) {
-    if (used[i]) result.push_back(i);
-  }
-  return result;
-}
-
 // Protobuf reads an absent number as 0.
 template <typename Field>
 void put(pbf_builder<Field>& message, Field field, uint64_t value) {
@@ -71,7 +62,7 @@ class Writer {
     number_locations(stacks);
     if (std::exchange(is_first_, false)) write_header();
     put(out_, ProfileField::duration_nanos, profile_.duration.count());  // The last one counts.
-    sort_samples(samples, std::move(stacks));
+    if (written.empty()) sort_samples(samples, std::move(stacks));  // A second's samples pack well unsorted.
     write_samples(samples, written);
     const std::vector<LocationId> locations = locations_.take_new();
     write_mappings(locations);
@@ -102,19 +93,28 @@ class Writer {
   uint32_t string(StringId id) { return string(profile_.strings[id]); }
 
   [[nodiscard]] std::vector<StackId> stacks_of(const std::vector<uint32_t>& samples) const {
-    std::vector<bool> used(profile_.stacks.size());
-    for (const uint32_t index : samples) used[profile_.samples[index].stack] = true;
-    return indexes(used);
+    std::vector<bool> listed(profile_.stacks.size());
+    std::vector<StackId> stacks;
+    for (const uint32_t index : samples) {
+      const StackId stack = profile_.samples[index].stack;
+      if (!listed[stack]) stacks.push_back(stack);
+      listed[stack] = true;
+    }
+    return stacks;
   }
 
   // By address, so that neighbours share their mapping, their function and most bytes of their address.
   // Mappings keep their order, since pprof takes the first for the main program.
   void number_locations(const std::vector<StackId>& stacks) {
-    std::vector<bool> used(profile_.locations.size());
+    std::vector<bool> listed(profile_.locations.size());
+    std::vector<LocationId> order;
     for (const StackId stack : stacks) {
-      for (const LocationId location : profile_.stacks[stack]) used[location] = !locations_.has(location);
+      for (const LocationId location : profile_.stacks[stack]) {
+        if (locations_.has(location) || listed[location]) continue;
+        listed[location] = true;
+        order.push_back(location);
+      }
     }
-    std::vector<LocationId> order = indexes(used);
     std::ranges::sort(order, {}, [this](LocationId id) {
       return std::tuple(profile_.locations[id].mapping, profile_.locations[id].address, id);
     });
@@ -320,7 +320,7 @@ std::string PprofStream::next() {
   const std::string message = writer.write(changed, written);
   written.resize(profile.values.size());
   for (const uint32_t index : changed) std::ranges::copy(profile.values_of(index), &written[index * columns]);
-  return gzip(message);
+  return gzip_quickly(message);
 }
 
 }  // namespace wick

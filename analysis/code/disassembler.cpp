@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/lazy_library.h"
 #include "base/text.h"
 
 namespace wick {
@@ -14,13 +15,12 @@ Result<std::unique_ptr<Disassembler>> load_disassembler(InstructionSet set, Asse
   const std::string path =
       std::filesystem::path("/") / program.parent_path().parent_path() / WICK_MODULE_PATH;
   void* const module = ::dlopen(path.c_str(), RTLD_LAZY);
-  void* const create = module != nullptr ? ::dlsym(module, "wick_new_disassembler") : nullptr;
+  const auto create = WICK_FUNCTION_IN(module, wick_new_disassembler);
   if (create == nullptr) {
     return fail("cannot load the disassembler: " + printable(::dlerror()),
                 "install the package libllvm19, and keep lib/wick/ beside the folder that holds wick");
   }
-  return std::unique_ptr<Disassembler>(
-      reinterpret_cast<decltype(&wick_new_disassembler)>(create)(set, syntax));
+  return std::unique_ptr<Disassembler>(create(set, syntax));
 }
 
 }  // namespace wick

@@ -12,6 +12,7 @@
 #include <cstdlib>
 
 #include "base/fd.h"
+#include "base/lazy_library.h"
 #include "base/units.h"
 
 namespace wick {
@@ -35,13 +36,9 @@ auto limit_file_size(uint64_t bytes) {
 
 Result<Debuginfod> Debuginfod::load(const DebuginfodOptions& options) {
   void* const library = ::dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-  const auto symbol = [library](const char* name) {
-    return library != nullptr ? ::dlsym(library, name) : nullptr;
-  };
-  const auto begin = reinterpret_cast<decltype(&debuginfod_begin)>(symbol("debuginfod_begin"));
-  const auto end = reinterpret_cast<decltype(&debuginfod_end)>(symbol("debuginfod_end"));
-  const auto find =
-      reinterpret_cast<decltype(&debuginfod_find_debuginfo)>(symbol("debuginfod_find_debuginfo"));
+  const auto begin = WICK_FUNCTION_IN(library, debuginfod_begin);
+  const auto end = WICK_FUNCTION_IN(library, debuginfod_end);
+  const auto find = WICK_FUNCTION_IN(library, debuginfod_find_debuginfo);
   if (begin == nullptr || end == nullptr || find == nullptr)
     return fail("cannot load the client for debuginfod, " DEBUGINFOD_SONAME,
                 "install the package libdebuginfod1");

@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "base/lazy_library.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/secret_file.h"
@@ -23,7 +24,7 @@ void* libcurl() {
   return library;
 }
 
-#define LIBCURL(name) reinterpret_cast<decltype(&curl_##name)>(::dlsym(libcurl(), "curl_" #name))
+#define LIBCURL(name) WICK_FUNCTION_IN(libcurl(), curl_##name)
 
 template <typename Handle, typename Returned = void>
 using Owned = std::unique_ptr<Handle, Returned (*)(Handle*)>;

@@ -1,6 +1,9 @@
-// The BPF maps whose size follows the budget. It is fixed when they are made.
+// The BPF maps whose size follows the budget. It is fixed when they are made; the table pool grows to its
+// size.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,7 +16,10 @@ struct MapSizes {
   size_t ring = size_t{8} << 20;         // A power of two.
   size_t counts = 4096;
 
-  // About what all maps will take, with each CPU's scratch space and rule cache.
+  // A power of two. Each takes 32 bytes.
+  static uint32_t recent_rules(uint32_t cpus) { return std::max(8192U, std::bit_floor(cpus) * 1024); }
+
+  // About what all maps will take, with each CPU's scratch space and its share of the recent rules.
   [[nodiscard]] size_t bytes(uint32_t cpus) const {
     return table_pool + ring + counts * kBytesPerCount + (size_t{3} << 20) + cpus * (size_t{250} << 10);
   }

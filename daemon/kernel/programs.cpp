@@ -91,15 +91,17 @@ void size_maps(sampler_bpf& skeleton, uint32_t cpus, const MapSizes& sizes) {
   bpf_map__set_max_entries(skeleton.maps.even_counts, sizes.counts);
   bpf_map__set_max_entries(skeleton.maps.odd_counts, sizes.counts);
   bpf_map__set_max_entries(skeleton.maps.files, kMaxFiles);
-  bpf_map__set_max_entries(skeleton.maps.tables, sizes.table_pool / sizeof(wick_pool_line));
+  bpf_map__set_max_entries(skeleton.maps.tables, sizes.table_pool / WICK_POOL_CHUNK_BYTES);
+  bpf_map__set_max_entries(skeleton.maps.recent_rules, MapSizes::recent_rules(cpus));
+  skeleton.rodata->recent_rule_mask = MapSizes::recent_rules(cpus) - 1;
 }
 
-template <typename Element>
-Result<std::span<Element>> map_into_memory(const bpf_map* map) {
-  const size_t bytes = size_t{bpf_map__max_entries(map)} * bpf_map__value_size(map);
-  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
-  if (memory == MAP_FAILED) return fail_errno(std::string("cannot map the BPF array ") + bpf_map__name(map));
-  return std::span(static_cast<Element*>(memory), bytes / sizeof(Element));
+Result<std::span<wick_cpu>> map_into_memory(const bpf_map* cpus) {
+  const size_t count = bpf_map__max_entries(cpus);
+  void* memory =
+      ::mmap(nullptr, count * sizeof(wick_cpu), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(cpus), 0);
+  if (memory == MAP_FAILED) return fail_errno("cannot map the BPF array of CPUs");
+  return std::span(static_cast<wick_cpu*>(memory), count);
 }
 
 }  // namespace
@@ -113,7 +115,7 @@ struct Programs::Variant {
 };
 
 Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
-  sampler_bpf::destroy(std::exchange(skeleton_, sampler_bpf::open()));
+  skeleton_.reset(sampler_bpf::open());
   if (skeleton_ == nullptr) return fail_errno("cannot open the BPF programs");
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return fail_errno("cannot count the CPUs", "mount /sys", -cpus);
@@ -127,7 +129,7 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   bpf_program__set_autoload(skeleton_->progs.on_resume_by_probe,
                             variant.with_resume_hook && !variant.has_resume_tracepoint);
 
-  const int error = sampler_bpf::load(skeleton_);
+  const int error = sampler_bpf::load(skeleton_.get());
   if (error == 0) return {};
   return fail_errno("the kernel refused the BPF programs",
                     error == -EPERM ? "run as the host's root: a container needs --privileged, and kernel "
@@ -147,8 +149,8 @@ Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
     if (!loaded && programs->load_variant(lesser, sizes)) loaded = {};
   }
   WICK_CHECK(loaded);
-  programs->cpus_ = WICK_TRY(map_into_memory<wick_cpu>(programs->skeleton_->maps.cpus));
-  programs->table_pool_ = WICK_TRY(map_into_memory<uint32_t>(programs->skeleton_->maps.tables));
+  programs->cpus_ = WICK_TRY(map_into_memory(programs->skeleton_->maps.cpus));
+  programs->table_memory_ = WICK_TRY(TableMemory::reserve(programs->skeleton_->maps.tables));
   programs->fixed_bytes_ =
       map_bytes(programs->skeleton_->obj, false) + program_bytes(programs->skeleton_->obj);
   return programs;
@@ -194,8 +196,6 @@ bool Programs::can_scale_counters() const { return skeleton_->rodata->can_scale_
 
 Programs::~Programs() {
   if (!cpus_.empty()) ::munmap(cpus_.data(), cpus_.size_bytes());
-  if (!table_pool_.empty()) ::munmap(table_pool_.data(), table_pool_.size_bytes());
-  sampler_bpf::destroy(skeleton_);
 }
 
 wick_control& Programs::control() const { return skeleton_->bss->control; }
@@ -213,8 +213,11 @@ void Programs::wait_for_visits() const {
 
 // Any thread of the host may have task storage. /proc/loadavg counts them, after its slash.
 size_t Programs::memory_bytes() const {
-  return fixed_bytes_ + map_bytes(skeleton_->obj, true) +
-         number_after("/", "/proc/loadavg") * kBytesPerThread;
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_measurement_) {
+    next_measurement_ = now + std::chrono::seconds(10);
+    growing_bytes_ = map_bytes(skeleton_->obj, true) + number_after("/", "/proc/loadavg") * kBytesPerThread;
+  }
+  return fixed_bytes_ + growing_bytes_ + table_memory_->bytes_taken();
 }
 
 void clear_map(const bpf_map* map) {

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,7 @@
 #include "base/result.h"
 #include "bpf/trace/shared.h"
 #include "daemon/kernel/map_sizes.h"
+#include "daemon/kernel/table_memory.h"
 
 struct bpf_link;
 struct bpf_map;
@@ -42,7 +44,7 @@ class Programs {
 
   [[nodiscard]] wick_control& control() const;
   [[nodiscard]] std::span<const wick_cpu> cpus() const { return cpus_; }
-  [[nodiscard]] std::span<uint32_t> table_pool() const { return table_pool_; }
+  [[nodiscard]] TableMemory& table_memory() const { return *table_memory_; }
 
   // Returns once every program that was running at the call has left. It takes microseconds.
   void wait_for_visits() const;
@@ -54,7 +56,8 @@ class Programs {
   // A trace's programs and maps, ready to be loaded beside these. bpf/trace/state.bpf.h says what they share.
   [[nodiscard]] Result<Skeleton> open_for_trace() const;
 
-  // What the kernel holds for the maps and programs. Cheap enough to call once a second.
+  // What the kernel holds for the maps and programs. The small part that has to be read from /proc is up to
+  // ten seconds old.
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
@@ -63,10 +66,12 @@ class Programs {
   Programs() = default;
   Result<> load_variant(const Variant& variant, const MapSizes& sizes);
 
-  sampler_bpf* skeleton_ = nullptr;
+  Skeleton skeleton_;
   std::span<wick_cpu> cpus_;
-  std::span<uint32_t> table_pool_;
+  std::unique_ptr<TableMemory> table_memory_;
   size_t fixed_bytes_ = 0;
+  mutable size_t growing_bytes_ = 0;
+  mutable std::chrono::steady_clock::time_point next_measurement_;
 };
 
 void clear_map(const bpf_map* map);

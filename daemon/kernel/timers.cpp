@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "bpf/skeleton.h"
+#include "daemon/events/catalog.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -30,10 +31,7 @@ Failure cannot_start(size_t cpu) {
 }  // namespace
 
 Result<Fd> open_cpu_clock(size_t cpu, std::chrono::nanoseconds period, bool is_enabled) {
-  perf_event_attr attributes{};
-  attributes.size = sizeof(attributes);
-  attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+  perf_event_attr attributes = event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
   attributes.sample_period = period.count();
   attributes.disabled = is_enabled ? 0 : 1;
   Fd event(static_cast<int>(::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
@@ -115,7 +113,9 @@ std::vector<size_t> Timers::follow_cpus() {
     if (has_died(cpu)) timers_[cpu].event.reset();
   }
   fault_.reset();
-  if (std::cmp_greater_equal(online_cpus(), ::sysconf(_SC_NPROCESSORS_ONLN))) return renewed;
+  if (online_cpus() == timers_.size() ||
+      std::cmp_greater_equal(online_cpus(), ::sysconf(_SC_NPROCESSORS_ONLN)))
+    return renewed;
   for (size_t cpu = 0; cpu < timers_.size(); ++cpu) {
     if (timers_[cpu].event) continue;
     if (const Result<> opened = open_on(cpu); !opened) fault_ = opened.error();

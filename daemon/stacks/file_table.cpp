@@ -30,7 +30,7 @@ FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<vo
     : loop_(loop),
       programs_(programs),
       table_settled_(std::move(table_settled)),
-      pool_(programs.table_pool()),
+      pool_(programs.table_memory().words()),
       worker_(std::move(worker)) {}
 
 FileTable::~FileTable() {
@@ -80,21 +80,29 @@ wick_file FileTable::table_of(uint32_t id) {
   Entry& entry = found->second;
   entry.last_used = now_;
   if (entry.file->jit_process()) return {.id = id, .state = WICK_TABLE_READY};
-  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true)) {
-    compiler_.post([this, file = entry.file] {
-      Result<UnwindTable> table = file->read([this](const CodeFile& code) {
-        Result<UnwindTable> compiled =
-            worker_.unwind_table(code, programs_.table_pool().size_bytes() / 8 * 7);
-        worker_.forget(code.id);
-        return compiled;
-      });
-      loop_.post([this, id = file->id(), table = std::move(table)] {
-        install(id, table);
-        table_settled_();
-      });
-    });
-  }
+  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true))
+    compiler_.post([this, file = entry.file] { compile(*file); });
   return entry.shared;
+}
+
+// On the compiler's thread, which can afford to wait while the memory grows.
+void FileTable::compile(const MappedFile& file) {
+  TableMemory& memory = programs_.table_memory();
+  Result<UnwindTable> table = file.read([&](const CodeFile& code) {
+    Result<UnwindTable> compiled = worker_.unwind_table(code, memory.words().size_bytes() / 8 * 7);
+    worker_.forget(code.id);
+    return compiled;
+  });
+  const size_t room = table ? TablePool::room_for(table->words.size()) : 0;
+  const size_t promised = room_promised_ += room;
+  if (const Result<> grown = memory.grow_to(pool_end_ + promised); table && !grown)
+    table = Failure(grown.error());
+  loop_.post([this, room, id = file.id(), table = std::move(table)] {
+    install(id, table);
+    pool_end_ = pool_.end();
+    room_promised_ -= room;
+    table_settled_();
+  });
 }
 
 void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {

@@ -72,6 +72,7 @@ class FileTable {
     bool retired = false;  // Gone from the kernel's map; counts that name it may still be on their way.
   };
 
+  void compile(const MappedFile& file);
   void install(uint32_t id, const Result<UnwindTable>& table);
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);
   void publish(const Entry& entry) const;
@@ -86,6 +87,9 @@ class FileTable {
   std::map<std::tuple<uint32_t, uint64_t, int64_t>, std::weak_ptr<JitProcess>> jit_processes_;
   std::shared_ptr<std::atomic<bool>> may_attach_ = std::make_shared<std::atomic<bool>>(false);
   TablePool pool_;
+  // For the compiler's thread: pool_.end(), and the room that the tables on their way to the loop will take.
+  std::atomic<size_t> pool_end_ = pool_.end();
+  std::atomic<size_t> room_promised_ = 0;
   Clock::time_point now_ = Clock::now();  // As of the last drain.
   Worker worker_;
   JobThread compiler_{"wick-tables"};

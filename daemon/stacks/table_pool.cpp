@@ -8,7 +8,7 @@ namespace wick {
 TablePool::TablePool(std::span<uint32_t> words) : words_(words), used_{{0, WICK_POOL_LINE_WORDS}} {}
 
 std::optional<uint32_t> TablePool::insert(std::span<const uint32_t> table) {
-  const size_t size = (table.size() / WICK_POOL_LINE_WORDS + 1) * WICK_POOL_LINE_WORDS;
+  const size_t size = room_for(table.size());
   for (auto stretch = used_.begin(); stretch != used_.end(); ++stretch) {
     const uint32_t start = stretch->second;
     const auto next = std::next(stretch);

@@ -20,6 +20,10 @@ class TablePool {
   // The caller makes sure that nobody is still reading it.
   void erase(uint32_t position);
 
+  // A table takes so many words, and never begins past end().
+  static size_t room_for(size_t words) { return (words / WICK_POOL_LINE_WORDS + 1) * WICK_POOL_LINE_WORDS; }
+  [[nodiscard]] size_t end() const { return used_.rbegin()->second; }
+
   [[nodiscard]] wick_pool view() const { return {words_.data(), words_.size()}; }
 
  private:

@@ -3,9 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/text.h"
+#include "daemon/worker/kernel_generation.h"
 
 namespace wick {
 namespace {
@@ -80,10 +80,12 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
 const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addresses) {
   const auto unknown = unknown_among<uint64_t>(addresses, kernel_.symbols);
   if (unknown.empty()) return kernel_.symbols;
-  const Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown);
+  const uint64_t generation = read_kernel_generation();
+  const Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown, generation);
   kernel_.symbols.may_recover = worker_.may_recover();
   if (answer) {
     for (size_t i = 0; i < unknown.size(); ++i) kernel_.symbols.add(unknown[i], (*answer)[i]);
+    if (!kernel_generation_ && !std::ranges::all_of(*answer, is_lasting)) kernel_generation_ = generation;
   } else {
     note_failure(kernel_, "the kernel", answer.error(), unknown.size());
   }
@@ -123,8 +125,8 @@ void SymbolCache::note_failure(Cached& cached, std::string_view what, const Erro
 }
 
 bool SymbolCache::kernel_changed() {
-  const uint64_t generation = worker_.kernel_generation();
-  if (std::exchange(kernel_generation_, generation) == generation) return false;
+  if (!kernel_generation_ || *kernel_generation_ == read_kernel_generation()) return false;
+  kernel_generation_.reset();
   kernel_.symbols = {};
   return true;
 }

@@ -71,7 +71,8 @@ class SymbolCache {
   // Drops the files used least recently until the rest fit, and lets the worker close files that have gone.
   void tidy();
 
-  // Whether modules or BPF programs have come or gone since the last call. If so, kernel names are dropped.
+  // Whether modules or BPF programs have come or gone since one of them was named. If so, kernel names are
+  // dropped.
   bool kernel_changed();
 
   // How many addresses the worker has failed to answer for since the last call.
@@ -95,7 +96,7 @@ class SymbolCache {
   std::map<uint64_t, std::weak_ptr<const void>> open_in_worker_;
   uint64_t uses_ = 0;
   uint64_t failures_ = 0;
-  uint64_t kernel_generation_ = 0;
+  std::optional<uint64_t> kernel_generation_;  // Of the oldest name that is not lasting.
 };
 
 }  // namespace wick

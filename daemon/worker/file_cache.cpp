@@ -63,9 +63,11 @@ bool FileCache::newcomer_outgrows(size_t limit) const {
 
 void FileCache::trim(size_t limit) {
   const size_t room = room_for_files(limit);
+  const size_t grown = growth();
+  const bool was_busy = grown > kFreeBytesWorthReturning / 16;  // It may have touched the holes.
   // A file that is over the limit by itself would otherwise push out all the others before it goes too.
   if (!entries_.empty() && entries_.front().used_since_trim) {
-    entries_.front().bytes += growth();
+    entries_.front().bytes += grown;
     if (entries_.front().bytes > room) entries_.pop_front();
   }
   while (!entries_.empty() && (entries_.size() > kMaxFiles || heap_in_use() > other_bytes_ + room))
@@ -76,7 +78,10 @@ void FileCache::trim(size_t limit) {
   }
   const struct mallinfo2 heap = ::mallinfo2();
   in_use_after_trim_ = heap.uordblks + heap.hblkhd;
-  if (heap.fordblks > kFreeBytesWorthReturning) ::malloc_trim(0);
+  least_free_ = std::min(least_free_, heap.fordblks);
+  if (heap.fordblks <= least_free_ + kFreeBytesWorthReturning && !was_busy) return;
+  ::malloc_trim(0);
+  least_free_ = ::mallinfo2().fordblks;
 }
 
 }  // namespace wick

@@ -45,6 +45,7 @@ class FileCache {
 
   size_t in_use_after_trim_ = 0;
   size_t other_bytes_ = 0;
+  size_t least_free_ = 0;     // Since memory was last given back. Holes between blocks in use stay.
   std::list<Entry> entries_;  // The most recently used first.
 };
 

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <string>
 #include <vector>
 
 #include "base/fd.h"
+#include "symbolizer/symbols/kernel_symbols.h"
 
 namespace wick {
 namespace {
@@ -38,6 +40,13 @@ uint64_t kernel_code_fingerprint(std::string_view modules, std::span<const uint3
   }
   for (const uint32_t id : bpf_program_ids) identity.append(" ").append(std::to_string(id));
   return std::hash<std::string>()(identity);
+}
+
+bool is_lasting(const Symbolized& named) {
+  if (named.address < kKernelModuleAddress) return true;
+  if (named.frames.empty() || named.frames[0].file != "[bpf]") return false;
+  return std::ranges::any_of(std::array{"_on_switch", "_on_waking", "_on_resume", "_on_resume_by_probe"},
+                             [&](const char* hook) { return named.frames[0].function.ends_with(hook); });
 }
 
 uint64_t read_kernel_generation() {

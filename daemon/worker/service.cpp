@@ -12,6 +12,7 @@
 #include "daemon/worker/file_cache.h"
 #include "daemon/worker/foreign_files.h"
 #include "daemon/worker/jit_cache.h"
+#include "daemon/worker/kernel_generation.h"
 #include "daemon/worker/messages.h"
 #include "daemon/worker/resident_pages.h"
 #include "daemon/worker/sandbox.h"
@@ -92,8 +93,7 @@ class Service {
                         return std::make_unique<FileSymbolizer>(std::move(elf), request.path, open, detail);
                       }));
     }
-    FileSymbols result{.build_id = file->file().build_id()};
-    std::ranges::copy_if(file->file().segments(), std::back_inserter(result.segments), &Segment::executable);
+    FileSymbols result{.build_id = file->file().build_id(), .segments = file->file().code_segments()};
     const auto name = request.wants_variables ? &FileSymbolizer::find_variable : &FileSymbolizer::symbolize;
     for (const uint64_t offset : request.places)
       result.symbols.push_back(with_enough_memory([&] { return (file->*name)(FileOffset{offset}); }));
@@ -110,9 +110,9 @@ class Service {
   }
 
   Result<Reply> symbolize_kernel(const Request& request) {
-    const auto is_lasting = [this](uint64_t address) { return kernel_->is_lasting(address); };
-    if (!kernel_ || (request.kernel_generation != kernel_generation_ &&
-                     !std::ranges::all_of(request.places, is_lasting))) {
+    const auto lasts = [this](uint64_t address) { return is_lasting(kernel_->symbolize(address)); };
+    if (!kernel_ ||
+        (request.kernel_generation != kernel_generation_ && !std::ranges::all_of(request.places, lasts))) {
       kernel_.reset();
       const Fd kallsyms = ask_for({.wants_kallsyms = true});
       if (!kallsyms) {

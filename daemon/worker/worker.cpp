@@ -9,7 +9,6 @@
 #include <mutex>
 
 #include "daemon/worker/debug_access.h"
-#include "daemon/worker/kernel_generation.h"
 #include "daemon/worker/messages.h"
 #include "daemon/worker/suspects.h"
 #include "daemon/worker/worker_process.h"
@@ -279,12 +278,11 @@ Result<std::vector<Symbolized>> Worker::symbolize_jit(const CodeFile& map,
       .symbols;
 }
 
-Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_t> addresses) {
-  const Request request{.kind = Request::Kind::kSymbolizeKernel, .kernel_generation = kernel_generation()};
+Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_t> addresses,
+                                                         uint64_t generation) {
+  const Request request{.kind = Request::Kind::kSymbolizeKernel, .kernel_generation = generation};
   return WICK_TRY(state_->symbolize(request, nullptr, addresses)).symbols;
 }
-
-uint64_t Worker::kernel_generation() { return read_kernel_generation(); }
 
 bool Worker::is_reduced(uint64_t file_id) {
   return state_->symbol_suspects.look_up(file_id, now(), state_->room(false).heap).strikes > 0;

@@ -87,12 +87,8 @@ class Worker {
   // Addresses in a process, by its perf map or jitdump. EAGAIN is as in JitFile.
   Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);
 
-  // Kernel, module and BPF addresses.
-  Result<std::vector<Symbolized>> symbolize_kernel(std::span<const uint64_t> addresses);
-
-  // Changes when a module or BPF program has come or gone, which outdates answers for addresses that are not
-  // in the kernel's own text. Cheap enough to call once a second.
-  uint64_t kernel_generation();
+  // Kernel, module and BPF addresses, as of read_kernel_generation().
+  Result<std::vector<Symbolized>> symbolize_kernel(std::span<const uint64_t> addresses, uint64_t generation);
 
   // Whether symbolize() would leave out DWARF now.
   bool is_reduced(uint64_t file_id);

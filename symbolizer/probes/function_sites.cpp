@@ -78,12 +78,13 @@ class Follower {
  private:
   [[nodiscard]] std::string_view stub_at(uint64_t offset) const {
     const Segment* segment = code_segment(file_.segments(), FileOffset{offset});
-    return segment == nullptr ? "" : plt_target(file_, symbols_, segment->to_address(FileOffset{offset}));
+    return segment == nullptr ? "" : stubs_.target(segment->to_address(FileOffset{offset}));
   }
 
   const ElfFile& file_;
   FrameRanges ranges_;
   SymbolTable symbols_;
+  PltStubs stubs_{file_, symbols_};
 };
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "symbolizer/symbols/dwarf_index.h"
 #include "symbolizer/symbols/go_frames.h"
 #include "symbolizer/symbols/mini_debug_info.h"
-#include "symbolizer/symbols/plt.h"
 
 namespace wick {
 namespace {
@@ -67,7 +66,7 @@ std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
     for (auto frame = frames.rbegin(); frame != frames.rend() && frame->function == in_dwarf; ++frame)
       frame->function = name;
     outermost.system_name = symbol.substr(0, kMaxNameBytes);
-  } else if (const std::string_view target = plt_target(file_, symbols_, address); !target.empty()) {
+  } else if (const std::string_view target = stubs_.target(address); !target.empty()) {
     constexpr std::string_view kSuffix = "@plt";
     constexpr size_t kRoom = kMaxNameBytes - kSuffix.size();
     outermost.function = demangle(target).substr(0, kRoom).append(kSuffix);

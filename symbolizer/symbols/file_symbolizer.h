@@ -16,6 +16,7 @@
 #include "symbolizer/go/go_module.h"
 #include "symbolizer/symbols/debug_file.h"
 #include "symbolizer/symbols/frame_ranges.h"
+#include "symbolizer/symbols/plt.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/symbols/symbol_table.h"
 #include "symbolizer/symbols/variables.h"
@@ -67,6 +68,7 @@ class FileSymbolizer {
   std::optional<DebugFile> shared_debug_file_;
   std::optional<ElfFile> mini_debug_info_;
   SymbolTable symbols_;
+  PltStubs stubs_{file_, symbols_};
   std::optional<GoModule> go_;
   bool dwarf_is_unopened_;
   std::unique_ptr<DwarfIndex> dwarf_;

@@ -95,14 +95,6 @@ Result<KernelSymbols> KernelSymbols::read(int kallsyms) {
   return symbols;
 }
 
-bool KernelSymbols::is_lasting(uint64_t address) const {
-  if (in_own_text(address)) return true;
-  const std::vector<SourceFrame> frames = symbolize(address).frames;
-  if (frames.empty() || frames[0].file != "[bpf]") return false;
-  return std::ranges::any_of(std::array{"_on_switch", "_on_waking", "_on_resume", "_on_resume_by_probe"},
-                             [&](const char* hook) { return frames[0].function.ends_with(hook); });
-}
-
 Symbolized KernelSymbols::symbolize(uint64_t address) const {
   const bool own = in_own_text(address);
   Symbolized result{.address = own ? address - text_start_ + kKernelLinkAddress : kKernelModuleAddress};

@@ -29,10 +29,6 @@ class KernelSymbols {
     return address >= text_start_ && address < text_end_;
   }
 
-  // The same, or that it is in a hook of Wick's. Every wait's stack has one, and they stay loaded, so that
-  // another program's BPF is no reason to spend 100 ms on reading the symbols again.
-  [[nodiscard]] bool is_lasting(uint64_t address) const;
-
   // The frame's file is the module, such as "[ext4]" or "[bpf]".
   [[nodiscard]] Symbolized symbolize(uint64_t address) const;
 

@@ -4,8 +4,6 @@
 #include <cstring>
 #include <optional>
 
-#include "symbolizer/symbols/section_list.h"
-
 namespace wick {
 namespace {
 
@@ -97,27 +95,31 @@ std::string_view symbol_name(const ElfFile& file, const SectionHeader& table, in
 
 }  // namespace
 
-std::string_view plt_target(const ElfFile& file, const SymbolTable& symbols, ElfAddress address) {
-  const std::vector<SectionHeader> sections = list_sections(file);
-  const auto plt = std::ranges::find_if(sections, [&](const SectionHeader& section) {
-    return section.is_code() && section.holds(address) &&
-           (section.name.starts_with(".plt") || section.name == ".iplt");
+PltStubs::PltStubs(const ElfFile& file, const SymbolTable& symbols) : file_(file), symbols_(symbols) {
+  std::ranges::copy_if(list_sections(file), std::back_inserter(plts_), [](const SectionHeader& section) {
+    return section.is_code() && (section.name.starts_with(".plt") || section.name == ".iplt");
   });
-  if (plt == sections.end()) return {};
+}
 
+std::string_view PltStubs::target(ElfAddress address) const {
+  const auto plt =
+      std::ranges::find_if(plts_, [&](const SectionHeader& section) { return section.holds(address); });
+  if (plt == plts_.end()) return {};
+
+  const std::vector<SectionHeader> sections = list_sections(file_);
   GElf_Ehdr header{};
-  const bool is_arm64 = gelf_getehdr(file.handle(), &header) != nullptr && header.e_machine == EM_AARCH64;
-  const Stub stub = (is_arm64 ? decode_arm64_stub : decode_x86_64_stub)(file, *plt, address);
+  const bool is_arm64 = gelf_getehdr(file_.handle(), &header) != nullptr && header.e_machine == EM_AARCH64;
+  const Stub stub = (is_arm64 ? decode_arm64_stub : decode_x86_64_stub)(file_, *plt, address);
   // .rela.plt, the likelier and smaller table, follows .rela.dyn.
   for (auto table = sections.rbegin(); table != sections.rend(); ++table) {
     if (table->sh_type != SHT_RELA || (table->sh_flags & SHF_ALLOC) == 0) continue;
     const std::optional<GElf_Rela> relocation = find_relocation(*table, stub);
     if (!relocation) continue;
     if (GELF_R_TYPE(relocation->r_info) == (is_arm64 ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE)) {
-      return symbols.find(ElfAddress{static_cast<uint64_t>(relocation->r_addend)});
+      return symbols_.find(ElfAddress{static_cast<uint64_t>(relocation->r_addend)});
     }
     if (table->sh_link >= sections.size()) return {};
-    return symbol_name(file, sections[table->sh_link], static_cast<int>(GELF_R_SYM(relocation->r_info)));
+    return symbol_name(file_, sections[table->sh_link], static_cast<int>(GELF_R_SYM(relocation->r_info)));
   }
   return {};
 }

@@ -3,14 +3,27 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "symbolizer/elf/elf_file.h"
+#include "symbolizer/symbols/section_list.h"
 #include "symbolizer/symbols/symbol_table.h"
 
 namespace wick {
 
-// The symbol that the stub at `address` leads to. Empty if `address` is in no stub. `symbols` names the
-// file's own indirect functions, whose relocations hold only an address.
-std::string_view plt_target(const ElfFile& file, const SymbolTable& symbols, ElfAddress address);
+class PltStubs {
+ public:
+  // Both must outlive it. `symbols` names the file's own indirect functions, whose relocations hold only an
+  // address.
+  PltStubs(const ElfFile& file, const SymbolTable& symbols);
+
+  // The symbol that the stub at `address` leads to. Empty if `address` is in no stub.
+  [[nodiscard]] std::string_view target(ElfAddress address) const;
+
+ private:
+  const ElfFile& file_;
+  const SymbolTable& symbols_;
+  std::vector<SectionHeader> plts_;
+};
 
 }  // namespace wick

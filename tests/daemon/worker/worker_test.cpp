@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "daemon/worker/kernel_generation.h"
 #include "symbolizer/elf/elf_file.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
@@ -322,11 +323,11 @@ TEST_F(WorkerTest, NamesKernelFunctionsAndABpfProgramLoadedLater) {
   WICK_NEEDS_ROOT();
   Worker worker(options_);
   const auto frame_at = [&](uint64_t address) {
-    return worker.symbolize_kernel({&address, 1}).value().at(0).frames.at(0);
+    return worker.symbolize_kernel({&address, 1}, read_kernel_generation()).value().at(0).frames.at(0);
   };
   EXPECT_EQ(frame_at(kernel_address_of(" vfs_read\n") + 1).function, "vfs_read");
 
-  const uint64_t generation = worker.kernel_generation();
+  const uint64_t generation = read_kernel_generation();
   const std::array<bpf_insn, 2> return_zero = {{{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
   bpf_attr load;
   std::memset(&load, 0, sizeof load);
@@ -337,7 +338,7 @@ TEST_F(WorkerTest, NamesKernelFunctionsAndABpfProgramLoadedLater) {
   std::strcpy(load.prog_name, "wick_latecomer");
   const Fd program(static_cast<int>(::syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof load)));
   ASSERT_TRUE(program);
-  EXPECT_NE(worker.kernel_generation(), generation);
+  EXPECT_NE(read_kernel_generation(), generation);
 
   const uint64_t address = kernel_address_of("_wick_latecomer\t");
   if (address == 0) GTEST_SKIP() << "this kernel does not list BPF programs in kallsyms";

@@ -149,13 +149,13 @@ TEST_F(Arm64Step, NamesAndLeavesPltStubs) {
   constexpr uint64_t kStub = 24;
   const uint64_t plt = raw(file.elf.section(".plt").value_or(Section{}).address);
   for (uint64_t at = 0; at < 2 * kStub; at += 4) {
-    EXPECT_EQ(plt_target(file.elf, symbols, ElfAddress{plt + kHeader + at}),
+    EXPECT_EQ(PltStubs(file.elf, symbols).target(ElfAddress{plt + kHeader + at}),
               at < kStub ? "imported" : "also_imported");
     if (at % kStub < 20) {
       EXPECT_EQ(file.rule_at(plt + kHeader + at).flags, WICK_RA_IN_REGISTER);
     }
   }
-  EXPECT_EQ(plt_target(file.elf, symbols, ElfAddress{plt + 8}), "");
+  EXPECT_EQ(PltStubs(file.elf, symbols).target(ElfAddress{plt + 8}), "");
   at(8) = kOnStack;
   expect_caller(plt + 8, kOnStack, 16);
 }
