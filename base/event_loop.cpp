@@ -13,8 +13,7 @@ Result<std::unique_ptr<EventLoop>> EventLoop::create() {
   Fd wakeup(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!epoll || !wakeup) return fail_errno("cannot create an event loop");
   std::unique_ptr<EventLoop> loop(new EventLoop(std::move(epoll), std::move(wakeup)));
-  WICK_CHECK(
-      loop->watch(loop->wakeup_.get(), EPOLLIN, [self = loop.get()](uint32_t) { self->run_posted(); }));
+  WICK_CHECK(loop->watch(loop->wakeup_.get(), EPOLLIN, [](uint32_t) {}));
   return loop;
 }
 
@@ -48,11 +47,17 @@ void EventLoop::post(Task task) {
   ::eventfd_write(wakeup_.get(), 1);
 }
 
+void EventLoop::post_quietly(Task task) {
+  const std::lock_guard lock(mutex_);
+  posted_.push_back(std::move(task));
+}
+
 void EventLoop::run() {
   running_ = true;
   std::array<epoll_event, 32> events{};
   while (running_) {
     const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), milliseconds_to_next_timer());
+    run_posted();
     for (int i = 0; i < count; ++i) {
       const uint64_t token = events[i].data.u64;
       const auto watch = watches_.find(static_cast<int>(token & UINT32_MAX));
@@ -68,6 +73,7 @@ void EventLoop::run_posted() {
   std::vector<Task> tasks;
   {
     const std::lock_guard lock(mutex_);
+    if (posted_.empty()) return;
     eventfd_t ignored = 0;
     ::eventfd_read(wakeup_.get(), &ignored);
     tasks.swap(posted_);

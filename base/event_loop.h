@@ -31,6 +31,8 @@ class EventLoop {
   void cancel(TimerId timer);
 
   void post(Task task);
+  // Without waking the loop. The task runs before anything else does, in the order of posting.
+  void post_quietly(Task task);
 
   // Runs until stop(), and can then be run again.
   void run();

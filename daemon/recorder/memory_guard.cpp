@@ -49,11 +49,12 @@ bool MemoryGuard::check(size_t kernel_bytes, Time now) {
   room_->set_kernel_bytes(kernel_bytes);
   const auto is_high = [this] { return room_->use().at_rest > high_mark(); };
   const bool has_just_started = !std::exchange(has_checked_, true);
-  if (is_high() || (has_just_started && budget_ < kSmallBudget)) {
+  const bool was_high = is_high();
+  if (was_high || (has_just_started && budget_ < kSmallBudget)) {
     ::malloc_trim(0);
     release_program_pages();
   }
-  if (!is_high()) {
+  if (!was_high || !is_high()) {
     if (pressed_at_ && now - *pressed_at_ >= kCalmAfter) pressed_at_.reset();
     return false;
   }

@@ -34,9 +34,9 @@ MemoryPlan plan_memory(size_t budget, uint32_t cpus) {
       std::clamp<size_t>(std::min<size_t>(size_t{cpus} * 1024, affordable_counts), 4096, 32768);
   plan.maps.ring = plan.maps.table_pool = 0;
   const size_t spare = budget - plan.margin - kProgramBytes - plan.maps.bytes(cpus);
-  const size_t wanted_ring = std::bit_ceil(std::clamp(cpus * kMiB / 4, 8 * kMiB, 32 * kMiB));
+  const size_t least_ring = cpus <= 2 ? 4 * kMiB : 8 * kMiB;
+  const size_t wanted_ring = std::bit_ceil(std::clamp(cpus * kMiB / 4, least_ring, 32 * kMiB));
   plan.maps.ring = std::min(wanted_ring, std::bit_floor(spare / 18));
-  // The kernel clears the whole pool at the start, so a large budget does not buy one in proportion.
   const size_t wanted_pool = std::clamp(budget / 64, 24 * kMiB, 1024 * kMiB);
   plan.maps.table_pool = std::min(wanted_pool, spare / 6) / kMiB * kMiB;
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/abandonable.h"
 #include "base/clock.h"
@@ -13,6 +12,7 @@
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
 #include "daemon/trace/tracer.h"
+#include "daemon/worker/resident_pages.h"
 #include "profile/resample.h"
 
 namespace wick {
@@ -37,11 +37,8 @@ void allow_many_descriptors() {
 
 // Without mapped files, most of which are the BPF maps.
 size_t own_memory_bytes() {
-  size_t size = 0;
-  size_t resident = 0;
-  size_t shared = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident >> shared;
-  return (resident - shared) * ::getpagesize();
+  const Resident resident = read_resident(open_file("/proc/self/statm").value_or(Fd()).get());
+  return resident.all - resident.of_files;
 }
 
 }  // namespace
@@ -175,7 +172,7 @@ void Recorder::tick() {
   }
   // One drain can hold several files that each take the worker many seconds. Those calls have their own
   // limits.
-  const std::chrono::nanoseconds naming = worker_.usage().cpu;
+  const std::chrono::nanoseconds naming = worker_.cpu_time();
   if (std::exchange(naming_time_, naming) != naming) note_progress();
   drain();
   governor_.step(spent(), probes_.schedule().take_time_run());
@@ -293,7 +290,7 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
 
   backlog_ += drain.counts.size();
   window_thread_.post([this, drain = std::move(drain), job = std::move(job)] {
-    loop_.post([this, counts = drain.counts.size(), lost = window_.add(drain)] {
+    loop_.post_quietly([this, counts = drain.counts.size(), lost = window_.add(drain)] {
       backlog_ -= counts;
       note_progress();
       for (const auto& [cause, amount] : lost) totals_.lost[cause] += amount;
@@ -309,7 +306,7 @@ Spent Recorder::spent() const {
   const std::chrono::nanoseconds merging = owner_.merging_cpu_time ? owner_.merging_cpu_time() : 0ns;
   return {kernel_costs(*programs_, interrupt_cost_),
           read_clock(CLOCK_PROCESS_CPUTIME_ID) + abandonable_cpu_time() - merging,
-          worker_.usage().cpu + collector_->files().worker_usage().cpu, merging};
+          worker_.cpu_time() + collector_->files().worker_cpu_time(), merging};
 }
 
 Vitals Recorder::vitals() const {

@@ -54,6 +54,7 @@ class FileTable {
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] WorkerUsage worker_usage() const { return worker_.usage(); }
+  [[nodiscard]] std::chrono::nanoseconds worker_cpu_time() const { return worker_.cpu_time(); }
   void evict_worker() { worker_.evict(); }
 
   // How many files have no table for lack of memory.

@@ -301,13 +301,16 @@ void Worker::forget(uint64_t file_id) {
   if (!sent) state_->stop(sent.error());
 }
 
+std::chrono::nanoseconds Worker::cpu_time() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->process ? state_->earlier_cpu + state_->process->cpu() : state_->earlier_cpu;
+}
+
 WorkerUsage Worker::usage() const {
   const std::lock_guard lock(state_->mutex);
-  WorkerUsage usage{.cpu = state_->earlier_cpu,
-                    .restarts = std::max<uint64_t>(state_->starts, 1) - 1,
+  WorkerUsage usage{.restarts = std::max<uint64_t>(state_->starts, 1) - 1,
                     .reduced_files = state_->reduced_files};
   if (const WorkerProcess* process = state_->process.get()) {
-    usage.cpu += process->cpu();
     usage.memory_bytes = process->resident_bytes();
     usage.pid = process->pid();
   }

@@ -61,7 +61,6 @@ struct WorkerOptions {
 };
 
 struct WorkerUsage {
-  std::chrono::nanoseconds cpu{};  // Earlier processes included.
   size_t memory_bytes = 0;
   uint64_t restarts = 0;     // Not those after evict().
   size_t reduced_files = 0;  // That get symbol tables only, or no names, for the time being.
@@ -101,6 +100,7 @@ class Worker {
 
   // These may be called from any thread. evict() ends the process, and with it all that it has parsed, unless
   // it is working. After cancel(), the running call and all later ones fail at once.
+  [[nodiscard]] std::chrono::nanoseconds cpu_time() const;  // Earlier processes included.
   [[nodiscard]] WorkerUsage usage() const;
   void evict();
   void cancel();

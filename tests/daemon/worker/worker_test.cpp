@@ -151,12 +151,13 @@ TEST_F(WorkerTest, AProcessKilledBetweenCallsIsReplacedAndNoFileIsBlamed) {
   Worker worker(options_);
   names(worker, subject_);
   const WorkerUsage before = worker.usage();
+  const auto cpu_before = worker.cpu_time();
   ASSERT_GT(before.pid, 0);
   ::kill(before.pid, SIGKILL);
   ASSERT_TRUE(eventually([&] { return !is_running(before.pid); }));
   EXPECT_EQ(names(worker, subject_), "inner outer");
   EXPECT_EQ(worker.usage().restarts, 1);
-  EXPECT_GT(worker.usage().cpu, before.cpu);
+  EXPECT_GT(worker.cpu_time(), cpu_before);
 }
 
 TEST_F(WorkerTest, AProcessStoppedOrKilledInACallIsReplacedAndNoFileIsBlamed) {
@@ -261,7 +262,7 @@ TEST_F(WorkerTest, CancelEndsTheRunningCallAndAllLaterOnes) {
   options.patience = options.timeout = 1h;
   Worker worker(options);
   const std::jthread canceller([&] {
-    eventually([&] { return worker.usage().cpu > 50ms; });
+    eventually([&] { return worker.cpu_time() > 50ms; });
     worker.cancel();
   });
   EXPECT_EQ(worker.symbolize(subject_, entry_).error().code, ECANCELED);
@@ -280,7 +281,7 @@ TEST_F(WorkerTest, ABusyProcessDiesWithTheDaemon) {
   const auto die_during_a_call = [&] {
     Worker worker(options);
     const std::jthread caller([&] { worker.unwind_table(subject_); });
-    eventually([&] { return worker.usage().cpu > 50ms; });
+    eventually([&] { return worker.cpu_time() > 50ms; });
     folder_.write("pid", std::to_string(worker.usage().pid));
     ::raise(SIGKILL);
   };
