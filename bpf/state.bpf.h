@@ -6,7 +6,7 @@
 // take the scratch space, and kernel pointers as plain numbers. Calls may nest only eight deep.
 #pragma once
 
-#include "bpf/kernel_types.h"
+#include "bpf/kernel_memory.bpf.h"
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
 
@@ -28,13 +28,6 @@ struct vma_range {
 struct code_mapping {
   struct wick_mapping range;
   struct wick_file file;
-};
-
-#define STRETCH_WORDS 128
-
-struct wick_stack_memory {
-  __u64 start;
-  __u64 words[STRETCH_WORDS];
 };
 
 struct path_cursor {

@@ -33,6 +33,8 @@ uint32_t own_pid_namespace() {
 }
 
 void describe_machine(sampler_bpf& skeleton) {
+  static const bool can_cast = libbpf_find_vmlinux_btf_id("bpf_rdonly_cast", BPF_TRACE_FENTRY) > 0;
+  skeleton.rodata->can_cast_pointers = can_cast;
   skeleton.rodata->page_size = ::getpagesize();
 #ifdef WICK_ARM64
   // xpaclri strips the signature from x30. A CPU that cannot sign takes it for a nop.
