@@ -17,6 +17,7 @@ from profilers import Profiler
 from runs import Settings, workload_program
 
 FAST, USUAL = 999, 99
+LONGEST_WARM_UP = 10  # Seconds, for tables and symbols.
 PYTHON = (
     "import decimal, json, re, zlib\nwhile True:\n"
     "  text = json.dumps([{'n': i, 's': str(decimal.Decimal(i) / 7)} for i in range(1000)])\n"
@@ -100,7 +101,7 @@ def measure(profiler: Profiler, script: str, hertz: int, interrupt: float, setti
         assert shell.stdin is not None
         with profilers.attached(profiler, settings, shell.pid, hertz) as pid:
             shell.stdin.write("\n")
-            time.sleep(settings.seconds / 2)  # For tables and symbols.
+            time.sleep(min(settings.seconds / 2, LONGEST_WARM_UP))
             before, busy = meter.measure(pid), busy_seconds(settings.workload_cpu)
             time.sleep(settings.seconds)
             samples = (busy_seconds(settings.workload_cpu) - busy) * hertz
@@ -166,10 +167,10 @@ def measure_interrupts(tools: list[Profiler], settings: Settings) -> dict[str, f
 
 
 def compare_samples(settings: Settings) -> None:
-    settings = replace(settings, seconds=settings.seconds / 5)
+    settings = replace(settings, seconds=settings.seconds / 2)
     soak_loads.prepare_build(settings.scratch)
     tools = [profilers.perf("perf, frame pointers", "-g"), DWARF, profilers.bpftrace(), WICK]
-    interrupts = measure_interrupts([BARE, *tools], settings)
+    interrupts = measure_interrupts([BARE, *tools], replace(settings, seconds=settings.seconds / 2))
     for name, command in workloads(settings).items():
         costs = interleave(tools, in_loop(command), FAST, interrupts, settings)
         print_table(f"{name}, {FAST} Hz", FAST, costs)
@@ -183,7 +184,9 @@ def compare_samples(settings: Settings) -> None:
 def compare_defaults(settings: Settings) -> None:
     soak_loads.prepare_build(settings.scratch)
     interrupts = measure_interrupts([BARE], replace(settings, seconds=3))
-    tools = [profilers.wickd("wickd, default", adaptive=True), *map(profilers.peer, settings.peers)]
+    settings = replace(settings, seconds=3 * settings.seconds)  # By default a minute, which is the daemon's window.
+    tools = [profilers.wickd("wickd, default"), profilers.wickd("wickd, without waits", off_cpu=False)]
+    tools += map(profilers.peer, settings.peers)
     loads = workloads(settings)
     mix = "".join(f"({in_loop(command)}) & " for command in loads.values()) + "wait"
     for name, script in {"python3": in_loop(loads["python3"]), "All at once": mix}.items():

@@ -32,10 +32,12 @@ class Profiler:
     is_perf: bool = False
 
 
-def wickd(name: str, adaptive: bool) -> Profiler:
+def wickd(name: str, adaptive: bool = True, off_cpu: bool = True) -> Profiler:
+    """It rotates once in the time that is measured."""
+
     def command(settings: Settings, pid: int, hertz: int) -> list[str]:
         sampling = {"frequency": hertz, "adaptive": adaptive}
-        return daemon_command(settings, pid, sampling, f"{settings.seconds:g}s")
+        return daemon_command(settings, pid, sampling, f"{settings.seconds:g}s", off_cpu)
 
     def report(settings: Settings) -> Report:
         top = [settings.wick, "top", "--json", str(settings.scratch / "store")]

@@ -65,15 +65,20 @@ class Daemon:
         return json.loads(run(words, self.settings).output)
 
 
-def daemon_command(settings: Settings, pid: int, sampling: Mapping[str, object], rotate: str = "60s") -> list[str]:
+def daemon_command(
+    settings: Settings, pid: int, sampling: Mapping[str, object], rotate: str = "60s", off_cpu: bool = True
+) -> list[str]:
     """For a wickd whose only target is `pid`, with an empty store."""
     shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
-    storage = {"directory": str(settings.scratch / "store"), "rotate": rotate}
-    socket = str(settings.scratch / "control.sock")
-    config.write_text(
-        json.dumps({"socket": socket, "storage": storage, "targets": {"pids": [pid]}, "sampling": sampling})
-    )
+    sections = {
+        "socket": str(settings.scratch / "control.sock"),
+        "storage": {"directory": str(settings.scratch / "store"), "rotate": rotate},
+        "targets": {"pids": [pid]},
+        "sampling": sampling,
+        "off_cpu": {"enabled": off_cpu},
+    }
+    config.write_text(json.dumps(sections))
     return [str(settings.build / "bin" / "wickd"), "--config", str(config)]
 
 
