@@ -1,7 +1,5 @@
 #include "analysis/diff_side.h"
 
-#include <absl/strings/strip.h>
-
 #include "analysis/frames.h"
 #include "analysis/names.h"
 
@@ -30,7 +28,7 @@ Result<> DiffSide::add(const Profile& profile) {
 
   // Adds up by stack or label set first, so that each is named once.
   const std::optional<Detail> detail = parse_detail(by_);
-  const std::string key(absl::StripPrefix(by_, "label:"));
+  const std::string key = label_key(by_);
   std::vector<Estimate> groups(detail ? profile.stacks.size() : profile.label_sets.size());
   for (size_t i = 0; i < weights.size(); ++i)
     groups[detail ? profile.samples[i].stack : profile.samples[i].labels].add({weights[i], variances[i]});

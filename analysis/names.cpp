@@ -66,6 +66,11 @@ std::optional<size_t> find_column(const Profile& profile, std::string_view name)
   return std::nullopt;
 }
 
+std::string label_key(std::string_view by) {
+  constexpr std::string_view prefix = "label:";
+  return std::string(by.starts_with(prefix) ? by.substr(prefix.size()) : by);
+}
+
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
   if (by == "process") return task_name(profile, sample.labels, "comm", "pid");
   if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");

@@ -39,6 +39,9 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
 // The index of the first column of this name, whatever its unit.
 std::optional<size_t> find_column(const Profile& profile, std::string_view name);
 
+// The key that --by gives. After "label:" it can be a word that --by would take for something else.
+std::string label_key(std::string_view by);
+
 // The row of a sample in a table by "process", "thread" or the key of a label.
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by);
 

@@ -13,6 +13,7 @@
 
 #include "analysis/metric.h"
 #include "analysis/name_table.h"
+#include "analysis/names.h"
 #include "analysis/recorded_time.h"
 #include "analysis/summary.h"
 #include "base/result.h"
@@ -63,9 +64,10 @@ class Timeline {
 
   // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
   // samples' times. `by` names the lanes, as for label_row_name(), or is empty.
-  Timeline(std::string metric, std::optional<std::chrono::seconds> step, std::string by, int64_t width = 72)
+  Timeline(std::string metric, std::optional<std::chrono::seconds> step, const std::string& by,
+           int64_t width = 72)
       : metric_(std::move(metric)),
-        by_(std::move(by)),
+        by_(label_key(by)),
         width_(width),
         is_fixed_(step),
         step_(step ? step->count() : 1) {}

@@ -3,8 +3,6 @@
 // Profiles are added one at a time and only the rows are kept, so memory does not grow with the time range.
 #pragma once
 
-#include <absl/strings/strip.h>
-
 #include <cstdint>
 #include <set>
 #include <string>
@@ -13,6 +11,7 @@
 #include "analysis/frames.h"
 #include "analysis/metric.h"
 #include "analysis/name_table.h"
+#include "analysis/names.h"
 #include "analysis/ratios.h"
 #include "analysis/summary.h"
 #include "base/result.h"
@@ -45,7 +44,7 @@ class Top {
   // `by` is function, line, instruction, module, process, thread or the key of a label. After "label:", none
   // of the first four is meant.
   Top(std::string metric, const std::string& by)
-      : metric_(std::move(metric)), detail_(parse_detail(by)), by_(absl::StripPrefix(by, "label:")) {}
+      : metric_(std::move(metric)), detail_(parse_detail(by)), by_(label_key(by)) {}
 
   Result<> add(const Profile& profile);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -20,6 +21,8 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
   if (!fd) return fail_errno("cannot open " + path);
   return fd;
 }
+
+Fd open_process(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
 
 bool is_at(const Fd& file, const std::string& path, int flags) {
   struct stat held{};

@@ -38,6 +38,9 @@ class Fd {
 // Always adds O_CLOEXEC.
 Result<Fd> open_file(const std::string& path, int flags = O_RDONLY, mode_t mode = 0);
 
+// A pidfd. If it is empty, errno says why.
+Fd open_process(pid_t pid);
+
 // Whether `path` names that open file. `flags` is for fstatat, such as AT_SYMLINK_NOFOLLOW.
 bool is_at(const Fd& file, const std::string& path, int flags = 0);
 

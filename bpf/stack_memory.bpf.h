@@ -12,7 +12,7 @@ static __always_inline int wick_read_stack(const struct wick_stack_memory* memor
                                            __u64* value) {
   if (!memory || !holds_word(memory, address))
     return bpf_probe_read_user(value, sizeof(*value), (void*)address) == 0;
-  *value = memory->words[address / sizeof(__u64) % STRETCH_WORDS];
+  *value = memory->words[address / sizeof(__u64) % WICK_STRETCH_WORDS];
   return 1;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -49,7 +48,7 @@ class ExitWatch {
   explicit ExitWatch(EventLoop& loop) : loop_(loop) {}
 
   Result<> add(pid_t pid) {
-    Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+    Fd process = open_process(pid);
     if (!process)
       return fail_errno(fmt::format("cannot record process {}", pid), "give a pid that `ps -e` lists");
     const int fd = process.get();

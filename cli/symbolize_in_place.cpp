@@ -46,13 +46,6 @@ Result<> copy_rights(const Fd& from, int to, const std::string& path) {
   return {};
 }
 
-bool names_file(const std::string& path, const Fd& file) {
-  struct stat named{};
-  struct stat held{};
-  return ::lstat(path.c_str(), &named) == 0 && ::fstat(file.get(), &held) == 0 &&
-         named.st_dev == held.st_dev && named.st_ino == held.st_ino;
-}
-
 // Replaces `old` and nothing else, whatever happens to its path meanwhile. Fails with ENOENT if the file is
 // gone, where a plain rename would bring it back.
 Result<> swap_file(const std::string& path, const Fd& old, std::string_view bytes) {
@@ -73,7 +66,7 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
   ::pthread_sigmask(SIG_BLOCK, &all, &before);
   const absl::Cleanup unblock = [&before] { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); };
 
-  if (fs::exists(target, error) && !names_file(target, old)) return replaced;
+  if (fs::exists(target, error) && !is_at(old, target, AT_SYMLINK_NOFOLLOW)) return replaced;
   Result<NewFile> file = NewFile::create(temporary, path, 0600);  // In the end it removes the old version.
   if (!file && file.error().fix.empty()) file.error().fix = write_a_copy;
   WICK_CHECK(file);
@@ -87,7 +80,7 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
         "cannot replace " + printable(path),
         errno == EINVAL ? "its file system cannot swap files: write a copy with -o" : write_a_copy);
   }
-  if (!names_file(temporary, old) && swap()) return replaced;
+  if (!is_at(old, temporary, AT_SYMLINK_NOFOLLOW) && swap()) return replaced;
   return sync_path(held);
 }
 

@@ -152,7 +152,7 @@ Result<> run_top(const TopOptions& options) {
   if (first.rows.empty()) {
     warn_if_empty(options.input, first.summary);
   } else if (first.all_rows == 1 && !first.other_labels.empty()) {
-    print_error(explain_missing_label(first, options.by));
+    print_error(explain_missing_label(first, label_key(options.by)));
   }
   if (!options.style.json) return print(as_text(tables, omissions, lacks, options));
   nlohmann::json fields = as_json(tables, omissions, options);

@@ -47,16 +47,22 @@ struct wick_walk {
   __u8 by_frame_pointer;  // The last step followed the frame pointer.
 };
 
-#ifdef __bpf__
-// The kernel side reads the running thread's own memory.
-struct wick_stack_memory;
-static int wick_read_stack(const struct wick_stack_memory* memory, __u64 address, __u64* value);
-#else
+#define WICK_STRETCH_WORDS 128
+
+// The kernel side holds a stretch of the running thread's own memory, and the daemon a copy of some pages.
 struct wick_stack_memory {
-  __u64 start;        // Of the first page.
+  __u64 start;
+#ifdef __bpf__
+  __u64 words[WICK_STRETCH_WORDS];
+#else
   __u64 present;      // A bit for each page that was copied.
   const __u8* bytes;  // Up to the end of the last such page.
+#endif
 };
+
+#ifdef __bpf__
+static int wick_read_stack(const struct wick_stack_memory* memory, __u64 address, __u64* value);
+#else
 static inline int wick_read_stack(const struct wick_stack_memory* memory, __u64 address, __u64* value) {
   const __u64 offset = address - memory->start;
   const __u64 first = offset / WICK_PAGE_SIZE;

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <thread>
 
+#include "base/detached.h"
 #include "base/text.h"
 #include "cli/output.h"
 
@@ -79,7 +79,7 @@ RemoteWick::RemoteWick(RemoteWick&& other) noexcept
       pid_(std::exchange(other.pid_, 0)) {}
 
 RemoteWick::~RemoteWick() {
-  if (pid_ != 0) std::thread(wait_for, pid_).detach();
+  if (pid_ != 0) run_detached([pid = pid_] { wait_for(pid); });
 }
 
 int RemoteWick::wait() {

@@ -38,7 +38,7 @@ JitProcess::JitProcess(const ProcessId& id, std::shared_ptr<const std::atomic<bo
     : id_(id),
       may_attach_(std::move(may_attach)),
       is_target_(is_target),
-      pidfd_(id.open_pidfd()),
+      pidfd_(open_process(id.pid)),
       search_(id) {}
 
 std::shared_ptr<JitProcess> JitProcess::start(const ProcessId& id,

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -98,8 +97,6 @@ ProcessId ProcessId::of(pid_t pid, std::chrono::nanoseconds start_since_boot) {
 std::chrono::nanoseconds ProcessId::age() const {
   return read_clock(CLOCK_BOOTTIME) - tick() * static_cast<int64_t>(start_ticks);
 }
-
-Fd ProcessId::open_pidfd() const { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
 
 bool has_exited(const Fd& pidfd) {
   pollfd watched{.fd = pidfd.get(), .events = POLLIN};

@@ -22,9 +22,6 @@ struct ProcessId {
   static ProcessId of(pid_t pid, std::chrono::nanoseconds start_since_boot);
 
   [[nodiscard]] std::chrono::nanoseconds age() const;
-
-  // Never blocks. No descriptor if the pid is free; read_facts() notices if it has been taken again.
-  [[nodiscard]] Fd open_pidfd() const;
 };
 
 bool has_exited(const Fd& pidfd);

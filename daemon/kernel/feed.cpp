@@ -1,14 +1,12 @@
 #include "daemon/kernel/feed.h"
 
-#include <bpf/bpf.h>
 #include <spdlog/spdlog.h>
 
-#include <array>
 #include <atomic>
-#include <cstring>
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
+#include "daemon/kernel/records.h"
 
 namespace wick {
 
@@ -46,26 +44,11 @@ std::vector<wick_count_record> Feed::drain(bool begin_new_epoch) {
   programs_.wait_for_visits();
   read_ring();
   const auto& maps = programs_.skeleton().maps;
-  empty_map(bpf_map__fd(ended % 2 == 1 ? maps.odd_counts : maps.even_counts));
+  const Result<> emptied = for_each_entry<wick_count_key, wick_count>(
+      bpf_map__fd(ended % 2 == 1 ? maps.odd_counts : maps.even_counts), bpf_map_lookup_and_delete_batch,
+      [this](const auto& key, const auto& value) { counts_.push_back({WICK_RECORD_COUNT, key, value}); });
+  if (!emptied) spdlog::error("counts are left for a later drain: {}", emptied.error().text());
   return std::exchange(counts_, {});
-}
-
-void Feed::empty_map(int map) {
-  // Small, because the kernel takes no sample on this CPU during the call.
-  constexpr size_t kBatch = 128;
-  std::array<wick_count_key, kBatch> keys;
-  std::array<wick_count, kBatch> values;
-  __u32 position = 0;
-  for (int error = 0; error == 0;) {
-    __u32 size = kBatch;
-    error = bpf_map_lookup_and_delete_batch(map, &position, &position, keys.data(), values.data(), &size,
-                                            nullptr);
-    if (error != 0 && error != -ENOENT) {
-      spdlog::error("{}", fail_errno("cannot drain the counts", {}, -error).value().text());
-      return;
-    }
-    for (size_t i = 0; i < size; ++i) counts_.push_back({WICK_RECORD_COUNT, keys[i], values[i]});
-  }
 }
 
 }  // namespace wick

@@ -38,7 +38,6 @@ class Feed {
 
  private:
   Feed(const Programs& programs, Reader reader) : programs_(programs), reader_(std::move(reader)) {}
-  void empty_map(int map);
 
   const Programs& programs_;
   Reader reader_;

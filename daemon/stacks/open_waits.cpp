@@ -6,6 +6,7 @@
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
+#include "daemon/kernel/records.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
 
@@ -14,21 +15,6 @@ namespace {
 
 // A pass skips a thread that has just been woken, although its wait goes on in the run queue.
 constexpr int kMaxPassesMissed = 2;
-
-template <typename Element>
-std::vector<Element> take_many(std::string_view& output, size_t count) {
-  std::vector<Element> elements(std::min(count, output.size() / sizeof(Element)));
-  output.remove_prefix(
-      output.copy(reinterpret_cast<char*>(elements.data()), elements.size() * sizeof(Element)));
-  return elements;
-}
-
-template <typename Record>
-Record take(std::string_view& output) {
-  Record record{};
-  output.remove_prefix(output.copy(reinterpret_cast<char*>(&record), sizeof(record)));
-  return record;
-}
 
 std::shared_ptr<const Stack> finished_stack(std::vector<uint64_t> frames, wick_end end) {
   auto stack = std::make_shared<Stack>(Stack{.frames = std::move(frames)});

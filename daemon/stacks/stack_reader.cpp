@@ -1,10 +1,9 @@
 #include "daemon/stacks/stack_reader.h"
 
 #include <mutex>
-#include <system_error>
-#include <thread>
 
 #include "base/abandonable.h"
+#include "base/detached.h"
 
 namespace wick {
 namespace {
@@ -100,21 +99,19 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& in
     if (bytes >= kBatchBytes) break;
   }
   if (interpreter) batch->python.emplace(*interpreter, std::move(threads));
-  try {
-    std::thread([pid, batch, mailbox = mailbox_] {
-      run_abandonable([&] {
-        for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
-        if (batch->python) batch->python->read();
-      });
-      const std::lock_guard lock(mailbox->mutex);
-      if (mailbox->reader == nullptr) return;
-      mailbox->reader->loop_.post([pid, batch, mailbox] {
-        if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, *batch);
-      });
-    }).detach();
-  } catch (const std::system_error&) {
+  const bool has_started = run_detached([pid, batch, mailbox = mailbox_] {
+    run_abandonable([&] {
+      for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+      if (batch->python) batch->python->read();
+    });
+    const std::lock_guard lock(mailbox->mutex);
+    if (mailbox->reader == nullptr) return;
+    mailbox->reader->loop_.post([pid, batch, mailbox] {
+      if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, *batch);
+    });
+  });
+  if (!has_started)
     return false;  // The jobs stay for the next call, and their waits say that they were not read.
-  }
   for (const Read& read : batch->reads) process.jobs.erase(read.tid);
   ++batches_under_way_;
   return true;

@@ -33,7 +33,6 @@ class StackTable {
 
   // A stack that has no id. It is finished at once, or when its tables are ready.
   std::shared_ptr<const Stack> walk(StackCopy copy);
-  [[nodiscard]] size_t waiting_bytes() const { return waiting_bytes_; }
 
   // Past the limit, a walk ends where it lacks a table. Copies that can be made later should leave half of it
   // to those that cannot.

@@ -77,12 +77,15 @@ std::vector<TracedFunction> list_functions() {
   add({.role = WICK_MAKES_TYPE, .type = 1, .result = 2}, "PMPI_Type_dup");
   add({.role = WICK_MAKES_TYPE, .type = 1, .result = 4}, "PMPI_Type_create_resized");
   add({.role = WICK_MAKES_TYPE, .count = 1, .type = 2, .result = 3}, "PMPI_Type_contiguous");
-  add({WICK_MAKES_TYPE, 1, 2, 4, 0, 5},
+  add({.role = WICK_MAKES_TYPE, .count = 1, .size = 2, .type = 4, .result = 5},
       "PMPI_Type_vector PMPI_Type_create_hvector PMPI_Type_create_indexed_block "
       "PMPI_Type_create_hindexed_block");
-  add({WICK_MAKES_INDEXED_TYPE, 1, 2, 4, 0, 5}, "PMPI_Type_indexed PMPI_Type_create_hindexed");
-  add({WICK_MAKES_STRUCT_TYPE, 1, 2, 4, 0, 5}, "PMPI_Type_create_struct");
-  add({WICK_MAKES_ARRAY_TYPE, 1, 3, 6, 0, 7}, "PMPI_Type_create_subarray");
+  add({.role = WICK_MAKES_INDEXED_TYPE, .count = 1, .size = 2, .type = 4, .result = 5},
+      "PMPI_Type_indexed PMPI_Type_create_hindexed");
+  add({.role = WICK_MAKES_STRUCT_TYPE, .count = 1, .size = 2, .type = 4, .result = 5},
+      "PMPI_Type_create_struct");
+  add({.role = WICK_MAKES_ARRAY_TYPE, .count = 1, .size = 3, .type = 6, .result = 7},
+      "PMPI_Type_create_subarray");
   return all;
 }
 

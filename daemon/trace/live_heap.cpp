@@ -1,10 +1,11 @@
 #include "daemon/trace/live_heap.h"
 
-#include <bpf/bpf.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
+
+#include "daemon/kernel/records.h"
 
 namespace wick {
 
@@ -40,19 +41,6 @@ void LiveHeap::note(const wick_trace_record& record) {
   if (site) regions_[{record.program, record.address}] = {record.address + record.size, *site};
 }
 
-void LiveHeap::for_each_block(
-    const std::function<void(const wick_block_key&, const wick_block&)>& visit) const {
-  constexpr size_t kBatch = 1024;
-  std::array<wick_block_key, kBatch> keys;
-  std::array<wick_block, kBatch> blocks;
-  __u32 position = 0;
-  for (int error = 0; error == 0;) {
-    __u32 size = kBatch;
-    error = bpf_map_lookup_batch(blocks_, &position, &position, keys.data(), blocks.data(), &size, nullptr);
-    for (size_t i = 0; i < size && (error == 0 || error == -ENOENT); ++i) visit(keys[i], blocks[i]);
-  }
-}
-
 std::vector<Count> LiveHeap::take(const std::function<bool(uint32_t program)>& has_ended) {
   absl::flat_hash_map<Site, wick_count> ended;
   absl::flat_hash_map<Site, Count> kept;
@@ -65,12 +53,15 @@ std::vector<Count> LiveHeap::take(const std::function<bool(uint32_t program)>& h
     ended[site].counters[WICK_HOW_MANY] += objects;
     return true;
   };
-  for_each_block([&](const wick_block_key& key, const wick_block& block) {
+  const auto visit = [&](const wick_block_key& key, const wick_block& block) {
     if (sort_out(key.program, {block.stack, block.tid}, block.bytes, block.objects) && shared_.flags != 0 &&
         bpf_map_delete_elem(blocks_, &key) == 0) {
       --std::atomic_ref(shared_.blocks_alive);
     }
-  });
+  };
+  if (const Result<> read = for_each_entry<wick_block_key, wick_block>(blocks_, bpf_map_lookup_batch, visit);
+      !read)
+    spdlog::error("the live heap is incomplete: {}", read.error().text());
   std::erase_if(regions_, [&](const auto& item) {
     const auto& [place, region] = item;
     return sort_out(place.first, region.site, region.end - place.second, 1);

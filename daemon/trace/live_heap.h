@@ -40,7 +40,6 @@ class LiveHeap {
 
   // Returns the site of what was at the start.
   std::optional<Site> unmap(uint32_t program, uint64_t address, uint64_t size);
-  void for_each_block(const std::function<void(const wick_block_key&, const wick_block&)>& visit) const;
 
   int blocks_;
   wick_trace& shared_;

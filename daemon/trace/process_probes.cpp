@@ -2,9 +2,10 @@
 
 #include <future>
 #include <mutex>
-#include <thread>
 
+#include "base/detached.h"
 #include "bpf/skeleton.h"
+#include "daemon/kernel/records.h"
 #include "daemon/stacks/collector.h"
 #include "daemon/trace/escort.h"
 
@@ -64,9 +65,9 @@ ProcessProbes::Files ProcessProbes::list_files(pid_t pid) {
   const std::string bytes = iterate(programs_->skeleton().progs.trace_list_code, pid).value_or("");
   catch_up_();
   Files files;
-  for (size_t at = sizeof(wick_process_record); at < bytes.size(); at += sizeof(wick_mapping)) {
-    wick_mapping mapping{};
-    bytes.copy(reinterpret_cast<char*>(&mapping), sizeof(mapping), at);
+  std::string_view output = bytes;
+  take<wick_process_record>(output);
+  for (const wick_mapping& mapping : take_many<wick_mapping>(output)) {
     auto file = collector_.files().use(mapping.file);
     if (file && !file->jit_process() && mapping.file != WICK_VDSO_FILE) files.push_back(std::move(file));
   }
@@ -126,12 +127,15 @@ void ProcessProbes::escort(const wick_trace_record& record) {
   };
   const Escort escort{static_cast<pid_t>(record.pid), tid, record.what == WICK_HELD_SPAWNING,
                       [programs = programs_, tid] { programs->release(tid); }, wait_for_probes};
-  std::thread([escort, programs = programs_] {
+  const bool has_started = run_detached([escort, programs = programs_] {
     // One that has gone on may be in a system call, which an escort would interrupt.
     if (programs->is_held(escort.tid) && run_escort(escort)) return;
     if (!escort.is_spawning) escort.probe(escort.pid);
     escort.release();
-  }).detach();
+  });
+  if (has_started) return;
+  escort.release();
+  listener_(escort.pid, {.faults = {"the host had no thread to give, so new code ran without probes"}});
 }
 
 }  // namespace wick

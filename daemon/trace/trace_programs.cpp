@@ -10,9 +10,10 @@
 
 #include <cstring>
 #include <fstream>
-#include <thread>
 
+#include "base/detached.h"
 #include "bpf/skeleton.h"
+#include "daemon/kernel/records.h"
 #include "daemon/worker/foreign_files.h"
 
 // Each begins with an instruction that the kernel emulates, or with one that it steps.
@@ -140,9 +141,8 @@ Result<std::vector<pid_t>> TracePrograms::follow(const TraceRequest& request) {
   // The second pass finds a child that was forked just before the first pass reached its parent.
   std::string bytes = WICK_TRY(iterate(all.trace_adopt));
   bytes += WICK_TRY(iterate(all.trace_adopt));
-  std::vector<pid_t> pids(bytes.size() / sizeof(pid_t));
-  bytes.copy(reinterpret_cast<char*>(pids.data()), pids.size() * sizeof(pid_t));
-  return pids;
+  std::string_view output = bytes;
+  return take_many<pid_t>(output);
 }
 
 void TracePrograms::stop_following() {
@@ -225,7 +225,7 @@ void remove_in_background(std::vector<Fd> links) {
   constexpr size_t kMostThreads = 4;  // Their waits overlap.
   std::vector<std::vector<Fd>> shares(std::min(links.size(), kMostThreads));
   for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
-  for (std::vector<Fd>& share : shares) std::thread([share = std::move(share)] {}).detach();
+  for (std::vector<Fd>& share : shares) run_detached([share = std::move(share)] {});
 }
 
 }  // namespace wick

@@ -1,14 +1,13 @@
 #include "daemon/trace/tracer.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "bpf/skeleton.h"
+#include "daemon/kernel/records.h"
 #include "daemon/stacks/collector.h"
 
 namespace wick {
@@ -20,24 +19,22 @@ constexpr size_t kMostRemarks = 8;
 
 Result<> check_pids(const TraceRequest& request, bool is_in_namespace) {
   for (const pid_t pid : request.pids) {
-    if (pid == ::getpid()) return Failure(Error{"Wick cannot trace itself", "give another pid", EINVAL});
+    if (pid == ::getpid()) return fail_invalid("Wick cannot trace itself", "give another pid");
     if (pid == 1 && !is_in_namespace)
-      return Failure(Error{"tracing pid 1 would trace the whole host", "give the pid of a service", EINVAL});
+      return fail_invalid("tracing pid 1 would trace the whole host", "give the pid of a service");
     if (pid <= 0 || (::tgkill(pid, pid, 0) != 0 && errno != EPERM))
-      return Failure(
-          Error{fmt::format("there is no process {}", pid), "give a pid that `ps -e` lists", EINVAL});
+      return fail_invalid(fmt::format("there is no process {}", pid), "give a pid that `ps -e` lists");
   }
   return {};
 }
 
 }  // namespace
 
-Tracer::Tracer(EventLoop& loop, const Programs& sampler, Collector& collector, TraceRequest request,
+Tracer::Tracer(EventLoop& loop, const Programs& sampler, Collector& collector,
                std::shared_ptr<TracePrograms> programs)
     : loop_(loop),
       sampler_(sampler),
       collector_(collector),
-      request_(std::move(request)),
       programs_(std::move(programs)),
       flags_(programs_->shared().flags),
       heap_(bpf_map__fd(programs_->skeleton().maps.traced_blocks), programs_->shared()) {
@@ -53,7 +50,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& p
                                               const std::function<void()>& attached) {
   WICK_CHECK(check_pids(request, programs.skeleton().rodata->pid_namespace != 0));
   std::unique_ptr<Tracer> tracer(
-      new Tracer(loop, programs, collector, request, WICK_TRY(TracePrograms::load(programs, request))));
+      new Tracer(loop, programs, collector, WICK_TRY(TracePrograms::load(programs, request))));
   Tracer* self = tracer.get();
   if (request.heap || request.mpi) {
     self->hit_costs_ = WICK_TRY(self->programs_->measure_hits());
@@ -68,7 +65,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& p
   }
   const std::vector<pid_t> pids = WICK_TRY(self->programs_->follow(request));
   if (pids.empty())
-    return Failure(Error{"there is no program to trace there", "give the pid of a running one", EINVAL});
+    return fail_invalid("there is no program to trace there", "give the pid of a running one");
   const std::shared_ptr<void> last_one(nullptr, [&loop, attached](void*) { loop.post(attached); });
   self->attaching_ = last_one;
   for (const pid_t pid : pids) {
@@ -135,11 +132,9 @@ void Tracer::stop() {
   sampler_.wait_for_visits();
   const std::string bytes = iterate(programs_->skeleton().progs.trace_open_calls).value_or("");
   collector_.read_ring();
-  for (size_t at = 0; at + sizeof(wick_count_key) + sizeof(wick_count) <= bytes.size();) {
-    wick_count_record record{};
-    at += bytes.copy(reinterpret_cast<char*>(&record.key), sizeof(record.key), at);
-    at += bytes.copy(reinterpret_cast<char*>(&record.count), sizeof(record.count), at);
-    open_calls_.push_back(collector_.look_up(record));
+  for (std::string_view output = bytes; output.size() >= sizeof(wick_count_key) + sizeof(wick_count);) {
+    open_calls_.push_back(
+        collector_.look_up({.key = take<wick_count_key>(output), .count = take<wick_count>(output)}));
   }
   stopped_ = Clock::now();
 }
@@ -180,7 +175,7 @@ void Tracer::complete(Drain& drain, bool may_be_last, uint32_t second) {
     if (!programs_->is_followed(ending.exited)) ranks_.erase(ending.exited);
     return true;
   });
-  if (!request_.heap || (ended.empty() && !is_complete_ && !heap_.has_grown())) return;
+  if ((flags_ & WICK_TRACE_HEAP) == 0 || (ended.empty() && !is_complete_ && !heap_.has_grown())) return;
   for (Count& count : heap_.take([&](uint32_t program) { return is_complete_ || ended.contains(program); })) {
     count.key.second = second;
     drain.counts.push_back(std::move(count));
@@ -204,10 +199,10 @@ TraceCost Tracer::cost() const {
   // Each is too low: hits cost more with cold caches, and samples miss the end of a hit.
   cost.probes = std::max(cost.probes, sampled_cost_);
   if (probes_) cost.held = probes_->held();
-  if (request_.heap && !has_found_allocator_)
+  if ((flags_ & WICK_TRACE_HEAP) != 0 && !has_found_allocator_)
     cost.remarks.emplace_back(
         "no traced process has a function named malloc; a static program needs its symbols");
-  if (request_.mpi && !has_found_mpi_)
+  if ((flags_ & WICK_TRACE_MPI) != 0 && !has_found_mpi_)
     cost.remarks.emplace_back("no traced process has loaded Open MPI or MPICH");
   return cost;
 }

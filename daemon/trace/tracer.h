@@ -43,7 +43,7 @@ class Tracer {
     pid_t exited = 0;
   };
 
-  Tracer(EventLoop& loop, const Programs& sampler, Collector& collector, TraceRequest request,
+  Tracer(EventLoop& loop, const Programs& sampler, Collector& collector,
          std::shared_ptr<TracePrograms> programs);
   void handle_records();
   void handle(const wick_trace_record& record);
@@ -53,7 +53,6 @@ class Tracer {
   EventLoop& loop_;
   const Programs& sampler_;
   Collector& collector_;
-  TraceRequest request_;
   std::shared_ptr<TracePrograms> programs_;
   uint32_t flags_;
   std::array<std::chrono::nanoseconds, 2> hit_costs_{};

@@ -7,8 +7,8 @@
 namespace wick {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience{
-    500};  // For all processes together, since they are asked at once.
+// For all processes together, since they are asked at once.
+constexpr std::chrono::milliseconds kPatience{500};
 
 // Code that other libraries generate is in no JVM's map, however often it is asked.
 constexpr int kMaxMisses = 3;

@@ -10,6 +10,8 @@
 
 namespace wick {
 
+constexpr uint64_t kConditionOffset = 40;
+
 struct LockNames::Kind {
   std::string_view name;
   uint64_t futex_offset;  // Where glibc has its futex words, to a multiple of 8.
@@ -28,7 +30,7 @@ const LockNames::Kind* LockNames::kind_at(const Stack& stack, uint64_t frame) {
       {"mutex", 0, "pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock"},
       {"read_lock", 8, "pthread_rwlock_rdlock pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock"},
       {"write_lock", 8, "pthread_rwlock_wrlock pthread_rwlock_timedwrlock pthread_rwlock_clockwrlock"},
-      {"condition", 40, "pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait"},
+      {"condition", kConditionOffset, "pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait"},
       {"condition", 16, "pthread_cond_signal pthread_cond_broadcast"},
       {"semaphore", 0, "sem_wait sem_timedwait sem_clockwait"},
       {"barrier", 0, "pthread_barrier_wait"},
@@ -66,7 +68,7 @@ NamedLock LockNames::name(const Count& count) {
     kind = kind_at(*count.user, count.user->frames[i]);
   // As when a wait for a condition takes its mutex again, or malloc its own lock.
   const bool is_like_mutex = (count.key.flags & WICK_LIKE_A_MUTEX) != 0;
-  if (is_like_mutex && (kind == nullptr || kind->futex_offset == 40)) kind = &kMutex;
+  if (is_like_mutex && (kind == nullptr || kind->futex_offset == kConditionOffset)) kind = &kMutex;
   if (kind == nullptr) kind = &kOther;
 
   const auto start_of = [kind](uint64_t word) {

@@ -3,9 +3,8 @@
 
 #include <atomic>
 #include <future>
-#include <system_error>
-#include <thread>
 
+#include "base/detached.h"
 #include "base/result.h"
 
 namespace wick {
@@ -32,11 +31,8 @@ class Background {
       return outcome;
     });
     std::future<Outcome> outcome = task.get_future();
-    try {
-      std::thread(std::move(task)).detach();
-    } catch (const std::system_error& error) {
-      return refuse(fail_errno("cannot start a thread to open it", {}, error.code().value()));
-    }
+    if (!run_detached(std::move(task)))
+      return refuse(fail_errno("cannot start a thread to open it", {}, EAGAIN));
     return outcome;
   }
 

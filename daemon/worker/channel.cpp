@@ -4,10 +4,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <cstdint>
 #include <cstring>
+
+#include "daemon/worker/parcel.h"
 
 namespace wick {
 namespace {
@@ -17,30 +18,11 @@ using Length = uint32_t;  // Precedes each message.
 // A worker can touch about 5 MiB of new memory in this time.
 constexpr int kWatchMilliseconds = 4;
 
-// One run of bytes, and room for one descriptor.
-struct Packet {
-  Packet(const char* bytes, size_t size, bool with_fd) : data{const_cast<char*>(bytes), size} {
-    if (!with_fd) return;
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_LEN(sizeof(int));
-  }
-
-  iovec data;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{.msg_iov = &data, .msg_iovlen = 1};
-};
-
 // The sandbox forbids sendmsg, so a message without a descriptor must not need it.
 ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
   constexpr int kFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
   if (attached_fd < 0) return ::send(socket, bytes.data(), bytes.size(), kFlags);
-  Packet packet(bytes.data(), bytes.size(), true);
-  auto* rights = static_cast<cmsghdr*>(packet.header.msg_control);
-  rights->cmsg_len = CMSG_LEN(sizeof attached_fd);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &attached_fd, sizeof attached_fd);
-  return ::sendmsg(socket, &packet.header, kFlags);
+  return Parcel(bytes.data(), bytes.size()).send(socket, attached_fd, kFlags);
 }
 
 }  // namespace
@@ -95,8 +77,8 @@ Result<std::string> Channel::receive(Fd* attached, Deadline deadline) const {
 
 Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const {
   for (size_t done = 0; done < size;) {
-    Packet packet(bytes + done, size - done, attached != nullptr);
-    const ssize_t received = ::recvmsg(socket_.get(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const ssize_t received =
+        Parcel(bytes + done, size - done).receive(socket_.get(), attached, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (received == 0) return fail_errno("cannot receive", {}, ECONNRESET);
     if (received < 0) {
       if (errno != EAGAIN) return fail_errno("cannot receive");
@@ -104,12 +86,6 @@ Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline
       continue;
     }
     done += received;
-    const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
-    if (attached != nullptr && rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-      int fd = -1;
-      std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-      attached->reset(fd);
-    }
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/abandonable.h"
+#include "daemon/worker/parcel.h"
 #include "daemon/worker/sandbox.h"
 
 namespace wick {
@@ -26,30 +27,15 @@ const std::array<char, 16> kOwnProcName = [] {
   return name;
 }();
 
-// One byte, and perhaps a descriptor.
-struct Parcel {
-  uint8_t byte = 0;
-  iovec body{&byte, sizeof(byte)};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{
-      .msg_iov = &body, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-
-  cmsghdr* header() { return reinterpret_cast<cmsghdr*>(control.data()); }
-  int& descriptor() { return *reinterpret_cast<int*>(CMSG_DATA(header())); }
-};
-
 bool send_file(const Fd& socket, const Fd& file) {
-  Parcel parcel;
-  *parcel.header() = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  parcel.descriptor() = file.get();
-  if (!file) parcel.message.msg_controllen = 0;
-  return ::sendmsg(socket.get(), &parcel.message, MSG_NOSIGNAL) > 0;
+  return Parcel("", 1).send(socket.get(), file.get(), MSG_NOSIGNAL) > 0;
 }
 
 Fd receive_file(const Fd& socket, int flags) {
-  Parcel parcel;
-  if (::recvmsg(socket.get(), &parcel.message, flags) <= 0 || parcel.message.msg_controllen == 0) return {};
-  return Fd(parcel.descriptor());
+  char byte = 0;
+  Fd file;
+  Parcel(&byte, 1).receive(socket.get(), &file, flags);
+  return file;
 }
 
 Fd new_socket() { return Fd(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); }

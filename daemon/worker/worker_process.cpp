@@ -13,8 +13,8 @@
 #include <cstring>
 #include <ctime>
 #include <sstream>
-#include <thread>
 
+#include "base/detached.h"
 #include "daemon/worker/resident_pages.h"
 
 namespace wick {
@@ -89,7 +89,7 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const WorkerOptions&
     return fail_errno(failure, {}, error);
   }
   std::unique_ptr<WorkerProcess> process(new WorkerProcess(pid, std::move(socket), std::move(lifeline)));
-  process->pidfd_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  process->pidfd_ = open_process(pid);
   if (!process->pidfd_) return fail_errno(failure);
   return process;
 }
@@ -152,7 +152,7 @@ Error WorkerProcess::reap() {
   const pid_t pid = std::exchange(pid_, 0);
   if (!ended) {
     // It waits on a stalled file system, perhaps for good.
-    std::thread([pid] { ::waitpid(pid, nullptr, 0); }).detach();
+    run_detached([pid] { ::waitpid(pid, nullptr, 0); });
     return {"is stuck in the kernel"};
   }
   siginfo_t end{};

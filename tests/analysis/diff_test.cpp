@@ -124,6 +124,14 @@ TEST_F(Diff, AResampledRowIsOneDrawWhateverItsCountOfSamples) {
   EXPECT_LE(false_alarms(resampled), tries / 20);
 }
 
+TEST_F(Diff, ThePrefixLabelAsksForALabelThatIsNamedLikeADetail) {
+  DiffSide before("", "label:module");
+  DiffSide after("", "label:module");
+  ASSERT_TRUE(before.add(Sketch({"cpu"}).add("f", {10}, "module=billing").profile()));
+  ASSERT_TRUE(after.add(Sketch({"cpu"}).add("f", {20}, "module=billing").profile()));
+  EXPECT_EQ(compare(before, after, {}).value().rows.at(0).name, "billing");
+}
+
 TEST_F(Diff, APauseIsNoPartOfTheDuration) {
   Profile paused = record({});
   paused.duration = 50s;

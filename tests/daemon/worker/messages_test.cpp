@@ -9,6 +9,7 @@
 #include "daemon/worker/kernel_generation.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
+#include "symbolizer/symbols/kernel_symbols.h"
 
 namespace wick {
 namespace {
@@ -87,6 +88,18 @@ TEST(KernelGeneration, FollowsModulesAndProgramsButNotUseCounts) {
   EXPECT_NE(of(modules), of("ext4 1007616 1 - Live 0xffffffffc0b00000\n"));
   EXPECT_NE(of(modules), of("xfs 1007616 1 - Live 0xffffffffc0a00000\n"));
   EXPECT_NE(of(modules), kernel_code_fingerprint(modules, std::vector<uint32_t>{7}));
+}
+
+TEST(KernelGeneration, OnlyTheKernelsOwnTextAndWicksHooksOutlastIt) {
+  const auto in = [](std::string file, std::string function) {
+    return Symbolized{kKernelModuleAddress + 64,
+                      {{.function = std::move(function), .file = std::move(file)}}};
+  };
+  EXPECT_TRUE(is_lasting({.address = kKernelModuleAddress - 1}));
+  EXPECT_TRUE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_on_switch")));
+  EXPECT_FALSE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_filter")));
+  EXPECT_FALSE(is_lasting(in("[ext4]", "ext4_on_switch")));
+  EXPECT_FALSE(is_lasting({.address = kKernelModuleAddress}));
 }
 
 }  // namespace
