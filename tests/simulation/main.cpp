@@ -119,13 +119,13 @@ class Host {
       costs.sample_rows = samples;
       costs.wait_rows = waits;
       const Seconds began = cpu_time();
-      const Seconds worker_began = worker_.usage().cpu;
+      const Seconds worker_began = worker_.cpu_time();
       window_.change(Sampling{pace.frequency, pace.threshold});
       window_.add(drain(counts));
       WICK_CHECK(journal_.update(window_.profile(), window_.revision()));
       if (second == 59 || window_.is_filling()) stored += rotate(adapts);
       costs.daemon = cpu_time() - began;
-      costs.workers = worker_.usage().cpu - worker_began;
+      costs.workers = worker_.cpu_time() - worker_began;
       if (adapts) controller_.step(costs);
       kernel += costs.samples + costs.waits + costs.switches;
       daemon += costs.daemon + costs.workers;
