@@ -124,7 +124,7 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
 TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
   // The first run loads the tables. After it, each of 10,000 samples a second walks 1,000 frames.
-  const std::string script = "$0 recurse 1; for i in 1 2 3 4; do $0 recurse 1000; done";
+  const std::string script = "$0 recurse 1; for i in 1 2 3 4; do $0 recurse_widely 1000; done";
   const Recording recording = record({"/bin/sh", "-c", script, workload("frames")}, {"-F", "10000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";

@@ -33,24 +33,40 @@ NOINLINE void in_signal(int flags) {
   interrupted();
 }
 
-// Most of the time goes to the stub itself.
-// Some CPUs take no interrupt between a call and the stub's jump, unless the jump has to wait for its slot.
-INLINE void slow_down_stubs(void) {
 #ifdef __x86_64__
-  const char* slots = NULL;
-  __asm__("lea _GLOBAL_OFFSET_TABLE_(%%rip), %0" : "=r"(slots));
-  for (int offset = 0; offset < 256; offset += 64) __builtin_ia32_clflush(slots + offset);
-  __builtin_ia32_mfence();
-#endif
+static char* volatile* stub_slot;
+static char* stub_target;
+
+static void release_stub(int number) {
+  *stub_slot = stub_target;
+  handled = number;
 }
+
+// Some CPUs take next to no interrupts between a call and the stub's jump. So strlen's stub, which is
+// `jmp *slot(%rip)`, jumps to itself until its time is up.
+static void hold_stub(void) {
+  char* stub = NULL;
+  __asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+  int32_t distance = 0;
+  memcpy(&distance, stub + 2, sizeof(distance));
+  char* slot = stub + 6 + distance;
+  if (mprotect(slot - (uintptr_t)slot % 4096, 4096, PROT_READ | PROT_WRITE) != 0) abort();
+  stub_slot = (char* volatile*)slot;
+  stub_target = *stub_slot;
+  *stub_slot = stub;
+  const struct sigaction action = {.sa_handler = release_stub};
+  sigaction(SIGALRM, &action, NULL);
+  ualarm(DURATION / 1000, 0);
+}
+#endif
 
 NOINLINE void through_plt(void) {
   static const char* volatile empty = "";
+#ifdef __x86_64__
+  hold_stub();
+#endif
   while (cpu_time() < DURATION) {
-    for (int i = 0; i < 100000; i++) {
-      if (i % 1024 == 0) slow_down_stubs();
-      __asm__ volatile("" : : "r"(strlen(empty)));
-    }
+    for (int i = 0; i < 100000; i++) __asm__ volatile("" : : "r"(strlen(empty)));
   }
 }
 
@@ -79,6 +95,17 @@ NOINLINE void large_frame(void) {
 NOINLINE void recurse(int depth) {  // NOLINT(misc-no-recursion)
   if (depth > 1) {
     recurse(depth - 1);
+  } else {
+    work();
+  }
+}
+
+// A walk has to copy from the stack anew for each of these frames.
+NOINLINE void recurse_widely(int depth) {  // NOLINT(misc-no-recursion)
+  char buffer[1024];
+  __asm__ volatile("" : : "r"(buffer) : "memory");
+  if (depth > 1) {
+    recurse_widely(depth - 1);
   } else {
     work();
   }
@@ -139,6 +166,7 @@ int main(int argc, char** argv) {
   if (strcmp(name, "realigned") == 0) realigned(strlen(name));
   if (strcmp(name, "large_frame") == 0) large_frame();
   if (strcmp(name, "recurse") == 0) recurse((int)number_argument(argc, argv, 2));
+  if (strcmp(name, "recurse_widely") == 0) recurse_widely((int)number_argument(argc, argv, 2));
   if (strcmp(name, "thread") == 0) in_thread(0);
   if (strcmp(name, "orphaned_thread") == 0) in_thread(1);
   if (strcmp(name, "fork") == 0) in_child();
