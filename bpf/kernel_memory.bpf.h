@@ -26,4 +26,4 @@ static __always_inline __u64 load_from_kernel(const void* address, const __u32 s
 
 // For a field of 4 or 8 bytes.
 #define FIELD(pointer, field) \
-  ((typeof((pointer)->field))load_from_kernel(&(pointer)->field, sizeof((pointer)->field)))
+  ((typeof((pointer)->field))load_from_kernel(&(pointer)->field, sizeof(typeof((pointer)->field))))

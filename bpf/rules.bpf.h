@@ -15,9 +15,9 @@ struct {
 
 const volatile __u32 recent_rule_mask;  // Their number, less 1.
 
-// Sets s->rule from the table. Returns whether there is a table.
+// Sets s->rule from the table.
 __noinline int find_rule(struct scratch* s) {
-  if (!s || s->mapping.file.state != WICK_TABLE_READY) return 0;
+  if (!s) return 0;
   const __u32 offset = wick_file_offset(&s->mapping.range, s->walk.pc);
   const __u32 position = wick_find_rule(NULL, &s->mapping.file.table, offset);
   const struct wick_pool_line* line = pool_line(position);
@@ -25,22 +25,24 @@ __noinline int find_rule(struct scratch* s) {
   if (line)
     s->rule =
         *(const union wick_rule_words*)&line->words[position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS)];
-  return 1;
+  return 0;
 }
 
 static __always_inline __u64 check_word(__u64 frame, const union wick_rule_words* rule) {
   return ~frame ^ wick_mix(wick_mix(0, rule->words[0]), rule->words[1]);
 }
 
-// Likewise, for the walk's `frame`.
+// Likewise, for the walk's `frame`. Returns whether there is a table: an evicted one must be asked for even
+// if the rule is known, since it also says where an interpreter's frames are.
 static __always_inline bool recall_rule(struct scratch* s, __u64 frame) {
+  if (s->mapping.file.state != WICK_TABLE_READY) return false;
   const __u32 slot = wick_mix(0, frame) >> 32 & recent_rule_mask;
   struct wick_recent_rule* recent = bpf_map_lookup_elem(&recent_rules, &slot);
   if (!recent) return false;
   s->rule = recent->rule;
   barrier();
   if (recent->check == check_word(frame, &s->rule)) return true;
-  if (!find_rule(s)) return false;
+  find_rule(s);
   recent->rule = s->rule;
   recent->check = check_word(frame, &s->rule);
   return true;
