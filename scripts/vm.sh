@@ -29,19 +29,20 @@ run_qemu() {
   local machine ports
   case $1 in
     amd64)
-      machine=(qemu-system-x86_64 -serial "file:$3" -serial stdio)
+      # With a thread for each CPU, QEMU 7.2 can keep running the int3 with which the kernel patches a tracepoint.
+      machine=(qemu-system-x86_64 -accel 'tcg,thread=single' -serial "file:$3" -serial stdio)
       ports='console=ttyS0 WICK_OUTPUT=/dev/ttyS1'
       ;;
     arm64)
       # This CPU has a PMU and pointer authentication, here with a cipher that is quick to emulate.
-      machine=(qemu-system-aarch64 -M 'virt,gic-version=3' -cpu 'max,pauth-impdef=on,sve=off,sme=off' -serial "file:$3"
-        -chardev 'stdio,id=output' -device 'pci-serial,chardev=output')
+      machine=(qemu-system-aarch64 -accel tcg -M 'virt,gic-version=3' -cpu 'max,pauth-impdef=on,sve=off,sme=off'
+        -serial "file:$3" -chardev 'stdio,id=output' -device 'pci-serial,chardev=output')
       ports='console=ttyAMA0 WICK_OUTPUT=/dev/ttyS0'
       ;;
   esac
   say "Booting Linux ${kernel##*/vmlinuz-}"
   timeout --foreground --kill-after=10 "$2" \
-    "${machine[@]}" -accel tcg -nic none -smp 2 -m 2G -nodefaults -display none -no-reboot \
+    "${machine[@]}" -nic none -smp 2 -m 2G -nodefaults -display none -no-reboot \
     -kernel "$kernel" -append "$ports loglevel=5 panic=-1 oops=panic $4" "${@:5}" </dev/null
 }
 
