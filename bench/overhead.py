@@ -25,7 +25,7 @@ PYTHON = (
 )
 BARE = profilers.perf("bare timer")
 DWARF = profilers.perf("perf, DWARF", "--call-graph", "dwarf")
-WICK = profilers.wickd("wickd", adaptive=False)
+WICK = profilers.wickd("wickd")
 
 
 @dataclass
@@ -185,8 +185,7 @@ def compare_defaults(settings: Settings) -> None:
     soak_loads.prepare_build(settings.scratch)
     interrupts = measure_interrupts([BARE], replace(settings, seconds=3))
     settings = replace(settings, seconds=3 * settings.seconds)  # By default a minute, which is the daemon's window.
-    tools = [profilers.wickd("wickd, default"), profilers.wickd("wickd, without waits", off_cpu=False)]
-    tools += map(profilers.peer, settings.peers)
+    tools = [WICK, profilers.wickd("no waits, no lines", waits_and_lines=False), *map(profilers.peer, settings.peers)]
     loads = workloads(settings)
     mix = "".join(f"({in_loop(command)}) & " for command in loads.values()) + "wait"
     for name, script in {"python3": in_loop(loads["python3"]), "All at once": mix}.items():

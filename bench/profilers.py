@@ -32,12 +32,16 @@ class Profiler:
     is_perf: bool = False
 
 
-def wickd(name: str, adaptive: bool = True, off_cpu: bool = True) -> Profiler:
-    """It rotates once in the time that is measured."""
+def wickd(name: str, waits_and_lines: bool = True) -> Profiler:
+    """It rotates once in the time that is measured, and may not lower its rate, since no peer does."""
 
     def command(settings: Settings, pid: int, hertz: int) -> list[str]:
-        sampling = {"frequency": hertz, "adaptive": adaptive}
-        return daemon_command(settings, pid, sampling, f"{settings.seconds:g}s", off_cpu)
+        sections = {
+            "sampling": {"frequency": hertz, "adaptive": False},
+            "off_cpu": {"enabled": waits_and_lines},
+            "symbols": {"lines": waits_and_lines},
+        }
+        return daemon_command(settings, pid, sections, f"{settings.seconds:g}s")
 
     def report(settings: Settings) -> Report:
         top = [settings.wick, "top", "--json", str(settings.scratch / "store")]

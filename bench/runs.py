@@ -65,18 +65,15 @@ class Daemon:
         return json.loads(run(words, self.settings).output)
 
 
-def daemon_command(
-    settings: Settings, pid: int, sampling: Mapping[str, object], rotate: str = "60s", off_cpu: bool = True
-) -> list[str]:
-    """For a wickd whose only target is `pid`, with an empty store."""
+def daemon_command(settings: Settings, pid: int, more: Mapping[str, object], rotate: str = "60s") -> list[str]:
+    """For a wickd whose only target is `pid`, with an empty store and `more` sections in its configuration."""
     shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
-    sections = {
+    sections: dict[str, object] = {
         "socket": str(settings.scratch / "control.sock"),
         "storage": {"directory": str(settings.scratch / "store"), "rotate": rotate},
         "targets": {"pids": [pid]},
-        "sampling": sampling,
-        "off_cpu": {"enabled": off_cpu},
+        **more,
     }
     config.write_text(json.dumps(sections))
     return [str(settings.build / "bin" / "wickd"), "--config", str(config)]
@@ -87,7 +84,7 @@ def running_daemon(settings: Settings, pid: int, sampling: dict[str, object] | N
     """Unless told, it does not adapt."""
     socket = settings.scratch / "control.sock"
     command = ["taskset", "-c", str(settings.tool_cpu)]
-    command += daemon_command(settings, pid, {"adaptive": False} if sampling is None else sampling)
+    command += daemon_command(settings, pid, {"sampling": {"adaptive": False} if sampling is None else sampling})
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None
