@@ -50,7 +50,7 @@ Offer find_offer(bool all) {
   if (all) {
     const std::vector<CatalogEntry> known = libpfm_events();
     if (known.empty()) {
-      offer.notes.emplace_back("libpfm4 does not know this CPU model.");
+      offer.notes.emplace_back("libpfm4 does not know this CPU model, or is not installed.");
     } else if (const size_t refused = add_offered(offer, known); refused != 0) {
       offer.notes.push_back(fmt::format("{} of libpfm4's {} events for this CPU model cannot be opened here.",
                                         refused, known.size()));

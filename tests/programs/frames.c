@@ -47,9 +47,11 @@ static void release_stub(int number) {
 static void hold_stub(void) {
   char* stub = NULL;
   __asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+  char* jump = stub;
+  while (memcmp(jump, "\xff\x25", 2) != 0) jump++;  // Past any endbr64.
   int32_t distance = 0;
-  memcpy(&distance, stub + 2, sizeof(distance));
-  char* slot = stub + 6 + distance;
+  memcpy(&distance, jump + 2, sizeof(distance));
+  char* slot = jump + 6 + distance;
   if (mprotect(slot - (uintptr_t)slot % 4096, 4096, PROT_READ | PROT_WRITE) != 0) abort();
   stub_slot = (char* volatile*)slot;
   stub_target = *stub_slot;
