@@ -33,6 +33,10 @@ off_cpu:
   # Longer waits are kept exactly, and shorter ones in proportion. From 1us to 1s.
   threshold: 10ms
 
+symbols:
+  # Read DWARF, for lines and inlined calls. It is most of the daemon's memory where debug packages are installed.
+  lines: true
+
 jit:
   # Ask each sampled JVM for the names of its compiled methods, as jcmd does. It then gets one more thread.
   attach: false

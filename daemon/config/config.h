@@ -46,6 +46,11 @@ struct OffCpuConfig {
   bool operator==(const OffCpuConfig&) const = default;
 };
 
+struct SymbolsConfig {
+  bool lines = true;  // Whether to read DWARF.
+  bool operator==(const SymbolsConfig&) const = default;
+};
+
 struct JitConfig {
   bool attach = false;  // Whether to ask JVMs for their perf maps.
   bool operator==(const JitConfig&) const = default;
@@ -71,6 +76,7 @@ struct Config {
   Targets targets;
   SamplingConfig sampling;
   OffCpuConfig off_cpu;
+  SymbolsConfig symbols;
   JitConfig jit;
   BudgetConfig budget;
   StorageConfig storage;

@@ -124,6 +124,7 @@ const std::vector<ConfigKey>& config_key_table() {
       {"sampling.events", read_events},
       WICK_KEY(off_cpu.enabled, boolean),
       WICK_KEY(off_cpu.threshold, duration(kMinOffCpuThreshold, kMaxOffCpuThreshold)),
+      WICK_KEY(symbols.lines, boolean),
       WICK_KEY(jit.attach, boolean),
       WICK_KEY(budget.cpu, percentage),
       WICK_KEY(budget.memory, size(kMinMemoryBudget)),

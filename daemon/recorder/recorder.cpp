@@ -90,6 +90,7 @@ Result<> Recorder::reconfigure(const Config& config) {
   governor_.configure(config, probes_.online_cpus());
   WindowSettings settings = probes_.columns();
   settings.labels = config.labels;
+  settings.has_lines = config.symbols.lines;
   std::optional<DiskAllowance> allowance;
   if (config.sampling.adaptive) allowance.emplace(governor_.budget().bytes_per_second);
   collector_->drain([=, this, burst = probes_.schedule().burst()](Drain drain) {

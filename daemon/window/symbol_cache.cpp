@@ -43,6 +43,11 @@ const std::string* KnownSymbols::intern(const std::string& text) {
   return &*stored;
 }
 
+void SymbolCache::set_lines(bool has_lines) {
+  files_.clear();
+  worker_.use_dwarf(has_lines);
+}
+
 const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>& file,
                                          std::span<const uint64_t> offsets) {
   Cached& cached = files_[file->key()];

@@ -55,6 +55,9 @@ class SymbolCache {
 
   void set_limit(size_t bytes) { limit_ = bytes; }
 
+  // Drops the names of all files, and from then on asks for them with or without their lines.
+  void set_lines(bool has_lines);
+
   // Asks the worker for those that are not known yet. The result is valid until tidy().
   const KnownSymbols& resolve(const std::shared_ptr<const MappedFile>& file,
                               std::span<const uint64_t> offsets);

@@ -75,6 +75,7 @@ void Window::note(const ClockJump& jump) {
 }
 
 void Window::change(WindowSettings settings) {
+  if (settings.has_lines != settings_.has_lines) symbols_.set_lines(settings.has_lines);
   settings_ = std::move(settings);
   contents_->rows.set(settings_);
 }

@@ -19,6 +19,7 @@ namespace wick {
 
 struct WindowSettings {
   std::map<std::string, std::string> labels;
+  bool has_lines = true;  // An address that the open window has named keeps its name.
   bool has_waits = false;
   std::vector<std::string> counters;  // Columns, in the kernel side's order.
   std::vector<std::string> events;

@@ -51,6 +51,7 @@ struct Worker::State {
   WorkerOptions options;
   Suspects table_suspects;
   Suspects symbol_suspects;
+  bool uses_dwarf = true;
   bool has_parsed = false;  // Whether the process holds anything from earlier calls.
   bool may_recover = false;
   std::atomic<size_t> reduced_files = 0;
@@ -191,12 +192,12 @@ Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
     if (record.strikes >= Suspects::kMaxStrikes) return Failure(record.last);
     WICK_CHECK(ensure_running());
     const bool was_crowded = has_parsed;
-    request.symbol_tables_only = record.strikes > 0;
+    request.symbol_tables_only = record.strikes > 0 || !uses_dwarf;
     Result<Reply> reply = attempt(request, file);
     if (reply) {
       may_recover = false;
       if (reply->error) return Failure(std::move(*reply->error));
-      reply->symbols.reduced = has_cheaper_way && request.symbol_tables_only;
+      reply->symbols.reduced = has_cheaper_way && record.strikes > 0;
       // Parsing its DWARF anew for every call would trade memory for a CPU.
       if (reply->outgrew_cache && record.strikes == 0) suspects.outgrew(id, now(), heap);
       return reply;
@@ -282,6 +283,11 @@ Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_
                                                          uint64_t generation) {
   const Request request{.kind = Request::Kind::kSymbolizeKernel, .kernel_generation = generation};
   return WICK_TRY(state_->symbolize(request, nullptr, addresses)).symbols;
+}
+
+void Worker::use_dwarf(bool is_wanted) {
+  state_->uses_dwarf = is_wanted;
+  if (!is_wanted) evict();
 }
 
 bool Worker::is_reduced(uint64_t file_id) {

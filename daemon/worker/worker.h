@@ -89,7 +89,10 @@ class Worker {
   // Kernel, module and BPF addresses, as of read_kernel_generation().
   Result<std::vector<Symbolized>> symbolize_kernel(std::span<const uint64_t> addresses, uint64_t generation);
 
-  // Whether symbolize() would leave out DWARF now.
+  // Without DWARF, symbolize() gives no lines and no inlined calls.
+  void use_dwarf(bool is_wanted);
+
+  // Whether symbolize() would have to leave out this file's DWARF now.
   bool is_reduced(uint64_t file_id);
 
   // Whether the last call failed for the loss of a process, so that the same call may succeed later.

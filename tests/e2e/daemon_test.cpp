@@ -114,6 +114,26 @@ TEST(Daemon, ReloadAppliesAGoodConfigAndKeepsTheOldOneAfterABadOne) {
   EXPECT_NEAR(recording.total("samples", is_split) / (cpu / 1e6), 1, 0.05);
 }
 
+TEST(Daemon, LinesCanBeLeftOutAndComeBackAtAReload) {
+  WICK_NEEDS_ROOT();
+  const std::string config = own_processes() + kFast;
+  Daemon daemon(config + "symbols: {lines: false}\n");
+  const auto in_draw = [](const NamedSample& s) { return s.is_whole() && s.has("shapes::Circle::draw"); };
+  const auto detailed = [&](const NamedSample& s) {
+    return in_draw(s) && s.frames[0].inlined && s.frames[0].line != 0;
+  };
+  run({workload("inlined")});
+  EXPECT_GT(daemon.query().total("samples", in_draw), 300);
+  EXPECT_EQ(daemon.query().total("samples", detailed), 0);
+  EXPECT_EQ(daemon.json({"status"})["reduced_files"], 0);
+
+  daemon.write_config(config);
+  EXPECT_EQ(daemon.wick({"reload"}).status, 0);
+  EXPECT_EQ(daemon.wick({"rotate"}).status, 0);
+  run({workload("inlined")});
+  EXPECT_GT(daemon.query().total("samples", detailed), 300);
+}
+
 TEST(Daemon, ASecondOneOnTheSameFolderIsRefused) {
   WICK_NEEDS_ROOT();
   Daemon daemon(own_processes());

@@ -27,6 +27,7 @@ sampling: {frequency: 999, adaptive: no, counters: [cycles, faults], events: [pa
 off_cpu:
   enabled: false
   threshold: 250us
+symbols: {lines: false}
 jit: {attach: true}
 budget: {cpu: 0.5 %, memory: 1GiB, disk_per_day: 2GB}
 storage:
@@ -48,6 +49,7 @@ const Config kEveryValue = {
                  .counters = std::vector<std::string>{"cycles", "faults"},
                  .events = {"page-faults:100", "cs"}},
     .off_cpu = {.enabled = false, .threshold = 250us},
+    .symbols = {.lines = false},
     .jit = {.attach = true},
     .budget = {.cpu = 0.005, .memory = 1 << 30, .disk_per_day = 2'000'000'000},
     .storage = {.directory = "/data/wick", .rotate = 90s, .max_size = 500'000'000, .max_age = 14 * 24h},
