@@ -53,7 +53,7 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   read_name(s->key.thread, task);
   note_cgroup(s, task);
   forget_stale_mappings(s, task);
-  const __u64 program = s->program ? 0 : (__u64)FIELD((struct mm_struct*)s->mm, exe_file);
+  const __u64 program = s->program ? 0 : (__u64)BPF_CORE_READ(task, mm, exe_file);
   if (program) {
     identify_file(s, program, 0, 0);
     s->program = s->mapping.file.id;

@@ -20,20 +20,19 @@ __u64 files_met;
 volatile struct wick_file vdso;
 
 static __always_inline void read_file_key(struct wick_file_key* key, struct inode* inode) {
-  struct super_block* file_system = FIELD(inode, i_sb);
-  key->inode = FIELD(inode, i_ino);
-  key->size = FIELD(inode, i_size);
-  key->device = FIELD(file_system, s_dev);
-  key->generation = FIELD(inode, i_generation);
+  key->inode = BPF_CORE_READ(inode, i_ino);
+  key->size = BPF_CORE_READ(inode, i_size);
+  key->device = BPF_CORE_READ(inode, i_sb, s_dev);
+  key->generation = BPF_CORE_READ(inode, i_generation);
   if (bpf_core_field_exists(inode->i_mtime_sec)) {
-    key->modified_seconds = FIELD(inode, i_mtime_sec);
-    key->modified_nanoseconds = FIELD(inode, i_mtime_nsec);
+    key->modified_seconds = BPF_CORE_READ(inode, i_mtime_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, i_mtime_nsec);
   } else if (bpf_core_field_exists(inode->__i_mtime)) {
-    key->modified_seconds = FIELD(inode, __i_mtime.tv_sec);
-    key->modified_nanoseconds = FIELD(inode, __i_mtime.tv_nsec);
+    key->modified_seconds = BPF_CORE_READ(inode, __i_mtime.tv_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, __i_mtime.tv_nsec);
   } else {
-    key->modified_seconds = FIELD(inode, i_mtime.tv_sec);
-    key->modified_nanoseconds = FIELD(inode, i_mtime.tv_nsec);
+    key->modified_seconds = BPF_CORE_READ(inode, i_mtime.tv_sec);
+    key->modified_nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
   }
 }
 
@@ -109,7 +108,7 @@ __noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 e
   s = as_map_memory(s);
   if (!s) return 0;
   if (file) {
-    read_file_key(&s->file_key, FIELD((struct file*)file, f_inode));
+    read_file_key(&s->file_key, BPF_CORE_READ((struct file*)file, f_inode));
   } else {
     make_anonymous_key(s, start);
   }
@@ -139,18 +138,18 @@ __noinline int find_code_mapping(struct scratch* s, __u64 address) {
   if (!s || !find_vma_range(s, address) || !s->range.vma) return 0;
   struct vm_area_struct* vma = (struct vm_area_struct*)s->range.vma;
   struct mm_struct* mm = (struct mm_struct*)s->mm;
-  const __u64 flags = FIELD(vma, vm_flags);
+  const __u64 flags = BPF_CORE_READ(vma, vm_flags);
   if (!(flags & VM_EXEC)) return 0;
-  const __u64 start = FIELD(vma, vm_start);
-  const __u64 end = FIELD(vma, vm_end);
-  if (address < start || address >= end || FIELD(vma, vm_mm) != mm) return 0;
+  const __u64 start = BPF_CORE_READ(vma, vm_start);
+  const __u64 end = BPF_CORE_READ(vma, vm_end);
+  if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm) return 0;
 
-  const __u64 file = (__u64)FIELD(vma, vm_file);
-  const __u64 offset = file ? FIELD(vma, vm_pgoff) * page_size : 0;
+  const __u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
+  const __u64 offset = file ? BPF_CORE_READ(vma, vm_pgoff) * page_size : 0;
   // Loaders map files privately. Shared code is a JIT's, which changes and has no table.
   if (file && !(flags & VM_SHARED) && offset + (end - start) <= 1ULL << 32) {
     identify_file(s, file, start, end);
-  } else if (start == (__u64)FIELD(mm, context.vdso)) {
+  } else if (start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
     s->mapping.file = *(struct wick_file*)&vdso;
   } else {
     enter_generated_code(s, address, start, end);

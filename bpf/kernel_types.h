@@ -46,9 +46,6 @@ struct timespec64 {
   __s64 tv_sec;
   long tv_nsec;
 };
-struct timezone {
-  int tz_minuteswest;
-};
 struct inode {
   unsigned long i_ino;
   __s64 i_size;

@@ -6,7 +6,7 @@
 // take the scratch space, and kernel pointers as plain numbers. Calls may nest only eight deep.
 #pragma once
 
-#include "bpf/kernel_memory.bpf.h"
+#include "bpf/kernel_types.h"
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
 

@@ -40,11 +40,10 @@ struct {
 // The number of a struct pid in the daemon's namespace, or 0 if it has none there.
 __noinline __u32 number_in_namespace(__u64 address) {
   struct pid* pid = (struct pid*)address;
-  const __u64 deepest = below(FIELD(pid, level), MAX_PID_NAMESPACE_LEVELS);
+  const __u64 deepest = below(BPF_CORE_READ(pid, level), MAX_PID_NAMESPACE_LEVELS);
   for (__u64 level = 0; level <= deepest; level++) {
     struct upid* upid = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
-    struct pid_namespace* namespace = FIELD(upid, ns);
-    if (FIELD(namespace, ns.inum) == pid_namespace) return FIELD(upid, nr);
+    if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace) return BPF_CORE_READ(upid, nr);
   }
   return 0;
 }
@@ -65,10 +64,10 @@ static __always_inline __u32 read_pid_of(struct task_struct* task) {
 
 // The number by which the thread knows itself.
 static __always_inline __u32 innermost_tid(struct task_struct* task) {
-  struct pid* pid = FIELD(task, thread_pid);
-  const __u64 level = below(FIELD(pid, level), MAX_PID_NAMESPACE_LEVELS);
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u64 level = below(BPF_CORE_READ(pid, level), MAX_PID_NAMESPACE_LEVELS);
   struct upid* upid = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
-  return FIELD(upid, nr);
+  return BPF_CORE_READ(upid, nr);
 }
 
 // The top bit of the word's first 0 byte, and perhaps of later bytes.

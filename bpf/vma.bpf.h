@@ -17,35 +17,33 @@
 __noinline int descend_maple_node(struct scratch* s, __u64 node, __u64 address, bool has_gaps) {
   if (!s) return 0;
   const __u64 count = has_gaps ? MAPLE_ARANGE_PIVOTS : MAPLE_RANGE_PIVOTS;
-  const unsigned long* pivots =
+  const void* pivots =
       has_gaps ? ((struct maple_arange_64*)node)->pivot : ((struct maple_range_64*)node)->pivot;
   void** slots = has_gaps ? ((struct maple_arange_64*)node)->slot : ((struct maple_range_64*)node)->slot;
-  if (!can_cast_pointers && bpf_probe_read_kernel(s->pivots, sizeof(s->pivots), pivots)) return 0;
+  if (bpf_probe_read_kernel(s->pivots, sizeof(s->pivots), pivots)) return 0;
 
   __u64 slot = 0;
   for (; slot < MAPLE_RANGE_PIVOTS && slot < count; slot++) {
-    const __u64 pivot =
-        can_cast_pointers ? load_from_kernel(pivots + slot, sizeof(*pivots)) : s->pivots[slot];
+    const __u64 pivot = s->pivots[slot];
     if (pivot >= address) s->range.last = pivot;
     if (pivot >= address || (pivot == 0 && slot > 0)) break;
     s->range.first = pivot + 1;
   }
-  s->range.vma = load_from_kernel(slots + slot, sizeof(*slots));
-  return 1;
+  return bpf_probe_read_kernel(&s->range.vma, sizeof(s->range.vma), slots + slot) == 0;
 }
 
 // Sets s->range for `address` in s->mm. Returns 0 if the tree could not be read.
 __noinline int find_vma_range(struct scratch* s, __u64 address) {
   if (!s) return 0;
   struct mm_struct* mm = (struct mm_struct*)s->mm;
-  s->range.vma = (__u64)FIELD(mm, mm_mt.ma_root);
+  s->range.vma = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
   s->range.first = 0;
   s->range.last = ~0ULL;
   for (int level = 0; level < MAPLE_MAX_HEIGHT; level++) {
     const __u64 entry = s->range.vma;
     const __u64 type = entry >> 3 & 15;
     const bool has_gaps = type == bpf_core_enum_value(enum maple_type, maple_arange_64);
-    if (!entry || !descend_maple_node(s, entry & ~(__u64)MAPLE_NODE_MASK, address, has_gaps)) return 0;
+    if (!descend_maple_node(s, entry & ~(__u64)MAPLE_NODE_MASK, address, has_gaps)) return 0;
     if (type == bpf_core_enum_value(enum maple_type, maple_leaf_64)) return 1;
   }
   return 0;

@@ -110,7 +110,6 @@ uint32_t possible_cpus() { return std::max(libbpf_num_possible_cpus(), 1); }
 
 struct Programs::Variant {
   bool has_resume_tracepoint;
-  bool casts_pointers;
   bool with_resume_hook;
   bool scales_counters;
 };
@@ -124,7 +123,6 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   describe_machine(*skeleton_);
   choose_programs(skeleton_->obj, false);
   skeleton_->rodata->pid_namespace = own_pid_namespace();
-  skeleton_->rodata->can_cast_pointers = variant.casts_pointers;
   skeleton_->rodata->can_scale_counters = variant.scales_counters;
   bpf_program__set_autoload(skeleton_->progs.on_resume,
                             variant.with_resume_hook && variant.has_resume_tracepoint);
@@ -145,15 +143,12 @@ Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
   std::unique_ptr<Programs> programs(new Programs);
   const bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
   // Only loading shows what a kernel accepts: libbpf's probes miss a helper that is refused.
-  const auto load_best = [&](bool casts) {
-    Result<> loaded = programs->load_variant({has_tracepoint, casts, true, true}, sizes);
-    for (const auto& [resumes, scales] : {std::pair(true, false), {false, true}, {false, false}}) {
-      if (!loaded && programs->load_variant({has_tracepoint, casts, resumes, scales}, sizes)) loaded = {};
-    }
-    return loaded;
-  };
-  const bool can_cast = libbpf_find_vmlinux_btf_id("bpf_rdonly_cast", BPF_TRACE_FENTRY) > 0;
-  if (!can_cast || !load_best(true)) WICK_CHECK(load_best(false));
+  Result<> loaded = programs->load_variant({has_tracepoint, true, true}, sizes);
+  for (const Variant& lesser : {Variant{has_tracepoint, true, false}, Variant{has_tracepoint, false, true},
+                                Variant{has_tracepoint, false, false}}) {
+    if (!loaded && programs->load_variant(lesser, sizes)) loaded = {};
+  }
+  WICK_CHECK(loaded);
   programs->cpus_ = WICK_TRY(map_into_memory(programs->skeleton_->maps.cpus));
   programs->table_memory_ = WICK_TRY(TableMemory::reserve(programs->skeleton_->maps.tables));
   programs->fixed_bytes_ =
