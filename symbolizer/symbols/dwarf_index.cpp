@@ -34,7 +34,7 @@ std::vector<SourceFrame> DwarfIndex::frames_at(ElfAddress address) {
   Unit& unit = units_[*number];
   if (!unit.parsed) {
     unit.parsed = std::make_unique<DwarfUnit>(
-        unit.root, unit.is_skeleton ? split_.find(image_, unit.root) : std::nullopt, segments_);
+        image_, unit.root, unit.is_skeleton ? split_.find(image_, unit.root) : std::nullopt, segments_);
   }
   return unit.parsed->frames_at(address, names_);
 }

@@ -2,34 +2,22 @@
 
 #include <dwarf.h>
 
-#include <algorithm>
-#include <filesystem>
-
-#include "symbolizer/symbols/demangle.h"
-
 namespace wick {
 namespace {
 
 constexpr int kMaxNesting = 512;
 
-Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
+std::optional<Dwarf_Word> number_of(Dwarf_Die& entry, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word value = 0;
-  return dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &value) == 0 ? value : 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&entry, name, &attribute), &value) != 0) return std::nullopt;
+  return value;
 }
 
-const char* call_file(Dwarf_Die& unit, Dwarf_Die& call) {
-  Dwarf_Files* files = nullptr;
-  if (dwarf_hasattr(&call, DW_AT_call_file) == 0 || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-    return nullptr;
-  }
-  return dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr);
-}
-
-uint64_t end_if_dropped(Dwarf_Die& function) {
-  Dwarf_Addr start = 0;
-  Dwarf_Addr end = 0;
-  return dwarf_lowpc(&function, &start) == 0 && start == 0 && dwarf_highpc(&function, &end) == 0 ? end : 0;
+std::string_view folder_of(Dwarf_Die& unit) {
+  Dwarf_Attribute attribute;
+  const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+  return folder != nullptr ? folder : "";
 }
 
 }  // namespace
@@ -54,8 +42,12 @@ bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t
   return ranges.size() > before;
 }
 
-DwarfUnit::DwarfUnit(Dwarf_Die root, std::optional<SplitUnit> split, std::span<const Segment> segments)
-    : root_(root), split_(std::move(split)), segments_(segments) {
+DwarfUnit::DwarfUnit(const DwarfImage& image, Dwarf_Die root, std::optional<SplitUnit> split,
+                     std::span<const Segment> segments)
+    : root_(root),
+      split_(std::move(split)),
+      segments_(segments),
+      lines_(image, number_of(root, DW_AT_stmt_list), folder_of(root)) {
   index_functions();
 }
 
@@ -73,8 +65,6 @@ void DwarfUnit::collect_functions(Dwarf_Die& parent, int depth, std::vector<Numb
     const int tag = dwarf_tag(&entry);
     if (tag == DW_TAG_subprogram && add_code_ranges(entry, segments_, functions_.size(), ranges, split_)) {
       functions_.push_back(entry);
-    } else if (tag == DW_TAG_subprogram) {
-      dropped_code_end_ = std::max(dropped_code_end_, end_if_dropped(entry));
     }
     if (nested_too_ || tag == DW_TAG_namespace || tag == DW_TAG_module) {
       collect_functions(entry, depth + 1, ranges);
@@ -109,24 +99,6 @@ void DwarfUnit::collect_calls(Dwarf_Die& parent, std::optional<uint32_t> caller,
   } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-const std::string& DwarfUnit::full_path(const char* file) {
-  const auto [place, is_new] = paths_.try_emplace(file);
-  if (!is_new || file == nullptr) return place->second;
-  std::string path = file;
-  Dwarf_Attribute attribute;
-  // Where -ffile-prefix-map made the build folder relative, libdw has already put it before some files.
-  if (const char* folder = dwarf_formstring(dwarf_attr(&root_, DW_AT_comp_dir, &attribute));
-      folder != nullptr && *folder != '\0' && !path.starts_with('/') &&
-      !path.starts_with(std::string(folder) + "/")) {
-    path = std::string(folder) + "/" + path;
-  }
-  path.resize(std::min(path.size(), kMaxNameBytes));
-  // clang finds its headers by going up from /bin or /lib, which are links into /usr.
-  const bool through_link = path.starts_with("/bin/") || path.starts_with("/lib/");
-  place->second = through_link ? path : std::filesystem::path(path).lexically_normal().string();
-  return place->second;
-}
-
 std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& names) {
   std::optional<uint32_t> function = function_index_.find(address);
   if (!function && !nested_too_) {
@@ -136,13 +108,12 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& na
   }
 
   // The place in the source: first that of the instruction, then that of each call on the way out.
-  Dwarf_Line* row = raw(address) < dropped_code_end_ ? nullptr : dwarf_getsrc_die(&root_, raw(address));
-  const char* file = dwarf_linesrc(row, nullptr, nullptr);
-  int line = 0;
-  dwarf_lineno(row, &line);
+  const std::optional<LineRow> row = lines_.find(address);
+  std::optional<uint64_t> file = row ? std::optional(row->file) : std::nullopt;
+  uint32_t line = row ? row->line : 0;
   std::vector<SourceFrame> frames;
   const auto add_frame = [&](SourceFrame frame) {
-    frame.file = full_path(file);
+    frame.file = file ? lines_.path(*file) : "";
     frame.line = line;
     frames.push_back(std::move(frame));
   };
@@ -157,8 +128,8 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& na
     number = inlined.calls[*number].caller;
     // A call has no name when the dwz file is missing.
     if (const SourceFrame& callee = names.describe(call); !callee.function.empty()) add_frame(callee);
-    file = call_file(root_, call);
-    line = static_cast<int>(number_of(call, DW_AT_call_line));
+    file = number_of(call, DW_AT_call_file);
+    line = static_cast<uint32_t>(number_of(call, DW_AT_call_line).value_or(0));
   }
   add_frame(names.describe(functions_[*function]));
   return frames;

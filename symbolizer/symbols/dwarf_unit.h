@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "symbolizer/symbols/dwarf_names.h"
+#include "symbolizer/symbols/line_table.h"
 #include "symbolizer/symbols/range_index.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/symbols/split_dwarf.h"
@@ -29,8 +30,9 @@ bool add_code_ranges(Dwarf_Die& entry, std::span<const Segment> segments, size_t
 
 class DwarfUnit {
  public:
-  // `segments` must outlive the unit.
-  DwarfUnit(Dwarf_Die root, std::optional<SplitUnit> split, std::span<const Segment> segments);
+  // `image`, which holds `root`, and `segments` must outlive the unit.
+  DwarfUnit(const DwarfImage& image, Dwarf_Die root, std::optional<SplitUnit> split,
+            std::span<const Segment> segments);
 
   // The innermost inlined call first. The last frame is the function that holds the code; it has no name
   // where the unit has lines only, as in assembly.
@@ -51,7 +53,6 @@ class DwarfUnit {
   const InlinedCalls& calls_in(uint32_t function);
   void collect_calls(Dwarf_Die& parent, std::optional<uint32_t> caller, int depth,
                      std::vector<InlinedCall>& calls, std::vector<NumberedRange>& ranges);
-  const std::string& full_path(const char* file);
 
   Dwarf_Die root_;
   std::optional<SplitUnit> split_;  // With it, root_ is a skeleton and gives only files and lines.
@@ -59,13 +60,10 @@ class DwarfUnit {
   // Whether functions_ includes those declared inside types and other functions. Finding them means reading
   // every entry, so it waits for an address that is in no other function.
   bool nested_too_ = false;
-  // libdw sorts the rows of dropped functions in among the others, so below this address no row can be
-  // believed.
-  uint64_t dropped_code_end_ = 0;
+  LineTable lines_;
   std::vector<Dwarf_Die> functions_;
   RangeIndex function_index_;
   std::unordered_map<const void*, InlinedCalls> calls_;  // By the function's Dwarf_Die::addr.
-  std::unordered_map<const char*, std::string> paths_;   // By libdw's string.
 };
 
 }  // namespace wick

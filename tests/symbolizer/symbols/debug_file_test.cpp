@@ -101,6 +101,22 @@ TEST_F(DebugFiles, DamagedCompressedDwarfLeavesTheSymbolTable) {
   EXPECT_THAT(names(), ElementsAre("shop::Till::add"));
 }
 
+TEST_F(DebugFiles, ADamagedLineTableLeavesFunctionsAndInlinedCalls) {
+  const OpenedProgram debug(aside_);
+  const std::string bytes = read_file(aside_, 1 << 20).value();
+  const std::span<const uint8_t> table = debug.file().section(".debug_line")->bytes;
+  ASSERT_GT(table.size(), 100);
+  for (size_t i = 0; i < table.size(); ++i) {
+    for (const char value : {'\0', '\xff'}) {
+      std::string damaged = bytes;
+      damaged.at(table.data() - debug.file().bytes().data() + i) = value;
+      fs::remove(build_id_path());
+      place(folder_.write("damaged", damaged), build_id_path());
+      ASSERT_EQ(names(), all_names_) << i;
+    }
+  }
+}
+
 TEST_F(DebugFiles, ADwzFileIsFoundInTheDebugFolder) {
   share_with_dwz("/usr/lib/debug/.dwz/shared.debug");
   EXPECT_THAT(names(), ElementsAre("shop::Till::add"));

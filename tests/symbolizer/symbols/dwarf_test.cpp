@@ -109,12 +109,8 @@ TEST(DroppedCode, LendsNeitherItsNameNorItsLinesToTheCodeThatItSeemsToCover) {
   const Extent add = extent_of(path, "_ZN4shop4Till3addEi");
   const uint64_t reference_start = extent_of(reference_path, "_ZN4shop4Till3addEi").start;
   ASSERT_LT(add.start + add.size, extent_of(reference_path, "_Z12never_calledv").size);
-  for (uint64_t i = 0; i < add.size; ++i) {
-    std::vector<SourceFrame> expected = reference.frames_at(reference_start + i);
-    expected.at(0).file.clear();
-    expected.at(0).line = 0;
-    ASSERT_EQ(program.frames_at(add.start + i), expected);
-  }
+  for (uint64_t i = 0; i < add.size; ++i)
+    ASSERT_EQ(program.frames_at(add.start + i), reference.frames_at(reference_start + i));
   EXPECT_EQ(program.frames_at(extent_of(path, "_start").start).at(0).file, "");
 }
 
