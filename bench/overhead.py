@@ -152,10 +152,11 @@ def in_loop(command: str) -> str:
 
 
 def measure_interrupts(tools: list[Profiler], settings: Settings) -> dict[str, float]:
+    """A busy hypervisor takes as much as a profiler, and varies. So there are more rounds, each run with a control."""
     costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
-    for _ in range(settings.rounds):
-        alone = watch_steady(None, settings).interrupt
+    for _ in range(3 * settings.rounds):
         for tool in tools:
+            alone = watch_steady(None, replace(settings, seconds=1)).interrupt
             cost = watch_steady(tool, settings)
             costs[tool.name].append(replace(cost, interrupt=cost.interrupt - alone))
     print_table(f"25 frames, {FAST} Hz", FAST, costs)
@@ -170,7 +171,7 @@ def compare_samples(settings: Settings) -> None:
     settings = replace(settings, seconds=settings.seconds / 2)
     soak_loads.prepare_build(settings.scratch)
     tools = [profilers.perf("perf, frame pointers", "-g"), DWARF, profilers.bpftrace(), WICK]
-    interrupts = measure_interrupts([BARE, *tools], replace(settings, seconds=settings.seconds / 2))
+    interrupts = measure_interrupts([BARE, *tools], replace(settings, seconds=settings.seconds / 3))
     for name, command in workloads(settings).items():
         costs = interleave(tools, in_loop(command), FAST, interrupts, settings)
         print_table(f"{name}, {FAST} Hz", FAST, costs)

@@ -21,14 +21,14 @@ def measure(threads: int, settings: Settings) -> str:
                 status = daemon.ask("status")
         finally:
             pool.kill()
-    steady = sum(status["cpu_seconds"].values()) - sum(first.values())
+    in_daemon, in_bpf = (100 * (status["cpu_seconds"][part] - first[part]) / WINDOW_SECONDS for part in ("daemon", "bpf"))
     mebibytes = sum(status["memory_bytes"].values()) / 2**20
-    return f"{threads:8}{sum(first.values()):12.2f}{steady / WINDOW_SECONDS * 100:14.3f}{mebibytes:8.0f}"
+    return f"{threads:8}{sum(first.values()):12.2f}{in_daemon:12.3f}{in_bpf:12.3f}{mebibytes:8.0f}"
 
 
 def compare(settings: Settings) -> None:
     print("The daemon's cost for sleeping threads, with the default configuration")
-    print(f"{'threads':>8}{'start, s':>12}{'% of a core':>14}{'MiB':>8}")
+    print(f"{'threads':>8}{'start, s':>12}{'daemon, %':>12}{'BPF, %':>12}{'MiB':>8}")
     for threads in (1, 10_000):
         print(measure(threads, settings))
-    print("target for 10,000: under 0.2% of a core\n")
+    print("targets, in % of a core: under 0.1 for the daemon with one, and under 0.2 in all with 10,000\n")
