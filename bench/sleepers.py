@@ -21,9 +21,9 @@ def measure(threads: int, settings: Settings) -> str:
                 status = daemon.ask("status")
         finally:
             pool.kill()
-    in_daemon, in_bpf = (100 * (status["cpu_seconds"][part] - first[part]) / WINDOW_SECONDS for part in ("daemon", "bpf"))
+    percent = {part: 100 * (seconds - first[part]) / WINDOW_SECONDS for part, seconds in status["cpu_seconds"].items()}
     mebibytes = sum(status["memory_bytes"].values()) / 2**20
-    return f"{threads:8}{sum(first.values()):12.2f}{in_daemon:12.3f}{in_bpf:12.3f}{mebibytes:8.0f}"
+    return f"{threads:8}{sum(first.values()):12.2f}{percent['daemon']:12.3f}{percent['bpf']:12.3f}{mebibytes:8.0f}"
 
 
 def compare(settings: Settings) -> None:
