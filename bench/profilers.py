@@ -41,7 +41,7 @@ def wickd(name: str, waits_and_lines: bool = True) -> Profiler:
             "off_cpu": {"enabled": waits_and_lines},
             "symbols": {"lines": waits_and_lines},
         }
-        return daemon_command(settings, pid, sections, f"{settings.seconds:g}s")
+        return daemon_command(settings, pid, sections, f"{max(1, round(settings.seconds))}s")
 
     def report(settings: Settings) -> Report:
         top = [settings.wick, "top", "--json", str(settings.scratch / "store")]
