@@ -82,13 +82,19 @@ TEST(Daemon, RotateStoresTheOpenWindow) {
 TEST(Daemon, StatusCountsSamplesAndMostWalksEndInTheKernel) {
   WICK_NEEDS_ROOT();
   const Daemon daemon(own_processes() + kFast);
+  // The daemon is a target too, and the walks of its own start wait for tables. So does a query.
+  run_split(100);
+  ASSERT_EQ(daemon.query().outcome.status, 0);
+  const double first_copies = daemon.json({"status"})["stack_copies"];
+  EXPECT_GT(first_copies, 0);
+
   run_split(2000);
-  const double samples = daemon.query().total("samples");
+  const Recording recording = daemon.query();
   const nlohmann::json status = daemon.json({"status"});
-  EXPECT_NEAR(status["samples"].get<double>() / samples, 1, 0.1);
+  EXPECT_NEAR(status["samples"].get<double>() / recording.total("samples"), 1, 0.1);
   EXPECT_EQ(status["frequency"], 999);
-  EXPECT_GT(status["stack_copies"], 0);
-  EXPECT_LT(status["stack_copies"], samples / 5);
+  const double copies = status["stack_copies"].get<double>() - first_copies;
+  EXPECT_LT(measured("walks that the daemon finished", copies / recording.total("samples", is_split)), 0.05);
   for (const char* part : {"daemon", "bpf"}) {
     EXPECT_GT(status["cpu_seconds"][part], 0);
     EXPECT_GT(status["memory_bytes"][part], 100'000);
