@@ -28,6 +28,7 @@ constexpr int64_t timeline_width = 400;
 constexpr size_t timeline_lanes = 8;
 
 constexpr size_t most_calls = 2'000'000;
+constexpr std::string_view before_tree = R"({"tree":)";
 
 class Answer {
  public:
@@ -42,9 +43,8 @@ class Answer {
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
     fields["warnings"] = warnings_;
-    std::string text = json_text(fields);
-    if (!tree_.empty()) text.insert(1, R"("tree":)" + tree_ + ",");
-    return text;
+    if (tree_.empty()) return json_text(fields);
+    return std::move(tree_.append(",").append(json_text(fields), 1));
   }
 
  private:
@@ -114,7 +114,7 @@ class Answer {
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
     contents.add_to(fields);
-    tree_ = tree_json(calls, table.summary.total);
+    append_tree_json(tree_ = before_tree, calls, table.summary.total);
     return fields;
   }
 
@@ -142,7 +142,7 @@ class Answer {
         }));
     json fields = diff_json(report, options.by);
     fields["changed"] = calls.changed(report.table.judge);
-    tree_ = tree_json(calls);
+    append_tree_json(tree_ = before_tree, calls);
     return fields;
   }
 
@@ -169,7 +169,7 @@ class Answer {
   const ViewerQuery& query_;
   const HttpRequest& request_;
   std::vector<std::string> warnings_;
-  std::string tree_;  // As text, since it can hold millions of numbers.
+  std::string tree_;  // The answer's start, as text, since it can hold millions of numbers.
 };
 
 }  // namespace

@@ -10,79 +10,97 @@
 namespace wick {
 namespace {
 
-struct TreeColumns {
-  std::deque<std::string> names;
-  std::vector<int64_t> up;
-  std::vector<int64_t> frames;
-  std::vector<std::vector<int64_t>> selves;
+using Selves = std::vector<int64_t>;
+
+// What a tree has beside its own nodes: leaves that come after them, all with the same call.
+struct Additions {
+  Call call;
+  std::vector<uint32_t> parents;
 };
 
-void append_array(std::string& text, const std::vector<int64_t>& values) {
+void append_number(std::string& text, int64_t value) {
+  const fmt::format_int digits(value);
+  text.append(digits.data(), digits.size()).push_back(',');
+}
+
+void end_array(std::string& text) {
+  if (text.ends_with(',')) text.pop_back();
+  text += ']';
+}
+
+template <typename Value>
+void append_unusual(std::string& text, size_t size, int64_t usual, const Value& value_at) {
   text += '[';
-  for (const int64_t value : values) {
-    const fmt::format_int digits(value);
-    text.append(digits.data(), digits.size()).push_back(',');
+  size_t last = 0;
+  for (size_t i = 0; i < size; ++i) {
+    const int64_t value = value_at(i);
+    if (value == usual) continue;
+    append_number(text, static_cast<int64_t>(i - std::exchange(last, i)));
+    append_number(text, value);
   }
-  text.back() = ']';
+  end_array(text);
 }
 
-std::string to_text(const TreeColumns& columns) {
-  std::string text = R"({"names":)" + nlohmann::json(columns.names).dump();
-  constexpr size_t usual_bytes_a_number = 4;
-  text.reserve(text.size() + usual_bytes_a_number * columns.up.size() * (2 + columns.selves.size()));
-  append_array(text += R"(,"up":)", columns.up);
-  append_array(text += R"(,"frames":)", columns.frames);
+template <typename Node>
+void append_columns(std::string& text, const std::deque<std::string>& names, const std::vector<Node>& nodes,
+                    const std::vector<Selves>& sides, const Additions& added = {}) {
+  const size_t size = nodes.size() + added.parents.size();
+  text += R"({"names":)" + nlohmann::json(names).dump() + R"(,"frames":[)";
+  constexpr size_t ample_bytes_a_node = 16;
+  text.reserve(text.size() + ample_bytes_a_node * size);
+  for (size_t i = 0; i < size; ++i)
+    append_number(text, frame_number(i < nodes.size() ? nodes[i].call : added.call));
+  end_array(text);
+  append_unusual(text += R"(,"up":)", size, 1, [&](size_t i) {
+    return static_cast<int64_t>(i - (i < nodes.size() ? nodes[i].parent : added.parents[i - nodes.size()]));
+  });
   text += R"(,"selves":[)";
-  for (const std::vector<int64_t>& selves : columns.selves)
-    append_array(text += text.ends_with('[') ? "" : ",", selves);
-  return text + "]}";
+  for (const Selves& selves : sides) {
+    append_unusual(text, size, 0, [&](size_t i) { return selves[i]; });
+    text += ',';
+  }
+  end_array(text);
+  text += '}';
 }
 
-template <typename Tree, typename Total>
-TreeColumns columns_of(const Tree& tree, size_t sides, const Total& total_of) {
-  const auto& nodes = tree.nodes();
-  TreeColumns columns{.names = tree.names().names()};
-  columns.up.reserve(nodes.size());
-  columns.frames.reserve(nodes.size());
+template <typename Node, typename Total>
+Selves selves_of(const std::vector<Node>& nodes, const Total& total_of) {
+  Selves selves(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
-    columns.up.push_back(static_cast<int64_t>(i - nodes[i].parent));
-    columns.frames.push_back(frame_number(nodes[i].call));
+    int64_t& above = selves[nodes[i].parent];
+    selves[i] = total_of(i);
+    if (i != 0) above = saturating_add(above, -std::max(selves[i], -INT64_MAX));
   }
-  for (size_t side = 0; side < sides; ++side) {
-    std::vector<int64_t>& selves = columns.selves.emplace_back(nodes.size());
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      int64_t& above = selves[nodes[i].parent];
-      selves[i] = total_of(i, side);
-      if (i != 0) above = saturating_add(above, -std::max(selves[i], -INT64_MAX));
-    }
-  }
-  return columns;
+  return selves;
 }
 
 }  // namespace
 
-std::string tree_json(const CallTree& tree, int64_t total) {
+void append_tree_json(std::string& text, const CallTree& tree, int64_t total) {
   const std::vector<CallTree::Node>& nodes = tree.nodes();
-  TreeColumns columns =
-      columns_of(tree, 1, [&](size_t i, size_t) { return i == 0 ? total : nodes[i].total; });
+  std::vector<Selves> sides;
+  Selves& selves =
+      sides.emplace_back(selves_of(nodes, [&](size_t i) { return i == 0 ? total : nodes[i].total; }));
   // What the tree had to forget is not its caller's own.
-  const Call light{static_cast<uint32_t>(columns.names.size()), CallKind::process};
-  columns.names.emplace_back("[light calls]");
-  std::vector<int64_t>& selves = columns.selves[0];
-  for (size_t i = 0; i < nodes.size() && tree.uncertainty() != 0; ++i) {
+  std::deque<std::string> names = tree.names().names();
+  Additions light{.call = {static_cast<uint32_t>(names.size()), CallKind::process}};
+  names.emplace_back("[light calls]");
+  for (uint32_t i = 0; i < nodes.size() && tree.uncertainty() != 0; ++i) {
     const int64_t forgotten = saturating_add(selves[i], -std::max(nodes[i].self, -INT64_MAX));
     if (forgotten == 0) continue;
     selves[i] = nodes[i].self;
-    columns.up.push_back(static_cast<int64_t>(selves.size() - i));
-    columns.frames.push_back(frame_number(light));
+    light.parents.push_back(i);
     selves.push_back(forgotten);
   }
-  return to_text(columns);
+  append_columns(text, names, nodes, sides, light);
 }
 
-std::string tree_json(const DiffTree& tree) {
-  return to_text(
-      columns_of(tree, 2, [&](size_t i, size_t side) { return tree.nodes()[i].totals[side].amount; }));
+void append_tree_json(std::string& text, const DiffTree& tree) {
+  const std::vector<DiffTree::Node>& nodes = tree.nodes();
+  std::vector<Selves> sides;
+  for (const DiffTree::Side side : {DiffTree::base, DiffTree::now})
+    sides.push_back(selves_of(nodes, [&](size_t i) { return nodes[i].totals[side].amount; }));
+  append_columns(text, tree.names().names(), nodes, sides);
 }
 
 }  // namespace wick

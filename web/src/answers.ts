@@ -68,12 +68,12 @@ export interface Top extends Header {
   rows: Row[];
 }
 
-/** See cli/web/tree_json.h. */
+/** As in cli/web/tree_json.h, with a value for each node in every column. */
 export interface TreeColumns {
   names: string[];
-  up: number[];
   frames: number[];
-  selves: number[][];
+  up: ArrayLike<number>;
+  selves: ArrayLike<number>[];
 }
 
 export interface Lack {

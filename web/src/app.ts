@@ -54,6 +54,29 @@ export class App implements Viewer {
   }
 
   start(): void {
+    const page = new Pane(this.go, "page");
+    fill(document.body, page.element);
+    // The views are made after the first scene has sent its queries, while the server works on them.
+    let show: ((scene: Scene) => void) | undefined;
+    this.draw = (): void => {
+      document.documentElement.dataset["theme"] =
+        this.state.text("theme") || (this.prefersDark.matches ? "dark" : "light");
+      const about = page.show(this.about.want("about", (asking) => this.source.about(asking)));
+      const scene = about && this.scene(about);
+      if (scene) (show ??= this.makeViews(page))(scene);
+      document.body.setAttribute("aria-busy", String(this.isBusy()));
+    };
+    addEventListener("popstate", () => {
+      this.state = new State(location.hash);
+      this.draw();
+    });
+    this.prefersDark.addEventListener("change", this.draw);
+    setInterval(() => this.follow(), FOLLOW_EVERY_MS);
+    this.draw();
+  }
+
+  /** Returns what shows a scene in them. */
+  private makeViews(page: Pane): (scene: Scene) => void {
     const views = new Map<string, [title: string, view: View]>([
       ["", ["Overview", new Overview(this)]],
       ["flame", ["Flame graph", new FlameView(this)]],
@@ -74,9 +97,7 @@ export class App implements Viewer {
       new Quality(this),
     ];
     const main = h("main");
-    const page = new Pane(
-      this.go,
-      "page",
+    page.hold(
       header.element,
       rangeBar.element,
       timeline.element,
@@ -84,25 +105,7 @@ export class App implements Viewer {
       h("div", { class: "body" }, groups.element, main),
       quality.element,
     );
-    fill(document.body, page.element, help.element);
-
-    this.draw = (): void => {
-      document.documentElement.dataset["theme"] =
-        this.state.text("theme") || (this.prefersDark.matches ? "dark" : "light");
-      const about = page.show(this.about.want("about", (asking) => this.source.about(asking)));
-      const scene = about && this.scene(about);
-      if (scene) {
-        const [, view] = views.get(this.state.text("view")) ?? views.get("")!;
-        if (main.firstChild !== view.element) fill(main, view.element);
-        for (const part of [header, rangeBar, timeline, tabs, groups, quality, view]) part.show(scene);
-      }
-      document.body.setAttribute("aria-busy", String(this.isBusy()));
-    };
-    addEventListener("popstate", () => {
-      this.state = new State(location.hash);
-      this.draw();
-    });
-    this.prefersDark.addEventListener("change", this.draw);
+    document.body.append(help.element);
     addEventListener("keydown", (event) => {
       if (
         event.target instanceof Element &&
@@ -111,8 +114,11 @@ export class App implements Viewer {
         return;
       onKey(event, { ...header.keys(), ...rangeBar.keys(), ...tabs.keys() });
     });
-    setInterval(() => this.follow(), FOLLOW_EVERY_MS);
-    this.draw();
+    return (scene) => {
+      const [, view] = views.get(scene.state.text("view")) ?? views.get("")!;
+      if (main.firstChild !== view.element) fill(main, view.element);
+      for (const part of [header, rangeBar, timeline, tabs, groups, quality, view]) part.show(scene);
+    };
   }
 
   private isBusy(): boolean {

@@ -90,6 +90,24 @@ export class Call {
   }
 }
 
+// Each of these loops is a function, which the browser compiles long before it would a constructor.
+function link(up: ArrayLike<number>, { parents, firstChildren, nextSiblings }: CallTree): void {
+  for (let node = up.length - 1; node > 0; --node) {
+    const parent = (parents[node] = node - up[node]!);
+    nextSiblings[node] = firstChildren[parent]!;
+    firstChildren[parent] = node;
+  }
+}
+
+function addUp(totals: Float64Array, parents: Int32Array): void {
+  for (let node = totals.length - 1; node > 0; --node) totals[parents[node]!]! += totals[node]!;
+}
+
+function anyIsNegative(values: ArrayLike<number>): boolean {
+  for (let i = values.length - 1; i >= 0; --i) if (values[i]! < 0) return true;
+  return false;
+}
+
 export class CallTree {
   readonly names: string[];
   readonly frames: number[];
@@ -97,11 +115,12 @@ export class CallTree {
   /** 0 where there is none. */
   readonly firstChildren: Int32Array;
   readonly nextSiblings: Int32Array;
-  readonly selves: number[];
+  readonly selves: ArrayLike<number>;
   readonly totals: Float64Array[];
   readonly topDown: Call;
   readonly bottomUp: Call;
   private readonly hashes: Uint32Array;
+  private readonly hasNegative: boolean;
   private positive: CallTree | undefined;
 
   private static readonly known = new WeakMap<TreeColumns, CallTree>();
@@ -115,8 +134,8 @@ export class CallTree {
   /** Without the stacks of negative weight, which have no width. */
   static drawable(columns: TreeColumns): CallTree {
     const whole = CallTree.of(columns);
-    return (whole.positive ??= whole.selves.some((self) => self < 0)
-      ? new CallTree({ ...columns, selves: [whole.selves.map((self) => Math.max(0, self))] })
+    return (whole.positive ??= whole.hasNegative
+      ? new CallTree({ ...columns, selves: [Float64Array.from(whole.selves, (self) => Math.max(0, self))] })
       : whole);
   }
 
@@ -130,14 +149,9 @@ export class CallTree {
     this.firstChildren = new Int32Array(size);
     this.nextSiblings = new Int32Array(size);
     this.totals = columns.selves.map((selves) => new Float64Array(selves));
-    for (let node = size - 1; node > 0; --node) {
-      const parent = (this.parents[node] = node - columns.up[node]!);
-      this.nextSiblings[node] = this.firstChildren[parent]!;
-      this.firstChildren[parent] = node;
-    }
-    for (const totals of this.totals) {
-      for (let node = size - 1; node > 0; --node) totals[this.parents[node]!]! += totals[node]!;
-    }
+    link(columns.up, this);
+    for (const totals of this.totals) addUp(totals, this.parents);
+    this.hasNegative = anyIsNegative(this.selves);
     this.topDown = this.callAt(0, undefined);
     this.bottomUp = new Call(this, undefined, {
       frame: 0,

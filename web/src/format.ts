@@ -43,8 +43,6 @@ const EPISODES: Record<string, string> = {
   off_cpu_gap: "waits estimated",
 };
 
-const numbers = new Intl.NumberFormat("en-US");
-
 function lookUp<Value>(table: Record<string, Value>, key: string): Value | undefined {
   return Object.hasOwn(table, key) ? table[key] : undefined;
 }
@@ -57,7 +55,7 @@ export function groupName(key: string): string {
 }
 
 export function count(value: number): string {
-  return numbers.format(Math.round(value));
+  return Math.round(value).toLocaleString("en-US");
 }
 
 export function counted(value: number, noun: string): string {

@@ -26,6 +26,19 @@ function filtered(query: Query): Parameters {
   ];
 }
 
+/** A column that lists only its unusual values. See cli/web/tree_json.h. */
+function spread<Column extends Int32Array | Float64Array>(listed: ArrayLike<number>, column: Column): Column {
+  for (let i = 0, node = 0; i < listed.length; i += 2) column[(node += listed[i]!)] = listed[i + 1]!;
+  return column;
+}
+
+function withWholeTree<Answer extends { tree: answers.TreeColumns }>(answer: Answer): Answer {
+  const { tree } = answer;
+  tree.up = spread(tree.up, new Int32Array(tree.frames.length).fill(1));
+  tree.selves = tree.selves.map((listed) => spread(listed, new Float64Array(tree.frames.length)));
+  return answer;
+}
+
 export class Served implements answers.Source {
   private readonly token = new URLSearchParams(location.search).get("token") ?? "";
   private readonly page = Math.random().toString(36).slice(2);
@@ -39,7 +52,8 @@ export class Served implements answers.Source {
   }
 
   profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
-    return this.ask("profile", [...filtered(query), ["group", group]], asking);
+    const parameters: Parameters = [...filtered(query), ["group", group]];
+    return this.ask<answers.Profile>("profile", parameters, asking).then(withWholeTree);
   }
 
   top(query: Query, by: string, asking: Asking): Promise<answers.Top> {
@@ -52,7 +66,8 @@ export class Served implements answers.Source {
       ["relative", comparing.isRelative ? "1" : ""],
       ["invert", comparing.isInverted ? "1" : ""],
     ];
-    return this.ask("compare", [...filtered(query), ...scoped(comparing.base, "base_"), ...how], asking);
+    const parameters = [...filtered(query), ...scoped(comparing.base, "base_"), ...how];
+    return this.ask<answers.Comparison>("compare", parameters, asking).then(withWholeTree);
   }
 
   annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {

@@ -1,12 +1,11 @@
 // One call tree for one or two selections.
-import type { TreeColumns } from "../answers";
 import { KINDS } from "../calls";
 import { NO_LABEL, rowNames } from "./labels";
 import type { Part, Selection } from "./selection";
 import { NO_STACK } from "./stacks";
 
 export class TreeBuilder {
-  readonly columns: TreeColumns;
+  readonly columns: { names: string[]; frames: number[]; up: number[]; selves: number[][] };
   /** As `selves`. */
   readonly variances: number[][];
   private readonly children = new Map<number, number>();

@@ -40,6 +40,8 @@ export class Flame {
   private search = "";
   private chosen = "";
   private rows: Box[][] = [];
+  /** When it was last asked to paint. */
+  private size = "";
 
   constructor(
     private readonly go: Go,
@@ -62,7 +64,10 @@ export class Flame {
       this.tip.element,
     );
     this.tip.element.setAttribute("aria-live", "polite");
-    new ResizeObserver(() => this.paint()).observe(this.element);
+    new ResizeObserver(() => {
+      const { clientWidth, clientHeight } = this.element;
+      if (this.size !== `${clientWidth} ${clientHeight}`) this.paint();
+    }).observe(this.element);
     this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event)?.call));
     this.canvas.addEventListener("pointermove", (event) =>
       this.describe(this.boxAt(event), event.clientX, event.clientY),
@@ -114,6 +119,7 @@ export class Flame {
   private paint(): void {
     const { picture, zoomed } = this;
     const { clientWidth: width, clientHeight: height, scrollTop } = this.element;
+    this.size = `${width} ${height}`;
     if (!picture || !zoomed || width === 0) return;
     const [first, last] = [Math.floor(scrollTop / ROW), Math.ceil((scrollTop + height) / ROW)];
     this.layOut(picture, zoomed, width, last + SPARE_ROWS);

@@ -22,6 +22,10 @@ export class Pane {
     this.element = h("section", { class: "pane" }, this.content, this.notice);
   }
 
+  hold(...children: Child[]): void {
+    fill(this.content, ...children);
+  }
+
   /** The answer, if there is one to draw. */
   show<Answer>(loader: Loader<Answer>): Answer | undefined {
     const { value, failure, isLoading } = loader;
