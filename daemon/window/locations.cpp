@@ -176,13 +176,25 @@ const KernelStack& Locations::kernel_stack(const Stack* stack) {
   return named;
 }
 
-StackId Locations::stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user) {
-  const std::tuple key(hash_of(kernel), first, end, hash_of(user));
+// The leaf is the probed function. The C++ library's `new` has no probe, and calls that.
+size_t Locations::allocator_frames(const Stack* user) {
+  if (user == nullptr || user->frames.size() < 2) return 0;
+  size_t frames = 1;
+  while (frames + 1 < user->frames.size() &&
+         function_at(user_location(user->frames[frames])).starts_with("operator new"))
+    ++frames;
+  return frames;
+}
+
+StackId Locations::stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user,
+                            size_t first_user) {
+  const decltype(stacks_)::key_type key(hash_of(kernel), first, end, first_user, hash_of(user));
   if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
   const auto kernel_frames = std::span(kernel_stack(kernel).locations).first(end).subspan(first);
   frames_.assign(kernel_frames.begin(), kernel_frames.end());
   if (user != nullptr) {
-    for (const uint64_t frame : user->frames) frames_.push_back(user_location(frame));
+    for (const uint64_t frame : std::span(user->frames).subspan(first_user))
+      frames_.push_back(user_location(frame));
   }
   return stacks_[key] = builder_.stack(frames_);
 }

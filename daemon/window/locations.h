@@ -37,8 +37,12 @@ class Locations {
   // These take stacks that have been learnt, or null. Results are valid until learn().
   const KernelStack& kernel_stack(const Stack* stack);
 
-  // The kernel frames from `first` up to `end`, then the user frames.
-  StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user);
+  // How many frames of an allocation's stack are `malloc`, `new` and their like, which would head every
+  // report.
+  size_t allocator_frames(const Stack* user);
+
+  // The kernel frames from `first` up to `end`, then the user frames from `first_user` on.
+  StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user, size_t first_user);
 
   [[nodiscard]] std::string_view lacks(const Stack* user) const { return jit_.lacks(user); }
 
@@ -64,7 +68,7 @@ class Locations {
   // By the stacks' hashes.
   absl::flat_hash_set<uint64_t> learnt_;
   absl::node_hash_map<uint64_t, KernelStack> kernel_stacks_;
-  absl::flat_hash_map<std::tuple<uint64_t, size_t, size_t, uint64_t>, StackId> stacks_;
+  absl::flat_hash_map<std::tuple<uint64_t, uint16_t, uint16_t, uint16_t, uint64_t>, StackId> stacks_;
   std::vector<LocationId> frames_;
   // Frames whose names were lost with a worker.
   std::vector<uint64_t> nameless_;

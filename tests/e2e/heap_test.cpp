@@ -25,6 +25,10 @@ void expect_known_allocations(const Words& command) {
   const double rounds = std::stod(command.back());
   EXPECT_NEAR(recording.total_in("alloc_objects", "churn"), 10 * rounds, rounds);
   EXPECT_NEAR(recording.total_in("inuse_objects", "leak"), rounds, rounds / 10);
+  const auto in_leak_itself = [](const NamedSample& s) {
+    return !s.frames.empty() && s.frames[0].function == "leak";
+  };
+  EXPECT_NEAR(recording.total("alloc_objects", in_leak_itself), 2 * rounds, rounds / 5);
   EXPECT_EQ(recording.total("alloc_objects", [](const NamedSample& sample) { return !sample.is_whole(); }),
             0);
   for (const char* cause : {"late_probes", "probes", "traced_calls"})
