@@ -61,9 +61,11 @@ Event only_in_mode(Event event, char mode) {
 }
 
 Failure unknown_event(std::string_view name) {
+  if (!std::ranges::all_of(name, [](char c) { return absl::ascii_isascii(c); }))
+    return fail("the event " + quote(name) + " has characters outside ASCII", "type it again in ASCII");
   const std::string typed = fold(name.substr(0, kLongestName));
   std::string nearest;
-  size_t least = SIZE_MAX;
+  size_t least = std::max<size_t>(3, typed.size() / 2);  // What is further away is no slip.
   const auto consider = [&](std::string_view spelling, const std::string& suggestion) {
     const std::string folded = fold(spelling);
     const bool is_part = typed.size() > 3 && folded.find(typed) != std::string::npos;
@@ -77,8 +79,8 @@ Failure unknown_event(std::string_view name) {
     if (!entry.alias.empty()) consider(entry.alias, entry.event.name);
   }
   for (const CatalogEntry& entry : libpfm_events()) consider(entry.event.name, entry.event.name);
-  return fail("unknown event " + quote(name),
-              fmt::format("did you mean \"{}\"? `wick events` lists what this machine offers", nearest));
+  const std::string guess = nearest.empty() ? "" : fmt::format("did you mean \"{}\"? ", nearest);
+  return fail("unknown event " + quote(name), guess + "`wick events` lists what this machine offers");
 }
 
 Result<Event> find_in_libpfm(std::string name) {

@@ -11,6 +11,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
 // Makes libpfm4 encode the events of every CPU model, so that these tests are the same on every machine.
 [[maybe_unused]] const int kEveryModel = ::setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
@@ -89,6 +90,8 @@ TEST(EventNames, AnUnknownNameGetsTheNearestOne) {
               AllOf(HasSubstr("unknown event \"page-fualts\""), HasSubstr("mean \"page-faults\"?"),
                     HasSubstr("`wick events`")));
   EXPECT_THAT(error_of(find_sampling_event("instr:1000000")), HasSubstr("mean \"instructions\"?"));
+  EXPECT_THAT(error_of(find_counter("nonsense")), AllOf(HasSubstr("wick events"), Not(HasSubstr("mean"))));
+  EXPECT_THAT(error_of(find_counter("ａｕｔｏ")), HasSubstr("outside ASCII"));
 }
 
 TEST(EventNames, NoPartOfANameIsIgnored) {
