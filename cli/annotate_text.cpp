@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "cli/annotate_code.h"
@@ -139,12 +140,14 @@ class Page {
   }
 
   void add_advice() {
-    bool has_title = false;
+    std::set<std::string> given;  // Copies of a binary have the same.
     for (const FunctionCopy& copy : annotation_.copies) {
       if (!copy.listing || percent(copy.weight.total, style_.whole) < 100 * hot_loop_share) continue;
       for (const Advice& advice : copy.listing->advice) {
-        if (!std::exchange(has_title, true)) add_title("Advice");
-        text_ += wrapped(place_of(*copy.listing, advice.instruction) + ": " + advice.text, "  -");
+        if (given.empty()) add_title("Advice");
+        const auto [text, is_new] =
+            given.insert(place_of(*copy.listing, advice.instruction) + ": " + advice.text);
+        if (is_new) text_ += wrapped(*text, "  -");
       }
     }
   }

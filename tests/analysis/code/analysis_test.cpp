@@ -193,6 +193,20 @@ TEST_F(Analysis, NamesWhatLimitsEachKernel) {
   }
 }
 
+TEST_F(Analysis, GivesAdviceOnceForCopiesOfABinary) {
+  const TempDir folder;
+  PlantedProfile planted(built("x86_64"));
+  planted.add({planted.labels["division_loop"]}, 1);
+  planted.use(folder.write("copy", read_file(built("x86_64"), 1 << 24).value()));
+  planted.add({planted.labels["division_loop"]}, 1);
+  save(planted);
+  ASSERT_EQ(annotate("division")["copies"].size(), 2);
+  const std::string text = wick({"annotate", "division"}).out;
+  const size_t first = text.find("\n  - ");
+  ASSERT_NE(first, std::string::npos) << text;
+  EXPECT_EQ(text.find("\n  - ", first + 1), std::string::npos) << text;
+}
+
 TEST_F(Analysis, AdvisesOnlyWhereTheSamplesAre) {
   PlantedProfile planted(built("x86_64"));
   save(planted.add({planted.labels["division"]}, 100).add({planted.labels["division_loop"]}, 1));
