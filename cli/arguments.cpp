@@ -69,6 +69,9 @@ class Parser {
       return printing(app_.help());
     } catch (const CLI::CallForVersion& version) {
       return printing(version.what() + std::string("\n"));
+    } catch (const CLI::ArgumentMismatch& error) {
+      return chosen() == nullptr ? fail(printable(error.what()), "give the value, and then a command")
+                                 : wrong_usage(error.what());
     } catch (const CLI::ParseError& error) {
       return wrong_usage(error.what());
     }

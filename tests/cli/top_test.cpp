@@ -203,6 +203,12 @@ TEST_F(TopCommand, WrongUsageIsStatus2WithAFix) {
   }
 }
 
+TEST_F(TopCommand, AnOptionBeforeTheCommandThatLacksItsValueIsToldSo) {
+  const Outcome outcome = wick({"--host"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("fix: give the value"));
+}
+
 TEST_F(TopCommand, HelpAndVersionGoToStandardOutput) {
   EXPECT_THAT(wick({"--version"}).out, testing::MatchesRegex("wick [0-9.]+(\\+git[0-9a-f.]+(\\+dirty)?)?\n"));
   EXPECT_THAT(wick({"--help"}).out, HasSubstr("export"));
