@@ -1,6 +1,7 @@
 // Usage: locks waits MILLISECONDS | locks free ROUNDS | locks stuck
 //
-//   waits  A thread waits five times for each kind of lock, and reports the time that each took.
+//   waits  A thread waits five times for each kind of lock, and reports the time that each took, and how
+//          many waits took three times MILLISECONDS or more. Those for the mutex are meant to.
 //   free   Takes a mutex that nobody else wants, and reports the nanoseconds for a thousand rounds.
 //   stuck  Waits for a mutex, for an hour.
 #include <semaphore.h>
@@ -21,6 +22,8 @@ static struct {
 static pthread_barrier_t meeting;
 static sem_t* tickets;
 static int64_t hold;
+static pid_t waiter;
+static int long_waits;
 
 // The steps are kept in order by pipes, which are no locks.
 static int to_waiter[2];
@@ -64,19 +67,24 @@ static void measure(const char* name, void (*take)(void)) {
     hear(to_waiter);
     const int64_t began = read_clock(CLOCK_MONOTONIC);
     take();
-    waited += read_clock(CLOCK_MONOTONIC) - began;
+    const int64_t length = read_clock(CLOCK_MONOTONIC) - began;
+    waited += length;
+    long_waits += length >= 3 * hold * MILLISECONDS;
     tell(to_holder);
   }
   report(name, waited);
 }
 
 static void wait_for_each(void) {
+  waiter = gettid();
+  tell(to_holder);
   measure("mutex", take_mutex);
   measure("read_lock", take_read_lock);
   measure("write_lock", take_write_lock);
   measure("condition", take_condition);
   measure("semaphore", take_semaphore);
   measure("barrier", take_barrier);
+  report("long_waits", long_waits);
 }
 
 static void hold_once(int kind) {
@@ -84,6 +92,7 @@ static void hold_once(int kind) {
   if (kind == 1) pthread_rwlock_wrlock(&index_lock);
   if (kind == 2) pthread_rwlock_rdlock(&index_lock);
   tell(to_waiter);
+  await_sleep_of(waiter);
   usleep(hold * (kind == 0 ? 4000 : 1000));
   if (kind == 0) pthread_mutex_unlock(&table_mutex);
   if (kind == 1 || kind == 2) pthread_rwlock_unlock(&index_lock);
@@ -123,6 +132,7 @@ int main(int argc, char** argv) {
   check(sem_init(tickets, 0, 0) == 0 && pthread_barrier_init(&meeting, NULL, 2) == 0);
   check(pipe(to_waiter) == 0 && pipe(to_holder) == 0);
   start_thread("waiter", wait_for_each);
+  hear(to_holder);
   for (int step = 0; step < 6 * ROUNDS; step++) hold_once(step / ROUNDS);
   join_threads();
 }

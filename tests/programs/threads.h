@@ -40,6 +40,16 @@ static inline void join_threads(void) {
   while (thread_count > 0) pthread_join(threads[--thread_count].handle, NULL);
 }
 
+// Returns once that thread is blocked. It yields meanwhile, so as to add no waits of its own.
+static inline void await_sleep_of(pid_t thread) {
+  char path[32];
+  check(snprintf(path, sizeof(path), "/proc/%d/stat", thread) > 0);
+  for (char state = 0; state != 'S'; sched_yield()) {
+    FILE* file = fopen(path, "r");
+    check(file != NULL && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && fclose(file) == 0);
+  }
+}
+
 // To the n-th of the CPUs that the process could use at the start, going round.
 static inline void pin_to(int n) {
   static __thread cpu_set_t allowed;
