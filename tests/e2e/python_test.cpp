@@ -87,13 +87,15 @@ TEST_P(Python, ACancelledCoroutineHasThoseThatAwaitItAndTheEventLoop) {
 TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_work({"others"}, {"unshare", "--pid", "--fork"});
-  const auto naps_in = [&](const std::string& caller) {
-    return recording.total("blocked", [&](const NamedSample& s) {
+  for (const std::string caller : {"Thread.run", "in_child"}) {
+    const auto naps = [&](const NamedSample& s) {
       return s.is_whole() && s.has(caller) && python_frames(s).back() == at("nap", "nap");
-    });
-  };
-  EXPECT_NEAR(naps_in("Thread.run") / 0.3e9, 1, 0.15);
-  EXPECT_NEAR(naps_in("in_child") / 0.3e9, 1, 0.15);
+    };
+    const double blocked = recording.total("blocked", naps);
+    EXPECT_GE(blocked, 0.85 * 0.3e9) << caller;
+    EXPECT_NEAR(measured(caller, (blocked + recording.total("runqueue", naps)) / recording.reported(caller)),
+                1, 0.15);
+  }
   EXPECT_NEAR(
       recording.total("cpu", [](const NamedSample& s) { return s.has_chain("in_child;leaf"); }) / 0.3e9, 1,
       0.15);

@@ -89,19 +89,23 @@ def stuck() -> None:
     wait_for(lock)  # main is stuck
 
 
-def nap() -> None:
+def nap(name: str) -> None:
+    """Reports its time off the CPU under that name."""
+    began = time.monotonic_ns() - time.thread_time_ns()
     for _ in range(10):
         time.sleep(0.03)  # nap
+    off_cpu = time.monotonic_ns() - time.thread_time_ns() - began
+    os.write(1, f"{name} {off_cpu}\n".encode())  # A fork could inherit print()'s lock while it is held.
 
 
 def in_child() -> None:
     leaf(0.3)
-    nap()
+    nap("in_child")
 
 
 def others() -> None:
     """A thread, and a child that goes on with its parent's thread state."""
-    thread = threading.Thread(target=nap)
+    thread = threading.Thread(target=nap, args=["Thread.run"])
     thread.start()
     if os.fork() == 0:
         in_child()
