@@ -19,11 +19,15 @@ using testing::Le;
 constexpr int kWindowSeconds = 3;
 constexpr int kLoadSeconds = 17;
 
+// A load that begins at SIGCONT.
+Words held_load(const Words& arguments) {
+  return Words{"/bin/sh", "-c", "kill -STOP $$; exec \"$@\"", "sh", workload("seventy_thirty")} + arguments;
+}
+
 // A daemon whose only target is a load that has yet to begin. The test's own questions would be a load too.
 struct Budgeted {
   Budgeted(const std::string& kind, int frequency, const std::string& budget)
-      : load({"/bin/sh", "-c", "kill -STOP $$; exec \"$@\"", "sh", workload("seventy_thirty"), kind,
-              std::to_string(kLoadSeconds)}),
+      : load(held_load({kind, std::to_string(kLoadSeconds)})),
         daemon("targets: {pids: [" + std::to_string(load.pid()) +
                    "]}\nsampling: {frequency: " + std::to_string(frequency) + "}\nbudget: {" + budget + "}\n",
                std::to_string(kWindowSeconds) + "s") {}
@@ -146,11 +150,14 @@ TEST(Budgets, InAStormOfSwitchesTheHooksRunInBurstsAndWaitsStillAddUp) {
 
 TEST(Budgets, ALoopWithExactlyTheSamplingPeriodIsSplitRightly) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
-  const Outcome outcome = run({workload("seventy_thirty"), "in_step", "8", "99"});
+  // Profiling its own start, or answering a query, can cost the daemon enough to lower the rate.
+  Process load(held_load({"in_step", "8", "99"}));
+  const Daemon daemon("targets: {pids: [" + std::to_string(load.pid()) + "]}\n");
+  load.signal(SIGCONT);
+  const Outcome outcome = load.wait();
+  EXPECT_EQ(daemon.json({"status"})["frequency"], 99);
   Recording recording = daemon.query();
   recording.outcome = outcome;
-  EXPECT_EQ(daemon.json({"status"})["frequency"], 99);
   expect_true_totals(recording);
 }
 
