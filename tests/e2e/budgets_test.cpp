@@ -61,6 +61,8 @@ Loaded run_load(Budgeted& host) {
   loaded.cpu_use = (seconds_spent(loaded.status) - seconds_spent(before)) * 1e9 / (to - from) /
                    budget["cores"].get<double>();
 
+  // A burst after the load can know nothing of it. A rotation runs one now, which leaves little unseen.
+  if (loaded.status["off_cpu_share"] < 1) daemon.wick({"rotate"});
   const Outcome outcome = load.wait();
   loaded.recording = daemon.query();
   loaded.recording.outcome = outcome;
