@@ -64,10 +64,10 @@ TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonShowsBothStacks) {
 TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
   WICK_NEEDS_ROOT();
   const Daemon daemon(own_processes() + kNotAdaptive);
-  Process sleeper({"sleep", "3"});
+  Stuck sleeper({"sleep"});
   const auto blocked = [&] {
     return daemon.query().total("blocked", [&](const NamedSample& s) {
-      return s.label("comm") == "sleep" && s.label("wait") == "sleep";
+      return s.label("comm") == "waits" && s.label("wait") == "sleep";
     });
   };
   ::usleep(1'200'000);
@@ -75,11 +75,13 @@ TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
   EXPECT_GT(first, 1e9);
   ::usleep(300'000);
   EXPECT_GT(blocked(), first + 0.29e9);
-  sleeper.wait();
-  EXPECT_NEAR(blocked(), 3e9, 0.03e9);
+  ::usleep(1'200'000);
+  sleeper.signal(SIGUSR1);
+  const double slept = Recording{.outcome = sleeper.wait()}.reported("slept");
+  EXPECT_NEAR(blocked(), slept - daemon.query().total_in("runqueue", "long_sleep"), 0.03e9);
   EXPECT_GT(daemon.query().total("blocked",
                                  [](const NamedSample& s) {
-                                   return s.label("comm") == "sleep" && s.labels.contains("until");
+                                   return s.label("comm") == "waits" && s.labels.contains("until");
                                  }),
             1e9);
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -157,6 +158,20 @@ NOINLINE void parked(void) {
   sem_wait(&second_step);
 }
 
+// ---- A sleep that SIGUSR1 ends
+
+static void do_nothing(int number) { (void)number; }
+
+NOINLINE void long_sleep(void) { nanosleep(&(struct timespec){.tv_sec = 1000}, NULL); }
+
+static void sleep_until_signalled(void) {
+  check(signal(SIGUSR1, do_nothing) != SIG_ERR);
+  report("ready", 1);
+  const int64_t began = off_cpu_time();
+  long_sleep();
+  report("slept", off_cpu_time() - began);
+}
+
 // ---- One wait for each reason
 
 #define PAUSE_MICROSECONDS 100000
@@ -220,6 +235,8 @@ int main(int argc, char** argv) {
     start_thread("contender", contender);
   } else if (strcmp(name, "reasons") == 0) {
     reasons();
+  } else if (strcmp(name, "sleep") == 0) {
+    sleep_until_signalled();
   } else if (strcmp(name, "deadlock") == 0) {
     start_thread("one", first_then_second);
     start_thread("other", second_then_first);
