@@ -185,6 +185,7 @@ NOINLINE void in_network(void) { receiver(); }
 static void wait_for_a_child(void (*wait_for_it)(void)) {
   if (fork() == 0) {
     prctl(PR_SET_NAME, "child");
+    await_sleep_of(getppid());
     usleep(PAUSE_MICROSECONDS);
     _exit(0);
   }
