@@ -48,9 +48,11 @@ void expect_known_job(const Words& command) {
          folder / "job.pb.gz"});
   const json view = wick_json({"ranks", folder / "1.pb.gz", folder / "0.pb.gz"});
   EXPECT_EQ(view["ranks"], wick_json({"ranks", folder / "job.pb.gz"})["ranks"]);
-  EXPECT_NEAR(view["ranks"][1]["work"].get<double>() - view["ranks"][0]["work"].get<double>(), 4e8, 8e7)
-      << view;
-  EXPECT_GT(view["imbalance"], 1.5);
+  // A rank starts in the dynamic linker, and spins there for as long as its probes take.
+  const json started = wick_json({"ranks", "--ignore", "/ld-linux", folder / "1.pb.gz", folder / "0.pb.gz"});
+  EXPECT_NEAR(started["ranks"][1]["work"].get<double>() - started["ranks"][0]["work"].get<double>(), 4e8, 8e7)
+      << started;
+  EXPECT_GT(started["imbalance"], 1.5);
   const auto barrier =
       std::ranges::find(view["calls"], "MPI_Barrier", [](const json& call) { return call["name"]; });
   EXPECT_EQ((*barrier)["least_rank"], "1");
