@@ -203,8 +203,9 @@ class Java : public testing::Test {
 };
 
 TEST_F(Java, RecordAsksForTheMapAndKeepsItFreshAmongManyThreads) {
+  // It idles at the end, since what a JVM compiles in its last second may stay nameless.
   const Recording recording =
-      record(command(container_, {"-XX:+PreserveFramePointer"}, {"4", "300", "4500"}));
+      record(command(container_, {"-XX:+PreserveFramePointer"}, {"4", "300", "4500", "1500"}));
   const auto is_busy = [](const NamedSample& s) { return s.label("thread") == "busy"; };
   EXPECT_GE(measured("known chain", share_of(recording, is_busy, has_chain)), 0.95)
       << recording.others(has_chain);

@@ -1,10 +1,11 @@
-// java Chain BUSY PARKED MILLISECONDS: so many threads named "busy" compute in outer > middle > leaf, and for the
-// last third of the time in outer > middle > lateLeaf. Others wait in park(). Run it with -XX:-Inline, since a map
-// does not describe inlined calls.
+// java Chain BUSY PARKED MILLISECONDS [IDLE]: so many threads named "busy" compute in outer > middle > leaf, and for
+// the last third of the time in outer > middle > lateLeaf. Others wait in park(). It exits IDLE milliseconds later.
+// Run it with -XX:-Inline, since a map does not describe inlined calls.
 import java.util.concurrent.locks.LockSupport;
 
 public class Chain {
   static volatile boolean isLate;
+  static volatile boolean isDone;
   static volatile int result;
 
   static int leaf(int value) {
@@ -35,13 +36,17 @@ public class Chain {
     for (int i = Integer.parseInt(arguments[1]); i > 0; i--) start("parked", LockSupport::park);
     for (int i = Integer.parseInt(arguments[0]); i > 0; i--) {
       start("busy", () -> {
-        while (true) result = outer(1);
+        while (!isDone) result = outer(1);
       });
     }
     long third = Long.parseLong(arguments[2]) / 3;
     Thread.sleep(2 * third);
     isLate = true;
     Thread.sleep(third);
+    if (arguments.length > 3) {
+      isDone = true;
+      Thread.sleep(Long.parseLong(arguments[3]));
+    }
     System.out.println("done");
   }
 }
