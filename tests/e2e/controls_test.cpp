@@ -55,16 +55,24 @@ TEST(PortableControls, APauseTakesNoSamplesAndIsOnRecordAcrossWindows) {
 TEST(Controls, APauseAndABoostEndByThemselves) {
   WICK_NEEDS_ROOT();
   const Daemon daemon(own_processes() + "budget: {cpu: 0.001%}\n");
-  daemon.wick({"pause", "-d", "300ms"});
+  // Ticks are skipped while tables are loaded, which a query waits for.
+  run({workload("split"), "300"});
+  ASSERT_EQ(daemon.query().outcome.status, 0);
+
+  daemon.wick({"pause", "-d", "1h"});
   EXPECT_THAT(daemon.wick({"boost"}).err, HasSubstr("wick resume"));
+  daemon.wick({"pause", "-d", "300ms"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["paused"] == false; }));
 
   EXPECT_THAT(daemon.wick({"boost", "-F", "2000", "-d", "3s"}).out, HasSubstr("boosted to 2000 Hz until"));
-  const double cpu = Recording{.outcome = run({workload("split"), "1000"})}.reported("cpu");
+  Process split({workload("split"), "1000"});
+  const auto is_split = [pid = std::to_string(split.pid())](const NamedSample& s) {
+    return s.label("pid") == pid;
+  };
+  const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
   EXPECT_EQ(daemon.json({"status"})["frequency"], 2000);
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["frequency"] <= 99; }));
   const Recording recording = daemon.query();
-  const auto is_split = [](const NamedSample& s) { return s.label("comm") == "split"; };
   EXPECT_NEAR(recording.total("samples", is_split) / (cpu * 2000 / 1e9), 1, 0.05);
   EXPECT_NEAR(recording.total("cpu", is_split) / cpu, 1, 0.05);
   EXPECT_NEAR(episodes(daemon, "boost").at(0)["duration_ns"], 3e9, 3e8);
