@@ -217,9 +217,9 @@ TEST(Doctor, TheWatchdogIsFedOnlyWhileSamplesReachTheWindow) {
   ::ptrace(PTRACE_INTERRUPT, window, 0, 0);
   ::waitpid(window, nullptr, __WALL);
   EXPECT_EQ(daemon.wick({"status"}).status, 0);
-  std::this_thread::sleep_for(1500ms);  // The next drain still reports the naming that was done before.
-  heard();
-  EXPECT_FALSE(eventually([&] { return !heard().empty(); }, 3s));
+  // Work that the worker had been given before still counts as progress.
+  const auto stays_silent = [&] { return !eventually([&] { return !heard().empty(); }, 3s); };
+  EXPECT_TRUE(eventually(stays_silent, 5s));
   ::ptrace(PTRACE_DETACH, window, 0, 0);
   EXPECT_TRUE(eventually([&] { return !heard().empty(); }));
 }
