@@ -114,10 +114,17 @@ TEST(Daemon, ReloadAppliesAGoodConfigAndKeepsTheOldOneAfterABadOne) {
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err, HasSubstr("frequency"));
 
-  const double cpu = run_split(500);
+  // Ticks are skipped while tables are loaded, which a query waits for.
+  run_split(100);
+  ASSERT_EQ(daemon.query().outcome.status, 0);
+  Process split({workload("split"), "500"});
+  const auto is_load = [pid = std::to_string(split.pid())](const NamedSample& s) {
+    return s.label("pid") == pid;
+  };
+  const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
   const Recording recording = daemon.query();
-  EXPECT_NEAR(recording.total("cpu", is_split) / cpu, 1, 0.05);
-  EXPECT_NEAR(recording.total("samples", is_split) / (cpu / 1e6), 1, 0.05);
+  EXPECT_NEAR(recording.total("cpu", is_load) / cpu, 1, 0.05);
+  EXPECT_NEAR(recording.total("samples", is_load) / (cpu / 1e6), 1, 0.05);
 }
 
 TEST(Daemon, LinesCanBeLeftOutAndComeBackAtAReload) {
