@@ -103,7 +103,11 @@ describe("the viewer", () => {
       await viewer.choose("Who ended the waits", "phases");
       await assertEqualsTop(viewer, "--metric", "wakeup", "--comm", "phases");
       const [, , inRing] = (await viewer.rows("Functions")).find(([name]) => name === "ring");
-      assert.ok(inRing > 5e9, `ring() ended ${inRing} ns of over 6 s of waiting`);
+      // On a busy machine, the child spends part of its life waiting for a CPU instead.
+      const ofChild = (metric) => wickJson("top", "--metric", metric, "--comm", CHILD, file).total;
+      const [blocked, wall] = ["blocked", "wall"].map(ofChild);
+      assert.ok(inRing > 0.95 * blocked, `ring() ended ${inRing} ns of ${blocked} ns of waiting`);
+      assert.ok(wall > 5e9, `the child has ${wall} ns of a life of over 6 s`);
     });
 
     test("is used with the keyboard alone", async (viewer, page) => {
