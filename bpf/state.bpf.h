@@ -17,6 +17,8 @@
 // 50 ms.
 #define TIME_EARNED_IN 4
 #define MAX_DEBT (TIME_EARNED_IN * 50000000ULL)
+// No walk takes so long. The rest was a pause of the virtual machine, which must not cost later stacks.
+#define LONGEST_VISIT 20000000ULL
 
 // The VMA or the gap that holds an address.
 struct vma_range {
@@ -162,7 +164,8 @@ static __always_inline void leave_visit(struct wick_cpu* cpu, enum wick_context 
 static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
   const __u64 spent = bpf_ktime_get_ns() - began;
   cpu->nanoseconds[context] += spent;
-  cpu->paid_until = (cpu->paid_until > began ? cpu->paid_until : began) + spent * TIME_EARNED_IN;
+  cpu->paid_until = (cpu->paid_until > began ? cpu->paid_until : began) +
+                    (spent < LONGEST_VISIT ? spent : LONGEST_VISIT) * TIME_EARNED_IN;
   leave_visit(cpu, context);
 }
 
