@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/daemon.h"
 
 namespace wick::test {
 namespace {
@@ -42,13 +42,17 @@ TEST(PortableUnwinding, CrossesASignalFrame) {
   expect_chain(recording, "work", "handler;work");
 }
 
-// A stack copy holds one stack, so the samples taken before the tables are loaded stop where it ends, and say
-// so.
+// A stack copy holds one stack, so the samples taken before the tables are loaded stop where it ends.
 TEST(PortableUnwinding, LeavesAnAlternateSignalStackOnceTheTablesAreLoaded) {
   WICK_NEEDS_ROOT();
-  Recording recording = record_case({"signal_stack"});
-  std::erase_if(recording.samples,
-                [](const NamedSample& s) { return s.label("unwind") == "unreadable_stack"; });
+  const Daemon daemon(own_processes() + "sampling: {frequency: 199, adaptive: false}\n");
+  run({workload("frames"), "signal"});
+  ASSERT_EQ(daemon.query().outcome.status, 0);  // It waits for the tables.
+  Process load({workload("frames"), "signal_stack"});
+  const std::string pid = std::to_string(load.pid());
+  load.wait();
+  Recording recording = daemon.query();
+  std::erase_if(recording.samples, [&](const NamedSample& s) { return s.label("pid") != pid; });
   expect_chain(recording, "work", "main;in_signal;interrupted");
 }
 

@@ -159,10 +159,7 @@ NOINLINE void among_many_mappings(void) {
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
   if (strcmp(name, "signal") == 0) in_signal(0);
-  if (strcmp(name, "signal_stack") == 0) {
-    burn(DURATION);
-    in_signal(SA_ONSTACK);
-  }
+  if (strcmp(name, "signal_stack") == 0) in_signal(SA_ONSTACK);
   if (strcmp(name, "plt") == 0) through_plt();
   if (strcmp(name, "vdso") == 0) in_vdso();
   if (strcmp(name, "realigned") == 0) realigned(strlen(name));
