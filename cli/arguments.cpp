@@ -70,8 +70,9 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return printing(version.what() + std::string("\n"));
     } catch (const CLI::ArgumentMismatch& error) {
-      return chosen() == nullptr ? fail(printable(error.what()), "give the value, and then a command")
-                                 : wrong_usage(error.what());
+      return chosen() == nullptr
+                 ? fail(printable(error.what()), "give it once, with its value, and then a command")
+                 : wrong_usage(error.what());
     } catch (const CLI::ParseError& error) {
       return wrong_usage(error.what());
     }

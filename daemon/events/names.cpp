@@ -65,7 +65,7 @@ Failure unknown_event(std::string_view name) {
     return fail("the event " + quote(name) + " has characters outside ASCII", "type it again in ASCII");
   const std::string typed = fold(name.substr(0, kLongestName));
   std::string nearest;
-  size_t least = std::max<size_t>(3, typed.size() / 2);  // What is further away is no slip.
+  size_t least = typed.size() / 2 + 1;  // What is further away is no slip.
   const auto consider = [&](std::string_view spelling, const std::string& suggestion) {
     const std::string folded = fold(spelling);
     const bool is_part = typed.size() > 3 && folded.find(typed) != std::string::npos;

@@ -206,7 +206,7 @@ TEST_F(TopCommand, WrongUsageIsStatus2WithAFix) {
 TEST_F(TopCommand, AnOptionBeforeTheCommandThatLacksItsValueIsToldSo) {
   const Outcome outcome = wick({"--host"});
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("fix: give the value"));
+  EXPECT_THAT(outcome.err, HasSubstr("fix: give it once, with its value"));
 }
 
 TEST_F(TopCommand, HelpAndVersionGoToStandardOutput) {

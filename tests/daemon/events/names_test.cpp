@@ -90,7 +90,8 @@ TEST(EventNames, AnUnknownNameGetsTheNearestOne) {
               AllOf(HasSubstr("unknown event \"page-fualts\""), HasSubstr("mean \"page-faults\"?"),
                     HasSubstr("`wick events`")));
   EXPECT_THAT(error_of(find_sampling_event("instr:1000000")), HasSubstr("mean \"instructions\"?"));
-  EXPECT_THAT(error_of(find_counter("nonsense")), AllOf(HasSubstr("wick events"), Not(HasSubstr("mean"))));
+  for (const char* name : {"nonsense", "xy", "cyc"})
+    EXPECT_THAT(error_of(find_counter(name)), AllOf(HasSubstr("wick events"), Not(HasSubstr("mean"))));
   EXPECT_THAT(error_of(find_counter("ａｕｔｏ")), HasSubstr("outside ASCII"));
 }
 
