@@ -5,6 +5,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
+#include "cli/output.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -45,7 +46,7 @@ template <typename Node>
 void append_columns(std::string& text, const std::deque<std::string>& names, const std::vector<Node>& nodes,
                     const std::vector<Selves>& sides, const Additions& added = {}) {
   const size_t size = nodes.size() + added.parents.size();
-  text += R"({"names":)" + nlohmann::json(names).dump() + R"(,"frames":[)";
+  text += R"({"names":)" + json_text(names) + R"(,"frames":[)";
   constexpr size_t ample_bytes_a_node = 16;
   text.reserve(text.size() + ample_bytes_a_node * size);
   for (size_t i = 0; i < size; ++i)

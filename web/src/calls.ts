@@ -120,7 +120,6 @@ export class CallTree {
   readonly topDown: Call;
   readonly bottomUp: Call;
   private readonly hashes: Uint32Array;
-  private readonly hasNegative: boolean;
   private positive: CallTree | undefined;
 
   private static readonly known = new WeakMap<TreeColumns, CallTree>();
@@ -134,7 +133,7 @@ export class CallTree {
   /** Without the stacks of negative weight, which have no width. */
   static drawable(columns: TreeColumns): CallTree {
     const whole = CallTree.of(columns);
-    return (whole.positive ??= whole.hasNegative
+    return (whole.positive ??= anyIsNegative(whole.selves)
       ? new CallTree({ ...columns, selves: [Float64Array.from(whole.selves, (self) => Math.max(0, self))] })
       : whole);
   }
@@ -151,7 +150,6 @@ export class CallTree {
     this.totals = columns.selves.map((selves) => new Float64Array(selves));
     link(columns.up, this);
     for (const totals of this.totals) addUp(totals, this.parents);
-    this.hasNegative = anyIsNegative(this.selves);
     this.topDown = this.callAt(0, undefined);
     this.bottomUp = new Call(this, undefined, {
       frame: 0,

@@ -33,6 +33,7 @@ export class Flame {
   private readonly room = h("div", { class: "room" }, this.canvas);
   private readonly tip = new Tip();
   private readonly drawn = new Drawn();
+  private readonly sized = new Drawn();
   private picture: Picture | undefined;
   private zoomed: Call | undefined;
   /** Where the keyboard is. */
@@ -40,8 +41,6 @@ export class Flame {
   private search = "";
   private chosen = "";
   private rows: Box[][] = [];
-  /** When it was last asked to paint. */
-  private size = "";
 
   constructor(
     private readonly go: Go,
@@ -65,8 +64,7 @@ export class Flame {
     );
     this.tip.element.setAttribute("aria-live", "polite");
     new ResizeObserver(() => {
-      const { clientWidth, clientHeight } = this.element;
-      if (this.size !== `${clientWidth} ${clientHeight}`) this.paint();
+      if (this.sized.isStale(this.element.clientWidth, this.element.clientHeight)) this.paint();
     }).observe(this.element);
     this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event)?.call));
     this.canvas.addEventListener("pointermove", (event) =>
@@ -119,7 +117,7 @@ export class Flame {
   private paint(): void {
     const { picture, zoomed } = this;
     const { clientWidth: width, clientHeight: height, scrollTop } = this.element;
-    this.size = `${width} ${height}`;
+    this.sized.isStale(width, height); // So that the observer does not paint this size again.
     if (!picture || !zoomed || width === 0) return;
     const [first, last] = [Math.floor(scrollTop / ROW), Math.ceil((scrollTop + height) / ROW)];
     this.layOut(picture, zoomed, width, last + SPARE_ROWS);
