@@ -66,9 +66,7 @@ TEST(Controls, APauseAndABoostEndByThemselves) {
 
   EXPECT_THAT(daemon.wick({"boost", "-F", "2000", "-d", "3s"}).out, HasSubstr("boosted to 2000 Hz until"));
   Process split({workload("split"), "1000"});
-  const auto is_split = [pid = std::to_string(split.pid())](const NamedSample& s) {
-    return s.label("pid") == pid;
-  };
+  const auto is_split = in_process(split.pid());
   const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
   EXPECT_EQ(daemon.json({"status"})["frequency"], 2000);
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["frequency"] <= 99; }));

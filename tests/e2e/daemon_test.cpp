@@ -118,9 +118,7 @@ TEST(Daemon, ReloadAppliesAGoodConfigAndKeepsTheOldOneAfterABadOne) {
   run_split(100);
   ASSERT_EQ(daemon.query().outcome.status, 0);
   Process split({workload("split"), "500"});
-  const auto is_load = [pid = std::to_string(split.pid())](const NamedSample& s) {
-    return s.label("pid") == pid;
-  };
+  const auto is_load = in_process(split.pid());
   const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
   const Recording recording = daemon.query();
   EXPECT_NEAR(recording.total("cpu", is_load) / cpu, 1, 0.05);

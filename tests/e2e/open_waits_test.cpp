@@ -97,10 +97,7 @@ TEST(OpenWaits, AReloadKeepsTheTimeOfATargetThatItRemovesAndNoneOfTheTimeAway) {
   ::sleep(1);
   daemon.write_config(only(other));
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
-  const auto blocked = [&] {
-    return daemon.query().total(
-        "blocked", [&](const NamedSample& s) { return s.label("pid") == std::to_string(sleeper.pid()); });
-  };
+  const auto blocked = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
   const double before = blocked();
   EXPECT_GT(before, 1e9);
   ::sleep(3);

@@ -41,6 +41,10 @@ bool NamedSample::has_frames(const Words& wanted) const {
   return !std::ranges::search(std::views::reverse(frames), wanted, matches).empty();
 }
 
+Recording::Filter in_process(pid_t pid) {
+  return [text = std::to_string(pid)](const NamedSample& sample) { return sample.label("pid") == text; };
+}
+
 std::string frame_at(const std::string& function, const std::string& source, const std::string& comment) {
   const int line = std::stoi(run({"grep", "-n", "// " + comment + "$", source_path(source)}).out);
   return function + "@" + source.substr(source.rfind('/') + 1) + ":" + std::to_string(line);

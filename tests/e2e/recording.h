@@ -61,6 +61,8 @@ struct Recording {
   [[nodiscard]] std::string others(const Filter& filter) const;
 };
 
+Recording::Filter in_process(pid_t pid);
+
 // "function@file:line", for the line of that source which ends with that comment.
 std::string frame_at(const std::string& function, const std::string& source, const std::string& comment);
 

@@ -49,10 +49,10 @@ TEST(PortableUnwinding, LeavesAnAlternateSignalStackOnceTheTablesAreLoaded) {
   run({workload("frames"), "signal"});
   ASSERT_EQ(daemon.query().outcome.status, 0);  // It waits for the tables.
   Process load({workload("frames"), "signal_stack"});
-  const std::string pid = std::to_string(load.pid());
+  const auto is_load = in_process(load.pid());
   load.wait();
   Recording recording = daemon.query();
-  std::erase_if(recording.samples, [&](const NamedSample& s) { return s.label("pid") != pid; });
+  std::erase_if(recording.samples, std::not_fn(is_load));
   expect_chain(recording, "work", "main;in_signal;interrupted");
 }
 
