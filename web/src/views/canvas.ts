@@ -16,12 +16,15 @@ export function prepare(canvas: HTMLCanvasElement, width: number, height: number
   return context;
 }
 
-/** With an ellipsis where it is cut. */
+/** With an ellipsis where it is cut. Empty where there is no room, as for a label that is off the canvas. */
 export function fitText(context: CanvasRenderingContext2D, text: string, width: number): string {
+  if (!(width > 0)) return "";
   const fits = (part: string): boolean => context.measureText(part).width <= width;
   let length = Math.min(text.length, Math.ceil(width / 3));
   if (length === text.length && fits(text)) return text;
-  length = Math.floor((length * width) / context.measureText(text.slice(0, length)).width);
+  // Characters of no width make the estimate infinite.
+  const estimate = Math.floor((length * width) / context.measureText(text.slice(0, length)).width);
+  length = Math.min(length, estimate);
   while (length > 1 && !fits(`${text.slice(0, length)}…`)) --length;
   return length > 1 ? `${text.slice(0, length)}…` : "";
 }
