@@ -108,12 +108,14 @@ void end_trace(EventLoop& loop, Recorder& recorder) {
   while (recorder.tracer() != nullptr) loop.run();
 }
 
-Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path) {
+Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path, bool is_whole_run) {
   recorder.stop_draining();
   if (recorder.tracer() != nullptr) end_trace(loop, recorder);
   std::optional<std::string> bytes;
   recorder.with_window([&](const Window& window) {
-    loop.post([&, encoded = encode_pprof(window.profile())] {
+    Profile profile = window.profile();
+    profile.metadata.runs = is_whole_run ? 1 : 0;
+    loop.post([&, encoded = encode_pprof(profile)] {
       bytes = encoded;
       loop.stop();
     });
@@ -142,7 +144,9 @@ Result<int> run_record(const RecordOptions& options) {
   for (const pid_t pid : config.targets.pids) WICK_CHECK(exits.add(pid));
   if (options.whole_host) config.targets = {};
 
+  bool is_interrupted = false;
   const auto on_signal = [&](const signalfd_siginfo& signal) {
+    is_interrupted = true;
     if (!command) {
       loop->stop();
     } else if (signal.ssi_code != SI_KERNEL || (signal.ssi_signo == SIGHUP && ::getsid(0) == ::getpid())) {
@@ -180,7 +184,9 @@ Result<int> run_record(const RecordOptions& options) {
   for (const EventLoop::TimerId& timer : slowdowns) loop->cancel(timer);
 
   if (command) WICK_CHECK(command->check_started());
-  const Result<> saved = save(*loop, *recorder, options.output);
+  // Otherwise the user chose the length, and the profile is compared with others by rate.
+  const bool is_whole_run = command && exits.all_exited() && !is_interrupted && !options.whole_host;
+  const Result<> saved = save(*loop, *recorder, options.output, is_whole_run);
   recorder.reset();
   while (command && !exits.all_exited()) loop->run();  // A command may outlast the recording.
   const int status = command ? command->wait() : 0;

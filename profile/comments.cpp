@@ -14,6 +14,7 @@ constexpr std::string_view format_key = "wick.format=";
 constexpr std::string_view host_key = "wick.host=";
 constexpr std::string_view kernel_key = "wick.kernel=";
 constexpr std::string_view cpu_model_key = "wick.cpu_model=";
+constexpr std::string_view runs_key = "wick.runs=";
 constexpr std::string_view lost_key = "wick.lost=";
 // pprof leaves comments that start with # out of its report headers, which many rate changes would bury.
 constexpr std::string_view rate_key = "#wick.rate=";
@@ -64,6 +65,8 @@ bool read_comment(std::string_view text, Metadata& metadata) {
     metadata.kernel = text;
   } else if (consume(text, cpu_model_key)) {
     metadata.cpu_model = text;
+  } else if (consume(text, runs_key)) {
+    return consume_number(text, metadata.runs.emplace());
   } else if (consume(text, lost_key)) {
     uint64_t count = 0;
     if (!consume_number(text, count) || !consume(text, " ")) return false;
@@ -95,6 +98,7 @@ std::vector<std::string> to_comments(const Metadata& metadata) {
   add(host_key, metadata.host);
   add(kernel_key, metadata.kernel);
   add(cpu_model_key, metadata.cpu_model);
+  if (metadata.runs) add(runs_key, std::to_string(*metadata.runs));
   for (const auto& [cause, count] : metadata.lost) add(lost_key, fmt::format("{} {}", count, cause));
   for (const RateChange& rate : metadata.rates) {
     const std::string threshold =

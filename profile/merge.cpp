@@ -58,6 +58,13 @@ void ProfileMerger::add_header(const Profile& profile) {
   }
 
   const Metadata& metadata = profile.metadata;
+  // With any other profile among them, runs of a command are a stretch of time.
+  std::optional<uint32_t>& runs = sum.metadata.runs;
+  if (hosts_.empty()) {
+    runs = metadata.runs;
+  } else if (runs || metadata.runs) {
+    runs = runs > 0U && metadata.runs > 0U ? *runs + *metadata.runs : 0;
+  }
   hosts_.insert(metadata.host);
   kernels_.insert(metadata.kernel);
   cpu_models_.insert(metadata.cpu_model);

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -104,6 +105,8 @@ struct Metadata {
   std::vector<RateChange> rates;
   std::map<std::string, uint64_t> lost;  // By cause.
   std::vector<Episode> episodes;
+  // How many whole runs of a command `wick record` saw: 0 if it recorded a stretch of time.
+  std::optional<uint32_t> runs;
   bool operator==(const Metadata&) const = default;
 };
 
