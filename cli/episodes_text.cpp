@@ -17,8 +17,9 @@ namespace {
 constexpr size_t most_moments = 10;
 
 // By EpisodeKind.
-constexpr auto headings = std::to_array<std::string_view>(
-    {"paused", "mark", "boosted", "not recorded", "suspended", "clock step", "waits estimated", "resampled"});
+constexpr auto headings =
+    std::to_array<std::string_view>({"paused", "mark", "boosted", "not recorded", "suspended", "clock step",
+                                     "waits estimated", "resampled", "averaged"});
 
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
   const size_t hidden = moments.size() - std::min(moments.size(), most_moments);

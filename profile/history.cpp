@@ -9,7 +9,7 @@ namespace {
 
 // By EpisodeKind.
 constexpr auto kind_names = std::to_array<std::string_view>(
-    {"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap", "resampled"});
+    {"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap", "resampled", "averaged"});
 
 bool is_frequent(const Episode& episode) {
   return episode.kind == EpisodeKind::off_cpu_gap || episode.kind == EpisodeKind::resampled;

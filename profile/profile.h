@@ -84,7 +84,17 @@ struct RateChange {
 };
 
 // docs/profile-format.md says what each means.
-enum class EpisodeKind : uint8_t { pause, mark, boost, gap, suspend, clock_step, off_cpu_gap, resampled };
+enum class EpisodeKind : uint8_t {
+  pause,
+  mark,
+  boost,
+  gap,
+  suspend,
+  clock_step,
+  off_cpu_gap,
+  resampled,
+  averaged
+};
 
 // A moment or a stretch of time that a reader has to know about.
 struct Episode {
