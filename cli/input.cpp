@@ -73,7 +73,10 @@ class InputReader {
         metric_(input.query.metric),
         visit_(visit),
         warn_(input.warn),
-        omissions_{.parked_is_left_out = input.query.no_parked} {}
+        omissions_{.parked_is_left_out = input.query.no_parked, .due = range_} {
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    if (range_.until) omissions_.due.until = std::min(*range_.until, now);
+  }
 
   Result<> read_path(const std::string& path, bool is_needed) {
     const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
@@ -105,7 +108,7 @@ class InputReader {
       if (!one && (are_needed || daemons.size() == 1)) return one;
       if (!one) warn_({"skipped: " + one.error().message, one.error().fix});
     }
-    if (unreached_ == daemons.size()) return fail("none of the hosts could be asked");
+    if (unreached_ == daemons.size()) return Failure({"none of the hosts could be asked", "", EHOSTUNREACH});
     for (size_t i = 0; i < daemons.size(); ++i) {
       if (reached[i]) WICK_CHECK(read_daemon(daemons[i]));
     }
@@ -133,9 +136,11 @@ class InputReader {
         .visit = [&](const StoredProfile& stored,
                      std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::skip); },
     }));
-    if (!open_window.empty())
-      WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
+    const bool has_open = !open_window.empty();
+    if (has_open) WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
     WICK_CHECK(ahead_.finish_all());
+    // It reaches the present by the daemon's clock, which may not be ours.
+    if (has_open && is_last_in_range_) omissions_.due.until.reset();
     if (visited_ != 0 || omissions_.skipped != 0) return {};
 
     for (const StoredProfile& stored : WICK_TRY(query({}))) elsewhere_.add(stored.start, stored.duration);
@@ -203,6 +208,7 @@ class InputReader {
 
   Result<> take(Profile& profile, bool is_in_range, int64_t parked) {
     ++decoded_;
+    is_last_in_range_ = is_in_range;
     if (!is_in_range) {
       elsewhere_.add(profile.start, profile.duration);
       return {};
@@ -234,6 +240,7 @@ class InputReader {
   size_t decoded_ = 0;
   size_t visited_ = 0;
   size_t unreached_ = 0;
+  bool is_last_in_range_ = false;
   std::optional<std::string> host_;  // The label for what is added next. Empty is each profile's own host.
   DecodeAhead ahead_;                // Last, since its threads use the rest.
 };

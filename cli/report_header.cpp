@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "analysis/metric.h"
@@ -11,6 +12,7 @@
 #include "cli/episodes_text.h"
 #include "cli/output.h"
 #include "cli/times.h"
+#include "profile/history.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -40,6 +42,22 @@ std::string kernel_line(const ReportHeader& header) {
                      percent(summary.kernel, summary.total));
 }
 
+// With the gaps at the ends of the range, which lie between no two profiles.
+std::vector<Episode> episodes_of(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  std::vector<Episode> episodes = summary.episodes();
+  if (summary.spans.empty() || summary.start == WallTime()) return episodes;
+  const auto add_gap = [&episodes](WallTime from, WallTime to) {
+    // A range is in whole seconds, and a recording is not.
+    if (to - from > std::chrono::seconds(1)) episodes.push_back({EpisodeKind::gap, from, to - from});
+  };
+  const TimeRange& due = header.omissions.due;
+  if (due.since) add_gap(due.first(), summary.start);
+  if (due.until) add_gap(summary.end, due.last());
+  join_episodes(episodes);
+  return episodes;
+}
+
 }  // namespace
 
 std::string total_line(const ReportHeader& header) {
@@ -65,11 +83,13 @@ std::string header_text(const ReportHeader& header) {
     text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
   const size_t skipped = header.omissions.skipped;
-  if (summary.lost.empty() && skipped == 0) text += ", nothing lost";
+  const std::vector<Episode> episodes = episodes_of(header);
+  const bool has_gap = std::ranges::count(episodes, EpisodeKind::gap, &Episode::kind) != 0;
+  if (summary.lost.empty() && skipped == 0 && !has_gap) text += ", nothing lost";
   if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
   if (!summary.lost.empty()) text += "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
-  text += "\n" + kernel_line(header) + episodes_text(summary.episodes());
+  text += "\n" + kernel_line(header) + episodes_text(episodes);
   if (has_parked(header)) text += parked_line(summary.total, header.omissions);
   return text;
 }
@@ -84,7 +104,7 @@ nlohmann::json header_json(const ReportHeader& header) {
                         {"samples", summary.samples},
                         {"records", summary.records},
                         {"lost", summary.lost},
-                        {"episodes", episodes_json(summary.episodes())},
+                        {"episodes", episodes_json(episodes_of(header))},
                         {"profiles", summary.profiles},
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()}};

@@ -1,5 +1,6 @@
 // Episodes, and the time in which samples could be taken.
-import type { Episode } from "../answers";
+import type { Episode, Scope } from "../answers";
+import { SECOND } from "../format";
 
 const WINDOW_CHANGE_NS = 100e6;
 
@@ -29,6 +30,15 @@ export function join(episodes: Episode[], slack = 1000): Episode[] {
 export function gapsBetween(spans: Episode[]): Episode[] {
   const joined = join(spans, WINDOW_CHANGE_NS);
   return joined.slice(1).map((span, i) => between(endOf(joined[i]!), span.start_ns, "gap"));
+}
+
+/** Of `due`, what lies before or after `covered`. A range is in whole seconds, and a recording is not. */
+export function gapsAround(covered: Episode, due: Scope): Episode[] {
+  const [since, until] = [due.since ?? Infinity, Math.min(due.until ?? 0, Math.floor(Date.now() / 1000))];
+  return [
+    between(since * SECOND, covered.start_ns, "gap"),
+    between(endOf(covered), until * SECOND, "gap"),
+  ].filter(({ duration_ns }) => duration_ns > SECOND);
 }
 
 export function cut(episodes: Episode[], span: Episode): Episode[] {

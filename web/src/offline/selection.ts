@@ -1,7 +1,7 @@
 // The samples that a query selects, and their header.
 import { type Episode, Failure, type Header, type Query } from "../answers";
 import { SECOND } from "../format";
-import { between, cut, endOf, gapsBetween, join } from "./history";
+import { between, cut, endOf, gapsAround, gapsBetween, join } from "./history";
 import { hasLabel, selectLabelSets } from "./labels";
 import type { SavedColumn, SavedProfile, Snapshot } from "./snapshot";
 import { Stacks } from "./stacks";
@@ -145,7 +145,7 @@ export class Selection {
     }
   }
 
-  private summarise({ metric, noParked }: Query): Header {
+  private summarise({ metric, noParked, since, until }: Query): Header {
     const { parts, snapshot } = this;
     const unit = parts.find((part) => part.unit !== undefined)?.unit;
     if (unit === undefined && parts.length > 0)
@@ -153,6 +153,9 @@ export class Selection {
     const dated = parts.map((part) => part.span).filter((span) => span.start_ns !== 0);
     const start = dated.reduce((least, span) => Math.min(least, span.start_ns), dated[0]?.start_ns ?? 0);
     const spans = parts.filter((part) => part.profile.is_wicks).map((part) => part.span);
+    const end = dated.reduce((most, span) => Math.max(most, endOf(span)), start);
+    const due = { since, until };
+    const edges = start !== 0 && spans.length > 0 ? gapsAround(between(start, end), due) : [];
     const lost = new Map<string, number>();
     for (const [cause, count] of parts.flatMap((part) => Object.entries(part.profile.lost))) {
       if (count !== 0) lost.set(cause, (lost.get(cause) ?? 0) + count);
@@ -166,9 +169,9 @@ export class Selection {
       samples: parts.reduce((sum, part) => sum + part.sum("samples"), 0),
       profiles: parts.length,
       start_ns: start,
-      duration_ns: dated.reduce((most, span) => Math.max(most, endOf(span)), start) - start,
+      duration_ns: end - start,
       lost: Object.fromEntries(lost),
-      episodes: join([...gapsBetween(spans), ...parts.flatMap((part) => part.episodes)]),
+      episodes: join([...edges, ...gapsBetween(spans), ...parts.flatMap((part) => part.episodes)]),
       skipped: snapshot.skipped,
     };
     const isBroken = snapshot.label_sets.map((_, set) => hasLabel(snapshot, set, "unwind"));

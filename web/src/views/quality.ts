@@ -1,5 +1,5 @@
 // The bottom line: how much stands behind the picture, and what is missing from it.
-import type { Header, Profile } from "../answers";
+import type { Episode, Header, Profile } from "../answers";
 import { button, type Child, Drawn, fill, h } from "../dom";
 import { amount, count, counted, episodeName, metricName, percent } from "../format";
 import type { Scene, View, Viewer } from "../scene";
@@ -21,20 +21,25 @@ export function wholeText({ whole, total }: Header): string {
   return total > 0 ? `${(Math.floor(1000 * (whole / total)) / 10).toFixed(1)}% in whole stacks` : "";
 }
 
-export function lostText({ lost, skipped }: Header): string {
+function episodesText(kind: string, episodes: Episode[]): string {
+  const length = episodes.reduce((sum, one) => sum + (one.kind === kind ? one.duration_ns : 0), 0);
+  return `${episodeName(kind)} for ${amount(length, "nanoseconds")}`;
+}
+
+/** "nothing lost" only if all of the range was recorded too. */
+export function lostText({ lost, skipped, episodes }: Header): string {
   const causes = Object.entries(lost).map(([cause, number]) => `${cause} ${count(number)}`);
   if (skipped) causes.push(counted(skipped, "unreadable file"));
-  return causes.length > 0 ? `lost: ${causes.join(", ")}` : "nothing lost";
+  const hasGap = episodes.some(({ kind }) => kind === "gap");
+  const facts = [causes.length > 0 && `lost: ${causes.join(", ")}`, hasGap && episodesText("gap", episodes)];
+  return facts.filter(Boolean).join(" · ") || "nothing lost";
 }
 
 function episodeFacts({ episodes }: Header): HTMLElement[] {
-  const lengths = new Map<string, number>();
-  for (const { kind, duration_ns } of episodes) lengths.set(kind, (lengths.get(kind) ?? 0) + duration_ns);
-  return [...lengths]
-    .filter(([, length]) => length > 0)
-    .map(([kind, length]) =>
-      fact(`${episodeName(kind)} for ${amount(length, "nanoseconds")}`, "", kind !== "boost"),
-    );
+  const stretches = episodes.filter(({ kind, duration_ns }) => kind !== "gap" && duration_ns > 0);
+  return Array.from(new Set(stretches.map(({ kind }) => kind)), (kind) =>
+    fact(episodesText(kind, stretches), "", kind !== "boost"),
+  );
 }
 
 export class Quality implements View {
