@@ -1,4 +1,5 @@
 // Amounts and times as people read them.
+import { compilePattern } from "./pattern";
 
 export const SECOND = 1e9;
 
@@ -86,7 +87,7 @@ export function seconds(length: number): string {
 
 /** "2026-01-02T15:04:05", in the browser's zone. */
 export function localTime(second: number): string {
-  const time = new Date(Math.min(second, 1e11) * 1000);
+  const time = new Date(Math.max(0, Math.min(second, 1e11)) * 1000);
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
@@ -108,8 +109,8 @@ export function baseName(path: string): string {
 export function matcher(text: string): (name: string) => boolean {
   const lower = text.toLowerCase();
   try {
-    const pattern = new RegExp(text, "i");
-    return (name) => name.toLowerCase().includes(lower) || pattern.test(name);
+    const matches = compilePattern(text, true);
+    return (name) => name.toLowerCase().includes(lower) || matches(name);
   } catch {
     return (name) => name.toLowerCase().includes(lower);
   }

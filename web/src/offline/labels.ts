@@ -1,9 +1,12 @@
 // Selecting and naming samples by their labels.
 import { Failure } from "../answers";
 import { escapeRegex } from "../format";
+import { compilePattern } from "../pattern";
 import type { Snapshot } from "./snapshot";
 
 export const NO_LABEL = "[none]";
+
+const ANY_CHARACTER = String.raw`[\ud800-\udbff]?[^\ud800-\udbff]`;
 
 function valuesOf(snapshot: Snapshot, set: number, key: string): string[] {
   const labels = snapshot.label_sets[set]!;
@@ -30,12 +33,12 @@ function globMatcher(glob: string): (value: string) => boolean {
     /\\(.)|\[([!^]?)(.[^\]]*)\]|./gsu,
     (all, escaped?: string, not?: string, set?: string) => {
       if (set !== undefined) return `[${not ? "^" : ""}${escapeRegex(set)}]`;
-      return all === "*" ? ".*" : all === "?" ? "." : escapeRegex(escaped ?? all);
+      return all === "*" ? "[^]*" : all === "?" ? ANY_CHARACTER : escapeRegex(escaped ?? all);
     },
   );
   try {
-    const pattern = new RegExp(`^${source}$`, "su");
-    return (value) => value === glob || pattern.test(value);
+    const matches = compilePattern(`^${source}$`);
+    return (value) => value === glob || matches(value);
   } catch {
     return (value) => value === glob; // A range that runs backwards matches nothing.
   }

@@ -1,6 +1,7 @@
 // The snapshot's stacks after a query's focus, ignore and hide.
 import { Failure, type Query } from "../answers";
 import { nameOf } from "../calls";
+import { compilePattern } from "../pattern";
 import type { Snapshot } from "./snapshot";
 
 export const NO_STACK = "[no stack]";
@@ -15,11 +16,11 @@ export interface Place {
 
 function compile(text: string): (name: string) => boolean {
   try {
-    const pattern = new RegExp(text.replace(/^\(\?i\)/, ""), text.startsWith("(?i)") ? "i" : "");
-    return (name) => name !== "" && pattern.test(name);
-  } catch {
+    const matches = compilePattern(text.replace(/^\(\?i\)/, ""), text.startsWith("(?i)"));
+    return (name) => name !== "" && matches(name);
+  } catch (error) {
     throw new Failure(
-      `"${text}" is not a regular expression`,
+      `"${text}" is not a regular expression: ${(error as Error).message.replace(/.*: /s, "")}`,
       "put a backslash before each of ( ) [ ] + * ? that is part of a name",
     );
   }
