@@ -1,5 +1,6 @@
 #include "cli/web/http_server.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -73,6 +74,11 @@ std::vector<std::string> HttpRequest::all(const std::string& name) const {
   std::vector<std::string> values;
   for (auto [at, end] = parameters.equal_range(name); at != end; ++at) values.push_back(at->second);
   return values;
+}
+
+bool HttpRequest::is_on(const std::string& name) const {
+  const std::string value = absl::AsciiStrToLower(parameter(name));
+  return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
 }
 
 Result<> serve_http(const ListenAddress& address, const std::function<Result<>(uint16_t)>& listening,

@@ -30,6 +30,8 @@ struct HttpRequest {
   // Empty if there is none.
   [[nodiscard]] std::string parameter(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
+  // Whether a switch is given, and not as "0", "false", "no" or "off".
+  [[nodiscard]] bool is_on(const std::string& name) const;
 };
 
 struct HttpReply {

@@ -132,8 +132,8 @@ class Answer {
     DiffOptions options{.rows = 0};
     options.inputs.base = WICK_TRY(input("base_"));
     options.inputs.now = WICK_TRY(input());
-    if (!request_.parameter("relative").empty()) options.comparison.scaling = Scaling::total;
-    DiffTree calls(request_.parameter("invert").empty() ? TreeDirection::top_down : TreeDirection::bottom_up,
+    if (request_.is_on("relative")) options.comparison.scaling = Scaling::total;
+    DiffTree calls(request_.is_on("invert") ? TreeDirection::bottom_up : TreeDirection::top_down,
                    by("group", "comm"));
     const DiffReport report = WICK_TRY(
         read_diff(options, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
@@ -187,7 +187,7 @@ Result<Input> requested_input(const ViewerSource& source, const HttpRequest& req
                                  .until = request.parameter(prefix + "until"),
                                  .metric = request.parameter("metric"),
                                  .labels = request.all("label"),
-                                 .no_parked = !request.parameter("no_parked").empty(),
+                                 .no_parked = request.is_on("no_parked"),
                                  .focus = request.parameter("focus"),
                                  .ignore = request.parameter("ignore"),
                                  .hide = request.parameter("hide")};

@@ -50,7 +50,10 @@ HttpReply json_reply(int status, std::string body) { return {status, "applicatio
 
 HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
   if (!request.path.starts_with("/api/")) return {.status = status, .body = "wick: " + error.text() + "\n"};
-  const nlohmann::json fields{{"error", {{"message", error.message}, {"fix", error.fix}}}};
+  // What the system refused has a code, and what is wrong with the query has none.
+  const bool is_transient = status == 400 && error.code != 0;
+  const nlohmann::json fields{
+      {"error", {{"message", error.message}, {"fix", error.fix}, {"transient", is_transient}}}};
   return json_reply(status, json_text(fields));
 }
 

@@ -11,7 +11,8 @@ export class Viewer {
   /** Script errors, refusals by the page's policy, dialogs, and requests to anywhere else. */
   troubles = [];
 
-  static async open(browser, url, options = {}) {
+  /** `prepare` gets the page before it loads. */
+  static async open(browser, url, { prepare, ...options } = {}) {
     const viewer = new Viewer();
     const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
     viewer.page = page;
@@ -25,6 +26,7 @@ export class Viewer {
     page.on("request", (request) => {
       if (new URL(request.url()).origin !== new URL(url).origin) viewer.troubles.push(request.url());
     });
+    await prepare?.(page);
     await page.goto(String(url));
     await viewer.settle();
     return viewer;

@@ -208,6 +208,8 @@ export interface Annotation {
 
 /** A server, or the samples that a report carries. */
 export interface Source {
+  /** The present by the daemon's clock, in Unix seconds and rounded up. Of files, nothing. */
+  now(): number | undefined;
   about(asking: Asking): Promise<About>;
   timeline(query: Query, group: string, asking: Asking): Promise<Timeline>;
   profile(query: Query, group: string, asking: Asking): Promise<Profile>;
@@ -220,6 +222,8 @@ export interface Asking {
   /** A pane's query replaces its last. */
   pane: string;
   signal: AbortSignal;
+  /** Set by the source if the answer, or the failure, may be another in a moment. */
+  isProvisional?: boolean;
 }
 
 export class Failure extends Error {

@@ -1,9 +1,11 @@
 // Joins the URL, the source and the views: each change of the first two draws the page anew.
 import type { About, Profile, Range, Scope, Source, Timeline } from "./answers";
 import { laneColours } from "./colours";
-import { fill, h, onKey } from "./dom";
+import { button, fill, h } from "./dom";
 import { SECOND } from "./format";
+import { listenToKeys } from "./keyboard";
 import { Loader } from "./loader";
+import { keepingFocus, keepingScroll, Press } from "./place";
 import type { Scene, View, Viewer } from "./scene";
 import { type Changes, State } from "./state";
 import { CallTreeView } from "./views/call_tree";
@@ -21,7 +23,8 @@ import { Tabs } from "./views/tabs";
 import { TimelineView } from "./views/timeline";
 
 const OPENING_SECONDS = 300;
-const FOLLOW_EVERY_MS = 3000;
+const REFRESH_EVERY_MS = 3000;
+const READ_WITH_ARROWS = ["top-down", "bottom-up", "source"];
 
 export class App implements Viewer {
   private readonly loaders: Loader<unknown>[] = [];
@@ -29,9 +32,11 @@ export class App implements Viewer {
   private readonly timeline = this.loader<Timeline>("timeline");
   private readonly profile = this.loader<Profile>("profile");
   private readonly prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  private readonly press = new Press();
   private contents: Profile | undefined;
-  /** How far the daemon's clock is ahead of the browser's. */
-  private skewMs: number | undefined;
+  /** Whether the page, and not the user, caused the latest queries. Their answers must not scroll anything. */
+  private isRefreshing = false;
+  private isUrlBehind = false;
   /** While following: the end of the timeline. */
   private present: number | undefined;
   private state = new State(location.hash);
@@ -42,13 +47,17 @@ export class App implements Viewer {
   readonly go = (changes: Changes, how?: "replace"): void => {
     const fragment = this.state.with(changes);
     if (fragment === this.state.with({})) return;
-    this.state = new State(fragment);
-    history[how === "replace" ? "replaceState" : "pushState"](null, "", fragment);
+    this.setUrl(fragment, how);
+    this.isRefreshing = false;
     this.draw();
   };
 
   loader<Answer>(pane: string): Loader<Answer> {
-    const loader = new Loader<Answer>(pane, () => this.draw());
+    const retry = (): void => {
+      for (const one of this.loaders) one.forgetFailure();
+      this.draw();
+    };
+    const loader = new Loader<Answer>(pane, () => this.press.whenUp(this.draw), retry);
     this.loaders.push(loader);
     return loader;
   }
@@ -58,20 +67,29 @@ export class App implements Viewer {
     fill(document.body, page.element);
     // The views are made after the first scene has sent its queries, while the server works on them.
     let show: ((scene: Scene) => void) | undefined;
-    this.draw = (): void => {
+    const draw = (): void => {
       document.documentElement.dataset["theme"] =
         this.state.text("theme") || (this.prefersDark.matches ? "dark" : "light");
-      const about = page.show(this.about.want("about", (asking) => this.source.about(asking)));
+      this.about.want("about", (asking) => this.source.about(asking));
+      const { mistake } = this.state;
+      if (mistake) {
+        const leaveOut = button("Leave it out", "", () => this.go(this.state.mistake?.without ?? {}));
+        const help = "Times are in Unix seconds, as `date +%s` prints them.";
+        page.say(`In this link, ${mistake.text}`, [help], [leaveOut], "failure");
+      }
+      const about = mistake ? undefined : page.show(this.about);
       const scene = about && this.scene(about);
       if (scene) (show ??= this.makeViews(page))(scene);
       document.body.setAttribute("aria-busy", String(this.isBusy()));
     };
+    this.draw = (): void => keepingFocus(this.isRefreshing ? (): void => keepingScroll(draw) : draw);
     addEventListener("popstate", () => {
       this.state = new State(location.hash);
+      this.isRefreshing = this.isUrlBehind = false;
       this.draw();
     });
     this.prefersDark.addEventListener("change", this.draw);
-    setInterval(() => this.follow(), FOLLOW_EVERY_MS);
+    setInterval(() => this.refresh(), REFRESH_EVERY_MS);
     this.draw();
   }
 
@@ -106,14 +124,10 @@ export class App implements Viewer {
       quality.element,
     );
     document.body.append(help.element);
-    addEventListener("keydown", (event) => {
-      if (
-        event.target instanceof Element &&
-        event.target.closest("input:not([type=checkbox]), select, dialog")
-      )
-        return;
-      onKey(event, { ...header.keys(), ...rangeBar.keys(), ...tabs.keys() });
-    });
+    listenToKeys(
+      () => (this.state.mistake ? {} : { ...header.keys(), ...rangeBar.keys(), ...tabs.keys() }),
+      () => (READ_WITH_ARROWS.includes(this.state.text("view")) ? main : undefined),
+    );
     return (scene) => {
       const [, view] = views.get(scene.state.text("view")) ?? views.get("")!;
       if (main.firstChild !== view.element) fill(main, view.element);
@@ -125,24 +139,35 @@ export class App implements Viewer {
     return this.loaders.some((loader) => loader.isLoading);
   }
 
-  private now(about: About): number | undefined {
-    if (about.files.length > 0 || about.now_ns === undefined) return undefined;
-    this.skewMs ??= about.now_ns / 1e6 - Date.now();
-    return Math.ceil((Date.now() + this.skewMs) / 1000);
+  /** Browsers refuse a page that changes its URL too often, as a held key does. The next refresh catches up. */
+  private setUrl(fragment: string, how?: "replace"): void {
+    this.state = new State(fragment);
+    try {
+      history[how === "replace" ? "replaceState" : "pushState"](null, "", fragment);
+    } catch {
+      // Firefox and Safari throw, and Chromium does nothing.
+    }
+    this.isUrlBehind = location.hash.slice(1) !== fragment.slice(1);
   }
 
-  private follow(): void {
-    if (!this.state.has("follow") || document.hidden || this.isBusy()) return;
+  /** Follows the present, and asks again where the range was not over or the daemon was away. */
+  private refresh(): void {
+    if (this.isUrlBehind) this.setUrl(this.state.with({}), "replace");
+    if (document.hidden || this.isBusy() || this.press.isDown) return;
+    const expired = this.loaders.filter((loader) => loader.expire());
+    if (expired.length === 0 && !this.state.has("follow")) return;
     this.present = undefined;
+    this.isRefreshing = true;
     this.draw();
   }
 
   /** What the timeline is asked for. The daemon's range is put in the URL, so that a reload shows the same. */
-  private window(now: number | undefined): Scope {
+  private window(): Scope {
+    const now = this.source.now();
     const [from, to, length] = [
-      this.state.number("from"),
-      this.state.number("to"),
-      this.state.number("follow"),
+      this.state.second("from"),
+      this.state.second("to"),
+      this.state.second("follow"),
     ];
     if (now === undefined) return { since: from, until: to };
     if (length) {
@@ -150,13 +175,10 @@ export class App implements Viewer {
       return { since: Math.max(0, this.present - length), until: this.present };
     }
     this.present = undefined;
-    const until = to ?? now;
-    const since = from ?? until - OPENING_SECONDS;
-    if (from === undefined || to === undefined) {
-      const fragment = this.state.with({ from: since, to: until });
-      this.state = new State(fragment);
-      history.replaceState(null, "", fragment);
-    }
+    const until = to ?? Math.max(now, (from ?? 0) + 1);
+    const since = from ?? Math.max(0, until - OPENING_SECONDS);
+    if (from === undefined || to === undefined)
+      this.setUrl(this.state.with({ from: since, to: until }), "replace");
     return { since, until };
   }
 
@@ -179,8 +201,7 @@ export class App implements Viewer {
   }
 
   private scene(about: About): Scene {
-    const now = this.now(about);
-    const window = this.window(now);
+    const window = this.window();
     const { state, source } = this;
     const [whole, query] = [state.query(window), state.query(state.range("since", "until") ?? window)];
     this.profile.want([query, state.group], (asking) => source.profile(query, state.group, asking));
@@ -191,7 +212,6 @@ export class App implements Viewer {
     return {
       state,
       about,
-      now,
       span: this.span(window),
       query,
       baseline: this.baseline(query),

@@ -4,21 +4,27 @@ import { type Asking, Failure } from "./answers";
 export class Loader<Answer> {
   /** While loading, the last answer. */
   value: Answer | undefined;
+  /** It stays while the same is asked again. */
   failure: Failure | undefined;
   isLoading = false;
   private key: string | undefined;
+  private isDue = false;
+  private asking: Asking | undefined;
   private controller = new AbortController();
 
   constructor(
     private readonly pane: string,
     private readonly onDone: () => void,
+    /** For Try again. It asks for every pane that failed, since one cause hits them all. */
+    readonly retry: () => void,
   ) {}
 
   /** Asks, unless `question` is what was asked last. */
   want(question: unknown, ask: (asking: Asking) => Promise<Answer>): this {
     const key = JSON.stringify(question);
-    if (key === this.key) return this;
-    this.key = key;
+    if (key === this.key && !this.isDue) return this;
+    if (key !== this.key) this.failure = undefined;
+    [this.key, this.isDue] = [key, false];
     this.controller.abort();
     const { signal } = (this.controller = new AbortController());
     this.isLoading = true;
@@ -27,15 +33,21 @@ export class Loader<Answer> {
       Object.assign(this, { value, failure, isLoading: false });
       this.onDone();
     };
-    ask({ pane: this.pane, signal }).then(finish, (error: unknown) => {
+    ask((this.asking = { pane: this.pane, signal })).then(finish, (error: unknown) => {
       finish(undefined, error instanceof Failure ? error : new Failure(String(error)));
     });
     return this;
   }
 
-  /** Makes the next want() ask again. */
-  retry(): void {
-    this.key = undefined;
-    this.onDone();
+  /** Makes the next want() ask again, if the answer may have changed by itself. Returns whether that is news. */
+  expire(): boolean {
+    if (this.isDue || !this.asking?.isProvisional) return false;
+    return (this.isDue = true);
+  }
+
+  /** Likewise, if it failed. */
+  forgetFailure(): void {
+    if (!this.failure) return;
+    [this.failure, this.isDue] = [undefined, true];
   }
 }

@@ -14,8 +14,6 @@ export interface Viewer {
 export interface Scene {
   state: State;
   about: About;
-  /** The present, if the source is the daemon. */
-  now: number | undefined;
   /** What the timeline spans, once that is known. */
   span: Range | undefined;
   /** What the views below it show: the dragged range, or else its span. */

@@ -5,6 +5,9 @@ import type { Asking, Comparing, Query, Scope } from "./answers";
 
 type Parameters = [string, string][];
 
+/** For so long after a range has ended, samples may still be on their way into it. */
+const SETTLING_SECONDS = 2;
+
 function scoped(scope: Scope, prefix = ""): Parameters {
   const time = (second?: number): string => (second === undefined ? "" : `@${second}`);
   return [
@@ -42,9 +45,17 @@ function withWholeTree<Answer extends { tree: answers.TreeColumns }>(answer: Ans
 export class Served implements answers.Source {
   private readonly token = new URLSearchParams(location.search).get("token") ?? "";
   private readonly page = Math.random().toString(36).slice(2);
+  /** How far the daemon's clock is ahead of the browser's. */
+  private skewMs: number | undefined;
 
-  about(asking: Asking): Promise<answers.About> {
-    return this.ask("source", [], asking);
+  now(): number | undefined {
+    return this.skewMs === undefined ? undefined : Math.ceil((Date.now() + this.skewMs) / 1000);
+  }
+
+  async about(asking: Asking): Promise<answers.About> {
+    const about = await this.ask<answers.About>("source", [], asking);
+    if (about.files.length === 0) this.skewMs = about.now_ns! / 1e6 - Date.now();
+    return about;
   }
 
   timeline(query: Query, group: string, asking: Asking): Promise<answers.Timeline> {
@@ -74,11 +85,11 @@ export class Served implements answers.Source {
     return this.ask("annotate", [...filtered(query), ["function", name]], asking);
   }
 
-  private async ask<Answer>(
-    route: string,
-    parameters: Parameters,
-    { pane, signal }: Asking,
-  ): Promise<Answer> {
+  private async ask<Answer>(route: string, parameters: Parameters, asking: Asking): Promise<Answer> {
+    const { pane, signal } = asking;
+    const settled = (this.now() ?? Infinity) - SETTLING_SECONDS;
+    const isLive = parameters.some(([key, time]) => key.endsWith("until") && Number(time.slice(1)) > settled);
+    asking.isProvisional = true; // Until the server has answered.
     const search = new URLSearchParams(parameters.filter(([, value]) => value !== ""));
     search.set("pane", `${this.page}.${pane}`);
     // Without a token here, a proxy in front may be adding it.
@@ -89,10 +100,17 @@ export class Served implements answers.Source {
         throw new Failure("`wick web` does not answer", "start it again, and open the URL that it prints");
       },
     );
-    if (response.ok) return (await response.json()) as Answer;
+    if (response.ok) {
+      const answer = (await response.json()) as Answer;
+      asking.isProvisional = isLive;
+      return answer;
+    }
     if (response.headers.get("Content-Type") !== "application/json")
       throw new Failure(`the server answered ${response.status} ${response.statusText}`);
-    const { error } = (await response.json()) as { error: { message: string; fix: string } };
+    const { error } = (await response.json()) as {
+      error: { message: string; fix: string; transient: boolean };
+    };
+    asking.isProvisional = isLive || error.transient;
     throw new Failure(error.message, error.fix);
   }
 }

@@ -1,6 +1,7 @@
 // Everything that the viewer shows is decided by the URL's fragment, so a link, a reload and the back button
 // all lead to the same picture. docs/viewer.md lists the keys.
 import type { Query, Range, Scope } from "./answers";
+import { LAST_SECOND } from "./ranges";
 
 // prettier-ignore
 type Key =
@@ -16,8 +17,21 @@ export type Changes = Partial<Record<Key, string | number | boolean | string[] |
 /** `replace` is for steps too small for the back button, such as typing. */
 export type Go = (changes: Changes, how?: "replace") => void;
 
+const SWITCHES: Key[] = ["no_parked", "states", "invert", "sides", "relative"];
+const RANGES = [
+  ["from", "to"],
+  ["since", "until"],
+  ["base_since", "base_until"],
+] as const;
+
 export const NO_SELECTION: Changes = { since: "", until: "" };
 export const NO_FILTERS: Changes = { label: [], focus: "", ignore: "", hide: "", no_parked: false };
+
+/** One regular expression for several. A leading (?i) stays with its own. */
+function anyOf(patterns: string[]): string {
+  if (patterns.length < 2) return patterns[0] ?? "";
+  return patterns.map((one) => (one.startsWith("(?i)") ? `(?i:${one.slice(4)})` : `(?:${one})`)).join("|");
+}
 
 export class State {
   private readonly values: URLSearchParams;
@@ -31,11 +45,12 @@ export class State {
   }
 
   all(key: Key): string[] {
-    return this.values.getAll(key);
+    return this.values.getAll(key).filter((value) => value !== "");
   }
 
   has(key: Key): boolean {
-    return this.text(key) !== "";
+    if (key === "follow") return Boolean(this.second(key));
+    return !(SWITCHES.includes(key) ? /^(0|false|no|off|)$/i : /^$/).test(this.text(key));
   }
 
   /** A whole number that is not negative. */
@@ -43,8 +58,27 @@ export class State {
     return /^\d{1,15}$/.test(this.text(key)) ? Number(this.text(key)) : undefined;
   }
 
+  /** A time or a length. Samples are stamped to the second, so a fraction widens the range, as for --since. */
+  second(key: Key): number | undefined {
+    const value = /^\d+(\.\d*)?$/.test(this.text(key)) ? Number(this.text(key)) : Infinity;
+    if (value > LAST_SECOND) return undefined;
+    return RANGES.some(([since]) => since === key) ? Math.floor(value) : Math.ceil(value);
+  }
+
+  /** What is wrong with the times, if anything is, and the changes that leave them out. */
+  get mistake(): { text: string; without: Changes } | undefined {
+    const unread = [...RANGES.flat(), "follow" as const].find(
+      (key) => this.text(key) !== "" && this.second(key) === undefined,
+    );
+    if (unread)
+      return { text: `${unread}=${this.text(unread)} is not in seconds`, without: { [unread]: "" } };
+    const [since, until] =
+      RANGES.find(([first, last]) => (this.second(first) ?? 0) >= (this.second(last) ?? Infinity)) ?? [];
+    return since && { text: `${since} is not before ${until!}`, without: { [since]: "", [until!]: "" } };
+  }
+
   range(since: Key, until: Key): Range | undefined {
-    const [first, last] = [this.number(since), this.number(until)];
+    const [first, last] = [this.second(since), this.second(until)];
     return first !== undefined && last !== undefined && first < last
       ? { since: first, until: last }
       : undefined;
@@ -61,9 +95,9 @@ export class State {
       file: this.number("file"),
       metric: this.text("metric"),
       labels: this.all("label"),
-      focus: this.text("focus"),
-      ignore: this.text("ignore"),
-      hide: this.text("hide"),
+      focus: anyOf(this.all("focus")),
+      ignore: anyOf(this.all("ignore")),
+      hide: anyOf(this.all("hide")),
       noParked: this.has("no_parked"),
     };
   }

@@ -16,6 +16,10 @@ export class Saved implements answers.Source {
 
   constructor(private readonly snapshot: Promise<Snapshot>) {}
 
+  now(): undefined {
+    return undefined;
+  }
+
   async about(): Promise<answers.About> {
     const { files, filters } = await this.snapshot;
     return { files, filters };

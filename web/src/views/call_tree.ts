@@ -34,6 +34,7 @@ export class CallTreeView implements View {
     };
     this.table = new Table<Call>(direction === "topDown" ? "Top-down tree" : "Bottom-up tree", {
       choose,
+      key: (call): string => call.key,
       open: (call): void => {
         if (call.kind !== "process") go({ ...this.chosen(call), view: "source" });
       },
@@ -119,10 +120,13 @@ export class CallTreeView implements View {
 
   private columns({ unit, total }: Profile): Column<Call>[] {
     const cell = (call: Call): HTMLElement => {
-      const click = (): void => this.toggle(call);
+      const click = (event: Event): void => {
+        event.preventDefault(); // Two of these are no double click on the row.
+        this.toggle(call);
+      };
       const arrow = h(
         "span",
-        { class: "twisty", click, dblclick: (event: Event) => event.stopPropagation() },
+        { class: "twisty", click },
         call.children.length === 0 ? "" : this.open.has(call) ? "▾" : "▸",
       );
       const depth = call.depth > DEEPEST_INDENT && h("small", {}, `${call.depth} `);

@@ -1,5 +1,5 @@
 // The filters in force, and the form that adds one.
-import type { Top } from "../answers";
+import type { Query, Top } from "../answers";
 import { button, chip, Drawn, fill, h, Menu } from "../dom";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
@@ -31,6 +31,8 @@ export class Filters implements View {
   private readonly drawn = new Drawn();
   private readonly suggested = new Drawn();
   private scene: Scene | undefined;
+  /** As it was when the form opened, so that the suggestions hold still while the page follows the present. */
+  private query: Query | undefined;
 
   constructor(private readonly viewer: Viewer) {
     this.values = viewer.loader("values");
@@ -70,6 +72,7 @@ export class Filters implements View {
     const choices = [...labels, ...PATTERNS.map(([key, name]): [string, string] => [key, `${name}…`])];
     this.key.show(choices, labels.some(([, key]) => key === "comm") ? "label:comm" : choices[0]![0]);
     this.value.value = "";
+    this.query = this.scene?.query;
     this.dialog.showModal();
     this.refresh();
   }
@@ -78,14 +81,20 @@ export class Filters implements View {
     const { state } = (this.scene = scene);
     const { go } = this.viewer;
     if (this.dialog.open) this.refresh();
-    const labels = state.all("label");
-    if (!this.drawn.isStale(state.has("no_parked"), ...PATTERNS.map(([key]) => state.text(key)), ...labels))
-      return;
+    const filters = [["label", ""] as const, ...PATTERNS].map(([key, name]) => ({
+      key,
+      name,
+      all: state.all(key),
+    }));
+    if (!this.drawn.isStale(state.has("no_parked"), JSON.stringify(filters))) return;
     fill(
       this.chips,
-      labels.map((label) => chip(label, () => go({ label: toggled(labels, label) }))),
-      PATTERNS.map(
-        ([key, name]) => state.has(key) && chip(`${name} ${state.text(key)}`, () => go({ [key]: "" })),
+      filters.flatMap(({ key, name, all }) =>
+        all.map((value, i) =>
+          chip(`${key === "focus" && i > 0 ? "or with" : name} ${value}`.trimStart(), () =>
+            go({ [key]: toggled(all, value) }),
+          ),
+        ),
       ),
       state.has("no_parked") && chip("Without parked threads", () => go({ no_parked: false })),
     );
@@ -96,7 +105,7 @@ export class Filters implements View {
   }
 
   private refresh(): void {
-    const { label, scene } = this;
+    const { label, query } = this;
     const pattern = PATTERNS.find(([key]) => key === this.key.element.value);
     this.operator.element.hidden = label === undefined;
     fill(
@@ -105,10 +114,8 @@ export class Filters implements View {
         ? `A regular expression, for a function, a source file or a module. Shows ${pattern[2]}.`
         : "A value, or a glob such as kworker*.",
     );
-    if (scene && label !== undefined)
-      this.values.want([scene.query, label], (asking) =>
-        this.viewer.source.top(scene.query, `label:${label}`, asking),
-      );
+    if (query && label !== undefined)
+      this.values.want([query, label], (asking) => this.viewer.source.top(query, `label:${label}`, asking));
     const rows = label === undefined || this.values.isLoading ? undefined : this.values.value?.rows;
     if (!this.suggested.isStale(rows)) return;
     // A table by thread has each one's id after its name.
@@ -124,12 +131,9 @@ export class Filters implements View {
 
   private add(): void {
     const { label } = this;
-    const labels = this.scene?.state.all("label") ?? [];
+    const key = PATTERNS.find(([one]) => one === this.key.element.value)?.[0] ?? "label";
+    const value = (label === undefined ? "" : label + this.operator.element.value) + this.value.value;
     this.dialog.close();
-    if (label === undefined) this.viewer.go({ [this.key.element.value]: this.value.value });
-    else
-      this.viewer.go({
-        label: [...new Set([...labels, label + this.operator.element.value + this.value.value])],
-      });
+    this.viewer.go({ [key]: [...new Set([...(this.scene?.state.all(key) ?? []), value])] });
   }
 }

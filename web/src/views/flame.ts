@@ -66,7 +66,10 @@ export class Flame {
     new ResizeObserver(() => {
       if (this.sized.isStale(this.element.clientWidth, this.element.clientHeight)) this.paint();
     }).observe(this.element);
-    this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event)?.call));
+    this.canvas.addEventListener("click", (event) => {
+      // After the first click of two, another frame is under the pointer.
+      if (event.detail < 2) this.zoomTo(this.boxAt(event)?.call);
+    });
     this.canvas.addEventListener("pointermove", (event) =>
       this.describe(this.boxAt(event), event.clientX, event.clientY),
     );

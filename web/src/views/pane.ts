@@ -29,7 +29,7 @@ export class Pane {
   /** The answer, if there is one to draw. */
   show<Answer>(loader: Loader<Answer>): Answer | undefined {
     const { value, failure, isLoading } = loader;
-    if (failure && !isLoading) {
+    if (failure) {
       const actions = [
         button("Try again", "", () => loader.retry()),
         button("Go back", "", () => history.back()),

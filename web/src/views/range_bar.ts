@@ -2,6 +2,7 @@
 import type { Range } from "../answers";
 import { button, type Child, chip, Drawn, fill, h, Menu, press } from "../dom";
 import { groupName, localTime, SECOND, seconds, stretch } from "../format";
+import { confined } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, NO_SELECTION } from "../state";
 
@@ -10,9 +11,11 @@ const ALL = "all";
 
 /** A timeline of whole seconds around this range, which ends no later than the present. */
 export function spanning({ since, until }: Range, now: number | undefined): Changes {
-  const length = Math.max(1, Math.round(until - since));
-  const to = Math.max(length, Math.min(Math.round(until), now ?? Infinity));
-  return { from: to - length, to, follow: "" };
+  const whole = confined(
+    { since: Math.round(until) - Math.round(until - since), until: Math.round(until) },
+    now,
+  );
+  return { from: whole.since, to: whole.until, follow: "" };
 }
 
 export class RangeBar implements View {
@@ -64,7 +67,8 @@ export class RangeBar implements View {
   }
 
   show(scene: Scene): void {
-    const { state, span, now } = (this.scene = scene);
+    const { state, span } = (this.scene = scene);
+    const now = this.viewer.source.now();
     for (const [input, second] of [
       [this.from, span?.since],
       [this.to, span?.until],
@@ -105,7 +109,14 @@ export class RangeBar implements View {
 
   private timeInput(label: string): HTMLInputElement {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const apply = (): void => this.applyTyped(input === this.from);
+    // The timeline may move on while the focus is here, so only a change of the text counts.
+    let before = "";
+    const focus = (): void => {
+      before = input.value;
+    };
+    const blur = (): void => {
+      if (input.value !== before) this.applyTyped(input === this.from);
+    };
     const keydown = (event: KeyboardEvent): void => {
       if (event.key === "Enter") input.blur();
     };
@@ -114,7 +125,8 @@ export class RangeBar implements View {
       step: 1,
       "aria-label": label,
       title: `${label}, in ${zone}`,
-      blur: apply,
+      focus,
+      blur,
       keydown,
     });
     return input;
@@ -124,20 +136,23 @@ export class RangeBar implements View {
   private applyTyped(isFrom: boolean): void {
     const span = this.scene?.span;
     const typed = new Date((isFrom ? this.from : this.to).value).getTime() / 1000;
-    if (!span || !(typed > 0) || localTime(typed) === localTime(isFrom ? span.since : span.until)) return;
+    if (!span || !(typed > 0)) return;
     const length = span.until - span.since;
     const [from, to] = isFrom
       ? [typed, typed < span.until ? span.until : typed + length]
       : [typed > span.since ? span.since : Math.max(0, typed - length), typed];
-    this.viewer.go({ from, to, follow: "", ...NO_SELECTION });
+    this.viewer.go({ ...spanning({ since: from, until: to }, undefined), ...NO_SELECTION });
   }
 
   private move(shift: number, factor: number): void {
     if (!this.scene?.span) return;
-    const { span, now, state } = this.scene;
+    const { span, state } = this.scene;
+    const now = this.viewer.source.now();
     const length = span.until - span.since;
     const middle = span.since + length / 2 + Math.sign(shift) * Math.ceil(Math.abs(shift) * length);
-    if (state.has("follow") && shift === 0) this.viewer.go({ follow: Math.ceil(length * factor) });
+    // While following, there is nothing later to go to.
+    if (now !== undefined && state.has("follow") && shift >= 0)
+      this.viewer.go({ follow: Math.ceil(length * factor) });
     else
       this.viewer.go(
         spanning({ since: middle - (length * factor) / 2, until: middle + (length * factor) / 2 }, now),
@@ -146,16 +161,17 @@ export class RangeBar implements View {
 
   private showLast(choice: string): void {
     if (!this.scene || choice === "") return;
-    const { now, about, state } = this.scene;
+    const { about, state } = this.scene;
+    const now = this.viewer.source.now();
     const length = choice === ALL ? Math.ceil((now ?? 0) - (about.oldest_ns ?? 0) / SECOND) : Number(choice);
     if (now === undefined) this.viewer.go({ from: "", to: "", ...NO_SELECTION });
     else if (state.has("follow")) this.viewer.go({ follow: length, ...NO_SELECTION });
-    else this.viewer.go({ from: now - length, to: now, ...NO_SELECTION });
+    else this.viewer.go({ ...spanning({ since: now - length, until: now }, now), ...NO_SELECTION });
     this.lengths.element.value = "";
   }
 
   private toggleFollowing(): void {
-    if (!this.scene?.span || this.scene.now === undefined) return;
+    if (!this.scene?.span || this.viewer.source.now() === undefined) return;
     const { state, span } = this.scene;
     if (state.has("follow")) this.viewer.go(spanning(span, undefined));
     else this.viewer.go({ follow: span.until - span.since, from: "", to: "", ...NO_SELECTION });

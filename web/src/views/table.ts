@@ -1,6 +1,7 @@
 // A sortable table of real text, in which the arrow keys move. Rows are added as they are scrolled to.
 import { type Attributes, type Child, fill, h, onKey } from "../dom";
 import { amount, percent } from "../format";
+import { onSecondClick } from "../place";
 
 const PAGE = 150;
 
@@ -27,6 +28,8 @@ interface Listing<Row> {
 interface TableActions<Row> {
   choose(row: Row, how?: "replace"): void;
   open?(row: Row): void;
+  /** What tells a row from the others, from one answer to the next. Its name, unless this is given. */
+  key?(row: Row): string;
   sort?(order: string): void;
   keys?(row: Row): Record<string, () => void>;
 }
@@ -68,6 +71,7 @@ export class Table<Row extends { name: string }> {
   private listing: Listing<Row> = { columns: [], rows: [] };
   private rows: Row[] = [];
   private chosen = -1;
+  private isRevealed = false;
 
   constructor(
     label: string,
@@ -84,12 +88,16 @@ export class Table<Row extends { name: string }> {
     );
   }
 
+  /** The marked row stays marked, wherever it is now. */
   show(listing: Listing<Row>): void {
     const shown = this.body.children.length;
     const { scrollTop } = this.element;
+    const before = this.rows[this.chosen];
+    const keyOf = (row: Row): string => this.actions.key?.(row) ?? row.name;
     this.listing = listing;
     this.rows = sorted(listing);
-    this.chosen = -1;
+    this.isRevealed = false;
+    this.chosen = before ? this.rows.findIndex((row) => keyOf(row) === keyOf(before)) : -1;
     fill(
       this.head,
       listing.columns.map((column) => this.heading(column)),
@@ -102,7 +110,8 @@ export class Table<Row extends { name: string }> {
   /** Marks the first row that `isChosen` holds for, and brings it into sight. */
   mark(isChosen: (row: Row) => boolean): void {
     const at = this.rows.findIndex(isChosen);
-    if (at === this.chosen) return;
+    if (at === this.chosen && this.isRevealed) return;
+    this.isRevealed = true;
     this.body.children[this.chosen]?.removeAttribute("aria-selected");
     this.chosen = at;
     if (at >= this.body.children.length + 10 * PAGE) return; // Search finds it sooner than the browser lays them out.
@@ -135,13 +144,15 @@ export class Table<Row extends { name: string }> {
       const cells = this.listing.columns.map((column) =>
         h("td", { class: column.kind, "data-value": column.value?.(row) }, column.cell(row)),
       );
-      const [click, dblclick] = [(): void => this.actions.choose(row), (): void => this.actions.open?.(row)];
+      const click = (event: MouseEvent): void => {
+        if (!event.defaultPrevented) onSecondClick(event, () => this.actions.open?.(row));
+        this.actions.choose(row);
+      };
       this.body.append(
         h(
           "tr",
           {
             click,
-            dblclick,
             "aria-selected": at === this.chosen && "true",
             ...this.listing.attributes?.(row),
           },
@@ -170,7 +181,7 @@ export class Table<Row extends { name: string }> {
       PageDown: move(15),
       PageUp: move(-15),
       Enter: enter,
-      ...(row && actions.keys?.(row)),
+      ...(row ? actions.keys?.(row) : actions.keys && { ArrowLeft: move(1), ArrowRight: move(1) }),
     };
   }
 }

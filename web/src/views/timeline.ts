@@ -1,9 +1,10 @@
 // The timeline: dragging a range, scrolling through time, and what lies under the pointer.
 import type { Range, Timeline } from "../answers";
 import { isDark } from "../colours";
-import { Drawn, h } from "../dom";
+import { button, Drawn, h } from "../dom";
 import { amount, episodeName, SECOND, stretch } from "../format";
 import type { Loader } from "../loader";
+import { confined } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { NO_SELECTION } from "../state";
 import { prepare, swatch, Tip } from "./canvas";
@@ -16,7 +17,7 @@ const WHEEL_REST_MS = 200;
 
 export class TimelineView implements View {
   readonly element: HTMLElement;
-  private readonly canvas = h("canvas", { role: "img", "aria-label": "Timeline" });
+  private readonly canvas = h("canvas", { role: "img", tabindex: 0, "aria-label": "Timeline" });
   private readonly legend = h(
     "div",
     { class: "legend" },
@@ -26,7 +27,6 @@ export class TimelineView implements View {
   private readonly pane: Pane;
   private readonly drawn = new Drawn();
   private chart: Chart | undefined;
-  private now: number | undefined;
   private drag: { x: number; second: number; isBaseline: boolean; range?: Range } | undefined;
   /** Where the wheel has moved the timeline, until it rests. */
   private scrolled: { span: Range; timer: number } | undefined;
@@ -46,10 +46,10 @@ export class TimelineView implements View {
     this.canvas.addEventListener("wheel", (event) => this.scroll(event), { passive: false });
   }
 
-  show({ state, span, baseline, colours, now }: Scene): void {
-    this.now = now;
+  show({ state, span, baseline, colours }: Scene): void {
     const timeline = this.loader.value;
-    if (this.loader.failure) this.pane.say("No timeline", [this.loader.failure.message]);
+    const { failure, retry } = this.loader;
+    if (failure) this.pane.say("No timeline", [failure.message], [button("Try again", "", retry)]);
     else if (timeline && !span)
       this.pane.say(timeline.profiles === 0 ? "No timeline" : "This profile records no time");
     else this.pane.show(this.loader);
@@ -130,17 +130,17 @@ export class TimelineView implements View {
     event.preventDefault();
     const { since, until } = this.scrolled?.span ?? this.chart.span;
     const turn = (event.deltaX + event.deltaY) / this.canvas.clientWidth;
-    const length = Math.max(1, (until - since) * (event.ctrlKey ? Math.exp(4 * turn) : 1));
+    const length = Math.max(1, (until - since) * (event.ctrlKey ? Math.exp(4 * Math.min(1, turn)) : 1));
     const end =
       until +
       (event.ctrlKey
         ? (length - (until - since)) * (1 - event.offsetX / this.canvas.clientWidth)
         : turn * length);
-    const span = { since: Math.min(end, this.now ?? end) - length, until: Math.min(end, this.now ?? end) };
+    const span = confined({ since: end - length, until: end }, this.viewer.source.now());
     clearTimeout(this.scrolled?.timer);
     const timer = setTimeout(() => {
       this.scrolled = undefined;
-      this.viewer.go(spanning(span, this.now));
+      this.viewer.go(spanning(span, undefined));
       this.paint();
     }, WHEEL_REST_MS);
     this.scrolled = { span, timer };

@@ -3,6 +3,7 @@ import type { Episode, Range, Timeline } from "../answers";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
 import { amount, clock, day, episodeName, SECOND } from "../format";
+import { join } from "../offline/history";
 import { fitText } from "./canvas";
 
 const TOP = 18;
@@ -53,7 +54,7 @@ export function episodesOf({ timeline, span }: Chart): Episode[] {
     [since, start],
     [end, until],
   ].map(([from, to]) => ({ kind: "gap", start_ns: from!, duration_ns: to! - from!, text: "" }));
-  return [...edges.filter(({ duration_ns }) => duration_ns > SECOND), ...timeline.episodes];
+  return join([...edges.filter(({ duration_ns }) => duration_ns > SECOND), ...timeline.episodes]);
 }
 
 export class ChartPainter {
@@ -184,7 +185,9 @@ export class ChartPainter {
     const tick = TICKS.find((length) => length >= least) ?? 86400 * Math.ceil(least / 86400);
     const offset = new Date(since * 1000).getTimezoneOffset() * 60;
     this.rect(cssColour("line"), 0, this.floor, this.width, this.floor + 1);
-    for (let second = Math.ceil((since - offset) / tick) * tick + offset; second < until; second += tick) {
+    const first = Math.ceil((since - offset) / tick) * tick + offset;
+    for (let i = 0; i < (until - first) / tick; ++i) {
+      const second = first + i * tick;
       const [x, time] = [this.x(second), clock(second)];
       const text = tick >= 86400 || time === "00:00:00" ? day(second) : time.slice(0, tick < 60 ? 8 : 5);
       this.rect(cssColour("faint"), x, this.floor, x + 1, this.floor + 8);
