@@ -24,6 +24,7 @@ struct Event {
   std::string column;            // "page_faults". Never one of Wick's own columns.
   perf_event_attr attributes{};  // Only size, type, config* and exclude_*.
   uint64_t period = 0;           // Events between two stacks. The event's default, unless one was given.
+  bool is_raw_code = false;
 };
 
 // Takes perf's generic names, raw codes such as r01c2, and libpfm4's names with their unit masks. A final :u

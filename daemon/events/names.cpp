@@ -47,7 +47,7 @@ std::optional<Event> find_generic_or_raw(std::string_view folded) {
   const std::optional<uint64_t> code = parse_number(folded.substr(folded.starts_with("r0x") ? 3 : 1), 16);
   if (!code) return std::nullopt;
   return Event{std::string(folded), column_for(folded), event_attributes(PERF_TYPE_RAW, *code),
-               kUnknownRate.usual};
+               kUnknownRate.usual, true};
 }
 
 // `mode` is 'u' or 'k'.

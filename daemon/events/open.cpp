@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "daemon/events/catalog.h"
+#include "daemon/events/core_kinds.h"
 
 namespace wick {
 namespace {
@@ -77,7 +78,7 @@ bool has_pmu() {
 }
 
 Result<Fd> open_event(const Event& event, int cpu, uint64_t sample_period) {
-  perf_event_attr attributes = event.attributes;
+  perf_event_attr attributes = attributes_on(event, cpu, read_core_kinds());
   attributes.sample_period = sample_period;
   Result<Fd> fd = try_open(attributes, kEveryTask, cpu);
   if (fd) return fd;
