@@ -12,17 +12,22 @@
 struct hook_timing {
   __u64 began;  // 0 if this call is not timed.
   __u64 in_stacks;
+  bool is_left_alone;  // This CPU. Such calls are never timed.
 };
 
 static __always_inline __u64 time_in_stacks(const struct wick_cpu* cpu) {
   return cpu->nanoseconds[WICK_IN_WAKEUP] + cpu->nanoseconds[WICK_IN_RESUME];
 }
 
+// Between two bursts, for a hook that stays attached.
+static __always_inline bool are_hooks_resting(void) { return !control.threshold && !control.counters; }
+
 static __always_inline struct hook_timing begin_hook(void) {
   struct wick_cpu* cpu = this_cpu();
+  if (cpu && cpu->is_left_alone) return (struct hook_timing){.is_left_alone = true};
   if (!cpu || ++cpu->untimed_hooks < HOOKS_PER_TIMING) return (struct hook_timing){};
   cpu->untimed_hooks = 0;
-  return (struct hook_timing){bpf_ktime_get_ns(), time_in_stacks(cpu)};
+  return (struct hook_timing){bpf_ktime_get_ns(), time_in_stacks(cpu), false};
 }
 
 static __always_inline int end_hook(struct hook_timing timing) {

@@ -146,6 +146,7 @@ struct rq {
   __u64 clock;
   __u64 clock_pelt;
   unsigned long lost_idle_time;
+  __u64 prev_steal_time;
   __u64 prev_steal_time_rq;
 };
 struct cfs_rq {
@@ -174,7 +175,11 @@ struct signal_struct {
   unsigned int flags;
   struct task_struct* group_exec_task;
 };
+struct thread_info {
+  __u32 cpu;
+};
 struct task_struct {
+  struct thread_info thread_info;
   unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
   int exit_state;
   int on_cpu;

@@ -83,12 +83,18 @@ int on_event(struct saved_registers* interrupted) {
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
+  if (are_hooks_resting()) return 0;
   const struct hook_timing timing = begin_hook();
   const bool is_preemption = (bool)arguments[0];
   struct task_struct* previous = (struct task_struct*)arguments[1];
   struct task_struct* next = (struct task_struct*)arguments[2];
   const __u32 state = arguments[3];
   struct thread* leaving = thread_of(previous);
+  if (timing.is_left_alone) {
+    lose_sight_of(leaving);
+    lose_sight_of(thread_of(next));
+    return 0;
+  }
   if (control.counters) {
     settle_counters(leaving);
     if (leaving && state == TASK_DEAD && !is_preemption) flush_counters(leaving, previous, arguments);
@@ -117,6 +123,7 @@ int on_switch(__u64* arguments) {
   }
   const __u64 now = left_at ? left_at : bpf_ktime_get_ns();
   __u64 wake_delay = 0;
+  if (!arriving->credited) arriving->credited = now;  // It comes from a CPU that is left alone.
   if (arriving->left && arriving->generation == control.wait_generation) {
     switch_in(arriving, next, previous, resume, now, threshold);
     if (previous->pid == 0) wake_delay = resume->runqueue.length;
@@ -131,6 +138,7 @@ int on_switch(__u64* arguments) {
 // Unlike sched_wakeup, this one always runs in the waker.
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* arguments) {
+  if (are_hooks_resting()) return 0;
   const struct hook_timing timing = begin_hook();
   wake(arguments, (struct task_struct*)arguments[0]);
   return end_hook(timing);
@@ -139,16 +147,18 @@ int on_waking(__u64* arguments) {
 // From Linux 6.16.
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void* context) {
+  if (are_hooks_resting()) return 0;
   const struct hook_timing timing = begin_hook();
-  resume_thread(context);
+  if (!timing.is_left_alone) resume_thread(context);
   return end_hook(timing);
 }
 
 // Before that, the return of finish_task_switch. At its entry the run queue is still locked.
 SEC("kretprobe")
 int on_resume_by_probe(void* context) {
+  if (are_hooks_resting()) return 0;
   const struct hook_timing timing = begin_hook();
-  resume_thread(context);
+  if (!timing.is_left_alone) resume_thread(context);
   return end_hook(timing);
 }
 
@@ -184,6 +194,25 @@ int find_living_targets(struct bpf_iter__task* iteration) {
   if (!task || task->exit_state) return 0;
   const __u32 pid = task->tgid;
   if (bpf_map_lookup_elem(&target_pids, &pid)) bpf_seq_write(iteration->meta->seq, &pid, 1);
+  return 0;
+}
+
+static __always_inline void notice_target(struct task_struct* task, __u32 number) {
+  struct wick_cpu* cpu = bpf_map_lookup_elem(&cpus, &number);
+  if (cpu && cpu->is_left_alone && judge(task) == TARGET) cpu->has_had_target = 1;
+}
+
+// These two find the CPUs that are left alone and that a recording's targets run on.
+SEC("tp_btf/sched_switch")
+int notice_arrival(const __u64* arguments) {
+  notice_target((struct task_struct*)arguments[2], bpf_get_smp_processor_id());
+  return 0;
+}
+
+SEC("iter/task")
+int find_target_cpus(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (task && task->__state == TASK_RUNNING) notice_target(task, task->thread_info.cpu);
   return 0;
 }
 

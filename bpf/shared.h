@@ -338,6 +338,8 @@ struct wick_cpu {
   __u64 stolen_when_ignored;
   __u64 was_idle;  // At the last tick.
   __u64 stack_copies;
+  __u32 is_left_alone;   // The daemon's word that nothing is to be recorded here.
+  __u32 has_had_target;  // While it was left alone.
 } __attribute__((aligned(64)));
 
 enum wick_target_kind { WICK_TARGET_PIDS = 1, WICK_TARGET_CGROUPS = 2, WICK_TARGET_COMMS = 4 };

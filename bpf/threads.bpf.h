@@ -85,13 +85,21 @@ static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 thr
 // waiting. That wait is lost, but the scheduler knows how long the thread has run since.
 static __always_inline void credit_cpu_time(struct thread* thread, struct task_struct* task, __u64 now) {
   if (thread->left == 0) {
-    thread->cpu_owed += (__s64)(now - thread->credited);
+    if (thread->credited) thread->cpu_owed += (__s64)(now - thread->credited);
   } else if (thread->generation == control.wait_generation) {
     count_loss(WICK_LOST_RESUMES, 1);
     thread->cpu_owed += (__s64)(task->se.sum_exec_runtime - thread->runtime_when_left);
     thread->left = 0;
   }
   thread->credited = now;
+}
+
+// For a thread on a CPU that is left alone. None of its time counts until it runs on a sampled one.
+static __always_inline void lose_sight_of(struct thread* thread) {
+  if (!thread) return;
+  thread->left = 0;
+  thread->credited = 0;
+  thread->blocked.weight = 0;
 }
 
 // For a running thread that is no target, but may become one.

@@ -13,11 +13,13 @@ struct tick {
   bool is_sample;  // Or else this tick is one of the stolen.
 };
 
-// The total for this CPU. The kernel leaves it out of its CPU clocks too.
+// The total for this CPU. The scheduler's own is fresher, but needs CONFIG_PARAVIRT_TIME_ACCOUNTING, which
+// Debian's kernels lack. The one behind /proc/stat moves at the kernel's tick.
 static __always_inline __u64 stolen_time(struct task_struct* task) {
-  if (!bpf_core_field_exists(struct rq, prev_steal_time_rq) || !bpf_core_field_exists(struct cfs_rq, rq))
-    return 0;
-  return task->se.cfs_rq->rq->prev_steal_time_rq;
+  if (!bpf_core_field_exists(struct cfs_rq, rq)) return 0;
+  if (bpf_core_field_exists(struct rq, prev_steal_time_rq)) return task->se.cfs_rq->rq->prev_steal_time_rq;
+  if (bpf_core_field_exists(struct rq, prev_steal_time)) return task->se.cfs_rq->rq->prev_steal_time;
+  return 0;
 }
 
 // Time that is stolen while no thread of ours runs must not claim the ticks of the next one that does, and

@@ -104,6 +104,11 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
                                           __u64 now) {
   const enum verdict wanted = judge(woken);
   struct wick_cpu* cpu = this_cpu();
+  if (cpu && cpu->is_left_alone) {
+    thread->waker_stack = WICK_NO_STACK;
+    thread->waker = (struct wick_name){};
+    return;
+  }
   struct scratch* s = wanted != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_WAKEUP, now) : NULL;
   if (!s) return;
   struct task_struct* waker = bpf_get_current_task_btf();

@@ -40,6 +40,9 @@ Result<> parse_measures(const MeasureArguments& arguments, Config& config) {
         WICK_TRY(of_option("--counters", parse_names(arguments.counters, add_counter)));
   }
   config.sampling.events = WICK_TRY(of_option("--event", parse_names(arguments.events, add_sampling_event)));
+  if (arguments.cpus != "auto")
+    config.sampling.cpus = WICK_TRY(of_option("--cpus", parse_cpus(arguments.cpus)));
+  config.sampling.follows_pids = true;
   const auto read_threshold = config_value::duration(kMinOffCpuThreshold, kMaxOffCpuThreshold);
   config.off_cpu.threshold = WICK_TRY(of_option("--threshold", read_threshold(arguments.threshold)));
   config.off_cpu.enabled = !arguments.no_off_cpu;

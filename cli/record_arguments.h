@@ -12,11 +12,12 @@ namespace wick {
 struct MeasureArguments {
   std::vector<std::string> counters;  // Each holds names between commas.
   std::vector<std::string> events;    // Likewise.
+  std::string cpus = "auto";
   std::string threshold = "1ms";
   bool no_off_cpu = false;
 };
 
-// Sets the counters, the events and `off_cpu`.
+// Sets the CPUs, the counters, the events and `off_cpu`.
 Result<> parse_measures(const MeasureArguments& arguments, Config& config);
 
 }  // namespace wick

@@ -20,6 +20,8 @@ sampling:
   frequency: 99
   # Lower the rate and raise the off-CPU threshold when the CPU or the disk budget calls for it.
   adaptive: true
+  # The CPUs to sample, such as 0-3,8. auto leaves isolated ones (isolcpus, nohz_full) alone.
+  cpus: auto
   # Up to 8 counters to read with each sample, from `wick events`. Example: [cycles, cache-misses, page-faults]
   # auto is cycles and instructions, where they exist and are cheap to read. [] is none.
   counters: auto
@@ -42,10 +44,11 @@ jit:
   attach: false
 
 budget:
-  # Of the whole machine: interrupts, BPF programs, the daemon and its workers together.
+  # Of the sampled CPUs: interrupts, BPF programs, the daemon and its workers together.
   cpu: 1%
   # The daemon, its workers and the BPF maps together. At least 64MiB.
-  memory: 256MiB
+  # auto is 256MiB, and 0.3MiB more for each possible CPU past 256.
+  memory: auto
   # For new profiles. auto is 32MiB for each CPU, and at least 512MiB.
   disk_per_day: auto
 

@@ -1,6 +1,7 @@
 // The daemon's settings, and reading them from YAML. The initialisers are the defaults.
 #pragma once
 
+#include <sys/sysinfo.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -11,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cpu_set.h"
 #include "base/result.h"
 
 namespace wick {
@@ -21,6 +23,11 @@ inline constexpr uint32_t kMaxFrequency = 10'000;
 inline constexpr std::chrono::nanoseconds kMinOffCpuThreshold = std::chrono::microseconds(1);
 inline constexpr std::chrono::nanoseconds kMaxOffCpuThreshold = std::chrono::seconds(1);
 inline constexpr uint64_t kMinMemoryBudget = uint64_t{64} << 20;
+
+// Past 256 possible CPUs it grows by what each takes, so that no other part has to shrink.
+constexpr uint64_t auto_memory_budget(uint64_t cpus) {
+  return (256 + (cpus > 256 ? (cpus - 256) * 3 / 10 + 1 : 0)) << 20;
+}
 
 // A process is profiled if any entry matches it. With no entries, the whole host is.
 struct Targets {
@@ -33,6 +40,8 @@ struct Targets {
 struct SamplingConfig {
   uint32_t frequency = 99;
   bool adaptive = true;
+  std::optional<CpuSet> cpus;  // No list means auto, which leaves isolated CPUs alone.
+  bool follows_pids = false;   // For `wick record`: auto takes an isolated CPU once targets.pids runs there.
   std::optional<std::vector<std::string>> counters;  // For find_counter(). No list at all means auto.
   // For find_sampling_event(). One that has a counter's column takes the place of that counter.
   std::vector<std::string> events;
@@ -58,7 +67,7 @@ struct JitConfig {
 
 struct BudgetConfig {
   double cpu = 0.01;  // Of the whole machine.
-  uint64_t memory = uint64_t{256} << 20;
+  uint64_t memory = auto_memory_budget(::get_nprocs_conf());
   std::optional<uint64_t> disk_per_day;  // None means auto.
   bool operator==(const BudgetConfig&) const = default;
 };

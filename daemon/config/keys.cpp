@@ -95,6 +95,24 @@ Result<> read_events(const YamlNode& node, Config& config) {
   return {};
 }
 
+Result<> read_cpu_list(const YamlNode& node, Config& config) {
+  config.sampling.cpus.reset();
+  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
+  if (node.kind != Kind::kList || node.children.empty())
+    return read_into(config.sampling.cpus, node, "sampling.cpus", parse_cpus);
+  std::vector<CpuSet> parts;
+  WICK_CHECK(read_into(parts, node, "sampling.cpus", parse_cpus));
+  config.sampling.cpus.emplace();
+  for (CpuSet& part : parts) config.sampling.cpus->merge(part);
+  return {};
+}
+
+Result<> read_memory(const YamlNode& node, Config& config) {
+  config.budget.memory = BudgetConfig().memory;
+  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
+  return read_into(config.budget.memory, node, "budget.memory", config_value::size(kMinMemoryBudget));
+}
+
 Result<> read_disk_per_day(const YamlNode& node, Config& config) {
   config.budget.disk_per_day.reset();
   if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
@@ -120,6 +138,7 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(targets.comms, comm_glob),
       WICK_KEY(sampling.frequency, integer(1, kMaxFrequency)),
       WICK_KEY(sampling.adaptive, boolean),
+      {"sampling.cpus", read_cpu_list},
       {"sampling.counters", read_counters},
       {"sampling.events", read_events},
       WICK_KEY(off_cpu.enabled, boolean),
@@ -127,7 +146,7 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(symbols.lines, boolean),
       WICK_KEY(jit.attach, boolean),
       WICK_KEY(budget.cpu, percentage),
-      WICK_KEY(budget.memory, size(kMinMemoryBudget)),
+      {"budget.memory", read_memory},
       {"budget.disk_per_day", read_disk_per_day},
       WICK_KEY(storage.directory, absolute_path),
       WICK_KEY(storage.rotate, whole_seconds(1s, 24h)),

@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <bpf/bpf.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
@@ -12,6 +13,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+
+#include "base/fd.h"
 
 namespace wick {
 namespace {
@@ -93,6 +96,28 @@ Result<> check_btf() {
         "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are; in a container, mount /sys");
   }
   return {};
+}
+
+// Lockdown hides the helper, so the verifier answers as it would to a faulty program.
+Result<> check_lockdown() {
+  const auto error_with = [](bpf_func_id helper) {
+    constexpr uint8_t kSet = BPF_ALU64 | BPF_MOV | BPF_K;
+    // helper(stack - 8, 8, 0); return 0;
+    const auto program = std::to_array<bpf_insn>({{BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10},
+                                                  {BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, 0, 0, -8},
+                                                  {kSet, BPF_REG_2, 0, 0, 8},
+                                                  {kSet, BPF_REG_3},
+                                                  {BPF_JMP | BPF_CALL, 0, 0, 0, helper},
+                                                  {kSet, BPF_REG_0},
+                                                  {BPF_JMP | BPF_EXIT}});
+    const Fd loaded(bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, nullptr, "Dual BSD/GPL", program.data(),
+                                  program.size(), nullptr));
+    return loaded ? 0 : errno;
+  };
+  if (error_with(BPF_FUNC_probe_read_kernel) != EINVAL || error_with(BPF_FUNC_probe_read_user) != 0)
+    return {};
+  return fail("the kernel is in lockdown=confidentiality, which forbids BPF to read its memory",
+              "boot with lockdown=integrity, which is enough for Secure Boot");
 }
 
 HostDescription describe_host() {

@@ -13,6 +13,10 @@ Result<> check_host();
 
 Result<> check_btf();
 
+// Asks the verifier, since securityfs is often not mounted. Passes if this process may load no program at
+// all.
+Result<> check_lockdown();
+
 // `release` and `version` as uname gives them.
 Result<> check_kernel_version(std::string_view release, std::string_view version);
 

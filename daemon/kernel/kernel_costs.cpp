@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "daemon/kernel/host_cpus.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/kernel/timers.h"
 
@@ -12,11 +13,13 @@ namespace wick {
 
 using std::chrono::nanoseconds;
 
-Result<nanoseconds> measure_interrupt(int tries) {
+namespace {
+
+// The calling thread is confined to `cpu`.
+Result<nanoseconds> measure_interrupt_on(uint32_t cpu) {
   // Long enough for an emulated machine to leave one interrupt before the next.
   constexpr nanoseconds kPeriod = std::chrono::milliseconds(2);
   constexpr size_t kInterrupts = 7;
-  const int cpu = ::sched_getcpu();
   // For the CPU, since an event of one task makes the kernel patch its scheduler.
   const Fd timer = WICK_TRY(open_cpu_clock(cpu, kPeriod, true));
 
@@ -29,9 +32,21 @@ Result<nanoseconds> measure_interrupt(int tries) {
       longest = std::max(longest, now - std::exchange(last, now));
     }
   }
-  if (::sched_getcpu() != cpu && tries > 1) return measure_interrupt(tries - 1);  // It left the timer behind.
   std::ranges::sort(pauses);
   return pauses[kInterrupts / 3];  // Some periods also hold a tick of the scheduler.
+}
+
+}  // namespace
+
+Result<nanoseconds> measure_interrupt(const CpuSet& sampled) {
+  const CpuSet allowed = allowed_cpus();
+  const CpuSet usable = in_both(allowed, sampled);
+  uint32_t cpu = ::sched_getcpu();
+  if (!usable.empty() && !usable.contains(cpu)) cpu = *usable.begin();
+  allow_cpus({cpu});
+  Result<nanoseconds> cost = measure_interrupt_on(cpu);
+  allow_cpus(allowed);
+  return cost;
 }
 
 KernelCosts kernel_costs(const Programs& programs, nanoseconds interrupt) {

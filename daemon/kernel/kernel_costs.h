@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "base/cpu_set.h"
 #include "base/result.h"
 
 namespace wick {
@@ -17,8 +18,9 @@ struct KernelCosts {
 };
 
 // No program can time the interrupt that runs it. This thread therefore watches the clock for a few
-// milliseconds under a bare timer. The result differs tenfold between hardware and virtual machines.
-Result<std::chrono::nanoseconds> measure_interrupt(int tries = 3);
+// milliseconds under a bare timer, on a sampled CPU if it may run on one. The result differs tenfold between
+// hardware and virtual machines.
+Result<std::chrono::nanoseconds> measure_interrupt(const CpuSet& sampled);
 
 // Since the programs were loaded.
 KernelCosts kernel_costs(const Programs& programs, std::chrono::nanoseconds interrupt);

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "bpf/skeleton.h"
+#include "daemon/events/core_kinds.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -21,17 +22,21 @@ std::vector<std::string> PerfEvents::columns_of(const std::vector<Opened>& opene
   return columns;
 }
 
-Result<PerfEvents::Opened> PerfEvents::open_everywhere(const Event& event, uint64_t period) const {
-  Opened opened{event, period, {}};
-  for (size_t cpu = 0; cpu < programs_->cpus().size(); ++cpu) {
+Result<PerfEvents::Opened> PerfEvents::open_on(const CpuSet& cpus, const Event& event,
+                                               uint64_t period) const {
+  Opened opened{.event = event, .period = period, .on_cpu = std::vector<Fd>(programs_->cpus().size())};
+  const std::vector<CoreKind> kinds = read_core_kinds();
+  if (const CoreKind* only = only_kind_with(event, kinds)) opened.where = " on " + only->name + " only";
+  for (uint32_t cpu = 0; cpu < opened.on_cpu.size(); ++cpu) {
+    if (!cpus.contains(cpu)) continue;
     Result<Fd> fd = open_event(event, static_cast<int>(cpu), period);
     if (!fd && fd.error().code != ENODEV) return Failure(fd.error());
-    opened.on_cpu.push_back(fd ? std::move(*fd) : Fd());
+    if (fd) opened.on_cpu[cpu] = std::move(*fd);
   }
   return opened;
 }
 
-Result<> PerfEvents::open_counters(const SamplingConfig& config) {
+Result<> PerfEvents::open_counters(const SamplingConfig& config, const CpuSet& cpus) {
   AutoCounters wanted = config.counters ? AutoCounters{.state = "none"} : choose_auto_counters();
   for (const std::string& name : config.counters.value_or(std::vector<std::string>())) {
     wanted.counters.push_back(WICK_TRY(find_counter(name)));
@@ -39,7 +44,7 @@ Result<> PerfEvents::open_counters(const SamplingConfig& config) {
   const std::vector<std::string> replaced = event_columns();
   for (const Event& counter : wanted.counters) {
     if (std::ranges::find(replaced, counter.column) != replaced.end()) continue;
-    Result<Opened> opened = open_everywhere(counter, 0);
+    Result<Opened> opened = open_on(cpus, counter, 0);
     if (opened) {
       counters_.push_back(std::move(*opened));
     } else if (config.counters) {
@@ -50,7 +55,9 @@ Result<> PerfEvents::open_counters(const SamplingConfig& config) {
   }
 
   if (!counters_.empty()) {
-    counters_state_ = absl::StrJoin(counter_columns(), ", ");
+    counters_state_ = absl::StrJoin(counters_, ", ", [](std::string* text, const Opened& opened) {
+      *text += opened.event.column + opened.where;
+    });
     if (!programs_->can_scale_counters())
       counters_state_ += "; this kernel cannot scale them for multiplexing";
   } else {
@@ -59,13 +66,14 @@ Result<> PerfEvents::open_counters(const SamplingConfig& config) {
   return {};
 }
 
-Result<PerfEvents> PerfEvents::open(const Programs& programs, const SamplingConfig& config) {
+Result<PerfEvents> PerfEvents::open(const Programs& programs, const SamplingConfig& config,
+                                    const CpuSet& cpus) {
   PerfEvents opened(programs);
   for (const std::string& name : config.events) {
     const Event event = WICK_TRY(find_sampling_event(name));
-    opened.events_.push_back(WICK_TRY(opened.open_everywhere(event, event.period)));
+    opened.events_.push_back(WICK_TRY(opened.open_on(cpus, event, event.period)));
   }
-  WICK_CHECK(opened.open_counters(config));
+  WICK_CHECK(opened.open_counters(config, cpus));
   return opened;
 }
 
@@ -107,6 +115,13 @@ Result<> PerfEvents::reopen(uint32_t cpu) {
   return start_on(cpu);
 }
 
+void PerfEvents::close(uint32_t cpu) {
+  stop_on(cpu);
+  for (std::vector<Opened>* list : {&counters_, &events_}) {
+    for (Opened& opened : *list) opened.on_cpu[cpu].reset();
+  }
+}
+
 void PerfEvents::set_enabled(bool enabled) const {
   for (const std::vector<Opened>* list : {&counters_, &events_}) {
     for (const Opened& opened : *list) {
@@ -133,7 +148,7 @@ void PerfEvents::stop_on(uint32_t cpu) {
 std::string PerfEvents::events_state() const {
   if (events_.empty()) return "none";
   return absl::StrJoin(events_, ", ", [](std::string* text, const Opened& opened) {
-    *text += fmt::format("{} every {}", opened.event.column, opened.event.period);
+    *text += fmt::format("{} every {}{}", opened.event.column, opened.event.period, opened.where);
   });
 }
 

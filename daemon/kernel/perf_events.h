@@ -16,16 +16,17 @@ class Programs;
 
 class PerfEvents {
  public:
-  // Opens them on every CPU, and fails if this machine lacks one that is named. Nothing is recorded yet.
-  static Result<PerfEvents> open(const Programs& programs, const SamplingConfig& config);
+  // Opens them on `cpus`, and fails if this machine lacks one that is named. Nothing is recorded yet.
+  static Result<PerfEvents> open(const Programs& programs, const SamplingConfig& config, const CpuSet& cpus);
 
   // At most one PerfEvents at a time is started, and its counts are drained before the next one starts.
   // Counters are read only while the scheduler's hooks run.
   Result<> start();
   void stop();
 
-  // For a CPU that has come online, while they are started and enabled.
+  // For a CPU that is sampled from now on, while they are started and enabled.
   Result<> reopen(uint32_t cpu);
+  void close(uint32_t cpu);
 
   void set_enabled(bool enabled) const;
 
@@ -40,14 +41,15 @@ class PerfEvents {
   struct Opened {
     Event event;
     uint64_t period = 0;
-    std::vector<Fd> on_cpu;  // Closed for a CPU that is offline.
+    std::string where;       // Such as " on cpu_core only", or empty.
+    std::vector<Fd> on_cpu;  // Closed for a CPU that is not sampled.
   };
 
   explicit PerfEvents(const Programs& programs) : programs_(&programs) {}
-  [[nodiscard]] Result<Opened> open_everywhere(const Event& event, uint64_t period) const;
+  [[nodiscard]] Result<Opened> open_on(const CpuSet& cpus, const Event& event, uint64_t period) const;
   Result<> start_on(uint32_t cpu);
   void stop_on(uint32_t cpu);
-  Result<> open_counters(const SamplingConfig& config);
+  Result<> open_counters(const SamplingConfig& config, const CpuSet& cpus);
   static std::vector<std::string> columns_of(const std::vector<Opened>& opened);
 
   const Programs* programs_;

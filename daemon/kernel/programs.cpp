@@ -13,6 +13,7 @@
 #include <cstdlib>
 
 #include "bpf/sampler.skel.h"
+#include "daemon/kernel/host.h"
 
 namespace wick {
 namespace {
@@ -131,9 +132,9 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
 
   const int error = sampler_bpf::load(skeleton_.get());
   if (error == 0) return {};
+  WICK_CHECK(check_lockdown());
   return fail_errno("the kernel refused the BPF programs",
-                    error == -EPERM ? "run as the host's root: a container needs --privileged, and kernel "
-                                      "lockdown must not be set to confidentiality"
+                    error == -EPERM ? "run as the host's root: a container needs --privileged"
                                     : "run again with SPDLOG_LEVEL=debug to see why, and report that output",
                     -error);
 }
@@ -199,6 +200,13 @@ Programs::~Programs() {
 }
 
 wick_control& Programs::control() const { return skeleton_->bss->control; }
+
+void Programs::leave_alone(const CpuSet& cpus) const {
+  for (uint32_t cpu = 0; cpu < cpus_.size(); ++cpu) {
+    const __u32 is_left_alone = cpus.contains(cpu) ? 1 : 0;
+    if (cpus_[cpu].is_left_alone != is_left_alone) cpus_[cpu].is_left_alone = is_left_alone;
+  }
+}
 
 void Programs::wait_for_visits() const {
   std::atomic_thread_fence(std::memory_order_seq_cst);

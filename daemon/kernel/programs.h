@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "base/cpu_set.h"
 #include "base/fd.h"
 #include "base/result.h"
 #include "bpf/trace/shared.h"
@@ -44,6 +45,10 @@ class Programs {
 
   [[nodiscard]] wick_control& control() const;
   [[nodiscard]] std::span<const wick_cpu> cpus() const { return cpus_; }
+
+  // On these CPUs, and no others, the hooks record nothing and take no stack.
+  void leave_alone(const CpuSet& cpus) const;
+
   [[nodiscard]] TableMemory& table_memory() const { return *table_memory_; }
 
   // Returns once every program that was running at the call has left. It takes microseconds.

@@ -6,6 +6,16 @@
 #include "bpf/skeleton.h"
 
 namespace wick {
+namespace {
+
+// arm64 plants and removes a kprobe with stop_machine(), which halts every CPU.
+#ifdef __aarch64__
+constexpr bool kKprobesStopTheMachine = true;
+#else
+constexpr bool kKprobesStopTheMachine = false;
+#endif
+
+}  // namespace
 
 Result<Link> SchedulerHooks::attach_resume() const {
   const bpf_program* hook = programs_.resume_hook();
@@ -35,9 +45,7 @@ Result<> SchedulerHooks::start() {
     waking_.reset();
   } else if (!resume_) {
     if (Result<Link> resume = attach_resume()) {
-      waking_ = WICK_TRY(attach(skeleton.progs.on_waking));
       resume_ = std::move(*resume);
-      ++control.wait_generation;
     } else {
       spdlog::warn("no off-CPU time: {}", resume.error().text());
       unavailable_ = resume.error();
@@ -48,19 +56,30 @@ Result<> SchedulerHooks::start() {
     stop();
     return {};
   }
+  if (resume_ && !waking_) waking_ = WICK_TRY(attach(skeleton.progs.on_waking));
+  if (resume_ && control.threshold == 0) ++control.wait_generation;
   if (!switch_) switch_ = WICK_TRY(attach(skeleton.progs.on_switch));
   if (control.counters == 0) ++control.counter_generation;
   control.counters = counters_;
-  set_threshold(threshold_);
+  if (resume_) control.threshold = threshold_.count();
   WICK_CHECK(iterate(skeleton.progs.adopt_threads));
   return {};
 }
 
-void SchedulerHooks::stop() {
+void SchedulerHooks::rest() {
   wick_control& control = programs_.control();
   control.threshold = 0;
   control.counters = 0;
   control.is_last_pass = 0;
+  if (spares_cpus_) return;
+  switch_.reset();
+  waking_.reset();
+  if (!kKprobesStopTheMachine || programs_.resume_hook() == programs_.skeleton().progs.on_resume)
+    resume_.reset();
+}
+
+void SchedulerHooks::stop() {
+  rest();
   switch_.reset();
   waking_.reset();
   resume_.reset();
@@ -68,7 +87,7 @@ void SchedulerHooks::stop() {
 
 void SchedulerHooks::set_threshold(std::chrono::nanoseconds threshold) {
   threshold_ = threshold;
-  if (resume_ && switch_) programs_.control().threshold = threshold.count();
+  if (programs_.control().threshold != 0) programs_.control().threshold = threshold.count();
 }
 
 std::string SchedulerHooks::state() const {

@@ -17,12 +17,19 @@ class SchedulerHooks {
   // For the next start().
   void want(bool waits, uint32_t counters);
 
+  // Whether some CPUs must not be interrupted. Attaching or detaching a hook patches the kernel's code, which
+  // interrupts them all.
+  void spare_cpus(bool spares) { spares_cpus_ = spares; }
+
   // Also begins to account for the threads that are there already, so call it again after any change of
   // targets. A kernel without a resume hook is no error: off-CPU time stays off.
   Result<> start();
 
   // Detaches them, so that a switch costs nothing.
   void stop();
+
+  // For the gap between two bursts. A hook that cannot be detached without harm stays, and returns at once.
+  void rest();
 
   void set_threshold(std::chrono::nanoseconds threshold);
 
@@ -38,6 +45,7 @@ class SchedulerHooks {
 
   const Programs& programs_;
   bool wants_waits_ = false;
+  bool spares_cpus_ = false;
   uint32_t counters_ = 0;
   std::chrono::nanoseconds threshold_{};
   std::optional<Error> unavailable_;

@@ -42,9 +42,10 @@ Result<Fd> open_cpu_clock(size_t cpu, std::chrono::nanoseconds period, bool is_e
 Timers::Timers(EventLoop& loop, const Programs& programs)
     : loop_(loop), programs_(programs), timers_(programs.cpus().size()) {}
 
-Result<std::unique_ptr<Timers>> Timers::open(EventLoop& loop, const Programs& programs) {
+Result<std::unique_ptr<Timers>> Timers::open(EventLoop& loop, const Programs& programs, const CpuSet& cpus) {
   std::unique_ptr<Timers> timers(new Timers(loop, programs));
-  for (size_t cpu = 0; cpu < programs.cpus().size(); ++cpu) WICK_CHECK(timers->open_on(cpu));
+  timers->place_on(cpus);
+  if (timers->fault_) return Failure(*timers->fault_);
   return timers;
 }
 
@@ -59,11 +60,7 @@ Result<> Timers::open_on(size_t cpu) {
   return {};
 }
 
-size_t Timers::online_cpus() const {
-  return std::ranges::count_if(timers_, [](const Timer& timer) { return static_cast<bool>(timer.event); });
-}
-
-// A timer that refuses is closed, so that follow_cpus() opens another.
+// A timer that refuses is closed, so that place_on() opens another.
 void Timers::control(size_t cpu, unsigned long request, void* argument) {
   Fd& event = timers_[cpu].event;
   if (!event || ::ioctl(event.get(), request, argument) == 0) return;
@@ -106,21 +103,16 @@ bool Timers::has_died(size_t cpu) {
   return counts[0] == counts[1];
 }
 
-std::vector<size_t> Timers::follow_cpus() {
-  std::vector<size_t> renewed;
-  if (frequency_ == 0) return renewed;
-  for (size_t cpu = 0; cpu < timers_.size(); ++cpu) {
-    if (has_died(cpu)) timers_[cpu].event.reset();
-  }
+CpuSet Timers::place_on(const CpuSet& cpus) {
+  CpuSet renewed;
   fault_.reset();
-  if (online_cpus() == timers_.size() ||
-      std::cmp_greater_equal(online_cpus(), ::sysconf(_SC_NPROCESSORS_ONLN)))
-    return renewed;
-  for (size_t cpu = 0; cpu < timers_.size(); ++cpu) {
-    if (timers_[cpu].event) continue;
+  for (uint32_t cpu = 0; cpu < timers_.size(); ++cpu) {
+    Fd& event = timers_[cpu].event;
+    if (!cpus.contains(cpu) || (frequency_ != 0 && has_died(cpu))) event.reset();
+    if (event || !cpus.contains(cpu)) continue;
     if (const Result<> opened = open_on(cpu); !opened) fault_ = opened.error();
-    start(cpu);
-    if (timers_[cpu].event) renewed.push_back(cpu);
+    if (frequency_ != 0) start(cpu);
+    if (event) renewed.insert(cpu);
   }
   return renewed;
 }

@@ -1,4 +1,4 @@
-// A cpu-clock event on each CPU that runs the sampling program.
+// A cpu-clock event on each sampled CPU that runs the sampling program.
 //
 // A timer for each CPU, and not for each task, also catches processes that live for less than one period.
 //
@@ -14,6 +14,7 @@
 #include <random>
 #include <vector>
 
+#include "base/cpu_set.h"
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "base/result.h"
@@ -28,7 +29,7 @@ Result<Fd> open_cpu_clock(size_t cpu, std::chrono::nanoseconds period, bool is_e
 class Timers {
  public:
   // They stand still until they have a frequency.
-  static Result<std::unique_ptr<Timers>> open(EventLoop& loop, const Programs& programs);
+  static Result<std::unique_ptr<Timers>> open(EventLoop& loop, const Programs& programs, const CpuSet& cpus);
   Timers(const Timers&) = delete;
   Timers& operator=(const Timers&) = delete;
   ~Timers() { loop_.cancel(next_dither_); }
@@ -36,18 +37,16 @@ class Timers {
   // 0 stops them.
   void set_frequency(uint32_t frequency);
 
-  // A CPU that goes offline loses its events for good, even if it is back a moment later. Call this about
-  // once a second. Returns the CPUs that it has given a new timer.
-  std::vector<size_t> follow_cpus();
+  // Keeps timers on just these CPUs, and returns those that it has given a new one. Call it about once a
+  // second: a CPU that goes offline loses its events for good, even if it is back a moment later.
+  CpuSet place_on(const CpuSet& cpus);
 
-  [[nodiscard]] size_t online_cpus() const;
-
-  // Why some CPU that is online has no timer running.
+  // Why one of those CPUs has no timer running.
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
 
  private:
   struct Timer {
-    Fd event;  // Closed while the CPU is offline.
+    Fd event;  // Closed while the CPU is not sampled.
     uint64_t tick_last_seen = 0;
   };
 

@@ -86,12 +86,15 @@ void HookSchedule::stop_hooks() {
     stopped_ = Clock::now();
     time_to_stop_ = stopped_ - asked;
     time_run_ += stopped_ - std::exchange(counted_until_, stopped_);
-    hooks_.stop();
+    hooks_.rest();
     // After the drain that follows this call.
     timer_ = loop_.after({}, [this] {
       burst_.reset();
       state_ = State::kOff;
-      if (duty_ == 0) stopped_ = {};  // No burst stands for a pause.
+      if (duty_ == 0) {
+        hooks_.stop();
+        stopped_ = {};  // No burst stands for a pause.
+      }
       advance();
     });
   });

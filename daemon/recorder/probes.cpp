@@ -14,10 +14,18 @@ Probes::Probes(EventLoop& loop, const Programs& programs, const WallClock& clock
       schedule_(loop, hooks_, clock, std::move(last_drain)) {}
 
 Result<std::optional<PerfEvents>> Probes::prepare(const SamplingConfig& sampling) {
-  if (!timers_) timers_ = WICK_TRY(Timers::open(loop_, programs_));
+  const HostCpus host = read_host_cpus();
+  const CpuSet cpus =
+      choose_cpus(host, sampling.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet()).sampled;
+  if (host.online.empty()) return fail("cannot read /sys/devices/system/cpu/online", "mount /sys");
+  if (cpus.empty()) {
+    return fail("none of the CPUs to sample is online",
+                fmt::format("list some of {} in sampling.cpus or --cpus", format_cpus(host.online)));
+  }
+  if (!timers_) timers_ = WICK_TRY(Timers::open(loop_, programs_, cpus));
   if (events_ && sampling.counters == sampling_.counters && sampling.events == sampling_.events)
     return std::nullopt;
-  return WICK_TRY(PerfEvents::open(programs_, sampling));
+  return WICK_TRY(PerfEvents::open(programs_, sampling, cpus));
 }
 
 Result<> Probes::configure(const Config& config, std::optional<PerfEvents> events,
@@ -31,6 +39,8 @@ Result<> Probes::configure(const Config& config, std::optional<PerfEvents> event
     WICK_CHECK(events_->start());
   }
   sampling_ = config.sampling;
+  move_to(choose());
+  if (sampling_.follows_pids && !config.targets.pids.empty()) WICK_CHECK(follow_targets());
   hooks_.want(config.off_cpu.enabled, events_->counter_columns().size());
   if (is_first) hooks_.set_threshold(config.off_cpu.threshold);
   // The first time, so that a failure ends the start.
@@ -44,6 +54,7 @@ void Probes::run(const Pace& pace) {
   hooks_.set_threshold(pace.threshold);
   schedule_.set_duty(pace.duty);
   timers_->set_frequency(pace.frequency);
+  open_missing_events();
 }
 
 void Probes::stop() {
@@ -53,21 +64,68 @@ void Probes::stop() {
   schedule_.set_duty(0);
 }
 
-size_t Probes::follow_cpus() {
-  const std::vector<size_t> cpus = timers_->follow_cpus();
-  for (const size_t cpu : cpus) {
-    spdlog::info("CPU {} has come online, and is sampled", cpu);
-    cpus_without_events_.insert(cpu);
-  }
-  if (!pace_) return 0;
+CpuChoice Probes::choose() const {
+  return choose_cpus(read_host_cpus(), sampling_.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet());
+}
+
+// Returns the CPUs that have got a new timer. Each is left alone for as long as it has no counters to read.
+CpuSet Probes::move_to(const CpuChoice& choice) {
+  const CpuChoice old = std::exchange(cpus_, choice);
+  CpuSet in_either = old.left_alone;
+  in_either.insert(choice.left_alone.begin(), choice.left_alone.end());
+  programs_.leave_alone(in_either);
+  for (const uint32_t cpu : without(choice.left_alone, old.left_alone)) events_->close(cpu);
+  CpuSet renewed = timers_->place_on(choice.sampled);
+  cpus_without_events_.insert(renewed.begin(), renewed.end());
+  cpus_without_events_ = in_both(cpus_without_events_, choice.sampled);
+  open_missing_events();
+  programs_.leave_alone(choice.left_alone);
+  hooks_.spare_cpus(!choice.left_alone.empty());
+  return renewed;
+}
+
+void Probes::open_missing_events() {
+  if (!pace_) return;
   events_fault_.reset();
-  for (const size_t cpu : std::exchange(cpus_without_events_, {})) {
+  for (const uint32_t cpu : std::exchange(cpus_without_events_, {})) {
     const Result<> reopened = events_->reopen(cpu);
     if (reopened || reopened.error().code == ENODEV) continue;  // Offline again.
     cpus_without_events_.insert(cpu);
     events_fault_ = {fmt::format("on CPU {}: {}", cpu, reopened.error().message), reopened.error().fix};
   }
+}
+
+Result<> Probes::follow_targets() {
+  if (target_cpus_ || cpus_.is_listed || cpus_.left_alone.empty()) return {};
+  const auto follow = [this] {
+    const CpuSet added = move_to(choose());
+    if (!added.empty())
+      spdlog::info("also sampling the isolated CPU {}, where the program runs", format_cpus(added));
+    return added.size();
+  };
+  target_cpus_ = WICK_TRY(TargetCpus::watch(loop_, programs_, [this, follow] { late_cpus_ += follow(); }));
+  follow();
+  return {};
+}
+
+size_t Probes::follow_cpus() {
+  const CpuSet left_alone = cpus_.left_alone;
+  const CpuSet cpus = without(move_to(choose()), left_alone);
+  for (const uint32_t cpu : cpus) spdlog::info("CPU {} has come online, and is sampled", cpu);
   return cpus.size();
+}
+
+// Rounded up, so that the shortest recording says it too. Where the targets are followed, none ran there.
+Losses Probes::take_unsampled() {
+  const EventLoop::Clock::time_point now = EventLoop::Clock::now();
+  const EventLoop::Clock::duration elapsed = now - std::exchange(unsampled_until_, now);
+  if (pace_ && !target_cpus_) unsampled_ += elapsed * cpus_.left_alone.size();
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(unsampled_);
+  unsampled_ -= seconds;
+  Losses lost;
+  if (seconds.count() > 0) lost["unsampled_cpu_seconds"] = seconds.count();
+  if (late_cpus_ > 0) lost["late_cpus"] = std::exchange(late_cpus_, 0);
+  return lost;
 }
 
 WindowSettings Probes::columns() const {
@@ -78,6 +136,9 @@ WindowSettings Probes::columns() const {
 
 void Probes::describe(Statistics& statistics) const {
   std::map<std::string, std::string>& features = statistics.features;
+  statistics.sampled_cpus = cpus_.sampled;
+  statistics.cpus_left_alone = cpus_.left_alone;
+  features["cpus"] = cpus_.state();
   features["off_cpu"] = hooks_.state();
   statistics.no_off_cpu = hooks_.unavailable();
   features["counters"] = events_->counters_state();

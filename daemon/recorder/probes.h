@@ -3,11 +3,12 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "daemon/budget/pace.h"
 #include "daemon/kernel/perf_events.h"
+#include "daemon/kernel/target_cpus.h"
 #include "daemon/kernel/timers.h"
+#include "daemon/recorder/cpu_choice.h"
 #include "daemon/recorder/hook_schedule.h"
 #include "daemon/recorder/statistics.h"
 #include "daemon/window/window.h"
@@ -30,11 +31,15 @@ class Probes {
   void run(const Pace& pace);
   void stop();
 
-  // Moves onto the CPUs that have come online since the last call, and returns how many there were.
+  // Moves onto the CPUs that have come online since the last call, and off those that have been isolated.
+  // Returns how many have come online.
   size_t follow_cpus();
 
+  // What has been missed on CPUs that are or were left alone, since the last call.
+  Losses take_unsampled();
+
   [[nodiscard]] HookSchedule& schedule() { return schedule_; }
-  [[nodiscard]] size_t online_cpus() const { return timers_->online_cpus(); }
+  [[nodiscard]] const CpuSet& sampled_cpus() const { return cpus_.sampled; }
   [[nodiscard]] std::optional<Error> cpu_fault() const {
     return timers_->fault() ? timers_->fault() : events_fault_;
   }
@@ -43,13 +48,23 @@ class Probes {
   void describe(Statistics& statistics) const;
 
  private:
+  CpuSet move_to(const CpuChoice& choice);
+  [[nodiscard]] CpuChoice choose() const;
+  Result<> follow_targets();
+  void open_missing_events();
+
   EventLoop& loop_;
   const Programs& programs_;
   SamplingConfig sampling_;
   std::optional<Pace> pace_;  // None while they are stopped.
   std::unique_ptr<Timers> timers_;
   std::optional<PerfEvents> events_;
-  std::set<size_t> cpus_without_events_;
+  CpuChoice cpus_;
+  std::unique_ptr<TargetCpus> target_cpus_;  // While a recording follows its targets.
+  uint64_t late_cpus_ = 0;
+  std::chrono::duration<double> unsampled_{};
+  EventLoop::Clock::time_point unsampled_until_ = EventLoop::Clock::now();
+  CpuSet cpus_without_events_;
   std::optional<Error> events_fault_;
   SchedulerHooks hooks_;
   HookSchedule schedule_;

@@ -58,13 +58,15 @@ Recorder::Recorder(EventLoop& loop, std::unique_ptr<Programs> programs, size_t m
 }
 
 Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config& config, Owner owner) {
+  keep_off_isolated_cpus();
   allow_many_descriptors();
   ::mallopt(M_ARENA_MAX, 2);  // Short-lived threads open files, and each new arena would keep memory.
   std::unique_ptr<Programs> programs =
       WICK_TRY(Programs::load(plan_memory(config.budget.memory, possible_cpus()).maps));
   std::unique_ptr<Recorder> recorder(
       new Recorder(loop, std::move(programs), config.budget.memory, std::move(owner)));
-  recorder->interrupt_cost_ = WICK_TRY(measure_interrupt());
+  recorder->interrupt_cost_ =
+      WICK_TRY(measure_interrupt(choose_cpus(read_host_cpus(), config.sampling.cpus).sampled));
   recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
   recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_,
                                                    {.shared_room = recorder->memory_.shared_room()}));
@@ -87,7 +89,7 @@ Result<> Recorder::reconfigure(const Config& config) {
   // No drain may come between the new events' first count and the columns that it goes into.
   WICK_CHECK(probes_.configure(config, std::move(new_events), [this] { drain(); }));
   collector_->allow_attaching(config.jit.attach);
-  governor_.configure(config, probes_.online_cpus());
+  governor_.configure(config, probes_.sampled_cpus().size());
   WindowSettings settings = probes_.columns();
   settings.labels = config.labels;
   settings.has_lines = config.symbols.lines;
@@ -166,7 +168,7 @@ void Recorder::schedule_tick() {
 void Recorder::tick() {
   targets_.refresh_cgroups();
   count_loss("cpu_hotplug", probes_.follow_cpus());
-  if (governor_.set_cpus(probes_.online_cpus())) {
+  if (governor_.set_cpus(probes_.sampled_cpus().size())) {
     window_thread_.post([this, rate = governor_.budget().bytes_per_second] {
       if (disk_allowance_) disk_allowance_.emplace(rate);
     });
@@ -288,6 +290,7 @@ void Recorder::pass_to_window(Drain drain, WindowJob job) {
   if (!drain.counts.empty()) last_count_ = EventLoop::Clock::now();
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
   drain.lost = std::exchange(unreported_, {});
+  drain.lost.merge(probes_.take_unsampled());  // Intended, so no alert on the daemon's totals should see it.
 
   backlog_ += drain.counts.size();
   window_thread_.post([this, drain = std::move(drain), job = std::move(job)] {

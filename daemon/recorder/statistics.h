@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/cpu_set.h"
 #include "base/result.h"
 #include "daemon/budget/controller.h"
 #include "daemon/kernel/kernel_costs.h"
@@ -17,6 +18,8 @@ struct Statistics {
   Pace pace;
   Budget budget;
   std::string limit;  // The budget that holds the pace down, if any.
+  CpuSet sampled_cpus;
+  CpuSet cpus_left_alone;
   uint64_t samples = 0;
   std::map<std::string, uint64_t> lost;    // By cause.
   std::map<std::string, uint64_t> broken;  // Samples whose stack did not reach its root, by reason.

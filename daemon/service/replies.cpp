@@ -29,6 +29,7 @@ nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds upti
       {"uptime_seconds", seconds(uptime)},
       {"directory", config.storage.directory},
       {"targets", {{"pids", targets.pids}, {"cgroups", targets.cgroups}, {"comms", targets.comms}}},
+      {"cpus", {{"sampled", statistics.sampled_cpus}, {"left_alone", statistics.cpus_left_alone}}},
       {"frequency", statistics.pace.frequency},
       {"threshold_ns", statistics.pace.threshold.count()},
       {"off_cpu_share", statistics.pace.duty},

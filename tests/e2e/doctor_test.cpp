@@ -254,6 +254,22 @@ TEST(PortableHost, DebiansKernelNeedsSysAdminAndItIsNamed) {
   });
 }
 
+// Lockdown lasts until a reboot, so this needs a guest of its own: scripts/test-vm
+// --gtest_filter='Lockdown.*'
+TEST(Lockdown, IsNamedWithItsFixEvenWithoutSecurityfs) {
+  WICK_NEEDS_VM();
+  const TempDir folder;
+  ASSERT_EQ(run({"mount", "-t", "securityfs", "none", folder.path()}).status, 0);
+  folder.write("lockdown", "integrity");
+  EXPECT_EQ(record({"true"}).outcome.status, 0);
+  folder.write("lockdown", "confidentiality");
+  ASSERT_EQ(run({"umount", folder.path()}).status, 0);
+  const auto names_it =
+      testing::AllOf(HasSubstr("lockdown=confidentiality"), HasSubstr("boot with lockdown=integrity"));
+  EXPECT_THAT(run({wick_program(), "record", "true"}).err, names_it);
+  EXPECT_THAT(run({wick_program(), "doctor"}).out, names_it);
+}
+
 void set_online(bool is_online) { std::ofstream("/sys/devices/system/cpu/cpu1/online") << is_online; }
 
 TEST(PortableHost, ACpuThatComesBackIsSampledAndCountedAgain) {

@@ -1,4 +1,4 @@
-// The configuration's text, and each of its words as a duration and as a size.
+// The configuration's text, and each of its words as a duration, a size and a list of CPUs.
 #include <absl/strings/str_split.h>
 
 #include <cmath>
@@ -14,6 +14,8 @@ namespace {
 bool is_near(double printed, double exact) { return std::abs(printed - exact) <= exact * 0.025; }
 
 void check_units(std::string_view word) {
+  if (const auto cpus = parse_cpus(word))
+    WICK_REQUIRE(parse_cpus(format_cpus(*cpus)).value_or(CpuSet()) == *cpus);
   if (const auto duration = parse_duration(word)) {
     WICK_REQUIRE(duration->count() >= 0);
     const auto again = parse_duration(format_duration(*duration));

@@ -95,9 +95,11 @@ class Installation(Installed):
         self.assertEqual(run("systemd-analyze", "verify", unit, MANPATH=str(self.prefix / "share/man")), "")
         run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
-    def test_the_memory_limit_is_twice_the_default_budget(self) -> None:
-        budget = re.findall(r"\n  memory: (\d+)MiB", (self.prefix / "share/wick/wickd.yaml").read_text())
-        self.assertIn(f"\nMemoryMax={2 * int(budget[0])}M\n", (SOURCE / "systemd/wickd.service").read_text())
+    def test_the_memory_limit_is_twice_the_default_budget_of_1100_cpus(self) -> None:
+        config = (self.prefix / "share/wick/wickd.yaml").read_text()
+        least, each, past = re.findall(r"auto is (\d+)MiB, and ([\d.]+)MiB more .* past (\d+)", config)[0]
+        limit = re.findall(r"\nMemoryMax=(\d+)G\n", (SOURCE / "systemd/wickd.service").read_text())[0]
+        self.assertAlmostEqual(int(limit) * 1024, 2 * (int(least) + float(each) * (1100 - int(past))), delta=8)
 
 
 class Manuals(Installed):

@@ -23,7 +23,7 @@ targets:
   cgroups:
     - /sys/fs/cgroup//a.slice/
   comms: ["*sql", Web Content]
-sampling: {frequency: 999, adaptive: no, counters: [cycles, faults], events: [page-faults:100, cs]}
+sampling: {frequency: 999, adaptive: no, cpus: [0-2, 8], counters: [cycles, faults], events: [page-faults:100, cs]}
 off_cpu:
   enabled: false
   threshold: 250us
@@ -46,6 +46,7 @@ const Config kEveryValue = {
     .targets = {.pids = {1, 42}, .cgroups = {"/sys/fs/cgroup/a.slice"}, .comms = {"*sql", "Web Content"}},
     .sampling = {.frequency = 999,
                  .adaptive = false,
+                 .cpus = CpuSet{0, 1, 2, 8},
                  .counters = std::vector<std::string>{"cycles", "faults"},
                  .events = {"page-faults:100", "cs"}},
     .off_cpu = {.enabled = false, .threshold = 250us},
@@ -269,6 +270,14 @@ TEST(Config, AReloadMayChangeAllButTheSocketAndTheDirectory) {
   EXPECT_THAT(check_reloadable({}, next).error().message, StartsWith("storage.directory changed"));
   next.storage.directory = Config{}.storage.directory;
   EXPECT_TRUE(check_reloadable({}, next));
+}
+
+TEST(Config, TakesCpusAsTheKernelWritesThem) {
+  expect_config("sampling:\n  cpus: 0-3,8", {.sampling = {.cpus = CpuSet{0, 1, 2, 3, 8}}});
+  expect_config("sampling:\n  cpus: 8191, 5", {.sampling = {.cpus = CpuSet{5, 8191}}});
+  expect_config("sampling:\n  cpus: auto", {});
+  for (const std::string bad : {"3-1", "0-8192", "-1", "1,,2", "1-2-3", "all", "0-99999999999"})
+    expect_errors({{"sampling:\n  cpus: " + bad, 2, "is not a list of CPUs"}});
 }
 
 }  // namespace

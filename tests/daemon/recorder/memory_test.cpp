@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "daemon/config/config.h"
 #include "daemon/recorder/memory_guard.h"
 
 namespace wick::test {
@@ -32,6 +33,21 @@ TEST(MemoryPlan, AllLimitsTogetherFitTheBudgetOnAnyHost) {
 TEST(MemoryPlan, TheDefaultBudgetServes256Cpus) {
   EXPECT_LE(smallest_memory_budget(256), 256 * kMiB);
   EXPECT_EQ(plan_memory(256 * kMiB, 256).maps.table_pool, 24 * kMiB);
+}
+
+TEST(MemoryPlan, PastThatTheDefaultBudgetGrowsSoThatNothingShrinks) {
+  EXPECT_EQ(auto_memory_budget(2), 256 * kMiB);
+  EXPECT_EQ(auto_memory_budget(256), 256 * kMiB);
+  const MemoryPlan at_256 = plan_memory(256 * kMiB, 256);
+  for (uint32_t cpus = 257; cpus <= kMaxCpus; ++cpus) {
+    const MemoryPlan plan = plan_memory(auto_memory_budget(cpus), cpus);
+    ASSERT_GE(auto_memory_budget(cpus), smallest_memory_budget(cpus)) << cpus;
+    ASSERT_GE(plan.maps.ring, at_256.maps.ring) << cpus;
+    ASSERT_GE(plan.maps.table_pool, at_256.maps.table_pool) << cpus;
+    ASSERT_GE(plan.window, at_256.window * 9 / 10) << cpus;
+  }
+  // systemd/wickd.service allows twice this.
+  EXPECT_LE(auto_memory_budget(1100), 512 * kMiB);
 }
 
 TEST(MemoryGuard, PressureEvictsLowersTheLimitsAndEndsByItself) {

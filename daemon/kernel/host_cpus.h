@@ -1,0 +1,27 @@
+// Which CPUs the host has set aside for work that must not be interrupted, and keeping threads off them.
+#pragma once
+
+#include <string>
+
+#include "base/cpu_set.h"
+
+namespace wick {
+
+struct HostCpus {
+  CpuSet online;
+  CpuSet isolated;  // By isolcpus, nohz_full or an isolated cpuset partition.
+};
+
+// From the /sys below `root`.
+HostCpus read_host_cpus(const std::string& root = "");
+
+// Where the calling thread may run.
+CpuSet allowed_cpus();
+
+// For the calling thread, and the threads and processes that it starts. An empty set changes nothing.
+void allow_cpus(const CpuSet& cpus);
+
+// Likewise. A thread that was confined to isolated CPUs stays there.
+inline void keep_off_isolated_cpus() { allow_cpus(without(allowed_cpus(), read_host_cpus().isolated)); }
+
+}  // namespace wick
