@@ -47,7 +47,22 @@ enum ReplyField : uint8_t {
   kSymbol,
   kOutgrewCache,
   kFunctionSites,
+  kFacts,
+  kDebugFile,
+  kBounds,
+  kBytes,
 };
+enum FactsField : uint8_t {
+  kFactsBuildId = 1,
+  kMachine,
+  kHasCode,
+  kTextAddress,
+  kIsOfRelease,
+  kFactsSegment
+};
+enum DebugFileField : uint8_t { kIsInDebugFolder = 1, kDebugPath };
+enum BoundsField : uint8_t { kBoundsSymbol = 1, kRange, kHot, kCold };
+enum RangeField : uint8_t { kRangeStart = 1, kRangeEnd, kRangeNumber };
 enum SitesField : uint8_t { kSitesName = 1, kEntry, kIsEntryStepped, kReturns, kMemsets, kParts };
 enum ErrorField : uint8_t { kMessage = 1, kFix, kCode };
 enum SegmentField : uint8_t { kSegmentOffset = 1, kSegmentAddress, kSegmentSize };
@@ -104,6 +119,19 @@ Error get_error(pbf_reader reader) {
   return {get_text(field(reader, kMessage)), get_text(field(reader, kFix)), field(reader, kCode).get_int32()};
 }
 
+std::string get_build_id(pbf_reader& reader) {
+  std::string id = get_text(reader);
+  require(id.find_first_not_of("0123456789abcdef") == std::string::npos, "a bad build id");
+  return id;
+}
+
+void add_segment(pbf_writer& parent, protozero::pbf_tag_type tag, const Segment& segment) {
+  pbf_writer writer(parent, tag);
+  writer.add_uint64(kSegmentOffset, raw(segment.offset));
+  writer.add_uint64(kSegmentAddress, raw(segment.address));
+  writer.add_uint64(kSegmentSize, segment.size);
+}
+
 Segment get_segment(pbf_reader reader) {
   return {FileOffset{field(reader, kSegmentOffset).get_uint64()},
           ElfAddress{field(reader, kSegmentAddress).get_uint64()}, field(reader, kSegmentSize).get_uint64(),
@@ -153,6 +181,65 @@ FunctionSites get_sites(pbf_reader reader) {
   return sites;
 }
 
+void add_facts(pbf_writer& reply, const ElfFacts& facts) {
+  pbf_writer writer(reply, kFacts);
+  writer.add_string(kFactsBuildId, facts.build_id);
+  writer.add_uint32(kMachine, facts.machine);
+  writer.add_bool(kHasCode, facts.has_code);
+  writer.add_uint64(kTextAddress, facts.text_address);
+  writer.add_bool(kIsOfRelease, facts.is_of_release);
+  for (const Segment& segment : facts.segments) add_segment(writer, kFactsSegment, segment);
+}
+
+ElfFacts get_facts(pbf_reader reader) {
+  ElfFacts facts{.build_id = get_build_id(field(reader, kFactsBuildId)),
+                 .machine = field(reader, kMachine).get_uint32(),
+                 .has_code = field(reader, kHasCode).get_uint32() != 0,
+                 .text_address = field(reader, kTextAddress).get_uint64(),
+                 .is_of_release = field(reader, kIsOfRelease).get_uint32() != 0};
+  while (reader.next(kFactsSegment)) {
+    require(facts.segments.size() < kMaxSegments, "too many segments");
+    facts.segments.push_back(get_segment(reader.get_message()));
+  }
+  return facts;
+}
+
+DebugPath get_debug_file(pbf_reader reader) {
+  const bool in_folder = field(reader, kIsInDebugFolder).get_uint32() != 0;
+  return {in_folder ? DebugPath::Base::kDebugFolder : DebugPath::Base::kTargetRoot,
+          get_text(field(reader, kDebugPath))};
+}
+
+void add_bounds(pbf_writer& reply, const FunctionBounds& bounds) {
+  pbf_writer writer(reply, kBounds);
+  const auto add_range = [&writer](BoundsField tag, const NumberedRange& range) {
+    pbf_writer fields(writer, tag);
+    fields.add_uint64(kRangeStart, range.start);
+    fields.add_uint64(kRangeEnd, range.end);
+    fields.add_uint32(kRangeNumber, range.number);
+  };
+  writer.add_string(kBoundsSymbol, bounds.symbol);
+  add_range(kRange, bounds.range);
+  for (const NumberedRange& range : bounds.hot) add_range(kHot, range);
+  for (const NumberedRange& range : bounds.cold) add_range(kCold, range);
+}
+
+NumberedRange get_range(pbf_reader reader) {
+  return {field(reader, kRangeStart).get_uint64(), field(reader, kRangeEnd).get_uint64(),
+          field(reader, kRangeNumber).get_uint32()};
+}
+
+FunctionBounds get_bounds(pbf_reader reader) {
+  FunctionBounds bounds{.symbol = get_text(field(reader, kBoundsSymbol))};
+  bounds.range = get_range(field(reader, kRange).get_message());
+  while (reader.next()) {
+    std::vector<NumberedRange>& ranges = reader.tag() == kHot ? bounds.hot : bounds.cold;
+    require(ranges.size() < kMaxNamesakes, "too many namesakes");
+    ranges.push_back(get_range(reader.get_message()));
+  }
+  return bounds;
+}
+
 // Tables share one pool, so a position outside this one would read another file's rules.
 void check_table(const UnwindTable& table) {
   const wick_table& layout = table.layout;
@@ -193,8 +280,7 @@ void get_reply_field(pbf_reader& reader, Reply& reply) {
       reply.table.words = get_array<uint32_t>(reader);
       break;
     case kBuildId:
-      file.build_id = get_text(reader);
-      require(file.build_id.find_first_not_of("0123456789abcdef") == std::string::npos, "a bad build id");
+      file.build_id = get_build_id(reader);
       break;
     case kSegment:
       require(file.segments.size() < kMaxSegments, "too many segments");
@@ -210,6 +296,20 @@ void get_reply_field(pbf_reader& reader, Reply& reply) {
     case kFunctionSites:
       require(reply.functions.size() < kMaxFoundFunctions, "too many functions");
       reply.functions.push_back(get_sites(reader.get_message()));
+      break;
+    case kFacts:
+      reply.facts = get_facts(reader.get_message());
+      break;
+    case kDebugFile:
+      require(reply.debug_files.size() < 2, "too many debug files");
+      reply.debug_files.push_back(get_debug_file(reader.get_message()));
+      break;
+    case kBounds:
+      require(reply.bounds.size() < kMaxPlacesPerRequest, "too many functions");
+      reply.bounds.push_back(get_bounds(reader.get_message()));
+      break;
+    case kBytes:
+      reply.bytes = reader.get_string();
       break;
     default:
       require(false, "an unknown field");
@@ -281,14 +381,17 @@ std::string encode(const Reply& reply) {
   add_array<wick_table>(writer, kLayout, {&reply.table.layout, 1});
   add_array<uint32_t>(writer, kWords, reply.table.words);
   writer.add_string(kBuildId, reply.symbols.build_id);
-  for (const Segment& segment : reply.symbols.segments) {
-    pbf_writer fields(writer, kSegment);
-    fields.add_uint64(kSegmentOffset, raw(segment.offset));
-    fields.add_uint64(kSegmentAddress, raw(segment.address));
-    fields.add_uint64(kSegmentSize, segment.size);
-  }
+  for (const Segment& segment : reply.symbols.segments) add_segment(writer, kSegment, segment);
   for (const Symbolized& symbol : reply.symbols.symbols) add_symbol(writer, symbol);
   for (const FunctionSites& sites : reply.functions) add_sites(writer, sites);
+  if (reply.facts) add_facts(writer, *reply.facts);
+  for (const DebugPath& place : reply.debug_files) {
+    pbf_writer fields(writer, kDebugFile);
+    fields.add_bool(kIsInDebugFolder, place.base == DebugPath::Base::kDebugFolder);
+    fields.add_string(kDebugPath, place.path);
+  }
+  for (const FunctionBounds& bounds : reply.bounds) add_bounds(writer, bounds);
+  if (!reply.bytes.empty()) writer.add_string(kBytes, reply.bytes);
   return message;
 }
 

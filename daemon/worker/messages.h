@@ -21,14 +21,18 @@ namespace wick {
 constexpr size_t kMaxPlacesPerRequest = 1024;
 
 struct Request {
-  // The first four come with the file's descriptor. kForget gets no reply.
+  // All but kSymbolizeKernel and kForget come with the file's descriptor. kForget gets no reply.
   enum class Kind : uint8_t {
     kUnwindTable,
     kFindFunctions,
     kSymbolize,
     kSymbolizeJit,
     kSymbolizeKernel,
-    kForget
+    kForget,
+    kDescribe,  // `names` has the kernel's release.
+    kFindDebugFiles,
+    kFindBounds,
+    kLoadedBytes,  // `places` has the address and the size.
   };
 
   Kind kind = Kind::kForget;
@@ -52,6 +56,10 @@ struct Reply {
   UnwindTable table;
   FileSymbols symbols;
   std::vector<FunctionSites> functions;
+  std::optional<ElfFacts> facts;
+  std::vector<DebugPath> debug_files;
+  std::vector<FunctionBounds> bounds;
+  std::string bytes;
   bool outgrew_cache = false;  // The file was parsed for this call, and is too large to keep.
 };
 

@@ -67,10 +67,18 @@ class Service {
   Result<Reply> answer(const Request& request, Fd file) {
     if (request.kind == Request::Kind::kSymbolizeKernel) return symbolize_kernel(request);
     if (request.kind == Request::Kind::kSymbolize) return symbolize(request, std::move(file));
+    if (request.kind == Request::Kind::kFindBounds)
+      return Reply{.bounds = find_bounds(*WICK_TRY(parsed(request, std::move(file))), request.places)};
     if (request.kind == Request::Kind::kSymbolizeJit) return symbolize_jit(request, unpark(std::move(file)));
     const ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(file))));
     if (request.kind == Request::Kind::kFindFunctions)
       return Reply{.functions = find_functions(elf, request.names)};
+    if (request.kind == Request::Kind::kDescribe)
+      return Reply{.facts = describe_elf(elf, request.names.at(0))};
+    if (request.kind == Request::Kind::kFindDebugFiles)
+      return Reply{.debug_files = find_debug_files(elf, request.path, open_debug_file_)};
+    if (request.kind == Request::Kind::kLoadedBytes)
+      return Reply{.bytes = loaded_bytes(elf, ElfAddress{request.places.at(0)}, request.places.at(1))};
     UnwindTable table = WICK_TRY(compile_unwind_table(elf));
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
@@ -80,19 +88,18 @@ class Service {
     return Reply{.table = std::move(table)};
   }
 
-  Result<Reply> symbolize(const Request& request, Fd fd) {
+  Result<FileSymbolizer*> parsed(const Request& request, Fd fd) {
     const auto detail = request.symbol_tables_only ? SymbolDetail::kSymbolTablesOnly : SymbolDetail::kFull;
-    FileSymbolizer* file = files_.find(request.file_id, detail);
-    if (file == nullptr) {
-      ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(fd))));
-      const OpenDebugPath open = [this](const DebugPath& path) {
-        return ask_for({.wants_debug_file = path});
-      };
-      file =
-          &files_.add(request.file_id, detail, with_enough_memory([&] {
-                        return std::make_unique<FileSymbolizer>(std::move(elf), request.path, open, detail);
-                      }));
-    }
+    if (FileSymbolizer* const known = files_.find(request.file_id, detail)) return known;
+    ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(fd))));
+    return &files_.add(request.file_id, detail, with_enough_memory([&] {
+                         return std::make_unique<FileSymbolizer>(std::move(elf), request.path,
+                                                                 open_debug_file_, detail);
+                       }));
+  }
+
+  Result<Reply> symbolize(const Request& request, Fd fd) {
+    FileSymbolizer* const file = WICK_TRY(parsed(request, std::move(fd)));
     FileSymbols result{.build_id = file->file().build_id(), .segments = file->file().code_segments()};
     const auto name = request.wants_variables ? &FileSymbolizer::find_variable : &FileSymbolizer::symbolize;
     for (const uint64_t offset : request.places)
@@ -136,6 +143,9 @@ class Service {
   }
 
   const Channel& channel_;
+  const OpenDebugPath open_debug_file_ = [this](const DebugPath& path) {
+    return ask_for({.wants_debug_file = path});
+  };
   FileCache files_;
   JitCache jit_files_;
   size_t cache_limit_ = 0;

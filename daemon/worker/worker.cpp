@@ -20,6 +20,8 @@ namespace {
 // .dwp file. Each address may lie in another unit, whose .dwo file has three places.
 constexpr size_t kMaxOpensPerRequest = 16;
 constexpr size_t kMaxOpensPerAddress = 3;
+// A search may have several files for each path.
+constexpr size_t kMaxOpensPerSearch = 256;
 // WorkerOptions::timeout is for the work, and may be shorter than a start on a busy machine.
 constexpr std::chrono::seconds kStartTimeout{20};
 constexpr std::chrono::seconds kOpenTimeout{5};
@@ -29,6 +31,18 @@ constexpr uint64_t kKernelId = UINT64_MAX;
 Deadline now() { return std::chrono::steady_clock::now(); }
 
 Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, ECANCELED}); }
+
+bool needs_debug_files(Request::Kind kind) {
+  return kind == Request::Kind::kSymbolize || kind == Request::Kind::kFindDebugFiles ||
+         kind == Request::Kind::kFindBounds;
+}
+
+bool is_answer_to(const Request& request, const Reply& reply) {
+  if (request.kind == Request::Kind::kDescribe) return reply.facts.has_value();
+  if (request.kind == Request::Kind::kFindBounds) return reply.bounds.size() == request.places.size();
+  if (request.kind == Request::Kind::kLoadedBytes) return reply.bytes.size() <= request.places.back();
+  return reply.symbols.symbols.size() == request.places.size();
+}
 
 }  // namespace
 
@@ -137,11 +151,16 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
   // For all debug files together, so that a stalled file system costs those and not the names.
   Deadline::duration for_opens = kOpenTimeout;
   WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
-  const size_t most_opens = kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
+  const size_t most_opens = request.kind == Request::Kind::kFindDebugFiles
+                                ? kMaxOpensPerSearch
+                                : kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
   for (size_t opens = 0; opens <= most_opens; ++opens) {
     Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
     Fd granted;
-    if (reply.wants_debug_file && request.kind == Request::Kind::kSymbolize) {
+    const bool wants_debug_file = reply.wants_debug_file && needs_debug_files(request.kind);
+    if (wants_debug_file && file->open_linked) {
+      granted = file->open_linked(*reply.wants_debug_file);
+    } else if (wants_debug_file) {
       const DebugPath& wanted = *reply.wants_debug_file;
       if (options.supply_debug_file && wanted.base == DebugPath::Base::kDebugFolder)
         granted = options.supply_debug_file(wanted.path);
@@ -153,7 +172,7 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
       granted = open_file("/proc/kallsyms").value_or(Fd());
     } else if (reply.wants_debug_file || reply.wants_kallsyms) {
       return fail("it asked for a file that the request does not need");
-    } else if (!reply.error && reply.symbols.symbols.size() != request.places.size()) {
+    } else if (!reply.error && !is_answer_to(request, reply)) {
       return fail("it answered for the wrong number of addresses");
     } else {
       return reply;
@@ -270,6 +289,35 @@ Result<std::vector<FunctionSites>> Worker::find_functions(const CodeFile& file,
   std::vector<FunctionSites> functions = WICK_TRY(state_->call(request, &file)).functions;
   std::erase_if(functions, [&](const FunctionSites& sites) { return sites.name >= request.names.size(); });
   return functions;
+}
+
+Result<ElfFacts> Worker::describe(const CodeFile& file, const std::string& kernel_release) {
+  const Request request{.kind = Request::Kind::kDescribe, .file_id = file.id, .names = {kernel_release}};
+  return *WICK_TRY(state_->call(request, &file)).facts;
+}
+
+Result<std::vector<DebugPath>> Worker::find_debug_files(const CodeFile& file) {
+  const Request request{.kind = Request::Kind::kFindDebugFiles, .file_id = file.id, .path = file.path};
+  return WICK_TRY(state_->call(request, &file)).debug_files;
+}
+
+Result<std::vector<FunctionBounds>> Worker::find_bounds(const CodeFile& file,
+                                                        std::span<const uint64_t> addresses) {
+  Request request{.kind = Request::Kind::kFindBounds, .file_id = file.id, .path = file.path};
+  std::vector<FunctionBounds> all;
+  while (all.size() < addresses.size()) {
+    const auto batch =
+        addresses.subspan(all.size(), std::min(addresses.size() - all.size(), kMaxPlacesPerRequest));
+    request.places.assign(batch.begin(), batch.end());
+    Reply reply = WICK_TRY(state_->call(request, &file));
+    std::ranges::move(reply.bounds, std::back_inserter(all));
+  }
+  return all;
+}
+
+Result<std::string> Worker::loaded_bytes(const CodeFile& file, uint64_t address, size_t size) {
+  const Request request{.kind = Request::Kind::kLoadedBytes, .file_id = file.id, .places = {address, size}};
+  return WICK_TRY(state_->call(request, &file)).bytes;
 }
 
 Result<std::vector<Symbolized>> Worker::symbolize_jit(const CodeFile& map,

@@ -17,6 +17,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "daemon/worker/code_facts.h"
 #include "daemon/worker/shared_room.h"
 #include "symbolizer/elf/segment.h"
 #include "symbolizer/probes/function_sites.h"
@@ -35,6 +36,7 @@ struct CodeFile {
   gid_t gid = 0;
   bool root_is_unknown = false;  // The process was gone, and `path` is as we see it.
   Fd located;                    // If `fd` is parked, the file with O_PATH.
+  OpenDebugPath open_linked;     // If set, it alone finds the debug files, in place of debug_access.h.
 };
 
 // For CodeFile::id.
@@ -82,6 +84,12 @@ class Worker {
   Result<Symbolized> find_variable(const CodeFile& file, FileOffset offset);
 
   Result<std::vector<FunctionSites>> find_functions(const CodeFile& file, std::vector<std::string> names);
+
+  // As in code_facts.h.
+  Result<ElfFacts> describe(const CodeFile& file, const std::string& kernel_release);
+  Result<std::vector<DebugPath>> find_debug_files(const CodeFile& file);
+  Result<std::vector<FunctionBounds>> find_bounds(const CodeFile& file, std::span<const uint64_t> addresses);
+  Result<std::string> loaded_bytes(const CodeFile& file, uint64_t address, size_t size);
 
   // Addresses in a process, by its perf map or jitdump. EAGAIN is as in JitFile.
   Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);
