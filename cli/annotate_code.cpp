@@ -17,8 +17,8 @@ constexpr size_t longest_callee = 80;
 
 class CodeView {
  public:
-  CodeView(const Annotation& annotation, const CodeListing& listing, const AnnotationStyle& style)
-      : annotation_(annotation),
+  CodeView(const FunctionCopy& copy, const CodeListing& listing, const AnnotationStyle& style)
+      : copy_(copy),
         listing_(listing),
         graph_(listing.graph),
         style_(style),
@@ -77,9 +77,8 @@ class CodeView {
   }
 
   [[nodiscard]] std::string quoted(const SourceFrame& frame) const {
-    const auto file = annotation_.texts.find(frame.file);
-    const std::string line =
-        file != annotation_.texts.end() ? source_text(file->second.line(frame.line)) : "";
+    const auto file = copy_.texts.find(frame.file);
+    const std::string line = file != copy_.texts.end() ? source_text(file->second->line(frame.line)) : "";
     return fmt::format("{}{}{}", short_place(frame.file, frame.line), line.empty() ? "" : "  ",
                        std::string(absl::StripLeadingAsciiWhitespace(line)));
   }
@@ -165,7 +164,7 @@ class CodeView {
                          notes.empty() ? "" : style_.styled(notes, Style::dim));
   }
 
-  const Annotation& annotation_;
+  const FunctionCopy& copy_;
   const CodeListing& listing_;
   const FlowGraph& graph_;
   const AnnotationStyle& style_;
@@ -184,9 +183,8 @@ class CodeView {
 
 }  // namespace
 
-std::string code_text(const Annotation& annotation, const CodeListing& listing,
-                      const AnnotationStyle& style) {
-  return CodeView(annotation, listing, style).text();
+std::string code_text(const FunctionCopy& copy, const AnnotationStyle& style) {
+  return CodeView(copy, *copy.listing, style).text();
 }
 
 }  // namespace wick

@@ -7,6 +7,7 @@
 
 namespace wick {
 
-std::string code_text(const Annotation& annotation, const CodeListing& listing, const AnnotationStyle& style);
+// The copy must have a listing.
+std::string code_text(const FunctionCopy& copy, const AnnotationStyle& style);
 
 }  // namespace wick

@@ -19,10 +19,11 @@ json weighed(const CodeWeight& weight, json fields) {
 // The lists of all copies are joined, so a block's id is its index in the whole.
 class ListingJson {
  public:
-  ListingJson(const CodeListing& listing, size_t copy, json& fields)
-      : listing_(listing),
-        graph_(listing.graph),
-        copy_(copy),
+  ListingJson(const FunctionCopy& copy, json& fields)
+      : texts_(copy.texts),
+        listing_(*copy.listing),
+        graph_(listing_.graph),
+        copy_(fields["copies"].size()),
         first_block_(fields["blocks"].size()),
         fields_(fields) {}
 
@@ -68,6 +69,8 @@ class ListingJson {
     const std::vector<SourceFrame>& frames = listing_.notes[i].frames;
     row["file"] = frames.empty() ? "" : frames.back().file;
     row["line"] = frames.empty() ? 0 : frames.back().line;
+    const auto text = frames.empty() ? texts_.end() : texts_.find(frames.back().file);
+    row["version"] = text != texts_.end() ? text->second->version : 0;
     return row;
   }
 
@@ -129,6 +132,7 @@ class ListingJson {
     return weighed(listing_.loop_weights[id], at_line(*listing_.first_own_in(id), std::move(row)));
   }
 
+  const std::map<std::string, std::shared_ptr<const SourceText>>& texts_;
   const CodeListing& listing_;
   const FlowGraph& graph_;
   size_t copy_;
@@ -151,22 +155,37 @@ json copy_json(const FunctionCopy& copy) {
   return weighed(copy.weight, std::move(row));
 }
 
+json source_json(const AnnotatedSource& source) {
+  const SourceText& text = *source.text;
+  json row{{"file", source.file},
+           {"version", text.version},
+           {"found_at", text.found_at},
+           {"builds", json::array()}};
+  if (text.found_at.empty()) row["why_not"] = text.why_not;
+  for (const auto& [module, build_id, script_line] : text.builds)
+    row["builds"].push_back({{"module", module}, {"build_id", build_id}, {"script_line", script_line}});
+  return weighed(source.weight, std::move(row));
+}
+
 }  // namespace
 
 void add_annotation(const Annotation& annotation, json& fields) {
   fields["function"] =
       weighed(annotation.weight, {{"name", annotation.function}, {"inlined", annotation.inlined}});
-  for (const char* list : {"copies", "lines", "instructions", "blocks", "loops", "advice", "warnings"})
+  for (const char* list :
+       {"copies", "sources", "lines", "instructions", "blocks", "loops", "advice", "warnings"})
     fields[list] = json::array();
   for (const FunctionCopy& copy : annotation.copies) {
-    if (copy.listing) ListingJson(*copy.listing, fields["copies"].size(), fields).add();
+    if (copy.listing) ListingJson(copy, fields).add();
     fields["copies"].push_back(copy_json(copy));
   }
   for (const AnnotatedSource& source : annotation.sources) {
-    const SourceText& text = annotation.texts.at(source.file);
+    const SourceText& text = *source.text;
+    fields["sources"].push_back(source_json(source));
     for (const auto& [number, weight] : source.lines) {
       fields["lines"].push_back(
           weighed(weight, {{"file", source.file},
+                           {"version", text.version},
                            {"line", number},
                            {"text", text.found_at.empty() ? json() : json(text.line(number))}}));
     }

@@ -55,6 +55,15 @@ std::string copy_title(const Annotation& annotation, const FunctionCopy& copy) {
   return printable(title + " in " + (copy.module.path.empty() ? copy.module.name() : copy.module.path));
 }
 
+// ", in build 1f3a09c2, 77b0e1d4".
+std::string builds_text(const SourceText& file) {
+  std::string text;
+  for (const SourceText::Build& build : file.builds) {
+    if (!build.build_id.empty()) text += (text.empty() ? ", in build " : ", ") + build.build_id.substr(0, 8);
+  }
+  return text;
+}
+
 class Page {
  public:
   Page(const Annotation& annotation, const AnnotationStyle& style) : annotation_(annotation), style_(style) {}
@@ -106,7 +115,7 @@ class Page {
     std::vector<Row> rows;
     for (const AnnotatedSource& source : annotation_.sources) {
       for (const auto& [number, weight] : source.lines) {
-        const std::string line = source_text(annotation_.texts.at(source.file).line(number));
+        const std::string line = source_text(source.text->line(number));
         rows.emplace_back(weight, short_place(source.file, number) + (line.empty() ? "" : "  ") +
                                       std::string(absl::StripLeadingAsciiWhitespace(line)));
       }
@@ -153,11 +162,13 @@ class Page {
   }
 
   void add_source(const AnnotatedSource& source) {
-    const SourceText& file = annotation_.texts.at(source.file);
-    const std::string whence = file.found_at.empty()          ? " (missing)"
+    const SourceText& file = *source.text;
+    const std::string whence = file.found_at.empty()          ? " (" + file.why_not + ")"
                                : file.found_at != source.file ? ", from " + file.found_at
                                                               : "";
-    add_title("Source: " + printable(source.file + whence));
+    const bool has_versions =
+        std::ranges::count(annotation_.sources, source.file, &AnnotatedSource::file) > 1;
+    add_title("Source: " + printable(source.file + whence + (has_versions ? builds_text(file) : "")));
     add_heading("   LINE");
     std::vector<uint32_t> numbers;
     std::vector<CodeWeight> weights;
@@ -186,7 +197,7 @@ class Page {
     text_ += fmt::format("{}{}; estimates are for {}, {}\n", name_of(listing.graph.set),
                          copy.found_at != copy.module.path ? ", from " + printable(copy.found_at) : "",
                          listing.cpu.name, origins.at(static_cast<size_t>(listing.cpu.origin)));
-    text_ += code_text(annotation_, listing, style_);
+    text_ += code_text(copy, style_);
   }
 
   void add_offsets(const FunctionCopy& copy) {

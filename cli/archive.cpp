@@ -48,7 +48,8 @@ nlohmann::json as_json(const Bundle& bundle, const std::string& output) {
                         {"bytes", bundle.zip.size()},
                         {"files", nlohmann::json::array()},
                         {"missing_binaries", nlohmann::json::array()},
-                        {"missing_sources", bundle.missing_sources}};
+                        {"missing_sources", bundle.missing_sources},
+                        {"withheld_sources", nlohmann::json::array()}};
   for (const BundledFile& file : bundle.files) {
     fields["files"].push_back({{"kind", name_of(file.kind)},
                                {"member", file.member},
@@ -56,6 +57,7 @@ nlohmann::json as_json(const Bundle& bundle, const std::string& output) {
                                {"bytes", file.bytes}});
   }
   for (const auto& [path, why] : bundle.missing_binaries) fields["missing_binaries"].push_back(path);
+  for (const auto& [path, why] : bundle.withheld_sources) fields["withheld_sources"].push_back(path);
   return fields;
 }
 
@@ -68,6 +70,8 @@ std::string as_text(const Bundle& bundle, const std::string& output) {
     text += fmt::format("missing {:>10}  {}\n", "-", printable(path));
   for (const std::string& path : bundle.missing_sources)
     text += fmt::format("missing {:>10}  {}\n", "-", printable(path));
+  for (const auto& [path, why] : bundle.withheld_sources)
+    text += fmt::format("withheld {:>9}  {}\n", "-", printable(path));
   return text;
 }
 
@@ -79,12 +83,13 @@ Result<> run_archive(const ArchiveOptions& options) {
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
   const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
-  ::umask(077);  // Whoever ran a program chose the names of its sources, and may not be allowed to read them.
+  ::umask(077);  // It may hold several users' private files.
   WICK_CHECK(write_output(options.output, bundle.zip));
 
-  for (const Error& problem : search.problems()) print_error(problem);
+  for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);
   for (const auto& [path, why] : bundle.missing_binaries) print_error(why);
+  for (const auto& [path, why] : bundle.withheld_sources) print_error(why);
   if (const size_t count = bundle.missing_sources.size(); count != 0) {
     print_error({fmt::format("the source {} is missing{}", printable(bundle.missing_sources.front()),
                              count > 1 ? fmt::format(", and {} more", count - 1) : ""),

@@ -3,14 +3,20 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace wick {
 
+// The real user id of a thread that has Wick's own root folder. In a container or a chroot it is -1.
+inline constexpr std::string_view kHostUidLabel = "host_uid";
+inline constexpr int64_t kInOtherRoot = -1;
+
 inline bool is_own_label(std::string_view key) {
   constexpr auto keys = std::to_array<std::string_view>(
-      {"cgroup", "cmdline", "comm", "container", "exe", "interrupt", "jit_lacks", "pid", "pod",
-       "preempted_by", "rank", "thread", "tid", "time", "unit", "until", "unwind", "wait", "waker"});
+      {"cgroup",    "cmdline", "comm",  "container",    "exe",  kHostUidLabel, "interrupt",
+       "jit_lacks", "pid",     "pod",   "preempted_by", "rank", "thread",      "tid",
+       "time",      "unit",    "until", "unwind",       "wait", "waker"});
   return std::ranges::find(keys, key) != keys.end();
 }
 

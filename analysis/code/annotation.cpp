@@ -18,7 +18,7 @@ struct Decoder {
 };
 
 struct OpenModule {
-  std::optional<Binary> binary;
+  std::unique_ptr<Binary> binary;
   const Decoder* decoder = nullptr;
   std::optional<FunctionCode> code;
   std::optional<Error> why_no_code;
@@ -41,7 +41,7 @@ class Annotator {
     std::map<uint32_t, std::vector<uint32_t>> by_module;
     for (uint32_t id = 0; id < samples_.sites.size(); ++id)
       by_module[samples_.sites[id].module].push_back(id);
-    for (const auto& [module, sites] : by_module) WICK_CHECK(add_groups(samples_.modules[module], sites));
+    for (const auto& [module, sites] : by_module) WICK_CHECK(add_groups(module, sites));
     if (groups_.empty()) {
       for (const OpenModule& module : modules_) {
         if (module.why_no_code) return Failure(*module.why_no_code);
@@ -62,10 +62,11 @@ class Annotator {
       annotation_.copies.push_back(std::move(group.copy));
     }
     annotation_.weight = samples_.weigh(sites);
-    add_source_lines(samples_, sites, search_, annotation_);
+    for (const Error& warning : add_source_lines(samples_, sites, binaries_, search_, annotation_))
+      warn(warning);
     std::erase_if(sites, [this](uint32_t id) { return samples_.sites[id].frames.size() < 2; });
     annotation_.inlined = samples_.weigh(sites).self;
-    for (const Error& problem : search_.problems()) warn(problem);
+    for (const Error& problem : search_.take_problems()) warn(problem);
     return std::move(annotation_);
   }
 
@@ -76,15 +77,15 @@ class Annotator {
   }
 
   // Fails only on a wrong option.
-  Result<> open(const CodeModule& module, OpenModule& opened) {
+  Result<> open(const CodeModule& module, const Runners& runners, OpenModule& opened) {
     const auto give_up = [&](Error why) {
       opened.why_no_code = std::move(why);
       return Result<>();
     };
-    Result<Binary> binary = Binary::find(search_, module);
+    Result<std::unique_ptr<Binary>> binary = Binary::find(search_, worker_, module, runners);
     if (!binary) return give_up(binary.error());
     opened.binary = std::move(*binary);
-    const std::string place = printable(opened.binary->parts().front().file.place);
+    const std::string place = printable(opened.binary->file().place);
     if (module.build_id.empty())
       warn({fmt::format("the profile has no build id to prove that {} is the binary that ran", place)});
 
@@ -101,22 +102,37 @@ class Annotator {
     return {};
   }
 
-  static std::optional<FunctionExtent> extent_at(OpenModule& module, uint64_t offset) {
-    const std::optional<uint64_t> address = module.code ? module.binary->address_of(offset) : std::nullopt;
-    return address ? module.code->extent_at(*address) : std::nullopt;
+  // By offset, for the sites and for the address that was asked for.
+  std::map<uint64_t, std::optional<FunctionExtent>> find_extents(OpenModule& module,
+                                                                 const std::vector<uint32_t>& sites) {
+    std::map<uint64_t, std::optional<FunctionExtent>> by_offset;
+    if (!module.code) return by_offset;
+    if (samples_.offset) by_offset[*samples_.offset];
+    for (const uint32_t id : sites) by_offset[samples_.sites[id].offset];
+    std::vector<uint64_t> addresses;
+    for (const auto& [offset, extent] : by_offset)
+      addresses.push_back(module.binary->address_of(offset).value_or(UINT64_MAX));
+    auto next = by_offset.begin();
+    for (std::optional<FunctionExtent>& extent : module.code->extents_at(addresses))
+      (next++)->second = std::move(extent);
+    return by_offset;
   }
 
-  Result<> add_groups(const CodeModule& module, const std::vector<uint32_t>& sites) {
+  Result<> add_groups(uint32_t module_id, const std::vector<uint32_t>& sites) {
+    const CodeModule& module = samples_.modules[module_id];
+    Runners runners;
+    for (const uint32_t id : sites) runners.add(samples_.sites[id].runners);
     OpenModule& opened = modules_.emplace_back();
-    WICK_CHECK(open(module, opened));
-    const std::optional<FunctionExtent> wanted =
-        samples_.offset ? extent_at(opened, *samples_.offset) : std::nullopt;
+    WICK_CHECK(open(module, runners, opened));
+    if (opened.binary) binaries_[module_id] = opened.binary.get();
+    std::map<uint64_t, std::optional<FunctionExtent>> extents = find_extents(opened, sites);
+    const std::optional<FunctionExtent> wanted = samples_.offset ? extents[*samples_.offset] : std::nullopt;
 
     // Without code, the name of the outermost function tells the copies apart.
     std::map<std::pair<uint64_t, std::string>, Group> groups;
     for (const uint32_t id : sites) {
       CodeSite& site = samples_.sites[id];
-      std::optional<FunctionExtent> extent = extent_at(opened, site.offset);
+      std::optional<FunctionExtent> extent = extents[site.offset];
       if (samples_.offset && site.offset != *samples_.offset &&
           !(wanted && extent && wanted->entry() == extent->entry()))
         continue;
@@ -133,6 +149,7 @@ class Annotator {
     }
     for (auto& [key, group] : groups) {
       group.module = &opened;
+      group.copy.module_id = module_id;
       describe(module, group);
       groups_.push_back(std::move(group));
     }
@@ -140,11 +157,12 @@ class Annotator {
   }
 
   // Debug information may be at hand now that was not when the profile was taken.
-  static void add_late_lines(const Binary& binary, CodeSite& site) {
+  static void add_late_lines(Binary& binary, CodeSite& site) {
     const std::optional<uint64_t> address = binary.address_of(site.offset);
-    if (!address || (!site.frames.empty() && !site.frames.back().file.empty())) return;
+    if (!address) return;
+    // For every site, so that the binary can tell which of the profile's sources it names.
     std::vector<SourceFrame> frames = binary.frames_at(*address);
-    if (frames.empty()) return;
+    if (frames.empty() || (!site.frames.empty() && !site.frames.back().file.empty())) return;
     if (!site.frames.empty()) frames.back().function = site.frames.back().function;
     if (frames.size() >= site.frames.size()) site.frames = std::move(frames);
   }
@@ -156,7 +174,7 @@ class Annotator {
     std::map<uint64_t, std::vector<uint32_t>> by_offset;
     for (const uint32_t id : group.sites) by_offset[samples_.sites[id].offset].push_back(id);
     for (const auto& [offset, sites] : by_offset) copy.offsets[offset] = samples_.weigh(sites);
-    if (group.module->binary) copy.found_at = group.module->binary->parts().front().file.place;
+    if (group.module->binary) copy.found_at = group.module->binary->file().place;
     if (group.extent) {
       copy.symbol = group.extent->symbol;
     } else {
@@ -183,7 +201,9 @@ class Annotator {
   FileSearch& search_;
   const AnnotationOptions& options_;
   std::map<InstructionSet, Decoder> decoders_;
+  Worker worker_{options_for_binaries()};
   std::deque<OpenModule> modules_;
+  std::map<uint32_t, const Binary*> binaries_;  // Those that were found, by module.
   std::vector<Group> groups_;
   Annotation annotation_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,8 +42,30 @@ struct CodeListing {
   [[nodiscard]] std::optional<uint32_t> first_own_in(uint32_t loop) const;
 };
 
+// One version of a source file.
+struct SourceText {
+  struct Build {
+    std::string module;
+    std::string build_id;
+    uint32_t script_line = 0;  // In a script, where the function starts.
+  };
+
+  std::string found_at;  // Empty without the text.
+  std::string why_not;   // Then "missing", "withheld" or "changed".
+  bool is_private = false;
+  std::vector<std::string> lines;  // As in the file, without their ends.
+  size_t version = 0;              // Among those of its path.
+  std::vector<Build> builds;       // That were made of it.
+
+  // From 1. Empty past the end.
+  [[nodiscard]] std::string_view line(uint32_t number) const {
+    return number - 1 < lines.size() ? std::string_view(lines[number - 1]) : std::string_view();
+  }
+};
+
 // One place where the function's code is: it may be in several modules, cloned, or inlined into others.
 struct FunctionCopy {
+  uint32_t module_id = 0;  // Among the samples' modules.
   CodeModule module;
   std::string found_at;
   std::string symbol;
@@ -51,21 +74,15 @@ struct FunctionCopy {
   std::map<uint64_t, CodeWeight> offsets;  // The sampled ones, in the module's file.
   std::optional<CodeListing> listing;      // Not if it is missing, or beyond the limit on copies.
   std::optional<Error> why_missing;
+  // Of the listing's own lines, and of inlined calls that have samples.
+  std::map<std::string, std::shared_ptr<const SourceText>> texts;
 };
 
-struct SourceText {
-  std::string found_at;            // Empty if the file is missing.
-  std::vector<std::string> lines;  // As in the file, without their ends.
-
-  // From 1. Empty past the end.
-  [[nodiscard]] std::string_view line(uint32_t number) const {
-    return number - 1 < lines.size() ? std::string_view(lines[number - 1]) : std::string_view();
-  }
-};
-
-// The function's lines in one file. Its time in inlined calls counts as `self` of the lines that make them.
+// The function's lines in one version of a file. Its time in inlined calls counts as `self` of the lines that
+// make them.
 struct AnnotatedSource {
   std::string file;
+  std::shared_ptr<const SourceText> text;
   CodeWeight weight;
   std::map<uint32_t, CodeWeight> lines;  // With those in between and around, if the file was found.
 };
@@ -75,8 +92,7 @@ struct Annotation {
   CodeWeight weight;
   int64_t inlined = 0;               // The part of `weight.self` that is in calls inlined into the function.
   std::vector<FunctionCopy> copies;  // The heaviest first.
-  std::vector<AnnotatedSource> sources;     // Likewise.
-  std::map<std::string, SourceText> texts;  // Of `sources`, and of inlined calls that have samples.
+  std::vector<AnnotatedSource> sources;  // Likewise.
   std::vector<Error> warnings;
 };
 

@@ -1,13 +1,13 @@
 #include "analysis/code/binary.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/strip.h>
+#include <elf.h>
 #include <fmt/core.h>
-#include <libelf.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <functional>
 #include <map>
 
@@ -19,6 +19,7 @@ namespace {
 
 // Tools choose differently among a function's aliases, so a few witnesses may disagree with the right file.
 constexpr size_t witnesses_per_disagreement = 10;
+constexpr size_t data_run_bytes = 4096;
 
 Fd duplicate(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
 
@@ -53,10 +54,11 @@ std::optional<FoundFile> own_vdso() {
   return copy ? std::optional(FoundFile{std::move(*copy), "this kernel's vDSO"}) : std::nullopt;
 }
 
-bool has_release(const ElfFile& file, const std::string& release) {
-  const std::span<const uint8_t> bytes = file.section(".rodata").value_or(Section()).bytes;
-  return absl::StrContains({reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-                           "Linux version " + release + " ");
+// Of a file or, if it is gone, of the nearest folder that held it.
+uid_t owner_of_place(std::filesystem::path path) {
+  struct stat status{};
+  while (::lstat(path.c_str(), &status) != 0 && path.has_relative_path()) path = path.parent_path();
+  return status.st_uid;
 }
 
 Error missing(const CodeModule& module, const std::string& refusals) {
@@ -82,106 +84,134 @@ Error missing(const CodeModule& module, const std::string& refusals) {
 
 }  // namespace
 
-// The symbolizer opens debug files through a callback that has one answer for each path, and the search may
-// have several. So it is asked for the paths first, and then to judge each file that is found for them.
-Binary::Binary(FileSearch& search, const CodeModule& module, ElfFile elf, const FoundFile& file) {
-  using FindDebug = std::function<std::optional<DebugFile>(const OpenDebugPath&)>;
-  parts_.push_back({binary_member(module), {duplicate(file.fd), file.place}});
-  const auto sought = [folder = folder_in_archive(module)](const DebugPath& place) -> SoughtFile {
-    if (place.base == DebugPath::Base::kDebugFolder)
-      return {member_name("debug", place.path), "/usr/lib/debug" + place.path};
-    return {member_name(folder + "/linked", place.path), place.path};
-  };
-  const auto only = [&](const std::string& member, const Fd& fd) -> OpenDebugPath {
-    return [&](const DebugPath& place) { return sought(place).member == member ? duplicate(fd) : Fd(); };
-  };
-  const auto add_part = [&](const FindDebug& find_debug) {
-    std::vector<SoughtFile> wanted;
-    find_debug([&](const DebugPath& place) {
-      wanted.push_back(sought(place));
-      return Fd();
-    });
-    std::optional<DebugFile> debug;
-    for (const SoughtFile& each : wanted) {
-      std::optional<FoundFile> found = search.find(each, [&](const FoundFile& candidate) {
-        return (debug = find_debug(only(each.member, candidate.fd))).has_value();
-      });
-      if (!found) continue;
-      parts_.push_back({each.member, std::move(*found)});
-      break;
-    }
-    return debug;
-  };
-
-  const std::string path = path_of(module);
-  std::optional<DebugFile> debug;
-  if (!elf.section(".debug_info"))
-    debug = add_part([&](const OpenDebugPath& open) { return find_debug_file(elf, path, open); });
-  add_part([&](const OpenDebugPath& open) {
-    return find_shared_debug_file(debug ? debug->elf : elf, debug ? debug->place : DebugPath{.path = path},
-                                  open);
-  });
-
-  if (const std::optional<Section> text = elf.section(".text"); text && is_kernel(module))
-    kernel_shift_ = module.kernel_start - kKernelLinkAddress + raw(text->address);
-  const auto files = std::make_shared<std::map<std::string, Fd>>();
-  for (const BinaryPart& part : parts_) files->emplace(part.member, duplicate(part.file.fd));
-  const auto open = [&search, sought, files](const DebugPath& place) {
-    if (const auto part = files->find(sought(place).member); part != files->end())
-      return duplicate(part->second);
-    if (!place.path.ends_with(".dwo") && !place.path.ends_with(".dwp")) return Fd();
-    std::optional<FoundFile> split = search.find(sought(place), [](const FoundFile&) { return true; });
-    return split ? std::move(split->fd) : Fd();
-  };
-  symbolizer_ = std::make_unique<FileSymbolizer>(std::move(elf), path, open);
+WorkerOptions options_for_binaries() {
+  return {.patience = std::chrono::seconds(20),
+          .timeout = std::chrono::minutes(5),
+          .memory_limit = size_t{16} << 30,
+          .cache_limit = size_t{16} << 30};
 }
 
-Result<Binary> Binary::check(FileSearch& search, const CodeModule& module, const FoundFile& file) {
-  ElfFile elf = WICK_TRY(ElfFile::open(duplicate(file.fd)));
-  if (const std::string id = elf.build_id(); !module.build_id.empty() && id != module.build_id)
-    return fail(id.empty() ? "it has no build id" : "it has another build id, " + id);
-  if (std::ranges::none_of(elf.segments(), [](const Segment& s) { return s.executable && s.size != 0; }) ||
-      (elf.section(".debug_info") && !elf.section(".text"))) {
-    return fail("it holds no code");
+Binary::Binary(FileSearch& search, Worker& worker, const CodeModule& module, Runners runners,
+               const FoundFile& file)
+    : search_(search),
+      worker_(worker),
+      runners_(std::move(runners)),
+      folder_in_archive_(folder_in_archive(module)),
+      writers_{file.writer},
+      code_{.id = new_file_id(), .fd = duplicate(file.fd), .path = path_of(module)} {
+  parts_.push_back({binary_member(module), {duplicate(file.fd), file.place, file.modified, file.origin}});
+}
+
+Namers Binary::namers() const {
+  Namers namers{writers_, file().origin, writers_};
+  if (file().origin != FileOrigin::recorded_path) {
+    namers.users.insert(runners_.users.begin(), runners_.users.end());
+    return namers;
   }
-  if (is_kernel(module) && !has_release(elf, module.kernel_release)) return fail("it is of another release");
-  Binary binary(search, module, std::move(elf), file);
-  if (!binary.agrees_with(module)) return fail("its functions or lines are not where the profile has them");
-  return binary;
+  // Root owns the files of an image, whoever made it.
+  if (runners_.is_contained && namers.users.erase(0) != 0) namers.users.insert(anyone);
+  return {namers.users, FileOrigin::source_path, writers_};
 }
 
-Result<Binary> Binary::find(FileSearch& search, const CodeModule& module) {
-  std::optional<Binary> found;
+SoughtFile Binary::sought(const DebugPath& place) const {
+  if (place.base == DebugPath::Base::kDebugFolder)
+    return {member_name("debug", place.path), "/usr/lib/debug" + place.path, namers()};
+  return {member_name(folder_in_archive_ + "/linked", place.path), place.path, namers()};
+}
+
+// The search may have several files for a path. Each time that the worker asks, it gets the next.
+Result<> Binary::add_debug_files() {
+  std::map<std::string, size_t> turns;  // By member, like the next.
+  std::map<std::string, FoundFile> given;
+  std::vector<Error> withheld;
+  code_.open_linked = [&](const DebugPath& place) {
+    const SoughtFile wanted = sought(place);
+    size_t skipped = turns[wanted.member]++;
+    Result<FoundFile> file = search_.find(wanted, [&](const FoundFile&) { return skipped-- == 0; });
+    if (!file && is_withheld(file.error())) withheld.push_back(file.error());
+    return file ? duplicate((given[wanted.member] = std::move(*file)).fd) : Fd();
+  };
+  const Result<std::vector<DebugPath>> places = worker_.find_debug_files(code_);
+  code_.open_linked = [this](const DebugPath& place) { return open_debug_file(place); };
+  for (const DebugPath& place : WICK_TRY(places)) {
+    auto file = given.extract(sought(place).member);
+    if (!file) continue;
+    writers_.insert(file.mapped().writer);
+    parts_.push_back({file.key(), std::move(file.mapped())});
+  }
+  for (Error& error : withheld) search_.note(std::move(error));
+  return {};
+}
+
+Fd Binary::open_debug_file(const DebugPath& place) {
+  const SoughtFile wanted = sought(place);
+  if (const auto part = std::ranges::find(parts_, wanted.member, &BinaryPart::member); part != parts_.end())
+    return duplicate(part->file.fd);
+  if (!place.path.ends_with(".dwo") && !place.path.ends_with(".dwp")) return {};
+  Result<FoundFile> split = search_.find(wanted, [](const FoundFile&) { return true; });
+  if (!split) {
+    if (is_withheld(split.error())) search_.note(split.error());
+    return {};
+  }
+  writers_.insert(split->writer);
+  return std::move(split->fd);
+}
+
+// The other build's id stays untold: knowing it is what gives a profile the right to a private binary.
+Result<> Binary::check(const CodeModule& module) {
+  facts_ = WICK_TRY(worker_.describe(code_, module.kernel_release));
+  if (!module.build_id.empty() && facts_.build_id != module.build_id)
+    return fail(facts_.build_id.empty() ? "it has no build id" : "it has another build id");
+  if (!facts_.has_code) return fail("it holds no code");
+  if (is_kernel(module)) {
+    if (!facts_.is_of_release) return fail("it is of another release");
+    kernel_shift_ = module.kernel_start - kKernelLinkAddress + facts_.text_address;
+  }
+  WICK_CHECK(add_debug_files());
+  if (!agrees_with(module)) return fail("its functions or lines are not where the profile has them");
+  return {};
+}
+
+Result<std::unique_ptr<Binary>> Binary::find(FileSearch& search, Worker& worker, const CodeModule& module,
+                                             const Runners& runners) {
+  std::unique_ptr<Binary> found;
   std::string refusals;
   const auto accept = [&](const FoundFile& file) {
-    Result<Binary> binary = check(search, module, file);
-    if (binary) {
-      found = std::move(*binary);
+    std::unique_ptr<Binary> binary(new Binary(search, worker, module, runners, file));
+    if (const Result<> checked = binary->check(module)) {
+      found = std::move(binary);
     } else if (const std::string refusal =
-                   fmt::format("; {} is not used: {}", printable(file.place), binary.error().message);
+                   fmt::format("; {} is not used: {}", printable(file.place), checked.error().message);
                refusals.find(refusal) == std::string::npos) {
       refusals += refusal;
     }
-    return found.has_value();
+    return found != nullptr;
   };
+  // In a mount namespace of its own, a process can give its program any path.
+  const bool is_claim = module.build_id.empty() && runners.is_recorded && !is_kernel(module);
+  const Namers namers{is_claim ? runners.users : Users()};
   for (const std::string& path : paths_of(module)) {
-    if (!found) search.find({binary_member(module), path}, accept);
+    const Result<FoundFile> file = search.find({binary_member(module), path, namers}, accept);
+    if (file) return found;
+    if (is_withheld(file.error())) return Failure(file.error());
   }
-  if (!found && module.path == "[vdso]" && !module.build_id.empty()) {
-    if (const std::optional<FoundFile> vdso = own_vdso()) accept(*vdso);
+  if (module.path == "[vdso]" && !module.build_id.empty()) {
+    if (const std::optional<FoundFile> vdso = own_vdso(); vdso && accept(*vdso)) return found;
   }
-  if (!found) return Failure(missing(module, refusals));
-  return std::move(*found);
+  return Failure(missing(module, refusals));
 }
 
-bool Binary::agrees_with(const CodeModule& module) const {
+bool Binary::agrees_with(const CodeModule& module) {
+  std::vector<uint64_t> addresses;
+  for (const auto& [offset, recorded] : module.witnesses) addresses.push_back(address_of(offset).value_or(0));
+  look_up(addresses);
   const auto disagreements = std::ranges::count_if(module.witnesses, [&](const auto& witness) {
     const std::optional<uint64_t> address = address_of(witness.first);
     if (!address) return true;
     const SourceFrame& recorded = witness.second;
     // Go leaves the type arguments out of a profile's names.
     const std::string name = recorded.function.substr(0, recorded.function.find('['));
-    const std::vector<SourceFrame> frames = frames_at(*address);
+    const std::vector<SourceFrame>& frames = frames_at(*address);
     if (frames.empty()) return !is_kernel(module);  // A vmlinux lacks the code of modules.
     return std::ranges::none_of(frames, [&](const SourceFrame& frame) {
       return (frame.function.starts_with(name) || frame.system_name == recorded.system_name) &&
@@ -191,49 +221,78 @@ bool Binary::agrees_with(const CodeModule& module) const {
   return disagreements * witnesses_per_disagreement <= module.witnesses.size();
 }
 
+void Binary::note_failure(const std::string& why) {
+  search_.note({fmt::format("{} is not read in full: {}", printable(file().place), why)});
+}
+
 std::optional<InstructionSet> Binary::instruction_set() const {
-  const Elf64_Ehdr* const header = elf64_getehdr(elf().handle());
-  if (header == nullptr || header->e_ident[EI_DATA] != ELFDATA2LSB) return std::nullopt;
-  if (header->e_machine == EM_X86_64) return InstructionSet::x86_64;
-  if (header->e_machine == EM_AARCH64) return InstructionSet::arm64;
+  if (facts_.machine == EM_X86_64) return InstructionSet::x86_64;
+  if (facts_.machine == EM_AARCH64) return InstructionSet::arm64;
   return std::nullopt;
 }
 
 std::optional<uint64_t> Binary::address_of(uint64_t offset) const {
   if (kernel_shift_) return offset + *kernel_shift_;
-  const Segment* const segment = code_segment(elf().segments(), FileOffset{offset});
+  const Segment* const segment = code_segment(facts_.segments, FileOffset{offset});
   return segment != nullptr ? std::optional(raw(segment->to_address(FileOffset{offset}))) : std::nullopt;
 }
 
-std::vector<SourceFrame> Binary::frames_at(uint64_t address) const {
-  const Segment* const segment = code_segment(elf().segments(), ElfAddress{address});
-  if (segment == nullptr) return {};
-  std::vector<SourceFrame> frames = symbolizer_->symbolize(segment->to_offset(ElfAddress{address})).frames;
-  std::erase_if(frames, std::mem_fn(&SourceFrame::is_made_up));
-  return frames;
+void Binary::look_up(std::span<const uint64_t> addresses) {
+  std::vector<uint64_t> asked;
+  std::vector<FileOffset> offsets;
+  for (const uint64_t address : addresses) {
+    const Segment* const segment = code_segment(facts_.segments, ElfAddress{address});
+    if (!frames_.try_emplace(address).second || segment == nullptr) continue;
+    asked.push_back(address);
+    offsets.push_back(segment->to_offset(ElfAddress{address}));
+  }
+  if (asked.empty()) return;
+  Result<FileSymbols> found = worker_.symbolize(code_, offsets);
+  if (!found) return note_failure(found.error().message);
+  if (found->reduced) note_failure("its DWARF is damaged, or takes too much memory or time");
+  for (size_t i = 0; i < asked.size(); ++i) {
+    std::vector<SourceFrame>& frames = frames_[asked[i]] = std::move(found->symbols[i].frames);
+    std::erase_if(frames, std::mem_fn(&SourceFrame::is_made_up));
+    for (const SourceFrame& frame : frames) sources_.insert(frame.file);
+  }
+}
+
+const std::vector<SourceFrame>& Binary::frames_at(uint64_t address) {
+  look_up({&address, 1});
+  return frames_[address];
+}
+
+std::vector<FunctionBounds> Binary::bounds_at(std::span<const uint64_t> addresses) {
+  Result<std::vector<FunctionBounds>> bounds = worker_.find_bounds(code_, addresses);
+  if (!bounds) note_failure(bounds.error().message);
+  return bounds ? std::move(*bounds) : std::vector<FunctionBounds>(addresses.size());
+}
+
+std::string Binary::bytes_at(uint64_t address, size_t size) {
+  Result<std::string> bytes = worker_.loaded_bytes(code_, address, size);
+  if (!bytes) note_failure(bytes.error().message);
+  return std::move(bytes).value_or("");
 }
 
 std::optional<uint64_t> Binary::read_number(uint64_t address, uint32_t width) {
-  const std::span<const uint8_t> bytes = elf().bytes_at(ElfAddress{address});
-  if (bytes.size() < width) return std::nullopt;
+  const auto holds_it = [&](const auto& run) {
+    return run.second.size() >= width && address - run.first <= run.second.size() - width;
+  };
+  auto run = data_.upper_bound(address);
+  if (run == data_.begin() || !holds_it(*--run))
+    run = data_.insert_or_assign(address, bytes_at(address, data_run_bytes)).first;
+  if (!holds_it(*run)) return std::nullopt;
   uint64_t number = 0;
-  std::memcpy(&number, bytes.data(), width);
-  if (number != 0 || width != sizeof(number)) return number;
+  std::memcpy(&number, &run->second[address - run->first], width);
+  return number;
+}
 
-  if (!pointers_) {
-    pointers_.emplace();
-    const uint32_t relative =
-        instruction_set() == InstructionSet::arm64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
-    const std::span<const uint8_t> table = elf().section(".rela.dyn").value_or(Section()).bytes;
-    for (size_t at = 0; at + sizeof(Elf64_Rela) <= table.size(); at += sizeof(Elf64_Rela)) {
-      Elf64_Rela relocation{};
-      std::memcpy(&relocation, &table[at], sizeof(relocation));
-      if (ELF64_R_TYPE(relocation.r_info) == relative)
-        pointers_->emplace(relocation.r_offset, relocation.r_addend);
-    }
-  }
-  const auto pointer = pointers_->find(address);
-  return pointer != pointers_->end() ? pointer->second : 0;
+Namers namers_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
+                        const Binary* binary) {
+  if (binary != nullptr && binary->has_named(source)) return binary->namers();
+  Namers namers{runners.users.empty() ? Users{anyone} : runners.users};
+  if (module.path.starts_with('/')) namers.users.insert(owner_of_place(path_of(module)));
+  return namers;
 }
 
 }  // namespace wick

@@ -1,7 +1,5 @@
 #include "analysis/code/bundle.h"
 
-#include <sys/stat.h>
-
 #include <set>
 
 #include "analysis/code/binary.h"
@@ -12,49 +10,79 @@
 namespace wick {
 namespace {
 
+// What the samples say of one module.
+struct SampledModule {
+  struct Source {
+    uint64_t offset = 0;  // Of some code that is in it.
+    Runners runners;
+  };
+
+  Runners runners;
+  std::map<std::string, Source> sources;
+  std::vector<uint64_t> without_lines;  // Offsets.
+};
+
+std::vector<Runners> runners_by_location(const Profile& profile) {
+  SampleRunners runners(profile);
+  std::vector<Runners> by_stack(profile.stacks.size());
+  for (const Sample& sample : profile.samples) runners.add(sample, by_stack[sample.stack]);
+  std::vector<Runners> by_location(profile.locations.size());
+  for (StackId stack = 0; stack < by_stack.size(); ++stack) {
+    for (const LocationId location : profile.stacks[stack]) by_location[location].add(by_stack[stack]);
+  }
+  for (Runners& each : by_location) {
+    if (each.users.empty()) each = {.users = {anyone}, .is_recorded = true};
+  }
+  return by_location;
+}
+
 class Bundler {
  public:
   Bundler(const Profile& profile, FileSearch& search)
       : search_(search),
         writer_(encode_pprof(profile)),
         profiled_(profile.start == WallTime() ? WallTime::max() : profile.start + profile.duration) {
-    for (const Location& location : profile.locations) {
-      const uint32_t module = modules_.add(profile, location);
-      if (!note_sources(frames_of(profile, location)))
-        without_lines_[module].push_back(offset_of(profile, location));
+    const std::vector<Runners> runners = runners_by_location(profile);
+    for (LocationId id = 0; id < profile.locations.size(); ++id) {
+      const Location& location = profile.locations[id];
+      SampledModule& sampled = sampled_[modules_.add(profile, location)];
+      sampled.runners.add(runners[id]);
+      const std::vector<SourceFrame> frames = frames_of(profile, location);
+      for (const SourceFrame& frame : frames) {
+        sampled.sources[frame.file].offset = offset_of(profile, location);
+        sampled.sources[frame.file].runners.add(runners[id]);
+      }
+      if (frames.empty() || frames.back().file.empty())
+        sampled.without_lines.push_back(offset_of(profile, location));
     }
   }
 
-  Result<> add_binaries() {
-    for (uint32_t id = 0; id < modules_.modules().size(); ++id) {
+  Result<> add_binaries(bool with_sources) {
+    for (auto& [id, sampled] : sampled_) {
       const CodeModule& module = modules_.modules()[id];
-      const Result<Binary> binary = Binary::find(search_, module);
-      if (!binary) {
-        // Without a fix there never was a file.
-        if (!binary.error().fix.empty()) bundle_.missing_binaries.emplace_back(module.path, binary.error());
-        continue;
-      }
-      if (module.build_id.empty())
-        doubt(binary->parts().front().file,
-              "may not be the binary that ran: the profile has no build id to prove it");
-      for (const BinaryPart& part : binary->parts())
-        WICK_CHECK(add(&part == &binary->parts().front() ? BundledKind::binary : BundledKind::debug,
-                       part.member, part.file));
-      for (const uint64_t offset : without_lines_[id]) {
-        if (const auto address = binary->address_of(offset)) note_sources(binary->frames_at(*address));
-      }
+      const Result<std::unique_ptr<Binary>> binary = Binary::find(search_, worker_, module, sampled.runners);
+      // Without a fix there never was a file.
+      if (!binary && !binary.error().fix.empty())
+        bundle_.missing_binaries.emplace_back(module.path, binary.error());
+      if (binary) WICK_CHECK(add_parts(module, **binary));
+      if (with_sources) note_sources(module, sampled, binary ? binary->get() : nullptr);
     }
     return {};
   }
 
+  // It is enough that one of the modules which name a source has the right to it.
   Result<> add_sources() {
-    for (const std::string& path : sources_) {
-      if (const std::optional<FoundFile> file = search_.find_source(path)) {
+    for (const auto& [path, all_namers] : sources_) {
+      Result<FoundFile> file = Failure(Error());
+      for (auto namers = all_namers.begin(); !file && namers != all_namers.end(); ++namers)
+        file = search_.find(sought_source(path, *namers), [](const FoundFile&) { return true; });
+      if (file) {
         if (file->modified > profiled_)
           doubt(*file, "is newer than the profile, so its lines may have moved");
-        if (struct stat status{}; ::fstat(file->fd.get(), &status) == 0 && (status.st_mode & S_IROTH) == 0)
-          doubt(*file, "is private, and is in the archive; --no-sources leaves it out");
+        if (file->is_private) doubt(*file, "is private, and is in the archive; --no-sources leaves it out");
         WICK_CHECK(add(BundledKind::source, source_member(path), *file));
+      } else if (is_withheld(file.error())) {
+        bundle_.withheld_sources.emplace(path, file.error());
       } else {
         bundle_.missing_sources.push_back(path);
       }
@@ -72,12 +100,29 @@ class Bundler {
     bundle_.doubts.push_back({printable(file.place) + " " + what});
   }
 
-  // False if the frames name none.
-  bool note_sources(const std::vector<SourceFrame>& frames) {
-    for (const SourceFrame& frame : frames) {
-      if (!frame.file.empty()) sources_.insert(frame.file);
+  Result<> add_parts(const CodeModule& module, const Binary& binary) {
+    if (module.build_id.empty())
+      doubt(binary.file(), "may not be the binary that ran: the profile has no build id to prove it");
+    for (const BinaryPart& part : binary.parts())
+      WICK_CHECK(add(&part == &binary.parts().front() ? BundledKind::binary : BundledKind::debug, part.member,
+                     part.file));
+    return {};
+  }
+
+  void note_sources(const CodeModule& module, SampledModule& sampled, Binary* binary) {
+    if (binary != nullptr) {
+      std::vector<uint64_t> addresses = sampled.without_lines;
+      for (const auto& [path, source] : sampled.sources) addresses.push_back(source.offset);
+      for (uint64_t& address : addresses) address = binary->address_of(address).value_or(UINT64_MAX);
+      binary->look_up(addresses);
+      for (const uint64_t address : std::span(addresses).first(sampled.without_lines.size())) {
+        for (const SourceFrame& frame : binary->frames_at(address))
+          sampled.sources[frame.file].runners.add(sampled.runners);
+      }
     }
-    return !frames.empty() && !frames.back().file.empty();
+    for (const auto& [path, source] : sampled.sources) {
+      if (!path.empty()) sources_[path].push_back(namers_of_source(path, module, source.runners, binary));
+    }
   }
 
   Result<> add(BundledKind kind, const std::string& member, const FoundFile& file) {
@@ -87,11 +132,12 @@ class Bundler {
   }
 
   FileSearch& search_;
+  Worker worker_{options_for_binaries()};
   ArchiveWriter writer_;
   WallTime profiled_;
   ModuleTable modules_;
-  std::map<uint32_t, std::vector<uint64_t>> without_lines_;  // Offsets, by module.
-  std::set<std::string> sources_;
+  std::map<uint32_t, SampledModule> sampled_;  // By module.
+  std::map<std::string, std::vector<Namers>> sources_;
   std::set<std::string> members_;
   Bundle bundle_;
 };
@@ -100,8 +146,8 @@ class Bundler {
 
 Result<Bundle> make_bundle(const Profile& profile, FileSearch& search, bool with_sources) {
   Bundler bundler(profile, search);
-  WICK_CHECK(bundler.add_binaries());
-  if (with_sources) WICK_CHECK(bundler.add_sources());
+  WICK_CHECK(bundler.add_binaries(with_sources));
+  WICK_CHECK(bundler.add_sources());
   return std::move(bundler).finish();
 }
 

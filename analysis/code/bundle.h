@@ -1,6 +1,7 @@
 // Gathers the binaries, debug files and sources that annotating a profile needs.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,8 @@ struct Bundle {
   std::vector<BundledFile> files;
   std::vector<std::pair<std::string, Error>> missing_binaries;  // Each path, and why.
   std::vector<std::string> missing_sources;
-  std::vector<Error> doubts;  // About files that it holds.
+  std::map<std::string, Error> withheld_sources;  // Why, by path.
+  std::vector<Error> doubts;                      // About files that it holds.
 };
 
 // Takes the files of every location in the profile's table, which a ProfileMerger leaves without unused ones.

@@ -122,6 +122,7 @@ Result<> CodeSampler::add(const Profile& profile) {
 
   ProfileSites places(*this, profile);
   int64_t& cpu_weight = cpu_weights_[profile.metadata.cpu_model];
+  absl::flat_hash_map<StackId, std::vector<uint32_t>> sites_by_stack;
   for (StackId id = 0; id < by_stack.size(); ++id) {
     if (by_stack[id] == 0) continue;
     std::vector<uint32_t> sites;
@@ -139,6 +140,14 @@ Result<> CodeSampler::add(const Profile& profile) {
     samples_.stack_weights[stack->second] =
         saturating_add(samples_.stack_weights[stack->second], by_stack[id]);
     cpu_weight = saturating_add(cpu_weight, by_stack[id]);
+    sites_by_stack.emplace(id, std::move(sites));
+  }
+
+  SampleRunners runners(profile);
+  for (const Sample& sample : profile.samples) {
+    const auto sites = sites_by_stack.find(sample.stack);
+    if (sites == sites_by_stack.end()) continue;
+    for (const uint32_t site : sites->second) runners.add(sample, samples_.sites[site].runners);
   }
   return {};
 }

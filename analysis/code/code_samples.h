@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "analysis/code/modules.h"
+#include "analysis/code/runners.h"
 #include "analysis/metric.h"
 #include "analysis/name_table.h"
 #include "analysis/summary.h"
@@ -32,6 +33,7 @@ struct CodeSite {
   bool is_leaf = false;  // Else it is where a call was made. A place that is both is two sites.
   std::vector<SourceFrame> frames;
   std::vector<uint32_t> stacks;  // Those that hold it, as indexes into CodeSamples::stack_weights.
+  Runners runners;
 };
 
 struct CodeSamples {

@@ -1,14 +1,22 @@
 #include "analysis/code/file_search.h"
 
+#include <absl/strings/numbers.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/worker/foreign_files.h"
+#include "profile/stored_profile.h"
 
 namespace wick {
 namespace {
@@ -18,7 +26,35 @@ namespace fs = std::filesystem;
 // Absolute, and without any `..`.
 std::string rooted(const std::string& path) { return fs::path("/" + path).lexically_normal(); }
 
+// Reading such a file can block or have effects, and what it says depends on who opened it.
+bool is_made_by_kernel(const Fd& file) {
+  constexpr auto kinds = std::to_array<uint32_t>({PROC_SUPER_MAGIC, SYSFS_MAGIC, DEBUGFS_MAGIC, TRACEFS_MAGIC,
+                                                  SECURITYFS_MAGIC, EFIVARFS_MAGIC, PSTOREFS_MAGIC});
+  struct statfs system{};
+  return ::fstatfs(file.get(), &system) != 0 ||
+         std::ranges::count(kinds, static_cast<uint32_t>(system.f_type)) != 0;
+}
+
+Failure no_file() { return Failure(Error()); }
+
+Failure withheld(const std::string& path, const Refusal& refusal) {
+  return Failure(
+      Error{fmt::format("{} is withheld: {}", printable(path),
+                        refusal.user == anyone
+                            ? "not everyone may read it, and it is not known who chose that path"
+                            : user_text(refusal.user) + " may have chosen that path, and cannot read it"),
+            refusal.is_by_folder
+                ? "if it is safe to show, give --source-path its folder"
+                : "if it is safe to show, give --source-path a folder with a copy that everyone may read",
+            EPERM});
+}
+
 }  // namespace
+
+WallTime modified_time(const struct stat& status) {
+  return WallTime(std::chrono::seconds(static_cast<uint32_t>(status.st_mtime)) +
+                  std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+}
 
 std::string member_name(const std::string& folder, const std::string& path) {
   // A backslash separates folders where zip comes from.
@@ -31,10 +67,15 @@ Result<FileSearch> FileSearch::open(const std::vector<std::string>& profiles,
                                     std::vector<std::string> folders) {
   FileSearch search;
   for (const std::string& path : profiles) {
+    search.add_owners(path);
     if (!is_archive(path)) continue;
     // A damaged one is named when its profile is read.
     if (Result<Archive> archive = Archive::open(path)) search.archives_.push_back(std::move(*archive));
   }
+  // `sudo wick record` gives the profile to the user who now runs this with sudo too.
+  const char* const sudo_user = ::secure_getenv("SUDO_UID");
+  if (uid_t user = 0; sudo_user != nullptr && absl::SimpleAtoi(sudo_user, &user))
+    search.profile_owners_.erase(user);
   for (const std::string& folder : folders) {
     if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
       return fail(fmt::format("{} is no folder", printable(folder)),
@@ -45,37 +86,58 @@ Result<FileSearch> FileSearch::open(const std::vector<std::string>& profiles,
   return search;
 }
 
+void FileSearch::add_owners(const std::string& profile) {
+  const auto add = [this](const std::string& path) {
+    struct stat status{};
+    if (path != "-" && ::lstat(path.c_str(), &status) == 0) profile_owners_.insert(status.st_uid);
+    if ((path == "-" ? ::fstat(STDIN_FILENO, &status) : ::stat(path.c_str(), &status)) == 0)
+      profile_owners_.insert(S_ISREG(status.st_mode) ? writer_of(status) : status.st_uid);
+  };
+  add(profile);
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(profile, fs::directory_options::skip_permission_denied, error);
+       !error && entry != end(entry); entry.increment(error)) {
+    const std::string& path = entry->path().native();
+    if (path.ends_with(profile_suffix)) add(path);
+  }
+}
+
 // Under a folder, /a/b/c is sought as a/b/c, b/c and c, so the folder may stand for any of its ancestors.
-std::vector<std::string> FileSearch::places_for(const std::string& path) const {
+std::vector<FileSearch::Place> FileSearch::places_for(const std::string& path) const {
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != std::string::npos) return {};
-  std::vector<std::string> places = {path};
+  std::vector<Place> places = {{FileOrigin::recorded_path, path}};
   const std::string whole = rooted(path);
   for (const std::string& folder : folders_) {
     for (size_t slash = 0; slash != std::string::npos; slash = whole.find('/', slash + 1))
-      places.push_back(fs::path(folder) / whole.substr(slash + 1));
+      places.push_back({FileOrigin::source_path, whole.substr(slash + 1), folder});
   }
-  places.push_back("." + whole.substr(whole.rfind('/')));
+  places.push_back({FileOrigin::working_folder, "." + whole.substr(whole.rfind('/'))});
   return places;
 }
 
-// Opening a device can have effects, and reading a pipe or a file of /proc, whose size is 0, can block. So
-// the file is first looked at through a descriptor that does not open it.
-std::optional<FoundFile> FileSearch::open_regular(const std::string& path, uint64_t limit) {
-  const Result<Fd> handle = open_file(path, O_PATH);
-  struct stat status{};
-  if (!handle || ::fstat(handle->get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-    return std::nullopt;
-  if (static_cast<uint64_t>(status.st_size) > limit) {
-    note({fmt::format("{} is not read: it is larger than {}", printable(path), format_size(limit))});
-    return std::nullopt;
+Result<FoundFile> FileSearch::open_regular(const Place& place, const SoughtFile& sought) {
+  const Namers& namers = sought.namers;
+  Users users = place.origin == namers.copied_to ? namers.owners_of_copy : namers.users;
+  users.insert(profile_owners_.begin(), profile_owners_.end());
+  const std::optional<LocatedFile> located = locate_for(users, place.path, place.folder);
+  if (!located || !S_ISREG(located->status.st_mode) || located->status.st_size == 0 ||
+      is_made_by_kernel(located->handle))
+    return no_file();
+  const std::string path = fs::path(place.folder) / place.path;
+  if (located->refusal) return withheld(path, *located->refusal);
+  const struct stat& status = located->status;
+  if (static_cast<uint64_t>(status.st_size) > sought.limit) {
+    note({fmt::format("{} is not read: it is larger than {}", printable(path), format_size(sought.limit))});
+    return no_file();
   }
-  Result<Fd> file = open_file(fmt::format("/proc/self/fd/{}", handle->get()), O_RDONLY | O_NONBLOCK);
+  Result<Fd> file = open_file(link_to(located->handle).data(), O_RDONLY | O_NONBLOCK);
   if (!file) {
-    note(fail_errno("cannot read " + printable(path), {}, file.error().code).value());
-    return std::nullopt;
+    note({fail_errno("cannot read " + printable(path), {}, file.error().code).value().message});
+    return no_file();
   }
-  return FoundFile{std::move(*file), path,
-                   WallTime(std::chrono::seconds(static_cast<uint32_t>(status.st_mtime)))};
+  return FoundFile{std::move(*file),      path,
+                   modified_time(status), place.origin,
+                   writer_of(status),     (status.st_mode & S_IROTH) == 0};
 }
 
 void FileSearch::note(Error problem) {
@@ -83,22 +145,21 @@ void FileSearch::note(Error problem) {
     problems_.push_back(std::move(problem));
 }
 
-std::optional<FoundFile> FileSearch::find(const SoughtFile& sought,
-                                          const std::function<bool(const FoundFile&)>& accept) {
+Result<FoundFile> FileSearch::find(const SoughtFile& sought,
+                                   const std::function<bool(const FoundFile&)>& accept) {
   for (const Archive& archive : archives_) {
     Result<Fd> member = archive.unpack(sought.member, sought.limit);
     if (!member) note(member.error());
     if (!member || !*member) continue;
     if (FoundFile file{std::move(*member), archive.path() + ":" + sought.member}; accept(file)) return file;
   }
-  for (const std::string& place : places_for(sought.path)) {
-    if (std::optional<FoundFile> file = open_regular(place, sought.limit); file && accept(*file)) return file;
+  Error first_withheld;
+  for (const Place& place : places_for(sought.path)) {
+    Result<FoundFile> file = open_regular(place, sought);
+    if (file && accept(*file)) return file;
+    if (!file && !is_withheld(first_withheld)) first_withheld = file.error();
   }
-  return std::nullopt;
-}
-
-std::optional<FoundFile> FileSearch::find_source(const std::string& path) {
-  return find({source_member(path), path, max_source_bytes}, [](const FoundFile&) { return true; });
+  return Failure(std::move(first_withheld));
 }
 
 }  // namespace wick

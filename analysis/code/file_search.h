@@ -1,7 +1,8 @@
 // Looks for the files that a profile names: in archives, at the recorded path, under the user's folders, and
 // by base name in the working folder, in that order.
 //
-// The paths are other people's text, so only regular files of a limited size are ever opened.
+// The paths are other people's text. So only regular files of a limited size are ever opened, and only if
+// those who chose the path, the profiles' owners among them, could read the file themselves.
 #pragma once
 
 #include <functional>
@@ -10,15 +11,28 @@
 #include <vector>
 
 #include "analysis/code/archive.h"
+#include "analysis/code/path_rights.h"
 #include "profile/profile.h"
 
 namespace wick {
 
 inline constexpr uint64_t max_source_bytes = uint64_t{16} << 20;
 
+enum class FileOrigin : uint8_t { archive, recorded_path, source_path, working_folder };
+
+// Who chose a path.
+struct Namers {
+  Users users;
+  // A binary that was copied here tells its owner, but not where it came from. So that owner counts only for
+  // files that are found in the same way.
+  FileOrigin copied_to = FileOrigin::archive;
+  Users owners_of_copy;
+};
+
 struct SoughtFile {
   std::string member;  // Its name in an archive.
   std::string path;
+  Namers namers;
   uint64_t limit = archive_limits::bytes;
 };
 
@@ -26,35 +40,52 @@ struct FoundFile {
   Fd fd;
   std::string place;                 // For people.
   std::optional<WallTime> modified;  // Not of a member of an archive.
+  FileOrigin origin = FileOrigin::archive;
+  uid_t writer = 0;
+  bool is_private = false;  // Not everyone may read it.
 };
 
 // `path` under `folder`, which no `..` can leave when someone unzips the archive.
 std::string member_name(const std::string& folder, const std::string& path);
+
+inline std::string source_member(const std::string& path) { return member_name("sources", path); }
+
+inline SoughtFile sought_source(const std::string& path, Namers namers) {
+  return {source_member(path), path, std::move(namers), max_source_bytes};
+}
+
+WallTime modified_time(const struct stat& status);
+
+// Of an error of FileSearch::find(), or a warning that was made of one.
+inline bool is_withheld(const Error& error) { return error.code == EPERM; }
 
 class FileSearch {
  public:
   // Those of `profiles` that are archives are searched.
   static Result<FileSearch> open(const std::vector<std::string>& profiles, std::vector<std::string> folders);
 
-  // The first file that `accept` agrees to.
-  std::optional<FoundFile> find(const SoughtFile& sought,
-                                const std::function<bool(const FoundFile&)>& accept);
+  // The first file that `accept` agrees to. The error is empty, unless it says which file was withheld.
+  Result<FoundFile> find(const SoughtFile& sought, const std::function<bool(const FoundFile&)>& accept);
 
-  std::optional<FoundFile> find_source(const std::string& path);
-
-  // Files that were there and could not be used, each named once.
-  [[nodiscard]] const std::vector<Error>& problems() const { return problems_; }
+  // Files that were there and could not be used, each named once, since the last call.
+  std::vector<Error> take_problems() { return std::exchange(problems_, {}); }
+  void note(Error problem);
 
  private:
-  [[nodiscard]] std::vector<std::string> places_for(const std::string& path) const;
-  std::optional<FoundFile> open_regular(const std::string& path, uint64_t limit);
-  void note(Error problem);
+  struct Place {
+    FileOrigin origin;
+    std::string path;
+    std::string folder;
+  };
+
+  void add_owners(const std::string& profile);
+  [[nodiscard]] std::vector<Place> places_for(const std::string& path) const;
+  Result<FoundFile> open_regular(const Place& place, const SoughtFile& sought);
 
   std::vector<Archive> archives_;
   std::vector<std::string> folders_;
+  Users profile_owners_;
   std::vector<Error> problems_;
 };
-
-inline std::string source_member(const std::string& path) { return member_name("sources", path); }
 
 }  // namespace wick

@@ -10,26 +10,6 @@
 namespace wick {
 namespace {
 
-// Symbols may lie inside one another, but not many deep.
-constexpr size_t most_nested = 16;
-
-// "parse" for gcc's "parse.cold" and clang's "parse.cold.1".
-std::string_view without_cold(std::string_view symbol) {
-  const size_t suffix = symbol.rfind(".cold");
-  if (suffix == std::string_view::npos) return symbol;
-  const std::string_view rest = symbol.substr(suffix + std::string_view(".cold").size());
-  return rest.find_first_not_of(".0123456789") == std::string_view::npos ? symbol.substr(0, suffix) : symbol;
-}
-
-// `ranges` are sorted by start.
-std::optional<NumberedRange> range_at(const std::vector<NumberedRange>& ranges, uint64_t address) {
-  auto after = std::ranges::upper_bound(ranges, address, {}, &NumberedRange::start);
-  for (size_t i = 0; i < most_nested && after != ranges.begin(); ++i) {
-    if ((--after)->end > address) return *after;
-  }
-  return std::nullopt;
-}
-
 // What follows such a call is other code, and an edge to it could close a loop that is none. Go's morestack
 // does return, but to a jump back to the function's entry.
 bool never_returns(const std::string& callee) {
@@ -42,21 +22,8 @@ bool never_returns(const std::string& callee) {
 
 }  // namespace
 
-FunctionCode::FunctionCode(Binary& binary, const Disassembler& disassembler)
-    : binary_(binary), disassembler_(disassembler) {
-  const SymbolTable& symbols = binary.symbols();
-  for (const NumberedRange& range : symbols.ranges()) {
-    const std::string_view name = symbols.name(range.number);
-    if (without_cold(name) != name) split_[without_cold(name)].cold.push_back(range);
-  }
-  for (const NumberedRange& range : symbols.ranges()) {
-    if (const auto split = split_.find(symbols.name(range.number)); split != split_.end())
-      split->second.hot.push_back(range);
-  }
-}
-
 // Among namesakes, a cold piece belongs to the one that jumps to it.
-void FunctionCode::join_cold_pieces(const Namesakes& namesakes) {
+void FunctionCode::join_cold_pieces(const FunctionBounds& namesakes) {
   for (const NumberedRange& hot : namesakes.hot) {
     std::vector<NumberedRange> pieces = {hot};
     if (namesakes.hot.size() == 1) {
@@ -72,24 +39,21 @@ void FunctionCode::join_cold_pieces(const Namesakes& namesakes) {
   }
 }
 
-std::optional<FunctionExtent> FunctionCode::extent_at(uint64_t address) {
-  const SymbolTable& symbols = binary_.symbols();
-  if (const std::optional<NumberedRange> range = range_at(symbols.ranges(), address)) {
-    if (const auto unjoined = split_.extract(without_cold(symbols.name(range->number))))
-      join_cold_pieces(unjoined.mapped());
-    const auto joined = pieces_.find(range->number);
-    const std::vector<NumberedRange> pieces = joined != pieces_.end() ? joined->second : std::vector{*range};
-    return FunctionExtent{std::string(symbols.name(pieces.front().number)), pieces};
+std::vector<std::optional<FunctionExtent>> FunctionCode::extents_at(std::span<const uint64_t> addresses) {
+  std::vector<std::optional<FunctionExtent>> extents;
+  for (const FunctionBounds& bounds : binary_.bounds_at(addresses)) {
+    std::optional<FunctionExtent>& extent = extents.emplace_back();
+    if (bounds.range.end <= bounds.range.start) continue;
+    if (joined_.insert(bounds.symbol).second) join_cold_pieces(bounds);
+    const auto joined = bounds.symbol.empty() ? pieces_.end() : pieces_.find(bounds.range.number);
+    extent = {bounds.symbol, joined != pieces_.end() ? joined->second : std::vector{bounds.range}};
   }
-
-  const std::optional<FrameRange> range = binary_.range_without_symbol(address);
-  if (!range) return std::nullopt;
-  return FunctionExtent{"", {{raw(range->start), raw(range->start) + range->size}}};
+  return extents;
 }
 
 std::vector<MachineInstruction> FunctionCode::decode_piece(const NumberedRange& piece) const {
-  std::span<const uint8_t> bytes = binary_.elf().bytes_at(ElfAddress{piece.start});
-  bytes = bytes.first(std::min<uint64_t>(bytes.size(), piece.end - piece.start));
+  const std::string loaded = binary_.bytes_at(piece.start, piece.end - piece.start);
+  const std::span bytes(reinterpret_cast<const uint8_t*>(loaded.data()), loaded.size());
   std::vector<MachineInstruction> code;
   for (size_t at = 0; at < bytes.size(); at += code.back().bytes.size())
     code.push_back(disassembler_.decode(bytes.subspan(at), piece.start + at));
@@ -107,6 +71,11 @@ Result<std::vector<MachineInstruction>> FunctionCode::decode(const FunctionExten
     std::ranges::move(decode_piece(piece), std::back_inserter(code));
   }
   if (code.empty()) return fail("the function's code is not in the file");
+  std::vector<uint64_t> addresses;
+  for (const MachineInstruction& instruction : code)
+    addresses.insert(addresses.end(),
+                     {instruction.address, instruction.target.value_or(instruction.address)});
+  binary_.look_up(addresses);
   for (MachineInstruction& instruction : code) {
     if (instruction.flow == ControlFlow::call && never_returns(callee_of(instruction)))
       instruction.flow = ControlFlow::stop;

@@ -3,6 +3,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,10 +25,11 @@ struct FunctionExtent {
 class FunctionCode {
  public:
   // Both must outlive this.
-  FunctionCode(Binary& binary, const Disassembler& disassembler);
+  FunctionCode(Binary& binary, const Disassembler& disassembler)
+      : binary_(binary), disassembler_(disassembler) {}
 
-  // By the symbol table, or else by the records for unwinding, which stripping leaves.
-  std::optional<FunctionExtent> extent_at(uint64_t address);
+  // One for each address.
+  std::vector<std::optional<FunctionExtent>> extents_at(std::span<const uint64_t> addresses);
 
   // Never empty. Fails on a function that is too large, or not in the file.
   Result<std::vector<MachineInstruction>> decode(const FunctionExtent& extent);
@@ -35,18 +38,12 @@ class FunctionCode {
   std::string callee_of(const MachineInstruction& instruction);
 
  private:
-  // The symbols NAME and NAME.cold. Several source files may each have a function of that name.
-  struct Namesakes {
-    std::vector<NumberedRange> hot;
-    std::vector<NumberedRange> cold;
-  };
-
-  void join_cold_pieces(const Namesakes& namesakes);
+  void join_cold_pieces(const FunctionBounds& namesakes);
   [[nodiscard]] std::vector<MachineInstruction> decode_piece(const NumberedRange& piece) const;
 
   Binary& binary_;
   const Disassembler& disassembler_;
-  std::map<std::string_view, Namesakes> split_;            // Until they are joined.
+  std::set<std::string> joined_;                           // The symbols.
   std::map<uint32_t, std::vector<NumberedRange>> pieces_;  // Of joined functions, by the number of any piece.
 };
 

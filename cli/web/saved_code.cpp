@@ -1,8 +1,8 @@
 #include "cli/web/saved_code.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "analysis/names.h"
@@ -17,31 +17,91 @@ namespace {
 
 using nlohmann::json;
 
-// The kernel's code is seldom at hand, and would fill the list.
-Result<std::vector<std::string>> choose_functions(const Profile& profile, const std::string& metric,
-                                                  size_t count) {
-  std::set<std::string> taken{std::string(no_stack_name)};
+// `wick record` forks, and the child is still Wick until it starts the command.
+void drop_launcher(Profile& profile) {
+  std::vector<std::optional<int64_t>> wicks(profile.label_sets.size());  // Its pid, by label set.
+  std::set<int64_t> other_pids;
+  for (LabelSetId id = 0; id < wicks.size(); ++id) {
+    const Label* const pid = find_label(profile, id, "pid");
+    const Label* const program = find_label(profile, id, "exe");
+    if (pid == nullptr || program == nullptr) continue;
+    if (profile.strings[program->text].ends_with("/wick")) {
+      wicks[id] = pid->number;
+    } else {
+      other_pids.insert(pid->number);
+    }
+  }
+  const size_t width = profile.columns.size();
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    if (const std::optional<int64_t> pid = wicks[profile.samples[i].labels]; pid && other_pids.contains(*pid))
+      std::ranges::fill(std::span(profile.values).subspan(i * width, width), 0);
+  }
+}
+
+std::set<std::string> kernel_functions(const Profile& profile) {
+  std::set<std::string> names;
   for (const Location& location : profile.locations) {
     if (!is_in_kernel(profile, location)) continue;
-    taken.insert(address_name(profile, location));
-    for (const Line& line : location.lines) taken.insert(function_name(profile, location, line));
+    names.insert(address_name(profile, location));
+    for (const Line& line : location.lines) names.insert(function_name(profile, location, line));
   }
-  Top shown(metric, "function");
-  Top blocked("blocked", "function");
-  WICK_CHECK(shown.add(profile));
-  WICK_CHECK(blocked.add(profile));
-  std::vector<TopTable> tables;
-  for (const Result<TopTable>& table :
-       {shown.table(TopOrder::self, 0), shown.table(TopOrder::total, 0), blocked.table(TopOrder::total, 0)}) {
-    if (table) tables.push_back(*table);
+  return names;
+}
+
+using Ranking = std::deque<std::string>;
+
+struct Rankings {
+  Ranking by_self;
+  Ranking by_total;
+};
+
+Rankings rank_functions(const Profile& profile, const std::string& metric) {
+  Top top(metric, "function");
+  const auto names = [&](TopOrder order, int64_t TopRow::* amount) {
+    Ranking ranking;
+    TopTable table = top.table(order, 0).value_or(TopTable());
+    for (TopRow& row : table.rows) {
+      if (row.*amount != 0 && row.name != no_stack_name) ranking.push_back(std::move(row.name));
+    }
+    return ranking;
+  };
+  if (!top.add(profile)) return {};
+  return {names(TopOrder::self, &TopRow::self), names(TopOrder::total, &TopRow::total)};
+}
+
+std::vector<std::string> choose_functions(const Profile& profile, const std::string& metric, size_t count) {
+  std::vector<Rankings> metrics = {rank_functions(profile, metric)};
+  std::vector<std::string> others;
+  for (const Column& column : profile.columns) others.push_back(column.name);
+  if (find_column(profile, "blocked")) others.insert(others.end(), {"wall", "off_cpu"});
+  for (const std::string& other : others) {
+    if (other != metric) metrics.push_back(rank_functions(profile, other));
   }
+
   std::vector<std::string> names;
-  std::vector<size_t> next(tables.size());
+  const auto take = [&](const std::string& name) {
+    const bool is_new = names.size() < count && std::ranges::count(names, name) == 0;
+    if (is_new) names.push_back(name);
+    return is_new;
+  };
+  // The Source view opens on these.
+  for (const Rankings& each : metrics) {
+    if (!each.by_self.empty()) take(each.by_self.front());
+  }
+  // The kernel's code is seldom at hand, and would fill the list.
+  const std::set<std::string> kernel = kernel_functions(profile);
+  const auto take_next = [&](Ranking& ranking) {
+    while (!ranking.empty() && (kernel.contains(ranking.front()) || !take(ranking.front())))
+      ranking.pop_front();
+    return !ranking.empty();
+  };
+  size_t turn = 0;
   for (size_t before = SIZE_MAX; std::exchange(before, names.size()) != names.size();) {
-    for (size_t i = 0; i < tables.size() && names.size() < count; ++i) {
-      const std::vector<TopRow>& rows = tables[i].rows;
-      while (next[i] < rows.size() && !taken.insert(rows[next[i]].name).second) ++next[i];
-      if (next[i] < rows.size()) names.push_back(rows[next[i]].name);
+    take_next(metrics[0].by_self);
+    take_next(metrics[0].by_total);
+    for (size_t tried = 1; tried < metrics.size(); ++tried) {
+      Rankings& other = metrics[1 + turn++ % (metrics.size() - 1)];
+      if (take_next(other.by_self) || take_next(other.by_total)) break;
     }
   }
   return names;
@@ -76,10 +136,14 @@ json sampled_places(const Annotation& annotation) {
 }  // namespace
 
 Result<json> annotate_heaviest(Profile profile, const std::string& metric, size_t count, FileSearch& search) {
-  const std::vector<std::string> names = WICK_TRY(choose_functions(profile, metric, count));
+  drop_launcher(profile);
+  const std::vector<std::string> names = choose_functions(profile, metric, count);
   WICK_CHECK(weigh_every_sample(profile, metric));
   json all = json::array();
-  std::set<std::string> sources;
+  std::set<std::string> said;
+  const auto say = [&said](const Error& warning) {
+    if (said.insert(warning.message).second) print_error(warning);
+  };
   for (const std::string& name : names) {
     CodeSampler sampler(metric, name);
     WICK_CHECK(sampler.add(profile));
@@ -94,13 +158,16 @@ Result<json> annotate_heaviest(Profile profile, const std::string& metric, size_
     }
     add_annotation(*annotation, fields);
     fields["sampled_at"] = sampled_places(*annotation);
-    for (const AnnotatedSource& source : annotation->sources)
-      sources.insert(annotation->texts.at(source.file).found_at);
-  }
-  for (const std::string& path : sources) {
-    if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IROTH) == 0)
-      print_error({printable(path) + " is private, and lines of it are in the report",
-                   "--annotate 0 leaves them out"});
+    fields["warnings"].clear();
+    for (const Error& warning : annotation->warnings) {
+      fields["warnings"].push_back(one_line(warning));
+      if (is_withheld(warning)) say(warning);
+    }
+    for (const AnnotatedSource& source : annotation->sources) {
+      if (source.text->is_private)
+        say({printable(source.text->found_at) + " is private, and lines of it are in the report",
+             "--annotate 0 leaves them out"});
+    }
   }
   return all;
 }

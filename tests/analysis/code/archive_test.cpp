@@ -25,7 +25,7 @@ class Files : public CodeTest {
   // What the user sees, apart from where it was found.
   json content(const Arguments& options = {}) {
     json found = annotate("work", options);
-    found["copies"][0].erase("found_at");
+    for (const char* const list : {"copies", "sources"}) found[list][0].erase("found_at");
     return found;
   }
 

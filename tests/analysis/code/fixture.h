@@ -82,7 +82,7 @@ class PlantedProfile {
       }
       stack.push_back(builder_.location(location));
     }
-    builder_.add({builder_.stack(stack), builder_.label_set({})}, std::array{weight, 2 * weight});
+    builder_.add({builder_.stack(stack), builder_.label_set(sample_labels)}, std::array{weight, 2 * weight});
     return *this;
   }
 
@@ -108,6 +108,7 @@ class PlantedProfile {
   StringId string(const std::string& text) { return builder_.string(text); }
 
   std::map<std::string, uint64_t> labels;
+  std::vector<Label> sample_labels;  // Of later samples.
 
  private:
   ProfileBuilder builder_{std::vector<Column>{{"page_faults", "count"}, {"cpu", "nanoseconds"}}};

@@ -1,0 +1,53 @@
+#include "analysis/code/runners.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "analysis/names.h"
+#include "profile/own_labels.h"
+
+namespace wick {
+namespace {
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
+}  // namespace
+
+void Runners::add(const Runners& other) {
+  users.insert(other.users.begin(), other.users.end());
+  is_contained |= other.is_contained;
+  is_recorded |= other.is_recorded;
+  ran_by = std::min(ran_by, other.ran_by);
+}
+
+SampleRunners::SampleRunners(const Profile& profile)
+    : profile_(profile),
+      is_of_this_host_(profile.metadata.host == host_name()),
+      by_labels_(profile.label_sets.size()) {}
+
+Runners SampleRunners::of_labels(LabelSetId labels) const {
+  const Label* const uid = find_label(profile_, labels, kHostUidLabel);
+  const bool is_known = is_of_this_host_ && uid != nullptr && uid->text == 0 && uid->number >= 0 &&
+                        uid->number < int64_t{anyone};
+  return {.users = {is_known ? static_cast<uid_t>(uid->number) : anyone},
+          .is_contained = uid != nullptr ? uid->number == kInOtherRoot
+                                         : find_label(profile_, labels, "container") != nullptr,
+          .is_recorded = !profile_.metadata.host.empty(),
+          .ran_by = profile_.start == WallTime() ? WallTime::max() : profile_.start + profile_.duration};
+}
+
+void SampleRunners::add(const Sample& sample, Runners& runners) {
+  std::optional<Runners>& known = by_labels_[sample.labels];
+  runners.add(known ? *known : known.emplace(of_labels(sample.labels)));
+  const std::chrono::seconds second(std::max(sample.time, sample.until));
+  if (second.count() > 0 &&
+      second < std::chrono::floor<std::chrono::seconds>(runners.ran_by.time_since_epoch()))
+    runners.ran_by = WallTime(second + std::chrono::seconds(1));
+}
+
+}  // namespace wick

@@ -1,0 +1,36 @@
+// Who ran some code, and since when, by the samples in it.
+#pragma once
+
+#include <vector>
+
+#include "analysis/code/path_rights.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+struct Runners {
+  // `anyone` where a sample does not say, or is of another host or from a container.
+  Users users;
+  bool is_contained =
+      false;                 // A process had another root folder, so its paths do not mean this host's files.
+  bool is_recorded = false;  // By Wick, which takes the paths from other users' processes.
+  WallTime ran_by = WallTime::max();  // The code existed by then.
+
+  void add(const Runners& other);
+};
+
+class SampleRunners {
+ public:
+  explicit SampleRunners(const Profile& profile);
+
+  void add(const Sample& sample, Runners& runners);
+
+ private:
+  [[nodiscard]] Runners of_labels(LabelSetId labels) const;
+
+  const Profile& profile_;
+  bool is_of_this_host_;
+  std::vector<std::optional<Runners>> by_labels_;
+};
+
+}  // namespace wick
