@@ -55,7 +55,7 @@ const painted = () =>
   new Promise((resolve) => requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))));
 
 const subject = PAGES[name];
-const browser = await launch();
+const browser = await launch("chromium");
 try {
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
   page.setDefaultTimeout(300_000);

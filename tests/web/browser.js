@@ -4,8 +4,9 @@ import { execFileSync } from "node:child_process";
 
 import { chromium } from "playwright-core";
 
-export const launch = () =>
-  chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+/** The headless shell takes half the CPU of the whole browser. */
+export const launch = (program = "chromium-headless-shell") =>
+  chromium.launch({ executablePath: execFileSync("which", [program], { encoding: "utf8" }).trim() });
 
 export class Viewer {
   /** Script errors, refusals by the page's policy, dialogs, and requests to anywhere else. */
