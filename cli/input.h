@@ -14,7 +14,7 @@ struct Omissions {
   int64_t parked = 0;  // Blocked time of parked threads among the selected samples.
   bool parked_is_left_out = false;
   size_t skipped = 0;  // Files that could not be read.
-  TimeRange due;       // What the profiles should cover: the range that was asked for, as far as it has passed.
+  TimeRange due;  // What the profiles should cover: the range that was asked for, as far as it has passed.
 };
 
 // Calls `visit` with each profile in the time range, filtered by the query, in order and on this thread. If

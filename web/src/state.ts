@@ -74,7 +74,7 @@ export class State {
       return { text: `${unread}=${this.text(unread)} is not in seconds`, without: { [unread]: "" } };
     const [since, until] =
       RANGES.find(([first, last]) => (this.second(first) ?? 0) >= (this.second(last) ?? Infinity)) ?? [];
-    return since && { text: `${since} is not before ${until!}`, without: { [since]: "", [until!]: "" } };
+    return since && { text: `${since} is not before ${until}`, without: { [since]: "", [until]: "" } };
   }
 
   range(since: Key, until: Key): Range | undefined {
