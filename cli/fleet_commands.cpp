@@ -62,9 +62,8 @@ Result<Action> prepare_push(const PushArguments& given, const Daemons& daemons) 
       return fail("--keep-label cannot keep " + quote(key),
                   "name a label such as comm, thread, pid or waker");
   }
-  // Those that are always there.
   std::set<std::string> kept(options.kept_labels.begin(), options.kept_labels.end());
-  for (const char* const key : {"wait", "unit", "container", "pod"}) kept.erase(key);
+  kept.erase("wait");  // It is always there.
   options.kept_labels.assign(kept.begin(), kept.end());
   return action_of(run_push, std::move(options));
 }
@@ -110,7 +109,7 @@ Command push_command() {
         .shown_default = std::to_string(given->max_samples),
         .at_most = INT32_MAX},
        {"--keep-label", &own.kept_labels, "KEY",
-        "Also send this label, such as comm; each value makes a series"},
+        "Also send this label, such as container or comm; each value makes a series"},
        {"--no-parked", &own.no_parked, "", "Leave out the blocked time of threads that wait for work"},
        json_option(own.control.json)},
       [given](const Daemons& daemons) { return prepare_push(*given, daemons); },

@@ -80,6 +80,13 @@ std::optional<WallTime> PushCursor::newest() const {
   return newest;
 }
 
+std::set<uint64_t> PushCursor::parts_of(uint64_t file) const {
+  std::set<uint64_t> parts;
+  for (auto part = parts_.lower_bound({file, 0}); part != parts_.end() && part->first == file; ++part)
+    parts.insert(part->second);
+  return parts;
+}
+
 Result<> PushCursor::append(const std::string& lines) {
   lines_ += std::ranges::count(lines, '\n');
   const Result<> written = is_new() ? Result<>() : write_all(journal_.get(), lines);
@@ -103,8 +110,10 @@ Result<> PushCursor::add_file(uint64_t file, const Sources& windows, WallTime en
   return {};
 }
 
-Result<> PushCursor::save(WallTime oldest) {
-  if (!is_new() && lines_ < 2 * windows_.size() + spare_lines) return {};
+Result<> PushCursor::save(WallTime oldest, const std::set<uint64_t>& unfinished) {
+  const size_t stale =
+      std::erase_if(parts_, [&](const auto& part) { return !unfinished.contains(part.first); });
+  if (!is_new() && stale == 0 && lines_ < 2 * windows_.size() + spare_lines) return {};
   absl::erase_if(windows_, [oldest](const auto& window) { return window.second < oldest; });
   return rewrite();
 }

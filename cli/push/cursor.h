@@ -28,13 +28,14 @@ class PushCursor {
   // The end of a window that is done.
   [[nodiscard]] std::optional<WallTime> find(uint64_t window) const;
   [[nodiscard]] std::optional<WallTime> newest() const;
-  [[nodiscard]] bool has_part(uint64_t file, uint64_t part) const { return parts_.contains({file, part}); }
+  [[nodiscard]] std::set<uint64_t> parts_of(uint64_t file) const;
 
   Result<> add_part(uint64_t file, uint64_t part);
   Result<> add_file(uint64_t file, const Sources& windows, WallTime end);
 
   // Rewrites the journal if it is new or mostly stale, without the windows that ended before `oldest`.
-  Result<> save(WallTime oldest);
+  // Forgets the parts of all files but the `unfinished`.
+  Result<> save(WallTime oldest, const std::set<uint64_t>& unfinished);
 
  private:
   Result<> load();

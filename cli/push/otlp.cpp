@@ -4,6 +4,7 @@
 // ids.
 #include <absl/container/flat_hash_map.h>
 
+#include <numeric>
 #include <protozero/pbf_builder.hpp>
 #include <protozero/pbf_message.hpp>
 
@@ -107,15 +108,24 @@ class OtlpWriter {
     }
   }
 
+  void write_type(pbf_builder<Type> type, const Column& column) {
+    type.add_uint32(Type::name, string(column.name));
+    type.add_uint32(Type::unit, string(column.unit));
+  }
+
   void write_profile(pbf_builder<Header> profile, const ProfileId& id) {
-    for (const Header field : {Header::sample_type, Header::period_type}) {
-      pbf_builder<Type> type(profile, field);
-      type.add_uint32(Type::name, string(rows_.columns[0].name));
-      type.add_uint32(Type::unit, string(rows_.columns[0].unit));
-    }
+    // Pyroscope names a profile after its period's type, except that a count of samples with a period of CPU
+    // time becomes `process_cpu`. It multiplies the two, so the period has to divide every value.
+    const Column& column = rows_.columns[0];
+    const bool is_counted = column == Column{"cpu", "nanoseconds"};
+    int64_t period = rows_.period;
+    if (is_counted)
+      period = std::accumulate(rows_.values.begin(), rows_.values.end(), period, std::gcd<int64_t, int64_t>);
+    write_type({profile, Header::sample_type}, is_counted ? Column{"samples", "count"} : column);
+    write_type({profile, Header::period_type}, column);
     profile.add_fixed64(Header::time, rows_.start.time_since_epoch().count());
     profile.add_uint64(Header::duration, rows_.duration.count());
-    profile.add_int64(Header::period, rows_.period);
+    profile.add_int64(Header::period, period);
     profile.add_bytes(Header::id, reinterpret_cast<const char*>(id.data()), sizeof(id));
     for (size_t i = 0; i < rows_.samples.size(); ++i) {
       std::vector<uint32_t> attributes;
@@ -124,7 +134,8 @@ class OtlpWriter {
       pbf_builder<Row> row(profile, Header::samples);
       row.add_uint32(Row::stack, rows_.samples[i].stack + 1);
       row.add_packed_uint32(Row::attributes, attributes.begin(), attributes.end());
-      row.add_packed_int64(Row::values, rows_.values_of(i).begin(), rows_.values_of(i).end());
+      const int64_t value = rows_.values[i] / (is_counted ? period : 1);
+      row.add_packed_int64(Row::values, &value, &value + 1);
     }
   }
 
@@ -209,7 +220,8 @@ const Protocol& otlp_protocol() {
                                  "/v1development/profiles",
                                  {"Content-Type: application/x-protobuf", "Content-Encoding: gzip"},
                                  encode_otlp,
-                                 otlp_rejection};
+                                 otlp_rejection,
+                                 true};
   return protocol;
 }
 

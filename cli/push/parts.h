@@ -1,11 +1,11 @@
 // One stored file as requests that each fit a store's limits.
 //
 // A series that is too large is halved until it fits. A part is known by its place in that tree of halves,
-// so a later run makes the same parts and can leave out those that were acknowledged.
+// so a later run can leave out those that were acknowledged, whatever its own limits are.
 #pragma once
 
 #include <deque>
-#include <functional>
+#include <set>
 
 #include "cli/push/protocols.h"
 
@@ -30,9 +30,8 @@ uint64_t stable_hash(std::string_view text);
 
 class Parts {
  public:
-  using IsDone = std::function<bool(uint64_t part)>;
   Parts(uint64_t file, std::vector<Series> series, const Protocol& protocol, SplitLimits limits,
-        IsDone is_done);
+        std::set<uint64_t> done);
 
   // Those that are neither done nor under way.
   std::deque<Part> waiting;
@@ -44,6 +43,8 @@ class Parts {
   [[nodiscard]] std::string describe(const Part& part) const;
 
  private:
+  [[nodiscard]] uint64_t id_of(const Part& part) const;
+  [[nodiscard]] bool is_partly_done(const Part& part) const;
   void add(Part part);
   void add_halves(const Part& part);
 
@@ -51,7 +52,7 @@ class Parts {
   std::vector<Series> series_;
   const Protocol& protocol_;
   SplitLimits limits_;
-  IsDone is_done_;
+  std::set<uint64_t> done_;
 };
 
 }  // namespace wick

@@ -25,6 +25,7 @@ struct Protocol {
   Encoded (*encode)(const Series& series, const Profile& rows, const ProfileId& id);
   // Why a profile was not taken although the status says so. Empty if it was.
   std::string (*rejection)(std::string_view reply) = [](std::string_view) { return std::string(); };
+  bool retries_by_otlp = false;
 };
 
 const Protocol& pyroscope_protocol();

@@ -57,7 +57,10 @@ Error explain(const PostReply& reply, const std::string& url) {
 class Pusher {
  public:
   Pusher(const PushOptions& options, PushQueue queue, Poster poster)
-      : options_(options), queue_(std::move(queue)), poster_(std::move(poster)) {
+      : options_(options),
+        queue_(std::move(queue)),
+        poster_(std::move(poster)),
+        retries_(options.protocol->retries_by_otlp) {
     progress_.store = options.protocol->name;
   }
 
@@ -67,6 +70,7 @@ class Pusher {
     for (bool is_listed = true;; is_listed = refresh()) {
       if (is_listed) WICK_CHECK(send_files());
       WICK_CHECK(save_progress(is_listed));
+      if (wrong_setup_) return Failure(*wrong_setup_);
       if (options_.once && !trouble_ && queue_.files.empty()) return progress_;
       if (options_.once && trouble_ && retries_.failed_rounds() + 1 == rounds_with_once)
         return Failure(*trouble_);
@@ -79,7 +83,7 @@ class Pusher {
     const Result<size_t> deleted = queue_.refresh();
     if (!deleted) trouble_ = deleted.error();
     if (deleted.value_or(0) != 0)
-      print_error({fmt::format("{} windows were deleted or merged before they could be pushed", *deleted)});
+      print_error({fmt::format("{} windows were deleted before they could be pushed", *deleted)});
     progress_.lost_windows += deleted.value_or(0);
     return deleted.has_value();
   }
@@ -110,6 +114,7 @@ class Pusher {
       const std::deque<QueuedFile> files = queue_.files;
       for (const QueuedFile& queued : files) {
         if (trouble_ || stop_.come_within(0s)) return {};
+        if (!queue_.has_room_for(queued)) continue;
         if (takes_all || !set_aside_files_.contains(queued.key)) WICK_CHECK(send_file(queued, takes_all));
       }
     }
@@ -120,11 +125,10 @@ class Pusher {
   Result<> cut_into_parts(const QueuedFile& queued) {
     if (parts_ && parts_key_ == queued.key) return {};
     parts_.reset();
-    Profile window = WICK_TRY(queue_.read(queued, options_.no_parked));
+    std::vector<Series> series = WICK_TRY(queue_.read(queued));
     parts_key_ = queued.key;
-    parts_.emplace(queued.key, split_into_series(std::move(window), options_.kept_labels), *options_.protocol,
-                   options_.limits,
-                   [this](uint64_t part) { return queue_.cursor.has_part(parts_key_, part); });
+    parts_.emplace(queued.key, std::move(series), *options_.protocol, options_.limits,
+                   queue_.cursor.parts_of(queued.key));
     return {};
   }
 
@@ -180,12 +184,16 @@ class Pusher {
   }
 
   Result<> settle(Part part, PostReply reply) {
+    // Another server's answer says no more than that the store was not found.
     const Answered answered =
-        retries_.judge({parts_key_, part.id}, is_from_store(reply) ? reply.status : 0, reply.retry_after);
+        retries_.judge({parts_key_, part.id}, is_from_store(reply) ? reply.status : 404, reply.retry_after);
     if (answered == Answered::too_large && parts_->halve(part)) return {};
-    if (answered == Answered::try_again || answered == Answered::set_aside) {
+    if (answered == Answered::store_failed)
+      trouble_ = {"the store is failing, so the next profiles wait", "", static_cast<int>(reply.status)};
+    if (answered == Answered::try_again || answered == Answered::set_aside || answered == Answered::stop) {
       ++progress_.failed_requests;
-      if (answered == Answered::try_again) trouble_ = explain(reply, options_.endpoint.url);
+      if (answered != Answered::set_aside) trouble_ = explain(reply, options_.endpoint.url);
+      if (answered == Answered::stop) wrong_setup_ = trouble_;
       parts_->waiting.push_front(std::move(part));
       return {};
     }
@@ -211,8 +219,9 @@ class Pusher {
   uint64_t parts_key_ = 0;
   std::set<uint64_t> set_aside_files_;  // In which all other parts are done.
   std::vector<std::string> refusals_;
-  std::optional<Error> trouble_;  // What ended this round.
-  std::optional<int> told_;       // The code of the trouble that was logged last.
+  std::optional<Error> trouble_;      // What ended this round.
+  std::optional<Error> wrong_setup_;  // What ends the run.
+  std::optional<int> told_;           // The code of the trouble that was logged last.
 };
 
 }  // namespace
@@ -220,8 +229,10 @@ class Pusher {
 Result<> run_push(const PushOptions& options) {
   Poster poster = WICK_TRY(Poster::create(options.endpoint));
   WICK_CHECK(options.control.daemon.connect());
-  PushQueue queue(options.control.daemon, WICK_TRY(PushCursor::open(options.state, options.protocol->name)),
-                  options.since);
+  PushCursor cursor = WICK_TRY(PushCursor::open(options.state, options.protocol->name));
+  Copies copies = WICK_TRY(Copies::open(fmt::format("{}/{}.copies", options.state, options.protocol->name)));
+  PushQueue queue(options.control.daemon, std::move(cursor), std::move(copies), options.since,
+                  {options.kept_labels, options.no_parked});
   const PushProgress progress = WICK_TRY(Pusher(options, std::move(queue), std::move(poster)).run());
   WICK_CHECK(
       options.control.json
@@ -231,7 +242,7 @@ Result<> run_push(const PushOptions& options) {
                               progress.accepted_profiles, progress.refused_profiles)));
   if (options.once && progress.accepted_profiles == 0 && progress.refused_profiles != 0)
     return fail("the store refused every profile",
-                "mend the cause above, and push again with another --state");
+                "fix the cause above, and push again with another --state");
   return {};
 }
 

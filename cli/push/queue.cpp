@@ -1,19 +1,27 @@
 #include "cli/push/queue.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include "analysis/filter.h"
 #include "cli/daemon_answers.h"
 #include "cli/output.h"
 #include "cli/push/parts.h"
+#include "cli/push/remainder.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
 #include "profile/pprof.h"
 
 namespace wick {
+namespace {
 
 using namespace std::chrono_literals;
+
+constexpr uint64_t most_unfinished_bytes = uint64_t{256} << 20;
+// Of the clock, into an hour that had ended.
+constexpr std::chrono::minutes longest_step_back(5);
+
+}  // namespace
 
 // A merge can take a file between the listing and the question about it.
 Result<std::map<std::string, QueuedFile>> PushQueue::list() {
@@ -43,54 +51,158 @@ bool PushQueue::warn_of_deleted(const StoredProfile& oldest) {
   return true;
 }
 
+Sources PushQueue::not_done(Sources windows) const {
+  std::erase_if(windows, [this](uint64_t window) { return cursor.find(window).has_value(); });
+  return windows;
+}
+
+Sources PushQueue::not_copied(const QueuedFile& stored) const {
+  Sources windows = stored.windows;
+  for (const auto& [name, copy] : copies_.all()) {
+    if (copy.file.hour() != stored.file.hour()) continue;
+    std::erase_if(windows,
+                  [&copy](uint64_t window) { return std::ranges::binary_search(copy.windows, window); });
+  }
+  return windows;
+}
+
+void PushQueue::queue_files() {
+  files.clear();
+  const auto queue = [this](const StoredProfile& file, const Sources& windows) {
+    if (!windows.empty()) files.push_back({file, stable_hash(file.name), windows});
+  };
+  for (const auto& [name, copy] : copies_.all()) queue(copy.file, not_done(copy.windows));
+  for (const auto& [name, stored] : listed_) queue(stored.file, not_done(not_copied(stored)));
+  std::ranges::sort(files, {}, [](const QueuedFile& queued) { return std::tie(queued.file.name); });
+}
+
+// Those whose files may yet be merged with a window that has no copy: one that waits, or one still to come.
+std::set<WallTime> PushQueue::open_hours() const {
+  std::set<WallTime> hours;
+  for (const QueuedFile& queued : files) {
+    if (!copies_.all().contains(queued.file.name)) hours.insert(queued.file.hour());
+  }
+  const auto newest = std::ranges::find_if(listed_.rbegin(), listed_.rend(), [this](const auto& named) {
+    return named.second.file.start <= listed_at_;
+  });
+  if (newest == listed_.rend()) return hours;
+  const WallTime next = newest->second.file.end();
+  for (const WallTime time : {next, next - longest_step_back})
+    hours.insert(std::chrono::floor<std::chrono::hours>(time));
+  return hours;
+}
+
+void PushQueue::remove_spent_copies() {
+  const std::set<WallTime> hours = open_hours();
+  copies_.remove_if(
+      [&](const Copy& copy) { return !hours.contains(copy.file.hour()) && not_done(copy.windows).empty(); });
+}
+
 Result<size_t> PushQueue::refresh() {
   listed_ = WICK_TRY(list());
+  listed_at_ = std::chrono::system_clock::now();
   const bool has_gap =
       !std::exchange(has_listed_, true) && !listed_.empty() && warn_of_deleted(listed_.begin()->second.file);
-  absl::flat_hash_map<uint64_t, WallTime> missed;  // With the end of the file that it was in.
-  for (const QueuedFile& queued : files) {
-    for (const uint64_t window : queued.windows) missed[window] = queued.file.end();
+  if (cursor.is_new()) {
+    copies_.remove_if([](const Copy&) { return true; });
+    for (const auto& [name, stored] : listed_) {
+      if (stored.file.end() <= since_)
+        WICK_CHECK(cursor.add_file(stored.key, stored.windows, stored.file.end()));
+    }
   }
-  files.clear();
+
+  absl::flat_hash_set<uint64_t> missed;
+  for (const QueuedFile& queued : files) missed.insert(queued.windows.begin(), queued.windows.end());
+  queue_files();
+  std::set<uint64_t> unfinished;
+  for (const QueuedFile& queued : files) {
+    unfinished.insert(queued.key);
+    for (const uint64_t window : queued.windows) missed.erase(window);
+  }
+
+  remove_spent_copies();
+  WallTime oldest = listed_.empty() ? WallTime() : listed_.begin()->second.file.start;
+  if (!copies_.all().empty()) oldest = std::min(oldest, copies_.all().begin()->second.file.start);
+  WICK_CHECK(cursor.save(oldest, unfinished));
+
+  // Such as those from before `since_`. If a copy fails, the next listing tries again.
+  const std::set<WallTime> hours = open_hours();
   for (const auto& [name, stored] : listed_) {
-    if (cursor.is_new() && stored.file.end() <= since_)
-      WICK_CHECK(cursor.add_file(stored.key, stored.windows, stored.file.end()));
-    QueuedFile queued{.key = stored.key};
-    for (const uint64_t window : stored.windows) {
-      const std::optional<WallTime> end = cursor.find(window);
-      queued.pushed_until = std::max(queued.pushed_until, end);
-      if (!end) queued.windows.push_back(window);
-    }
-    // One that was merged with a later, pushed window can no longer be told from it.
-    for (const uint64_t window : stored.windows) {
-      if (const auto old = missed.find(window);
-          old != missed.end() && (old->second > queued.pushed_until || old->second == stored.file.end()))
-        missed.erase(old);
-    }
-    if (!queued.windows.empty()) files.emplace_back(std::move(queued)).file = stored.file;
+    if (!hours.contains(stored.file.hour()) || copies_.all().contains(name)) continue;
+    const Sources windows = not_copied(stored);
+    if (!windows.empty() && not_done(windows).empty()) std::ignore = copy({stored.file, stored.key, windows});
   }
   if (!listed_.empty())
     interval_ = std::clamp<std::chrono::nanoseconds>(listed_.rbegin()->second.file.duration / 6, 500ms, 10s);
-  WICK_CHECK(cursor.save(listed_.empty() ? WallTime() : listed_.begin()->second.file.start));
   return missed.size() + (has_gap ? 1 : 0);
 }
 
-Result<Profile> PushQueue::read(const QueuedFile& queued, bool no_parked) const {
-  const Result<ControlReply> file = daemon_.ask({{"request", "read"}, {"name", queued.file.name}});
-  if (!file) return Failure(daemon_.is_gone(file.error()) ? Error{.code = ESTALE} : file.error());
-  Result<Profile> profile = decode_pprof(file->body);
-  if (!profile) return Failure(Error{profile.error().message, "", EBADMSG});
-  Query rest{.no_parked = no_parked};
-  if (queued.pushed_until) rest.range.since = std::chrono::round<std::chrono::seconds>(*queued.pushed_until);
-  WICK_TRY(Filter::compile(rest)).apply(*profile);
-  return profile;
+bool PushQueue::has_room_for(const QueuedFile& queued) const {
+  uint64_t bytes = 0;
+  for (const auto& [name, copy] : copies_.all())
+    bytes += not_done(copy.windows).empty() ? 0 : copy.file.bytes;
+  return bytes < most_unfinished_bytes || copies_.all().contains(queued.file.name);
+}
+
+// Of a merged file, without the windows that are not wanted.
+Result<> PushQueue::copy(const QueuedFile& wanted) {
+  const Result<ControlReply> original = daemon_.ask({{"request", "read"}, {"name", wanted.file.name}});
+  if (!original) return Failure(daemon_.is_gone(original.error()) ? Error{.code = ESTALE} : original.error());
+  const std::optional<StoredProfile> file = parse_profile_name(wanted.file.name);
+  if (!file) return Failure(Error{"Wick gives no file this name", "", EBADMSG});
+  Copy added{*file, wanted.windows, options_};
+  // A cursor with parts of a file that has no copy is from a version that always sent these labels.
+  if (!cursor.parts_of(wanted.key).empty())
+    added.options.kept_labels.insert(added.options.kept_labels.end(), cgroup_labels.begin(),
+                                     cgroup_labels.end());
+  if (wanted.windows == Sources{wanted.key} && cursor.newest() > file->start)
+    return Failure(
+        Error{"its list of merged windows is damaged, and they may have been pushed", "", EBADMSG});
+  const Sources& all = listed_.at(file->name).windows;
+  if (all == wanted.windows) return copies_.add(std::move(added), original->body);
+
+  Result<Profile> whole = decode_pprof(original->body);
+  if (!whole) return Failure(Error{whole.error().message, "", EBADMSG});
+  Remainder remainder(*file, std::move(*whole));
+  std::set<uint64_t> unwanted;
+  std::ranges::set_difference(all, wanted.windows, std::inserter(unwanted, unwanted.end()));
+  for (const auto& [name, other] : copies_.all()) {
+    if (!std::ranges::includes(unwanted, other.windows)) continue;
+    Result<Profile> profile = copies_.read(other);
+    if (!profile && profile.error().code != EBADMSG) return Failure(profile.error());
+    if (!profile) continue;
+    remainder.subtract(other.file, std::move(*profile));
+    for (const uint64_t window : other.windows) unwanted.erase(window);
+  }
+  Profile rest = std::move(remainder).finish();
+
+  std::optional<WallTime> pushed_until;
+  for (const uint64_t window : unwanted) pushed_until = std::max(pushed_until, cursor.find(window));
+  if (pushed_until) {
+    print_error(
+        {fmt::format("{} also holds pushed windows of which no copy is left, so all before {} is left out",
+                     file->name, format_time(*pushed_until))});
+    if (*pushed_until >= file->end()) return Failure(Error{"it has nothing after that", "", EBADMSG});
+    WICK_TRY(Filter::compile({.range = {std::chrono::round<std::chrono::seconds>(*pushed_until)}}))
+        .apply(rest);
+  }
+  return copies_.add(std::move(added), encode_pprof(rest));
+}
+
+Result<std::vector<Series>> PushQueue::read(const QueuedFile& queued) {
+  if (!copies_.all().contains(queued.file.name)) WICK_CHECK(copy(queued));
+  const Copy& copied = copies_.all().at(queued.file.name);
+  Profile profile = WICK_TRY(copies_.read(copied));
+  WICK_TRY(Filter::compile({.no_parked = copied.options.no_parked})).apply(profile);
+  return split_into_series(std::move(profile), copied.options.kept_labels);
 }
 
 Result<> PushQueue::finish(uint64_t key) {
   const auto queued = std::ranges::find(files, key, &QueuedFile::key);
-  const Result<> added = cursor.add_file(key, queued->windows, queued->file.end());
+  WICK_CHECK(cursor.add_file(key, queued->windows, queued->file.end()));
   files.erase(queued);
-  return added;
+  remove_spent_copies();
+  return {};
 }
 
 }  // namespace wick

@@ -15,6 +15,15 @@ constexpr std::chrono::nanoseconds first_pause = 1s;
 constexpr std::chrono::nanoseconds longest_pause = 1min;
 constexpr std::chrono::seconds longest_asked_pause = 15min;
 
+bool otlp_allows_retry(long status) {
+  return status == 0 || status == 429 || (status >= 502 && status <= 504);
+}
+
+bool blames_setup(long status) {
+  return status / 100 == 3 || status == 401 || status == 403 || status == 404 || status == 405 ||
+         status == 407 || status == 415;
+}
+
 }  // namespace
 
 Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds retry_after) {
@@ -30,6 +39,11 @@ Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds r
   at_once_ = 1;
   asked_pause_ = std::max(asked_pause_, std::min(retry_after, longest_asked_pause));
   const bool follows_success = std::exchange(accepted_at_failure_, accepted_) != accepted_;
+  if (by_otlp_ && !otlp_allows_retry(status)) {
+    suspects_.erase(id);
+    if (blames_setup(status)) return Answered::stop;
+    return follows_success ? Answered::refused : Answered::store_failed;
+  }
   if (status != 500 && status != 429) return Answered::try_again;
   Suspect& suspect = suspects_.try_emplace(id, 0, accepted_).first->second;
   suspect.turn = turn_;

@@ -3,6 +3,10 @@
 // Nothing is given up for a fault that is not its own. A status of 500 or 429 may be about the store or about
 // one profile, so a profile that gets it is set aside, and takes turns with its like after all others. Only
 // many 500s while others are accepted refuse it for good.
+//
+// OTLP allows a retry only without an answer, or after 429 and 502 to 504. An answer that blames the URL or
+// the credentials would hold for every profile, so it stops the pusher, and any other gives the one profile
+// up.
 #pragma once
 
 #include <chrono>
@@ -13,10 +17,20 @@
 
 namespace wick {
 
-enum class Answered : uint8_t { accepted, too_large, refused, set_aside, try_again };
+enum class Answered : uint8_t {
+  accepted,
+  too_large,
+  refused,
+  store_failed,  // Refused, and the next profile has to wait.
+  set_aside,
+  try_again,
+  stop
+};
 
 class Retries {
  public:
+  explicit Retries(bool by_otlp) : by_otlp_(by_otlp) {}
+
   // `status` is 0 if there was no answer.
   Answered judge(const ProfileId& id, long status, std::chrono::seconds retry_after);
 
@@ -40,6 +54,7 @@ class Retries {
     uint64_t turn = 0;
   };
 
+  bool by_otlp_;
   uint64_t accepted_ = 0;
   uint64_t accepted_at_failure_ = 0;
   uint64_t turn_ = 0;

@@ -1,6 +1,7 @@
 #include "cli/push/series.h"
 
 #include <absl/strings/ascii.h>
+#include <re2/re2.h>
 #include <utf8.h>
 
 #include "analysis/names.h"
@@ -14,8 +15,24 @@ namespace {
 using Labels = std::map<std::string, std::string>;
 
 constexpr size_t most_value_bytes = 2048;  // Pyroscope's limit.
-// Processes outside any service come and go under any name. Only the busiest get a series.
+// Processes outside any systemd service come and go under any name. Only the busiest get a series.
 constexpr size_t most_loose_services = 32;
+constexpr size_t most_services_in_containers = 128;
+
+bool has(const auto& keys, std::string_view key) { return std::ranges::find(keys, key) != keys.end(); }
+
+// With * for what is new each time that a container, a session, a connection or a one-off command starts.
+std::string without_ids(std::string name) {
+  static const RE2 hex_id("[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{12,}");
+  static const RE2 one_off(R"(^run-[a-z]?[\d*].*(\.\w+)$)");
+  static const RE2 connection(R"(@\d+-[\d\[:].*\.service$)");
+  static const RE2 numbered_scope(R"(-c?\d+\.scope$)");
+  RE2::GlobalReplace(&name, hex_id, "*");
+  RE2::Replace(&name, one_off, R"(run-*\1)");
+  RE2::Replace(&name, connection, "@*.service");
+  RE2::Replace(&name, numbered_scope, "-*.scope");
+  return name;
+}
 
 // As Prometheus has always allowed. Two underscores in front are the stores' own.
 std::string label_name(std::string key) {
@@ -48,55 +65,73 @@ void name_every_frame(Profile& profile) {
 
 struct Owner {
   Labels labels;
-  bool is_loose = false;  // Named after its process, and in no container.
+  size_t most_names = SIZE_MAX;  // If it is named after its process: how many like it keep their names.
 };
 
-Owner owner_of(const Profile& window, const std::vector<Label>& set) {
+Owner owner_of(const Profile& window, const std::vector<Label>& set,
+               const std::vector<std::string>& kept_labels) {
   Owner owner;
   Labels own;
   for (const Label& label : set) {
     const std::string& key = window.strings[label.key];
-    const bool is_shared =
-        !(is_own_label(key) || is_trace_label(key)) || key == "unit" || key == "container" || key == "pod";
-    (is_shared ? owner.labels : own).emplace(label_name(key), label_text(window, label));
+    const std::string text = label_text(window, label);
+    if (!is_own_label(key) && !is_trace_label(key)) {
+      owner.labels.emplace(label_name(key), text);
+      continue;
+    }
+    own.emplace(key, text);
+    if (!has(cgroup_labels, key)) continue;
+    if (has(kept_labels, key)) {
+      owner.labels.emplace(key, text);
+    } else if (const std::string lasting = without_ids(text); key != "pod" && lasting != "*") {
+      owner.labels.emplace(key, lasting);
+    }
   }
   if (!window.metadata.host.empty()) owner.labels.emplace("host", window.metadata.host);
   if (owner.labels.contains("service_name")) return owner;
 
   const auto unit = owner.labels.find("unit");
   std::string service = own["comm"];
-  if (unit != owner.labels.end() && unit->second.ends_with(".service") &&
-      !owner.labels.contains("container")) {
+  if (unit != owner.labels.end() && unit->second.ends_with(".service") && !own.contains("container")) {
     service = unit->second.substr(0, unit->second.rfind('.'));
   } else if (own.contains("interrupt") || (!own.contains("exe") && own["cgroup"] == "/")) {
     service = "kernel";
-  } else {
-    owner.is_loose = !owner.labels.contains("container");
+  } else if (!own.contains("container")) {
+    owner.most_names = most_loose_services;
+  } else if (!has(kept_labels, "container")) {
+    owner.most_names = most_services_in_containers;
   }
   owner.labels["service_name"] = service.empty() ? "other" : service;
   return owner;
 }
 
-// By label set.
-std::vector<Owner> owners_of(const Profile& window) {
-  std::vector<Owner> owners;
-  owners.reserve(window.label_sets.size());
-  for (const std::vector<Label>& set : window.label_sets) owners.push_back(owner_of(window, set));
+// Of the owners with this limit, all but the busiest become "other".
+void limit_names(const Profile& window, size_t most_names, std::vector<Owner>& owners) {
   const std::optional<size_t> cpu = find_column(window, "cpu");
   std::map<std::string, int64_t> loose;
   for (size_t i = 0; i < window.samples.size(); ++i) {
     Owner& owner = owners[window.samples[i].labels];
-    if (!owner.is_loose) continue;
+    if (owner.most_names != most_names) continue;
     int64_t& sum = loose[owner.labels["service_name"]];
     if (cpu) sum = saturating_add(sum, window.values_of(i)[*cpu]);
   }
   std::vector<std::pair<std::string, int64_t>> ranked(loose.begin(), loose.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.second; });
-  for (size_t i = most_loose_services; i < ranked.size(); ++i) loose.erase(ranked[i].first);
+  for (size_t i = most_names; i < ranked.size(); ++i) loose.erase(ranked[i].first);
   for (Owner& owner : owners) {
-    if (owner.is_loose && !loose.contains(owner.labels["service_name"]))
+    if (owner.most_names == most_names && !loose.contains(owner.labels["service_name"]))
       owner.labels["service_name"] = "other";
   }
+}
+
+// By label set.
+std::vector<Owner> owners_of(const Profile& window, const std::vector<std::string>& kept_labels) {
+  std::vector<Owner> owners;
+  owners.reserve(window.label_sets.size());
+  for (const std::vector<Label>& set : window.label_sets)
+    owners.push_back(owner_of(window, set, kept_labels));
+  limit_names(window, most_loose_services, owners);
+  limit_names(window, most_services_in_containers, owners);
   return owners;
 }
 
@@ -141,7 +176,8 @@ Profile add_up(const Profile& window, const std::vector<uint32_t>& rows, const P
       if (const std::string wait = wait_of(window, sample, column); !wait.empty())
         labels.push_back({builder.string("wait"), builder.string(wait)});
       for (const std::string& key : kept_labels) {
-        if (const Label* const label = find_label(window, sample.labels, key))
+        if (const Label* const label = find_label(window, sample.labels, key);
+            label != nullptr && !has(cgroup_labels, key))
           labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
       }
       builder.add({copier.stack(sample.stack), builder.label_set(labels)}, std::span(&value, 1));
@@ -164,7 +200,8 @@ std::vector<Series> split_into_series(Profile window, const std::vector<std::str
   name_every_frame(window);
   std::map<Labels, std::vector<uint32_t>> services;
   std::vector<std::vector<uint32_t>*> rows_by_set;
-  for (Owner& owner : owners_of(window)) rows_by_set.push_back(&services[std::move(owner.labels)]);
+  for (Owner& owner : owners_of(window, kept_labels))
+    rows_by_set.push_back(&services[std::move(owner.labels)]);
   for (uint32_t i = 0; i < window.samples.size(); ++i) rows_by_set[window.samples[i].labels]->push_back(i);
 
   const std::map<std::string, ProfileType> types = types_of(window);

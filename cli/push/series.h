@@ -1,8 +1,10 @@
 // A window as fleet stores want it: a profile of one column for each service and kind of value.
 //
-// Those stores keep a series for each distinct set of labels, so processes, threads and seconds are added up.
+// Those stores keep a series for each distinct set of labels, so processes, threads and seconds are added up,
+// and so are a service's containers: their ids are new each time that one starts.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -17,7 +19,10 @@ struct Series {
   Profile profile;                            // Every frame has a name, and every value is positive.
 };
 
-// Rows keep the label `wait`, and those in `kept_labels`. The same window always gives the same result.
+// These belong to a series and not to its rows. Unless they are kept, they lose the ids that they hold.
+inline constexpr std::array<std::string_view, 3> cgroup_labels{"unit", "container", "pod"};
+
+// Rows keep the label `wait`, and the other `kept_labels`. The same window always gives the same result.
 std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels);
 
 // The same header with only these rows, and what they need.

@@ -143,7 +143,7 @@ describe("wick push", { concurrency: true }, () => {
     writeFileSync(store.add(first + 360, []), "damaged");
     receiver.interfere = () => undefined;
     await store.serve();
-    await until(() => receiver.profiles.length === 5);
+    await until(() => receiver.profiles.length === 5 && pusher.log.includes("skipped"));
     await store.daemon.stop("SIGKILL");
     store.add(first, servicesAt(1));
     await store.serve();
@@ -152,7 +152,7 @@ describe("wick push", { concurrency: true }, () => {
     );
     const ended = await stopWhenAllCame(pusher, receiver, 10);
     assert.equal(ended.lost_windows, 2, ended.log);
-    assert.match(ended.log, /deleted or merged before they could be pushed/);
+    assert.match(ended.log, /deleted before they could be pushed/);
     for (const [key, total] of Object.entries(totalsOf(2))) assert.equal(receiver.totals()[key], total);
   });
 

@@ -1,6 +1,7 @@
 // What `wick push` sends.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { randomBytes, randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { it } from "node:test";
 
@@ -8,7 +9,7 @@ import { message } from "../support/pprof.js";
 import { needsRoot, scratch, tryWick } from "../support/programs.js";
 import { assertEachOnce, newState, pushOnce, totalsOf } from "./pusher.js";
 import { Receiver } from "./receiver.js";
-import { now, servicesAt, Store } from "./store.js";
+import { CONTAINER, now, servicesAt, Store } from "./store.js";
 
 needsRoot();
 const began = now() - 7200;
@@ -42,7 +43,7 @@ for (const kind of ["pyroscope", "parca", "otlp"]) {
 
     const find = (type, service) =>
       receiver.profiles.find((one) => one.type === type && one.service === service);
-    const [host, container] = kind === "otlp" ? ["host.name", "container.id"] : ["host", "container"];
+    const host = kind === "otlp" ? "host.name" : "host";
     const { labels, rows, millisecond } = find("off_cpu", "nginx");
     assert.deepEqual([labels[host], labels.unit, labels.deploy_env], ["web-1", "nginx.service", "prod"]);
     assert.equal(millisecond, 1000 * (began + 6600));
@@ -54,7 +55,10 @@ for (const kind of ["pyroscope", "parca", "otlp"]) {
       ],
     );
     assert.deepEqual(find("cpu", "nginx").rows, [{ stack: ["main", "serve"], value: 3000, labels: {} }]);
-    assert.equal(find("cpu", "redis").labels[container], "c0ffee");
+    assert.deepEqual(
+      ["cpu", "off_cpu", "page_faults"].map((type) => find(type, "nginx").name),
+      ["process_cpu", "off_cpu", "page_faults"],
+    );
     assert.match(find("cpu", "redis").rows[0].stack[1], /^a\+0x/);
     assert.deepEqual(find("cpu", "kernel").rows[0].stack, ["[no stack]"]);
   });
@@ -102,6 +106,58 @@ it("keeps more labels if told", async () => {
   await pushOnce(store, "parca", receiver.url, newState(), "--keep-label", "pid");
   const { rows } = receiver.profiles.find(({ type, service }) => type === "cpu" && service === "nginx");
   assert.deepEqual(rows.map(({ labels }) => labels.pid).sort(), ["7", "8"]);
+});
+
+for (const [kind, key] of [
+  ["pyroscope", "container"],
+  ["otlp", "container.id"],
+]) {
+  it(`gives ${kind} a container's id if told`, async () => {
+    const receiver = await Receiver.start();
+    await pushOnce(store, kind, receiver.url, newState(), "--keep-label", "container");
+    assert.equal(receiver.profiles.find(({ service }) => service === "redis").labels[key], CONTAINER);
+  });
+}
+
+it("makes no series for each container, pod, session, connection or one-off command", async () => {
+  const [busy, receiver] = [new Store("busy"), await Receiver.start()];
+  const comeAndGo = (i) => {
+    const [id, uuid] = [randomBytes(32).toString("hex"), randomUUID()];
+    return [
+      { comm: "job", unit: `cri-containerd-${id}.scope`, container: id, pod: uuid },
+      { comm: "bash", unit: `session-${i}.scope` },
+      { comm: "vim", unit: `vte-spawn-${uuid}.scope` },
+      { comm: "sshd", unit: `sshd@${i}-10.0.0.1:22-10.0.0.2:${4000 + i}.service` },
+      { comm: "tar", unit: i % 2 ? `run-u${i}.service` : `run-r${id.slice(32)}.service` },
+      { comm: "postgres", unit: "postgresql@15-main.service" },
+      { comm: "nginx", container: "web-2" },
+    ].map((labels) => ({ stack: ["main"], cpu: 1, labels }));
+  };
+  busy.add(now() - 600, Array.from({ length: 20 }, (_, i) => comeAndGo(i)).flat());
+  await pushOnce(await busy.serve(), "pyroscope", receiver.url, newState());
+  const series = receiver.profiles.map(({ labels, rows }) => [
+    labels.service_name,
+    labels.unit,
+    labels.container ?? labels.pod,
+    ...rows.map(({ value }) => value),
+  ]);
+  assert.deepEqual(series.sort(), [
+    ["bash", "session-*.scope", undefined, 20],
+    ["job", "cri-containerd-*.scope", undefined, 20],
+    ["nginx", undefined, "web-2", 20],
+    ["postgresql@15-main", "postgresql@15-main.service", undefined, 20],
+    ["run-*", "run-*.service", undefined, 20],
+    ["sshd@*", "sshd@*.service", undefined, 20],
+    ["vim", "vte-spawn-*.scope", undefined, 20],
+  ]);
+
+  const named = (i) => ({ stack: ["main"], cpu: 1 + i, labels: { comm: `test${i}`, container: CONTAINER } });
+  busy.add(
+    now() - 300,
+    Array.from({ length: 131 }, (_, i) => named(i)),
+  );
+  const ended = await pushOnce(busy, "pyroscope", receiver.url, newState(), "--since", "6m");
+  assert.deepEqual([ended.accepted_profiles, receiver.totals()["cpu other"]], [129, 1 + 2 + 3]);
 });
 
 it("uses TLS, a tenant and secrets, and logs none", async () => {

@@ -55,7 +55,12 @@ function readJson(body, pairsOf) {
   const labels = Object.fromEntries(pairsOf(series).map(({ name, value }) => [name, value]));
   check(labels.__name__, "no name");
   for (const name of Object.keys(labels)) check(/^[a-zA-Z_]\w*$/.test(name), `invalid label name ${name}`);
-  return { labels, service: labels.service_name, ...readPprof(series.samples[0].rawProfile) };
+  return {
+    labels,
+    name: labels.__name__,
+    service: labels.service_name,
+    ...readPprof(series.samples[0].rawProfile),
+  };
 }
 
 function readOtlp(body) {
@@ -71,11 +76,15 @@ function readOtlp(body) {
   const labels = Object.fromEntries(fieldsOf(resources(1)[0])(1).map((one) => pair(one, String)));
   const profile = fieldsOf(fieldsOf(resources(2)[0])(2)[0]);
   const nameAt = (id) => strings[fieldsOf(table(3)[fieldsOf(fieldsOf(table(2)[id])(3)[0])(1)[0]])(1)[0]];
+  // Pyroscope has one way to `process_cpu`, and names any other profile after its period.
+  const typeAt = (id) => [1, 2].map((part) => strings[fieldsOf(profile(id)[0])(part)[0]]);
+  const isCpu = [...typeAt(1), ...typeAt(5)].join(":") === "samples:count:cpu:nanoseconds";
   return {
     labels,
+    name: isCpu ? "process_cpu" : typeAt(5)[0],
     service: labels["service.name"],
     bytes: bytes.length,
-    type: strings[fieldsOf(profile(1)[0])(1)[0]],
+    type: isCpu ? "cpu" : typeAt(1)[0],
     millisecond: Math.round(profile(3)[0] / 1e6),
     rows: profile(2)
       .map(fieldsOf)
@@ -83,7 +92,7 @@ function readOtlp(body) {
         stack: unpacked(fieldsOf(table(7)[row(1)[0]])(1)[0])
           .map(nameAt)
           .reverse(),
-        value: unpacked(row(4)[0])[0],
+        value: unpacked(row(4)[0])[0] * (isCpu ? profile(6)[0] : 1),
         labels: Object.fromEntries(
           unpacked(row(2)[0]).map((id) => pair(table(6)[id], (key) => strings[key])),
         ),

@@ -1,8 +1,9 @@
 // A store of windows with known contents, behind a real wickd that adds none.
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 
 import { writeProfile } from "../support/pprof.js";
-import { scratch, start, startDaemon } from "../support/programs.js";
+import { scratch, start, startDaemon, wick } from "../support/programs.js";
+import { until } from "./pusher.js";
 
 const COLUMNS = {
   cpu: "nanoseconds",
@@ -11,6 +12,8 @@ const COLUMNS = {
   blocked: "nanoseconds",
   page_faults: "count",
 };
+
+export const CONTAINER = "c0ffee00".repeat(8);
 
 export const now = () => Math.floor(Date.now() / 1000);
 
@@ -36,6 +39,17 @@ export class Store {
     );
   }
 
+  /** Before it is served: nothing is merged until releaseAndMerge(). */
+  keepAll() {
+    writeFileSync(scratch(`${this.name}/kept`), `1 1 ${now()} for now\n`);
+  }
+
+  /** Returns once the oldest windows have become one file. */
+  async releaseAndMerge() {
+    wick(...this.daemon.options, "keep", "--release", "1");
+    await until(() => readdirSync(this.folder).sort()[0].includes("-by"));
+  }
+
   async serve(storage = {}) {
     this.daemon = await startDaemon(start("sleep", ["600"], { stdio: "ignore" }).pid, {
       name: this.name,
@@ -48,7 +62,7 @@ export class Store {
 /** Three services. Every value tells the window's number. */
 export function servicesAt(number) {
   const nginx = { comm: "nginx", exe: "/n", unit: "nginx.service", pid: 7, "deploy.env": "prod" };
-  const boxed = { comm: "redis", exe: "/r", unit: "docker-c0ffee.scope", container: "c0ffee" };
+  const boxed = { comm: "redis", exe: "/r", unit: `docker-${CONTAINER}.scope`, container: CONTAINER };
   return [
     { stack: ["main", "serve"], cpu: 1000 + number, page_faults: 3, labels: nginx },
     { stack: ["main", "serve"], cpu: 2000, labels: { ...nginx, pid: 8 } },

@@ -1,0 +1,83 @@
+#include "cli/push/remainder.h"
+
+#include <algorithm>
+#include <map>
+
+#include "profile/time_steps.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Keeps the sum of these values, and leaves them all with its sign, each in proportion to what it was.
+void cancel_out(const std::vector<int64_t*>& values) {
+  __int128_t sum = 0;
+  for (const int64_t* value : values) sum += *value;
+  const auto stays = [sum](int64_t value) { return sum > 0 ? value > 0 : value < 0; };
+  __int128_t staying = 0;
+  for (const int64_t* value : values) staying += stays(*value) ? *value : 0;
+  __int128_t carried = 0;  // What rounding has held back, times `staying`.
+  for (int64_t* value : values) {
+    if (!stays(*value)) {
+      *value = 0;
+      continue;
+    }
+    carried += *value * std::clamp<__int128_t>(sum, -INT64_MAX, INT64_MAX);
+    *value = static_cast<int64_t>(carried / staying);
+    carried %= staying;
+  }
+}
+
+// Among the rows for which `group_of` gives the same sample.
+void cancel_out(Profile& profile, Sample (*group_of)(const Sample&)) {
+  std::map<std::tuple<int64_t, int64_t, LabelSetId>, std::vector<size_t>> groups;
+  for (size_t row = 0; row < profile.samples.size(); ++row) {
+    const Sample group = group_of(profile.samples[row]);
+    groups[{group.time, group.until, group.labels}].push_back(row);
+  }
+  const size_t width = profile.columns.size();
+  std::vector<int64_t*> values;
+  for (const auto& [group, rows] : groups) {
+    for (size_t column = 0; column < width; ++column) {
+      values.clear();
+      for (const size_t row : rows) values.push_back(&profile.values[row * width + column]);
+      cancel_out(values);
+    }
+  }
+}
+
+}  // namespace
+
+Remainder::Remainder(StoredProfile merged, Profile profile) : merged_(std::move(merged)) {
+  clamp_times(profile, merged_);
+  sum_.add(profile);
+}
+
+void Remainder::subtract(const StoredProfile& file, Profile profile) {
+  clamp_times(profile, file);
+  widen_times(profile, merged_.detail.count());
+  clamp_times(profile, merged_);
+  for (int64_t& value : profile.values) value = -std::max(value, -INT64_MAX);
+  sum_.add(profile);
+  subtracted_.push_back(file);
+}
+
+Profile Remainder::finish() && {
+  Profile rest = std::move(sum_).finish();
+  cancel_out(rest, [](const Sample& row) { return row; });
+  cancel_out(rest, [](const Sample& row) { return Sample{.time = row.time, .until = row.until}; });
+  cancel_out(rest, [](const Sample&) { return Sample(); });
+
+  rest.start = merged_.start;
+  std::ranges::sort(subtracted_, {}, &StoredProfile::start);
+  for (const StoredProfile& file : subtracted_) {
+    if (file.start < rest.start + 1s) rest.start = std::max(rest.start, file.end());
+  }
+  // After a step of the clock, the others can cover all of its time.
+  rest.start = std::max(merged_.start, std::min(rest.start, merged_.end() - 1ms));
+  rest.duration = merged_.end() - rest.start;
+  return rest;
+}
+
+}  // namespace wick
