@@ -65,15 +65,6 @@ Result<> list(const ControlOptions& control) {
   return print(text);
 }
 
-// A bare duration lies in the past, as everywhere, so the future has a form of its own.
-Result<WallTime> parse_until(const std::string& text, WallTime since, WallTime now) {
-  if (text.empty()) return now;
-  if (!text.starts_with('+')) return parse_time(text, now, absl::LocalTimeZone(), since);
-  const std::chrono::nanoseconds ahead = WICK_TRY(parse_duration(text.substr(1)));
-  const WallTime last = std::chrono::floor<std::chrono::seconds>(WallTime::max());
-  return now + std::min(ahead, last - now);
-}
-
 }  // namespace
 
 Result<KeepOptions> parse_keep(const KeepArguments& arguments, const ControlOptions& control, WallTime now) {
@@ -86,8 +77,9 @@ Result<KeepOptions> parse_keep(const KeepArguments& arguments, const ControlOpti
   }
   KeepOptions options{.control = control, .note = arguments.note, .release = arguments.release};
   if (!keeps) return options;
-  options.since = WICK_TRY(parse_time(arguments.since, now, absl::LocalTimeZone()));
-  options.until = WICK_TRY(parse_until(arguments.until, *options.since, now));
+  options.since = WICK_TRY(parse_time(arguments.since, now));
+  options.until =
+      arguments.until.empty() ? now : WICK_TRY(parse_end_time(arguments.until, now, options.since));
   if (*options.since >= options.until) {
     return fail(fmt::format("--since ({}) is not before --until ({})", format_time(*options.since),
                             format_time(options.until)),

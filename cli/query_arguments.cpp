@@ -13,11 +13,10 @@ namespace {
 constexpr std::chrono::minutes daemon_default_range(5);
 
 Result<TimeRange> parse_range(const QueryArguments& arguments, bool asks_daemon, WallTime now) {
-  const absl::TimeZone zone = absl::LocalTimeZone();
   std::optional<WallTime> since;
   std::optional<WallTime> until;
-  if (!arguments.since.empty()) since = WICK_TRY(parse_time(arguments.since, now, zone));
-  if (!arguments.until.empty()) until = WICK_TRY(parse_time(arguments.until, now, zone, since));
+  if (!arguments.since.empty()) since = WICK_TRY(parse_time(arguments.since, now));
+  if (!arguments.until.empty()) until = WICK_TRY(parse_end_time(arguments.until, now, since));
   if (since && until && *since >= *until) {
     return fail(
         fmt::format("--since ({}) is not before --until ({})", format_time(*since), format_time(*until)),

@@ -1,7 +1,7 @@
-// Points in time as people type and read them.
+// Points in time as people type and read them. docs/reports.md lists the forms.
+//
+// A clock time that did not happen, or happened twice, is refused: only the user knows what was meant.
 #pragma once
-
-#include <absl/time/time.h>
 
 #include <optional>
 #include <string>
@@ -12,11 +12,13 @@
 
 namespace wick {
 
-// Takes "now", "10m", "10m ago", "today", "yesterday", "14:03", "yesterday 14:03:30", "2026-01-02 14:03",
-// RFC 3339 and "@EPOCH". A time of day with no date is the first one after `after`, or without that the last
-// one up to `now`. Times outside 1970 to 2262, which a profile cannot hold, stop at those years.
-Result<WallTime> parse_time(std::string_view text, WallTime now, absl::TimeZone zone,
-                            std::optional<WallTime> after = std::nullopt);
+// A time of day with no date is the last one up to `now`. Times outside 1970 to 2262, which a profile cannot
+// hold, stop at those years.
+Result<WallTime> parse_time(std::string_view text, WallTime now);
+
+// For the end of a range. A time of day is the first one after `since`, and a stored file's name and "now/d"
+// stand for their ends.
+Result<WallTime> parse_end_time(std::string_view text, WallTime now, std::optional<WallTime> since);
 
 // RFC 3339 in the local zone, to the second, which parse_time takes back.
 std::string format_time(WallTime time);

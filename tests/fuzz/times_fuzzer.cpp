@@ -1,0 +1,23 @@
+// A time as people type it, in a zone that has summer time.
+#include <cstdlib>
+
+#include "cli/times.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace wick::test {
+
+void fuzz(std::string_view input) {
+  ::setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+  constexpr WallTime now(std::chrono::seconds(1761441300));  // In the hour that came twice.
+  for (const Result<WallTime>& time : {parse_time(input, now), parse_end_time(input, now, now)}) {
+    if (time) {
+      WICK_REQUIRE(*time >= WallTime());
+      WICK_REQUIRE(parse_time(format_time(*time), now) == WallTime(std::chrono::floor<std::chrono::seconds>(*time)));
+    } else {
+      WICK_REQUIRE(!time.error().fix.empty());
+      WICK_REQUIRE(time.error().text().find('\x1b') == std::string::npos);
+    }
+  }
+}
+
+}  // namespace wick::test
