@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 #include <re2/re2.h>
+#include <utf8.h>
 
 #include <algorithm>
 
 #include "analysis/names.h"
 #include "analysis/parked.h"
+#include "base/task_name.h"
 #include "base/text.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
@@ -84,11 +86,40 @@ void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& select
   }
 }
 
+bool glob_matches(const std::string& glob, const std::string& value) {
+  return value == glob || ::fnmatch(glob.c_str(), value.c_str(), 0) == 0;
+}
+
+// The name of the sample's program, if `name` is what Linux leaves of it.
+std::optional<std::string> uncut_name(const Profile& profile, const std::vector<Label>& labels,
+                                      const std::string& name) {
+  for (const Label& label : labels) {
+    if (profile.strings[label.key] != "exe") continue;
+    const std::string& path = profile.strings[label.text];
+    const std::string program = path.substr(path.rfind('/') + 1);
+    if (utf8::replace_invalid(program.substr(0, most_task_name_bytes)) == name) return program;
+  }
+  return std::nullopt;
+}
+
+// The program tells two names apart that were cut to the same. A link to it often lacks its version.
+bool matches_cut_name(const Profile& profile, const std::vector<Label>& labels,
+                      const LabelCondition& condition, const std::string& name) {
+  const bool is_own = condition.key == "comm" || condition.key == "thread";
+  if (name.size() < most_task_name_bytes ||
+      !(is_own || condition.key == "waker" || condition.key == "preempted_by"))
+    return false;
+  const std::optional<std::string> program = is_own ? uncut_name(profile, labels, name) : std::nullopt;
+  const std::string& glob = condition.pattern;
+  if (program) return glob_matches(glob, *program) || glob_matches(glob + "[-._][0-9]*", *program);
+  return glob_matches(utf8::replace_invalid(cut_name_glob(glob)), name);
+}
+
 bool has_label(const Profile& profile, const std::vector<Label>& labels, const LabelCondition& condition) {
   return std::ranges::any_of(labels, [&](const Label& label) {
     if (profile.strings[label.key] != condition.key) return false;
     const std::string value = label_value(profile, label);
-    return value == condition.pattern || ::fnmatch(condition.pattern.c_str(), value.c_str(), 0) == 0;
+    return glob_matches(condition.pattern, value) || matches_cut_name(profile, labels, condition, value);
   });
 }
 

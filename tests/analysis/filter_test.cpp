@@ -54,6 +54,42 @@ TEST(Filter, SamplesWithoutATimeGoWithTheirProfile) {
   EXPECT_THAT(profile.values, ElementsAre());
 }
 
+std::vector<int64_t> with_label(const Profile& profile, const std::string& key, const std::string& pattern) {
+  return filtered(profile, {.labels = {{key, pattern}}}).values;
+}
+
+TEST(Filter, AFullNameFindsWhatLinuxLeftOfIt) {
+  Sketch sketch;
+  sketch.add("f", {1},
+             "comm=payment-gateway exe=/usr/bin/python3 thread=grpc-default-ex lock=payment-gateway");
+  sketch.add("f", {2}, "comm=payment-gatewa waker=payment-gateway");
+  sketch.add("f", {3}, "comm=" + std::string("обработчик").substr(0, 15) + " preempted_by=payment-gateway");
+  const Profile& profile = sketch.profile();
+  for (const char* const name :
+       {"payment-gateway-server", "payment-gateway-s*", "pa[xy]ment\\-gatewa?-server"})
+    EXPECT_THAT(with_label(profile, "comm", name), ElementsAre(1)) << name;
+  EXPECT_THAT(with_label(profile, "thread", "grpc-default-executor-7"), ElementsAre(1));
+  EXPECT_THAT(with_label(profile, "waker", "payment-gateway-server"), ElementsAre(2));
+  EXPECT_THAT(with_label(profile, "preempted_by", "payment-gateway-server"), ElementsAre(3));
+  EXPECT_THAT(with_label(profile, "comm", "обработчик"), ElementsAre(3));
+  EXPECT_THAT(with_label(profile, "comm", "*-server"), ElementsAre());
+  EXPECT_THAT(with_label(profile, "lock", "payment-gateway-server"), ElementsAre());
+  EXPECT_THAT(filtered(profile, {.labels = {{"comm", "payment-gateway-server", true}}}).values,
+              ElementsAre(2, 3));
+}
+
+TEST(Filter, TheProgramTellsApartNamesThatWereCutToTheSame) {
+  Sketch sketch;
+  sketch.add("f", {1}, "comm=payment-gateway exe=/opt/payment-gateway-server");
+  sketch.add("f", {2}, "comm=payment-gateway exe=/opt/payment-gateway-worker-1.2");
+  sketch.add("f", {3}, "comm=payment-gateway exe=/opt/payment-gateway");
+  const Profile& profile = sketch.profile();
+  EXPECT_THAT(with_label(profile, "comm", "payment-gateway-server"), ElementsAre(1));
+  EXPECT_THAT(with_label(profile, "comm", "*-server"), ElementsAre(1));
+  EXPECT_THAT(with_label(profile, "comm", "payment-gateway-worker"), ElementsAre(2));
+  EXPECT_THAT(with_label(profile, "comm", "payment-gateway"), ElementsAre(1, 2, 3));
+}
+
 TEST(Filter, ConditionsOnOneKeyAreChoicesAndKeysMustAllHold) {
   Sketch sketch;
   sketch.add("f", {1}, "comm=nginx pid=7 wait=lock").add("f", {2}, "comm=nginx pid=77 wait=poll");
