@@ -45,7 +45,8 @@ Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& 
       return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes", limit),
                            "split the profile into shorter time ranges", EFBIG});
     }
-    if (status == Z_BUF_ERROR) return fail("the gzip data is truncated", "copy or record the profile again");
+    if (status == Z_BUF_ERROR)
+      return Failure(Error{"the gzip data is truncated", "copy or record the profile again", ENODATA});
     if (status != Z_OK && status != Z_STREAM_END) {
       return fail(
           fmt::format("the gzip data is damaged ({})", stream.msg != nullptr ? stream.msg : zError(status)),

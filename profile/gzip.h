@@ -17,7 +17,8 @@ std::string gzip(std::string_view bytes);
 // For many small pieces: in a third of the time, and a little larger.
 std::string gzip_quickly(std::string_view bytes);
 
-// The contents of every member, joined. More than `limit` bytes is an error with the code EFBIG.
+// The contents of every member, joined. More than `limit` bytes is an error with the code EFBIG, and a member
+// that ends early one with ENODATA.
 Result<std::string> gunzip(std::string_view bytes, size_t limit);
 
 // What a file of one member says it unpacks to, which may be a lie. The size itself if it is not gzip.

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "profile/gzip.h"
-#include "profile/pprof.h"
+#include "profile/bit_check.h"
+#include "profile/journal_recovery.h"
 
 namespace wick {
 namespace {
@@ -37,7 +37,7 @@ Result<> Journal::append() {
   if (::fstat(file_.get(), &status) == 0 && status.st_nlink == 0) {
     return fail_errno("cannot add to " + path_, {}, ENOENT);
   }
-  const Result<> written = write_all(file_.get(), stream_->next());
+  const Result<> written = write_all(file_.get(), with_bit_check(stream_->next()));
   if (!written) return fail_errno("cannot add to " + path_, make_room, written.error().code);
   return {};
 }
@@ -73,8 +73,6 @@ std::vector<std::string> Journal::find_others() const {
   return paths;
 }
 
-Result<Profile> decode_journal(std::string_view bytes) {
-  return decode_pprof(WICK_TRY(whole_members(bytes, pprof_limits::bytes)));
-}
+Result<Profile> decode_journal(std::string_view bytes) { return WICK_TRY(recover_journal(bytes)).profile; }
 
 }  // namespace wick

@@ -41,7 +41,7 @@ class Journal {
   uint64_t revision_ = 0;
 };
 
-// The profile in a journal's bytes, up to its last whole member.
+// The profile in a journal's bytes, as recover_journal() finds it.
 Result<Profile> decode_journal(std::string_view bytes);
 
 }  // namespace wick

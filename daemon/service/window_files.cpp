@@ -4,29 +4,47 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/units.h"
+#include "profile/journal_recovery.h"
 #include "profile/pprof.h"
 
 namespace wick {
 
-size_t WindowFiles::recover() {
-  size_t unreadable = 0;
+WindowFiles::Losses WindowFiles::recover() {
+  Losses losses;
   has_leftovers_ = false;
   for (const std::string& path : journal_.find_others()) {
-    const Result<Profile> profile = read_file(path, pprof_limits::bytes).and_then(decode_journal);
-    if (!profile) {
-      // A power cut can leave the name without the contents.
-      spdlog::error("the window in {} is lost: {}", path, profile.error().message);
-      ++unreadable;
-    } else if (const Result<> stored = store_recovered(*profile); !stored) {
+    const Result<std::string> bytes = read_file(path, pprof_limits::bytes);
+    const Result<RecoveredJournal> recovered = bytes.and_then(recover_journal);
+    const bool may_pass = !bytes && (bytes.error().code == EMFILE || bytes.error().code == ENFILE);
+    const Result<> stored = recovered  ? store_recovered(recovered->profile)
+                            : may_pass ? Failure(bytes.error())
+                                       : Result<>();
+    if (!stored) {
       spdlog::warn("{} is kept for later: {}", path, stored.error().text());
       has_leftovers_ = true;
-      continue;
+    } else if (!recovered) {
+      // A power cut can leave the name without the contents.
+      spdlog::error("the window in {} is lost: {}; {}", path, recovered.error().message, set_aside(path));
+      ++losses["storage"];
+    } else if (recovered->lost_stretches > 0) {
+      spdlog::error("{} is damaged, and its window lacks those seconds; {}", path, set_aside(path));
+      losses["journal"] += recovered->lost_stretches;
+    } else {
+      if (recovered->corrected_bits > 0)
+        spdlog::warn("corrected {} flipped bits in {}; check that disk", recovered->corrected_bits, path);
+      ::unlink(path.c_str());
     }
-    ::unlink(path.c_str());
   }
-  return unreadable;
+  return losses;
+}
+
+// Only the latest is kept, so that a bad disk cannot fill with them.
+std::string WindowFiles::set_aside(const std::string& path) const {
+  const std::string kept = store_.directory() + "/damaged-journal";
+  return "the file is kept as " + (::rename(path.c_str(), kept.c_str()) == 0 ? kept : path);
 }
 
 Result<> WindowFiles::store_recovered(const Profile& profile) {

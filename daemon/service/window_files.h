@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -16,11 +17,13 @@ namespace wick {
 
 class WindowFiles {
  public:
+  using Losses = std::map<std::string, uint64_t>;
+
   WindowFiles(Store& store, const std::string& directory) : store_(store), journal_(directory) {}
 
-  // Stores the windows that earlier runs left open, and returns how many it could not read. One for which
+  // Stores the windows that earlier runs left open, and returns what their journals had lost. One for which
   // there is no room is tried again after each later window.
-  size_t recover();
+  Losses recover();
 
   // After a failure it waits a while before it tries again, since that means writing the whole window.
   Result<> update(const Profile& profile, uint64_t revision);
@@ -29,6 +32,7 @@ class WindowFiles {
 
  private:
   Result<> store_recovered(const Profile& profile);
+  [[nodiscard]] std::string set_aside(const std::string& path) const;
 
   Store& store_;
   Journal journal_;

@@ -178,6 +178,7 @@ TEST(Recovery, AJournalThatCannotBeReadIsNamedAndCounted) {
   daemon.start();
   EXPECT_THAT(daemon.process().err(), HasSubstr("7.journal is lost"));
   EXPECT_EQ(daemon.json({"status"})["lost"]["storage"], 1);
+  EXPECT_EQ(fs::file_size(daemon.directory() + "/damaged-journal"), 100);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
-// Any bytes as each thing that the store reads: a file's name, the kept ranges, a list of merged windows, and
-// a profile that is read in parts.
+// Any bytes as each thing that the store reads: a file's name, the kept ranges, a list of merged windows, a
+// profile that is read in parts, and a journal with a hole.
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "base/fd.h"
+#include "profile/gzip.h"
+#include "profile/journal.h"
 #include "profile/kept_ranges.h"
 #include "profile/pprof.h"
 #include "profile/pprof_parts.h"
@@ -54,6 +56,14 @@ void check_parts(std::string_view input, const Fd& file) {
   if (whole && total_of(*whole)) WICK_REQUIRE(total_of(*whole) == total);
 }
 
+void check_journal(std::string_view input) {
+  std::ignore = decode_journal(input);
+  const std::string start = gzip(input.substr(0, input.size() / 2));
+  const Result<Profile> holed = decode_journal(start + "hole" + gzip(input.substr(input.size() / 2)));
+  if (holed) WICK_REQUIRE(holed->metadata.lost.contains("journal"));
+  if (decode_pprof(start)) WICK_REQUIRE(holed.has_value());
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
@@ -64,6 +74,7 @@ void fuzz(std::string_view input) {
     WICK_REQUIRE(!sources->empty() && sources->size() * sizeof(uint64_t) < input.size());
   }
   check_parts(input, file);
+  check_journal(input);
 }
 
 }  // namespace wick::test

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "profile/pprof.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
@@ -59,6 +60,65 @@ TEST_F(JournalFile, CutAnywhereItGivesTheWindowAsOfItsLastWholeUpdate) {
     }
   }
   expect_same(decode_journal(whole + std::string(4096, '\0')), profile());  // As a power cut can leave it.
+}
+
+TEST_F(JournalFile, AnyOneFlippedBitLosesNothing) {
+  for (int second = 1; second <= 3; ++second) grow(second);
+  const std::string whole = bytes();
+  // Every byte, and each of the eight places in turn.
+  for (size_t bit = 0; bit < whole.size() * 8; bit += 7) {
+    std::string flipped = whole;
+    flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ 1 << bit % 8);
+    SCOPED_TRACE(bit);
+    expect_same(decode_journal(flipped), profile());
+  }
+}
+
+TEST_F(JournalFile, AnUpdateWithWorseDamageIsAGapAndALossAndTheLaterOnesAreKept) {
+  std::vector<size_t> ends;
+  for (int second = 1; second <= 5; ++second) {
+    if (second == 2 || second == 4) sketch_.add("main;early", {100, 1}, "comm=late");
+    grow(second);
+    ends.push_back(bytes().size());
+  }
+  const auto damaged_at = [&](size_t offset) { return bytes().replace(offset, 16, 16, '\0'); };
+  const Result<Profile> read = decode_journal(damaged_at(ends[0] + 30));
+  ASSERT_OK(read);
+  Sketch rest({"cpu", "samples"});
+  rest.add("main;steady", {20, 4}, "comm=app").add("main;[damaged]", {100, 1}, "comm=[damaged]");
+  for (const int second : {1, 3, 4, 5}) {
+    rest.add(fmt::format("main;lib{0}!f{0}:7>g", second), {second, 1},
+             fmt::format("comm=p{0} time=100{0}", second));
+  }
+  EXPECT_EQ(describe(*read), describe(rest.profile()));
+  EXPECT_EQ(read->duration, 5s);
+  EXPECT_EQ(read->metadata.lost.at("journal"), 1);
+  EXPECT_THAT(read->metadata.episodes, testing::Contains(Episode{EpisodeKind::gap, at(1001), 1s}));
+
+  EXPECT_EQ(decode_journal(damaged_at(ends[4] - 12) + "x").value().metadata.lost.at("journal"), 1);
+  EXPECT_EQ(decode_journal(damaged_at(30)).error().message, "its start is damaged");
+}
+
+// Left by a daemon whose members had no check for flipped bits. Its eleven updates took 6.6 s.
+TEST(OldJournal, OpensWholeAndAFlippedBitCostsOneUpdate) {
+  std::string bytes =
+      read_file(source_path("tests/profile/data/without_bit_checks.journal"), SIZE_MAX).value();
+  const Profile whole = decode_journal(bytes).value();
+  EXPECT_EQ(describe(whole, true), describe(decode_pprof(bytes).value(), true));
+  EXPECT_EQ(whole.duration, 6'594'724'845ns);
+  EXPECT_FALSE(whole.metadata.lost.contains("journal"));
+
+  bytes[1000] ^= 4;  // In the sixth.
+  const Profile damaged = decode_journal(bytes).value();
+  EXPECT_EQ(damaged.duration, whole.duration);
+  EXPECT_EQ(damaged.metadata.lost.at("journal"), 1);
+  const auto samples_from = [](const Profile& profile, int64_t second) {
+    return std::ranges::count_if(profile.samples,
+                                 [&](const Sample& sample) { return sample.time >= second; });
+  };
+  const int64_t later = whole.start.time_since_epoch() / 1s + 4;
+  EXPECT_GT(samples_from(whole, later), 0);
+  EXPECT_EQ(samples_from(damaged, later), samples_from(whole, later));
 }
 
 TEST_F(JournalFile, AnUpdateHoldsOnlyWhatIsNew) {
