@@ -15,6 +15,9 @@ Failure fail_invalid(std::string message, std::string fix) {
 }
 
 Failure fail_errno(std::string_view action, std::string fix, int code) {
+  // Any call can meet these, and what its caller would advise does not help then.
+  if (code == EMFILE) fix = "raise the limit on open files: `ulimit -n`, or LimitNOFILE for a service";
+  if (code == ENFILE) fix = "raise the host's limit on open files, fs.file-max";
   return Failure(
       Error{std::string(action) + ": " + std::generic_category().message(code), std::move(fix), code});
 }

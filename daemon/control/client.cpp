@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <random>
+#include <thread>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -16,6 +18,8 @@ namespace {
 
 constexpr size_t kMaxHeaderBytes = size_t{256} << 20;
 constexpr uint64_t kMaxBodyBytes = uint64_t{4} << 30;
+constexpr std::chrono::milliseconds kFirstPause(20);
+constexpr std::chrono::milliseconds kLongestPause(500);
 
 // The daemon only ever answers, so between requests any event means that it has hung up.
 bool is_usable(const Fd& socket) {
@@ -45,9 +49,19 @@ Result<ControlClient> ControlClient::connect_through(const std::string& name, Di
 
 Result<ControlReply> ControlClient::request(nlohmann::json request) {
   if (!request.is_object()) return fail("a request must be a JSON object");
+  const std::string line = encode_line(std::move(request));
+  const auto deadline = std::chrono::steady_clock::now() + timeout_;
+  for (auto pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+    Result<ControlReply> reply = exchange(line);
+    if (reply || reply.error().code != EAGAIN || std::chrono::steady_clock::now() >= deadline) return reply;
+    // At random, so that a crowd does not come back together.
+    std::this_thread::sleep_for(pause * (std::random_device()() % 100 + 50) / 100);
+  }
+}
+
+Result<ControlReply> ControlClient::exchange(std::string_view line) {
   if (!is_usable(socket_)) WICK_CHECK(open());
-  Result<ControlReply> reply =
-      send(encode_line(std::move(request))).and_then([this] { return receive_reply(); });
+  Result<ControlReply> reply = send(line).and_then([this] { return receive_reply(); });
   // The rest of this reply must not pass for the answer to the next request.
   if (!reply) socket_.reset();
   return reply;

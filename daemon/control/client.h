@@ -32,7 +32,8 @@ class ControlClient {
   [[nodiscard]] int fd() const { return socket_.get(); }
 
   // Sends an object such as {"request":"list"}. An error in the daemon is returned as the daemon made it.
-  // Connects again first if the daemon has closed the connection, or the last request broke off.
+  // Connects again first if the daemon has closed the connection, or the last request broke off. While the
+  // daemon has no room for another client, tries again until the timeout.
   Result<ControlReply> request(nlohmann::json request);
 
  private:
@@ -40,6 +41,7 @@ class ControlClient {
       : path_(std::move(path)), timeout_(timeout) {}
 
   Result<> open();
+  Result<ControlReply> exchange(std::string_view line);
   Result<> send(std::string_view bytes);
   Result<> receive_more(std::string& bytes);
   Result<ControlReply> receive_reply();

@@ -1,6 +1,8 @@
 #include "daemon/control/connection.h"
 
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +15,7 @@ namespace wick {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{64} << 10;
+constexpr std::chrono::seconds kStalledAfter(10);
 
 bool should_retry() { return errno == EAGAIN || errno == EINTR; }
 
@@ -38,6 +41,24 @@ void Connection::reply(std::string header, Fd body, uint64_t body_bytes) {
   body_bytes_ = body_bytes;
   body_loaded_ = 0;
   enter(State::kWriting);
+}
+
+void Connection::turn_away() const {
+  if (state_ != State::kReading || has_unread_output()) return;
+  const std::string refusal = encode_error({"wickd has too many clients", "try again in a moment", EAGAIN});
+  ::send(socket_.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+}
+
+bool Connection::is_being_served() const {
+  if (state_ == State::kAwaitingReply) return true;
+  const EventLoop::Clock::time_point last_progress = deadline() - idle_limit_;
+  return EventLoop::Clock::now() - last_progress < kStalledAfter &&
+         (state_ == State::kWriting || has_unread_output());
+}
+
+bool Connection::has_unread_output() const {
+  int bytes = 0;
+  return ::ioctl(socket_.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
 }
 
 void Connection::enter(State state) {

@@ -32,8 +32,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Queues `header`, and then the first `body_bytes` of `body`.
   void reply(std::string header, Fd body = {}, uint64_t body_bytes = 0);
 
+  // Before it is closed for lack of room. Between requests, tells the client that its next was not looked at.
+  void turn_away() const;
+
   [[nodiscard]] const Peer& peer() const { return peer_; }
-  [[nodiscard]] bool awaits_reply() const { return state_ == State::kAwaitingReply; }
+  // Whether it waits for a reply, or is taking one.
+  [[nodiscard]] bool is_being_served() const;
   [[nodiscard]] EventLoop::Clock::time_point deadline() const { return timer_.first; }
 
  private:
@@ -46,6 +50,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void take_request();
   void write_some();
   bool load_body_chunk();
+  [[nodiscard]] bool has_unread_output() const;
   void finish() { events_.finished(*this); }
 
   EventLoop& loop_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/descriptors.h"
 #include "base/group.h"
 #include "base/text.h"
 #include "daemon/control/connection.h"
@@ -17,14 +18,21 @@
 namespace wick {
 namespace {
 
+constexpr size_t kMostConnections = 256;
+constexpr std::chrono::milliseconds kTurnInterval(10);
+
 // Closes a connection of the user who has the most: the one that has gone longest without progress. One that
-// waits for a handler is not to blame for its silence, and is spared.
-void make_room(std::vector<std::shared_ptr<Connection>>& connections) {
+// is being served is closed only for a user who has fewer. False if none was.
+bool make_room(std::vector<std::shared_ptr<Connection>>& connections, uid_t newcomer) {
   std::map<uid_t, int> held;
   for (const auto& connection : connections) ++held[connection->peer().uid];
-  connections.erase(std::ranges::min_element(connections, {}, [&held](const auto& connection) {
-    return std::tuple(connection->awaits_reply(), -held[connection->peer().uid], connection->deadline());
-  }));
+  const auto stalest = std::ranges::min_element(connections, {}, [&held](const auto& connection) {
+    return std::tuple(connection->is_being_served(), -held[connection->peer().uid], connection->deadline());
+  });
+  if ((*stalest)->is_being_served() && held[(*stalest)->peer().uid] <= held[newcomer] + 1) return false;
+  (*stalest)->turn_away();
+  connections.erase(stalest);
+  return true;
 }
 
 // Without its "[json.exception.type_error.302] ".
@@ -58,6 +66,11 @@ struct ControlServer::Call {
   }
 };
 
+// There are two allowances, and a connection can hold the file of a reply too.
+size_t ControlServer::max_connections() {
+  return std::clamp<size_t>(descriptor_shares().clients / 4, 1, kMostConnections);
+}
+
 Result<std::unique_ptr<ControlServer>> ControlServer::listen(EventLoop& loop, const std::string& path,
                                                              std::string reader_group,
                                                              EventLoop::Clock::duration idle_limit) {
@@ -78,7 +91,8 @@ ControlServer::ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener
       idle_limit_(idle_limit) {}
 
 ControlServer::~ControlServer() {
-  loop_.cancel(resume_timer_);
+  for (const EventLoop::TimerId& timer : {resume_timer_, admins_.next_turn, readers_.next_turn})
+    loop_.cancel(timer);
   loop_.unwatch(listener_->fd());
 }
 
@@ -115,24 +129,47 @@ void ControlServer::accept_one() {
   }
 
   Connection::Events events{
-      .request =
-          [this](Connection& from, std::string_view line) {
-            if (const Result<> started = dispatch(from, line); !started)
-              from.reply(encode_error(started.error()));
-          },
+      .request = [this](Connection& from, std::string_view line) { take_request(from, line); },
       .finished =
           [this](Connection& done) { std::erase(allowance_of(done).connections, done.shared_from_this()); },
   };
   const auto connection =
       std::make_shared<Connection>(loop_, std::move(socket), *peer, idle_limit_, std::move(events));
   auto& connections = allowance_of(*connection).connections;
-  if (connections.size() >= kMaxConnections) make_room(connections);
+  if (connections.size() >= max_connections() && !make_room(connections, peer->uid))
+    return connection->turn_away();
   connections.push_back(connection);
   connection->start();
 }
 
 ControlServer::Allowance& ControlServer::allowance_of(const Connection& connection) {
   return connection.peer().is_admin ? admins_ : readers_;
+}
+
+void ControlServer::take_request(Connection& connection, std::string_view line) {
+  Allowance& allowance = allowance_of(connection);
+  std::erase_if(allowance.waiting, [](const Waiting& earlier) { return earlier.connection.expired(); });
+  allowance.waiting.push_back({connection.weak_from_this(), std::string(line)});
+  start_waiting(allowance);
+}
+
+// A call ends with its answer, or on whatever thread drops it, so the next turn is looked for by the clock.
+void ControlServer::start_waiting(Allowance& allowance) {
+  loop_.cancel(allowance.next_turn);
+  std::erase_if(allowance.calls, [](const std::weak_ptr<Call>& earlier) {
+    const std::shared_ptr<Call> call = earlier.lock();
+    return !call || call->answered;
+  });
+  while (!allowance.waiting.empty() && allowance.calls.size() < kMaxUnanswered) {
+    const Waiting next = std::move(allowance.waiting.front());
+    allowance.waiting.pop_front();
+    const std::shared_ptr<Connection> connection = next.connection.lock();
+    if (!connection) continue;
+    if (const Result<> started = dispatch(*connection, next.line); !started)
+      connection->reply(encode_error(started.error()));
+  }
+  if (!allowance.waiting.empty())
+    allowance.next_turn = loop_.after(kTurnInterval, [this, &allowance] { start_waiting(allowance); });
 }
 
 // Fails if the request did not reach its handler.
@@ -153,16 +190,8 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
     return Failure(Error{"only root may ask wickd to " + name, "use sudo", EPERM});
   }
 
-  auto& calls = allowance_of(connection).calls;
-  std::erase_if(calls, [](const std::weak_ptr<Call>& earlier) {
-    const std::shared_ptr<Call> call = earlier.lock();
-    return !call || call->answered;
-  });
-  if (calls.size() >= kMaxUnanswered) {
-    return Failure(Error{"wickd is busy with other requests", "try again in a moment", EBUSY});
-  }
   const auto call = std::make_shared<Call>(Call{connection.weak_from_this()});
-  calls.push_back(call);
+  allowance_of(connection).calls.push_back(call);
   try {
     route->second.handler(request, [call](Result<Reply> reply) { call->answer(std::move(reply)); });
   } catch (const nlohmann::json::exception& exception) {

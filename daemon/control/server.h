@@ -1,11 +1,13 @@
 // Answers the control socket on an event loop, which must outlive the server. Starts no thread.
 //
 // Admins and readers each have their own allowance of connections and of unanswered requests, so nothing that
-// readers do can keep root out. A full allowance of connections makes room by closing the stalest.
+// readers do can keep root out. Further requests wait their turn. A full allowance of connections makes room
+// by closing the stalest idle one, or else turns the newcomer away; either is told to connect again.
 #pragma once
 
 #include <sys/types.h>
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -40,8 +42,10 @@ class ControlServer {
   // and the client gets an error.
   using Handler = std::function<void(const nlohmann::json& request, Respond)>;
 
-  static constexpr size_t kMaxConnections = 64;
   static constexpr size_t kMaxUnanswered = 32;
+
+  // Of one allowance. Fewer where descriptors are short.
+  static size_t max_connections();
 
   // If `reader_group` does not exist, only root gets in. A connection is closed after `idle_limit` without
   // progress.
@@ -60,10 +64,16 @@ class ControlServer {
     Handler handler;
   };
   struct Call;
+  struct Waiting {
+    std::weak_ptr<Connection> connection;
+    std::string line;
+  };
   struct Allowance {
     std::vector<std::shared_ptr<Connection>> connections;
     // These outlast their connections, as the work that they stand for does.
     std::vector<std::weak_ptr<Call>> calls;
+    std::deque<Waiting> waiting;
+    EventLoop::TimerId next_turn;
   };
 
   ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener, std::string group_name,
@@ -73,6 +83,8 @@ class ControlServer {
   void pause_accepting();
   void accept_one();
   Allowance& allowance_of(const Connection& connection);
+  void take_request(Connection& connection, std::string_view line);
+  void start_waiting(Allowance& allowance);
   Result<> dispatch(Connection& connection, std::string_view line);
 
   EventLoop& loop_;

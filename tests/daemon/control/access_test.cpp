@@ -66,7 +66,7 @@ TEST_F(ControlAccess, OneReaderCannotPushOutAnotherNorKeepRootOut) {
   as_user({4001, kReaderGid, {}}, [&] {
     for (size_t i = 0; i < ControlServer::kMaxUnanswered; ++i) RawClient(path_).send(request_line("hold"));
     ASSERT_TRUE(holds(ControlServer::kMaxUnanswered));
-    while (readers.size() < 3 * ControlServer::kMaxConnections) readers.emplace_back(path_);
+    while (readers.size() < 2 * ControlServer::max_connections()) readers.emplace_back(path_);
   });
   EXPECT_TRUE(ask({{"request", "admin"}}));
   EXPECT_FALSE(root.hung_up());

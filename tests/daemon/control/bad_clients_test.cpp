@@ -87,7 +87,7 @@ TEST_F(ControlBadClients, InACrowdPushOutTheStalestButNotOneThatAwaitsItsReply) 
   waiting.send(request_line("hold"));
   ASSERT_TRUE(holds(1));
   std::vector<RawClient> crowd;
-  while (crowd.size() < 3 * ControlServer::kMaxConnections) crowd.emplace_back(path_);
+  while (crowd.size() < 2 * ControlServer::max_connections()) crowd.emplace_back(path_);
   EXPECT_TRUE(ask({{"request", "echo"}}));
   EXPECT_TRUE(crowd.front().hung_up());
   EXPECT_FALSE(crowd.back().hung_up());
@@ -97,9 +97,33 @@ TEST_F(ControlBadClients, InACrowdPushOutTheStalestButNotOneThatAwaitsItsReply) 
 TEST_F(ControlBadClients, CannotPileUpWorkByHangingUp) {
   for (size_t i = 0; i < ControlServer::kMaxUnanswered; ++i) RawClient(path_).send(request_line("hold"));
   ASSERT_TRUE(holds(ControlServer::kMaxUnanswered));
-  EXPECT_EQ(error_of(ask({{"request", "echo"}})).code, EBUSY);
+  for (int i = 0; i < 10; ++i) RawClient(path_).send(request_line("hold"));
+  RawClient patient(path_);
+  patient.send(request_line("echo"));
+  for (int turn = 0; turn < 100; ++turn) on_loop([] {});
   on_loop([&] { held_[0](ControlServer::Reply{}); });
-  EXPECT_TRUE(ask({{"request", "echo"}}));
+  EXPECT_TRUE(patient.reply().contains("result"));
+  EXPECT_TRUE(holds(ControlServer::kMaxUnanswered));
+}
+
+TEST_F(ControlBadClients, InACrowdThatIsAllAtWorkEachWaitsItsTurn) {
+  handle("slow", [this](const json& request, const auto& respond) {
+    loop_->after(20ms, [request, respond] { respond(ControlServer::Reply{request}); });
+  });
+  rlimit before{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &before), 0);
+  const rlimit few{1024, before.rlim_max};  // So that there are more clients than connections, too.
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+  std::vector<std::jthread> crowd;
+  for (int i = 0; i < 200; ++i) {
+    crowd.emplace_back([this, i] {
+      const Result<ControlReply> reply = ask({{"request", "slow"}, {"client", i}});
+      ASSERT_OK(reply);
+      EXPECT_EQ(reply->fields["client"], i);
+    });
+  }
+  crowd.clear();
+  ::setrlimit(RLIMIT_NOFILE, &before);
 }
 
 TEST_F(ControlBadClients, AreServedOnceDescriptorsAreFreeAgain) {
