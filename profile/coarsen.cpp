@@ -131,7 +131,7 @@ MergedFile Coarsener::finish(size_t max_bytes) && {
     thin_history(sum.metadata, merged_.detail);
     file.bytes = encode_pprof(sum);
     file.profile.sources_crc = add_sources(file.bytes, sources_);
-    if (file.bytes.size() <= max_bytes) break;
+    if (file.bytes.size() <= max_bytes || !go_on_()) break;
     drop_rows(sum, share_that_fits(file.bytes.size(), max_bytes));
   }
   file.profile.bytes = file.bytes.size();

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t file_share = 8;      // Of the memory limit.
 constexpr uint64_t spared_share = 4;  // Of the room in the store.
 constexpr uint64_t min_early_file_bytes = 64 << 10;
+constexpr std::chrono::days newest_day{1};
 
 uint64_t size_of(std::span<const StoredProfile> profiles) {
   uint64_t size = 0;
@@ -18,11 +19,10 @@ uint64_t size_of(std::span<const StoredProfile> profiles) {
   return size;
 }
 
-// Small enough for a month of hours, or all of max_age, to fit in half of the store.
-uint64_t early_hour_bytes(const StoreLimits& limits) {
-  const auto span = std::min<std::chrono::seconds>(limits.max_age, std::chrono::days(30));
-  const uint64_t hours = std::max<int64_t>(span / std::chrono::hours(1), 1);
-  return std::max(limits.max_size / 2 / hours, min_early_file_bytes);
+// The first files of `plan` that take at most `bytes`. False if merging those would gain nothing.
+bool cut_to(MergePlan& plan, uint64_t bytes) {
+  while (size_of(plan.inputs) > bytes) plan.inputs.pop_back();
+  return plan.inputs.size() > 1 || (plan.inputs.size() == 1 && plan.inputs[0].detail < plan.detail);
 }
 
 }  // namespace
@@ -34,6 +34,7 @@ Result<> Compactor::run(const StoreLimits& limits, WallTime now, WallTime wall) 
   profiles_ = WICK_TRY(store_.store().sweep());
   const auto later = std::ranges::upper_bound(profiles_, wall, {}, &StoredProfile::start);
   newest_ = later == profiles_.begin() ? "" : std::prev(later)->name;
+  if (!size_with_reserve_) size_with_reserve_ = size_of(profiles_);
 
   Result<> outcome;
   const auto note = [&outcome](Result<> step) {
@@ -41,9 +42,11 @@ Result<> Compactor::run(const StoreLimits& limits, WallTime now, WallTime wall) 
   };
   if (Result<KeptRanges> kept = store_.ranges()) {
     kept_ = std::move(*kept);
+    count();
     note(delete_old());
-    note(merge_for_room());
-    note(delete_for_room());
+    note(merge_for_size());
+    note(delete_for_size());
+    note(stop_growing());
     if (outcome) note(merge_by_age());
   } else {
     // Any file may be a kept one, so none is touched. The store then grows as it does under a kept range.
@@ -52,11 +55,17 @@ Result<> Compactor::run(const StoreLimits& limits, WallTime now, WallTime wall) 
   }
   note(store_.save());
   count();
-
-  const bool grows = is_kept(kept_, {.start = wall}) && !profiles_.empty();
-  store_.store().refuse_windows(grows && store_.store().reserve_shortfall().value_or(0) > 0);
+  guard_reserve();
   std::vector<StoredProfile>().swap(profiles_);
   return outcome;
+}
+
+// Nothing can be deleted to make up for kept windows, so they may take no more of the reserve than others do.
+void Compactor::guard_reserve() {
+  if (store_.store().reserve_shortfall().value_or(0) == 0) size_with_reserve_ = size_of(profiles_);
+  uint64_t allowed = 0;
+  for (const StoredProfile& profile : profiles_) allowed += is_of_newest_day(profile) ? profile.bytes : 0;
+  store_.store().refuse_windows(is_kept(kept_, {.start = wall_}) && growth() > allowed);
 }
 
 void Compactor::count() {
@@ -69,6 +78,7 @@ void Compactor::count() {
   }
   left_alone_ = std::move(still_there);
   counts_.unmergeable = left_alone_.size();
+  hooks_.counted(counts_);
 }
 
 // False if the file is gone or kept, which it may have become since the run began.
@@ -91,10 +101,31 @@ Result<> Compactor::delete_old() {
   return outcome;
 }
 
-Result<uint64_t> Compactor::excess_bytes() const {
+uint64_t Compactor::excess_bytes() const {
   const uint64_t size = size_of(profiles_);
-  if (size == 0) return 0;
-  return std::max(size - std::min(size, limits_.max_size), WICK_TRY(store_.store().reserve_shortfall()));
+  return size - std::min(size, limits_.max_size);
+}
+
+uint64_t Compactor::growth() const {
+  const uint64_t size = size_of(profiles_);
+  return size - std::min(size, size_with_reserve_.value_or(size));
+}
+
+// While the clock is in doubt, either time may be the true one.
+std::chrono::nanoseconds Compactor::distance_of(WallTime time) const {
+  return std::min(std::chrono::abs(now_ - time), std::chrono::abs(wall_ - time));
+}
+
+bool Compactor::is_of_newest_day(const StoredProfile& profile) const {
+  return distance_of(profile.end()) < newest_day;
+}
+
+// An hour is made small enough for a month of them, or all of max_age, to fit in half of the store.
+size_t Compactor::early_file_bytes(const MergePlan& plan) const {
+  if (plan.detail < std::chrono::hours(1)) return SIZE_MAX;
+  const auto span = std::min<std::chrono::seconds>(limits_.max_age, std::chrono::days(30));
+  const uint64_t hours = std::max<int64_t>(span / std::chrono::hours(1), 1);
+  return std::max(limits_.max_size / 2 / hours, min_early_file_bytes);
 }
 
 MergeRules Compactor::rules() const {
@@ -122,19 +153,45 @@ MergeRules Compactor::rules_sparing(uint64_t room) const {
   return result;
 }
 
-Result<> Compactor::merge_for_room() {
+Result<> Compactor::merge_for_size() {
   while (hooks_.go_on()) {
-    const uint64_t excess = WICK_TRY(excess_bytes());
+    const uint64_t excess = excess_bytes();
     if (excess == 0) break;
     uint64_t may_go = 0;
     for (const StoredProfile& p : profiles_) may_go += p.name == newest_ || is_kept(kept_, p) ? 0 : p.bytes;
     if (excess >= may_go) break;  // Whatever a merge made would be deleted.
-    const std::optional<MergePlan> plan =
-        plan_for_room(profiles_, rules_sparing(size_of(profiles_) - excess));
+    const std::optional<MergePlan> plan = plan_for_room(profiles_, rules_sparing(limits_.max_size));
     if (!plan) break;
-    WICK_CHECK(merge(*plan, plan->detail < std::chrono::hours(1) ? SIZE_MAX : early_hour_bytes(limits_)));
+    WICK_CHECK(merge(*plan, early_file_bytes(*plan)));
   }
   return {};
+}
+
+Result<> Compactor::delete_for_size() {
+  const uint64_t excess = excess_bytes();
+  if (excess == 0) return {};
+  return delete_for_room([excess](const StoredProfile&, uint64_t freed) { return freed >= excess; });
+}
+
+// A file waits to be merged or deleted until the store has grown by its size.
+Result<> Compactor::stop_growing() {
+  MergeRules older = rules();
+  older.is_exempt = [this, is_exempt = older.is_exempt](const StoredProfile& profile) {
+    return is_of_newest_day(profile) || is_exempt(profile);
+  };
+  Result<> merged;
+  uint64_t shortfall = 0;
+  while (merged && hooks_.go_on()) {
+    if (growth() == 0 || (shortfall = WICK_TRY(store_.store().reserve_shortfall())) == 0) return {};
+    std::optional<MergePlan> plan = plan_for_room(profiles_, older);
+    if (!plan) break;
+    if (!cut_to(*plan, growth())) return {};
+    merged = merge(*plan, early_file_bytes(*plan));
+  }
+  WICK_CHECK(delete_for_room([&, grown = growth()](const StoredProfile& next, uint64_t freed) {
+    return freed >= shortfall || freed + next.bytes > grown || is_of_newest_day(next);
+  }));
+  return merged;
 }
 
 Result<> Compactor::merge_by_age() {
@@ -147,24 +204,20 @@ Result<> Compactor::merge_by_age() {
 }
 
 // The farthest from now go first: files that a wrong clock put in the future would else outlast all others.
-// While the clock is in doubt, either time may be the true one.
-Result<> Compactor::delete_for_room() {
-  uint64_t excess = WICK_TRY(excess_bytes());
-  if (excess == 0) return {};
+Result<> Compactor::delete_for_room(const std::function<bool(const StoredProfile&, uint64_t)>& is_enough) {
   std::vector<StoredProfile> order = profiles_;
-  std::ranges::sort(order, std::greater(), [this](const StoredProfile& p) {
-    return std::min(std::chrono::abs(now_ - p.start), std::chrono::abs(wall_ - p.start));
-  });
+  std::ranges::sort(order, std::greater(), [this](const StoredProfile& p) { return distance_of(p.start); });
+  uint64_t freed = 0;
   Result<> outcome;
   std::set<std::string_view> deleted;
   for (const StoredProfile& profile : order) {
-    if (excess == 0 || !hooks_.go_on()) break;
     if (profile.name == newest_ || is_kept(kept_, profile)) continue;
+    if (is_enough(profile, freed) || !hooks_.go_on()) break;
     const Result<bool> removed = remove(profile);
     if (!removed) outcome = Failure(removed.error());
     if (removed && *removed) ++counts_.deleted_for_room;
     if (store_.store().has(profile)) continue;
-    excess -= std::min(excess, profile.bytes);
+    freed += profile.bytes;
     deleted.insert(profile.name);
   }
   std::erase_if(profiles_, [&](const StoredProfile& profile) { return deleted.contains(profile.name); });
@@ -201,6 +254,7 @@ Result<> Compactor::merge(const MergePlan& plan, size_t max_bytes) {
     return {};
   }
   const MergedFile merged = std::move(coarsener).finish(std::min(max_bytes, limits_.memory / file_share));
+  if (!hooks_.go_on()) return {};
   if (const Result<> replaced = store_.replace(plan.inputs, merged); !replaced) {
     return replaced.error().code == ENOENT || replaced.error().code == ETXTBSY ? look_again() : replaced;
   }
@@ -208,6 +262,7 @@ Result<> Compactor::merge(const MergePlan& plan, size_t max_bytes) {
   const auto first = std::ranges::find(profiles_, plan.inputs[0]);
   *first = merged.profile;
   profiles_.erase(first + 1, first + std::ssize(plan.inputs));
+  count();
   return {};
 }
 

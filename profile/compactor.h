@@ -1,9 +1,13 @@
 // Brings the store within its limits: deletes what is too old, merges what is due, and where room is short
 // merges early before it deletes. docs/storage.md has the rules. One thread uses it.
+//
+// Another program can fill the disk, and that is when the history is wanted. So for the disk's reserve of
+// free space the store gives up only as much as it has grown since the reserve was last whole.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "profile/merge_plan.h"
@@ -20,7 +24,7 @@ struct StoreLimits {
 struct CompactionCounts {
   uint64_t merges = 0;
   uint64_t deleted_for_room = 0;  // Before their max_age.
-  // After the last run:
+  // As last counted:
   uint64_t stored_bytes = 0;
   uint64_t kept_bytes = 0;
   uint64_t unmergeable = 0;
@@ -32,6 +36,8 @@ class Compactor {
     std::function<bool()> go_on = [] { return true; };             // Asked often. False ends the run.
     std::function<bool()> may_merge_by_age = [] { return true; };  // Merging for room is never put off.
     std::function<void(size_t)> merging = [](size_t) {};  // The memory that a merge may take, and 0 after it.
+    std::function<void(const CompactionCounts&)> counted = [](const CompactionCounts&) {
+    };                                                             // As a run goes on.
     std::function<void(const Error&)> warn = [](const Error&) {};  // Once for each file that is left alone.
   };
 
@@ -45,13 +51,20 @@ class Compactor {
 
  private:
   Result<> delete_old();
-  Result<> merge_for_room();
-  Result<> delete_for_room();
+  Result<> merge_for_size();
+  Result<> delete_for_size();
+  Result<> stop_growing();
+  Result<> delete_for_room(const std::function<bool(const StoredProfile&, uint64_t freed)>& is_enough);
   Result<> merge_by_age();
   Result<> merge(const MergePlan& plan, size_t max_bytes);
   Result<bool> remove(const StoredProfile& profile);
   void leave_alone(const StoredProfile& profile, const Error& error);
-  Result<uint64_t> excess_bytes() const;
+  void guard_reserve();
+  [[nodiscard]] uint64_t excess_bytes() const;
+  [[nodiscard]] uint64_t growth() const;
+  [[nodiscard]] std::chrono::nanoseconds distance_of(WallTime time) const;
+  [[nodiscard]] bool is_of_newest_day(const StoredProfile& profile) const;
+  [[nodiscard]] size_t early_file_bytes(const MergePlan& plan) const;
   [[nodiscard]] MergeRules rules() const;
   [[nodiscard]] MergeRules rules_sparing(uint64_t room) const;
   void count();
@@ -59,7 +72,8 @@ class Compactor {
   ProtectedStore& store_;
   Hooks hooks_;
   CompactionCounts counts_;
-  std::map<std::string, size_t> left_alone_;  // By name: the memory up to which it cannot be merged.
+  std::map<std::string, size_t> left_alone_;   // By name: the memory up to which it cannot be merged.
+  std::optional<uint64_t> size_with_reserve_;  // When the reserve was last whole, or else at the first run.
 
   // Of the run under way.
   StoreLimits limits_;

@@ -33,6 +33,27 @@ std::optional<Finding> find_silence(const Vitals& vitals) {
   return std::nullopt;
 }
 
+void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
+  const auto note = [&](const std::optional<Error>& fault, Level level, const char* check,
+                        const char* effect) {
+    if (fault) findings.push_back({level, check, fault->message, effect, fault->fix});
+  };
+  note(vitals.storage_fault, Level::failure, "storage", "no window is stored, and the open one loses detail");
+  if (vitals.lacks_reserve) {
+    findings.push_back({Level::failure, "disk space", "less than 5% of the store's file system is free",
+                        "new windows take the place of the oldest profiles, but not of the newest day's",
+                        "free some space there, or move storage.directory"});
+  }
+  note(vitals.retention_fault, Level::warning, "retention",
+       "old profiles may not be merged or deleted, nor kept ranges saved");
+  note(vitals.journal_fault, Level::warning, "journal", "a crash would lose the open window");
+  if (vitals.kept_files_fill_store) {
+    findings.push_back({Level::failure, "kept ranges", "their files alone exceed storage.max_size",
+                        "every other window is deleted once the next is stored",
+                        "raise storage.max_size, or release a range that `wick keep --list` shows"});
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> examine(const Vitals& vitals) {
@@ -46,10 +67,7 @@ std::vector<Finding> examine(const Vitals& vitals) {
                         "nothing has reached it for " + about(vitals.since_progress),
                         "samples pile up, and are then lost", "look for a stalled disk, or restart wickd"});
   }
-  if (vitals.storage_fault) {
-    findings.push_back({Level::failure, "storage", vitals.storage_fault->message,
-                        "no window is stored, and the open one loses detail", vitals.storage_fault->fix});
-  }
+  examine_store(vitals, findings);
   // The cgroup also pays for the pages of the files that Wick reads and writes.
   if (vitals.memory_limit && vitals.memory_budget > *vitals.memory_limit / 2) {
     findings.push_back({Level::warning, "memory limit",

@@ -20,6 +20,10 @@ struct Vitals {
   std::optional<Error> cpu_fault;
   std::vector<Finding> runtimes;  // The flags that sampled processes lack.
   std::optional<Error> storage_fault;
+  std::optional<Error> journal_fault;
+  std::optional<Error> retention_fault;
+  bool lacks_reserve = false;  // Of free space on the store's disk.
+  bool kept_files_fill_store = false;
   uint64_t memory_budget = 0;
   std::optional<uint64_t> memory_limit;  // Of its cgroup.
 };

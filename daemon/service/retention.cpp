@@ -3,8 +3,6 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -84,7 +82,6 @@ std::optional<StoreLimits> Retention::wait(const std::stop_token& stop,
 
 void Retention::run(const std::stop_token& stop) {
   ::pthread_setname_np(::pthread_self(), "wick-retention");
-  ::setpriority(PRIO_PROCESS, ::gettid(), 19);
   const auto cpu_time = [] { return read_clock(CLOCK_THREAD_CPUTIME_ID); };
 
   std::chrono::nanoseconds slice_end{};
@@ -99,6 +96,7 @@ void Retention::run(const std::stop_token& stop) {
                                 const std::lock_guard lock(mutex_);
                                 status_.memory_bytes = memory;
                               },
+                          .counted = [this](const CompactionCounts& counts) { report(counts); },
                           .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
                       });
   TrustedClock clock(store_.store().time_at_open());
@@ -119,22 +117,27 @@ void Retention::run(const std::stop_token& stop) {
     if (has_backlog && is_rested)
       rest_end =
           Clock::now() + std::chrono::round<Clock::duration>((cpu_time() - started) * (1 / cores_ - 1));
-    report(compactor.counts(), describe(compactor.counts(), *limits, now != wall), outcome);
+    report(describe(compactor.counts(), *limits, now != wall), outcome);
   }
 }
 
-void Retention::report(const CompactionCounts& counts, std::string state, const Result<>& outcome) {
-  if (!outcome) state.replace(0, 2, "failing: " + printable(outcome.error().message));
-  const RetentionStatus before = status();
-  if (!outcome && !before.state.starts_with("failing")) spdlog::warn("{}", outcome.error().text());
-  if (before.deleted_for_room == 0 && counts.deleted_for_room != 0) {
+void Retention::report(const CompactionCounts& counts) {
+  if (status().deleted_for_room == 0 && counts.deleted_for_room != 0) {
     spdlog::warn("{}",
                  Error{"deleting profiles before storage.max_age for lack of room; `wick status` counts them",
                        "raise storage.max_size, or free some space on its disk"}
                      .text());
   }
   const std::lock_guard lock(mutex_);
-  status_ = {counts, std::move(state)};
+  static_cast<CompactionCounts&>(status_) = counts;
+}
+
+void Retention::report(std::string state, const Result<>& outcome) {
+  if (!outcome) state.replace(0, 2, "failing: " + printable(outcome.error().message));
+  if (!outcome && !status().fault) spdlog::warn("{}", outcome.error().text());
+  const std::lock_guard lock(mutex_);
+  status_.state = std::move(state);
+  status_.fault = outcome ? std::nullopt : std::optional(outcome.error());
 }
 
 }  // namespace wick

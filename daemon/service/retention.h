@@ -1,4 +1,7 @@
-// Keeps the store within its limits on a low-priority thread, and answers the socket's requests about it.
+// Keeps the store within its limits on a thread of its own, and answers the socket's requests about it.
+//
+// That thread rests instead of taking a low priority, at which a busy CPU would let the store outgrow its
+// size and hold up the daemon's exit.
 //
 // Nothing here makes its caller wait for the disk, and no request waits for a merge.
 #pragma once
@@ -20,6 +23,7 @@ namespace wick {
 
 struct RetentionStatus : CompactionCounts {
   std::string state = "on";             // One line.
+  std::optional<Error> fault;           // Of the last run.
   std::chrono::nanoseconds cpu_time{};  // Of the thread that merges.
   size_t memory_bytes = 0;              // The limit while a merge runs, and else 0.
 };
@@ -40,6 +44,9 @@ class Retention {
   // merging by age, which can wait.
   void poke(const StorageConfig& storage, size_t memory_limit, double cores = kMostCores);
 
+  // Gives up the run that is under way, and starts no other.
+  void stop() { thread_.request_stop(); }
+
   [[nodiscard]] RetentionStatus status() const;
 
  private:
@@ -48,7 +55,8 @@ class Retention {
   void wake();
   void run(const std::stop_token& stop);
   std::optional<StoreLimits> wait(const std::stop_token& stop, std::optional<Clock::time_point> deadline);
-  void report(const CompactionCounts& counts, std::string state, const Result<>& outcome);
+  void report(const CompactionCounts& counts);
+  void report(std::string state, const Result<>& outcome);
 
   ProtectedStore store_;
   mutable std::mutex mutex_;

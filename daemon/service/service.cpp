@@ -11,8 +11,6 @@
 #include "daemon/diagnosis/rights.h"
 #include "daemon/kernel/host.h"
 #include "daemon/service/replies.h"
-#include "daemon/service/requests.h"
-#include "profile/pprof.h"
 
 namespace wick {
 namespace {
@@ -65,17 +63,24 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
 
 Result<> Service::start() {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket).map_error(with_sandbox_fix));
-  const size_t unreadable_journals = files_.recover();
+  WindowFiles::Losses lost = files_.recover();
+  watch_free_space();
   Recorder::Owner owner{
-      .window_changed = [this](const Window& window) { update_journal(window); },
+      .window_changed =
+          [this](const Window& window) {
+            update_journal(window);
+            watch_free_space();
+          },
       .window_filling = [this] { rotate_unasked(); },
       .clock_jumped = [this] { follow_clock(); },
       .made_progress = [this] { watchdog_.note_progress([this] { return status_line(); }); },
       .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
   run_retention();
-  recorder_->count_loss("storage", unreadable_journals);
+  recorder_->count_loss("storage", lost["storage"]);
+  journal_losses_ = lost["journal"];
   controls_.emplace(loop_, *server_, *recorder_, config_);
+  queries_.emplace(loop_, *server_, *recorder_, store_);
   add_requests();
   schedule_rotation();
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
@@ -89,9 +94,6 @@ void Service::add_requests() {
   server_->handle("status", Access::kRead,
                   [this](const nlohmann::json&, const Respond& respond) { respond(Reply{status()}); });
   retention_.add_requests(*server_);
-  server_->handle("query", Access::kRead, [this](const nlohmann::json& request, const Respond& respond) {
-    query(time_field(request, "since_ns"), time_field(request, "until_ns"), respond);
-  });
   server_->handle("rotate", Access::kAdmin, [this](const nlohmann::json&, const Respond& respond) {
     rotate([respond](const Result<StoredProfile>& stored) {
       respond(stored.map(
@@ -110,6 +112,11 @@ std::vector<Finding> Service::findings() const {
   Vitals vitals = recorder_->vitals();
   vitals.rotation = config_.storage.rotate;
   vitals.storage_fault = storage_fault_;
+  vitals.journal_fault = journal_fault_;
+  vitals.lacks_reserve = lacks_reserve_;
+  const RetentionStatus retention = retention_.status();
+  vitals.retention_fault = retention.fault;
+  vitals.kept_files_fill_store = retention.kept_bytes > config_.storage.max_size;
   vitals.memory_budget = config_.budget.memory;
   vitals.memory_limit = read_memory_limit();
   std::vector<Finding> findings = examine(vitals);
@@ -119,8 +126,9 @@ std::vector<Finding> Service::findings() const {
 
 nlohmann::json Service::status() const {
   Statistics statistics = recorder_->statistics();
+  statistics.lost["journal"] = journal_losses_;
   statistics.features["storage"] = storage_fault_ ? "failing: " + storage_fault_->message : "on";
-  statistics.features["journal"] = journal_state_;
+  statistics.features["journal"] = journal_fault_ ? "failing: " + journal_fault_->message : "on";
   const RetentionStatus retention = retention_.status();
   statistics.features["retention"] = retention.state;
   nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics, findings());
@@ -188,6 +196,18 @@ void Service::rotate(Rotated done) {
   });
 }
 
+// On the window's thread, since it asks the disk.
+void Service::watch_free_space() {
+  const bool is_short = store_.reserve_shortfall().value_or(0) > 0;
+  if (lacks_reserve_.exchange(is_short) == is_short) return;
+  if (is_short) {
+    spdlog::warn("less than 5% of the file system of {} is free; the store stops growing",
+                 store_.directory());
+  } else {
+    spdlog::info("the file system of {} has room again", store_.directory());
+  }
+}
+
 // On the window's thread. The window after the last one never gets a length, and so leaves no journal.
 void Service::update_journal(const Window& window) {
   if (window.profile().duration.count() == 0) return;
@@ -197,7 +217,7 @@ void Service::update_journal(const Window& window) {
 }
 
 void Service::note_journal(const Result<>& outcome) {
-  journal_state_ = outcome ? "on" : "failing: " + outcome.error().message;
+  journal_fault_ = outcome ? std::nullopt : std::optional(outcome.error());
   if (outcome) return;
   if (outcome.error().code != ENOENT) {
     spdlog::warn("a crash would lose the open window: {}", outcome.error().text());
@@ -206,27 +226,6 @@ void Service::note_journal(const Result<>& outcome) {
   spdlog::warn("{} or its journal has been deleted; going on with a new one", config_.storage.directory);
   recorder_->count_loss("store_deleted", 1);
   rotate_unasked();  // Makes the folders again.
-}
-
-// The list and the open window are taken on the thread that rotates, so nothing is in both or in neither.
-void Service::query(WallTime since, WallTime until, const Respond& respond) {
-  recorder_->with_window([this, since, until, respond](const Window& window) {
-    // A sample's time is cut to the second, so it can lie before the start of its window.
-    const auto overlaps = [&](WallTime start, WallTime end) {
-      return std::chrono::floor<std::chrono::seconds>(start) <= until && since <= end;
-    };
-    const auto answer = [&]() -> Result<Reply> {
-      std::vector<StoredProfile> profiles = WICK_TRY(store_.list());
-      std::erase_if(profiles,
-                    [&](const StoredProfile& p) { return !overlaps(p.start, p.start + p.duration); });
-      Reply reply{list_fields(profiles)};
-      if (overlaps(window.profile().start, window.end())) {
-        reply.body = WICK_TRY(memory_file(encode_pprof(window.profile())));
-      }
-      return reply;
-    };
-    respond_on_loop(loop_, respond, answer());
-  });
 }
 
 // Open waits and counters are first brought into the window, since the new configuration may end their
@@ -261,6 +260,7 @@ void Service::stop() {
   if (std::exchange(stopping_, true)) return;
   ::sd_notify(0, "STOPPING=1");
   loop_.cancel(next_rotation_);
+  retention_.stop();
   recorder_->stop_draining();
   controls_->traces().end("wickd stopped");
   rotate([this](const Result<StoredProfile>& stored) {

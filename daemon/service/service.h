@@ -1,6 +1,7 @@
 // wickd: a Recorder whose windows rotate into the store, and the requests of the control socket.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "daemon/control/server.h"
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/controls.h"
+#include "daemon/service/queries.h"
 #include "daemon/service/retention.h"
 #include "daemon/service/watchdog.h"
 #include "daemon/service/window_files.h"
@@ -40,9 +42,9 @@ class Service {
   void rotate_unasked();
   void run_retention();
   void follow_clock();
+  void watch_free_space();
   void update_journal(const Window& window);
   void note_journal(const Result<>& outcome);
-  void query(WallTime since, WallTime until, const ControlServer::Respond& respond);
   void reload(std::function<void(Result<>)> done);
   Result<> apply_config_file();
   void stop();
@@ -58,11 +60,14 @@ class Service {
   Result<> outcome_;
   Watchdog watchdog_;
   std::optional<Error> storage_fault_;
-  std::string journal_state_ = "on";
+  std::optional<Error> journal_fault_;
+  uint64_t journal_losses_ = 0;  // The recovered windows have them on record, so the open one does not.
+  std::atomic<bool> lacks_reserve_ = false;
   bool journal_failed_ = false;  // For the window's thread alone.
   std::unique_ptr<ControlServer> server_;
   Retention retention_{loop_, store_};
   std::optional<Controls> controls_;
+  std::optional<Queries> queries_;
   std::unique_ptr<Recorder> recorder_;  // Last, because its thread uses the others.
 };
 

@@ -20,6 +20,7 @@ class Daemon {
 
   void write_config(const std::string& yaml, const std::string& rotate = "1h") const;
   [[nodiscard]] std::string config_file() const { return folder_ / "wickd.yaml"; }
+  [[nodiscard]] std::string socket() const { return folder_ / "control.sock"; }
   [[nodiscard]] std::string directory() const { return folder_ / "store"; }
   [[nodiscard]] std::string profiles() const { return folder_ / "store/profiles"; }
   [[nodiscard]] Process& process() { return *process_; }

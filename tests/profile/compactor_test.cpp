@@ -167,6 +167,15 @@ TEST_F(Compaction, ASmallStoreMergesBeforeItDeletesAndStaysWithinItsSize) {
   EXPECT_EQ(compactor_.counts().deleted_for_room, files - 1);
 }
 
+TEST_F(Compaction, TellsTheStoresSizeBeforeItsFirstMerge) {
+  fill(new_year, 3);
+  add_newest(new_year + 2 * day);
+  const uint64_t before = size();
+  during_merge_ = [&] { EXPECT_THAT(compactor_.counts().stored_bytes, testing::AnyOf(before, size())); };
+  compact(new_year + 2 * day);
+  EXPECT_EQ(compactor_.counts().merges, 1);
+}
+
 TEST_F(Compaction, ADamagedFileIsNamedOnceAndBlocksNoOther) {
   fill(new_year, 5);
   add_newest(new_year + 2 * day);

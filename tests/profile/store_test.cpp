@@ -1,8 +1,6 @@
 #include "profile/store.h"
 
 #include <gmock/gmock.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include <atomic>
@@ -170,39 +168,6 @@ TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
     const auto profiles = store_->list();
     for (const StoredProfile& profile : profiles.value()) ASSERT_EQ(profile.bytes, size);
   }
-}
-
-TEST_F(StoreTest, KeepsAReserveOfASmallDiskAndSurvivesAFullOne) {
-  WICK_NEEDS_ROOT();
-  const std::string disk = folder_ / "disk";
-  fs::create_directory(disk);
-  // On a thread of its own, whose private mounts end with it.
-  std::jthread([&] {
-    ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
-    ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
-    ASSERT_EQ(::mount("tmpfs", disk.c_str(), "tmpfs", 0, "size=6400k"), 0);
-    Store store = Store::open(disk).value();
-    fill(store, 98, 64 << 10);
-
-    const Result<StoredProfile> too_large = store.add(new_year + 24h, 1s, std::string(1 << 20, 'x'));
-    EXPECT_EQ(too_large.error().code, ENOSPC);
-    EXPECT_EQ(std::distance(fs::directory_iterator(disk + "/profiles"), {}), 98);
-
-    // 94 hundredths and the lock file leave 5% free.
-    EXPECT_EQ(trim(store, UINT64_MAX, forever, new_year + 2h), 4);
-    EXPECT_EQ(minutes(store).front(), 4);
-
-    // A range that reaches into the future may not take the reserve.
-    ProtectedStore kept(store);
-    Compactor compactor(kept, {});
-    ASSERT_TRUE(kept.keep(new_year, new_year + 100h, ""));
-    ASSERT_TRUE(store.add(new_year + 2h, 1s, std::string(128 << 10, 'x')));
-    EXPECT_TRUE(compactor.run({}, new_year + 3h, new_year + 3h));
-    EXPECT_THAT(store.add(new_year + 3h, 1s, "x").error().fix, HasSubstr("wick keep --list"));
-    ASSERT_TRUE(kept.release(1));
-    EXPECT_TRUE(compactor.run({}, new_year + 3h, new_year + 3h));
-    EXPECT_TRUE(store.add(new_year + 3h, 1s, "x"));
-  }).join();
 }
 
 }  // namespace

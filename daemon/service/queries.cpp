@@ -1,0 +1,51 @@
+#include "daemon/service/queries.h"
+
+#include "daemon/recorder/recorder.h"
+#include "daemon/service/replies.h"
+#include "daemon/service/requests.h"
+#include "profile/pprof.h"
+#include "profile/store.h"
+
+namespace wick {
+
+Queries::Queries(EventLoop& loop, ControlServer& server, Recorder& recorder, const Store& store)
+    : loop_(loop), recorder_(recorder), store_(store) {
+  server.handle(
+      "query", ControlServer::Access::kRead,
+      [this](const nlohmann::json& request, const ControlServer::Respond& respond) {
+        waiting_.push_back({time_field(request, "since_ns"), time_field(request, "until_ns"), respond});
+        if (!is_answering_) start_next();
+      });
+}
+
+void Queries::start_next() {
+  is_answering_ = !waiting_.empty();
+  if (!is_answering_) return;
+  recorder_.with_window([this, queries = std::exchange(waiting_, {})](const Window& window) {
+    answer(queries, window);
+    loop_.post([this] { start_next(); });
+  });
+}
+
+// The list and the open window are taken on the thread that rotates, so nothing is in both or in neither.
+void Queries::answer(const std::vector<Query>& queries, const Window& window) const {
+  const Result<std::vector<StoredProfile>> stored = store_.list();
+  Fd encoded;
+  const auto reply_to = [&](const Query& query) -> Result<ControlServer::Reply> {
+    // A sample's time is cut to the second, so it can lie before the start of its window.
+    const auto overlaps = [&](WallTime start, WallTime end) {
+      return std::chrono::floor<std::chrono::seconds>(start) <= query.until && query.since <= end;
+    };
+    std::vector<StoredProfile> profiles = WICK_TRY(stored);
+    std::erase_if(profiles, [&](const StoredProfile& p) { return !overlaps(p.start, p.end()); });
+    ControlServer::Reply reply{list_fields(profiles)};
+    if (!overlaps(window.profile().start, window.end())) return reply;
+    if (!encoded) encoded = WICK_TRY(memory_file(encode_pprof(window.profile())));
+    reply.body.reset(::fcntl(encoded.get(), F_DUPFD_CLOEXEC, 0));
+    if (!reply.body) return fail_errno("cannot send the open window");
+    return reply;
+  };
+  for (const Query& query : queries) respond_on_loop(loop_, query.respond, reply_to(query));
+}
+
+}  // namespace wick

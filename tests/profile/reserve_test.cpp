@@ -1,0 +1,137 @@
+// A store on a small disk that another program fills.
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/statvfs.h>
+
+#include <thread>
+
+#include "tests/profile/store_fixture.h"
+
+namespace wick::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+class Reserve : public testing::Test, public StoreFixture {
+ protected:
+  static constexpr size_t file_bytes = 8 << 10;
+  static constexpr int64_t now = new_year + 3 * day;
+
+  void SetUp() override { WICK_NEEDS_ROOT(); }
+
+  // On a thread of its own, whose private mounts end with it.
+  void on_small_disk(const std::function<void()>& test) {
+    std::jthread([&] {
+      ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
+      ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+      ASSERT_EQ(::mount("tmpfs", store_folder_.path().c_str(), "tmpfs", 0, "size=8m"), 0);
+      store_ = Store::open(store_folder_.path()).value();
+      test();
+    }).join();
+  }
+
+  void fill_disk(size_t free_percent) {
+    struct statvfs disk{};
+    ASSERT_EQ(::statvfs(profiles_.c_str(), &disk), 0);
+    const size_t blocks = disk.f_bavail - disk.f_blocks * free_percent / 100;
+    store_folder_.write("filler", std::string(blocks * disk.f_frsize, 'x'));
+  }
+
+  // These are not profiles, so none can be merged.
+  void add_files(int64_t start, int count, size_t bytes = file_bytes) {
+    for (int i = 0; i < count; ++i)
+      ASSERT_TRUE(store_->add(at(start + i * 60), 60s, std::string(bytes, 'x')));
+  }
+
+  void compact(int64_t time = now) { std::ignore = compactor_.run({}, at(time), at(time)); }
+
+  [[nodiscard]] size_t count_before(int64_t time) const {
+    return std::ranges::count_if(list(), [time](const StoredProfile& p) { return p.start < at(time); });
+  }
+
+  ProtectedStore kept_{*store_};
+  Compactor compactor_{kept_, {}};
+};
+
+TEST_F(Reserve, TheStoreDeletesNoMoreThanItWritesAndNeverItsNewestDay) {
+  on_small_disk([&] {
+    add_files(new_year, 4);
+    add_files(now - day + hour, 4);
+    compact();
+    fill_disk(3);
+    compact();
+    EXPECT_EQ(list().size(), 8);
+
+    add_files(now - 600, 1, file_bytes / 2);
+    compact();
+    EXPECT_EQ(count_before(now - day), 4);
+    add_files(now - 540, 2);
+    compact();
+    EXPECT_EQ(count_before(now - day), 2);
+    EXPECT_EQ(list().front().start, at(new_year + 120));
+
+    add_files(now - 420, 6);
+    compact();
+    EXPECT_EQ(count_before(now - day), 0);
+    EXPECT_EQ(list().size(), 4 + 9);
+  });
+}
+
+TEST_F(Reserve, AFullDiskCostsNoFileEvenAfterARestartAndRoomEndsTheDeleting) {
+  on_small_disk([&] {
+    add_files(new_year, 4);
+    fill_disk(0);
+    EXPECT_EQ(store_->add(at(now - 120), 60s, "x").error().code, ENOSPC);
+    compact();
+    EXPECT_EQ(std::distance(fs::directory_iterator(profiles_), {}), 4);
+
+    fs::remove(store_folder_ / "filler");
+    add_files(now - 120, 2);
+    compact();
+    fill_disk(3);
+    compact();
+    EXPECT_EQ(list().size(), 6);
+  });
+}
+
+TEST_F(Reserve, OldFilesAreMergedBeforeAnyIsDeletedButOnlyAsTheStoreGrows) {
+  on_small_disk([&] {
+    for (int i = 0; i < 6; ++i) fill(new_year + i * hour, 5, 60, 20);
+    fill(now - hour, 5, 60, 20);
+    compact();
+    const std::vector<StoredProfile> before = list();
+    const uint64_t size = compactor_.counts().stored_bytes;
+    fill_disk(3);
+    compact();
+    EXPECT_EQ(list(), before);
+
+    fill(now - 600, 1, 60, 150);
+    compact();
+    for (const StoredProfile& profile : list())
+      EXPECT_EQ(profile.detail, profile.start < at(now - day) ? 1h : 1s);
+    EXPECT_GE(compactor_.counts().stored_bytes, size);
+    EXPECT_LT(compactor_.counts().stored_bytes, size + before[0].bytes);
+  });
+}
+
+TEST_F(Reserve, AKeptRangeIsRecordedIntoItForADayAndNoLonger) {
+  on_small_disk([&] {
+    add_files(now - 600, 1);
+    ASSERT_TRUE(kept_.keep(at(new_year), at(now + 9 * day), ""));
+    compact();
+    fill_disk(3);
+    for (const int64_t start : {now, now + hour, now + day + 120}) {
+      add_files(start, 1);
+      compact(start + 60);
+    }
+    EXPECT_THAT(store_->add(at(now + 2 * day), 1s, "x").error().fix, HasSubstr("wick keep --list"));
+    ASSERT_TRUE(kept_.release(1));
+    compact(now + 2 * day);
+    EXPECT_TRUE(store_->add(at(now + 2 * day), 1s, "x"));
+  });
+}
+
+}  // namespace
+}  // namespace wick::test
