@@ -25,6 +25,12 @@ std::string grant(std::string_view capability) {
 }
 
 std::optional<Finding> find_obstacle(const Rights& rights) {
+  if (const std::optional<Error>& error = rights.unreadable) {
+    if (error->code != EMFILE && error->code != ENFILE)
+      return Finding{Level::failure, "/proc", error->message, "programs cannot be opened", "mount /proc"};
+    return Finding{Level::failure, "open files", error->message, "nothing can be named or stored",
+                   error->fix};
+  }
   const std::string nothing = "nothing can be recorded";
   if (rights.in_user_namespace) {
     return Finding{Level::failure, "user namespace", "not the host's", nothing,
@@ -51,7 +57,9 @@ std::optional<Finding> find_obstacle(const Rights& rights) {
 
 Rights read_rights(const std::string& root) {
   Rights rights;
-  const std::string status = read_text(root + "/proc/self/status");
+  const Result<std::string> read = read_file(root + "/proc/self/status", 1 << 16);
+  if (!read) return {.unreadable = read.error()};
+  const std::string& status = *read;
   after(status, "\nCapEff:") >> std::hex >> rights.capabilities;
   uint32_t real_user = 1;
   uint32_t effective_user = 1;

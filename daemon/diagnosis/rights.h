@@ -2,15 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "daemon/diagnosis/finding.h"
 
 namespace wick {
 
 struct Rights {
-  uint64_t capabilities = 0;  // The effective ones, a bit each.
+  std::optional<Error> unreadable;  // The rest then says nothing.
+  uint64_t capabilities = 0;        // The effective ones, a bit each.
   bool is_root = false;
   bool in_user_namespace = false;
   bool has_foreign_proc = false;  // /proc numbers processes as an outer pid namespace does.
