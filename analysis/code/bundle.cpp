@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/code/binary.h"
+#include "analysis/code/launcher.h"
 #include "analysis/names.h"
 #include "base/text.h"
 #include "profile/pprof.h"
@@ -22,16 +23,17 @@ struct SampledModule {
   std::vector<uint64_t> without_lines;  // Offsets.
 };
 
+// Without users where only the launcher was.
 std::vector<Runners> runners_by_location(const Profile& profile) {
   SampleRunners runners(profile);
   std::vector<Runners> by_stack(profile.stacks.size());
-  for (const Sample& sample : profile.samples) runners.add(sample, by_stack[sample.stack]);
+  const std::vector<bool> is_launcher = find_launchers(profile);
+  for (const Sample& sample : profile.samples) {
+    if (!is_launcher[sample.labels]) runners.add(sample, by_stack[sample.stack]);
+  }
   std::vector<Runners> by_location(profile.locations.size());
   for (StackId stack = 0; stack < by_stack.size(); ++stack) {
     for (const LocationId location : profile.stacks[stack]) by_location[location].add(by_stack[stack]);
-  }
-  for (Runners& each : by_location) {
-    if (each.users.empty()) each = {.users = {anyone}, .is_recorded = true};
   }
   return by_location;
 }
@@ -44,6 +46,7 @@ class Bundler {
         profiled_(profile.start == WallTime() ? WallTime::max() : profile.start + profile.duration) {
     const std::vector<Runners> runners = runners_by_location(profile);
     for (LocationId id = 0; id < profile.locations.size(); ++id) {
+      if (runners[id].users.empty()) continue;
       const Location& location = profile.locations[id];
       SampledModule& sampled = sampled_[modules_.add(profile, location)];
       sampled.runners.add(runners[id]);

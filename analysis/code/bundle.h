@@ -28,7 +28,6 @@ struct Bundle {
   std::vector<Error> doubts;                      // About files that it holds.
 };
 
-// Takes the files of every location in the profile's table, which a ProfileMerger leaves without unused ones.
 Result<Bundle> make_bundle(const Profile& profile, FileSearch& search, bool with_sources);
 
 }  // namespace wick

@@ -5,6 +5,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
+#include "analysis/code/launcher.h"
 #include "analysis/names.h"
 #include "analysis/top.h"
 #include "base/text.h"
@@ -17,23 +18,11 @@ namespace {
 
 using nlohmann::json;
 
-// `wick record` forks, and the child is still Wick until it starts the command.
 void drop_launcher(Profile& profile) {
-  std::vector<std::optional<int64_t>> wicks(profile.label_sets.size());  // Its pid, by label set.
-  std::set<int64_t> other_pids;
-  for (LabelSetId id = 0; id < wicks.size(); ++id) {
-    const Label* const pid = find_label(profile, id, "pid");
-    const Label* const program = find_label(profile, id, "exe");
-    if (pid == nullptr || program == nullptr) continue;
-    if (profile.strings[program->text].ends_with("/wick")) {
-      wicks[id] = pid->number;
-    } else {
-      other_pids.insert(pid->number);
-    }
-  }
+  const std::vector<bool> is_launcher = find_launchers(profile);
   const size_t width = profile.columns.size();
   for (size_t i = 0; i < profile.samples.size(); ++i) {
-    if (const std::optional<int64_t> pid = wicks[profile.samples[i].labels]; pid && other_pids.contains(*pid))
+    if (is_launcher[profile.samples[i].labels])
       std::ranges::fill(std::span(profile.values).subspan(i * width, width), 0);
   }
 }

@@ -13,5 +13,10 @@ int main() {
   for (const Segment& segment : reply.symbols.segments) {
     reply.symbols.symbols.push_back(file.symbolize(FileOffset{raw(segment.offset) + segment.size / 2}));
   }
+  const std::vector<uint64_t> addresses = {reply.symbols.symbols.back().address};
+  reply.facts = describe_elf(file.file(), "");
+  reply.debug_files = {{DebugPath::Base::kDebugFolder, "/bin/app.debug"}};
+  reply.bounds = find_bounds(file, addresses);
+  reply.bytes = loaded_bytes(file.file(), ElfAddress{addresses[0]}, 16);
   return write_all(STDOUT_FILENO, encode(reply)) ? 0 : 1;
 }

@@ -111,6 +111,12 @@ TEST_F(SavedCode, HasTheTopFunctionOfEachMetricAndNoneOfTheLauncher) {
   };
   EXPECT_THAT(annotated("2"), ElementsAre("chain", "division"));
   EXPECT_THAT(annotated("30"), ElementsAre("chain", "division", "adds"));
+
+  run_in("/usr/bin/wick");
+  planted.use(built("gcc_unoptimised"));
+  save(planted.add({planted.labels["chain"]}, 1));
+  EXPECT_THAT(wick({"archive", "-o", "all.zip"}).out,
+              testing::AllOf(HasSubstr(built("gcc")), Not(HasSubstr("unoptimised"))));
 }
 
 }  // namespace

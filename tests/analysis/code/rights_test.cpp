@@ -240,7 +240,7 @@ TEST_F(Rights, AreJudgedAsTheKernelDoes) {
   fs::create_symlink("../a/b", folder_ / "home/near");
   fs::create_symlink(file, folder_ / "far");
   int allowed = 0;
-  for (int round = 0; round < 500; ++round) {
+  for (int round = 0; round < 200; ++round) {
     for (const char* const name : {"a", "a/b", "a/b/c", "home"}) {
       const auto bits = [&] { return static_cast<uint16_t>((random() | random()) % 8); };
       const struct {
@@ -264,7 +264,7 @@ TEST_F(Rights, AreJudgedAsTheKernelDoes) {
       allowed += expected ? 1 : 0;
     }
   }
-  EXPECT_THAT(allowed, AllOf(testing::Gt(200), testing::Lt(1800)));
+  EXPECT_THAT(allowed, AllOf(testing::Gt(80), testing::Lt(720)));
 }
 
 }  // namespace

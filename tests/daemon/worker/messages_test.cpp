@@ -55,6 +55,10 @@ TEST(Replies, NoChangedByteMakesDecodingCrash) {
   Reply reply = with_frames({{"f", "_Z1fv", "f.cpp", 3, 1}});
   reply.table = small_table().table;
   reply.error = Error{"message", "fix", 1};
+  reply.facts = ElfFacts{"ab12", {{FileOffset{1}, ElfAddress{2}, 3}}, 62};
+  reply.debug_files = {{DebugPath::Base::kDebugFolder, "/f.debug"}};
+  reply.bounds = {{{1, 2, 3}, "f", {{1, 2, 3}}, {{4, 5, 6}}}};
+  reply.bytes = "\xc3";
   const std::string whole = encode(reply);
   int refused = 0;
   for (size_t at = 0; at < whole.size(); ++at) {
