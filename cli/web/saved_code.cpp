@@ -73,12 +73,15 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
     if (is_new) names.push_back(name);
     return is_new;
   };
-  // The Source view opens on these.
-  for (const Rankings& each : metrics) {
-    if (!each.by_self.empty()) take(each.by_self.front());
-  }
-  // The kernel's code is seldom at hand, and would fill the list.
+  // The Source view opens on each metric's first. But the kernel's code is seldom at hand, so it gets little
+  // room, and none after these.
   const std::set<std::string> kernel = kernel_functions(profile);
+  size_t room_for_kernel = count / 6;
+  for (const Rankings& each : metrics) {
+    if (each.by_self.empty()) continue;
+    const bool is_kernels = kernel.contains(each.by_self.front());
+    if ((!is_kernels || room_for_kernel > 0) && take(each.by_self.front()) && is_kernels) --room_for_kernel;
+  }
   const auto take_next = [&](Ranking& ranking) {
     while (!ranking.empty() && (kernel.contains(ranking.front()) || !take(ranking.front())))
       ranking.pop_front();
@@ -86,12 +89,12 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
   };
   size_t turn = 0;
   for (size_t before = SIZE_MAX; std::exchange(before, names.size()) != names.size();) {
-    take_next(metrics[0].by_self);
     take_next(metrics[0].by_total);
     for (size_t tried = 1; tried < metrics.size(); ++tried) {
       Rankings& other = metrics[1 + turn++ % (metrics.size() - 1)];
       if (take_next(other.by_self) || take_next(other.by_total)) break;
     }
+    take_next(metrics[0].by_self);
   }
   return names;
 }

@@ -8,8 +8,8 @@
 
 namespace wick {
 
-// Annotates up to `count` functions: the heaviest of every metric, and then in turn the next by their own
-// amount, with their callees, and of another metric. Each is as from `wick annotate --json`, with
+// Annotates up to `count` functions: the heaviest of every metric, and then in turn the next with their
+// callees, of another metric, and by their own amount. Each is as from `wick annotate --json`, with
 // `sampled_at`, by which the page weighs it anew for a range. A source that is private, and a file that is
 // withheld, get a warning.
 Result<nlohmann::json> annotate_heaviest(Profile profile, const std::string& metric, size_t count,
