@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/output_file.h"
 #include "cli/report_header.h"
 #include "profile/merge.h"
 
@@ -84,7 +85,7 @@ Result<> run_archive(const ArchiveOptions& options) {
   const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
   ::umask(077);  // It may hold several users' private files.
-  WICK_CHECK(write_output(options.output, bundle.zip));
+  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::other));
 
   for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);

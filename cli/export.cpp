@@ -116,7 +116,7 @@ Result<> run_export(const ExportOptions& options) {
                 "redirect it, give -o a file, or add --format folded");
   }
   const Exported exported = WICK_TRY(render(options));
-  WICK_CHECK(write_output(options.output, exported.bytes));
+  WICK_CHECK(write_output(options.output, exported.bytes, kind_of_format(options.format)));
   if (!options.json) return {};
   nlohmann::json fields = header_json(exported.header);
   fields.update({{"file", options.output}, {"format", options.format}, {"bytes", exported.bytes.size()}});

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "cli/options.h"
+#include "cli/output_file.h"
 
 namespace wick {
 
@@ -19,6 +20,10 @@ struct ExportOptions {
 Result<std::string> export_pprof(const Input& input);
 
 // Reads all of its input before it writes, so the output may be one of the inputs.
+inline OutputKind kind_of_format(const std::string& format) {
+  return format == "pprof" ? OutputKind::profile : OutputKind::other;
+}
+
 Result<> run_export(const ExportOptions& options);
 
 }  // namespace wick

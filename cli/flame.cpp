@@ -13,6 +13,7 @@
 #include "cli/flame_page.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/output_file.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -131,7 +132,7 @@ Result<> run_flame(const FlameOptions& options) {
                 "give a higher --min, or --depth");
 
   const std::string svg = page(report, options.tree.direction == TreeDirection::top_down);
-  WICK_CHECK(write_output(options.output, svg));
+  WICK_CHECK(write_output(options.output, svg, OutputKind::other));
   if (!options.tree.style.json) return {};
   nlohmann::json fields = report.json();
   fields.update({{"file", options.output}, {"bytes", svg.size()}, {"boxes", tree.rows.size()}});

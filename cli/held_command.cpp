@@ -11,7 +11,8 @@
 
 namespace wick {
 
-Result<HeldCommand> HeldCommand::fork(const std::vector<std::string>& command) {
+Result<HeldCommand> HeldCommand::fork(const std::vector<std::string>& command,
+                                      const std::optional<Account>& user) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno("cannot make a socket");
@@ -30,7 +31,7 @@ Result<HeldCommand> HeldCommand::fork(const std::vector<std::string>& command) {
   }
   ours.reset();
   if (char go = 0; ::read(theirs.get(), &go, 1) == 1) {
-    ::execvp(argv[0], argv.data());
+    if (!user || become(*user)) ::execvp(argv[0], argv.data());
     const int error = errno;
     ::send(theirs.get(), &error, sizeof(error), MSG_NOSIGNAL);
   }
@@ -42,7 +43,10 @@ void HeldCommand::release() { ::send(channel_.get(), "", 1, MSG_NOSIGNAL); }
 Result<> HeldCommand::check_started() const {
   int error = 0;
   if (::recv(channel_.get(), &error, sizeof(error), MSG_DONTWAIT) != sizeof(error)) return {};
-  return fail_errno("cannot run " + printable(name_), "check its name, or give its path", error);
+  const bool is_refused = error == EACCES || error == EPERM;
+  return fail_errno("cannot run " + printable(name_),
+                    is_refused ? "check that its user may run it" : "check its name, or give its path",
+                    error);
 }
 
 int HeldCommand::wait() const {

@@ -4,18 +4,21 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "cli/account.h"
 
 namespace wick {
 
 class HeldCommand {
  public:
   // The command gets the signal mask and the limits of this moment. If it is never released, it never runs.
-  static Result<HeldCommand> fork(const std::vector<std::string>& command);
+  static Result<HeldCommand> fork(const std::vector<std::string>& command,
+                                  const std::optional<Account>& user);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 

@@ -57,10 +57,10 @@ Option output_option(std::string& output, std::string what) {
           .is_required = true};
 }
 
-Result<> check_output(const std::string& output, bool json) {
+Result<> InputArguments::check_output(const std::string& output, OutputKind kind) const {
   if (output.empty()) return fail("-o needs a file name, or - for standard output");
   if (output == "-" && json) return fail("--json and -o - both write to standard output");
-  return {};
+  return check_spares_profiles(output, kind, paths);
 }
 
 Option source_path_option(std::vector<std::string>& folders) {

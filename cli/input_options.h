@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/output_file.h"
 #include "cli/query_arguments.h"
 
 namespace wick {
@@ -20,13 +21,13 @@ struct InputArguments {
   std::vector<Option> after(std::vector<Option> own);
 
   [[nodiscard]] Result<Input> input(const Daemons& daemons) const;
+  [[nodiscard]] Result<> check_output(const std::string& output, OutputKind kind) const;
   [[nodiscard]] bool has_color() const;
   [[nodiscard]] OutputStyle style() const { return {json, has_color()}; }
 };
 
 Result<> check_one_source(const Daemons& daemons, const std::vector<std::string>& paths);
 Option output_option(std::string& output, std::string what = "file");
-Result<> check_output(const std::string& output, bool json);
 
 Option source_path_option(std::vector<std::string>& folders);
 

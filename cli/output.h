@@ -1,4 +1,4 @@
-// Where a command's words go: results to standard output or a file, everything else to standard error.
+// Where a command's words go: results to standard output, everything else to standard error.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -21,9 +21,5 @@ void print_error(const Error& error);
 
 // Standard output is a terminal, and NO_COLOR is not set.
 bool wants_color();
-
-// Replaces a file with all of `bytes`, or else leaves it as it was. "-" is standard output; a device or a
-// pipe is written in place.
-Result<> write_output(const std::string& path, std::string_view bytes);
 
 }  // namespace wick

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <map>
 
 #include "base/signals.h"
@@ -13,6 +12,7 @@
 #include "base/units.h"
 #include "cli/held_command.h"
 #include "cli/output.h"
+#include "cli/recording_file.h"
 #include "daemon/budget/long_run.h"
 #include "daemon/kernel/host.h"
 #include "daemon/recorder/log.h"
@@ -22,22 +22,15 @@
 namespace wick {
 namespace {
 
-// Before the recording, which could not be made again.
-Result<> check_output(const std::filesystem::path& path) {
-  const std::string action = "cannot write " + printable(path.string());
-  const std::string fix = "name another file with -o";
-  std::error_code ignored;
-  if (path.empty()) return fail("the name of the output file is empty", fix);
-  if (std::filesystem::is_directory(path, ignored)) return fail_errno(action, fix, EISDIR);
-  if (path == "-" || std::filesystem::is_other(path, ignored)) return {};
-  if (::access((path.parent_path() / ".").c_str(), W_OK) != 0) return fail_errno(action, fix);
-  return {};
-}
+using namespace std::chrono_literals;
+
+// By then a command that cannot be run has failed, and so leaves an earlier recording in place.
+constexpr auto first_write_after = 500ms;
 
 std::vector<std::string> command_of(const RecordOptions& options) {
   if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty())
     return options.command;
-  const char* shell = std::getenv("SHELL");
+  const char* shell = options.user ? options.user->shell.c_str() : std::getenv("SHELL");
   print_error({"recording a new shell until you leave it"});
   return {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
 }
@@ -108,11 +101,12 @@ void end_trace(EventLoop& loop, Recorder& recorder) {
   while (recorder.tracer() != nullptr) loop.run();
 }
 
-Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path, bool is_whole_run) {
+Result<> save(EventLoop& loop, Recorder& recorder, RecordingFile& file, bool is_whole_run) {
   recorder.stop_draining();
   if (recorder.tracer() != nullptr) end_trace(loop, recorder);
   std::optional<std::string> bytes;
   recorder.with_window([&](const Window& window) {
+    file.stop_following();
     Profile profile = window.profile();
     profile.metadata.runs = is_whole_run ? 1 : 0;
     loop.post([&, encoded = encode_pprof(profile)] {
@@ -121,8 +115,8 @@ Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path, bool
     });
   });
   while (!bytes) loop.run();
-  WICK_CHECK(write_output(path, *bytes));
-  print_error({summary(path, bytes->size(), recorder.statistics())});
+  WICK_CHECK(file.finish(*bytes));
+  print_error({summary(file.path(), bytes->size(), recorder.statistics())});
   return {};
 }
 
@@ -130,13 +124,13 @@ Result<> save(EventLoop& loop, Recorder& recorder, const std::string& path, bool
 
 Result<int> run_record(const RecordOptions& options) {
   WICK_CHECK(check_host());
-  WICK_CHECK(check_output(options.output));
+  WICK_CHECK(RecordingFile::check(options.output));
   log_to_standard_error("wick: %v");
 
   Config config = options.config;
   std::optional<HeldCommand> command;
   if (const std::vector<std::string> words = command_of(options); !words.empty()) {
-    command = WICK_TRY(HeldCommand::fork(words));
+    command = WICK_TRY(HeldCommand::fork(words, options.user));
     config.targets.pids = {command->pid()};
   }
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
@@ -160,7 +154,12 @@ Result<int> run_record(const RecordOptions& options) {
   ::sigaction(SIGHUP, nullptr, &on_hangup);
   if (on_hangup.sa_handler != SIG_IGN) watched.push_back(SIGHUP);  // As it is under nohup.
   const Fd signals = WICK_TRY(watch_signals(*loop, watched, on_signal));
-  std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(*loop, config));
+  RecordingFile file(options.output);
+  const auto window_changed = [&file](const Window& window) {
+    file.update(window.profile(), window.revision());
+  };
+  std::unique_ptr<Recorder> recorder =
+      WICK_TRY(Recorder::start(*loop, config, {.window_changed = window_changed}));
   const auto begin = [&] {
     if (command) {
       command->release();
@@ -168,6 +167,7 @@ Result<int> run_record(const RecordOptions& options) {
       print_error({options.duration ? "recording for " + format_duration(*options.duration)
                                     : "recording; Ctrl-C ends it"});
     }
+    file.follow_from(std::chrono::steady_clock::now() + first_write_after);
     if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
   };
   if (TraceRequest trace = options.trace; trace.is_empty()) {
@@ -186,7 +186,7 @@ Result<int> run_record(const RecordOptions& options) {
   if (command) WICK_CHECK(command->check_started());
   // Otherwise the user chose the length, and the profile is compared with others by rate.
   const bool is_whole_run = command && exits.all_exited() && !is_interrupted && !options.whole_host;
-  const Result<> saved = save(*loop, *recorder, options.output, is_whole_run);
+  const Result<> saved = save(*loop, *recorder, file, is_whole_run);
   recorder.reset();
   while (command && !exits.all_exited()) loop->run();  // A command may outlast the recording.
   const int status = command ? command->wait() : 0;

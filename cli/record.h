@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/account.h"
 #include "daemon/config/config.h"
 #include "daemon/trace/request.h"
 
@@ -22,6 +23,7 @@ struct RecordOptions {
   bool whole_host = false;
   TraceRequest trace;
   std::vector<std::string> command;  // With no command, pids or host, the user's shell.
+  std::optional<Account> user;       // Who runs it, if not the caller.
 };
 
 // Returns the command's exit status.

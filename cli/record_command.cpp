@@ -18,6 +18,7 @@ struct RecordArguments {
   std::optional<uint32_t> frequency;
   std::string threshold;
   std::string duration;
+  std::string user;
   bool no_attach = false;
 };
 
@@ -25,6 +26,12 @@ Result<Action> prepare(RecordArguments given) {
   RecordOptions& options = given.options;
   if (!options.command.empty() && !options.config.targets.pids.empty())
     return fail("give either -p or a command");
+  if (!given.user.empty()) {
+    if (options.command.empty() && (options.whole_host || !options.config.targets.pids.empty()))
+      return fail("--user says who runs the command, and there is none",
+                  "give a command, or leave --user out");
+    options.user = WICK_TRY(find_account(given.user));
+  }
   if (!given.duration.empty()) options.duration = WICK_TRY(parse_duration(given.duration));
   options.has_fixed_rate = given.frequency.has_value();
   if (given.frequency) options.config.sampling.frequency = *given.frequency;
@@ -54,6 +61,7 @@ Command record_command() {
                        .at_most = kMaxFrequency},
                       {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
                       {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
+                      {"--user", &given->user, "USER", "Run the command as this user, and not as root"},
                       {"--counters", &given->measures.counters, "LIST",
                        "Counters from `wick events`, with commas; auto or none", "auto"},
                       {"--event", &given->measures.events, "NAME[:PERIOD]",

@@ -207,7 +207,7 @@ Command flame_command() {
   return {"flame", "Write an interactive flame graph as SVG",
           given->options({output_option(given->output)}, "0.02"),
           [given](const Daemons& daemons) -> Result<Action> {
-            WICK_CHECK(check_output(given->output, given->json));
+            WICK_CHECK(given->check_output(given->output, OutputKind::other));
             FlameOptions options{WICK_TRY(given->tree(daemons)), given->output};
             options.tree.shape.by_name = true;
             return action_of(run_flame, options);
@@ -231,7 +231,7 @@ Command export_command() {
                {"pprof", "folded", "speedscope"}},
           }),
           [given](const Daemons& daemons) -> Result<Action> {
-            WICK_CHECK(check_output(given->output, given->json));
+            WICK_CHECK(given->check_output(given->output, kind_of_format(given->format)));
             return action_of(run_export, ExportOptions{WICK_TRY(given->input(daemons)), given->output,
                                                        given->format, given->json});
           }};

@@ -15,6 +15,7 @@
 #include "cli/export.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/output_file.h"
 #include "cli/symbolize_in_place.h"
 #include "profile/gzip.h"
 #include "profile/pprof.h"
@@ -66,7 +67,7 @@ Result<> symbolize_to_file(const Input& input, const std::string& output, LateNa
   names.look_up();
   if (std::optional<std::string> edited = WICK_TRY(names.apply(pprof))) pprof = std::move(*edited);
   if (selects_by_name(input.query)) pprof = WICK_TRY(select_by_name(pprof, input));
-  WICK_CHECK(write_output(output, pprof));
+  WICK_CHECK(write_output(output, pprof, OutputKind::profile));
   names.confirm();
   return {};
 }

@@ -73,7 +73,7 @@ Command report_command() {
           }),
           [given](const Daemons& daemons) -> Result<Action> {
             ReportOptions options = given->options;
-            WICK_CHECK(check_output(options.output, given->json));
+            WICK_CHECK(given->check_output(options.output, OutputKind::other));
             if (options.annotated < 0 || options.annotated > most_annotated)
               return fail("--annotate takes a number from 0 to " + std::to_string(most_annotated));
             options.input = WICK_TRY(given->input(daemons));

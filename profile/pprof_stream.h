@@ -2,6 +2,7 @@
 // merge, so the members so far are always one pprof profile.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -11,7 +12,10 @@ namespace wick {
 
 class PprofStream {
  public:
-  explicit PprofStream(const Profile& profile);
+  // Changes what the stream says of itself, and not the profile.
+  using Amend = std::function<void(Metadata&)>;
+
+  explicit PprofStream(const Profile& profile, Amend amend = {});
   PprofStream(const PprofStream&) = delete;
   PprofStream& operator=(const PprofStream&) = delete;
   ~PprofStream();

@@ -50,7 +50,10 @@ void put(pbf_builder<Field>& message, Field field, uint64_t value) {
 
 class Writer {
  public:
-  explicit Writer(const Profile& profile) : profile_(profile) { string(""); }
+  explicit Writer(const Profile& profile, PprofStream::Amend amend = {})
+      : profile_(profile), amend_(std::move(amend)) {
+    string("");
+  }
 
   // A message with these samples, less the values that are `written`, and with what they need that earlier
   // messages lack.
@@ -265,7 +268,9 @@ class Writer {
   }
 
   void write_comments() {
-    const std::vector<std::string> comments = to_comments(profile_.metadata);
+    Metadata metadata = profile_.metadata;
+    if (amend_) amend_(metadata);
+    const std::vector<std::string> comments = to_comments(metadata);
     for (const std::string& comment : comments) {
       if (!comments_.contains(comment)) out_.add_uint64(ProfileField::comment, add_string(comment));
     }
@@ -273,6 +278,7 @@ class Writer {
   }
 
   const Profile& profile_;
+  PprofStream::Amend amend_;
   bool is_first_ = true;
   absl::flat_hash_set<std::string> comments_;
   Numbering mappings_;
@@ -294,15 +300,16 @@ std::string encode_pprof(const Profile& profile) {
 }
 
 struct PprofStream::State {
-  explicit State(const Profile& growing) : profile(growing) {}
+  State(const Profile& growing, Amend amend) : profile(growing), writer(growing, std::move(amend)) {}
 
   const Profile& profile;
   size_t columns = profile.columns.size();
-  Writer writer{profile};
+  Writer writer;
   std::vector<int64_t> written;
 };
 
-PprofStream::PprofStream(const Profile& profile) : state_(std::make_unique<State>(profile)) {}
+PprofStream::PprofStream(const Profile& profile, Amend amend)
+    : state_(std::make_unique<State>(profile, std::move(amend))) {}
 PprofStream::~PprofStream() = default;
 
 bool PprofStream::can_go_on() const { return state_->profile.columns.size() == state_->columns; }

@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/lacks_text.h"
 #include "cli/output.h"
+#include "cli/output_file.h"
 #include "cli/report_header.h"
 #include "cli/web/page.h"
 #include "cli/web/saved_code.h"
@@ -80,7 +81,7 @@ Result<> run_report(const ReportOptions& options) {
   data["code"] =
       WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
   const std::string page = viewer_page(gzip(json_text(data)));
-  WICK_CHECK(write_output(options.output, page));
+  WICK_CHECK(write_output(options.output, page, OutputKind::other));
   if (!options.json) return {};
   nlohmann::json fields = header_json(header);
   fields.update({{"file", options.output}, {"bytes", page.size()}, {"annotated", nlohmann::json::array()}});
