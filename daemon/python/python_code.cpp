@@ -7,6 +7,7 @@
 #include <cstring>
 #include <span>
 
+#include "base/script_name.h"
 #include "base/text.h"
 
 namespace wick {
@@ -42,7 +43,7 @@ int64_t signed_number(std::span<const uint8_t> bytes) {
 PythonCode::PythonCode(const wick_code_record& record) : id_(record.id), first_line_(record.first_line) {
   const std::span<const uint8_t> bytes = record.bytes;
   name_ = text_of(bytes.first(record.sizes[0]), record.widths[0]);
-  file_ = text_of(bytes.subspan(record.sizes[0], record.sizes[1]), record.widths[1]);
+  file_ = script_name(text_of(bytes.subspan(record.sizes[0], record.sizes[1]), record.widths[1]));
   const auto lines = bytes.subspan(record.sizes[0] + record.sizes[1], record.sizes[2]);
   lines_.assign(lines.begin(), lines.end());
   live_bytes += this->bytes();

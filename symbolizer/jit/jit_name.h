@@ -7,7 +7,8 @@
 
 namespace wick {
 
-// All tiers of one function get one name. The original stays in `system_name`.
+// All tiers of one function get one name. The original stays in `system_name`, less any text of the
+// running program.
 //
 //   JS:*parse /app/a.js:12:5            parse, in /app/a.js from line 12
 //   int shop.Cart.add(shop.Item, int)   shop.Cart.add

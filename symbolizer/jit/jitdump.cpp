@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/script_name.h"
 #include "symbolizer/jit/jit_format.h"
 #include "symbolizer/jit/jit_name.h"
 #include "symbolizer/symbols/demangle.h"
@@ -128,9 +129,11 @@ class Jitdump : public JitFormat {
     const auto after = std::ranges::upper_bound(lines_, address - record.start, {}, &SourceLine::offset);
     if (after == lines_.begin()) return frame;
     const SourceLine& source = *std::prev(after);
-    if (frame.file.empty()) frame.file = source.file.substr(0, kMaxNameBytes);
+    const std::string script = script_name(source.file.substr(0, kMaxNameBytes));
+    // V8 has named any script that has a name, and what it writes here may be freed memory.
+    if (frame.file.empty() && (line_shift_ == 0 || script == "<unknown>")) frame.file = script;
     // A line in another file is that of an inlined function, which the record does not name.
-    if (frame.file == source.file) frame.line = source.line;
+    if (frame.file == script) frame.line = source.line;
     return frame;
   }
 

@@ -3,6 +3,7 @@
 
 #include "symbolizer/jit/jit_format.h"
 #include "symbolizer/jit/jit_name.h"
+#include "symbolizer/jit/v8_name.h"
 
 namespace wick {
 namespace {
@@ -43,8 +44,9 @@ class PerfMap : public JitFormat {
       in_long_line_ = true;
       return text.size();
     }
-    if (std::exchange(in_long_line_, false)) return end + 1;
-    if (const std::optional<MapLine> line = parse_line(text.substr(0, end)))
+    if (std::exchange(in_long_line_, false) || v8_.continues_name(text.substr(0, end), place)) return end + 1;
+    const std::optional<MapLine> line = parse_line(text.substr(0, end));
+    if (line && v8_.accepts(line->name, place + end - line->name.size(), line->size))
       ranges.add({.start = line->start, .end = line->start + line->size, .place = place});
     return end + 1;
   }
@@ -60,6 +62,7 @@ class PerfMap : public JitFormat {
 
  private:
   bool in_long_line_ = false;
+  V8Lines v8_;
 };
 
 }  // namespace
