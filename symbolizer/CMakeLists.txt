@@ -1,4 +1,4 @@
-wick_library(elf elf wick_base PkgConfig::libelf deflate zstd)
+wick_library(elf elf wick_base PkgConfig::libelf deflate zstd ZLIB::ZLIB)
 wick_library(go go wick_elf)
 wick_library(runtimes runtimes wick_elf)
 wick_library(unwind unwind wick_go wick_runtimes)

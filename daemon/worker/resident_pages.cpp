@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "symbolizer/elf/paged_section.h"
 
 namespace wick {
 namespace {
@@ -113,7 +114,7 @@ Result<> watch_file_pages() {
   if (::sigaction(SIGPROF, &action, nullptr) != 0 || ::setitimer(ITIMER_PROF, &every_tick, nullptr) != 0) {
     return fail_errno("cannot start the timer that limits mapped pages");
   }
-  return {};
+  return PagedSection::enable();
 }
 
 void set_file_page_limit(size_t bytes) { watched->limit = bytes; }

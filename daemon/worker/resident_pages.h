@@ -20,6 +20,7 @@ void release_program_pages();
 
 // For the worker, before it enters the sandbox. Parsing a file touches up to all of it inside one call to
 // libelf or libdw, so a timer on the process's CPU time unmaps such pages. They stay in the page cache.
+// Large compressed sections are paged likewise.
 Result<> watch_file_pages();
 void set_file_page_limit(size_t bytes);
 

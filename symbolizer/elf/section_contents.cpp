@@ -27,6 +27,11 @@ bool inflate(std::span<const uint8_t> stored, uint32_t format, std::span<uint8_t
 }
 
 Result<SectionContents> inflated(std::span<const uint8_t> stored, uint32_t format, uint64_t size) {
+  if (format == kZstd || format == ELFCOMPRESS_ZLIB) {
+    const Compression compression = format == kZstd ? Compression::kZstd : Compression::kZlib;
+    if (std::unique_ptr<PagedSection> paged = PagedSection::open(stored, compression, size))
+      return SectionContents{.bytes = paged->bytes(), .paged = std::move(paged)};
+  }
   SectionContents contents{.owned = std::make_unique_for_overwrite<uint8_t[]>(size)};
   contents.bytes = {contents.owned.get(), size};
   if (!inflate(stored, format, {contents.owned.get(), size})) return fail("a compressed section is damaged");
@@ -50,6 +55,7 @@ void SectionContents::detach() {
   owned = std::make_unique_for_overwrite<uint8_t[]>(bytes.size());
   std::ranges::copy(bytes, owned.get());
   bytes = {owned.get(), bytes.size()};
+  paged.reset();
 }
 
 Result<SectionContents> read_section(const ElfFile& file, std::string_view name) {

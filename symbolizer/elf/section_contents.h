@@ -8,12 +8,14 @@
 #include <string_view>
 
 #include "symbolizer/elf/elf_file.h"
+#include "symbolizer/elf/paged_section.h"
 
 namespace wick {
 
 struct SectionContents {
-  std::span<const uint8_t> bytes;    // In the file, or in `owned`.
+  std::span<const uint8_t> bytes;    // In the file, in `owned` or in `paged`.
   std::unique_ptr<uint8_t[]> owned;  // A vector would write every byte twice.
+  std::unique_ptr<PagedSection> paged;
 
   // After this the file may be closed.
   void detach();

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <random>
 #include <thread>
 
 #include "daemon/worker/kernel_generation.h"
@@ -66,6 +67,27 @@ class WorkerTest : public testing::Test {
   CodeFile subject_ = code_file(build_path("tests/daemon/worker/libworker_subject.so"));
   std::vector<FileOffset> entry_ = entry_point_of(subject_.path);
 };
+
+TEST_F(WorkerTest, CompressedDwarfThatIsLargerThanItsHeapGivesInlinedCalls) {
+  const ElfFile elf = ElfFile::open(open_file(subject_.path).value()).value();
+  const std::span<const uint8_t> own = elf.section(".debug_str").value().bytes;
+  std::string strings(own.begin(), own.end());
+  std::minstd_rand random(1);
+  while (strings.size() < (size_t{40} << 20))
+    strings.append(std::to_string(random())).append(150, 'x') += '\0';
+  const std::string large = folder_ / "large";
+  ASSERT_EQ(run({"objcopy", "--update-section", ".debug_str=" + folder_.write("strings", strings),
+                 subject_.path, large})
+                .status,
+            0);
+
+  options_.memory_limit = size_t{32} << 20;
+  for (const std::string format : {"zlib", "zstd"}) {
+    ASSERT_EQ(run({"objcopy", "--compress-debug-sections=" + format, large, folder_ / format}).status, 0);
+    Worker worker(options_);
+    EXPECT_EQ(names(worker, code_file(folder_ / format)), "inner outer") << format;
+  }
+}
 
 TEST_F(WorkerTest, ReturnsTheTableThatTheCompilerMakes) {
   const Result<UnwindTable> table = Worker(options_).unwind_table(code_file(kLibc));
