@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/short_names.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -45,6 +46,13 @@ bool ends_with_parts(std::string_view name, std::string_view parts) {
   if (parts.empty() || !name.ends_with(parts)) return false;
   name.remove_suffix(parts.size());
   return name.empty() || separators.find(name.back()) != std::string_view::npos;
+}
+
+// As a report may have shown it.
+bool is_shortened_to(std::string_view name, std::string_view wanted) {
+  if (wanted.find("…") == std::string_view::npos && !name.starts_with('<')) return false;
+  const std::vector<std::string> forms = shorter_names(name);
+  return std::ranges::find(forms, wanted) != forms.end();
 }
 
 // A name that contains `wanted` is as near as one with a single slip. Both are in lower case.
@@ -86,8 +94,10 @@ Result<std::string> find_function(std::string_view wanted, std::span<const Known
 
   std::vector<Candidate> candidates;
   for (const KnownFunction& function : known) {
-    if (ends_with_parts(function.name, wanted) || ends_with_parts(bare_name(function.name), wanted))
+    if (ends_with_parts(function.name, wanted) || ends_with_parts(bare_name(function.name), wanted) ||
+        is_shortened_to(function.name, wanted)) {
       candidates.push_back({0, function});
+    }
   }
   rank(candidates);
   if (candidates.size() == 1) return std::string(candidates[0].function.name);

@@ -20,15 +20,17 @@ nlohmann::json side_json(const std::vector<Neighbour>& side) {
 
 std::string rows_text(const Butterfly& butterfly, const ReportHeader& header, bool color) {
   Columns columns({amount_heading("AMOUNT", header.unit), "ALL%", "SHARE%", "ROLE"}, "FUNCTION");
-  const auto add = [&](int64_t amount, const char* role, const std::string& name, Style style) {
+  columns.shorten_names();
+  const auto add = [&](int64_t amount, const char* role, const std::string& name, Style style,
+                       const char* indent = "") {
     columns.add({amount_cell(amount, header.unit), percent_cell(amount, header.summary.total),
                  percent_cell(amount, butterfly.total), role},
-                name, style);
+                name, style, indent);
   };
   const auto add_side = [&](const std::vector<Neighbour>& side, const char* role) {
     for (const Neighbour& neighbour : side)
-      add(neighbour.total, role, "  " + neighbour.name + (neighbour.is_inlined ? " (inlined)" : ""),
-          Style::plain);
+      add(neighbour.total, role, neighbour.name + (neighbour.is_inlined ? " (inlined)" : ""), Style::plain,
+          "  ");
   };
   add_side(butterfly.callers, "caller");
   add(butterfly.total, "total", butterfly.function, Style::bold);

@@ -1,13 +1,30 @@
 #include "cli/columns.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "base/short_names.h"
 #include "base/text.h"
 #include "base/units.h"
 
 namespace wick {
+namespace {
+
+// With less, a name is better wrapped than stripped of its class.
+constexpr size_t least_name_width = 32;
+
+// One that has to wrap anyway may fill its last line.
+std::string fitted(const std::string& name, size_t column, size_t width) {
+  if (column + name.size() <= width) return name;
+  const size_t least_end = column + count_characters(shorten_name(name, 0));
+  const size_t end = (least_end + width - 1) / width * width;
+  return shorten_name(name, std::max(end - column, least_name_width));
+}
+
+}  // namespace
 
 std::string paint(const std::string& text, Style style) {
   return style == Style::plain ? text : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
@@ -40,6 +57,8 @@ std::string amount_text(int64_t amount, std::string_view unit) {
   return fmt::format("{} {}", amount, printable(unit));
 }
 
+bool names_functions(std::string_view by) { return by == "function" || by == "line" || by == "instruction"; }
+
 Columns::Columns(std::vector<std::string> headings, std::string_view name_heading) {
   for (std::string& heading : headings) {
     heading = printable(heading);
@@ -49,8 +68,13 @@ Columns::Columns(std::vector<std::string> headings, std::string_view name_headin
   add(std::move(headings), name_heading, Style::bold);
 }
 
-void Columns::add(std::vector<std::string> cells, std::string_view name, Style style) {
-  rows_.push_back({std::move(cells), printable(name), style});
+void Columns::add(std::vector<std::string> cells, std::string_view name, Style style, std::string indent) {
+  rows_.push_back({std::move(cells), std::move(indent), printable(name), style});
+}
+
+void Columns::shorten_names() {
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0)
+    width_ = size.ws_col;
 }
 
 std::string Columns::text(bool color) const {
@@ -60,6 +84,7 @@ std::string Columns::text(bool color) const {
     for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row.cells[i].size());
   }
   std::string text;
+  bool has_shortened = false;
   for (const Row& row : rows_) {
     std::string cells;
     for (size_t i = 0; i < widths.size(); ++i) cells += fmt::format("{:>{}}  ", row.cells[i], widths[i]);
@@ -68,12 +93,14 @@ std::string Columns::text(bool color) const {
       std::swap(cells[0], cells[cells.find('#')]);
       text = paint(cells + row.name, style);
     } else {
-      text += paint(cells, style) + row.name;
+      const std::string name = fitted(row.name, cells.size() + row.indent.size(), width_);
+      has_shortened |= name != row.name;
+      text += paint(cells, style) + row.indent + name;
     }
     if (row.name.empty()) text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
-  return text;
+  return has_shortened ? "# long names are shortened: a pipe or --json has them whole\n" + text : text;
 }
 
 }  // namespace wick

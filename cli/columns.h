@@ -34,12 +34,19 @@ std::string counted(std::integral auto count, std::string_view noun) {
   return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
+// Whether the rows of a table by this are, or begin with, the names of functions.
+bool names_functions(std::string_view by);
+
 class Columns {
  public:
   Columns(std::vector<std::string> headings, std::string_view name_heading);
 
   // One cell for each heading. The style is that of the cells. The name may be anyone's text.
-  void add(std::vector<std::string> cells, std::string_view name, Style style = Style::plain);
+  void add(std::vector<std::string> cells, std::string_view name, Style style = Style::plain,
+           std::string indent = {});
+
+  // Says that the names are those of functions. On a terminal, text() then shortens the ones that would wrap.
+  void shorten_names();
 
   // Empty if there are no rows.
   [[nodiscard]] std::string text(bool color) const;
@@ -47,11 +54,13 @@ class Columns {
  private:
   struct Row {
     std::vector<std::string> cells;
+    std::string indent;
     std::string name;
     Style style;
   };
 
   std::vector<Row> rows_;  // The headings first.
+  size_t width_ = SIZE_MAX;
 };
 
 }  // namespace wick

@@ -1,5 +1,6 @@
 #include "cli/flame.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
@@ -8,9 +9,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/short_names.h"
 #include "base/text.h"
 #include "cli/columns.h"
 #include "cli/flame_page.h"
+#include "cli/flame_script.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/output_file.h"
@@ -23,12 +26,17 @@ constexpr size_t line_height = 17;
 constexpr size_t controls_height = 56;
 constexpr size_t most_boxes = 500'000;
 constexpr double narrow_percent = 1.5;  // Too narrow for a name on most screens. The script knows better.
+constexpr double characters_per_percent = 1.8;  // Likewise.
+constexpr size_t longest_label = 600;
 
 // printable() leaves no character that XML forbids, but for U+FFFE and U+FFFF.
 std::string xml(std::string_view text) {
-  return absl::StrReplaceAll(
-      printable(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}});
+  return absl::StrReplaceAll(printable(text), {{"&", "&amp;"},
+                                               {"\"", "&quot;"},
+                                               {"<", "&lt;"},
+                                               {">", "&gt;"},
+                                               {"\uFFFE", "\uFFFD"},
+                                               {"\uFFFF", "\uFFFD"}});
 }
 
 // The kind picks the hue and the name its shade, so that a function looks the same in every graph.
@@ -46,35 +54,47 @@ std::string colour(CallKind kind, std::string_view name) {
   return text;
 }
 
+// For the script to choose from.
+std::string shorter_names_attribute(std::string_view name) {
+  std::string forms;
+  for (const std::string& form : shorter_names(name)) {
+    if (form.size() <= longest_label) forms += (forms.empty() ? "" : "&#10;") + xml(form);
+  }
+  return forms.empty() ? "" : fmt::format(R"( data-shorter="{}")", forms);
+}
+
 // A nested <svg> clips its own text, and percentages fit any window, so the graph is right without its
 // script.
-std::string box(const Tree& tree, const TreeRow& row, int64_t start, bool shows_self) {
+std::string box(const Tree& tree, const TreeRow& row, int64_t start, bool shows_self, bool is_first_of_name) {
   const int64_t whole = tree.summary.total;
-  const std::string name = xml(row.name);
-  std::string facts =
-      fmt::format("{} ({:.2f}%)", amount_text(row.total, tree.unit), percent(row.total, whole));
+  const double width = percent(row.total, whole);
+  std::string facts = fmt::format("{} ({:.2f}%)", amount_text(row.total, tree.unit), width);
   if (shows_self && row.self != 0) facts += ", self " + amount_text(row.self, tree.unit);
   if (row.cut != 0) facts += ", cut " + amount_text(row.cut, tree.unit);
   if (row.depth != 0 && row.kind != CallKind::native) facts += fmt::format(", {}", name_of(row.kind));
   return fmt::format(
-      R"(<svg x="{:.4f}%" y="{}" width="{:.4f}%" height="16" data-start="{}" data-total="{}"{}>)"
+      R"(<svg x="{:.4f}%" y="{}" width="{:.4f}%" height="16" data-start="{}" data-total="{}"{}{}>)"
       R"(<title>{}: {}</title><rect width="100%" height="16" fill="{}"/><text x="3" y="12">{}</text></svg>)"
       "\n",
-      percent(start, whole), row.depth * line_height, percent(row.total, whole), start, row.total,
-      percent(row.total, whole) < narrow_percent ? R"( class="narrow")" : "", name, xml(facts),
-      colour(row.kind, row.name), name);
+      percent(start, whole), row.depth * line_height, width, start, row.total,
+      is_first_of_name ? shorter_names_attribute(row.name) : "",
+      width < narrow_percent ? R"( class="narrow")" : "", xml(row.name), xml(facts),
+      colour(row.kind, row.name),
+      xml(shorten_name(row.name, static_cast<size_t>(std::min(width, 100.0) * characters_per_percent))));
 }
 
 std::string boxes(const Tree& tree, bool shows_self) {
   if (tree.summary.total == 0) return {};
-  std::string text = box(tree, {"all", CallKind::process, 0, 0, tree.summary.total, tree.cut}, 0, false);
+  std::string text =
+      box(tree, {"all", CallKind::process, 0, 0, tree.summary.total, tree.cut}, 0, false, true);
+  absl::flat_hash_set<std::string_view> names;
   std::vector<int64_t> next_start{0};  // At each depth.
   for (const TreeRow& row : tree.rows) {
     next_start.resize(row.depth);
     const int64_t start = next_start.back();
     next_start.back() = saturating_add(start, row.total);
     next_start.push_back(start);
-    text += box(tree, row, start, shows_self);
+    text += box(tree, row, start, shows_self, names.insert(row.name).second);
   }
   return text;
 }
@@ -105,15 +125,16 @@ std::string page(const TreeReport& report, bool shows_self) {
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{0}">
 <title>Wick: {1}</title>
 <style>{2}</style>
-<rect width="100%" height="100%" fill="white"/>
+<rect id="page" width="100%" height="100%" fill="white"/>
 {3}<svg x="1%" y="{4}" width="98%">{5}{6}</svg>
 <svg id="boxes" x="1%" y="{7}" width="98%">
 {8}</svg>
-<script><![CDATA[{9}]]></script>
+{9}<script><![CDATA[{10}]]></script>
 </svg>
 )",
       top + controls_height + (depth + 2) * line_height, xml(report.tree.metric), flame_style, header,
-      top + 4, flame_controls, legend(), top + controls_height, boxes(report.tree, shows_self), flame_script);
+      top + 4, flame_controls, legend(), top + controls_height, boxes(report.tree, shows_self), flame_tip,
+      flame_script);
 }
 
 }  // namespace

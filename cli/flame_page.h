@@ -1,20 +1,36 @@
-// The parts of a flame graph that are the same in every one. No name is ever pasted into them: the script
-// reads names from the boxes as text, and writes them as text.
+// The style and the controls of a flame graph, which are the same in every one.
 #pragma once
 
 #include <string_view>
 
 namespace wick {
 
+// It is dark if the system is, or the other way round after the key t. A viewer that knows no variables
+// shows it light.
 inline constexpr std::string_view flame_style = R"css(
-text, input, button { font: 12px sans-serif; }
+:root { --page: #ffffff; --text: #16191d; --strength: 1; color-scheme: light; background: var(--page); }
+:root.swapped { --page: #16191e; --text: #f4f6f8; --strength: 0.5; color-scheme: dark; }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #16191e; --text: #f4f6f8; --strength: 0.5; color-scheme: dark; }
+  :root.swapped { --page: #ffffff; --text: #16191d; --strength: 1; color-scheme: light; }
+}
+text, input, button, #tip { font: 12px sans-serif; }
+text { fill: var(--text); }
+#page { fill: var(--page); }
+svg svg rect { fill-opacity: var(--strength); }
 #boxes > svg { cursor: pointer; }
-#boxes rect { stroke: white; stroke-width: 1; }
+#boxes rect { stroke: var(--page); stroke-width: 1; }
 #boxes .narrow rect { stroke: none; }
-#boxes > svg:hover rect { stroke: black; }
-#boxes .narrow text, #boxes .away { display: none; }
+#boxes > svg:hover rect { stroke: var(--text); }
+#boxes > svg.cursor rect { stroke: var(--text); stroke-width: 4; }
+#boxes .narrow text, #boxes .away, #tip:empty { display: none; }
 #boxes .above { opacity: 0.55; }
 #boxes .match rect { fill: #ee66ee; }
+#tip-place { pointer-events: none; }
+#tip {
+  width: fit-content; padding: 3px 6px; border: 1px solid; overflow-wrap: anywhere;
+  background: var(--page); color: var(--text);
+}
 )css";
 
 inline constexpr std::string_view flame_controls = R"svg(
@@ -23,86 +39,13 @@ inline constexpr std::string_view flame_controls = R"svg(
 <button id="reset">Reset (Esc)</button>
 </div></foreignObject>
 <text id="matched" x="760" y="20"/>
-<text id="detail" y="43">Click a box to zoom.</text>
+<text id="detail" y="43">Arrows move. Enter or a click zooms in, Backspace out. n and N go to matches. t is light or dark.</text>
 )svg";
 
-inline constexpr std::string_view flame_script = R"js(
-"use strict";
-const part = (id) => document.getElementById(id);
-// Each comes after its parent.
-const boxes = Array.from(part("boxes").children, (element) => ({
-  element,
-  name: element.querySelector("text").textContent,
-  start: Number(element.dataset.start),
-  total: Number(element.dataset.total),
-  y: Number(element.getAttribute("y")),
-}));
-let zoomed = boxes[0];
-
-function zoom(target) {
-  zoomed = target;
-  for (const box of boxes) {
-    const overlaps = box.start < target.start + target.total && target.start < box.start + box.total;
-    const isAbove = overlaps && box.y < target.y;
-    const share = isAbove ? 1 : box.total / target.total;
-    box.element.classList.toggle("away", !overlaps);
-    if (!overlaps) continue;
-    box.element.classList.toggle("above", isAbove);
-    box.element.classList.toggle("narrow", share * innerWidth < 20);
-    box.element.setAttribute("x", (isAbove ? 0 : (100 * (box.start - target.start)) / target.total) + "%");
-    box.element.setAttribute("width", 100 * share + "%");
-  }
-}
-
-function matcher(text) {
-  try {
-    const pattern = new RegExp(text, "i");
-    return (name) => name.includes(text) || pattern.test(name);
-  } catch {
-    return (name) => name.includes(text);
-  }
-}
-
-function search() {
-  const text = part("search").value;
-  const matches = matcher(text);
-  let sum = 0;
-  let countedUpTo = 0; // A match within a match counts once.
-  for (const box of boxes.slice(1)) {
-    const isMatch = text !== "" && matches(box.name);
-    box.element.classList.toggle("match", isMatch);
-    if (!isMatch || box.start < countedUpTo) continue;
-    sum += box.total;
-    countedUpTo = box.start + box.total;
-  }
-  part("matched").textContent = text === "" ? "" : `matched: ${((100 * sum) / boxes[0].total).toFixed(2)}%`;
-}
-
-function reset() {
-  part("search").value = "";
-  search();
-  zoom(boxes[0]);
-}
-
-function start() {
-  const byElement = new Map(boxes.map((box) => [box.element, box]));
-  const onBox = (type, action) =>
-    part("boxes").addEventListener(type, (event) => action(byElement.get(event.target.closest("svg"))));
-  onBox("click", zoom);
-  onBox("mouseover", (box) => (part("detail").textContent = box.element.querySelector("title").textContent));
-  part("search").addEventListener("input", search);
-  part("reset").addEventListener("click", reset);
-  addEventListener("resize", () => zoom(zoomed));
-  addEventListener("keydown", (event) => {
-    if (event.key === "Escape") reset();
-    if (event.key !== "/" || event.target === part("search")) return;
-    event.preventDefault();
-    part("search").focus();
-  });
-  zoom(boxes[0]);
-}
-
-if (boxes.length > 0) start();
-)js";
+// The whole name and the amounts of the box that the keys are on.
+inline constexpr std::string_view flame_tip =
+    R"svg(<foreignObject id="tip-place" x="1%" width="98%" height="100%">
+<div xmlns="http://www.w3.org/1999/xhtml" id="tip" role="status"/></foreignObject>
+)svg";
 
 }  // namespace wick

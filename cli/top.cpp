@@ -102,6 +102,7 @@ std::string as_text(const Tables& tables, const Omissions& omissions, const Runt
   for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other)) + "\n";
   text += lacks.text();
   Columns columns(headings(tables, options.splits_kernel), absl::AsciiStrToUpper(options.by));
+  if (names_functions(options.by)) columns.shorten_names();
   for (size_t i = 0; i < first.rows.size(); ++i) {
     columns.add(row_cells(tables, i, options.splits_kernel), first.rows[i].name,
                 heat(percent(first.rows[i].self, first.summary.total)));

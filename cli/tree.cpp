@@ -29,9 +29,9 @@ std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   return text + "\n";
 }
 
-std::string indented(size_t depth, const std::string& name) {
-  if (depth <= deepest_indent) return std::string(2 * (depth - 1), ' ') + name;
-  return fmt::format("{:{}}[{}] {}", "", 2 * deepest_indent, depth, name);
+std::string indent_of(size_t depth) {
+  if (depth <= deepest_indent) return std::string(2 * (depth - 1), ' ');
+  return fmt::format("{:{}}[{}] ", "", 2 * deepest_indent, depth);
 }
 
 std::string rows_text(const Tree& tree, const TreeOptions& options) {
@@ -41,12 +41,13 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
                                     amount_heading("SELF", tree.unit), "SELF%"};
   if (!has_self) headings.erase(headings.begin(), headings.begin() + 2);
   Columns columns(headings, has_self ? "CALLS" : "CALLED FROM");
+  columns.shorten_names();
   const int64_t whole = tree.summary.total;
   const auto add = [&](const TreeRow& row, Style style) {
     std::vector cells{amount_cell(row.total, tree.unit), percent_cell(row.total, whole),
                       amount_cell(row.self, tree.unit), percent_cell(row.self, whole)};
     cells.resize(headings.size());
-    columns.add(std::move(cells), indented(row.depth, row.name), style);
+    columns.add(std::move(cells), row.name, style, indent_of(row.depth));
   };
 
   // What a row's cut children weigh comes after the others, if a call of that weight would have a row.

@@ -23,6 +23,7 @@ TEST(FunctionSearch, AnExactNameWinsAndAShortOneMustLeaveOneFunction) {
   EXPECT_EQ(find_function("libc.so.6+0x40", known).value(), "libc.so.6+0x40");
   EXPECT_EQ(find_function("parse", known).value(), known[0].name);
   EXPECT_EQ(find_function("Reader::parse", known).value(), known[0].name);
+  EXPECT_EQ(find_function("…::Reader<…>::parse(…) const", known).value(), known[0].name);
   EXPECT_EQ(find_function("(*conn).serve", known).value(), known[1].name);
   const Error error = find_function("write", known).error();
   EXPECT_THAT(error.message, HasSubstr("2 functions"));

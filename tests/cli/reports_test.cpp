@@ -156,6 +156,19 @@ TEST_F(Reports, TimelineIsNoFinerThanAMergedFileUnlessTold) {
   EXPECT_THAT(text({"timeline"}, Sketch({"cycles"}, 0).add("f", {7}).profile()), HasSubstr("in no step: 7"));
 }
 
+TEST_F(Reports, OnATerminalALongNameIsFoldedToFitAndInAPipeItIsWhole) {
+  const std::string name = "shop::Table<" + std::string(100, 'T') + ">::find";
+  Profile profile = Sketch().add("main;f", {5}).profile();
+  std::ranges::replace(profile.strings, std::string("f"), name);
+  const std::string file = folder_.write("long.pb.gz", encode_pprof(profile));
+  for (const std::string report : {"top", "tree", "butterfly main"}) {
+    const std::string command = fmt::format("{} {} {}", program_, report, file);
+    EXPECT_THAT(run({"script", "-qec", "stty cols 80; " + command, "/dev/null"}).out,
+                AllOf(HasSubstr("shop::Table<…>::find"), HasSubstr("names are shortened")));
+    EXPECT_THAT(run({"sh", "-c", command}).out, AllOf(HasSubstr(name), Not(HasSubstr("shortened"))));
+  }
+}
+
 // Python's XML parser is the judge of what is text.
 TEST_F(Reports, AFlameGraphIsWellFormedAndNamesStayText) {
   const std::string name = "</text><script>alert(\"&\")</script>]]>\x01\uFFFF";

@@ -72,13 +72,13 @@ export class Viewer {
     await this.settle();
   }
 
-  /** Each as its name, and then its exact numbers. */
+  /** Each as its whole name, and then its exact numbers. */
   rows(table) {
     return this.table(table)
       .locator("tbody tr")
       .evaluateAll((rows) =>
         rows.map((row) => [
-          row.querySelector(".name").textContent,
+          row.querySelector(".name :has(> wick-name)")?.title ?? row.querySelector(".name").textContent,
           ...Array.from(row.querySelectorAll("[data-value]"), (cell) => Number(cell.dataset.value)),
         ]),
       );

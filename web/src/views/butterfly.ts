@@ -5,6 +5,7 @@ import { button, Drawn, fill, h } from "../dom";
 import { amount, escapeRegex, percent } from "../format";
 import { type Neighbour, neighbours } from "../neighbours";
 import { chooseFunction, type Go } from "../state";
+import { fittedName } from "./fitted_name";
 import { amountColumn, nameColumn, Table } from "./table";
 
 export class Butterfly {
@@ -50,7 +51,7 @@ export class Butterfly {
     const fact = (label: string, value: number): string =>
       `${label} ${amount(value, unit)} (${percent(value, profile.total)})`;
     const facts = [fact("total", total), fact("self", self), recursive !== 0 && fact("recursive", recursive)];
-    fill(this.title, h("span", { title: name }, name));
+    fill(this.title, fittedName(name));
     fill(this.facts, total === 0 ? "Not in this selection" : facts.filter(Boolean).join(" · "));
   }
 }

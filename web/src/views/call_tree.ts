@@ -7,6 +7,7 @@ import { matcher } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, chooseFunction, toggled } from "../state";
 import { swatch } from "./canvas";
+import { fittedName } from "./fitted_name";
 import { Pane } from "./pane";
 import { amountColumn, type Column, Table } from "./table";
 
@@ -137,7 +138,7 @@ export class CallTreeView implements View {
         arrow,
         swatch(frameColour(call.kind, call.name)),
         depth,
-        h("span", {}, call.name),
+        fittedName(call.name),
         kind,
       );
     };

@@ -1,5 +1,6 @@
 // What the timeline and the flame graph share: a sharp canvas, and a tip that follows the pointer.
-import { type Child, fill, h } from "../dom";
+import { type Child, fill, h, printable } from "../dom";
+import { shortenName } from "../short_names";
 
 const FONT = '12px system-ui, "Segoe UI", sans-serif';
 
@@ -27,6 +28,13 @@ export function fitText(context: CanvasRenderingContext2D, text: string, width: 
   length = Math.min(length, estimate);
   while (length > 1 && !fits(`${text.slice(0, length)}…`)) --length;
   return length > 1 ? `${text.slice(0, length)}…` : "";
+}
+
+/** A function's name gives up its template arguments and its scopes before it is cut. */
+export function fitName(context: CanvasRenderingContext2D, name: string, width: number): string {
+  const fits = (form: string): boolean =>
+    form.length < width && context.measureText(printable(form)).width <= width;
+  return fitText(context, printable(shortenName(name, fits).slice(0, 1000)), width);
 }
 
 export class Tip {

@@ -2,10 +2,10 @@
 // so a zoom costs the same for any number of stacks.
 import type { Call } from "../calls";
 import { cssColour, isDark } from "../colours";
-import { type Child, Drawn, h, onKey, printable } from "../dom";
+import { type Child, Drawn, h, onKey } from "../dom";
 import { matcher } from "../format";
 import { chooseFunction, type Go, type State } from "../state";
-import { fitText, prepare, Tip } from "./canvas";
+import { fitName, prepare, Tip } from "./canvas";
 
 const ROW = 19;
 const LEAST_WIDTH = 1.5;
@@ -144,11 +144,7 @@ export class Flame {
           context.strokeRect(x + 0.5, y + 0.5, Math.max(1, wide - 2), ROW - 2);
         context.fillStyle = text;
         if (wide >= LEAST_NAMED_WIDTH)
-          context.fillText(
-            fitText(context, printable(call.name.slice(0, 1000)), wide - 7),
-            x + 4,
-            y + ROW / 2,
-          );
+          context.fillText(fitName(context, call.name, wide - 7), x + 4, y + ROW / 2);
       }
     });
     this.canvas.dataset["zoomed"] = zoomed.name;

@@ -2,6 +2,7 @@
 import { type Attributes, type Child, fill, h, onKey } from "../dom";
 import { amount, percent } from "../format";
 import { onSecondClick } from "../place";
+import { fittedName } from "./fitted_name";
 
 const PAGE = 150;
 
@@ -35,7 +36,7 @@ interface TableActions<Row> {
 }
 
 export function nameColumn<Row extends { name: string }>(title: string): Column<Row> {
-  return { title, kind: "name", sort: "name", cell: ({ name }) => h("span", { title: name }, name) };
+  return { title, kind: "name", sort: "name", cell: ({ name }) => fittedName(name) };
 }
 
 /** An amount, and its share of `whole` over a bar. */
