@@ -28,7 +28,7 @@ DwarfIndex::DwarfIndex(DwarfImage image, std::optional<DwarfImage> shared, Split
   index_ = RangeIndex(std::move(ranges));
 }
 
-std::vector<SourceFrame> DwarfIndex::frames_at(ElfAddress address) {
+std::vector<SourceFrame> DwarfIndex::frames_at(ElfAddress address, std::string_view public_name) {
   const std::optional<uint32_t> number = index_.find(address);
   if (!number) return {};
   Unit& unit = units_[*number];
@@ -36,7 +36,7 @@ std::vector<SourceFrame> DwarfIndex::frames_at(ElfAddress address) {
     unit.parsed = std::make_unique<DwarfUnit>(
         image_, unit.root, unit.is_skeleton ? split_.find(image_, unit.root) : std::nullopt, segments_);
   }
-  return unit.parsed->frames_at(address, names_);
+  return unit.parsed->frames_at(address, public_name, names_);
 }
 
 }  // namespace wick

@@ -20,7 +20,7 @@ class DwarfIndex {
              std::span<const Segment> segments);
 
   // As DwarfUnit::frames_at(). Empty if no unit holds the address.
-  std::vector<SourceFrame> frames_at(ElfAddress address);
+  std::vector<SourceFrame> frames_at(ElfAddress address, std::string_view public_name);
 
   [[nodiscard]] const SplitDwarf& split() const { return split_; }
 

@@ -33,15 +33,22 @@ bool written_in_c(Dwarf_Die& entry) {
          language == DW_LANG_C11;
 }
 
-// Follows abstract origins and specifications to the entry that declares the function.
+// A function may have many of these, and DWARF lacks the numbers that their symbols have.
+std::string name_by_place(Dwarf_Die& type, bool is_lambda) {
+  std::string name = is_lambda ? "{lambda" : "{unnamed type";
+  if (int line = 0; dwarf_decl_line(&type, &line) == 0) name += " at " + std::to_string(line);
+  if (int column = 0; dwarf_decl_column(&type, &column) == 0) name += ":" + std::to_string(column);
+  return name + "}";
+}
+
+}  // namespace
+
 Dwarf_Die declaration_of(Dwarf_Die function) {
   for (int i = 0; i < kMaxReferences; ++i) {
     if (!follow(function, DW_AT_abstract_origin) && !follow(function, DW_AT_specification)) break;
   }
   return function;
 }
-
-}  // namespace
 
 const SourceFrame& DwarfNames::describe(Dwarf_Die function, int depth) {
   // The inlined copies of a function share one frame.
@@ -60,7 +67,7 @@ const SourceFrame& DwarfNames::describe(Dwarf_Die function, int depth) {
     Dwarf_Die declaration = declaration_of(function);
     const bool scoped = depth < kMaxReferences && !written_in_c(declaration);
     const std::string prefix = scoped ? scope_prefix(declaration, name.starts_with("operator()"), depth) : "";
-    frame.function = (prefix + std::string(name.substr(0, kMaxNameBytes))).substr(0, kMaxNameBytes);
+    frame.function = fit_name(prefix + fit_name(name));
   }
   frame.system_name = linkage_name.empty() ? frame.function : linkage_name.substr(0, kMaxNameBytes);
   if (int line = 0; dwarf_decl_line(&function, &line) == 0) frame.start_line = line;
@@ -70,7 +77,7 @@ const SourceFrame& DwarfNames::describe(Dwarf_Die function, int depth) {
 std::string DwarfNames::scope_prefix(Dwarf_Die declaration, bool call_operator, int depth) {
   std::string prefix;
   for (Dwarf_Die& scope : enclosing_scopes(declaration)) {
-    const std::string_view name = text_of(scope, DW_AT_name).substr(0, kMaxNameBytes);
+    const std::string name = fit_name(text_of(scope, DW_AT_name));
     switch (dwarf_tag(&scope)) {
       case DW_TAG_namespace:
       case DW_TAG_module:
@@ -83,7 +90,7 @@ std::string DwarfNames::scope_prefix(Dwarf_Die declaration, bool call_operator, 
         if (Dwarf_Die declared = scope; depth < kMaxReferences && follow(declared, DW_AT_specification)) {
           prefix = scope_prefix(declared, false, depth + 1);
         }
-        prefix.append(!name.empty() ? name : call_operator ? "{lambda}" : "{unnamed type}").append("::");
+        prefix.append(name.empty() ? name_by_place(scope, call_operator) : name).append("::");
         break;
       case DW_TAG_subprogram:
         prefix = describe(scope, depth + 1).function + "::";

@@ -15,6 +15,9 @@
 
 namespace wick {
 
+// Follows abstract origins and specifications to the entry that declares the function.
+Dwarf_Die declaration_of(Dwarf_Die function);
+
 class DwarfNames {
  public:
   // A frame without file and line. Its function is empty if the entry has no name.

@@ -99,7 +99,8 @@ void DwarfUnit::collect_calls(Dwarf_Die& parent, std::optional<uint32_t> caller,
   } while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& names) {
+std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, std::string_view public_name,
+                                              DwarfNames& names) {
   std::optional<uint32_t> function = function_index_.find(address);
   if (!function && !nested_too_) {
     nested_too_ = true;
@@ -127,7 +128,12 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, DwarfNames& na
     Dwarf_Die call = inlined.calls[*number].entry;
     number = inlined.calls[*number].caller;
     // A call has no name when the dwz file is missing.
-    if (const SourceFrame& callee = names.describe(call); !callee.function.empty()) add_frame(callee);
+    if (const SourceFrame& callee = names.describe(call); !callee.function.empty()) {
+      add_frame(callee);
+      // Equal names prove nothing: with line tables only, they have no scopes.
+      if (!public_name.empty() && declaration_of(call).addr == declaration_of(functions_[*function]).addr)
+        frames.back().function = public_name;
+    }
     file = number_of(call, DW_AT_call_file);
     line = static_cast<uint32_t>(number_of(call, DW_AT_call_line).value_or(0));
   }

@@ -35,8 +35,9 @@ class DwarfUnit {
             std::span<const Segment> segments);
 
   // The innermost inlined call first. The last frame is the function that holds the code; it has no name
-  // where the unit has lines only, as in assembly.
-  std::vector<SourceFrame> frames_at(ElfAddress address, DwarfNames& names);
+  // where the unit has lines only, as in assembly. Where that function is inlined in itself, as gcc does with
+  // a part that it has split off, the call gets `public_name`, unless that is empty.
+  std::vector<SourceFrame> frames_at(ElfAddress address, std::string_view public_name, DwarfNames& names);
 
  private:
   struct InlinedCall {

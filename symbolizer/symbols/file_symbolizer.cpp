@@ -56,15 +56,13 @@ std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
   if (!frames.empty()) return frames;
 
   if (std::exchange(dwarf_is_unopened_, false)) open_dwarf();
-  if (dwarf_) frames = dwarf_->frames_at(address);
+  const std::string_view symbol = symbols_.find(address);
+  const std::string name = demangle(symbol);
+  if (dwarf_) frames = dwarf_->frames_at(address, name);
   if (frames.empty()) frames.emplace_back();
   SourceFrame& outermost = frames.back();
-  if (const std::string_view symbol = symbols_.find(address); !symbol.empty()) {
-    // gcc often splits a function and inlines the part back. Both frames get the same one of its aliases.
-    const std::string in_dwarf = outermost.function;
-    const std::string name = demangle(symbol);
-    for (auto frame = frames.rbegin(); frame != frames.rend() && frame->function == in_dwarf; ++frame)
-      frame->function = name;
+  if (!symbol.empty()) {
+    outermost.function = name;
     outermost.system_name = symbol.substr(0, kMaxNameBytes);
   } else if (const std::string_view target = stubs_.target(address); !target.empty()) {
     constexpr std::string_view kSuffix = "@plt";
@@ -115,6 +113,7 @@ Symbolized FileSymbolizer::find_variable(FileOffset offset) {
 }
 
 void FileSymbolizer::release_pages() const {
+  PagedSection::release_pieces();
   file_.release_pages();
   if (debug_file_) debug_file_->elf.release_pages();
   if (shared_debug_file_) shared_debug_file_->elf.release_pages();

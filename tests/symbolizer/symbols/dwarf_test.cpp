@@ -88,7 +88,20 @@ INSTANTIATE_TEST_SUITE_P(Compilers, Dwarf,
 
 TEST(DwarfNames, ALambdaIsNamedAfterItsFunction) {
   OpenedProgram program(built_program("gcc_dwarf5"));
-  EXPECT_THAT(names_in_text(program), Contains("shop::Till::add::{lambda}::operator() < shop::Till::add"));
+  EXPECT_THAT(names_in_text(program),
+              Contains("shop::Till::add::{lambda at 24:24}::operator() < shop::Till::add"));
+}
+
+TEST(DwarfNames, EachLambdaOfAFunctionHasItsOwnName) {
+  OpenedProgram program(built_program("gcc_namesakes"));
+  EXPECT_THAT(names_in_text(program), IsSupersetOf({"main::{lambda at 19:23}::operator() < main",
+                                                    "main::{lambda at 21:11}::operator() < main",
+                                                    "main::{lambda at 21:49}::operator() < main"}));
+}
+
+TEST(DwarfNames, WithLineTablesOnlyAnInlinedNamesakeIsNotItsCaller) {
+  OpenedProgram program(built_program("clang_namesakes"));
+  EXPECT_THAT(names_in_text(program), Contains("run < Server::run"));
 }
 
 TEST(DwarfNames, FunctionsAreNamedWithoutASymbolTable) {
