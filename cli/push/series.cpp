@@ -5,6 +5,7 @@
 #include <utf8.h>
 
 #include "analysis/names.h"
+#include "cli/push/runtime_text.h"
 #include "profile/copier.h"
 #include "profile/own_labels.h"
 #include "profile/saturate.h"
@@ -197,6 +198,7 @@ void copy_header(const Profile& from, Profile& to) {
 }  // namespace
 
 std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels) {
+  remove_runtime_text(window);
   name_every_frame(window);
   std::map<Labels, std::vector<uint32_t>> services;
   std::vector<std::vector<uint32_t>*> rows_by_set;
