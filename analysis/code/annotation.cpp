@@ -110,6 +110,7 @@ class Annotator {
     if (samples_.offset) by_offset[*samples_.offset];
     for (const uint32_t id : sites) by_offset[samples_.sites[id].offset];
     std::vector<uint64_t> addresses;
+    addresses.reserve(by_offset.size());
     for (const auto& [offset, extent] : by_offset)
       addresses.push_back(module.binary->address_of(offset).value_or(UINT64_MAX));
     auto next = by_offset.begin();

@@ -203,6 +203,7 @@ Result<std::unique_ptr<Binary>> Binary::find(FileSearch& search, Worker& worker,
 
 bool Binary::agrees_with(const CodeModule& module) {
   std::vector<uint64_t> addresses;
+  addresses.reserve(module.witnesses.size());
   for (const auto& [offset, recorded] : module.witnesses) addresses.push_back(address_of(offset).value_or(0));
   look_up(addresses);
   const auto disagreements = std::ranges::count_if(module.witnesses, [&](const auto& witness) {

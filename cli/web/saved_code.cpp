@@ -60,8 +60,8 @@ Rankings rank_functions(const Profile& profile, const std::string& metric) {
 
 std::vector<std::string> choose_functions(const Profile& profile, const std::string& metric, size_t count) {
   std::vector<Rankings> metrics = {rank_functions(profile, metric)};
-  std::vector<std::string> others;
-  for (const Column& column : profile.columns) others.push_back(column.name);
+  std::vector<std::string> others(profile.columns.size());
+  std::ranges::transform(profile.columns, others.begin(), &Column::name);
   if (find_column(profile, "blocked")) others.insert(others.end(), {"wall", "off_cpu"});
   for (const std::string& other : others) {
     if (other != metric) metrics.push_back(rank_functions(profile, other));
