@@ -5,6 +5,8 @@
 #include "bpf/vma.bpf.h"
 
 #define MAX_PATH_STEPS 128
+#define CTIME_QUERIED (1U << 31)   // From 6.13, stat sets it.
+#define MAY_BE_BACKING (3U << 24)  // FMODE_BACKING has been each of these bits, and so have other flags.
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
@@ -33,6 +35,16 @@ static __always_inline void read_file_key(struct wick_file_key* key, struct inod
   } else {
     key->modified_seconds = BPF_CORE_READ(inode, i_mtime.tv_sec);
     key->modified_nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
+  }
+  if (bpf_core_field_exists(inode->i_ctime_sec)) {
+    key->changed_seconds = BPF_CORE_READ(inode, i_ctime_sec);
+    key->changed_nanoseconds = BPF_CORE_READ(inode, i_ctime_nsec) & ~CTIME_QUERIED;
+  } else if (bpf_core_field_exists(inode->__i_ctime)) {
+    key->changed_seconds = BPF_CORE_READ(inode, __i_ctime.tv_sec);
+    key->changed_nanoseconds = BPF_CORE_READ(inode, __i_ctime.tv_nsec);
+  } else {
+    key->changed_seconds = BPF_CORE_READ(inode, i_ctime.tv_sec);
+    key->changed_nanoseconds = BPF_CORE_READ(inode, i_ctime.tv_nsec);
   }
 }
 
@@ -67,13 +79,27 @@ static long climb_path(__u64 step, struct loop* loop) {
   return s->path.dentry == (__u64)dentry ? LOOP_BREAK : LOOP_CONTINUE;  // A memfd is its own parent.
 }
 
+// The path by which the process opened the file. From Linux 6.7 a mapping on an overlay has its layer's file,
+// and that path follows the struct. There must then be one on a file system that is stacked higher.
+static __always_inline const struct path* path_for_user(const struct file* file) {
+  const struct backing_file* backing = (const void*)file;
+  if (!bpf_core_field_exists(backing->user_path) || !(BPF_CORE_READ(file, f_mode) & MAY_BE_BACKING))
+    return &file->f_path;
+  const struct super_block* upper = BPF_CORE_READ(backing, user_path.mnt, mnt_sb);
+  const bool is_backing =
+      upper == BPF_CORE_READ(backing, user_path.dentry, d_sb) &&
+      BPF_CORE_READ(upper, s_stack_depth) > BPF_CORE_READ(file, f_inode, i_sb, s_stack_depth);
+  return is_backing ? &backing->user_path : &file->f_path;
+}
+
 // Enters s->file_key in the map and announces it. Reserving the record first keeps it ahead of any record in
 // which another CPU uses the new id.
 static __always_inline void announce_file(struct scratch* s, __u64 address, __u64 start, __u64 end) {
   struct file* file = (struct file*)address;
   struct task_struct* task = (struct task_struct*)s->task;
-  s->path.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-  s->path.mount = (__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+  const struct path* path = path_for_user(file);
+  s->path.dentry = (__u64)BPF_CORE_READ(path, dentry);
+  s->path.mount = (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
   s->file.path_size = 0;
   s->file.path_is_whole = 0;
   struct loop loop = {s};
@@ -85,6 +111,7 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   s->file.type = WICK_RECORD_FILE;
   s->file.id = entry.id;
   s->file.key = s->file_key;
+  s->file.is_stacked = BPF_CORE_READ(file, f_inode, i_sb, s_stack_depth) > 0;
   s->file.start = start;
   s->file.end = end;
   s->file.tid = s->key.tid;

@@ -24,11 +24,13 @@ struct qstr {
   const unsigned char* name;
 };
 struct dentry {
+  struct super_block* d_sb;
   struct dentry* d_parent;
   struct qstr d_name;
 };
 struct vfsmount {
   struct dentry* mnt_root;
+  struct super_block* mnt_sb;
 };
 struct mount {
   struct mount* mnt_parent;
@@ -41,6 +43,7 @@ struct path {
 };
 struct super_block {
   __u32 s_dev;
+  int s_stack_depth;
 };
 struct timespec64 {
   __s64 tv_sec;
@@ -55,10 +58,18 @@ struct inode {
   struct timespec64 __i_mtime;  // NOLINT(bugprone-reserved-identifier): 6.7 to 6.10.
   __s64 i_mtime_sec;            // From 6.11.
   __u32 i_mtime_nsec;
+  struct timespec64 i_ctime;    // Up to 6.5.
+  struct timespec64 __i_ctime;  // NOLINT(bugprone-reserved-identifier): 6.6 to 6.10.
+  __s64 i_ctime_sec;            // From 6.11.
+  __u32 i_ctime_nsec;
 };
 struct file {
   struct path f_path;
   struct inode* f_inode;
+  unsigned int f_mode;
+};
+struct backing_file {
+  struct path user_path;  // From 6.7.
 };
 
 enum maple_type { maple_leaf_64 = 1, maple_range_64, maple_arange_64 };
@@ -85,6 +96,7 @@ struct mm_struct___before_6_14 {  // NOLINT(bugprone-reserved-identifier): libbp
 struct mm_struct {
   seqcount_t mm_lock_seq;
   struct maple_tree mm_mt;
+  unsigned long exec_vm;
   unsigned long start_code;
   unsigned long start_stack;
   struct file* exe_file;
@@ -198,6 +210,7 @@ struct task_struct {
   unsigned long nvcsw;
   unsigned long nivcsw;
   struct mm_struct* mm;
+  int* clear_child_tid;
   struct task_struct* group_leader;
   struct task_struct* real_parent;
   struct task_struct* parent;  // Its tracer, if it has one.

@@ -1,7 +1,7 @@
 // Takes the running thread's Python frames, and weaves them into its native stack.
 #pragma once
 
-#include "bpf/pool.bpf.h"
+#include "bpf/interpreters.bpf.h"
 #include "bpf/stack_ids.bpf.h"
 #include "bpf/stack_memory.bpf.h"
 #include "bpf/tasks.bpf.h"
@@ -25,23 +25,10 @@ static __always_inline int wick_read_memory(const struct wick_process_memory* me
 static __always_inline void begin_python(struct python_scratch* python) {
   python->base = 0;
   python->is_taken = false;
+  python->may_rewind = false;
   python->taken.stack.count = 0;
   python->taken.stack.woven = 0;
   python->taken.stack.is_cut = 0;
-}
-
-// Notes s->mapping if it is the first that holds an interpreter.
-__noinline int look_for_python(struct scratch* s) {
-  if (!s || s->python.base || s->mapping.file.state != WICK_TABLE_READY) return 0;
-  const struct wick_table* table = &s->mapping.file.table;
-#pragma unroll
-  for (__u32 i = 0; i < WICK_PYTHON_LAYOUT_WORDS; i++) {
-    const __u32* word = wick_pool_at(NULL, table->start + table->python + i);
-    if (!word) return 0;
-    s->python.walk.layout_words[i] = *word;
-  }
-  s->python.base = wick_python_base(&s->python.walk.layout, &s->mapping.range);
-  return 0;
 }
 
 static long try_next_thread(__u64 step, struct loop* loop) {
@@ -81,7 +68,7 @@ __noinline int find_python_thread(struct scratch* s) {
     return 1;
   }
   return !python->is_listed && s->key.tid == s->key.pid &&
-         wick_begin_forked_frames(&python->walk, NULL, python->last_thread, s->walk.registers[WICK_SP]);
+         wick_begin_forked_frames(&python->walk, NULL, python->last_thread, s->walk.first_sp);
 }
 
 // Returns whether the ring took it.
@@ -138,34 +125,34 @@ static long weave_next_word(__u64 step, struct loop* loop) {
   const __u64 word = next_python_word(stack);
   if (word & WICK_FRAME_IN_PYTHON) {
     append_frame(s, word);
-  } else if (!wick_is_anchored_in(word, stack->is_cut, s->python.low, s->python.high)) {
-    return LOOP_BREAK;
+  } else {
+    const enum wick_group_place place = wick_place_group(word, stack->is_cut, &s->python.span);
+    if (place == WICK_GROUP_LATER) return LOOP_BREAK;
+    if (place == WICK_GROUP_PASSED && !s->python.has_gap) {
+      append_gap(s);
+      s->python.has_gap = true;
+    }
   }
   stack->woven++;
   return LOOP_CONTINUE;
-}
-
-// Appends the groups that are anchored from `low` up to `high`. Returns whether frames had to be left out.
-__noinline int weave_python_frames(struct scratch* s, __u64 low, __u64 high) {
-  if (!s) return 0;
-  const struct wick_python_stack* stack = &s->python.taken.stack;
-  s->python.low = low;
-  s->python.high = high;
-  struct loop loop = {s};
-  bpf_loop(WICK_MAX_PYTHON_WORDS, weave_next_word, &loop, 0);
-  return stack->woven < stack->count ? s->stack.depth >= WICK_MAX_FRAMES - 1 : stack->is_cut;
 }
 
 static __always_inline bool has_unwoven_frames(const struct scratch* s) {
   return s->python.taken.stack.woven < s->python.taken.stack.count;
 }
 
-// Whether weaving from `low` up to `high` would do anything.
-static __always_inline bool has_frames_to_weave(const struct scratch* s, __u64 low, __u64 high) {
+// Appends the groups that belong in s->python.span. Returns whether frames had to be left out.
+__noinline int weave_python_frames(struct scratch* s) {
+  if (!s || !has_unwoven_frames(s)) return 0;
   const struct wick_python_stack* stack = &s->python.taken.stack;
-  if (!has_unwoven_frames(s)) return false;
   const __u64 word = next_python_word(stack);
-  return (word & WICK_FRAME_IN_PYTHON) || wick_is_anchored_in(word, stack->is_cut, low, high);
+  if (!(word & WICK_FRAME_IN_PYTHON) &&
+      wick_place_group(word, stack->is_cut, &s->python.span) == WICK_GROUP_LATER)
+    return 0;
+  s->python.has_gap = false;
+  struct loop loop = {s};
+  bpf_loop(WICK_MAX_PYTHON_WORDS, weave_next_word, &loop, 0);
+  return has_unwoven_frames(s) ? s->stack.depth >= WICK_MAX_FRAMES - 1 : stack->is_cut;
 }
 
 // For a walk that the daemon finishes. Returns whether the ring took what there is to send.

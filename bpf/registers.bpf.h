@@ -40,6 +40,7 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
   // In a system call pc is already past the instruction, and perhaps past the function's last rule.
   walk->pc = saved->pc - (saved->system_call >= 0);
   __builtin_memcpy(walk->registers, saved->x, sizeof(saved->x));
+  walk->first_sp = saved->x[WICK_SP];
   walk->address_mask = address_mask;
   walk->known = WICK_ALL_REGISTERS;
   walk->saved = 0;
@@ -84,6 +85,7 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
   walk->registers[WICK_R13] = saved->r13;
   walk->registers[WICK_R14] = saved->r14;
   walk->registers[WICK_R15] = saved->r15;
+  walk->first_sp = saved->sp;
   walk->known = WICK_ALL_REGISTERS;
   walk->saved = 0;
   walk->by_frame_pointer = 0;

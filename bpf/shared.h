@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "bpf/python/walk.h"
+#include "bpf/unwind/root.h"
 #include "bpf/unwind/step.h"
 #include "bpf/unwind/table.h"
 
@@ -20,13 +21,17 @@
 #define WICK_NO_FILE 0
 #define WICK_VDSO_FILE 1
 
+// Stands for native frames that are missing between two others.
+#define WICK_FRAME_GAP (1ULL << 60)
+
 // The device of generated code. Each 4 GiB of a process's addresses stand for one file, whose key has the
 // upper half of the address as its inode, the pid as its generation, the process's start since boot as its
 // size, and the number of execs as its time.
 #define WICK_ANONYMOUS_DEVICE 0xffffffff
 
-// One version of one file. The generation tells reused inode numbers apart, and the time a file that was
-// rewritten.
+// One version of one file. The generation tells reused inode numbers apart, and the times a file that was
+// rewritten. Anyone can set the time of modification back. The time of change also moves on chmod, link,
+// rename and unlink, so one version can have several keys.
 struct wick_file_key {
   __u64 inode;
   __u64 size;
@@ -34,7 +39,8 @@ struct wick_file_key {
   __u32 modified_nanoseconds;
   __u32 device;
   __u32 generation;
-  __u32 padding;
+  __u32 changed_nanoseconds;
+  __s64 changed_seconds;
 };
 
 enum wick_table_state { WICK_TABLE_MISSING, WICK_TABLE_READY, WICK_TABLE_FAILED };
@@ -176,6 +182,7 @@ struct wick_file_record {
   __u32 is_target;  // Else the daemon has yet to judge the process's name.
   __u32 uid;
   __u32 gid;
+  __u8 is_stacked;  // As a program on an overlay is. Its mappings then have another key.
   __u16 path_size;
   __u8 path_is_whole;
   char path[WICK_PATH_SIZE + WICK_COMPONENT_SIZE];  // Components, the last one first, each ending in a 0.
@@ -225,6 +232,7 @@ struct wick_mappings_record {
   __u32 count;
   __u64 stack;
   __u64 first_page;
+  struct wick_own_stack own_stack;
   struct wick_walk walk;
   struct wick_mapping mappings[WICK_MAX_COPIED_MAPPINGS];
 };
@@ -268,6 +276,7 @@ struct wick_wait_record {
   __u64 wait;  // When it began, which with `tid` identifies it.
   __u64 innermost_tid;
   __u64 stack_top;
+  struct wick_own_stack own_stack;
   struct wick_walk walk;
   __u64 kernel_depth;  // So many frames follow.
 };
@@ -306,7 +315,7 @@ enum wick_loss {
   WICK_LOST_THREADS,        // Threads: no memory for their state, so no waits and no counters.
   WICK_LOST_RESUMES,        // Waits: the resume hook did not run.
   WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
-  WICK_LOST_PYTHON_FRAMES,  // Stacks: Python frames had no place among the native ones.
+  WICK_LOST_PYTHON_FRAMES,  // Stacks: the daemon has no Python frames or names for them.
   WICK_LOST_TRACED_CALLS,   // Calls: no return was seen, or there was no room for them.
   WICK_LOST_MPI_SIZES,      // Datatypes: their size is unknown, so their bytes are missing.
   WICK_LOSSES,
@@ -361,5 +370,6 @@ struct wick_control {
   __u32 event_stride;   // One in so many of the events' samples is taken, and weighs for all.
   __u32 adopt_all;      // Whether any thread can become a target later, without a fork.
   __u32 files_version;  // Changes with any file's entry, and at each drain.
+  __u32 interpreters;   // How many tables of Python interpreters have been loaded.
   __u32 has_probes;     // Whether a sample can find a thread in the middle of a uprobe's hit.
 };

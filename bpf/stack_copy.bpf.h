@@ -13,16 +13,16 @@
 static __always_inline void list_mapping(struct scratch* s) {
   s->copy.mappings[below(s->copy.count, WICK_MAX_COPIED_MAPPINGS)] = s->mapping.range;
   s->copy.count++;
-  if (s->mapping.file.table.python) look_for_python(s);
+  if (s->task == bpf_get_current_task()) recognise_interpreter(s);  // No other's memory can be read.
 }
 
 static long list_next_mapping_down(__u64 step, struct loop* loop) {
   (void)step;
   struct scratch* s = loop->s;
-  if (find_code_mapping(s, s->copy_cursor)) list_mapping(s);
-  if (s->range.first == 0 || s->copy.count >= WICK_MAX_COPIED_MAPPINGS) return LOOP_BREAK;
+  const bool is_code = find_code_mapping(s, s->copy_cursor);
   s->copy_cursor = s->range.first - 1;
-  return LOOP_CONTINUE;
+  if (is_code) list_mapping(s);
+  return s->copy_cursor == ~0ULL || s->copy.count >= WICK_MAX_COPIED_MAPPINGS ? LOOP_BREAK : LOOP_CONTINUE;
 }
 
 // Appends the code of s->mm to s->copy: the program's, then from the top down.
@@ -41,6 +41,20 @@ static __always_inline __u64 find_stack_top(struct scratch* s) {
   if (!find_vma_range(s, sp)) return sp;
   const __u64 main_stack = BPF_CORE_READ(mm, start_stack);
   return main_stack >= sp && main_stack < s->range.last ? main_stack : s->range.last;
+}
+
+// Sets s->copy.own_stack for the stack that s->walk is on. glibc keeps a thread's id, which the kernel clears
+// at its end, above that thread's stack.
+__noinline int find_own_stack(struct scratch* s) {
+  if (!s) return 0;
+  struct task_struct* task = (struct task_struct*)s->task;
+  const bool is_main = s->key.tid == s->key.pid;
+  const __u64 top =
+      is_main ? BPF_CORE_READ(task, mm, start_stack) : (__u64)BPF_CORE_READ(task, clear_child_tid);
+  s->copy.own_stack = (struct wick_own_stack){};
+  if (find_vma_range(s, s->walk.registers[WICK_SP]) && top >= s->range.first && top <= s->range.last)
+    s->copy.own_stack = (struct wick_own_stack){s->range.first, top, is_main};
+  return 0;
 }
 
 static long copy_page(__u64 number, struct loop* loop) {
@@ -84,6 +98,7 @@ __noinline int send_stack_copy(struct scratch* s) {
   bpf_loop(WICK_REGISTERS, read_saved_register, &loop, 0);
   s->copy.walk = s->walk;
   s->copy.first_page = wick_first_page(&s->walk);
+  find_own_stack(s);
   const __u64 top = find_stack_top(s);
   bpf_loop(below((top - s->copy.first_page) / WICK_PAGE_SIZE, WICK_MAX_COPIED_PAGES) + 1, copy_page, &loop,
            0);

@@ -6,12 +6,16 @@
 // take the scratch space, and kernel pointers as plain numbers. Calls may nest only eight deep.
 #pragma once
 
+#include <linux/elf.h>
+
 #include "bpf/kernel_types.h"
+#include "bpf/python/weave.h"
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
 
 #define SECOND 1000000000ULL
 #define RECENT_MAPPINGS 8
+#define SEARCHED_CODE 1024  // So many bytes before an instruction, for its function's prologue.
 
 // Whatever the rate and the depth of the stacks, programs take at most a quarter of a CPU, after a burst of
 // 50 ms.
@@ -37,14 +41,55 @@ struct path_cursor {
   __u64 mount;
 };
 
+struct gnu_hash_table {
+  __u32 buckets;
+  __u32 first_symbol;
+  __u32 filter_words;
+  __u32 filter_shift;
+};
+
+// A search of a loaded file's dynamic symbols.
+struct exports {
+  __u64 cursor;
+  __u64 header;
+  __u64 bias;
+  __u64 dynamic;
+  __u64 hashes;
+  __u64 symbols;
+  __u64 found;
+  __u32 wanted;
+  __u32 chain;
+  union {
+    Elf64_Ehdr elf;
+    Elf64_Phdr segment;
+    struct gnu_hash_table table;
+  };
+};
+
+// The last frame that a walk has left by the frame pointer.
+struct left_frame {
+  __u64 pc;
+  __u64 sp;
+  __u64 link;   // The link register of a leaf on arm64.
+  __u64 start;  // Of its mapping.
+  __u64 end;
+  __u64 length;  // Of the code before it that is searched.
+  bool is_leaf;
+  bool is_first;  // Of its chain.
+  bool is_found;
+};
+
 struct python_scratch {
-  __u64 base;  // Of the interpreter's file. 0 until this walk has met one.
+  __u64 base;      // What the layout counts from. 0 until this walk has met an interpreter.
+  __u64 found_at;  // An address in that.
   bool is_taken;
   bool is_listed;
+  bool may_rewind;  // To WICK_PYTHON_ONLY_FROM.
+  __u16 woven_at_rewind;
+  bool has_gap;  // Before the frames that are being woven.
   __u32 tid;
   __u64 last_thread;
-  __u64 low;
-  __u64 high;
+  struct wick_weave_span span;
   struct wick_python_walk walk;
   struct wick_python_record taken;
 };
@@ -62,7 +107,9 @@ struct scratch {
   __u32 turn;
   __u32 context;
   bool is_over_budget;
-  __u64 task;  // Whose stack is taken.
+  bool has_gap;      // In the user stack.
+  bool is_gap_next;  // After the frame that is being recorded.
+  __u64 task;        // Whose stack is taken.
   __u64 mm;
   __u64 hash;
   struct wick_count_key key;
@@ -88,13 +135,20 @@ struct scratch {
   __u64 copy_serial;
   __u64 cgroup_cursor;
   union {
-    struct wick_stack_memory stretch;
+    struct {
+      struct wick_stack_memory stretch;
+      __u8 code_before[SEARCHED_CODE + sizeof(__u32)];
+    };
     struct wick_mappings_record copy;
     struct wick_code_record code;
     struct wick_cgroup_record cgroup;
   };
-  struct wick_wait_record open_wait;
-  struct wick_open_count_record open_count;
+  union {
+    struct left_frame left;  // During a walk.
+    struct exports exports;  // After it.
+    struct wick_wait_record open_wait;
+    struct wick_open_count_record open_count;
+  };
   struct python_scratch python;
 };
 _Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");

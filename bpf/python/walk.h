@@ -255,9 +255,3 @@ static inline __u64 wick_describe_code(const struct wick_python_walk* walk,
   record->sizes[2] = wick_read_memory(memory, record->bytes + at, size, lines + 32) ? size : 0;
   return __builtin_offsetof(struct wick_code_record, bytes) + at + record->sizes[2];
 }
-
-// Whether a group belongs to the native frame that lies from `low` up to `high`. One that was too long for
-// its anchor to be found goes at once.
-static inline int wick_is_anchored_in(__u64 anchor, int is_cut, __u64 low, __u64 high) {
-  return (anchor >= low && anchor < high) || (anchor == 0 && is_cut);
-}

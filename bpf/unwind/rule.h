@@ -43,6 +43,8 @@ enum wick_rule_flag {
   WICK_SP_OF_GOROUTINE = 1 << 10,
   // The return address is that of an instruction which a signal interrupted. Go's preemption.
   WICK_RA_INTERRUPTED = 1 << 11,
+  // With WICK_RULE_ROOT: the file says so of code that is not its entry point.
+  WICK_ROOT_BY_CLAIM = 1 << 12,
 };
 
 struct wick_rule {

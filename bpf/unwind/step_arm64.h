@@ -8,6 +8,11 @@
 
 #define WICK_GOROUTINE_DEPTH 8  // See WICK_SP_OF_GOROUTINE.
 
+// Whether the step by `rule` will leave out a frame: the one that a handler without a table has interrupted.
+static inline int wick_step_leaves_gap(const struct wick_walk* walk, const struct wick_rule* rule) {
+  return rule->kind == WICK_RULE_SIGNAL && walk->by_frame_pointer;
+}
+
 // sp points at a siginfo and a ucontext, which holds x0 to x30, sp and pc in that order.
 static inline enum wick_end wick_step_signal(struct wick_walk* walk, const struct wick_stack_memory* memory) {
   // The kernel has also left a frame record, which leads to the caller of the interrupted function.

@@ -5,6 +5,13 @@
 
 #define WICK_GOROUTINE_DEPTH (-8)  // See WICK_SP_OF_GOROUTINE.
 
+// Whether the step by `rule` will leave out a frame. Here none does.
+static inline int wick_step_leaves_gap(const struct wick_walk* walk, const struct wick_rule* rule) {
+  (void)walk;
+  (void)rule;
+  return 0;
+}
+
 // The kernel's ucontext holds r8 to r15, di, si, bp, bx, dx, ax, cx, sp and ip, in that order.
 static inline enum wick_end wick_step_signal(struct wick_walk* walk, const struct wick_stack_memory* memory) {
   const __u64 word = 8;

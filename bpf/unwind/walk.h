@@ -21,6 +21,8 @@ enum wick_end {
   WICK_END_RING_FULL,
   WICK_END_NOT_READ,
   WICK_END_TOO_COSTLY,
+  WICK_END_FALSE_ROOT,
+  WICK_END_SKIPPED_FRAMES,  // At the root, but with a gap on the way.
 };
 
 // A bit for each register.
@@ -37,6 +39,7 @@ struct wick_walk {
   // function may end in a call.
   __u64 pc;
   __u64 registers[WICK_REGISTERS];
+  __u64 first_sp;  // The leaf's.
 #ifdef WICK_ARM64
   __u64 address_mask;  // The other bits of a return address are its signature, under pointer authentication.
 #endif

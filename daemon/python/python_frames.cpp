@@ -1,7 +1,9 @@
 #include "daemon/python/python_frames.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "bpf/shared.h"
 #include "daemon/python/python_code.h"
 
 namespace wick {
@@ -9,30 +11,39 @@ namespace wick {
 PythonFrames::PythonFrames(const wick_python_stack& stack)
     : words_(stack.words + stack.woven, stack.words + stack.count), is_cut_(stack.is_cut != 0) {}
 
-std::vector<uint64_t> PythonFrames::take(uint64_t low, uint64_t high) {
-  std::vector<uint64_t> frames;
-  for (; woven_ < words_.size(); ++woven_) {
-    if (is_python_frame(words_[woven_])) {
-      frames.push_back(words_[woven_]);
-    } else if (!wick_is_anchored_in(words_[woven_], is_cut_, low, high)) {
-      break;
+bool PythonFrames::weave(std::vector<uint64_t>& frames, const wick_weave_span& span) {
+  if (is_woven()) return false;
+  for (bool has_gap = false; !is_woven(); ++woven_) {
+    const uint64_t word = words_[woven_];
+    if (frames.size() >= WICK_MAX_FRAMES - 1) return true;
+    if (is_python_frame(word)) {
+      frames.push_back(word);
+      continue;
     }
+    const wick_group_place place = wick_place_group(word, is_cut_, &span);
+    if (place == WICK_GROUP_LATER) return false;
+    if (place == WICK_GROUP_PASSED && !std::exchange(has_gap, true)) append_gap(frames);
   }
-  return frames;
+  return is_cut_;
 }
 
-bool PythonFrames::weave(std::vector<uint64_t>& frames, uint64_t low, uint64_t high, size_t room) {
-  std::vector<uint64_t> due = take(low, high);
-  const bool is_too_many = due.size() > room;
-  due.resize(std::min(due.size(), room));
-  frames.insert(frames.end() - 1, due.begin(), due.end());
-  return is_too_many || (is_cut_ && woven_ == words_.size());
+void PythonFrames::append_rest(std::vector<uint64_t>& frames) {
+  if (is_woven()) return;
+  const bool is_crowded = frames.size() + words_.size() - woven_ >= WICK_MAX_FRAMES - 1;
+  if (is_crowded && frames.size() > WICK_PYTHON_ONLY_FROM &&
+      !is_python_frame(frames[WICK_PYTHON_ONLY_FROM - 1])) {
+    std::vector<uint64_t> rest = {0};  // An anchor, for the gap.
+    std::copy_if(frames.begin() + WICK_PYTHON_ONLY_FROM, frames.end(), std::back_inserter(rest),
+                 is_python_frame);
+    words_.insert(words_.begin() + static_cast<ptrdiff_t>(woven_), rest.begin(), rest.end());
+    frames.resize(WICK_PYTHON_ONLY_FROM);
+  }
+  weave(frames, wick_whole_stack());
 }
 
-void PythonFrames::append_rest(std::vector<uint64_t>& frames, size_t room) {
-  std::vector<uint64_t> rest = take(0, UINT64_MAX);
-  rest.resize(std::min(rest.size(), room));
-  frames.insert(frames.end(), rest.begin(), rest.end());
+void append_gap(std::vector<uint64_t>& frames) {
+  if (frames.empty() || (frames.back() != WICK_FRAME_GAP && frames.size() < WICK_MAX_FRAMES - 1))
+    frames.push_back(WICK_FRAME_GAP);
 }
 
 }  // namespace wick

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bpf/python/walk.h"
+#include "bpf/python/weave.h"
 
 namespace wick {
 
@@ -13,25 +14,26 @@ class PythonFrames {
   PythonFrames() = default;
   explicit PythonFrames(const wick_python_stack& stack);
 
-  // Puts the groups that are anchored from `low` up to `high` before the last of `frames`, as far as there is
-  // room. Returns whether frames had to be left out.
-  bool weave(std::vector<uint64_t>& frames, uint64_t low, uint64_t high, size_t room);
+  // Appends the groups that belong in `span`, and leaves room for the native frame after them. Returns
+  // whether frames had to be left out.
+  bool weave(std::vector<uint64_t>& frames, const wick_weave_span& span);
 
-  // For a native stack that has broken off.
-  void append_rest(std::vector<uint64_t>& frames, size_t room);
-
-  [[nodiscard]] bool is_woven() const { return woven_ == words_.size(); }
+  // For a native stack that has ended.
+  void append_rest(std::vector<uint64_t>& frames);
 
   // Frames and anchors.
   [[nodiscard]] const std::vector<uint64_t>& words() const { return words_; }
   [[nodiscard]] size_t bytes() const { return words_.size() * sizeof(uint64_t); }
 
  private:
-  std::vector<uint64_t> take(uint64_t low, uint64_t high);
+  [[nodiscard]] bool is_woven() const { return woven_ == words_.size(); }
 
   std::vector<uint64_t> words_;
   size_t woven_ = 0;
   bool is_cut_ = false;
 };
+
+// Unless one is there already, or there is no room for a frame after it.
+void append_gap(std::vector<uint64_t>& frames);
 
 }  // namespace wick

@@ -31,6 +31,11 @@ size_t size_of(const wick_code_record& record) {
 
 }  // namespace
 
+bool is_named_like_python(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("python") || name.starts_with("libpython");
+}
+
 // Records of code, one after another.
 struct PythonReader::Room {
   alignas(wick_code_record) std::array<char, kRoomForCodes> bytes;

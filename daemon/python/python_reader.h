@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "bpf/python/walk.h"
@@ -18,6 +19,9 @@ struct Interpreter {
   wick_python_layout layout{};
   uint64_t base = 0;  // As for wick_begin_threads.
 };
+
+// Whether a file is worth compiling before any walk has met it, to see if it is an interpreter.
+bool is_named_like_python(std::string_view path);
 
 class PythonReader {
  public:

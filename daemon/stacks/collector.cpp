@@ -81,7 +81,10 @@ void Collector::read(wick_record_type type, const void* record) {
     cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
                  2 * (sizeof(Cgroup) + cgroup.path_size));
   } else if (type == WICK_RECORD_FILE) {
-    files_.add(*static_cast<const wick_file_record*>(record));
+    const auto& file = *static_cast<const wick_file_record*>(record);
+    files_.add(file);
+    // If all its stacks break off in other code, no walk would ask for it.
+    if (file.is_stacked == 0 && is_named_like_python(path_in(file))) files_.table_of(file.id);
   } else if (type == WICK_RECORD_TRACE && take_trace_record_) {
     take_trace_record_(*static_cast<const wick_trace_record*>(record));
   }

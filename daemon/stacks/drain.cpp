@@ -2,6 +2,8 @@
 
 #include <absl/hash/hash.h>
 
+#include <algorithm>
+
 namespace wick {
 namespace {
 
@@ -32,6 +34,10 @@ std::string_view name_of(wick_end end) {
       return "stack_not_read";
     case WICK_END_TOO_COSTLY:
       return "too_costly";
+    case WICK_END_FALSE_ROOT:
+      return "false_root";
+    case WICK_END_SKIPPED_FRAMES:
+      return "skipped_frames";
   }
   return "unknown";
 }
@@ -39,13 +45,15 @@ std::string_view name_of(wick_end end) {
 }  // namespace
 
 void Stack::finish(wick_end reason) {
-  end = reason;
+  const bool has_gap = std::ranges::find(frames, WICK_FRAME_GAP) != frames.end();
+  end = reason == WICK_END_ROOT && has_gap ? WICK_END_SKIPPED_FRAMES : reason;
   hash = absl::HashOf(frames, static_cast<int>(end));
 }
 
-std::string_view Count::why_broken() const {
+std::string_view Count::why_broken(bool hides_callers) const {
   if (kernel && kernel->end != WICK_END_ROOT) return name_of(kernel->end);
-  return user ? name_of(user->end) : std::string_view();
+  if (!user) return {};
+  return name_of(user->end == WICK_END_ROOT && hides_callers ? WICK_END_SKIPPED_FRAMES : user->end);
 }
 
 }  // namespace wick

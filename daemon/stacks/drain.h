@@ -48,8 +48,9 @@ struct Count {
   std::shared_ptr<const MappedFile> lock_file;  // Whose variable the lock may be.
   std::optional<uint32_t> rank;
 
-  // The value of the `unwind` label: why a stack did not reach its root. Empty for a whole one.
-  [[nodiscard]] std::string_view why_broken() const;
+  // The value of the `unwind` label: why a stack is not whole, or else empty. With `hides_callers` it holds
+  // generated code that is known to keep no frame pointer.
+  [[nodiscard]] std::string_view why_broken(bool hides_callers = false) const;
 };
 
 using Losses = std::map<std::string, uint64_t>;

@@ -40,7 +40,7 @@ FileTable::~FileTable() {
 
 void FileTable::add(const wick_file_record& record) {
   const wick_file_key& key = record.key;
-  if (key.device != WICK_ANONYMOUS_DEVICE) return add(MappedFile::open(record));
+  if (key.device != WICK_ANONYMOUS_DEVICE) return add(MappedFile::open(record, last_like(key)));
   std::weak_ptr<JitProcess>& known = jit_processes_[{key.generation, key.size, key.modified_seconds}];
   std::shared_ptr<JitProcess> process = known.lock();
   if (!process) {
@@ -49,6 +49,15 @@ void FileTable::add(const wick_file_record& record) {
     known = process = JitProcess::start(id, may_attach_, record.is_target != 0);
   }
   add(MappedFile::generated(record, std::move(process)));
+}
+
+const MappedFile* FileTable::last_like(const wick_file_key& key) const {
+  const MappedFile* last = nullptr;
+  for (const auto& [id, entry] : entries_) {
+    if (may_be_same_version(entry.file->key(), key) && (last == nullptr || id > last->id()))
+      last = entry.file.get();
+  }
+  return last;
 }
 
 std::vector<Finding> FileTable::findings() const {
@@ -126,6 +135,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
     entry.retry = now_ + (start.error().code == EINTR ? kRetryAfterSignal : kRetryAfter);
   }
   publish(entry);
+  if (entry.shared.table.python != 0) ++std::atomic_ref(programs_.control().interpreters);
 }
 
 Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {

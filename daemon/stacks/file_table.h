@@ -73,6 +73,7 @@ class FileTable {
     bool retired = false;  // Gone from the kernel's map; counts that name it may still be on their way.
   };
 
+  [[nodiscard]] const MappedFile* last_like(const wick_file_key& key) const;
   void compile(const MappedFile& file);
   void install(uint32_t id, const Result<UnwindTable>& table);
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);

@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "bpf/shared.h"
+#include "daemon/stacks/file_version.h"
 #include "daemon/worker/worker.h"
 
 namespace wick {
@@ -26,7 +27,9 @@ struct FileKeyOrder {
 class MappedFile {
  public:
   // Starts to open the file, in the background: a file system or a wedged process can block that for ever.
-  static std::shared_ptr<const MappedFile> open(const wick_file_record& record);
+  // `earlier` is the last one whose key differed only in the time of change.
+  static std::shared_ptr<const MappedFile> open(const wick_file_record& record,
+                                                const MappedFile* earlier = nullptr);
 
   // Stands for generated code, and cannot be read.
   static std::shared_ptr<const MappedFile> generated(const wick_file_record& record,
@@ -61,6 +64,7 @@ class MappedFile {
   [[nodiscard]] bool failed_to_open() const;
 
  private:
+  [[nodiscard]] bool is_settled() const;
   [[nodiscard]] Result<const CodeFile*> wait_until_open() const;
   [[nodiscard]] Result<> check_unchanged(const CodeFile& code) const;
 
@@ -68,6 +72,7 @@ class MappedFile {
   wick_file_key key_;
   std::string path_;
   std::shared_future<Result<CodeFile>> code_;
+  std::shared_ptr<const FileVersion> version_;  // Complete once `code_` is. Null if it is not on disk.
   std::chrono::steady_clock::time_point deadline_;
   std::shared_ptr<JitProcess> jit_process_;
 };

@@ -53,9 +53,7 @@ StackReader::Python OpenWaits::look_for_python(const Mappings& mappings) {
   if (!mappings) return python;
   for (const wick_mapping& mapping : *mappings) {
     const std::shared_ptr<const MappedFile> file = files_.use(mapping.file);
-    if (!file) continue;
-    const std::string_view name = std::string_view(file->path()).substr(file->path().rfind('/') + 1);
-    if (!name.starts_with("python") && !name.starts_with("libpython")) continue;
+    if (!file || !is_named_like_python(file->path())) continue;
     const wick_file entry = files_.table_of(mapping.file);
     python.is_pending |= entry.state == WICK_TABLE_MISSING;
     if (entry.state != WICK_TABLE_READY || entry.table.python == 0) continue;

@@ -13,7 +13,7 @@ Mappings sort_mappings(std::vector<wick_mapping> mappings) {
 }
 
 StackCopy::StackCopy(const wick_wait_record& wait, Mappings mappings)
-    : walk_(wait.walk), mappings_(std::move(mappings)) {
+    : walk_(wait.walk), own_stack_(wait.own_stack), mappings_(std::move(mappings)) {
   const __u64 pages = (wait.stack_top - wick_first_page(&walk_)) / WICK_PAGE_SIZE + 1;
   bytes_.resize(std::min<__u64>(pages, WICK_MAX_COPIED_PAGES) * WICK_PAGE_SIZE);
 }
@@ -41,6 +41,7 @@ void StackCopy::add_page(const wick_page_record& page) {
 
 void StackCopy::set_mappings(const wick_mappings_record& record) {
   walk_ = record.walk;
+  own_stack_ = record.own_stack;
   first_page_ = record.first_page;
   mappings_ = sort_mappings({record.mappings, record.mappings + record.count});
 }
@@ -49,6 +50,16 @@ const wick_mapping* StackCopy::mapping_at(uint64_t pc) const {
   if (!mappings_) return nullptr;
   const auto after = std::ranges::upper_bound(*mappings_, pc, {}, &wick_mapping::start);
   return after != mappings_->begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
+}
+
+// Before the last of `frames`. Returns whether some had to be left out.
+bool StackCopy::weave_python(std::vector<uint64_t>& frames, const wick_weave_span& span) {
+  if (!python_) return false;
+  const uint64_t native = frames.back();
+  frames.pop_back();
+  const bool is_cut = python_->weave(frames, span);
+  frames.push_back(native);
+  return is_cut;
 }
 
 wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
@@ -64,11 +75,15 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
     if (file.state == WICK_TABLE_FAILED || words == nullptr) return WICK_END_TABLE_FAILED;
     wick_rule rule{};
     std::memcpy(&rule, words, sizeof(rule));
-    met_python_ |= file.table.python != 0;
+    const bool is_interpreter = file.table.python != 0;
+    met_python_ |= is_interpreter;
     const uint64_t low = walk_.registers[WICK_SP];
+    const bool is_gap_next = wick_step_leaves_gap(&walk_, &rule) != 0;
     const wick_end end = wick_step(&walk_, &memory, &rule);
-    if (python_ && python_->weave(frames, low, walk_.registers[WICK_SP], WICK_MAX_FRAMES - frames.size()))
+    if (weave_python(frames, {walk_.first_sp, low, is_interpreter ? walk_.registers[WICK_SP] : low}))
       return WICK_END_TOO_DEEP;
+    if (is_gap_next) append_gap(frames);
+    if (end == WICK_END_ROOT && wick_is_false_root(&walk_, &rule, &own_stack_)) return WICK_END_FALSE_ROOT;
     if (end != WICK_END_NOT_YET) return end;
     if (frames.size() >= WICK_MAX_FRAMES) return WICK_END_TOO_DEEP;
     mapping = mapping_at(walk_.pc);
@@ -78,7 +93,7 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
 }
 
 void StackCopy::append_python(std::vector<uint64_t>& frames) {
-  if (python_) python_->append_rest(frames, WICK_MAX_FRAMES - frames.size());
+  if (python_) python_->append_rest(frames);
 }
 
 }  // namespace wick

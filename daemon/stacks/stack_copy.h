@@ -44,11 +44,11 @@ class StackCopy {
     return python_ ? python_->words() : std::span<const uint64_t>();
   }
 
-  // For a walk that has ended short of the root.
+  // For a walk that has ended: the frames that found no place in it, after a gap.
   void append_python(std::vector<uint64_t>& frames);
 
-  // Whether the walk met an interpreter whose frames were not copied, or found no place for some.
-  [[nodiscard]] bool missed_python() const { return python_ ? !python_->is_woven() : met_python_; }
+  // Whether the walk met an interpreter whose frames were not copied.
+  [[nodiscard]] bool missed_python() const { return met_python_ && !python_; }
 
   [[nodiscard]] size_t bytes() const {
     return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0) +
@@ -57,8 +57,10 @@ class StackCopy {
 
  private:
   [[nodiscard]] const wick_mapping* mapping_at(uint64_t pc) const;
+  bool weave_python(std::vector<uint64_t>& frames, const wick_weave_span& span);
 
   wick_walk walk_{};
+  wick_own_stack own_stack_{};
   uint64_t first_page_ = 0;
   uint64_t present_ = 0;
   std::vector<uint8_t> bytes_;

@@ -74,8 +74,8 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
   const wick_end end = walk.copy.resume(walk.stack->frames, files_.pool(),
                                         [this](uint32_t id) { return files_.table_of(id); });
   if (end == WICK_END_NOT_YET && may_wait) return false;
-  if (end != WICK_END_ROOT) walk.copy.append_python(walk.stack->frames);
-  if (walk.copy.missed_python() && end != WICK_END_TOO_DEEP) ++missed_python_;
+  walk.copy.append_python(walk.stack->frames);
+  if (walk.copy.missed_python()) ++missed_python_;
   finish(*walk.stack, end == WICK_END_NOT_YET ? WICK_END_NO_TABLE : end);
   return true;
 }
@@ -90,7 +90,7 @@ void StackTable::finish(Stack& stack, wick_end end) {
   }
   // The ring had no room for a copy. This stack stays short, but later ones need not.
   if (end != WICK_END_NO_TABLE) return;
-  const auto last = std::find_if_not(stack.frames.rbegin(), stack.frames.rend(), is_python_frame);
+  const auto last = std::find_if(stack.frames.rbegin(), stack.frames.rend(), file_id_of);
   if (last != stack.frames.rend()) files_.table_of(file_id_of(*last));
 }
 

@@ -50,7 +50,7 @@ Prober::Outcome Prober::probe(Attachment attachment,
                               const std::vector<std::shared_ptr<const MappedFile>>& files) {
   Outcome outcome;
   for (const std::shared_ptr<const MappedFile>& file : files) {
-    if (!attached_[attachment.number].files.insert(file->key()).second) continue;
+    if (!attached_[attachment.number].files.insert(without_time_of_change(file->key())).second) continue;
     const Result<> probed =
         file->read([&](const CodeFile& code) { return probe(attachment, *file, code, outcome); });
     if (!probed && probed.error().code != ESRCH && !file->failed_to_open())

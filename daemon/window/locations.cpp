@@ -47,7 +47,8 @@ void Locations::learn(std::span<const Count> counts) {
   forget_nameless();
   if (jit_.learn(counts)) stacks_.clear();
   std::vector<uint64_t> kernel;
-  absl::flat_hash_map<uint32_t, std::shared_ptr<const MappedFile>> files;
+  // In order: where two share what the worker has open, it must stay for as long as the newer one.
+  std::map<uint32_t, std::shared_ptr<const MappedFile>> files;
   absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
   absl::flat_hash_set<uint64_t> listed;
   for (const Count& count : counts) {
@@ -66,6 +67,8 @@ void Locations::learn(std::span<const Count> counts) {
       if (user_.contains(frame)) continue;
       if (is_python_frame(frame)) {
         learn_python(frame, *count.user);
+      } else if (frame == WICK_FRAME_GAP) {
+        learn_gap();
       } else if (listed.insert(frame).second) {
         offsets[file_id_of(frame)].push_back(frame & UINT32_MAX);
       }
@@ -122,6 +125,12 @@ void Locations::learn_python(uint64_t frame, const Stack& stack) {
     nameless_.push_back(frame);
   }
   user_[frame] = builder_.location(location);
+}
+
+void Locations::learn_gap() {
+  const StringId name = builder_.string("[missing frames]");
+  const MappingId mapping = builder_.mapping({builder_.string("[unwind]"), 0, 0, kUserEnd, 0});
+  user_[WICK_FRAME_GAP] = builder_.location({mapping, 0, {{builder_.function({name, name, 0, 0}), 0}}});
 }
 
 LocationId Locations::add(MappingId mapping, const KnownSymbols::Place& place) {

@@ -98,8 +98,9 @@ void Rows::label_thread(const Count& count) {
     add_label(pod_, count.cgroup->pod);
   }
   if (count.rank) add_label(rank_, std::to_string(*count.rank));
-  add_label(unwind_, count.why_broken());
-  add_label(lacks_, locations_.lacks(count.user.get()));
+  const std::string_view lacks = locations_.lacks(count.user.get());
+  add_label(unwind_, count.why_broken(lacks.find(kLacksFramePointer.name) != std::string_view::npos));
+  add_label(lacks_, lacks);
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "bpf/python/versions.h"
 #include "symbolizer/elf/elf_file.h"
 
 namespace wick {
@@ -49,73 +50,24 @@ uint64_t word_at(const ElfFile& file, uint64_t address) {
   return word;
 }
 
-// A number for each field: up to 3.12 its offset, and from 3.13 the word of _Py_DebugOffsets that holds it.
-struct Fields {
-  uint16_t interpreters, interpreter_next, interpreter_threads;
-  uint16_t thread_next, thread_id, thread_frame;
-  uint16_t frame_previous, frame_code, frame_instruction, frame_owner;
-  uint16_t first_line, file, name, qualified_name, lines, instructions;
-  uint16_t ascii_header;
-};
-
-constexpr uint64_t kFirstMinor = 11;
-constexpr uint64_t kFirstWithDebugOffsets = 13;
-constexpr std::array<Fields, 4> kFields = {{
-    {40, 0, 16, 8, 160, 56, 48, 32, 56, 68, 72, 112, 120, 128, 136, 184, 48},
-    {40, 0, 72, 8, 144, 56, 8, 0, 56, 70, 68, 112, 120, 128, 136, 192, 40},
-    {5, 8, 9, 21, 25, 23, 29, 30, 31, 33, 39, 35, 36, 37, 38, 43, 70},
-    {5, 8, 9, 24, 28, 26, 32, 33, 34, 36, 44, 40, 41, 42, 43, 48, 80},
-}};
-
 }  // namespace
 
 std::optional<wick_python_layout> find_python_layout(const ElfFile& file) {
   const Exports exports = find_exports(file);
   if (exports.runtime == 0 || exports.version == 0 || exports.evaluator == 0) return std::nullopt;
-  const uint64_t version = word_at(file, exports.version);
-  const uint64_t minor = version >> 16 & 0xff;
-  if (version >> 24 != 3 || minor - kFirstMinor >= kFields.size()) return std::nullopt;
-  const bool has_debug_offsets = minor >= kFirstWithDebugOffsets;
-  const auto debug_word = [&](uint64_t number) { return word_at(file, exports.runtime + 8 * number); };
-  constexpr uint64_t kCookie = 0x7970677562656478;  // "xdebugpy"
-  const bool is_free_threaded = debug_word(2) != 0;
-  if (has_debug_offsets && (debug_word(0) != kCookie || is_free_threaded)) return std::nullopt;
+  std::array<__u64, WICK_PYTHON_RUNTIME_WORDS> runtime{};
+  for (size_t i = 0; i < runtime.size(); ++i) runtime[i] = word_at(file, exports.runtime + i * sizeof(__u64));
+  wick_python_layout layout{};
+  if (!wick_make_python_layout(&layout, wick_minor_version(word_at(file, exports.version)), runtime.data()))
+    return std::nullopt;
   const auto code = std::ranges::find_if(file.segments(), [&](const Segment& segment) {
     return segment.executable && exports.evaluator - raw(segment.address) < segment.size;
   });
   if (code == file.segments().end()) return std::nullopt;
-
-  bool all_fit = true;
-  const auto offset = [&](uint16_t field, uint64_t limit) {
-    const uint64_t value = has_debug_offsets ? debug_word(field) : field;
-    all_fit &= value < limit;
-    return static_cast<__u16>(value);
-  };
-  const auto small = [&](uint16_t field, uint64_t limit) { return static_cast<__u8>(offset(field, limit)); };
-  const Fields& fields = kFields[minor - kFirstMinor];
   const uint64_t base = raw(code->address) - raw(code->offset);
-  const wick_python_layout layout{
-      .interpreters = static_cast<__s64>(exports.runtime + offset(fields.interpreters, UINT16_MAX) - base),
-      .evaluator = static_cast<__u32>(exports.evaluator - base),
-      .interpreter_next = offset(fields.interpreter_next, UINT16_MAX),
-      .interpreter_threads = offset(fields.interpreter_threads, UINT16_MAX),
-      .code_instructions = offset(fields.instructions, UINT16_MAX),
-      .minor_version = static_cast<__u8>(minor),
-      .thread_next = small(fields.thread_next, UINT8_MAX),
-      .thread_id = small(fields.thread_id, UINT8_MAX),
-      .thread_frame = small(fields.thread_frame, UINT8_MAX),
-      .frame_previous = small(fields.frame_previous, WICK_PYTHON_FRAME_SIZE),
-      .frame_code = small(fields.frame_code, WICK_PYTHON_FRAME_SIZE),
-      .frame_instruction = small(fields.frame_instruction, WICK_PYTHON_FRAME_SIZE),
-      .frame_owner = small(fields.frame_owner, WICK_PYTHON_FRAME_SIZE),
-      .code_first_line = small(fields.first_line, WICK_PYTHON_CODE_SIZE),
-      .code_file = small(fields.file, WICK_PYTHON_CODE_SIZE),
-      .code_name = small(fields.name, WICK_PYTHON_CODE_SIZE),
-      .code_qualified_name = small(fields.qualified_name, WICK_PYTHON_CODE_SIZE),
-      .code_lines = small(fields.lines, WICK_PYTHON_CODE_SIZE),
-      .ascii_header = small(fields.ascii_header, UINT8_MAX),
-  };
-  return all_fit ? std::optional(layout) : std::nullopt;
+  layout.interpreters = static_cast<__s64>(exports.runtime + layout.interpreters - base);
+  layout.evaluator = static_cast<__u32>(exports.evaluator - base);
+  return layout;
 }
 
 }  // namespace wick

@@ -7,6 +7,7 @@
 
 #include "symbolizer/elf/section_contents.h"
 #include "symbolizer/unwind/cfa_program.h"
+#include "symbolizer/unwind/elf_layout.h"
 #include "symbolizer/unwind/unwind_limits.h"
 
 namespace wick {
@@ -65,8 +66,11 @@ bool is_kernel_signal_frame(const Cfa& cfa, Bytes instructions) {
 void append_fde(RuleMap& rules, const Architecture& architecture, const EhFrame& eh_frame, const Cie& cie,
                 const FrameState& initial, const Fde& fde, CodeRange code) {
   const Bytes instructions = eh_frame.bytes.subspan(fde.instructions_position, fde.instructions_size);
+  const bool holds_entry = raw(eh_frame.entry) - raw(fde.start) < fde.size;
   const auto to_rule = [&](const FrameState& state) {
-    return architecture.to_rule(state, cie.return_address_column);
+    wick_rule rule = architecture.to_rule(state, cie.return_address_column);
+    if (rule.kind == WICK_RULE_ROOT && !holds_entry) rule.flags = WICK_ROOT_BY_CLAIM;
+    return rule;
   };
   CfaProgram program(architecture, cie, initial,
                      ByteReader(instructions, raw(eh_frame.address) + fde.instructions_position), fde.start);
@@ -123,7 +127,8 @@ std::vector<RuleRange> read_debug_frame_rules(const ElfFile& file, std::span<con
                                               const Architecture& architecture) {
   const Result<SectionContents> section = read_section(file, ".debug_frame");
   if (!section) return {};
-  return read_cfi_rules({.bytes = section->bytes, .is_debug_frame = true}, code, architecture)
+  return read_cfi_rules({.bytes = section->bytes, .is_debug_frame = true, .entry = entry_of(file)}, code,
+                        architecture)
       .value_or(RuleMap())
       .ranges();
 }

@@ -18,6 +18,7 @@ struct EhFrame {
   // Positions in `bytes` where FDEs are known to start, sorted. They let the scan recover from a bad length.
   std::vector<uint32_t> known_fdes;
   bool is_debug_frame = false;
+  ElfAddress entry{};  // Of the file.
 };
 
 // What a group of FDEs has in common.

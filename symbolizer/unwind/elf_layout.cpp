@@ -46,6 +46,11 @@ std::optional<Section> program_header(const ElfFile& file, uint32_t type) {
   return std::nullopt;
 }
 
+ElfAddress entry_of(const ElfFile& file) {
+  const Elf64_Ehdr* header = elf64_getehdr(file.handle());
+  return ElfAddress{header != nullptr ? header->e_entry : 0};
+}
+
 EhFrame find_eh_frame(const ElfFile& file) {
   const std::optional<Section> index = program_header(file, PT_GNU_EH_FRAME);
   std::optional<EhFrameHeader> header =

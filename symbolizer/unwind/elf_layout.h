@@ -18,4 +18,7 @@ std::optional<Section> program_header(const ElfFile& file, uint32_t type);
 // Without bytes if the file has none.
 EhFrame find_eh_frame(const ElfFile& file);
 
+// Where a process that runs this file starts.
+ElfAddress entry_of(const ElfFile& file);
+
 }  // namespace wick

@@ -33,7 +33,9 @@ Result<UnwindTable> compile_unwind_table(const ElfFile& file) {
 Result<UnwindTable> compile_unwind_table_for(const Architecture& architecture, const ElfFile& file) {
   if (!is_for_machine(file, architecture.elf_machine)) return RuleMap().to_table();
   const std::vector<Segment> code = file.code_segments();
-  RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code, architecture));
+  EhFrame eh_frame = find_eh_frame(file);
+  eh_frame.entry = entry_of(file);
+  RuleMap rules = WICK_TRY(read_cfi_rules(eh_frame, code, architecture));
   rules.fill(read_go_rules(file, architecture));
   rules.fill(read_debug_frame_rules(file, code, architecture));
   architecture.infer_rules(file.bytes(), find_code_layout(file, rules), rules);

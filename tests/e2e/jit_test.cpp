@@ -267,6 +267,10 @@ TEST_F(Java, NoAttachLeavesItAlone) {
   EXPECT_GT(recording.total(
                 "samples", [](const NamedSample& s) { return s.label("jit_lacks").ends_with("jit.attach"); }),
             100);
+  // It also lacks frame pointers, so no stack through its code can be vouched for.
+  EXPECT_EQ(
+      recording.others([](const NamedSample& s) { return !s.labels.contains("jit_lacks") || !s.is_whole(); }),
+      "");
 }
 
 // A thread dump would be on the standard output, and a death in the exit status.

@@ -41,9 +41,8 @@ Words python_frames(const NamedSample& sample) {
 
 class Python : public testing::TestWithParam<std::string> {
  protected:
-  // The first samples of an interpreter come before its file has been read.
   static Recording record_work(const Words& parts, const Words& prefix = {}) {
-    return record(prefix + Words{"env", "SETTLE=0.4", GetParam(), script()} + parts);
+    return record(prefix + Words{GetParam(), script()} + parts);
   }
 };
 
@@ -126,8 +125,7 @@ TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
 
 TEST_P(Python, ADeepStackIsWholeUpToTheLimitAndSaysSoPastIt) {
   WICK_NEEDS_ROOT();
-  const Recording recording =
-      record({"env", "SETTLE=0.4", GetParam(), script(), "shallow", "deep", "deepest"}, {"-F", "199"});
+  const Recording recording = record({GetParam(), script(), "shallow", "deep", "deepest"}, {"-F", "199"});
   const auto whole = [](const NamedSample& s) {
     return s.is_whole() && s.has("leaf") &&
            std::ranges::count(s.frames, "descend", &NamedFrame::function) == 901;
@@ -146,6 +144,68 @@ TEST_P(Python, CodeThatTakesThePlaceOfFreedCodeHasItsOwnName) {
   EXPECT_GT(recording.total("samples", in_made), 200);
   EXPECT_EQ(recording.others([&](const NamedSample& s) { return !in_made(s) || s.has(s.label("thread")); }),
             "");
+}
+
+// Whether it has just these Python frames, then a gap and then the leaf, and says that it is broken.
+bool breaks_off_below(const NamedSample& sample, const Words& frames) {
+  return sample.label("unwind") == "no_frame_pointer" && python_frames(sample) == frames &&
+         sample.chain().ends_with(";[missing frames];[anon];");
+}
+
+bool is_in_generated_code(const NamedSample& sample) { return sample.chain().ends_with(";[anon];"); }
+
+TEST_P(Python, FramesSurviveCodeThatCannotBeUnwoundRunningAndWaiting) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record_work({"multiply", "doze", "below_deep_native_code"});
+  const std::string module = at("<module>", "in module");
+  const auto multiplies = [&](const NamedSample& s) {
+    return breaks_off_below(s, {module, at("multiply", "in kernel")});
+  };
+  const auto dozes = [&](const NamedSample& s) { return breaks_off_below(s, {module, at("doze", "dozes")}); };
+  EXPECT_GT(recording.total("samples", multiplies), 100);
+  EXPECT_GE(recording.total("cpu", multiplies), 0.95 * recording.total("cpu", is_in_generated_code))
+      << recording.others(multiplies);
+  EXPECT_GE(recording.total("blocked", dozes), 0.15e9);
+
+  const auto is_too_deep = [](const NamedSample& s) { return s.label("unwind") == "too_deep"; };
+  EXPECT_GT(recording.total("samples", is_too_deep), 10);
+  EXPECT_EQ(recording.others([&](const NamedSample& s) {
+    return !is_too_deep(s) || s.has_chain("<module>;below_deep_native_code");
+  }),
+            "");
+}
+
+TEST_P(Python, FramesAreFoundWhereNoStackEverReachesTheInterpreter) {
+  WICK_NEEDS_ROOT();
+  const Process python({GetParam(), script(), "forever"});
+  ASSERT_TRUE(eventually([&] { return python.out().ends_with('\n'); })) << python.err();
+  const auto is_seen = [](pid_t pid, const std::string& column, const std::string& innermost) {
+    const Daemon daemon("targets: {pids: [" + std::to_string(pid) + "]}\n" + kNotAdaptive);
+    const auto is_right = [&](const NamedSample& s) {
+      return breaks_off_below(s, {at("<module>", "in module"), innermost});
+    };
+    return eventually([&] { return daemon.query().total(column, is_right) > 0; });
+  };
+  EXPECT_TRUE(is_seen(std::stoi(python.out()), "cpu", at("forever", "never returns")));
+  EXPECT_TRUE(is_seen(python.pid(), "blocked", at("forever", "pauses")));
+}
+
+void expect_frames_from_the_first_sample(const Recording& recording) {
+  EXPECT_GT(recording.total(
+                "samples",
+                [](const NamedSample& s) { return s.is_whole() && s.has_chain("<module>;briefly;leaf"); }),
+            25);
+  const auto evaluates = [](const NamedSample& s) { return s.has("_PyEval_EvalFrameDefault"); };
+  const auto has_frames = [&](const NamedSample& s) { return evaluates(s) && !python_frames(s).empty(); };
+  EXPECT_GE(recording.total("samples", has_frames), 0.95 * recording.total("samples", evaluates));
+}
+
+TEST_P(Python, AShortScriptHasItsFramesFromTheFirstSample) {
+  WICK_NEEDS_ROOT();
+  expect_frames_from_the_first_sample(record_work({"briefly"}));
+  const Daemon daemon(own_processes() + "sampling: {frequency: 999, adaptive: false}\n");
+  ASSERT_EQ(run({GetParam(), script(), "briefly"}).status, 0);
+  expect_frames_from_the_first_sample(daemon.query());
 }
 
 TEST_P(Python, StacksAndSharesAgreeWithPySpy) {

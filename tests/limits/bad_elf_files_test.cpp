@@ -106,6 +106,8 @@ TEST_F(BadElfFile, AFifoHasTakenItsPlace) {
     wick_file_record record{.key = {.inode = status.st_ino}};
     record.key.modified_seconds = status.st_mtim.tv_sec;
     record.key.modified_nanoseconds = status.st_mtim.tv_nsec;
+    record.key.changed_seconds = status.st_ctim.tv_sec;
+    record.key.changed_nanoseconds = status.st_ctim.tv_nsec;
     record.path_is_whole = 1;
     for (std::filesystem::path rest = path; rest.has_filename(); rest = rest.parent_path()) {
       record.path_size += rest.filename().string().copy(record.path + record.path_size, NAME_MAX) + 1;

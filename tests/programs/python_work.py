@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import mmap
 import os
 import sys
 import threading
@@ -144,7 +145,56 @@ def generated() -> None:
         scope.pop(f"made{number}")(0.02)
 
 
-leaf(0.01)
-time.sleep(float(os.environ.get("SETTLE", "0")))
+def machine_code(text: str) -> Callable[..., object]:
+    """A function in generated x86-64 code, which takes three numbers."""
+    page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    page.write(bytes.fromhex(text))
+    pages.append(page)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_long] * 3)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+
+
+pages: list[mmap.mmap] = []
+# Neither can be unwound. The first counts down in rbp, and the second clears it for system call rdx.
+COUNT_DOWN = "55 4889fd 48ffcd 75fb 5d c3"
+SYSTEM_CALL = "55 31ed 89d0 0f05 5d c3"
+PAUSE, NANOSLEEP = 34, 35
+
+
+def multiply() -> None:
+    count_down = machine_code(COUNT_DOWN)
+    end = time.thread_time() + 0.2
+    while time.thread_time() < end:
+        count_down(3000000, 0, 0)  # in kernel
+
+
+def doze() -> None:
+    length = (ctypes.c_long * 2)(0, 200000000)
+    machine_code(SYSTEM_CALL)(ctypes.addressof(length), 0, NANOSLEEP)  # dozes
+
+
+def forever() -> None:
+    """A child, without its parent's pages of the interpreter's file, in which no stack reaches that file."""
+    if os.fork() == 0:
+        ctypes.CDLL(None).prctl(1, 9)  # It dies with its parent.
+        count_down = machine_code(COUNT_DOWN)
+        print(os.getpid(), flush=True)
+        count_down(1 << 62, 0, 0)  # never returns
+    machine_code(SYSTEM_CALL)(0, 0, PAUSE)  # pauses
+
+
+def below_deep_native_code() -> None:
+    """The JSON module recurses in C."""
+    import json
+
+    sys.setrecursionlimit(10000)
+    text = "[" * 1400 + "0.5," * 100000 + "0" + "]" * 1400
+    for _ in range(10):
+        json.loads(text)  # parses
+
+
+def briefly() -> None:
+    leaf(0.05)  # briefly
+
+
 for name in sys.argv[1:]:
     globals()[name]()  # in module

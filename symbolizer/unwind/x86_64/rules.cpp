@@ -117,6 +117,8 @@ wick_rule to_rule(const FrameState& state, uint64_t /*return_address_column*/) {
     rule.ra_register = static_cast<uint8_t>(state.return_address.value);
   } else if (state.return_address.kind != Saved::Kind::kAtCfa || state.return_address.value != -8) {
     return kUnsupported;
+  } else if (cfa.kind == Cfa::Kind::kRegister && cfa.base == WICK_SP && cfa.offset < 8) {
+    return kUnsupported;  // Below sp is the callee's return address, which would lead back here.
   }
 
   // At the `ret` of a realigned function GCC still counts from bp, which by then is the caller's.
