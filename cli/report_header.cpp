@@ -14,6 +14,7 @@
 #include "cli/times.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
+#include "profile/untraced_heaps.h"
 
 namespace wick {
 namespace {
@@ -30,6 +31,15 @@ std::string parked_line(int64_t total, const Omissions& omissions) {
     return fmt::format("# parked: {} of threads waiting for work is left out\n", amount);
   return fmt::format("# parked: {} ({:.1f}%) is threads waiting for work; --no-parked leaves it out\n",
                      amount, percent(omissions.parked, total));
+}
+
+std::string untraced_lines(const ReportHeader& header) {
+  if (!header.metric.starts_with("inuse_") && !header.metric.starts_with("alloc_")) return {};
+  std::string text;
+  for (const UntracedHeap& heap : kUntracedHeaps) {
+    if (header.summary.lost.contains(std::string(heap.cause))) text += "# " + heap.text() + "\n";
+  }
+  return text;
 }
 
 // Every wait ends in the kernel's scheduler, so there the split says nothing.
@@ -89,7 +99,7 @@ std::string header_text(const ReportHeader& header) {
   if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
   if (!summary.lost.empty()) text += "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
-  text += "\n" + kernel_line(header) + episodes_text(episodes);
+  text += "\n" + untraced_lines(header) + kernel_line(header) + episodes_text(episodes);
   if (has_parked(header)) text += parked_line(summary.total, header.omissions);
   return text;
 }

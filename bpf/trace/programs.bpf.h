@@ -41,6 +41,7 @@ int trace_probe(struct saved_registers* registers) {
   struct scratch* s = begin_trace_visit(task, now);
   if (!s) return 0;
   s->key.kind = WICK_KIND_HEAP;
+  s->key.other.text[0] = (char)function_of(thread->heap.cookie)->role;
   if (!is_heap) describe_mpi_call(s, thread);
   const __u64 stack = count_due(s, task, thread);
   if (is_heap) keep_allocation(thread, stack, s->key.tid);

@@ -17,6 +17,7 @@ enum wick_role {
   WICK_MAPS,
   WICK_UNMAPS,
   WICK_REMAPS,
+  WICK_TAKES_PAGES,  // An allocator maps memory for itself, which is not counted.
   WICK_COMMUNICATES,
   WICK_MAKES_TYPE,          // Of `count` blocks of `size` elements.
   WICK_MAKES_INDEXED_TYPE,  // `size` is an array of `count` lengths.
@@ -44,11 +45,11 @@ struct wick_function {
 };
 
 // A probe's cookie is the number of its attachment << 32 | these | the number of its function.
-#define WICK_MAX_FUNCTIONS 256
+#define WICK_MAX_FUNCTIONS 512
 #define WICK_PROBE_IS_STEPPED \
-  (1U << 8)  // The kernel cannot emulate its instruction, so a hit takes two traps.
-#define WICK_PROBE_IN_MPICH (1U << 9)
-#define WICK_PROBE_RETURNS_ARGUMENT (1U << 10)  // It is on a tail call that will return its first argument.
+  (1U << 9)  // The kernel cannot emulate its instruction, so a hit takes two traps.
+#define WICK_PROBE_IN_MPICH (1U << 10)
+#define WICK_PROBE_RETURNS_ARGUMENT (1U << 11)  // It is on a tail call that will return its first argument.
 
 struct wick_traced_process {
   // Probes of other attachments are ignored: a vfork child shares its parent's memory, and so its probes.
@@ -60,6 +61,8 @@ struct wick_traced_process {
 
 // The `amount` of a trace's count is bytes or nanoseconds. These are its `counters`.
 enum wick_trace_counter { WICK_HOW_MANY, WICK_MPI_BYTES };
+
+// The first byte of the key's `other` is the function's role for the heap, and its number for MPI.
 
 // What stands in the key's `other`, for WICK_KIND_LOCK.
 struct wick_futex {

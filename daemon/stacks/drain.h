@@ -47,6 +47,7 @@ struct Count {
   std::shared_ptr<const Cgroup> cgroup;
   std::shared_ptr<const MappedFile> lock_file;  // Whose variable the lock may be.
   std::optional<uint32_t> rank;
+  std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
 
   // The value of the `unwind` label: why a stack is not whole, or else empty. With `hides_callers` it holds
   // generated code that is known to keep no frame pointer.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <stdexcept>
 
 namespace wick {
 namespace {
@@ -11,11 +13,63 @@ namespace {
 // Never probed. Only Open MPI has it.
 constexpr std::string_view kOpenMpiMark = "ompi_mpi_init";
 
+void add_prefixed_allocators(std::vector<TracedFunction>& all) {
+  const auto add = [&all](std::string_view prefix, wick_function meaning, const char* names) {
+    for (const absl::string_view name : absl::StrSplit(names, ' '))
+      all.push_back({std::string(prefix) + std::string(name), meaning, prefix});
+  };
+  constexpr wick_function kMalloc{.role = WICK_ALLOCATES, .size = 1};
+  constexpr wick_function kNew{.role = WICK_ALLOCATES, .size = 1, .throws = 1};
+  constexpr wick_function kCalloc{.role = WICK_ALLOCATES, .count = 1, .size = 2};
+  constexpr wick_function kRealloc{.role = WICK_ALLOCATES, .size = 2, .old = 1};
+  constexpr wick_function kSizeSecond{.role = WICK_ALLOCATES, .size = 2};
+  // As C programs, Rust, Arrow and DuckDB build it.
+  constexpr auto kJemalloc = std::to_array<std::string_view>({"je_", "_rjem_", "je_arrow_", "duckdb_je_"});
+  // tcmalloc, mimalloc, rpmalloc, snmalloc, TBB and Doug Lea's.
+  std::vector<std::string_view> prefixes{"tc_", "mi_", "rp", "sn_", "scalable_", "dl"};
+  prefixes.insert(prefixes.end(), kJemalloc.begin(), kJemalloc.end());
+  for (const std::string_view prefix : prefixes) {
+    add(prefix, kMalloc, "malloc valloc");
+    add(prefix, kCalloc, "calloc");
+    add(prefix, kRealloc, "realloc");
+    add(prefix, kSizeSecond, "aligned_alloc memalign");
+    add(prefix, {.role = WICK_ALLOCATES, .size = 3, .result = 1}, "posix_memalign");
+    add(prefix, {WICK_FREES}, "free free_sized free_aligned_sized");
+  }
+  for (const std::string_view prefix : kJemalloc) {
+    add(prefix, kMalloc, "mallocx");
+    add(prefix, kRealloc, "rallocx");
+    add(prefix, {WICK_FREES}, "dallocx sdallocx");
+  }
+  // Redis's additions.
+  add("je_", kMalloc, "malloc_with_usize");
+  add("je_", kCalloc, "calloc_with_usize");
+  add("je_", kRealloc, "realloc_with_usize");
+  add("je_", {WICK_FREES}, "free_with_usize");
+
+  add("tc_", kNew, "new newarray new_nothrow newarray_nothrow");
+  add("tc_", {WICK_FREES},
+      "delete deletearray delete_sized deletearray_sized delete_nothrow deletearray_nothrow");
+  add("scalable_", kMalloc, "aligned_malloc");
+  add("scalable_", kRealloc, "aligned_realloc");
+  add("scalable_", {WICK_FREES}, "aligned_free");
+  add("mi_", kMalloc, "zalloc malloc_small zalloc_small malloc_aligned zalloc_aligned");
+  add("mi_", kNew, "new new_aligned new_nothrow new_aligned_nothrow");
+  add("mi_", kCalloc, "mallocn calloc_aligned");
+  add("mi_", kRealloc, "rezalloc realloc_aligned rezalloc_aligned");
+  add("mi_", {WICK_FREES}, "free_size free_aligned free_size_aligned");
+
+  // They also map memory outside any call for a block: at the start, in `free` and on threads of their own.
+  add("je_", {WICK_TAKES_PAGES}, "pages_map");
+  add("_rjem_", {WICK_TAKES_PAGES}, "je_pages_map");
+  all.push_back({"_mi_prim_alloc", {WICK_TAKES_PAGES}, "mi_"});
+}
+
 std::vector<TracedFunction> list_functions() {
-  std::vector<TracedFunction> all{{kOpenMpiMark, {WICK_RETURNS}}};
+  std::vector<TracedFunction> all{{std::string(kOpenMpiMark), {WICK_RETURNS}}};
   const auto add = [&all](wick_function meaning, const char* names) {
     for (const absl::string_view name : absl::StrSplit(names, ' '))
-      all.push_back({{name.data(), name.size()}, meaning});
+      all.push_back({std::string(name), meaning});
   };
   add({WICK_LOADS}, "_dl_debug_state");
   add({WICK_SPAWNS}, "fork _Fork vfork posix_spawn posix_spawnp execve execveat fexecve");
@@ -31,8 +85,7 @@ std::vector<TracedFunction> list_functions() {
   add({.role = WICK_ALLOCATES, .size = 2}, "aligned_alloc memalign");
   add({.role = WICK_ALLOCATES, .size = 3, .result = 1}, "posix_memalign");
   add({WICK_FREES},
-      "free free_sized free_aligned_sized dallocx sdallocx tc_free_sized tc_delete_sized "
-      "tc_deletearray_sized "
+      "free free_sized free_aligned_sized dallocx sdallocx "
       "_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t _ZdlPvSt11align_val_t "
       "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
       "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t");
@@ -86,20 +139,41 @@ std::vector<TracedFunction> list_functions() {
       "PMPI_Type_create_struct");
   add({.role = WICK_MAKES_ARRAY_TYPE, .count = 1, .size = 3, .type = 6, .result = 7},
       "PMPI_Type_create_subarray");
+
+  // Last, since an MPI function's number must fit into a byte.
+  add_prefixed_allocators(all);
+  for (const OwnAllocator& own : own_allocators()) all.push_back({std::string(own.mark), {WICK_RETURNS}});
+  if (all.size() > WICK_MAX_FUNCTIONS)
+    throw std::logic_error("more traced functions than WICK_MAX_FUNCTIONS");
   return all;
 }
 
 // What a file is, going by the functions that it defines.
 struct Library {
   explicit Library(std::span<const FunctionSites> found) {
+    std::set<std::string_view> names;
+    std::set<std::string_view> allocating;
+    std::set<std::string_view> freeing;
     for (const FunctionSites& sites : found) {
-      const std::string_view name = traced_functions()[sites.name].name;
+      const auto& [name, meaning, prefix] = traced_functions()[sites.name];
+      names.insert(name);
+      if (meaning.role == WICK_ALLOCATES && !prefix.empty()) allocating.insert(prefix);
+      if (meaning.role == WICK_FREES) freeing.insert(prefix);
       is_libc |= name == "execve";
       has_new_fork |= name == "_Fork";
-      is_allocator |= name == "malloc";
       is_mpi |= name == "PMPI_Init";
       is_open_mpi |= name == kOpenMpiMark;
     }
+    const auto own = std::ranges::find_if(own_allocators(),
+                                          [&](const OwnAllocator& one) { return names.contains(one.mark); });
+    if (own != own_allocators().end()) heap_role.own = &*own;
+    // Python reaches its copy of mimalloc through inner functions.
+    if (heap_role.own == nullptr || heap_role.own->heap != &kPythonHeap)
+      std::ranges::set_intersection(allocating, freeing, std::inserter(allocators, allocators.end()));
+    if (names.contains("malloc")) allocators.insert("");
+    if (heap_role.own != nullptr && heap_role.own->heap == &kStrippedHeap && !allocators.empty())
+      heap_role.own = nullptr;
+    heap_role.allocates_for_callers = names.contains("malloc") || names.contains("_Znwm");
   }
 
   // libstdc++'s `new` calls malloc, and so needs no probe.
@@ -107,13 +181,17 @@ struct Library {
     const uint8_t role = function.meaning.role;
     if (role <= WICK_LOADS) return role == WICK_LOADS;
     if (role <= WICK_CLONES) return is_libc && !(has_new_fork && function.name == "fork");
-    if (role < WICK_COMMUNICATES) return is_allocator && (flags & WICK_TRACE_HEAP) != 0;
+    // jemalloc's inner functions have a prefix even where its malloc has none.
+    if (role == WICK_TAKES_PAGES) return !allocators.empty() && (flags & WICK_TRACE_HEAP) != 0;
+    if (role < WICK_COMMUNICATES)
+      return allocators.contains(function.prefix) && (flags & WICK_TRACE_HEAP) != 0;
     return is_mpi && (flags & WICK_TRACE_MPI) != 0 && (role == WICK_COMMUNICATES || !is_open_mpi);
   }
 
   bool is_libc = false;
   bool has_new_fork = false;
-  bool is_allocator = false;
+  std::set<std::string_view> allocators;  // By their prefixes.
+  HeapRole heap_role;
   bool is_mpi = false;
   bool is_open_mpi = false;
 };
@@ -133,7 +211,9 @@ std::vector<std::string> traced_function_names() {
 
 ProbePlan plan_probes(std::span<const FunctionSites> found, uint32_t flags) {
   const Library library(found);
-  ProbePlan plan{.has_allocator = library.is_allocator, .has_mpi = library.is_mpi};
+  ProbePlan plan{.has_allocator = !library.allocators.empty(),
+                 .has_mpi = library.is_mpi,
+                 .heap_role = library.heap_role};
   std::map<uint32_t, uint32_t> cookies;  // By offset, since aliases and tail calls share instructions.
   for (const FunctionSites& sites : found) {
     const TracedFunction& function = traced_functions()[sites.name];

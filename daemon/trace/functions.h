@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "bpf/trace/shared.h"
+#include "daemon/trace/own_allocators.h"
 #include "symbolizer/probes/function_sites.h"
 
 namespace wick {
 
 struct TracedFunction {
-  std::string_view name;
+  std::string name;
   wick_function meaning;
+  std::string_view prefix;  // Of an allocator that stands beside malloc, such as "je_".
 };
 
 std::span<const TracedFunction> traced_functions();
@@ -30,6 +32,7 @@ struct ProbePlan {
   std::vector<Probe> probes;  // In an order in which no block can be seen allocated and not freed.
   bool has_allocator = false;
   bool has_mpi = false;
+  HeapRole heap_role;
   std::vector<std::string_view> without_returns;  // Functions that are left out for that reason.
 };
 

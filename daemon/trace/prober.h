@@ -17,6 +17,7 @@ class Prober {
  public:
   struct Outcome {
     bool has_allocator = false;
+    std::vector<std::pair<wick_file_key, HeapRole>> heap_roles;
     std::optional<uint32_t> rank;  // If the process has just got an MPI library.
     std::vector<std::string> faults;
   };

@@ -118,6 +118,7 @@ void Tracer::handle(const wick_trace_record& record) {
 
 void Tracer::note(pid_t pid, const Prober::Outcome& outcome) {
   has_found_allocator_ |= outcome.has_allocator;
+  for (const auto& [file, role] : outcome.heap_roles) untraced_.note_file(pid, file, role);
   has_found_mpi_ |= outcome.rank.has_value();
   if (outcome.rank && ranks_.contains(pid)) ranks_[pid] = outcome.rank;
   for (const std::string& fault : outcome.faults) {
@@ -166,20 +167,32 @@ void Tracer::complete(Drain& drain, bool may_be_last, uint32_t second) {
         sampled_cost_ += nanoseconds(count.value.amount);
     }
     if (count.key.kind == WICK_KIND_HEAP) heap_.note(count);
+    untraced_.judge(count);
   }
+  add_live_heap(drain, second);
+}
 
+// Of the programs that have ended, which it forgets.
+void Tracer::add_live_heap(Drain& drain, uint32_t second) {
   std::set<uint32_t> ended;
+  std::vector<pid_t> exited;
   std::erase_if(endings_, [&](const Ending& ending) {
     if (ending.time >= drain.time) return false;
     ended.insert(ending.program);
+    exited.push_back(ending.exited);
     if (!programs_->is_followed(ending.exited)) ranks_.erase(ending.exited);
     return true;
   });
   if ((flags_ & WICK_TRACE_HEAP) == 0 || (ended.empty() && !is_complete_ && !heap_.has_grown())) return;
   for (Count& count : heap_.take([&](uint32_t program) { return is_complete_ || ended.contains(program); })) {
     count.key.second = second;
-    drain.counts.push_back(std::move(count));
+    untraced_.judge(drain.counts.emplace_back(std::move(count)));
   }
+  for (const pid_t pid : exited) untraced_.report(pid, drain.lost);
+  if (!is_complete_) return;
+  // Only a static program without symbols has no allocator at all.
+  if (!has_found_allocator_ && untraced_.seen().empty()) ++drain.lost[std::string(kStrippedHeap.cause)];
+  untraced_.report_all(drain.lost);
 }
 
 bool Tracer::has_processes() const {
@@ -199,7 +212,8 @@ TraceCost Tracer::cost() const {
   // Each is too low: hits cost more with cold caches, and samples miss the end of a hit.
   cost.probes = std::max(cost.probes, sampled_cost_);
   if (probes_) cost.held = probes_->held();
-  if ((flags_ & WICK_TRACE_HEAP) != 0 && !has_found_allocator_)
+  for (const UntracedHeap* heap : untraced_.seen()) cost.remarks.push_back(heap->text());
+  if ((flags_ & WICK_TRACE_HEAP) != 0 && !has_found_allocator_ && untraced_.seen().empty())
     cost.remarks.emplace_back(
         "no traced process has a function named malloc; a static program needs its symbols");
   if ((flags_ & WICK_TRACE_MPI) != 0 && !has_found_mpi_)

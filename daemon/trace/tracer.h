@@ -49,6 +49,7 @@ class Tracer {
   void handle(const wick_trace_record& record);
   void note(pid_t pid, const Prober::Outcome& outcome);
   void add_open_calls(Drain& drain);
+  void add_live_heap(Drain& drain, uint32_t second);
 
   EventLoop& loop_;
   const Programs& sampler_;
@@ -61,6 +62,7 @@ class Tracer {
   std::map<pid_t, std::optional<uint32_t>> ranks_;  // Of all processes, until their last drain.
   std::vector<Ending> endings_;
   LiveHeap heap_;
+  UntracedMemory untraced_;
   std::vector<Count> open_calls_;
   std::optional<Clock::time_point> stopped_;
   std::weak_ptr<void> attaching_;  // To the first processes.

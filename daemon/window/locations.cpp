@@ -195,6 +195,13 @@ size_t Locations::allocator_frames(const Stack* user) {
   return frames;
 }
 
+StackId Locations::stack_named(std::string_view name) {
+  const StringId text = builder_.string(name);
+  const MappingId mapping = builder_.mapping({builder_.string("[heap]"), 0, 0, kUserEnd, 0});
+  frames_ = {builder_.location({mapping, 0, {{builder_.function({text, text})}}})};
+  return builder_.stack(frames_);
+}
+
 StackId Locations::stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user,
                             size_t first_user) {
   const decltype(stacks_)::key_type key(hash_of(kernel), first, end, first_user, hash_of(user));

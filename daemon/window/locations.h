@@ -44,6 +44,9 @@ class Locations {
   // The kernel frames from `first` up to `end`, then the user frames from `first_user` on.
   StackId stack_of(const Stack* kernel, size_t first, size_t end, const Stack* user, size_t first_user);
 
+  // Of one frame with that name, which stands for no code.
+  StackId stack_named(std::string_view name);
+
   [[nodiscard]] std::string_view lacks(const Stack* user) const { return jit_.lacks(user); }
 
   // Of the look-up tables, without the profile.

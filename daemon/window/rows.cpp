@@ -164,8 +164,11 @@ void Rows::add(const Count& count) {
 
   set_values(count);
   const bool is_heap = count.key.kind == WICK_KIND_HEAP || count.key.kind == WICK_KIND_LIVE_HEAP;
-  const StackId stack = locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end),
-                                            end, user, is_heap ? locations_.allocator_frames(user) : 0);
+  const StackId stack =
+      !count.untraced.empty()
+          ? locations_.stack_named(count.untraced)
+          : locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end), end, user,
+                                is_heap ? locations_.allocator_frames(user) : 0);
   builder_.add({stack, builder_.label_set(labels_), count.key.second, count.key.until}, values_);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "symbolizer/probes/exits.h"
@@ -16,6 +17,7 @@ namespace wick {
 namespace {
 
 constexpr uint32_t kMaxPartBytes = uint32_t{1} << 20;
+constexpr size_t kMaxSearchedBytes = size_t{64} << 20;
 
 // The function that holds a file offset, by .eh_frame.
 std::optional<CodeRange> part_at(const ElfFile& file, const FrameRanges& ranges, uint64_t offset) {
@@ -42,6 +44,13 @@ std::set<std::pair<uint32_t, uint32_t>> find_entries(const ElfFile& file,
     if (offset <= UINT32_MAX && entries.size() < kMaxFoundFunctions) entries.emplace(number->second, offset);
   });
   return entries;
+}
+
+bool has_mark(const ElfFile& file, std::string_view name) {
+  if (name.starts_with('.')) return file.section(name).has_value();
+  const auto constants = name.starts_with('"') ? file.section(".rodata") : std::nullopt;
+  return constants && ::memmem(constants->bytes.data(), std::min(constants->bytes.size(), kMaxSearchedBytes),
+                               name.data() + 1, name.size() - 1) != nullptr;
 }
 
 class Follower {
@@ -91,11 +100,15 @@ class Follower {
 
 std::vector<FunctionSites> find_functions(const ElfFile& file, std::span<const std::string> names) {
   if (!is_for_machine(file, kThisArchitecture.elf_machine)) return {};
-  const auto entries = find_entries(file, names);
-  if (entries.empty()) return {};
-  const Follower follower(file);
   std::vector<FunctionSites> functions;
+  for (uint32_t name = 0; name < names.size(); ++name) {
+    if (has_mark(file, names[name])) functions.push_back({.name = name});
+  }
+  const auto entries = find_entries(file, names);
+  if (entries.empty()) return functions;
+  const Follower follower(file);
   for (const auto& [name, entry] : entries) {
+    if (functions.size() == kMaxFoundFunctions) break;
     const std::optional<uint32_t> emulated = find_emulated_entry(file.bytes().subspan(entry));
     const FunctionSites bare{name, entry + emulated.value_or(0), !emulated};
     if (!follower.follow(functions.emplace_back(bare))) functions.back() = bare;

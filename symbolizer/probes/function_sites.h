@@ -37,6 +37,9 @@ constexpr bool kIsReturnStepped = true;
 #endif
 
 // One for each version of each of these functions that the file defines. None in a file for another CPU.
+//
+// Files without symbols are known by other marks: a name such as .go.buildinfo stands for that section, and
+// one such as "text for that text among the constants. These are found without any places.
 std::vector<FunctionSites> find_functions(const ElfFile& file, std::span<const std::string> names);
 
 }  // namespace wick

@@ -54,6 +54,66 @@ TEST(Heap, KnowsJemallocAndTcmalloc) {
   }
 }
 
+TEST(Heap, FindsTheLeakInAnAllocatorWithAPrefix) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({workload("own_allocator")}, {"--heap"});
+  EXPECT_EQ(recording.total_in("alloc_space", "tidy"), 3'000'000);
+  EXPECT_EQ(recording.total_in("inuse_space", "leaks"), 1'000'000);
+  EXPECT_EQ(recording.total("inuse_space"), 1'000'000);
+  EXPECT_FALSE(recording.lost.contains("untraced_stripped_heap"));
+}
+
+TEST(Heap, BlamesNobodyForTheArenasOfAnAllocatorWithoutSymbols) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({workload("own_allocator_stripped")}, {"--heap"});
+  EXPECT_EQ(recording.total("inuse_space"), 3 << 20);
+  EXPECT_EQ(recording.total_in("inuse_space", "[an allocator without symbols is not traced]"), 3 << 20);
+  EXPECT_TRUE(recording.lost.contains("untraced_stripped_heap"));
+}
+
+TEST(Heap, PythonsArenasHaveNoOwnerAndTheAdviceFindsTheLeak) {
+  WICK_NEEDS_ROOT();
+  const Words python{"/usr/bin/python3", "-S", "-c", R"(
+import posix
+def tidy(): return [bytes(400) for _ in range(10000)]
+def leaks(garbage):
+    for i in range(len(garbage)):
+        garbage[i] = None
+        if i % 2: garbage[i] = bytes(400)
+def large(): return b"x" * (len(kept) * 100)
+kept = tidy()
+leaks(kept)
+block = large()
+posix._exit(0))"};
+  const Recording plain = record(python, {"--heap"});
+  EXPECT_LT(plain.total_in("inuse_space", "tidy"), 100'000);  // The list.
+  EXPECT_GT(plain.total_in("inuse_space", "[Python's allocator is not traced]"), 4'000'000);
+  EXPECT_NEAR(plain.total_in("inuse_space", "large"), 1'000'000, 1000);
+  EXPECT_TRUE(plain.lost.contains("untraced_python_heap"));
+  EXPECT_THAT(plain.outcome.err, HasSubstr("PYTHONMALLOC=malloc"));
+
+  const Recording advised = record(Words{"env", "PYTHONMALLOC=malloc"} + python, {"--heap"});
+  EXPECT_NEAR(advised.total_in("inuse_space", "leaks"), 5000 * 433, 100'000);
+  EXPECT_LT(advised.total_in("inuse_space", "tidy"), 100'000);
+  EXPECT_FALSE(advised.lost.contains("untraced_python_heap"));
+}
+
+TEST(Heap, ReportsSayThatACollectedHeapIsNotTraced) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const auto top_of = [&](const Words& command) {
+    EXPECT_EQ(run(Words{wick_program(), "record", "--heap", "-o", folder / "p", "--"} + command).status, 0);
+    return run({wick_program(), "top", "--metric", "inuse_space", "-n", "1", folder / "p"}).out;
+  };
+  EXPECT_THAT(top_of({"node", "-e", "process.reallyExit(0)"}),
+              testing::AllOf(HasSubstr("# V8's allocator is not traced"),
+                             HasSubstr("[V8's allocator is not traced]")));
+  EXPECT_THAT(top_of({"java", "-Xint", "-XX:+UseSerialGC", "-version"}),
+              testing::AllOf(HasSubstr("# the JVM's allocator is not traced"),
+                             HasSubstr("[the JVM's allocator is not traced]")));
+  EXPECT_THAT(top_of({"go", "version"}), HasSubstr("# Go's allocator is not traced"));
+}
+
 TEST(Heap, ProbesAStaticProgramThatAShellStarts) {
   WICK_NEEDS_ROOT();
   expect_known_allocations({"sh", "-c", "$0 $1; true", workload("allocations_static"), "1000"});

@@ -36,6 +36,8 @@ workload(steady steady.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)
+  workload(own_allocator own_allocator.c)
+  workload(own_allocator_stripped own_allocator.c -s)
   workload(openmp openmp.c -fopenmp)
   target_compile_options(openmp PRIVATE -fopenmp)
   foreach(library ompi-c mpich)
