@@ -202,7 +202,14 @@ static __always_inline void notice_target(struct task_struct* task, __u32 number
   if (cpu && cpu->is_left_alone && judge(task) == TARGET) cpu->has_had_target = 1;
 }
 
-// These two find the CPUs that are left alone and that a recording's targets run on.
+// These three find the CPUs that are left alone and that a recording's targets run on. A switch can go
+// unseen, and a new thread gets its first CPU without a migration.
+SEC("tp_btf/sched_migrate_task")
+int notice_migration(const __u64* arguments) {
+  notice_target((struct task_struct*)arguments[0], arguments[1]);
+  return 0;
+}
+
 SEC("tp_btf/sched_switch")
 int notice_arrival(const __u64* arguments) {
   notice_target((struct task_struct*)arguments[2], bpf_get_smp_processor_id());

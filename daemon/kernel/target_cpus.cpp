@@ -7,9 +7,11 @@ namespace wick {
 Result<std::unique_ptr<TargetCpus>> TargetCpus::watch(EventLoop& loop, const Programs& programs,
                                                       std::function<void()> grown) {
   const auto& all = programs.skeleton().progs;
-  Link hook = WICK_TRY(attach(all.notice_arrival));
+  std::array<Link, 2> hooks;
+  hooks[0] = WICK_TRY(attach(all.notice_migration));
+  hooks[1] = WICK_TRY(attach(all.notice_arrival));
   WICK_CHECK(iterate(all.find_target_cpus));
-  std::unique_ptr<TargetCpus> watch(new TargetCpus(loop, programs, std::move(hook), std::move(grown)));
+  std::unique_ptr<TargetCpus> watch(new TargetCpus(loop, programs, std::move(hooks), std::move(grown)));
   watch->look();
   return watch;
 }

@@ -2,6 +2,7 @@
 // thread.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 
@@ -24,13 +25,14 @@ class TargetCpus {
   [[nodiscard]] const CpuSet& cpus() const { return cpus_; }
 
  private:
-  TargetCpus(EventLoop& loop, const Programs& programs, Link hook, std::function<void()> grown)
-      : loop_(loop), programs_(programs), hook_(std::move(hook)), grown_(std::move(grown)) {}
+  TargetCpus(EventLoop& loop, const Programs& programs, std::array<Link, 2> hooks,
+             std::function<void()> grown)
+      : loop_(loop), programs_(programs), hooks_(std::move(hooks)), grown_(std::move(grown)) {}
   bool look();
 
   EventLoop& loop_;
   const Programs& programs_;
-  Link hook_;
+  std::array<Link, 2> hooks_;
   std::function<void()> grown_;
   CpuSet cpus_;
   EventLoop::TimerId next_look_;

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 
-class PortableIsolation : public testing::Test {
+class Isolation : public testing::Test {
  protected:
   void SetUp() override {
     WICK_NEEDS_ROOT();
@@ -52,7 +52,7 @@ std::pair<double, double> recorded_of(const Daemon& daemon, const Words& command
   return {recording.total("cpu", is_load) / truth, recording.total("page_faults", is_load)};
 }
 
-TEST_F(PortableIsolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
+TEST_F(Isolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
   with_cpu_1_isolated([] {
     const std::string sampling = own_processes() + "sampling: {adaptive: false, counters: [page-faults]";
     Daemon daemon(sampling + "}\n");
@@ -81,7 +81,7 @@ TEST_F(PortableIsolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
   });
 }
 
-TEST_F(PortableIsolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
+TEST_F(Isolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
   with_cpu_1_isolated([] {
     const Words on_cpu_0{"taskset", "-c", "0"};
     const Recording moved = record(load_on("1"), {"-F", "99", "--no-off-cpu"}, on_cpu_0);
@@ -105,7 +105,7 @@ std::set<std::string> hooks_of(pid_t pid) {
   return links;
 }
 
-TEST_F(PortableIsolation, BurstsDoNotPatchTheKernelAgain) {
+TEST_F(Isolation, BurstsDoNotPatchTheKernelAgain) {
   with_cpu_1_isolated([] {
     Daemon daemon(own_processes() + "budget: {cpu: 0.001%}\n");
     const std::set<std::string> hooks = hooks_of(daemon.process().pid());
