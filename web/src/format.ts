@@ -1,4 +1,5 @@
 // Amounts and times as people read them.
+import { needsOffsets, offsetName } from "./clock";
 import { compilePattern } from "./pattern";
 
 export const SECOND = 1e9;
@@ -94,10 +95,11 @@ export function localTime(second: number): string {
 export const clock = (second: number): string => localTime(second).slice(11);
 export const day = (second: number): string => localTime(second).slice(5, 10);
 
-/** With the dates, unless both ends are on the day of `today`. */
+/** With the dates, unless both ends are on the day of `today`, and with offsets around a change of the clocks. */
 export function stretch(since: number, until: number, today = since): string {
+  const offset = needsOffsets(since, until) ? offsetName : (): string => "";
   const end = (second: number, dayOf: number): string =>
-    (day(second) === day(dayOf) ? "" : `${day(second)} `) + clock(second);
+    (day(second) === day(dayOf) ? "" : `${day(second)} `) + clock(second) + offset(second);
   return `${end(since, today)}–${end(until, since)}`;
 }
 

@@ -1,7 +1,8 @@
 // Selecting and naming samples by their labels.
 import { Failure } from "../answers";
-import { escapeRegex } from "../format";
+import { baseName, escapeRegex } from "../format";
 import { compilePattern } from "../pattern";
+import { cutName, cutNameGlob, mayBeCut } from "./cut_names";
 import type { Snapshot } from "./snapshot";
 
 export const NO_LABEL = "[none]";
@@ -44,16 +45,31 @@ function globMatcher(glob: string): (value: string) => boolean {
   }
 }
 
+/** Also for a name that Linux has cut. As in analysis/filter.cpp, the program tells such names apart. */
+function labelMatcher(snapshot: Snapshot, key: string, glob: string): (set: number) => boolean {
+  const matches = globMatcher(glob);
+  const [matchesCut, matchesVersion] = [globMatcher(cutNameGlob(glob)), globMatcher(`${glob}[-._][0-9]*`)];
+  const isOwn = key === "comm" || key === "thread";
+  const isName = isOwn || key === "waker" || key === "preempted_by";
+  return (set) =>
+    valuesOf(snapshot, set, key).some((value) => {
+      if (matches(value)) return true;
+      if (!isName || !mayBeCut(value)) return false;
+      const programs = isOwn ? valuesOf(snapshot, set, "exe").map(baseName) : [];
+      const program = programs.find((name) => cutName(name) === value);
+      return program === undefined ? matchesCut(value) : matches(program) || matchesVersion(program);
+    });
+}
+
 /** A set must meet one plain condition for each key that has any, and every negated one. */
 export function selectLabelSets(snapshot: Snapshot, texts: string[]): boolean[] {
   const conditions = texts.map((text) => {
     const [, key, not, glob] = /^([^=]+?)(!?)=(.*)$/s.exec(text) ?? [];
     if (key === undefined) throw new Failure(`the filter "${text}" is not KEY=VALUE`);
-    const matches = globMatcher(glob!);
     return {
       key,
       isNegated: not === "!",
-      isMet: (set: number): boolean => valuesOf(snapshot, set, key).some(matches),
+      isMet: labelMatcher(snapshot, key, glob!),
     };
   });
   return snapshot.label_sets.map((_, set) =>

@@ -1,5 +1,6 @@
 // Moving the timeline through the past.
 import type { Range } from "../answers";
+import { offsetName, twinOf } from "../clock";
 import { button, type Child, chip, Drawn, fill, h, Menu, press } from "../dom";
 import { groupName, localTime, SECOND, seconds, stretch } from "../format";
 import { confined } from "../ranges";
@@ -22,6 +23,8 @@ export class RangeBar implements View {
   readonly element: HTMLElement;
   private readonly from = this.timeInput("From");
   private readonly to = this.timeInput("To");
+  private readonly fromOffset = this.offsetButton(true);
+  private readonly toOffset = this.offsetButton(false);
   private readonly lengths = new Menu("Show", (choice) => this.showLast(choice));
   private readonly follow = button("Follow", "Follow the present (f)", () => this.toggleFollowing());
   private readonly selection = h("span", { class: "selection" });
@@ -47,8 +50,10 @@ export class RangeBar implements View {
       { class: "bar range" },
       buttons,
       this.from,
+      this.fromOffset,
       "–",
       this.to,
+      this.toOffset,
       this.lengths.element,
       this.follow,
       this.selection,
@@ -69,11 +74,13 @@ export class RangeBar implements View {
   show(scene: Scene): void {
     const { state, span } = (this.scene = scene);
     const now = this.viewer.source.now();
-    for (const [input, second] of [
-      [this.from, span?.since],
-      [this.to, span?.until],
+    for (const [input, offset, second] of [
+      [this.from, this.fromOffset, span?.since],
+      [this.to, this.toOffset, span?.until],
     ] as const) {
       if (document.activeElement !== input) input.value = second === undefined ? "" : localTime(second);
+      offset.hidden = second === undefined || twinOf(second) === undefined;
+      if (!offset.hidden) offset.textContent = offsetName(second!);
     }
     const lengths =
       now === undefined
@@ -132,15 +139,34 @@ export class RangeBar implements View {
     return input;
   }
 
-  /** An end that passes the other takes it along. */
+  /** Shown beside a time that the clock showed twice. */
+  private offsetButton(isFrom: boolean): HTMLButtonElement {
+    const swap = (): void => this.moveEnd(isFrom, twinOf(this.end(isFrom)) ?? NaN);
+    return button("", "The clocks were set back, and showed this time twice. Go to the other", swap, {
+      hidden: true,
+    });
+  }
+
+  private end(isFrom: boolean): number {
+    return this.scene?.span?.[isFrom ? "since" : "until"] ?? NaN;
+  }
+
+  /** Of two seconds that look the same, it takes the one nearer to where this end was. */
   private applyTyped(isFrom: boolean): void {
-    const span = this.scene?.span;
     const typed = new Date((isFrom ? this.from : this.to).value).getTime() / 1000;
-    if (!span || !(typed > 0)) return;
+    const twin = twinOf(typed) ?? typed;
+    const distance = (second: number): number => Math.abs(second - this.end(isFrom));
+    this.moveEnd(isFrom, distance(twin) < distance(typed) ? twin : typed);
+  }
+
+  /** An end that passes the other takes it along. */
+  private moveEnd(isFrom: boolean, second: number): void {
+    const span = this.scene?.span;
+    if (!span || !(second > 0)) return;
     const length = span.until - span.since;
     const [from, to] = isFrom
-      ? [typed, typed < span.until ? span.until : typed + length]
-      : [typed > span.since ? span.since : Math.max(0, typed - length), typed];
+      ? [second, second < span.until ? span.until : second + length]
+      : [second > span.since ? span.since : Math.max(0, second - length), second];
     this.viewer.go({ ...spanning({ since: from, until: to }, undefined), ...NO_SELECTION });
   }
 
