@@ -5,13 +5,17 @@
 #include <algorithm>
 
 #include "cli/input_options.h"
+#include "cli/times.h"
 
 namespace wick {
 namespace {
 
+// A slash makes it a path, unless it starts with a time, as now-1d/d..now/d does.
 bool is_range(const std::string& word) {
-  return word.find("..") != std::string::npos && word.find('/') == std::string::npos &&
-         ::access(word.c_str(), F_OK) != 0;
+  const size_t dots = word.find("..");
+  return dots != std::string::npos && ::access(word.c_str(), F_OK) != 0 &&
+         (word.find('/') == std::string::npos ||
+          parse_time(word.substr(0, dots), std::chrono::system_clock::now()));
 }
 
 }  // namespace

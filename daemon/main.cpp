@@ -67,7 +67,7 @@ int main(int argc, char** argv) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // Whatever reads the log may go away.
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);      // Each stack and heap would otherwise grow in steps of 2 MiB.
   wick::keep_off_isolated_cpus();               // Before the first thread.
-  wick::log_to_standard_error("%Y-%m-%d %H:%M:%S %l: %v");
+  wick::log_to_standard_error("%Y-%m-%d %H:%M:%S%z %l: %v");
   const bool has_journal = wick::log_to_journal();
   const wick::Result<> outcome = only_check ? check_config(file) : wick::Service::run(file);
   if (!outcome && has_journal) spdlog::error("{}", outcome.error().text());

@@ -15,8 +15,6 @@
 namespace wick::config_value {
 namespace {
 
-constexpr size_t kMaxCommBytes = 15;
-
 Failure out_of_range(const std::string& text, std::string_view min, std::string_view max) {
   return fail(quote(text) + " is out of range", fmt::format("choose a value from {} to {}", min, max));
 }
@@ -108,14 +106,7 @@ Result<std::string> socket_path(const std::string& text) {
   return path;
 }
 
-Result<std::string> comm_glob(const std::string& text) {
-  if (text.size() > kMaxCommBytes && text.find_first_of("*?[\\") == std::string::npos) {
-    return fail(
-        fmt::format("{} can never match, since Linux cuts names to {} bytes", quote(text), kMaxCommBytes),
-        "write " + quote(text.substr(0, kMaxCommBytes)));
-  }
-  return one_line(text);
-}
+Result<std::string> comm_glob(const std::string& text) { return one_line(text); }
 
 Result<std::string> label_name(const std::string& text) {
   const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-'; };

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/task_name.h"
 #include "bpf/skeleton.h"
 #include "daemon/kernel/programs.h"
 
@@ -101,8 +102,9 @@ bool TargetFilter::all_have_exited() const {
 void TargetFilter::forget_names() { clear_map(programs_.skeleton().maps.target_comms); }
 
 bool TargetFilter::matches(const char* name) {
-  const __u8 verdict = std::ranges::any_of(
-      targets_.comms, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), name, 0) == 0; });
+  const __u8 verdict = std::ranges::any_of(targets_.comms, [&](const std::string& glob) {
+    return ::fnmatch(cut_name_glob(glob).c_str(), name, 0) == 0;
+  });
   const int map = bpf_map__fd(programs_.skeleton().maps.target_comms);
   if (bpf_map_update_elem(map, name, &verdict, BPF_ANY) != 0) forget_names();  // Full.
   return verdict != 0;

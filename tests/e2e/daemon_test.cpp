@@ -212,6 +212,16 @@ TEST(PortableTargets, AGlobPicksProcessesByName) {
   EXPECT_EQ(recording.others([&](const NamedSample& s) { return s.label("comm") == name + "-a"; }), "");
 }
 
+TEST(Targets, AFullNameMatchesWhatLinuxLeavesOfIt) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const std::string name = "w" + std::to_string(::getpid()) + "-payment-gateway";
+  std::filesystem::copy_file(workload("split"), folder / name);
+  const Daemon daemon("targets: {comms: [" + name + "]}\n" + kNotAdaptive);
+  run({folder / name, "300"});
+  EXPECT_GT(daemon.json({"top", "--comm", name})["samples"], 0);
+}
+
 std::string cgroup2_mount() {
   std::ifstream mounts("/proc/self/mounts");
   for (std::string source, path, type, rest;

@@ -12,7 +12,8 @@ void fuzz(std::string_view input) {
   for (const Result<WallTime>& time : {parse_time(input, now), parse_end_time(input, now, now)}) {
     if (time) {
       WICK_REQUIRE(*time >= WallTime());
-      WICK_REQUIRE(parse_time(format_time(*time), now) == WallTime(std::chrono::floor<std::chrono::seconds>(*time)));
+      WICK_REQUIRE(parse_time(format_time(*time), now) ==
+                   WallTime(std::chrono::floor<std::chrono::seconds>(*time)));
     } else {
       WICK_REQUIRE(!time.error().fix.empty());
       WICK_REQUIRE(time.error().text().find('\x1b') == std::string::npos);

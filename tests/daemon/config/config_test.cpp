@@ -173,8 +173,11 @@ TEST(Config, ABadValueNamesItsLineAndKey) {
                  {"socket: /run/wick/", 1, "is a folder"},
                  {"socket: /" + std::string(107, 's'), 1, "at most 107 bytes"},
                  {"targets:\n  pids:\n    - 1\n    - -1", 4, "targets.pids: \"-1\" is out of range"},
-                 {"targets:\n  comms: ['']", 2, "empty"},
-                 {"targets:\n  comms: [systemd-journald]", 2, "write \"systemd-journal\""}});
+                 {"targets:\n  comms: ['']", 2, "empty"}});
+}
+
+TEST(Config, ANameMayBeLongerThanLinuxKeeps) {
+  expect_config("targets: {comms: [systemd-journald]}", {.targets = {.comms = {"systemd-journald"}}});
 }
 
 TEST(Config, AValueOfTheWrongShapeIsToldTheRightOne) {
