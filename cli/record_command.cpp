@@ -62,6 +62,8 @@ Command record_command() {
                       {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
                       {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
                       {"--user", &given->user, "USER", "Run the command as this user, and not as root"},
+                      {"--cpus", &given->measures.cpus, "LIST",
+                       "CPUs to sample, such as 0-3,8; auto spares isolated ones", "auto"},
                       {"--counters", &given->measures.counters, "LIST",
                        "Counters from `wick events`, with commas; auto or none", "auto"},
                       {"--event", &given->measures.events, "NAME[:PERIOD]",
