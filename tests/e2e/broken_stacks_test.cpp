@@ -11,7 +11,7 @@ Recording record_case(const std::string& name) {
   return record({workload("misleading"), name}, {"-F", "199"});
 }
 
-TEST(PortableBrokenStacks, ARootInTheMiddleOfAThreadsStackIsFalse) {
+TEST(BrokenStacks, ARootInTheMiddleOfAThreadsStackIsFalse) {
   WICK_NEEDS_ROOT();
   for (const char* name : {"wrong_rule", "claims_root", "thread"}) {
     const Recording recording = record_case(name);
@@ -31,7 +31,7 @@ TEST(BrokenStacks, ARuleThatLeadsBackToItsOwnFrameMakesUpNoCallers) {
   EXPECT_GT(record_case("endless_rule").total("samples", stops), 8);
 }
 
-TEST(PortableBrokenStacks, ACoroutinesStackMayEndInAReturnAddressOfZero) {
+TEST(BrokenStacks, ACoroutinesStackMayEndInAReturnAddressOfZero) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_case("coroutine");
   EXPECT_GT(recording.total_in("samples", "work"), 8);

@@ -112,13 +112,14 @@ wick_rule to_rule(const FrameState& state, uint64_t /*return_address_column*/) {
   if (cfa.kind == Cfa::Kind::kDeref) rule.flags = WICK_CFA_DEREF;
   if (cfa.kind == Cfa::Kind::kIndexed) rule.flags = WICK_CFA_DEREF | WICK_CFA_INDEXED;
 
+  // There lies the callee's return address, which would lead back to this frame.
+  const bool is_below_sp = cfa.kind == Cfa::Kind::kRegister && cfa.base == WICK_SP && cfa.offset < 8;
   if (state.return_address.is_in_one_of(WICK_REGISTERS)) {
     rule.flags |= WICK_RA_IN_REGISTER;
     rule.ra_register = static_cast<uint8_t>(state.return_address.value);
-  } else if (state.return_address.kind != Saved::Kind::kAtCfa || state.return_address.value != -8) {
+  } else if (state.return_address.kind != Saved::Kind::kAtCfa || state.return_address.value != -8 ||
+             is_below_sp) {
     return kUnsupported;
-  } else if (cfa.kind == Cfa::Kind::kRegister && cfa.base == WICK_SP && cfa.offset < 8) {
-    return kUnsupported;  // Below sp is the callee's return address, which would lead back here.
   }
 
   // At the `ret` of a realigned function GCC still counts from bp, which by then is the caller's.
