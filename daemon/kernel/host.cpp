@@ -104,7 +104,7 @@ Result<> check_lockdown() {
     constexpr uint8_t kSet = BPF_ALU64 | BPF_MOV | BPF_K;
     // helper(stack - 8, 8, 0); return 0;
     const auto program = std::to_array<bpf_insn>({{BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10},
-                                                  {BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, 0, 0, -8},
+                                                  {BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, -8},
                                                   {kSet, BPF_REG_2, 0, 0, 8},
                                                   {kSet, BPF_REG_3},
                                                   {BPF_JMP | BPF_CALL, 0, 0, 0, helper},
