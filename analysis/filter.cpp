@@ -96,7 +96,7 @@ std::optional<std::string> uncut_name(const Profile& profile, const std::vector<
   for (const Label& label : labels) {
     if (profile.strings[label.key] != "exe") continue;
     const std::string& path = profile.strings[label.text];
-    const std::string program = path.substr(path.rfind('/') + 1);
+    std::string program = path.substr(path.rfind('/') + 1);
     if (utf8::replace_invalid(program.substr(0, most_task_name_bytes)) == name) return program;
   }
   return std::nullopt;

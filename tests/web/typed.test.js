@@ -1,10 +1,11 @@
 // Clock times where summer time ends, and names that Linux has cut, in the served page and in a report.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { after, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { writeProfile } from "../support/pprof.js";
-import { scratch, serve, wick } from "../support/programs.js";
+import { root, scratch, serve, wick } from "../support/programs.js";
 import { launch, Viewer } from "./browser.js";
 
 const SET_BACK = Date.parse("2025-10-26T01:00:00Z") / 1000; // Berlin went from 03:00 to 02:00.
@@ -22,6 +23,22 @@ const file = writeProfile(
 wick("report", "-o", scratch("report.html"), file);
 const pages = { served: (await serve(["web", file])).url, saved: pathToFileURL(scratch("report.html")) };
 const browser = await launch();
+
+it("keeps the timeline's ticks on round times across a change of the clocks", async () => {
+  process.env.TZ = "Europe/Berlin";
+  execFileSync("esbuild", [
+    `${root}/web/src/clock.ts`,
+    `--outfile=${scratch("clock.mjs")}`,
+    "--log-level=error",
+  ]);
+  const { roundTimes } = await import(pathToFileURL(scratch("clock.mjs")));
+  const ticks = (hours, step) =>
+    roundTimes(SET_BACK - 3600 * hours, SET_BACK + 3600 * hours, 3600 * step).map(
+      (second) => (second - SET_BACK) / 3600,
+    );
+  assert.deepEqual(ticks(48, 24), [-27, -3, 22, 46]);
+  assert.deepEqual(ticks(1, 0.5), [-1, -0.5, 0, 0.5]);
+});
 
 describe("the viewer", () => {
   after(() => browser.close());
