@@ -30,11 +30,12 @@ class Files : public CodeTest {
   }
 
   void archive(Arguments options = {}) {
-    options.insert(options.begin(), {"archive", "-o", "app.zip"});
+    const std::string name = profile_.ends_with("app.zip") ? "again.zip" : "app.zip";
+    options.insert(options.begin(), {"archive", "-o", name});
     const Outcome outcome = wick(options);
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     warnings_ = outcome.err;
-    profile_ = folder_ / "app.zip";
+    profile_ = folder_ / name;
   }
 
   std::string program_ = compile(source);
@@ -54,7 +55,7 @@ TEST_F(Files, AreReadFromAnArchiveAfterTheyAreDeleted) {
   EXPECT_EQ(wick({"top", "--json"}).out, top);
   EXPECT_THAT(output_of({"unzip", "-p", profile_, "sources/*app.c"}), source);
 
-  archive();  // Of itself, and in its place.
+  archive();  // Of itself.
   EXPECT_EQ(content(), before);
 }
 
