@@ -12,6 +12,18 @@ struct count_map {
 struct count_map even_counts SEC(".maps");
 struct count_map odd_counts SEC(".maps");
 
+__u64 own_root;  // The dentry of the daemon's root folder.
+
+static __always_inline __u64 root_of(struct task_struct* task) {
+  return (__u64)BPF_CORE_READ(task, fs, root.dentry);
+}
+
+// A function of its own, so that the verifier follows its branches once.
+__noinline __u32 kind_of_root(__u64 root) {
+  if (!root) return WICK_NO_ROOT;
+  return root == own_root ? WICK_SAME_ROOT : WICK_OTHER_ROOT;
+}
+
 static __always_inline __u32 unix_second(__u64 monotonic) {
   return (monotonic + control.wall_clock_offset) / SECOND;
 }
@@ -47,8 +59,10 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
       .pid = pid_of(task),
       .tid = tid_of(task),
       .second = unix_second(now),
+      .uid = task->cred->uid.val,
       .flags = verdict == TARGET_IF_NAME_MATCHES ? WICK_IF_NAME_MATCHES : 0,
   };
+  s->key.root = kind_of_root(root_of(task));
   read_name(s->key.comm, task->group_leader);
   read_name(s->key.thread, task);
   note_cgroup(s, task);

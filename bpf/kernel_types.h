@@ -41,6 +41,9 @@ struct path {
   struct vfsmount* mnt;
   struct dentry* dentry;
 };
+struct fs_struct {
+  struct path root;
+};
 struct super_block {
   __u32 s_dev;
   int s_stack_depth;
@@ -220,6 +223,7 @@ struct task_struct {
   struct pid* thread_pid;
   struct css_set* cgroups;
   const struct cred* cred;
+  struct fs_struct* fs;
 };
 struct bpf_iter_meta {
   struct seq_file* seq;

@@ -223,6 +223,14 @@ int find_target_cpus(struct bpf_iter__task* iteration) {
   return 0;
 }
 
+// Runs on one of the daemon's own threads.
+SEC("iter/task")
+int note_own_root(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (task) own_root = root_of(task);
+  return 0;
+}
+
 SEC("iter/task")
 int adopt_threads(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;

@@ -130,6 +130,10 @@ struct wick_name {
   char text[WICK_NAME_SIZE];
 };
 
+// Whether a thread has the daemon's root folder, so that a path means the same to both. One that is about to
+// end has none.
+enum wick_root { WICK_NO_ROOT, WICK_SAME_ROOT, WICK_OTHER_ROOT };
+
 struct wick_count_key {
   __u64 kernel_stack;
   __u64 user_stack;
@@ -140,6 +144,8 @@ struct wick_count_key {
   __u32 second;   // Unix time.
   __u32 until;    // For a wait of a second or more, which began in `second`.
   __u32 program;  // A file id.
+  __u32 uid;      // The real one.
+  __u32 root;     // Of wick_root.
   char comm[WICK_NAME_SIZE];
   char thread[WICK_NAME_SIZE];
   // A process: the waker of blocked time, what had the CPU for run-queue time, the woken one for a wake-up.

@@ -150,6 +150,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
     if (!loaded && programs->load_variant(lesser, sizes)) loaded = {};
   }
   WICK_CHECK(loaded);
+  WICK_CHECK(iterate(programs->skeleton_->progs.note_own_root, ::gettid()));
   programs->cpus_ = WICK_TRY(map_into_memory(programs->skeleton_->maps.cpus));
   programs->table_memory_ = WICK_TRY(TableMemory::reserve(programs->skeleton_->maps.tables));
   programs->fixed_bytes_ =

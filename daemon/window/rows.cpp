@@ -88,6 +88,9 @@ void Rows::add_label(Key& key, std::string_view text) {
 void Rows::label_thread(const Count& count) {
   labels_.push_back({.key = pid_, .number = count.key.pid});
   labels_.push_back({.key = tid_, .number = count.key.tid});
+  if (count.key.root != WICK_NO_ROOT)
+    labels_.push_back(
+        {.key = host_uid_, .number = count.key.root == WICK_SAME_ROOT ? count.key.uid : kInOtherRoot});
   add_label(comm_, count.key.comm);
   add_label(thread_, count.key.thread);
   if (count.program) add_label(exe_, count.program->path());

@@ -11,6 +11,7 @@
 #include "daemon/window/lock_names.h"
 #include "daemon/window/window.h"
 #include "profile/lacks.h"
+#include "profile/own_labels.h"
 
 namespace wick {
 
@@ -53,6 +54,7 @@ class Rows {
   LockNames locks_;
   StringId pid_ = builder_.string("pid");
   StringId tid_ = builder_.string("tid");
+  StringId host_uid_ = builder_.string(kHostUidLabel);
   Key comm_{builder_.string("comm")};
   Key thread_{builder_.string("thread")};
   Key exe_{builder_.string("exe")};

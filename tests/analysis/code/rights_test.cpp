@@ -205,6 +205,27 @@ TEST_F(Rights, TheKernelsFilesAreNoSources) {
   EXPECT_THAT(column<json>(annotate("work")["lines"], "text"), testing::Each(json()));
 }
 
+TEST_F(Rights, ARecordingSaysWhoRanAScript) {
+  const auto record = [this](Arguments command) {
+    profile_ = folder_ / "recorded.pb.gz";
+    command.insert(command.begin(), {build_path("bin/wick"), "record", "-o", profile_, "--"});
+    output_of(command);
+  };
+  const std::string script =
+      "import sys, time\nexec(compile('def work():\\n  while time.process_time() < 0.6: sum(range(999))', "
+      "sys.argv[1], 'exec'))\nwork()";
+  record({"/usr/bin/python3", "-S", "-c", script, folder_ / "secret"});
+  EXPECT_THAT(annotate("work")["lines"].dump(), HasSubstr("marked"));
+  record({"setpriv", "--reuid=61002", "/usr/bin/python3", "-S", "-c", script, folder_ / "secret"});
+  EXPECT_THAT(annotate("work")["lines"].dump(), Not(HasSubstr("marked")));
+  EXPECT_THAT(warnings_, HasSubstr("secret is withheld: the user 61002"));
+
+  const std::string spin = "int main() { for (volatile int i = 0; i < 200000000; ++i) {} }\n";
+  output_of({"gcc", "-static", folder_.write("spin.c", spin), "-o", folder_ / "spin"});
+  record({"chroot", folder_.path(), "/spin"});
+  EXPECT_EQ(json::parse(wick({"top", "--json", "--by", "host_uid"}).out)["rows"][0]["name"], "-1");
+}
+
 // The worker gets none of the environment, so it keeps the real libelf.
 TEST_F(Rights, OnlyTheWorkerParsesBinaries) {
   const std::string stub = folder_ / "stub.so";
@@ -242,7 +263,7 @@ TEST_F(Rights, AreJudgedAsTheKernelDoes) {
   int allowed = 0;
   for (int round = 0; round < 200; ++round) {
     for (const char* const name : {"a", "a/b", "a/b/c", "home"}) {
-      const auto bits = [&] { return static_cast<uint16_t>((random() | random()) % 8); };
+      const auto bits = [&] { return static_cast<uint16_t>(random() % 8 | random() % 64 / 8); };
       const struct {
         posix_acl_xattr_header header;
         std::array<posix_acl_xattr_entry, 5> entries;
