@@ -36,6 +36,20 @@ void SchedulerHooks::want(bool waits, uint32_t counters) {
   unavailable_.reset();
 }
 
+// A kernel without a resume hook is no failure, here as in start().
+Result<> SchedulerHooks::prepare(bool waits, bool counters) {
+  if (!waits && !counters) return {};
+  const sampler_bpf& skeleton = programs_.skeleton();
+  Link resume = waits && !resume_ ? attach_resume().value_or(Link()) : Link();
+  Link waking = (resume || resume_) && !waking_ ? WICK_TRY(attach(skeleton.progs.on_waking)) : Link();
+  Link on_switch = switch_ ? Link() : WICK_TRY(attach(skeleton.progs.on_switch));
+  WICK_CHECK(iterate(skeleton.progs.find_living_targets));  // As start() will.
+  if (resume) resume_ = std::move(resume);
+  if (waking) waking_ = std::move(waking);
+  if (on_switch) switch_ = std::move(on_switch);
+  return {};
+}
+
 Result<> SchedulerHooks::start() {
   const sampler_bpf& skeleton = programs_.skeleton();
   wick_control& control = programs_.control();

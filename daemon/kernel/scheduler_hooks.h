@@ -25,6 +25,9 @@ class SchedulerHooks {
   // targets. A kernel without a resume hook is no error: off-CPU time stays off.
   Result<> start();
 
+  // Attaches what start() would after such a want(), or else nothing. Until then the hooks return at once.
+  Result<> prepare(bool waits, bool counters);
+
   // Detaches them, so that a switch costs nothing.
   void stop();
 

@@ -34,9 +34,19 @@ Result<> check_cgroup(const std::string& folder) {
 
 }  // namespace
 
-Result<> TargetFilter::set(const Targets& targets) {
+Result<> TargetFilter::prepare(const Targets& targets) {
   for (const std::string& folder : targets.cgroups) WICK_CHECK(check_cgroup(folder));
-  if (targets.pids != targets_.pids) WICK_CHECK(set_pids(targets.pids));
+  if (targets.pids.empty() || targets.pids == targets_.pids) return {};
+  const sampler_bpf& skeleton = programs_.skeleton();
+  if (const size_t most = bpf_map__max_entries(skeleton.maps.named_pids); targets.pids.size() > most)
+    return fail(fmt::format("there are more than {} target pids", most), "name fewer, or name their cgroup");
+  if (!exit_hook_) exit_hook_ = WICK_TRY(attach(skeleton.progs.on_free));
+  WICK_CHECK(iterate(skeleton.progs.find_living_targets));  // As set() will.
+  return {};
+}
+
+void TargetFilter::set(const Targets& targets) {
+  if (targets.pids != targets_.pids) set_pids(targets.pids);
   targets_ = targets;
   refresh_cgroups();
   forget_names();
@@ -44,10 +54,9 @@ Result<> TargetFilter::set(const Targets& targets) {
   programs_.control().targets = (targets.pids.empty() ? 0 : WICK_TARGET_PIDS) |
                                 (targets.cgroups.empty() ? 0 : WICK_TARGET_CGROUPS) |
                                 (targets.comms.empty() ? 0 : WICK_TARGET_COMMS);
-  return {};
 }
 
-Result<> TargetFilter::set_pids(const std::vector<pid_t>& pids) {
+void TargetFilter::set_pids(const std::vector<pid_t>& pids) {
   const sampler_bpf& skeleton = programs_.skeleton();
   clear_map(skeleton.maps.named_pids);
   // Descendants whose parents have exited could not be found again, so those of a pid that stays are kept.
@@ -59,22 +68,28 @@ Result<> TargetFilter::set_pids(const std::vector<pid_t>& pids) {
     if (found && std::ranges::find(pids, named) == pids.end()) dropped.push_back(process);
   }
   for (const pid_t pid : dropped) bpf_map_delete_elem(descendants, &pid);
-  if (pids.empty()) {
-    exit_hook_.reset();
-    return {};
-  }
+  if (pids.empty()) return exit_hook_.reset();
 
   for (const pid_t pid : pids) {
     if (::tgkill(pid, pid, 0) != 0 && errno == ESRCH)
       spdlog::warn("the target process {} does not exist", pid);
-    if (bpf_map_update_elem(bpf_map__fd(skeleton.maps.named_pids), &pid, &pid, BPF_ANY) != 0) {
-      return fail_errno("cannot store the target pids", "name fewer, or name their cgroup");
-    }
+    if (bpf_map_update_elem(bpf_map__fd(skeleton.maps.named_pids), &pid, &pid, BPF_ANY) != 0)
+      spdlog::error("{}", fail_errno(fmt::format("cannot store the target pid {}", pid)).value().text());
   }
-  if (!exit_hook_) exit_hook_ = WICK_TRY(attach(skeleton.progs.on_free));
-  // The second pass finds a child that was forked just before the first pass reached its parent.
-  for (int pass = 0; pass < 2; ++pass) WICK_CHECK(iterate(skeleton.progs.find_descendants));
-  return {};
+  find_descendants();
+}
+
+// The second pass finds a child that was forked just before the first pass reached its parent.
+void TargetFilter::find_descendants() {
+  const bpf_program* program = programs_.skeleton().progs.find_descendants;
+  const Result<std::string> found = iterate(program).and_then([&](const auto&) { return iterate(program); });
+  if (!std::exchange(lacks_descendants_, !found) && !found)
+    spdlog::error("the target processes are not sampled for now: {}", found.error().text());
+}
+
+void TargetFilter::refresh() {
+  if (lacks_descendants_) find_descendants();
+  refresh_cgroups();
 }
 
 void TargetFilter::refresh_cgroups() {

@@ -15,10 +15,12 @@ class TargetFilter {
  public:
   explicit TargetFilter(const Programs& programs) : programs_(programs) {}
 
-  Result<> set(const Targets& targets);
+  // The first half of a change of targets: all that can fail. What is sampled stays as it is.
+  Result<> prepare(const Targets& targets);
+  void set(const Targets& targets);
 
   // A service's cgroup is made anew, with another id, each time it starts. Call this once a second.
-  void refresh_cgroups();
+  void refresh();
 
   // Whether a count belongs to a target. Globs are matched here, and the kernel side remembers the verdict.
   // A wake-up by a thread that turns out to be no target is marked as wanted only if it is an interrupt's.
@@ -28,13 +30,16 @@ class TargetFilter {
   [[nodiscard]] bool all_have_exited() const;
 
  private:
-  Result<> set_pids(const std::vector<pid_t>& pids);
+  void refresh_cgroups();
+  void find_descendants();
+  void set_pids(const std::vector<pid_t>& pids);
   void forget_names();
   bool matches(const char* name);
 
   const Programs& programs_;
   Targets targets_;
   Link exit_hook_;
+  bool lacks_descendants_ = false;
   std::vector<uint64_t> cgroup_ids_;
 };
 

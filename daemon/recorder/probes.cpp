@@ -13,7 +13,8 @@ Probes::Probes(EventLoop& loop, const Programs& programs, const WallClock& clock
       hooks_(programs),
       schedule_(loop, hooks_, clock, std::move(last_drain)) {}
 
-Result<std::optional<PerfEvents>> Probes::prepare(const SamplingConfig& sampling) {
+Result<std::optional<PerfEvents>> Probes::prepare(const Config& config) {
+  const SamplingConfig& sampling = config.sampling;
   const HostCpus host = read_host_cpus();
   const CpuSet cpus =
       choose_cpus(host, sampling.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet()).sampled;
@@ -23,9 +24,13 @@ Result<std::optional<PerfEvents>> Probes::prepare(const SamplingConfig& sampling
                 fmt::format("list some of {} in sampling.cpus or --cpus", format_cpus(host.online)));
   }
   if (!timers_) timers_ = WICK_TRY(Timers::open(loop_, programs_, cpus));
-  if (events_ && sampling.counters == sampling_.counters && sampling.events == sampling_.events)
-    return std::nullopt;
-  return WICK_TRY(PerfEvents::open(programs_, sampling, cpus));
+  std::optional<PerfEvents> events;
+  if (!events_ || sampling.counters != sampling_.counters || sampling.events != sampling_.events)
+    events = WICK_TRY(PerfEvents::open(programs_, sampling, cpus));
+  const std::optional<PerfEvents>& coming = events ? events : events_;
+  if (events_ && schedule_.is_running() && !schedule_.is_stopping())
+    WICK_CHECK(hooks_.prepare(config.off_cpu.enabled, !coming->counter_columns().empty()));
+  return events;
 }
 
 Result<> Probes::configure(const Config& config, std::optional<PerfEvents> events,
@@ -36,7 +41,9 @@ Result<> Probes::configure(const Config& config, std::optional<PerfEvents> event
     drain();
     events_ = std::move(events);
     events_->set_enabled(pace_.has_value());
-    WICK_CHECK(events_->start());
+    Result<> started = events_->start();
+    if (!started && is_first) return started;
+    if (!started) cpus_without_events_ = cpus_.sampled;
   }
   sampling_ = config.sampling;
   move_to(choose());
@@ -44,7 +51,10 @@ Result<> Probes::configure(const Config& config, std::optional<PerfEvents> event
   hooks_.want(config.off_cpu.enabled, events_->counter_columns().size());
   if (is_first) hooks_.set_threshold(config.off_cpu.threshold);
   // The first time, so that a failure ends the start.
-  if (is_first || (schedule_.is_running() && !schedule_.is_stopping())) return hooks_.start();
+  if (is_first) return hooks_.start();
+  if (!schedule_.is_running() || schedule_.is_stopping()) return {};
+  if (const Result<> started = hooks_.start(); !started)
+    spdlog::error("threads that exist already may lack off-CPU time: {}", started.error().text());
   return {};
 }
 

@@ -20,10 +20,11 @@ class Probes {
   Probes(EventLoop& loop, const Programs& programs, const WallClock& clock,
          HookSchedule::LastDrain last_drain);
 
-  // The first half of a change of configuration: what a user can get wrong. It changes nothing yet.
-  Result<std::optional<PerfEvents>> prepare(const SamplingConfig& sampling);
+  // The first half of a change of configuration: all that can fail. What is recorded stays as it is.
+  Result<std::optional<PerfEvents>> prepare(const Config& config);
 
-  // The second half. `drain` takes the counts that belong in the old columns.
+  // The second half. `drain` takes the counts that belong in the old columns. It fails only the first time:
+  // later, what cannot be started after all is a fault that is tried again.
   Result<> configure(const Config& config, std::optional<PerfEvents> events,
                      const std::function<void()>& drain);
 

@@ -80,11 +80,12 @@ Recorder::~Recorder() {
   worker_.cancel();
 }
 
-// What a user can get wrong is tried first, so that a bad configuration changes nothing.
+// All that can fail comes first, so that a reload is applied either whole or not at all.
 Result<> Recorder::reconfigure(const Config& config) {
-  std::optional<PerfEvents> new_events = WICK_TRY(probes_.prepare(config.sampling));
+  WICK_CHECK(targets_.prepare(config.targets));
+  std::optional<PerfEvents> new_events = WICK_TRY(probes_.prepare(config));
   drain();  // Names that are still undecided are judged by the old globs.
-  WICK_CHECK(targets_.set(config.targets));
+  targets_.set(config.targets);
 
   // No drain may come between the new events' first count and the columns that it goes into.
   WICK_CHECK(probes_.configure(config, std::move(new_events), [this] { drain(); }));
@@ -166,7 +167,7 @@ void Recorder::schedule_tick() {
 }
 
 void Recorder::tick() {
-  targets_.refresh_cgroups();
+  targets_.refresh();
   count_loss("cpu_hotplug", probes_.follow_cpus());
   if (governor_.set_cpus(probes_.sampled_cpus().size())) {
     window_thread_.post([this, rate = governor_.budget().bytes_per_second] {

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <list>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/e2e/daemon.h"
 
@@ -86,14 +87,65 @@ TEST(Pressure, TwoHundredQueriesAtOnceAreAllAnswered) {
   }
 }
 
+// Each limit makes a later step of the reload fail. It needs more descriptors for the hooks than for the
+// targets.
+TEST(Pressure, AReloadThatFailsAtAnyStepChangesNothing) {
+  WICK_NEEDS_ROOT();
+  const Process old_target({workload("split"), "100000"});
+  const Process new_target({"sleep", "1000"});
+  const auto config = [](const Process& target, bool waits) {
+    return fmt::format("targets: {{pids: [{}]}}\noff_cpu: {{enabled: {}}}\n", target.pid(), waits) +
+           kNotAdaptive;
+  };
+  Daemon daemon(config(old_target, false));
+  daemon.write_config(config(new_target, true));
+  const auto samples = [&] {
+    std::ignore = daemon.wick({"rotate"});
+    return daemon.json({"status"})["samples"].get<int64_t>();
+  };
+  int spare = 2;
+  for (;; ++spare) {
+    ASSERT_LT(spare, 30);
+    limit_descriptors(daemon, limit_that_leaves(daemon, spare));
+    const Outcome reload = daemon.wick({"reload"});
+    limit_descriptors(daemon, 1024);
+    if (reload.status == 0) break;
+    ASSERT_EQ(daemon.json({"status"})["features"]["off_cpu"], "off") << reload.err;
+    const int64_t before = samples();
+    ASSERT_TRUE(eventually([&] { return samples() > before; }, std::chrono::seconds(5))) << reload.err;
+  }
+  EXPECT_GT(spare, 2);
+  EXPECT_EQ(daemon.json({"status"})["targets"]["pids"][0], new_target.pid());
+}
+
+TEST(Pressure, MoreProgramsThanDescriptorsAreAllNamedAndStored) {
+  WICK_NEEDS_ROOT();
+  constexpr int kPrograms = 150;
+  const TempDir folder;
+  for (int i = 0; i < kPrograms; ++i) fs::copy(workload("short_lived"), folder / std::to_string(i));
+  const Recording recording =
+      record({"sh", "-c", "for program in " + folder.path() + "/*; do $program; done"}, {"-F", "999"},
+             {"prlimit", "--nofile=300"});
+  ASSERT_EQ(recording.outcome.status, 0) << recording.outcome.err;
+  std::set<std::string> named;
+  for (const NamedSample& sample : recording.samples) {
+    if (sample.has("brief_work") && sample.is_whole()) named.insert(sample.label("exe"));
+  }
+  EXPECT_GE(named.size(), kPrograms * 9 / 10);
+  EXPECT_FALSE(recording.lost.contains("names"));
+}
+
 TEST(Pressure, ALackOfDescriptorsIsNotBlamedOnACapability) {
   WICK_NEEDS_ROOT();
   Daemon daemon(own_processes());
-  daemon.process().signal(SIGSTOP);
-  limit_descriptors(daemon, limit_that_leaves(daemon, 1));
-  Process status({wick_program(), "--socket", daemon.socket(), "status"});
-  daemon.process().signal(SIGCONT);
-  EXPECT_THAT(status.wait().out, testing::AllOf(HasSubstr("health"), Not(HasSubstr("CAP_"))));
+  ASSERT_EQ(daemon.wick({"rotate"}).status, 0);
+  // The connection takes the last one, unless the daemon has closed another meanwhile.
+  EXPECT_TRUE(eventually([&] {
+    limit_descriptors(daemon, limit_that_leaves(daemon, 1));
+    const std::string status = daemon.wick({"status"}).out;
+    EXPECT_THAT(status, Not(HasSubstr("CAP_")));
+    return HasFailure() || status.find("Too many open files") != std::string::npos;
+  }));
 }
 
 }  // namespace
