@@ -22,4 +22,17 @@ DescriptorShares descriptor_shares() {
   return {limit, clients, limit - std::min(limit, clients + own)};
 }
 
+std::shared_ptr<const void> DescriptorPool::claim(size_t count) {
+  if (*taken_ + count > size_) {
+    ran_out_ = std::chrono::steady_clock::now();
+    return nullptr;
+  }
+  *taken_ += count;
+  return {taken_.get(), [taken = taken_, count](const void*) { *taken -= count; }};
+}
+
+bool DescriptorPool::ran_out_within(std::chrono::seconds time) const {
+  return ran_out_ && std::chrono::steady_clock::now() - *ran_out_ < time;
+}
+
 }  // namespace wick

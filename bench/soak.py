@@ -19,7 +19,7 @@ from soak_meter import MIB, Meter, Reading
 DEFAULT_BUDGET_MIB = 256
 INTERVAL_SECONDS = 0.02
 LINES = 20
-# Caches fill, and a file stays open for two minutes after its last sample.
+# Caches fill, and a file stays known for two minutes after its last sample.
 WARM_UP_SECONDS = 300
 EXPECTED_MODULES = ("cc1plus", "libLLVM", "node")
 

@@ -92,22 +92,30 @@ static __always_inline const struct path* path_for_user(const struct file* file)
   return is_backing ? &backing->user_path : &file->f_path;
 }
 
-// Enters s->file_key in the map and announces it. Reserving the record first keeps it ahead of any record in
-// which another CPU uses the new id.
+static __always_inline __u64 id_of_mount(const struct vfsmount* inner) {
+  const struct mount* mount = (const void*)inner - bpf_core_field_offset(struct mount, mnt);
+  return (__u32)BPF_CORE_READ(mount, mnt_id);
+}
+
+// Enters s->file_key in the map if it is new, and announces it. Reserving the record first keeps it ahead of
+// any record in which another CPU uses the new id.
 static __always_inline void announce_file(struct scratch* s, __u64 address, __u64 start, __u64 end) {
   struct file* file = (struct file*)address;
   struct task_struct* task = (struct task_struct*)s->task;
   const struct path* path = path_for_user(file);
   s->path.dentry = (__u64)BPF_CORE_READ(path, dentry);
   s->path.mount = (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+  s->file.mounts =
+      id_of_mount(BPF_CORE_READ(path, mnt)) << 32 | id_of_mount(BPF_CORE_READ(task, fs, root.mnt));
   s->file.path_size = 0;
   s->file.path_is_whole = 0;
   struct loop loop = {s};
   bpf_loop(file ? MAX_PATH_STEPS : 0, climb_path, &loop, 0);
 
   const __u32 first_id = WICK_VDSO_FILE + 1;
-  const struct wick_file entry = {.id = first_id +
-                                        __sync_fetch_and_add(&files_met, 1) % (WICK_FILE_ID_MASK - 1)};
+  struct wick_file* known = bpf_map_lookup_elem(&files, &s->file_key);
+  const struct wick_file entry = {
+      .id = known ? known->id : first_id + __sync_fetch_and_add(&files_met, 1) % (WICK_FILE_ID_MASK - 1)};
   s->file.type = WICK_RECORD_FILE;
   s->file.id = entry.id;
   s->file.key = s->file_key;
@@ -122,7 +130,9 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   void* record = bpf_ringbuf_reserve(&ring, sizeof(s->file), 0);
   if (!record) return;
   bpf_probe_read_kernel(record, sizeof(s->file), &s->file);
-  if (bpf_map_update_elem(&files, &s->file_key, &entry, BPF_NOEXIST)) {
+  if (known) {
+    known->announce_again = 0;
+  } else if (bpf_map_update_elem(&files, &s->file_key, &entry, BPF_NOEXIST)) {
     bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
     return;
   }
@@ -140,7 +150,7 @@ __noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 e
     make_anonymous_key(s, start);
   }
   const struct wick_file* entry = bpf_map_lookup_elem(&files, &s->file_key);
-  if (!entry) {
+  if (!entry || entry->announce_again) {
     announce_file(s, file, start, end);
     entry = bpf_map_lookup_elem(&files, &s->file_key);
   }

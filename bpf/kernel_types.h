@@ -36,6 +36,7 @@ struct mount {
   struct mount* mnt_parent;
   struct dentry* mnt_mountpoint;
   struct vfsmount mnt;
+  int mnt_id;
 };
 struct path {
   struct vfsmount* mnt;
@@ -207,6 +208,7 @@ struct task_struct {
   int tgid;
   unsigned int in_execve : 1;
   char comm[16];
+  struct fs_struct* fs;
   __u64 start_time;
   __u64 start_boottime;
   __u64 self_exec_id;

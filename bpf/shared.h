@@ -49,7 +49,8 @@ enum wick_table_state { WICK_TABLE_MISSING, WICK_TABLE_READY, WICK_TABLE_FAILED 
 // entry.
 struct wick_file {
   __u32 id;
-  __u32 state;
+  __u16 state;
+  __u16 announce_again;  // The daemon sets it to hear of a process that has the file mapped.
   struct wick_table table;
 };
 
@@ -177,13 +178,15 @@ enum wick_record_type {
 #define WICK_PATH_SIZE 1024
 #define WICK_COMPONENT_SIZE 256
 
-// A file met for the first time. It precedes every record that uses its id.
+// A file met for the first time, or since the daemon asked for it. The first precedes every record that uses
+// its id.
 struct wick_file_record {
   __u32 type;
   __u32 id;
   struct wick_file_key key;
   __u64 start;  // Where thread `tid` has it mapped; 0 and 0 for the thread's program.
   __u64 end;
+  __u64 mounts;  // The ids of the file's mount and of that of the thread's root.
   __u32 tid;
   __u32 is_target;  // Else the daemon has yet to judge the process's name.
   __u32 uid;

@@ -56,7 +56,7 @@ std::shared_ptr<const JitMaps> JitProcess::maps() const {
 
 bool JitProcess::begin_look() {
   const std::lock_guard lock(mutex_);
-  if (is_looking_ || has_looked_after_exit_) return false;
+  if (is_looking_ || has_looked_after_exit_ || is_closed_) return false;
   is_looking_ = true;
   last_look_ = Clock::now();
   return true;
@@ -68,8 +68,35 @@ void JitProcess::look() {
   const std::lock_guard lock(mutex_);
   maps_ = std::move(maps);
   has_looked_after_exit_ = is_last;
+  end_look();
+}
+
+// With the lock held.
+void JitProcess::end_look() {
   is_looking_ = false;
   looked_.notify_all();
+  if (!is_closed_) return;
+  pidfd_.reset();
+  search_ = MapSearch(id_);
+  auto without_files = std::make_shared<JitMaps>(*maps_);
+  without_files->perf_map = without_files->jitdump = nullptr;
+  maps_ = std::move(without_files);
+}
+
+void JitProcess::close() {
+  const std::lock_guard lock(mutex_);
+  is_closed_ = true;
+  if (!is_looking_) end_look();
+}
+
+bool JitProcess::is_closed() const {
+  const std::lock_guard lock(mutex_);
+  return is_closed_;
+}
+
+bool JitProcess::has_exited() const {
+  const std::lock_guard lock(mutex_);
+  return wick::has_exited(pidfd_);
 }
 
 void JitProcess::look_in_background(bool is_first) {
@@ -88,7 +115,7 @@ void JitProcess::look_in_background(bool is_first) {
   });
   if (job.wait_for(0s) == std::future_status::ready && !job.get()) {
     const std::lock_guard lock(mutex_);
-    is_looking_ = false;
+    end_look();
   }
 }
 

@@ -123,7 +123,7 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
   stacks_.resume_walks();
   stacks_.forget_other_epochs(feed_->epoch());
   if (new_epoch) cgroups_.forget_other_epochs(feed_->epoch());
-  files_.forget_unused();
+  held_.back().drain.released = files_.forget_unused();
   pass_on_finished_drains();
 }
 

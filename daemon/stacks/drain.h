@@ -56,11 +56,16 @@ struct Count {
 
 using Losses = std::map<std::string, uint64_t>;
 
+// Open files and the like, which close as their last reference goes.
+using Released = std::vector<std::shared_ptr<const void>>;
+
 struct Drain {
   std::chrono::steady_clock::time_point time;
   std::vector<Count> counts;
   Losses lost;          // Since the drain before.
   uint32_t traces = 0;  // Of wick_trace_flag.
+  // What only this drain and earlier ones still need. The window empties it once it has named them.
+  mutable Released released;
 };
 
 }  // namespace wick

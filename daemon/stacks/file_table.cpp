@@ -4,11 +4,11 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "bpf/skeleton.h"
 #include "daemon/jit/jit_process.h"
-#include "daemon/jit/runtime_survey.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -19,6 +19,7 @@ using namespace std::chrono_literals;
 constexpr auto kIdleLimit = 2min;
 constexpr auto kRetryAfter = 60s;
 constexpr auto kRetryAfterSignal = 2s;  // Someone killed or stopped the worker.
+constexpr auto kRetryWithoutDescriptors = 2s;
 // Evicting a table that is in use would only make two files take turns to be compiled.
 constexpr auto kEvictableAfter = 5s;
 constexpr size_t kCrowded = kMaxFiles * 3 / 4;
@@ -30,6 +31,9 @@ FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<vo
     : loop_(loop),
       programs_(programs),
       table_settled_(std::move(table_settled)),
+      holds_(loop, file_descriptors_,
+             {.ask_to_announce = [this](uint32_t id) { ask_to_announce(id); },
+              .last_use = [this](uint32_t id) { return entries_.at(id).last_used; }}),
       pool_(programs.table_memory().words()),
       worker_(std::move(worker)) {}
 
@@ -39,16 +43,22 @@ FileTable::~FileTable() {
 }
 
 void FileTable::add(const wick_file_record& record) {
-  const wick_file_key& key = record.key;
-  if (key.device != WICK_ANONYMOUS_DEVICE) return add(MappedFile::open(record, last_like(key)));
-  std::weak_ptr<JitProcess>& known = jit_processes_[{key.generation, key.size, key.modified_seconds}];
-  std::shared_ptr<JitProcess> process = known.lock();
-  if (!process) {
-    const ProcessId id =
-        ProcessId::of(static_cast<pid_t>(key.generation), std::chrono::nanoseconds(key.size));
-    known = process = JitProcess::start(id, may_attach_, record.is_target != 0);
+  if (record.key.device == WICK_ANONYMOUS_DEVICE) {
+    add(MappedFile::generated(record, jit_processes_.of(record)));
+    Entry& entry = entries_[record.id];
+    if (entry.file->jit_process()->is_closed()) entry.retry = now_ + kRetryWithoutDescriptors;
+    return;
   }
-  add(MappedFile::generated(record, std::move(process)));
+  const auto known = entries_.find(record.id);
+  if (known == entries_.end() ||
+      std::memcmp(&known->second.file->key(), &record.key, sizeof(record.key)) != 0) {
+    holds_.release(record.id);
+    add(MappedFile::announced(record, last_like(record.key)));
+  }
+  Entry& entry = entries_[record.id];
+  entry.shared.announce_again = 0;
+  entry.last_used = now_;
+  if (!entry.retired) holds_.hold(*entry.file, record);
 }
 
 const MappedFile* FileTable::last_like(const wick_file_key& key) const {
@@ -61,12 +71,14 @@ const MappedFile* FileTable::last_like(const wick_file_key& key) const {
 }
 
 std::vector<Finding> FileTable::findings() const {
-  std::vector<Finding> findings;
-  for (const auto& [key, known] : jit_processes_) {
-    if (const auto process = known.lock())
-      std::ranges::move(process->findings(), std::back_inserter(findings));
+  std::vector<Finding> findings = jit_processes_.findings();
+  if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
+    findings.push_back({Level::warning, "open files",
+                        fmt::format("{} are too few for the programs that run", descriptor_shares().limit),
+                        "generated code, and programs that are deleted as they end, may lack names",
+                        "raise the limit on open files: `ulimit -n`, or LimitNOFILE for a service"});
   }
-  return fold_findings(findings);
+  return findings;
 }
 
 void FileTable::add(std::shared_ptr<const MappedFile> file) {
@@ -151,7 +163,9 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
                            "raise budget.memory and restart wickd", ENOMEM});
     }
     const uint32_t start = oldest->shared.table.start;
-    oldest->shared = {.id = oldest->shared.id, .state = WICK_TABLE_MISSING};
+    oldest->shared = {.id = oldest->shared.id,
+                      .state = WICK_TABLE_MISSING,
+                      .announce_again = oldest->shared.announce_again};
     publish(*oldest);
     programs_.wait_for_visits();
     pool_.erase(start);
@@ -176,7 +190,14 @@ void FileTable::publish(const Entry& entry) const {
   outdate_kept_mappings();
 }
 
-void FileTable::retire(Entry& entry) const {
+void FileTable::ask_to_announce(uint32_t id) {
+  Entry& entry = entries_.at(id);
+  entry.shared.announce_again = 1;
+  publish(entry);
+}
+
+void FileTable::retire(Entry& entry) {
+  holds_.release(entry.shared.id);
   bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.file->key());
   entry.retired = true;
   outdate_kept_mappings();
@@ -184,22 +205,30 @@ void FileTable::retire(Entry& entry) const {
 
 void FileTable::outdate_kept_mappings() const { ++std::atomic_ref(programs_.control().files_version); }
 
-void FileTable::forget_unused() {
+Released FileTable::forget_unused() {
   now_ = Clock::now();
   outdate_kept_mappings();  // A file can be overwritten while it is mapped.
+  retire_unused();
+  for (DescriptorPool* pool : {&file_descriptors_, &jit_descriptors_})
+    pool->resize(descriptor_shares().programs / 2);
+  Released released = holds_.tidy();
+  jit_processes_.tidy(released);
+  return released;
+}
+
+void FileTable::retire_unused() {
   absl::erase_if(entries_, [this](const auto& item) {
     const Entry& entry = item.second;
     if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);
     return entry.retired;
   });
 
-  std::erase_if(jit_processes_, [](const auto& item) { return item.second.expired(); });
-
   std::vector<Entry*> kept;
   for (auto& [id, entry] : entries_) {
     if (id == WICK_VDSO_FILE) {
       if (now_ > entry.retry) add(entry.file);
-    } else if (now_ - entry.last_used > kIdleLimit || now_ > entry.retry || entry.file->failed_to_open()) {
+    } else if (now_ - entry.last_used > kIdleLimit || now_ > entry.retry ||
+               (entry.shared.state != WICK_TABLE_READY && entry.file->failed_to_open())) {
       retire(entry);
     } else {
       kept.push_back(&entry);

@@ -1,7 +1,7 @@
 // The files that the kernel side knows by id, and their unwind tables. Runs on the loop's thread.
 //
-// A table is compiled when a walk first needs it. A file is forgotten two minutes after its last sample, so
-// that Wick pins no deleted file or mount for long; the kernel side announces it again if it comes back.
+// A table is compiled when a walk first needs it. A file is forgotten two minutes after its last sample; the
+// kernel side announces it again if it comes back. FileHolds decides how long it is open.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -9,14 +9,14 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-#include <map>
 #include <memory>
-#include <tuple>
 #include <vector>
 
 #include "base/event_loop.h"
 #include "base/job_thread.h"
 #include "daemon/diagnosis/finding.h"
+#include "daemon/stacks/file_holds.h"
+#include "daemon/stacks/jit_processes.h"
 #include "daemon/stacks/mapped_file.h"
 #include "daemon/stacks/table_pool.h"
 #include "daemon/worker/worker.h"
@@ -37,9 +37,9 @@ class FileTable {
   void add(const wick_file_record& record);
   void add(std::shared_ptr<const MappedFile> file);
 
-  void allow_attaching(bool is_allowed) { *may_attach_ = is_allowed; }
+  void allow_attaching(bool is_allowed) { jit_processes_.allow_attaching(is_allowed); }
 
-  // What the runtimes behind generated code lack.
+  // What the runtimes behind generated code lack, and whether descriptors are short.
   [[nodiscard]] std::vector<Finding> findings() const;
 
   // Null for an unknown id. Counts as a use.
@@ -49,8 +49,8 @@ class FileTable {
   wick_file table_of(uint32_t id);
   [[nodiscard]] wick_pool pool() const { return pool_.view(); }
 
-  // Call it after each drain.
-  void forget_unused();
+  // Call it after each drain, and keep the result until that drain has been named.
+  Released forget_unused();
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] WorkerUsage worker_usage() const { return worker_.usage(); }
@@ -78,16 +78,19 @@ class FileTable {
   void install(uint32_t id, const Result<UnwindTable>& table);
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);
   void publish(const Entry& entry) const;
-  void retire(Entry& entry) const;
+  void ask_to_announce(uint32_t id);
+  void retire(Entry& entry);
+  void retire_unused();
   void outdate_kept_mappings() const;
 
   EventLoop& loop_;
   const Programs& programs_;
   std::function<void()> table_settled_;
   absl::flat_hash_map<uint32_t, Entry> entries_;
-  // By pid, start and number of execs.
-  std::map<std::tuple<uint32_t, uint64_t, int64_t>, std::weak_ptr<JitProcess>> jit_processes_;
-  std::shared_ptr<std::atomic<bool>> may_attach_ = std::make_shared<std::atomic<bool>>(false);
+  DescriptorPool file_descriptors_{descriptor_shares().programs / 2};
+  DescriptorPool jit_descriptors_{file_descriptors_.size()};
+  FileHolds holds_;
+  JitProcesses jit_processes_{jit_descriptors_};
   TablePool pool_;
   // For the compiler's thread: pool_.end(), and the room that the tables on their way to the loop will take.
   std::atomic<size_t> pool_end_ = pool_.end();

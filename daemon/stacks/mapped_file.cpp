@@ -10,20 +10,23 @@
 #include <unistd.h>
 
 #include <climits>
+#include <mutex>
+#include <vector>
 
 #include "base/abandonable.h"
 #include "daemon/stacks/kernel_path.h"
 #include "daemon/worker/background.h"
 #include "daemon/worker/foreign_files.h"
+#include "daemon/worker/sandbox.h"
 
 namespace wick {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kOpenTimeout = 3s;
+constexpr auto kRereadTimeout = 3s;
 
-Background openers(1024);
+Background rereaders(64);
 
 // Devices are not compared, because overlayfs and btrfs report others than the kernel side sees.
 bool is_same_file(const Fd& file, const wick_file_key& key) {
@@ -56,24 +59,24 @@ const char* path_within(const Fd& root, const std::string& path) {
 }
 
 // Through the process while it lives, which also finds deleted files; else by the path. A file that has
-// changed since its sample is taken only from the process, which runs what is in it.
-Result<CodeFile> open_code(const wick_file_record& record, const std::string& path, FileVersion& version) {
-  const std::string root_link = fmt::format("/proc/{}/root", record.tid);
-  const std::string link =
-      record.end == 0 ? fmt::format("/proc/{}/exe", record.tid)
-                      : fmt::format("/proc/{}/map_files/{:x}-{:x}", record.tid, record.start, record.end);
+// changed since its sample is taken only from the process, which runs what is in it, unless its
+// fingerprint `is_known`.
+Result<CodeFile> open_code(const FilePlace& place, FileVersion& version, bool is_known) {
+  const wick_file_key key = version.key;
+  const std::string& path = place.path;
+  const std::string root_link = fmt::format("/proc/{}/root", place.tid);
+  const std::string link = place.link();
   OpenedFiles files = open_abandonably([&]() -> OpenedFiles {
     Fd root = locate(root_link.c_str());
     Fd found = locate(link.c_str());
-    const bool is_mapped = is_same_file(found, record.key);
+    const bool is_mapped = is_same_file(found, key);
     if (!is_mapped) found = locate_in_root(root, path_within(root, path), RESOLVE_NO_SYMLINKS);
-    if (!is_same_file(found, record.key))
-      found = locate_in_root(locate("/"), path.c_str(), RESOLVE_NO_SYMLINKS);
-    if (!is_same_file(found, record.key)) return {};
+    if (!is_same_file(found, key)) found = locate_in_root(locate("/"), path.c_str(), RESOLVE_NO_SYMLINKS);
+    if (!is_same_file(found, key)) return {};
     Fd readable = open_located(found);
-    version.fingerprint = fingerprint_of(readable, record.key.size);
+    version.fingerprint = fingerprint_of(readable, key.size);
     const std::optional<struct statx> status = cached_status(found);
-    if (!status || (!is_mapped && has_changed_since(*status, record.key))) return {};
+    if (!status || (!is_mapped && !is_known && has_changed_since(*status, key))) return {};
     version.key.changed_seconds = status->stx_ctime.tv_sec;
     version.key.changed_nanoseconds = status->stx_ctime.tv_nsec;
     version.links = status->stx_nlink;
@@ -84,8 +87,8 @@ Result<CodeFile> open_code(const wick_file_record& record, const std::string& pa
   CodeFile code{.id = new_file_id(),
                 .fd = std::move(files.readable),
                 .path = path_within(files.root, path),
-                .uid = record.uid,
-                .gid = record.gid,
+                .uid = place.uid,
+                .gid = place.gid,
                 .root_is_unknown = !files.root,
                 .located = std::move(files.located)};
   if (!is_our_root(files.root)) code.root = std::move(files.root);
@@ -100,45 +103,71 @@ Result<uint64_t> read_fingerprint_again(const CodeFile& code, uint64_t size) {
   return *fingerprint;
 }
 
-std::shared_future<Result<CodeFile>> settled(Result<CodeFile> code) {
-  std::promise<Result<CodeFile>> promise;
-  promise.set_value(std::move(code));
-  return promise.get_future();
-}
-
 }  // namespace
 
-MappedFile::MappedFile(uint32_t id, const wick_file_key& key, std::string path,
-                       std::shared_future<Result<CodeFile>> code)
-    : id_(id),
-      key_(key),
-      path_(std::move(path)),
-      code_(std::move(code)),
-      deadline_(std::chrono::steady_clock::now() + kOpenTimeout) {}
+FilePlace FilePlace::of(const wick_file_record& record) {
+  return {record.tid, record.start, record.end, record.uid, record.gid, path_in(record)};
+}
 
-std::shared_ptr<const MappedFile> MappedFile::open(const wick_file_record& record,
-                                                   const MappedFile* earlier) {
-  const std::string path = path_in(record);
-  auto version = std::make_shared<FileVersion>(FileVersion{.key = record.key});
-  const bool has_earlier = earlier != nullptr && earlier->is_settled() && earlier->code_.get();
-  const FileVersion before = has_earlier ? *earlier->version_ : FileVersion();
-  const uint64_t earlier_id = has_earlier ? earlier->code_.get()->id : 0;
-  const auto open = [record, path, version, before, earlier_id] {
-    Result<CodeFile> code = open_code(record, path, *version);
-    // An upgrade unlinks the file and replaces its debug file, which the worker may still have under that id.
-    if (code && before.fingerprint && before.fingerprint == version->fingerprint &&
-        before.links != version->links)
-      code->id = earlier_id;
-    return code;
+std::string FilePlace::link() const {
+  return end == 0 ? fmt::format("/proc/{}/exe", tid)
+                  : fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, start, end);
+}
+
+// An opening that is under way shares it.
+struct MappedFile::State {
+  // Of the first opening that succeeded.
+  struct Known {
+    FileVersion version;
+    uint64_t code_id = 0;
   };
-  auto file = std::make_shared<MappedFile>(record.id, record.key, path, openers.start(open));
-  file->version_ = std::move(version);
+
+  Result<CodeFile> open(const wick_file_key& key) {
+    std::unique_lock lock(mutex);
+    const FilePlace first = announced;
+    const std::optional<FilePlace> second = sleeper;
+    const bool is_known = known && known->version.fingerprint;
+    lock.unlock();
+    FileVersion version{.key = key};
+    Result<CodeFile> code = open_code(first, version, is_known);
+    if (!code && second) code = open_code(*second, version = {.key = key}, is_known);
+    if (!code) return code;
+    // An upgrade unlinks the file and replaces its debug file, which the worker may still have under that id.
+    const bool was_unlinked = earlier && earlier->version.fingerprint &&
+                              earlier->version.fingerprint == version.fingerprint &&
+                              earlier->version.links != version.links;
+    lock.lock();
+    if (!known) known = {version, was_unlinked ? earlier->code_id : code->id};
+    code->id = known->code_id;
+    return code;
+  }
+
+  std::optional<Known> read_known() {
+    const std::lock_guard lock(mutex);
+    return known;
+  }
+
+  std::optional<Known> earlier;  // Never changes.
+  std::mutex mutex;
+  FilePlace announced;
+  std::optional<FilePlace> sleeper;
+  std::optional<Known> known;
+  std::vector<std::weak_ptr<const OpenedFile>> openings;  // The newest first.
+};
+
+std::shared_ptr<const MappedFile> MappedFile::announced(const wick_file_record& record,
+                                                        const MappedFile* earlier) {
+  auto file = std::make_shared<MappedFile>(record.id, record.key, path_in(record));
+  file->state_ = std::make_shared<State>();
+  file->state_->announced = FilePlace::of(record);
+  if (earlier != nullptr && earlier->state_) file->state_->earlier = earlier->state_->read_known();
   return file;
 }
 
 std::shared_ptr<const MappedFile> MappedFile::generated(const wick_file_record& record,
                                                         std::shared_ptr<JitProcess> process) {
-  auto file = std::make_shared<MappedFile>(record.id, record.key, "[anon]", settled(CodeFile()));
+  auto file = std::make_shared<MappedFile>(record.id, record.key, "[anon]");
+  file->in_memory_ = OpenedFile::of(CodeFile());
   file->jit_process_ = std::move(process);
   return file;
 }
@@ -152,32 +181,62 @@ Result<std::shared_ptr<const MappedFile>> MappedFile::vdso() {
              header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
   }
   CodeFile code{.id = new_file_id(), .fd = WICK_TRY(memory_file(image)), .path = path};
-  return std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, path, settled(std::move(code)));
+  auto file = std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, path);
+  file->in_memory_ = OpenedFile::of(std::move(code));
+  return file;
 }
 
-Result<> MappedFile::check_unchanged(const CodeFile& code) const {
-  if (!version_) return {};
-  const std::optional<struct statx> status = cached_status(code.located);
+void MappedFile::note_announced(const FilePlace& place) const {
+  const std::lock_guard lock(state_->mutex);
+  state_->announced = place;
+}
+
+// Its user is not known, so debug files are looked for as nobody.
+void MappedFile::note_sleeper(uint32_t tid, const wick_mapping& mapping) const {
+  if (!state_) return;
+  const std::lock_guard lock(state_->mutex);
+  state_->sleeper = {tid, mapping.start, mapping.end, kNobody, kNobody, path_};
+}
+
+std::shared_ptr<const OpenedFile> MappedFile::open_anew(std::shared_ptr<const void> claim) const {
+  auto opened =
+      OpenedFile::start([state = state_, key = key_] { return state->open(key); }, std::move(claim));
+  failed_to_open_ = false;
+  const std::lock_guard lock(state_->mutex);
+  std::erase_if(state_->openings, [](const auto& opening) { return opening.expired(); });
+  state_->openings.insert(state_->openings.begin(), opened);
+  return opened;
+}
+
+// After a failure that someone keeps, or one that is stuck, another try would fare no better.
+std::shared_ptr<const OpenedFile> MappedFile::opened() const {
+  if (!state_) return in_memory_;
+  std::unique_lock lock(state_->mutex);
+  const std::vector<std::weak_ptr<const OpenedFile>> openings = state_->openings;
+  lock.unlock();
+  std::shared_ptr<const OpenedFile> best;
+  for (const std::weak_ptr<const OpenedFile>& opening : openings) {
+    if (auto kept = opening.lock(); kept && (!best || !best->wait())) best = std::move(kept);
+  }
+  if (!best) best = open_anew(nullptr);
+  failed_to_open_ = !best->wait() && best->has_failed();
+  return best;
+}
+
+Result<> MappedFile::check_unchanged(const std::shared_ptr<const OpenedFile>& opened) const {
+  const std::optional<State::Known> known = state_ ? state_->read_known() : std::nullopt;
+  if (!known) return {};
+  const CodeFile* code = WICK_TRY(opened->wait());
+  const std::optional<struct statx> status = cached_status(code->located);
   if (!status || !looks_like(*status, key_))
     return fail("it was overwritten or touched after it was sampled");
-  if (!has_changed_since(*status, version_->key)) return {};
+  if (!has_changed_since(*status, known->version.key)) return {};
   auto again =
-      openers.start([code = code_, size = key_.size] { return read_fingerprint_again(*code.get(), size); });
-  if (again.wait_for(kOpenTimeout) != std::future_status::ready) return fail("opening it takes too long");
+      rereaders.start([opened, code, size = key_.size] { return read_fingerprint_again(*code, size); });
+  if (again.wait_for(kRereadTimeout) != std::future_status::ready) return fail("opening it takes too long");
   const uint64_t fingerprint = WICK_TRY(again.get());
-  if (fingerprint != version_->fingerprint) return fail("it was overwritten after it was sampled");
+  if (fingerprint != known->version.fingerprint) return fail("it was overwritten after it was sampled");
   return {};
 }
-
-Result<const CodeFile*> MappedFile::wait_until_open() const {
-  if (code_.wait_until(deadline_) != std::future_status::ready) return fail("opening it takes too long");
-  const Result<CodeFile>& code = code_.get();
-  if (!code) return Failure(code.error());
-  return &*code;
-}
-
-bool MappedFile::is_settled() const { return code_.wait_for(0s) == std::future_status::ready; }
-
-bool MappedFile::failed_to_open() const { return is_settled() && !code_.get(); }
 
 }  // namespace wick

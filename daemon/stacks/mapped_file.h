@@ -1,17 +1,16 @@
 // An executable file that some sampled process has mapped, and finding it on disk.
 #pragma once
 
-#include <chrono>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <future>
 #include <memory>
 #include <string>
 
 #include "base/result.h"
 #include "bpf/shared.h"
 #include "daemon/stacks/file_version.h"
-#include "daemon/worker/worker.h"
+#include "daemon/stacks/opened_file.h"
 
 namespace wick {
 
@@ -23,13 +22,26 @@ struct FileKeyOrder {
   }
 };
 
-// Never changes, so every thread may read it. The descriptor closes with the last reference.
+// Where a thread has a file mapped.
+struct FilePlace {
+  uint32_t tid = 0;
+  uint64_t start = 0;  // 0 and 0 for the thread's program.
+  uint64_t end = 0;
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::string path;
+
+  static FilePlace of(const wick_file_record& record);
+  [[nodiscard]] std::string link() const;  // In /proc.
+};
+
+// Every thread may use it. It holds no descriptor itself, but uses an opening for as long as someone keeps
+// that.
 class MappedFile {
  public:
-  // Starts to open the file, in the background: a file system or a wedged process can block that for ever.
   // `earlier` is the last one whose key differed only in the time of change.
-  static std::shared_ptr<const MappedFile> open(const wick_file_record& record,
-                                                const MappedFile* earlier = nullptr);
+  static std::shared_ptr<const MappedFile> announced(const wick_file_record& record,
+                                                     const MappedFile* earlier = nullptr);
 
   // Stands for generated code, and cannot be read.
   static std::shared_ptr<const MappedFile> generated(const wick_file_record& record,
@@ -38,8 +50,8 @@ class MappedFile {
   // This process's vDSO, which is the same in all 64-bit processes.
   static Result<std::shared_ptr<const MappedFile>> vdso();
 
-  MappedFile(uint32_t id, const wick_file_key& key, std::string path,
-             std::shared_future<Result<CodeFile>> code);
+  MappedFile(uint32_t id, const wick_file_key& key, std::string path)
+      : id_(id), key_(key), path_(std::move(path)) {}
 
   [[nodiscard]] uint32_t id() const { return id_; }
   [[nodiscard]] const wick_file_key& key() const { return key_; }
@@ -49,32 +61,46 @@ class MappedFile {
   [[nodiscard]] const std::shared_ptr<JitProcess>& jit_process() const { return jit_process_; }
   [[nodiscard]] uint64_t jit_base() const { return key_.inode << 32; }
 
-  // Waits for the file to open, until a few seconds after it was met, and gives `reader` its CodeFile. Fails
-  // if the file has been overwritten by the time the reader is done, since it may then have read another
-  // program.
-  template <typename Reader>
-  [[nodiscard]] auto read(const Reader& reader) const -> decltype(reader(std::declval<const CodeFile&>())) {
-    const CodeFile* code = WICK_TRY(wait_until_open());
-    auto result = reader(*code);
-    WICK_CHECK(check_unchanged(*code));
-    return result;
-  }
+  // Where to open it from now on, and where to try if that fails.
+  void note_announced(const FilePlace& place) const;
+  void note_sleeper(uint32_t tid, const wick_mapping& mapping) const;
 
   // Does not wait.
-  [[nodiscard]] bool failed_to_open() const;
+  [[nodiscard]] std::shared_ptr<const OpenedFile> open_anew(std::shared_ptr<const void> claim) const;
+
+  // An opening that someone keeps, or else a new one. Waits for it.
+  [[nodiscard]] std::shared_ptr<const OpenedFile> opened() const;
+
+  // Gives `reader` the CodeFile. Fails if the file has been overwritten by the time the reader is done, since
+  // it may then have read another program.
+  template <typename Reader>
+  [[nodiscard]] auto read(const std::shared_ptr<const OpenedFile>& opened, const Reader& reader) const
+      -> decltype(reader(std::declval<const CodeFile&>())) {
+    const CodeFile* code = WICK_TRY(opened->wait());
+    auto result = reader(*code);
+    WICK_CHECK(check_unchanged(opened));
+    return result;
+  }
+  template <typename Reader>
+  [[nodiscard]] auto read(const Reader& reader) const {
+    return read(opened(), reader);
+  }
+
+  // The last time that it was needed.
+  [[nodiscard]] bool failed_to_open() const { return failed_to_open_; }
 
  private:
-  [[nodiscard]] bool is_settled() const;
-  [[nodiscard]] Result<const CodeFile*> wait_until_open() const;
-  [[nodiscard]] Result<> check_unchanged(const CodeFile& code) const;
+  struct State;
+
+  [[nodiscard]] Result<> check_unchanged(const std::shared_ptr<const OpenedFile>& opened) const;
 
   uint32_t id_;
   wick_file_key key_;
   std::string path_;
-  std::shared_future<Result<CodeFile>> code_;
-  std::shared_ptr<const FileVersion> version_;  // Complete once `code_` is. Null if it is not on disk.
-  std::chrono::steady_clock::time_point deadline_;
+  std::shared_ptr<State> state_;                 // If it is on disk,
+  std::shared_ptr<const OpenedFile> in_memory_;  // and if not.
   std::shared_ptr<JitProcess> jit_process_;
+  mutable std::atomic<bool> failed_to_open_ = false;
 };
 
 }  // namespace wick

@@ -1,5 +1,6 @@
 #include "daemon/stacks/open_waits.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <spdlog/spdlog.h>
 
 #include <cstring>
@@ -25,6 +26,16 @@ std::shared_ptr<const Stack> finished_stack(std::vector<uint64_t> frames, wick_e
 const std::shared_ptr<const Stack>& stack_not_read() {
   static const auto stack = finished_stack({}, WICK_END_NOT_READ);
   return stack;
+}
+
+// A stack is named again in each window, when its files may have been closed long ago.
+void note_sleeper(uint32_t tid, const Stack& stack, std::span<const wick_mapping> mappings,
+                  absl::flat_hash_set<uint32_t>& noted) {
+  for (const std::shared_ptr<const MappedFile>& file : stack.files) {
+    if (!noted.insert(file->id()).second) continue;
+    const auto mapping = std::ranges::find(mappings, file->id(), &wick_mapping::file);
+    if (mapping != mappings.end()) file->note_sleeper(tid, *mapping);
+  }
 }
 
 }  // namespace
@@ -98,7 +109,8 @@ void OpenWaits::describe_new_waits() {
     wait = {record.wait, kernel_stacks.try_emplace(kernel->hash, kernel).first->second};
     if (record.end == WICK_END_NOT_YET) {
       wait.user = stack_not_read();
-      reader_.add(record, mappings[record.pid]);
+      wait.mappings = mappings[record.pid];
+      reader_.add(record, wait.mappings);
     } else if (record.end != WICK_END_ROOT) {
       wait.user = finished_stack({}, static_cast<wick_end>(record.end));
     }
@@ -108,6 +120,7 @@ void OpenWaits::describe_new_waits() {
 std::vector<Count> OpenWaits::credit_known_waits() {
   const std::string bytes = run_pass(WICK_PASS_CREDIT);
   std::vector<Count> counts;
+  absl::flat_hash_set<uint32_t> noted;
   counts.reserve(bytes.size() / sizeof(wick_open_count_record));
   for (std::string_view output = bytes; !output.empty();) {
     const auto record = take<wick_open_count_record>(output);
@@ -118,6 +131,8 @@ std::vector<Count> OpenWaits::credit_known_waits() {
     count.kernel = wait->second.kernel;
     count.user = wait->second.user;
     wait->second.passes_missed = 0;
+    if (count.user && wait->second.mappings)
+      note_sleeper(record.key.tid, *count.user, *wait->second.mappings, noted);
   }
   absl::erase_if(waits_, [](auto& item) { return item.second.passes_missed++ > kMaxPassesMissed; });
   return counts;

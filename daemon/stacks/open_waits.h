@@ -33,6 +33,7 @@ class OpenWaits {
     uint64_t began = 0;
     std::shared_ptr<const Stack> kernel;
     std::shared_ptr<const Stack> user;
+    Mappings mappings;
     int passes_missed = 0;
   };
 

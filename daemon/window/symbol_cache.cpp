@@ -43,6 +43,19 @@ const std::string* KnownSymbols::intern(const std::string& text) {
   return &*stored;
 }
 
+// The worker keeps the file open too, until tidy() finds that nothing else does.
+template <typename Reader>
+auto SymbolCache::read(const std::shared_ptr<const MappedFile>& file, const Reader& reader) {
+  const std::shared_ptr<const OpenedFile> opened = file->opened();
+  return file->read(opened, [&](const CodeFile& code) {
+    InWorker& known = in_worker_[code.id];
+    const std::shared_ptr<const OpenedFile> before = known.opened ? known.opened->lock() : opened;
+    if (!before || before->identity() != opened->identity()) worker_.close(code.id);
+    known = {file, opened};
+    return reader(code);
+  });
+}
+
 void SymbolCache::set_lines(bool has_lines) {
   files_.clear();
   worker_.use_dwarf(has_lines);
@@ -62,8 +75,7 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
   const auto unknown = unknown_among<FileOffset>(offsets, cached.symbols);
   if (unknown.empty()) return cached.symbols;
 
-  Result<FileSymbols> answer = file->read([&](const CodeFile& code) {
-    open_in_worker_[code.id] = file;
+  Result<FileSymbols> answer = read(file, [&](const CodeFile& code) {
     Result<FileSymbols> symbols = worker_.symbolize(code, unknown);
     cached.symbols.may_recover = worker_.may_recover();
     return symbols;
@@ -100,7 +112,7 @@ const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addres
 Result<std::vector<Symbolized>> SymbolCache::resolve_jit(const std::shared_ptr<const CodeFile>& map,
                                                          std::span<const uint64_t> addresses,
                                                          std::string_view process) {
-  open_in_worker_[map->id] = map;
+  in_worker_[map->id] = {map};
   Result<std::vector<Symbolized>> answer = worker_.symbolize_jit(*map, addresses);
   if (answer || answer.error().code == EAGAIN) return answer;
   note_failure(jit_, process, answer.error(), addresses.size());
@@ -109,11 +121,8 @@ Result<std::vector<Symbolized>> SymbolCache::resolve_jit(const std::shared_ptr<c
 }
 
 Symbolized SymbolCache::find_variable(const std::shared_ptr<const MappedFile>& file, FileOffset offset) {
-  const auto find = [&](const CodeFile& code) {
-    open_in_worker_[code.id] = file;
-    return worker_.find_variable(code, offset);
-  };
-  return file->read(find).value_or(Symbolized());
+  const auto find = [&](const CodeFile& code) { return worker_.find_variable(code, offset); };
+  return read(file, find).value_or(Symbolized());
 }
 
 std::vector<FunctionSites> SymbolCache::find_functions(const MappedFile& file,
@@ -137,8 +146,13 @@ bool SymbolCache::kernel_changed() {
 }
 
 void SymbolCache::tidy() {
-  std::erase_if(open_in_worker_, [this](const auto& item) {
-    const bool gone = item.second.expired();
+  for (auto& [id, known] : in_worker_) {
+    if (!known.opened || !known.opened->expired()) continue;
+    worker_.close(id);
+    known.opened.reset();
+  }
+  std::erase_if(in_worker_, [this](const auto& item) {
+    const bool gone = item.second.file.expired();
     if (gone) worker_.forget(item.first);
     return gone;
   });

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -89,6 +90,13 @@ class SymbolCache {
     bool reduced = false;
   };
 
+  struct InWorker {
+    std::weak_ptr<const void> file;
+    std::optional<std::weak_ptr<const OpenedFile>> opened;  // While the worker has that opening.
+  };
+
+  template <typename Reader>
+  auto read(const std::shared_ptr<const MappedFile>& file, const Reader& reader);
   void note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses);
 
   Worker& worker_;
@@ -96,7 +104,7 @@ class SymbolCache {
   std::map<wick_file_key, Cached, FileKeyOrder> files_;  // Outlives a file's id.
   Cached kernel_;
   Cached jit_;  // Only to warn once.
-  std::map<uint64_t, std::weak_ptr<const void>> open_in_worker_;
+  std::map<uint64_t, InWorker> in_worker_;
   uint64_t uses_ = 0;
   uint64_t failures_ = 0;
   std::optional<uint64_t> kernel_generation_;  // Of the oldest name that is not lasting.

@@ -118,6 +118,7 @@ Losses Window::add(const Drain& drain) {
     counts = counts.subspan(some);
     if (memory_bytes() > memory_limit_) folded += shrink();
   } while (!counts.empty());
+  drain.released.clear();
   symbols_.tidy();
   const auto history = [this] { return metadata().rates.size() + metadata().episodes.size(); };
   if (history() > contents_->history_limit) {

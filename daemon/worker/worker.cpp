@@ -348,6 +348,10 @@ void Worker::forget(uint64_t file_id) {
   state_->table_suspects.forget(file_id);
   state_->symbol_suspects.forget(file_id);
   state_->reduced_files = state_->symbol_suspects.size();
+  close(file_id);
+}
+
+void Worker::close(uint64_t file_id) {
   if (!state_->process) return;
   state_->watch(state_->options.timeout);
   const std::string message = encode(Request{.kind = Request::Kind::kForget, .file_id = file_id});

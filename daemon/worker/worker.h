@@ -107,6 +107,8 @@ class Worker {
   [[nodiscard]] bool may_recover() const;
 
   // Makes the process close the file and drop what it parsed.
+  void close(uint64_t file_id);
+  // The same, and forgets what the file has done to earlier processes.
   void forget(uint64_t file_id);
 
   // These may be called from any thread. evict() ends the process, and with it all that it has parsed, unless

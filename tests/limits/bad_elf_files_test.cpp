@@ -112,7 +112,7 @@ TEST_F(BadElfFile, AFifoHasTakenItsPlace) {
     for (std::filesystem::path rest = path; rest.has_filename(); rest = rest.parent_path()) {
       record.path_size += rest.filename().string().copy(record.path + record.path_size, NAME_MAX) + 1;
     }
-    const Result<> opened = MappedFile::open(record)->read([](const CodeFile&) { return Result<>(); });
+    const Result<> opened = MappedFile::announced(record)->read([](const CodeFile&) { return Result<>(); });
     return opened ? "opened" : opened.error().message;
   };
   ASSERT_EQ(::stat(path.c_str(), &status), 0);

@@ -43,10 +43,10 @@ Seconds cpu_time() { return Seconds(static_cast<double>(std::clock()) / CLOCKS_P
 std::shared_ptr<const MappedFile> own_program() {
   struct stat status{};
   ::stat("/proc/self/exe", &status);
-  return MappedFile::open({.id = kFile,
-                           .key = {status.st_ino, static_cast<__u64>(status.st_size), status.st_mtim.tv_sec,
-                                   static_cast<__u32>(status.st_mtim.tv_nsec)},
-                           .tid = static_cast<__u32>(::getpid())});
+  return MappedFile::announced({.id = kFile,
+                                .key = {status.st_ino, static_cast<__u64>(status.st_size),
+                                        status.st_mtim.tv_sec, static_cast<__u32>(status.st_mtim.tv_nsec)},
+                                .tid = static_cast<__u32>(::getpid())});
 }
 
 struct Raw {

@@ -1,0 +1,114 @@
+#include "daemon/stacks/file_holds.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/abandonable.h"
+#include "daemon/worker/background.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Drains come once a second, so these fall between two of them.
+constexpr auto kBetweenLooksAtAll = 1500ms;
+constexpr auto kBetweenLooks = 500ms;
+constexpr auto kTimeToLook = 200ms;
+constexpr auto kTimeToAnnounce = 500ms;
+constexpr auto kHeldUnseen = 2500ms;
+
+// A look waits for a process whose memory is locked.
+Background looks(8);
+
+std::optional<MountedInode> follow(const std::string& link) {
+  struct statx status{};
+  if (::statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status) != 0)
+    return std::nullopt;
+  return MountedInode{status.stx_mnt_id, status.stx_ino};
+}
+
+}  // namespace
+
+// An opening through other mounts is replaced, or libc would hold a chroot for as long as anything runs.
+void FileHolds::hold(const MappedFile& file, const wick_file_record& record) {
+  const FilePlace place = FilePlace::of(record);
+  file.note_announced(place);
+  Hold& hold = holds_[file.id()];
+  std::shared_ptr<const OpenedFile> opened = std::move(hold.opened);
+  if (!opened || opened->has_failed() || hold.mounts != record.mounts) {
+    released_.push_back(std::move(opened));
+    std::shared_ptr<const void> claim = descriptors_.claim(OpenedFile::kDescriptors);
+    opened = claim ? file.open_anew(std::move(claim)) : nullptr;
+  }
+  hold = {std::move(opened), record.mounts, std::make_shared<Mapping>(place.link(), Clock::now())};
+}
+
+void FileHolds::release(uint32_t id) {
+  if (auto hold = holds_.extract(id)) released_.push_back(std::move(hold.mapped().opened));
+}
+
+Released FileHolds::tidy() {
+  const Clock::time_point now = Clock::now();
+  std::erase_if(holds_, [&](const auto& item) {
+    const Hold& hold = item.second;
+    const bool is_unmapped = hold.asked_at && now - *hold.asked_at > kTimeToAnnounce &&
+                             now - hold.mapping->last_seen.load() > kHeldUnseen;
+    if (is_unmapped) released_.push_back(hold.opened);
+    return is_unmapped;
+  });
+  release_least_used();
+  if (now >= next_look_) look_at_mappings(now);
+  return std::exchange(released_, {});
+}
+
+// Leaves a third of the descriptors to the files that are yet to come.
+void FileHolds::release_least_used() {
+  const size_t most = descriptors_.size() / OpenedFile::kDescriptors * 2 / 3;
+  if (holds_.size() <= most) return;
+  std::vector<std::pair<Clock::time_point, uint32_t>> by_use;
+  for (const auto& [id, hold] : holds_) {
+    if (hold.opened) by_use.emplace_back(table_.last_use(id), id);
+  }
+  std::ranges::sort(by_use, std::greater());
+  for (const auto& [last_use, id] : std::span(by_use).subspan(std::min(most, by_use.size()))) {
+    table_.ask_to_announce(id);
+    release(id);
+  }
+}
+
+// A new one is looked at early, so that a program that runs again and again is announced before it is closed.
+void FileHolds::look_at_mappings(Clock::time_point now) {
+  const bool takes_all = now >= next_look_at_all_;
+  if (takes_all) next_look_at_all_ = now + kBetweenLooksAtAll;
+  std::vector<std::pair<std::shared_ptr<Mapping>, MountedInode>> wanted;
+  for (auto& [id, hold] : holds_) {
+    if (!takes_all && hold.looked_at) continue;
+    hold.looked_at = now;
+    next_look_ = now + kBetweenLooks;
+    if (const auto identity = hold.opened ? hold.opened->identity() : std::nullopt)
+      wanted.emplace_back(hold.mapping, *identity);
+  }
+  if (next_look_ <= now) return;
+  loop_.cancel(asking_);
+  asking_ = loop_.after(kTimeToLook, [this] { ask_for_unseen(); });
+  looks.start([wanted = std::move(wanted), now] {
+    run_abandonable([&] {
+      for (const auto& [mapping, identity] : wanted) {
+        if (follow(mapping->link) == identity) mapping->last_seen = now;
+      }
+    });
+    return Result<>();
+  });
+}
+
+void FileHolds::ask_for_unseen() {
+  for (auto& [id, hold] : holds_) {
+    if (hold.asked_at || !hold.looked_at || hold.mapping->last_seen.load() >= *hold.looked_at) continue;
+    hold.asked_at = Clock::now();
+    table_.ask_to_announce(id);
+  }
+}
+
+}  // namespace wick
