@@ -103,12 +103,16 @@ TEST(Pressure, AReloadThatFailsAtAnyStepChangesNothing) {
     std::ignore = daemon.wick({"rotate"});
     return daemon.json({"status"})["samples"].get<int64_t>();
   };
+  // With so few it keeps no sampled file open, whose closing would make room for the reload.
+  const rlim_t few = 256 + ::sysconf(_SC_NPROCESSORS_CONF);
+  limit_descriptors(daemon, few);
+  ASSERT_TRUE(eventually([&] { return samples() > 0; }));
   int spare = 2;
   for (;; ++spare) {
     ASSERT_LT(spare, 30);
     limit_descriptors(daemon, limit_that_leaves(daemon, spare));
     const Outcome reload = daemon.wick({"reload"});
-    limit_descriptors(daemon, 1024);
+    limit_descriptors(daemon, few);
     if (reload.status == 0) break;
     ASSERT_EQ(daemon.json({"status"})["features"]["off_cpu"], "off") << reload.err;
     const int64_t before = samples();

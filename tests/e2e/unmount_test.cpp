@@ -83,7 +83,7 @@ TEST_F(Unmount, AProgramThatComesBackIsOpenedAgain) {
   const std::string view = mount("view", disk);
   fs::copy(workload("generated"), disk + "/program");
   const Daemon daemon(own_processes() + "sampling: {frequency: 499, adaptive: false}\n");
-  run({view + "/program", "sleep=100"});
+  run({view + "/program", "sleep=20", "sleep=300"});  // It is met as its first wait ends.
   ASSERT_TRUE(unmounts(view));
 
   // It now runs code that has not been named, and cannot be opened once it has ended.
