@@ -36,8 +36,8 @@ class Compactor {
     std::function<bool()> go_on = [] { return true; };             // Asked often. False ends the run.
     std::function<bool()> may_merge_by_age = [] { return true; };  // Merging for room is never put off.
     std::function<void(size_t)> merging = [](size_t) {};  // The memory that a merge may take, and 0 after it.
-    std::function<void(const CompactionCounts&)> counted = [](const CompactionCounts&) {
-    };                                                             // As a run goes on.
+    // At the start of a run, after each merge, and at its end.
+    std::function<void(const CompactionCounts&)> counted = [](const CompactionCounts&) {};
     std::function<void(const Error&)> warn = [](const Error&) {};  // Once for each file that is left alone.
   };
 

@@ -115,6 +115,7 @@ TEST_F(ControlBadClients, InACrowdThatIsAllAtWorkEachWaitsItsTurn) {
   const rlimit few{1024, before.rlim_max};  // So that there are more clients than connections, too.
   ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
   std::vector<std::jthread> crowd;
+  crowd.reserve(200);
   for (int i = 0; i < 200; ++i) {
     crowd.emplace_back([this, i] {
       const Result<ControlReply> reply = ask({{"request", "slow"}, {"client", i}});
