@@ -1,7 +1,6 @@
 #include "cli/archive.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -84,8 +83,8 @@ Result<> run_archive(const ArchiveOptions& options) {
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
   const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
-  ::umask(077);  // It may hold several users' private files.
-  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::other));
+  // It may hold several users' private files.
+  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::secret));
 
   for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);

@@ -142,11 +142,11 @@ Result<Fd> replace_output(const std::string& path, std::string_view bytes, Outpu
   const fs::path target = WICK_TRY(target_of(path));
   struct stat old{};
   const bool exists = ::stat(target.c_str(), &old) == 0;
-  const bool inherits = exists && passes_on_rights(old, target);
+  const bool inherits = exists && kind != OutputKind::secret && passes_on_rights(old, target);
+  const mode_t mode = inherits || kind == OutputKind::secret ? 0600 : 0666;
 
   const std::string incomplete = name_beside(target);
-  Fd file(
-      ::open(incomplete.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, inherits ? 0600 : 0666));
+  Fd file(::open(incomplete.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return cannot_write(path);
   const absl::Cleanup remove_incomplete = [&incomplete] { ::unlink(incomplete.c_str()); };
   if (!set_rights(file, inherits ? &old : nullptr)) return cannot_write(path);

@@ -12,7 +12,8 @@
 
 namespace wick {
 
-enum class OutputKind : uint8_t { profile, other };
+// A secret is for its owner alone, whatever the umask and the earlier file allow.
+enum class OutputKind : uint8_t { profile, other, secret };
 
 // Whether writing that kind of file there spares every input and every profile.
 Result<> check_spares_profiles(const std::string& path, OutputKind kind,

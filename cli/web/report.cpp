@@ -78,10 +78,11 @@ Result<> run_report(const ReportOptions& options) {
                {"skipped", header.omissions.skipped},
                {"jit_lacks", lacks.json()},
                {"filters", filters_text(options.input.query)}});
-  data["code"] =
+  SavedCode code =
       WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
+  data["code"] = std::move(code.functions);
   const std::string page = viewer_page(gzip(json_text(data)));
-  WICK_CHECK(write_output(options.output, page, OutputKind::other));
+  WICK_CHECK(write_output(options.output, page, code.is_private ? OutputKind::secret : OutputKind::other));
   if (!options.json) return {};
   nlohmann::json fields = header_json(header);
   fields.update({{"file", options.output}, {"bytes", page.size()}, {"annotated", nlohmann::json::array()}});

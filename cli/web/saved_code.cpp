@@ -127,11 +127,13 @@ json sampled_places(const Annotation& annotation) {
 
 }  // namespace
 
-Result<json> annotate_heaviest(Profile profile, const std::string& metric, size_t count, FileSearch& search) {
+Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, size_t count,
+                                    FileSearch& search) {
   drop_launcher(profile);
   const std::vector<std::string> names = choose_functions(profile, metric, count);
   WICK_CHECK(weigh_every_sample(profile, metric));
   json all = json::array();
+  bool is_private = false;
   std::set<std::string> said;
   const auto say = [&said](const Error& warning) {
     if (said.insert(warning.message).second) print_error(warning);
@@ -156,12 +158,14 @@ Result<json> annotate_heaviest(Profile profile, const std::string& metric, size_
       if (is_withheld(warning)) say(warning);
     }
     for (const AnnotatedSource& source : annotation->sources) {
-      if (source.text->is_private)
-        say({printable(source.text->found_at) + " is private, and lines of it are in the report",
-             "--annotate 0 leaves them out"});
+      if (!source.text->is_private) continue;
+      is_private = true;
+      say({printable(source.text->found_at) +
+               " is private, and lines of it are in the report, so only you may read that",
+           "--annotate 0 leaves them out"});
     }
   }
-  return all;
+  return SavedCode{std::move(all), is_private};
 }
 
 }  // namespace wick
