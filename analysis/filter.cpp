@@ -6,6 +6,7 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/names.h"
 #include "analysis/parked.h"
@@ -143,6 +144,27 @@ bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> val
   return true;
 }
 
+// Where the range has only part of a merged file's minute or hour. CPU time tells such a row from a long
+// wait, whose share of the range is exact.
+std::vector<Episode> find_averaged(const TimeRange& range, const Profile& profile) {
+  const std::optional<size_t> cpu = find_column(profile, "cpu");
+  if (!cpu || !range.is_bounded()) return {};
+  std::set<std::pair<int64_t, int64_t>> parts;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    const Sample& whole = profile.samples[i];
+    Sample part = whole;
+    if (profile.values_of(i)[*cpu] != 0 && whole.time != 0 && cut_to_range(range, part, {}) && part != whole)
+      parts.emplace(part.time, part.until);
+  }
+  std::vector<Episode> averaged;
+  averaged.reserve(parts.size());
+  for (const auto& [first, last] : parts) {
+    averaged.push_back(
+        {EpisodeKind::averaged, WallTime(std::chrono::seconds(first)), std::chrono::seconds(last - first)});
+  }
+  return averaged;
+}
+
 // For each sample, whether it has blocked time, and that of a parked thread.
 std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
   std::vector<bool> parked(profile.samples.size());
@@ -210,6 +232,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
                                           ? find_parked(profile, *blocked)
                                           : std::vector<bool>(profile.samples.size());
   const std::vector<bool> stacks = select_stacks(profile);
+  std::ranges::move(find_averaged(range_, profile), std::back_inserter(profile.metadata.episodes));
 
   // Samples without a time count in full, so their profile keeps its whole length too.
   const bool is_indivisible =

@@ -19,7 +19,7 @@ constexpr size_t most_moments = 10;
 // By EpisodeKind.
 constexpr auto headings =
     std::to_array<std::string_view>({"paused", "mark", "boosted", "not recorded", "suspended", "clock step",
-                                     "waits estimated", "resampled", "averaged"});
+                                     "waits estimated", "resampled", "estimated from a longer time"});
 
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
   const size_t hidden = moments.size() - std::min(moments.size(), most_moments);

@@ -39,6 +39,20 @@ TEST(Filter, ALongWaitKeepsItsShareOfTheRange) {
   EXPECT_THAT(filtered(wait, between(1050, 1060)).values, ElementsAre());
 }
 
+TEST(Filter, PartOfAMergedMinuteIsMarkedAsAnEstimate) {
+  Sketch sketch({"cpu", "blocked"}, 1200, 180);
+  sketch.add("f", {60, 0}, "comm=busy time=1200 until=1260")
+      .add("f", {60, 0}, "comm=busy time=1260 until=1320");
+  sketch.add("g", {0, 60}, "comm=idle time=1320 until=1380");
+  const auto episodes = [&](Query query) {
+    query.labels = {{"comm", "idle"}};
+    return filtered(sketch.profile(), query).metadata.episodes;
+  };
+  EXPECT_THAT(episodes(between(1250, 1320)), ElementsAre(Episode{EpisodeKind::averaged, at(1250), 10s}));
+  EXPECT_THAT(episodes(between(1260, 1320)), ElementsAre());
+  EXPECT_THAT(episodes(between(1330, 1340)), ElementsAre());
+}
+
 TEST(Filter, SharesOfAdjacentRangesAddUpExactly) {
   const Profile wait = Sketch({"blocked"}).add("f", {INT64_MAX - 3}, "time=1010 until=1017").profile();
   int64_t sum = 0;
