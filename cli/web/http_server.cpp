@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <httplib.h>
 
+#include "base/fd.h"
 #include "base/text.h"
 
 namespace wick {
@@ -15,6 +16,50 @@ namespace {
 constexpr size_t threads = 32;
 
 constexpr size_t most_body_bytes = size_t{1} << 20;
+
+// With its headers, of which the library would hold any amount.
+constexpr size_t most_request_bytes = 2 * most_body_bytes;
+
+class LimitedStream : public httplib::Stream {
+ public:
+  explicit LimitedStream(httplib::Stream& stream) : stream_(stream) {}
+
+  ssize_t read(char* bytes, size_t size) override {
+    const ssize_t count = read_ > most_request_bytes ? -1 : stream_.read(bytes, size);
+    read_ += std::max<ssize_t>(count, 0);
+    return count;
+  }
+  ssize_t write(const char* bytes, size_t size) override { return stream_.write(bytes, size); }
+  [[nodiscard]] bool is_readable() const override { return stream_.is_readable(); }
+  [[nodiscard]] bool is_writable() const override { return stream_.is_writable(); }
+  [[nodiscard]] socket_t socket() const override { return stream_.socket(); }
+  void get_remote_ip_and_port(std::string& ip, int& port) const override {
+    stream_.get_remote_ip_and_port(ip, port);
+  }
+  void get_local_ip_and_port(std::string& ip, int& port) const override {
+    stream_.get_local_ip_and_port(ip, port);
+  }
+
+ private:
+  httplib::Stream& stream_;
+  size_t read_ = 0;
+};
+
+// Answers one request of a limited size on each connection.
+class LimitedServer : public httplib::Server {
+  bool process_and_close_socket(socket_t socket) override {
+    const Fd connection(socket);
+    const auto answer = [this](httplib::Stream& stream) {
+      LimitedStream limited(stream);
+      bool is_closed = false;
+      return process_request(limited, true, is_closed, nullptr);
+    };
+    const bool answered =
+        httplib::detail::process_client_socket(socket, read_timeout_sec_, 0, write_timeout_sec_, 0, answer);
+    ::shutdown(socket, SHUT_RDWR);
+    return answered;
+  }
+};
 
 HttpRequest to_request(const httplib::Request& request) {
   return {request.path, request.params, request.get_header_value("Host"),
@@ -83,9 +128,9 @@ bool HttpRequest::is_on(const std::string& name) const {
 
 Result<> serve_http(const ListenAddress& address, const std::function<Result<>(uint16_t)>& listening,
                     const std::function<HttpReply(const HttpRequest&)>& answer) {
-  httplib::Server server;
+  LimitedServer server;
   server.new_task_queue = [] { return new httplib::ThreadPool(threads); };
-  server.set_keep_alive_max_count(1).set_tcp_nodelay(true).set_write_timeout(std::chrono::seconds(60));
+  server.set_tcp_nodelay(true).set_write_timeout(std::chrono::seconds(60));
   // The library's SO_REUSEPORT would let two servers share a port.
   socket_t listener = -1;
   server.set_socket_options([&listener](socket_t socket) {

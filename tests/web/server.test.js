@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { chmodSync, copyFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { it } from "node:test";
 
@@ -28,6 +29,18 @@ it("listens on loopback, with another token each time", async () => {
   other.child.ref();
   other.child.kill("SIGINT");
   assert.deepEqual(await once(other.child, "exit"), [0, null]);
+});
+
+it("stops reading headers that do not end", async () => {
+  const socket = connect(Number(url.port), "127.0.0.1");
+  const send = (bytes) => new Promise((resolve) => socket.write(bytes, (error) => resolve(!error)));
+  socket.on("error", () => {});
+  let megabytes = 0;
+  await send("GET / HTTP/1.1\r\nX-Long: ");
+  while (megabytes < 64 && (await send("x".repeat(1 << 20)))) megabytes++;
+  socket.destroy();
+  assert.ok(megabytes < 64);
+  assert.equal((await ask(`/?token=${token}`)).status, 200);
 });
 
 it("needs the token", async () => {
