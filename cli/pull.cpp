@@ -83,9 +83,12 @@ class Puller {
   }
 
   // Whether a file of an earlier pull can stand for the original. It is read only if the original is to go.
+  // A larger one has been given names by `wick symbolize`.
   Result<bool> is_sound(const StoredProfile& copy, const StoredProfile& profile) {
     const bool is_same = copy.name == profile.name;
-    if (!options_.move) return !is_same || copy.bytes == profile.bytes;
+    if (!options_.move) return !is_same || copy.bytes >= profile.bytes;
+    if (is_same && copy.bytes > profile.bytes)
+      return folder_.has_values_of(copy, WICK_TRY(ask("read", profile)).body);
     Original original;
     if (is_same) original = WICK_TRY(ask_original(profile));
     const Result<> verified = folder_.verify(copy, is_same ? &original : nullptr);

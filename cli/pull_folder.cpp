@@ -108,6 +108,13 @@ Result<> PullFolder::verify(const StoredProfile& copy, const Original* original)
   return check_copy(file.get(), original);
 }
 
+bool PullFolder::has_values_of(const StoredProfile& copy, std::string_view original) const {
+  const std::string path = path_ + "/" + copy.name;
+  const Result<Profile> ours = read_file(path, pprof_limits::bytes).and_then(decode_pprof);
+  const Result<Profile> theirs = decode_pprof(original);
+  return ours && theirs && ours->values == theirs->values && sync_path(path);
+}
+
 Result<> PullFolder::remove(const StoredProfile& profile) {
   const std::string path = path_ + "/" + profile.name;
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot delete " + printable(path));

@@ -44,6 +44,9 @@ class PullFolder {
   // it has the same bytes. Fails with EBADMSG if not.
   [[nodiscard]] Result<> verify(const StoredProfile& copy, const Original* original) const;
 
+  // Whether the copy is safe on the disk with every value of the `original` file, whatever its names.
+  [[nodiscard]] bool has_values_of(const StoredProfile& copy, std::string_view original) const;
+
  private:
   PullFolder(std::string path, Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
   Result<> remove(const StoredProfile& profile);

@@ -149,6 +149,24 @@ TEST_F(StoreCommand, PullMoveRepairsABadCopyAndLeavesKeptAndDamagedOriginals) {
   expect_whole_copy();
 }
 
+TEST_F(StoreCommand, PullLeavesACopyThatHasGainedNamesButMovesNothingForAWrongOne) {
+  fill(old_, 2);
+  ask({"pull", copy_});
+  const auto rewrite = [this](const StoredProfile& stored, int64_t more) {
+    Profile profile = load_profile(copy_ + "/" + stored.name);
+    for (int i = 0; i < 100; ++i) profile.strings[profile.functions.back().name] += std::to_string(i * i);
+    profile.values[0] += more;
+    return folder_.write("new/copy/" + stored.name, encode_pprof(profile));
+  };
+  const std::string named = rewrite(list()[0], 0);
+  const std::string before = read_file(named, SIZE_MAX).value();
+  EXPECT_EQ(ask({"pull", copy_})["copied"], 0);
+  rewrite(list()[1], 1);
+  EXPECT_EQ(ask({"pull", "--move", copy_})["copied"], 1);
+  EXPECT_EQ(read_file(named, SIZE_MAX).value(), before);
+  expect_whole_copy();
+}
+
 TEST_F(StoreCommand, PullRefusesTheDaemonsOwnFolderAndOneThatAnotherPullHolds) {
   EXPECT_THAT(wick({"pull", "--move", profiles_}).err, HasSubstr("the daemon's own folder"));
   EXPECT_EQ(list().size(), 1);
