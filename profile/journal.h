@@ -1,8 +1,7 @@
 // The open window on disk, so that a crash loses only the last moments.
 //
 // A journal is DIRECTORY/START_NS.journal. Each update appends a gzip member with what is new, so the file is
-// a pprof profile up to its last whole member. It is not synced: it survives the process, and a power cut as
-// far as the kernel has written it back.
+// a pprof profile up to its last whole member. Syncing it is up to the caller.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +22,8 @@ class Journal {
   // Between calls with the same `revision`, `profile` is the same object and has only grown. Otherwise, and
   // after a failure, the file is replaced in one step. Fails with ENOENT if it has been deleted.
   Result<> update(const Profile& profile, uint64_t revision);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   // Call it once the window is in the store.
   void discard();

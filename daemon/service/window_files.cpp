@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "profile/journal_recovery.h"
+#include "profile/new_file.h"
 #include "profile/pprof.h"
 
 namespace wick {
@@ -61,7 +62,20 @@ Result<> WindowFiles::update(const Profile& profile, uint64_t revision) {
   Result<> updated = journal_.update(profile, revision);
   failure_ = updated ? std::nullopt : std::optional(updated.error());
   retry_ = now + std::chrono::seconds(5);
+  if (updated && now >= next_sync_ && !is_syncing_.exchange(true)) {
+    next_sync_ = now + std::chrono::seconds(5);
+    sync_journal();
+  }
   return updated;
+}
+
+// The seconds before a host hangs or loses power are those that its user will ask about. Left to the kernel,
+// they would reach the disk half a minute later.
+void WindowFiles::sync_journal() {
+  sync_thread_.post([this, path = journal_.path(), folder = store_.directory()] {
+    if (sync_path(path)) std::ignore = sync_path(folder);  // It may have been stored meanwhile.
+    is_syncing_ = false;
+  });
 }
 
 Result<StoredProfile> WindowFiles::store(const Profile& profile, std::string_view bytes) {

@@ -5,11 +5,13 @@
 // profile with the same start, and so stores nothing twice.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "base/job_thread.h"
 #include "profile/journal.h"
 #include "profile/store.h"
 
@@ -32,6 +34,7 @@ class WindowFiles {
 
  private:
   Result<> store_recovered(const Profile& profile);
+  void sync_journal();
   [[nodiscard]] std::string set_aside(const std::string& path) const;
 
   Store& store_;
@@ -39,6 +42,9 @@ class WindowFiles {
   bool has_leftovers_ = false;
   std::optional<Error> failure_;
   std::chrono::steady_clock::time_point retry_;
+  std::chrono::steady_clock::time_point next_sync_;
+  std::atomic<bool> is_syncing_ = false;
+  JobThread sync_thread_{"wick-sync"};  // So that a slow disk holds up no window.
 };
 
 }  // namespace wick

@@ -1,0 +1,1 @@
+wick_tests(service wick_service)
