@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/gzip.h"
+#include "profile/journal.h"
 #include "profile/pprof.h"
 
 namespace wick {
@@ -12,6 +13,14 @@ namespace {
 constexpr unsigned most_threads = 8;
 constexpr size_t files_per_thread = 4;
 constexpr size_t most_unpacked = size_t{64} << 20;
+
+// A recording that was killed, or lost its host, can end in the middle of an update.
+Result<Profile> decode_also_unfinished(std::string_view bytes) {
+  Result<Profile> whole = decode_pprof(bytes);
+  if (whole || whole.error().code != ENODATA) return whole;
+  Result<Profile> start = decode_journal(bytes);
+  return start && start->metadata.lost.contains("unfinished") ? start : whole;
+}
 
 }  // namespace
 
@@ -50,7 +59,7 @@ Result<> DecodeAhead::finish_oldest() {
   files_.pop_front();
   unpacked_ -= file->unpacked;
   Finish finish = file->done.get();
-  if (!finish) return file->prepare(decode_pprof(*file->bytes))();
+  if (!finish) return file->prepare(decode_also_unfinished(*file->bytes))();
   Result<> result = finish();
   // Freeing a profile is a quarter of the caller's work, and quicker in the thread that allocated it.
   file->thread->post([finished = std::move(finish)] {});

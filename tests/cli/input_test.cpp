@@ -57,6 +57,14 @@ TEST_F(ReportInput, DamagedFilesAmongManyAreNamedInOrderAndTheRestCounts) {
   EXPECT_THAT(wick({"top", store_}).out, HasSubstr("\n# skipped: 10 unreadable files\n"));
 }
 
+TEST_F(ReportInput, OnlyAnUnfinishedRecordingMayEndInTheMiddleOfAnUpdate) {
+  Profile profile = example();
+  const std::string half = gzip("more").substr(0, 12);
+  EXPECT_EQ(wick({"top", store(1000, encode_pprof(profile) + half)}).status, 1);
+  profile.metadata.lost["unfinished"] = 1;
+  EXPECT_EQ(total(wick({"top", "--json", store(1000, encode_pprof(profile) + half)})), 1'000'000'000);
+}
+
 TEST_F(ReportInput, AMergedFileIsNotWrittenWithoutOneThatWasNamed) {
   const std::string damaged = store(1000, "text");
   for (const char* command : {"export", "archive"}) {
