@@ -101,6 +101,15 @@ TEST_F(Rights, AnOwnersPrivateSourcesAreShown) {
   EXPECT_EQ(warnings_, "");
 }
 
+TEST_F(Rights, AReportWithAPrivateSourceIsPrivateWhateverItReplaces) {
+  plant(folder_ / "secret", 0);
+  const std::string report = folder_.write("r.html", "");
+  ASSERT_EQ(wick({"report", "-o", report, "--annotate", "0"}).status, 0);
+  EXPECT_NE(fs::status(report).permissions(), fs::perms(0600));
+  ASSERT_EQ(wick({"report", "-o", report}).status, 0);
+  EXPECT_EQ(fs::status(report).permissions(), fs::perms(0600));
+}
+
 TEST_F(Rights, OnlyTheSourcePathOpensAFolder) {
   plant(folder_ / "home/a.c", user);
   EXPECT_FALSE(is_shown());
