@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/fd.h"
 #include "base/text.h"
 #include "profile/pprof.h"
-#include "profile/stored_profile.h"
+#include "profile/profile_folder.h"
 
 namespace wick {
 
@@ -45,6 +47,21 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
                 "name the daemon's storage.directory, or the profile files themselves");
   }
   return found;
+}
+
+std::vector<std::string> without_superseded(std::vector<std::string> paths) {
+  std::map<fs::path, std::vector<StoredProfile>> by_folder;
+  for (const fs::path path : paths) {
+    if (std::optional<StoredProfile> stored = parse_profile_name(path.filename().native()))
+      by_folder[path.parent_path()].push_back(std::move(*stored));
+  }
+  std::set<fs::path> held;
+  for (auto& [folder, named] : by_folder) {
+    for (const StoredProfile& stored : find_superseded(std::move(named), folder / ".").superseded)
+      held.insert(folder / stored.name);
+  }
+  std::erase_if(paths, [&held](const std::string& path) { return held.contains(path); });
+  return paths;
 }
 
 }  // namespace wick

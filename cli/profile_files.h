@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 
@@ -16,6 +17,9 @@ struct FoundProfiles {
 
 // The *.pb.gz files in a folder and below it.
 Result<FoundProfiles> find_profiles(const std::string& folder);
+
+// Leaves out the files that a merged one among them holds, as `profiles/*` has them during a merge.
+std::vector<std::string> without_superseded(std::vector<std::string> paths);
 
 // For a profile's path and an errno.
 Failure cannot_read(const std::string& path, int code);

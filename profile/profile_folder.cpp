@@ -48,8 +48,11 @@ std::optional<StoredProfile> describe(DIR* stream, const std::string& name, Link
   return profile;
 }
 
+}  // namespace
+
 // Only a file that lies within a merged one's time can be in it, so as a rule no file is opened.
 FolderListing find_superseded(std::vector<StoredProfile> all, const std::string& folder) {
+  std::ranges::sort(all, {}, [](const StoredProfile& p) { return std::tie(p.start, p.name); });
   std::vector<bool> superseded(all.size());
   for (const StoredProfile& merged : all) {
     if (merged.merges == 0) continue;
@@ -71,8 +74,6 @@ FolderListing find_superseded(std::vector<StoredProfile> all, const std::string&
   return listing;
 }
 
-}  // namespace
-
 // Reading a folder is not atomic: it can miss both a new merged file and the inputs deleted after it. So a
 // listing counts only if the next reading finds the same merged files.
 Result<FolderListing> list_folder(const std::string& folder, Links links) {
@@ -93,7 +94,6 @@ Result<FolderListing> list_folder(const std::string& folder, Links links) {
         all.push_back(std::move(*profile));
       }
     }
-    std::ranges::sort(all, {}, [](const StoredProfile& p) { return std::tie(p.start, p.name); });
     FolderListing listing = find_superseded(std::move(all), folder);
 
     std::vector<std::string> again = WICK_TRY(read_names(stream, folder));

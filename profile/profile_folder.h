@@ -23,6 +23,9 @@ enum class Links { ignore, follow };
 // A folder that does not exist is empty.
 Result<FolderListing> list_folder(const std::string& folder, Links links = Links::ignore);
 
+// The same for some of the files in a folder.
+FolderListing find_superseded(std::vector<StoredProfile> all, const std::string& folder);
+
 Result<Sources> read_sources(const StoredProfile& profile, const std::string& folder);
 
 }  // namespace wick

@@ -117,6 +117,16 @@ TEST_F(StoreCommand, PullReplacesWindowsByAMergedFileThatHasMoreEvenIfInterrupte
   expect_whole_copy();
 }
 
+TEST_F(StoreCommand, AWindowCountsOnceIfItIsNamedBesideTheMergedFileThatHoldsIt) {
+  fill(old_, 2);
+  const std::string name = list()[0].name;
+  merge();
+  const std::string window = store_folder_.write("profiles/" + name, encode_pprof(windows_[1]));
+  EXPECT_EQ(ask({"top", window, profiles_ + "/" + list()[0].name})["total"],
+            totals_of({windows_[1], windows_[2]})["cpu"]);
+  EXPECT_EQ(ask({"top", window})["total"], totals_of({windows_[1]})["cpu"]);
+}
+
 TEST_F(StoreCommand, PullMoveThatIsKilledAgainAndAgainWhileTheDaemonMergesLosesAndDoublesNothing) {
   for (int i = 0; i < 6; ++i) fill(old_ + i * hour, 8);
   for (size_t files = 1; files < 14; files += 3) {
