@@ -37,7 +37,7 @@ spec:
           securityContext: {privileged: true}
           resources:
             requests: {cpu: 50m, memory: 256Mi}
-            limits: {memory: 512Mi}
+            limits: {memory: 1Gi}
           readinessProbe:
             exec: {command: [wick, status]}
             periodSeconds: 30
