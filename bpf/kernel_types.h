@@ -225,7 +225,6 @@ struct task_struct {
   struct pid* thread_pid;
   struct css_set* cgroups;
   const struct cred* cred;
-  struct fs_struct* fs;
 };
 struct bpf_iter_meta {
   struct seq_file* seq;
