@@ -9,12 +9,10 @@
 
 #include "analysis/diff_side.h"
 #include "analysis/judge.h"
+#include "analysis/scaling.h"
 #include "base/result.h"
 
 namespace wick {
-
-// What the baseline is scaled by.
-enum class Scaling : uint8_t { duration, total, none, snapshots };
 
 enum class Presence : uint8_t { both, appeared, vanished };
 
@@ -29,10 +27,7 @@ struct DiffRow {
 };
 
 struct DiffTable {
-  Scaling scaling = Scaling::duration;  // `none` where the durations mean nothing.
-  double scale = 1;
-  // The factor by which getting a CPU more or less often changed every row. 1 if it did not.
-  double contention = 1;
+  Scaling scaling;
   Judge judge;
   DiffRow sum;
   std::vector<DiffRow> rows;  // The significant first, then by the size of the change.
@@ -40,7 +35,7 @@ struct DiffTable {
 
 struct Comparison {
   bool with_callees = false;  // Compares rows' totals instead of their own amounts.
-  Scaling scaling = Scaling::duration;
+  ScaleOption scale = ScaleOption::automatic;
 };
 
 // Fails if the sides' metrics have different units.

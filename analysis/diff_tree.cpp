@@ -7,18 +7,21 @@ namespace wick {
 Result<> DiffTree::add(Side side, const std::string& metric, const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(Metric(metric).weigh(profile));
   const std::vector<double> variances = sampling_variances(profile, metric, weights);
-  for_each_call_stack(
-      profile, {weights, variances}, root_, names_, [&](std::span<const Call> calls, const Estimate& weight) {
-        uint32_t at = 0;
-        nodes_[at].totals[side].add(weight);
-        for (size_t i = 0; i < calls.size() && nodes_.size() <= most_calls; ++i) {
-          const Call& call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
-          const auto [child, is_new] = children_.try_emplace({at, call.name, call.kind}, nodes_.size());
-          if (is_new) nodes_.push_back({at, call});
-          at = child->second;
-          nodes_[at].totals[side].add(weight);
-        }
-      });
+  for_each_call_stack(profile, {weights, variances}, root_, names_.exact(),
+                      [&](std::span<const Call> calls, const Estimate& weight) {
+                        const std::span<const uint32_t> names = names_.by_exact_id();
+                        uint32_t at = 0;
+                        nodes_[at].totals[side].add(weight);
+                        for (size_t i = 0; i < calls.size() && nodes_.size() <= most_calls; ++i) {
+                          Call call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
+                          call.name = names[call.name];
+                          const auto [child, is_new] =
+                              children_.try_emplace({at, call.name, call.kind}, nodes_.size());
+                          if (is_new) nodes_.push_back({at, call});
+                          at = child->second;
+                          nodes_[at].totals[side].add(weight);
+                        }
+                      });
   if (nodes_.size() <= most_calls) return {};
   return fail(fmt::format("the two sides have more than {} distinct calls", most_calls),
               "choose shorter ranges, or one process");

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/call_tree.h"
+#include "analysis/compared_names.h"
 #include "analysis/judge.h"
 
 namespace wick {
@@ -31,7 +32,7 @@ class DiffTree {
   Result<> add(Side side, const std::string& metric, const Profile& profile);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
-  [[nodiscard]] const NameTable& names() const { return names_; }
+  [[nodiscard]] const NameTable& names() const { return names_.table(); }
 
   // The nodes whose total changed by more than noise. `judge` is that of a table of the same two sides.
   [[nodiscard]] std::vector<uint32_t> changed(Judge judge) const;
@@ -39,7 +40,7 @@ class DiffTree {
  private:
   TreeDirection direction_;
   std::string root_;
-  NameTable names_;
+  ComparedNames names_;
   std::vector<Node> nodes_{1};
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, CallKind>, uint32_t> children_;
 };

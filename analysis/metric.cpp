@@ -7,7 +7,9 @@
 
 #include <algorithm>
 
+#include "analysis/names.h"
 #include "base/text.h"
+#include "profile/levels.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -84,6 +86,16 @@ Result<> Metric::check_found() const {
   if (found_ || available_.empty()) return {};
   return fail(fmt::format("no profile has the metric {}", quote(name_)),
               "give --metric one of: " + printable(absl::StrJoin(available_, ", ")));
+}
+
+void prefer_leak(Profile& profile) {
+  // An export has the default that was chosen for it, and may be of a host that was traced in passing.
+  if (profile.default_column != "cpu" || std::ranges::any_of(profile.metadata.episodes, is_end_of_trace))
+    return;
+  const std::optional<size_t> column = find_column(profile, "inuse_space");
+  for (size_t i = 0; column && i < profile.samples.size(); ++i) {
+    if (profile.values_of(i)[*column] > 0) profile.default_column = "inuse_space";
+  }
 }
 
 Result<> set_default_metric(Profile& profile, const std::string& name) {

@@ -44,6 +44,9 @@ bool is_waiting_time(std::string_view metric);
 // The column that a label of waits or traces belongs to. Empty for any other label.
 std::string_view metric_with_label(std::string_view key);
 
+// Makes memory in use the default of a `wick record --heap` that found any.
+void prefer_leak(Profile& profile);
+
 // Makes the metric the one that pprof tools show first. A sum becomes a column of its own.
 Result<> set_default_metric(Profile& profile, const std::string& name);
 

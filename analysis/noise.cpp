@@ -7,6 +7,7 @@
 
 #include "analysis/metric.h"
 #include "analysis/names.h"
+#include "profile/levels.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -18,6 +19,18 @@ constexpr std::chrono::nanoseconds least_draw_of_a_wait = std::chrono::milliseco
 // Wick's usual interval between sampled bytes.
 constexpr double heap_interval = 4096;
 
+// It doubles each time that so many more sampled blocks are alive.
+constexpr double live_blocks_per_doubling = 16384;
+
+// At most so many bytes lie between two that were sampled.
+double live_interval(const Profile& profile, size_t bytes) {
+  if (profile.period_type.name != "cpu") return std::max(1.0, static_cast<double>(profile.period));
+  double sum = 0;
+  for (size_t i = 0; i < profile.samples.size(); ++i)
+    sum += std::abs(static_cast<double>(profile.values_of(i)[bytes]));
+  return heap_interval + sum / live_blocks_per_doubling;
+}
+
 // How many draws stand behind each sample of one profile.
 class DrawCounter {
  public:
@@ -25,6 +38,7 @@ class DrawCounter {
     if (metric.starts_with("alloc_") || metric.starts_with("inuse_")) {
       objects_ = find_column(profile, std::string(metric.substr(0, 6)) + "objects");
       bytes_ = find_column(profile, std::string(metric.substr(0, 6)) + "space");
+      if (bytes_ && is_level(metric)) live_interval_ = live_interval(profile, *bytes_);
     } else if (metric == "delay" || metric == "contentions") {
       contentions_ = find_column(profile, "contentions");
     } else if (metric.starts_with("mpi_")) {
@@ -48,6 +62,9 @@ class DrawCounter {
     const double period =
         profile_.period_type.name == "cpu" ? own_period : std::max(1.0, static_cast<double>(profile_.period));
     if (value(samples_) > 0) return value(samples_);
+    // Blocks in use are not events that come by chance, and a large one is always taken. Whatever their size,
+    // the error is at most that of a draw for each interval.
+    if (live_interval_ > 0 && value(bytes_) > 0) return value(bytes_) / live_interval_;
     // A heap profiler takes an object with a chance that grows with its size, and scales its counts up.
     if (value(objects_) > 0) return -value(objects_) * std::expm1(-value(bytes_) / value(objects_) / period);
     // One in `period` is taken. Delays differ in length, which about doubles the variance.
@@ -64,6 +81,7 @@ class DrawCounter {
   std::optional<size_t> contentions_;
   std::chrono::nanoseconds wait_{};
   double period_ = 0;
+  double live_interval_ = 0;
 };
 
 // The least size of a draw. After resampling, one drawn row stands for a group that is no heavier than the

@@ -8,6 +8,7 @@
 
 #include "analysis/names.h"
 #include "base/units.h"
+#include "profile/levels.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -76,6 +77,7 @@ Result<> Timeline::add(const Profile& profile) {
   }
   Span covered = is_dated ? whole : Span();
   int64_t detail = 1;
+  const bool is_flow = !is_level(metric_.name());
   std::vector<std::optional<uint32_t>> lanes(profile.label_sets.size());
   absl::flat_hash_map<std::tuple<uint32_t, int64_t, int64_t>, Occupancy> sums;
   for (size_t i = 0; i < weights.size(); ++i) {
@@ -89,11 +91,11 @@ Result<> Timeline::add(const Profile& profile) {
       continue;
     }
     covered = {std::min(covered.first, span.first), std::max(covered.last, span.last)};
-    const Occupancy occupancy = states.of(i, weights[i]);
+    const Occupancy occupancy = states.of(i, is_flow ? weights[i] : 0);
     // A wait really lasts from its `time` to its `until`. Running time has them only where detail was lost.
     if (sample.time == 0 || occupancy.running != 0) detail = std::max(detail, span.last - span.first);
     std::optional<uint32_t>& lane = lanes[sample.labels];
-    if (!lane) lane = lanes_.id(by_.empty() ? "" : label_row_name(profile, sample, by_));
+    if (!lane) lane = lane_of(profile, sample);
     sums[{*lane, span.first, span.last}].add(occupancy);
   }
   if (covered.first > covered.last) return {};
@@ -105,6 +107,29 @@ Result<> Timeline::add(const Profile& profile) {
       return fail("the timeline has too many lanes and steps", "give a longer --step, or filter by --comm");
   }
   return {};
+}
+
+Result<> Timeline::add_snapshots(const Profile& profile, const Readings& readings) {
+  // The first profile settles the metric's name.
+  if (readings.all.empty() && !metric_.name().empty()) return {};
+  const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  if (!is_level(metric_.name())) return {};
+  std::vector<LevelSteps::Amounts> amounts(readings.all.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0) continue;
+    int64_t& amount = amounts[readings.of(profile.samples[i])][lane_of(profile, profile.samples[i])];
+    amount = saturating_add(amount, weights[i]);
+  }
+  levels_.add(readings, std::move(amounts));
+  for (const Reading& reading : readings.all) {
+    const int64_t second = std::min(second_of(reading.taken), last_second - 1);
+    if (second > 0) WICK_CHECK(cover({second, second + 1}, 1));
+  }
+  return {};
+}
+
+uint32_t Timeline::lane_of(const Profile& profile, const Sample& sample) {
+  return lanes_.id(by_.empty() ? "" : label_row_name(profile, sample, by_));
 }
 
 // Makes the step wide enough for the range so far.
@@ -163,9 +188,12 @@ void Timeline::add_times(TimelineTable& table) const {
   table.rates.erase(std::ranges::unique(table.rates, {}, &RateChange::frequency).begin(), table.rates.end());
 }
 
-Result<> Timeline::add_lanes(TimelineTable& table, size_t limit) const {
+Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const {
   std::vector<Occupancy> sums(lanes_.names().size());
   for (const auto& [key, occupancy] : cells_) sums[key.first].add(occupancy);
+  for (const auto& [all_time, amounts] : levels_.by_step(INT64_MAX)) {
+    for (const auto& [lane, amount] : amounts) sums[lane].value = amount;
+  }
   std::vector<uint32_t> order(sums.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
@@ -179,8 +207,8 @@ Result<> Timeline::add_lanes(TimelineTable& table, size_t limit) const {
   for (const uint32_t id : order) {
     Lane lane{lanes_.names()[id], sums[id], std::vector<Occupancy>(table.steps.size())};
     for (size_t i = 0; i < lane.steps.size(); ++i) {
-      const auto cell = cells_.find({id, span_.first / step_ + static_cast<int64_t>(i)});
-      if (cell != cells_.end()) lane.steps[i] = cell->second;
+      const auto cell = cells.find({id, span_.first / step_ + static_cast<int64_t>(i)});
+      if (cell != cells.end()) lane.steps[i] = cell->second;
     }
     table.lanes.push_back(std::move(lane));
   }
@@ -192,10 +220,17 @@ Result<TimelineTable> Timeline::table(size_t lanes) const {
   TimelineTable table{metric_.name(), metric_.unit(), summary_, seconds(step_), has_states_, undated_};
   if (span_.first > span_.last) return table;
   table.steps.resize(step_at(span_.last - 1) + 1);
-  for (const auto& [key, occupancy] : cells_)
+  Cells with_levels = is_level(table.metric) ? cells_ : Cells();
+  for (const auto& [step, amounts] : levels_.by_step(step_)) {
+    if (step * step_ >= span_.last || (step + 1) * step_ <= span_.first) continue;
+    table.steps[step_at(step * step_)].has_snapshot = true;
+    for (const auto& [lane, amount] : amounts) with_levels[{lane, step}].value = amount;
+  }
+  const Cells& cells = is_level(table.metric) ? with_levels : cells_;
+  for (const auto& [key, occupancy] : cells)
     table.steps[step_at(key.second * step_)].occupancy.add(occupancy);
   add_times(table);
-  if (!by_.empty()) WICK_CHECK(add_lanes(table, lanes));
+  if (!by_.empty()) WICK_CHECK(add_lanes(table, cells, lanes));
   return table;
 }
 

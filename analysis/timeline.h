@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/level_steps.h"
 #include "analysis/metric.h"
 #include "analysis/name_table.h"
 #include "analysis/names.h"
@@ -36,6 +37,7 @@ struct TimelineStep {
   Occupancy occupancy;
   // Some samples are known only to a coarser time than the step, and were spread evenly.
   bool is_spread = false;
+  bool has_snapshot = false;  // Without one, a level is not known.
 };
 
 // One thread, process or label value.
@@ -72,7 +74,11 @@ class Timeline {
         is_fixed_(step),
         step_(step ? step->count() : 1) {}
 
+  // With only the latest snapshot of a level, as for any other analysis.
   Result<> add(const Profile& profile);
+
+  // With every snapshot, which are what the steps of a level show.
+  Result<> add_snapshots(const Profile& profile, const Readings& readings);
 
   // With the first `lanes` lanes, or all of them if it is 0.
   [[nodiscard]] Result<TimelineTable> table(size_t lanes) const;
@@ -84,11 +90,14 @@ class Timeline {
     int64_t last = INT64_MIN;
   };
 
+  using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and second / step.
+
   Result<> cover(Span span, int64_t detail);
   void spread(uint32_t lane, Span span, const Occupancy& occupancy);
   [[nodiscard]] size_t step_at(int64_t second) const { return second / step_ - span_.first / step_; }
   void add_times(TimelineTable& table) const;
-  Result<> add_lanes(TimelineTable& table, size_t limit) const;
+  Result<> add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const;
+  uint32_t lane_of(const Profile& profile, const Sample& sample);
 
   Metric metric_;
   std::string by_;
@@ -103,7 +112,8 @@ class Timeline {
   bool has_states_ = false;
   int64_t undated_ = 0;
   NameTable lanes_;
-  absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy> cells_;  // By lane, and second / step.
+  Cells cells_;  // Without the values of a level.
+  LevelSteps levels_;
 };
 
 }  // namespace wick

@@ -42,7 +42,7 @@ def try_out(settings: Settings, what: str, frequency: int, rounds: int, growth: 
         first += row["name"] == PLANTED_IN
         marked += row["name"] == PLANTED_IN and row["significant"]
     print(f"At {frequency} Hz, {same['base']['samples']} samples a run:")
-    print(f"  two runs, nothing marked: {quiet} of {TRIES}; CPU a second {min(changes):+.0%} to {max(changes):+.0%}")
+    print(f"  two runs, nothing marked: {quiet} of {TRIES}; CPU time {min(changes):+.0%} to {max(changes):+.0%}")
     print(f"  {what} {REGRESSION:.0%} slower, the cause first: {first} of {TRIES}; also marked: {marked}", flush=True)
 
 

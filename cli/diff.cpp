@@ -58,18 +58,35 @@ std::string side_text(std::string_view name, const ReportHeader& header) {
   return absl::StrReplaceAll("\n" + header_text(header), {{"\n# ", fmt::format("\n# {} ", name)}}).substr(1);
 }
 
+std::string why_not_scaled(const DiffReport& report) {
+  switch (report.table.scaling.reason) {
+    case ScaleReason::runs:
+      return fmt::format(": both are whole runs of a command, of {} and {}; --scale time compares rates",
+                         format_duration(report.base_length), format_duration(report.now_length));
+    case ScaleReason::level:
+      return fmt::format(": {} is a level, which does not add up over time", printable(report.now.metric));
+    case ScaleReason::no_duration:
+      return ": a side has no duration";
+    default:
+      return {};
+  }
+}
+
 std::string scaling_text(const DiffReport& report) {
-  const DiffTable& table = report.table;
-  if (table.scaling == Scaling::none) return "# BASE is not scaled\n";
-  if (table.scaling == Scaling::snapshots)
-    return fmt::format("# BASE is scaled by {:.4g}, to the same number of profiles\n", table.scale);
-  if (table.scaling == Scaling::total)
-    return fmt::format("# BASE is scaled by {:.4g}, to the same total\n", table.scale);
-  std::string text = fmt::format("# BASE is scaled by {:.4g}, from {} to {} of recorded time\n", table.scale,
-                                 format_duration(report.base_length), format_duration(report.now_length));
-  if (std::abs(table.contention - 1) >= 0.02) {
+  const Scaling& scaling = report.table.scaling;
+  if (scaling.by == ScaledBy::none) return "# BASE is not scaled" + why_not_scaled(report) + "\n";
+  std::string text = fmt::format("# BASE is scaled by {:.4g}, ", scaling.factor);
+  if (scaling.by == ScaledBy::runs) return text + "to the same number of whole runs of a command\n";
+  if (scaling.by == ScaledBy::total) return text + "to the same total\n";
+  text += fmt::format("from {} to {} of recorded time\n", format_duration(report.base_length),
+                      format_duration(report.now_length));
+  if (scaling.reason == ScaleReason::mixed)
+    text += "# only one side is a whole run of a command; --scale none compares them as they are\n";
+  if (scaling.reason == ScaleReason::unknown)
+    text += "# the profiles do not say whether they are whole runs of a command; if so, give --scale none\n";
+  if (std::abs(scaling.contention - 1) >= 0.02) {
     text += fmt::format("# waiting {} for a CPU explains {:+.1f}% of every row\n",
-                        table.contention < 1 ? "longer" : "less", 100 * (table.contention - 1));
+                        scaling.contention < 1 ? "longer" : "less", 100 * (scaling.contention - 1));
   }
   return text;
 }
@@ -151,9 +168,11 @@ nlohmann::json diff_json(const DiffReport& report, const std::string& by) {
       {"by", by},
       {"base", header_json(report.base)},
       {"new", header_json(report.now)},
-      {"scaled_by", std::array{"duration", "total", "none", "snapshots"}[static_cast<size_t>(table.scaling)]},
-      {"scale", table.scale},
-      {"contention", table.contention},
+      {"scaled_by", std::array{"duration", "total", "none", "runs"}[static_cast<size_t>(table.scaling.by)]},
+      {"scale_reason", std::array{"asked", "stretches", "mixed", "unknown", "runs", "level",
+                                  "no_duration"}[static_cast<size_t>(table.scaling.reason)]},
+      {"scale", table.scaling.factor},
+      {"contention", table.scaling.contention},
       {"sum", row_json(table.sum)},
       {"all_rows", table.rows.size()},
       {"rows", std::move(rows)},

@@ -7,11 +7,13 @@
 #include <filesystem>
 
 #include "analysis/code/archive.h"
-#include "analysis/filter.h"
+#include "analysis/latest_levels.h"
 #include "analysis/metric.h"
+#include "analysis/selector.h"
 #include "base/text.h"
 #include "cli/daemon_answers.h"
 #include "cli/decode_ahead.h"
+#include "cli/elsewhere.h"
 #include "cli/profile_files.h"
 #include "cli/times.h"
 #include "daemon/control/client.h"
@@ -27,51 +29,18 @@ namespace fs = std::filesystem;
 using Visit = std::function<Result<>(const Profile&)>;
 using Warn = std::function<void(const Error&)>;
 
-// The profiles that lie outside the time range, to say what range there is.
-class Elsewhere {
- public:
-  explicit Elsewhere(const TimeRange& range) : range_(range) {}
-
-  void add(WallTime start, std::chrono::nanoseconds duration) {
-    if (start == WallTime()) {
-      has_timeless_ = true;
-      return;
-    }
-    std::optional<Span>& side = start < range_.first() ? before_ : after_;
-    side = side ? Span{std::min(side->start, start), std::max(side->end, start + duration)}
-                : Span{start, start + duration};
-  }
-
-  void report(const Warn& warn) const {
-    std::string spans;
-    for (const std::optional<Span>& side : {before_, after_}) {
-      if (!side) continue;
-      spans += fmt::format("{}from {} to {}", spans.empty() ? "" : ", and ", format_time(side->start),
-                           format_time(side->end));
-    }
-    if (!spans.empty()) warn({"there are profiles " + spans});
-    if (has_timeless_) warn({"a profile that records no time lies in no time range"});
-  }
-
- private:
-  struct Span {
-    WallTime start;
-    WallTime end;
-  };
-
-  TimeRange range_;
-  std::optional<Span> before_;
-  std::optional<Span> after_;
-  bool has_timeless_ = false;
-};
+constexpr const char* open_window_name = "the open window";
 
 class InputReader {
  public:
-  InputReader(Filter filter, const Input& input, const Visit& visit)
-      : filter_(std::move(filter)),
+  InputReader(Selector selector, const Input& input, const Visit& visit,
+              const VisitSnapshots& visit_snapshots)
+      : selector_(std::move(selector)),
+        opens_on_leak_(input.opens_on_leak),
         range_(input.query.range),
         metric_(input.query.metric),
-        visit_(visit),
+        latest_(visit),
+        visit_snapshots_(visit_snapshots),
         warn_(input.warn),
         omissions_{.parked_is_left_out = input.query.no_parked, .due = range_} {
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
@@ -137,7 +106,7 @@ class InputReader {
                      std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::skip); },
     }));
     const bool has_open = !open_window.empty();
-    if (has_open) WICK_CHECK(add("the open window", std::exchange(open_window, {}), IfDamaged::fail));
+    if (has_open) WICK_CHECK(add(open_window_name, std::exchange(open_window, {}), IfDamaged::fail));
     WICK_CHECK(ahead_.finish_all());
     // It reaches the present by the daemon's clock, which may not be ours.
     if (has_open && is_last_in_range_) omissions_.due.until.reset();
@@ -152,6 +121,7 @@ class InputReader {
     WICK_CHECK(ahead_.finish_all());
     if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");
     if (visited_ == 0) elsewhere_.report(warn_);
+    omissions_.has_earlier_snapshots = WICK_TRY(latest_.finish());
     return omissions_;
   }
 
@@ -190,36 +160,38 @@ class InputReader {
   Result<> add(const std::string& name, Result<std::string> bytes, IfDamaged if_damaged) {
     // The error of a file that could not be read has its name already.
     const std::string prefix = bytes ? printable(name) + ": " : "";
+    const bool is_stored = name == open_window_name || parse_profile_name(fs::path(name).filename().native());
     return ahead_.add(
         std::move(bytes),
-        [this, prefix, if_damaged, host = host_](Result<Profile> profile) -> DecodeAhead::Finish {
+        [this, prefix, if_damaged, is_stored, host = host_](Result<Profile> profile) -> DecodeAhead::Finish {
           if (!profile) {
             profile.error().message.insert(0, prefix);
             return [this, error = profile.error(), if_damaged] { return refuse(error, if_damaged); };
           }
           if (host) add_label(*profile, "host", host->empty() ? profile->metadata.host : *host);
-          int64_t parked = 0;
-          const bool is_in_range = filter_.apply(*profile, counts_parked_ ? &parked : nullptr);
-          return [this, selected = std::move(*profile), is_in_range, parked]() mutable {
-            return take(selected, is_in_range, parked);
-          };
+          if (opens_on_leak_ && !is_stored) prefer_leak(*profile);
+          return [this, selected = selector_.begin(std::move(*profile), is_stored,
+                                                   counts_parked_)]() mutable { return take(selected); };
         });
   }
 
-  Result<> take(Profile& profile, bool is_in_range, int64_t parked) {
+  Result<> take(Selected& selected) {
+    Profile& profile = selected.profile;
     ++decoded_;
-    is_last_in_range_ = is_in_range;
-    if (!is_in_range) {
+    is_last_in_range_ = selected.is_in_range;
+    if (!selected.is_in_range) {
       elsewhere_.add(profile.start, profile.duration);
       return {};
     }
+    Readings readings = selector_.finish(selected);
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
     if (visited_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
         metric_.check_found() && !includes_blocked(metric_.name()))
       counts_parked_ = false;
-    if (counts_parked_) omissions_.parked = saturating_add(omissions_.parked, parked);
+    if (counts_parked_) omissions_.parked = saturating_add(omissions_.parked, selected.parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
-    return visit_(profile);
+    if (visit_snapshots_) WICK_CHECK(visit_snapshots_(profile, readings));
+    return latest_.add(std::move(profile), std::move(readings));
   }
 
   Result<> refuse(const Error& error, IfDamaged if_damaged) {
@@ -229,10 +201,12 @@ class InputReader {
     return {};
   }
 
-  Filter filter_;
+  Selector selector_;
+  bool opens_on_leak_;
   TimeRange range_;
   Metric metric_;
-  const Visit& visit_;
+  LatestLevels latest_;
+  const VisitSnapshots& visit_snapshots_;
   const Warn& warn_;
   Omissions omissions_;
   std::atomic<bool> counts_parked_ = true;
@@ -247,12 +221,17 @@ class InputReader {
 
 }  // namespace
 
-Result<Omissions> read_input(const Input& input, const Visit& visit) {
-  InputReader reader(WICK_TRY(Filter::compile(input.query)), input, visit);
+Result<Omissions> read_input(const Input& input, const Visit& visit, const VisitSnapshots& visit_snapshots) {
+  InputReader reader(WICK_TRY(Selector::compile(input.query)), input, visit, visit_snapshots);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemons(input.daemons, input.needs_named_files));
   for (const std::string& path : input.paths)
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
-  return reader.finish();
+  const Omissions omissions = WICK_TRY(reader.finish());
+  if (omissions.has_earlier_snapshots && input.needs_named_files) {
+    input.warn({"only the latest snapshot of memory in use is kept, since snapshots do not add up",
+                "for an earlier one, give its file alone, or --until"});
+  }
+  return omissions;
 }
 
 Error explain_empty(const Input& input, size_t profiles) {

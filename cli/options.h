@@ -23,6 +23,7 @@ struct Input {
   std::vector<std::string> paths;  // Files, folders, or "-" for standard input. With none, the daemon.
   Query query;
   bool needs_named_files = false;  // A damaged one is then an error even among others.
+  bool opens_on_leak = false;      // Makes memory in use the default metric of a recording of the heap.
   std::function<void(const Error&)> warn = print_error;
 };
 

@@ -173,30 +173,40 @@ Command diff_command() {
     std::string by = "function";
     bool total = false;
     bool relative = false;
+    std::string scale = "auto";
   };
   const auto given = std::make_shared<Arguments>();
-  return {"diff", "Show what changed between two profiles or two time ranges",
-          given->after({
-              by_option(given->by),
-              given->rows_option(),
-              {"--total", &given->total, "", "Compare functions together with what they call"},
-              {"--relative", &given->relative, "", "Compare shares of the total, not amounts a second"},
-          }),
-          [given](const Daemons& daemons) -> Result<Action> {
-            if (given->by == "time") return fail("diff has no rows by time", "use `wick timeline`");
-            DiffOptions options{
-                .by = given->by,
-                .comparison = {given->total, given->relative ? Scaling::total : Scaling::duration},
-                .style = given->style()};
-            options.rows = WICK_TRY(given->limit());
-            options.inputs = WICK_TRY(
-                parse_diff_inputs(daemons, given->paths, given->query, std::chrono::system_clock::now()));
-            return action_of(run_diff, options);
-          },
-          "The baseline comes first:\n"
-          "  wick diff BASE NEW                                  two files or folders\n"
-          "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
-          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it"};
+  return {
+      "diff", "Show what changed between two profiles or two time ranges",
+      given->after({
+          by_option(given->by),
+          given->rows_option(),
+          {"--total", &given->total, "", "Compare functions together with what they call"},
+          {"--relative", &given->relative, "", "Compare shares of the total, not amounts"},
+          {.names = "--scale",
+           .variable = &given->scale,
+           .type = "HOW",
+           .help =
+               "Scale the baseline by time, or not at all; auto leaves whole runs of a command as they are",
+           .shown_default = "auto",
+           .choices = {scale_options.begin(), scale_options.end()},
+           .excludes = {"--relative"}},
+      }),
+      [given](const Daemons& daemons) -> Result<Action> {
+        if (given->by == "time") return fail("diff has no rows by time", "use `wick timeline`");
+        const ScaleOption scale = WICK_TRY(parse_scale_option(given->scale));
+        DiffOptions options{.by = given->by,
+                            .comparison = {given->total, given->relative ? ScaleOption::shares : scale},
+                            .style = given->style()};
+        options.rows = WICK_TRY(given->limit());
+        options.inputs = WICK_TRY(
+            parse_diff_inputs(daemons, given->paths, given->query, std::chrono::system_clock::now()));
+        return action_of(run_diff, options);
+      },
+      "The baseline comes first:\n"
+      "  wick diff BASE NEW                                  two files or folders\n"
+      "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
+      "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it"};
 }
 
 Command flame_command() {

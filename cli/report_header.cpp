@@ -13,6 +13,7 @@
 #include "cli/output.h"
 #include "cli/times.h"
 #include "profile/history.h"
+#include "profile/levels.h"
 #include "profile/saturate.h"
 #include "profile/untraced_heaps.h"
 
@@ -100,6 +101,8 @@ std::string header_text(const ReportHeader& header) {
   if (!summary.lost.empty()) text += "\n# lost:";
   for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
   text += "\n" + untraced_lines(header) + kernel_line(header) + episodes_text(episodes);
+  if (is_level(header.metric) && header.omissions.has_earlier_snapshots)
+    text += "# earlier snapshots are left out of the total; `wick timeline` shows each\n";
   if (has_parked(header)) text += parked_line(summary.total, header.omissions);
   return text;
 }
@@ -119,6 +122,8 @@ nlohmann::json header_json(const ReportHeader& header) {
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()}};
   if (header.omissions.skipped != 0) fields["skipped"] = header.omissions.skipped;
+  if (is_level(header.metric))
+    fields.update({{"level", true}, {"earlier_snapshots", header.omissions.has_earlier_snapshots}});
   if (has_parked(header)) {
     const Omissions& omissions = header.omissions;
     fields["parked"] = omissions.parked_is_left_out ? 0 : omissions.parked;

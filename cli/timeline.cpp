@@ -17,6 +17,7 @@
 #include "cli/output.h"
 #include "cli/report_header.h"
 #include "cli/times.h"
+#include "profile/levels.h"
 
 namespace wick {
 namespace {
@@ -101,7 +102,8 @@ std::string steps_text(const TimelineTable& table, bool color) {
     const TimelineStep& step = table.steps[i];
     const Occupancy& occupancy = step.occupancy;
     const bool is_blank = step.recorded.count() == 0;
-    std::vector cells{format_time(step.start), amount_cell(occupancy.value, table.unit)};
+    const bool is_known = step.has_snapshot || !is_level(table.metric);
+    std::vector cells{format_time(step.start), is_known ? amount_cell(occupancy.value, table.unit) : "-"};
     for (const int64_t state : {occupancy.running, occupancy.runnable, occupancy.blocked}) {
       if (table.has_states)
         cells.push_back(is_blank && state == 0 ? "-" : fmt::format("{:.2f}", per_nanosecond(step, state)));
@@ -113,7 +115,8 @@ std::string steps_text(const TimelineTable& table, bool color) {
     cells.push_back(std::move(bar));
     columns.add(std::move(cells), notes_text(events[i].notes), is_blank ? Style::dim : Style::plain);
   }
-  return fmt::format("# steps of {}{}\n", format_duration(table.step),
+  return fmt::format("# steps of {}{}{}\n", format_duration(table.step),
+                     is_level(table.metric) ? ", each with the latest snapshot in it" : "",
                      table.has_states ? "; states are average numbers of threads" : "") +
          columns.text(color);
 }
@@ -163,6 +166,7 @@ void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fi
     rows.back().update({{"start_ns", step.start.time_since_epoch().count()},
                         {"recorded_ns", step.recorded.count()},
                         {"spread", step.is_spread}});
+    if (is_level(table.metric)) rows.back()["snapshot"] = step.has_snapshot;
   }
   nlohmann::json& rates = fields["rates"] = nlohmann::json::array();
   for (const RateChange& rate : table.rates)
@@ -179,8 +183,11 @@ void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fi
 
 Result<> run_timeline(const TimelineOptions& options) {
   Timeline timeline(options.input.query.metric, options.step, options.by);
-  const Omissions omissions = WICK_TRY(
-      read_input(options.input, [&timeline](const Profile& profile) { return timeline.add(profile); }));
+  const Omissions omissions = WICK_TRY(read_input(
+      options.input, [&timeline](const Profile& profile) { return timeline.add(profile); },
+      [&timeline](const Profile& profile, const Readings& readings) {
+        return timeline.add_snapshots(profile, readings);
+      }));
   const TimelineTable table = WICK_TRY(timeline.table(options.lanes));
   warn_if_empty(options.input, table.summary);
   if (table.all_lanes == 1 && table.lanes[0].name == no_label_name) warn_of_missing_label(options.by);

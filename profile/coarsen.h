@@ -1,7 +1,7 @@
 // Adds stored files up into one with less detail in time, in bounded memory. Every column's total is kept.
 //
-// A row stands for a whole minute or hour, from `time` to `until`, so a time range takes its share of it.
-// Where the sum outgrows the memory or the file's size, it is resampled.
+// A row stands for a whole minute or hour, from `time` to `until`, so a time range takes its share of it. A
+// level keeps its second. Where the sum outgrows the memory or the file's size, it is resampled.
 #pragma once
 
 #include <functional>

@@ -7,6 +7,7 @@
 
 #include "profile/copier.h"
 #include "profile/history.h"
+#include "profile/levels.h"
 #include "profile/pprof.h"
 #include "profile/saturate.h"
 
@@ -97,8 +98,10 @@ class TreeOrder {
   void sort(std::span<Row> rows) const {
     std::ranges::sort(rows, {}, [this](const Row& row) {
       const Sample& sample = profile_.samples[row.index];
-      return std::tuple(sample.time / 60, comms_[sample.labels], ranks_[sample.stack], sample.labels,
-                        sample.time, row.index);
+      // Else a group could move a level from one snapshot into another.
+      const int64_t time = has_level(profile_, row.index) ? sample.time : sample.time / 60 * 60;
+      return std::tuple(time, comms_[sample.labels], ranks_[sample.stack], sample.labels, sample.time,
+                        row.index);
     });
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "profile/levels.h"
 #include "profile/merge.h"
 #include "profile/resample.h"
 
@@ -44,7 +45,7 @@ void widen_times(Profile& profile, int64_t step) {
   const auto up = [&](int64_t time) { return down(time + step - 1); };
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (sample.time == 0) {
+    if (sample.time == 0 || has_level(profile, i)) {
       samples.push_back(sample);
       values.insert(values.end(), profile.values_of(i).begin(), profile.values_of(i).end());
       continue;

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 #include <utf8.h>
 
+#include "analysis/latest_levels.h"
 #include "analysis/names.h"
 #include "cli/push/runtime_text.h"
 #include "profile/copier.h"
@@ -198,6 +199,7 @@ void copy_header(const Profile& from, Profile& to) {
 }  // namespace
 
 std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels) {
+  window = with_latest_levels(std::move(window));
   remove_runtime_text(window);
   name_every_frame(window);
   std::map<Labels, std::vector<uint32_t>> services;

@@ -51,14 +51,19 @@ class Answer {
   Result<Input> input(const std::string& prefix = "") {
     Input input = WICK_TRY(requested_input(query_.source, request_, prefix));
     input.warn = [this](const Error& warning) { warnings_.push_back(warning.message); };
+    input.opens_on_leak = true;
     return input;
   }
 
-  Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit) const {
-    return read_input(selected, [&](const Profile& profile) -> Result<> {
-      WICK_CHECK(query_.check_wanted());
-      return visit(profile);
-    });
+  Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit,
+                         const VisitSnapshots& visit_snapshots = nullptr) const {
+    return read_input(
+        selected,
+        [&](const Profile& profile) -> Result<> {
+          WICK_CHECK(query_.check_wanted());
+          return visit(profile);
+        },
+        visit_snapshots);
   }
 
   [[nodiscard]] std::string by(const std::string& name, const char* otherwise) const {
@@ -84,7 +89,9 @@ class Answer {
   Result<json> timeline() {
     const Input selected = WICK_TRY(input());
     Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), timeline_width);
-    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) { return steps.add(one); }));
+    const Omissions omissions = WICK_TRY(read(
+        selected, [&](const Profile& one) { return steps.add(one); },
+        [&](const Profile& one, const Readings& readings) { return steps.add_snapshots(one, readings); }));
     const TimelineTable table = WICK_TRY(steps.table(timeline_lanes));
     json fields = header_json({table.metric, table.unit, table.summary, omissions});
     add_timeline(table, true, fields);
@@ -132,7 +139,8 @@ class Answer {
     DiffOptions options{.rows = 0};
     options.inputs.base = WICK_TRY(input("base_"));
     options.inputs.now = WICK_TRY(input());
-    if (request_.is_on("relative")) options.comparison.scaling = Scaling::total;
+    options.comparison.scale = WICK_TRY(parse_scale_option(by("scale", "auto")));
+    if (request_.is_on("relative")) options.comparison.scale = ScaleOption::shares;
     DiffTree calls(request_.is_on("invert") ? TreeDirection::bottom_up : TreeDirection::top_down,
                    by("group", "comm"));
     const DiffReport report = WICK_TRY(

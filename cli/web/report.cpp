@@ -1,5 +1,6 @@
 #include "cli/web/report.h"
 
+#include "analysis/latest_levels.h"
 #include "analysis/metric.h"
 #include "cli/input.h"
 #include "cli/lacks_text.h"
@@ -46,16 +47,22 @@ Result<> run_report(const ReportOptions& options) {
   RuntimeLacks lacks;
   ReportHeader header{.omissions = {.parked_is_left_out = options.input.query.no_parked}};
   std::vector<std::string> files;
-  for (const Input& input : split_by_file(options.input)) {
+  // The page gets every snapshot, and chooses among them itself.
+  LatestLevels totals([&](const Profile& profile) -> Result<> {
+    header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
+    return {};
+  });
+  for (Input& input : split_by_file(options.input)) {
+    input.opens_on_leak = true;
     bool has_opened = false;
-    const auto add = [&](const Profile& profile) -> Result<> {
+    const auto add = [&](const Profile& profile, const Readings& readings) -> Result<> {
       has_opened = true;
-      header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
+      WICK_CHECK(totals.add(profile, readings));
       lacks.add(profile);
       if (options.annotated != 0) merger.add(profile);
-      return snapshot.add(profile, files.size());
+      return snapshot.add(profile, readings, files.size());
     };
-    Result<Omissions> read = read_input(input, add);
+    Result<Omissions> read = read_input(input, [](const Profile&) { return Result<>(); }, add);
     // As in other reports, a damaged file does not hide the others.
     if (!read && !has_opened && input.paths != options.input.paths && read.error().code != ENOENT) {
       print_error({"skipped: " + read.error().message, read.error().fix});
@@ -66,6 +73,7 @@ Result<> run_report(const ReportOptions& options) {
     header.omissions.skipped += omissions.skipped;
     files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
   }
+  header.omissions.has_earlier_snapshots = WICK_TRY(totals.finish());
   WICK_CHECK(metric.check_found());
   if (header.summary.profiles == 0) return Failure(explain_empty(options.input, 0));
   if (snapshot.rows() == 0) print_error(explain_empty(options.input, header.summary.profiles));

@@ -5,8 +5,10 @@
 #include "analysis/call_stacks.h"
 #include "analysis/names.h"
 #include "analysis/parked.h"
+#include "analysis/whole_run.h"
 #include "cli/episodes_text.h"
 #include "cli/web/tree_json.h"
+#include "profile/levels.h"
 
 namespace wick {
 
@@ -73,7 +75,23 @@ class Snapshot::ProfileRows {
   std::vector<std::optional<uint32_t>> label_sets_;
 };
 
-Result<> Snapshot::add(const Profile& profile, size_t file) {
+json Snapshot::readings_json(const Profile& profile, const Readings& readings) {
+  json all = json::array();
+  for (const Reading& reading : readings.all) {
+    all.push_back({{"host", readers_.id(reading.host)},
+                   {"process", readers_.id(reading.process)},
+                   {"began_ns", reading.began.time_since_epoch().count()},
+                   {"taken_ns", reading.taken.time_since_epoch().count()},
+                   {"second", reading.taken.time_since_epoch() / std::chrono::seconds(1)},
+                   {"samples", json::array()}});
+  }
+  for (size_t i = 0; i < profile.samples.size() && !all.empty(); ++i) {
+    if (has_level(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(i);
+  }
+  return all;
+}
+
+Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t file) {
   const size_t width = profile.columns.size();
   numbers_ += profile.samples.size() * (5 + width);
   const std::optional<size_t> blocked = find_column(profile, "blocked");
@@ -106,6 +124,9 @@ Result<> Snapshot::add(const Profile& profile, size_t file) {
            {"offset_ns", (profile.start.time_since_epoch() - std::chrono::seconds(start)).count()},
            {"duration_ns", profile.duration.count()},
            {"is_wicks", !metadata.rates.empty()},
+           {"is_window", readings.is_window},
+           {"runs", may_be_run(metadata) ? json() : json(metadata.runs.value_or(0))},
+           {"readings", readings_json(profile, readings)},
            {"threshold_ns", threshold.count()},
            {"default_column", default_column_of(profile)},
            {"period_type", profile.period_type.name},
@@ -117,7 +138,8 @@ Result<> Snapshot::add(const Profile& profile, size_t file) {
   for (const char* const name : {"stacks", "label_sets", "times", "lengths", "parked"})
     fields[name] = std::move(columns[next++]);
   for (const Column& column : profile.columns) {
-    fields["columns"].push_back({{"name", column.name}, {"unit", column.unit}});
+    fields["columns"].push_back(
+        {{"name", column.name}, {"unit", column.unit}, {"is_level", is_level(column.name)}});
     fields["columns"].back()["values"] = std::move(columns[next++]);
   }
   return {};

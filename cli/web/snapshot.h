@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/name_table.h"
+#include "analysis/snapshots.h"
 #include "base/result.h"
 #include "profile/profile.h"
 
@@ -19,7 +20,7 @@ class Snapshot {
   static constexpr size_t most_numbers = 30'000'000;
 
   // `file` is the number of the argument that the profile came from.
-  Result<> add(const Profile& profile, size_t file);
+  Result<> add(const Profile& profile, const Readings& readings, size_t file);
 
   [[nodiscard]] size_t rows() const { return rows_; }
 
@@ -39,7 +40,10 @@ class Snapshot {
   };
   class ProfileRows;
 
+  nlohmann::json readings_json(const Profile& profile, const Readings& readings);
+
   NameTable names_;
+  NameTable readers_;  // Hosts and processes, of which the page needs only to know which are the same.
   Table locations_;
   Table stacks_;
   Table label_sets_;

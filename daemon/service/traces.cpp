@@ -4,6 +4,7 @@
 
 #include "daemon/recorder/recorder.h"
 #include "daemon/trace/tracer.h"
+#include "profile/levels.h"
 
 namespace wick {
 namespace {
@@ -77,7 +78,7 @@ void Traces::end(const std::string& reason, std::function<void()> done) {
     trace_->cost = cost;
     trace_->end_reason = reason;
     for (const std::string& remark : cost.remarks) spdlog::warn("{}", remark);
-    mark(fmt::format("the trace of the {} ended: {}; {}", trace_->request.text(), reason, cost.text()));
+    mark(fmt::format("{}{} ended: {}; {}", end_of_trace_mark, trace_->request.text(), reason, cost.text()));
     for (const auto& waiting : std::exchange(waiting_for_end_, {})) waiting();
   });
 }

@@ -84,6 +84,20 @@ TEST_F(Diff, ALoadThatDoublesIsMarkedAndWaitingForACpuAloneIsNot) {
   EXPECT_FALSE(marks_any(compare_profiles(base, record({.busy = 0.3, .runnable = 0.5}))));
 }
 
+TEST_F(Diff, InARunThatGotLongerAFunctionThatDriftsWithTheMachineIsNoise) {
+  const auto run = [](int64_t grows, int64_t steady) {
+    Sketch sketch({"cpu", "samples"});
+    sketch.profile().metadata.runs = 1;
+    return sketch.add("grows", {grows * 1'000'000, grows})
+        .add("steady", {steady * 1'000'000, steady})
+        .profile();
+  };
+  const DiffTable table = compare_profiles(run(20'000, 20'000), run(36'000, 18'000));
+  EXPECT_TRUE(table.rows.at(0).is_significant);
+  EXPECT_FALSE(table.rows.at(1).is_significant);
+  EXPECT_TRUE(compare_profiles(run(20'000, 20'000), run(40'000, 10'000)).rows.at(1).is_significant);
+}
+
 TEST_F(Diff, SampledWaitsCountAsDrawsOfTheirThreshold) {
   const auto waits = [&](double first_mean) {
     Sketch sketch({"blocked"});
@@ -136,7 +150,7 @@ TEST_F(Diff, APauseIsNoPartOfTheDuration) {
   Profile paused = record({});
   paused.duration = 50s;
   paused.metadata.episodes = {{EpisodeKind::pause, at(1010), 30s}};
-  EXPECT_EQ(compare_profiles(paused, record({.seconds = 40})).scale, 2);
+  EXPECT_EQ(compare_profiles(paused, record({.seconds = 40})).scaling.factor, 2);
 }
 
 }  // namespace

@@ -33,6 +33,17 @@ class DiffCommand : public CommandTest {
     return json::parse(outcome.out);
   }
 
+  // A busy command at 1 kHz that spends 2 s in `steady`.
+  [[nodiscard]] std::string run_of(const std::string& name, int64_t start, int64_t seconds_in_grows) const {
+    Sketch sketch({"cpu", "samples"}, start, 2 + seconds_in_grows);
+    sketch.profile().metadata = {.rates = {{at(start), 1000}}, .runs = 1};
+    for (int64_t second = 0; second < 2 + seconds_in_grows; ++second) {
+      sketch.add(second < 2 ? "main;steady" : "main;grows", {1'000'000'000, 1000},
+                 fmt::format("time={}", start + second));
+    }
+    return folder_.write(name, encode_pprof(sketch.profile()));
+  }
+
   std::string before_ = folder_.write("before.pb.gz", encode_pprof(service(1000, 60)));
   std::string after_ = folder_.write("after.pb.gz", encode_pprof(service(1060, 30)));
 };
@@ -98,6 +109,51 @@ TEST_F(DiffCommand, ComparesTotalsAndSharesWhenTold) {
   EXPECT_EQ(diff({"--relative", before_, after_})["sum"]["delta"], 0);
 }
 
+TEST_F(DiffCommand, RunsOfACommandAreComparedAsTheyAre) {
+  const std::string fast = run_of("fast", 1000, 6);
+  const std::string slow = run_of("slow", 2000, 12);
+  EXPECT_THAT(
+      wick({"diff", fast, slow}).out,
+      testing::AllOf(HasSubstr("# BASE is not scaled: both are whole runs of a command, of 8s and 14s"),
+                     HasSubstr("+100.0     *  grows\n"), HasSubstr("+0.0     -  steady\n")));
+  EXPECT_EQ(diff({"@1000..@1100", "@2000..@2100", fast, slow})["scale"], 1);
+  EXPECT_EQ(diff({"@1000..@1004", "@2000..@2100", fast, slow})["scale"], 3.5);
+  EXPECT_EQ(diff({"--scale", "time", fast, slow})["scale"], 1.75);
+  EXPECT_EQ(diff({"--scale", "none", before_, after_})["scale"], 1);
+  EXPECT_THAT(wick({"diff", before_, slow}).out, HasSubstr("only one side is a whole run"));
+}
+
+TEST_F(DiffCommand, SeveralRunsAreScaledByTheirNumberAlsoOnceMerged) {
+  const std::string merged = folder_ / "merged";
+  ASSERT_EQ(wick({"export", "-o", merged, run_of("first", 1000, 6), run_of("second", 1100, 6)}).status, 0);
+  const json result = diff({merged, run_of("slow", 2000, 12)});
+  EXPECT_EQ(result["scaled_by"], "runs");
+  EXPECT_EQ(result["rows"].at(0)["base"], 6'000'000'000);
+}
+
+// Made before `wick.runs`, of tests/programs/regresses.c with 1 and 2, and with -p and -d 1s and 2s.
+TEST_F(DiffCommand, RecordingsThatDoNotSayWhatTheyAreAreToldByTheirSamples) {
+  const auto old = [](const std::string& name) { return source_path("tests/cli/data/" + name + ".pb.gz"); };
+  const json runs = diff({"--hide", "vdso|libc|kernel|workload.h", old("run_1"), old("run_2")});
+  EXPECT_EQ(runs["scaled_by"], "none");
+  EXPECT_EQ(runs["rows"].at(0)["name"], "grows");
+  EXPECT_NEAR(runs["rows"][0]["delta"].get<double>(), 200e6, 20e6);
+  EXPECT_EQ(diff({old("stretch_1s"), old("stretch_2s")})["scaled_by"], "duration");
+}
+
+TEST_F(DiffCommand, CodeWithoutAFileOrANameIsOneRowWhereverItLies) {
+  const auto jit = [&](const std::string& name, const std::string& address) {
+    Sketch sketch({"cpu", "samples"});
+    sketch.add("main;[anon]!" + address, {5'000'000'000, 5000}).add("main;gc", {1'000'000'000, 1000});
+    return folder_.write(name, encode_pprof(sketch.profile()));
+  };
+  for (const char* const by : {"function", "line", "instruction"}) {
+    EXPECT_EQ(diff({"--by", by, jit("first", "0x7000"), jit("second", "0x9000")})["rows"].at(0),
+              json::parse(R"({"name": "[anon]", "base": 5000000000, "new": 5000000000, "delta": 0,
+                              "significant": false, "presence": "both"})"));
+  }
+}
+
 TEST_F(DiffCommand, SaysWhichSideIsMissing) {
   const Outcome outcome = wick({"diff", "--since", "@1060", after_});
   EXPECT_EQ(outcome.status, 1);
@@ -106,6 +162,8 @@ TEST_F(DiffCommand, SaysWhichSideIsMissing) {
                                  {"diff", "-", "-"},
                                  {"diff", "--until", "1m", before_},
                                  {"diff", "soon..later"},
+                                 {"diff", "--scale", "size", before_, after_},
+                                 {"diff", "--scale", "time", "--relative", before_, after_},
                                  {"diff", "3m..2m", "2m..1m", "--since", "1m"}}) {
     EXPECT_EQ(wick(arguments).status, 2) << absl::StrJoin(arguments, " ");
   }

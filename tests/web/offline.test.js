@@ -13,8 +13,13 @@ const { file, early, late } = recordPhases(2);
 const shell = scratch("shell.pb.gz");
 const script = `${built("tests/programs/waits")} reasons; sleep 2.2; ${built("tests/programs/inlined")} 300`;
 wick("record", "-o", shell, "--", "sh", "-c", script);
-wick("report", "-o", scratch("report.html"), "--annotate", "5", file, shell);
-const { url, token } = await serve(["web", file, shell]);
+const heaps = ["1000", "2000"].map((rounds) => {
+  const heap = scratch(`heap${rounds}.pb.gz`);
+  wick("record", "--heap", "-o", heap, "--", built("tests/programs/allocations"), rounds);
+  return heap;
+});
+wick("report", "-o", scratch("report.html"), "--annotate", "5", file, shell, ...heaps);
+const { url, token } = await serve(["web", file, shell, ...heaps]);
 
 const entries = ["offline/saved", "offline/snapshot", "served", "calls"];
 execFileSync(
@@ -47,11 +52,17 @@ const QUERIES = [
   { focus: "^(early|late)$", ignore: "clock" },
   { focus: "phases\\.c", hide: "libc|^spin$" },
   { metric: "wall", hide: "libc|kernel" },
+  { metric: "inuse_space" },
+  { metric: "inuse_objects", focus: "leak" },
+  { file: 2 },
 ].map((query) => ({ ...ALL, ...query }));
 
 const pick = (object, names) => Object.fromEntries(names.split(" ").map((name) => [name, object[name]]));
 const header = (answer) => [
-  pick(answer, "metric unit total whole samples records profiles lost parked parked_left_out"),
+  pick(
+    answer,
+    "metric unit total whole samples records profiles lost parked parked_left_out level earlier_snapshots",
+  ),
   // JavaScript holds a time only to 256 ns.
   answer.episodes.map(({ kind, start_ns, duration_ns }) => [
     kind,
@@ -106,18 +117,21 @@ for (const [query, how] of [
   [late, { base: { since: early.since, until: early.since + 1 }, isInverted: true }],
   [{ file: 1 }, { base: { file: 0 }, isRelative: true }],
   [{ ...late, metric: "wall" }, { base: early }],
+  [{ file: 1 }, { base: { file: 0 } }],
+  [late, { base: { since: early.since, until: early.since + 1 }, scale: "none" }],
+  [{ file: 3 }, { base: { file: 2 } }],
 ]) {
   it(`agrees on comparing ${JSON.stringify([query, how])}`, async () => {
     const { changed } = await assertAgree(
       "compare",
       [
         { ...ALL, ...query },
-        { group: "comm", ...how },
+        { group: "comm", scale: "", ...how },
       ],
       (answer) => [
         [answer.base, answer.new].map(header),
         pick(answer.sum, "base new delta significant"),
-        answer.scaled_by,
+        pick(answer, "scaled_by scale_reason"),
         answer.rows
           .filter((row) => row.base !== 0 || row.new !== 0)
           .map((row) => Object.values(pick(row, "name base new delta significant")).join(" "))

@@ -42,6 +42,9 @@ export interface Header {
   duration_ns: number;
   lost: Record<string, number>;
   episodes: Episode[];
+  /** Whether the metric is a level, such as memory in use. Then the total is of the latest snapshot. */
+  level?: boolean;
+  earlier_snapshots?: boolean;
   skipped?: number;
   parked?: number;
   parked_left_out?: number;
@@ -120,6 +123,7 @@ export interface Comparison {
   base: Header;
   new: Header;
   scaled_by: string;
+  scale_reason: string;
   scale: number;
   contention: number;
   sum: Omit<Change, "name">;
@@ -134,6 +138,8 @@ export interface Comparing {
   base: Scope;
   group: string;
   isRelative: boolean;
+  /** As --scale, or empty. */
+  scale: string;
   isInverted: boolean;
 }
 

@@ -75,6 +75,7 @@ export class Served implements answers.Source {
     const how: Parameters = [
       ["group", comparing.group],
       ["relative", comparing.isRelative ? "1" : ""],
+      ["scale", comparing.scale],
       ["invert", comparing.isInverted ? "1" : ""],
     ];
     const parameters = [...filtered(query), ...scoped(comparing.base, "base_"), ...how];

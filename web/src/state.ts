@@ -9,7 +9,7 @@ type Key =
   | "metric" | "label" | "focus" | "ignore" | "hide" | "no_parked" | "group" | "states"
   | "view" | "theme" | "search" | "function" | "rows" | "sort" | "zoom" | "invert" | "toggled" | "call"
   | "copy" | "line" | "address"
-  | "base_since" | "base_until" | "base_file" | "sides" | "relative";
+  | "base_since" | "base_until" | "base_file" | "sides" | "relative" | "scale";
 
 /** A key that is set to nothing, "" or false leaves the URL. */
 export type Changes = Partial<Record<Key, string | number | boolean | string[] | undefined>>;

@@ -22,30 +22,48 @@ function cpuShare({ parts }: Selection): number {
   return running! > 0 && runnable! > 0 ? running! / (running! + runnable!) : 1;
 }
 
-function scaling(
-  base: Selection,
-  now: Selection,
-  isRelative: boolean,
-): Pick<Comparison, "scaled_by" | "scale" | "contention"> {
-  const { metric } = now.header;
-  const overall = quotient(now.header.total, base.header.total);
+type Scaling = Pick<Comparison, "scaled_by" | "scale_reason" | "scale" | "contention">;
+
+function scaled(scaled_by: string, scale_reason: string, scale = 1, contention = 1): Scaling {
+  return { scaled_by, scale_reason, scale, contention };
+}
+
+function byRate(base: Selection, now: Selection, reason: string): Scaling {
   const [before, after] = [recordedTime(base.parts), recordedTime(now.parts)];
-  if (isRelative) return { scaled_by: "total", scale: overall, contention: 1 };
-  if (
-    metric.startsWith("inuse_") &&
-    !now.parts.some((part) => part.profile.is_wicks) &&
-    base.parts.length !== now.parts.length
-  )
-    return { scaled_by: "snapshots", scale: now.parts.length / base.parts.length, contention: 1 };
-  if (metric.startsWith("inuse_") || before <= 0 || after <= 0)
-    return { scaled_by: "none", scale: 1, contention: 1 };
-  const change = overall / (after / before);
+  if (before <= 0 || after <= 0) return scaled("none", "no_duration");
+  const change = quotient(now.header.total, base.header.total) / (after / before);
   const contention = Math.min(
     Math.max(cpuShare(now) / cpuShare(base), Math.min(1, change)),
     Math.max(1, change),
   );
-  return { scaled_by: "duration", scale: after / before, contention: hasWaits(metric) ? 1 : contention };
+  return scaled("duration", reason, after / before, hasWaits(now.header.metric) ? 1 : contention);
 }
+
+function runsOf({ parts }: Selection): number {
+  return parts.some(({ runs }) => runs === 0) ? 0 : parts.reduce((sum, { runs }) => sum + (runs ?? 1), 0);
+}
+
+/** As analysis/scaling.cpp. */
+function scaling(base: Selection, now: Selection, { isRelative, scale }: Comparing): Scaling {
+  if (isRelative) return scaled("total", "asked", quotient(now.header.total, base.header.total));
+  if (now.header.level) return scaled("none", "level");
+  if (scale === "none") return scaled("none", "asked");
+  if (scale === "time") return byRate(base, now, "asked");
+  const [before, after] = [runsOf(base), runsOf(now)];
+  const hasRun = [base, now].some((side) => runsOf(side) > 0 && side.parts.some(({ runs }) => runs !== null));
+  if (before === 0 || after === 0) return byRate(base, now, hasRun ? "mixed" : "stretches");
+  if (!hasRun) return byRate(base, now, "unknown");
+  return scaled(before === after ? "none" : "runs", "runs", after / before);
+}
+
+function evidenceFor({ scaled_by, scale_reason }: Scaling): Judge["evidence"] {
+  if (scaled_by === "total") return "share";
+  if (scale_reason === "level") return "level";
+  return scaled_by === "duration" ? "rate" : "amount";
+}
+
+/** As analysis/compared_names.cpp. */
+const comparedName = (name: string): string => name.replace(/^(\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+/, "$1");
 
 function changedNodes({ columns: { up, selves }, variances }: TreeBuilder, judge: Judge): number[] {
   const totals = selves.map((values) => [...values]);
@@ -68,7 +86,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     if (side.parts.length === 0)
       throw new Failure(`${name}: there is no profile in this range`, "choose another range");
   }
-  const tree = new TreeBuilder(now.snapshot.names, comparing.group, [base, now]);
+  const tree = new TreeBuilder(now.snapshot.names, comparing.group, [base, now], comparedName);
   const sums = nothing();
   const rows = new Map<string, Pair>();
   [base, now].forEach((selection, side) => {
@@ -78,7 +96,9 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     const varianceOf = (part: Part, at: number): number => variances.get(part)![at]!;
     tree.add(side, selection, comparing.isInverted, varianceOf);
     selection.forEach((part, sample, weight, at) => {
-      const name = selection.stacks.placesOf(part.profile.stacks[sample]!)[0]?.calls[0]?.name ?? NO_STACK;
+      const name = comparedName(
+        selection.stacks.placesOf(part.profile.stacks[sample]!)[0]?.calls[0]?.name ?? NO_STACK,
+      );
       if (!rows.has(name)) rows.set(name, nothing());
       for (const pair of [sums, rows.get(name)!]) {
         pair[side]!.amount += weight;
@@ -87,19 +107,21 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     });
   });
 
-  const { scaled_by, scale, contention } = scaling(base, now, comparing.isRelative);
+  const chosen = scaling(base, now, comparing);
+  const { scale, contention } = chosen;
   const judge = {
     sums,
-    expected: comparing.isRelative ? undefined : scale * contention,
+    expected: scale * contention,
+    evidence: evidenceFor(chosen),
     allRows: sums[0].amount + sums[1].amount,
   };
   const change = (name: string, [before, after]: Pair): Change => {
-    const scaled = Math.round(before.amount * scale);
+    const expected = Math.round(before.amount * scale);
     return {
       name,
-      base: scaled,
+      base: expected,
       new: after.amount,
-      delta: after.amount - scaled,
+      delta: after.amount - expected,
       significant: hasChanged(judge, before, after),
     };
   };
@@ -111,9 +133,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     unit: now.header.unit,
     base: base.header,
     new: now.header,
-    scaled_by,
-    scale,
-    contention,
+    ...chosen,
     sum: change("", sums),
     rows: Array.from(rows, ([name, pair]) => change(name, pair)).sort(
       (a, b) => +b.significant - +a.significant || rank(b) - rank(a),

@@ -5,6 +5,7 @@ const LEAST_DRAW_OF_A_WAIT_NS = 10e6;
 const FALSE_ALARM_RATE = 0.01;
 const MOST_DRIFT = 1.25;
 const LEAST_CHANGE = 0.005;
+const LEAST_SHIFT = 0.05;
 
 export interface Estimate {
   amount: number;
@@ -17,6 +18,7 @@ interface Draws {
 }
 
 const HEAP_INTERVAL = 4096;
+const LIVE_BLOCKS_PER_DOUBLING = 16384;
 
 export const hasWaits = (metric: string): boolean =>
   ["blocked", "runqueue", "off_cpu", "wakeup", "wall"].includes(metric);
@@ -36,7 +38,16 @@ function drawCounter(part: Part, metric: string): (sample: number, weight: numbe
     part.column(heap ? `${heap}objects` : (calls ?? "samples")),
     part.column(`${heap ?? ""}space`),
   ];
+  const liveBytes = part.isLevel
+    ? part.samples.reduce(
+        (sum, sample, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, sample)) : 0),
+        0,
+      )
+    : 0;
+  const liveInterval = interval + (period_type === "cpu" ? liveBytes / LIVE_BLOCKS_PER_DOUBLING : 0);
   return (sample, weight) => {
+    if (part.isLevel && part.value(bytes, sample) !== 0)
+      return Math.abs(part.value(bytes, sample)) / liveInterval;
     const count = Math.abs(part.value(counts, sample));
     if (count > 0 && heap)
       return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / interval);
@@ -82,12 +93,17 @@ function chanceOf(z: number): number {
 
 export interface Judge {
   sums: [base: Estimate, now: Estimate];
-  /** The factor by which a row that has not changed would differ. Nothing, to judge by shares alone. */
-  expected: number | undefined;
+  /** The factor by which a row that has not changed would differ. */
+  expected: number;
+  evidence: "rate" | "amount" | "level" | "share";
   allRows: number;
 }
 
-export function hasChanged({ sums, expected, allRows }: Judge, base: Estimate, now: Estimate): boolean {
+export function hasChanged(
+  { sums, expected, evidence, allRows }: Judge,
+  base: Estimate,
+  now: Estimate,
+): boolean {
   const draws = (row: Estimate, side: 0 | 1): Draws => {
     const known = [row, sums[side], sums[1 - side]!].find(
       ({ amount, variance }) => amount > 0 && variance > 0,
@@ -99,12 +115,15 @@ export function hasChanged({ sums, expected, allRows }: Judge, base: Estimate, n
   const both = base.amount + now.amount;
   const share = both / (sums[0].amount + sums[1].amount);
   const overall = quotient(sums[1].amount, sums[0].amount);
-  const sign = deviations(before, after, expected ?? overall) < 0 ? -1 : 1;
+  const sign = deviations(before, after, evidence === "share" ? overall : expected) < 0 ? -1 : 1;
   const larger = sign > 0 ? after : before;
   larger.count = Math.max(0, larger.count - (LEAST_CHANGE * sums[sign > 0 ? 1 : 0].amount) / larger.size);
   const exceeds = (factor: number, sharpening = 1): boolean =>
     chanceOf(sharpening * sign * deviations(before, after, factor)) < (FALSE_ALARM_RATE * both) / allRows;
   const shareChanged = share < 1 && exceeds(overall, 1 / Math.sqrt(1 - share));
-  if (expected === undefined) return shareChanged;
-  return exceeds(expected) && (shareChanged || exceeds(expected * MOST_DRIFT ** sign));
+  if (evidence === "share") return shareChanged;
+  if (!exceeds(expected)) return false;
+  if (evidence === "level") return true;
+  const isOutweighed = evidence === "amount" && sign * (1 - overall / expected) > LEAST_SHIFT;
+  return (shareChanged && !isOutweighed) || exceeds(expected * MOST_DRIFT ** sign);
 }

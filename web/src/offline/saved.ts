@@ -58,7 +58,11 @@ export class Saved implements answers.Source {
   async compare(query: Query, comparing: Comparing, asking: Asking): Promise<answers.Comparison> {
     const now = await this.select(query, asking);
     const { since, until, file } = comparing.base;
-    return compare(new Selection(now.snapshot, { ...query, since, until, file }), now, comparing);
+    return compare(
+      new Selection(now.snapshot, { ...query, metric: now.header.metric, since, until, file }),
+      now,
+      comparing,
+    );
   }
 
   async annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {

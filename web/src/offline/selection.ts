@@ -3,8 +3,11 @@ import { type Episode, Failure, type Header, type Query } from "../answers";
 import { SECOND } from "../format";
 import { between, cut, endOf, gapsAround, gapsBetween, join } from "./history";
 import { hasLabel, selectLabelSets } from "./labels";
-import type { SavedColumn, SavedProfile, Snapshot } from "./snapshot";
+import { latestOf, type Placed } from "./levels";
+import type { SavedColumn, SavedProfile, SavedReading, Snapshot } from "./snapshot";
 import { Stacks } from "./stacks";
+
+const TIME_ERROR_NS = 1000;
 
 const SUMS = new Map([
   ["off_cpu", ["runqueue", "blocked"]],
@@ -23,6 +26,11 @@ export class Part {
   readonly span: Episode;
   readonly episodes: Episode[];
   readonly isInRange: boolean;
+  /** As `profile.runs`, unless the range cuts it. */
+  readonly runs: number | null;
+  readonly isLevel: boolean;
+  /** Those that the range and the labels select. */
+  readonly readings: SavedReading[];
   /** Indexes into the profile's arrays. */
   readonly samples: number[] = [];
   readonly weights: number[];
@@ -34,7 +42,8 @@ export class Part {
   constructor(
     readonly profile: SavedProfile,
     private readonly query: Query,
-    passes: (sample: number) => boolean,
+    hasLabels: (sample: number) => boolean,
+    hasStack: (sample: number) => boolean,
   ) {
     [this.since, this.until] = [query.since ?? -Infinity, query.until ?? Infinity];
     const start = profile.start * SECOND + profile.offset_ns;
@@ -45,17 +54,28 @@ export class Part {
         ? []
         : cut([whole], between(Math.max(0, this.since) * SECOND, Math.min(1e10, this.until) * SECOND));
     const overlaps = !isBounded || within !== undefined;
-    profile.times.forEach((time, sample) => {
+    const passes = (sample: number): boolean => {
       const [first, last] = this.secondsOf(sample);
-      if (passes(sample) && (time === null ? overlaps : first < last)) this.samples.push(sample);
-    });
+      return hasLabels(sample) && (profile.times[sample] === null ? overlaps : first < last);
+    };
+    for (const sample of profile.times.keys()) {
+      if (hasStack(sample) && passes(sample)) this.samples.push(sample);
+    }
     this.isInRange = overlaps || this.samples.length > 0;
     // Samples without a time count in full, so their profile keeps its whole length too.
     const isDivisible = profile.times.length === 0 || profile.times.some((time) => time !== null);
     this.span = isBounded && within && isDivisible ? within : whole;
     this.episodes = this.span === whole ? profile.episodes : cut(profile.episodes, this.span);
+    const isWhole = this.span.duration_ns > whole.duration_ns - TIME_ERROR_NS;
+    this.runs = isWhole ? profile.runs : 0;
+    this.readings = profile.readings.filter(({ samples }) =>
+      samples.length > 0
+        ? samples.some(passes)
+        : isWhole && (profile.times.length === 0 || profile.times.some((_, sample) => passes(sample))),
+    );
 
     const columns = columnsOf(profile, query.metric);
+    this.isLevel = columns[0]?.is_level ?? false;
     this.unit = columns[0]?.unit;
     this.weights = this.samples.map((sample) =>
       columns.reduce((sum, column) => sum + this.value(column, sample), 0),
@@ -65,6 +85,15 @@ export class Part {
       (sum, sample) => sum + (profile.parked[sample] ? this.share(blocked!, sample) : 0),
       0,
     );
+  }
+
+  /** Takes the weight off all other readings. Returns whether they had any. */
+  keepOnly(latest: Set<SavedReading>): boolean {
+    const replaced = new Set(this.readings.flatMap((one) => (latest.has(one) ? [] : one.samples)));
+    this.samples.forEach((sample, at) => {
+      if (replaced.has(sample)) this.weights[at] = 0;
+    });
+    return this.samples.some((sample) => replaced.has(sample));
   }
 
   column(name: string): SavedColumn | undefined {
@@ -111,6 +140,8 @@ export class Selection {
   readonly stacks: Stacks;
   readonly parts: Part[];
   readonly header: Header;
+  /** Every one, if the metric is a level. Only the latest have weight in `parts`. */
+  readonly readings: Placed[];
 
   constructor(
     readonly snapshot: Snapshot,
@@ -129,11 +160,18 @@ export class Selection {
           new Part(
             one,
             query,
-            (i) => labelSets[one.label_sets[i]!]! && this.stacks.isSelected[one.stacks[i]!]!,
+            (i) => labelSets[one.label_sets[i]!]!,
+            (i) => this.stacks.isSelected[one.stacks[i]!]!,
           ),
       )
       .filter((part) => part.isInRange);
-    this.header = this.summarise(query);
+    const level = this.parts.some((part) => part.isLevel);
+    this.readings = (level ? this.parts : []).flatMap(({ readings, profile }, i) =>
+      readings.map((reading): Placed => [reading, profile.is_window ? 0 : i + 1]),
+    );
+    const latest = new Set(latestOf(this.readings));
+    const earlier_snapshots = level && this.parts.map((part) => part.keepOnly(latest)).includes(true);
+    this.header = { ...this.summarise(query), ...(level && { level, earlier_snapshots }) };
   }
 
   /** With each sample that has the metric. `at` is its place in the part's arrays. */

@@ -5,7 +5,19 @@ import type { Annotation, Episode, Lack } from "../answers";
 export interface SavedColumn {
   name: string;
   unit: string;
+  is_level: boolean;
   values: number[];
+}
+
+/** What a process held at one moment. See analysis/snapshots.h. */
+export interface SavedReading {
+  host: number;
+  process: number;
+  began_ns: number;
+  taken_ns: number;
+  /** Of `taken_ns`, which a number holds only to 256 ns. */
+  second: number;
+  samples: number[];
 }
 
 /** Its arrays have an element for each sample. */
@@ -17,6 +29,10 @@ export interface SavedProfile {
   offset_ns: number;
   duration_ns: number;
   is_wicks: boolean;
+  is_window: boolean;
+  /** How many whole runs of a command it is. Null for a recording that does not say. */
+  runs: number | null;
+  readings: SavedReading[];
   threshold_ns: number;
   default_column: string;
   period_type: string;

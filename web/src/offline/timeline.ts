@@ -3,7 +3,9 @@ import type { Occupancy, Timeline } from "../answers";
 import { SECOND } from "../format";
 import { endOf } from "./history";
 import { rowNames } from "./labels";
+import { latestOf, type Placed } from "./levels";
 import type { Part, Selection } from "./selection";
+import type { SavedReading } from "./snapshot";
 
 // cli/web/queries.cpp has the same.
 const WIDTH = 400;
@@ -46,6 +48,17 @@ function coverage(part: Part): { span: Span; detail: number } | undefined {
   return covered && { span: covered, detail };
 }
 
+/** The readings that are the latest in their step. */
+function latestInSteps({ readings }: Selection, stepAt: (second: number) => number): Set<SavedReading> {
+  const steps = new Map<number, Placed[]>();
+  for (const placed of readings.filter(([{ second }]) => second !== 0)) {
+    const at = stepAt(placed[0].second);
+    if (!steps.has(at)) steps.set(at, []);
+    steps.get(at)!.push(placed);
+  }
+  return new Set([...steps.values()].flatMap(latestOf));
+}
+
 export function timeline(selection: Selection, group: string): Timeline {
   const covered = selection.parts.flatMap((part) => coverage(part) ?? []);
   const first = Math.min(...covered.map(({ span }) => span[0]));
@@ -75,10 +88,17 @@ export function timeline(selection: Selection, group: string): Timeline {
 
   const names = rowNames(selection.snapshot, group);
   const lanes = new Map<string, { sum: number; values: number[] }>();
+  const latest = latestInSteps(selection, stepAt);
   let undated = 0;
   for (const part of selection.parts) {
     const whole = wholeSpan(part);
     const states = STATES.map(([field, name]) => [field, part.column(name)] as const);
+    const metric = part.column(selection.header.metric);
+    const takenAt = new Map(
+      part.readings.flatMap((one) =>
+        latest.has(one) ? one.samples.map((sample) => [sample, one.second] as const) : [],
+      ),
+    );
     part.samples.forEach((sample, at) => {
       const [span, weight, name] = [
         spanOf(part, sample, whole),
@@ -94,10 +114,14 @@ export function timeline(selection: Selection, group: string): Timeline {
       const lane = lanes.get(name) ?? { sum: 0, values: [] };
       lanes.set(name, lane);
       lane.sum += weight;
-      spread(span, weight, (i, share) => {
+      const credit = (i: number, share: number): void => {
         rows[i]!.value += share;
         lane.values[i] = (lane.values[i] ?? 0) + share;
-      });
+      };
+      const second = takenAt.get(sample);
+      if (!part.isLevel) spread(span, weight, credit);
+      else if (second !== undefined)
+        credit(stepAt(Math.min(Math.max(second, first), last - 1)), part.value(metric, sample));
     });
   }
   return {

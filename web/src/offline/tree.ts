@@ -16,11 +16,12 @@ export class TreeBuilder {
     names: string[],
     private readonly group: string,
     sides: Selection[],
+    private readonly rename?: (name: string) => string,
   ) {
     this.columns = { names: [...names], up: [0], frames: [0], selves: sides.map(() => [0]) };
     this.variances = sides.map(() => [0]);
     this.nameIds = new Map(names.map((name, id) => [name, id]));
-    this.framesPerNode = 8 * (names.length + 1 + (sides[0]?.snapshot.label_sets.length ?? 0));
+    this.framesPerNode = 8 * (2 * names.length + 1 + (sides[0]?.snapshot.label_sets.length ?? 0));
   }
 
   add(
@@ -40,7 +41,8 @@ export class TreeBuilder {
       if (node === undefined) {
         const frames: number[] = [];
         for (const { calls } of selection.stacks.placesOf(stack))
-          for (const { frame } of calls) frames.push(frame);
+          for (const { frame, name } of calls)
+            frames.push(this.rename ? this.frameOf(this.rename(name), frame & 7) : frame);
         if (frames.length === 0) frames.push(this.frameOf(NO_STACK, 0));
         if (root >= 0) frames.push(root);
         ends.set(

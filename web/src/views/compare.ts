@@ -1,5 +1,5 @@
 // Two ranges or files: as one differential flame graph with its table, or side by side.
-import type { Change, Comparing, Comparison, Header, Scope } from "../answers";
+import type { Change, Comparing, Comparison, Header, Query, Scope } from "../answers";
 import { type Call, CallTree } from "../calls";
 import { changeColour, cssColour, frameColour, isDark } from "../colours";
 import { button, chip, Drawn, fill, h, Menu, press } from "../dom";
@@ -15,11 +15,47 @@ import { Pane } from "./pane";
 import { lostText, samplesText, wholeText } from "./quality";
 import { type Column, nameColumn, Table } from "./table";
 
-const SCALINGS = new Map([
+const SCALES: [string, string][] = [
+  ["", "Scale: automatic"],
+  ["time", "Scale: by time"],
+  ["none", "Scale: none"],
+];
+
+const UNSCALED = new Map([
+  ["runs", "whole runs, compared as they are"],
+  ["level", "snapshots, compared as they are"],
+  ["no_duration", "not scaled: a side has no duration"],
+]);
+
+const SCALED = new Map([
   ["duration", "to the same length"],
   ["total", "to the same total"],
-  ["snapshots", "to as many profiles"],
+  ["runs", "to as many runs"],
 ]);
+
+const DOUBTS = new Map([
+  ["mixed", "; only one side is a whole run"],
+  ["unknown", "; for whole runs of a command, choose no scale"],
+]);
+
+function scalingText({ scale, scaled_by, scale_reason }: Comparison): string {
+  if (scaled_by === "none") return UNSCALED.get(scale_reason) ?? "not scaled";
+  const note = DOUBTS.get(scale_reason) ?? "";
+  return `baseline scaled by ${scale.toPrecision(3)}, ${SCALED.get(scaled_by) ?? ""}${note}`;
+}
+
+/** What is compared. Of several files, a side that was not chosen is the neighbour of the one that was. */
+function pair({ state, about, query, baseline }: Scene): [base: Scope | undefined, now: Query] {
+  const count = about.files.length;
+  const baseFile = state.number("base_file");
+  const hasRange = Boolean(state.range("since", "until") ?? state.range("base_since", "base_until"));
+  if (count < 2 || (hasRange && baseFile === undefined)) return [baseline, query];
+  if (baseFile !== undefined)
+    return [baseline, { ...query, file: query.file ?? (baseFile + 1 < count ? baseFile + 1 : count - 2) }];
+  if (query.file === undefined && count > 2) return [baseline, query];
+  const file = query.file ?? 1;
+  return [{ file: file === 0 ? 1 : file - 1 }, { ...query, file }];
+}
 
 function changeText({ base, new: now, delta }: Omit<Change, "name">): string {
   return base === 0 ? "new" : now === 0 ? "gone" : (delta > 0 ? "+" : "") + percent(delta, base);
@@ -82,11 +118,12 @@ class Side {
     this.element = this.flame.element;
   }
 
-  describe(header: Header): void {
+  describe(header: Header, file: string | undefined): void {
     const since = Math.floor(header.start_ns / SECOND);
     const time =
       header.start_ns !== 0 && stretch(since, Math.ceil((header.start_ns + header.duration_ns) / SECOND));
     const facts = [
+      file,
       time,
       amount(header.total, header.unit),
       samplesText(header),
@@ -130,6 +167,7 @@ export class CompareView implements View {
   private readonly relative: HTMLButtonElement;
   private readonly keep: HTMLButtonElement;
   private readonly files: Menu;
+  private readonly scale: Menu;
   private readonly kept = h("span");
   private readonly legend = h("div", { class: "legend summary" });
   private readonly drawn = new Drawn();
@@ -150,13 +188,14 @@ export class CompareView implements View {
     this.layouts = ["Differential", "Side by side"].map((title, i) =>
       button(title, "", () => go({ sides: i === 1 })),
     );
-    this.relative = button("Shares", "Compare shares of the total, not amounts a second", () =>
+    this.relative = button("Shares", "Compare shares of the total, not amounts", () =>
       go({ relative: !this.scene?.state.has("relative") }),
     );
     this.keep = button("Keep as baseline", "Then select another range to compare with it", () => {
       go({ base_since: this.scene?.query.since, base_until: this.scene?.query.until });
     });
     this.files = new Menu("Baseline file", (file) => go({ base_file: file }));
+    this.scale = new Menu("Scale", (scale) => go({ scale, relative: false }));
     this.joint = h(
       "div",
       { class: "row" },
@@ -185,6 +224,7 @@ export class CompareView implements View {
       { class: "bar" },
       h("div", { class: "segments" }, this.layouts),
       this.relative,
+      this.scale.element,
       this.switches.elements,
       h("span", { class: "title" }),
       this.kept,
@@ -195,8 +235,11 @@ export class CompareView implements View {
   }
 
   show(scene: Scene): void {
-    const { state, baseline, query } = (this.scene = scene);
-    this.showBar(scene);
+    const { state, about } = (this.scene = scene);
+    const [baseline, query] = pair(scene);
+    const scale = SCALES.find(([name]) => name === state.text("scale"))?.[0] ?? "";
+    this.scale.show(SCALES, scale);
+    this.showBar(scene, baseline?.file === query.file ? undefined : baseline?.file);
     if (!baseline) {
       this.pane.say("Choose two ranges to compare", [
         "Drag on the timeline to compare a range with the stretch before it. Hold Shift and drag to choose another baseline.",
@@ -207,6 +250,7 @@ export class CompareView implements View {
       base: baseline,
       group: state.group,
       isRelative: state.has("relative"),
+      scale,
       isInverted: state.has("invert"),
     };
     const answer = this.pane.show(
@@ -223,6 +267,9 @@ export class CompareView implements View {
       });
       this.table.show({ columns: changeColumns(answer.unit), rows, sort, attributes });
       this.picture = differential(answer);
+      const names = about.files.length < 2 ? [] : fileChoices(about.files).map(([, name]) => name);
+      this.sides[0].describe(answer.base, names[baseline.file ?? -1]);
+      this.sides[1].describe(answer.new, names[query.file ?? -1]);
       this.describe(answer, !state.has("sides"));
     }
     this.table.mark((row) => row.name === state.text("function"));
@@ -233,7 +280,7 @@ export class CompareView implements View {
       );
   }
 
-  private showBar({ state, about, query, span }: Scene): void {
+  private showBar({ state, about, query, span }: Scene, otherFile: number | undefined): void {
     this.layouts.forEach((layout, i) => press(layout, state.has("sides") === (i === 1)));
     press(this.relative, state.has("relative"));
     this.switches.show(state);
@@ -243,7 +290,7 @@ export class CompareView implements View {
         ["", "Baseline: the same file"],
         ...fileChoices(about.files).map(([i, name]): [string, string] => [i, `Baseline: ${name}`]),
       ],
-      state.text("base_file"),
+      String(otherFile ?? state.text("base_file")),
     );
     const kept: Scope | undefined = state.range("base_since", "base_until");
     this.keep.hidden = kept !== undefined || query.since === undefined;
@@ -255,10 +302,7 @@ export class CompareView implements View {
   }
 
   private describe(answer: Comparison, hasColours: boolean): void {
-    const { sum, unit, scale, scaled_by, contention } = answer;
-    this.sides[0].describe(answer.base);
-    this.sides[1].describe(answer.new);
-    const scaling = SCALINGS.get(scaled_by);
+    const { sum, unit, contention } = answer;
     const colours = [
       [changeColour(0.7), "more"],
       [changeColour(-0.7), "less"],
@@ -271,8 +315,7 @@ export class CompareView implements View {
         {},
         `${amount(sum.base, unit)} → ${amount(sum.new, unit)} (${changeText(sum)}${sum.significant ? "" : ", within noise"})`,
       ),
-      Math.abs(scale - 1) >= 0.005 &&
-        h("span", {}, `baseline scaled by ${scale.toPrecision(3)}, ${scaling ?? ""}`),
+      h("span", {}, scalingText(answer)),
       Math.abs(contention - 1) >= 0.02 &&
         h("span", {}, `waiting for a CPU explains ${percent(contention - 1, 1)} of every row`),
       hasColours && colours.map(([colour, name]) => h("span", {}, swatch(colour), name)),

@@ -69,6 +69,8 @@ export class Quality implements View {
         ["In the whole of each profile that the range touches.", ...(profile.warnings ?? [])].join(" "),
         lost !== "nothing lost",
       ),
+      profile.earlier_snapshots === true &&
+        fact("earlier snapshots are left out", "They do not add up. Select one on the timeline to see it."),
       ...episodeFacts(profile),
       Boolean(parked) &&
         h(

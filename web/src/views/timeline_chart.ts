@@ -104,6 +104,7 @@ export class ChartPainter {
 
   private scaleText(peak: number): string {
     const { timeline, unit, series } = this.chart;
+    if (timeline.level && unit === timeline.unit) return `peak ${amount(peak, unit)}`;
     if (unit !== "nanoseconds") return `peak ${amount((peak * SECOND) / timeline.step_ns, unit)}/s`;
     const isCpu = timeline.metric === "cpu" && series.at(-1)?.name === "others";
     return `peak ${Number((peak / timeline.step_ns).toPrecision(2))} ${isCpu ? "CPUs" : "threads"}`;
