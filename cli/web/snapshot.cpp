@@ -56,14 +56,16 @@ class Snapshot::ProfileRows {
     if (locations_[id]) return *locations_[id];
     const Location& place = profile_.locations[id];
     std::vector<int64_t> row{name(profile_.strings[profile_.mappings[place.mapping].file]),
-                             name(fmt::format("{:x}", offset_of(profile_, place))), !place.lines.empty()};
+                             name(fmt::format("{:x}", offset_of(profile_, place))), !place.lines.empty(),
+                             name(profile_.strings[profile_.mappings[place.mapping].build_id])};
     const std::vector<Call> calls = calls_at(profile_, place, snapshot_.names_);
     for (size_t i = 0; i < calls.size(); ++i) {
       const Line* const line = place.lines.empty() ? nullptr : &place.lines[i];
       row.insert(row.end(),
                  {frame_number(calls[calls.size() - 1 - i]),
                   name(line != nullptr ? profile_.strings[profile_.functions[line->function].file] : ""),
-                  line != nullptr ? line->line : 0});
+                  line != nullptr ? line->line : 0,
+                  line != nullptr ? profile_.functions[line->function].start_line : 0});
     }
     return locations_[id].emplace(snapshot_.locations_.id(row));
   }

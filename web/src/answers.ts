@@ -148,18 +148,27 @@ export interface Weight {
   total: number;
 }
 
-export interface SourceLine extends Weight {
+export interface InSource {
   file: string;
+  version: number;
   line: number;
+}
+
+export interface SourceFile {
+  file: string;
+  version: number;
+  why_not?: "missing" | "withheld" | "changed";
+  builds: { module: string; build_id: string; script_line: number }[];
+}
+
+export interface SourceLine extends Weight, InSource {
   text: string | null;
 }
 
-export interface Instruction extends Weight {
+export interface Instruction extends Weight, InSource {
   copy: number;
   address: number;
   text: string;
-  file: string;
-  line: number;
   block: number;
   branch_target: number | null;
   jump_table?: number[];
@@ -184,16 +193,15 @@ export interface Loop extends Weight {
   chain?: number[];
 }
 
-interface Advice {
+interface Advice extends InSource {
   copy: number;
   address: number;
-  file: string;
-  line: number;
   text: string;
 }
 
 export interface Copy extends Weight {
   module: string;
+  build_id: string;
   inlined_into: string;
   offsets: { offset: number }[];
   missing?: string;
@@ -204,6 +212,7 @@ export interface Annotation {
   unit: string;
   function: Weight & { name: string };
   copies: Copy[];
+  sources: SourceFile[];
   lines: SourceLine[];
   instructions: Instruction[];
   blocks: Block[];

@@ -8,30 +8,39 @@ import { weightsByStack } from "./top";
 /** Finds the parts of the annotation that a sample at a place counts for. */
 function partsFinder(code: SavedCode): (place: Place, isLeaf: boolean) => Weight[] {
   const instructions = new Map(code.instructions.map((one) => [`${one.copy} ${one.address}`, one]));
-  const lines = new Map(code.lines.map((one) => [`${one.line} ${one.file}`, one]));
-  const key = (module: string, offset: string, isLeaf: boolean): string => `${+isLeaf} ${offset} ${module}`;
+  const lines = new Map(code.lines.map((one) => [`${one.version} ${one.line} ${one.file}`, one]));
+  const key = (...parts: (string | number | boolean)[]): string => parts.join("\0");
+  const versions = new Map(
+    code.sources.flatMap(({ file, version, builds }) =>
+      builds.map((one) => [key(file, one.module, one.build_id, one.script_line), version] as const),
+    ),
+  );
   const sampled = new Map(
     code.sampled_at.map(({ copy, offset, is_leaf, address }) => [
-      key(code.copies[copy]!.module, offset, is_leaf),
+      key(code.copies[copy]!.module, code.copies[copy]!.build_id, offset, is_leaf),
       instructions.get(`${copy} ${address}`),
     ]),
   );
   const copies = new Map(
     code.copies.flatMap((copy) =>
-      copy.offsets.map(({ offset }) => [key(copy.module, offset.toString(16), true), copy] as const),
+      copy.offsets.map(({ offset }) => [key(copy.module, copy.build_id, offset.toString(16)), copy] as const),
     ),
   );
-  return (place, isLeaf) => {
-    const call = place.calls.find(({ name }) => name === code.name);
-    const instruction = sampled.get(key(place.module, place.offset, isLeaf));
+  return ({ module, buildId, offset, calls }, isLeaf) => {
+    const call = calls.find(({ name }) => name === code.name);
+    const instruction = sampled.get(key(module, buildId, offset, isLeaf));
     if (!call && !instruction) return [];
     const at = call?.file ? call : instruction;
+    const version = (file: string): number =>
+      versions.get(key(file, module, buildId, call?.startLine ?? 0)) ??
+      versions.get(key(file, module, buildId, 0)) ??
+      0;
     const loops = code.loops.filter((loop) => instruction && loop.blocks.includes(instruction.block));
     const parts = [
       code.function,
-      copies.get(key(place.module, place.offset, true)),
+      copies.get(key(module, buildId, offset)),
       instruction,
-      at && lines.get(`${at.line} ${at.file}`),
+      at && lines.get(`${version(at.file)} ${at.line} ${at.file}`),
     ];
     return [...parts.flatMap((part) => part ?? []), ...loops];
   };

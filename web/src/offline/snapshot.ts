@@ -62,7 +62,7 @@ export interface Snapshot {
   skipped: number;
   jit_lacks: Lack[];
   names: string[];
-  /** Its module, its offset and whether it has lines; then a frame, a file and a line for each call, innermost first. */
+  /** Its module, offset, whether it has lines, and build id; then each call's frame, file, line and start line. */
   locations: number[][];
   /** The leaf first. */
   stacks: number[][];

@@ -8,10 +8,11 @@ export const NO_STACK = "[no stack]";
 
 export interface Place {
   module: string;
+  buildId: string;
   /** In hexadecimal. */
   offset: string;
   /** The innermost first, and never none. */
-  calls: { frame: number; name: string; file: string; line: number }[];
+  calls: { frame: number; name: string; file: string; line: number; startLine: number }[];
 }
 
 function compile(text: string): (name: string) => boolean {
@@ -48,14 +49,16 @@ export class Stacks {
       const place: Place = {
         module: name(row[0]!),
         offset: name(row[1]!),
+        buildId: name(row[3]!),
         calls: [],
       };
-      for (let i = 3; i < row.length; i += 3)
+      for (let i = 4; i < row.length; i += 4)
         place.calls.push({
           frame: row[i]!,
           name: name(nameOf(row[i]!)),
           file: name(row[i + 1]!),
           line: row[i + 2]!,
+          startLine: row[i + 3]!,
         });
       return place;
     });

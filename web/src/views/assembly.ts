@@ -1,9 +1,9 @@
 // One copy of a function as instructions: blocks, loops, jumps, stalls and who waits for whom.
 import type { Annotation, Instruction, Loop } from "../answers";
 import { fill, h, onKey } from "../dom";
-import { baseName, percent } from "../format";
+import { percent } from "../format";
 import { JumpArrows } from "./jumps";
-import { lineKey, reveal, ROW, weightCells } from "./listing";
+import { lineKey, reveal, ROW, shortPlace, weightCells } from "./listing";
 
 const MOST_ROWS = 4000;
 
@@ -131,8 +131,8 @@ export class Assembly {
   private row(annotation: Annotation, one: Instruction, block: string, isChained: boolean): HTMLElement {
     const [inlined] = one.inlined;
     const origin = [
-      inlined && `${inlined.function} at ${baseName(lineKey(inlined))}, inlined`,
-      one.file && baseName(lineKey(one)),
+      inlined && `${inlined.function} at ${shortPlace(inlined)}, inlined`,
+      one.file && shortPlace(one),
     ];
     const notes = [
       one.callee !== undefined && h("span", { class: "callee" }, `→ ${one.callee}`),

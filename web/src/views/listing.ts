@@ -1,11 +1,16 @@
 // What the listings of source lines and of instructions share.
-import type { Annotation, Weight } from "../answers";
+import type { Annotation, InSource, Weight } from "../answers";
 import { h } from "../dom";
-import { amount, percent } from "../format";
+import { amount, baseName, percent } from "../format";
 
 export const ROW = 19; // As --row in the style sheet.
 
-export const lineKey = ({ file, line }: { file: string; line: number }): string => `${file}:${line}`;
+export const shortPlace = ({ file, line }: { file: string; line: number }): string =>
+  baseName(`${file}:${line}`);
+
+/** Builds may have been made of different versions of one file. */
+export const lineKey = ({ file, line, version }: InSource): string =>
+  `${file}:${line}${version ? `@${version}` : ""}`;
 
 /** A part's own share of the function, and that of what it calls. */
 export function weightCells({ self, total }: Weight, { function: whole, unit }: Annotation): HTMLElement[] {

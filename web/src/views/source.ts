@@ -1,11 +1,11 @@
 // The chosen function's source beside its instructions, opened at its hottest line.
-import type { Annotation, Instruction, Weight } from "../answers";
+import type { Annotation, Copy, InSource, Weight } from "../answers";
 import { Drawn, fill, h, Menu } from "../dom";
 import { amount, baseName, percent } from "../format";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
 import { Assembly } from "./assembly";
-import { lineKey } from "./listing";
+import { lineKey, shortPlace } from "./listing";
 import { Pane } from "./pane";
 import { SourceLines } from "./source_lines";
 
@@ -57,9 +57,10 @@ export class SourceView implements View {
     const copy = annotation.copies[state.number("copy") ?? -1]
       ? state.number("copy")!
       : annotation.copies.indexOf(heaviest(annotation.copies)!);
-    const hottest = heaviest(annotation.lines);
-    const line = state.text("line") || (hottest && !state.has("address") ? lineKey(hottest) : "");
     const own = annotation.instructions.filter((one) => one.copy === copy);
+    const inCopy = new Set(own.map(lineKey));
+    const hottest = heaviest(annotation.lines.filter((one) => own.length === 0 || inCopy.has(lineKey(one))));
+    const line = state.text("line") || (hottest && !state.has("address") ? lineKey(hottest) : "");
     const chosen =
       own.find((one) => one.address.toString(16) === state.text("address")) ??
       heaviest(own.filter((one) => line === "" || lineKey(one) === line));
@@ -74,7 +75,7 @@ export class SourceView implements View {
     this.assembly.mark(chosen, line);
   }
 
-  private choose(at: Pick<Instruction, "address" | "file" | "line">): void {
+  private choose(at: InSource & { address: number }): void {
     this.viewer.go({ address: at.address.toString(16), line: at.file && lineKey(at) }, "replace");
   }
 
@@ -92,8 +93,12 @@ export class SourceView implements View {
       h("span", { class: "hint" }, ` ${facts.filter(Boolean).join(" · ")}`),
     );
     this.copies.element.hidden = copies.length < 2 && !copies[0]?.inlined_into;
-    const place = (one: (typeof copies)[number]): string =>
-      one.inlined_into ? `Inlined into ${one.inlined_into}` : `In ${baseName(one.module)}`;
+    const build = (one: Copy): string =>
+      copies.some((other) => other.module === one.module && other.build_id !== one.build_id)
+        ? `, build ${one.build_id.slice(0, 8)}`
+        : "";
+    const place = (one: Copy): string =>
+      (one.inlined_into ? `Inlined into ${one.inlined_into}` : `In ${baseName(one.module)}`) + build(one);
     this.copies.show(
       copies.map((one, i) => [String(i), `${place(one)} (${percent(one.total, whole.total)})`]),
       String(copy),
@@ -109,7 +114,7 @@ export class SourceView implements View {
             h(
               "button",
               { type: "button", class: "link", click: () => this.choose(one) },
-              one.file ? baseName(lineKey(one)) : one.address.toString(16),
+              one.file ? shortPlace(one) : one.address.toString(16),
             ),
             ` ${one.text}`,
           ),

@@ -1,7 +1,13 @@
 // A function's source, with the samples on each line.
-import type { Annotation, SourceLine } from "../answers";
+import type { Annotation, SourceFile, SourceLine } from "../answers";
 import { fill, h, onKey } from "../dom";
 import { lineKey, reveal, weightCells } from "./listing";
+
+const WHY_NOT = {
+  missing: "the file is missing",
+  withheld: "the file is withheld",
+  changed: "the file may have changed since",
+};
 
 export class SourceLines {
   readonly element: HTMLElement;
@@ -25,18 +31,29 @@ export class SourceLines {
 
   show(annotation: Annotation): void {
     this.rows = new Map();
-    const heading = (file: string): HTMLElement =>
-      h(
+    const heading = ({ file, builds }: SourceFile): HTMLElement => {
+      const ids = builds.flatMap(({ build_id }) => build_id.slice(0, 8) || []);
+      const hasVersions = annotation.sources.filter((other) => other.file === file).length > 1;
+      return h(
         "div",
         { class: "heading" },
         ["Self", "Calls", "Line"].map((title) => h("span", {}, title)),
-        h("span", { title: file }, file.split("/").slice(-3).join("/")),
+        h(
+          "span",
+          { title: file },
+          file.split("/").slice(-3).join("/"),
+          hasVersions && ids.length > 0 && `, in build ${ids.join(", ")}`,
+        ),
       );
+    };
     const elements = annotation.lines.flatMap((line, i) => {
       const before = annotation.lines[i - 1];
-      const row = this.row(annotation, line);
+      const source = annotation.sources.find(
+        ({ file, version }) => file === line.file && version === line.version,
+      )!;
+      const row = this.row(annotation, source, line);
       this.rows.set(lineKey(line), row);
-      if (before?.file !== line.file) return [heading(line.file), row];
+      if (before?.file !== line.file || before.version !== line.version) return [heading(source), row];
       return before.line + 1 < line.line ? [h("div", { class: "skip" }, h("span", {}, "⋯")), row] : [row];
     });
     fill(
@@ -54,8 +71,11 @@ export class SourceLines {
     reveal(this.rows.get(line), this.element);
   }
 
-  private row(annotation: Annotation, line: SourceLine): HTMLElement {
-    const text = line.line === 0 ? h("i", {}, "no line") : (line.text ?? h("i", {}, "the file is missing"));
+  private row(annotation: Annotation, source: SourceFile, line: SourceLine): HTMLElement {
+    const text =
+      line.line === 0
+        ? h("i", {}, "no line")
+        : (line.text ?? h("i", {}, WHY_NOT[source.why_not ?? "missing"]));
     const click = (): void => this.choose(lineKey(line));
     return h(
       "div",
