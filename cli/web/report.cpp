@@ -71,6 +71,7 @@ Result<> run_report(const ReportOptions& options) {
     const Omissions omissions = WICK_TRY(std::move(read));
     header.omissions.parked += omissions.parked;
     header.omissions.skipped += omissions.skipped;
+    if (omissions.due.is_bounded()) header.omissions.due = omissions.due;
     files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
   }
   header.omissions.has_earlier_snapshots = WICK_TRY(totals.finish());
@@ -81,6 +82,10 @@ Result<> run_report(const ReportOptions& options) {
   header.unit = metric.unit();
 
   nlohmann::json data = std::move(snapshot).finish();
+  const TimeRange& due = header.omissions.due;
+  data["due"] = nlohmann::json::object();
+  if (due.since) data["due"]["since"] = due.since->time_since_epoch().count();
+  if (due.until) data["due"]["until"] = due.until->time_since_epoch().count();
   data.update({{"files", files},
                {"metric", options.input.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},

@@ -1,8 +1,10 @@
 // What clicks, keys and links do, on a made-up profile, served and saved.
 import assert from "node:assert/strict";
 import { after, describe, it } from "node:test";
+import { pathToFileURL } from "node:url";
 
-import { rangeOptions, serve, wick, wickJson } from "../support/programs.js";
+import { writeProfile } from "../support/pprof.js";
+import { rangeOptions, scratch, serve, wick, wickJson } from "../support/programs.js";
 import { launch, Viewer } from "./browser.js";
 import { pagesOf, START, writeWindow } from "./made_up.js";
 
@@ -33,7 +35,7 @@ after(() => browser.close());
 for (const [kind, url] of Object.entries(pages)) {
   describe(`the ${kind} page`, () => {
     let viewer;
-    after(() => viewer.close());
+    after(() => viewer?.close());
     const test = (name, use) =>
       it(name, async () => {
         viewer ??= await Viewer.open(browser, url);
@@ -137,11 +139,25 @@ it("takes no_parked=0 in a request for off", async () => {
   assert.deepEqual([await total(0), await total(1)], [10e9, 0]);
 });
 
-it("tells of an outage at the edge of a range in text and in JSON", async () => {
+it("tells of an outage at the edge of a range in text, in JSON and in a report of that range", async () => {
   const words = [...rangeOptions(between(10, 27)), ...files];
   for (const command of ["top", "timeline", "tree"]) {
     assert.match(wick(command, ...words), /in whole stacks\n(#.*\n)*# not recorded: 7s, from/);
     const [{ kind, start_ns, duration_ns }] = wickJson(command, ...words).episodes;
     assert.deepEqual([kind, start_ns / 1e9, duration_ns], ["gap", START + 20, 7e9]);
   }
+  wick("report", "-o", scratch("edge.html"), ...words);
+  const viewer = await Viewer.open(browser, pathToFileURL(scratch("edge.html")));
+  assert.match(await quality(viewer), /not recorded for 7.00 s/);
+  await viewer.close();
+});
+
+it("opens a report of another tool's profile, whose `time` labels are not seconds", async () => {
+  const labels = { time: 1e18, until: 1e18 + 1024 };
+  const options = { start: 0, columns: { delay: "nanoseconds" } };
+  const file = writeProfile(scratch("undated.pb.gz"), [{ stack: ["main"], delay: 1e9, labels }], options);
+  wick("report", "-o", scratch("undated.html"), file);
+  const viewer = await Viewer.open(browser, pathToFileURL(scratch("undated.html")));
+  assert.ok(await viewer.page.getByText("This profile records no time").isVisible());
+  await viewer.close();
 });

@@ -192,7 +192,7 @@ export class Selection {
     const start = dated.reduce((least, span) => Math.min(least, span.start_ns), dated[0]?.start_ns ?? 0);
     const spans = parts.filter((part) => part.profile.is_wicks).map((part) => part.span);
     const end = dated.reduce((most, span) => Math.max(most, endOf(span)), start);
-    const due = { since, until };
+    const due = { since: since ?? snapshot.due.since, until: until ?? snapshot.due.until };
     const edges = start !== 0 && spans.length > 0 ? gapsAround(between(start, end), due) : [];
     const lost = new Map<string, number>();
     for (const [cause, count] of parts.flatMap((part) => Object.entries(part.profile.lost))) {

@@ -60,6 +60,8 @@ export interface Snapshot {
   /** Empty unless one was chosen. */
   metric: string;
   skipped: number;
+  /** The range that the report was asked for, as far as it had passed. */
+  due: { since?: number; until?: number };
   jit_lacks: Lack[];
   names: string[];
   /** Its module, offset, whether it has lines, and build id; then each call's frame, file, line and start line. */

@@ -1,6 +1,7 @@
 // The metric and the states of threads over time.
 import type { Occupancy, Timeline } from "../answers";
 import { SECOND } from "../format";
+import { LAST_SECOND } from "../ranges";
 import { endOf } from "./history";
 import { rowNames } from "./labels";
 import { latestOf, type Placed } from "./levels";
@@ -28,9 +29,9 @@ function wholeSpan({ span }: Part): Span | undefined {
 function spanOf(part: Part, sample: number, whole: Span | undefined): Span | undefined {
   if (part.profile.times[sample] === null) return whole;
   const [since, until] = part.secondsOf(sample);
-  if (!whole) return [since, until];
-  const first = Math.min(Math.max(since, whole[0]), whole[1] - 1);
-  return [first, Math.min(Math.max(until, first + 1), whole[1])];
+  const [earliest, latest] = whole ?? [0, LAST_SECOND];
+  const first = Math.min(Math.max(since, earliest), latest - 1);
+  return [first, Math.min(Math.max(until, first + 1), latest)];
 }
 
 /** The seconds that a profile covers, and to how many of them its running time is known. */
