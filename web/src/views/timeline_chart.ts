@@ -1,5 +1,6 @@
 // Paints the timeline: stacked bars, what was not recorded, marks, and the selected ranges.
 import type { Episode, Range, Timeline } from "../answers";
+import { offsetName, roundTimes, twinOf } from "../clock";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
 import { amount, clock, day, episodeName, SECOND } from "../format";
@@ -184,15 +185,13 @@ export class ChartPainter {
     const { since, until } = this.chart.span;
     const least = ((until - since) * 90) / this.width;
     const tick = TICKS.find((length) => length >= least) ?? 86400 * Math.ceil(least / 86400);
-    const offset = new Date(since * 1000).getTimezoneOffset() * 60;
     this.rect(cssColour("line"), 0, this.floor, this.width, this.floor + 1);
-    const first = Math.ceil((since - offset) / tick) * tick + offset;
-    for (let i = 0; i < (until - first) / tick; ++i) {
-      const second = first + i * tick;
+    for (const second of roundTimes(since, until, tick)) {
       const [x, time] = [this.x(second), clock(second)];
       const text = tick >= 86400 || time === "00:00:00" ? day(second) : time.slice(0, tick < 60 ? 8 : 5);
       this.rect(cssColour("faint"), x, this.floor, x + 1, this.floor + 8);
-      if (x + 60 < this.width) this.label(text, x + 4, this.height - 7, 80, "muted");
+      const offset = twinOf(second) === undefined ? "" : offsetName(second).replace(/:00$/, "");
+      if (x + 60 < this.width) this.label(text + offset, x + 4, this.height - 7, 80, "muted");
     }
   }
 }
