@@ -121,6 +121,7 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
   Columns columns({amount_heading("BASE", unit), amount_heading("NEW", unit), amount_heading("DELTA", unit),
                    "CHANGE%", "REAL"},
                   absl::AsciiStrToUpper(options.by));
+  if (names_functions(options.by)) columns.shorten_names();
   for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
     const Style direction = row.delta > 0 ? Style::red : Style::green;
     columns.add({amount_cell(row.base, unit), amount_cell(row.now, unit),

@@ -2,6 +2,7 @@
 import type { Annotation, Instruction, Loop } from "../answers";
 import { fill, h, onKey } from "../dom";
 import { percent } from "../format";
+import { shortName } from "../short_names";
 import { JumpArrows } from "./jumps";
 import { lineKey, reveal, ROW, shortPlace, weightCells } from "./listing";
 
@@ -135,7 +136,8 @@ export class Assembly {
       one.file && shortPlace(one),
     ];
     const notes = [
-      one.callee !== undefined && h("span", { class: "callee" }, `→ ${one.callee}`),
+      one.callee !== undefined &&
+        h("span", { class: "callee", title: one.callee }, `→ ${shortName(one.callee, 60)}`),
       one.depends_on.length > 0 &&
         h(
           "span",

@@ -4,7 +4,9 @@ import { Drawn, fill, h, Menu } from "../dom";
 import { amount, baseName, percent } from "../format";
 import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
+import { shortName } from "../short_names";
 import { Assembly } from "./assembly";
+import { fittedName } from "./fitted_name";
 import { lineKey, shortPlace } from "./listing";
 import { Pane } from "./pane";
 import { SourceLines } from "./source_lines";
@@ -89,7 +91,7 @@ export class SourceView implements View {
     ];
     fill(
       this.title,
-      h("b", { title: whole.name }, whole.name),
+      h("b", {}, fittedName(whole.name)),
       h("span", { class: "hint" }, ` ${facts.filter(Boolean).join(" · ")}`),
     );
     this.copies.element.hidden = copies.length < 2 && !copies[0]?.inlined_into;
@@ -98,7 +100,8 @@ export class SourceView implements View {
         ? `, build ${one.build_id.slice(0, 8)}`
         : "";
     const place = (one: Copy): string =>
-      (one.inlined_into ? `Inlined into ${one.inlined_into}` : `In ${baseName(one.module)}`) + build(one);
+      (one.inlined_into ? `Inlined into ${shortName(one.inlined_into, 36)}` : `In ${baseName(one.module)}`) +
+      build(one);
     this.copies.show(
       copies.map((one, i) => [String(i), `${place(one)} (${percent(one.total, whole.total)})`]),
       String(copy),
