@@ -224,7 +224,7 @@ class InputReader {
 Result<Omissions> read_input(const Input& input, const Visit& visit, const VisitSnapshots& visit_snapshots) {
   InputReader reader(WICK_TRY(Selector::compile(input.query)), input, visit, visit_snapshots);
   if (input.paths.empty()) WICK_CHECK(reader.read_daemons(input.daemons, input.needs_named_files));
-  for (const std::string& path : input.paths)
+  for (const std::string& path : without_superseded(input.paths))
     WICK_CHECK(reader.read_path(path, input.needs_named_files || input.paths.size() == 1));
   const Omissions omissions = WICK_TRY(reader.finish());
   if (omissions.has_earlier_snapshots && input.needs_named_files) {
