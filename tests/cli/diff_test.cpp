@@ -154,6 +154,18 @@ TEST_F(DiffCommand, CodeWithoutAFileOrANameIsOneRowWhereverItLies) {
   }
 }
 
+TEST_F(DiffCommand, ALambdaThatMovedIsNoChange) {
+  const auto build = [&](const std::string& place) {
+    Sketch sketch({"cpu", "samples"});
+    Profile& profile = sketch.add("f", {5'000'000'000, 5000}).profile();
+    profile.strings[profile.functions.back().name] = "serve::{lambda at " + place + "}::operator()";
+    return folder_.write(place, encode_pprof(profile));
+  };
+  const json rows = diff({build("12:26"), build("14:26")})["rows"];
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0]["delta"], 0);
+}
+
 TEST_F(DiffCommand, SaysWhichSideIsMissing) {
   const Outcome outcome = wick({"diff", "--since", "@1060", after_});
   EXPECT_EQ(outcome.status, 1);

@@ -63,7 +63,10 @@ function evidenceFor({ scaled_by, scale_reason }: Scaling): Judge["evidence"] {
 }
 
 /** As analysis/compared_names.cpp. */
-const comparedName = (name: string): string => name.replace(/^(\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+/, "$1");
+const comparedName = (name: string): string =>
+  name
+    .replace(/^(\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+/, "$1")
+    .replace(/\{lambda at \d+(?::\d+)?\}/g, "{lambda}");
 
 function changedNodes({ columns: { up, selves }, variances }: TreeBuilder, judge: Judge): number[] {
   const totals = selves.map((values) => [...values]);
