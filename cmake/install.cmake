@@ -7,7 +7,7 @@ add_dependencies(wick_distribution wick wickd)
 
 # wickd reads /etc/wick/wickd.yaml whatever the prefix, and that file is the operator's.
 install(FILES config/wickd.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/wick)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 install(FILES systemd/wick.sysusers DESTINATION lib/sysusers.d RENAME wick.conf)
