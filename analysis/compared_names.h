@@ -1,8 +1,8 @@
 // Names that mean the same on both sides of a comparison.
 //
 // Code without a file lies at other addresses in each process, and a JIT compiler moves it within one. So
-// its addresses are left out: all of "[anon]+0x7f12..." are the one row "[anon]". Likewise the line in a lambda's
-// name, which any edit above it moves.
+// its addresses are left out: all of "[anon]+0x7f12..." are the one row "[anon]". Likewise the line in a
+// lambda's name, which any edit above it moves.
 #pragma once
 
 #include <span>

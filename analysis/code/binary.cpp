@@ -143,17 +143,25 @@ Result<> Binary::add_debug_files() {
   return {};
 }
 
+// If the binary is not at its recorded path, the file there may be of a later build.
+Result<FoundFile> Binary::find_split(const SoughtFile& wanted) const {
+  Result<FoundFile> alike =
+      search_.find(wanted, [this](const FoundFile& found) { return found.origin == file().origin; });
+  return alike ? std::move(alike) : search_.find(wanted, [](const FoundFile&) { return true; });
+}
+
 Fd Binary::open_debug_file(const DebugPath& place) {
   const SoughtFile wanted = sought(place);
   if (const auto part = std::ranges::find(parts_, wanted.member, &BinaryPart::member); part != parts_.end())
     return duplicate(part->file.fd);
   if (!place.path.ends_with(".dwo") && !place.path.ends_with(".dwp")) return {};
-  Result<FoundFile> split = search_.find(wanted, [](const FoundFile&) { return true; });
+  Result<FoundFile> split = find_split(wanted);
   if (!split) {
     if (is_withheld(split.error())) search_.note(split.error());
     return {};
   }
   writers_.insert(split->writer);
+  split_files_.push_back(wanted);
   return std::move(split->fd);
 }
 

@@ -38,6 +38,9 @@ class Binary {
   // The binary itself, then any debug files but those of split DWARF, which are sought as they are needed.
   [[nodiscard]] const std::vector<BinaryPart>& parts() const { return parts_; }
   [[nodiscard]] const FoundFile& file() const { return parts_.front().file; }
+  // Those of split DWARF that the addresses so far have needed. They are too many to hold open.
+  [[nodiscard]] const std::vector<SoughtFile>& split_files() const { return split_files_; }
+  [[nodiscard]] Result<FoundFile> find_split(const SoughtFile& wanted) const;
   // Nothing if it is for another architecture.
   [[nodiscard]] std::optional<InstructionSet> instruction_set() const;
 
@@ -79,6 +82,7 @@ class Binary {
   Runners runners_;
   std::string folder_in_archive_;
   std::vector<BinaryPart> parts_;
+  std::vector<SoughtFile> split_files_;
   Users writers_;  // Of all the files that the worker has taken.
   CodeFile code_;
   ElfFacts facts_;

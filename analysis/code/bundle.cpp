@@ -13,14 +13,10 @@ namespace {
 
 // What the samples say of one module.
 struct SampledModule {
-  struct Source {
-    uint64_t offset = 0;  // Of some code that is in it.
-    Runners runners;
-  };
-
   Runners runners;
-  std::map<std::string, Source> sources;
-  std::vector<uint64_t> without_lines;  // Offsets.
+  std::map<std::string, Runners> sources;
+  std::vector<uint64_t> offsets;
+  std::vector<uint64_t> without_lines;  // Some of those.
 };
 
 // Without users where only the launcher was.
@@ -50,11 +46,9 @@ class Bundler {
       const Location& location = profile.locations[id];
       SampledModule& sampled = sampled_[modules_.add(profile, location)];
       sampled.runners.add(runners[id]);
+      sampled.offsets.push_back(offset_of(profile, location));
       const std::vector<SourceFrame> frames = frames_of(profile, location);
-      for (const SourceFrame& frame : frames) {
-        sampled.sources[frame.file].offset = offset_of(profile, location);
-        sampled.sources[frame.file].runners.add(runners[id]);
-      }
+      for (const SourceFrame& frame : frames) sampled.sources[frame.file].add(runners[id]);
       if (frames.empty() || frames.back().file.empty())
         sampled.without_lines.push_back(offset_of(profile, location));
     }
@@ -67,7 +61,10 @@ class Bundler {
       // Without a fix there never was a file.
       if (!binary && !binary.error().fix.empty())
         bundle_.missing_binaries.emplace_back(module.path, binary.error());
-      if (binary) WICK_CHECK(add_parts(module, **binary));
+      if (binary) {
+        WICK_CHECK(add_parts(module, **binary));
+        WICK_CHECK(look_up_with_split_files(sampled.offsets, **binary));
+      }
       if (with_sources) note_sources(module, sampled, binary ? binary->get() : nullptr);
     }
     return {};
@@ -112,19 +109,25 @@ class Bundler {
     return {};
   }
 
+  Result<> look_up_with_split_files(std::vector<uint64_t> offsets, Binary& binary) {
+    for (uint64_t& offset : offsets) offset = binary.address_of(offset).value_or(UINT64_MAX);
+    binary.look_up(offsets);
+    for (const SoughtFile& wanted : binary.split_files()) {
+      if (const Result<FoundFile> file = binary.find_split(wanted))
+        WICK_CHECK(add(BundledKind::debug, wanted.member, *file));
+    }
+    return {};
+  }
+
   void note_sources(const CodeModule& module, SampledModule& sampled, Binary* binary) {
     if (binary != nullptr) {
-      std::vector<uint64_t> addresses = sampled.without_lines;
-      for (const auto& [path, source] : sampled.sources) addresses.push_back(source.offset);
-      for (uint64_t& address : addresses) address = binary->address_of(address).value_or(UINT64_MAX);
-      binary->look_up(addresses);
-      for (const uint64_t address : std::span(addresses).first(sampled.without_lines.size())) {
-        for (const SourceFrame& frame : binary->frames_at(address))
-          sampled.sources[frame.file].runners.add(sampled.runners);
+      for (const uint64_t offset : sampled.without_lines) {
+        for (const SourceFrame& frame : binary->frames_at(binary->address_of(offset).value_or(UINT64_MAX)))
+          sampled.sources[frame.file].add(sampled.runners);
       }
     }
-    for (const auto& [path, source] : sampled.sources) {
-      if (!path.empty()) sources_[path].push_back(namers_of_source(path, module, source.runners, binary));
+    for (const auto& [path, runners] : sampled.sources) {
+      if (!path.empty()) sources_[path].push_back(namers_of_source(path, module, runners, binary));
     }
   }
 

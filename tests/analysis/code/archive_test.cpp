@@ -76,6 +76,24 @@ TEST_F(Files, OfDebugInformationAreArchivedToo) {
   EXPECT_THAT(content()["lines"].dump(), HasSubstr("hot line"));
 }
 
+TEST_F(Files, OfSplitDwarfAreFoundBesideTheirOwnBuildAndArchived) {
+  const std::string inlining =
+      "static int step(int x) { return x * x + 3; }\n"
+      "int work(int n) {\n  int x = 1;\n  while (n--) x = step(x);\n  return x;\n}\n";
+  PlantedProfile split(compile(inlining, {"-gsplit-dwarf"}));
+  split.cover("work");
+  save(split);
+  const json before = annotate("work")["instructions"];
+  ASSERT_THAT(before.dump(), HasSubstr("step"));
+
+  fs::copy(folder_ / "app", folder_ / "release");
+  compile(source, {"-gsplit-dwarf"});
+  EXPECT_EQ(annotate("work", {"--source-path", "release"})["instructions"], before);
+  archive({"--source-path", "release"});
+  fs::remove_all(folder_ / "release");
+  EXPECT_EQ(annotate("work")["instructions"], before);
+}
+
 TEST_F(Files, AreSoughtUnderTheSourcePathAndThenHere) {
   const json before = content();
   fs::create_directories(folder_ / "elsewhere");
