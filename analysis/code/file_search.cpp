@@ -135,9 +135,10 @@ Result<FoundFile> FileSearch::open_regular(const Place& place, const SoughtFile&
     note({fail_errno("cannot read " + printable(path), {}, file.error().code).value().message});
     return no_file();
   }
-  return FoundFile{std::move(*file),      path,
-                   modified_time(status), place.origin,
-                   writer_of(status),     (status.st_mode & S_IROTH) == 0};
+  const std::optional<LocatedFile> by_anyone = locate_for({anyone}, path);
+  const bool is_private = !by_anyone || by_anyone->refusal;
+  return FoundFile{std::move(*file),  path,      modified_time(status), place.origin,
+                   writer_of(status), is_private};
 }
 
 void FileSearch::note(Error problem) {

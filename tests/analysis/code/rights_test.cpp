@@ -102,12 +102,16 @@ TEST_F(Rights, AnOwnersPrivateSourcesAreShown) {
 }
 
 TEST_F(Rights, AReportWithAPrivateSourceIsPrivateWhateverItReplaces) {
-  plant(folder_ / "secret", 0);
-  const std::string report = folder_.write("r.html", "");
-  ASSERT_EQ(wick({"report", "-o", report, "--annotate", "0"}).status, 0);
-  EXPECT_NE(fs::status(report).permissions(), fs::perms(0600));
-  ASSERT_EQ(wick({"report", "-o", report}).status, 0);
-  EXPECT_EQ(fs::status(report).permissions(), fs::perms(0600));
+  const auto mode_with = [this](const std::string& source) {
+    plant(source, 0);
+    const std::string report = folder_.write("r.html", "");
+    fs::permissions(report, fs::perms(0644));
+    EXPECT_EQ(wick({"report", "-o", report}).status, 0);
+    return fs::status(report).permissions();
+  };
+  EXPECT_EQ(mode_with(folder_.write("public", marked)), fs::perms(0644));
+  EXPECT_EQ(mode_with(folder_ / "secret"), fs::perms(0600));
+  EXPECT_EQ(mode_with(folder_ / "home/a.c"), fs::perms(0600));
 }
 
 TEST_F(Rights, OnlyTheSourcePathOpensAFolder) {
