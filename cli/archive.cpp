@@ -83,8 +83,7 @@ Result<> run_archive(const ArchiveOptions& options) {
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
   const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
-  // It may hold several users' private files.
-  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::secret));
+  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::archive));
 
   for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);

@@ -60,7 +60,7 @@ Command archive_command() {
           }),
           [given](const Daemons& daemons) -> Result<Action> {
             ArchiveOptions options = given->options;
-            WICK_CHECK(given->check_output(options.output, OutputKind::other));
+            WICK_CHECK(given->check_output(options.output, OutputKind::archive));
             options.input = WICK_TRY(given->input(daemons));
             options.json = given->json;
             return action_of(run_archive, std::move(options));

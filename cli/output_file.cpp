@@ -5,14 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 #include <filesystem>
 
+#include "analysis/code/archive.h"
 #include "base/text.h"
 #include "cli/account.h"
 #include "cli/output.h"
 #include "profile/gzip.h"
+#include "profile/pprof.h"
 
 namespace wick {
 namespace {
@@ -60,10 +61,12 @@ bool is_among(const std::string& path, const std::vector<std::string>& inputs) {
   });
 }
 
-bool holds_gzip(const std::string& path) {
-  std::array<char, 2> magic{};
-  const Result<Fd> file = open_file(path);
-  return file && ::read(file->get(), magic.data(), magic.size()) > 0 && is_gzip({magic.data(), magic.size()});
+bool is_profile(OutputKind kind) { return kind == OutputKind::profile || kind == OutputKind::archive; }
+
+// A damaged one too, as far as that shows.
+bool holds_profile(const std::string& path) {
+  const std::string bytes = read_file(path, pprof_limits::bytes).value_or("");
+  return is_gzip(bytes) || is_archive(path) || !decode_pprof(bytes).value_or(Profile()).samples.empty();
 }
 
 // A new file takes over the owner and the mode of the old one. Not in a folder such as /tmp, where a stranger
@@ -113,7 +116,7 @@ Result<> check_spares_profiles(const std::string& path, OutputKind kind,
   std::error_code ignored;
   if (path == "-" || !fs::is_regular_file(path, ignored)) return {};
   const std::string fix = "name another file with -o";
-  if (kind == OutputKind::profile) {
+  if (is_profile(kind)) {
     const std::string old = WICK_TRY(target_of(path)).native() + std::string(old_suffix);
     if (!is_among(old, inputs)) return {};
     return fail(fmt::format("{} is an input, and the earlier {} would take its place", printable(old),
@@ -121,7 +124,7 @@ Result<> check_spares_profiles(const std::string& path, OutputKind kind,
                 fix);
   }
   if (is_among(path, inputs)) return fail(printable(path) + " is an input, and -o would destroy it", fix);
-  if (holds_gzip(path))
+  if (holds_profile(path))
     return fail(printable(path) + " looks like a profile, and -o would destroy it",
                 fix + ", or delete it first");
   return {};
@@ -142,8 +145,9 @@ Result<Fd> replace_output(const std::string& path, std::string_view bytes, Outpu
   const fs::path target = WICK_TRY(target_of(path));
   struct stat old{};
   const bool exists = ::stat(target.c_str(), &old) == 0;
-  const bool inherits = exists && kind != OutputKind::secret && passes_on_rights(old, target);
-  const mode_t mode = inherits || kind == OutputKind::secret ? 0600 : 0666;
+  const bool is_private = kind == OutputKind::archive || kind == OutputKind::secret;
+  const bool inherits = exists && !is_private && passes_on_rights(old, target);
+  const mode_t mode = inherits || is_private ? 0600 : 0666;
 
   const std::string incomplete = name_beside(target);
   Fd file(::open(incomplete.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -153,7 +157,7 @@ Result<Fd> replace_output(const std::string& path, std::string_view bytes, Outpu
   WICK_CHECK(write_to(file, path, bytes));
   if (::fsync(file.get()) != 0) return cannot_write(path);
 
-  if (kind == OutputKind::profile && old.st_size > 0 && !is_at(earlier, target)) {
+  if (is_profile(kind) && old.st_size > 0 && !is_at(earlier, target)) {
     WICK_CHECK(replace_and_keep(incomplete, target, path));
   } else if (::rename(incomplete.c_str(), target.c_str()) != 0) {
     return cannot_write(path);

@@ -12,8 +12,9 @@
 
 namespace wick {
 
-// A secret is for its owner alone, whatever the umask and the earlier file allow.
-enum class OutputKind : uint8_t { profile, other, secret };
+// An archive is a profile too. It and a secret are for their owner alone, whatever the umask and the earlier
+// file allow.
+enum class OutputKind : uint8_t { profile, archive, other, secret };
 
 // Whether writing that kind of file there spares every input and every profile.
 Result<> check_spares_profiles(const std::string& path, OutputKind kind,

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "profile/gzip.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {
@@ -23,7 +24,7 @@ class OutputFile : public CommandTest {
 
   std::string before_ = contents(file_);
   std::vector<Words> other_kinds_ = {
-      {"report"}, {"flame"}, {"archive"}, {"export", "--format=folded"}, {"export", "--format=speedscope"}};
+      {"report"}, {"flame"}, {"export", "--format=folded"}, {"export", "--format=speedscope"}};
 };
 
 TEST_F(OutputFile, WhatIsNoProfileNeverReplacesOne) {
@@ -40,12 +41,16 @@ TEST_F(OutputFile, WhatIsNoProfileNeverReplacesOne) {
   }
 }
 
-TEST_F(OutputFile, NorAnArchiveThatItReads) {
+TEST_F(OutputFile, NorAnArchiveOrAProfileThatIsNotGzipped) {
   const std::string archive = folder_ / "a.zip";
   ASSERT_EQ(write({"archive"}, archive, file_).status, 0);
   const std::string zip = contents(archive);
-  for (const Words& command : other_kinds_) EXPECT_EQ(write(command, archive, archive).status, 2);
-  EXPECT_EQ(contents(archive), zip);
+  const std::string plain = folder_.write("plain.pb", gunzip(before_, SIZE_MAX).value());
+  for (const Words& command : other_kinds_) {
+    for (const std::string& output : {archive, plain}) EXPECT_EQ(write(command, output, file_).status, 2);
+  }
+  EXPECT_EQ(write({"archive", "--comm=db"}, archive, archive).status, 0);
+  EXPECT_EQ(contents(archive + ".old"), zip);
 }
 
 TEST_F(OutputFile, ButItReplacesItsOwnEarlierOutput) {

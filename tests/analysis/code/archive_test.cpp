@@ -30,12 +30,11 @@ class Files : public CodeTest {
   }
 
   void archive(Arguments options = {}) {
-    const std::string name = profile_.ends_with("app.zip") ? "again.zip" : "app.zip";
-    options.insert(options.begin(), {"archive", "-o", name});
+    options.insert(options.begin(), {"archive", "-o", "app.zip"});
     const Outcome outcome = wick(options);
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     warnings_ = outcome.err;
-    profile_ = folder_ / name;
+    profile_ = folder_ / "app.zip";
   }
 
   std::string program_ = compile(source);
