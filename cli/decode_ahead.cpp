@@ -14,14 +14,6 @@ constexpr unsigned most_threads = 8;
 constexpr size_t files_per_thread = 4;
 constexpr size_t most_unpacked = size_t{64} << 20;
 
-// A recording that was killed, or lost its host, can end in the middle of an update.
-Result<Profile> decode_also_unfinished(std::string_view bytes) {
-  Result<Profile> whole = decode_pprof(bytes);
-  if (whole || whole.error().code != ENODATA) return whole;
-  Result<Profile> start = decode_journal(bytes);
-  return start && start->metadata.lost.contains("unfinished") ? start : whole;
-}
-
 }  // namespace
 
 Result<> DecodeAhead::add(Result<std::string> bytes, Prepare prepare) {

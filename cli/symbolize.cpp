@@ -18,6 +18,7 @@
 #include "cli/output_file.h"
 #include "cli/symbolize_in_place.h"
 #include "profile/gzip.h"
+#include "profile/journal.h"
 #include "profile/pprof.h"
 
 namespace wick {
@@ -39,8 +40,9 @@ Result<std::string> read_whole_file(const std::string& path) {
   std::string bytes = WICK_TRY(path == "-"        ? read_all(STDIN_FILENO, pprof_limits::bytes)
                                : is_archive(path) ? read_archived_profile(path)
                                                   : read_file(path, pprof_limits::bytes));
-  if (const Result<Profile> profile = decode_pprof(bytes); !profile)
-    return fail(printable(path) + ": " + profile.error().message, profile.error().fix);
+  const Result<Profile> profile = decode_also_unfinished(bytes);
+  if (!profile) return fail(printable(path) + ": " + profile.error().message, profile.error().fix);
+  if (profile->metadata.lost.contains("unfinished")) return encode_pprof(*profile);
   return is_gzip(bytes) ? bytes : gzip(bytes);
 }
 

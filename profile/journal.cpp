@@ -10,6 +10,7 @@
 
 #include "profile/bit_check.h"
 #include "profile/journal_recovery.h"
+#include "profile/pprof.h"
 
 namespace wick {
 namespace {
@@ -74,5 +75,12 @@ std::vector<std::string> Journal::find_others() const {
 }
 
 Result<Profile> decode_journal(std::string_view bytes) { return WICK_TRY(recover_journal(bytes)).profile; }
+
+Result<Profile> decode_also_unfinished(std::string_view bytes) {
+  Result<Profile> whole = decode_pprof(bytes);
+  if (whole || whole.error().code != ENODATA) return whole;
+  Result<Profile> start = decode_journal(bytes);
+  return start && start->metadata.lost.contains("unfinished") ? start : whole;
+}
 
 }  // namespace wick

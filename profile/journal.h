@@ -45,4 +45,7 @@ class Journal {
 // The profile in a journal's bytes, as recover_journal() finds it.
 Result<Profile> decode_journal(std::string_view bytes);
 
+// Like decode_pprof, but a recording that was killed, or lost its host, may end in the middle of an update.
+Result<Profile> decode_also_unfinished(std::string_view bytes);
+
 }  // namespace wick

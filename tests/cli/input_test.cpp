@@ -62,7 +62,17 @@ TEST_F(ReportInput, OnlyAnUnfinishedRecordingMayEndInTheMiddleOfAnUpdate) {
   const std::string half = gzip("more").substr(0, 12);
   EXPECT_EQ(wick({"top", store(1000, encode_pprof(profile) + half)}).status, 1);
   profile.metadata.lost["unfinished"] = 1;
-  EXPECT_EQ(total(wick({"top", "--json", store(1000, encode_pprof(profile) + half)})), 1'000'000'000);
+  const std::string cut_off = store(1000, encode_pprof(profile) + half);
+  EXPECT_EQ(total(wick({"top", "--json", cut_off})), 1'000'000'000);
+  EXPECT_EQ(wick({"symbolize", "-o", folder_ / "named", cut_off}).status, 0);
+}
+
+TEST_F(ReportInput, AStoreThatEndedBeforeNowHasAGapSinceThen) {
+  store(1000);
+  const json episodes = json::parse(wick({"top", "--json", "--since", "@1000", store_}).out).at("episodes");
+  ASSERT_EQ(episodes.size(), 1);
+  EXPECT_EQ(episodes[0]["kind"], "gap");
+  EXPECT_EQ(episodes[0]["start_ns"], 1'060'000'000'000);
 }
 
 TEST_F(ReportInput, AMergedFileIsNotWrittenWithoutOneThatWasNamed) {
