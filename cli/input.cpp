@@ -43,8 +43,7 @@ class InputReader {
         visit_snapshots_(visit_snapshots),
         warn_(input.warn),
         omissions_{.parked_is_left_out = input.query.no_parked, .due = range_} {
-    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-    if (range_.until) omissions_.due.until = std::min(*range_.until, now);
+    if (range_.until) omissions_.due.until = std::min(*range_.until, now_);
   }
 
   Result<> read_path(const std::string& path, bool is_needed) {
@@ -138,6 +137,8 @@ class InputReader {
   }
 
   Result<> read_store(const fs::path& folder) {
+    // Unlike a recording, a store should go on to the present. If it does not, its daemon may have died.
+    if (range_.since && !range_.until) omissions_.due.until = now_;
     return read_each_once({
         .list = [&]() -> Result<std::vector<StoredProfile>> {
           std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::follow)).profiles;
@@ -208,6 +209,7 @@ class InputReader {
   LatestLevels latest_;
   const VisitSnapshots& visit_snapshots_;
   const Warn& warn_;
+  std::chrono::sys_seconds now_ = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   Omissions omissions_;
   std::atomic<bool> counts_parked_ = true;
   Elsewhere elsewhere_{range_};
