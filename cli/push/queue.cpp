@@ -150,9 +150,11 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
   if (!original) return Failure(daemon_.is_gone(original.error()) ? Error{.code = ESTALE} : original.error());
   const std::optional<StoredProfile> file = parse_profile_name(wanted.file.name);
   if (!file) return Failure(Error{"Wick gives no file this name", "", EBADMSG});
-  Copy added{*file, wanted.windows, options_};
+  const auto damaged = copies_.all().find(file->name);
+  const bool had_copy = damaged != copies_.all().end();
+  Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
   // A cursor with parts of a file that has no copy is from a version that always sent these labels.
-  if (!cursor.parts_of(wanted.key).empty())
+  if (!had_copy && !cursor.parts_of(wanted.key).empty())
     added.options.kept_labels.insert(added.options.kept_labels.end(), cgroup_labels.begin(),
                                      cgroup_labels.end());
   if (wanted.windows == Sources{wanted.key} && cursor.newest() > file->start)
@@ -192,7 +194,12 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
 Result<std::vector<Series>> PushQueue::read(const QueuedFile& queued) {
   if (!copies_.all().contains(queued.file.name)) WICK_CHECK(copy(queued));
   const Copy& copied = copies_.all().at(queued.file.name);
-  Profile profile = WICK_TRY(copies_.read(copied));
+  Result<Profile> read = copies_.read(copied);
+  if (!read && read.error().code == EBADMSG && listed_.contains(queued.file.name)) {
+    WICK_CHECK(copy(queued));
+    read = copies_.read(copied);
+  }
+  Profile profile = WICK_TRY(std::move(read));
   WICK_TRY(Filter::compile({.no_parked = copied.options.no_parked})).apply(profile);
   return split_into_series(std::move(profile), copied.options.kept_labels);
 }

@@ -1,6 +1,6 @@
 // Each sample is pushed once, whatever is merged or changed between two runs of `wick push`.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, readdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { describe, it } from "node:test";
 
 import { needsRoot, root } from "../support/programs.js";
@@ -74,6 +74,18 @@ describe("wick push", { concurrency: true }, () => {
     await pushPartly(store, receiver, state, 3, "--max-samples", "5", "--keep-label", "pid");
     await pushOnce(store, "parca", receiver.url, state);
     assertEachOnce(receiver, { "cpu app": (40 * 41) / 2 });
+  });
+
+  it("takes a window from the store again if its copy is damaged", async () => {
+    const [receiver, state] = [await Receiver.start(), newState()];
+    const store = await fiveWindows("damaged", hourAt(2));
+    await pushPartly(store, receiver, state, 7);
+    for (const name of readdirSync(`${state}/parca.copies`)) {
+      const copy = `${state}/parca.copies/${name}`;
+      truncateSync(copy, statSync(copy).size - 10);
+    }
+    await pushOnce(store, "parca", receiver.url, state);
+    assertEachOnce(receiver, totalsOf(5));
   });
 
   // The first release wrote it for these windows. It had pushed the first, and the second but for nginx.
