@@ -56,7 +56,8 @@ Config config_of(const MeasureArguments& arguments) {
 }
 
 TEST_F(RecordArguments, ByDefaultCountersAreAutomaticAndTheThresholdIsAMillisecond) {
-  EXPECT_TRUE(config_of({}) == (Config{.off_cpu = {.enabled = true, .threshold = 1ms}}));
+  EXPECT_TRUE(config_of({}) ==
+              (Config{.sampling = {.follows_pids = true}, .off_cpu = {.enabled = true, .threshold = 1ms}}));
   EXPECT_FALSE(config_of({.counters = {"auto"}}).sampling.counters);
 }
 

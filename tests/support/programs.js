@@ -1,7 +1,7 @@
 // Running the real programs.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,6 +13,7 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const built = (path) => join(process.env.WICK_BUILD_DIR ?? join(root, "build"), path);
 
 const folder = mkdtempSync(join(tmpdir(), "wick-web-"));
+chmodSync(folder, 0o755); // Made-up profiles do not say who ran the code, so their sources must be public.
 export const scratch = (name) => join(folder, name);
 
 const children = [];

@@ -18,7 +18,7 @@ const heaps = ["1000", "2000"].map((rounds) => {
   wick("record", "--heap", "-o", heap, "--", built("tests/programs/allocations"), rounds);
   return heap;
 });
-wick("report", "-o", scratch("report.html"), "--annotate", "5", file, shell, ...heaps);
+wick("report", "-o", scratch("report.html"), file, shell, ...heaps);
 const { url, token } = await serve(["web", file, shell, ...heaps]);
 
 const entries = ["offline/saved", "offline/snapshot", "served", "calls"];
