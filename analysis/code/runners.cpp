@@ -1,6 +1,7 @@
 #include "analysis/code/runners.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -34,7 +35,9 @@ Runners SampleRunners::of_labels(LabelSetId labels) const {
   const Label* const uid = find_label(profile_, labels, kHostUidLabel);
   const bool is_known = is_of_this_host_ && uid != nullptr && uid->text == 0 && uid->number >= 0 &&
                         uid->number < int64_t{anyone};
-  return {.users = {is_known ? static_cast<uid_t>(uid->number) : anyone},
+  // Without root, another tool can profile only its user's own programs.
+  const uid_t presumed = profile_.metadata.host.empty() && ::geteuid() != 0 ? ::geteuid() : anyone;
+  return {.users = {is_known ? static_cast<uid_t>(uid->number) : presumed},
           .is_contained = uid != nullptr ? uid->number == kInOtherRoot
                                          : find_label(profile_, labels, "container") != nullptr,
           .is_recorded = !profile_.metadata.host.empty(),

@@ -114,6 +114,19 @@ TEST_F(Rights, AReportWithAPrivateSourceIsPrivateWhateverItReplaces) {
   EXPECT_EQ(mode_with(folder_ / "home/a.c"), fs::perms(0600));
 }
 
+TEST_F(Rights, AUserSeesTheirOwnScriptInAnotherToolsProfile) {
+  plant(folder_ / "home/a.c", user);
+  make_script();
+  give(folder_ / "home", user);
+  EXPECT_FALSE(is_shown());
+
+  give(profile_, user);
+  fs::copy_file(build_path("bin/wick"), folder_ / "wick");
+  EXPECT_THAT(output_of({"setpriv", fmt::format("--reuid={}", user), fmt::format("--regid={}", user),
+                         "--clear-groups", folder_ / "wick", "annotate", "work", profile_}),
+              HasSubstr("marked"));
+}
+
 TEST_F(Rights, OnlyTheSourcePathOpensAFolder) {
   plant(folder_ / "home/a.c", user);
   EXPECT_FALSE(is_shown());
