@@ -58,7 +58,12 @@ Result<DiffTable> compare(const DiffSide& base, const DiffSide& now, const Compa
   table.sum = row_of(base.sum(), now.sum());
 
   absl::flat_hash_map<std::string_view, std::pair<DiffSide::Row, DiffSide::Row>> pairs;
-  for (size_t id = 0; id < base.rows().size(); ++id) pairs[base.names().names()[id]].first = base.rows()[id];
+  table.renames = moved_lambdas(base.names(), now.names());
+  for (size_t id = 0; id < base.rows().size(); ++id) {
+    const std::string& name = base.names().names()[id];
+    const auto moved = table.renames.find(name);
+    pairs[moved == table.renames.end() ? name : moved->second].first = base.rows()[id];
+  }
   for (size_t id = 0; id < now.rows().size(); ++id) pairs[now.names().names()[id]].second = now.rows()[id];
   for (const auto& [name, sides] : pairs) {
     const auto& [before, after] = sides;

@@ -31,6 +31,7 @@ struct DiffTable {
   Judge judge;
   DiffRow sum;
   std::vector<DiffRow> rows;  // The significant first, then by the size of the change.
+  Renames renames;
 };
 
 struct Comparison {

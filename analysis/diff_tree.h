@@ -31,6 +31,9 @@ class DiffTree {
 
   Result<> add(Side side, const std::string& metric, const Profile& profile);
 
+  // Once both sides are added. Calls that get the same name become one node.
+  void rename(const Renames& renames);
+
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const NameTable& names() const { return names_.table(); }
 
@@ -38,6 +41,8 @@ class DiffTree {
   [[nodiscard]] std::vector<uint32_t> changed(Judge judge) const;
 
  private:
+  uint32_t child(uint32_t parent, Call call);
+
   TreeDirection direction_;
   std::string root_;
   ComparedNames names_;

@@ -17,6 +17,7 @@
 #include "cli/top.h"
 #include "cli/web/contents.h"
 #include "cli/web/tree_json.h"
+#include "profile/levels.h"
 
 namespace wick {
 namespace {
@@ -141,13 +142,28 @@ class Answer {
     options.inputs.now = WICK_TRY(input());
     options.comparison.scale = WICK_TRY(parse_scale_option(by("scale", "auto")));
     if (request_.is_on("relative")) options.comparison.scale = ScaleOption::shares;
+    return compare_sides(std::move(options));
+  }
+
+  Result<json> compare_sides(DiffOptions options) {
     DiffTree calls(request_.is_on("invert") ? TreeDirection::bottom_up : TreeDirection::top_down,
                    by("group", "comm"));
-    const DiffReport report = WICK_TRY(
+    std::optional<bool> base_has_level;
+    Result<DiffReport> outcome =
         read_diff(options, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
           WICK_CHECK(query_.check_wanted());
+          if (is_base && is_level(metric))
+            base_has_level = base_has_level.value_or(false) || find_column(one, metric).has_value();
           return calls.add(is_base ? DiffTree::base : DiffTree::now, metric, one);
-        }));
+        });
+    // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
+    if (options.inputs.now.query.metric.empty() && !base_has_level.value_or(true)) {
+      options.inputs.base.query.metric = options.inputs.now.query.metric = "cpu";
+      warnings_.clear();
+      return compare_sides(std::move(options));
+    }
+    const DiffReport report = WICK_TRY(std::move(outcome));
+    calls.rename(report.table.renames);
     json fields = diff_json(report, options.by);
     fields["changed"] = calls.changed(report.table.judge);
     append_tree_json(tree_ = before_tree, calls);

@@ -154,16 +154,30 @@ TEST_F(DiffCommand, CodeWithoutAFileOrANameIsOneRowWhereverItLies) {
   }
 }
 
-TEST_F(DiffCommand, ALambdaThatMovedIsNoChange) {
-  const auto build = [&](const std::string& place) {
+TEST_F(DiffCommand, LambdasThatMovedArePairedInLineOrderAndOthersKeepTheirNames) {
+  using Seconds = std::map<std::string, int64_t>;  // By a lambda's place.
+  const auto name = [](const std::string& place) { return "serve::{lambda at " + place + "}::operator()"; };
+  const auto build = [&](const std::string& file, const Seconds& lambdas) {
     Sketch sketch({"cpu", "samples"});
-    Profile& profile = sketch.add("f", {5'000'000'000, 5000}).profile();
-    profile.strings[profile.functions.back().name] = "serve::{lambda at " + place + "}::operator()";
-    return folder_.write(place, encode_pprof(profile));
+    for (const auto& [place, seconds] : lambdas) {
+      Profile& profile =
+          sketch.add("f" + std::to_string(seconds), {seconds * 1'000'000'000, seconds * 1000}).profile();
+      profile.strings[profile.functions.back().name] = name(place);
+    }
+    return folder_.write(file, encode_pprof(sketch.profile()));
   };
-  const json rows = diff({build("12:26"), build("14:26")})["rows"];
-  ASSERT_EQ(rows.size(), 1);
-  EXPECT_EQ(rows[0]["delta"], 0);
+  const auto expect = [&](const Seconds& before, const Seconds& after, const Seconds& changes) {
+    const json report = diff({build("old", before), build("new", after)});
+    Seconds found;
+    Seconds expected;
+    for (const json& row : report["rows"]) found[row["name"]] = row["delta"].get<int64_t>() / 1'000'000'000;
+    for (const auto& [place, seconds] : changes) expected[name(place)] = seconds;
+    EXPECT_EQ(found, expected);
+  };
+  expect({{"5:1", 20}, {"7:1", 60}}, {{"5:1", 60}, {"7:1", 20}}, {{"5:1", 40}, {"7:1", -40}});
+  expect({{"5:1", 1}, {"9:1", 20}, {"10", 60}}, {{"5:1", 1}, {"11:1", 20}, {"12", 70}},
+         {{"5:1", 0}, {"11:1", 0}, {"12", 10}});
+  expect({{"5:1", 20}}, {{"6:1", 20}, {"7:1", 1}}, {{"5:1", -20}, {"6:1", 20}, {"7:1", 1}});
 }
 
 TEST_F(DiffCommand, SaysWhichSideIsMissing) {

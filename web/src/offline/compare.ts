@@ -1,5 +1,6 @@
 // What changed between two selections, as analysis/diff.cpp has it.
 import { type Change, type Comparing, type Comparison, Failure } from "../answers";
+import { comparedNames } from "./compared_names";
 import { recordedTime } from "./history";
 import { type Estimate, hasChanged, hasWaits, type Judge, quotient, samplingVariances } from "./noise";
 import type { Part, Selection } from "./selection";
@@ -62,12 +63,6 @@ function evidenceFor({ scaled_by, scale_reason }: Scaling): Judge["evidence"] {
   return scaled_by === "duration" ? "rate" : "amount";
 }
 
-/** As analysis/compared_names.cpp. */
-const comparedName = (name: string): string =>
-  name
-    .replace(/^(\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+/, "$1")
-    .replace(/\{lambda at \d+(?::\d+)?\}/g, "{lambda}");
-
 function changedNodes({ columns: { up, selves }, variances }: TreeBuilder, judge: Judge): number[] {
   const totals = selves.map((values) => [...values]);
   for (const values of [...totals, ...variances]) {
@@ -89,6 +84,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     if (side.parts.length === 0)
       throw new Failure(`${name}: there is no profile in this range`, "choose another range");
   }
+  const comparedName = comparedNames(base, now);
   const tree = new TreeBuilder(now.snapshot.names, comparing.group, [base, now], comparedName);
   const sums = nothing();
   const rows = new Map<string, Pair>();

@@ -58,11 +58,15 @@ export class Saved implements answers.Source {
   async compare(query: Query, comparing: Comparing, asking: Asking): Promise<answers.Comparison> {
     const now = await this.select(query, asking);
     const { since, until, file } = comparing.base;
-    return compare(
-      new Selection(now.snapshot, { ...query, metric: now.header.metric, since, until, file }),
-      now,
-      comparing,
-    );
+    let base;
+    try {
+      base = new Selection(now.snapshot, { ...query, metric: now.header.metric, since, until, file });
+    } catch (error) {
+      // The baseline lacks the metric. As in cli/web/queries.cpp, a leak that nobody chose gives way.
+      if (query.metric || now.snapshot.metric || !now.header.level) throw error;
+      return this.compare({ ...query, metric: "cpu" }, comparing, asking);
+    }
+    return compare(base, now, comparing);
   }
 
   async annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {
