@@ -7,7 +7,7 @@ namespace wick {
 
 Result<Selector> Selector::compile(const Query& query) {
   Filter processes = WICK_TRY(Filter::compile({.range = query.range, .labels = query.labels}));
-  return Selector(std::move(processes), WICK_TRY(Filter::compile(query)));
+  return Selector(std::move(processes), WICK_TRY(Filter::compile(query)), !query.labels.empty());
 }
 
 Selected Selector::begin(Profile profile, bool is_stored, bool counts_parked) const {

@@ -31,7 +31,8 @@ class Selector {
   Readings finish(Selected& selected);
 
  private:
-  Selector(Filter processes, Filter all) : processes_(std::move(processes)), all_(std::move(all)) {}
+  Selector(Filter processes, Filter all, bool has_labels)
+      : processes_(std::move(processes)), all_(std::move(all)), readings_(has_labels) {}
 
   // Times and labels choose among snapshots. A filter of stacks only looks into the latest: a leak that has
   // been fixed must not come back with --focus.

@@ -53,34 +53,69 @@ std::string process_of(const Profile& profile, const Sample& sample) {
   return process;
 }
 
+WallTime last_allocation(const Profile& profile) {
+  const std::optional<size_t> column = find_column(profile, "alloc_space");
+  int64_t last = 0;
+  for (size_t i = 0; column && i < profile.samples.size(); ++i) {
+    const Sample& sample = profile.samples[i];
+    if (profile.values_of(i)[*column] != 0)
+      last = std::max(last, sample.until > sample.time ? sample.until - 1 : sample.time);
+  }
+  return time_of(last);
+}
+
+bool is_end_of_heap_trace(const Episode& episode) {
+  return is_end_of_trace(episode) && episode.text.substr(end_of_trace_mark.size()).starts_with("heap");
+}
+
+WallTime last_before(const std::set<WallTime>& ends, WallTime time) {
+  const auto next = ends.lower_bound(time);
+  return next == ends.begin() ? WallTime() : *std::prev(next);
+}
+
 }  // namespace
 
 Readings ReadingFinder::find(const Profile& profile, bool is_window, bool is_whole) {
   std::set<WallTime> own_ends;
-  std::set<WallTime>& ends = is_window ? trace_ends_[profile.metadata.host] : own_ends;
+  std::set<WallTime>& ends = is_window ? traces_[profile.metadata.host].ends : own_ends;
   ends.merge(trace_ends(profile));
   Readings readings{.is_window = is_window};
-  if (!has_level_column(profile)) return readings;
+  const bool has_levels = has_level_column(profile);
 
   std::map<Reading, size_t> known;
-  for (size_t i = 0; i < profile.samples.size(); ++i) {
+  for (size_t i = 0; has_levels && i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
     if (!has_level(profile, i) || readings.by_labels_and_time.contains({sample.labels, sample.time}))
       continue;
     Reading reading{host_of(profile, sample.labels), process_of(profile, sample),
                     is_window ? WallTime() : profile.start,
                     sample.time != 0 ? time_of(sample.time) : last_moment(profile)};
-    if (const auto own_end = ends.lower_bound(reading.taken); own_end != ends.begin())
-      reading.began = std::max(reading.began, *std::prev(own_end));
+    reading.began = std::max(reading.began, last_before(ends, reading.taken));
     reading.taken = std::max(reading.taken, reading.began);
     const auto [entry, is_new] = known.try_emplace(reading, known.size());
     if (is_new) readings.all.push_back(std::move(reading));
     readings.by_labels_and_time[{sample.labels, sample.time}] = entry->second;
   }
   // A run that freed everything replaces one that leaked.
-  if (readings.all.empty() && !is_window && is_whole)
+  if (is_window) add_empty_traces(profile, traces_[profile.metadata.host], readings);
+  if (readings.all.empty() && has_levels && !is_window && is_whole)
     readings.all.push_back({profile.metadata.host, " ", profile.start, last_moment(profile)});
   return readings;
+}
+
+// Such a trace has left only its mark. It says nothing of processes that were not seen to allocate in it.
+void ReadingFinder::add_empty_traces(const Profile& window, Traces& traces, Readings& readings) const {
+  for (const Reading& reading : readings.all) {
+    traces.with_levels.insert(reading.began);
+    traces.host = reading.host;
+  }
+  traces.last_allocation = std::max(traces.last_allocation, last_allocation(window));
+  for (const Episode& episode : window.metadata.episodes) {
+    if (!is_end_of_heap_trace(episode)) continue;
+    const WallTime began = last_before(traces.ends, episode.start);
+    if (traces.with_levels.contains(began) || (has_labels_ && traces.last_allocation <= began)) continue;
+    readings.all.push_back({traces.host.value_or(window.metadata.host), " ", began, episode.start});
+  }
 }
 
 void LatestReadings::add(const Reading& reading, size_t place) {

@@ -41,11 +41,25 @@ struct Readings {
 // Finds the readings of profiles that come in order. A trace goes on through many windows, up to its mark.
 class ReadingFinder {
  public:
+  // `has_labels` says that the profiles hold only the processes that were asked for.
+  explicit ReadingFinder(bool has_labels = false) : has_labels_(has_labels) {}
+
   // `is_whole` says that no time range has cut the profile.
   Readings find(const Profile& profile, bool is_window, bool is_whole);
 
  private:
-  std::map<std::string, std::set<WallTime>> trace_ends_;  // By host.
+  // What a host's windows have shown so far.
+  struct Traces {
+    std::set<WallTime> ends;
+    std::set<WallTime> with_levels;   // Their starts.
+    std::optional<std::string> host;  // As their readings have it.
+    WallTime last_allocation;
+  };
+
+  void add_empty_traces(const Profile& window, Traces& traces, Readings& readings) const;
+
+  bool has_labels_;
+  std::map<std::string, Traces> traces_;  // By host.
 };
 
 class LatestReadings {

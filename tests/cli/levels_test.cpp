@@ -137,6 +137,20 @@ TEST_F(Levels, TheProcessesOfATraceAddUpOverWindowsAndTheNextTraceReplacesThem) 
   EXPECT_EQ(json::parse(wick({"top", "--json", folder}).out)["total"], 3'000'000'000);
 }
 
+TEST_F(Levels, ATraceThatEndsWithNothingInUseReplacesALeak) {
+  std::array windows{window(1000), window(1010), window(1020), window(1030)};
+  keep(windows[0], 50, 7, 1009);
+  end_trace(windows[1], 1010);
+  windows[2].profile().metadata.episodes.push_back(
+      {EpisodeKind::mark, at(1022), {}, "the trace of the locks of pid 7 ended: its time was up"});
+  end_trace(windows[3], 1035);
+  std::string folder;
+  for (Sketch& sketch : windows) folder = store(sketch);
+  EXPECT_EQ(in_use({folder}), 0);
+  EXPECT_EQ(in_use({"--until", "@1034", folder}), 50);
+  EXPECT_EQ(in_use({"--pid", "7", folder}), 50);
+}
+
 TEST_F(Levels, ARangeTakesNoShareOfALevelThatWasMergedIntoALongerStep) {
   Sketch merged = window(1000);
   merged.add("main;leak", {0, 50 * mebibyte, 50}, "pid=7 time=1000 until=1010");

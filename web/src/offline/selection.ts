@@ -31,6 +31,8 @@ export class Part {
   readonly isLevel: boolean;
   /** Those that the range and the labels select. */
   readonly readings: SavedReading[];
+  /** When the selected processes were last seen to allocate. */
+  readonly lastAllocation: number;
   /** Indexes into the profile's arrays. */
   readonly samples: number[] = [];
   readonly weights: number[];
@@ -68,10 +70,15 @@ export class Part {
     this.episodes = this.span === whole ? profile.episodes : cut(profile.episodes, this.span);
     const isWhole = this.span.duration_ns > whole.duration_ns - TIME_ERROR_NS;
     this.runs = isWhole ? profile.runs : 0;
-    this.readings = profile.readings.filter(({ samples }) =>
-      samples.length > 0
-        ? samples.some(passes)
-        : isWhole && (profile.times.length === 0 || profile.times.some((_, sample) => passes(sample))),
+    this.readings = profile.readings.filter(({ samples, second }) => {
+      if (samples.length > 0) return samples.some(passes);
+      if (profile.is_window) return this.since <= second && second < this.until;
+      return isWhole && (profile.times.length === 0 || profile.times.some((_, sample) => passes(sample)));
+    });
+    this.lastAllocation = (this.column("alloc_space")?.values ?? []).reduce(
+      (last, bytes, sample) =>
+        bytes !== 0 && passes(sample) ? Math.max(last, (this.secondsOf(sample)[1] - 1) * SECOND) : last,
+      0,
     );
 
     const columns = columnsOf(profile, query.metric);
@@ -166,9 +173,16 @@ export class Selection {
       )
       .filter((part) => part.isInRange);
     const level = this.parts.some((part) => part.isLevel);
-    this.readings = (level ? this.parts : []).flatMap(({ readings, profile }, i) =>
-      readings.map((reading): Placed => [reading, profile.is_window ? 0 : i + 1]),
-    );
+    const allocations = new Map<string, number>();
+    this.readings = (level ? this.parts : []).flatMap(({ readings, profile, lastAllocation }, i) => {
+      if (!profile.is_window) return readings.map((reading): Placed => [reading, i + 1]);
+      // A trace that left nothing in use says nothing of processes that were not seen to allocate in it.
+      const last = Math.max(allocations.get(profile.host) ?? 0, lastAllocation);
+      allocations.set(profile.host, last);
+      return readings
+        .filter(({ samples, began_ns }) => samples.length > 0 || query.labels.length === 0 || last > began_ns)
+        .map((reading): Placed => [reading, 0]);
+    });
     const latest = new Set(latestOf(this.readings));
     const earlier_snapshots = level && this.parts.map((part) => part.keepOnly(latest)).includes(true);
     this.header = { ...this.summarise(query), ...(level && { level, earlier_snapshots }) };
