@@ -8,9 +8,14 @@ import { pathToFileURL } from "node:url";
 import { root, scratch } from "../support/programs.js";
 import { seeded } from "./random.js";
 
-const bundle = scratch("pattern.mjs");
-execFileSync("esbuild", [join(root, "web/src/pattern.ts"), `--outfile=${bundle}`, "--log-level=error"]);
-const { compilePattern } = await import(pathToFileURL(bundle));
+function load(name) {
+  const bundle = scratch(`${name}.mjs`);
+  const options = ["--bundle", "--format=esm", `--outfile=${bundle}`, "--log-level=error"];
+  execFileSync("esbuild", [join(root, `web/src/${name}.ts`), ...options]);
+  return import(pathToFileURL(bundle));
+}
+const { compilePattern } = await load("pattern");
+const { matcher } = await load("format");
 
 // prettier-ignore
 const PIECES = [
@@ -38,8 +43,19 @@ it("matches what JavaScript matches, and refuses what it refuses", () => {
   }
 });
 
+it("leaves a simple search to JavaScript, and works out no other twice", ({ mock }) => {
+  const name = "parse_binary_expression";
+  const [simple, { mock: tests }] = [matcher("parse.*expr"), mock.method(RegExp.prototype, "test")];
+  assert.ok(simple(name));
+  assert.equal(tests.callCount(), 1);
+  assert.ok(matcher("(pa|r)+.*expr")(name));
+  tests.resetCalls();
+  assert.ok(matcher("(pa|r)+.*expr")(name));
+  assert.equal(tests.callCount(), 0);
+});
+
 it("ends on what JavaScript would backtrack on for years", () => {
-  for (const source of ["(.*)*x", "(a|aa)+$", "(?=(a*)*x)", "a*".repeat(30) + "x"])
+  for (const source of ["(.*)*x", "(a|aa)+$", "(?=(a*)*x)", "a*".repeat(30) + "x", "a?".repeat(60) + "x"])
     assert.equal(compilePattern(source)(`${"a".repeat(100)}!`), false);
   for (const source of ["(a{999}){999}", "(){999999999}", "(a*)\\1"])
     assert.throws(() => compilePattern(source), SyntaxError);

@@ -108,8 +108,9 @@ export function baseName(path: string): string {
   return path.replace(/\/+$/, "").replace(/.*\//s, "");
 }
 
-/** Finds a name that holds `text`, or matches it as a regular expression, in any letter case. */
-export function matcher(text: string): (name: string) => boolean {
+type Matcher = (name: string) => boolean;
+
+function newMatcher(text: string): Matcher {
   const lower = text.toLowerCase();
   try {
     const matches = compilePattern(text, true);
@@ -117,6 +118,15 @@ export function matcher(text: string): (name: string) => boolean {
   } catch {
     return (name) => name.toLowerCase().includes(lower);
   }
+}
+
+/** Every view searches for the same text, and again at each refresh. */
+let lastSearch: { text: string; matches: Matcher } | undefined;
+
+/** Finds a name that holds `text`, or matches it as a regular expression, in any letter case. */
+export function matcher(text: string): Matcher {
+  if (lastSearch?.text !== text) lastSearch = { text, matches: newMatcher(text) };
+  return lastSearch.matches;
 }
 
 export function escapeRegex(text: string): string {

@@ -1,7 +1,10 @@
 // JavaScript's regular expressions, without its backtracking, with which `(.*)*x` would freeze the page. A pattern
-// that repeats anything becomes an automaton. The browser still checks the syntax and matches each character.
+// that could backtrack much becomes an automaton. The browser still checks the syntax and matches each character.
 
 const MOST_STEPS = 2000;
+const MOST_NATIVE_FORKS = 4;
+/** With one repetition, the browser's time grows with the square of a text's length. */
+const LONGEST_NATIVE_TEXT = 500;
 
 /** The opening of a group, a repetition, a set, an escape, or any other character. */
 const TOKEN =
@@ -95,6 +98,15 @@ class Parser {
   }
 }
 
+/** Whether it has only a few choices, and repeats at most one character or set. */
+function backtracksLittle(tokens: string[]): boolean {
+  const forks = tokens.filter((token) => /^[|?]/.test(token));
+  const repeated = tokens.filter(
+    (_, i) => REPETITION.test(tokens[i + 1] ?? "") && !tokens[i + 1]!.startsWith("?"),
+  );
+  return forks.length <= MOST_NATIVE_FORKS && repeated.length <= 1 && repeated[0] !== ")";
+}
+
 /** Whether a text has a match. Throws a SyntaxError for a bad pattern. */
 export function compilePattern(source: string, ignoresCase = false): (text: string) => boolean {
   const native = new RegExp(source, ignoresCase ? "i" : "");
@@ -102,5 +114,9 @@ export function compilePattern(source: string, ignoresCase = false): (text: stri
   if (!tokens.some((token) => REPETITION.test(token))) return (text) => native.test(text);
   const start = new Parser(tokens).choice(ignoresCase)(END);
   const known = new Map<string, boolean>();
-  return (text) => known.get(text) ?? known.set(text, reaches(start, text, 0, true)).get(text)!;
+  const longest = backtracksLittle(tokens) ? LONGEST_NATIVE_TEXT : -1;
+  return (text) =>
+    text.length <= longest
+      ? native.test(text)
+      : (known.get(text) ?? known.set(text, reaches(start, text, 0, true)).get(text)!);
 }
