@@ -89,6 +89,21 @@ describe("the viewer of a daemon", () => {
     },
   );
 
+  for (const state of [{ from: START, to: START + 900 }, { follow: 20 }]) {
+    test(`rests after a slow answer, at ${JSON.stringify(state)}`, state, async (viewer, page) => {
+      let asked = 0;
+      await page.route("**/api/profile", async (route) => {
+        if (++asked === 1) await page.clock.fastForward(10_000);
+        await route.continue();
+      });
+      await viewer.wait(3);
+      await viewer.wait(30);
+      assert.equal(asked, 1);
+      await viewer.wait(12);
+      assert.equal(asked, 2);
+    });
+  }
+
   test("keeps the scrolling of the source", { follow: 20, view: "source" }, async (viewer, page) => {
     const lines = page.getByRole("group", { name: "Source" });
     await lines.evaluate((element) => {

@@ -154,6 +154,7 @@ export class App implements Viewer {
   private refresh(): void {
     if (this.isUrlBehind) this.setUrl(this.state.with({}), "replace");
     if (document.hidden || this.isBusy() || this.press.isDown) return;
+    if (this.state.has("follow") && (this.timeline.isResting || this.profile.isResting)) return;
     const expired = this.loaders.filter((loader) => loader.expire());
     if (expired.length === 0 && !this.state.has("follow")) return;
     this.present = undefined;

@@ -1,6 +1,9 @@
 // The answer to one pane's latest query.
 import { type Asking, Failure } from "./answers";
 
+/** How many times as long as a query took, the page waits before it repeats it unasked. */
+const REST_FACTOR = 4;
+
 export class Loader<Answer> {
   /** While loading, the last answer. */
   value: Answer | undefined;
@@ -9,6 +12,7 @@ export class Loader<Answer> {
   isLoading = false;
   private key: string | undefined;
   private isDue = false;
+  private restsUntil = 0;
   private asking: Asking | undefined;
   private controller = new AbortController();
 
@@ -28,8 +32,10 @@ export class Loader<Answer> {
     this.controller.abort();
     const { signal } = (this.controller = new AbortController());
     this.isLoading = true;
+    const asked = performance.now();
     const finish = (value?: Answer, failure?: Failure): void => {
       if (signal.aborted) return;
+      this.restsUntil = performance.now() + REST_FACTOR * (performance.now() - asked);
       Object.assign(this, { value, failure, isLoading: false });
       this.onDone();
     };
@@ -39,9 +45,13 @@ export class Loader<Answer> {
     return this;
   }
 
+  get isResting(): boolean {
+    return performance.now() < this.restsUntil;
+  }
+
   /** Makes the next want() ask again, if the answer may have changed by itself. Returns whether that is news. */
   expire(): boolean {
-    if (this.isDue || !this.asking?.isProvisional) return false;
+    if (this.isDue || this.isResting || !this.asking?.isProvisional) return false;
     return (this.isDue = true);
   }
 
