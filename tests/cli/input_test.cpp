@@ -68,7 +68,9 @@ TEST_F(ReportInput, OnlyAnUnfinishedRecordingMayEndInTheMiddleOfAnUpdate) {
 }
 
 TEST_F(ReportInput, AStoreThatEndedBeforeNowHasAGapSinceThen) {
-  store(1000);
+  Profile window = example();
+  window.metadata.rates = {{at(1000), 99}};
+  store(1000, encode_pprof(window));
   const json episodes = json::parse(wick({"top", "--json", "--since", "@1000", store_}).out).at("episodes");
   ASSERT_EQ(episodes.size(), 1);
   EXPECT_EQ(episodes[0]["kind"], "gap");
