@@ -34,10 +34,6 @@ Result<Event> find_counter(std::string_view name);
 // NAME[:PERIOD]. A period so short that its interrupts would flood the machine is an error.
 Result<Event> find_sampling_event(std::string_view name_and_period);
 
-// For every task on the CPU, enabled and close-on-exec. It only counts if `sample_period` is 0.
-// The error's code is ENODEV if the CPU is offline, and only then.
-Result<Fd> open_event(const Event& event, int cpu, uint64_t sample_period = 0);
-
 struct AutoCounters {
   std::vector<Event> counters;
   std::string state;  // For `wick status`: the counters' names, or "none: " and the reason.

@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "daemon/events/catalog.h"
-#include "daemon/events/core_kinds.h"
 
 namespace wick {
 namespace {
@@ -77,8 +76,9 @@ bool has_pmu() {
   return try_open(cycles, kThisThread, kAnyCpu).has_value();
 }
 
-Result<Fd> open_event(const Event& event, int cpu, uint64_t sample_period) {
-  perf_event_attr attributes = attributes_on(event, cpu, read_core_kinds());
+Result<Fd> open_event(const Event& event, int cpu, const std::vector<CoreKind>& kinds,
+                      uint64_t sample_period) {
+  perf_event_attr attributes = attributes_on(event, cpu, kinds);
   attributes.sample_period = sample_period;
   Result<Fd> fd = try_open(attributes, kEveryTask, cpu);
   if (fd) return fd;

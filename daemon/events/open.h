@@ -1,9 +1,9 @@
-// Trying events out on the calling thread, to learn what this machine offers.
+// Opening events on a CPU, and trying them out on the calling thread to learn what this machine offers.
 #pragma once
 
 #include <string_view>
 
-#include "daemon/events/event.h"
+#include "daemon/events/core_kinds.h"
 
 namespace wick {
 
@@ -11,6 +11,11 @@ inline constexpr std::string_view kNoPmu = "this machine has no PMU, as in most 
 
 // Whether the kernel drives a performance monitoring unit in the CPU's cores. Needs no privilege.
 bool has_pmu();
+
+// For every task on the CPU, enabled and close-on-exec. It only counts if `sample_period` is 0.
+// The error's code is ENODEV if the CPU is offline, and only then.
+Result<Fd> open_event(const Event& event, int cpu, const std::vector<CoreKind>& kinds,
+                      uint64_t sample_period);
 
 // Counts the calling thread, in user mode alone if it may not count more. The error's code is EACCES if it
 // may count nothing.

@@ -12,8 +12,9 @@ struct HostCpus {
   CpuSet isolated;  // By isolcpus, nohz_full or an isolated cpuset partition.
 };
 
-// From the /sys below `root`.
-HostCpus read_host_cpus(const std::string& root = "");
+// From the /sys below `root`. What cannot be read just now, as for lack of descriptors, stays as it was
+// `before`.
+HostCpus read_host_cpus(const HostCpus& before = {}, const std::string& root = "");
 
 // Where the calling thread may run.
 CpuSet allowed_cpus();

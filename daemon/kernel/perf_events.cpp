@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "bpf/skeleton.h"
-#include "daemon/events/core_kinds.h"
+#include "daemon/events/open.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -22,21 +22,21 @@ std::vector<std::string> PerfEvents::columns_of(const std::vector<Opened>& opene
   return columns;
 }
 
-Result<PerfEvents::Opened> PerfEvents::open_on(const CpuSet& cpus, const Event& event,
-                                               uint64_t period) const {
+Result<PerfEvents::Opened> PerfEvents::open_on(const CpuSet& cpus, const std::vector<CoreKind>& kinds,
+                                               const Event& event, uint64_t period) const {
   Opened opened{.event = event, .period = period, .on_cpu = std::vector<Fd>(programs_->cpus().size())};
-  const std::vector<CoreKind> kinds = read_core_kinds();
   if (const CoreKind* only = only_kind_with(event, kinds)) opened.where = " on " + only->name + " only";
   for (uint32_t cpu = 0; cpu < opened.on_cpu.size(); ++cpu) {
     if (!cpus.contains(cpu)) continue;
-    Result<Fd> fd = open_event(event, static_cast<int>(cpu), period);
+    Result<Fd> fd = open_event(event, static_cast<int>(cpu), kinds, period);
     if (!fd && fd.error().code != ENODEV) return Failure(fd.error());
     if (fd) opened.on_cpu[cpu] = std::move(*fd);
   }
   return opened;
 }
 
-Result<> PerfEvents::open_counters(const SamplingConfig& config, const CpuSet& cpus) {
+Result<> PerfEvents::open_counters(const SamplingConfig& config, const CpuSet& cpus,
+                                   const std::vector<CoreKind>& kinds) {
   AutoCounters wanted = config.counters ? AutoCounters{.state = "none"} : choose_auto_counters();
   for (const std::string& name : config.counters.value_or(std::vector<std::string>())) {
     wanted.counters.push_back(WICK_TRY(find_counter(name)));
@@ -44,7 +44,7 @@ Result<> PerfEvents::open_counters(const SamplingConfig& config, const CpuSet& c
   const std::vector<std::string> replaced = event_columns();
   for (const Event& counter : wanted.counters) {
     if (std::ranges::find(replaced, counter.column) != replaced.end()) continue;
-    Result<Opened> opened = open_on(cpus, counter, 0);
+    Result<Opened> opened = open_on(cpus, kinds, counter, 0);
     if (opened) {
       counters_.push_back(std::move(*opened));
     } else if (config.counters) {
@@ -69,11 +69,12 @@ Result<> PerfEvents::open_counters(const SamplingConfig& config, const CpuSet& c
 Result<PerfEvents> PerfEvents::open(const Programs& programs, const SamplingConfig& config,
                                     const CpuSet& cpus) {
   PerfEvents opened(programs);
+  const std::vector<CoreKind> kinds = read_core_kinds();
   for (const std::string& name : config.events) {
     const Event event = WICK_TRY(find_sampling_event(name));
-    opened.events_.push_back(WICK_TRY(opened.open_on(cpus, event, event.period)));
+    opened.events_.push_back(WICK_TRY(opened.open_on(cpus, kinds, event, event.period)));
   }
-  WICK_CHECK(opened.open_counters(config, cpus));
+  WICK_CHECK(opened.open_counters(config, cpus, kinds));
   return opened;
 }
 
@@ -105,10 +106,10 @@ Result<> PerfEvents::start_on(uint32_t cpu) {
   return {};
 }
 
-Result<> PerfEvents::reopen(uint32_t cpu) {
+Result<> PerfEvents::reopen(uint32_t cpu, const std::vector<CoreKind>& kinds) {
   for (std::vector<Opened>* list : {&counters_, &events_}) {
     for (Opened& opened : *list)
-      opened.on_cpu[cpu] = WICK_TRY(open_event(opened.event, static_cast<int>(cpu), opened.period));
+      opened.on_cpu[cpu] = WICK_TRY(open_event(opened.event, static_cast<int>(cpu), kinds, opened.period));
   }
   stop_on(cpu);
   ++programs_->control().counter_generation;  // The new counters start from 0.

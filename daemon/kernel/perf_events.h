@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/result.h"
 #include "daemon/config/config.h"
-#include "daemon/events/event.h"
+#include "daemon/events/core_kinds.h"
 
 namespace wick {
 
@@ -25,7 +25,7 @@ class PerfEvents {
   void stop();
 
   // For a CPU that is sampled from now on, while they are started and enabled.
-  Result<> reopen(uint32_t cpu);
+  Result<> reopen(uint32_t cpu, const std::vector<CoreKind>& kinds);
   void close(uint32_t cpu);
 
   void set_enabled(bool enabled) const;
@@ -46,10 +46,12 @@ class PerfEvents {
   };
 
   explicit PerfEvents(const Programs& programs) : programs_(&programs) {}
-  [[nodiscard]] Result<Opened> open_on(const CpuSet& cpus, const Event& event, uint64_t period) const;
+  [[nodiscard]] Result<Opened> open_on(const CpuSet& cpus, const std::vector<CoreKind>& kinds,
+                                       const Event& event, uint64_t period) const;
   Result<> start_on(uint32_t cpu);
   void stop_on(uint32_t cpu);
-  Result<> open_counters(const SamplingConfig& config, const CpuSet& cpus);
+  Result<> open_counters(const SamplingConfig& config, const CpuSet& cpus,
+                         const std::vector<CoreKind>& kinds);
   static std::vector<std::string> columns_of(const std::vector<Opened>& opened);
 
   const Programs* programs_;

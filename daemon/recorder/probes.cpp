@@ -15,13 +15,11 @@ Probes::Probes(EventLoop& loop, const Programs& programs, const WallClock& clock
 
 Result<std::optional<PerfEvents>> Probes::prepare(const Config& config) {
   const SamplingConfig& sampling = config.sampling;
-  const HostCpus host = read_host_cpus();
-  const CpuSet cpus =
-      choose_cpus(host, sampling.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet()).sampled;
-  if (host.online.empty()) return fail("cannot read /sys/devices/system/cpu/online", "mount /sys");
+  const CpuSet cpus = choose(sampling).sampled;
+  if (host_.online.empty()) return fail("cannot read /sys/devices/system/cpu/online", "mount /sys");
   if (cpus.empty()) {
     return fail("none of the CPUs to sample is online",
-                fmt::format("list some of {} in sampling.cpus or --cpus", format_cpus(host.online)));
+                fmt::format("list some of {} in sampling.cpus or --cpus", format_cpus(host_.online)));
   }
   if (!timers_) timers_ = WICK_TRY(Timers::open(loop_, programs_, cpus));
   std::optional<PerfEvents> events;
@@ -46,7 +44,7 @@ Result<> Probes::configure(const Config& config, std::optional<PerfEvents> event
     if (!started) cpus_without_events_ = cpus_.sampled;
   }
   sampling_ = config.sampling;
-  move_to(choose());
+  move_to(choose(sampling_));
   if (sampling_.follows_pids && !config.targets.pids.empty()) WICK_CHECK(follow_targets());
   hooks_.want(config.off_cpu.enabled, events_->counter_columns().size());
   if (is_first) hooks_.set_threshold(config.off_cpu.threshold);
@@ -74,8 +72,9 @@ void Probes::stop() {
   schedule_.set_duty(0);
 }
 
-CpuChoice Probes::choose() const {
-  return choose_cpus(read_host_cpus(), sampling_.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet());
+CpuChoice Probes::choose(const SamplingConfig& sampling) {
+  host_ = read_host_cpus(host_);
+  return choose_cpus(host_, sampling.cpus, target_cpus_ ? target_cpus_->cpus() : CpuSet());
 }
 
 // Returns the CPUs that have got a new timer. Each is left alone for as long as it has no counters to read.
@@ -97,8 +96,10 @@ CpuSet Probes::move_to(const CpuChoice& choice) {
 void Probes::open_missing_events() {
   if (!pace_) return;
   events_fault_.reset();
+  if (cpus_without_events_.empty()) return;
+  const std::vector<CoreKind> kinds = read_core_kinds();  // Anew, since they list only CPUs that are online.
   for (const uint32_t cpu : std::exchange(cpus_without_events_, {})) {
-    const Result<> reopened = events_->reopen(cpu);
+    const Result<> reopened = events_->reopen(cpu, kinds);
     if (reopened || reopened.error().code == ENODEV) continue;  // Offline again.
     cpus_without_events_.insert(cpu);
     events_fault_ = {fmt::format("on CPU {}: {}", cpu, reopened.error().message), reopened.error().fix};
@@ -108,7 +109,7 @@ void Probes::open_missing_events() {
 Result<> Probes::follow_targets() {
   if (target_cpus_ || cpus_.is_listed || cpus_.left_alone.empty()) return {};
   const auto follow = [this] {
-    const CpuSet added = move_to(choose());
+    const CpuSet added = move_to(choose(sampling_));
     if (!added.empty())
       spdlog::info("also sampling the isolated CPU {}, where the program runs", format_cpus(added));
     return added.size();
@@ -120,7 +121,7 @@ Result<> Probes::follow_targets() {
 
 size_t Probes::follow_cpus() {
   const CpuSet left_alone = cpus_.left_alone;
-  const CpuSet cpus = without(move_to(choose()), left_alone);
+  const CpuSet cpus = without(move_to(choose(sampling_)), left_alone);
   for (const uint32_t cpu : cpus) spdlog::info("CPU {} has come online, and is sampled", cpu);
   return cpus.size();
 }

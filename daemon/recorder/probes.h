@@ -50,7 +50,7 @@ class Probes {
 
  private:
   CpuSet move_to(const CpuChoice& choice);
-  [[nodiscard]] CpuChoice choose() const;
+  CpuChoice choose(const SamplingConfig& sampling);
   Result<> follow_targets();
   void open_missing_events();
 
@@ -60,6 +60,7 @@ class Probes {
   std::optional<Pace> pace_;  // None while they are stopped.
   std::unique_ptr<Timers> timers_;
   std::optional<PerfEvents> events_;
+  HostCpus host_;
   CpuChoice cpus_;
   std::unique_ptr<TargetCpus> target_cpus_;  // While a recording follows its targets.
   uint64_t late_cpus_ = 0;

@@ -139,6 +139,17 @@ TEST(Pressure, MoreProgramsThanDescriptorsAreAllNamedAndStored) {
   EXPECT_FALSE(recording.lost.contains("names"));
 }
 
+TEST(Pressure, ALackOfDescriptorsStopsNoTimer) {
+  WICK_NEEDS_ROOT();
+  Daemon daemon(own_processes());
+  limit_descriptors(daemon, 3);
+  ::sleep(2);
+  limit_descriptors(daemon, 1024);
+  ::sleep(1);
+  ASSERT_EQ(daemon.wick({"rotate"}).status, 0);
+  EXPECT_EQ(daemon.stored().lost["cpu_hotplug"], 0);
+}
+
 TEST(Pressure, ALackOfDescriptorsIsNotBlamedOnACapability) {
   WICK_NEEDS_ROOT();
   Daemon daemon(own_processes());

@@ -1,6 +1,7 @@
 #include "daemon/recorder/cpu_choice.h"
 
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <filesystem>
 
@@ -15,7 +16,7 @@ HostCpus host_with(const std::map<std::string, std::string>& files) {
   std::filesystem::create_directories(root / "sys/fs/cgroup");
   root.write("sys/devices/system/cpu/online", "0-7,9\n");
   for (const auto& [name, text] : files) root.write("sys/" + name, text);
-  return read_host_cpus(root.path());
+  return read_host_cpus({}, root.path());
 }
 
 TEST(CpuChoice, AutoLeavesEveryKindOfIsolatedCpuAlone) {
@@ -33,6 +34,22 @@ TEST(CpuChoice, AHostWithoutIsolatedCpusIsSampledWhole) {
   const HostCpus host =
       host_with({{"devices/system/cpu/isolated", "\n"}, {"devices/system/cpu/nohz_full", "(null)\n"}});
   EXPECT_EQ(choose_cpus(host, {}).state(), "0-7,9");
+}
+
+TEST(CpuChoice, StaysWhileDescriptorsRunOutButNotWhenAListGoes) {
+  const TempDir root;
+  std::filesystem::create_directories(root / "sys/devices/system/cpu");
+  root.write("sys/devices/system/cpu/online", "0-7\n");
+  const HostCpus before{.online = {0, 1, 2}, .isolated = {2}};
+  rlimit limit{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &limit), 0);
+  const rlimit none{0, limit.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
+  const HostCpus starved = read_host_cpus(before, root.path());
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
+  EXPECT_EQ(starved.online, before.online);
+  EXPECT_EQ(starved.isolated, before.isolated);
+  EXPECT_EQ(choose_cpus(read_host_cpus(before, root.path()), {}).state(), "0-7");
 }
 
 }  // namespace
