@@ -30,7 +30,7 @@ constexpr auto kOwnAllocators = std::to_array<OwnAllocator>({
 std::span<const OwnAllocator> own_allocators() { return kOwnAllocators; }
 
 void UntracedMemory::note_file(pid_t pid, const wick_file_key& file, HeapRole role) {
-  if (role.own != nullptr || role.allocates_for_callers) files_[file] = role;
+  if (role.own != nullptr || role.allocates_for_callers) files_[without_time_of_change(file)] = role;
   if (role.own != nullptr && role.own->kind != Kind::kArenas) note_use(pid, *role.own);
 }
 
@@ -42,7 +42,8 @@ void UntracedMemory::note_use(pid_t pid, const OwnAllocator& own) {
 const OwnAllocator* UntracedMemory::caller_in(const Stack& stack) const {
   for (const uint64_t frame : stack.frames) {
     const auto file = std::ranges::find(stack.files, file_id_of(frame), &MappedFile::id);
-    const auto known = file == stack.files.end() ? files_.end() : files_.find((*file)->key());
+    const auto known =
+        file == stack.files.end() ? files_.end() : files_.find(without_time_of_change((*file)->key()));
     if (known == files_.end()) break;
     if (known->second.own != nullptr) return known->second.own;
   }

@@ -1,6 +1,8 @@
 // `--heap`, against what a workload knows and against heaptrack.
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "tests/e2e/recording.h"
 
 namespace wick::test {
@@ -96,6 +98,21 @@ posix._exit(0))"};
   EXPECT_NEAR(advised.total_in("inuse_space", "leaks"), 5000 * 433, 100'000);
   EXPECT_LT(advised.total_in("inuse_space", "tidy"), 100'000);
   EXPECT_FALSE(advised.lost.contains("untraced_python_heap"));
+}
+
+TEST(Heap, ArenasAreNoLeakAfterTheInterpreterIsLinked) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  std::filesystem::copy_file("/usr/bin/python3", folder / "python3");
+  const Recording recording = record({folder / "python3", "-S", "-c", R"(
+import posix, sys, time
+posix.link(sys.executable, sys.executable + ".link")
+time.sleep(1.2)
+def fills(): return [bytes(400) for _ in range(20000)]
+kept = fills()
+posix._exit(0))"},
+                                     {"--heap"});
+  EXPECT_GT(recording.total_in("inuse_space", "[Python's allocator is not traced]"), 7'000'000);
 }
 
 TEST(Heap, ReportsSayThatACollectedHeapIsNotTraced) {
