@@ -30,12 +30,16 @@ static __always_inline void begin_ignoring_steal(struct task_struct* task) {
 }
 
 // A sleeping virtual CPU can take milliseconds to wake. The kernel reports that as stolen only after the
-// switch, but it is the `wake_delay` that the thread has already spent on the run queue.
+// switch, but it is the `wake_delay` that the thread has already spent on the run queue. Only the total
+// behind /proc/stat can have it by then, since it also moves at the end of a sleep without ticks.
 static __always_inline void end_ignoring_steal(struct task_struct* task, __u64 wake_delay) {
   struct wick_cpu* cpu = this_cpu();
   if (!cpu || !cpu->stolen_when_ignored) return;
   const __u64 stolen = stolen_time(task);
-  cpu->stolen_accounted += stolen + 1 - cpu->stolen_when_ignored + wake_delay;
+  const __u64 reported = stolen + 1 - cpu->stolen_when_ignored;
+  if (!bpf_core_field_exists(struct rq, prev_steal_time_rq))
+    wake_delay -= reported < wake_delay ? reported : wake_delay;
+  cpu->stolen_accounted += reported + wake_delay;
   if (cpu->stolen_accounted > stolen + STEAL_REPORT_DELAY)
     cpu->stolen_accounted = stolen + STEAL_REPORT_DELAY;
   cpu->stolen_when_ignored = 0;
