@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/text.h"
 #include "bpf/skeleton.h"
@@ -49,25 +48,69 @@ void FileTable::add(const wick_file_record& record) {
     if (entry.file->jit_process()->is_closed()) entry.retry = now_ + kRetryWithoutDescriptors;
     return;
   }
-  const auto known = entries_.find(record.id);
-  if (known == entries_.end() ||
-      std::memcmp(&known->second.file->key(), &record.key, sizeof(record.key)) != 0) {
-    holds_.release(record.id);
-    add(MappedFile::announced(record, last_like(record.key)));
+  const uint32_t id = record.id;
+  const auto known = entries_.find(id);
+  std::shared_ptr<const MappedFile> earlier;
+  if (known == entries_.end() || !may_be_same_version(known->second.key, record.key)) {
+    holds_.release(id);
+    earlier = last_like(record.key);
+    add(MappedFile::announced(record));
   }
-  Entry& entry = entries_[record.id];
+  Entry& entry = entries_[id];
   entry.shared.announce_again = 0;
   entry.last_used = now_;
   if (!entry.retired) holds_.hold(*entry.file, record);
+  if (earlier) compare(std::move(earlier), record);
 }
 
-const MappedFile* FileTable::last_like(const wick_file_key& key) const {
-  const MappedFile* last = nullptr;
+std::shared_ptr<const MappedFile> FileTable::last_like(const wick_file_key& key) const {
+  std::shared_ptr<const MappedFile> last;
   for (const auto& [id, entry] : entries_) {
-    if (may_be_same_version(entry.file->key(), key) && (last == nullptr || id > last->id()))
-      last = entry.file.get();
+    if (entry.retired || entry.is_being_compared || !may_be_same_version(entry.key, key)) continue;
+    if (!last || id > last->id()) last = entry.file;
   }
   return last;
+}
+
+void FileTable::compare(std::shared_ptr<const MappedFile> earlier, const wick_file_record& record) {
+  Entry& entry = entries_.at(record.id);
+  entry.is_being_compared = true;
+  comparer_.post([this, earlier = std::move(earlier), later = entry.file, record] {
+    const auto same_as = earlier->goes_on_as(*later) ? std::optional(earlier->id()) : std::nullopt;
+    loop_.post([this, same_as, record] { settle_comparison(same_as, record); });
+  });
+}
+
+void FileTable::settle_comparison(std::optional<uint32_t> same_as, const wick_file_record& record) {
+  const auto later = entries_.find(record.id);
+  if (later == entries_.end()) return;
+  later->second.is_being_compared = false;
+  const bool is_wanted = std::exchange(later->second.requested, false);
+  const auto earlier = same_as ? entries_.find(*same_as) : entries_.end();
+  if (earlier != entries_.end() && !earlier->second.retired && !later->second.retired)
+    merge_into(earlier->second, record);
+  if (is_wanted) table_of(record.id);
+  table_settled_();
+}
+
+void FileTable::merge_into(Entry& earlier, const wick_file_record& record) {
+  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &earlier.key);
+  earlier.key = record.key;
+  earlier.shared.announce_again = 0;
+  earlier.last_used = now_;
+  holds_.hold(*earlier.file, record);
+  publish(earlier);
+  if (earlier.shared.table.python != 0) ++std::atomic_ref(programs_.control().interpreters);
+  aliases_[record.id] = {earlier.shared.id, now_};
+  holds_.release(record.id);
+  entries_.erase(record.id);
+}
+
+uint32_t FileTable::resolve(uint32_t id) {
+  const auto alias = aliases_.find(id);
+  if (alias == aliases_.end()) return id;
+  alias->second.last_used = now_;
+  return alias->second.id;
 }
 
 std::vector<Finding> FileTable::findings() const {
@@ -83,12 +126,14 @@ std::vector<Finding> FileTable::findings() const {
 
 void FileTable::add(std::shared_ptr<const MappedFile> file) {
   const uint32_t id = file->id();
-  entries_[id] = {.file = std::move(file), .shared = {.id = id}, .last_used = now_};
+  const wick_file_key key = file->key();
+  aliases_.erase(id);
+  entries_[id] = {.file = std::move(file), .key = key, .shared = {.id = id}, .last_used = now_};
   if (id == WICK_VDSO_FILE) publish(entries_[id]);
 }
 
 std::shared_ptr<const MappedFile> FileTable::use(uint32_t id) {
-  const auto found = entries_.find(id);
+  const auto found = entries_.find(resolve(id));
   if (found == entries_.end()) return nullptr;
   found->second.last_used = now_;
   return found->second.file;
@@ -96,12 +141,13 @@ std::shared_ptr<const MappedFile> FileTable::use(uint32_t id) {
 
 wick_file FileTable::table_of(uint32_t id) {
   if (id == WICK_NO_FILE) return {.state = WICK_TABLE_READY};
-  const auto found = entries_.find(id);
+  const auto found = entries_.find(resolve(id));
   if (found == entries_.end()) return {.state = WICK_TABLE_FAILED};
   Entry& entry = found->second;
   entry.last_used = now_;
   if (entry.file->jit_process()) return {.id = id, .state = WICK_TABLE_READY};
-  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true))
+  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true) &&
+      !entry.is_being_compared)
     compiler_.post([this, file = entry.file] { compile(*file); });
   return entry.shared;
 }
@@ -185,7 +231,7 @@ void FileTable::publish(const Entry& entry) const {
     programs_.wait_for_visits();  // No program may see the state without the table.
     vdso.state = entry.shared.state;
   } else if (!entry.retired) {
-    bpf_map_update_elem(bpf_map__fd(skeleton.maps.files), &entry.file->key(), &entry.shared, BPF_EXIST);
+    bpf_map_update_elem(bpf_map__fd(skeleton.maps.files), &entry.key, &entry.shared, BPF_EXIST);
   }
   outdate_kept_mappings();
 }
@@ -198,7 +244,7 @@ void FileTable::ask_to_announce(uint32_t id) {
 
 void FileTable::retire(Entry& entry) {
   holds_.release(entry.shared.id);
-  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.file->key());
+  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.key);
   entry.retired = true;
   outdate_kept_mappings();
 }
@@ -217,6 +263,7 @@ Released FileTable::forget_unused() {
 }
 
 void FileTable::retire_unused() {
+  absl::erase_if(aliases_, [this](const auto& item) { return now_ - item.second.last_used > kIdleLimit; });
   absl::erase_if(entries_, [this](const auto& item) {
     const Entry& entry = item.second;
     if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);

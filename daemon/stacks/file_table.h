@@ -2,6 +2,9 @@
 //
 // A table is compiled when a walk first needs it. A file is forgotten two minutes after its last sample; the
 // kernel side announces it again if it comes back. FileHolds decides how long it is open.
+//
+// A link or a chmod gives a file a new key, and so a new id. If its contents prove the same, the earlier
+// entry takes over that key, and the new id becomes an alias of it.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -42,6 +45,9 @@ class FileTable {
   // What the runtimes behind generated code lack, and whether descriptors are short.
   [[nodiscard]] std::vector<Finding> findings() const;
 
+  // The id that the file goes by: `id` itself, unless that is an alias. Counts as a use of the alias.
+  uint32_t resolve(uint32_t id);
+
   // Null for an unknown id. Counts as a use.
   std::shared_ptr<const MappedFile> use(uint32_t id);
 
@@ -65,15 +71,25 @@ class FileTable {
 
   struct Entry {
     std::shared_ptr<const MappedFile> file;
+    wick_file_key key{};  // In the kernel's map.
     wick_file shared{};
     Clock::time_point last_used;
     Clock::time_point retry = Clock::time_point::max();  // For a table that failed.
     bool short_of_memory = false;
     bool requested = false;
+    bool is_being_compared = false;  // With an earlier entry. Its table waits for the outcome.
     bool retired = false;  // Gone from the kernel's map; counts that name it may still be on their way.
   };
 
-  [[nodiscard]] const MappedFile* last_like(const wick_file_key& key) const;
+  struct Alias {
+    uint32_t id = 0;
+    Clock::time_point last_used;
+  };
+
+  [[nodiscard]] std::shared_ptr<const MappedFile> last_like(const wick_file_key& key) const;
+  void compare(std::shared_ptr<const MappedFile> earlier, const wick_file_record& record);
+  void settle_comparison(std::optional<uint32_t> same_as, const wick_file_record& record);
+  void merge_into(Entry& earlier, const wick_file_record& record);
   void compile(const MappedFile& file);
   void install(uint32_t id, const Result<UnwindTable>& table);
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);
@@ -87,6 +103,7 @@ class FileTable {
   const Programs& programs_;
   std::function<void()> table_settled_;
   absl::flat_hash_map<uint32_t, Entry> entries_;
+  absl::flat_hash_map<uint32_t, Alias> aliases_;
   DescriptorPool file_descriptors_{descriptor_shares().programs / 2};
   DescriptorPool jit_descriptors_{file_descriptors_.size()};
   FileHolds holds_;
@@ -98,6 +115,7 @@ class FileTable {
   Clock::time_point now_ = Clock::now();  // As of the last drain.
   Worker worker_;
   JobThread compiler_{"wick-tables"};
+  JobThread comparer_{"wick-versions"};
 };
 
 }  // namespace wick

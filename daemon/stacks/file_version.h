@@ -15,7 +15,6 @@ namespace wick {
 // What the daemon saw when it opened a file.
 struct FileVersion {
   wick_file_key key{};  // With the time of change as it was then.
-  uint32_t links = 0;
   std::optional<uint64_t> fingerprint;
 };
 

@@ -79,7 +79,6 @@ Result<CodeFile> open_code(const FilePlace& place, FileVersion& version, bool is
     if (!status || (!is_mapped && !is_known && has_changed_since(*status, key))) return {};
     version.key.changed_seconds = status->stx_ctime.tv_sec;
     version.key.changed_nanoseconds = status->stx_ctime.tv_nsec;
-    version.links = status->stx_nlink;
     return {std::move(readable), std::move(found), std::move(root)};
   });
   if (!files.located) return fail("it was gone before it could be opened");
@@ -132,12 +131,8 @@ struct MappedFile::State {
     Result<CodeFile> code = open_code(first, version, is_known);
     if (!code && second) code = open_code(*second, version = {.key = key}, is_known);
     if (!code) return code;
-    // An upgrade unlinks the file and replaces its debug file, which the worker may still have under that id.
-    const bool was_unlinked = earlier && earlier->version.fingerprint &&
-                              earlier->version.fingerprint == version.fingerprint &&
-                              earlier->version.links != version.links;
     lock.lock();
-    if (!known) known = {version, was_unlinked ? earlier->code_id : code->id};
+    if (!known) known = {version, code->id};
     code->id = known->code_id;
     return code;
   }
@@ -147,7 +142,6 @@ struct MappedFile::State {
     return known;
   }
 
-  std::optional<Known> earlier;  // Never changes.
   std::mutex mutex;
   FilePlace announced;
   std::optional<FilePlace> sleeper;
@@ -155,12 +149,10 @@ struct MappedFile::State {
   std::vector<std::weak_ptr<const OpenedFile>> openings;  // The newest first.
 };
 
-std::shared_ptr<const MappedFile> MappedFile::announced(const wick_file_record& record,
-                                                        const MappedFile* earlier) {
+std::shared_ptr<const MappedFile> MappedFile::announced(const wick_file_record& record) {
   auto file = std::make_shared<MappedFile>(record.id, record.key, path_in(record));
   file->state_ = std::make_shared<State>();
   file->state_->announced = FilePlace::of(record);
-  if (earlier != nullptr && earlier->state_) file->state_->earlier = earlier->state_->read_known();
   return file;
 }
 
@@ -221,6 +213,18 @@ std::shared_ptr<const OpenedFile> MappedFile::opened() const {
   if (!best) best = open_anew(nullptr);
   failed_to_open_ = !best->wait() && best->has_failed();
   return best;
+}
+
+bool MappedFile::goes_on_as(const MappedFile& later) const {
+  if (!later.opened()->wait()) return false;
+  const std::optional<State::Known> theirs = later.state_->read_known();
+  const std::lock_guard lock(state_->mutex);
+  std::optional<State::Known>& ours = state_->known;
+  if (!ours || !theirs || !ours->version.fingerprint ||
+      ours->version.fingerprint != theirs->version.fingerprint)
+    return false;
+  ours->version = theirs->version;
+  return true;
 }
 
 Result<> MappedFile::check_unchanged(const std::shared_ptr<const OpenedFile>& opened) const {

@@ -39,9 +39,7 @@ struct FilePlace {
 // that.
 class MappedFile {
  public:
-  // `earlier` is the last one whose key differed only in the time of change.
-  static std::shared_ptr<const MappedFile> announced(const wick_file_record& record,
-                                                     const MappedFile* earlier = nullptr);
+  static std::shared_ptr<const MappedFile> announced(const wick_file_record& record);
 
   // Stands for generated code, and cannot be read.
   static std::shared_ptr<const MappedFile> generated(const wick_file_record& record,
@@ -85,6 +83,10 @@ class MappedFile {
   [[nodiscard]] auto read(const Reader& reader) const {
     return read(opened(), reader);
   }
+
+  // Whether `later`, whose key differs only in the time of change, has the same contents. If so, that time no
+  // longer casts doubt on this one. Waits for the opening of `later`.
+  [[nodiscard]] bool goes_on_as(const MappedFile& later) const;
 
   // The last time that it was needed.
   [[nodiscard]] bool failed_to_open() const { return failed_to_open_; }

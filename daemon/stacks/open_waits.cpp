@@ -29,11 +29,12 @@ const std::shared_ptr<const Stack>& stack_not_read() {
 }
 
 // A stack is named again in each window, when its files may have been closed long ago.
-void note_sleeper(uint32_t tid, const Stack& stack, std::span<const wick_mapping> mappings,
+void note_sleeper(FileTable& files, uint32_t tid, const Stack& stack, std::span<const wick_mapping> mappings,
                   absl::flat_hash_set<uint32_t>& noted) {
   for (const std::shared_ptr<const MappedFile>& file : stack.files) {
     if (!noted.insert(file->id()).second) continue;
-    const auto mapping = std::ranges::find(mappings, file->id(), &wick_mapping::file);
+    const auto mapping = std::ranges::find(mappings, file->id(),
+                                           [&](const wick_mapping& one) { return files.resolve(one.file); });
     if (mapping != mappings.end()) file->note_sleeper(tid, *mapping);
   }
 }
@@ -132,7 +133,7 @@ std::vector<Count> OpenWaits::credit_known_waits() {
     count.user = wait->second.user;
     wait->second.passes_missed = 0;
     if (count.user && wait->second.mappings)
-      note_sleeper(record.key.tid, *count.user, *wait->second.mappings, noted);
+      note_sleeper(files_, record.key.tid, *count.user, *wait->second.mappings, noted);
   }
   absl::erase_if(waits_, [](auto& item) { return item.second.passes_missed++ > kMaxPassesMissed; });
   return counts;

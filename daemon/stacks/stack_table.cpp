@@ -18,6 +18,10 @@ size_t size_of(const Stack& stack) {
 
 bool is_kernel_address(uint64_t frame) { return frame >> 63 != 0; }
 
+uint64_t in_file(uint64_t frame, uint32_t id) {
+  return frame ^ uint64_t { file_id_of(frame) ^ id } << 32;
+}
+
 }  // namespace
 
 void StackTable::add(const wick_stack_record& record) {
@@ -81,8 +85,9 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
 }
 
 void StackTable::finish(Stack& stack, wick_end end) {
+  if (stack.frames.empty() || is_kernel_address(stack.frames[0])) return stack.finish(end);
+  for (uint64_t& frame : stack.frames) frame = in_file(frame, files_.resolve(file_id_of(frame)));
   stack.finish(end);
-  if (stack.frames.empty() || is_kernel_address(stack.frames[0])) return;
   for (const uint64_t frame : stack.frames) {
     const uint32_t id = file_id_of(frame);
     if (std::ranges::find(stack.files, id, &MappedFile::id) != stack.files.end()) continue;

@@ -47,7 +47,6 @@ void Locations::learn(std::span<const Count> counts) {
   forget_nameless();
   if (jit_.learn(counts)) stacks_.clear();
   std::vector<uint64_t> kernel;
-  // In order: where two share what the worker has open, it must stay for as long as the newer one.
   std::map<uint32_t, std::shared_ptr<const MappedFile>> files;
   absl::flat_hash_map<uint32_t, std::vector<uint64_t>> offsets;
   absl::flat_hash_set<uint64_t> listed;

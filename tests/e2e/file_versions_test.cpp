@@ -67,6 +67,32 @@ TEST(PortableFileVersions, LinkingRenamingAndDeletingAProgramCostsNoName) {
             "");
 }
 
+TEST(FileVersions, AProgramThatIsLinkedAgainAndAgainIsOpenOnceAndStaysWhole) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  fs::copy_file(workload("split"), folder / "split");
+  const Process program({folder / "split", "100000"});
+  Daemon daemon("targets: {pids: [" + std::to_string(program.pid()) + "]}\n" + kNotAdaptive);
+  const auto descriptors = [&] {
+    const fs::directory_iterator all("/proc/" + std::to_string(daemon.process().pid()) + "/fd");
+    return std::count_if(begin(all), end(all), [&](const fs::path& link) {
+      std::error_code closed;
+      return fs::read_symlink(link, closed) == folder / "split";
+    });
+  };
+  const auto named = [&] { return daemon.query().total_in("samples", "half"); };
+  ASSERT_TRUE(eventually([&] { return named() > 0; }));
+  const auto at_first = descriptors();
+  ASSERT_GT(at_first, 0);
+  for (int i = 0; i < 10; ++i) {
+    fs::create_hard_link(folder / "split", folder / std::to_string(i));
+    const double before = named();
+    ASSERT_TRUE(eventually([&] { return named() > before; }));
+  }
+  EXPECT_TRUE(eventually([&] { return descriptors() <= at_first; })) << descriptors();
+  EXPECT_EQ(daemon.query().others([](const NamedSample& s) { return !s.has("half") || s.has("main"); }), "");
+}
+
 TEST(FileVersions, ARunningProgramKeepsItsNamesWhenItAndItsDebugFileAreDeleted) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
