@@ -114,10 +114,12 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
 
   const __u32 first_id = WICK_VDSO_FILE + 1;
   struct wick_file* known = bpf_map_lookup_elem(&files, &s->file_key);
-  const struct wick_file entry = {
+  // Not on the stack: the deepest chain of calls leads here, and Linux 6.1 gives it 512 bytes in all.
+  struct wick_file* entry = &s->mapping.file;
+  *entry = (struct wick_file){
       .id = known ? known->id : first_id + __sync_fetch_and_add(&files_met, 1) % (WICK_FILE_ID_MASK - 1)};
   s->file.type = WICK_RECORD_FILE;
-  s->file.id = entry.id;
+  s->file.id = entry->id;
   s->file.key = s->file_key;
   s->file.is_stacked = BPF_CORE_READ(file, f_inode, i_sb, s_stack_depth) > 0;
   s->file.start = start;
@@ -132,7 +134,7 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   bpf_probe_read_kernel(record, sizeof(s->file), &s->file);
   if (known) {
     known->announce_again = 0;
-  } else if (bpf_map_update_elem(&files, &s->file_key, &entry, BPF_NOEXIST)) {
+  } else if (bpf_map_update_elem(&files, &s->file_key, entry, BPF_NOEXIST)) {
     bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
     return;
   }
