@@ -81,15 +81,15 @@ static long climb_path(__u64 step, struct loop* loop) {
 
 // The path by which the process opened the file. From Linux 6.7 a mapping on an overlay has its layer's file,
 // and that path follows the struct. There must then be one on a file system that is stacked higher.
+// struct backing_file goes unnamed: libbpf seeks a missing type in modules, which needs CAP_SYS_ADMIN.
 static __always_inline const struct path* path_for_user(const struct file* file) {
-  const struct backing_file* backing = (const void*)file;
-  if (!bpf_core_field_exists(backing->user_path) || !(BPF_CORE_READ(file, f_mode) & MAY_BE_BACKING))
-    return &file->f_path;
-  const struct super_block* upper = BPF_CORE_READ(backing, user_path.mnt, mnt_sb);
+  if (!(BPF_CORE_READ(file, f_mode) & MAY_BE_BACKING)) return &file->f_path;
+  const struct path* user_path = (const void*)file + bpf_core_type_size(struct file);
+  const struct super_block* upper = BPF_CORE_READ(user_path, mnt, mnt_sb);
   const bool is_backing =
-      upper == BPF_CORE_READ(backing, user_path.dentry, d_sb) &&
+      upper == BPF_CORE_READ(user_path, dentry, d_sb) &&
       BPF_CORE_READ(upper, s_stack_depth) > BPF_CORE_READ(file, f_inode, i_sb, s_stack_depth);
-  return is_backing ? &backing->user_path : &file->f_path;
+  return is_backing ? user_path : &file->f_path;
 }
 
 static __always_inline __u64 id_of_mount(const struct vfsmount* inner) {

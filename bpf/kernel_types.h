@@ -72,9 +72,6 @@ struct file {
   struct inode* f_inode;
   unsigned int f_mode;
 };
-struct backing_file {
-  struct path user_path;  // From 6.7.
-};
 
 enum maple_type { maple_leaf_64 = 1, maple_range_64, maple_arange_64 };
 struct maple_range_64 {
