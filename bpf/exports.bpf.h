@@ -76,10 +76,12 @@ __noinline int open_exports(struct scratch* s) {
 static long try_next_symbol(__u64 step, struct loop* loop) {
   struct exports* exports = &loop->s->exports;
   __u32 hash = 0;
-  if (!READ_USER(hash, exports->cursor + step * sizeof(hash))) return LOOP_BREAK;
+  exports->is_unreadable = !READ_USER(hash, exports->cursor + step * sizeof(hash));
+  if (exports->is_unreadable) return LOOP_BREAK;
   if ((hash | 1) != (exports->wanted | 1)) return hash & 1 ? LOOP_BREAK : LOOP_CONTINUE;
   const Elf64_Sym* symbol = (Elf64_Sym*)exports->symbols + exports->chain + step;
-  if (READ_USER(exports->found, &symbol->st_value) && exports->found) exports->found += exports->bias;
+  exports->is_unreadable = !READ_USER(exports->found, &symbol->st_value);
+  if (exports->found) exports->found += exports->bias;
   return LOOP_BREAK;
 }
 
@@ -91,8 +93,8 @@ __noinline int find_export_by_hash(struct scratch* s, __u32 hash) {
   const __u32* buckets = (__u32*)(exports->hashes + sizeof(*table) + table->filter_words * sizeof(__u64));
   exports->wanted = hash;
   exports->found = 0;
-  if (!READ_USER(exports->chain, buckets + hash % table->buckets) || exports->chain < table->first_symbol)
-    return 0;
+  exports->is_unreadable = !READ_USER(exports->chain, buckets + hash % table->buckets);
+  if (exports->is_unreadable || exports->chain < table->first_symbol) return 0;
   exports->cursor = (__u64)(buckets + table->buckets + (exports->chain - table->first_symbol));
   struct loop loop = {s};
   bpf_loop(MAX_HASH_CHAIN, try_next_symbol, &loop, 0);

@@ -7,6 +7,12 @@
 
 #define SMALLEST_INTERPRETER (1 << 20)  // Of its code. That spares most libraries a look.
 
+#define KNOWN_OTHER_FILES 64
+
+// Ids of files that were found to be no interpreter, such as libc, which each stack copy would look into
+// again.
+__u32 other_files[KNOWN_OTHER_FILES];
+
 // Notes s->mapping if it is the first that holds an interpreter, going by its table.
 __noinline int look_for_python(struct scratch* s) {
   if (!s || s->python.base || s->mapping.file.state != WICK_TABLE_READY) return 0;
@@ -29,9 +35,15 @@ __noinline int make_python_layout(struct scratch* s, __u64 minor) {
 // Likewise, going by the process's memory. The value of Py_Version may be in a page that was never touched,
 // so 3.11 and 3.12 are told by a function that changed its name.
 __noinline int look_for_python_in_memory(struct scratch* s) {
-  if (!s || !open_exports(s) || !FIND_EXPORT(s, "_PyEval_EvalFrameDefault") ||
-      !FIND_EXPORT(s, "Py_Version") || !FIND_EXPORT(s, "_PyRuntime"))
+  if (!s) return 0;
+  const __u32 id = s->mapping.file.id;
+  __u32* other = &other_files[id % KNOWN_OTHER_FILES];
+  if (*other == id || !open_exports(s)) return 0;
+  if (!FIND_EXPORT(s, "_PyEval_EvalFrameDefault")) {
+    if (!s->exports.is_unreadable) *other = id;
     return 0;
+  }
+  if (!FIND_EXPORT(s, "Py_Version") || !FIND_EXPORT(s, "_PyRuntime")) return 0;
   struct python_scratch* python = &s->python;
   const __u64 runtime = s->exports.found;
   __u64* words = python->taken.stack.words;  // No frames are there yet.

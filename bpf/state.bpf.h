@@ -59,6 +59,7 @@ struct exports {
   __u64 found;
   __u32 wanted;
   __u32 chain;
+  bool is_unreadable;  // The last look-up met a page that is not in memory.
   union {
     Elf64_Ehdr elf;
     Elf64_Phdr segment;
