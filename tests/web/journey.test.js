@@ -133,6 +133,17 @@ describe("the viewer", () => {
       assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
     });
 
+    test("takes a key that comes before the closed help has lost the focus", async (viewer, page) => {
+      await viewer.press("?");
+      await page.getByRole("dialog").evaluate((dialog) => {
+        dialog.close();
+        dialog
+          .querySelector("button")
+          .dispatchEvent(new KeyboardEvent("keydown", { key: "2", bubbles: true }));
+      });
+      assert.equal(viewer.state.get("view"), "flame");
+    });
+
     test("has trees that add up", async (viewer) => {
       const { rows, total } = wickJson("top", "-n", "0", file);
       await viewer.click("Top-down");

@@ -9,7 +9,8 @@ export function listenToKeys(
   addEventListener("keydown", (event) => {
     const isIn = (selector: string): boolean =>
       event.target instanceof Element && event.target.closest(selector) !== null;
-    if (isIn("input:not([type=checkbox]), select, dialog")) return;
+    // A dialog that has just closed keeps the focus until the browser next paints.
+    if (isIn("input:not([type=checkbox]), select, dialog[open]")) return;
     if (!event.key.startsWith("Arrow") || isIn(".range, .timeline")) {
       onKey(event, keys());
       return;
