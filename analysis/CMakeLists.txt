@@ -1,4 +1,4 @@
-wick_library(analysis . wick_profile PkgConfig::re2)
+wick_library(analysis "query;reports" wick_profile PkgConfig::re2)
 add_subdirectory(code)
 
 # Only the header: the library is loaded when a server is to be asked.

@@ -1,5 +1,5 @@
 // Shorter ways to write a C++ or Rust name, all of which keep the function's own name.
-// web/src/short_names.ts does the same for the viewer, and tests/base/short_names.txt has the cases for both.
+// web/ui/short_names.ts does the same for the viewer, and tests/base/short_names.txt has the cases for both.
 #pragma once
 
 #include <cstddef>

@@ -1,10 +1,9 @@
-wick_library(cli . wick_analysis wick_code wick_symbolize wick_control wick_recorder wick_viewer)
+wick_library(cli ".;code;common;daemon;push;record;remote;reports;viewer;../web/server"
+  wick_analysis wick_code wick_symbolize wick_control wick_recorder wick_viewer)
 
-file(GLOB sources CONFIGURE_DEPENDS push/*.cpp remote/*.cpp web/*.cpp)
-target_sources(wick_cli PRIVATE ${sources})
 pkg_check_modules(httplib REQUIRED cpp-httplib)
 target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES})
-set_source_files_properties(web/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")
+set_source_files_properties(../web/server/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")
 
 wick_program(wick wick_cli)
 if(TARGET wick_disassembler)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 #include "cli/remote/each_host.h"
 #include "daemon/config/config.h"
 

@@ -2,7 +2,7 @@
 // to compile.
 #pragma once
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 namespace wick {
 

@@ -2,8 +2,8 @@
 #include <new>
 
 #include "cli/arguments.h"
-#include "cli/output.h"
-#include "daemon/worker/worker.h"
+#include "cli/common/output.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 namespace {

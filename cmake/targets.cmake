@@ -5,9 +5,10 @@ target_compile_options(wick_options INTERFACE
 target_compile_definitions(wick_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(wick_options INTERFACE -Wl,--as-needed,-z,relro,-z,now)
 
-# wick_library(NAME FOLDER DEPENDENCY...): the sources in FOLDER, except main.cpp, as wick_NAME.
-function(wick_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# wick_library(NAME "FOLDER;..." DEPENDENCY...): the sources in the folders, except main.cpp, as wick_NAME.
+function(wick_library name folders)
+  list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   if(NOT sources)
     add_library(wick_${name} INTERFACE)

@@ -12,7 +12,7 @@
 #include "daemon/recorder/log.h"
 #include "daemon/service/journal_log.h"
 #include "daemon/service/service.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace {
 

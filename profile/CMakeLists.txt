@@ -1,1 +1,1 @@
-wick_library(profile . wick_base ZLIB::ZLIB deflate)
+wick_library(profile ".;pprof;store;transform" wick_base ZLIB::ZLIB deflate)

@@ -1,8 +1,8 @@
 # esbuild only strips the types, so the build needs no Node.js. scripts/lint checks them.
 find_program(ESBUILD esbuild REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ui/*)
 add_custom_command(OUTPUT bundle.cpp
-  COMMAND ${ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/src/main.ts ${CMAKE_CURRENT_SOURCE_DIR}/src/main.css
+  COMMAND ${ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/ui/main.ts ${CMAKE_CURRENT_SOURCE_DIR}/ui/main.css
           --bundle --minify --target=es2022 --outdir=. --log-level=warning
   COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
   DEPENDS ${sources} bundle.cpp.in embed.cmake)

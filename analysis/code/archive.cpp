@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {

@@ -11,7 +11,7 @@
 #include "analysis/code/machine_instruction.h"
 #include "analysis/code/modules.h"
 #include "analysis/code/runners.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

@@ -4,9 +4,9 @@
 
 #include "analysis/code/binary.h"
 #include "analysis/code/launcher.h"
-#include "analysis/names.h"
+#include "analysis/query/names.h"
 #include "base/text.h"
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {

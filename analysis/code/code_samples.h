@@ -14,9 +14,9 @@
 
 #include "analysis/code/modules.h"
 #include "analysis/code/runners.h"
-#include "analysis/metric.h"
-#include "analysis/name_table.h"
-#include "analysis/summary.h"
+#include "analysis/reports/metric.h"
+#include "analysis/reports/name_table.h"
+#include "analysis/reports/summary.h"
 
 namespace wick {
 

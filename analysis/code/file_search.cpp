@@ -15,8 +15,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/worker/foreign_files.h"
-#include "profile/stored_profile.h"
+#include "symbolizer/worker/foreign_files.h"
+#include "profile/store/stored_profile.h"
 
 namespace wick {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/names.h"
+#include "analysis/query/names.h"
 
 namespace wick {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "analysis/names.h"
+#include "analysis/query/names.h"
 #include "profile/own_labels.h"
 
 namespace wick {

@@ -12,7 +12,7 @@
 
 #include "analysis/symbolize/stand_in.h"
 #include "base/text.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 namespace {

@@ -7,10 +7,10 @@
 #include <climits>
 #include <protozero/pbf_builder.hpp>
 
-#include "profile/gzip.h"
-#include "profile/pprof.h"
-#include "profile/pprof_fields.h"
-#include "profile/pprof_messages.h"
+#include "profile/pprof/gzip.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_fields.h"
+#include "profile/pprof/pprof_messages.h"
 
 namespace wick {
 namespace {

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "cli/output.h"
-#include "profile/new_file.h"
-#include "profile/pprof.h"
+#include "cli/common/output.h"
+#include "profile/store/new_file.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/sources.h"
+#include "profile/store/sources.h"
 
 namespace wick {
 

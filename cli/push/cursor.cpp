@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "profile/new_file.h"
+#include "profile/store/new_file.h"
 
 namespace wick {
 namespace {

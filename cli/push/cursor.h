@@ -13,7 +13,7 @@
 #include <string>
 
 #include "base/fd.h"
-#include "profile/sources.h"
+#include "profile/store/sources.h"
 
 namespace wick {
 

@@ -10,7 +10,7 @@
 
 #include "base/version.h"
 #include "cli/push/protocols.h"
-#include "profile/gzip.h"
+#include "profile/pprof/gzip.h"
 
 namespace wick {
 namespace {

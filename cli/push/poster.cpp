@@ -11,7 +11,7 @@
 #include "base/lazy_library.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/secret_file.h"
+#include "cli/common/secret_file.h"
 
 namespace wick {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/push/protocols.h"
-#include "profile/new_file.h"
+#include "profile/store/new_file.h"
 
 namespace wick {
 

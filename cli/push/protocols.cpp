@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/output.h"
-#include "profile/gzip.h"
-#include "profile/pprof.h"
+#include "cli/common/output.h"
+#include "profile/pprof/gzip.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {

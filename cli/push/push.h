@@ -1,7 +1,7 @@
 // `wick push`: sends each stored window to a fleet's store, once.
 #pragma once
 
-#include "cli/options.h"
+#include "cli/common/options.h"
 #include "cli/push/parts.h"
 #include "cli/push/poster.h"
 

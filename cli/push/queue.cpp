@@ -3,14 +3,14 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
-#include "analysis/filter.h"
-#include "cli/daemon_answers.h"
-#include "cli/output.h"
+#include "analysis/query/filter.h"
+#include "cli/common/daemon_answers.h"
+#include "cli/common/output.h"
 #include "cli/push/parts.h"
 #include "cli/push/remainder.h"
-#include "cli/times.h"
-#include "daemon/control/client.h"
-#include "profile/pprof.h"
+#include "cli/common/times.h"
+#include "control/client.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {

@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 
-#include "cli/daemon_link.h"
+#include "cli/common/daemon_link.h"
 #include "cli/push/copies.h"
 #include "cli/push/cursor.h"
 #include "cli/push/series.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "profile/time_steps.h"
+#include "profile/store/time_steps.h"
 
 namespace wick {
 namespace {

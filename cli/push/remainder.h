@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "profile/merge.h"
-#include "profile/stored_profile.h"
+#include "profile/transform/merge.h"
+#include "profile/store/stored_profile.h"
 
 namespace wick {
 

@@ -4,10 +4,10 @@
 #include <re2/re2.h>
 #include <utf8.h>
 
-#include "analysis/latest_levels.h"
-#include "analysis/names.h"
+#include "analysis/query/latest_levels.h"
+#include "analysis/query/names.h"
 #include "cli/push/runtime_text.h"
-#include "profile/copier.h"
+#include "profile/transform/copier.h"
 #include "profile/own_labels.h"
 #include "profile/saturate.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 
 namespace wick {
 namespace {

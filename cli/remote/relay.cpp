@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "cli/remote/ssh.h"
-#include "daemon/control/client.h"
-#include "daemon/control/protocol.h"
+#include "control/client.h"
+#include "control/protocol.h"
 
 namespace wick {
 namespace {

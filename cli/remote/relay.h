@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/fd.h"
-#include "cli/options.h"
+#include "cli/common/options.h"
 
 namespace wick {
 

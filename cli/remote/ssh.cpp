@@ -13,7 +13,7 @@
 
 #include "base/detached.h"
 #include "base/text.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 
 namespace wick {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/fd.h"
-#include "cli/daemon_link.h"
+#include "cli/common/daemon_link.h"
 
 namespace wick {
 

@@ -9,7 +9,7 @@
 #include <array>
 
 #include "base/units.h"
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 
 namespace wick {
 namespace {

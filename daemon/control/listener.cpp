@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 
 namespace wick {
 namespace {

@@ -13,7 +13,7 @@
 #include "daemon/control/connection.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/peer.h"
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 
 namespace wick {
 namespace {

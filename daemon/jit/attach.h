@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/jit/jvm_options.h"
-#include "daemon/worker/foreign_files.h"
+#include "symbolizer/worker/foreign_files.h"
 
 namespace wick {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/worker/background.h"
+#include "symbolizer/worker/background.h"
 
 namespace wick {
 namespace {

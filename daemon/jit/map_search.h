@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/jit/jvm_options.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 #include "profile/lacks.h"
 
 namespace wick {

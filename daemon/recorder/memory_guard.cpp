@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "daemon/worker/resident_pages.h"
+#include "symbolizer/worker/resident_pages.h"
 
 namespace wick {
 namespace {

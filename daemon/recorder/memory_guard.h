@@ -10,7 +10,7 @@
 #include <string>
 
 #include "daemon/recorder/memory_plan.h"
-#include "daemon/worker/shared_room.h"
+#include "symbolizer/worker/shared_room.h"
 
 namespace wick {
 

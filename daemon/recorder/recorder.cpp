@@ -12,8 +12,8 @@
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
 #include "daemon/trace/tracer.h"
-#include "daemon/worker/resident_pages.h"
-#include "profile/resample.h"
+#include "symbolizer/worker/resident_pages.h"
+#include "profile/transform/resample.h"
 
 namespace wick {
 namespace {

@@ -3,8 +3,8 @@
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/replies.h"
 #include "daemon/service/requests.h"
-#include "profile/pprof.h"
-#include "profile/store.h"
+#include "profile/pprof/pprof.h"
+#include "profile/store/store.h"
 
 namespace wick {
 

@@ -7,7 +7,7 @@
 #include "daemon/config/config.h"
 #include "daemon/diagnosis/finding.h"
 #include "daemon/recorder/statistics.h"
-#include "profile/stored_profile.h"
+#include "profile/store/stored_profile.h"
 
 namespace wick {
 

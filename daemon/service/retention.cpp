@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/trusted_clock.h"
+#include "profile/store/trusted_clock.h"
 
 namespace wick {
 namespace {

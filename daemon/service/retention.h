@@ -17,7 +17,7 @@
 
 #include "daemon/config/config.h"
 #include "daemon/service/store_requests.h"
-#include "profile/compactor.h"
+#include "profile/store/compactor.h"
 
 namespace wick {
 

@@ -15,7 +15,7 @@
 #include "daemon/service/retention.h"
 #include "daemon/service/watchdog.h"
 #include "daemon/service/window_files.h"
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 namespace wick {
 

@@ -5,8 +5,8 @@
 #include "daemon/control/server.h"
 #include "daemon/service/replies.h"
 #include "daemon/service/requests.h"
-#include "profile/protected_store.h"
-#include "profile/sources.h"
+#include "profile/store/protected_store.h"
+#include "profile/store/sources.h"
 
 namespace wick {
 namespace {

@@ -7,9 +7,9 @@
 #include <cstdio>
 
 #include "base/units.h"
-#include "profile/journal_recovery.h"
-#include "profile/new_file.h"
-#include "profile/pprof.h"
+#include "profile/store/journal_recovery.h"
+#include "profile/store/new_file.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick {
 

@@ -12,8 +12,8 @@
 #include <string>
 
 #include "base/job_thread.h"
-#include "profile/journal.h"
-#include "profile/store.h"
+#include "profile/store/journal.h"
+#include "profile/store/store.h"
 
 namespace wick {
 

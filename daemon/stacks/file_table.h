@@ -22,7 +22,7 @@
 #include "daemon/stacks/jit_processes.h"
 #include "daemon/stacks/mapped_file.h"
 #include "daemon/stacks/table_pool.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

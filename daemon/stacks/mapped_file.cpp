@@ -15,9 +15,9 @@
 
 #include "base/abandonable.h"
 #include "daemon/stacks/kernel_path.h"
-#include "daemon/worker/background.h"
-#include "daemon/worker/foreign_files.h"
-#include "daemon/worker/sandbox.h"
+#include "symbolizer/worker/background.h"
+#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/worker/sandbox.h"
 
 namespace wick {
 namespace {

@@ -1,7 +1,7 @@
 #include "daemon/stacks/opened_file.h"
 
-#include "daemon/worker/background.h"
-#include "daemon/worker/foreign_files.h"
+#include "symbolizer/worker/background.h"
+#include "symbolizer/worker/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "base/result.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

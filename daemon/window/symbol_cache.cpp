@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "daemon/worker/kernel_generation.h"
+#include "symbolizer/worker/kernel_generation.h"
 
 namespace wick {
 namespace {

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "daemon/stacks/mapped_file.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

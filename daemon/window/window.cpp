@@ -8,7 +8,7 @@
 #include "daemon/window/rows.h"
 #include "profile/history.h"
 #include "profile/profile_builder.h"
-#include "profile/resample.h"
+#include "profile/transform/resample.h"
 
 namespace wick {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/call_tree.h"
+#include "analysis/reports/call_tree.h"
 
 #include <gmock/gmock.h>
 

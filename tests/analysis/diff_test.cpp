@@ -1,5 +1,5 @@
 // The test of significance, on seeded draws from workloads whose truth is known.
-#include "analysis/diff.h"
+#include "analysis/reports/diff.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/function_search.h"
+#include "analysis/reports/function_search.h"
 
 #include <gmock/gmock.h>
 

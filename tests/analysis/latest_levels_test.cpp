@@ -1,8 +1,8 @@
-#include "analysis/latest_levels.h"
+#include "analysis/query/latest_levels.h"
 
 #include <gmock/gmock.h>
 
-#include "profile/time_steps.h"
+#include "profile/store/time_steps.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

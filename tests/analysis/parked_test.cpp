@@ -1,8 +1,8 @@
-#include "analysis/parked.h"
+#include "analysis/query/parked.h"
 
 #include <gmock/gmock.h>
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

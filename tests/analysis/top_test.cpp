@@ -1,4 +1,4 @@
-#include "analysis/top.h"
+#include "analysis/reports/top.h"
 
 #include <gmock/gmock.h>
 

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"

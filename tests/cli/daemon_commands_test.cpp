@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "daemon/control/server.h"
-#include "profile/stored_profile.h"
+#include "profile/store/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "cli/record_arguments.h"
+#include "cli/record/record_arguments.h"
 #include "daemon/events/open.h"
 #include "tests/cli/command_fixture.h"
 

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "profile/gzip.h"
-#include "profile/stored_profile.h"
+#include "profile/pprof/gzip.h"
+#include "profile/store/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fd.h"
-#include "profile/stored_profile.h"
+#include "profile/store/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "profile/gzip.h"
+#include "profile/pprof/gzip.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

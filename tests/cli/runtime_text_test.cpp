@@ -3,7 +3,7 @@
 
 #include "base/fd.h"
 #include "cli/push/series.h"
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "tests/support/environment.h"
 
 namespace wick::test {

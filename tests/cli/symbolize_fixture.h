@@ -9,8 +9,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "profile/gzip.h"
-#include "profile/sources.h"
+#include "profile/pprof/gzip.h"
+#include "profile/store/sources.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

@@ -1,11 +1,11 @@
-#include "cli/times.h"
+#include "cli/common/times.h"
 
 #include <absl/time/time.h>
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 
-#include "cli/query_arguments.h"
+#include "cli/common/query_arguments.h"
 
 namespace wick::test {
 namespace {

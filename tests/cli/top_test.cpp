@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/events/event.h"
-#include "profile/stored_profile.h"
+#include "profile/store/stored_profile.h"
 #include "tests/cli/command_fixture.h"
 
 namespace wick::test {

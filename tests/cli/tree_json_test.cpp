@@ -1,4 +1,4 @@
-#include "cli/web/tree_json.h"
+#include "web/server/tree_json.h"
 
 #include <gmock/gmock.h>
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "tests/e2e/recording.h"
 
 namespace wick::test {

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "profile/made_up_name.h"
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 
 namespace wick::test {
 

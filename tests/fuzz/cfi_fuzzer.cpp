@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "bpf/unwind/step.h"
-#include "daemon/worker/messages.h"
+#include "symbolizer/worker/messages.h"
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/unwind_table.h"

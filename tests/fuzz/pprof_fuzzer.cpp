@@ -1,11 +1,11 @@
 // Any bytes as a profile. What is accepted must survive being written, journaled, read in pieces and merged.
 #include <algorithm>
 
-#include "profile/gzip.h"
-#include "profile/journal.h"
-#include "profile/merge.h"
-#include "profile/pprof.h"
-#include "profile/pprof_stream.h"
+#include "profile/pprof/gzip.h"
+#include "profile/store/journal.h"
+#include "profile/transform/merge.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_stream.h"
 #include "profile/saturate.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/profile/sketch.h"

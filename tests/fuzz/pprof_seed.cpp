@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "profile/pprof_stream.h"
+#include "profile/pprof/pprof_stream.h"
 #include "tests/profile/sketch.h"
 
 int main() {

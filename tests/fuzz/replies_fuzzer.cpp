@@ -1,7 +1,7 @@
 // What a worker that has been taken over might send to the daemon.
 #include <algorithm>
 
-#include "daemon/worker/messages.h"
+#include "symbolizer/worker/messages.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {

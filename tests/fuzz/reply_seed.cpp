@@ -1,7 +1,7 @@
 // Prints a worker's reply about the ELF file on standard input, as a seed for replies_fuzzer.
 #include <unistd.h>
 
-#include "daemon/worker/messages.h"
+#include "symbolizer/worker/messages.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 
 int main() {

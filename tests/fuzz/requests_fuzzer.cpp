@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 #include "daemon/control/server.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -5,12 +5,12 @@
 #include <filesystem>
 
 #include "base/fd.h"
-#include "profile/gzip.h"
-#include "profile/journal.h"
-#include "profile/kept_ranges.h"
-#include "profile/pprof.h"
-#include "profile/pprof_parts.h"
-#include "profile/sources.h"
+#include "profile/pprof/gzip.h"
+#include "profile/store/journal.h"
+#include "profile/store/kept_ranges.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_parts.h"
+#include "profile/store/sources.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "daemon/stacks/mapped_file.h"
-#include "daemon/worker/worker.h"
+#include "symbolizer/worker/worker.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
@@ -55,9 +55,9 @@ class BadElfFile : public testing::Test {
   }
 
   TempDir folder_;
-  std::string subject_ = build_path("tests/daemon/worker/libworker_subject.so");
+  std::string subject_ = build_path("tests/symbolizer/worker/libworker_subject.so");
   std::string image_ = read_file(subject_, 1 << 20).value();
-  Worker worker_{{.program = build_path("tests/daemon/worker/worker_host")}};
+  Worker worker_{{.program = build_path("tests/symbolizer/worker/worker_host")}};
   uint64_t files_ = 0;
 };
 

@@ -5,8 +5,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <random>
 
-#include "profile/gzip.h"
-#include "profile/journal.h"
+#include "profile/pprof/gzip.h"
+#include "profile/store/journal.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <thread>
 
-#include "profile/store_reader.h"
-#include "profile/trusted_clock.h"
+#include "profile/store/store_reader.h"
+#include "profile/store/trusted_clock.h"
 #include "tests/profile/store_fixture.h"
 #include "tests/support/process.h"
 

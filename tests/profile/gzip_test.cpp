@@ -1,8 +1,8 @@
-#include "profile/gzip.h"
+#include "profile/pprof/gzip.h"
 
 #include <gtest/gtest.h>
 
-#include "profile/packed_fields.h"
+#include "profile/pprof/packed_fields.h"
 #include "tests/support/environment.h"
 
 namespace wick::test {

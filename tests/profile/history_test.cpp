@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/merge.h"
-#include "profile/pprof.h"
+#include "profile/transform/merge.h"
+#include "profile/pprof/pprof.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

@@ -1,10 +1,10 @@
-#include "profile/journal.h"
+#include "profile/store/journal.h"
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"

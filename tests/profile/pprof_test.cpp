@@ -1,12 +1,12 @@
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 
 #include <gmock/gmock.h>
 
 #include <protozero/pbf_writer.hpp>
 #include <random>
 
-#include "profile/gzip.h"
-#include "profile/merge.h"
+#include "profile/pprof/gzip.h"
+#include "profile/transform/merge.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 

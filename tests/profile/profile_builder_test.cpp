@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/merge.h"
+#include "profile/transform/merge.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

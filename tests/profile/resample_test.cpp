@@ -1,10 +1,10 @@
-#include "profile/resample.h"
+#include "profile/transform/resample.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

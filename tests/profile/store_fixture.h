@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <random>
 
-#include "analysis/filter.h"
-#include "profile/compactor.h"
-#include "profile/pprof.h"
-#include "profile/profile_folder.h"
+#include "analysis/query/filter.h"
+#include "profile/store/compactor.h"
+#include "profile/pprof/pprof.h"
+#include "profile/store/profile_folder.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 

@@ -1,4 +1,4 @@
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "profile/compactor.h"
+#include "profile/store/compactor.h"
 #include "tests/support/environment.h"
 
 namespace wick::test {

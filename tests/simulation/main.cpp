@@ -17,8 +17,8 @@
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
 #include "daemon/window/window.h"
-#include "profile/journal.h"
-#include "profile/resample.h"
+#include "profile/store/journal.h"
+#include "profile/transform/resample.h"
 
 extern "C" char __executable_start, etext;
 

@@ -32,7 +32,7 @@ describe("long names", () => {
   after(() => browser.close());
 
   it("have the same shorter forms in the viewer as in the reports", async () => {
-    const code = execFileSync("esbuild", [join(root, "web/src/short_names.ts")]);
+    const code = execFileSync("esbuild", [join(root, "web/ui/short_names.ts")]);
     const { shorterNames } = await import(`data:text/javascript;base64,${code.toString("base64")}`);
     for (const paragraph of readFileSync(join(root, "tests/base/short_names.txt"), "utf8").split("\n\n")) {
       const [name, ...forms] = paragraph.trim().split("\n");

@@ -26,7 +26,7 @@ execFileSync(
   "esbuild",
   ["--bundle", "--format=esm", `--outfile=${scratch("viewer.mjs")}`, "--log-level=error"],
   {
-    cwd: join(root, "web/src"),
+    cwd: join(root, "web/ui"),
     input: entries.map((entry) => `export * from "./${entry}";`).join(""),
   },
 );

@@ -11,7 +11,7 @@ import { seeded } from "./random.js";
 function load(name) {
   const bundle = scratch(`${name}.mjs`);
   const options = ["--bundle", "--format=esm", `--outfile=${bundle}`, "--log-level=error"];
-  execFileSync("esbuild", [join(root, `web/src/${name}.ts`), ...options]);
+  execFileSync("esbuild", [join(root, `web/ui/${name}.ts`), ...options]);
   return import(pathToFileURL(bundle));
 }
 const { compilePattern } = await load("pattern");

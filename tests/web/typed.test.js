@@ -27,7 +27,7 @@ const browser = await launch();
 it("keeps the timeline's ticks on round times across a change of the clocks", async () => {
   process.env.TZ = "Europe/Berlin";
   execFileSync("esbuild", [
-    `${root}/web/src/clock.ts`,
+    `${root}/web/ui/clock.ts`,
     `--outfile=${scratch("clock.mjs")}`,
     "--log-level=error",
   ]);

@@ -10,9 +10,9 @@
 #include <random>
 
 #include "base/fd.h"
-#include "profile/copier.h"
-#include "profile/pprof.h"
-#include "profile/stored_profile.h"
+#include "profile/transform/copier.h"
+#include "profile/pprof/pprof.h"
+#include "profile/store/stored_profile.h"
 
 namespace wick {
 namespace {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "profile/pprof.h"
+#include "profile/pprof/pprof.h"
 #include "profile/profile_builder.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 #include "tests/support/environment.h"

@@ -1,1 +1,1 @@
-wick_tests(control wick_control)
+wick_tests(control wick_control_server)

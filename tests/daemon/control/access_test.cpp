@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 #include "tests/daemon/control/served.h"
 
 namespace wick::test {

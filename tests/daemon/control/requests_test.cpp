@@ -1,7 +1,7 @@
 // Requests and replies between a client and a server that both mean well.
 #include <future>
 
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 #include "tests/daemon/control/served.h"
 
 namespace wick::test {

@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "daemon/control/protocol.h"
+#include "control/protocol.h"
 
 namespace wick::test {
 

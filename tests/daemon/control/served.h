@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "daemon/control/client.h"
+#include "control/client.h"
 #include "daemon/control/server.h"
 #include "tests/support/environment.h"
 

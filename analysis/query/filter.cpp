@@ -1,0 +1,265 @@
+#include "analysis/query/filter.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/query/names.h"
+#include "analysis/query/parked.h"
+#include "base/task_name.h"
+#include "base/text.h"
+#include "profile/history.h"
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+Result<std::shared_ptr<const RE2>> compile_pattern(std::string_view option, const std::string& text) {
+  if (text.empty()) return nullptr;
+  auto pattern = std::make_shared<const RE2>(text, RE2::Quiet);
+  if (!pattern->ok()) {
+    return fail(fmt::format("{} {} is not a regular expression: {}", option, quote(text),
+                            printable(pattern->error())),
+                "put a backslash before each of ( ) [ ] + * ? that is part of a name");
+  }
+  return pattern;
+}
+
+// Which frames of one profile a pattern matches.
+class Matches {
+ public:
+  Matches(const Profile& profile, const RE2& pattern) : profile_(profile), pattern_(pattern) {
+    strings_.reserve(profile.strings.size());
+    for (const std::string& text : profile.strings)
+      strings_.push_back(!text.empty() && RE2::PartialMatch(text, pattern));
+  }
+
+  [[nodiscard]] bool line(const Line& line) const {
+    const Function& function = profile_.functions[line.function];
+    return strings_[function.name != 0 ? function.name : function.system_name] || strings_[function.file];
+  }
+
+  [[nodiscard]] bool whole(const Location& location) const {
+    if (strings_[profile_.mappings[location.mapping].file]) return true;
+    return location.lines.empty() && RE2::PartialMatch(address_name(profile_, location), pattern_);
+  }
+
+ private:
+  const Profile& profile_;
+  const RE2& pattern_;
+  std::vector<bool> strings_;
+};
+
+// Deselects each stack whose having a matching frame differs from `wanted`.
+void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std::vector<bool>& selected) {
+  const Matches matches(profile, pattern);
+  std::vector<bool> found;
+  found.reserve(profile.locations.size());
+  for (const Location& location : profile.locations) {
+    found.push_back(matches.whole(location) || std::ranges::any_of(location.lines, [&](const Line& line) {
+                      return matches.line(line);
+                    }));
+  }
+  for (StackId id = 0; id < profile.stacks.size(); ++id) {
+    const bool has_frame =
+        std::ranges::any_of(profile.stacks[id], [&](LocationId at) -> bool { return found[at]; });
+    if (has_frame != wanted) selected[id] = false;
+  }
+}
+
+void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& selected) {
+  const Matches matches(profile, pattern);
+  std::vector<bool> hidden;
+  hidden.reserve(profile.locations.size());
+  for (Location& location : profile.locations) {
+    const bool whole = matches.whole(location);
+    const size_t erased = std::erase_if(location.lines, [&](const Line& line) { return matches.line(line); });
+    hidden.push_back(whole || (erased != 0 && location.lines.empty()));
+  }
+  for (StackId id = 0; id < profile.stacks.size(); ++id) {
+    const size_t erased =
+        std::erase_if(profile.stacks[id], [&](LocationId at) -> bool { return hidden[at]; });
+    if (erased != 0 && profile.stacks[id].empty()) selected[id] = false;
+  }
+}
+
+bool glob_matches(const std::string& glob, const std::string& value) {
+  return value == glob || ::fnmatch(glob.c_str(), value.c_str(), 0) == 0;
+}
+
+// The name of the sample's program, if `name` is what Linux leaves of it.
+std::optional<std::string> uncut_name(const Profile& profile, const std::vector<Label>& labels,
+                                      const std::string& name) {
+  for (const Label& label : labels) {
+    if (profile.strings[label.key] != "exe") continue;
+    const std::string& path = profile.strings[label.text];
+    std::string program = path.substr(path.rfind('/') + 1);
+    if (utf8::replace_invalid(program.substr(0, most_task_name_bytes)) == name) return program;
+  }
+  return std::nullopt;
+}
+
+// The program tells two names apart that were cut to the same. A link to it often lacks its version.
+bool matches_cut_name(const Profile& profile, const std::vector<Label>& labels,
+                      const LabelCondition& condition, const std::string& name) {
+  const bool is_own = condition.key == "comm" || condition.key == "thread";
+  if (name.size() < most_task_name_bytes ||
+      !(is_own || condition.key == "waker" || condition.key == "preempted_by"))
+    return false;
+  const std::optional<std::string> program = is_own ? uncut_name(profile, labels, name) : std::nullopt;
+  const std::string& glob = condition.pattern;
+  if (program) return glob_matches(glob, *program) || glob_matches(glob + "[-._][0-9]*", *program);
+  return glob_matches(utf8::replace_invalid(cut_name_glob(glob)), name);
+}
+
+bool has_label(const Profile& profile, const std::vector<Label>& labels, const LabelCondition& condition) {
+  return std::ranges::any_of(labels, [&](const Label& label) {
+    if (profile.strings[label.key] != condition.key) return false;
+    const std::string value = label_value(profile, label);
+    return glob_matches(condition.pattern, value) || matches_cut_name(profile, labels, condition, value);
+  });
+}
+
+// Cuts a sample with a `time` to the range. False if none of it is left.
+bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> values) {
+  const int64_t since = range.since ? range.since->time_since_epoch().count() : INT64_MIN;
+  const int64_t until = range.until ? range.until->time_since_epoch().count() : INT64_MAX;
+  if (sample.until <= sample.time) return sample.time >= since && sample.time < until;
+
+  const int64_t first = std::max(sample.time, since);
+  const int64_t last = std::min(sample.until, until);
+  if (first >= last) return false;
+  for (int64_t& value : values) {
+    const auto up_to = [&](int64_t time) {
+      return static_cast<int64_t>(__int128_t{value} * (time - sample.time) / (sample.until - sample.time));
+    };
+    value = up_to(last) - up_to(first);
+  }
+  sample.time = first;
+  sample.until = last;
+  return true;
+}
+
+// Where the range has only part of a merged file's minute or hour. CPU time tells such a row from a long
+// wait, whose share of the range is exact.
+std::vector<Episode> find_averaged(const TimeRange& range, const Profile& profile) {
+  const std::optional<size_t> cpu = find_column(profile, "cpu");
+  if (!cpu || !range.is_bounded()) return {};
+  std::set<std::pair<int64_t, int64_t>> parts;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    const Sample& whole = profile.samples[i];
+    Sample part = whole;
+    if (profile.values_of(i)[*cpu] != 0 && whole.time != 0 && cut_to_range(range, part, {}) && part != whole)
+      parts.emplace(part.time, part.until);
+  }
+  std::vector<Episode> averaged;
+  averaged.reserve(parts.size());
+  for (const auto& [first, last] : parts) {
+    averaged.push_back(
+        {EpisodeKind::averaged, WallTime(std::chrono::seconds(first)), std::chrono::seconds(last - first)});
+  }
+  return averaged;
+}
+
+// For each sample, whether it has blocked time, and that of a parked thread.
+std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
+  std::vector<bool> parked(profile.samples.size());
+  ParkedWaits waits(profile);
+  for (size_t i = 0; i < parked.size(); ++i)
+    parked[i] = profile.values_of(i)[blocked] != 0 && waits.is_parked(profile.samples[i]);
+  return parked;
+}
+
+// Also from the sums that an exported profile may have as columns. False if the sample has no value left.
+bool remove_blocked(const Profile& profile, size_t blocked, std::span<int64_t> values) {
+  const int64_t removed = std::exchange(values[blocked], 0);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::string& name = profile.columns[i].name;
+    if ((name == "off_cpu" || name == "wall") && removed > 0 && values[i] >= removed) values[i] -= removed;
+  }
+  return std::ranges::any_of(values, [](int64_t value) { return value != 0; });
+}
+
+}  // namespace
+
+Result<Filter> Filter::compile(const Query& query) {
+  Filter filter;
+  filter.range_ = query.range;
+  filter.labels_ = query.labels;
+  filter.no_parked_ = query.no_parked;
+  filter.focus_ = WICK_TRY(compile_pattern("--focus", query.focus));
+  filter.ignore_ = WICK_TRY(compile_pattern("--ignore", query.ignore));
+  filter.hide_ = WICK_TRY(compile_pattern("--hide", query.hide));
+  return filter;
+}
+
+std::vector<bool> Filter::select_label_sets(const Profile& profile) const {
+  std::vector<bool> selected;
+  selected.reserve(profile.label_sets.size());
+  for (const std::vector<Label>& labels : profile.label_sets) {
+    selected.push_back(std::ranges::all_of(labels_, [&](const LabelCondition& condition) {
+      if (condition.negated) return !has_label(profile, labels, condition);
+      return std::ranges::any_of(labels_, [&](const LabelCondition& choice) {
+        return !choice.negated && choice.key == condition.key && has_label(profile, labels, choice);
+      });
+    }));
+  }
+  return selected;
+}
+
+// Hiding comes last, so that a stack can be focused or ignored by a frame that is then hidden.
+std::vector<bool> Filter::select_stacks(Profile& profile) const {
+  std::vector<bool> selected(profile.stacks.size(), true);
+  if (focus_) require_frame(profile, *focus_, true, selected);
+  if (ignore_) require_frame(profile, *ignore_, false, selected);
+  if (hide_) hide_frames(profile, *hide_, selected);
+  return selected;
+}
+
+bool Filter::apply(Profile& profile, int64_t* parked) const {
+  const bool has_start = profile.start != WallTime();
+  const bool overlaps =
+      !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
+  const std::vector<bool> label_sets = select_label_sets(profile);
+  const size_t width = profile.columns.size();
+  const std::optional<size_t> blocked = find_column(profile, "blocked");
+  // Before any frame is hidden.
+  const std::vector<bool> is_parked = blocked && (no_parked_ || parked != nullptr)
+                                          ? find_parked(profile, *blocked)
+                                          : std::vector<bool>(profile.samples.size());
+  const std::vector<bool> stacks = select_stacks(profile);
+  std::ranges::move(find_averaged(range_, profile), std::back_inserter(profile.metadata.episodes));
+
+  // Samples without a time count in full, so their profile keeps its whole length too.
+  const bool is_indivisible =
+      !profile.samples.empty() && std::ranges::none_of(profile.samples, &Sample::time);
+  size_t kept = 0;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    Sample sample = profile.samples[i];
+    const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
+    if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
+    if (sample.time != 0 ? !cut_to_range(range_, sample, values) : !overlaps) continue;
+    if (blocked && is_parked[i]) {
+      if (parked != nullptr) *parked = saturating_add(*parked, values[*blocked]);
+      if (no_parked_ && !remove_blocked(profile, *blocked, values)) continue;
+    }
+    if (kept != i) std::ranges::copy(values, std::span(profile.values).subspan(kept * width).begin());
+    profile.samples[kept++] = sample;
+  }
+  profile.samples.resize(kept);
+  profile.values.resize(kept * width);
+
+  if (overlaps && range_.is_bounded() && !is_indivisible) {
+    const WallTime end = std::min(profile.start + profile.duration, range_.last());
+    profile.start = std::max(profile.start, range_.first());
+    profile.duration = end - profile.start;
+    cut_history(profile.metadata, profile.start, end);
+  }
+  return overlaps || kept != 0;
+}
+
+}  // namespace wick

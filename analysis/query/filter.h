@@ -1,0 +1,43 @@
+// Cuts a profile down to what a query selects. Each stack, location and label set is judged once.
+//
+// The tables keep their ids, so they may hold rows that no sample uses any more.
+#pragma once
+
+#include <memory>
+
+#include "analysis/query/query.h"
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace wick {
+
+class Filter {
+ public:
+  // Fails on a pattern that is no regular expression.
+  static Result<Filter> compile(const Query& query);
+
+  // False if the profile lies outside the time range, so that its header and losses do not count either.
+  // A wait that lies partly in the range keeps its share, and the shares of adjacent ranges add up exactly.
+  // Adds to `parked` the selected blocked time of parked threads, whether the query leaves it out or not.
+  bool apply(Profile& profile, int64_t* parked = nullptr) const;
+
+ private:
+  using Pattern = std::shared_ptr<const re2::RE2>;  // Null where the query has none.
+
+  Filter() = default;
+  [[nodiscard]] std::vector<bool> select_label_sets(const Profile& profile) const;
+  [[nodiscard]] std::vector<bool> select_stacks(Profile& profile) const;
+
+  TimeRange range_;
+  std::vector<LabelCondition> labels_;
+  bool no_parked_ = false;
+  Pattern focus_;
+  Pattern ignore_;
+  Pattern hide_;
+};
+
+}  // namespace wick

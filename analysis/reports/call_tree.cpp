@@ -1,0 +1,120 @@
+#include "analysis/reports/call_tree.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+// A profile of differences has negative values.
+int64_t magnitude(int64_t value) { return std::abs(std::max(value, -INT64_MAX)); }
+
+}  // namespace
+
+Result<> CallTree::add(const Profile& profile) {
+  const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  summary_.add(profile, weights);
+  // Growing would copy, and touch twice the memory.
+  if (nodes_.size() == 1) {
+    size_t frames = 0;
+    for (const std::vector<LocationId>& stack : profile.stacks) frames += stack.size();
+    nodes_.reserve(std::min(frames, max_calls_));
+  }
+  for_each_call_stack(
+      profile, {weights}, root_, names_,
+      [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
+  return {};
+}
+
+uint32_t& CallTree::child_slot(uint32_t parent, const Call& call) {
+  for (uint32_t& child : nodes_[parent].first_children) {
+    if (child == 0 || (nodes_[child].call.name == call.name && nodes_[child].call.kind == call.kind))
+      return child;
+  }
+  return later_children_[{parent, call.name, call.kind}];
+}
+
+void CallTree::add_stack(std::span<const Call> calls, int64_t weight) {
+  uint32_t at = 0;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const Call& call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
+    uint32_t& child = child_slot(at, call);
+    if (child == 0) child = nodes_.size();
+    const uint32_t parent = std::exchange(at, child);
+    if (at == nodes_.size()) nodes_.push_back({parent, call});
+    nodes_[at].total = saturating_add(nodes_[at].total, weight);
+  }
+  nodes_[at].self = saturating_add(nodes_[at].self, weight);
+  if (nodes_.size() > max_calls_) forget_light_calls();
+}
+
+// At least half of them. A call that comes back starts from 0, so it lacks at most the bounds so far.
+void CallTree::forget_light_calls() {
+  std::vector<int64_t> totals(nodes_.size());
+  std::ranges::transform(nodes_, totals.begin(), [](const Node& node) { return magnitude(node.total); });
+  const auto median = totals.begin() + static_cast<ptrdiff_t>(totals.size() / 2);
+  std::ranges::nth_element(totals, median);
+  uncertainty_ = saturating_add(uncertainty_, *median);
+
+  later_children_.clear();
+  nodes_[0].first_children = {};
+  std::vector<uint32_t> new_ids(nodes_.size());
+  uint32_t kept = 1;
+  for (uint32_t id = 1; id < nodes_.size(); ++id) {
+    Node node = nodes_[id];
+    if (magnitude(node.total) <= *median || (node.parent != 0 && new_ids[node.parent] == 0)) continue;
+    node.parent = new_ids[node.parent];
+    node.first_children = {};
+    child_slot(node.parent, node.call) = kept;
+    new_ids[id] = kept;
+    nodes_[kept++] = node;
+  }
+  forgotten_ += nodes_.size() - kept;
+  nodes_.resize(kept);
+}
+
+Result<Tree> CallTree::tree(const TreeShape& shape) const {
+  WICK_CHECK(metric_.check_found());
+  Tree tree{.metric = metric_.name(), .unit = metric_.unit(), .summary = summary_};
+  const double least = shape.min_share * static_cast<double>(magnitude(summary_.total));
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> heavy_children;
+  for (uint32_t id = 1; id < nodes_.size(); ++id) {
+    if (static_cast<double>(magnitude(nodes_[id].total)) >= least)
+      heavy_children[nodes_[id].parent].push_back(id);
+  }
+  const auto order = [&](uint32_t id) {
+    const Node& node = nodes_[id];
+    return std::tuple(shape.by_name ? 0 : -magnitude(node.total),
+                      std::string_view(names_.names()[node.call.name]), node.call.kind);
+  };
+
+  // A loop, because a stack can be a million calls deep.
+  std::vector<std::pair<uint32_t, size_t>> waiting{{0, 0}};
+  while (!waiting.empty()) {
+    const auto [id, depth] = waiting.back();
+    waiting.pop_back();
+    const Node& node = nodes_[id];
+    __int128_t cut = id == 0 ? summary_.total : __int128_t{node.total} - node.self;
+    const auto children = heavy_children.find(id);
+    if (children != heavy_children.end() && (shape.max_depth == 0 || depth < shape.max_depth)) {
+      std::ranges::sort(children->second, std::greater(), order);
+      for (const uint32_t child : children->second) {
+        cut -= nodes_[child].total;
+        waiting.emplace_back(child, depth + 1);
+      }
+    }
+    if (id == 0) {
+      tree.cut = static_cast<int64_t>(cut);
+    } else {
+      tree.rows.push_back({names_.names()[node.call.name], node.call.kind, depth, node.self, node.total,
+                           static_cast<int64_t>(cut)});
+    }
+  }
+  tree.cut_calls = forgotten_ + nodes_.size() - 1 - tree.rows.size();
+  tree.uncertainty = uncertainty_;
+  return tree;
+}
+
+}  // namespace wick

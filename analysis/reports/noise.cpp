@@ -1,0 +1,141 @@
+#include "analysis/reports/noise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+
+#include "analysis/reports/metric.h"
+#include "analysis/query/names.h"
+#include "profile/levels.h"
+#include "profile/saturate.h"
+
+namespace wick {
+namespace {
+
+// A wait above the threshold is measured exactly, yet one slow call is no trend.
+constexpr std::chrono::nanoseconds least_draw_of_a_wait = std::chrono::milliseconds(10);
+
+// Wick's usual interval between sampled bytes.
+constexpr double heap_interval = 4096;
+
+// It doubles each time that so many more sampled blocks are alive.
+constexpr double live_blocks_per_doubling = 16384;
+
+// At most so many bytes lie between two that were sampled.
+double live_interval(const Profile& profile, size_t bytes) {
+  if (profile.period_type.name != "cpu") return std::max(1.0, static_cast<double>(profile.period));
+  double sum = 0;
+  for (size_t i = 0; i < profile.samples.size(); ++i)
+    sum += std::abs(static_cast<double>(profile.values_of(i)[bytes]));
+  return heap_interval + sum / live_blocks_per_doubling;
+}
+
+// How many draws stand behind each sample of one profile.
+class DrawCounter {
+ public:
+  DrawCounter(const Profile& profile, std::string_view metric) : profile_(profile) {
+    if (metric.starts_with("alloc_") || metric.starts_with("inuse_")) {
+      objects_ = find_column(profile, std::string(metric.substr(0, 6)) + "objects");
+      bytes_ = find_column(profile, std::string(metric.substr(0, 6)) + "space");
+      if (bytes_ && is_level(metric)) live_interval_ = live_interval(profile, *bytes_);
+    } else if (metric == "delay" || metric == "contentions") {
+      contentions_ = find_column(profile, "contentions");
+    } else if (metric.starts_with("mpi_")) {
+      contentions_ = find_column(profile, "mpi_calls");
+    } else {
+      samples_ = find_column(profile, "samples");
+    }
+    if (is_waiting_time(metric) || metric == "wall") {
+      wait_ = least_draw_of_a_wait;
+      for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, rate.threshold);
+    }
+    if (profile.period_type.name == metric) period_ = static_cast<double>(profile.period);
+  }
+
+  [[nodiscard]] double count(size_t sample, double weight) const {
+    const auto value = [&](std::optional<size_t> at) {
+      return at ? std::abs(static_cast<double>(profile_.values_of(sample)[*at])) : 0;
+    };
+    // In Wick's profiles the period is the timer's, and every wait for a lock is taken.
+    const double own_period = objects_ ? heap_interval : 1;
+    const double period =
+        profile_.period_type.name == "cpu" ? own_period : std::max(1.0, static_cast<double>(profile_.period));
+    if (value(samples_) > 0) return value(samples_);
+    // Blocks in use are not events that come by chance, and a large one is always taken. Whatever their size,
+    // the error is at most that of a draw for each interval.
+    if (live_interval_ > 0 && value(bytes_) > 0) return value(bytes_) / live_interval_;
+    // A heap profiler takes an object with a chance that grows with its size, and scales its counts up.
+    if (value(objects_) > 0) return -value(objects_) * std::expm1(-value(bytes_) / value(objects_) / period);
+    // One in `period` is taken. Delays differ in length, which about doubles the variance.
+    if (value(contentions_) > 0) return value(contentions_) / period / 2;
+    if (wait_.count() > 0) return weight / static_cast<double>(wait_.count());
+    return period_ > 0 ? weight / period_ : 1;
+  }
+
+ private:
+  const Profile& profile_;
+  std::optional<size_t> samples_;
+  std::optional<size_t> objects_;
+  std::optional<size_t> bytes_;
+  std::optional<size_t> contentions_;
+  std::chrono::nanoseconds wait_{};
+  double period_ = 0;
+  double live_interval_ = 0;
+};
+
+// The least size of a draw. After resampling, one drawn row stands for a group that is no heavier than the
+// rows that stayed. Between bursts of the scheduler's hooks, one wait stands for any number.
+double least_draw(const Profile& profile, std::string_view metric, std::span<const int64_t> weights) {
+  const auto has = [&](EpisodeKind kind) {
+    return std::ranges::count(profile.metadata.episodes, kind, &Episode::kind) != 0;
+  };
+  if ((is_waiting_time(metric) || metric == "wall") && has(EpisodeKind::off_cpu_gap)) return HUGE_VAL;
+  if (!has(EpisodeKind::resampled)) return 0;
+  double sum = 0;
+  for (const int64_t weight : weights) sum += std::abs(static_cast<double>(weight));
+  return 2 * sum / std::max(1.0, static_cast<double>(weights.size() - std::ranges::count(weights, 0)));
+}
+
+}  // namespace
+
+void Estimate::add(const Estimate& other) {
+  amount = saturating_add(amount, other.amount);
+  variance += other.variance;
+}
+
+double Estimate::draw_size(double otherwise) const {
+  return amount > 0 && variance > 0 ? variance / static_cast<double>(amount) : otherwise;
+}
+
+std::vector<double> sampling_variances(const Profile& profile, std::string_view metric,
+                                       std::span<const int64_t> weights) {
+  const DrawCounter draws(profile, metric);
+  const double least = least_draw(profile, metric, weights);
+  std::vector<double> variances(weights.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const double weight = std::abs(static_cast<double>(weights[i]));
+    if (weight == 0) continue;
+    const double size = weight / std::max(1.0, draws.count(i, weight));
+    variances[i] = weight * std::max(size, std::min(weight, least));
+  }
+  return variances;
+}
+
+// Given their sum, the second count is binomial.
+double deviations(Draws before, Draws after, double factor) {
+  const double all = before.count + after.count;
+  const double expected = all * factor * before.size / (factor * before.size + after.size);
+  if (!(expected > 0 && expected < all)) return 0;
+  // Half a draw nearer, since counts are whole.
+  const double excess = after.count - expected;
+  if (std::abs(excess) <= 0.5) return 0;
+  const double seen = after.count - std::copysign(0.5, excess);
+  const double ratio =
+      seen * std::log(seen / expected) + (all - seen) * std::log((all - seen) / (all - expected));
+  return std::copysign(std::sqrt(2 * std::max(0.0, ratio)), excess);
+}
+
+double chance_of(double deviations) { return std::erfc(std::abs(deviations) / std::numbers::sqrt2); }
+
+}  // namespace wick

@@ -1,0 +1,42 @@
+// By how much a baseline is scaled before it is compared, and why.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "analysis/reports/diff_side.h"
+#include "base/result.h"
+
+namespace wick {
+
+// What the user asked for.
+enum class ScaleOption : uint8_t { automatic, time, none, shares };
+
+// As --scale takes them.
+inline constexpr std::array<std::string_view, 3> scale_options{"auto", "time", "none"};
+Result<ScaleOption> parse_scale_option(std::string_view text);
+
+enum class ScaledBy : uint8_t { duration, total, none, runs };
+
+enum class ScaleReason : uint8_t {
+  asked,
+  stretches,    // Neither side is made of whole runs of a command.
+  mixed,        // One is.
+  unknown,      // Both may be, and neither says.
+  runs,         // Both are. A slower run is a longer one, so a rate would hide the change.
+  level,        // Whatever was asked, it is not divided by time.
+  no_duration,  // A side has no recorded time.
+};
+
+struct Scaling {
+  ScaledBy by = ScaledBy::none;
+  ScaleReason reason = ScaleReason::asked;
+  double factor = 1;
+  // The factor by which getting a CPU more or less often changed every row. 1 if it did not.
+  double contention = 1;
+};
+
+Scaling choose_scaling(const DiffSide& base, const DiffSide& now, ScaleOption option);
+
+}  // namespace wick

@@ -1,0 +1,119 @@
+// A metric and the states of threads over time, in equal steps.
+//
+// The step widens as profiles are added, so memory follows the number of steps and not the time range.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/reports/level_steps.h"
+#include "analysis/reports/metric.h"
+#include "analysis/reports/name_table.h"
+#include "analysis/query/names.h"
+#include "analysis/reports/recorded_time.h"
+#include "analysis/reports/summary.h"
+#include "base/result.h"
+
+namespace wick {
+
+// The metric, and the nanoseconds that threads spent in each state.
+struct Occupancy {
+  int64_t value = 0;
+  int64_t running = 0;
+  int64_t runnable = 0;
+  int64_t blocked = 0;
+
+  void add(const Occupancy& other);
+};
+
+struct TimelineStep {
+  WallTime start;
+  std::chrono::nanoseconds recorded{};
+  Occupancy occupancy;
+  // Some samples are known only to a coarser time than the step, and were spread evenly.
+  bool is_spread = false;
+  bool has_snapshot = false;  // Without one, a level is not known.
+};
+
+// One thread, process or label value.
+struct Lane {
+  std::string name;
+  Occupancy sum;
+  std::vector<Occupancy> steps;
+};
+
+struct TimelineTable {
+  std::string metric;
+  std::string unit;
+  Summary summary;
+  std::chrono::seconds step{};
+  bool has_states = false;
+  int64_t undated = 0;  // The part of the total that is in no step, since its profile has no time.
+  std::vector<TimelineStep> steps;
+  std::vector<RateChange> rates;  // In order. Each has another frequency than the one before.
+  std::vector<Lane> lanes;        // The heaviest first.
+  size_t all_lanes = 0;
+};
+
+class Timeline {
+ public:
+  static constexpr int64_t most_steps = 100'000;
+
+  // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
+  // samples' times. `by` names the lanes, as for label_row_name(), or is empty.
+  Timeline(std::string metric, std::optional<std::chrono::seconds> step, const std::string& by,
+           int64_t width = 72)
+      : metric_(std::move(metric)),
+        by_(label_key(by)),
+        width_(width),
+        is_fixed_(step),
+        step_(step ? step->count() : 1) {}
+
+  // With only the latest snapshot of a level, as for any other analysis.
+  Result<> add(const Profile& profile);
+
+  // With every snapshot, which are what the steps of a level show.
+  Result<> add_snapshots(const Profile& profile, const Readings& readings);
+
+  // With the first `lanes` lanes, or all of them if it is 0.
+  [[nodiscard]] Result<TimelineTable> table(size_t lanes) const;
+
+ private:
+  // From `first` up to `last`, in Unix seconds.
+  struct Span {
+    int64_t first = INT64_MAX;
+    int64_t last = INT64_MIN;
+  };
+
+  using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and second / step.
+
+  Result<> cover(Span span, int64_t detail);
+  void spread(uint32_t lane, Span span, const Occupancy& occupancy);
+  [[nodiscard]] size_t step_at(int64_t second) const { return second / step_ - span_.first / step_; }
+  void add_times(TimelineTable& table) const;
+  Result<> add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const;
+  uint32_t lane_of(const Profile& profile, const Sample& sample);
+
+  Metric metric_;
+  std::string by_;
+  int64_t width_;
+  bool is_fixed_;
+  int64_t step_;  // Seconds.
+  Span span_;
+  Summary summary_;
+  RecordedTime recorded_;
+  std::vector<RateChange> rates_;
+  std::vector<std::pair<Span, int64_t>> coarse_;  // With their detail in seconds.
+  bool has_states_ = false;
+  int64_t undated_ = 0;
+  NameTable lanes_;
+  Cells cells_;  // Without the values of a level.
+  LevelSteps levels_;
+};
+
+}  // namespace wick

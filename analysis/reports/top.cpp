@@ -1,0 +1,127 @@
+#include "analysis/reports/top.h"
+
+#include <algorithm>
+
+#include "analysis/query/names.h"
+#include "profile/saturate.h"
+
+namespace wick {
+
+Result<> Top::add(const Profile& profile) {
+  const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  summary_.add(profile, weights);
+  if (detail_) {
+    add_by_frame(profile, weights, *detail_);
+  } else {
+    add_by_label(profile, weights);
+  }
+  return {};
+}
+
+// Adds up by stack first, so that each stack is walked once however many samples share it.
+void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail) {
+  const RatioColumns columns(profile);
+  const bool has_counters = std::ranges::any_of(known_ratios, [&profile](const Ratio& ratio) {
+    return std::ranges::count(profile.columns, ratio.numerator, &Column::name) != 0;
+  });
+  std::vector<int64_t> sums(profile.stacks.size());
+  std::vector<RatioSums> ratios(has_counters ? sums.size() : 0);
+  std::vector<bool> counts(sums.size());  // Most stacks are of waits, or else of running, and weigh nothing.
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0 && !has_counters) continue;
+    const StackId id = profile.samples[i].stack;
+    counts[id] = true;
+    sums[id] = saturating_add(sums[id], weights[i]);
+    if (has_counters) ratios[id].add(columns.read(profile.values_of(i)));
+  }
+  Frames frames(profile, detail, names_);
+  for (StackId id = 0; id < sums.size(); ++id) {
+    if (counts[id])
+      credit(frames.of(id), sums[id], ends_in_kernel(profile, id), has_counters ? ratios[id] : RatioSums());
+  }
+}
+
+void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights) {
+  const RatioColumns columns(profile);
+  constexpr uint32_t unnamed = UINT32_MAX;
+  std::vector<uint32_t> rows(profile.label_sets.size(), unnamed);
+  const bool varies_within_a_set = by_ == "time";
+  const bool names_states = (by_ == "wait" || by_ == "waker" || by_ == "preempted_by") &&
+                            (metric_.name() == "off_cpu" || metric_.name() == "wall");
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Sample& sample = profile.samples[i];
+    uint32_t& row = rows[sample.labels];
+    if (row == unnamed) {
+      for (const Label& label : profile.label_sets[sample.labels])
+        label_keys_.insert(profile.strings[label.key]);
+    }
+    if (row == unnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
+    const RatioSums ratios = columns.read(profile.values_of(i));
+    const bool in_kernel = ends_in_kernel(profile, sample.stack);
+    if (names_states && names_.names()[row] == no_label_name) {
+      credit(std::span(&row, 1), credit_states(profile, i, weights[i], ratios), in_kernel, {});
+    } else {
+      credit(std::span(&row, 1), weights[i], in_kernel, ratios);
+    }
+  }
+}
+
+// Gives the running and the runnable part of a sum rows of their own, and returns the rest of `weight`.
+int64_t Top::credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios) {
+  const std::span<const int64_t> values = profile.values_of(sample);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::string& column = profile.columns[i].name;
+    const bool is_running = column == "cpu" && metric_.name() == "wall";
+    if ((!is_running && column != "runqueue") || values[i] <= 0 || values[i] > weight) continue;
+    const uint32_t row = names_.id(is_running ? "[running]" : "[runqueue]");
+    credit(std::span(&row, 1), values[i], ends_in_kernel(profile, profile.samples[sample].stack),
+           is_running ? ratios : RatioSums());
+    weight -= values[i];
+  }
+  return weight;
+}
+
+void Top::credit(std::span<const uint32_t> rows, int64_t weight, bool in_kernel, const RatioSums& ratios) {
+  tallies_.resize(names_.names().size());
+  Tally& leaf = tallies_[rows.front()];
+  leaf.self = saturating_add(leaf.self, weight);
+  leaf.ratios.add(ratios);
+  ++stacks_;
+  for (const uint32_t row : rows) {
+    Tally& tally = tallies_[row];
+    if (std::exchange(tally.last_stack, stacks_) == stacks_) continue;
+    tally.total = saturating_add(tally.total, weight);
+    if (in_kernel) tally.kernel = saturating_add(tally.kernel, weight);
+  }
+}
+
+Result<TopTable> Top::table(TopOrder order, size_t limit) const {
+  WICK_CHECK(metric_.check_found());
+  TopTable table{.metric = metric_.name(), .unit = metric_.unit(), .summary = summary_};
+  // Counters advance only while a thread runs, so their ratios say nothing about a wait.
+  const bool has_ratios = !is_waiting_time(table.metric);
+
+  std::vector<uint32_t> ids;
+  for (uint32_t id = 0; id < tallies_.size(); ++id) {
+    if (has_ratios) table.ratios.add(tallies_[id].ratios);
+    if (tallies_[id].self != 0 || tallies_[id].total != 0) ids.push_back(id);
+  }
+  if (ids.size() == 1 && names_.names()[ids[0]] == no_label_name) table.other_labels = label_keys_;
+  const auto weight = [&](uint32_t id) {
+    const Tally& tally = tallies_[id];
+    return order == TopOrder::self ? std::pair(tally.self, tally.total) : std::pair(tally.total, tally.self);
+  };
+  std::ranges::sort(ids, [&](uint32_t left, uint32_t right) {
+    return weight(left) != weight(right) ? weight(left) > weight(right)
+                                         : names_.names()[left] < names_.names()[right];
+  });
+  table.all_rows = ids.size();
+  if (limit != 0 && ids.size() > limit) ids.resize(limit);
+  for (const uint32_t id : ids) {
+    table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total, tallies_[id].kernel,
+                          has_ratios ? tallies_[id].ratios : RatioSums()});
+  }
+  return table;
+}
+
+}  // namespace wick

@@ -1,0 +1,78 @@
+// The heaviest functions, lines, processes or label values over any number of profiles.
+//
+// Profiles are added one at a time and only the rows are kept, so memory does not grow with the time range.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/reports/frames.h"
+#include "analysis/reports/metric.h"
+#include "analysis/reports/name_table.h"
+#include "analysis/query/names.h"
+#include "analysis/reports/ratios.h"
+#include "analysis/reports/summary.h"
+#include "base/result.h"
+
+namespace wick {
+
+struct TopRow {
+  std::string name;
+  int64_t self = 0;    // Samples whose leaf is this row.
+  int64_t total = 0;   // Samples with this row anywhere in their stack, each once however often it appears.
+  int64_t kernel = 0;  // The part of `total` whose leaf is in the kernel.
+  RatioSums ratios;    // Of the samples in `self`.
+};
+
+struct TopTable {
+  std::string metric;
+  std::string unit;
+  Summary summary;
+  RatioSums ratios;
+  std::vector<TopRow> rows;
+  size_t all_rows = 0;  // Before the limit.
+  // The label keys that the profiles have, if rows are by a label that none of the metric has.
+  std::set<std::string> other_labels;
+};
+
+enum class TopOrder : uint8_t { self, total };
+
+class Top {
+ public:
+  // `by` is function, line, instruction, module, process, thread or the key of a label. After "label:", none
+  // of the first four is meant.
+  Top(std::string metric, const std::string& by)
+      : metric_(std::move(metric)), detail_(parse_detail(by)), by_(label_key(by)) {}
+
+  Result<> add(const Profile& profile);
+
+  // The first `limit` rows, or all of them if it is 0.
+  [[nodiscard]] Result<TopTable> table(TopOrder order, size_t limit) const;
+
+ private:
+  struct Tally {
+    int64_t self = 0;
+    int64_t total = 0;
+    int64_t kernel = 0;
+    RatioSums ratios;
+    uint64_t last_stack = 0;  // The last stack that counted towards `total`.
+  };
+
+  void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);
+  void add_by_label(const Profile& profile, std::span<const int64_t> weights);
+  int64_t credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios);
+  void credit(std::span<const uint32_t> rows, int64_t weight, bool in_kernel, const RatioSums& ratios);
+
+  Metric metric_;
+  std::optional<Detail> detail_;
+  std::string by_;
+  Summary summary_;
+  NameTable names_;
+  std::vector<Tally> tallies_;  // By id in `names_`.
+  uint64_t stacks_ = 0;
+  std::set<std::string> label_keys_;
+};
+
+}  // namespace wick

@@ -1,0 +1,61 @@
+// A command and its options as plain data. The parser, the manual page and shell completion all read it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "cli/common/daemon_link.h"
+
+namespace wick {
+
+// A command that is ready to run. Returns the exit status.
+using Action = std::function<Result<int>()>;
+
+struct Option {
+  // Such as "-n,--rows". A name in capitals, such as "FOLDER", is a positional argument.
+  std::string names;
+  // Where the value goes. A bool makes it a flag, and a vector lets it be repeated.
+  std::variant<bool*, int*, uint32_t*, std::optional<uint32_t>*, std::string*, std::vector<std::string>*,
+               std::vector<int>*>
+      variable;
+  std::string type;  // The value's name in the help, such as "FILE".
+  std::string help;
+  std::string shown_default;
+  std::vector<std::string> choices;
+  std::optional<uint32_t> at_most;    // And at least 1.
+  std::vector<std::string> excludes;  // Earlier options, by one of their names.
+  std::string group = "Options";
+  std::string implied;  // Makes it a flag that stands for this text, or takes another after `=`.
+  bool is_required = false;
+  bool splits_at_commas = false;
+  bool takes_the_rest = false;  // A positional argument that is a command line of its own.
+};
+
+// What a command does with several --host.
+enum class Hosts : uint8_t { merged, each, refused };
+
+struct Command {
+  std::string name;
+  std::string description;
+  std::vector<Option> options;
+  // Runs once the whole line is parsed, or with Hosts::each, once for each daemon. It owns the options'
+  // variables. Its errors are wrong usage, and one without a fix points to --help.
+  std::function<Result<Action>(const Daemons& daemons)> prepare;
+  std::string footer;
+  Hosts hosts = Hosts::merged;
+};
+
+inline Option json_option(bool& json) { return {"--json", &json, "", "Print JSON"}; }
+
+// An action for a command whose success is exit status 0.
+template <typename Options>
+Action action_of(Result<> (*run)(const Options&), Options options) {
+  return [run, options = std::move(options)] { return run(options).map([] { return 0; }); };
+}
+
+}  // namespace wick

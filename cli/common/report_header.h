@@ -1,0 +1,39 @@
+// What every report starts with: the range, the total, the number of samples, and what is missing.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "analysis/reports/summary.h"
+#include "base/result.h"
+#include "cli/common/input.h"
+#include "cli/common/options.h"
+
+namespace wick {
+
+struct ReportHeader {
+  std::string metric;
+  std::string unit;
+  Summary summary;
+  Omissions omissions;
+};
+
+// Lines that start with `#`. Empty if there was no profile.
+std::string header_text(const ReportHeader& header);
+
+// The line of header_text() that gives the total, without its end: "# cpu: 1s, 100 samples".
+std::string total_line(const ReportHeader& header);
+
+// An object, to which a report adds its own fields.
+nlohmann::json header_json(const ReportHeader& header);
+
+// "# showing 20 of 153 rows; -n 0 shows all", or nothing if `shown` is all.
+std::string cut_rows_line(size_t shown, size_t all);
+
+// Says on standard error why no sample has the metric, if that is so.
+void warn_if_empty(const Input& input, const Summary& summary);
+
+// For a table by a label whose only row is that of the samples without it.
+void warn_of_missing_label(const std::string& key);
+
+}  // namespace wick

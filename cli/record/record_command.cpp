@@ -1,0 +1,103 @@
+// The options of `wick record`.
+#include <algorithm>
+#include <memory>
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/record/record.h"
+#include "cli/record/record_arguments.h"
+#include "cli/common/trace_arguments.h"
+
+namespace wick {
+namespace {
+
+struct RecordArguments {
+  RecordOptions options;
+  MeasureArguments measures;
+  TraceArguments trace;
+  std::optional<uint32_t> frequency;
+  std::string threshold;
+  std::string duration;
+  std::string user;
+  bool no_attach = false;
+};
+
+Result<Action> prepare(RecordArguments given) {
+  RecordOptions& options = given.options;
+  if (!options.command.empty() && !options.config.targets.pids.empty())
+    return fail("give either -p or a command");
+  if (!given.user.empty()) {
+    if (options.command.empty() && (options.whole_host || !options.config.targets.pids.empty()))
+      return fail("--user says who runs the command, and there is none",
+                  "give a command, or leave --user out");
+    options.user = WICK_TRY(find_account(given.user));
+  }
+  if (!given.duration.empty()) options.duration = WICK_TRY(parse_duration(given.duration));
+  options.has_fixed_rate = given.frequency.has_value();
+  if (given.frequency) options.config.sampling.frequency = *given.frequency;
+  options.has_fixed_threshold = !given.threshold.empty();
+  if (options.has_fixed_threshold) given.measures.threshold = given.threshold;
+  options.trace = WICK_TRY(given.trace.request());
+  if (options.whole_host && !options.trace.is_empty())
+    return fail("--heap, --locks and --mpi are never for the whole host", "give -p or a command, without -a");
+  options.config.jit.attach = !given.no_attach;
+  WICK_CHECK(parse_measures(given.measures, options.config));
+  return Action([options] { return run_record(options); });
+}
+
+}  // namespace
+
+Command record_command() {
+  const auto given = std::make_shared<RecordArguments>();
+  RecordOptions& options = given->options;
+  Command command{"record",
+                  "Record a command, a process or the host",
+                  {
+                      {.names = "-F,--frequency",
+                       .variable = &given->frequency,
+                       .type = "HZ",
+                       .help = "Samples a second on each CPU; without it, the rate falls on long runs",
+                       .shown_default = std::to_string(options.config.sampling.frequency),
+                       .at_most = kMaxFrequency},
+                      {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
+                      {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
+                      {"--user", &given->user, "USER", "Run the command as this user, and not as root"},
+                      {"--cpus", &given->measures.cpus, "LIST",
+                       "CPUs to sample, such as 0-3,8; auto spares isolated ones", "auto"},
+                      {"--counters", &given->measures.counters, "LIST",
+                       "Counters from `wick events`, with commas; auto or none", "auto"},
+                      {"--event", &given->measures.events, "NAME[:PERIOD]",
+                       "Also take a stack every PERIOD events; may be repeated"},
+                      {"--threshold", &given->threshold, "DURATION",
+                       "Keep longer waits exactly, and sample shorter ones", given->measures.threshold},
+                      {.names = "--no-off-cpu",
+                       .variable = &given->measures.no_off_cpu,
+                       .help = "Record no waits",
+                       .excludes = {"--threshold"}},
+                      {.names = "--no-attach",
+                       .variable = &given->no_attach,
+                       .help = "Do not ask JVMs for the names of their compiled methods"},
+                      {.names = "-p,--pid",
+                       .variable = &options.config.targets.pids,
+                       .type = "PID",
+                       .help = "Running processes, with their descendants",
+                       .splits_at_commas = true},
+                      {.names = "-a,--all",
+                       .variable = &options.whole_host,
+                       .help = "The whole host",
+                       .excludes = {"--pid"}},
+                      {.names = "COMMAND",
+                       .variable = &options.command,
+                       .help = "The command to run, after --",
+                       .takes_the_rest = true},
+                  },
+                  [given](const Daemons&) { return prepare(*given); },
+                  "With no command, -p or -a, it records a new shell until you leave it.",
+                  Hosts::refused};
+  const std::vector<Option> traces = given->trace.options();
+  command.options.insert(std::ranges::find(command.options, "--threshold", &Option::names), traces.begin(),
+                         traces.end());
+  return command;
+}
+
+}  // namespace wick

@@ -1,0 +1,74 @@
+#include "cli/record/recording_file.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/common/output.h"
+#include "cli/common/output_file.h"
+
+namespace wick {
+namespace {
+
+// Some seconds of a busy program.
+constexpr size_t least_room = size_t{256} << 10;
+
+constexpr std::chrono::seconds retry_after(10);
+
+}  // namespace
+
+Result<> RecordingFile::check(const std::string& path) {
+  if (path.empty()) return fail("the name of the output file is empty", "name another file with -o");
+  return is_stream(path) ? Result<>() : check_room(path, least_room);
+}
+
+RecordingFile::RecordingFile(std::string path) : path_(std::move(path)), is_stream_(is_stream(path_)) {}
+
+void RecordingFile::update(const Profile& profile, uint64_t revision) {
+  const Time now = std::chrono::steady_clock::now();
+  if (is_stream_ || now < next_write_.load()) return;
+  const bool goes_on = std::exchange(revision_, revision) == revision && stream_ && stream_->can_go_on();
+  const Result<> written = goes_on ? append() : begin_anew(profile);
+  if (written) return;
+  stream_.reset();
+  follow_from(now + retry_after);
+  if (!std::exchange(has_failed_, true))
+    print_error({written.error().message + "; the recording goes on in memory", "free some space there"});
+}
+
+Result<> RecordingFile::append() {
+  const off_t whole = ::lseek(file_.get(), 0, SEEK_END);
+  const Result<> written = write_all(file_.get(), stream_->next());
+  if (written) return {};
+  std::ignore = ::ftruncate(file_.get(), whole);
+  return fail_errno("cannot add to " + printable(path_), {}, written.error().code);
+}
+
+Result<> RecordingFile::begin_anew(const Profile& profile) {
+  stream_.emplace(profile, [](Metadata& metadata) {
+    metadata.lost["unfinished"] = 1;
+    metadata.runs = 0;
+  });
+  file_ = WICK_TRY(replace_output(path_, stream_->next(), OutputKind::profile, file_));
+  return {};
+}
+
+Result<> RecordingFile::finish(std::string_view bytes) {
+  if (is_stream_) return write_output(path_, bytes, OutputKind::profile);
+  const Result<Fd> replaced = replace_output(path_, bytes, OutputKind::profile, file_);
+  if (replaced) return {};
+
+  std::error_code error;
+  std::string elsewhere = std::filesystem::temp_directory_path(error) / "wick-XXXXXX.pb.gz";
+  if (error || !Fd(::mkstemps(elsewhere.data(), std::string_view(".pb.gz").size())))
+    return Failure(replaced.error());
+  if (!replace_output(elsewhere, bytes, OutputKind::profile)) {
+    ::unlink(elsewhere.c_str());
+    return Failure(replaced.error());
+  }
+  return fail(replaced.error().message, "take the whole recording from " + printable(elsewhere));
+}
+
+}  // namespace wick

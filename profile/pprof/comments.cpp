@@ -1,0 +1,137 @@
+#include "profile/pprof/comments.h"
+
+#include <fmt/format.h>
+#include <utf8.h>
+
+#include <charconv>
+
+#include "profile/history.h"
+
+namespace wick {
+namespace {
+
+constexpr std::string_view format_key = "wick.format=";
+constexpr std::string_view host_key = "wick.host=";
+constexpr std::string_view kernel_key = "wick.kernel=";
+constexpr std::string_view cpu_model_key = "wick.cpu_model=";
+constexpr std::string_view runs_key = "wick.runs=";
+constexpr std::string_view lost_key = "wick.lost=";
+// pprof leaves comments that start with # out of its report headers, which many rate changes would bury.
+constexpr std::string_view rate_key = "#wick.rate=";
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+template <typename Number>
+bool consume_number(std::string_view& text, Number& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  text = {end, text.end()};
+  return error == std::errc();
+}
+
+bool consume_time(std::string_view& text, std::chrono::nanoseconds& time) {
+  int64_t number = -1;
+  const bool is_number = consume_number(text, number);
+  time = std::chrono::nanoseconds(number);
+  return is_number && number >= 0;
+}
+
+bool read_rate(std::string_view text, Metadata& metadata) {
+  RateChange& rate = metadata.rates.emplace_back();
+  int64_t time = 0;
+  if (!consume_number(text, rate.frequency) || !consume(text, " ") || !consume_number(text, time))
+    return false;
+  rate.time = WallTime(std::chrono::nanoseconds(time));
+  return !consume(text, " ") || consume_time(text, rate.threshold);
+}
+
+bool read_episode(EpisodeKind kind, std::string_view text, Metadata& metadata) {
+  std::chrono::nanoseconds start{};
+  std::chrono::nanoseconds length{};
+  if (!consume_time(text, start) || !consume(text, " ") || !consume_time(text, length)) return false;
+  consume(text, " ");
+  metadata.episodes.push_back({kind, WallTime(start), length, std::string(text)});
+  return length <= std::chrono::nanoseconds::max() - start;
+}
+
+// False if the key is Wick's and the value is malformed.
+bool read_comment(std::string_view text, Metadata& metadata) {
+  if (consume(text, host_key)) {
+    metadata.host = text;
+  } else if (consume(text, kernel_key)) {
+    metadata.kernel = text;
+  } else if (consume(text, cpu_model_key)) {
+    metadata.cpu_model = text;
+  } else if (consume(text, runs_key)) {
+    return consume_number(text, metadata.runs.emplace());
+  } else if (consume(text, lost_key)) {
+    uint64_t count = 0;
+    if (!consume_number(text, count) || !consume(text, " ")) return false;
+    metadata.lost[std::string(text)] = count;  // A journal repeats a count as it grows.
+  } else if (consume(text, rate_key)) {
+    return read_rate(text, metadata);
+  } else if (consume(text, "wick.") || consume(text, "#wick.")) {
+    const size_t equals = text.find('=');
+    const std::optional<EpisodeKind> kind = episode_kind(text.substr(0, equals));
+    if (kind && equals != std::string_view::npos)
+      return read_episode(*kind, text.substr(equals + 1), metadata);
+  }
+  return true;
+}
+
+Failure malformed(std::string_view comment) {
+  return fail(fmt::format("the profile is damaged: cannot read the comment {:?}", comment.substr(0, 80)),
+              "copy or record the profile again");
+}
+
+}  // namespace
+
+std::vector<std::string> to_comments(const Metadata& metadata) {
+  std::vector<std::string> comments;
+  const auto add = [&comments](std::string_view key, std::string_view value) {
+    if (!value.empty()) comments.push_back(std::string(key) + utf8::replace_invalid(value));
+  };
+  add(format_key, std::to_string(format_version));
+  add(host_key, metadata.host);
+  add(kernel_key, metadata.kernel);
+  add(cpu_model_key, metadata.cpu_model);
+  if (metadata.runs) add(runs_key, std::to_string(*metadata.runs));
+  for (const auto& [cause, count] : metadata.lost) add(lost_key, fmt::format("{} {}", count, cause));
+  for (const RateChange& rate : metadata.rates) {
+    const std::string threshold =
+        rate.threshold.count() == 0 ? "" : fmt::format(" {}", rate.threshold.count());
+    add(rate_key, fmt::format("{} {}{}", rate.frequency, rate.time.time_since_epoch().count(), threshold));
+  }
+  for (const Episode& episode : metadata.episodes) {
+    add(fmt::format("{}wick.{}=", episode.kind == EpisodeKind::off_cpu_gap ? "#" : "", name_of(episode.kind)),
+        fmt::format("{} {}{}{}", episode.start.time_since_epoch().count(), episode.length.count(),
+                    episode.text.empty() ? "" : " ", episode.text));
+  }
+  return comments;
+}
+
+Result<Metadata> from_comments(std::span<const std::string_view> comments) {
+  // The version comes first, since it decides what the other comments mean.
+  for (const std::string_view comment : comments) {
+    std::string_view text = comment;
+    if (!consume(text, format_key)) continue;
+    uint64_t version = 0;
+    if (!consume_number(text, version)) return malformed(comment);
+    if (version > format_version) {
+      return fail(fmt::format("the profile has format version {}, and this Wick reads up to version {}",
+                              version, format_version),
+                  "upgrade Wick");
+    }
+  }
+  Metadata metadata;
+  for (const std::string_view comment : comments) {
+    if (!read_comment(comment, metadata)) return malformed(comment);
+  }
+  join_episodes(metadata.episodes);  // A journal repeats one as it grows.
+  return metadata;
+}
+
+}  // namespace wick

@@ -1,0 +1,302 @@
+#include "profile/pprof/pprof_reader.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "profile/pprof/comments.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_messages.h"
+
+namespace wick {
+namespace {
+
+using protozero::pbf_message;
+
+constexpr size_t comment_limit = 1 << 20;
+
+template <typename Row, typename... Arguments>
+uint32_t append(std::vector<Row>& rows, Arguments&&... arguments) {
+  rows.emplace_back(std::forward<Arguments>(arguments)...);
+  return rows.size() - 1;
+}
+
+bool is_ascii(std::string_view text) {
+  uint64_t bits = 0;
+  for (; text.size() >= sizeof(bits); text.remove_prefix(sizeof(bits))) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data(), sizeof(word));
+    bits |= word;
+  }
+  for (const char c : text) bits |= static_cast<uint8_t>(c);
+  return (bits & 0x8080808080808080) == 0;
+}
+
+[[noreturn]] void undefined(std::string_view table, uint64_t id) {
+  throw Malformed(fmt::format("{} {} is used but not defined", table, id));
+}
+
+}  // namespace
+
+void PprofReader::Ids::define(uint64_t id, uint32_t row) {
+  if (id == 0) throw Malformed(fmt::format("a {} has no id", table_));
+  if (id == in_order_.size() + 1 && others_.empty()) {
+    in_order_.push_back(row);
+  } else if (id <= in_order_.size() || !others_.try_emplace(id, row).second) {
+    throw Malformed(fmt::format("{} {} is defined twice", table_, id));
+  }
+}
+
+uint32_t PprofReader::Ids::other(uint64_t id) const {
+  const auto found = others_.find(id);
+  if (found == others_.end()) undefined(table_, id);
+  return found->second;
+}
+
+PprofReader::PprofReader(std::string_view fields, Rows rows) : is_distinct_(rows == Rows::distinct) {
+  const char* start = fields.data();
+  for (protozero::pbf_reader message(fields.data(), fields.size()); message.next();) {
+    const uint32_t number = message.tag();
+    message.skip();
+    const char* const end = message.data().data();
+    weight_.add(number, end - start);
+    if (number < stretches_.size()) {
+      Stretch& known = stretches_[number];
+      known.bytes = {known.rows++ == 0 ? start : known.bytes.data(), end};
+    }
+    start = end;
+  }
+}
+
+Result<> PprofReader::read(size_t samples) {
+  const auto each_row = [this](ProfileField table, const auto& read_row) {
+    each_message(stretch(table).bytes, table, read_row);
+  };
+  reserve(samples);
+  each_row(ProfileField::string_table, [this](std::string_view text) { read_string(text); });
+  if (strings_.empty() || strings_[0] != 0) throw Malformed("it has no string table that starts with \"\"");
+  profile_.metadata = WICK_TRY(from_comments(read_comments()));
+  read_header();
+  each_row(ProfileField::mapping, [this](std::string_view bytes) { read_mapping(bytes); });
+  each_row(ProfileField::function, [this](std::string_view bytes) { read_function(bytes); });
+  each_row(ProfileField::location, [this](std::string_view bytes) { read_location(bytes); });
+  each_row(ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
+  return {};
+}
+
+void PprofReader::read_more_samples(std::string_view fields) {
+  each_message(fields, ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
+}
+
+void PprofReader::reserve(size_t samples) {
+  // Each value takes a byte of the file at least.
+  const size_t most_values = weight_.samples() == 0 ? SIZE_MAX : stretch(ProfileField::sample).bytes.size();
+  profile_.values.reserve(std::min(samples * stretch(ProfileField::sample_type).rows, most_values));
+  profile_.samples.reserve(samples);
+  if (is_distinct_) return;
+  profile_.strings.reserve(stretch(ProfileField::string_table).rows);
+  profile_.functions.reserve(stretch(ProfileField::function).rows);
+  profile_.locations.reserve(stretch(ProfileField::location).rows);
+  profile_.stacks.reserve(samples);
+  stacks_.reserve(samples);
+}
+
+uint64_t PprofReader::last_number(ProfileField field) const {
+  return Numbers<ProfileField::default_sample_type>(stretch(field).bytes)[field];
+}
+
+StringId PprofReader::string(uint64_t index) const {
+  if (index >= strings_.size()) undefined("string", index);
+  return strings_[index];
+}
+
+void PprofReader::read_string(std::string_view text) {
+  const bool stays = !is_distinct_ && !text.empty() && is_ascii(text);
+  strings_.push_back(stays ? append(profile_.strings, text) : builder_.string(text));
+}
+
+// Each comment once: a file could otherwise repeat a long one at the cost of a byte.
+std::vector<std::string_view> PprofReader::read_comments() const {
+  std::vector<std::string_view> comments;
+  std::vector<bool> seen(profile_.strings.size());
+  absl::flat_hash_set<std::string_view> texts;
+  for (const uint64_t index : read_repeated(stretch(ProfileField::comment).bytes, ProfileField::comment,
+                                            comment_limit, "comments")) {
+    if (!seen[string(index)] && texts.insert(text(index)).second) comments.emplace_back(text(index));
+    seen[string(index)] = true;
+  }
+  return comments;
+}
+
+Column PprofReader::read_value_type(std::string_view bytes) const {
+  const Numbers<ValueTypeField::unit> numbers(bytes);
+  const std::string& name = text(numbers[ValueTypeField::type]);
+  const std::string& unit = text(numbers[ValueTypeField::unit]);
+  check_limit(name.size() + unit.size(), 1024, "bytes in the name of a column");
+  return {name, unit};
+}
+
+void PprofReader::read_header() {
+  const std::string_view starts = stretch(ProfileField::time_nanos).bytes;
+  if (read_repeated(starts, ProfileField::time_nanos, comment_limit, "start times").size() > 1)
+    throw Malformed("it holds several profiles, one after the other");
+
+  each_message(stretch(ProfileField::sample_type).bytes, ProfileField::sample_type,
+               [this](std::string_view bytes) { profile_.columns.push_back(read_value_type(bytes)); });
+  if (profile_.columns.empty()) throw Malformed("it has no columns");
+  each_message(stretch(ProfileField::period_type).bytes, ProfileField::period_type,
+               [this](std::string_view bytes) { profile_.period_type = read_value_type(bytes); });
+
+  const auto start = static_cast<int64_t>(last_number(ProfileField::time_nanos));
+  const auto duration = static_cast<int64_t>(last_number(ProfileField::duration_nanos));
+  if (start < 0 || duration < 0 || duration > INT64_MAX - start)
+    throw Malformed("its start or duration is out of range");
+  profile_.start = WallTime(std::chrono::nanoseconds(start));
+  profile_.duration = std::chrono::nanoseconds(duration);
+  profile_.period = static_cast<int64_t>(last_number(ProfileField::period));
+  profile_.default_column = text(last_number(ProfileField::default_sample_type));
+}
+
+void PprofReader::read_mapping(std::string_view bytes) {
+  const Numbers<MappingField::build_id> numbers(bytes);
+  const Mapping mapping{.file = string(numbers[MappingField::filename]),
+                        .build_id = string(numbers[MappingField::build_id]),
+                        .start = numbers[MappingField::memory_start],
+                        .limit = numbers[MappingField::memory_limit],
+                        .file_offset = numbers[MappingField::file_offset]};
+  mappings_.define(numbers[MappingField::id], builder_.mapping(mapping));
+}
+
+void PprofReader::read_function(std::string_view bytes) {
+  const Numbers<FunctionField::start_line> numbers(bytes);
+  const Function function{.name = string(numbers[FunctionField::name]),
+                          .system_name = string(numbers[FunctionField::system_name]),
+                          .file = string(numbers[FunctionField::filename]),
+                          .start_line = numbers.as_signed(FunctionField::start_line)};
+  functions_.define(numbers[FunctionField::id],
+                    is_distinct_ ? builder_.function(function) : append(profile_.functions, function));
+}
+
+void PprofReader::read_location(std::string_view bytes) {
+  lines_.clear();
+  each_message(bytes, LocationField::line, [this](std::string_view nested) {
+    const Numbers<LineField::line> line(nested);
+    if (line[LineField::function_id] == 0) return;
+    lines_.push_back({functions_[line[LineField::function_id]], line.as_signed(LineField::line)});
+    check_limit(lines_.size(), pprof_limits::lines_per_location, "inlined calls at one address");
+  });
+  most_lines_ = std::max(most_lines_, lines_.size());
+
+  const Numbers<LocationField::address> numbers(bytes);
+  const uint64_t mapping = numbers[LocationField::mapping_id];
+  Location location{.mapping = mapping == 0 ? builder_.mapping({}) : mappings_[mapping],
+                    .address = numbers[LocationField::address],
+                    .lines = lines_};
+  const LocationId id =
+      is_distinct_ ? builder_.location(location) : append(profile_.locations, std::move(location));
+  locations_.define(numbers[LocationField::id], id);
+}
+
+// Any fields of a sample that include all of its frames.
+StackId PprofReader::read_stack(std::string_view fields) {
+  stack_.clear();
+  for (pbf_message<SampleField> message(fields.data(), fields.size());
+       message.next(SampleField::location_id);) {
+    each_varint(varints(message), [this](uint64_t id) {
+      stack_.push_back(locations_[id]);
+      check_limit(stack_.size(), pprof_limits::locations_per_stack, "frames in a stack");
+    });
+  }
+  // Queries expand each frame into its inlined calls.
+  if (stack_.size() * most_lines_ > pprof_limits::lines_per_stack) {
+    size_t lines = 0;
+    for (const LocationId id : stack_) lines += profile_.locations[id].lines.size();
+    check_limit(lines, pprof_limits::lines_per_stack, "calls in a stack");
+  }
+  return is_distinct_ ? builder_.stack(stack_) : append(profile_.stacks, stack_);
+}
+
+// Nothing for a label that is empty, or that goes into `sample`.
+std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sample) const {
+  const Numbers<LabelField::num_unit> numbers(bytes);
+  Label label{.key = string(numbers[LabelField::key]), .text = string(numbers[LabelField::str])};
+  if (label.text != 0) return label;
+  label.number = numbers.as_signed(LabelField::num);
+  label.unit = string(numbers[LabelField::num_unit]);
+  if (label.number == 0 && label.unit == 0) return std::nullopt;  // An empty text, which pprof drops too.
+  const std::string_view key = profile_.strings[label.key];
+  if (label.unit == label.key) label.unit = 0;
+  if (label.number <= 0 || label.unit != 0 || (key != time_label && key != until_label)) return label;
+  (key == time_label ? sample.time : sample.until) = label.number;
+  return std::nullopt;
+}
+
+// `fields` is the rest of a sample, from its first label.
+void PprofReader::read_labels(std::string_view fields, Sample& sample) {
+  const auto forget = [this] {
+    label_fields_.clear();
+    labels_.clear();
+    label_set_.reset();
+  };
+  if (!fields.starts_with(label_fields_)) forget();
+  const std::string_view rest = fields.substr(label_fields_.size());
+  bool has_time = false;
+  bool is_time_last = true;
+  const char* end = rest.begin();
+  each_message(rest, SampleField::label, [&](std::string_view bytes) {
+    const std::optional<Label> label = read_label(bytes, sample);
+    has_time |= !label;
+    if (!label) return;
+    labels_.push_back(*label);
+    check_limit(labels_.size(), pprof_limits::labels_per_sample, "labels on a sample");
+    label_set_.reset();
+    is_time_last &= !has_time;
+    end = bytes.end();
+  });
+  if (!label_set_) label_set_ = builder_.label_set(labels_);
+  sample.labels = *label_set_;
+  label_fields_.append(rest.begin(), end);
+  if (!is_time_last) forget();
+}
+
+void PprofReader::read_sample(std::string_view bytes) {
+  values_.clear();
+  std::string_view frames;
+  std::string_view labels = bytes.substr(bytes.size());
+  const char* start = bytes.data();
+  for (pbf_message<SampleField> message(bytes.data(), bytes.size()); message.next();
+       start = message.data().data()) {
+    const SampleField field = message.tag();
+    const std::string_view numbers = varints(message);
+    if (field == SampleField::location_id) {
+      frames = {frames.empty() ? start : frames.data(), message.data().data()};
+    } else if (field == SampleField::value) {
+      each_varint(numbers, [this](uint64_t value) {
+        values_.push_back(static_cast<int64_t>(value));
+        check_limit(values_.size(), pprof_limits::columns, "columns");
+      });
+    } else if (field == SampleField::label && labels.empty()) {
+      labels = {start, bytes.end()};
+    }
+  }
+  if (values_.size() != profile_.columns.size()) {
+    throw Malformed(
+        fmt::format("a sample has {} values for {} columns", values_.size(), profile_.columns.size()));
+  }
+
+  Sample sample;
+  read_labels(labels, sample);
+  if (is_distinct_) {
+    sample.stack = read_stack(frames);
+    builder_.add(sample, values_);
+    return;
+  }
+  const auto [known, is_new] = stacks_.try_emplace(frames);
+  if (is_new) known->second = read_stack(frames);
+  sample.stack = known->second;
+  profile_.samples.push_back(sample);
+  profile_.values.insert(profile_.values.end(), values_.begin(), values_.end());
+}
+
+}  // namespace wick

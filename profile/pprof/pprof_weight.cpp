@@ -1,0 +1,141 @@
+#include "profile/pprof/pprof_weight.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+
+#include "profile/pprof/packed_fields.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_fields.h"
+#include "profile/pprof/pprof_messages.h"
+#include "profile/profile.h"
+
+namespace wick {
+namespace {
+
+// The bytes of a row, with its share of a vector and a hash table that are just growing, and of malloc.
+constexpr size_t table_row = 160;
+constexpr size_t sample_row = 64;
+constexpr size_t list_row = 128;  // A stack or a set of labels.
+
+// What a byte of the file can become. Four bytes make a Line or a Label, and the tables are also held as
+// read.
+constexpr size_t per_table_byte = sizeof(Line) / 4 + 1;
+constexpr size_t per_sample_byte = std::max(sizeof(LocationId), sizeof(Label) / 4);
+
+struct TooHeavy : std::exception {};
+
+// Adds up the stacks and sets of labels that differ. Only hashes are kept, and only so many: after that, all
+// that is not among them counts as new.
+class DistinctLists {
+ public:
+  void add_string(std::string_view text) {
+    if ((text == time_label || text == until_label) && time_keys_.size() < most_hashes)
+      time_keys_.insert(strings_);
+    ++strings_;
+  }
+
+  void add_sample(std::string_view bytes) {
+    List stack{.hash = 1};
+    List labels{.hash = 2};
+    for (protozero::pbf_message<SampleField> message(bytes.data(), bytes.size()); message.next();) {
+      if (message.tag() == SampleField::location_id) {
+        const std::string_view ids = varints(message);
+        stack.add(ids,
+                  sizeof(LocationId) * std::ranges::count_if(ids, [](char c) { return (c & 0x80) == 0; }));
+      } else if (message.tag() == SampleField::label &&
+                 message.wire_type() == protozero::pbf_wire_type::length_delimited) {
+        if (const std::string_view label = contents(message); !is_time(label))
+          labels.add(label, sizeof(Label));
+      } else {
+        message.skip();
+      }
+    }
+    for (const List& list : {stack, labels}) {
+      const bool is_new =
+          hashes_.size() < most_hashes ? hashes_.insert(list.hash).second : !hashes_.contains(list.hash);
+      if (is_new) weight_ += list_row + list.bytes;
+    }
+  }
+
+  [[nodiscard]] size_t weight() const { return weight_; }
+
+ private:
+  static constexpr size_t most_hashes = 1'500'000;  // 18 MiB.
+
+  struct List {
+    size_t hash = 0;
+    size_t bytes = 0;
+
+    void add(std::string_view encoded, size_t decoded_bytes) {
+      hash = absl::HashOf(hash, encoded);
+      bytes += decoded_bytes;
+    }
+  };
+
+  // Such a label is a field of the Sample.
+  [[nodiscard]] bool is_time(std::string_view bytes) const {
+    const Numbers<LabelField::num_unit> label(bytes);
+    return label.as_signed(LabelField::num) > 0 && label[LabelField::str] == 0 &&
+           label[LabelField::num_unit] == 0 && time_keys_.contains(label[LabelField::key]);
+  }
+
+  uint64_t strings_ = 0;
+  absl::flat_hash_set<uint64_t> time_keys_;
+  absl::flat_hash_set<size_t> hashes_;
+  size_t weight_ = 0;
+};
+
+}  // namespace
+
+size_t memory_limit(size_t file_size) {
+  return std::max(pprof_limits::memory_floor, file_size * pprof_limits::memory_per_byte);
+}
+
+void PprofWeight::add(uint32_t number, size_t field_bytes) {
+  const bool is_sample = number == static_cast<uint32_t>(ProfileField::sample);
+  ++(is_sample ? samples_ : table_rows_);
+  (is_sample ? sample_bytes_ : table_bytes_) += field_bytes;
+  if (number == static_cast<uint32_t>(ProfileField::sample_type))
+    check_limit(++columns_, pprof_limits::columns, "columns");
+}
+
+size_t PprofWeight::without_stacks_and_labels() const {
+  return table_rows_ * table_row + table_bytes_ * per_table_byte +
+         samples_ * (sample_row + columns_ * sizeof(int64_t));
+}
+
+size_t PprofWeight::at_most() const {
+  return without_stacks_and_labels() + samples_ * 2 * list_row + sample_bytes_ * per_sample_byte;
+}
+
+Result<PprofWeight> weigh_packed(std::string_view packed) try {
+  const size_t limit = memory_limit(packed.size());
+  PprofWeight weight;
+  DistinctLists lists;
+  const auto check = [&] {
+    if (weight.without_stacks_and_labels() + lists.weight() > limit) throw TooHeavy();
+  };
+  WICK_CHECK(
+      each_packed_field(packed, pprof_limits::field_bytes, [&](uint32_t number, std::string_view field) {
+        weight.add(number, field.size());
+        check();
+        each_message(field, ProfileField::string_table,
+                     [&](std::string_view text) { lists.add_string(text); });
+      }));
+  if (weight.at_most() <= limit) return weight;
+
+  // A pass of its own, since the strings may come last.
+  WICK_CHECK(each_packed_field(packed, pprof_limits::field_bytes, [&](uint32_t, std::string_view field) {
+    each_message(field, ProfileField::sample, [&](std::string_view sample) { lists.add_sample(sample); });
+    check();
+  }));
+  return weight;
+} catch (const TooHeavy&) {
+  return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes for a file of its size",
+                                   memory_limit(packed.size())),
+                       "if you trust the file, unpack it with gunzip and give the result", EFBIG});
+}
+
+}  // namespace wick

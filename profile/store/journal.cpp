@@ -1,0 +1,86 @@
+#include "profile/store/journal.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "profile/store/bit_check.h"
+#include "profile/store/journal_recovery.h"
+#include "profile/pprof/pprof.h"
+
+namespace wick {
+namespace {
+
+constexpr std::string_view suffix = ".journal";
+constexpr std::string_view incomplete_suffix = ".journal.incomplete";
+constexpr const char* make_room = "free some space there, or lower storage.max_size";
+
+bool is_own_name(std::string_view name, std::string_view ending) {
+  const size_t digits = name.find_first_not_of("0123456789");
+  return digits > 0 && digits != std::string_view::npos && name.substr(digits) == ending;
+}
+
+}  // namespace
+
+Result<> Journal::update(const Profile& profile, uint64_t revision) {
+  const bool goes_on = std::exchange(revision_, revision) == revision && stream_ && stream_->can_go_on();
+  Result<> outcome = goes_on ? append() : replace(profile);
+  if (!outcome) stream_.reset();
+  return outcome;
+}
+
+Result<> Journal::append() {
+  struct stat status{};
+  if (::fstat(file_.get(), &status) == 0 && status.st_nlink == 0) {
+    return fail_errno("cannot add to " + path_, {}, ENOENT);
+  }
+  const Result<> written = write_all(file_.get(), with_bit_check(stream_->next()));
+  if (!written) return fail_errno("cannot add to " + path_, make_room, written.error().code);
+  return {};
+}
+
+Result<> Journal::replace(const Profile& profile) {
+  const std::string stem = fmt::format("{}/{}", directory_, profile.start.time_since_epoch().count());
+  const std::string incomplete = stem + std::string(incomplete_suffix);
+  path_ = stem + std::string(suffix);
+  const absl::Cleanup remove_incomplete = [&incomplete] { ::unlink(incomplete.c_str()); };
+  file_ = WICK_TRY(open_file(incomplete, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  stream_.emplace(profile);
+  WICK_CHECK(append());
+  if (::rename(incomplete.c_str(), path_.c_str()) != 0) return fail_errno("cannot write " + path_, make_room);
+  return {};
+}
+
+void Journal::discard() {
+  if (!path_.empty()) ::unlink(std::exchange(path_, {}).c_str());
+  stream_.reset();
+  file_.reset();
+}
+
+std::vector<std::string> Journal::find_others() const {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory_, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (is_own_name(name, incomplete_suffix)) ::unlink(entry->path().c_str());
+    if (is_own_name(name, suffix) && entry->path() != path_) paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Result<Profile> decode_journal(std::string_view bytes) { return WICK_TRY(recover_journal(bytes)).profile; }
+
+Result<Profile> decode_also_unfinished(std::string_view bytes) {
+  Result<Profile> whole = decode_pprof(bytes);
+  if (whole || whole.error().code != ENODATA) return whole;
+  Result<Profile> start = decode_journal(bytes);
+  return start && start->metadata.lost.contains("unfinished") ? start : whole;
+}
+
+}  // namespace wick

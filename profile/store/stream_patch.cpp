@@ -1,0 +1,168 @@
+#include "profile/store/stream_patch.h"
+
+#include <algorithm>
+#include <protozero/pbf_builder.hpp>
+
+#include "profile/pprof/gzip.h"
+#include "profile/pprof/packed_fields.h"
+#include "profile/pprof/pprof.h"
+#include "profile/pprof/pprof_fields.h"
+#include "profile/pprof/pprof_messages.h"
+
+namespace wick {
+namespace {
+
+using protozero::pbf_builder;
+
+constexpr const char* stand_in = "[damaged]";
+constexpr size_t most_rows = size_t{1} << 22;
+
+class Ids {
+ public:
+  void use(uint64_t id) {
+    check_limit(id, most_rows, "rows in a table");
+    is_defined_.resize(std::max<size_t>(is_defined_.size(), id + 1));
+  }
+  void define(uint64_t id) {
+    use(id);
+    is_defined_[id] = true;
+  }
+  [[nodiscard]] uint64_t add() {
+    define(std::max<size_t>(is_defined_.size(), 1));
+    return is_defined_.size() - 1;
+  }
+  [[nodiscard]] std::vector<uint64_t> missing() const {
+    std::vector<uint64_t> ids;
+    for (size_t id = 1; id < is_defined_.size(); ++id) {
+      if (!is_defined_[id]) ids.push_back(id);
+    }
+    return ids;
+  }
+
+ private:
+  std::vector<bool> is_defined_;
+};
+
+class Patcher {
+ public:
+  // Strings are known by their position alone. A member uses each string that it brings, so its last is the
+  // highest that it uses, and that tells how many were lost before it.
+  Result<> add(std::string_view stretch) {
+    const std::chrono::nanoseconds before = duration_;
+    first_duration_.reset();
+    new_strings_ = 0;
+    WICK_CHECK(each_packed_field(stretch, pprof_limits::field_bytes,
+                                 [this](uint32_t, std::string_view field) { read(field); }));
+    strings_ += new_strings_;
+    std::string lost;
+    for (; strings_ <= highest_string_; ++strings_)
+      pbf_builder<ProfileField>(lost).add_string(ProfileField::string_table, stand_in);
+    if (!patched_.bytes.empty()) {
+      patched_.bytes += gzip(lost);
+      patched_.durations_at_gaps.emplace_back(before, first_duration_.value_or(before));
+    }
+    patched_.bytes += stretch;
+    return {};
+  }
+
+  PatchedStream finish() && {
+    std::string bytes;
+    pbf_builder<ProfileField> out(bytes);
+    out.add_string(ProfileField::string_table, stand_in);
+    for (const uint64_t id : mappings_.missing()) {
+      pbf_builder<MappingField> mapping(out, ProfileField::mapping);
+      mapping.add_uint64(MappingField::id, id);
+      mapping.add_uint64(MappingField::filename, strings_);
+    }
+    std::vector<uint64_t> functions = functions_.missing();
+    functions.push_back(functions_.add());
+    for (const uint64_t id : functions) {
+      pbf_builder<FunctionField> function(out, ProfileField::function);
+      function.add_uint64(FunctionField::id, id);
+      function.add_uint64(FunctionField::name, strings_);
+    }
+    for (const uint64_t id : locations_.missing()) {
+      pbf_builder<LocationField> location(out, ProfileField::location);
+      location.add_uint64(LocationField::id, id);
+      pbf_builder<LineField>(location, LocationField::line)
+          .add_uint64(LineField::function_id, functions.back());
+    }
+    patched_.bytes += gzip(bytes);
+    return std::move(patched_);
+  }
+
+ private:
+  void use_strings(std::initializer_list<uint64_t> indexes) {
+    highest_string_ = std::max(highest_string_, std::max(indexes));
+    check_limit(highest_string_, most_rows, "strings");
+  }
+
+  void read_sample(std::string_view sample) {
+    for (const uint64_t id :
+         read_repeated(sample, SampleField::location_id, pprof_limits::locations_per_stack, "frames"))
+      locations_.use(id);
+    each_message(sample, SampleField::label, [this](std::string_view bytes) {
+      const Numbers<LabelField::num_unit> label(bytes);
+      use_strings({label[LabelField::key], label[LabelField::str], label[LabelField::num_unit]});
+    });
+  }
+
+  void read_location(std::string_view bytes) {
+    const Numbers<LocationField::mapping_id> location(bytes);
+    locations_.define(location[LocationField::id]);
+    mappings_.use(location[LocationField::mapping_id]);
+    each_message(bytes, LocationField::line, [this](std::string_view line) {
+      functions_.use(Numbers<LineField::function_id>(line)[LineField::function_id]);
+    });
+  }
+
+  void read(std::string_view field) {
+    each_message(field, ProfileField::string_table, [this](std::string_view) { ++new_strings_; });
+    each_message(field, ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
+    each_message(field, ProfileField::location, [this](std::string_view bytes) { read_location(bytes); });
+    each_message(field, ProfileField::mapping, [this](std::string_view bytes) {
+      const Numbers<MappingField::build_id> mapping(bytes);
+      mappings_.define(mapping[MappingField::id]);
+      use_strings({mapping[MappingField::filename], mapping[MappingField::build_id]});
+    });
+    each_message(field, ProfileField::function, [this](std::string_view bytes) {
+      const Numbers<FunctionField::filename> function(bytes);
+      functions_.define(function[FunctionField::id]);
+      use_strings({function[FunctionField::name], function[FunctionField::system_name],
+                   function[FunctionField::filename]});
+    });
+    const Numbers<ProfileField::comment> numbers(field);
+    use_strings({numbers[ProfileField::comment]});
+    if (const int64_t duration = numbers.as_signed(ProfileField::duration_nanos); duration > 0) {
+      duration_ = std::chrono::nanoseconds(duration);
+      if (!first_duration_) first_duration_ = duration_;
+    }
+  }
+
+  PatchedStream patched_;
+  Ids mappings_;
+  Ids functions_;
+  Ids locations_;
+  uint64_t strings_ = 0;
+  uint64_t highest_string_ = 0;
+  std::chrono::nanoseconds duration_{};
+  // Of the stretch that is being read.
+  uint64_t new_strings_ = 0;
+  std::optional<std::chrono::nanoseconds> first_duration_;
+};
+
+}  // namespace
+
+Result<PatchedStream> patch_stream(std::span<const std::string> stretches) try {
+  Patcher patcher;
+  for (const std::string& stretch : stretches) {
+    if (!stretch.empty()) WICK_CHECK(patcher.add(stretch));
+  }
+  return std::move(patcher).finish();
+} catch (const Malformed& error) {
+  return fail(error.what());
+} catch (const protozero::exception& error) {
+  return fail(error.what());
+}
+
+}  // namespace wick

@@ -1,0 +1,110 @@
+#include "symbolizer/worker/messages.h"
+
+#include <gtest/gtest.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "symbolizer/worker/channel.h"
+#include "symbolizer/worker/kernel_generation.h"
+#include "symbolizer/symbols/demangle.h"
+#include "symbolizer/symbols/file_symbolizer.h"
+#include "symbolizer/symbols/kernel_symbols.h"
+
+namespace wick {
+namespace {
+
+// Two rules, one bucket, and one row after the leading one.
+Reply small_table() {
+  return {.table = {{.index = 8, .buckets = 1}, {0, 0, 0, 0, 0, 0, 0, 0, 11, 12, 0, 1 << WICK_BUCKET_BITS}}};
+}
+
+Reply with_frames(std::vector<SourceFrame> frames) {
+  return {.symbols = {.symbols = {{1, std::move(frames)}}}};
+}
+
+TEST(Replies, ATableThatPointsOutsideItselfIsRefused) {
+  ASSERT_TRUE(decode_reply(encode(small_table())));
+  const std::vector<void (*)(UnwindTable&)> damages = {
+      [](UnwindTable& table) { table.layout.start = 4; },
+      [](UnwindTable& table) { table.layout.index = UINT32_MAX; },
+      [](UnwindTable& table) { table.layout.buckets = UINT32_MAX; },
+      [](UnwindTable& table) { table.words[8] = 0; },
+      [](UnwindTable& table) { table.words[9] = 13; },
+      [](UnwindTable& table) { table.words[11] = 2 << WICK_BUCKET_BITS; },
+  };
+  for (size_t i = 0; i < damages.size(); ++i) {
+    Reply reply = small_table();
+    damages[i](reply.table);
+    EXPECT_FALSE(decode_reply(encode(reply))) << i;
+  }
+}
+
+TEST(Replies, NamesAreBoundedAndFreeOfControlCharacters) {
+  const Reply reply = decode_reply(encode(with_frames({{"a\x1b[2J\n", std::string(10'000, 'x')}}))).value();
+  EXPECT_EQ(reply.symbols.symbols.at(0).frames.at(0).function, "a?[2J?");
+  EXPECT_EQ(reply.symbols.symbols.at(0).frames.at(0).system_name.size(), kMaxNameBytes);
+}
+
+TEST(Replies, TooManyFramesAreRefused) {
+  EXPECT_TRUE(decode_reply(encode(with_frames(std::vector<SourceFrame>(kMaxFramesPerAddress)))));
+  EXPECT_FALSE(decode_reply(encode(with_frames(std::vector<SourceFrame>(kMaxFramesPerAddress + 1)))));
+}
+
+TEST(Replies, NoChangedByteMakesDecodingCrash) {
+  Reply reply = with_frames({{"f", "_Z1fv", "f.cpp", 3, 1}});
+  reply.table = small_table().table;
+  reply.error = Error{"message", "fix", 1};
+  reply.facts = ElfFacts{"ab12", {{FileOffset{1}, ElfAddress{2}, 3}}, 62};
+  reply.debug_files = {{DebugPath::Base::kDebugFolder, "/f.debug"}};
+  reply.bounds = {{{1, 2, 3}, "f", {{1, 2, 3}}, {{4, 5, 6}}}};
+  reply.bytes = "\xc3";
+  const std::string whole = encode(reply);
+  int refused = 0;
+  for (size_t at = 0; at < whole.size(); ++at) {
+    for (int value = 0; value < 256; ++value) {
+      std::string changed = whole;
+      changed[at] = static_cast<char>(value);
+      refused += decode_reply(changed) ? 0 : 1;
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
+
+TEST(Channel, RefusesAnOversizedMessageAndDoesNotWaitForeverOnAShortOne) {
+  for (const auto& [length, code] :
+       {std::pair{"\xff\xff\xff\xff", EMSGSIZE}, {"\x01\x01\x01\x01", ETIMEDOUT}}) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
+    const Channel channel{Fd(ends[0])};
+    const Fd other(ends[1]);
+    ASSERT_TRUE(write_all(other.get(), length));
+    const Deadline soon = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+    EXPECT_EQ(channel.receive(nullptr, code == ETIMEDOUT ? soon : Deadline::max()).error().code, code);
+  }
+}
+
+TEST(KernelGeneration, FollowsModulesAndProgramsButNotUseCounts) {
+  const std::vector<uint32_t> programs = {7, 9};
+  const auto of = [&](std::string_view modules) { return kernel_code_fingerprint(modules, programs); };
+  const std::string_view modules = "ext4 1007616 1 - Live 0xffffffffc0a00000\n";
+  EXPECT_EQ(of(modules), of("ext4 1007616 5 - Live 0xffffffffc0a00000\n"));
+  EXPECT_NE(of(modules), of("ext4 1007616 1 - Live 0xffffffffc0b00000\n"));
+  EXPECT_NE(of(modules), of("xfs 1007616 1 - Live 0xffffffffc0a00000\n"));
+  EXPECT_NE(of(modules), kernel_code_fingerprint(modules, std::vector<uint32_t>{7}));
+}
+
+TEST(KernelGeneration, OnlyTheKernelsOwnTextAndWicksHooksOutlastIt) {
+  const auto in = [](std::string file, std::string function) {
+    return Symbolized{kKernelModuleAddress + 64,
+                      {{.function = std::move(function), .file = std::move(file)}}};
+  };
+  EXPECT_TRUE(is_lasting({.address = kKernelModuleAddress - 1}));
+  EXPECT_TRUE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_on_switch")));
+  EXPECT_FALSE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_filter")));
+  EXPECT_FALSE(is_lasting(in("[ext4]", "ext4_on_switch")));
+  EXPECT_FALSE(is_lasting({.address = kKernelModuleAddress}));
+}
+
+}  // namespace
+}  // namespace wick

@@ -1,0 +1,172 @@
+#include "web/server/http_server.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace wick {
+namespace {
+
+// A browser opens connections that it may never use, and each holds a thread for some seconds.
+constexpr size_t threads = 32;
+
+constexpr size_t most_body_bytes = size_t{1} << 20;
+
+// With its headers, of which the library would hold any amount.
+constexpr size_t most_request_bytes = 2 * most_body_bytes;
+
+class LimitedStream : public httplib::Stream {
+ public:
+  explicit LimitedStream(httplib::Stream& stream) : stream_(stream) {}
+
+  ssize_t read(char* bytes, size_t size) override {
+    const ssize_t count = read_ > most_request_bytes ? -1 : stream_.read(bytes, size);
+    read_ += std::max<ssize_t>(count, 0);
+    return count;
+  }
+  ssize_t write(const char* bytes, size_t size) override { return stream_.write(bytes, size); }
+  [[nodiscard]] bool is_readable() const override { return stream_.is_readable(); }
+  [[nodiscard]] bool is_writable() const override { return stream_.is_writable(); }
+  [[nodiscard]] socket_t socket() const override { return stream_.socket(); }
+  void get_remote_ip_and_port(std::string& ip, int& port) const override {
+    stream_.get_remote_ip_and_port(ip, port);
+  }
+  void get_local_ip_and_port(std::string& ip, int& port) const override {
+    stream_.get_local_ip_and_port(ip, port);
+  }
+
+ private:
+  httplib::Stream& stream_;
+  size_t read_ = 0;
+};
+
+// Answers one request of a limited size on each connection.
+class LimitedServer : public httplib::Server {
+  bool process_and_close_socket(socket_t socket) override {
+    const Fd connection(socket);
+    const auto answer = [this](httplib::Stream& stream) {
+      LimitedStream limited(stream);
+      bool is_closed = false;
+      return process_request(limited, true, is_closed, nullptr);
+    };
+    const bool answered =
+        httplib::detail::process_client_socket(socket, read_timeout_sec_, 0, write_timeout_sec_, 0, answer);
+    ::shutdown(socket, SHUT_RDWR);
+    return answered;
+  }
+};
+
+HttpRequest to_request(const httplib::Request& request) {
+  return {request.path, request.params, request.get_header_value("Host"),
+          request.get_header_value("Authorization")};
+}
+
+void send_reply(HttpReply reply, httplib::Response& response) {
+  response.status = reply.status;
+  response.body = std::move(reply.body);
+  response.headers = {{"Content-Type", reply.content_type},
+                      {"Cache-Control", "no-store"},
+                      {"Cross-Origin-Resource-Policy", "same-origin"},
+                      {"Referrer-Policy", "no-referrer"},
+                      {"X-Content-Type-Options", "nosniff"},
+                      {"X-Frame-Options", "DENY"}};
+  response.headers.insert(reply.headers.begin(), reply.headers.end());
+}
+
+HttpReply reply_to_post(const httplib::Request& request, const httplib::ContentReader& read,
+                        const std::function<HttpReply(const HttpRequest&)>& answer) {
+  std::string body;
+  const auto take = [&body](const char* bytes, size_t size) {
+    return body.append(bytes, size).size() <= most_body_bytes;
+  };
+  if (request.is_multipart_form_data() || !read(take))
+    return {.status = 413, .body = "the body must be URL-encoded parameters, of at most 1 MiB\n"};
+  HttpRequest posted = to_request(request);
+  httplib::detail::parse_query_text(body, posted.parameters);
+  return answer(posted);
+}
+
+}  // namespace
+
+Result<ListenAddress> parse_listen_address(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  std::string host = colon == std::string::npos ? "localhost" : text.substr(0, colon);
+  if (host == "localhost") host = "127.0.0.1";
+  const bool is_v6 = host.starts_with('[') && host.ends_with(']');
+  if (is_v6) host = host.substr(1, host.size() - 2);
+  uint32_t port = 0;
+  in6_addr bytes{};
+  if (!absl::SimpleAtoi(text.substr(colon + 1), &port) || port > UINT16_MAX ||
+      ::inet_pton(is_v6 ? AF_INET6 : AF_INET, host.c_str(), &bytes) != 1) {
+    return fail(fmt::format("--listen {} is no address and port", quote(text)),
+                "write it as in 8080, 127.0.0.1:8080, [::1]:8080, or 0.0.0.0:8080 for every interface");
+  }
+  return ListenAddress{host, static_cast<uint16_t>(port),
+                       is_v6 ? IN6_IS_ADDR_LOOPBACK(&bytes) : bytes.s6_addr[0] == IN_LOOPBACKNET};
+}
+
+std::string HttpRequest::parameter(const std::string& name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? "" : found->second;
+}
+
+std::vector<std::string> HttpRequest::all(const std::string& name) const {
+  std::vector<std::string> values;
+  for (auto [at, end] = parameters.equal_range(name); at != end; ++at) values.push_back(at->second);
+  return values;
+}
+
+bool HttpRequest::is_on(const std::string& name) const {
+  const std::string value = absl::AsciiStrToLower(parameter(name));
+  return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
+}
+
+Result<> serve_http(const ListenAddress& address, const std::function<Result<>(uint16_t)>& listening,
+                    const std::function<HttpReply(const HttpRequest&)>& answer) {
+  LimitedServer server;
+  server.new_task_queue = [] { return new httplib::ThreadPool(threads); };
+  server.set_tcp_nodelay(true).set_write_timeout(std::chrono::seconds(60));
+  // The library's SO_REUSEPORT would let two servers share a port.
+  socket_t listener = -1;
+  server.set_socket_options([&listener](socket_t socket) {
+    const int on = 1;
+    ::setsockopt(listener = socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  });
+  server.set_pre_routing_handler([&answer](const httplib::Request& request, httplib::Response& response) {
+    // The library has no other way to turn these off, and its Brotli takes seconds for a megabyte.
+    auto& unread = const_cast<httplib::Request&>(request);
+    unread.headers.erase("Accept-Encoding");
+    unread.ranges.clear();
+
+    if (request.method == "POST" && request.path.size() < 64)
+      return httplib::Server::HandlerResponse::Unhandled;
+    send_reply(request.method == "GET" || request.method == "HEAD"
+                   ? answer(to_request(request))
+                   : HttpReply{.status = 405, .body = "use GET\n", .headers = {{"Allow", "GET, HEAD, POST"}}},
+               response);
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  // The library matches this with std::regex, which needs stack for each character: hence the short paths.
+  server.Post(".*", [&answer](const httplib::Request& request, httplib::Response& response,
+                              const httplib::ContentReader& read) {
+    send_reply(reply_to_post(request, read, answer), response);
+  });
+
+  int port = address.port;
+  if (port == 0 ? (port = server.bind_to_any_port(address.host)) < 0
+                : !server.bind_to_port(address.host, port)) {
+    return fail_errno(fmt::format("cannot listen on port {} of {}", address.port, address.host),
+                      "give --listen another port, or 0 for any free one");
+  }
+  ::listen(listener, SOMAXCONN);  // The library's queue holds five, and a sixth client waits a second.
+  WICK_CHECK(listening(static_cast<uint16_t>(port)));
+  server.listen_after_bind();
+  return fail_errno("cannot accept connections");
+}
+
+}  // namespace wick

@@ -1,0 +1,108 @@
+#include "web/server/report.h"
+
+#include "analysis/query/latest_levels.h"
+#include "analysis/reports/metric.h"
+#include "cli/common/input.h"
+#include "cli/common/lacks_text.h"
+#include "cli/common/output.h"
+#include "cli/common/output_file.h"
+#include "cli/common/report_header.h"
+#include "web/server/page.h"
+#include "web/server/saved_code.h"
+#include "web/server/snapshot.h"
+#include "profile/pprof/gzip.h"
+#include "profile/transform/merge.h"
+
+namespace wick {
+namespace {
+
+// A page can choose among so many. More are shown as one.
+constexpr size_t most_files = 16;
+
+std::vector<Input> split_by_file(const Input& input) {
+  if (input.paths.size() < 2 || input.paths.size() > most_files) return {input};
+  std::vector<Input> inputs(input.paths.size(), input);
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i].paths = {input.paths[i]};
+  return inputs;
+}
+
+// Whoever gets the file has to know that it is not the whole profile.
+std::string filters_text(const Query& query) {
+  std::string text;
+  for (const LabelCondition& label : query.labels) text += " --label " + label.text();
+  if (!query.focus.empty()) text += " --focus " + query.focus;
+  if (!query.ignore.empty()) text += " --ignore " + query.ignore;
+  if (!query.hide.empty()) text += " --hide " + query.hide;
+  if (query.no_parked) text += " --no-parked";
+  return text;
+}
+
+}  // namespace
+
+Result<> run_report(const ReportOptions& options) {
+  FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
+  Snapshot snapshot;
+  ProfileMerger merger;
+  Metric metric(options.input.query.metric);
+  RuntimeLacks lacks;
+  ReportHeader header{.omissions = {.parked_is_left_out = options.input.query.no_parked}};
+  std::vector<std::string> files;
+  // The page gets every snapshot, and chooses among them itself.
+  LatestLevels totals([&](const Profile& profile) -> Result<> {
+    header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
+    return {};
+  });
+  for (Input& input : split_by_file(options.input)) {
+    input.opens_on_leak = true;
+    bool has_opened = false;
+    const auto add = [&](const Profile& profile, const Readings& readings) -> Result<> {
+      has_opened = true;
+      WICK_CHECK(totals.add(profile, readings));
+      lacks.add(profile);
+      if (options.annotated != 0) merger.add(profile);
+      return snapshot.add(profile, readings, files.size());
+    };
+    Result<Omissions> read = read_input(input, [](const Profile&) { return Result<>(); }, add);
+    // As in other reports, a damaged file does not hide the others.
+    if (!read && !has_opened && input.paths != options.input.paths && read.error().code != ENOENT) {
+      print_error({"skipped: " + read.error().message, read.error().fix});
+      read = Omissions{.skipped = 1};
+    }
+    const Omissions omissions = WICK_TRY(std::move(read));
+    header.omissions.parked += omissions.parked;
+    header.omissions.skipped += omissions.skipped;
+    if (omissions.due.is_bounded()) header.omissions.due = omissions.due;
+    files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
+  }
+  header.omissions.has_earlier_snapshots = WICK_TRY(totals.finish());
+  WICK_CHECK(metric.check_found());
+  if (header.summary.profiles == 0) return Failure(explain_empty(options.input, 0));
+  if (snapshot.rows() == 0) print_error(explain_empty(options.input, header.summary.profiles));
+  header.metric = metric.name();
+  header.unit = metric.unit();
+
+  nlohmann::json data = std::move(snapshot).finish();
+  const TimeRange& due = header.omissions.due;
+  data["due"] = nlohmann::json::object();
+  if (due.since) data["due"]["since"] = due.since->time_since_epoch().count();
+  if (due.until) data["due"]["until"] = due.until->time_since_epoch().count();
+  data.update({{"files", files},
+               {"metric", options.input.query.metric.empty() ? "" : header.metric},
+               {"skipped", header.omissions.skipped},
+               {"jit_lacks", lacks.json()},
+               {"filters", filters_text(options.input.query)}});
+  SavedCode code =
+      WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
+  data["code"] = std::move(code.functions);
+  const std::string page = viewer_page(gzip(json_text(data)));
+  WICK_CHECK(write_output(options.output, page, code.is_private ? OutputKind::secret : OutputKind::other));
+  if (!options.json) return {};
+  nlohmann::json fields = header_json(header);
+  fields.update({{"file", options.output}, {"bytes", page.size()}, {"annotated", nlohmann::json::array()}});
+  for (const nlohmann::json& function : data["code"]) {
+    if (!function.contains("error")) fields["annotated"].push_back(function["name"]);
+  }
+  return print_json(fields);
+}
+
+}  // namespace wick

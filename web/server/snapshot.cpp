@@ -1,0 +1,159 @@
+#include "web/server/snapshot.h"
+
+#include <fmt/core.h>
+
+#include "analysis/reports/call_stacks.h"
+#include "analysis/query/names.h"
+#include "analysis/query/parked.h"
+#include "analysis/query/whole_run.h"
+#include "cli/common/episodes_text.h"
+#include "web/server/tree_json.h"
+#include "profile/levels.h"
+
+namespace wick {
+
+using nlohmann::json;
+
+uint32_t Snapshot::Table::id(const std::vector<int64_t>& row) {
+  const auto [known, is_new] = ids_.try_emplace(row, ids_.size());
+  if (is_new) {
+    rows.push_back(row);
+    numbers_ += row.size();
+  }
+  return known->second;
+}
+
+// From one profile's ids to the snapshot's. Only what a sample uses is copied, so nothing that was filtered
+// out is in the file.
+class Snapshot::ProfileRows {
+ public:
+  ProfileRows(Snapshot& snapshot, const Profile& profile)
+      : snapshot_(snapshot),
+        profile_(profile),
+        locations_(profile.locations.size()),
+        stacks_(profile.stacks.size()),
+        label_sets_(profile.label_sets.size()) {}
+
+  uint32_t stack(StackId id) {
+    if (stacks_[id]) return *stacks_[id];
+    std::vector<int64_t> row;
+    for (const LocationId at : profile_.stacks[id]) row.push_back(location(at));
+    return stacks_[id].emplace(snapshot_.stacks_.id(row));
+  }
+
+  uint32_t label_set(LabelSetId id) {
+    if (label_sets_[id]) return *label_sets_[id];
+    std::vector<int64_t> row;
+    for (const Label& label : profile_.label_sets[id])
+      row.insert(row.end(), {name(profile_.strings[label.key]), name(label_value(profile_, label))});
+    return label_sets_[id].emplace(snapshot_.label_sets_.id(row));
+  }
+
+ private:
+  uint32_t name(std::string_view text) { return snapshot_.names_.id(text); }
+
+  uint32_t location(LocationId id) {
+    if (locations_[id]) return *locations_[id];
+    const Location& place = profile_.locations[id];
+    std::vector<int64_t> row{name(profile_.strings[profile_.mappings[place.mapping].file]),
+                             name(fmt::format("{:x}", offset_of(profile_, place))), !place.lines.empty(),
+                             name(profile_.strings[profile_.mappings[place.mapping].build_id])};
+    const std::vector<Call> calls = calls_at(profile_, place, snapshot_.names_);
+    for (size_t i = 0; i < calls.size(); ++i) {
+      const Line* const line = place.lines.empty() ? nullptr : &place.lines[i];
+      row.insert(row.end(),
+                 {frame_number(calls[calls.size() - 1 - i]),
+                  name(line != nullptr ? profile_.strings[profile_.functions[line->function].file] : ""),
+                  line != nullptr ? line->line : 0,
+                  line != nullptr ? profile_.functions[line->function].start_line : 0});
+    }
+    return locations_[id].emplace(snapshot_.locations_.id(row));
+  }
+
+  Snapshot& snapshot_;
+  const Profile& profile_;
+  std::vector<std::optional<uint32_t>> locations_;
+  std::vector<std::optional<uint32_t>> stacks_;
+  std::vector<std::optional<uint32_t>> label_sets_;
+};
+
+json Snapshot::readings_json(const Profile& profile, const Readings& readings) {
+  json all = json::array();
+  for (const Reading& reading : readings.all) {
+    all.push_back({{"host", readers_.id(reading.host)},
+                   {"process", readers_.id(reading.process)},
+                   {"began_ns", reading.began.time_since_epoch().count()},
+                   {"taken_ns", reading.taken.time_since_epoch().count()},
+                   {"second", reading.taken.time_since_epoch() / std::chrono::seconds(1)},
+                   {"samples", json::array()}});
+  }
+  for (size_t i = 0; i < profile.samples.size() && !all.empty(); ++i) {
+    if (has_level(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(i);
+  }
+  return all;
+}
+
+Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t file) {
+  const size_t width = profile.columns.size();
+  numbers_ += profile.samples.size() * (5 + width);
+  const std::optional<size_t> blocked = find_column(profile, "blocked");
+  ParkedWaits waits(profile);
+  ProfileRows ids(*this, profile);
+  const int64_t start = std::chrono::floor<std::chrono::seconds>(profile.start).time_since_epoch().count();
+  std::vector<json> columns(5 + width, json::array());
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    if (numbers_ + stacks_.numbers() > most_numbers)
+      return fail("the selection is too large for one page",
+                  "choose a shorter range or one process, or use `wick web`");
+    const Sample& sample = profile.samples[i];
+    const std::span<const int64_t> values = profile.values_of(i);
+    columns[0].push_back(ids.stack(sample.stack));
+    columns[1].push_back(ids.label_set(sample.labels));
+    columns[2].push_back(sample.time == 0 ? json() : json(sample.time - start));
+    columns[3].push_back(std::max<int64_t>(sample.until - sample.time, 0));
+    columns[4].push_back(blocked && values[*blocked] != 0 && waits.is_parked(sample) ? 1 : 0);
+    for (size_t column = 0; column < width; ++column) columns[5 + column].push_back(values[column]);
+  }
+  rows_ += profile.samples.size();
+
+  const Metadata& metadata = profile.metadata;
+  std::chrono::nanoseconds threshold{};
+  for (const RateChange& rate : metadata.rates) threshold = std::max(threshold, rate.threshold);
+  json& fields = profiles_.emplace_back(
+      json{{"file", file},
+           {"host", metadata.host},
+           {"start", start},
+           {"offset_ns", (profile.start.time_since_epoch() - std::chrono::seconds(start)).count()},
+           {"duration_ns", profile.duration.count()},
+           {"is_wicks", !metadata.rates.empty()},
+           {"is_window", readings.is_window},
+           {"runs", may_be_run(metadata) ? json() : json(metadata.runs.value_or(0))},
+           {"readings", readings_json(profile, readings)},
+           {"threshold_ns", threshold.count()},
+           {"default_column", default_column_of(profile)},
+           {"period_type", profile.period_type.name},
+           {"period", profile.period},
+           {"lost", metadata.lost},
+           {"episodes", episodes_json(metadata.episodes)},
+           {"columns", json::array()}});
+  size_t next = 0;
+  for (const char* const name : {"stacks", "label_sets", "times", "lengths", "parked"})
+    fields[name] = std::move(columns[next++]);
+  for (const Column& column : profile.columns) {
+    fields["columns"].push_back(
+        {{"name", column.name}, {"unit", column.unit}, {"is_level", is_level(column.name)}});
+    fields["columns"].back()["values"] = std::move(columns[next++]);
+  }
+  return {};
+}
+
+json Snapshot::finish() && {
+  json fields{{"names", names_.names()}};
+  fields["locations"] = std::move(locations_.rows);
+  fields["stacks"] = std::move(stacks_.rows);
+  fields["label_sets"] = std::move(label_sets_.rows);
+  fields["profiles"] = std::move(profiles_);
+  return fields;
+}
+
+}  // namespace wick

@@ -1,0 +1,55 @@
+// The samples that a saved viewer carries, with every name already made, so that the page only filters and
+// adds up. web/ui/offline/snapshot.ts has the layout.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "analysis/reports/name_table.h"
+#include "analysis/query/snapshots.h"
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace wick {
+
+class Snapshot {
+ public:
+  // With more, the page takes gigabytes, and nears the longest string that a browser can parse.
+  static constexpr size_t most_numbers = 30'000'000;
+
+  // `file` is the number of the argument that the profile came from.
+  Result<> add(const Profile& profile, const Readings& readings, size_t file);
+
+  [[nodiscard]] size_t rows() const { return rows_; }
+
+  [[nodiscard]] nlohmann::json finish() &&;
+
+ private:
+  // Rows of numbers, each kept once.
+  class Table {
+   public:
+    uint32_t id(const std::vector<int64_t>& row);
+    [[nodiscard]] size_t numbers() const { return numbers_; }
+    nlohmann::json rows = nlohmann::json::array();
+
+   private:
+    absl::flat_hash_map<std::vector<int64_t>, uint32_t> ids_;
+    size_t numbers_ = 0;
+  };
+  class ProfileRows;
+
+  nlohmann::json readings_json(const Profile& profile, const Readings& readings);
+
+  NameTable names_;
+  NameTable readers_;  // Hosts and processes, of which the page needs only to know which are the same.
+  Table locations_;
+  Table stacks_;
+  Table label_sets_;
+  nlohmann::json profiles_ = nlohmann::json::array();
+  size_t rows_ = 0;
+  size_t numbers_ = 0;
+};
+
+}  // namespace wick

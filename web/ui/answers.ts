@@ -1,0 +1,251 @@
+// What the viewer asks, and the answers. Their fields are those of the command line's --json.
+
+/** In Unix seconds, up to and not including `until`. */
+export interface Range {
+  since: number;
+  until: number;
+}
+
+/** Which profiles, and when. */
+export interface Scope {
+  since?: number | undefined;
+  until?: number | undefined;
+  file?: number | undefined;
+}
+
+export interface Query extends Scope {
+  metric: string;
+  /** KEY=GLOB, or KEY!=GLOB. */
+  labels: string[];
+  focus: string;
+  ignore: string;
+  hide: string;
+  noParked: boolean;
+}
+
+export interface Episode {
+  kind: string;
+  start_ns: number;
+  duration_ns: number;
+  text: string;
+}
+
+export interface Header {
+  metric: string;
+  unit: string;
+  total: number;
+  whole: number;
+  samples: number;
+  records: number;
+  profiles: number;
+  start_ns: number;
+  duration_ns: number;
+  lost: Record<string, number>;
+  episodes: Episode[];
+  /** Whether the metric is a level, such as memory in use. Then the total is of the latest snapshot. */
+  level?: boolean;
+  earlier_snapshots?: boolean;
+  skipped?: number;
+  parked?: number;
+  parked_left_out?: number;
+  warnings?: string[];
+}
+
+export interface About {
+  /** None for the daemon. */
+  files: string[];
+  /** Only of the daemon. */
+  oldest_ns?: number;
+  now_ns?: number;
+  /** Those that a report was cut by. */
+  filters?: string;
+}
+
+export interface Row {
+  name: string;
+  self: number;
+  total: number;
+}
+
+export interface Top extends Header {
+  rows: Row[];
+}
+
+/** As in web/server/tree_json.h, with a value for each node in every column. */
+export interface TreeColumns {
+  names: string[];
+  frames: number[];
+  up: ArrayLike<number>;
+  selves: ArrayLike<number>[];
+}
+
+export interface Lack {
+  name: string;
+  processes: string[];
+  effect: string;
+  fix: string;
+}
+
+export interface Profile extends Top {
+  tree: TreeColumns;
+  uncertainty: number;
+  groups: Row[];
+  columns: string[];
+  labels: string[];
+  hosts: string[];
+  jit_lacks: Lack[];
+}
+
+export interface Occupancy {
+  value: number;
+  running_ns: number;
+  runnable_ns: number;
+  blocked_ns: number;
+}
+
+export interface Timeline extends Header {
+  step_ns: number;
+  undated: number;
+  rows: (Occupancy & { start_ns: number; spread: boolean })[];
+  lanes: { name: string; rows: { value: number }[] }[];
+}
+
+export interface Change {
+  name: string;
+  base: number;
+  new: number;
+  delta: number;
+  significant: boolean;
+}
+
+export interface Comparison {
+  unit: string;
+  base: Header;
+  new: Header;
+  scaled_by: string;
+  scale_reason: string;
+  scale: number;
+  contention: number;
+  sum: Omit<Change, "name">;
+  rows: Change[];
+  /** Its sides are the baseline, not scaled, and the new. */
+  tree: TreeColumns;
+  /** The nodes that changed by more than noise. */
+  changed: number[];
+}
+
+export interface Comparing {
+  base: Scope;
+  group: string;
+  isRelative: boolean;
+  /** As --scale, or empty. */
+  scale: string;
+  isInverted: boolean;
+}
+
+export interface Weight {
+  self: number;
+  total: number;
+}
+
+export interface InSource {
+  file: string;
+  version: number;
+  line: number;
+}
+
+export interface SourceFile {
+  file: string;
+  version: number;
+  why_not?: "missing" | "withheld" | "changed";
+  builds: { module: string; build_id: string; script_line: number }[];
+}
+
+export interface SourceLine extends Weight, InSource {
+  text: string | null;
+}
+
+export interface Instruction extends Weight, InSource {
+  copy: number;
+  address: number;
+  text: string;
+  block: number;
+  branch_target: number | null;
+  jump_table?: number[];
+  callee?: string;
+  depends_on: number[];
+  stall_cycles: number;
+  inlined: { function: string; file: string; line: number }[];
+}
+
+export interface Block {
+  copy: number;
+  loop: number | null;
+}
+
+export interface Loop extends Weight {
+  copy: number;
+  header: number;
+  depth: number;
+  blocks: number[];
+  cycles_per_iteration: number | null;
+  bottleneck: string | null;
+  chain?: number[];
+}
+
+interface Advice extends InSource {
+  copy: number;
+  address: number;
+  text: string;
+}
+
+export interface Copy extends Weight {
+  module: string;
+  build_id: string;
+  inlined_into: string;
+  offsets: { offset: number }[];
+  missing?: string;
+  cpu?: string;
+}
+
+export interface Annotation {
+  unit: string;
+  function: Weight & { name: string };
+  copies: Copy[];
+  sources: SourceFile[];
+  lines: SourceLine[];
+  instructions: Instruction[];
+  blocks: Block[];
+  loops: Loop[];
+  advice: Advice[];
+  warnings: string[];
+}
+
+/** A server, or the samples that a report carries. */
+export interface Source {
+  /** The present by the daemon's clock, in Unix seconds and rounded up. Of files, nothing. */
+  now(): number | undefined;
+  about(asking: Asking): Promise<About>;
+  timeline(query: Query, group: string, asking: Asking): Promise<Timeline>;
+  profile(query: Query, group: string, asking: Asking): Promise<Profile>;
+  top(query: Query, by: string, asking: Asking): Promise<Top>;
+  compare(query: Query, comparing: Comparing, asking: Asking): Promise<Comparison>;
+  annotate(query: Query, name: string, asking: Asking): Promise<Annotation>;
+}
+
+export interface Asking {
+  /** A pane's query replaces its last. */
+  pane: string;
+  signal: AbortSignal;
+  /** Set by the source if the answer, or the failure, may be another in a moment. */
+  isProvisional?: boolean;
+}
+
+export class Failure extends Error {
+  constructor(
+    message: string,
+    readonly fix = "",
+  ) {
+    super(message);
+  }
+}

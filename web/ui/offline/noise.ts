@@ -1,0 +1,129 @@
+// Whether a change is more than sampling explains. analysis/reports/noise.cpp and analysis/reports/judge.cpp give the reasons.
+import type { Part } from "./selection";
+
+const LEAST_DRAW_OF_A_WAIT_NS = 10e6;
+const FALSE_ALARM_RATE = 0.01;
+const MOST_DRIFT = 1.25;
+const LEAST_CHANGE = 0.005;
+const LEAST_SHIFT = 0.05;
+
+export interface Estimate {
+  amount: number;
+  variance: number;
+}
+
+interface Draws {
+  count: number;
+  size: number;
+}
+
+const HEAP_INTERVAL = 4096;
+const LIVE_BLOCKS_PER_DOUBLING = 16384;
+
+export const hasWaits = (metric: string): boolean =>
+  ["blocked", "runqueue", "off_cpu", "wakeup", "wall"].includes(metric);
+
+export const quotient = (a: number, b: number): number => (a > 0 && b > 0 ? a / b : 1);
+
+function drawCounter(part: Part, metric: string): (sample: number, weight: number) => number {
+  const { period, period_type, threshold_ns } = part.profile;
+  const heap = /^(alloc|inuse)_/.exec(metric)?.[0];
+  const calls = ["delay", "contentions"].includes(metric)
+    ? "contentions"
+    : metric.startsWith("mpi_")
+      ? "mpi_calls"
+      : undefined;
+  const interval = period_type === "cpu" ? (heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
+  const [counts, bytes] = [
+    part.column(heap ? `${heap}objects` : (calls ?? "samples")),
+    part.column(`${heap ?? ""}space`),
+  ];
+  const liveBytes = part.isLevel
+    ? part.samples.reduce(
+        (sum, sample, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, sample)) : 0),
+        0,
+      )
+    : 0;
+  const liveInterval = interval + (period_type === "cpu" ? liveBytes / LIVE_BLOCKS_PER_DOUBLING : 0);
+  return (sample, weight) => {
+    if (part.isLevel && part.value(bytes, sample) !== 0)
+      return Math.abs(part.value(bytes, sample)) / liveInterval;
+    const count = Math.abs(part.value(counts, sample));
+    if (count > 0 && heap)
+      return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / interval);
+    if (count > 0) return calls ? count / interval / 2 : count;
+    if (hasWaits(metric)) return weight / Math.max(LEAST_DRAW_OF_A_WAIT_NS, threshold_ns);
+    return period_type === metric && period > 0 ? weight / period : 1;
+  };
+}
+
+function leastDraw(part: Part, metric: string): number {
+  const has = (wanted: string): boolean => part.episodes.some(({ kind }) => kind === wanted);
+  if (hasWaits(metric) && has("off_cpu_gap")) return Infinity;
+  if (!has("resampled")) return 0;
+  const weights = part.weights.filter((weight) => weight !== 0);
+  return (2 * weights.reduce((sum, weight) => sum + Math.abs(weight), 0)) / Math.max(1, weights.length);
+}
+
+/** As `part.weights`. */
+export function samplingVariances(part: Part, metric: string): number[] {
+  const [draws, least] = [drawCounter(part, metric), leastDraw(part, metric)];
+  return part.weights.map(Math.abs).map((weight, at) => {
+    return weight * Math.max(weight / Math.max(1, draws(part.samples[at]!, weight)), Math.min(weight, least));
+  });
+}
+
+function deviations(before: Draws, after: Draws, factor: number): number {
+  const all = before.count + after.count;
+  const expected = (all * factor * before.size) / (factor * before.size + after.size);
+  const excess = after.count - expected;
+  if (!(expected > 0 && expected < all) || Math.abs(excess) <= 0.5) return 0;
+  const seen = after.count - 0.5 * Math.sign(excess);
+  const ratio = seen * Math.log(seen / expected) + (all - seen) * Math.log((all - seen) / (all - expected));
+  return Math.sign(excess) * Math.sqrt(2 * Math.max(0, ratio));
+}
+
+/** Of so many standard deviations either way, by Laplace's continued fraction. It is exact to 9 digits from 2 on. */
+function chanceOf(z: number): number {
+  if (z < 2) return 1; // No row's share of the false alarms is as large.
+  let tail = z;
+  for (let k = 60; k > 0; --k) tail = z + k / tail;
+  return (Math.sqrt(2 / Math.PI) * Math.exp((-z * z) / 2)) / tail;
+}
+
+export interface Judge {
+  sums: [base: Estimate, now: Estimate];
+  /** The factor by which a row that has not changed would differ. */
+  expected: number;
+  evidence: "rate" | "amount" | "level" | "share";
+  allRows: number;
+}
+
+export function hasChanged(
+  { sums, expected, evidence, allRows }: Judge,
+  base: Estimate,
+  now: Estimate,
+): boolean {
+  const draws = (row: Estimate, side: 0 | 1): Draws => {
+    const known = [row, sums[side], sums[1 - side]!].find(
+      ({ amount, variance }) => amount > 0 && variance > 0,
+    );
+    const size = known ? known.variance / known.amount : 1;
+    return { count: Math.max(0, row.amount / size), size };
+  };
+  const [before, after] = [draws(base, 0), draws(now, 1)];
+  const both = base.amount + now.amount;
+  const share = both / (sums[0].amount + sums[1].amount);
+  const overall = quotient(sums[1].amount, sums[0].amount);
+  const sign = deviations(before, after, evidence === "share" ? overall : expected) < 0 ? -1 : 1;
+  const larger = sign > 0 ? after : before;
+  larger.count = Math.max(0, larger.count - (LEAST_CHANGE * sums[sign > 0 ? 1 : 0].amount) / larger.size);
+  const exceeds = (factor: number, sharpening = 1): boolean =>
+    chanceOf(sharpening * sign * deviations(before, after, factor)) < (FALSE_ALARM_RATE * both) / allRows;
+  const shareChanged = share < 1 && exceeds(overall, 1 / Math.sqrt(1 - share));
+  if (evidence === "share") return shareChanged;
+  if (!exceeds(expected)) return false;
+  if (evidence === "level") return true;
+  const isOutweighed = evidence === "amount" && sign * (1 - overall / expected) > LEAST_SHIFT;
+  return (shareChanged && !isOutweighed) || exceeds(expected * MOST_DRIFT ** sign);
+}

@@ -1,0 +1,84 @@
+// Answers from the samples that a report carries.
+import type * as answers from "../answers";
+import type { Asking, Comparing, Query } from "../answers";
+import { annotate } from "./annotate";
+import { compare } from "./compare";
+import { Selection } from "./selection";
+import type { Snapshot } from "./snapshot";
+import { timeline } from "./timeline";
+import { top } from "./top";
+import { TreeBuilder } from "./tree";
+
+const distinct = (names: string[]): string[] => [...new Set(names)].filter((name) => name !== "").sort();
+
+export class Saved implements answers.Source {
+  private last: { key: string; selection: Selection } | undefined;
+
+  constructor(private readonly snapshot: Promise<Snapshot>) {}
+
+  now(): undefined {
+    return undefined;
+  }
+
+  async about(): Promise<answers.About> {
+    const { files, filters } = await this.snapshot;
+    return { files, filters };
+  }
+
+  async timeline(query: Query, group: string, asking: Asking): Promise<answers.Timeline> {
+    return timeline(await this.select(query, asking), group);
+  }
+
+  async profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
+    const selection = await this.select(query, asking);
+    const { names, label_sets, jit_lacks } = selection.snapshot;
+    const profiles = selection.parts.map((part) => part.profile);
+    const tree = new TreeBuilder(names, group, [selection]);
+    tree.add(0, selection);
+    return {
+      ...selection.header,
+      rows: top(selection, "function"),
+      groups: top(selection, `label:${group}`),
+      tree: tree.columns,
+      uncertainty: 0,
+      columns: distinct(profiles.flatMap(({ columns }) => columns.map(({ name }) => name))),
+      labels: distinct(
+        label_sets.flatMap((labels) => labels.filter((_, i) => i % 2 === 0).map((key) => names[key]!)),
+      ),
+      hosts: distinct(profiles.map(({ host }) => host)),
+      jit_lacks,
+    };
+  }
+
+  async top(query: Query, by: string, asking: Asking): Promise<answers.Top> {
+    const selection = await this.select(query, asking);
+    return { ...selection.header, rows: top(selection, by) };
+  }
+
+  async compare(query: Query, comparing: Comparing, asking: Asking): Promise<answers.Comparison> {
+    const now = await this.select(query, asking);
+    const { since, until, file } = comparing.base;
+    let base;
+    try {
+      base = new Selection(now.snapshot, { ...query, metric: now.header.metric, since, until, file });
+    } catch (error) {
+      // The baseline lacks the metric. As in web/server/queries.cpp, a leak that nobody chose gives way.
+      if (query.metric || now.snapshot.metric || !now.header.level) throw error;
+      return this.compare({ ...query, metric: "cpu" }, comparing, asking);
+    }
+    return compare(base, now, comparing);
+  }
+
+  async annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {
+    return annotate(await this.select(query, asking), name);
+  }
+
+  private async select(query: Query, { signal }: Asking): Promise<Selection> {
+    const snapshot = await this.snapshot;
+    await new Promise((resolve) => setTimeout(resolve)); // So that the page can show that it is busy.
+    signal.throwIfAborted();
+    const key = JSON.stringify(query);
+    if (this.last?.key !== key) this.last = { key, selection: new Selection(snapshot, query) };
+    return this.last.selection;
+  }
+}

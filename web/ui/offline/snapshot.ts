@@ -1,0 +1,83 @@
+// The samples that a report carries, as web/server/snapshot.cpp writes them. This folder answers the viewer's queries
+// from them as analysis/ would, and tests/web/offline.test.js holds it to that.
+import type { Annotation, Episode, Lack } from "../answers";
+
+export interface SavedColumn {
+  name: string;
+  unit: string;
+  is_level: boolean;
+  values: number[];
+}
+
+/** What a process held at one moment. See analysis/query/snapshots.h. */
+export interface SavedReading {
+  host: number;
+  process: number;
+  began_ns: number;
+  taken_ns: number;
+  /** Of `taken_ns`, which a number holds only to 256 ns. */
+  second: number;
+  samples: number[];
+}
+
+/** Its arrays have an element for each sample. */
+export interface SavedProfile {
+  file: number;
+  host: string;
+  /** A Unix second, which is `offset_ns` before the start. Both are 0 if the profile has no time. */
+  start: number;
+  offset_ns: number;
+  duration_ns: number;
+  is_wicks: boolean;
+  is_window: boolean;
+  /** How many whole runs of a command it is. Null for a recording that does not say. */
+  runs: number | null;
+  readings: SavedReading[];
+  threshold_ns: number;
+  default_column: string;
+  period_type: string;
+  period: number;
+  lost: Record<string, number>;
+  episodes: Episode[];
+  stacks: number[];
+  label_sets: number[];
+  /** Seconds after `start`. */
+  times: (number | null)[];
+  /** Seconds, or 0 for a sample that has no `until`. */
+  lengths: number[];
+  parked: number[];
+  columns: SavedColumn[];
+}
+
+export interface SavedCode extends Annotation {
+  name: string;
+  sampled_at: { copy: number; offset: string; is_leaf: boolean; address: number }[];
+}
+
+export interface Snapshot {
+  files: string[];
+  filters: string;
+  /** Empty unless one was chosen. */
+  metric: string;
+  skipped: number;
+  /** The range that the report was asked for, as far as it had passed. */
+  due: { since?: number; until?: number };
+  jit_lacks: Lack[];
+  names: string[];
+  /** Its module, offset, whether it has lines, and build id; then each call's frame, file, line and start line. */
+  locations: number[][];
+  /** The leaf first. */
+  stacks: number[][];
+  /** Keys and values in turn. */
+  label_sets: number[][];
+  profiles: SavedProfile[];
+  code: (SavedCode | { name: string; error: string })[];
+}
+
+export async function unpack(base64: string): Promise<Snapshot> {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < bytes.length; ++i) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return (await new Response(stream).json()) as Snapshot;
+}
