@@ -15,7 +15,7 @@ size_t item_size(std::string_view glob) {
 
 std::string cut_name_glob(std::string_view glob) {
   size_t size = 0;
-  for (size_t bytes = 0; bytes < most_task_name_bytes; ++bytes) {
+  for (size_t bytes = 0; bytes < kMostTaskNameBytes; ++bytes) {
     if (size == glob.size() || glob[size] == '*') return std::string(glob);
     size += item_size(glob.substr(size));
   }

@@ -6,7 +6,7 @@
 
 namespace wick {
 
-inline constexpr size_t most_task_name_bytes = 15;
+inline constexpr size_t kMostTaskNameBytes = 15;
 
 // The glob for what is left of the names that `glob` matches. It is `glob` itself unless that spells out more
 // than 15 bytes before any *, since nothing tells how much of a name a * stands for.

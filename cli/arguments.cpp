@@ -104,9 +104,9 @@ class Parser {
 
   [[nodiscard]] Result<Action> prepare(const Command& command) const {
     const Daemons all = WICK_TRY(daemons());
-    if (command.hosts == Hosts::refused && !hosts_.empty())
+    if (command.hosts == Hosts::kRefused && !hosts_.empty())
       return fail(command.name + " does not take --host", "run `wick " + command.name + "` on that host");
-    if (command.hosts != Hosts::each || all.size() == 1) return command.prepare(all);
+    if (command.hosts != Hosts::kEach || all.size() == 1) return command.prepare(all);
     std::vector<Action> actions;
     for (const DaemonLink& daemon : all) actions.push_back(WICK_TRY(command.prepare({daemon})));
     const bool json = app_.get_subcommand(command.name)->count("--json") != 0;

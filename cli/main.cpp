@@ -8,8 +8,8 @@
 namespace wick {
 namespace {
 
-constexpr int exit_failed = 1;
-constexpr int exit_wrong_usage = 2;
+constexpr int kExitFailed = 1;
+constexpr int kExitWrongUsage = 2;
 
 int report(const Error& error, int status) {
   print_error(error);
@@ -18,9 +18,9 @@ int report(const Error& error, int status) {
 
 int run(int argc, char** argv) {
   const Result<Action> action = parse_arguments(argc, argv);
-  if (!action) return report(action.error(), exit_wrong_usage);
+  if (!action) return report(action.error(), kExitWrongUsage);
   const Result<int> status = (*action)();
-  return status ? *status : report(status.error(), exit_failed);
+  return status ? *status : report(status.error(), kExitFailed);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ Result<ControlClient> ControlClient::connect(const std::string& path, std::chron
 }
 
 Result<ControlClient> ControlClient::connect_through(const std::string& name, Dial dial) {
-  ControlClient client(name, default_timeout);
+  ControlClient client(name, kDefaultTimeout);
   client.dial_ = std::move(dial);
   WICK_CHECK(client.open());
   return client;

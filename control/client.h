@@ -19,10 +19,10 @@ struct ControlReply {
 
 class ControlClient {
  public:
-  static constexpr std::chrono::seconds default_timeout{30};
+  static constexpr std::chrono::seconds kDefaultTimeout{30};
 
   static Result<ControlClient> connect(const std::string& path,
-                                       std::chrono::milliseconds timeout = default_timeout);
+                                       std::chrono::milliseconds timeout = kDefaultTimeout);
 
   // With a stream socket that `dial` opens, each time that one is needed. `name` stands for the path in
   // errors.

@@ -8,21 +8,21 @@ namespace wick {
 namespace {
 
 // By EpisodeKind.
-constexpr auto kind_names = std::to_array<std::string_view>(
+constexpr auto kKindNames = std::to_array<std::string_view>(
     {"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap", "resampled", "averaged"});
 
 bool is_frequent(const Episode& episode) {
-  return episode.kind == EpisodeKind::off_cpu_gap || episode.kind == EpisodeKind::resampled;
+  return episode.kind == EpisodeKind::kOffCpuGap || episode.kind == EpisodeKind::kResampled;
 }
 
 }  // namespace
 
-std::string_view name_of(EpisodeKind kind) { return kind_names[static_cast<size_t>(kind)]; }
+std::string_view name_of(EpisodeKind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
 std::optional<EpisodeKind> episode_kind(std::string_view name) {
-  const auto* const found = std::ranges::find(kind_names, name);
-  if (found == kind_names.end()) return std::nullopt;
-  return static_cast<EpisodeKind>(found - kind_names.begin());
+  const auto* const found = std::ranges::find(kKindNames, name);
+  if (found == kKindNames.end()) return std::nullopt;
+  return static_cast<EpisodeKind>(found - kKindNames.begin());
 }
 
 void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack) {
@@ -45,7 +45,7 @@ std::vector<Episode> gaps_between(std::vector<Episode> spans) {
   join_episodes(spans, std::chrono::milliseconds(100));
   std::vector<Episode> gaps;
   for (size_t i = 1; i < spans.size(); ++i)
-    gaps.push_back({EpisodeKind::gap, spans[i - 1].end(), spans[i].start - spans[i - 1].end()});
+    gaps.push_back({EpisodeKind::kGap, spans[i - 1].end(), spans[i].start - spans[i - 1].end()});
   return gaps;
 }
 

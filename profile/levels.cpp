@@ -19,7 +19,7 @@ bool has_level(const Profile& profile, size_t sample) {
 }
 
 bool is_end_of_trace(const Episode& episode) {
-  return episode.kind == EpisodeKind::mark && episode.text.starts_with(end_of_trace_mark);
+  return episode.kind == EpisodeKind::kMark && episode.text.starts_with(kEndOfTraceMark);
 }
 
 }  // namespace wick

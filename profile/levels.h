@@ -16,7 +16,7 @@ bool has_level_column(const Profile& profile);
 bool has_level(const Profile& profile, size_t sample);
 
 // The daemon's mark at the end of a trace starts with this. Stored marks tell one snapshot from the next.
-inline constexpr std::string_view end_of_trace_mark = "the trace of the ";
+inline constexpr std::string_view kEndOfTraceMark = "the trace of the ";
 
 bool is_end_of_trace(const Episode& episode);
 

@@ -13,11 +13,11 @@ inline constexpr std::string_view kHostUidLabel = "host_uid";
 inline constexpr int64_t kInOtherRoot = -1;
 
 inline bool is_own_label(std::string_view key) {
-  constexpr auto keys = std::to_array<std::string_view>(
+  constexpr auto kKeys = std::to_array<std::string_view>(
       {"cgroup",    "cmdline", "comm",  "container",    "exe",  kHostUidLabel, "interrupt",
        "jit_lacks", "pid",     "pod",   "preempted_by", "rank", "thread",      "tid",
        "time",      "unit",    "until", "unwind",       "wait", "waker"});
-  return std::ranges::find(keys, key) != keys.end();
+  return std::ranges::find(kKeys, key) != kKeys.end();
 }
 
 // These are on a trace's rows alone, and a config may use the same names for other rows.

@@ -85,20 +85,20 @@ struct RateChange {
 
 // docs/profile-format.md says what each means.
 enum class EpisodeKind : uint8_t {
-  pause,
-  mark,
-  boost,
-  gap,
-  suspend,
-  clock_step,
-  off_cpu_gap,
-  resampled,
-  averaged
+  kPause,
+  kMark,
+  kBoost,
+  kGap,
+  kSuspend,
+  kClockStep,
+  kOffCpuGap,
+  kResampled,
+  kAveraged
 };
 
 // A moment or a stretch of time that a reader has to know about.
 struct Episode {
-  EpisodeKind kind = EpisodeKind::mark;
+  EpisodeKind kind = EpisodeKind::kMark;
   WallTime start;
   std::chrono::nanoseconds length{};
   std::string text;

@@ -9,10 +9,10 @@ namespace wick {
 namespace {
 
 // Outside loops, the share that an instruction needs. Its callers then hold the loop.
-constexpr double hot_instruction_share = 0.2;
+constexpr double kHotInstructionShare = 0.2;
 // A chain is worth breaking if the loop would be this much faster without it.
-constexpr double worthwhile = 1.25;
-constexpr size_t most_named = 4;
+constexpr double kWorthwhile = 1.25;
+constexpr size_t kMostNamed = 4;
 
 class Adviser {
  public:
@@ -31,15 +31,15 @@ class Adviser {
     const bool has_costly = judge_instructions(suspects);
     // Elsewhere the estimate leaves out too much to say what limits the loop.
     if (!estimate || estimate->passes_inner_loop || estimate->calls != 0) return;
-    if (estimate->bottleneck == Bottleneck::dependency_chain) add_chain(*estimate);
-    if (estimate->bottleneck == Bottleneck::port) add_port(*estimate);
+    if (estimate->bottleneck == Bottleneck::kDependencyChain) add_chain(*estimate);
+    if (estimate->bottleneck == Bottleneck::kPort) add_port(*estimate);
     if (!has_costly) add_scalar(*estimate, own);
   }
 
   void judge_straight_code(std::vector<uint32_t> instructions, double total) {
     loop_.reset();
     std::erase_if(instructions,
-                  [&](uint32_t i) { return weight_with_skid(i) < hot_instruction_share * total; });
+                  [&](uint32_t i) { return weight_with_skid(i) < kHotInstructionShare * total; });
     judge_instructions(instructions);
   }
 
@@ -59,10 +59,10 @@ class Adviser {
 
   [[nodiscard]] std::string names(const std::vector<uint32_t>& instructions) const {
     std::string text;
-    for (size_t i = 0; i < std::min(instructions.size(), most_named); ++i)
+    for (size_t i = 0; i < std::min(instructions.size(), kMostNamed); ++i)
       text += (i == 0 ? "" : ", ") + name(instructions[i]);
-    return instructions.size() > most_named
-               ? fmt::format("{} and {} more", text, instructions.size() - most_named)
+    return instructions.size() > kMostNamed
+               ? fmt::format("{} and {} more", text, instructions.size() - kMostNamed)
                : text;
   }
 
@@ -83,7 +83,7 @@ class Adviser {
   bool judge_instructions(const std::vector<uint32_t>& instructions) {
     const std::optional<uint32_t> atomic = hottest(instructions, &OpcodeTraits::is_atomic);
     if (atomic) {
-      add(AdviceKind::locked, *atomic,
+      add(AdviceKind::kLocked, *atomic,
           fmt::format(
               "The locked instruction {} waits for earlier stores, and far longer when another core has the "
               "cache line; the estimate counts neither. Add up in a local or per-thread variable and "
@@ -98,7 +98,7 @@ class Adviser {
   void add_division(uint32_t i) {
     const SimulatedStep& step = estimates_.steps[i];
     const bool is_float = graph_.traits[i].is_scalar_float || graph_.traits[i].is_vector;
-    add(AdviceKind::division, i,
+    add(AdviceKind::kDivision, i,
         fmt::format(
             "The division {} {}. {}", name(i),
             step.is_modelled ? fmt::format("takes an estimated {} cycles", step.latency) : "is slow",
@@ -111,14 +111,14 @@ class Adviser {
     return std::ranges::any_of(estimate.chain, [&](uint32_t i) {
       const std::optional<Formula> formula = formula_of(graph_.set, graph_.code[i]);
       const bool only_loads =
-          graph_.set == InstructionSet::arm64 || (formula && formula->kind == Formula::Kind::load);
+          graph_.set == InstructionSet::kArm64 || (formula && formula->kind == Formula::Kind::kLoad);
       return graph_.code[i].loads && only_loads && estimate.chain_cycles >= estimates_.steps[i].latency;
     });
   }
 
   void add_chain(const LoopEstimate& estimate) {
     const double without = std::max({estimate.port_cycles, estimate.dispatch_cycles, 1.0});
-    if (estimate.chain_cycles < worthwhile * without) return;
+    if (estimate.chain_cycles < kWorthwhile * without) return;
     const char* remedy = "Split the work into several independent chains, and combine them after the loop.";
     if (chases_pointers(estimate)) {
       remedy =
@@ -129,7 +129,7 @@ class Adviser {
           "The compiler may not reorder floating-point arithmetic. Use several accumulators, or allow it "
           "with `#pragma omp simd reduction` or -ffast-math.";
     }
-    add(AdviceKind::dependency_chain,
+    add(AdviceKind::kDependencyChain,
         std::ranges::max(estimate.chain, {}, [&](uint32_t i) { return estimates_.steps[i].latency; }),
         fmt::format(
             "Each iteration waits for {} from the one before, in a dependency chain of an estimated {:.1f} "
@@ -139,7 +139,7 @@ class Adviser {
 
   void add_port(const LoopEstimate& estimate) {
     if (estimate.port_users.empty()) return;
-    add(AdviceKind::port, estimate.port_users.front(),
+    add(AdviceKind::kPort, estimate.port_users.front(),
         fmt::format(
             "{} {} {} saturated: busy for an estimated {:.1f} of the {:.1f} cycles of an iteration, with {}. "
             "Reordering will not help; use fewer such instructions, or wider ones.",
@@ -157,7 +157,7 @@ class Adviser {
     const bool is_one_block = graph_.block_of[own.front()] == graph_.block_of[own.back()];
     if (!arithmetic && !is_one_block) return;
     const uint32_t example = arithmetic.value_or(*access);
-    add(AdviceKind::scalar, example,
+    add(AdviceKind::kScalar, example,
         fmt::format(
             "The loop is scalar code: it takes one element at a time ({}). If its iterations are "
             "independent, let the compiler vectorise it, with -O3, a -march for this CPU and `restrict` "
@@ -176,8 +176,8 @@ class Adviser {
 }  // namespace
 
 std::string_view name_of(AdviceKind kind) {
-  constexpr std::array names = {"dependency_chain", "division", "scalar", "port", "locked"};
-  return names.at(static_cast<size_t>(kind));
+  constexpr std::array kNames = {"dependency_chain", "division", "scalar", "port", "locked"};
+  return kNames.at(static_cast<size_t>(kind));
 }
 
 std::vector<Advice> give_advice(const FlowGraph& graph, const LoopNest& nest, const CodeEstimates& estimates,
@@ -201,7 +201,7 @@ std::vector<Advice> give_advice(const FlowGraph& graph, const LoopNest& nest, co
 
   Adviser adviser(graph, estimates, self);
   for (const Region& region : regions) {
-    if (region.weight <= 0 || region.weight < hot_loop_share * total) break;
+    if (region.weight <= 0 || region.weight < kHotLoopShare * total) break;
     if (region.loop) {
       adviser.judge_loop(*region.loop, region.instructions);
     } else {

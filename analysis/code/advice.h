@@ -10,7 +10,7 @@
 
 namespace wick {
 
-enum class AdviceKind : uint8_t { dependency_chain, division, scalar, port, locked };
+enum class AdviceKind : uint8_t { kDependencyChain, kDivision, kScalar, kPort, kLocked };
 
 // As in JSON.
 std::string_view name_of(AdviceKind kind);
@@ -23,7 +23,7 @@ struct Advice {
 };
 
 // A loop is hot from this share of the function's own time, without the loops inside it.
-inline constexpr double hot_loop_share = 0.05;
+inline constexpr double kHotLoopShare = 0.05;
 
 // `self` is by instruction. The hottest loop comes first.
 std::vector<Advice> give_advice(const FlowGraph& graph, const LoopNest& nest, const CodeEstimates& estimates,

@@ -98,7 +98,7 @@ struct Annotation {
 
 struct AnnotationOptions {
   std::string cpu;  // As for choose_model().
-  AssemblySyntax syntax = AssemblySyntax::att;
+  AssemblySyntax syntax = AssemblySyntax::kAtt;
   size_t listings = 0;  // For how many copies; 0 is all.
 };
 

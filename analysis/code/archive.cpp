@@ -16,9 +16,9 @@
 namespace wick {
 namespace {
 
-constexpr const char* profile_member = "profile.pb.gz";
-constexpr std::string_view zip_magic = "PK\3\4";
-constexpr uint32_t deflate_level = 3;  // Half the time of the default, for a few percent of the size.
+constexpr const char* kProfileMember = "profile.pb.gz";
+constexpr std::string_view kZipMagic = "PK\3\4";
+constexpr uint32_t kDeflateLevel = 3;  // Half the time of the default, for a few percent of the size.
 
 Failure damaged(const std::string& path, std::string_view cause) {
   return fail(fmt::format("{}: the archive is damaged: {}", printable(path), cause),
@@ -31,18 +31,18 @@ bool is_archive(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const Result<Fd> file = open_file(path);
-  std::string start(zip_magic.size(), '\0');
-  return file && ::pread(file->get(), start.data(), start.size(), 0) > 0 && start == zip_magic;
+  std::string start(kZipMagic.size(), '\0');
+  return file && ::pread(file->get(), start.data(), start.size(), 0) > 0 && start == kZipMagic;
 }
 
 Result<std::string> read_archived_profile(const std::string& path) {
   const Archive archive = WICK_TRY(Archive::open(path));
-  const Fd profile = WICK_TRY(archive.unpack(profile_member, pprof_limits::bytes));
+  const Fd profile = WICK_TRY(archive.unpack(kProfileMember, pprof_limits::kBytes));
   if (!profile) {
-    return fail(fmt::format("{} is a zip file without a {}", printable(path), profile_member),
+    return fail(fmt::format("{} is a zip file without a {}", printable(path), kProfileMember),
                 "name a profile, or a file that `wick archive` wrote");
   }
-  return read_all(profile.get(), pprof_limits::bytes);
+  return read_all(profile.get(), pprof_limits::kBytes);
 }
 
 Result<Archive> Archive::open(const std::string& path) {
@@ -62,7 +62,7 @@ Result<Fd> Archive::unpack(const std::string& member, uint64_t limit) const {
   struct stat whole{};
   ::stat(path_.c_str(), &whole);
   const uint64_t packed = std::min<uint64_t>(status.comp_size, whole.st_size);
-  limit = std::min(limit, std::max(archive_limits::floor, packed * archive_limits::bytes_per_byte));
+  limit = std::min(limit, std::max(archive_limits::kFloor, packed * archive_limits::kBytesPerByte));
   if (status.size > limit) {
     return fail(fmt::format("{}: {} unpacks to {}, and the limit is {}", printable(path_), printable(member),
                             format_size(status.size), format_size(limit)),
@@ -109,11 +109,11 @@ Result<std::string> ArchiveWriter::pack() const {
     zip_source_t* const source = zip_source_buffer(file.get(), bytes, size, 0);
     const zip_int64_t index = zip_file_add(file.get(), name, source, 0);
     if (index < 0) zip_source_free(source);
-    return index >= 0 && zip_set_file_compression(file.get(), index, method, deflate_level) == 0 &&
+    return index >= 0 && zip_set_file_compression(file.get(), index, method, kDeflateLevel) == 0 &&
            zip_file_set_external_attributes(file.get(), index, 0, ZIP_OPSYS_UNIX, (S_IFREG | 0644U) << 16) ==
                0;
   };
-  if (!add(profile_member, pprof_.data(), pprof_.size(), ZIP_CM_STORE)) return failure();
+  if (!add(kProfileMember, pprof_.data(), pprof_.size(), ZIP_CM_STORE)) return failure();
   for (const Member& member : members_) {
     if (!add(member.name.c_str(), member.bytes.get(), member.size, ZIP_CM_DEFLATE)) return failure();
   }

@@ -17,9 +17,9 @@ namespace wick {
 
 // For one member. Past the floor it must be in proportion to its packed size, which refuses zip bombs.
 namespace archive_limits {
-inline constexpr uint64_t bytes = uint64_t{4} << 30;
-inline constexpr uint64_t floor = uint64_t{64} << 20;
-inline constexpr uint64_t bytes_per_byte = 100;
+inline constexpr uint64_t kBytes = uint64_t{4} << 30;
+inline constexpr uint64_t kFloor = uint64_t{64} << 20;
+inline constexpr uint64_t kBytesPerByte = 100;
 }  // namespace archive_limits
 
 // True of a regular file that starts like a zip file. A pipe is not opened.

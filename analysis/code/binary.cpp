@@ -18,12 +18,12 @@ namespace wick {
 namespace {
 
 // Tools choose differently among a function's aliases, so a few witnesses may disagree with the right file.
-constexpr size_t witnesses_per_disagreement = 10;
-constexpr size_t data_run_bytes = 4096;
+constexpr size_t kWitnessesPerDisagreement = 10;
+constexpr size_t kDataRunBytes = 4096;
 
 Fd duplicate(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
 
-bool is_kernel(const CodeModule& module) { return module.path == kernel_module_path; }
+bool is_kernel(const CodeModule& module) { return module.path == kKernelModulePath; }
 
 std::string path_of(const CodeModule& module) {
   return std::string(absl::StripSuffix(module.path, " (deleted)"));
@@ -104,13 +104,13 @@ Binary::Binary(FileSearch& search, Worker& worker, const CodeModule& module, Run
 
 Namers Binary::namers() const {
   Namers namers{writers_, file().origin, writers_};
-  if (file().origin != FileOrigin::recorded_path) {
+  if (file().origin != FileOrigin::kRecordedPath) {
     namers.users.insert(runners_.users.begin(), runners_.users.end());
     return namers;
   }
   // Root owns the files of an image, whoever made it.
-  if (runners_.is_contained && namers.users.erase(0) != 0) namers.users.insert(anyone);
-  return {namers.users, FileOrigin::source_path, writers_};
+  if (runners_.is_contained && namers.users.erase(0) != 0) namers.users.insert(kAnyone);
+  return {namers.users, FileOrigin::kSourcePath, writers_};
 }
 
 SoughtFile Binary::sought(const DebugPath& place) const {
@@ -227,7 +227,7 @@ bool Binary::agrees_with(const CodeModule& module) {
              (frame.line == recorded.line || frame.line == 0 || recorded.line == 0);
     });
   });
-  return disagreements * witnesses_per_disagreement <= module.witnesses.size();
+  return disagreements * kWitnessesPerDisagreement <= module.witnesses.size();
 }
 
 void Binary::note_failure(const std::string& why) {
@@ -235,8 +235,8 @@ void Binary::note_failure(const std::string& why) {
 }
 
 std::optional<InstructionSet> Binary::instruction_set() const {
-  if (facts_.machine == EM_X86_64) return InstructionSet::x86_64;
-  if (facts_.machine == EM_AARCH64) return InstructionSet::arm64;
+  if (facts_.machine == EM_X86_64) return InstructionSet::kX8664;
+  if (facts_.machine == EM_AARCH64) return InstructionSet::kArm64;
   return std::nullopt;
 }
 
@@ -289,7 +289,7 @@ std::optional<uint64_t> Binary::read_number(uint64_t address, uint32_t width) {
   };
   auto run = data_.upper_bound(address);
   if (run == data_.begin() || !holds_it(*--run))
-    run = data_.insert_or_assign(address, bytes_at(address, data_run_bytes)).first;
+    run = data_.insert_or_assign(address, bytes_at(address, kDataRunBytes)).first;
   if (!holds_it(*run)) return std::nullopt;
   uint64_t number = 0;
   std::memcpy(&number, &run->second[address - run->first], width);
@@ -299,7 +299,7 @@ std::optional<uint64_t> Binary::read_number(uint64_t address, uint32_t width) {
 Namers namers_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
                         const Binary* binary) {
   if (binary != nullptr && binary->has_named(source)) return binary->namers();
-  Namers namers{runners.users.empty() ? Users{anyone} : runners.users};
+  Namers namers{runners.users.empty() ? Users{kAnyone} : runners.users};
   if (module.path.starts_with('/')) namers.users.insert(owner_of_place(path_of(module)));
   return namers;
 }

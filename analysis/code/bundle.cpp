@@ -80,7 +80,7 @@ class Bundler {
         if (file->modified > profiled_)
           doubt(*file, "is newer than the profile, so its lines may have moved");
         if (file->is_private) doubt(*file, "is private, and is in the archive; --no-sources leaves it out");
-        WICK_CHECK(add(BundledKind::source, source_member(path), *file));
+        WICK_CHECK(add(BundledKind::kSource, source_member(path), *file));
       } else if (is_withheld(file.error())) {
         bundle_.withheld_sources.emplace(path, file.error());
       } else {
@@ -104,8 +104,8 @@ class Bundler {
     if (module.build_id.empty())
       doubt(binary.file(), "may not be the binary that ran: the profile has no build id to prove it");
     for (const BinaryPart& part : binary.parts())
-      WICK_CHECK(add(&part == &binary.parts().front() ? BundledKind::binary : BundledKind::debug, part.member,
-                     part.file));
+      WICK_CHECK(add(&part == &binary.parts().front() ? BundledKind::kBinary : BundledKind::kDebug,
+                     part.member, part.file));
     return {};
   }
 
@@ -114,7 +114,7 @@ class Bundler {
     binary.look_up(offsets);
     for (const SoughtFile& wanted : binary.split_files()) {
       if (const Result<FoundFile> file = binary.find_split(wanted))
-        WICK_CHECK(add(BundledKind::debug, wanted.member, *file));
+        WICK_CHECK(add(BundledKind::kDebug, wanted.member, *file));
     }
     return {};
   }

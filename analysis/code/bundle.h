@@ -10,7 +10,7 @@
 
 namespace wick {
 
-enum class BundledKind : uint8_t { binary, debug, source };
+enum class BundledKind : uint8_t { kBinary, kDebug, kSource };
 
 struct BundledFile {
   BundledKind kind{};

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/reports/function_search.h"
 #include "analysis/query/names.h"
+#include "analysis/reports/function_search.h"
 #include "base/text.h"
 #include "profile/saturate.h"
 

@@ -68,7 +68,7 @@ std::string amd(int family, int model) {
 }
 
 std::string recorded_model(const Disassembler& disassembler, InstructionSet set, const std::string& text) {
-  if (set == InstructionSet::arm64) {
+  if (set == InstructionSet::kArm64) {
     std::string implementer;
     std::string part;
     if (!RE2::PartialMatch(text, R"(\[implementer (\w+) part (\w+))", &implementer, &part)) return {};
@@ -91,14 +91,14 @@ Result<CpuModel> choose_model(Disassembler& disassembler, InstructionSet set, co
   const std::string host = disassembler.host_model();
   if (!asked.empty()) {
     const std::string name = asked == "native" ? host : asked;
-    if (disassembler.use_model(name)) return CpuModel{name, ModelOrigin::asked};
+    if (disassembler.use_model(name)) return CpuModel{name, ModelOrigin::kAsked};
     return fail(fmt::format("there is no model of an {} CPU called {}", name_of(set), quote(name)),
                 fmt::format("give --mcpu one of: {}", fmt::join(disassembler.models(), " ")));
   }
   if (const std::string name = recorded_model(disassembler, set, recorded); disassembler.use_model(name))
-    return CpuModel{name, ModelOrigin::recorded};
-  if (host != "generic" && disassembler.use_model(host)) return CpuModel{host, ModelOrigin::this_machine};
-  CpuModel typical{set == InstructionSet::x86_64 ? "icelake-server" : "neoverse-n1"};
+    return CpuModel{name, ModelOrigin::kRecorded};
+  if (host != "generic" && disassembler.use_model(host)) return CpuModel{host, ModelOrigin::kThisMachine};
+  CpuModel typical{set == InstructionSet::kX8664 ? "icelake-server" : "neoverse-n1"};
   disassembler.use_model(typical.name);
   return typical;
 }

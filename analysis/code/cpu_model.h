@@ -7,11 +7,11 @@
 
 namespace wick {
 
-enum class ModelOrigin : uint8_t { asked, recorded, this_machine, typical };
+enum class ModelOrigin : uint8_t { kAsked, kRecorded, kThisMachine, kTypical };
 
 struct CpuModel {
   std::string name;  // LLVM's.
-  ModelOrigin origin = ModelOrigin::typical;
+  ModelOrigin origin = ModelOrigin::kTypical;
 };
 
 // Makes `disassembler` use the first of these that applies: `asked`, the CPU in a profile's `cpu_model`, this

@@ -64,7 +64,7 @@ class Disassembler {
                                                            uint32_t iterations) const = 0;
 };
 
-enum class AssemblySyntax : uint8_t { att, intel };
+enum class AssemblySyntax : uint8_t { kAtt, kIntel };
 
 // Loads the module from ../lib/wick/ beside the running program.
 Result<std::unique_ptr<Disassembler>> load_disassembler(InstructionSet set, AssemblySyntax syntax);

@@ -7,24 +7,24 @@ namespace wick {
 namespace {
 
 // Enough to fill the largest reorder buffer many times over. A loop without samples gets less.
-constexpr size_t instructions_a_loop = 8000;
-constexpr size_t instructions_a_cold_loop = 1000;
-constexpr size_t min_iterations = 8;
-constexpr size_t max_iterations = 400;
+constexpr size_t kInstructionsALoop = 8000;
+constexpr size_t kInstructionsAColdLoop = 1000;
+constexpr size_t kMinIterations = 8;
+constexpr size_t kMaxIterations = 400;
 
 // A limit is the bottleneck if it accounts for this share of the cycles.
-constexpr double explains = 0.75;
+constexpr double kExplains = 0.75;
 
 // The cycle of links with the most latency for each iteration that it spans. With unlimited ports, that
 // cycle's instructions are those whose start times grow fastest.
 std::vector<const RegisterLink*> longest_chain(const Simulation& simulation) {
-  constexpr int rounds = 128;
+  constexpr int kRounds = 128;
   const size_t size = simulation.steps.size();
   std::vector<uint64_t> starts(size);
   std::vector<uint64_t> halfway;
   std::vector<const RegisterLink*> awaited(size);
-  for (int round = 0; round < 2 * rounds; ++round) {
-    if (round == rounds) halfway = starts;
+  for (int round = 0; round < 2 * kRounds; ++round) {
+    if (round == kRounds) halfway = starts;
     const std::vector<uint64_t> before = starts;
     for (const RegisterLink& link : simulation.links) {
       const uint64_t ready = (link.from < link.to ? starts : before)[link.from] + link.cycles;
@@ -82,7 +82,7 @@ class LoopJudge {
   void add_steps() {
     std::vector<uint32_t> users;
     for (uint32_t step = 0; step < indexes_.size(); ++step) {
-      if (graph_.code[indexes_[step]].flow == ControlFlow::call) {
+      if (graph_.code[indexes_[step]].flow == ControlFlow::kCall) {
         ++estimate_.calls;
       } else if (!simulation_.steps[step].is_modelled) {
         ++estimate_.unmodelled;
@@ -98,22 +98,22 @@ class LoopJudge {
   [[nodiscard]] Bottleneck bottleneck() const {
     // The model knows nothing of other cores, and takes these for far cheaper than they are.
     if (std::ranges::any_of(indexes_, [&](uint32_t i) { return graph_.traits[i].is_atomic; }))
-      return Bottleneck::locked;
+      return Bottleneck::kLocked;
     const double most = std::max({estimate_.chain_cycles, estimate_.port_cycles, estimate_.dispatch_cycles});
-    const Bottleneck limit = most == estimate_.port_cycles    ? Bottleneck::port
-                             : most == estimate_.chain_cycles ? Bottleneck::dependency_chain
-                                                              : Bottleneck::dispatch;
+    const Bottleneck limit = most == estimate_.port_cycles    ? Bottleneck::kPort
+                             : most == estimate_.chain_cycles ? Bottleneck::kDependencyChain
+                                                              : Bottleneck::kDispatch;
     double division_use = 0;
     double all_use = 0;
     for (size_t step = 0; step < indexes_.size(); ++step) {
-      const double use = limit == Bottleneck::port       ? simulation_.steps[step].port_cycles
-                         : limit == Bottleneck::dispatch ? simulation_.steps[step].micro_ops
-                                                         : chain_use_[step];
+      const double use = limit == Bottleneck::kPort       ? simulation_.steps[step].port_cycles
+                         : limit == Bottleneck::kDispatch ? simulation_.steps[step].micro_ops
+                                                          : chain_use_[step];
       all_use += use;
       if (graph_.traits[indexes_[step]].divides) division_use += use;
     }
-    if (2 * division_use > all_use) return Bottleneck::division;
-    return most >= explains * estimate_.cycles ? limit : Bottleneck::mixed;
+    if (2 * division_use > all_use) return Bottleneck::kDivision;
+    return most >= kExplains * estimate_.cycles ? limit : Bottleneck::kMixed;
   }
 
   const FlowGraph& graph_;
@@ -126,8 +126,8 @@ class LoopJudge {
 }  // namespace
 
 std::string_view name_of(Bottleneck bottleneck) {
-  constexpr std::array names = {"dependency_chain", "division", "port", "dispatch", "locked", "mixed"};
-  return names.at(static_cast<size_t>(bottleneck));
+  constexpr std::array kNames = {"dependency_chain", "division", "port", "dispatch", "locked", "mixed"};
+  return kNames.at(static_cast<size_t>(bottleneck));
 }
 
 CodeEstimates estimate_cycles(const Disassembler& model, const FlowGraph& graph, const LoopNest& nest,
@@ -137,7 +137,7 @@ CodeEstimates estimate_cycles(const Disassembler& model, const FlowGraph& graph,
     std::vector<const MachineInstruction*> code(indexes.size());
     std::ranges::transform(indexes, code.begin(), [&](uint32_t i) { return &graph.code[i]; });
     std::optional<Simulation> simulation;
-    if (code.size() <= max_simulated_instructions) simulation = model.simulate(code, iterations);
+    if (code.size() <= kMaxSimulatedInstructions) simulation = model.simulate(code, iterations);
     for (size_t step = 0; simulation && step < code.size(); ++step)
       estimates.steps[indexes[step]] = simulation->steps[step];
     return simulation;
@@ -150,9 +150,9 @@ CodeEstimates estimate_cycles(const Disassembler& model, const FlowGraph& graph,
     std::vector<uint32_t> path = hottest_path(graph, nest, loop, weights);
     const std::vector<uint32_t> indexes = instructions_of(graph, path);
     const bool is_sampled = std::ranges::any_of(path, [&](uint32_t id) { return weights[id] != 0; });
-    const size_t iterations = (is_sampled ? instructions_a_loop : instructions_a_cold_loop) / indexes.size();
+    const size_t iterations = (is_sampled ? kInstructionsALoop : kInstructionsAColdLoop) / indexes.size();
     std::optional<LoopEstimate>& estimate = estimates.loops.emplace_back();
-    if (const auto simulation = simulate(indexes, std::clamp(iterations, min_iterations, max_iterations))) {
+    if (const auto simulation = simulate(indexes, std::clamp(iterations, kMinIterations, kMaxIterations))) {
       estimate = LoopJudge(graph, indexes, *simulation).judge();
       estimate->passes_inner_loop =
           std::ranges::any_of(path, [&](uint32_t id) { return nest.loop_of[id] != loop; });

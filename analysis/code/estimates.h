@@ -11,14 +11,14 @@
 
 namespace wick {
 
-enum class Bottleneck : uint8_t { dependency_chain, division, port, dispatch, locked, mixed };
+enum class Bottleneck : uint8_t { kDependencyChain, kDivision, kPort, kDispatch, kLocked, kMixed };
 
 // As in JSON.
 std::string_view name_of(Bottleneck bottleneck);
 
 struct LoopEstimate {
   double cycles = 0;
-  Bottleneck bottleneck = Bottleneck::mixed;
+  Bottleneck bottleneck = Bottleneck::kMixed;
   // Three limits, each of which alone would make an iteration take this long.
   double chain_cycles = 0;
   double port_cycles = 0;
@@ -35,7 +35,7 @@ struct LoopEstimate {
 };
 
 // No longer block or path is simulated.
-inline constexpr size_t max_simulated_instructions = 5000;
+inline constexpr size_t kMaxSimulatedInstructions = 5000;
 
 struct CodeEstimates {
   // By instruction: on a loop's path as part of the innermost such loop, and elsewhere of its block run once.

@@ -15,8 +15,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "symbolizer/worker/foreign_files.h"
 #include "profile/store/stored_profile.h"
+#include "symbolizer/worker/foreign_files.h"
 
 namespace wick {
 namespace {
@@ -28,11 +28,12 @@ std::string rooted(const std::string& path) { return fs::path("/" + path).lexica
 
 // Reading such a file can block or have effects, and what it says depends on who opened it.
 bool is_made_by_kernel(const Fd& file) {
-  constexpr auto kinds = std::to_array<uint32_t>({PROC_SUPER_MAGIC, SYSFS_MAGIC, DEBUGFS_MAGIC, TRACEFS_MAGIC,
-                                                  SECURITYFS_MAGIC, EFIVARFS_MAGIC, PSTOREFS_MAGIC});
+  constexpr auto kKinds =
+      std::to_array<uint32_t>({PROC_SUPER_MAGIC, SYSFS_MAGIC, DEBUGFS_MAGIC, TRACEFS_MAGIC, SECURITYFS_MAGIC,
+                               EFIVARFS_MAGIC, PSTOREFS_MAGIC});
   struct statfs system{};
   return ::fstatfs(file.get(), &system) != 0 ||
-         std::ranges::count(kinds, static_cast<uint32_t>(system.f_type)) != 0;
+         std::ranges::count(kKinds, static_cast<uint32_t>(system.f_type)) != 0;
 }
 
 Failure no_file() { return Failure(Error()); }
@@ -40,7 +41,7 @@ Failure no_file() { return Failure(Error()); }
 Failure withheld(const std::string& path, const Refusal& refusal) {
   return Failure(
       Error{fmt::format("{} is withheld: {}", printable(path),
-                        refusal.user == anyone
+                        refusal.user == kAnyone
                             ? "not everyone may read it, and it is not known who chose that path"
                             : user_text(refusal.user) + " may have chosen that path, and cannot read it"),
             refusal.is_by_folder
@@ -98,20 +99,20 @@ void FileSearch::add_owners(const std::string& profile) {
   for (fs::recursive_directory_iterator entry(profile, fs::directory_options::skip_permission_denied, error);
        !error && entry != end(entry); entry.increment(error)) {
     const std::string& path = entry->path().native();
-    if (path.ends_with(profile_suffix)) add(path);
+    if (path.ends_with(kProfileSuffix)) add(path);
   }
 }
 
 // Under a folder, /a/b/c is sought as a/b/c, b/c and c, so the folder may stand for any of its ancestors.
 std::vector<FileSearch::Place> FileSearch::places_for(const std::string& path) const {
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != std::string::npos) return {};
-  std::vector<Place> places = {{FileOrigin::recorded_path, path}};
+  std::vector<Place> places = {{FileOrigin::kRecordedPath, path}};
   const std::string whole = rooted(path);
   for (const std::string& folder : folders_) {
     for (size_t slash = 0; slash != std::string::npos; slash = whole.find('/', slash + 1))
-      places.push_back({FileOrigin::source_path, whole.substr(slash + 1), folder});
+      places.push_back({FileOrigin::kSourcePath, whole.substr(slash + 1), folder});
   }
-  places.push_back({FileOrigin::working_folder, "." + whole.substr(whole.rfind('/'))});
+  places.push_back({FileOrigin::kWorkingFolder, "." + whole.substr(whole.rfind('/'))});
   return places;
 }
 
@@ -135,7 +136,7 @@ Result<FoundFile> FileSearch::open_regular(const Place& place, const SoughtFile&
     note({fail_errno("cannot read " + printable(path), {}, file.error().code).value().message});
     return no_file();
   }
-  const std::optional<LocatedFile> by_anyone = locate_for({anyone}, path);
+  const std::optional<LocatedFile> by_anyone = locate_for({kAnyone}, path);
   const bool is_private = !by_anyone || by_anyone->refusal;
   return FoundFile{std::move(*file),  path,      modified_time(status), place.origin,
                    writer_of(status), is_private};

@@ -16,16 +16,16 @@
 
 namespace wick {
 
-inline constexpr uint64_t max_source_bytes = uint64_t{16} << 20;
+inline constexpr uint64_t kMaxSourceBytes = uint64_t{16} << 20;
 
-enum class FileOrigin : uint8_t { archive, recorded_path, source_path, working_folder };
+enum class FileOrigin : uint8_t { kArchive, kRecordedPath, kSourcePath, kWorkingFolder };
 
 // Who chose a path.
 struct Namers {
   Users users;
   // A binary that was copied here tells its owner, but not where it came from. So that owner counts only for
   // files that are found in the same way.
-  FileOrigin copied_to = FileOrigin::archive;
+  FileOrigin copied_to = FileOrigin::kArchive;
   Users owners_of_copy;
 };
 
@@ -33,14 +33,14 @@ struct SoughtFile {
   std::string member;  // Its name in an archive.
   std::string path;
   Namers namers;
-  uint64_t limit = archive_limits::bytes;
+  uint64_t limit = archive_limits::kBytes;
 };
 
 struct FoundFile {
   Fd fd;
   std::string place;                 // For people.
   std::optional<WallTime> modified;  // Not of a member of an archive.
-  FileOrigin origin = FileOrigin::archive;
+  FileOrigin origin = FileOrigin::kArchive;
   uid_t writer = 0;
   bool is_private = false;  // Not everyone may read it.
 };
@@ -51,7 +51,7 @@ std::string member_name(const std::string& folder, const std::string& path);
 inline std::string source_member(const std::string& path) { return member_name("sources", path); }
 
 inline SoughtFile sought_source(const std::string& path, Namers namers) {
-  return {source_member(path), path, std::move(namers), max_source_bytes};
+  return {source_member(path), path, std::move(namers), kMaxSourceBytes};
 }
 
 WallTime modified_time(const struct stat& status);

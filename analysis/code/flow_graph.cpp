@@ -8,11 +8,11 @@ namespace wick {
 namespace {
 
 // A table may be found only through the cases of another.
-constexpr int max_table_rounds = 6;
+constexpr int kMaxTableRounds = 6;
 
 bool falls_through(const FlowGraph& graph, uint32_t i) {
   const MachineInstruction& instruction = graph.code[i];
-  return instruction.flow != ControlFlow::jump && instruction.flow != ControlFlow::stop &&
+  return instruction.flow != ControlFlow::kJump && instruction.flow != ControlFlow::kStop &&
          i + 1 < graph.code.size() && graph.code[i + 1].address == instruction.end();
 }
 
@@ -20,7 +20,7 @@ std::vector<uint32_t> targets_of(const FlowGraph& graph, uint32_t i) {
   const MachineInstruction& instruction = graph.code[i];
   if (const auto table = graph.jump_tables.find(i); table != graph.jump_tables.end()) return table->second;
   if (instruction.target &&
-      (instruction.flow == ControlFlow::branch || instruction.flow == ControlFlow::jump)) {
+      (instruction.flow == ControlFlow::kBranch || instruction.flow == ControlFlow::kJump)) {
     if (const std::optional<uint32_t> target = graph.index_at(*instruction.target)) return {*target};
   }
   return {};
@@ -39,7 +39,7 @@ void split_blocks(FlowGraph& graph) {
     if (i == 0 || is_target[i] || (graph.blocks.back().is_padding && !is_padding)) {
       graph.blocks.push_back({.first = i, .is_target = is_target[i]});
     } else if (!graph.blocks.back().is_padding &&
-               (!falls_through(graph, i - 1) || graph.code[i - 1].flow == ControlFlow::branch)) {
+               (!falls_through(graph, i - 1) || graph.code[i - 1].flow == ControlFlow::kBranch)) {
       graph.blocks.push_back({.first = i, .is_padding = is_padding && !falls_through(graph, i - 1)});
     }
     graph.blocks.back().end = i + 1;
@@ -85,7 +85,7 @@ void connect_across_blocks(FlowGraph& graph, const Crossings& crossings) {
       const uint32_t id = open.back();
       open.pop_back();
       std::vector<uint32_t>& known = reaching[id];
-      if (known.size() == max_writers || (!known.empty() && known.back() == writer)) continue;
+      if (known.size() == kMaxWriters || (!known.empty() && known.back() == writer)) continue;
       known.push_back(writer);
       if (!crossings.last_write.contains(id))
         open.insert(open.end(), graph.blocks[id].successors.begin(), graph.blocks[id].successors.end());
@@ -137,7 +137,7 @@ FlowGraph make_flow_graph(InstructionSet set, std::vector<MachineInstruction> co
     link_blocks(graph);
     find_writers(graph);
     const size_t known = graph.jump_tables.size();
-    if (round < max_table_rounds) graph.jump_tables.merge(find_jump_tables(graph, read));
+    if (round < kMaxTableRounds) graph.jump_tables.merge(find_jump_tables(graph, read));
     if (graph.jump_tables.size() == known) return graph;
   }
 }

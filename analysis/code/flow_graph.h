@@ -33,7 +33,7 @@ struct RegisterWriter {
 };
 
 // For one register at one instruction. Where more paths meet, the rest are not listed.
-inline constexpr size_t max_writers = 8;
+inline constexpr size_t kMaxWriters = 8;
 
 struct FlowGraph {
   InstructionSet set{};

@@ -28,7 +28,7 @@ void FunctionCode::join_cold_pieces(const FunctionBounds& namesakes) {
     std::vector<NumberedRange> pieces = {hot};
     if (namesakes.hot.size() == 1) {
       pieces.insert(pieces.end(), namesakes.cold.begin(), namesakes.cold.end());
-    } else if (hot.end - hot.start <= max_function_bytes) {
+    } else if (hot.end - hot.start <= kMaxFunctionBytes) {
       for (const MachineInstruction& instruction : decode_piece(hot)) {
         const std::optional<NumberedRange> cold = range_at(namesakes.cold, instruction.target.value_or(0));
         if (cold && std::ranges::count(pieces, cold->number, &NumberedRange::number) == 0)
@@ -62,11 +62,11 @@ std::vector<MachineInstruction> FunctionCode::decode_piece(const NumberedRange& 
 
 Result<std::vector<MachineInstruction>> FunctionCode::decode(const FunctionExtent& extent) {
   std::vector<MachineInstruction> code;
-  uint64_t room = max_function_bytes;
+  uint64_t room = kMaxFunctionBytes;
   for (const NumberedRange& piece : extent.pieces) {
     if (piece.end - piece.start > room)
       return fail(
-          fmt::format("the function is larger than {}, and is not decoded", format_size(max_function_bytes)));
+          fmt::format("the function is larger than {}, and is not decoded", format_size(kMaxFunctionBytes)));
     room -= piece.end - piece.start;
     std::ranges::move(decode_piece(piece), std::back_inserter(code));
   }
@@ -77,15 +77,15 @@ Result<std::vector<MachineInstruction>> FunctionCode::decode(const FunctionExten
                      {instruction.address, instruction.target.value_or(instruction.address)});
   binary_.look_up(addresses);
   for (MachineInstruction& instruction : code) {
-    if (instruction.flow == ControlFlow::call && never_returns(callee_of(instruction)))
-      instruction.flow = ControlFlow::stop;
+    if (instruction.flow == ControlFlow::kCall && never_returns(callee_of(instruction)))
+      instruction.flow = ControlFlow::kStop;
   }
   return code;
 }
 
 std::string FunctionCode::callee_of(const MachineInstruction& instruction) {
   std::optional<uint64_t> target = instruction.target;
-  if (instruction.data && instruction.flow != ControlFlow::next)
+  if (instruction.data && instruction.flow != ControlFlow::kNext)
     target = binary_.read_number(*instruction.data, sizeof(uint64_t));
   const std::vector<SourceFrame> frames = target ? binary_.frames_at(*target) : std::vector<SourceFrame>();
   return frames.empty() ? "" : frames.back().function;

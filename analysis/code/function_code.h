@@ -13,7 +13,7 @@
 
 namespace wick {
 
-inline constexpr uint64_t max_function_bytes = 1 << 20;
+inline constexpr uint64_t kMaxFunctionBytes = 1 << 20;
 
 struct FunctionExtent {
   std::string symbol;                 // Empty in a stripped file.

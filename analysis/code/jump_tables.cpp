@@ -8,10 +8,10 @@ namespace {
 
 using Kind = Formula::Kind;
 
-constexpr uint64_t max_entries = 4096;
-constexpr uint64_t max_foreign_pointers = 256;
-constexpr size_t max_entries_in_all = 1 << 20;
-constexpr int max_steps = 64;  // Of each search backwards from a jump.
+constexpr uint64_t kMaxEntries = 4096;
+constexpr uint64_t kMaxForeignPointers = 256;
+constexpr size_t kMaxEntriesInAll = 1 << 20;
+constexpr int kMaxSteps = 64;  // Of each search backwards from a jump.
 
 // `constant`, plus an entry of a table if `width` is not 0.
 struct Value {
@@ -29,10 +29,10 @@ class Tracer {
   explicit Tracer(const FlowGraph& graph) : graph_(graph) {}
 
   std::optional<Value> result_of(uint32_t i) {
-    if (++steps_ > max_steps) return std::nullopt;
+    if (++steps_ > kMaxSteps) return std::nullopt;
     const std::optional<Formula> formula = formula_of(graph_.set, graph_.code[i]);
-    if (formula && formula->kind == Kind::sum) return sum(i, *formula);
-    if (formula && formula->kind == Kind::load) return entry(i, *formula);
+    if (formula && formula->kind == Kind::kSum) return sum(i, *formula);
+    if (formula && formula->kind == Kind::kLoad) return entry(i, *formula);
     return std::nullopt;
   }
 
@@ -86,17 +86,17 @@ std::optional<uint64_t> highest_index(const FlowGraph& graph, const Value& value
   RegisterId index = value.index;  // 0 once it is known to come from memory.
   std::map<RegisterId, uint64_t> compared;
   std::optional<uint32_t> i = value.load;
-  for (int step = 0; step < max_steps && !compared.contains(index) && (i = previous(graph, *i)); ++step) {
+  for (int step = 0; step < kMaxSteps && !compared.contains(index) && (i = previous(graph, *i)); ++step) {
     const MachineInstruction& instruction = graph.code[*i];
     const std::optional<Formula> formula = formula_of(graph.set, instruction);
-    const bool is_compare = formula && formula->kind == Kind::compare;
+    const bool is_compare = formula && formula->kind == Kind::kCompare;
     for (const RegisterUse& write : instruction.writes) {
       compared.erase(write.id);
       if (write.id != index) continue;
-      if (formula && formula->kind == Kind::mask) return formula->constant;
+      if (formula && formula->kind == Kind::kMask) return formula->constant;
       if (instruction.loads) {
         index = 0;
-      } else if (formula && formula->kind == Kind::sum && formula->constant == 0 &&
+      } else if (formula && formula->kind == Kind::kSum && formula->constant == 0 &&
                  (formula->base == 0) != (formula->index == 0)) {
         index = std::max(formula->base, formula->index);
       } else {
@@ -114,7 +114,7 @@ std::optional<uint64_t> highest_index(const FlowGraph& graph, const Value& value
 std::vector<uint32_t> read_targets(const FlowGraph& graph, const Value& value, uint64_t entries,
                                    const ReadNumber& read) {
   const std::optional<uint64_t> highest = highest_index(graph, value);
-  const uint64_t patience = value.width == sizeof(uint64_t) ? max_foreign_pointers : 0;
+  const uint64_t patience = value.width == sizeof(uint64_t) ? kMaxForeignPointers : 0;
   uint64_t misses = 0;
   std::set<uint32_t> targets;
   for (uint64_t i = 0; i < entries && i <= highest.value_or(i); ++i) {
@@ -138,7 +138,7 @@ std::map<uint32_t, std::vector<uint32_t>> find_jump_tables(const FlowGraph& grap
   std::map<uint32_t, Value> jumps;
   std::set<uint64_t> tables;
   for (uint32_t i = 0; i < graph.code.size(); ++i) {
-    if (graph.code[i].flow != ControlFlow::jump || graph.code[i].target) continue;
+    if (graph.code[i].flow != ControlFlow::kJump || graph.code[i].target) continue;
     if (const std::optional<Value> value = Tracer(graph).result_of(i); value && value->width != 0) {
       jumps.emplace(i, *value);
       tables.insert(value->table);
@@ -147,7 +147,7 @@ std::map<uint32_t, std::vector<uint32_t>> find_jump_tables(const FlowGraph& grap
 
   std::map<uint32_t, std::vector<uint32_t>> found;
   for (const auto& [jump, value] : jumps) {
-    uint64_t entries = std::min(max_entries, max_entries_in_all / jumps.size());
+    uint64_t entries = std::min(kMaxEntries, kMaxEntriesInAll / jumps.size());
     if (const auto next = tables.upper_bound(value.table); next != tables.end())
       entries = std::min(entries, (*next - value.table) / value.width);
     if (std::vector<uint32_t> targets = read_targets(graph, value, entries, read); !targets.empty())

@@ -11,12 +11,12 @@ using Sites = std::vector<uint32_t>;
 // frames stands the address after a system call.
 std::vector<Sites> place_sites(const FlowGraph& graph, const Binary& binary, const CodeSamples& samples,
                                std::span<const uint32_t> sites) {
-  constexpr uint64_t longest_instruction = 15;
+  constexpr uint64_t kLongestInstruction = 15;
   std::vector<Sites> placed(graph.code.size());
   for (const uint32_t id : sites) {
     const uint64_t address = binary.address_of(samples.sites[id].offset).value_or(0);
     std::optional<uint32_t> i;
-    for (uint64_t back = 0; !i && back < longest_instruction; ++back) i = graph.index_at(address - back);
+    for (uint64_t back = 0; !i && back < kLongestInstruction; ++back) i = graph.index_at(address - back);
     if (!i) continue;
     if (!samples.sites[id].is_leaf && *i > 0 && graph.code[*i - 1].end() == address &&
         graph.traits[*i - 1].is_system_call)
@@ -80,7 +80,7 @@ Result<CodeListing> make_listing(const ListingSource& source, const CodeSamples&
     // The profile may have lines that the file at hand lacks.
     if (!placed[i].empty() && (!notes.is_own || notes.frames.empty() || notes.frames.back().file.empty()))
       notes = {.frames = samples.sites[placed[i].front()].frames};
-    if (instruction.flow == ControlFlow::call || !graph.index_at(instruction.target.value_or(0)))
+    if (instruction.flow == ControlFlow::kCall || !graph.index_at(instruction.target.value_or(0)))
       notes.callee = source.code.callee_of(instruction);
     const NumberedRange& entry = source.extent.pieces.front();
     if (instruction.address >= entry.start && instruction.address < entry.end) listing.cold_start = i + 1;

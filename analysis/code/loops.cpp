@@ -11,7 +11,7 @@ namespace wick {
 namespace {
 
 // A block is taken to run rarely if its samples an instruction are below this share of the hot blocks'.
-constexpr double rare = 0.1;
+constexpr double kRare = 0.1;
 
 class LoopFinder {
  public:
@@ -65,7 +65,7 @@ class LoopFinder {
         if (is_entered_at(id, loop)) is_entry_[header = id] = true;
       }
       nest_.loops.push_back({header, depth, parent, cycle});
-      if (depth < max_loop_depth) find_in(cycle, loop, depth + 1);
+      if (depth < kMaxLoopDepth) find_in(cycle, loop, depth + 1);
     }
   }
 
@@ -88,7 +88,7 @@ absl::flat_hash_map<uint32_t, double> score_blocks(const FlowGraph& graph, const
     own_weight += weight(id);
     densities += weight(id) * weight(id) / length(id);
   }
-  const double toll = own_weight > 0 ? rare * densities / own_weight : -1e-6;
+  const double toll = own_weight > 0 ? kRare * densities / own_weight : -1e-6;
   absl::flat_hash_map<uint32_t, double> scores;
   double stakes = 0;
   for (const uint32_t id : blocks) stakes += std::abs(scores[id] = weight(id) - toll * length(id));

@@ -13,7 +13,7 @@
 namespace wick {
 
 // Loops that are nested more deeply count as part of the one at this depth.
-inline constexpr uint32_t max_loop_depth = 32;
+inline constexpr uint32_t kMaxLoopDepth = 32;
 
 struct CodeLoop {
   uint32_t header = 0;  // The block where it is entered; of several, the first.

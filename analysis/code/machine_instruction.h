@@ -8,9 +8,9 @@
 
 namespace wick {
 
-enum class InstructionSet : uint8_t { x86_64, arm64 };
+enum class InstructionSet : uint8_t { kX8664, kArm64 };
 
-inline const char* name_of(InstructionSet set) { return set == InstructionSet::x86_64 ? "x86-64" : "arm64"; }
+inline const char* name_of(InstructionSet set) { return set == InstructionSet::kX8664 ? "x86-64" : "arm64"; }
 
 // Overlapping registers, such as al and rax, have one id. 0 is none, or one that carries no result: rip, xzr.
 using RegisterId = uint16_t;
@@ -26,11 +26,11 @@ struct MachineOperand {
 };
 
 enum class ControlFlow : uint8_t {
-  next,
-  call,
-  branch,  // To the target or to the next instruction.
-  jump,    // Without a target it is indirect.
-  stop,    // A return, a trap, or bytes that are no instruction.
+  kNext,
+  kCall,
+  kBranch,  // To the target or to the next instruction.
+  kJump,    // Without a target it is indirect.
+  kStop,    // A return, a trap, or bytes that are no instruction.
 };
 
 struct MachineInstruction {
@@ -41,7 +41,7 @@ struct MachineInstruction {
   std::vector<MachineOperand> operands;  // In LLVM's order, results first.
   std::vector<RegisterUse> reads;
   std::vector<RegisterUse> writes;
-  ControlFlow flow = ControlFlow::next;
+  ControlFlow flow = ControlFlow::kNext;
   std::optional<uint64_t> target;  // Of a direct call, branch or jump.
   std::optional<uint64_t> data;    // What an operand relative to the instruction's own address points to.
   bool loads = false;

@@ -6,7 +6,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t max_witnesses = 256;
+constexpr size_t kMaxWitnesses = 256;
 
 }  // namespace
 
@@ -29,12 +29,12 @@ std::vector<SourceFrame> frames_of(const Profile& profile, const Location& locat
 uint32_t ModuleTable::add(const Profile& profile, const Location& location) {
   const Mapping& mapping = profile.mappings[location.mapping];
   std::string_view path = profile.strings[mapping.file];
-  if (path == kernel_module_path && location.address >= kKernelModuleAddress && !location.lines.empty()) {
+  if (path == kKernelModulePath && location.address >= kKernelModuleAddress && !location.lines.empty()) {
     const std::string& loaded = profile.strings[profile.functions[location.lines.back().function].file];
     path = loaded.starts_with('[') ? std::string_view(loaded) : "[kernel module]";
   }
   const std::string_view build_id = profile.strings[mapping.build_id];
-  const std::string_view release = path == kernel_module_path ? profile.metadata.kernel : std::string_view();
+  const std::string_view release = path == kKernelModulePath ? profile.metadata.kernel : std::string_view();
 
   auto known = ids_.find(std::tuple(path, build_id, release));
   if (known == ids_.end()) {
@@ -43,7 +43,7 @@ uint32_t ModuleTable::add(const Profile& profile, const Location& location) {
                         mapping.start - mapping.file_offset});
   }
   CodeModule& module = modules_[known->second];
-  if (build_id.empty() && module.witnesses.size() < max_witnesses) {
+  if (build_id.empty() && module.witnesses.size() < kMaxWitnesses) {
     if (const std::vector<SourceFrame> frames = frames_of(profile, location); !frames.empty())
       module.witnesses.emplace(offset_of(profile, location), frames.back());
   }

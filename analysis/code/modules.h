@@ -11,7 +11,7 @@
 
 namespace wick {
 
-inline constexpr std::string_view kernel_module_path = "[kernel]";
+inline constexpr std::string_view kKernelModulePath = "[kernel]";
 
 struct CodeModule {
   std::string path;

@@ -36,7 +36,7 @@ const Patterns& patterns_of(InstructionSet set) {
       ".*(v(2|4|8|16)[if][0-9]+|_Z).*|(LD|ST)([1-4]|U?RQ|N?PQ).*",
       "F(N?M(ADD|SUB)|ADD|SUB|N?MUL|ML[AS]).*",
   };
-  return set == InstructionSet::x86_64 ? x86 : arm64;
+  return set == InstructionSet::kX8664 ? x86 : arm64;
 }
 
 // An x86 memory operand is five of LLVM's: base, scale, index, displacement and segment.
@@ -59,11 +59,11 @@ std::optional<Formula> x86_formula(const MachineInstruction& instruction) {
   const std::string& name = instruction.opcode;
   const std::vector<MachineOperand>& operands = instruction.operands;
   const RegisterId source = instruction.reads.empty() ? 0 : instruction.reads.front().id;
-  if (name == "LEA64r") return x86_memory(instruction, 1, Kind::sum);
+  if (name == "LEA64r") return x86_memory(instruction, 1, Kind::kSum);
   if (uint32_t bits = 0; RE2::FullMatch(name, load, &bits) || RE2::FullMatch(name, widening_load, &bits))
-    return x86_memory(instruction, 1, Kind::load, bits / 8);
-  if (name == "JMP64m" || name == "JMP64m_NT") return x86_memory(instruction, 0, Kind::load, 8);
-  if (name == "ADD64rr" || name == "ADD64rr_REV") return Formula{Kind::sum, operands[1].id, operands[2].id};
+    return x86_memory(instruction, 1, Kind::kLoad, bits / 8);
+  if (name == "JMP64m" || name == "JMP64m_NT") return x86_memory(instruction, 0, Kind::kLoad, 8);
+  if (name == "ADD64rr" || name == "ADD64rr_REV") return Formula{Kind::kSum, operands[1].id, operands[2].id};
   if (RE2::FullMatch(name, copy))
     return Formula{.base = source, .extends_sign = name == "CDQE" || name.starts_with("MOVSX")};
   if (!RE2::FullMatch(name, with_number)) return std::nullopt;
@@ -73,8 +73,8 @@ std::optional<Formula> x86_formula(const MachineInstruction& instruction) {
       static_cast<uint64_t>(name[3] == '8' ? operands.back().value & 0xff : operands.back().value);
   if (name.starts_with("CMP"))
     return Formula{
-        .kind = Kind::compare, .base = instruction.loads ? RegisterId{} : source, .constant = number};
-  return Formula{.kind = name.starts_with("AND") ? Kind::mask : Kind::sum, .constant = number};
+        .kind = Kind::kCompare, .base = instruction.loads ? RegisterId{} : source, .constant = number};
+  return Formula{.kind = name.starts_with("AND") ? Kind::kMask : Kind::kSum, .constant = number};
 }
 
 std::optional<Formula> arm64_formula(const MachineInstruction& instruction) {
@@ -88,7 +88,7 @@ std::optional<Formula> arm64_formula(const MachineInstruction& instruction) {
     return Formula{.base = operands[2].id};
   if (name == "ADDXri" && last == 0)
     return Formula{.base = operands[1].id, .constant = static_cast<uint64_t>(operands[2].value)};
-  if (name == "ADDXrs" && last < 64) return Formula{Kind::sum, operands[1].id, operands[2].id, last};
+  if (name == "ADDXrs" && last < 64) return Formula{Kind::kSum, operands[1].id, operands[2].id, last};
   if (name == "ADDXrx") {
     // Three bits of shift, two of width, and one for the sign.
     return Formula{
@@ -96,18 +96,18 @@ std::optional<Formula> arm64_formula(const MachineInstruction& instruction) {
   }
   if (name == "SUBSWri" || name == "SUBSXri")
     return Formula{
-        .kind = Kind::compare, .base = operands[1].id, .constant = static_cast<uint64_t>(operands[2].value)};
+        .kind = Kind::kCompare, .base = operands[1].id, .constant = static_cast<uint64_t>(operands[2].value)};
   if (name == "ANDWri" || name == "ANDXri") {
     // The operand is still encoded.
     const char* const number = instruction.text.c_str() + instruction.text.rfind('#') + 1;
-    return Formula{.kind = Kind::mask, .constant = std::strtoull(number, nullptr, 0)};
+    return Formula{.kind = Kind::kMask, .constant = std::strtoull(number, nullptr, 0)};
   }
   std::string sign;
   char size = 0;
   if (!RE2::FullMatch(name, indexed_load, &sign, &size)) return std::nullopt;
   const auto log_width = static_cast<uint32_t>(std::string_view("BHWX").find(size));
-  return Formula{Kind::load, operands[1].id,  operands[2].id, last * log_width,
-                 0,          1U << log_width, !sign.empty()};
+  return Formula{Kind::kLoad, operands[1].id,  operands[2].id, last * log_width,
+                 0,           1U << log_width, !sign.empty()};
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ OpcodeTraits traits_of(InstructionSet set, const MachineInstruction& instruction
 }
 
 std::optional<Formula> formula_of(InstructionSet set, const MachineInstruction& instruction) {
-  return set == InstructionSet::x86_64 ? x86_formula(instruction) : arm64_formula(instruction);
+  return set == InstructionSet::kX8664 ? x86_formula(instruction) : arm64_formula(instruction);
 }
 
 }  // namespace wick

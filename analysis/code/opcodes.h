@@ -22,12 +22,12 @@ OpcodeTraits traits_of(InstructionSet set, const MachineInstruction& instruction
 // constant + base + (index << shift), or what is done with it. Enough to follow the code of a `switch`.
 struct Formula {
   enum class Kind : uint8_t {
-    sum,      // The result.
-    load,     // The result is `width` bytes from there.
-    mask,     // The result is at most `constant`.
-    compare,  // `base`, or memory if that is 0, with `constant`.
+    kSum,      // The result.
+    kLoad,     // The result is `width` bytes from there.
+    kMask,     // The result is at most `constant`.
+    kCompare,  // `base`, or memory if that is 0, with `constant`.
   };
-  Kind kind = Kind::sum;
+  Kind kind = Kind::kSum;
   RegisterId base = 0;
   RegisterId index = 0;
   uint32_t shift = 0;

@@ -22,7 +22,7 @@
 namespace wick {
 namespace {
 
-constexpr int most_links = 40;  // As in the kernel.
+constexpr int kMostLinks = 40;  // As in the kernel.
 
 struct Account {
   std::string name;
@@ -48,14 +48,14 @@ bool is_in_group(uid_t user, gid_t group) {
 
 // A file without an ACL has its group's entry alone.
 std::vector<posix_acl_xattr_entry> acl_of(const LocatedFile& file) {
-  constexpr size_t header = sizeof(posix_acl_xattr_header);
+  constexpr size_t kHeader = sizeof(posix_acl_xattr_header);
   const auto group_bits = static_cast<uint16_t>((file.status.st_mode & S_IRWXG) >> 3);
   std::string bytes(XATTR_SIZE_MAX, '\0');
   const ssize_t size =
       ::getxattr(link_to(file.handle).data(), "system.posix_acl_access", bytes.data(), bytes.size());
-  if (group_bits == 0 || size <= static_cast<ssize_t>(header)) return {{ACL_GROUP_OBJ, group_bits, 0}};
-  std::vector<posix_acl_xattr_entry> entries((size - header) / sizeof(posix_acl_xattr_entry));
-  std::memcpy(entries.data(), &bytes[header], entries.size() * sizeof(posix_acl_xattr_entry));
+  if (group_bits == 0 || size <= static_cast<ssize_t>(kHeader)) return {{ACL_GROUP_OBJ, group_bits, 0}};
+  std::vector<posix_acl_xattr_entry> entries((size - kHeader) / sizeof(posix_acl_xattr_entry));
+  std::memcpy(entries.data(), &bytes[kHeader], entries.size() * sizeof(posix_acl_xattr_entry));
   for (posix_acl_xattr_entry& entry : entries) entry.e_perm &= group_bits;  // Those are the mask.
   return entries;
 }
@@ -122,10 +122,10 @@ class Walk {
     if (refused && !refusal_) refusal_ = {*refused, true};
 
     // Only with O_DIRECTORY is an automount made.
-    constexpr int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+    constexpr int kFlags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
     std::optional<LocatedFile> next =
-        with_status(::openat(at_->handle.get(), name.c_str(), flags | O_DIRECTORY));
-    if (!next) next = with_status(::openat(at_->handle.get(), name.c_str(), flags));
+        with_status(::openat(at_->handle.get(), name.c_str(), kFlags | O_DIRECTORY));
+    if (!next) next = with_status(::openat(at_->handle.get(), name.c_str(), kFlags));
     folder_owner_ = at_->status.st_uid;
     if (next && S_ISLNK(next->status.st_mode)) return follow(*next);
     if (depth_ >= 0 && name != ".") depth_ += name == ".." ? -1 : 1;
@@ -135,7 +135,7 @@ class Walk {
   // By its text, so that a link in /proc leads nowhere that a path could not.
   void follow(const LocatedFile& link) {
     std::array<char, PATH_MAX> target{};
-    if (++links_ > most_links || ::readlinkat(link.handle.get(), "", target.data(), target.size() - 1) <= 0)
+    if (++links_ > kMostLinks || ::readlinkat(link.handle.get(), "", target.data(), target.size() - 1) <= 0)
       return at_.reset();
     linkers_.insert({link.status.st_uid, folder_owner_});
     put_first(target.data());
@@ -157,11 +157,11 @@ class Walk {
 }  // namespace
 
 uid_t writer_of(const struct stat& status) {
-  if ((status.st_mode & S_IWOTH) != 0) return anyone;
+  if ((status.st_mode & S_IWOTH) != 0) return kAnyone;
   if ((status.st_mode & S_IWGRP) == 0) return status.st_uid;
   // Many systems give each user a group of their own, and the umask 002.
   const std::optional<Account> owner = account_of(status.st_uid);
-  return owner && owner->group == status.st_gid ? status.st_uid : anyone;
+  return owner && owner->group == status.st_gid ? status.st_uid : kAnyone;
 }
 
 std::string user_text(uid_t user) {

@@ -19,7 +19,7 @@ namespace wick {
 using Users = std::set<uid_t>;
 
 // Stands for a user who is not known, and may read what all may.
-inline constexpr uid_t anyone = static_cast<uid_t>(-1);
+inline constexpr uid_t kAnyone = static_cast<uid_t>(-1);
 
 // Who may have chosen a file's contents: its owner, or `anyone` if others can write to it.
 uid_t writer_of(const struct stat& status);
@@ -28,7 +28,7 @@ uid_t writer_of(const struct stat& status);
 std::string user_text(uid_t user);
 
 struct Refusal {
-  uid_t user = anyone;
+  uid_t user = kAnyone;
   bool is_by_folder = false;  // The file's own mode would let them read it.
 };
 

@@ -34,9 +34,9 @@ SampleRunners::SampleRunners(const Profile& profile)
 Runners SampleRunners::of_labels(LabelSetId labels) const {
   const Label* const uid = find_label(profile_, labels, kHostUidLabel);
   const bool is_known = is_of_this_host_ && uid != nullptr && uid->text == 0 && uid->number >= 0 &&
-                        uid->number < int64_t{anyone};
+                        uid->number < int64_t{kAnyone};
   // Without root, another tool can profile only its user's own programs.
-  const uid_t presumed = profile_.metadata.host.empty() && ::geteuid() != 0 ? ::geteuid() : anyone;
+  const uid_t presumed = profile_.metadata.host.empty() && ::geteuid() != 0 ? ::geteuid() : kAnyone;
   return {.users = {is_known ? static_cast<uid_t>(uid->number) : presumed},
           .is_contained = uid != nullptr ? uid->number == kInOtherRoot
                                          : find_label(profile_, labels, "container") != nullptr,

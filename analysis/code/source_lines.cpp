@@ -8,7 +8,7 @@ namespace wick {
 namespace {
 
 // A longer run of lines without code is taken to lie outside the function.
-constexpr uint32_t longest_gap = 100;
+constexpr uint32_t kLongestGap = 100;
 
 using LineSites = std::map<uint32_t, std::vector<uint32_t>>;  // The sites of each line.
 
@@ -21,7 +21,7 @@ struct BuildLines {
 void fill_gaps(const SourceText& text, std::map<uint32_t, CodeWeight>& lines) {
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     const auto next = std::next(line);
-    if (line->first != 0 && next != lines.end() && next->first - line->first <= longest_gap &&
+    if (line->first != 0 && next != lines.end() && next->first - line->first <= kLongestGap &&
         line->first < text.lines.size())
       lines.try_emplace(line->first + 1);
   }

@@ -14,14 +14,14 @@
 namespace wick {
 namespace {
 
-constexpr size_t max_lines = 1 << 20;
+constexpr size_t kMaxLines = 1 << 20;
 
 std::optional<SourceText> read_text(const FoundFile& file) {
-  const Result<std::string> bytes = read_all(file.fd.get(), max_source_bytes);
+  const Result<std::string> bytes = read_all(file.fd.get(), kMaxSourceBytes);
   if (!bytes) return std::nullopt;
   SourceText text{.found_at = file.place, .is_private = file.is_private};
   const absl::string_view content = absl::StripSuffix(absl::StripPrefix(*bytes, "\xef\xbb\xbf"), "\n");
-  for (const absl::string_view line : absl::StrSplit(content, absl::MaxSplits('\n', max_lines)))
+  for (const absl::string_view line : absl::StrSplit(content, absl::MaxSplits('\n', kMaxLines)))
     text.lines.emplace_back(absl::StripSuffix(line, "\r"));
   return text;
 }
@@ -96,7 +96,7 @@ class Versions {
   }
 
   [[nodiscard]] bool fits(const SourceBuild& build, const FoundFile& file, const SourceText& text) const {
-    const bool is_newer = file.origin == FileOrigin::recorded_path && file.modified > built_by(build);
+    const bool is_newer = file.origin == FileOrigin::kRecordedPath && file.modified > built_by(build);
     if (is_newer && is_rebuilt_since(build, *file.modified)) return false;
     if (any_build([&](const SourceBuild& other) {
           return other.text && other.text->found_at == file.place && cannot_share(build, other);

@@ -98,7 +98,7 @@ std::optional<std::string> uncut_name(const Profile& profile, const std::vector<
     if (profile.strings[label.key] != "exe") continue;
     const std::string& path = profile.strings[label.text];
     std::string program = path.substr(path.rfind('/') + 1);
-    if (utf8::replace_invalid(program.substr(0, most_task_name_bytes)) == name) return program;
+    if (utf8::replace_invalid(program.substr(0, kMostTaskNameBytes)) == name) return program;
   }
   return std::nullopt;
 }
@@ -107,7 +107,7 @@ std::optional<std::string> uncut_name(const Profile& profile, const std::vector<
 bool matches_cut_name(const Profile& profile, const std::vector<Label>& labels,
                       const LabelCondition& condition, const std::string& name) {
   const bool is_own = condition.key == "comm" || condition.key == "thread";
-  if (name.size() < most_task_name_bytes ||
+  if (name.size() < kMostTaskNameBytes ||
       !(is_own || condition.key == "waker" || condition.key == "preempted_by"))
     return false;
   const std::optional<std::string> program = is_own ? uncut_name(profile, labels, name) : std::nullopt;
@@ -160,7 +160,7 @@ std::vector<Episode> find_averaged(const TimeRange& range, const Profile& profil
   averaged.reserve(parts.size());
   for (const auto& [first, last] : parts) {
     averaged.push_back(
-        {EpisodeKind::averaged, WallTime(std::chrono::seconds(first)), std::chrono::seconds(last - first)});
+        {EpisodeKind::kAveraged, WallTime(std::chrono::seconds(first)), std::chrono::seconds(last - first)});
   }
   return averaged;
 }

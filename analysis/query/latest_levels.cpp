@@ -9,7 +9,7 @@ namespace {
 
 // So many profiles queue behind one that waits. That keeps a few named files in order, of which the first
 // gives the default metric, and does not keep a day of windows in memory.
-constexpr size_t most_queued = 4;
+constexpr size_t kMostQueued = 4;
 
 // Returns whether there were any.
 bool remove_replaced(Profile& profile, const Readings& readings, const LatestReadings& latest, size_t place) {
@@ -48,7 +48,7 @@ Result<> LatestLevels::add(Profile profile, Readings readings) {
     if (!has_latest(*next)) {
       WICK_CHECK(pass_on(*next));
       next = waiting_.erase(next);
-    } else if (waiting_.size() > most_queued) {
+    } else if (waiting_.size() > kMostQueued) {
       ++next;
     } else {
       break;

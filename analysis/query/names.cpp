@@ -10,7 +10,7 @@ std::string task_name(const Profile& profile, LabelSetId labels, std::string_vie
                       std::string_view id_key) {
   const Label* const name = find_label(profile, labels, name_key);
   const Label* const id = find_label(profile, labels, id_key);
-  if (name == nullptr && id == nullptr) return std::string(no_label_name);
+  if (name == nullptr && id == nullptr) return std::string(kNoLabelName);
   if (name == nullptr || id == nullptr) return label_value(profile, name != nullptr ? *name : *id);
   return fmt::format("{} ({})", label_value(profile, *name), label_value(profile, *id));
 }
@@ -67,8 +67,8 @@ std::optional<size_t> find_column(const Profile& profile, std::string_view name)
 }
 
 std::string label_key(std::string_view by) {
-  constexpr std::string_view prefix = "label:";
-  return std::string(by.starts_with(prefix) ? by.substr(prefix.size()) : by);
+  constexpr std::string_view kPrefix = "label:";
+  return std::string(by.starts_with(kPrefix) ? by.substr(kPrefix.size()) : by);
 }
 
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
@@ -76,7 +76,7 @@ std::string label_row_name(const Profile& profile, const Sample& sample, const s
   if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");
   if (by == "time" && sample.time != 0) return std::to_string(sample.time);
   const Label* const label = find_label(profile, sample.labels, by);
-  return label != nullptr ? label_value(profile, *label) : std::string(no_label_name);
+  return label != nullptr ? label_value(profile, *label) : std::string(kNoLabelName);
 }
 
 }  // namespace wick

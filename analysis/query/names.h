@@ -9,8 +9,8 @@
 
 namespace wick {
 
-inline constexpr std::string_view no_stack_name = "[no stack]";
-inline constexpr std::string_view no_label_name = "[none]";
+inline constexpr std::string_view kNoStackName = "[no stack]";
+inline constexpr std::string_view kNoLabelName = "[none]";
 
 // The last part of the mapping's path: "libc.so.6", "[kernel]".
 std::string module_name(const Profile& profile, const Location& location);

@@ -14,7 +14,7 @@ namespace {
 
 // glibc's own symbols add prefixes such as __GI___ to a function's public name, and suffixes such as 64.
 // Rust's newer mangling puts a method's type between < and >.
-constexpr auto parking_functions = std::to_array<const char*>({
+constexpr auto kParkingFunctions = std::to_array<const char*>({
     // C, and the kernel's side of accept and of waits for signals
     R"((__GI)?_*pthread_(cond_(timed|clock)?wait|(timed|clock)?join).*)",
     R"((__GI)?_*(new_)?sem_(timed|clock)?wait.*|_*(cnd_(timed)?wait|thrd_join))",
@@ -36,7 +36,7 @@ constexpr auto parking_functions = std::to_array<const char*>({
 });
 
 // Some of these are built on a parking function.
-constexpr auto locking_functions = std::to_array<const char*>({
+constexpr auto kLockingFunctions = std::to_array<const char*>({
     // C
     R"((__GI)?_*(pthread_(mutex|rwlock)_\w*lock|lll_lock_wait|mtx_(timed)?lock).*|futex_lock_pi)",
     // C++
@@ -69,14 +69,14 @@ ParkedWaits::ParkedWaits(const Profile& profile)
 }
 
 ParkedWaits::Sign ParkedWaits::judge_function(FunctionId id) {
-  static const RE2 parking(absl::StrJoin(parking_functions, "|"));
-  static const RE2 locking(absl::StrJoin(locking_functions, "|"));
+  static const RE2 parking(absl::StrJoin(kParkingFunctions, "|"));
+  static const RE2 locking(absl::StrJoin(kLockingFunctions, "|"));
   std::optional<Sign>& known = functions_[id];
   if (known) return *known;
   const Function& function = profile_.functions[id];
   const std::string& name = profile_.strings[function.name != 0 ? function.name : function.system_name];
-  if (RE2::FullMatch(name, locking)) return known.emplace(Sign::locks);
-  return known.emplace(RE2::FullMatch(name, parking) ? Sign::parks : Sign::none);
+  if (RE2::FullMatch(name, locking)) return known.emplace(Sign::kLocks);
+  return known.emplace(RE2::FullMatch(name, parking) ? Sign::kParks : Sign::kNone);
 }
 
 ParkedWaits::StackSigns ParkedWaits::judge_stack(StackId id) {
@@ -112,9 +112,9 @@ bool ParkedWaits::is_parked(const Sample& sample) {
 
   const StackSigns signs = judge_stack(sample.stack);
   if (!signs.has_user_frames && find_label(profile_, sample.labels, "exe") == nullptr) return wait != "lock";
-  if (signs.sign == Sign::locks || wait == "pipe") return false;
+  if (signs.sign == Sign::kLocks || wait == "pipe") return false;
   if (wait == "poll" || wait == "sleep" || wait == "child") return true;
-  return signs.sign == Sign::parks || (wait == "lock" && signs.is_in_nameless_libc);
+  return signs.sign == Sign::kParks || (wait == "lock" && signs.is_in_nameless_libc);
 }
 
 }  // namespace wick

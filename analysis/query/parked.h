@@ -22,10 +22,10 @@ class ParkedWaits {
 
  private:
   // What frames show. Of two frames in a stack, the later in this list decides.
-  enum class Sign : uint8_t { none, parks, locks };
+  enum class Sign : uint8_t { kNone, kParks, kLocks };
 
   struct StackSigns {
-    Sign sign = Sign::none;
+    Sign sign = Sign::kNone;
     bool has_user_frames = false;
     bool is_in_nameless_libc = false;
   };

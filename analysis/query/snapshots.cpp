@@ -10,9 +10,9 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr int64_t last_second = std::chrono::floor<seconds>(WallTime::max()).time_since_epoch().count();
+constexpr int64_t kLastSecond = std::chrono::floor<seconds>(WallTime::max()).time_since_epoch().count();
 
-WallTime time_of(int64_t second) { return WallTime(seconds(std::clamp<int64_t>(second, 0, last_second))); }
+WallTime time_of(int64_t second) { return WallTime(seconds(std::clamp<int64_t>(second, 0, kLastSecond))); }
 
 WallTime last_moment(const Profile& profile) {
   if (profile.start == WallTime()) return {};
@@ -29,7 +29,7 @@ std::set<WallTime> trace_ends(const Profile& profile) {
   std::set<WallTime> ends;
   if (profile.metadata.runs || has_several_hosts(profile)) return ends;
   for (const Episode& episode : profile.metadata.episodes) {
-    if (episode.kind == EpisodeKind::gap || is_end_of_trace(episode)) ends.insert(episode.start);
+    if (episode.kind == EpisodeKind::kGap || is_end_of_trace(episode)) ends.insert(episode.start);
   }
   return ends;
 }
@@ -65,7 +65,7 @@ WallTime last_allocation(const Profile& profile) {
 }
 
 bool is_end_of_heap_trace(const Episode& episode) {
-  return is_end_of_trace(episode) && episode.text.substr(end_of_trace_mark.size()).starts_with("heap");
+  return is_end_of_trace(episode) && episode.text.substr(kEndOfTraceMark.size()).starts_with("heap");
 }
 
 WallTime last_before(const std::set<WallTime>& ends, WallTime time) {

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A recording is up to so much longer than its --duration.
-constexpr auto most_overrun = 100ms;
+constexpr auto kMostOverrun = 100ms;
 
 bool is_of_whole_host(const Profile& profile) {
   for (LabelSetId labels = 0; labels < profile.label_sets.size(); ++labels) {
@@ -50,7 +50,7 @@ bool shows_start(const Profile& profile) {
 
 std::optional<uint32_t> guess_runs(const Profile& profile) {
   if (is_of_whole_host(profile)) return 0;
-  const bool may_be_timed = profile.duration >= 1s && profile.duration % 1s < most_overrun;
+  const bool may_be_timed = profile.duration >= 1s && profile.duration % 1s < kMostOverrun;
   if (may_be_timed || !shows_start(profile)) return std::nullopt;
   return 1;
 }

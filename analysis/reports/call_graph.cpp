@@ -28,7 +28,7 @@ void CallGraph::add_stack(std::span<const Call> calls, int64_t weight) {
     if (i == 0) continue;
     Edge& edge = edges_[{calls[i - 1].name, calls[i].name}];
     edge.total.add(weight, stacks_);
-    edge.is_inlined &= calls[i].kind == CallKind::inlined;
+    edge.is_inlined &= calls[i].kind == CallKind::kInlined;
   }
   int64_t& self = nodes_[calls.back().name].self;
   self = saturating_add(self, weight);

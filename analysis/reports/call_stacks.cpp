@@ -5,11 +5,11 @@
 namespace wick {
 namespace {
 
-constexpr uint32_t no_root = UINT32_MAX;
+constexpr uint32_t kNoRoot = UINT32_MAX;
 
 struct WeighedStack {
   StackId stack = 0;
-  uint32_t root = no_root;
+  uint32_t root = kNoRoot;
   Estimate weight;
 };
 
@@ -25,7 +25,7 @@ std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, 
     std::optional<uint32_t>& root = roots[sample.labels];
     if (!root) {
       const std::string name = label_row_name(profile, {.labels = sample.labels}, by);
-      root = by.empty() || name == no_label_name ? no_root : names.id(name);
+      root = by.empty() || name == kNoLabelName ? kNoRoot : names.id(name);
     }
     const auto [place, is_new] = places.try_emplace({sample.stack, *root}, stacks.size());
     if (is_new) stacks.push_back({sample.stack, *root});
@@ -36,9 +36,9 @@ std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, 
 }
 
 CallKind outermost_kind(const Profile& profile, const Location& location) {
-  if (is_in_kernel(profile, location)) return CallKind::kernel;
+  if (is_in_kernel(profile, location)) return CallKind::kKernel;
   const std::string& module = profile.strings[profile.mappings[location.mapping].file];
-  return module == "[python]" || module == "[jit]" ? CallKind::interpreted : CallKind::native;
+  return module == "[python]" || module == "[jit]" ? CallKind::kInterpreted : CallKind::kNative;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ std::vector<Call> calls_at(const Profile& profile, const Location& location, Nam
   std::vector<Call> calls;
   for (size_t i = location.lines.size(); i-- > 0;) {
     calls.push_back({names.id(function_name(profile, location, location.lines[i])),
-                     calls.empty() || outermost == CallKind::kernel ? outermost : CallKind::inlined});
+                     calls.empty() || outermost == CallKind::kKernel ? outermost : CallKind::kInlined});
   }
   return calls;
 }
@@ -61,14 +61,14 @@ void for_each_call_stack(const Profile& profile, SampleWeights weights, const st
   std::vector<Call> calls;
   for (const auto& [stack, first, weight] : add_up(profile, weights, root, names)) {
     calls.clear();
-    if (first != no_root) calls.push_back({first, CallKind::process});
+    if (first != kNoRoot) calls.push_back({first, CallKind::kProcess});
     const std::vector<LocationId>& leaf_first = profile.stacks[stack];
     for (size_t i = leaf_first.size(); i-- > 0;) {
       std::vector<Call>& here = locations[leaf_first[i]];
       if (here.empty()) here = calls_at(profile, profile.locations[leaf_first[i]], names);
       for (const Call& call : here) calls.push_back(call);
     }
-    if (leaf_first.empty()) calls.push_back({names.id(no_stack_name)});
+    if (leaf_first.empty()) calls.push_back({names.id(kNoStackName)});
     visit(calls, weight);
   }
 }

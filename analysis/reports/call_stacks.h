@@ -13,11 +13,11 @@
 namespace wick {
 
 // An inlined call in the kernel is `kernel`. `interpreted` is Python, and whatever a JIT compiler made.
-enum class CallKind : uint8_t { native, inlined, kernel, process, interpreted };
+enum class CallKind : uint8_t { kNative, kInlined, kKernel, kProcess, kInterpreted };
 
 struct Call {
   uint32_t name = 0;  // In the name table.
-  CallKind kind = CallKind::native;
+  CallKind kind = CallKind::kNative;
 };
 
 // The outermost first.

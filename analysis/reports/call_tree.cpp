@@ -39,7 +39,7 @@ uint32_t& CallTree::child_slot(uint32_t parent, const Call& call) {
 void CallTree::add_stack(std::span<const Call> calls, int64_t weight) {
   uint32_t at = 0;
   for (size_t i = 0; i < calls.size(); ++i) {
-    const Call& call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
+    const Call& call = calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i];
     uint32_t& child = child_slot(at, call);
     if (child == 0) child = nodes_.size();
     const uint32_t parent = std::exchange(at, child);

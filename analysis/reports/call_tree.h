@@ -15,7 +15,7 @@
 
 namespace wick {
 
-enum class TreeDirection : uint8_t { top_down, bottom_up };
+enum class TreeDirection : uint8_t { kTopDown, kBottomUp };
 
 struct TreeShape {
   double min_share = 0;  // Of the total. Lighter calls are cut.
@@ -26,7 +26,7 @@ struct TreeShape {
 // total = self + cut + the totals of the children.
 struct TreeRow {
   std::string name;
-  CallKind kind = CallKind::native;
+  CallKind kind = CallKind::kNative;
   size_t depth = 0;  // From 1. A row's children follow it.
   int64_t self = 0;  // Of the stacks that end here: top-down with their leaf, bottom-up with their root.
   int64_t total = 0;
@@ -46,7 +46,7 @@ struct Tree {
 
 class CallTree {
  public:
-  static constexpr size_t default_max_calls = 3'000'000;  // About 300 MB.
+  static constexpr size_t kDefaultMaxCalls = 3'000'000;  // About 300 MB.
 
   // A node comes after its parent. Node 0 is above the roots.
   struct Node {
@@ -58,7 +58,7 @@ class CallTree {
   };
 
   // `root` is as for for_each_call_stack().
-  CallTree(std::string metric, TreeDirection direction, size_t max_calls = default_max_calls,
+  CallTree(std::string metric, TreeDirection direction, size_t max_calls = kDefaultMaxCalls,
            std::string root = "comm")
       : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls), root_(std::move(root)) {}
 

@@ -11,7 +11,7 @@ namespace wick {
 namespace {
 
 // In a program that is always busy, one row's gain is the others' loss. This puts the gain first.
-constexpr double rank_of_a_loss = 0.8;
+constexpr double kRankOfALoss = 0.8;
 
 int64_t rounded(double value) { return std::llround(std::clamp(value, -9e18, 9e18)); }
 
@@ -20,9 +20,9 @@ const Estimate& compared(const DiffSide::Row& row, const Comparison& comparison)
 }
 
 Evidence evidence_for(const Scaling& scaling) {
-  if (scaling.by == ScaledBy::total) return Evidence::share;
-  if (scaling.reason == ScaleReason::level) return Evidence::level;
-  return scaling.by == ScaledBy::duration ? Evidence::rate : Evidence::amount;
+  if (scaling.by == ScaledBy::kTotal) return Evidence::kShare;
+  if (scaling.reason == ScaleReason::kLevel) return Evidence::kLevel;
+  return scaling.by == ScaledBy::kDuration ? Evidence::kRate : Evidence::kAmount;
 }
 
 Judge judge_of(const DiffSide& base, const DiffSide& now, const Scaling& scaling,
@@ -71,13 +71,14 @@ Result<DiffTable> compare(const DiffSide& base, const DiffSide& now, const Compa
     row.name = name;
     row.total =
         std::max(rounded(static_cast<double>(before.total.amount) * scaling.factor), after.total.amount);
-    if (before.last_stack == 0) row.presence = Presence::appeared;
-    if (after.last_stack == 0) row.presence = Presence::vanished;
-    if (row.base != 0 || row.now != 0 || row.presence != Presence::both) table.rows.push_back(std::move(row));
+    if (before.last_stack == 0) row.presence = Presence::kAppeared;
+    if (after.last_stack == 0) row.presence = Presence::kVanished;
+    if (row.base != 0 || row.now != 0 || row.presence != Presence::kBoth)
+      table.rows.push_back(std::move(row));
   }
   std::ranges::sort(table.rows, {}, [&scaling](const DiffRow& row) {
     const double change = static_cast<double>(row.now) - static_cast<double>(row.base) * scaling.contention;
-    return std::tuple(!row.is_significant, change > 0 ? -change : change * rank_of_a_loss, -row.total,
+    return std::tuple(!row.is_significant, change > 0 ? -change : change * kRankOfALoss, -row.total,
                       std::string_view(row.name));
   });
   return table;

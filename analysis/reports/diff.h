@@ -14,7 +14,7 @@
 
 namespace wick {
 
-enum class Presence : uint8_t { both, appeared, vanished };
+enum class Presence : uint8_t { kBoth, kAppeared, kVanished };
 
 struct DiffRow {
   std::string name;
@@ -22,8 +22,8 @@ struct DiffRow {
   int64_t now = 0;
   int64_t delta = 0;
   bool is_significant = false;
-  Presence presence = Presence::both;  // Anywhere in a stack.
-  int64_t total = 0;                   // With its callees, on the side where that is more.
+  Presence presence = Presence::kBoth;  // Anywhere in a stack.
+  int64_t total = 0;                    // With its callees, on the side where that is more.
 };
 
 struct DiffTable {
@@ -36,7 +36,7 @@ struct DiffTable {
 
 struct Comparison {
   bool with_callees = false;  // Compares rows' totals instead of their own amounts.
-  ScaleOption scale = ScaleOption::automatic;
+  ScaleOption scale = ScaleOption::kAutomatic;
 };
 
 // Fails if the sides' metrics have different units.

@@ -1,8 +1,8 @@
 #include "analysis/reports/diff_side.h"
 
-#include "analysis/reports/frames.h"
 #include "analysis/query/names.h"
 #include "analysis/query/whole_run.h"
+#include "analysis/reports/frames.h"
 
 namespace wick {
 namespace {
@@ -37,7 +37,7 @@ Result<> DiffSide::add(const Profile& profile) {
   std::vector<Estimate> groups(detail ? profile.stacks.size() : profile.label_sets.size());
   for (size_t i = 0; i < weights.size(); ++i)
     groups[detail ? profile.samples[i].stack : profile.samples[i].labels].add({weights[i], variances[i]});
-  Frames frames(profile, detail.value_or(Detail::function), names_.exact());
+  Frames frames(profile, detail.value_or(Detail::kFunction), names_.exact());
   for (uint32_t id = 0; id < groups.size(); ++id) {
     if (groups[id].amount == 0) continue;
     if (detail) {

@@ -12,15 +12,15 @@ Result<> DiffTree::add(Side side, const std::string& metric, const Profile& prof
                         const std::span<const uint32_t> names = names_.by_exact_id();
                         uint32_t at = 0;
                         nodes_[at].totals[side].add(weight);
-                        for (size_t i = 0; i < calls.size() && nodes_.size() <= most_calls; ++i) {
-                          Call call = calls[direction_ == TreeDirection::top_down ? i : calls.size() - 1 - i];
+                        for (size_t i = 0; i < calls.size() && nodes_.size() <= kMostCalls; ++i) {
+                          Call call = calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i];
                           call.name = names[call.name];
                           at = child(at, call);
                           nodes_[at].totals[side].add(weight);
                         }
                       });
-  if (nodes_.size() <= most_calls) return {};
-  return fail(fmt::format("the two sides have more than {} distinct calls", most_calls),
+  if (nodes_.size() <= kMostCalls) return {};
+  return fail(fmt::format("the two sides have more than {} distinct calls", kMostCalls),
               "choose shorter ranges, or one process");
 }
 
@@ -35,7 +35,7 @@ void DiffTree::rename(const Renames& renames) {
     Call call = old[i].call;
     if (const auto id = ids.find(call.name); id != ids.end()) call.name = id->second;
     places[i] = child(places[old[i].parent], call);
-    for (const Side side : {base, now}) nodes_[places[i]].totals[side].add(old[i].totals[side]);
+    for (const Side side : {kBase, kNow}) nodes_[places[i]].totals[side].add(old[i].totals[side]);
   }
 }
 
@@ -52,7 +52,7 @@ std::vector<uint32_t> DiffTree::changed(Judge judge) const {
   }
   std::vector<uint32_t> ids;
   for (uint32_t id = 0; id < nodes_.size(); ++id) {
-    if (judge.has_changed(nodes_[id].totals[base], nodes_[id].totals[now])) ids.push_back(id);
+    if (judge.has_changed(nodes_[id].totals[kBase], nodes_[id].totals[kNow])) ids.push_back(id);
   }
   return ids;
 }

@@ -15,9 +15,9 @@ namespace wick {
 
 class DiffTree {
  public:
-  static constexpr size_t most_calls = 2'000'000;  // About 200 MB.
+  static constexpr size_t kMostCalls = 2'000'000;  // About 200 MB.
 
-  enum Side : uint8_t { base, now };
+  enum Side : uint8_t { kBase, kNow };
 
   // A node comes after its parent. Node 0 is above the roots.
   struct Node {

@@ -7,10 +7,10 @@
 namespace wick {
 
 std::optional<Detail> parse_detail(std::string_view text) {
-  if (text == "function") return Detail::function;
-  if (text == "line") return Detail::line;
-  if (text == "instruction") return Detail::instruction;
-  if (text == "module") return Detail::module;
+  if (text == "function") return Detail::kFunction;
+  if (text == "line") return Detail::kLine;
+  if (text == "instruction") return Detail::kInstruction;
+  if (text == "module") return Detail::kModule;
   return std::nullopt;
 }
 
@@ -21,17 +21,17 @@ std::span<const uint32_t> Frames::of(StackId stack) {
     if (part.size == 0) part = name(profile_.locations[location]);
     for (const uint32_t id : std::span(ids_).subspan(part.first, part.size)) frames_.push_back(id);
   }
-  if (frames_.empty()) frames_.push_back(names_.id(no_stack_name));
+  if (frames_.empty()) frames_.push_back(names_.id(kNoStackName));
   return frames_;
 }
 
 Frames::Part Frames::name(const Location& location) {
   const auto first = static_cast<uint32_t>(ids_.size());
-  if (detail_ == Detail::module) {
+  if (detail_ == Detail::kModule) {
     ids_.push_back(names_.id(module_name(profile_, location)));
   } else if (location.lines.empty()) {
     ids_.push_back(names_.id(address_name(profile_, location)));
-  } else if (detail_ == Detail::instruction) {
+  } else if (detail_ == Detail::kInstruction) {
     ids_.push_back(names_.id(address_name(profile_, location) + " " +
                              function_name(profile_, location, location.lines.front())));
   } else {
@@ -42,7 +42,7 @@ Frames::Part Frames::name(const Location& location) {
 
 uint32_t Frames::name(const Location& location, const Line& line) {
   const Function& function = profile_.functions[line.function];
-  if (detail_ == Detail::line && function.file != 0) {
+  if (detail_ == Detail::kLine && function.file != 0) {
     return names_.id(fmt::format("{} {}:{}", function_name(profile_, location, line),
                                  profile_.strings[function.file], line.line));
   }

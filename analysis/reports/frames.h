@@ -12,10 +12,10 @@
 namespace wick {
 
 enum class Detail : uint8_t {
-  function,     // "parse", with a frame for each inlined call
-  line,         // "parse src/parse.c:41", likewise
-  instruction,  // "app+0x1139 parse"
-  module,       // "app"
+  kFunction,     // "parse", with a frame for each inlined call
+  kLine,         // "parse src/parse.c:41", likewise
+  kInstruction,  // "app+0x1139 parse"
+  kModule,       // "app"
 };
 
 std::optional<Detail> parse_detail(std::string_view text);

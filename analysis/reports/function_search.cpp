@@ -14,8 +14,8 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_suggestions = 8;
-constexpr size_t longest_compared = 256;  // An edit distance costs the product of two lengths.
+constexpr size_t kMostSuggestions = 8;
+constexpr size_t kLongestCompared = 256;  // An edit distance costs the product of two lengths.
 
 struct Candidate {
   size_t distance = 0;
@@ -40,12 +40,12 @@ std::string bare_name(std::string_view name) {
   return bare;
 }
 
-constexpr std::string_view separators = ":./ ";
+constexpr std::string_view kSeparators = ":./ ";
 
 bool ends_with_parts(std::string_view name, std::string_view parts) {
   if (parts.empty() || !name.ends_with(parts)) return false;
   name.remove_suffix(parts.size());
-  return name.empty() || separators.find(name.back()) != std::string_view::npos;
+  return name.empty() || kSeparators.find(name.back()) != std::string_view::npos;
 }
 
 // As a report may have shown it.
@@ -58,12 +58,12 @@ bool is_shortened_to(std::string_view name, std::string_view wanted) {
 // A name that contains `wanted` is as near as one with a single slip. Both are in lower case.
 std::optional<size_t> distance_to(const std::string& wanted, const std::string& name) {
   const std::string bare = bare_name(name);
-  const std::string_view last_part = std::string_view(bare).substr(bare.find_last_of(separators) + 1);
+  const std::string_view last_part = std::string_view(bare).substr(bare.find_last_of(kSeparators) + 1);
   const size_t allowed = 1 + wanted.size() / 4;
   size_t distance = name.find(wanted) != std::string::npos ? 1 : allowed + 1;
   for (const std::string_view form : {std::string_view(bare), last_part}) {
     const auto [shorter, longer] = std::minmax({form.size(), wanted.size()});
-    if (longer - shorter <= allowed && longer <= longest_compared)
+    if (longer - shorter <= allowed && longer <= kLongestCompared)
       distance = std::min(distance, edit_distance(wanted, form));
   }
   return distance <= allowed ? std::optional(distance) : std::nullopt;
@@ -80,10 +80,10 @@ void rank(std::vector<Candidate>& candidates) {
 
 std::string listed(std::span<const Candidate> candidates) {
   std::string text;
-  for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_suggestions)))
+  for (const Candidate& candidate : candidates.first(std::min(candidates.size(), kMostSuggestions)))
     text += "\n    " + printable(candidate.function.name);
-  if (candidates.size() > most_suggestions)
-    text += fmt::format("\n    and {} more", candidates.size() - most_suggestions);
+  if (candidates.size() > kMostSuggestions)
+    text += fmt::format("\n    and {} more", candidates.size() - kMostSuggestions);
   return text;
 }
 

@@ -7,17 +7,17 @@ namespace wick {
 namespace {
 
 // The chance that sampling alone gets any row of a table marked.
-constexpr double false_alarm_rate = 0.01;
+constexpr double kFalseAlarmRate = 0.01;
 
 // The factor by which all rows may change alike, with the machine's speed or load, and none be marked.
-constexpr double most_drift = 1.25;
+constexpr double kMostDrift = 1.25;
 
 // The share of the total by which a row must change. Light functions differ between runs of one program by
 // more than sampling explains, with its layout in memory and the state of the caches.
-constexpr double least_change = 0.005;
+constexpr double kLeastChange = 0.005;
 
 // The change of a run's total beyond which the shares of the rows that moved the other way say nothing.
-constexpr double least_shift = 0.05;
+constexpr double kLeastShift = 0.05;
 
 // A row without a draw could have had one of the size that is usual on its side.
 Draws draws(const Estimate& row, const Estimate& side, const Estimate& other_side) {
@@ -37,24 +37,24 @@ bool Judge::has_changed(const Estimate& base, const Estimate& now) const {
   const double both = static_cast<double>(base.amount) + static_cast<double>(now.amount);
   const double share = both / (static_cast<double>(base_sum.amount) + static_cast<double>(now_sum.amount));
   const double overall = quotient(now_sum.amount, base_sum.amount);
-  const bool by_share_alone = evidence == Evidence::share;
+  const bool by_share_alone = evidence == Evidence::kShare;
   const double sign = std::copysign(1.0, deviations(before, after, by_share_alone ? overall : expected));
   Draws& larger = sign > 0 ? after : before;
-  const double allowance = least_change * static_cast<double>((sign > 0 ? now_sum : base_sum).amount);
+  const double allowance = kLeastChange * static_cast<double>((sign > 0 ? now_sum : base_sum).amount);
   larger.count = std::max(0.0, larger.count - allowance / larger.size);
   // Each row gets its share of the false alarms, so a long tail does not blunt the test of a heavy row.
   const auto exceeds = [&](double factor, double sharpening = 1) {
     const double found = sharpening * sign * deviations(before, after, factor);
-    return found > 0 && chance_of(found) < false_alarm_rate * both / all_rows;
+    return found > 0 && chance_of(found) < kFalseAlarmRate * both / all_rows;
   };
   // A row is part of the total, which leaves it less room to differ from it.
   const bool share_changed = share < 1 && exceeds(overall, 1 / std::sqrt(1 - share));
   if (by_share_alone) return share_changed;
   if (!exceeds(expected)) return false;
-  if (evidence == Evidence::level) return true;
+  if (evidence == Evidence::kLevel) return true;
   // When one function makes a run longer, every other loses share, whatever it did itself.
-  const bool is_outweighed = evidence == Evidence::amount && sign * (1 - overall / expected) > least_shift;
-  return (share_changed && !is_outweighed) || exceeds(expected * std::pow(most_drift, sign));
+  const bool is_outweighed = evidence == Evidence::kAmount && sign * (1 - overall / expected) > kLeastShift;
+  return (share_changed && !is_outweighed) || exceeds(expected * std::pow(kMostDrift, sign));
 }
 
 }  // namespace wick

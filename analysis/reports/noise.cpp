@@ -5,8 +5,8 @@
 #include <numbers>
 #include <optional>
 
-#include "analysis/reports/metric.h"
 #include "analysis/query/names.h"
+#include "analysis/reports/metric.h"
 #include "profile/levels.h"
 #include "profile/saturate.h"
 
@@ -14,13 +14,13 @@ namespace wick {
 namespace {
 
 // A wait above the threshold is measured exactly, yet one slow call is no trend.
-constexpr std::chrono::nanoseconds least_draw_of_a_wait = std::chrono::milliseconds(10);
+constexpr std::chrono::nanoseconds kLeastDrawOfAWait = std::chrono::milliseconds(10);
 
 // Wick's usual interval between sampled bytes.
-constexpr double heap_interval = 4096;
+constexpr double kHeapInterval = 4096;
 
 // It doubles each time that so many more sampled blocks are alive.
-constexpr double live_blocks_per_doubling = 16384;
+constexpr double kLiveBlocksPerDoubling = 16384;
 
 // At most so many bytes lie between two that were sampled.
 double live_interval(const Profile& profile, size_t bytes) {
@@ -28,7 +28,7 @@ double live_interval(const Profile& profile, size_t bytes) {
   double sum = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i)
     sum += std::abs(static_cast<double>(profile.values_of(i)[bytes]));
-  return heap_interval + sum / live_blocks_per_doubling;
+  return kHeapInterval + sum / kLiveBlocksPerDoubling;
 }
 
 // How many draws stand behind each sample of one profile.
@@ -47,7 +47,7 @@ class DrawCounter {
       samples_ = find_column(profile, "samples");
     }
     if (is_waiting_time(metric) || metric == "wall") {
-      wait_ = least_draw_of_a_wait;
+      wait_ = kLeastDrawOfAWait;
       for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, rate.threshold);
     }
     if (profile.period_type.name == metric) period_ = static_cast<double>(profile.period);
@@ -58,7 +58,7 @@ class DrawCounter {
       return at ? std::abs(static_cast<double>(profile_.values_of(sample)[*at])) : 0;
     };
     // In Wick's profiles the period is the timer's, and every wait for a lock is taken.
-    const double own_period = objects_ ? heap_interval : 1;
+    const double own_period = objects_ ? kHeapInterval : 1;
     const double period =
         profile_.period_type.name == "cpu" ? own_period : std::max(1.0, static_cast<double>(profile_.period));
     if (value(samples_) > 0) return value(samples_);
@@ -90,8 +90,8 @@ double least_draw(const Profile& profile, std::string_view metric, std::span<con
   const auto has = [&](EpisodeKind kind) {
     return std::ranges::count(profile.metadata.episodes, kind, &Episode::kind) != 0;
   };
-  if ((is_waiting_time(metric) || metric == "wall") && has(EpisodeKind::off_cpu_gap)) return HUGE_VAL;
-  if (!has(EpisodeKind::resampled)) return 0;
+  if ((is_waiting_time(metric) || metric == "wall") && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
+  if (!has(EpisodeKind::kResampled)) return 0;
   double sum = 0;
   for (const int64_t weight : weights) sum += std::abs(static_cast<double>(weight));
   return 2 * sum / std::max(1.0, static_cast<double>(weights.size() - std::ranges::count(weights, 0)));

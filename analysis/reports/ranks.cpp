@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/reports/metric.h"
 #include "analysis/query/names.h"
+#include "analysis/reports/metric.h"
 #include "profile/saturate.h"
 
 namespace wick {

@@ -22,8 +22,8 @@ RatioColumns::RatioColumns(const Profile& profile) {
   const auto index_of = [&profile](std::string_view name) -> size_t {
     return std::ranges::find(profile.columns, name, &Column::name) - profile.columns.begin();
   };
-  for (size_t i = 0; i < known_ratios.size(); ++i) {
-    const Ratio& ratio = known_ratios[i];
+  for (size_t i = 0; i < kKnownRatios.size(); ++i) {
+    const Ratio& ratio = kKnownRatios[i];
     const size_t numerator = index_of(ratio.numerator);
     const size_t denominator = std::min(index_of(ratio.denominators[0]), index_of(ratio.denominators[1]));
     if (std::max(numerator, denominator) < profile.columns.size()) columns_[i] = {numerator, denominator};

@@ -17,7 +17,7 @@ struct Ratio {
   bool is_share = false;
 };
 
-inline constexpr std::array<Ratio, 6> known_ratios{{
+inline constexpr std::array<Ratio, 6> kKnownRatios{{
     {"ipc", "instructions", {"cycles", "cpu_cycles"}, false},
     {"cache_miss", "cache_misses", {"cache_references", "cache_references"}, true},
     {"branch_miss", "branch_misses", {"branches", "branch_instructions"}, true},
@@ -35,7 +35,7 @@ class RatioSums {
 
  private:
   friend class RatioColumns;
-  std::array<std::array<int64_t, 2>, known_ratios.size()> sides_{};
+  std::array<std::array<int64_t, 2>, kKnownRatios.size()> sides_{};
 };
 
 // Where one profile keeps the counters. A ratio counts only if both of its sides are there.
@@ -45,7 +45,7 @@ class RatioColumns {
   [[nodiscard]] RatioSums read(std::span<const int64_t> values) const;
 
  private:
-  std::array<std::optional<std::array<size_t, 2>>, known_ratios.size()> columns_;
+  std::array<std::optional<std::array<size_t, 2>>, kKnownRatios.size()> columns_;
 };
 
 }  // namespace wick

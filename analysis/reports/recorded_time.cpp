@@ -15,7 +15,7 @@ void RecordedTime::add(const Profile& profile) {
   std::vector<Episode> holes;
   for (const Episode& episode : profile.metadata.episodes) {
     const EpisodeKind kind = episode.kind;
-    if (kind == EpisodeKind::pause || kind == EpisodeKind::gap || kind == EpisodeKind::suspend)
+    if (kind == EpisodeKind::kPause || kind == EpisodeKind::kGap || kind == EpisodeKind::kSuspend)
       holes.push_back({.start = episode.start, .length = episode.length});
   }
   const WallTime end = profile.start + profile.duration;

@@ -11,27 +11,27 @@
 namespace wick {
 
 // What the user asked for.
-enum class ScaleOption : uint8_t { automatic, time, none, shares };
+enum class ScaleOption : uint8_t { kAutomatic, kTime, kNone, kShares };
 
 // As --scale takes them.
-inline constexpr std::array<std::string_view, 3> scale_options{"auto", "time", "none"};
+inline constexpr std::array<std::string_view, 3> kScaleOptions{"auto", "time", "none"};
 Result<ScaleOption> parse_scale_option(std::string_view text);
 
-enum class ScaledBy : uint8_t { duration, total, none, runs };
+enum class ScaledBy : uint8_t { kDuration, kTotal, kNone, kRuns };
 
 enum class ScaleReason : uint8_t {
-  asked,
-  stretches,    // Neither side is made of whole runs of a command.
-  mixed,        // One is.
-  unknown,      // Both may be, and neither says.
-  runs,         // Both are. A slower run is a longer one, so a rate would hide the change.
-  level,        // Whatever was asked, it is not divided by time.
-  no_duration,  // A side has no recorded time.
+  kAsked,
+  kStretches,   // Neither side is made of whole runs of a command.
+  kMixed,       // One is.
+  kUnknown,     // Both may be, and neither says.
+  kRuns,        // Both are. A slower run is a longer one, so a rate would hide the change.
+  kLevel,       // Whatever was asked, it is not divided by time.
+  kNoDuration,  // A side has no recorded time.
 };
 
 struct Scaling {
-  ScaledBy by = ScaledBy::none;
-  ScaleReason reason = ScaleReason::asked;
+  ScaledBy by = ScaledBy::kNone;
+  ScaleReason reason = ScaleReason::kAsked;
   double factor = 1;
   // The factor by which getting a CPU more or less often changed every row. 1 if it did not.
   double contention = 1;

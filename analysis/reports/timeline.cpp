@@ -16,14 +16,15 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr size_t most_cells = 4'000'000;
-constexpr int64_t last_second = 9'000'000'000;  // Leaves room for a step more within WallTime.
+constexpr size_t kMostCells = 4'000'000;
+constexpr int64_t kLastSecond = 9'000'000'000;  // Leaves room for a step more within WallTime.
 
 // Each divides the next, so that steps can be joined. Beyond a day they double.
-constexpr auto round_steps = std::to_array<int64_t>(
+constexpr auto kRoundSteps = std::to_array<int64_t>(
     {1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600});
 
-constexpr std::array parts{&Occupancy::value, &Occupancy::running, &Occupancy::runnable, &Occupancy::blocked};
+constexpr std::array kParts{&Occupancy::value, &Occupancy::running, &Occupancy::runnable,
+                            &Occupancy::blocked};
 
 int64_t second_of(WallTime time) { return std::chrono::floor<seconds>(time).time_since_epoch().count(); }
 
@@ -57,7 +58,7 @@ class States {
 }  // namespace
 
 void Occupancy::add(const Occupancy& other) {
-  for (const auto part : parts) this->*part = saturating_add(this->*part, other.*part);
+  for (const auto part : kParts) this->*part = saturating_add(this->*part, other.*part);
 }
 
 Result<> Timeline::add(const Profile& profile) {
@@ -69,11 +70,11 @@ Result<> Timeline::add(const Profile& profile) {
   has_states_ |= states.has_waits();
 
   const bool is_dated = profile.start != WallTime();
-  Span whole{0, last_second};
+  Span whole{0, kLastSecond};
   if (is_dated) {
-    whole.first = std::clamp<int64_t>(second_of(profile.start), 0, last_second - 1);
+    whole.first = std::clamp<int64_t>(second_of(profile.start), 0, kLastSecond - 1);
     whole.last = std::clamp(second_of(profile.start + profile.duration - std::chrono::nanoseconds(1)) + 1,
-                            whole.first + 1, last_second);
+                            whole.first + 1, kLastSecond);
   }
   Span covered = is_dated ? whole : Span();
   int64_t detail = 1;
@@ -103,7 +104,7 @@ Result<> Timeline::add(const Profile& profile) {
   WICK_CHECK(cover(covered, detail));
   for (const auto& [key, occupancy] : sums) {
     spread(std::get<0>(key), {std::get<1>(key), std::get<2>(key)}, occupancy);
-    if (cells_.size() > most_cells)
+    if (cells_.size() > kMostCells)
       return fail("the timeline has too many lanes and steps", "give a longer --step, or filter by --comm");
   }
   return {};
@@ -122,7 +123,7 @@ Result<> Timeline::add_snapshots(const Profile& profile, const Readings& reading
   }
   levels_.add(readings, std::move(amounts));
   for (const Reading& reading : readings.all) {
-    const int64_t second = std::min(second_of(reading.taken), last_second - 1);
+    const int64_t second = std::min(second_of(reading.taken), kLastSecond - 1);
     if (second > 0) WICK_CHECK(cover({second, second + 1}, 1));
   }
   return {};
@@ -138,14 +139,14 @@ Result<> Timeline::cover(Span span, int64_t detail) {
   if (detail > 1) coarse_.emplace_back(span, detail);
   const auto steps = [this] { return static_cast<int64_t>(step_at(span_.last - 1)) + 1; };
   if (is_fixed_) {
-    if (steps() <= most_steps) return {};
+    if (steps() <= kMostSteps) return {};
     return fail(
-        fmt::format("steps of {} make more than {} rows", format_duration(seconds(step_)), most_steps),
+        fmt::format("steps of {} make more than {} rows", format_duration(seconds(step_)), kMostSteps),
         "give a longer --step, or a shorter range");
   }
   const int64_t old_step = step_;
-  while (steps() > width_ || step_ < std::min(detail, round_steps.back()))
-    step_ = step_ < round_steps.back() ? *std::ranges::upper_bound(round_steps, step_) : 2 * step_;
+  while (steps() > width_ || step_ < std::min(detail, kRoundSteps.back()))
+    step_ = step_ < kRoundSteps.back() ? *std::ranges::upper_bound(kRoundSteps, step_) : 2 * step_;
   if (step_ == old_step) return {};
   for (const auto& [key, occupancy] : std::exchange(cells_, {}))
     cells_[{key.first, key.second / (step_ / old_step)}].add(occupancy);
@@ -156,7 +157,7 @@ Result<> Timeline::cover(Span span, int64_t detail) {
 void Timeline::spread(uint32_t lane, Span span, const Occupancy& occupancy) {
   for (int64_t step = span.first / step_; step * step_ < span.last; ++step) {
     Occupancy share;
-    for (const auto part : parts) {
+    for (const auto part : kParts) {
       const auto up_to = [&](int64_t second) {
         return __int128_t{occupancy.*part} * (std::clamp(second, span.first, span.last) - span.first) /
                (span.last - span.first);
@@ -174,7 +175,7 @@ void Timeline::add_times(TimelineTable& table) const {
     TimelineStep& step = table.steps[i];
     const int64_t second = (span_.first / step_ + static_cast<int64_t>(i)) * step_;
     step.start = WallTime(seconds(second));
-    const WallTime end(seconds(std::min(second + step_, last_second)));
+    const WallTime end(seconds(std::min(second + step_, kLastSecond)));
     while (first != stretches.end() && first->end() <= step.start) ++first;
     for (auto stretch = first; stretch != stretches.end() && stretch->start < end; ++stretch)
       step.recorded += std::min(stretch->end(), end) - std::max(stretch->start, step.start);
@@ -202,7 +203,7 @@ Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t li
   });
   table.all_lanes = order.size();
   if (limit != 0 && order.size() > limit) order.resize(limit);
-  if (order.size() * table.steps.size() > most_cells)
+  if (order.size() * table.steps.size() > kMostCells)
     return fail("the timeline has too many lanes and steps", "give a longer --step, or a lower -n");
   for (const uint32_t id : order) {
     Lane lane{lanes_.names()[id], sums[id], std::vector<Occupancy>(table.steps.size())};

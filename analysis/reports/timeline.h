@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/names.h"
 #include "analysis/reports/level_steps.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/name_table.h"
-#include "analysis/query/names.h"
 #include "analysis/reports/recorded_time.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
@@ -62,7 +62,7 @@ struct TimelineTable {
 
 class Timeline {
  public:
-  static constexpr int64_t most_steps = 100'000;
+  static constexpr int64_t kMostSteps = 100'000;
 
   // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
   // samples' times. `by` names the lanes, as for label_row_name(), or is empty.

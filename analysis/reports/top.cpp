@@ -21,7 +21,7 @@ Result<> Top::add(const Profile& profile) {
 // Adds up by stack first, so that each stack is walked once however many samples share it.
 void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail) {
   const RatioColumns columns(profile);
-  const bool has_counters = std::ranges::any_of(known_ratios, [&profile](const Ratio& ratio) {
+  const bool has_counters = std::ranges::any_of(kKnownRatios, [&profile](const Ratio& ratio) {
     return std::ranges::count(profile.columns, ratio.numerator, &Column::name) != 0;
   });
   std::vector<int64_t> sums(profile.stacks.size());
@@ -43,22 +43,22 @@ void Top::add_by_frame(const Profile& profile, std::span<const int64_t> weights,
 
 void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights) {
   const RatioColumns columns(profile);
-  constexpr uint32_t unnamed = UINT32_MAX;
-  std::vector<uint32_t> rows(profile.label_sets.size(), unnamed);
+  constexpr uint32_t kUnnamed = UINT32_MAX;
+  std::vector<uint32_t> rows(profile.label_sets.size(), kUnnamed);
   const bool varies_within_a_set = by_ == "time";
   const bool names_states = (by_ == "wait" || by_ == "waker" || by_ == "preempted_by") &&
                             (metric_.name() == "off_cpu" || metric_.name() == "wall");
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
     uint32_t& row = rows[sample.labels];
-    if (row == unnamed) {
+    if (row == kUnnamed) {
       for (const Label& label : profile.label_sets[sample.labels])
         label_keys_.insert(profile.strings[label.key]);
     }
-    if (row == unnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
+    if (row == kUnnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
     const RatioSums ratios = columns.read(profile.values_of(i));
     const bool in_kernel = ends_in_kernel(profile, sample.stack);
-    if (names_states && names_.names()[row] == no_label_name) {
+    if (names_states && names_.names()[row] == kNoLabelName) {
       credit(std::span(&row, 1), credit_states(profile, i, weights[i], ratios), in_kernel, {});
     } else {
       credit(std::span(&row, 1), weights[i], in_kernel, ratios);
@@ -106,10 +106,10 @@ Result<TopTable> Top::table(TopOrder order, size_t limit) const {
     if (has_ratios) table.ratios.add(tallies_[id].ratios);
     if (tallies_[id].self != 0 || tallies_[id].total != 0) ids.push_back(id);
   }
-  if (ids.size() == 1 && names_.names()[ids[0]] == no_label_name) table.other_labels = label_keys_;
+  if (ids.size() == 1 && names_.names()[ids[0]] == kNoLabelName) table.other_labels = label_keys_;
   const auto weight = [&](uint32_t id) {
     const Tally& tally = tallies_[id];
-    return order == TopOrder::self ? std::pair(tally.self, tally.total) : std::pair(tally.total, tally.self);
+    return order == TopOrder::kSelf ? std::pair(tally.self, tally.total) : std::pair(tally.total, tally.self);
   };
   std::ranges::sort(ids, [&](uint32_t left, uint32_t right) {
     return weight(left) != weight(right) ? weight(left) > weight(right)

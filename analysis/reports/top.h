@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/names.h"
 #include "analysis/reports/frames.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/name_table.h"
-#include "analysis/query/names.h"
 #include "analysis/reports/ratios.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
@@ -37,7 +37,7 @@ struct TopTable {
   std::set<std::string> other_labels;
 };
 
-enum class TopOrder : uint8_t { self, total };
+enum class TopOrder : uint8_t { kSelf, kTotal };
 
 class Top {
  public:

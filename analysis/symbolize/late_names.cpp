@@ -24,7 +24,7 @@ std::string obstacle(const ModuleReport& module) {
 Result<> LateNames::note(std::string_view pprof) {
   WICK_CHECK(edit_pprof(pprof, [this](const FileLocation& location) {
     Module& module = modules_[key_of(location)];
-    if (location.known == Knowledge::line) {
+    if (location.known == Knowledge::kLine) {
       module.witness = location.place;
     } else {
       Address& address = module.addresses[location.place];
@@ -94,12 +94,12 @@ std::vector<ModuleReport> LateNames::report() const {
     report.addresses = module.addresses.size();
     bool is_unwritten = false;
     for (const auto& [place, address] : module.addresses) {
-      is_unwritten |= address.was_applied && address.added == Knowledge::nothing;
+      is_unwritten |= address.was_applied && address.added == Knowledge::kNothing;
       const Knowledge after = std::max(address.before, address.added);
-      report.names_added += address.before == Knowledge::nothing && after != Knowledge::nothing;
-      report.lines_added += after == Knowledge::line;
-      report.without_name += after == Knowledge::nothing;
-      report.without_line += after != Knowledge::line;
+      report.names_added += address.before == Knowledge::kNothing && after != Knowledge::kNothing;
+      report.lines_added += after == Knowledge::kLine;
+      report.without_name += after == Knowledge::kNothing;
+      report.without_line += after != Knowledge::kLine;
     }
     if (report.without_line == 0) report.why_not.clear();
     if (is_unwritten && !report.failure) report.why_not = "what was found could not be written";

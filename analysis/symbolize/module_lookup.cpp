@@ -17,7 +17,7 @@
 namespace wick {
 namespace {
 
-constexpr FileOffset nowhere{UINT64_MAX};
+constexpr FileOffset kNowhere{UINT64_MAX};
 
 // "abcdef" of "/.build-id/ab/cdef.debug".
 std::optional<std::string> build_id_in(const std::string& path) {
@@ -148,7 +148,7 @@ class ModuleLookup::Reading {
     worker_.forget(binary.id);  // It was parsed without the debug file that there is now.
     std::vector<FileOffset> offsets;
     for (const Place& place : places_)
-      offsets.push_back(place.is_in_range() ? FileOffset{place.offset()} : nowhere);
+      offsets.push_back(place.is_in_range() ? FileOffset{place.offset()} : kNowhere);
     note_file(binary.path);
     return read_frames(binary, offsets);
   }
@@ -157,9 +157,9 @@ class ModuleLookup::Reading {
     std::vector<FileOffset> offsets;
     for (const Place& place : places_) {
       const auto offset = place.is_in_range() ? offset_in_stand_in(debug_file, place) : std::nullopt;
-      offsets.push_back(offset.value_or(nowhere));
+      offsets.push_back(offset.value_or(kNowhere));
     }
-    if (std::ranges::count(offsets, nowhere) != 0 && !std::exchange(is_unplaced_, true))
+    if (std::ranges::count(offsets, kNowhere) != 0 && !std::exchange(is_unplaced_, true))
       reasons_.emplace_back("a mapping fits no segment of the debug file, so the binary is needed too");
     const CodeFile stand_in{.id = ++last_id_,
                             .fd = WICK_TRY(make_stand_in(debug_file)),

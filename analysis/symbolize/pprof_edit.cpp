@@ -18,8 +18,8 @@ namespace {
 using protozero::pbf_builder;
 
 Knowledge knowledge_from(bool has_name, bool has_line) {
-  if (has_line) return Knowledge::line;
-  return has_name ? Knowledge::function : Knowledge::nothing;
+  if (has_line) return Knowledge::kLine;
+  return has_name ? Knowledge::kFunction : Knowledge::kNothing;
 }
 
 bool is_named(const SourceFrame& frame) {
@@ -46,16 +46,16 @@ void each_field(std::string_view bytes, const Visit& visit) {
 class Editor {
  public:
   explicit Editor(std::string_view fields) : fields_(fields) {
-    each_message(fields, ProfileField::string_table, [this](std::string_view text) {
+    each_message(fields, ProfileField::kStringTable, [this](std::string_view text) {
       string_ids_.try_emplace(text, strings_.size());
       strings_.push_back(text);
     });
-    each_message(fields, ProfileField::mapping, [this](std::string_view bytes) { read_mapping(bytes); });
-    each_message(fields, ProfileField::function, [this](std::string_view bytes) { read_function(bytes); });
+    each_message(fields, ProfileField::kMapping, [this](std::string_view bytes) { read_mapping(bytes); });
+    each_message(fields, ProfileField::kFunction, [this](std::string_view bytes) { read_function(bytes); });
   }
 
   std::optional<std::string> run(const EditLocation& edit) {
-    each_message(fields_, ProfileField::location,
+    each_message(fields_, ProfileField::kLocation,
                  [&](std::string_view bytes) { edit_location(bytes, edit); });
     if (new_locations_.empty()) return std::nullopt;
 
@@ -63,7 +63,7 @@ class Editor {
     edited.reserve(fields_.size() + added_.size());
     each_field<ProfileField>(
         fields_, [&](ProfileField field, std::string_view whole, std::optional<std::string_view> nested) {
-          if (nested && field == ProfileField::mapping) {
+          if (nested && field == ProfileField::kMapping) {
             pbf_builder<ProfileField>(edited).add_message(field, with_flags(*nested));
           } else if (nested && new_locations_.contains(nested->data())) {
             pbf_builder<ProfileField>(edited).add_message(field, new_locations_[nested->data()]);
@@ -81,7 +81,7 @@ class Editor {
 
   struct MappingRow {
     FileLocation location;  // Without an address or frames.
-    Knowledge gained = Knowledge::nothing;
+    Knowledge gained = Knowledge::kNothing;
   };
 
   // Cut short, since any number of rows can share one huge string.
@@ -92,25 +92,26 @@ class Editor {
 
   void read_mapping(std::string_view bytes) {
     using enum MappingField;
-    const Numbers<build_id> row(bytes);
-    mappings_[row[id]].location = {
-        text(row[filename]), text(row[build_id]), {{row[memory_start], row[memory_limit], row[file_offset]}}};
+    const Numbers<kBuildId> row(bytes);
+    mappings_[row[kId]].location = {text(row[kFilename]),
+                                    text(row[kBuildId]),
+                                    {{row[kMemoryStart], row[kMemoryLimit], row[kFileOffset]}}};
   }
 
   void read_function(std::string_view bytes) {
     using enum FunctionField;
-    const Numbers<start_line> numbers(bytes);
-    const FunctionRow row = {numbers[name], numbers[system_name], numbers[filename], numbers[start_line]};
-    has_name_[numbers[id]] =
+    const Numbers<kStartLine> numbers(bytes);
+    const FunctionRow row = {numbers[kName], numbers[kSystemName], numbers[kFilename], numbers[kStartLine]};
+    has_name_[numbers[kId]] =
         is_named({std::string(text(row[0])), std::string(text(row[1])), std::string(text(row[2]))});
-    function_ids_.try_emplace(row, numbers[id]);
+    function_ids_.try_emplace(row, numbers[kId]);
   }
 
   uint64_t string_id(std::string_view value) {
     const auto [known, is_new] = string_ids_.try_emplace(value, strings_.size());
     if (is_new) {
       strings_.push_back(value);
-      pbf_builder<ProfileField>(added_).add_string(ProfileField::string_table, value.data(), value.size());
+      pbf_builder<ProfileField>(added_).add_string(ProfileField::kStringTable, value.data(), value.size());
     }
     return known->second;
   }
@@ -123,24 +124,24 @@ class Editor {
     while (has_name_.contains(next_function_)) ++next_function_;
     has_name_[next_function_] = true;
     pbf_builder<ProfileField> profile(added_);
-    pbf_builder<FunctionField> message(profile, ProfileField::function);
-    message.add_uint64(FunctionField::id, next_function_);
-    message.add_uint64(FunctionField::name, row[0]);
-    message.add_uint64(FunctionField::system_name, row[1]);
-    message.add_uint64(FunctionField::filename, row[2]);
-    message.add_uint64(FunctionField::start_line, row[3]);
+    pbf_builder<FunctionField> message(profile, ProfileField::kFunction);
+    message.add_uint64(FunctionField::kId, next_function_);
+    message.add_uint64(FunctionField::kName, row[0]);
+    message.add_uint64(FunctionField::kSystemName, row[1]);
+    message.add_uint64(FunctionField::kFilename, row[2]);
+    message.add_uint64(FunctionField::kStartLine, row[3]);
     return known->second = next_function_;
   }
 
   void edit_location(std::string_view bytes, const EditLocation& edit) {
-    const Numbers<LocationField::address> numbers(bytes);
-    MappingRow& mapping = mappings_[numbers[LocationField::mapping_id]];
+    const Numbers<LocationField::kAddress> numbers(bytes);
+    MappingRow& mapping = mappings_[numbers[LocationField::kMappingId]];
     FileLocation location = mapping.location;
-    location.place.address = numbers[LocationField::address];
-    each_message(bytes, LocationField::line, [&](std::string_view nested) {
-      const Numbers<LineField::line> line(nested);
-      const bool has_name = has_name_[line[LineField::function_id]];
-      location.known = std::max(location.known, knowledge_from(has_name, line[LineField::line] != 0));
+    location.place.address = numbers[LocationField::kAddress];
+    each_message(bytes, LocationField::kLine, [&](std::string_view nested) {
+      const Numbers<LineField::kLine> line(nested);
+      const bool has_name = has_name_[line[LineField::kFunctionId]];
+      location.known = std::max(location.known, knowledge_from(has_name, line[LineField::kLine] != 0));
       ++location.frames;
     });
     const std::span<const SourceFrame> better = edit(location);
@@ -149,25 +150,25 @@ class Editor {
     mapping.gained = std::max(mapping.gained, knowledge_of(better));
     std::string& edited = new_locations_[bytes.data()];
     each_field<LocationField>(bytes, [&](LocationField field, std::string_view whole, const auto&) {
-      if (field != LocationField::line) edited += whole;
+      if (field != LocationField::kLine) edited += whole;
     });
     pbf_builder<LocationField> message(edited);
     for (const SourceFrame& frame : better) {
-      pbf_builder<LineField> line(message, LocationField::line);
-      line.add_uint64(LineField::function_id, function_id(frame));
-      line.add_int64(LineField::line, frame.line);
+      pbf_builder<LineField> line(message, LocationField::kLine);
+      line.add_uint64(LineField::kFunctionId, function_id(frame));
+      line.add_int64(LineField::kLine, frame.line);
     }
   }
 
   // In protobuf the last value of a field counts.
   [[nodiscard]] std::string with_flags(std::string_view bytes) const {
     using enum MappingField;
-    const Numbers<has_inline_frames> row(bytes);
-    const Knowledge gained = mappings_.at(row[id]).gained;
+    const Numbers<kHasInlineFrames> row(bytes);
+    const Knowledge gained = mappings_.at(row[kId]).gained;
     std::string edited(bytes);
     pbf_builder<MappingField> message(edited);
-    for (const MappingField flag : {has_functions, has_filenames, has_line_numbers, has_inline_frames}) {
-      if (row[flag] == 0 && gained >= (flag == has_functions ? Knowledge::function : Knowledge::line))
+    for (const MappingField flag : {kHasFunctions, kHasFilenames, kHasLineNumbers, kHasInlineFrames}) {
+      if (row[flag] == 0 && gained >= (flag == kHasFunctions ? Knowledge::kFunction : Knowledge::kLine))
         message.add_bool(flag, true);
     }
     return edited;
@@ -186,18 +187,18 @@ class Editor {
 
 // As RFC 1952 lays it out, of a file that has been unpacked without error.
 size_t gzip_header_size(std::string_view file) {
-  constexpr uint8_t has_checksum = 2;
-  constexpr uint8_t has_extra = 4;
-  constexpr uint8_t has_name = 8;
-  constexpr uint8_t has_comment = 16;
+  constexpr uint8_t kHasChecksum = 2;
+  constexpr uint8_t kHasExtra = 4;
+  constexpr uint8_t kHasName = 8;
+  constexpr uint8_t kHasComment = 16;
   const auto byte = [file](size_t at) -> size_t { return static_cast<uint8_t>(file[at]); };
   const size_t flags = byte(3);
   size_t size = 10;
-  if ((flags & has_extra) != 0) size += 2 + byte(size) + byte(size + 1) * 256;
-  for (const uint8_t has_text : {has_name, has_comment}) {
+  if ((flags & kHasExtra) != 0) size += 2 + byte(size) + byte(size + 1) * 256;
+  for (const uint8_t has_text : {kHasName, kHasComment}) {
     if ((flags & has_text) != 0) size = file.find('\0', size) + 1;
   }
-  return size + ((flags & has_checksum) != 0 ? 2 : 0);
+  return size + ((flags & kHasChecksum) != 0 ? 2 : 0);
 }
 
 }  // namespace
@@ -210,7 +211,7 @@ Knowledge knowledge_of(std::span<const SourceFrame> frames) {
 
 Result<std::optional<std::string>> edit_pprof(std::string_view file, const EditLocation& edit) try {
   if (!is_gzip(file)) return Editor(file).run(edit);
-  const std::string fields = WICK_TRY(gunzip(file, pprof_limits::bytes));
+  const std::string fields = WICK_TRY(gunzip(file, pprof_limits::kBytes));
   const std::optional<std::string> edited = Editor(fields).run(edit);
   if (!edited) return std::nullopt;
   std::string packed = gzip(*edited);

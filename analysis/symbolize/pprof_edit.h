@@ -17,7 +17,7 @@
 namespace wick {
 
 // How much is known about an address. A made-up name, such as "libfoo.so+0x1230", is nothing.
-enum class Knowledge : uint8_t { nothing, function, line };
+enum class Knowledge : uint8_t { kNothing, kFunction, kLine };
 
 Knowledge knowledge_of(std::span<const SourceFrame> frames);
 
@@ -25,7 +25,7 @@ struct FileLocation {
   std::string_view path;
   std::string_view build_id;
   Place place;
-  Knowledge known = Knowledge::nothing;
+  Knowledge known = Knowledge::kNothing;
   size_t frames = 0;
 };
 

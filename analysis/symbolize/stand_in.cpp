@@ -11,14 +11,14 @@
 namespace wick {
 namespace {
 
-constexpr uint64_t headers_size = 4096;  // The segments follow, one after the other.
-constexpr size_t max_segments = 32;
-constexpr uint64_t max_segment_size = uint64_t{4} << 30;
-constexpr std::array<uint64_t, 3> page_sizes = {4096, 16384, 65536};
+constexpr uint64_t kHeadersSize = 4096;  // The segments follow, one after the other.
+constexpr size_t kMaxSegments = 32;
+constexpr uint64_t kMaxSegmentSize = uint64_t{4} << 30;
+constexpr std::array<uint64_t, 3> kPageSizes = {4096, 16384, 65536};
 #ifdef __aarch64__
-constexpr Elf64_Half machine = EM_AARCH64;
+constexpr Elf64_Half kMachine = EM_AARCH64;
 #else
-constexpr Elf64_Half machine = EM_X86_64;
+constexpr Elf64_Half kMachine = EM_X86_64;
 #endif
 
 template <typename Header>
@@ -30,7 +30,7 @@ void append(std::string& bytes, const Header& header) {
 std::optional<uint64_t> linked_start(const MappedRange& range, const LinkedCode& segment, bool is_movable) {
   const uint64_t size = range.limit - range.start;
   if (range.start == segment.address && size <= segment.size) return range.start;
-  for (const uint64_t page : page_sizes) {
+  for (const uint64_t page : kPageSizes) {
     const uint64_t first = segment.address / page * page;
     const uint64_t end = (segment.address + segment.size + page - 1) / page * page;
     if (!is_movable && range.start >= first && range.limit <= end) return range.start;
@@ -45,21 +45,21 @@ Result<Fd> make_stand_in(const IndexedFile& debug_file) {
   const auto too_large = [&] {
     return fail(printable(debug_file.path) + " claims more code than a program has");
   };
-  if (debug_file.segments.size() > max_segments) return too_large();
+  if (debug_file.segments.size() > kMaxSegments) return too_large();
   const auto headers = static_cast<Elf64_Half>(debug_file.segments.size() + 1);
   std::string bytes;
   append(bytes,
          Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                     .e_type = ET_DYN,
-                    .e_machine = machine,
+                    .e_machine = kMachine,
                     .e_version = EV_CURRENT,
                     .e_phoff = sizeof(Elf64_Ehdr),
                     .e_ehsize = sizeof(Elf64_Ehdr),
                     .e_phentsize = sizeof(Elf64_Phdr),
                     .e_phnum = headers});
-  uint64_t size = headers_size;
+  uint64_t size = kHeadersSize;
   for (const LinkedCode& segment : debug_file.segments) {
-    if (segment.size > max_segment_size) return too_large();
+    if (segment.size > kMaxSegmentSize) return too_large();
     append(bytes, Elf64_Phdr{.p_type = PT_LOAD,
                              .p_flags = PF_R | PF_X,
                              .p_offset = size,
@@ -85,7 +85,7 @@ Result<Fd> make_stand_in(const IndexedFile& debug_file) {
 
 std::optional<FileOffset> offset_in_stand_in(const IndexedFile& debug_file, const Place& place) {
   std::optional<FileOffset> found;
-  uint64_t offset = headers_size;
+  uint64_t offset = kHeadersSize;
   for (const LinkedCode& segment : debug_file.segments) {
     if (const std::optional<uint64_t> start = linked_start(place.range, segment, debug_file.is_movable)) {
       const uint64_t within = place.address - place.range.start + *start - segment.address;

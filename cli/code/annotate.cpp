@@ -13,7 +13,7 @@ namespace wick {
 namespace {
 
 // An inlined function can have hundreds.
-constexpr size_t copies_shown = 3;
+constexpr size_t kCopiesShown = 3;
 
 }  // namespace
 
@@ -31,8 +31,8 @@ Result<> run_annotate(const AnnotateOptions& options) {
   const Annotation annotation =
       WICK_TRY(annotate(std::move(samples), search,
                         {.cpu = options.cpu,
-                         .syntax = options.intel_syntax ? AssemblySyntax::intel : AssemblySyntax::att,
-                         .listings = options.all || options.json ? 0 : copies_shown}));
+                         .syntax = options.intel_syntax ? AssemblySyntax::kIntel : AssemblySyntax::kAtt,
+                         .listings = options.all || options.json ? 0 : kCopiesShown}));
   for (const Error& warning : annotation.warnings) print_error(warning);
   if (!options.json)
     return print(header_text(header) +

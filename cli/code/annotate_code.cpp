@@ -10,10 +10,10 @@
 namespace wick {
 namespace {
 
-constexpr size_t text_width = 36;
-constexpr size_t longest_whole_loop = 100;  // A hot loop up to this length is never folded.
-constexpr size_t most_targets = 12;
-constexpr size_t longest_callee = 80;
+constexpr size_t kTextWidth = 36;
+constexpr size_t kLongestWholeLoop = 100;  // A hot loop up to this length is never folded.
+constexpr size_t kMostTargets = 12;
+constexpr size_t kLongestCallee = 80;
 
 class CodeView {
  public:
@@ -42,9 +42,9 @@ class CodeView {
     std::vector<bool> shown = style_.unfolded(weights);
     for (size_t row = 0; row < rows.size(); ++row) shown[row] = shown[row] || in_hot_loop_[rows[row]];
     text_ =
-        style_.styled(fmt::format("{} STALL BLOCK {:{}}{:>{}}  INSTRUCTION", AnnotationStyle::shares_heading,
+        style_.styled(fmt::format("{} STALL BLOCK {:{}}{:>{}}  INSTRUCTION", AnnotationStyle::kSharesHeading,
                                   "", depth_ + 1, "ADDR", address_width_),
-                      Style::dim) +
+                      Style::kDim) +
         "\n";
     style_.add_rows(weights, shown, "instruction", text_, [&](size_t row) {
       if (row > 0 && !shown[row - 1]) last_source_.clear();
@@ -60,11 +60,11 @@ class CodeView {
     loops_at_.emplace(*first, loop);
     depth_ = std::max<size_t>(depth_, listing_.nest.loops[loop].depth);
     const std::optional<LoopEstimate>& estimate = listing_.estimates.loops[loop];
-    if (!estimate || percent(listing_.loop_weights[loop].total, style_.whole) < 100 * hot_loop_share) return;
+    if (!estimate || percent(listing_.loop_weights[loop].total, style_.whole) < 100 * kHotLoopShare) return;
     in_hot_loop_[*first] = true;
     const std::vector<uint32_t> path = instructions_of(graph_, estimate->path);
-    for (const uint32_t i : path) in_hot_loop_[i] = in_hot_loop_[i] || path.size() <= longest_whole_loop;
-    if (estimate->bottleneck != Bottleneck::dependency_chain || estimate->passes_inner_loop) return;
+    for (const uint32_t i : path) in_hot_loop_[i] = in_hot_loop_[i] || path.size() <= kLongestWholeLoop;
+    if (estimate->bottleneck != Bottleneck::kDependencyChain || estimate->passes_inner_loop) return;
     for (const uint32_t i : estimate->chain) in_chain_[i] = true;
   }
 
@@ -90,13 +90,13 @@ class CodeView {
     const std::string own = quoted(frames.back());
     const std::string inlined =
         frames.size() > 1
-            ? fmt::format("  in {}, {}", printable(frames.front().function.substr(0, longest_callee)),
+            ? fmt::format("  in {}, {}", printable(frames.front().function.substr(0, kLongestCallee)),
                           quoted(frames.front()))
             : "";
     if (own != last_source_ || (inlined.empty() && !last_inlined_.empty()))
-      add_remark(depth, own, Style::green);
+      add_remark(depth, own, Style::kGreen);
     if (!inlined.empty() && (own != last_source_ || inlined != last_inlined_))
-      add_remark(depth, inlined, Style::green);
+      add_remark(depth, inlined, Style::kGreen);
     last_source_ = own;
     last_inlined_ = inlined;
   }
@@ -106,17 +106,17 @@ class CodeView {
     if (const auto table = graph_.jump_tables.find(i); table != graph_.jump_tables.end()) {
       std::string text = "-> table:";
       for (const uint32_t target :
-           std::span(table->second).first(std::min(table->second.size(), most_targets)))
+           std::span(table->second).first(std::min(table->second.size(), kMostTargets)))
         text += fmt::format(" B{}", graph_.block_of[target]);
-      return text + (table->second.size() > most_targets
-                         ? fmt::format(" and {} more", table->second.size() - most_targets)
+      return text + (table->second.size() > kMostTargets
+                         ? fmt::format(" and {} more", table->second.size() - kMostTargets)
                          : "");
     }
     if (!listing_.notes[i].callee.empty())
-      return "-> " + printable(listing_.notes[i].callee.substr(0, longest_callee));
+      return "-> " + printable(listing_.notes[i].callee.substr(0, kLongestCallee));
     if (const auto target = graph_.index_at(code.target.value_or(0)))
       return fmt::format("-> B{}", graph_.block_of[*target]);
-    return code.flow == ControlFlow::jump && !code.target ? "-> unknown" : "";
+    return code.flow == ControlFlow::kJump && !code.target ? "-> unknown" : "";
   }
 
   // In a loop, only what the loop itself computes can hold it up.
@@ -139,12 +139,12 @@ class CodeView {
     const std::optional<uint32_t> loop = listing_.nest.loop_of[block];
     const size_t depth = loop ? listing_.nest.loops[*loop].depth : 0;
     if (i >= listing_.cold_start && !std::exchange(is_in_cold_part_, true))
-      add_remark(depth, "what the compiler moved away as cold", Style::bold);
+      add_remark(depth, "what the compiler moved away as cold", Style::kBold);
     for (auto [start, end] = loops_at_.equal_range(i); start != end; ++start) {
       const CodeLoop& shape = listing_.nest.loops[start->second];
       add_remark(shape.depth - 1,
                  fmt::format("loop B{}: {}", shape.header, estimate_text(listing_, start->second)),
-                 Style::bold);
+                 Style::kBold);
     }
     add_source(i, depth);
 
@@ -160,8 +160,8 @@ class CodeView {
     text_ += fmt::format("{} {:>5} {:>5} {}{:>{}x}  {}{}\n", style_.shares(listing_.notes[i].weight),
                          stall < 0.05 ? "" : fmt::format("{:.1f}", stall), label, bars(depth),
                          graph_.code[i].address, address_width_,
-                         notes.empty() ? code : fmt::format("{:{}}", code, text_width),
-                         notes.empty() ? "" : style_.styled(notes, Style::dim));
+                         notes.empty() ? code : fmt::format("{:{}}", code, kTextWidth),
+                         notes.empty() ? "" : style_.styled(notes, Style::kDim));
   }
 
   const FunctionCopy& copy_;

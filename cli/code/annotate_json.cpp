@@ -147,10 +147,10 @@ json copy_json(const FunctionCopy& copy) {
     row["offsets"].push_back(weighed(weight, {{"offset", offset}}));
   if (copy.why_missing) row["missing"] = copy.why_missing->message;
   if (copy.listing) {
-    constexpr std::array origins = {"mcpu", "recorded", "this_machine", "typical"};
+    constexpr std::array kOrigins = {"mcpu", "recorded", "this_machine", "typical"};
     row.update({{"architecture", name_of(copy.listing->graph.set)},
                 {"cpu", copy.listing->cpu.name},
-                {"cpu_from", origins.at(static_cast<size_t>(copy.listing->cpu.origin))}});
+                {"cpu_from", kOrigins.at(static_cast<size_t>(copy.listing->cpu.origin))}});
   }
   return weighed(copy.weight, std::move(row));
 }

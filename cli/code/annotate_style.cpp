@@ -12,11 +12,11 @@
 namespace wick {
 namespace {
 
-constexpr size_t short_list = 50;
-constexpr size_t neighbours = 3;
-constexpr double notable_percent = 0.5;
-constexpr size_t longest_line = 200;
-constexpr size_t tab_width = 4;
+constexpr size_t kShortList = 50;
+constexpr size_t kNeighbours = 3;
+constexpr double kNotablePercent = 0.5;
+constexpr size_t kLongestLine = 200;
+constexpr size_t kTabWidth = 4;
 
 }  // namespace
 
@@ -33,14 +33,14 @@ std::string AnnotationStyle::shares(const CodeWeight& weight) const {
 }
 
 std::vector<bool> AnnotationStyle::unfolded(const std::vector<CodeWeight>& rows) const {
-  std::vector<bool> shown(rows.size(), all || rows.size() <= short_list);
+  std::vector<bool> shown(rows.size(), all || rows.size() <= kShortList);
   // Where samples are spread thin, the heaviest rows are still worth seeing.
   double most = 0;
   for (const CodeWeight& row : rows) most = std::max(most, std::abs(percent(row.total, whole)));
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].total == 0 || std::abs(percent(rows[i].total, whole)) < std::min(notable_percent, most / 2))
+    if (rows[i].total == 0 || std::abs(percent(rows[i].total, whole)) < std::min(kNotablePercent, most / 2))
       continue;
-    for (size_t near = i - std::min(i, neighbours); near <= i + neighbours && near < rows.size(); ++near)
+    for (size_t near = i - std::min(i, kNeighbours); near <= i + kNeighbours && near < rows.size(); ++near)
       shown[near] = true;
   }
   for (size_t i = 1; i + 1 < rows.size(); ++i) shown[i] = shown[i] || (shown[i - 1] && shown[i + 1]);
@@ -55,16 +55,16 @@ void AnnotationStyle::add_rows(const std::vector<CodeWeight>& rows, const std::v
     size_t count = 0;
     for (; row < rows.size() && !shown[row]; ++row, ++count)
       sum = {saturating_add(sum.self, rows[row].self), saturating_add(sum.total, rows[row].total)};
-    if (count != 0) text += shares(sum) + styled("    ... " + counted(count, noun), Style::dim) + "\n";
+    if (count != 0) text += shares(sum) + styled("    ... " + counted(count, noun), Style::kDim) + "\n";
     if (row < rows.size()) add_row(row++);
   }
 }
 
 std::string source_text(std::string_view line) {
   std::string text;
-  for (const char c : line.substr(0, longest_line))
-    text.append(c == '\t' ? tab_width - text.size() % tab_width : 1, c == '\t' ? ' ' : c);
-  return printable(text) + (line.size() > longest_line ? "..." : "");
+  for (const char c : line.substr(0, kLongestLine))
+    text.append(c == '\t' ? kTabWidth - text.size() % kTabWidth : 1, c == '\t' ? ' ' : c);
+  return printable(text) + (line.size() > kLongestLine ? "..." : "");
 }
 
 std::string short_place(const std::string& file, uint32_t line) {
@@ -74,11 +74,11 @@ std::string short_place(const std::string& file, uint32_t line) {
 std::string estimate_text(const CodeListing& listing, uint32_t loop) {
   const std::optional<LoopEstimate>& estimate = listing.estimates.loops[loop];
   if (!estimate) return "too long or too unusual for an estimate";
-  constexpr std::array limits = {"a dependency chain",   "division",
-                                 "a saturated port",     "the number of instructions",
-                                 "a locked instruction", "no one thing"};
+  constexpr std::array kLimits = {"a dependency chain",   "division",
+                                  "a saturated port",     "the number of instructions",
+                                  "a locked instruction", "no one thing"};
   std::string text = fmt::format("an estimated {:.1f} cycles an iteration, limited by {}", estimate->cycles,
-                                 limits.at(static_cast<size_t>(estimate->bottleneck)));
+                                 kLimits.at(static_cast<size_t>(estimate->bottleneck)));
   if (estimate->passes_inner_loop) {
     text += "; inner loops count once";
   } else if (estimate->path.size() < listing.nest.loops[loop].blocks.size()) {

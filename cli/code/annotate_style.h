@@ -15,7 +15,7 @@ struct AnnotationStyle {
   bool color = false;
   int64_t whole = 0;  // What shares are of.
 
-  static constexpr std::string_view shares_heading = " SELF% CALLS%";
+  static constexpr std::string_view kSharesHeading = " SELF% CALLS%";
 
   [[nodiscard]] std::string styled(const std::string& text, Style style) const;
   // As wide as the heading. A share of nothing is blank.

@@ -14,14 +14,14 @@
 namespace wick {
 namespace {
 
-constexpr size_t page_width = 100;
-constexpr size_t hottest_rows = 3;
-constexpr size_t most_unlisted_copies = 10;
+constexpr size_t kPageWidth = 100;
+constexpr size_t kHottestRows = 3;
+constexpr size_t kMostUnlistedCopies = 10;
 
-constexpr std::string_view legend =
+constexpr std::string_view kLegend =
     "\n"
     "# Shares are of this function's total; CALLS% is time in the functions that it calls.\n";
-constexpr std::string_view code_legend =
+constexpr std::string_view kCodeLegend =
     "# > marks a branch target, | a loop, and <- the instruction that wrote a register.\n"
     "# STALL and cycles are estimates from LLVM's model, in which every load hits the cache and every\n"
     "# branch is predicted. STALL is the cycles for which an instruction holds up those after it.\n"
@@ -31,7 +31,7 @@ std::string wrapped(const std::string& text, std::string_view first_indent) {
   std::string lines(first_indent);
   size_t column = first_indent.size();
   for (const absl::string_view word : absl::StrSplit(text, ' ')) {
-    if (column + word.size() >= page_width) lines += "\n" + std::string(column = first_indent.size(), ' ');
+    if (column + word.size() >= kPageWidth) lines += "\n" + std::string(column = first_indent.size(), ' ');
     lines += " " + std::string(word);
     column += word.size() + 1;
   }
@@ -83,10 +83,10 @@ class Page {
         add_unlisted(copy, unlisted++);
       }
     }
-    text_ += legend;
+    text_ += kLegend;
     if (std::ranges::any_of(annotation_.copies,
                             [](const FunctionCopy& copy) { return copy.listing.has_value(); }))
-      text_ += code_legend;
+      text_ += kCodeLegend;
     if (!style_.all) text_ += "# --all shows what is folded or left out.\n";
     return std::move(text_);
   }
@@ -94,10 +94,10 @@ class Page {
  private:
   using Row = std::pair<CodeWeight, std::string>;
 
-  void add_title(const std::string& title) { text_ += "\n" + style_.styled(title, Style::bold) + "\n"; }
+  void add_title(const std::string& title) { text_ += "\n" + style_.styled(title, Style::kBold) + "\n"; }
 
   void add_heading(std::string_view rest) {
-    text_ += style_.styled(fmt::format("{}{}", AnnotationStyle::shares_heading, rest), Style::dim) + "\n";
+    text_ += style_.styled(fmt::format("{}{}", AnnotationStyle::kSharesHeading, rest), Style::kDim) + "\n";
   }
 
   void add_heaviest(const std::string& title, std::vector<Row> rows, size_t limit) {
@@ -126,7 +126,7 @@ class Page {
         rows.emplace_back(copy.listing->notes[i].weight, fmt::format("{:#x}  {}", code.address, code.text));
       }
     }
-    add_heaviest("Hottest", std::move(rows), hottest_rows);
+    add_heaviest("Hottest", std::move(rows), kHottestRows);
   }
 
   void add_hot_loops() {
@@ -135,8 +135,7 @@ class Page {
       for (uint32_t loop = 0; copy.listing && loop < copy.listing->nest.loops.size(); ++loop) {
         const CodeListing& listing = *copy.listing;
         const std::optional<uint32_t> first = listing.first_own_in(loop);
-        if (!first || percent(listing.loop_weights[loop].total, style_.whole) < 100 * hot_loop_share)
-          continue;
+        if (!first || percent(listing.loop_weights[loop].total, style_.whole) < 100 * kHotLoopShare) continue;
         const CodeLoop& shape = listing.nest.loops[loop];
         rows.emplace_back(
             listing.loop_weights[loop],
@@ -151,7 +150,7 @@ class Page {
   void add_advice() {
     std::set<std::string> given;  // Copies of a binary have the same.
     for (const FunctionCopy& copy : annotation_.copies) {
-      if (!copy.listing || percent(copy.weight.total, style_.whole) < 100 * hot_loop_share) continue;
+      if (!copy.listing || percent(copy.weight.total, style_.whole) < 100 * kHotLoopShare) continue;
       for (const Advice& advice : copy.listing->advice) {
         if (given.empty()) add_title("Advice");
         const auto [text, is_new] =
@@ -186,9 +185,9 @@ class Page {
   }
 
   void add_code(const FunctionCopy& copy) {
-    constexpr std::array origins = {"as --mcpu says", "the recorded CPU",
-                                    "this machine's CPU, since the recorded one is unknown; --mcpu chooses",
-                                    "a guess, since the recorded CPU is unknown; --mcpu chooses"};
+    constexpr std::array kOrigins = {"as --mcpu says", "the recorded CPU",
+                                     "this machine's CPU, since the recorded one is unknown; --mcpu chooses",
+                                     "a guess, since the recorded CPU is unknown; --mcpu chooses"};
     const CodeListing& listing = *copy.listing;
     add_title(fmt::format("Code: {}{}", copy_title(annotation_, copy),
                           annotation_.copies.size() > 1
@@ -196,7 +195,7 @@ class Page {
                               : ""));
     text_ += fmt::format("{}{}; estimates are for {}, {}\n", name_of(listing.graph.set),
                          copy.found_at != copy.module.path ? ", from " + printable(copy.found_at) : "",
-                         listing.cpu.name, origins.at(static_cast<size_t>(listing.cpu.origin)));
+                         listing.cpu.name, kOrigins.at(static_cast<size_t>(listing.cpu.origin)));
     text_ += code_text(copy, style_);
   }
 
@@ -206,15 +205,15 @@ class Page {
     for (const auto& [offset, weight] : copy.offsets)
       rows.emplace_back(weight, fmt::format("{}+{:#x}", printable(copy.module.name()), offset));
     add_heaviest("Sampled addresses, without their code: " + copy_title(annotation_, copy), std::move(rows),
-                 style_.all ? SIZE_MAX : 2 * most_unlisted_copies);
+                 style_.all ? SIZE_MAX : 2 * kMostUnlistedCopies);
   }
 
   void add_unlisted(const FunctionCopy& copy, size_t earlier) {
     if (earlier == 0) add_title("Code that is not shown");
-    if (style_.all || earlier < most_unlisted_copies) {
+    if (style_.all || earlier < kMostUnlistedCopies) {
       text_ += fmt::format("{}  {}{}\n", style_.shares(copy.weight), copy_title(annotation_, copy),
                            copy.why_missing ? " (missing)" : "");
-    } else if (earlier == most_unlisted_copies) {
+    } else if (earlier == kMostUnlistedCopies) {
       text_ += fmt::format("{:15}... of {} copies in all\n", "", annotation_.copies.size());
     }
   }

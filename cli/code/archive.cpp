@@ -20,8 +20,8 @@ namespace wick {
 namespace {
 
 const char* name_of(BundledKind kind) {
-  constexpr std::array names = {"binary", "debug", "source"};
-  return names.at(static_cast<size_t>(kind));
+  constexpr std::array kNames = {"binary", "debug", "source"};
+  return kNames.at(static_cast<size_t>(kind));
 }
 
 Result<std::pair<Profile, ReportHeader>> read_merged(Input input) {
@@ -83,7 +83,7 @@ Result<> run_archive(const ArchiveOptions& options) {
   FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
   const auto [profile, header] = WICK_TRY(read_merged(options.input));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
-  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::archive));
+  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::kArchive));
 
   for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);

@@ -9,9 +9,9 @@
 #include "base/units.h"
 #include "cli/code/annotate.h"
 #include "cli/code/archive.h"
+#include "cli/code/symbolize.h"
 #include "cli/commands.h"
 #include "cli/common/input_options.h"
-#include "cli/code/symbolize.h"
 
 namespace wick {
 namespace {
@@ -60,7 +60,7 @@ Command archive_command() {
           }),
           [given](const Daemons& daemons) -> Result<Action> {
             ArchiveOptions options = given->options;
-            WICK_CHECK(given->check_output(options.output, OutputKind::archive));
+            WICK_CHECK(given->check_output(options.output, OutputKind::kArchive));
             options.input = WICK_TRY(given->input(daemons));
             options.json = given->json;
             return action_of(run_archive, std::move(options));
@@ -134,7 +134,7 @@ Command symbolize_command() {
       [given](const Daemons& daemons) -> Result<Action> {
         SymbolizeOptions options = given->options;
         if (options.output.empty() && !given->in_place) return fail("symbolize needs -o FILE or --in-place");
-        if (!given->in_place) WICK_CHECK(given->check_output(options.output, OutputKind::profile));
+        if (!given->in_place) WICK_CHECK(given->check_output(options.output, OutputKind::kProfile));
         options.input = WICK_TRY(given->input(daemons));
         if (given->in_place && daemons[0].address().is_remote())
           return fail("--in-place rewrites files on this host", "run it on the other, or give -o FILE");

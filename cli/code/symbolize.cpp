@@ -11,15 +11,15 @@
 #include "analysis/query/filter.h"
 #include "analysis/symbolize/late_names.h"
 #include "base/text.h"
+#include "cli/code/symbolize_in_place.h"
 #include "cli/common/columns.h"
-#include "cli/reports/export.h"
 #include "cli/common/input.h"
 #include "cli/common/output.h"
 #include "cli/common/output_file.h"
-#include "cli/code/symbolize_in_place.h"
+#include "cli/reports/export.h"
 #include "profile/pprof/gzip.h"
-#include "profile/store/journal.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/journal.h"
 
 namespace wick {
 namespace {
@@ -37,9 +37,9 @@ bool is_one_whole_file(const Input& input) {
 }
 
 Result<std::string> read_whole_file(const std::string& path) {
-  std::string bytes = WICK_TRY(path == "-"        ? read_all(STDIN_FILENO, pprof_limits::bytes)
+  std::string bytes = WICK_TRY(path == "-"        ? read_all(STDIN_FILENO, pprof_limits::kBytes)
                                : is_archive(path) ? read_archived_profile(path)
-                                                  : read_file(path, pprof_limits::bytes));
+                                                  : read_file(path, pprof_limits::kBytes));
   const Result<Profile> profile = decode_also_unfinished(bytes);
   if (!profile) return fail(printable(path) + ": " + profile.error().message, profile.error().fix);
   if (profile->metadata.lost.contains("unfinished")) return encode_pprof(*profile);
@@ -69,7 +69,7 @@ Result<> symbolize_to_file(const Input& input, const std::string& output, LateNa
   names.look_up();
   if (std::optional<std::string> edited = WICK_TRY(names.apply(pprof))) pprof = std::move(*edited);
   if (selects_by_name(input.query)) pprof = WICK_TRY(select_by_name(pprof, input));
-  WICK_CHECK(write_output(output, pprof, OutputKind::profile));
+  WICK_CHECK(write_output(output, pprof, OutputKind::kProfile));
   names.confirm();
   return {};
 }
@@ -111,7 +111,7 @@ std::string as_text(const std::vector<ModuleReport>& modules, const Rewrites& re
         {std::to_string(module.names_added), std::to_string(module.lines_added),
          std::to_string(module.without_name), std::to_string(module.without_line)},
         fmt::format("{}: {}", module.path.empty() ? "[unknown]" : module.path, absl::StrJoin(notes, "; ")),
-        has_gained ? Style::green : Style::plain);
+        has_gained ? Style::kGreen : Style::kPlain);
   }
   return text + columns.text(options.style.color);
 }

@@ -17,8 +17,8 @@
 #include "cli/common/output.h"
 #include "cli/common/profile_files.h"
 #include "control/client.h"
-#include "profile/store/new_file.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/new_file.h"
 #include "profile/store/profile_folder.h"
 #include "profile/store/rewriting.h"
 
@@ -29,19 +29,19 @@ namespace fs = std::filesystem;
 
 // The folders are listed again for files that the daemon wrote meanwhile: a merge that read its inputs
 // before they were rewritten leaves one without the new names.
-constexpr int max_rounds = 4;
-constexpr const char* write_a_copy = "run as the file's owner or as root, or write a copy with -o";
+constexpr int kMaxRounds = 4;
+constexpr const char* kWriteACopy = "run as the file's owner or as root, or write a copy with -o";
 
 Result<> copy_rights(const Fd& from, int to, const std::string& path) {
-  constexpr const char* acl_name = "system.posix_acl_access";
+  constexpr const char* kAclName = "system.posix_acl_access";
   std::string acl(XATTR_SIZE_MAX, '\0');
-  const ssize_t acl_size = ::fgetxattr(from.get(), acl_name, acl.data(), acl.size());
-  if (acl_size < 0) ::fremovexattr(to, acl_name);  // The folder's default.
+  const ssize_t acl_size = ::fgetxattr(from.get(), kAclName, acl.data(), acl.size());
+  if (acl_size < 0) ::fremovexattr(to, kAclName);  // The folder's default.
   struct stat old{};
   if (::fstat(from.get(), &old) != 0 || ::fchown(to, old.st_uid, old.st_gid) != 0 ||
-      (acl_size >= 0 && ::fsetxattr(to, acl_name, acl.data(), acl_size, 0) != 0) ||
+      (acl_size >= 0 && ::fsetxattr(to, kAclName, acl.data(), acl_size, 0) != 0) ||
       ::fchmod(to, old.st_mode & ACCESSPERMS) != 0) {
-    return fail_errno("cannot keep the owner and mode of " + printable(path), write_a_copy);
+    return fail_errno("cannot keep the owner and mode of " + printable(path), kWriteACopy);
   }
   return {};
 }
@@ -56,7 +56,7 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
   ::flock(folder.get(), LOCK_EX);  // Two runs would share the temporary name.
   const fs::path held = fmt::format("/proc/self/fd/{}", folder.get());
   const std::string target = held / real.filename();
-  const std::string temporary = held / symbolizing_name;
+  const std::string temporary = held / kSymbolizingName;
   const Failure replaced = fail(printable(path) + " was replaced while it was being read", "run this again");
 
   // Ctrl-C would leave the temporary file behind.
@@ -68,7 +68,7 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
 
   if (fs::exists(target, error) && !is_at(old, target, AT_SYMLINK_NOFOLLOW)) return replaced;
   Result<NewFile> file = NewFile::create(temporary, path, 0600);  // In the end it removes the old version.
-  if (!file && file.error().fix.empty()) file.error().fix = write_a_copy;
+  if (!file && file.error().fix.empty()) file.error().fix = kWriteACopy;
   WICK_CHECK(file);
   WICK_CHECK(copy_rights(old, file->fd(), path));
   WICK_CHECK(file->write(bytes));
@@ -78,7 +78,7 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
   if (!swap()) {
     return fail_errno(
         "cannot replace " + printable(path),
-        errno == EINVAL ? "its file system cannot swap files: write a copy with -o" : write_a_copy);
+        errno == EINVAL ? "its file system cannot swap files: write a copy with -o" : kWriteACopy);
   }
   if (!is_at(old, temporary, AT_SYMLINK_NOFOLLOW) && swap()) return replaced;
   return sync_path(held);
@@ -89,7 +89,7 @@ class Rewriter {
   Rewriter(const TimeRange& range, LateNames& names) : range_(range), names_(names) {}
 
   Result<Rewrites> run(const std::vector<std::string>& paths) && {
-    for (int round = 0; round < max_rounds; ++round) {
+    for (int round = 0; round < kMaxRounds; ++round) {
       for (const std::string& path : paths) WICK_CHECK(note_path(path));
       if (noted_.empty()) break;
       names_.look_up();
@@ -111,7 +111,7 @@ class Rewriter {
 
   static Result<Contents> read(const std::string& path) {
     Fd file = WICK_TRY(open_regular_file(path));
-    Result<std::string> bytes = read_all(file.get(), pprof_limits::bytes);
+    Result<std::string> bytes = read_all(file.get(), pprof_limits::kBytes);
     if (!bytes) return about(path, bytes.error());
     return Contents{std::move(file), std::move(*bytes)};
   }
@@ -138,7 +138,7 @@ class Rewriter {
   Result<> note_folder(const std::string& path) {
     const FoundProfiles found = WICK_TRY(find_profiles(path));
     for (const fs::path& folder : found.stores) {
-      const FolderListing listing = WICK_TRY(list_folder(folder, Links::follow));
+      const FolderListing listing = WICK_TRY(list_folder(folder, Links::kFollow));
       for (const StoredProfile& stored : listing.profiles) {
         if (range_.overlaps(stored.start, stored.duration)) count(note_file(folder / stored.name));
       }

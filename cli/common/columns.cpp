@@ -14,25 +14,25 @@ namespace wick {
 namespace {
 
 // With less, a name is better wrapped than stripped of its class.
-constexpr size_t least_name_width = 32;
+constexpr size_t kLeastNameWidth = 32;
 
 // One that has to wrap anyway may fill its last line.
 std::string fitted(const std::string& name, size_t column, size_t width) {
   if (column + name.size() <= width) return name;
   const size_t least_end = column + count_characters(shorten_name(name, 0));
   const size_t end = (least_end + width - 1) / width * width;
-  return shorten_name(name, std::max(end - column, least_name_width));
+  return shorten_name(name, std::max(end - column, kLeastNameWidth));
 }
 
 }  // namespace
 
 std::string paint(const std::string& text, Style style) {
-  return style == Style::plain ? text : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+  return style == Style::kPlain ? text : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
 Style heat(double percent) {
-  if (percent >= 10) return Style::red;
-  return percent >= 2 ? Style::yellow : Style::plain;
+  if (percent >= 10) return Style::kRed;
+  return percent >= 2 ? Style::kYellow : Style::kPlain;
 }
 
 double percent(int64_t part, int64_t whole) {
@@ -65,7 +65,7 @@ Columns::Columns(std::vector<std::string> headings, std::string_view name_headin
     std::ranges::replace(heading, ' ', '_');
   }
   headings.front().insert(0, "# ");
-  add(std::move(headings), name_heading, Style::bold);
+  add(std::move(headings), name_heading, Style::kBold);
 }
 
 void Columns::add(std::vector<std::string> cells, std::string_view name, Style style, std::string indent) {
@@ -88,7 +88,7 @@ std::string Columns::text(bool color) const {
   for (const Row& row : rows_) {
     std::string cells;
     for (size_t i = 0; i < widths.size(); ++i) cells += fmt::format("{:>{}}  ", row.cells[i], widths[i]);
-    const Style style = color ? row.style : Style::plain;
+    const Style style = color ? row.style : Style::kPlain;
     if (text.empty()) {
       std::swap(cells[0], cells[cells.find('#')]);
       text = paint(cells + row.name, style);

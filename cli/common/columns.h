@@ -11,7 +11,7 @@
 namespace wick {
 
 // ANSI's codes.
-enum class Style : uint8_t { plain = 0, bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
+enum class Style : uint8_t { kPlain = 0, kBold = 1, kDim = 2, kRed = 31, kGreen = 32, kYellow = 33 };
 
 std::string paint(const std::string& text, Style style);
 
@@ -42,7 +42,7 @@ class Columns {
   Columns(std::vector<std::string> headings, std::string_view name_heading);
 
   // One cell for each heading. The style is that of the cells. The name may be anyone's text.
-  void add(std::vector<std::string> cells, std::string_view name, Style style = Style::plain,
+  void add(std::vector<std::string> cells, std::string_view name, Style style = Style::kPlain,
            std::string indent = {});
 
   // Says that the names are those of functions. On a terminal, text() then shortens the ones that would wrap.

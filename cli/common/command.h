@@ -37,7 +37,7 @@ struct Option {
 };
 
 // What a command does with several --host.
-enum class Hosts : uint8_t { merged, each, refused };
+enum class Hosts : uint8_t { kMerged, kEach, kRefused };
 
 struct Command {
   std::string name;
@@ -47,7 +47,7 @@ struct Command {
   // variables. Its errors are wrong usage, and one without a fix points to --help.
   std::function<Result<Action>(const Daemons& daemons)> prepare;
   std::string footer;
-  Hosts hosts = Hosts::merged;
+  Hosts hosts = Hosts::kMerged;
 };
 
 inline Option json_option(bool& json) { return {"--json", &json, "", "Print JSON"}; }

@@ -36,7 +36,7 @@ Result<std::vector<StoredProfile>> list_stored(const DaemonLink& daemon) {
 }
 
 Result<Sources> ask_sources(const DaemonLink& daemon, const StoredProfile& profile) {
-  if (profile.name.find(merged_infix) == std::string::npos) return read_sources(profile, -1);
+  if (profile.name.find(kMergedInfix) == std::string::npos) return read_sources(profile, -1);
   return WICK_TRY(daemon.ask({{"request", "sources"}, {"name", profile.name}}))
       .fields.at("windows")
       .get<Sources>();

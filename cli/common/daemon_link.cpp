@@ -65,7 +65,7 @@ std::vector<Result<>> connect_all(const Daemons& daemons) {
     for (size_t i = next++; i < daemons.size(); i = next++) outcomes[i] = daemons[i].connect();
   };
   std::vector<std::jthread> others;
-  while (others.size() + 1 < std::min(daemons.size(), hosts_at_once)) others.emplace_back(work);
+  while (others.size() + 1 < std::min(daemons.size(), kHostsAtOnce)) others.emplace_back(work);
   work();
   others.clear();
   return outcomes;

@@ -43,7 +43,7 @@ class DaemonLink {
 using Daemons = std::vector<DaemonLink>;
 
 // How many ssh clients are started at a time.
-inline constexpr size_t hosts_at_once = 16;
+inline constexpr size_t kHostsAtOnce = 16;
 
 // Connects to all side by side, and returns each one's outcome.
 std::vector<Result<>> connect_all(const Daemons& daemons);

@@ -3,27 +3,27 @@
 #include <algorithm>
 
 #include "profile/pprof/gzip.h"
-#include "profile/store/journal.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/journal.h"
 
 namespace wick {
 namespace {
 
 // With more threads than this, the caller's share of the work is what takes the time.
-constexpr unsigned most_threads = 8;
-constexpr size_t files_per_thread = 4;
-constexpr size_t most_unpacked = size_t{64} << 20;
+constexpr unsigned kMostThreads = 8;
+constexpr size_t kFilesPerThread = 4;
+constexpr size_t kMostUnpacked = size_t{64} << 20;
 
 }  // namespace
 
 Result<> DecodeAhead::add(Result<std::string> bytes, Prepare prepare) {
-  static const size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_threads);
+  static const size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
   const auto file = std::make_shared<File>();
   file->unpacked = bytes ? std::max(unpacked_size(*bytes), bytes->size()) : 0;
   file->bytes = std::move(bytes);
   file->prepare = std::move(prepare);
   while (!files_.empty() &&
-         (files_.size() >= threads * files_per_thread || unpacked_ + file->unpacked > most_unpacked)) {
+         (files_.size() >= threads * kFilesPerThread || unpacked_ + file->unpacked > kMostUnpacked)) {
     WICK_CHECK(finish_oldest());
   }
 

@@ -14,15 +14,15 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_moments = 10;
+constexpr size_t kMostMoments = 10;
 
 // By EpisodeKind.
-constexpr auto headings =
+constexpr auto kHeadings =
     std::to_array<std::string_view>({"paused", "mark", "boosted", "not recorded", "suspended", "clock step",
                                      "waits estimated", "resampled", "estimated from a longer time"});
 
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
-  const size_t hidden = moments.size() - std::min(moments.size(), most_moments);
+  const size_t hidden = moments.size() - std::min(moments.size(), kMostMoments);
   std::string text = hidden == 0 ? "" : fmt::format("# {}: {} earlier ones are in --json\n", heading, hidden);
   for (const Episode* moment : moments.subspan(hidden))
     text += fmt::format("# {}: {} {}\n", heading, format_time(moment->start), printable(moment->text));
@@ -44,14 +44,14 @@ std::string stretches_text(std::string_view heading, std::span<const Episode* co
 
 }  // namespace
 
-std::string_view heading_of(EpisodeKind kind) { return headings[static_cast<size_t>(kind)]; }
+std::string_view heading_of(EpisodeKind kind) { return kHeadings[static_cast<size_t>(kind)]; }
 
 std::string episodes_text(std::span<const Episode> episodes) {
   std::map<EpisodeKind, std::vector<const Episode*>> by_kind;
   for (const Episode& episode : episodes) by_kind[episode.kind].push_back(&episode);
   std::string text;
   for (const auto& [kind, some] : by_kind) {
-    const bool is_moment = kind == EpisodeKind::mark || kind == EpisodeKind::clock_step;
+    const bool is_moment = kind == EpisodeKind::kMark || kind == EpisodeKind::kClockStep;
     text += (is_moment ? moments_text : stretches_text)(heading_of(kind), some);
   }
   return text;

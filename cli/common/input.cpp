@@ -8,8 +8,8 @@
 
 #include "analysis/code/archive.h"
 #include "analysis/query/latest_levels.h"
-#include "analysis/reports/metric.h"
 #include "analysis/query/selector.h"
+#include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "cli/common/daemon_answers.h"
 #include "cli/common/decode_ahead.h"
@@ -18,8 +18,8 @@
 #include "cli/common/times.h"
 #include "control/client.h"
 #include "profile/pprof/pprof.h"
-#include "profile/store/profile_folder.h"
 #include "profile/saturate.h"
+#include "profile/store/profile_folder.h"
 #include "profile/store/store_reader.h"
 
 namespace wick {
@@ -29,7 +29,7 @@ namespace fs = std::filesystem;
 using Visit = std::function<Result<>(const Profile&)>;
 using Warn = std::function<void(const Error&)>;
 
-constexpr const char* open_window_name = "the open window";
+constexpr const char* kOpenWindowName = "the open window";
 
 class InputReader {
  public:
@@ -47,7 +47,7 @@ class InputReader {
   }
 
   Result<> read_path(const std::string& path, bool is_needed) {
-    const IfDamaged if_damaged = is_needed ? IfDamaged::fail : IfDamaged::skip;
+    const IfDamaged if_damaged = is_needed ? IfDamaged::kFail : IfDamaged::kSkip;
     if (path == "-") return add("standard input", WICK_TRY(read_profile_file(path)), if_damaged);
     std::error_code error;
     const bool is_folder = fs::is_directory(path, error);
@@ -63,7 +63,7 @@ class InputReader {
     host_.reset();
     for (const fs::path& file : found.other_files) {
       Result<std::string> bytes = read_profile_file(file);
-      if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::skip));
+      if (!is_deleted(bytes)) WICK_CHECK(add(file, std::move(bytes), IfDamaged::kSkip));
     }
     return {};
   }
@@ -102,10 +102,10 @@ class InputReader {
           return WICK_TRY(std::move(file)).body;
         },
         .visit = [&](const StoredProfile& stored,
-                     std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::skip); },
+                     std::string bytes) { return add(stored.name, std::move(bytes), IfDamaged::kSkip); },
     }));
     const bool has_open = !open_window.empty();
-    if (has_open) WICK_CHECK(add(open_window_name, std::exchange(open_window, {}), IfDamaged::fail));
+    if (has_open) WICK_CHECK(add(kOpenWindowName, std::exchange(open_window, {}), IfDamaged::kFail));
     WICK_CHECK(ahead_.finish_all());
     // It reaches the present by the daemon's clock, which may not be ours.
     if (has_open && is_last_in_range_) omissions_.due.until.reset();
@@ -125,7 +125,7 @@ class InputReader {
   }
 
  private:
-  enum class IfDamaged : uint8_t { fail, skip };
+  enum class IfDamaged : uint8_t { kFail, kSkip };
 
   // Since its folder was listed.
   static bool is_deleted(const Result<std::string>& bytes) { return !bytes && bytes.error().code == ENOENT; }
@@ -141,19 +141,19 @@ class InputReader {
     if (range_.since && !range_.until) omissions_.due.until = now_;
     return read_each_once({
         .list = [&]() -> Result<std::vector<StoredProfile>> {
-          std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::follow)).profiles;
+          std::vector<StoredProfile> profiles = WICK_TRY(list_folder(folder, Links::kFollow)).profiles;
           std::erase_if(profiles, [this](const StoredProfile& stored) { return is_elsewhere(stored); });
           return profiles;
         },
         .fetch = [&](const StoredProfile& stored) -> Result<std::optional<std::string>> {
           Result<std::string> bytes = read_profile_file(folder / stored.name);
           if (bytes) return std::move(*bytes);
-          if (!is_deleted(bytes)) WICK_CHECK(add(stored.name, std::move(bytes), IfDamaged::skip));
+          if (!is_deleted(bytes)) WICK_CHECK(add(stored.name, std::move(bytes), IfDamaged::kSkip));
           return std::nullopt;
         },
         .visit =
             [&](const StoredProfile& stored, std::string bytes) {
-              return add(folder / stored.name, std::move(bytes), IfDamaged::skip);
+              return add(folder / stored.name, std::move(bytes), IfDamaged::kSkip);
             },
     });
   }
@@ -161,7 +161,7 @@ class InputReader {
   Result<> add(const std::string& name, Result<std::string> bytes, IfDamaged if_damaged) {
     // The error of a file that could not be read has its name already.
     const std::string prefix = bytes ? printable(name) + ": " : "";
-    const bool is_stored = name == open_window_name || parse_profile_name(fs::path(name).filename().native());
+    const bool is_stored = name == kOpenWindowName || parse_profile_name(fs::path(name).filename().native());
     return ahead_.add(
         std::move(bytes),
         [this, prefix, if_damaged, is_stored, host = host_](Result<Profile> profile) -> DecodeAhead::Finish {
@@ -196,7 +196,7 @@ class InputReader {
   }
 
   Result<> refuse(const Error& error, IfDamaged if_damaged) {
-    if (if_damaged == IfDamaged::fail) return Failure(error);
+    if (if_damaged == IfDamaged::kFail) return Failure(error);
     ++omissions_.skipped;
     warn_({"skipped: " + error.message, error.fix});
     return {};

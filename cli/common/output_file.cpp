@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view old_suffix = ".old";
+constexpr std::string_view kOldSuffix = ".old";
 
 Failure cannot_write(const std::string& path, int code = errno) {
   return fail_errno("cannot write " + printable(path), "give -o a file in a writable folder that has room",
@@ -61,11 +61,11 @@ bool is_among(const std::string& path, const std::vector<std::string>& inputs) {
   });
 }
 
-bool is_profile(OutputKind kind) { return kind == OutputKind::profile || kind == OutputKind::archive; }
+bool is_profile(OutputKind kind) { return kind == OutputKind::kProfile || kind == OutputKind::kArchive; }
 
 // A damaged one too, as far as that shows.
 bool holds_profile(const std::string& path) {
-  const std::string bytes = read_file(path, pprof_limits::bytes).value_or("");
+  const std::string bytes = read_file(path, pprof_limits::kBytes).value_or("");
   return is_gzip(bytes) || is_archive(path) || !decode_pprof(bytes).value_or(Profile()).samples.empty();
 }
 
@@ -89,7 +89,7 @@ bool set_rights(const Fd& file, const struct stat* old) {
 }
 
 Result<> replace_and_keep(const std::string& incomplete, const std::string& target, const std::string& path) {
-  const std::string old = target + std::string(old_suffix);
+  const std::string old = target + std::string(kOldSuffix);
   if (::rename(target.c_str(), old.c_str()) != 0) {
     return fail_errno(fmt::format("cannot keep the earlier {} as {}", printable(path), printable(old)),
                       "move it away, or name another file with -o");
@@ -117,7 +117,7 @@ Result<> check_spares_profiles(const std::string& path, OutputKind kind,
   if (path == "-" || !fs::is_regular_file(path, ignored)) return {};
   const std::string fix = "name another file with -o";
   if (is_profile(kind)) {
-    const std::string old = WICK_TRY(target_of(path)).native() + std::string(old_suffix);
+    const std::string old = WICK_TRY(target_of(path)).native() + std::string(kOldSuffix);
     if (!is_among(old, inputs)) return {};
     return fail(fmt::format("{} is an input, and the earlier {} would take its place", printable(old),
                             printable(path)),
@@ -145,7 +145,7 @@ Result<Fd> replace_output(const std::string& path, std::string_view bytes, Outpu
   const fs::path target = WICK_TRY(target_of(path));
   struct stat old{};
   const bool exists = ::stat(target.c_str(), &old) == 0;
-  const bool is_private = kind == OutputKind::archive || kind == OutputKind::secret;
+  const bool is_private = kind == OutputKind::kArchive || kind == OutputKind::kSecret;
   const bool inherits = exists && !is_private && passes_on_rights(old, target);
   const mode_t mode = inherits || is_private ? 0600 : 0666;
 

@@ -14,7 +14,7 @@ namespace wick {
 
 // An archive is a profile too. It and a secret are for their owner alone, whatever the umask and the earlier
 // file allow.
-enum class OutputKind : uint8_t { profile, archive, other, secret };
+enum class OutputKind : uint8_t { kProfile, kArchive, kOther, kSecret };
 
 // Whether writing that kind of file there spares every input and every profile.
 Result<> check_spares_profiles(const std::string& path, OutputKind kind,

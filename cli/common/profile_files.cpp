@@ -23,7 +23,7 @@ Failure cannot_read(const std::string& path, int code) {
 
 Result<std::string> read_profile_file(const std::string& path) {
   Result<std::string> bytes =
-      path == "-" ? read_all(STDIN_FILENO, pprof_limits::bytes) : read_file(path, pprof_limits::bytes);
+      path == "-" ? read_all(STDIN_FILENO, pprof_limits::kBytes) : read_file(path, pprof_limits::kBytes);
   if (!bytes) return cannot_read(path, bytes.error().code);
   return bytes;
 }
@@ -34,7 +34,7 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
     std::error_code gone;
-    if (!entry->path().native().ends_with(profile_suffix) || !entry->is_regular_file(gone)) continue;
+    if (!entry->path().native().ends_with(kProfileSuffix) || !entry->is_regular_file(gone)) continue;
     if (parse_profile_name(entry->path().filename().native())) {
       found.stores.insert(entry->path().parent_path());
     } else {
@@ -43,7 +43,7 @@ Result<FoundProfiles> find_profiles(const std::string& folder) {
   }
   if (error) return cannot_read(folder, error.value());
   if (found.stores.empty() && found.other_files.empty()) {
-    return fail(fmt::format("{} holds no *{} file", printable(folder), profile_suffix),
+    return fail(fmt::format("{} holds no *{} file", printable(folder), kProfileSuffix),
                 "name the daemon's storage.directory, or the profile files themselves");
   }
   return found;

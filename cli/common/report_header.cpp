@@ -60,7 +60,7 @@ std::vector<Episode> episodes_of(const ReportHeader& header) {
   if (summary.spans.empty() || summary.start == WallTime()) return episodes;
   const auto add_gap = [&episodes](WallTime from, WallTime to) {
     // A range is in whole seconds, and a recording is not.
-    if (to - from > std::chrono::seconds(1)) episodes.push_back({EpisodeKind::gap, from, to - from});
+    if (to - from > std::chrono::seconds(1)) episodes.push_back({EpisodeKind::kGap, from, to - from});
   };
   const TimeRange& due = header.omissions.due;
   if (due.since) add_gap(due.first(), summary.start);
@@ -95,7 +95,7 @@ std::string header_text(const ReportHeader& header) {
   }
   const size_t skipped = header.omissions.skipped;
   const std::vector<Episode> episodes = episodes_of(header);
-  const bool has_gap = std::ranges::count(episodes, EpisodeKind::gap, &Episode::kind) != 0;
+  const bool has_gap = std::ranges::count(episodes, EpisodeKind::kGap, &Episode::kind) != 0;
   if (summary.lost.empty() && skipped == 0 && !has_gap) text += ", nothing lost";
   if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
   if (!summary.lost.empty()) text += "\n# lost:";

@@ -11,8 +11,8 @@
 namespace wick {
 
 Result<std::string> read_secret(const std::string& path) {
-  constexpr size_t most_bytes = 7000;  // Servers refuse a header of 8 KiB.
-  const std::string bytes = WICK_TRY(read_file(path, most_bytes));
+  constexpr size_t kMostBytes = 7000;  // Servers refuse a header of 8 KiB.
+  const std::string bytes = WICK_TRY(read_file(path, kMostBytes));
   std::string secret(absl::StripAsciiWhitespace(absl::StripPrefix(bytes, "\xef\xbb\xbf")));
   if (secret.empty()) return fail(printable(path) + " is empty", "write the secret into it");
   if (!std::ranges::all_of(secret, absl::ascii_isprint)) {

@@ -15,7 +15,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_bytes = 4096;  // A path's.
+constexpr size_t kMostBytes = 4096;  // A path's.
 
 absl::Time to_absl(WallTime time) { return absl::FromUnixNanos(time.time_since_epoch().count()); }
 
@@ -58,7 +58,7 @@ class TimeParser {
 
   [[nodiscard]] Result<absl::Time> any_form() const {
     static const RE2 grafana(R"((?i:now)((?:\s*[+-]\s*\d{1,6}[smhdwMy])*)(?:/([smhdwMy]))?)");
-    if (text_.size() > most_bytes) return not_a_time();
+    if (text_.size() > kMostBytes) return not_a_time();
     if (const std::optional<StoredProfile> file = parse_profile_name(text_.substr(text_.rfind('/') + 1)))
       return to_absl(is_end_ ? file->end() : file->start);
     if (std::string steps, unit; RE2::FullMatch(text_, grafana, &steps, &unit))

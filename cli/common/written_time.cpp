@@ -11,10 +11,10 @@
 namespace wick {
 namespace {
 
-constexpr auto months =
+constexpr auto kMonths =
     std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july", "august",
                                      "september", "october", "november", "december"});
-constexpr auto weekdays = std::to_array<std::string_view>(
+constexpr auto kWeekdays = std::to_array<std::string_view>(
     {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"});
 
 // By its first three letters or more.
@@ -74,7 +74,7 @@ class Reader {
     if (has_day() ||
         !(RE2::Consume(&rest_, month_first, &word, &day) || RE2::Consume(&rest_, day_first, &day, &word)))
       return false;
-    const std::optional<int> month = index_in(months, word);
+    const std::optional<int> month = index_in(kMonths, word);
     if (!month) return false;
     time_.month = *month + 1;
     time_.day = day;
@@ -95,7 +95,7 @@ class Reader {
     static const RE2 letters("([A-Za-z]+)");
     std::string word;
     if (time_.weekday || !RE2::Consume(&rest_, letters, &word)) return false;
-    const std::optional<int> index = index_in(weekdays, word);
+    const std::optional<int> index = index_in(kWeekdays, word);
     if (index) time_.weekday = static_cast<absl::Weekday>(*index);
     return index.has_value();
   }

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/common/trace_arguments.h"
 #include "cli/daemon/controls.h"
 #include "cli/daemon/doctor.h"
 #include "cli/daemon/events.h"
@@ -15,10 +16,9 @@
 #include "cli/daemon/list.h"
 #include "cli/daemon/pull.h"
 #include "cli/daemon/reload.h"
-#include "cli/remote/ssh.h"
 #include "cli/daemon/rotate.h"
 #include "cli/daemon/status.h"
-#include "cli/common/trace_arguments.h"
+#include "cli/remote/ssh.h"
 #include "daemon/config/config.h"
 
 namespace wick {
@@ -190,7 +190,7 @@ std::vector<Command> control_commands() {
   for (Command& command : steering_commands()) commands.push_back(std::move(command));
   commands.push_back(keep_command());
   commands.push_back(pull_command());
-  for (Command& command : commands) command.hosts = Hosts::each;
+  for (Command& command : commands) command.hosts = Hosts::kEach;
   return commands;
 }
 

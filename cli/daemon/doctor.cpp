@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/daemon/trial.h"
-#include "daemon/config/config.h"
 #include "control/client.h"
+#include "daemon/config/config.h"
 #include "daemon/diagnosis/machine.h"
 #include "daemon/diagnosis/rights.h"
 #include "daemon/jit/runtime_survey.h"
@@ -27,15 +27,15 @@ std::vector<Finding> examine_daemon(const nlohmann::json& status) {
   const std::string name =
       fmt::format("{}, pid {}", status.at("wick_version").get<std::string>(), status.at("pid").dump());
   if (!status.contains("findings"))
-    return {{Level::warning, "wickd", name, "it is older than this command, and does not report its health",
+    return {{Level::kWarning, "wickd", name, "it is older than this command, and does not report its health",
              "restart it"}};
   std::vector<Finding> findings = status.at("findings");
   if (status.at("healthy"))
     findings.insert(findings.begin(),
-                    {Level::ok, "recording",
+                    {Level::kOk, "recording",
                      fmt::format("{} samples so far, now at {} Hz", status.at("samples").dump(),
                                  status.at("frequency").dump())});
-  findings.insert(findings.begin(), {Level::ok, "wickd", name});
+  findings.insert(findings.begin(), {Level::kOk, "wickd", name});
   return findings;
 }
 
@@ -70,10 +70,10 @@ Result<int> run_doctor(const ControlOptions& options) {
   const Rights rights = read_rights();
   std::vector<Finding> own = examine(rights);
   if (own.empty())
-    own.push_back({Level::ok, "rights", "no capability, sysctl or lockdown stands in the way"});
+    own.push_back({Level::kOk, "rights", "no capability, sysctl or lockdown stands in the way"});
   const bool may_record = !has_failure(own);
   if (!may_record && !rights.is_root) {
-    own = {{status ? Level::warning : Level::failure, "rights", "not root",
+    own = {{status ? Level::kWarning : Level::kFailure, "rights", "not root",
             "no `wick record`, and no trial recording", "run it with sudo"}};
   }
 
@@ -82,8 +82,8 @@ Result<int> run_doctor(const ControlOptions& options) {
     sections.push_back({"daemon", "The daemon", examine_daemon(status->fields)});
   } else {
     const Level level = status.error().code == ENOENT && !expects_daemon(options.daemon.address().socket)
-                            ? Level::warning
-                            : Level::failure;
+                            ? Level::kWarning
+                            : Level::kFailure;
     sections.push_back({"daemon",
                         "The daemon",
                         {{level, "wickd", status.error().message,

@@ -85,10 +85,10 @@ nlohmann::json as_json(const Offer& offer) {
 
 std::string as_text(const Offer& offer) {
   // A few of libpfm4's names are far longer than the rest, and may stick out.
-  constexpr size_t widest = 44;
+  constexpr size_t kWidest = 44;
   size_t width = std::string_view("COLUMN").size();
   for (const CatalogEntry& entry : offer.events)
-    width = std::min(std::max(width, entry.event.name.size()), widest);
+    width = std::min(std::max(width, entry.event.name.size()), kWidest);
   const auto row = [width](std::string_view name, std::string_view kind, std::string_view column,
                            std::string_view period, std::string_view description) {
     return fmt::format("{:<{}}  {:<8}  {:<{}}  {:>8}  {}\n", name, width, kind, column, width, period,

@@ -55,10 +55,10 @@ Result<> list(const ControlOptions& control) {
     print_error({"no range is kept", "keep one as in `wick keep --since 1h 'the outage'`"});
     return {};
   }
-  constexpr std::string_view row = "{:>4}  {:<25}  {:<25}  {:>5}  {:>9}  {}\n";
-  std::string text = fmt::format(row, "# ID", "SINCE", "UNTIL", "FILES", "SIZE", "NOTE");
+  constexpr std::string_view kRow = "{:>4}  {:<25}  {:<25}  {:>5}  {:>9}  {}\n";
+  std::string text = fmt::format(kRow, "# ID", "SINCE", "UNTIL", "FILES", "SIZE", "NOTE");
   for (const json& range : reply.fields.at("ranges")) {
-    text += fmt::format(row, range.at("id").get<uint64_t>(), format_time(time_of(range, "since_ns")),
+    text += fmt::format(kRow, range.at("id").get<uint64_t>(), format_time(time_of(range, "since_ns")),
                         format_time(time_of(range, "until_ns")), range.at("files").get<uint64_t>(),
                         format_size(range.at("bytes")), printable(range.at("note").get<std::string>()));
   }

@@ -8,21 +8,21 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "profile/store/new_file.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/new_file.h"
 #include "profile/store/profile_folder.h"
 
 namespace wick {
 namespace {
 
-constexpr const char* incomplete_name = "/.pull.incomplete";
+constexpr const char* kIncompleteName = "/.pull.incomplete";
 
 Failure unsound(const std::string& reason) { return Failure(Error{reason, {}, EBADMSG}); }
 
 // Reads the copy back, and not the bytes that were meant to be written.
 Result<> check_copy(int fd, const Original* original) {
   ::lseek(fd, 0, SEEK_SET);
-  const Result<std::string> bytes = read_all(fd, pprof_limits::bytes);
+  const Result<std::string> bytes = read_all(fd, pprof_limits::kBytes);
   if (!bytes) return unsound(bytes.error().message);
   if (original != nullptr && (bytes->size() != original->bytes || file_checksum(fd) != original->crc)) {
     return unsound("the copy does not have the daemon's checksum");
@@ -54,7 +54,7 @@ Result<PullFolder> PullFolder::open(const std::string& path) {
     if (errno != EWOULDBLOCK) return fail_errno("cannot lock " + printable(path), "pull into a local folder");
     return fail("another `wick pull` is writing to " + printable(path), "wait for it to end");
   }
-  ::unlink((path + incomplete_name).c_str());
+  ::unlink((path + kIncompleteName).c_str());
   PullFolder folder(path, std::move(lock));
   const FolderListing listing = WICK_TRY(list_folder(path));
   WICK_CHECK(sync_path(path));
@@ -87,10 +87,10 @@ PullFolder::Overlap PullFolder::overlap(const StoredProfile& profile, const Sour
 
 Result<> PullFolder::add(const StoredProfile& profile, std::string_view bytes, const Original& original,
                          const std::vector<StoredProfile>& replaced) {
-  NewFile file = WICK_TRY(NewFile::create(path_ + incomplete_name, path_ + "/" + profile.name, 0640));
+  NewFile file = WICK_TRY(NewFile::create(path_ + kIncompleteName, path_ + "/" + profile.name, 0640));
   WICK_CHECK(file.write(bytes));
   WICK_CHECK(check_copy(file.fd(), &original));
-  WICK_CHECK(file.rename(NewFile::Existing::replace));
+  WICK_CHECK(file.rename(NewFile::Existing::kReplace));
   files_.insert_or_assign(profile.name, profile);
   for (const StoredProfile& old : replaced) WICK_CHECK(remove(old));
   return {};
@@ -110,7 +110,7 @@ Result<> PullFolder::verify(const StoredProfile& copy, const Original* original)
 
 bool PullFolder::has_values_of(const StoredProfile& copy, std::string_view original) const {
   const std::string path = path_ + "/" + copy.name;
-  const Result<Profile> ours = read_file(path, pprof_limits::bytes).and_then(decode_pprof);
+  const Result<Profile> ours = read_file(path, pprof_limits::kBytes).and_then(decode_pprof);
   const Result<Profile> theirs = decode_pprof(original);
   return ours && theirs && ours->values == theirs->values && sync_path(path);
 }

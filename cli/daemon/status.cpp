@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/daemon/controls.h"
 #include "cli/common/output.h"
+#include "cli/daemon/controls.h"
 #include "control/client.h"
 #include "daemon/diagnosis/finding.h"
 

@@ -69,8 +69,8 @@ Finding examine_names(const Profile& profile, bool of_kernel) {
       named.insert(function);
   }
   const char* check = of_kernel ? "kernel names" : "names";
-  if (!named.empty()) return {Level::ok, check, fmt::format("{} functions", named.size())};
-  return {Level::warning, check, "none",
+  if (!named.empty()) return {Level::kOk, check, fmt::format("{} functions", named.size())};
+  return {Level::kWarning, check, "none",
           of_kernel ? "kernel functions have no names" : "programs' functions have no names", kSeeAbove};
 }
 
@@ -83,17 +83,17 @@ Finding examine_stacks(const Statistics& statistics) {
   }
   const std::string state =
       fmt::format("{}% whole{}", 100 * (statistics.samples - broken) / statistics.samples, reasons);
-  if (broken * 10 <= statistics.samples) return {Level::ok, "stacks", state};
-  return {Level::warning, "stacks", state, "callers are missing", kSeeAbove};
+  if (broken * 10 <= statistics.samples) return {Level::kOk, "stacks", state};
+  return {Level::kWarning, "stacks", state, "callers are missing", kSeeAbove};
 }
 
 Finding examine_waits(const Outcome& outcome) {
   const int64_t blocked = total_of(outcome.profile, "blocked");
   if (blocked > 0)
-    return {Level::ok, "scheduler hooks", fmt::format("{} ms of waits recorded", blocked / 1'000'000)};
+    return {Level::kOk, "scheduler hooks", fmt::format("{} ms of waits recorded", blocked / 1'000'000)};
   const Error why =
       outcome.statistics.no_off_cpu.value_or(Error{"attached, but no wait was recorded", kSeeAbove});
-  return {Level::warning, "scheduler hooks", why.message, "no off-CPU time", why.fix};
+  return {Level::kWarning, "scheduler hooks", why.message, "no off-CPU time", why.fix};
 }
 
 }  // namespace
@@ -109,16 +109,16 @@ std::vector<Finding> run_trial() {
   }
 
   const std::string nothing = "nothing can be recorded";
-  if (!outcome) return {{Level::failure, "samples", outcome.error().message, nothing, outcome.error().fix}};
+  if (!outcome) return {{Level::kFailure, "samples", outcome.error().message, nothing, outcome.error().fix}};
   const Statistics& statistics = outcome->statistics;
   if (statistics.samples == 0)
-    return {{Level::failure, "samples", "none, though the timers were started", nothing, kSeeAbove}};
-  return {{Level::ok, "samples", fmt::format("{} at {} Hz", statistics.samples, kFrequency)},
+    return {{Level::kFailure, "samples", "none, though the timers were started", nothing, kSeeAbove}};
+  return {{Level::kOk, "samples", fmt::format("{} at {} Hz", statistics.samples, kFrequency)},
           examine_stacks(statistics),
           examine_names(outcome->profile, false),
           examine_names(outcome->profile, true),
           examine_waits(*outcome),
-          {Level::ok, "counters", statistics.features.at("counters")}};
+          {Level::kOk, "counters", statistics.features.at("counters")}};
 }
 
 }  // namespace wick

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "cli/common/output.h"
-#include "profile/store/new_file.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/new_file.h"
 
 namespace wick {
 namespace {
@@ -37,7 +37,7 @@ Result<Copies> Copies::open(std::string folder) {
     const std::optional<StoredProfile> file = parse_profile_name(name);
     if (!file) continue;
     if (std::optional<Copy> copy =
-            parse_copy(*file, WICK_TRY(read_file(entry->path(), pprof_limits::bytes)))) {
+            parse_copy(*file, WICK_TRY(read_file(entry->path(), pprof_limits::kBytes)))) {
       copies.copies_[name] = std::move(*copy);
     } else if (copies.unlink(name)) {
       print_error({"removed " + printable(entry->path().string()) + ", which was damaged"});
@@ -55,14 +55,14 @@ Result<> Copies::add(Copy copy, std::string_view pprof) {
   const std::string bytes = header.dump().append("\n").append(pprof);
   NewFile file = WICK_TRY(NewFile::create(folder_ + "/.new", folder_ + "/" + name, 0600));
   WICK_CHECK(file.write(bytes));
-  WICK_CHECK(file.rename(NewFile::Existing::replace));
+  WICK_CHECK(file.rename(NewFile::Existing::kReplace));
   copy.file.bytes = bytes.size();
   copies_[name] = std::move(copy);
   return {};
 }
 
 Result<Profile> Copies::read(const Copy& copy) const {
-  const Result<std::string> bytes = read_file(folder_ + "/" + copy.file.name, pprof_limits::bytes);
+  const Result<std::string> bytes = read_file(folder_ + "/" + copy.file.name, pprof_limits::kBytes);
   if (!bytes && bytes.error().code != ENOENT) return Failure(bytes.error());
   return bytes.and_then([](std::string_view all) { return decode_pprof(all.substr(all.find('\n') + 1)); })
       .map_error([](const Error& error) { return Error{error.message, "", EBADMSG}; });

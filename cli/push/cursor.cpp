@@ -15,8 +15,8 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_bytes = size_t{256} << 20;
-constexpr size_t spare_lines = 10'000;
+constexpr size_t kMostBytes = size_t{256} << 20;
+constexpr size_t kSpareLines = 10'000;
 
 std::string window_line(uint64_t window, WallTime end) {
   return fmt::format("window {} {}\n", window, end.time_since_epoch().count());
@@ -45,7 +45,7 @@ Result<PushCursor> PushCursor::open(const std::string& folder, std::string_view 
 }
 
 Result<> PushCursor::load() {
-  std::string text = WICK_TRY(read_file(path_, most_bytes));
+  std::string text = WICK_TRY(read_file(path_, kMostBytes));
   text.erase(text.rfind('\n') + 1);  // A crash can cut the last line short.
   size_t number = 0;
   for (const absl::string_view line : absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), '\n')) {
@@ -113,7 +113,7 @@ Result<> PushCursor::add_file(uint64_t file, const Sources& windows, WallTime en
 Result<> PushCursor::save(WallTime oldest, const std::set<uint64_t>& unfinished) {
   const size_t stale =
       std::erase_if(parts_, [&](const auto& part) { return !unfinished.contains(part.first); });
-  if (!is_new() && stale == 0 && lines_ < 2 * windows_.size() + spare_lines) return {};
+  if (!is_new() && stale == 0 && lines_ < 2 * windows_.size() + kSpareLines) return {};
   absl::erase_if(windows_, [oldest](const auto& window) { return window.second < oldest; });
   return rewrite();
 }
@@ -124,7 +124,7 @@ Result<> PushCursor::rewrite() {
   for (const auto& [file, part] : parts_) lines += part_line(file, part);
   NewFile fresh = WICK_TRY(NewFile::create(path_ + ".new", path_, 0600));
   WICK_CHECK(fresh.write(lines));
-  WICK_CHECK(fresh.rename(NewFile::Existing::replace));
+  WICK_CHECK(fresh.rename(NewFile::Existing::kReplace));
   journal_ = WICK_TRY(open_file(path_, O_WRONLY | O_APPEND));
   lines_ = windows_.size() + parts_.size();
   return {};

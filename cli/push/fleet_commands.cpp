@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/common/query_arguments.h"
 #include "cli/push/progress.h"
 #include "cli/push/push.h"
-#include "cli/common/query_arguments.h"
 #include "cli/remote/relay.h"
 #include "profile/own_labels.h"
 
@@ -114,13 +114,13 @@ Command push_command() {
        json_option(own.control.json)},
       [given](const Daemons& daemons) { return prepare_push(*given, daemons); },
       "It runs until it is stopped, and goes on where it was when it is started again.",
-      Hosts::refused};
+      Hosts::kRefused};
 }
 
 Command relay_command() {
   return {"relay", "Join standard input and output to the daemon's socket, as --host needs",
           {},      [](const Daemons& daemons) { return action_of(run_relay, ControlOptions{daemons[0]}); },
-          "",      Hosts::refused};
+          "",      Hosts::kRefused};
 }
 
 }  // namespace

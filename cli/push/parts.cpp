@@ -10,7 +10,7 @@ namespace wick {
 namespace {
 
 // A store that refuses this much refuses everything, and halving would only multiply the requests.
-constexpr size_t least_halved_bytes = size_t{8} << 10;
+constexpr size_t kLeastHalvedBytes = size_t{8} << 10;
 
 std::array<Part, 2> halves_of(const Part& part) {
   const size_t half = part.rows / 2;
@@ -67,7 +67,7 @@ void Parts::add_halves(const Part& part) {
 }
 
 bool Parts::halve(const Part& part) {
-  if (part.rows == 1 || part.encoded.unpacked_bytes < least_halved_bytes) return false;
+  if (part.rows == 1 || part.encoded.unpacked_bytes < kLeastHalvedBytes) return false;
   add_halves(part);
   return true;
 }

@@ -16,7 +16,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_reply_bytes = size_t{64} << 10;
+constexpr size_t kMostReplyBytes = size_t{64} << 10;
 
 // It brings two dozen libraries with it, whose loading would slow the start of every other command.
 void* libcurl() {
@@ -44,7 +44,7 @@ struct Transfer {
 
 size_t take_reply(char* bytes, size_t /*one*/, size_t size, void* transfer) {
   std::string& reply = static_cast<Transfer*>(transfer)->reply;
-  reply.append(bytes, std::min(size, most_reply_bytes - reply.size()));
+  reply.append(bytes, std::min(size, kMostReplyBytes - reply.size()));
   return size;
 }
 

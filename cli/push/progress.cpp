@@ -17,7 +17,7 @@ Result<> write_progress(const std::string& folder, const PushProgress& progress)
   const std::string path = folder + "/" + progress.store + ".json";
   NewFile file = WICK_TRY(NewFile::create(path + ".new", path, 0644));
   WICK_CHECK(file.write(progress_json(progress).dump() + "\n"));
-  return file.rename(NewFile::Existing::replace);
+  return file.rename(NewFile::Existing::kReplace);
 }
 
 std::vector<PushProgress> read_progress(const std::string& folder) {

@@ -15,8 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int rounds_with_once = 4;
-constexpr size_t most_quoted_bytes = 300;
+constexpr int kRoundsWithOnce = 4;
+constexpr size_t kMostQuotedBytes = 300;
 
 class StopSignals {
  public:
@@ -44,7 +44,7 @@ bool is_from_store(const PostReply& reply) {
 
 Error explain(const PostReply& reply, const std::string& url) {
   const std::string text =
-      printable(reply.body.substr(0, std::min(reply.body.find_last_not_of("\r\n") + 1, most_quoted_bytes)));
+      printable(reply.body.substr(0, std::min(reply.body.find_last_not_of("\r\n") + 1, kMostQuotedBytes)));
   if (reply.status == 0) return {fmt::format("no answer from {}: {}", url, text)};
   Error error{fmt::format("{} answered {} {}", url, reply.status, text), "", static_cast<int>(reply.status)};
   if (reply.status == 401 || reply.status == 403)
@@ -72,7 +72,7 @@ class Pusher {
       WICK_CHECK(save_progress(is_listed));
       if (wrong_setup_) return Failure(*wrong_setup_);
       if (options_.once && !trouble_ && queue_.files.empty()) return progress_;
-      if (options_.once && trouble_ && retries_.failed_rounds() + 1 == rounds_with_once)
+      if (options_.once && trouble_ && retries_.failed_rounds() + 1 == kRoundsWithOnce)
         return Failure(*trouble_);
       if (stop_.come_within(pause())) return progress_;
     }
@@ -187,18 +187,18 @@ class Pusher {
     // Another server's answer says no more than that the store was not found.
     const Answered answered =
         retries_.judge({parts_key_, part.id}, is_from_store(reply) ? reply.status : 404, reply.retry_after);
-    if (answered == Answered::too_large && parts_->halve(part)) return {};
-    if (answered == Answered::store_failed)
+    if (answered == Answered::kTooLarge && parts_->halve(part)) return {};
+    if (answered == Answered::kStoreFailed)
       trouble_ = {"the store is failing, so the next profiles wait", "", static_cast<int>(reply.status)};
-    if (answered == Answered::try_again || answered == Answered::set_aside || answered == Answered::stop) {
+    if (answered == Answered::kTryAgain || answered == Answered::kSetAside || answered == Answered::kStop) {
       ++progress_.failed_requests;
-      if (answered != Answered::set_aside) trouble_ = explain(reply, options_.endpoint.url);
-      if (answered == Answered::stop) wrong_setup_ = trouble_;
+      if (answered != Answered::kSetAside) trouble_ = explain(reply, options_.endpoint.url);
+      if (answered == Answered::kStop) wrong_setup_ = trouble_;
       parts_->waiting.push_front(std::move(part));
       return {};
     }
-    if (answered == Answered::accepted) reply.body = options_.protocol->rejection(reply.body);
-    if (answered == Answered::accepted && reply.body.empty()) {
+    if (answered == Answered::kAccepted) reply.body = options_.protocol->rejection(reply.body);
+    if (answered == Answered::kAccepted && reply.body.empty()) {
       ++progress_.accepted_profiles;
       progress_.accepted_bytes += part.encoded.body.size();
       if (!trouble_ && std::exchange(told_, {})) print_error({"pushing works again"});

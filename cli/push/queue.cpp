@@ -6,9 +6,9 @@
 #include "analysis/query/filter.h"
 #include "cli/common/daemon_answers.h"
 #include "cli/common/output.h"
+#include "cli/common/times.h"
 #include "cli/push/parts.h"
 #include "cli/push/remainder.h"
-#include "cli/common/times.h"
 #include "control/client.h"
 #include "profile/pprof/pprof.h"
 
@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t most_unfinished_bytes = uint64_t{256} << 20;
+constexpr uint64_t kMostUnfinishedBytes = uint64_t{256} << 20;
 // Of the clock, into an hour that had ended.
 constexpr std::chrono::minutes longest_step_back(5);
 
@@ -141,7 +141,7 @@ bool PushQueue::has_room_for(const QueuedFile& queued) const {
   uint64_t bytes = 0;
   for (const auto& [name, copy] : copies_.all())
     bytes += not_done(copy.windows).empty() ? 0 : copy.file.bytes;
-  return bytes < most_unfinished_bytes || copies_.all().contains(queued.file.name);
+  return bytes < kMostUnfinishedBytes || copies_.all().contains(queued.file.name);
 }
 
 // Of a merged file, without the windows that are not wanted.
@@ -155,8 +155,8 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
   Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
   // A cursor with parts of a file that has no copy is from a version that always sent these labels.
   if (!had_copy && !cursor.parts_of(wanted.key).empty())
-    added.options.kept_labels.insert(added.options.kept_labels.end(), cgroup_labels.begin(),
-                                     cgroup_labels.end());
+    added.options.kept_labels.insert(added.options.kept_labels.end(), kCgroupLabels.begin(),
+                                     kCgroupLabels.end());
   if (wanted.windows == Sources{wanted.key} && cursor.newest() > file->start)
     return Failure(
         Error{"its list of merged windows is damaged, and they may have been pushed", "", EBADMSG});

@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "profile/transform/merge.h"
 #include "profile/store/stored_profile.h"
+#include "profile/transform/merge.h"
 
 namespace wick {
 

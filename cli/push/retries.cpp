@@ -9,11 +9,11 @@ namespace {
 using namespace std::chrono_literals;
 
 // Pyroscope holds each request for up to half a second, and a window can be hundreds.
-constexpr size_t most_at_once = 16;
-constexpr int most_strikes = 10;
-constexpr std::chrono::nanoseconds first_pause = 1s;
-constexpr std::chrono::nanoseconds longest_pause = 1min;
-constexpr std::chrono::seconds longest_asked_pause = 15min;
+constexpr size_t kMostAtOnce = 16;
+constexpr int kMostStrikes = 10;
+constexpr std::chrono::nanoseconds kFirstPause = 1s;
+constexpr std::chrono::nanoseconds kLongestPause = 1min;
+constexpr std::chrono::seconds kLongestAskedPause = 15min;
 
 bool otlp_allows_retry(long status) {
   return status == 0 || status == 429 || (status >= 502 && status <= 504);
@@ -30,29 +30,29 @@ Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds r
   if (status / 100 == 2) {
     ++accepted_;
     failed_rounds_ = 0;
-    at_once_ = std::min(at_once_ + 1, most_at_once);
+    at_once_ = std::min(at_once_ + 1, kMostAtOnce);
   }
   if (status / 100 == 2 || status == 400 || status == 409 || status == 413 || status == 422) {
     suspects_.erase(id);
-    return status / 100 == 2 ? Answered::accepted : status == 413 ? Answered::too_large : Answered::refused;
+    return status / 100 == 2 ? Answered::kAccepted : status == 413 ? Answered::kTooLarge : Answered::kRefused;
   }
   at_once_ = 1;
-  asked_pause_ = std::max(asked_pause_, std::min(retry_after, longest_asked_pause));
+  asked_pause_ = std::max(asked_pause_, std::min(retry_after, kLongestAskedPause));
   const bool follows_success = std::exchange(accepted_at_failure_, accepted_) != accepted_;
   if (by_otlp_ && !otlp_allows_retry(status)) {
     suspects_.erase(id);
-    if (blames_setup(status)) return Answered::stop;
-    return follows_success ? Answered::refused : Answered::store_failed;
+    if (blames_setup(status)) return Answered::kStop;
+    return follows_success ? Answered::kRefused : Answered::kStoreFailed;
   }
-  if (status != 500 && status != 429) return Answered::try_again;
+  if (status != 500 && status != 429) return Answered::kTryAgain;
   Suspect& suspect = suspects_.try_emplace(id, 0, accepted_).first->second;
   suspect.turn = turn_;
   const bool is_strike = std::exchange(suspect.accepted_then, accepted_) != accepted_ && status == 500;
-  if (is_strike && ++suspect.strikes == most_strikes) {
+  if (is_strike && ++suspect.strikes == kMostStrikes) {
     suspects_.erase(id);
-    return Answered::refused;
+    return Answered::kRefused;
   }
-  return (follows_success || is_strike) && retry_after == 0s ? Answered::set_aside : Answered::try_again;
+  return (follows_success || is_strike) && retry_after == 0s ? Answered::kSetAside : Answered::kTryAgain;
 }
 
 bool Retries::has_had_turn(const ProfileId& id) const {
@@ -62,7 +62,7 @@ bool Retries::has_had_turn(const ProfileId& id) const {
 
 std::chrono::nanoseconds Retries::take_pause() {
   const std::chrono::nanoseconds pause =
-      std::min(first_pause * (1 << std::min(failed_rounds_++, 8)), longest_pause);
+      std::min(kFirstPause * (1 << std::min(failed_rounds_++, 8)), kLongestPause);
   // So that a fleet does not come back all at once.
   const std::chrono::nanoseconds jitter = pause / 2 * ::arc4random_uniform(1000) / 1000;
   return std::max<std::chrono::nanoseconds>(pause / 2, std::exchange(asked_pause_, {})) + jitter;

@@ -18,13 +18,13 @@
 namespace wick {
 
 enum class Answered : uint8_t {
-  accepted,
-  too_large,
-  refused,
-  store_failed,  // Refused, and the next profile has to wait.
-  set_aside,
-  try_again,
-  stop
+  kAccepted,
+  kTooLarge,
+  kRefused,
+  kStoreFailed,  // Refused, and the next profile has to wait.
+  kSetAside,
+  kTryAgain,
+  kStop
 };
 
 class Retries {

@@ -7,19 +7,19 @@
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/names.h"
 #include "cli/push/runtime_text.h"
-#include "profile/transform/copier.h"
 #include "profile/own_labels.h"
 #include "profile/saturate.h"
+#include "profile/transform/copier.h"
 
 namespace wick {
 namespace {
 
 using Labels = std::map<std::string, std::string>;
 
-constexpr size_t most_value_bytes = 2048;  // Pyroscope's limit.
+constexpr size_t kMostValueBytes = 2048;  // Pyroscope's limit.
 // Processes outside any systemd service come and go under any name. Only the busiest get a series.
-constexpr size_t most_loose_services = 32;
-constexpr size_t most_services_in_containers = 128;
+constexpr size_t kMostLooseServices = 32;
+constexpr size_t kMostServicesInContainers = 128;
 
 bool has(const auto& keys, std::string_view key) { return std::ranges::find(keys, key) != keys.end(); }
 
@@ -43,7 +43,7 @@ std::string label_name(std::string key) {
 }
 
 std::string label_text(const Profile& profile, const Label& label) {
-  const std::string text = label_value(profile, label).substr(0, most_value_bytes);
+  const std::string text = label_value(profile, label).substr(0, kMostValueBytes);
   return text.substr(0, utf8::find_invalid(text));
 }
 
@@ -58,7 +58,7 @@ void name_every_frame(Profile& profile) {
     if (location.lines.empty()) location.lines.push_back(function_named(address_name(profile, location)));
   }
   profile.locations.push_back({.mapping = static_cast<MappingId>(profile.mappings.size()),
-                               .lines = {function_named(std::string(no_stack_name))}});
+                               .lines = {function_named(std::string(kNoStackName))}});
   profile.mappings.emplace_back();
   for (std::vector<LocationId>& stack : profile.stacks) {
     if (stack.empty()) stack.push_back(profile.locations.size() - 1);
@@ -82,7 +82,7 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set,
       continue;
     }
     own.emplace(key, text);
-    if (!has(cgroup_labels, key)) continue;
+    if (!has(kCgroupLabels, key)) continue;
     if (has(kept_labels, key)) {
       owner.labels.emplace(key, text);
     } else if (const std::string lasting = without_ids(text); key != "pod" && lasting != "*") {
@@ -99,9 +99,9 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set,
   } else if (own.contains("interrupt") || (!own.contains("exe") && own["cgroup"] == "/")) {
     service = "kernel";
   } else if (!own.contains("container")) {
-    owner.most_names = most_loose_services;
+    owner.most_names = kMostLooseServices;
   } else if (!has(kept_labels, "container")) {
-    owner.most_names = most_services_in_containers;
+    owner.most_names = kMostServicesInContainers;
   }
   owner.labels["service_name"] = service.empty() ? "other" : service;
   return owner;
@@ -132,8 +132,8 @@ std::vector<Owner> owners_of(const Profile& window, const std::vector<std::strin
   owners.reserve(window.label_sets.size());
   for (const std::vector<Label>& set : window.label_sets)
     owners.push_back(owner_of(window, set, kept_labels));
-  limit_names(window, most_loose_services, owners);
-  limit_names(window, most_services_in_containers, owners);
+  limit_names(window, kMostLooseServices, owners);
+  limit_names(window, kMostServicesInContainers, owners);
   return owners;
 }
 
@@ -179,7 +179,7 @@ Profile add_up(const Profile& window, const std::vector<uint32_t>& rows, const P
         labels.push_back({builder.string("wait"), builder.string(wait)});
       for (const std::string& key : kept_labels) {
         if (const Label* const label = find_label(window, sample.labels, key);
-            label != nullptr && !has(cgroup_labels, key))
+            label != nullptr && !has(kCgroupLabels, key))
           labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
       }
       builder.add({copier.stack(sample.stack), builder.label_set(labels)}, std::span(&value, 1));

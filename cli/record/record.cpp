@@ -10,8 +10,8 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/record/held_command.h"
 #include "cli/common/output.h"
+#include "cli/record/held_command.h"
 #include "cli/record/recording_file.h"
 #include "daemon/budget/long_run.h"
 #include "daemon/kernel/host.h"
@@ -25,7 +25,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // By then a command that cannot be run has failed, and so leaves an earlier recording in place.
-constexpr auto first_write_after = 500ms;
+constexpr auto kFirstWriteAfter = 500ms;
 
 std::vector<std::string> command_of(const RecordOptions& options) {
   if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty())
@@ -167,7 +167,7 @@ Result<int> run_record(const RecordOptions& options) {
       print_error({options.duration ? "recording for " + format_duration(*options.duration)
                                     : "recording; Ctrl-C ends it"});
     }
-    file.follow_from(std::chrono::steady_clock::now() + first_write_after);
+    file.follow_from(std::chrono::steady_clock::now() + kFirstWriteAfter);
     if (options.duration) loop->after(*options.duration, [&] { loop->stop(); });
   };
   if (TraceRequest trace = options.trace; trace.is_empty()) {

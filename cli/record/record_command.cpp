@@ -4,9 +4,9 @@
 
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/common/trace_arguments.h"
 #include "cli/record/record.h"
 #include "cli/record/record_arguments.h"
-#include "cli/common/trace_arguments.h"
 
 namespace wick {
 namespace {
@@ -93,7 +93,7 @@ Command record_command() {
                   },
                   [given](const Daemons&) { return prepare(*given); },
                   "With no command, -p or -a, it records a new shell until you leave it.",
-                  Hosts::refused};
+                  Hosts::kRefused};
   const std::vector<Option> traces = given->trace.options();
   command.options.insert(std::ranges::find(command.options, "--threshold", &Option::names), traces.begin(),
                          traces.end());

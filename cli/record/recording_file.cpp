@@ -13,7 +13,7 @@ namespace wick {
 namespace {
 
 // Some seconds of a busy program.
-constexpr size_t least_room = size_t{256} << 10;
+constexpr size_t kLeastRoom = size_t{256} << 10;
 
 constexpr std::chrono::seconds retry_after(10);
 
@@ -21,7 +21,7 @@ constexpr std::chrono::seconds retry_after(10);
 
 Result<> RecordingFile::check(const std::string& path) {
   if (path.empty()) return fail("the name of the output file is empty", "name another file with -o");
-  return is_stream(path) ? Result<>() : check_room(path, least_room);
+  return is_stream(path) ? Result<>() : check_room(path, kLeastRoom);
 }
 
 RecordingFile::RecordingFile(std::string path) : path_(std::move(path)), is_stream_(is_stream(path_)) {}
@@ -51,20 +51,20 @@ Result<> RecordingFile::begin_anew(const Profile& profile) {
     metadata.lost["unfinished"] = 1;
     metadata.runs = 0;
   });
-  file_ = WICK_TRY(replace_output(path_, stream_->next(), OutputKind::profile, file_));
+  file_ = WICK_TRY(replace_output(path_, stream_->next(), OutputKind::kProfile, file_));
   return {};
 }
 
 Result<> RecordingFile::finish(std::string_view bytes) {
-  if (is_stream_) return write_output(path_, bytes, OutputKind::profile);
-  const Result<Fd> replaced = replace_output(path_, bytes, OutputKind::profile, file_);
+  if (is_stream_) return write_output(path_, bytes, OutputKind::kProfile);
+  const Result<Fd> replaced = replace_output(path_, bytes, OutputKind::kProfile, file_);
   if (replaced) return {};
 
   std::error_code error;
   std::string elsewhere = std::filesystem::temp_directory_path(error) / "wick-XXXXXX.pb.gz";
   if (error || !Fd(::mkstemps(elsewhere.data(), std::string_view(".pb.gz").size())))
     return Failure(replaced.error());
-  if (!replace_output(elsewhere, bytes, OutputKind::profile)) {
+  if (!replace_output(elsewhere, bytes, OutputKind::kProfile)) {
     ::unlink(elsewhere.c_str());
     return Failure(replaced.error());
   }

@@ -13,7 +13,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_output_bytes = size_t{256} << 20;
+constexpr size_t kMostOutputBytes = size_t{256} << 20;
 
 // Commands print, so each runs in a process with outputs of its own.
 struct Child {
@@ -36,7 +36,7 @@ Result<Child> start_child(const Action& action) {
 
 Result<std::string> read_back(const Fd& file) {
   ::lseek(file.get(), 0, SEEK_SET);
-  return read_all(file.get(), most_output_bytes);
+  return read_all(file.get(), kMostOutputBytes);
 }
 
 }  // namespace
@@ -46,15 +46,15 @@ Result<int> run_for_each_host(const Daemons& daemons, const std::vector<Action>&
   std::deque<Child> running;
   bool has_failed = false;
   for (size_t done = 0; done < actions.size(); ++done, running.pop_front()) {
-    while (running.size() < hosts_at_once && done + running.size() < actions.size())
+    while (running.size() < kHostsAtOnce && done + running.size() < actions.size())
       running.push_back(WICK_TRY(start_child(actions[done + running.size()])));
     int status = 0;
     TEMP_FAILURE_RETRY(::waitpid(running.front().pid, &status, 0));
     has_failed |= status != 0;
     const std::string output = WICK_TRY(read_back(running.front().output));
     std::string errors = WICK_TRY(read_back(running.front().errors));
-    constexpr std::string_view prefix = "wick: ";
-    if (errors.starts_with(prefix)) errors.erase(0, prefix.size());
+    constexpr std::string_view kPrefix = "wick: ";
+    if (errors.starts_with(kPrefix)) errors.erase(0, kPrefix.size());
     if (errors.ends_with('\n')) errors.pop_back();
 
     const std::string& host = daemons[done].address().host;

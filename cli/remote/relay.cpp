@@ -13,8 +13,8 @@
 namespace wick {
 namespace {
 
-constexpr std::string_view greeting = "wick-relay ";
-constexpr size_t most_bytes_before = size_t{64} << 10;
+constexpr std::string_view kGreeting = "wick-relay ";
+constexpr size_t kMostBytesBefore = size_t{64} << 10;
 
 // False at the end of `from`, or once `to` has gone.
 bool copy_some(int from, int to) {
@@ -27,12 +27,12 @@ bool copy_some(int from, int to) {
 std::optional<std::string> read_greeting(int stream) {
   std::string line;
   char byte = 0;
-  for (size_t size = 0; size < most_bytes_before && TEMP_FAILURE_RETRY(::read(stream, &byte, 1)) == 1;
+  for (size_t size = 0; size < kMostBytesBefore && TEMP_FAILURE_RETRY(::read(stream, &byte, 1)) == 1;
        ++size) {
     if (byte != '\n') {
       line += byte;
-    } else if (const size_t at = line.find(greeting); at != std::string::npos) {
-      return line.substr(at + greeting.size());
+    } else if (const size_t at = line.find(kGreeting); at != std::string::npos) {
+      return line.substr(at + kGreeting.size());
     } else {
       line.clear();
     }
@@ -44,8 +44,8 @@ std::optional<std::string> read_greeting(int stream) {
 
 Result<> run_relay(const ControlOptions& options) {
   const Result<ControlClient> client = ControlClient::connect(options.daemon.address().socket);
-  WICK_CHECK(print(std::string(greeting) + (client ? encode_line({{"result", nlohmann::json::object()}})
-                                                   : encode_error(client.error()))));
+  WICK_CHECK(print(std::string(kGreeting) + (client ? encode_line({{"result", nlohmann::json::object()}})
+                                                    : encode_error(client.error()))));
   if (!client) return Failure(client.error());
   std::array<pollfd, 2> ends{
       {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = client->fd(), .events = POLLIN}}};

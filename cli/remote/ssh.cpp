@@ -18,11 +18,11 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_output_bytes = size_t{16} << 20;
-constexpr size_t most_quoted_bytes = 600;
-constexpr int status_wrong_usage = 2;
-constexpr int status_not_found = 127;
-constexpr int status_of_ssh = 255;
+constexpr size_t kMostOutputBytes = size_t{16} << 20;
+constexpr size_t kMostQuotedBytes = 600;
+constexpr int kStatusWrongUsage = 2;
+constexpr int kStatusNotFound = 127;
+constexpr int kStatusOfSsh = 255;
 
 std::string shell_quoted(const std::string& word) {
   return "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
@@ -43,7 +43,7 @@ std::vector<std::string> ssh_words(const DaemonAddress& address, const std::vect
 int wait_for(pid_t pid) {
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
-  return WIFEXITED(status) ? WEXITSTATUS(status) : status_of_ssh;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOfSsh;
 }
 
 }  // namespace
@@ -89,25 +89,25 @@ int RemoteWick::wait() {
 
 Failure RemoteWick::explain(int status) const {
   ::lseek(errors_.get(), 0, SEEK_SET);
-  std::string said = read_all(errors_.get(), most_output_bytes).value_or("");
-  said.erase(0, said.size() - std::min(said.size(), most_quoted_bytes));  // A banner comes first.
+  std::string said = read_all(errors_.get(), kMostOutputBytes).value_or("");
+  said.erase(0, said.size() - std::min(said.size(), kMostQuotedBytes));  // A banner comes first.
   absl::RemoveExtraAsciiWhitespace(&said);
   said = said.empty() ? fmt::format("exit status {}", status) : absl::StrReplaceAll(said, {{"\n", "; "}});
   const std::string host = printable(host_);
-  if (status == status_of_ssh) {
+  if (status == kStatusOfSsh) {
     return fail(fmt::format("cannot reach {}: {}", host, printable(said)),
                 fmt::format("make `ssh {} true` work; with several hosts, it must not ask anything", host));
   }
   return fail(fmt::format("wick failed on {}: {}", host, printable(said)),
-              status == status_not_found     ? "install Wick there, or give its path in --remote-wick"
-              : status == status_wrong_usage ? "upgrade Wick there"
-                                             : "check --remote-wick");
+              status == kStatusNotFound     ? "install Wick there, or give its path in --remote-wick"
+              : status == kStatusWrongUsage ? "upgrade Wick there"
+                                            : "check --remote-wick");
 }
 
 Result<int> run_remotely(const DaemonAddress& address, const std::vector<std::string>& words) {
   RemoteWick remote = WICK_TRY(RemoteWick::start(address, words));
   ::shutdown(remote.stream.get(), SHUT_WR);
-  const Result<std::string> output = read_all(remote.stream.get(), most_output_bytes);
+  const Result<std::string> output = read_all(remote.stream.get(), kMostOutputBytes);
   const int status = remote.wait();
   if (!output || status > 1 || (status != 0 && output->empty())) return remote.explain(status);
   std::string text;

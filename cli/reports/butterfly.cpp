@@ -29,13 +29,13 @@ std::string rows_text(const Butterfly& butterfly, const ReportHeader& header, bo
   };
   const auto add_side = [&](const std::vector<Neighbour>& side, const char* role) {
     for (const Neighbour& neighbour : side)
-      add(neighbour.total, role, neighbour.name + (neighbour.is_inlined ? " (inlined)" : ""), Style::plain,
+      add(neighbour.total, role, neighbour.name + (neighbour.is_inlined ? " (inlined)" : ""), Style::kPlain,
           "  ");
   };
   add_side(butterfly.callers, "caller");
-  add(butterfly.total, "total", butterfly.function, Style::bold);
-  add(butterfly.self, "self", butterfly.function, Style::bold);
-  if (butterfly.recursive != 0) add(butterfly.recursive, "recursive", butterfly.function, Style::bold);
+  add(butterfly.total, "total", butterfly.function, Style::kBold);
+  add(butterfly.self, "self", butterfly.function, Style::kBold);
+  if (butterfly.recursive != 0) add(butterfly.recursive, "recursive", butterfly.function, Style::kBold);
   add_side(butterfly.callees, "callee");
   return columns.text(color);
 }

@@ -20,7 +20,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_named = 5;
+constexpr size_t kMostNamed = 5;
 
 // A side without samples can be compared, and one without profiles cannot.
 Result<ReportHeader> read_side(const Input& input, bool is_base, DiffSide& side,
@@ -60,12 +60,12 @@ std::string side_text(std::string_view name, const ReportHeader& header) {
 
 std::string why_not_scaled(const DiffReport& report) {
   switch (report.table.scaling.reason) {
-    case ScaleReason::runs:
+    case ScaleReason::kRuns:
       return fmt::format(": both are whole runs of a command, of {} and {}; --scale time compares rates",
                          format_duration(report.base_length), format_duration(report.now_length));
-    case ScaleReason::level:
+    case ScaleReason::kLevel:
       return fmt::format(": {} is a level, which does not add up over time", printable(report.now.metric));
-    case ScaleReason::no_duration:
+    case ScaleReason::kNoDuration:
       return ": a side has no duration";
     default:
       return {};
@@ -74,15 +74,15 @@ std::string why_not_scaled(const DiffReport& report) {
 
 std::string scaling_text(const DiffReport& report) {
   const Scaling& scaling = report.table.scaling;
-  if (scaling.by == ScaledBy::none) return "# BASE is not scaled" + why_not_scaled(report) + "\n";
+  if (scaling.by == ScaledBy::kNone) return "# BASE is not scaled" + why_not_scaled(report) + "\n";
   std::string text = fmt::format("# BASE is scaled by {:.4g}, ", scaling.factor);
-  if (scaling.by == ScaledBy::runs) return text + "to the same number of whole runs of a command\n";
-  if (scaling.by == ScaledBy::total) return text + "to the same total\n";
+  if (scaling.by == ScaledBy::kRuns) return text + "to the same number of whole runs of a command\n";
+  if (scaling.by == ScaledBy::kTotal) return text + "to the same total\n";
   text += fmt::format("from {} to {} of recorded time\n", format_duration(report.base_length),
                       format_duration(report.now_length));
-  if (scaling.reason == ScaleReason::mixed)
+  if (scaling.reason == ScaleReason::kMixed)
     text += "# only one side is a whole run of a command; --scale none compares them as they are\n";
-  if (scaling.reason == ScaleReason::unknown)
+  if (scaling.reason == ScaleReason::kUnknown)
     text += "# the profiles do not say whether they are whole runs of a command; if so, give --scale none\n";
   if (std::abs(scaling.contention - 1) >= 0.02) {
     text += fmt::format("# waiting {} for a CPU explains {:+.1f}% of every row\n",
@@ -94,14 +94,14 @@ std::string scaling_text(const DiffReport& report) {
 std::string presence_line(std::string_view heading, const std::vector<std::string>& names) {
   if (names.empty()) return {};
   std::string text = fmt::format("# {}:", heading);
-  for (size_t i = 0; i < std::min(names.size(), most_named); ++i)
+  for (size_t i = 0; i < std::min(names.size(), kMostNamed); ++i)
     text += (i == 0 ? " " : ", ") + printable(names[i]);
-  if (names.size() > most_named) text += fmt::format(" and {} more", names.size() - most_named);
+  if (names.size() > kMostNamed) text += fmt::format(" and {} more", names.size() - kMostNamed);
   return text + "\n";
 }
 
 std::string change_cell(const DiffRow& row) {
-  if (row.presence != Presence::both) return row.presence == Presence::appeared ? "new" : "gone";
+  if (row.presence != Presence::kBoth) return row.presence == Presence::kAppeared ? "new" : "gone";
   return row.base == 0 ? "-" : fmt::format("{:+.1f}", percent(row.delta, row.base));
 }
 
@@ -112,8 +112,8 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
   text += fmt::format("# total: {} to {}{}\n", amount_text(table.sum.base, unit),
                       amount_text(table.sum.now, unit),
                       table.sum.base == 0 ? "" : " (" + change_cell(table.sum) + "%)");
-  text += presence_line("only in new", names_with(Presence::appeared, table));
-  text += presence_line("only in base", names_with(Presence::vanished, table));
+  text += presence_line("only in new", names_with(Presence::kAppeared, table));
+  text += presence_line("only in base", names_with(Presence::kVanished, table));
   const auto marked = std::ranges::count(table.rows, true, &DiffRow::is_significant);
   text += marked == 0 ? "# no row changed by more than noise\n"
                       : fmt::format("# * marks a change beyond noise: {} in all\n", marked);
@@ -123,11 +123,11 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
                   absl::AsciiStrToUpper(options.by));
   if (names_functions(options.by)) columns.shorten_names();
   for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
-    const Style direction = row.delta > 0 ? Style::red : Style::green;
+    const Style direction = row.delta > 0 ? Style::kRed : Style::kGreen;
     columns.add({amount_cell(row.base, unit), amount_cell(row.now, unit),
                  (row.delta > 0 ? "+" : "") + amount_cell(row.delta, unit), change_cell(row),
                  row.is_significant ? "*" : "-"},
-                row.name, row.is_significant ? direction : Style::plain);
+                row.name, row.is_significant ? direction : Style::kPlain);
   }
   return text + cut_rows_line(report.shown, table.rows.size()) + columns.text(options.style.color);
 }
@@ -177,8 +177,8 @@ nlohmann::json diff_json(const DiffReport& report, const std::string& by) {
       {"sum", row_json(table.sum)},
       {"all_rows", table.rows.size()},
       {"rows", std::move(rows)},
-      {"appeared", names_with(Presence::appeared, table)},
-      {"vanished", names_with(Presence::vanished, table)}};
+      {"appeared", names_with(Presence::kAppeared, table)},
+      {"vanished", names_with(Presence::kVanished, table)}};
   fields["base"]["recorded_ns"] = report.base_length.count();
   fields["new"]["recorded_ns"] = report.now_length.count();
   return fields;
@@ -186,7 +186,7 @@ nlohmann::json diff_json(const DiffReport& report, const std::string& by) {
 
 Result<> run_diff(const DiffOptions& options) {
   const DiffReport report = WICK_TRY(read_diff(options));
-  if (report.table.rows.size() == 1 && report.table.rows[0].name == no_label_name)
+  if (report.table.rows.size() == 1 && report.table.rows[0].name == kNoLabelName)
     warn_of_missing_label(options.by);
   return options.style.json ? print_json(diff_json(report, options.by)) : print(as_text(report, options));
 }

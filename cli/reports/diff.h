@@ -6,8 +6,8 @@
 
 #include "analysis/reports/diff.h"
 #include "base/result.h"
-#include "cli/reports/diff_inputs.h"
 #include "cli/common/report_header.h"
+#include "cli/reports/diff_inputs.h"
 
 namespace wick {
 

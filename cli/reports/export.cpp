@@ -13,8 +13,8 @@
 #include "cli/common/input.h"
 #include "cli/common/output.h"
 #include "cli/common/report_header.h"
-#include "profile/transform/merge.h"
 #include "profile/pprof/pprof.h"
+#include "profile/transform/merge.h"
 
 namespace wick {
 namespace {

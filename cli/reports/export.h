@@ -21,7 +21,7 @@ Result<std::string> export_pprof(const Input& input);
 
 // Reads all of its input before it writes, so the output may be one of the inputs.
 inline OutputKind kind_of_format(const std::string& format) {
-  return format == "pprof" ? OutputKind::profile : OutputKind::other;
+  return format == "pprof" ? OutputKind::kProfile : OutputKind::kOther;
 }
 
 Result<> run_export(const ExportOptions& options);

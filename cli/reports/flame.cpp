@@ -12,22 +12,22 @@
 #include "base/short_names.h"
 #include "base/text.h"
 #include "cli/common/columns.h"
-#include "cli/reports/flame_page.h"
-#include "cli/reports/flame_script.h"
 #include "cli/common/input.h"
 #include "cli/common/output.h"
 #include "cli/common/output_file.h"
+#include "cli/reports/flame_page.h"
+#include "cli/reports/flame_script.h"
 #include "profile/saturate.h"
 
 namespace wick {
 namespace {
 
-constexpr size_t line_height = 17;
-constexpr size_t controls_height = 56;
-constexpr size_t most_boxes = 500'000;
-constexpr double narrow_percent = 1.5;  // Too narrow for a name on most screens. The script knows better.
-constexpr double characters_per_percent = 1.8;  // Likewise.
-constexpr size_t longest_label = 600;
+constexpr size_t kLineHeight = 17;
+constexpr size_t kControlsHeight = 56;
+constexpr size_t kMostBoxes = 500'000;
+constexpr double kNarrowPercent = 1.5;  // Too narrow for a name on most screens. The script knows better.
+constexpr double kCharactersPerPercent = 1.8;  // Likewise.
+constexpr size_t kLongestLabel = 600;
 
 // printable() leaves no character that XML forbids, but for U+FFFE and U+FFFF.
 std::string xml(std::string_view text) {
@@ -41,16 +41,16 @@ std::string xml(std::string_view text) {
 
 // The kind picks the hue and the name its shade, so that a function looks the same in every graph.
 std::string colour(CallKind kind, std::string_view name) {
-  constexpr std::array<std::array<uint32_t, 3>, 5> first_colours{
+  constexpr std::array<std::array<uint32_t, 3>, 5> kFirstColours{
       {{235, 125, 70}, {100, 200, 110}, {105, 165, 235}, {180, 180, 180}, {175, 150, 230}}};
-  constexpr std::array<std::array<uint32_t, 3>, 5> ranges{
+  constexpr std::array<std::array<uint32_t, 3>, 5> kRanges{
       {{20, 90, 30}, {60, 30, 50}, {50, 40, 20}, {1, 1, 1}, {30, 30, 20}}};
   uint32_t hash = 2166136261;  // FNV-1a, which unlike absl's hash is the same in every run.
   for (const char c : name) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619;
   std::string text = "#";
   const auto which = static_cast<size_t>(kind);
   for (size_t i = 0; i < 3; ++i, hash >>= 8)
-    text += fmt::format("{:02x}", first_colours[which][i] + (hash & 0xff) * ranges[which][i] / 256);
+    text += fmt::format("{:02x}", kFirstColours[which][i] + (hash & 0xff) * kRanges[which][i] / 256);
   return text;
 }
 
@@ -58,7 +58,7 @@ std::string colour(CallKind kind, std::string_view name) {
 std::string shorter_names_attribute(std::string_view name) {
   std::string forms;
   for (const std::string& form : shorter_names(name)) {
-    if (form.size() <= longest_label) forms += (forms.empty() ? "" : "&#10;") + xml(form);
+    if (form.size() <= kLongestLabel) forms += (forms.empty() ? "" : "&#10;") + xml(form);
   }
   return forms.empty() ? "" : fmt::format(R"( data-shorter="{}")", forms);
 }
@@ -71,22 +71,22 @@ std::string box(const Tree& tree, const TreeRow& row, int64_t start, bool shows_
   std::string facts = fmt::format("{} ({:.2f}%)", amount_text(row.total, tree.unit), width);
   if (shows_self && row.self != 0) facts += ", self " + amount_text(row.self, tree.unit);
   if (row.cut != 0) facts += ", cut " + amount_text(row.cut, tree.unit);
-  if (row.depth != 0 && row.kind != CallKind::native) facts += fmt::format(", {}", name_of(row.kind));
+  if (row.depth != 0 && row.kind != CallKind::kNative) facts += fmt::format(", {}", name_of(row.kind));
   return fmt::format(
       R"(<svg x="{:.4f}%" y="{}" width="{:.4f}%" height="16" data-start="{}" data-total="{}"{}{}>)"
       R"(<title>{}: {}</title><rect width="100%" height="16" fill="{}"/><text x="3" y="12">{}</text></svg>)"
       "\n",
-      percent(start, whole), row.depth * line_height, width, start, row.total,
+      percent(start, whole), row.depth * kLineHeight, width, start, row.total,
       is_first_of_name ? shorter_names_attribute(row.name) : "",
-      width < narrow_percent ? R"( class="narrow")" : "", xml(row.name), xml(facts),
+      width < kNarrowPercent ? R"( class="narrow")" : "", xml(row.name), xml(facts),
       colour(row.kind, row.name),
-      xml(shorten_name(row.name, static_cast<size_t>(std::min(width, 100.0) * characters_per_percent))));
+      xml(shorten_name(row.name, static_cast<size_t>(std::min(width, 100.0) * kCharactersPerPercent))));
 }
 
 std::string boxes(const Tree& tree, bool shows_self) {
   if (tree.summary.total == 0) return {};
   std::string text =
-      box(tree, {"all", CallKind::process, 0, 0, tree.summary.total, tree.cut}, 0, false, true);
+      box(tree, {"all", CallKind::kProcess, 0, 0, tree.summary.total, tree.cut}, 0, false, true);
   absl::flat_hash_set<std::string_view> names;
   std::vector<int64_t> next_start{0};  // At each depth.
   for (const TreeRow& row : tree.rows) {
@@ -101,8 +101,8 @@ std::string boxes(const Tree& tree, bool shows_self) {
 
 std::string legend() {
   std::string text;
-  for (const CallKind kind :
-       {CallKind::native, CallKind::inlined, CallKind::kernel, CallKind::process, CallKind::interpreted}) {
+  for (const CallKind kind : {CallKind::kNative, CallKind::kInlined, CallKind::kKernel, CallKind::kProcess,
+                              CallKind::kInterpreted}) {
     const int x = 330 + 80 * static_cast<int>(kind);
     text +=
         fmt::format(R"(<rect x="{}" y="10" width="12" height="12" fill="{}"/><text x="{}" y="20">{}</text>)",
@@ -116,7 +116,7 @@ std::string page(const TreeReport& report, bool shows_self) {
   size_t top = 4;
   for (const absl::string_view line :
        absl::StrSplit(header_text(report.header) + report.cuts, '\n', absl::SkipEmpty()))
-    header += fmt::format("<text x=\"1%\" y=\"{}\">{}</text>\n", top += line_height,
+    header += fmt::format("<text x=\"1%\" y=\"{}\">{}</text>\n", top += kLineHeight,
                           xml(std::string(line.substr(2))));
   size_t depth = 0;
   for (const TreeRow& row : report.tree.rows) depth = std::max(depth, row.depth);
@@ -132,9 +132,9 @@ std::string page(const TreeReport& report, bool shows_self) {
 {9}<script><![CDATA[{10}]]></script>
 </svg>
 )",
-      top + controls_height + (depth + 2) * line_height, xml(report.tree.metric), flame_style, header,
-      top + 4, flame_controls, legend(), top + controls_height, boxes(report.tree, shows_self), flame_tip,
-      flame_script);
+      top + kControlsHeight + (depth + 2) * kLineHeight, xml(report.tree.metric), kFlameStyle, header,
+      top + 4, kFlameControls, legend(), top + kControlsHeight, boxes(report.tree, shows_self), kFlameTip,
+      kFlameScript);
 }
 
 }  // namespace
@@ -148,12 +148,12 @@ Result<> run_flame(const FlameOptions& options) {
                           [](const TreeRow& row) { return std::min({row.self, row.total, row.cut}) < 0; }))
     return fail("a flame graph cannot show negative values",
                 "use `wick tree`, or `wick diff` on the two profiles");
-  if (tree.rows.size() > most_boxes)
-    return fail(fmt::format("the graph would have more than {} boxes", most_boxes),
+  if (tree.rows.size() > kMostBoxes)
+    return fail(fmt::format("the graph would have more than {} boxes", kMostBoxes),
                 "give a higher --min, or --depth");
 
-  const std::string svg = page(report, options.tree.direction == TreeDirection::top_down);
-  WICK_CHECK(write_output(options.output, svg, OutputKind::other));
+  const std::string svg = page(report, options.tree.direction == TreeDirection::kTopDown);
+  WICK_CHECK(write_output(options.output, svg, OutputKind::kOther));
   if (!options.tree.style.json) return {};
   nlohmann::json fields = report.json();
   fields.update({{"file", options.output}, {"bytes", svg.size()}, {"boxes", tree.rows.size()}});

@@ -7,7 +7,7 @@ namespace wick {
 
 // It is dark if the system is, or the other way round after the key t. A viewer that knows no variables
 // shows it light.
-inline constexpr std::string_view flame_style = R"css(
+inline constexpr std::string_view kFlameStyle = R"css(
 :root { --page: #ffffff; --text: #16191d; --strength: 1; color-scheme: light; background: var(--page); }
 :root.swapped { --page: #16191e; --text: #f4f6f8; --strength: 0.5; color-scheme: dark; }
 @media (prefers-color-scheme: dark) {
@@ -33,7 +33,7 @@ svg svg rect { fill-opacity: var(--strength); }
 }
 )css";
 
-inline constexpr std::string_view flame_controls = R"svg(
+inline constexpr std::string_view kFlameControls = R"svg(
 <foreignObject y="4" width="320" height="28"><div xmlns="http://www.w3.org/1999/xhtml">
 <input id="search" type="search" size="28" placeholder="Search with a regex (/)" aria-label="Search"/>
 <button id="reset">Reset (Esc)</button>
@@ -43,7 +43,7 @@ inline constexpr std::string_view flame_controls = R"svg(
 )svg";
 
 // The whole name and the amounts of the box that the keys are on.
-inline constexpr std::string_view flame_tip =
+inline constexpr std::string_view kFlameTip =
     R"svg(<foreignObject id="tip-place" x="1%" width="98%" height="100%">
 <div xmlns="http://www.w3.org/1999/xhtml" id="tip" role="status"/></foreignObject>
 )svg";

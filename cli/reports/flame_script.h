@@ -6,7 +6,7 @@
 
 namespace wick {
 
-inline constexpr std::string_view flame_script = R"js(
+inline constexpr std::string_view kFlameScript = R"js(
 "use strict";
 const part = (id) => document.getElementById(id);
 const shorterNames = new Map();

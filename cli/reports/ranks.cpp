@@ -15,10 +15,10 @@
 namespace wick {
 namespace {
 
-constexpr const char* time_unit = "nanoseconds";
+constexpr const char* kTimeUnit = "nanoseconds";
 
 std::string tables_text(const Ranks& ranks, bool color) {
-  const auto cell = [](int64_t time) { return amount_cell(time, time_unit); };
+  const auto cell = [](int64_t time) { return amount_cell(time, kTimeUnit); };
   Columns by_rank({"WORK(ms)", "MPI(ms)", "MPI%", "CALLS", "BYTES"}, "RANK");
   for (const auto& [rank, work, mpi] : ranks.rows()) {
     by_rank.add({cell(work), cell(mpi.time), percent_cell(mpi.time, saturating_add(work, mpi.time)),
@@ -49,7 +49,7 @@ Result<> run_ranks(const RanksOptions& options) {
       WICK_TRY(read_input(options.input, [&ranks](const Profile& profile) { return ranks.add(profile); }));
   if (ranks.rows().empty())
     return fail("no sample has a rank", "record with `wick record --mpi -- mpirun ...`");
-  const ReportHeader header{"mpi_time", time_unit, ranks.summary(), omissions};
+  const ReportHeader header{"mpi_time", kTimeUnit, ranks.summary(), omissions};
   if (!options.style.json) return print(header_text(header) + tables_text(ranks, options.style.color));
   nlohmann::json fields = header_json(header);
   fields["imbalance"] = ranks.imbalance();

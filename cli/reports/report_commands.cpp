@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "base/units.h"
-#include "cli/reports/butterfly.h"
 #include "cli/commands.h"
+#include "cli/common/input_options.h"
+#include "cli/reports/butterfly.h"
 #include "cli/reports/diff.h"
 #include "cli/reports/export.h"
 #include "cli/reports/flame.h"
-#include "cli/common/input_options.h"
 #include "cli/reports/ranks.h"
 #include "cli/reports/timeline.h"
 #include "cli/reports/top.h"
@@ -20,7 +20,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t most_metrics = 16;
+constexpr size_t kMostMetrics = 16;
 
 // Of a command that shows the heaviest rows.
 struct RowArguments : InputArguments {
@@ -55,7 +55,7 @@ struct TreeArguments : InputArguments {
     if (!absl::SimpleAtod(absl::StripSuffix(min, "%"), &percent) || !(percent >= 0 && percent <= 100))
       return fail("--min takes a percentage from 0 to 100");
     return TreeOptions{WICK_TRY(input(daemons)),
-                       bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down,
+                       bottom_up ? TreeDirection::kBottomUp : TreeDirection::kTopDown,
                        {percent / 100, depth.value_or(0)},
                        style()};
   }
@@ -81,14 +81,14 @@ Command top_command() {
           }),
           [given](const Daemons& daemons) -> Result<Action> {
             TopOptions options{.by = given->by,
-                               .order = given->sort == "total" ? TopOrder::total : TopOrder::self,
+                               .order = given->sort == "total" ? TopOrder::kTotal : TopOrder::kSelf,
                                .splits_kernel = given->splits_kernel,
                                .style = given->style()};
             options.rows = WICK_TRY(given->limit());
             options.input = WICK_TRY(given->input(daemons));
             std::vector<std::string> metrics = absl::StrSplit(given->query.metric, ',', absl::SkipEmpty());
-            if (metrics.size() > most_metrics)
-              return fail("--metric takes at most " + std::to_string(most_metrics));
+            if (metrics.size() > kMostMetrics)
+              return fail("--metric takes at most " + std::to_string(kMostMetrics));
             if (!metrics.empty()) {
               options.input.query.metric = metrics[0];
               options.other_metrics.assign(metrics.begin() + 1, metrics.end());
@@ -189,14 +189,14 @@ Command diff_command() {
            .help =
                "Scale the baseline by time, or not at all; auto leaves whole runs of a command as they are",
            .shown_default = "auto",
-           .choices = {scale_options.begin(), scale_options.end()},
+           .choices = {kScaleOptions.begin(), kScaleOptions.end()},
            .excludes = {"--relative"}},
       }),
       [given](const Daemons& daemons) -> Result<Action> {
         if (given->by == "time") return fail("diff has no rows by time", "use `wick timeline`");
         const ScaleOption scale = WICK_TRY(parse_scale_option(given->scale));
         DiffOptions options{.by = given->by,
-                            .comparison = {given->total, given->relative ? ScaleOption::shares : scale},
+                            .comparison = {given->total, given->relative ? ScaleOption::kShares : scale},
                             .style = given->style()};
         options.rows = WICK_TRY(given->limit());
         options.inputs = WICK_TRY(
@@ -217,7 +217,7 @@ Command flame_command() {
   return {"flame", "Write an interactive flame graph as SVG",
           given->options({output_option(given->output)}, "0.02"),
           [given](const Daemons& daemons) -> Result<Action> {
-            WICK_CHECK(given->check_output(given->output, OutputKind::other));
+            WICK_CHECK(given->check_output(given->output, OutputKind::kOther));
             FlameOptions options{WICK_TRY(given->tree(daemons)), given->output};
             options.tree.shape.by_name = true;
             return action_of(run_flame, options);

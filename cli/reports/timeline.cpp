@@ -22,8 +22,8 @@
 namespace wick {
 namespace {
 
-constexpr int bar_width = 20;
-constexpr size_t most_notes = 4;
+constexpr int kBarWidth = 20;
+constexpr size_t kMostNotes = 4;
 
 // What happened in a step besides its samples.
 struct Events {
@@ -33,15 +33,15 @@ struct Events {
 
   void add(std::string note, char new_sign) {
     if (notes.empty() || notes.back() != note) notes.push_back(std::move(note));
-    constexpr std::string_view precedence = "-~GPM";
-    if (precedence.find(new_sign) > precedence.find(sign)) sign = new_sign;
+    constexpr std::string_view kPrecedence = "-~GPM";
+    if (kPrecedence.find(new_sign) > kPrecedence.find(sign)) sign = new_sign;
   }
 };
 
 char sign_of(EpisodeKind kind) {
-  if (kind == EpisodeKind::mark) return 'M';
-  if (kind == EpisodeKind::pause) return 'P';
-  return kind == EpisodeKind::gap || kind == EpisodeKind::suspend ? 'G' : '-';
+  if (kind == EpisodeKind::kMark) return 'M';
+  if (kind == EpisodeKind::kPause) return 'P';
+  return kind == EpisodeKind::kGap || kind == EpisodeKind::kSuspend ? 'G' : '-';
 }
 
 std::vector<Events> events_by_step(const TimelineTable& table) {
@@ -76,9 +76,9 @@ std::vector<Events> events_by_step(const TimelineTable& table) {
 }
 
 std::string notes_text(std::vector<std::string> notes) {
-  if (notes.size() > most_notes) {
-    notes[most_notes] = fmt::format("{} more in --json", notes.size() - most_notes);
-    notes.resize(most_notes + 1);
+  if (notes.size() > kMostNotes) {
+    notes[kMostNotes] = fmt::format("{} more in --json", notes.size() - kMostNotes);
+    notes.resize(kMostNotes + 1);
   }
   return absl::StrJoin(notes, "; ");
 }
@@ -109,11 +109,11 @@ std::string steps_text(const TimelineTable& table, bool color) {
         cells.push_back(is_blank && state == 0 ? "-" : fmt::format("{:.2f}", per_nanosecond(step, state)));
     }
     if (!table.rates.empty()) cells.push_back(is_blank ? "-" : std::to_string(events[i].frequency));
-    std::string bar(std::lround(percent(std::max<int64_t>(occupancy.value, 0), highest) * bar_width / 100),
+    std::string bar(std::lround(percent(std::max<int64_t>(occupancy.value, 0), highest) * kBarWidth / 100),
                     '*');
-    bar.resize(bar_width, '.');
+    bar.resize(kBarWidth, '.');
     cells.push_back(std::move(bar));
-    columns.add(std::move(cells), notes_text(events[i].notes), is_blank ? Style::dim : Style::plain);
+    columns.add(std::move(cells), notes_text(events[i].notes), is_blank ? Style::kDim : Style::kPlain);
   }
   return fmt::format("# steps of {}{}{}\n", format_duration(table.step),
                      is_level(table.metric) ? ", each with the latest snapshot in it" : "",
@@ -190,7 +190,7 @@ Result<> run_timeline(const TimelineOptions& options) {
       }));
   const TimelineTable table = WICK_TRY(timeline.table(options.lanes));
   warn_if_empty(options.input, table.summary);
-  if (table.all_lanes == 1 && table.lanes[0].name == no_label_name) warn_of_missing_label(options.by);
+  if (table.all_lanes == 1 && table.lanes[0].name == kNoLabelName) warn_of_missing_label(options.by);
 
   const ReportHeader header{table.metric, table.unit, table.summary, omissions};
   if (options.style.json) {

@@ -30,8 +30,8 @@ int64_t user_part(const TopRow& row) {
 }
 
 void add_ratios(const RatioSums& sums, nlohmann::json& fields) {
-  for (size_t i = 0; i < known_ratios.size(); ++i) {
-    if (const std::optional<double> value = sums.value(i)) fields[std::string(known_ratios[i].name)] = *value;
+  for (size_t i = 0; i < kKnownRatios.size(); ++i) {
+    if (const std::optional<double> value = sums.value(i)) fields[std::string(kKnownRatios[i].name)] = *value;
   }
 }
 
@@ -66,8 +66,8 @@ std::vector<std::string> headings(const Tables& tables, bool splits_kernel) {
     for (const char* const part : {":SELF", ":TOTAL"})
       cells.push_back(amount_heading(other.metric + part, other.unit));
   }
-  for (size_t i = 0; i < known_ratios.size(); ++i) {
-    const Ratio& ratio = known_ratios[i];
+  for (size_t i = 0; i < kKnownRatios.size(); ++i) {
+    const Ratio& ratio = kKnownRatios[i];
     if (first.ratios.value(i))
       cells.push_back(absl::AsciiStrToUpper(std::string(ratio.name)) + (ratio.is_share ? "%" : ""));
   }
@@ -86,10 +86,10 @@ std::vector<std::string> row_cells(const Tables& tables, size_t index, bool spli
     for (const int64_t amount : {other.rows[index].self, other.rows[index].total})
       cells.push_back(amount_cell(amount, other.unit));
   }
-  for (size_t i = 0; i < known_ratios.size(); ++i) {
+  for (size_t i = 0; i < kKnownRatios.size(); ++i) {
     if (!first.ratios.value(i)) continue;
     const std::optional<double> value = row.ratios.value(i);
-    cells.push_back(value ? fmt::format("{:.2f}", *value * (known_ratios[i].is_share ? 100 : 1)) : "-");
+    cells.push_back(value ? fmt::format("{:.2f}", *value * (kKnownRatios[i].is_share ? 100 : 1)) : "-");
   }
   return cells;
 }

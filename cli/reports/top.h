@@ -15,7 +15,7 @@ struct TopOptions {
   Input input;
   std::vector<std::string> other_metrics;  // Shown beside the query's.
   std::string by = "function";
-  TopOrder order = TopOrder::self;
+  TopOrder order = TopOrder::kSelf;
   size_t rows = 20;  // 0 is all of them.
   bool splits_kernel = false;
   OutputStyle style;

@@ -14,7 +14,7 @@ namespace wick {
 namespace {
 
 // Deeper rows give their depth as a number, or a line would grow with its stack.
-constexpr size_t deepest_indent = 48;
+constexpr size_t kDeepestIndent = 48;
 
 std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   if (tree.cut_calls == 0) return {};
@@ -30,13 +30,13 @@ std::string cuts_text(const Tree& tree, const TreeShape& shape) {
 }
 
 std::string indent_of(size_t depth) {
-  if (depth <= deepest_indent) return std::string(2 * (depth - 1), ' ');
-  return fmt::format("{:{}}[{}] ", "", 2 * deepest_indent, depth);
+  if (depth <= kDeepestIndent) return std::string(2 * (depth - 1), ' ');
+  return fmt::format("{:{}}[{}] ", "", 2 * kDeepestIndent, depth);
 }
 
 std::string rows_text(const Tree& tree, const TreeOptions& options) {
   // Bottom-up, the first level is self time, and what ends at a row says nothing.
-  const bool has_self = options.direction == TreeDirection::top_down;
+  const bool has_self = options.direction == TreeDirection::kTopDown;
   std::vector<std::string> headings{amount_heading("TOTAL", tree.unit), "TOTAL%",
                                     amount_heading("SELF", tree.unit), "SELF%"};
   if (!has_self) headings.erase(headings.begin(), headings.begin() + 2);
@@ -55,13 +55,13 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
   const auto close_to = [&](size_t depth) {
     for (; cuts.size() > depth; cuts.pop_back()) {
       if (cuts.back() != 0 && std::abs(percent(cuts.back(), whole)) >= 100 * options.shape.min_share)
-        add({.name = "[cut]", .depth = cuts.size(), .total = cuts.back()}, Style::dim);
+        add({.name = "[cut]", .depth = cuts.size(), .total = cuts.back()}, Style::kDim);
     }
   };
   for (TreeRow row : tree.rows) {
     close_to(row.depth);
     cuts.push_back(row.cut);
-    if (row.kind != CallKind::native && row.kind != CallKind::interpreted)
+    if (row.kind != CallKind::kNative && row.kind != CallKind::kInterpreted)
       row.name += fmt::format(" ({})", name_of(row.kind));
     add(row, heat(percent(has_self ? row.self : row.total, whole)));
   }
@@ -98,7 +98,7 @@ Result<> run_tree(const TreeOptions& options) {
     return print(header_text(report.header) + report.cuts + rows_text(report.tree, options));
 
   nlohmann::json fields = report.json();
-  fields["bottom_up"] = options.direction == TreeDirection::bottom_up;
+  fields["bottom_up"] = options.direction == TreeDirection::kBottomUp;
   nlohmann::json& rows = fields["rows"] = nlohmann::json::array();
   for (const TreeRow& row : report.tree.rows) {
     rows.push_back({{"name", row.name},

@@ -13,7 +13,7 @@ namespace wick {
 
 struct TreeOptions {
   Input input;
-  TreeDirection direction = TreeDirection::top_down;
+  TreeDirection direction = TreeDirection::kTopDown;
   TreeShape shape;
   OutputStyle style;
 };

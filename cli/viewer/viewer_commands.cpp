@@ -12,7 +12,7 @@
 namespace wick {
 namespace {
 
-constexpr int most_annotated = 1000;
+constexpr int kMostAnnotated = 1000;
 
 // Each query reads them anew.
 Result<> check_rereadable(const std::vector<std::string>& paths) {
@@ -73,9 +73,9 @@ Command report_command() {
           }),
           [given](const Daemons& daemons) -> Result<Action> {
             ReportOptions options = given->options;
-            WICK_CHECK(given->check_output(options.output, OutputKind::other));
-            if (options.annotated < 0 || options.annotated > most_annotated)
-              return fail("--annotate takes a number from 0 to " + std::to_string(most_annotated));
+            WICK_CHECK(given->check_output(options.output, OutputKind::kOther));
+            if (options.annotated < 0 || options.annotated > kMostAnnotated)
+              return fail("--annotate takes a number from 0 to " + std::to_string(kMostAnnotated));
             options.input = WICK_TRY(given->input(daemons));
             options.json = given->json;
             return action_of(run_report, std::move(options));

@@ -76,16 +76,16 @@ Result<std::vector<std::string>> read_event_names(const YamlNode& node, std::str
 }
 
 Result<> read_counters(const YamlNode& node, Config& config) {
-  constexpr std::string_view key = "sampling.counters";
+  constexpr std::string_view kKey = "sampling.counters";
   if (node.kind == Kind::kNull || absl::EqualsIgnoreCase(node.text, "auto")) {
     config.sampling.counters.reset();
   } else if (absl::EqualsIgnoreCase(node.text, "none")) {
     config.sampling.counters.emplace();
   } else if (node.kind == Kind::kList) {
-    config.sampling.counters = WICK_TRY(read_event_names(node, key, add_counter));
+    config.sampling.counters = WICK_TRY(read_event_names(node, kKey, add_counter));
   } else {
     return located<void>(fail("expected auto, none or a list", "write `counters: [FIRST, SECOND]`"), node,
-                         key);
+                         kKey);
   }
   return {};
 }

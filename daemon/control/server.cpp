@@ -10,10 +10,10 @@
 #include "base/descriptors.h"
 #include "base/group.h"
 #include "base/text.h"
+#include "control/protocol.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/peer.h"
-#include "control/protocol.h"
 
 namespace wick {
 namespace {

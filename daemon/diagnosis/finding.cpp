@@ -5,8 +5,8 @@
 namespace wick {
 
 const char* name_of(Level level) {
-  if (level == Level::ok) return "ok";
-  return level == Level::warning ? "warning" : "failure";
+  if (level == Level::kOk) return "ok";
+  return level == Level::kWarning ? "warning" : "failure";
 }
 
 void to_json(nlohmann::json& fields, const Finding& finding) {
@@ -18,8 +18,8 @@ void to_json(nlohmann::json& fields, const Finding& finding) {
 }
 
 void from_json(const nlohmann::json& fields, Finding& finding) {
-  finding = {Level::failure, fields.at("check"), fields.at("state"), fields.at("effect"), fields.at("fix")};
-  for (const Level level : {Level::ok, Level::warning}) {
+  finding = {Level::kFailure, fields.at("check"), fields.at("state"), fields.at("effect"), fields.at("fix")};
+  for (const Level level : {Level::kOk, Level::kWarning}) {
     if (fields.at("level") == name_of(level)) finding.level = level;
   }
 }

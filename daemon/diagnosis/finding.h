@@ -10,13 +10,13 @@
 namespace wick {
 
 enum class Level : uint8_t {
-  ok,
-  warning,  // One feature is missing or reduced.
-  failure,  // Nothing is recorded or kept.
+  kOk,
+  kWarning,  // One feature is missing or reduced.
+  kFailure,  // Nothing is recorded or kept.
 };
 
 struct Finding {
-  Level level = Level::ok;
+  Level level = Level::kOk;
   std::string check;  // Such as "kernel" or "CAP_SYSLOG".
   std::string state;
   std::string effect;  // These two are empty if all is well.
@@ -24,7 +24,7 @@ struct Finding {
 };
 
 inline bool has_failure(const std::vector<Finding>& findings) {
-  return std::ranges::count(findings, Level::failure, &Finding::level) > 0;
+  return std::ranges::count(findings, Level::kFailure, &Finding::level) > 0;
 }
 
 const char* name_of(Level level);

@@ -19,7 +19,7 @@ std::string about(std::chrono::nanoseconds time) {
 
 std::optional<Finding> find_silence(const Vitals& vitals) {
   const auto silent = [](std::string state, std::string fix) {
-    return Finding{Level::failure, "recording", std::move(state), "nothing is being recorded",
+    return Finding{Level::kFailure, "recording", std::move(state), "nothing is being recorded",
                    std::move(fix)};
   };
   if (vitals.is_paused) return silent("paused", "run `wick resume`");
@@ -38,17 +38,18 @@ void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
                         const char* effect) {
     if (fault) findings.push_back({level, check, fault->message, effect, fault->fix});
   };
-  note(vitals.storage_fault, Level::failure, "storage", "no window is stored, and the open one loses detail");
+  note(vitals.storage_fault, Level::kFailure, "storage",
+       "no window is stored, and the open one loses detail");
   if (vitals.lacks_reserve) {
-    findings.push_back({Level::failure, "disk space", "less than 5% of the store's file system is free",
+    findings.push_back({Level::kFailure, "disk space", "less than 5% of the store's file system is free",
                         "new windows take the place of the oldest profiles, but not of the newest day's",
                         "free some space there, or move storage.directory"});
   }
-  note(vitals.retention_fault, Level::warning, "retention",
+  note(vitals.retention_fault, Level::kWarning, "retention",
        "old profiles may not be merged or deleted, nor kept ranges saved");
-  note(vitals.journal_fault, Level::warning, "journal", "a crash would lose the open window");
+  note(vitals.journal_fault, Level::kWarning, "journal", "a crash would lose the open window");
   if (vitals.kept_files_fill_store) {
-    findings.push_back({Level::failure, "kept ranges", "their files alone exceed storage.max_size",
+    findings.push_back({Level::kFailure, "kept ranges", "their files alone exceed storage.max_size",
                         "every other window is deleted once the next is stored",
                         "raise storage.max_size, or release a range that `wick keep --list` shows"});
   }
@@ -59,18 +60,18 @@ void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
 std::vector<Finding> examine(const Vitals& vitals) {
   std::vector<Finding> findings;
   if (vitals.cpu_fault)
-    findings.push_back({Level::failure, "CPUs", vitals.cpu_fault->message,
+    findings.push_back({Level::kFailure, "CPUs", vitals.cpu_fault->message,
                         "that CPU lacks its samples, counters or events", vitals.cpu_fault->fix});
   if (const std::optional<Finding> silence = find_silence(vitals)) findings.push_back(*silence);
   if (vitals.since_progress > kLongestStall) {
-    findings.push_back({Level::failure, "window",
+    findings.push_back({Level::kFailure, "window",
                         "nothing has reached it for " + about(vitals.since_progress),
                         "samples pile up, and are then lost", "look for a stalled disk, or restart wickd"});
   }
   examine_store(vitals, findings);
   // The cgroup also pays for the pages of the files that Wick reads and writes.
   if (vitals.memory_limit && vitals.memory_budget > *vitals.memory_limit / 2) {
-    findings.push_back({Level::warning, "memory limit",
+    findings.push_back({Level::kWarning, "memory limit",
                         format_size(*vitals.memory_limit) + ", under twice budget.memory",
                         "the kernel may kill wickd before it reaches its budget",
                         "raise MemoryMax with `systemctl edit wickd`, or the container's limit"});

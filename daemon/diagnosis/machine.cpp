@@ -17,8 +17,8 @@ namespace {
 constexpr int kLogBytes = 4 << 20;  // The end of each log.
 
 Finding essential(std::string check, std::string state, const Result<>& outcome) {
-  if (outcome) return {Level::ok, std::move(check), std::move(state)};
-  return {Level::failure, std::move(check), outcome.error().message, "nothing can be recorded",
+  if (outcome) return {Level::kOk, std::move(check), std::move(state)};
+  return {Level::kFailure, std::move(check), outcome.error().message, "nothing can be recorded",
           outcome.error().fix};
 }
 
@@ -26,10 +26,10 @@ Finding at_least(const std::string& sysctl, int64_t wanted, std::string effect) 
   const std::string name = "kernel." + sysctl;
   const std::optional<int64_t> value = read_number("/proc/sys/kernel/" + sysctl);
   if (!value)
-    return {Level::failure, name, "missing", "nothing can be recorded",
+    return {Level::kFailure, name, "missing", "nothing can be recorded",
             "mount /proc, and boot a kernel with CONFIG_PERF_EVENTS=y"};
-  if (*value >= wanted) return {Level::ok, name, std::to_string(*value)};
-  return {Level::warning, name, std::to_string(*value), std::move(effect),
+  if (*value >= wanted) return {Level::kOk, name, std::to_string(*value)};
+  return {Level::kWarning, name, std::to_string(*value), std::move(effect),
           fmt::format("run `sysctl {}={}`", name, wanted)};
 }
 
@@ -43,21 +43,21 @@ Finding examine_security_modules() {
     log += read_all(audit->get(), 2 * size_t{kLogBytes}).value_or("");
   }
   Finding finding = find_denials(log);
-  if (size < 0 && finding.level == Level::ok)
+  if (size < 0 && finding.level == Level::kOk)
     finding.state = "not known: only root may read the kernel's log";
   return finding;
 }
 
 Finding examine_pmu() {
-  if (has_pmu()) return {Level::ok, "PMU", "present"};
-  return {Level::warning, "PMU", "none", "no hardware counters, such as cycles and instructions",
+  if (has_pmu()) return {Level::kOk, "PMU", "present"};
+  return {Level::kWarning, "PMU", "none", "no hardware counters, such as cycles and instructions",
           "in a virtual machine, choose a type that exposes the PMU"};
 }
 
 }  // namespace
 
 Finding find_denials(std::string_view log) {
-  Finding finding{Level::ok, "SELinux, AppArmor", "no denial on record"};
+  Finding finding{Level::kOk, "SELinux, AppArmor", "no denial on record"};
   std::istringstream lines{std::string(log)};
   for (std::string line; std::getline(lines, line);) {
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
@@ -66,7 +66,7 @@ Finding find_denials(std::string_view log) {
     const size_t start = std::min(apparmor, selinux);
     if (start == std::string::npos || has("permissive=1")) continue;
     if (!has(" comm=\"wick\"") && !has(" comm=\"wickd\"") && !has(" comm=\"wick-")) continue;
-    finding = {Level::warning, start == selinux ? "SELinux" : "AppArmor",
+    finding = {Level::kWarning, start == selinux ? "SELinux" : "AppArmor",
                "last refused: " + line.substr(start),
                "what was refused is missing from profiles, or stops the recording",
                start == selinux ? "allow it, as `ausearch -m avc -c wickd | audit2allow` suggests"

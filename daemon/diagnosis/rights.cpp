@@ -27,27 +27,27 @@ std::string grant(std::string_view capability) {
 std::optional<Finding> find_obstacle(const Rights& rights) {
   if (const std::optional<Error>& error = rights.unreadable) {
     if (error->code != EMFILE && error->code != ENFILE)
-      return Finding{Level::failure, "/proc", error->message, "programs cannot be opened", "mount /proc"};
-    return Finding{Level::failure, "open files", error->message, "nothing can be named or stored",
+      return Finding{Level::kFailure, "/proc", error->message, "programs cannot be opened", "mount /proc"};
+    return Finding{Level::kFailure, "open files", error->message, "nothing can be named or stored",
                    error->fix};
   }
   const std::string nothing = "nothing can be recorded";
   if (rights.in_user_namespace) {
-    return Finding{Level::failure, "user namespace", "not the host's", nothing,
+    return Finding{Level::kFailure, "user namespace", "not the host's", nothing,
                    "run as the host's root, and not in a rootless container or with PrivateUsers"};
   }
   for (const auto& [capability, name] :
        {std::pair(CAP_BPF, "CAP_BPF"), std::pair(CAP_PERFMON, "CAP_PERFMON")}) {
     if (!rights.has(capability) && !rights.has(CAP_SYS_ADMIN))
-      return Finding{Level::failure, name, "missing", nothing, grant(name)};
+      return Finding{Level::kFailure, name, "missing", nothing, grant(name)};
   }
   if (rights.is_debian_kernel && rights.perf_event_paranoid > 2 && !rights.has(CAP_SYS_ADMIN)) {
-    return Finding{Level::failure, "CAP_SYS_ADMIN",
+    return Finding{Level::kFailure, "CAP_SYS_ADMIN",
                    fmt::format("missing, and kernel.perf_event_paranoid is {}", rights.perf_event_paranoid),
                    nothing, grant("CAP_SYS_ADMIN") + "; or run `sysctl kernel.perf_event_paranoid=2`"};
   }
   if (rights.lockdown == "confidentiality") {
-    return Finding{Level::failure, "lockdown", rights.lockdown,
+    return Finding{Level::kFailure, "lockdown", rights.lockdown,
                    nothing + ", since BPF may not read the kernel's memory", "boot with lockdown=integrity"};
   }
   return std::nullopt;
@@ -95,12 +95,12 @@ std::vector<Finding> examine(const Rights& rights) {
   if (const std::optional<Finding> obstacle = find_obstacle(rights)) return {*obstacle};
   std::vector<Finding> findings;
   const auto need = [&](bool is_there, const char* capability, const std::string& effect) {
-    if (!is_there) findings.push_back({Level::warning, capability, "missing", effect, grant(capability)});
+    if (!is_there) findings.push_back({Level::kWarning, capability, "missing", effect, grant(capability)});
   };
 
   const std::string no_kernel_names = "kernel functions have no names, so waits have no kind";
   if (rights.kptr_restrict >= 2) {
-    findings.push_back({Level::warning, "kernel.kptr_restrict", std::to_string(rights.kptr_restrict),
+    findings.push_back({Level::kWarning, "kernel.kptr_restrict", std::to_string(rights.kptr_restrict),
                         no_kernel_names, "run `sysctl kernel.kptr_restrict=1`, and restart wickd"});
   } else {
     need(rights.has(CAP_SYSLOG) || (rights.kptr_restrict == 0 && rights.perf_event_paranoid <= 1),
@@ -108,12 +108,12 @@ std::vector<Finding> examine(const Rights& rights) {
   }
 
   if (rights.has_foreign_proc) {
-    findings.push_back({Level::warning, "/proc", "that of another pid namespace",
+    findings.push_back({Level::kWarning, "/proc", "that of another pid namespace",
                         "deleted or contained programs and generated code have no names",
                         "mount a /proc in this pid namespace, as `unshare --mount-proc` does"});
   }
   if (rights.ptrace_scope >= 3) {
-    findings.push_back({Level::warning, "kernel.yama.ptrace_scope", std::to_string(rights.ptrace_scope),
+    findings.push_back({Level::kWarning, "kernel.yama.ptrace_scope", std::to_string(rights.ptrace_scope),
                         "waits that have not ended yet have no user stack",
                         "set it to 2 or less, and reboot"});
   }

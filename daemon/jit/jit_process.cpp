@@ -143,7 +143,7 @@ std::vector<Finding> JitProcess::findings() const {
   if (!is_target_ || has_exited()) return findings;
   const std::shared_ptr<const JitMaps> known = maps();
   for (const Lack& lack : known->lacks) {
-    findings.push_back({Level::warning, std::string(lack.name),
+    findings.push_back({Level::kWarning, std::string(lack.name),
                         fmt::format("missing in {}, pid {}", known->process_name, id_.pid),
                         std::string(lack.effect), std::string(lack.fix)});
   }

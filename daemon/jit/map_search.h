@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "daemon/jit/jvm_options.h"
-#include "symbolizer/worker/worker.h"
 #include "profile/lacks.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

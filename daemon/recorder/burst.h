@@ -21,7 +21,7 @@ class Burst {
   // Puts them into the burst's last drain, each spread over the gap and the burst.
   void release(Drain& drain, WallTime ended);
 
-  [[nodiscard]] Episode gap() const { return {EpisodeKind::off_cpu_gap, gap_began_, began_ - gap_began_}; }
+  [[nodiscard]] Episode gap() const { return {EpisodeKind::kOffCpuGap, gap_began_, began_ - gap_began_}; }
 
  private:
   WallTime gap_began_;

@@ -12,8 +12,8 @@
 #include "daemon/kernel/programs.h"
 #include "daemon/stacks/collector.h"
 #include "daemon/trace/tracer.h"
-#include "symbolizer/worker/resident_pages.h"
 #include "profile/transform/resample.h"
+#include "symbolizer/worker/resident_pages.h"
 
 namespace wick {
 namespace {
@@ -118,8 +118,8 @@ void Recorder::set_mode(const Mode& mode) {
 void Recorder::apply_pace() {
   const Pace pace = governor_.pace();
   Sampling sampling{pace.frequency, probes_.records_waits() ? pace.threshold : 0ns};
-  if (mode().boost != 0) sampling.episode = EpisodeKind::boost;
-  if (mode().is_paused) sampling.episode = EpisodeKind::pause;
+  if (mode().boost != 0) sampling.episode = EpisodeKind::kBoost;
+  if (mode().is_paused) sampling.episode = EpisodeKind::kPause;
   if (std::exchange(sampling_, sampling) != sampling)
     drain([sampling](Window& window) { window.change(sampling); });
   if (mode().is_paused) {
@@ -253,7 +253,7 @@ void Recorder::rotate(StoreJob store) {
 void Recorder::store_window(Window& window, const StoreJob& store) {
   const Profile& profile = window.profile();
   const bool was_boosted =
-      std::ranges::count(profile.metadata.episodes, EpisodeKind::boost, &Episode::kind) > 0;
+      std::ranges::count(profile.metadata.episodes, EpisodeKind::kBoost, &Episode::kind) > 0;
   const bool is_limited = disk_allowance_ && !was_boosted;
   const Fitted fitted =
       encode_within(profile, is_limited ? disk_allowance_->for_window(profile.duration) : SIZE_MAX,

@@ -140,7 +140,7 @@ void Controls::mark(Request request, Respond respond) {
     return;
   }
   recorder_.drain([this, text, respond](Window& window) {
-    window.add({EpisodeKind::mark, window.end(), {}, text});
+    window.add({EpisodeKind::kMark, window.end(), {}, text});
     loop_.post([text, respond, time = window.end()] {
       respond(Reply{{{"time_ns", time.time_since_epoch().count()}, {"text", text}}});
     });

@@ -17,7 +17,7 @@ double seconds(std::chrono::nanoseconds duration) { return std::chrono::duration
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
                              const Statistics& statistics, std::vector<Finding> findings) {
   if (statistics.no_off_cpu)
-    findings.push_back({Level::warning, "scheduler hooks", statistics.no_off_cpu->message, "no off-CPU time",
+    findings.push_back({Level::kWarning, "scheduler hooks", statistics.no_off_cpu->message, "no off-CPU time",
                         statistics.no_off_cpu->fix});
   const Targets& targets = config.targets;
   const KernelCosts& kernel = statistics.kernel_time;

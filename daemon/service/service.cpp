@@ -139,7 +139,7 @@ nlohmann::json Service::status() const {
 
 std::string Service::status_line() const {
   for (const Finding& finding : findings()) {
-    if (finding.level == Level::failure)
+    if (finding.level == Level::kFailure)
       return fmt::format("Unhealthy: {}: {}", finding.check, finding.state);
   }
   return fmt::format("Sampling at {} Hz", recorder_->pace().frequency);
@@ -147,7 +147,7 @@ std::string Service::status_line() const {
 
 void Service::log_warnings() const {
   for (const Finding& finding : findings()) {
-    if (finding.level == Level::warning)
+    if (finding.level == Level::kWarning)
       spdlog::warn(
           "{}", Error{fmt::format("{} is {}: {}", finding.check, finding.state, finding.effect), finding.fix}
                     .text());

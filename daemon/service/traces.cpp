@@ -50,7 +50,7 @@ Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& t
 void Traces::mark(std::string text) {
   spdlog::info("{}", text);
   recorder_.drain(
-      [text = std::move(text)](Window& window) { window.add({EpisodeKind::mark, window.end(), {}, text}); });
+      [text = std::move(text)](Window& window) { window.add({EpisodeKind::kMark, window.end(), {}, text}); });
 }
 
 void Traces::check() {
@@ -78,7 +78,7 @@ void Traces::end(const std::string& reason, std::function<void()> done) {
     trace_->cost = cost;
     trace_->end_reason = reason;
     for (const std::string& remark : cost.remarks) spdlog::warn("{}", remark);
-    mark(fmt::format("{}{} ended: {}; {}", end_of_trace_mark, trace_->request.text(), reason, cost.text()));
+    mark(fmt::format("{}{} ended: {}; {}", kEndOfTraceMark, trace_->request.text(), reason, cost.text()));
     for (const auto& waiting : std::exchange(waiting_for_end_, {})) waiting();
   });
 }

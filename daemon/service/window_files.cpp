@@ -7,9 +7,9 @@
 #include <cstdio>
 
 #include "base/units.h"
+#include "profile/pprof/pprof.h"
 #include "profile/store/journal_recovery.h"
 #include "profile/store/new_file.h"
-#include "profile/pprof/pprof.h"
 
 namespace wick {
 
@@ -17,7 +17,7 @@ WindowFiles::Losses WindowFiles::recover() {
   Losses losses;
   has_leftovers_ = false;
   for (const std::string& path : journal_.find_others()) {
-    const Result<std::string> bytes = read_file(path, pprof_limits::bytes);
+    const Result<std::string> bytes = read_file(path, pprof_limits::kBytes);
     const Result<RecoveredJournal> recovered = bytes.and_then(recover_journal);
     const bool may_pass = !bytes && (bytes.error().code == EMFILE || bytes.error().code == ENFILE);
     const Result<> stored = recovered  ? store_recovered(recovered->profile)

@@ -116,7 +116,7 @@ uint32_t FileTable::resolve(uint32_t id) {
 std::vector<Finding> FileTable::findings() const {
   std::vector<Finding> findings = jit_processes_.findings();
   if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
-    findings.push_back({Level::warning, "open files",
+    findings.push_back({Level::kWarning, "open files",
                         fmt::format("{} are too few for the programs that run", descriptor_shares().limit),
                         "generated code, and programs that are deleted as they end, may lack names",
                         "raise the limit on open files: `ulimit -n`, or LimitNOFILE for a service"});

@@ -64,9 +64,9 @@ void Window::begin_next() {
            .period_type = {"cpu", "nanoseconds"},
            .metadata = {.host = host.name, .kernel = host.kernel, .cpu_model = host.cpu_model}});
   change(sampling_);
-  if (jump.suspended > 0ns) add({EpisodeKind::suspend, end_ - jump.suspended, jump.suspended});
+  if (jump.suspended > 0ns) add({EpisodeKind::kSuspend, end_ - jump.suspended, jump.suspended});
   if (jump.stepped != 0ns)
-    add({EpisodeKind::clock_step, end_, {}, (jump.stepped > 0ns ? "+" : "") + format_duration(jump.stepped)});
+    add({EpisodeKind::kClockStep, end_, {}, (jump.stepped > 0ns ? "+" : "") + format_duration(jump.stepped)});
 }
 
 void Window::note(const ClockJump& jump) {

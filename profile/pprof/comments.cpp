@@ -10,14 +10,14 @@
 namespace wick {
 namespace {
 
-constexpr std::string_view format_key = "wick.format=";
-constexpr std::string_view host_key = "wick.host=";
-constexpr std::string_view kernel_key = "wick.kernel=";
-constexpr std::string_view cpu_model_key = "wick.cpu_model=";
-constexpr std::string_view runs_key = "wick.runs=";
-constexpr std::string_view lost_key = "wick.lost=";
+constexpr std::string_view kFormatKey = "wick.format=";
+constexpr std::string_view kHostKey = "wick.host=";
+constexpr std::string_view kKernelKey = "wick.kernel=";
+constexpr std::string_view kCpuModelKey = "wick.cpu_model=";
+constexpr std::string_view kRunsKey = "wick.runs=";
+constexpr std::string_view kLostKey = "wick.lost=";
 // pprof leaves comments that start with # out of its report headers, which many rate changes would bury.
-constexpr std::string_view rate_key = "#wick.rate=";
+constexpr std::string_view kRateKey = "#wick.rate=";
 
 bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -59,19 +59,19 @@ bool read_episode(EpisodeKind kind, std::string_view text, Metadata& metadata) {
 
 // False if the key is Wick's and the value is malformed.
 bool read_comment(std::string_view text, Metadata& metadata) {
-  if (consume(text, host_key)) {
+  if (consume(text, kHostKey)) {
     metadata.host = text;
-  } else if (consume(text, kernel_key)) {
+  } else if (consume(text, kKernelKey)) {
     metadata.kernel = text;
-  } else if (consume(text, cpu_model_key)) {
+  } else if (consume(text, kCpuModelKey)) {
     metadata.cpu_model = text;
-  } else if (consume(text, runs_key)) {
+  } else if (consume(text, kRunsKey)) {
     return consume_number(text, metadata.runs.emplace());
-  } else if (consume(text, lost_key)) {
+  } else if (consume(text, kLostKey)) {
     uint64_t count = 0;
     if (!consume_number(text, count) || !consume(text, " ")) return false;
     metadata.lost[std::string(text)] = count;  // A journal repeats a count as it grows.
-  } else if (consume(text, rate_key)) {
+  } else if (consume(text, kRateKey)) {
     return read_rate(text, metadata);
   } else if (consume(text, "wick.") || consume(text, "#wick.")) {
     const size_t equals = text.find('=');
@@ -94,19 +94,19 @@ std::vector<std::string> to_comments(const Metadata& metadata) {
   const auto add = [&comments](std::string_view key, std::string_view value) {
     if (!value.empty()) comments.push_back(std::string(key) + utf8::replace_invalid(value));
   };
-  add(format_key, std::to_string(format_version));
-  add(host_key, metadata.host);
-  add(kernel_key, metadata.kernel);
-  add(cpu_model_key, metadata.cpu_model);
-  if (metadata.runs) add(runs_key, std::to_string(*metadata.runs));
-  for (const auto& [cause, count] : metadata.lost) add(lost_key, fmt::format("{} {}", count, cause));
+  add(kFormatKey, std::to_string(kFormatVersion));
+  add(kHostKey, metadata.host);
+  add(kKernelKey, metadata.kernel);
+  add(kCpuModelKey, metadata.cpu_model);
+  if (metadata.runs) add(kRunsKey, std::to_string(*metadata.runs));
+  for (const auto& [cause, count] : metadata.lost) add(kLostKey, fmt::format("{} {}", count, cause));
   for (const RateChange& rate : metadata.rates) {
     const std::string threshold =
         rate.threshold.count() == 0 ? "" : fmt::format(" {}", rate.threshold.count());
-    add(rate_key, fmt::format("{} {}{}", rate.frequency, rate.time.time_since_epoch().count(), threshold));
+    add(kRateKey, fmt::format("{} {}{}", rate.frequency, rate.time.time_since_epoch().count(), threshold));
   }
   for (const Episode& episode : metadata.episodes) {
-    add(fmt::format("{}wick.{}=", episode.kind == EpisodeKind::off_cpu_gap ? "#" : "", name_of(episode.kind)),
+    add(fmt::format("{}wick.{}=", episode.kind == EpisodeKind::kOffCpuGap ? "#" : "", name_of(episode.kind)),
         fmt::format("{} {}{}{}", episode.start.time_since_epoch().count(), episode.length.count(),
                     episode.text.empty() ? "" : " ", episode.text));
   }
@@ -117,12 +117,12 @@ Result<Metadata> from_comments(std::span<const std::string_view> comments) {
   // The version comes first, since it decides what the other comments mean.
   for (const std::string_view comment : comments) {
     std::string_view text = comment;
-    if (!consume(text, format_key)) continue;
+    if (!consume(text, kFormatKey)) continue;
     uint64_t version = 0;
     if (!consume_number(text, version)) return malformed(comment);
-    if (version > format_version) {
+    if (version > kFormatVersion) {
       return fail(fmt::format("the profile has format version {}, and this Wick reads up to version {}",
-                              version, format_version),
+                              version, kFormatVersion),
                   "upgrade Wick");
     }
   }

@@ -12,7 +12,7 @@
 namespace wick {
 
 // Rises only when an older Wick would misread a file. New columns, labels and comments leave it as it is.
-inline constexpr int format_version = 1;
+inline constexpr int kFormatVersion = 1;
 
 std::vector<std::string> to_comments(const Metadata& metadata);
 

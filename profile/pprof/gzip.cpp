@@ -16,24 +16,24 @@
 namespace wick {
 namespace {
 
-constexpr int gzip_window_bits = MAX_WBITS + 16;
-constexpr size_t chunk_bytes = 65536;
+constexpr int kGzipWindowBits = MAX_WBITS + 16;
+constexpr size_t kChunkBytes = 65536;
 
 // zlib counts in 32 bits, so it gets its input a piece at a time.
 void refill(z_stream& stream, std::string_view& input) {
   if (stream.avail_in != 0) return;
   stream.next_in = reinterpret_cast<const Bytef*>(input.data());
-  stream.avail_in = std::min(input.size(), chunk_bytes);
+  stream.avail_in = std::min(input.size(), kChunkBytes);
   input.remove_prefix(stream.avail_in);
 }
 
 // Sets `whole` to the number of packed bytes up to the end of the last member that passed its check.
 Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& take, size_t& whole) {
   z_stream stream{};
-  if (inflateInit2(&stream, gzip_window_bits) != Z_OK) throw std::bad_alloc();
+  if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) throw std::bad_alloc();
   const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
   const size_t packed_size = bytes.size();
-  std::array<char, chunk_bytes> chunk;
+  std::array<char, kChunkBytes> chunk;
   for (size_t total = 0;;) {
     refill(stream, bytes);
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
@@ -102,9 +102,9 @@ Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece&
 }
 
 Result<std::string> gunzip(std::string_view bytes, size_t limit) {
-  constexpr size_t best_ratio = 1032;  // Of deflate.
+  constexpr size_t kBestRatio = 1032;  // Of deflate.
   std::string output;
-  if (unpacked_size(bytes) <= std::min(limit, bytes.size() * best_ratio) &&
+  if (unpacked_size(bytes) <= std::min(limit, bytes.size() * kBestRatio) &&
       inflate_only_member(bytes, output))
     return output;
   output.clear();

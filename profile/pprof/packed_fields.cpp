@@ -26,7 +26,7 @@ std::pair<uint32_t, size_t> first_field(std::string_view bytes) try {
 
 Result<> each_packed_field(std::string_view packed, size_t longest_field, const VisitField& visit) {
   std::string pending;
-  WICK_CHECK(gunzip_in_pieces(packed, pprof_limits::bytes, [&](std::string_view piece) {
+  WICK_CHECK(gunzip_in_pieces(packed, pprof_limits::kBytes, [&](std::string_view piece) {
     if (pending.size() > longest_field) return;
     pending += piece;
     std::string_view rest = pending;

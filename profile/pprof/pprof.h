@@ -13,17 +13,17 @@ namespace wick {
 
 // What decode_pprof accepts, so that a small file cannot claim unbounded memory or time.
 namespace pprof_limits {
-inline constexpr size_t bytes = size_t{512} << 20;  // After gunzip.
-inline constexpr size_t columns = 256;
-inline constexpr size_t locations_per_stack = 65536;
-inline constexpr size_t lines_per_location = 1024;
-inline constexpr size_t labels_per_sample = 1024;
-inline constexpr size_t lines_per_stack = 1 << 20;
-inline constexpr size_t field_bytes = size_t{16} << 20;  // One string or sample, when read in pieces.
+inline constexpr size_t kBytes = size_t{512} << 20;  // After gunzip.
+inline constexpr size_t kColumns = 256;
+inline constexpr size_t kLocationsPerStack = 65536;
+inline constexpr size_t kLinesPerLocation = 1024;
+inline constexpr size_t kLabelsPerSample = 1024;
+inline constexpr size_t kLinesPerStack = 1 << 20;
+inline constexpr size_t kFieldBytes = size_t{16} << 20;  // One string or sample, when read in pieces.
 
 // A gzipped file may take memory in proportion to its size, with a floor.
-inline constexpr size_t memory_floor = size_t{160} << 20;
-inline constexpr size_t memory_per_byte = 256;
+inline constexpr size_t kMemoryFloor = size_t{160} << 20;
+inline constexpr size_t kMemoryPerByte = 256;
 }  // namespace pprof_limits
 
 // Gzipped. Tables are reordered to compress well, and what no sample refers to is left out.

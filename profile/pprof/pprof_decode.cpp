@@ -10,7 +10,7 @@ namespace {
 
 using Rows = PprofReader::Rows;
 
-constexpr size_t most_unpacked_at_once = size_t{32} << 20;
+constexpr size_t kMostUnpackedAtOnce = size_t{32} << 20;
 
 Failure invalid(std::string_view reason) {
   return fail(fmt::format("not a valid pprof profile: {}", reason),
@@ -34,7 +34,7 @@ Result<Profile> read_whole(PprofReader& reader) {
 Result<Profile> decode_plain(std::string_view bytes, Rows rows) {
   if (bytes.empty()) return invalid("it is empty");
   return catching([&] {
-    check_limit(bytes.size(), pprof_limits::bytes, "bytes");
+    check_limit(bytes.size(), pprof_limits::kBytes, "bytes");
     PprofReader reader(bytes, rows);
     return read_whole(reader);
   });
@@ -58,35 +58,35 @@ Result<Profile> decode_pprof_in_pieces(std::string_view bytes) {
   if (!weight) {
     // Damaged gzip unpacks to anything until its checksum is reached, and is then the better reason.
     if (weight.error().code != EFBIG)
-      WICK_CHECK(gunzip_in_pieces(bytes, pprof_limits::bytes, [](std::string_view) {}));
+      WICK_CHECK(gunzip_in_pieces(bytes, pprof_limits::kBytes, [](std::string_view) {}));
     return Failure(weight.error());
   }
   return catching([&]() -> Result<Profile> {
     std::string tables;
     tables.reserve(weight->table_bytes());
     WICK_CHECK(
-        each_packed_field(bytes, pprof_limits::field_bytes, [&](uint32_t number, std::string_view field) {
-          if (number != static_cast<uint32_t>(ProfileField::sample)) tables += field;
+        each_packed_field(bytes, pprof_limits::kFieldBytes, [&](uint32_t number, std::string_view field) {
+          if (number != static_cast<uint32_t>(ProfileField::kSample)) tables += field;
         }));
-    PprofReader reader(tables, Rows::distinct);
+    PprofReader reader(tables, Rows::kDistinct);
     WICK_CHECK(reader.read(weight->samples()));
-    WICK_CHECK(each_packed_field(bytes, pprof_limits::field_bytes,
+    WICK_CHECK(each_packed_field(bytes, pprof_limits::kFieldBytes,
                                  [&](uint32_t, std::string_view field) { reader.read_more_samples(field); }));
     return std::move(reader).finish();
   });
 }
 
 Result<Profile> decode_pprof(std::string_view bytes) {
-  if (!is_gzip(bytes)) return decode_plain(bytes, Rows::distinct);
-  std::optional<Result<Profile>> profile = decode_at_once(bytes, most_unpacked_at_once, Rows::distinct);
+  if (!is_gzip(bytes)) return decode_plain(bytes, Rows::kDistinct);
+  std::optional<Result<Profile>> profile = decode_at_once(bytes, kMostUnpackedAtOnce, Rows::kDistinct);
   return profile ? std::move(*profile) : decode_pprof_in_pieces(bytes);
 }
 
 std::optional<Result<Profile>> decode_pprof_as_written(std::string_view bytes) {
   const size_t size = unpacked_size(bytes);
-  if (size > most_unpacked_at_once) return std::nullopt;
-  return is_gzip(bytes) ? decode_at_once(bytes, size, Rows::as_written)
-                        : decode_plain(bytes, Rows::as_written);
+  if (size > kMostUnpackedAtOnce) return std::nullopt;
+  return is_gzip(bytes) ? decode_at_once(bytes, size, Rows::kAsWritten)
+                        : decode_plain(bytes, Rows::kAsWritten);
 }
 
 }  // namespace wick

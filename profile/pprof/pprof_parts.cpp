@@ -37,8 +37,8 @@ bool read_varint(gzFile stream, std::string& field, uint64_t& value) {
 
 // protozero needs a whole message in memory, so the outermost fields are taken apart here.
 Result<> each_field(int fd, size_t limit, const VisitField& visit) {
-  constexpr uint64_t varint = 0;
-  constexpr uint64_t length_delimited = 2;
+  constexpr uint64_t kVarint = 0;
+  constexpr uint64_t kLengthDelimited = 2;
   const int own = ::lseek(fd, 0, SEEK_SET) == 0 ? ::fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
   if (own < 0) return fail_errno("read failed");
   gzFile stream = ::gzdopen(own, "rb");
@@ -49,14 +49,15 @@ Result<> each_field(int fd, size_t limit, const VisitField& visit) {
   for (uint64_t key = 0; read_varint(stream, field, key); field.clear()) {
     const uint64_t type = key & 7;
     uint64_t number = 0;
-    if ((type != varint && type != length_delimited) || !read_varint(stream, field, number)) return damaged();
-    if (type == length_delimited) {
+    if ((type != kVarint && type != kLengthDelimited) || !read_varint(stream, field, number))
+      return damaged();
+    if (type == kLengthDelimited) {
       if (number > limit) return damaged();
       const size_t header = field.size();
       field.resize(header + number);
       if (::gzfread(field.data() + header, 1, number, stream) != number) return damaged();
     }
-    WICK_CHECK(visit(key >> 3 == static_cast<uint64_t>(ProfileField::sample), field));
+    WICK_CHECK(visit(key >> 3 == static_cast<uint64_t>(ProfileField::kSample), field));
   }
   int status = Z_OK;
   ::gzerror(stream, &status);

@@ -14,7 +14,7 @@ namespace {
 
 using protozero::pbf_message;
 
-constexpr size_t comment_limit = 1 << 20;
+constexpr size_t kCommentLimit = 1 << 20;
 
 template <typename Row, typename... Arguments>
 uint32_t append(std::vector<Row>& rows, Arguments&&... arguments) {
@@ -54,7 +54,7 @@ uint32_t PprofReader::Ids::other(uint64_t id) const {
   return found->second;
 }
 
-PprofReader::PprofReader(std::string_view fields, Rows rows) : is_distinct_(rows == Rows::distinct) {
+PprofReader::PprofReader(std::string_view fields, Rows rows) : is_distinct_(rows == Rows::kDistinct) {
   const char* start = fields.data();
   for (protozero::pbf_reader message(fields.data(), fields.size()); message.next();) {
     const uint32_t number = message.tag();
@@ -74,36 +74,36 @@ Result<> PprofReader::read(size_t samples) {
     each_message(stretch(table).bytes, table, read_row);
   };
   reserve(samples);
-  each_row(ProfileField::string_table, [this](std::string_view text) { read_string(text); });
+  each_row(ProfileField::kStringTable, [this](std::string_view text) { read_string(text); });
   if (strings_.empty() || strings_[0] != 0) throw Malformed("it has no string table that starts with \"\"");
   profile_.metadata = WICK_TRY(from_comments(read_comments()));
   read_header();
-  each_row(ProfileField::mapping, [this](std::string_view bytes) { read_mapping(bytes); });
-  each_row(ProfileField::function, [this](std::string_view bytes) { read_function(bytes); });
-  each_row(ProfileField::location, [this](std::string_view bytes) { read_location(bytes); });
-  each_row(ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
+  each_row(ProfileField::kMapping, [this](std::string_view bytes) { read_mapping(bytes); });
+  each_row(ProfileField::kFunction, [this](std::string_view bytes) { read_function(bytes); });
+  each_row(ProfileField::kLocation, [this](std::string_view bytes) { read_location(bytes); });
+  each_row(ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
   return {};
 }
 
 void PprofReader::read_more_samples(std::string_view fields) {
-  each_message(fields, ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
+  each_message(fields, ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
 }
 
 void PprofReader::reserve(size_t samples) {
   // Each value takes a byte of the file at least.
-  const size_t most_values = weight_.samples() == 0 ? SIZE_MAX : stretch(ProfileField::sample).bytes.size();
-  profile_.values.reserve(std::min(samples * stretch(ProfileField::sample_type).rows, most_values));
+  const size_t most_values = weight_.samples() == 0 ? SIZE_MAX : stretch(ProfileField::kSample).bytes.size();
+  profile_.values.reserve(std::min(samples * stretch(ProfileField::kSampleType).rows, most_values));
   profile_.samples.reserve(samples);
   if (is_distinct_) return;
-  profile_.strings.reserve(stretch(ProfileField::string_table).rows);
-  profile_.functions.reserve(stretch(ProfileField::function).rows);
-  profile_.locations.reserve(stretch(ProfileField::location).rows);
+  profile_.strings.reserve(stretch(ProfileField::kStringTable).rows);
+  profile_.functions.reserve(stretch(ProfileField::kFunction).rows);
+  profile_.locations.reserve(stretch(ProfileField::kLocation).rows);
   profile_.stacks.reserve(samples);
   stacks_.reserve(samples);
 }
 
 uint64_t PprofReader::last_number(ProfileField field) const {
-  return Numbers<ProfileField::default_sample_type>(stretch(field).bytes)[field];
+  return Numbers<ProfileField::kDefaultSampleType>(stretch(field).bytes)[field];
 }
 
 StringId PprofReader::string(uint64_t index) const {
@@ -121,8 +121,8 @@ std::vector<std::string_view> PprofReader::read_comments() const {
   std::vector<std::string_view> comments;
   std::vector<bool> seen(profile_.strings.size());
   absl::flat_hash_set<std::string_view> texts;
-  for (const uint64_t index : read_repeated(stretch(ProfileField::comment).bytes, ProfileField::comment,
-                                            comment_limit, "comments")) {
+  for (const uint64_t index : read_repeated(stretch(ProfileField::kComment).bytes, ProfileField::kComment,
+                                            kCommentLimit, "comments")) {
     if (!seen[string(index)] && texts.insert(text(index)).second) comments.emplace_back(text(index));
     seen[string(index)] = true;
   }
@@ -130,105 +130,105 @@ std::vector<std::string_view> PprofReader::read_comments() const {
 }
 
 Column PprofReader::read_value_type(std::string_view bytes) const {
-  const Numbers<ValueTypeField::unit> numbers(bytes);
-  const std::string& name = text(numbers[ValueTypeField::type]);
-  const std::string& unit = text(numbers[ValueTypeField::unit]);
+  const Numbers<ValueTypeField::kUnit> numbers(bytes);
+  const std::string& name = text(numbers[ValueTypeField::kType]);
+  const std::string& unit = text(numbers[ValueTypeField::kUnit]);
   check_limit(name.size() + unit.size(), 1024, "bytes in the name of a column");
   return {name, unit};
 }
 
 void PprofReader::read_header() {
-  const std::string_view starts = stretch(ProfileField::time_nanos).bytes;
-  if (read_repeated(starts, ProfileField::time_nanos, comment_limit, "start times").size() > 1)
+  const std::string_view starts = stretch(ProfileField::kTimeNanos).bytes;
+  if (read_repeated(starts, ProfileField::kTimeNanos, kCommentLimit, "start times").size() > 1)
     throw Malformed("it holds several profiles, one after the other");
 
-  each_message(stretch(ProfileField::sample_type).bytes, ProfileField::sample_type,
+  each_message(stretch(ProfileField::kSampleType).bytes, ProfileField::kSampleType,
                [this](std::string_view bytes) { profile_.columns.push_back(read_value_type(bytes)); });
   if (profile_.columns.empty()) throw Malformed("it has no columns");
-  each_message(stretch(ProfileField::period_type).bytes, ProfileField::period_type,
+  each_message(stretch(ProfileField::kPeriodType).bytes, ProfileField::kPeriodType,
                [this](std::string_view bytes) { profile_.period_type = read_value_type(bytes); });
 
-  const auto start = static_cast<int64_t>(last_number(ProfileField::time_nanos));
-  const auto duration = static_cast<int64_t>(last_number(ProfileField::duration_nanos));
+  const auto start = static_cast<int64_t>(last_number(ProfileField::kTimeNanos));
+  const auto duration = static_cast<int64_t>(last_number(ProfileField::kDurationNanos));
   if (start < 0 || duration < 0 || duration > INT64_MAX - start)
     throw Malformed("its start or duration is out of range");
   profile_.start = WallTime(std::chrono::nanoseconds(start));
   profile_.duration = std::chrono::nanoseconds(duration);
-  profile_.period = static_cast<int64_t>(last_number(ProfileField::period));
-  profile_.default_column = text(last_number(ProfileField::default_sample_type));
+  profile_.period = static_cast<int64_t>(last_number(ProfileField::kPeriod));
+  profile_.default_column = text(last_number(ProfileField::kDefaultSampleType));
 }
 
 void PprofReader::read_mapping(std::string_view bytes) {
-  const Numbers<MappingField::build_id> numbers(bytes);
-  const Mapping mapping{.file = string(numbers[MappingField::filename]),
-                        .build_id = string(numbers[MappingField::build_id]),
-                        .start = numbers[MappingField::memory_start],
-                        .limit = numbers[MappingField::memory_limit],
-                        .file_offset = numbers[MappingField::file_offset]};
-  mappings_.define(numbers[MappingField::id], builder_.mapping(mapping));
+  const Numbers<MappingField::kBuildId> numbers(bytes);
+  const Mapping mapping{.file = string(numbers[MappingField::kFilename]),
+                        .build_id = string(numbers[MappingField::kBuildId]),
+                        .start = numbers[MappingField::kMemoryStart],
+                        .limit = numbers[MappingField::kMemoryLimit],
+                        .file_offset = numbers[MappingField::kFileOffset]};
+  mappings_.define(numbers[MappingField::kId], builder_.mapping(mapping));
 }
 
 void PprofReader::read_function(std::string_view bytes) {
-  const Numbers<FunctionField::start_line> numbers(bytes);
-  const Function function{.name = string(numbers[FunctionField::name]),
-                          .system_name = string(numbers[FunctionField::system_name]),
-                          .file = string(numbers[FunctionField::filename]),
-                          .start_line = numbers.as_signed(FunctionField::start_line)};
-  functions_.define(numbers[FunctionField::id],
+  const Numbers<FunctionField::kStartLine> numbers(bytes);
+  const Function function{.name = string(numbers[FunctionField::kName]),
+                          .system_name = string(numbers[FunctionField::kSystemName]),
+                          .file = string(numbers[FunctionField::kFilename]),
+                          .start_line = numbers.as_signed(FunctionField::kStartLine)};
+  functions_.define(numbers[FunctionField::kId],
                     is_distinct_ ? builder_.function(function) : append(profile_.functions, function));
 }
 
 void PprofReader::read_location(std::string_view bytes) {
   lines_.clear();
-  each_message(bytes, LocationField::line, [this](std::string_view nested) {
-    const Numbers<LineField::line> line(nested);
-    if (line[LineField::function_id] == 0) return;
-    lines_.push_back({functions_[line[LineField::function_id]], line.as_signed(LineField::line)});
-    check_limit(lines_.size(), pprof_limits::lines_per_location, "inlined calls at one address");
+  each_message(bytes, LocationField::kLine, [this](std::string_view nested) {
+    const Numbers<LineField::kLine> line(nested);
+    if (line[LineField::kFunctionId] == 0) return;
+    lines_.push_back({functions_[line[LineField::kFunctionId]], line.as_signed(LineField::kLine)});
+    check_limit(lines_.size(), pprof_limits::kLinesPerLocation, "inlined calls at one address");
   });
   most_lines_ = std::max(most_lines_, lines_.size());
 
-  const Numbers<LocationField::address> numbers(bytes);
-  const uint64_t mapping = numbers[LocationField::mapping_id];
+  const Numbers<LocationField::kAddress> numbers(bytes);
+  const uint64_t mapping = numbers[LocationField::kMappingId];
   Location location{.mapping = mapping == 0 ? builder_.mapping({}) : mappings_[mapping],
-                    .address = numbers[LocationField::address],
+                    .address = numbers[LocationField::kAddress],
                     .lines = lines_};
   const LocationId id =
       is_distinct_ ? builder_.location(location) : append(profile_.locations, std::move(location));
-  locations_.define(numbers[LocationField::id], id);
+  locations_.define(numbers[LocationField::kId], id);
 }
 
 // Any fields of a sample that include all of its frames.
 StackId PprofReader::read_stack(std::string_view fields) {
   stack_.clear();
   for (pbf_message<SampleField> message(fields.data(), fields.size());
-       message.next(SampleField::location_id);) {
+       message.next(SampleField::kLocationId);) {
     each_varint(varints(message), [this](uint64_t id) {
       stack_.push_back(locations_[id]);
-      check_limit(stack_.size(), pprof_limits::locations_per_stack, "frames in a stack");
+      check_limit(stack_.size(), pprof_limits::kLocationsPerStack, "frames in a stack");
     });
   }
   // Queries expand each frame into its inlined calls.
-  if (stack_.size() * most_lines_ > pprof_limits::lines_per_stack) {
+  if (stack_.size() * most_lines_ > pprof_limits::kLinesPerStack) {
     size_t lines = 0;
     for (const LocationId id : stack_) lines += profile_.locations[id].lines.size();
-    check_limit(lines, pprof_limits::lines_per_stack, "calls in a stack");
+    check_limit(lines, pprof_limits::kLinesPerStack, "calls in a stack");
   }
   return is_distinct_ ? builder_.stack(stack_) : append(profile_.stacks, stack_);
 }
 
 // Nothing for a label that is empty, or that goes into `sample`.
 std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sample) const {
-  const Numbers<LabelField::num_unit> numbers(bytes);
-  Label label{.key = string(numbers[LabelField::key]), .text = string(numbers[LabelField::str])};
+  const Numbers<LabelField::kNumUnit> numbers(bytes);
+  Label label{.key = string(numbers[LabelField::kKey]), .text = string(numbers[LabelField::kStr])};
   if (label.text != 0) return label;
-  label.number = numbers.as_signed(LabelField::num);
-  label.unit = string(numbers[LabelField::num_unit]);
+  label.number = numbers.as_signed(LabelField::kNum);
+  label.unit = string(numbers[LabelField::kNumUnit]);
   if (label.number == 0 && label.unit == 0) return std::nullopt;  // An empty text, which pprof drops too.
   const std::string_view key = profile_.strings[label.key];
   if (label.unit == label.key) label.unit = 0;
-  if (label.number <= 0 || label.unit != 0 || (key != time_label && key != until_label)) return label;
-  (key == time_label ? sample.time : sample.until) = label.number;
+  if (label.number <= 0 || label.unit != 0 || (key != kTimeLabel && key != kUntilLabel)) return label;
+  (key == kTimeLabel ? sample.time : sample.until) = label.number;
   return std::nullopt;
 }
 
@@ -244,12 +244,12 @@ void PprofReader::read_labels(std::string_view fields, Sample& sample) {
   bool has_time = false;
   bool is_time_last = true;
   const char* end = rest.begin();
-  each_message(rest, SampleField::label, [&](std::string_view bytes) {
+  each_message(rest, SampleField::kLabel, [&](std::string_view bytes) {
     const std::optional<Label> label = read_label(bytes, sample);
     has_time |= !label;
     if (!label) return;
     labels_.push_back(*label);
-    check_limit(labels_.size(), pprof_limits::labels_per_sample, "labels on a sample");
+    check_limit(labels_.size(), pprof_limits::kLabelsPerSample, "labels on a sample");
     label_set_.reset();
     is_time_last &= !has_time;
     end = bytes.end();
@@ -269,14 +269,14 @@ void PprofReader::read_sample(std::string_view bytes) {
        start = message.data().data()) {
     const SampleField field = message.tag();
     const std::string_view numbers = varints(message);
-    if (field == SampleField::location_id) {
+    if (field == SampleField::kLocationId) {
       frames = {frames.empty() ? start : frames.data(), message.data().data()};
-    } else if (field == SampleField::value) {
+    } else if (field == SampleField::kValue) {
       each_varint(numbers, [this](uint64_t value) {
         values_.push_back(static_cast<int64_t>(value));
-        check_limit(values_.size(), pprof_limits::columns, "columns");
+        check_limit(values_.size(), pprof_limits::kColumns, "columns");
       });
-    } else if (field == SampleField::label && labels.empty()) {
+    } else if (field == SampleField::kLabel && labels.empty()) {
       labels = {start, bytes.end()};
     }
   }

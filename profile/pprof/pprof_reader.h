@@ -22,7 +22,7 @@ namespace wick {
 class PprofReader {
  public:
   // Whether equal rows become one. Finding them is half of the work.
-  enum class Rows : uint8_t { distinct, as_written };
+  enum class Rows : uint8_t { kDistinct, kAsWritten };
 
   // `fields` has all the tables. It must outlive the reader.
   PprofReader(std::string_view fields, Rows rows);
@@ -82,7 +82,7 @@ class PprofReader {
   void read_labels(std::string_view fields, Sample& sample);
 
   bool is_distinct_;
-  std::array<Stretch, static_cast<size_t>(ProfileField::default_sample_type) + 1> stretches_;
+  std::array<Stretch, static_cast<size_t>(ProfileField::kDefaultSampleType) + 1> stretches_;
   PprofWeight weight_;
   ProfileBuilder builder_{std::vector<Column>()};
   Profile& profile_ = builder_.profile();

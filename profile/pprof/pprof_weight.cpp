@@ -15,14 +15,14 @@ namespace wick {
 namespace {
 
 // The bytes of a row, with its share of a vector and a hash table that are just growing, and of malloc.
-constexpr size_t table_row = 160;
-constexpr size_t sample_row = 64;
-constexpr size_t list_row = 128;  // A stack or a set of labels.
+constexpr size_t kTableRow = 160;
+constexpr size_t kSampleRow = 64;
+constexpr size_t kListRow = 128;  // A stack or a set of labels.
 
 // What a byte of the file can become. Four bytes make a Line or a Label, and the tables are also held as
 // read.
-constexpr size_t per_table_byte = sizeof(Line) / 4 + 1;
-constexpr size_t per_sample_byte = std::max(sizeof(LocationId), sizeof(Label) / 4);
+constexpr size_t kPerTableByte = sizeof(Line) / 4 + 1;
+constexpr size_t kPerSampleByte = std::max(sizeof(LocationId), sizeof(Label) / 4);
 
 struct TooHeavy : std::exception {};
 
@@ -31,7 +31,7 @@ struct TooHeavy : std::exception {};
 class DistinctLists {
  public:
   void add_string(std::string_view text) {
-    if ((text == time_label || text == until_label) && time_keys_.size() < most_hashes)
+    if ((text == kTimeLabel || text == kUntilLabel) && time_keys_.size() < most_hashes)
       time_keys_.insert(strings_);
     ++strings_;
   }
@@ -40,11 +40,11 @@ class DistinctLists {
     List stack{.hash = 1};
     List labels{.hash = 2};
     for (protozero::pbf_message<SampleField> message(bytes.data(), bytes.size()); message.next();) {
-      if (message.tag() == SampleField::location_id) {
+      if (message.tag() == SampleField::kLocationId) {
         const std::string_view ids = varints(message);
         stack.add(ids,
                   sizeof(LocationId) * std::ranges::count_if(ids, [](char c) { return (c & 0x80) == 0; }));
-      } else if (message.tag() == SampleField::label &&
+      } else if (message.tag() == SampleField::kLabel &&
                  message.wire_type() == protozero::pbf_wire_type::length_delimited) {
         if (const std::string_view label = contents(message); !is_time(label))
           labels.add(label, sizeof(Label));
@@ -55,14 +55,14 @@ class DistinctLists {
     for (const List& list : {stack, labels}) {
       const bool is_new =
           hashes_.size() < most_hashes ? hashes_.insert(list.hash).second : !hashes_.contains(list.hash);
-      if (is_new) weight_ += list_row + list.bytes;
+      if (is_new) weight_ += kListRow + list.bytes;
     }
   }
 
   [[nodiscard]] size_t weight() const { return weight_; }
 
  private:
-  static constexpr size_t most_hashes = 1'500'000;  // 18 MiB.
+  static constexpr size_t kMostHashes = 1'500'000;  // 18 MiB.
 
   struct List {
     size_t hash = 0;
@@ -76,9 +76,9 @@ class DistinctLists {
 
   // Such a label is a field of the Sample.
   [[nodiscard]] bool is_time(std::string_view bytes) const {
-    const Numbers<LabelField::num_unit> label(bytes);
-    return label.as_signed(LabelField::num) > 0 && label[LabelField::str] == 0 &&
-           label[LabelField::num_unit] == 0 && time_keys_.contains(label[LabelField::key]);
+    const Numbers<LabelField::kNumUnit> label(bytes);
+    return label.as_signed(LabelField::kNum) > 0 && label[LabelField::kStr] == 0 &&
+           label[LabelField::kNumUnit] == 0 && time_keys_.contains(label[LabelField::kKey]);
   }
 
   uint64_t strings_ = 0;
@@ -90,24 +90,24 @@ class DistinctLists {
 }  // namespace
 
 size_t memory_limit(size_t file_size) {
-  return std::max(pprof_limits::memory_floor, file_size * pprof_limits::memory_per_byte);
+  return std::max(pprof_limits::kMemoryFloor, file_size * pprof_limits::kMemoryPerByte);
 }
 
 void PprofWeight::add(uint32_t number, size_t field_bytes) {
-  const bool is_sample = number == static_cast<uint32_t>(ProfileField::sample);
+  const bool is_sample = number == static_cast<uint32_t>(ProfileField::kSample);
   ++(is_sample ? samples_ : table_rows_);
   (is_sample ? sample_bytes_ : table_bytes_) += field_bytes;
-  if (number == static_cast<uint32_t>(ProfileField::sample_type))
-    check_limit(++columns_, pprof_limits::columns, "columns");
+  if (number == static_cast<uint32_t>(ProfileField::kSampleType))
+    check_limit(++columns_, pprof_limits::kColumns, "columns");
 }
 
 size_t PprofWeight::without_stacks_and_labels() const {
-  return table_rows_ * table_row + table_bytes_ * per_table_byte +
-         samples_ * (sample_row + columns_ * sizeof(int64_t));
+  return table_rows_ * kTableRow + table_bytes_ * kPerTableByte +
+         samples_ * (kSampleRow + columns_ * sizeof(int64_t));
 }
 
 size_t PprofWeight::at_most() const {
-  return without_stacks_and_labels() + samples_ * 2 * list_row + sample_bytes_ * per_sample_byte;
+  return without_stacks_and_labels() + samples_ * 2 * kListRow + sample_bytes_ * kPerSampleByte;
 }
 
 Result<PprofWeight> weigh_packed(std::string_view packed) try {
@@ -118,17 +118,17 @@ Result<PprofWeight> weigh_packed(std::string_view packed) try {
     if (weight.without_stacks_and_labels() + lists.weight() > limit) throw TooHeavy();
   };
   WICK_CHECK(
-      each_packed_field(packed, pprof_limits::field_bytes, [&](uint32_t number, std::string_view field) {
+      each_packed_field(packed, pprof_limits::kFieldBytes, [&](uint32_t number, std::string_view field) {
         weight.add(number, field.size());
         check();
-        each_message(field, ProfileField::string_table,
+        each_message(field, ProfileField::kStringTable,
                      [&](std::string_view text) { lists.add_string(text); });
       }));
   if (weight.at_most() <= limit) return weight;
 
   // A pass of its own, since the strings may come last.
-  WICK_CHECK(each_packed_field(packed, pprof_limits::field_bytes, [&](uint32_t, std::string_view field) {
-    each_message(field, ProfileField::sample, [&](std::string_view sample) { lists.add_sample(sample); });
+  WICK_CHECK(each_packed_field(packed, pprof_limits::kFieldBytes, [&](uint32_t, std::string_view field) {
+    each_message(field, ProfileField::kSample, [&](std::string_view sample) { lists.add_sample(sample); });
     check();
   }));
   return weight;

@@ -7,9 +7,9 @@
 #include <protozero/pbf_builder.hpp>
 #include <tuple>
 
+#include "profile/made_up_name.h"
 #include "profile/pprof/comments.h"
 #include "profile/pprof/gzip.h"
-#include "profile/made_up_name.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_fields.h"
 #include "profile/pprof/pprof_stream.h"
@@ -64,7 +64,7 @@ class Writer {
     std::vector<uint32_t> stacks = stacks_of(samples);
     number_locations(stacks);
     if (std::exchange(is_first_, false)) write_header();
-    put(out_, ProfileField::duration_nanos, profile_.duration.count());  // The last one counts.
+    put(out_, ProfileField::kDurationNanos, profile_.duration.count());  // The last one counts.
     if (written.empty()) sort_samples(samples, std::move(stacks));  // A second's samples pack well unsorted.
     write_samples(samples, written);
     const std::vector<LocationId> locations = locations_.take_new();
@@ -85,7 +85,7 @@ class Writer {
   };
 
   uint32_t add_string(std::string_view text) {
-    pbf_builder<ProfileField>(new_strings_).add_string(ProfileField::string_table, text.data(), text.size());
+    pbf_builder<ProfileField>(new_strings_).add_string(ProfileField::kStringTable, text.data(), text.size());
     return strings_++;
   }
   uint32_t string(std::string_view text) {
@@ -146,25 +146,25 @@ class Writer {
 
   void write_value_type(ProfileField field, const Column& column) {
     pbf_builder<ValueTypeField> message(out_, field);
-    message.add_uint64(ValueTypeField::type, string(column.name));
-    message.add_uint64(ValueTypeField::unit, string(column.unit));
+    message.add_uint64(ValueTypeField::kType, string(column.name));
+    message.add_uint64(ValueTypeField::kUnit, string(column.unit));
   }
 
   void write_header() {
-    for (const Column& column : profile_.columns) write_value_type(ProfileField::sample_type, column);
-    put(out_, ProfileField::default_sample_type, string(profile_.default_column));
-    put(out_, ProfileField::time_nanos, profile_.start.time_since_epoch().count());
-    write_value_type(ProfileField::period_type, profile_.period_type);
-    put(out_, ProfileField::period, profile_.period);
+    for (const Column& column : profile_.columns) write_value_type(ProfileField::kSampleType, column);
+    put(out_, ProfileField::kDefaultSampleType, string(profile_.default_column));
+    put(out_, ProfileField::kTimeNanos, profile_.start.time_since_epoch().count());
+    write_value_type(ProfileField::kPeriodType, profile_.period_type);
+    put(out_, ProfileField::kPeriod, profile_.period);
   }
 
   static void write_number(pbf_builder<SampleField>& sample, uint32_t key, int64_t number,
                            uint32_t unit = 0) {
-    pbf_builder<LabelField> label(sample, SampleField::label);
-    label.add_uint64(LabelField::key, key);
-    put(label, LabelField::num, number);
+    pbf_builder<LabelField> label(sample, SampleField::kLabel);
+    label.add_uint64(LabelField::kKey, key);
+    put(label, LabelField::kNum, number);
     // pprof drops a 0 that has no unit. The key is the unit that it assumes for the other numbers.
-    put(label, LabelField::num_unit, number == 0 && unit == 0 ? key : unit);
+    put(label, LabelField::kNumUnit, number == 0 && unit == 0 ? key : unit);
   }
 
   std::string encode_labels(LabelSetId id) {
@@ -177,16 +177,16 @@ class Writer {
         write_number(sample, key, label.number, string(label.unit));
         continue;
       }
-      pbf_builder<LabelField> message(sample, SampleField::label);
-      message.add_uint64(LabelField::key, key);
-      message.add_uint64(LabelField::str, string(label.text));
+      pbf_builder<LabelField> message(sample, SampleField::kLabel);
+      message.add_uint64(LabelField::kKey, key);
+      message.add_uint64(LabelField::kStr, string(label.text));
     }
     return bytes;
   }
 
   void write_samples(const std::vector<uint32_t>& order, std::span<const int64_t> written) {
-    const uint32_t time_key = string(time_label);
-    const uint32_t until_key = string(until_label);
+    const uint32_t time_key = string(kTimeLabel);
+    const uint32_t until_key = string(kUntilLabel);
     LabelSetId encoded = UINT32_MAX;
     std::string labels;
     std::string bytes;
@@ -203,12 +203,12 @@ class Writer {
 
       bytes.clear();
       pbf_builder<SampleField> message(bytes);
-      message.add_packed_uint32(SampleField::location_id, ids.begin(), ids.end());
-      message.add_packed_int64(SampleField::value, values.begin(), values.end());
+      message.add_packed_uint32(SampleField::kLocationId, ids.begin(), ids.end());
+      message.add_packed_int64(SampleField::kValue, values.begin(), values.end());
       bytes += labels;
       if (sample.time != 0) write_number(message, time_key, sample.time);
       if (sample.until != 0) write_number(message, until_key, sample.until);
-      out_.add_message(ProfileField::sample, bytes);
+      out_.add_message(ProfileField::kSample, bytes);
     }
   }
 
@@ -225,32 +225,32 @@ class Writer {
     }
     for (const MappingId id : mappings_.take_new()) {
       const Mapping& mapping = profile_.mappings[id];
-      pbf_builder<MappingField> message(out_, ProfileField::mapping);
-      put(message, MappingField::id, mappings_.id(id));
-      put(message, MappingField::memory_start, mapping.start);
-      put(message, MappingField::memory_limit, mapping.limit);
-      put(message, MappingField::file_offset, mapping.file_offset);
-      put(message, MappingField::filename, string(mapping.file));
-      put(message, MappingField::build_id, string(mapping.build_id));
+      pbf_builder<MappingField> message(out_, ProfileField::kMapping);
+      put(message, MappingField::kId, mappings_.id(id));
+      put(message, MappingField::kMemoryStart, mapping.start);
+      put(message, MappingField::kMemoryLimit, mapping.limit);
+      put(message, MappingField::kFileOffset, mapping.file_offset);
+      put(message, MappingField::kFilename, string(mapping.file));
+      put(message, MappingField::kBuildId, string(mapping.build_id));
       // A mapping with no names at all stays open to later symbolization.
-      put(message, MappingField::has_functions, symbols[id].functions);
-      put(message, MappingField::has_filenames, symbols[id].files);
-      put(message, MappingField::has_line_numbers, symbols[id].lines);
-      put(message, MappingField::has_inline_frames, symbols[id].lines);
+      put(message, MappingField::kHasFunctions, symbols[id].functions);
+      put(message, MappingField::kHasFilenames, symbols[id].files);
+      put(message, MappingField::kHasLineNumbers, symbols[id].lines);
+      put(message, MappingField::kHasInlineFrames, symbols[id].lines);
     }
   }
 
   void write_locations(const std::vector<LocationId>& locations) {
     for (const LocationId id : locations) {
       const Location& location = profile_.locations[id];
-      pbf_builder<LocationField> message(out_, ProfileField::location);
-      put(message, LocationField::id, locations_.id(id));
-      put(message, LocationField::mapping_id, mappings_.id(location.mapping));
-      put(message, LocationField::address, location.address);
+      pbf_builder<LocationField> message(out_, ProfileField::kLocation);
+      put(message, LocationField::kId, locations_.id(id));
+      put(message, LocationField::kMappingId, mappings_.id(location.mapping));
+      put(message, LocationField::kAddress, location.address);
       for (const Line& line : location.lines) {
-        pbf_builder<LineField> nested(message, LocationField::line);
-        put(nested, LineField::function_id, functions_.id(line.function));
-        put(nested, LineField::line, line.line);
+        pbf_builder<LineField> nested(message, LocationField::kLine);
+        put(nested, LineField::kFunctionId, functions_.id(line.function));
+        put(nested, LineField::kLine, line.line);
       }
     }
   }
@@ -258,12 +258,12 @@ class Writer {
   void write_functions() {
     for (const FunctionId id : functions_.take_new()) {
       const Function& function = profile_.functions[id];
-      pbf_builder<FunctionField> message(out_, ProfileField::function);
-      put(message, FunctionField::id, functions_.id(id));
-      put(message, FunctionField::name, string(function.name));
-      put(message, FunctionField::system_name, string(function.system_name));
-      put(message, FunctionField::filename, string(function.file));
-      put(message, FunctionField::start_line, function.start_line);
+      pbf_builder<FunctionField> message(out_, ProfileField::kFunction);
+      put(message, FunctionField::kId, functions_.id(id));
+      put(message, FunctionField::kName, string(function.name));
+      put(message, FunctionField::kSystemName, string(function.system_name));
+      put(message, FunctionField::kFilename, string(function.file));
+      put(message, FunctionField::kStartLine, function.start_line);
     }
   }
 
@@ -272,7 +272,7 @@ class Writer {
     if (amend_) amend_(metadata);
     const std::vector<std::string> comments = to_comments(metadata);
     for (const std::string& comment : comments) {
-      if (!comments_.contains(comment)) out_.add_uint64(ProfileField::comment, add_string(comment));
+      if (!comments_.contains(comment)) out_.add_uint64(ProfileField::kComment, add_string(comment));
     }
     comments_ = {comments.begin(), comments.end()};
   }

@@ -10,10 +10,10 @@
 namespace wick {
 namespace {
 
-constexpr size_t time_offset = 4;
-constexpr size_t header_bytes = 10;
+constexpr size_t kTimeOffset = 4;
+constexpr size_t kHeaderBytes = 10;
 
-constexpr auto positions_in_byte = [] {
+constexpr auto kPositionsInByte = [] {
   std::array<uint8_t, 256> table{};
   for (unsigned byte = 1; byte < table.size(); ++byte)
     table[byte] = table[byte & (byte - 1)] ^ std::countr_zero(byte);
@@ -22,9 +22,9 @@ constexpr auto positions_in_byte = [] {
 
 uint32_t xor_of_positions(std::string_view member) {
   uint32_t sum = 0;
-  for (size_t at = header_bytes; at < member.size(); ++at) {
+  for (size_t at = kHeaderBytes; at < member.size(); ++at) {
     const auto byte = static_cast<uint8_t>(member[at]);
-    sum ^= positions_in_byte[byte] ^ (std::popcount(byte) % 2 * at * 8);
+    sum ^= kPositionsInByte[byte] ^ (std::popcount(byte) % 2 * at * 8);
   }
   return sum;
 }
@@ -33,19 +33,19 @@ uint32_t xor_of_positions(std::string_view member) {
 
 std::string with_bit_check(std::string member) {
   const uint32_t check = htole32(xor_of_positions(member));
-  std::memcpy(&member[time_offset], &check, sizeof(check));
+  std::memcpy(&member[kTimeOffset], &check, sizeof(check));
   return member;
 }
 
 std::optional<std::string> correct_bit(std::string_view member) {
-  if (member.size() < header_bytes) return std::nullopt;
+  if (member.size() < kHeaderBytes) return std::nullopt;
   uint32_t check = 0;
-  std::memcpy(&check, &member[time_offset], sizeof(check));
+  std::memcpy(&check, &member[kTimeOffset], sizeof(check));
   const uint32_t position = le32toh(check) ^ xor_of_positions(member);
   if (position / 8 >= member.size()) return std::nullopt;
   std::string corrected(member);
   corrected[position / 8] = static_cast<char>(corrected[position / 8] ^ 1 << position % 8);
-  return corrected.replace(0, member_start.size(), member_start);
+  return corrected.replace(0, kMemberStart.size(), kMemberStart);
 }
 
 }  // namespace wick

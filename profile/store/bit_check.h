@@ -12,7 +12,7 @@
 namespace wick {
 
 // How each member that Wick's gzip() makes begins.
-inline constexpr std::string_view member_start{"\x1f\x8b\x08\x00", 4};
+inline constexpr std::string_view kMemberStart{"\x1f\x8b\x08\x00", 4};
 
 std::string with_bit_check(std::string member);
 

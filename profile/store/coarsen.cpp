@@ -14,25 +14,25 @@ namespace wick {
 namespace {
 
 // Shares of the memory limit. The rest is for the part being decoded, and the copy that resampling makes.
-constexpr size_t sum_share = 4;
-constexpr size_t table_share = 4;
-constexpr size_t part_share = 16;
+constexpr size_t kSumShare = 4;
+constexpr size_t kTableShare = 4;
+constexpr size_t kPartShare = 16;
 
 // Fewer rows could not carry the totals of all columns.
-constexpr size_t min_rows = 64;
+constexpr size_t kMinRows = 64;
 
 // What a profile takes in a builder, or encoded if that is more: there each row spells out its stack.
 size_t footprint(const Profile& profile) {
-  constexpr size_t per_row = 8;    // In the builder's index.
-  constexpr size_t per_heap = 16;  // malloc's.
-  const auto list = [](const auto& items) { return items.size() * sizeof(items[0]) + per_heap; };
-  size_t tables = list(profile.mappings) + profile.functions.size() * (sizeof(Function) + per_row);
-  for (const std::string& text : profile.strings) tables += sizeof(std::string) + per_row + list(text);
+  constexpr size_t kPerRow = 8;    // In the builder's index.
+  constexpr size_t kPerHeap = 16;  // malloc's.
+  const auto list = [](const auto& items) { return items.size() * sizeof(items[0]) + kPerHeap; };
+  size_t tables = list(profile.mappings) + profile.functions.size() * (sizeof(Function) + kPerRow);
+  for (const std::string& text : profile.strings) tables += sizeof(std::string) + kPerRow + list(text);
   for (const Location& location : profile.locations)
-    tables += sizeof(Location) + per_row + list(location.lines);
-  size_t built = tables + profile.samples.size() * (sizeof(Sample) + per_row) + list(profile.values);
-  for (const auto& stack : profile.stacks) built += sizeof(std::vector<LocationId>) + per_row + list(stack);
-  for (const auto& labels : profile.label_sets) built += sizeof(std::vector<Label>) + per_row + list(labels);
+    tables += sizeof(Location) + kPerRow + list(location.lines);
+  size_t built = tables + profile.samples.size() * (sizeof(Sample) + kPerRow) + list(profile.values);
+  for (const auto& stack : profile.stacks) built += sizeof(std::vector<LocationId>) + kPerRow + list(stack);
+  for (const auto& labels : profile.label_sets) built += sizeof(std::vector<Label>) + kPerRow + list(labels);
 
   size_t encoded = tables;
   for (const Sample& sample : profile.samples) {
@@ -70,8 +70,8 @@ Coarsener::Coarsener(std::chrono::seconds detail, size_t memory_limit, std::func
 
 Result<> Coarsener::add(const StoredProfile& input, int fd) {
   const Sources sources = WICK_TRY(read_sources(input, fd));
-  if (sources_.size() + sources.size() > max_sources) {
-    return fail("its hour has more than " + std::to_string(max_sources) + " windows");
+  if (sources_.size() + sources.size() > kMaxSources) {
+    return fail("its hour has more than " + std::to_string(kMaxSources) + " windows");
   }
   const WallTime end = sources_.empty() ? input.end() : std::max(merged_.end(), input.end());
   merged_.start = sources_.empty() ? input.start : std::min(merged_.start, input.start);
@@ -79,7 +79,7 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
   merged_.merges = std::max(merged_.merges, input.merges + 1);
   sources_.insert(sources_.end(), sources.begin(), sources.end());
 
-  const PartLimits limits{memory_limit_ / part_share, memory_limit_ / table_share};
+  const PartLimits limits{memory_limit_ / kPartShare, memory_limit_ / kTableShare};
   return read_in_parts(fd, limits, [&](Profile part) -> Result<> {
     if (!go_on_()) return Failure(Error{"the merge was stopped", {}, ECANCELED});
     clamp_times(part, input);
@@ -95,7 +95,7 @@ void Coarsener::add_part(Profile part) {
   sum_bytes_ += footprint(part);
   sum_.add(part);
   part = {};
-  const size_t allowed = memory_limit_ / sum_share;
+  const size_t allowed = memory_limit_ / kSumShare;
   if (sum_bytes_ <= allowed) return;
   Profile sum = take_sum(sum_);
   shrink(sum, allowed * 5 / 6);
@@ -115,7 +115,7 @@ void Coarsener::shrink(Profile& profile, size_t max_bytes) {
 void Coarsener::drop_rows(Profile& profile, double kept_share) {
   const auto rows = static_cast<size_t>(static_cast<double>(profile.samples.size()) * kept_share);
   const uint64_t seed = merged_.start.time_since_epoch().count() + ++resamplings_;
-  profile = resample_steps(std::move(profile), std::max(rows, min_rows), seed);
+  profile = resample_steps(std::move(profile), std::max(rows, kMinRows), seed);
 }
 
 MergedFile Coarsener::finish(size_t max_bytes) && {

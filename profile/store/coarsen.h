@@ -8,9 +8,9 @@
 #include <string>
 
 #include "base/result.h"
-#include "profile/transform/merge.h"
 #include "profile/store/sources.h"
 #include "profile/store/stored_profile.h"
+#include "profile/transform/merge.h"
 
 namespace wick {
 

@@ -8,10 +8,10 @@
 namespace wick {
 namespace {
 
-constexpr size_t file_share = 8;      // Of the memory limit.
-constexpr uint64_t spared_share = 4;  // Of the room in the store.
-constexpr uint64_t min_early_file_bytes = 64 << 10;
-constexpr std::chrono::days newest_day{1};
+constexpr size_t kFileShare = 8;      // Of the memory limit.
+constexpr uint64_t kSparedShare = 4;  // Of the room in the store.
+constexpr uint64_t kMinEarlyFileBytes = 64 << 10;
+constexpr std::chrono::days kNewestDay{1};
 
 uint64_t size_of(std::span<const StoredProfile> profiles) {
   uint64_t size = 0;
@@ -117,7 +117,7 @@ std::chrono::nanoseconds Compactor::distance_of(WallTime time) const {
 }
 
 bool Compactor::is_of_newest_day(const StoredProfile& profile) const {
-  return distance_of(profile.end()) < newest_day;
+  return distance_of(profile.end()) < kNewestDay;
 }
 
 // An hour is made small enough for a month of them, or all of max_age, to fit in half of the store.
@@ -125,11 +125,11 @@ size_t Compactor::early_file_bytes(const MergePlan& plan) const {
   if (plan.detail < std::chrono::hours(1)) return SIZE_MAX;
   const auto span = std::min<std::chrono::seconds>(limits_.max_age, std::chrono::days(30));
   const uint64_t hours = std::max<int64_t>(span / std::chrono::hours(1), 1);
-  return std::max(limits_.max_size / 2 / hours, min_early_file_bytes);
+  return std::max(limits_.max_size / 2 / hours, kMinEarlyFileBytes);
 }
 
 MergeRules Compactor::rules() const {
-  return {now_, limits_.memory / file_share, [this](const StoredProfile& profile) {
+  return {now_, limits_.memory / kFileShare, [this](const StoredProfile& profile) {
             const auto left = left_alone_.find(profile.name);
             return profile.name == newest_ || is_kept(kept_, profile) ||
                    (left != left_alone_.end() && limits_.memory <= left->second);
@@ -143,7 +143,7 @@ MergeRules Compactor::rules_sparing(uint64_t room) const {
   if (newest == profiles_.rend()) return result;
   const WallTime last = newest->start;
   WallTime first = last;
-  for (uint64_t bytes = 0; newest != profiles_.rend() && (bytes += newest->bytes) <= room / spared_share;
+  for (uint64_t bytes = 0; newest != profiles_.rend() && (bytes += newest->bytes) <= room / kSparedShare;
        ++newest) {
     first = newest->start;
   }
@@ -253,7 +253,7 @@ Result<> Compactor::merge(const MergePlan& plan, size_t max_bytes) {
     if (code != ECANCELED) leave_alone(input, added.error());
     return {};
   }
-  const MergedFile merged = std::move(coarsener).finish(std::min(max_bytes, limits_.memory / file_share));
+  const MergedFile merged = std::move(coarsener).finish(std::min(max_bytes, limits_.memory / kFileShare));
   if (!hooks_.go_on()) return {};
   if (const Result<> replaced = store_.replace(plan.inputs, merged); !replaced) {
     return replaced.error().code == ENOENT || replaced.error().code == ETXTBSY ? look_again() : replaced;

@@ -8,16 +8,16 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "profile/pprof/pprof.h"
 #include "profile/store/bit_check.h"
 #include "profile/store/journal_recovery.h"
-#include "profile/pprof/pprof.h"
 
 namespace wick {
 namespace {
 
-constexpr std::string_view suffix = ".journal";
-constexpr std::string_view incomplete_suffix = ".journal.incomplete";
-constexpr const char* make_room = "free some space there, or lower storage.max_size";
+constexpr std::string_view kSuffix = ".journal";
+constexpr std::string_view kIncompleteSuffix = ".journal.incomplete";
+constexpr const char* kMakeRoom = "free some space there, or lower storage.max_size";
 
 bool is_own_name(std::string_view name, std::string_view ending) {
   const size_t digits = name.find_first_not_of("0123456789");
@@ -39,19 +39,19 @@ Result<> Journal::append() {
     return fail_errno("cannot add to " + path_, {}, ENOENT);
   }
   const Result<> written = write_all(file_.get(), with_bit_check(stream_->next()));
-  if (!written) return fail_errno("cannot add to " + path_, make_room, written.error().code);
+  if (!written) return fail_errno("cannot add to " + path_, kMakeRoom, written.error().code);
   return {};
 }
 
 Result<> Journal::replace(const Profile& profile) {
   const std::string stem = fmt::format("{}/{}", directory_, profile.start.time_since_epoch().count());
-  const std::string incomplete = stem + std::string(incomplete_suffix);
-  path_ = stem + std::string(suffix);
+  const std::string incomplete = stem + std::string(kIncompleteSuffix);
+  path_ = stem + std::string(kSuffix);
   const absl::Cleanup remove_incomplete = [&incomplete] { ::unlink(incomplete.c_str()); };
   file_ = WICK_TRY(open_file(incomplete, O_WRONLY | O_CREAT | O_EXCL, 0600));
   stream_.emplace(profile);
   WICK_CHECK(append());
-  if (::rename(incomplete.c_str(), path_.c_str()) != 0) return fail_errno("cannot write " + path_, make_room);
+  if (::rename(incomplete.c_str(), path_.c_str()) != 0) return fail_errno("cannot write " + path_, kMakeRoom);
   return {};
 }
 
@@ -67,8 +67,8 @@ std::vector<std::string> Journal::find_others() const {
   for (std::filesystem::directory_iterator entry(directory_, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (is_own_name(name, incomplete_suffix)) ::unlink(entry->path().c_str());
-    if (is_own_name(name, suffix) && entry->path() != path_) paths.push_back(entry->path());
+    if (is_own_name(name, kIncompleteSuffix)) ::unlink(entry->path().c_str());
+    if (is_own_name(name, kSuffix) && entry->path() != path_) paths.push_back(entry->path());
   }
   std::ranges::sort(paths);
   return paths;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "profile/store/bit_check.h"
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/bit_check.h"
 #include "profile/store/stream_patch.h"
 
 namespace wick {
@@ -13,20 +13,20 @@ namespace {
 using namespace std::chrono_literals;
 
 // Past this many damaged places, the rest is given up.
-constexpr size_t most_faults = 256;
+constexpr size_t kMostFaults = 256;
 // The start of a member can also occur inside one, by chance.
-constexpr int most_ends_tried = 3;
+constexpr int kMostEndsTried = 3;
 
 size_t next_member(std::string_view bytes, size_t after) {
-  return std::min(bytes.find(member_start, after + 1), bytes.size());
+  return std::min(bytes.find(kMemberStart, after + 1), bytes.size());
 }
 
 std::optional<std::string> correct_first_member(std::string_view bytes) {
   size_t end = 0;
-  for (int tried = 0; tried < most_ends_tried && end < bytes.size(); ++tried) {
+  for (int tried = 0; tried < kMostEndsTried && end < bytes.size(); ++tried) {
     end = next_member(bytes, end);
     std::optional<std::string> member = correct_bit(bytes.substr(0, end));
-    if (member && whole_members(*member, pprof_limits::bytes) == *member) return member;
+    if (member && whole_members(*member, pprof_limits::kBytes) == *member) return member;
   }
   return std::nullopt;
 }
@@ -34,7 +34,7 @@ std::optional<std::string> correct_first_member(std::string_view bytes) {
 // As a crash leaves the last member. After a power cut, zeros can follow.
 bool is_cut_short(std::string_view bytes) {
   bytes = bytes.substr(0, bytes.find_last_not_of('\0') + 1);
-  const Result<> unpacked = gunzip_in_pieces(bytes, pprof_limits::bytes, [](std::string_view) {});
+  const Result<> unpacked = gunzip_in_pieces(bytes, pprof_limits::kBytes, [](std::string_view) {});
   return !unpacked && unpacked.error().code == ENODATA;
 }
 
@@ -42,18 +42,18 @@ bool is_cut_short(std::string_view bytes) {
 Result<std::vector<std::string>> find_stretches(std::string_view bytes, size_t& corrected_bits) {
   std::vector<std::string> stretches(1);
   for (size_t faults = 0;; ++faults) {
-    const std::string_view whole = WICK_TRY(whole_members(bytes, pprof_limits::bytes));
+    const std::string_view whole = WICK_TRY(whole_members(bytes, pprof_limits::kBytes));
     stretches.back() += whole;
     bytes.remove_prefix(whole.size());
     if (bytes.empty()) return stretches;
     if (const std::optional<std::string> member = correct_first_member(bytes);
-        member && faults < most_faults) {
+        member && faults < kMostFaults) {
       stretches.back() += *member;
       bytes.remove_prefix(member->size());
       ++corrected_bits;
       continue;
     }
-    const size_t next = faults < most_faults ? next_member(bytes, 0) : bytes.size();
+    const size_t next = faults < kMostFaults ? next_member(bytes, 0) : bytes.size();
     if (next == bytes.size() && is_cut_short(bytes)) return stretches;
     if (stretches.front().empty()) return fail("its start is damaged");
     if (!stretches.back().empty()) stretches.emplace_back();
@@ -67,7 +67,7 @@ Result<Profile> decode_around_gaps(const std::vector<std::string>& stretches) {
   // The update after a gap has about a second's samples.
   for (const auto& [before, after] : patched.durations_at_gaps) {
     if (after - 1s > before && after <= profile.duration)
-      profile.metadata.episodes.push_back({EpisodeKind::gap, profile.start + before, after - 1s - before});
+      profile.metadata.episodes.push_back({EpisodeKind::kGap, profile.start + before, after - 1s - before});
   }
   return profile;
 }

@@ -15,8 +15,8 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr size_t max_file_bytes = size_t{1} << 20;
-constexpr auto last_time = std::chrono::floor<seconds>(WallTime::max());
+constexpr size_t kMaxFileBytes = size_t{1} << 20;
+constexpr auto kLastTime = std::chrono::floor<seconds>(WallTime::max());
 
 std::string path_in(const std::string& directory) { return directory + "/kept"; }
 std::string temporary_in(const std::string& directory) { return directory + "/.kept.incomplete"; }
@@ -29,7 +29,7 @@ std::optional<KeptRange> parse_line(absl::string_view line) {
   int64_t until = 0;
   if (words.size() < 3 || !absl::SimpleAtoi(words[0], &id) || !absl::SimpleAtoi(words[1], &since) ||
       !absl::SimpleAtoi(words[2], &until) || since < 0 || since >= until ||
-      seconds(until) > last_time.time_since_epoch()) {
+      seconds(until) > kLastTime.time_since_epoch()) {
     return std::nullopt;
   }
   return KeptRange{id, WallTime(seconds(since)), WallTime(seconds(until)),
@@ -43,20 +43,20 @@ bool is_kept(const KeptRanges& ranges, const StoredProfile& profile) {
 }
 
 Result<KeptRange> add_range(KeptRanges& ranges, WallTime since, WallTime until, std::string_view note) {
-  if (since < WallTime() || since >= until || until > last_time) {
+  if (since < WallTime() || since >= until || until > kLastTime) {
     return fail_invalid("a kept range must start before it ends, between 1970 and 2262",
                         "give --since the earlier time");
   }
-  if (note.size() > max_note_bytes) {
+  if (note.size() > kMaxNoteBytes) {
     return fail_invalid(fmt::format("the note is {} bytes long", note.size()),
-                        fmt::format("shorten it to {} bytes", max_note_bytes));
+                        fmt::format("shorten it to {} bytes", kMaxNoteBytes));
   }
   KeptRange range{1, std::chrono::floor<seconds>(since), std::chrono::ceil<seconds>(until), printable(note)};
   for (const KeptRange& other : ranges) {
     if (other.since == range.since && other.until == range.until && other.note == range.note) return other;
     range.id = std::max(range.id, other.id + 1);
   }
-  if (ranges.size() >= max_kept_ranges) {
+  if (ranges.size() >= kMaxKeptRanges) {
     return Failure(Error{fmt::format("{} ranges are kept already, which is the limit", ranges.size()),
                          "see `wick keep --list`, and release one with `wick keep --release ID`", ENOSPC});
   }
@@ -67,7 +67,7 @@ Result<KeptRanges> load_kept_ranges(const std::string& directory) {
   ::unlink(temporary_in(directory).c_str());
   const std::string path = path_in(directory);
   const Fd file = WICK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
-  const Result<std::string> text = read_all(file.get(), max_file_bytes);
+  const Result<std::string> text = read_all(file.get(), kMaxFileBytes);
   if (!text) return fail(fmt::format("{}: {}", path, text.error().message), "correct or delete the file");
   KeptRanges ranges;
   size_t number = 0;
@@ -98,7 +98,7 @@ Result<> save_kept_ranges(const std::string& directory, const KeptRanges& ranges
   }
   NewFile file = WICK_TRY(NewFile::create(temporary_in(directory), path, 0640));
   WICK_CHECK(file.write(text));
-  return file.rename(NewFile::Existing::replace);
+  return file.rename(NewFile::Existing::kReplace);
 }
 
 bool has_kept_file(const std::string& directory) { return ::access(path_in(directory).c_str(), F_OK) == 0; }

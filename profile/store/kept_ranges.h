@@ -10,8 +10,8 @@
 
 namespace wick {
 
-inline constexpr size_t max_kept_ranges = 100;
-inline constexpr size_t max_note_bytes = 200;
+inline constexpr size_t kMaxKeptRanges = 100;
+inline constexpr size_t kMaxNoteBytes = 200;
 
 struct KeptRange {
   uint32_t id = 0;

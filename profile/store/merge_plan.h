@@ -11,7 +11,7 @@
 namespace wick {
 
 // A file that was rewritten this often is left as it is.
-inline constexpr uint32_t max_merges = 12;
+inline constexpr uint32_t kMaxMerges = 12;
 
 struct MergePlan {
   std::vector<StoredProfile> inputs;  // Of one hour, the oldest first.

@@ -30,7 +30,7 @@ Result<> NewFile::write(std::string_view bytes) {
 }
 
 Result<> NewFile::rename(Existing existing) {
-  const unsigned flags = existing == Existing::refuse ? RENAME_NOREPLACE : 0;
+  const unsigned flags = existing == Existing::kRefuse ? RENAME_NOREPLACE : 0;
   if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), flags) != 0) {
     return fail_errno("cannot store " + printable(path_));
   }

@@ -11,7 +11,7 @@ namespace wick {
 
 class NewFile {
  public:
-  enum class Existing { refuse, replace };
+  enum class Existing { kRefuse, kReplace };
 
   // The caller must be the only one to use `temporary`, which is replaced if it is there.
   static Result<NewFile> create(std::string temporary, std::string path, mode_t mode);

@@ -13,7 +13,7 @@
 namespace wick {
 namespace {
 
-constexpr int max_attempts = 100;
+constexpr int kMaxAttempts = 100;
 
 Result<std::vector<std::string>> read_names(DIR* stream, const std::string& folder) {
   std::vector<std::string> names;
@@ -31,7 +31,7 @@ Result<std::vector<std::string>> read_names(DIR* stream, const std::string& fold
 std::vector<std::string_view> merged_among(const std::vector<std::string>& names) {
   std::vector<std::string_view> merged;
   for (const std::string& name : names) {
-    if (name.find(merged_infix) != std::string::npos) merged.emplace_back(name);
+    if (name.find(kMergedInfix) != std::string::npos) merged.emplace_back(name);
   }
   std::ranges::sort(merged);
   return merged;
@@ -40,7 +40,7 @@ std::vector<std::string_view> merged_among(const std::vector<std::string>& names
 std::optional<StoredProfile> describe(DIR* stream, const std::string& name, Links links) {
   std::optional<StoredProfile> profile = parse_profile_name(name);
   struct stat status{};
-  const int flags = links == Links::follow ? 0 : AT_SYMLINK_NOFOLLOW;
+  const int flags = links == Links::kFollow ? 0 : AT_SYMLINK_NOFOLLOW;
   if (!profile || ::fstatat(::dirfd(stream), name.c_str(), &status, flags) != 0 || !S_ISREG(status.st_mode)) {
     return std::nullopt;
   }
@@ -84,7 +84,7 @@ Result<FolderListing> list_folder(const std::string& folder, Links links) {
 
   std::unordered_map<std::string, StoredProfile> described;
   std::vector<std::string> names = WICK_TRY(read_names(stream, folder));
-  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     std::vector<StoredProfile> all;
     all.reserve(names.size());
     for (const std::string& name : names) {

@@ -18,10 +18,10 @@ struct FolderListing {
   std::vector<StoredProfile> superseded;  // A merged file in `profiles` holds these.
 };
 
-enum class Links { ignore, follow };
+enum class Links { kIgnore, kFollow };
 
 // A folder that does not exist is empty.
-Result<FolderListing> list_folder(const std::string& folder, Links links = Links::ignore);
+Result<FolderListing> list_folder(const std::string& folder, Links links = Links::kIgnore);
 
 // The same for some of the files in a folder.
 FolderListing find_superseded(std::vector<StoredProfile> all, const std::string& folder);

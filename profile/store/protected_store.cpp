@@ -81,7 +81,7 @@ Result<> ProtectedStore::replace(std::span<const StoredProfile> inputs, const Me
   NewFile file = WICK_TRY(store_.write_merged(merged.profile, merged.bytes));
   const std::lock_guard lock(mutex_);
   for (const StoredProfile& input : inputs) WICK_CHECK(check_removable(input));
-  WICK_CHECK(file.rename(NewFile::Existing::refuse));
+  WICK_CHECK(file.rename(NewFile::Existing::kRefuse));
   for (const StoredProfile& input : inputs) WICK_CHECK(store_.remove(input));
   return {};
 }

@@ -6,6 +6,6 @@
 namespace wick {
 
 // The new version of a profile has this name, in the same folder, until the two are swapped.
-constexpr std::string_view symbolizing_name = ".wick-symbolizing";
+constexpr std::string_view kSymbolizingName = ".wick-symbolizing";
 
 }  // namespace wick

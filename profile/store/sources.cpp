@@ -10,9 +10,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr size_t gzip_header_bytes = 10;
-constexpr size_t gzip_flags_at = 3;
-constexpr char gzip_has_extra = 4;
+constexpr size_t kGzipHeaderBytes = 10;
+constexpr size_t kGzipFlagsAt = 3;
+constexpr char kGzipHasExtra = 4;
 
 // RFC 1952's XLEN, and the header of the one subfield.
 struct Extra {
@@ -33,13 +33,13 @@ bool read_at(int fd, void* to, size_t bytes, size_t offset) {
 
 Result<Sources> read_sources(const StoredProfile& profile, int fd) {
   if (profile.merges == 0) {
-    constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    return Sources{profile.start.time_since_epoch().count() + profile.duration.count() * golden_ratio};
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    return Sources{profile.start.time_since_epoch().count() + profile.duration.count() * kGoldenRatio};
   }
-  if (Extra extra; read_at(fd, &extra, sizeof(extra), gzip_header_bytes)) {
+  if (Extra extra; read_at(fd, &extra, sizeof(extra), kGzipHeaderBytes)) {
     Sources sources(extra.list_bytes / sizeof(uint64_t));
     if (!sources.empty() &&
-        read_at(fd, sources.data(), sources.size() * sizeof(uint64_t), gzip_header_bytes + sizeof(extra)) &&
+        read_at(fd, sources.data(), sources.size() * sizeof(uint64_t), kGzipHeaderBytes + sizeof(extra)) &&
         crc_of(sources) == profile.sources_crc) {
       return sources;
     }
@@ -52,8 +52,8 @@ uint32_t add_sources(std::string& gzipped, const Sources& sources) {
   const Extra extra{.bytes = static_cast<uint16_t>(list_bytes + 4), .list_bytes = list_bytes};
   std::string field(reinterpret_cast<const char*>(&extra), sizeof(extra));
   field.append(reinterpret_cast<const char*>(sources.data()), list_bytes);
-  gzipped[gzip_flags_at] |= gzip_has_extra;
-  gzipped.insert(gzip_header_bytes, field);
+  gzipped[kGzipFlagsAt] |= kGzipHasExtra;
+  gzipped.insert(kGzipHeaderBytes, field);
   return crc_of(sources);
 }
 

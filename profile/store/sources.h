@@ -17,7 +17,7 @@ namespace wick {
 using Sources = std::vector<uint64_t>;
 
 // What the 64 KiB of the field have room for.
-inline constexpr size_t max_sources = 8000;
+inline constexpr size_t kMaxSources = 8000;
 
 // A window holds itself, and `fd` is then not read.
 Result<Sources> read_sources(const StoredProfile& profile, int fd);

@@ -20,19 +20,19 @@
 namespace wick {
 namespace {
 
-constexpr std::string_view incomplete_name = ".incomplete";
-constexpr std::string_view merging_name = ".merging";
-constexpr int64_t last_second = INT64_MAX / 1'000'000'000;
-constexpr gid_t unchanged_group = -1;
-constexpr uint64_t reserved_percent = 5;
-constexpr const char* choose_another = "set storage.directory to a folder that this user may write";
+constexpr std::string_view kIncompleteName = ".incomplete";
+constexpr std::string_view kMergingName = ".merging";
+constexpr int64_t kLastSecond = INT64_MAX / 1'000'000'000;
+constexpr gid_t kUnchangedGroup = -1;
+constexpr uint64_t kReservedPercent = 5;
+constexpr const char* kChooseAnother = "set storage.directory to a folder that this user may write";
 
 // Only its owner may open the file, since anyone who can open it could hold the lock.
 Result<Fd> take_lock(const std::string& path, const std::string& directory) {
   Fd lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
-  if (!lock) return fail_errno("cannot open " + path, choose_another);
+  if (!lock) return fail_errno("cannot open " + path, kChooseAnother);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return fail_errno("cannot lock " + path, choose_another);
+    if (errno != EWOULDBLOCK) return fail_errno("cannot lock " + path, kChooseAnother);
     std::string pid = read_all(lock.get(), 32).value_or("");
     std::erase(pid, '\n');
     const std::string holder = pid.empty() ? "" : fmt::format(" (pid {})", pid);
@@ -55,19 +55,19 @@ struct Store::Shared {
 Store::Store(const std::string& directory)
     : directory_(directory),
       profiles_(directory + "/profiles"),
-      group_(find_group("wick").value_or(unchanged_group)),
+      group_(find_group("wick").value_or(kUnchangedGroup)),
       shared_(std::make_shared<Shared>()) {}
 
 Result<Store> Store::open(const std::string& directory) {
   Store store(directory);
   if (struct stat lock{}; ::stat(store.lock_path().c_str(), &lock) == 0) {
-    store.time_at_open_ = WallTime(std::chrono::seconds(std::clamp<int64_t>(lock.st_mtime, 0, last_second)));
+    store.time_at_open_ = WallTime(std::chrono::seconds(std::clamp<int64_t>(lock.st_mtime, 0, kLastSecond)));
   }
   WICK_CHECK(store.claim());
   if (store.time_at_open_) store.note_time(*store.time_at_open_);
-  ::unlink(store.path_of(incomplete_name).c_str());
-  ::unlink(store.path_of(merging_name).c_str());
-  ::unlink(store.path_of(symbolizing_name).c_str());
+  ::unlink(store.path_of(kIncompleteName).c_str());
+  ::unlink(store.path_of(kMergingName).c_str());
+  ::unlink(store.path_of(kSymbolizingName).c_str());
   // What cannot be deleted stays hidden, and is no reason not to record.
   std::ignore = store.sweep();
   return store;
@@ -90,7 +90,7 @@ void Store::note_time(WallTime now) const {
 Result<> Store::make_folder(const std::string& path) const {
   std::error_code error;
   const bool is_new = std::filesystem::create_directories(path, error);
-  if (error) return fail_errno("cannot make the folder " + path, choose_another, error.value());
+  if (error) return fail_errno("cannot make the folder " + path, kChooseAnother, error.value());
   if (!is_new) return {};
   const Fd folder = WICK_TRY(open_file(path, O_RDONLY | O_DIRECTORY));
   return share(folder.get(), 0750, path);
@@ -99,7 +99,7 @@ Result<> Store::make_folder(const std::string& path) const {
 Result<> Store::share(int fd, mode_t mode, const std::string& path) const {
   // A user outside the group may not give files to it, and they keep that user's own.
   if ((::fchown(fd, -1, group_) != 0 && errno != EPERM) || ::fchmod(fd, mode) != 0) {
-    return fail_errno("cannot set the permissions of " + path, choose_another);
+    return fail_errno("cannot set the permissions of " + path, kChooseAnother);
   }
   return {};
 }
@@ -117,8 +117,8 @@ Result<StoredProfile> Store::add(WallTime start, std::chrono::nanoseconds durati
     return Failure(Error{"cannot store " + path + ": kept profiles have reached the last 5% of the disk",
                          "free some space there, or release a range that `wick keep --list` shows", ENOSPC});
   }
-  NewFile file = WICK_TRY(write(incomplete_name, path, bytes));
-  const Result<> renamed = file.rename(NewFile::Existing::refuse);
+  NewFile file = WICK_TRY(write(kIncompleteName, path, bytes));
+  const Result<> renamed = file.rename(NewFile::Existing::kRefuse);
   // If only the sync failed the file is there, and the caller is going to store these samples again.
   if (!renamed && renamed.error().code != EEXIST) ::unlink(path.c_str());
   WICK_CHECK(renamed);
@@ -140,7 +140,7 @@ Result<NewFile> Store::write(std::string_view temporary, const std::string& path
 
 Result<NewFile> Store::write_merged(const StoredProfile& profile, std::string_view bytes) {
   WICK_CHECK(claim());
-  return write(merging_name, path_of(profile.name), bytes);
+  return write(kMergingName, path_of(profile.name), bytes);
 }
 
 Result<std::vector<StoredProfile>> Store::list() const { return WICK_TRY(list_folder(profiles_)).profiles; }
@@ -177,7 +177,7 @@ Result<uint64_t> Store::reserve_shortfall() const {
   struct statvfs disk{};
   if (::statvfs(profiles_.c_str(), &disk) != 0)
     return fail_errno("cannot read the free space of " + profiles_);
-  const uint64_t reserve = (disk.f_blocks - disk.f_bfree + disk.f_bavail) * reserved_percent / 100;
+  const uint64_t reserve = (disk.f_blocks - disk.f_bfree + disk.f_bavail) * kReservedPercent / 100;
   return reserve > disk.f_bavail ? (reserve - disk.f_bavail) * disk.f_frsize : 0;
 }
 

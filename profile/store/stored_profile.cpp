@@ -8,7 +8,7 @@
 namespace wick {
 namespace {
 
-constexpr int64_t nanoseconds_per_second = 1'000'000'000;
+constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
 
 template <typename Number>
 bool consume(std::string_view& text, std::string_view prefix, Number& number, int base = 10) {
@@ -31,13 +31,13 @@ std::string profile_name(const StoredProfile& profile) {
   std::string name = fmt::format("{:04}{:02}{:02}T{:02}{:02}{:02}.{:09}Z-{}.{:09}s", int{date.year()},
                                  unsigned{date.month()}, unsigned{date.day()}, time.hours().count(),
                                  time.minutes().count(), time.seconds().count(), time.subseconds().count(),
-                                 profile.duration.count() / nanoseconds_per_second,
-                                 profile.duration.count() % nanoseconds_per_second);
+                                 profile.duration.count() / kNanosecondsPerSecond,
+                                 profile.duration.count() % kNanosecondsPerSecond);
   if (profile.merges != 0) {
-    name += fmt::format("{}{}s-m{}-{:08x}", merged_infix, profile.detail.count(), profile.merges,
+    name += fmt::format("{}{}s-m{}-{:08x}", kMergedInfix, profile.detail.count(), profile.merges,
                         profile.sources_crc);
   }
-  return name += profile_suffix;
+  return name += kProfileSuffix;
 }
 
 // The numbers are read loosely, since only a name that is written back the same is taken.
@@ -56,12 +56,12 @@ std::optional<StoredProfile> parse_profile_name(std::string_view name) {
 
   const absl::CivilSecond civil(date / 10000, date / 100 % 100, date % 100, time / 10000, time / 100 % 100,
                                 time % 100);
-  const __int128_t start = __int128_t{civil - absl::CivilSecond()} * nanoseconds_per_second + time_fraction;
-  const __int128_t duration = __int128_t{seconds} * nanoseconds_per_second + fraction;
+  const __int128_t start = __int128_t{civil - absl::CivilSecond()} * kNanosecondsPerSecond + time_fraction;
+  const __int128_t duration = __int128_t{seconds} * kNanosecondsPerSecond + fraction;
   if (start < 0 || start + duration > INT64_MAX) return std::nullopt;
   StoredProfile profile{.start = WallTime(std::chrono::nanoseconds(static_cast<int64_t>(start))),
                         .duration = std::chrono::nanoseconds(static_cast<int64_t>(duration))};
-  if (uint32_t detail = 0; consume(rest, merged_infix, detail) && consume(rest, "s-m", profile.merges) &&
+  if (uint32_t detail = 0; consume(rest, kMergedInfix, detail) && consume(rest, "s-m", profile.merges) &&
                            consume(rest, "-", profile.sources_crc, 16)) {
     profile.detail = std::chrono::seconds(detail);
   }

@@ -31,8 +31,8 @@ struct StoredProfile {
   bool operator==(const StoredProfile&) const = default;
 };
 
-inline constexpr std::string_view profile_suffix = ".pb.gz";
-inline constexpr std::string_view merged_infix = "-by";
+inline constexpr std::string_view kProfileSuffix = ".pb.gz";
+inline constexpr std::string_view kMergedInfix = "-by";
 
 std::string profile_name(WallTime start, std::chrono::nanoseconds duration);
 std::string profile_name(const StoredProfile& profile);

@@ -14,13 +14,13 @@ namespace {
 
 using protozero::pbf_builder;
 
-constexpr const char* stand_in = "[damaged]";
-constexpr size_t most_rows = size_t{1} << 22;
+constexpr const char* kStandIn = "[damaged]";
+constexpr size_t kMostRows = size_t{1} << 22;
 
 class Ids {
  public:
   void use(uint64_t id) {
-    check_limit(id, most_rows, "rows in a table");
+    check_limit(id, kMostRows, "rows in a table");
     is_defined_.resize(std::max<size_t>(is_defined_.size(), id + 1));
   }
   void define(uint64_t id) {
@@ -51,12 +51,12 @@ class Patcher {
     const std::chrono::nanoseconds before = duration_;
     first_duration_.reset();
     new_strings_ = 0;
-    WICK_CHECK(each_packed_field(stretch, pprof_limits::field_bytes,
+    WICK_CHECK(each_packed_field(stretch, pprof_limits::kFieldBytes,
                                  [this](uint32_t, std::string_view field) { read(field); }));
     strings_ += new_strings_;
     std::string lost;
     for (; strings_ <= highest_string_; ++strings_)
-      pbf_builder<ProfileField>(lost).add_string(ProfileField::string_table, stand_in);
+      pbf_builder<ProfileField>(lost).add_string(ProfileField::kStringTable, kStandIn);
     if (!patched_.bytes.empty()) {
       patched_.bytes += gzip(lost);
       patched_.durations_at_gaps.emplace_back(before, first_duration_.value_or(before));
@@ -68,24 +68,24 @@ class Patcher {
   PatchedStream finish() && {
     std::string bytes;
     pbf_builder<ProfileField> out(bytes);
-    out.add_string(ProfileField::string_table, stand_in);
+    out.add_string(ProfileField::kStringTable, kStandIn);
     for (const uint64_t id : mappings_.missing()) {
-      pbf_builder<MappingField> mapping(out, ProfileField::mapping);
-      mapping.add_uint64(MappingField::id, id);
-      mapping.add_uint64(MappingField::filename, strings_);
+      pbf_builder<MappingField> mapping(out, ProfileField::kMapping);
+      mapping.add_uint64(MappingField::kId, id);
+      mapping.add_uint64(MappingField::kFilename, strings_);
     }
     std::vector<uint64_t> functions = functions_.missing();
     functions.push_back(functions_.add());
     for (const uint64_t id : functions) {
-      pbf_builder<FunctionField> function(out, ProfileField::function);
-      function.add_uint64(FunctionField::id, id);
-      function.add_uint64(FunctionField::name, strings_);
+      pbf_builder<FunctionField> function(out, ProfileField::kFunction);
+      function.add_uint64(FunctionField::kId, id);
+      function.add_uint64(FunctionField::kName, strings_);
     }
     for (const uint64_t id : locations_.missing()) {
-      pbf_builder<LocationField> location(out, ProfileField::location);
-      location.add_uint64(LocationField::id, id);
-      pbf_builder<LineField>(location, LocationField::line)
-          .add_uint64(LineField::function_id, functions.back());
+      pbf_builder<LocationField> location(out, ProfileField::kLocation);
+      location.add_uint64(LocationField::kId, id);
+      pbf_builder<LineField>(location, LocationField::kLine)
+          .add_uint64(LineField::kFunctionId, functions.back());
     }
     patched_.bytes += gzip(bytes);
     return std::move(patched_);
@@ -94,46 +94,46 @@ class Patcher {
  private:
   void use_strings(std::initializer_list<uint64_t> indexes) {
     highest_string_ = std::max(highest_string_, std::max(indexes));
-    check_limit(highest_string_, most_rows, "strings");
+    check_limit(highest_string_, kMostRows, "strings");
   }
 
   void read_sample(std::string_view sample) {
     for (const uint64_t id :
-         read_repeated(sample, SampleField::location_id, pprof_limits::locations_per_stack, "frames"))
+         read_repeated(sample, SampleField::kLocationId, pprof_limits::kLocationsPerStack, "frames"))
       locations_.use(id);
-    each_message(sample, SampleField::label, [this](std::string_view bytes) {
-      const Numbers<LabelField::num_unit> label(bytes);
-      use_strings({label[LabelField::key], label[LabelField::str], label[LabelField::num_unit]});
+    each_message(sample, SampleField::kLabel, [this](std::string_view bytes) {
+      const Numbers<LabelField::kNumUnit> label(bytes);
+      use_strings({label[LabelField::kKey], label[LabelField::kStr], label[LabelField::kNumUnit]});
     });
   }
 
   void read_location(std::string_view bytes) {
-    const Numbers<LocationField::mapping_id> location(bytes);
-    locations_.define(location[LocationField::id]);
-    mappings_.use(location[LocationField::mapping_id]);
-    each_message(bytes, LocationField::line, [this](std::string_view line) {
-      functions_.use(Numbers<LineField::function_id>(line)[LineField::function_id]);
+    const Numbers<LocationField::kMappingId> location(bytes);
+    locations_.define(location[LocationField::kId]);
+    mappings_.use(location[LocationField::kMappingId]);
+    each_message(bytes, LocationField::kLine, [this](std::string_view line) {
+      functions_.use(Numbers<LineField::kFunctionId>(line)[LineField::kFunctionId]);
     });
   }
 
   void read(std::string_view field) {
-    each_message(field, ProfileField::string_table, [this](std::string_view) { ++new_strings_; });
-    each_message(field, ProfileField::sample, [this](std::string_view bytes) { read_sample(bytes); });
-    each_message(field, ProfileField::location, [this](std::string_view bytes) { read_location(bytes); });
-    each_message(field, ProfileField::mapping, [this](std::string_view bytes) {
-      const Numbers<MappingField::build_id> mapping(bytes);
-      mappings_.define(mapping[MappingField::id]);
-      use_strings({mapping[MappingField::filename], mapping[MappingField::build_id]});
+    each_message(field, ProfileField::kStringTable, [this](std::string_view) { ++new_strings_; });
+    each_message(field, ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
+    each_message(field, ProfileField::kLocation, [this](std::string_view bytes) { read_location(bytes); });
+    each_message(field, ProfileField::kMapping, [this](std::string_view bytes) {
+      const Numbers<MappingField::kBuildId> mapping(bytes);
+      mappings_.define(mapping[MappingField::kId]);
+      use_strings({mapping[MappingField::kFilename], mapping[MappingField::kBuildId]});
     });
-    each_message(field, ProfileField::function, [this](std::string_view bytes) {
-      const Numbers<FunctionField::filename> function(bytes);
-      functions_.define(function[FunctionField::id]);
-      use_strings({function[FunctionField::name], function[FunctionField::system_name],
-                   function[FunctionField::filename]});
+    each_message(field, ProfileField::kFunction, [this](std::string_view bytes) {
+      const Numbers<FunctionField::kFilename> function(bytes);
+      functions_.define(function[FunctionField::kId]);
+      use_strings({function[FunctionField::kName], function[FunctionField::kSystemName],
+                   function[FunctionField::kFilename]});
     });
-    const Numbers<ProfileField::comment> numbers(field);
-    use_strings({numbers[ProfileField::comment]});
-    if (const int64_t duration = numbers.as_signed(ProfileField::duration_nanos); duration > 0) {
+    const Numbers<ProfileField::kComment> numbers(field);
+    use_strings({numbers[ProfileField::kComment]});
+    if (const int64_t duration = numbers.as_signed(ProfileField::kDurationNanos); duration > 0) {
       duration_ = std::chrono::nanoseconds(duration);
       if (!first_duration_) first_duration_ = duration_;
     }

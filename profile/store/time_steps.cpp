@@ -13,7 +13,7 @@ namespace wick {
 namespace {
 
 // Each costs a pass over the tables.
-constexpr size_t max_steps = 128;
+constexpr size_t kMaxSteps = 128;
 
 int64_t floor_seconds(WallTime time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
@@ -75,7 +75,7 @@ Profile resample_steps(Profile profile, size_t max_rows, uint64_t seed) {
   for (uint32_t i = 0; i < profile.samples.size(); ++i) {
     by_time[{profile.samples[i].time, profile.samples[i].until}].push_back(i);
   }
-  if (by_time.size() <= 1 || by_time.size() > max_steps) return resample(profile, max_rows, seed);
+  if (by_time.size() <= 1 || by_time.size() > kMaxSteps) return resample(profile, max_rows, seed);
 
   // Steps share the rows equally, and the small ones leave what they do not need to the others.
   std::vector<std::vector<uint32_t>> steps;
@@ -99,7 +99,7 @@ Profile resample_steps(Profile profile, size_t max_rows, uint64_t seed) {
     alone.add(profile);
     Profile smaller = std::move(alone).finish();
     const size_t room = max_rows / (steps.size() - step);
-    if (smaller.samples.size() > room) smaller = resample(smaller, room, seed * max_steps + step);
+    if (smaller.samples.size() > room) smaller = resample(smaller, room, seed * kMaxSteps + step);
     max_rows -= std::min(max_rows, smaller.samples.size());
     result.add(smaller);
     profile.metadata = {};

@@ -11,8 +11,8 @@ namespace wick {
 
 class TrustedClock {
  public:
-  static constexpr std::chrono::hours max_leap{1};
-  static constexpr std::chrono::hours probation{1};
+  static constexpr std::chrono::hours kMaxLeap{1};
+  static constexpr std::chrono::hours kProbation{1};
 
   // `last` is what an earlier run last trusted.
   explicit TrustedClock(std::optional<WallTime> last) : trusted_(last) {}

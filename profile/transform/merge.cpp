@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "profile/transform/copier.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
+#include "profile/transform/copier.h"
 
 namespace wick {
 namespace {

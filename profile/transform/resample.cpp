@@ -5,19 +5,19 @@
 #include <numeric>
 #include <random>
 
-#include "profile/transform/copier.h"
 #include "profile/history.h"
 #include "profile/levels.h"
 #include "profile/pprof/pprof.h"
 #include "profile/saturate.h"
+#include "profile/transform/copier.h"
 
 namespace wick {
 namespace {
 
-constexpr size_t fewest_rows = 100;
+constexpr size_t kFewestRows = 100;
 
 // The default column's rows get this many shares of the room, and each other column's one.
-constexpr size_t default_column_shares = 3;
+constexpr size_t kDefaultColumnShares = 3;
 
 struct Row {
   uint32_t index;
@@ -59,12 +59,12 @@ std::vector<size_t> share_out(const Profile& profile, const std::vector<std::vec
                               size_t room) {
   const std::string favoured = default_column_of(profile);
   const auto shares_of = [&](size_t kind) {
-    return profile.columns[kind].name == favoured ? default_column_shares : 1;
+    return profile.columns[kind].name == favoured ? kDefaultColumnShares : 1;
   };
   std::vector<size_t> order(kinds.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(
-      order, {}, [&](size_t kind) { return kinds[kind].size() * default_column_shares / shares_of(kind); });
+  std::ranges::sort(order, {},
+                    [&](size_t kind) { return kinds[kind].size() * kDefaultColumnShares / shares_of(kind); });
   size_t shares = 0;
   for (const size_t kind : order) shares += shares_of(kind);
   std::vector<size_t> rooms(kinds.size());
@@ -141,7 +141,7 @@ class Resampler {
     result.metadata = profile_.metadata;
     if (folded_ > 0) {
       result.metadata.lost["detail"] += folded_;
-      result.metadata.episodes.push_back({EpisodeKind::resampled, result.start, result.duration});
+      result.metadata.episodes.push_back({EpisodeKind::kResampled, result.start, result.duration});
       join_episodes(result.metadata.episodes);
     }
     return std::move(result);
@@ -206,10 +206,10 @@ Fitted encode_within(const Profile& profile, size_t max_bytes, uint64_t seed) {
       folded != profile.metadata.lost.end() && rows > 0)
     fitted.full_size += fitted.full_size * folded->second / rows;
   // Names shrink more slowly than rows do, so each try cuts deeper than the last.
-  for (double power = 1; fitted.bytes.size() > max_bytes && rows > fewest_rows; power += 0.5) {
+  for (double power = 1; fitted.bytes.size() > max_bytes && rows > kFewestRows; power += 0.5) {
     const double ratio = static_cast<double>(max_bytes) / static_cast<double>(fitted.bytes.size());
     rows =
-        std::max(fewest_rows, static_cast<size_t>(static_cast<double>(rows) * std::pow(ratio * 0.95, power)));
+        std::max(kFewestRows, static_cast<size_t>(static_cast<double>(rows) * std::pow(ratio * 0.95, power)));
     const Profile smaller = resample(profile, rows, seed);
     fitted.bytes = encode_pprof(smaller);
     fitted.rows_folded = profile.samples.size() - smaller.samples.size();

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "base/fd.h"
+#include "symbolizer/symbols/debug_file.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/worker.h"
-#include "symbolizer/symbols/debug_file.h"
 
 namespace wick {
 

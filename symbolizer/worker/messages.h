@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "symbolizer/worker/worker.h"
 #include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/worker/worker.h"
 
 namespace wick {
 

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "base/units.h"
+#include "symbolizer/symbols/kernel_symbols.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/file_cache.h"
 #include "symbolizer/worker/foreign_files.h"
@@ -18,7 +19,6 @@
 #include "symbolizer/worker/sandbox.h"
 #include "symbolizer/worker/worker.h"
 #include "symbolizer/worker/worker_process.h"
-#include "symbolizer/symbols/kernel_symbols.h"
 
 namespace wick {
 namespace {

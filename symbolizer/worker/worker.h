@@ -17,12 +17,12 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "symbolizer/worker/code_facts.h"
-#include "symbolizer/worker/shared_room.h"
 #include "symbolizer/elf/segment.h"
 #include "symbolizer/probes/function_sites.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/unwind/unwind_table.h"
+#include "symbolizer/worker/code_facts.h"
+#include "symbolizer/worker/shared_room.h"
 
 namespace wick {
 

@@ -8,7 +8,7 @@ namespace wick::test {
 namespace {
 
 TEST(CallTree, OneThatOutgrowsItsMemoryKeepsHeavyCallsAndBoundsWhatRowsLack) {
-  CallTree calls("", TreeDirection::top_down, 50);
+  CallTree calls("", TreeDirection::kTopDown, 50);
   for (int i = 0; i < 500; ++i) {
     Sketch sketch;
     sketch.add("main;heavy", {10}).add(fmt::format("main;light{};leaf", i), {1});

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int tries = 40;
+constexpr int kTries = 40;
 
 struct Recording {
   int64_t frequency = 999;
@@ -37,11 +37,11 @@ class Diff : public testing::Test {
 
   // A hundred functions with a long tail: the nth takes 1/n of the first one's time.
   Profile record(const Recording& run) {
-    constexpr double harmonic_sum = 5.187;
+    constexpr double kHarmonicSum = 5.187;
     const auto ticks = static_cast<double>(run.frequency * run.seconds);
     Sketch sketch({"cpu", "samples", "runqueue"}, 1000, run.seconds);
     for (int n = 1; n <= 100; ++n) {
-      const int64_t samples = draws(ticks * run.busy * (1 / (n * harmonic_sum) + (n == 3 ? run.planted : 0)));
+      const int64_t samples = draws(ticks * run.busy * (1 / (n * kHarmonicSum) + (n == 3 ? run.planted : 0)));
       sketch.add(fmt::format("f{}", n), {samples * 1'000'000'000 / run.frequency, samples, 0});
     }
     return sketch.add("f1", {0, 0, std::llround(run.runnable * 1e9) * run.seconds}).profile();
@@ -49,7 +49,7 @@ class Diff : public testing::Test {
 
   int false_alarms(const std::function<Profile(bool is_new)>& make, const std::string& metric = "") {
     int count = 0;
-    for (int i = 0; i < tries; ++i) {
+    for (int i = 0; i < kTries; ++i) {
       const Profile base = make(false);
       count += marks_any(compare_profiles(base, make(true), metric)) ? 1 : 0;
     }
@@ -62,7 +62,7 @@ class Diff : public testing::Test {
 TEST_F(Diff, TwoRunsOfOneWorkloadAreRarelyMarkedWhateverTheirRatesAndTheirLuck) {
   for (const Recording& other :
        {Recording(), {.frequency = 19, .seconds = 7}, {.busy = 0.85}, {.busy = 0.4, .runnable = 0.6}}) {
-    EXPECT_LE(false_alarms([&](bool is_new) { return record(is_new ? other : Recording()); }), tries / 20);
+    EXPECT_LE(false_alarms([&](bool is_new) { return record(is_new ? other : Recording()); }), kTries / 20);
   }
 }
 
@@ -106,7 +106,7 @@ TEST_F(Diff, SampledWaitsCountAsDrawsOfTheirThreshold) {
       sketch.add(fmt::format("f{}", n), {draws(n == 0 ? first_mean : 20) * 500'000'000});
     return sketch.profile();
   };
-  EXPECT_LE(false_alarms([&](bool) { return waits(20); }), tries / 20);
+  EXPECT_LE(false_alarms([&](bool) { return waits(20); }), kTries / 20);
   const Profile base = waits(20);
   EXPECT_TRUE(compare_profiles(base, waits(100)).rows.at(0).is_significant);
 }
@@ -122,7 +122,7 @@ TEST_F(Diff, AHeapProfilesScaledCountsAreNotTakenForDraws) {
     }
     return sketch.profile();
   };
-  EXPECT_LE(false_alarms([&](bool is_new) { return heap(20, is_new ? 90 : 10); }), tries / 20);
+  EXPECT_LE(false_alarms([&](bool is_new) { return heap(20, is_new ? 90 : 10); }), kTries / 20);
   const Profile base = heap(20, 0);
   EXPECT_TRUE(compare_profiles(base, heap(100, 0), "inuse_space").rows.at(0).is_significant);
 }
@@ -130,12 +130,12 @@ TEST_F(Diff, AHeapProfilesScaledCountsAreNotTakenForDraws) {
 TEST_F(Diff, AResampledRowIsOneDrawWhateverItsCountOfSamples) {
   const auto resampled = [&](bool) {
     Sketch sketch({"cpu", "samples"});
-    sketch.profile().metadata.episodes = {{EpisodeKind::resampled, at(1000), 60s}};
+    sketch.profile().metadata.episodes = {{EpisodeKind::kResampled, at(1000), 60s}};
     for (int group = 0; group < 100; ++group)
       sketch.add(fmt::format("f{}", random_() % 20), {1'000'000'000, 100}, fmt::format("tid={}", group));
     return sketch.profile();
   };
-  EXPECT_LE(false_alarms(resampled), tries / 20);
+  EXPECT_LE(false_alarms(resampled), kTries / 20);
 }
 
 TEST_F(Diff, ThePrefixLabelAsksForALabelThatIsNamedLikeADetail) {
@@ -149,7 +149,7 @@ TEST_F(Diff, ThePrefixLabelAsksForALabelThatIsNamedLikeADetail) {
 TEST_F(Diff, APauseIsNoPartOfTheDuration) {
   Profile paused = record({});
   paused.duration = 50s;
-  paused.metadata.episodes = {{EpisodeKind::pause, at(1010), 30s}};
+  paused.metadata.episodes = {{EpisodeKind::kPause, at(1010), 30s}};
   EXPECT_EQ(compare_profiles(paused, record({.seconds = 40})).scaling.factor, 2);
 }
 

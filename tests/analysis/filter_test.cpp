@@ -48,7 +48,7 @@ TEST(Filter, PartOfAMergedMinuteIsMarkedAsAnEstimate) {
     query.labels = {{"comm", "idle"}};
     return filtered(sketch.profile(), query).metadata.episodes;
   };
-  EXPECT_THAT(episodes(between(1250, 1320)), ElementsAre(Episode{EpisodeKind::averaged, at(1250), 10s}));
+  EXPECT_THAT(episodes(between(1250, 1320)), ElementsAre(Episode{EpisodeKind::kAveraged, at(1250), 10s}));
   EXPECT_THAT(episodes(between(1260, 1320)), ElementsAre());
   EXPECT_THAT(episodes(between(1330, 1340)), ElementsAre());
 }

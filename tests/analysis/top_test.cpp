@@ -11,7 +11,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Result<TopTable> top_of(const std::vector<Profile>& profiles, const std::string& by,
-                        const std::string& metric = "", TopOrder order = TopOrder::self, size_t limit = 0) {
+                        const std::string& metric = "", TopOrder order = TopOrder::kSelf, size_t limit = 0) {
   Top top(metric, by);
   for (const Profile& profile : profiles) WICK_CHECK(top.add(profile));
   return top.table(order, limit);
@@ -48,7 +48,7 @@ TEST(Top, GroupsByLineInstructionAndModule) {
   EXPECT_THAT(rows(top_of({example()}, "line")),
               ElementsAre("next src/next.c:40 50/50", "parse src/parse.c:13 30/30", "libc+0x40 20/20",
                           "main src/main.c:3 0/80", "parse src/parse.c:12 0/50", "main src/main.c:4 0/20"));
-  EXPECT_THAT(rows(top_of({example()}, "instruction", "", TopOrder::self, 2)),
+  EXPECT_THAT(rows(top_of({example()}, "instruction", "", TopOrder::kSelf, 2)),
               ElementsAre("app+0x1010 next 50/50", "app+0x1020 parse 30/30"));
   EXPECT_THAT(rows(top_of({example()}, "module")), ElementsAre("app 80/100", "libc 20/20"));
 }
@@ -68,7 +68,7 @@ TEST(Top, AnUnknownLabelBringsUpTheKnownOnes) {
 }
 
 TEST(Top, ALimitCutsTheRowsAndNotTheTotal) {
-  const Result<TopTable> table = top_of({example()}, "function", "", TopOrder::total, 2);
+  const Result<TopTable> table = top_of({example()}, "function", "", TopOrder::kTotal, 2);
   EXPECT_THAT(rows(table), ElementsAre("main 0/100", "parse 30/80"));
   EXPECT_EQ(table->summary.total, 100);
 }

@@ -13,7 +13,7 @@ using nlohmann::json;
 using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
-constexpr int64_t mebibyte = 1 << 20;
+constexpr int64_t kMebibyte = 1 << 20;
 
 class Levels : public CommandTest {
  protected:
@@ -29,11 +29,11 @@ class Levels : public CommandTest {
   }
 
   static void keep(Sketch& sketch, int64_t mebibytes, int pid, int64_t time, const std::string& in = "leak") {
-    sketch.add("main;" + in, {0, mebibytes * mebibyte, mebibytes}, fmt::format("pid={} time={}", pid, time));
+    sketch.add("main;" + in, {0, mebibytes * kMebibyte, mebibytes}, fmt::format("pid={} time={}", pid, time));
   }
 
   static void end_trace(Sketch& sketch, int64_t time) {
-    sketch.profile().metadata.episodes.push_back({EpisodeKind::mark,
+    sketch.profile().metadata.episodes.push_back({EpisodeKind::kMark,
                                                   at(time) + std::chrono::milliseconds(5),
                                                   {},
                                                   "the trace of the heap of pid 7 ended: its time was up"});
@@ -53,7 +53,7 @@ class Levels : public CommandTest {
   std::string snapshot(int64_t start, int64_t mebibytes) {
     Sketch sketch({"inuse_space", "inuse_objects"}, start, 0);
     sketch.profile().period = 512 << 10;
-    sketch.add("main;leak", {mebibytes * mebibyte, 1}).add("main;cache", {10 * mebibyte, 10});
+    sketch.add("main;leak", {mebibytes * kMebibyte, 1}).add("main;cache", {10 * kMebibyte, 10});
     return write(sketch);
   }
 
@@ -73,7 +73,7 @@ class Levels : public CommandTest {
   }
 
   [[nodiscard]] int64_t in_use(const Words& words) const {
-    return ask("top", words)["total"].get<int64_t>() / mebibyte;
+    return ask("top", words)["total"].get<int64_t>() / kMebibyte;
   }
 
   int files_ = 0;
@@ -83,9 +83,9 @@ TEST_F(Levels, EveryReportShowsTheLatestSnapshotAndAllOfTheOtherColumns) {
   const std::string early = recording(1000, 20, 7);
   const std::string late = recording(1010, 50, 8);
   for (const char* const command : {"top", "tree", "timeline"})
-    EXPECT_EQ(ask(command, {late, early})["total"], 50 * mebibyte) << command;
-  EXPECT_EQ(ask("flame", {"-o", folder_ / "svg", early, late})["total"], 50 * mebibyte);
-  EXPECT_EQ(ask("report", {"-o", folder_ / "html", early, late})["total"], 50 * mebibyte);
+    EXPECT_EQ(ask(command, {late, early})["total"], 50 * kMebibyte) << command;
+  EXPECT_EQ(ask("flame", {"-o", folder_ / "svg", early, late})["total"], 50 * kMebibyte);
+  EXPECT_EQ(ask("report", {"-o", folder_ / "html", early, late})["total"], 50 * kMebibyte);
   EXPECT_THAT(wick({"top", "--metric", "inuse_space", early, late}).out, HasSubstr("earlier snapshots"));
 
   const std::string merged = folder_ / "merged";
@@ -142,7 +142,7 @@ TEST_F(Levels, ATraceThatEndsWithNothingInUseReplacesALeak) {
   keep(windows[0], 50, 7, 1009);
   end_trace(windows[1], 1010);
   windows[2].profile().metadata.episodes.push_back(
-      {EpisodeKind::mark, at(1022), {}, "the trace of the locks of pid 7 ended: its time was up"});
+      {EpisodeKind::kMark, at(1022), {}, "the trace of the locks of pid 7 ended: its time was up"});
   end_trace(windows[3], 1035);
   std::string folder;
   for (Sketch& sketch : windows) folder = store(sketch);
@@ -153,7 +153,7 @@ TEST_F(Levels, ATraceThatEndsWithNothingInUseReplacesALeak) {
 
 TEST_F(Levels, ARangeTakesNoShareOfALevelThatWasMergedIntoALongerStep) {
   Sketch merged = window(1000);
-  merged.add("main;leak", {0, 50 * mebibyte, 50}, "pid=7 time=1000 until=1010");
+  merged.add("main;leak", {0, 50 * kMebibyte, 50}, "pid=7 time=1000 until=1010");
   end_trace(merged, 1003);
   const std::string folder = store(merged);
   EXPECT_EQ(in_use({"--until", "@1005", folder}), 50);
@@ -164,10 +164,10 @@ TEST_F(Levels, ATimelineShowsEachStepsLatestSnapshot) {
   const json timeline = ask("timeline", {"--step", "20s", "--by", "pid", recording(1000, 10, 7),
                                          recording(1010, 20, 7), recording(1040, 50, 7)});
   std::vector<int64_t> steps;
-  for (const json& row : timeline["rows"]) steps.push_back(row["value"].get<int64_t>() / mebibyte);
+  for (const json& row : timeline["rows"]) steps.push_back(row["value"].get<int64_t>() / kMebibyte);
   EXPECT_THAT(steps, testing::ElementsAre(20, 0, 50));
   EXPECT_EQ(timeline["rows"].at(1).value("snapshot", true), false);
-  EXPECT_EQ(timeline["lanes"].at(0)["value"], 50 * mebibyte);
+  EXPECT_EQ(timeline["lanes"].at(0)["value"], 50 * kMebibyte);
 }
 
 TEST_F(Levels, ALeakOfAFewLargeBlocksIsARealChangeAndIsNeverScaledByTime) {
@@ -177,7 +177,7 @@ TEST_F(Levels, ALeakOfAFewLargeBlocksIsARealChangeAndIsNeverScaledByTime) {
   for (const auto& [before, after] : {std::pair{snapshot(1000, 20), snapshot(2000, 50)},
                                       std::pair{recording(1000, 20, 7), write(longer)}}) {
     const json diff = ask("diff", {before, after});
-    EXPECT_EQ(diff["rows"].at(0)["base"], 20 * mebibyte);
+    EXPECT_EQ(diff["rows"].at(0)["base"], 20 * kMebibyte);
     EXPECT_EQ(diff["rows"].at(0)["significant"], true);
     EXPECT_EQ(diff["sum"]["significant"], true);
     EXPECT_EQ(ask("diff", {"--scale", "time", before, after})["scale"], 1);

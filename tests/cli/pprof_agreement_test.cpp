@@ -78,7 +78,7 @@ class PprofAgreement : public CommandTest {
   }
 
  private:
-  static constexpr size_t most_butterflies = 12;
+  static constexpr size_t kMostButterflies = 12;
 
   [[nodiscard]] Amounts butterfly(const std::string& name) const {
     const json fields = report({"butterfly", name});

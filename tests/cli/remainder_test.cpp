@@ -5,8 +5,8 @@
 #include <random>
 
 #include "base/fd.h"
-#include "profile/store/coarsen.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/coarsen.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {

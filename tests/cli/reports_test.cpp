@@ -37,7 +37,7 @@ class Reports : public CommandTest {
     sketch.add("idle", {0, 0, 2'000'000'000}, "thread=b tid=2 time=1004 until=1006");
     Metadata& metadata = sketch.profile().metadata;
     metadata.rates = {{at(1000), 99}, {at(1001), 99, 1s}, {at(1005), 49}};
-    metadata.episodes = {{EpisodeKind::mark, at(1001), 0s, "deploy"}, {EpisodeKind::pause, at(1002), 2s}};
+    metadata.episodes = {{EpisodeKind::kMark, at(1001), 0s, "deploy"}, {EpisodeKind::kPause, at(1002), 2s}};
     return sketch.profile();
   }
 };

@@ -21,7 +21,7 @@ using testing::HasSubstr;
 using testing::Not;
 using Words = std::vector<std::string>;
 
-constexpr const char* source = R"(
+constexpr const char* kSource = R"(
 static volatile long sink;
 static inline __attribute__((always_inline)) void inner(long i) { sink += i * i; }
 static inline __attribute__((always_inline)) void middle(long i) {
@@ -58,7 +58,7 @@ class Symbolize : public CommandTest {
   void build(const std::string& name = "app", const Words& flags = {}) {
     app_ = folder_ / name;
     whole_ = app_ + ".whole";
-    Words command = {"gcc", "-O2", "-g", "-o", whole_, folder_.write("app.c", source)};
+    Words command = {"gcc", "-O2", "-g", "-o", whole_, folder_.write("app.c", kSource)};
     command.insert(command.end(), flags.begin(), flags.end());
     must(command);
     fs::create_directories(folder_ / "debug/deep");
@@ -89,7 +89,7 @@ class Symbolize : public CommandTest {
       builder.add({builder.stack({{builder.location(location)}}), 0, start + 5}, {{1, 1, 0}});
     }
     builder.profile().metadata.host = "web1";
-    builder.profile().metadata.episodes = {{EpisodeKind::mark, at(start + 3), {}, "deployed"}};
+    builder.profile().metadata.episodes = {{EpisodeKind::kMark, at(start + 3), {}, "deployed"}};
     return builder.profile();
   }
 

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 constexpr WallTime now(1767355200s);          // 2026-01-02T12:00:00Z, and 14:00 in the zone below.
 constexpr WallTime set_back(1761440400s);     // 2025-10-26T01:00:00Z, when Berlin went from 03:00 to 02:00.
 constexpr WallTime set_forward(1743296400s);  // 2025-03-30T01:00:00Z, when it went from 02:00 to 03:00.
-constexpr std::array berlins{"Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3"};
+constexpr std::array kBerlins{"Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3"};
 
 class ParseTime : public testing::Test {
  protected:
@@ -184,7 +184,7 @@ TEST_F(ParseTime, FollowsEveryFormOfTheVariableTZ) {
 }
 
 TEST_F(ParseTime, AClockTimeThatCameTwiceIsNeverGuessed) {
-  for (const char* const zone : berlins) {
+  for (const char* const zone : kBerlins) {
     set_zone(zone);
     for (const char* const text : {"02:30", "today 02:30", "2025-10-26 02:30"}) {
       EXPECT_THAT(refusal(text, set_back + 45min),
@@ -202,7 +202,7 @@ TEST_F(ParseTime, AClockTimeThatCameTwiceIsNeverGuessed) {
 }
 
 TEST_F(ParseTime, AClockTimeThatWasSkippedIsRefused) {
-  for (const char* const zone : berlins) {
+  for (const char* const zone : kBerlins) {
     set_zone(zone);
     for (const char* const text : {"02:30", "2025-03-30 02:30"})
       EXPECT_THAT(refusal(text, set_forward + 1h), HasSubstr("does not exist"));
@@ -215,7 +215,7 @@ TEST_F(ParseTime, AClockTimeThatWasSkippedIsRefused) {
 }
 
 TEST_F(ParseTime, TakesBackWhatIsPrintedAroundAChangeOfTheClocks) {
-  for (const char* const zone : berlins) {
+  for (const char* const zone : kBerlins) {
     set_zone(zone);
     EXPECT_EQ(format_time(set_back - 1s), "2025-10-26T02:59:59+02:00");
     EXPECT_EQ(format_time(set_back), "2025-10-26T02:00:00+01:00");

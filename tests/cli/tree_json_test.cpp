@@ -37,7 +37,7 @@ std::map<std::string, int64_t> stacks_in(const CallTree& calls, int64_t total) {
 }
 
 TEST(TreeJson, GivesBackEachStack) {
-  CallTree calls("", TreeDirection::top_down);
+  CallTree calls("", TreeDirection::kTopDown);
   Sketch sketch;
   sketch.add("main;a;b", {1}).add("other", {-2}).add("main;c", {4}).add("main;a", {8});
   ASSERT_TRUE(calls.add(sketch.profile()));
@@ -47,7 +47,7 @@ TEST(TreeJson, GivesBackEachStack) {
 }
 
 TEST(TreeJson, WhatATreeForgotIsNotItsCallersOwn) {
-  CallTree calls("", TreeDirection::top_down, 8);
+  CallTree calls("", TreeDirection::kTopDown, 8);
   Sketch sketch;
   sketch.add("main;heavy", {100}).add("main", {50});
   for (int i = 0; i < 6; ++i) sketch.add(fmt::format("main;light{}", i), {1});

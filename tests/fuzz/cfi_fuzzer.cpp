@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "bpf/unwind/step.h"
-#include "symbolizer/worker/messages.h"
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/unwind_table.h"
+#include "symbolizer/worker/messages.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {

@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "profile/pprof/gzip.h"
-#include "profile/store/journal.h"
-#include "profile/transform/merge.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_stream.h"
 #include "profile/saturate.h"
+#include "profile/store/journal.h"
+#include "profile/transform/merge.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/profile/sketch.h"
 

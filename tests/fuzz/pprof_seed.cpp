@@ -16,7 +16,7 @@ int main() {
   sketch.add("main;parse:12>next;libc!0x40", {5, 1}, "comm=app pid=7 time=1003");
   journal += stream.next();
   sketch.add("main;wait", {9, 0}, "time=1004 until=1009");
-  for (int kind = 0; kind <= static_cast<int>(EpisodeKind::resampled); ++kind) {
+  for (int kind = 0; kind <= static_cast<int>(EpisodeKind::kResampled); ++kind) {
     metadata.episodes.push_back({static_cast<EpisodeKind>(kind), test::at(1000 + kind), 2s, "why"});
   }
   journal += stream.next();

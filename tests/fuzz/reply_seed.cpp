@@ -1,8 +1,8 @@
 // Prints a worker's reply about the ELF file on standard input, as a seed for replies_fuzzer.
 #include <unistd.h>
 
-#include "symbolizer/worker/messages.h"
 #include "symbolizer/symbols/file_symbolizer.h"
+#include "symbolizer/worker/messages.h"
 
 int main() {
   using namespace wick;

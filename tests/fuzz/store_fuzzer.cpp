@@ -6,10 +6,10 @@
 
 #include "base/fd.h"
 #include "profile/pprof/gzip.h"
-#include "profile/store/journal.h"
-#include "profile/store/kept_ranges.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_parts.h"
+#include "profile/store/journal.h"
+#include "profile/store/kept_ranges.h"
 #include "profile/store/sources.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -100,8 +100,8 @@ TEST_F(Compaction, NothingSpreadsIntoTheTimeInWhichTheDaemonWasDown) {
 }
 
 TEST_F(Compaction, InLittleMemoryResamplesAndKeepsEachMinutesTotalsPausesMarksAndLosses) {
-  const Episode pause{EpisodeKind::pause, at(new_year + 10), 5s};
-  const Episode mark{EpisodeKind::mark, at(new_year + 70), 0s, "deploy"};
+  const Episode pause{EpisodeKind::kPause, at(new_year + 10), 5s};
+  const Episode mark{EpisodeKind::kMark, at(new_year + 70), 0s, "deploy"};
   for (int i = 0; i < 4; ++i) {
     Profile window = random_window(new_year + i * 60, 60, random_, 1000);
     window.metadata = {.host = "web", .kernel = i < 2 ? "6.1" : "6.2", .lost = {{"ring_full", 3}}};
@@ -109,8 +109,8 @@ TEST_F(Compaction, InLittleMemoryResamplesAndKeepsEachMinutesTotalsPausesMarksAn
     add(window);
   }
   add_newest(new_year + 2 * day);
-  constexpr size_t memory = 512 << 10;
-  compact(new_year + 2 * day, {.memory = memory});
+  constexpr size_t kMemory = 512 << 10;
+  compact(new_year + 2 * day, {.memory = kMemory});
   const std::vector<Profile> minutes = load_listed(profiles_);
   EXPECT_LT(minutes[0].samples.size(), 1000);
   for (int64_t start = new_year; start < new_year + 240; start += 60) {
@@ -118,9 +118,9 @@ TEST_F(Compaction, InLittleMemoryResamplesAndKeepsEachMinutesTotalsPausesMarksAn
               totals_of(windows_, between(start, start + 60)));
   }
 
-  compact(new_year + 8 * day, {.memory = memory});
+  compact(new_year + 8 * day, {.memory = kMemory});
   ASSERT_THAT(details(), ElementsAre(3600, 1));
-  EXPECT_LE(list()[0].bytes, memory / 8);
+  EXPECT_LE(list()[0].bytes, kMemory / 8);
   const std::vector<Profile> hours = load_listed(profiles_);
   EXPECT_EQ(totals_of(hours), totals_of(windows_));
   EXPECT_THAT(hours[0].metadata.episodes, testing::IsSupersetOf({pause, mark}));
@@ -149,12 +149,12 @@ TEST_F(Compaction, GoPprofReadsAMergedFile) {
 }
 
 TEST_F(Compaction, ASmallStoreMergesBeforeItDeletesAndStaysWithinItsSize) {
-  constexpr uint64_t max_size = 6000;
+  constexpr uint64_t kMaxSize = 6000;
   int64_t now = new_year;
   for (; now < new_year + 100; ++now) {
     fill(now, 1, 1);
-    compact(now + 1, {max_size});
-    ASSERT_LE(size(), max_size);
+    compact(now + 1, {kMaxSize});
+    ASSERT_LE(size(), kMaxSize);
   }
   EXPECT_EQ(compactor_.counts().deleted_for_room, 0);
   EXPECT_EQ(totals_of(load_every_file(profiles_)), totals_of(windows_));
@@ -263,7 +263,7 @@ TEST_F(Compaction, AReaderCountsEachWindowOnceWhileFilesAreMerged) {
     ASSERT_TRUE(read_each_once({
         .list = [&] { return store_->list(); },
         .fetch = [&](const StoredProfile& stored) -> std::optional<std::string> {
-          const Result<std::string> bytes = read_file(profiles_ + "/" + stored.name, pprof_limits::bytes);
+          const Result<std::string> bytes = read_file(profiles_ + "/" + stored.name, pprof_limits::kBytes);
           return bytes ? std::optional(*bytes) : std::nullopt;
         },
         .visit =
@@ -316,8 +316,8 @@ TEST(KeptRanges, AreBoundedInNumberAndInTheirNotes) {
   KeptRanges ranges;
   EXPECT_EQ(add_range(ranges, at(2), at(1), "").error().code, EINVAL);
   EXPECT_EQ(add_range(ranges, at(1), WallTime::max(), "").error().code, EINVAL);
-  EXPECT_EQ(add_range(ranges, at(1), at(2), std::string(max_note_bytes + 1, 'x')).error().code, EINVAL);
-  for (uint32_t id = 1; id <= max_kept_ranges; ++id)
+  EXPECT_EQ(add_range(ranges, at(1), at(2), std::string(kMaxNoteBytes + 1, 'x')).error().code, EINVAL);
+  for (uint32_t id = 1; id <= kMaxKeptRanges; ++id)
     EXPECT_EQ(add_range(ranges, at(0), at(id), "").value().id, id);
   EXPECT_THAT(add_range(ranges, at(1), at(2), "").error().fix, HasSubstr("--release"));
 }
@@ -350,8 +350,8 @@ TEST_F(Compaction, ALeapOfTheClockIsBelievedOnlyOnceItHasLastedEvenAcrossARestar
 
 // By names and sizes alone, with every merge as large as it may be.
 TEST(MergePlan, AMonthAtTheDefaultBudgetFitsWithTwoRewritesAndFewFiles) {
-  constexpr uint64_t file_limit = 4 << 20;
-  const WallTime start = at(StoreFixture::new_year);
+  constexpr uint64_t kFileLimit = 4 << 20;
+  const WallTime start = at(StoreFixture::kNewYear);
   std::vector<StoredProfile> hour_files;
   uint64_t bytes = 0;
   size_t files = 0;
@@ -360,10 +360,10 @@ TEST(MergePlan, AMonthAtTheDefaultBudgetFitsWithTwoRewritesAndFewFiles) {
     for (int i = 0; i < 60; ++i) hour_files.push_back({"", hour + i * 1min, 1min, (512 << 20) / 1440});
     for (const WallTime now : {std::min(hour + 48h, start + 720h), start + 720h}) {
       while (const auto plan =
-                 plan_by_age(hour_files, {now, file_limit, [](const auto&) { return false; }})) {
+                 plan_by_age(hour_files, {now, kFileLimit, [](const auto&) { return false; }})) {
         const auto first = std::ranges::find(hour_files, plan->inputs[0]);
         *first = {"",         first->start, plan->inputs.back().end() - first->start,
-                  file_limit, plan->detail, first->merges + 1};
+                  kFileLimit, plan->detail, first->merges + 1};
         ASSERT_LE(first->merges, 2);
         hour_files.erase(first + 1, first + std::ssize(plan->inputs));
       }

@@ -52,7 +52,7 @@ TEST(GoPprof, KeepsEverySampleLabelAndCommentWhenItRewritesAFile) {
 // version.
 TEST(GoPprof, AgreesOnTheTotalOfAStoredFileOfFormatVersion1) {
   const std::string path = source_path("tests/profile/data/format_1.pb.gz");
-  const Result<Profile> profile = decode_pprof(read_file(path, pprof_limits::bytes).value());
+  const Result<Profile> profile = decode_pprof(read_file(path, pprof_limits::kBytes).value());
   ASSERT_OK(profile);
   ASSERT_EQ(profile->columns.at(1), (Column{"cpu", "nanoseconds"}));
   int64_t total = 0;

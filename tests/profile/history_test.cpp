@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/transform/merge.h"
 #include "profile/pprof/pprof.h"
+#include "profile/transform/merge.h"
 #include "tests/profile/sketch.h"
 
 namespace wick::test {
@@ -21,8 +21,8 @@ Profile window(int64_t start, std::vector<Episode> episodes = {}) {
 }
 
 TEST(History, EveryKindOfEpisodeSurvivesAFile) {
-  Profile profile = window(1000, {{mark, at(1000), {}, " v2 = 1 2\nwick.pause=1 1 \u00e9"}});
-  for (const EpisodeKind kind : {pause, boost, gap, suspend, clock_step, off_cpu_gap, resampled})
+  Profile profile = window(1000, {{kMark, at(1000), {}, " v2 = 1 2\nwick.pause=1 1 \u00e9"}});
+  for (const EpisodeKind kind : {kPause, kBoost, kGap, kSuspend, kClockStep, kOffCpuGap, kResampled})
     profile.metadata.episodes.push_back({kind, profile.metadata.episodes.back().start + 1s, 1500ms});
   EXPECT_TRUE(decode_pprof(encode_pprof(profile)).value().metadata == profile.metadata);
 }
@@ -30,11 +30,11 @@ TEST(History, EveryKindOfEpisodeSurvivesAFile) {
 TEST(History, MergingJoinsAPauseAndRecordsTheTimeThatNoWindowCovers) {
   ProfileMerger merger;
   merger.add(window(1300));
-  merger.add(window(1000, {{pause, at(1050), 10s}}));
-  merger.add(window(1060, {{pause, at(1060), 5s}, {pause, at(1070), 1s}}));
+  merger.add(window(1000, {{kPause, at(1050), 10s}}));
+  merger.add(window(1060, {{kPause, at(1060), 5s}, {kPause, at(1070), 1s}}));
   const Metadata metadata = std::move(merger).finish().metadata;
-  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{pause, at(1050), 15s}, Episode{pause, at(1070), 1s},
-                                             Episode{gap, at(1120), 180s}));
+  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{kPause, at(1050), 15s}, Episode{kPause, at(1070), 1s},
+                                             Episode{kGap, at(1120), 180s}));
   EXPECT_EQ(metadata.rates.size(), 1U);
 }
 
@@ -42,23 +42,23 @@ TEST(History, CuttingKeepsWhatLiesInTheRange) {
   Metadata metadata{
       .rates = {{at(0), 1}, {at(5), 2}, {at(15), 3}, {at(25), 4}},
       .episodes = {
-          {pause, at(1), 9s}, {pause, at(8), 4s}, {mark, at(9)}, {mark, at(10)}, {boost, at(19), 5s}}};
+          {kPause, at(1), 9s}, {kPause, at(8), 4s}, {kMark, at(9)}, {kMark, at(10)}, {kBoost, at(19), 5s}}};
   cut_history(metadata, at(10), at(20));
   EXPECT_THAT(metadata.rates, ElementsAre(RateChange{at(5), 2}, RateChange{at(15), 3}));
   EXPECT_THAT(metadata.episodes,
-              ElementsAre(Episode{pause, at(10), 2s}, Episode{mark, at(10)}, Episode{boost, at(19), 1s}));
+              ElementsAre(Episode{kPause, at(10), 2s}, Episode{kMark, at(10)}, Episode{kBoost, at(19), 1s}));
 }
 
 TEST(History, ThinningKeepsPausesExact) {
   Metadata metadata{
       .rates = {{at(0), 1}, {at(5), 2}, {at(15), 3}, {at(65), 4}},
       .episodes = {
-          {off_cpu_gap, at(1), 2s}, {pause, at(2), 1s}, {pause, at(4), 1s}, {off_cpu_gap, at(6), 2s}}};
+          {kOffCpuGap, at(1), 2s}, {kPause, at(2), 1s}, {kPause, at(4), 1s}, {kOffCpuGap, at(6), 2s}}};
   thin_history(metadata, 60s);
   EXPECT_THAT(metadata.rates,
               ElementsAre(RateChange{at(0), 1}, RateChange{at(15), 3}, RateChange{at(65), 4}));
-  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{off_cpu_gap, at(1), 7s}, Episode{pause, at(2), 1s},
-                                             Episode{pause, at(4), 1s}));
+  EXPECT_THAT(metadata.episodes, ElementsAre(Episode{kOffCpuGap, at(1), 7s}, Episode{kPause, at(2), 1s},
+                                             Episode{kPause, at(4), 1s}));
 }
 
 }  // namespace

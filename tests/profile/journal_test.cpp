@@ -23,7 +23,7 @@ class JournalFile : public testing::Test {
              fmt::format("comm=p{0} time=100{0}", second));
     profile().duration = second * 1s;
     profile().metadata.lost["names"] = 2 * second;
-    profile().metadata.episodes = {{EpisodeKind::pause, at(1000), second * 1s}};
+    profile().metadata.episodes = {{EpisodeKind::kPause, at(1000), second * 1s}};
     ASSERT_OK(journal_.update(profile(), 1));
   }
 
@@ -93,7 +93,7 @@ TEST_F(JournalFile, AnUpdateWithWorseDamageIsAGapAndALossAndTheLaterOnesAreKept)
   EXPECT_EQ(describe(*read), describe(rest.profile()));
   EXPECT_EQ(read->duration, 5s);
   EXPECT_EQ(read->metadata.lost.at("journal"), 1);
-  EXPECT_THAT(read->metadata.episodes, testing::Contains(Episode{EpisodeKind::gap, at(1001), 1s}));
+  EXPECT_THAT(read->metadata.episodes, testing::Contains(Episode{EpisodeKind::kGap, at(1001), 1s}));
 
   EXPECT_EQ(decode_journal(damaged_at(ends[4] - 12) + "x").value().metadata.lost.at("journal"), 1);
   EXPECT_EQ(decode_journal(damaged_at(30)).error().message, "its start is damaged");

@@ -204,9 +204,8 @@ TEST(Pprof, RefusesAStackBeyondTheLimit) {
     return preamble() + nested(4, numbers({{1, 1}})) +
            nested(2, nested(1, std::string(depth, 1)) + numbers({{2, 1}}));
   };
-  EXPECT_EQ(error_of(with_depth(pprof_limits::locations_per_stack)), "no error");
-  EXPECT_THAT(error_of(with_depth(pprof_limits::locations_per_stack + 1)),
-              HasSubstr("limit of 65536 frames"));
+  EXPECT_EQ(error_of(with_depth(pprof_limits::kLocationsPerStack)), "no error");
+  EXPECT_THAT(error_of(with_depth(pprof_limits::kLocationsPerStack + 1)), HasSubstr("limit of 65536 frames"));
 }
 
 TEST(Pprof, RefusesAGzipBomb) {

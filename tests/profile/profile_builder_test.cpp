@@ -74,7 +74,7 @@ TEST(ProfileMerger, SpansItsInputsAndJoinsTheirMetadata) {
                                     "",
                                     {{at(1000), 99}, {at(2030), 49}},
                                     {{"ring_full", 5}, {"map_full", 1}},
-                                    {{EpisodeKind::gap, at(1060), 940s}}}));
+                                    {{EpisodeKind::kGap, at(1060), 940s}}}));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST(Resample, KeepsEveryTotalTheHeavyRowsAndTheShareOfEachSubtree) {
     EXPECT_NEAR(total(small, 0, "major"), total(full, 0, "major"), total(full, 0) / 50.0);
     EXPECT_EQ(small.metadata.lost.at("detail"), full.samples.size() - small.samples.size());
     EXPECT_THAT(small.metadata.episodes,
-                testing::ElementsAre(Episode{EpisodeKind::resampled, full.start, full.duration}));
+                testing::ElementsAre(Episode{EpisodeKind::kResampled, full.start, full.duration}));
   }
 }
 

@@ -16,8 +16,8 @@ using testing::HasSubstr;
 
 class Reserve : public testing::Test, public StoreFixture {
  protected:
-  static constexpr size_t file_bytes = 8 << 10;
-  static constexpr int64_t now = new_year + 3 * day;
+  static constexpr size_t kFileBytes = 8 << 10;
+  static constexpr int64_t kNow = new_year + 3 * day;
 
   void SetUp() override { WICK_NEEDS_ROOT(); }
 
@@ -40,12 +40,12 @@ class Reserve : public testing::Test, public StoreFixture {
   }
 
   // These are not profiles, so none can be merged.
-  void add_files(int64_t start, int count, size_t bytes = file_bytes) {
+  void add_files(int64_t start, int count, size_t bytes = kFileBytes) {
     for (int i = 0; i < count; ++i)
       ASSERT_TRUE(store_->add(at(start + i * 60), 60s, std::string(bytes, 'x')));
   }
 
-  void compact(int64_t time = now) { std::ignore = compactor_.run({}, at(time), at(time)); }
+  void compact(int64_t time = kNow) { std::ignore = compactor_.run({}, at(time), at(time)); }
 
   [[nodiscard]] size_t count_before(int64_t time) const {
     return std::ranges::count_if(list(), [time](const StoredProfile& p) { return p.start < at(time); });

@@ -58,7 +58,7 @@ class Sketch {
   Profile& profile() { return builder_.profile(); }
 
  private:
-  static constexpr uint64_t load_address = 0x400000;
+  static constexpr uint64_t kLoadAddress = 0x400000;
 
   static std::vector<std::string> split(const std::string& text, char separator) {
     return absl::StrSplit(text, separator, absl::SkipEmpty());
@@ -71,15 +71,15 @@ class Sketch {
       frame.erase(0, bang + 1);
     }
     Location location{.mapping = builder_.mapping({.file = builder_.string(path),
-                                                   .start = load_address + 0x10,
-                                                   .limit = 2 * load_address,
+                                                   .start = kLoadAddress + 0x10,
+                                                   .limit = 2 * kLoadAddress,
                                                    .file_offset = 0x10})};
     if (frame.starts_with("0x")) {
-      location.address = load_address + std::stoull(frame, nullptr, 16);
+      location.address = kLoadAddress + std::stoull(frame, nullptr, 16);
       return builder_.location(location);
     }
     location.address =
-        load_address + offsets_.try_emplace(frame, 0x1000 + 0x10 * offsets_.size()).first->second;
+        kLoadAddress + offsets_.try_emplace(frame, 0x1000 + 0x10 * offsets_.size()).first->second;
     for (const std::string& call : split(frame, '>')) {
       const std::vector<std::string> parts = split(call, ':');
       const StringId name = builder_.string(parts[0]);

@@ -7,8 +7,8 @@
 #include <random>
 
 #include "analysis/query/filter.h"
-#include "profile/store/compactor.h"
 #include "profile/pprof/pprof.h"
+#include "profile/store/compactor.h"
 #include "profile/store/profile_folder.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
@@ -45,14 +45,14 @@ inline Totals totals_of(const std::vector<Profile>& profiles, const TimeRange& r
 }
 
 inline Profile load_profile(const std::string& path) {
-  return decode_pprof(read_file(path, pprof_limits::bytes).value()).value();
+  return decode_pprof(read_file(path, pprof_limits::kBytes).value()).value();
 }
 
 // Every file, as another tool would read the folder. Throws on one that is not a profile.
 inline std::vector<Profile> load_every_file(const std::string& folder) {
   std::vector<Profile> profiles;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    EXPECT_TRUE(entry.path().native().ends_with(profile_suffix)) << entry.path();
+    EXPECT_TRUE(entry.path().native().ends_with(kProfileSuffix)) << entry.path();
     profiles.push_back(load_profile(entry.path()));
   }
   return profiles;
@@ -68,9 +68,9 @@ inline std::vector<Profile> load_listed(const std::string& folder) {
 }
 
 struct StoreFixture {
-  static constexpr int64_t new_year = 1767225600;
-  static constexpr int64_t hour = 3600;
-  static constexpr int64_t day = 24 * hour;
+  static constexpr int64_t kNewYear = 1767225600;
+  static constexpr int64_t kHour = 3600;
+  static constexpr int64_t kDay = 24 * kHour;
 
   StoredProfile add(const Profile& window) {
     windows_.push_back(window);

@@ -19,7 +19,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 constexpr WallTime new_year(1767225600s);
-constexpr auto forever = std::chrono::seconds::max();
+constexpr auto kForever = std::chrono::seconds::max();
 
 class StoreTest : public testing::Test {
  protected:
@@ -139,9 +139,9 @@ TEST_F(StoreTest, OpensOnlyItsOwnNames) {
 TEST_F(StoreTest, TrimsTheOldestToTheSizeButKeepsTheNewestAndOtherFiles) {
   const std::string other = folder_.write("lib/wick/profiles/20200101-mine.pb.gz", std::string(1000, 'x'));
   fill(*store_, 5, 100);
-  EXPECT_EQ(trim(*store_, 300, forever, new_year + 1h), 2);
+  EXPECT_EQ(trim(*store_, 300, kForever, new_year + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
-  EXPECT_EQ(trim(*store_, 1, forever, new_year + 1h), 2);
+  EXPECT_EQ(trim(*store_, 1, kForever, new_year + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(4));
   EXPECT_TRUE(fs::exists(other));
 }
@@ -154,19 +154,19 @@ TEST_F(StoreTest, TrimsByTheAgeOfAProfilesEnd) {
 }
 
 TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
-  constexpr size_t size = 200000;
-  fill(*store_, 1, size);
+  constexpr size_t kSize = 200000;
+  fill(*store_, 1, kSize);
   std::atomic<bool> done = false;
   const std::jthread writer([&] {
     for (int i = 1; i < 30; ++i) {
-      EXPECT_TRUE(store_->add(new_year + i * 1min, 1min, std::string(size, 'x')));
-      trim(*store_, 3 * size, forever, new_year + 1h);
+      EXPECT_TRUE(store_->add(new_year + i * 1min, 1min, std::string(kSize, 'x')));
+      trim(*store_, 3 * kSize, kForever, new_year + 1h);
     }
     done = true;
   });
   while (!done) {
     const auto profiles = store_->list();
-    for (const StoredProfile& profile : profiles.value()) ASSERT_EQ(profile.bytes, size);
+    for (const StoredProfile& profile : profiles.value()) ASSERT_EQ(profile.bytes, kSize);
   }
 }
 

@@ -10,14 +10,14 @@
 #include <random>
 
 #include "base/fd.h"
-#include "profile/transform/copier.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/stored_profile.h"
+#include "profile/transform/copier.h"
 
 namespace wick {
 namespace {
 
-constexpr int64_t window_seconds = 60;
+constexpr int64_t kWindowSeconds = 60;
 
 class WindowMaker {
  public:
@@ -32,7 +32,7 @@ class WindowMaker {
     Profile header{.columns = recording_.columns,
                    .default_column = recording_.default_column,
                    .start = WallTime(std::chrono::seconds(start)),
-                   .duration = std::chrono::seconds(window_seconds),
+                   .duration = std::chrono::seconds(kWindowSeconds),
                    .period_type = recording_.period_type,
                    .period = recording_.period,
                    .metadata = recording_.metadata};
@@ -43,13 +43,13 @@ class WindowMaker {
     Copier copier(recording_, window);
     const auto draws = static_cast<int64_t>(seconds * std::uniform_real_distribution(0.8, 1.2)(random_)) + 1;
     for (int64_t draw = 0; draw < draws; ++draw) {
-      const int64_t time = start + draw % window_seconds;
+      const int64_t time = start + draw % kWindowSeconds;
       for (const size_t row : seconds_[random_() % seconds_.size()]) {
         Sample sample = copier.sample(recording_.samples[row]);
         if (sample.until != 0)
-          sample.until = std::min(time + sample.until - sample.time, start + window_seconds);
+          sample.until = std::min(time + sample.until - sample.time, start + kWindowSeconds);
         sample.time = time;
-        sample.labels = with_other_pid(window, sample.labels, draw / window_seconds * 100'000);
+        sample.labels = with_other_pid(window, sample.labels, draw / kWindowSeconds * 100'000);
         window.add(sample, recording_.values_of(row));
       }
     }
@@ -58,12 +58,12 @@ class WindowMaker {
 
   // The seconds that make a window of this size. Tables make the size grow more slowly than the seconds.
   double seconds_for(double bytes) {
-    constexpr int windows = 8;
+    constexpr int kWindows = 8;
     double seconds = 10;
     for (int round = 0; round < 8; ++round) {
       size_t total = 0;
-      for (int i = 0; i < windows; ++i) total += encode_pprof(make(1, seconds)).size();
-      seconds *= bytes * windows / static_cast<double>(total);
+      for (int i = 0; i < kWindows; ++i) total += encode_pprof(make(1, seconds)).size();
+      seconds *= bytes * kWindows / static_cast<double>(total);
     }
     return seconds;
   }
@@ -84,11 +84,11 @@ class WindowMaker {
 };
 
 void make_windows(const std::vector<std::string>& arguments) {
-  WindowMaker maker(read_file(arguments.at(0), pprof_limits::bytes).and_then(decode_pprof).value());
+  WindowMaker maker(read_file(arguments.at(0), pprof_limits::kBytes).and_then(decode_pprof).value());
   const double seconds = maker.seconds_for(std::stod(arguments.at(4)));
   size_t rows = 0;
   for (int64_t i = 0; i < std::stoll(arguments.at(3)); ++i) {
-    const Profile window = maker.make(std::stoll(arguments.at(2)) + i * window_seconds, seconds);
+    const Profile window = maker.make(std::stoll(arguments.at(2)) + i * kWindowSeconds, seconds);
     std::ofstream file(arguments.at(1) + "/" + profile_name(window.start, window.duration));
     file.exceptions(std::ios::failbit | std::ios::badbit);
     file << encode_pprof(window) << std::flush;

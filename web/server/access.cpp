@@ -15,7 +15,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t shortest_token = 16;
+constexpr size_t kShortestToken = 16;
 
 // In a time that does not tell how much of it was right.
 bool is_token(std::string_view given, std::string_view token) {
@@ -36,9 +36,9 @@ Result<Access> Access::create(const std::string& token_file, std::vector<std::st
                               const ListenAddress& address) {
   Access access;
   access.token_ = token_file.empty() ? random_token() : WICK_TRY(read_secret(token_file));
-  if (access.token_.size() < shortest_token) {
+  if (access.token_.size() < kShortestToken) {
     return fail(
-        fmt::format("the token in {} is shorter than {} characters", printable(token_file), shortest_token),
+        fmt::format("the token in {} is shorter than {} characters", printable(token_file), kShortestToken),
         "make one with `openssl rand -hex 16`");
   }
   access.hosts_ = std::move(allowed_hosts);
@@ -61,9 +61,9 @@ bool Access::allows_host(const HttpRequest& request) const {
 }
 
 bool Access::has_token(const HttpRequest& request) const {
-  constexpr std::string_view scheme = "bearer ";
-  const bool is_bearer = absl::AsciiStrToLower(request.authorization).starts_with(scheme);
-  return is_token(is_bearer ? request.authorization.substr(scheme.size()) : request.parameter("token"),
+  constexpr std::string_view kScheme = "bearer ";
+  const bool is_bearer = absl::AsciiStrToLower(request.authorization).starts_with(kScheme);
+  return is_token(is_bearer ? request.authorization.substr(kScheme.size()) : request.parameter("token"),
                   token_);
 }
 

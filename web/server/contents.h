@@ -11,7 +11,7 @@
 namespace wick {
 
 // For how many copies of a function the viewer gets instructions. An inlined one can have hundreds.
-inline constexpr size_t viewer_listings = 8;
+inline constexpr size_t kViewerListings = 8;
 
 // The message and the fix.
 inline std::string one_line(const Error& error) {

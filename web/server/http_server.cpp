@@ -13,19 +13,19 @@ namespace wick {
 namespace {
 
 // A browser opens connections that it may never use, and each holds a thread for some seconds.
-constexpr size_t threads = 32;
+constexpr size_t kThreads = 32;
 
-constexpr size_t most_body_bytes = size_t{1} << 20;
+constexpr size_t kMostBodyBytes = size_t{1} << 20;
 
 // With its headers, of which the library would hold any amount.
-constexpr size_t most_request_bytes = 2 * most_body_bytes;
+constexpr size_t kMostRequestBytes = 2 * kMostBodyBytes;
 
 class LimitedStream : public httplib::Stream {
  public:
   explicit LimitedStream(httplib::Stream& stream) : stream_(stream) {}
 
   ssize_t read(char* bytes, size_t size) override {
-    const ssize_t count = read_ > most_request_bytes ? -1 : stream_.read(bytes, size);
+    const ssize_t count = read_ > kMostRequestBytes ? -1 : stream_.read(bytes, size);
     read_ += std::max<ssize_t>(count, 0);
     return count;
   }
@@ -82,7 +82,7 @@ HttpReply reply_to_post(const httplib::Request& request, const httplib::ContentR
                         const std::function<HttpReply(const HttpRequest&)>& answer) {
   std::string body;
   const auto take = [&body](const char* bytes, size_t size) {
-    return body.append(bytes, size).size() <= most_body_bytes;
+    return body.append(bytes, size).size() <= kMostBodyBytes;
   };
   if (request.is_multipart_form_data() || !read(take))
     return {.status = 413, .body = "the body must be URL-encoded parameters, of at most 1 MiB\n"};
@@ -129,7 +129,7 @@ bool HttpRequest::is_on(const std::string& name) const {
 Result<> serve_http(const ListenAddress& address, const std::function<Result<>(uint16_t)>& listening,
                     const std::function<HttpReply(const HttpRequest&)>& answer) {
   LimitedServer server;
-  server.new_task_queue = [] { return new httplib::ThreadPool(threads); };
+  server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server.set_tcp_nodelay(true).set_write_timeout(std::chrono::seconds(60));
   // The library's SO_REUSEPORT would let two servers share a port.
   socket_t listener = -1;

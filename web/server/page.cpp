@@ -3,8 +3,8 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include "web/server/access.h"
 #include "web/bundle.h"
+#include "web/server/access.h"
 
 namespace wick {
 

@@ -9,15 +9,15 @@
 #include "base/text.h"
 #include "cli/code/annotate_json.h"
 #include "cli/common/daemon_answers.h"
-#include "cli/reports/diff.h"
 #include "cli/common/input.h"
 #include "cli/common/lacks_text.h"
 #include "cli/common/output.h"
+#include "cli/reports/diff.h"
 #include "cli/reports/timeline.h"
 #include "cli/reports/top.h"
+#include "profile/levels.h"
 #include "web/server/contents.h"
 #include "web/server/tree_json.h"
-#include "profile/levels.h"
 
 namespace wick {
 namespace {
@@ -25,11 +25,11 @@ namespace {
 using nlohmann::json;
 
 // web/ui/offline/ has the same.
-constexpr int64_t timeline_width = 400;
-constexpr size_t timeline_lanes = 8;
+constexpr int64_t kTimelineWidth = 400;
+constexpr size_t kTimelineLanes = 8;
 
-constexpr size_t most_calls = 2'000'000;
-constexpr std::string_view before_tree = R"({"tree":)";
+constexpr size_t kMostCalls = 2'000'000;
+constexpr std::string_view kBeforeTree = R"({"tree":)";
 
 class Answer {
  public:
@@ -89,11 +89,11 @@ class Answer {
 
   Result<json> timeline() {
     const Input selected = WICK_TRY(input());
-    Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), timeline_width);
+    Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), kTimelineWidth);
     const Omissions omissions = WICK_TRY(read(
         selected, [&](const Profile& one) { return steps.add(one); },
         [&](const Profile& one, const Readings& readings) { return steps.add_snapshots(one, readings); }));
-    const TimelineTable table = WICK_TRY(steps.table(timeline_lanes));
+    const TimelineTable table = WICK_TRY(steps.table(kTimelineLanes));
     json fields = header_json({table.metric, table.unit, table.summary, omissions});
     add_timeline(table, true, fields);
     return fields;
@@ -103,7 +103,7 @@ class Answer {
   Result<json> profile() {
     const Input selected = WICK_TRY(input());
     const std::string& metric = selected.query.metric;
-    CallTree calls(metric, TreeDirection::top_down, most_calls, by("group", "comm"));
+    CallTree calls(metric, TreeDirection::kTopDown, kMostCalls, by("group", "comm"));
     Top functions(metric, "function");
     Top groups(metric, "label:" + by("group", "comm"));
     Contents contents;
@@ -115,14 +115,14 @@ class Answer {
       WICK_CHECK(groups.add(one));
       return calls.add(one);
     }));
-    const TopTable table = WICK_TRY(functions.table(TopOrder::self, 0));
+    const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json({table.metric, table.unit, table.summary, omissions});
     fields["rows"] = rows_json(table);
-    fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::self, 0)));
+    fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
     contents.add_to(fields);
-    append_tree_json(tree_ = before_tree, calls, table.summary.total);
+    append_tree_json(tree_ = kBeforeTree, calls, table.summary.total);
     return fields;
   }
 
@@ -130,7 +130,7 @@ class Answer {
     const Input selected = WICK_TRY(input());
     Top rows(selected.query.metric, by("by", "function"));
     const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) { return rows.add(one); }));
-    const TopTable table = WICK_TRY(rows.table(TopOrder::self, 0));
+    const TopTable table = WICK_TRY(rows.table(TopOrder::kSelf, 0));
     json fields = header_json({table.metric, table.unit, table.summary, omissions});
     fields["rows"] = rows_json(table);
     return fields;
@@ -141,12 +141,12 @@ class Answer {
     options.inputs.base = WICK_TRY(input("base_"));
     options.inputs.now = WICK_TRY(input());
     options.comparison.scale = WICK_TRY(parse_scale_option(by("scale", "auto")));
-    if (request_.is_on("relative")) options.comparison.scale = ScaleOption::shares;
+    if (request_.is_on("relative")) options.comparison.scale = ScaleOption::kShares;
     return compare_sides(std::move(options));
   }
 
   Result<json> compare_sides(DiffOptions options) {
-    DiffTree calls(request_.is_on("invert") ? TreeDirection::bottom_up : TreeDirection::top_down,
+    DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown,
                    by("group", "comm"));
     std::optional<bool> base_has_level;
     Result<DiffReport> outcome =
@@ -154,7 +154,7 @@ class Answer {
           WICK_CHECK(query_.check_wanted());
           if (is_base && is_level(metric))
             base_has_level = base_has_level.value_or(false) || find_column(one, metric).has_value();
-          return calls.add(is_base ? DiffTree::base : DiffTree::now, metric, one);
+          return calls.add(is_base ? DiffTree::kBase : DiffTree::kNow, metric, one);
         });
     // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
     if (options.inputs.now.query.metric.empty() && !base_has_level.value_or(true)) {
@@ -166,7 +166,7 @@ class Answer {
     calls.rename(report.table.renames);
     json fields = diff_json(report, options.by);
     fields["changed"] = calls.changed(report.table.judge);
-    append_tree_json(tree_ = before_tree, calls);
+    append_tree_json(tree_ = kBeforeTree, calls);
     return fields;
   }
 
@@ -184,7 +184,7 @@ class Answer {
     CodeSamples samples = WICK_TRY(std::move(sampler).finish());
     json fields = header_json({samples.metric, samples.unit, samples.summary, omissions});
     const Annotation annotation =
-        WICK_TRY(wick::annotate(std::move(samples), search, {.listings = viewer_listings}));
+        WICK_TRY(wick::annotate(std::move(samples), search, {.listings = kViewerListings}));
     add_annotation(annotation, fields);
     for (const Error& warning : annotation.warnings) warnings_.push_back(one_line(warning));
     return fields;

@@ -7,20 +7,20 @@
 #include "cli/common/output.h"
 #include "cli/common/output_file.h"
 #include "cli/common/report_header.h"
+#include "profile/pprof/gzip.h"
+#include "profile/transform/merge.h"
 #include "web/server/page.h"
 #include "web/server/saved_code.h"
 #include "web/server/snapshot.h"
-#include "profile/pprof/gzip.h"
-#include "profile/transform/merge.h"
 
 namespace wick {
 namespace {
 
 // A page can choose among so many. More are shown as one.
-constexpr size_t most_files = 16;
+constexpr size_t kMostFiles = 16;
 
 std::vector<Input> split_by_file(const Input& input) {
-  if (input.paths.size() < 2 || input.paths.size() > most_files) return {input};
+  if (input.paths.size() < 2 || input.paths.size() > kMostFiles) return {input};
   std::vector<Input> inputs(input.paths.size(), input);
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i].paths = {input.paths[i]};
   return inputs;
@@ -95,7 +95,7 @@ Result<> run_report(const ReportOptions& options) {
       WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, options.annotated, search));
   data["code"] = std::move(code.functions);
   const std::string page = viewer_page(gzip(json_text(data)));
-  WICK_CHECK(write_output(options.output, page, code.is_private ? OutputKind::secret : OutputKind::other));
+  WICK_CHECK(write_output(options.output, page, code.is_private ? OutputKind::kSecret : OutputKind::kOther));
   if (!options.json) return {};
   nlohmann::json fields = header_json(header);
   fields.update({{"file", options.output}, {"bytes", page.size()}, {"annotated", nlohmann::json::array()}});

@@ -50,12 +50,12 @@ Rankings rank_functions(const Profile& profile, const std::string& metric) {
     Ranking ranking;
     TopTable table = top.table(order, 0).value_or(TopTable());
     for (TopRow& row : table.rows) {
-      if (row.*amount != 0 && row.name != no_stack_name) ranking.push_back(std::move(row.name));
+      if (row.*amount != 0 && row.name != kNoStackName) ranking.push_back(std::move(row.name));
     }
     return ranking;
   };
   if (!top.add(profile)) return {};
-  return {names(TopOrder::self, &TopRow::self), names(TopOrder::total, &TopRow::total)};
+  return {names(TopOrder::kSelf, &TopRow::self), names(TopOrder::kTotal, &TopRow::total)};
 }
 
 std::vector<std::string> choose_functions(const Profile& profile, const std::string& metric, size_t count) {
@@ -143,7 +143,7 @@ Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, 
     WICK_CHECK(sampler.add(profile));
     const Result<Annotation> annotation =
         std::move(sampler).finish().and_then([&search](CodeSamples samples) {
-          return annotate(std::move(samples), search, {.listings = viewer_listings});
+          return annotate(std::move(samples), search, {.listings = kViewerListings});
         });
     json& fields = all.emplace_back(json{{"name", name}});
     if (!annotation) {

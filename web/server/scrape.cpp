@@ -12,22 +12,22 @@
 namespace wick {
 namespace {
 
-constexpr int default_seconds = 30;
-constexpr int most_seconds = 3600;
-constexpr int most_waiting = 16;  // Each holds one of the server's threads.
+constexpr int kDefaultSeconds = 30;
+constexpr int kMostSeconds = 3600;
+constexpr int kMostWaiting = 16;  // Each holds one of the server's threads.
 
 }  // namespace
 
 Result<std::string> Scrapes::answer(const ViewerSource& source, const HttpRequest& request, Turns& turns) {
   const std::string given = request.parameter("seconds");
-  int seconds = default_seconds;
-  if (!given.empty() && (!absl::SimpleAtoi(given, &seconds) || seconds < 1 || seconds > most_seconds))
-    return fail(fmt::format("seconds={} is not a whole number from 1 to {}", quote(given), most_seconds),
+  int seconds = kDefaultSeconds;
+  if (!given.empty() && (!absl::SimpleAtoi(given, &seconds) || seconds < 1 || seconds > kMostSeconds))
+    return fail(fmt::format("seconds={} is not a whole number from 1 to {}", quote(given), kMostSeconds),
                 "for the past, give since and until");
   Input input = WICK_TRY(requested_input(source, request));
   if (input.paths.empty() && (request.parameter("since") + request.parameter("until")).empty()) {
     const absl::Cleanup leave = [this] { --waiting_; };
-    if (++waiting_ > most_waiting)
+    if (++waiting_ > kMostWaiting)
       return Failure(Error{"too many scrapes are under way", "try again later", EBUSY});
     // From the start of this second, so that a scraper that asks again at once gets each second once.
     TimeRange& range = input.query.range;

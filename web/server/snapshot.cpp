@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "analysis/reports/call_stacks.h"
 #include "analysis/query/names.h"
 #include "analysis/query/parked.h"
 #include "analysis/query/whole_run.h"
+#include "analysis/reports/call_stacks.h"
 #include "cli/common/episodes_text.h"
-#include "web/server/tree_json.h"
 #include "profile/levels.h"
+#include "web/server/tree_json.h"
 
 namespace wick {
 
@@ -102,7 +102,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   const int64_t start = std::chrono::floor<std::chrono::seconds>(profile.start).time_since_epoch().count();
   std::vector<json> columns(5 + width, json::array());
   for (size_t i = 0; i < profile.samples.size(); ++i) {
-    if (numbers_ + stacks_.numbers() > most_numbers)
+    if (numbers_ + stacks_.numbers() > kMostNumbers)
       return fail("the selection is too large for one page",
                   "choose a shorter range or one process, or use `wick web`");
     const Sample& sample = profile.samples[i];

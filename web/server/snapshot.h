@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "analysis/reports/name_table.h"
 #include "analysis/query/snapshots.h"
+#include "analysis/reports/name_table.h"
 #include "base/result.h"
 #include "profile/profile.h"
 
@@ -17,7 +17,7 @@ namespace wick {
 class Snapshot {
  public:
   // With more, the page takes gigabytes, and nears the longest string that a browser can parse.
-  static constexpr size_t most_numbers = 30'000'000;
+  static constexpr size_t kMostNumbers = 30'000'000;
 
   // `file` is the number of the argument that the profile came from.
   Result<> add(const Profile& profile, const Readings& readings, size_t file);

@@ -47,8 +47,8 @@ void append_columns(std::string& text, const std::deque<std::string>& names, con
                     const std::vector<Selves>& sides, const Additions& added = {}) {
   const size_t size = nodes.size() + added.parents.size();
   text += R"({"names":)" + json_text(names) + R"(,"frames":[)";
-  constexpr size_t ample_bytes_a_node = 16;
-  text.reserve(text.size() + ample_bytes_a_node * size);
+  constexpr size_t kAmpleBytesANode = 16;
+  text.reserve(text.size() + kAmpleBytesANode * size);
   for (size_t i = 0; i < size; ++i)
     append_number(text, frame_number(i < nodes.size() ? nodes[i].call : added.call));
   end_array(text);
@@ -84,7 +84,7 @@ void append_tree_json(std::string& text, const CallTree& tree, int64_t total) {
       sides.emplace_back(selves_of(nodes, [&](size_t i) { return i == 0 ? total : nodes[i].total; }));
   // What the tree had to forget is not its caller's own.
   std::deque<std::string> names = tree.names().names();
-  Additions light{.call = {static_cast<uint32_t>(names.size()), CallKind::process}};
+  Additions light{.call = {static_cast<uint32_t>(names.size()), CallKind::kProcess}};
   names.emplace_back("[light calls]");
   for (uint32_t i = 0; i < nodes.size() && tree.uncertainty() != 0; ++i) {
     const int64_t forgotten = saturating_add(selves[i], -std::max(nodes[i].self, -INT64_MAX));
@@ -99,7 +99,7 @@ void append_tree_json(std::string& text, const CallTree& tree, int64_t total) {
 void append_tree_json(std::string& text, const DiffTree& tree) {
   const std::vector<DiffTree::Node>& nodes = tree.nodes();
   std::vector<Selves> sides;
-  for (const DiffTree::Side side : {DiffTree::base, DiffTree::now})
+  for (const DiffTree::Side side : {DiffTree::kBase, DiffTree::kNow})
     sides.push_back(selves_of(nodes, [&](size_t i) { return nodes[i].totals[side].amount; }));
   append_columns(text, tree.names().names(), nodes, sides);
 }

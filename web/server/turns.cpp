@@ -14,7 +14,7 @@ Result<std::string> Turns::run(const std::string& pane,
   };
   const auto replaced = [] { return Failure({"a later query took this one's place", "", ECANCELED}); };
   changed_.notify_all();
-  changed_.wait(lock, [&] { return running_ < most_running || is_replaced(); });
+  changed_.wait(lock, [&] { return running_ < kMostRunning || is_replaced(); });
   if (is_replaced()) return replaced();
 
   ++running_;

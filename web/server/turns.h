@@ -21,7 +21,7 @@ class Turns {
                           const std::function<Result<std::string>(const CheckWanted&)>& work);
 
  private:
-  static constexpr size_t most_running = 4;  // Each may take some hundred megabytes.
+  static constexpr size_t kMostRunning = 4;  // Each may take some hundred megabytes.
 
   std::mutex mutex_;
   std::condition_variable changed_;

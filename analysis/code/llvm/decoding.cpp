@@ -20,7 +20,7 @@ extern "C" void LLVMInitializeX86TargetMCA();
 namespace wick {
 namespace {
 
-constexpr size_t longest_instruction = 15;
+constexpr size_t kLongestInstruction = 15;
 
 std::string with_single_spaces(const std::string& text) {
   std::istringstream words(text);
@@ -32,7 +32,7 @@ std::string with_single_spaces(const std::string& text) {
 class LlvmDisassembler : public Disassembler {
  public:
   LlvmDisassembler(InstructionSet set, AssemblySyntax syntax)
-      : is_x86_(set == InstructionSet::x86_64), triple_(is_x86_ ? "x86_64-linux-gnu" : "aarch64-linux-gnu") {
+      : is_x86_(set == InstructionSet::kX8664), triple_(is_x86_ ? "x86_64-linux-gnu" : "aarch64-linux-gnu") {
     std::string error;
     const llvm::Target* const target = llvm_.target = llvm::TargetRegistry::lookupTarget(triple_, error);
     llvm_.registers.reset(target->createMCRegInfo(triple_));
@@ -44,7 +44,7 @@ class LlvmDisassembler : public Disassembler {
     context_.emplace(llvm::Triple(triple_), assembly_.get(), llvm_.registers.get(), any_cpu_.get());
     decoder_.reset(target->createMCDisassembler(*any_cpu_, *context_));
     printer_.reset(target->createMCInstPrinter(llvm::Triple(triple_),
-                                               is_x86_ && syntax == AssemblySyntax::intel, *assembly_,
+                                               is_x86_ && syntax == AssemblySyntax::kIntel, *assembly_,
                                                *llvm_.instructions, *llvm_.registers));
     printer_->setPrintBranchImmAsAddress(true);
     printer_->setPrintImmHex(true);
@@ -64,7 +64,7 @@ class LlvmDisassembler : public Disassembler {
     } else {
       decoded.bytes.assign(bytes.begin(), bytes.begin() + std::min<size_t>(bytes.size(), is_x86_ ? 1 : 4));
       decoded.text = "(not an instruction)";
-      decoded.flow = ControlFlow::stop;
+      decoded.flow = ControlFlow::kStop;
     }
     return decoded;
   }
@@ -105,7 +105,7 @@ class LlvmDisassembler : public Disassembler {
   // LLVM takes some prefixes, such as lock, for instructions of their own. Here they join the next.
   std::optional<llvm::MCInst> read(std::span<const uint8_t> bytes, uint64_t address, size_t& size,
                                    llvm::raw_ostream& text) const {
-    bytes = bytes.first(std::min(bytes.size(), longest_instruction));
+    bytes = bytes.first(std::min(bytes.size(), kLongestInstruction));
     while (size < bytes.size()) {
       llvm::MCInst instruction;
       uint64_t length = 0;
@@ -126,9 +126,9 @@ class LlvmDisassembler : public Disassembler {
     for (unsigned number = 1; number < info.getNumRegs(); ++number) {
       const llvm::StringRef name = info.getName(number);
       numbers_[name.str()] = number;
-      constexpr llvm::StringRef without_results[] = {"RIP",  "SSP", "MXCSR", "FPCW", "FPCR",
+      constexpr llvm::StringRef kWithoutResults[] = {"RIP",  "SSP", "MXCSR", "FPCW", "FPCR",
                                                      "FPSR", "XZR", "WZR",   "RIZ",  "EIZ"};
-      if (llvm::is_contained(without_results, name)) continue;
+      if (llvm::is_contained(kWithoutResults, name)) continue;
       const std::string shown = name == "EFLAGS" || name == "NZCV" ? "flags" : name.lower();
       for (const llvm::MCRegUnit unit : info.regunits(number)) {
         // An x86 register has several units. On arm64 the registers that hold others are lists of them.
@@ -149,13 +149,13 @@ class LlvmDisassembler : public Disassembler {
 
   void add_flow(const llvm::MCInst& instruction, MachineInstruction& decoded) const {
     const llvm::MCInstrDesc& kind = llvm_.instructions->get(instruction.getOpcode());
-    constexpr llvm::StringRef traps[] = {"TRAP", "UD1Lm", "UD1Lr", "INT3", "HLT", "BRK", "UDF"};
+    constexpr llvm::StringRef kTraps[] = {"TRAP", "UD1Lm", "UD1Lr", "INT3", "HLT", "BRK", "UDF"};
     if (kind.isCall()) {
-      decoded.flow = ControlFlow::call;
-    } else if (kind.isReturn() || llvm::is_contained(traps, decoded.opcode)) {
-      decoded.flow = ControlFlow::stop;
+      decoded.flow = ControlFlow::kCall;
+    } else if (kind.isReturn() || llvm::is_contained(kTraps, decoded.opcode)) {
+      decoded.flow = ControlFlow::kStop;
     } else if (kind.isBranch()) {
-      decoded.flow = kind.isConditionalBranch() ? ControlFlow::branch : ControlFlow::jump;
+      decoded.flow = kind.isConditionalBranch() ? ControlFlow::kBranch : ControlFlow::kJump;
     }
 
     const size_t size = decoded.bytes.size();
@@ -168,8 +168,8 @@ class LlvmDisassembler : public Disassembler {
     } else if (decoded.opcode == "ADR") {
       decoded.data = decoded.address + instruction.getOperand(1).getImm();
     } else if (decoded.opcode == "ADRP") {
-      constexpr uint64_t page = 4096;
-      decoded.data = decoded.address / page * page + instruction.getOperand(1).getImm() * page;
+      constexpr uint64_t kPage = 4096;
+      decoded.data = decoded.address / kPage * kPage + instruction.getOperand(1).getImm() * kPage;
     }
   }
 
@@ -217,7 +217,7 @@ class LlvmDisassembler : public Disassembler {
 }  // namespace
 
 Disassembler* wick_new_disassembler(InstructionSet set, AssemblySyntax syntax) {
-  if (set == InstructionSet::x86_64) {
+  if (set == InstructionSet::kX8664) {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86Disassembler();

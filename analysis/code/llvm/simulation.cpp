@@ -16,7 +16,7 @@ namespace {
 namespace mca = llvm::mca;
 
 // A port counts among the busiest from this share of the very busiest's load.
-constexpr double nearly_as_busy = 0.9;
+constexpr double kNearlyAsBusy = 0.9;
 
 // The instructions that the model knows.
 struct Lowered {
@@ -106,7 +106,7 @@ void add_ports(const llvm::MCSchedModel& model, const Lowered& lowered, const Ob
     simulation.port_cycles = std::max(simulation.port_cycles, loads[port]);
   }
   for (const auto& [port, use] : seen.port_use) {
-    if (loads[port] < nearly_as_busy * simulation.port_cycles) continue;
+    if (loads[port] < kNearlyAsBusy * simulation.port_cycles) continue;
     simulation.busiest_ports.emplace_back(model.getProcResource(port)->Name);
     for (size_t i = 0; i < use.size(); ++i)
       simulation.steps[lowered.steps[i]].port_cycles += use[i] / iterations;

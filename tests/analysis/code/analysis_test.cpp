@@ -12,15 +12,15 @@ using testing::IsEmpty;
 // By the name of the region, which is empty if none is marked.
 std::map<std::string, double> llvm_mca(const std::string& architecture, const std::string& cpu,
                                        const std::string& assembly) {
-  constexpr int iterations = 1000;
+  constexpr int kIterations = 1000;
   const json report =
       json::parse(output_of({"llvm-mca-19", "-json", "-all-views=0", "-summary-view", "-mcpu=" + cpu,
                              architecture == "arm64" ? "-mtriple=aarch64" : "-mtriple=x86_64",
-                             fmt::format("-iterations={}", iterations)},
+                             fmt::format("-iterations={}", kIterations)},
                             assembly));
   std::map<std::string, double> cycles;
   for (const json& region : report.at("CodeRegions"))
-    cycles[region.at("Name")] = region.at("SummaryView").at("TotalCycles").get<double>() / iterations;
+    cycles[region.at("Name")] = region.at("SummaryView").at("TotalCycles").get<double>() / kIterations;
   return cycles;
 }
 

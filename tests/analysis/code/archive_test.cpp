@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 using testing::AllOf;
 
-constexpr const char* source =
+constexpr const char* kSource =
     "int work(int n) {\n  int x = 1;\n  while (n--) x = x * x + n;  // hot line\n  return x;\n}\n";
 
 class Files : public CodeTest {
@@ -37,7 +37,7 @@ class Files : public CodeTest {
     profile_ = folder_ / "app.zip";
   }
 
-  std::string program_ = compile(source);
+  std::string program_ = compile(kSource);
   PlantedProfile planted_{program_};
 };
 
@@ -52,7 +52,7 @@ TEST_F(Files, AreReadFromAnArchiveAfterTheyAreDeleted) {
   EXPECT_EQ(content(), before);
   EXPECT_EQ(warnings_, "");
   EXPECT_EQ(wick({"top", "--json"}).out, top);
-  EXPECT_THAT(output_of({"unzip", "-p", profile_, "sources/*app.c"}), source);
+  EXPECT_THAT(output_of({"unzip", "-p", profile_, "sources/*app.c"}), kSource);
 
   archive();  // Of itself.
   EXPECT_EQ(content(), before);
@@ -86,7 +86,7 @@ TEST_F(Files, OfSplitDwarfAreFoundBesideTheirOwnBuildAndArchived) {
   ASSERT_THAT(before.dump(), HasSubstr("step"));
 
   fs::copy(folder_ / "app", folder_ / "release");
-  compile(source, {"-gsplit-dwarf"});
+  compile(kSource, {"-gsplit-dwarf"});
   EXPECT_EQ(annotate("work", {"--source-path", "release"})["instructions"], before);
   archive({"--source-path", "release"});
   fs::remove_all(folder_ / "release");
@@ -109,7 +109,7 @@ TEST_F(Files, AreSoughtUnderTheSourcePathAndThenHere) {
 
 TEST_F(Files, WithAnotherBuildIdAreNeverUsed) {
   const std::string id = annotate("work")["copies"][0]["build_id"];
-  compile(source, {"-O0"});
+  compile(kSource, {"-O0"});
   const json found = annotate("work");
   EXPECT_TRUE(found["instructions"].empty());
   EXPECT_THAT(found["lines"].dump(), HasSubstr("hot line"));
@@ -129,9 +129,9 @@ TEST_F(Files, WithoutABuildIdMustAgreeWithTheProfile) {
   EXPECT_THAT(warnings_, HasSubstr("no build id to prove"));
   output_of({"strip", program_});  // Its exported name is still a witness.
   EXPECT_FALSE(annotate("work")["instructions"].empty());
-  output_of({"strip", compile(source, {"-fvisibility=hidden"})});
+  output_of({"strip", compile(kSource, {"-fvisibility=hidden"})});
   EXPECT_TRUE(annotate("work")["instructions"].empty());
-  compile(std::string("\n") + source);
+  compile(std::string("\n") + kSource);
   EXPECT_TRUE(annotate("work")["instructions"].empty());
   EXPECT_THAT(warnings_, HasSubstr("not where the profile has them"));
 }
@@ -146,7 +146,7 @@ TEST_F(Files, ThatArePrivateAreNamedAndTheirArchiveIsPrivateToo) {
 
 TEST_F(Files, AreNotReadUnlessRegularAndOfALimitedSize) {
   const std::string path = folder_ / "app/app.c";
-  fs::resize_file(path, max_source_bytes + 1);
+  fs::resize_file(path, kMaxSourceBytes + 1);
   EXPECT_THAT(annotate("work")["lines"].dump(), Not(HasSubstr("hot line")));
   EXPECT_THAT(warnings_, HasSubstr("larger than 16 MiB"));
   for (const std::string& file : {path, program_}) {
@@ -186,11 +186,11 @@ TEST_F(Files, ThatAreDamagedArchivesAreNamed) {
 
 TEST_F(Files, ThatAreZipBombsAreRefused) {
   const Fd zeros = memory_file({}).value();
-  ASSERT_EQ(::ftruncate(zeros.get(), archive_limits::floor + 1), 0);
+  ASSERT_EQ(::ftruncate(zeros.get(), archive_limits::kFloor + 1), 0);
   ArchiveWriter writer("");
   ASSERT_OK(writer.add("zeros", zeros.get()));
   const Archive bomb = Archive::open(folder_.write("bomb.zip", writer.pack().value())).value();
-  const Result<Fd> member = bomb.unpack("zeros", archive_limits::bytes);
+  const Result<Fd> member = bomb.unpack("zeros", archive_limits::kBytes);
   ASSERT_FALSE(member);
   EXPECT_THAT(member.error().message, HasSubstr("the limit is 64 MiB"));
 }

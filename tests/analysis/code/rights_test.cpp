@@ -19,10 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 using testing::AllOf;
 
-constexpr uid_t user = 61002;
-constexpr const char* code =
+constexpr uid_t kUser = 61002;
+constexpr const char* kCode =
     "int work(int n) {\n  while (n > 1) n = n % 2 ? 3 * n + 1 : n / 2;\n  return n;\n}\n";
-constexpr const char* marked = "work(marked)\nmarked\nmarked\nmarked\n";
+constexpr const char* kMarked = "work(marked)\nmarked\nmarked\nmarked\n";
 
 void give(const std::string& path, uid_t owner) {
   ASSERT_EQ(::lchown(path.c_str(), owner, owner), 0) << path;
@@ -32,15 +32,15 @@ class Rights : public CodeTest {
  protected:
   void SetUp() override {
     WICK_NEEDS_ROOT();
-    fs::permissions(folder_.write("secret", marked), fs::perms(0600));
+    fs::permissions(folder_.write("secret", kMarked), fs::perms(0600));
     fs::create_directory(folder_ / "home");
     fs::permissions(folder_ / "home", fs::perms(0700));
-    folder_.write("home/a.c", marked);
+    folder_.write("home/a.c", kMarked);
   }
 
   // A program whose debug information names `source`, and a profile of it.
   void plant(const std::string& source, uid_t owner, const Arguments& flags = {}) {
-    program_ = compile(fmt::format("#line 1 \"{}\"\n{}", source, code), flags);
+    program_ = compile(fmt::format("#line 1 \"{}\"\n{}", source, kCode), flags);
     give(program_, owner);
     planted_.emplace(program_);
     sample();
@@ -72,7 +72,7 @@ class Rights : public CodeTest {
     const bool in_lines = annotate("work", options)["lines"].dump().find("marked") != std::string::npos;
     options.insert(options.begin(), {"archive", "-o", "all.zip"});
     EXPECT_EQ(wick(options).status, 0);
-    EXPECT_EQ(output_of({"unzip", "-p", folder_ / "all.zip"}).find(marked) != std::string::npos, in_lines);
+    EXPECT_EQ(output_of({"unzip", "-p", folder_ / "all.zip"}).find(kMarked) != std::string::npos, in_lines);
     return in_lines;
   }
 
@@ -81,7 +81,7 @@ class Rights : public CodeTest {
 };
 
 TEST_F(Rights, AFileThatTheProgramsOwnerCannotReadIsWithheldWithTheFix) {
-  plant(folder_ / "secret", user);
+  plant(folder_ / "secret", kUser);
   run_as(0);
   EXPECT_FALSE(is_shown());
   const auto says_so = AllOf(HasSubstr("secret is withheld: the user 61002"), HasSubstr("--source-path"));
@@ -95,8 +95,8 @@ TEST_F(Rights, AFileThatTheProgramsOwnerCannotReadIsWithheldWithTheFix) {
 TEST_F(Rights, AnOwnersPrivateSourcesAreShown) {
   plant(folder_ / "secret", 0);
   EXPECT_TRUE(is_shown());
-  plant(folder_ / "home/a.c", user);
-  give(folder_ / "home", user);
+  plant(folder_ / "home/a.c", kUser);
+  give(folder_ / "home", kUser);
   EXPECT_TRUE(is_shown());
   EXPECT_EQ(warnings_, "");
 }
@@ -109,30 +109,30 @@ TEST_F(Rights, AReportWithAPrivateSourceIsPrivateWhateverItReplaces) {
     EXPECT_EQ(wick({"report", "-o", report}).status, 0);
     return fs::status(report).permissions();
   };
-  EXPECT_EQ(mode_with(folder_.write("public", marked)), fs::perms(0644));
+  EXPECT_EQ(mode_with(folder_.write("public", kMarked)), fs::perms(0644));
   EXPECT_EQ(mode_with(folder_ / "secret"), fs::perms(0600));
   EXPECT_EQ(mode_with(folder_ / "home/a.c"), fs::perms(0600));
 }
 
 TEST_F(Rights, AUserSeesTheirOwnScriptInAnotherToolsProfile) {
-  plant(folder_ / "home/a.c", user);
+  plant(folder_ / "home/a.c", kUser);
   make_script();
-  give(folder_ / "home", user);
+  give(folder_ / "home", kUser);
   EXPECT_FALSE(is_shown());
 
-  give(profile_, user);
+  give(profile_, kUser);
   fs::copy_file(build_path("bin/wick"), folder_ / "wick");
-  EXPECT_THAT(output_of({"setpriv", fmt::format("--reuid={}", user), fmt::format("--regid={}", user),
+  EXPECT_THAT(output_of({"setpriv", fmt::format("--reuid={}", kUser), fmt::format("--regid={}", kUser),
                          "--clear-groups", folder_ / "wick", "annotate", "work", profile_}),
               HasSubstr("marked"));
 }
 
 TEST_F(Rights, OnlyTheSourcePathOpensAFolder) {
-  plant(folder_ / "home/a.c", user);
+  plant(folder_ / "home/a.c", kUser);
   EXPECT_FALSE(is_shown());
   EXPECT_TRUE(is_shown({"--source-path", "home"}));
 
-  plant("/nowhere/a.c", user);
+  plant("/nowhere/a.c", kUser);
   EXPECT_THAT(run({"env", "-C", folder_ / "home", build_path("bin/wick"), "annotate", "work", profile_}).out,
               AllOf(HasSubstr("(withheld)"), Not(HasSubstr("marked"))));
 }
@@ -141,27 +141,27 @@ TEST_F(Rights, ALinkGivesNoMoreThanItsOwnerHas) {
   plant(folder_ / "link.c", 0);
   fs::create_symlink("home/a.c", folder_ / "link.c");
   EXPECT_TRUE(is_shown());
-  give(folder_ / "link.c", user);
+  give(folder_ / "link.c", kUser);
   EXPECT_FALSE(is_shown());
   EXPECT_FALSE(is_shown({"--source-path", folder_.path()}));
 }
 
 TEST_F(Rights, WithoutTheBinaryTheyAreThoseOfWhoeverRanIt) {
-  plant(folder_ / "secret", user);
+  plant(folder_ / "secret", kUser);
   fs::remove(program_);
   EXPECT_FALSE(is_shown());
-  run_as(user);
+  run_as(kUser);
   EXPECT_FALSE(is_shown());
   run_as(0);
   EXPECT_TRUE(is_shown());
-  give(folder_ / "app", user);
+  give(folder_ / "app", kUser);
   EXPECT_FALSE(is_shown());
 }
 
 TEST_F(Rights, RootsBinaryDoesNotSpeakForPathsThatItLacks) {
   plant(folder_ / "app/app.c", 0);
   planted_->profile().functions[0].file = planted_->string(folder_ / "secret");
-  run_as(user);
+  run_as(kUser);
   EXPECT_FALSE(is_shown());
 }
 
@@ -169,7 +169,7 @@ TEST_F(Rights, AScriptHasThoseOfWhoeverRanItOnThisHost) {
   plant(folder_ / "secret", 0);
   make_script();
   EXPECT_FALSE(is_shown());
-  for (const int64_t uid : {int64_t{user}, int64_t{-1}, int64_t{0}}) {
+  for (const int64_t uid : {int64_t{kUser}, int64_t{-1}, int64_t{0}}) {
     run_as(uid);
     EXPECT_EQ(is_shown(), uid == 0) << uid;
   }
@@ -191,7 +191,7 @@ TEST_F(Rights, AnImagesProgramIsNotRoots) {
 TEST_F(Rights, AnotherUsersProfileHasNoMoreThanThatUser) {
   plant(folder_ / "secret", 0);
   run_as(0);
-  give(profile_, user);
+  give(profile_, kUser);
   EXPECT_FALSE(is_shown());
   fs::permissions(program_, fs::perms(0700));
   EXPECT_TRUE(annotate("work")["instructions"].empty());
@@ -203,7 +203,7 @@ TEST_F(Rights, AnotherUsersProfileHasNoMoreThanThatUser) {
 TEST_F(Rights, APrivateBinaryTakesItsBuildIdOrTheRightToReadIt) {
   plant(folder_ / "app/app.c", 0);
   fs::permissions(program_, fs::perms(0700));
-  run_as(user);
+  run_as(kUser);
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   planted_->profile().mappings[0].build_id = 0;
   save(*planted_);
@@ -211,7 +211,7 @@ TEST_F(Rights, APrivateBinaryTakesItsBuildIdOrTheRightToReadIt) {
 }
 
 TEST_F(Rights, HoldForDebugLinksAndSplitDwarf) {
-  plant("a.c", user, {"-gsplit-dwarf"});
+  plant("a.c", kUser, {"-gsplit-dwarf"});
   for (const fs::directory_entry& file : fs::directory_iterator(folder_ / "app")) {
     if (file.path().extension() == ".dwo") fs::permissions(file, fs::perms(0600));
   }
@@ -220,7 +220,7 @@ TEST_F(Rights, HoldForDebugLinksAndSplitDwarf) {
 
   output_of({"objcopy", "--only-keep-debug", program_, program_ + ".debug"});
   output_of({"objcopy", "--strip-debug", "--add-gnu-debuglink=" + program_ + ".debug", program_});
-  give(program_, user);
+  give(program_, kUser);
   fs::permissions(program_ + ".debug", fs::perms(0600));
   EXPECT_THAT(wick({"archive", "-o", "all.zip"}).err, HasSubstr("app.debug is withheld"));
   EXPECT_THAT(output_of({"unzip", "-Z1", folder_ / "all.zip"}), Not(HasSubstr("app.debug")));
@@ -273,8 +273,8 @@ bool can_open(const std::string& path) {
   bool opened = false;
   std::thread([&] {
     ::syscall(SYS_setgroups, 0, nullptr);
-    ::setfsgid(user);
-    ::setfsuid(user);
+    ::setfsgid(kUser);
+    ::setfsuid(kUser);
     opened = open_file(path).has_value();
   }).join();
   return opened;
@@ -295,19 +295,19 @@ TEST_F(Rights, AreJudgedAsTheKernelDoes) {
         std::array<posix_acl_xattr_entry, 5> entries;
       } acl{{POSIX_ACL_XATTR_VERSION},
             {{{ACL_USER_OBJ, bits(), 0},
-              {ACL_USER, bits(), random() % 2 == 0 ? user : user + 1},
+              {ACL_USER, bits(), random() % 2 == 0 ? kUser : kUser + 1},
               {ACL_GROUP_OBJ, bits(), 0},
               {ACL_MASK, bits(), 0},
               {ACL_OTHER, bits(), 0}}}};
       const std::string path = folder_ / name;
       ::removexattr(path.c_str(), "system.posix_acl_access");
-      ASSERT_EQ(::chown(path.c_str(), random() % 4 == 0 ? user : 0, 0), 0);
+      ASSERT_EQ(::chown(path.c_str(), random() % 4 == 0 ? kUser : 0, 0), 0);
       if (random() % 2 == 0 || ::setxattr(path.c_str(), "system.posix_acl_access", &acl, sizeof(acl), 0) != 0)
         fs::permissions(path, fs::perms(bits() << 6 | bits() << 3 | bits()));
     }
     for (const char* const name : {"a/b/c", "a/./b/../b//c", "home/near/c", "far"}) {
       const bool expected = can_open(folder_ / name);
-      ASSERT_EQ(!locate_for({user}, folder_ / name).value().refusal, expected) << round << ": " << name;
+      ASSERT_EQ(!locate_for({kUser}, folder_ / name).value().refusal, expected) << round << ": " << name;
       allowed += expected ? 1 : 0;
     }
   }

@@ -85,7 +85,7 @@ TEST(Diagnosis, OnlyEnforcedDenialsOfWickAreReported) {
       R"(type=AVC msg=audit(1.2:3): avc:  denied  { prog_load } for  pid=7 comm="wickd" tclass=bpf permissive=)";
   const std::string apparmor =
       R"(<5>[ 9.1] audit: type=1400 apparmor="DENIED" operation="capable" profile="p" pid=7 comm=)";
-  EXPECT_EQ(find_denials(selinux + "1\n" + apparmor + "\"wicked\"\n").level, Level::ok);
+  EXPECT_EQ(find_denials(selinux + "1\n" + apparmor + "\"wicked\"\n").level, Level::kOk);
   EXPECT_THAT(verdicts({find_denials(selinux + "0\n"), find_denials(apparmor + "\"wick-window\"")}),
               ElementsAre("warning SELinux", "warning AppArmor"));
   EXPECT_THAT(find_denials(selinux + "0\n").state, HasSubstr("{ prog_load }"));

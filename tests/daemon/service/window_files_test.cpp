@@ -9,10 +9,10 @@ namespace {
 
 // By cachestat(2), which libc does not know yet. Nothing before Linux 6.5.
 std::optional<uint64_t> unwritten_pages(const std::string& path) {
-  constexpr long cachestat = 451;
+  constexpr long kCachestat = 451;
   const std::array<uint64_t, 2> whole_file{};
   std::array<uint64_t, 5> pages{};  // Cached, dirty, being written, and two kinds of evicted.
-  if (::syscall(cachestat, open_file(path).value().get(), &whole_file, &pages, 0) != 0) return std::nullopt;
+  if (::syscall(kCachestat, open_file(path).value().get(), &whole_file, &pages, 0) != 0) return std::nullopt;
   return pages[1] + pages[2];
 }
 

@@ -5,11 +5,11 @@
 
 #include <array>
 
-#include "symbolizer/worker/channel.h"
-#include "symbolizer/worker/kernel_generation.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 #include "symbolizer/symbols/kernel_symbols.h"
+#include "symbolizer/worker/channel.h"
+#include "symbolizer/worker/kernel_generation.h"
 
 namespace wick {
 namespace {

@@ -13,8 +13,8 @@
 #include <random>
 #include <thread>
 
-#include "symbolizer/worker/kernel_generation.h"
 #include "symbolizer/elf/elf_file.h"
+#include "symbolizer/worker/kernel_generation.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
