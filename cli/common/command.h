@@ -39,6 +39,11 @@ struct Option {
 // What a command does with several --host.
 enum class Hosts : uint8_t { kMerged, kEach, kRefused };
 
+struct Example {
+  std::string purpose;  // Such as "What used the CPU in the last five minutes".
+  std::string line;     // As it is typed into a shell. A test parses it.
+};
+
 struct Command {
   std::string name;
   std::string description;
@@ -48,6 +53,8 @@ struct Command {
   std::function<Result<Action>(const Daemons& daemons)> prepare;
   std::string footer;
   Hosts hosts = Hosts::kMerged;
+  std::vector<Example> examples;
+  std::string group;  // The task that the help lists it under. all_commands() sets it.
 };
 
 inline Option json_option(bool& json) { return {"--json", &json, "", "Print JSON"}; }
