@@ -8,11 +8,12 @@
 
 namespace wick {
 
-Result<std::unique_ptr<EventLoop>> EventLoop::create() {
+Result<std::unique_ptr<EventLoop>> EventLoop::create(std::function<Clock::time_point()> clock) {
   Fd epoll(::epoll_create1(EPOLL_CLOEXEC));
   Fd wakeup(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!epoll || !wakeup) return fail_errno("cannot create an event loop");
   std::unique_ptr<EventLoop> loop(new EventLoop(std::move(epoll), std::move(wakeup)));
+  loop->clock_ = std::move(clock);
   WICK_CHECK(loop->watch(loop->wakeup_.get(), EPOLLIN, [](uint32_t) {}));
   return loop;
 }
@@ -34,7 +35,7 @@ void EventLoop::unwatch(int fd) {
 }
 
 EventLoop::TimerId EventLoop::after(Clock::duration delay, Task task) {
-  const TimerId timer{Clock::now() + delay, ++serial_};
+  const TimerId timer{clock_() + delay, ++serial_};
   timers_.emplace(timer, std::move(task));
   return timer;
 }
@@ -82,7 +83,7 @@ void EventLoop::run_posted() {
 }
 
 void EventLoop::run_due_timers() {
-  const Clock::time_point now = Clock::now();
+  const Clock::time_point now = clock_();
   while (!timers_.empty() && timers_.begin()->first.first <= now) {
     timers_.extract(timers_.begin()).mapped()();
   }
@@ -90,8 +91,16 @@ void EventLoop::run_due_timers() {
 
 int EventLoop::milliseconds_to_next_timer() const {
   if (timers_.empty()) return -1;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first.first - Clock::now());
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first.first - clock_());
   return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
+}
+
+void Timer::set(EventLoop::Clock::duration delay, EventLoop::Task task) {
+  cancel();
+  id_ = loop_.after(delay, [this, task = std::move(task)] {
+    id_ = {};
+    task();
+  });
 }
 
 }  // namespace wick

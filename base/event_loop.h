@@ -20,7 +20,9 @@ class EventLoop {
   using Task = std::function<void()>;
   using TimerId = std::pair<Clock::time_point, uint64_t>;
 
-  static Result<std::unique_ptr<EventLoop>> create();
+  // Timers go by `clock`, and so does all that runs on the loop.
+  static Result<std::unique_ptr<EventLoop>> create(std::function<Clock::time_point()> clock = Clock::now);
+  [[nodiscard]] Clock::time_point now() const { return clock_(); }
 
   // Calls `ready` with the epoll events while `fd` has any of `events`. Replaces an earlier watch of `fd`.
   // A callback may watch and unwatch any descriptor, its own too. Unwatch a descriptor before closing it.
@@ -49,6 +51,7 @@ class EventLoop {
   void run_due_timers();
   [[nodiscard]] int milliseconds_to_next_timer() const;
 
+  std::function<Clock::time_point()> clock_;
   Fd epoll_;
   Fd wakeup_;
   bool running_ = false;
@@ -57,6 +60,23 @@ class EventLoop {
   std::map<TimerId, Task> timers_;
   std::mutex mutex_;
   std::vector<Task> posted_;
+};
+
+// A task that runs later, unless it is replaced or cancelled, or its owner goes.
+class Timer {
+ public:
+  explicit Timer(EventLoop& loop) : loop_(loop) {}
+  Timer(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  void set(EventLoop::Clock::duration delay, EventLoop::Task task);
+  void cancel() { loop_.cancel(std::exchange(id_, {})); }
+  [[nodiscard]] bool is_set() const { return id_.second != 0; }
+  [[nodiscard]] EventLoop::Clock::duration time_left() const { return id_.first - loop_.now(); }
+
+ private:
+  EventLoop& loop_;
+  EventLoop::TimerId id_;
 };
 
 }  // namespace wick

@@ -1,48 +1,52 @@
-// Reads what the BPF programs produce: records from the ring, and counts from the two maps.
+// All that the pipeline gets from the kernel side, and the little that it gives back. BpfFeed is the real
+// one; tests record it, replay it or make one up. Runs on the loop's thread.
 #pragma once
 
-#include <cstddef>
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/result.h"
 #include "bpf/shared.h"
 
-struct ring_buffer;
-
 namespace wick {
 
-class Programs;
+struct FeedBatch {
+  std::chrono::steady_clock::time_point time;
+  uint32_t epoch = 0;                        // The one that later counts belong to.
+  std::vector<wick_count_record> counts;     // Of targets, since the batch before.
+  std::array<uint64_t, WICK_LOSSES> lost{};  // Since the start.
+};
 
 class Feed {
  public:
-  // Gets every record but counts. Records of variable length are shorter than their struct.
-  using Reader = std::function<void(wick_record_type type, const void* record)>;
+  // Gets every record of the ring but counts. Those of variable length are shorter than their struct.
+  using Reader = std::function<void(wick_record_type type, const void* record, size_t size)>;
 
-  static Result<std::unique_ptr<Feed>> open(const Programs& programs, Reader reader);
-  Feed(const Feed&) = delete;
-  Feed& operator=(const Feed&) = delete;
-  ~Feed();
+  virtual ~Feed() = default;
 
-  // Signals, edge-triggered, that a record should not wait for the next drain.
-  [[nodiscard]] int fd() const;
-  void read_ring();
+  // The reader is called from the loop, and from the next four. After them it has seen every stack and file
+  // that their results name.
+  virtual void set_reader(Reader reader) = 0;
+  virtual void read_ring() = 0;
+  virtual FeedBatch take_counts(bool begin_new_epoch) = 0;
+  // The two scans of open waits. The first gives wick_process_record and wick_wait_record, packed.
+  virtual std::string describe_open_waits() = 0;
+  virtual std::vector<wick_open_count_record> credit_open_waits() = 0;
 
-  // All counts up to now. The reader has by then seen every stack and file that they name.
-  std::vector<wick_count_record> drain(bool begin_new_epoch);
-
-  [[nodiscard]] uint32_t epoch() const;
-
- private:
-  Feed(const Programs& programs, Reader reader) : programs_(programs), reader_(std::move(reader)) {}
-
-  const Programs& programs_;
-  Reader reader_;
-  ring_buffer* ring_ = nullptr;
-  std::vector<wick_count_record> counts_;
+  virtual wick_control& control() = 0;
+  // As TableMemory. These two are also for the thread that compiles tables.
+  virtual std::span<uint32_t> table_words() = 0;
+  virtual Result<> grow_tables(size_t words) = 0;
+  // Changes or removes the entry of a file that the kernel side has announced, or of the vDSO.
+  virtual void publish(const wick_file_key& key, const wick_file& file) = 0;
+  virtual void withdraw(const wick_file_key& key) = 0;
+  // Returns once no program can still be using what was published before.
+  virtual void wait_for_programs() = 0;
 };
 
 }  // namespace wick

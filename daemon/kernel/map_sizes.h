@@ -9,6 +9,8 @@
 
 namespace wick {
 
+inline constexpr uint32_t kMaxFiles = 8192;
+
 struct MapSizes {
   static constexpr size_t kBytesPerCount = 448;  // In the two maps together.
 

@@ -23,8 +23,6 @@ struct sampler_bpf;
 
 namespace wick {
 
-inline constexpr uint32_t kMaxFiles = 8192;
-
 // Those that can come online too: maps have room for each.
 uint32_t possible_cpus();
 

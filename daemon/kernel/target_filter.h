@@ -22,9 +22,17 @@ class TargetFilter {
   // A service's cgroup is made anew, with another id, each time it starts. Call this once a second.
   void refresh();
 
-  // Whether a count belongs to a target. Globs are matched here, and the kernel side remembers the verdict.
+  // The counts that belong to targets. Globs are matched here, and the kernel side remembers the verdict.
   // A wake-up by a thread that turns out to be no target is marked as wanted only if it is an interrupt's.
-  bool admits(wick_count_key& key);
+  template <typename Record>
+  std::vector<Record> admitted(std::vector<Record> counts) {
+    size_t kept = 0;
+    for (Record& count : counts) {
+      if (admits(count.key)) counts[kept++] = count;
+    }
+    counts.resize(kept);
+    return counts;
+  }
 
   // Whether only pids are named, and neither they nor any descendant is alive.
   [[nodiscard]] bool all_have_exited() const;
@@ -34,6 +42,7 @@ class TargetFilter {
   void find_descendants();
   void set_pids(const std::vector<pid_t>& pids);
   void forget_names();
+  bool admits(wick_count_key& key);
   bool matches(const char* name);
 
   const Programs& programs_;

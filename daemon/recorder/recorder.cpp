@@ -9,7 +9,7 @@
 #include "base/abandonable.h"
 #include "base/clock.h"
 #include "bpf/skeleton.h"
-#include "daemon/kernel/programs.h"
+#include "daemon/kernel/bpf_feed.h"
 #include "daemon/stacks/collector.h"
 #include "daemon/trace/tracer.h"
 #include "profile/transform/resample.h"
@@ -68,8 +68,10 @@ Result<std::unique_ptr<Recorder>> Recorder::start(EventLoop& loop, const Config&
   recorder->interrupt_cost_ =
       WICK_TRY(measure_interrupt(choose_cpus(read_host_cpus(), config.sampling.cpus).sampled));
   recorder->fork_hook_ = WICK_TRY(attach(recorder->programs_->skeleton().progs.on_fork));
-  recorder->collector_ = WICK_TRY(Collector::start(loop, *recorder->programs_, recorder->targets_,
-                                                   {.shared_room = recorder->memory_.shared_room()}));
+  recorder->feed_ = WICK_TRY(BpfFeed::open(loop, *recorder->programs_, recorder->targets_));
+  recorder->collector_ =
+      std::make_unique<Collector>(loop, *recorder->feed_, WICK_TRY(MappedFile::vdso()),
+                                  WorkerOptions{.shared_room = recorder->memory_.shared_room()});
   WICK_CHECK(recorder->reconfigure(config));
   recorder->schedule_tick();
   return recorder;
@@ -96,7 +98,7 @@ Result<> Recorder::reconfigure(const Config& config) {
   settings.has_lines = config.symbols.lines;
   std::optional<DiskAllowance> allowance;
   if (config.sampling.adaptive) allowance.emplace(governor_.budget().bytes_per_second);
-  collector_->drain([=, this, burst = probes_.schedule().burst()](Drain drain) {
+  collector_->drain({}, [=, this, burst = probes_.schedule().burst()](Drain drain) {
     window_thread_.post([=, this] {
       window_.change(settings);
       disk_allowance_ = allowance;
@@ -198,7 +200,7 @@ void Recorder::note_progress() {
 }
 
 void Recorder::drain(WindowJob job) {
-  collector_->drain([this, burst = probes_.schedule().burst(), job = std::move(job)](Drain drain) {
+  collector_->drain({}, [this, burst = probes_.schedule().burst(), job = std::move(job)](Drain drain) {
     governor_.note_rows(drain);
     if (burst) burst->withhold(drain);
     pass_to_window(std::move(drain), job);
@@ -211,19 +213,25 @@ void Recorder::drain_before_stop(const std::function<void()>& stop) {
     *ended = clock_.now();
     stop();
   };
-  collector_->drain_with_open_waits(credited, [this, ended, burst = probes_.schedule().burst()](Drain drain) {
-    governor_.note_rows(drain);
-    if (burst) burst->release(drain, *ended);
-    pass_to_window(std::move(drain), [burst](Window& window) {
-      if (burst) window.add(burst->gap());
+  collector_->open_waits().credit([=, this, burst = probes_.schedule().burst()](std::vector<Count> waits) {
+    credited();
+    collector_->drain(std::move(waits), [this, ended, burst](Drain drain) {
+      governor_.note_rows(drain);
+      if (burst) burst->release(drain, *ended);
+      pass_to_window(std::move(drain), [burst](Window& window) {
+        if (burst) window.add(burst->gap());
+      });
     });
   });
 }
 
 void Recorder::drain_with_open_waits(std::function<void()> credited, WindowJob job) {
-  collector_->drain_with_open_waits(std::move(credited), [this, job = std::move(job)](Drain drain) {
-    governor_.note_rows(drain);
-    pass_to_window(std::move(drain), job);
+  collector_->open_waits().credit([=, this](std::vector<Count> waits) {
+    if (credited) credited();
+    collector_->drain(std::move(waits), [this, job](Drain drain) {
+      governor_.note_rows(drain);
+      pass_to_window(std::move(drain), job);
+    });
   });
 }
 

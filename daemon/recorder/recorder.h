@@ -23,6 +23,7 @@
 namespace wick {
 
 class Collector;
+class Feed;
 class Tracer;
 
 class Recorder {
@@ -102,6 +103,7 @@ class Recorder {
   WallClock clock_;
   Link fork_hook_;
   TargetFilter targets_;
+  std::unique_ptr<Feed> feed_;
   std::unique_ptr<Collector> collector_;
   std::unique_ptr<Tracer> tracer_;
   Probes probes_;

@@ -14,7 +14,7 @@ class Announced {
  public:
   void add(uint64_t id, uint32_t epoch, std::shared_ptr<const Thing> thing, size_t bytes) {
     Entry& entry = entries_[id];
-    // A program that began before the turn may come after one that began later.
+    // A program that began in the epoch before may come after one that began in this.
     const bool is_late = entry.thing && static_cast<int32_t>(epoch - entry.epoch) < 0;
     if (!is_late) entry.epoch = epoch;
     if (entry.thing) return;  // So that all its users share one copy.

@@ -2,10 +2,6 @@
 
 #include <bit>
 
-#include <sys/epoll.h>
-
-#include "daemon/kernel/programs.h"
-#include "daemon/kernel/target_filter.h"
 #include "daemon/stacks/cgroup.h"
 #include "daemon/stacks/kernel_path.h"
 
@@ -25,34 +21,21 @@ bool is_finished(const Count& count) { return !count.user || count.user->end != 
 
 }  // namespace
 
-Collector::Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets, WorkerOptions worker)
+Collector::Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso,
+                     WorkerOptions worker)
     : loop_(loop),
-      programs_(programs),
-      targets_(targets),
+      feed_(feed),
       files_(
-          loop, programs,
+          loop, feed,
           [this] {
             stacks_.resume_walks();
             pass_on_finished_drains();
           },
           std::move(worker)),
-      open_waits_(loop, programs, files_, stacks_, [this] { feed_->read_ring(); }) {}
-
-Collector::~Collector() {
-  if (feed_) loop_.unwatch(feed_->fd());
-}
-
-Result<std::unique_ptr<Collector>> Collector::start(EventLoop& loop, const Programs& programs,
-                                                    TargetFilter& targets, WorkerOptions worker) {
-  std::unique_ptr<Collector> collector(new Collector(loop, programs, targets, std::move(worker)));
-  Collector* self = collector.get();
-  self->files_.add(WICK_TRY(MappedFile::vdso()));
-  self->files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
-  self->feed_ = WICK_TRY(
-      Feed::open(programs, [self](wick_record_type type, const void* record) { self->read(type, record); }));
-  WICK_CHECK(
-      loop.watch(self->feed_->fd(), EPOLLIN | EPOLLET, [self](uint32_t) { self->feed_->read_ring(); }));
-  return collector;
+      open_waits_(loop, feed, files_, stacks_) {
+  files_.add(std::move(vdso));
+  files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
+  feed.set_reader([this](wick_record_type type, const void* record, size_t) { read(type, record); });
 }
 
 void Collector::set_limits(const CollectorLimits& limits) {
@@ -90,39 +73,30 @@ void Collector::read(wick_record_type type, const void* record) {
   }
 }
 
-void Collector::drain_with_open_waits(std::function<void()> credited, std::function<void(Drain)> done) {
-  open_waits_.credit(
-      [this, credited = std::move(credited), done = std::move(done)](std::vector<Count> counts) {
-        if (credited) credited();
-        drain(std::move(counts), done);
-      });
-}
-
 void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
-  const auto now = EventLoop::Clock::now();
+  const auto now = loop_.now();
   const bool new_epoch =
       now - epoch_began_ > kEpochLength || stacks_.bytes() + cgroups_.bytes() > limits_.epoch_stacks;
   if (new_epoch) epoch_began_ = now;
 
-  Drain drain{.time = now};
-  for (wick_count_record& record : feed_->drain(new_epoch)) {
-    if (targets_.admits(record.key)) drain.counts.push_back(look_up(record));
-  }
-  drain.counts.reserve(drain.counts.size() + open_waits.size());
+  const FeedBatch batch = feed_.take_counts(new_epoch);
+  Drain drain{.time = batch.time};
+  drain.counts.reserve(batch.counts.size() + open_waits.size());
+  for (const wick_count_record& record : batch.counts) drain.counts.push_back(look_up(record));
   for (Count& count : open_waits) {
     count.program = files_.use(count.key.program);
     count.cgroup = cgroups_.find(count.key.cgroup);
-    if (targets_.admits(count.key)) drain.counts.push_back(std::move(count));
+    drain.counts.push_back(std::move(count));
   }
-  drain.lost = new_losses();
+  drain.lost = new_losses(batch);
   size_t held_counts = 0;
   for (const HeldDrain& held : held_) held_counts += held.drain.counts.size();
   if (held_counts > limits_.held_counts) stacks_.end_walks();
   held_.push_back({std::move(drain), std::move(done)});
 
   stacks_.resume_walks();
-  stacks_.forget_other_epochs(feed_->epoch());
-  if (new_epoch) cgroups_.forget_other_epochs(feed_->epoch());
+  stacks_.forget_other_epochs(batch.epoch);
+  if (new_epoch) cgroups_.forget_other_epochs(batch.epoch);
   held_.back().drain.released = files_.forget_unused();
   pass_on_finished_drains();
 }
@@ -143,13 +117,10 @@ Count Collector::look_up(const wick_count_record& record) {
   return count;
 }
 
-Losses Collector::new_losses() {
+Losses Collector::new_losses(const FeedBatch& batch) {
   Losses losses;
-  for (size_t cause = 0; cause < WICK_LOSSES; ++cause) {
-    uint64_t total = 0;
-    for (const wick_cpu& cpu : programs_.cpus()) total += cpu.lost[cause];
-    losses[kLossNames[cause]] = total - std::exchange(losses_seen_[cause], total);
-  }
+  for (size_t cause = 0; cause < WICK_LOSSES; ++cause)
+    losses[kLossNames[cause]] = batch.lost[cause] - std::exchange(losses_seen_[cause], batch.lost[cause]);
   losses[kLossNames[WICK_LOST_PYTHON_FRAMES]] += stacks_.take_missed_python();
   return losses;
 }

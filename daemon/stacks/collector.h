@@ -16,9 +16,6 @@
 
 namespace wick {
 
-class Programs;
-class TargetFilter;
-
 struct CollectorLimits {
   size_t stack_copies = size_t{16} << 20;
   size_t epoch_stacks = size_t{8} << 20;
@@ -27,18 +24,13 @@ struct CollectorLimits {
 
 class Collector {
  public:
-  static Result<std::unique_ptr<Collector>> start(EventLoop& loop, const Programs& programs,
-                                                  TargetFilter& targets, WorkerOptions worker = {});
-  Collector(const Collector&) = delete;
-  Collector& operator=(const Collector&) = delete;
-  ~Collector();
+  Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso, WorkerOptions worker);
 
-  // Takes all counts up to now. `done` gets them once their stacks are finished; drains keep their order.
-  void drain(std::function<void(Drain)> done) { drain({}, std::move(done)); }
+  // Takes all counts up to now, and adds `open_waits`. `done` gets them once their stacks are finished;
+  // drains keep their order.
+  void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
 
-  // The same, with the waits that are still open. It drains once their stacks have been read, and calls
-  // `credited` just before that.
-  void drain_with_open_waits(std::function<void()> credited, std::function<void(Drain)> done);
+  [[nodiscard]] OpenWaits& open_waits() { return open_waits_; }
 
   void set_limits(const CollectorLimits& limits);
   void allow_attaching(bool is_allowed) { files_.allow_attaching(is_allowed); }
@@ -52,7 +44,7 @@ class Collector {
   void on_trace_record(std::function<void(const wick_trace_record&)> take) {
     take_trace_record_ = std::move(take);
   }
-  void read_ring() { feed_->read_ring(); }
+  void read_ring() { feed_.read_ring(); }
   Count look_up(const wick_count_record& record);
 
  private:
@@ -62,24 +54,20 @@ class Collector {
     size_t finished = 0;  // So many counts are known to have finished stacks.
   };
 
-  Collector(EventLoop& loop, const Programs& programs, TargetFilter& targets, WorkerOptions worker);
   void read(wick_record_type type, const void* record);
-  void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
-  Losses new_losses();
+  Losses new_losses(const FeedBatch& batch);
   void pass_on_finished_drains();
 
   EventLoop& loop_;
-  const Programs& programs_;
-  TargetFilter& targets_;
+  Feed& feed_;
   CollectorLimits limits_;
   FileTable files_;
   StackTable stacks_{files_};
   Announced<Cgroup> cgroups_;
-  std::unique_ptr<Feed> feed_;
   OpenWaits open_waits_;
   std::function<void(const wick_trace_record&)> take_trace_record_;
   std::deque<HeldDrain> held_;
-  EventLoop::Clock::time_point epoch_began_ = EventLoop::Clock::now();
+  EventLoop::Clock::time_point epoch_began_ = loop_.now();
   std::array<uint64_t, WICK_LOSSES> losses_seen_{};
 };
 

@@ -42,7 +42,7 @@ void FileHolds::hold(const MappedFile& file, const wick_file_record& record) {
     std::shared_ptr<const void> claim = descriptors_.claim(OpenedFile::kDescriptors);
     opened = claim ? file.open_anew(std::move(claim)) : nullptr;
   }
-  hold = {std::move(opened), record.mounts, std::make_shared<Mapping>(place.link(), Clock::now())};
+  hold = {std::move(opened), record.mounts, std::make_shared<Mapping>(place.link(), loop_.now())};
 }
 
 void FileHolds::release(uint32_t id) {
@@ -50,7 +50,7 @@ void FileHolds::release(uint32_t id) {
 }
 
 Released FileHolds::tidy() {
-  const Clock::time_point now = Clock::now();
+  const Clock::time_point now = loop_.now();
   std::erase_if(holds_, [&](const auto& item) {
     const Hold& hold = item.second;
     const bool is_unmapped = hold.asked_at && now - *hold.asked_at > kTimeToAnnounce &&
@@ -91,8 +91,7 @@ void FileHolds::look_at_mappings(Clock::time_point now) {
       wanted.emplace_back(hold.mapping, *identity);
   }
   if (next_look_ <= now) return;
-  loop_.cancel(asking_);
-  asking_ = loop_.after(kTimeToLook, [this] { ask_for_unseen(); });
+  asking_.set(kTimeToLook, [this] { ask_for_unseen(); });
   looks.start([wanted = std::move(wanted), now] {
     run_abandonable([&] {
       for (const auto& [mapping, identity] : wanted) {
@@ -106,7 +105,7 @@ void FileHolds::look_at_mappings(Clock::time_point now) {
 void FileHolds::ask_for_unseen() {
   for (auto& [id, hold] : holds_) {
     if (hold.asked_at || !hold.looked_at || hold.mapping->last_seen.load() >= *hold.looked_at) continue;
-    hold.asked_at = Clock::now();
+    hold.asked_at = loop_.now();
     table_.ask_to_announce(id);
   }
 }

@@ -33,9 +33,6 @@ class FileHolds {
 
   FileHolds(EventLoop& loop, DescriptorPool& descriptors, Table table)
       : loop_(loop), descriptors_(descriptors), table_(std::move(table)) {}
-  FileHolds(const FileHolds&) = delete;
-  FileHolds& operator=(const FileHolds&) = delete;
-  ~FileHolds() { loop_.cancel(asking_); }
 
   // The file has been announced. With no descriptors to spare, it is opened only to be read.
   void hold(const MappedFile& file, const wick_file_record& record);
@@ -69,7 +66,7 @@ class FileHolds {
   Released released_;
   Clock::time_point next_look_at_all_;
   Clock::time_point next_look_;
-  EventLoop::TimerId asking_;
+  Timer asking_{loop_};
 };
 
 }  // namespace wick

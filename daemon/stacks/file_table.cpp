@@ -1,14 +1,12 @@
 #include "daemon/stacks/file_table.h"
 
-#include <bpf/bpf.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "bpf/skeleton.h"
 #include "daemon/jit/jit_process.h"
-#include "daemon/kernel/programs.h"
+#include "daemon/kernel/map_sizes.h"
 
 namespace wick {
 namespace {
@@ -25,15 +23,14 @@ constexpr size_t kCrowded = kMaxFiles * 3 / 4;
 
 }  // namespace
 
-FileTable::FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled,
-                     WorkerOptions worker)
+FileTable::FileTable(EventLoop& loop, Feed& feed, std::function<void()> table_settled, WorkerOptions worker)
     : loop_(loop),
-      programs_(programs),
+      feed_(feed),
       table_settled_(std::move(table_settled)),
       holds_(loop, file_descriptors_,
              {.ask_to_announce = [this](uint32_t id) { ask_to_announce(id); },
               .last_use = [this](uint32_t id) { return entries_.at(id).last_used; }}),
-      pool_(programs.table_memory().words()),
+      pool_(feed.table_words()),
       worker_(std::move(worker)) {}
 
 FileTable::~FileTable() {
@@ -94,13 +91,13 @@ void FileTable::settle_comparison(std::optional<uint32_t> same_as, const wick_fi
 }
 
 void FileTable::merge_into(Entry& earlier, const wick_file_record& record) {
-  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &earlier.key);
+  feed_.withdraw(earlier.key);
   earlier.key = record.key;
   earlier.shared.announce_again = 0;
   earlier.last_used = now_;
   holds_.hold(*earlier.file, record);
   publish(earlier);
-  if (earlier.shared.table.python != 0) ++std::atomic_ref(programs_.control().interpreters);
+  if (earlier.shared.table.python != 0) ++std::atomic_ref(feed_.control().interpreters);
   aliases_[record.id] = {earlier.shared.id, now_};
   holds_.release(record.id);
   entries_.erase(record.id);
@@ -154,15 +151,14 @@ wick_file FileTable::table_of(uint32_t id) {
 
 // On the compiler's thread, which can afford to wait while the memory grows.
 void FileTable::compile(const MappedFile& file) {
-  TableMemory& memory = programs_.table_memory();
   Result<UnwindTable> table = file.read([&](const CodeFile& code) {
-    Result<UnwindTable> compiled = worker_.unwind_table(code, memory.words().size_bytes() / 8 * 7);
+    Result<UnwindTable> compiled = worker_.unwind_table(code, feed_.table_words().size_bytes() / 8 * 7);
     worker_.forget(code.id);
     return compiled;
   });
   const size_t room = table ? TablePool::room_for(table->words.size()) : 0;
   const size_t promised = room_promised_ += room;
-  if (const Result<> grown = memory.grow_to(pool_end_ + promised); table && !grown)
+  if (const Result<> grown = feed_.grow_tables(pool_end_ + promised); table && !grown)
     table = Failure(grown.error());
   loop_.post([this, room, id = file.id(), table = std::move(table)] {
     install(id, table);
@@ -193,7 +189,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
     entry.retry = now_ + (start.error().code == EINTR ? kRetryAfterSignal : kRetryAfter);
   }
   publish(entry);
-  if (entry.shared.table.python != 0) ++std::atomic_ref(programs_.control().interpreters);
+  if (entry.shared.table.python != 0) ++std::atomic_ref(feed_.control().interpreters);
 }
 
 Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
@@ -213,7 +209,7 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
                       .state = WICK_TABLE_MISSING,
                       .announce_again = oldest->shared.announce_again};
     publish(*oldest);
-    programs_.wait_for_visits();
+    feed_.wait_for_programs();
     pool_.erase(start);
   }
 }
@@ -223,16 +219,7 @@ size_t FileTable::short_of_memory() const {
 }
 
 void FileTable::publish(const Entry& entry) const {
-  const sampler_bpf& skeleton = programs_.skeleton();
-  if (entry.shared.id == WICK_VDSO_FILE) {
-    wick_file& vdso = skeleton.bss->vdso;
-    vdso.id = entry.shared.id;
-    vdso.table = entry.shared.table;
-    programs_.wait_for_visits();  // No program may see the state without the table.
-    vdso.state = entry.shared.state;
-  } else if (!entry.retired) {
-    bpf_map_update_elem(bpf_map__fd(skeleton.maps.files), &entry.key, &entry.shared, BPF_EXIST);
-  }
+  if (!entry.retired) feed_.publish(entry.key, entry.shared);
   outdate_kept_mappings();
 }
 
@@ -244,15 +231,15 @@ void FileTable::ask_to_announce(uint32_t id) {
 
 void FileTable::retire(Entry& entry) {
   holds_.release(entry.shared.id);
-  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &entry.key);
+  feed_.withdraw(entry.key);
   entry.retired = true;
   outdate_kept_mappings();
 }
 
-void FileTable::outdate_kept_mappings() const { ++std::atomic_ref(programs_.control().files_version); }
+void FileTable::outdate_kept_mappings() const { ++std::atomic_ref(feed_.control().files_version); }
 
 Released FileTable::forget_unused() {
-  now_ = Clock::now();
+  now_ = loop_.now();
   outdate_kept_mappings();  // A file can be overwritten while it is mapped.
   retire_unused();
   for (DescriptorPool* pool : {&file_descriptors_, &jit_descriptors_})

@@ -18,6 +18,7 @@
 #include "base/event_loop.h"
 #include "base/job_thread.h"
 #include "daemon/diagnosis/finding.h"
+#include "daemon/kernel/feed.h"
 #include "daemon/stacks/file_holds.h"
 #include "daemon/stacks/jit_processes.h"
 #include "daemon/stacks/mapped_file.h"
@@ -26,13 +27,10 @@
 
 namespace wick {
 
-class Programs;
-
 class FileTable {
  public:
   // `table_settled` is called when a requested table has become ready, or has failed.
-  FileTable(EventLoop& loop, const Programs& programs, std::function<void()> table_settled,
-            WorkerOptions worker = {});
+  FileTable(EventLoop& loop, Feed& feed, std::function<void()> table_settled, WorkerOptions worker = {});
   FileTable(const FileTable&) = delete;
   FileTable& operator=(const FileTable&) = delete;
   ~FileTable();
@@ -100,7 +98,7 @@ class FileTable {
   void outdate_kept_mappings() const;
 
   EventLoop& loop_;
-  const Programs& programs_;
+  Feed& feed_;
   std::function<void()> table_settled_;
   absl::flat_hash_map<uint32_t, Entry> entries_;
   absl::flat_hash_map<uint32_t, Alias> aliases_;
@@ -112,7 +110,7 @@ class FileTable {
   // For the compiler's thread: pool_.end(), and the room that the tables on their way to the loop will take.
   std::atomic<size_t> pool_end_ = pool_.end();
   std::atomic<size_t> room_promised_ = 0;
-  Clock::time_point now_ = Clock::now();  // As of the last drain.
+  Clock::time_point now_ = loop_.now();  // As of the last drain.
   Worker worker_;
   JobThread compiler_{"wick-tables"};
   JobThread comparer_{"wick-versions"};

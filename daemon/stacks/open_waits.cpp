@@ -1,12 +1,10 @@
 #include "daemon/stacks/open_waits.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <spdlog/spdlog.h>
 
 #include <cstring>
 
-#include "bpf/skeleton.h"
-#include "daemon/kernel/programs.h"
+#include "daemon/kernel/feed.h"
 #include "daemon/kernel/records.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
@@ -14,8 +12,8 @@
 namespace wick {
 namespace {
 
-// A pass skips a thread that has just been woken, although its wait goes on in the run queue.
-constexpr int kMaxPassesMissed = 2;
+// A scan skips a thread that has just been woken, although its wait goes on in the run queue.
+constexpr int kMaxScansMissed = 2;
 
 std::shared_ptr<const Stack> finished_stack(std::vector<uint64_t> frames, wick_end end) {
   auto stack = std::make_shared<Stack>(Stack{.frames = std::move(frames)});
@@ -41,12 +39,10 @@ void note_sleeper(FileTable& files, uint32_t tid, const Stack& stack, std::span<
 
 }  // namespace
 
-OpenWaits::OpenWaits(EventLoop& loop, const Programs& programs, FileTable& files, StackTable& stacks,
-                     std::function<void()> read_ring)
-    : programs_(programs),
+OpenWaits::OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks)
+    : feed_(feed),
       files_(files),
       stacks_(stacks),
-      read_ring_(std::move(read_ring)),
       reader_(loop, {.take = [this](StackReader::Read read) { take_read(std::move(read)); },
                      .take_code = [this](auto code) { stacks_.add(std::move(code)); },
                      .is_full = [this] { return stacks_.is_half_full(); },
@@ -83,19 +79,8 @@ void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
   reader_.read_all([this, done = std::move(done)] { done(credit_known_waits()); });
 }
 
-std::string OpenWaits::run_pass(wick_pass pass) {
-  wick_control& control = programs_.control();
-  if (control.threshold == 0 && control.counters == 0) return {};
-  control.pass = pass;
-  ++control.pass_serial;
-  Result<std::string> output = iterate(programs_.skeleton().progs.visit_open_waits);
-  read_ring_();
-  if (!output) spdlog::error("open waits are left for the next window: {}", output.error().text());
-  return std::move(output).value_or("");
-}
-
 void OpenWaits::describe_new_waits() {
-  const std::string bytes = run_pass(WICK_PASS_DESCRIBE);
+  const std::string bytes = feed_.describe_open_waits();
   absl::flat_hash_map<uint64_t, std::shared_ptr<const Stack>> kernel_stacks;  // A pool's threads share one.
   absl::flat_hash_map<uint32_t, Mappings> mappings;
   for (std::string_view output = bytes; !output.empty();) {
@@ -119,23 +104,22 @@ void OpenWaits::describe_new_waits() {
 }
 
 std::vector<Count> OpenWaits::credit_known_waits() {
-  const std::string bytes = run_pass(WICK_PASS_CREDIT);
+  const std::vector<wick_open_count_record> records = feed_.credit_open_waits();
   std::vector<Count> counts;
   absl::flat_hash_set<uint32_t> noted;
-  counts.reserve(bytes.size() / sizeof(wick_open_count_record));
-  for (std::string_view output = bytes; !output.empty();) {
-    const auto record = take<wick_open_count_record>(output);
+  counts.reserve(records.size());
+  for (const wick_open_count_record& record : records) {
     Count& count =
         counts.emplace_back(Count{record.key, {.amount = record.nanoseconds}, nullptr, stack_not_read()});
     const auto wait = waits_.find(record.key.tid);
     if (wait == waits_.end() || wait->second.began != record.wait) continue;
     count.kernel = wait->second.kernel;
     count.user = wait->second.user;
-    wait->second.passes_missed = 0;
+    wait->second.scans_missed = 0;
     if (count.user && wait->second.mappings)
       note_sleeper(files_, record.key.tid, *count.user, *wait->second.mappings, noted);
   }
-  absl::erase_if(waits_, [](auto& item) { return item.second.passes_missed++ > kMaxPassesMissed; });
+  absl::erase_if(waits_, [](auto& item) { return item.second.scans_missed++ > kMaxScansMissed; });
   return counts;
 }
 

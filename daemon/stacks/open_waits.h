@@ -14,15 +14,13 @@
 
 namespace wick {
 
+class Feed;
 class FileTable;
-class Programs;
 class StackTable;
 
 class OpenWaits {
  public:
-  // A pass announces files in the ring, which `read_ring` must then take in.
-  OpenWaits(EventLoop& loop, const Programs& programs, FileTable& files, StackTable& stacks,
-            std::function<void()> read_ring);
+  OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks);
 
   // Reads the stacks of new waits, and then gives `done` the time of all that are still open. That time is
   // credited: neither a later call nor the wait's end counts it again.
@@ -34,19 +32,17 @@ class OpenWaits {
     std::shared_ptr<const Stack> kernel;
     std::shared_ptr<const Stack> user;
     Mappings mappings;
-    int passes_missed = 0;
+    int scans_missed = 0;
   };
 
-  std::string run_pass(wick_pass pass);
   void describe_new_waits();
   void take_read(StackReader::Read read);
   StackReader::Python look_for_python(const Mappings& mappings);
   std::vector<Count> credit_known_waits();
 
-  const Programs& programs_;
+  Feed& feed_;
   FileTable& files_;
   StackTable& stacks_;
-  std::function<void()> read_ring_;
   absl::flat_hash_map<uint32_t, Wait> waits_;  // By thread.
   StackReader reader_;
 };

@@ -169,7 +169,7 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
       for_opens = deadline - now();
     } else if (reply.wants_kallsyms && request.kind == Request::Kind::kSymbolizeKernel) {
       // Whether it shows addresses depends on who opened it, not on who reads.
-      granted = open_file("/proc/kallsyms").value_or(Fd());
+      granted = open_file(options.kernel_symbols).value_or(Fd());
     } else if (reply.wants_debug_file || reply.wants_kallsyms) {
       return fail("it asked for a file that the request does not need");
     } else if (!reply.error && !is_answer_to(request, reply)) {

@@ -57,6 +57,7 @@ struct WorkerOptions {
   size_t memory_limit = size_t{2} << 30;    // Of heap. Past it, a call fails.
   size_t cache_limit = size_t{1} << 30;     // Between calls, parsed files are dropped until they fit in this.
   std::shared_ptr<SharedRoom> shared_room;  // If given, it lowers those two to what is left.
+  std::string kernel_symbols = "/proc/kallsyms";
   std::vector<std::string> debug_folders = {"/usr/lib/debug"};
   // Asked first for each path under a debug folder, such as /.build-id/ab/cdef.debug. It may take its time.
   std::function<Fd(const std::string&)> supply_debug_file;

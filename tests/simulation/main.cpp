@@ -12,7 +12,7 @@
 
 #include "daemon/budget/disk_allowance.h"
 #include "daemon/config/config.h"
-#include "daemon/kernel/programs.h"
+#include "daemon/kernel/bpf_feed.h"
 #include "daemon/recorder/memory_plan.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
@@ -97,8 +97,8 @@ class Load {
 
 class Host {
  public:
-  Host(EventLoop& loop, const Programs& programs, uint32_t cpus, const std::string& folder)
-      : cpus_(cpus), files_(loop, programs, [] {}), journal_(folder) {
+  Host(EventLoop& loop, Feed& feed, uint32_t cpus, const std::string& folder)
+      : cpus_(cpus), files_(loop, feed, [] {}), journal_(folder) {
     files_.add(own_program());
     window_.change(WindowSettings{.has_waits = true});
     window_.set_memory_limits(plan_.window, plan_.symbol_cache);
@@ -194,7 +194,9 @@ Result<> simulate(const std::vector<std::string>& words) {
   if (words.size() != 4) return fail("usage: simulated_host CPUS MINUTES adaptive|fixed FOLDER");
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   const std::unique_ptr<Programs> programs = WICK_TRY(Programs::load());
-  Host host(*loop, *programs, std::stoi(words[0]), words[3]);
+  TargetFilter targets(*programs);
+  const std::unique_ptr<Feed> feed = WICK_TRY(BpfFeed::open(*loop, *programs, targets));
+  Host host(*loop, *feed, std::stoi(words[0]), words[3]);
   for (int minutes = std::stoi(words[1]); minutes > 0; --minutes)
     WICK_CHECK(host.run_minute(words[2] == "adaptive"));
   return {};

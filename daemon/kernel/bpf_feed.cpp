@@ -1,0 +1,95 @@
+#include "daemon/kernel/bpf_feed.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/epoll.h>
+
+#include <atomic>
+
+#include "bpf/skeleton.h"
+#include "daemon/kernel/records.h"
+
+namespace wick {
+
+Result<std::unique_ptr<Feed>> BpfFeed::open(EventLoop& loop, const Programs& programs,
+                                            TargetFilter& targets) {
+  std::unique_ptr<BpfFeed> feed(new BpfFeed(loop, programs, targets));
+  const auto read = [](void* context, void* record, size_t size) {
+    BpfFeed& self = *static_cast<BpfFeed*>(context);
+    const auto type = static_cast<wick_record_type>(*static_cast<const __u32*>(record));
+    if (type == WICK_RECORD_COUNT) {
+      self.counts_.push_back(*static_cast<const wick_count_record*>(record));
+    } else {
+      self.reader_(type, record, size);
+    }
+    return 0;
+  };
+  const int ring = bpf_map__fd(programs.skeleton().maps.ring);
+  feed->ring_ = ring_buffer__new(ring, read, feed.get(), nullptr);
+  if (feed->ring_ == nullptr) return fail_errno("cannot map the BPF ring buffer");
+  // It signals only for records that should not wait for the next drain.
+  WICK_CHECK(loop.watch(ring, EPOLLIN | EPOLLET, [self = feed.get()](uint32_t) { self->read_ring(); }));
+  return std::unique_ptr<Feed>(std::move(feed));
+}
+
+BpfFeed::~BpfFeed() {
+  loop_.unwatch(bpf_map__fd(programs_.skeleton().maps.ring));
+  ring_buffer__free(ring_);
+}
+
+void BpfFeed::read_ring() { ring_buffer__consume(ring_); }
+
+FeedBatch BpfFeed::take_counts(bool begin_new_epoch) {
+  FeedBatch batch{.time = loop_.now()};
+  const std::atomic_ref active(control().turn);
+  const __u32 ended = active.load();
+  active.store((ended ^ 1) + (begin_new_epoch ? 2 : 0));
+  batch.epoch = active.load() >> 1;
+  wait_for_programs();
+  // A program that writes to the new map may hold a place in the ring ahead of the last records for the old
+  // one, and hide them.
+  wait_for_programs();
+  read_ring();
+  const auto& maps = programs_.skeleton().maps;
+  const Result<> emptied = for_each_entry<wick_count_key, wick_count>(
+      bpf_map__fd(ended % 2 == 1 ? maps.odd_counts : maps.even_counts), bpf_map_lookup_and_delete_batch,
+      [this](const auto& key, const auto& value) { counts_.push_back({WICK_RECORD_COUNT, key, value}); });
+  if (!emptied) spdlog::error("counts are left for a later drain: {}", emptied.error().text());
+  batch.counts = targets_.admitted(std::exchange(counts_, {}));
+  for (const wick_cpu& cpu : programs_.cpus())
+    std::ranges::transform(batch.lost, cpu.lost, batch.lost.begin(), std::plus());
+  return batch;
+}
+
+std::string BpfFeed::scan_open_waits(wick_pass purpose) {
+  if (control().threshold == 0 && control().counters == 0) return {};
+  control().pass = purpose;
+  ++control().pass_serial;
+  Result<std::string> output = iterate(programs_.skeleton().progs.visit_open_waits);
+  read_ring();
+  if (!output) spdlog::error("open waits are left for the next window: {}", output.error().text());
+  return std::move(output).value_or("");
+}
+
+std::vector<wick_open_count_record> BpfFeed::credit_open_waits() {
+  const std::string bytes = scan_open_waits(WICK_PASS_CREDIT);
+  std::string_view output = bytes;
+  return targets_.admitted(take_many<wick_open_count_record>(output));
+}
+
+void BpfFeed::publish(const wick_file_key& key, const wick_file& file) {
+  if (file.id != WICK_VDSO_FILE) {
+    bpf_map_update_elem(bpf_map__fd(programs_.skeleton().maps.files), &key, &file, BPF_EXIST);
+    return;
+  }
+  wick_file& vdso = programs_.skeleton().bss->vdso;
+  vdso.id = file.id;
+  vdso.table = file.table;
+  wait_for_programs();  // No program may see the state without the table.
+  vdso.state = file.state;
+}
+
+void BpfFeed::withdraw(const wick_file_key& key) {
+  bpf_map_delete_elem(bpf_map__fd(programs_.skeleton().maps.files), &key);
+}
+
+}  // namespace wick
