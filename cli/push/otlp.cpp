@@ -2,6 +2,9 @@
 //
 // Entry 0 of every table is empty, so an id of the profile becomes the index after it. Strings keep their
 // ids.
+//
+// The same in code from protoc was no shorter, took 7% longer for a request and twice as long to compile, and
+// its library would add 450 KB to the program.
 #include <absl/container/flat_hash_map.h>
 
 #include <numeric>

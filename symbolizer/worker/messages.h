@@ -1,5 +1,8 @@
-// What the daemon and its worker say to each other, as protobuf. Both are the same build, so there are no
-// versions.
+// What the daemon and its worker say to each other. Both are the same build, so a message is just its fields
+// in order, which messages.cpp lists once for both directions.
+//
+// Code from protoc does not fit here. It builds a whole message before any count can be checked, and 4 MiB of
+// empty frames took 144 MiB in the reader, which is root. It also took over four times as long for names.
 //
 // The worker starts with a Reply that says whether it could confine itself. Then the daemon sends a Request
 // and gets one Reply. Before that, the worker may send Replies that ask for a file; each is answered by an

@@ -51,6 +51,31 @@ TEST(Replies, TooManyFramesAreRefused) {
   EXPECT_FALSE(decode_reply(encode(with_frames(std::vector<SourceFrame>(kMaxFramesPerAddress + 1)))));
 }
 
+TEST(Replies, AFunctionsReturnsAndTailCallsShareOneLimit) {
+  Reply reply{.functions = {{.returns = std::vector<uint32_t>(kMaxReturns - 1), .memsets = {1}}}};
+  EXPECT_TRUE(decode_reply(encode(reply)));
+  reply.functions[0].memsets.push_back(2);
+  EXPECT_FALSE(decode_reply(encode(reply)));
+}
+
+TEST(Replies, ABuildIdThatIsNotHexadecimalIsRefused) {
+  EXPECT_FALSE(decode_reply(encode(Reply{.symbols = {.build_id = "../x"}})));
+  EXPECT_FALSE(decode_reply(encode(Reply{.facts = ElfFacts{.build_id = "../x"}})));
+}
+
+TEST(Replies, OneThatIsCutShortOrGoesOnIsRefused) {
+  const std::string whole = encode(with_frames({{"f"}}));
+  for (size_t size = 0; size < whole.size(); ++size)
+    EXPECT_FALSE(decode_reply(whole.substr(0, size))) << size;
+  EXPECT_FALSE(decode_reply(whole + '\0'));
+}
+
+TEST(Replies, CodeBytesAndARequestsPathArriveUnchanged) {
+  const std::string bytes = std::string(2 * kMaxNameBytes, '\n') + '\0';
+  EXPECT_EQ(decode_reply(encode(Reply{.bytes = bytes})).value().bytes, bytes);
+  EXPECT_EQ(decode_request(encode(Request{.path = bytes})).value().path, bytes);
+}
+
 TEST(Replies, NoChangedByteMakesDecodingCrash) {
   Reply reply = with_frames({{"f", "_Z1fv", "f.cpp", 3, 1}});
   reply.table = small_table().table;
