@@ -25,6 +25,10 @@ std::optional<EpisodeKind> episode_kind(std::string_view name) {
   return static_cast<EpisodeKind>(found - kKindNames.begin());
 }
 
+bool is_end_of_trace(const Episode& episode) {
+  return episode.kind == EpisodeKind::kMark && episode.text.starts_with(kEndOfTraceMark);
+}
+
 void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack) {
   std::ranges::sort(episodes, {}, [](const Episode& e) { return std::tie(e.kind, e.text, e.start); });
   std::vector<Episode> joined;

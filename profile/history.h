@@ -14,6 +14,11 @@ namespace wick {
 std::string_view name_of(EpisodeKind kind);
 std::optional<EpisodeKind> episode_kind(std::string_view name);
 
+// The daemon's mark at the end of a trace starts with this. Stored marks tell one snapshot from the next.
+inline constexpr std::string_view kEndOfTraceMark = "the trace of the ";
+
+bool is_end_of_trace(const Episode& episode);
+
 // Sorts them by time, and makes one of those that say the same and lie at most `slack` apart.
 void join_episodes(std::vector<Episode>& episodes, std::chrono::nanoseconds slack = {});
 

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
-namespace wick {
+#include "profile/times.h"
 
-using WallTime = std::chrono::sys_time<std::chrono::nanoseconds>;
+namespace wick {
 
 using StringId = uint32_t;
 using MappingId = uint32_t;
@@ -70,9 +70,14 @@ struct Label {
 struct Sample {
   StackId stack = 0;
   LabelSetId labels = 0;
-  // The labels `time` and `until`, in Unix seconds, or 0. They stand apart so that label sets repeat.
-  int64_t time = 0;
-  int64_t until = 0;
+  // The labels `time` and `until`, or kNoTime. They stand apart so that label sets repeat.
+  UnixSecond time;
+  UnixSecond until;
+
+  [[nodiscard]] bool has_time() const { return time != kNoTime; }
+  // Whether its values are spread over span(), and do not all fall in the second `time`.
+  [[nodiscard]] bool is_spread() const { return has_time() && until > time; }
+  [[nodiscard]] SecondSpan span() const { return {time, until}; }
   bool operator==(const Sample&) const = default;
 };
 

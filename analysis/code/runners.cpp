@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "analysis/query/names.h"
-#include "profile/own_labels.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -32,14 +32,14 @@ SampleRunners::SampleRunners(const Profile& profile)
       by_labels_(profile.label_sets.size()) {}
 
 Runners SampleRunners::of_labels(LabelSetId labels) const {
-  const Label* const uid = find_label(profile_, labels, kHostUidLabel);
+  const Label* const uid = find_label(profile_, labels, kLabels.host_uid);
   const bool is_known = is_of_this_host_ && uid != nullptr && uid->text == 0 && uid->number >= 0 &&
                         uid->number < int64_t{kAnyone};
   // Without root, another tool can profile only its user's own programs.
   const uid_t presumed = profile_.metadata.host.empty() && ::geteuid() != 0 ? ::geteuid() : kAnyone;
   return {.users = {is_known ? static_cast<uid_t>(uid->number) : presumed},
           .is_contained = uid != nullptr ? uid->number == kInOtherRoot
-                                         : find_label(profile_, labels, "container") != nullptr,
+                                         : find_label(profile_, labels, kLabels.container) != nullptr,
           .is_recorded = !profile_.metadata.host.empty(),
           .ran_by = profile_.start == WallTime() ? WallTime::max() : profile_.start + profile_.duration};
 }
@@ -47,10 +47,9 @@ Runners SampleRunners::of_labels(LabelSetId labels) const {
 void SampleRunners::add(const Sample& sample, Runners& runners) {
   std::optional<Runners>& known = by_labels_[sample.labels];
   runners.add(known ? *known : known.emplace(of_labels(sample.labels)));
-  const std::chrono::seconds second(std::max(sample.time, sample.until));
-  if (second.count() > 0 &&
-      second < std::chrono::floor<std::chrono::seconds>(runners.ran_by.time_since_epoch()))
-    runners.ran_by = WallTime(second + std::chrono::seconds(1));
+  const UnixSecond second = std::max(sample.time, sample.until);
+  if (second > kNoTime && second < second_of(runners.ran_by))
+    runners.ran_by = second + std::chrono::seconds(1);
 }
 
 }  // namespace wick

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -95,7 +96,7 @@ bool glob_matches(const std::string& glob, const std::string& value) {
 std::optional<std::string> uncut_name(const Profile& profile, const std::vector<Label>& labels,
                                       const std::string& name) {
   for (const Label& label : labels) {
-    if (profile.strings[label.key] != "exe") continue;
+    if (profile.strings[label.key] != kLabels.exe) continue;
     const std::string& path = profile.strings[label.text];
     std::string program = path.substr(path.rfind('/') + 1);
     if (utf8::replace_invalid(program.substr(0, kMostTaskNameBytes)) == name) return program;
@@ -106,10 +107,10 @@ std::optional<std::string> uncut_name(const Profile& profile, const std::vector<
 // The program tells two names apart that were cut to the same. A link to it often lacks its version.
 bool matches_cut_name(const Profile& profile, const std::vector<Label>& labels,
                       const LabelCondition& condition, const std::string& name) {
-  const bool is_own = condition.key == "comm" || condition.key == "thread";
-  if (name.size() < kMostTaskNameBytes ||
-      !(is_own || condition.key == "waker" || condition.key == "preempted_by"))
-    return false;
+  if (name.size() < kMostTaskNameBytes) return false;
+  const LabelSpec label = label_spec(condition.key);
+  if (!label.is_task_name) return false;
+  const bool is_own = label.scope != LabelScope::kSample;  // The others name some other task.
   const std::optional<std::string> program = is_own ? uncut_name(profile, labels, name) : std::nullopt;
   const std::string& glob = condition.pattern;
   if (program) return glob_matches(glob, *program) || glob_matches(glob + "[-._][0-9]*", *program);
@@ -126,42 +127,31 @@ bool has_label(const Profile& profile, const std::vector<Label>& labels, const L
 
 // Cuts a sample with a `time` to the range. False if none of it is left.
 bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> values) {
-  const int64_t since = range.since ? range.since->time_since_epoch().count() : INT64_MIN;
-  const int64_t until = range.until ? range.until->time_since_epoch().count() : INT64_MAX;
-  if (sample.until <= sample.time) return sample.time >= since && sample.time < until;
+  const SecondSpan wanted{range.since.value_or(UnixSecond::min()), range.until.value_or(UnixSecond::max())};
+  if (!sample.is_spread()) return sample.time >= wanted.first && sample.time < wanted.last;
 
-  const int64_t first = std::max(sample.time, since);
-  const int64_t last = std::min(sample.until, until);
-  if (first >= last) return false;
-  for (int64_t& value : values) {
-    const auto up_to = [&](int64_t time) {
-      return static_cast<int64_t>(__int128_t{value} * (time - sample.time) / (sample.until - sample.time));
-    };
-    value = up_to(last) - up_to(first);
-  }
-  sample.time = first;
-  sample.until = last;
+  const SecondSpan part{std::max(sample.time, wanted.first), std::min(sample.until, wanted.last)};
+  if (part.first >= part.last) return false;
+  for (int64_t& value : values) value = sample.span().share(value, part);
+  sample = {sample.stack, sample.labels, part.first, part.last};
   return true;
 }
 
 // Where the range has only part of a merged file's minute or hour. CPU time tells such a row from a long
 // wait, whose share of the range is exact.
 std::vector<Episode> find_averaged(const TimeRange& range, const Profile& profile) {
-  const std::optional<size_t> cpu = find_column(profile, "cpu");
+  const std::optional<size_t> cpu = find_column(profile, kColumns.cpu);
   if (!cpu || !range.is_bounded()) return {};
-  std::set<std::pair<int64_t, int64_t>> parts;
+  std::set<std::pair<UnixSecond, UnixSecond>> parts;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& whole = profile.samples[i];
     Sample part = whole;
-    if (profile.values_of(i)[*cpu] != 0 && whole.time != 0 && cut_to_range(range, part, {}) && part != whole)
+    if (profile.values_of(i)[*cpu] != 0 && whole.has_time() && cut_to_range(range, part, {}) && part != whole)
       parts.emplace(part.time, part.until);
   }
   std::vector<Episode> averaged;
   averaged.reserve(parts.size());
-  for (const auto& [first, last] : parts) {
-    averaged.push_back(
-        {EpisodeKind::kAveraged, WallTime(std::chrono::seconds(first)), std::chrono::seconds(last - first)});
-  }
+  for (const auto& [first, last] : parts) averaged.push_back({EpisodeKind::kAveraged, first, last - first});
   return averaged;
 }
 
@@ -178,8 +168,8 @@ std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
 bool remove_blocked(const Profile& profile, size_t blocked, std::span<int64_t> values) {
   const int64_t removed = std::exchange(values[blocked], 0);
   for (size_t i = 0; i < values.size(); ++i) {
-    const std::string& name = profile.columns[i].name;
-    if ((name == "off_cpu" || name == "wall") && removed > 0 && values[i] >= removed) values[i] -= removed;
+    if (removed > 0 && values[i] >= removed && is_part_of(profile.columns[i].name, kColumns.blocked))
+      values[i] -= removed;
   }
   return std::ranges::any_of(values, [](int64_t value) { return value != 0; });
 }
@@ -226,7 +216,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
       !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
   const std::vector<bool> label_sets = select_label_sets(profile);
   const size_t width = profile.columns.size();
-  const std::optional<size_t> blocked = find_column(profile, "blocked");
+  const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
   // Before any frame is hidden.
   const std::vector<bool> is_parked = blocked && (no_parked_ || parked != nullptr)
                                           ? find_parked(profile, *blocked)
@@ -236,13 +226,13 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
 
   // Samples without a time count in full, so their profile keeps its whole length too.
   const bool is_indivisible =
-      !profile.samples.empty() && std::ranges::none_of(profile.samples, &Sample::time);
+      !profile.samples.empty() && std::ranges::none_of(profile.samples, &Sample::has_time);
   size_t kept = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     Sample sample = profile.samples[i];
     const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
     if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
-    if (sample.time != 0 ? !cut_to_range(range_, sample, values) : !overlaps) continue;
+    if (sample.has_time() ? !cut_to_range(range_, sample, values) : !overlaps) continue;
     if (blocked && is_parked[i]) {
       if (parked != nullptr) *parked = saturating_add(*parked, values[*blocked]);
       if (no_parked_ && !remove_blocked(profile, *blocked, values)) continue;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "profile/schema.h"
+
 namespace wick {
 namespace {
 
@@ -72,9 +74,9 @@ std::string label_key(std::string_view by) {
 }
 
 std::string label_row_name(const Profile& profile, const Sample& sample, const std::string& by) {
-  if (by == "process") return task_name(profile, sample.labels, "comm", "pid");
-  if (by == "thread") return task_name(profile, sample.labels, "thread", "tid");
-  if (by == "time" && sample.time != 0) return std::to_string(sample.time);
+  if (by == "process") return task_name(profile, sample.labels, kLabels.comm, kLabels.pid);
+  if (by == "thread") return task_name(profile, sample.labels, kLabels.thread, kLabels.tid);
+  if (by == kLabels.time && sample.has_time()) return std::to_string(number_of(sample.time));
   const Label* const label = find_label(profile, sample.labels, by);
   return label != nullptr ? label_value(profile, *label) : std::string(kNoLabelName);
 }

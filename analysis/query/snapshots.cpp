@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "analysis/query/names.h"
-#include "profile/levels.h"
+#include "profile/history.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr int64_t kLastSecond = std::chrono::floor<seconds>(WallTime::max()).time_since_epoch().count();
-
-WallTime time_of(int64_t second) { return WallTime(seconds(std::clamp<int64_t>(second, 0, kLastSecond))); }
+WallTime time_of(UnixSecond second) { return std::clamp(second, kNoTime, second_of(WallTime::max())); }
 
 WallTime last_moment(const Profile& profile) {
   if (profile.start == WallTime()) return {};
@@ -40,26 +39,27 @@ std::string text_of(const Profile& profile, LabelSetId labels, std::string_view 
 }
 
 std::string host_of(const Profile& profile, LabelSetId labels) {
-  const std::string host = text_of(profile, labels, "host");
+  const std::string host = text_of(profile, labels, kLabels.host);
   return host.empty() ? profile.metadata.host : host;
 }
 
 std::string process_of(const Profile& profile, const Sample& sample) {
-  std::string process = text_of(profile, sample.labels, "pid") + " " + text_of(profile, sample.labels, "exe");
+  std::string process =
+      text_of(profile, sample.labels, kLabels.pid) + " " + text_of(profile, sample.labels, kLabels.exe);
   // One pid at two times may be two processes there.
   const bool is_ambiguous =
-      has_several_hosts(profile) && find_label(profile, sample.labels, "host") == nullptr;
-  if (is_ambiguous) process += " " + std::to_string(sample.time);
+      has_several_hosts(profile) && find_label(profile, sample.labels, kLabels.host) == nullptr;
+  if (is_ambiguous) process += " " + std::to_string(number_of(sample.time));
   return process;
 }
 
 WallTime last_allocation(const Profile& profile) {
-  const std::optional<size_t> column = find_column(profile, "alloc_space");
-  int64_t last = 0;
+  const std::optional<size_t> column = find_column(profile, kColumns.alloc_space);
+  UnixSecond last;
   for (size_t i = 0; column && i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
     if (profile.values_of(i)[*column] != 0)
-      last = std::max(last, sample.until > sample.time ? sample.until - 1 : sample.time);
+      last = std::max(last, sample.until > sample.time ? sample.until - seconds(1) : sample.time);
   }
   return time_of(last);
 }
@@ -85,16 +85,17 @@ Readings ReadingFinder::find(const Profile& profile, bool is_window, bool is_who
   std::map<Reading, size_t> known;
   for (size_t i = 0; has_levels && i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (!has_level(profile, i) || readings.by_labels_and_time.contains({sample.labels, sample.time}))
+    if (!has_level(profile, i) ||
+        readings.by_labels_and_time.contains({sample.labels, number_of(sample.time)}))
       continue;
     Reading reading{host_of(profile, sample.labels), process_of(profile, sample),
                     is_window ? WallTime() : profile.start,
-                    sample.time != 0 ? time_of(sample.time) : last_moment(profile)};
+                    sample.has_time() ? time_of(sample.time) : last_moment(profile)};
     reading.began = std::max(reading.began, last_before(ends, reading.taken));
     reading.taken = std::max(reading.taken, reading.began);
     const auto [entry, is_new] = known.try_emplace(reading, known.size());
     if (is_new) readings.all.push_back(std::move(reading));
-    readings.by_labels_and_time[{sample.labels, sample.time}] = entry->second;
+    readings.by_labels_and_time[{sample.labels, number_of(sample.time)}] = entry->second;
   }
   // A run that freed everything replaces one that leaked.
   if (is_window) add_empty_traces(profile, traces_[profile.metadata.host], readings);
@@ -137,11 +138,11 @@ void pin_levels(Profile& profile) {
   const std::set<WallTime> ends = trace_ends(profile);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     Sample& sample = profile.samples[i];
-    if (sample.time == 0 || sample.until <= sample.time || !has_level(profile, i)) continue;
+    if (!sample.is_spread() || !has_level(profile, i)) continue;
     const auto later = ends.lower_bound(time_of(sample.until));
     const bool has_end = later != ends.begin() && *std::prev(later) >= time_of(sample.time);
-    sample.time = has_end ? std::prev(later)->time_since_epoch() / seconds(1) : sample.until - 1;
-    sample.until = 0;
+    sample.time = has_end ? second_of(*std::prev(later)) : sample.until - seconds(1);
+    sample.until = kNoTime;
   }
 }
 

@@ -34,7 +34,7 @@ struct Readings {
 
   // An index into `all`, for a sample that has a level.
   [[nodiscard]] size_t of(const Sample& sample) const {
-    return by_labels_and_time.at({sample.labels, sample.time});
+    return by_labels_and_time.at({sample.labels, number_of(sample.time)});
   }
 };
 

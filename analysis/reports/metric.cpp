@@ -9,16 +9,12 @@
 
 #include "analysis/query/names.h"
 #include "base/text.h"
-#include "profile/levels.h"
+#include "profile/history.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
-
-bool is_part_of(std::string_view sum, std::string_view column) {
-  const bool is_wait = column == "runqueue" || column == "blocked";
-  return (sum == "off_cpu" && is_wait) || (sum == "wall" && (is_wait || column == "cpu"));
-}
 
 // The parts of a sum win over a column of its name, which covers only some of the inputs of a merged file.
 // Running time alone does not: a profile with `cpu` and `wall` is from a tool that measures `wall` itself.
@@ -30,7 +26,7 @@ std::vector<size_t> columns_of(const Profile& profile, const std::string& metric
     const std::string& column = profile.columns[i].name;
     if (column == metric) named.push_back(i);
     if (is_part_of(metric, column)) parts.push_back(i);
-    has_waits |= is_part_of("off_cpu", column);
+    has_waits |= is_part_of(kColumns.off_cpu, column);
   }
   return !parts.empty() && (has_waits || named.empty()) ? parts : named;
 }
@@ -41,26 +37,21 @@ std::string fold(const std::string& name) {
 
 }  // namespace
 
-bool includes_blocked(std::string_view metric) {
-  return metric == "blocked" || is_part_of(metric, "blocked");
-}
+bool includes_blocked(std::string_view metric) { return (column_spec(metric).states & kBlockedState) != 0; }
 
 bool is_waiting_time(std::string_view metric) {
-  return metric == "off_cpu" || metric == "wakeup" || is_part_of("off_cpu", metric);
+  const ColumnSpec column = column_spec(metric);
+  return column.subject == Subject::kWaiting && (column.states & kRunningState) == 0;
 }
 
-std::string_view metric_with_label(std::string_view key) {
-  if (key == "wait" || key == "waker") return "blocked";
-  if (key == "lock" || key == "lock_kind") return "delay";
-  if (key == "mpi_call") return "mpi_time";
-  return key == "preempted_by" ? "runqueue" : "";
-}
+std::string_view metric_with_label(std::string_view key) { return label_spec(key).column; }
 
 Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
   if (name_.empty()) name_ = default_column_of(profile);
   for (const Column& column : profile.columns) {
     available_.insert(column.name);
-    if (is_part_of("off_cpu", column.name)) available_.insert({"off_cpu", "wall"});
+    if (is_part_of(kColumns.off_cpu, column.name))
+      available_.insert({std::string(kColumns.off_cpu), std::string(kColumns.wall)});
   }
   if (!found_ && !available_.contains(name_)) {
     if (const auto alike = std::ranges::find(available_, fold(name_), fold); alike != available_.end())
@@ -90,11 +81,12 @@ Result<> Metric::check_found() const {
 
 void prefer_leak(Profile& profile) {
   // An export has the default that was chosen for it, and may be of a host that was traced in passing.
-  if (profile.default_column != "cpu" || std::ranges::any_of(profile.metadata.episodes, is_end_of_trace))
+  if (profile.default_column != kColumns.cpu ||
+      std::ranges::any_of(profile.metadata.episodes, is_end_of_trace))
     return;
-  const std::optional<size_t> column = find_column(profile, "inuse_space");
+  const std::optional<size_t> column = find_column(profile, kColumns.inuse_space);
   for (size_t i = 0; column && i < profile.samples.size(); ++i) {
-    if (profile.values_of(i)[*column] > 0) profile.default_column = "inuse_space";
+    if (profile.values_of(i)[*column] > 0) profile.default_column = kColumns.inuse_space.name;
   }
 }
 

@@ -8,34 +8,37 @@
 
 #include "analysis/query/names.h"
 #include "base/units.h"
-#include "profile/levels.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
 
+using namespace std::chrono_literals;
 using std::chrono::seconds;
 
 constexpr size_t kMostCells = 4'000'000;
-constexpr int64_t kLastSecond = 9'000'000'000;  // Leaves room for a step more within WallTime.
+constexpr UnixSecond kLastSecond =
+    unix_second(9'000'000'000);  // Leaves room for a step more within WallTime.
 
 // Each divides the next, so that steps can be joined. Beyond a day they double.
-constexpr auto kRoundSteps = std::to_array<int64_t>(
-    {1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600});
+constexpr auto kRoundSteps =
+    std::to_array<seconds>({1s, 5s, 10s, 30s, 1min, 5min, 10min, 30min, 1h, 3h, 6h, 12h, 24h});
 
 constexpr std::array kParts{&Occupancy::value, &Occupancy::running, &Occupancy::runnable,
                             &Occupancy::blocked};
 
-int64_t second_of(WallTime time) { return std::chrono::floor<seconds>(time).time_since_epoch().count(); }
+SecondSpan joined(SecondSpan a, SecondSpan b) {
+  return {std::min(a.first, b.first), std::max(a.last, b.last)};
+}
 
 // Reads the states of threads from a profile's columns.
 class States {
  public:
   explicit States(const Profile& profile) : profile_(profile) {
-    const std::array names{"cpu", "runqueue", "blocked"};
-    for (size_t i = 0; i < names.size(); ++i)
-      columns_[i] =
-          std::ranges::find(profile.columns, Column{names[i], "nanoseconds"}) - profile.columns.begin();
+    const std::array states{kColumns.cpu, kColumns.runqueue, kColumns.blocked};
+    for (size_t i = 0; i < states.size(); ++i)
+      columns_[i] = std::ranges::find(profile.columns, states[i].column()) - profile.columns.begin();
   }
 
   [[nodiscard]] bool has_waits() const {
@@ -70,40 +73,33 @@ Result<> Timeline::add(const Profile& profile) {
   has_states_ |= states.has_waits();
 
   const bool is_dated = profile.start != WallTime();
-  Span whole{0, kLastSecond};
-  if (is_dated) {
-    whole.first = std::clamp<int64_t>(second_of(profile.start), 0, kLastSecond - 1);
-    whole.last = std::clamp(second_of(profile.start + profile.duration - std::chrono::nanoseconds(1)) + 1,
-                            whole.first + 1, kLastSecond);
-  }
-  Span covered = is_dated ? whole : Span();
-  int64_t detail = 1;
+  SecondSpan whole{kNoTime, kLastSecond};
+  if (is_dated) whole = whole.clamp(SecondSpan::touched_by(profile.start, profile.duration));
+  SecondSpan covered = is_dated ? whole : kNoSpan;
+  seconds detail = 1s;
   const bool is_flow = !is_level(metric_.name());
   std::vector<std::optional<uint32_t>> lanes(profile.label_sets.size());
   absl::flat_hash_map<std::tuple<uint32_t, int64_t, int64_t>, Occupancy> sums;
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    Span span = whole;
-    if (sample.time != 0) {
-      span.first = std::clamp(sample.time, whole.first, whole.last - 1);
-      span.last = std::clamp(sample.until, span.first + 1, whole.last);
-    } else if (!is_dated) {
+    if (!sample.has_time() && !is_dated) {
       undated_ = saturating_add(undated_, weights[i]);
       continue;
     }
-    covered = {std::min(covered.first, span.first), std::max(covered.last, span.last)};
+    const SecondSpan span = sample.has_time() ? whole.clamp(sample.span()) : whole;
+    covered = joined(covered, span);
     const Occupancy occupancy = states.of(i, is_flow ? weights[i] : 0);
     // A wait really lasts from its `time` to its `until`. Running time has them only where detail was lost.
-    if (sample.time == 0 || occupancy.running != 0) detail = std::max(detail, span.last - span.first);
+    if (!sample.has_time() || occupancy.running != 0) detail = std::max(detail, span.length());
     std::optional<uint32_t>& lane = lanes[sample.labels];
     if (!lane) lane = lane_of(profile, sample);
-    sums[{*lane, span.first, span.last}].add(occupancy);
+    sums[{*lane, number_of(span.first), number_of(span.last)}].add(occupancy);
   }
   if (covered.first > covered.last) return {};
 
   WICK_CHECK(cover(covered, detail));
   for (const auto& [key, occupancy] : sums) {
-    spread(std::get<0>(key), {std::get<1>(key), std::get<2>(key)}, occupancy);
+    spread(std::get<0>(key), {unix_second(std::get<1>(key)), unix_second(std::get<2>(key))}, occupancy);
     if (cells_.size() > kMostCells)
       return fail("the timeline has too many lanes and steps", "give a longer --step, or filter by --comm");
   }
@@ -123,8 +119,8 @@ Result<> Timeline::add_snapshots(const Profile& profile, const Readings& reading
   }
   levels_.add(readings, std::move(amounts));
   for (const Reading& reading : readings.all) {
-    const int64_t second = std::min(second_of(reading.taken), kLastSecond - 1);
-    if (second > 0) WICK_CHECK(cover({second, second + 1}, 1));
+    const UnixSecond second = std::min(second_of(reading.taken), kLastSecond - 1s);
+    if (second > kNoTime) WICK_CHECK(cover({second, second + 1s}, 1s));
   }
   return {};
 }
@@ -134,17 +130,16 @@ uint32_t Timeline::lane_of(const Profile& profile, const Sample& sample) {
 }
 
 // Makes the step wide enough for the range so far.
-Result<> Timeline::cover(Span span, int64_t detail) {
-  span_ = {std::min(span_.first, span.first), std::max(span_.last, span.last)};
-  if (detail > 1) coarse_.emplace_back(span, detail);
-  const auto steps = [this] { return static_cast<int64_t>(step_at(span_.last - 1)) + 1; };
+Result<> Timeline::cover(SecondSpan span, seconds detail) {
+  span_ = joined(span_, span);
+  if (detail > 1s) coarse_.emplace_back(span, detail);
+  const auto steps = [this] { return static_cast<int64_t>(last_index(span_)) + 1; };
   if (is_fixed_) {
     if (steps() <= kMostSteps) return {};
-    return fail(
-        fmt::format("steps of {} make more than {} rows", format_duration(seconds(step_)), kMostSteps),
-        "give a longer --step, or a shorter range");
+    return fail(fmt::format("steps of {} make more than {} rows", format_duration(step_), kMostSteps),
+                "give a longer --step, or a shorter range");
   }
-  const int64_t old_step = step_;
+  const seconds old_step = step_;
   while (steps() > width_ || step_ < std::min(detail, kRoundSteps.back()))
     step_ = step_ < kRoundSteps.back() ? *std::ranges::upper_bound(kRoundSteps, step_) : 2 * step_;
   if (step_ == old_step) return {};
@@ -153,17 +148,10 @@ Result<> Timeline::cover(Span span, int64_t detail) {
   return {};
 }
 
-// The shares add up exactly.
-void Timeline::spread(uint32_t lane, Span span, const Occupancy& occupancy) {
-  for (int64_t step = span.first / step_; step * step_ < span.last; ++step) {
+void Timeline::spread(uint32_t lane, SecondSpan span, const Occupancy& occupancy) {
+  for (int64_t step = step_of(span.first); span_of(step).first < span.last; ++step) {
     Occupancy share;
-    for (const auto part : kParts) {
-      const auto up_to = [&](int64_t second) {
-        return __int128_t{occupancy.*part} * (std::clamp(second, span.first, span.last) - span.first) /
-               (span.last - span.first);
-      };
-      share.*part = static_cast<int64_t>(up_to((step + 1) * step_) - up_to(step * step_));
-    }
+    for (const auto part : kParts) share.*part = span.share(occupancy.*part, span_of(step));
     cells_[{lane, step}].add(share);
   }
 }
@@ -173,16 +161,17 @@ void Timeline::add_times(TimelineTable& table) const {
   auto first = stretches.begin();
   for (size_t i = 0; i < table.steps.size(); ++i) {
     TimelineStep& step = table.steps[i];
-    const int64_t second = (span_.first / step_ + static_cast<int64_t>(i)) * step_;
-    step.start = WallTime(seconds(second));
-    const WallTime end(seconds(std::min(second + step_, kLastSecond)));
+    const SecondSpan span = span_of(step_of(span_.first) + static_cast<int64_t>(i));
+    step.start = span.first;
+    const WallTime end = std::min(span.last, kLastSecond);
     while (first != stretches.end() && first->end() <= step.start) ++first;
     for (auto stretch = first; stretch != stretches.end() && stretch->start < end; ++stretch)
       step.recorded += std::min(stretch->end(), end) - std::max(stretch->start, step.start);
   }
   for (const auto& [span, detail] : coarse_) {
     if (detail <= step_) continue;
-    for (size_t i = step_at(span.first); i <= step_at(span.last - 1); ++i) table.steps[i].is_spread = true;
+    for (size_t i = index_of(step_of(span.first)); i <= last_index(span); ++i)
+      table.steps[i].is_spread = true;
   }
   table.rates = rates_;
   std::ranges::stable_sort(table.rates, {}, &RateChange::time);
@@ -208,7 +197,7 @@ Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t li
   for (const uint32_t id : order) {
     Lane lane{lanes_.names()[id], sums[id], std::vector<Occupancy>(table.steps.size())};
     for (size_t i = 0; i < lane.steps.size(); ++i) {
-      const auto cell = cells.find({id, span_.first / step_ + static_cast<int64_t>(i)});
+      const auto cell = cells.find({id, step_of(span_.first) + static_cast<int64_t>(i)});
       if (cell != cells.end()) lane.steps[i] = cell->second;
     }
     table.lanes.push_back(std::move(lane));
@@ -218,18 +207,17 @@ Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t li
 
 Result<TimelineTable> Timeline::table(size_t lanes) const {
   WICK_CHECK(metric_.check_found());
-  TimelineTable table{metric_.name(), metric_.unit(), summary_, seconds(step_), has_states_, undated_};
+  TimelineTable table{metric_.name(), metric_.unit(), summary_, step_, has_states_, undated_};
   if (span_.first > span_.last) return table;
-  table.steps.resize(step_at(span_.last - 1) + 1);
+  table.steps.resize(last_index(span_) + 1);
   Cells with_levels = is_level(table.metric) ? cells_ : Cells();
-  for (const auto& [step, amounts] : levels_.by_step(step_)) {
-    if (step * step_ >= span_.last || (step + 1) * step_ <= span_.first) continue;
-    table.steps[step_at(step * step_)].has_snapshot = true;
+  for (const auto& [step, amounts] : levels_.by_step(step_.count())) {
+    if (span_of(step).first >= span_.last || span_of(step).last <= span_.first) continue;
+    table.steps[index_of(step)].has_snapshot = true;
     for (const auto& [lane, amount] : amounts) with_levels[{lane, step}].value = amount;
   }
   const Cells& cells = is_level(table.metric) ? with_levels : cells_;
-  for (const auto& [key, occupancy] : cells)
-    table.steps[step_at(key.second * step_)].occupancy.add(occupancy);
+  for (const auto& [key, occupancy] : cells) table.steps[index_of(key.second)].occupancy.add(occupancy);
   add_times(table);
   if (!by_.empty()) WICK_CHECK(add_lanes(table, cells, lanes));
   return table;

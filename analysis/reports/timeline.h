@@ -72,7 +72,7 @@ class Timeline {
         by_(label_key(by)),
         width_(width),
         is_fixed_(step),
-        step_(step ? step->count() : 1) {}
+        step_(step.value_or(std::chrono::seconds(1))) {}
 
   // With only the latest snapshot of a level, as for any other analysis.
   Result<> add(const Profile& profile);
@@ -84,17 +84,21 @@ class Timeline {
   [[nodiscard]] Result<TimelineTable> table(size_t lanes) const;
 
  private:
-  // From `first` up to `last`, in Unix seconds.
-  struct Span {
-    int64_t first = INT64_MAX;
-    int64_t last = INT64_MIN;
-  };
+  static constexpr SecondSpan kNoSpan{UnixSecond::max(), UnixSecond::min()};
 
-  using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and second / step.
+  using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and step.
 
-  Result<> cover(Span span, int64_t detail);
-  void spread(uint32_t lane, Span span, const Occupancy& occupancy);
-  [[nodiscard]] size_t step_at(int64_t second) const { return second / step_ - span_.first / step_; }
+  Result<> cover(SecondSpan span, std::chrono::seconds detail);
+  void spread(uint32_t lane, SecondSpan span, const Occupancy& occupancy);
+  // Steps are numbered from the epoch, and have an index in the table.
+  [[nodiscard]] int64_t step_of(UnixSecond second) const { return second.time_since_epoch() / step_; }
+  [[nodiscard]] size_t index_of(int64_t step) const { return step - step_of(span_.first); }
+  [[nodiscard]] size_t last_index(SecondSpan span) const {
+    return index_of(step_of(span.last - std::chrono::seconds(1)));
+  }
+  [[nodiscard]] SecondSpan span_of(int64_t step) const {
+    return {UnixSecond(step * step_), UnixSecond((step + 1) * step_)};
+  }
   void add_times(TimelineTable& table) const;
   Result<> add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const;
   uint32_t lane_of(const Profile& profile, const Sample& sample);
@@ -103,12 +107,12 @@ class Timeline {
   std::string by_;
   int64_t width_;
   bool is_fixed_;
-  int64_t step_;  // Seconds.
-  Span span_;
+  std::chrono::seconds step_;
+  SecondSpan span_ = kNoSpan;
   Summary summary_;
   RecordedTime recorded_;
   std::vector<RateChange> rates_;
-  std::vector<std::pair<Span, int64_t>> coarse_;  // With their detail in seconds.
+  std::vector<std::pair<SecondSpan, std::chrono::seconds>> coarse_;  // With their detail.
   bool has_states_ = false;
   int64_t undated_ = 0;
   NameTable lanes_;

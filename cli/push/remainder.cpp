@@ -31,7 +31,7 @@ void cancel_out(const std::vector<int64_t*>& values) {
 
 // Among the rows for which `group_of` gives the same sample.
 void cancel_out(Profile& profile, Sample (*group_of)(const Sample&)) {
-  std::map<std::tuple<int64_t, int64_t, LabelSetId>, std::vector<size_t>> groups;
+  std::map<std::tuple<UnixSecond, UnixSecond, LabelSetId>, std::vector<size_t>> groups;
   for (size_t row = 0; row < profile.samples.size(); ++row) {
     const Sample group = group_of(profile.samples[row]);
     groups[{group.time, group.until, group.labels}].push_back(row);
@@ -56,7 +56,7 @@ Remainder::Remainder(StoredProfile merged, Profile profile) : merged_(std::move(
 
 void Remainder::subtract(const StoredProfile& file, Profile profile) {
   clamp_times(profile, file);
-  widen_times(profile, merged_.detail.count());
+  widen_times(profile, merged_.detail);
   clamp_times(profile, merged_);
   for (int64_t& value : profile.values) value = -std::max(value, -INT64_MAX);
   sum_.add(profile);

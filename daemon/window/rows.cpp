@@ -51,14 +51,14 @@ size_t Rows::column_of(size_t kind) {
 
 // Those of a count's amount and of its counters.
 const std::vector<size_t>& Rows::trace_columns(size_t kind) {
-  static const std::map<size_t, std::vector<Column>> kColumns = {
+  static const std::map<size_t, std::vector<Column>> kTraceColumns = {
       {WICK_KIND_HEAP, {{"alloc_space", "bytes"}, {"alloc_objects", "count"}}},
       {WICK_KIND_LIVE_HEAP, {{"inuse_space", "bytes"}, {"inuse_objects", "count"}}},
       {WICK_KIND_LOCK, {{"delay", "nanoseconds"}, {"contentions", "count"}}},
       {WICK_KIND_MPI, {{"mpi_time", "nanoseconds"}, {"mpi_calls", "count"}, {"mpi_bytes", "bytes"}}}};
   std::vector<size_t>& columns = trace_columns_[kind];
   if (!columns.empty()) return columns;
-  for (const Column& column : kColumns.at(kind)) columns.push_back(builder_.column(column));
+  for (const Column& column : kTraceColumns.at(kind)) columns.push_back(builder_.column(column));
   return columns;
 }
 
@@ -172,7 +172,9 @@ void Rows::add(const Count& count) {
           ? locations_.stack_named(count.untraced)
           : locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end), end, user,
                                 is_heap ? locations_.allocator_frames(user) : 0);
-  builder_.add({stack, builder_.label_set(labels_), count.key.second, count.key.until}, values_);
+  builder_.add(
+      {stack, builder_.label_set(labels_), unix_second(count.key.second), unix_second(count.key.until)},
+      values_);
 }
 
 }  // namespace wick

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 namespace wick {
 
@@ -38,9 +37,5 @@ enum class MappingField : uint32_t {
 enum class LocationField : uint32_t { kId = 1, kMappingId = 2, kAddress = 3, kLine = 4 };
 enum class LineField : uint32_t { kFunctionId = 1, kLine = 2 };
 enum class FunctionField : uint32_t { kId = 1, kName = 2, kSystemName = 3, kFilename = 4, kStartLine = 5 };
-
-// The labels that a Sample holds as fields.
-inline constexpr std::string_view kTimeLabel = "time";
-inline constexpr std::string_view kUntilLabel = "until";
 
 }  // namespace wick

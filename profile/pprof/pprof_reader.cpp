@@ -8,6 +8,7 @@
 #include "profile/pprof/comments.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_messages.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -227,8 +228,8 @@ std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sam
   if (label.number == 0 && label.unit == 0) return std::nullopt;  // An empty text, which pprof drops too.
   const std::string_view key = profile_.strings[label.key];
   if (label.unit == label.key) label.unit = 0;
-  if (label.number <= 0 || label.unit != 0 || (key != kTimeLabel && key != kUntilLabel)) return label;
-  (key == kTimeLabel ? sample.time : sample.until) = label.number;
+  if (label.number <= 0 || label.unit != 0 || (key != kLabels.time && key != kLabels.until)) return label;
+  (key == kLabels.time ? sample.time : sample.until) = unix_second(label.number);
   return std::nullopt;
 }
 

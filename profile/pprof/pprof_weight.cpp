@@ -10,6 +10,7 @@
 #include "profile/pprof/pprof_fields.h"
 #include "profile/pprof/pprof_messages.h"
 #include "profile/profile.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -31,7 +32,7 @@ struct TooHeavy : std::exception {};
 class DistinctLists {
  public:
   void add_string(std::string_view text) {
-    if ((text == kTimeLabel || text == kUntilLabel) && time_keys_.size() < most_hashes)
+    if ((text == kLabels.time || text == kLabels.until) && time_keys_.size() < kMostHashes)
       time_keys_.insert(strings_);
     ++strings_;
   }
@@ -54,7 +55,7 @@ class DistinctLists {
     }
     for (const List& list : {stack, labels}) {
       const bool is_new =
-          hashes_.size() < most_hashes ? hashes_.insert(list.hash).second : !hashes_.contains(list.hash);
+          hashes_.size() < kMostHashes ? hashes_.insert(list.hash).second : !hashes_.contains(list.hash);
       if (is_new) weight_ += kListRow + list.bytes;
     }
   }

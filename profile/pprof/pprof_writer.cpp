@@ -13,6 +13,7 @@
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_fields.h"
 #include "profile/pprof/pprof_stream.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -185,8 +186,8 @@ class Writer {
   }
 
   void write_samples(const std::vector<uint32_t>& order, std::span<const int64_t> written) {
-    const uint32_t time_key = string(kTimeLabel);
-    const uint32_t until_key = string(kUntilLabel);
+    const uint32_t time_key = string(kLabels.time);
+    const uint32_t until_key = string(kLabels.until);
     LabelSetId encoded = UINT32_MAX;
     std::string labels;
     std::string bytes;
@@ -206,8 +207,8 @@ class Writer {
       message.add_packed_uint32(SampleField::kLocationId, ids.begin(), ids.end());
       message.add_packed_int64(SampleField::kValue, values.begin(), values.end());
       bytes += labels;
-      if (sample.time != 0) write_number(message, time_key, sample.time);
-      if (sample.until != 0) write_number(message, until_key, sample.until);
+      if (sample.has_time()) write_number(message, time_key, number_of(sample.time));
+      if (sample.until != kNoTime) write_number(message, until_key, number_of(sample.until));
       out_.add_message(ProfileField::kSample, bytes);
     }
   }

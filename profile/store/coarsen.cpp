@@ -83,7 +83,7 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
   return read_in_parts(fd, limits, [&](Profile part) -> Result<> {
     if (!go_on_()) return Failure(Error{"the merge was stopped", {}, ECANCELED});
     clamp_times(part, input);
-    widen_times(part, merged_.detail.count());
+    widen_times(part, merged_.detail);
     add_part(std::move(part));
     return {};
   });

@@ -1,11 +1,10 @@
 #include "profile/store/time_steps.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <utility>
 
-#include "profile/levels.h"
+#include "profile/schema.h"
 #include "profile/transform/merge.h"
 #include "profile/transform/resample.h"
 
@@ -15,55 +14,40 @@ namespace {
 // Each costs a pass over the tables.
 constexpr size_t kMaxSteps = 128;
 
-int64_t floor_seconds(WallTime time) {
-  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
-// The whole seconds that a file touches: at least one.
-std::pair<int64_t, int64_t> seconds_of(const StoredProfile& profile) {
-  const int64_t first = floor_seconds(profile.start);
-  return {first, std::max(first, floor_seconds(profile.end() - std::chrono::nanoseconds(1))) + 1};
-}
-
 }  // namespace
 
 void clamp_times(Profile& profile, const StoredProfile& file) {
-  const auto [first, last] = seconds_of(file);
+  const SecondSpan whole = SecondSpan::touched_by(file.start, file.duration);
   for (Sample& sample : profile.samples) {
-    if (sample.time == 0) continue;
-    sample.time = std::clamp(sample.time, first, last - 1);
-    sample.until = std::clamp(sample.until, sample.time + 1, last);
+    if (!sample.has_time()) continue;
+    const SecondSpan span = whole.clamp(sample.span());
+    sample = {sample.stack, sample.labels, span.first, span.last};
   }
 }
 
-void widen_times(Profile& profile, int64_t step) {
+void widen_times(Profile& profile, std::chrono::seconds step) {
   std::vector<Sample> samples;
   std::vector<int64_t> values;
   samples.reserve(profile.samples.size());
   values.reserve(profile.values.size());
-  const auto down = [step](int64_t time) { return time / step * step; };
-  const auto up = [&](int64_t time) { return down(time + step - 1); };
+  const auto down = [step](UnixSecond time) { return time - time.time_since_epoch() % step; };
+  const auto up = [&](UnixSecond time) { return down(time + step - std::chrono::seconds(1)); };
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (sample.time == 0 || has_level(profile, i)) {
+    if (!sample.has_time() || has_level(profile, i)) {
       samples.push_back(sample);
       values.insert(values.end(), profile.values_of(i).begin(), profile.values_of(i).end());
       continue;
     }
-    const int64_t head_end = std::min(up(sample.time), sample.until);
-    const std::array cuts{sample.time, head_end, std::max(head_end, down(sample.until)), sample.until};
-    for (size_t cut = 0; cut + 1 < cuts.size(); ++cut) {
-      if (cuts[cut] == cuts[cut + 1]) continue;
-      // A time of 0 would mean none.
+    const UnixSecond head_end = std::min(up(sample.time), sample.until);
+    const UnixSecond tail = std::max(head_end, down(sample.until));
+    for (const SecondSpan part :
+         {SecondSpan{sample.time, head_end}, {head_end, tail}, {tail, sample.until}}) {
+      if (part.first == part.last) continue;
+      // Second 0 would mean no time.
       samples.push_back(
-          {sample.stack, sample.labels, std::max<int64_t>(down(cuts[cut]), 1), up(cuts[cut + 1])});
-      for (const int64_t value : profile.values_of(i)) {
-        const auto up_to = [&](int64_t time) {
-          return static_cast<int64_t>(__int128_t{value} * (time - sample.time) /
-                                      (sample.until - sample.time));
-        };
-        values.push_back(up_to(cuts[cut + 1]) - up_to(cuts[cut]));
-      }
+          {sample.stack, sample.labels, std::max(down(part.first), unix_second(1)), up(part.last)});
+      for (const int64_t value : profile.values_of(i)) values.push_back(sample.span().share(value, part));
     }
   }
   profile.samples = std::move(samples);
@@ -71,7 +55,7 @@ void widen_times(Profile& profile, int64_t step) {
 }
 
 Profile resample_steps(Profile profile, size_t max_rows, uint64_t seed) {
-  std::map<std::pair<int64_t, int64_t>, std::vector<uint32_t>> by_time;
+  std::map<std::pair<UnixSecond, UnixSecond>, std::vector<uint32_t>> by_time;
   for (uint32_t i = 0; i < profile.samples.size(); ++i) {
     by_time[{profile.samples[i].time, profile.samples[i].until}].push_back(i);
   }

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "profile/history.h"
-#include "profile/levels.h"
 #include "profile/pprof/pprof.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 #include "profile/transform/copier.h"
 
 namespace wick {
@@ -29,7 +29,7 @@ double magnitude(int64_t value) { return std::abs(static_cast<double>(value)); }
 
 void weigh(const Profile& profile, std::span<Row> rows, size_t kind) {
   for (size_t column = 0; column < profile.columns.size(); ++column) {
-    if (column != kind && profile.columns[column].name == "samples") continue;
+    if (column != kind && profile.columns[column].name == kColumns.samples) continue;
     const auto value = [&](const Row& row) { return magnitude(profile.values_of(row.index)[column]); };
     double total = 0;
     for (const Row& row : rows) total += value(row);
@@ -43,7 +43,8 @@ void weigh(const Profile& profile, std::span<Row> rows, size_t kind) {
 std::vector<std::vector<Row>> rows_by_kind(const Profile& profile) {
   std::vector<size_t> columns(profile.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
-  std::ranges::stable_partition(columns, [&](size_t c) { return profile.columns[c].name != "samples"; });
+  std::ranges::stable_partition(columns,
+                                [&](size_t c) { return profile.columns[c].name != kColumns.samples; });
   std::vector<std::vector<Row>> kinds(columns.size());
   for (uint32_t index = 0; index < profile.samples.size(); ++index) {
     const std::span<const int64_t> values = profile.values_of(index);
@@ -90,7 +91,7 @@ class TreeOrder {
     for (uint32_t rank = 0; rank < stacks.size(); ++rank) ranks_[stacks[rank]] = rank;
     for (const std::vector<Label>& labels : profile.label_sets) {
       const auto comm = std::ranges::find_if(
-          labels, [&](const Label& label) { return profile.strings[label.key] == "comm"; });
+          labels, [&](const Label& label) { return profile.strings[label.key] == kLabels.comm; });
       comms_.push_back(comm == labels.end() ? 0 : comm->text);
     }
   }
@@ -99,7 +100,9 @@ class TreeOrder {
     std::ranges::sort(rows, {}, [this](const Row& row) {
       const Sample& sample = profile_.samples[row.index];
       // Else a group could move a level from one snapshot into another.
-      const int64_t time = has_level(profile_, row.index) ? sample.time : sample.time / 60 * 60;
+      const UnixSecond time = has_level(profile_, row.index)
+                                  ? sample.time
+                                  : std::chrono::floor<std::chrono::minutes>(sample.time);
       return std::tuple(time, comms_[sample.labels], ranks_[sample.stack], sample.labels, sample.time,
                         row.index);
     });

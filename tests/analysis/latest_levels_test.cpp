@@ -14,7 +14,7 @@ TEST(LatestLevels, TwoSnapshotsInOneMinuteStayApartWhenItIsMerged) {
   sketch.add("leak", {0, 20}, "pid=7 time=1210").add("leak", {0, 50}, "pid=7 time=1240");
   Profile& profile = sketch.add("work", {5, 0}, "pid=7 time=1210").profile();
   clamp_times(profile, {.start = profile.start, .duration = profile.duration});
-  widen_times(profile, 60);
+  widen_times(profile, std::chrono::minutes(1));
   EXPECT_THAT(describe(with_latest_levels(profile)),
               testing::UnorderedElementsAre("leak [0, 50] pid=7 time=1240",
                                             "work [5, 0] pid=7 time=1200 until=1260"));

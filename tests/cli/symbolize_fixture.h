@@ -86,7 +86,7 @@ class Symbolize : public CommandTest {
     for (uint64_t i = 0; i < hot_size_; ++i) {
       Location location{builder.mapping(mapping), load_address.value_or(0) + hot_ + i};
       if (i % 2 == 1) location.lines = {{builder.function({builder.string("app+0x1150")})}};
-      builder.add({builder.stack({{builder.location(location)}}), 0, start + 5}, {{1, 1, 0}});
+      builder.add({builder.stack({{builder.location(location)}}), 0, unix_second(start + 5)}, {{1, 1, 0}});
     }
     builder.profile().metadata.host = "web1";
     builder.profile().metadata.episodes = {{EpisodeKind::kMark, at(start + 3), {}, "deployed"}};

@@ -71,8 +71,9 @@ void Recording::add_file(const std::string& path) {
       sample.labels[strings[label.key]] =
           label.text != 0 ? strings[label.text] : std::to_string(label.number);
     }
-    sample.labels["time"] = std::to_string(profile.samples[i].time);
-    if (profile.samples[i].until != 0) sample.labels["until"] = std::to_string(profile.samples[i].until);
+    sample.labels["time"] = std::to_string(number_of(profile.samples[i].time));
+    if (profile.samples[i].until != kNoTime)
+      sample.labels["until"] = std::to_string(number_of(profile.samples[i].until));
     for (size_t column = 0; column < profile.columns.size(); ++column) {
       sample.values[profile.columns[column].name] = profile.values_of(i)[column];
     }

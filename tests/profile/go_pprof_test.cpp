@@ -63,7 +63,7 @@ TEST(GoPprof, AgreesOnTheTotalOfAStoredFileOfFormatVersion1) {
   EXPECT_THAT(top, HasSubstr("wick.format=1\n"));
   EXPECT_THAT(top, HasSubstr("wick.host=" + profile->metadata.host + "\n"));
   EXPECT_FALSE(profile->metadata.rates.empty());
-  EXPECT_NE(profile->samples.at(0).time, 0);
+  EXPECT_TRUE(profile->samples.at(0).has_time());
 }
 
 }  // namespace

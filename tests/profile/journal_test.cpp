@@ -114,7 +114,7 @@ TEST(OldJournal, OpensWholeAndAFlippedBitCostsOneUpdate) {
   EXPECT_EQ(damaged.metadata.lost.at("journal"), 1);
   const auto samples_from = [](const Profile& profile, int64_t second) {
     return std::ranges::count_if(profile.samples,
-                                 [&](const Sample& sample) { return sample.time >= second; });
+                                 [&](const Sample& sample) { return sample.time >= unix_second(second); });
   };
   const int64_t later = whole.start.time_since_epoch() / 1s + 4;
   EXPECT_GT(samples_from(whole, later), 0);

@@ -48,7 +48,9 @@ Profile random_profile(uint64_t seed) {
     }
     std::vector<int64_t> values(profile.columns.size());
     for (int64_t& value : values) value = number();
-    builder.add({builder.stack(stack), builder.label_set(labels), below(3), below(3)}, values);
+    builder.add(
+        {builder.stack(stack), builder.label_set(labels), unix_second(below(3)), unix_second(below(3))},
+        values);
   }
   profile.default_column = "column1";
   profile.start = at(below(2'000'000'000));

@@ -74,7 +74,7 @@ TEST(Resample, EachMinuteKeepsItsTotal) {
   const Profile small = resample(sketch.profile(), 100, 1);
   int64_t first = 0;
   for (size_t i = 0; i < small.samples.size(); ++i)
-    first += small.samples[i].time == 1200 ? small.values[i] : 0;
+    first += small.samples[i].time == unix_second(1200) ? small.values[i] : 0;
   EXPECT_NEAR(first, 500, 20);
 }
 

@@ -43,7 +43,7 @@ class Sketch {
       const std::string key = label.substr(0, label.find('='));
       const std::string value = label.substr(key.size() + 1);
       if (key == "time" || key == "until") {
-        (key == "time" ? sample.time : sample.until) = std::stoll(value);
+        (key == "time" ? sample.time : sample.until) = unix_second(std::stoll(value));
       } else if (key == "pid" || key == "tid") {
         set.push_back({.key = builder_.string(key), .number = std::stoll(value)});
       } else {
@@ -100,8 +100,8 @@ inline std::string describe_labels(const Profile& profile, const Sample& sample)
     labels.insert(" " + profile.strings.at(label.key) + "=" +
                   (label.text != 0 ? profile.strings.at(label.text) : number));
   }
-  if (sample.time != 0) labels.insert(fmt::format(" time={}", sample.time));
-  if (sample.until != 0) labels.insert(fmt::format(" until={}", sample.until));
+  if (sample.has_time()) labels.insert(fmt::format(" time={}", number_of(sample.time)));
+  if (sample.until != kNoTime) labels.insert(fmt::format(" until={}", number_of(sample.until)));
   return absl::StrJoin(labels, "");
 }
 

@@ -22,7 +22,7 @@ constexpr int64_t kWindowSeconds = 60;
 class WindowMaker {
  public:
   explicit WindowMaker(Profile recording) : recording_(std::move(recording)) {
-    std::map<int64_t, std::vector<size_t>> by_time;
+    std::map<UnixSecond, std::vector<size_t>> by_time;
     for (size_t row = 0; row < recording_.samples.size(); ++row)
       by_time[recording_.samples[row].time].push_back(row);
     for (auto& [time, rows] : by_time) seconds_.push_back(std::move(rows));
@@ -43,11 +43,11 @@ class WindowMaker {
     Copier copier(recording_, window);
     const auto draws = static_cast<int64_t>(seconds * std::uniform_real_distribution(0.8, 1.2)(random_)) + 1;
     for (int64_t draw = 0; draw < draws; ++draw) {
-      const int64_t time = start + draw % kWindowSeconds;
+      const UnixSecond time = unix_second(start + draw % kWindowSeconds);
       for (const size_t row : seconds_[random_() % seconds_.size()]) {
         Sample sample = copier.sample(recording_.samples[row]);
-        if (sample.until != 0)
-          sample.until = std::min(time + sample.until - sample.time, start + kWindowSeconds);
+        if (sample.until != kNoTime)
+          sample.until = std::min(time + sample.span().length(), unix_second(start + kWindowSeconds));
         sample.time = time;
         sample.labels = with_other_pid(window, sample.labels, draw / kWindowSeconds * 100'000);
         window.add(sample, recording_.values_of(row));

@@ -7,7 +7,7 @@
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
 #include "cli/common/episodes_text.h"
-#include "profile/levels.h"
+#include "profile/schema.h"
 #include "web/server/tree_json.h"
 
 namespace wick {
@@ -96,10 +96,10 @@ json Snapshot::readings_json(const Profile& profile, const Readings& readings) {
 Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t file) {
   const size_t width = profile.columns.size();
   numbers_ += profile.samples.size() * (5 + width);
-  const std::optional<size_t> blocked = find_column(profile, "blocked");
+  const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
   ParkedWaits waits(profile);
   ProfileRows ids(*this, profile);
-  const int64_t start = std::chrono::floor<std::chrono::seconds>(profile.start).time_since_epoch().count();
+  const UnixSecond start = second_of(profile.start);
   std::vector<json> columns(5 + width, json::array());
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     if (numbers_ + stacks_.numbers() > kMostNumbers)
@@ -109,8 +109,8 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
     const std::span<const int64_t> values = profile.values_of(i);
     columns[0].push_back(ids.stack(sample.stack));
     columns[1].push_back(ids.label_set(sample.labels));
-    columns[2].push_back(sample.time == 0 ? json() : json(sample.time - start));
-    columns[3].push_back(std::max<int64_t>(sample.until - sample.time, 0));
+    columns[2].push_back(sample.has_time() ? json((sample.time - start).count()) : json());
+    columns[3].push_back(std::max<int64_t>((sample.until - sample.time).count(), 0));
     columns[4].push_back(blocked && values[*blocked] != 0 && waits.is_parked(sample) ? 1 : 0);
     for (size_t column = 0; column < width; ++column) columns[5 + column].push_back(values[column]);
   }
@@ -122,8 +122,8 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   json& fields = profiles_.emplace_back(
       json{{"file", file},
            {"host", metadata.host},
-           {"start", start},
-           {"offset_ns", (profile.start.time_since_epoch() - std::chrono::seconds(start)).count()},
+           {"start", number_of(start)},
+           {"offset_ns", (profile.start - start).count()},
            {"duration_ns", profile.duration.count()},
            {"is_wicks", !metadata.rates.empty()},
            {"is_window", readings.is_window},
