@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <utf8.h>
 
@@ -43,7 +44,9 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) {
   constexpr size_t kLimit = 80;
-  return fmt::format("\"{}{}\"", printable(text.substr(0, kLimit)), text.size() > kLimit ? "..." : "");
+  // A no-break space would look like the plain one that was expected.
+  const std::string shown = absl::StrReplaceAll(printable(text.substr(0, kLimit)), {{"\u00a0", "\\u00a0"}});
+  return fmt::format("\"{}{}\"", shown, text.size() > kLimit ? "..." : "");
 }
 
 }  // namespace wick

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -44,11 +45,9 @@ struct Decimal {
   [[nodiscard]] Wide times(uint64_t scale) const { return Wide{digits} * scale / divisor; }
 };
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_space(char c) { return c == ' ' || c == '\t'; }
-bool is_unit(char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c); }
+bool is_unit(unsigned char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c); }
 
-std::string_view take_while(std::string_view& text, bool (*wanted)(char)) {
+std::string_view take_while(std::string_view& text, bool (*wanted)(unsigned char)) {
   const std::string_view taken(text.begin(), std::ranges::find_if_not(text, wanted));
   text.remove_prefix(taken.size());
   return taken;
@@ -56,29 +55,23 @@ std::string_view take_while(std::string_view& text, bool (*wanted)(char)) {
 
 // Takes a number and the spaces around it. Empty if there is none, or its digits do not fit in 64 bits.
 std::optional<Decimal> take_number(std::string_view& text) {
-  take_while(text, is_space);
-  std::string digits(take_while(text, is_digit));
+  take_while(text, absl::ascii_isblank);
+  std::string digits(take_while(text, absl::ascii_isdigit));
   Decimal number;
   if (text.starts_with('.')) {
     text.remove_prefix(1);
-    for (const char digit : take_while(text, is_digit).substr(0, 12)) {
+    for (const char digit : take_while(text, absl::ascii_isdigit).substr(0, 12)) {
       digits += digit;
       number.divisor *= 10;
     }
   }
-  take_while(text, is_space);
-  if (digits.empty()) return std::nullopt;
-  for (const char digit : digits) {
-    const Wide next = Wide{number.digits} * 10 + (digit - '0');
-    if (next > UINT64_MAX) return std::nullopt;
-    number.digits = static_cast<uint64_t>(next);
-  }
-  return number;
+  take_while(text, absl::ascii_isblank);
+  return absl::SimpleAtoi(digits, &number.digits) ? std::optional(number) : std::nullopt;
 }
 
 std::string_view take_unit(std::string_view& text) {
   const std::string_view unit = take_while(text, is_unit);
-  take_while(text, is_space);
+  take_while(text, absl::ascii_isblank);
   return unit;
 }
 

@@ -10,12 +10,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/config/keys.h"
-#include "daemon/config/yaml_tree.h"
 
 namespace wick {
 namespace {
-
-using Kind = YamlNode::Kind;
 
 // Where a key or a section is written. The top level is the section "".
 struct Place {
@@ -50,7 +47,7 @@ Place nearest_place(Place written) {
   });
 }
 
-Failure unknown_key(Place written, int line) {
+Failure unknown_key(Place written, const YAML::Mark& mark) {
   const Place nearest = nearest_place(written);
   std::string fix = fmt::format("did you mean \"{}\"?", nearest.name());
   if (nearest.section != written.section) {
@@ -58,32 +55,36 @@ Failure unknown_key(Place written, int line) {
                ? " It goes at the top level, not indented"
                : fmt::format(" Write `{}:` indented under `{}:`", nearest.key, nearest.section);
   }
-  return fail_at_line(line, "unknown key " + quote(written.name()), std::move(fix));
+  return fail_at(mark, "unknown key " + quote(written.name()), std::move(fix));
 }
 
-Result<> read_section(const YamlNode& node, std::string_view section, Config& config) {
+Result<> read_section(const Setting& setting, Config& config) {
+  const auto& [section, mark, node] = setting;
   const std::vector<ConfigKey>& table = config_key_table();
-  if (node.kind != Kind::kMap && node.kind != Kind::kNull) {
-    if (section.empty()) return fail_at_line(node.line, "expected keys", "write lines of `key: value`");
+  if (!node.IsMap() && !node.IsNull()) {
+    const std::string problem = "expected keys, not " + (node.IsScalar() ? quote(node.Scalar()) : "a list");
+    if (section.empty())
+      return fail_at(mark, problem, "write lines of `key: value`, with a space after the colon");
     std::vector<std::string_view> keys;
     for (const ConfigKey& key : table) {
       const Place place = Place::of(key.name);
       if (place.section == section) keys.push_back(place.key);
     }
-    return fail_at_line(
-        node.line, fmt::format("{}: expected keys", section),
+    return fail_at(
+        mark, section + ": " + problem,
         fmt::format("write `key: value` on indented lines below it, for any of: {}", fmt::join(keys, ", ")));
   }
-  for (const YamlNode& child : node.children) {
-    const Place place{section, child.key};
+  for (const auto& entry : node) {
+    const Place place{section, entry.first.Scalar()};
+    const Setting child{place.name(), entry.first.Mark(), entry.second};
     const auto key = std::ranges::find(table, place, [](const ConfigKey& k) { return Place::of(k.name); });
-    const auto is_inside = [&](const ConfigKey& k) { return Place::of(k.name).section == child.key; };
+    const auto is_inside = [&](const ConfigKey& k) { return Place::of(k.name).section == place.key; };
     if (key != table.end()) {
       WICK_CHECK(key->read(child, config));
-    } else if (section.empty() && !child.key.empty() && std::ranges::any_of(table, is_inside)) {
-      WICK_CHECK(read_section(child, child.key, config));
+    } else if (section.empty() && !place.key.empty() && std::ranges::any_of(table, is_inside)) {
+      WICK_CHECK(read_section(child, config));
     } else {
-      return unknown_key(place, child.line);
+      return unknown_key(place, child.mark);
     }
   }
   return {};
@@ -105,8 +106,8 @@ Result<> check_unchanged(std::string_view key, const std::string& running, const
 Result<Config> parse_config(std::string_view text, std::string_view name) {
   if (text.size() > kMaxYamlBytes) return too_large(name);
   Config config;
-  const Result<> read =
-      parse_yaml(text).and_then([&config](const YamlNode& root) { return read_section(root, "", config); });
+  const Result<> read = parse_yaml(text).and_then(
+      [&config](const YAML::Node& root) { return read_section({"", root.Mark(), root}, config); });
   if (!read) return fail(printable(name) + ":" + read.error().message, read.error().fix);
   return config;
 }

@@ -9,124 +9,109 @@
 namespace wick {
 namespace {
 
-using Kind = YamlNode::Kind;
+Failure bad(const Setting& setting, std::string_view message, std::string fix) {
+  return fail_at(setting.mark, fmt::format("{}: {}", setting.key, message), std::move(fix));
+}
 
 // Puts the line and the key in front of a reader's error.
 template <typename T>
-Result<T> located(Result<T> result, const YamlNode& node, std::string_view key) {
-  if (result) return result;
-  return fail_at_line(node.line, fmt::format("{}: {}", key, result.error().message), result.error().fix);
+Result<T> located(Result<T> result, const Setting& setting) {
+  return result ? result : bad(setting, result.error().message, result.error().fix);
 }
 
-Result<std::string> text_of(const YamlNode& node) {
-  if (node.kind == Kind::kScalar) return node.text;
-  if (node.kind == Kind::kNull) return fail("the value is missing", "give one, or remove the line");
-  return fail(fmt::format("expected one value, not {}", node.kind == Kind::kList ? "a list" : "more keys"),
+bool is_word(const Setting& setting, const char* word) {
+  return absl::EqualsIgnoreCase(setting.value.Scalar(), word);
+}
+
+Result<std::string> text_of(const YAML::Node& node) {
+  if (node.IsScalar()) return node.Scalar();
+  if (node.IsNull()) return fail("the value is missing", "give one, or remove the line");
+  return fail(fmt::format("expected one value, not {}", node.IsSequence() ? "a list" : "more keys"),
               "if it is text that contains brackets or `: `, put it in quotes");
 }
 
-Result<> check_list(const YamlNode& node) {
-  if (node.kind == Kind::kList || node.kind == Kind::kNull) return {};
-  return fail("expected a list", fmt::format("write `{}: [FIRST, SECOND]`", node.key));
+Result<std::vector<Setting>> items_of(const Setting& list) {
+  if (!list.value.IsSequence() && !list.value.IsNull()) {
+    return bad(list, "expected a list",
+               fmt::format("write `{}: [FIRST, SECOND]`", list.key.substr(list.key.find('.') + 1)));
+  }
+  std::vector<Setting> items;
+  for (const auto& item : list.value) items.push_back({list.key, item.Mark(), item});
+  return items;
 }
 
 // read_into() has an overload for each shape of field: one value, a list, and names with values.
 template <typename T, typename Reader>
-Result<> read_into(T& field, const YamlNode& node, std::string_view key, const Reader& reader) {
-  field = static_cast<T>(WICK_TRY(located(text_of(node).and_then(reader), node, key)));
+Result<> read_into(T& field, const Setting& setting, const Reader& reader) {
+  field = static_cast<T>(WICK_TRY(located(text_of(setting.value).and_then(reader), setting)));
   return {};
 }
 
 template <typename T, typename Reader>
-Result<> read_into(std::vector<T>& field, const YamlNode& node, std::string_view key, const Reader& reader) {
-  WICK_CHECK(located(check_list(node), node, key));
-  field.clear();
-  for (const YamlNode& item : node.children) WICK_CHECK(read_into(field.emplace_back(), item, key, reader));
+Result<> read_into(std::vector<T>& field, const Setting& list, const Reader& reader) {
+  for (const Setting& item : WICK_TRY(items_of(list)))
+    WICK_CHECK(read_into(field.emplace_back(), item, reader));
   return {};
 }
 
 template <typename Reader>
-Result<> read_into(std::map<std::string, std::string>& labels, const YamlNode& node, std::string_view key,
-                   const Reader& reader) {
-  if (node.kind != Kind::kMap && node.kind != Kind::kNull) {
-    return located<void>(fail("expected names with values", "write `NAME: VALUE` on indented lines below it"),
-                         node, key);
-  }
-  for (const YamlNode& label : node.children) {
-    const std::string name = WICK_TRY(located(config_value::label_name(label.key), label, key));
-    WICK_CHECK(read_into(labels[name], label, fmt::format("{}.{}", key, name), reader));
+Result<> read_into(std::map<std::string, std::string>& labels, const Setting& map, const Reader& reader) {
+  if (!map.value.IsMap() && !map.value.IsNull())
+    return bad(map, "expected names with values", "write `NAME: VALUE` on indented lines below it");
+  for (const auto& label : map.value) {
+    const YAML::Mark mark = label.first.Mark();
+    const std::string name =
+        WICK_TRY(located(config_value::label_name(label.first.Scalar()), {map.key, mark}));
+    WICK_CHECK(read_into(labels[name], {map.key + "." + name, mark, label.second}, reader));
   }
   return {};
 }
 
 // `add` is add_counter or add_sampling_event.
-Result<std::vector<std::string>> read_event_names(const YamlNode& node, std::string_view key,
-                                                  decltype(add_counter)& add) {
-  WICK_CHECK(located(check_list(node), node, key));
-  std::vector<std::string> names;
-  for (const YamlNode& item : node.children) {
-    if (item.kind == Kind::kMap) {
-      return located<std::vector<std::string>>(
-          fail("expected the name of an event", "write it without a space after any colon"), item, key);
-    }
-    const std::string name = WICK_TRY(located(text_of(item), item, key));
-    WICK_CHECK(located(add(names, name), item, key));
-  }
-  return names;
-}
-
-Result<> read_counters(const YamlNode& node, Config& config) {
-  constexpr std::string_view kKey = "sampling.counters";
-  if (node.kind == Kind::kNull || absl::EqualsIgnoreCase(node.text, "auto")) {
-    config.sampling.counters.reset();
-  } else if (absl::EqualsIgnoreCase(node.text, "none")) {
-    config.sampling.counters.emplace();
-  } else if (node.kind == Kind::kList) {
-    config.sampling.counters = WICK_TRY(read_event_names(node, kKey, add_counter));
-  } else {
-    return located<void>(fail("expected auto, none or a list", "write `counters: [FIRST, SECOND]`"), node,
-                         kKey);
+Result<> read_event_names(std::vector<std::string>& names, const Setting& list, decltype(add_counter)& add) {
+  for (const Setting& item : WICK_TRY(items_of(list))) {
+    if (item.value.IsMap())
+      return bad(item, "expected the name of an event", "write it without a space after any colon");
+    const std::string name = WICK_TRY(located(text_of(item.value), item));
+    WICK_CHECK(located(add(names, name), item));
   }
   return {};
 }
 
-Result<> read_events(const YamlNode& node, Config& config) {
-  config.sampling.events = WICK_TRY(read_event_names(node, "sampling.events", add_sampling_event));
-  return {};
+Result<> read_counters(const Setting& setting, Config& config) {
+  if (setting.value.IsNull() || is_word(setting, "auto")) return {};
+  std::vector<std::string>& names = config.sampling.counters.emplace();
+  if (is_word(setting, "none")) return {};
+  if (setting.value.IsSequence()) return read_event_names(names, setting, add_counter);
+  return bad(setting, "expected auto, none or a list", "write `counters: [FIRST, SECOND]`");
 }
 
-Result<> read_cpu_list(const YamlNode& node, Config& config) {
-  config.sampling.cpus.reset();
-  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
-  if (node.kind != Kind::kList || node.children.empty())
-    return read_into(config.sampling.cpus, node, "sampling.cpus", parse_cpus);
+Result<> read_events(const Setting& setting, Config& config) {
+  return read_event_names(config.sampling.events, setting, add_sampling_event);
+}
+
+Result<> read_cpu_list(const Setting& setting, Config& config) {
+  if (is_word(setting, "auto")) return {};
+  if (!setting.value.IsSequence() || setting.value.size() == 0)
+    return read_into(config.sampling.cpus, setting, parse_cpus);
   std::vector<CpuSet> parts;
-  WICK_CHECK(read_into(parts, node, "sampling.cpus", parse_cpus));
+  WICK_CHECK(read_into(parts, setting, parse_cpus));
   config.sampling.cpus.emplace();
   for (CpuSet& part : parts) config.sampling.cpus->merge(part);
   return {};
 }
 
-Result<> read_memory(const YamlNode& node, Config& config) {
-  config.budget.memory = BudgetConfig().memory;
-  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
-  return read_into(config.budget.memory, node, "budget.memory", config_value::size(kMinMemoryBudget));
-}
-
-Result<> read_disk_per_day(const YamlNode& node, Config& config) {
-  config.budget.disk_per_day.reset();
-  if (absl::EqualsIgnoreCase(node.text, "auto")) return {};
-  return read_into(config.budget.disk_per_day, node, "budget.disk_per_day", config_value::size(1'000'000));
-}
-
 }  // namespace
 
 // A key is named by the path of its field in Config.
-#define WICK_KEY(field, reader)                                                                            \
-  ConfigKey {                                                                                              \
-    #field,                                                                                                \
-        [](const YamlNode& node, Config& config) { return read_into(config.field, node, #field, reader); } \
-  }
+#define WICK_KEY(field, reader) \
+  {#field, [](const Setting& setting, Config& config) { return read_into(config.field, setting, reader); }}
+
+// Likewise, and `auto` leaves the default.
+#define WICK_KEY_OR_AUTO(field, reader)                                                       \
+  {#field, [](const Setting& setting, Config& config) {                                       \
+     return is_word(setting, "auto") ? Result<>() : read_into(config.field, setting, reader); \
+   }}
 
 const std::vector<ConfigKey>& config_key_table() {
   using namespace config_value;
@@ -135,7 +120,7 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(socket, socket_path),
       WICK_KEY(targets.pids, integer(1, 1 << 22)),  // Linux's highest pid_max.
       WICK_KEY(targets.cgroups, absolute_path),
-      WICK_KEY(targets.comms, comm_glob),
+      WICK_KEY(targets.comms, one_line),
       WICK_KEY(sampling.frequency, integer(1, kMaxFrequency)),
       WICK_KEY(sampling.adaptive, boolean),
       {"sampling.cpus", read_cpu_list},
@@ -146,13 +131,13 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(symbols.lines, boolean),
       WICK_KEY(jit.attach, boolean),
       WICK_KEY(budget.cpu, percentage),
-      {"budget.memory", read_memory},
-      {"budget.disk_per_day", read_disk_per_day},
+      WICK_KEY_OR_AUTO(budget.memory, size(kMinMemoryBudget)),
+      WICK_KEY_OR_AUTO(budget.disk_per_day, size(1'000'000)),
       WICK_KEY(storage.directory, absolute_path),
       WICK_KEY(storage.rotate, whole_seconds(1s, 24h)),
       WICK_KEY(storage.max_size, size(1024)),
       WICK_KEY(storage.max_age, whole_seconds(1s, std::chrono::days(36'500))),
-      WICK_KEY(labels, label_value),
+      WICK_KEY(labels, one_line),
   };
   return table;
 }

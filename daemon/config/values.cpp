@@ -19,13 +19,14 @@ Failure out_of_range(const std::string& text, std::string_view min, std::string_
   return fail(quote(text) + " is out of range", fmt::format("choose a value from {} to {}", min, max));
 }
 
+}  // namespace
+
 Result<std::string> one_line(const std::string& text) {
-  if (text.empty()) return fail("the value is empty");
-  if (printable(text) != text) return fail(quote(text) + " contains a control character");
+  if (text.empty()) return fail("the value is empty", "give one, or remove it");
+  if (printable(text) != text)
+    return fail(quote(text) + " contains a control character", "remove that character");
   return text;
 }
-
-}  // namespace
 
 Reader<int64_t> integer(int64_t min, int64_t max) {
   return [=](const std::string& text) -> Result<int64_t> {
@@ -98,7 +99,8 @@ Result<std::string> absolute_path(const std::string& text) {
 Result<std::string> socket_path(const std::string& text) {
   constexpr size_t kLimit = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = WICK_TRY(absolute_path(text));
-  if (text.ends_with('/')) return fail(quote(text) + " is a folder", "add a name, such as control.sock");
+  if (text.ends_with('/'))
+    return fail(quote(text) + " is a directory", "add a file name, such as control.sock");
   if (path.size() > kLimit) {
     return fail(fmt::format("the path is {} bytes long", path.size()),
                 fmt::format("choose a path of at most {} bytes", kLimit));
@@ -106,21 +108,17 @@ Result<std::string> socket_path(const std::string& text) {
   return path;
 }
 
-Result<std::string> comm_glob(const std::string& text) { return one_line(text); }
-
 Result<std::string> label_name(const std::string& text) {
   const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-'; };
   if (text.empty() || !(absl::ascii_isalpha(text[0]) || text[0] == '_') ||
       !std::ranges::all_of(text, allowed)) {
-    return fail(quote(text) + " is not the name of a label",
+    return fail(quote(text) + " is not a valid label name",
                 "use ASCII letters, digits, _, . and -, and start with a letter or _");
   }
   if (is_own_label(text)) {
-    return fail(quote(text) + " is kept for a label that Wick sets itself", "choose another name");
+    return fail(quote(text) + " is reserved for a label that Wick sets itself", "choose another name");
   }
   return text;
 }
-
-Result<std::string> label_value(const std::string& text) { return one_line(text); }
 
 }  // namespace wick::config_value

@@ -29,8 +29,8 @@ Result<double> percentage(const std::string& text);
 Result<std::string> absolute_path(const std::string& text);
 Result<std::string> socket_path(const std::string& text);
 
-Result<std::string> comm_glob(const std::string& text);
+// Not empty, and without control characters.
+Result<std::string> one_line(const std::string& text);
 Result<std::string> label_name(const std::string& text);
-Result<std::string> label_value(const std::string& text);
 
 }  // namespace wick::config_value

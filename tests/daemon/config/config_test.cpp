@@ -3,10 +3,10 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <utf8.h>
 
 #include "base/fd.h"
 #include "daemon/config/keys.h"
-#include "daemon/config/yaml_tree.h"
 #include "tests/support/environment.h"
 
 namespace wick {
@@ -94,6 +94,18 @@ TEST(Config, ReadsFilesAsEditorsSaveThem) {
   expect_config(absl::StrReplaceAll(text, {{": ", ":\t"}}), kEveryValue);
 }
 
+TEST(Config, ReadsUtf16InBothByteOrders) {
+  std::string little;
+  std::string big;
+  for (const char16_t unit : utf8::utf8to16("\ufeff" + absl::StrReplaceAll(kEveryKey, {{"\n", "\r\n"}}))) {
+    little += {static_cast<char>(unit), static_cast<char>(unit >> 8)};
+    big += {static_cast<char>(unit >> 8), static_cast<char>(unit)};
+  }
+  expect_config(little, kEveryValue);
+  expect_config(big, kEveryValue);
+  expect_errors({{little + "#", 1, "save the file as UTF-8"}, {big + "\xd8\x01", 1, "not valid UTF-16"}});
+}
+
 TEST(Config, EmptyFilesAndSectionsLeaveTheDefaults) {
   for (const char* text : {"", "\n", "\ufeff", "# Nothing\n", "---\n", "{}",
                            "targets:\nstorage: {}\nlabels:\n", "targets:\n  pids:\n"}) {
@@ -120,11 +132,11 @@ TEST(Config, TheExampleHoldsEveryKeyWithItsDefault) {
   ASSERT_OK(config);
   EXPECT_TRUE(*config == Config{});
 
-  const YamlNode root = parse_yaml(read_file(path, kMaxYamlBytes).value()).value();
+  const YAML::Node root = parse_yaml(read_file(path, kMaxYamlBytes).value()).value();
   std::vector<std::string> keys;
-  for (const YamlNode& top : root.children) {
-    if (top.children.empty()) keys.push_back(top.key);
-    for (const YamlNode& child : top.children) keys.push_back(top.key + "." + child.key);
+  for (const auto& top : root) {
+    if (top.second.size() == 0) keys.push_back(top.first.Scalar());
+    for (const auto& child : top.second) keys.push_back(top.first.Scalar() + "." + child.first.Scalar());
   }
   std::vector<std::string> known;
   for (const ConfigKey& key : config_key_table()) known.emplace_back(key.name);
@@ -170,7 +182,7 @@ TEST(Config, ABadValueNamesItsLineAndKey) {
                  {"storage:\n  max_size: 8G", 2, "ambiguous"},
                  {"storage:\n  directory: ~/wick", 2, "not an absolute path"},
                  {"socket: \"/a\\0b\"", 1, "control character"},
-                 {"socket: /run/wick/", 1, "is a folder"},
+                 {"socket: /run/wick/", 1, "is a directory"},
                  {"socket: /" + std::string(107, 's'), 1, "at most 107 bytes"},
                  {"targets:\n  pids:\n    - 1\n    - -1", 4, "targets.pids: \"-1\" is out of range"},
                  {"targets:\n  comms: ['']", 2, "empty"}});
@@ -222,7 +234,7 @@ TEST(Config, LabelsNeedAFreeNameAndAValue) {
   expect_errors({{"labels:\n  a: b\n  comm: x", 3, "Wick sets itself"},
                  {"labels: {time: x}", 1, "Wick sets itself"},
                  {"labels: {interrupt: x}", 1, "Wick sets itself"},
-                 {"labels: {a=b: x}", 1, "not the name of a label"},
+                 {"labels: {a=b: x}", 1, "not a valid label name"},
                  {"labels: {env: ''}", 1, "empty"}});
 }
 
@@ -241,9 +253,9 @@ TEST(Config, SlipsInYamlAreExplained) {
                  {"targets:\n  pids: [1, 2\nlabels: {}\n", 2, "bracket"},
                  {"storage:\n  rotate: 1s\n    max_age: 1d", 3, "indentation"},
                  {"labels:\n  city: Z\xfcrich", 2, "UTF-8"},
-                 {std::string("\xff\xfe#\0", 4), 1, "UTF-8"},
-                 {"socket:\u00a0/s\nlabels:", 1, "no-break space"},
-                 {"```yaml\nsocket: /s\n```", 1, "Markdown"},
+                 {std::string("#\0", 2), 1, "UTF-8"},
+                 {"socket:\u00a0/s", 1, "expected keys, not \"socket:\\u00a0/s\""},
+                 {"```yaml\nsocket: /s\n```", 1, "not valid YAML"},
                  {",", 1, "YAML"}});
 }
 
@@ -255,7 +267,11 @@ TEST(Config, SizeNestingAndAliasesAreBounded) {
   }
   EXPECT_THAT(error_of(bomb), HasSubstr("too many values"));
   expect_errors({{"labels: " + std::string(50'000, '['), 1, "nested more than"},
-                 {"labels: &a {b: *a}", 1, "contains it"}});
+                 {"labels: &a {b: *a}", 1, "refers to its own parent"},
+                 {"labels: " + std::string(17, '[') + std::string(17, ']'), 1, "nested more than 16"}});
+  std::string repeats = "targets:\n  comms: [&a " + std::string(100'000, 'x');
+  for (int i = 0; i < 100; ++i) repeats += ", *a";
+  expect_errors({{repeats + "]", 2, "too many values"}});
 }
 
 TEST(Config, AFileThatCannotBeReadIsNamed) {
