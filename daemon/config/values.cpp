@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/own_labels.h"
+#include "profile/schema.h"
 
 namespace wick::config_value {
 namespace {
@@ -115,7 +115,7 @@ Result<std::string> label_name(const std::string& text) {
     return fail(quote(text) + " is not a valid label name",
                 "use ASCII letters, digits, _, . and -, and start with a letter or _");
   }
-  if (is_own_label(text)) {
+  if (is_reserved_label(text)) {
     return fail(quote(text) + " is reserved for a label that Wick sets itself", "choose another name");
   }
   return text;
