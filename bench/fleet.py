@@ -1,4 +1,4 @@
-"""The bytes that one host stores and pushes, and what that makes for a fleet. docs/performance.md gives the method."""
+"""The bytes that one host stores and pushes, and what that makes for a fleet. See docs/reference/performance.md."""
 
 import json
 import os

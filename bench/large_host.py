@@ -1,4 +1,4 @@
-"""The controller and the drain on a simulated large host. docs/performance.md gives the method."""
+"""The controller and the drain on a simulated large host. docs/reference/performance.md gives the method."""
 
 import json
 from typing import Any

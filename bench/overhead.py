@@ -1,4 +1,4 @@
-"""All that a profiler costs, on several workloads. docs/performance.md gives the method."""
+"""All that a profiler costs, on several workloads. docs/reference/performance.md gives the method."""
 
 import os
 import signal

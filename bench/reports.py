@@ -1,4 +1,4 @@
-"""`wick top` over days of windows, beside `go tool pprof`. docs/performance.md gives the method."""
+"""`wick top` over days of windows, beside `go tool pprof`. docs/reference/performance.md gives the method."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The daemon's start, its bytes, and how its cost grows with the load. docs/performance.md gives the method."""
+"""The daemon's start, its bytes, and how its cost grows with the load. See docs/reference/performance.md."""
 
 import json
 import statistics

@@ -1,4 +1,4 @@
-"""What threads that never wake cost the daemon. docs/performance.md gives the method."""
+"""What threads that never wake cost the daemon. docs/reference/performance.md gives the method."""
 
 import subprocess
 import time

@@ -1,4 +1,4 @@
-"""Runs wickd beside heavy loads, and checks that its memory stays in budget and flat. See docs/memory.md."""
+"""Runs wickd beside heavy loads, and checks its memory. See docs/reference/performance.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""How much off-CPU profiling slows a loop that does nothing but switch. docs/performance.md gives the method."""
+"""How much off-CPU profiling slows a loop that does nothing but switch. See docs/reference/performance.md."""
 
 import ctypes
 import os

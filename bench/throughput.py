@@ -1,4 +1,4 @@
-"""The throughput that Redis and PostgreSQL lose to the daemon. docs/performance.md gives the method."""
+"""The throughput that Redis and PostgreSQL lose to the daemon. docs/reference/performance.md gives the method."""
 
 import os
 import random

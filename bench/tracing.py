@@ -1,4 +1,4 @@
-"""What `--heap` and `--locks` cost a program, beside heaptrack. docs/performance.md gives the method."""
+"""What `--heap` and `--locks` cost a program, beside heaptrack. docs/reference/performance.md gives the method."""
 
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""The viewer's first picture and zoom at 100,000 distinct stacks, beside pprof's page. See docs/performance.md."""
+"""The viewer's first picture and zoom at 100,000 stacks, beside pprof. See docs/reference/performance.md."""
 
 import json
 import statistics

@@ -1,4 +1,4 @@
-# Example alerts on the /metrics of `wick web`. docs/fleet.md lists the metrics.
+# Example alerts on the /metrics of `wick web`. docs/reference/fleet.md lists the metrics.
 groups:
   - name: wick
     rules:

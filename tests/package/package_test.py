@@ -121,7 +121,8 @@ class Manuals(Installed):
         self.assertEqual(options_in(self.page("wickd.8")), options_in(run(self.prefix / "bin/wickd", "--help")))
 
     def test_the_config_has_every_key_with_its_default(self) -> None:
-        keys = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \|", (SOURCE / "docs/configuration.md").read_text(), re.M)
+        reference = (SOURCE / "docs/reference/configuration.md").read_text()
+        keys = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \|", reference, re.M)
         self.assertIn(("sampling.frequency", "99"), keys)
         page = self.page("wickd.yaml.5")
         for key, default in keys:

@@ -1,5 +1,5 @@
 // Everything that the viewer shows is decided by the URL's fragment, so a link, a reload and the back button
-// all lead to the same picture. docs/viewer.md lists the keys.
+// all lead to the same picture. docs/reference/viewer.md lists the keys.
 import type { Query, Range, Scope } from "./answers";
 import { LAST_SECOND } from "./ranges";
 
