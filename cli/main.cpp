@@ -31,8 +31,8 @@ int main(int argc, char** argv) {
   try {
     return wick::run(argc, argv);
   } catch (const std::bad_alloc&) {
-    return wick::report({"out of memory", "choose a shorter time range, or fewer files"}, wick::exit_failed);
+    return wick::report({"out of memory", "choose a shorter time range, or fewer files"}, wick::kExitFailed);
   } catch (const std::exception& error) {
-    return wick::report({error.what()}, wick::exit_failed);
+    return wick::report({error.what()}, wick::kExitFailed);
   }
 }

@@ -54,8 +54,8 @@ class Compaction : public testing::Test, public StoreFixture {
 };
 
 TEST_F(Compaction, KeepsSecondsForADayMinutesForAWeekAndThenHours) {
-  const int64_t now = new_year + 10 * day;
-  for (const int64_t age : {7 * day + hour, 7 * day, day + hour, day}) fill(now - age, 2);
+  const int64_t now = kNewYear + 10 * kDay;
+  for (const int64_t age : {7 * kDay + kHour, 7 * kDay, kDay + kHour, kDay}) fill(now - age, 2);
   add_newest(now);
   compact(now);
   EXPECT_THAT(details(), ElementsAre(3600, 60, 60, 1, 1, 1));
@@ -65,18 +65,19 @@ TEST_F(Compaction, KeepsSecondsForADayMinutesForAWeekAndThenHours) {
 }
 
 TEST_F(Compaction, RangesOnItsStepsSeeNoChangeAndAnyNeighbouringRangesAddUp) {
-  for (int64_t start = new_year + 7; start < new_year + 2 * hour;) {
+  for (int64_t start = kNewYear + 7; start < kNewYear + 2 * kHour;) {
     const int64_t seconds = 1 + static_cast<int64_t>(random_() % 400);
     fill(start, 1, seconds);
     start += seconds;
   }
-  add_newest(new_year + day);
-  for (const auto& [now, step] : {std::pair(new_year + 2 * day, int64_t{60}), {new_year + 8 * day, hour}}) {
+  add_newest(kNewYear + kDay);
+  for (const auto& [now, step] :
+       {std::pair(kNewYear + 2 * kDay, int64_t{60}), {kNewYear + 8 * kDay, kHour}}) {
     compact(now);
     EXPECT_THAT(details(), ElementsAre(step, step, 1));
     const std::vector<Profile> merged = load_every_file(profiles_);
     for (int trial = 0; trial < 30; ++trial) {
-      const int64_t cut = new_year + static_cast<int64_t>(random_() % (2 * hour));
+      const int64_t cut = kNewYear + static_cast<int64_t>(random_() % (2 * kHour));
       const TimeRange aligned = between(cut / step * step, cut / step * step + step);
       Totals before = totals_of(windows_, aligned);
       // The shares of a wait that crosses several steps are rounded twice. At most two such waits meet a
@@ -91,34 +92,34 @@ TEST_F(Compaction, RangesOnItsStepsSeeNoChangeAndAnyNeighbouringRangesAddUp) {
 }
 
 TEST_F(Compaction, NothingSpreadsIntoTheTimeInWhichTheDaemonWasDown) {
-  fill(new_year, 2);
-  fill(new_year + 3000, 2);
-  add_newest(new_year + 8 * day);
-  compact(new_year + 8 * day);
+  fill(kNewYear, 2);
+  fill(kNewYear + 3000, 2);
+  add_newest(kNewYear + 8 * kDay);
+  compact(kNewYear + 8 * kDay);
   EXPECT_THAT(details(), ElementsAre(3600, 3600, 1));
-  EXPECT_EQ(totals_of(load_every_file(profiles_), between(new_year + 120, new_year + 3000))["cpu"], 0);
+  EXPECT_EQ(totals_of(load_every_file(profiles_), between(kNewYear + 120, kNewYear + 3000))["cpu"], 0);
 }
 
 TEST_F(Compaction, InLittleMemoryResamplesAndKeepsEachMinutesTotalsPausesMarksAndLosses) {
-  const Episode pause{EpisodeKind::kPause, at(new_year + 10), 5s};
-  const Episode mark{EpisodeKind::kMark, at(new_year + 70), 0s, "deploy"};
+  const Episode pause{EpisodeKind::kPause, at(kNewYear + 10), 5s};
+  const Episode mark{EpisodeKind::kMark, at(kNewYear + 70), 0s, "deploy"};
   for (int i = 0; i < 4; ++i) {
-    Profile window = random_window(new_year + i * 60, 60, random_, 1000);
+    Profile window = random_window(kNewYear + i * 60, 60, random_, 1000);
     window.metadata = {.host = "web", .kernel = i < 2 ? "6.1" : "6.2", .lost = {{"ring_full", 3}}};
     if (i < 2) window.metadata.episodes = {i == 0 ? pause : mark};
     add(window);
   }
-  add_newest(new_year + 2 * day);
+  add_newest(kNewYear + 2 * kDay);
   constexpr size_t kMemory = 512 << 10;
-  compact(new_year + 2 * day, {.memory = kMemory});
+  compact(kNewYear + 2 * kDay, {.memory = kMemory});
   const std::vector<Profile> minutes = load_listed(profiles_);
   EXPECT_LT(minutes[0].samples.size(), 1000);
-  for (int64_t start = new_year; start < new_year + 240; start += 60) {
+  for (int64_t start = kNewYear; start < kNewYear + 240; start += 60) {
     EXPECT_EQ(totals_of(minutes, between(start, start + 60)),
               totals_of(windows_, between(start, start + 60)));
   }
 
-  compact(new_year + 8 * day, {.memory = kMemory});
+  compact(kNewYear + 8 * kDay, {.memory = kMemory});
   ASSERT_THAT(details(), ElementsAre(3600, 1));
   EXPECT_LE(list()[0].bytes, kMemory / 8);
   const std::vector<Profile> hours = load_listed(profiles_);
@@ -129,19 +130,19 @@ TEST_F(Compaction, InLittleMemoryResamplesAndKeepsEachMinutesTotalsPausesMarksAn
 }
 
 TEST_F(Compaction, AFileThatNeedsMoreMemoryWaitsForIt) {
-  fill(new_year, 1, 60, 500);
-  add_newest(new_year + 2 * day);
-  compact(new_year + 2 * day, {.memory = 16 << 10});
+  fill(kNewYear, 1, 60, 500);
+  add_newest(kNewYear + 2 * kDay);
+  compact(kNewYear + 2 * kDay, {.memory = 16 << 10});
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("unpack to more than 4 KiB")));
-  compact(new_year + 2 * day);
+  compact(kNewYear + 2 * kDay);
   EXPECT_THAT(details(), ElementsAre(60, 1));
 }
 
 TEST_F(Compaction, GoPprofReadsAMergedFile) {
-  fill(new_year, 3);
+  fill(kNewYear, 3);
   const int64_t total = totals_of(windows_)["cpu"];
-  add_newest(new_year + 2 * day);
-  compact(new_year + 2 * day);
+  add_newest(kNewYear + 2 * kDay);
+  compact(kNewYear + 2 * kDay);
   ASSERT_THAT(details(), ElementsAre(60, 1));
   const Outcome top =
       run({"go", "tool", "pprof", "-symbolize=none", "-top", "-unit=ns", profiles_ + "/" + list()[0].name});
@@ -150,8 +151,8 @@ TEST_F(Compaction, GoPprofReadsAMergedFile) {
 
 TEST_F(Compaction, ASmallStoreMergesBeforeItDeletesAndStaysWithinItsSize) {
   constexpr uint64_t kMaxSize = 6000;
-  int64_t now = new_year;
-  for (; now < new_year + 100; ++now) {
+  int64_t now = kNewYear;
+  for (; now < kNewYear + 100; ++now) {
     fill(now, 1, 1);
     compact(now + 1, {kMaxSize});
     ASSERT_LE(size(), kMaxSize);
@@ -168,34 +169,34 @@ TEST_F(Compaction, ASmallStoreMergesBeforeItDeletesAndStaysWithinItsSize) {
 }
 
 TEST_F(Compaction, TellsTheStoresSizeBeforeItsFirstMerge) {
-  fill(new_year, 3);
-  add_newest(new_year + 2 * day);
+  fill(kNewYear, 3);
+  add_newest(kNewYear + 2 * kDay);
   const uint64_t before = size();
   during_merge_ = [&] { EXPECT_THAT(compactor_.counts().stored_bytes, testing::AnyOf(before, size())); };
-  compact(new_year + 2 * day);
+  compact(kNewYear + 2 * kDay);
   EXPECT_EQ(compactor_.counts().merges, 1);
 }
 
 TEST_F(Compaction, ADamagedFileIsNamedOnceAndBlocksNoOther) {
-  fill(new_year, 5);
-  add_newest(new_year + 2 * day);
+  fill(kNewYear, 5);
+  add_newest(kNewYear + 2 * kDay);
   const StoredProfile damaged = list()[2];
   fs::resize_file(profiles_ + "/" + damaged.name, damaged.bytes - 3);
-  compact(new_year + 2 * day);
-  compact(new_year + 2 * day);
+  compact(kNewYear + 2 * kDay);
+  compact(kNewYear + 2 * kDay);
   EXPECT_THAT(details(), ElementsAre(60, 1, 60, 1));
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr(damaged.name)));
   EXPECT_EQ(compactor_.counts().unmergeable, 1);
 }
 
 TEST_F(Compaction, AWindowInAMergedFilesTimeCountsUnlessItIsOneOfItsOwn) {
-  fill(new_year, 5);
-  add_newest(new_year + 2 * day);
-  compact(new_year + 2 * day);
-  fill(new_year + 90, 1);  // The clock was stepped back.
+  fill(kNewYear, 5);
+  add_newest(kNewYear + 2 * kDay);
+  compact(kNewYear + 2 * kDay);
+  fill(kNewYear + 90, 1);  // The clock was stepped back.
   ASSERT_TRUE(store_->add(windows_[1].start, windows_[1].duration, encode_pprof(windows_[1])));
   EXPECT_EQ(totals_of(load_listed(profiles_)), totals_of(windows_));
-  compact(new_year + 8 * day);
+  compact(kNewYear + 8 * kDay);
   EXPECT_THAT(details(), ElementsAre(3600, 1));
   EXPECT_EQ(totals_of(load_every_file(profiles_)), totals_of(windows_));
 }
@@ -227,8 +228,8 @@ bool kill_at(int step, const std::function<void()>& work) {
 }
 
 TEST_F(Compaction, ACrashAtAnyStepNeitherLosesNorDoubles) {
-  fill(new_year, 3);
-  add_newest(new_year + 2 * day);
+  fill(kNewYear, 3);
+  add_newest(kNewYear + 2 * kDay);
   int step = 0;
   int halfway = 0;
   for (bool was_killed = true; was_killed; ++step) {
@@ -237,7 +238,7 @@ TEST_F(Compaction, ACrashAtAnyStepNeitherLosesNorDoubles) {
     was_killed = kill_at(step, [&] {
       Store store = Store::open(copy.path()).value();
       ProtectedStore kept(store);
-      for (const int64_t now : {new_year + 2 * day, new_year + 8 * day}) {
+      for (const int64_t now : {kNewYear + 2 * kDay, kNewYear + 8 * kDay}) {
         std::ignore = Compactor(kept, {}).run({}, at(now), at(now));
       }
     });
@@ -250,12 +251,12 @@ TEST_F(Compaction, ACrashAtAnyStepNeitherLosesNorDoubles) {
 }
 
 TEST_F(Compaction, AReaderCountsEachWindowOnceWhileFilesAreMerged) {
-  for (int i = 0; i < 12; ++i) fill(new_year + i * hour, 8);
-  add_newest(new_year + 2 * day);
+  for (int i = 0; i < 12; ++i) fill(kNewYear + i * kHour, 8);
+  add_newest(kNewYear + 2 * kDay);
   const Totals expected = totals_of(windows_);
   std::atomic<bool> done = false;
   const std::jthread merger([&] {
-    for (const int days : {2, 8}) compact(new_year + days * day);
+    for (const int days : {2, 8}) compact(kNewYear + days * kDay);
     done = true;
   });
   while (!done) {
@@ -277,38 +278,38 @@ TEST_F(Compaction, AReaderCountsEachWindowOnceWhileFilesAreMerged) {
 }
 
 TEST_F(Compaction, AKeptRangeOutlastsMergingAgeSizeARestartAndADeletedFolder) {
-  fill(new_year, 5);
+  fill(kNewYear, 5);
   const StoredProfile incident = list()[2];
   const KeptRange range = kept_.keep(incident.start, incident.end(), "the\noutage").value();
-  add_newest(new_year + 2 * day);
-  compact(new_year + 2 * day);
+  add_newest(kNewYear + 2 * kDay);
+  compact(kNewYear + 2 * kDay);
   EXPECT_THAT(details(), ElementsAre(60, 1, 60, 1));
-  compact(new_year + 99 * day, {1, 1h});
+  compact(kNewYear + 99 * kDay, {1, 1h});
   EXPECT_THAT(list(), ElementsAre(incident));
   EXPECT_EQ(compactor_.counts().kept_bytes, incident.bytes);
 
   fs::remove_all(store_folder_.path());
-  compact(new_year + 99 * day);
+  compact(kNewYear + 99 * kDay);
   EXPECT_THAT(ProtectedStore(*store_).ranges().value(), ElementsAre(range));
 }
 
 TEST_F(Compaction, ARangeKeptDuringAMergeIsSpared) {
-  fill(new_year, 3);
-  add_newest(new_year + 2 * day);
-  during_merge_ = [&] { EXPECT_TRUE(kept_.keep(at(new_year), at(new_year + 1), "")); };
-  compact(new_year + 2 * day);
+  fill(kNewYear, 3);
+  add_newest(kNewYear + 2 * kDay);
+  during_merge_ = [&] { EXPECT_TRUE(kept_.keep(at(kNewYear), at(kNewYear + 1), "")); };
+  compact(kNewYear + 2 * kDay);
   EXPECT_THAT(details(), ElementsAre(1, 60, 1));
   EXPECT_EQ(totals_of(load_every_file(profiles_)), totals_of(windows_));
 }
 
 TEST_F(Compaction, NothingGoesWhileTheFileOfKeptRangesIsDamaged) {
-  fill(new_year, 3);
+  fill(kNewYear, 3);
   store_folder_.write("kept", "1 1767225600 1767225660 fine\n2 17672\n");
-  const WallTime later = at(new_year + 99 * day);
+  const WallTime later = at(kNewYear + 99 * kDay);
   EXPECT_THAT(compactor_.run({1, 1h}, later, later).error().message, HasSubstr("kept:2"));
   EXPECT_EQ(list().size(), 3);
   store_folder_.write("kept", "1 1767225600 1767225660 fine\n");
-  compact(new_year + 99 * day, {1, 1h});
+  compact(kNewYear + 99 * kDay, {1, 1h});
   EXPECT_EQ(list().size(), 1);
 }
 
@@ -323,16 +324,16 @@ TEST(KeptRanges, AreBoundedInNumberAndInTheirNotes) {
 }
 
 TEST_F(Compaction, FilesThatAWrongClockPutInTheFutureGoFirstForRoom) {
-  for (const int64_t start : {new_year, new_year + 60, new_year + 999 * day}) {
+  for (const int64_t start : {kNewYear, kNewYear + 60, kNewYear + 999 * kDay}) {
     ASSERT_TRUE(store_->add(at(start), 60s, std::string(100, 'x')));
   }
-  compact(new_year + 120, {200});
-  EXPECT_EQ(list().back().start, at(new_year + 60));
+  compact(kNewYear + 120, {200});
+  EXPECT_EQ(list().back().start, at(kNewYear + 60));
   EXPECT_EQ(list().size(), 2);
 }
 
 TEST_F(Compaction, ALeapOfTheClockIsBelievedOnlyOnceItHasLastedEvenAcrossARestart) {
-  const WallTime now = at(new_year);
+  const WallTime now = at(kNewYear);
   const auto years = std::chrono::days(3650);
   store_->note_time(now);
   for (int restart = 0; restart < 2; ++restart) {
@@ -355,10 +356,10 @@ TEST(MergePlan, AMonthAtTheDefaultBudgetFitsWithTwoRewritesAndFewFiles) {
   std::vector<StoredProfile> hour_files;
   uint64_t bytes = 0;
   size_t files = 0;
-  for (WallTime hour = start; hour < start + std::chrono::days(30); hour += 1h) {
+  for (WallTime kHour = start; kHour < start + std::chrono::days(30); kHour += 1h) {
     hour_files.clear();
-    for (int i = 0; i < 60; ++i) hour_files.push_back({"", hour + i * 1min, 1min, (512 << 20) / 1440});
-    for (const WallTime now : {std::min(hour + 48h, start + 720h), start + 720h}) {
+    for (int i = 0; i < 60; ++i) hour_files.push_back({"", kHour + i * 1min, 1min, (512 << 20) / 1440});
+    for (const WallTime now : {std::min(kHour + 48h, start + 720h), start + 720h}) {
       while (const auto plan =
                  plan_by_age(hour_files, {now, kFileLimit, [](const auto&) { return false; }})) {
         const auto first = std::ranges::find(hour_files, plan->inputs[0]);

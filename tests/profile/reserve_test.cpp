@@ -17,7 +17,7 @@ using testing::HasSubstr;
 class Reserve : public testing::Test, public StoreFixture {
  protected:
   static constexpr size_t kFileBytes = 8 << 10;
-  static constexpr int64_t kNow = new_year + 3 * day;
+  static constexpr int64_t kNow = kNewYear + 3 * kDay;
 
   void SetUp() override { WICK_NEEDS_ROOT(); }
 
@@ -57,38 +57,38 @@ class Reserve : public testing::Test, public StoreFixture {
 
 TEST_F(Reserve, TheStoreDeletesNoMoreThanItWritesAndNeverItsNewestDay) {
   on_small_disk([&] {
-    add_files(new_year, 4);
-    add_files(now - day + hour, 4);
+    add_files(kNewYear, 4);
+    add_files(kNow - kDay + kHour, 4);
     compact();
     fill_disk(3);
     compact();
     EXPECT_EQ(list().size(), 8);
 
-    add_files(now - 600, 1, file_bytes / 2);
+    add_files(kNow - 600, 1, kFileBytes / 2);
     compact();
-    EXPECT_EQ(count_before(now - day), 4);
-    add_files(now - 540, 2);
+    EXPECT_EQ(count_before(kNow - kDay), 4);
+    add_files(kNow - 540, 2);
     compact();
-    EXPECT_EQ(count_before(now - day), 2);
-    EXPECT_EQ(list().front().start, at(new_year + 120));
+    EXPECT_EQ(count_before(kNow - kDay), 2);
+    EXPECT_EQ(list().front().start, at(kNewYear + 120));
 
-    add_files(now - 420, 6);
+    add_files(kNow - 420, 6);
     compact();
-    EXPECT_EQ(count_before(now - day), 0);
+    EXPECT_EQ(count_before(kNow - kDay), 0);
     EXPECT_EQ(list().size(), 4 + 9);
   });
 }
 
 TEST_F(Reserve, AFullDiskCostsNoFileEvenAfterARestartAndRoomEndsTheDeleting) {
   on_small_disk([&] {
-    add_files(new_year, 4);
+    add_files(kNewYear, 4);
     fill_disk(0);
-    EXPECT_EQ(store_->add(at(now - 120), 60s, "x").error().code, ENOSPC);
+    EXPECT_EQ(store_->add(at(kNow - 120), 60s, "x").error().code, ENOSPC);
     compact();
     EXPECT_EQ(std::distance(fs::directory_iterator(profiles_), {}), 4);
 
     fs::remove(store_folder_ / "filler");
-    add_files(now - 120, 2);
+    add_files(kNow - 120, 2);
     compact();
     fill_disk(3);
     compact();
@@ -98,8 +98,8 @@ TEST_F(Reserve, AFullDiskCostsNoFileEvenAfterARestartAndRoomEndsTheDeleting) {
 
 TEST_F(Reserve, OldFilesAreMergedBeforeAnyIsDeletedButOnlyAsTheStoreGrows) {
   on_small_disk([&] {
-    for (int i = 0; i < 6; ++i) fill(new_year + i * hour, 5, 60, 20);
-    fill(now - hour, 5, 60, 20);
+    for (int i = 0; i < 6; ++i) fill(kNewYear + i * kHour, 5, 60, 20);
+    fill(kNow - kHour, 5, 60, 20);
     compact();
     const std::vector<StoredProfile> before = list();
     const uint64_t size = compactor_.counts().stored_bytes;
@@ -107,10 +107,10 @@ TEST_F(Reserve, OldFilesAreMergedBeforeAnyIsDeletedButOnlyAsTheStoreGrows) {
     compact();
     EXPECT_EQ(list(), before);
 
-    fill(now - 600, 1, 60, 150);
+    fill(kNow - 600, 1, 60, 150);
     compact();
     for (const StoredProfile& profile : list())
-      EXPECT_EQ(profile.detail, profile.start < at(now - day) ? 1h : 1s);
+      EXPECT_EQ(profile.detail, profile.start < at(kNow - kDay) ? 1h : 1s);
     EXPECT_GE(compactor_.counts().stored_bytes, size);
     EXPECT_LT(compactor_.counts().stored_bytes, size + before[0].bytes);
   });
@@ -118,18 +118,18 @@ TEST_F(Reserve, OldFilesAreMergedBeforeAnyIsDeletedButOnlyAsTheStoreGrows) {
 
 TEST_F(Reserve, AKeptRangeIsRecordedIntoItForADayAndNoLonger) {
   on_small_disk([&] {
-    add_files(now - 600, 1);
-    ASSERT_TRUE(kept_.keep(at(new_year), at(now + 9 * day), ""));
+    add_files(kNow - 600, 1);
+    ASSERT_TRUE(kept_.keep(at(kNewYear), at(kNow + 9 * kDay), ""));
     compact();
     fill_disk(3);
-    for (const int64_t start : {now, now + hour, now + day + 120}) {
+    for (const int64_t start : {kNow, kNow + kHour, kNow + kDay + 120}) {
       add_files(start, 1);
       compact(start + 60);
     }
-    EXPECT_THAT(store_->add(at(now + 2 * day), 1s, "x").error().fix, HasSubstr("wick keep --list"));
+    EXPECT_THAT(store_->add(at(kNow + 2 * kDay), 1s, "x").error().fix, HasSubstr("wick keep --list"));
     ASSERT_TRUE(kept_.release(1));
-    compact(now + 2 * day);
-    EXPECT_TRUE(store_->add(at(now + 2 * day), 1s, "x"));
+    compact(kNow + 2 * kDay);
+    EXPECT_TRUE(store_->add(at(kNow + 2 * kDay), 1s, "x"));
   });
 }
 

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr WallTime new_year(1767225600s);
+constexpr WallTime kNewYear(1767225600s);
 constexpr auto kForever = std::chrono::seconds::max();
 
 class StoreTest : public testing::Test {
@@ -26,7 +26,7 @@ class StoreTest : public testing::Test {
   // One profile a minute.
   static void fill(Store& store, int count, size_t bytes) {
     for (int i = 0; i < count; ++i) {
-      const auto added = store.add(new_year + i * 1min, 1min, std::string(bytes, 'x'));
+      const auto added = store.add(kNewYear + i * 1min, 1min, std::string(bytes, 'x'));
       ASSERT_OK(added);
     }
   }
@@ -34,7 +34,7 @@ class StoreTest : public testing::Test {
   static std::vector<int64_t> minutes(const Store& store) {
     std::vector<int64_t> result;
     const auto profiles = store.list();
-    for (const StoredProfile& profile : profiles.value()) result.push_back((profile.start - new_year) / 1min);
+    for (const StoredProfile& profile : profiles.value()) result.push_back((profile.start - kNewYear) / 1min);
     return result;
   }
 
@@ -52,8 +52,8 @@ class StoreTest : public testing::Test {
 };
 
 TEST_F(StoreTest, ListsAndOpensWhatWasAddedOldestFirst) {
-  const StoredProfile late = store_->add(new_year + 1h + 5ns, 60s + 7ns, "late").value();
-  const StoredProfile early = store_->add(new_year, 1500ms, "early").value();
+  const StoredProfile late = store_->add(kNewYear + 1h + 5ns, 60s + 7ns, "late").value();
+  const StoredProfile early = store_->add(kNewYear, 1500ms, "early").value();
   EXPECT_EQ(late.name, "20260101T010000.000000005Z-60.000000007s.pb.gz");
   EXPECT_THAT(store_->list().value(), ElementsAre(early, late));
   EXPECT_EQ(read_all(store_->open_profile(late.name).value().get(), 100).value(), "late");
@@ -61,7 +61,7 @@ TEST_F(StoreTest, ListsAndOpensWhatWasAddedOldestFirst) {
 
 TEST(ProfileName, IsReadBackAndNothingElseIsTaken) {
   StoredProfile merged{
-      .start = new_year + 5ns, .duration = 1h, .detail = 60s, .merges = 2, .sources_crc = 0xabc};
+      .start = kNewYear + 5ns, .duration = 1h, .detail = 60s, .merges = 2, .sources_crc = 0xabc};
   merged.name = "20260101T000000.000000005Z-3600.000000000s-by60s-m2-00000abc.pb.gz";
   EXPECT_EQ(profile_name(merged), merged.name);
   EXPECT_EQ(parse_profile_name(merged.name), merged);
@@ -78,7 +78,7 @@ TEST(ProfileName, IsReadBackAndNothingElseIsTaken) {
 
 TEST_F(StoreTest, KeepsOthersOutWhateverTheUmask) {
   const mode_t old = ::umask(0);
-  const std::string name = Store::open(folder_ / "new").value().add(new_year, 1s, "x").value().name;
+  const std::string name = Store::open(folder_ / "new").value().add(kNewYear, 1s, "x").value().name;
   ::umask(old);
   EXPECT_EQ(fs::status(folder_ / "new").permissions(), fs::perms(0750));
   EXPECT_EQ(fs::status(folder_ / "new/profiles").permissions(), fs::perms(0750));
@@ -101,8 +101,8 @@ TEST_F(StoreTest, AFileInThePlaceOfTheFolderIsAnErrorWithAFix) {
 }
 
 TEST_F(StoreTest, NeverOverwrites) {
-  const std::string name = store_->add(new_year, 1s, "first").value().name;
-  EXPECT_EQ(store_->add(new_year, 1s, "second").error().code, EEXIST);
+  const std::string name = store_->add(kNewYear, 1s, "first").value().name;
+  EXPECT_EQ(store_->add(kNewYear, 1s, "second").error().code, EEXIST);
   EXPECT_EQ(read_file(directory_ + "/profiles/" + name, 100).value(), "first");
   EXPECT_EQ(std::distance(fs::directory_iterator(directory_ + "/profiles"), {}), 1);
 }
@@ -124,7 +124,7 @@ TEST_F(StoreTest, ADeletedFolderIsMadeAndLockedAgain) {
 }
 
 TEST_F(StoreTest, OpensOnlyItsOwnNames) {
-  const std::string own = profile_name(new_year, 1s);
+  const std::string own = profile_name(kNewYear, 1s);
   folder_.write("lib/wick/profiles/mine.pb.gz", "x");
   for (const std::string& name :
        std::vector<std::string>{"../lock", "mine.pb.gz", "", "./" + own, " " + own, own + '\0'}) {
@@ -139,18 +139,18 @@ TEST_F(StoreTest, OpensOnlyItsOwnNames) {
 TEST_F(StoreTest, TrimsTheOldestToTheSizeButKeepsTheNewestAndOtherFiles) {
   const std::string other = folder_.write("lib/wick/profiles/20200101-mine.pb.gz", std::string(1000, 'x'));
   fill(*store_, 5, 100);
-  EXPECT_EQ(trim(*store_, 300, kForever, new_year + 1h), 2);
+  EXPECT_EQ(trim(*store_, 300, kForever, kNewYear + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
-  EXPECT_EQ(trim(*store_, 1, kForever, new_year + 1h), 2);
+  EXPECT_EQ(trim(*store_, 1, kForever, kNewYear + 1h), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(4));
   EXPECT_TRUE(fs::exists(other));
 }
 
 TEST_F(StoreTest, TrimsByTheAgeOfAProfilesEnd) {
   fill(*store_, 5, 100);
-  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, new_year + 5min), 2);
+  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, kNewYear + 5min), 2);
   EXPECT_THAT(minutes(*store_), ElementsAre(2, 3, 4));
-  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, new_year + 1h), 3);
+  EXPECT_EQ(trim(*store_, UINT64_MAX, 2min, kNewYear + 1h), 3);
 }
 
 TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
@@ -159,8 +159,8 @@ TEST_F(StoreTest, AReaderSeesOnlyCompleteFilesWhileTheyComeAndGo) {
   std::atomic<bool> done = false;
   const std::jthread writer([&] {
     for (int i = 1; i < 30; ++i) {
-      EXPECT_TRUE(store_->add(new_year + i * 1min, 1min, std::string(kSize, 'x')));
-      trim(*store_, 3 * kSize, kForever, new_year + 1h);
+      EXPECT_TRUE(store_->add(kNewYear + i * 1min, 1min, std::string(kSize, 'x')));
+      trim(*store_, 3 * kSize, kForever, kNewYear + 1h);
     }
     done = true;
   });
