@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <map>
 #include <sstream>
+#include <vector>
 
 #include "base/text.h"
 
@@ -28,6 +29,10 @@ constexpr const char* kSaveAsUtf8 = "save the file as UTF-8, without control cha
 Failure too_deep(const Mark& mark) {
   return fail_at(mark, fmt::format("nested more than {} levels deep", kMaxDepth),
                  "remove the extra brackets, or the alias that refers to its own parent");
+}
+
+Failure too_many(const Mark& mark) {
+  return fail_at(mark, "too many values, counting those that aliases repeat", "remove some");
 }
 
 // yaml-cpp could decode UTF-16 itself, but normalized() has to see the text first.
@@ -63,26 +68,39 @@ Result<std::string> normalized(const std::string& text) {
   return result;
 }
 
-// Where the parser last met a value. Its own errors point to the end of the file for an unclosed quote.
-struct LastMark : YAML::EventHandler {
+// A first reading that builds nothing, since each of yaml-cpp's nodes takes some 500 bytes.
+struct Survey : YAML::EventHandler {
   using Style = YAML::EmitterStyle::value;
-  Mark mark;
   Mark document;
+  Mark
+      mark;  // Of the last value. The parser's own error for an unclosed quote points to the end of the file.
+  size_t values = 0;
 
-  void OnDocumentStart(const Mark& at) override { document = at; }
-  void OnNull(const Mark& at, YAML::anchor_t) override { mark = at; }
-  void OnAlias(const Mark& at, YAML::anchor_t) override { mark = at; }
-  void OnScalar(const Mark& at, const std::string&, YAML::anchor_t, const std::string&) override {
+  void see(const Mark& at) {
     mark = at;
+    ++values;
   }
-  void OnSequenceStart(const Mark& at, const std::string&, YAML::anchor_t, Style) override { mark = at; }
-  void OnMapStart(const Mark& at, const std::string&, YAML::anchor_t, Style) override { mark = at; }
+  void OnDocumentStart(const Mark& at) override { document = at; }
+  void OnNull(const Mark& at, YAML::anchor_t) override { see(at); }
+  void OnAlias(const Mark& at, YAML::anchor_t) override { see(at); }
+  void OnScalar(const Mark& at, const std::string&, YAML::anchor_t, const std::string&) override { see(at); }
+  void OnSequenceStart(const Mark& at, const std::string&, YAML::anchor_t, Style) override { see(at); }
+  void OnMapStart(const Mark& at, const std::string&, YAML::anchor_t, Style) override { see(at); }
   void OnDocumentEnd() override {}
   void OnSequenceEnd() override {}
   void OnMapEnd() override {}
 };
 
-Failure explain(const YAML::Exception& error, const Mark& last_value) {
+// The parser often notices a mistake one line late, so this quotes the last two that are more than a comment.
+std::string lines_up_to(const Mark& mark, const std::string& text) {
+  std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  lines.resize(mark.line + 1);
+  std::erase_if(lines, [](auto& line) { return line.find_first_not_of(' ') == line.find('#'); });
+  if (lines.empty()) return quote("");
+  return (lines.size() > 1 ? quote(lines.end()[-2]) + " or " : "") + quote(lines.back());
+}
+
+Failure explain(const YAML::Exception& error, const Mark& last_value, const std::string& text) {
   namespace messages = YAML::ErrorMsg;
   if (error.msg == messages::EOF_IN_SCALAR)
     return fail_at(last_value, "a quote is never closed", "add the closing quote");
@@ -92,16 +110,16 @@ Failure explain(const YAML::Exception& error, const Mark& last_value) {
   }
   if (error.msg.starts_with(messages::UNKNOWN_ANCHOR) || error.msg == messages::ALIAS_NOT_FOUND)
     return fail_at(error.mark, "YAML reads a value that starts with * as an alias", kQuoteIt);
-  return fail_at(error.mark, "not valid YAML: " + printable(error.msg),
-                 "check the indentation, and the `: ` after each key, here and on the line before");
+  return fail_at(error.mark,
+                 fmt::format("not valid YAML in {}: {}", lines_up_to(error.mark, text), printable(error.msg)),
+                 "check the indentation, and the `: ` after each key");
 }
 
 // Aliases share their nodes, so only a walk finds what they expand to. It stops at the limits.
 Result<> check_tree(const YAML::Node& node, size_t depth, size_t& bytes) {
   if (depth > kMaxDepth) return too_deep(node.Mark());
   bytes += kBytesPerNode + node.Scalar().size();
-  if (bytes > kMaxExpandedBytes)
-    return fail_at(node.Mark(), "too many values, counting those that aliases repeat", "remove some");
+  if (bytes > kMaxExpandedBytes) return too_many(node.Mark());
   if (node.Tag().size() > 1 && node.Tag().starts_with('!'))
     return fail_at(node.Mark(), "unknown YAML tag " + quote(node.Tag()), kQuoteIt);
   std::map<std::string, int> key_lines;
@@ -128,16 +146,18 @@ Failure fail_at(const Mark& mark, std::string_view message, std::string fix) {
 }
 
 Result<YAML::Node> parse_yaml(std::string_view bytes) {
-  LastMark last;
+  Survey survey;
+  std::string text;
   try {
-    const std::string text = WICK_TRY(normalized(as_utf8(bytes)));
+    text = WICK_TRY(normalized(as_utf8(bytes)));
     // YAML::Load ignores a second document, and YAML::LoadAll never returns from a stray comma.
     std::istringstream stream(text);
-    if (YAML::Parser parser(stream); parser.HandleNextDocument(last) && parser.HandleNextDocument(last)) {
+    if (YAML::Parser parser(stream); parser.HandleNextDocument(survey) && parser.HandleNextDocument(survey)) {
       return fail_at(
-          last.document, "a second YAML document starts here",
+          survey.document, "a second YAML document starts in " + lines_up_to(survey.document, text),
           "remove any `---` between keys, and check the indentation and the `: ` after the key above");
     }
+    if (survey.values * kBytesPerNode > kMaxExpandedBytes) return too_many(survey.mark);
     const YAML::Node root = YAML::Load(text);
     size_t expanded_bytes = 0;
     WICK_CHECK(check_tree(root, 0, expanded_bytes));
@@ -145,9 +165,9 @@ Result<YAML::Node> parse_yaml(std::string_view bytes) {
   } catch (const utf8::exception&) {
     return fail_at({}, "this is not valid UTF-16 text", kSaveAsUtf8);
   } catch (const YAML::DeepRecursion&) {
-    return too_deep(last.mark);
+    return too_deep(survey.mark);
   } catch (const YAML::Exception& error) {
-    return explain(error, last.mark);
+    return explain(error, survey.mark, text);
   }
 }
 

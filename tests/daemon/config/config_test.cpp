@@ -144,7 +144,7 @@ TEST(Config, TheExampleHoldsEveryKeyWithItsDefault) {
 }
 
 TEST(Config, TheReferenceHasARowForEveryKey) {
-  const std::string page = read_file(test::source_path("docs/configuration.md"), 1 << 20).value();
+  const std::string page = read_file(test::source_path("docs/reference/configuration.md"), 1 << 20).value();
   for (const ConfigKey& key : config_key_table())
     EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` |", key.name)));
 }
@@ -255,7 +255,8 @@ TEST(Config, SlipsInYamlAreExplained) {
                  {"labels:\n  city: Z\xfcrich", 2, "UTF-8"},
                  {std::string("#\0", 2), 1, "UTF-8"},
                  {"socket:\u00a0/s", 1, "expected keys, not \"socket:\\u00a0/s\""},
-                 {"```yaml\nsocket: /s\n```", 1, "not valid YAML"},
+                 {"socket:\u00a0/s\n\n# Note\nlabels:\n  a: b", 4, R"(in "socket:\u00a0/s" or "labels:")"},
+                 {"```yaml\nsocket: /s\n```", 1, "not valid YAML in \"```yaml\""},
                  {",", 1, "YAML"}});
 }
 
@@ -271,7 +272,8 @@ TEST(Config, SizeNestingAndAliasesAreBounded) {
                  {"labels: " + std::string(17, '[') + std::string(17, ']'), 1, "nested more than 16"}});
   std::string repeats = "targets:\n  comms: [&a " + std::string(100'000, 'x');
   for (int i = 0; i < 100; ++i) repeats += ", *a";
-  expect_errors({{repeats + "]", 2, "too many values"}});
+  expect_errors(
+      {{repeats + "]", 2, "too many values"}, {"{" + std::string(250'000, ',') + "}", 1, "too many values"}});
 }
 
 TEST(Config, AFileThatCannotBeReadIsNamed) {
