@@ -45,8 +45,10 @@ std::string format_cpus(const CpuSet& cpus) {
   return text;
 }
 
-CpuSet read_cpus(const std::string& path) {
-  return read_file(path, 1 << 16).and_then(parse_cpus).value_or(CpuSet());
+CpuSet read_cpus(const std::string& path, const CpuSet& if_unreadable) {
+  const Result<std::string> text = read_file(path, 1 << 16);
+  if (!text && text.error().code != ENOENT) return if_unreadable;
+  return text.and_then(parse_cpus).value_or(CpuSet());
 }
 
 CpuSet in_both(const CpuSet& cpus, const CpuSet& others) {

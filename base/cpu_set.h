@@ -18,8 +18,8 @@ inline constexpr uint32_t kMaxCpus = 8192;  // Linux's own limit.
 Result<CpuSet> parse_cpus(std::string_view text);
 std::string format_cpus(const CpuSet& cpus);
 
-// From a file in sysfs. Empty if it is missing or lists none.
-CpuSet read_cpus(const std::string& path);
+// From a file in sysfs. Empty if it is missing, as on a kernel without the feature, or says "" or "(null)".
+CpuSet read_cpus(const std::string& path, const CpuSet& if_unreadable = {});
 
 CpuSet in_both(const CpuSet& cpus, const CpuSet& others);
 CpuSet without(const CpuSet& cpus, const CpuSet& others);

@@ -72,7 +72,7 @@ class Timer {
   void set(EventLoop::Clock::duration delay, EventLoop::Task task);
   void cancel() { loop_.cancel(std::exchange(id_, {})); }
   [[nodiscard]] bool is_set() const { return id_.second != 0; }
-  [[nodiscard]] EventLoop::Clock::duration time_left() const { return id_.first - loop_.now(); }
+  [[nodiscard]] EventLoop::Clock::time_point deadline() const { return id_.first; }
 
  private:
   EventLoop& loop_;

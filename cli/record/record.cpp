@@ -159,7 +159,7 @@ Result<int> run_record(const RecordOptions& options) {
     file.update(window.profile(), window.revision());
   };
   std::unique_ptr<Recorder> recorder =
-      WICK_TRY(Recorder::start(*loop, config, {.window_changed = window_changed}));
+      WICK_TRY(Recorder::start(*loop, config, {.pipeline = {.window_changed = window_changed}}));
   const auto begin = [&] {
     if (command) {
       command->release();

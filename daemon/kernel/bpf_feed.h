@@ -20,6 +20,7 @@ class BpfFeed final : public Feed {
   FeedBatch take_counts(bool begin_new_epoch) override;
   std::string describe_open_waits() override { return scan_open_waits(WICK_PASS_DESCRIBE); }
   std::vector<wick_open_count_record> credit_open_waits() override;
+  std::string kernel_symbols() override { return "/proc/kallsyms"; }
   wick_control& control() override { return programs_.control(); }
   std::span<uint32_t> table_words() override { return programs_.table_memory().words(); }
   Result<> grow_tables(size_t words) override { return programs_.table_memory().grow_to(words); }

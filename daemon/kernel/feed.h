@@ -37,6 +37,8 @@ class Feed {
   // The two scans of open waits. The first gives wick_process_record and wick_wait_record, packed.
   virtual std::string describe_open_waits() = 0;
   virtual std::vector<wick_open_count_record> credit_open_waits() = 0;
+  // A file in the format of /proc/kallsyms.
+  virtual std::string kernel_symbols() = 0;
 
   virtual wick_control& control() = 0;
   // As TableMemory. These two are also for the thread that compiles tables.

@@ -4,27 +4,18 @@
 
 #include <array>
 
-#include "base/fd.h"
-
 namespace wick {
 namespace {
 
 using Mask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
-// A kernel without the feature has no such file. One that lists no CPU is empty or says "(null)".
-CpuSet listed_in(const std::string& path, const CpuSet& if_unreadable) {
-  const Result<std::string> text = read_file(path, 1 << 16);
-  if (!text && text.error().code != ENOENT) return if_unreadable;
-  return text.and_then(parse_cpus).value_or(CpuSet());
-}
-
 }  // namespace
 
 HostCpus read_host_cpus(const HostCpus& before, const std::string& root) {
-  HostCpus cpus{.online = listed_in(root + "/sys/devices/system/cpu/online", before.online)};
+  HostCpus cpus{.online = read_cpus(root + "/sys/devices/system/cpu/online", before.online)};
   for (const char* file : {"/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full",
                            "/sys/fs/cgroup/cpuset.cpus.isolated"})
-    cpus.isolated.merge(listed_in(root + file, before.isolated));
+    cpus.isolated.merge(read_cpus(root + file, before.isolated));
   return cpus;
 }
 

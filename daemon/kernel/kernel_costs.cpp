@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "daemon/kernel/host_cpus.h"
-#include "daemon/kernel/programs.h"
 #include "daemon/kernel/timers.h"
 
 namespace wick {
@@ -49,12 +48,12 @@ Result<nanoseconds> measure_interrupt(const CpuSet& sampled) {
   return cost;
 }
 
-KernelCosts kernel_costs(const Programs& programs, nanoseconds interrupt) {
+KernelCosts kernel_costs(std::span<const wick_cpu> cpus, nanoseconds interrupt) {
   // No hook can time the way from its tracepoint and back, which takes about as long again as the hook.
   // `scripts/bench --only switching` compares the sum with the slowdown that a workload sees.
   constexpr int kWithWayInAndOut = 2;
   KernelCosts costs;
-  for (const wick_cpu& cpu : programs.cpus()) {
+  for (const wick_cpu& cpu : cpus) {
     costs.samples += nanoseconds(cpu.nanoseconds[WICK_IN_TIMER] + cpu.nanoseconds[WICK_IN_EVENT]) +
                      interrupt * static_cast<int64_t>(cpu.busy_ticks);
     costs.waits += nanoseconds(cpu.nanoseconds[WICK_IN_WAKEUP] + cpu.nanoseconds[WICK_IN_RESUME]);

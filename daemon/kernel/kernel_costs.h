@@ -2,17 +2,16 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 
 #include "base/cpu_set.h"
 #include "base/result.h"
+#include "bpf/shared.h"
 
 namespace wick {
 
-class Programs;
-
 struct KernelCosts {
-  std::chrono::nanoseconds
-      samples{};  // With their interrupts, except those of idle CPUs, which delay nobody.
+  std::chrono::nanoseconds samples{};  // With their interrupts, but for idle CPUs, where they delay nobody.
   std::chrono::nanoseconds waits{};
   std::chrono::nanoseconds switches{};
 };
@@ -23,6 +22,6 @@ struct KernelCosts {
 Result<std::chrono::nanoseconds> measure_interrupt(const CpuSet& sampled);
 
 // Since the programs were loaded.
-KernelCosts kernel_costs(const Programs& programs, std::chrono::nanoseconds interrupt);
+KernelCosts kernel_costs(std::span<const wick_cpu> cpus, std::chrono::nanoseconds interrupt);
 
 }  // namespace wick

@@ -79,7 +79,7 @@ void TargetFilter::set_pids(const std::vector<pid_t>& pids) {
   find_descendants();
 }
 
-// The second pass finds a child that was forked just before the first pass reached its parent.
+// The second scan finds a child that was forked just before the first scan reached its parent.
 void TargetFilter::find_descendants() {
   const bpf_program* program = programs_.skeleton().progs.find_descendants;
   const Result<std::string> found = iterate(program).and_then([&](const auto&) { return iterate(program); });

@@ -40,7 +40,7 @@ Result<Fd> open_cpu_clock(size_t cpu, std::chrono::nanoseconds period, bool is_e
 }
 
 Timers::Timers(EventLoop& loop, const Programs& programs)
-    : loop_(loop), programs_(programs), timers_(programs.cpus().size()) {}
+    : programs_(programs), timers_(programs.cpus().size()), next_dither_(loop) {}
 
 Result<std::unique_ptr<Timers>> Timers::open(EventLoop& loop, const Programs& programs, const CpuSet& cpus) {
   std::unique_ptr<Timers> timers(new Timers(loop, programs));
@@ -85,7 +85,7 @@ void Timers::start(size_t cpu) {
 void Timers::set_frequency(uint32_t frequency) {
   const uint32_t old = std::exchange(frequency_, frequency);
   if (old == frequency) return;
-  loop_.cancel(next_dither_);
+  next_dither_.cancel();
   for (size_t cpu = 0; cpu < timers_.size(); ++cpu) {
     if (frequency == 0) control(cpu, PERF_EVENT_IOC_DISABLE);
     if (old == 0) start(cpu);
@@ -95,7 +95,7 @@ void Timers::set_frequency(uint32_t frequency) {
 
 // A timer without ticks may be slow, or throttled on an idle CPU. Its clock then still runs.
 bool Timers::has_died(size_t cpu) {
-  Timer& timer = timers_[cpu];
+  CpuTimer& timer = timers_[cpu];
   const uint64_t tick = std::atomic_ref(timer_of(programs_, cpu).next_tick).load();
   if (!timer.event || std::exchange(timer.tick_last_seen, tick) != tick) return false;
   std::array<uint64_t, 2> counts{};
@@ -129,7 +129,7 @@ void Timers::dither() {
   const auto length = std::chrono::nanoseconds(std::chrono::seconds(periods)) / frequency_;
   for (size_t cpu = 0; cpu < timers_.size(); ++cpu)
     set_period(cpu, length.count() / (static_cast<int64_t>(periods) + drift));
-  next_dither_ = loop_.after(length, [this] { dither(); });
+  next_dither_.set(length, [this] { dither(); });
 }
 
 }  // namespace wick

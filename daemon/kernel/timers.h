@@ -30,9 +30,6 @@ class Timers {
  public:
   // They stand still until they have a frequency.
   static Result<std::unique_ptr<Timers>> open(EventLoop& loop, const Programs& programs, const CpuSet& cpus);
-  Timers(const Timers&) = delete;
-  Timers& operator=(const Timers&) = delete;
-  ~Timers() { loop_.cancel(next_dither_); }
 
   // 0 stops them.
   void set_frequency(uint32_t frequency);
@@ -45,7 +42,7 @@ class Timers {
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
 
  private:
-  struct Timer {
+  struct CpuTimer {
     Fd event;  // Closed while the CPU is not sampled.
     uint64_t tick_last_seen = 0;
   };
@@ -58,14 +55,13 @@ class Timers {
   bool has_died(size_t cpu);
   void dither();
 
-  EventLoop& loop_;
   const Programs& programs_;
-  std::vector<Timer> timers_;  // By CPU.
+  std::vector<CpuTimer> timers_;  // By CPU.
   std::optional<Error> fault_;
   uint32_t frequency_ = 0;
   int periods_ahead_ = 0;
   std::minstd_rand random_{std::random_device()()};
-  EventLoop::TimerId next_dither_;
+  Timer next_dither_;
 };
 
 }  // namespace wick

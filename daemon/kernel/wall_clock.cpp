@@ -30,6 +30,10 @@ WallClock::WallClock(wick_control& control) : control_(control), suspended_(offs
   control_.wall_clock_offset = offset_of(CLOCK_REALTIME).count();
 }
 
+WallClock::Time WallClock::really_at(std::chrono::steady_clock::time_point time) {
+  return Time(time.time_since_epoch() + offset_of(CLOCK_REALTIME));
+}
+
 ClockJump WallClock::pending() const {
   const nanoseconds suspended = unless_tiny(offset_of(CLOCK_BOOTTIME) - suspended_);
   return {suspended,

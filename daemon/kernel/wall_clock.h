@@ -17,6 +17,10 @@ struct ClockJump {
   [[nodiscard]] std::chrono::nanoseconds total() const { return suspended + stepped; }
 };
 
+inline uint32_t unix_second(std::chrono::sys_time<std::chrono::nanoseconds> time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
 class WallClock {
  public:
   using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
@@ -26,7 +30,9 @@ class WallClock {
   [[nodiscard]] Time at(std::chrono::steady_clock::time_point time) const {
     return Time(time.time_since_epoch() + std::chrono::nanoseconds(control_.wall_clock_offset));
   }
-  [[nodiscard]] Time now() const { return at(std::chrono::steady_clock::now()); }
+
+  // By the real clock, which may have jumped since the last follow().
+  static Time really_at(std::chrono::steady_clock::time_point time);
 
   // What has happened to the real clock since the last follow().
   [[nodiscard]] ClockJump pending() const;

@@ -5,15 +5,8 @@
 #include <utility>
 
 namespace wick {
-namespace {
 
-uint32_t unix_second(WallTime time) {
-  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
-}  // namespace
-
-void Burst::withhold(Drain& drain) {
+void Burst::amend(Drain& drain) {
   std::vector<Count> others;
   for (Count& count : drain.counts) {
     for (__u64& counter : count.value.counters) had_counters_ |= std::exchange(counter, 0) != 0;
@@ -21,20 +14,19 @@ void Burst::withhold(Drain& drain) {
     (is_wait(count.key) ? waits_ : others).push_back(std::move(count));
   }
   drain.counts = std::move(others);
-}
+  if (!ended_ || drain.time < *ended_) return;
 
-void Burst::release(Drain& drain, WallTime ended) {
-  withhold(drain);
-  const double weight = std::chrono::duration<double>(ended - gap_began_) / (ended - began_);
-  const uint32_t first = unix_second(gap_began_);
-  const uint32_t last = unix_second(ended);
+  const std::chrono::nanoseconds length = std::max(*ended_ - began_, Time::duration(1));
+  const double weight = std::chrono::duration<double>(gap_.length + length) / length;
+  const uint32_t first = unix_second(gap_.start);
+  const uint32_t last = unix_second(gap_.end() + length);
   for (Count& count : std::exchange(waits_, {})) {
     count.value.amount = std::llround(static_cast<double>(count.value.amount) * weight);
     count.key.second = first;
     count.key.until = last > first ? last : 0;
     drain.counts.push_back(std::move(count));
   }
-  if (had_counters_) drain.lost["counter_seconds"] += last - first;
+  if (std::exchange(had_counters_, false)) drain.lost["counter_seconds"] += last - first;
 }
 
 }  // namespace wick

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "daemon/budget/disk_allowance.h"
 
 namespace wick {
 
@@ -42,8 +41,7 @@ void Governor::note_window(size_t bytes, bool is_telling) {
 }
 
 // The first call only sets the base, so that loading the programs is not held against the rate.
-void Governor::step(const Spent& spent, Seconds hooked) {
-  const auto now = std::chrono::steady_clock::now();
+void Governor::step(std::chrono::steady_clock::time_point now, const Spent& spent, Seconds hooked) {
   const Spent before = std::exchange(spent_, spent);
   Costs costs = std::exchange(costs_, {});
   costs.elapsed = now - std::exchange(last_step_, now).value_or(now);
@@ -61,6 +59,10 @@ void Governor::step(const Spent& spent, Seconds hooked) {
 Pace Governor::pace() const {
   if (mode_.boost != 0) return {mode_.boost, budget_.full.threshold};
   return controller_ ? controller_->pace() : budget_.full;
+}
+
+std::optional<DiskAllowance> Governor::disk_allowance() const {
+  return controller_ ? std::optional(DiskAllowance(budget_.bytes_per_second)) : std::nullopt;
 }
 
 std::string_view Governor::limit() const { return is_adapting() ? controller_->limit() : std::string_view(); }

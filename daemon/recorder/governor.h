@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/budget/controller.h"
+#include "daemon/budget/disk_allowance.h"
 #include "daemon/config/config.h"
 #include "daemon/kernel/kernel_costs.h"
 #include "daemon/stacks/drain.h"
@@ -37,11 +37,12 @@ class Governor {
   void note_window(size_t bytes, bool is_telling);
 
   // Call it about once a second.
-  void step(const Spent& spent, Seconds hooked);
+  void step(std::chrono::steady_clock::time_point now, const Spent& spent, Seconds hooked);
 
   [[nodiscard]] const Mode& mode() const { return mode_; }
   [[nodiscard]] Pace pace() const;
   [[nodiscard]] const Budget& budget() const { return budget_; }
+  [[nodiscard]] std::optional<DiskAllowance> disk_allowance() const;  // A new one, if files have a limit.
   [[nodiscard]] std::string_view limit() const;
   [[nodiscard]] std::string state() const;
 

@@ -6,23 +6,18 @@
 #include <random>
 #include <vector>
 
-#include "base/event_loop.h"
-#include "daemon/kernel/scheduler_hooks.h"
-#include "daemon/kernel/wall_clock.h"
 #include "daemon/recorder/burst.h"
+#include "daemon/recorder/pipeline.h"
+#include "daemon/recorder/sampler.h"
 
 namespace wick {
 
 class HookSchedule {
  public:
-  // Credits the open waits, calls `stop` at once, and then drains.
-  using LastDrain = std::function<void(std::function<void()> stop)>;
-
-  HookSchedule(EventLoop& loop, SchedulerHooks& hooks, const WallClock& clock, LastDrain last_drain)
-      : loop_(loop), hooks_(hooks), clock_(clock), last_drain_(std::move(last_drain)) {}
-  HookSchedule(const HookSchedule&) = delete;
-  HookSchedule& operator=(const HookSchedule&) = delete;
-  ~HookSchedule() { loop_.cancel(timer_); }
+  // `drain` is called for the last drain before each stop.
+  HookSchedule(EventLoop& loop, Sampler& sampler, const WallClock& clock,
+               std::function<void(DrainRequest)> drain)
+      : loop_(loop), sampler_(sampler), clock_(clock), drain_(std::move(drain)) {}
 
   // The share of the time for which they run.
   void set_duty(double duty);
@@ -31,7 +26,6 @@ class HookSchedule {
   void settle(std::function<void()> done);
 
   [[nodiscard]] bool is_running() const { return state_ != State::kOff && state_ != State::kGap; }
-  [[nodiscard]] bool is_stopping() const { return state_ == State::kStopping; }
 
   // The one that is under way, or null.
   [[nodiscard]] const std::shared_ptr<Burst>& burst() const { return burst_; }
@@ -49,9 +43,9 @@ class HookSchedule {
   void stop_hooks();
 
   EventLoop& loop_;
-  SchedulerHooks& hooks_;
+  Sampler& sampler_;
   const WallClock& clock_;
-  LastDrain last_drain_;
+  std::function<void(DrainRequest)> drain_;
   State state_ = State::kOff;
   double duty_ = 0;
   double gap_duty_ = 0;  // As it was when the gap began.
@@ -59,7 +53,7 @@ class HookSchedule {
   EventLoop::Clock::time_point counted_until_;
   EventLoop::Clock::duration time_run_{};
   EventLoop::Clock::duration time_to_stop_{};  // They run on while the stacks of open waits are read.
-  EventLoop::TimerId timer_;
+  Timer timer_{loop_};
   std::shared_ptr<Burst> burst_;
   std::vector<std::function<void()>> settling_;
   std::minstd_rand random_{std::random_device()()};

@@ -27,7 +27,8 @@ struct Statistics {
   size_t files = 0;
   uint64_t worker_restarts = 0;
   uint64_t memory_evictions = 0;
-  size_t reduced_files = 0;
+  size_t files_without_lines = 0;  // For lack of memory, like the next.
+  size_t files_without_table = 0;
   std::chrono::nanoseconds daemon_time{};  // The workers' included.
   KernelCosts kernel_time;
   size_t daemon_bytes = 0;  // The workers' included.

@@ -20,15 +20,9 @@ constexpr uint32_t kUsualBoostFrequency = 999;
 constexpr size_t kMaxMarkBytes = 1024;
 constexpr int kMaxMarksAMinute = 60;
 
-nlohmann::json end_field(const std::optional<EventLoop::TimerId>& timer) {
-  if (!timer) return nullptr;
-  return nanoseconds(std::chrono::system_clock::now().time_since_epoch() +
-                     (timer->first - EventLoop::Clock::now()))
-      .count();
-}
-
-void cancel(EventLoop& loop, std::optional<EventLoop::TimerId>& timer) {
-  if (timer) loop.cancel(*std::exchange(timer, std::nullopt));
+nlohmann::json end_field(const Timer& timer) {
+  if (!timer.is_set()) return nullptr;
+  return WallClock::really_at(timer.deadline()).time_since_epoch().count();
 }
 
 }  // namespace
@@ -48,13 +42,8 @@ Controls::Controls(EventLoop& loop, ControlServer& server, Recorder& recorder, c
   server.handle("mark", kAdmin, [this](Request request, Respond respond) { mark(request, respond); });
 }
 
-Controls::~Controls() {
-  cancel(loop_, pause_end_);
-  cancel(loop_, boost_end_);
-}
-
 nlohmann::json Controls::fields() const {
-  const Mode& mode = recorder_.mode();
+  const Mode& mode = recorder_.governor().mode();
   return {{"paused", mode.is_paused},
           {"paused_until_ns", end_field(pause_end_)},
           {"boost_frequency", mode.boost},
@@ -67,16 +56,16 @@ void Controls::reply(const Result<>& outcome, Respond respond) {
 }
 
 void Controls::set_paused(bool is_paused) {
-  cancel(loop_, pause_end_);
-  if (is_paused != recorder_.mode().is_paused) spdlog::info(is_paused ? "paused" : "resumed");
-  recorder_.set_mode({is_paused, recorder_.mode().boost});
+  pause_end_.cancel();
+  if (is_paused != recorder_.governor().mode().is_paused) spdlog::info(is_paused ? "paused" : "resumed");
+  recorder_.set_mode({is_paused, recorder_.governor().mode().boost});
 }
 
 void Controls::set_boost(uint32_t frequency) {
-  cancel(loop_, boost_end_);
+  boost_end_.cancel();
   if (frequency != 0) spdlog::info("boosted to {} Hz", frequency);
-  if (frequency == 0 && recorder_.mode().boost != 0) spdlog::info("the boost has ended");
-  recorder_.set_mode({recorder_.mode().is_paused, frequency});
+  if (frequency == 0 && recorder_.governor().mode().boost != 0) spdlog::info("the boost has ended");
+  recorder_.set_mode({recorder_.governor().mode().is_paused, frequency});
 }
 
 Result<> Controls::pause(Request request) {
@@ -88,7 +77,7 @@ Result<> Controls::pause(Request request) {
   }
   traces_.end("wickd was paused");
   set_paused(true);
-  if (length > 0ns) pause_end_ = loop_.after(length, [this] { set_paused(false); });
+  if (length > 0ns) pause_end_.set(length, [this] { set_paused(false); });
   return {};
 }
 
@@ -96,7 +85,7 @@ Result<> Controls::pause(Request request) {
 Result<> Controls::boost(Request request, Respond respond) {
   const auto succeed = [this, respond] { reply({}, respond); };
   const nanoseconds length(request.value<int64_t>("duration_ns", kUsualBoost.count()));
-  const uint32_t configured = recorder_.budget().full.frequency;
+  const uint32_t configured = recorder_.governor().budget().full.frequency;
   const auto frequency = request.value<int64_t>("frequency", std::max(kUsualBoostFrequency, configured));
   if (length == 0ns) {
     set_boost(0);
@@ -113,12 +102,13 @@ Result<> Controls::boost(Request request, Respond respond) {
         fmt::format("cannot boost to {} Hz", frequency),
         fmt::format("give a rate from sampling.frequency, which is {}, to {}", configured, kMaxFrequency));
   }
-  if (recorder_.mode().is_paused) return fail_invalid("wickd is paused", "run `wick resume` first");
+  if (recorder_.governor().mode().is_paused)
+    return fail_invalid("wickd is paused", "run `wick resume` first");
   const bool traces = request.contains("trace");
   if (traces) WICK_CHECK(traces_.begin(request.at("trace"), config_.targets.pids, length, succeed));
   if (traces && !request.contains("frequency")) return {};
   set_boost(frequency);
-  boost_end_ = loop_.after(length, [this] { set_boost(0); });
+  boost_end_.set(length, [this] { set_boost(0); });
   if (!traces) succeed();
   return {};
 }
@@ -130,7 +120,7 @@ void Controls::mark(Request request, Respond respond) {
                          fmt::format("give from 1 to {} bytes", kMaxMarkBytes)));
     return;
   }
-  if (const auto now = EventLoop::Clock::now(); now - marks_since_ >= 1min || marks_ == 0) {
+  if (const auto now = loop_.now(); now - marks_since_ >= 1min || marks_ == 0) {
     marks_since_ = now;
     marks_ = 0;
   }
@@ -139,11 +129,8 @@ void Controls::mark(Request request, Respond respond) {
                           "mark less often", EBUSY}));
     return;
   }
-  recorder_.drain([this, text, respond](Window& window) {
-    window.add({EpisodeKind::kMark, window.end(), {}, text});
-    loop_.post([text, respond, time = window.end()] {
-      respond(Reply{{{"time_ns", time.time_since_epoch().count()}, {"text", text}}});
-    });
+  recorder_.mark(text, [text, respond](WallTime time) {
+    respond(Reply{{{"time_ns", time.time_since_epoch().count()}, {"text", text}}});
   });
 }
 

@@ -1,8 +1,6 @@
 // The requests with which a user steers the recording: pause, resume, boost and mark.
 #pragma once
 
-#include <optional>
-
 #include "base/event_loop.h"
 #include "daemon/config/config.h"
 #include "daemon/control/server.h"
@@ -10,14 +8,9 @@
 
 namespace wick {
 
-class Recorder;
-
 class Controls {
  public:
   Controls(EventLoop& loop, ControlServer& server, Recorder& recorder, const Config& config);
-  Controls(const Controls&) = delete;
-  Controls& operator=(const Controls&) = delete;
-  ~Controls();
 
   // What `status` and the replies to these requests say about a pause, a boost and a trace.
   [[nodiscard]] nlohmann::json fields() const;
@@ -39,8 +32,8 @@ class Controls {
   Recorder& recorder_;
   const Config& config_;
   Traces traces_{loop_, recorder_};
-  std::optional<EventLoop::TimerId> pause_end_;
-  std::optional<EventLoop::TimerId> boost_end_;
+  Timer pause_end_{loop_};
+  Timer boost_end_{loop_};
   EventLoop::Clock::time_point marks_since_;
   int marks_ = 0;
 };

@@ -44,7 +44,7 @@ nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds upti
       {"lost", statistics.lost},
       {"files", statistics.files},
       {"memory_evictions", statistics.memory_evictions},
-      {"reduced_files", statistics.reduced_files},
+      {"reduced_files", statistics.files_without_lines + statistics.files_without_table},
       {"worker_restarts", statistics.worker_restarts},
       {"cpu_seconds",
        {{"daemon", seconds(statistics.daemon_time)},

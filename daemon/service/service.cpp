@@ -46,7 +46,7 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   Store store = WICK_TRY(Store::open(config.storage.directory).map_error(with_sandbox_fix));
   // Threads inherit the signal mask, so the signals come before the service and its threads.
-  std::unique_ptr<Service> service;
+  std::optional<Service> service;
   const Fd signals =
       WICK_TRY(watch_signals(*loop, {SIGTERM, SIGINT, SIGHUP}, [&](const signalfd_siginfo& signal) {
         if (signal.ssi_signo == SIGHUP) {
@@ -55,27 +55,23 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
           service->stop();
         }
       }));
-  service.reset(new Service(*loop, config_file, std::move(config), std::move(store)));
-  WICK_CHECK(service->start());
+  service.emplace(*loop, config_file, std::move(config), std::move(store));
+  WICK_CHECK(service->start(start_bpf_sampler));
   loop->run();
   return service->outcome_;
 }
 
-Result<> Service::start() {
+Result<> Service::start(const Sampler::Start& start_sampler) {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket).map_error(with_sandbox_fix));
   WindowFiles::Losses lost = files_.recover();
   watch_free_space();
-  Recorder::Owner owner{
-      .window_changed =
-          [this](const Window& window) {
-            update_journal(window);
-            watch_free_space();
-          },
+  const PipelineListener listener{
+      .window_changed = [this](const Window& window) { follow_window(window); },
       .window_filling = [this] { rotate_unasked(); },
-      .clock_jumped = [this] { follow_clock(); },
-      .made_progress = [this] { watchdog_.note_progress([this] { return status_line(); }); },
-      .merging_cpu_time = [this] { return retention_.status().cpu_time; }};
-  recorder_ = WICK_TRY(Recorder::start(loop_, config_, std::move(owner)));
+      .made_progress = [this] { watchdog_.note_progress([this] { return status_line(); }); }};
+  const Recorder::Owner owner{listener, [this] { follow_clock(); },
+                              [this] { return retention_.status().cpu_time; }};
+  recorder_ = WICK_TRY(Recorder::start(loop_, config_, owner, start_sampler));
   run_retention();
   recorder_->count_loss("storage", lost["storage"]);
   journal_losses_ = lost["journal"];
@@ -131,7 +127,7 @@ nlohmann::json Service::status() const {
   statistics.features["journal"] = journal_fault_ ? "failing: " + journal_fault_->message : "on";
   const RetentionStatus retention = retention_.status();
   statistics.features["retention"] = retention.state;
-  nlohmann::json fields = status_fields(config_, EventLoop::Clock::now() - started_, statistics, findings());
+  nlohmann::json fields = status_fields(config_, loop_.now() - started_, statistics, findings());
   fields["storage"] = retention_fields(retention);
   fields.update(controls_->fields());
   return fields;
@@ -142,7 +138,7 @@ std::string Service::status_line() const {
     if (finding.level == Level::kFailure)
       return fmt::format("Unhealthy: {}: {}", finding.check, finding.state);
   }
-  return fmt::format("Sampling at {} Hz", recorder_->pace().frequency);
+  return fmt::format("Sampling at {} Hz", recorder_->governor().pace().frequency);
 }
 
 void Service::log_warnings() const {
@@ -156,9 +152,8 @@ void Service::log_warnings() const {
 
 // On multiples of the interval, so that the files of different hosts and days line up.
 void Service::schedule_rotation() {
-  loop_.cancel(next_rotation_);
-  const auto into_window = std::chrono::system_clock::now().time_since_epoch() % config_.storage.rotate;
-  next_rotation_ = loop_.after(config_.storage.rotate - into_window, [this] {
+  const auto into_window = WallClock::really_at(loop_.now()).time_since_epoch() % config_.storage.rotate;
+  next_rotation_.set(config_.storage.rotate - into_window, [this] {
     rotate_unasked();
     schedule_rotation();
   });
@@ -169,7 +164,8 @@ void Service::rotate_unasked() {
 }
 
 void Service::run_retention() {
-  const double cores = config_.sampling.adaptive ? recorder_->budget().cores / 2 : Retention::kMostCores;
+  const double cores =
+      config_.sampling.adaptive ? recorder_->governor().budget().cores / 2 : Retention::kMostCores;
   retention_.poke(config_.storage, recorder_->memory_plan().merge, cores);
 }
 
@@ -209,7 +205,8 @@ void Service::watch_free_space() {
 }
 
 // On the window's thread. The window after the last one never gets a length, and so leaves no journal.
-void Service::update_journal(const Window& window) {
+void Service::follow_window(const Window& window) {
+  watch_free_space();
   if (window.profile().duration.count() == 0) return;
   const Result<> outcome = files_.update(window.profile(), window.revision());
   if (std::exchange(journal_failed_, !outcome) != !outcome)
@@ -259,7 +256,7 @@ Result<> Service::apply_config_file() {
 void Service::stop() {
   if (std::exchange(stopping_, true)) return;
   ::sd_notify(0, "STOPPING=1");
-  loop_.cancel(next_rotation_);
+  next_rotation_.cancel();
   retention_.stop();
   recorder_->stop_draining();
   controls_->traces().end("wickd stopped");

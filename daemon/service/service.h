@@ -27,11 +27,14 @@ class Service {
   // Runs until SIGTERM or SIGINT, and then stores the open window.
   static Result<> run(const std::optional<std::string>& config_file);
 
+  // Its parts, for a caller with a loop of its own. stop() ends by stopping the loop.
+  Service(EventLoop& loop, std::optional<std::string> config_file, Config config, Store store);
+  Result<> start(const Sampler::Start& start_sampler);
+  void stop();
+
  private:
   using Rotated = std::function<void(Result<StoredProfile>)>;
 
-  Service(EventLoop& loop, std::optional<std::string> config_file, Config config, Store store);
-  Result<> start();
   void add_requests();
   [[nodiscard]] nlohmann::json status() const;
   [[nodiscard]] std::vector<Finding> findings() const;
@@ -43,19 +46,18 @@ class Service {
   void run_retention();
   void follow_clock();
   void watch_free_space();
-  void update_journal(const Window& window);
+  void follow_window(const Window& window);
   void note_journal(const Result<>& outcome);
   void reload(std::function<void(Result<>)> done);
   Result<> apply_config_file();
-  void stop();
 
   EventLoop& loop_;
   std::optional<std::string> config_file_;
   Config config_;
   Store store_;
   WindowFiles files_{store_, config_.storage.directory};
-  EventLoop::Clock::time_point started_ = EventLoop::Clock::now();
-  EventLoop::TimerId next_rotation_;
+  EventLoop::Clock::time_point started_ = loop_.now();
+  Timer next_rotation_{loop_};
   bool stopping_ = false;
   Result<> outcome_;
   Watchdog watchdog_;

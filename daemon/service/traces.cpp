@@ -18,10 +18,6 @@ constexpr auto kLargestDebt = 250ms;  // So that a burst does not end a trace.
 
 }  // namespace
 
-Traces::~Traces() {
-  if (next_check_) loop_.cancel(*next_check_);
-}
-
 Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& targets, nanoseconds length,
                        const std::function<void()>& attached) {
   if (recorder_.tracer() != nullptr)
@@ -39,24 +35,23 @@ Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& t
   if (trace.request.locks.value_or(0ns) < 0ns || !(trace.budget > 0))
     return fail_invalid("the threshold or the budget of the trace is too low", "give a budget above 0");
   WICK_CHECK(recorder_.begin_trace(trace.request, attached));
-  trace.checked = EventLoop::Clock::now();
+  trace.checked = loop_.now();
   trace.deadline = trace.checked + length;
   trace_ = std::move(trace);
   mark("tracing the " + trace_->request.text());
-  next_check_ = loop_.after(kBetweenChecks, [this] { check(); });
+  next_check_.set(kBetweenChecks, [this] { check(); });
   return {};
 }
 
 void Traces::mark(std::string text) {
   spdlog::info("{}", text);
-  recorder_.drain(
-      [text = std::move(text)](Window& window) { window.add({EpisodeKind::kMark, window.end(), {}, text}); });
+  recorder_.mark(std::move(text));
 }
 
 void Traces::check() {
-  next_check_ = loop_.after(kBetweenChecks, [this] { check(); });
+  next_check_.set(kBetweenChecks, [this] { check(); });
   Trace& trace = *trace_;
-  const auto now = EventLoop::Clock::now();
+  const auto now = loop_.now();
   const nanoseconds before = std::exchange(trace.cost, recorder_.tracer()->cost()).probes;
   trace.debt += trace.cost.probes - before - (now - std::exchange(trace.checked, now)) * trace.budget;
   trace.debt = std::max(trace.debt, {});
@@ -72,8 +67,8 @@ void Traces::check() {
 void Traces::end(const std::string& reason, std::function<void()> done) {
   if (recorder_.tracer() == nullptr) return done();
   waiting_for_end_.push_back(std::move(done));
-  if (!next_check_) return;
-  loop_.cancel(*std::exchange(next_check_, std::nullopt));
+  if (!next_check_.is_set()) return;
+  next_check_.cancel();
   recorder_.end_trace([this, reason](const TraceCost& cost) {
     trace_->cost = cost;
     trace_->end_reason = reason;
@@ -87,10 +82,9 @@ nlohmann::json Traces::fields() const {
   if (!trace_) return nullptr;
   const Tracer* running = recorder_.tracer();
   const TraceCost cost = running != nullptr ? running->cost() : trace_->cost;
-  const auto until = std::chrono::system_clock::now() + (trace_->deadline - EventLoop::Clock::now());
   return {{"what", trace_->request.text()},
           {"running", running != nullptr},
-          {"until_ns", nanoseconds(until.time_since_epoch()).count()},
+          {"until_ns", WallClock::really_at(trace_->deadline).time_since_epoch().count()},
           {"budget", trace_->budget},
           {"end_reason", trace_->end_reason},
           {"hits", cost.hits},

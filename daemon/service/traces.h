@@ -17,9 +17,6 @@ class Recorder;
 class Traces {
  public:
   Traces(EventLoop& loop, Recorder& recorder) : loop_(loop), recorder_(recorder) {}
-  Traces(const Traces&) = delete;
-  Traces& operator=(const Traces&) = delete;
-  ~Traces();
 
   // `fields` is the `trace` of a boost request. Without pids of its own, it is for `targets`.
   Result<> begin(const nlohmann::json& fields, const std::vector<pid_t>& targets,
@@ -48,7 +45,7 @@ class Traces {
   EventLoop& loop_;
   Recorder& recorder_;
   std::optional<Trace> trace_;
-  std::optional<EventLoop::TimerId> next_check_;
+  Timer next_check_{loop_};
   std::vector<std::function<void()>> waiting_for_end_;
 };
 

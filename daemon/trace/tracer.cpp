@@ -41,7 +41,7 @@ Tracer::Tracer(EventLoop& loop, const Programs& sampler, Collector& collector,
   // The ring is read in the middle of drains, so its records wait.
   collector_.on_trace_record([this](const wick_trace_record& record) {
     records_.push_back(record);
-    if (!handling_) handling_ = loop_.after({}, [this] { handle_records(); });
+    if (!handling_.is_set()) handling_.set({}, [this] { handle_records(); });
   });
 }
 
@@ -85,7 +85,7 @@ Tracer::~Tracer() {
 }
 
 void Tracer::handle_records() {
-  if (handling_) loop_.cancel(*std::exchange(handling_, std::nullopt));
+  handling_.cancel();
   // Handling one can read more, and call this again.
   while (!records_.empty()) {
     const wick_trace_record record = records_.front();
@@ -106,7 +106,7 @@ void Tracer::handle(const wick_trace_record& record) {
     return;
   }
   if (record.what != WICK_FORKED)
-    endings_.push_back({Clock::now(), record.program, record.what == WICK_EXITED ? pid : 0});
+    endings_.push_back({loop_.now(), record.program, record.what == WICK_EXITED ? pid : 0});
   if (record.what != WICK_EXITED) ranks_[pid];
   if (!is_probing) return;
   // Probes belong to the thread that led the process when they were attached.
@@ -137,7 +137,7 @@ void Tracer::stop() {
     open_calls_.push_back(
         collector_.look_up({.key = take<wick_count_key>(output), .count = take<wick_count>(output)}));
   }
-  stopped_ = Clock::now();
+  stopped_ = loop_.now();
 }
 
 void Tracer::add_open_calls(Drain& drain) {
@@ -151,7 +151,7 @@ void Tracer::add_open_calls(Drain& drain) {
   }
 }
 
-void Tracer::complete(Drain& drain, bool may_be_last, uint32_t second) {
+void Tracer::amend(Drain& drain, bool may_be_last, uint32_t second) {
   if (is_complete_) return;
   handle_records();
   is_complete_ = may_be_last && stopped_ && drain.time >= *stopped_;

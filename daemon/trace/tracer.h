@@ -19,8 +19,6 @@ class Tracer {
   static Result<std::unique_ptr<Tracer>> start(EventLoop& loop, const Programs& programs,
                                                Collector& collector, const TraceRequest& request,
                                                WorkerOptions worker, const std::function<void()>& attached);
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
   // Nothing is counted from now on.
@@ -29,7 +27,7 @@ class Tracer {
   // Adds ranks, and the live heap of programs that have ended. The first drain after stop() that
   // `may_be_last` gets all that is left; the waits that are open in it give their stacks to the calls that
   // are.
-  void complete(Drain& drain, bool may_be_last, uint32_t second);
+  void amend(Drain& drain, bool may_be_last, uint32_t second);
 
   [[nodiscard]] TraceCost cost() const;
   [[nodiscard]] bool has_processes() const;
@@ -58,7 +56,7 @@ class Tracer {
   uint32_t flags_;
   std::array<std::chrono::nanoseconds, 2> hit_costs_{};
   std::deque<wick_trace_record> records_;
-  std::optional<EventLoop::TimerId> handling_;
+  Timer handling_{loop_};
   std::map<pid_t, std::optional<uint32_t>> ranks_;  // Of all processes, until their last drain.
   std::vector<Ending> endings_;
   LiveHeap heap_;

@@ -1,5 +1,7 @@
 #include "daemon/window/window.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,6 +19,10 @@ using namespace std::chrono_literals;
 
 // The memory limit is checked after so many.
 constexpr size_t kCountsAtOnce = 4096;
+
+// The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
+// rotation.
+constexpr size_t kLargeWindowBytes = size_t{8} << 20;
 
 }  // namespace
 
@@ -41,7 +47,25 @@ size_t Window::memory_bytes() const {
   return contents_->builder.memory_bytes() + contents_->rows.memory_bytes();
 }
 
-bool Window::is_filling() const { return memory_bytes() > memory_limit_ / 5 * 3 && profile().duration >= 2s; }
+bool Window::has_begun_to_fill() {
+  return memory_bytes() > memory_limit_ / 5 * 3 && profile().duration >= 2s &&
+         !std::exchange(is_filling_, true);
+}
+
+std::optional<Window::Stored> Window::store(const StoreJob& job) {
+  const std::chrono::nanoseconds length = profile().duration;
+  const bool was_boosted = std::ranges::count(metadata().episodes, EpisodeKind::kBoost, &Episode::kind) > 0;
+  const bool is_limited = allowance_ && !was_boosted;
+  const Fitted fitted = encode_within(profile(), is_limited ? allowance_->for_window(length) : SIZE_MAX,
+                                      profile().start.time_since_epoch().count());
+  if (!job(profile(), fitted.bytes)) return std::nullopt;
+  if (is_limited) allowance_->spend(length, fitted.bytes.size());
+  const bool was_large = memory_bytes() > kLargeWindowBytes;
+  begin_next();
+  is_filling_ = false;
+  if (was_large) ::malloc_trim(0);
+  return Stored{fitted.full_size, fitted.rows_folded, was_boosted};
+}
 
 void Window::set_memory_limits(size_t window, size_t symbol_cache) {
   memory_limit_ = window;

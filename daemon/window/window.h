@@ -4,12 +4,14 @@
 // twice.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "daemon/budget/disk_allowance.h"
 #include "daemon/kernel/wall_clock.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/window/symbol_cache.h"
@@ -35,10 +37,16 @@ struct Sampling {
 
 class Window {
  public:
+  // Returns whether it has stored `bytes`, which are the profile encoded.
+  using StoreJob = std::function<bool(const Profile&, std::string_view bytes)>;
+  struct Stored {
+    size_t full_size = 0;  // Without resampling.
+    size_t rows_folded = 0;
+    bool was_boosted = false;
+  };
+
   // Begins at `start`, which is `steady_start` on the drains' clock.
   Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start);
-  Window(const Window&) = delete;
-  Window& operator=(const Window&) = delete;
   ~Window();
 
   // These two are for the drains that follow.
@@ -47,6 +55,7 @@ class Window {
 
   // The window resamples itself to stay below the first. While it does, it takes up to half as much again.
   void set_memory_limits(size_t window, size_t symbol_cache);
+  void limit_files(const std::optional<DiskAllowance>& allowance) { allowance_ = allowance; }
 
   // Returns what was lost in adding it, which the profile records too.
   Losses add(const Drain& drain);
@@ -61,17 +70,19 @@ class Window {
   [[nodiscard]] WallTime end() const { return end_; }
   [[nodiscard]] size_t memory_bytes() const;
 
-  // Whether it should end early, before it has to give up detail. Never so early that files would be mostly
-  // names.
-  [[nodiscard]] bool is_filling() const;
+  // True once, when it should end early so as not to give up detail. Never so early that files would be
+  // mostly names.
+  bool has_begun_to_fill();
 
-  // Begins an empty window where this one ends.
-  void begin_next();
+  // Gives `job` the window, within the limit on files unless it has a boost. If that succeeds an empty window
+  // begins where this one ends, and otherwise this one goes on.
+  std::optional<Stored> store(const StoreJob& job);
 
  private:
   struct Contents;
 
   [[nodiscard]] Metadata& metadata();
+  void begin_next();
   void replace(Profile profile);
   size_t shrink();
   void record(const Losses& losses);
@@ -80,6 +91,8 @@ class Window {
   WindowSettings settings_;
   Sampling sampling_;
   size_t memory_limit_ = SIZE_MAX;
+  std::optional<DiskAllowance> allowance_;
+  bool is_filling_ = false;
   WallTime end_;
   std::chrono::steady_clock::time_point steady_end_;
   ClockJump jump_;

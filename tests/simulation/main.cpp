@@ -97,9 +97,10 @@ class Load {
 
 class Host {
  public:
-  Host(EventLoop& loop, Feed& feed, uint32_t cpus, const std::string& folder)
+  Host(EventLoop& loop, Feed& feed, uint32_t cpus, bool adapts, const std::string& folder)
       : cpus_(cpus), files_(loop, feed, [] {}), journal_(folder) {
     files_.add(own_program());
+    if (adapts) window_.limit_files(DiskAllowance(budget_.bytes_per_second));
     window_.change(WindowSettings{.has_waits = true});
     window_.set_memory_limits(plan_.window, plan_.symbol_cache);
   }
@@ -123,7 +124,7 @@ class Host {
       window_.change(Sampling{pace.frequency, pace.threshold});
       window_.add(drain(counts));
       WICK_CHECK(journal_.update(window_.profile(), window_.revision()));
-      if (second == 59 || window_.is_filling()) stored += rotate(adapts);
+      if (second == 59 || window_.has_begun_to_fill()) stored += rotate();
       costs.daemon = cpu_time() - began;
       costs.workers = worker_.cpu_time() - worker_began;
       if (adapts) controller_.step(costs);
@@ -160,15 +161,15 @@ class Host {
     return drain;
   }
 
-  size_t rotate(bool adapts) {
-    const Seconds length = window_.profile().duration;
-    const Fitted fitted =
-        encode_within(window_.profile(), adapts ? allowance_.for_window(length) : SIZE_MAX, 1);
-    allowance_.spend(length, fitted.bytes.size());
-    controller_.note_window(static_cast<double>(fitted.full_size));
+  size_t rotate() {
+    size_t size = 0;
+    const auto stored = window_.store([&size](const Profile&, std::string_view bytes) {
+      size = bytes.size();
+      return true;
+    });
+    controller_.note_window(static_cast<double>(stored->full_size));
     journal_.discard();
-    window_.begin_next();
-    return fitted.bytes.size();
+    return size;
   }
 
   uint32_t cpus_;
@@ -179,7 +180,6 @@ class Host {
                  static_cast<double>(disk_per_day({}, cpus_)) / 86'400,
                  config_.storage.rotate};
   Controller controller_{budget_};
-  DiskAllowance allowance_{budget_.bytes_per_second};
   Load load_;
   FileTable files_;
   StackTable stacks_{files_};
@@ -196,7 +196,7 @@ Result<> simulate(const std::vector<std::string>& words) {
   const std::unique_ptr<Programs> programs = WICK_TRY(Programs::load());
   TargetFilter targets(*programs);
   const std::unique_ptr<Feed> feed = WICK_TRY(BpfFeed::open(*loop, *programs, targets));
-  Host host(*loop, *feed, std::stoi(words[0]), words[3]);
+  Host host(*loop, *feed, std::stoi(words[0]), words[2] == "adaptive", words[3]);
   for (int minutes = std::stoi(words[1]); minutes > 0; --minutes)
     WICK_CHECK(host.run_minute(words[2] == "adaptive"));
   return {};
