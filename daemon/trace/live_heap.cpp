@@ -1,11 +1,6 @@
 #include "daemon/trace/live_heap.h"
 
-#include <spdlog/spdlog.h>
 #include <unistd.h>
-
-#include <atomic>
-
-#include "daemon/kernel/records.h"
 
 namespace wick {
 
@@ -53,15 +48,9 @@ std::vector<Count> LiveHeap::take(const std::function<bool(uint32_t program)>& h
     ended[site].counters[WICK_HOW_MANY] += objects;
     return true;
   };
-  const auto visit = [&](const wick_block_key& key, const wick_block& block) {
-    if (sort_out(key.program, {block.stack, block.tid}, block.bytes, block.objects) && shared_.flags != 0 &&
-        bpf_map_delete_elem(blocks_, &key) == 0) {
-      --std::atomic_ref(shared_.blocks_alive);
-    }
-  };
-  if (const Result<> read = for_each_entry<wick_block_key, wick_block>(blocks_, bpf_map_lookup_batch, visit);
-      !read)
-    spdlog::error("the live heap is incomplete: {}", read.error().text());
+  scan_blocks_([&](uint32_t program, const wick_block& block) {
+    return sort_out(program, {block.stack, block.tid}, block.bytes, block.objects);
+  });
   std::erase_if(regions_, [&](const auto& item) {
     const auto& [place, region] = item;
     return sort_out(place.first, region.site, region.end - place.second, 1);

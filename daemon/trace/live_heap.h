@@ -15,7 +15,11 @@ namespace wick {
 
 class LiveHeap {
  public:
-  LiveHeap(int blocks, wick_trace& shared) : blocks_(blocks), shared_(shared) {}
+  // Shows `take` each block from malloc that is alive, and removes those for which it returns true.
+  using ScanBlocks =
+      std::function<void(const std::function<bool(uint32_t program, const wick_block&)>& take)>;
+
+  explicit LiveHeap(ScanBlocks scan_blocks) : scan_blocks_(std::move(scan_blocks)) {}
 
   // A count of WICK_KIND_HEAP, whose stack its blocks will need.
   void note(const Count& count);
@@ -41,8 +45,7 @@ class LiveHeap {
   // Returns the site of what was at the start.
   std::optional<Site> unmap(uint32_t program, uint64_t address, uint64_t size);
 
-  int blocks_;
-  wick_trace& shared_;
+  ScanBlocks scan_blocks_;
   absl::flat_hash_map<Site, Count> sites_;
   size_t sites_kept_ = 0;
   std::map<Place, Region> regions_;

@@ -7,7 +7,7 @@
 #include "bpf/skeleton.h"
 #include "daemon/kernel/records.h"
 #include "daemon/stacks/collector.h"
-#include "daemon/trace/escort.h"
+#include "daemon/trace/ptrace_hold.h"
 
 namespace wick {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kLongestWaitForTables = 2s;
-constexpr auto kLongestEscortedWait = 10s;
+constexpr auto kLongestWaitForProbes = 10s;
 
 }  // namespace
 
@@ -54,11 +54,11 @@ ProcessProbes::ProcessProbes(EventLoop& loop, Collector& collector,
       catch_up_(std::move(catch_up)),
       listener_(std::move(listener)),
       gate_(std::make_shared<Gate>(loop)),
-      prober_(programs_, std::move(worker)) {}
+      attacher_(programs_, std::move(worker)) {}
 
 ProcessProbes::~ProcessProbes() {
   gate_->close();
-  prober_.cancel();
+  attacher_.cancel();
 }
 
 ProcessProbes::Files ProcessProbes::list_files(pid_t pid) {
@@ -89,7 +89,7 @@ void ProcessProbes::wait_for_tables(Files files, EventLoop::Clock::time_point de
   }));
 }
 
-void ProcessProbes::probe(pid_t pid, bool wants_tables, std::function<void()> done) {
+void ProcessProbes::attach(pid_t pid, bool wants_tables, std::function<void()> done) {
   const Files files = list_files(pid);
   const auto [known, is_new] = attachments_.try_emplace(pid, ++last_attachment_);
   const Attachment attachment{pid, known->second};
@@ -100,7 +100,7 @@ void ProcessProbes::probe(pid_t pid, bool wants_tables, std::function<void()> do
   const Files awaited = wants_tables ? files : Files();
   request_tables(awaited);
   thread_.post([=, this, done = std::move(done)] {
-    gate_->post([=, this, outcome = prober_.probe(attachment, files)] {
+    gate_->post([=, this, outcome = attacher_.attach(attachment, files)] {
       listener_(pid, outcome);
       wait_for_tables(awaited, EventLoop::Clock::now() + kLongestWaitForTables, done);
     });
@@ -109,33 +109,33 @@ void ProcessProbes::probe(pid_t pid, bool wants_tables, std::function<void()> do
 
 void ProcessProbes::remove(pid_t pid) {
   if (const auto gone = attachments_.extract(pid))
-    thread_.post([this, number = gone.mapped()] { prober_.remove(number); });
+    thread_.post([this, number = gone.mapped()] { attacher_.remove(number); });
 }
 
-void ProcessProbes::escort(const wick_trace_record& record) {
+void ProcessProbes::hold(const wick_trace_record& record) {
   const auto tid = static_cast<pid_t>(record.tid);
   const auto wait_for_probes = [this, gate = gate_](pid_t pid) {
     auto probed = std::make_shared<std::promise<void>>();
     const std::future<void> future = probed->get_future();
     gate->post([this, pid, probed = std::move(probed), began = EventLoop::Clock::now()] {
-      probe(pid, true, [this, probed, began] {
+      attach(pid, true, [this, probed, began] {
         held_ += EventLoop::Clock::now() - began;
         probed->set_value();
       });
     });
-    future.wait_for(kLongestEscortedWait);
+    future.wait_for(kLongestWaitForProbes);
   };
-  const Escort escort{static_cast<pid_t>(record.pid), tid, record.what == WICK_HELD_SPAWNING,
-                      [programs = programs_, tid] { programs->release(tid); }, wait_for_probes};
-  const bool has_started = run_detached([escort, programs = programs_] {
-    // One that has gone on may be in a system call, which an escort would interrupt.
-    if (programs->is_held(escort.tid) && run_escort(escort)) return;
-    if (!escort.is_spawning) escort.probe(escort.pid);
-    escort.release();
+  const PtraceHold hold{static_cast<pid_t>(record.pid), tid, record.what == WICK_HELD_SPAWNING,
+                        [programs = programs_, tid] { programs->release(tid); }, wait_for_probes};
+  const bool has_started = run_detached([hold, programs = programs_] {
+    // One that has gone on may be in a system call, which ptrace would interrupt.
+    if (programs->is_held(hold.tid) && hold_until_probed(hold)) return;
+    if (!hold.is_spawning) hold.attach_probes(hold.pid);
+    hold.release();
   });
   if (has_started) return;
-  escort.release();
-  listener_(escort.pid, {.faults = {"the host had no thread to give, so new code ran without probes"}});
+  hold.release();
+  listener_(hold.pid, {.faults = {"the host had no thread to give, so new code ran without probes"}});
 }
 
 }  // namespace wick

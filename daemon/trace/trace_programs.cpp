@@ -4,10 +4,12 @@
 #include <bpf/libbpf.h>
 #include <link.h>
 #include <linux/perf_event.h>
+#include <spdlog/spdlog.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <fstream>
 
@@ -45,7 +47,7 @@ struct ManyUprobes {
 };
 
 // One link for many probes came with Linux 6.6, but missed all threads but the first until 6.10.
-bool kernel_has_many_in_one() {
+bool kernel_has_multi_uprobes() {
   utsname names{};
   ::uname(&names);
   return ::strverscmp(names.release, "6.10") >= 0;
@@ -103,13 +105,13 @@ Result<std::unique_ptr<TracePrograms>> TracePrograms::load(const Programs& progr
                                                            const TraceRequest& request) {
   Skeleton skeleton = WICK_TRY(programs.open_for_trace());
   const auto& all = skeleton->progs;
-  const bool has_many_in_one = kernel_has_many_in_one();
+  const bool has_multi_uprobes = kernel_has_multi_uprobes();
   for (bpf_program* program : {all.trace_probe, all.trace_hold, all.trace_list_code})
     bpf_program__set_autoload(program, request.heap || request.mpi);
   for (bpf_program* program : {all.trace_system_call, all.trace_system_return})
     bpf_program__set_autoload(program, request.locks.has_value());
   for (bpf_program* program : {all.trace_probe, all.trace_hold}) {
-    if (has_many_in_one)
+    if (has_multi_uprobes)
       bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kManyUprobes));
   }
   if (const int error = bpf_object__load(skeleton->obj); error != 0) {
@@ -123,7 +125,7 @@ Result<std::unique_ptr<TracePrograms>> TracePrograms::load(const Programs& progr
             .own_pid = static_cast<__u32>(::getpid()),
             .lock_threshold = static_cast<__u64>(request.locks.value_or(kUsualLockThreshold).count())};
   std::ranges::transform(traced_functions(), shared.functions, &TracedFunction::meaning);
-  return std::unique_ptr<TracePrograms>(new TracePrograms(std::move(skeleton), shared, has_many_in_one));
+  return std::unique_ptr<TracePrograms>(new TracePrograms(std::move(skeleton), shared, has_multi_uprobes));
 }
 
 Result<std::vector<pid_t>> TracePrograms::follow(const TraceRequest& request) {
@@ -138,7 +140,7 @@ Result<std::vector<pid_t>> TracePrograms::follow(const TraceRequest& request) {
     if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.named_pids), &pid, &pid, BPF_ANY) != 0)
       return fail_errno("cannot store the pids to trace", "name fewer");
   }
-  // The second pass finds a child that was forked just before the first pass reached its parent.
+  // The second scan finds a child that was forked just before the first scan reached its parent.
   std::string bytes = WICK_TRY(iterate(all.trace_adopt));
   bytes += WICK_TRY(iterate(all.trace_adopt));
   std::string_view output = bytes;
@@ -178,10 +180,10 @@ Result<> TracePrograms::attach(const bpf_program* program, const Fd& file, std::
   for (const Probe& probe : probes) {
     offsets.push_back(probe.offset);
     cookies.push_back(uint64_t{attachment.number} << 32 | probe.cookie);
-    if (!has_many_in_one_)
+    if (!has_multi_uprobes_)
       links.push_back(WICK_TRY(attach_one(fd, path.data(), probe.offset, cookies.back(), attachment.pid)));
   }
-  if (!has_many_in_one_ || probes.empty()) return {};
+  if (!has_multi_uprobes_ || probes.empty()) return {};
   const ManyUprobes attributes{.program = static_cast<uint32_t>(fd),
                                .type = kManyUprobes,
                                .path = path.data(),
@@ -202,6 +204,16 @@ bool TracePrograms::is_held(pid_t tid) const {
 
 void TracePrograms::release(pid_t tid) const {
   bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.traced_holds), &tid);
+}
+
+void TracePrograms::scan_blocks(const std::function<bool(uint32_t program, const wick_block&)>& take) const {
+  const int map = bpf_map__fd(skeleton_->maps.traced_blocks);
+  const Result<> read = for_each_entry<wick_block_key, wick_block>(
+      map, bpf_map_lookup_batch, [&](const auto& key, const auto& block) {
+        if (take(key.program, block) && shared_.flags != 0 && bpf_map_delete_elem(map, &key) == 0)
+          --std::atomic_ref(shared_.blocks_alive);
+      });
+  if (!read) spdlog::error("the live heap is incomplete: {}", read.error().text());
 }
 
 Result<std::array<std::chrono::nanoseconds, 2>> TracePrograms::measure_hits() const {

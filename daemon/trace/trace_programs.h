@@ -3,6 +3,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ class TracePrograms {
   // Begins to follow the request's processes, and returns those that there are.
   Result<std::vector<pid_t>> follow(const TraceRequest& request);
 
-  // Escorts and probes can outlast the trace, and must do nothing in the next one.
+  // Ptrace holds and probes can outlast the trace, and must do nothing in the next one.
   void stop_following();
 
   [[nodiscard]] bool is_followed(pid_t pid) const;
@@ -45,18 +46,21 @@ class TracePrograms {
   [[nodiscard]] bool is_held(pid_t tid) const;
   void release(pid_t tid) const;
 
+  // As LiveHeap::ScanBlocks.
+  void scan_blocks(const std::function<bool(uint32_t program, const wick_block&)>& take) const;
+
   // What a hit takes, emulated and stepped, by probing this process. Call it before follow().
   [[nodiscard]] Result<std::array<std::chrono::nanoseconds, 2>> measure_hits() const;
 
  private:
-  TracePrograms(Skeleton skeleton, wick_trace& shared, bool has_many_in_one)
-      : skeleton_(std::move(skeleton)), shared_(shared), has_many_in_one_(has_many_in_one) {}
+  TracePrograms(Skeleton skeleton, wick_trace& shared, bool has_multi_uprobes)
+      : skeleton_(std::move(skeleton)), shared_(shared), has_multi_uprobes_(has_multi_uprobes) {}
   Result<> attach(const bpf_program* program, const Fd& file, std::span<const Probe> probes,
                   Attachment attachment, std::vector<Fd>& links) const;
 
   Skeleton skeleton_;
   wick_trace& shared_;
-  bool has_many_in_one_;
+  bool has_multi_uprobes_;
   std::vector<Link> hooks_;
 };
 

@@ -1,6 +1,5 @@
 #include "daemon/trace/tracer.h"
 
-#include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -37,7 +36,7 @@ Tracer::Tracer(EventLoop& loop, const Programs& sampler, Collector& collector,
       collector_(collector),
       programs_(std::move(programs)),
       flags_(programs_->shared().flags),
-      heap_(bpf_map__fd(programs_->skeleton().maps.traced_blocks), programs_->shared()) {
+      heap_([this](const auto& take) { programs_->scan_blocks(take); }) {
   // The ring is read in the middle of drains, so its records wait.
   collector_.on_trace_record([this](const wick_trace_record& record) {
     records_.push_back(record);
@@ -61,7 +60,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& p
           self->collector_.read_ring();
           self->handle_records();
         },
-        [self](pid_t pid, const Prober::Outcome& outcome) { self->note(pid, outcome); });
+        [self](pid_t pid, const ProbeAttacher::Outcome& outcome) { self->note(pid, outcome); });
   }
   const std::vector<pid_t> pids = WICK_TRY(self->programs_->follow(request));
   if (pids.empty())
@@ -70,7 +69,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(EventLoop& loop, const Programs& p
   self->attaching_ = last_one;
   for (const pid_t pid : pids) {
     self->ranks_[pid];
-    if (self->probes_) self->probes_->probe(pid, !request.is_before_exec, [last_one] {});
+    if (self->probes_) self->probes_->attach(pid, !request.is_before_exec, [last_one] {});
   }
   return tracer;
 }
@@ -99,7 +98,7 @@ void Tracer::handle(const wick_trace_record& record) {
   const bool is_probing = probes_ && programs_->shared().flags != 0;
   if (record.what >= WICK_MAPPED) return heap_.note(record);
   if (record.what == WICK_HELD_LOADING || record.what == WICK_HELD_SPAWNING)
-    return is_probing ? probes_->escort(record) : programs_->release(static_cast<pid_t>(record.tid));
+    return is_probing ? probes_->hold(record) : programs_->release(static_cast<pid_t>(record.tid));
   if (record.what == WICK_MAIN_THREAD_ENDED) {
     if (is_probing)
       note(pid, {.faults = {"a main thread ended before its process, which may have lost its probes"}});
@@ -113,10 +112,10 @@ void Tracer::handle(const wick_trace_record& record) {
   if (record.what != WICK_EXECUTED || record.tid != record.pid) probes_->remove(pid);
   if (record.is_late == 0) return;
   if (attaching_.expired()) ++lost_["late_probes"];
-  probes_->probe(pid, true, [] {});
+  probes_->attach(pid, true, [] {});
 }
 
-void Tracer::note(pid_t pid, const Prober::Outcome& outcome) {
+void Tracer::note(pid_t pid, const ProbeAttacher::Outcome& outcome) {
   has_found_allocator_ |= outcome.has_allocator;
   for (const auto& [file, role] : outcome.heap_roles) untraced_.note_file(pid, file, role);
   has_found_mpi_ |= outcome.rank.has_value();

@@ -45,7 +45,7 @@ class Tracer {
          std::shared_ptr<TracePrograms> programs);
   void handle_records();
   void handle(const wick_trace_record& record);
-  void note(pid_t pid, const Prober::Outcome& outcome);
+  void note(pid_t pid, const ProbeAttacher::Outcome& outcome);
   void add_open_calls(Drain& drain);
   void add_live_heap(Drain& drain, uint32_t second);
 

@@ -1,4 +1,4 @@
-#include "daemon/trace/escort.h"
+#include "daemon/trace/ptrace_hold.h"
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -65,11 +65,11 @@ bool leads_to_spawn(const __ptrace_syscall_info& call, uint64_t number) {
 
 // A child of vfork has its parent's memory, and needs probes only after its exec. A debugger's child is let
 // go just before it asks to be traced.
-void escort_child(const Escort& escort, pid_t child, bool shares_memory) {
+void hold_child(const PtraceHold& hold, pid_t child, bool shares_memory) {
   while (const std::optional<Stop> stop = wait_for_stop(child)) {
     const __ptrace_syscall_info call = system_call_at(*stop);
     const bool is_ready = !shares_memory || stop->event == PTRACE_EVENT_EXEC;
-    if (is_ready) escort.probe(child);
+    if (is_ready) hold.attach_probes(child);
     if (is_ready || stop->is_for_job_control() ||
         (call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_ptrace))
       return resume(PTRACE_DETACH, *stop);
@@ -77,21 +77,21 @@ void escort_child(const Escort& escort, pid_t child, bool shares_memory) {
   }
 }
 
-void escort_spawn(const Escort& escort) {
+void hold_spawn(const PtraceHold& hold) {
   uint64_t number = 0;
   for (int stops = 0; stops < kMostStops; ++stops) {
     // An exec gives the thread the process's id, and a new child may stop before its parent does.
     std::optional<Stop> stop = wait_for_stop(0);
-    if (stop && stop->tid != escort.tid && stop->tid != escort.pid) stop = wait_for_stop(escort.tid);
+    if (stop && stop->tid != hold.tid && stop->tid != hold.pid) stop = wait_for_stop(hold.tid);
     if (!stop) return;
     if (stop->event == PTRACE_EVENT_FORK || stop->event == PTRACE_EVENT_VFORK) {
       unsigned long child = 0;
       ::ptrace(PTRACE_GETEVENTMSG, stop->tid, nullptr, &child);
       // At once, since even ignored signals reach a traced thread's process, and can wake its other threads.
       resume(PTRACE_DETACH, *stop);
-      return escort_child(escort, static_cast<pid_t>(child), stop->event == PTRACE_EVENT_VFORK);
+      return hold_child(hold, static_cast<pid_t>(child), stop->event == PTRACE_EVENT_VFORK);
     }
-    if (stop->event == PTRACE_EVENT_EXEC) escort.probe(escort.pid);
+    if (stop->event == PTRACE_EVENT_EXEC) hold.attach_probes(hold.pid);
     const __ptrace_syscall_info call = system_call_at(*stop);
     if (call.op == PTRACE_SYSCALL_INFO_ENTRY) number = call.entry.nr;
     const bool has_given_up = call.op != PTRACE_SYSCALL_INFO_NONE && !leads_to_spawn(call, number);
@@ -103,15 +103,15 @@ void escort_spawn(const Escort& escort) {
 
 }  // namespace
 
-bool run_escort(const Escort& escort) {
+bool hold_until_probed(const PtraceHold& hold) {
   const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-  if (::ptrace(PTRACE_SEIZE, escort.tid, nullptr, options) != 0) return false;
-  ::ptrace(PTRACE_INTERRUPT, escort.tid, nullptr, nullptr);
-  escort.release();
-  if (escort.is_spawning) {
-    escort_spawn(escort);
-  } else if (const std::optional<Stop> stop = wait_for_stop(escort.tid)) {
-    escort.probe(escort.pid);
+  if (::ptrace(PTRACE_SEIZE, hold.tid, nullptr, options) != 0) return false;
+  ::ptrace(PTRACE_INTERRUPT, hold.tid, nullptr, nullptr);
+  hold.release();
+  if (hold.is_spawning) {
+    hold_spawn(hold);
+  } else if (const std::optional<Stop> stop = wait_for_stop(hold.tid)) {
+    hold.attach_probes(hold.pid);
     resume(PTRACE_DETACH, *stop);
   }
   return true;

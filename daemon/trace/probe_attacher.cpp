@@ -1,4 +1,4 @@
-#include "daemon/trace/prober.h"
+#include "daemon/trace/probe_attacher.h"
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
@@ -23,16 +23,16 @@ uint32_t rank_of(pid_t pid) {
 
 }  // namespace
 
-Prober::~Prober() {
+ProbeAttacher::~ProbeAttacher() {
   while (!attached_.empty()) remove(attached_.begin()->first);
 }
 
-void Prober::remove(uint32_t attachment) {
+void ProbeAttacher::remove(uint32_t attachment) {
   if (auto gone = attached_.extract(attachment)) remove_in_background(std::move(gone.mapped().links));
 }
 
-Result<> Prober::probe(Attachment attachment, const MappedFile& file, const CodeFile& code,
-                       Outcome& outcome) {
+Result<> ProbeAttacher::attach(Attachment attachment, const MappedFile& file, const CodeFile& code,
+                               Outcome& outcome) {
   auto known = plans_.find(file.key());
   if (known == plans_.end()) {
     const std::vector<FunctionSites> found = WICK_TRY(worker_.find_functions(code, traced_function_names()));
@@ -47,13 +47,13 @@ Result<> Prober::probe(Attachment attachment, const MappedFile& file, const Code
   return fail(fmt::format("cannot follow the code of {}", fmt::join(plan.without_returns, ", ")));
 }
 
-Prober::Outcome Prober::probe(Attachment attachment,
-                              const std::vector<std::shared_ptr<const MappedFile>>& files) {
+ProbeAttacher::Outcome ProbeAttacher::attach(Attachment attachment,
+                                             const std::vector<std::shared_ptr<const MappedFile>>& files) {
   Outcome outcome;
   for (const std::shared_ptr<const MappedFile>& file : files) {
     if (!attached_[attachment.number].files.insert(without_time_of_change(file->key())).second) continue;
     const Result<> probed =
-        file->read([&](const CodeFile& code) { return probe(attachment, *file, code, outcome); });
+        file->read([&](const CodeFile& code) { return attach(attachment, *file, code, outcome); });
     if (!probed && probed.error().code != ESRCH && !file->failed_to_open())
       outcome.faults.push_back(fmt::format("probes are missing in {}: {}", printable(file->path()),
                                            printable(probed.error().text())));

@@ -13,7 +13,7 @@
 
 namespace wick {
 
-class Prober {
+class ProbeAttacher {
  public:
   struct Outcome {
     bool has_allocator = false;
@@ -22,14 +22,12 @@ class Prober {
     std::vector<std::string> faults;
   };
 
-  Prober(std::shared_ptr<const TracePrograms> programs, WorkerOptions worker)
+  ProbeAttacher(std::shared_ptr<const TracePrograms> programs, WorkerOptions worker)
       : programs_(std::move(programs)), flags_(programs_->shared().flags), worker_(std::move(worker)) {}
-  Prober(const Prober&) = delete;
-  Prober& operator=(const Prober&) = delete;
-  ~Prober();
+  ~ProbeAttacher();
 
   // Skips the files that this attachment has already.
-  Outcome probe(Attachment attachment, const std::vector<std::shared_ptr<const MappedFile>>& files);
+  Outcome attach(Attachment attachment, const std::vector<std::shared_ptr<const MappedFile>>& files);
   void remove(uint32_t attachment);
 
   // From any thread.
@@ -41,7 +39,7 @@ class Prober {
     std::vector<Fd> links;
   };
 
-  Result<> probe(Attachment attachment, const MappedFile& file, const CodeFile& code, Outcome& outcome);
+  Result<> attach(Attachment attachment, const MappedFile& file, const CodeFile& code, Outcome& outcome);
 
   std::shared_ptr<const TracePrograms> programs_;
   uint32_t flags_;

@@ -10,15 +10,15 @@
 
 namespace wick {
 
-struct Escort {
+struct PtraceHold {
   pid_t pid = 0;
   pid_t tid = 0;             // Held by the kernel side, outside any system call.
   bool is_spawning = false;  // Otherwise it is the thread's own process that needs probes.
   std::function<void()> release;
-  std::function<void(pid_t)> probe;  // Returns when that process has its probes.
+  std::function<void(pid_t)> attach_probes;  // Returns when that process has its probes.
 };
 
 // Call it on a thread that ends afterwards. False, with nothing done, if the thread cannot be traced.
-bool run_escort(const Escort& escort);
+bool hold_until_probed(const PtraceHold& hold);
 
 }  // namespace wick
