@@ -84,13 +84,6 @@ Error missing(const CodeModule& module, const std::string& refusals) {
 
 }  // namespace
 
-WorkerOptions options_for_binaries() {
-  return {.patience = std::chrono::seconds(20),
-          .timeout = std::chrono::minutes(5),
-          .memory_limit = size_t{16} << 30,
-          .cache_limit = size_t{16} << 30};
-}
-
 Binary::Binary(FileSearch& search, Worker& worker, const CodeModule& module, Runners runners,
                const FoundFile& file)
     : search_(search),
@@ -115,7 +108,7 @@ Namers Binary::namers() const {
 
 SoughtFile Binary::sought(const DebugPath& place) const {
   if (place.base == DebugPath::Base::kDebugFolder)
-    return {member_name("debug", place.path), "/usr/lib/debug" + place.path, namers()};
+    return {member_name("debug", place.path), std::string(kSystemDebugFolder) + place.path, namers()};
   return {member_name(folder_in_archive_ + "/linked", place.path), place.path, namers()};
 }
 

@@ -20,9 +20,6 @@ struct BinaryPart {
   FoundFile file;
 };
 
-// With room and time for the largest programs.
-WorkerOptions options_for_binaries();
-
 // What the worker fails to answer is left out, and noted among the search's problems.
 class Binary {
  public:

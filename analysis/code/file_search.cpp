@@ -16,7 +16,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/store/stored_profile.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 #include <gelf.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
 #include "base/text.h"
-#include "symbolizer/elf/elf_file.h"
 
 namespace wick {
 namespace {
@@ -21,39 +19,17 @@ void keep_better(std::optional<IndexedFile>& best, const IndexedFile& other) {
 
 }  // namespace
 
-bool is_build_id(std::string_view text) {
-  return text.size() >= 4 && text.size() <= 128 && text.size() % 2 == 0 &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-// Opening a device can have effects, and reading a pipe or a file of /proc, whose size is 0, can block.
-Result<Fd> open_regular_file(const std::string& path) {
-  const Fd handle(::open(path.c_str(), O_PATH | O_CLOEXEC));
-  struct stat status{};
-  if (!handle || ::fstat(handle.get(), &status) != 0) return fail_errno("cannot read " + printable(path));
-  if (!S_ISREG(status.st_mode) || status.st_size == 0)
-    return fail(printable(path) + " is empty, or not a regular file");
-  Fd file(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!file) return fail_errno("cannot read " + printable(path));
-  return file;
-}
-
 Result<IndexedFile> index_file(const std::string& path) {
   const Result<ElfFile> elf = ElfFile::open(WICK_TRY(open_regular_file(path)));
   if (!elf) return fail(fmt::format("{}: {}", printable(path), elf.error().message));
-  IndexedFile file{.path = path, .build_id = elf->build_id()};
+  IndexedFile file{.path = path, .build_id = elf->build_id(), .code = elf->linked_code()};
   if (file.build_id.empty()) return fail(printable(path) + " has no build id");
   file.has_symbols = elf->section(".symtab").has_value();
-  file.has_dwarf = elf->section(".debug_info") || elf->section(".zdebug_info");
+  file.has_dwarf = elf->has_dwarf();
   // A debug file's .text has no bytes, and a program that is stripped to the bone has no sections.
   file.has_code = elf->section(".text") || !(file.has_symbols || file.has_dwarf);
   GElf_Ehdr header{};
   file.is_movable = gelf_getehdr(elf->handle(), &header) != nullptr && header.e_type == ET_DYN;
-  GElf_Phdr segment{};
-  for (int i = 0; gelf_getphdr(elf->handle(), i, &segment) != nullptr; ++i) {
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
-      file.segments.push_back({segment.p_vaddr, segment.p_memsz});
-  }
   return file;
 }
 
@@ -98,8 +74,8 @@ std::optional<IndexedFile> DebugIndex::binary(const std::string& build_id) const
 std::optional<IndexedFile> DebugIndex::debug_file(const std::string& build_id) const {
   std::optional<IndexedFile> best;
   for (auto [file, end] = files_.equal_range(build_id); file != end; ++file) keep_better(best, file->second);
-  const Result<IndexedFile> installed = index_file(
-      fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", build_id.substr(0, 2), build_id.substr(2)));
+  const Result<IndexedFile> installed =
+      index_file(std::string(kSystemDebugFolder) + build_id_path(build_id).path);
   if (installed && installed->build_id == build_id) keep_better(best, *installed);
   return best && (best->has_dwarf || best->has_symbols) ? best : std::nullopt;
 }

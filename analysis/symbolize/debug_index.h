@@ -8,16 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/result.h"
+#include "symbolizer/locate/debug_file.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
-
-// An executable segment. Its addresses are true in a debug file too, unlike its offset.
-struct LinkedCode {
-  uint64_t address = 0;
-  uint64_t size = 0;
-};
 
 struct IndexedFile {
   std::string path;
@@ -25,16 +20,9 @@ struct IndexedFile {
   bool has_code = false;
   bool has_symbols = false;
   bool has_dwarf = false;
-  bool is_movable = false;  // A library or a position-independent program.
-  std::vector<LinkedCode> segments;
+  bool is_movable = false;    // A library or a position-independent program.
+  std::vector<Segment> code;  // As ElfFile::linked_code().
 };
-
-// Hexadecimal in lower case, and of a length that a build id can have. Only such a text may become a path or
-// a URL.
-bool is_build_id(std::string_view text);
-
-// Follows links, but opens nothing other than a regular file.
-Result<Fd> open_regular_file(const std::string& path);
 
 // Fails on what is not an ELF file with a build id.
 Result<IndexedFile> index_file(const std::string& path);

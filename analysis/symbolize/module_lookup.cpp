@@ -1,7 +1,6 @@
 #include "analysis/symbolize/module_lookup.h"
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -10,7 +9,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/symbolize/stand_in.h"
 #include "base/text.h"
 #include "symbolizer/worker/worker.h"
 
@@ -19,14 +17,29 @@ namespace {
 
 constexpr FileOffset kNowhere{UINT64_MAX};
 
-// "abcdef" of "/.build-id/ab/cdef.debug".
-std::optional<std::string> build_id_in(const std::string& path) {
-  std::string id = absl::StrReplaceAll(path, {{"/.build-id/", ""}, {"/", ""}, {".debug", ""}});
-  return path.starts_with("/.build-id/") && is_build_id(id) ? std::optional(std::move(id)) : std::nullopt;
+// The ELF address at which `range` starts, if it is a mapping of `segment`.
+std::optional<uint64_t> linked_start(const MappedRange& range, const Segment& segment, bool is_movable) {
+  const uint64_t size = range.limit - range.start;
+  if (range.start == raw(segment.address) && size <= segment.size) return range.start;
+  for (const uint64_t page : {4096, 16384, 65536}) {
+    const uint64_t first = raw(segment.address) / page * page;
+    const uint64_t end = (raw(segment.address) + segment.size + page - 1) / page * page;
+    if (!is_movable && range.start >= first && range.limit <= end) return range.start;
+    if (is_movable && range.start % page == 0 && size == end - first) return first;
+  }
+  return std::nullopt;
 }
 
-std::string without_deleted(const std::string& path) {
-  return std::string(absl::StripSuffix(path, " (deleted)"));
+// A debug file has lost the binary's offsets, so the place's mapping must clearly be one of its segments.
+FileOffset offset_in(const IndexedFile& debug_file, const Place& place) {
+  FileOffset found = kNowhere;
+  for (const Segment& segment : debug_file.code) {
+    const std::optional<uint64_t> start = linked_start(place.range, segment, debug_file.is_movable);
+    const ElfAddress address{place.address - place.range.start + start.value_or(0)};
+    if (start && segment.holds(address) && std::exchange(found, segment.to_offset(address)) != kNowhere)
+      return kNowhere;
+  }
+  return found;
 }
 
 }  // namespace
@@ -37,21 +50,15 @@ class ModuleLookup::Reading {
   Reading(ModuleLookup& lookup, const std::string& path, const std::string& build_id,
           std::span<const Place> places)
       : lookup_(lookup),
-        path_(without_deleted(path)),
+        path_(absl::StripSuffix(path, " (deleted)")),
         build_id_(build_id),
         places_(places),
-        debug_file_(lookup.index_.debug_file(build_id)),
-        worker_({.patience = std::chrono::seconds(20),
-                 .timeout = std::chrono::minutes(5),
-                 .memory_limit = size_t{16} << 30,
-                 .cache_limit = size_t{16} << 30,
-                 .supply_debug_file = [this](const std::string& wanted) { return supply(wanted); }}) {
+        debug_file_(lookup.index_.debug_file(build_id)) {
     result_.frames.resize(places.size());
   }
 
   ModuleFrames run() && {
     find_binary();
-    is_identified_ = true;
     read();
     if (lookup_.servers_ && may_gain_from_server()) {
       if (std::optional<IndexedFile> downloaded = download(build_id_)) {
@@ -103,14 +110,15 @@ class ModuleLookup::Reading {
   }
 
   // The worker asks for the module's debug file, and then for the one that dwz made it share with others.
-  Fd supply(const std::string& wanted) {
+  std::optional<Fd> open_linked(const DebugPath& wanted) {
     const std::optional<std::string> id = build_id_in(wanted);
-    if (!id || !is_identified_) return {};
+    if (!id) return std::nullopt;
     std::optional<IndexedFile> file = *id == build_id_ ? debug_file_ : lookup_.index_.debug_file(*id);
     if (!file && *id != build_id_ && lookup_.servers_) file = download(*id);
-    if (!file) return {};
+    if (!file) return std::nullopt;
     note_file(file->path);
-    return open_regular_file(file->path).value_or(Fd());
+    Result<Fd> opened = open_regular_file(file->path);
+    return opened ? std::optional(std::move(*opened)) : std::nullopt;
   }
 
   // The files that a binary links to are opened with the rights of its owner.
@@ -121,7 +129,7 @@ class ModuleLookup::Reading {
     if (::fstat(file.fd.get(), &status) != 0) return fail_errno("cannot read " + printable(path));
     file.uid = status.st_uid;
     file.gid = status.st_gid;
-    file.id = ++last_id_;
+    file.id = new_file_id();
     const Result<FileSymbols> symbols = worker_.symbolize(file, {});
     if (!symbols) return fail(fmt::format("{}: {}", printable(path), symbols.error().message));
     if (symbols->build_id != build_id_) return fail(printable(path) + " is another build");
@@ -140,36 +148,32 @@ class ModuleLookup::Reading {
 
   void read() {
     if (!binary_ && !debug_file_) return;
-    if (const Result<> done = binary_ ? read_binary(*binary_) : read_stand_in(*debug_file_); !done)
+    if (const Result<> done = binary_ ? read_frames(*binary_) : read_debug_file(); !done)
       note_failure(done.error());
   }
 
-  Result<> read_binary(CodeFile& binary) {
-    worker_.forget(binary.id);  // It was parsed without the debug file that there is now.
-    std::vector<FileOffset> offsets;
-    for (const Place& place : places_)
-      offsets.push_back(place.is_in_range() ? FileOffset{place.offset()} : kNowhere);
-    note_file(binary.path);
-    return read_frames(binary, offsets);
+  Result<> read_debug_file() {
+    CodeFile file{.id = new_file_id(),
+                  .fd = WICK_TRY(open_regular_file(debug_file_->path)),
+                  .path = path_,
+                  .uid = ::geteuid(),
+                  .gid = ::getegid(),
+                  .is_debug_file = true};
+    return read_frames(file);
   }
 
-  Result<> read_stand_in(const IndexedFile& debug_file) {
-    std::vector<FileOffset> offsets;
-    for (const Place& place : places_) {
-      const auto offset = place.is_in_range() ? offset_in_stand_in(debug_file, place) : std::nullopt;
-      offsets.push_back(offset.value_or(kNowhere));
-    }
-    if (std::ranges::count(offsets, kNowhere) != 0 && !std::exchange(is_unplaced_, true))
+  Result<> read_frames(CodeFile& file) {
+    std::vector<FileOffset> offsets(places_.size());
+    std::ranges::transform(places_, offsets.begin(), [&](const Place& place) {
+      if (!place.is_in_range()) return kNowhere;
+      return binary_ ? FileOffset{place.offset()} : offset_in(*debug_file_, place);
+    });
+    if (!binary_ && std::ranges::count(offsets, kNowhere) != 0 && !std::exchange(is_unplaced_, true))
       reasons_.emplace_back("a mapping fits no segment of the debug file, so the binary is needed too");
-    const CodeFile stand_in{.id = ++last_id_,
-                            .fd = WICK_TRY(make_stand_in(debug_file)),
-                            .path = path_,
-                            .uid = ::geteuid(),
-                            .gid = ::getegid()};
-    return read_frames(stand_in, offsets);
-  }
-
-  Result<> read_frames(const CodeFile& file, std::span<const FileOffset> offsets) {
+    note_file(binary_ ? file.path : debug_file_->path);
+    // Not before the file has proved its build id, or another build's debug files would be downloaded.
+    file.open_linked = [this](const DebugPath& wanted) { return open_linked(wanted); };
+    worker_.forget(file.id);  // It was parsed without the debug file that there is now.
     FileSymbols symbols = WICK_TRY(worker_.symbolize(file, offsets));
     if (symbols.build_id != build_id_) return fail(printable(file.path) + " changed while it was read");
     for (size_t i = 0; i < offsets.size(); ++i) {
@@ -187,13 +191,11 @@ class ModuleLookup::Reading {
   std::span<const Place> places_;
   std::optional<IndexedFile> debug_file_;
   std::optional<CodeFile> binary_;
-  uint64_t last_id_ = 0;
-  bool is_identified_ = false;  // Until then the worker may be asking for another build's files.
   bool has_lines_ = false;
   bool is_unplaced_ = false;
   std::vector<std::string> reasons_;
   ModuleFrames result_;
-  Worker worker_;
+  Worker worker_{options_for_binaries()};
 };
 
 const Result<IndexedFile>& ModuleLookup::download(const std::string& build_id) {

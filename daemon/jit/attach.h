@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/jit/jvm_options.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "symbolizer/worker/background.h"
+#include "base/background.h"
 
 namespace wick {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "base/abandonable.h"
 #include "base/clock.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "base/abandonable.h"
+#include "base/background.h"
 #include "daemon/stacks/kernel_path.h"
-#include "symbolizer/worker/background.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 #include "symbolizer/worker/sandbox.h"
 
 namespace wick {

@@ -1,7 +1,7 @@
 #include "daemon/stacks/opened_file.h"
 
-#include "symbolizer/worker/background.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "base/background.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -16,7 +16,7 @@
 #include "base/detached.h"
 #include "bpf/skeleton.h"
 #include "daemon/kernel/records.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 // Each begins with an instruction that the kernel emulates, or with one that it steps.
 #ifdef __aarch64__

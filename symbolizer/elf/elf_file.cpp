@@ -79,6 +79,21 @@ std::vector<Segment> ElfFile::code_segments() const {
   return code;
 }
 
+std::vector<Segment> ElfFile::linked_code() const {
+  std::vector<Segment> code;
+  GElf_Phdr header{};
+  for (int i = 0; gelf_getphdr(handle(), i, &header) != nullptr; ++i) {
+    if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0)
+      code.push_back({FileOffset{header.p_vaddr}, ElfAddress{header.p_vaddr}, header.p_memsz, true});
+  }
+  return code;
+}
+
+uint16_t ElfFile::machine() const {
+  const Elf64_Ehdr* const header = elf64_getehdr(handle());
+  return header != nullptr && header->e_ident[EI_DATA] == ELFDATA2LSB ? header->e_machine : 0;
+}
+
 std::span<const uint8_t> ElfFile::bytes_at(ElfAddress address) const {
   for (const Segment& segment : segments_) {
     if (!segment.holds(address)) continue;

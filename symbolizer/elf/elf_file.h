@@ -12,6 +12,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/elf/segment.h"
 
 struct Elf;
@@ -40,11 +41,20 @@ class ElfFile {
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] std::vector<Segment> code_segments() const;  // The executable ones.
 
+  // The executable segments as they are linked, which a debug file still knows without their bytes. It has
+  // lost their offsets, so here each offset equals its address.
+  [[nodiscard]] std::vector<Segment> linked_code() const;
+
   // The file's bytes from `address` to the end of its segment. Empty if no segment holds it.
   [[nodiscard]] std::span<const uint8_t> bytes_at(ElfAddress address) const;
 
   // Nothing if the section is missing, has no bytes in the file or claims bytes beyond it.
   [[nodiscard]] std::optional<Section> section(std::string_view name) const;
+
+  [[nodiscard]] bool has_dwarf() const { return section(".debug_info") || section(".zdebug_info"); }
+
+  // Such as EM_X86_64. 0 unless the file is 64-bit and little-endian.
+  [[nodiscard]] uint16_t machine() const;
 
   // In lower-case hexadecimal. Empty if the file has none.
   [[nodiscard]] std::string build_id() const;

@@ -36,7 +36,7 @@ uint32_t number_at(Bytes bytes, uint64_t position) {
 std::string_view text_at(Bytes strings, uint64_t position) {
   const Bytes bytes = from(strings, position, kMaxTextBytes);
   if (bytes.empty() || (position > 0 && strings[position - 1] != 0)) return {};
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view text = as_text(bytes);
   return text.substr(0, text.find('\0'));
 }
 

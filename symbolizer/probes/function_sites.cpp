@@ -11,7 +11,6 @@
 #include "symbolizer/symbols/plt.h"
 #include "symbolizer/symbols/section_list.h"
 #include "symbolizer/unwind/architecture.h"
-#include "symbolizer/unwind/elf_layout.h"
 
 namespace wick {
 namespace {
@@ -99,7 +98,7 @@ class Follower {
 }  // namespace
 
 std::vector<FunctionSites> find_functions(const ElfFile& file, std::span<const std::string> names) {
-  if (!is_for_machine(file, kThisArchitecture.elf_machine)) return {};
+  if (file.machine() != kThisArchitecture.elf_machine) return {};
   std::vector<FunctionSites> functions;
   for (uint32_t name = 0; name < names.size(); ++name) {
     if (has_mark(file, names[name])) functions.push_back({.name = name});

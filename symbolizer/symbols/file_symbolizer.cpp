@@ -15,8 +15,6 @@ namespace {
 
 constexpr size_t kMaxModuleNameBytes = 1024;
 
-bool has_dwarf(const ElfFile& file) { return file.section(".debug_info") || file.section(".zdebug_info"); }
-
 const ElfFile& with_most_symbols(const ElfFile& file, const std::optional<DebugFile>& debug_file) {
   return debug_file && debug_file->elf.section(".symtab") ? debug_file->elf : file;
 }
@@ -24,16 +22,18 @@ const ElfFile& with_most_symbols(const ElfFile& file, const std::optional<DebugF
 }  // namespace
 
 FileSymbolizer::FileSymbolizer(ElfFile file, const std::string& path, const OpenDebugPath& open,
-                               SymbolDetail detail)
+                               SymbolDetail detail, bool is_debug_file)
     : file_(std::move(file)),
       path_(path),
       open_(open),
-      debug_file_(has_dwarf(file_) ? std::nullopt : find_debug_file(file_, path, open)),
+      is_debug_file_(is_debug_file),
+      code_(is_debug_file ? file_.linked_code() : file_.code_segments()),
+      debug_file_(is_debug_file ? std::nullopt : find_debug_file(file_, path, open)),
       mini_debug_info_(with_most_symbols(file_, debug_file_).section(".symtab")
                            ? std::nullopt
                            : open_mini_debug_info(file_)),
       symbols_(with_most_symbols(file_, debug_file_), mini_debug_info_ ? &*mini_debug_info_ : nullptr),
-      go_(find_go_module(file_)),
+      go_(is_debug_file ? std::nullopt : find_go_module(file_)),
       dwarf_is_unopened_(detail == SymbolDetail::kFull) {}
 
 FileSymbolizer::~FileSymbolizer() = default;
@@ -41,13 +41,14 @@ FileSymbolizer::~FileSymbolizer() = default;
 // Not before an address needs it: in a Go program none may, and its DWARF is compressed.
 void FileSymbolizer::open_dwarf() {
   const ElfFile& source = debug_file_ ? debug_file_->elf : file_;
-  std::optional<DwarfImage> image = has_dwarf(source) ? DwarfImage::open(source) : std::nullopt;
+  std::optional<DwarfImage> image = source.has_dwarf() ? DwarfImage::open(source) : std::nullopt;
   if (!image) return;
-  const DebugPath place = debug_file_ ? debug_file_->place : DebugPath{DebugPath::Base::kTargetRoot, path_};
+  DebugPath place = debug_file_ ? debug_file_->place : DebugPath{.path = path_};
+  if (const std::string id = is_debug_file_ ? file_.build_id() : ""; !id.empty()) place = build_id_path(id);
   shared_debug_file_ = find_shared_debug_file(source, place, open_);
   dwarf_ = std::make_unique<DwarfIndex>(
       std::move(*image), shared_debug_file_ ? DwarfImage::open(shared_debug_file_->elf) : std::nullopt,
-      SplitDwarf(path_, open_), file_.segments());
+      SplitDwarf(path_, open_), code_);
 }
 
 std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
@@ -64,7 +65,7 @@ std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
   if (!symbol.empty()) {
     outermost.function = name;
     outermost.system_name = symbol.substr(0, kMaxNameBytes);
-  } else if (const std::string_view target = stubs_.target(address); !target.empty()) {
+  } else if (const std::string_view target = is_debug_file_ ? "" : stubs_.target(address); !target.empty()) {
     constexpr std::string_view kSuffix = "@plt";
     constexpr size_t kRoom = kMaxNameBytes - kSuffix.size();
     outermost.function = demangle(target).substr(0, kRoom).append(kSuffix);
@@ -96,11 +97,11 @@ std::optional<FrameRange> FileSymbolizer::range_without_symbol(ElfAddress addres
 }
 
 Symbolized FileSymbolizer::symbolize(FileOffset offset) {
-  const Segment* segment = code_segment(file_.segments(), offset);
+  const Segment* segment = code_segment(code_, offset);
   if (segment == nullptr) return {.address = raw(offset)};
   const ElfAddress address = segment->to_address(offset);
   std::vector<SourceFrame> frames = named_frames_at(address);
-  if (frames.empty()) frames = nameless_frames_at(*segment, address);
+  if (frames.empty() && !is_debug_file_) frames = nameless_frames_at(*segment, address);
   if (frames.size() > kMaxFramesPerAddress) {
     frames.erase(frames.begin() + kMaxFramesPerAddress / 2, frames.end() - kMaxFramesPerAddress / 2);
   }

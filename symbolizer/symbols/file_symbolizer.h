@@ -14,7 +14,7 @@
 
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/go/go_module.h"
-#include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/locate/debug_file.h"
 #include "symbolizer/symbols/frame_ranges.h"
 #include "symbolizer/symbols/plt.h"
 #include "symbolizer/symbols/source_frame.h"
@@ -33,9 +33,10 @@ enum class SymbolDetail : uint8_t { kFull, kSymbolTablesOnly };
 class FileSymbolizer {
  public:
   // `path` is where the process sees the file. `open` is kept, and called when an address first needs a debug
-  // file.
+  // file. With `is_debug_file`, `file` is only the debug file of that one, and offsets are those of its
+  // linked_code().
   FileSymbolizer(ElfFile file, const std::string& path, const OpenDebugPath& open,
-                 SymbolDetail detail = SymbolDetail::kFull);
+                 SymbolDetail detail = SymbolDetail::kFull, bool is_debug_file = false);
   FileSymbolizer(const FileSymbolizer&) = delete;
   FileSymbolizer& operator=(const FileSymbolizer&) = delete;
   ~FileSymbolizer();
@@ -64,6 +65,8 @@ class FileSymbolizer {
   ElfFile file_;
   std::string path_;
   OpenDebugPath open_;
+  bool is_debug_file_;  // Then there is no code, and so no PLT, no Go table and no .eh_frame.
+  std::vector<Segment> code_;
   std::optional<DebugFile> debug_file_;
   std::optional<DebugFile> shared_debug_file_;
   std::optional<ElfFile> mini_debug_info_;

@@ -21,8 +21,7 @@ struct Stub {
 };
 
 std::string_view code_at(const ElfFile& file, uint64_t address, size_t size) {
-  const std::span<const uint8_t> bytes = file.bytes_at(ElfAddress{address});
-  return {reinterpret_cast<const char*>(bytes.data()), std::min(size, bytes.size())};
+  return as_text(file.bytes_at(ElfAddress{address})).substr(0, size);
 }
 
 // Consumes an instruction with a 32-bit operand, if `code` starts with it.

@@ -3,14 +3,11 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "symbolizer/symbols/dwarf_package.h"
 
 namespace wick {
 namespace {
-
-using Base = DebugPath::Base;
 
 // Of .debug_rnglists, before its table of offsets.
 constexpr size_t kRangeListsHeader = 12;
@@ -59,24 +56,6 @@ std::optional<SplitUnit> join(DwarfSections sections, const DwarfImage& program,
   return std::nullopt;
 }
 
-// Where the compiler wrote it, then beside the program.
-std::vector<std::string> paths_of(Dwarf_Die& skeleton, const std::string& program) {
-  Dwarf_Attribute attribute;
-  const char* written = dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, attribute));
-  if (written == nullptr) return {};
-  const std::string name = written;
-  const char* build_folder = dwarf_formstring(dwarf_attr(&skeleton, DW_AT_comp_dir, &attribute));
-  const std::string folder = program.substr(0, program.rfind('/') + 1);
-  std::vector<std::string> paths{name};
-  if (!name.starts_with('/')) {
-    if (build_folder != nullptr) paths.push_back(build_folder + ("/" + name));
-    paths.push_back(folder + name);
-  }
-  if (name.find('/') != std::string::npos) paths.push_back(folder + name.substr(name.rfind('/') + 1));
-  std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/'); });
-  return paths;
-}
-
 }  // namespace
 
 std::optional<ptrdiff_t> SplitUnit::range_list_of(Dwarf_Die& entry) const {
@@ -90,18 +69,14 @@ std::optional<ptrdiff_t> SplitUnit::range_list_of(Dwarf_Die& entry) const {
 }
 
 void SplitDwarf::open_package() {
-  if (std::exchange(sought_package_, true) || !path_.starts_with('/')) return;
-  for (const Base base : {Base::kTargetRoot, Base::kDebugFolder}) {
-    Fd fd = open_({base, path_ + ".dwp"});
-    if (!fd) continue;
-    Result<ElfFile> file = ElfFile::open(std::move(fd));
-    if (!file) continue;
-    std::optional<DwarfSections> sections = read_dwarf_sections(*file, ".dwo");
-    Result<SectionContents> index = read_section(*file, ".debug_cu_index");
-    if (!sections || !index) continue;
-    package_.emplace(std::move(*file), std::move(*sections), std::move(*index));
-    return;
-  }
+  if (std::exchange(sought_package_, true)) return;
+  std::optional<DebugFile> file = find_first(dwp_paths(path_), open_, [this](const ElfFile& candidate) {
+    std::optional<DwarfSections> sections = read_dwarf_sections(candidate, ".dwo");
+    Result<SectionContents> index = read_section(candidate, ".debug_cu_index");
+    if (sections && index) package_.emplace(std::move(*sections), std::move(*index));
+    return package_.has_value();
+  });
+  if (file) package_file_ = std::move(file->elf);
 }
 
 std::optional<SplitUnit> SplitDwarf::find(const DwarfImage& program, Dwarf_Die skeleton) {
@@ -110,17 +85,20 @@ std::optional<SplitUnit> SplitDwarf::find(const DwarfImage& program, Dwarf_Die s
     if (std::optional<DwarfSections> part = unit_in_package(package_->sections, package_->index.bytes, *id))
       return join(std::move(*part), program, skeleton);
   }
-  for (const std::string& path : paths_of(skeleton, path_)) {
-    Fd fd = open_({Base::kTargetRoot, path});
-    if (!fd) continue;
-    const Result<ElfFile> file = ElfFile::open(std::move(fd));
-    std::optional<DwarfSections> sections = file ? read_dwarf_sections(*file, ".dwo") : std::nullopt;
-    if (!sections) continue;
+  Dwarf_Attribute attribute;
+  const char* name = dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, attribute));
+  if (name == nullptr) return std::nullopt;
+  const char* build_folder = dwarf_formstring(dwarf_attr(&skeleton, DW_AT_comp_dir, &attribute));
+  std::optional<SplitUnit> split;
+  find_first(dwo_paths(path_, name, build_folder), open_, [&](const ElfFile& file) {
+    std::optional<DwarfSections> sections = read_dwarf_sections(file, ".dwo");
+    if (!sections) return false;
     // A program may have more units than a process may have descriptors.
     for (SectionContents& section : *sections) section.detach();
-    if (std::optional<SplitUnit> split = join(std::move(*sections), program, skeleton)) return split;
-  }
-  return std::nullopt;
+    split = join(std::move(*sections), program, skeleton);
+    return split.has_value();
+  });
+  return split;
 }
 
 }  // namespace wick

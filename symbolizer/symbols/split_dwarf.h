@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/locate/debug_file.h"
 #include "symbolizer/symbols/dwarf_image.h"
 
 namespace wick {
@@ -32,11 +32,10 @@ class SplitDwarf {
   // `skeleton` is a unit's root in `program`. That and this must outlive the result.
   std::optional<SplitUnit> find(const DwarfImage& program, Dwarf_Die skeleton);
 
-  [[nodiscard]] const ElfFile* package() const { return package_ ? &package_->file : nullptr; }
+  [[nodiscard]] const ElfFile* package() const { return package_file_ ? &*package_file_ : nullptr; }
 
  private:
   struct Package {
-    ElfFile file;
     DwarfSections sections;
     SectionContents index;
   };
@@ -46,6 +45,7 @@ class SplitDwarf {
   std::string path_;
   OpenDebugPath open_;
   bool sought_package_ = false;
+  std::optional<ElfFile> package_file_;
   std::optional<Package> package_;
 };
 

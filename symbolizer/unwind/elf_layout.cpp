@@ -14,7 +14,7 @@ namespace {
 // with the CIE that every assembler writes.
 EhFrame search_for_first_cie(const ElfFile& file) {
   using namespace std::string_view_literals;
-  const std::string_view after_length = is_for_machine(file, EM_AARCH64)
+  const std::string_view after_length = file.machine() == EM_AARCH64
                                             ? "\0\0\0\0\x01zR\0\x04\x78\x1e\x01\x1b\x0c\x1f\0"sv
                                             : "\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01"sv;
   constexpr size_t kLengthSize = 4;
@@ -30,11 +30,6 @@ EhFrame search_for_first_cie(const ElfFile& file) {
 }
 
 }  // namespace
-
-bool is_for_machine(const ElfFile& file, uint16_t machine) {
-  const Elf64_Ehdr* header = elf64_getehdr(file.handle());
-  return header != nullptr && header->e_machine == machine && header->e_ident[EI_DATA] == ELFDATA2LSB;
-}
 
 std::optional<Section> program_header(const ElfFile& file, uint32_t type) {
   GElf_Phdr header{};

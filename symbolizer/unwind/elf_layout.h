@@ -9,9 +9,6 @@
 
 namespace wick {
 
-// Whether it is a 64-bit, little-endian file for that EM_ constant.
-bool is_for_machine(const ElfFile& file, uint16_t machine);
-
 // The first program header of a type.
 std::optional<Section> program_header(const ElfFile& file, uint32_t type);
 

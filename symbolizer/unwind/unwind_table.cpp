@@ -31,7 +31,7 @@ Result<UnwindTable> compile_unwind_table(const ElfFile& file) {
 }
 
 Result<UnwindTable> compile_unwind_table_for(const Architecture& architecture, const ElfFile& file) {
-  if (!is_for_machine(file, architecture.elf_machine)) return RuleMap().to_table();
+  if (file.machine() != architecture.elf_machine) return RuleMap().to_table();
   const std::vector<Segment> code = file.code_segments();
   EhFrame eh_frame = find_eh_frame(file);
   eh_frame.entry = entry_of(file);

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "symbolizer/worker/parcel.h"
+#include "base/parcel.h"
 
 namespace wick {
 namespace {

@@ -22,15 +22,6 @@ std::string_view without_cold(std::string_view symbol) {
   return rest.find_first_not_of(".0123456789") == std::string_view::npos ? symbol.substr(0, suffix) : symbol;
 }
 
-std::string_view as_text(std::span<const uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-uint32_t machine_of(const ElfFile& file) {
-  const Elf64_Ehdr* const header = elf64_getehdr(file.handle());
-  return header != nullptr && header->e_ident[EI_DATA] == ELFDATA2LSB ? header->e_machine : 0;
-}
-
 void add_namesakes(const SymbolTable& symbols, std::vector<FunctionBounds>& functions) {
   absl::flat_hash_map<std::string_view, FunctionBounds> by_name;
   for (const FunctionBounds& function : functions) {
@@ -55,7 +46,7 @@ void add_namesakes(const SymbolTable& symbols, std::vector<FunctionBounds>& func
 
 ElfFacts describe_elf(const ElfFile& file, const std::string& kernel_release) {
   const std::optional<Section> text = file.section(".text");
-  ElfFacts facts{file.build_id(), file.code_segments(), machine_of(file)};
+  ElfFacts facts{file.build_id(), file.code_segments(), file.machine()};
   facts.has_code =
       std::ranges::any_of(facts.segments, &Segment::size) && (text || !file.section(".debug_info"));
   facts.text_address = text ? raw(text->address) : 0;
@@ -63,31 +54,6 @@ ElfFacts describe_elf(const ElfFile& file, const std::string& kernel_release) {
       !kernel_release.empty() && as_text(file.section(".rodata").value_or(Section()).bytes)
                                          .find("Linux version " + kernel_release + " ") != std::string::npos;
   return facts;
-}
-
-std::vector<DebugPath> find_debug_files(const ElfFile& file, const std::string& path,
-                                        const OpenDebugPath& open) {
-  std::vector<DebugPath> places;
-  const auto search = [&](const auto& find) {
-    std::optional<DebugFile> found;
-    for (bool was_given_one = true; !found && std::exchange(was_given_one, false);) {
-      found = find([&](const DebugPath& place) {
-        Fd candidate = open(place);
-        was_given_one |= static_cast<bool>(candidate);
-        return candidate;
-      });
-    }
-    if (found) places.push_back(found->place);
-    return found;
-  };
-  std::optional<DebugFile> debug;
-  if (!file.section(".debug_info"))
-    debug = search([&](const OpenDebugPath& next) { return find_debug_file(file, path, next); });
-  search([&](const OpenDebugPath& next) {
-    return find_shared_debug_file(debug ? debug->elf : file, debug ? debug->place : DebugPath{.path = path},
-                                  next);
-  });
-  return places;
 }
 
 std::vector<FunctionBounds> find_bounds(FileSymbolizer& file, std::span<const uint64_t> addresses) {
@@ -108,7 +74,7 @@ std::vector<FunctionBounds> find_bounds(FileSymbolizer& file, std::span<const ui
 std::string loaded_bytes(const ElfFile& file, ElfAddress address, size_t size) {
   std::string bytes(as_text(file.bytes_at(address)).substr(0, size));
   if (bytes.size() < sizeof(uint64_t)) return bytes;
-  const uint32_t relative = machine_of(file) == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
+  const uint32_t relative = file.machine() == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
   const std::span<const uint8_t> table = file.section(".rela.dyn").value_or(Section()).bytes;
   for (size_t at = 0; at + sizeof(Elf64_Rela) <= table.size(); at += sizeof(Elf64_Rela)) {
     Elf64_Rela relocation{};

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/elf/elf_file.h"
 #include "symbolizer/symbols/range_index.h"
 
 namespace wick {
@@ -20,7 +20,7 @@ constexpr size_t kMaxNamesakes = 1024;
 struct ElfFacts {
   std::string build_id;
   std::vector<Segment> segments;  // The executable ones.
-  uint32_t machine = 0;           // Such as EM_X86_64. 0 unless the file is 64-bit and little-endian.
+  uint32_t machine = 0;           // As ElfFile::machine().
   bool has_code = false;          // Not so a debug file.
   uint64_t text_address = 0;
   bool is_of_release = false;  // Whether it is a vmlinux of the release that was asked about.
@@ -36,11 +36,6 @@ struct FunctionBounds {
 };
 
 ElfFacts describe_elf(const ElfFile& file, const std::string& kernel_release);
-
-// Where its debug file was found, and then the one that dwz made it share. `open` is asked for each path
-// again and again, until a file fits or it gives none any more.
-std::vector<DebugPath> find_debug_files(const ElfFile& file, const std::string& path,
-                                        const OpenDebugPath& open);
 
 // By the symbol table, or else by the records for unwinding, which stripping leaves.
 std::vector<FunctionBounds> find_bounds(FileSymbolizer& file, std::span<const uint64_t> addresses);

@@ -59,8 +59,8 @@ void fields(auto& io, FunctionBounds& m) {
 }
 
 void fields(auto& io, Request& m) {
-  io(m.kind, m.file_id, m.path, List(m.places), m.kernel_generation, m.symbol_tables_only, m.more_follow,
-     m.room, m.table_limit, m.wants_variables, List(m.names));
+  io(m.kind, m.file_id, m.path, m.is_debug_file, List(m.places), m.kernel_generation, m.symbol_tables_only,
+     m.more_follow, m.room, m.table_limit, m.wants_variables, List(m.names));
 }
 
 // The table comes last, since a buffer that grew after it would triple its memory.

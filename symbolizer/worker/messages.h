@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "symbolizer/symbols/debug_file.h"
+#include "symbolizer/locate/debug_file.h"
 #include "symbolizer/worker/worker.h"
 
 namespace wick {
@@ -41,6 +41,7 @@ struct Request {
   Kind kind = Kind::kForget;
   uint64_t file_id = 0;
   std::string path;
+  bool is_debug_file = false;
   std::vector<uint64_t> places;  // File offsets or addresses.
   uint64_t kernel_generation = 0;
   bool symbol_tables_only = false;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -16,6 +15,8 @@
 #include <csignal>
 #include <memory>
 #include <vector>
+
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {
@@ -121,13 +122,6 @@ void limit_heap(size_t bytes) {
   ::getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, bytes);
   ::setrlimit(RLIMIT_DATA, &limit);
-}
-
-Result<> drop_capabilities() {
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (::syscall(SYS_capset, &header, none.data()) != 0) return fail_errno("cannot drop capabilities");
-  return {};
 }
 
 Result<> enter_sandbox(int socket, int lifeline, size_t memory_limit) {

@@ -1,7 +1,6 @@
 // Takes away from the worker process everything that parsing files does not need.
 #pragma once
 
-#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <cstddef>
@@ -9,9 +8,6 @@
 #include "base/result.h"
 
 namespace wick {
-
-// The one way in which a worker may read from a socket other than its own.
-constexpr int kUnparkFlags = MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC;
 
 constexpr uid_t kNobody = 65534;  // The user and the group.
 
@@ -25,8 +21,5 @@ Result<> enter_sandbox(int socket, int lifeline, size_t memory_limit);
 
 // Inside the sandbox: moves the limit on the heap, up to the one that it was entered with.
 void limit_heap(size_t bytes);
-
-// Empties the calling thread's capability sets.
-Result<> drop_capabilities();
 
 }  // namespace wick

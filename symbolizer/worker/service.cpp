@@ -8,10 +8,10 @@
 #include <new>
 
 #include "base/units.h"
+#include "symbolizer/locate/foreign_files.h"
 #include "symbolizer/symbols/kernel_symbols.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/file_cache.h"
-#include "symbolizer/worker/foreign_files.h"
 #include "symbolizer/worker/jit_cache.h"
 #include "symbolizer/worker/kernel_generation.h"
 #include "symbolizer/worker/messages.h"
@@ -93,8 +93,8 @@ class Service {
     if (FileSymbolizer* const known = files_.find(request.file_id, detail)) return known;
     ElfFile elf = WICK_TRY(ElfFile::open(unpark(std::move(fd))));
     return &files_.add(request.file_id, detail, with_enough_memory([&] {
-                         return std::make_unique<FileSymbolizer>(std::move(elf), request.path,
-                                                                 open_debug_file_, detail);
+                         return std::make_unique<FileSymbolizer>(
+                             std::move(elf), request.path, open_debug_file_, detail, request.is_debug_file);
                        }));
   }
 

@@ -8,13 +8,15 @@
 #include <functional>
 #include <mutex>
 
-#include "symbolizer/worker/debug_access.h"
+#include "symbolizer/locate/debug_access.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/suspects.h"
 #include "symbolizer/worker/worker_process.h"
 
 namespace wick {
 namespace {
+
+using Kind = Request::Kind;
 
 // A build id, three places for a debug link and two for a dwz file make six. Two more are for a
 // .dwp file. Each address may lie in another unit, whose .dwo file has three places.
@@ -32,24 +34,18 @@ Deadline now() { return std::chrono::steady_clock::now(); }
 
 Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, ECANCELED}); }
 
-bool needs_debug_files(Request::Kind kind) {
-  return kind == Request::Kind::kSymbolize || kind == Request::Kind::kFindDebugFiles ||
-         kind == Request::Kind::kFindBounds;
+bool needs_debug_files(Kind kind) {
+  return kind == Kind::kSymbolize || kind == Kind::kFindDebugFiles || kind == Kind::kFindBounds;
 }
 
 bool is_answer_to(const Request& request, const Reply& reply) {
-  if (request.kind == Request::Kind::kDescribe) return reply.facts.has_value();
-  if (request.kind == Request::Kind::kFindBounds) return reply.bounds.size() == request.places.size();
-  if (request.kind == Request::Kind::kLoadedBytes) return reply.bytes.size() <= request.places.back();
+  if (request.kind == Kind::kDescribe) return reply.facts.has_value();
+  if (request.kind == Kind::kFindBounds) return reply.bounds.size() == request.places.size();
+  if (request.kind == Kind::kLoadedBytes) return reply.bytes.size() <= request.places.back();
   return reply.symbols.symbols.size() == request.places.size();
 }
 
 }  // namespace
-
-uint64_t new_file_id() {
-  static std::atomic<uint64_t> files;
-  return ++files;
-}
 
 struct Worker::State {
   Result<> ensure_running();
@@ -60,7 +56,7 @@ struct Worker::State {
   Result<Reply> converse(const Request& request, const CodeFile* file);
   Result<Reply> attempt(Request& request, const CodeFile* file);
   Result<Reply> call(Request request, const CodeFile* file);
-  Result<FileSymbols> symbolize(Request request, const CodeFile* file, std::span<const uint64_t> places);
+  Result<Reply> call_in_batches(Request request, const CodeFile* file, std::span<const uint64_t> places);
 
   WorkerOptions options;
   Suspects table_suspects;
@@ -151,23 +147,19 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
   // For all debug files together, so that a stalled file system costs those and not the names.
   Deadline::duration for_opens = kOpenTimeout;
   WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
-  const size_t most_opens = request.kind == Request::Kind::kFindDebugFiles
+  const size_t most_opens = request.kind == Kind::kFindDebugFiles
                                 ? kMaxOpensPerSearch
                                 : kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
   for (size_t opens = 0; opens <= most_opens; ++opens) {
     Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
     Fd granted;
-    const bool wants_debug_file = reply.wants_debug_file && needs_debug_files(request.kind);
-    if (wants_debug_file && file->open_linked) {
-      granted = file->open_linked(*reply.wants_debug_file);
-    } else if (wants_debug_file) {
+    if (reply.wants_debug_file && needs_debug_files(request.kind)) {
       const DebugPath& wanted = *reply.wants_debug_file;
-      if (options.supply_debug_file && wanted.base == DebugPath::Base::kDebugFolder)
-        granted = options.supply_debug_file(wanted.path);
+      std::optional<Fd> found = file->open_linked ? file->open_linked(wanted) : std::nullopt;
       const Deadline deadline = now() + for_opens;
-      if (!granted) granted = open_debug_file(wanted, *file, options.debug_folders, deadline, cancelled);
+      granted = found ? std::move(*found) : open_debug_file(wanted, *file, deadline, cancelled);
       for_opens = deadline - now();
-    } else if (reply.wants_kallsyms && request.kind == Request::Kind::kSymbolizeKernel) {
+    } else if (reply.wants_kallsyms && request.kind == Kind::kSymbolizeKernel) {
       // Whether it shows addresses depends on who opened it, not on who reads.
       granted = open_file(options.kernel_symbols).value_or(Fd());
     } else if (reply.wants_debug_file || reply.wants_kallsyms) {
@@ -194,15 +186,20 @@ Result<Reply> Worker::State::attempt(Request& request, const CodeFile* file) {
 
 Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
   may_recover = false;
-  if (file != nullptr && !file->fd) return fail_errno("the file is not open", {}, EBADF);
+  if (file != nullptr) {
+    if (!file->fd) return fail_errno("the file is not open", {}, EBADF);
+    request.file_id = file->id;
+    request.path = file->path;
+    request.is_debug_file = file->is_debug_file;
+  }
   set_busy(true);
-  Suspects& suspects = request.kind == Request::Kind::kUnwindTable ? table_suspects : symbol_suspects;
+  Suspects& suspects = request.kind == Kind::kUnwindTable ? table_suspects : symbol_suspects;
   const absl::Cleanup done = [this] {
     reduced_files = symbol_suspects.size();
     set_busy(false);
   };
   const uint64_t id = file != nullptr ? file->id : kKernelId;
-  const bool has_cheaper_way = request.kind == Request::Kind::kSymbolize;
+  const bool has_cheaper_way = request.kind == Kind::kSymbolize;
   const size_t heap = room(false).heap;
   may_recover = true;
 
@@ -236,20 +233,21 @@ Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
   }
 }
 
-// In batches, which bounds the size of a reply.
-Result<FileSymbols> Worker::State::symbolize(Request request, const CodeFile* file,
+// That bounds the size of a reply.
+Result<Reply> Worker::State::call_in_batches(Request request, const CodeFile* file,
                                              std::span<const uint64_t> places) {
-  FileSymbols all;
+  Reply all;
   do {
     const std::span<const uint64_t> batch = places.first(std::min(places.size(), kMaxPlacesPerRequest));
     places = places.subspan(batch.size());
     request.places.assign(batch.begin(), batch.end());
     request.more_follow = !places.empty();
-    FileSymbols part = WICK_TRY(call(request, file)).symbols;
-    all.build_id = std::move(part.build_id);
-    all.reduced |= part.reduced;
-    all.segments = std::move(part.segments);
-    std::ranges::move(part.symbols, std::back_inserter(all.symbols));
+    Reply part = WICK_TRY(call(request, file));
+    all.symbols.build_id = std::move(part.symbols.build_id);
+    all.symbols.reduced |= part.symbols.reduced;
+    all.symbols.segments = std::move(part.symbols.segments);
+    std::ranges::move(part.symbols.symbols, std::back_inserter(all.symbols.symbols));
+    std::ranges::move(part.bounds, std::back_inserter(all.bounds));
   } while (!places.empty());
   return all;
 }
@@ -263,74 +261,54 @@ Worker::~Worker() {
 }
 
 Result<UnwindTable> Worker::unwind_table(const CodeFile& file, size_t byte_limit) {
-  const Request request{.kind = Request::Kind::kUnwindTable, .file_id = file.id, .table_limit = byte_limit};
-  return WICK_TRY(state_->call(request, &file)).table;
+  return WICK_TRY(state_->call({.kind = Kind::kUnwindTable, .table_limit = byte_limit}, &file)).table;
 }
 
 Result<FileSymbols> Worker::symbolize(const CodeFile& file, std::span<const FileOffset> offsets) {
   std::vector<uint64_t> places(offsets.size());
   std::ranges::transform(offsets, places.begin(), [](FileOffset offset) { return raw(offset); });
-  return state_->symbolize({.kind = Request::Kind::kSymbolize, .file_id = file.id, .path = file.path}, &file,
-                           places);
+  return WICK_TRY(state_->call_in_batches({.kind = Kind::kSymbolize}, &file, places)).symbols;
 }
 
 Result<Symbolized> Worker::find_variable(const CodeFile& file, FileOffset offset) {
-  const Request request{.kind = Request::Kind::kSymbolize,
-                        .file_id = file.id,
-                        .path = file.path,
-                        .places = {raw(offset)},
-                        .wants_variables = true};
+  const Request request{.kind = Kind::kSymbolize, .places = {raw(offset)}, .wants_variables = true};
   return WICK_TRY(state_->call(request, &file)).symbols.symbols.front();
 }
 
 Result<std::vector<FunctionSites>> Worker::find_functions(const CodeFile& file,
                                                           std::vector<std::string> names) {
-  const Request request{.kind = Request::Kind::kFindFunctions, .file_id = file.id, .names = std::move(names)};
+  const Request request{.kind = Kind::kFindFunctions, .names = std::move(names)};
   std::vector<FunctionSites> functions = WICK_TRY(state_->call(request, &file)).functions;
   std::erase_if(functions, [&](const FunctionSites& sites) { return sites.name >= request.names.size(); });
   return functions;
 }
 
 Result<ElfFacts> Worker::describe(const CodeFile& file, const std::string& kernel_release) {
-  const Request request{.kind = Request::Kind::kDescribe, .file_id = file.id, .names = {kernel_release}};
-  return *WICK_TRY(state_->call(request, &file)).facts;
+  return *WICK_TRY(state_->call({.kind = Kind::kDescribe, .names = {kernel_release}}, &file)).facts;
 }
 
 Result<std::vector<DebugPath>> Worker::find_debug_files(const CodeFile& file) {
-  const Request request{.kind = Request::Kind::kFindDebugFiles, .file_id = file.id, .path = file.path};
-  return WICK_TRY(state_->call(request, &file)).debug_files;
+  return WICK_TRY(state_->call({.kind = Kind::kFindDebugFiles}, &file)).debug_files;
 }
 
 Result<std::vector<FunctionBounds>> Worker::find_bounds(const CodeFile& file,
                                                         std::span<const uint64_t> addresses) {
-  Request request{.kind = Request::Kind::kFindBounds, .file_id = file.id, .path = file.path};
-  std::vector<FunctionBounds> all;
-  while (all.size() < addresses.size()) {
-    const auto batch =
-        addresses.subspan(all.size(), std::min(addresses.size() - all.size(), kMaxPlacesPerRequest));
-    request.places.assign(batch.begin(), batch.end());
-    Reply reply = WICK_TRY(state_->call(request, &file));
-    std::ranges::move(reply.bounds, std::back_inserter(all));
-  }
-  return all;
+  return WICK_TRY(state_->call_in_batches({.kind = Kind::kFindBounds}, &file, addresses)).bounds;
 }
 
 Result<std::string> Worker::loaded_bytes(const CodeFile& file, uint64_t address, size_t size) {
-  const Request request{.kind = Request::Kind::kLoadedBytes, .file_id = file.id, .places = {address, size}};
-  return WICK_TRY(state_->call(request, &file)).bytes;
+  return WICK_TRY(state_->call({.kind = Kind::kLoadedBytes, .places = {address, size}}, &file)).bytes;
 }
 
 Result<std::vector<Symbolized>> Worker::symbolize_jit(const CodeFile& map,
                                                       std::span<const uint64_t> addresses) {
-  return WICK_TRY(
-             state_->symbolize({.kind = Request::Kind::kSymbolizeJit, .file_id = map.id}, &map, addresses))
-      .symbols;
+  return WICK_TRY(state_->call_in_batches({.kind = Kind::kSymbolizeJit}, &map, addresses)).symbols.symbols;
 }
 
 Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_t> addresses,
                                                          uint64_t generation) {
-  const Request request{.kind = Request::Kind::kSymbolizeKernel, .kernel_generation = generation};
-  return WICK_TRY(state_->symbolize(request, nullptr, addresses)).symbols;
+  const Request request{.kind = Kind::kSymbolizeKernel, .kernel_generation = generation};
+  return WICK_TRY(state_->call_in_batches(request, nullptr, addresses)).symbols.symbols;
 }
 
 void Worker::use_dwarf(bool is_wanted) {
@@ -354,7 +332,7 @@ void Worker::forget(uint64_t file_id) {
 void Worker::close(uint64_t file_id) {
   if (!state_->process) return;
   state_->watch(state_->options.timeout);
-  const std::string message = encode(Request{.kind = Request::Kind::kForget, .file_id = file_id});
+  const std::string message = encode(Request{.kind = Kind::kForget, .file_id = file_id});
   const Result<> sent = state_->process->channel().send(message, -1, kWatched);
   if (!sent) state_->stop(sent.error());
 }

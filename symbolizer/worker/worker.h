@@ -8,16 +8,15 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/result.h"
 #include "symbolizer/elf/segment.h"
+#include "symbolizer/locate/code_file.h"
 #include "symbolizer/probes/function_sites.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/unwind/unwind_table.h"
@@ -25,22 +24,6 @@
 #include "symbolizer/worker/shared_room.h"
 
 namespace wick {
-
-// An executable file that a process has mapped, and whose process it was.
-struct CodeFile {
-  uint64_t id = 0;   // Never reused for another file.
-  Fd fd;             // Perhaps parked, as in foreign_files.h.
-  std::string path;  // As that process sees it.
-  Fd root;           // That process's root folder, if it differs from ours.
-  uid_t uid = 0;
-  gid_t gid = 0;
-  bool root_is_unknown = false;  // The process was gone, and `path` is as we see it.
-  Fd located;                    // If `fd` is parked, the file with O_PATH.
-  OpenDebugPath open_linked;     // If set, it alone finds the debug files, in place of debug_access.h.
-};
-
-// For CodeFile::id.
-uint64_t new_file_id();
 
 struct FileSymbols {
   std::string build_id;
@@ -58,10 +41,15 @@ struct WorkerOptions {
   size_t cache_limit = size_t{1} << 30;     // Between calls, parsed files are dropped until they fit in this.
   std::shared_ptr<SharedRoom> shared_room;  // If given, it lowers those two to what is left.
   std::string kernel_symbols = "/proc/kallsyms";
-  std::vector<std::string> debug_folders = {"/usr/lib/debug"};
-  // Asked first for each path under a debug folder, such as /.build-id/ab/cdef.debug. It may take its time.
-  std::function<Fd(const std::string&)> supply_debug_file;
 };
+
+// For a command, whose user would rather wait: with room and time for the largest programs.
+inline WorkerOptions options_for_binaries() {
+  return {.patience = std::chrono::seconds(20),
+          .timeout = std::chrono::minutes(5),
+          .memory_limit = size_t{16} << 30,
+          .cache_limit = size_t{16} << 30};
+}
 
 struct WorkerUsage {
   size_t memory_bytes = 0;
@@ -86,7 +74,7 @@ class Worker {
 
   Result<std::vector<FunctionSites>> find_functions(const CodeFile& file, std::vector<std::string> names);
 
-  // As in code_facts.h.
+  // As in code_facts.h and debug_file.h.
   Result<ElfFacts> describe(const CodeFile& file, const std::string& kernel_release);
   Result<std::vector<DebugPath>> find_debug_files(const CodeFile& file);
   Result<std::vector<FunctionBounds>> find_bounds(const CodeFile& file, std::span<const uint64_t> addresses);

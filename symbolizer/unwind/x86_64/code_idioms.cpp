@@ -13,8 +13,6 @@ constexpr uint32_t kMaxProcessStartBytes = 512;
 constexpr uint32_t kMaxCloneGapBytes = 32;
 constexpr std::string_view kSyscall = "\x0f\x05";
 
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
 bool changes_frame(const Instruction& instruction) {
   return instruction.effect != Instruction::Effect::kNone || instruction.clobbers_sp ||
          instruction.clobbers_bp || instruction.clobbers_bx;

@@ -25,7 +25,7 @@ constexpr wick_rule kFromBp{.cfa_offset = 16,
                             .cfa_register = WICK_BP};
 
 std::string_view text_of(const GoCode& code) {
-  return {reinterpret_cast<const char*>(code.bytes.data()), code.bytes.size()};
+  return as_text(code.bytes);
 }
 
 // The instruction `opcode` with a register and [rsp + offset] as its operands.

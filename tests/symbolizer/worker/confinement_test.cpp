@@ -8,8 +8,8 @@
 #include <array>
 #include <filesystem>
 
-#include "symbolizer/worker/debug_access.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/debug_access.h"
+#include "symbolizer/locate/foreign_files.h"
 #include "symbolizer/worker/sandbox.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
@@ -65,8 +65,8 @@ class DebugAccess : public testing::Test {
   }
 
   bool granted(Base base, const std::string& path) {
-    const std::vector<std::string> folders = {folder_ / "debug"};
-    return static_cast<bool>(open_debug_file({base, path}, target_, folders, Deadline::max(), false));
+    return static_cast<bool>(open_debug_file(
+        {base, path}, target_, std::chrono::steady_clock::time_point::max(), false, folder_ / "debug"));
   }
 
   TempDir folder_;

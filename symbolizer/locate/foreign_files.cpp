@@ -1,6 +1,7 @@
-#include "symbolizer/worker/foreign_files.h"
+#include "symbolizer/locate/foreign_files.h"
 
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <linux/openat2.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -8,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/abandonable.h"
-#include "symbolizer/worker/parcel.h"
-#include "symbolizer/worker/sandbox.h"
+#include "base/parcel.h"
+#include "base/text.h"
 
 namespace wick {
 namespace {
@@ -93,10 +94,29 @@ std::optional<struct statx> cached_status(const Fd& file) {
   return status;
 }
 
+// Opening a device can have effects, and reading a pipe or a file of /proc, whose size is 0, can block.
+Result<Fd> open_regular_file(const std::string& path) {
+  const Fd handle(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  struct stat status{};
+  if (!handle || ::fstat(handle.get(), &status) != 0) return fail_errno("cannot read " + printable(path));
+  if (!S_ISREG(status.st_mode) || status.st_size == 0)
+    return fail(printable(path) + " is empty, or not a regular file");
+  Fd file = open_located(handle);
+  if (!file) return fail_errno("cannot read " + printable(path));
+  return file;
+}
+
 Fd reach(const Fd& held, int flags) {
   std::array<char, 48> path{};
   fmt::format_to(path.data(), "/proc/{}/fd/{}", kOwnProcName.data(), held.get());
   return Fd(::open(path.data(), flags | O_DIRECTORY | O_CLOEXEC));
+}
+
+Result<> drop_capabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (::syscall(SYS_capset, &header, none.data()) != 0) return fail_errno("cannot drop capabilities");
+  return {};
 }
 
 // glibc's functions would change every thread of the daemon too.

@@ -7,6 +7,7 @@
 // leaves it parked in the socket that brought it, and hands the socket to the worker.
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -18,6 +19,9 @@
 #include "base/fd.h"
 
 namespace wick {
+
+// The one way in which a worker may read from a socket other than its own.
+constexpr int kUnparkFlags = MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC;
 
 struct OpenedFiles {
   Fd readable;  // Parked, once it has reached the daemon.
@@ -35,10 +39,17 @@ Fd unpark(Fd file);
 // What the kernel knows already, without asking the file's server. Any thread may call it.
 std::optional<struct statx> cached_status(const Fd& file);
 
+// Follows links, but opens nothing other than a regular file. It waits for the file system, so it is for
+// commands.
+Result<Fd> open_regular_file(const std::string& path);
+
 // The rest is for `open`, and allocates nothing.
 
 // Opens a folder again that the daemon holds. Call it before take_rights_of().
 Fd reach(const Fd& held, int flags = O_PATH);
+
+// Empties the calling thread's capability sets.
+Result<> drop_capabilities();
 
 // Keeps the real and saved ids, so that the user can neither signal nor trace the process. An unprivileged
 // caller has no rights to give up, and keeps its own.

@@ -1,4 +1,4 @@
-#include "symbolizer/worker/debug_access.h"
+#include "symbolizer/locate/debug_access.h"
 
 #include <elf.h>
 #include <linux/openat2.h>
@@ -7,11 +7,13 @@
 #include <array>
 #include <filesystem>
 
-#include "symbolizer/worker/background.h"
-#include "symbolizer/worker/foreign_files.h"
+#include "base/background.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {
+
+using Deadline = std::chrono::steady_clock::time_point;
 
 // Once a stalled file system has swallowed this many, targets' files are not opened.
 Background openers(8);
@@ -68,18 +70,17 @@ Fd open_as_target(const CodeFile& target, const std::string& path, Deadline dead
 
 }  // namespace
 
-Fd open_debug_file(const DebugPath& wanted, const CodeFile& target,
-                   std::span<const std::string> debug_folders, Deadline deadline,
-                   const std::atomic<bool>& cancelled) {
+Fd open_debug_file(const DebugPath& wanted, const CodeFile& target, Deadline deadline,
+                   const std::atomic<bool>& cancelled, std::string_view debug_folder) {
   if (!wanted.path.starts_with('/')) return {};
   if (wanted.base == DebugPath::Base::kTargetRoot) {
     return open_as_target(target, wanted.path, deadline, cancelled);
   }
-  for (const std::string& folder : debug_folders) {
-    if (Fd file = open_in_debug_folder(folder, wanted.path)) return file;
-  }
+  if (Fd file = open_in_debug_folder(std::string(debug_folder), wanted.path)) return file;
   // A container may have debug packages of its own.
-  return target.root ? open_as_target(target, "/usr/lib/debug" + wanted.path, deadline, cancelled) : Fd();
+  return target.root
+             ? open_as_target(target, std::string(kSystemDebugFolder) + wanted.path, deadline, cancelled)
+             : Fd();
 }
 
 }  // namespace wick
