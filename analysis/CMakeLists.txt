@@ -1,4 +1,5 @@
-wick_library(analysis "query;reports" wick_profile PkgConfig::re2)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+wick_library(analysis "query;reports" wick_control wick_profile PkgConfig::libzip PkgConfig::re2)
 add_subdirectory(code)
 
 # Only the header: the library is loaded when a server is to be asked.

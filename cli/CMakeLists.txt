@@ -1,9 +1,12 @@
-wick_library(cli ".;code;common;daemon;push;record;remote;reports;viewer;../web/server"
-  wick_analysis wick_code wick_symbolize wick_control wick_recorder wick_viewer)
-
-pkg_check_modules(httplib REQUIRED cpp-httplib)
-target_link_libraries(wick_cli PRIVATE ${httplib_LIBRARIES})
-set_source_files_properties(../web/server/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")
+# A group of commands uses cli/common, and no other group.
+wick_library(cli_common common wick_analysis)
+wick_library(cli_code code wick_cli_common wick_code wick_symbolize)
+wick_library(cli_daemon daemon wick_cli_common wick_recorder)
+wick_library(cli_push push wick_cli_common)
+wick_library(cli_record record wick_cli_common wick_recorder)
+wick_library(cli_reports reports wick_cli_common)
+wick_library(cli_viewer viewer wick_cli_common wick_web)
+wick_library(cli . wick_cli_code wick_cli_daemon wick_cli_push wick_cli_record wick_cli_reports wick_cli_viewer)
 
 wick_program(wick wick_cli)
 if(TARGET wick_disassembler)

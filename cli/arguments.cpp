@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/common/hosts.h"
 #include "cli/common/output.h"
-#include "cli/remote/each_host.h"
 #include "daemon/config/config.h"
 
 namespace wick {

@@ -1,1 +1,1 @@
-wick_library(control . wick_base nlohmann_json::nlohmann_json)
+wick_library(control . wick_profile nlohmann_json::nlohmann_json)

@@ -8,3 +8,8 @@ add_custom_command(OUTPUT bundle.cpp
   DEPENDS ${sources} bundle.cpp.in embed.cmake)
 add_library(wick_viewer STATIC bundle.cpp)
 target_link_libraries(wick_viewer PRIVATE wick_options)
+
+pkg_check_modules(httplib REQUIRED cpp-httplib)
+wick_library(web server wick_code wick_viewer)
+target_link_libraries(wick_web PRIVATE ${httplib_LIBRARIES})
+set_source_files_properties(server/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")

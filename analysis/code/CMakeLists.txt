@@ -1,5 +1,4 @@
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-wick_library(code . wick_analysis wick_symbols wick_worker PkgConfig::libzip)
+wick_library(code . wick_analysis wick_symbols wick_worker)
 
 # From the folder above that of `wick`, both in the build tree and once installed.
 set(module_folder lib/wick)

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/code/archive.h"
 #include "analysis/code/path_rights.h"
+#include "analysis/query/archive.h"
 #include "profile/profile.h"
 
 namespace wick {

@@ -1,13 +1,54 @@
 #include "analysis/query/query.h"
 
+#include <absl/strings/numbers.h>
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "analysis/query/filter.h"
+#include "analysis/query/times.h"
+#include "base/text.h"
 
 namespace wick {
 namespace {
 
+constexpr std::chrono::minutes kDaemonsDefaultRange(5);
+
 WallTime to_wall_time(std::chrono::sys_seconds time) {
   return std::clamp(time, std::chrono::sys_seconds(),
                     std::chrono::floor<std::chrono::seconds>(WallTime::max()));
+}
+
+Result<TimeRange> parse_range(const QueryArguments& arguments, bool asks_daemon, WallTime now) {
+  std::optional<WallTime> since;
+  std::optional<WallTime> until;
+  if (!arguments.since.empty()) since = WICK_TRY(parse_time(arguments.since, now));
+  if (!arguments.until.empty()) until = WICK_TRY(parse_end_time(arguments.until, now, since));
+  if (since && until && *since >= *until) {
+    return fail(
+        fmt::format("--since ({}) is not before --until ({})", format_time(*since), format_time(*until)),
+        "give --since the earlier time, as in --since 10m --until 5m");
+  }
+  if (!since && asks_daemon) since = until.value_or(now) - kDaemonsDefaultRange;
+
+  TimeRange range;
+  if (since) range.since = std::chrono::floor<std::chrono::seconds>(*since);
+  if (until) range.until = std::chrono::ceil<std::chrono::seconds>(*until);
+  return range;
+}
+
+Result<LabelCondition> parse_label(const std::string& text) {
+  const size_t equals = text.find('=');
+  const bool negated = equals != std::string::npos && text.substr(0, equals).ends_with('!');
+  const std::string key = text.substr(0, negated ? equals - 1 : equals);
+  if (equals == std::string::npos || key.empty()) {
+    return fail(fmt::format("--label {} is not KEY=VALUE", quote(text)),
+                "write it as in --label wait=lock, or --label 'wait!=poll' to leave samples out");
+  }
+  if (key == "time" || key == "until") {
+    return fail(fmt::format("--label does not select by {}", key), "use --since and --until");
+  }
+  return LabelCondition{key, text.substr(equals + 1), negated};
 }
 
 }  // namespace
@@ -17,6 +58,30 @@ WallTime TimeRange::last() const { return until ? to_wall_time(*until) : WallTim
 
 bool TimeRange::overlaps(WallTime start, std::chrono::nanoseconds duration) const {
   return start < last() && (start >= first() || start + duration > first());
+}
+
+Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, WallTime now) {
+  Query query{.range = WICK_TRY(parse_range(arguments, asks_daemon, now))};
+  query.metric = arguments.metric;
+  query.no_parked = arguments.no_parked;
+  query.focus = arguments.focus;
+  query.ignore = arguments.ignore;
+  query.hide = arguments.hide;
+  for (const std::string& text : arguments.pids) {
+    uint32_t pid = 0;
+    if (!absl::SimpleAtoi(text, &pid)) {
+      return fail(fmt::format("--pid {} is not a process id", quote(text)),
+                  "give a number, or a name to --comm");
+    }
+    query.labels.push_back({"pid", std::to_string(pid)});
+  }
+  for (const std::string& comm : arguments.comms) query.labels.push_back({"comm", comm});
+  for (const std::string& label : arguments.labels) {
+    LabelCondition condition = WICK_TRY(parse_label(label));
+    query.labels.push_back(std::move(condition));
+  }
+  WICK_CHECK(Filter::compile(query));
+  return query;
 }
 
 }  // namespace wick

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "profile/profile.h"
 
 namespace wick {
@@ -43,5 +44,22 @@ struct Query {
   std::string ignore;  // Drops the stacks with a matching frame.
   std::string hide;    // Drops the matching frames, and the stacks that have no others.
 };
+
+// A query as it is typed. The command line and the viewer's URLs both fill it.
+struct QueryArguments {
+  std::string since;
+  std::string until;
+  std::string metric;
+  std::vector<std::string> pids;
+  std::vector<std::string> comms;
+  std::vector<std::string> labels;
+  bool no_parked = false;
+  std::string focus;
+  std::string ignore;
+  std::string hide;
+};
+
+// Widens the range to whole seconds. For the daemon, a range without a start is five minutes long.
+Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, WallTime now);
 
 }  // namespace wick

@@ -1,5 +1,7 @@
 #include "analysis/reports/call_stacks.h"
 
+#include <array>
+
 #include "analysis/query/names.h"
 
 namespace wick {
@@ -42,6 +44,10 @@ CallKind outermost_kind(const Profile& profile, const Location& location) {
 }
 
 }  // namespace
+
+std::string_view name_of(CallKind kind) {
+  return std::array{"native", "inlined", "kernel", "process", "interpreted"}[static_cast<size_t>(kind)];
+}
 
 std::vector<Call> calls_at(const Profile& profile, const Location& location, NameTable& names) {
   const CallKind outermost = outermost_kind(profile, location);

@@ -15,6 +15,8 @@ namespace wick {
 // An inlined call in the kernel is `kernel`. `interpreted` is Python, and whatever a JIT compiler made.
 enum class CallKind : uint8_t { kNative, kInlined, kKernel, kProcess, kInterpreted };
 
+std::string_view name_of(CallKind kind);
+
 struct Call {
   uint32_t name = 0;  // In the name table.
   CallKind kind = CallKind::kNative;

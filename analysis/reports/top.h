@@ -24,6 +24,11 @@ struct TopRow {
   int64_t total = 0;   // Samples with this row anywhere in their stack, each once however often it appears.
   int64_t kernel = 0;  // The part of `total` whose leaf is in the kernel.
   RatioSums ratios;    // Of the samples in `self`.
+
+  // Negative values can make the difference overflow.
+  [[nodiscard]] int64_t user() const {
+    return static_cast<int64_t>(static_cast<uint64_t>(total) - static_cast<uint64_t>(kernel));
+  }
 };
 
 struct TopTable {
@@ -36,6 +41,10 @@ struct TopTable {
   // The label keys that the profiles have, if rows are by a label that none of the metric has.
   std::set<std::string> other_labels;
 };
+
+// Gives uncut tables the same rows: those of the first in its order, then those that only the second has, and
+// so on. Keeps the first `limit`, or all of them if it is 0.
+void match_rows(std::vector<TopTable>& tables, size_t limit);
 
 enum class TopOrder : uint8_t { kSelf, kTotal };
 

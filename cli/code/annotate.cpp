@@ -1,13 +1,10 @@
-#include "cli/code/annotate.h"
-
+// `wick annotate`: one function's source and instructions, with the samples on them.
 #include <nlohmann/json.hpp>
 
-#include "analysis/code/file_search.h"
-#include "cli/code/annotate_json.h"
+#include "analysis/code/annotation_report.h"
 #include "cli/code/annotate_text.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 namespace {
@@ -15,31 +12,53 @@ namespace {
 // An inlined function can have hundreds.
 constexpr size_t kCopiesShown = 3;
 
-}  // namespace
+struct AnnotateArguments : InputArguments {
+  std::string function;
+  std::string cpu;
+  std::string syntax = "att";
+  std::vector<std::string> source_paths;
+  bool all = false;
 
-Result<> run_annotate(const AnnotateOptions& options) {
-  FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
-  CodeSampler sampler(options.input.query.metric, options.function);
-  const Omissions omissions = WICK_TRY(
-      read_input(options.input, [&sampler](const Profile& profile) { return sampler.add(profile); }));
-  WICK_CHECK(sampler.check_metric());
-  if (sampler.summary().records == 0)
-    return Failure(explain_empty(options.input, sampler.summary().profiles));
-  CodeSamples samples = WICK_TRY(std::move(sampler).finish());
-  const ReportHeader header{samples.metric, samples.unit, samples.summary, omissions};
+  Result<> parse(const Daemons& daemons) {
+    if (function.empty()) return fail("annotate needs the name of a function");
+    return InputArguments::parse(daemons);
+  }
+};
 
-  const Annotation annotation =
-      WICK_TRY(annotate(std::move(samples), search,
-                        {.cpu = options.cpu,
-                         .syntax = options.intel_syntax ? AssemblySyntax::kIntel : AssemblySyntax::kAtt,
-                         .listings = options.all || options.json ? 0 : kCopiesShown}));
+Result<> run_annotate(const AnnotateArguments& given) {
+  const AnnotationOptions options{
+      .cpu = given.cpu,
+      .syntax = given.syntax == "intel" ? AssemblySyntax::kIntel : AssemblySyntax::kAtt,
+      .listings = given.all || given.json ? 0 : kCopiesShown};
+  const auto [header, annotation] =
+      WICK_TRY(read_annotation(given.input, given.function, given.source_paths, options));
   for (const Error& warning : annotation.warnings) print_error(warning);
-  if (!options.json)
+  if (!given.json)
     return print(header_text(header) +
-                 annotation_text(annotation, header, {.all = options.all, .color = options.color}));
+                 annotation_text(annotation, header, {.all = given.all, .color = given.has_color()}));
   nlohmann::json fields = header_json(header);
   add_annotation(annotation, fields);
   return print_json(fields);
+}
+
+}  // namespace
+
+Command annotate_command() {
+  const auto given = std::make_shared<AnnotateArguments>();
+  return {
+      .name = "annotate",
+      .description = "Show a function's source and instructions, with code analysis",
+      .options = given->after({
+          {.names = "FUNCTION",
+           .variable = &given->function,
+           .help = "A name, or MODULE+0xOFFSET for the function around that address",
+           .is_required = true},
+          {"--all", &given->all, "", "Show cold lines and instructions too, and every copy of the function"},
+          {"--mcpu", &given->cpu, "CPU", "Estimate for this CPU, such as znver4, neoverse-v2 or native"},
+          {"--syntax", &given->syntax, "STYLE", "Of x86-64 instructions", given->syntax, {"att", "intel"}},
+          source_path_option(given->source_paths),
+      }),
+      .prepare = parse_then(given, run_annotate)};
 }
 
 }  // namespace wick

@@ -5,7 +5,7 @@
 
 #include "analysis/code/annotation.h"
 #include "cli/code/annotate_style.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
 
 namespace wick {
 

@@ -1,46 +1,32 @@
-#include "cli/code/archive.h"
-
+// `wick archive`: a profile with its binaries, debug files and sources, as one zip file.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "analysis/code/bundle.h"
-#include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/output_file.h"
-#include "cli/common/report_header.h"
-#include "profile/transform/merge.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 namespace {
 
+struct ArchiveArguments : InputArguments {
+  std::string output;
+  std::vector<std::string> source_paths;
+  bool no_sources = false;
+
+  Result<> parse(const Daemons& daemons) {
+    WICK_CHECK(check_output(output, OutputKind::kArchive));
+    return InputArguments::parse(daemons);
+  }
+};
+
 const char* name_of(BundledKind kind) {
   constexpr std::array kNames = {"binary", "debug", "source"};
   return kNames.at(static_cast<size_t>(kind));
-}
-
-Result<std::pair<Profile, ReportHeader>> read_merged(Input input) {
-  input.needs_named_files = true;
-  ProfileMerger merger;
-  Metric metric(input.query.metric);
-  Summary summary;
-  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
-    const Result<std::vector<int64_t>> weights = metric.weigh(profile);
-    summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());
-    merger.add(profile);
-    return {};
-  }));
-  Profile merged = std::move(merger).finish();
-  if (merged.samples.empty()) return Failure(explain_empty(input, summary.profiles));
-  if (omissions.skipped > 0) merged.metadata.lost["skipped_files"] += omissions.skipped;
-  if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
-  return std::pair(std::move(merged),
-                   ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions});
 }
 
 nlohmann::json as_json(const Bundle& bundle, const std::string& output) {
@@ -75,15 +61,12 @@ std::string as_text(const Bundle& bundle, const std::string& output) {
   return text;
 }
 
-}  // namespace
-
-Result<> run_archive(const ArchiveOptions& options) {
-  if (options.output == "-" && ::isatty(STDOUT_FILENO) != 0)
-    return fail("an archive is binary, and standard output is a terminal", "redirect it, or give -o a file");
-  FileSearch search = WICK_TRY(FileSearch::open(options.input.paths, options.source_paths));
-  const auto [profile, header] = WICK_TRY(read_merged(options.input));
-  const Bundle bundle = WICK_TRY(make_bundle(profile, search, !options.no_sources));
-  WICK_CHECK(write_output(options.output, bundle.zip, OutputKind::kArchive));
+Result<> run_archive(const ArchiveArguments& given) {
+  WICK_CHECK(check_not_terminal(given.output, "an archive"));
+  FileSearch search = WICK_TRY(FileSearch::open(given.input.paths, given.source_paths));
+  const auto [header, profile] = WICK_TRY(read_merged(given.input, IfEmpty::kFail));
+  const Bundle bundle = WICK_TRY(make_bundle(profile, search, !given.no_sources));
+  WICK_CHECK(write_output(given.output, bundle.zip, OutputKind::kArchive));
 
   for (const Error& problem : search.take_problems()) print_error(problem);
   for (const Error& doubt : bundle.doubts) print_error(doubt);
@@ -94,12 +77,30 @@ Result<> run_archive(const ArchiveOptions& options) {
                              count > 1 ? fmt::format(", and {} more", count - 1) : ""),
                  "give --source-path a folder that has sources which you need"});
   }
-  if (options.json) {
+  if (given.json) {
     nlohmann::json fields = header_json(header);
-    fields.update(as_json(bundle, options.output));
+    fields.update(as_json(bundle, given.output));
     return print_json(fields);
   }
-  return options.output == "-" ? Result<>() : print(header_text(header) + as_text(bundle, options.output));
+  return given.output == "-" ? Result<>() : print(header_text(header) + as_text(bundle, given.output));
+}
+
+}  // namespace
+
+Command archive_command() {
+  const auto given = std::make_shared<ArchiveArguments>();
+  return {
+      .name = "archive",
+      .description = "Bundle a profile with its binaries, debug files and sources",
+      .options = given->after({
+          output_option(given->output, "zip file"),
+          {"--no-sources", &given->no_sources, "", "Leave out the source files"},
+          source_path_option(given->source_paths),
+      }),
+      .prepare = parse_then(given, run_archive),
+      .footer =
+          "The archive holds whatever source files the debug information names. Check the list before you "
+          "share it."};
 }
 
 }  // namespace wick

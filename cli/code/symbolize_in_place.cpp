@@ -11,15 +11,14 @@
 #include <filesystem>
 #include <set>
 
-#include "analysis/code/archive.h"
+#include "analysis/query/archive.h"
+#include "analysis/query/file_sources.h"
+#include "analysis/query/read_plan.h"
 #include "base/text.h"
-#include "cli/common/input.h"
 #include "cli/common/output.h"
-#include "cli/common/profile_files.h"
 #include "control/client.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/new_file.h"
-#include "profile/store/profile_folder.h"
 #include "profile/store/rewriting.h"
 
 namespace wick {
@@ -136,14 +135,11 @@ class Rewriter {
   }
 
   Result<> note_folder(const std::string& path) {
-    const FoundProfiles found = WICK_TRY(find_profiles(path));
-    for (const fs::path& folder : found.stores) {
-      const FolderListing listing = WICK_TRY(list_folder(folder, Links::kFollow));
-      for (const StoredProfile& stored : listing.profiles) {
-        if (range_.overlaps(stored.start, stored.duration)) count(note_file(folder / stored.name));
-      }
+    const ProfileSources sources = WICK_TRY(open_path(path));
+    for (const auto& source : sources) {
+      const ProfileSource::Listing listing = WICK_TRY(ReadPlan(range_).choose(*source));
+      for (const StoredProfile& file : listing.files) count(note_file(source->path_of(file)));
     }
-    for (const fs::path& file : found.other_files) count(note_file(file));
     return {};
   }
 

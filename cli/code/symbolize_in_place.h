@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/reader.h"
 #include "analysis/symbolize/late_names.h"
 #include "base/result.h"
-#include "cli/common/options.h"
 
 namespace wick {
 

@@ -3,13 +3,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/result.h"
-#include "cli/common/daemon_link.h"
+#include "control/daemon_link.h"
 
 namespace wick {
 
@@ -59,10 +60,28 @@ struct Command {
 
 inline Option json_option(bool& json) { return {"--json", &json, "", "Print JSON"}; }
 
-// An action for a command whose success is exit status 0.
-template <typename Options>
-Action action_of(Result<> (*run)(const Options&), Options options) {
-  return [run, options = std::move(options)] { return run(options).map([] { return 0; }); };
+// Of a command that talks to one daemon.
+struct DaemonArguments {
+  DaemonLink daemon;
+  bool json = false;
+
+  Result<> parse(const Daemons& daemons) {
+    daemon = daemons[0];
+    return {};
+  }
+};
+
+// The usual Command::prepare. A copy of what was typed checks and completes itself in parse(daemons), and
+// goes to `run`, which returns an exit status or, for 0, nothing.
+template <typename Arguments, typename Run>
+auto parse_then(std::shared_ptr<Arguments> given, Run run) {
+  return [given, run](const Daemons& daemons) -> Result<Action> {
+    Arguments parsed = *given;
+    WICK_CHECK(parsed.parse(daemons));
+    return [run, parsed = std::move(parsed)] {
+      return run(parsed).map([](auto... status) { return (status + ... + 0); });
+    };
+  };
 }
 
 }  // namespace wick

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
+#include "analysis/reports/report.h"
 #include "base/fd.h"
 
 namespace wick {
@@ -16,12 +16,11 @@ Result<> print(std::string_view text) {
   return {};
 }
 
-Result<> print_json(const nlohmann::json& value) {
-  return print(value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
-}
+Result<> print_json(const nlohmann::json& value) { return print(json_text(value, 2) + "\n"); }
 
-std::string json_text(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+Result<> check_not_terminal(const std::string& output, std::string_view what, std::string fix) {
+  if (output != "-" || ::isatty(STDOUT_FILENO) == 0) return {};
+  return fail(std::string(what) + " is binary, and standard output is a terminal", std::move(fix));
 }
 
 void print_error(const Error& error) {

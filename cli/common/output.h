@@ -13,8 +13,9 @@ namespace wick {
 Result<> print(std::string_view text);
 Result<> print_json(const nlohmann::json& value);
 
-// On one line, with U+FFFD for bytes that are not UTF-8.
-std::string json_text(const nlohmann::json& value);
+// Before a binary file is written to `output`, which may be "-".
+Result<> check_not_terminal(const std::string& output, std::string_view what,
+                            std::string fix = "redirect it, or give -o a file");
 
 // "wick: MESSAGE", then the fix. For warnings too.
 void print_error(const Error& error);

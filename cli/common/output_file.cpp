@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "analysis/code/archive.h"
+#include "analysis/query/archive.h"
 #include "base/text.h"
 #include "cli/common/account.h"
 #include "cli/common/output.h"

@@ -1,9 +1,9 @@
-#include "cli/daemon/doctor.h"
-
+// `wick doctor`: why anything is missing, with its effect and its fix.
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/common/hosts.h"
 #include "cli/common/output.h"
 #include "cli/daemon/trial.h"
 #include "control/client.h"
@@ -59,13 +59,14 @@ std::string describe(const std::vector<Section>& sections) {
   return text;
 }
 
-}  // namespace
-
-Result<int> run_doctor(const ControlOptions& options) {
+// The exit status is 1 if any check has failed. A warning is no failure.
+Result<int> run_doctor(const DaemonArguments& given) {
+  if (given.daemon.address().is_remote())
+    return run_remotely(given.daemon.address(), {"doctor", given.json ? "--json" : ""});
   log_to_standard_error("wick: %v");
   if (!spdlog::should_log(spdlog::level::debug))
     spdlog::set_level(spdlog::level::off);  // The findings say it.
-  const Result<ControlReply> status = options.daemon.ask({{"request", "status"}});
+  const Result<ControlReply> status = given.daemon.ask({{"request", "status"}});
   const std::vector<Finding> machine = examine_machine();
   const Rights rights = read_rights();
   std::vector<Finding> own = examine(rights);
@@ -81,7 +82,7 @@ Result<int> run_doctor(const ControlOptions& options) {
   if (status) {
     sections.push_back({"daemon", "The daemon", examine_daemon(status->fields)});
   } else {
-    const Level level = status.error().code == ENOENT && !expects_daemon(options.daemon.address().socket)
+    const Level level = status.error().code == ENOENT && !expects_daemon(given.daemon.address().socket)
                             ? Level::kWarning
                             : Level::kFailure;
     sections.push_back({"daemon",
@@ -97,8 +98,19 @@ Result<int> run_doctor(const ControlOptions& options) {
   const bool has_failed = std::ranges::any_of(sections, has_failure, &Section::findings);
   nlohmann::json fields = {{"ok", !has_failed}};
   for (const Section& section : sections) fields[section.key] = section.findings;
-  WICK_CHECK(options.json ? print_json(fields) : print(describe(sections)));
+  WICK_CHECK(given.json ? print_json(fields) : print(describe(sections)));
   return has_failed ? 1 : 0;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  const auto given = std::make_shared<DaemonArguments>();
+  return {.name = "doctor",
+          .description = "Check the host and the daemon, and make a trial recording",
+          .options = {json_option(given->json)},
+          .prepare = parse_then(given, run_doctor),
+          .hosts = Hosts::kEach};
 }
 
 }  // namespace wick

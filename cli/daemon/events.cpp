@@ -1,5 +1,4 @@
-#include "cli/daemon/events.h"
-
+// `wick events`: the counters and sampling events that this machine offers. Needs no daemon.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,12 +6,17 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/common/hosts.h"
 #include "cli/common/output.h"
 #include "daemon/events/libpfm.h"
 #include "daemon/events/open.h"
 
 namespace wick {
 namespace {
+
+struct EventsArguments : DaemonArguments {
+  bool all = false;
+};
 
 struct Offer {
   bool has_pmu = false;
@@ -105,11 +109,24 @@ std::string as_text(const Offer& offer) {
   return text;
 }
 
+Result<int> run_events(const EventsArguments& given) {
+  if (const DaemonAddress& address = given.daemon.address(); address.is_remote())
+    return run_remotely(address, {"events", given.all ? "--all" : "", given.json ? "--json" : ""});
+  const Offer offer = find_offer(given.all);
+  WICK_CHECK(given.json ? print_json(as_json(offer)) : print(as_text(offer)));
+  return 0;
+}
+
 }  // namespace
 
-Result<> run_events(const EventsOptions& options) {
-  const Offer offer = find_offer(options.all);
-  return options.json ? print_json(as_json(offer)) : print(as_text(offer));
+Command events_command() {
+  const auto given = std::make_shared<EventsArguments>();
+  return {.name = "events",
+          .description = "List the counters and events that this machine offers",
+          .options = {{"--all", &given->all, "", "Add libpfm4's events for this CPU model"},
+                      json_option(given->json)},
+          .prepare = parse_then(given, run_events),
+          .hosts = Hosts::kEach};
 }
 
 }  // namespace wick

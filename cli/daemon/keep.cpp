@@ -1,18 +1,52 @@
-#include "cli/daemon/keep.h"
-
+// `wick keep`: protects a time range from merging and deletion, lists such ranges, or releases one.
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "analysis/query/times.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
-#include "cli/common/times.h"
 #include "control/client.h"
 
 namespace wick {
 namespace {
 
 using nlohmann::json;
+
+// With neither a range nor an id, the ranges are listed.
+struct KeepArguments : DaemonArguments {
+  std::string typed_since;
+  std::string typed_until;
+  std::vector<std::string> words;
+  std::optional<uint32_t> release;
+  bool list = false;
+
+  std::optional<WallTime> since;
+  WallTime until;
+  std::string note;
+
+  Result<> parse(const Daemons& daemons) {
+    daemon = daemons[0];
+    note = absl::StrJoin(words, " ");
+    const bool keeps = !typed_since.empty();
+    const bool lacks_since = !keeps && (!typed_until.empty() || !note.empty());
+    if (lacks_since || int{keeps} + int{list} + int{release.has_value()} > 1) {
+      return fail(
+          lacks_since ? "a range to keep needs --since" : "give only one of --since, --list and --release",
+          "write it as in `wick keep --since 14:00 --until 14:30 'the outage'`");
+    }
+    if (!keeps) return {};
+    const WallTime now = std::chrono::system_clock::now();
+    since = WICK_TRY(parse_time(typed_since, now));
+    until = typed_until.empty() ? now : WICK_TRY(parse_end_time(typed_until, now, since));
+    if (*since < until) return {};
+    return fail(
+        fmt::format("--since ({}) is not before --until ({})", format_time(*since), format_time(until)),
+        "give --since the earlier time; --until +1h reaches an hour into the future");
+  }
+};
 
 WallTime time_of(const json& range, const char* field) {
   return WallTime(std::chrono::nanoseconds(range.at(field).get<int64_t>()));
@@ -25,12 +59,11 @@ std::string describe(const json& range) {
                      counted(files, "profile"), format_size(range.at("bytes")));
 }
 
-Result<> keep(const KeepOptions& options) {
-  const ControlReply reply =
-      WICK_TRY(options.control.daemon.ask({{"request", "keep"},
-                                           {"since_ns", options.since->time_since_epoch().count()},
-                                           {"until_ns", options.until.time_since_epoch().count()},
-                                           {"note", options.note}}));
+Result<> keep(const KeepArguments& given) {
+  const ControlReply reply = WICK_TRY(given.daemon.ask({{"request", "keep"},
+                                                        {"since_ns", given.since->time_since_epoch().count()},
+                                                        {"until_ns", given.until.time_since_epoch().count()},
+                                                        {"note", given.note}}));
   const json& range = reply.fields.at("range");
   if (const std::chrono::seconds detail(range.at("detail_seconds").get<int64_t>()); detail.count() > 1) {
     print_error({"part of the range was merged already, to a detail of " + format_duration(detail)});
@@ -38,19 +71,18 @@ Result<> keep(const KeepOptions& options) {
   if (range.at("files") == 0) {
     print_error({"no stored profile is in the range yet", "`wick list` shows what is stored"});
   }
-  return options.control.json ? print_json(reply.fields) : print("keeping " + describe(range) + "\n");
+  return given.json ? print_json(reply.fields) : print("keeping " + describe(range) + "\n");
 }
 
-Result<> release(const KeepOptions& options) {
-  const ControlReply reply =
-      WICK_TRY(options.control.daemon.ask({{"request", "release"}, {"id", *options.release}}));
-  if (options.control.json) return print_json(reply.fields);
+Result<> release(const KeepArguments& given) {
+  const ControlReply reply = WICK_TRY(given.daemon.ask({{"request", "release"}, {"id", *given.release}}));
+  if (given.json) return print_json(reply.fields);
   return print("released " + describe(reply.fields.at("range")) + "\n");
 }
 
-Result<> list(const ControlOptions& control) {
-  const ControlReply reply = WICK_TRY(control.daemon.ask({{"request", "kept"}}));
-  if (control.json) return print_json(reply.fields);
+Result<> list(const DaemonArguments& given) {
+  const ControlReply reply = WICK_TRY(given.daemon.ask({{"request", "kept"}}));
+  if (given.json) return print_json(reply.fields);
   if (reply.fields.at("ranges").empty()) {
     print_error({"no range is kept", "keep one as in `wick keep --since 1h 'the outage'`"});
     return {};
@@ -65,32 +97,26 @@ Result<> list(const ControlOptions& control) {
   return print(text);
 }
 
-}  // namespace
-
-Result<KeepOptions> parse_keep(const KeepArguments& arguments, const ControlOptions& control, WallTime now) {
-  const bool keeps = !arguments.since.empty();
-  const bool lacks_since = !keeps && (!arguments.until.empty() || !arguments.note.empty());
-  if (lacks_since || int{keeps} + int{arguments.list} + int{arguments.release.has_value()} > 1) {
-    return fail(
-        lacks_since ? "a range to keep needs --since" : "give only one of --since, --list and --release",
-        "write it as in `wick keep --since 14:00 --until 14:30 'the outage'`");
-  }
-  KeepOptions options{.control = control, .note = arguments.note, .release = arguments.release};
-  if (!keeps) return options;
-  options.since = WICK_TRY(parse_time(arguments.since, now));
-  options.until =
-      arguments.until.empty() ? now : WICK_TRY(parse_end_time(arguments.until, now, options.since));
-  if (*options.since >= options.until) {
-    return fail(fmt::format("--since ({}) is not before --until ({})", format_time(*options.since),
-                            format_time(options.until)),
-                "give --since the earlier time; --until +1h reaches an hour into the future");
-  }
-  return options;
+Result<> run_keep(const KeepArguments& given) {
+  if (given.since) return keep(given);
+  return given.release ? release(given) : list(given);
 }
 
-Result<> run_keep(const KeepOptions& options) {
-  if (options.since) return keep(options);
-  return options.release ? release(options) : list(options.control);
+}  // namespace
+
+Command keep_command() {
+  const auto given = std::make_shared<KeepArguments>();
+  return {.name = "keep",
+          .description = "Protect a time range from merging and deletion",
+          .options = {{"--since", &given->typed_since, "TIME",
+                       "Such as 10m, 14:03, yesterday or 2026-01-02T15:04:05Z"},
+                      {"--until", &given->typed_until, "TIME", "Now unless told; +2h is two hours from now"},
+                      {"--list", &given->list, "", "List the kept ranges, as with no option"},
+                      {"--release", &given->release, "ID", "Stop keeping a range"},
+                      {"NOTE", &given->words, "", "Why it is kept"},
+                      json_option(given->json)},
+          .prepare = parse_then(given, run_keep),
+          .hosts = Hosts::kEach};
 }
 
 }  // namespace wick

@@ -1,19 +1,33 @@
-#include "cli/daemon/pull.h"
-
+// `wick pull`: copies the daemon's new profiles into a folder, and can then remove the originals.
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <set>
 
+#include "analysis/query/daemon_source.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
-#include "cli/common/daemon_answers.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/daemon/pull_folder.h"
 #include "control/client.h"
 
 namespace wick {
 namespace {
+
+struct PullArguments : DaemonArguments {
+  std::string folder;
+  bool move = false;
+
+  Result<> parse(const Daemons& daemons) {
+    if (folder.empty()) return fail("FOLDER is empty");
+    daemon = daemons[0];
+    if (daemon.address().is_among_others)
+      folder += "/" + absl::StrReplaceAll(daemon.address().host, {{"/", "_"}});
+    return {};
+  }
+};
 
 struct PullCounts {
   uint64_t copied = 0;
@@ -27,19 +41,19 @@ struct PullCounts {
 
 class Puller {
  public:
-  Puller(const PullOptions& options, PullFolder folder)
-      : options_(options), daemon_(options.control.daemon), folder_(std::move(folder)) {}
+  Puller(const PullArguments& given, PullFolder folder)
+      : moves_(given.move), source_(given.daemon), folder_(std::move(folder)) {}
 
   // A file that has gone may be in a merged one by now, so the store is then listed again.
   Result<PullCounts> run() {
     std::set<std::string> tried;
     for (bool is_whole = false; !std::exchange(is_whole, true);) {
-      const std::vector<StoredProfile> profiles = WICK_TRY(list_stored(daemon_));
+      const std::vector<StoredProfile> profiles = WICK_TRY(source_.list());
       for (const StoredProfile& listed : profiles) {
         if (!tried.insert(listed.name).second) continue;
         const Result<> pulled = pull(listed);
         if (pulled) continue;
-        if (is_gone_) {
+        if (pulled.error().code == kFileIsGone) {
           is_whole = false;
         } else if (pulled.error().code == EBADMSG || pulled.error().code == EIO) {
           ++counts_.failed;
@@ -53,30 +67,19 @@ class Puller {
   }
 
  private:
-  Result<ControlReply> ask(const char* request, const StoredProfile& profile) {
-    return noting_if_gone(daemon_.ask({{"request", request}, {"name", profile.name}}));
-  }
-
-  template <typename Answer>
-  Result<Answer> noting_if_gone(Result<Answer> answer) {
-    is_gone_ = !answer && daemon_.is_gone(answer.error());
-    return answer;
-  }
-
   Result<Original> ask_original(const StoredProfile& profile) {
-    const nlohmann::json fields = WICK_TRY(ask("checksum", profile)).fields;
+    const nlohmann::json fields = WICK_TRY(source_.ask_about(profile, "checksum")).fields;
     return Original{fields.at("bytes"), fields.at("crc32"), fields.at("device"), fields.at("inode")};
   }
 
   Result<> pull(const StoredProfile& listed) {
-    is_gone_ = false;
     // The name becomes a path.
     std::optional<StoredProfile> profile = parse_profile_name(listed.name);
     if (!profile) return Failure(Error{"this wick does not know such a name", {}, EBADMSG});
     profile->bytes = listed.bytes;
     WICK_CHECK(make_copy(*profile));
-    if (!options_.move) return {};
-    const Result<ControlReply> removed = ask("remove", *profile);
+    if (!moves_) return {};
+    const Result<ControlReply> removed = source_.ask_about(*profile, "remove");
     if (!removed && removed.error().code != ETXTBSY) return Failure(removed.error());
     ++(removed ? counts_.removed : counts_.kept);
     return {};
@@ -86,9 +89,9 @@ class Puller {
   // A larger one has been given names by `wick symbolize`.
   Result<bool> is_sound(const StoredProfile& copy, const StoredProfile& profile) {
     const bool is_same = copy.name == profile.name;
-    if (!options_.move) return !is_same || copy.bytes >= profile.bytes;
+    if (!moves_) return !is_same || copy.bytes >= profile.bytes;
     if (is_same && copy.bytes > profile.bytes)
-      return folder_.has_values_of(copy, WICK_TRY(ask("read", profile)).body);
+      return folder_.has_values_of(copy, WICK_TRY(source_.read(profile)));
     Original original;
     if (is_same) original = WICK_TRY(ask_original(profile));
     const Result<> verified = folder_.verify(copy, is_same ? &original : nullptr);
@@ -102,7 +105,7 @@ class Puller {
     bool is_present = same != nullptr && WICK_TRY(is_sound(*same, profile));
     PullFolder::Overlap overlap;
     if (!is_present) {
-      const Sources windows = WICK_TRY(noting_if_gone(ask_sources(daemon_, profile)));
+      const Sources windows = WICK_TRY(source_.windows_of(profile));
       overlap = folder_.overlap(profile, windows);
       is_present = overlap.windows >= windows.size();
       for (const StoredProfile& file : overlap.files)
@@ -117,7 +120,7 @@ class Puller {
           "the folder has some of its windows, merged with others; pull into a new folder", {}, EBADMSG});
     }
     const Original original = WICK_TRY(ask_original(profile));
-    const std::string bytes = WICK_TRY(ask("read", profile)).body;
+    const std::string bytes = WICK_TRY(source_.read(profile));
     WICK_CHECK(folder_.add(profile, bytes, original, overlap.files));
     ++counts_.copied;
     counts_.bytes += bytes.size();
@@ -125,16 +128,15 @@ class Puller {
     return {};
   }
 
-  const PullOptions& options_;
-  const DaemonLink& daemon_;
+  bool moves_;
+  DaemonSource source_;
   PullFolder folder_;
   PullCounts counts_;
-  bool is_gone_ = false;  // The file of the last request.
 };
 
-Result<> print_counts(const PullCounts& counts, const PullOptions& options) {
-  if (options.control.json) {
-    return print_json({{"folder", options.folder},
+Result<> print_counts(const PullCounts& counts, const PullArguments& given) {
+  if (given.json) {
+    return print_json({{"folder", given.folder},
                        {"copied", counts.copied},
                        {"bytes", counts.bytes},
                        {"present", counts.present},
@@ -144,24 +146,37 @@ Result<> print_counts(const PullCounts& counts, const PullOptions& options) {
                        {"failed", counts.failed}});
   }
   std::string text = fmt::format("copied {} ({}) to {}", counted(counts.copied, "profile"),
-                                 format_size(counts.bytes), printable(options.folder));
+                                 format_size(counts.bytes), printable(given.folder));
   if (counts.present != 0) text += fmt::format(", {} there already", counts.present);
   if (counts.replaced != 0) text += fmt::format(", {} replaced by merged files", counts.replaced);
-  if (options.move) text += fmt::format(", {} removed from the store", counts.removed);
+  if (given.move) text += fmt::format(", {} removed from the store", counts.removed);
   if (counts.kept != 0) text += fmt::format(", {} kept there", counts.kept);
   return print(text + "\n");
 }
 
-}  // namespace
-
-Result<> run_pull(const PullOptions& options) {
-  WICK_CHECK(options.control.daemon.connect());
-  PullFolder folder = WICK_TRY(PullFolder::open(options.folder));
-  const PullCounts counts = WICK_TRY(Puller(options, std::move(folder)).run());
-  WICK_CHECK(print_counts(counts, options));
+Result<> run_pull(const PullArguments& given) {
+  WICK_CHECK(given.daemon.connect());
+  PullFolder folder = WICK_TRY(PullFolder::open(given.folder));
+  const PullCounts counts = WICK_TRY(Puller(given, std::move(folder)).run());
+  WICK_CHECK(print_counts(counts, given));
   if (counts.failed == 0) return {};
   return fail(fmt::format("{} of the profiles could not be copied, and stay in the store", counts.failed),
               "pull again; if one is damaged in the store, delete it there");
+}
+
+}  // namespace
+
+Command pull_command() {
+  const auto given = std::make_shared<PullArguments>();
+  return {
+      .name = "pull",
+      .description = "Copy the daemon's new profiles into a folder",
+      .options =
+          {{.names = "FOLDER", .variable = &given->folder, .help = "Made if need be", .is_required = true},
+           {"--move", &given->move, "", "Remove each original once its copy is safe, unless it is kept"},
+           json_option(given->json)},
+      .prepare = parse_then(given, run_pull),
+      .hosts = Hosts::kEach};
 }
 
 }  // namespace wick

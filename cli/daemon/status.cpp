@@ -1,10 +1,10 @@
-#include "cli/daemon/status.h"
-
+// `wick status`: what the daemon samples, what it has lost and what it costs.
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/daemon/controls.h"
 #include "control/client.h"
@@ -60,11 +60,9 @@ std::string describe_health(const Json& status) {
                      absl::StrJoin(items, "; "));
 }
 
-}  // namespace
-
-Result<> run_status(const ControlOptions& options) {
-  const Json status = WICK_TRY(options.daemon.ask({{"request", "status"}})).fields;
-  if (options.json) return print_json(status);
+Result<> run_status(const DaemonArguments& given) {
+  const Json status = WICK_TRY(given.daemon.ask({{"request", "status"}})).fields;
+  if (given.json) return print_json(status);
 
   std::string text;
   const auto row = [&](std::string_view name, const std::string& value) {
@@ -87,6 +85,17 @@ Result<> run_status(const ControlOptions& options) {
   if (status.contains("budget")) row("budget", describe_budget(status.at("budget")));
   for (const auto& [name, state] : status.at("features").items()) row(name, state);
   return print(text);
+}
+
+}  // namespace
+
+Command status_command() {
+  const auto given = std::make_shared<DaemonArguments>();
+  return {.name = "status",
+          .description = "Show what the daemon samples, loses and costs",
+          .options = {json_option(given->json)},
+          .prepare = parse_then(given, run_status),
+          .hosts = Hosts::kEach};
 }
 
 }  // namespace wick

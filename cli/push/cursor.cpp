@@ -2,7 +2,6 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -48,7 +47,7 @@ Result<> PushCursor::load() {
   std::string text = WICK_TRY(read_file(path_, kMostBytes));
   text.erase(text.rfind('\n') + 1);  // A crash can cut the last line short.
   size_t number = 0;
-  for (const absl::string_view line : absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), '\n')) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     const std::vector<absl::string_view> words =
         absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());

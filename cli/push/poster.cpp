@@ -9,9 +9,9 @@
 #include <array>
 
 #include "base/lazy_library.h"
+#include "base/secret_file.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/common/secret_file.h"
 
 namespace wick {
 namespace {

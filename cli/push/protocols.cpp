@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/common/output.h"
+#include "analysis/reports/report.h"
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
 

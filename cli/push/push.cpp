@@ -6,9 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "cli/push/progress.h"
+#include "cli/common/output.h"
 #include "cli/push/queue.h"
 #include "cli/push/retries.h"
+#include "control/push_progress.h"
 
 namespace wick {
 namespace {
@@ -118,7 +119,7 @@ class Pusher {
         if (takes_all || !set_aside_files_.contains(queued.key)) WICK_CHECK(send_file(queued, takes_all));
       }
     }
-    if (!trouble_) retries_.begin_turns();
+    if (!trouble_) retries_.begin_sweep();
     return {};
   }
 
@@ -135,8 +136,8 @@ class Pusher {
   Result<> send_file(const QueuedFile& queued, bool takes_all) {
     if (const Result<> cut = cut_into_parts(queued); !cut) {
       if (cut.error().code != EBADMSG) {
-        trouble_ =
-            cut.error().code == ESTALE ? Error{queued.file.name + " was merged or deleted"} : cut.error();
+        trouble_ = cut.error().code == kFileIsGone ? Error{queued.file.name + " was merged or deleted"}
+                                                   : cut.error();
         return {};
       }
       print_error({fmt::format("skipped {}: {}", printable(queued.file.name), cut.error().message)});
@@ -163,7 +164,7 @@ class Pusher {
     std::map<uint64_t, Part> under_way;
     while (true) {
       const auto next = std::ranges::find_if(waiting, [&](const Part& part) {
-        return takes_all ? !retries_.has_had_turn({parts_key_, part.id})
+        return takes_all ? !retries_.was_retried({parts_key_, part.id})
                          : !retries_.is_set_aside({parts_key_, part.id});
       });
       if (next != waiting.end() && under_way.size() < retries_.at_once() && !trouble_ &&
@@ -228,14 +229,14 @@ class Pusher {
 
 Result<> run_push(const PushOptions& options) {
   Poster poster = WICK_TRY(Poster::create(options.endpoint));
-  WICK_CHECK(options.control.daemon.connect());
+  WICK_CHECK(options.daemon.connect());
   PushCursor cursor = WICK_TRY(PushCursor::open(options.state, options.protocol->name));
   Copies copies = WICK_TRY(Copies::open(fmt::format("{}/{}.copies", options.state, options.protocol->name)));
-  PushQueue queue(options.control.daemon, std::move(cursor), std::move(copies), options.since,
+  PushQueue queue(options.daemon, std::move(cursor), std::move(copies), options.since,
                   {options.kept_labels, options.no_parked});
   const PushProgress progress = WICK_TRY(Pusher(options, std::move(queue), std::move(poster)).run());
   WICK_CHECK(
-      options.control.json
+      options.json
           ? print_json(progress_json(progress))
           : print(fmt::format("windows: {} pushed, {} waiting, {} lost; profiles: {} accepted, {} refused\n",
                               progress.pushed_windows, progress.waiting_windows, progress.lost_windows,

@@ -1,14 +1,13 @@
 // `wick push`: sends each stored window to a fleet's store, once.
 #pragma once
 
-#include "cli/common/options.h"
+#include "cli/common/command.h"
 #include "cli/push/parts.h"
 #include "cli/push/poster.h"
 
 namespace wick {
 
-struct PushOptions {
-  ControlOptions control;
+struct PushOptions : DaemonArguments {
   const Protocol* protocol = nullptr;
   Endpoint endpoint;
   std::string state;

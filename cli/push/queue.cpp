@@ -4,12 +4,10 @@
 #include <fmt/core.h>
 
 #include "analysis/query/filter.h"
-#include "cli/common/daemon_answers.h"
+#include "analysis/query/times.h"
 #include "cli/common/output.h"
-#include "cli/common/times.h"
 #include "cli/push/parts.h"
 #include "cli/push/remainder.h"
-#include "control/client.h"
 #include "profile/pprof/pprof.h"
 
 namespace wick {
@@ -19,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr uint64_t kMostUnfinishedBytes = uint64_t{256} << 20;
 // Of the clock, into an hour that had ended.
-constexpr std::chrono::minutes longest_step_back(5);
+constexpr std::chrono::minutes kLongestStepBack(5);
 
 }  // namespace
 
@@ -28,9 +26,9 @@ Result<std::map<std::string, QueuedFile>> PushQueue::list() {
   for (int tries = 1;; ++tries) {
     std::map<std::string, QueuedFile> listed;
     Result<Sources> windows;
-    for (StoredProfile& file : WICK_TRY(list_stored(daemon_))) {
+    for (StoredProfile& file : WICK_TRY(source_.list())) {
       const auto known = listed_.find(file.name);
-      windows = known != listed_.end() ? known->second.windows : ask_sources(daemon_, file);
+      windows = known != listed_.end() ? known->second.windows : source_.windows_of(file);
       // A list that is damaged must not hold up the files after it.
       if (!windows && windows.error().code == EBADMSG) windows = Sources{stable_hash(file.name)};
       if (!windows) break;
@@ -38,7 +36,7 @@ Result<std::map<std::string, QueuedFile>> PushQueue::list() {
       listed[name] = {std::move(file), stable_hash(name), *windows};
     }
     if (windows) return listed;
-    if (!daemon_.is_gone(windows.error()) || tries == 10) return Failure(windows.error());
+    if (windows.error().code != kFileIsGone || tries == 10) return Failure(windows.error());
   }
 }
 
@@ -87,7 +85,7 @@ std::set<WallTime> PushQueue::open_hours() const {
   });
   if (newest == listed_.rend()) return hours;
   const WallTime next = newest->second.file.end();
-  for (const WallTime time : {next, next - longest_step_back})
+  for (const WallTime time : {next, next - kLongestStepBack})
     hours.insert(std::chrono::floor<std::chrono::hours>(time));
   return hours;
 }
@@ -146,8 +144,7 @@ bool PushQueue::has_room_for(const QueuedFile& queued) const {
 
 // Of a merged file, without the windows that are not wanted.
 Result<> PushQueue::copy(const QueuedFile& wanted) {
-  const Result<ControlReply> original = daemon_.ask({{"request", "read"}, {"name", wanted.file.name}});
-  if (!original) return Failure(daemon_.is_gone(original.error()) ? Error{.code = ESTALE} : original.error());
+  const std::string original = WICK_TRY(source_.read(wanted.file));
   const std::optional<StoredProfile> file = parse_profile_name(wanted.file.name);
   if (!file) return Failure(Error{"Wick gives no file this name", "", EBADMSG});
   const auto damaged = copies_.all().find(file->name);
@@ -161,9 +158,9 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
     return Failure(
         Error{"its list of merged windows is damaged, and they may have been pushed", "", EBADMSG});
   const Sources& all = listed_.at(file->name).windows;
-  if (all == wanted.windows) return copies_.add(std::move(added), original->body);
+  if (all == wanted.windows) return copies_.add(std::move(added), original);
 
-  Result<Profile> whole = decode_pprof(original->body);
+  Result<Profile> whole = decode_pprof(original);
   if (!whole) return Failure(Error{whole.error().message, "", EBADMSG});
   Remainder remainder(*file, std::move(*whole));
   std::set<uint64_t> unwanted;

@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 
-#include "cli/common/daemon_link.h"
+#include "analysis/query/daemon_source.h"
 #include "cli/push/copies.h"
 #include "cli/push/cursor.h"
 #include "cli/push/series.h"
@@ -24,7 +24,7 @@ class PushQueue {
   // With a new cursor, files that end before `since` count as done.
   PushQueue(DaemonLink daemon, PushCursor opened, Copies copies, WallTime since, RowOptions options)
       : cursor(std::move(opened)),
-        daemon_(std::move(daemon)),
+        source_(std::move(daemon)),
         copies_(std::move(copies)),
         since_(since),
         options_(std::move(options)) {}
@@ -39,7 +39,7 @@ class PushQueue {
   [[nodiscard]] bool has_room_for(const QueuedFile& queued) const;
 
   // The same each time. A damaged file fails with EBADMSG, and one that was merged or deleted between the
-  // listing and its first reading with ESTALE.
+  // listing and its first reading with kFileIsGone.
   Result<std::vector<Series>> read(const QueuedFile& queued);
 
   // Takes it out of `files`.
@@ -58,7 +58,7 @@ class PushQueue {
   void remove_spent_copies();
   Result<> copy(const QueuedFile& wanted);
 
-  DaemonLink daemon_;
+  DaemonSource source_;
   Copies copies_;
   WallTime since_;
   RowOptions options_;

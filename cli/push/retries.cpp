@@ -46,7 +46,7 @@ Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds r
   }
   if (status != 500 && status != 429) return Answered::kTryAgain;
   Suspect& suspect = suspects_.try_emplace(id, 0, accepted_).first->second;
-  suspect.turn = turn_;
+  suspect.sweep = sweep_;
   const bool is_strike = std::exchange(suspect.accepted_then, accepted_) != accepted_ && status == 500;
   if (is_strike && ++suspect.strikes == kMostStrikes) {
     suspects_.erase(id);
@@ -55,9 +55,9 @@ Answered Retries::judge(const ProfileId& id, long status, std::chrono::seconds r
   return (follows_success || is_strike) && retry_after == 0s ? Answered::kSetAside : Answered::kTryAgain;
 }
 
-bool Retries::has_had_turn(const ProfileId& id) const {
+bool Retries::was_retried(const ProfileId& id) const {
   const auto suspect = suspects_.find(id);
-  return suspect != suspects_.end() && suspect->second.turn == turn_;
+  return suspect != suspects_.end() && suspect->second.sweep == sweep_;
 }
 
 std::chrono::nanoseconds Retries::take_pause() {

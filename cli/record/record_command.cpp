@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/common/command.h"
 #include "cli/common/trace_arguments.h"
 #include "cli/record/record.h"
 #include "cli/record/record_arguments.h"

@@ -1,22 +1,22 @@
-#include "cli/reports/butterfly.h"
-
+// `wick butterfly`: one function's callers and callees.
 #include <nlohmann/json.hpp>
 
-#include "analysis/reports/call_graph.h"
+#include "analysis/reports/report_json.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 namespace {
 
-nlohmann::json side_json(const std::vector<Neighbour>& side) {
-  nlohmann::json list = nlohmann::json::array();
-  for (const Neighbour& neighbour : side)
-    list.push_back({{"name", neighbour.name}, {"total", neighbour.total}, {"inlined", neighbour.is_inlined}});
-  return list;
-}
+struct ButterflyArguments : RowArguments {
+  std::string function;
+
+  Result<> parse(const Daemons& daemons) {
+    if (function.empty()) return fail("FUNCTION is empty");
+    return RowArguments::parse(daemons);
+  }
+};
 
 std::string rows_text(const Butterfly& butterfly, const ReportHeader& header, bool color) {
   Columns columns({amount_heading("AMOUNT", header.unit), "ALL%", "SHARE%", "ROLE"}, "FUNCTION");
@@ -40,35 +40,37 @@ std::string rows_text(const Butterfly& butterfly, const ReportHeader& header, bo
   return columns.text(color);
 }
 
-}  // namespace
-
-Result<> run_butterfly(const ButterflyOptions& options) {
-  CallGraph graph(options.input.query.metric);
-  const Omissions omissions =
-      WICK_TRY(read_input(options.input, [&graph](const Profile& profile) { return graph.add(profile); }));
+Result<> run_butterfly(const ButterflyArguments& given) {
+  CallGraph graph(given.input.query.metric);
+  const Omissions omissions = WICK_TRY(read_into(given.input, graph));
   WICK_CHECK(graph.metric().check_found());
-  if (graph.summary().records == 0) return Failure(explain_empty(options.input, graph.summary().profiles));
-  Butterfly butterfly = WICK_TRY(graph.butterfly(options.function));
+  if (graph.summary().records == 0) return Failure(explain_empty(given.input, graph.summary().profiles));
+  Butterfly butterfly = WICK_TRY(graph.butterfly(given.function));
 
   const size_t all = butterfly.callers.size() + butterfly.callees.size();
   for (std::vector<Neighbour>* const side : {&butterfly.callers, &butterfly.callees}) {
-    if (options.rows != 0 && side->size() > options.rows) side->resize(options.rows);
+    if (given.rows != 0 && std::ssize(*side) > given.rows) side->resize(given.rows);
   }
   const ReportHeader header{graph.metric().name(), graph.metric().unit(), graph.summary(), omissions};
-  if (!options.style.json) {
-    return print(header_text(header) +
-                 cut_rows_line(butterfly.callers.size() + butterfly.callees.size(), all) +
-                 rows_text(butterfly, header, options.style.color));
-  }
-  nlohmann::json fields = header_json(header);
-  fields["function"] = {{"name", butterfly.function},
-                        {"self", butterfly.self},
-                        {"total", butterfly.total},
-                        {"recursive", butterfly.recursive}};
-  fields["callers"] = side_json(butterfly.callers);
-  fields["callees"] = side_json(butterfly.callees);
-  fields["all_rows"] = all;
-  return print_json(fields);
+  if (given.json) return print_json(butterfly_json(butterfly, header, all));
+  return print(header_text(header) + cut_rows_line(butterfly.callers.size() + butterfly.callees.size(), all) +
+               rows_text(butterfly, header, given.has_color()));
+}
+
+}  // namespace
+
+Command butterfly_command() {
+  const auto given = std::make_shared<ButterflyArguments>();
+  return {.name = "butterfly",
+          .description = "Show a function's callers and callees",
+          .options = given->after({
+              {.names = "FUNCTION",
+               .variable = &given->function,
+               .help = "Its name; namespaces may be left out",
+               .is_required = true},
+              given->rows_option(),
+          }),
+          .prepare = parse_then(given, run_butterfly)};
 }
 
 }  // namespace wick

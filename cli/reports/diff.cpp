@@ -1,58 +1,89 @@
-#include "cli/reports/diff.h"
-
+// `wick diff`: what changed between two files or two time ranges.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/names.h"
+#include "analysis/query/times.h"
+#include "analysis/reports/diff_report.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 namespace {
 
 constexpr size_t kMostNamed = 5;
 
-// A side without samples can be compared, and one without profiles cannot.
-Result<ReportHeader> read_side(const Input& input, bool is_base, DiffSide& side,
-                               const DiffObserver& observe) {
-  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
-    WICK_CHECK(side.add(profile));
-    return observe ? observe(is_base, side.metric().name(), profile) : Result<>();
-  }));
-  if (side.summary().records == 0 && side.metric().check_found()) {
-    Error error = explain_empty(input, side.summary().profiles);
-    error.message = fmt::format("{}: {}", is_base ? "baseline" : "new", error.message);
-    if (side.summary().profiles == 0) return Failure(std::move(error));
-    input.warn(error);
-  }
-  return ReportHeader{side.metric().name(), side.metric().unit(), side.summary(), omissions};
+// A slash makes it a path, unless it starts with a time, as now-1d/d..now/d does.
+bool is_range(const std::string& word) {
+  const size_t dots = word.find("..");
+  return dots != std::string::npos && ::access(word.c_str(), F_OK) != 0 &&
+         (word.find('/') == std::string::npos ||
+          parse_time(word.substr(0, dots), std::chrono::system_clock::now()));
 }
 
-// The heaviest first.
-std::vector<std::string> names_with(Presence presence, const DiffTable& table) {
-  std::vector<const DiffRow*> rows;
-  for (const DiffRow& row : table.rows) {
-    if (row.presence == presence) rows.push_back(&row);
-  }
-  std::ranges::stable_sort(rows, std::greater(), &DiffRow::total);
-  std::vector<std::string> names(rows.size());
-  std::ranges::transform(rows, names.begin(), &DiffRow::name);
-  return names;
-}
+struct DiffArguments : RowArguments {
+  DiffRequest request;
+  bool relative = false;
+  std::string scale = "auto";
 
-nlohmann::json row_json(const DiffRow& row) {
-  return {{"base", row.base}, {"new", row.now}, {"delta", row.delta}, {"significant", row.is_significant}};
-}
+  Result<> parse(const Daemons& daemons) {
+    if (request.by == "time") return fail("diff has no rows by time", "use `wick timeline`");
+    request.comparison.scale = relative ? ScaleOption::kShares : WICK_TRY(parse_scale_option(scale));
+    WICK_CHECK(check_rows());
+    request.rows = rows;
+    input.daemons = daemons;
+    return choose_sides(std::chrono::system_clock::now());
+  }
+
+  // The words are two profiles, or else up to two ranges such as 03:00..03:10 and the profiles to cut them
+  // from.
+  Result<> choose_sides(WallTime now) {
+    std::vector<std::string>& words = input.paths;
+    std::vector<QueryArguments> ranges;
+    for (const std::string& word : words) {
+      if (!is_range(word)) continue;
+      QueryArguments& range = ranges.emplace_back(query);
+      range.since = word.substr(0, word.find(".."));
+      range.until = word.substr(range.since.size() + 2);
+    }
+    std::erase_if(words, is_range);
+    WICK_CHECK(check_one_source(input.daemons, words));
+    if (!query.since.empty() || !query.until.empty() || (ranges.empty() && words.empty()))
+      ranges.push_back(query);
+
+    if (ranges.size() > 2 || (ranges.empty() && words.size() != 2)) {
+      return fail(
+          "diff compares two profiles or two time ranges",
+          "give BASE NEW, or 03:00..03:10 03:10..03:20, or --since to compare with the stretch before");
+    }
+    if (std::ranges::count(words, "-") > (ranges.empty() ? 1 : 0))
+      return fail("standard input cannot be read twice", "save it to a file first");
+
+    request.base = request.now = input;
+    if (ranges.empty()) {
+      request.base.paths = {words[0]};
+      request.now.paths = {words[1]};
+      ranges = {query, query};
+    }
+    request.base.query = WICK_TRY(parse_query(ranges.front(), words.empty(), now));
+    request.now.query = WICK_TRY(parse_query(ranges.back(), words.empty(), now));
+    if (ranges.size() == 2) return {};
+    if (!request.now.query.range.since)
+      return fail("a range without a start has no stretch before it", "add --since");
+    request.base_is_the_stretch_before = true;
+    request.base.query.range = {.until = request.now.query.range.since};
+    return {};
+  }
+};
 
 std::string side_text(std::string_view name, const ReportHeader& header) {
   return absl::StrReplaceAll("\n" + header_text(header), {{"\n# ", fmt::format("\n# {} ", name)}}).substr(1);
@@ -105,7 +136,7 @@ std::string change_cell(const DiffRow& row) {
   return row.base == 0 ? "-" : fmt::format("{:+.1f}", percent(row.delta, row.base));
 }
 
-std::string as_text(const DiffReport& report, const DiffOptions& options) {
+std::string as_text(const DiffReport& report, const DiffArguments& given) {
   const DiffTable& table = report.table;
   const std::string& unit = report.now.unit;
   std::string text = side_text("base:", report.base) + side_text("new: ", report.now) + scaling_text(report);
@@ -120,8 +151,8 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
 
   Columns columns({amount_heading("BASE", unit), amount_heading("NEW", unit), amount_heading("DELTA", unit),
                    "CHANGE%", "REAL"},
-                  absl::AsciiStrToUpper(options.by));
-  if (names_functions(options.by)) columns.shorten_names();
+                  absl::AsciiStrToUpper(given.request.by));
+  if (names_functions(given.request.by)) columns.shorten_names();
   for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
     const Style direction = row.delta > 0 ? Style::kRed : Style::kGreen;
     columns.add({amount_cell(row.base, unit), amount_cell(row.now, unit),
@@ -129,66 +160,44 @@ std::string as_text(const DiffReport& report, const DiffOptions& options) {
                  row.is_significant ? "*" : "-"},
                 row.name, row.is_significant ? direction : Style::kPlain);
   }
-  return text + cut_rows_line(report.shown, table.rows.size()) + columns.text(options.style.color);
+  return text + cut_rows_line(report.shown, table.rows.size()) + columns.text(given.has_color());
+}
+
+Result<> run_diff(const DiffArguments& given) {
+  const DiffReport report = WICK_TRY(read_diff(given.request));
+  if (report.table.rows.size() == 1 && report.table.rows[0].name == kNoLabelName)
+    warn_of_missing_label(given.request.by);
+  return given.json ? print_json(diff_json(report, given.request.by)) : print(as_text(report, given));
 }
 
 }  // namespace
 
-Result<DiffReport> read_diff(const DiffOptions& options, const DiffObserver& observe) {
-  DiffReport report;
-  DiffSide now(options.inputs.now.query.metric, options.by);
-  report.now = WICK_TRY(read_side(options.inputs.now, false, now, observe));
-
-  Input input = options.inputs.base;
-  if (options.inputs.base_is_the_stretch_before) {
-    const TimeRange& range = options.inputs.now.query.range;
-    const auto end = range.until.value_or(std::chrono::ceil<std::chrono::seconds>(now.summary().end));
-    input.query.range.since = *range.since - std::max(end - *range.since, std::chrono::seconds(1));
-  }
-  DiffSide base(now.metric().name(), options.by);
-  report.base = WICK_TRY(read_side(input, true, base, observe));
-  report.base_length = base.recorded();
-  report.now_length = now.recorded();
-  report.table = WICK_TRY(compare(base, now, options.comparison));
-  const size_t all = report.table.rows.size();
-  report.shown = options.rows == 0 ? all : std::min(options.rows, all);
-  return report;
-}
-
-nlohmann::json diff_json(const DiffReport& report, const std::string& by) {
-  const DiffTable& table = report.table;
-  nlohmann::json rows = nlohmann::json::array();
-  for (const DiffRow& row : std::span(table.rows).first(report.shown)) {
-    rows.push_back(row_json(row));
-    rows.back()["name"] = row.name;
-    rows.back()["presence"] = std::array{"both", "new", "vanished"}[static_cast<size_t>(row.presence)];
-  }
-  nlohmann::json fields{
-      {"metric", report.now.metric},
-      {"unit", report.now.unit},
-      {"by", by},
-      {"base", header_json(report.base)},
-      {"new", header_json(report.now)},
-      {"scaled_by", std::array{"duration", "total", "none", "runs"}[static_cast<size_t>(table.scaling.by)]},
-      {"scale_reason", std::array{"asked", "stretches", "mixed", "unknown", "runs", "level",
-                                  "no_duration"}[static_cast<size_t>(table.scaling.reason)]},
-      {"scale", table.scaling.factor},
-      {"contention", table.scaling.contention},
-      {"sum", row_json(table.sum)},
-      {"all_rows", table.rows.size()},
-      {"rows", std::move(rows)},
-      {"appeared", names_with(Presence::kAppeared, table)},
-      {"vanished", names_with(Presence::kVanished, table)}};
-  fields["base"]["recorded_ns"] = report.base_length.count();
-  fields["new"]["recorded_ns"] = report.now_length.count();
-  return fields;
-}
-
-Result<> run_diff(const DiffOptions& options) {
-  const DiffReport report = WICK_TRY(read_diff(options));
-  if (report.table.rows.size() == 1 && report.table.rows[0].name == kNoLabelName)
-    warn_of_missing_label(options.by);
-  return options.style.json ? print_json(diff_json(report, options.by)) : print(as_text(report, options));
+Command diff_command() {
+  const auto given = std::make_shared<DiffArguments>();
+  return {
+      .name = "diff",
+      .description = "Show what changed between two profiles or two time ranges",
+      .options = given->after({
+          by_option(given->request.by),
+          given->rows_option(),
+          {"--total", &given->request.comparison.with_callees, "",
+           "Compare functions together with what they call"},
+          {"--relative", &given->relative, "", "Compare shares of the total, not amounts"},
+          {.names = "--scale",
+           .variable = &given->scale,
+           .type = "HOW",
+           .help =
+               "Scale the baseline by time, or not at all; auto leaves whole runs of a command as they are",
+           .shown_default = "auto",
+           .choices = {kScaleOptions.begin(), kScaleOptions.end()},
+           .excludes = {"--relative"}},
+      }),
+      .prepare = parse_then(given, run_diff),
+      .footer =
+          "The baseline comes first:\n"
+          "  wick diff BASE NEW                                  two files or folders\n"
+          "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
+          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it"};
 }
 
 }  // namespace wick

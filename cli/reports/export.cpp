@@ -1,8 +1,6 @@
-#include "cli/reports/export.h"
-
+// `wick export`: one merged profile, for other tools.
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -10,14 +8,26 @@
 #include "analysis/reports/stack_totals.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 #include "profile/pprof/pprof.h"
-#include "profile/transform/merge.h"
 
 namespace wick {
 namespace {
+
+struct ExportArguments : InputArguments {
+  std::string output;
+  std::string format = "pprof";
+
+  [[nodiscard]] OutputKind kind() const {
+    return format == "pprof" ? OutputKind::kProfile : OutputKind::kOther;
+  }
+
+  Result<> parse(const Daemons& daemons) {
+    WICK_CHECK(check_output(output, kind()));
+    return InputArguments::parse(daemons);
+  }
+};
 
 // A line a stack: its frames from the root, joined by semicolons, then a space and its weight.
 std::string folded(const StackList& table) {
@@ -61,66 +71,46 @@ std::string speedscope(const StackList& table, const ReportHeader& header) {
   return file.dump() + "\n";
 }
 
-struct Exported {
-  ReportHeader header;
-  std::string bytes;
-};
-
-// An empty selection from profiles that exist is an answer, and gets a warning. No profile at all is an
-// error.
-Result<ReportHeader> read_some(Input input, const std::function<Result<>(const Profile&)>& visit) {
-  input.needs_named_files = true;  // The result may be meant to replace them.
-  Metric metric(input.query.metric);
-  Summary summary;
-  size_t samples = 0;
-  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
-    // A merged pprof keeps columns of one name and two units apart.
-    const Result<std::vector<int64_t>> weights = metric.weigh(profile);
-    summary.add(profile, weights ? std::span(*weights) : std::span<const int64_t>());
-    samples += profile.samples.size();
-    return visit(profile);
-  }));
-  if (summary.profiles == 0) return Failure(explain_empty(input, 0));
-  if (samples == 0) input.warn(explain_empty(input, summary.profiles));
-  return ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions};
-}
-
-Result<Exported> merged_pprof(const Input& input) {
-  ProfileMerger merger;
-  ReportHeader header = WICK_TRY(read_some(input, [&merger](const Profile& profile) -> Result<> {
-    merger.add(profile);
-    return {};
-  }));
-  Profile merged = std::move(merger).finish();
-  if (header.omissions.skipped > 0) merged.metadata.lost["skipped_files"] += header.omissions.skipped;
-  if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
-  return Exported{std::move(header), encode_pprof(merged)};
-}
-
-Result<Exported> render(const ExportOptions& options) {
-  if (options.format == "pprof") return merged_pprof(options.input);
-  StackTotals totals(options.input.query.metric);
-  const ReportHeader header =
-      WICK_TRY(read_some(options.input, [&totals](const Profile& profile) { return totals.add(profile); }));
+Result<Report<std::string>> render(const ExportArguments& given) {
+  if (given.format == "pprof") {
+    WICK_CHECK(check_not_terminal(given.output, "a pprof profile",
+                                  "redirect it, give -o a file, or add --format folded"));
+    const auto [header, merged] = WICK_TRY(read_merged(given.input));
+    return Report<std::string>{header, encode_pprof(merged)};
+  }
+  StackTotals totals(given.input.query.metric);
+  const ReportHeader header = WICK_TRY(read_to_save(
+      given.input, IfEmpty::kWarn, [&totals](const Profile& profile) { return totals.add(profile); }));
   const StackList table = WICK_TRY(std::move(totals).finish());
-  return Exported{header, options.format == "folded" ? folded(table) : speedscope(table, header)};
+  return Report<std::string>{header, given.format == "folded" ? folded(table) : speedscope(table, header)};
+}
+
+// Reads all of its input before it writes, so the output may be one of the inputs.
+Result<> run_export(const ExportArguments& given) {
+  const auto [header, bytes] = WICK_TRY(render(given));
+  WICK_CHECK(write_output(given.output, bytes, given.kind()));
+  if (!given.json) return {};
+  nlohmann::json fields = header_json(header);
+  fields.update({{"file", given.output}, {"format", given.format}, {"bytes", bytes.size()}});
+  return print_json(fields);
 }
 
 }  // namespace
 
-Result<std::string> export_pprof(const Input& input) { return WICK_TRY(merged_pprof(input)).bytes; }
-
-Result<> run_export(const ExportOptions& options) {
-  if (options.output == "-" && options.format == "pprof" && ::isatty(STDOUT_FILENO) != 0) {
-    return fail("a pprof profile is binary, and standard output is a terminal",
-                "redirect it, give -o a file, or add --format folded");
-  }
-  const Exported exported = WICK_TRY(render(options));
-  WICK_CHECK(write_output(options.output, exported.bytes, kind_of_format(options.format)));
-  if (!options.json) return {};
-  nlohmann::json fields = header_json(exported.header);
-  fields.update({{"file", options.output}, {"format", options.format}, {"bytes", exported.bytes.size()}});
-  return print_json(fields);
+Command export_command() {
+  const auto given = std::make_shared<ExportArguments>();
+  return {.name = "export",
+          .description = "Write one merged profile",
+          .options = given->after({
+              output_option(given->output),
+              {"--format",
+               &given->format,
+               "FORMAT",
+               "What to write",
+               given->format,
+               {"pprof", "folded", "speedscope"}},
+          }),
+          .prepare = parse_then(given, run_export)};
 }
 
 }  // namespace wick

@@ -1,5 +1,4 @@
-#include "cli/reports/flame.h"
-
+// `wick flame`: the call tree as an interactive SVG.
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -9,14 +8,14 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "analysis/reports/report_json.h"
 #include "base/short_names.h"
 #include "base/text.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/output_file.h"
+#include "cli/common/header_text.h"
 #include "cli/reports/flame_page.h"
 #include "cli/reports/flame_script.h"
+#include "cli/reports/tree.h"
 #include "profile/saturate.h"
 
 namespace wick {
@@ -114,8 +113,7 @@ std::string legend() {
 std::string page(const TreeReport& report, bool shows_self) {
   std::string header;
   size_t top = 4;
-  for (const absl::string_view line :
-       absl::StrSplit(header_text(report.header) + report.cuts, '\n', absl::SkipEmpty()))
+  for (const absl::string_view line : absl::StrSplit(report.header, '\n', absl::SkipEmpty()))
     header += fmt::format("<text x=\"1%\" y=\"{}\">{}</text>\n", top += kLineHeight,
                           xml(std::string(line.substr(2))));
   size_t depth = 0;
@@ -137,13 +135,22 @@ std::string page(const TreeReport& report, bool shows_self) {
       kFlameScript);
 }
 
-}  // namespace
+struct FlameArguments : TreeArguments {
+  std::string output;
 
-Result<> run_flame(const FlameOptions& options) {
-  const TreeReport report = WICK_TRY(read_tree(options.tree));
+  Result<> parse(const Daemons& daemons) {
+    WICK_CHECK(check_output(output, OutputKind::kOther));
+    WICK_CHECK(TreeArguments::parse(daemons));
+    shape.by_name = true;
+    return {};
+  }
+};
+
+Result<> run_flame(const FlameArguments& given) {
+  const TreeReport report = WICK_TRY(read_tree(given));
   const Tree& tree = report.tree;
-  if (tree.summary.profiles == 0) return Failure(explain_empty(options.tree.input, 0));
-  warn_if_empty(options.tree.input, tree.summary);
+  if (tree.summary.profiles == 0) return Failure(explain_empty(given.input, 0));
+  warn_if_empty(given.input, tree.summary);
   if (std::ranges::any_of(tree.rows,
                           [](const TreeRow& row) { return std::min({row.self, row.total, row.cut}) < 0; }))
     return fail("a flame graph cannot show negative values",
@@ -152,12 +159,22 @@ Result<> run_flame(const FlameOptions& options) {
     return fail(fmt::format("the graph would have more than {} boxes", kMostBoxes),
                 "give a higher --min, or --depth");
 
-  const std::string svg = page(report, options.tree.direction == TreeDirection::kTopDown);
-  WICK_CHECK(write_output(options.output, svg, OutputKind::kOther));
-  if (!options.tree.style.json) return {};
-  nlohmann::json fields = report.json();
-  fields.update({{"file", options.output}, {"bytes", svg.size()}, {"boxes", tree.rows.size()}});
+  const std::string svg = page(report, !given.bottom_up);
+  WICK_CHECK(write_output(given.output, svg, OutputKind::kOther));
+  if (!given.json) return {};
+  nlohmann::json fields = tree_header_json(tree, report.omissions);
+  fields.update({{"file", given.output}, {"bytes", svg.size()}, {"boxes", tree.rows.size()}});
   return print_json(fields);
+}
+
+}  // namespace
+
+Command flame_command() {
+  const auto given = std::make_shared<FlameArguments>();
+  return {.name = "flame",
+          .description = "Write an interactive flame graph as SVG",
+          .options = given->options({output_option(given->output)}, "0.02"),
+          .prepare = parse_then(given, run_flame)};
 }
 
 }  // namespace wick

@@ -1,21 +1,26 @@
-#include "cli/reports/ranks.h"
-
+// `wick ranks`: the imbalance between the ranks of an MPI job.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/reports/ranks.h"
+#include "analysis/reports/report_json.h"
 #include "base/text.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 #include "profile/saturate.h"
 
 namespace wick {
 namespace {
 
 constexpr const char* kTimeUnit = "nanoseconds";
+
+struct RanksArguments : InputArguments {
+  Result<> parse(const Daemons& daemons) {
+    if (!query.metric.empty()) return fail("ranks takes no --metric", "use `wick top --by rank` for that");
+    return InputArguments::parse(daemons);
+  }
+};
 
 std::string tables_text(const Ranks& ranks, bool color) {
   const auto cell = [](int64_t time) { return amount_cell(time, kTimeUnit); };
@@ -36,35 +41,24 @@ std::string tables_text(const Ranks& ranks, bool color) {
          by_rank.text(color) + by_call.text(color);
 }
 
-nlohmann::json with_sums(nlohmann::json fields, const MpiSums& sums) {
-  fields.update({{"mpi_time", sums.time}, {"mpi_calls", sums.calls}, {"mpi_bytes", sums.bytes}});
-  return fields;
+Result<> run_ranks(const RanksArguments& given) {
+  Ranks ranks;
+  const Omissions omissions = WICK_TRY(read_into(given.input, ranks));
+  if (ranks.rows().empty())
+    return fail("no sample has a rank", "record with `wick record --mpi -- mpirun ...`");
+  const ReportHeader header{"mpi_time", kTimeUnit, ranks.summary(), omissions};
+  if (given.json) return print_json(ranks_json(ranks, header));
+  return print(header_text(header) + tables_text(ranks, given.has_color()));
 }
 
 }  // namespace
 
-Result<> run_ranks(const RanksOptions& options) {
-  Ranks ranks;
-  const Omissions omissions =
-      WICK_TRY(read_input(options.input, [&ranks](const Profile& profile) { return ranks.add(profile); }));
-  if (ranks.rows().empty())
-    return fail("no sample has a rank", "record with `wick record --mpi -- mpirun ...`");
-  const ReportHeader header{"mpi_time", kTimeUnit, ranks.summary(), omissions};
-  if (!options.style.json) return print(header_text(header) + tables_text(ranks, options.style.color));
-  nlohmann::json fields = header_json(header);
-  fields["imbalance"] = ranks.imbalance();
-  fields["calls"] = nlohmann::json::array();
-  for (const RankRow& row : ranks.rows())
-    fields["ranks"].push_back(with_sums({{"rank", row.rank}, {"work", row.work}}, row.mpi));
-  for (const CallSpread& spread : ranks.calls()) {
-    fields["calls"].push_back(with_sums({{"name", spread.call},
-                                         {"least", spread.least},
-                                         {"least_rank", spread.least_rank},
-                                         {"most", spread.most},
-                                         {"most_rank", spread.most_rank}},
-                                        spread.all));
-  }
-  return print_json(fields);
+Command ranks_command() {
+  const auto given = std::make_shared<RanksArguments>();
+  return {.name = "ranks",
+          .description = "Show the imbalance between the ranks of an MPI job",
+          .options = given->after({}),
+          .prepare = parse_then(given, run_ranks)};
 }
 
 }  // namespace wick

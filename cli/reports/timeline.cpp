@@ -1,5 +1,4 @@
-#include "cli/reports/timeline.h"
-
+// `wick timeline`: the metric and the states of threads over time, with pauses, marks, gaps and rates.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
@@ -9,14 +8,12 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/names.h"
-#include "analysis/reports/timeline.h"
+#include "analysis/query/times.h"
+#include "analysis/reports/report_json.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
-#include "cli/common/episodes_text.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
-#include "cli/common/times.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 #include "profile/levels.h"
 
 namespace wick {
@@ -24,6 +21,24 @@ namespace {
 
 constexpr int kBarWidth = 20;
 constexpr size_t kMostNotes = 4;
+
+struct TimelineArguments : RowArguments {
+  std::string typed_step;
+  std::optional<std::chrono::seconds> step;
+  std::string by;  // If not empty, a lane for each thread, process or label value.
+
+  Result<> parse(const Daemons& daemons) {
+    if (parse_detail(by) || by == "time")
+      return fail("--by takes thread, process or a label", "follow a function with --focus");
+    if (!typed_step.empty()) {
+      const std::chrono::nanoseconds exact = WICK_TRY(parse_duration(typed_step));
+      step = std::chrono::floor<std::chrono::seconds>(exact);
+      if (*step != exact || step->count() == 0)
+        return fail("samples are stamped to the second", "give --step whole seconds, such as 10s or 1h");
+    }
+    return RowArguments::parse(daemons);
+  }
+};
 
 // What happened in a step besides its samples.
 struct Events {
@@ -130,11 +145,11 @@ char state_sign(const Occupancy& occupancy, const TimelineStep& step) {
   return is_mostly ? 'Q' : 'q';
 }
 
-std::string lanes_text(const TimelineTable& table, const TimelineOptions& options) {
+std::string lanes_text(const TimelineTable& table, const TimelineArguments& given) {
   std::string signs;
   for (const Events& events : events_by_step(table)) signs += events.sign;
   Columns columns({amount_heading(absl::AsciiStrToUpper(table.metric), table.unit), signs},
-                  absl::AsciiStrToUpper(options.by));
+                  absl::AsciiStrToUpper(given.by));
   for (const Lane& lane : table.lanes) {
     std::string states;
     for (size_t i = 0; i < lane.steps.size(); ++i) states += state_sign(lane.steps[i], table.steps[i]);
@@ -145,66 +160,37 @@ std::string lanes_text(const TimelineTable& table, const TimelineOptions& option
              "# R running, Q runnable, r and q for part of the time, b blocked, . nothing\n"
              "# M mark, P paused, G not recorded, ~ rate change\n",
              format_duration(table.step), format_time(table.steps[0].start)) +
-         cut_rows_line(table.lanes.size(), table.all_lanes) + columns.text(options.style.color);
+         cut_rows_line(table.lanes.size(), table.all_lanes) + columns.text(given.has_color());
 }
 
-nlohmann::json occupancy_json(const Occupancy& occupancy) {
-  return {{"value", occupancy.value},
-          {"running_ns", occupancy.running},
-          {"runnable_ns", occupancy.runnable},
-          {"blocked_ns", occupancy.blocked}};
-}
+Result<> run_timeline(const TimelineArguments& given) {
+  Timeline timeline(given.input.query.metric, given.step, given.by);
+  const Omissions omissions = WICK_TRY(read_into(given.input, timeline));
+  const TimelineTable table = WICK_TRY(timeline.table(given.rows));
+  warn_if_empty(given.input, table.summary);
+  if (table.all_lanes == 1 && table.lanes[0].name == kNoLabelName) warn_of_missing_label(given.by);
 
-}  // namespace
-
-void add_timeline(const TimelineTable& table, bool has_lanes, nlohmann::json& fields) {
-  fields["step_ns"] = std::chrono::nanoseconds(table.step).count();
-  fields["undated"] = table.undated;
-  nlohmann::json& rows = fields["rows"] = nlohmann::json::array();
-  for (const TimelineStep& step : table.steps) {
-    rows.push_back(occupancy_json(step.occupancy));
-    rows.back().update({{"start_ns", step.start.time_since_epoch().count()},
-                        {"recorded_ns", step.recorded.count()},
-                        {"spread", step.is_spread}});
-    if (is_level(table.metric)) rows.back()["snapshot"] = step.has_snapshot;
-  }
-  nlohmann::json& rates = fields["rates"] = nlohmann::json::array();
-  for (const RateChange& rate : table.rates)
-    rates.push_back({{"time_ns", rate.time.time_since_epoch().count()}, {"frequency", rate.frequency}});
-  if (!has_lanes) return;
-  fields["all_lanes"] = table.all_lanes;
-  nlohmann::json& lanes = fields["lanes"] = nlohmann::json::array();
-  for (const Lane& lane : table.lanes) {
-    lanes.push_back(occupancy_json(lane.sum));
-    lanes.back()["name"] = lane.name;
-    for (const Occupancy& step : lane.steps) lanes.back()["rows"].push_back(occupancy_json(step));
-  }
-}
-
-Result<> run_timeline(const TimelineOptions& options) {
-  Timeline timeline(options.input.query.metric, options.step, options.by);
-  const Omissions omissions = WICK_TRY(read_input(
-      options.input, [&timeline](const Profile& profile) { return timeline.add(profile); },
-      [&timeline](const Profile& profile, const Readings& readings) {
-        return timeline.add_snapshots(profile, readings);
-      }));
-  const TimelineTable table = WICK_TRY(timeline.table(options.lanes));
-  warn_if_empty(options.input, table.summary);
-  if (table.all_lanes == 1 && table.lanes[0].name == kNoLabelName) warn_of_missing_label(options.by);
-
-  const ReportHeader header{table.metric, table.unit, table.summary, omissions};
-  if (options.style.json) {
-    nlohmann::json fields = header_json(header);
-    add_timeline(table, !options.by.empty(), fields);
-    return print_json(fields);
-  }
-  std::string text = header_text(header);
+  if (given.json) return print_json(timeline_json(table, omissions, !given.by.empty()));
+  std::string text = header_text(header_of(table, omissions));
   if (table.undated != 0)
     text +=
         fmt::format("# in no step: {} of profiles without a time\n", amount_text(table.undated, table.unit));
   if (table.steps.empty()) return print(text);
-  return print(text +
-               (options.by.empty() ? steps_text(table, options.style.color) : lanes_text(table, options)));
+  return print(text + (given.by.empty() ? steps_text(table, given.has_color()) : lanes_text(table, given)));
+}
+
+}  // namespace
+
+Command timeline_command() {
+  const auto given = std::make_shared<TimelineArguments>();
+  return {.name = "timeline",
+          .description = "Show the metric and the states of threads over time",
+          .options = given->after({
+              {"--step", &given->typed_step, "DURATION", "The length of a row, such as 10s"},
+              {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},
+              given->rows_option(),
+          }),
+          .prepare = parse_then(given, run_timeline)};
 }
 
 }  // namespace wick

@@ -1,60 +1,42 @@
-#include "cli/reports/top.h"
-
+// `wick top`: the heaviest rows, self and total.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "analysis/reports/side_by_side.h"
+#include "analysis/reports/report_json.h"
+#include "analysis/reports/runtime_lacks.h"
 #include "base/text.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/lacks_text.h"
-#include "cli/common/output.h"
-#include "cli/common/report_header.h"
+#include "cli/common/header_text.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 namespace {
 
+constexpr size_t kMostMetrics = 16;
+
+struct TopArguments : RowArguments {
+  std::string by = "function";
+  std::string sort = "self";
+  bool splits_kernel = false;
+  std::vector<std::string> metrics;  // The query's, and those shown beside it.
+
+  Result<> parse(const Daemons& daemons) {
+    WICK_CHECK(RowArguments::parse(daemons));
+    metrics = absl::StrSplit(query.metric, ',', absl::SkipEmpty());
+    if (metrics.size() > kMostMetrics) return fail("--metric takes at most " + std::to_string(kMostMetrics));
+    if (metrics.empty()) metrics = {query.metric};
+    input.query.metric = metrics[0];
+    return {};
+  }
+};
+
 // A table for each metric, all with the same rows.
 using Tables = std::vector<TopTable>;
-
-ReportHeader header_of(const TopTable& table, const Omissions& omissions = {}) {
-  return {table.metric, table.unit, table.summary, omissions};
-}
-
-int64_t user_part(const TopRow& row) {
-  return static_cast<int64_t>(static_cast<uint64_t>(row.total) - static_cast<uint64_t>(row.kernel));
-}
-
-void add_ratios(const RatioSums& sums, nlohmann::json& fields) {
-  for (size_t i = 0; i < kKnownRatios.size(); ++i) {
-    if (const std::optional<double> value = sums.value(i)) fields[std::string(kKnownRatios[i].name)] = *value;
-  }
-}
-
-nlohmann::json as_json(const Tables& tables, const Omissions& omissions, const TopOptions& options) {
-  const TopTable& first = tables[0];
-  const std::span<const TopTable> others = std::span(tables).subspan(1);
-  nlohmann::json rows = rows_json(first);
-  for (size_t i = 0; i < first.rows.size(); ++i) {
-    const TopRow& row = first.rows[i];
-    nlohmann::json& fields = rows[i];
-    if (options.splits_kernel) fields.update({{"user", user_part(row)}, {"kernel", row.kernel}});
-    for (const TopTable& other : others)
-      fields["metrics"][other.metric] = {{"self", other.rows[i].self}, {"total", other.rows[i].total}};
-  }
-  nlohmann::json fields = header_json(header_of(first, omissions));
-  fields["by"] = options.by;
-  fields["all_rows"] = first.all_rows;
-  fields["rows"] = std::move(rows);
-  for (const TopTable& other : others)
-    fields["metrics"][other.metric] = {{"unit", other.unit}, {"total", other.summary.total}};
-  add_ratios(first.ratios, fields);
-  return fields;
-}
 
 std::vector<std::string> headings(const Tables& tables, bool splits_kernel) {
   const TopTable& first = tables[0];
@@ -81,7 +63,7 @@ std::vector<std::string> row_cells(const Tables& tables, size_t index, bool spli
       amount_cell(row.self, first.unit), percent_cell(row.self, first.summary.total),
       amount_cell(row.total, first.unit), percent_cell(row.total, first.summary.total)};
   if (splits_kernel)
-    cells.insert(cells.end(), {amount_cell(user_part(row), first.unit), amount_cell(row.kernel, first.unit)});
+    cells.insert(cells.end(), {amount_cell(row.user(), first.unit), amount_cell(row.kernel, first.unit)});
   for (const TopTable& other : std::span(tables).subspan(1)) {
     for (const int64_t amount : {other.rows[index].self, other.rows[index].total})
       cells.push_back(amount_cell(amount, other.unit));
@@ -95,19 +77,19 @@ std::vector<std::string> row_cells(const Tables& tables, size_t index, bool spli
 }
 
 std::string as_text(const Tables& tables, const Omissions& omissions, const RuntimeLacks& lacks,
-                    const TopOptions& options) {
+                    const TopArguments& given) {
   const TopTable& first = tables[0];
   if (first.summary.profiles == 0) return {};
   std::string text = header_text(header_of(first, omissions));
-  for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other)) + "\n";
+  for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other, {})) + "\n";
   text += lacks.text();
-  Columns columns(headings(tables, options.splits_kernel), absl::AsciiStrToUpper(options.by));
-  if (names_functions(options.by)) columns.shorten_names();
+  Columns columns(headings(tables, given.splits_kernel), absl::AsciiStrToUpper(given.by));
+  if (names_functions(given.by)) columns.shorten_names();
   for (size_t i = 0; i < first.rows.size(); ++i) {
-    columns.add(row_cells(tables, i, options.splits_kernel), first.rows[i].name,
+    columns.add(row_cells(tables, i, given.splits_kernel), first.rows[i].name,
                 heat(percent(first.rows[i].self, first.summary.total)));
   }
-  return text + cut_rows_line(first.rows.size(), first.all_rows) + columns.text(options.style.color);
+  return text + cut_rows_line(first.rows.size(), first.all_rows) + columns.text(given.has_color());
 }
 
 Error explain_missing_label(const TopTable& table, const std::string& by) {
@@ -121,44 +103,49 @@ Error explain_missing_label(const TopTable& table, const std::string& by) {
           metric.empty() || metric == table.metric ? "" : fmt::format("give --metric {}", metric)};
 }
 
-}  // namespace
-
-nlohmann::json rows_json(const TopTable& table) {
-  nlohmann::json rows = nlohmann::json::array();
-  for (const TopRow& row : table.rows) {
-    rows.push_back({{"name", row.name}, {"self", row.self}, {"total", row.total}});
-    add_ratios(row.ratios, rows.back());
-  }
-  return rows;
-}
-
-Result<> run_top(const TopOptions& options) {
+Result<> run_top(const TopArguments& given) {
   std::deque<Top> tops;
-  tops.emplace_back(options.input.query.metric, options.by);
-  for (const std::string& metric : options.other_metrics) tops.emplace_back(metric, options.by);
+  for (const std::string& metric : given.metrics) tops.emplace_back(metric, given.by);
   RuntimeLacks lacks;
-  const Omissions omissions = WICK_TRY(read_input(options.input, [&](const Profile& profile) -> Result<> {
+  const Omissions omissions = WICK_TRY(read_input(given.input, [&](const Profile& profile) -> Result<> {
     lacks.add(profile);
     for (Top& top : tops) WICK_CHECK(top.add(profile));
     return {};
   }));
+  const TopOrder order = given.sort == "total" ? TopOrder::kTotal : TopOrder::kSelf;
   Tables tables;
   for (const Top& top : tops) {
-    TopTable table = WICK_TRY(top.table(options.order, tops.size() == 1 ? options.rows : 0));
+    TopTable table = WICK_TRY(top.table(order, tops.size() == 1 ? given.rows : 0));
     tables.push_back(std::move(table));
   }
-  if (tables.size() > 1) match_rows(tables, options.rows);
+  if (tables.size() > 1) match_rows(tables, given.rows);
 
   const TopTable& first = tables[0];
   if (first.rows.empty()) {
-    warn_if_empty(options.input, first.summary);
+    warn_if_empty(given.input, first.summary);
   } else if (first.all_rows == 1 && !first.other_labels.empty()) {
-    print_error(explain_missing_label(first, label_key(options.by)));
+    print_error(explain_missing_label(first, label_key(given.by)));
   }
-  if (!options.style.json) return print(as_text(tables, omissions, lacks, options));
-  nlohmann::json fields = as_json(tables, omissions, options);
+  if (!given.json) return print(as_text(tables, omissions, lacks, given));
+  nlohmann::json fields = top_json(tables, omissions, given.by, given.splits_kernel);
   if (!lacks.empty()) fields["jit_lacks"] = lacks.json();
   return print_json(fields);
+}
+
+}  // namespace
+
+Command top_command() {
+  const auto given = std::make_shared<TopArguments>();
+  return {.name = "top",
+          .description = "Show the heaviest functions, processes or labels",
+          .options = given->after({
+              by_option(given->by),
+              given->rows_option(),
+              {"--sort", &given->sort, "COLUMN", "The column to sort by", given->sort, {"self", "total"}},
+              {"--user-kernel", &given->splits_kernel, "", "Split each row's total into user and kernel"},
+          }),
+          .prepare = parse_then(given, run_top),
+          .footer = "Give --metric several names, as in cpu,blocked, to see them side by side."};
 }
 
 }  // namespace wick

@@ -1,14 +1,15 @@
 #include "cli/reports/tree.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "analysis/reports/report_json.h"
 #include "cli/common/columns.h"
-#include "cli/common/input.h"
-#include "cli/common/output.h"
+#include "cli/common/header_text.h"
 
 namespace wick {
 namespace {
@@ -34,9 +35,9 @@ std::string indent_of(size_t depth) {
   return fmt::format("{:{}}[{}] ", "", 2 * kDeepestIndent, depth);
 }
 
-std::string rows_text(const Tree& tree, const TreeOptions& options) {
+std::string rows_text(const Tree& tree, const TreeArguments& given) {
   // Bottom-up, the first level is self time, and what ends at a row says nothing.
-  const bool has_self = options.direction == TreeDirection::kTopDown;
+  const bool has_self = !given.bottom_up;
   std::vector<std::string> headings{amount_heading("TOTAL", tree.unit), "TOTAL%",
                                     amount_heading("SELF", tree.unit), "SELF%"};
   if (!has_self) headings.erase(headings.begin(), headings.begin() + 2);
@@ -54,7 +55,7 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
   std::vector<int64_t> cuts{tree.cut};
   const auto close_to = [&](size_t depth) {
     for (; cuts.size() > depth; cuts.pop_back()) {
-      if (cuts.back() != 0 && std::abs(percent(cuts.back(), whole)) >= 100 * options.shape.min_share)
+      if (cuts.back() != 0 && std::abs(percent(cuts.back(), whole)) >= 100 * given.shape.min_share)
         add({.name = "[cut]", .depth = cuts.size(), .total = cuts.back()}, Style::kDim);
     }
   };
@@ -66,49 +67,48 @@ std::string rows_text(const Tree& tree, const TreeOptions& options) {
     add(row, heat(percent(has_self ? row.self : row.total, whole)));
   }
   close_to(0);
-  return columns.text(options.style.color);
+  return columns.text(given.has_color());
+}
+
+Result<> run_tree(const TreeArguments& given) {
+  const TreeReport report = WICK_TRY(read_tree(given));
+  warn_if_empty(given.input, report.tree.summary);
+  if (given.json) return print_json(tree_json(report.tree, report.omissions, given.direction()));
+  return print(report.header + rows_text(report.tree, given));
 }
 
 }  // namespace
 
-std::string_view name_of(CallKind kind) {
-  return std::array{"native", "inlined", "kernel", "process", "interpreted"}[static_cast<size_t>(kind)];
+std::vector<Option> TreeArguments::options(std::vector<Option> own, const std::string& default_min) {
+  min = default_min;
+  own.insert(own.end(), {{"--bottom-up", &bottom_up, "", "Start at the leaves, and go on to their callers"},
+                         {"--min", &min, "PERCENT", "Cut calls with less of the total; 0 cuts none", min},
+                         {"--depth", &depth, "N", "Cut calls below this level"}});
+  return after(std::move(own));
 }
 
-nlohmann::json TreeReport::json() const {
-  nlohmann::json fields = header_json(header);
-  fields.update({{"cut", tree.cut}, {"cut_calls", tree.cut_calls}, {"uncertainty", tree.uncertainty}});
-  return fields;
+Result<> TreeArguments::parse(const Daemons& daemons) {
+  double percent = 0;
+  if (!absl::SimpleAtod(absl::StripSuffix(min, "%"), &percent) || !(percent >= 0 && percent <= 100))
+    return fail("--min takes a percentage from 0 to 100");
+  shape = {percent / 100, depth.value_or(0)};
+  return InputArguments::parse(daemons);
 }
 
-Result<TreeReport> read_tree(const TreeOptions& options) {
-  CallTree calls(options.input.query.metric, options.direction);
-  const Omissions omissions =
-      WICK_TRY(read_input(options.input, [&calls](const Profile& profile) { return calls.add(profile); }));
-  Tree tree = WICK_TRY(calls.tree(options.shape));
-  ReportHeader header{tree.metric, tree.unit, tree.summary, omissions};
-  std::string cuts = cuts_text(tree, options.shape);
-  return TreeReport{std::move(tree), std::move(header), std::move(cuts)};
+Result<TreeReport> read_tree(const TreeArguments& given) {
+  CallTree calls(given.input.query.metric, given.direction());
+  const Omissions omissions = WICK_TRY(read_into(given.input, calls));
+  Tree tree = WICK_TRY(calls.tree(given.shape));
+  std::string header = header_text(header_of(tree, omissions)) + cuts_text(tree, given.shape);
+  return TreeReport{std::move(tree), omissions, std::move(header)};
 }
 
-Result<> run_tree(const TreeOptions& options) {
-  const TreeReport report = WICK_TRY(read_tree(options));
-  warn_if_empty(options.input, report.tree.summary);
-  if (!options.style.json)
-    return print(header_text(report.header) + report.cuts + rows_text(report.tree, options));
-
-  nlohmann::json fields = report.json();
-  fields["bottom_up"] = options.direction == TreeDirection::kBottomUp;
-  nlohmann::json& rows = fields["rows"] = nlohmann::json::array();
-  for (const TreeRow& row : report.tree.rows) {
-    rows.push_back({{"name", row.name},
-                    {"kind", name_of(row.kind)},
-                    {"depth", row.depth},
-                    {"self", row.self},
-                    {"total", row.total},
-                    {"cut", row.cut}});
-  }
-  return print_json(fields);
+Command tree_command() {
+  const auto given = std::make_shared<TreeArguments>();
+  return {.name = "tree",
+          .description = "Show the call tree",
+          .options = given->options({}, "1"),
+          .prepare = parse_then(given, run_tree)};
 }
 
 }  // namespace wick

@@ -1,37 +1,33 @@
-// `wick tree`: the call tree, top-down or bottom-up.
+// What `wick tree` and `wick flame` share.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "analysis/reports/call_tree.h"
-#include "base/result.h"
-#include "cli/common/options.h"
-#include "cli/common/report_header.h"
+#include "analysis/reports/report.h"
+#include "cli/common/input_arguments.h"
 
 namespace wick {
 
-struct TreeOptions {
-  Input input;
-  TreeDirection direction = TreeDirection::kTopDown;
-  TreeShape shape;
-  OutputStyle style;
+struct TreeArguments : InputArguments {
+  bool bottom_up = false;
+  std::string min;
+  std::optional<uint32_t> depth;
+  TreeShape shape;  // From `min` and `depth`.
+
+  std::vector<Option> options(std::vector<Option> own, const std::string& default_min);
+  Result<> parse(const Daemons& daemons);
+  [[nodiscard]] TreeDirection direction() const {
+    return bottom_up ? TreeDirection::kBottomUp : TreeDirection::kTopDown;
+  }
 };
 
-Result<> run_tree(const TreeOptions& options);
-
-// A tree and the words that go above it, which `wick flame` shows too.
 struct TreeReport {
   Tree tree;
-  ReportHeader header;
-  std::string cuts;  // Lines that start with `#`.
-
-  // The header's fields, and what was cut.
-  [[nodiscard]] nlohmann::json json() const;
+  Omissions omissions;
+  std::string header;  // Lines that start with `#`, with what was cut.
 };
 
-Result<TreeReport> read_tree(const TreeOptions& options);
-
-std::string_view name_of(CallKind kind);
+Result<TreeReport> read_tree(const TreeArguments& given);
 
 }  // namespace wick

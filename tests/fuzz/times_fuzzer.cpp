@@ -1,7 +1,7 @@
 // A time as people type it, in a zone that has summer time.
 #include <cstdlib>
 
-#include "cli/common/times.h"
+#include "analysis/query/times.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {

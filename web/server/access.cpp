@@ -9,8 +9,8 @@
 #include <array>
 #include <climits>
 
+#include "base/secret_file.h"
 #include "base/text.h"
-#include "cli/common/secret_file.h"
 
 namespace wick {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <ranges>
 
-#include "cli/common/daemon_answers.h"
-#include "cli/push/progress.h"
+#include "analysis/query/daemon_source.h"
 #include "control/client.h"
+#include "control/push_progress.h"
 
 namespace wick {
 namespace {
@@ -104,7 +104,7 @@ void add_costs(const json& status, const std::vector<StoredProfile>& stored, Exp
 
 Result<> add_daemon(const DaemonLink& daemon, Exposition& out) {
   const json status = WICK_TRY(daemon.ask({{"request", "status"}})).fields;
-  const std::vector<StoredProfile> stored = WICK_TRY(list_stored(daemon));
+  const std::vector<StoredProfile> stored = WICK_TRY(DaemonSource(daemon).list());
   try {
     add_sampling(status, out);
     add_costs(status, stored, out);

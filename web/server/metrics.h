@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/common/daemon_link.h"
+#include "control/daemon_link.h"
 
 namespace wick {
 

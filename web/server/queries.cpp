@@ -3,20 +3,15 @@
 #include <absl/strings/numbers.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
-#include "analysis/code/file_search.h"
-#include "analysis/reports/timeline.h"
+#include "analysis/code/annotation_report.h"
+#include "analysis/query/daemon_source.h"
+#include "analysis/reports/diff_report.h"
+#include "analysis/reports/report_json.h"
+#include "analysis/reports/runtime_lacks.h"
 #include "base/text.h"
-#include "cli/code/annotate_json.h"
-#include "cli/common/daemon_answers.h"
-#include "cli/common/input.h"
-#include "cli/common/lacks_text.h"
-#include "cli/common/output.h"
-#include "cli/reports/diff.h"
-#include "cli/reports/timeline.h"
-#include "cli/reports/top.h"
 #include "profile/levels.h"
-#include "web/server/contents.h"
 #include "web/server/tree_json.h"
 
 namespace wick {
@@ -31,9 +26,29 @@ constexpr size_t kTimelineLanes = 8;
 constexpr size_t kMostCalls = 2'000'000;
 constexpr std::string_view kBeforeTree = R"({"tree":)";
 
+// What the viewer's menus offer.
+struct Contents {
+  std::set<std::string> columns;
+  std::set<std::string> labels;
+  std::set<std::string> hosts;
+
+  void add(const Profile& profile) {
+    for (const Column& column : profile.columns) columns.insert(column.name);
+    if (!profile.metadata.host.empty()) hosts.insert(profile.metadata.host);
+    std::vector<bool> is_seen(profile.strings.size());
+    for (const std::vector<Label>& set : profile.label_sets) {
+      for (const Label& label : set) {
+        if (!is_seen[label.key]) labels.insert(profile.strings[label.key]);
+        is_seen[label.key] = true;
+      }
+    }
+  }
+};
+
 class Answer {
  public:
-  explicit Answer(const ViewerQuery& query) : query_(query), request_(query.request) {}
+  Answer(const Input& all, const std::vector<std::string>& source_paths, const HttpRequest& request)
+      : all_(all), source_paths_(source_paths), request_(request) {}
 
   Result<std::string> text() {
     static const std::map<std::string, Result<json> (Answer::*)()> routes{
@@ -50,21 +65,10 @@ class Answer {
 
  private:
   Result<Input> input(const std::string& prefix = "") {
-    Input input = WICK_TRY(requested_input(query_.source, request_, prefix));
+    Input input = WICK_TRY(requested_input(all_, request_, prefix));
     input.warn = [this](const Error& warning) { warnings_.push_back(warning.message); };
     input.opens_on_leak = true;
     return input;
-  }
-
-  Result<Omissions> read(const Input& selected, const std::function<Result<>(const Profile&)>& visit,
-                         const VisitSnapshots& visit_snapshots = nullptr) const {
-    return read_input(
-        selected,
-        [&](const Profile& profile) -> Result<> {
-          WICK_CHECK(query_.check_wanted());
-          return visit(profile);
-        },
-        visit_snapshots);
   }
 
   [[nodiscard]] std::string by(const std::string& name, const char* otherwise) const {
@@ -73,14 +77,13 @@ class Answer {
   }
 
   Result<json> source() {
-    const Input& all = query_.source.input;
     const WallTime now = std::chrono::system_clock::now();
-    json fields{{"files", all.paths}, {"now_ns", now.time_since_epoch().count()}};
-    if (!all.paths.empty()) return fields;
+    json fields{{"files", all_.paths}, {"now_ns", now.time_since_epoch().count()}};
+    if (!all_.paths.empty()) return fields;
     WallTime oldest = now;
-    for (const DaemonLink& daemon : all.daemons) {
-      const Result<std::vector<StoredProfile>> stored = list_stored(daemon);
-      if (!stored && all.daemons.size() == 1) return Failure(stored.error());
+    for (const DaemonLink& daemon : all_.daemons) {
+      const Result<std::vector<StoredProfile>> stored = DaemonSource(daemon).list();
+      if (!stored && all_.daemons.size() == 1) return Failure(stored.error());
       if (stored && !stored->empty()) oldest = std::min(oldest, stored->front().start);
     }
     fields["oldest_ns"] = oldest.time_since_epoch().count();
@@ -90,13 +93,8 @@ class Answer {
   Result<json> timeline() {
     const Input selected = WICK_TRY(input());
     Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), kTimelineWidth);
-    const Omissions omissions = WICK_TRY(read(
-        selected, [&](const Profile& one) { return steps.add(one); },
-        [&](const Profile& one, const Readings& readings) { return steps.add_snapshots(one, readings); }));
-    const TimelineTable table = WICK_TRY(steps.table(kTimelineLanes));
-    json fields = header_json({table.metric, table.unit, table.summary, omissions});
-    add_timeline(table, true, fields);
-    return fields;
+    const Omissions omissions = WICK_TRY(read_into(selected, steps));
+    return timeline_json(WICK_TRY(steps.table(kTimelineLanes)), omissions, true);
   }
 
   // All that the opening view needs, from one reading.
@@ -108,7 +106,7 @@ class Answer {
     Top groups(metric, "label:" + by("group", "comm"));
     Contents contents;
     RuntimeLacks lacks;
-    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) -> Result<> {
+    const Omissions omissions = WICK_TRY(read_input(selected, [&](const Profile& one) -> Result<> {
       contents.add(one);
       lacks.add(one);
       WICK_CHECK(functions.add(one));
@@ -116,12 +114,14 @@ class Answer {
       return calls.add(one);
     }));
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
-    json fields = header_json({table.metric, table.unit, table.summary, omissions});
+    json fields = header_json(header_of(table, omissions));
     fields["rows"] = rows_json(table);
     fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
-    contents.add_to(fields);
+    fields["columns"] = contents.columns;
+    fields["labels"] = contents.labels;
+    fields["hosts"] = contents.hosts;
     append_tree_json(tree_ = kBeforeTree, calls, table.summary.total);
     return fields;
   }
@@ -129,42 +129,41 @@ class Answer {
   Result<json> top() {
     const Input selected = WICK_TRY(input());
     Top rows(selected.query.metric, by("by", "function"));
-    const Omissions omissions = WICK_TRY(read(selected, [&](const Profile& one) { return rows.add(one); }));
+    const Omissions omissions = WICK_TRY(read_into(selected, rows));
     const TopTable table = WICK_TRY(rows.table(TopOrder::kSelf, 0));
-    json fields = header_json({table.metric, table.unit, table.summary, omissions});
+    json fields = header_json(header_of(table, omissions));
     fields["rows"] = rows_json(table);
     return fields;
   }
 
   Result<json> compare() {
-    DiffOptions options{.rows = 0};
-    options.inputs.base = WICK_TRY(input("base_"));
-    options.inputs.now = WICK_TRY(input());
-    options.comparison.scale = WICK_TRY(parse_scale_option(by("scale", "auto")));
-    if (request_.is_on("relative")) options.comparison.scale = ScaleOption::kShares;
-    return compare_sides(std::move(options));
+    DiffRequest sides;
+    sides.base = WICK_TRY(input("base_"));
+    sides.now = WICK_TRY(input());
+    sides.comparison.scale = WICK_TRY(parse_scale_option(by("scale", "auto")));
+    if (request_.is_on("relative")) sides.comparison.scale = ScaleOption::kShares;
+    return compare_sides(std::move(sides));
   }
 
-  Result<json> compare_sides(DiffOptions options) {
+  Result<json> compare_sides(DiffRequest sides) {
     DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown,
                    by("group", "comm"));
     std::optional<bool> base_has_level;
     Result<DiffReport> outcome =
-        read_diff(options, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
-          WICK_CHECK(query_.check_wanted());
+        read_diff(sides, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
           if (is_base && is_level(metric))
             base_has_level = base_has_level.value_or(false) || find_column(one, metric).has_value();
           return calls.add(is_base ? DiffTree::kBase : DiffTree::kNow, metric, one);
         });
     // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
-    if (options.inputs.now.query.metric.empty() && !base_has_level.value_or(true)) {
-      options.inputs.base.query.metric = options.inputs.now.query.metric = "cpu";
+    if (sides.now.query.metric.empty() && !base_has_level.value_or(true)) {
+      sides.base.query.metric = sides.now.query.metric = "cpu";
       warnings_.clear();
-      return compare_sides(std::move(options));
+      return compare_sides(std::move(sides));
     }
     const DiffReport report = WICK_TRY(std::move(outcome));
     calls.rename(report.table.renames);
-    json fields = diff_json(report, options.by);
+    json fields = diff_json(report, sides.by);
     fields["changed"] = calls.changed(report.table.judge);
     append_tree_json(tree_ = kBeforeTree, calls);
     return fields;
@@ -175,22 +174,16 @@ class Answer {
     const Input selected = WICK_TRY(input());
     const std::string function = request_.parameter("function");
     if (function.empty()) return fail("the parameter `function` is missing");
-    FileSearch search = WICK_TRY(FileSearch::open(selected.paths, query_.source.source_paths));
-    CodeSampler sampler(selected.query.metric, function);
-    const Omissions omissions =
-        WICK_TRY(read(selected, [&](const Profile& one) { return sampler.add(one); }));
-    WICK_CHECK(sampler.check_metric());
-    if (sampler.summary().records == 0) return Failure(explain_empty(selected, sampler.summary().profiles));
-    CodeSamples samples = WICK_TRY(std::move(sampler).finish());
-    json fields = header_json({samples.metric, samples.unit, samples.summary, omissions});
-    const Annotation annotation =
-        WICK_TRY(wick::annotate(std::move(samples), search, {.listings = kViewerListings}));
+    const auto [header, annotation] =
+        WICK_TRY(read_annotation(selected, function, source_paths_, {.listings = kViewerListings}));
+    json fields = header_json(header);
     add_annotation(annotation, fields);
     for (const Error& warning : annotation.warnings) warnings_.push_back(one_line(warning));
     return fields;
   }
 
-  const ViewerQuery& query_;
+  const Input& all_;
+  const std::vector<std::string>& source_paths_;
   const HttpRequest& request_;
   std::vector<std::string> warnings_;
   std::string tree_;  // The answer's start, as text, since it can hold millions of numbers.
@@ -198,14 +191,12 @@ class Answer {
 
 }  // namespace
 
-Result<Input> requested_input(const ViewerSource& source, const HttpRequest& request,
-                              const std::string& prefix) {
-  Input input = source.input;
+Result<Input> requested_input(Input all, const HttpRequest& request, const std::string& prefix) {
   if (const std::string file = request.parameter(prefix + "file"); !file.empty()) {
     size_t index = 0;
-    if (!absl::SimpleAtoi(file, &index) || index >= input.paths.size())
+    if (!absl::SimpleAtoi(file, &index) || index >= all.paths.size())
       return fail("there is no file number " + quote(file), "choose one from the list");
-    input.paths = {input.paths[index]};
+    all.paths = {all.paths[index]};
   }
   const QueryArguments arguments{.since = request.parameter(prefix + "since"),
                                  .until = request.parameter(prefix + "until"),
@@ -215,10 +206,13 @@ Result<Input> requested_input(const ViewerSource& source, const HttpRequest& req
                                  .focus = request.parameter("focus"),
                                  .ignore = request.parameter("ignore"),
                                  .hide = request.parameter("hide")};
-  input.query = WICK_TRY(parse_query(arguments, input.paths.empty(), std::chrono::system_clock::now()));
-  return input;
+  all.query = WICK_TRY(parse_query(arguments, all.paths.empty(), std::chrono::system_clock::now()));
+  return all;
 }
 
-Result<std::string> answer_query(const ViewerQuery& query) { return Answer(query).text(); }
+Result<std::string> answer_query(const Input& all, const std::vector<std::string>& source_paths,
+                                 const HttpRequest& request) {
+  return Answer(all, source_paths, request).text();
+}
 
 }  // namespace wick

@@ -5,13 +5,12 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
+#include "analysis/code/annotation_report.h"
 #include "analysis/code/launcher.h"
 #include "analysis/query/names.h"
 #include "analysis/reports/top.h"
 #include "base/text.h"
-#include "cli/code/annotate_json.h"
-#include "cli/common/output.h"
-#include "web/server/contents.h"
+#include "web/server/queries.h"
 
 namespace wick {
 namespace {
@@ -87,11 +86,11 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
       ranking.pop_front();
     return !ranking.empty();
   };
-  size_t turn = 0;
+  size_t next_metric = 0;
   for (size_t before = SIZE_MAX; std::exchange(before, names.size()) != names.size();) {
     take_next(metrics[0].by_total);
     for (size_t tried = 1; tried < metrics.size(); ++tried) {
-      Rankings& other = metrics[1 + turn++ % (metrics.size() - 1)];
+      Rankings& other = metrics[1 + next_metric++ % (metrics.size() - 1)];
       if (take_next(other.by_self) || take_next(other.by_total)) break;
     }
     take_next(metrics[0].by_self);
@@ -128,15 +127,15 @@ json sampled_places(const Annotation& annotation) {
 }  // namespace
 
 Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, size_t count,
-                                    FileSearch& search) {
+                                    FileSearch& search, const std::function<void(const Error&)>& warn) {
   drop_launcher(profile);
   const std::vector<std::string> names = choose_functions(profile, metric, count);
   WICK_CHECK(weigh_every_sample(profile, metric));
   json all = json::array();
   bool is_private = false;
   std::set<std::string> said;
-  const auto say = [&said](const Error& warning) {
-    if (said.insert(warning.message).second) print_error(warning);
+  const auto say = [&](const Error& warning) {
+    if (said.insert(warning.message).second) warn(warning);
   };
   for (const std::string& name : names) {
     CodeSampler sampler(metric, name);

@@ -6,7 +6,7 @@
 #include "analysis/query/parked.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
-#include "cli/common/episodes_text.h"
+#include "analysis/reports/report.h"
 #include "profile/schema.h"
 #include "web/server/tree_json.h"
 
@@ -119,23 +119,23 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   const Metadata& metadata = profile.metadata;
   std::chrono::nanoseconds threshold{};
   for (const RateChange& rate : metadata.rates) threshold = std::max(threshold, rate.threshold);
-  json& fields = profiles_.emplace_back(
-      json{{"file", file},
-           {"host", metadata.host},
-           {"start", number_of(start)},
-           {"offset_ns", (profile.start - start).count()},
-           {"duration_ns", profile.duration.count()},
-           {"is_wicks", !metadata.rates.empty()},
-           {"is_window", readings.is_window},
-           {"runs", may_be_run(metadata) ? json() : json(metadata.runs.value_or(0))},
-           {"readings", readings_json(profile, readings)},
-           {"threshold_ns", threshold.count()},
-           {"default_column", default_column_of(profile)},
-           {"period_type", profile.period_type.name},
-           {"period", profile.period},
-           {"lost", metadata.lost},
-           {"episodes", episodes_json(metadata.episodes)},
-           {"columns", json::array()}});
+  json& fields =
+      profiles_.emplace_back(json{{"file", file},
+                                  {"host", metadata.host},
+                                  {"start", number_of(start)},
+                                  {"offset_ns", (profile.start - start).count()},
+                                  {"duration_ns", profile.duration.count()},
+                                  {"is_wicks", !metadata.rates.empty()},
+                                  {"is_window", readings.is_window},
+                                  {"runs", may_be_run(metadata) ? json() : json(metadata.runs.value_or(0))},
+                                  {"readings", readings_json(profile, readings)},
+                                  {"threshold_ns", threshold.count()},
+                                  {"default_column", default_column_of(profile)},
+                                  {"period_type", profile.period_type.name},
+                                  {"period", profile.period},
+                                  {"lost", metadata.lost},
+                                  {"episodes", episodes_json(metadata.episodes)},
+                                  {"columns", json::array()}});
   size_t next = 0;
   for (const char* const name : {"stacks", "label_sets", "times", "lengths", "parked"})
     fields[name] = std::move(columns[next++]);

@@ -5,7 +5,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "cli/common/output.h"
+#include "analysis/reports/report.h"
 #include "profile/saturate.h"
 
 namespace wick {

@@ -1,5 +1,5 @@
 // Where files are sought, which are refused, and `wick archive`.
-#include "analysis/code/archive.h"
+#include "analysis/query/archive.h"
 
 #include <sys/stat.h>
 

@@ -1,0 +1,45 @@
+#include "analysis/query/daemon_source.h"
+
+#include <unistd.h>
+
+#include "control/answers.h"
+#include "control/client.h"
+
+namespace wick {
+
+DaemonSource::DaemonSource(DaemonLink daemon)
+    : ProfileSource({.is_one_stream = true, .lists_by_time = true}), daemon_(std::move(daemon)) {
+  if (daemon_.address().is_remote()) traits.host = daemon_.address().host;
+}
+
+Result<std::vector<StoredProfile>> DaemonSource::list() const {
+  return to_stored_profiles(WICK_TRY(daemon_.ask({{"request", "list"}})).fields["profiles"]);
+}
+
+Result<ProfileSource::Listing> DaemonSource::list_range(const TimeRange& range) const {
+  ControlReply reply = WICK_TRY(daemon_.ask({{"request", "query"},
+                                             {"since_ns", range.first().time_since_epoch().count()},
+                                             {"until_ns", range.last().time_since_epoch().count()}}));
+  return Listing{WICK_TRY(to_stored_profiles(reply.fields["profiles"])), std::move(reply.body)};
+}
+
+Result<std::string> DaemonSource::read(const StoredProfile& file) const {
+  return WICK_TRY(ask_about(file, "read")).body;
+}
+
+Result<Sources> DaemonSource::windows_of(const StoredProfile& file) const {
+  if (file.name.find(kMergedInfix) == std::string::npos) return read_sources(file, -1);
+  return WICK_TRY(ask_about(file, "sources")).fields.at("windows").get<Sources>();
+}
+
+Result<ControlReply> DaemonSource::ask_about(const StoredProfile& file, const char* request) const {
+  Result<ControlReply> reply = daemon_.ask({{"request", request}, {"name", file.name}});
+  // A socket that is missing has the same code.
+  const DaemonAddress& address = daemon_.address();
+  if (!reply && reply.error().code == ENOENT &&
+      (address.is_remote() || ::access(address.socket.c_str(), F_OK) == 0))
+    reply.error().code = kFileIsGone;
+  return reply;
+}
+
+}  // namespace wick

@@ -1,0 +1,135 @@
+#include "analysis/query/file_sources.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "analysis/query/archive.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "profile/pprof/pprof.h"
+#include "profile/store/profile_folder.h"
+
+namespace wick {
+namespace {
+
+namespace fs = std::filesystem;
+
+Failure cannot_read(const std::string& path, int code) {
+  const char* fix = "";
+  if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
+  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
+  return fail_errno("cannot read " + printable(path), fix, code);
+}
+
+Result<std::string> read_profile_file(const std::string& path, bool is_named) {
+  Result<std::string> bytes =
+      path == "-" ? read_all(STDIN_FILENO, pprof_limits::kBytes) : read_file(path, pprof_limits::kBytes);
+  if (bytes) return bytes;
+  Failure failure = cannot_read(path, bytes.error().code);
+  if (!is_named && failure.value().code == ENOENT) failure.value().code = kFileIsGone;
+  return failure;
+}
+
+class FileSource : public ProfileSource {
+ public:
+  FileSource(std::string path, bool is_named)
+      : ProfileSource({.is_named_file = is_named, .is_one_stream = path == "-"}), path_(std::move(path)) {}
+
+  Result<std::vector<StoredProfile>> list() const override {
+    return std::vector{parse_profile_name(fs::path(path_).filename().native()).value_or(StoredProfile())};
+  }
+
+  Result<std::string> read(const StoredProfile&) const override {
+    if (traits.is_named_file && path_ != "-" && is_archive(path_)) return read_archived_profile(path_);
+    return read_profile_file(path_, traits.is_named_file);
+  }
+
+  std::string path_of(const StoredProfile&) const override { return path_ == "-" ? "standard input" : path_; }
+
+ private:
+  std::string path_;
+};
+
+// A folder of files that a store named: the store itself, or a copy of it.
+class StoreSource : public ProfileSource {
+ public:
+  StoreSource(fs::path folder, bool is_among_others)
+      : ProfileSource({.is_store = true}), folder_(std::move(folder)) {
+    if (is_among_others) traits.host = "";
+  }
+
+  Result<std::vector<StoredProfile>> list() const override {
+    return WICK_TRY(list_folder(folder_, Links::kFollow)).profiles;
+  }
+
+  Result<std::string> read(const StoredProfile& file) const override {
+    return read_profile_file(path_of(file), false);
+  }
+
+  std::string path_of(const StoredProfile& file) const override { return folder_ / file.name; }
+
+ private:
+  fs::path folder_;
+};
+
+Result<ProfileSources> open_folder(const std::string& folder) {
+  std::set<fs::path> stores;
+  std::set<fs::path> other_files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    std::error_code gone;
+    if (!entry->path().native().ends_with(kProfileSuffix) || !entry->is_regular_file(gone)) continue;
+    if (parse_profile_name(entry->path().filename().native())) {
+      stores.insert(entry->path().parent_path());
+    } else {
+      other_files.insert(entry->path());
+    }
+  }
+  if (error) return cannot_read(folder, error.value());
+  ProfileSources sources;
+  for (const fs::path& store : stores)
+    sources.push_back(std::make_unique<StoreSource>(store, stores.size() > 1));
+  for (const fs::path& file : other_files) sources.push_back(std::make_unique<FileSource>(file, false));
+  if (!sources.empty()) return sources;
+  return fail(fmt::format("{} holds no *{} file", printable(folder), kProfileSuffix),
+              "name the daemon's storage.directory, or the profile files themselves");
+}
+
+}  // namespace
+
+Result<ProfileSources> open_path(const std::string& path) {
+  std::error_code error;
+  if (path != "-" && fs::is_directory(path, error)) return open_folder(path);
+  if (error) return cannot_read(path, error.value());
+  ProfileSources sources;
+  sources.push_back(std::make_unique<FileSource>(path, true));
+  return sources;
+}
+
+Result<> check_path(const std::string& path) {
+  if (::access(path.c_str(), R_OK) != 0) return cannot_read(path, errno);
+  WICK_CHECK(open_path(path));
+  return {};
+}
+
+std::vector<std::string> without_superseded(std::vector<std::string> paths) {
+  std::map<fs::path, std::vector<StoredProfile>> by_folder;
+  for (const fs::path path : paths) {
+    if (std::optional<StoredProfile> stored = parse_profile_name(path.filename().native()))
+      by_folder[path.parent_path()].push_back(std::move(*stored));
+  }
+  std::set<fs::path> held;
+  for (auto& [folder, named] : by_folder) {
+    for (const StoredProfile& stored : find_superseded(std::move(named), folder / ".").superseded)
+      held.insert(folder / stored.name);
+  }
+  std::erase_if(paths, [&held](const std::string& path) { return held.contains(path); });
+  return paths;
+}
+
+}  // namespace wick

@@ -1,0 +1,47 @@
+// The one place that chooses which of a source's files a query reads. It remembers the times that it left
+// out, so that a query which finds nothing can say what range there is. For one query, on its thread.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "analysis/query/source.h"
+
+namespace wick {
+
+struct FetchedFile {
+  std::string path;
+  Result<std::string> bytes;
+  bool is_stored = true;  // A daemon wrote it.
+  bool is_open_window = false;
+};
+
+class ReadPlan {
+ public:
+  explicit ReadPlan(const TimeRange& range) : range_(range) {}
+
+  // The files that the query needs: whole ones, which may reach beyond its range.
+  Result<ProfileSource::Listing> choose(const ProfileSource& source);
+
+  // Reads those in order, with each window once however the files are merged meanwhile.
+  Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take);
+
+  // For a profile that turned out to lie outside the range, and for a source that listed only the range.
+  void note_outside(WallTime start, std::chrono::nanoseconds duration);
+  Result<> note_all_outside(const ProfileSource& source);
+
+  void report_outside(const std::function<void(const Error&)>& warn) const;
+
+ private:
+  struct Span {
+    WallTime start;
+    WallTime end;
+  };
+
+  TimeRange range_;
+  std::optional<Span> before_;
+  std::optional<Span> after_;
+  bool has_timeless_ = false;
+};
+
+}  // namespace wick

@@ -1,0 +1,57 @@
+// What every report starts with: the range, the total, the number of samples, and what is missing.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <string>
+
+#include "analysis/query/reader.h"
+#include "analysis/reports/summary.h"
+
+namespace wick {
+
+struct ReportHeader {
+  std::string metric;
+  std::string unit;
+  Summary summary;
+  Omissions omissions;
+
+  // With the gaps at the ends of the range, which lie between no two profiles.
+  [[nodiscard]] std::vector<Episode> episodes() const;
+
+  // Whether the time of parked threads is worth telling. A report can have other metrics beside the header's.
+  [[nodiscard]] bool has_parked() const;
+};
+
+// Of any table that has a metric, a unit and a summary.
+template <typename Table>
+ReportHeader header_of(const Table& table, const Omissions& omissions) {
+  return {table.metric, table.unit, table.summary, omissions};
+}
+
+template <typename Body>
+struct Report {
+  ReportHeader header;
+  Body body;
+};
+
+enum class IfEmpty : uint8_t { kWarn, kFail };
+
+// For what is saved to a file. That may be meant to replace its inputs, so none that was named may be
+// damaged. No profile at all is always an error; `if_empty` is about profiles of which no sample was
+// selected.
+Result<ReportHeader> read_to_save(Input input, IfEmpty if_empty, const VisitProfile& visit);
+
+// The same as one profile, which remembers how many files were skipped.
+Result<Report<Profile>> read_merged(const Input& input, IfEmpty if_empty = IfEmpty::kWarn);
+
+// An object, to which a report adds its own fields.
+nlohmann::json header_json(const ReportHeader& header);
+
+// [{kind, start_ns, duration_ns, text}]
+nlohmann::json episodes_json(std::span<const Episode> episodes);
+
+// On one line unless it is indented, with U+FFFD for bytes that are not UTF-8.
+std::string json_text(const nlohmann::json& value, int indent = -1);
+
+}  // namespace wick

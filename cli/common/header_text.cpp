@@ -1,0 +1,143 @@
+#include "cli/common/header_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "analysis/query/times.h"
+#include "analysis/reports/metric.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/common/columns.h"
+#include "cli/common/output.h"
+#include "profile/levels.h"
+#include "profile/saturate.h"
+#include "profile/untraced_heaps.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t kMostMoments = 10;
+
+// By EpisodeKind.
+constexpr auto kHeadings =
+    std::to_array<std::string_view>({"paused", "mark", "boosted", "not recorded", "suspended", "clock step",
+                                     "waits estimated", "resampled", "estimated from a longer time"});
+
+std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
+  const size_t hidden = moments.size() - std::min(moments.size(), kMostMoments);
+  std::string text = hidden == 0 ? "" : fmt::format("# {}: {} earlier ones are in --json\n", heading, hidden);
+  for (const Episode* moment : moments.subspan(hidden))
+    text += fmt::format("# {}: {} {}\n", heading, format_time(moment->start), printable(moment->text));
+  return text;
+}
+
+std::string stretches_text(std::string_view heading, std::span<const Episode* const> stretches) {
+  std::chrono::duration<double> sum{};
+  for (const Episode* stretch : stretches) sum += stretch->length;
+  const auto total =
+      std::chrono::round<std::chrono::nanoseconds>(std::min<decltype(sum)>(sum, std::chrono::years(200)));
+  const std::string first = format_time(stretches.front()->start);
+  const std::string last = format_time(stretches.back()->end());
+  if (stretches.size() == 1)
+    return fmt::format("# {}: {}, from {} to {}\n", heading, format_duration(total), first, last);
+  return fmt::format("# {}: {}, in {} stretches between {} and {}\n", heading, format_duration(total),
+                     stretches.size(), first, last);
+}
+
+// The last ten marks, and a line for each other kind, so that time without samples never passes for an idle
+// machine.
+std::string episodes_text(std::span<const Episode> episodes) {
+  std::map<EpisodeKind, std::vector<const Episode*>> by_kind;
+  for (const Episode& episode : episodes) by_kind[episode.kind].push_back(&episode);
+  std::string text;
+  for (const auto& [kind, some] : by_kind) {
+    const bool is_moment = kind == EpisodeKind::kMark || kind == EpisodeKind::kClockStep;
+    text += (is_moment ? moments_text : stretches_text)(heading_of(kind), some);
+  }
+  return text;
+}
+
+std::string parked_line(int64_t total, const Omissions& omissions) {
+  const std::string amount = format_duration(std::chrono::nanoseconds(omissions.parked));
+  if (omissions.parked_is_left_out)
+    return fmt::format("# parked: {} of threads waiting for work is left out\n", amount);
+  return fmt::format("# parked: {} ({:.1f}%) is threads waiting for work; --no-parked leaves it out\n",
+                     amount, percent(omissions.parked, total));
+}
+
+std::string untraced_lines(const ReportHeader& header) {
+  if (!header.metric.starts_with("inuse_") && !header.metric.starts_with("alloc_")) return {};
+  std::string text;
+  for (const UntracedHeap& heap : kUntracedHeaps) {
+    if (header.summary.lost.contains(std::string(heap.cause))) text += "# " + heap.text() + "\n";
+  }
+  return text;
+}
+
+// Every wait ends in the kernel's scheduler, so there the split says nothing.
+std::string kernel_line(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  if (summary.kernel <= 0 || is_waiting_time(header.metric) || header.metric == "wall") return {};
+  const int64_t user = saturating_add(summary.total, -summary.kernel);
+  return fmt::format("# user: {} ({:.1f}%), kernel: {} ({:.1f}%)\n", amount_text(user, header.unit),
+                     percent(user, summary.total), amount_text(summary.kernel, header.unit),
+                     percent(summary.kernel, summary.total));
+}
+
+}  // namespace
+
+std::string_view heading_of(EpisodeKind kind) { return kHeadings[static_cast<size_t>(kind)]; }
+
+std::string total_line(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  // Only running time rests on the CPU samples.
+  const bool has_samples = (header.metric == "cpu" || header.metric == "samples") && summary.samples != 0;
+  return fmt::format("# {}: {}, {}", printable(header.metric), amount_text(summary.total, header.unit),
+                     has_samples ? counted(summary.samples, "sample") : counted(summary.records, "record"));
+}
+
+std::string header_text(const ReportHeader& header) {
+  const Summary& summary = header.summary;
+  if (summary.profiles == 0) return {};
+  std::string text = "# no time recorded\n";
+  if (summary.start != WallTime()) {
+    text = fmt::format("# {} to {} ({})\n", format_time(summary.start), format_time(summary.end),
+                       format_duration(summary.end - summary.start));
+  }
+  text += total_line(header);
+  if (summary.total > 0) {
+    // Rounded down, so that 100% means every stack.
+    const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
+    text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
+  }
+  const size_t skipped = header.omissions.skipped;
+  const std::vector<Episode> episodes = header.episodes();
+  const bool has_gap = std::ranges::count(episodes, EpisodeKind::kGap, &Episode::kind) != 0;
+  if (summary.lost.empty() && skipped == 0 && !has_gap) text += ", nothing lost";
+  if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
+  if (!summary.lost.empty()) text += "\n# lost:";
+  for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
+  text += "\n" + untraced_lines(header) + kernel_line(header) + episodes_text(episodes);
+  if (is_level(header.metric) && header.omissions.has_earlier_snapshots)
+    text += "# earlier snapshots are left out of the total; `wick timeline` shows each\n";
+  if (header.has_parked()) text += parked_line(summary.total, header.omissions);
+  return text;
+}
+
+std::string cut_rows_line(size_t shown, size_t all) {
+  return shown == all ? "" : fmt::format("# showing {} of {} rows; -n 0 shows all\n", shown, all);
+}
+
+void warn_if_empty(const Input& input, const Summary& summary) {
+  if (summary.records == 0) print_error(explain_empty(input, summary.profiles));
+}
+
+void warn_of_missing_label(const std::string& key) {
+  print_error(
+      {"no selected sample has the label " + quote(key), "`wick top` with this --by lists the labels"});
+}
+
+}  // namespace wick

@@ -1,0 +1,18 @@
+// `wick relay`: the far end of --host.
+#include "control/relay.h"
+
+#include "cli/common/command.h"
+
+namespace wick {
+
+Command relay_command() {
+  const auto given = std::make_shared<DaemonArguments>();
+  return {
+      .name = "relay",
+      .description = "Join standard input and output to the daemon's socket, as --host needs",
+      .prepare = parse_then(
+          given, [](const DaemonArguments& parsed) { return serve_relay(parsed.daemon.address().socket); }),
+      .hosts = Hosts::kRefused};
+}
+
+}  // namespace wick
