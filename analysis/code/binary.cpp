@@ -17,8 +17,8 @@
 namespace wick {
 namespace {
 
-// Tools choose differently among a function's aliases, so a few witnesses may disagree with the right file.
-constexpr size_t kWitnessesPerDisagreement = 10;
+// Tools choose differently among a function's aliases, so a few frames may disagree with the right file.
+constexpr size_t kFramesPerDisagreement = 10;
 constexpr size_t kDataRunBytes = 4096;
 
 Fd duplicate(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
@@ -114,12 +114,12 @@ SoughtFile Binary::sought(const DebugPath& place) const {
 
 // The search may have several files for a path. Each time that the worker asks, it gets the next.
 Result<> Binary::add_debug_files() {
-  std::map<std::string, size_t> turns;  // By member, like the next.
+  std::map<std::string, size_t> times_asked;  // By member, like the next.
   std::map<std::string, FoundFile> given;
   std::vector<Error> withheld;
   code_.open_linked = [&](const DebugPath& place) {
     const SoughtFile wanted = sought(place);
-    size_t skipped = turns[wanted.member]++;
+    size_t skipped = times_asked[wanted.member]++;
     Result<FoundFile> file = search_.find(wanted, [&](const FoundFile&) { return skipped-- == 0; });
     if (!file && is_withheld(file.error())) withheld.push_back(file.error());
     return file ? duplicate((given[wanted.member] = std::move(*file)).fd) : Fd();
@@ -204,13 +204,14 @@ Result<std::unique_ptr<Binary>> Binary::find(FileSearch& search, Worker& worker,
 
 bool Binary::agrees_with(const CodeModule& module) {
   std::vector<uint64_t> addresses;
-  addresses.reserve(module.witnesses.size());
-  for (const auto& [offset, recorded] : module.witnesses) addresses.push_back(address_of(offset).value_or(0));
+  addresses.reserve(module.recorded_frames.size());
+  for (const auto& [offset, recorded] : module.recorded_frames)
+    addresses.push_back(address_of(offset).value_or(0));
   look_up(addresses);
-  const auto disagreements = std::ranges::count_if(module.witnesses, [&](const auto& witness) {
-    const std::optional<uint64_t> address = address_of(witness.first);
+  const auto disagreements = std::ranges::count_if(module.recorded_frames, [&](const auto& entry) {
+    const std::optional<uint64_t> address = address_of(entry.first);
     if (!address) return true;
-    const SourceFrame& recorded = witness.second;
+    const SourceFrame& recorded = entry.second;
     // Go leaves the type arguments out of a profile's names.
     const std::string name = recorded.function.substr(0, recorded.function.find('['));
     const std::vector<SourceFrame>& frames = frames_at(*address);
@@ -220,7 +221,7 @@ bool Binary::agrees_with(const CodeModule& module) {
              (frame.line == recorded.line || frame.line == 0 || recorded.line == 0);
     });
   });
-  return disagreements * kWitnessesPerDisagreement <= module.witnesses.size();
+  return disagreements * kFramesPerDisagreement <= module.recorded_frames.size();
 }
 
 void Binary::note_failure(const std::string& why) {

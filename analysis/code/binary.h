@@ -23,9 +23,9 @@ struct BinaryPart {
 // What the worker fails to answer is left out, and noted among the search's problems.
 class Binary {
  public:
-  // Takes only a file with the module's build id or, where it has none, one that agrees with its witnesses.
-  // The error names what is missing, and the files that were refused. `search` and `worker` must outlive the
-  // binary.
+  // Takes only a file with the module's build id or, where it has none, one that agrees with its recorded
+  // frames. The error names what is missing, and the files that were refused. `search` and `worker` must
+  // outlive the binary.
   static Result<std::unique_ptr<Binary>> find(FileSearch& search, Worker& worker, const CodeModule& module,
                                               const Runners& runners);
   Binary(const Binary&) = delete;

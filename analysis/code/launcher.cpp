@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/query/names.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -11,8 +12,8 @@ std::vector<bool> find_launchers(const Profile& profile) {
   std::map<LabelSetId, int64_t> wicks;  // Their pids.
   std::set<int64_t> other_pids;
   for (LabelSetId id = 0; id < profile.label_sets.size(); ++id) {
-    const Label* const pid = find_label(profile, id, "pid");
-    const Label* const program = find_label(profile, id, "exe");
+    const Label* const pid = find_label(profile, id, kLabels.pid);
+    const Label* const program = find_label(profile, id, kLabels.exe);
     if (pid == nullptr || program == nullptr) continue;
     if (profile.strings[program->text].ends_with("/wick")) {
       wicks[id] = pid->number;

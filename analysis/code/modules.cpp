@@ -6,7 +6,7 @@
 namespace wick {
 namespace {
 
-constexpr size_t kMaxWitnesses = 256;
+constexpr size_t kMaxRecordedFrames = 256;
 
 }  // namespace
 
@@ -43,9 +43,9 @@ uint32_t ModuleTable::add(const Profile& profile, const Location& location) {
                         mapping.start - mapping.file_offset});
   }
   CodeModule& module = modules_[known->second];
-  if (build_id.empty() && module.witnesses.size() < kMaxWitnesses) {
+  if (build_id.empty() && module.recorded_frames.size() < kMaxRecordedFrames) {
     if (const std::vector<SourceFrame> frames = frames_of(profile, location); !frames.empty())
-      module.witnesses.emplace(offset_of(profile, location), frames.back());
+      module.recorded_frames.emplace(offset_of(profile, location), frames.back());
   }
   return known->second;
 }

@@ -19,7 +19,7 @@ struct CodeModule {
   std::string kernel_release;  // Only of the kernel.
   uint64_t kernel_start = 0;   // Its offsets count from this address.
   // Where there is no build id: what the profile says of some offsets, which a file must agree with.
-  std::map<uint64_t, SourceFrame> witnesses;
+  std::map<uint64_t, SourceFrame> recorded_frames;
 
   [[nodiscard]] std::string name() const {
     return path.empty() ? "[unknown]" : path.substr(path.rfind('/') + 1);

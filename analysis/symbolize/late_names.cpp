@@ -25,7 +25,7 @@ Result<> LateNames::note(std::string_view pprof) {
   WICK_CHECK(edit_pprof(pprof, [this](const FileLocation& location) {
     Module& module = modules_[key_of(location)];
     if (location.known == Knowledge::kLine) {
-      module.witness = location.place;
+      module.place_with_line = location.place;
     } else {
       Address& address = module.addresses[location.place];
       address.before = std::min(address.before, location.known);
@@ -53,7 +53,7 @@ void LateNames::look_up(Module& module) {
   if (!report.why_not.empty()) return;
 
   const size_t wanted = places.size();
-  if (module.witness) places.push_back(*module.witness);
+  if (module.place_with_line) places.push_back(*module.place_with_line);
   ModuleFrames found = lookup_.look_up(report.path, report.build_id, places);
   for (size_t i = 0; i < wanted; ++i) {
     for (SourceFrame& frame : found.frames[i]) {

@@ -54,8 +54,8 @@ class LateNames {
   };
   struct Module {
     std::map<Place, Address> addresses;  // Those without a line.
-    // One that has a line. Whether it gets one again tells if the DWARF is at hand, and only has gaps.
-    std::optional<Place> witness;
+    // Whether this gets its line again tells if the DWARF is at hand, and only has gaps.
+    std::optional<Place> place_with_line;
     ModuleReport report;
   };
   // Anyone can copy a build id, so a file at one path does not speak for another path.

@@ -39,7 +39,7 @@ class Frame {
 
   void execute(uint32_t instruction);
 
-  // Keeps what holds on both paths. Knowledge only shrinks, so an analysis comes to an end.
+  // Keeps what holds on both paths. Facts are only dropped, so an analysis comes to an end.
   void meet(const Frame& other);
 
   // Whether sp, x29 and x30 are as they were at the entry.

@@ -1,5 +1,5 @@
-// What is known about a frame just before an instruction runs, whichever path led there. Knowledge only
-// shrinks when paths meet, so an analysis that repeats until nothing changes comes to an end.
+// What is known about a frame just before an instruction runs, whichever path led there. Facts are only
+// dropped when paths meet, so an analysis that repeats until nothing changes comes to an end.
 #pragma once
 
 #include <array>
