@@ -1,4 +1,4 @@
-wick_library(events events wick_base)
+wick_library(events events wick_profile)
 wick_library(config config wick_events wick_profile yaml-cpp)
 wick_library(control_server control wick_control)
 wick_library(kernel kernel wick_bpf wick_config wick_events spdlog::spdlog)

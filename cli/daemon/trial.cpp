@@ -11,6 +11,7 @@
 
 #include "analysis/query/names.h"
 #include "daemon/recorder/recorder.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -40,15 +41,9 @@ Result<Outcome> record(pid_t subject) {
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   const std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(
       *loop, {.targets = {.pids = {subject}}, .sampling = {.frequency = kFrequency, .adaptive = false}}));
-  Profile profile;
-  loop->after(1s, [&] {
-    recorder->stop_draining();
-    recorder->with_window([&](const Window& window) {
-      profile = window.profile();
-      loop->post([&] { loop->stop(); });
-    });
-  });
+  loop->after(1s, [&] { loop->stop(); });
   loop->run();
+  Profile profile = recorder->finish();
   return Outcome{recorder->statistics(), std::move(profile)};
 }
 
@@ -88,7 +83,7 @@ Finding examine_stacks(const Statistics& statistics) {
 }
 
 Finding examine_waits(const Outcome& outcome) {
-  const int64_t blocked = total_of(outcome.profile, "blocked");
+  const int64_t blocked = total_of(outcome.profile, kColumns.blocked);
   if (blocked > 0)
     return {Level::kOk, "scheduler hooks", fmt::format("{} ms of waits recorded", blocked / 1'000'000)};
   const Error why =

@@ -13,7 +13,6 @@
 #include "cli/common/output.h"
 #include "cli/record/held_command.h"
 #include "cli/record/recording_file.h"
-#include "daemon/budget/long_run.h"
 #include "daemon/kernel/host.h"
 #include "daemon/recorder/log.h"
 #include "daemon/recorder/recorder.h"
@@ -60,21 +59,19 @@ class ExitWatch {
   std::map<int, Fd> processes_;
 };
 
-// Returns the timers.
-std::vector<EventLoop::TimerId> slow_down_later(EventLoop& loop, Recorder& recorder, Config config,
-                                                bool has_fixed_threshold) {
-  const Pace full{config.sampling.frequency, config.off_cpu.threshold};
-  std::vector<EventLoop::TimerId> timers;
-  for (std::chrono::seconds elapsed = kFullPaceFor; config.sampling.frequency > kFloorPace.frequency;
-       elapsed *= 2) {
-    const Pace pace = long_run_pace(full, elapsed);
-    config.sampling.frequency = pace.frequency;
-    if (!has_fixed_threshold) config.off_cpu.threshold = pace.threshold;
-    timers.push_back(loop.after(elapsed, [&recorder, config] {
-      if (const Result<> slowed = recorder.reconfigure(config); !slowed) print_error(slowed.error());
-    }));
-  }
-  return timers;
+// `elapsed` is the length of the recording so far.
+void slow_down_later(Timer& timer, Recorder& recorder, Config config, const RecordOptions& options,
+                     std::chrono::seconds elapsed = 0s) {
+  if (options.has_fixed_rate || config.sampling.frequency <= kFloorPace.frequency) return;
+  const std::chrono::seconds next = std::max(kFullPaceFor, 2 * elapsed);
+  const Pace pace =
+      long_run_pace({options.config.sampling.frequency, options.config.off_cpu.threshold}, next);
+  config.sampling.frequency = pace.frequency;
+  if (!options.has_fixed_threshold) config.off_cpu.threshold = pace.threshold;
+  timer.set(next - elapsed, [&, config, next] {
+    if (const Result<> slowed = recorder.reconfigure(config); !slowed) print_error(slowed.error());
+    slow_down_later(timer, recorder, config, options, next);
+  });
 }
 
 std::string summary(const std::string& path, size_t bytes, const Statistics& statistics) {
@@ -104,19 +101,11 @@ void end_trace(EventLoop& loop, Recorder& recorder) {
 Result<> save(EventLoop& loop, Recorder& recorder, RecordingFile& file, bool is_whole_run) {
   recorder.stop_draining();
   if (recorder.tracer() != nullptr) end_trace(loop, recorder);
-  std::optional<std::string> bytes;
-  recorder.with_window([&](const Window& window) {
-    file.stop_following();
-    Profile profile = window.profile();
-    profile.metadata.runs = is_whole_run ? 1 : 0;
-    loop.post([&, encoded = encode_pprof(profile)] {
-      bytes = encoded;
-      loop.stop();
-    });
-  });
-  while (!bytes) loop.run();
-  WICK_CHECK(file.finish(*bytes));
-  print_error({summary(file.path(), bytes->size(), recorder.statistics())});
+  Profile profile = recorder.finish([&file](const Window&) { file.stop_following(); });
+  profile.metadata.runs = is_whole_run ? 1 : 0;
+  const std::string bytes = encode_pprof(profile);
+  WICK_CHECK(file.finish(bytes));
+  print_error({summary(file.path(), bytes.size(), recorder.statistics())});
   return {};
 }
 
@@ -177,11 +166,10 @@ Result<int> run_record(const RecordOptions& options) {
     trace.is_before_exec = command.has_value();
     WICK_CHECK(recorder->begin_trace(trace, begin));
   }
-  std::vector<EventLoop::TimerId> slowdowns;
-  if (!options.has_fixed_rate)
-    slowdowns = slow_down_later(*loop, *recorder, config, options.has_fixed_threshold);
+  Timer slowdown(*loop);
+  slow_down_later(slowdown, *recorder, config, options);
   loop->run();
-  for (const EventLoop::TimerId& timer : slowdowns) loop->cancel(timer);
+  slowdown.cancel();
 
   if (command) WICK_CHECK(command->check_started());
   // Otherwise the user chose the length, and the profile is compared with others by rate.

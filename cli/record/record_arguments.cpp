@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "daemon/config/values.h"
-#include "daemon/events/event_list.h"
+#include "daemon/events/event.h"
 
 namespace wick {
 namespace {

@@ -15,7 +15,12 @@ namespace {
 // Some seconds of a busy program.
 constexpr size_t kLeastRoom = size_t{256} << 10;
 
-constexpr std::chrono::seconds retry_after(10);
+constexpr std::chrono::seconds kRetryAfter(10);
+
+void mark_unfinished(Metadata& metadata) {
+  metadata.lost["unfinished"] = 1;
+  metadata.runs = 0;
+}
 
 }  // namespace
 
@@ -24,35 +29,29 @@ Result<> RecordingFile::check(const std::string& path) {
   return is_stream(path) ? Result<>() : check_room(path, kLeastRoom);
 }
 
-RecordingFile::RecordingFile(std::string path) : path_(std::move(path)), is_stream_(is_stream(path_)) {}
+RecordingFile::RecordingFile(std::string path)
+    : path_(std::move(path)), is_stream_(is_stream(path_)), stream_(mark_unfinished) {}
 
 void RecordingFile::update(const Profile& profile, uint64_t revision) {
   const Time now = std::chrono::steady_clock::now();
   if (is_stream_ || now < next_write_.load()) return;
-  const bool goes_on = std::exchange(revision_, revision) == revision && stream_ && stream_->can_go_on();
-  const Result<> written = goes_on ? append() : begin_anew(profile);
+  const Result<> written = stream_.update(profile, revision, std::bind_front(&RecordingFile::write, this));
   if (written) return;
-  stream_.reset();
-  follow_from(now + retry_after);
+  follow_from(now + kRetryAfter);
   if (!std::exchange(has_failed_, true))
     print_error({written.error().message + "; the recording goes on in memory", "free some space there"});
 }
 
-Result<> RecordingFile::append() {
+Result<> RecordingFile::write(const std::string& member, bool is_first) {
+  if (is_first) {
+    file_ = WICK_TRY(replace_output(path_, member, OutputKind::kProfile, file_));
+    return {};
+  }
   const off_t whole = ::lseek(file_.get(), 0, SEEK_END);
-  const Result<> written = write_all(file_.get(), stream_->next());
+  const Result<> written = write_all(file_.get(), member);
   if (written) return {};
   std::ignore = ::ftruncate(file_.get(), whole);
   return fail_errno("cannot add to " + printable(path_), {}, written.error().code);
-}
-
-Result<> RecordingFile::begin_anew(const Profile& profile) {
-  stream_.emplace(profile, [](Metadata& metadata) {
-    metadata.lost["unfinished"] = 1;
-    metadata.runs = 0;
-  });
-  file_ = WICK_TRY(replace_output(path_, stream_->next(), OutputKind::kProfile, file_));
-  return {};
 }
 
 Result<> RecordingFile::finish(std::string_view bytes) {

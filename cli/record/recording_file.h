@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <optional>
 #include <string>
 
 #include "base/fd.h"
@@ -28,24 +27,21 @@ class RecordingFile {
   void follow_from(Time time) { next_write_ = time; }
   void stop_following() { next_write_ = Time::max(); }
 
-  // Between calls with the same `revision`, `profile` is the same object and has only grown. A failure leaves
-  // the file as it was, is printed once, and is tried again later.
+  // As PprofStream::update(). A failure leaves the file as it was, is printed once, and is tried again later.
   void update(const Profile& profile, uint64_t revision);
 
   // If there is no room for `bytes`, they go to the temporary folder, and the error says where.
   Result<> finish(std::string_view bytes);
 
  private:
-  Result<> append();
-  Result<> begin_anew(const Profile& profile);
+  Result<> write(const std::string& member, bool is_first);
 
   std::string path_;
   bool is_stream_;
   std::atomic<Time> next_write_ = Time::max();
   bool has_failed_ = false;
   Fd file_;
-  std::optional<PprofStream> stream_;
-  uint64_t revision_ = 0;
+  PprofStream stream_;
 };
 
 }  // namespace wick

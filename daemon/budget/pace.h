@@ -1,6 +1,7 @@
 // How closely Wick watches: the three things that it can give up to stay within a budget.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -15,5 +16,18 @@ struct Pace {
 
 // Adaptive sampling goes no lower, whatever it costs.
 inline constexpr Pace kFloorPace{9, std::chrono::seconds(1), 0.01};
+
+inline constexpr std::chrono::seconds kFullPaceFor{60};
+
+// For a recording whose length nobody knows in advance: `pace` at first. Then the rate halves, and the
+// threshold doubles, each time that the length has doubled, so that each doubling adds the same number of
+// samples.
+constexpr Pace long_run_pace(Pace pace, std::chrono::nanoseconds elapsed) {
+  for (; elapsed >= kFullPaceFor && pace.frequency > kFloorPace.frequency; elapsed /= 2) {
+    pace.frequency = std::max(pace.frequency / 2, kFloorPace.frequency);
+    pace.threshold = std::min(pace.threshold * 2, kFloorPace.threshold);
+  }
+  return pace;
+}
 
 }  // namespace wick

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/schema.h"
+
 namespace wick {
 namespace {
 
@@ -16,10 +18,6 @@ constexpr Periods kNanoseconds{10'000'019, 100'000};
 // The kernel's own work for one of these takes about as long as a stack does, so any period is safe.
 constexpr Periods kKernelWork{101, 1};
 constexpr Periods kRareKernelWork{1, 1};
-
-constexpr auto kOwnColumns = std::to_array<std::string_view>(
-    {"alloc_objects", "alloc_space", "blocked", "contentions", "cpu", "delay", "inuse_objects", "inuse_space",
-     "mpi_bytes", "mpi_calls", "mpi_time", "off_cpu", "runqueue", "samples", "wakeup", "wall"});
 
 struct Row {
   std::string_view name;
@@ -142,7 +140,7 @@ perf_event_attr event_attributes(uint32_t type, uint64_t config) {
 std::string column_for(std::string_view name) {
   std::string column;
   for (const char c : name) column.push_back(absl::ascii_isalnum(c) ? absl::ascii_tolower(c) : '_');
-  return std::ranges::count(kOwnColumns, column) == 0 ? column : "event_" + column;
+  return std::ranges::count(all_columns(), column, &ColumnSpec::name) == 0 ? column : "event_" + column;
 }
 
 }  // namespace wick

@@ -34,6 +34,10 @@ Result<Event> find_counter(std::string_view name);
 // NAME[:PERIOD]. A period so short that its interrupts would flood the machine is an error.
 Result<Event> find_sampling_event(std::string_view name_and_period);
 
+// Each appends `name`, unless it is unknown, repeats an earlier event or is one too many.
+Result<> add_counter(std::vector<std::string>& counters, const std::string& name);
+Result<> add_sampling_event(std::vector<std::string>& events, const std::string& name);
+
 struct AutoCounters {
   std::vector<Event> counters;
   std::string state;  // For `wick status`: the counters' names, or "none: " and the reason.

@@ -1,4 +1,4 @@
-// find_counter() and find_sampling_event().
+// Finds events by the names that a user gives.
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
@@ -101,6 +101,20 @@ Result<Event> find_in_libpfm(std::string name) {
   return Event{name, column_for(name), *attributes, kUnknownRate.usual};
 }
 
+Result<> add(std::vector<std::string>& names, const std::string& name,
+             Result<Event> (*find)(std::string_view), size_t limit) {
+  const Event event = WICK_TRY(find(name));
+  for (const std::string& earlier : names) {
+    if (WICK_TRY(find(earlier)).column == event.column)
+      return fail(fmt::format("{} is the same event as {}", quote(name), quote(earlier)),
+                  "remove one of them");
+  }
+  if (names.size() >= limit)
+    return fail(quote(name) + " is one too many", fmt::format("name at most {}", limit));
+  names.push_back(name);
+  return {};
+}
+
 }  // namespace
 
 Result<Event> find_counter(std::string_view name) {
@@ -148,6 +162,17 @@ Result<Event> find_sampling_event(std::string_view name_and_period) {
   }
   event.period = period;
   return event;
+}
+
+Result<> add_counter(std::vector<std::string>& counters, const std::string& name) {
+  if (name == "auto" || name == "none") {
+    return fail(quote(name) + " cannot be part of a list", "give it alone, or name each counter");
+  }
+  return add(counters, name, find_counter, kMaxCounters);
+}
+
+Result<> add_sampling_event(std::vector<std::string>& events, const std::string& name) {
+  return add(events, name, find_sampling_event, kMaxSamplingEvents);
 }
 
 }  // namespace wick

@@ -29,8 +29,8 @@ std::vector<Element> take_many(std::string_view& output, size_t most = SIZE_MAX)
 }
 
 // `read` is bpf_map_lookup_batch, or bpf_map_lookup_and_delete_batch.
-template <typename Key, typename Value, typename Visit>
-Result<> for_each_entry(int map, decltype(bpf_map_lookup_batch)* read, const Visit& visit) {
+template <typename Key, typename Value, typename Take>
+Result<> for_each_entry(int map, decltype(bpf_map_lookup_batch)* read, const Take& take_entry) {
   // Small, because the kernel takes no sample on this CPU during the call.
   constexpr size_t kBatch = 128;
   std::array<Key, kBatch> keys;
@@ -40,7 +40,7 @@ Result<> for_each_entry(int map, decltype(bpf_map_lookup_batch)* read, const Vis
     __u32 size = kBatch;
     error = read(map, &position, &position, keys.data(), values.data(), &size, nullptr);
     if (error != 0 && error != -ENOENT) return fail_errno("cannot read a BPF map", {}, -error);
-    for (size_t i = 0; i < size; ++i) visit(keys[i], values[i]);
+    for (size_t i = 0; i < size; ++i) take_entry(keys[i], values[i]);
   }
   return {};
 }

@@ -30,8 +30,8 @@ WallClock::WallClock(wick_control& control) : control_(control), suspended_(offs
   control_.wall_clock_offset = offset_of(CLOCK_REALTIME).count();
 }
 
-WallClock::Time WallClock::really_at(std::chrono::steady_clock::time_point time) {
-  return Time(time.time_since_epoch() + offset_of(CLOCK_REALTIME));
+WallTime WallClock::really_at(std::chrono::steady_clock::time_point time) {
+  return WallTime(time.time_since_epoch() + offset_of(CLOCK_REALTIME));
 }
 
 ClockJump WallClock::pending() const {

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "bpf/shared.h"
+#include "profile/times.h"
 
 namespace wick {
 
@@ -17,22 +18,16 @@ struct ClockJump {
   [[nodiscard]] std::chrono::nanoseconds total() const { return suspended + stepped; }
 };
 
-inline uint32_t unix_second(std::chrono::sys_time<std::chrono::nanoseconds> time) {
-  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
 class WallClock {
  public:
-  using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
-
   explicit WallClock(wick_control& control);
 
-  [[nodiscard]] Time at(std::chrono::steady_clock::time_point time) const {
-    return Time(time.time_since_epoch() + std::chrono::nanoseconds(control_.wall_clock_offset));
+  [[nodiscard]] WallTime at(std::chrono::steady_clock::time_point time) const {
+    return WallTime(time.time_since_epoch() + std::chrono::nanoseconds(control_.wall_clock_offset));
   }
 
   // By the real clock, which may have jumped since the last follow().
-  static Time really_at(std::chrono::steady_clock::time_point time);
+  static WallTime really_at(std::chrono::steady_clock::time_point time);
 
   // What has happened to the real clock since the last follow().
   [[nodiscard]] ClockJump pending() const;

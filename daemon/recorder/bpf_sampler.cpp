@@ -5,10 +5,10 @@
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/bpf_feed.h"
+#include "daemon/kernel/host_cpus.h"
 #include "daemon/kernel/perf_events.h"
 #include "daemon/kernel/scheduler_hooks.h"
 #include "daemon/kernel/timers.h"
-#include "daemon/recorder/cpu_choice.h"
 #include "daemon/recorder/memory_plan.h"
 #include "daemon/recorder/sampler.h"
 

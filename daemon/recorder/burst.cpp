@@ -18,8 +18,8 @@ void Burst::amend(Drain& drain) {
 
   const std::chrono::nanoseconds length = std::max(*ended_ - began_, Time::duration(1));
   const double weight = std::chrono::duration<double>(gap_.length + length) / length;
-  const uint32_t first = unix_second(gap_.start);
-  const uint32_t last = unix_second(gap_.end() + length);
+  const uint32_t first = number_of(second_of(gap_.start));
+  const uint32_t last = number_of(second_of(gap_.end() + length));
   for (Count& count : std::exchange(waits_, {})) {
     count.value.amount = std::llround(static_cast<double>(count.value.amount) * weight);
     count.key.second = first;

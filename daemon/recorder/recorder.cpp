@@ -67,7 +67,7 @@ void Recorder::drain(DrainRequest request) {
   request.amend = [this, burst = hooks_.burst(), is_awaited = request.is_awaited()](Drain& drain) {
     governor_.note_rows(drain);
     if (burst) burst->amend(drain);
-    if (tracer_) tracer_->amend(drain, is_awaited, unix_second(clock_.at(drain.time)));
+    if (tracer_) tracer_->amend(drain, is_awaited, number_of(second_of(clock_.at(drain.time))));
     pipeline_->note_unsampled(sampler_->take_unsampled());
   };
   pipeline_->drain(std::move(request));
@@ -91,6 +91,22 @@ void Recorder::rotate(Window::StoreJob store) {
   drain_all({.taking = follow_clock,
              .after = [jump](Window& window) { window.note(*jump); },
              .store = std::move(store)});
+}
+
+Profile Recorder::finish(const WindowJob& last) {
+  stop_draining();
+  Profile profile;
+  bool is_done = false;
+  with_window([&](Window& window) {
+    last(window);
+    profile = window.profile();
+    loop_.post([&] {
+      is_done = true;
+      loop_.stop();
+    });
+  });
+  while (!is_done) loop_.run();
+  return profile;
 }
 
 void Recorder::mark(std::string text, std::function<void(WallTime)> done) {

@@ -36,6 +36,9 @@ class Recorder {
   // Likewise for `store`, as in Window::store().
   void rotate(Window::StoreJob store);
 
+  // Runs the loop until the window is complete, and returns it. `last` is the last job that it sees.
+  Profile finish(const WindowJob& last = [](Window&) {});
+
   // Puts `text` on record at this moment. `done` gets its time.
   void mark(std::string text, std::function<void(WallTime)> done = [](WallTime) {});
 

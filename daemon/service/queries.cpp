@@ -2,7 +2,6 @@
 
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/replies.h"
-#include "daemon/service/requests.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/store.h"
 

@@ -1,15 +1,30 @@
-// The JSON of the control socket's replies. docs/control-socket.md describes it, and users' scripts read it.
+// What the handlers of the control socket share, and the JSON of their replies. docs/control-socket.md
+// describes it, and users' scripts read it.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <span>
 
 #include "daemon/config/config.h"
+#include "daemon/control/server.h"
 #include "daemon/diagnosis/finding.h"
 #include "daemon/recorder/statistics.h"
 #include "profile/store/stored_profile.h"
 
 namespace wick {
+
+// A field in Unix nanoseconds. Throws as at() does.
+inline WallTime time_field(const nlohmann::json& request, const char* name) {
+  return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
+}
+
+// For a handler that works on another thread.
+inline void respond_on_loop(EventLoop& loop, const ControlServer::Respond& respond,
+                            Result<ControlServer::Reply> reply) {
+  // A task must be copyable, and a reply's body is not.
+  loop.post([respond, shared = std::make_shared<Result<ControlServer::Reply>>(std::move(reply))] {
+    respond(std::move(*shared));
+  });
+}
 
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
                              const Statistics& statistics, std::vector<Finding> findings);

@@ -48,7 +48,7 @@ Retention::Retention(EventLoop& loop, Store& store)
       requests_(loop, store_, [this] { wake(); }),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Retention::poke(const StorageConfig& storage, size_t memory_limit, double cores) {
+void Retention::run_with(const StorageConfig& storage, size_t memory_limit, double cores) {
   cores_ = std::min(cores, kMostCores);
   {
     const std::lock_guard lock(mutex_);
@@ -59,8 +59,8 @@ void Retention::poke(const StorageConfig& storage, size_t memory_limit, double c
 
 void Retention::wake() {
   const std::lock_guard lock(mutex_);
-  is_poked_ = limits_.has_value();
-  poked_.notify_one();
+  is_wanted_ = limits_.has_value();
+  wanted_.notify_one();
 }
 
 RetentionStatus Retention::status() const {
@@ -75,8 +75,8 @@ RetentionStatus Retention::status() const {
 std::optional<StoreLimits> Retention::wait(const std::stop_token& stop,
                                            std::optional<Clock::time_point> deadline) {
   std::unique_lock lock(mutex_);
-  poked_.wait_until(lock, stop, deadline.value_or(Clock::now() + 24h), [this] { return is_poked_; });
-  is_poked_ = false;
+  wanted_.wait_until(lock, stop, deadline.value_or(Clock::now() + 24h), [this] { return is_wanted_; });
+  is_wanted_ = false;
   return limits_;
 }
 

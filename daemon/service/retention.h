@@ -42,7 +42,7 @@ class Retention {
 
   // Asks for a run with these limits. Nothing is merged or deleted before the first call. `cores` is for
   // merging by age, which can wait.
-  void poke(const StorageConfig& storage, size_t memory_limit, double cores = kMostCores);
+  void run_with(const StorageConfig& storage, size_t memory_limit, double cores = kMostCores);
 
   // Gives up the run that is under way, and starts no other.
   void stop() { thread_.request_stop(); }
@@ -60,8 +60,8 @@ class Retention {
 
   ProtectedStore store_;
   mutable std::mutex mutex_;
-  std::condition_variable_any poked_;
-  bool is_poked_ = false;
+  std::condition_variable_any wanted_;
+  bool is_wanted_ = false;
   std::optional<StoreLimits> limits_;
   std::atomic<double> cores_ = kMostCores;
   RetentionStatus status_;

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "base/signals.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "daemon/diagnosis/rights.h"
 #include "daemon/kernel/host.h"
@@ -65,10 +67,9 @@ Result<> Service::start(const Sampler::Start& start_sampler) {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket).map_error(with_sandbox_fix));
   WindowFiles::Losses lost = files_.recover();
   watch_free_space();
-  const PipelineListener listener{
-      .window_changed = [this](const Window& window) { follow_window(window); },
-      .window_filling = [this] { rotate_unasked(); },
-      .made_progress = [this] { watchdog_.note_progress([this] { return status_line(); }); }};
+  const PipelineListener listener{.window_changed = [this](const Window& window) { follow_window(window); },
+                                  .window_filling = [this] { rotate_unasked(); },
+                                  .made_progress = [this] { feed_watchdog(); }};
   const Recorder::Owner owner{listener, [this] { follow_clock(); },
                               [this] { return retention_.status().cpu_time; }};
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, owner, start_sampler));
@@ -133,12 +134,19 @@ nlohmann::json Service::status() const {
   return fields;
 }
 
-std::string Service::status_line() const {
-  for (const Finding& finding : findings()) {
-    if (finding.level == Level::kFailure)
-      return fmt::format("Unhealthy: {}: {}", finding.check, finding.state);
-  }
-  return fmt::format("Sampling at {} Hz", recorder_->governor().pace().frequency);
+// Only while drains are getting into the window. With it goes a line for `systemctl status`.
+void Service::feed_watchdog() {
+  if (loop_.now() < next_watchdog_ || std::getenv("NOTIFY_SOCKET") == nullptr) return;
+  std::chrono::microseconds interval = std::chrono::seconds(5);
+  if (uint64_t patience = 0; ::sd_watchdog_enabled(0, &patience) > 0)
+    interval = std::min(interval, std::chrono::microseconds(patience / 4));
+  next_watchdog_ = loop_.now() + interval;
+  const std::vector<Finding> all = findings();
+  const auto failure = std::ranges::find(all, Level::kFailure, &Finding::level);
+  const std::string line = failure == all.end()
+                               ? fmt::format("Sampling at {} Hz", recorder_->governor().pace().frequency)
+                               : fmt::format("Unhealthy: {}: {}", failure->check, failure->state);
+  ::sd_notify(0, ("WATCHDOG=1\nSTATUS=" + printable(line)).c_str());
 }
 
 void Service::log_warnings() const {
@@ -166,7 +174,7 @@ void Service::rotate_unasked() {
 void Service::run_retention() {
   const double cores =
       config_.sampling.adaptive ? recorder_->governor().budget().cores / 2 : Retention::kMostCores;
-  retention_.poke(config_.storage, recorder_->memory_plan().merge, cores);
+  retention_.run_with(config_.storage, recorder_->memory_plan().merge, cores);
 }
 
 void Service::follow_clock() {

@@ -13,7 +13,6 @@
 #include "daemon/service/controls.h"
 #include "daemon/service/queries.h"
 #include "daemon/service/retention.h"
-#include "daemon/service/watchdog.h"
 #include "daemon/service/window_files.h"
 #include "profile/store/store.h"
 
@@ -38,7 +37,7 @@ class Service {
   void add_requests();
   [[nodiscard]] nlohmann::json status() const;
   [[nodiscard]] std::vector<Finding> findings() const;
-  [[nodiscard]] std::string status_line() const;
+  void feed_watchdog();
   void log_warnings() const;
   void schedule_rotation();
   void rotate(Rotated done);
@@ -60,7 +59,7 @@ class Service {
   Timer next_rotation_{loop_};
   bool stopping_ = false;
   Result<> outcome_;
-  Watchdog watchdog_;
+  EventLoop::Clock::time_point next_watchdog_;
   std::optional<Error> storage_fault_;
   std::optional<Error> journal_fault_;
   uint64_t journal_losses_ = 0;  // The recovered windows have them on record, so the open one does not.

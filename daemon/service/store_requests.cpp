@@ -4,7 +4,6 @@
 
 #include "daemon/control/server.h"
 #include "daemon/service/replies.h"
-#include "daemon/service/requests.h"
 #include "profile/store/protected_store.h"
 #include "profile/store/sources.h"
 

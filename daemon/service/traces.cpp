@@ -4,7 +4,7 @@
 
 #include "daemon/recorder/recorder.h"
 #include "daemon/trace/tracer.h"
-#include "profile/levels.h"
+#include "profile/history.h"
 
 namespace wick {
 namespace {

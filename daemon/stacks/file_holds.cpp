@@ -13,14 +13,14 @@ namespace {
 using namespace std::chrono_literals;
 
 // Drains come once a second, so these fall between two of them.
-constexpr auto kBetweenLooksAtAll = 1500ms;
-constexpr auto kBetweenLooks = 500ms;
-constexpr auto kTimeToLook = 200ms;
+constexpr auto kBetweenFullChecks = 1500ms;
+constexpr auto kBetweenChecks = 500ms;
+constexpr auto kTimeToCheck = 200ms;
 constexpr auto kTimeToAnnounce = 500ms;
 constexpr auto kHeldUnseen = 2500ms;
 
-// A look waits for a process whose memory is locked.
-Background looks(8);
+// A check waits for a process whose memory is locked.
+Background checks(8);
 
 std::optional<MountedInode> follow(const std::string& link) {
   struct statx status{};
@@ -59,7 +59,7 @@ Released FileHolds::tidy() {
     return is_unmapped;
   });
   release_least_used();
-  if (now >= next_look_) look_at_mappings(now);
+  if (now >= next_check_) check_mappings(now);
   return std::exchange(released_, {});
 }
 
@@ -78,21 +78,21 @@ void FileHolds::release_least_used() {
   }
 }
 
-// A new one is looked at early, so that a program that runs again and again is announced before it is closed.
-void FileHolds::look_at_mappings(Clock::time_point now) {
-  const bool takes_all = now >= next_look_at_all_;
-  if (takes_all) next_look_at_all_ = now + kBetweenLooksAtAll;
+// A new one is checked early, so that a program that runs again and again is announced before it is closed.
+void FileHolds::check_mappings(Clock::time_point now) {
+  const bool takes_all = now >= next_full_check_;
+  if (takes_all) next_full_check_ = now + kBetweenFullChecks;
   std::vector<std::pair<std::shared_ptr<Mapping>, MountedInode>> wanted;
   for (auto& [id, hold] : holds_) {
-    if (!takes_all && hold.looked_at) continue;
-    hold.looked_at = now;
-    next_look_ = now + kBetweenLooks;
+    if (!takes_all && hold.checked_at) continue;
+    hold.checked_at = now;
+    next_check_ = now + kBetweenChecks;
     if (const auto identity = hold.opened ? hold.opened->identity() : std::nullopt)
       wanted.emplace_back(hold.mapping, *identity);
   }
-  if (next_look_ <= now) return;
-  asking_.set(kTimeToLook, [this] { ask_for_unseen(); });
-  looks.start([wanted = std::move(wanted), now] {
+  if (next_check_ <= now) return;
+  asking_.set(kTimeToCheck, [this] { ask_for_unseen(); });
+  checks.start([wanted = std::move(wanted), now] {
     run_abandonable([&] {
       for (const auto& [mapping, identity] : wanted) {
         if (follow(mapping->link) == identity) mapping->last_seen = now;
@@ -104,7 +104,7 @@ void FileHolds::look_at_mappings(Clock::time_point now) {
 
 void FileHolds::ask_for_unseen() {
   for (auto& [id, hold] : holds_) {
-    if (hold.asked_at || !hold.looked_at || hold.mapping->last_seen.load() >= *hold.looked_at) continue;
+    if (hold.asked_at || !hold.checked_at || hold.mapping->last_seen.load() >= *hold.checked_at) continue;
     hold.asked_at = loop_.now();
     table_.ask_to_announce(id);
   }

@@ -3,7 +3,7 @@
 //
 // A file is opened as soon as it is announced, since a program may be deleted a moment later, and then stays
 // open, since the worker would have to parse it again. But an open file keeps its file system from being
-// unmounted. So the mapping in which it was met is looked at every two seconds. Once that has gone, the
+// unmounted. So the mapping in which it was met is checked every two seconds. Once that has gone, the
 // kernel side is asked to announce the file again at its next sample, and the file is closed if it does not.
 //
 // Closing too early is safe: the file keeps its id, its table and its names, and can be opened again.
@@ -42,7 +42,7 @@ class FileHolds {
   Released tidy();
 
  private:
-  // Shared with the look that is under way.
+  // Shared with the check that is under way.
   struct Mapping {
     std::string link;
     std::atomic<Clock::time_point> last_seen;
@@ -51,11 +51,11 @@ class FileHolds {
     std::shared_ptr<const OpenedFile> opened;  // May be null.
     uint64_t mounts = 0;
     std::shared_ptr<Mapping> mapping;
-    std::optional<Clock::time_point> looked_at;
+    std::optional<Clock::time_point> checked_at;
     std::optional<Clock::time_point> asked_at;
   };
 
-  void look_at_mappings(Clock::time_point now);
+  void check_mappings(Clock::time_point now);
   void ask_for_unseen();
   void release_least_used();
 
@@ -64,8 +64,8 @@ class FileHolds {
   Table table_;
   std::map<uint32_t, Hold> holds_;
   Released released_;
-  Clock::time_point next_look_at_all_;
-  Clock::time_point next_look_;
+  Clock::time_point next_full_check_;
+  Clock::time_point next_check_;
   Timer asking_{loop_};
 };
 

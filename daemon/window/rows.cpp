@@ -1,7 +1,7 @@
 #include "daemon/window/rows.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "daemon/stacks/cgroup.h"
 #include "daemon/trace/functions.h"
@@ -10,9 +10,6 @@ namespace wick {
 namespace {
 
 constexpr size_t kSamplesColumn = 0;
-
-// By wick_kind.
-constexpr std::array<const char*, WICK_KIND_EVENT> kTimeColumns = {"cpu", "runqueue", "blocked", "wakeup"};
 
 // How many kernel frames at the leaf say nothing about the thread.
 size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
@@ -26,16 +23,16 @@ size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
 }  // namespace
 
 void Rows::set(const WindowSettings& settings) {
-  builder_.column({"samples", "count"});
-  for (size_t kind = 0; kind < (settings.has_waits ? kTimeColumns.size() : 1); ++kind) column_of(kind);
-  const auto columns_of = [this](const std::vector<std::string>& names) {
-    std::vector<size_t> columns(names.size());
-    std::ranges::transform(names, columns.begin(),
-                           [this](const std::string& name) { return builder_.column({name, "count"}); });
-    return columns;
+  builder_.column(kColumns.samples.column());
+  for (size_t kind = 0; kind < (settings.has_waits ? WICK_KIND_EVENT : WICK_KIND_RUNQUEUE); ++kind)
+    columns_of(kind);
+  const auto counted = [this](const std::string& name) {
+    return builder_.column({name, std::string(kCountUnit)});
   };
-  counter_columns_ = columns_of(settings.counters);
-  event_columns_ = columns_of(settings.events);
+  counter_columns_.resize(settings.counters.size());
+  std::ranges::transform(settings.counters, counter_columns_.begin(), counted);
+  for (size_t i = 0; i < settings.events.size(); ++i)
+    columns_[WICK_KIND_EVENT + i] = {counted(settings.events[i])};
   configured_labels_.clear();
   for (const auto& [key, text] : settings.labels) {
     if (!text.empty())
@@ -43,32 +40,30 @@ void Rows::set(const WindowSettings& settings) {
   }
 }
 
-size_t Rows::column_of(size_t kind) {
-  if (kind >= WICK_KIND_EVENT) return event_columns_.at(kind - WICK_KIND_EVENT);
-  if (!time_columns_[kind]) time_columns_[kind] = builder_.column({kTimeColumns[kind], "nanoseconds"});
-  return *time_columns_[kind];
-}
-
-// Those of a count's amount and of its counters.
-const std::vector<size_t>& Rows::trace_columns(size_t kind) {
-  static const std::map<size_t, std::vector<Column>> kTraceColumns = {
-      {WICK_KIND_HEAP, {{"alloc_space", "bytes"}, {"alloc_objects", "count"}}},
-      {WICK_KIND_LIVE_HEAP, {{"inuse_space", "bytes"}, {"inuse_objects", "count"}}},
-      {WICK_KIND_LOCK, {{"delay", "nanoseconds"}, {"contentions", "count"}}},
-      {WICK_KIND_MPI, {{"mpi_time", "nanoseconds"}, {"mpi_calls", "count"}, {"mpi_bytes", "bytes"}}}};
-  std::vector<size_t>& columns = trace_columns_[kind];
+// That of a count's amount, and for a trace those of its counters.
+const std::vector<size_t>& Rows::columns_of(size_t kind) {
+  static const std::map<size_t, std::vector<ColumnSpec>> kOwnColumns = {
+      {WICK_KIND_CPU, {kColumns.cpu}},
+      {WICK_KIND_RUNQUEUE, {kColumns.runqueue}},
+      {WICK_KIND_BLOCKED, {kColumns.blocked}},
+      {WICK_KIND_WAKEUP, {kColumns.wakeup}},
+      {WICK_KIND_HEAP, {kColumns.alloc_space, kColumns.alloc_objects}},
+      {WICK_KIND_LIVE_HEAP, {kColumns.inuse_space, kColumns.inuse_objects}},
+      {WICK_KIND_LOCK, {kColumns.delay, kColumns.contentions}},
+      {WICK_KIND_MPI, {kColumns.mpi_time, kColumns.mpi_calls, kColumns.mpi_bytes}}};
+  std::vector<size_t>& columns = columns_[kind];
   if (!columns.empty()) return columns;
-  for (const Column& column : kTraceColumns.at(kind)) columns.push_back(builder_.column(column));
+  for (const ColumnSpec& spec : kOwnColumns.at(kind)) columns.push_back(builder_.column(spec.column()));
   return columns;
 }
 
 void Rows::set_traces(uint32_t flags) {
   if ((flags & WICK_TRACE_HEAP) != 0) {
-    trace_columns(WICK_KIND_HEAP);
-    trace_columns(WICK_KIND_LIVE_HEAP);
+    columns_of(WICK_KIND_HEAP);
+    columns_of(WICK_KIND_LIVE_HEAP);
   }
-  if ((flags & WICK_TRACE_LOCKS) != 0) trace_columns(WICK_KIND_LOCK);
-  if ((flags & WICK_TRACE_MPI) != 0) trace_columns(WICK_KIND_MPI);
+  if ((flags & WICK_TRACE_LOCKS) != 0) columns_of(WICK_KIND_LOCK);
+  if ((flags & WICK_TRACE_MPI) != 0) columns_of(WICK_KIND_MPI);
 }
 
 void Rows::add(std::span<const Count> counts) {
@@ -126,22 +121,21 @@ bool Rows::label_trace(const Count& count) {
     labels_.push_back({key, builder_.string(text)});
   };
   if (count.key.kind == WICK_KIND_MPI)
-    set("mpi_call", traced_functions()[static_cast<uint8_t>(count.key.other.text[0])].name.substr(1));
+    set(kLabels.mpi_call, traced_functions()[static_cast<uint8_t>(count.key.other.text[0])].name.substr(1));
   if (count.key.kind != WICK_KIND_LOCK) return true;
   const NamedLock lock = locks_.name(count);
-  set("lock", lock.name);
-  set("lock_kind", lock.kind);
+  set(kLabels.lock, lock.name);
+  set(kLabels.lock_kind, lock.kind);
   return !lock.kind.empty();
 }
 
 void Rows::set_values(const Count& count) {
-  const bool is_trace = count.key.kind >= WICK_KIND_HEAP;
-  const size_t column = is_trace ? trace_columns(count.key.kind)[0] : column_of(count.key.kind);
+  const std::span<const size_t> columns = columns_of(count.key.kind);
   const std::span<const size_t> counters =
-      is_trace ? std::span(trace_columns(count.key.kind)).subspan(1) : counter_columns_;
+      count.key.kind >= WICK_KIND_HEAP ? columns.subspan(1) : counter_columns_;
   values_.assign(builder_.profile().columns.size(), 0);
   values_[kSamplesColumn] = static_cast<int64_t>(count.value.samples);
-  values_[column] = static_cast<int64_t>(count.value.amount);
+  values_[columns[0]] = static_cast<int64_t>(count.value.amount);
   for (size_t i = 0; i < counters.size(); ++i)
     values_[counters[i]] += static_cast<int64_t>(count.value.counters[i]);
 }

@@ -2,8 +2,6 @@
 // Runs on the window's thread.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,7 +9,7 @@
 #include "daemon/window/lock_names.h"
 #include "daemon/window/window.h"
 #include "profile/lacks.h"
-#include "profile/own_labels.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -45,36 +43,33 @@ class Rows {
   void label_thread(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
   bool label_trace(const Count& count);
-  size_t column_of(size_t kind);
-  const std::vector<size_t>& trace_columns(size_t kind);
+  const std::vector<size_t>& columns_of(size_t kind);
   void set_values(const Count& count);
 
   ProfileBuilder& builder_;
   Locations locations_;
   LockNames locks_;
-  StringId pid_ = builder_.string("pid");
-  StringId tid_ = builder_.string("tid");
-  StringId host_uid_ = builder_.string(kHostUidLabel);
-  Key comm_{builder_.string("comm")};
-  Key thread_{builder_.string("thread")};
-  Key exe_{builder_.string("exe")};
-  Key cgroup_{builder_.string("cgroup")};
-  Key unit_{builder_.string("unit")};
-  Key container_{builder_.string("container")};
-  Key pod_{builder_.string("pod")};
-  Key unwind_{builder_.string("unwind")};
-  Key lacks_{builder_.string(kLacksLabel)};
-  Key wait_{builder_.string("wait")};
-  Key waker_{builder_.string("waker")};
-  Key preempted_by_{builder_.string("preempted_by")};
-  Key interrupt_{builder_.string("interrupt")};
-  Key rank_{builder_.string("rank")};
+  StringId pid_ = builder_.string(kLabels.pid);
+  StringId tid_ = builder_.string(kLabels.tid);
+  StringId host_uid_ = builder_.string(kLabels.host_uid);
+  Key comm_{builder_.string(kLabels.comm)};
+  Key thread_{builder_.string(kLabels.thread)};
+  Key exe_{builder_.string(kLabels.exe)};
+  Key cgroup_{builder_.string(kLabels.cgroup)};
+  Key unit_{builder_.string(kLabels.unit)};
+  Key container_{builder_.string(kLabels.container)};
+  Key pod_{builder_.string(kLabels.pod)};
+  Key unwind_{builder_.string(kLabels.unwind)};
+  Key lacks_{builder_.string(kLabels.jit_lacks)};
+  Key wait_{builder_.string(kLabels.wait)};
+  Key waker_{builder_.string(kLabels.waker)};
+  Key preempted_by_{builder_.string(kLabels.preempted_by)};
+  Key interrupt_{builder_.string(kLabels.interrupt)};
+  Key rank_{builder_.string(kLabels.rank)};
   std::vector<Label> configured_labels_;
-  std::array<std::optional<size_t>, WICK_KIND_EVENT> time_columns_;
+  absl::flat_hash_map<size_t, std::vector<size_t>> columns_;  // By wick_kind.
   std::vector<size_t> counter_columns_;
-  std::vector<size_t> event_columns_;
-  std::map<size_t, std::vector<size_t>> trace_columns_;  // By kind.
-  std::vector<Label> labels_;                            // Of the row that is being made.
+  std::vector<Label> labels_;  // Of the row that is being made.
   std::vector<int64_t> values_;
 };
 

@@ -83,9 +83,9 @@ void Window::begin_next() {
   static const HostDescription host = describe_host();
   const ClockJump jump = std::exchange(jump_, {});
   end_ += jump.total();
-  replace({.default_column = "cpu",
+  replace({.default_column = std::string(kColumns.cpu.name),
            .start = end_,
-           .period_type = {"cpu", "nanoseconds"},
+           .period_type = kColumns.cpu.column(),
            .metadata = {.host = host.name, .kernel = host.kernel, .cpu_model = host.cpu_model}});
   change(sampling_);
   if (jump.suspended > 0ns) add({EpisodeKind::kSuspend, end_ - jump.suspended, jump.suspended});

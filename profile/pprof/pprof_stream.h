@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "base/result.h"
 #include "profile/profile.h"
 
 namespace wick {
@@ -15,18 +16,21 @@ class PprofStream {
   // Changes what the stream says of itself, and not the profile.
   using Amend = std::function<void(Metadata&)>;
 
-  explicit PprofStream(const Profile& profile, Amend amend = {});
-  PprofStream(const PprofStream&) = delete;
-  PprofStream& operator=(const PprofStream&) = delete;
+  // The first member replaces the file, and a later one is added to it.
+  using Write = std::function<Result<>(const std::string& member, bool is_first)>;
+
+  explicit PprofStream(Amend amend = {});
   ~PprofStream();
 
-  // Every sample has a value for each column, so a stream ends where a column is added.
-  [[nodiscard]] bool can_go_on() const;
-
-  std::string next();
+  // Between calls with the same `revision`, `profile` is the same object and has only grown. Otherwise the
+  // stream begins anew. So it does after a failure, and where a column is added: every sample has each.
+  Result<> update(const Profile& profile, uint64_t revision, const Write& write);
+  void begin_anew();
 
  private:
   struct State;
+  Amend amend_;
+  uint64_t revision_ = 0;
   std::unique_ptr<State> state_;
 };
 

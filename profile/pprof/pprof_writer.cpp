@@ -301,22 +301,25 @@ std::string encode_pprof(const Profile& profile) {
 }
 
 struct PprofStream::State {
-  State(const Profile& growing, Amend amend) : profile(growing), writer(growing, std::move(amend)) {}
+  State(const Profile& profile, Amend amend)
+      : columns(profile.columns.size()), writer(profile, std::move(amend)) {}
 
-  const Profile& profile;
-  size_t columns = profile.columns.size();
+  size_t columns;
   Writer writer;
   std::vector<int64_t> written;
 };
 
-PprofStream::PprofStream(const Profile& profile, Amend amend)
-    : state_(std::make_unique<State>(profile, std::move(amend))) {}
+PprofStream::PprofStream(Amend amend) : amend_(std::move(amend)) {}
 PprofStream::~PprofStream() = default;
 
-bool PprofStream::can_go_on() const { return state_->profile.columns.size() == state_->columns; }
+void PprofStream::begin_anew() { state_.reset(); }
 
-std::string PprofStream::next() {
-  auto& [profile, columns, writer, written] = *state_;
+Result<> PprofStream::update(const Profile& profile, uint64_t revision, const Write& write) {
+  if (std::exchange(revision_, revision) != revision || (state_ && state_->columns != profile.columns.size()))
+    begin_anew();
+  const bool is_first = !state_;
+  if (is_first) state_ = std::make_unique<State>(profile, amend_);
+  auto& [columns, writer, written] = *state_;
   std::vector<uint32_t> changed;
   for (uint32_t index = 0; index < profile.samples.size(); ++index) {
     const size_t first = index * columns;
@@ -328,7 +331,7 @@ std::string PprofStream::next() {
   const std::string message = writer.write(changed, written);
   written.resize(profile.values.size());
   for (const uint32_t index : changed) std::ranges::copy(profile.values_of(index), &written[index * columns]);
-  return gzip_quickly(message);
+  return write(gzip_quickly(message), is_first).or_else([this](const Error&) { begin_anew(); });
 }
 
 }  // namespace wick

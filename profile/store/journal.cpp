@@ -27,37 +27,35 @@ bool is_own_name(std::string_view name, std::string_view ending) {
 }  // namespace
 
 Result<> Journal::update(const Profile& profile, uint64_t revision) {
-  const bool goes_on = std::exchange(revision_, revision) == revision && stream_ && stream_->can_go_on();
-  Result<> outcome = goes_on ? append() : replace(profile);
-  if (!outcome) stream_.reset();
-  return outcome;
+  return stream_.update(profile, revision, [&](const std::string& member, bool is_first) {
+    return is_first ? replace(profile.start, member) : append(member);
+  });
 }
 
-Result<> Journal::append() {
+Result<> Journal::append(const std::string& member) {
   struct stat status{};
   if (::fstat(file_.get(), &status) == 0 && status.st_nlink == 0) {
     return fail_errno("cannot add to " + path_, {}, ENOENT);
   }
-  const Result<> written = write_all(file_.get(), with_bit_check(stream_->next()));
+  const Result<> written = write_all(file_.get(), with_bit_check(member));
   if (!written) return fail_errno("cannot add to " + path_, kMakeRoom, written.error().code);
   return {};
 }
 
-Result<> Journal::replace(const Profile& profile) {
-  const std::string stem = fmt::format("{}/{}", directory_, profile.start.time_since_epoch().count());
+Result<> Journal::replace(WallTime start, const std::string& member) {
+  const std::string stem = fmt::format("{}/{}", directory_, start.time_since_epoch().count());
   const std::string incomplete = stem + std::string(kIncompleteSuffix);
   path_ = stem + std::string(kSuffix);
   const absl::Cleanup remove_incomplete = [&incomplete] { ::unlink(incomplete.c_str()); };
   file_ = WICK_TRY(open_file(incomplete, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  stream_.emplace(profile);
-  WICK_CHECK(append());
+  WICK_CHECK(append(member));
   if (::rename(incomplete.c_str(), path_.c_str()) != 0) return fail_errno("cannot write " + path_, kMakeRoom);
   return {};
 }
 
 void Journal::discard() {
   if (!path_.empty()) ::unlink(std::exchange(path_, {}).c_str());
-  stream_.reset();
+  stream_.begin_anew();
   file_.reset();
 }
 

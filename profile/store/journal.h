@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +18,7 @@ class Journal {
  public:
   explicit Journal(std::string directory) : directory_(std::move(directory)) {}
 
-  // Between calls with the same `revision`, `profile` is the same object and has only grown. Otherwise, and
-  // after a failure, the file is replaced in one step. Fails with ENOENT if it has been deleted.
+  // As PprofStream::update(). The file is replaced in one step. Fails with ENOENT if it has been deleted.
   Result<> update(const Profile& profile, uint64_t revision);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -32,14 +30,13 @@ class Journal {
   [[nodiscard]] std::vector<std::string> find_others() const;
 
  private:
-  Result<> append();
-  Result<> replace(const Profile& profile);
+  Result<> append(const std::string& member);
+  Result<> replace(WallTime start, const std::string& member);
 
   std::string directory_;
   std::string path_;
   Fd file_;
-  std::optional<PprofStream> stream_;
-  uint64_t revision_ = 0;
+  PprofStream stream_;
 };
 
 // The profile in a journal's bytes, as recover_journal() finds it.

@@ -27,7 +27,7 @@ class StoreCommand : public CommandTest, public StoreFixture {
 
   void merge() {
     const uint64_t before = retention_.status().merges;
-    retention_.poke({}, 32 << 20);
+    retention_.run_with({}, 32 << 20);
     ASSERT_TRUE(eventually([&] { return retention_.status().merges > before; }));
   }
 
@@ -81,7 +81,7 @@ TEST_F(StoreCommand, KeepReachesIntoTheFutureAndRefusesWrongUsage) {
 TEST_F(StoreCommand, StatusSaysWhenKeptFilesAloneAreTooLargeAndCountsEarlyDeletions) {
   fill(old_, 3);
   ask({"keep", "--since", epoch(old_), "--until", epoch(old_ + 60)});
-  retention_.poke({.max_size = 10}, 32 << 20);
+  retention_.run_with({.max_size = 10}, 32 << 20);
   ASSERT_TRUE(eventually([&] { return retention_.status().state != "on"; }));
   EXPECT_THAT(retention_.status().state,
               HasSubstr("more than storage.max_size, 2 deleted before storage.max_age"));
@@ -130,7 +130,7 @@ TEST_F(StoreCommand, AWindowCountsOnceIfItIsNamedBesideTheMergedFileThatHoldsIt)
 TEST_F(StoreCommand, PullMoveThatIsKilledAgainAndAgainWhileTheDaemonMergesLosesAndDoublesNothing) {
   for (int i = 0; i < 6; ++i) fill(old_ + i * hour, 8);
   for (size_t files = 1; files < 14; files += 3) {
-    if (files == 7) retention_.poke({}, 32 << 20);
+    if (files == 7) retention_.run_with({}, 32 << 20);
     const Process pull({program_, "--socket", socket_, "pull", "--move", copy_});
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     while (list_folder(copy_).value().profiles.size() < files && !list().empty()) {

@@ -37,7 +37,11 @@ void check_merged_with_itself(Profile profile) {
 }
 
 void check_as_torn_journal(const Profile& profile) {
-  const std::string member = PprofStream(profile).next();
+  std::string member;
+  std::ignore = PprofStream().update(profile, 0, [&member](const std::string& bytes, bool) {
+    member = bytes;
+    return Result<>();
+  });
   const Profile recovered = decode_journal(member + member.substr(0, member.size() - 1)).value();
   WICK_REQUIRE(recovered.metadata == profile.metadata);
   WICK_REQUIRE(describe(recovered, true) == describe(profile, true));

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "daemon/budget/disk_allowance.h"
-#include "daemon/budget/long_run.h"
 
 namespace wick {
 namespace {

@@ -1,4 +1,4 @@
-#include "daemon/recorder/cpu_choice.h"
+#include "daemon/kernel/host_cpus.h"
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
