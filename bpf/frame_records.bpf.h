@@ -5,9 +5,9 @@
 // the code must show as well that no record was set up.
 #pragma once
 
-#include "bpf/stack_ids.bpf.h"
 #include "bpf/stack_memory.bpf.h"
 #include "bpf/unwind/instructions.h"
+#include "bpf/unwind/walker.h"
 
 #define SEARCHED_WORDS 32
 #define LOCAL_CALL 16  // A call over so few bytes stays in its function.
@@ -92,7 +92,7 @@ __noinline int check_frame_record(struct scratch* s, bool may_have_rule) {
   const struct wick_walk* walk = &s->walk;
   if (walk->by_frame_pointer && (s->left.is_first || may_have_rule) &&
       followed_older_record(s, may_have_rule))
-    append_gap(s);
+    wick_append_gap(s);
   s->left = (struct left_frame){.pc = walk->pc & -WICK_INSTRUCTION_ALIGNMENT,
                                 .sp = walk->registers[WICK_SP],
                                 .start = s->mapping.range.start,

@@ -33,3 +33,9 @@ static __always_inline const __u32* wick_pool_at(const struct wick_pool* pool, _
   const struct wick_pool_line* line = pool_line(position);
   return line ? &line->words[position % WICK_POOL_LINE_WORDS] : NULL;
 }
+
+// The four words from a position that is a multiple of WICK_RULE_WORDS.
+static __always_inline const union wick_rule_words* pool_rule(__u32 position) {
+  const struct wick_pool_line* line = pool_line(position);
+  return line ? (const void*)&line->words[position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS)] : NULL;
+}

@@ -19,12 +19,9 @@ const volatile __u32 recent_rule_mask;  // Their number, less 1.
 __noinline int find_rule(struct scratch* s) {
   if (!s) return 0;
   const __u32 offset = wick_file_offset(&s->mapping.range, s->walk.pc);
-  const __u32 position = wick_find_rule(NULL, &s->mapping.file.table, offset);
-  const struct wick_pool_line* line = pool_line(position);
+  const union wick_rule_words* rule = pool_rule(wick_find_rule(NULL, &s->mapping.file.table, offset));
   s->rule = (union wick_rule_words){};  // Generated code can come before the first chunk.
-  if (line)
-    s->rule =
-        *(const union wick_rule_words*)&line->words[position & (WICK_POOL_LINE_WORDS - WICK_RULE_WORDS)];
+  if (rule) s->rule = *rule;
   return 0;
 }
 

@@ -3,26 +3,16 @@
 
 #include <linux/types.h>
 
-#include "bpf/python/walk.h"
+#include "bpf/hash.h"
+#include "bpf/runtimes/shared.h"
 #include "bpf/unwind/root.h"
 #include "bpf/unwind/step.h"
 #include "bpf/unwind/table.h"
 
-#define WICK_MAX_FRAMES 1024
 #define WICK_MAX_KERNEL_FRAMES 127  // The default of kernel.perf_event_max_stack.
 #define WICK_NAME_SIZE 16
 
 // ---- Files
-
-// A user frame is WICK_FRAME_IN_FILE | file id << 32 | file offset, or the bare address in code without a
-// file. It means the same in every process, and after its process has gone.
-#define WICK_FRAME_IN_FILE (1ULL << 62)
-#define WICK_FILE_ID_MASK ((1U << 30) - 1)
-#define WICK_NO_FILE 0
-#define WICK_VDSO_FILE 1
-
-// Stands for native frames that are missing between two others.
-#define WICK_FRAME_GAP (1ULL << 60)
 
 // The device of generated code. Each 4 GiB of a process's addresses stand for one file, whose key has the
 // upper half of the address as its inode, the pid as its generation, the process's start since boot as its
@@ -78,6 +68,11 @@ struct wick_mapping {
   __u32 file;
 };
 
+struct wick_code_mapping {
+  struct wick_mapping range;
+  struct wick_file file;
+};
+
 static inline __u32 wick_file_offset(const struct wick_mapping* mapping, __u64 pc) {
   return (__u32)(pc - mapping->start) + mapping->offset;
 }
@@ -87,12 +82,20 @@ static inline __u64 wick_frame(const struct wick_mapping* mapping, __u64 pc) {
   return WICK_FRAME_IN_FILE | (__u64)mapping->file << 32 | wick_file_offset(mapping, pc);
 }
 
-// Where offset 0 of an interpreter's file would be, if this is the mapping of its evaluator. Else 0.
-static inline __u64 wick_python_base(const struct wick_python_layout* layout,
-                                     const struct wick_mapping* mapping) {
+// Where offset 0 of a runtime's file would be, if this is the mapping of its landmark. Else 0.
+static inline __u64 wick_runtime_base(const struct wick_runtime_facts* facts,
+                                      const struct wick_mapping* mapping) {
   const __u64 base = mapping->start - mapping->offset;
-  return base + layout->evaluator >= mapping->start && base + layout->evaluator < mapping->end ? base : 0;
+  return base + facts->landmark >= mapping->start && base + facts->landmark < mapping->end ? base : 0;
 }
+
+// What a walk has seen of the stack when it records a native frame.
+struct wick_weave_span {
+  __u64 first;  // The leaf's stack pointer.
+  __u64 low;    // The frame lies from here up to `high`. That is empty unless it is a runtime's.
+  __u64 high;
+  __u64 has_gap;  // Before the groups that are being woven.
+};
 
 // ---- Counts
 
@@ -171,7 +174,7 @@ enum wick_record_type {
   WICK_RECORD_COUNT,
   WICK_RECORD_CGROUP,
   WICK_RECORD_CODE,
-  WICK_RECORD_PYTHON,
+  WICK_RECORD_RUNTIME,
   WICK_RECORD_TRACE,
 };
 
@@ -246,11 +249,11 @@ struct wick_mappings_record {
   struct wick_mapping mappings[WICK_MAX_COPIED_MAPPINGS];
 };
 
-// The Python frames of a walk that stopped. The record ends after the last of them.
-struct wick_python_record {
+// The interpreted frames of a walk that stopped. The record ends after the last of them.
+struct wick_runtime_record {
   __u32 type;
   __u64 id;
-  struct wick_python_stack stack;
+  struct wick_runtime_stack stack;
 };
 
 // A count for which the map had no room.
@@ -324,7 +327,6 @@ enum wick_loss {
   WICK_LOST_THREADS,        // Threads: no memory for their state, so no waits and no counters.
   WICK_LOST_RESUMES,        // Waits: the resume hook did not run.
   WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
-  WICK_LOST_PYTHON_FRAMES,  // Stacks: the daemon has no Python frames or names for them.
   WICK_LOST_TRACED_CALLS,   // Calls: no return was seen, or there was no room for them.
   WICK_LOST_MPI_SIZES,      // Datatypes: their size is unknown, so their bytes are missing.
   WICK_LOSSES,
@@ -379,6 +381,6 @@ struct wick_control {
   __u32 event_stride;   // One in so many of the events' samples is taken, and weighs for all.
   __u32 adopt_all;      // Whether any thread can become a target later, without a fork.
   __u32 files_version;  // Changes with any file's entry, and at each drain.
-  __u32 interpreters;   // How many tables of Python interpreters have been loaded.
+  __u32 interpreters;   // How many tables with the facts of a runtime have been loaded.
   __u32 has_probes;     // Whether a sample can find a thread in the middle of a uprobe's hit.
 };

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "bpf/files.bpf.h"
-#include "bpf/python_stack.bpf.h"
+#include "bpf/runtimes/dispatch.bpf.h"
+#include "bpf/stack_ids.bpf.h"
 #include "bpf/stack_memory.bpf.h"
 
 // About 0.5 us each. Libraries lie at the top, so a process with more mappings than this still has most
@@ -13,7 +14,7 @@
 static __always_inline void list_mapping(struct scratch* s) {
   s->copy.mappings[below(s->copy.count, WICK_MAX_COPIED_MAPPINGS)] = s->mapping.range;
   s->copy.count++;
-  if (s->task == bpf_get_current_task()) recognise_interpreter(s);  // No other's memory can be read.
+  if (s->task == bpf_get_current_task()) detect_runtime(s);  // No other's memory can be read.
 }
 
 static long list_next_mapping_down(__u64 step, struct loop* loop) {
@@ -105,7 +106,7 @@ __noinline int send_stack_copy(struct scratch* s) {
 
   const __u64 size = offsetof(struct wick_mappings_record, mappings) +
                      below(s->copy.count, WICK_MAX_COPIED_MAPPINGS + 1) * sizeof(struct wick_mapping);
-  if (bpf_ringbuf_output(&ring, &s->copy, size, BPF_RB_NO_WAKEUP) || !send_python_frames(s) ||
+  if (bpf_ringbuf_output(&ring, &s->copy, size, BPF_RB_NO_WAKEUP) || !send_runtime_frames(s) ||
       !send_stack(s, BPF_RB_FORCE_WAKEUP)) {
     return 0;
   }

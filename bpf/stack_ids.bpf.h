@@ -11,23 +11,6 @@ static __always_inline void begin_stack(struct scratch* s) {
   s->hash = wick_mix(~0ULL, s->stack.epoch);
 }
 
-static __always_inline void append_frame(struct scratch* s, __u64 frame) {
-  s->stack.frames[below(s->stack.depth++, WICK_MAX_FRAMES)] = frame;
-  s->hash = wick_mix(s->hash, frame);
-}
-
-static __always_inline bool ends_in_gap(const struct scratch* s) {
-  return s->stack.depth > 0 && s->stack.frames[below(s->stack.depth - 1, WICK_MAX_FRAMES)] == WICK_FRAME_GAP;
-}
-
-// Leaves room for the frame after it.
-__noinline int append_gap(struct scratch* s) {
-  if (!s || ends_in_gap(s) || s->stack.depth >= WICK_MAX_FRAMES - 1) return 0;
-  append_frame(s, WICK_FRAME_GAP);
-  s->has_gap = true;
-  return 0;
-}
-
 static __always_inline __u64 as_stack_id(__u64 hash) { return hash | 1ULL << 63; }
 
 static __always_inline bool send_stack(struct scratch* s, __u64 flags) {

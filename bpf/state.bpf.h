@@ -9,7 +9,6 @@
 #include <linux/elf.h>
 
 #include "bpf/kernel_types.h"
-#include "bpf/python/weave.h"
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
 
@@ -29,11 +28,6 @@ struct vma_range {
   __u64 vma;
   __u64 first;
   __u64 last;
-};
-
-struct code_mapping {
-  struct wick_mapping range;
-  struct wick_file file;
 };
 
 struct path_cursor {
@@ -80,19 +74,15 @@ struct left_frame {
   bool is_found;
 };
 
-struct python_scratch {
-  __u64 base;      // What the layout counts from. 0 until this walk has met an interpreter.
-  __u64 found_at;  // An address in that.
-  bool is_taken;
-  bool is_listed;
-  bool may_rewind;  // To WICK_PYTHON_ONLY_FROM.
-  __u16 woven_at_rewind;
-  bool has_gap;  // Before the frames that are being woven.
-  __u32 tid;
-  __u64 last_thread;
-  struct wick_weave_span span;
-  struct wick_python_walk walk;
-  struct wick_python_record taken;
+// The runtime that a walk has met.
+struct found_runtime {
+  __u64 base;      // What its facts count from. 0 until there is one.
+  __u64 found_at;  // An address in it.
+  bool is_taken;   // Its frames have been.
+  union {
+    struct wick_runtime_facts facts;
+    union wick_rule_words parts[sizeof(struct wick_runtime_facts) / sizeof(union wick_rule_words)];
+  };
 };
 
 // While this stays the same, so do a process's mappings and their tables.
@@ -104,13 +94,14 @@ struct memory_version {
   __u32 files;
 };
 
+// It is also the wick_walker of bpf/unwind/walker.h, which describes those members.
 struct scratch {
   __u32 turn;
   __u32 context;
   bool is_over_budget;
-  bool has_gap;      // In the user stack.
-  bool is_gap_next;  // After the frame that is being recorded.
-  __u64 task;        // Whose stack is taken.
+  bool has_gap;
+  bool is_gap_next;
+  __u64 task;  // Whose stack is taken.
   __u64 mm;
   __u64 hash;
   struct wick_count_key key;
@@ -120,11 +111,11 @@ struct scratch {
   union wick_rule_words rule;
   __u64 cgroup_sent;  // The mark of the last one.
 
-  struct code_mapping mapping;    // The last one found.
-  struct memory_version version;  // Of the next three.
+  struct wick_code_mapping mapping;  // The last one found.
+  struct memory_version version;     // Of the next three.
   __u32 program;
   __u64 recent_count;
-  struct code_mapping recent[RECENT_MAPPINGS];
+  struct wick_code_mapping recent[RECENT_MAPPINGS];
   struct vma_range range;
   __u64 pivots[15];
   struct wick_file_key file_key;
@@ -141,7 +132,10 @@ struct scratch {
       __u8 code_before[SEARCHED_CODE + sizeof(__u32)];
     };
     struct wick_mappings_record copy;
-    struct wick_code_record code;
+    struct {
+      __u64 runtime_space[256];
+      struct wick_code_record code;
+    };
     struct wick_cgroup_record cgroup;
   };
   union {
@@ -150,7 +144,9 @@ struct scratch {
     struct wick_wait_record open_wait;
     struct wick_open_count_record open_count;
   };
-  struct python_scratch python;
+  struct found_runtime runtime;
+  struct wick_weave_span span;
+  struct wick_runtime_record taken;
 };
 _Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");
 
@@ -240,10 +236,5 @@ struct loop {
 };
 enum { LOOP_CONTINUE, LOOP_BREAK };
 
-// `index`, or else `limit - 1`, in a form that the compiler cannot separate from its bounds check.
-static __always_inline __u64 below(__u64 index, const __u64 limit) {
-  barrier_var(index);
-  if (index >= limit) index = limit - 1;
-  barrier_var(index);
-  return index;
-}
+// `index`, or else `limit - 1`.
+static __always_inline __u64 below(__u64 index, const __u64 limit) { return wick_at_most(index, limit - 1); }

@@ -3,6 +3,7 @@
 
 #include "cli/arguments.h"
 #include "cli/common/output.h"
+#include "runtimes/runtime.h"
 #include "symbolizer/worker/worker.h"
 
 namespace wick {
@@ -27,7 +28,7 @@ int run(int argc, char** argv) {
 }  // namespace wick
 
 int main(int argc, char** argv) {
-  if (const auto status = wick::run_worker_if_asked(argc, argv)) return *status;
+  if (const auto status = wick::run_worker_if_asked(argc, argv, wick::runtime_parsers())) return *status;
   try {
     return wick::run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -13,6 +13,7 @@
 #include "daemon/kernel/host_cpus.h"
 #include "daemon/recorder/log.h"
 #include "daemon/service/service.h"
+#include "runtimes/runtime.h"
 #include "symbolizer/worker/worker.h"
 
 namespace {
@@ -49,7 +50,7 @@ bool log_to_journal() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (const auto status = wick::run_worker_if_asked(argc, argv)) return *status;
+  if (const auto status = wick::run_worker_if_asked(argc, argv, wick::runtime_parsers())) return *status;
 
   constexpr std::array<option, 5> kOptions = {{{"config", required_argument, nullptr, 'c'},
                                                {"check-config", no_argument, nullptr, 'k'},

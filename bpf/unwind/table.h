@@ -23,7 +23,7 @@ struct wick_table {
   __u32 index;
   __u32 first_bucket;  // File offset >> WICK_BUCKET_BITS.
   __u32 buckets;       // 0: the file has no rules.
-  __u32 python;        // The position of a wick_python_layout, after the rows. 0: the file is no interpreter.
+  __u32 runtime;  // The position of a wick_runtime_facts, aligned as a rule is. 0: the file is no runtime.
 };
 
 #ifdef __bpf__

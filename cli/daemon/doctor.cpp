@@ -10,8 +10,8 @@
 #include "daemon/config/config.h"
 #include "daemon/diagnosis/machine.h"
 #include "daemon/diagnosis/rights.h"
-#include "daemon/jit/runtime_survey.h"
 #include "daemon/recorder/log.h"
+#include "daemon/stacks/jit_processes.h"
 
 namespace wick {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/push/runtime_text.h"
 
 #include "base/script_name.h"
-#include "symbolizer/jit/v8_name.h"
+#include "runtimes/perf_map/worker/v8_name.h"
 
 namespace wick {
 

@@ -4,6 +4,7 @@
 
 #include "daemon/stacks/cgroup.h"
 #include "daemon/stacks/kernel_path.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -13,9 +14,9 @@ using namespace std::chrono_literals;
 // Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
 constexpr auto kEpochLength = 30s;
 
-constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full",  "targets_full",
-                                                             "threads",       "resumes",      "counter_reads",
-                                                             "python_frames", "traced_calls", "mpi_sizes"};
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full",
+                                                             "threads",       "resumes",     "counter_reads",
+                                                             "traced_calls",  "mpi_sizes"};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
 
@@ -55,8 +56,8 @@ void Collector::read(wick_record_type type, const void* record) {
     stacks_.add(*static_cast<const wick_page_record*>(record));
   } else if (type == WICK_RECORD_MAPPINGS) {
     stacks_.add(*static_cast<const wick_mappings_record*>(record));
-  } else if (type == WICK_RECORD_PYTHON) {
-    stacks_.add(*static_cast<const wick_python_record*>(record));
+  } else if (type == WICK_RECORD_RUNTIME) {
+    stacks_.add(*static_cast<const wick_runtime_record*>(record));
   } else if (type == WICK_RECORD_CODE) {
     stacks_.add(*static_cast<const wick_code_record*>(record));
   } else if (type == WICK_RECORD_CGROUP) {
@@ -67,7 +68,7 @@ void Collector::read(wick_record_type type, const void* record) {
     const auto& file = *static_cast<const wick_file_record*>(record);
     files_.add(file);
     // If all its stacks break off in other code, no walk would ask for it.
-    if (file.is_stacked == 0 && is_named_like_python(path_in(file))) files_.table_of(file.id);
+    if (file.is_stacked == 0 && is_named_like_interpreter(path_in(file))) files_.table_of(file.id);
   } else if (type == WICK_RECORD_TRACE && take_trace_record_) {
     take_trace_record_(*static_cast<const wick_trace_record*>(record));
   }
@@ -121,7 +122,7 @@ Losses Collector::new_losses(const FeedBatch& batch) {
   Losses losses;
   for (size_t cause = 0; cause < WICK_LOSSES; ++cause)
     losses[kLossNames[cause]] = batch.lost[cause] - std::exchange(losses_seen_[cause], batch.lost[cause]);
-  losses[kLossNames[WICK_LOST_PYTHON_FRAMES]] += stacks_.take_missed_python();
+  stacks_.take_losses(losses);
   return losses;
 }
 

@@ -14,8 +14,8 @@
 
 namespace wick {
 
+class Code;
 class MappedFile;
-class PythonCode;
 struct Cgroup;
 
 // Changes only while `end` is WICK_END_NOT_YET, and no drain is passed on before then.
@@ -23,8 +23,8 @@ struct Stack {
   std::vector<uint64_t> frames;  // The leaf first.
   std::vector<std::shared_ptr<const MappedFile>> files;
   wick_end end = WICK_END_NOT_YET;
-  uint64_t hash = 0;                                     // Equal for equal stacks, however they came.
-  std::vector<std::shared_ptr<const PythonCode>> codes;  // By id.
+  uint64_t hash = 0;                               // Equal for equal stacks, however they came.
+  std::vector<std::shared_ptr<const Code>> codes;  // By id.
 
   void finish(wick_end reason);
 };

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "daemon/jit/jit_process.h"
 #include "daemon/kernel/map_sizes.h"
+#include "runtimes/generated_code.h"
 
 namespace wick {
 namespace {
@@ -17,7 +17,7 @@ constexpr auto kIdleLimit = 2min;
 constexpr auto kRetryAfter = 60s;
 constexpr auto kRetryAfterSignal = 2s;  // Someone killed or stopped the worker.
 constexpr auto kRetryWithoutDescriptors = 2s;
-// Evicting a table that is in use would only make two files take turns to be compiled.
+// Evicting a table that is in use would only make two files evict each other.
 constexpr auto kEvictableAfter = 5s;
 constexpr size_t kCrowded = kMaxFiles * 3 / 4;
 
@@ -97,7 +97,7 @@ void FileTable::merge_into(Entry& earlier, const wick_file_record& record) {
   earlier.last_used = now_;
   holds_.hold(*earlier.file, record);
   publish(earlier);
-  if (earlier.shared.table.python != 0) ++std::atomic_ref(feed_.control().interpreters);
+  if (earlier.shared.table.runtime != 0) ++std::atomic_ref(feed_.control().interpreters);
   aliases_[record.id] = {earlier.shared.id, now_};
   holds_.release(record.id);
   entries_.erase(record.id);
@@ -189,7 +189,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
     entry.retry = now_ + (start.error().code == EINTR ? kRetryAfterSignal : kRetryAfter);
   }
   publish(entry);
-  if (entry.shared.table.python != 0) ++std::atomic_ref(feed_.control().interpreters);
+  if (entry.shared.table.runtime != 0) ++std::atomic_ref(feed_.control().interpreters);
 }
 
 Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {

@@ -16,7 +16,7 @@
 
 namespace wick {
 
-class JitProcess;
+class GeneratedCode;
 
 class JitProcesses {
  public:
@@ -26,7 +26,7 @@ class JitProcesses {
   ~JitProcesses() { allow_attaching(false); }
 
   // With no descriptors to spare, it is one that has been closed.
-  std::shared_ptr<JitProcess> of(const wick_file_record& record);
+  std::shared_ptr<GeneratedCode> of(const wick_file_record& record);
 
   void allow_attaching(bool is_allowed) { *may_attach_ = is_allowed; }
 
@@ -38,7 +38,7 @@ class JitProcesses {
 
  private:
   struct Known {
-    std::weak_ptr<JitProcess> process;
+    std::weak_ptr<GeneratedCode> process;
     std::shared_ptr<const void> claim;
     std::optional<std::chrono::steady_clock::time_point> ended;
   };
@@ -47,5 +47,9 @@ class JitProcesses {
   std::map<std::tuple<uint32_t, uint64_t, int64_t>, Known> known_;  // By pid, start and number of execs.
   std::shared_ptr<std::atomic<bool>> may_attach_ = std::make_shared<std::atomic<bool>>(false);
 };
+
+// What the host's runtimes lack, among the processes that the caller may look into. It only reads, and
+// attaches to none.
+std::vector<Finding> survey_runtimes();
 
 }  // namespace wick

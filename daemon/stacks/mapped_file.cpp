@@ -157,7 +157,7 @@ std::shared_ptr<const MappedFile> MappedFile::announced(const wick_file_record& 
 }
 
 std::shared_ptr<const MappedFile> MappedFile::generated(const wick_file_record& record,
-                                                        std::shared_ptr<JitProcess> process) {
+                                                        std::shared_ptr<GeneratedCode> process) {
   auto file = std::make_shared<MappedFile>(record.id, record.key, "[anon]");
   file->in_memory_ = OpenedFile::of(CodeFile());
   file->jit_process_ = std::move(process);

@@ -14,7 +14,7 @@
 
 namespace wick {
 
-class JitProcess;
+class GeneratedCode;
 
 struct FileKeyOrder {
   bool operator()(const wick_file_key& left, const wick_file_key& right) const {
@@ -43,7 +43,7 @@ class MappedFile {
 
   // Stands for generated code, and cannot be read.
   static std::shared_ptr<const MappedFile> generated(const wick_file_record& record,
-                                                     std::shared_ptr<JitProcess> process);
+                                                     std::shared_ptr<GeneratedCode> process);
 
   // This process's vDSO, which is the same in all 64-bit processes.
   static Result<std::shared_ptr<const MappedFile>> vdso();
@@ -56,7 +56,7 @@ class MappedFile {
   [[nodiscard]] const std::string& path() const { return path_; }
 
   // For generated code: whose it is, or else null, and the address of offset 0.
-  [[nodiscard]] const std::shared_ptr<JitProcess>& jit_process() const { return jit_process_; }
+  [[nodiscard]] const std::shared_ptr<GeneratedCode>& jit_process() const { return jit_process_; }
   [[nodiscard]] uint64_t jit_base() const { return key_.inode << 32; }
 
   // Where to open it from now on, and where to try if that fails.
@@ -101,7 +101,7 @@ class MappedFile {
   std::string path_;
   std::shared_ptr<State> state_;                 // If it is on disk,
   std::shared_ptr<const OpenedFile> in_memory_;  // and if not.
-  std::shared_ptr<JitProcess> jit_process_;
+  std::shared_ptr<GeneratedCode> jit_process_;
   mutable std::atomic<bool> failed_to_open_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include "daemon/kernel/records.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -46,7 +47,7 @@ OpenWaits::OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& 
       reader_(loop, {.take = [this](StackReader::Read read) { take_read(std::move(read)); },
                      .take_code = [this](auto code) { stacks_.add(std::move(code)); },
                      .is_full = [this] { return stacks_.is_half_full(); },
-                     .look_for_python = [this](const Mappings& code) { return look_for_python(code); }}) {}
+                     .find_runtime = [this](const Mappings& code) { return find_runtime(code); }}) {}
 
 void OpenWaits::take_read(StackReader::Read read) {
   const auto wait = waits_.find(read.tid);
@@ -56,22 +57,22 @@ void OpenWaits::take_read(StackReader::Read read) {
 
 // An interpreter is known by its table. A process may have been waiting since before any was compiled, so a
 // file that is named like one is worth waiting for.
-StackReader::Python OpenWaits::look_for_python(const Mappings& mappings) {
-  StackReader::Python python;
-  if (!mappings) return python;
+StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
+  StackReader::RuntimeSearch search;
+  if (!mappings) return search;
   for (const wick_mapping& mapping : *mappings) {
     const std::shared_ptr<const MappedFile> file = files_.use(mapping.file);
-    if (!file || !is_named_like_python(file->path())) continue;
+    if (!file || !is_named_like_interpreter(file->path())) continue;
     const wick_file entry = files_.table_of(mapping.file);
-    python.is_pending |= entry.state == WICK_TABLE_MISSING;
-    if (entry.state != WICK_TABLE_READY || entry.table.python == 0) continue;
-    Interpreter interpreter;
-    std::memcpy(&interpreter.layout, files_.pool().words + entry.table.start + entry.table.python,
-                sizeof(interpreter.layout));
-    interpreter.base = wick_python_base(&interpreter.layout, &mapping);
-    if (interpreter.base != 0) return {.interpreter = interpreter};
+    search.is_pending |= entry.state == WICK_TABLE_MISSING;
+    if (entry.state != WICK_TABLE_READY || entry.table.runtime == 0) continue;
+    MappedRuntime runtime;
+    std::memcpy(&runtime.facts, files_.pool().words + entry.table.start + entry.table.runtime,
+                sizeof(runtime.facts));
+    runtime.base = wick_runtime_base(&runtime.facts, &mapping);
+    if (runtime.base != 0) return {.runtime = runtime};
   }
-  return python;
+  return search;
 }
 
 void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {

@@ -37,7 +37,7 @@ class OpenWaits {
 
   void describe_new_waits();
   void take_read(StackReader::Read read);
-  StackReader::Python look_for_python(const Mappings& mappings);
+  StackReader::RuntimeSearch find_runtime(const Mappings& mappings);
   std::vector<Count> credit_known_waits();
 
   Feed& feed_;

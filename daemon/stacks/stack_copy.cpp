@@ -5,6 +5,48 @@
 #include <algorithm>
 #include <cstring>
 
+#include "bpf/unwind/loop.h"
+
+namespace {
+
+constexpr size_t kRuntimeHeaderWords = offsetof(wick_runtime_stack, words) / sizeof(uint64_t);
+
+const wick_mapping* mapping_at(const wick::Mappings& mappings, uint64_t pc) {
+  if (!mappings) return nullptr;
+  const auto after = std::ranges::upper_bound(*mappings, pc, {}, &wick_mapping::start);
+  return after != mappings->begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
+}
+
+}  // namespace
+
+struct wick_walk_sources {
+  const wick::Mappings& mappings;
+  const wick_pool& pool;
+  const wick::StackCopy::TableOf& table_of;
+  uint32_t& met_runtime;
+};
+
+static inline int wick_enter_mapping(wick_walker* w) {
+  const wick_mapping* const range = mapping_at(w->sources->mappings, w->walk.pc);
+  if (range == nullptr) return 0;
+  w->mapping = {*range, w->sources->table_of(range->file)};
+  const wick_table& table = w->mapping.file.table;
+  // The facts begin with the kind.
+  if (table.runtime != 0) w->sources->met_runtime = w->sources->pool.words[table.start + table.runtime];
+  return 1;
+}
+
+static inline wick_end wick_choose_rule(wick_walker* w, __u64 /*frame*/) {
+  const auto& [range, file] = w->mapping;
+  if (file.state == WICK_TABLE_MISSING) return WICK_END_NO_TABLE;
+  const wick_pool* const pool = &w->sources->pool;
+  const __u32* words =
+      wick_pool_at(pool, wick_find_rule(pool, &file.table, wick_file_offset(&range, w->walk.pc)));
+  if (file.state == WICK_TABLE_FAILED || words == nullptr) return WICK_END_TABLE_FAILED;
+  std::memcpy(&w->rule, words, sizeof(w->rule));
+  return WICK_END_NOT_YET;
+}
+
 namespace wick {
 
 Mappings sort_mappings(std::vector<wick_mapping> mappings) {
@@ -46,54 +88,44 @@ void StackCopy::set_mappings(const wick_mappings_record& record) {
   mappings_ = sort_mappings({record.mappings, record.mappings + record.count});
 }
 
-const wick_mapping* StackCopy::mapping_at(uint64_t pc) const {
-  if (!mappings_) return nullptr;
-  const auto after = std::ranges::upper_bound(*mappings_, pc, {}, &wick_mapping::start);
-  return after != mappings_->begin() && pc < std::prev(after)->end ? &*std::prev(after) : nullptr;
+void StackCopy::set_runtime_stack(const wick_runtime_stack& stack) {
+  runtime_stack_.resize(kRuntimeHeaderWords + stack.count);
+  std::memcpy(runtime_stack_.data(), &stack, runtime_stack_.size() * sizeof(uint64_t));
 }
 
-// Before the last of `frames`. Returns whether some had to be left out.
-bool StackCopy::weave_python(std::vector<uint64_t>& frames, const wick_weave_span& span) {
-  if (!python_) return false;
-  const uint64_t native = frames.back();
-  frames.pop_back();
-  const bool is_cut = python_->weave(frames, span);
-  frames.push_back(native);
-  return is_cut;
+std::span<const uint64_t> StackCopy::runtime_words() const {
+  return std::span(runtime_stack_).subspan(std::min(runtime_stack_.size(), kRuntimeHeaderWords));
 }
 
-wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
-                           const std::function<wick_file(uint32_t id)>& table_of) {
-  const wick_stack_memory memory{first_page_, present_, bytes_.data()};
-  const wick_mapping* mapping = mapping_at(walk_.pc);
-  if (frames.empty() && mapping != nullptr) frames.push_back(wick_frame(mapping, walk_.pc));
-  while (mapping != nullptr) {
-    const wick_file file = table_of(mapping->file);
-    if (file.state == WICK_TABLE_MISSING) return WICK_END_NOT_YET;
-    const __u32* words =
-        wick_pool_at(&pool, wick_find_rule(&pool, &file.table, wick_file_offset(mapping, walk_.pc)));
-    if (file.state == WICK_TABLE_FAILED || words == nullptr) return WICK_END_TABLE_FAILED;
-    wick_rule rule{};
-    std::memcpy(&rule, words, sizeof(rule));
-    const bool is_interpreter = file.table.python != 0;
-    met_python_ |= is_interpreter;
-    const uint64_t low = walk_.registers[WICK_SP];
-    const bool is_gap_next = wick_step_leaves_gap(&walk_, &rule) != 0;
-    const wick_end end = wick_step(&walk_, &memory, &rule);
-    if (weave_python(frames, {walk_.first_sp, low, is_interpreter ? walk_.registers[WICK_SP] : low}))
-      return WICK_END_TOO_DEEP;
-    if (is_gap_next) append_gap(frames);
-    if (end == WICK_END_ROOT && wick_is_false_root(&walk_, &rule, &own_stack_)) return WICK_END_FALSE_ROOT;
-    if (end != WICK_END_NOT_YET) return end;
-    if (frames.size() >= WICK_MAX_FRAMES) return WICK_END_TOO_DEEP;
-    mapping = mapping_at(walk_.pc);
-    if (mapping != nullptr) frames.push_back(wick_frame(mapping, walk_.pc));
+wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
+                           bool may_wait) {
+  const wick_walk_sources sources{mappings_, pool, table_of, met_runtime_};
+  wick_walker w;  // Of its 16 KiB, only what is used gets touched.
+  w.sources = &sources;
+  w.walk = walk_;
+  w.stretch = {first_page_, present_, bytes_.data()};
+  w.hash = 0;
+  // The frame at which the walk stopped is taken again.
+  w.stack.depth = frames.size() - (!frames.empty() && mapping_at(mappings_, walk_.pc) != nullptr ? 1 : 0);
+  std::ranges::copy(frames, w.stack.frames);
+  wick_clear_runtime_stack(&w.taken.stack);
+  const auto runtime_bytes = std::as_writable_bytes(std::span(runtime_stack_));
+  auto* const taken = reinterpret_cast<std::byte*>(&w.taken.stack);
+  std::ranges::copy(runtime_bytes, taken);
+
+  wick_take_frames(&w);
+  auto end = static_cast<wick_end>(w.stack.end);
+  if (end == WICK_END_ROOT && wick_is_false_root(&w.walk, &w.rule.rule, &own_stack_))
+    end = WICK_END_FALSE_ROOT;
+  if (end == WICK_END_NO_TABLE && may_wait) {
+    end = WICK_END_NOT_YET;
+    walk_ = w.walk;
+    std::copy_n(taken, runtime_bytes.size(), runtime_bytes.begin());
+  } else {
+    wick_weave_rest(&w);
   }
-  return WICK_END_NO_MAPPING;
-}
-
-void StackCopy::append_python(std::vector<uint64_t>& frames) {
-  if (python_) python_->append_rest(frames);
+  frames.assign(w.stack.frames, w.stack.frames + w.stack.depth);
+  return end;
 }
 
 }  // namespace wick

@@ -9,12 +9,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "bpf/shared.h"
-#include "daemon/python/python_frames.h"
 
 namespace wick {
 
@@ -33,40 +31,35 @@ class StackCopy {
 
   void add_page(const wick_page_record& page);
   void set_mappings(const wick_mappings_record& record);
-  void set_python(const wick_python_stack& stack) { python_.emplace(stack); }
+  void set_runtime_stack(const wick_runtime_stack& stack);
 
-  // Appends the callers of the last of `frames`, where the walk stands, or with no frames all of them.
-  // Returns WICK_END_NOT_YET at a file whose table is missing, and can then be called again.
-  wick_end resume(std::vector<uint64_t>& frames, const wick_pool& pool,
-                  const std::function<wick_file(uint32_t id)>& table_of);
+  using TableOf = std::function<wick_file(uint32_t id)>;
 
-  [[nodiscard]] std::span<const uint64_t> python_words() const {
-    return python_ ? python_->words() : std::span<const uint64_t>();
-  }
+  // Appends the callers of the last of `frames`, where the walk stands, or with no frames all of them. With
+  // `may_wait`, it returns WICK_END_NOT_YET at a file whose table is missing, and can then be called again.
+  wick_end resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
+                  bool may_wait);
 
-  // For a walk that has ended: the frames that found no place in it, after a gap.
-  void append_python(std::vector<uint64_t>& frames);
+  // Interpreted frames and their anchors.
+  [[nodiscard]] std::span<const uint64_t> runtime_words() const;
 
-  // Whether the walk met an interpreter whose frames were not copied.
-  [[nodiscard]] bool missed_python() const { return met_python_ && !python_; }
+  // The kind of a runtime that the walk has met, if its frames were not copied. Else 0.
+  [[nodiscard]] uint32_t missed_runtime() const { return runtime_stack_.empty() ? met_runtime_ : 0; }
 
   [[nodiscard]] size_t bytes() const {
     return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0) +
-           (python_ ? python_->bytes() : 0);
+           runtime_stack_.size() * sizeof(uint64_t);
   }
 
  private:
-  [[nodiscard]] const wick_mapping* mapping_at(uint64_t pc) const;
-  bool weave_python(std::vector<uint64_t>& frames, const wick_weave_span& span);
-
   wick_walk walk_{};
   wick_own_stack own_stack_{};
   uint64_t first_page_ = 0;
   uint64_t present_ = 0;
   std::vector<uint8_t> bytes_;
   Mappings mappings_;
-  std::optional<PythonFrames> python_;
-  bool met_python_ = false;
+  std::vector<uint64_t> runtime_stack_;  // The used part of a wick_runtime_stack, if there is one.
+  uint32_t met_runtime_ = 0;
 };
 
 }  // namespace wick

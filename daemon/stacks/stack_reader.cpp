@@ -20,7 +20,7 @@ constexpr size_t kMaxBatchesUnderWay = 64;
 
 struct StackReader::Batch {
   std::vector<Read> reads;
-  std::optional<PythonReader> python;
+  std::optional<ThreadReader> threads;
 };
 
 // A batch may outlive the reader and its loop.
@@ -59,25 +59,25 @@ void StackReader::release_callers() {
 }
 
 // Brings the first process that need not wait to the front, if there is one.
-StackReader::Python StackReader::choose_next() {
-  Python python;
+StackReader::RuntimeSearch StackReader::choose_next() {
+  RuntimeSearch search;
   for (size_t tried = 0; tried < ready_.size(); ++tried) {
-    python = consumer_.look_for_python(processes_[ready_.front()].jobs.begin()->second.mappings);
-    if (!python.is_pending) break;
+    search = consumer_.find_runtime(processes_[ready_.front()].jobs.begin()->second.mappings);
+    if (!search.is_pending) break;
     ready_.push_back(ready_.front());
     ready_.pop_front();
   }
-  return python;
+  return search;
 }
 
 void StackReader::start_next() {
   loop_.cancel(patience_);
   awaited_.reset();
-  const Python python = choose_next();
-  if (!ready_.empty() && (python.is_pending || consumer_.is_full())) {
+  const RuntimeSearch search = choose_next();
+  if (!ready_.empty() && (search.is_pending || consumer_.is_full())) {
     patience_ = loop_.after(kPause, [this] { start_next(); });
   } else if (!ready_.empty() && batches_under_way_ < kMaxBatchesUnderWay &&
-             start_batch(ready_.front(), python.interpreter)) {
+             start_batch(ready_.front(), search.runtime)) {
     awaited_ = ready_.front();
     ready_.pop_front();
     patience_ = loop_.after(kPatience, [this] { start_next(); });
@@ -86,10 +86,10 @@ void StackReader::start_next() {
   }
 }
 
-bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& interpreter) {
+bool StackReader::start_batch(uint32_t pid, const std::optional<MappedRuntime>& runtime) {
   Process& process = processes_[pid];
   auto batch = std::make_shared<Batch>();
-  std::vector<PythonReader::Thread> threads;
+  std::vector<ThreadReader::Thread> threads;
   size_t bytes = 0;
   for (const auto& [tid, job] : process.jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
@@ -98,11 +98,11 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& in
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }
-  if (interpreter) batch->python.emplace(*interpreter, std::move(threads));
+  if (runtime) batch->threads.emplace(*runtime, std::move(threads));
   const bool has_started = run_detached([pid, batch, mailbox = mailbox_] {
     run_abandonable([&] {
       for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
-      if (batch->python) batch->python->read();
+      if (batch->threads) batch->threads->read();
     });
     const std::lock_guard lock(mailbox->mutex);
     if (mailbox->reader == nullptr) return;
@@ -119,10 +119,10 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<Interpreter>& in
 
 void StackReader::finish_batch(uint32_t pid, Batch& batch) {
   --batches_under_way_;
-  if (batch.python) {
-    for (auto& code : batch.python->codes()) consumer_.take_code(std::move(code));
-    for (size_t i = 0; batch.python->stack(i) != nullptr; ++i)
-      batch.reads[i].copy.set_python(*batch.python->stack(i));
+  if (batch.threads) {
+    for (auto& code : batch.threads->codes()) consumer_.take_code(std::move(code));
+    for (size_t i = 0; batch.threads->stack(i) != nullptr; ++i)
+      batch.reads[i].copy.set_runtime_stack(*batch.threads->stack(i));
   }
   for (Read& read : batch.reads) consumer_.take(std::move(read));
   if (processes_[pid].jobs.empty()) {

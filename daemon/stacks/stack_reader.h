@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "daemon/python/python_reader.h"
 #include "daemon/stacks/stack_copy.h"
+#include "runtimes/thread_reader.h"
 
 namespace wick {
 
@@ -26,15 +26,15 @@ class StackReader {
     uint64_t wait = 0;
     StackCopy copy;
   };
-  struct Python {
-    std::optional<Interpreter> interpreter;
+  struct RuntimeSearch {
+    std::optional<MappedRuntime> runtime;
     bool is_pending = false;  // It is too early to tell, and other processes go first.
   };
   struct Consumer {
     std::function<void(Read)> take;
-    std::function<void(std::shared_ptr<const PythonCode>)> take_code;  // Before the reads that need it.
-    std::function<bool()> is_full;                                     // While it is, nothing more is read.
-    std::function<Python(const Mappings&)> look_for_python;
+    std::function<void(std::shared_ptr<const Code>)> take_code;  // Before the reads that need it.
+    std::function<bool()> is_full;                               // While it is, nothing more is read.
+    std::function<RuntimeSearch(const Mappings&)> find_runtime;
   };
 
   StackReader(EventLoop& loop, Consumer consumer);
@@ -60,8 +60,8 @@ class StackReader {
   struct Mailbox;
 
   void start_next();
-  Python choose_next();
-  bool start_batch(uint32_t pid, const std::optional<Interpreter>& interpreter);
+  RuntimeSearch choose_next();
+  bool start_batch(uint32_t pid, const std::optional<MappedRuntime>& runtime);
   void finish_batch(uint32_t pid, Batch& batch);
   void release_callers();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/stacks/file_table.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -40,24 +41,31 @@ void StackTable::add(const wick_stack_record& record) {
   bytes_ += size_of(*stack);
 }
 
-void StackTable::add(std::shared_ptr<const PythonCode> code, uint32_t epoch) {
-  const PythonCode& added = *code;
-  if (PythonCode::bytes_of_all() < kMaxCodeBytes || codes_.find(added.id()))
-    codes_.add(added.id(), epoch, std::move(code), added.bytes());
+void StackTable::add(std::shared_ptr<const Code> code, uint32_t epoch) {
+  const Code& added = *code;
+  if (Code::bytes_of_all < kMaxCodeBytes || codes_.find(added.id))
+    codes_.add(added.id, epoch, std::move(code), added.bytes());
 }
 
 // A stack may outlast the epoch in which its code was announced.
 void StackTable::keep_codes(Stack& stack, std::span<const uint64_t> frames) {
-  bool lacks_names = false;
+  uint32_t nameless = WICK_NATIVE;
   for (const uint64_t frame : frames) {
-    if (!is_python_frame(frame)) continue;
-    const auto place = std::ranges::lower_bound(stack.codes, code_id_of(frame), {}, &PythonCode::id);
-    if (place != stack.codes.end() && (*place)->id() == code_id_of(frame)) continue;
-    auto code = codes_.find(code_id_of(frame));
-    lacks_names |= !code;
+    if (wick_kind_of_frame(frame) < WICK_FIRST_RUNTIME) continue;
+    const auto place = std::ranges::lower_bound(stack.codes, code_of(frame), {}, &Code::id);
+    if (place != stack.codes.end() && (*place)->id == code_of(frame)) continue;
+    auto code = codes_.find(code_of(frame));
+    if (!code) nameless = wick_kind_of_frame(frame);
     if (code) stack.codes.insert(place, std::move(code));
   }
-  if (lacks_names) ++missed_python_;
+  if (nameless != WICK_NATIVE) ++missed_[nameless];
+}
+
+void StackTable::take_losses(Losses& losses) {
+  for (uint32_t kind = 0; kind < missed_.size(); ++kind) {
+    if (const Runtime* runtime = interpreter_of(kind))
+      losses[std::string(runtime->loss)] += std::exchange(missed_[kind], 0);
+  }
 }
 
 std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
@@ -67,7 +75,7 @@ std::shared_ptr<const Stack> StackTable::walk(StackCopy copy) {
 }
 
 void StackTable::begin_walk(std::shared_ptr<Stack> stack, StackCopy copy) {
-  keep_codes(*stack, copy.python_words());
+  keep_codes(*stack, copy.runtime_words());
   Waiting walk{std::move(stack), std::move(copy), std::chrono::steady_clock::now() + kMaxWait};
   if (resume(walk, waiting_bytes_ + walk.copy.bytes() <= waiting_limit_)) return;
   waiting_bytes_ += walk.copy.bytes();
@@ -75,12 +83,11 @@ void StackTable::begin_walk(std::shared_ptr<Stack> stack, StackCopy copy) {
 }
 
 bool StackTable::resume(Waiting& walk, bool may_wait) {
-  const wick_end end = walk.copy.resume(walk.stack->frames, files_.pool(),
-                                        [this](uint32_t id) { return files_.table_of(id); });
-  if (end == WICK_END_NOT_YET && may_wait) return false;
-  walk.copy.append_python(walk.stack->frames);
-  if (walk.copy.missed_python()) ++missed_python_;
-  finish(*walk.stack, end == WICK_END_NOT_YET ? WICK_END_NO_TABLE : end);
+  const wick_end end = walk.copy.resume(
+      walk.stack->frames, files_.pool(), [this](uint32_t id) { return files_.table_of(id); }, may_wait);
+  if (end == WICK_END_NOT_YET) return false;
+  if (const uint32_t kind = walk.copy.missed_runtime(); interpreter_of(kind) != nullptr) ++missed_[kind];
+  finish(*walk.stack, end);
   return true;
 }
 

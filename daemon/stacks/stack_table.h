@@ -4,15 +4,16 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <chrono>
 #include <list>
 #include <memory>
 #include <utility>
 
-#include "daemon/python/python_code.h"
 #include "daemon/stacks/announced.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/stacks/stack_copy.h"
+#include "runtimes/code.h"
 
 namespace wick {
 
@@ -25,11 +26,11 @@ class StackTable {
   void add(const wick_stack_record& record);
   void add(const wick_page_record& record) { arriving_[record.stack].copy.add_page(record); }
   void add(const wick_mappings_record& record) { arriving_[record.stack].copy.set_mappings(record); }
-  void add(const wick_python_record& record) { arriving_[record.id].copy.set_python(record.stack); }
-  void add(const wick_code_record& record) { add(std::make_shared<const PythonCode>(record), record.epoch); }
+  void add(const wick_runtime_record& record) { arriving_[record.id].copy.set_runtime_stack(record.stack); }
+  void add(const wick_code_record& record) { add(std::make_shared<const Code>(record), record.epoch); }
 
   // Code that the daemon has read itself, for the next calls of walk().
-  void add(std::shared_ptr<const PythonCode> code) { add(std::move(code), epoch_); }
+  void add(std::shared_ptr<const Code> code) { add(std::move(code), epoch_); }
 
   // A stack that has no id. It is finished at once, or when its tables are ready.
   std::shared_ptr<const Stack> walk(StackCopy copy);
@@ -51,8 +52,8 @@ class StackTable {
 
   [[nodiscard]] size_t bytes() const { return bytes_ + codes_.bytes(); }
 
-  // How many stacks lack their Python frames or names, since the last call.
-  uint64_t take_missed_python() { return std::exchange(missed_python_, 0); }
+  // Adds, for each interpreter, how many stacks lack its frames or names since the last call.
+  void take_losses(Losses& losses);
 
  private:
   struct Known {
@@ -69,7 +70,7 @@ class StackTable {
     std::chrono::steady_clock::time_point deadline;
   };
 
-  void add(std::shared_ptr<const PythonCode> code, uint32_t epoch);
+  void add(std::shared_ptr<const Code> code, uint32_t epoch);
   void keep_codes(Stack& stack, std::span<const uint64_t> frames);
   void begin_walk(std::shared_ptr<Stack> stack, StackCopy copy);
   bool resume(Waiting& walk, bool may_wait);
@@ -78,9 +79,9 @@ class StackTable {
   FileTable& files_;
   absl::flat_hash_map<uint64_t, Known> known_;
   absl::flat_hash_map<uint64_t, Arriving> arriving_;
-  Announced<PythonCode> codes_;
+  Announced<Code> codes_;
   std::list<Waiting> waiting_;
-  uint64_t missed_python_ = 0;
+  std::array<uint64_t, WICK_FRAME_KINDS> missed_{};  // Stacks, by their runtime.
   size_t bytes_ = 0;
   size_t waiting_bytes_ = 0;
   size_t waiting_limit_ = size_t{16} << 20;

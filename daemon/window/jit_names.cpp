@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "daemon/jit/jit_process.h"
+#include "runtimes/generated_code.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -10,13 +11,19 @@ namespace {
 // For all processes together, since they are asked at once.
 constexpr std::chrono::milliseconds kPatience{500};
 
-// Code that other libraries generate is in no JVM's map, however often it is asked.
+// Code that other libraries generate is in no runtime's map, however often it is asked.
 constexpr int kMaxMisses = 3;
 
 // Further ones are named only where they are sampled again.
 constexpr size_t kMaxNameless = 16384;
 
 }  // namespace
+
+Line line_of(ProfileBuilder& builder, const SourceFrame& frame) {
+  const Function function{builder.string(frame.function), builder.string(frame.system_name),
+                          builder.string(frame.file), frame.start_line};
+  return {builder.function(function), frame.line};
+}
 
 std::optional<LocationId> JitNames::find(uint64_t frame) const {
   const auto found = frames_.find(frame);
@@ -53,14 +60,14 @@ bool JitNames::learn(std::span<const Count> counts) {
   }
   std::erase_if(regions_, [](const auto& item) { return item.second.process.expired(); });
   for (auto& [id, region] : regions_) {
-    const std::shared_ptr<JitProcess> process = region.process.lock();
+    const std::shared_ptr<GeneratedCode> process = region.process.lock();
     if (!process) continue;
     const bool lacks_names = name(region, *process);
     if (!region.sampled.empty() || (!region.nameless.empty() && process->has_exited()))
       process->look_again(lacks_names || region.sampled.empty());
   }
   for (auto& [id, region] : regions_) {
-    if (const std::shared_ptr<JitProcess> process = region.process.lock()) {
+    if (const std::shared_ptr<GeneratedCode> process = region.process.lock()) {
       if (!region.sampled.empty() || !region.nameless.empty()) process->await_look(kPatience);
       name(region, *process);
     }
@@ -70,13 +77,13 @@ bool JitNames::learn(std::span<const Count> counts) {
 }
 
 // Returns whether a frame that has just been sampled is left without a name that a newer map may have.
-bool JitNames::name(Region& region, const JitProcess& process) {
+bool JitNames::name(Region& region, const GeneratedCode& process) {
   if (region.sampled.empty() && region.nameless.empty()) return false;
-  const std::shared_ptr<const JitMaps> maps = process.maps();
+  const CodeMaps maps = process.maps();
   region.lacks.clear();
-  for (const Lack& lack : maps->lacks) region.lacks.append(region.lacks.empty() ? "" : ",").append(lack.name);
+  for (const Lack& lack : maps.lacks) region.lacks.append(region.lacks.empty() ? "" : ",").append(lack.name);
 
-  const uint64_t version = maps->version();
+  const uint64_t version = maps.version;
   std::vector<uint64_t> frames;
   std::vector<uint64_t> addresses;
   const auto want = [&](uint64_t frame) {
@@ -87,7 +94,7 @@ bool JitNames::name(Region& region, const JitProcess& process) {
   std::ranges::for_each(region.sampled, want);
   if (std::exchange(region.version, version) != version) std::ranges::for_each(region.nameless, want);
 
-  const std::optional<std::vector<Symbolized>> answers = ask(process, *maps, addresses);
+  const std::optional<std::vector<Symbolized>> answers = ask(process, maps, addresses);
   for (size_t i = 0; i < frames.size(); ++i) {
     Known& known = frames_[frames[i]];
     if (!answers) known.version = region.version = std::nullopt;
@@ -118,12 +125,11 @@ void JitNames::place(uint64_t frame, Region& region, Location location) {
   has_moved_ |= before && known.location != before;
 }
 
-// A jitdump has lines, but its writer may hold back the latest of it.
-std::optional<std::vector<Symbolized>> JitNames::ask(const JitProcess& process, const JitMaps& maps,
+std::optional<std::vector<Symbolized>> JitNames::ask(const GeneratedCode& process, const CodeMaps& maps,
                                                      std::span<const uint64_t> addresses) {
   std::vector<Symbolized> best(addresses.size());
-  for (const auto& map : {maps.perf_map, maps.jitdump}) {
-    if (!map || addresses.empty()) continue;
+  if (addresses.empty()) return best;
+  for (const auto& map : maps.files) {
     Result<std::vector<Symbolized>> answers =
         symbols_.resolve_jit(map, addresses, maps.process_name + ", pid " + std::to_string(process.pid()));
     if (!answers && answers.error().code == EAGAIN) return std::nullopt;
@@ -138,13 +144,9 @@ std::optional<std::vector<Symbolized>> JitNames::ask(const JitProcess& process, 
 
 Location JitNames::location_of(uint64_t address, const Symbolized* answer) {
   const bool is_named = answer != nullptr && !answer->frames.empty();
-  Location location{
-      builder_.mapping({builder_.string(is_named ? "[jit]" : "[anon]"), 0, 0, kUserEnd, 0}), address, {}};
-  if (!is_named) return location;
-  const SourceFrame& frame = answer->frames.front();
-  const Function function{builder_.string(frame.function), builder_.string(frame.system_name),
-                          builder_.string(frame.file), frame.start_line};
-  location.lines.push_back({builder_.function(function), frame.line});
+  const std::string_view module = is_named ? runtime_of_generated_code().module : "[anon]";
+  Location location{builder_.mapping({builder_.string(module), 0, 0, kUserEnd, 0}), address, {}};
+  if (is_named) location.lines.push_back(line_of(builder_, answer->frames.front()));
   return location;
 }
 

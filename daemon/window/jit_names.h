@@ -21,8 +21,10 @@ namespace wick {
 // The limit of a mapping that has no file.
 inline constexpr uint64_t kUserEnd = uint64_t{1} << 57;
 
-class JitProcess;
-struct JitMaps;
+Line line_of(ProfileBuilder& builder, const SourceFrame& frame);
+
+class GeneratedCode;
+struct CodeMaps;
 
 class JitNames {
  public:
@@ -49,7 +51,7 @@ class JitNames {
   };
   // One file of generated code.
   struct Region {
-    std::weak_ptr<JitProcess> process;
+    std::weak_ptr<GeneratedCode> process;
     uint64_t base = 0;
     std::vector<uint64_t> sampled;  // Frames, in this call.
     std::vector<uint64_t> nameless;
@@ -58,9 +60,9 @@ class JitNames {
   };
 
   void note_frames(const Stack& stack, const MappedFile& file);
-  bool name(Region& region, const JitProcess& process);
+  bool name(Region& region, const GeneratedCode& process);
   void place(uint64_t frame, Region& region, Location location);
-  std::optional<std::vector<Symbolized>> ask(const JitProcess& process, const JitMaps& maps,
+  std::optional<std::vector<Symbolized>> ask(const GeneratedCode& process, const CodeMaps& maps,
                                              std::span<const uint64_t> addresses);
   Location location_of(uint64_t address, const Symbolized* answer);
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "daemon/python/python_code.h"
+#include "runtimes/code.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -64,8 +65,8 @@ void Locations::learn(std::span<const Count> counts) {
     }
     for (const uint64_t frame : count.user->frames) {
       if (user_.contains(frame)) continue;
-      if (is_python_frame(frame)) {
-        learn_python(frame, *count.user);
+      if (wick_kind_of_frame(frame) >= WICK_FIRST_RUNTIME) {
+        learn_interpreted(frame, *count.user);
       } else if (frame == WICK_FRAME_GAP) {
         learn_gap();
       } else if (listed.insert(frame).second) {
@@ -111,16 +112,16 @@ void Locations::learn_file(const std::shared_ptr<const MappedFile>& file, std::s
   }
 }
 
-void Locations::learn_python(uint64_t frame, const Stack& stack) {
-  Location location{builder_.mapping({builder_.string("[python]"), 0, 0, kUserEnd, 0}), 0, {}};
-  const auto found = std::ranges::lower_bound(stack.codes, code_id_of(frame), {}, &PythonCode::id);
-  if (found != stack.codes.end() && (*found)->id() == code_id_of(frame)) {
-    const PythonCode& code = **found;
-    const StringId name = builder_.string(code.name());
-    location.lines.push_back(
-        {builder_.function({name, name, builder_.string(code.file()), code.first_line()}),
-         code.line_of(frame)});
-  } else if (code_id_of(frame) != WICK_UNKNOWN_CODE) {
+void Locations::learn_interpreted(uint64_t frame, const Stack& stack) {
+  const uint32_t kind = wick_kind_of_frame(frame);
+  const Runtime* const runtime = interpreter_of(kind);
+  if (runtime == nullptr) return;
+  Location location{builder_.mapping({builder_.string(runtime->module), 0, 0, kUserEnd, 0}), 0, {}};
+  const auto code = std::ranges::lower_bound(stack.codes, code_of(frame), {}, &Code::id);
+  if (code != stack.codes.end() && (*code)->id == code_of(frame)) {
+    for (const SourceFrame& source : runtime->name((*code)->description, frame & WICK_LAST_POSITION))
+      location.lines.push_back(line_of(builder_, source));
+  } else if (frame != wick_code_frame(kind, WICK_UNKNOWN_CODE)) {
     nameless_.push_back(frame);
   }
   user_[frame] = builder_.location(location);

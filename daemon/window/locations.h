@@ -57,7 +57,7 @@ class Locations {
   void forget_nameless();
   void learn_kernel(std::span<const uint64_t> addresses);
   void learn_file(const std::shared_ptr<const MappedFile>& file, std::span<const uint64_t> offsets);
-  void learn_python(uint64_t frame, const Stack& stack);
+  void learn_interpreted(uint64_t frame, const Stack& stack);
   void learn_gap();
   LocationId add(MappingId mapping, const KnownSymbols::Place& place);
   LocationId kernel_location(uint64_t address);

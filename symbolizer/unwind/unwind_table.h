@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "bpf/runtimes/shared.h"
 #include "bpf/unwind/table.h"
 
 namespace wick {
@@ -15,6 +16,8 @@ struct Architecture;
 struct UnwindTable {
   wick_table layout{};  // With a start of 0.
   std::vector<uint32_t> words;
+
+  void append(const wick_runtime_facts& facts);
 };
 
 // A file without .eh_frame is no error: its table has few rules or none. Nor is a file for another

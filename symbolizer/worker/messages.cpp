@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "bpf/python/layout.h"
+#include "bpf/runtimes/shared.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
 #include "symbolizer/worker/channel.h"
@@ -187,8 +187,9 @@ void check_build_id(const std::string& id) {
 void check_table(const UnwindTable& table) {
   const wick_table& layout = table.layout;
   require(layout.start == 0, "the table does not start at 0");
-  require(layout.python == 0 || uint64_t{layout.python} + WICK_PYTHON_LAYOUT_WORDS <= table.words.size(),
-          "Python's layout lies outside the table");
+  require(layout.runtime == 0 ||
+              layout.runtime + sizeof(wick_runtime_facts) / sizeof(uint32_t) <= table.words.size(),
+          "a runtime's facts lie outside the table");
   if (layout.buckets == 0) return;
   const uint64_t rows = uint64_t{layout.index} + layout.buckets + 1;
   require(rows < table.words.size(), "the table's index lies outside it");

@@ -12,10 +12,10 @@
 #include "symbolizer/symbols/kernel_symbols.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/file_cache.h"
-#include "symbolizer/worker/jit_cache.h"
 #include "symbolizer/worker/kernel_generation.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/resident_pages.h"
+#include "symbolizer/worker/runtime_parsers.h"
 #include "symbolizer/worker/sandbox.h"
 #include "symbolizer/worker/worker.h"
 #include "symbolizer/worker/worker_process.h"
@@ -39,7 +39,7 @@ auto with_enough_memory(const Work& work) {
 
 class Service {
  public:
-  explicit Service(const Channel& channel) : channel_(channel) {}
+  Service(const Channel& channel, const RuntimeParsers& runtimes) : channel_(channel), runtimes_(runtimes) {}
 
   // Returns only with the error that ended the conversation.
   Result<> run() {
@@ -48,7 +48,7 @@ class Service {
       const std::string message = WICK_TRY(channel_.receive(&file, kNever));
       const Request request = WICK_TRY(decode_request(message));
       if (request.kind == Request::Kind::kForget) {
-        jit_files_.forget(request.file_id);
+        maps_->forget(request.file_id);
         files_.note_other_growth();
         files_.forget(request.file_id);
       } else {
@@ -80,6 +80,7 @@ class Service {
     if (request.kind == Request::Kind::kLoadedBytes)
       return Reply{.bytes = loaded_bytes(elf, ElfAddress{request.places.at(0)}, request.places.at(1))};
     UnwindTable table = WICK_TRY(compile_unwind_table(elf));
+    if (const auto facts = runtimes_.detect(elf)) table.append(*facts);
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
                                format_size(request.table_limit),
@@ -110,8 +111,7 @@ class Service {
 
   Result<Reply> symbolize_jit(const Request& request, const Fd& file) {
     Result<std::vector<Symbolized>> symbols =
-        jit_files_.use(request.file_id).symbolize(file.get(), request.places);
-    jit_files_.trim(cache_limit_ / 3);
+        maps_->symbolize(request.file_id, file.get(), request.places, cache_limit_ / 3);
     files_.note_other_growth();
     return Reply{.symbols = {.symbols = WICK_TRY(std::move(symbols))}};
   }
@@ -147,7 +147,8 @@ class Service {
     return ask_for({.wants_debug_file = path});
   };
   FileCache files_;
-  JitCache jit_files_;
+  RuntimeParsers runtimes_;
+  std::unique_ptr<MapReader> maps_ = runtimes_.make_map_reader();
   size_t cache_limit_ = 0;
   std::unique_ptr<KernelSymbols> kernel_;
   uint64_t kernel_generation_ = 0;  // When kernel_ was read.
@@ -155,7 +156,7 @@ class Service {
 
 }  // namespace
 
-std::optional<int> run_worker_if_asked(int argc, char** argv) {
+std::optional<int> run_worker_if_asked(int argc, char** argv, const RuntimeParsers& runtimes) {
   if (argc != 3 || argv[1] != kWorkerArgument) return std::nullopt;
   const size_t memory_limit = std::strtoull(argv[2], nullptr, 10);
   ::prctl(PR_SET_NAME, "wick-worker");
@@ -171,7 +172,7 @@ std::optional<int> run_worker_if_asked(int argc, char** argv) {
   if (!channel.send(encode(greeting), -1, kNever) || greeting.error) ::_exit(1);
   // libdw calls exit() when its own allocator fails, and nothing else here does.
   std::ignore = std::atexit(exit_for_lack_of_memory);
-  const Result<> ended = Service(channel).run();
+  const Result<> ended = Service(channel, runtimes).run();
   ::_exit(ended.error().code == ECONNRESET ? 0 : 1);
 }
 

@@ -25,6 +25,8 @@
 
 namespace wick {
 
+struct RuntimeParsers;
+
 struct FileSymbols {
   std::string build_id;
   std::vector<Segment> segments;    // The executable ones.
@@ -80,7 +82,7 @@ class Worker {
   Result<std::vector<FunctionBounds>> find_bounds(const CodeFile& file, std::span<const uint64_t> addresses);
   Result<std::string> loaded_bytes(const CodeFile& file, uint64_t address, size_t size);
 
-  // Addresses in a process, by its perf map or jitdump. EAGAIN is as in JitFile.
+  // Addresses in a process, by a map of its generated code. EAGAIN is as in MapReader.
   Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);
 
   // Kernel, module and BPF addresses, as of read_kernel_generation().
@@ -113,6 +115,6 @@ class Worker {
 };
 
 // If this process was started as a worker, serves until the daemon goes away and returns the exit status.
-std::optional<int> run_worker_if_asked(int argc, char** argv);
+std::optional<int> run_worker_if_asked(int argc, char** argv, const RuntimeParsers& runtimes);
 
 }  // namespace wick

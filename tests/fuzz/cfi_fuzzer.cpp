@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "bpf/unwind/step.h"
+#include "runtimes/runtime.h"
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/unwind/architecture.h"
 #include "symbolizer/unwind/unwind_table.h"
@@ -25,12 +26,13 @@ void step_with(const wick_rule& rule) {
 void fuzz(std::string_view input) {
   const Result<ElfFile> file = ElfFile::open(memory_file(input).value());
   if (!file) return;
-  const Result<UnwindTable> table = compile_unwind_table(*file);
+  Result<UnwindTable> table = compile_unwind_table(*file);
   if (!table) {
     // This machine's step cannot use its rules.
     std::ignore = compile_unwind_table_for(kArm64, *file);
     return;
   }
+  if (const auto facts = runtime_parsers().detect(*file)) table->append(*facts);
   WICK_REQUIRE(decode_reply(encode(Reply{.table = *table})));
   const wick_table& layout = table->layout;
   WICK_REQUIRE(layout.first_bucket + layout.buckets <= (input.size() >> WICK_BUCKET_BITS) + 1);

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "base/fd.h"
-#include "symbolizer/jit/jit_file.h"
+#include "runtimes/perf_map/worker/jit_file.h"
 #include "symbolizer/symbols/demangle.h"
 #include "tests/fuzz/fuzz.h"
 

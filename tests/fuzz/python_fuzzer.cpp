@@ -1,24 +1,19 @@
-// A code object's record, whose bytes a profiled process chooses.
-#include <algorithm>
-#include <cstring>
-
+// A code object's description, whose bytes a profiled process chooses.
 #include "base/text.h"
-#include "daemon/python/python_code.h"
+#include "bpf/frame.h"
+#include "runtimes/python/code.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace wick::test {
 
 void fuzz(std::string_view input) {
-  wick_code_record record{};
-  if (!input.empty()) std::memcpy(&record, input.data(), std::min(input.size(), sizeof(record)));
-  // The walk itself bounds the sizes.
-  record.sizes[0] %= WICK_MAX_CODE_TEXT + 1;
-  record.sizes[1] %= WICK_MAX_CODE_TEXT + 1;
-  record.sizes[2] %= WICK_MAX_CODE_LINES + 1;
-  const PythonCode code(record);
-  WICK_REQUIRE(printable(code.name()) == code.name() && printable(code.file()) == code.file());
-  for (const uint32_t instruction : {0U, 7U, 300U, WICK_UNKNOWN_INSTRUCTION})
-    WICK_REQUIRE(code.line_of(WICK_FRAME_IN_PYTHON | instruction) <= INT32_MAX);
+  const std::span description(reinterpret_cast<const uint8_t*>(input.data()), input.size());
+  for (const uint32_t instruction : {0U, 7U, 300U, WICK_LAST_POSITION}) {
+    for (const SourceFrame& frame : name_python_frame(description, instruction)) {
+      WICK_REQUIRE(printable(frame.function) == frame.function && printable(frame.file) == frame.file);
+      WICK_REQUIRE(frame.line <= INT32_MAX);
+    }
+  }
 }
 
 }  // namespace wick::test

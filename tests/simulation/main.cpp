@@ -19,6 +19,7 @@
 #include "daemon/window/window.h"
 #include "profile/store/journal.h"
 #include "profile/transform/resample.h"
+#include "runtimes/runtime.h"
 
 extern "C" char __executable_start, etext;
 
@@ -206,7 +207,7 @@ Result<> simulate(const std::vector<std::string>& words) {
 }  // namespace wick
 
 int main(int argc, char** argv) {
-  if (const auto status = wick::run_worker_if_asked(argc, argv)) return *status;
+  if (const auto status = wick::run_worker_if_asked(argc, argv, wick::runtime_parsers())) return *status;
   const wick::Result<> outcome = wick::simulate({argv + 1, argv + argc});
   if (!outcome) fmt::print(stderr, "{}\n", outcome.error().text());
   return outcome ? 0 : 1;

@@ -1,7 +1,7 @@
 wick_tests(worker wick_worker)
 
 add_executable(worker_host programs/worker_host.cpp)
-target_link_libraries(worker_host PRIVATE wick_worker)
+target_link_libraries(worker_host PRIVATE wick_runtimes)
 
 # Its entry point tells the tests where `outer` is.
 add_library(worker_subject MODULE programs/subject.c)

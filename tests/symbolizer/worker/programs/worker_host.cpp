@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "runtimes/runtime.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/sandbox.h"
 #include "symbolizer/worker/worker_process.h"
@@ -42,5 +43,5 @@ int main(int argc, char** argv) {
   const std::string_view path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
   const std::string_view name = path.substr(path.rfind('/') + 1);
   if (name != "worker_host") return wick::misbehave(name);
-  return wick::run_worker_if_asked(argc, argv).value_or(2);
+  return wick::run_worker_if_asked(argc, argv, wick::runtime_parsers()).value_or(2);
 }

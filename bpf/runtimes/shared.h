@@ -1,0 +1,95 @@
+// What an interpreter's walk starts from and what it yields. Plain C, compiled into BPF and user space alike:
+// the kernel side walks a running thread, and the daemon one that is still waiting.
+//
+// Each native call of an interpreter runs a group of its frames, and keeps some record of that on the native
+// stack. The record's address, the group's anchor, tells which native frame the group belongs to, so no
+// function has to be recognised.
+#pragma once
+
+#include "bpf/frame.h"
+
+// What detection has found in a runtime's file. It follows that file's unwind table.
+struct wick_runtime_facts {
+  __u32 kind;
+  __u32 landmark;  // The file offset of any of its code. That picks the mapping which gives the base.
+  __u64 own[7];    // Offsets and the like, which only the runtime reads.
+};
+
+#define WICK_MAX_RUNTIME_WORDS 1000
+#define WICK_MAX_RUNTIME_STEPS 4096  // Over threads, and over frames.
+
+// A thread's interpreted frames, the leaf first, each group preceded by its anchor.
+struct wick_runtime_stack {
+  __u32 count;
+  __u16 group;  // 1 more than the place of the anchor that is still to be found, or 0.
+  __u8 kind;
+  __u8 is_cut;  // There were more.
+  // For bpf/unwind/weave.h.
+  __u16 woven;  // So many words are in the native stack already.
+  __u16 woven_at_rewind;
+  __u32 may_rewind;
+  __u64 words[WICK_MAX_RUNTIME_WORDS];
+};
+
+// What the runtime needs to name the frames of one piece of code. The record ends after `size` bytes of it.
+struct wick_code_record {
+  __u32 type;
+  __u32 epoch;
+  __u64 id;  // Of wick_code_frame().
+  __u64 size;
+  __u8 description[(10 << 10) + 64];
+};
+
+// Returns whether it could be read. Each side defines it. What it reads may be anything.
+struct wick_process_memory;
+#ifdef __bpf__
+static int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size, __u64 from);
+#else
+int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size, __u64 from);
+#endif
+
+// 0 if it cannot be read.
+static inline __u64 wick_word_at(const struct wick_process_memory* memory, __u64 address) {
+  __u64 word = 0;
+  return wick_read_memory(memory, &word, sizeof(word), address) ? word : 0;
+}
+
+// An index or a size that is at most `most`, in a form that the compiler cannot separate from its check.
+static inline __u64 wick_at_most(__u64 value, __u64 most) {
+  __asm__ volatile("" : "+r"(value));
+  if (value > most) value = most;
+  __asm__ volatile("" : "+r"(value));
+  return value;
+}
+
+static inline void wick_clear_runtime_stack(struct wick_runtime_stack* stack) {
+  __builtin_memset(stack, 0, __builtin_offsetof(struct wick_runtime_stack, words));
+}
+
+static inline void wick_append_word(struct wick_runtime_stack* stack, __u64 word) {
+  if (stack->count >= WICK_MAX_RUNTIME_WORDS) {
+    stack->is_cut = 1;
+  } else {
+    stack->words[wick_at_most(stack->count++, WICK_MAX_RUNTIME_WORDS - 1)] = word;
+  }
+}
+
+// Begins a group unless one is open. Returns 0 if there is no room for it.
+static inline int wick_open_group(struct wick_runtime_stack* stack) {
+  if (stack->group) return 1;
+  wick_append_word(stack, 0);
+  stack->group = stack->count;
+  return !stack->is_cut;
+}
+
+static inline void wick_close_group(struct wick_runtime_stack* stack, __u64 anchor) {
+  stack->words[wick_at_most(stack->group - 1, WICK_MAX_RUNTIME_WORDS - 1)] = anchor & (WICK_FRAME_GAP - 1);
+  stack->group = 0;
+}
+
+// `code` is of wick_code_frame(). A frame whose code the daemon does not get has no name.
+static inline void wick_append_runtime_frame(struct wick_runtime_stack* stack, __u64 code, __u64 position,
+                                             int is_described) {
+  wick_append_word(stack, is_described ? code | wick_at_most(position, WICK_LAST_POSITION)
+                                       : wick_code_frame(stack->kind, WICK_UNKNOWN_CODE));
+}

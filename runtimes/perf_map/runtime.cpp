@@ -1,0 +1,20 @@
+// Generated code of any runtime that lists it in a perf map or a jitdump. Its frames are left by the frame
+// pointer, as those of all code without a table are.
+#include "runtimes/runtime.h"
+
+#include "runtimes/perf_map/jit_process.h"
+#include "runtimes/perf_map/worker/jit_cache.h"
+
+namespace wick {
+
+Runtime perf_map_runtime() {
+  return {.module = "[jit]",
+          .is_named_like =
+              [](std::string_view name) { return name.starts_with("node") || name.starts_with("java"); },
+          .watch = [](const WatchedProcess& process) -> std::shared_ptr<GeneratedCode> {
+            return std::make_shared<JitProcess>(process);
+          },
+          .make_map_reader = []() -> std::unique_ptr<MapReader> { return std::make_unique<JitCache>(); }};
+}
+
+}  // namespace wick

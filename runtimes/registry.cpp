@@ -1,0 +1,49 @@
+// The only source that sees the list of runtimes.
+#include <algorithm>
+#include <array>
+
+#include "bpf/runtime_list.h"
+#include "runtimes/runtime.h"
+
+namespace wick {
+
+#define WICK_DECLARE(name) Runtime name##_runtime();
+WICK_RUNTIMES(WICK_DECLARE)
+
+std::span<const Runtime> runtimes() {
+#define WICK_MAKE(name) name##_runtime(),
+  static const std::array all = {WICK_RUNTIMES(WICK_MAKE)};
+  static_assert(WICK_FIRST_RUNTIME + std::tuple_size_v<decltype(all)> <= WICK_FRAME_KINDS);
+  return all;
+}
+
+const Runtime* interpreter_of(uint32_t kind) {
+  const size_t number = size_t{kind} - WICK_FIRST_RUNTIME;
+  return number < runtimes().size() && runtimes()[number].walk != nullptr ? &runtimes()[number] : nullptr;
+}
+
+bool is_named_like_interpreter(std::string_view path) {
+  return std::ranges::any_of(runtimes(), [name = path.substr(path.rfind('/') + 1)](const Runtime& runtime) {
+    return runtime.walk != nullptr && runtime.is_named_like(name);
+  });
+}
+
+const Runtime& runtime_of_generated_code() {
+  return *std::ranges::find_if(runtimes(), [](const Runtime& runtime) { return runtime.watch != nullptr; });
+}
+
+RuntimeParsers runtime_parsers() {
+  const auto detect = [](const ElfFile& file) -> std::optional<wick_runtime_facts> {
+    for (const Runtime& runtime : runtimes()) {
+      std::optional<wick_runtime_facts> facts =
+          runtime.detect != nullptr ? runtime.detect(file) : std::nullopt;
+      if (!facts) continue;
+      facts->kind = WICK_FIRST_RUNTIME + (&runtime - runtimes().data());
+      return facts;
+    }
+    return std::nullopt;
+  };
+  return {detect, runtime_of_generated_code().make_map_reader};
+}
+
+}  // namespace wick

@@ -1,0 +1,1 @@
+wick_tests(perf_map wick_runtimes)
