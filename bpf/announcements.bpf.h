@@ -19,7 +19,7 @@ static __always_inline __u64* announcement_of(__u64 mark) {
   return bpf_map_lookup_elem(&announced, &slot);
 }
 
-static __always_inline __u32 epoch_of(const struct scratch* s) { return s->turn >> 1; }
+static __always_inline __u32 epoch_of(const struct scratch* s) { return s->active >> 1; }
 
 // What stands in the slot, for an id that stays the same from one epoch to the next.
 static __always_inline __u64 mark_of(const struct scratch* s, enum wick_record_type type, __u64 id) {

@@ -103,12 +103,12 @@ static __always_inline bool has_counted(const struct thread* thread) {
 // Hands in the share of a thread that is not running. At its last switch, `context` gives that a kernel
 // stack.
 static __always_inline void flush_counters(struct thread* thread, struct task_struct* task, void* context) {
-  const enum wick_context place = context ? WICK_IN_SWITCH : WICK_IN_PASS;
+  const enum wick_context place = context ? WICK_IN_SWITCH : WICK_IN_SCAN;
   const enum verdict verdict = thread->pid && has_counted(thread) ? judge_visible(task) : NOT_TARGET;
   struct wick_cpu* cpu = this_cpu();
   if (verdict == NOT_TARGET || !cpu) return;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = begin_visit(cpu, place, now);
+  struct scratch* s = begin_run(cpu, place, now);
   if (!s) return;
   begin_count(s, task, verdict, now);
   if (!s->key.pid || !s->key.tid) {
@@ -118,5 +118,5 @@ static __always_inline void flush_counters(struct thread* thread, struct task_st
   take_counters(s, thread, context != NULL);
   if (context) take_kernel_stack(s, context);
   add_count(s);
-  leave_visit(cpu, place);
+  leave_run(cpu, place);
 }

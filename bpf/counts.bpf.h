@@ -1,4 +1,4 @@
-// Samples add up in the kernel. Two maps take turns, and the daemon empties the idle one.
+// Samples add up in the kernel. They go to one of two maps, and the daemon empties the idle one.
 #pragma once
 
 #include "bpf/cgroups.bpf.h"
@@ -98,7 +98,7 @@ static __always_inline bool add_to_map(void* map, struct scratch* s) {
 __noinline int add_count(struct scratch* s) {
   s = as_map_memory(s);
   if (!s) return 0;
-  if (s->turn & 1 ? add_to_map(&odd_counts, s) : add_to_map(&even_counts, s)) return 0;
+  if (s->active & 1 ? add_to_map(&odd_counts, s) : add_to_map(&even_counts, s)) return 0;
   struct wick_count_record* record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
   if (!record) {
     count_loss(WICK_LOST_COUNTS_FULL, 1);

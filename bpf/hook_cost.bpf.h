@@ -4,7 +4,7 @@
 
 #include "bpf/state.bpf.h"
 
-#define HOOKS_PER_TIMING 61  // A prime, so that each of the hooks has its turn.
+#define HOOKS_PER_TIMING 61  // A prime, so that each of the hooks is timed.
 
 // More than this for the hook and for each counter is an interrupt's time, or the hypervisor's.
 #define LONGEST_STEP 10000ULL

@@ -1,16 +1,16 @@
-// Waits that are still open, for a window's end or a query. An iterator that never sleeps visits every
+// Waits that are still open, for a window's end or a query. An iterator that never sleeps scans every
 // thread.
 //
-// If a thread's records do not fit into the iterator's buffer, the kernel drops them and visits the thread
-// again, so a visit changes state only once its output is in.
+// If a thread's records do not fit into the iterator's buffer, the kernel drops them and runs the program
+// again, so a run changes state only once its output is in.
 #pragma once
 
 #include "bpf/waits.bpf.h"
 
 // A process with 10,000 threads has 20,000 mappings for their stacks.
-#define MAX_MAPPING_STEPS_IN_PASS 32768
+#define MAX_MAPPING_STEPS_IN_SCAN 32768
 
-// The pass in which a process's mappings were last listed.
+// The scan in which a process's mappings were last listed.
 struct {
   __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
   __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -20,9 +20,9 @@ struct {
 
 static __always_inline bool write_process(struct seq_file* output, struct scratch* s) {
   s->copy.count = 0;
-  list_mappings(s, MAX_MAPPING_STEPS_IN_PASS);
+  list_mappings(s, MAX_MAPPING_STEPS_IN_SCAN);
   const __u64 count = below(s->copy.count, WICK_MAX_COPIED_MAPPINGS + 1);
-  const struct wick_process_record record = {WICK_PASS_PROCESS, s->key.pid, count};
+  const struct wick_process_record record = {WICK_SCAN_PROCESS, s->key.pid, count};
   return bpf_seq_write(output, &record, sizeof(record)) == 0 &&
          bpf_seq_write(output, s->copy.mappings, count * sizeof(struct wick_mapping)) == 0;
 }
@@ -30,7 +30,7 @@ static __always_inline bool write_process(struct seq_file* output, struct scratc
 static __always_inline void describe_wait(struct seq_file* output, struct scratch* s,
                                           struct task_struct* task, struct thread* thread, __u64 wait) {
   struct wick_wait_record* record = &s->open_wait;
-  record->type = WICK_PASS_WAIT;
+  record->type = WICK_SCAN_WAIT;
   record->pid = s->key.pid;
   record->tid = s->key.tid;
   record->wait = wait;
@@ -47,14 +47,14 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
     record->end = is_32_bit(&s->saved) ? WICK_END_32_BIT : WICK_END_NOT_YET;
     listed =
         bpf_task_storage_get(&listed_processes, task->group_leader, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if ((!listed || *listed != control.pass_serial) && !write_process(output, s)) return;
+    if ((!listed || *listed != control.scan_serial) && !write_process(output, s)) return;
   }
   const long size = bpf_get_task_stack(task, s->stack.frames, WICK_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
   const __u64 depth = below(size > 0 ? (__u64)size / 8 : 0, WICK_MAX_KERNEL_FRAMES + 1);
   record->kernel_depth = depth;
   if (bpf_seq_write(output, record, sizeof(*record)) || bpf_seq_write(output, s->stack.frames, depth * 8))
     return;
-  if (listed) *listed = control.pass_serial;
+  if (listed) *listed = control.scan_serial;
   thread->described = wait;
   thread->switches_when_described = switches_of(task);
 }
@@ -71,26 +71,26 @@ static __always_inline void credit_wait(struct seq_file* output, struct scratch*
   }
   if (now <= from || __sync_val_compare_and_swap(&thread->credited, from, now) != from) return;
   set_wait(s, is_runnable ? WICK_KIND_RUNQUEUE : WICK_KIND_BLOCKED, now - from, now - from, now);
-  s->open_count = (struct wick_open_count_record){WICK_PASS_COUNT, wait, now - from, s->key};
+  s->open_count = (struct wick_open_count_record){WICK_SCAN_COUNT, wait, now - from, s->key};
   if (bpf_seq_write(output, &s->open_count, sizeof(s->open_count))) {
     __sync_val_compare_and_swap(&thread->credited, now, from);
   }
 }
 
 // A wait shorter than the threshold is left to the hooks, which pick among those without bias.
-static __always_inline void visit_thread(struct seq_file* output, struct thread* thread,
-                                         struct task_struct* task) {
+static __always_inline void scan_thread(struct seq_file* output, struct thread* thread,
+                                        struct task_struct* task) {
   const __u64 from = *(volatile __u64*)&thread->credited;
   const __u64 wait = *(volatile __u64*)&thread->left;
   const __u64 runnable = *(volatile __u64*)&thread->runnable;
-  const bool is_crediting = control.pass == WICK_PASS_CREDIT;
+  const bool is_crediting = control.scan == WICK_SCAN_CREDIT;
   if (!wait || thread->generation != control.wait_generation) return;
-  // At the end, a wait that began between the two passes is better credited without its stack than not at
+  // At the end, a wait that began between the two scans is better credited without its stack than not at
   // all.
   const bool is_known = thread->described == wait;
-  if (is_crediting ? !is_known && !control.is_last_pass : is_known) return;
+  if (is_crediting ? !is_known && !control.is_last_scan : is_known) return;
   const __u64 now = bpf_ktime_get_ns();
-  if (!control.is_last_pass && now < (runnable ? runnable : wait) + control.threshold) return;
+  if (!control.is_last_scan && now < (runnable ? runnable : wait) + control.threshold) return;
 
   const enum verdict verdict = judge(task);
   struct wick_cpu* cpu = this_cpu();
@@ -100,7 +100,7 @@ static __always_inline void visit_thread(struct seq_file* output, struct thread*
     thread->described = 0;
     return;
   }
-  struct scratch* s = cpu ? begin_visit(cpu, WICK_IN_PASS, now) : NULL;
+  struct scratch* s = cpu ? begin_run(cpu, WICK_IN_SCAN, now) : NULL;
   if (!s) return;
   begin_count(s, task, verdict, now);
   if (is_crediting) {
@@ -108,5 +108,5 @@ static __always_inline void visit_thread(struct seq_file* output, struct thread*
   } else {
     describe_wait(output, s, task, thread, wait);
   }
-  leave_visit(cpu, WICK_IN_PASS);  // Its time is the daemon's own.
+  leave_run(cpu, WICK_IN_SCAN);  // Its time is the daemon's own.
 }

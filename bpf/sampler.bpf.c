@@ -35,7 +35,7 @@ int on_timer(struct saved_registers* interrupted) {
   }
   if (tick.skipped) count_loss(WICK_LOST_TIMER_SKIPPED, tick.skipped);
 
-  struct scratch* s = begin_visit(cpu, WICK_IN_TIMER, now);
+  struct scratch* s = begin_run(cpu, WICK_IN_TIMER, now);
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   take_interrupted_stacks(s, interrupted, task);
@@ -55,7 +55,7 @@ int on_timer(struct saved_registers* interrupted) {
     s->count = (struct wick_count){.amount = stolen};
     add_count(s);
   }
-  end_visit(cpu, WICK_IN_TIMER, now);
+  end_run(cpu, WICK_IN_TIMER, now);
   return 0;
 }
 
@@ -69,7 +69,7 @@ int on_event(struct saved_registers* interrupted) {
   struct wick_cpu* cpu = this_cpu();
   if (verdict == NOT_TARGET || !cpu) return 0;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = begin_visit(cpu, WICK_IN_EVENT, now);
+  struct scratch* s = begin_run(cpu, WICK_IN_EVENT, now);
   if (!s) return 0;
   const __u64 cookie = bpf_get_attach_cookie(interrupted);
   begin_count(s, task, verdict, now);
@@ -77,7 +77,7 @@ int on_event(struct saved_registers* interrupted) {
   s->count.amount = (cookie >> 8) * stride;
   take_interrupted_stacks(s, interrupted, task);
   add_count(s);
-  end_visit(cpu, WICK_IN_EVENT, now);
+  end_run(cpu, WICK_IN_EVENT, now);
   return 0;
 }
 
@@ -240,11 +240,11 @@ int adopt_threads(struct bpf_iter__task* iteration) {
 }
 
 SEC("iter/task")
-int visit_open_waits(struct bpf_iter__task* iteration) {
+int scan_open_waits(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
   struct thread* thread = task ? thread_of(task) : NULL;
   if (!thread || task->exit_state || is_on_cpu(task)) return 0;
-  if (control.counters && control.pass == WICK_PASS_CREDIT) flush_counters(thread, task, NULL);
-  if (control.threshold) visit_thread(iteration->meta->seq, thread, task);
+  if (control.counters && control.scan == WICK_SCAN_CREDIT) flush_counters(thread, task, NULL);
+  if (control.threshold) scan_thread(iteration->meta->seq, thread, task);
   return 0;
 }

@@ -265,13 +265,13 @@ struct wick_count_record {
 
 // ---- Waits that are still open
 
-// A pass over all threads either describes the open waits that the daemon does not know yet, or credits the
+// A scan of all threads either describes the open waits that the daemon does not know yet, or credits the
 // ones that it does. A wait that is credited was the same one all the while, so a stack read in between is
 // its own.
-enum wick_pass { WICK_PASS_DESCRIBE, WICK_PASS_CREDIT };
+enum wick_scan { WICK_SCAN_DESCRIBE, WICK_SCAN_CREDIT };
 
 // These three follow one another in the iterator's output, each starting with its type.
-enum wick_pass_record { WICK_PASS_PROCESS, WICK_PASS_WAIT, WICK_PASS_COUNT };
+enum wick_scan_record { WICK_SCAN_PROCESS, WICK_SCAN_WAIT, WICK_SCAN_COUNT };
 
 // Precedes the first wait of its process, and is followed by `count` of wick_mapping.
 struct wick_process_record {
@@ -309,14 +309,14 @@ enum wick_context {
   WICK_IN_SWITCH,
   WICK_IN_WAKEUP,
   WICK_IN_RESUME,
-  WICK_IN_PASS,
+  WICK_IN_SCAN,
   WICK_CONTEXTS
 };
 
 // A trace's programs take their scratch space from a pool.
 #define WICK_POOLED_SCRATCHES 64
 
-struct wick_visits {
+struct wick_runs {
   __u64 count;
 } __attribute__((aligned(64)));
 
@@ -344,7 +344,7 @@ struct wick_timer {
 };
 
 struct wick_cpu {
-  __u64 visits[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
+  __u64 runs[WICK_CONTEXTS];  // Odd while a program is inside, and so may write to the counts.
   __u64 nanoseconds[WICK_CONTEXTS];
   __u64 lost[WICK_LOSSES];
   __u64 paid_until;  // When this CPU will have earned the time that programs have spent on it.
@@ -367,7 +367,7 @@ enum wick_target_kind { WICK_TARGET_PIDS = 1, WICK_TARGET_CGROUPS = 2, WICK_TARG
 struct wick_control {
   // epoch << 1 | which of the two count maps to write. Stack ids hold for one epoch, so that the daemon can
   // forget them. One word, so that a program sees both change together.
-  __u32 turn;
+  __u32 active;
   __u32 targets;            // Of wick_target_kind; 0 is the whole host.
   __s64 wall_clock_offset;  // CLOCK_REALTIME - CLOCK_MONOTONIC.
   __u64 threshold;          // Waits this long are kept exactly. 0 while off-CPU time is off.
@@ -375,9 +375,9 @@ struct wick_control {
   // These change when waits or counters are switched on, and so outdate what threads have gathered before.
   __u32 wait_generation;
   __u32 counter_generation;
-  __u32 pass;  // Of wick_pass.
-  __u32 pass_serial;
-  __u32 is_last_pass;   // The hooks stop after it.
+  __u32 scan;  // Of wick_scan.
+  __u32 scan_serial;
+  __u32 is_last_scan;   // The hooks stop after it.
   __u32 event_stride;   // One in so many of the events' samples is taken, and weighs for all.
   __u32 adopt_all;      // Whether any thread can become a target later, without a fork.
   __u32 files_version;  // Changes with any file's entry, and at each drain.

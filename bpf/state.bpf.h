@@ -21,7 +21,7 @@
 #define TIME_EARNED_IN 4
 #define MAX_DEBT (TIME_EARNED_IN * 50000000ULL)
 // No walk takes so long. The rest was a pause of the virtual machine, which must not cost later stacks.
-#define LONGEST_VISIT 20000000ULL
+#define LONGEST_RUN 20000000ULL
 
 // The VMA or the gap that holds an address.
 struct vma_range {
@@ -96,7 +96,7 @@ struct memory_version {
 
 // It is also the wick_walker of bpf/unwind/walker.h, which describes those members.
 struct scratch {
-  __u32 turn;
+  __u32 active;  // As in wick_control.
   __u32 context;
   bool is_over_budget;
   bool has_gap;
@@ -151,7 +151,7 @@ struct scratch {
 _Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");
 
 volatile struct wick_control control;
-struct wick_visits pooled_visits[WICK_POOLED_SCRATCHES];
+struct wick_runs pooled_runs[WICK_POOLED_SCRATCHES];
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -189,35 +189,34 @@ static __always_inline void count_loss(enum wick_loss loss, __u64 amount) {
 }
 
 // Only an atomic add whose result is used is a memory barrier on arm64.
-static __always_inline void count_visit(struct wick_cpu* cpu, enum wick_context context) {
-  __u64 before = __sync_fetch_and_add(&cpu->visits[context], 1);
+static __always_inline void count_run(struct wick_cpu* cpu, enum wick_context context) {
+  __u64 before = __sync_fetch_and_add(&cpu->runs[context], 1);
   barrier_var(before);
 }
 
-// Between these two a program may write counts and stacks. The daemon changes the turn and then waits for
-// every visit that is under way; the atomic add orders the start of the visit before the read of the turn.
-static __always_inline struct scratch* begin_visit(struct wick_cpu* cpu, enum wick_context context,
-                                                   __u64 now) {
+// Between these two a program may write counts and stacks. The daemon changes control.active and then waits
+// for every run that is under way; the atomic add orders the start of the run before the read of that word.
+static __always_inline struct scratch* begin_run(struct wick_cpu* cpu, enum wick_context context, __u64 now) {
   const __u32 key = context;
   struct scratch* s = bpf_map_lookup_elem(&scratches, &key);
   if (!s) return NULL;
-  count_visit(cpu, context);
-  s->turn = control.turn;
+  count_run(cpu, context);
+  s->active = control.active;
   s->context = context;
   s->is_over_budget = cpu->paid_until > now + MAX_DEBT;
   return s;
 }
 
-static __always_inline void leave_visit(struct wick_cpu* cpu, enum wick_context context) {
-  count_visit(cpu, context);
+static __always_inline void leave_run(struct wick_cpu* cpu, enum wick_context context) {
+  count_run(cpu, context);
 }
 
-static __always_inline void end_visit(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
+static __always_inline void end_run(struct wick_cpu* cpu, enum wick_context context, __u64 began) {
   const __u64 spent = bpf_ktime_get_ns() - began;
   cpu->nanoseconds[context] += spent;
   cpu->paid_until = (cpu->paid_until > began ? cpu->paid_until : began) +
-                    (spent < LONGEST_VISIT ? spent : LONGEST_VISIT) * TIME_EARNED_IN;
-  leave_visit(cpu, context);
+                    (spent < LONGEST_RUN ? spent : LONGEST_RUN) * TIME_EARNED_IN;
+  leave_run(cpu, context);
 }
 
 static __always_inline bool ring_is_fuller_than(__u32 quarters) {

@@ -22,7 +22,7 @@ struct wait_part {
 struct thread {
   __u64 left;               // When it left the CPU. 0 while it runs.
   __u64 runnable;           // When it became runnable. 0 while it is blocked.
-  __u64 credited;           // Its time is accounted for up to here. A pass over the open waits moves this on.
+  __u64 credited;           // Its time is accounted for up to here. A scan of the open waits moves this on.
   __s64 cpu_owed;           // Its time on a CPU, less what its samples have weighed.
   __u64 runtime_when_left;  // The scheduler's own account of its CPU time.
   struct picker blocked_picker;

@@ -27,7 +27,7 @@ static __always_inline struct resume* this_resume(void) {
   return bpf_map_lookup_elem(&resumes, &zero);
 }
 
-// Ends the part of a wait that began at `began`. The rest of a long one may have been credited by a pass.
+// Ends the part of a wait that began at `began`. The rest of a long one may have been credited by a scan.
 static __always_inline struct wait_part end_part(struct thread* thread, struct picker* picker, __u64 began,
                                                  __u64 now, __u64 threshold) {
   const __u64 length = now > began ? now - began : 0;
@@ -109,7 +109,7 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
     thread->waker = (struct wick_name){};
     return;
   }
-  struct scratch* s = wanted != NOT_TARGET && cpu ? begin_visit(cpu, WICK_IN_WAKEUP, now) : NULL;
+  struct scratch* s = wanted != NOT_TARGET && cpu ? begin_run(cpu, WICK_IN_WAKEUP, now) : NULL;
   if (!s) return;
   struct task_struct* waker = bpf_get_current_task_btf();
   const enum verdict verdict = judge(waker);
@@ -129,7 +129,7 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
   add_count(s);
   thread->waker_stack = s->key.kernel_stack;
   read_process_name(&thread->waker, waker);
-  end_visit(cpu, WICK_IN_WAKEUP, now);
+  end_run(cpu, WICK_IN_WAKEUP, now);
 }
 
 static __always_inline void wake(void* context, struct task_struct* task) {
@@ -181,7 +181,7 @@ static __always_inline void resume_thread(void* context) {
   const __u64 now = bpf_ktime_get_ns();
   struct thread* thread = thread_of(task);
   struct wick_cpu* cpu = this_cpu();
-  struct scratch* s = thread && cpu ? begin_visit(cpu, WICK_IN_RESUME, now) : NULL;
+  struct scratch* s = thread && cpu ? begin_run(cpu, WICK_IN_RESUME, now) : NULL;
   if (!s) {
     count_loss(WICK_LOST_RESUMES, 1);
     return;
@@ -200,5 +200,5 @@ static __always_inline void resume_thread(void* context) {
     set_wait(s, WICK_KIND_RUNQUEUE, resume->runqueue.weight, resume->runqueue.length, resume->runqueue.end);
     add_count(s);
   }
-  end_visit(cpu, WICK_IN_RESUME, now);
+  end_run(cpu, WICK_IN_RESUME, now);
 }

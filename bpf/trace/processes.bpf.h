@@ -25,7 +25,7 @@ static __always_inline bool add_traced_process(__u32 pid) {
 }
 
 // Whether the daemon will see it stop.
-static __always_inline bool is_escorted(struct task_struct* task) {
+static __always_inline bool is_ptrace_held(struct task_struct* task) {
   return task->ptrace && pid_of(task->parent) == trace.own_pid;
 }
 
@@ -55,7 +55,7 @@ static __always_inline void hold_thread(struct task_struct* task, enum wick_happ
 static __always_inline void follow_fork(struct task_struct* parent, struct task_struct* child) {
   if (child->pid != child->tgid || !traced_process(parent)) return;
   struct wick_trace_record record = {
-      .what = WICK_FORKED, .pid = pid_of(child), .is_late = !is_escorted(child)};
+      .what = WICK_FORKED, .pid = pid_of(child), .is_late = !is_ptrace_held(child)};
   // One that shares its parent's memory can only exec.
   if (add_traced_process(record.pid) && child->mm != parent->mm) tell_daemon(&record, BPF_RB_FORCE_WAKEUP);
 }
@@ -63,8 +63,10 @@ static __always_inline void follow_fork(struct task_struct* parent, struct task_
 static __always_inline void follow_exec(struct task_struct* task, bool was_main_thread) {
   struct wick_traced_process* process = traced_process(task);
   if (!process) return;
-  struct wick_trace_record record = {
-      .what = WICK_EXECUTED, .pid = pid_of(task), .program = process->program, .is_late = !is_escorted(task)};
+  struct wick_trace_record record = {.what = WICK_EXECUTED,
+                                     .pid = pid_of(task),
+                                     .program = process->program,
+                                     .is_late = !is_ptrace_held(task)};
   record.tid = was_main_thread ? record.pid : 0;
   process->program = new_program();
   tell_daemon(&record, BPF_RB_FORCE_WAKEUP);

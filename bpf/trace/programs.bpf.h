@@ -38,14 +38,14 @@ int trace_probe(struct saved_registers* registers) {
     return 0;
 
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = begin_trace_visit(task, now);
+  struct scratch* s = begin_trace_run(task, now);
   if (!s) return 0;
   s->key.kind = WICK_KIND_HEAP;
   s->key.other.text[0] = (char)function_of(thread->heap.cookie)->role;
   if (!is_heap) describe_mpi_call(s, thread);
   const __u64 stack = count_due(s, task, thread);
   if (is_heap) keep_allocation(thread, stack, s->key.tid);
-  end_trace_visit(s, now);
+  end_trace_run(s, now);
   return 0;
 }
 
@@ -58,7 +58,7 @@ int trace_hold(struct saved_registers* registers) {
   __u64 arguments[REGISTER_ARGUMENTS];
   read_register_arguments(arguments, registers);
   if (role == WICK_CLONES && (arguments[2] & CLONE_THREAD)) return 0;
-  // A thread can have only one escort, or one debugger.
+  // Only one can trace a thread: the daemon, or a debugger.
   if (role == WICK_LOADS || !task->ptrace)
     hold_thread(task, role == WICK_LOADS ? WICK_HELD_LOADING : WICK_HELD_SPAWNING);
   return 0;
@@ -84,11 +84,11 @@ int trace_system_return(const __u64* arguments) {
   const __u64 now = bpf_ktime_get_ns();
   const bool is_due = (__s64)arguments[1] != -EAGAIN && time_futex_wait(thread, now);  // Else it never slept.
   thread->futex_began = 0;
-  struct scratch* s = is_due ? begin_trace_visit(task, now) : NULL;
+  struct scratch* s = is_due ? begin_trace_run(task, now) : NULL;
   if (!s) return 0;
   describe_futex(s, thread->futex, thread->futex_flags);
   count_due(s, task, thread);
-  end_trace_visit(s, now);
+  end_trace_run(s, now);
   return 0;
 }
 
@@ -134,10 +134,10 @@ SEC("iter/task")
 int trace_list_code(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = task && task->mm ? begin_trace_visit(task, now) : NULL;
+  struct scratch* s = task && task->mm ? begin_trace_run(task, now) : NULL;
   if (!s) return 0;
   write_process(iteration->meta->seq, s);
-  end_trace_visit(s, bpf_ktime_get_ns());  // Its time is the daemon's own.
+  end_trace_run(s, bpf_ktime_get_ns());  // Its time is the daemon's own.
   return 0;
 }
 
@@ -154,7 +154,7 @@ int trace_open_calls(struct bpf_iter__task* iteration) {
   struct traced_thread* thread =
       task && task->mm ? bpf_task_storage_get(&traced_threads, task, NULL, 0) : NULL;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = thread ? begin_trace_visit(task, now) : NULL;
+  struct scratch* s = thread ? begin_trace_run(task, now) : NULL;
   if (!s) return 0;
   if (thread->mpi.sp && thread->mpi.began) {
     set_due(thread, now - thread->mpi.began, 1);
@@ -165,6 +165,6 @@ int trace_open_calls(struct bpf_iter__task* iteration) {
     describe_futex(s, thread->futex, thread->futex_flags);
     write_count(iteration->meta->seq, s, thread);
   }
-  end_trace_visit(s, bpf_ktime_get_ns());
+  end_trace_run(s, bpf_ktime_get_ns());
   return 0;
 }

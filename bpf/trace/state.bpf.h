@@ -9,8 +9,8 @@
 #include "bpf/trace/shared.h"
 #include "bpf/user_stack.bpf.h"
 
-// A longer visit was preempted.
-#define LONGEST_TRACE_VISIT 200000
+// A longer run was preempted.
+#define LONGEST_TRACE_RUN 200000
 
 struct wick_trace trace;
 
@@ -87,37 +87,37 @@ static __always_inline __u64 argument(const struct traced_thread* thread, __u8 n
 }
 
 // A probe's program can be preempted, so it cannot use its CPU's scratch space. It takes one from a pool by
-// making the number of its visits odd. Returns 1 more than its number, or 0.
+// making the number of its runs odd. Returns 1 more than its number, or 0.
 __noinline __u32 claim_scratch(void) {
   const __u32 first = bpf_get_smp_processor_id();
   for (__u32 i = 0; i < WICK_POOLED_SCRATCHES; i++) {
     const __u32 number = (first + i) % WICK_POOLED_SCRATCHES;
-    __u64* visits = &pooled_visits[number].count;
-    const __u64 seen = *visits;
-    if (seen % 2 == 0 && __sync_val_compare_and_swap(visits, seen, seen + 1) == seen) return number + 1;
+    __u64* runs = &pooled_runs[number].count;
+    const __u64 seen = *runs;
+    if (seen % 2 == 0 && __sync_val_compare_and_swap(runs, seen, seen + 1) == seen) return number + 1;
   }
   return 0;
 }
 
-static __always_inline struct scratch* begin_trace_visit(struct task_struct* task, __u64 now) {
+static __always_inline struct scratch* begin_trace_run(struct task_struct* task, __u64 now) {
   const __u32 number = claim_scratch() - 1;
   struct scratch* s = bpf_map_lookup_elem(&scratches, &number);
   if (!s) {
     count_loss(WICK_LOST_TRACED_CALLS, 1);
     return NULL;
   }
-  s->turn = control.turn;
+  s->active = control.active;
   s->context = number;
   s->copy_serial = now;  // Apart from that of any other scratch space, in any trace.
   begin_count(s, task, TARGET, now);
   return s;
 }
 
-static __always_inline void end_trace_visit(struct scratch* s, __u64 began) {
-  __u64 before = __sync_fetch_and_add(&pooled_visits[s->context % WICK_POOLED_SCRATCHES].count, 1);
+static __always_inline void end_trace_run(struct scratch* s, __u64 began) {
+  __u64 before = __sync_fetch_and_add(&pooled_runs[s->context % WICK_POOLED_SCRATCHES].count, 1);
   barrier_var(before);
   const __u64 spent = bpf_ktime_get_ns() - began;
-  __sync_fetch_and_add(&this_tally()->nanoseconds, spent < LONGEST_TRACE_VISIT ? spent : LONGEST_TRACE_VISIT);
+  __sync_fetch_and_add(&this_tally()->nanoseconds, spent < LONGEST_TRACE_RUN ? spent : LONGEST_TRACE_RUN);
 }
 
 // Adds thread->due under the running thread's stack. Returns that stack.

@@ -40,7 +40,7 @@ void BpfFeed::read_ring() { ring_buffer__consume(ring_); }
 
 FeedBatch BpfFeed::take_counts(bool begin_new_epoch) {
   FeedBatch batch{.time = loop_.now()};
-  const std::atomic_ref active(control().turn);
+  const std::atomic_ref active(control().active);
   const __u32 ended = active.load();
   active.store((ended ^ 1) + (begin_new_epoch ? 2 : 0));
   batch.epoch = active.load() >> 1;
@@ -60,18 +60,18 @@ FeedBatch BpfFeed::take_counts(bool begin_new_epoch) {
   return batch;
 }
 
-std::string BpfFeed::scan_open_waits(wick_pass purpose) {
+std::string BpfFeed::scan_open_waits(wick_scan purpose) {
   if (control().threshold == 0 && control().counters == 0) return {};
-  control().pass = purpose;
-  ++control().pass_serial;
-  Result<std::string> output = iterate(programs_.skeleton().progs.visit_open_waits);
+  control().scan = purpose;
+  ++control().scan_serial;
+  Result<std::string> output = iterate(programs_.skeleton().progs.scan_open_waits);
   read_ring();
   if (!output) spdlog::error("open waits are left for the next window: {}", output.error().text());
   return std::move(output).value_or("");
 }
 
 std::vector<wick_open_count_record> BpfFeed::credit_open_waits() {
-  const std::string bytes = scan_open_waits(WICK_PASS_CREDIT);
+  const std::string bytes = scan_open_waits(WICK_SCAN_CREDIT);
   std::string_view output = bytes;
   return targets_.admitted(take_many<wick_open_count_record>(output));
 }

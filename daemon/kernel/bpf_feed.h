@@ -18,7 +18,7 @@ class BpfFeed final : public Feed {
   void set_reader(Reader reader) override { reader_ = std::move(reader); }
   void read_ring() override;
   FeedBatch take_counts(bool begin_new_epoch) override;
-  std::string describe_open_waits() override { return scan_open_waits(WICK_PASS_DESCRIBE); }
+  std::string describe_open_waits() override { return scan_open_waits(WICK_SCAN_DESCRIBE); }
   std::vector<wick_open_count_record> credit_open_waits() override;
   std::string kernel_symbols() override { return "/proc/kallsyms"; }
   wick_control& control() override { return programs_.control(); }
@@ -26,12 +26,12 @@ class BpfFeed final : public Feed {
   Result<> grow_tables(size_t words) override { return programs_.table_memory().grow_to(words); }
   void publish(const wick_file_key& key, const wick_file& file) override;
   void withdraw(const wick_file_key& key) override;
-  void wait_for_programs() override { programs_.wait_for_visits(); }
+  void wait_for_programs() override { programs_.wait_for_programs(); }
 
  private:
   BpfFeed(EventLoop& loop, const Programs& programs, TargetFilter& targets)
       : loop_(loop), programs_(programs), targets_(targets) {}
-  std::string scan_open_waits(wick_pass purpose);
+  std::string scan_open_waits(wick_scan purpose);
 
   EventLoop& loop_;
   const Programs& programs_;

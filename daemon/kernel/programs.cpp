@@ -209,15 +209,15 @@ void Programs::leave_alone(const CpuSet& cpus) const {
   }
 }
 
-void Programs::wait_for_visits() const {
+void Programs::wait_for_programs() const {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   const auto wait = [](__u64& counter) {
-    const std::atomic_ref visits(counter);
-    const __u64 seen = visits.load();
-    while (seen % 2 == 1 && visits.load() == seen) sched_yield();
+    const std::atomic_ref runs(counter);
+    const __u64 seen = runs.load();
+    while (seen % 2 == 1 && runs.load() == seen) sched_yield();
   };
-  for (wick_cpu& cpu : cpus_) std::ranges::for_each(cpu.visits, wait);
-  for (wick_visits& visits : skeleton_->bss->pooled_visits) wait(visits.count);
+  for (wick_cpu& cpu : cpus_) std::ranges::for_each(cpu.runs, wait);
+  for (wick_runs& runs : skeleton_->bss->pooled_runs) wait(runs.count);
 }
 
 // Any thread of the host may have task storage. /proc/loadavg counts them, after its slash.

@@ -50,7 +50,7 @@ class Programs {
   [[nodiscard]] TableMemory& table_memory() const { return *table_memory_; }
 
   // Returns once every program that was running at the call has left. It takes microseconds.
-  void wait_for_visits() const;
+  void wait_for_programs() const;
 
   // The program that this kernel can run when a thread resumes, or null.
   [[nodiscard]] const bpf_program* resume_hook() const;

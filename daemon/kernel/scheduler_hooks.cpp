@@ -84,7 +84,7 @@ void SchedulerHooks::rest() {
   wick_control& control = programs_.control();
   control.threshold = 0;
   control.counters = 0;
-  control.is_last_pass = 0;
+  control.is_last_scan = 0;
   if (spares_cpus_) return;
   switch_.reset();
   waking_.reset();

@@ -37,7 +37,7 @@ class SchedulerHooks {
   void set_threshold(std::chrono::nanoseconds threshold);
 
   // Makes scans credit the open waits below the threshold too, which no hook is going to see the end of.
-  void prepare_to_stop() const { programs_.control().is_last_pass = 1; }
+  void prepare_to_stop() const { programs_.control().is_last_scan = 1; }
 
   [[nodiscard]] bool records_waits() const { return wants_waits_ && !unavailable_; }
   [[nodiscard]] const std::optional<Error>& unavailable() const { return unavailable_; }

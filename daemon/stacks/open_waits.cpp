@@ -85,7 +85,7 @@ void OpenWaits::describe_new_waits() {
   absl::flat_hash_map<uint64_t, std::shared_ptr<const Stack>> kernel_stacks;  // A pool's threads share one.
   absl::flat_hash_map<uint32_t, Mappings> mappings;
   for (std::string_view output = bytes; !output.empty();) {
-    if (std::string_view ahead = output; take<__u32>(ahead) == WICK_PASS_PROCESS) {
+    if (std::string_view ahead = output; take<__u32>(ahead) == WICK_SCAN_PROCESS) {
       const auto process = take<wick_process_record>(output);
       mappings[process.pid] = sort_mappings(take_many<wick_mapping>(output, process.count));
       continue;

@@ -129,7 +129,7 @@ void Tracer::note(pid_t pid, const ProbeAttacher::Outcome& outcome) {
 
 void Tracer::stop() {
   programs_->shared().flags = 0;
-  sampler_.wait_for_visits();
+  sampler_.wait_for_programs();
   const std::string bytes = iterate(programs_->skeleton().progs.trace_open_calls).value_or("");
   collector_.read_ring();
   for (std::string_view output = bytes; output.size() >= sizeof(wick_count_key) + sizeof(wick_count);) {
