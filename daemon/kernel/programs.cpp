@@ -246,8 +246,10 @@ Result<Link> attach(const bpf_program* program) {
 Result<std::string> iterate(const bpf_program* program, pid_t tid) {
   bpf_iter_link_info which{};
   which.task.tid = tid;
-  const bpf_iter_attach_opts options{
-      .sz = sizeof(options), .link_info = &which, .link_info_len = sizeof(which)};
+  auto options = bpf_iter_attach_opts();  // Unlike braces, this clears the padding, which libbpf checks.
+  options.sz = sizeof(options);
+  options.link_info = &which;
+  options.link_info_len = sizeof(which);
   const Link link(bpf_program__attach_iter(program, &options));
   if (!link) return fail_errno("cannot attach an iterator over the tasks");
   const Fd output(bpf_iter_create(bpf_link__fd(link.get())));
