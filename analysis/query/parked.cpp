@@ -8,6 +8,7 @@
 
 #include "analysis/query/names.h"
 #include "profile/made_up_name.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -106,12 +107,12 @@ ParkedWaits::StackSigns ParkedWaits::judge_stack(StackId id) {
 }
 
 bool ParkedWaits::is_parked(const Sample& sample) {
-  const Label* const label = find_label(profile_, sample.labels, "wait");
+  const Label* const label = find_label(profile_, sample.labels, kLabels.wait);
   const std::string_view wait = profile_.strings[label != nullptr ? label->text : 0];
   if (wait == "disk" || wait == "page_fault") return false;
 
   const StackSigns signs = judge_stack(sample.stack);
-  if (!signs.has_user_frames && find_label(profile_, sample.labels, "exe") == nullptr) return wait != "lock";
+  if (!signs.has_user_frames && find_label(profile_, sample.labels, kLabels.exe) == nullptr) return wait != "lock";
   if (signs.sign == Sign::kLocks || wait == "pipe") return false;
   if (wait == "poll" || wait == "sleep" || wait == "child") return true;
   return signs.sign == Sign::kParks || (wait == "lock" && signs.is_in_nameless_libc);

@@ -8,6 +8,7 @@
 #include "analysis/query/filter.h"
 #include "analysis/query/times.h"
 #include "base/text.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -45,7 +46,7 @@ Result<LabelCondition> parse_label(const std::string& text) {
     return fail(fmt::format("--label {} is not KEY=VALUE", quote(text)),
                 "write it as in --label wait=lock, or --label 'wait!=poll' to leave samples out");
   }
-  if (key == "time" || key == "until") {
+  if (key == kLabels.time || key == kLabels.until) {
     return fail(fmt::format("--label does not select by {}", key), "use --since and --until");
   }
   return LabelCondition{key, text.substr(equals + 1), negated};
@@ -73,9 +74,9 @@ Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, Wal
       return fail(fmt::format("--pid {} is not a process id", quote(text)),
                   "give a number, or a name to --comm");
     }
-    query.labels.push_back({"pid", std::to_string(pid)});
+    query.labels.push_back({std::string(kLabels.pid), std::to_string(pid)});
   }
-  for (const std::string& comm : arguments.comms) query.labels.push_back({"comm", comm});
+  for (const std::string& comm : arguments.comms) query.labels.push_back({std::string(kLabels.comm), comm});
   for (const std::string& label : arguments.labels) {
     LabelCondition condition = WICK_TRY(parse_label(label));
     query.labels.push_back(std::move(condition));

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -84,7 +85,7 @@ class InputReader {
         return
             [this, error = profile.error(), is_needed] { return is_needed ? Failure(error) : skip(error); };
       }
-      if (host) add_label(*profile, "host", host->empty() ? profile->metadata.host : *host);
+      if (host) add_label(*profile, std::string(kLabels.host), host->empty() ? profile->metadata.host : *host);
       if (input_.opens_on_leak && !is_stored) prefer_leak(*profile);
       return [this, is_open,
               selected = selector_.begin(std::move(*profile), is_stored, counts_parked_)]() mutable {
@@ -163,7 +164,7 @@ Error explain_empty(const Input& input, size_t profiles) {
   }
   for (const LabelCondition& label : query.labels) {
     const std::string_view metric = metric_with_label(label.key);
-    if (!label.negated && !metric.empty() && (query.metric.empty() || query.metric == "cpu")) {
+    if (!label.negated && !metric.empty() && (query.metric.empty() || query.metric == kColumns.cpu)) {
       return {fmt::format("only waiting time has the label {}", quote(label.key)),
               fmt::format("add --metric {}", metric)};
     }

@@ -1,7 +1,7 @@
 #include "analysis/query/selector.h"
 
 #include "analysis/query/whole_run.h"
-#include "profile/levels.h"
+#include "profile/schema.h"
 
 namespace wick {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/query/names.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -14,7 +15,7 @@ constexpr auto kMostOverrun = 100ms;
 
 bool is_of_whole_host(const Profile& profile) {
   for (LabelSetId labels = 0; labels < profile.label_sets.size(); ++labels) {
-    const Label* const comm = find_label(profile, labels, "comm");
+    const Label* const comm = find_label(profile, labels, kLabels.comm);
     const std::string& name = profile.strings[comm != nullptr ? comm->text : 0];
     if (name == "wickd" || name.starts_with("kworker/")) return true;
   }
@@ -34,7 +35,7 @@ bool is_starting(const Profile& profile, StackId stack) {
 bool shows_start(const Profile& profile) {
   std::vector<int64_t> pids(profile.label_sets.size(), INT64_MAX);
   for (LabelSetId labels = 0; labels < pids.size(); ++labels) {
-    if (const Label* const pid = find_label(profile, labels, "pid")) pids[labels] = pid->number;
+    if (const Label* const pid = find_label(profile, labels, kLabels.pid)) pids[labels] = pid->number;
   }
   if (pids.empty()) return false;
   const int64_t first = std::ranges::min(pids);

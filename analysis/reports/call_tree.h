@@ -12,6 +12,7 @@
 #include "analysis/reports/metric.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -59,7 +60,7 @@ class CallTree {
 
   // `root` is as for for_each_call_stack().
   CallTree(std::string metric, TreeDirection direction, size_t max_calls = kDefaultMaxCalls,
-           std::string root = "comm")
+           std::string root = std::string(kLabels.comm))
       : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls), root_(std::move(root)) {}
 
   Result<> add(const Profile& profile);

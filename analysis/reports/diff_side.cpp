@@ -3,6 +3,7 @@
 #include "analysis/query/names.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/frames.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -28,8 +29,8 @@ Result<> DiffSide::add(const Profile& profile) {
   runs_ += runs;
   has_stretch_ |= runs == 0;
   has_known_run_ |= profile.metadata.runs > 0U;
-  running_ += column_sum(profile, "cpu");
-  runnable_ += column_sum(profile, "runqueue");
+  running_ += column_sum(profile, kColumns.cpu);
+  runnable_ += column_sum(profile, kColumns.runqueue);
 
   // Adds up by stack or label set first, so that each is named once.
   const std::optional<Detail> detail = parse_detail(by_);

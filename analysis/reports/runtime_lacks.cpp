@@ -7,6 +7,7 @@
 #include "analysis/query/names.h"
 #include "base/text.h"
 #include "profile/lacks.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -16,7 +17,7 @@ void RuntimeLacks::add(const Profile& profile) {
     if (is_seen[sample.labels]) continue;
     is_seen[sample.labels] = true;
     const Label* const lacks = find_label(profile, sample.labels, kLacksLabel);
-    const Label* const comm = find_label(profile, sample.labels, "comm");
+    const Label* const comm = find_label(profile, sample.labels, kLabels.comm);
     for (size_t i = 0; lacks != nullptr && comm != nullptr && i < kLacks.size(); ++i) {
       if (profile.strings[lacks->text].find(kLacks[i].name) != std::string::npos)
         processes_[i].insert(profile.strings[comm->text]);

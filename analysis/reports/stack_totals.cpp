@@ -4,13 +4,14 @@
 
 #include "analysis/reports/call_stacks.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 
 Result<> StackTotals::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   std::vector<uint32_t> path;
-  for_each_call_stack(profile, {weights}, "comm", names_,
+  for_each_call_stack(profile, {weights}, std::string(kLabels.comm), names_,
                       [&](std::span<const Call> calls, const Estimate& weight) {
                         path.resize(calls.size());
                         std::ranges::transform(calls, path.begin(), &Call::name);

@@ -4,6 +4,7 @@
 
 #include "analysis/query/names.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -45,9 +46,8 @@ void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights)
   const RatioColumns columns(profile);
   constexpr uint32_t kUnnamed = UINT32_MAX;
   std::vector<uint32_t> rows(profile.label_sets.size(), kUnnamed);
-  const bool varies_within_a_set = by_ == "time";
-  const bool names_states = (by_ == "wait" || by_ == "waker" || by_ == "preempted_by") &&
-                            (metric_.name() == "off_cpu" || metric_.name() == "wall");
+  const bool varies_within_a_set = by_ == kLabels.time;
+  const bool names_states = is_part_of(metric_.name(), label_spec(by_).column);
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
     uint32_t& row = rows[sample.labels];
@@ -71,8 +71,8 @@ int64_t Top::credit_states(const Profile& profile, size_t sample, int64_t weight
   const std::span<const int64_t> values = profile.values_of(sample);
   for (size_t i = 0; i < values.size(); ++i) {
     const std::string& column = profile.columns[i].name;
-    const bool is_running = column == "cpu" && metric_.name() == "wall";
-    if ((!is_running && column != "runqueue") || values[i] <= 0 || values[i] > weight) continue;
+    const bool is_running = column == kColumns.cpu && metric_.name() == kColumns.wall;
+    if ((!is_running && column != kColumns.runqueue) || values[i] <= 0 || values[i] > weight) continue;
     const uint32_t row = names_.id(is_running ? "[running]" : "[runqueue]");
     credit(std::span(&row, 1), values[i], ends_in_kernel(profile, profile.samples[sample].stack),
            is_running ? ratios : RatioSums());

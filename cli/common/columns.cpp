@@ -9,6 +9,7 @@
 #include "base/short_names.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -42,18 +43,18 @@ double percent(int64_t part, int64_t whole) {
 std::string percent_cell(int64_t part, int64_t whole) { return fmt::format("{:.1f}", percent(part, whole)); }
 
 std::string amount_cell(int64_t amount, std::string_view unit) {
-  if (unit != "nanoseconds") return std::to_string(amount);
+  if (unit != kNanosecondsUnit) return std::to_string(amount);
   return fmt::format("{:.2f}", static_cast<double>(amount) / 1e6);
 }
 
 std::string amount_heading(std::string_view heading, std::string_view unit) {
-  return std::string(heading) + (unit == "nanoseconds" ? "(ms)" : "");
+  return std::string(heading) + (unit == kNanosecondsUnit ? "(ms)" : "");
 }
 
 std::string amount_text(int64_t amount, std::string_view unit) {
-  if (unit == "nanoseconds") return format_duration(std::chrono::nanoseconds(amount));
-  if (unit == "bytes" && amount >= 0) return format_size(amount);
-  if (unit == "count" || unit.empty()) return std::to_string(amount);
+  if (unit == kNanosecondsUnit) return format_duration(std::chrono::nanoseconds(amount));
+  if (unit == kBytesUnit && amount >= 0) return format_size(amount);
+  if (unit == kCountUnit || unit.empty()) return std::to_string(amount);
   return fmt::format("{} {}", amount, printable(unit));
 }
 

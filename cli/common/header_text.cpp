@@ -7,14 +7,13 @@
 #include <map>
 
 #include "analysis/query/times.h"
-#include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
 #include "cli/common/output.h"
-#include "profile/levels.h"
 #include "profile/saturate.h"
 #include "profile/untraced_heaps.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -69,7 +68,7 @@ std::string parked_line(int64_t total, const Omissions& omissions) {
 }
 
 std::string untraced_lines(const ReportHeader& header) {
-  if (!header.metric.starts_with("inuse_") && !header.metric.starts_with("alloc_")) return {};
+  if (column_spec(header.metric).subject != Subject::kHeap) return {};
   std::string text;
   for (const UntracedHeap& heap : kUntracedHeaps) {
     if (header.summary.lost.contains(std::string(heap.cause))) text += "# " + heap.text() + "\n";
@@ -80,7 +79,7 @@ std::string untraced_lines(const ReportHeader& header) {
 // Every wait ends in the kernel's scheduler, so there the split says nothing.
 std::string kernel_line(const ReportHeader& header) {
   const Summary& summary = header.summary;
-  if (summary.kernel <= 0 || is_waiting_time(header.metric) || header.metric == "wall") return {};
+  if (summary.kernel <= 0 || column_spec(header.metric).subject == Subject::kWaiting) return {};
   const int64_t user = saturating_add(summary.total, -summary.kernel);
   return fmt::format("# user: {} ({:.1f}%), kernel: {} ({:.1f}%)\n", amount_text(user, header.unit),
                      percent(user, summary.total), amount_text(summary.kernel, header.unit),
@@ -94,7 +93,7 @@ std::string_view heading_of(EpisodeKind kind) { return kHeadings[static_cast<siz
 std::string total_line(const ReportHeader& header) {
   const Summary& summary = header.summary;
   // Only running time rests on the CPU samples.
-  const bool has_samples = (header.metric == "cpu" || header.metric == "samples") && summary.samples != 0;
+  const bool has_samples = column_spec(header.metric).subject == Subject::kRunning && summary.samples != 0;
   return fmt::format("# {}: {}, {}", printable(header.metric), amount_text(summary.total, header.unit),
                      has_samples ? counted(summary.samples, "sample") : counted(summary.records, "record"));
 }

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "cli/push/push.h"
 #include "control/push_progress.h"
-#include "profile/own_labels.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -56,12 +56,12 @@ Result<Action> prepare_push(const PushArguments& given, const Daemons& daemons) 
   options.limits = {WICK_TRY(parse_size(given.max_size)), given.max_samples};
   if (options.limits.bytes < 16'000) return fail("--max-size must be at least 16kB");
   for (const std::string& key : options.kept_labels) {
-    if (!(is_own_label(key) || is_trace_label(key)) || key == "time" || key == "until")
+    if (const LabelSpec label = label_spec(key); label.scope == LabelScope::kHost || label.pushed == Pushed::kNever)
       return fail("--keep-label cannot keep " + quote(key),
                   "name a label such as comm, thread, pid or waker");
   }
   std::set<std::string> kept(options.kept_labels.begin(), options.kept_labels.end());
-  kept.erase("wait");  // It is always there.
+  std::erase_if(kept, [](const std::string& key) { return label_spec(key).pushed == Pushed::kAlways; });
   options.kept_labels.assign(kept.begin(), kept.end());
   return [options] { return run_push(options).map([] { return 0; }); };
 }

@@ -16,6 +16,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -36,7 +37,7 @@ struct DiffArguments : RowArguments {
   std::string scale = "auto";
 
   Result<> parse(const Daemons& daemons) {
-    if (request.by == "time") return fail("diff has no rows by time", "use `wick timeline`");
+    if (request.by == kLabels.time) return fail("diff has no rows by time", "use `wick timeline`");
     request.comparison.scale = relative ? ScaleOption::kShares : WICK_TRY(parse_scale_option(scale));
     WICK_CHECK(check_rows());
     request.rows = rows;

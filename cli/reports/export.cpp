@@ -11,6 +11,7 @@
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
 #include "profile/pprof/pprof.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -57,7 +58,7 @@ std::string speedscope(const StackList& table, const ReportHeader& header) {
   }
   json profile{{"type", "sampled"},
                {"name", table.metric},
-               {"unit", table.unit == "nanoseconds" || table.unit == "bytes" ? table.unit : "none"},
+               {"unit", table.unit == kNanosecondsUnit || table.unit == kBytesUnit ? table.unit : "none"},
                {"startValue", 0},
                {"endValue", total},
                {"samples", std::move(samples)},

@@ -9,11 +9,10 @@
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
-
-constexpr const char* kTimeUnit = "nanoseconds";
 
 struct RanksArguments : InputArguments {
   Result<> parse(const Daemons& daemons) {
@@ -23,7 +22,7 @@ struct RanksArguments : InputArguments {
 };
 
 std::string tables_text(const Ranks& ranks, bool color) {
-  const auto cell = [](int64_t time) { return amount_cell(time, kTimeUnit); };
+  const auto cell = [](int64_t time) { return amount_cell(time, kColumns.mpi_time.unit); };
   Columns by_rank({"WORK(ms)", "MPI(ms)", "MPI%", "CALLS", "BYTES"}, "RANK");
   for (const auto& [rank, work, mpi] : ranks.rows()) {
     by_rank.add({cell(work), cell(mpi.time), percent_cell(mpi.time, saturating_add(work, mpi.time)),
@@ -46,7 +45,8 @@ Result<> run_ranks(const RanksArguments& given) {
   const Omissions omissions = WICK_TRY(read_into(given.input, ranks));
   if (ranks.rows().empty())
     return fail("no sample has a rank", "record with `wick record --mpi -- mpirun ...`");
-  const ReportHeader header{"mpi_time", kTimeUnit, ranks.summary(), omissions};
+  const Column metric = kColumns.mpi_time.column();
+  const ReportHeader header{metric.name, metric.unit, ranks.summary(), omissions};
   if (given.json) return print_json(ranks_json(ranks, header));
   return print(header_text(header) + tables_text(ranks, given.has_color()));
 }

@@ -14,7 +14,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
-#include "profile/levels.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -28,7 +28,7 @@ struct TimelineArguments : RowArguments {
   std::string by;  // If not empty, a lane for each thread, process or label value.
 
   Result<> parse(const Daemons& daemons) {
-    if (parse_detail(by) || by == "time")
+    if (parse_detail(by) || by == kLabels.time)
       return fail("--by takes thread, process or a label", "follow a function with --focus");
     if (!typed_step.empty()) {
       const std::chrono::nanoseconds exact = WICK_TRY(parse_duration(typed_step));

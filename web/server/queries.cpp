@@ -11,8 +11,8 @@
 #include "analysis/reports/report_json.h"
 #include "analysis/reports/runtime_lacks.h"
 #include "base/text.h"
-#include "profile/levels.h"
 #include "web/server/tree_json.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -71,10 +71,12 @@ class Answer {
     return input;
   }
 
-  [[nodiscard]] std::string by(const std::string& name, const char* otherwise) const {
+  [[nodiscard]] std::string by(const std::string& name, std::string_view otherwise) const {
     const std::string given = request_.parameter(name);
-    return given.empty() ? otherwise : given;
+    return given.empty() ? std::string(otherwise) : given;
   }
+
+  [[nodiscard]] std::string group() const { return by("group", kLabels.comm); }
 
   Result<json> source() {
     const WallTime now = std::chrono::system_clock::now();
@@ -92,7 +94,7 @@ class Answer {
 
   Result<json> timeline() {
     const Input selected = WICK_TRY(input());
-    Timeline steps(selected.query.metric, std::nullopt, by("group", "comm"), kTimelineWidth);
+    Timeline steps(selected.query.metric, std::nullopt, group(), kTimelineWidth);
     const Omissions omissions = WICK_TRY(read_into(selected, steps));
     return timeline_json(WICK_TRY(steps.table(kTimelineLanes)), omissions, true);
   }
@@ -101,9 +103,9 @@ class Answer {
   Result<json> profile() {
     const Input selected = WICK_TRY(input());
     const std::string& metric = selected.query.metric;
-    CallTree calls(metric, TreeDirection::kTopDown, kMostCalls, by("group", "comm"));
+    CallTree calls(metric, TreeDirection::kTopDown, kMostCalls, group());
     Top functions(metric, "function");
-    Top groups(metric, "label:" + by("group", "comm"));
+    Top groups(metric, "label:" + group());
     Contents contents;
     RuntimeLacks lacks;
     const Omissions omissions = WICK_TRY(read_input(selected, [&](const Profile& one) -> Result<> {
@@ -147,7 +149,7 @@ class Answer {
 
   Result<json> compare_sides(DiffRequest sides) {
     DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown,
-                   by("group", "comm"));
+                   group());
     std::optional<bool> base_has_level;
     Result<DiffReport> outcome =
         read_diff(sides, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
@@ -157,7 +159,7 @@ class Answer {
         });
     // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
     if (sides.now.query.metric.empty() && !base_has_level.value_or(true)) {
-      sides.base.query.metric = sides.now.query.metric = "cpu";
+      sides.base.query.metric = sides.now.query.metric = kColumns.cpu;
       warnings_.clear();
       return compare_sides(std::move(sides));
     }

@@ -11,6 +11,7 @@
 #include "analysis/reports/top.h"
 #include "base/text.h"
 #include "web/server/queries.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -61,7 +62,7 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
   std::vector<Rankings> metrics = {rank_functions(profile, metric)};
   std::vector<std::string> others(profile.columns.size());
   std::ranges::transform(profile.columns, others.begin(), &Column::name);
-  if (find_column(profile, "blocked")) others.insert(others.end(), {"wall", "off_cpu"});
+  if (find_column(profile, kColumns.blocked)) others.insert(others.end(), {std::string(kColumns.wall), std::string(kColumns.off_cpu)});
   for (const std::string& other : others) {
     if (other != metric) metrics.push_back(rank_functions(profile, other));
   }
@@ -103,7 +104,7 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
 Result<> weigh_every_sample(Profile& profile, const std::string& metric) {
   std::vector<int64_t> weights = WICK_TRY(Metric(metric).weigh(profile));
   for (int64_t& weight : weights) weight = std::clamp<int64_t>(weight, 0, INT64_MAX >> 24) * 1024 + 1;
-  profile.columns = {{metric, "count"}};
+  profile.columns = {{metric, std::string(kCountUnit)}};
   profile.values = std::move(weights);
   return {};
 }
