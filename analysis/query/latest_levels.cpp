@@ -1,8 +1,8 @@
 #include "analysis/query/latest_levels.h"
 
 #include <algorithm>
-#include "profile/schema.h"
 
+#include "profile/schema.h"
 
 namespace wick {
 namespace {

@@ -112,7 +112,8 @@ bool ParkedWaits::is_parked(const Sample& sample) {
   if (wait == "disk" || wait == "page_fault") return false;
 
   const StackSigns signs = judge_stack(sample.stack);
-  if (!signs.has_user_frames && find_label(profile_, sample.labels, kLabels.exe) == nullptr) return wait != "lock";
+  if (!signs.has_user_frames && find_label(profile_, sample.labels, kLabels.exe) == nullptr)
+    return wait != "lock";
   if (signs.sign == Sign::kLocks || wait == "pipe") return false;
   if (wait == "poll" || wait == "sleep" || wait == "child") return true;
   return signs.sign == Sign::kParks || (wait == "lock" && signs.is_in_nameless_libc);

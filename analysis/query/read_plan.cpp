@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "analysis/query/times.h"
 #include "profile/pprof/pprof.h"
-#include "profile/store/store_reader.h"
 
 namespace wick {
 
@@ -21,29 +22,39 @@ Result<ProfileSource::Listing> ReadPlan::choose(const ProfileSource& source) {
   return listing;
 }
 
+// Merges never cross an hour. So an hour's files are all read before any is handed on, and if one has gone,
+// the source is listed again and the hour starts over.
 Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take) {
-  const auto take_file = [&](const StoredProfile& file, Result<std::string> bytes) {
-    return take({source.path_of(file), std::move(bytes), !file.name.empty()});
-  };
-  std::string open_window;  // Of the last listing, since the one before may have been stored by then.
-  WICK_CHECK(read_each_once({
-      .list = [&]() -> Result<std::vector<StoredProfile>> {
-        ProfileSource::Listing listing = WICK_TRY(choose(source));
-        open_window = std::move(listing.open_window);
-        return std::move(listing.files);
-      },
-      .fetch = [&](const StoredProfile& file) -> Result<std::optional<std::string>> {
-        Result<std::string> bytes = source.read(file);
-        if (bytes) return std::move(*bytes);
-        if (bytes.error().code == kFileIsGone) return std::nullopt;
-        if (source.traits.is_one_stream) return Failure(bytes.error());
-        WICK_CHECK(take_file(file, std::move(bytes)));
-        return std::nullopt;
-      },
-      .visit = take_file,
-  }));
-  if (open_window.empty()) return {};
-  return take({.path = "the open window", .bytes = std::move(open_window), .is_open_window = true});
+  ProfileSource::Listing listing = WICK_TRY(choose(source));
+  const std::vector<StoredProfile>& files = listing.files;
+  std::map<std::string, Result<std::string>> read;  // Of one hour.
+  for (std::optional<WallTime> done;;) {
+    const auto first =
+        done ? std::ranges::upper_bound(files, *done, {}, &StoredProfile::hour) : files.begin();
+    if (first == files.end()) break;
+    const std::span hour(first, std::ranges::upper_bound(files, first->hour(), {}, &StoredProfile::hour));
+
+    bool has_changed = false;
+    for (const StoredProfile& file : hour) {
+      if (read.contains(file.name)) continue;
+      const Result<std::string>& bytes = read[file.name] = source.read(file);
+      if (!bytes && !is_gone(bytes) && source.traits.is_one_stream) return Failure(bytes.error());
+      has_changed |= is_gone(bytes);
+    }
+    if (has_changed) {
+      listing = WICK_TRY(choose(source));
+      continue;
+    }
+    for (const StoredProfile& file : hour) {
+      Result<std::string>& bytes = read[file.name];
+      if (!is_gone(bytes)) WICK_CHECK(take({source.path_of(file), std::move(bytes), !file.name.empty()}));
+    }
+    read.clear();
+    done = first->hour();
+  }
+  // That of the last listing, since the one before may have been stored by then.
+  if (listing.open_window.empty()) return {};
+  return take({.path = "the open window", .bytes = std::move(listing.open_window), .is_open_window = true});
 }
 
 Result<> ReadPlan::note_all_outside(const ProfileSource& source) {

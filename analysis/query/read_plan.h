@@ -23,7 +23,8 @@ class ReadPlan {
   // The files that the query needs: whole ones, which may reach beyond its range.
   Result<ProfileSource::Listing> choose(const ProfileSource& source);
 
-  // Reads those in order, with each window once however the files are merged meanwhile.
+  // Reads those in order, with each window once however the files are merged meanwhile. An hour's
+  // compressed bytes are in memory at a time.
   Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take);
 
   // For a profile that turned out to lie outside the range, and for a source that listed only the range.

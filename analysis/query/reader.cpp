@@ -85,7 +85,8 @@ class InputReader {
         return
             [this, error = profile.error(), is_needed] { return is_needed ? Failure(error) : skip(error); };
       }
-      if (host) add_label(*profile, std::string(kLabels.host), host->empty() ? profile->metadata.host : *host);
+      if (host)
+        add_label(*profile, std::string(kLabels.host), host->empty() ? profile->metadata.host : *host);
       if (input_.opens_on_leak && !is_stored) prefer_leak(*profile);
       return [this, is_open,
               selected = selector_.begin(std::move(*profile), is_stored, counts_parked_)]() mutable {

@@ -16,6 +16,11 @@ namespace wick {
 // The code of an error about a file that was merged or deleted since it was listed. No errno has this value.
 inline constexpr int kFileIsGone = -1;
 
+template <typename T>
+bool is_gone(const Result<T>& result) {
+  return !result && result.error().code == kFileIsGone;
+}
+
 class ProfileSource {
  public:
   struct Traits {

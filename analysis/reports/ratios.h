@@ -26,7 +26,7 @@ inline constexpr std::array<Ratio, 6> kKnownRatios{{
     {"dtlb_miss", "dTLB_load_misses", {"dTLB_loads", "dTLB_loads"}, true},
 }};
 
-// Both sides of each of `known_ratios`, added up over some samples.
+// Both sides of each of kKnownRatios, added up over some samples.
 class RatioSums {
  public:
   void add(const RatioSums& other);

@@ -4,8 +4,8 @@
 
 #include "analysis/reports/metric.h"
 #include "profile/history.h"
-#include "profile/transform/merge.h"
 #include "profile/schema.h"
+#include "profile/transform/merge.h"
 
 namespace wick {
 

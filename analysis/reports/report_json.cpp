@@ -1,8 +1,8 @@
 #include "analysis/reports/report_json.h"
 
 #include <nlohmann/json.hpp>
-#include "profile/schema.h"
 
+#include "profile/schema.h"
 
 namespace wick {
 namespace {

@@ -13,8 +13,7 @@ Scaling by_rate(const DiffSide& base, const DiffSide& now, ScaleReason reason) {
   if (base.recorded().count() <= 0 || now.recorded().count() <= 0)
     return {ScaledBy::kNone, ScaleReason::kNoDuration};
   Scaling scaling{ScaledBy::kDuration, reason, quotient(now.recorded().count(), base.recorded().count())};
-  if (column_spec(now.metric().name()).subject == Subject::kWaiting)
-    return scaling;
+  if (column_spec(now.metric().name()).subject == Subject::kWaiting) return scaling;
   // A program with time to spare gets its work done all the same, so this explains no more than did change.
   const double change = quotient(now.sum().amount, base.sum().amount) / scaling.factor;
   scaling.contention =

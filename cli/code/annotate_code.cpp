@@ -1,11 +1,11 @@
-#include "cli/code/annotate_code.h"
-
+// The code view of an annotation: instructions under their source lines, with blocks, loops and estimates.
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/code/annotate_text.h"
 
 namespace wick {
 namespace {

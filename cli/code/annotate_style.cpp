@@ -1,5 +1,4 @@
-#include "cli/code/annotate_style.h"
-
+// What the source view and the code view of an annotation draw alike.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "cli/code/annotate_text.h"
 #include "profile/saturate.h"
 
 namespace wick {

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "cli/code/annotate_code.h"
 
 namespace wick {
 namespace {

@@ -12,8 +12,8 @@
 #include "cli/common/columns.h"
 #include "cli/common/output.h"
 #include "profile/saturate.h"
-#include "profile/untraced_heaps.h"
 #include "profile/schema.h"
+#include "profile/untraced_heaps.h"
 
 namespace wick {
 namespace {

@@ -53,7 +53,7 @@ class Puller {
         if (!tried.insert(listed.name).second) continue;
         const Result<> pulled = pull(listed);
         if (pulled) continue;
-        if (pulled.error().code == kFileIsGone) {
+        if (is_gone(pulled)) {
           is_whole = false;
         } else if (pulled.error().code == EBADMSG || pulled.error().code == EIO) {
           ++counts_.failed;

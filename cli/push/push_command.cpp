@@ -56,7 +56,8 @@ Result<Action> prepare_push(const PushArguments& given, const Daemons& daemons) 
   options.limits = {WICK_TRY(parse_size(given.max_size)), given.max_samples};
   if (options.limits.bytes < 16'000) return fail("--max-size must be at least 16kB");
   for (const std::string& key : options.kept_labels) {
-    if (const LabelSpec label = label_spec(key); label.scope == LabelScope::kHost || label.pushed == Pushed::kNever)
+    if (const LabelSpec label = label_spec(key);
+        label.scope == LabelScope::kHost || label.pushed == Pushed::kNever)
       return fail("--keep-label cannot keep " + quote(key),
                   "name a label such as comm, thread, pid or waker");
   }

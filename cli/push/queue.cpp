@@ -36,7 +36,7 @@ Result<std::map<std::string, QueuedFile>> PushQueue::list() {
       listed[name] = {std::move(file), stable_hash(name), *windows};
     }
     if (windows) return listed;
-    if (windows.error().code != kFileIsGone || tries == 10) return Failure(windows.error());
+    if (!is_gone(windows) || tries == 10) return Failure(windows.error());
   }
 }
 

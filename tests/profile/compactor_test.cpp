@@ -5,7 +5,8 @@
 #include <atomic>
 #include <thread>
 
-#include "profile/store/store_reader.h"
+#include "analysis/query/file_sources.h"
+#include "analysis/query/read_plan.h"
 #include "profile/store/trusted_clock.h"
 #include "tests/profile/store_fixture.h"
 #include "tests/support/process.h"
@@ -254,6 +255,7 @@ TEST_F(Compaction, AReaderCountsEachWindowOnceWhileFilesAreMerged) {
   for (int i = 0; i < 12; ++i) fill(kNewYear + i * kHour, 8);
   add_newest(kNewYear + 2 * kDay);
   const Totals expected = totals_of(windows_);
+  const ProfileSources sources = open_path(profiles_).value();
   std::atomic<bool> done = false;
   const std::jthread merger([&] {
     for (const int days : {2, 8}) compact(kNewYear + days * kDay);
@@ -261,17 +263,9 @@ TEST_F(Compaction, AReaderCountsEachWindowOnceWhileFilesAreMerged) {
   });
   while (!done) {
     Totals totals;
-    ASSERT_TRUE(read_each_once({
-        .list = [&] { return store_->list(); },
-        .fetch = [&](const StoredProfile& stored) -> std::optional<std::string> {
-          const Result<std::string> bytes = read_file(profiles_ + "/" + stored.name, pprof_limits::kBytes);
-          return bytes ? std::optional(*bytes) : std::nullopt;
-        },
-        .visit =
-            [&](const StoredProfile&, std::string_view bytes) {
-              add_totals(totals, decode_pprof(bytes).value());
-              return Result<>();
-            },
+    ASSERT_TRUE(ReadPlan({}).fetch(*sources.at(0), [&](const FetchedFile& file) {
+      add_totals(totals, decode_pprof(file.bytes.value()).value());
+      return Result<>();
     }));
     ASSERT_EQ(totals, expected);
   }

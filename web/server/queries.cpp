@@ -11,8 +11,8 @@
 #include "analysis/reports/report_json.h"
 #include "analysis/reports/runtime_lacks.h"
 #include "base/text.h"
-#include "web/server/tree_json.h"
 #include "profile/schema.h"
+#include "web/server/tree_json.h"
 
 namespace wick {
 namespace {
@@ -148,8 +148,7 @@ class Answer {
   }
 
   Result<json> compare_sides(DiffRequest sides) {
-    DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown,
-                   group());
+    DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown, group());
     std::optional<bool> base_has_level;
     Result<DiffReport> outcome =
         read_diff(sides, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {

@@ -10,8 +10,8 @@
 #include "analysis/query/names.h"
 #include "analysis/reports/top.h"
 #include "base/text.h"
-#include "web/server/queries.h"
 #include "profile/schema.h"
+#include "web/server/queries.h"
 
 namespace wick {
 namespace {
@@ -62,7 +62,8 @@ std::vector<std::string> choose_functions(const Profile& profile, const std::str
   std::vector<Rankings> metrics = {rank_functions(profile, metric)};
   std::vector<std::string> others(profile.columns.size());
   std::ranges::transform(profile.columns, others.begin(), &Column::name);
-  if (find_column(profile, kColumns.blocked)) others.insert(others.end(), {std::string(kColumns.wall), std::string(kColumns.off_cpu)});
+  if (find_column(profile, kColumns.blocked))
+    others.insert(others.end(), {std::string(kColumns.wall), std::string(kColumns.off_cpu)});
   for (const std::string& other : others) {
     if (other != metric) metrics.push_back(rank_functions(profile, other));
   }
