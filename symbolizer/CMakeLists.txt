@@ -1,4 +1,6 @@
 wick_library(elf elf wick_base PkgConfig::libelf deflate zstd ZLIB::ZLIB)
+# Only the header: the library is loaded when a server is to be asked.
+find_path(DEBUGINFOD_HEADERS elfutils/debuginfod.h REQUIRED)
 wick_library(locate locate wick_elf)
 wick_library(go go wick_elf)
 wick_library(unwind unwind wick_go)

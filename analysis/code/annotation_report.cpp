@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "analysis/code/file_search.h"
+#include "analysis/code/profile_search.h"
 
 namespace wick {
 namespace {
@@ -174,7 +174,7 @@ json source_json(const AnnotatedSource& source) {
 Result<Report<Annotation>> read_annotation(const Input& input, const std::string& function,
                                            const std::vector<std::string>& source_paths,
                                            const AnnotationOptions& options) {
-  FileSearch search = WICK_TRY(FileSearch::open(input.paths, source_paths));
+  FileSearch search = WICK_TRY(search_for(input.paths, source_paths));
   CodeSampler sampler(input.query.metric, function);
   const Omissions omissions = WICK_TRY(read_into(input, sampler));
   WICK_CHECK(sampler.check_metric());

@@ -95,21 +95,21 @@ Binary::Binary(FileSearch& search, Worker& worker, const CodeModule& module, Run
   parts_.push_back({binary_member(module), {duplicate(file.fd), file.place, file.modified, file.origin}});
 }
 
-Namers Binary::namers() const {
-  Namers namers{writers_, file().origin, writers_};
+PathAuthors Binary::authors() const {
+  PathAuthors authors{writers_, file().origin, writers_};
   if (file().origin != FileOrigin::kRecordedPath) {
-    namers.users.insert(runners_.users.begin(), runners_.users.end());
-    return namers;
+    authors.users.insert(runners_.users.begin(), runners_.users.end());
+    return authors;
   }
   // Root owns the files of an image, whoever made it.
-  if (runners_.is_contained && namers.users.erase(0) != 0) namers.users.insert(kAnyone);
-  return {namers.users, FileOrigin::kSourcePath, writers_};
+  if (runners_.is_contained && authors.users.erase(0) != 0) authors.users.insert(kAnyone);
+  return {authors.users, FileOrigin::kSourcePath, writers_};
 }
 
 SoughtFile Binary::sought(const DebugPath& place) const {
   if (place.base == DebugPath::Base::kDebugFolder)
-    return {member_name("debug", place.path), std::string(kSystemDebugFolder) + place.path, namers()};
-  return {member_name(folder_in_archive_ + "/linked", place.path), place.path, namers()};
+    return {member_name("debug", place.path), std::string(kSystemDebugFolder) + place.path, authors()};
+  return {member_name(folder_in_archive_ + "/linked", place.path), place.path, authors()};
 }
 
 // The search may have several files for a path. Each time that the worker asks, it gets the next.
@@ -190,9 +190,9 @@ Result<std::unique_ptr<Binary>> Binary::find(FileSearch& search, Worker& worker,
   };
   // In a mount namespace of its own, a process can give its program any path.
   const bool is_claim = module.build_id.empty() && runners.is_recorded && !is_kernel(module);
-  const Namers namers{is_claim ? runners.users : Users()};
+  const PathAuthors authors{is_claim ? runners.users : Users()};
   for (const std::string& path : paths_of(module)) {
-    const Result<FoundFile> file = search.find({binary_member(module), path, namers}, accept);
+    const Result<FoundFile> file = search.find({binary_member(module), path, authors}, accept);
     if (file) return found;
     if (is_withheld(file.error())) return Failure(file.error());
   }
@@ -290,12 +290,12 @@ std::optional<uint64_t> Binary::read_number(uint64_t address, uint32_t width) {
   return number;
 }
 
-Namers namers_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
-                        const Binary* binary) {
-  if (binary != nullptr && binary->has_named(source)) return binary->namers();
-  Namers namers{runners.users.empty() ? Users{kAnyone} : runners.users};
-  if (module.path.starts_with('/')) namers.users.insert(owner_of_place(path_of(module)));
-  return namers;
+PathAuthors authors_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
+                              const Binary* binary) {
+  if (binary != nullptr && binary->has_named(source)) return binary->authors();
+  PathAuthors authors{runners.users.empty() ? Users{kAnyone} : runners.users};
+  if (module.path.starts_with('/')) authors.users.insert(owner_of_place(path_of(module)));
+  return authors;
 }
 
 }  // namespace wick

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "analysis/code/file_search.h"
 #include "analysis/code/machine_instruction.h"
 #include "analysis/code/modules.h"
 #include "analysis/code/runners.h"
+#include "symbolizer/locate/file_search.h"
 #include "symbolizer/worker/worker.h"
 
 namespace wick {
@@ -42,7 +42,7 @@ class Binary {
   [[nodiscard]] std::optional<InstructionSet> instruction_set() const;
 
   // Who chose the paths in it.
-  [[nodiscard]] Namers namers() const;
+  [[nodiscard]] PathAuthors authors() const;
   // Whether any of the frames that were looked up is in this source file.
   [[nodiscard]] bool has_named(const std::string& source) const { return sources_.contains(source); }
 
@@ -92,7 +92,7 @@ class Binary {
 // Who chose a source's path. That is the binary's owner only if the binary itself says so, since a process
 // can take any program's path and build id. Else it is whoever ran the code, and whoever may have put it
 // there.
-Namers namers_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
-                        const Binary* binary);
+PathAuthors authors_of_source(const std::string& source, const CodeModule& module, const Runners& runners,
+                              const Binary* binary);
 
 }  // namespace wick

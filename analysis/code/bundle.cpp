@@ -4,6 +4,7 @@
 
 #include "analysis/code/binary.h"
 #include "analysis/code/launcher.h"
+#include "analysis/query/archive.h"
 #include "analysis/query/names.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
@@ -72,10 +73,10 @@ class Bundler {
 
   // It is enough that one of the modules which name a source has the right to it.
   Result<> add_sources() {
-    for (const auto& [path, all_namers] : sources_) {
+    for (const auto& [path, all_authors] : sources_) {
       Result<FoundFile> file = Failure(Error());
-      for (auto namers = all_namers.begin(); !file && namers != all_namers.end(); ++namers)
-        file = search_.find(sought_source(path, *namers), [](const FoundFile&) { return true; });
+      for (auto authors = all_authors.begin(); !file && authors != all_authors.end(); ++authors)
+        file = search_.find(sought_source(path, *authors), [](const FoundFile&) { return true; });
       if (file) {
         if (file->modified > profiled_)
           doubt(*file, "is newer than the profile, so its lines may have moved");
@@ -127,7 +128,7 @@ class Bundler {
       }
     }
     for (const auto& [path, runners] : sampled.sources) {
-      if (!path.empty()) sources_[path].push_back(namers_of_source(path, module, runners, binary));
+      if (!path.empty()) sources_[path].push_back(authors_of_source(path, module, runners, binary));
     }
   }
 
@@ -143,7 +144,7 @@ class Bundler {
   WallTime profiled_;
   ModuleTable modules_;
   std::map<uint32_t, SampledModule> sampled_;  // By module.
-  std::map<std::string, std::vector<Namers>> sources_;
+  std::map<std::string, std::vector<PathAuthors>> sources_;
   std::set<std::string> members_;
   Bundle bundle_;
 };

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/code/file_search.h"
 #include "profile/profile.h"
+#include "symbolizer/locate/file_search.h"
 
 namespace wick {
 

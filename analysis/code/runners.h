@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "analysis/code/path_rights.h"
 #include "profile/profile.h"
+#include "symbolizer/locate/path_rights.h"
 
 namespace wick {
 

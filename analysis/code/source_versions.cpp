@@ -113,7 +113,7 @@ class Versions {
     std::optional<SourceText> text;
     std::string unfit;
     const Result<FoundFile> file = search_.find(
-        sought_source(file_, namers_of_source(file_, *build.module, build.runners, build.binary)),
+        sought_source(file_, authors_of_source(file_, *build.module, build.runners, build.binary)),
         [&](const FoundFile& candidate) {
           text = read_text(candidate);
           if (!text || fits(build, candidate, *text)) return text.has_value();

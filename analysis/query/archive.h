@@ -17,7 +17,6 @@ namespace wick {
 
 // For one member. Past the floor it must be in proportion to its packed size, which refuses zip bombs.
 namespace archive_limits {
-inline constexpr uint64_t kBytes = uint64_t{4} << 30;
 inline constexpr uint64_t kFloor = uint64_t{64} << 20;
 inline constexpr uint64_t kBytesPerByte = 100;
 }  // namespace archive_limits

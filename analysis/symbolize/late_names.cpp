@@ -54,7 +54,7 @@ void LateNames::look_up(Module& module) {
 
   const size_t wanted = places.size();
   if (module.place_with_line) places.push_back(*module.place_with_line);
-  ModuleFrames found = lookup_.look_up(report.path, report.build_id, places);
+  ModuleFrames found = look_up_module(search_, report.path, report.build_id, places);
   for (size_t i = 0; i < wanted; ++i) {
     for (SourceFrame& frame : found.frames[i]) {
       for (std::string* text : {&frame.function, &frame.system_name, &frame.file})

@@ -29,7 +29,7 @@ struct ModuleReport {
 
 class LateNames {
  public:
-  explicit LateNames(ModuleLookup lookup) : lookup_(std::move(lookup)) {}
+  explicit LateNames(BuildIdSearch search) : search_(std::move(search)) {}
 
   // Both take a file that decode_pprof() accepts.
   Result<> note(std::string_view pprof);
@@ -63,7 +63,7 @@ class LateNames {
 
   void look_up(Module& module);
 
-  ModuleLookup lookup_;
+  BuildIdSearch search_;
   std::map<ModuleKey, Module> modules_;
   std::vector<Address*> applied_;
 };

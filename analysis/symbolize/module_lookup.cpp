@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "symbolizer/locate/foreign_files.h"
 #include "symbolizer/worker/worker.h"
 
 namespace wick {
@@ -42,25 +43,23 @@ FileOffset offset_in(const IndexedFile& debug_file, const Place& place) {
   return found;
 }
 
-}  // namespace
-
 // The work on one module, with a worker of its own, so that all its memory is given back.
-class ModuleLookup::Reading {
+class ModuleReader {
  public:
-  Reading(ModuleLookup& lookup, const std::string& path, const std::string& build_id,
-          std::span<const Place> places)
-      : lookup_(lookup),
+  ModuleReader(BuildIdSearch& search, const std::string& path, const std::string& build_id,
+               std::span<const Place> places)
+      : search_(search),
         path_(absl::StripSuffix(path, " (deleted)")),
         build_id_(build_id),
         places_(places),
-        debug_file_(lookup.index_.debug_file(build_id)) {
+        debug_file_(search.debug_file(build_id)) {
     result_.frames.resize(places.size());
   }
 
   ModuleFrames run() && {
     find_binary();
     read();
-    if (lookup_.servers_ && may_gain_from_server()) {
+    if (search_.has_servers() && may_gain_from_server()) {
       if (std::optional<IndexedFile> downloaded = download(build_id_)) {
         debug_file_ = std::move(downloaded);
         read();
@@ -99,7 +98,7 @@ class ModuleLookup::Reading {
   }
 
   std::optional<IndexedFile> download(const std::string& build_id) {
-    const Result<IndexedFile>& file = lookup_.download(build_id);
+    const Result<IndexedFile>& file = search_.download(build_id);
     if (file) return *file;
     if (file.error().code != ENOENT) {
       note_failure(file.error());
@@ -113,8 +112,8 @@ class ModuleLookup::Reading {
   std::optional<Fd> open_linked(const DebugPath& wanted) {
     const std::optional<std::string> id = build_id_in(wanted);
     if (!id) return std::nullopt;
-    std::optional<IndexedFile> file = *id == build_id_ ? debug_file_ : lookup_.index_.debug_file(*id);
-    if (!file && *id != build_id_ && lookup_.servers_) file = download(*id);
+    std::optional<IndexedFile> file = *id == build_id_ ? debug_file_ : search_.debug_file(*id);
+    if (!file && *id != build_id_ && search_.has_servers()) file = download(*id);
     if (!file) return std::nullopt;
     note_file(file->path);
     Result<Fd> opened = open_regular_file(file->path);
@@ -138,7 +137,7 @@ class ModuleLookup::Reading {
   }
 
   void find_binary() {
-    if (const std::optional<IndexedFile> given = lookup_.index_.binary(build_id_)) {
+    if (const std::optional<IndexedFile> given = search_.binary(build_id_)) {
       if (const Result<> tried = try_binary(given->path); !tried) note_failure(tried.error());
     }
     if (binary_ || !path_.starts_with('/') || path_.find('\0') != std::string::npos) return;
@@ -185,7 +184,7 @@ class ModuleLookup::Reading {
     return {};
   }
 
-  ModuleLookup& lookup_;
+  BuildIdSearch& search_;
   std::string path_;
   std::string build_id_;
   std::span<const Place> places_;
@@ -198,20 +197,11 @@ class ModuleLookup::Reading {
   Worker worker_{options_for_binaries()};
 };
 
-const Result<IndexedFile>& ModuleLookup::download(const std::string& build_id) {
-  if (const auto known = downloads_.find(build_id); known != downloads_.end()) return known->second;
-  const auto check = [&](const std::string& path) -> Result<IndexedFile> {
-    Result<IndexedFile> file = index_file(path);
-    if (file && file->build_id == build_id) return file;
-    ::unlink(path.c_str());  // The cache would answer with it from now on.
-    return fail("the server sent a file that does not have its build id", "check the URL");
-  };
-  return downloads_.emplace(build_id, servers_->fetch(build_id).and_then(check)).first->second;
-}
+}  // namespace
 
-ModuleFrames ModuleLookup::look_up(const std::string& path, const std::string& build_id,
-                                   std::span<const Place> places) {
-  return Reading(*this, path, build_id, places).run();
+ModuleFrames look_up_module(BuildIdSearch& search, const std::string& path, const std::string& build_id,
+                            std::span<const Place> places) {
+  return ModuleReader(search, path, build_id, places).run();
 }
 
 }  // namespace wick

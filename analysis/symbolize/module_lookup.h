@@ -3,15 +3,13 @@
 // Whoever ran a program chose its path and its bytes, and root may be the one who symbolizes the store.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "analysis/symbolize/debug_index.h"
-#include "analysis/symbolize/debuginfod.h"
 #include "analysis/symbolize/place.h"
+#include "symbolizer/locate/build_id_search.h"
 #include "symbolizer/symbols/source_frame.h"
 
 namespace wick {
@@ -23,22 +21,8 @@ struct ModuleFrames {
   std::optional<Error> failure;                  // A download or a file that should have worked, and did not.
 };
 
-class ModuleLookup {
- public:
-  ModuleLookup(DebugIndex index, std::optional<Debuginfod> servers)
-      : index_(std::move(index)), servers_(std::move(servers)) {}
-
-  // A server is asked only if this machine lacks the debug information.
-  ModuleFrames look_up(const std::string& path, const std::string& build_id, std::span<const Place> places);
-
- private:
-  class Reading;
-
-  const Result<IndexedFile>& download(const std::string& build_id);
-
-  DebugIndex index_;
-  std::optional<Debuginfod> servers_;
-  std::map<std::string, Result<IndexedFile>> downloads_;
-};
+// A server is asked only if this machine lacks the debug information.
+ModuleFrames look_up_module(BuildIdSearch& search, const std::string& path, const std::string& build_id,
+                            std::span<const Place> places);
 
 }  // namespace wick

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/code/bundle.h"
+#include "analysis/code/profile_search.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/header_text.h"
@@ -63,7 +64,7 @@ std::string as_text(const Bundle& bundle, const std::string& output) {
 
 Result<> run_archive(const ArchiveArguments& given) {
   WICK_CHECK(check_not_terminal(given.output, "an archive"));
-  FileSearch search = WICK_TRY(FileSearch::open(given.input.paths, given.source_paths));
+  FileSearch search = WICK_TRY(search_for(given.input.paths, given.source_paths));
   const auto [header, profile] = WICK_TRY(read_merged(given.input, IfEmpty::kFail));
   const Bundle bundle = WICK_TRY(make_bundle(profile, search, !given.no_sources));
   WICK_CHECK(write_output(given.output, bundle.zip, OutputKind::kArchive));

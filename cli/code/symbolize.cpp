@@ -12,7 +12,6 @@
 #include "analysis/query/file_sources.h"
 #include "analysis/query/filter.h"
 #include "analysis/reports/report.h"
-#include "analysis/symbolize/debuginfod.h"
 #include "analysis/symbolize/late_names.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -173,17 +172,12 @@ std::string as_text(const std::vector<ModuleReport>& modules, const Rewrites& re
   return text + columns.text(given.has_color());
 }
 
-Result<ModuleLookup> make_lookup(const SymbolizeArguments& given) {
-  DebugIndex index = WICK_TRY(DebugIndex::scan(given.debug_paths));
-  for (const Error& problem : index.problems()) print_error(problem);
-  std::optional<Debuginfod> servers;
-  if (!given.debuginfod.urls.empty()) servers = WICK_TRY(Debuginfod::load(given.debuginfod));
-  return ModuleLookup(std::move(index), std::move(servers));
-}
-
 Result<> run_symbolize(const SymbolizeArguments& given) {
   WICK_CHECK(check_not_terminal(given.output, "a pprof profile"));
-  LateNames names(WICK_TRY(make_lookup(given)));
+  BuildIdSearch search = WICK_TRY(BuildIdSearch::scan(given.debug_paths));
+  for (const Error& problem : search.problems()) print_error(problem);
+  if (!given.debuginfod.urls.empty()) search.use_servers(WICK_TRY(Debuginfod::load(given.debuginfod)));
+  LateNames names(std::move(search));
   Rewrites rewrites{.rewritten = {given.output}};
   if (given.output.empty()) {
     rewrites = WICK_TRY(symbolize_in_place(given.input, names));

@@ -20,6 +20,7 @@
 #include "profile/pprof/pprof.h"
 #include "profile/store/new_file.h"
 #include "profile/store/rewriting.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {

@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "analysis/query/archive.h"
+#include "base/account.h"
 #include "base/text.h"
-#include "cli/common/account.h"
 #include "cli/common/output.h"
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/account.h"
 #include "base/fd.h"
 #include "base/result.h"
-#include "cli/common/account.h"
 
 namespace wick {
 

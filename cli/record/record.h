@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/account.h"
 #include "base/result.h"
-#include "cli/common/account.h"
 #include "daemon/config/config.h"
 #include "daemon/trace/request.h"
 

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/account.h"
 #include "base/descriptors.h"
-#include "base/group.h"
 #include "base/text.h"
 #include "control/protocol.h"
 #include "daemon/control/connection.h"

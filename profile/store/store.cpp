@@ -13,7 +13,7 @@
 #include <filesystem>
 #include <mutex>
 
-#include "base/group.h"
+#include "base/account.h"
 #include "profile/store/profile_folder.h"
 #include "profile/store/rewriting.h"
 

@@ -42,6 +42,10 @@ void fuzz(std::string_view input) {
   };
   find_shared_debug_file(*elf, {.path = "/bin/app"}, open);
   FileSymbolizer file(std::move(*elf), "/bin/app", open, SymbolDetail::kSymbolTablesOnly);
+  FileSymbolizer alone(ElfFile::open(memory_file(input).value()).value(), "/bin/app", open,
+                       SymbolDetail::kSymbolTablesOnly, true);
+  for (const Segment& segment : alone.file().linked_code())
+    alone.symbolize(FileOffset{raw(segment.offset) + segment.size / 2});
 
   const Segment* code = nullptr;
   for (const Segment& segment : file.file().segments()) {

@@ -5,7 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "analysis/code/file_search.h"
+#include "profile/profile.h"
+#include "symbolizer/locate/file_search.h"
 
 namespace wick {
 

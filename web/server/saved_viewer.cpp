@@ -1,5 +1,6 @@
 #include "web/server/saved_viewer.h"
 
+#include "analysis/code/profile_search.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/runtime_lacks.h"
@@ -37,7 +38,7 @@ std::string filters_text(const Query& query) {
 
 Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
                                 const std::vector<std::string>& source_paths) {
-  FileSearch search = WICK_TRY(FileSearch::open(all.paths, source_paths));
+  FileSearch search = WICK_TRY(search_for(all.paths, source_paths));
   Snapshot snapshot;
   ProfileMerger merger;
   Metric metric(all.query.metric);

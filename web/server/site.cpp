@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "analysis/code/file_search.h"
+#include "analysis/code/profile_search.h"
 #include "analysis/query/file_sources.h"
 #include "analysis/reports/report.h"
 #include "base/text.h"
@@ -144,7 +144,7 @@ class Site {
 
 // So that a wrong path or socket is told in the terminal, at once.
 Result<> check_source(const Input& input, const SiteOptions& options) {
-  WICK_CHECK(FileSearch::open({}, options.source_paths));
+  WICK_CHECK(search_for({}, options.source_paths));
   if (input.paths.empty()) {
     const std::vector<Result<>> reached = connect_all(input.daemons);
     if (std::ranges::none_of(reached, &Result<>::has_value)) return reached[0];

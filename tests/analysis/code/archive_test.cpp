@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "analysis/code/file_search.h"
+#include "symbolizer/locate/file_search.h"
 #include "tests/analysis/code/fixture.h"
 
 namespace wick::test {
@@ -190,7 +190,7 @@ TEST_F(Files, ThatAreZipBombsAreRefused) {
   ArchiveWriter writer("");
   ASSERT_OK(writer.add("zeros", zeros.get()));
   const Archive bomb = Archive::open(folder_.write("bomb.zip", writer.pack().value())).value();
-  const Result<Fd> member = bomb.unpack("zeros", archive_limits::kBytes);
+  const Result<Fd> member = bomb.unpack("zeros", UINT64_MAX);
   ASSERT_FALSE(member);
   EXPECT_THAT(member.error().message, HasSubstr("the limit is 64 MiB"));
 }

@@ -10,7 +10,7 @@
 #include <random>
 #include <thread>
 
-#include "analysis/code/path_rights.h"
+#include "symbolizer/locate/path_rights.h"
 #include "tests/analysis/code/fixture.h"
 
 namespace wick::test {

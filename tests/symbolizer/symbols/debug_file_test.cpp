@@ -60,6 +60,16 @@ TEST_F(DebugFiles, AreFoundByBuildId) {
   EXPECT_EQ(names(), all_names_);
 }
 
+TEST_F(DebugFiles, OneWithoutItsProgramGivesTheSameFrames) {
+  const auto open_nothing = [](const DebugPath&) { return Fd(); };
+  FileSymbolizer alone(open_file(aside_).and_then(ElfFile::open).value(), stripped_, open_nothing,
+                       SymbolDetail::kFull, true);
+  OpenedProgram whole(original_);
+  ASSERT_GT(all_names_.size(), 1);
+  for (uint64_t address = add_.start; address < add_.start + add_.size; ++address)
+    EXPECT_EQ(alone.symbolize(FileOffset{address}).frames, whole.frames_at(address)) << address;
+}
+
 TEST_F(DebugFiles, OneWithAnotherBuildIdIsIgnored) {
   place(built_program("gcc_gc_sections"), build_id_path());
   EXPECT_THAT(names(), ElementsAre(""));

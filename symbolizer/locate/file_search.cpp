@@ -1,21 +1,18 @@
-#include "analysis/code/file_search.h"
+#include "symbolizer/locate/file_search.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 #include <filesystem>
 
+#include "base/account.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/store/stored_profile.h"
 #include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
@@ -52,8 +49,8 @@ Failure withheld(const std::string& path, const Refusal& refusal) {
 
 }  // namespace
 
-WallTime modified_time(const struct stat& status) {
-  return WallTime(std::chrono::seconds(static_cast<uint32_t>(status.st_mtime)) +
+FileTime modified_time(const struct stat& status) {
+  return FileTime(std::chrono::seconds(static_cast<uint32_t>(status.st_mtime)) +
                   std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
@@ -64,51 +61,12 @@ std::string member_name(const std::string& folder, const std::string& path) {
   return folder + rooted(name);
 }
 
-Result<FileSearch> FileSearch::open(const std::vector<std::string>& profiles,
-                                    std::vector<std::string> folders) {
-  FileSearch search;
-  for (const std::string& path : profiles) {
-    search.add_owners(path);
-    if (!is_archive(path)) continue;
-    // A damaged one is named when its profile is read.
-    if (Result<Archive> archive = Archive::open(path)) search.archives_.push_back(std::move(*archive));
-  }
-  // `sudo wick record` gives the profile to the user who now runs this with sudo too.
-  const char* const sudo_user = ::secure_getenv("SUDO_UID");
-  if (uid_t user = 0; sudo_user != nullptr && absl::SimpleAtoi(sudo_user, &user))
-    search.profile_owners_.erase(user);
-  for (const std::string& folder : folders) {
-    if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-      return fail(fmt::format("{} is no folder", printable(folder)),
-                  "give --source-path a folder that holds sources, binaries or debug files");
-    }
-  }
-  search.folders_ = std::move(folders);
-  return search;
-}
-
-void FileSearch::add_owners(const std::string& profile) {
-  const auto add = [this](const std::string& path) {
-    struct stat status{};
-    if (path != "-" && ::lstat(path.c_str(), &status) == 0) profile_owners_.insert(status.st_uid);
-    if ((path == "-" ? ::fstat(STDIN_FILENO, &status) : ::stat(path.c_str(), &status)) == 0)
-      profile_owners_.insert(S_ISREG(status.st_mode) ? writer_of(status) : status.st_uid);
-  };
-  add(profile);
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(profile, fs::directory_options::skip_permission_denied, error);
-       !error && entry != end(entry); entry.increment(error)) {
-    const std::string& path = entry->path().native();
-    if (path.ends_with(kProfileSuffix)) add(path);
-  }
-}
-
 // Under a folder, /a/b/c is sought as a/b/c, b/c and c, so the folder may stand for any of its ancestors.
 std::vector<FileSearch::Place> FileSearch::places_for(const std::string& path) const {
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != std::string::npos) return {};
   std::vector<Place> places = {{FileOrigin::kRecordedPath, path}};
   const std::string whole = rooted(path);
-  for (const std::string& folder : folders_) {
+  for (const std::string& folder : scope_.folders) {
     for (size_t slash = 0; slash != std::string::npos; slash = whole.find('/', slash + 1))
       places.push_back({FileOrigin::kSourcePath, whole.substr(slash + 1), folder});
   }
@@ -117,9 +75,9 @@ std::vector<FileSearch::Place> FileSearch::places_for(const std::string& path) c
 }
 
 Result<FoundFile> FileSearch::open_regular(const Place& place, const SoughtFile& sought) {
-  const Namers& namers = sought.namers;
-  Users users = place.origin == namers.copied_to ? namers.owners_of_copy : namers.users;
-  users.insert(profile_owners_.begin(), profile_owners_.end());
+  const PathAuthors& authors = sought.authors;
+  Users users = place.origin == authors.copied_to ? authors.owners_of_copy : authors.users;
+  users.insert(scope_.profile_owners.begin(), scope_.profile_owners.end());
   const std::optional<LocatedFile> located = locate_for(users, place.path, place.folder);
   if (!located || !S_ISREG(located->status.st_mode) || located->status.st_size == 0 ||
       is_made_by_kernel(located->handle))
@@ -131,15 +89,14 @@ Result<FoundFile> FileSearch::open_regular(const Place& place, const SoughtFile&
     note({fmt::format("{} is not read: it is larger than {}", printable(path), format_size(sought.limit))});
     return no_file();
   }
-  Result<Fd> file = open_file(link_to(located->handle).data(), O_RDONLY | O_NONBLOCK);
+  Fd file = open_located(located->handle);
   if (!file) {
-    note({fail_errno("cannot read " + printable(path), {}, file.error().code).value().message});
+    note({fail_errno("cannot read " + printable(path)).value().message});
     return no_file();
   }
   const std::optional<LocatedFile> by_anyone = locate_for({kAnyone}, path);
   const bool is_private = !by_anyone || by_anyone->refusal;
-  return FoundFile{std::move(*file),  path,      modified_time(status), place.origin,
-                   writer_of(status), is_private};
+  return FoundFile{std::move(file), path, modified_time(status), place.origin, writer_of(status), is_private};
 }
 
 void FileSearch::note(Error problem) {
@@ -149,11 +106,11 @@ void FileSearch::note(Error problem) {
 
 Result<FoundFile> FileSearch::find(const SoughtFile& sought,
                                    const std::function<bool(const FoundFile&)>& accept) {
-  for (const Archive& archive : archives_) {
+  for (const SearchScope::Archive& archive : scope_.archives) {
     Result<Fd> member = archive.unpack(sought.member, sought.limit);
     if (!member) note(member.error());
     if (!member || !*member) continue;
-    if (FoundFile file{std::move(*member), archive.path() + ":" + sought.member}; accept(file)) return file;
+    if (FoundFile file{std::move(*member), archive.path + ":" + sought.member}; accept(file)) return file;
   }
   Error first_withheld;
   for (const Place& place : places_for(sought.path)) {

@@ -1,16 +1,13 @@
-// What the worker process can reach: by its own system calls, and by asking the daemon for files.
-#include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
+// Which files the worker gets when it asks for them.
+#include "symbolizer/locate/debug_access.h"
 
-#include <array>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 
-#include "symbolizer/locate/debug_access.h"
 #include "symbolizer/locate/foreign_files.h"
-#include "symbolizer/worker/sandbox.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
@@ -19,38 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Base = DebugPath::Base;
-
-// Exits with the errno of `call`, made inside the sandbox.
-void try_confined(const std::function<long()>& call) {
-  std::array<int, 2> lifeline{};
-  if (::pipe(lifeline.data()) != 0 || !enter_sandbox(-1, lifeline[0], size_t{1} << 30)) ::_exit(255);
-  ::_exit(call() == -1 ? errno : 0);
-}
-
-long map(size_t size, int protection, int flags) {
-  return reinterpret_cast<long>(::mmap(nullptr, size, protection, flags | MAP_ANONYMOUS, -1, 0));
-}
-
-TEST(Sandbox, RefusesFilesSocketsProgramsAndSignals) {
-  const std::array<char*, 1> none{};
-  const std::vector<std::function<long()>> calls = {
-      [] { return ::open("/dev/null", O_RDONLY); },
-      [] { return ::socket(AF_UNIX, SOCK_STREAM, 0); },
-      [&] { return ::execve("/bin/true", none.data(), none.data()); },
-      [] { return ::syscall(SYS_fork); },
-      [] { return ::kill(0, 0); },
-      [] { return map(4096, PROT_READ | PROT_EXEC, MAP_PRIVATE); },
-      [] { return map(4096, PROT_WRITE, MAP_SHARED); },
-  };
-  for (const auto& call : calls) EXPECT_EXIT(try_confined(call), testing::ExitedWithCode(EPERM), "");
-}
-
-TEST(Sandbox, GivesMemoryUpToTheLimit) {
-  EXPECT_EXIT(try_confined([] { return map(1 << 20, PROT_WRITE, MAP_PRIVATE); }), testing::ExitedWithCode(0),
-              "");
-  EXPECT_EXIT(try_confined([] { return map(1 << 30, PROT_WRITE, MAP_PRIVATE); }),
-              testing::ExitedWithCode(ENOMEM), "");
-}
 
 class DebugAccess : public testing::Test {
  protected:

@@ -1,4 +1,4 @@
-#include "analysis/symbolize/debuginfod.h"
+#include "symbolizer/locate/debuginfod.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_join.h>

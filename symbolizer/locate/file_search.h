@@ -5,23 +5,25 @@
 // those who chose the path, the profiles' owners among them, could read the file themselves.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/code/path_rights.h"
-#include "analysis/query/archive.h"
-#include "profile/profile.h"
+#include "symbolizer/locate/path_rights.h"
 
 namespace wick {
 
+using FileTime = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+inline constexpr uint64_t kMaxBinaryBytes = uint64_t{4} << 30;
 inline constexpr uint64_t kMaxSourceBytes = uint64_t{16} << 20;
 
 enum class FileOrigin : uint8_t { kArchive, kRecordedPath, kSourcePath, kWorkingFolder };
 
 // Who chose a path.
-struct Namers {
+struct PathAuthors {
   Users users;
   // A binary that was copied here tells its owner, but not where it came from. So that owner counts only for
   // files that are found in the same way.
@@ -32,14 +34,14 @@ struct Namers {
 struct SoughtFile {
   std::string member;  // Its name in an archive.
   std::string path;
-  Namers namers;
-  uint64_t limit = archive_limits::kBytes;
+  PathAuthors authors;
+  uint64_t limit = kMaxBinaryBytes;
 };
 
 struct FoundFile {
   Fd fd;
   std::string place;                 // For people.
-  std::optional<WallTime> modified;  // Not of a member of an archive.
+  std::optional<FileTime> modified;  // Not of a member of an archive.
   FileOrigin origin = FileOrigin::kArchive;
   uid_t writer = 0;
   bool is_private = false;  // Not everyone may read it.
@@ -50,19 +52,29 @@ std::string member_name(const std::string& folder, const std::string& path);
 
 inline std::string source_member(const std::string& path) { return member_name("sources", path); }
 
-inline SoughtFile sought_source(const std::string& path, Namers namers) {
-  return {source_member(path), path, std::move(namers), kMaxSourceBytes};
+inline SoughtFile sought_source(const std::string& path, PathAuthors authors) {
+  return {source_member(path), path, std::move(authors), kMaxSourceBytes};
 }
 
-WallTime modified_time(const struct stat& status);
+FileTime modified_time(const struct stat& status);
 
 // Of an error of FileSearch::find(), or a warning that was made of one.
 inline bool is_withheld(const Error& error) { return error.code == EPERM; }
 
+struct SearchScope {
+  struct Archive {
+    std::string path;
+    // No descriptor if there is no such member.
+    std::function<Result<Fd>(const std::string& member, uint64_t limit)> unpack;
+  };
+  std::vector<Archive> archives;
+  std::vector<std::string> folders;
+  Users profile_owners;
+};
+
 class FileSearch {
  public:
-  // Those of `profiles` that are archives are searched.
-  static Result<FileSearch> open(const std::vector<std::string>& profiles, std::vector<std::string> folders);
+  explicit FileSearch(SearchScope scope) : scope_(std::move(scope)) {}
 
   // The first file that `accept` agrees to. The error is empty, unless it says which file was withheld.
   Result<FoundFile> find(const SoughtFile& sought, const std::function<bool(const FoundFile&)>& accept);
@@ -78,13 +90,10 @@ class FileSearch {
     std::string folder;
   };
 
-  void add_owners(const std::string& profile);
   [[nodiscard]] std::vector<Place> places_for(const std::string& path) const;
   Result<FoundFile> open_regular(const Place& place, const SoughtFile& sought);
 
-  std::vector<Archive> archives_;
-  std::vector<std::string> folders_;
-  Users profile_owners_;
+  SearchScope scope_;
   std::vector<Error> problems_;
 };
 

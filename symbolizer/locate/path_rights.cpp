@@ -1,10 +1,8 @@
-#include "analysis/code/path_rights.h"
+#include "symbolizer/locate/path_rights.h"
 
 #include <absl/strings/str_split.h>
-#include <grp.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
-#include <pwd.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -16,35 +14,13 @@
 #include <filesystem>
 #include <vector>
 
-#include "base/text.h"
+#include "base/account.h"
 #include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {
 
 constexpr int kMostLinks = 40;  // As in the kernel.
-
-struct Account {
-  std::string name;
-  gid_t group = 0;
-};
-
-std::optional<Account> account_of(uid_t user) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16384> texts;
-  ::getpwuid_r(user, &entry, texts.data(), texts.size(), &found);
-  return found != nullptr ? std::optional(Account{entry.pw_name, entry.pw_gid}) : std::nullopt;
-}
-
-bool is_in_group(uid_t user, gid_t group) {
-  const std::optional<Account> account = account_of(user);
-  if (!account) return false;
-  std::vector<gid_t> groups(NGROUPS_MAX);
-  int count = NGROUPS_MAX;
-  groups.resize(std::max(::getgrouplist(account->name.c_str(), account->group, groups.data(), &count), 0));
-  return std::ranges::count(groups, group) != 0;
-}
 
 // A file without an ACL has its group's entry alone.
 std::vector<posix_acl_xattr_entry> acl_of(const LocatedFile& file) {
@@ -160,13 +136,7 @@ uid_t writer_of(const struct stat& status) {
   if ((status.st_mode & S_IWOTH) != 0) return kAnyone;
   if ((status.st_mode & S_IWGRP) == 0) return status.st_uid;
   // Many systems give each user a group of their own, and the umask 002.
-  const std::optional<Account> owner = account_of(status.st_uid);
-  return owner && owner->group == status.st_gid ? status.st_uid : kAnyone;
-}
-
-std::string user_text(uid_t user) {
-  const std::optional<Account> account = account_of(user);
-  return "the user " + (account ? printable(account->name) : std::to_string(user));
+  return primary_group(status.st_uid) == status.st_gid ? status.st_uid : kAnyone;
 }
 
 std::optional<LocatedFile> locate_for(const Users& users, const std::string& path,

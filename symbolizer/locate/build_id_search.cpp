@@ -1,11 +1,13 @@
-#include "analysis/symbolize/debug_index.h"
+#include "symbolizer/locate/build_id_search.h"
 
 #include <fmt/core.h>
 #include <gelf.h>
+#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/text.h"
+#include "symbolizer/locate/foreign_files.h"
 
 namespace wick {
 namespace {
@@ -17,8 +19,7 @@ void keep_better(std::optional<IndexedFile>& best, const IndexedFile& other) {
   if (!best || worth(other) > worth(*best)) best = other;
 }
 
-}  // namespace
-
+// Fails on what is not an ELF file with a build id.
 Result<IndexedFile> index_file(const std::string& path) {
   const Result<ElfFile> elf = ElfFile::open(WICK_TRY(open_regular_file(path)));
   if (!elf) return fail(fmt::format("{}: {}", printable(path), elf.error().message));
@@ -33,23 +34,25 @@ Result<IndexedFile> index_file(const std::string& path) {
   return file;
 }
 
-Result<DebugIndex> DebugIndex::scan(const std::vector<std::string>& paths) {
-  DebugIndex index;
+}  // namespace
+
+Result<BuildIdSearch> BuildIdSearch::scan(const std::vector<std::string>& paths) {
+  BuildIdSearch search;
   for (const std::string& path : paths) {
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
-      index.scan_folder(path);
+      search.scan_folder(path);
       continue;
     }
     const Result<IndexedFile> file = index_file(path);
     if (!file)
       return fail(file.error().message, "give --debug an ELF file with a build id, or a folder of them");
-    index.files_.emplace(file->build_id, *file);
+    search.files_.emplace(file->build_id, *file);
   }
-  return index;
+  return search;
 }
 
 // Links to folders are not followed, so the walk ends.
-void DebugIndex::scan_folder(const std::string& folder) {
+void BuildIdSearch::scan_folder(const std::string& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
     if (std::error_code gone; entry->is_directory(gone) && !entry->is_symlink(gone)) {
@@ -63,7 +66,7 @@ void DebugIndex::scan_folder(const std::string& folder) {
   if (error) problems_.push_back(fail_errno("cannot list " + printable(folder), {}, error.value()).value());
 }
 
-std::optional<IndexedFile> DebugIndex::binary(const std::string& build_id) const {
+std::optional<IndexedFile> BuildIdSearch::binary(const std::string& build_id) const {
   std::optional<IndexedFile> best;
   for (auto [file, end] = files_.equal_range(build_id); file != end; ++file) {
     if (file->second.has_code) keep_better(best, file->second);
@@ -71,13 +74,24 @@ std::optional<IndexedFile> DebugIndex::binary(const std::string& build_id) const
   return best;
 }
 
-std::optional<IndexedFile> DebugIndex::debug_file(const std::string& build_id) const {
+std::optional<IndexedFile> BuildIdSearch::debug_file(const std::string& build_id) const {
   std::optional<IndexedFile> best;
   for (auto [file, end] = files_.equal_range(build_id); file != end; ++file) keep_better(best, file->second);
   const Result<IndexedFile> installed =
       index_file(std::string(kSystemDebugFolder) + build_id_path(build_id).path);
   if (installed && installed->build_id == build_id) keep_better(best, *installed);
   return best && (best->has_dwarf || best->has_symbols) ? best : std::nullopt;
+}
+
+const Result<IndexedFile>& BuildIdSearch::download(const std::string& build_id) {
+  if (const auto known = downloads_.find(build_id); known != downloads_.end()) return known->second;
+  const auto check = [&](const std::string& path) -> Result<IndexedFile> {
+    Result<IndexedFile> file = index_file(path);
+    if (file && file->build_id == build_id) return file;
+    ::unlink(path.c_str());  // The cache would answer with it from now on.
+    return fail("the server sent a file that does not have its build id", "check the URL");
+  };
+  return downloads_.emplace(build_id, servers_->fetch(build_id).and_then(check)).first->second;
 }
 
 }  // namespace wick

@@ -24,9 +24,6 @@ inline constexpr uid_t kAnyone = static_cast<uid_t>(-1);
 // Who may have chosen a file's contents: its owner, or `anyone` if others can write to it.
 uid_t writer_of(const struct stat& status);
 
-// "the user alice", "the user 1234".
-std::string user_text(uid_t user);
-
 struct Refusal {
   uid_t user = kAnyone;
   bool is_by_folder = false;  // The file's own mode would let them read it.

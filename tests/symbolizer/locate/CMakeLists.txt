@@ -1,0 +1,1 @@
+wick_tests(locate wick_locate)
