@@ -43,6 +43,24 @@ it("stops reading headers that do not end", async () => {
   assert.equal((await ask(`/?token=${token}`)).status, 200);
 });
 
+it("takes parameters as a body of up to 1 MiB", async () => {
+  const post = (body) => fetch(new URL(`/api/top?token=${token}`, url), { method: "POST", body });
+  const { error } = await (await post("&no_parked&metric=a+%C3%a9%3D=%26%zz%2")).json();
+  assert.match(error.message, /"a é==&%zz%2"/);
+  assert.equal((await post("x=".padEnd(1 << 20, "x"))).status, 200);
+  assert.equal((await post("x=".padEnd((1 << 20) + 1, "x"))).status, 413);
+});
+
+it("neither compresses nor cuts an answer", async () => {
+  const headers = { "Accept-Encoding": "br, gzip", Range: "bytes=0-9" };
+  assert.deepEqual(await ask(`/?token=${token}`, { headers }), await ask(`/?token=${token}`));
+});
+
+it("closes a connection that sends nothing", { timeout: 30_000 }, async () => {
+  const socket = connect(Number(url.port), "127.0.0.1");
+  assert.equal(await text(socket), "");
+});
+
 it("needs the token", async () => {
   for (const path of ["/", "/api/top", "/api/source"]) {
     for (const given of ["", "?token=", `?token=${token.slice(1)}`, `?token=${"0".repeat(32)}`])
@@ -107,7 +125,7 @@ it("refuses to start on bad options", () => {
   copyFileSync(source, scratch("text.pb.gz"));
   for (const [words, status, cause] of [
     [["web", "--listen", "0.0.0.0:0", file], 2, /needs --token-file/],
-    [["web", "--listen", "here", file], 2, /no address and port/],
+    [["web", "--listen", "here", file], 2, /not a valid address and port/],
     [["web", "--listen", url.port, file], 1, /in use[^]*another port/],
     [["web", "--token-file", scratch("short"), file], 1, /shorter than 16/],
     [["web", "-"], 2, /only once/],

@@ -1,12 +1,17 @@
 #include "web/server/http_server.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <httplib.h>
 
-#include "base/fd.h"
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
 #include "base/text.h"
 
 namespace wick {
@@ -20,46 +25,62 @@ constexpr size_t kMostBodyBytes = size_t{1} << 20;
 // With its headers, of which the library would hold any amount.
 constexpr size_t kMostRequestBytes = 2 * kMostBodyBytes;
 
+// A connection that gives no more than one request may take. The library has set the socket's timeouts.
 class LimitedStream : public httplib::Stream {
  public:
-  explicit LimitedStream(httplib::Stream& stream) : stream_(stream) {}
+  explicit LimitedStream(FILE* connection) : connection_(connection) {}
 
   ssize_t read(char* bytes, size_t size) override {
-    const ssize_t count = read_ > kMostRequestBytes ? -1 : stream_.read(bytes, size);
-    read_ += std::max<ssize_t>(count, 0);
-    return count;
+    if (read_ > kMostRequestBytes) return -1;
+    const size_t count = std::fread(bytes, 1, size, connection_);
+    read_ += count;
+    return std::ferror(connection_) != 0 ? -1 : static_cast<ssize_t>(count);
   }
-  ssize_t write(const char* bytes, size_t size) override { return stream_.write(bytes, size); }
-  [[nodiscard]] bool is_readable() const override { return stream_.is_readable(); }
-  [[nodiscard]] bool is_writable() const override { return stream_.is_writable(); }
-  [[nodiscard]] socket_t socket() const override { return stream_.socket(); }
-  void get_remote_ip_and_port(std::string& ip, int& port) const override {
-    stream_.get_remote_ip_and_port(ip, port);
+  ssize_t write(const char* bytes, size_t size) override {
+    return TEMP_FAILURE_RETRY(::send(socket(), bytes, size, MSG_NOSIGNAL));
   }
-  void get_local_ip_and_port(std::string& ip, int& port) const override {
-    stream_.get_local_ip_and_port(ip, port);
-  }
+  [[nodiscard]] bool is_readable() const override { return true; }
+  [[nodiscard]] bool is_writable() const override { return true; }
+  [[nodiscard]] socket_t socket() const override { return ::fileno(connection_); }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
 
  private:
-  httplib::Stream& stream_;
+  FILE* connection_;  // For its buffer: the library reads headers a byte at a time.
   size_t read_ = 0;
 };
 
 // Answers one request of a limited size on each connection.
 class LimitedServer : public httplib::Server {
   bool process_and_close_socket(socket_t socket) override {
-    const Fd connection(socket);
-    const auto answer = [this](httplib::Stream& stream) {
-      LimitedStream limited(stream);
-      bool is_closed = false;
-      return process_request(limited, true, is_closed, nullptr);
-    };
-    const bool answered =
-        httplib::detail::process_client_socket(socket, read_timeout_sec_, 0, write_timeout_sec_, 0, answer);
+    const std::unique_ptr<FILE, int (*)(FILE*)> connection(::fdopen(socket, "r"), std::fclose);
+    if (!connection) return ::close(socket) == 0;
+    LimitedStream stream(connection.get());
+    bool is_closed = false;
+    const bool answered = process_request(stream, true, is_closed, [](httplib::Request& request) {
+      // The library has no other way to turn these off, and its Brotli takes seconds for a megabyte.
+      request.headers.erase("Accept-Encoding");
+      request.ranges.clear();
+    });
     ::shutdown(socket, SHUT_RDWR);
     return answered;
   }
 };
+
+// A percent sign without two hexadecimal digits after it stays as it is.
+std::string form_decoded(absl::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const absl::string_view digits = text.substr(i + 1, 2);
+    if (text[i] == '%' && digits.size() == 2 && std::ranges::all_of(digits, absl::ascii_isxdigit)) {
+      decoded += absl::HexStringToBytes(digits);
+      i += 2;
+    } else {
+      decoded += text[i] == '+' ? ' ' : text[i];
+    }
+  }
+  return decoded;
+}
 
 HttpRequest to_request(const httplib::Request& request) {
   return {request.path, request.params, request.get_header_value("Host"),
@@ -87,7 +108,7 @@ HttpReply reply_to_post(const httplib::Request& request, const httplib::ContentR
   if (request.is_multipart_form_data() || !read(take))
     return {.status = 413, .body = "the body must be URL-encoded parameters, of at most 1 MiB\n"};
   HttpRequest posted = to_request(request);
-  httplib::detail::parse_query_text(body, posted.parameters);
+  posted.parameters.merge(parse_form(body));
   return answer(posted);
 }
 
@@ -103,11 +124,21 @@ Result<ListenAddress> parse_listen_address(const std::string& text) {
   in6_addr bytes{};
   if (!absl::SimpleAtoi(text.substr(colon + 1), &port) || port > UINT16_MAX ||
       ::inet_pton(is_v6 ? AF_INET6 : AF_INET, host.c_str(), &bytes) != 1) {
-    return fail(fmt::format("--listen {} is no address and port", quote(text)),
+    return fail(fmt::format("--listen {} is not a valid address and port", quote(text)),
                 "write it as in 8080, 127.0.0.1:8080, [::1]:8080, or 0.0.0.0:8080 for every interface");
   }
   return ListenAddress{host, static_cast<uint16_t>(port),
                        is_v6 ? IN6_IS_ADDR_LOOPBACK(&bytes) : bytes.s6_addr[0] == IN_LOOPBACKNET};
+}
+
+std::multimap<std::string, std::string> parse_form(const std::string& body) {
+  std::multimap<std::string, std::string> parameters;
+  for (const absl::string_view field : absl::StrSplit(body, '&', absl::SkipEmpty())) {
+    const std::pair<absl::string_view, absl::string_view> parts =
+        absl::StrSplit(field, absl::MaxSplits('=', 1));
+    parameters.emplace(form_decoded(parts.first), form_decoded(parts.second));
+  }
+  return parameters;
 }
 
 std::string HttpRequest::parameter(const std::string& name) const {
@@ -138,11 +169,6 @@ Result<> serve_http(const ListenAddress& address, const std::function<Result<>(u
     ::setsockopt(listener = socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
   });
   server.set_pre_routing_handler([&answer](const httplib::Request& request, httplib::Response& response) {
-    // The library has no other way to turn these off, and its Brotli takes seconds for a megabyte.
-    auto& unread = const_cast<httplib::Request&>(request);
-    unread.headers.erase("Accept-Encoding");
-    unread.ranges.clear();
-
     if (request.method == "POST" && request.path.size() < 64)
       return httplib::Server::HandlerResponse::Unhandled;
     send_reply(request.method == "GET" || request.method == "HEAD"

@@ -21,6 +21,9 @@ struct ListenAddress {
 // "8080", "127.0.0.1:8080", "localhost:8080" or "[::1]:8080".
 Result<ListenAddress> parse_listen_address(const std::string& text);
 
+// A body of the type application/x-www-form-urlencoded. The library's own reader stops at 8 KiB.
+std::multimap<std::string, std::string> parse_form(const std::string& body);
+
 struct HttpRequest {
   std::string path;
   std::multimap<std::string, std::string> parameters;
