@@ -1,9 +1,10 @@
 # esbuild only strips the types, so the build needs no Node.js. scripts/lint checks them.
 find_program(ESBUILD esbuild REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ui/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ui/* flame/*)
+set(entries ui/main.ts ui/main.css flame/flame.js flame/flame.css)
+list(TRANSFORM entries PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_custom_command(OUTPUT bundle.cpp
-  COMMAND ${ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/ui/main.ts ${CMAKE_CURRENT_SOURCE_DIR}/ui/main.css
-          --bundle --minify --target=es2022 --outdir=. --log-level=warning
+  COMMAND ${ESBUILD} ${entries} --bundle --minify --target=es2022 --outdir=. --log-level=warning
   COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
   DEPENDS ${sources} bundle.cpp.in embed.cmake)
 add_library(wick_viewer STATIC bundle.cpp)

@@ -13,10 +13,9 @@
 #include "base/text.h"
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
-#include "cli/reports/flame_page.h"
-#include "cli/reports/flame_script.h"
 #include "cli/reports/tree.h"
 #include "profile/saturate.h"
+#include "web/bundle.h"
 
 namespace wick {
 namespace {
@@ -119,20 +118,28 @@ std::string page(const TreeReport& report, bool shows_self) {
   size_t depth = 0;
   for (const TreeRow& row : report.tree.rows) depth = std::max(depth, row.depth);
   return fmt::format(
-      R"(<?xml version="1.0" encoding="UTF-8"?>
+      R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{0}">
 <title>Wick: {1}</title>
 <style>{2}</style>
 <rect id="page" width="100%" height="100%" fill="white"/>
-{3}<svg x="1%" y="{4}" width="98%">{5}{6}</svg>
-<svg id="boxes" x="1%" y="{7}" width="98%">
-{8}</svg>
-{9}<script><![CDATA[{10}]]></script>
+{3}<svg x="1%" y="{4}" width="98%">
+<foreignObject y="4" width="320" height="28"><div xmlns="http://www.w3.org/1999/xhtml">
+<input id="search" type="search" size="28" placeholder="Search with a regex (/)" aria-label="Search"/>
+<button id="reset">Reset (Esc)</button>
+</div></foreignObject>
+<text id="matched" x="760" y="20"/>
+<text id="detail" y="43">Arrows move. Enter or a click zooms in, Backspace out. n and N go to matches. t is light or dark.</text>
+{5}</svg>
+<svg id="boxes" x="1%" y="{6}" width="98%">
+{7}</svg>
+<foreignObject id="tip-place" x="1%" width="98%" height="100%">
+<div xmlns="http://www.w3.org/1999/xhtml" id="tip" role="status"/></foreignObject>
+<script><![CDATA[{8}]]></script>
 </svg>
-)",
-      top + kControlsHeight + (depth + 2) * kLineHeight, xml(report.tree.metric), kFlameStyle, header,
-      top + 4, kFlameControls, legend(), top + kControlsHeight, boxes(report.tree, shows_self), kFlameTip,
-      kFlameScript);
+)svg",
+      top + kControlsHeight + (depth + 2) * kLineHeight, xml(report.tree.metric), flame_style(), header,
+      top + 4, legend(), top + kControlsHeight, boxes(report.tree, shows_self), flame_script());
 }
 
 struct FlameArguments : TreeArguments {
@@ -174,7 +181,8 @@ Command flame_command() {
   return {.name = "flame",
           .description = "Write an interactive flame graph as SVG",
           .options = given->options({output_option(given->output)}, "0.02"),
-          .prepare = parse_then(given, run_flame)};
+          .prepare = parse_then(given, run_flame),
+          .examples = {{"A flame graph of the last hour", "wick flame --since 1h -o flame.svg"}}};
 }
 
 }  // namespace wick
