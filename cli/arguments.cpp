@@ -38,6 +38,12 @@ void add_option(CLI::App& command, const Option& option) {
   for (const std::string& name : option.excludes) added.excludes(command.get_option(name));
 }
 
+std::string footer_of(const Command& command) {
+  std::string text = (command.footer.empty() ? "" : command.footer + "\n\n") + "Examples:";
+  for (const Example& example : command.examples) text += "\n  # " + example.purpose + "\n  " + example.line;
+  return text;
+}
+
 class Parser {
  public:
   Parser() {
@@ -54,10 +60,10 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.fallthrough();
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
-    app_.footer("Run `wick COMMAND --help` for the options of a command.");
+    app_.footer("Run `wick COMMAND --help` for the options of a command, and examples.");
     for (const Command& command : commands_) {
       CLI::App& added = *app_.add_subcommand(command.name, command.description);
-      added.group("Commands")->footer(command.footer);
+      added.group(command.group)->footer(footer_of(command));
       for (const Option& option : command.options) add_option(added, option);
     }
   }

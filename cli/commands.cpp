@@ -1,42 +1,35 @@
 #include "cli/commands.h"
 
-// Each is a function beside the command's code, in one of the folders here.
-#define WICK_COMMANDS(ADD) \
-  ADD(record_command)      \
-  ADD(top_command)         \
-  ADD(tree_command)        \
-  ADD(butterfly_command)   \
-  ADD(timeline_command)    \
-  ADD(diff_command)        \
-  ADD(ranks_command)       \
-  ADD(flame_command)       \
-  ADD(export_command)      \
-  ADD(web_command)         \
-  ADD(report_command)      \
-  ADD(annotate_command)    \
-  ADD(archive_command)     \
-  ADD(symbolize_command)   \
-  ADD(events_command)      \
-  ADD(doctor_command)      \
-  ADD(status_command)      \
-  ADD(list_command)        \
-  ADD(rotate_command)      \
-  ADD(reload_command)      \
-  ADD(pause_command)       \
-  ADD(resume_command)      \
-  ADD(mark_command)        \
-  ADD(boost_command)       \
-  ADD(keep_command)        \
-  ADD(pull_command)        \
-  ADD(push_command)        \
-  ADD(relay_command)
+// The commands by task. Each is made by a function beside its code, in one of the folders here.
+// clang-format off
+#define WICK_COMMANDS(GROUP, ADD) \
+  GROUP("Find where the time goes") \
+    ADD(top) ADD(tree) ADD(butterfly) ADD(timeline) ADD(diff) ADD(annotate) ADD(ranks) \
+  GROUP("View and share") \
+    ADD(web) ADD(flame) ADD(report) ADD(export) ADD(archive) ADD(symbolize) \
+  GROUP("Record without the daemon") \
+    ADD(record) ADD(events) \
+  GROUP("Check the daemon") \
+    ADD(status) ADD(doctor) ADD(list) \
+  GROUP("Control the daemon") \
+    ADD(boost) ADD(mark) ADD(keep) ADD(pause) ADD(resume) ADD(rotate) ADD(reload) \
+  GROUP("Move profiles between hosts") \
+    ADD(pull) ADD(push) ADD(relay)
+// clang-format on
 
 namespace wick {
 
-#define WICK_DECLARE(function) Command function();
-WICK_COMMANDS(WICK_DECLARE)
+#define WICK_SKIP(title)
+#define WICK_DECLARE(name) Command name##_command();
+WICK_COMMANDS(WICK_SKIP, WICK_DECLARE)
 
-#define WICK_CALL(function) function(),
-std::vector<Command> all_commands() { return {WICK_COMMANDS(WICK_CALL)}; }
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  std::string group;
+#define WICK_START(title) group = title;
+#define WICK_APPEND(name) commands.emplace_back(name##_command()).group = group;
+  WICK_COMMANDS(WICK_START, WICK_APPEND)
+  return commands;
+}
 
 }  // namespace wick

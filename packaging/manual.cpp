@@ -1,9 +1,11 @@
-// The COMMANDS section of wick(1).
+// The sections of wick(1) that describe the commands, one for each group.
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "packaging/description.h"
 
@@ -64,7 +66,10 @@ std::string synopsis(const Command& command) {
 std::string describe_for_man(std::span<const Command> commands) {
   std::string page;
   std::string filters;  // Many commands share them, so they are listed once.
+  std::string group;
   for (const Command& command : commands) {
+    if (std::exchange(group, command.group) != command.group)
+      page += ".SH " + absl::AsciiStrToUpper(command.group) + "\n";
     page += ".SS " + command.name + "\n" + synopsis(command) + "\n.PP\n" + roff(command.description) + ".\n";
     if (!command.footer.empty()) page += roff(command.footer) + "\n";
     for (const Option& option : command.options) {
@@ -74,6 +79,8 @@ std::string describe_for_man(std::span<const Command> commands) {
         filters += entry(option);
       }
     }
+    for (const Example& example : command.examples)
+      page += ".PP\n" + roff(example.purpose) + ":\n.IP\n" + bold(example.line) + "\n";
   }
   return page + ".SH FILTERS\n" + filters;
 }

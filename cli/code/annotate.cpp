@@ -58,7 +58,9 @@ Command annotate_command() {
           {"--syntax", &given->syntax, "STYLE", "Of x86-64 instructions", given->syntax, {"att", "intel"}},
           source_path_option(given->source_paths),
       }),
-      .prepare = parse_then(given, run_annotate)};
+      .prepare = parse_then(given, run_annotate),
+      .examples = {
+          {"The hot lines and instructions of a function", "wick annotate parse_request --since 1h"}}};
 }
 
 }  // namespace wick

@@ -101,7 +101,9 @@ Command archive_command() {
       .prepare = parse_then(given, run_archive),
       .footer =
           "The archive holds whatever source files the debug information names. Check the list before you "
-          "share it."};
+          "share it.",
+      .examples = {
+          {"Everything needed to annotate on another machine", "wick archive --since 1h -o hour.zip"}}};
 }
 
 }  // namespace wick

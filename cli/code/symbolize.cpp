@@ -226,7 +226,9 @@ Command symbolize_command() {
           .prepare = parse_then(given, run_symbolize),
           .footer =
               "It also looks in /usr/lib/debug and at each binary's recorded path. Files are matched by "
-              "build id."};
+              "build id.",
+          .examples = {{"Name last week's stacks after installing a debug package",
+                        "sudo wick symbolize --in-place --since 7d"}}};
 }
 
 }  // namespace wick

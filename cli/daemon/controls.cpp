@@ -127,7 +127,8 @@ Command pause_command() {
       .options = {json_option(given->json),
                   {"-d,--duration", &given->typed_duration, "DURATION", "Resume by itself after this long"}},
       .prepare = parse_then(given, steer),
-      .hosts = Hosts::kEach};
+      .hosts = Hosts::kEach,
+      .examples = {{"Stay out of a benchmark's way", "sudo wick pause -d 10m"}}};
 }
 
 Command resume_command() {
@@ -137,7 +138,8 @@ Command resume_command() {
           .description = "Sample again after a pause",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, steer),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"End a pause early", "sudo wick resume"}}};
 }
 
 Command boost_command() {
@@ -167,7 +169,9 @@ Command boost_command() {
           .description = "Sample at a higher rate for a while, or trace some processes",
           .options = std::move(options),
           .prepare = parse_then(given, steer),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Sample at 999 Hz for two minutes", "sudo wick boost -d 2m"},
+                       {"Trace a process's waits for locks", "sudo wick boost --locks -p 812"}}};
 }
 
 Command mark_command() {
@@ -177,7 +181,8 @@ Command mark_command() {
           .options = {json_option(given->json),
                       {.names = "TEXT", .variable = &given->words, .help = "The note", .is_required = true}},
           .prepare = parse_then(given, run_mark),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Note a deployment", "sudo wick mark 'deployed v2.3'"}}};
 }
 
 Command reload_command() {
@@ -186,7 +191,8 @@ Command reload_command() {
           .description = "Make the daemon read its config again",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_reload),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Apply a change to /etc/wick/wickd.yaml", "sudo wick reload"}}};
 }
 
 }  // namespace wick

@@ -110,7 +110,8 @@ Command doctor_command() {
           .description = "Check the host and the daemon, and make a trial recording",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_doctor),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Find out why samples or names are missing", "sudo wick doctor"}}};
 }
 
 }  // namespace wick

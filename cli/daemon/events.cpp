@@ -126,7 +126,8 @@ Command events_command() {
           .options = {{"--all", &given->all, "", "Add libpfm4's events for this CPU model"},
                       json_option(given->json)},
           .prepare = parse_then(given, run_events),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"What `wick record --counters` can count here", "sudo wick events"}}};
 }
 
 }  // namespace wick

@@ -116,7 +116,9 @@ Command keep_command() {
                       {"NOTE", &given->words, "", "Why it is kept"},
                       json_option(given->json)},
           .prepare = parse_then(given, run_keep),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Keep an incident at full detail",
+                        "sudo wick keep --since 14:00 --until 14:30 'the outage'"}}};
 }
 
 }  // namespace wick

@@ -176,7 +176,8 @@ Command pull_command() {
            {"--move", &given->move, "", "Remove each original once its copy is safe, unless it is kept"},
            json_option(given->json)},
       .prepare = parse_then(given, run_pull),
-      .hosts = Hosts::kEach};
+      .hosts = Hosts::kEach,
+      .examples = {{"Copy another host's profiles", "wick --host web1 pull profiles/web1"}}};
 }
 
 }  // namespace wick

@@ -12,7 +12,8 @@ Command relay_command() {
       .description = "Join standard input and output to the daemon's socket, as --host needs",
       .prepare = parse_then(
           given, [](const DaemonArguments& parsed) { return serve_relay(parsed.daemon.address().socket); }),
-      .hosts = Hosts::kRefused};
+      .hosts = Hosts::kRefused,
+      .examples = {{"What `wick --host` runs on the remote host", "wick relay"}}};
 }
 
 }  // namespace wick

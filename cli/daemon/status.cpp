@@ -95,7 +95,8 @@ Command status_command() {
           .description = "Show what the daemon samples, loses and costs",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_status),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Check the daemon on another host", "wick --host web1 status"}}};
 }
 
 }  // namespace wick

@@ -53,7 +53,8 @@ Command list_command() {
           .description = "List the profiles that the daemon has stored",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_list),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"See how far back the profiles go", "wick list"}}};
 }
 
 Command rotate_command() {
@@ -62,7 +63,8 @@ Command rotate_command() {
           .description = "Store the open window now",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_rotate),
-          .hosts = Hosts::kEach};
+          .hosts = Hosts::kEach,
+          .examples = {{"Store the latest samples before a backup", "sudo wick rotate"}}};
 }
 
 }  // namespace wick

@@ -115,7 +115,8 @@ Command push_command() {
        json_option(own.json)},
       [given](const Daemons& daemons) { return prepare_push(*given, daemons); },
       "It runs until it is stopped, and goes on where it was when it is started again.",
-      Hosts::kRefused};
+      Hosts::kRefused,
+      {{"Feed a Pyroscope server", "wick push --pyroscope http://localhost:4040"}}};
 }
 
 }  // namespace wick

@@ -70,7 +70,8 @@ Command butterfly_command() {
                .is_required = true},
               given->rows_option(),
           }),
-          .prepare = parse_then(given, run_butterfly)};
+          .prepare = parse_then(given, run_butterfly),
+          .examples = {{"Who calls malloc, and what it calls", "wick butterfly malloc --since 1h"}}};
 }
 
 }  // namespace wick

@@ -198,7 +198,8 @@ Command diff_command() {
           "The baseline comes first:\n"
           "  wick diff BASE NEW                                  two files or folders\n"
           "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
-          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it"};
+          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it",
+      .examples = {{"What changed after a deployment at 14:00", "wick diff 13:30..14:00 14:05..14:35"}}};
 }
 
 }  // namespace wick

@@ -111,7 +111,8 @@ Command export_command() {
                given->format,
                {"pprof", "folded", "speedscope"}},
           }),
-          .prepare = parse_then(given, run_export)};
+          .prepare = parse_then(given, run_export),
+          .examples = {{"The last hour, for `go tool pprof`", "wick export --since 1h -o hour.pb.gz"}}};
 }
 
 }  // namespace wick

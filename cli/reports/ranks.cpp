@@ -58,7 +58,8 @@ Command ranks_command() {
   return {.name = "ranks",
           .description = "Show the imbalance between the ranks of an MPI job",
           .options = given->after({}),
-          .prepare = parse_then(given, run_ranks)};
+          .prepare = parse_then(given, run_ranks),
+          .examples = {{"Which ranks of a job recorded with --mpi wait", "wick ranks wick.pb.gz"}}};
 }
 
 }  // namespace wick

@@ -190,7 +190,8 @@ Command timeline_command() {
               {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},
               given->rows_option(),
           }),
-          .prepare = parse_then(given, run_timeline)};
+          .prepare = parse_then(given, run_timeline),
+          .examples = {{"When CPU use rose in the last hour", "wick timeline --since 1h --step 1m"}}};
 }
 
 }  // namespace wick

@@ -145,7 +145,11 @@ Command top_command() {
               {"--user-kernel", &given->splits_kernel, "", "Split each row's total into user and kernel"},
           }),
           .prepare = parse_then(given, run_top),
-          .footer = "Give --metric several names, as in cpu,blocked, to see them side by side."};
+          .footer = "Give --metric several names, as in cpu,blocked, to see them side by side.",
+          .examples = {{"What a service spent CPU on during an incident",
+                        "wick top --since 03:10 --until 03:15 --comm postgres"},
+                       {"What threads waited for in the last five minutes",
+                        "wick top --metric blocked --no-parked --by wait"}}};
 }
 
 }  // namespace wick

@@ -108,7 +108,8 @@ Command tree_command() {
   return {.name = "tree",
           .description = "Show the call tree",
           .options = given->options({}, "1"),
-          .prepare = parse_then(given, run_tree)};
+          .prepare = parse_then(given, run_tree),
+          .examples = {{"The call paths that take 5% or more", "wick tree --comm nginx --min 5"}}};
 }
 
 }  // namespace wick

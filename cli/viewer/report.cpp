@@ -36,18 +36,19 @@ Result<> run_report(const ReportArguments& given) {
 
 Command report_command() {
   const auto given = std::make_shared<ReportArguments>();
-  return {
-      .name = "report",
-      .description = "Write the viewer and its data as one HTML file",
-      .options = given->after({
-          output_option(given->output, "HTML file"),
-          {"--annotate", &given->annotated, "N", "Include the source and instructions of so many functions",
-           std::to_string(given->annotated)},
-          source_path_option(given->source_paths),
-      }),
-      .prepare = parse_then(given, run_report),
-      .footer =
-          "The file holds lines of the hottest functions' source. Give --annotate 0 to share it without."};
+  return {.name = "report",
+          .description = "Write the viewer and its data as one HTML file",
+          .options = given->after({
+              output_option(given->output, "HTML file"),
+              {"--annotate", &given->annotated, "N",
+               "Include the source and instructions of so many functions", std::to_string(given->annotated)},
+              source_path_option(given->source_paths),
+          }),
+          .prepare = parse_then(given, run_report),
+          .footer =
+              "The file holds lines of the hottest functions' source. Give --annotate 0 to share it without.",
+          .examples = {{"An incident as a file to share",
+                        "wick report --since 03:10 --until 03:20 -o incident.html"}}};
 }
 
 }  // namespace wick

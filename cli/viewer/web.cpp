@@ -64,7 +64,8 @@ Command web_command() {
           source_path_option(site.source_paths),
       }),
       .prepare = parse_then(given, run_web),
-      .footer = "It prints a URL, and runs until it is stopped. The filters choose what that URL opens on."};
+      .footer = "It prints a URL, and runs until it is stopped. The filters choose what that URL opens on.",
+      .examples = {{"Browse the last hour", "wick web --since 1h"}}};
 }
 
 }  // namespace wick

@@ -77,7 +77,7 @@ class Installed(InFolder):
     def commands(self) -> dict[str, set[str]]:
         """Each command's options, as its --help has them."""
         wick = self.prefix / "bin/wick"
-        names = re.findall(r"^  (\w+)", run(wick, "--help").partition("Commands:")[2], re.MULTILINE)
+        names = re.findall(r"^  (\w+)", run(wick, "--help"), re.MULTILINE)
         commands = {name: options_in(run(wick, name, "--help")) - {"-h", "--help"} for name in names}
         self.assertIn("--since", commands["top"])
         return commands
