@@ -53,7 +53,8 @@ it("takes parameters as a body of up to 1 MiB", async () => {
 
 it("neither compresses nor cuts an answer", async () => {
   const headers = { "Accept-Encoding": "br, gzip", Range: "bytes=0-9" };
-  assert.deepEqual(await ask(`/?token=${token}`, { headers }), await ask(`/?token=${token}`));
+  const path = `/api/top?token=${token}`;
+  assert.deepEqual(await ask(path, { headers }), await ask(path));
 });
 
 it("closes a connection that sends nothing", { timeout: 30_000 }, async () => {
