@@ -9,8 +9,7 @@
 
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
-#include "profile/pprof/pprof_fields.h"
-#include "profile/pprof/pprof_messages.h"
+#include "profile/pprof/wire.h"
 
 namespace wick {
 namespace {
@@ -24,23 +23,6 @@ Knowledge knowledge_from(bool has_name, bool has_line) {
 
 bool is_named(const SourceFrame& frame) {
   return !frame.is_made_up() && !(frame.function.empty() && frame.system_name.empty());
-}
-
-// Calls `visit` with each field's number, all of its bytes, and its contents if it is a string or a message.
-template <typename Field, typename Visit>
-void each_field(std::string_view bytes, const Visit& visit) {
-  const char* start = bytes.data();
-  for (protozero::pbf_message<Field> message(bytes.data(), bytes.size()); message.next();) {
-    const Field field = message.tag();
-    std::optional<std::string_view> nested;
-    if (message.wire_type() == protozero::pbf_wire_type::length_delimited) {
-      nested = contents(message);
-    } else {
-      message.skip();
-    }
-    const char* const end = message.data().data();
-    visit(field, std::string_view(std::exchange(start, end), end), nested);
-  }
 }
 
 class Editor {
@@ -61,16 +43,16 @@ class Editor {
 
     std::string edited;
     edited.reserve(fields_.size() + added_.size());
-    each_field<ProfileField>(
-        fields_, [&](ProfileField field, std::string_view whole, std::optional<std::string_view> nested) {
-          if (nested && field == ProfileField::kMapping) {
-            pbf_builder<ProfileField>(edited).add_message(field, with_flags(*nested));
-          } else if (nested && new_locations_.contains(nested->data())) {
-            pbf_builder<ProfileField>(edited).add_message(field, new_locations_[nested->data()]);
-          } else {
-            edited += whole;
-          }
-        });
+    for (std::string_view rest = fields_; !rest.empty();) {
+      const auto field = take_field<ProfileField>(rest);
+      if (field.is_message(ProfileField::kMapping)) {
+        pbf_builder<ProfileField>(edited).add_message(field.name, with_flags(field.payload));
+      } else if (field.is_nested && new_locations_.contains(field.payload.data())) {
+        pbf_builder<ProfileField>(edited).add_message(field.name, new_locations_[field.payload.data()]);
+      } else {
+        edited += field.whole;
+      }
+    }
     edited += added_;
     return edited;
   }
@@ -149,9 +131,10 @@ class Editor {
 
     mapping.gained = std::max(mapping.gained, knowledge_of(better));
     std::string& edited = new_locations_[bytes.data()];
-    each_field<LocationField>(bytes, [&](LocationField field, std::string_view whole, const auto&) {
-      if (field != LocationField::kLine) edited += whole;
-    });
+    while (!bytes.empty()) {
+      if (const auto field = take_field<LocationField>(bytes); field.name != LocationField::kLine)
+        edited += field.whole;
+    }
     pbf_builder<LocationField> message(edited);
     for (const SourceFrame& frame : better) {
       pbf_builder<LineField> line(message, LocationField::kLine);
@@ -209,18 +192,16 @@ Knowledge knowledge_of(std::span<const SourceFrame> frames) {
       std::ranges::any_of(frames, [](const SourceFrame& frame) { return frame.line != 0; }));
 }
 
-Result<std::optional<std::string>> edit_pprof(std::string_view file, const EditLocation& edit) try {
-  if (!is_gzip(file)) return Editor(file).run(edit);
-  const std::string fields = WICK_TRY(gunzip(file, pprof_limits::kBytes));
-  const std::optional<std::string> edited = Editor(fields).run(edit);
-  if (!edited) return std::nullopt;
-  std::string packed = gzip(*edited);
-  packed.replace(0, gzip_header_size(packed), file.substr(0, gzip_header_size(file)));
-  return packed;
-} catch (const Malformed& error) {
-  return fail(fmt::format("not a valid pprof profile: {}", error.what()));
-} catch (const protozero::exception&) {
-  return fail("not a valid pprof profile: it is truncated, or in another format");
+Result<std::optional<std::string>> edit_pprof(std::string_view file, const EditLocation& edit) {
+  return catching([&]() -> Result<std::optional<std::string>> {
+    if (!is_gzip(file)) return Editor(file).run(edit);
+    const std::string fields = WICK_TRY(gunzip(file, pprof_limits::kBytes));
+    const std::optional<std::string> edited = Editor(fields).run(edit);
+    if (!edited) return std::nullopt;
+    std::string packed = gzip(*edited);
+    packed.replace(0, gzip_header_size(packed), file.substr(0, gzip_header_size(file)));
+    return packed;
+  });
 }
 
 }  // namespace wick

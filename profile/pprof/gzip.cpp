@@ -52,7 +52,7 @@ Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& 
           fmt::format("the gzip data is damaged ({})", stream.msg != nullptr ? stream.msg : zError(status)),
           "copy or record the profile again");
     }
-    take({chunk.data(), size});
+    if (take) WICK_CHECK(take({chunk.data(), size}));
     if (status == Z_STREAM_END) {
       whole = packed_size - bytes.size() - stream.avail_in;
       if (stream.avail_in == 0 && bytes.empty()) return {};
@@ -108,7 +108,10 @@ Result<std::string> gunzip(std::string_view bytes, size_t limit) {
       inflate_only_member(bytes, output))
     return output;
   output.clear();
-  WICK_CHECK(gunzip_in_pieces(bytes, limit, [&output](std::string_view piece) { output += piece; }));
+  WICK_CHECK(gunzip_in_pieces(bytes, limit, [&output](std::string_view piece) {
+    output += piece;
+    return Result<>();
+  }));
   return output;
 }
 
@@ -121,7 +124,7 @@ size_t unpacked_size(std::string_view bytes) {
 
 Result<std::string_view> whole_members(std::string_view bytes, size_t limit) {
   size_t whole = 0;
-  Result<> inflated = inflate_members(bytes, limit, [](std::string_view) {}, whole);
+  Result<> inflated = inflate_members(bytes, limit, {}, whole);
   if (!inflated && inflated.error().code == EFBIG) return Failure(std::move(inflated.error()));
   return bytes.substr(0, whole);
 }

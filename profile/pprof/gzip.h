@@ -29,7 +29,8 @@ size_t unpacked_size(std::string_view bytes);
 Result<std::string_view> whole_members(std::string_view bytes, size_t limit);
 
 // Like gunzip, but holds 64 KiB at a time. A piece is handed over before its member's checksum is known.
-using TakePiece = std::function<void(std::string_view)>;
-Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece& take);
+// Stops at the first failure of `take`. Without one it only checks the data.
+using TakePiece = std::function<Result<>(std::string_view)>;
+Result<> gunzip_in_pieces(std::string_view bytes, size_t limit, const TakePiece& take = {});
 
 }  // namespace wick

@@ -1,9 +1,8 @@
 // The ways from a file's bytes to the PprofReader. A gzipped file is weighed before it is read.
 #include "profile/pprof/gzip.h"
-#include "profile/pprof/packed_fields.h"
 #include "profile/pprof/pprof.h"
-#include "profile/pprof/pprof_messages.h"
 #include "profile/pprof/pprof_reader.h"
+#include "profile/pprof/wire.h"
 
 namespace wick {
 namespace {
@@ -12,27 +11,13 @@ using Rows = PprofReader::Rows;
 
 constexpr size_t kMostUnpackedAtOnce = size_t{32} << 20;
 
-Failure invalid(std::string_view reason) {
-  return fail(fmt::format("not a valid pprof profile: {}", reason),
-              "give a whole file written by wick or by another pprof tool");
-}
-
-template <typename Read>
-auto catching(const Read& read) -> decltype(read()) try {
-  return read();
-} catch (const Malformed& error) {
-  return invalid(error.what());
-} catch (const protozero::exception&) {
-  return invalid("it is truncated, or in another format");
-}
-
 Result<Profile> read_whole(PprofReader& reader) {
   WICK_CHECK(reader.read(reader.weight().samples()));
   return std::move(reader).finish();
 }
 
 Result<Profile> decode_plain(std::string_view bytes, Rows rows) {
-  if (bytes.empty()) return invalid("it is empty");
+  if (bytes.empty()) return invalid_pprof("it is empty");
   return catching([&] {
     check_limit(bytes.size(), pprof_limits::kBytes, "bytes");
     PprofReader reader(bytes, rows);
@@ -57,21 +42,22 @@ Result<Profile> decode_pprof_in_pieces(std::string_view bytes) {
   const Result<PprofWeight> weight = catching([&] { return weigh_packed(bytes); });
   if (!weight) {
     // Damaged gzip unpacks to anything until its checksum is reached, and is then the better reason.
-    if (weight.error().code != EFBIG)
-      WICK_CHECK(gunzip_in_pieces(bytes, pprof_limits::kBytes, [](std::string_view) {}));
+    if (weight.error().code != EFBIG) WICK_CHECK(gunzip_in_pieces(bytes, pprof_limits::kBytes));
     return Failure(weight.error());
   }
   return catching([&]() -> Result<Profile> {
     std::string tables;
     tables.reserve(weight->table_bytes());
-    WICK_CHECK(
-        each_packed_field(bytes, pprof_limits::kFieldBytes, [&](uint32_t number, std::string_view field) {
-          if (number != static_cast<uint32_t>(ProfileField::kSample)) tables += field;
-        }));
+    WICK_CHECK(each_packed_field(bytes, [&](const OuterField& field) -> Result<> {
+      if (field.name != ProfileField::kSample) tables += field.whole;
+      return {};
+    }));
     PprofReader reader(tables, Rows::kDistinct);
     WICK_CHECK(reader.read(weight->samples()));
-    WICK_CHECK(each_packed_field(bytes, pprof_limits::kFieldBytes,
-                                 [&](uint32_t, std::string_view field) { reader.read_more_samples(field); }));
+    WICK_CHECK(each_packed_field(bytes, [&](const OuterField& field) -> Result<> {
+      if (field.is_message(ProfileField::kSample)) reader.read_sample(field.payload);
+      return {};
+    }));
     return std::move(reader).finish();
   });
 }

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "profile/pprof/comments.h"
 #include "profile/pprof/pprof.h"
-#include "profile/pprof/pprof_messages.h"
+#include "profile/pprof/wire.h"
 #include "profile/schema.h"
 
 namespace wick {
 namespace {
-
-using protozero::pbf_message;
 
 constexpr size_t kCommentLimit = 1 << 20;
 
@@ -56,17 +55,13 @@ uint32_t PprofReader::Ids::other(uint64_t id) const {
 }
 
 PprofReader::PprofReader(std::string_view fields, Rows rows) : is_distinct_(rows == Rows::kDistinct) {
-  const char* start = fields.data();
-  for (protozero::pbf_reader message(fields.data(), fields.size()); message.next();) {
-    const uint32_t number = message.tag();
-    message.skip();
-    const char* const end = message.data().data();
-    weight_.add(number, end - start);
-    if (number < stretches_.size()) {
-      Stretch& known = stretches_[number];
-      known.bytes = {known.rows++ == 0 ? start : known.bytes.data(), end};
+  while (!fields.empty()) {
+    const auto field = take_field<ProfileField>(fields);
+    weight_.add(field.name, field.whole.size());
+    if (const auto index = static_cast<size_t>(field.name); index < stretches_.size()) {
+      Stretch& known = stretches_[index];
+      known.bytes = {known.rows++ == 0 ? field.whole.begin() : known.bytes.begin(), field.whole.end()};
     }
-    start = end;
   }
 }
 
@@ -84,10 +79,6 @@ Result<> PprofReader::read(size_t samples) {
   each_row(ProfileField::kLocation, [this](std::string_view bytes) { read_location(bytes); });
   each_row(ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
   return {};
-}
-
-void PprofReader::read_more_samples(std::string_view fields) {
-  each_message(fields, ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
 }
 
 void PprofReader::reserve(size_t samples) {
@@ -122,11 +113,12 @@ std::vector<std::string_view> PprofReader::read_comments() const {
   std::vector<std::string_view> comments;
   std::vector<bool> seen(profile_.strings.size());
   absl::flat_hash_set<std::string_view> texts;
-  for (const uint64_t index : read_repeated(stretch(ProfileField::kComment).bytes, ProfileField::kComment,
-                                            kCommentLimit, "comments")) {
+  size_t count = 0;
+  each_number(stretch(ProfileField::kComment).bytes, ProfileField::kComment, [&](uint64_t index) {
+    check_limit(++count, kCommentLimit, "comments");
     if (!seen[string(index)] && texts.insert(text(index)).second) comments.emplace_back(text(index));
     seen[string(index)] = true;
-  }
+  });
   return comments;
 }
 
@@ -139,9 +131,10 @@ Column PprofReader::read_value_type(std::string_view bytes) const {
 }
 
 void PprofReader::read_header() {
-  const std::string_view starts = stretch(ProfileField::kTimeNanos).bytes;
-  if (read_repeated(starts, ProfileField::kTimeNanos, kCommentLimit, "start times").size() > 1)
-    throw Malformed("it holds several profiles, one after the other");
+  bool has_start = false;
+  each_number(stretch(ProfileField::kTimeNanos).bytes, ProfileField::kTimeNanos, [&](uint64_t) {
+    if (std::exchange(has_start, true)) throw Malformed("it holds several profiles, one after the other");
+  });
 
   each_message(stretch(ProfileField::kSampleType).bytes, ProfileField::kSampleType,
                [this](std::string_view bytes) { profile_.columns.push_back(read_value_type(bytes)); });
@@ -202,13 +195,10 @@ void PprofReader::read_location(std::string_view bytes) {
 // Any fields of a sample that include all of its frames.
 StackId PprofReader::read_stack(std::string_view fields) {
   stack_.clear();
-  for (pbf_message<SampleField> message(fields.data(), fields.size());
-       message.next(SampleField::kLocationId);) {
-    each_varint(varints(message), [this](uint64_t id) {
-      stack_.push_back(locations_[id]);
-      check_limit(stack_.size(), pprof_limits::kLocationsPerStack, "frames in a stack");
-    });
-  }
+  each_number(fields, SampleField::kLocationId, [this](uint64_t id) {
+    stack_.push_back(locations_[id]);
+    check_limit(stack_.size(), pprof_limits::kLocationsPerStack, "frames in a stack");
+  });
   // Queries expand each frame into its inlined calls.
   if (stack_.size() * most_lines_ > pprof_limits::kLinesPerStack) {
     size_t lines = 0;
@@ -265,20 +255,17 @@ void PprofReader::read_sample(std::string_view bytes) {
   values_.clear();
   std::string_view frames;
   std::string_view labels = bytes.substr(bytes.size());
-  const char* start = bytes.data();
-  for (pbf_message<SampleField> message(bytes.data(), bytes.size()); message.next();
-       start = message.data().data()) {
-    const SampleField field = message.tag();
-    const std::string_view numbers = varints(message);
-    if (field == SampleField::kLocationId) {
-      frames = {frames.empty() ? start : frames.data(), message.data().data()};
-    } else if (field == SampleField::kValue) {
-      each_varint(numbers, [this](uint64_t value) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const auto field = take_field<SampleField>(rest);
+    if (field.name == SampleField::kLocationId) {
+      frames = {frames.empty() ? field.whole.begin() : frames.begin(), field.whole.end()};
+    } else if (field.name == SampleField::kValue) {
+      field.each_number([this](uint64_t value) {
         values_.push_back(static_cast<int64_t>(value));
         check_limit(values_.size(), pprof_limits::kColumns, "columns");
       });
-    } else if (field == SampleField::kLabel && labels.empty()) {
-      labels = {start, bytes.end()};
+    } else if (field.name == SampleField::kLabel && labels.empty()) {
+      labels = {field.whole.begin(), bytes.end()};
     }
   }
   if (values_.size() != profile_.columns.size()) {

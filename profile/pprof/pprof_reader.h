@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/pprof/pprof_fields.h"
 #include "profile/pprof/pprof_weight.h"
 #include "profile/profile_builder.h"
 
@@ -31,8 +30,8 @@ class PprofReader {
 
   // Reads `fields`, and makes room for so many samples in all.
   Result<> read(size_t samples);
-  // Only for Rows::distinct.
-  void read_more_samples(std::string_view fields);
+  // Adds a sample that is not in `fields`. Its bytes must outlive the reader too, unless rows are distinct.
+  void read_sample(std::string_view bytes);
 
   Profile finish() && { return std::move(profile_); }
 
@@ -76,7 +75,6 @@ class PprofReader {
   void read_function(std::string_view bytes);
   void read_location(std::string_view bytes);
 
-  void read_sample(std::string_view bytes);
   StackId read_stack(std::string_view fields);
   std::optional<Label> read_label(std::string_view bytes, Sample& sample) const;
   void read_labels(std::string_view fields, Sample& sample);

@@ -5,10 +5,8 @@
 
 #include <algorithm>
 
-#include "profile/pprof/packed_fields.h"
 #include "profile/pprof/pprof.h"
-#include "profile/pprof/pprof_fields.h"
-#include "profile/pprof/pprof_messages.h"
+#include "profile/pprof/wire.h"
 #include "profile/profile.h"
 #include "profile/schema.h"
 
@@ -25,8 +23,6 @@ constexpr size_t kListRow = 128;  // A stack or a set of labels.
 constexpr size_t kPerTableByte = sizeof(Line) / 4 + 1;
 constexpr size_t kPerSampleByte = std::max(sizeof(LocationId), sizeof(Label) / 4);
 
-struct TooHeavy : std::exception {};
-
 // Adds up the stacks and sets of labels that differ. Only hashes are kept, and only so many: after that, all
 // that is not among them counts as new.
 class DistinctLists {
@@ -40,17 +36,13 @@ class DistinctLists {
   void add_sample(std::string_view bytes) {
     List stack{.hash = 1};
     List labels{.hash = 2};
-    for (protozero::pbf_message<SampleField> message(bytes.data(), bytes.size()); message.next();) {
-      if (message.tag() == SampleField::kLocationId) {
-        const std::string_view ids = varints(message);
-        stack.add(ids,
-                  sizeof(LocationId) * std::ranges::count_if(ids, [](char c) { return (c & 0x80) == 0; }));
-      } else if (message.tag() == SampleField::kLabel &&
-                 message.wire_type() == protozero::pbf_wire_type::length_delimited) {
-        if (const std::string_view label = contents(message); !is_time(label))
-          labels.add(label, sizeof(Label));
-      } else {
-        message.skip();
+    while (!bytes.empty()) {
+      const auto field = take_field<SampleField>(bytes);
+      if (field.name == SampleField::kLocationId) {
+        const size_t frames = std::ranges::count_if(field.payload, [](char c) { return (c & 0x80) == 0; });
+        stack.add(field.payload, frames * sizeof(LocationId));
+      } else if (field.is_message(SampleField::kLabel) && !is_time(field.payload)) {
+        labels.add(field.payload, sizeof(Label));
       }
     }
     for (const List& list : {stack, labels}) {
@@ -94,12 +86,11 @@ size_t memory_limit(size_t file_size) {
   return std::max(pprof_limits::kMemoryFloor, file_size * pprof_limits::kMemoryPerByte);
 }
 
-void PprofWeight::add(uint32_t number, size_t field_bytes) {
-  const bool is_sample = number == static_cast<uint32_t>(ProfileField::kSample);
+void PprofWeight::add(ProfileField name, size_t field_bytes) {
+  const bool is_sample = name == ProfileField::kSample;
   ++(is_sample ? samples_ : table_rows_);
   (is_sample ? sample_bytes_ : table_bytes_) += field_bytes;
-  if (number == static_cast<uint32_t>(ProfileField::kSampleType))
-    check_limit(++columns_, pprof_limits::kColumns, "columns");
+  if (name == ProfileField::kSampleType) check_limit(++columns_, pprof_limits::kColumns, "columns");
 }
 
 size_t PprofWeight::without_stacks_and_labels() const {
@@ -111,32 +102,29 @@ size_t PprofWeight::at_most() const {
   return without_stacks_and_labels() + samples_ * 2 * kListRow + sample_bytes_ * kPerSampleByte;
 }
 
-Result<PprofWeight> weigh_packed(std::string_view packed) try {
+Result<PprofWeight> weigh_packed(std::string_view packed) {
   const size_t limit = memory_limit(packed.size());
   PprofWeight weight;
   DistinctLists lists;
-  const auto check = [&] {
-    if (weight.without_stacks_and_labels() + lists.weight() > limit) throw TooHeavy();
+  const auto check = [&]() -> Result<> {
+    if (weight.without_stacks_and_labels() + lists.weight() <= limit) return {};
+    return Failure(
+        Error{fmt::format("it unpacks to more than the limit of {} bytes for a file of its size", limit),
+              "if you trust the file, unpack it with gunzip and give the result", EFBIG});
   };
-  WICK_CHECK(
-      each_packed_field(packed, pprof_limits::kFieldBytes, [&](uint32_t number, std::string_view field) {
-        weight.add(number, field.size());
-        check();
-        each_message(field, ProfileField::kStringTable,
-                     [&](std::string_view text) { lists.add_string(text); });
-      }));
+  WICK_CHECK(each_packed_field(packed, [&](const OuterField& field) {
+    weight.add(field.name, field.whole.size());
+    if (field.is_message(ProfileField::kStringTable)) lists.add_string(field.payload);
+    return check();
+  }));
   if (weight.at_most() <= limit) return weight;
 
-  // A pass of its own, since the strings may come last.
-  WICK_CHECK(each_packed_field(packed, pprof_limits::kFieldBytes, [&](uint32_t, std::string_view field) {
-    each_message(field, ProfileField::kSample, [&](std::string_view sample) { lists.add_sample(sample); });
-    check();
+  // It reads the file again, since the strings may come last.
+  WICK_CHECK(each_packed_field(packed, [&](const OuterField& field) {
+    if (field.is_message(ProfileField::kSample)) lists.add_sample(field.payload);
+    return check();
   }));
   return weight;
-} catch (const TooHeavy&) {
-  return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes for a file of its size",
-                                   memory_limit(packed.size())),
-                       "if you trust the file, unpack it with gunzip and give the result", EFBIG});
 }
 
 }  // namespace wick

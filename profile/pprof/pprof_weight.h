@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "profile/pprof/pprof_fields.h"
 
 namespace wick {
 
@@ -15,7 +16,7 @@ size_t memory_limit(size_t file_size);
 // The weight of a profile, from the number and the sizes of its outermost fields.
 class PprofWeight {
  public:
-  void add(uint32_t number, size_t field_bytes);
+  void add(ProfileField name, size_t field_bytes);
 
   [[nodiscard]] size_t samples() const { return samples_; }
   [[nodiscard]] size_t table_bytes() const { return table_bytes_; }  // Of all fields but the samples.

@@ -34,7 +34,7 @@ std::optional<std::string> correct_first_member(std::string_view bytes) {
 // As a crash leaves the last member. After a power cut, zeros can follow.
 bool is_cut_short(std::string_view bytes) {
   bytes = bytes.substr(0, bytes.find_last_not_of('\0') + 1);
-  const Result<> unpacked = gunzip_in_pieces(bytes, pprof_limits::kBytes, [](std::string_view) {});
+  const Result<> unpacked = gunzip_in_pieces(bytes, pprof_limits::kBytes);
   return !unpacked && unpacked.error().code == ENODATA;
 }
 

@@ -1,13 +1,11 @@
 #include "profile/store/stream_patch.h"
 
 #include <algorithm>
+#include <optional>
 #include <protozero/pbf_builder.hpp>
 
 #include "profile/pprof/gzip.h"
-#include "profile/pprof/packed_fields.h"
-#include "profile/pprof/pprof.h"
-#include "profile/pprof/pprof_fields.h"
-#include "profile/pprof/pprof_messages.h"
+#include "profile/pprof/wire.h"
 
 namespace wick {
 namespace {
@@ -50,10 +48,10 @@ class Patcher {
   Result<> add(std::string_view stretch) {
     const std::chrono::nanoseconds before = duration_;
     first_duration_.reset();
-    new_strings_ = 0;
-    WICK_CHECK(each_packed_field(stretch, pprof_limits::kFieldBytes,
-                                 [this](uint32_t, std::string_view field) { read(field); }));
-    strings_ += new_strings_;
+    WICK_CHECK(each_packed_field(stretch, [this](const OuterField& field) {
+      read(field);
+      return Result<>();
+    }));
     std::string lost;
     for (; strings_ <= highest_string_; ++strings_)
       pbf_builder<ProfileField>(lost).add_string(ProfileField::kStringTable, kStandIn);
@@ -98,9 +96,7 @@ class Patcher {
   }
 
   void read_sample(std::string_view sample) {
-    for (const uint64_t id :
-         read_repeated(sample, SampleField::kLocationId, pprof_limits::kLocationsPerStack, "frames"))
-      locations_.use(id);
+    each_number(sample, SampleField::kLocationId, [this](uint64_t id) { locations_.use(id); });
     each_message(sample, SampleField::kLabel, [this](std::string_view bytes) {
       const Numbers<LabelField::kNumUnit> label(bytes);
       use_strings({label[LabelField::kKey], label[LabelField::kStr], label[LabelField::kNumUnit]});
@@ -116,25 +112,26 @@ class Patcher {
     });
   }
 
-  void read(std::string_view field) {
-    each_message(field, ProfileField::kStringTable, [this](std::string_view) { ++new_strings_; });
-    each_message(field, ProfileField::kSample, [this](std::string_view bytes) { read_sample(bytes); });
-    each_message(field, ProfileField::kLocation, [this](std::string_view bytes) { read_location(bytes); });
-    each_message(field, ProfileField::kMapping, [this](std::string_view bytes) {
-      const Numbers<MappingField::kBuildId> mapping(bytes);
+  void read(const OuterField& field) {
+    if (field.is_message(ProfileField::kStringTable)) {
+      ++strings_;
+    } else if (field.is_message(ProfileField::kSample)) {
+      read_sample(field.payload);
+    } else if (field.is_message(ProfileField::kLocation)) {
+      read_location(field.payload);
+    } else if (field.is_message(ProfileField::kMapping)) {
+      const Numbers<MappingField::kBuildId> mapping(field.payload);
       mappings_.define(mapping[MappingField::kId]);
       use_strings({mapping[MappingField::kFilename], mapping[MappingField::kBuildId]});
-    });
-    each_message(field, ProfileField::kFunction, [this](std::string_view bytes) {
-      const Numbers<FunctionField::kFilename> function(bytes);
+    } else if (field.is_message(ProfileField::kFunction)) {
+      const Numbers<FunctionField::kFilename> function(field.payload);
       functions_.define(function[FunctionField::kId]);
       use_strings({function[FunctionField::kName], function[FunctionField::kSystemName],
                    function[FunctionField::kFilename]});
-    });
-    const Numbers<ProfileField::kComment> numbers(field);
-    use_strings({numbers[ProfileField::kComment]});
-    if (const int64_t duration = numbers.as_signed(ProfileField::kDurationNanos); duration > 0) {
-      duration_ = std::chrono::nanoseconds(duration);
+    } else if (field.name == ProfileField::kComment) {
+      use_strings({field.number});
+    } else if (field.name == ProfileField::kDurationNanos && static_cast<int64_t>(field.number) > 0) {
+      duration_ = std::chrono::nanoseconds(field.number);
       if (!first_duration_) first_duration_ = duration_;
     }
   }
@@ -146,23 +143,19 @@ class Patcher {
   uint64_t strings_ = 0;
   uint64_t highest_string_ = 0;
   std::chrono::nanoseconds duration_{};
-  // Of the stretch that is being read.
-  uint64_t new_strings_ = 0;
-  std::optional<std::chrono::nanoseconds> first_duration_;
+  std::optional<std::chrono::nanoseconds> first_duration_;  // Of the stretch that is being read.
 };
 
 }  // namespace
 
-Result<PatchedStream> patch_stream(std::span<const std::string> stretches) try {
-  Patcher patcher;
-  for (const std::string& stretch : stretches) {
-    if (!stretch.empty()) WICK_CHECK(patcher.add(stretch));
-  }
-  return std::move(patcher).finish();
-} catch (const Malformed& error) {
-  return fail(error.what());
-} catch (const protozero::exception& error) {
-  return fail(error.what());
+Result<PatchedStream> patch_stream(std::span<const std::string> stretches) {
+  return catching([&]() -> Result<PatchedStream> {
+    Patcher patcher;
+    for (const std::string& stretch : stretches) {
+      if (!stretch.empty()) WICK_CHECK(patcher.add(stretch));
+    }
+    return std::move(patcher).finish();
+  });
 }
 
 }  // namespace wick

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "profile/pprof/packed_fields.h"
+#include "profile/pprof/wire.h"
 #include "tests/support/environment.h"
 
 namespace wick::test {
@@ -41,8 +41,10 @@ TEST(PackedFields, AFieldMayStraddleMembers) {
   for (size_t cut = 0; cut <= message.size(); ++cut) {
     std::string seen;
     const Result<> done = each_packed_field(
-        gzip(message.substr(0, cut)) + gzip(message.substr(cut)), 5,
-        [&](uint32_t number, std::string_view field) { seen.append(std::to_string(number)).append(field); });
+        gzip(message.substr(0, cut)) + gzip(message.substr(cut)), [&](const OuterField& field) {
+          seen.append(std::to_string(static_cast<int>(field.name))).append(field.whole);
+          return Result<>();
+        });
     ASSERT_OK(done);
     EXPECT_EQ(seen, "1" + message.substr(0, 3) + "2" + message.substr(3)) << cut;
   }
