@@ -133,7 +133,9 @@ TEST_F(DiffCommand, SeveralRunsAreScaledByTheirNumberAlsoOnceMerged) {
 
 // Made before `wick.runs`, of tests/programs/regresses.c with 1 and 2, and with -p and -d 1s and 2s.
 TEST_F(DiffCommand, RecordingsThatDoNotSayWhatTheyAreAreToldByTheirSamples) {
-  const auto old = [](const std::string& name) { return source_path("tests/cli/data/" + name + ".pb.gz"); };
+  const auto old = [](const std::string& name) {
+    return source_path("tests/format_1/data/" + name + ".pb.gz");
+  };
   const json runs = diff({"--hide", "vdso|libc|kernel|workload.h", old("run_1"), old("run_2")});
   EXPECT_EQ(runs["scaled_by"], "none");
   EXPECT_EQ(runs["rows"].at(0)["name"], "grows");

@@ -126,7 +126,7 @@ TEST_F(PprofAgreement, OnProfilesThatGoWrites) {
 }
 
 TEST_F(PprofAgreement, OnAStoredFileAndOnRecursionThroughInlining) {
-  compare(source_path("tests/profile/data/format_1.pb.gz"), "cpu");
+  compare(source_path("tests/format_1/data/window.pb.gz"), "cpu");
   Sketch sketch;
   sketch.add("main;walk;visit>walk>walk;walk", {7}).add("main;walk;visit;walk;visit", {20});
   compare(folder_.write("a.pb.gz", encode_pprof(sketch.add("main;libc!0x40;walk", {100}).profile())), "cpu");

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 // The released `wick record` made it of tests/programs/secrets.js.
 TEST(StoredRuntimeText, IsNotPushed) {
-  const std::string path = source_path("tests/cli/data/node_with_secrets.pb.gz");
+  const std::string path = source_path("tests/format_1/data/node_with_secrets.pb.gz");
   const Profile window = decode_pprof(read_file(path, 1 << 20).value()).value();
   ASSERT_THAT(window.strings, Contains(HasSubstr("hunter2")));
   std::vector<std::string> sent;

@@ -93,7 +93,7 @@ describe("wick push", { concurrency: true }, () => {
     const [receiver, state] = [await Receiver.start(), newState()];
     const store = await fiveWindows("released", Date.UTC(2025, 0, 1) / 1000);
     mkdirSync(state);
-    copyFileSync(`${root}/tests/fleet/data/first_release.cursor`, `${state}/parca.cursor`);
+    copyFileSync(`${root}/tests/format_1/data/first_release.cursor`, `${state}/parca.cursor`);
     await pushPartly(store, receiver, state, 1);
     await store.releaseAndMerge();
     await pushOnce(store, "parca", receiver.url, state);

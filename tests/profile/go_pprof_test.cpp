@@ -51,7 +51,7 @@ TEST(GoPprof, KeepsEverySampleLabelAndCommentWhenItRewritesAFile) {
 // The file stands for those that users have stored: a change that breaks this test needs a new format
 // version.
 TEST(GoPprof, AgreesOnTheTotalOfAStoredFileOfFormatVersion1) {
-  const std::string path = source_path("tests/profile/data/format_1.pb.gz");
+  const std::string path = source_path("tests/format_1/data/window.pb.gz");
   const Result<Profile> profile = decode_pprof(read_file(path, pprof_limits::kBytes).value());
   ASSERT_OK(profile);
   ASSERT_EQ(profile->columns.at(1), (Column{"cpu", "nanoseconds"}));

@@ -102,7 +102,7 @@ TEST_F(JournalFile, AnUpdateWithWorseDamageIsAGapAndALossAndTheLaterOnesAreKept)
 // Left by a daemon whose members had no check for flipped bits. Its eleven updates took 6.6 s.
 TEST(OldJournal, OpensWholeAndAFlippedBitCostsOneUpdate) {
   std::string bytes =
-      read_file(source_path("tests/profile/data/without_bit_checks.journal"), SIZE_MAX).value();
+      read_file(source_path("tests/format_1/data/without_bit_checks.journal"), SIZE_MAX).value();
   const Profile whole = decode_journal(bytes).value();
   EXPECT_EQ(describe(whole, true), describe(decode_pprof(bytes).value(), true));
   EXPECT_EQ(whole.duration, 6'594'724'845ns);
