@@ -2,7 +2,7 @@
 import { type Change, type Comparing, type Comparison, Failure } from "../answers";
 import { comparedNames } from "./compared_names";
 import { recordedTime } from "./history";
-import { type Estimate, hasChanged, hasWaits, type Judge, quotient, samplingVariances } from "./noise";
+import { type Estimate, hasChanged, type Judge, quotient, samplingVariances } from "./noise";
 import type { Part, Selection } from "./selection";
 import { NO_STACK } from "./stacks";
 import { TreeBuilder } from "./tree";
@@ -37,7 +37,7 @@ function byRate(base: Selection, now: Selection, reason: string): Scaling {
     Math.max(cpuShare(now) / cpuShare(base), Math.min(1, change)),
     Math.max(1, change),
   );
-  return scaled("duration", reason, after / before, hasWaits(now.header.metric) ? 1 : contention);
+  return scaled("duration", reason, after / before, now.metric.is_wait ? 1 : contention);
 }
 
 function runsOf({ parts }: Selection): number {
@@ -89,9 +89,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
   const sums = nothing();
   const rows = new Map<string, Pair>();
   [base, now].forEach((selection, side) => {
-    const variances = new Map(
-      selection.parts.map((part) => [part, samplingVariances(part, now.header.metric)]),
-    );
+    const variances = new Map(selection.parts.map((part) => [part, samplingVariances(part)]));
     const varianceOf = (part: Part, at: number): number => variances.get(part)![at]!;
     tree.add(side, selection, comparing.isInverted, varianceOf);
     selection.forEach((part, sample, weight, at) => {

@@ -49,13 +49,12 @@ function globMatcher(glob: string): (value: string) => boolean {
 function labelMatcher(snapshot: Snapshot, key: string, glob: string): (set: number) => boolean {
   const matches = globMatcher(glob);
   const [matchesCut, matchesVersion] = [globMatcher(cutNameGlob(glob)), globMatcher(`${glob}[-._][0-9]*`)];
-  const isOwn = key === "comm" || key === "thread";
-  const isName = isOwn || key === "waker" || key === "preempted_by";
+  const label = snapshot.labels.find(({ name }) => name === key);
   return (set) =>
     valuesOf(snapshot, set, key).some((value) => {
       if (matches(value)) return true;
-      if (!isName || !mayBeCut(value)) return false;
-      const programs = isOwn ? valuesOf(snapshot, set, "exe").map(baseName) : [];
+      if (!label?.is_task_name || !mayBeCut(value)) return false;
+      const programs = label.is_of_sample ? [] : valuesOf(snapshot, set, "exe").map(baseName);
       const program = programs.find((name) => cutName(name) === value);
       return program === undefined ? matchesCut(value) : matches(program) || matchesVersion(program);
     });

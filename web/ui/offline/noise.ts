@@ -20,23 +20,15 @@ interface Draws {
 const HEAP_INTERVAL = 4096;
 const LIVE_BLOCKS_PER_DOUBLING = 16384;
 
-export const hasWaits = (metric: string): boolean =>
-  ["blocked", "runqueue", "off_cpu", "wakeup", "wall"].includes(metric);
-
 export const quotient = (a: number, b: number): number => (a > 0 && b > 0 ? a / b : 1);
 
-function drawCounter(part: Part, metric: string): (sample: number, weight: number) => number {
+function drawCounter(part: Part): (sample: number, weight: number) => number {
   const { period, period_type, threshold_ns } = part.profile;
-  const heap = /^(alloc|inuse)_/.exec(metric)?.[0];
-  const calls = ["delay", "contentions"].includes(metric)
-    ? "contentions"
-    : metric.startsWith("mpi_")
-      ? "mpi_calls"
-      : undefined;
-  const interval = period_type === "cpu" ? (heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
+  const { name, is_heap, is_wait, counted_by } = part.metric;
+  const interval = period_type === "cpu" ? (is_heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
   const [counts, bytes] = [
-    part.column(heap ? `${heap}objects` : (calls ?? "samples")),
-    part.column(`${heap ?? ""}space`),
+    part.column(counted_by),
+    part.column(part.isLevel ? "inuse_space" : "alloc_space"),
   ];
   const liveBytes = part.isLevel
     ? part.samples.reduce(
@@ -49,25 +41,25 @@ function drawCounter(part: Part, metric: string): (sample: number, weight: numbe
     if (part.isLevel && part.value(bytes, sample) !== 0)
       return Math.abs(part.value(bytes, sample)) / liveInterval;
     const count = Math.abs(part.value(counts, sample));
-    if (count > 0 && heap)
+    if (count > 0 && is_heap)
       return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / interval);
-    if (count > 0) return calls ? count / interval / 2 : count;
-    if (hasWaits(metric)) return weight / Math.max(LEAST_DRAW_OF_A_WAIT_NS, threshold_ns);
-    return period_type === metric && period > 0 ? weight / period : 1;
+    if (count > 0) return counted_by === "samples" ? count : count / interval / 2;
+    if (is_wait) return weight / Math.max(LEAST_DRAW_OF_A_WAIT_NS, threshold_ns);
+    return period_type === name && period > 0 ? weight / period : 1;
   };
 }
 
-function leastDraw(part: Part, metric: string): number {
+function leastDraw(part: Part): number {
   const has = (wanted: string): boolean => part.episodes.some(({ kind }) => kind === wanted);
-  if (hasWaits(metric) && has("off_cpu_gap")) return Infinity;
+  if (part.metric.is_wait && has("off_cpu_gap")) return Infinity;
   if (!has("resampled")) return 0;
   const weights = part.weights.filter((weight) => weight !== 0);
   return (2 * weights.reduce((sum, weight) => sum + Math.abs(weight), 0)) / Math.max(1, weights.length);
 }
 
 /** As `part.weights`. */
-export function samplingVariances(part: Part, metric: string): number[] {
-  const [draws, least] = [drawCounter(part, metric), leastDraw(part, metric)];
+export function samplingVariances(part: Part): number[] {
+  const [draws, least] = [drawCounter(part), leastDraw(part)];
   return part.weights.map(Math.abs).map((weight, at) => {
     return weight * Math.max(weight / Math.max(1, draws(part.samples[at]!, weight)), Math.min(weight, least));
   });

@@ -1,23 +1,18 @@
 // The samples that a query selects, and their header.
 import { type Episode, Failure, type Header, type Query } from "../answers";
 import { SECOND } from "../format";
-import { between, cut, endOf, gapsAround, gapsBetween, join } from "./history";
+import { between, cut, endOf, gapsAround, gapsBetween, join, shareOf } from "./history";
 import { hasLabel, selectLabelSets } from "./labels";
 import { latestOf, type Placed } from "./levels";
-import type { SavedColumn, SavedProfile, SavedReading, Snapshot } from "./snapshot";
+import type { Metric, SavedColumn, SavedProfile, SavedReading, Snapshot } from "./snapshot";
 import { Stacks } from "./stacks";
 
 const TIME_ERROR_NS = 1000;
 
-const SUMS = new Map([
-  ["off_cpu", ["runqueue", "blocked"]],
-  ["wall", ["cpu", "runqueue", "blocked"]],
-]);
-
 /** The parts of a sum win over a column of its name, unless they are running time alone. */
-function columnsOf(profile: SavedProfile, metric: string): SavedColumn[] {
-  const named = profile.columns.filter(({ name }) => name === metric);
-  const parts = profile.columns.filter(({ name }) => SUMS.get(metric)?.includes(name));
+function columnsOf(profile: SavedProfile, metric: Metric): SavedColumn[] {
+  const named = profile.columns.filter(({ name }) => name === metric.name);
+  const parts = profile.columns.filter(({ name }) => metric.parts.includes(name));
   return parts.some(({ name }) => name !== "cpu") || named.length === 0 ? parts : named;
 }
 
@@ -43,6 +38,7 @@ export class Part {
 
   constructor(
     readonly profile: SavedProfile,
+    readonly metric: Metric,
     private readonly query: Query,
     hasLabels: (sample: number) => boolean,
     hasStack: (sample: number) => boolean,
@@ -81,7 +77,7 @@ export class Part {
       0,
     );
 
-    const columns = columnsOf(profile, query.metric);
+    const columns = columnsOf(profile, metric);
     this.isLevel = columns[0]?.is_level ?? false;
     this.unit = columns[0]?.unit;
     this.weights = this.samples.map((sample) =>
@@ -127,7 +123,7 @@ export class Part {
     ];
   }
 
-  /** A wait that lies partly in the range keeps its share, and the shares of adjacent ranges add up exactly. */
+  /** A wait that lies partly in the range keeps its share. */
   private share(column: SavedColumn, sample: number): number {
     const [value, length, after] = [
       column.values[sample]!,
@@ -135,16 +131,14 @@ export class Part {
       this.profile.times[sample],
     ];
     if (value === 0 || length <= 1 || after === null) return value;
-    const [first, last] = this.secondsOf(sample);
-    if (last - first === length) return value;
-    const upTo = (second: number): bigint =>
-      (BigInt(value) * BigInt(second - this.profile.start - after!)) / BigInt(length);
-    return Number(upTo(last) - upTo(first));
+    const time = this.profile.start + after!;
+    return shareOf(value, [time, time + length], this.secondsOf(sample));
   }
 }
 
 export class Selection {
   readonly stacks: Stacks;
+  readonly metric: Metric;
   readonly parts: Part[];
   readonly header: Header;
   /** Every one, if the metric is a level. Only the latest have weight in `parts`. */
@@ -159,6 +153,9 @@ export class Selection {
       ...given,
       metric: given.metric || snapshot.metric || (profiles[0]?.default_column ?? ""),
     };
+    const name = query.metric;
+    const unknown = { name, is_wait: false, is_heap: false, counted_by: "samples", parts: [] };
+    this.metric = snapshot.metrics.find((one) => one.name === name) ?? unknown;
     const labelSets = selectLabelSets(snapshot, query.labels);
     this.stacks = new Stacks(snapshot, query);
     this.parts = profiles
@@ -166,6 +163,7 @@ export class Selection {
         (one) =>
           new Part(
             one,
+            this.metric,
             query,
             (i) => labelSets[one.label_sets[i]!]!,
             (i) => this.stacks.isSelected[one.stacks[i]!]!,
@@ -232,7 +230,7 @@ export class Selection {
       header.total += weight;
       if (!isBroken[part.profile.label_sets[sample]!]) header.whole += weight;
     });
-    if (metric === "blocked" || SUMS.has(metric)) {
+    if ([metric, ...this.metric.parts].includes("blocked")) {
       const parked = parts.reduce((sum, part) => sum + part.parked, 0);
       [header.parked, header.parked_left_out] = noParked ? [0, parked] : [parked, 0];
     }

@@ -9,6 +9,25 @@ export interface SavedColumn {
   values: number[];
 }
 
+/** From profile/schema.h, for each column and sum. */
+export interface Metric {
+  name: string;
+  is_wait: boolean;
+  is_heap: boolean;
+  counted_by: string;
+  /** The columns that a sum adds up. */
+  parts: string[];
+}
+
+/** Likewise, for each of Wick's own labels. */
+export interface Label {
+  name: string;
+  is_task_name: boolean;
+  /** Whether it describes one sample, and not the thread or process that was sampled. */
+  is_of_sample: boolean;
+  is_of_wait: boolean;
+}
+
 /** What a process held at one moment. See analysis/query/snapshots.h. */
 export interface SavedReading {
   host: number;
@@ -63,6 +82,8 @@ export interface Snapshot {
   /** The range that the report was asked for, as far as it had passed. */
   due: { since?: number; until?: number };
   jit_lacks: Lack[];
+  metrics: Metric[];
+  labels: Label[];
   names: string[];
   /** Its module, offset, whether it has lines, and build id; then each call's frame, file, line and start line. */
   locations: number[][];

@@ -2,7 +2,7 @@
 import type { Occupancy, Timeline } from "../answers";
 import { SECOND } from "../format";
 import { LAST_SECOND } from "../ranges";
-import { endOf } from "./history";
+import { endOf, shareOf, type Span } from "./history";
 import { rowNames } from "./labels";
 import { latestOf, type Placed } from "./levels";
 import type { Part, Selection } from "./selection";
@@ -18,8 +18,6 @@ const STATES = [
   ["runnable_ns", "runqueue"],
   ["blocked_ns", "blocked"],
 ] as const;
-
-type Span = [first: number, last: number];
 
 function wholeSpan({ span }: Part): Span | undefined {
   const first = Math.floor(span.start_ns / SECOND);
@@ -77,14 +75,9 @@ export function timeline(selection: Selection, group: string): Timeline {
     ),
     ...({ value: 0, running_ns: 0, runnable_ns: 0, blocked_ns: 0 } satisfies Occupancy),
   }));
-  const spread = ([since, until]: Span, value: number, credit: (at: number, share: number) => void): void => {
-    const upTo = (second: number): number =>
-      Math.trunc((value * (Math.min(second, until) - since)) / (until - since));
-    for (let from = since; value !== 0 && from < until;) {
-      const to = (Math.floor(from / step) + 1) * step;
-      credit(stepAt(from), upTo(to) - upTo(from));
-      from = to;
-    }
+  const spread = (span: Span, value: number, credit: (at: number, share: number) => void): void => {
+    for (let from = span[0] - (span[0] % step); value !== 0 && from < span[1]; from += step)
+      credit(stepAt(from), shareOf(value, span, [from, from + step]));
   };
 
   const names = rowNames(selection.snapshot, group);

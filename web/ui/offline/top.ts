@@ -14,6 +14,11 @@ const NAMES = new Map<string, (place: Place) => string[]>([
   ["module", ({ module }): string[] => [baseName(module) || "[unknown]"]],
 ]);
 
+const STATE_ROWS = [
+  ["cpu", "[running]"],
+  ["runqueue", "[runqueue]"],
+] as const;
+
 class Tally {
   readonly rows = new Map<string, Row & { lastStack: number }>();
   private stacks = 0;
@@ -54,13 +59,9 @@ function creditFrames(selection: Selection, namesOf: (place: Place) => string[],
 
 function creditLabels(selection: Selection, by: string, tally: Tally): void {
   const names = rowNames(selection.snapshot, by);
-  const { metric } = selection.header;
   // Time that is no wait cannot have a wait's label, and gets rows of its own.
-  const states: [column: string, row: string][] = [];
-  if (["wait", "waker", "preempted_by"].includes(by)) {
-    if (metric === "wall") states.push(["cpu", "[running]"]);
-    if (metric === "wall" || metric === "off_cpu") states.push(["runqueue", "[runqueue]"]);
-  }
+  const isOfWait = selection.snapshot.labels.some(({ name, is_of_wait }) => name === by && is_of_wait);
+  const states = STATE_ROWS.filter(([column]) => isOfWait && selection.metric.parts.includes(column));
   selection.forEach((part, sample, weight) => {
     const name = names[part.profile.label_sets[sample]!]!;
     for (const [column, row] of name === NO_LABEL ? states : []) {
