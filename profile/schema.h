@@ -66,7 +66,8 @@ struct ColumnTable {
 };
 inline constexpr ColumnTable kColumns;
 
-// What a label describes. `push` makes a series for each host and service, and keeps the others on rows.
+// What a label describes, from the widest to the narrowest. `push` makes a series for each host and service,
+// and keeps the others on rows.
 enum class LabelScope : uint8_t { kHost, kService, kProcess, kThread, kSample };
 
 // Whether `push` lets a label leave the host.

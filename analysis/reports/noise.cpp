@@ -6,9 +6,8 @@
 #include <optional>
 
 #include "analysis/query/names.h"
-#include "analysis/reports/metric.h"
-#include "profile/levels.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -24,7 +23,7 @@ constexpr double kLiveBlocksPerDoubling = 16384;
 
 // At most so many bytes lie between two that were sampled.
 double live_interval(const Profile& profile, size_t bytes) {
-  if (profile.period_type.name != "cpu") return std::max(1.0, static_cast<double>(profile.period));
+  if (profile.period_type.name != kColumns.cpu) return std::max(1.0, static_cast<double>(profile.period));
   double sum = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i)
     sum += std::abs(static_cast<double>(profile.values_of(i)[bytes]));
@@ -35,18 +34,16 @@ double live_interval(const Profile& profile, size_t bytes) {
 class DrawCounter {
  public:
   DrawCounter(const Profile& profile, std::string_view metric) : profile_(profile) {
-    if (metric.starts_with("alloc_") || metric.starts_with("inuse_")) {
-      objects_ = find_column(profile, std::string(metric.substr(0, 6)) + "objects");
-      bytes_ = find_column(profile, std::string(metric.substr(0, 6)) + "space");
+    const ColumnSpec column = column_spec(metric);
+    const std::optional<size_t> counts = find_column(profile, column.counted_by);
+    if (column.subject == Subject::kHeap) {
+      objects_ = counts;
+      bytes_ = find_column(profile, is_level(metric) ? kColumns.inuse_space : kColumns.alloc_space);
       if (bytes_ && is_level(metric)) live_interval_ = live_interval(profile, *bytes_);
-    } else if (metric == "delay" || metric == "contentions") {
-      contentions_ = find_column(profile, "contentions");
-    } else if (metric.starts_with("mpi_")) {
-      contentions_ = find_column(profile, "mpi_calls");
     } else {
-      samples_ = find_column(profile, "samples");
+      (column.counted_by == kColumns.samples ? samples_ : contentions_) = counts;
     }
-    if (is_waiting_time(metric) || metric == "wall") {
+    if (column.subject == Subject::kWaiting) {
       wait_ = kLeastDrawOfAWait;
       for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, rate.threshold);
     }
@@ -59,8 +56,9 @@ class DrawCounter {
     };
     // In Wick's profiles the period is the timer's, and every wait for a lock is taken.
     const double own_period = objects_ ? kHeapInterval : 1;
-    const double period =
-        profile_.period_type.name == "cpu" ? own_period : std::max(1.0, static_cast<double>(profile_.period));
+    const double period = profile_.period_type.name == kColumns.cpu
+                              ? own_period
+                              : std::max(1.0, static_cast<double>(profile_.period));
     if (value(samples_) > 0) return value(samples_);
     // Blocks in use are not events that come by chance, and a large one is always taken. Whatever their size,
     // the error is at most that of a draw for each interval.
@@ -90,7 +88,7 @@ double least_draw(const Profile& profile, std::string_view metric, std::span<con
   const auto has = [&](EpisodeKind kind) {
     return std::ranges::count(profile.metadata.episodes, kind, &Episode::kind) != 0;
   };
-  if ((is_waiting_time(metric) || metric == "wall") && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
+  if (column_spec(metric).subject == Subject::kWaiting && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
   if (!has(EpisodeKind::kResampled)) return 0;
   double sum = 0;
   for (const int64_t weight : weights) sum += std::abs(static_cast<double>(weight));

@@ -5,6 +5,7 @@
 #include "analysis/query/names.h"
 #include "analysis/reports/metric.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -34,20 +35,20 @@ std::vector<bool> stacks_inside_mpi(const Profile& profile) {
 }  // namespace
 
 Result<> Ranks::add(const Profile& profile) {
-  const std::vector<int64_t> cpu = WICK_TRY(Metric("cpu").weigh(profile));
-  const std::vector<int64_t> time = WICK_TRY(Metric("mpi_time").weigh(profile));
-  const std::vector<int64_t> calls = WICK_TRY(Metric("mpi_calls").weigh(profile));
-  const std::vector<int64_t> bytes = WICK_TRY(Metric("mpi_bytes").weigh(profile));
+  const std::vector<int64_t> cpu = WICK_TRY(Metric(std::string(kColumns.cpu)).weigh(profile));
+  const std::vector<int64_t> time = WICK_TRY(Metric(std::string(kColumns.mpi_time)).weigh(profile));
+  const std::vector<int64_t> calls = WICK_TRY(Metric(std::string(kColumns.mpi_calls)).weigh(profile));
+  const std::vector<int64_t> bytes = WICK_TRY(Metric(std::string(kColumns.mpi_bytes)).weigh(profile));
   const std::vector<bool> is_inside = stacks_inside_mpi(profile);
   summary_.add(profile, time);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    const Label* const label = find_label(profile, sample.labels, "rank");
+    const Label* const label = find_label(profile, sample.labels, kLabels.rank);
     if (label == nullptr) continue;
     const std::string name = label_value(profile, *label);
     Rank& rank = ranks_[{name.size(), name}];
     if (!is_inside[sample.stack]) rank.work = saturating_add(rank.work, cpu[i]);
-    if (const Label* const call = find_label(profile, sample.labels, "mpi_call"))
+    if (const Label* const call = find_label(profile, sample.labels, kLabels.mpi_call))
       add_to(rank.calls[label_value(profile, *call)], {time[i], calls[i], bytes[i]});
   }
   return {};

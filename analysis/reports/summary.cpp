@@ -5,6 +5,7 @@
 #include "analysis/query/names.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -30,8 +31,8 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
 
   std::vector<bool> is_whole(profile.label_sets.size());
   for (LabelSetId id = 0; id < is_whole.size(); ++id)
-    is_whole[id] = find_label(profile, id, "unwind") == nullptr;
-  const std::optional<size_t> count_column = find_column(profile, "samples");
+    is_whole[id] = find_label(profile, id, kLabels.unwind) == nullptr;
+  const std::optional<size_t> count_column = find_column(profile, kColumns.samples);
   for (size_t i = 0; i < weights.size(); ++i) {
     if (count_column) samples = saturating_add(samples, profile.values_of(i)[*count_column]);
     if (weights[i] == 0) continue;

@@ -24,7 +24,7 @@ std::string obstacle(const ModuleReport& module) {
 Result<> LateNames::note(std::string_view pprof) {
   WICK_CHECK(edit_pprof(pprof, [this](const FileLocation& location) {
     Module& module = modules_[key_of(location)];
-    if (location.known == Knowledge::kLine) {
+    if (location.known == NameDetail::kLine) {
       module.place_with_line = location.place;
     } else {
       Address& address = module.addresses[location.place];
@@ -75,7 +75,8 @@ Result<std::optional<std::string>> LateNames::apply(std::string_view pprof) {
     const auto found = module->second.addresses.find(location.place);
     if (found == module->second.addresses.end()) return {};
     Address& address = found->second;
-    if (knowledge_of(address.frames) <= location.known || address.frames.size() < location.frames) return {};
+    if (name_detail_of(address.frames) <= location.known || address.frames.size() < location.frames)
+      return {};
     address.was_applied = true;
     applied_.push_back(&address);
     return address.frames;
@@ -83,7 +84,7 @@ Result<std::optional<std::string>> LateNames::apply(std::string_view pprof) {
 }
 
 void LateNames::confirm() {
-  for (Address* address : applied_) address->added = knowledge_of(address->frames);
+  for (Address* address : applied_) address->added = name_detail_of(address->frames);
 }
 
 std::vector<ModuleReport> LateNames::report() const {
@@ -94,12 +95,12 @@ std::vector<ModuleReport> LateNames::report() const {
     report.addresses = module.addresses.size();
     bool is_unwritten = false;
     for (const auto& [place, address] : module.addresses) {
-      is_unwritten |= address.was_applied && address.added == Knowledge::kNothing;
-      const Knowledge after = std::max(address.before, address.added);
-      report.names_added += address.before == Knowledge::kNothing && after != Knowledge::kNothing;
-      report.lines_added += after == Knowledge::kLine;
-      report.without_name += after == Knowledge::kNothing;
-      report.without_line += after != Knowledge::kLine;
+      is_unwritten |= address.was_applied && address.added == NameDetail::kNothing;
+      const NameDetail after = std::max(address.before, address.added);
+      report.names_added += address.before == NameDetail::kNothing && after != NameDetail::kNothing;
+      report.lines_added += after == NameDetail::kLine;
+      report.without_name += after == NameDetail::kNothing;
+      report.without_line += after != NameDetail::kLine;
     }
     if (report.without_line == 0) report.why_not.clear();
     if (is_unwritten && !report.failure) report.why_not = "what was found could not be written";

@@ -46,8 +46,8 @@ class LateNames {
 
  private:
   struct Address {
-    Knowledge before = Knowledge::kLine;  // The least that a profile had.
-    Knowledge added = Knowledge::kNothing;
+    NameDetail before = NameDetail::kLine;  // The least that a profile had.
+    NameDetail added = NameDetail::kNothing;
     bool is_looked_up = false;
     bool was_applied = false;
     std::vector<SourceFrame> frames;

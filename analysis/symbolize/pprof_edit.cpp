@@ -16,9 +16,9 @@ namespace {
 
 using protozero::pbf_builder;
 
-Knowledge knowledge_from(bool has_name, bool has_line) {
-  if (has_line) return Knowledge::kLine;
-  return has_name ? Knowledge::kFunction : Knowledge::kNothing;
+NameDetail name_detail_from(bool has_name, bool has_line) {
+  if (has_line) return NameDetail::kLine;
+  return has_name ? NameDetail::kFunction : NameDetail::kNothing;
 }
 
 bool is_named(const SourceFrame& frame) {
@@ -63,7 +63,7 @@ class Editor {
 
   struct MappingRow {
     FileLocation location;  // Without an address or frames.
-    Knowledge gained = Knowledge::kNothing;
+    NameDetail gained = NameDetail::kNothing;
   };
 
   // Cut short, since any number of rows can share one huge string.
@@ -123,13 +123,13 @@ class Editor {
     each_message(bytes, LocationField::kLine, [&](std::string_view nested) {
       const Numbers<LineField::kLine> line(nested);
       const bool has_name = has_name_[line[LineField::kFunctionId]];
-      location.known = std::max(location.known, knowledge_from(has_name, line[LineField::kLine] != 0));
+      location.known = std::max(location.known, name_detail_from(has_name, line[LineField::kLine] != 0));
       ++location.frames;
     });
     const std::span<const SourceFrame> better = edit(location);
     if (better.empty()) return;
 
-    mapping.gained = std::max(mapping.gained, knowledge_of(better));
+    mapping.gained = std::max(mapping.gained, name_detail_of(better));
     std::string& edited = new_locations_[bytes.data()];
     while (!bytes.empty()) {
       if (const auto field = take_field<LocationField>(bytes); field.name != LocationField::kLine)
@@ -147,11 +147,11 @@ class Editor {
   [[nodiscard]] std::string with_flags(std::string_view bytes) const {
     using enum MappingField;
     const Numbers<kHasInlineFrames> row(bytes);
-    const Knowledge gained = mappings_.at(row[kId]).gained;
+    const NameDetail gained = mappings_.at(row[kId]).gained;
     std::string edited(bytes);
     pbf_builder<MappingField> message(edited);
     for (const MappingField flag : {kHasFunctions, kHasFilenames, kHasLineNumbers, kHasInlineFrames}) {
-      if (row[flag] == 0 && gained >= (flag == kHasFunctions ? Knowledge::kFunction : Knowledge::kLine))
+      if (row[flag] == 0 && gained >= (flag == kHasFunctions ? NameDetail::kFunction : NameDetail::kLine))
         message.add_bool(flag, true);
     }
     return edited;
@@ -186,8 +186,8 @@ size_t gzip_header_size(std::string_view file) {
 
 }  // namespace
 
-Knowledge knowledge_of(std::span<const SourceFrame> frames) {
-  return knowledge_from(
+NameDetail name_detail_of(std::span<const SourceFrame> frames) {
+  return name_detail_from(
       std::ranges::any_of(frames, is_named),
       std::ranges::any_of(frames, [](const SourceFrame& frame) { return frame.line != 0; }));
 }

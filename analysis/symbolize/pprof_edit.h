@@ -17,15 +17,15 @@
 namespace wick {
 
 // How much is known about an address. A made-up name, such as "libfoo.so+0x1230", is nothing.
-enum class Knowledge : uint8_t { kNothing, kFunction, kLine };
+enum class NameDetail : uint8_t { kNothing, kFunction, kLine };
 
-Knowledge knowledge_of(std::span<const SourceFrame> frames);
+NameDetail name_detail_of(std::span<const SourceFrame> frames);
 
 struct FileLocation {
   std::string_view path;
   std::string_view build_id;
   Place place;
-  Knowledge known = Knowledge::kNothing;
+  NameDetail known = NameDetail::kNothing;
   size_t frames = 0;
 };
 

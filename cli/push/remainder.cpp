@@ -57,6 +57,7 @@ Remainder::Remainder(StoredProfile merged, Profile profile) : merged_(std::move(
 void Remainder::subtract(const StoredProfile& file, Profile profile) {
   clamp_times(profile, file);
   widen_times(profile, merged_.detail);
+  drop_short_lived_labels(profile);
   clamp_times(profile, merged_);
   for (int64_t& value : profile.values) value = -std::max(value, -INT64_MAX);
   sum_.add(profile);

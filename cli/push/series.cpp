@@ -7,8 +7,8 @@
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/names.h"
 #include "cli/push/runtime_text.h"
-#include "profile/own_labels.h"
 #include "profile/saturate.h"
+#include "profile/schema.h"
 #include "profile/transform/copier.h"
 
 namespace wick {
@@ -21,7 +21,9 @@ constexpr size_t kMostValueBytes = 2048;  // Pyroscope's limit.
 constexpr size_t kMostLooseServices = 32;
 constexpr size_t kMostServicesInContainers = 128;
 
-bool has(const auto& keys, std::string_view key) { return std::ranges::find(keys, key) != keys.end(); }
+bool is_kept(const LabelSpec& label, const std::vector<std::string>& kept_labels) {
+  return label.pushed == Pushed::kAlways || std::ranges::find(kept_labels, label.name) != kept_labels.end();
+}
 
 // With * for what is new each time that a container, a session, a connection or a one-off command starts.
 std::string without_ids(std::string name) {
@@ -73,34 +75,36 @@ struct Owner {
 Owner owner_of(const Profile& window, const std::vector<Label>& set,
                const std::vector<std::string>& kept_labels) {
   Owner owner;
-  Labels own;
+  std::map<std::string_view, std::string> own;
   for (const Label& label : set) {
     const std::string& key = window.strings[label.key];
     const std::string text = label_text(window, label);
-    if (!is_own_label(key) && !is_trace_label(key)) {
+    const LabelSpec spec = label_spec(key);
+    if (spec.scope == LabelScope::kHost && spec.pushed == Pushed::kAlways) {
       owner.labels.emplace(label_name(key), text);
       continue;
     }
-    own.emplace(key, text);
-    if (!has(kCgroupLabels, key)) continue;
-    if (has(kept_labels, key)) {
+    own.emplace(spec.name, text);
+    if (spec.scope > LabelScope::kService) continue;
+    if (is_kept(spec, kept_labels)) {
       owner.labels.emplace(key, text);
-    } else if (const std::string lasting = without_ids(text); key != "pod" && lasting != "*") {
+    } else if (const std::string lasting = without_ids(text);
+               spec.pushed == Pushed::kWithoutIds && lasting != "*") {
       owner.labels.emplace(key, lasting);
     }
   }
-  if (!window.metadata.host.empty()) owner.labels.emplace("host", window.metadata.host);
+  if (!window.metadata.host.empty()) owner.labels.emplace(kLabels.host.name, window.metadata.host);
   if (owner.labels.contains("service_name")) return owner;
 
-  const auto unit = owner.labels.find("unit");
-  std::string service = own["comm"];
-  if (unit != owner.labels.end() && unit->second.ends_with(".service") && !own.contains("container")) {
+  const auto unit = owner.labels.find(std::string(kLabels.unit));
+  std::string service = own[kLabels.comm];
+  if (unit != owner.labels.end() && unit->second.ends_with(".service") && !own.contains(kLabels.container)) {
     service = unit->second.substr(0, unit->second.rfind('.'));
-  } else if (own.contains("interrupt") || (!own.contains("exe") && own["cgroup"] == "/")) {
+  } else if (own.contains(kLabels.interrupt) || (!own.contains(kLabels.exe) && own[kLabels.cgroup] == "/")) {
     service = "kernel";
-  } else if (!own.contains("container")) {
+  } else if (!own.contains(kLabels.container)) {
     owner.most_names = kMostLooseServices;
-  } else if (!has(kept_labels, "container")) {
+  } else if (!is_kept(kLabels.container, kept_labels)) {
     owner.most_names = kMostServicesInContainers;
   }
   owner.labels["service_name"] = service.empty() ? "other" : service;
@@ -109,7 +113,7 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set,
 
 // Of the owners with this limit, all but the busiest become "other".
 void limit_names(const Profile& window, size_t most_names, std::vector<Owner>& owners) {
-  const std::optional<size_t> cpu = find_column(window, "cpu");
+  const std::optional<size_t> cpu = find_column(window, kColumns.cpu);
   std::map<std::string, int64_t> loose;
   for (size_t i = 0; i < window.samples.size(); ++i) {
     Owner& owner = owners[window.samples[i].labels];
@@ -146,9 +150,10 @@ std::map<std::string, ProfileType> types_of(const Profile& window) {
   std::map<std::string, ProfileType> types;
   for (size_t i = 0; i < window.columns.size(); ++i) {
     const auto& [name, unit] = window.columns[i];
-    if (name == "samples") continue;
-    const std::string own = name == "blocked" || name == "runqueue" ? "off_cpu" : label_name(name);
-    ProfileType& type = types[name == "cpu" ? "process_cpu" : own];
+    if (name == kColumns.samples) continue;
+    const std::string own =
+        is_part_of(kColumns.off_cpu, name) ? std::string(kColumns.off_cpu) : label_name(name);
+    ProfileType& type = types[name == kColumns.cpu ? "process_cpu" : own];
     type.column = {own, unit};
     type.summed.push_back(i);
   }
@@ -157,15 +162,15 @@ std::map<std::string, ProfileType> types_of(const Profile& window) {
 
 // Empty for a value that is not time off the CPU.
 std::string wait_of(const Profile& window, const Sample& sample, size_t column) {
-  const Label* const label = find_label(window, sample.labels, "wait");
+  const Label* const label = find_label(window, sample.labels, kLabels.wait);
   const std::string wait = label == nullptr ? "" : label_text(window, *label);
-  if (window.columns[column].name == "runqueue") return wait == "throttled" ? wait : "runqueue";
-  return window.columns[column].name == "blocked" ? wait : "";
+  if (window.columns[column].name == kColumns.runqueue) return wait == "throttled" ? wait : "runqueue";
+  return window.columns[column].name == kColumns.blocked ? wait : "";
 }
 
 // These rows without their times and most labels.
 Profile add_up(const Profile& window, const std::vector<uint32_t>& rows, const ProfileType& type,
-               const std::vector<std::string>& kept_labels) {
+               const std::vector<std::string_view>& row_labels) {
   ProfileBuilder builder({type.column});
   Copier copier(window, builder);
   std::vector<Label> labels;
@@ -176,10 +181,9 @@ Profile add_up(const Profile& window, const std::vector<uint32_t>& rows, const P
       if (value <= 0) continue;
       labels.clear();
       if (const std::string wait = wait_of(window, sample, column); !wait.empty())
-        labels.push_back({builder.string("wait"), builder.string(wait)});
-      for (const std::string& key : kept_labels) {
-        if (const Label* const label = find_label(window, sample.labels, key);
-            label != nullptr && !has(kCgroupLabels, key))
+        labels.push_back({builder.string(kLabels.wait), builder.string(wait)});
+      for (const std::string_view key : row_labels) {
+        if (const Label* const label = find_label(window, sample.labels, key))
           labels.push_back({builder.string(key), builder.string(label_text(window, *label))});
       }
       builder.add({copier.stack(sample.stack), builder.label_set(labels)}, std::span(&value, 1));
@@ -208,11 +212,17 @@ std::vector<Series> split_into_series(Profile window, const std::vector<std::str
     rows_by_set.push_back(&services[std::move(owner.labels)]);
   for (uint32_t i = 0; i < window.samples.size(); ++i) rows_by_set[window.samples[i].labels]->push_back(i);
 
+  std::vector<std::string_view> row_labels;  // Beside `wait`, which wait_of() makes.
+  for (const LabelSpec& label : all_labels()) {
+    if (label.scope > LabelScope::kService && label != kLabels.wait.name && is_kept(label, kept_labels))
+      row_labels.push_back(label);
+  }
+  std::ranges::sort(row_labels);  // So that the bytes sent do not follow the schema's order.
   const std::map<std::string, ProfileType> types = types_of(window);
   std::vector<Series> all;
   for (const auto& [labels, rows] : services) {
     for (const auto& [name, type] : types) {
-      Profile profile = add_up(window, rows, type, kept_labels);
+      Profile profile = add_up(window, rows, type, row_labels);
       copy_header(window, profile);
       if (!profile.samples.empty()) all.push_back({name, labels, std::move(profile)});
     }

@@ -22,7 +22,8 @@ struct Series {
 // These belong to a series and not to its rows. Unless they are kept, they lose the ids that they hold.
 inline constexpr std::array<std::string_view, 3> kCgroupLabels{"unit", "container", "pod"};
 
-// Rows keep the label `wait`, and the other `kept_labels`. The same window always gives the same result.
+// Only the labels that the schema lets go are kept, and the `kept_labels`. The same window always gives the
+// same result.
 std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels);
 
 // The same header with only these rows, and what they need.

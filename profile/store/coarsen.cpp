@@ -84,6 +84,7 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
     if (!go_on_()) return Failure(Error{"the merge was stopped", {}, ECANCELED});
     clamp_times(part, input);
     widen_times(part, merged_.detail);
+    drop_short_lived_labels(part);
     add_part(std::move(part));
     return {};
   });

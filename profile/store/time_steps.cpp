@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "profile/schema.h"
 #include "profile/transform/merge.h"
 #include "profile/transform/resample.h"
 
@@ -52,6 +51,14 @@ void widen_times(Profile& profile, std::chrono::seconds step) {
   }
   profile.samples = std::move(samples);
   profile.values = std::move(values);
+}
+
+void drop_short_lived_labels(Profile& profile, std::span<const LabelSpec> labels) {
+  for (const LabelSpec& spec : labels) {
+    if (spec.survives_merging) continue;
+    for (std::vector<Label>& set : profile.label_sets)
+      std::erase_if(set, [&](const Label& label) { return profile.strings[label.key] == spec; });
+  }
 }
 
 Profile resample_steps(Profile profile, size_t max_rows, uint64_t seed) {
