@@ -19,7 +19,7 @@
 #include "control/client.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/new_file.h"
-#include "profile/store/rewriting.h"
+#include "profile/store/stored_profile.h"
 #include "symbolizer/locate/foreign_files.h"
 
 namespace wick {

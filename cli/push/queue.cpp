@@ -9,6 +9,7 @@
 #include "cli/push/parts.h"
 #include "cli/push/remainder.h"
 #include "profile/pprof/pprof.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -151,9 +152,10 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
   const bool had_copy = damaged != copies_.all().end();
   Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
   // A cursor with parts of a file that has no copy is from a version that always sent these labels.
-  if (!had_copy && !cursor.parts_of(wanted.key).empty())
-    added.options.kept_labels.insert(added.options.kept_labels.end(), kCgroupLabels.begin(),
-                                     kCgroupLabels.end());
+  if (!had_copy && !cursor.parts_of(wanted.key).empty()) {
+    for (const LabelSpec& label : {kLabels.unit, kLabels.container, kLabels.pod})
+      added.options.kept_labels.emplace_back(label.name);
+  }
   if (wanted.windows == Sources{wanted.key} && cursor.newest() > file->start)
     return Failure(
         Error{"its list of merged windows is damaged, and they may have been pushed", "", EBADMSG});

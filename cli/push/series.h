@@ -4,7 +4,6 @@
 // and so are a service's containers: their ids are new each time that one starts.
 #pragma once
 
-#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,9 +17,6 @@ struct Series {
   std::map<std::string, std::string> labels;  // Of all its rows.
   Profile profile;                            // Every frame has a name, and every value is positive.
 };
-
-// These belong to a series and not to its rows. Unless they are kept, they lose the ids that they hold.
-inline constexpr std::array<std::string_view, 3> kCgroupLabels{"unit", "container", "pod"};
 
 // Only the labels that the schema lets go are kept, and the `kept_labels`. The same window always gives the
 // same result.

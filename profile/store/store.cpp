@@ -15,7 +15,6 @@
 
 #include "base/account.h"
 #include "profile/store/profile_folder.h"
-#include "profile/store/rewriting.h"
 
 namespace wick {
 namespace {

@@ -33,6 +33,8 @@ struct StoredProfile {
 
 inline constexpr std::string_view kProfileSuffix = ".pb.gz";
 inline constexpr std::string_view kMergedInfix = "-by";
+// While `wick symbolize --in-place` rewrites a profile, the new version has this name in the same folder.
+inline constexpr std::string_view kSymbolizingName = ".wick-symbolizing";
 
 std::string profile_name(WallTime start, std::chrono::nanoseconds duration);
 std::string profile_name(const StoredProfile& profile);

@@ -14,6 +14,30 @@ namespace wick {
 
 using nlohmann::json;
 
+namespace {
+
+json metric_json(std::string_view name) {
+  const ColumnSpec metric = column_spec(name);
+  json parts = json::array();
+  for (const ColumnSpec& column : all_columns()) {
+    if (is_part_of(name, column)) parts.push_back(column.name);
+  }
+  return {{"name", name},
+          {"is_wait", metric.subject == Subject::kWaiting},
+          {"is_heap", metric.subject == Subject::kHeap},
+          {"counted_by", metric.counted_by},
+          {"parts", parts}};
+}
+
+json label_json(const LabelSpec& label) {
+  return {{"name", label.name},
+          {"is_task_name", label.is_task_name},
+          {"is_of_sample", label.scope == LabelScope::kSample},
+          {"is_of_wait", column_spec(label.column).subject == Subject::kWaiting}};
+}
+
+}  // namespace
+
 uint32_t Snapshot::Table::id(const std::vector<int64_t>& row) {
   const auto [known, is_new] = ids_.try_emplace(row, ids_.size());
   if (is_new) {
@@ -142,6 +166,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   for (const Column& column : profile.columns) {
     fields["columns"].push_back(
         {{"name", column.name}, {"unit", column.unit}, {"is_level", is_level(column.name)}});
+    metrics_.insert(column.name);
     fields["columns"].back()["values"] = std::move(columns[next++]);
   }
   return {};
@@ -149,6 +174,9 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
 
 json Snapshot::finish() && {
   json fields{{"names", names_.names()}};
+  for (const ColumnSpec& column : all_columns()) metrics_.emplace(column.name);
+  for (const std::string& name : metrics_) fields["metrics"].push_back(metric_json(name));
+  for (const LabelSpec& label : all_labels()) fields["labels"].push_back(label_json(label));
   fields["locations"] = std::move(locations_.rows);
   fields["stacks"] = std::move(stacks_.rows);
   fields["label_sets"] = std::move(label_sets_.rows);

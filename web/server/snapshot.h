@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <vector>
 
 #include "analysis/query/snapshots.h"
@@ -44,6 +45,7 @@ class Snapshot {
 
   NameTable names_;
   NameTable readers_;  // Hosts and processes, of which the page needs only to know which are the same.
+  std::set<std::string> metrics_;
   Table locations_;
   Table stacks_;
   Table label_sets_;
