@@ -3,57 +3,58 @@
 #
 # Check a change with `wickd --check-config`, and apply it with `sudo wick reload`.
 
-# Where wick finds the daemon. Root may do everything, and the wick group may read. A change needs a restart.
+# The control socket. Root may do everything, and the wick group may read. A change needs a restart.
 socket: /run/wick/control.sock
 
 # A process is profiled if any entry matches it. With no entries, the whole host is.
 targets:
   # Processes, with their descendants, present and future. Example: [1234]
   pids: []
-  # cgroup v2 folders, with those below them. Example: [/sys/fs/cgroup/system.slice/nginx.service]
+  # cgroup v2 directories, with their descendants. Example: [/sys/fs/cgroup/system.slice/nginx.service]
   cgroups: []
   # Globs on process names, which Linux cuts to 15 bytes. Example: [postgres, "python*"]
   comms: []
 
 sampling:
-  # Samples a second on each CPU, from 1 to 10000. Adaptive sampling only goes below it.
+  # Samples per second on each CPU, from 1 to 10000. Adaptive sampling may lower it, but never raises it.
   frequency: 99
-  # Lower the rate and raise the off-CPU threshold when the CPU or the disk budget calls for it.
+  # Lower the rate and raise the off-CPU threshold when needed to stay within budget.cpu and budget.disk_per_day.
   adaptive: true
-  # The CPUs to sample, such as 0-3,8. auto leaves isolated ones (isolcpus, nohz_full) alone.
+  # The CPUs to sample, such as 0-3,8. auto skips isolated ones (isolcpus, nohz_full).
   cpus: auto
   # Up to 8 counters to read with each sample, from `wick events`. Example: [cycles, cache-misses, page-faults]
   # auto is cycles and instructions, where they exist and are cheap to read. [] is none.
   counters: auto
-  # Up to 8 of NAME[:PERIOD], to take a stack every PERIOD events. Example: [major-faults, "page-faults:1000"]
+  # Up to 8 events, as NAME[:PERIOD], to take a stack every PERIOD events. Example: [major-faults, "page-faults:1000"]
   # An event replaces a counter of the same name.
   events: []
 
 off_cpu:
   # Record where threads block, where they wait for a CPU, and who wakes them.
   enabled: true
-  # Longer waits are kept exactly, and shorter ones in proportion. From 1us to 1s.
+  # Every wait this long or longer is recorded, and shorter ones are sampled. From 1us to 1s.
+  # At 10ms, a wait of 1ms is recorded one time in ten and counted as 10ms, so totals stay right on average.
   threshold: 10ms
 
 symbols:
-  # Read DWARF, for lines and inlined calls. It is most of the daemon's memory where debug packages are installed.
+  # Read DWARF, for lines and inlined calls. It takes most of the daemon's memory where debug packages are installed.
   lines: true
 
 jit:
-  # Ask each sampled JVM for the names of its compiled methods, as jcmd does. It then gets one more thread.
+  # Ask each sampled JVM for the names of its compiled methods, as jcmd does. This starts one more thread in the JVM.
   attach: false
 
 budget:
-  # Of the sampled CPUs: interrupts, BPF programs, the daemon and its workers together.
+  # The share of the sampled CPUs that Wick may use: interrupts, BPF programs, the daemon and its workers together.
   cpu: 1%
-  # The daemon, its workers and the BPF maps together. At least 64MiB.
+  # For the daemon, its workers and the BPF maps together. At least 64MiB.
   # auto is 256MiB, and 0.3MiB more for each possible CPU past 256.
   memory: auto
-  # For new profiles. auto is 32MiB for each CPU, and at least 512MiB.
+  # The disk space for one day's new profiles. auto is 32MiB for each CPU, and at least 512MiB.
   disk_per_day: auto
 
 storage:
-  # Profiles go into profiles/ below this folder. A change needs a restart.
+  # Profiles go into profiles/ below this directory. A change needs a restart.
   directory: /var/lib/wick
   # The time that one file covers, from 1s to 1d.
   rotate: 60s
@@ -61,5 +62,5 @@ storage:
   max_size: 8GiB
   max_age: 30d
 
-# Put on every profile. Example: {env: production, region: eu-west}
+# Labels to add to every profile. Example: {env: production, region: eu-west}
 labels: {}

@@ -39,7 +39,7 @@ _wick() {
   case $value in
     :command) _command_offset "$cword" ;;
     :file) _filedir ;;
-    :folder) _filedir -d ;;
+    :directory) _filedir -d ;;
     :pid) _pids ;;
     :text) ;;
     *) mapfile -t COMPREPLY < <(compgen -W "$value" -- "$cur") ;;
