@@ -21,12 +21,7 @@ function(wick_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   wick_use_precompiled(${name}_tests test)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  set(is_timed OFF)
-  if(name MATCHES "^(control|e2e|limits|worker)$")
-    set(is_timed ON)  # These need quiet cores.
-  endif()
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST
-    PROPERTIES LABELS ${name} TIMEOUT 300 RUN_SERIAL ${is_timed})
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
 endfunction()
 
 # wick_node_tests(NAME): this folder's *.test.js, which run the real programs, with the ctest label NAME.
@@ -36,7 +31,7 @@ function(wick_node_tests name)
     cmake_path(GET test STEM stem)
     add_test(NAME ${name}.${stem} COMMAND node ${test})
     set_tests_properties(${name}.${stem} PROPERTIES
-      LABELS ${name} TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT WICK_BUILD_DIR=${PROJECT_BINARY_DIR})
+      LABELS ${name} SKIP_RETURN_CODE 77 ENVIRONMENT WICK_BUILD_DIR=${PROJECT_BINARY_DIR})
   endforeach()
 endfunction()
 

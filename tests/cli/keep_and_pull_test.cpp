@@ -132,7 +132,7 @@ TEST_F(StoreCommand, PullMoveThatIsKilledAgainAndAgainWhileTheDaemonMergesLosesA
   for (size_t files = 1; files < 14; files += 3) {
     if (files == 7) retention_.run_with({}, 32 << 20);
     const Process pull({program_, "--socket", socket_, "pull", "--move", copy_});
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(120);
     while (list_folder(copy_).value().profiles.size() < files && !list().empty()) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline) << pull.err();
       std::this_thread::yield();

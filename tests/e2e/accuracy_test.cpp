@@ -3,14 +3,15 @@
 #include <set>
 #include <thread>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 namespace {
 
+// A sample at each of the 100 changes of function may fall to either side, which makes a tenth of the margin.
 TEST(Accuracy, ASplitOfFiftyThirtyTwentyReadsWithinTwoPoints) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("split"), "3000"});
+  const Recording recording = record({workload("split"), "1500"}, {"-F", "4000"});
   const double total = recording.total("cpu");
   EXPECT_NEAR(measured("half", recording.total_in("cpu", "half") / total), 0.5, 0.02);
   EXPECT_NEAR(measured("three tenths", recording.total_in("cpu", "three_tenths") / total), 0.3, 0.02);
@@ -20,7 +21,7 @@ TEST(Accuracy, ASplitOfFiftyThirtyTwentyReadsWithinTwoPoints) {
 
 TEST(Accuracy, ProcessesShorterThanThePeriodAreAllThereWholeAndNamed) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("short_lived"), "900"}, {"-F", "99"});
+  const Recording recording = record({workload("short_lived"), "400"}, {"-F", "149"});
   const auto whole_and_named = [](const NamedSample& sample) {
     const bool rooted = sample.chain() == ";" || sample.chain().starts_with(";_start;") ||
                         sample.chain().starts_with(";_dl_start_user;") ||
@@ -28,7 +29,8 @@ TEST(Accuracy, ProcessesShorterThanThePeriodAreAllThereWholeAndNamed) {
                         sample.chain().starts_with(";thread_start;");  // On arm64.
     return sample.is_whole() && rooted && !sample.frames.empty() && !sample.has("");
   };
-  EXPECT_NEAR(measured("total / CPU clock", recording.total("cpu") / recording.reported("cpu")), 1, 0.05);
+  EXPECT_NEAR(measured("total / CPU clock", recording.total("cpu") / recording.reported("cpu")), 1,
+              chance(recording.reported("cpu") * 149 / 1e9));
   EXPECT_GE(measured("whole and named", recording.cpu_share(whole_and_named)), 0.98)
       << recording.others(whole_and_named);
 }
@@ -67,7 +69,7 @@ void expect_each_tick_kept_or_lost(const Recording& recording, double frequency)
 
 TEST(Accuracy, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("many_stacks"), "6000"}, {"-F", "4000"});
+  const Recording recording = record({workload("many_stacks"), "5000"}, {"-F", "4000"});
   std::set<std::string> chains;
   for (const NamedSample& sample : recording.samples) chains.insert(sample.chain());
   EXPECT_GT(measured("distinct chains", static_cast<double>(chains.size())), 15000);
@@ -96,14 +98,14 @@ void expect_each_library_under_its_own_caller(const Recording& recording) {
   }
 }
 
-Words swap_libraries() {
-  return {workload("swap_libraries"), "3000", workload("libplugin_first.so"),
+Words swap_libraries(const std::string& milliseconds) {
+  return {workload("swap_libraries"), milliseconds, workload("libplugin_first.so"),
           workload("libplugin_second.so")};
 }
 
 TEST(Accuracy, SwappingLibrariesLosesNoSample) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record(swap_libraries(), {"-F", "4000"});
+  const Recording recording = record(swap_libraries("1500"), {"-F", "4000"});
   expect_each_library_under_its_own_caller(recording);
   expect_each_tick_kept_or_lost(recording, 4000);
   EXPECT_GE(measured("whole", recording.cpu_share(&NamedSample::is_whole)), 0.995)
@@ -112,7 +114,7 @@ TEST(Accuracy, SwappingLibrariesLosesNoSample) {
 
 TEST(PortableAccuracy, ALibraryLoadedAtAnothersAddressGetsItsOwnFrames) {
   WICK_NEEDS_ROOT();
-  expect_each_library_under_its_own_caller(record(swap_libraries(), {"-F", "199"}));
+  expect_each_library_under_its_own_caller(record(swap_libraries(portable_ms(400)), {"-F", portable_rate()}));
 }
 
 }  // namespace

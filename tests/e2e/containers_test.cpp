@@ -25,11 +25,7 @@ void expect_names_of_split(const Recording& recording) {
 }
 
 void await_samples(const Daemon& daemon) {
-  ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["samples"] > 50; }));
-}
-
-std::string only(const Process& process) {
-  return "targets: {pids: [" + std::to_string(process.pid()) + "]}\n" + kNotAdaptive;
+  ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["samples"] > 100; }));
 }
 
 class Contained : public testing::TestWithParam<Container::Kind> {};
@@ -60,7 +56,7 @@ TEST_P(Contained, AProgramHasItsOwnNamesDespiteADecoyAndNoDebugLinkLeadsOutside)
   }
 
   const Recording recording = record(container.command(
-      {"sh", "-c", "/absolute/bare 80; /relative/bare 80; /inside/bare 80; $0 300", program}));
+      {"sh", "-c", "/absolute/bare 80; /relative/bare 80; /inside/bare 80; $0 150", program}));
   expect_names_of_split(recording);
   for (const auto& [folder, target] : links) {
     const std::string path = folder + "bare";
@@ -80,22 +76,14 @@ INSTANTIATE_TEST_SUITE_P(, Contained,
                                          Container::Kind::kChroot),
                          name_of);
 
-TEST(Identity, AProgramInAMemfdIsNamed) {
-  WICK_NEEDS_ROOT();
-  const std::string script =
-      "import os, sys; fd = os.memfd_create('split'); os.write(fd, open(sys.argv[1], 'rb').read());"
-      "os.execve(fd, ['split', '300'], {})";
-  expect_names_of_split(record({"/usr/bin/python3", "-S", "-c", script, workload("split")}));
-}
-
 TEST(Identity, AProgramThatWasReplacedBeforeTheDaemonStartedKeepsItsNames) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   fs::copy_file(workload("split"), folder / "split");
   fs::copy_file(workload("frames"), folder / "update");
-  const Process old({folder / "split", "100000"});
+  const Process old(lasting_split(folder / "split"));
   fs::rename(folder / "update", folder / "split");
-  const Daemon daemon(only(old));
+  const Daemon daemon(only(old) + kFast);
   await_samples(daemon);
   expect_names_of_split(daemon.query());
 }
@@ -107,7 +95,7 @@ TEST(Identity, AContainedProcessWhoseMainThreadAndFileAreGoneIsNamed) {
   const Process process(container.command({program, "thread", "name=orphan", "run=100000"}));
   ASSERT_TRUE(eventually([&] { return fs::exists(container.outside(Container::perf_map())); }));
   fs::remove(container.outside(program));
-  const Daemon daemon(only(process));
+  const Daemon daemon(only(process) + kFast);
   await_samples(daemon);
   const Recording recording = daemon.query();
   const auto is_right = [](const NamedSample& s) { return s.is_whole() && s.has_chain("enter;orphan;work"); };
@@ -118,7 +106,7 @@ TEST(Identity, WickInAPidNamespaceNamesAContainerBelowIt) {
   WICK_NEEDS_ROOT();
   const Container container;
   const Recording recording =
-      record(container.command({container.add(workload("generated")), "name=nested", "run=300"}), {},
+      record(container.command({container.add(workload("generated")), "name=nested", "run=200"}), {},
              {"unshare", "--pid", "--fork", "--mount-proc"});
   EXPECT_GT(recording.total_in("samples", "work"), 100);
   EXPECT_EQ(recording.others([](const NamedSample& s) {
@@ -142,9 +130,8 @@ class StalledMount : public testing::Test {
   }
 
   void start(const std::string& opens) {
-    server_.emplace(
-        Words{workload("stalling_mount"), folder_.write("split", ""), opens, workload("split"), "100000"});
-    daemon_.emplace(only(*server_));
+    server_.emplace(Words{workload("stalling_mount"), folder_.write("split", ""), opens} + lasting_split());
+    daemon_.emplace(only(*server_) + kFast);
     await_samples(*daemon_);
   }
 

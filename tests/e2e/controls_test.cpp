@@ -20,62 +20,61 @@ std::vector<nlohmann::json> episodes(const Daemon& daemon, const std::string& ki
   return found;
 }
 
-double seconds_since(std::chrono::steady_clock::time_point time) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - time).count();
-}
-
 TEST(PortableControls, APauseTakesNoSamplesAndIsOnRecordAcrossWindows) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + kNotAdaptive);
-  const auto born = std::chrono::steady_clock::now();
+  Held in_pause({workload("split"), portable_ms(100)});
+  Held afterwards({workload("frames"), "realigned", portable_ms(100)});
   const Process sleeper({"/bin/sleep", "1000"});
+  await_state(sleeper.pid(), 'S');
+  const double started = now();
+  const Daemon daemon(only({in_pause.pid(), afterwards.pid(), sleeper.pid()}) + kFast);
   EXPECT_EQ(daemon.json({"pause"})["paused"], true);
-  const auto paused = std::chrono::steady_clock::now();
-  run({workload("split"), "700"});
+  const double paused = now();
+  in_pause.run();
   daemon.wick({"rotate"});
   EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("paused until `wick resume`"));
-  const double length = seconds_since(paused);
+  ::usleep(
+      static_cast<useconds_t>((paused - started) / 1000));  // Or the pause could hide in the bound below.
+  const double length = now() - paused;
   EXPECT_EQ(daemon.json({"resume"})["paused"], false);
-  run({workload("seventy_thirty"), "stacks", "1"});
+  const double resumed = now();
+  afterwards.run();
 
+  const double at_least = now() - resumed;
   const Recording recording = daemon.query();
-  const double awake = seconds_since(born) - length;
+  const double at_most = now() - started - length;
   EXPECT_EQ(recording.total_in("samples", "half"), 0);
-  EXPECT_GT(recording.total_in("samples", "major"), 5);
-  const double slept = recording.total("blocked", [&](const NamedSample& s) {
-    return s.label("pid") == std::to_string(sleeper.pid());
-  }) / 1e9;
-  EXPECT_THAT(slept, testing::AllOf(testing::Gt(0.95), testing::Lt(awake + 0.3)));
+  EXPECT_GT(recording.total_in("samples", "work"), 30);
+  EXPECT_THAT(recording.total("blocked", in_process(sleeper.pid())),
+              testing::AllOf(testing::Ge(at_least), testing::Le(at_most)));
   const std::vector<nlohmann::json> pauses = episodes(daemon, "pause");
   ASSERT_EQ(pauses.size(), 1U);
-  EXPECT_GE(pauses[0]["duration_ns"], length * 1e9);
+  EXPECT_GE(pauses[0]["duration_ns"], length);
   EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# paused: "));
 }
 
 TEST(Controls, APauseAndABoostEndByThemselves) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + "budget: {cpu: 0.001%}\n");
-  // Ticks are skipped while tables are loaded, which a query waits for.
-  run({workload("split"), "300"});
-  ASSERT_EQ(daemon.query().outcome.status, 0);
-
+  Held split({workload("split"), "300"});
+  const auto is_split = in_process(split.pid());
+  const Daemon daemon(only(split) + "budget: {cpu: 0.001%}\n");
   daemon.wick({"pause", "-d", "1h"});
   EXPECT_THAT(daemon.wick({"boost"}).err, HasSubstr("wick resume"));
   daemon.wick({"pause", "-d", "300ms"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["paused"] == false; }));
 
-  EXPECT_THAT(daemon.wick({"boost", "-F", "2000", "-d", "3s"}).out, HasSubstr("boosted to 2000 Hz until"));
-  Process split({workload("split"), "1000"});
-  const auto is_split = in_process(split.pid());
-  const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
-  EXPECT_EQ(daemon.json({"status"})["frequency"], 2000);
+  const double asked = now();
+  daemon.wick({"boost", "-d", "300ms"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["frequency"] <= 99; }));
-  const Recording recording = daemon.query();
-  EXPECT_NEAR(recording.total("samples", is_split) / (cpu * 2000 / 1e9), 1, 0.05);
-  EXPECT_NEAR(recording.total("cpu", is_split) / cpu, 1, 0.05);
-  EXPECT_NEAR(episodes(daemon, "boost").at(0)["duration_ns"], 3e9, 3e8);
+  const double length = episodes(daemon, "boost").at(0)["duration_ns"];
+  EXPECT_THAT(length, testing::AllOf(testing::Gt(2.9e8), testing::Lt(now() - asked)));
 
-  daemon.wick({"boost"});
+  EXPECT_THAT(daemon.wick({"boost", "-F", "4000"}).out, HasSubstr("boosted to 4000 Hz until"));
+  const double cpu = Recording{.outcome = split.run()}.reported("cpu");
+  EXPECT_EQ(daemon.json({"status"})["frequency"], 4000);
+  const Recording recording = daemon.query();
+  EXPECT_NEAR(recording.total("samples", is_split) / (cpu * 4000 / 1e9), 1, chance(cpu * 4000 / 1e9));
+  EXPECT_NEAR(recording.total("cpu", is_split) / cpu, 1, 0.05);
   EXPECT_EQ(daemon.json({"boost", "--stop"})["boost_frequency"], 0);
 }
 
@@ -115,12 +114,11 @@ void step_clock(std::chrono::seconds step) {
 }
 
 TEST(PortableClock, StepsOfAnHourNeitherLoseNorDoubleTime) {
-  if (std::getenv("WICK_IN_VM") == nullptr)
-    GTEST_SKIP() << "sets the clock, so it runs only in scripts/test-vm";
+  if (!is_in_vm()) GTEST_SKIP() << "sets the clock, so it runs only in scripts/test-vm";
   const Process sleeper({"/bin/sleep", "1000"});
-  const auto began = std::chrono::steady_clock::now();
-  const Daemon daemon("targets: {pids: [" + std::to_string(sleeper.pid()) + "]}\n" + kNotAdaptive);
-  const auto ready = std::chrono::steady_clock::now();
+  const double began = now();
+  const Daemon daemon(only(sleeper) + kNotAdaptive);
+  const double ready = now();
   size_t windows = 0;
   for (const std::chrono::seconds step : {1h, -2h, 1h}) {
     step_clock(step);
@@ -128,9 +126,9 @@ TEST(PortableClock, StepsOfAnHourNeitherLoseNorDoubleTime) {
     ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() == windows; }));
     std::this_thread::sleep_for(1s);
   }
-  const double at_least = seconds_since(ready);
+  const double at_least = (now() - ready) / 1e9;
   daemon.wick({"rotate"});
-  const double at_most = seconds_since(began);
+  const double at_most = (now() - began) / 1e9;
 
   const nlohmann::json list = daemon.json({"list"});
   double covered = 0;

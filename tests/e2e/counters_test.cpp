@@ -14,9 +14,9 @@ double faults_of(const Recording& recording, const std::string& comm) {
   return recording.total("page_faults", [&](const NamedSample& s) { return s.label("comm") == comm; });
 }
 
-void expect_faults_with_their_maker(const Recording& recording) {
+void expect_faults_with_their_maker(const Recording& recording, double margin = 0.03) {
   const double made = recording.reported("faulter");
-  EXPECT_NEAR(measured("faults / getrusage", faults_of(recording, "faulter") / made), 1, 0.03);
+  EXPECT_NEAR(measured("faults / getrusage", faults_of(recording, "faulter") / made), 1, margin);
   EXPECT_LT(measured("leaked", faults_of(recording, "bystander") / made), 0.01);
 }
 
@@ -27,9 +27,9 @@ bool has_pmu() {
 TEST(PortableCounters, PageFaultsStayWithTheProcessThatMakesThem) {
   WICK_NEEDS_ROOT();
   const Recording recording =
-      record({workload("take_turns"), "faults", "4000"}, {"-F", "99", "--counters", "page-faults,cs"});
+      record({workload("take_turns"), "faults", "2000"}, {"-F", "99", "--counters", "page-faults,cs"});
   expect_faults_with_their_maker(recording);
-  EXPECT_GE(recording.total("context_switches"), 7900);
+  EXPECT_GE(recording.total("context_switches"), 3950);
 }
 
 TEST(Counters, WhatAThreadCountsAfterItsLastSampleArrivesAtItsExit) {
@@ -41,9 +41,13 @@ TEST(Counters, WhatAThreadCountsAfterItsLastSampleArrivesAtItsExit) {
 
 TEST(Counters, AThreadThatIsNeverSampledAndOutlivesTheRecordingKeepsItsCounts) {
   WICK_NEEDS_ROOT();
-  const Recording recording =
-      record({"/usr/bin/python3", "-c", "import time\nfor _ in range(50): time.sleep(0.002)\ntime.sleep(3)"},
-             {"-F", "1", "-d", "2s", "--counters", "context-switches"});
+  const Held python({"/usr/bin/python3", "-Suc",
+                     "import time\nfor _ in range(50): time.sleep(0.002)\nprint()\ntime.sleep(1000)"});
+  const Recording recording = record_while(python.pid(), {"-F", "1", "--counters", "context-switches"}, [&] {
+    python.release();
+    EXPECT_TRUE(eventually([&] { return !python.out().empty(); }));
+    await_state(python.pid(), 'S');
+  });
   EXPECT_GE(recording.total("context_switches"), 50);
 }
 
@@ -59,30 +63,32 @@ TEST(Counters, ThreadsThatExitInAPidNamespaceKeepTheirNumbers) {
   EXPECT_GE(recording.total("context_switches", partner), 990);
 }
 
+// A period counts the events of a whole CPU, so other processes shift it at random.
 TEST(PortableCounters, AnEventTakesStacksWhereItHappens) {
   WICK_NEEDS_ROOT();
+  constexpr double kRounds = 4000;
   const Recording recording =
       record({workload("take_turns"), "faults", "4000"},
-             {"-F", "99", "--event", "page-faults:37", "--event", "cs:11", "--counters", "page-faults"});
-  expect_faults_with_their_maker(recording);
-  EXPECT_NEAR(measured("many_faults / truth", recording.total_in("page_faults", "many_faults") / (4000 * 23)),
-              1, 0.03);
-  EXPECT_NEAR(measured("few_faults / truth", recording.total_in("page_faults", "few_faults") / (4000 * 8)), 1,
-              0.03);
-  EXPECT_GT(recording.total("context_switches"), 7000);
+             {"-F", "99", "--event", "page-faults:13", "--event", "cs:3", "--counters", "page-faults"});
+  expect_faults_with_their_maker(recording, chance(kRounds * (23 + 8) / 13));
+  for (const auto& [function, faults] : {std::pair("many_faults", kRounds * 23), {"few_faults", kRounds * 8}})
+    EXPECT_NEAR(measured(function, recording.total_in("page_faults", function) / faults), 1,
+                chance(faults / 13));
+  EXPECT_GT(recording.total("context_switches"), 2 * kRounds * (1 - chance(2 * kRounds / 3)));
   EXPECT_GT(recording.total("samples"), 10);
 }
 
 TEST(Counters, AReloadAddsOneAndAMissingOneChangesNothing) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + kNotAdaptive);
-  daemon.write_config(own_processes() + "sampling: {counters: [page-faults]}\n");
+  Held load({workload("take_turns"), "faults", "1000"});
+  const Daemon daemon(only(load) + kNotAdaptive);
+  daemon.write_config(only(load) + "sampling: {adaptive: false, counters: [page-faults]}\n");
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
   if (!has_pmu()) {
-    daemon.write_config(own_processes() + "sampling: {counters: [cycles]}\n");
+    daemon.write_config(only(load) + "sampling: {counters: [cycles]}\n");
     EXPECT_THAT(daemon.wick({"reload"}).err, HasSubstr("cycles"));
   }
-  const Outcome outcome = run({workload("take_turns"), "faults", "2000"});
+  const Outcome outcome = load.run();
   Recording recording = daemon.query();
   recording.outcome = outcome;
   expect_faults_with_their_maker(recording);
@@ -120,7 +126,7 @@ TEST(Counters, CyclesAndInstructionsAgreeWithPerfStatWhileBothRun) {
 // The arm64 guest of scripts/test-vm has a PMU, so there these tests never skip.
 bool can_count_instructions() {
 #ifdef __aarch64__
-  if (std::getenv("WICK_IN_VM") != nullptr) return true;
+  if (is_in_vm()) return true;
 #endif
   return Recording{.outcome = run({workload("counted")})}.reported("instructions") > 0;
 }

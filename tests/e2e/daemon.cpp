@@ -1,6 +1,7 @@
 #include "tests/e2e/daemon.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -14,9 +15,15 @@ Daemon::Daemon(const std::string& yaml, const std::string& rotate) {
 void Daemon::start() {
   process_.emplace(Words{wickd_program(), "--config", config_file()});
   const auto spoke = [&] { return process_->err().find("wickd") != std::string::npos; };
-  if (!eventually(spoke, std::chrono::seconds(120)) || wick({"status"}).status != 0) {
+  if (!eventually(spoke) || wick({"status"}).status != 0) {
     throw std::runtime_error("wickd did not start: " + process_->err());
   }
+}
+
+void Daemon::stop() {
+  process_->signal(SIGTERM);
+  const Outcome outcome = process_->wait();
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 void Daemon::write_config(const std::string& yaml, const std::string& rotate) const {
@@ -56,8 +63,12 @@ Recording Daemon::stored() const {
   return recording;
 }
 
-std::string own_processes() { return "targets: {pids: [" + std::to_string(::getpid()) + "]}\n"; }
+std::string only(const std::vector<pid_t>& pids) {
+  return "targets: {pids: " + nlohmann::json(pids).dump() + "}\n";
+}
 
+std::string own_processes() { return only(std::vector{::getpid()}); }
+std::string only(const Process& process) { return only(std::vector{process.pid()}); }
 std::string wickd_program() { return build_path("bin/wickd"); }
 
 }  // namespace wick::test

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 
@@ -17,6 +17,7 @@ class Daemon {
 
   // Starts it again after it has ended.
   void start();
+  void stop();
 
   void write_config(const std::string& yaml, const std::string& rotate = "1h") const;
   [[nodiscard]] std::string config_file() const { return folder_ / "wickd.yaml"; }
@@ -38,11 +39,15 @@ class Daemon {
   std::optional<Process> process_;
 };
 
-// The config that limits a daemon to this test's own descendants.
+// Configs that limit a daemon. The test's own descendants include `wick` and `wickd`, whose debug information
+// takes a second to read.
 std::string own_processes();
+std::string only(const Process& process);
+std::string only(const std::vector<pid_t>& pids);
 
 // The default rate, whatever it costs. An emulated machine would take it down to the floor.
 inline const std::string kNotAdaptive = "sampling: {adaptive: false}\n";
+inline const std::string kFast = "sampling: {frequency: " + portable_rate() + ", adaptive: false}\n";
 
 std::string wickd_program();
 

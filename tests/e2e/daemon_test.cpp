@@ -11,20 +11,14 @@
 namespace wick::test {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::HasSubstr;
-
-const std::string kFast = "sampling: {frequency: 999, adaptive: false}\n";
-
-bool is_split(const NamedSample& sample) { return sample.label("comm") == "split"; }
-
-double run_split(int milliseconds) {
-  return Recording{.outcome = run({workload("split"), std::to_string(milliseconds)})}.reported("cpu");
-}
 
 TEST(PortableDaemon, AnswersWithNamedStacksAndStoresThemWhenStopped) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes() + kNotAdaptive + "labels: {env: test}\n");
-  run_split(1500);
+  Held split({workload("split"), portable_ms(200)});
+  Daemon daemon(only(split) + kFast + "labels: {env: test}\n");
+  split.run();
   const auto in_half = [](const NamedSample& s) {
     return s.is_whole() && s.has_chain("main;half") && s.label("env") == "test";
   };
@@ -32,28 +26,24 @@ TEST(PortableDaemon, AnswersWithNamedStacksAndStoresThemWhenStopped) {
   EXPECT_GT(answered, 30);
   EXPECT_THAT(daemon.wick({"top", "-n", "0"}).out, HasSubstr("half"));
 
-  daemon.process().signal(SIGTERM);
-  EXPECT_EQ(daemon.process().wait().status, 0);
+  daemon.stop();
   EXPECT_EQ(daemon.stored().total("samples", in_half), answered);
 }
 
-TEST(Daemon, AQueryIncludesTheLastSecond) {
+TEST(Daemon, AQueryHasTheLastSecondAndRotatedFilesAddUpAlsoForPprof) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + kFast);
-  const double cpu = run_split(400);
-  EXPECT_NEAR(measured("answered / CPU clock", daemon.query().total("cpu", is_split) / cpu), 1, 0.05);
-}
-
-TEST(Daemon, RotatedFilesAddUpAndPprofReadsThem) {
-  WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes() + kFast, "1s");
-  const double cpu = run_split(3000);
-  const double answered = daemon.query().total("cpu", is_split);
-  EXPECT_GE(daemon.json({"list"})["profiles"].size(), 2U);
-  daemon.process().signal(SIGTERM);
-  daemon.process().wait();
-  EXPECT_EQ(daemon.stored().total("cpu", is_split), answered);
-  EXPECT_NEAR(answered / cpu, 1, 0.05);
+  Held first({workload("split"), "400"});
+  Held second({workload("split"), "400"});
+  Daemon daemon(only({first.pid(), second.pid()}) + kFast);
+  double cpu = Recording{.outcome = first.run()}.reported("cpu");
+  const std::string name = daemon.json({"rotate"})["profile"]["name"];
+  EXPECT_EQ(daemon.stored_files(), Words{daemon.profiles() + "/" + name});
+  EXPECT_NEAR(measured("stored / CPU clock", daemon.stored().total("cpu") / cpu), 1, 0.05);
+  cpu += Recording{.outcome = second.run()}.reported("cpu");
+  const double answered = daemon.query().total("cpu");
+  EXPECT_NEAR(measured("answered / CPU clock", answered / cpu), 1, 0.05);
+  daemon.stop();
+  EXPECT_EQ(daemon.stored().total("cpu"), answered);
 
   const auto pprof = [&](const Words& options) {
     const Outcome outcome =
@@ -70,79 +60,70 @@ TEST(Daemon, RotatedFilesAddUpAndPprofReadsThem) {
   EXPECT_THAT(pprof({"-list=three_tenths"}), HasSubstr("burn(3 * tenth)"));
 }
 
-TEST(Daemon, RotateStoresTheOpenWindow) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
-  run_split(300);
-  const std::string name = daemon.json({"rotate"})["profile"]["name"];
-  EXPECT_EQ(daemon.stored_files(), Words{daemon.profiles() + "/" + name});
-  EXPECT_GT(daemon.stored().total_in("samples", "half"), 5);
-}
-
 TEST(Daemon, StatusCountsSamplesAndMostWalksEndInTheKernel) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + kFast);
-  // The daemon is a target too, and the walks of its own start wait for tables. So does a query.
-  run_split(100);
-  ASSERT_EQ(daemon.query().outcome.status, 0);
+  const Process split(lasting_split());
+  const Daemon daemon(only(split) + kFast);
+  await_cpu(split.pid(), 90ms);
+  const double first_samples = daemon.query().total("samples");  // It waits for the tables.
   const double first_copies = daemon.json({"status"})["stack_copies"];
   EXPECT_GT(first_copies, 0);
 
-  run_split(2000);
-  const Recording recording = daemon.query();
+  await_cpu(split.pid(), 300ms);
+  split.signal(SIGSTOP);
+  await_state(split.pid(), 'T');
+  const double samples = daemon.query().total("samples");
   const nlohmann::json status = daemon.json({"status"});
-  EXPECT_NEAR(status["samples"].get<double>() / recording.total("samples"), 1, 0.1);
+  EXPECT_EQ(status["samples"], samples);
   EXPECT_EQ(status["frequency"], 999);
   const double copies = status["stack_copies"].get<double>() - first_copies;
-  EXPECT_LT(measured("walks that the daemon finished", copies / recording.total("samples", is_split)), 0.05);
+  EXPECT_LT(measured("walks that the daemon finished", copies / (samples - first_samples)), 0.05);
   for (const char* part : {"daemon", "bpf"}) {
     EXPECT_GT(status["cpu_seconds"][part], 0);
     EXPECT_GT(status["memory_bytes"][part], 100'000);
   }
-  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("pid " + std::to_string(::getpid())));
+  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("pid " + std::to_string(split.pid())));
 }
 
 TEST(Daemon, ReloadAppliesAGoodConfigAndKeepsTheOldOneAfterABadOne) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes());
-  daemon.write_config(own_processes() + kFast);
+  Held split({workload("split"), "400"});
+  Daemon daemon(only(split));
+  daemon.write_config(only(split) + kFast);
   daemon.process().signal(SIGHUP);
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["frequency"] == 999; }));
 
-  daemon.write_config(own_processes() + "sampling: {frequncy: 5}\n");
+  daemon.write_config(only(split) + "sampling: {frequncy: 5}\n");
   const Outcome refused = daemon.wick({"reload"});
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err, HasSubstr("frequency"));
 
-  // Ticks are skipped while tables are loaded, which a query waits for.
-  run_split(100);
-  ASSERT_EQ(daemon.query().outcome.status, 0);
-  Process split({workload("split"), "500"});
-  const auto is_load = in_process(split.pid());
-  const double cpu = Recording{.outcome = split.wait()}.reported("cpu");
+  const double cpu = Recording{.outcome = split.run()}.reported("cpu");
   const Recording recording = daemon.query();
-  EXPECT_NEAR(recording.total("cpu", is_load) / cpu, 1, 0.05);
-  EXPECT_NEAR(recording.total("samples", is_load) / (cpu / 1e6), 1, 0.05);
+  EXPECT_NEAR(recording.total("cpu") / cpu, 1, 0.05);
+  EXPECT_NEAR(recording.total("samples") / (cpu / 1e6), 1, chance(cpu / 1e6));
 }
 
 TEST(Daemon, LinesCanBeLeftOutAndComeBackAtAReload) {
   WICK_NEEDS_ROOT();
-  const std::string config = own_processes() + kFast;
+  Parent parent;
+  const Words inlined = {workload("inlined"), "150"};
+  const std::string config = only(parent) + kFast;
   Daemon daemon(config + "symbols: {lines: false}\n");
   const auto in_draw = [](const NamedSample& s) { return s.is_whole() && s.has("shapes::Circle::draw"); };
   const auto detailed = [&](const NamedSample& s) {
     return in_draw(s) && s.frames[0].inlined && s.frames[0].line != 0;
   };
-  run({workload("inlined")});
-  EXPECT_GT(daemon.query().total("samples", in_draw), 300);
+  parent.run(inlined);
+  EXPECT_GT(daemon.query().total("samples", in_draw), 75);
   EXPECT_EQ(daemon.query().total("samples", detailed), 0);
   EXPECT_EQ(daemon.json({"status"})["reduced_files"], 0);
 
   daemon.write_config(config);
   EXPECT_EQ(daemon.wick({"reload"}).status, 0);
   EXPECT_EQ(daemon.wick({"rotate"}).status, 0);
-  run({workload("inlined")});
-  EXPECT_GT(daemon.query().total("samples", detailed), 300);
+  parent.run(inlined);
+  EXPECT_GT(daemon.query().total("samples", detailed), 75);
 }
 
 TEST(Daemon, ASecondOneOnTheSameFolderIsRefused) {
@@ -158,11 +139,11 @@ TEST(PortableTargets, APidBringsItsPresentAndFutureDescendantsAndNobodyElse) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   // The inner shell is there before the daemon, and its child comes after.
-  Process target({"/bin/sh", "-c", "(until [ -e $1 ]; do sleep 0.1; done; $0 500; true); true",
-                  workload("split"), folder / "go"});
-  const Daemon daemon("targets: {pids: [" + std::to_string(target.pid()) + "]}\n" + kNotAdaptive);
+  Process target({"/bin/sh", "-c", "(until [ -e $1 ]; do sleep 0.1; done; $0 $2; true); true",
+                  workload("split"), folder / "go", portable_ms(100)});
+  const Daemon daemon(only(target) + kFast);
   folder.write("go", "");
-  run({workload("frames"), "fork"});
+  run({workload("frames"), "fork", portable_ms(100)});
   target.wait();
   const Recording recording = daemon.query();
   EXPECT_GT(recording.total_in("samples", "half"), 5);
@@ -173,14 +154,14 @@ TEST(Targets, AddingAPidKeepsTheOrphansOfTheOthersAndStatusSaysWhenAllHaveExited
   WICK_NEEDS_ROOT();
   const TempDir folder;
   const std::string script =
-      "await() { until [ -e $1 ]; do sleep 0.05; done; }; await $1/fork; (await $1/work; $0 300) &";
+      "await() { until [ -e $1 ]; do sleep 0.05; done; }; await $1/fork; (await $1/work; $0 100) &";
   Process target({"/bin/sh", "-c", script, workload("split"), folder.path()});
   Process added({"sleep", "100"});
   const std::string pid = std::to_string(target.pid());
-  const Daemon daemon("targets: {pids: [" + pid + "]}\n");
+  const Daemon daemon("targets: {pids: [" + pid + "]}\n" + kFast);
   folder.write("fork", "");
   target.wait();
-  daemon.write_config("targets: {pids: [" + pid + ", " + std::to_string(added.pid()) + "]}\n");
+  daemon.write_config("targets: {pids: [" + pid + ", " + std::to_string(added.pid()) + "]}\n" + kFast);
   EXPECT_EQ(daemon.wick({"reload"}).status, 0);
   EXPECT_EQ(daemon.json({"status"})["features"]["cpu"], "on");
   folder.write("work", "");
@@ -193,33 +174,27 @@ TEST(Targets, AddingAPidKeepsTheOrphansOfTheOthersAndStatusSaysWhenAllHaveExited
 TEST(PortableTargets, AProcessHasExitedBeforeTheKernelFreesIt) {
   WICK_NEEDS_ROOT();
   Process target({"sleep", "100"});
-  const Daemon daemon("targets: {pids: [" + std::to_string(target.pid()) + "]}\n");
+  const Daemon daemon(only(target));
   EXPECT_EQ(daemon.json({"status"})["features"]["cpu"], "on");
   target.signal(SIGKILL);  // Nobody waits for it.
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["features"]["cpu"] != "on"; }));
 }
 
-TEST(PortableTargets, AGlobPicksProcessesByName) {
+TEST(PortableTargets, AGlobPicksProcessesByNameAndAFullNameMatchesWhatLinuxLeavesOfIt) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
-  const std::string name = "w" + std::to_string(::getpid());
-  std::filesystem::copy_file(workload("split"), folder / (name + "-a"));
-  const Daemon daemon("targets: {comms: ['" + name + "-*']}\n" + kNotAdaptive);
-  run({workload("frames"), "fork"});
-  run({folder / (name + "-a"), "1500"});
+  const Words names = {own_name() + "-a", own_name() + "_payment-gateway"};
+  const Daemon daemon("targets: {comms: ['" + own_name() + "-*', " + names[1] + "]}\n" + kFast);
+  run({workload("frames"), "fork", portable_ms(100)});
+  for (const std::string& name : names) {
+    std::filesystem::copy_file(workload("split"), folder / name);
+    run({folder / name, portable_ms(100)});
+    EXPECT_GT(daemon.json({"top", "--comm", name})["samples"], 30) << name;
+  }
   const Recording recording = daemon.query();
   EXPECT_GT(recording.total_in("samples", "half"), 30);
-  EXPECT_EQ(recording.others([&](const NamedSample& s) { return s.label("comm") == name + "-a"; }), "");
-}
-
-TEST(Targets, AFullNameMatchesWhatLinuxLeavesOfIt) {
-  WICK_NEEDS_ROOT();
-  const TempDir folder;
-  const std::string name = "w" + std::to_string(::getpid()) + "-payment-gateway";
-  std::filesystem::copy_file(workload("split"), folder / name);
-  const Daemon daemon("targets: {comms: [" + name + "]}\n" + kNotAdaptive);
-  run({folder / name, "300"});
-  EXPECT_GT(daemon.json({"top", "--comm", name})["samples"], 0);
+  EXPECT_EQ(recording.others([](const NamedSample& s) { return s.label("comm").starts_with(own_name()); }),
+            "");
 }
 
 std::string cgroup2_mount() {
@@ -235,14 +210,17 @@ TEST(PortableTargets, ACgroupIncludesThoseBelowItAndMayComeLater) {
   WICK_NEEDS_ROOT();
   if (cgroup2_mount().empty()) GTEST_SKIP() << "cgroup v2 is not mounted";
   const std::string cgroup = cgroup2_mount() + "/wick-test-" + std::to_string(::getpid());
-  const Daemon daemon("targets: {cgroups: [" + cgroup + "]}\n" + kNotAdaptive);
+  const Daemon daemon("targets: {cgroups: [" + cgroup + "]}\n" + kFast);
   std::filesystem::create_directories(cgroup + "/below");
-  run({"/bin/sh", "-c", "echo $$ >$1/below/cgroup.procs && exec $0 2000", workload("split"), cgroup});
-  run({workload("frames"), "fork"});
+  {
+    const Process split(Words{"/bin/sh", "-c", "echo $$ >$0/below/cgroup.procs && exec \"$@\"", cgroup} +
+                        lasting_split());
+    EXPECT_TRUE(eventually([&] { return daemon.query().total_in("samples", "half") > 20; }));
+  }
+  run({workload("frames"), "fork", portable_ms(100)});
   const Recording recording = daemon.query();
   std::filesystem::remove(cgroup + "/below");
   std::filesystem::remove(cgroup);
-  EXPECT_GT(recording.total_in("samples", "half"), 20);
   EXPECT_EQ(recording.total_in("samples", "work"), 0);
 }
 
@@ -255,9 +233,9 @@ TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
       "/wick-test-" + std::to_string(::getpid()) + "/pod" + uid + "/crio-" + id + ".scope";
   const Recording recording = record(
       {"/bin/sh", "-c",
-       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 1500" && cd $1 && rmdir -p ${2#/})",
-       workload("split"), cgroup2_mount(), path},
-      {"-F", "99"});
+       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 $3" && cd $1 && rmdir -p ${2#/})",
+       workload("split"), cgroup2_mount(), path, portable_ms(200)},
+      {"-F", portable_rate()});
   EXPECT_GT(recording.total_in("samples", "half"), 3);
   EXPECT_EQ(recording.others([&](const NamedSample& s) {
     return !s.has("half") ||
@@ -270,7 +248,7 @@ TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
                             [&](const NamedSample& s) {
                               return s.label("cgroup").starts_with('/') && s.label("pod") != uid;
                             }),
-            1e9);
+            recording.reported("cpu") / 2);
 }
 
 }  // namespace

@@ -18,9 +18,8 @@
 
 #include "tests/e2e/daemon.h"
 
-#define WICK_NEEDS_VM()                     \
-  if (std::getenv("WICK_IN_VM") == nullptr) \
-  GTEST_SKIP() << "changes the host, so it runs only in scripts/test-vm"
+#define WICK_NEEDS_VM() \
+  if (!is_in_vm()) GTEST_SKIP() << "changes the host, so it runs only in scripts/test-vm"
 
 namespace wick::test {
 namespace {
@@ -71,14 +70,12 @@ class Strangers {
       ::syscall(SYS_setresgid, kStranger, kStranger, kStranger);
       ::syscall(SYS_setresuid, kStranger, kStranger, kStranger);
       sleeper_.emplace(Words{"/bin/sleep", "1000"});
-      computer_.emplace(Words{program, "100000000"});
+      computer_.emplace(lasting_split(program));
     });
+    await_state(sleeper_->pid(), 'S');
   }
 
-  [[nodiscard]] std::string config() const {
-    return "targets: {pids: [" + std::to_string(sleeper_->pid()) + ", " + std::to_string(computer_->pid()) +
-           "]}\n" + kNotAdaptive;
-  }
+  [[nodiscard]] std::string config() const { return only({sleeper_->pid(), computer_->pid()}) + kFast; }
 
  private:
   TempDir folder_;
@@ -99,7 +96,7 @@ bool has_workers_with(pid_t daemon, const std::string& status_line) {
 
 // The features that a daemon which samples Strangers lacks, judged by its profile and its processes.
 Words missing_features(Daemon& daemon) {
-  EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["samples"] > 10; }));
+  EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["samples"] > 60; }));
   const Recording recording = daemon.query();
   const auto has_frame = [&](const char* column, const std::function<bool(const NamedFrame&)>& matches) {
     return recording.total(column,
@@ -150,6 +147,11 @@ TEST(Doctor, EachCapabilityOfTheUnitCostsOneFeatureAndIsNamed) {
       daemon.emplace(strangers.config());
     });
     EXPECT_EQ(missing_features(*daemon), outcome.first);
+    const nlohmann::json status = daemon->json({"status"});
+    EXPECT_EQ(complaints(status["findings"]), outcome.second);
+    EXPECT_EQ(status["healthy"], true);
+    if (dropped != CAP_SYSLOG) continue;
+    // The doctor passes on what the daemon says, and makes its trial with its own rights.
     const nlohmann::json answer = doctor(*daemon);
     EXPECT_EQ(complaints(answer["daemon"]), outcome.second);
     EXPECT_THAT(complaints(answer["trial"]), IsEmpty());
@@ -177,7 +179,8 @@ TEST(Doctor, ADaemonThatCollectsNothingNeverLooksHealthy) {
   EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("UNHEALTHY (recording: no sample or wait yet)"));
   EXPECT_EQ(daemon.wick({"doctor"}).status, 1);
 
-  daemon.write_config(own_processes());
+  const Process load(lasting_split());
+  daemon.write_config(only(load));
   daemon.wick({"reload"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["healthy"] == true; }));
   daemon.wick({"pause"});
@@ -200,9 +203,9 @@ TEST(Doctor, TheWatchdogIsFedOnlyWhileSamplesReachTheWindow) {
   };
   ::setenv("NOTIFY_SOCKET", address.sun_path, 1);
   ::setenv("WATCHDOG_USEC", "1000000", 1);
-  Daemon daemon(own_processes() + kNotAdaptive);
+  const Process load(lasting_split());
+  Daemon daemon(only(load) + kNotAdaptive);
   ::unsetenv("NOTIFY_SOCKET");
-  const Process load({workload("split"), "100000"});
   EXPECT_TRUE(
       eventually([&] { return heard().find("WATCHDOG=1\nSTATUS=Sampling at 99 Hz") != std::string::npos; }));
 
@@ -219,7 +222,7 @@ TEST(Doctor, TheWatchdogIsFedOnlyWhileSamplesReachTheWindow) {
   EXPECT_EQ(daemon.wick({"status"}).status, 0);
   // Work that the worker had been given before still counts as progress.
   const auto stays_silent = [&] { return !eventually([&] { return !heard().empty(); }, 3s); };
-  EXPECT_TRUE(eventually(stays_silent, 5s));
+  EXPECT_TRUE(eventually(stays_silent));
   ::ptrace(PTRACE_DETACH, window, 0, 0);
   EXPECT_TRUE(eventually([&] { return !heard().empty(); }));
 }

@@ -38,7 +38,7 @@ class Overwritten : public testing::Test {
 };
 
 TEST_F(Overwritten, AProgramOfTheSameSizeAndTimeHasItsNewNames) {
-  const Recording recording = record_script("as/old 1200; cp -p new app; as/new 200");
+  const Recording recording = record_script("as/old 200 300; cp -p new app; as/new 200");
   EXPECT_GT(recording.total_in("samples", "in_new"), 30);
   EXPECT_EQ(recording.others(has_own_names), "");
 }
@@ -54,10 +54,10 @@ TEST(PortableFileVersions, LinkingRenamingAndDeletingAProgramCostsNoName) {
   const TempDir folder;
   fs::copy_file(workload("split"), folder / "split");
   const std::string script =
-      "cd $0; ./split 600 & sleep 0.3; for change in 'chmod 700 split' 'ln split link' 'mv link moved' 'rm "
-      "split'; do "
-      "$change; sleep 0.1; done; wait; rm moved";
-  const Recording recording = record({"/bin/sh", "-c", script, folder.path()}, {"-F", "199"});
+      "cd $0; ./split 100000 50 & until grep -q split /proc/$!/comm; do sleep 0.05; done; "
+      "for change in true 'chmod 700 split' 'ln split link' 'mv link moved' 'rm split'; do "
+      "$change; sleep 0.2; done; kill $!; wait; rm moved";
+  const Recording recording = record({"/bin/sh", "-c", script, folder.path()}, {"-F", portable_rate()});
   EXPECT_GT(recording.total_in("cpu", "half"), 0);
   EXPECT_EQ(recording.others([](const NamedSample& s) {
     return std::ranges::none_of(s.frames, [](const NamedFrame& frame) {
@@ -71,8 +71,8 @@ TEST(FileVersions, AProgramThatIsLinkedAgainAndAgainIsOpenOnceAndStaysWhole) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   fs::copy_file(workload("split"), folder / "split");
-  const Process program({folder / "split", "100000"});
-  Daemon daemon("targets: {pids: [" + std::to_string(program.pid()) + "]}\n" + kNotAdaptive);
+  const Process program(lasting_split(folder / "split"));
+  Daemon daemon(only(program) + kFast);
   const auto descriptors = [&] {
     const fs::directory_iterator all("/proc/" + std::to_string(daemon.process().pid()) + "/fd");
     return std::count_if(begin(all), end(all), [&](const fs::path& link) {
@@ -98,8 +98,8 @@ TEST(FileVersions, ARunningProgramKeepsItsNamesWhenItAndItsDebugFileAreDeleted) 
   const TempDir folder;
   objcopy({"--only-keep-debug"}, folder / "split.debug");
   objcopy({"--strip-all", "--add-gnu-debuglink=" + (folder / "split.debug")}, folder / "split");
-  const Process program({folder / "split", "100000"});
-  const Daemon daemon("targets: {pids: [" + std::to_string(program.pid()) + "]}\n" + kNotAdaptive);
+  const Process program(lasting_split(folder / "split"));
+  const Daemon daemon(only(program) + kFast);
   const auto named = [&] { return daemon.query().total_in("samples", "half"); };
   ASSERT_TRUE(eventually([&] { return named() > 0; }));
   fs::remove(folder / "split.debug");

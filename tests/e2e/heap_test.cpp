@@ -45,7 +45,7 @@ TEST(PortableHeap, ShowsKnownAllocationsAndLeaksAcrossReallocThreadsAndFork) {
 
 TEST(Heap, StaysRightWhenItSamples) {
   WICK_NEEDS_ROOT();
-  expect_known_allocations({workload("allocations"), "30000"});
+  expect_known_allocations({workload("allocations"), "12000"});
 }
 
 TEST(Heap, KnowsJemallocAndTcmalloc) {

@@ -37,16 +37,16 @@ class Isolation : public testing::Test {
     }).get();
   }
 
-  static Words load_on(const std::string& cpu) { return {"taskset", "-c", cpu, workload("split"), "500"}; }
+  static Words load_on(const std::string& cpu) { return {"taskset", "-c", cpu, workload("split"), "300"}; }
 };
 
 // The share of a load's CPU time that the daemon has recorded, and the page faults.
-std::pair<double, double> recorded_of(const Daemon& daemon, const Words& command) {
-  Process load(command);
-  const auto is_load = [pid = std::to_string(load.pid())](const NamedSample& sample) {
-    return sample.label("pid") == pid && sample.label("comm") == "split";
+std::pair<double, double> recorded_of(const Daemon& daemon, Parent& parent, const Words& command) {
+  const Parent::Child load = parent.run(command);
+  const auto is_load = [&](const NamedSample& s) {
+    return in_process(load.pid)(s) && s.label("comm") == "split";
   };
-  const double truth = Recording{.outcome = load.wait()}.reported("cpu");
+  const double truth = Recording{.outcome = load.outcome}.reported("cpu");
   const Recording recording = daemon.query();
   EXPECT_FALSE(recording.lost.contains("counter_reads"));
   return {recording.total("cpu", is_load) / truth, recording.total("page_faults", is_load)};
@@ -54,10 +54,12 @@ std::pair<double, double> recorded_of(const Daemon& daemon, const Words& command
 
 TEST_F(Isolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
   with_cpu_1_isolated([] {
-    const std::string sampling = own_processes() + "sampling: {adaptive: false, counters: [page-faults]";
+    Parent parent;
+    const std::string sampling =
+        only(parent) + "sampling: {frequency: 999, adaptive: false, counters: [page-faults]";
     Daemon daemon(sampling + "}\n");
-    EXPECT_THAT(recorded_of(daemon, load_on("1")), testing::Pair(0, 0));
-    EXPECT_NEAR(recorded_of(daemon, load_on("0")).first, 1, 0.25);
+    EXPECT_THAT(recorded_of(daemon, parent, load_on("1")), testing::Pair(0, 0));
+    EXPECT_NEAR(recorded_of(daemon, parent, load_on("0")).first, 1, 0.25);
     for (const auto& thread :
          fs::directory_iterator("/proc/" + std::to_string(daemon.process().pid()) + "/task")) {
       cpu_set_t allowed{};
@@ -70,9 +72,9 @@ TEST_F(Isolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
 
     daemon.write_config(sampling + ", cpus: 1}\n");
     ASSERT_EQ(daemon.wick({"reload"}).status, 0);
-    EXPECT_THAT(recorded_of(daemon, load_on("1")),
+    EXPECT_THAT(recorded_of(daemon, parent, load_on("1")),
                 testing::Pair(testing::DoubleNear(1, 0.25), testing::Gt(0)));
-    EXPECT_THAT(recorded_of(daemon, load_on("0")), testing::Pair(0, 0));
+    EXPECT_THAT(recorded_of(daemon, parent, load_on("0")), testing::Pair(0, 0));
     EXPECT_EQ(daemon.json({"status"})["lost"]["cpu_hotplug"], 0);
 
     daemon.write_config(sampling + ", cpus: 8000}\n");
@@ -84,7 +86,7 @@ TEST_F(Isolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
 TEST_F(Isolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
   with_cpu_1_isolated([] {
     const Words on_cpu_0{"taskset", "-c", "0"};
-    const Recording moved = record(load_on("1"), {"-F", "99", "--no-off-cpu"}, on_cpu_0);
+    const Recording moved = record(load_on("1"), {"-F", "4000", "--no-off-cpu"}, on_cpu_0);
     EXPECT_NEAR(moved.total("cpu") / moved.reported("cpu"), 1, 0.3);
     EXPECT_THAT(moved.outcome.err, HasSubstr("also sampling the isolated CPU 1"));
     const Recording stayed = record({"true"}, {}, on_cpu_0);
@@ -107,12 +109,15 @@ std::set<std::string> hooks_of(pid_t pid) {
 
 TEST_F(Isolation, BurstsDoNotPatchTheKernelAgain) {
   with_cpu_1_isolated([] {
-    Daemon daemon(own_processes() + "budget: {cpu: 0.001%}\n");
+    const Process load(lasting_split());
+    const Process sleeper({"sleep", "1000"});
+    Daemon daemon(only({load.pid(), sleeper.pid()}) + "budget: {cpu: 0.001%}\n");
     const std::set<std::string> hooks = hooks_of(daemon.process().pid());
     ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["off_cpu_share"] < 1; }));
-    const Process sleeper({"sleep", "1000"});
     // A query runs a burst.
-    ASSERT_TRUE(eventually([&] { return daemon.query().total("blocked", in_process(sleeper.pid())) > 0; }));
+    const auto slept = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
+    const double before = slept();
+    ASSERT_TRUE(eventually([&] { return slept() > before; }));
     EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
     EXPECT_EQ(hooks_of(daemon.process().pid()), hooks);
     ASSERT_EQ(daemon.wick({"pause"}).status, 0);

@@ -55,10 +55,18 @@ TEST(PerfMap, NamesRunningAndWaitingCodeByTheContainersMapAndNotTheHosts) {
 
 TEST(PerfMap, AnAddressThatIsReusedGetsItsNewNameAndEarlierSamplesKeepTheOld) {
   WICK_NEEDS_ROOT();
-  const Recording recording =
-      record_steps(Container(), {"name=first", "run=200", "sleep=2500", "name=second", "run=400"});
-  EXPECT_NEAR(recording.total("cpu", [](const NamedSample& s) { return s.has_chain("first;work"); }), 2e8,
-              0.5e8);
+  const Container container;
+  // A map is read again at most once a second.
+  Held program(container.command({container.add(workload("generated")), "name=first", "run=200",
+                                  "await=/tmp/go", "name=second", "sleep=1500", "run=400"}));
+  const Daemon daemon(only(program) + kFast);
+  program.release();
+  const auto in_first = [](const NamedSample& s) { return s.has_chain("first;work"); };
+  ASSERT_TRUE(eventually([&] { return daemon.query().total("cpu", in_first) > 1.8e8; }));
+  std::ofstream(container.outside("/tmp/go")).close();
+  program.wait();
+  const Recording recording = daemon.query();
+  EXPECT_NEAR(recording.total("cpu", in_first), 2e8, 0.5e8);
   EXPECT_NEAR(recording.total("cpu", [](const NamedSample& s) { return s.has_chain("second;work"); }), 4e8,
               1e8);
 }
@@ -164,7 +172,7 @@ TEST_F(Node, AJitdumpGivesTheKnownChainAndLines) {
 
 TEST_F(Node, TopAndDoctorNameTheFlagThatItLacks) {
   const Process node(command({}, "100000"));
-  const Daemon daemon("targets: {pids: [" + std::to_string(node.pid()) + "]}\n");
+  const Daemon daemon(only(node) + kNotAdaptive);
   EXPECT_TRUE(eventually(
       [&] { return daemon.wick({"top"}).out.find("# node lacks --perf-basic-prof") != std::string::npos; }));
   EXPECT_EQ(daemon.json({"top"})["jit_lacks"][0]["name"], "--perf-basic-prof");
@@ -227,7 +235,7 @@ TEST_F(Java, TheDaemonAttachesOnlyWhenToldToAndNamesWhatIsLacking) {
   // With options in a file, only its counters tell that the flag is not among them.
   std::ofstream(container_.outside("/options")) << "-Xss1m";
   const Process java(command(container_, {"@/options"}, {"1", "0", "300000"}));
-  const std::string config = "targets: {pids: [" + std::to_string(java.pid()) + "]}\n" + kNotAdaptive;
+  const std::string config = only(java) + kNotAdaptive;
   const Daemon daemon(config);
   const auto top_has = [&](const std::string& text) {
     return eventually([&] { return daemon.wick({"top"}).out.find(text) != std::string::npos; });
@@ -262,7 +270,7 @@ TEST_F(Java, AttachingWorksWithTheUnitsCapabilitiesNoNetworkAndAReadOnlyTmp) {
 }
 
 TEST_F(Java, NoAttachLeavesItAlone) {
-  const Recording recording = record(command(container_, {}, {"1", "0", "600"}), {"--no-attach"});
+  const Recording recording = record(command(container_, {}, {"1", "0", "400"}), {"--no-attach"});
   EXPECT_EQ(recording.total_in("samples", "Interpreter"), 0);
   EXPECT_GT(recording.total(
                 "samples", [](const NamedSample& s) { return s.label("jit_lacks").ends_with("jit.attach"); }),
@@ -284,7 +292,7 @@ TEST_F(Java, AttachingHarmsNoProcessThatIsNotReadyForIt) {
   for (const Words& flags : cases) {
     const Container& container = containers.emplace_back(Container::Kind::kPivot, kNamedUser);
     std::ofstream(container.outside("/options")) << refuse;
-    commands.push_back(command(container, flags, {"0", "0", "3000"}));
+    commands.push_back(command(container, flags, {"0", "0", "6000"}));
     expected += "done\n";
   }
   const std::string precious = containers.back().outside("/tmp/precious");
@@ -297,7 +305,7 @@ TEST_F(Java, AttachingHarmsNoProcessThatIsNotReadyForIt) {
   commands.push_back(container_.command({"env", "--default-signal=QUIT", impostor,
                                          "map=" + container_.add(workload("generated"), "/libjvm.so"),
                                          "map=" + container_.add(workload("generated"), "/libjli.so"),
-                                         "run=100", "sleep=2500", "name=-XX:-UsePerfData"}));
+                                         "run=100", "sleep=5500", "name=-XX:-UsePerfData"}));
   const Recording recording = record(together(commands));
   EXPECT_EQ(recording.outcome.out, expected);
   std::set<std::string> attached;

@@ -1,7 +1,7 @@
 // Programs that are not 64-bit C or C++ with symbols: Go, Rust, 32-bit and stripped ones.
 #include <algorithm>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/daemon.h"
 
 namespace wick::test {
 namespace {
@@ -30,15 +30,6 @@ bool starts_in_scheduler(const NamedSample& sample) {
   });
 }
 
-// Without the whole stacks that belong to no workload. The broken ones all stay.
-Recording record_goroutines(const Words& command) {
-  Recording recording = record(command);
-  std::erase_if(recording.samples, [](const NamedSample& sample) {
-    return sample.is_whole() && (starts_in_scheduler(sample) || sample.has("main.warmUp"));
-  });
-  return recording;
-}
-
 struct GoBuild {
   std::string name;
   Words command;
@@ -54,23 +45,43 @@ class Go : public testing::TestWithParam<GoBuild> {
     WICK_NEEDS_ROOT();
     build(Words{"env", "-C", source("go"), "-u", "GOROOT", "GOFLAGS=-buildvcs=false"} + GetParam().command +
           Words{"-o", program_});
+    daemon_.emplace(only(parent_) + kFast);
   }
+
+  // A copy of one stack does not reach another, so a first run has the tables loaded. A query waits for them.
+  Recording record_warm(const std::string& work) {
+    parent_.run({program_, work, "50ms"});
+    EXPECT_EQ(daemon_->query().outcome.status, 0);
+    const auto is_its = in_process(parent_.run({program_, work, "400ms"}).pid);
+    return daemon_->query().only(is_its).only(with("comm", "chain"));
+  }
+
+  // Without the whole stacks that belong to no workload. The broken ones all stay.
+  Recording record_goroutines(const std::string& work) {
+    return record_warm(work).only(
+        [](const NamedSample& s) { return !s.is_whole() || !starts_in_scheduler(s); });
+  }
+
+  void expect_known_chain();
+  void expect_stacks_from_the_vdso();
+  void expect_roots_across_stack_switches();
 
   TempDir folder_;
   std::string program_ = folder_ / "chain";
+  Parent parent_;
+  std::optional<Daemon> daemon_;
 };
 
 using GoWithC = Go;
-using GoRuntime = Go;
 
-TEST_P(Go, ShowsAKnownChainWithItsInlinedCall) {
+void Go::expect_known_chain() {
   const Words chain = {"runtime.goexit",
                        "runtime.main",
                        "main.main",
                        at("main.outer", "go/main.go", "calls inlined"),
                        at("[main.inlined]", "go/main.go", "calls inner"),
                        "main.inner"};
-  const Recording recording = record_goroutines({program_, "chain"});
+  const Recording recording = record_goroutines("chain");
   expect_share(recording, 0.95, [&](const NamedSample& sample) {
     if (sample.has("main.leaf")) return sample.has_frames(chain + Words{"main.leaf"});
     if (sample.has("main.inner")) return sample.has_frames(chain);
@@ -79,8 +90,8 @@ TEST_P(Go, ShowsAKnownChainWithItsInlinedCall) {
   EXPECT_GT(recording.total_in("samples", "main.leaf"), 0);
 }
 
-TEST_P(GoRuntime, IsFollowedIntoTheVdso) {
-  const Recording recording = record_goroutines({program_, "clock"});
+void Go::expect_stacks_from_the_vdso() {
+  const Recording recording = record_goroutines("clock");
   expect_share(recording, 0.95, [](const NamedSample& sample) {
     return sample.chain().starts_with(";runtime.goexit;runtime.main;main.main;main.readClock;");
   });
@@ -91,8 +102,8 @@ TEST_P(GoRuntime, IsFollowedIntoTheVdso) {
             20);
 }
 
-TEST_P(GoRuntime, ReachesARootAcrossStackSwitchesAndSignals) {
-  const Recording recording = record({program_, "runtime"});
+void Go::expect_roots_across_stack_switches() {
+  const Recording recording = record_warm("runtime");
   expect_share(recording, 0.98, [](const NamedSample& sample) {
     const std::string chain = sample.chain();
     return chain == ";" || chain.starts_with(";runtime.goexit;") || starts_in_scheduler(sample);
@@ -103,11 +114,17 @@ TEST_P(GoRuntime, ReachesARootAcrossStackSwitchesAndSignals) {
   }
 }
 
+TEST_P(Go, ShowsInlinedCallsAndIsFollowedAcrossTheVdsoStackSwitchesAndSignals) {
+  expect_known_chain();
+  expect_stacks_from_the_vdso();
+  expect_roots_across_stack_switches();
+}
+
 TEST_P(GoWithC, IsFollowedFromGoToCAndBackAfterItsStackHasMoved) {
   const Words out = {"main._Cfunc_c_outer", "runtime.cgocall", "runtime.asmcgocall"};
   const Words back = {"c_outer", "callback", "crosscall2", "runtime.cgocallback"};
   const Words out_again = {"main._Cfunc_c_leaf", "runtime.cgocall", "runtime.asmcgocall", "c_leaf"};
-  const Recording recording = record_goroutines({program_, "cgo"});
+  const Recording recording = record_goroutines("cgo");
   expect_share(recording, 0.95, [&](const NamedSample& sample) {
     return sample.chain().starts_with(";runtime.goexit;") && sample.has("main.callC") &&
            sample.has_frames(out) && sample.has_frames(back) &&
@@ -124,8 +141,6 @@ GoBuild old_cgo_stripped() {
 }
 
 INSTANTIATE_TEST_SUITE_P(Languages, Go, testing::Values(stripped(), old_stripped()),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(Languages, GoRuntime, testing::Values(stripped(), old_stripped()),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Languages, GoWithC, testing::Values(cgo(), old_cgo_stripped()),
                          testing::PrintToStringParamName());
@@ -174,7 +189,7 @@ TEST(Languages, AStrippedFunctionIsOneRowInEveryReport) {
   const TempDir folder;
   const std::string profile = folder / "out.pb.gz";
   build({"strip", workload("split"), "-o", folder / "bare"});
-  build({wick_program(), "record", "-o", profile, "--", folder / "bare", "400"});
+  build({wick_program(), "record", "-o", profile, "--", folder / "bare", "200"});
   // objdump prints "ADDRESS <half> (File Offset: 0x1230):".
   const std::string listing = run({"objdump", "-F", "--disassemble=half", workload("split")}).out;
   const size_t offset = listing.find("0x", listing.find("<half> (File Offset"));

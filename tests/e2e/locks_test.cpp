@@ -1,7 +1,10 @@
 // `--locks`, against a workload's own clock.
 #include <gmock/gmock.h>
 
-#include "tests/e2e/recording.h"
+#include <csignal>
+#include <set>
+
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 namespace {
@@ -31,8 +34,10 @@ TEST(Locks, TimesKnownWaits) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("locks"), "waits", "20"}, {"--locks"});
   for (const std::string kind : {"mutex", "read_lock", "write_lock", "condition", "semaphore", "barrier"}) {
-    EXPECT_NEAR(measured(kind, recording.total_in("delay", "take_" + kind) / recording.reported(kind)), 1,
-                0.05);
+    // At least as long as the lock was held, and at most as long as the call took.
+    const double delay = recording.total_in("delay", "take_" + kind);
+    EXPECT_GE(delay, 5 * (kind == "mutex" ? 80e6 : 20e6)) << kind;
+    EXPECT_LE(measured(kind, delay / recording.reported(kind)), 1);
     EXPECT_EQ(recording.total_in("contentions", "take_" + kind), 5) << kind;
   }
 }
@@ -41,8 +46,8 @@ TEST(Locks, OnlyCountsWaitsBelowTheThreshold) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("locks"), "waits", "20"}, {"--locks=60ms"});
   // The five for the mutex, and any other that a stall has stretched.
-  const int long_waits = static_cast<int>(recording.reported("long_waits"));
-  EXPECT_EQ(recording.total("contentions"), long_waits);
+  const int long_waits = static_cast<int>(recording.total("contentions"));
+  EXPECT_LE(long_waits, recording.reported("long_waits"));
   EXPECT_EQ(recording.total_in("contentions", "take_mutex"), 5);
   std::string rest = std::to_string(30 - long_waits);
   for (int all = 31; all < 35; ++all) rest += "|" + std::to_string(all - long_waits);
@@ -61,6 +66,7 @@ TEST(PortableLocks, ShowsADeadlockThatBeganBefore) {
   WICK_NEEDS_ROOT();
   const Process stuck({workload("locks"), "stuck"});
   ASSERT_TRUE(eventually([&] { return !stuck.out().empty(); }));
+  await_state(stuck.pid(), 'S');
   const Recording recording = record({}, {"--locks", "-p", std::to_string(stuck.pid()), "-d", "500ms"});
   EXPECT_GE(recording.total("delay",
                             [](const NamedSample& s) {
@@ -71,11 +77,21 @@ TEST(PortableLocks, ShowsADeadlockThatBeganBefore) {
 
 TEST(Locks, AWaitGoesOnAfterAStop) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record(
-      {"sh", "-c", "$0 stuck & sleep 0.1; kill -STOP $!; sleep 0.05; kill -CONT $!; sleep 0.6; kill $!",
-       workload("locks")},
-      {"--locks"});
-  EXPECT_GT(recording.total_in("delay", "wait_an_hour"), 5e8);
+  const Held stuck({workload("locks"), "stuck"});
+  double after_the_stop = 0;
+  const Recording recording = record_while(stuck.pid(), {"--locks"}, [&] {
+    const double began = now();
+    stuck.release();
+    EXPECT_TRUE(eventually([&] { return !stuck.out().empty(); }));
+    await_state(stuck.pid(), 'S');
+    stuck.signal(SIGSTOP);
+    await_state(stuck.pid(), 'T');
+    stuck.signal(SIGCONT);
+    await_state(stuck.pid(), 'S');
+    after_the_stop = now() - began + 2e8;  // Longer than the wait before it.
+    ::usleep(static_cast<useconds_t>(after_the_stop / 1000));
+  });
+  EXPECT_GE(recording.total_in("delay", "wait_an_hour"), after_the_stop);
 }
 
 }  // namespace

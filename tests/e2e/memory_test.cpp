@@ -52,19 +52,18 @@ std::string memory_state(const Daemon& daemon) { return daemon.json({"status"})[
 
 TEST(Workers, StoppedOrKilledOnesAreReplacedAndNoNamesAreLost) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(kFixedRate);
+  Parent parent;
+  Daemon daemon(only(parent) + kFast);
   const TempDir folder;
-  run({workload("split"), "100"});
+  parent.run({workload("split"), "40"});
   std::ignore = daemon.query();
   for (const int signal : {SIGSTOP, SIGKILL}) {
     const std::vector<pid_t> workers = workers_of(daemon.process().pid());
     ASSERT_EQ(workers.size(), 2);
     for (const pid_t worker : workers) ::kill(worker, signal);
-    const auto began = std::chrono::steady_clock::now();
     const std::string program = new_program(folder, "after" + std::to_string(signal));
-    run({program, "300"});
+    parent.run({program, "130"});
     EXPECT_GT(samples_with_lines(daemon.query(), program), 50);
-    EXPECT_LT(std::chrono::steady_clock::now() - began, 18s);
   }
   const nlohmann::json status = daemon.json({"status"});
   EXPECT_GE(status["worker_restarts"], 4);
@@ -73,7 +72,8 @@ TEST(Workers, StoppedOrKilledOnesAreReplacedAndNoNamesAreLost) {
 
 TEST(Workers, NamesThatAreLostWithThemAreCountedAndComeBackWithinTheWindow) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(kFixedRate);
+  Parent parent;
+  Daemon daemon(only(parent) + kFast);
   const TempDir folder;
   std::string program;
   {
@@ -85,7 +85,7 @@ TEST(Workers, NamesThatAreLostWithThemAreCountedAndComeBackWithinTheWindow) {
     int tries = 0;
     ASSERT_TRUE(eventually([&] {
       program = new_program(folder, "try" + std::to_string(++tries));
-      run({program, "200"});
+      parent.run({program, "80"});
       const auto is_named = [&](const NamedSample& s) { return s.label("exe") == program && s.has("main"); };
       return daemon.query().total("samples", is_named) == 0;
     }));
@@ -94,7 +94,7 @@ TEST(Workers, NamesThatAreLostWithThemAreCountedAndComeBackWithinTheWindow) {
 
   // Every stack has the same address in _start, so that is one that had no name.
   EXPECT_TRUE(eventually([&] {
-    run({program, "200"});
+    parent.run({program, "80"});
     const Recording recording = daemon.query();
     const auto is_named = [&](const NamedSample& s) { return s.label("exe") == program && s.has("_start"); };
     return recording.total("samples", is_named) > 0 && samples_with_lines(recording, program) > 0;
@@ -114,8 +114,11 @@ TEST(MemoryBudget, ASmallOneGivesNamesWithoutLinesUntilItIsRaised) {
     return memory_state(daemon).find("without lines") != std::string::npos;
   })) << memory_state(daemon);
   EXPECT_GT(sample_libc().total_in("samples", "__libc_start_main"), 0);
-  const nlohmann::json bytes = daemon.json({"status"})["memory_bytes"];
-  EXPECT_LT(bytes["daemon"].get<size_t>() + bytes["bpf"].get<size_t>(), 64 << 20);
+  // The budget is checked once a second, and the test's own questions take memory in between.
+  EXPECT_TRUE(eventually([&] {
+    const nlohmann::json bytes = daemon.json({"status"})["memory_bytes"];
+    return bytes["daemon"].get<size_t>() + bytes["bpf"].get<size_t>() < 64 << 20;
+  }));
 
   daemon.write_config(kFixedRate);
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);

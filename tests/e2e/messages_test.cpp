@@ -5,11 +5,13 @@
 #include <csignal>
 #include <filesystem>
 
+#include "profile/pprof/pprof.h"
 #include "tests/e2e/daemon.h"
 
 namespace wick::test {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 void expect_one_message(const Outcome& outcome, const std::string& cause, const std::string& fix) {
@@ -95,24 +97,21 @@ TEST(Record, WithNoTargetRecordsTheShell) {
 
 TEST(Record, ADurationEndsTheRecordingButNotTheCommand) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("split"), "1500"}, {"-d", "300ms"});
-  EXPECT_GE(recording.reported("cpu"), 1.5e9);
-  EXPECT_GT(recording.total("cpu"), 0.05e9);
-  EXPECT_LT(recording.total("cpu"), 1e9);
+  const TempDir folder;
+  Process wick({wick_program(), "record", "-o", folder / "p.pb.gz", "-d", "300ms", "--", "sh", "-c",
+                "until [ -e $0 ]; do sleep 0.1; done; echo ended", folder / "go"});
+  ASSERT_TRUE(eventually([&] { return wick.err().find("wrote") != std::string::npos; }));
+  folder.write("go", "");
+  EXPECT_EQ(wick.wait().out, "ended\n");
+  EXPECT_GE(decode_pprof(read_file(folder / "p.pb.gz", SIZE_MAX).value()).value().duration, 300ms);
 }
 
 TEST(Record, AnInterruptKeepsTheProfileAndLeavesTheProcessRunning) {
   WICK_NEEDS_ROOT();
-  const TempDir folder;
-  Process target({workload("split"), "60000"});
-  Process wick({wick_program(), "record", "-o", folder / "p.pb.gz", "-p", std::to_string(target.pid())});
-  ASSERT_TRUE(eventually([&] { return !wick.err().empty(); }));
-  ::usleep(300'000);
-  wick.signal(SIGINT);
-  EXPECT_EQ(wick.wait().status, 0);
-  Recording recording;
-  recording.add_file(folder / "p.pb.gz");
-  EXPECT_GT(recording.total_in("samples", "half"), 20);
+  Process target(lasting_split());
+  EXPECT_GT(
+      record_while(target.pid(), {}, [&] { await_cpu(target.pid(), 130ms); }).total_in("samples", "half"),
+      20);
   target.signal(SIGUSR1);
   EXPECT_EQ(target.wait().status, 128 + SIGUSR1);
 }

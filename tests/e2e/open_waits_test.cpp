@@ -15,6 +15,7 @@ struct Stuck : Process {
   explicit Stuck(const Words& arguments, const std::string& program = "waits")
       : Process(Words{workload(program)} + arguments) {
     EXPECT_TRUE(eventually([this] { return !out().empty(); })) << err();
+    if (program == "waits") await_state(pid(), 'S');
   }
 };
 
@@ -24,75 +25,67 @@ Recording::Filter blocked_in(const std::string& function) {
   };
 }
 
-// The share of each stored window but the first in which `filter` holds.
-std::vector<double> shares_of_windows(const Daemon& daemon, const Recording::Filter& filter) {
-  const nlohmann::json windows = daemon.json({"list"})["profiles"];
-  std::vector<double> shares;
-  for (size_t i = 1; i < windows.size(); ++i) {
-    Recording window;
-    window.add_file(daemon.profiles() + "/" + windows[i]["name"].get<std::string>());
-    shares.push_back(window.total("blocked", filter) / windows[i]["duration_ns"].get<double>());
-  }
-  return shares;
+auto between(double least, double most) { return testing::AllOf(testing::Ge(least), testing::Le(most)); }
+
+// Once its stack has been read, the wait fills the time from one rotation to the next.
+void expect_no_gap(const Daemon& daemon, const Recording::Filter& filter) {
+  ASSERT_TRUE(eventually([&] { return daemon.query().total("blocked", filter) > 0; }));
+  const auto stored = [&] {
+    EXPECT_EQ(daemon.wick({"rotate"}).status, 0);
+    return daemon.stored().total("blocked", filter);
+  };
+  const double before = now();
+  const double first = stored();
+  const double after = now();
+  ::usleep(1'100'000);
+  const double at_least = now() - after;
+  const double added = stored() - first;
+  EXPECT_THAT(added, between(at_least, now() - before));
 }
 
-TEST(OpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
+TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonFillsEveryWindowWithBothStacks) {
   WICK_NEEDS_ROOT();
   const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes() + kNotAdaptive, "2s");
-  ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }, std::chrono::seconds(90)));
-  for (const char* function : {"first_then_second", "second_then_first"}) {
-    const std::vector<double> shares = shares_of_windows(daemon, blocked_in(function));
-    EXPECT_THAT(shares, testing::Each(testing::DoubleNear(1, 0.03)));
-    measured(std::string(function) + " / window", shares.at(0));
-  }
-}
-
-TEST(PortableOpenWaits, ADeadlockFromBeforeTheDaemonShowsBothStacks) {
-  WICK_NEEDS_ROOT();
-  const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes() + kNotAdaptive);
-  EXPECT_TRUE(eventually(
-      [&] {
-        const Recording recording = daemon.query();
-        return recording.total("blocked", blocked_in("first_then_second")) > 1e9 &&
-               recording.total("blocked", blocked_in("second_then_first")) > 1e9;
-      },
-      std::chrono::seconds(120)));
+  const Daemon daemon(only(deadlock) + kNotAdaptive);
+  expect_no_gap(daemon, blocked_in("first_then_second"));
+  expect_no_gap(daemon, blocked_in("second_then_first"));
 }
 
 TEST(OpenWaits, QueriesSeeAWaitGrowAndItsEndDoesNotCountItAgain) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + kNotAdaptive);
-  Stuck sleeper({"sleep"});
-  const auto blocked = [&] {
-    return daemon.query().total("blocked", [&](const NamedSample& s) {
-      return s.label("comm") == "waits" && s.label("wait") == "sleep";
-    });
-  };
+  Held sleeper({workload("waits"), "sleep"});
+  const Daemon daemon(only(sleeper) + kNotAdaptive);
+  const double released = now();
+  sleeper.release();
+  ASSERT_TRUE(eventually([&] { return !sleeper.out().empty(); }));
+  await_state(sleeper.pid(), 'S');
+  const double asleep = now();
+  const auto blocked = [&] { return daemon.query().total("blocked", with("wait", "sleep")); };
+  for (const int milliseconds : {1200, 300}) {
+    ::usleep(milliseconds * 1000);
+    const double at_least = now() - asleep;
+    const double so_far = blocked();
+    EXPECT_THAT(so_far, between(at_least, now() - released));
+  }
   ::usleep(1'200'000);
-  const double first = blocked();
-  EXPECT_GT(first, 1e9);
-  ::usleep(300'000);
-  EXPECT_GT(blocked(), first + 0.29e9);
-  ::usleep(1'200'000);
+  const double at_least = now() - asleep;
   sleeper.signal(SIGUSR1);
   const double slept = Recording{.outcome = sleeper.wait()}.reported("slept");
-  EXPECT_NEAR(blocked(), slept - daemon.query().total_in("runqueue", "long_sleep"), 0.03e9);
+  // The workload takes its time on the CPU from the wait, and the kernel's clock for that is a little
+  // coarser.
+  EXPECT_THAT(blocked(), between(at_least, slept + 0.01e9));
   EXPECT_GT(daemon.query().total("blocked",
                                  [](const NamedSample& s) {
-                                   return s.label("comm") == "waits" && s.labels.contains("until");
+                                   return s.label("wait") == "sleep" && s.labels.contains("until");
                                  }),
             1e9);
 }
 
 TEST(OpenWaits, AReloadKeepsTheTimeOfATargetThatItRemovesAndNoneOfTheTimeAway) {
   WICK_NEEDS_ROOT();
-  const Process sleeper({"sleep", "100"});
-  const Process other({"sleep", "100"});
-  const auto only = [](const Process& process) {
-    return "targets: {pids: [" + std::to_string(process.pid()) + "]}\n";
-  };
+  const Process sleeper({"sleep", "1000"});
+  const Process other({"sleep", "1000"});
+  await_state(sleeper.pid(), 'S');
   const Daemon daemon(only(sleeper) + kNotAdaptive);
   ::sleep(1);
   daemon.write_config(only(other));
@@ -100,10 +93,12 @@ TEST(OpenWaits, AReloadKeepsTheTimeOfATargetThatItRemovesAndNoneOfTheTimeAway) {
   const auto blocked = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
   const double before = blocked();
   EXPECT_GT(before, 1e9);
-  ::sleep(3);
+  ::sleep(2);
+  const double back = now();
   daemon.write_config(only(sleeper));
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
-  EXPECT_LT(blocked(), before + 2e9);
+  const double added = blocked() - before;
+  EXPECT_LE(added, now() - back);
 }
 
 TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
@@ -112,37 +107,33 @@ TEST(OpenWaits, AProcessWhoseMemoryCannotBeReadStopsNoRotationAndHidesNoOther) {
   const TempDir folder;
   const Stuck wedged({folder.write("stack", "")}, "wedged");
   const Stuck deadlock({"deadlock"});
-  Daemon daemon(own_processes() + kNotAdaptive, "1s");
-  ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 4; }));
-  const auto not_read = [](const NamedSample& s) {
+  Daemon daemon(only({wedged.pid(), deadlock.pid()}) + kNotAdaptive, "1s");
+  ASSERT_TRUE(eventually([&] { return daemon.stored_files().size() >= 2; }));
+  expect_no_gap(daemon, [](const NamedSample& s) {
     return s.label("thread") == "wedged" && s.label("unwind") == "stack_not_read" &&
            s.label("wait") == "sleep";
-  };
-  EXPECT_THAT(shares_of_windows(daemon, not_read), testing::Each(testing::DoubleNear(1, 0.03)));
-  EXPECT_THAT(shares_of_windows(daemon, blocked_in("first_then_second")),
-              testing::Each(testing::DoubleNear(1, 0.03)));
-  const nlohmann::json list = daemon.json({"list"});
-  for (const nlohmann::json& window : list["profiles"]) {
-    measured("ms past the second",
-             static_cast<double>(window["start_ns"].get<int64_t>() % 1'000'000'000) / 1e6);
-  }
-  daemon.process().signal(SIGTERM);
-  EXPECT_EQ(daemon.process().wait().status, 0);
+  });
+  expect_no_gap(daemon, blocked_in("first_then_second"));
+  daemon.stop();
 }
 
 TEST(OpenWaits, EachOfThousandsOfParkedThreadsHasItsStackAndCanBeLeftOut) {
   WICK_NEEDS_ROOT();
   const Stuck pool({"pool", "3000"});
   const Stuck deadlock({"deadlock"});
-  const Daemon daemon(own_processes() + kNotAdaptive);
-  ::usleep(100'000);
+  const Daemon daemon(only({pool.pid(), deadlock.pid()}) + kNotAdaptive);
+  // A query waits a second for the stacks. Those that come later go into the next.
   std::set<std::string> threads;
-  for (const NamedSample& sample : daemon.query().samples) {
-    if (blocked_in("parked")(sample)) threads.insert(sample.label("tid"));
-  }
-  EXPECT_EQ(threads.size(), 3000U);
+  EXPECT_TRUE(eventually([&] {
+    for (const NamedSample& sample : daemon.query().samples) {
+      if (blocked_in("parked")(sample)) threads.insert(sample.label("tid"));
+    }
+    return threads.size() == 3000;
+  })) << threads.size();
 
-  const Words top = {"top", "--metric", "blocked", "--by", "thread", "--comm", "waits"};
+  daemon.wick({"rotate"});
+  const std::string newest = daemon.json({"rotate"})["profile"]["name"];
+  const Words top = {"top", "--metric", "blocked", "--by", "thread", daemon.profiles() + "/" + newest};
   EXPECT_THAT(daemon.wick(top).out, testing::HasSubstr("--no-parked"));
   EXPECT_EQ(daemon.json(top + Words{"--no-parked"})["rows"].size(), 2U);
 }

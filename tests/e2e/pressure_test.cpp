@@ -39,9 +39,9 @@ TEST(Pressure, WhenAnotherProgramFillsTheDiskTheHistoryStaysAndHealthSaysSo) {
   WICK_NEEDS_ROOT();
   ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
   ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
-  Daemon daemon(own_processes());
-  daemon.process().signal(SIGTERM);
-  daemon.process().wait();
+  const Process sleeper({"sleep", "1000"});
+  Daemon daemon(only(sleeper));
+  daemon.stop();
   ASSERT_EQ(::mount("tmpfs", daemon.directory().c_str(), "tmpfs", 0, "size=20m"), 0);
   daemon.start();
   for (int i = 0; i < 3; ++i) ASSERT_EQ(daemon.wick({"rotate"}).status, 0);
@@ -74,12 +74,14 @@ TEST(Pressure, NoThreadOfTheDaemonYieldsToABusyCpu) {
 
 TEST(Pressure, TwoHundredQueriesAtOnceAreAllAnswered) {
   WICK_NEEDS_ROOT();
-  const Process load({workload("split"), "300"});
-  Daemon daemon(fmt::format("targets: {{pids: [{}]}}\n", load.pid()));
-  // So that they are all there when it looks.
+  Held load({workload("split"), "100"});
+  Daemon daemon(only(load));
+  load.run();
+  // So that they are all there when it looks. Together they weigh as much as three other processes.
   daemon.process().signal(SIGSTOP);
   std::list<Process> tops;
-  while (tops.size() < 200) tops.emplace_back(Words{wick_program(), "--socket", daemon.socket(), "top"});
+  while (tops.size() < 200)
+    tops.emplace_back(Words{"nice", "-19", wick_program(), "--socket", daemon.socket(), "top"});
   daemon.process().signal(SIGCONT);
   for (Process& top : tops) {
     const Outcome outcome = top.wait();
@@ -91,11 +93,10 @@ TEST(Pressure, TwoHundredQueriesAtOnceAreAllAnswered) {
 // targets.
 TEST(Pressure, AReloadThatFailsAtAnyStepChangesNothing) {
   WICK_NEEDS_ROOT();
-  const Process old_target({workload("split"), "100000"});
+  const Process old_target(lasting_split());
   const Process new_target({"sleep", "1000"});
   const auto config = [](const Process& target, bool waits) {
-    return fmt::format("targets: {{pids: [{}]}}\noff_cpu: {{enabled: {}}}\n", target.pid(), waits) +
-           kNotAdaptive;
+    return only(target) + fmt::format("off_cpu: {{enabled: {}}}\n", waits) + kFast;
   };
   Daemon daemon(config(old_target, false));
   daemon.write_config(config(new_target, true));
@@ -116,7 +117,7 @@ TEST(Pressure, AReloadThatFailsAtAnyStepChangesNothing) {
     if (reload.status == 0) break;
     ASSERT_EQ(daemon.json({"status"})["features"]["off_cpu"], "off") << reload.err;
     const int64_t before = samples();
-    ASSERT_TRUE(eventually([&] { return samples() > before; }, std::chrono::seconds(5))) << reload.err;
+    ASSERT_TRUE(eventually([&] { return samples() > before; })) << reload.err;
   }
   EXPECT_GT(spare, 2);
   EXPECT_EQ(daemon.json({"status"})["targets"]["pids"][0], new_target.pid());

@@ -104,23 +104,20 @@ TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
   WICK_NEEDS_ROOT();
   const Process python({GetParam(), script(), "stuck"});
   ASSERT_TRUE(eventually([&] { return !python.out().empty(); })) << python.err();
-  const TempDir folder;
-  const std::string file = folder / "out.pb.gz";
-  ASSERT_EQ(
-      run({wick_program(), "record", "-p", std::to_string(python.pid()), "-d", "300ms", "-o", file}).status,
-      0);
-  Recording recording;
-  recording.add_file(file);
+  await_state(python.pid(), 'S');
+  const Daemon daemon(only(python) + kNotAdaptive);
+  const std::string innermost = at("wait_for", "stuck");
   std::set<std::string> threads;
-  const double right = recording.total("blocked", [&](const NamedSample& s) {
-    const Words frames = python_frames(s);
-    const bool is_right = s.is_whole() && !frames.empty() && frames.back() == at("wait_for", "stuck") &&
-                          s.has(s.label("tid") == s.label("pid") ? "stuck" : "Thread.run");
-    if (is_right) threads.insert(s.label("tid"));
-    return is_right;
-  });
-  EXPECT_EQ(threads.size(), 301U);
-  EXPECT_GE(measured("known chain", right / recording.total("blocked")), 0.95);
+  EXPECT_TRUE(eventually([&] {
+    for (const NamedSample& s : daemon.query().samples) {
+      const Words frames = python_frames(s);
+      if (s.is_whole() && !frames.empty() && frames.back() == innermost &&
+          s.has(s.label("tid") == s.label("pid") ? "stuck" : "Thread.run")) {
+        threads.insert(s.label("tid"));
+      }
+    }
+    return threads.size() == 301;
+  })) << threads.size();
 }
 
 TEST_P(Python, ADeepStackIsWholeUpToTheLimitAndSaysSoPastIt) {
@@ -180,7 +177,7 @@ TEST_P(Python, FramesAreFoundWhereNoStackEverReachesTheInterpreter) {
   const Process python({GetParam(), script(), "forever"});
   ASSERT_TRUE(eventually([&] { return python.out().ends_with('\n'); })) << python.err();
   const auto is_seen = [](pid_t pid, const std::string& column, const std::string& innermost) {
-    const Daemon daemon("targets: {pids: [" + std::to_string(pid) + "]}\n" + kNotAdaptive);
+    const Daemon daemon(only(std::vector{pid}) + kNotAdaptive);
     const auto is_right = [&](const NamedSample& s) {
       return breaks_off_below(s, {at("<module>", "in module"), innermost});
     };
@@ -203,8 +200,9 @@ void expect_frames_from_the_first_sample(const Recording& recording) {
 TEST_P(Python, AShortScriptHasItsFramesFromTheFirstSample) {
   WICK_NEEDS_ROOT();
   expect_frames_from_the_first_sample(record_work({"briefly"}));
-  const Daemon daemon(own_processes() + "sampling: {frequency: 999, adaptive: false}\n");
-  ASSERT_EQ(run({GetParam(), script(), "briefly"}).status, 0);
+  Held python({GetParam(), script(), "briefly"});
+  const Daemon daemon(only(python) + kFast);
+  ASSERT_EQ(python.run().status, 0);
   expect_frames_from_the_first_sample(daemon.query());
 }
 

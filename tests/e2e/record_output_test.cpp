@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "profile/pprof/pprof.h"
-#include "tests/e2e/recording.h"
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 namespace {
@@ -36,7 +36,7 @@ class RecordOutput : public testing::Test {
 
 TEST_F(RecordOutput, AKillLeavesWhatWasRecordedAndSaysThatItIsUnfinished) {
   folder_.write("p.pb.gz", "earlier");
-  const Process target({workload("split"), "60000"});
+  const Process target(lasting_split());
   Process wick(record_command() + Words{"-p", std::to_string(target.pid())});
   const auto seconds = [this] {
     const Result<Profile> profile = decode_pprof(contents(file_));
@@ -48,7 +48,7 @@ TEST_F(RecordOutput, AKillLeavesWhatWasRecordedAndSaysThatItIsUnfinished) {
 
   Recording recording;
   recording.add_file(file_);
-  EXPECT_GT(recording.total_in("samples", "half"), 50);
+  EXPECT_GT(recording.total_in("samples", "half"), 20);
   EXPECT_EQ(recording.lost["unfinished"], 1);
   EXPECT_EQ(contents(file_ + ".old"), "earlier");
 }
@@ -57,7 +57,7 @@ TEST_F(RecordOutput, TheEarlierRecordingIsKeptAndNotTheUnfinishedOne) {
   folder_.write("p.pb.gz", "earlier");
   const std::string wait_for_first_write = "until [ -e \"$0.old\" ]; do sleep 0.1; done";
   const Outcome outcome =
-      run(record_command() + Words{"--", "timeout", "30", "sh", "-c", wait_for_first_write, file_});
+      run(record_command() + Words{"--", "timeout", "120", "sh", "-c", wait_for_first_write, file_});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("is kept as p.pb.gz.old"));
   EXPECT_EQ(contents(file_ + ".old"), "earlier");

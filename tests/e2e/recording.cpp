@@ -41,9 +41,11 @@ bool NamedSample::has_frames(const Words& wanted) const {
   return !std::ranges::search(std::views::reverse(frames), wanted, matches).empty();
 }
 
-Recording::Filter in_process(pid_t pid) {
-  return [text = std::to_string(pid)](const NamedSample& sample) { return sample.label("pid") == text; };
+Recording::Filter with(const std::string& label, const std::string& value) {
+  return [=](const NamedSample& sample) { return sample.label(label) == value; };
 }
+
+Recording::Filter in_process(pid_t pid) { return with("pid", std::to_string(pid)); }
 
 std::string frame_at(const std::string& function, const std::string& source, const std::string& comment) {
   const int line = std::stoi(run({"grep", "-n", "// " + comment + "$", source_path(source)}).out);
@@ -78,6 +80,12 @@ void Recording::add_file(const std::string& path) {
       sample.values[profile.columns[column].name] = profile.values_of(i)[column];
     }
   }
+}
+
+Recording Recording::only(const Filter& filter) const {
+  Recording part{.lost = lost, .outcome = outcome};
+  std::ranges::copy_if(samples, std::back_inserter(part.samples), filter);
+  return part;
 }
 
 double Recording::total(const std::string& column, const Filter& filter) const {

@@ -49,6 +49,7 @@ struct Recording {
   Outcome outcome;
 
   void add_file(const std::string& path);
+  [[nodiscard]] Recording only(const Filter& filter) const;
 
   [[nodiscard]] double total(const std::string& column, const Filter& filter = nullptr) const;
   [[nodiscard]] double total_in(const std::string& column, const std::string& function) const;
@@ -61,6 +62,7 @@ struct Recording {
   [[nodiscard]] std::string others(const Filter& filter) const;
 };
 
+Recording::Filter with(const std::string& label, const std::string& value);
 Recording::Filter in_process(pid_t pid);
 
 // "function@file:line", for the line of that source which ends with that comment.

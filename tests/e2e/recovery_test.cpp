@@ -18,7 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+using testing::AllOf;
+using testing::Ge;
 using testing::HasSubstr;
+using testing::Le;
 using testing::StartsWith;
 
 int64_t now_ns() { return std::chrono::system_clock::now().time_since_epoch() / 1ns; }
@@ -27,6 +30,14 @@ Words names_in(const std::string& folder) {
   Words names;
   for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
   return names;
+}
+
+uintmax_t journal_bytes(const Daemon& daemon) {
+  uintmax_t bytes = 0;
+  for (const auto& entry : fs::directory_iterator(daemon.directory())) {
+    if (entry.path().extension() == ".journal") bytes += entry.file_size();
+  }
+  return bytes;
 }
 
 // Waits until `name` appears, which is for milliseconds, or else for `patience`. Returns whether it did.
@@ -41,15 +52,19 @@ bool await_file(const std::string& name, std::chrono::milliseconds patience) {
 
 // Each life of the daemon labels its samples, so that what it left can be compared with what is there in the
 // end. WICK_KILLS sets how many there are.
-TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
+TEST(Recovery, AKillAtAnyMomentLosesNothingThatWasAnsweredAndDoublesNothing) {
   WICK_NEEDS_ROOT();
   const int kills = std::getenv("WICK_KILLS") != nullptr ? std::stoi(std::getenv("WICK_KILLS")) : 6;
-  const Process load({workload("split"), "100000000"});
+  const Process load(lasting_split());
   const auto config = [&](int life) {
-    return "targets: {pids: [" + std::to_string(load.pid()) +
-           "]}\nsampling: {frequency: 999, adaptive: false}\nlabels: {life: n" + std::to_string(life) + "}\n";
+    return only(load) + kFast + "labels: {life: n" + std::to_string(life) + "}\n";
   };
+  double began = now();
   Daemon daemon(config(0), "1h");
+  const auto recorded = [&](int life) -> double {
+    return daemon.json(
+        {"top", "--since", "1h", "--metric", "wall", "--label", "life=n" + std::to_string(life)})["total"];
+  };
   // Of three lives, one only journals, one also rotates, and one finds the store full, so that it merges.
   const auto storage = [&](int life) -> std::string {
     if (life % 3 != 2) return life % 3 == 0 ? "1h" : "1s";
@@ -58,48 +73,44 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
     return "1s, max_size: " + std::to_string(std::max<uintmax_t>(size + 3000, 20'000));
   };
   std::mt19937 random(1);
-  std::map<std::string, double> recovered;
+  std::vector<double> recovered;
   std::map<std::string, int> caught;
-  double most_lost = 0;
-  int64_t began = daemon.json({"top"})["start_ns"];
   for (int life = 0; life < kills; ++life) {
-    std::this_thread::sleep_for(1ms * (random() % (life % 3 == 0 ? 4000 : 1500)));
-    if (life % 3 != 0) {
+    await_cpu(load.pid(), 45ms * (1 + random() % 4));
+    const int64_t asked = now_ns();
+    const double answered = recorded(life);
+    if (life % 3 == 0) {
+      // It goes on writing unasked.
+      const uintmax_t before = journal_bytes(daemon);
+      ASSERT_TRUE(eventually([&] { return journal_bytes(daemon) > before; }));
+    } else {
       const std::string moment = life % 3 == 1 ? ".incomplete" : ".merging";
       caught[moment] += await_file(daemon.profiles() + "/" + moment, 3s);
-      std::this_thread::sleep_for(1us * (random() % 2 * (random() % 5000)));
     }
-    const int64_t killed = now_ns();
+    std::this_thread::sleep_for(1us * (random() % 2 * (random() % 5000)));
     daemon.process().signal(SIGKILL);
     daemon.process().wait();
+    const int64_t killed = now_ns();
+    const double lifetime = now() - began;
+    began = now();
     daemon.write_config(config(life + 1), storage(life + 1));
     daemon.start();
 
+    // Waits below the threshold are estimates.
+    recovered.push_back(recorded(life));
+    EXPECT_THAT(recovered.back(), AllOf(Ge(answered), Le(lifetime + 0.1e9))) << life;
     // The last gap runs from the end of what was recovered to the start of the new life.
+    int64_t recorded_until = 0;
     const nlohmann::json top = daemon.json({"top", "--since", "1h"});
-    int64_t recorded_until = began;
-    int64_t next_began = top["start_ns"];
     for (const nlohmann::json& episode : top["episodes"]) {
-      if (episode["kind"] != "gap") continue;
-      recorded_until = std::max(began, episode["start_ns"].get<int64_t>());
-      next_began = episode["start_ns"].get<int64_t>() + episode["duration_ns"].get<int64_t>();
+      if (episode["kind"] == "gap") recorded_until = episode["start_ns"];
     }
-    // The load never sleeps, so its time is what has been recorded.
-    const std::string name = "n" + std::to_string(life);
-    const double seconds =
-        daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "life=" + name})["total"]
-            .get<double>() /
-        1e9;
-    EXPECT_NEAR(seconds, (recorded_until - began) / 1e9, 0.4) << name;
-    most_lost = std::max(most_lost, (killed - std::exchange(began, next_began)) / 1e9 - seconds);
-    recovered[name] = seconds;
+    EXPECT_THAT(recorded_until, AllOf(Ge(asked), Le(killed))) << life;
   }
-  EXPECT_LT(measured("most seconds lost", most_lost), 2);
   // A short run can miss those milliseconds. The store's own tests crash it at each step.
   EXPECT_GE(measured("kills during a rotation", caught[".incomplete"]), kills / 20);
   EXPECT_GE(measured("kills during a merge", caught[".merging"]), kills / 20);
-  daemon.process().signal(SIGTERM);
-  EXPECT_EQ(daemon.process().wait().status, 0);
+  daemon.stop();
   measured("merged files", std::ranges::count_if(daemon.stored_files(), [](const std::string& name) {
              return name.find("-by") != std::string::npos;
            }));
@@ -107,11 +118,10 @@ TEST(Recovery, AKillAtAnyMomentLosesUnderTwoSecondsAndDoublesNothing) {
   EXPECT_THAT(names_in(daemon.profiles()), testing::Each(testing::EndsWith(".pb.gz")));
   EXPECT_THAT(names_in(daemon.directory()), testing::UnorderedElementsAre("lock", "profiles"));
   const Recording stored = daemon.stored();
-  for (const auto& [life, length] : recovered) {
-    const auto in_life = [&](const NamedSample& sample) { return sample.label("life") == life; };
-    // Later merges and crashes change nothing. A window is about a second long, so one that was lost or
-    // doubled would show.
-    EXPECT_NEAR((stored.total("cpu", in_life) + stored.total("runqueue", in_life)) / 1e9, length, 0.4)
+  for (int life = 0; life < kills; ++life) {
+    // Later merges and crashes change nothing.
+    const Recording part = stored.only(with("life", "n" + std::to_string(life)));
+    EXPECT_NEAR(part.total("cpu") + part.total("runqueue") + part.total("blocked"), recovered[life], 0.1e9)
         << life;
   }
 }
@@ -132,15 +142,16 @@ TEST(Recovery, OnAFullDiskTheWindowWaitsInMemoryAndIsStoredOnceThereIsRoom) {
   WICK_NEEDS_ROOT();
   ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
   ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
-  Daemon daemon(own_processes() + "sampling: {frequency: 999, adaptive: false}\n", "1s");
-  daemon.process().signal(SIGTERM);
-  daemon.process().wait();
+  Held split({workload("split"), "400", "200"});
+  Daemon daemon(only(split) + kFast, "1s");
+  daemon.stop();
   ASSERT_EQ(::mount("tmpfs", daemon.directory().c_str(), "tmpfs", 0, "size=1m"), 0);
   const std::string filler = daemon.directory() + "/filler";
   std::ofstream(filler) << std::string(2 << 20, 'x');
   daemon.start();
 
-  const Outcome outcome = run({workload("split"), "2500"});
+  const Outcome outcome = split.run();
+  ASSERT_TRUE(eventually([&] { return !is_on(daemon, "storage") && !is_on(daemon, "journal"); }));
   const nlohmann::json status = daemon.json({"status"});
   EXPECT_THAT(status["features"]["storage"].get<std::string>(),
               testing::AllOf(StartsWith("failing"), HasSubstr("No space left")));
@@ -151,8 +162,7 @@ TEST(Recovery, OnAFullDiskTheWindowWaitsInMemoryAndIsStoredOnceThereIsRoom) {
 
   fs::remove(filler);
   EXPECT_TRUE(eventually([&] { return is_on(daemon, "storage") && is_on(daemon, "journal"); }));
-  daemon.process().signal(SIGTERM);
-  EXPECT_EQ(daemon.process().wait().status, 0);
+  daemon.stop();
   expect_kept_or_counted(daemon.stored(), outcome);
   EXPECT_GE(daemon.stored().lost["rotations"], 1U);
   ::umount2(daemon.directory().c_str(), MNT_DETACH);
@@ -160,8 +170,9 @@ TEST(Recovery, OnAFullDiskTheWindowWaitsInMemoryAndIsStoredOnceThereIsRoom) {
 
 TEST(Recovery, ADeletedFolderIsMadeAgainAndTheOpenWindowSurvives) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + "sampling: {frequency: 999, adaptive: false}\n");
-  const Outcome outcome = run({workload("split"), "700"});
+  Held split({workload("split"), "400"});
+  const Daemon daemon(only(split) + kFast);
+  const Outcome outcome = split.run();
   fs::remove_all(daemon.directory());
   ASSERT_TRUE(eventually([&] { return fs::exists(daemon.profiles()) && !daemon.stored_files().empty(); }));
   EXPECT_TRUE(eventually([&] { return is_on(daemon, "journal"); }));
@@ -172,8 +183,7 @@ TEST(Recovery, ADeletedFolderIsMadeAgainAndTheOpenWindowSurvives) {
 TEST(Recovery, AJournalThatCannotBeReadIsNamedAndCounted) {
   WICK_NEEDS_ROOT();
   Daemon daemon(own_processes());
-  daemon.process().signal(SIGTERM);
-  daemon.process().wait();
+  daemon.stop();
   std::ofstream(daemon.directory() + "/7.journal") << std::string(100, '\0');
   daemon.start();
   EXPECT_THAT(daemon.process().err(), HasSubstr("7.journal is lost"));

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 namespace {
@@ -26,7 +26,7 @@ bool reaches_real_root(const NamedSample& sample) {
 }
 
 void expect_whole_stacks(const Words& command) {
-  const Recording recording = record(command);
+  const Recording recording = record(command, {"-F", "2000"});
   const auto whole = [](const NamedSample& sample) { return sample.is_whole() && reaches_real_root(sample); };
   EXPECT_GT(recording.total("samples"), 500);
   EXPECT_GE(measured("whole", recording.cpu_share(whole)), 0.995) << recording.others(whole);
@@ -34,14 +34,15 @@ void expect_whole_stacks(const Words& command) {
 
 TEST(StockPrograms, XzHasWholeStacks) {
   WICK_NEEDS_ROOT();
-  expect_whole_stacks({"/bin/sh", "-c", "/usr/bin/xz -T2 -c /usr/bin/python3.11 >/dev/null"});
+  expect_whole_stacks(
+      {"/bin/sh", "-c", "head -c 2M /usr/bin/python3.11 | /usr/bin/xz -T2 --block-size=1M >/dev/null"});
 }
 
 TEST(StockPrograms, SqliteHasWholeStacks) {
   WICK_NEEDS_ROOT();
   expect_whole_stacks(
       {"/usr/bin/sqlite3", ":memory:",
-       "create table t as select value a, hex(randomblob(12)) b from generate_series(1, 600000);"
+       "create table t as select value a, hex(randomblob(12)) b from generate_series(1, 400000);"
        "create index i on t(b); select count(*) from t x join t y on x.b = y.b;"});
 }
 
@@ -49,7 +50,7 @@ TEST(StockPrograms, PythonHasWholeStacks) {
   WICK_NEEDS_ROOT();
   constexpr const char* kPythonWork = R"(
 import decimal, hashlib, json, re, zlib
-for _ in range(20):
+for _ in range(12):
     text = json.dumps([{"n": i, "s": str(decimal.Decimal(i) / 7)} for i in range(20000)])
     sorted(json.loads(text), key=lambda row: row["s"])
     re.findall("[1-4]+", text)
@@ -68,7 +69,7 @@ TEST(StockPrograms, GccHasWholeStacks) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   const std::string source = folder.write(
-      "a.cpp", "#include <regex>\nbool f(char* s) { return std::regex_match(s, std::regex(s)); }\n");
+      "a.cpp", "#include <map>\n#include <string>\ntemplate class std::map<std::string, std::string>;\n");
   expect_whole_stacks({"/usr/bin/g++", "-O1", "-shared", "-fPIC", "-o", folder / "a.so", source});
 }
 
@@ -94,10 +95,8 @@ TEST(StockPrograms, PythonsReturnAddressesAreThoseThatGdbFinds) {
   const size_t moving = 5;
   expected.resize(expected.size() - moving);
 
-  const TempDir folder;
-  ASSERT_EQ(run({wick_program(), "record", "-p", pid, "-d", "1s", "-o", folder / "out.pb.gz"}).status, 0);
-  Recording recording;
-  recording.add_file(folder / "out.pb.gz");
+  const Recording recording =
+      record_while(python.pid(), {}, [&] { await_cpu(python.pid(), std::chrono::milliseconds(300)); });
   EXPECT_GT(recording.total("samples"), 200);
   EXPECT_EQ(recording.others([&](const NamedSample& sample) {
     std::vector<uint64_t> found;

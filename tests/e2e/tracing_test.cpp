@@ -27,8 +27,7 @@ void end_traces_of_a_program_that_throws_and_forks(const std::vector<int>& signa
   for (size_t i = 0; i < signals.size(); ++i) {
     Process& wick = tracers.emplace_back(Words{wick_program(), "record", "--heap", "--locks", "-o",
                                                folder / "out.pb.gz", "-p", std::to_string(program.pid())});
-    ASSERT_TRUE(eventually([&] { return wick.err().find("recording") != std::string::npos; }, 120s))
-        << wick.err();
+    ASSERT_TRUE(eventually([&] { return wick.err().find("recording") != std::string::npos; })) << wick.err();
     ASSERT_TRUE(goes_on(program)) << program.err();
     std::this_thread::sleep_for(i * 7ms);
     wick.signal(signals[i]);
@@ -78,10 +77,10 @@ TEST(Tracing, RefusesTheWholeHost) {
 
 TEST(Tracing, TheDaemonReportsALeakOnceOverSeveralWindows) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
   const TempDir folder;
-  Process shell({"sh", "-c", "until [ -e $0 ]; do sleep 0.1; done; $1 1000; exec sleep 100", folder / "go",
+  Process shell({"sh", "-c", "until [ -e $0 ]; do sleep 0.1; done; $1 1000; exec sleep 1000", folder / "go",
                  workload("allocations")});
+  const Daemon daemon(only(shell));
   const Words boost{"boost", "--heap", "--budget", "100%", "-p", std::to_string(shell.pid())};
   EXPECT_EQ(daemon.json(boost)["trace"]["running"], true);
   EXPECT_THAT(daemon.wick(boost).err, HasSubstr("--stop"));
@@ -97,24 +96,28 @@ TEST(Tracing, TheDaemonReportsALeakOnceOverSeveralWindows) {
 
 TEST(Tracing, TheDaemonEndsATraceForItsBudgetItsTimeAndItsOwnEnd) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes());
-  const Process busy({workload("allocations"), "100000000000"});
-  const std::string pid = std::to_string(busy.pid());
-  const auto end_reason = [&](const Words& options) {
-    daemon.wick(Words{"boost", "-p", pid} + options);
-    eventually([&] { return daemon.json({"status"})["trace"]["running"] == false; }, 10s);
-    return daemon.json({"status"})["trace"].value("end_reason", "");
-  };
-  EXPECT_THAT(end_reason({"--heap"}), HasSubstr("more than its budget, 10%"));
-  EXPECT_EQ(end_reason({"--locks", "-d", "300ms"}), "its time was up");
-  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("the locks of pid " + pid));
-
   const Process stuck({workload("locks"), "stuck"});
+  Daemon daemon(only(stuck));
+  const auto last_trace = [&](const Process& process, const Words& options) {
+    daemon.wick(Words{"boost", "-p", std::to_string(process.pid())} + options);
+    EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["trace"]["running"] == false; }));
+    return daemon.json({"status"})["trace"];
+  };
+  // On a busy machine it gets too little of a CPU to exceed the default.
+  EXPECT_THAT(last_trace(Process({workload("allocations"), "100000000000"}), {"--heap", "--budget", "1%"})
+                  .value("end_reason", ""),
+              HasSubstr("more than its budget, 1%"));
+  const Process sleeper({"sleep", "1000"});
+  const nlohmann::json timed = last_trace(sleeper, {"--locks", "-d", "300ms"});
+  EXPECT_EQ(timed["end_reason"], "its time was up");
+  EXPECT_EQ(timed["budget"], 0.1);
+  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("the locks of pid " + std::to_string(sleeper.pid())));
+
+  await_state(stuck.pid(), 'S');
   daemon.wick({"boost", "--locks=0", "-p", std::to_string(stuck.pid())});
   std::this_thread::sleep_for(200ms);
-  daemon.process().signal(SIGTERM);
-  EXPECT_EQ(daemon.process().wait().status, 0);
-  EXPECT_GT(daemon.stored().total_in("delay", "wait_an_hour"), 1e8);
+  daemon.stop();
+  EXPECT_GE(daemon.stored().total_in("delay", "wait_an_hour"), 2e8);
 }
 
 }  // namespace

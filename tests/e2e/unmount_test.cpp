@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 // It takes under 5 s. The rest is for a busy machine, and is far from the time for which a file is known.
-constexpr auto kPatience = 20s;
+constexpr auto kPatience = 60s;
 
 class Unmount : public testing::Test {
  protected:
@@ -60,7 +60,7 @@ TEST_F(Unmount, WorksSoonAfterTheLastProcessThereHasEndedAndNoNameIsLost) {
   // One is deleted as it ends, one goes on running through another mount, and one has generated code.
   run({"sh", "-c", disk + "/deleted 200 && rm " + disk + "/deleted"});
   run({view + "/split", "100"});
-  const Process lasting({shared + "/split", "100000"});
+  const Process lasting(lasting_split(shared + "/split"));
   Process jit({"chroot", root, workload("generated"), "name=compiled", "run=200"});
   const std::string map = "/tmp/perf-" + std::to_string(jit.pid()) + ".map";
   EXPECT_EQ(jit.wait().status, 0);

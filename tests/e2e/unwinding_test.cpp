@@ -9,9 +9,6 @@
 namespace wick::test {
 namespace {
 
-// Slow enough for an emulated machine.
-const Words kRate = {"-F", "199"};
-
 // Every sample in `function` is whole and has the chain, from the first on.
 void expect_chain(const Recording& recording, const std::string& function, const std::string& chain,
                   const std::string& root = "_start") {
@@ -23,7 +20,11 @@ void expect_chain(const Recording& recording, const std::string& function, const
   EXPECT_EQ(recording.others(right), "");
 }
 
-Recording record_case(const Words& arguments) { return record(Words{workload("frames")} + arguments, kRate); }
+std::vector<Recording> record_cases(const Words& names) {
+  std::vector<Words> cases;
+  for (const std::string& name : names) cases.push_back({name, portable_ms(150)});
+  return record_each("frames", cases);
+}
 
 // The guest of scripts/test-vm has no symbols for libc's own functions.
 void expect_chain_in_thread(const Recording& recording) {
@@ -35,30 +36,35 @@ void expect_chain_in_thread(const Recording& recording) {
   EXPECT_EQ(recording.others(right), "");
 }
 
-TEST(PortableUnwinding, CrossesASignalFrame) {
+TEST(PortableUnwinding, CrossesASignalFrameARealignedStackAndGeneratedCode) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record_case({"signal"});
-  expect_chain(recording, "work", "main;in_signal;interrupted");
-  expect_chain(recording, "work", "handler;work");
+  const std::vector<Recording> each = record_cases({"signal", "realigned", "generated"});
+  expect_chain(each[0], "work", "main;in_signal;interrupted");
+  expect_chain(each[0], "work", "handler;work");
+  expect_chain(each[1], "work", "main;realigned;work");
+  expect_chain(each[2], "work", "main;through_generated_code;[anon];work");
+}
+
+// The second run of `frames`, which is walked in the kernel from its start.
+Recording record_with_tables(const std::string& sampling, const Words& arguments) {
+  Parent parent;
+  const Daemon daemon(only(parent) + sampling);
+  parent.run({workload("frames"), "signal", portable_ms(50)});
+  EXPECT_EQ(daemon.query().outcome.status, 0);  // It waits for the tables.
+  const auto is_load = in_process(parent.run(Words{workload("frames")} + arguments).pid);
+  return daemon.query().only(is_load);
 }
 
 // A stack copy holds one stack, so the samples taken before the tables are loaded stop where it ends.
 TEST(PortableUnwinding, LeavesAnAlternateSignalStackOnceTheTablesAreLoaded) {
   WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() + "sampling: {frequency: 199, adaptive: false}\n");
-  run({workload("frames"), "signal"});
-  ASSERT_EQ(daemon.query().outcome.status, 0);  // It waits for the tables.
-  Process load({workload("frames"), "signal_stack"});
-  const auto is_load = in_process(load.pid());
-  load.wait();
-  Recording recording = daemon.query();
-  std::erase_if(recording.samples, std::not_fn(is_load));
-  expect_chain(recording, "work", "main;in_signal;interrupted");
+  expect_chain(record_with_tables(kFast, {"signal_stack", portable_ms(100)}), "work",
+               "main;in_signal;interrupted");
 }
 
 TEST(PortableUnwinding, LeavesTheVdso) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record_case({"vdso"});
+  const Recording recording = record_cases({"vdso"})[0];
   const auto in_vdso = [](const NamedSample& sample) {
     return std::ranges::find(sample.frames, "[vdso]", &NamedFrame::module) != sample.frames.end();
   };
@@ -68,57 +74,44 @@ TEST(PortableUnwinding, LeavesTheVdso) {
   EXPECT_EQ(recording.others([&](const NamedSample& s) { return !in_vdso(s) || s.is_whole(); }), "");
 }
 
-TEST(PortableUnwinding, CrossesARealignedStack) {
+TEST(PortableUnwinding, FindsCodeAmongSixtyThousandMappingsAndNamesKernelFramesAboveIt) {
   WICK_NEEDS_ROOT();
-  expect_chain(record_case({"realigned"}), "work", "main;realigned;work");
-}
-
-TEST(PortableUnwinding, FollowsTheFramePointerThroughGeneratedCode) {
-  WICK_NEEDS_ROOT();
-  expect_chain(record_case({"generated"}), "work", "main;through_generated_code;[anon];work");
-}
-
-TEST(PortableUnwinding, FindsCodeAmongSixtyThousandMappings) {
-  WICK_NEEDS_ROOT();
-  expect_chain(record_case({"many_mappings"}), "work", "main;among_many_mappings;work");
+  const Recording recording = record_cases({"many_mappings"})[0];
+  expect_chain(recording, "work", "main;among_many_mappings;work");
+  const auto in_mmap = [](const NamedSample& s) {
+    return s.has("do_mmap") && (s.has("do_syscall_64") || s.has("do_el0_svc")) &&
+           s.has("among_many_mappings");
+  };
+  EXPECT_GT(recording.total("samples", in_mmap), 5);
 }
 
 TEST(PortableUnwinding, FollowsAForkAndThreads) {
   WICK_NEEDS_ROOT();
-  expect_chain(record_case({"fork"}), "work", "main;in_child;work");
-  expect_chain_in_thread(record_case({"thread"}));
-  expect_chain_in_thread(record_case({"orphaned_thread"}));
+  const std::vector<Recording> each = record_cases({"fork", "thread", "orphaned_thread"});
+  expect_chain(each[0], "work", "main;in_child;work");
+  expect_chain_in_thread(each[1]);
+  expect_chain_in_thread(each[2]);
 }
 
-TEST(PortableUnwinding, NamesKernelFramesAboveTheUserStack) {
+TEST(Unwinding, CrossesAPltStubUntouchedPagesAndAProgramThatDeletedItself) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record_case({"many_mappings"});
-  const auto in_mmap = [](const NamedSample& s) {
-    return s.has("do_mmap") && (s.has("do_syscall_64") || s.has("do_el0_svc"));
-  };
-  EXPECT_GT(recording.total("samples",
-                            [&](const NamedSample& s) { return in_mmap(s) && s.has("among_many_mappings"); }),
-            5);
-}
-
-TEST(Unwinding, LeavesAPltStub) {
-  WICK_NEEDS_ROOT();
-  expect_chain(record({workload("frames"), "plt"}, {"-F", "4000"}), "strlen@plt",
-               "main;through_plt;strlen@plt");
-}
-
-TEST(Unwinding, CrossesAFrameWithUntouchedPages) {
-  WICK_NEEDS_ROOT();
-  expect_chain(record_case({"large_frame"}), "work", "main;large_frame;work");
+  const std::vector<Recording> each = record_cases({"plt", "large_frame", "deleted"});
+  expect_chain(each[0], "strlen@plt", "main;through_plt;strlen@plt");
+  expect_chain(each[1], "work", "main;large_frame;work");
+  expect_chain(each[2], "work", "main;work");
 }
 
 TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
   WICK_NEEDS_ROOT();
+  const Recording recording = record(
+      {"/bin/sh", "-c", "echo shell $$; $0 recurse 400 1000; exec $0 recurse 400 1100", workload("frames")},
+      {"-F", "199"});
+  const auto is_last = in_process(static_cast<pid_t>(recording.reported("shell")));
   std::string chain = "main;";
   for (int i = 0; i < 1000; ++i) chain += "recurse;";
-  expect_chain(record_case({"recurse", "1000"}), "work", chain + "work");
+  expect_chain(recording.only(std::not_fn(is_last)), "work", chain + "work");
 
-  const Recording deeper = record_case({"recurse", "1100"});
+  const Recording deeper = recording.only(is_last);
   EXPECT_GT(deeper.total_in("samples", "work"), 30);
   EXPECT_EQ(
       deeper.others([](const NamedSample& s) { return !s.has("work") || s.label("unwind") == "too_deep"; }),
@@ -127,9 +120,9 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
 
 TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
-  // The first run loads the tables. After it, each of 10,000 samples a second walks 1,000 frames.
-  const std::string script = "$0 recurse 1; for i in 1 2 3 4; do $0 recurse_widely 1000; done";
-  const Recording recording = record({"/bin/sh", "-c", script, workload("frames")}, {"-F", "10000"});
+  // Each of 10,000 samples a second walks 1,000 frames.
+  const Recording recording = record_with_tables("sampling: {frequency: 10000, adaptive: false}\n",
+                                                 {"recurse_widely", "1000", "1000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };
@@ -142,8 +135,8 @@ TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   const Recording recording =
-      record({"/bin/sh", "-c", "for i in 1 2 3; do cp $1 $0; $0 100; cp $2 $0; $0; done", folder / "program",
-              workload("split"), workload("frames")});
+      record({"/bin/sh", "-c", "for i in 1 2 3; do cp $1 $0; $0 100; cp $2 $0; $0 none 0; done",
+              folder / "program", workload("split"), workload("frames")});
   const auto ran_long = [&](const NamedSample& s) { return s.label("exe") == folder / "program"; };
   EXPECT_GT(recording.total("samples", ran_long), 250);
   for (const char* function :
@@ -154,7 +147,7 @@ TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {
 
 TEST(Unwinding, ReadsAStaticProgram) {
   WICK_NEEDS_ROOT();
-  expect_chain(record({workload("split_static"), "500"}), "half", "main;half");
+  expect_chain(record({workload("split_static"), "200"}), "half", "main;half");
 }
 
 TEST(Unwinding, ReadsASetUidProgram) {
@@ -164,16 +157,9 @@ TEST(Unwinding, ReadsASetUidProgram) {
   std::filesystem::copy_file(workload("split"), program);
   ASSERT_EQ(::chown(program.c_str(), 54321, 54321), 0);
   ASSERT_EQ(::chmod(program.c_str(), 04711), 0);
-  const Recording recording = record({program, "500"});
+  const Recording recording = record({program, "200"});
   if (recording.reported("euid") != 54321) GTEST_SKIP() << folder.path() << " is mounted nosuid";
   expect_chain(recording, "half", "main;half");
-}
-
-TEST(Unwinding, ReadsAProgramThatDeletedItself) {
-  WICK_NEEDS_ROOT();
-  const TempDir folder;
-  std::filesystem::copy_file(workload("frames"), folder / "frames");
-  expect_chain(record({folder / "frames", "deleted"}), "work", "main;work");
 }
 
 TEST(Unwinding, ReadsAProgramThatRunsFromAMemfd) {
@@ -181,14 +167,17 @@ TEST(Unwinding, ReadsAProgramThatRunsFromAMemfd) {
   const std::string launcher =
       "import os, sys; fd = os.memfd_create('hidden'); os.write(fd, open(sys.argv[1], 'rb').read());"
       "os.execve(fd, sys.argv[1:], {})";
-  const Recording recording = record({"/usr/bin/python3", "-S", "-c", launcher, workload("split"), "600"});
+  const Recording recording = record({"/usr/bin/python3", "-S", "-c", launcher, workload("split"), "200"});
   expect_chain(recording, "half", "main;half");
+  EXPECT_EQ(recording.others(
+                [](const NamedSample& s) { return !s.has("half") || s.label("exe").ends_with("hidden"); }),
+            "");
 }
 
 TEST(Unwinding, LabelsEachProgramOfAProcessThatExecs) {
   WICK_NEEDS_ROOT();
   const Recording recording = record(
-      {"/bin/sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; exec $0 900", workload("split")});
+      {"/bin/sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; exec $0 200", workload("split")});
   expect_chain(recording, "half", "main;half");
   EXPECT_GT(recording.total("samples", [](const NamedSample& s) { return s.label("comm") == "sh"; }), 20);
   const auto labelled = [](const NamedSample& s) {
@@ -200,7 +189,7 @@ TEST(Unwinding, LabelsEachProgramOfAProcessThatExecs) {
 TEST(Unwinding, WorksInsideAPidNamespace) {
   WICK_NEEDS_ROOT();
   const Recording recording =
-      record({workload("frames"), "fork"}, {}, {"unshare", "--pid", "--fork", "--mount-proc"});
+      record({workload("frames"), "fork", "150"}, {}, {"unshare", "--pid", "--fork", "--mount-proc"});
   expect_chain(recording, "work", "main;in_child;work");
   EXPECT_EQ(recording.others([](const NamedSample& s) { return std::stoi(s.label("pid")) < 100; }), "");
 }
@@ -212,14 +201,15 @@ TEST(Names, ComeFromALibraryThatHadSectionsRemoved) {
                  "/lib/x86_64-linux-gnu/libc.so.6", folder / "libc.so.6"})
                 .status,
             0);
-  const Recording recording = record({"env", "LD_LIBRARY_PATH=" + folder.path(), workload("frames"), "vdso"});
+  const Recording recording =
+      record({"env", "LD_LIBRARY_PATH=" + folder.path(), workload("frames"), "vdso", "150"});
   EXPECT_GT(recording.cpu_share([](const NamedSample& s) { return s.has_chain("in_vdso;clock_gettime"); }),
             0.5);
 }
 
 TEST(PortableNames, GivesInlinedCallsWithTheirLinesDemangled) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("inlined")}, kRate);
+  const Recording recording = record({workload("inlined"), portable_ms(150)}, {"-F", portable_rate()});
   const auto exact = [&](const NamedSample& sample) {
     const std::vector<NamedFrame>& frames = sample.frames;
     return frames.size() > 2 && frames[0].function.find("shapes::count_down<long") != std::string::npos &&

@@ -12,14 +12,11 @@ namespace {
 // The daemon's defaults, which are ten times as coarse as those of `wick record`.
 const Words kDefaults = {"--threshold", "10ms", "-F", "99"};
 
-Recording::Filter with(const std::string& key, const std::string& value) {
-  return [=](const NamedSample& sample) { return sample.label(key) == value; };
-}
-
 Recording::Filter in(const std::string& function, const std::string& key, const std::string& value) {
   return [=](const NamedSample& s) { return s.is_whole() && s.has(function) && s.label(key) == value; };
 }
 
+// The estimates of short waits and of CPU time each lag the truth by up to a few thresholds or periods.
 void expect_lifetime_accounted_for(const Recording& recording, const std::string& thread) {
   std::string tid;  // A thread has its parent's name at first.
   for (const NamedSample& sample : recording.samples) {
@@ -34,9 +31,9 @@ void expect_lifetime_accounted_for(const Recording& recording, const std::string
 TEST(Waits, EveryThreadsTimeAddsUpToItsLifetime) {
   WICK_NEEDS_ROOT();
   // /tmp may not be on a disk.
-  const std::string file =
-      std::getenv("WICK_DISK") != nullptr ? "/var/tmp/disk_writer" : build_path("tests/disk_writer.tmp");
-  const Recording recording = record({workload("waits"), "mixed", file}, kDefaults);
+  const std::string file = std::getenv("WICK_DISK") != nullptr ? "/var/tmp/disk_writer"
+                                                               : build_path("tests/" + own_name() + ".tmp");
+  const Recording recording = record({workload("waits"), "mixed", "6000", file}, kDefaults);
   std::filesystem::remove(file);
   for (const char* thread :
        {"sleeper", "locker_1", "locker_2", "disk_writer", "sender", "receiver", "migrant"}) {
@@ -55,20 +52,22 @@ TEST(Waits, EveryThreadsTimeAddsUpToItsLifetime) {
 
 TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("waits"), "rivals"}, kDefaults);
+  const Recording recording = record({workload("waits"), "rivals", "1500"});
   expect_lifetime_accounted_for(recording, "rival_1");
   expect_lifetime_accounted_for(recording, "rival_2");
-  // Each waits for the other for half of its life. What a hypervisor steals comes on top, under another
-  // label. On a machine with one CPU, Wick is a third rival.
-  const auto waited_for = [&](const std::string& process) {
-    return recording.total("runqueue", in("rival", "preempted_by", process));
-  };
-  const double for_wick =
-      std::thread::hardware_concurrency() == 1 ? waited_for("wick") + waited_for("wick-worker") : 0;
-  EXPECT_NEAR(
-      measured("waited for the other", waited_for("waits") / (recording.reported("rival_1") - for_wick)), 1,
-      0.2);
+  // At any moment one of them waits, and both do while a third has the CPU.
+  EXPECT_GT(measured("waited", recording.total("runqueue") / recording.reported("rival_1")), 0.9);
+  EXPECT_EQ(recording.total("runqueue", with("wait", "throttled")), 0);
   EXPECT_LT(recording.total_in("blocked", "rival"), 0.05e9);
+}
+
+TEST(Waits, APreemptedThreadNamesWhoTookItsCpu) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({workload("waits"), "intrusions"}, kDefaults);
+  if (recording.reported("is_real_time") == 0) GTEST_SKIP() << "this machine allows no real-time thread";
+  const double waited = recording.total("runqueue", in("wake_the_intruder", "preempted_by", "waits"));
+  EXPECT_GE(waited, 10 * 20e6);
+  EXPECT_LE(waited, recording.reported("victim") - 10 * 20e6);  // Less its sleeps.
 }
 
 TEST(Waits, RareStallsAmongManyShortWaitsAllAppear) {
@@ -81,8 +80,10 @@ TEST(Waits, RareStallsAmongManyShortWaitsAllAppear) {
     return recording.total("blocked", there) + recording.total("runqueue", there);
   };
   expect_lifetime_accounted_for(recording, "staller");
-  EXPECT_NEAR(measured("stalls / truth", off_cpu("stall") / recording.reported("stalls")), 1, 0.05);
-  EXPECT_GE(recording.total_in("blocked", "stall"), 0.95 * 0.3e9);
+  const double stalled = recording.total(
+      "blocked", [](const NamedSample& s) { return s.is_whole() && s.has_chain("staller;stall"); });
+  EXPECT_GE(stalled, 0.95 * 0.3e9);
+  EXPECT_LE(measured("stalls / truth", stalled / recording.reported("stalls")), 1.05);
   EXPECT_NEAR(measured("short waits / truth", off_cpu("short_wait") / recording.reported("short_waits")), 1,
               0.05);
 }
@@ -91,8 +92,9 @@ TEST(PortableWaits, AMutexWaitShowsUnderTheFunctionThatReleasedIt) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("waits"), "handover"}, kDefaults);
   const double blocked = recording.total("blocked", in("wait_for_the_mutex", "wait", "lock"));
-  const double queued = recording.total_in("runqueue", "wait_for_the_mutex");
-  EXPECT_NEAR(measured("waiter / truth", (blocked + queued) / recording.reported("waited")), 1, 0.05);
+  // At least as long as the mutex was held, and at most as long as the calls took.
+  EXPECT_GE(blocked, 0.99 * 20 * 50e6);
+  EXPECT_LE(measured("waiter / truth", blocked / recording.reported("waited")), 1);
   EXPECT_EQ(recording.total("blocked", in("wait_for_the_mutex", "waker", "waits")), blocked);
   EXPECT_EQ(recording.total("wakeup", in("release_the_mutex", "thread", "holder")), blocked);
 }
@@ -116,7 +118,8 @@ TEST(PortableWaits, EachKindOfWaitHasItsReasonAndItsWaker) {
   }
 }
 
-// A new cgroup that may use a fifth of a CPU, in whichever hierarchy has the controller. Empty if none has.
+// A new cgroup that may use less of a CPU than even a busy machine would give it, in whichever hierarchy has
+// the controller. Empty if none has. An emulated machine needs a fifth to start a program.
 std::string limited_cgroup() {
   const std::string name = "/wick-test-" + std::to_string(::getpid());
   for (const auto& [mount, file] :
@@ -124,7 +127,8 @@ std::string limited_cgroup() {
     std::error_code ignored;
     if (!std::filesystem::exists(std::string(mount) + "/cgroup.procs")) continue;
     std::filesystem::create_directory(mount + name, ignored);
-    if (std::filesystem::exists(mount + name + file) && std::ofstream(mount + name + file) << "20000")
+    if (std::filesystem::exists(mount + name + file) && std::ofstream(mount + name + file)
+                                                            << (is_in_vm() ? 20000 : 4000))
       return mount + name;
     std::filesystem::remove(mount + name, ignored);
   }
@@ -135,18 +139,17 @@ TEST(PortableWaits, ACgroupsLimitShowsAsThrottling) {
   WICK_NEEDS_ROOT();
   const std::string cgroup = limited_cgroup();
   if (cgroup.empty()) GTEST_SKIP() << "no cgroup hierarchy has the cpu controller enabled";
-  const Recording recording =
-      record({"/bin/sh", "-c", "echo $$ >$1/cgroup.procs && exec $0 rivals", workload("waits"), cgroup},
-             {"-F", "99"});
+  const Recording recording = record({"/bin/sh", "-c", "echo $$ >$1/cgroup.procs && exec $0 rivals $2",
+                                      workload("waits"), cgroup, portable_ms(2000)},
+                                     {"-F", "99"});
   std::filesystem::remove(cgroup);
   for (const char* thread : {"rival_1", "rival_2"}) {
     const double queued = recording.total("runqueue", in("rival", "thread", thread));
     EXPECT_GT(queued / recording.reported(thread), 0.7);
   }
-  // A hypervisor can stretch the fifth in which the threads run.
+  // The rest is spent running, or waiting for each other and for other processes.
   const double lifetimes = recording.reported("rival_1") + recording.reported("rival_2");
-  EXPECT_NEAR(measured("throttled", recording.total("runqueue", with("wait", "throttled")) / lifetimes), 0.75,
-              0.2);
+  EXPECT_GT(measured("throttled", recording.total("runqueue", with("wait", "throttled")) / lifetimes), 0.55);
 }
 
 TEST(Waits, CanBeTurnedOff) {

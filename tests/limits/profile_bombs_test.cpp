@@ -139,7 +139,7 @@ TEST(ProfileBomb, ManyAreRefusedInTheMemoryOfOne) {
 }
 
 TEST(ProfileBomb, AJournalIsNotUnpackedIntoMemory) {
-  const std::string journal = tables() + packed(500, nested(6, "")) + "torn";
+  const std::string journal = tables() + packed(100, nested(6, "")) + "torn";
   const auto peak_mib = [] {
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);

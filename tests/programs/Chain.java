@@ -1,5 +1,6 @@
 // java Chain BUSY PARKED MILLISECONDS [IDLE]: so many threads named "busy" compute in outer > middle > leaf, and for
 // the last third of the time in outer > middle > lateLeaf. Others wait in park(). It exits IDLE milliseconds later.
+// MILLISECONDS is CPU time if any thread is busy.
 // Run it with -XX:-Inline, since a map does not describe inlined calls.
 import java.util.concurrent.locks.LockSupport;
 
@@ -32,6 +33,18 @@ public class Chain {
     thread.start();
   }
 
+  static long cpuMilliseconds() {
+    return ProcessHandle.current().info().totalCpuDuration().get().toMillis();
+  }
+
+  static void letPass(long milliseconds, boolean isCpuTime) throws InterruptedException {
+    if (isCpuTime) {
+      for (long end = cpuMilliseconds() + milliseconds; cpuMilliseconds() < end; ) Thread.sleep(50);
+    } else {
+      Thread.sleep(milliseconds);
+    }
+  }
+
   public static void main(String[] arguments) throws InterruptedException {
     for (int i = Integer.parseInt(arguments[1]); i > 0; i--) start("parked", LockSupport::park);
     for (int i = Integer.parseInt(arguments[0]); i > 0; i--) {
@@ -40,9 +53,10 @@ public class Chain {
       });
     }
     long third = Long.parseLong(arguments[2]) / 3;
-    Thread.sleep(2 * third);
+    boolean isBusy = !arguments[0].equals("0");
+    letPass(2 * third, isBusy);
     isLate = true;
-    Thread.sleep(third);
+    letPass(third, isBusy);
     if (arguments.length > 3) {
       isDone = true;
       Thread.sleep(Long.parseLong(arguments[3]));

@@ -1,18 +1,18 @@
-// frames CASE: spends half a second below a kind of frame that is hard to unwind.
+// frames CASE MILLISECONDS [DEPTH]: spends that much CPU time below a kind of frame that is hard to unwind.
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/programs/workload.h"
 
-#define DURATION (500 * MILLISECONDS)
-
+static int64_t duration;
 static volatile sig_atomic_t handled;
 
-NOINLINE void work(void) { burn(DURATION); }
+NOINLINE void work(void) { burn(duration); }
 
 NOINLINE void handler(int number) {
   work();
@@ -57,8 +57,10 @@ static void hold_stub(void) {
   stub_target = *stub_slot;
   *stub_slot = stub;
   const struct sigaction action = {.sa_handler = release_stub};
-  sigaction(SIGALRM, &action, NULL);
-  ualarm(DURATION / 1000, 0);
+  sigaction(SIGPROF, &action, NULL);
+  const int64_t microseconds = duration / MICROSECONDS;
+  setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}},
+            NULL);
 }
 #endif
 
@@ -67,13 +69,13 @@ NOINLINE void through_plt(void) {
 #ifdef __x86_64__
   hold_stub();
 #endif
-  while (cpu_time() < DURATION) {
+  while (cpu_time() < duration) {
     for (int i = 0; i < 100000; i++) __asm__ volatile("" : : "r"(strlen(empty)));
   }
 }
 
 NOINLINE void in_vdso(void) {
-  const int64_t end = cpu_time() + 2 * DURATION;
+  const int64_t end = cpu_time() + 2 * duration;
   while (cpu_time() < end) {
     for (int i = 0; i < 1000; i++) read_clock(CLOCK_MONOTONIC);
   }
@@ -157,15 +159,16 @@ NOINLINE void among_many_mappings(void) {
 }
 
 int main(int argc, char** argv) {
-  const char* name = argc > 1 ? argv[1] : "";
+  duration = number_argument(argc, argv, 2) * MILLISECONDS;
+  const char* name = argv[1];
   if (strcmp(name, "signal") == 0) in_signal(0);
   if (strcmp(name, "signal_stack") == 0) in_signal(SA_ONSTACK);
   if (strcmp(name, "plt") == 0) through_plt();
   if (strcmp(name, "vdso") == 0) in_vdso();
   if (strcmp(name, "realigned") == 0) realigned(strlen(name));
   if (strcmp(name, "large_frame") == 0) large_frame();
-  if (strcmp(name, "recurse") == 0) recurse((int)number_argument(argc, argv, 2));
-  if (strcmp(name, "recurse_widely") == 0) recurse_widely((int)number_argument(argc, argv, 2));
+  if (strcmp(name, "recurse") == 0) recurse((int)number_argument(argc, argv, 3));
+  if (strcmp(name, "recurse_widely") == 0) recurse_widely((int)number_argument(argc, argv, 3));
   if (strcmp(name, "thread") == 0) in_thread(0);
   if (strcmp(name, "orphaned_thread") == 0) in_thread(1);
   if (strcmp(name, "fork") == 0) in_child();

@@ -3,7 +3,7 @@
 //   name=NAME   appends a line for the code to its perf map      half=NAME   likewise, without the line's end
 //   run=MS      spends CPU time below the code                   sleep=MS    sleeps below the code
 //   thread      leaves the other steps to a second thread, and ends the first
-//   map=FILE    maps a file, as if it were a library
+//   map=FILE    maps a file, as if it were a library             await=FILE  sleeps until the file is there
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -44,6 +44,7 @@ static void* take_steps(void* first) {
     if (strncmp(*step, "half", 4) == 0) describe(value, "");
     if (strncmp(*step, "run", 3) == 0) enter(work);
     if (strncmp(*step, "sleep", 5) == 0) enter(rest);
+    while (strncmp(*step, "await", 5) == 0 && access(value, F_OK) != 0) usleep(50000);
     if (strncmp(*step, "map", 3) == 0)
       check(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(value, O_RDONLY), 0) != MAP_FAILED);
   }

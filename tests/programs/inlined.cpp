@@ -1,4 +1,5 @@
-// Spends half a second on one line of an inlined C++ function, and reports the lines of that call chain.
+// inlined MILLISECONDS: spends that much CPU time on one line of an inlined C++ function, and reports the
+// lines of that call chain.
 #include "tests/programs/workload.h"
 
 #ifdef __aarch64__
@@ -25,9 +26,9 @@ struct Circle {
 
 }  // namespace shapes
 
-int main(int argc, char** /*argv*/) {
-  const int64_t end = cpu_time() + 500 * MILLISECONDS;
-  while (cpu_time() < end) shapes::Circle::draw(argc * 1000000L);
+int main(int argc, char** argv) {
+  const int64_t end = cpu_time() + number_argument(argc, argv, 1) * MILLISECONDS;
+  while (cpu_time() < end) shapes::Circle::draw(argc * 500000L);
   report("hot_line", shapes::kHotLine);
   report("call_line", shapes::kCallLine);
 }

@@ -1,11 +1,11 @@
-// misleading CASE: spends its time below a frame that leads a walk astray without stopping it.
+// misleading CASE MILLISECONDS: spends that much CPU time below a frame that leads a walk astray without
+// stopping it.
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "tests/programs/workload.h"
 
-#define DURATION (250 * MILLISECONDS)
 #define ROUNDS 1000000
 #define FUNCTION(name, body)                                                                                 \
   ".text\n.type " name ",%function\n" name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " name ",.-" name \
@@ -49,7 +49,9 @@ static const unsigned char code[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3, 0x55, 0
 #define FRAMED 6
 #endif
 
-NOINLINE void work(void) { burn(DURATION); }
+static int64_t duration;
+
+NOINLINE void work(void) { burn(duration); }
 
 NOINLINE void* in_thread(void* unused) {
   wrong_rule(work);
@@ -63,14 +65,15 @@ NOINLINE void run_generated_code(size_t start) {
   memcpy(page, code, sizeof(code));
   __builtin___clear_cache(page, page + sizeof(code));
   __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
-  const int64_t end = cpu_time() + DURATION;
+  const int64_t end = cpu_time() + duration;
   while (cpu_time() < end) ((void (*)(long))(page + start))(ROUNDS);
 }
 
 int main(int argc, char** argv) {
   static _Alignas(16) char other_stack[1 << 16];
   pthread_t thread;
-  const char* name = argc > 1 ? argv[1] : "";
+  duration = number_argument(argc, argv, 2) * MILLISECONDS;
+  const char* name = argv[1];
   if (strcmp(name, "wrong_rule") == 0) wrong_rule(work);
   if (strcmp(name, "claims_root") == 0) claims_root(work);
 #ifdef __x86_64__

@@ -1,5 +1,6 @@
-// phases SECONDS: runs for twice that long, a third of it in steady(). The rest is in early() during the
-// first half and in late() during the second. It reports the Unix second at which each half begins.
+// phases SECONDS: runs for twice that long, and spends a third of its CPU time in steady(). The rest is in
+// early() during the first half and in late() during the second. It reports the Unix second at which each
+// half begins. It needs only a tenth of a CPU, so that the halves are alike on a busy machine too.
 //
 // After each round, ring() wakes a child that does nothing but wait for it. The child has a name like markup.
 #include <sys/prctl.h>
@@ -9,16 +10,18 @@
 #include "tests/programs/workload.h"
 
 #define SECOND (1000 * MILLISECONDS)
+#define ROUND (100 * MILLISECONDS)
+#define THIRD (4 * MILLISECONDS)
 
 static volatile double result = 3;
 static int bell[2];
 
-NOINLINE void steady(void) { burn(7 * MILLISECONDS); }
-NOINLINE void early(void) { burn(14 * MILLISECONDS); }
+NOINLINE void steady(void) { burn(THIRD); }
+NOINLINE void early(void) { burn(2 * THIRD); }
 
 NOINLINE void late(void) {
   double x = result;
-  for (const int64_t end = cpu_time() + 14 * MILLISECONDS; cpu_time() < end;) {
+  for (const int64_t end = cpu_time() + 2 * THIRD; cpu_time() < end;) {
     for (int i = 0; i < 20000; i++) x = 7 / (x + 1);  // The hot line.
   }
   result = x;
@@ -29,7 +32,7 @@ NOINLINE void ring(void) { check(write(bell[1], "", 1) == 1); }
 NOINLINE void listen_for_the_bell(void) {
   prctl(PR_SET_NAME, "</script><u>x");
   close(bell[1]);
-  for (char byte = 0; read(bell[0], &byte, 1) == 1;) spin(1000);
+  for (char byte = 0; read(bell[0], &byte, 1) == 1;) burn(MILLISECONDS / 2);
 }
 
 int main(int argc, char** argv) {
@@ -42,8 +45,9 @@ int main(int argc, char** argv) {
   const int64_t first = read_clock(CLOCK_REALTIME) / SECOND + 1;
   report("early", first);
   report("late", first + length);
-  for (int64_t now = 0; (now = read_clock(CLOCK_REALTIME) / SECOND) < first + 2 * length;) {
-    (now < first + length ? early : late)();
+  for (int64_t due = first * SECOND; due < (first + 2 * length) * SECOND; due += ROUND) {
+    clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &(struct timespec){due / SECOND, due % SECOND}, NULL);
+    (due < (first + length) * SECOND ? early : late)();
     steady();
     ring();
   }

@@ -1,5 +1,5 @@
-// waits CASE [ARGUMENT]: threads that wait in known ways. Each thread has a name, and reports its lifetime
-// under it.
+// waits CASE [NUMBER] [FILE]: threads that wait in known ways. Each thread has a name, and reports its
+// lifetime under it. NUMBER is the size of the pool, or else for how many milliseconds the threads go on.
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 
 #include "tests/programs/threads.h"
 
-static const char* argument;
+static const char* path;
 static int64_t deadline;
 static int channel[2];
 static pthread_mutex_t first_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -40,7 +40,7 @@ NOINLINE void locker(void) {
 
 NOINLINE void disk_writer(void) {
   static const char block[1 << 16];
-  const int file = open(argument, O_WRONLY | O_CREAT, 0600);
+  const int file = open(path, O_WRONLY | O_CREAT, 0600);
   while (in_time()) check(pwrite(file, block, sizeof(block), 0) > 0 && fdatasync(file) == 0);
 }
 
@@ -66,10 +66,36 @@ NOINLINE void rival(void) {
   while (in_time()) spin(10000);
 }
 
+// ---- Preemption by a thread that no other load can get ahead of
+
+#define INTRUSIONS 10
+
+NOINLINE void intruder(void) {
+  pin_to(0);
+  const int is_real_time = sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0;
+  sem_post(&second_step);
+  for (int i = 0; i < INTRUSIONS; i++) {
+    sem_wait(&first_step);
+    burn(20 * MILLISECONDS);
+  }
+  report("is_real_time", is_real_time);
+}
+
+NOINLINE void wake_the_intruder(void) { sem_post(&first_step); }
+
+NOINLINE void victim(void) {
+  pin_to(0);
+  sem_wait(&second_step);
+  for (int i = 0; i < INTRUSIONS; i++) {
+    usleep(20000);
+    wake_the_intruder();
+  }
+}
+
 // ---- Rare stalls among many short waits
 
 #define STALLS 5
-#define SHORT_WAITS_A_STALL 20000
+#define SHORT_WAITS_A_STALL 10000
 
 // On one CPU, and with no preemption at a wake-up, the kernel's CPU clock changes hands exactly at the
 // switch.
@@ -118,10 +144,14 @@ NOINLINE void staller(void) {
 NOINLINE void release_the_mutex(void) { pthread_mutex_unlock(&first_mutex); }
 NOINLINE void wait_for_the_mutex(void) { pthread_mutex_lock(&first_mutex); }
 
+static pid_t contender_id;
+
 NOINLINE void holder(void) {
+  sem_wait(&second_step);
   for (int round = 0; round < 20; round++) {
     pthread_mutex_lock(&first_mutex);
     sem_post(&first_step);
+    await_sleep_of(contender_id);
     usleep(50000);
     release_the_mutex();
     sem_wait(&second_step);
@@ -129,6 +159,8 @@ NOINLINE void holder(void) {
 }
 
 NOINLINE void contender(void) {
+  contender_id = gettid();
+  sem_post(&second_step);
   int64_t waited = 0;
   for (int round = 0; round < 20; round++) {
     sem_wait(&first_step);
@@ -211,8 +243,9 @@ static void stay_until_killed(int count) {
 
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
-  argument = argc > 2 ? argv[2] : "";
-  deadline = read_clock(CLOCK_MONOTONIC) + 8000 * MILLISECONDS;
+  const int number = argc > 2 ? (int)number_argument(argc, argv, 2) : 0;
+  path = argc > 3 ? argv[3] : "";
+  deadline = read_clock(CLOCK_MONOTONIC) + number * MILLISECONDS;
   sem_init(&first_step, 0, 0);
   sem_init(&second_step, 0, 0);
   check(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
@@ -228,6 +261,9 @@ int main(int argc, char** argv) {
   } else if (strcmp(name, "rivals") == 0) {
     start_thread("rival_1", rival);
     start_thread("rival_2", rival);
+  } else if (strcmp(name, "intrusions") == 0) {
+    start_thread("intruder", intruder);
+    start_thread("victim", victim);
   } else if (strcmp(name, "stalls") == 0) {
     start_thread("staller", staller);
     start_thread("answerer", answerer);
@@ -243,9 +279,8 @@ int main(int argc, char** argv) {
     start_thread("other", second_then_first);
     stay_until_killed(0);
   } else if (strcmp(name, "pool") == 0) {
-    const int count = (int)number_argument(argc, argv, 2);
-    for (int i = 0; i < count; i++) start_thread("pool", parked);
-    stay_until_killed(count);
+    for (int i = 0; i < number; i++) start_thread("pool", parked);
+    stay_until_killed(number);
   }
   join_threads();
   return 0;

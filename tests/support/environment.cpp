@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 #include <thread>
@@ -30,11 +31,13 @@ std::string TempDir::write(std::string_view name, std::string_view contents) con
 std::string source_path(std::string_view relative) { return WICK_SOURCE_DIR "/" + std::string(relative); }
 std::string build_path(std::string_view relative) { return WICK_BUILD_DIR "/" + std::string(relative); }
 
+// The pauses grow, since a condition may cost a run of `wick`.
 bool eventually(const std::function<bool()>& condition, std::chrono::seconds timeout) {
+  using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  while (!condition()) {
+  for (auto pause = 4ms; !condition(); pause = std::min(pause * 3 / 2, 250ms)) {
     if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    std::this_thread::sleep_for(pause);
   }
   return true;
 }

@@ -33,9 +33,9 @@ class TempDir {
 std::string source_path(std::string_view relative);
 std::string build_path(std::string_view relative);
 
-// Polls until `condition` holds. False if it never did.
+// Polls until `condition` holds. False if it never did. The timeout is only there to end a hang.
 bool eventually(const std::function<bool()>& condition,
-                std::chrono::seconds timeout = std::chrono::seconds(30));
+                std::chrono::seconds timeout = std::chrono::seconds(120));
 
 }  // namespace wick::test
 

@@ -1,6 +1,6 @@
-// Usage: chain WORKLOAD
+// Usage: chain WORKLOAD DURATION
 //
-// Runs one workload, whose stacks are known.
+// Runs one workload, whose stacks are known, for that much CPU time.
 package main
 
 import (
@@ -17,7 +17,12 @@ var workloads = map[string]func(){"chain": outer, "clock": readClock, "runtime":
 // Has no frame, so the frame pointer would hide its caller.
 //
 //go:noinline
-func leaf(x int) int { return x*x + 1 }
+func leaf(x int) int {
+	for i := 0; i < 3; i++ {
+		x = x*x + 1
+	}
+	return x
+}
 
 // Is short, so that many samples are in its prologue.
 //
@@ -65,16 +70,6 @@ func strainRuntime() {
 	<-done
 }
 
-// Has the unwind table loaded, since a copy of one stack does not reach another.
-//
-//go:noinline
-func warmUp() {
-	for i := 0; i < 20000000; i++ {
-		sink += i
-	}
-	time.Sleep(250 * time.Millisecond)
-}
-
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
@@ -83,8 +78,8 @@ func cpuTime() time.Duration {
 
 func main() {
 	work := workloads[os.Args[1]]
-	warmUp()
-	for cpuTime() < 700*time.Millisecond {
+	duration, _ := time.ParseDuration(os.Args[2])
+	for cpuTime() < duration {
 		work()
 	}
 }
