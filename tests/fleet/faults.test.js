@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { appendFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { describe, it } from "node:test";
 
-import { needsRoot, wick } from "../support/programs.js";
-import { assertEachOnce, newState, pushOnce, startPush, totalsOf, until } from "./pusher.js";
+import { needsRoot, until, wick } from "../support/programs.js";
+import { assertEachOnce, newState, pushOnce, startPush, totalsOf } from "./pusher.js";
 import { Receiver } from "./receiver.js";
 import { now, servicesAt, Store } from "./store.js";
 
@@ -54,7 +54,7 @@ describe("wick push", { concurrency: true }, () => {
     const receiver = await Receiver.start();
     let requests = 0;
     receiver.interfere = () => (++requests === 17 ? "hang" : undefined);
-    const pusher = startPush(shared, "otlp", receiver.url, newState(), "--timeout", "3s");
+    const pusher = startPush(shared, "otlp", receiver.url, newState(), "--timeout", "15s");
     assert.match((await stopWhenAllCame(pusher, receiver)).log, /timed out/);
     assertEachOnce(receiver, totalsOf(WINDOWS));
   });

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { describe, it } from "node:test";
 
-import { needsRoot, root } from "../support/programs.js";
-import { assertEachOnce, newState, pushOnce, startPush, totalsOf, until } from "./pusher.js";
+import { needsRoot, root, until } from "../support/programs.js";
+import { assertEachOnce, newState, pushOnce, startPush, totalsOf } from "./pusher.js";
 import { Receiver } from "./receiver.js";
 import { now, servicesAt, Store } from "./store.js";
 

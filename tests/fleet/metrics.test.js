@@ -9,21 +9,21 @@ import { setTimeout } from "node:timers/promises";
 import {
   built,
   needsRoot,
+  rangeOptions,
   root,
   scratch,
-  serve,
-  start,
-  startDaemon,
+  serveLiveDaemon,
+  until,
   wick,
   wickJson,
 } from "../support/programs.js";
-import { newState, pushOnce, startPush, until } from "./pusher.js";
+import { newState, pushOnce, startPush } from "./pusher.js";
 import { Receiver } from "./receiver.js";
 
 needsRoot();
-const daemon = await startDaemon(start(built("tests/programs/phases"), ["100"], { stdio: "ignore" }).pid);
 const state = newState();
-const { url, token, get } = await serve([...daemon.options, "web", "--push-state", state]);
+const { daemon, web } = await serveLiveDaemon("--push-state", state);
+const { url, token, get } = web;
 const promtool = (words, options) =>
   execFileSync(built("unpacked-test/usr/bin/promtool"), words, { encoding: "utf8", ...options });
 const rules = join(root, "packaging/prometheus/wick.rules.yaml");
@@ -46,23 +46,30 @@ it("is read by `go tool pprof`", async () => {
   };
   const pprof = (query) =>
     execFileSync("go", ["tool", "pprof", "-top", `${url.origin}/debug/pprof/profile?${query}`], options);
-  assert.match(pprof(`seconds=2&token=${token}`), /Type: cpu[^]*Duration: 2s[^]* early\n/);
+  assert.match(pprof(`seconds=2&token=${token}`), /Type: cpu[^]*Duration: 2s[^]* half\n/);
   assert.throws(() => pprof("seconds=1"), /403/);
   assert.throws(() => pprof(`seconds=1&focus=(&token=${token}`), /regular expression/);
 });
 
 it("gives a scraper each second once", async () => {
-  const files = ["first", "second"].map(scratch);
-  for (const file of files)
+  let [end, sum] = [0, 0];
+  for (const file of ["first", "second"].map(scratch)) {
+    const asked = Date.now() / 1000;
     writeFileSync(file, Buffer.from(await (await get("/debug/pprof/profile", { seconds: 1 })).arrayBuffer()));
-  const both = wickJson("top", ...files);
-  const since = Math.round(both.start_ns / 1e9);
-  assert.equal(both.duration_ns, 2e9);
-  assert.ok(both.total > 0);
-  assert.equal(
-    both.total,
-    wickJson(...daemon.options, "top", "--since", `@${since}`, "--until", `@${since + 2}`).total,
-  );
+    const answered = Date.now() / 1000;
+    const { start_ns, duration_ns, total } = wickJson("top", file);
+    const since = Math.round(start_ns / 1e9);
+    // It begins with the second in which it was asked for, which is the one after the last scrape's.
+    assert.ok(
+      since >= Math.max(end, Math.floor(asked)) && since + 1 <= answered,
+      `${asked}, ${since}, ${answered}`,
+    );
+    assert.equal(duration_ns, 1e9);
+    end = since + 1;
+    assert.equal(total, wickJson(...daemon.options, "top", ...rangeOptions({ since, until: end })).total);
+    sum += total;
+  }
+  assert.ok(sum > 0);
   for (const seconds of ["0", "1.5", "3601", "soon"])
     assert.equal((await get("/debug/pprof/profile", { seconds })).status, 400);
 });
@@ -115,7 +122,7 @@ it("needs the token for /metrics beyond loopback", () => {
         console.log((await fetch("http://127.0.0.1:8080/metrics", { headers })).status + "");
       web.kill();
     });`;
-  const web = [
+  const command = [
     built("bin/wick"),
     ...daemon.options,
     "web",
@@ -125,7 +132,9 @@ it("needs the token for /metrics beyond loopback", () => {
     scratch("token"),
   ];
   assert.equal(
-    execFileSync("unshare", ["--net", process.execPath, "-e", script, "--", ...web], { encoding: "utf8" }),
+    execFileSync("unshare", ["--net", process.execPath, "-e", script, "--", ...command], {
+      encoding: "utf8",
+    }),
     "403\n200\n",
   );
 });

@@ -1,7 +1,6 @@
 // Running `wick push`.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { built, scratch, start } from "../support/programs.js";
 
@@ -24,11 +23,6 @@ export function startPush(store, kind, url, state, ...options) {
 }
 
 export const pushOnce = (...words) => startPush(...words, "--once").ended;
-
-export async function until(holds) {
-  for (const end = Date.now() + 60_000; !(await holds()); await sleep(20))
-    assert.ok(Date.now() < end, `never: ${holds}`);
-}
 
 /** What `count` windows of servicesAt(), numbered from 0, add up to. */
 export function totalsOf(count) {

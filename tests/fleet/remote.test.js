@@ -12,10 +12,10 @@ import {
   serve,
   start,
   tryWick,
+  until,
   wick,
   wickJson,
 } from "../support/programs.js";
-import { until } from "./pusher.js";
 import { now, servicesAt, Store } from "./store.js";
 
 needsRoot();

@@ -2,8 +2,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 
 import { writeProfile } from "../support/pprof.js";
-import { scratch, start, startDaemon, wick } from "../support/programs.js";
-import { until } from "./pusher.js";
+import { scratch, start, startDaemon, until, wick } from "../support/programs.js";
 
 const COLUMNS = {
   cpu: "nanoseconds",
@@ -51,7 +50,7 @@ export class Store {
   }
 
   async serve(storage = {}) {
-    this.daemon = await startDaemon(start("sleep", ["600"], { stdio: "ignore" }).pid, {
+    this.daemon = await startDaemon(start("sleep", ["6000"], { stdio: "ignore" }).pid, {
       name: this.name,
       storage: { rotate: "1h", ...storage },
     });

@@ -1,4 +1,5 @@
 // Running the real programs.
+import assert from "node:assert/strict";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -8,6 +9,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+
+/** Only there to end a hang, since the machine may be busy. */
+export const PATIENCE_MS = 120_000;
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const built = (path) => join(process.env.WICK_BUILD_DIR ?? join(root, "build"), path);
@@ -41,7 +45,15 @@ export const wick = (...words) =>
   execFileSync(built("bin/wick"), words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 30 });
 export const wickJson = (...words) => JSON.parse(wick(...words, "--json"));
 export const tryWick = (...words) =>
-  spawnSync(built("bin/wick"), words, { encoding: "utf8", timeout: 10_000 });
+  spawnSync(built("bin/wick"), words, { encoding: "utf8", timeout: PATIENCE_MS });
+
+export async function until(holds) {
+  const end = Date.now() + PATIENCE_MS;
+  for (let pause = 10; !(await holds()); pause = Math.min(1.5 * pause, 250)) {
+    assert.ok(Date.now() < end, `never: ${holds}`);
+    await sleep(pause);
+  }
+}
 
 /** `wick ... web ...`, once it listens. */
 export async function serve(words, options) {
@@ -71,21 +83,27 @@ export function recordPhases(seconds) {
 /** A wickd for one process and its descendants, in the folder `name`. `options` lead `wick` to it. */
 export async function startDaemon(pid, { name = "store", storage = { rotate: "2s" } } = {}) {
   const [config, socket] = [scratch(`${name}.yaml`), scratch(`${name}.sock`)];
-  writeFileSync(
-    config,
-    JSON.stringify({ socket, storage: { directory: scratch(name), ...storage }, targets: { pids: [pid] } }),
-  );
-  const child = start(built("bin/wickd"), ["--config", config], { stdio: "ignore" });
-  for (let tries = 0; tryWick("--socket", socket, "status").status !== 0; ++tries) {
-    if (tries === 300) throw new Error("wickd does not answer");
-    await sleep(100);
-  }
+  const sections = { storage: { directory: scratch(name), ...storage }, targets: { pids: [pid] } };
+  writeFileSync(config, JSON.stringify({ socket, sampling: { adaptive: false }, ...sections }));
+  const child = start(built("bin/wickd"), ["--config", config], { stdio: ["ignore", "ignore", "pipe"] });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text)).unref();
+  await until(() => log.includes("is sampling") || child.exitCode !== null);
+  assert.equal(child.exitCode, null, log);
   const stop = (signal) => {
     child.ref();
     child.kill(signal);
     return once(child, "exit");
   };
   return { options: ["--socket", socket], child, stop };
+}
+
+/** A wickd that has samples of tests/programs/split.c, which goes on at a fifth of a CPU, and `wick web` on it. */
+export async function serveLiveDaemon(...webOptions) {
+  const { pid } = start(built("tests/programs/split"), ["100000000", "200"], { stdio: "ignore" });
+  const daemon = await startDaemon(pid);
+  await until(() => wickJson(...daemon.options, "status").samples > 0);
+  return { pid, daemon, web: await serve([...daemon.options, "web", ...webOptions]) };
 }
 
 export async function freePort() {

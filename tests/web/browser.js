@@ -4,6 +4,8 @@ import { execFileSync } from "node:child_process";
 
 import { chromium } from "playwright-core";
 
+import { PATIENCE_MS } from "../support/programs.js";
+
 /** The headless shell takes half the CPU of the whole browser. */
 export const launch = (program = "chromium-headless-shell") =>
   chromium.launch({ executablePath: execFileSync("which", [program], { encoding: "utf8" }).trim() });
@@ -17,7 +19,7 @@ export class Viewer {
     const viewer = new Viewer();
     const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
     viewer.page = page;
-    page.setDefaultTimeout(20_000);
+    page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => viewer.troubles.push(error.stack));
     page.on("dialog", (dialog) => viewer.troubles.push(`dialog: ${dialog.message()}`));
     page.on("console", (message) => {

@@ -6,13 +6,14 @@ import { join } from "node:path";
 import { it } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { built, needsRoot, recordPhases, root, scratch, serve, wick } from "../support/programs.js";
+import { built, needsRoot, recordPhases, root, scratch, serve, wick, wickJson } from "../support/programs.js";
 
 needsRoot();
 const { file, early, late } = recordPhases(2);
 const shell = scratch("shell.pb.gz");
-const script = `${built("tests/programs/waits")} reasons; sleep 2.2; ${built("tests/programs/inlined")} 300`;
+const script = `${built("tests/programs/waits")} reasons; sleep 2.2; ${built("tests/programs/inlined")} 200`;
 wick("record", "-o", shell, "--", "sh", "-c", script);
+const shellBegan = Math.floor(wickJson("top", shell).start_ns / 1e9);
 const heaps = ["1000", "2000"].map((rounds) => {
   const heap = scratch(`heap${rounds}.pb.gz`);
   wick("record", "--heap", "-o", heap, "--", built("tests/programs/allocations"), rounds);
@@ -42,7 +43,7 @@ const ALL = { metric: "", labels: [], focus: "", ignore: "", hide: "", noParked:
 const QUERIES = [
   {},
   late,
-  { since: late.until + 1, until: late.until + 3, metric: "wall" },
+  { since: shellBegan + 1, until: shellBegan + 3, metric: "wall" },
   { file: 1, metric: "blocked" },
   { metric: "blocked", noParked: true },
   { metric: "off_cpu", labels: ["comm!=ph*"] },

@@ -4,11 +4,9 @@ import { it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import {
-  built,
   needsRoot,
   rangeOptions,
-  serve,
-  start,
+  serveLiveDaemon,
   startDaemon,
   wick,
   wickJson,
@@ -20,23 +18,21 @@ needsRoot();
 const second = () => Math.floor(Date.now() / 1000);
 
 it("recovers from a restart of the daemon, and shows the outage", async (context) => {
-  const { pid } = start(built("tests/programs/phases"), ["100"], { stdio: "ignore" });
   const from = second();
-  const { options: daemon, stop } = await startDaemon(pid);
-  const { url } = await serve([...daemon, "web"]);
+  const { pid, daemon: first, web } = await serveLiveDaemon();
+  const daemon = first.options;
   const browser = await launch();
   context.after(() => browser.close());
   const prepare = async (page) => {
     await page.clock.install();
-    await page.clock.pauseAt(Date.now() + 60_000);
+    await page.clock.pauseAt(Date.now() + 600_000);
   };
   const viewers = [
-    await Viewer.open(browser, url, { prepare }),
-    await Viewer.open(browser, url, { prepare }),
+    await Viewer.open(browser, web.url, { prepare }),
+    await Viewer.open(browser, web.url, { prepare }),
   ];
-  await sleep(1000);
 
-  await stop("SIGTERM");
+  await first.stop("SIGTERM");
   const to = second() + 3;
   for (const viewer of viewers) {
     await viewer.page.evaluate((fragment) => (location.hash = fragment), `from=${from}&to=${to}`);

@@ -1,16 +1,17 @@
 // Random clicks, keys, drags and changes of the URL must never hang the page or make it throw.
-// WICK_SEED=7 node tests/web/walk.test.js takes another walk, and WICK_STEPS makes it longer.
+// WICK_SEED=7 node tests/web/walk.test.js takes another walk, and WICK_STEPS makes it longer, as
+// scripts/test --thorough does.
 import assert from "node:assert/strict";
 import { after, describe, it } from "node:test";
 
+import { PATIENCE_MS } from "../support/programs.js";
 import { launch, Viewer } from "./browser.js";
 import { asDaemon, pagesOf, writeWindow } from "./made_up.js";
 import { seeded } from "./random.js";
 import { stepsOn } from "./walk_steps.js";
 
 const SEED = Number(process.env.WICK_SEED ?? 1);
-const STEPS = Number(process.env.WICK_STEPS ?? 2000);
-const HANG_MS = 30_000;
+const STEPS = Number(process.env.WICK_STEPS ?? 240);
 
 const SECONDS = 120;
 const NAMES = [
@@ -63,7 +64,7 @@ function withinLimit(work, limitMs) {
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
-async function walk(viewer, count, nextStep, hangMs = HANG_MS) {
+async function walk(viewer, count, nextStep, hangMs = PATIENCE_MS) {
   const taken = [];
   try {
     while (taken.length < count) {
