@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "bpf/skeleton.h"
 #include "daemon/events/open.h"
@@ -15,6 +16,14 @@
 namespace wick {
 
 static_assert(kMaxCounters == WICK_MAX_COUNTERS);
+
+Fd attach_to_event(int program, const Fd& event, uint64_t cookie) {
+  bpf_link_create_opts options;
+  std::memset(&options, 0, sizeof(options));  // libbpf checks the padding too.
+  options.sz = sizeof(options);
+  options.perf_event.bpf_cookie = cookie;
+  return Fd(bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options));
+}
 
 std::vector<std::string> PerfEvents::columns_of(const std::vector<Opened>& opened) {
   std::vector<std::string> columns(opened.size());
@@ -96,10 +105,8 @@ Result<> PerfEvents::start_on(uint32_t cpu) {
   for (uint32_t number = 0; number < events_.size(); ++number) {
     const Opened& opened = events_[number];
     if (!opened.on_cpu[cpu]) continue;
-    bpf_link_create_opts options{.sz = sizeof(options)};
-    options.perf_event.bpf_cookie = opened.event.period << 8 | number;
-    Fd link(bpf_link_create(bpf_program__fd(skeleton.progs.on_event), opened.on_cpu[cpu].get(),
-                            BPF_PERF_EVENT, &options));
+    Fd link = attach_to_event(bpf_program__fd(skeleton.progs.on_event), opened.on_cpu[cpu],
+                              opened.event.period << 8 | number);
     if (!link) return fail_errno("cannot take samples on " + opened.event.name);
     links_.emplace(cpu, std::move(link));
   }

@@ -14,6 +14,10 @@ namespace wick {
 
 class Programs;
 
+// Runs `program` at each of the event's samples, for as long as the result lives. If it is empty, errno says
+// why.
+Fd attach_to_event(int program, const Fd& event, uint64_t cookie);
+
 class PerfEvents {
  public:
   // Opens them on `cpus`, and fails if this machine lacks one that is named. Nothing is recorded yet.

@@ -15,6 +15,7 @@
 
 #include "base/detached.h"
 #include "bpf/skeleton.h"
+#include "daemon/kernel/perf_events.h"
 #include "daemon/kernel/records.h"
 #include "symbolizer/locate/foreign_files.h"
 
@@ -63,9 +64,7 @@ Result<Fd> attach_one(int program, const char* path, uint64_t offset, uint64_t c
   const Fd event(
       static_cast<int>(::syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
   if (!event) return fail_errno("cannot make a uprobe");
-  bpf_link_create_opts options{.sz = sizeof(options)};
-  options.perf_event.bpf_cookie = cookie;
-  Fd link(bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options));
+  Fd link = attach_to_event(program, event, cookie);
   if (!link) return fail_errno("cannot attach to a uprobe");
   return link;
 }

@@ -1,1 +1,1 @@
-wick_tests(recorder wick_recorder)
+wick_tests(recorder wick_test_made_up)

@@ -1,1 +1,1 @@
-wick_tests(service wick_service)
+wick_tests(service wick_test_made_up wick_service)

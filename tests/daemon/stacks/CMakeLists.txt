@@ -1,1 +1,1 @@
-wick_tests(stacks wick_stacks)
+wick_tests(stacks wick_test_made_up)

@@ -1,1 +1,1 @@
-wick_tests(window wick_window)
+wick_tests(window wick_test_made_up)

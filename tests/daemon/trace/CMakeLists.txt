@@ -1,0 +1,1 @@
+wick_tests(trace wick_trace)
