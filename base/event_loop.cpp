@@ -53,6 +53,11 @@ void EventLoop::post_quietly(Task task) {
   posted_.push_back(std::move(task));
 }
 
+void EventLoop::drop_posted() {
+  const std::lock_guard lock(mutex_);
+  std::ranges::fill(posted_, Task([] {}));  // Running these clears their wake-up.
+}
+
 void EventLoop::run() {
   running_ = true;
   std::array<epoll_event, 32> events{};

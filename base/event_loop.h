@@ -35,6 +35,8 @@ class EventLoop {
   void post(Task task);
   // Without waking the loop. The task runs before anything else does, in the order of posting.
   void post_quietly(Task task);
+  // For a loop that runs on after those who posted to it have gone.
+  void drop_posted();
 
   // Runs until stop(), and can then be run again.
   void run();

@@ -176,6 +176,7 @@ Result<int> run_record(const RecordOptions& options) {
   const bool is_whole_run = command && exits.all_exited() && !is_interrupted && !options.whole_host;
   const Result<> saved = save(*loop, *recorder, file, is_whole_run);
   recorder.reset();
+  loop->drop_posted();  // Such as the result of an unwind table that was being compiled.
   while (command && !exits.all_exited()) loop->run();  // A command may outlast the recording.
   const int status = command ? command->wait() : 0;
   return saved.map([status] { return status; });

@@ -22,6 +22,35 @@ TEST(EventLoop, RunsTimersInOrderAndSkipsCancelledOnes) {
   EXPECT_EQ(order, "ab");
 }
 
+TEST(EventLoop, RunsNoPostedTaskThatWasDropped) {
+  const auto loop = EventLoop::create().value();
+  std::string order;
+  loop->post([&] { order += 'x'; });
+  loop->drop_posted();
+  loop->post([&] {
+    order += 'a';
+    loop->stop();
+  });
+  loop->run();
+  EXPECT_EQ(order, "a");
+}
+
+TEST(EventLoop, TimersGoByItsClockAndEndWithTheirOwner) {
+  EventLoop::Clock::time_point now;
+  const auto loop = EventLoop::create([&now] { return now; }).value();
+  std::string order;
+  Timer timer(*loop);
+  timer.set(1h, [&] { order += 'x'; });
+  timer.set(2h, [&] { order += 'a'; });
+  Timer(*loop).set(1h, [&] { order += 'y'; });
+  loop->after(3h, [&] { loop->stop(); });
+  EXPECT_TRUE(timer.is_set());
+  now += 3h;
+  loop->run();
+  EXPECT_EQ(order, "a");
+  EXPECT_FALSE(timer.is_set());
+}
+
 TEST(EventLoop, RunsWhatAnotherThreadPostsOnItsOwnThread) {
   const auto loop = EventLoop::create().value();
   std::thread::id ran_on;
