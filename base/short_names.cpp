@@ -51,7 +51,7 @@ std::vector<size_t> partners_in(std::string_view name) {
 }
 
 // Empties the brackets that follow a name, and lie within `depth` others of those. That leaves
-// "(anonymous namespace)", Python's "<lambda>" and Rust's "<T as Trait>".
+// "(anonymous namespace)", a script's "<lambda>" and Rust's "<T as Trait>".
 std::string fold(std::string_view name, char bracket, size_t depth) {
   const std::vector<size_t> partners = partners_in(name);
   std::vector<size_t> ends;

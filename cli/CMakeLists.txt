@@ -2,7 +2,7 @@
 wick_library(cli_common common wick_analysis)
 wick_library(cli_code code wick_cli_common wick_code wick_symbolize)
 wick_library(cli_daemon daemon wick_cli_common wick_recorder)
-wick_library(cli_push push wick_cli_common wick_runtimes)
+wick_library(cli_push push wick_cli_common)
 wick_library(cli_record record wick_cli_common wick_recorder)
 wick_library(cli_reports reports wick_cli_common)
 wick_library(cli_viewer viewer wick_cli_common wick_web)

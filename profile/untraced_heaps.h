@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,9 +20,20 @@ struct UntracedHeap {
   }
 };
 
-inline constexpr UntracedHeap kPythonHeap{
-    "untraced_python_heap", "[Python's allocator is not traced]",
-    "start Python with PYTHONMALLOC=malloc to see who owns its objects"};
+struct OwnAllocator {
+  enum class Kind : uint8_t {
+    kArenas,     // It maps all that it hands out, so the trace sees whether it is in use.
+    kHidden,     // Its heap can grow unseen.
+    kCollected,  // Likewise, and a block from malloc may only be waiting for its garbage collector.
+  };
+
+  std::string_view mark;  // For find_functions().
+  const UntracedHeap* heap;
+  Kind kind;
+  bool bypasses_its_library = false;  // It calls the inner functions of an allocator that it contains.
+};
+
+// Of the runtimes that have no plug-in, which would bring its own.
 inline constexpr UntracedHeap kPhpHeap{"untraced_php_heap", "[PHP's allocator is not traced]",
                                        "start PHP with USE_ZEND_ALLOC=0 to see who owns its objects"};
 inline constexpr UntracedHeap kGoHeap{"untraced_go_heap", "[Go's allocator is not traced]",
@@ -37,7 +49,7 @@ inline constexpr UntracedHeap kStrippedHeap{"untraced_stripped_heap",
                                             "[an allocator without symbols is not traced]",
                                             "record a build that has not been stripped"};
 
-inline constexpr std::array kUntracedHeaps = {kPythonHeap, kPhpHeap,          kGoHeap,      kJavaHeap,
-                                              kV8Heap,     kOtherRuntimeHeap, kStrippedHeap};
+inline constexpr std::array kUntracedHeaps = {kPhpHeap, kGoHeap,           kJavaHeap,
+                                              kV8Heap,  kOtherRuntimeHeap, kStrippedHeap};
 
 }  // namespace wick

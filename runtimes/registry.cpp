@@ -17,6 +17,11 @@ std::span<const Runtime> runtimes() {
   return all;
 }
 
+const Runtime* runtime_of_module(std::string_view module) {
+  const auto found = std::ranges::find(runtimes(), module, &Runtime::module);
+  return found != runtimes().end() ? &*found : nullptr;
+}
+
 const Runtime* interpreter_of(uint32_t kind) {
   const size_t number = size_t{kind} - WICK_FIRST_RUNTIME;
   return number < runtimes().size() && runtimes()[number].walk != nullptr ? &runtimes()[number] : nullptr;

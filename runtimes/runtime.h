@@ -15,6 +15,7 @@ namespace wick {
 
 class GeneratedCode;
 class ThreadReader;
+struct OwnAllocator;
 struct WatchedProcess;
 
 struct Runtime {
@@ -38,10 +39,22 @@ struct Runtime {
 
   std::shared_ptr<GeneratedCode> (*watch)(const WatchedProcess& process);
   std::unique_ptr<MapReader> (*make_map_reader)();  // In the worker.
+  // What an address with this name in a map is called, without any text of the running program.
+  std::optional<SourceFrame> (*parse_name)(std::string_view name);
+
+  // ---- For reports and traces.
+
+  // Patterns of the functions in which a thread waits for work, and of those in which it waits for a lock.
+  std::string_view parking;
+  std::string_view locking;
+  const OwnAllocator* allocator;
 };
 
 // In the order of their frames' kinds.
 std::span<const Runtime> runtimes();
+
+// Null for native code.
+const Runtime* runtime_of_module(std::string_view module);
 
 // Null unless `kind` is that of an interpreter's frames.
 const Runtime* interpreter_of(uint32_t kind);

@@ -34,7 +34,7 @@ WallTime built_by(const SourceBuild& build) {
   return std::min(build.runners.ran_by, linked_at(build).value_or(WallTime::max()));
 }
 
-// A macro may have made the name, so only its being elsewhere counts. Python starts at the decorator.
+// A macro may have made the name, so only its being elsewhere counts. A function may start at its decorator.
 bool has_moved(const SourceFrame& function, const SourceText& text) {
   static const RE2 last_word(R"(([A-Za-z_]\w*)(?:<.*>|\[.*\])?$)");
   if (function.start_line > text.lines.size()) return true;

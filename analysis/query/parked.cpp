@@ -9,6 +9,7 @@
 #include "analysis/query/names.h"
 #include "profile/made_up_name.h"
 #include "profile/schema.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -31,9 +32,8 @@ constexpr auto kParkingFunctions = std::to_array<const char*>({
     // Rust
     R"(<?(std|parking_lot|tokio|crossbeam_utils)::.*(Condvar>?::wait|Parker>?::park).*)",
     R"(<?std::thread::(\w+::)?(park|Join(Inner|Handle).*::join).*|<?rayon_core::sleep::Sleep>?::sleep)",
-    // The JVM and CPython
+    // The JVM
     R"(Unsafe_Park|JVM_MonitorWait|(os::)?(Parker|PlatformEvent)::park.*|(ObjectMonitor|Monitor)::wait.*)",
-    R"(_PySemaphore_Wait)",
 });
 
 // Some of these are built on a parking function.
@@ -48,9 +48,16 @@ constexpr auto kLockingFunctions = std::to_array<const char*>({
     R"(.*(Mutex|RwLock)>?::(\w+_contended|lock\w*_slow))",
     // The JVM
     R"(ObjectMonitor::(enter|EnterI|[rR]eenter).*|Mutex::lock.*|.*Reentrant(ReadWrite)?Lock.*[.:]lock.*)",
-    // CPython's global interpreter lock
-    R"(take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure)",
 });
+
+// With those that the runtimes add.
+std::string any_of(std::span<const char* const> patterns, std::string_view Runtime::* more) {
+  std::string all = absl::StrJoin(patterns, "|");
+  for (const Runtime& runtime : runtimes()) {
+    if (!(runtime.*more).empty()) all.append("|").append(runtime.*more);
+  }
+  return all;
+}
 
 bool is_nameless(const Profile& profile, const Location& location) {
   return location.lines.empty() ||
@@ -70,8 +77,8 @@ ParkedWaits::ParkedWaits(const Profile& profile)
 }
 
 ParkedWaits::Sign ParkedWaits::judge_function(FunctionId id) {
-  static const RE2 parking(absl::StrJoin(kParkingFunctions, "|"));
-  static const RE2 locking(absl::StrJoin(kLockingFunctions, "|"));
+  static const RE2 parking(any_of(kParkingFunctions, &Runtime::parking));
+  static const RE2 locking(any_of(kLockingFunctions, &Runtime::locking));
   std::optional<Sign>& known = functions_[id];
   if (known) return *known;
   const Function& function = profile_.functions[id];

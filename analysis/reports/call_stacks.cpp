@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/query/names.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -40,7 +41,7 @@ std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, 
 CallKind outermost_kind(const Profile& profile, const Location& location) {
   if (is_in_kernel(profile, location)) return CallKind::kKernel;
   const std::string& module = profile.strings[profile.mappings[location.mapping].file];
-  return module == "[python]" || module == "[jit]" ? CallKind::kInterpreted : CallKind::kNative;
+  return runtime_of_module(module) != nullptr ? CallKind::kInterpreted : CallKind::kNative;
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 
 namespace wick {
 
-// An inlined call in the kernel is `kernel`. `interpreted` is Python, and whatever a JIT compiler made.
+// An inlined call in the kernel is `kernel`. `interpreted` is a script, and whatever a JIT compiler made.
 enum class CallKind : uint8_t { kNative, kInlined, kKernel, kProcess, kInterpreted };
 
 std::string_view name_of(CallKind kind);

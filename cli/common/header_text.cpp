@@ -14,6 +14,7 @@
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/untraced_heaps.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -70,9 +71,13 @@ std::string parked_line(int64_t total, const Omissions& omissions) {
 std::string untraced_lines(const ReportHeader& header) {
   if (column_spec(header.metric).subject != Subject::kHeap) return {};
   std::string text;
-  for (const UntracedHeap& heap : kUntracedHeaps) {
+  const auto add = [&](const UntracedHeap& heap) {
     if (header.summary.lost.contains(std::string(heap.cause))) text += "# " + heap.text() + "\n";
+  };
+  for (const Runtime& runtime : runtimes()) {
+    if (runtime.allocator != nullptr) add(*runtime.allocator->heap);
   }
+  std::ranges::for_each(kUntracedHeaps, add);
   return text;
 }
 

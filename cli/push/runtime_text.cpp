@@ -1,7 +1,7 @@
 #include "cli/push/runtime_text.h"
 
 #include "base/script_name.h"
-#include "runtimes/perf_map/worker/v8_name.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 
@@ -13,16 +13,15 @@ void remove_runtime_text(Profile& window) {
   };
   std::vector<bool> is_done(window.functions.size());
   for (const Location& location : window.locations) {
-    const std::string_view module = window.strings[window.mappings[location.mapping].file];
-    const bool is_generated = module == "[jit]";
-    if (!is_generated && module != "[python]") continue;
+    const Runtime* const runtime = runtime_of_module(window.strings[window.mappings[location.mapping].file]);
+    if (runtime == nullptr) continue;
     for (const Line& line : location.lines) {
       if (is_done[line.function]) continue;
       is_done[line.function] = true;
       Function& function = window.functions[line.function];
       const std::string original =
           window.strings[function.system_name != 0 ? function.system_name : function.name];
-      if (std::optional<SourceFrame> frame = is_generated ? parse_v8_name(original) : std::nullopt) {
+      if (const auto frame = runtime->parse_name != nullptr ? runtime->parse_name(original) : std::nullopt) {
         replace(function.name, frame->function);
         replace(function.system_name, frame->system_name);
         replace(function.file, frame->file);

@@ -167,8 +167,7 @@ struct Library {
     const auto own = std::ranges::find_if(own_allocators(),
                                           [&](const OwnAllocator& one) { return names.contains(one.mark); });
     if (own != own_allocators().end()) heap_role.own = &*own;
-    // Python reaches its copy of mimalloc through inner functions.
-    if (heap_role.own == nullptr || heap_role.own->heap != &kPythonHeap)
+    if (heap_role.own == nullptr || !heap_role.own->bypasses_its_library)
       std::ranges::set_intersection(allocating, freeing, std::inserter(allocators, allocators.end()));
     if (names.contains("malloc")) allocators.insert("");
     if (heap_role.own != nullptr && heap_role.own->heap == &kStrippedHeap && !allocators.empty())

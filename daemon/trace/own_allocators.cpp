@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include "bpf/trace/shared.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
 
 using Kind = OwnAllocator::Kind;
 
-// A smaller mapping has one owner, as a chunk of Python's frames does.
+// A smaller mapping has one owner, as a chunk of an interpreter's frames does.
 constexpr uint64_t kSmallestArena = 64 << 10;
 
 constexpr auto kOwnAllocators = std::to_array<OwnAllocator>({
-    {"PyObject_Malloc", &kPythonHeap, Kind::kArenas},
     {"zend_mm_gc", &kPhpHeap, Kind::kArenas},
     {"JVM_GC", &kJavaHeap, Kind::kCollected},
     {"_ZN2v87Isolate10GetCurrentEv", &kV8Heap, Kind::kCollected},
@@ -27,7 +27,17 @@ constexpr auto kOwnAllocators = std::to_array<OwnAllocator>({
 
 }  // namespace
 
-std::span<const OwnAllocator> own_allocators() { return kOwnAllocators; }
+std::span<const OwnAllocator> own_allocators() {
+  static const std::vector<OwnAllocator> all = [] {
+    std::vector<OwnAllocator> list;
+    for (const Runtime& runtime : runtimes()) {
+      if (runtime.allocator != nullptr) list.push_back(*runtime.allocator);
+    }
+    list.insert(list.end(), kOwnAllocators.begin(), kOwnAllocators.end());
+    return list;
+  }();
+  return all;
+}
 
 void UntracedMemory::note_file(pid_t pid, const wick_file_key& file, HeapRole role) {
   if (role.own != nullptr || role.allocates_for_callers) files_[without_time_of_change(file)] = role;

@@ -12,18 +12,6 @@
 
 namespace wick {
 
-struct OwnAllocator {
-  enum class Kind : uint8_t {
-    kArenas,     // It maps all that it hands out, so the trace sees whether it is in use.
-    kHidden,     // Its heap can grow unseen.
-    kCollected,  // Likewise, and a block from malloc may only be waiting for its garbage collector.
-  };
-
-  std::string_view mark;  // For find_functions().
-  const UntracedHeap* heap;
-  Kind kind;
-};
-
 // The first that a file has the mark of is the file's.
 std::span<const OwnAllocator> own_allocators();
 

@@ -4,6 +4,7 @@
 
 #include "runtimes/perf_map/jit_process.h"
 #include "runtimes/perf_map/worker/jit_cache.h"
+#include "runtimes/perf_map/worker/v8_name.h"
 
 namespace wick {
 
@@ -14,7 +15,8 @@ Runtime perf_map_runtime() {
           .watch = [](const WatchedProcess& process) -> std::shared_ptr<GeneratedCode> {
             return std::make_shared<JitProcess>(process);
           },
-          .make_map_reader = []() -> std::unique_ptr<MapReader> { return std::make_unique<JitCache>(); }};
+          .make_map_reader = []() -> std::unique_ptr<MapReader> { return std::make_unique<JitCache>(); },
+          .parse_name = parse_v8_name};
 }
 
 }  // namespace wick

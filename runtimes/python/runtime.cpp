@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "bpf/runtimes/python/walk.h"
+#include "profile/untraced_heaps.h"
 #include "runtimes/python/code.h"
 #include "runtimes/python/worker/detect.h"
 #include "runtimes/thread_reader.h"
@@ -13,6 +14,13 @@ namespace wick {
 namespace {
 
 using Thread = ThreadReader::Thread;
+
+constexpr UntracedHeap kHeap{"untraced_python_heap", "[Python's allocator is not traced]",
+                             "start Python with PYTHONMALLOC=malloc to see who owns its objects"};
+constexpr OwnAllocator kAllocator{.mark = "PyObject_Malloc",
+                                  .heap = &kHeap,
+                                  .kind = OwnAllocator::Kind::kArenas,
+                                  .bypasses_its_library = true};  // That is mimalloc.
 
 // Goes through the interpreter's list once for all threads, choosing as the BPF side does.
 void find_states(ThreadReader& reader, wick_python_walk& walk) {
@@ -63,7 +71,11 @@ Runtime python_runtime() {
           .detect = detect_python,
           .walk = walk_threads,
           .name = name_python_frame,
-          .loss = "python_frames"};
+          .loss = "python_frames",
+          .parking = "_PySemaphore_Wait",
+          // The global interpreter lock.
+          .locking = "take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure",
+          .allocator = &kAllocator};
 }
 
 }  // namespace wick

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "bpf/runtimes/python/versions.h"
-#include "runtimes/h"
+#include "runtimes/exports.h"
 
 namespace wick {
 namespace {

@@ -25,7 +25,9 @@ __noinline int take_toy_frame(struct scratch* s) {
 
 static long take_next_toy_frame(__u64 step, struct loop* loop) {
   (void)step;
-  return take_toy_frame(loop->s) ? LOOP_CONTINUE : LOOP_BREAK;
+  int has_frame = take_toy_frame(loop->s);
+  barrier_var(has_frame);  // The compiler knows that it is 0 or 1, but the verifier does not.
+  return has_frame ? LOOP_CONTINUE : LOOP_BREAK;
 }
 
 static __always_inline void toy_walk(struct scratch* s) {
