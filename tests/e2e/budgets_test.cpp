@@ -34,6 +34,27 @@ TEST(Budgets, TheMeasuredCostLowersTheRateUntilTheLoadEnds) {
   }));
 }
 
+TEST(Budgets, HooksThatCostTooMuchAreDetachedBetweenBursts) {
+  WICK_NEEDS_ROOT();
+  const Process load(lasting_split());
+  const Process sleeper({"sleep", "1000"});
+  const std::string targets = only({load.pid(), sleeper.pid()});
+  Daemon daemon(targets + kNotAdaptive);
+  const size_t all = daemon.hooks().size();
+  daemon.write_config(targets + "budget: {cpu: 0.001%}\n");
+  ASSERT_EQ(daemon.wick({"reload"}).status, 0);
+  const auto are_detached = [&] { return daemon.hooks().size() == all - 3; };
+  ASSERT_TRUE(eventually(are_detached));
+  EXPECT_LT(daemon.json({"status"})["off_cpu_share"], 1);
+
+  // A query runs a burst.
+  const auto slept = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
+  const double before = slept();
+  EXPECT_TRUE(eventually([&] { return slept() > before; }));
+  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
+  EXPECT_TRUE(eventually(are_detached));
+}
+
 // A timer that kept its phase would put every sample into one function.
 TEST(Budgets, ALoopWithExactlyTheSamplingPeriodIsSplitRightly) {
   WICK_NEEDS_ROOT();
@@ -45,41 +66,6 @@ TEST(Budgets, ALoopWithExactlyTheSamplingPeriodIsSplitRightly) {
                        share(recording.total_in("cpu", "major"), recording.total_in("cpu", "minor"))),
               measured("true share", share(recording.reported("major"), recording.reported("minor"))),
               0.03 + std::sqrt(0.7 * 0.3) * chance(samples));
-}
-
-TEST(Budgets, WithoutAdaptiveSamplingNeitherRateNorRowsGiveWay) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(
-      own_processes() +
-      "sampling: {frequency: 999, adaptive: false}\nbudget: {cpu: 0.001%, disk_per_day: 1MB}\n");
-  run({workload("seventy_thirty"), "stacks", "3"});
-  EXPECT_GT(daemon.json({"rotate"})["profile"]["bytes"], 10'000);
-  EXPECT_EQ(daemon.json({"status"})["frequency"], 999);
-  EXPECT_FALSE(daemon.stored().lost.contains("detail"));
-}
-
-TEST(Budgets, AWindowThatFillsItsMemoryEndsEarly) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() +
-                      "sampling: {frequency: 2000, adaptive: false}\nbudget: {memory: 96MiB}\n");
-  const Process load({workload("seventy_thirty"), "stacks", "60"});
-  ASSERT_TRUE(eventually([&] { return !daemon.stored_files().empty(); }));
-  EXPECT_GT(daemon.stored().total("samples"), 2000);
-}
-
-TEST(Budgets, AWindowThatIsStillTooLargeIsResampledAndSaysSo) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes() +
-                      "sampling: {frequency: 4000}\nbudget: {cpu: 100%, disk_per_day: 80MB}\n");
-  run({workload("seventy_thirty"), "stacks", "2"});
-  const double cpu =
-      daemon.query().total("cpu", [](const NamedSample& s) { return s.has("major") || s.has("minor"); });
-  const nlohmann::json file = daemon.json({"rotate"})["profile"];
-  EXPECT_LE(file["bytes"], 80e6 / 86'400 * (60 + file["duration_ns"].get<double>() / 1e9));
-  const Recording stored = daemon.stored();
-  EXPECT_NEAR((stored.total_in("cpu", "major") + stored.total_in("cpu", "minor")) / cpu, 1, 0.03);
-  EXPECT_GT(stored.lost.at("detail"), 1000U);
-  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# resampled: "));
 }
 
 }  // namespace

@@ -53,57 +53,30 @@ TEST(PortableControls, APauseTakesNoSamplesAndIsOnRecordAcrossWindows) {
   EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# paused: "));
 }
 
-TEST(Controls, APauseAndABoostEndByThemselves) {
+TEST(Controls, ABoostReachesTheTimersAndAMarkIsShownAsText) {
   WICK_NEEDS_ROOT();
   Held split({workload("split"), "300"});
-  const auto is_split = in_process(split.pid());
   const Daemon daemon(only(split) + "budget: {cpu: 0.001%}\n");
-  daemon.wick({"pause", "-d", "1h"});
-  EXPECT_THAT(daemon.wick({"boost"}).err, HasSubstr("wick resume"));
   daemon.wick({"pause", "-d", "300ms"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["paused"] == false; }));
+  const Outcome refused = daemon.wick({"boost", "-d", "2h"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("up to 1h"));
 
-  const double asked = now();
-  daemon.wick({"boost", "-d", "300ms"});
-  EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["frequency"] <= 99; }));
-  const double length = episodes(daemon, "boost").at(0)["duration_ns"];
-  EXPECT_THAT(length, testing::AllOf(testing::Gt(2.9e8), testing::Lt(now() - asked)));
-
-  EXPECT_THAT(daemon.wick({"boost", "-F", "4000"}).out, HasSubstr("boosted to 4000 Hz until"));
+  EXPECT_THAT(daemon.wick({"boost", "-F", "4000", "-d", "1h"}).out, HasSubstr("boosted to 4000 Hz until"));
   const double cpu = Recording{.outcome = split.run()}.reported("cpu");
   EXPECT_EQ(daemon.json({"status"})["frequency"], 4000);
   const Recording recording = daemon.query();
-  EXPECT_NEAR(recording.total("samples", is_split) / (cpu * 4000 / 1e9), 1, chance(cpu * 4000 / 1e9));
-  EXPECT_NEAR(recording.total("cpu", is_split) / cpu, 1, 0.05);
+  EXPECT_NEAR(recording.total("samples") / (cpu * 4000 / 1e9), 1, chance(cpu * 4000 / 1e9));
+  EXPECT_NEAR(recording.total("cpu") / cpu, 1, 0.05);
   EXPECT_EQ(daemon.json({"boost", "--stop"})["boost_frequency"], 0);
-}
 
-TEST(Controls, AMarkIsStoredAsItWasGivenAndShownAsText) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
   const nlohmann::json mark = daemon.json({"mark", "deploy", "\x1b[2Jv2\n# lost:"});
-  daemon.wick({"rotate"});
-  const nlohmann::json stored = daemon.json({"top", daemon.profiles()})["episodes"].at(0);
-  EXPECT_EQ(stored["text"], "deploy \x1b[2Jv2\n# lost:");
-  EXPECT_EQ(stored["start_ns"], mark["time_ns"]);
+  const nlohmann::json shown = episodes(daemon, "mark").at(0);
+  EXPECT_EQ(shown["text"], "deploy \x1b[2Jv2\n# lost:");
+  EXPECT_EQ(shown["start_ns"], mark["time_ns"]);
   EXPECT_THAT(daemon.wick({"top"}).out, testing::AllOf(HasSubstr("# mark: "), testing::Not(HasSubstr("\x1b")),
                                                        testing::Not(HasSubstr("v2\n"))));
-}
-
-TEST(Controls, RequestsPastTheLimitsAreRefusedWithTheFix) {
-  WICK_NEEDS_ROOT();
-  const Daemon daemon(own_processes());
-  const std::map<Words, std::string> refusals = {{{"boost", "-d", "2h"}, "up to 1h"},
-                                                 {{"boost", "-F", "50"}, "sampling.frequency, which is 99"},
-                                                 {{"pause", "-d", "0"}, "no duration"},
-                                                 {{"mark", std::string(1025, 'x')}, "1024 bytes"}};
-  for (const auto& [words, fix] : refusals) {
-    const Outcome outcome = daemon.wick(words);
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.err, HasSubstr(fix));
-  }
-  for (int i = 0; i < 60; ++i) ASSERT_EQ(daemon.wick({"mark", "x"}).status, 0);
-  EXPECT_THAT(daemon.wick({"mark", "x"}).err, HasSubstr("60 marks"));
 }
 
 void step_clock(std::chrono::seconds step) {

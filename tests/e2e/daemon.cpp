@@ -63,6 +63,18 @@ Recording Daemon::stored() const {
   return recording;
 }
 
+std::set<std::string> Daemon::hooks() const {
+  std::set<std::string> links;
+  for (const auto& file :
+       std::filesystem::directory_iterator("/proc/" + std::to_string(process_->pid()) + "/fdinfo")) {
+    const std::string text = read_file(file.path(), 1 << 16).value_or("");
+    const size_t id = text.find("link_id:");
+    if (id != std::string::npos && text.find("iter") == std::string::npos)
+      links.insert(text.substr(id, text.find('\n', id) - id));
+  }
+  return links;
+}
+
 std::string only(const std::vector<pid_t>& pids) {
   return "targets: {pids: " + nlohmann::json(pids).dump() + "}\n";
 }

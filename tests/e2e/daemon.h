@@ -3,6 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "tests/e2e/load.h"
@@ -33,6 +34,9 @@ class Daemon {
   [[nodiscard]] Recording query() const;
   [[nodiscard]] Words stored_files() const;
   [[nodiscard]] Recording stored() const;
+
+  // The ids of its BPF links, which the kernel never uses again.
+  [[nodiscard]] std::set<std::string> hooks() const;
 
  private:
   TempDir folder_;

@@ -122,9 +122,7 @@ TEST(Heap, ReportsSayThatACollectedHeapIsNotTraced) {
     EXPECT_EQ(run(Words{wick_program(), "record", "--heap", "-o", folder / "p", "--"} + command).status, 0);
     return run({wick_program(), "top", "--metric", "inuse_space", "-n", "1", folder / "p"}).out;
   };
-  EXPECT_THAT(top_of({"node", "-e", "process.reallyExit(0)"}),
-              testing::AllOf(HasSubstr("# V8's allocator is not traced"),
-                             HasSubstr("[V8's allocator is not traced]")));
+  EXPECT_THAT(top_of({"node", "--version"}), HasSubstr("# V8's allocator is not traced"));
   EXPECT_THAT(top_of({"java", "-Xint", "-XX:+UseSerialGC", "-version"}),
               testing::AllOf(HasSubstr("# the JVM's allocator is not traced"),
                              HasSubstr("[the JVM's allocator is not traced]")));

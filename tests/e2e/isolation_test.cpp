@@ -95,33 +95,21 @@ TEST_F(Isolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
   });
 }
 
-// The kernel's descriptions of a process's BPF links, each with an id that is never used again.
-std::set<std::string> hooks_of(pid_t pid) {
-  std::set<std::string> links;
-  for (const auto& file : fs::directory_iterator("/proc/" + std::to_string(pid) + "/fdinfo")) {
-    const std::string text = read_file(file.path(), 1 << 16).value_or("");
-    const size_t id = text.find("link_id:");
-    if (id != std::string::npos && text.find("iter") == std::string::npos)
-      links.insert(text.substr(id, text.find('\n', id) - id));
-  }
-  return links;
-}
-
 TEST_F(Isolation, BurstsDoNotPatchTheKernelAgain) {
   with_cpu_1_isolated([] {
     const Process load(lasting_split());
     const Process sleeper({"sleep", "1000"});
     Daemon daemon(only({load.pid(), sleeper.pid()}) + "budget: {cpu: 0.001%}\n");
-    const std::set<std::string> hooks = hooks_of(daemon.process().pid());
+    const std::set<std::string> hooks = daemon.hooks();
     ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["off_cpu_share"] < 1; }));
     // A query runs a burst.
     const auto slept = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
     const double before = slept();
     ASSERT_TRUE(eventually([&] { return slept() > before; }));
     EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
-    EXPECT_EQ(hooks_of(daemon.process().pid()), hooks);
+    EXPECT_EQ(daemon.hooks(), hooks);
     ASSERT_EQ(daemon.wick({"pause"}).status, 0);
-    EXPECT_TRUE(eventually([&] { return hooks_of(daemon.process().pid()).size() == hooks.size() - 3; }));
+    EXPECT_TRUE(eventually([&] { return daemon.hooks().size() == hooks.size() - 3; }));
   });
 }
 

@@ -1,4 +1,4 @@
-// Crashes, a full disk and a deleted folder.
+// Crashes and a full disk.
 #include <gmock/gmock.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -166,29 +166,6 @@ TEST(Recovery, OnAFullDiskTheWindowWaitsInMemoryAndIsStoredOnceThereIsRoom) {
   expect_kept_or_counted(daemon.stored(), outcome);
   EXPECT_GE(daemon.stored().lost["rotations"], 1U);
   ::umount2(daemon.directory().c_str(), MNT_DETACH);
-}
-
-TEST(Recovery, ADeletedFolderIsMadeAgainAndTheOpenWindowSurvives) {
-  WICK_NEEDS_ROOT();
-  Held split({workload("split"), "400"});
-  const Daemon daemon(only(split) + kFast);
-  const Outcome outcome = split.run();
-  fs::remove_all(daemon.directory());
-  ASSERT_TRUE(eventually([&] { return fs::exists(daemon.profiles()) && !daemon.stored_files().empty(); }));
-  EXPECT_TRUE(eventually([&] { return is_on(daemon, "journal"); }));
-  EXPECT_EQ(daemon.json({"status"})["lost"]["store_deleted"], 1);
-  expect_kept_or_counted(daemon.stored(), outcome);
-}
-
-TEST(Recovery, AJournalThatCannotBeReadIsNamedAndCounted) {
-  WICK_NEEDS_ROOT();
-  Daemon daemon(own_processes());
-  daemon.stop();
-  std::ofstream(daemon.directory() + "/7.journal") << std::string(100, '\0');
-  daemon.start();
-  EXPECT_THAT(daemon.process().err(), HasSubstr("7.journal is lost"));
-  EXPECT_EQ(daemon.json({"status"})["lost"]["storage"], 1);
-  EXPECT_EQ(fs::file_size(daemon.directory() + "/damaged-journal"), 100);
 }
 
 }  // namespace

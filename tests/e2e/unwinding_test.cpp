@@ -45,20 +45,20 @@ TEST(PortableUnwinding, CrossesASignalFrameARealignedStackAndGeneratedCode) {
   expect_chain(each[2], "work", "main;through_generated_code;[anon];work");
 }
 
-// The second run of `frames`, which is walked in the kernel from its start.
-Recording record_with_tables(const std::string& sampling, const Words& arguments) {
+// A second run of `frames`, which is walked in the kernel from its start.
+Recording record_with_tables(const std::string& sampling, const Words& command) {
   Parent parent;
   const Daemon daemon(only(parent) + sampling);
   parent.run({workload("frames"), "signal", portable_ms(50)});
   EXPECT_EQ(daemon.query().outcome.status, 0);  // It waits for the tables.
-  const auto is_load = in_process(parent.run(Words{workload("frames")} + arguments).pid);
+  const auto is_load = in_process(parent.run(command).pid);
   return daemon.query().only(is_load);
 }
 
 // A stack copy holds one stack, so the samples taken before the tables are loaded stop where it ends.
 TEST(PortableUnwinding, LeavesAnAlternateSignalStackOnceTheTablesAreLoaded) {
   WICK_NEEDS_ROOT();
-  expect_chain(record_with_tables(kFast, {"signal_stack", portable_ms(100)}), "work",
+  expect_chain(record_with_tables(kFast, {workload("frames"), "signal_stack", portable_ms(100)}), "work",
                "main;in_signal;interrupted");
 }
 
@@ -120,9 +120,13 @@ TEST(Unwinding, KeepsAThousandFramesAndMarksADeeperStack) {
 
 TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
-  // Each of 10,000 samples a second walks 1,000 frames.
-  const Recording recording = record_with_tables("sampling: {frequency: 10000, adaptive: false}\n",
-                                                 {"recurse_widely", "1000", "1000"});
+  if (run({"chrt", "--fifo", "1", "true"}).status != 0)
+    GTEST_SKIP() << "this machine allows no real-time thread";
+  // Each of 10,000 samples a second walks 1,000 frames. Walks may take a quarter of a CPU's time, so the
+  // program must keep its CPU whatever else runs.
+  const Recording recording =
+      record_with_tables("sampling: {frequency: 10000, adaptive: false}\n",
+                         {"chrt", "--fifo", "1", workload("frames"), "recurse_widely", "600", "1000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };

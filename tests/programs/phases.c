@@ -47,6 +47,7 @@ int main(int argc, char** argv) {
   report("late", first + length);
   for (int64_t due = first * SECOND; due < (first + 2 * length) * SECOND; due += ROUND) {
     clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &(struct timespec){due / SECOND, due % SECOND}, NULL);
+    due = read_clock(CLOCK_REALTIME) / ROUND * ROUND;  // Rounds that it was too late for are left out.
     (due < (first + length) * SECOND ? early : late)();
     steady();
     ring();
