@@ -42,7 +42,7 @@ class StoreCommand : public CommandTest, public StoreFixture {
   static std::string epoch(int64_t seconds) { return fmt::format("@{}", seconds); }
 
   int64_t now_ = std::time(nullptr);
-  int64_t old_ = (now_ - 2 * day) / hour * hour;
+  int64_t old_ = (now_ - 2 * kDay) / kHour * kHour;
   std::string copy_ = folder_ / "new/copy";
   std::unique_ptr<EventLoop> loop_ = EventLoop::create().value();
   std::unique_ptr<ControlServer> server_ = ControlServer::listen(*loop_, socket_).value();
@@ -72,7 +72,7 @@ TEST_F(StoreCommand, KeepProtectsARangeUntilItIsReleased) {
 
 TEST_F(StoreCommand, KeepReachesIntoTheFutureAndRefusesWrongUsage) {
   EXPECT_GE(ask({"keep", "--since", "now", "--until", "+2h"})["range"]["until_ns"],
-            (now_ + 2 * hour) * 1'000'000'000);
+            (now_ + 2 * kHour) * 1'000'000'000);
   EXPECT_EQ(wick({"keep", "a note"}).status, 2);
   EXPECT_EQ(wick({"keep", "--since", "5m", "--until", "10m"}).status, 2);
   EXPECT_EQ(wick({"keep", "--since", "5m", "--release", "1"}).status, 2);
@@ -128,7 +128,7 @@ TEST_F(StoreCommand, AWindowCountsOnceIfItIsNamedBesideTheMergedFileThatHoldsIt)
 }
 
 TEST_F(StoreCommand, PullMoveThatIsKilledAgainAndAgainWhileTheDaemonMergesLosesAndDoublesNothing) {
-  for (int i = 0; i < 6; ++i) fill(old_ + i * hour, 8);
+  for (int i = 0; i < 6; ++i) fill(old_ + i * kHour, 8);
   for (size_t files = 1; files < 14; files += 3) {
     if (files == 7) retention_.run_with({}, 32 << 20);
     const Process pull({program_, "--socket", socket_, "pull", "--move", copy_});

@@ -71,7 +71,7 @@ class PprofAgreement : public CommandTest {
     std::map<std::string, Amounts> peeks = read_peeks(pprof("-peek=.", top["unit"]));
     size_t compared = 0;
     for (const json& row : top["rows"]) {
-      if (is_unnamed(row["name"]) || ++compared > most_butterflies) continue;
+      if (is_unnamed(row["name"]) || ++compared > kMostButterflies) continue;
       EXPECT_THAT(butterfly(row["name"]), testing::ContainerEq(peeks[row["name"]])) << row["name"];
     }
     EXPECT_GT(compared, 2);
