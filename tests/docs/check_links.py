@@ -9,12 +9,16 @@ FILES = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"]
 TOP_DIRECTORIES = "|".join({re.escape(name.split("/")[0]) for name in FILES if "/" in name})
 
 
+def prose(page: Path) -> str:
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
 def exists(base: Path, target: str) -> bool:
     name, _, anchor = target.partition("#")
     path = base.parent / name if name else base
     if not anchor or not path.exists():
         return path.exists()
-    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", path.read_text(), flags=re.S), re.M)
+    headings = re.findall(r"^#+ (.*)", prose(path), re.M)
     return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
 
 
@@ -24,6 +28,7 @@ for file in filter(Path.is_file, map(Path, FILES)):
     from_root = re.findall(r"\bdocs/[\w/-]+\.md(?:#[\w-]+)?", text)
     if file.suffix == ".md":
         from_root += re.findall(rf"`((?:{TOP_DIRECTORIES})/[a-z0-9_./-]*)[` ]", text)
-        faults += [f"{file}: {link}" for link in re.findall(r"\]\((?!http)(.*?)\)", text) if not exists(file, link)]
+        links = re.findall(r"\]\((?!http)(.*?)\)", prose(file))
+        faults += [f"{file}: {link}" for link in links if not exists(file, link)]
     faults += [f"{file}: {path}" for path in from_root if not exists(Path("README.md"), path)]
 sys.exit("\n".join(f"{fault} does not exist" for fault in faults) or None)
