@@ -6,6 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
+import budgets
 import diff_noise
 import fleet
 import large_host
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "scaling": scaling.compare,
     "switching": switching.compare,
     "sleepers": sleepers.compare,
+    "budgets": budgets.compare,
     "large-host": large_host.compare,
     "servers": servers.compare,
     "reports": reports.compare,

@@ -60,14 +60,17 @@ class Daemon:
     settings: Settings
     socket: Path
 
-    def ask(self, command: str) -> Any:
-        words = [self.settings.wick, "--socket", str(self.socket), command, "--json"]
+    def ask(self, *command: str) -> Any:
+        words = [self.settings.wick, "--socket", str(self.socket), *command, "--json"]
         return json.loads(run(words, self.settings).output)
 
 
-def daemon_command(settings: Settings, pid: int, more: Mapping[str, object], rotate: str = "60s") -> list[str]:
-    """For a wickd whose only target is `pid`, with an empty store and `more` sections in its configuration."""
-    shutil.rmtree(settings.scratch / "store", ignore_errors=True)
+def daemon_command(
+    settings: Settings, pid: int, more: Mapping[str, object], rotate: str = "60s", keeps_store: bool = False
+) -> list[str]:
+    """For a wickd whose only target is `pid`, with `more` sections in its configuration."""
+    if not keeps_store:
+        shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
     sections: dict[str, object] = {
         "socket": str(settings.scratch / "control.sock"),
@@ -80,16 +83,25 @@ def daemon_command(settings: Settings, pid: int, more: Mapping[str, object], rot
 
 
 @contextmanager
-def running_daemon(settings: Settings, pid: int, sampling: dict[str, object] | None = None) -> Iterator[Daemon]:
+def running_daemon(
+    settings: Settings,
+    pid: int,
+    sampling: dict[str, object] | None = None,
+    budget: Mapping[str, str] | None = None,
+    rotate: str = "60s",
+    keeps_store: bool = False,
+) -> Iterator[Daemon]:
     """Unless told, it does not adapt."""
     socket = settings.scratch / "control.sock"
     command = ["taskset", "-c", str(settings.tool_cpu)]
-    command += daemon_command(settings, pid, {"sampling": {"adaptive": False} if sampling is None else sampling})
+    sections = {"sampling": {"adaptive": False} if sampling is None else sampling, "budget": budget or {}}
+    command += daemon_command(settings, pid, sections, rotate, keeps_store)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None
-            if "is sampling" not in (line := process.stderr.readline()):
-                sys.exit(f"wickd did not start: {line}")
+            said = ""
+            while "is sampling" not in said:
+                said += process.stderr.readline() or sys.exit(f"wickd did not start: {said}")
             yield Daemon(settings, socket)
         finally:
             process.terminate()
