@@ -67,14 +67,17 @@ TEST(Counters, ThreadsThatExitInAPidNamespaceKeepTheirNumbers) {
 TEST(PortableCounters, AnEventTakesStacksWhereItHappens) {
   WICK_NEEDS_ROOT();
   constexpr double kRounds = 4000;
+  const int fault_period = is_in_vm() ? 37 : 13;
+  const int switch_period = is_in_vm() ? 11 : 3;
   const Recording recording =
       record({workload("take_turns"), "faults", "4000"},
-             {"-F", "99", "--event", "page-faults:13", "--event", "cs:3", "--counters", "page-faults"});
-  expect_faults_with_their_maker(recording, chance(kRounds * (23 + 8) / 13));
+             {"-F", "99", "--event", "page-faults:" + std::to_string(fault_period), "--event",
+              "cs:" + std::to_string(switch_period), "--counters", "page-faults"});
+  expect_faults_with_their_maker(recording, chance(kRounds * (23 + 8) / fault_period));
   for (const auto& [function, faults] : {std::pair("many_faults", kRounds * 23), {"few_faults", kRounds * 8}})
     EXPECT_NEAR(measured(function, recording.total_in("page_faults", function) / faults), 1,
-                chance(faults / 13));
-  EXPECT_GT(recording.total("context_switches"), 2 * kRounds * (1 - chance(2 * kRounds / 3)));
+                chance(faults / fault_period));
+  EXPECT_GT(recording.total("context_switches"), 2 * kRounds * (1 - chance(2 * kRounds / switch_period)));
   EXPECT_GT(recording.total("samples"), 10);
 }
 

@@ -141,6 +141,7 @@ describe("the viewer", () => {
           .querySelector("button")
           .dispatchEvent(new KeyboardEvent("keydown", { key: "2", bubbles: true }));
       });
+      await viewer.settle();
       assert.equal(viewer.state.get("view"), "flame");
     });
 
