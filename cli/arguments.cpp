@@ -51,10 +51,10 @@ class Parser {
     app_.add_option("--socket", socket_, "The daemon's control socket")
         ->type_name("PATH")
         ->default_str("WICK_SOCKET, or " + std::string(kDefaultSocket));
-    app_.add_option("--host", hosts_, "Ask this host's daemon, through ssh; repeat it for more")
+    app_.add_option("--host", hosts_, "Query the daemon on this host over ssh; repeat for several hosts")
         ->type_name("SSH_TARGET")
         ->allow_extra_args(false);
-    app_.add_option("--remote-wick", remote_wick_, "What ssh runs there, such as 'sudo wick'")
+    app_.add_option("--remote-wick", remote_wick_, "The wick command on the remote host, such as 'sudo wick'")
         ->type_name("COMMAND")
         ->capture_default_str();
     app_.require_subcommand(0, 1);
@@ -99,7 +99,7 @@ class Parser {
     std::set<std::string> seen;
     for (const std::string& host : hosts_) {
       if (host.empty() || host.starts_with('-'))
-        return fail("--host " + quote(host) + " is no ssh target",
+        return fail("--host " + quote(host) + " is not a valid ssh target",
                     "give [USER@]HOST, or a name from ~/.ssh/config");
       if (!seen.insert(host).second)
         return fail("--host " + quote(host) + " is given twice", "leave one out");

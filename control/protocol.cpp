@@ -52,7 +52,7 @@ Result<nlohmann::json> decode_line(std::string_view line, std::string_view what)
   }
   const auto version = object.find("version");
   if (version == object.end() || !version->is_number_integer()) {
-    return refuse(fmt::format("lacks \"version\":{}", kControlVersion), {}, EBADMSG);
+    return refuse(fmt::format("has no \"version\":{}", kControlVersion), {}, EBADMSG);
   }
   if (*version != kControlVersion) {
     return refuse(fmt::format("is in protocol version {}, not {}", version->dump(), kControlVersion),

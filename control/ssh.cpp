@@ -94,7 +94,7 @@ Failure RemoteWick::explain(int status) const {
   const std::string host = printable(host_);
   if (status == kStatusOfSsh) {
     return fail(fmt::format("cannot reach {}: {}", host, printable(said)),
-                fmt::format("make `ssh {} true` work; with several hosts, it must not ask anything", host));
+                fmt::format("make `ssh {} true` work; with several hosts, it must not prompt", host));
   }
   return fail(fmt::format("wick failed on {}: {}", host, printable(said)),
               status == kStatusNotFound     ? "install Wick there, or give its path in --remote-wick"

@@ -27,7 +27,7 @@ Completer completer_of(const Option& option) {
   }
   const std::string& name = is_positional(option) ? option.names : option.type;
   if (name == "PID") return {":pid", "_pids", "-x -a '(__fish_complete_pids)'"};
-  if (name == "FOLDER") return {":directory", "_files -/", "-x -a '(__fish_complete_directories)'"};
+  if (name == "DIRECTORY") return {":directory", "_files -/", "-x -a '(__fish_complete_directories)'"};
   constexpr std::array kFiles = {"FILE", "PATH", "PROFILE", "BINARY"};
   if (std::ranges::any_of(kFiles, [&](const char* file) { return name.starts_with(file); })) {
     return {":file", "_files", "-r -F"};

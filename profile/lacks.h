@@ -17,11 +17,13 @@ struct Lack {
 
 inline constexpr Lack kLacksPerfMap{
     "--perf-basic-prof", "JavaScript functions have no names",
-    "start it with --perf-basic-prof --interpreted-frames-native-stack, and a /tmp that it can write to"};
-inline constexpr Lack kLacksFramePointer{
-    "-XX:+PreserveFramePointer", "the callers of compiled methods are missing", "start it with that flag"};
-inline constexpr Lack kLacksAttaching{"jit.attach", "Java methods have no names",
-                                      "set that key to true, or record without --no-attach"};
+    "start node with --perf-basic-prof --interpreted-frames-native-stack, and a /tmp that it can write to"};
+inline constexpr Lack kLacksFramePointer{"-XX:+PreserveFramePointer",
+                                         "the callers of compiled methods are missing",
+                                         "start the JVM with -XX:+PreserveFramePointer"};
+inline constexpr Lack kLacksAttaching{
+    "jit.attach", "Java methods have no names",
+    "set jit.attach: true in /etc/wick/wickd.yaml, or record without --no-attach"};
 inline constexpr Lack kLacksSafeAttach{
     "a safe way to attach", "Java methods have no names",
     "use HotSpot 17 or later, without -XX:+DisableAttachMechanism, and a /tmp that it can write to"};

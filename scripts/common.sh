@@ -68,7 +68,7 @@ private_apt() {
 
 # update_private_apt ARCH. An unrelated source that is out of reach must not stop anything.
 update_private_apt() {
-  private_apt "$1" apt-get update >&2 || say "Going on with the package lists that are here."
+  private_apt "$1" apt-get update >&2 || say "Continuing with the package lists that are here."
 }
 
 # unpack_packages GROUP: its "unpacked" packages and the libraries that this machine lacks, in $build/unpacked-GROUP.

@@ -181,7 +181,7 @@ class Annotator {
     } else {
       copy.why_missing = group.module->why_no_code.value_or(Error{
           fmt::format("nothing in {} says where the function starts and ends", printable(copy.found_at)),
-          "build it with its symbol table, or give --source-path the folder of its debug file"});
+          "build it with its symbol table, or give --source-path the directory of its debug file"});
     }
   }
 

@@ -64,22 +64,22 @@ uid_t owner_of_place(std::filesystem::path path) {
 Error missing(const CodeModule& module, const std::string& refusals) {
   const std::string name = printable(module.path.empty() ? module.name() : module.path);
   if (is_kernel(module)) {
-    return {
-        fmt::format("the kernel's code and lines are in the vmlinux of Linux {}, which is missing{}",
-                    printable(module.kernel_release), refusals),
-        "install the kernel's debug package (on Debian, linux-image-RELEASE-dbg), or give --source-path the "
-        "folder of its vmlinux"};
+    return {fmt::format("the kernel's code and lines are in the vmlinux of Linux {}, which is missing{}",
+                        printable(module.kernel_release), refusals),
+            "install the kernel's debug package (on Debian, linux-image-RELEASE-dbg), or give --source-path "
+            "the directory of its vmlinux"};
   }
   if (module.path.empty() || (module.path.starts_with('[') && module.build_id.empty())) {
     return {
         fmt::format("{} has no code to show: the profile names no file for it, as for kernel modules, BPF "
-                    "programs and code that is made at run time",
+                    "programs and code generated at run time",
                     name)};
   }
-  return {fmt::format("the binary {} ({}) is missing{}", name,
-                      module.build_id.empty() ? "no build id" : "build id " + printable(module.build_id),
-                      refusals),
-          "give --source-path a folder with that build, or run `wick archive` where the profile was taken"};
+  return {
+      fmt::format("the binary {} ({}) is missing{}", name,
+                  module.build_id.empty() ? "no build id" : "build id " + printable(module.build_id),
+                  refusals),
+      "give --source-path a directory with that build, or run `wick archive` where the profile was taken"};
 }
 
 }  // namespace
@@ -165,7 +165,7 @@ Result<> Binary::check(const CodeModule& module) {
     return fail(facts_.build_id.empty() ? "it has no build id" : "it has another build id");
   if (!facts_.has_code) return fail("it holds no code");
   if (is_kernel(module)) {
-    if (!facts_.is_of_release) return fail("it is of another release");
+    if (!facts_.is_of_release) return fail("it is from another kernel release");
     kernel_shift_ = module.kernel_start - kKernelLinkAddress + facts_.text_address;
   }
   WICK_CHECK(add_debug_files());
@@ -225,7 +225,7 @@ bool Binary::agrees_with(const CodeModule& module) {
 }
 
 void Binary::note_failure(const std::string& why) {
-  search_.note({fmt::format("{} is not read in full: {}", printable(file().place), why)});
+  search_.note({fmt::format("{} could only be read in part: {}", printable(file().place), why)});
 }
 
 std::optional<InstructionSet> Binary::instruction_set() const {

@@ -80,7 +80,8 @@ class Bundler {
       if (file) {
         if (file->modified > profiled_)
           doubt(*file, "is newer than the profile, so its lines may have moved");
-        if (file->is_private) doubt(*file, "is private, and is in the archive; --no-sources leaves it out");
+        if (file->is_private)
+          doubt(*file, "is not world-readable, but is in the archive; --no-sources leaves it out");
         WICK_CHECK(add(BundledKind::kSource, source_member(path), *file));
       } else if (is_withheld(file.error())) {
         bundle_.withheld_sources.emplace(path, file.error());

@@ -37,8 +37,8 @@ Result<FileSearch> search_for(const std::vector<std::string>& profiles,
                               const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-      return fail(fmt::format("{} is no folder", printable(folder)),
-                  "give --source-path a folder that holds sources, binaries or debug files");
+      return fail(fmt::format("{} is not a directory", printable(folder)),
+                  "give --source-path a directory that holds sources, binaries or debug files");
     }
   }
   SearchScope scope{.folders = folders};

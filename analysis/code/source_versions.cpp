@@ -137,11 +137,11 @@ class Versions {
                id.empty()
                    ? ""
                    : fmt::format(" in {} with build id {}", printable(build.module->name()), printable(id))),
-           "give --source-path a folder with that version"});
+           "give --source-path a directory with that version"});
     } else {
       text = {.why_not = "missing"};
       warnings_.push_back({fmt::format("the source {} is missing", printable(file_)),
-                           "give --source-path its folder, or one above that"});
+                           "give --source-path the directory that holds it, or a parent of that"});
     }
     join(build, std::move(*text));
   }

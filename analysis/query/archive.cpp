@@ -66,7 +66,7 @@ Result<Fd> Archive::unpack(const std::string& member, uint64_t limit) const {
   if (status.size > limit) {
     return fail(fmt::format("{}: {} unpacks to {}, and the limit is {}", printable(path_), printable(member),
                             format_size(status.size), format_size(limit)),
-                "if you trust the archive, unzip it and give its folders to --source-path");
+                "if you trust the archive, unzip it and give its directories to --source-path");
   }
 
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip_.get(), status.index, 0),

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 Failure cannot_read(const std::string& path, int code) {
   const char* fix = "";
   if (code == EACCES) fix = "run as root, or join the group wick to read the daemon's profiles";
-  if (code == ENOENT) fix = "name a profile or a folder of them, or nothing to ask the daemon";
+  if (code == ENOENT) fix = "name a profile or a directory of them, or nothing to ask the daemon";
   return fail_errno("cannot read " + printable(path), fix, code);
 }
 

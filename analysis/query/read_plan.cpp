@@ -54,7 +54,8 @@ Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result
   }
   // That of the last listing, since the one before may have been stored by then.
   if (listing.open_window.empty()) return {};
-  return take({.path = "the open window", .bytes = std::move(listing.open_window), .is_open_window = true});
+  return take(
+      {.path = "the current window", .bytes = std::move(listing.open_window), .is_open_window = true});
 }
 
 Result<> ReadPlan::note_all_outside(const ProfileSource& source) {
@@ -82,7 +83,7 @@ void ReadPlan::report_outside(const std::function<void(const Error&)>& warn) con
                          format_time(side->end));
   }
   if (!spans.empty()) warn({"there are profiles " + spans});
-  if (has_timeless_) warn({"a profile that records no time lies in no time range"});
+  if (has_timeless_) warn({"a profile without timestamps matches no time range"});
 }
 
 }  // namespace wick

@@ -57,7 +57,8 @@ class InputReader {
       if (!one && (input_.needs_named_files || daemons.size() == 1)) return one;
       if (!one) input_.warn({"skipped: " + one.error().message, one.error().fix});
     }
-    if (unreached_ == daemons.size()) return Failure({"none of the hosts could be asked", "", EHOSTUNREACH});
+    if (unreached_ == daemons.size())
+      return Failure({"none of the hosts could be reached", "", EHOSTUNREACH});
     for (size_t i = 0; i < daemons.size(); ++i) {
       if (reached[i]) WICK_CHECK(read_source(DaemonSource(daemons[i])));
     }
@@ -173,7 +174,7 @@ Error explain_empty(const Input& input, size_t profiles) {
   if (query.no_parked || !query.labels.empty() || !query.focus.empty() || !query.ignore.empty() ||
       !query.hide.empty()) {
     return {"no sample" + range + " passes the filters",
-            "loosen them; `wick top --by process` shows what ran"};
+            "use fewer filters; `wick top --by process` shows what ran"};
   }
   return {"nothing was sampled" + range, "for programs that mostly wait, try --metric wall"};
 }

@@ -170,16 +170,16 @@ class TimeParser {
   [[nodiscard]] Result<absl::Time> the_one(const std::vector<absl::Time>& times, const TimeZone& zone) const {
     if (times.size() == 1) return times[0];
     if (times.size() == 2) {
-      return fail(quote(text_) + " is ambiguous, since the clocks were set back over it",
+      return fail(quote(text_) + " is ambiguous: it occurred twice when the clocks were set back",
                   fmt::format("write {} for the first time or {} for the second", zone.format(times[0]),
                               zone.format(times[1])));
     }
     if (zone.abbreviation().empty()) {
-      return fail(quote(text_) + " does not exist, since the clocks were set forward over it",
+      return fail(quote(text_) + " does not exist: it was skipped when the clocks were set forward",
                   "give a time before or after the change, or add an offset such as +01:00");
     }
-    return fail(fmt::format("{} is not a time here: this host's zone is not {} then", quote(text_),
-                            zone.abbreviation()),
+    return fail(fmt::format("{} is not a time here: this host's time zone is not {} on that date",
+                            quote(text_), zone.abbreviation()),
                 "write the zone as UTC, +02:00 or Europe/Berlin");
   }
 

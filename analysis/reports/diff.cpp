@@ -44,7 +44,7 @@ Result<DiffTable> compare(const DiffSide& base, const DiffSide& now, const Compa
     return fail(
         fmt::format("the metric {} is in {} in the baseline, and in {} after it", quote(now.metric().name()),
                     quote(base.metric().unit()), quote(now.metric().unit())),
-        "compare profiles of one tool");
+        "compare profiles that were made by the same tool");
   }
   const Scaling scaling = choose_scaling(base, now, comparison.scale);
   DiffTable table{scaling, judge_of(base, now, scaling, comparison)};

@@ -63,7 +63,7 @@ Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
     const std::string& unit = profile.columns[column].unit;
     if (found_ && unit != unit_) {
       return fail(fmt::format("the metric {} is in both {} and {}", quote(name_), quote(unit_), quote(unit)),
-                  "analyse the profiles of each tool apart");
+                  "analyse each tool's profiles separately");
     }
     found_ = true;
     unit_ = unit;

@@ -29,9 +29,8 @@ std::string RuntimeLacks::text() const {
   std::string text;
   for (const auto& [position, names] : processes_) {
     const Lack& lack = kLacks[position];
-    const std::string more = names.size() == 1 ? "lacks" : fmt::format("and {} more lack", names.size() - 1);
-    text += fmt::format("# {} {} {}, so {}: {}\n", printable(*names.begin()), more, lack.name, lack.effect,
-                        lack.fix);
+    const std::string more = names.size() == 1 ? "" : fmt::format(" and {} more", names.size() - 1);
+    text += fmt::format("# {}{}: {}; {}\n", printable(*names.begin()), more, lack.effect, lack.fix);
   }
   return text;
 }

@@ -25,8 +25,7 @@ Scaling by_rate(const DiffSide& base, const DiffSide& now, ScaleReason reason) {
 
 Result<ScaleOption> parse_scale_option(std::string_view text) {
   const auto* const found = std::ranges::find(kScaleOptions, text);
-  if (found == kScaleOptions.end())
-    return fail("there is no scale " + quote(text), "give auto, time or none");
+  if (found == kScaleOptions.end()) return fail("unknown scale " + quote(text), "give auto, time or none");
   return static_cast<ScaleOption>(found - kScaleOptions.begin());
 }
 

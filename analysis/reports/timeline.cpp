@@ -101,7 +101,8 @@ Result<> Timeline::add(const Profile& profile) {
   for (const auto& [key, occupancy] : sums) {
     spread(std::get<0>(key), {unix_second(std::get<1>(key)), unix_second(std::get<2>(key))}, occupancy);
     if (cells_.size() > kMostCells)
-      return fail("the timeline has too many lanes and steps", "give a longer --step, or filter by --comm");
+      return fail("the timeline has too many rows and time steps",
+                  "give a longer --step, or filter by --comm");
   }
   return {};
 }
@@ -193,7 +194,7 @@ Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t li
   table.all_lanes = order.size();
   if (limit != 0 && order.size() > limit) order.resize(limit);
   if (order.size() * table.steps.size() > kMostCells)
-    return fail("the timeline has too many lanes and steps", "give a longer --step, or a lower -n");
+    return fail("the timeline has too many rows and time steps", "give a longer --step, or a lower -n");
   for (const uint32_t id : order) {
     Lane lane{lanes_.names()[id], sums[id], std::vector<Occupancy>(table.steps.size())};
     for (size_t i = 0; i < lane.steps.size(); ++i) {

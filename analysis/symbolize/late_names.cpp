@@ -14,7 +14,7 @@ std::pair<std::string, std::string> key_of(const FileLocation& location) {
 
 // Why no file can be matched to a module, or nothing.
 std::string obstacle(const ModuleReport& module) {
-  if (module.path.starts_with("[kernel")) return "the kernel is not symbolized afterwards";
+  if (module.path.starts_with("[kernel")) return "kernel addresses can only be named while recording";
   if (module.build_id.empty()) return "the profile has no build id for it";
   return is_build_id(module.build_id) ? "" : "its build id is not a GNU one";
 }

@@ -75,7 +75,7 @@ class ModuleReader {
   [[nodiscard]] std::string why_not() const {
     std::string details = absl::StrJoin(reasons_, "; ");
     if (result_.failure || is_unplaced_) return details;
-    if (has_dwarf()) return "its debug information does not cover the rest";
+    if (has_dwarf()) return "its debug information does not cover the remaining addresses";
     return fmt::format("{}{}{}", debug_file_ ? "its debug file has no DWARF" : "no debug file was found",
                        details.empty() ? "" : "; ", details);
   }
@@ -131,7 +131,7 @@ class ModuleReader {
     file.id = new_file_id();
     const Result<FileSymbols> symbols = worker_.symbolize(file, {});
     if (!symbols) return fail(fmt::format("{}: {}", printable(path), symbols.error().message));
-    if (symbols->build_id != build_id_) return fail(printable(path) + " is another build");
+    if (symbols->build_id != build_id_) return fail(printable(path) + " is from a different build");
     binary_ = std::move(file);
     return {};
   }
@@ -168,7 +168,7 @@ class ModuleReader {
       return binary_ ? FileOffset{place.offset()} : offset_in(*debug_file_, place);
     });
     if (!binary_ && std::ranges::count(offsets, kNowhere) != 0 && !std::exchange(is_unplaced_, true))
-      reasons_.emplace_back("a mapping fits no segment of the debug file, so the binary is needed too");
+      reasons_.emplace_back("a mapping matches no segment of the debug file, so the binary is needed too");
     note_file(binary_ ? file.path : debug_file_->path);
     // Not before the file has proved its build id, or another build's debug files would be downloaded.
     file.open_linked = [this](const DebugPath& wanted) { return open_linked(wanted); };

@@ -139,7 +139,7 @@ class CodeView {
     const std::optional<uint32_t> loop = listing_.nest.loop_of[block];
     const size_t depth = loop ? listing_.nest.loops[*loop].depth : 0;
     if (i >= listing_.cold_start && !std::exchange(is_in_cold_part_, true))
-      add_remark(depth, "what the compiler moved away as cold", Style::kBold);
+      add_remark(depth, "code that the compiler moved out of line as rarely run", Style::kBold);
     for (auto [start, end] = loops_at_.equal_range(i); start != end; ++start) {
       const CodeLoop& shape = listing_.nest.loops[start->second];
       add_remark(shape.depth - 1,

@@ -76,7 +76,7 @@ std::string estimate_text(const CodeListing& listing, uint32_t loop) {
   if (!estimate) return "too long or too unusual for an estimate";
   constexpr std::array kLimits = {"a dependency chain",   "division",
                                   "a saturated port",     "the number of instructions",
-                                  "a locked instruction", "no one thing"};
+                                  "a locked instruction", "no single bottleneck"};
   std::string text = fmt::format("an estimated {:.1f} cycles an iteration, limited by {}", estimate->cycles,
                                  kLimits.at(static_cast<size_t>(estimate->bottleneck)));
   if (estimate->passes_inner_loop) {
@@ -86,7 +86,7 @@ std::string estimate_text(const CodeListing& listing, uint32_t loop) {
   }
   if (estimate->calls != 0) text += "; without its calls";
   if (estimate->unmodelled != 0)
-    text += fmt::format("; the model lacks {} of its instructions", estimate->unmodelled);
+    text += fmt::format("; {} of its instructions are not in the CPU model", estimate->unmodelled);
   return text;
 }
 

@@ -76,7 +76,7 @@ Result<> run_archive(const ArchiveArguments& given) {
   if (const size_t count = bundle.missing_sources.size(); count != 0) {
     print_error({fmt::format("the source {} is missing{}", printable(bundle.missing_sources.front()),
                              count > 1 ? fmt::format(", and {} more", count - 1) : ""),
-                 "give --source-path a folder that has sources which you need"});
+                 "give --source-path a directory with the sources that you need"});
   }
   if (given.json) {
     nlohmann::json fields = header_json(header);

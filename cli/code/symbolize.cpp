@@ -74,7 +74,7 @@ struct SymbolizeArguments : InputArguments {
     if (!in_place) WICK_CHECK(check_output(output, OutputKind::kProfile));
     WICK_CHECK(InputArguments::parse(daemons));
     if (in_place && daemons[0].address().is_remote())
-      return fail("--in-place rewrites files on this host", "run it on the other, or give -o FILE");
+      return fail("--in-place rewrites files on this host", "run it on the remote host, or give -o FILE");
     if (in_place) WICK_CHECK(check_in_place(input));
     debuginfod = WICK_TRY(servers.parse());
     return {};
@@ -214,13 +214,13 @@ Command symbolize_command() {
                .variable = &given->in_place,
                .help = "Rewrite each file instead; with no PROFILE, those in the daemon's store",
                .excludes = {"--output"}},
-              {"--debug", &given->debug_paths, "PATH", "A debug file or a binary, or a folder of them"},
+              {"--debug", &given->debug_paths, "PATH", "A debug file or a binary, or a directory of them"},
               {"--debuginfod", &servers.uses_environment, "",
                "Ask the servers in DEBUGINFOD_URLS for what is missing"},
               {"--debuginfod-url", &servers.urls, "URL", "Ask this server, and not those in DEBUGINFOD_URLS"},
-              {"--debuginfod-timeout", &servers.timeout, "DURATION", "The limit for all downloads together",
-               servers.timeout},
-              {"--debuginfod-max-size", &servers.max_size, "SIZE", "The limit for each download",
+              {"--debuginfod-timeout", &servers.timeout, "DURATION",
+               "The time limit for all downloads together", servers.timeout},
+              {"--debuginfod-max-size", &servers.max_size, "SIZE", "The size limit for each download",
                servers.max_size},
           }),
           .prepare = parse_then(given, run_symbolize),

@@ -76,9 +76,10 @@ Result<> swap_file(const std::string& path, const Fd& old, std::string_view byte
     return ::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0;
   };
   if (!swap()) {
-    return fail_errno(
-        "cannot replace " + printable(path),
-        errno == EINVAL ? "its file system cannot swap files: write a copy with -o" : kWriteACopy);
+    return fail_errno("cannot replace " + printable(path),
+                      errno == EINVAL
+                          ? "its file system cannot exchange files atomically: write a copy with -o"
+                          : kWriteACopy);
   }
   if (!is_at(old, temporary, AT_SYMLINK_NOFOLLOW) && swap()) return replaced;
   return sync_path(held);

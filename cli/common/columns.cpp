@@ -101,7 +101,9 @@ std::string Columns::text(bool color) const {
     if (row.name.empty()) text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
-  return has_shortened ? "# long names are shortened: a pipe or --json has them whole\n" + text : text;
+  return has_shortened
+             ? "# long names are shortened: pipe the output or use --json to see them in full\n" + text
+             : text;
 }
 
 }  // namespace wick

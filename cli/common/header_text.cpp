@@ -22,9 +22,9 @@ namespace {
 constexpr size_t kMostMoments = 10;
 
 // By EpisodeKind.
-constexpr auto kHeadings =
-    std::to_array<std::string_view>({"paused", "mark", "boosted", "not recorded", "suspended", "clock step",
-                                     "waits estimated", "resampled", "estimated from a longer time"});
+constexpr auto kHeadings = std::to_array<std::string_view>(
+    {"paused", "mark", "boosted", "not recorded", "suspended", "clock step", "waits estimated", "resampled",
+     "estimated from a merged file that covers a longer time"});
 
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
   const size_t hidden = moments.size() - std::min(moments.size(), kMostMoments);
@@ -43,7 +43,7 @@ std::string stretches_text(std::string_view heading, std::span<const Episode* co
   const std::string last = format_time(stretches.back()->end());
   if (stretches.size() == 1)
     return fmt::format("# {}: {}, from {} to {}\n", heading, format_duration(total), first, last);
-  return fmt::format("# {}: {}, in {} stretches between {} and {}\n", heading, format_duration(total),
+  return fmt::format("# {}: {}, in {} periods between {} and {}\n", heading, format_duration(total),
                      stretches.size(), first, last);
 }
 
@@ -106,7 +106,7 @@ std::string total_line(const ReportHeader& header) {
 std::string header_text(const ReportHeader& header) {
   const Summary& summary = header.summary;
   if (summary.profiles == 0) return {};
-  std::string text = "# no time recorded\n";
+  std::string text = "# the profile has no timestamps\n";
   if (summary.start != WallTime()) {
     text = fmt::format("# {} to {} ({})\n", format_time(summary.start), format_time(summary.end),
                        format_duration(summary.end - summary.start));

@@ -6,9 +6,10 @@ namespace wick {
 
 std::vector<Option> InputArguments::after(std::vector<Option> own) {
   std::vector<Option> filters = {
-      {"--since", &query.since, "TIME", "Such as 10m, 14:03, yesterday, 2026-01-02T15:04:05Z or @EPOCH"},
+      {"--since", &query.since, "TIME",
+       "The start of the range, such as 10m, 14:03, yesterday, 2026-01-02T15:04:05Z or @EPOCH"},
       {"--until", &query.until, "TIME", "The end of the range, in the same forms"},
-      {"--metric", &query.metric, "NAME", "A column such as cpu or blocked, or off_cpu or wall"},
+      {"--metric", &query.metric, "NAME", "What to measure, such as cpu, blocked, runqueue, off_cpu or wall"},
       {.names = "--pid",
        .variable = &query.pids,
        .type = "PID",
@@ -31,7 +32,8 @@ std::vector<Option> InputArguments::after(std::vector<Option> own) {
                  .type = "WHEN",
                  .help = "Colour the output; auto does on a terminal",
                  .choices = {"auto", "always", "never"}});
-  own.push_back({"PROFILE", &input.paths, "", "Files or folders; with none, the daemon's last 5 minutes"});
+  own.push_back(
+      {"PROFILE", &input.paths, "", "Profile files or directories; by default, the daemon's last 5 minutes"});
   return own;
 }
 
@@ -55,7 +57,7 @@ Result<> RowArguments::parse(const Daemons& daemons) {
 Result<> check_one_source(const Daemons& daemons, const std::vector<std::string>& paths) {
   if (paths.empty() || !daemons[0].address().is_remote()) return {};
   return fail("--host asks a daemon, and " + quote(paths[0]) + " is a file on this host",
-              "leave one out, or fetch that host's profiles with `wick --host HOST pull FOLDER`");
+              "leave one out, or fetch that host's profiles with `wick --host HOST pull DIRECTORY`");
 }
 
 bool InputArguments::has_color() const { return color == "always" || (color == "auto" && wants_color()); }
@@ -79,8 +81,8 @@ Result<> InputArguments::check_output(const std::string& output, OutputKind kind
 }
 
 Option source_path_option(std::vector<std::string>& folders) {
-  return {"--source-path", &folders, "FOLDER",
-          "Also look for sources, binaries and debug files under this folder"};
+  return {"--source-path", &folders, "DIRECTORY",
+          "Also look for sources, binaries and debug files under this directory"};
 }
 
 }  // namespace wick

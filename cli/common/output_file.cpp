@@ -23,8 +23,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kOldSuffix = ".old";
 
 Failure cannot_write(const std::string& path, int code = errno) {
-  return fail_errno("cannot write " + printable(path), "give -o a file in a writable folder that has room",
-                    code);
+  return fail_errno("cannot write " + printable(path),
+                    "give -o a file in a writable directory with free space", code);
 }
 
 Result<> write_to(const Fd& file, const std::string& path, std::string_view bytes) {
@@ -123,9 +123,9 @@ Result<> check_spares_profiles(const std::string& path, OutputKind kind,
                             printable(path)),
                 fix);
   }
-  if (is_among(path, inputs)) return fail(printable(path) + " is an input, and -o would destroy it", fix);
+  if (is_among(path, inputs)) return fail(printable(path) + " is an input, and -o would overwrite it", fix);
   if (holds_profile(path))
-    return fail(printable(path) + " looks like a profile, and -o would destroy it",
+    return fail(printable(path) + " looks like a profile, and -o would overwrite it",
                 fix + ", or delete it first");
   return {};
 }

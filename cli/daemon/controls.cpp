@@ -112,7 +112,7 @@ std::string describe_trace(const nlohmann::json& fields) {
   text = trace.value("running", false)
              ? fmt::format("tracing {} until {}, or until that costs over {:g}% of a CPU", text,
                            time_text(trace.at("until_ns")), 100 * trace.value("budget", 0.0))
-             : fmt::format("{}, which ended since {}; {}", text, trace.value("end_reason", ""),
+             : fmt::format("{}, which ended because {}; {}", text, trace.value("end_reason", ""),
                            trace.value("summary", ""));
   for (const nlohmann::json& remark : trace.at("remarks")) text += "; " + remark.get<std::string>();
   return text;
@@ -121,21 +121,21 @@ std::string describe_trace(const nlohmann::json& fields) {
 Command pause_command() {
   const auto given = std::make_shared<SteerArguments>();
   given->request = "pause";
-  return {
-      .name = "pause",
-      .description = "Stop sampling, and record that",
-      .options = {json_option(given->json),
-                  {"-d,--duration", &given->typed_duration, "DURATION", "Resume by itself after this long"}},
-      .prepare = parse_then(given, steer),
-      .hosts = Hosts::kEach,
-      .examples = {{"Stay out of a benchmark's way", "sudo wick pause -d 10m"}}};
+  return {.name = "pause",
+          .description = "Stop sampling until `wick resume`",
+          .options = {json_option(given->json),
+                      {"-d,--duration", &given->typed_duration, "DURATION",
+                       "Resume automatically after this long"}},
+          .prepare = parse_then(given, steer),
+          .hosts = Hosts::kEach,
+          .examples = {{"Stay out of a benchmark's way", "sudo wick pause -d 10m"}}};
 }
 
 Command resume_command() {
   const auto given = std::make_shared<SteerArguments>();
   given->request = "resume";
   return {.name = "resume",
-          .description = "Sample again after a pause",
+          .description = "Start sampling again after a pause",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, steer),
           .hosts = Hosts::kEach,
@@ -145,26 +145,26 @@ Command resume_command() {
 Command boost_command() {
   const auto given = std::make_shared<SteerArguments>();
   given->request = "boost";
-  std::vector<Option> options{json_option(given->json),
-                              {.names = "-F,--frequency",
-                               .variable = &given->frequency,
-                               .type = "HZ",
-                               .help = "Samples a second on each CPU; 999 unless told",
-                               .at_most = kMaxFrequency},
-                              {"-d,--duration", &given->typed_duration, "DURATION",
-                               "For how long; a minute unless told, an hour at most"},
-                              {.names = "--stop",
-                               .variable = &given->stop,
-                               .help = "End the boost now",
-                               .excludes = {"--frequency", "--duration"}}};
+  std::vector<Option> options{
+      json_option(given->json),
+      {.names = "-F,--frequency",
+       .variable = &given->frequency,
+       .type = "HZ",
+       .help = "Samples per second on each CPU; 999 by default",
+       .at_most = kMaxFrequency},
+      {"-d,--duration", &given->typed_duration, "DURATION", "For how long; 1m by default, and at most 1h"},
+      {.names = "--stop",
+       .variable = &given->stop,
+       .help = "End the boost now",
+       .excludes = {"--frequency", "--duration"}}};
   std::ranges::copy(given->typed_trace.options(), std::back_inserter(options));
   options.push_back({.names = "-p,--pid",
                      .variable = &given->pids,
                      .type = "PID",
                      .help = "The processes to trace, with their descendants",
                      .splits_at_commas = true});
-  options.push_back(
-      {"--budget", &given->typed_budget, "PERCENT", "End the trace if it costs more of one CPU", "10%"});
+  options.push_back({"--budget", &given->typed_budget, "PERCENT",
+                     "End the trace if it costs more than this share of one CPU", "10%"});
   return {.name = "boost",
           .description = "Sample at a higher rate for a while, or trace some processes",
           .options = std::move(options),
@@ -177,7 +177,7 @@ Command boost_command() {
 Command mark_command() {
   const auto given = std::make_shared<MarkArguments>();
   return {.name = "mark",
-          .description = "Put a note into the profile, such as a deployment",
+          .description = "Add a timestamped note to the profile, such as a deployment",
           .options = {json_option(given->json),
                       {.names = "TEXT", .variable = &given->words, .help = "The note", .is_required = true}},
           .prepare = parse_then(given, run_mark),
@@ -188,7 +188,7 @@ Command mark_command() {
 Command reload_command() {
   const auto given = std::make_shared<DaemonArguments>();
   return {.name = "reload",
-          .description = "Make the daemon read its config again",
+          .description = "Make the daemon reload its configuration",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_reload),
           .hosts = Hosts::kEach,

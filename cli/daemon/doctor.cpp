@@ -88,7 +88,7 @@ Result<int> run_doctor(const DaemonArguments& given) {
     sections.push_back({"daemon",
                         "The daemon",
                         {{level, "wickd", status.error().message,
-                          "it cannot be asked, and may be recording nothing", status.error().fix}}});
+                          "it does not answer, and may not be recording", status.error().fix}}});
   }
   if (std::vector<Finding> runtimes = survey_runtimes(); !runtimes.empty())
     sections.push_back({"runtimes", "Node.js and Java on this host", std::move(runtimes)});

@@ -48,7 +48,7 @@ Offer find_offer(bool all) {
     offer.notes.push_back(fmt::format("No hardware or cache events: {}.", kNoPmu));
     offer.notes.emplace_back("They need bare metal, or a hypervisor that exposes the CPU's counters.");
   } else if (missing != 0) {
-    offer.notes.push_back(fmt::format("This machine lacks {} of perf's generic events.", missing));
+    offer.notes.push_back(fmt::format("This machine does not have {} of perf's generic events.", missing));
   }
 
   if (all) {

@@ -66,7 +66,8 @@ Result<> keep(const KeepArguments& given) {
                                                         {"note", given.note}}));
   const json& range = reply.fields.at("range");
   if (const std::chrono::seconds detail(range.at("detail_seconds").get<int64_t>()); detail.count() > 1) {
-    print_error({"part of the range was merged already, to a detail of " + format_duration(detail)});
+    print_error(
+        {"part of the range has already been merged, to a time resolution of " + format_duration(detail)});
   }
   if (range.at("files") == 0) {
     print_error({"no stored profile is in the range yet", "`wick list` shows what is stored"});
@@ -109,9 +110,10 @@ Command keep_command() {
   return {.name = "keep",
           .description = "Protect a time range from merging and deletion",
           .options = {{"--since", &given->typed_since, "TIME",
-                       "Such as 10m, 14:03, yesterday or 2026-01-02T15:04:05Z"},
-                      {"--until", &given->typed_until, "TIME", "Now unless told; +2h is two hours from now"},
-                      {"--list", &given->list, "", "List the kept ranges, as with no option"},
+                       "The start of the range, such as 10m, 14:03, yesterday or 2026-01-02T15:04:05Z"},
+                      {"--until", &given->typed_until, "TIME",
+                       "The end of the range; now by default, and +2h is two hours from now"},
+                      {"--list", &given->list, "", "List the kept ranges, which is the default"},
                       {"--release", &given->release, "ID", "Stop keeping a range"},
                       {"NOTE", &given->words, "", "Why it is kept"},
                       json_option(given->json)},

@@ -21,7 +21,7 @@ struct PullArguments : DaemonArguments {
   bool move = false;
 
   Result<> parse(const Daemons& daemons) {
-    if (folder.empty()) return fail("FOLDER is empty");
+    if (folder.empty()) return fail("DIRECTORY is empty");
     daemon = daemons[0];
     if (daemon.address().is_among_others)
       folder += "/" + absl::StrReplaceAll(daemon.address().host, {{"/", "_"}});
@@ -75,7 +75,7 @@ class Puller {
   Result<> pull(const StoredProfile& listed) {
     // The name becomes a path.
     std::optional<StoredProfile> profile = parse_profile_name(listed.name);
-    if (!profile) return Failure(Error{"this wick does not know such a name", {}, EBADMSG});
+    if (!profile) return Failure(Error{"this version of wick does not recognise the file name", {}, EBADMSG});
     profile->bytes = listed.bytes;
     WICK_CHECK(make_copy(*profile));
     if (!moves_) return {};
@@ -116,8 +116,10 @@ class Puller {
       return {};
     }
     if (overlap.holds_others) {
-      return Failure(Error{
-          "the folder has some of its windows, merged with others; pull into a new folder", {}, EBADMSG});
+      return Failure(
+          Error{"part of it is already in a merged file in this directory; pull into a new directory",
+                {},
+                EBADMSG});
     }
     const Original original = WICK_TRY(ask_original(profile));
     const std::string bytes = WICK_TRY(source_.read(profile));
@@ -168,16 +170,18 @@ Result<> run_pull(const PullArguments& given) {
 
 Command pull_command() {
   const auto given = std::make_shared<PullArguments>();
-  return {
-      .name = "pull",
-      .description = "Copy the daemon's new profiles into a folder",
-      .options =
-          {{.names = "FOLDER", .variable = &given->folder, .help = "Made if need be", .is_required = true},
-           {"--move", &given->move, "", "Remove each original once its copy is safe, unless it is kept"},
-           json_option(given->json)},
-      .prepare = parse_then(given, run_pull),
-      .hosts = Hosts::kEach,
-      .examples = {{"Copy another host's profiles", "wick --host web1 pull profiles/web1"}}};
+  return {.name = "pull",
+          .description = "Copy the daemon's new profiles into a directory",
+          .options = {{.names = "DIRECTORY",
+                       .variable = &given->folder,
+                       .help = "The destination, which is created if it does not exist",
+                       .is_required = true},
+                      {"--move", &given->move, "",
+                       "Remove each original once its copy is safe, unless `wick keep` protects it"},
+                      json_option(given->json)},
+          .prepare = parse_then(given, run_pull),
+          .hosts = Hosts::kEach,
+          .examples = {{"Copy another host's profiles", "wick --host web1 pull profiles/web1"}}};
 }
 
 }  // namespace wick

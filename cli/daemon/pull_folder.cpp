@@ -37,8 +37,8 @@ Result<> make_folder(const std::filesystem::path& path) {
   const std::filesystem::path parent = path.has_parent_path() ? path.parent_path() : ".";
   if (parent != path) WICK_CHECK(make_folder(parent));
   if (::mkdir(path.c_str(), 0750) != 0 && errno != EEXIST) {
-    return fail_errno("cannot make the folder " + printable(path.native()),
-                      "name a folder that you may write");
+    return fail_errno("cannot create the directory " + printable(path.native()),
+                      "name a directory that you can write to");
   }
   return sync_path(parent);
 }
@@ -49,9 +49,11 @@ Result<PullFolder> PullFolder::open(const std::string& path) {
   WICK_CHECK(make_folder(path));
   Fd lock(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock)
-    return fail_errno("cannot open the folder " + printable(path), "name a folder that you may write");
+    return fail_errno("cannot open the directory " + printable(path),
+                      "name a directory that you can write to");
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return fail_errno("cannot lock " + printable(path), "pull into a local folder");
+    if (errno != EWOULDBLOCK)
+      return fail_errno("cannot lock " + printable(path), "pull into a local directory");
     return fail("another `wick pull` is writing to " + printable(path), "wait for it to end");
   }
   ::unlink((path + kIncompleteName).c_str());
@@ -103,7 +105,7 @@ Result<> PullFolder::verify(const StoredProfile& copy, const Original* original)
     return fail_errno("cannot sync " + copy.name);
   if (original != nullptr && status.st_dev == original->device && status.st_ino == original->inode &&
       status.st_nlink == 1) {
-    return fail(printable(path_) + " is the daemon's own folder", "pull into another one");
+    return fail(printable(path_) + " is the daemon's own directory", "pull into another one");
   }
   return check_copy(file.get(), original);
 }

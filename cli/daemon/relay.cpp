@@ -9,7 +9,7 @@ Command relay_command() {
   const auto given = std::make_shared<DaemonArguments>();
   return {
       .name = "relay",
-      .description = "Join standard input and output to the daemon's socket, as --host needs",
+      .description = "Connect standard input and output to the daemon's socket; --host runs this",
       .prepare = parse_then(
           given, [](const DaemonArguments& parsed) { return serve_relay(parsed.daemon.address().socket); }),
       .hosts = Hosts::kRefused,

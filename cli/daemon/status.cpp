@@ -92,7 +92,7 @@ Result<> run_status(const DaemonArguments& given) {
 Command status_command() {
   const auto given = std::make_shared<DaemonArguments>();
   return {.name = "status",
-          .description = "Show what the daemon samples, loses and costs",
+          .description = "Show the daemon's health, sampling rate, losses and cost",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_status),
           .hosts = Hosts::kEach,

@@ -60,7 +60,7 @@ Command list_command() {
 Command rotate_command() {
   const auto given = std::make_shared<DaemonArguments>();
   return {.name = "rotate",
-          .description = "Store the open window now",
+          .description = "Write the samples collected so far to a profile file now",
           .options = {json_option(given->json)},
           .prepare = parse_then(given, run_rotate),
           .hosts = Hosts::kEach,

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kFrequency = 99;
 constexpr const char* kSeeAbove =
-    "mend what is listed above; if nothing is, report the output of `SPDLOG_LEVEL=debug wick doctor`";
+    "fix the problems listed above; if there are none, report the output of `SPDLOG_LEVEL=debug wick doctor`";
 
 [[noreturn]] void be_the_subject(pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -30,7 +30,7 @@ Result<Copies> Copies::open(std::string folder) {
   copies.folder_ = std::move(folder);
   std::error_code error;
   std::filesystem::create_directory(copies.folder_, error);
-  if (error) return fail_errno("cannot make the folder " + printable(copies.folder_), "", error.value());
+  if (error) return fail_errno("cannot create the directory " + printable(copies.folder_), "", error.value());
   for (std::filesystem::directory_iterator entry(copies.folder_, error), end; entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();

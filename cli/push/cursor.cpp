@@ -26,10 +26,10 @@ std::string part_line(uint64_t file, uint64_t part) { return fmt::format("part {
 }  // namespace
 
 Result<PushCursor> PushCursor::open(const std::string& folder, std::string_view store) {
-  const std::string fix = "give --state a folder that you may write";
+  const std::string fix = "give --state a directory that you can write to";
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) return fail_errno("cannot make the folder " + printable(folder), fix, error.value());
+  if (error) return fail_errno("cannot create the directory " + printable(folder), fix, error.value());
   PushCursor cursor;
   cursor.path_ = fmt::format("{}/{}.cursor", folder, store);
   cursor.lock_.reset(
@@ -57,7 +57,7 @@ Result<> PushCursor::load() {
     if (words.size() != 3 || (words[0] != "window" && words[0] != "part") ||
         !absl::SimpleAtoi(words[1], &first) || !absl::SimpleAtoi(words[2], &second)) {
       return fail(fmt::format("{}:{}: the line is damaged", printable(path_), number),
-                  "delete the line, at the price of sending its window again");
+                  "delete the line; the profile that it recorded will be sent again");
     }
     if (words[0] == "part") {
       parts_.emplace(first, second);
@@ -90,7 +90,7 @@ Result<> PushCursor::append(const std::string& lines) {
   lines_ += std::ranges::count(lines, '\n');
   const Result<> written = is_new() ? Result<>() : write_all(journal_.get(), lines);
   if (written) return {};
-  return fail_errno("cannot write to " + printable(path_), "make room there", written.error().code);
+  return fail_errno("cannot write to " + printable(path_), "free some space there", written.error().code);
 }
 
 Result<> PushCursor::add_part(uint64_t file, uint64_t part) {

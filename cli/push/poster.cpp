@@ -81,12 +81,12 @@ Result<std::string> endpoint_url(const std::string& base, std::string_view path)
   const bool is_parsed = LIBCURL(url_set)(url.get(), CURLUPART_URL, base.c_str(), 0) == CURLUE_OK;
   if (const std::string scheme = url_part(url.get(), CURLUPART_SCHEME);
       !is_parsed || (scheme != "http" && scheme != "https"))
-    return fail("the store's URL is not valid",
+    return fail("the server's URL is not valid",
                 "write it as in http://localhost:4040 or https://profiles.example.com");
   if (!(url_part(url.get(), CURLUPART_USER) + url_part(url.get(), CURLUPART_PASSWORD) +
         url_part(url.get(), CURLUPART_QUERY))
            .empty()) {
-    return fail("the store's URL has a user, a password or a query, which anyone on this host could read",
+    return fail("the server's URL has a user, a password or a query, which anyone on this host could read",
                 "use --token-file, or --user with --password-file");
   }
   std::string whole = url_part(url.get(), CURLUPART_PATH);

@@ -51,7 +51,7 @@ Error explain(const PostReply& reply, const std::string& url) {
   if (reply.status == 401 || reply.status == 403)
     error.fix = "check --token-file, --user, --password-file and --tenant";
   if (!is_from_store(reply) || reply.status / 100 == 3 || reply.status == 404 || reply.status == 405)
-    error.fix = "check the URL and the kind of store";
+    error.fix = "check the URL and that --pyroscope, --parca or --otlp matches the server";
   return error;
 }
 
@@ -190,7 +190,7 @@ class Pusher {
         retries_.judge({parts_key_, part.id}, is_from_store(reply) ? reply.status : 404, reply.retry_after);
     if (answered == Answered::kTooLarge && parts_->halve(part)) return {};
     if (answered == Answered::kStoreFailed)
-      trouble_ = {"the store is failing, so the next profiles wait", "", static_cast<int>(reply.status)};
+      trouble_ = {"the server is failing, so the next profiles wait", "", static_cast<int>(reply.status)};
     if (answered == Answered::kTryAgain || answered == Answered::kSetAside || answered == Answered::kStop) {
       ++progress_.failed_requests;
       if (answered != Answered::kSetAside) trouble_ = explain(reply, options_.endpoint.url);
@@ -242,7 +242,7 @@ Result<> run_push(const PushOptions& options) {
                               progress.pushed_windows, progress.waiting_windows, progress.lost_windows,
                               progress.accepted_profiles, progress.refused_profiles)));
   if (options.once && progress.accepted_profiles == 0 && progress.refused_profiles != 0)
-    return fail("the store refused every profile",
+    return fail("the server refused every profile",
                 "fix the cause above, and push again with another --state");
   return {};
 }

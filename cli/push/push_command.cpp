@@ -33,7 +33,7 @@ Result<Endpoint> to_endpoint(const PushArguments& given, const Protocol& protoco
     return fail("--tenant " + quote(given.tenant) + " has a space or a character that is not ASCII");
   if (!given.tenant.empty()) endpoint.headers.push_back("X-Scope-OrgID: " + given.tenant);
   if (endpoint.user.empty() != endpoint.password_file.empty())
-    return fail("--user and --password-file go together");
+    return fail("--user and --password-file must be given together");
   if (!endpoint.key_file.empty() && endpoint.certificate_file.empty())
     return fail("--key-file needs --cert-file");
   endpoint.timeout = WICK_TRY(parse_duration(given.timeout));
@@ -47,7 +47,7 @@ Result<Action> prepare_push(const PushArguments& given, const Daemons& daemons) 
   if (!given.parca.empty()) options.protocol = &parca_protocol();
   if (!given.otlp.empty()) options.protocol = &otlp_protocol();
   if (options.protocol == nullptr)
-    return fail("push needs --pyroscope, --parca or --otlp, with the store's URL");
+    return fail("push needs --pyroscope, --parca or --otlp, with the server's URL");
   options.daemon = daemons[0];
   options.endpoint = WICK_TRY(to_endpoint(given, *options.protocol));
   if (options.state.empty()) options.state = default_push_state();
@@ -73,50 +73,51 @@ Command push_command() {
   const auto given = std::make_shared<PushArguments>();
   PushOptions& own = given->options;
   Endpoint& endpoint = own.endpoint;
-  return {
-      "push",
-      "Send the daemon's profiles to Pyroscope, Parca or an OTLP receiver",
-      {{"--pyroscope", &given->pyroscope, "URL", "Such as http://localhost:4040"},
-       {.names = "--parca",
-        .variable = &given->parca,
-        .type = "URL",
-        .help = "Such as http://localhost:7070",
-        .excludes = {"--pyroscope"}},
-       {.names = "--otlp",
-        .variable = &given->otlp,
-        .type = "URL",
-        .help = "Experimental: OTLP/HTTP 1.10, such as http://localhost:4318",
-        .excludes = {"--pyroscope", "--parca"}},
-       {"--state", &own.state, "FOLDER", "Where to note what has been pushed", "~/.local/state/wick/push"},
-       {"--since", &given->since, "TIME", "Where to begin, at the first start", given->since},
-       {"--once", &own.once, "", "End when nothing is left to push"},
-       {"--tenant", &given->tenant, "NAME", "Sent as X-Scope-OrgID"},
-       {"--token-file", &endpoint.token_file, "FILE", "Holds a bearer token"},
-       {.names = "--user",
-        .variable = &endpoint.user,
-        .type = "NAME",
-        .help = "For basic authentication",
-        .excludes = {"--token-file"}},
-       {"--password-file", &endpoint.password_file, "FILE", "Holds that user's password"},
-       {"--ca-file", &endpoint.ca_file, "FILE", "Trust the certificates in it"},
-       {"--cert-file", &endpoint.certificate_file, "FILE", "A client certificate"},
-       {"--key-file", &endpoint.key_file, "FILE", "Its key"},
-       {"--timeout", &given->timeout, "DURATION", "For one request", given->timeout},
-       {"--max-size", &given->max_size, "SIZE", "Split profiles that unpack to more", given->max_size},
-       {.names = "--max-samples",
-        .variable = &given->max_samples,
-        .type = "N",
-        .help = "Split profiles with more rows",
-        .shown_default = std::to_string(given->max_samples),
-        .at_most = INT32_MAX},
-       {"--keep-label", &own.kept_labels, "KEY",
-        "Also send this label, such as container or comm; each value makes a series"},
-       {"--no-parked", &own.no_parked, "", "Leave out the blocked time of threads that wait for work"},
-       json_option(own.json)},
-      [given](const Daemons& daemons) { return prepare_push(*given, daemons); },
-      "It runs until it is stopped, and goes on where it was when it is started again.",
-      Hosts::kRefused,
-      {{"Feed a Pyroscope server", "wick push --pyroscope http://localhost:4040"}}};
+  return {"push",
+          "Send the daemon's profiles to Pyroscope, Parca or an OTLP receiver",
+          {{"--pyroscope", &given->pyroscope, "URL", "The Pyroscope server, such as http://localhost:4040"},
+           {.names = "--parca",
+            .variable = &given->parca,
+            .type = "URL",
+            .help = "The Parca server, such as http://localhost:7070",
+            .excludes = {"--pyroscope"}},
+           {.names = "--otlp",
+            .variable = &given->otlp,
+            .type = "URL",
+            .help = "Experimental: OTLP/HTTP 1.10, such as http://localhost:4318",
+            .excludes = {"--pyroscope", "--parca"}},
+           {"--state", &own.state, "DIRECTORY", "Where to record what has been pushed",
+            "~/.local/state/wick/push"},
+           {"--since", &given->since, "TIME", "The time to push from, on the first run only", given->since},
+           {"--once", &own.once, "", "Exit when nothing is left to push"},
+           {"--tenant", &given->tenant, "NAME", "The tenant, sent as X-Scope-OrgID"},
+           {"--token-file", &endpoint.token_file, "FILE", "A file with a bearer token"},
+           {.names = "--user",
+            .variable = &endpoint.user,
+            .type = "NAME",
+            .help = "The user for basic authentication",
+            .excludes = {"--token-file"}},
+           {"--password-file", &endpoint.password_file, "FILE", "A file with that user's password"},
+           {"--ca-file", &endpoint.ca_file, "FILE", "Trust the CA certificates in this file"},
+           {"--cert-file", &endpoint.certificate_file, "FILE", "A client certificate"},
+           {"--key-file", &endpoint.key_file, "FILE", "The client certificate's private key"},
+           {"--timeout", &given->timeout, "DURATION", "The time limit for one request", given->timeout},
+           {"--max-size", &given->max_size, "SIZE", "Split profiles that are larger than this, uncompressed",
+            given->max_size},
+           {.names = "--max-samples",
+            .variable = &given->max_samples,
+            .type = "N",
+            .help = "Split profiles with more samples than this",
+            .shown_default = std::to_string(given->max_samples),
+            .at_most = INT32_MAX},
+           {"--keep-label", &own.kept_labels, "KEY",
+            "Also send this label, such as container or comm; each value makes a series"},
+           {"--no-parked", &own.no_parked, "", "Leave out the blocked time of threads that wait for work"},
+           json_option(own.json)},
+          [given](const Daemons& daemons) { return prepare_push(*given, daemons); },
+          "It runs until it is stopped, and continues where it left off when it is restarted.",
+          Hosts::kRefused,
+          {{"Feed a Pyroscope server", "wick push --pyroscope http://localhost:4040"}}};
 }
 
 }  // namespace wick

@@ -44,9 +44,10 @@ Result<std::map<std::string, QueuedFile>> PushQueue::list() {
 bool PushQueue::warn_of_deleted(const StoredProfile& oldest) {
   const std::optional<WallTime> pushed = cursor.newest();
   if (!pushed || oldest.start <= *pushed + 1s) return false;
-  print_error({fmt::format(
-      "pushing stopped at {}, and the store now begins at {}: what was recorded in between is gone",
-      format_time(*pushed), format_time(oldest.start))});
+  print_error(
+      {fmt::format("pushing stopped at {}, and the oldest stored profile now begins at {}: what was recorded "
+                   "in between is gone",
+                   format_time(*pushed), format_time(oldest.start))});
   return true;
 }
 
@@ -147,7 +148,7 @@ bool PushQueue::has_room_for(const QueuedFile& queued) const {
 Result<> PushQueue::copy(const QueuedFile& wanted) {
   const std::string original = WICK_TRY(source_.read(wanted.file));
   const std::optional<StoredProfile> file = parse_profile_name(wanted.file.name);
-  if (!file) return Failure(Error{"Wick gives no file this name", "", EBADMSG});
+  if (!file) return Failure(Error{"this is not the name of a stored profile", "", EBADMSG});
   const auto damaged = copies_.all().find(file->name);
   const bool had_copy = damaged != copies_.all().end();
   Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
@@ -180,10 +181,10 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
   std::optional<WallTime> pushed_until;
   for (const uint64_t window : unwanted) pushed_until = std::max(pushed_until, cursor.find(window));
   if (pushed_until) {
-    print_error(
-        {fmt::format("{} also holds pushed windows of which no copy is left, so all before {} is left out",
-                     file->name, format_time(*pushed_until))});
-    if (*pushed_until >= file->end()) return Failure(Error{"it has nothing after that", "", EBADMSG});
+    print_error({fmt::format(
+        "{} is merged with windows that were already pushed, so everything before {} is left out", file->name,
+        format_time(*pushed_until))});
+    if (*pushed_until >= file->end()) return Failure(Error{"it has no samples after that time", "", EBADMSG});
     WICK_TRY(Filter::compile({.range = {std::chrono::round<std::chrono::seconds>(*pushed_until)}}))
         .apply(rest);
   }

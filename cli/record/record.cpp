@@ -30,7 +30,7 @@ std::vector<std::string> command_of(const RecordOptions& options) {
   if (!options.command.empty() || options.whole_host || !options.config.targets.pids.empty())
     return options.command;
   const char* shell = options.user ? options.user->shell.c_str() : std::getenv("SHELL");
-  print_error({"recording a new shell until you leave it"});
+  print_error({"recording a new shell until you exit it"});
   return {shell != nullptr && *shell != '\0' ? shell : "/bin/sh"};
 }
 

@@ -28,8 +28,7 @@ Result<Action> prepare(RecordArguments given) {
     return fail("give either -p or a command");
   if (!given.user.empty()) {
     if (options.command.empty() && (options.whole_host || !options.config.targets.pids.empty()))
-      return fail("--user says who runs the command, and there is none",
-                  "give a command, or leave --user out");
+      return fail("--user applies to a command, and none was given", "give a command, or leave --user out");
     options.user = WICK_TRY(find_account(given.user));
   }
   if (!given.duration.empty()) options.duration = WICK_TRY(parse_duration(given.duration));
@@ -39,7 +38,7 @@ Result<Action> prepare(RecordArguments given) {
   if (options.has_fixed_threshold) given.measures.threshold = given.threshold;
   options.trace = WICK_TRY(given.trace.request());
   if (options.whole_host && !options.trace.is_empty())
-    return fail("--heap, --locks and --mpi are never for the whole host", "give -p or a command, without -a");
+    return fail("--heap, --locks and --mpi cannot trace the whole host", "give -p or a command, without -a");
   options.config.jit.attach = !given.no_attach;
   WICK_CHECK(parse_measures(given.measures, options.config));
   return Action([options] { return run_record(options); });
@@ -57,23 +56,24 @@ Command record_command() {
           {.names = "-F,--frequency",
            .variable = &given->frequency,
            .type = "HZ",
-           .help = "Samples a second on each CPU; without it, the rate falls on long runs",
+           .help = "Samples per second on each CPU; by default, the rate is lowered on long runs",
            .shown_default = std::to_string(options.config.sampling.frequency),
            .at_most = kMaxFrequency},
           {"-o,--output", &options.output, "FILE", "The profile to write", options.output},
           {"-d,--duration", &given->duration, "DURATION", "Stop after this long, such as 30s"},
           {"--user", &given->user, "USER", "Run the command as this user, and not as root"},
-          {"--cpus", &given->measures.cpus, "LIST",
-           "CPUs to sample, such as 0-3,8; auto spares isolated ones", "auto"},
+          {"--cpus", &given->measures.cpus, "LIST", "CPUs to sample, such as 0-3,8; auto skips isolated ones",
+           "auto"},
           {"--counters", &given->measures.counters, "LIST",
-           "Counters from `wick events`, with commas; auto or none", "auto"},
+           "Counters from `wick events`, separated by commas, or auto or none", "auto"},
           {"--event", &given->measures.events, "NAME[:PERIOD]",
            "Also take a stack every PERIOD events; may be repeated"},
-          {"--threshold", &given->threshold, "DURATION", "Keep longer waits exactly, and sample shorter ones",
+          {"--threshold", &given->threshold, "DURATION",
+           "Record every wait this long or longer, and estimate shorter ones from a sample",
            given->measures.threshold},
           {.names = "--no-off-cpu",
            .variable = &given->measures.no_off_cpu,
-           .help = "Record no waits",
+           .help = "Do not record waits",
            .excludes = {"--threshold"}},
           {.names = "--no-attach",
            .variable = &given->no_attach,
@@ -93,7 +93,7 @@ Command record_command() {
            .takes_the_rest = true},
       },
       [given](const Daemons&) { return prepare(*given); },
-      "With no command, -p or -a, it records a new shell until you leave it.",
+      "With no command, -p or -a, it records a new shell until you exit it.",
       Hosts::kRefused,
       {{"Profile a command", "sudo wick record -o make.pb.gz -- make -j8"},
        {"Find what a running process leaks in five minutes", "sudo wick record --heap -p 812 -d 5m"}}};

@@ -39,7 +39,7 @@ void RecordingFile::update(const Profile& profile, uint64_t revision) {
   if (written) return;
   follow_from(now + kRetryAfter);
   if (!std::exchange(has_failed_, true))
-    print_error({written.error().message + "; the recording goes on in memory", "free some space there"});
+    print_error({written.error().message + "; recording continues in memory", "free some space there"});
 }
 
 Result<> RecordingFile::write(const std::string& member, bool is_first) {

@@ -64,7 +64,7 @@ struct DiffArguments : RowArguments {
     if (ranges.size() > 2 || (ranges.empty() && words.size() != 2)) {
       return fail(
           "diff compares two profiles or two time ranges",
-          "give BASE NEW, or 03:00..03:10 03:10..03:20, or --since to compare with the stretch before");
+          "give BASE NEW, or 03:00..03:10 03:10..03:20, or --since to compare with the period before");
     }
     if (std::ranges::count(words, "-") > (ranges.empty() ? 1 : 0))
       return fail("standard input cannot be read twice", "save it to a file first");
@@ -79,7 +79,7 @@ struct DiffArguments : RowArguments {
     request.now.query = WICK_TRY(parse_query(ranges.back(), words.empty(), now));
     if (ranges.size() == 2) return {};
     if (!request.now.query.range.since)
-      return fail("a range without a start has no stretch before it", "add --since");
+      return fail("a range without a start has no period before it", "add --since");
     request.base_is_the_stretch_before = true;
     request.base.query.range = {.until = request.now.query.range.since};
     return {};
@@ -96,7 +96,7 @@ std::string why_not_scaled(const DiffReport& report) {
       return fmt::format(": both are whole runs of a command, of {} and {}; --scale time compares rates",
                          format_duration(report.base_length), format_duration(report.now_length));
     case ScaleReason::kLevel:
-      return fmt::format(": {} is a level, which does not add up over time", printable(report.now.metric));
+      return fmt::format(": {} is a snapshot, which does not add up over time", printable(report.now.metric));
     case ScaleReason::kNoDuration:
       return ": a side has no duration";
     default:
@@ -117,7 +117,7 @@ std::string scaling_text(const DiffReport& report) {
   if (scaling.reason == ScaleReason::kUnknown)
     text += "# the profiles do not say whether they are whole runs of a command; if so, give --scale none\n";
   if (std::abs(scaling.contention - 1) >= 0.02) {
-    text += fmt::format("# waiting {} for a CPU explains {:+.1f}% of every row\n",
+    text += fmt::format("# threads waited {} for a CPU, which alone changes every row by {:+.1f}%\n",
                         scaling.contention < 1 ? "longer" : "less", 100 * (scaling.contention - 1));
   }
   return text;
@@ -196,9 +196,9 @@ Command diff_command() {
       .prepare = parse_then(given, run_diff),
       .footer =
           "The baseline comes first:\n"
-          "  wick diff BASE NEW                                  two files or folders\n"
+          "  wick diff BASE NEW                                  two files or directories\n"
           "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
-          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the stretch before it",
+          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the period before it",
       .examples = {{"What changed after a deployment at 14:00", "wick diff 13:30..14:00 14:05..14:35"}}};
 }
 

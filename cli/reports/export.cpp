@@ -101,13 +101,13 @@ Result<> run_export(const ExportArguments& given) {
 Command export_command() {
   const auto given = std::make_shared<ExportArguments>();
   return {.name = "export",
-          .description = "Write one merged profile",
+          .description = "Merge profiles into one file for other tools",
           .options = given->after({
               output_option(given->output),
               {"--format",
                &given->format,
                "FORMAT",
-               "What to write",
+               "The output format",
                given->format,
                {"pprof", "folded", "speedscope"}},
           }),

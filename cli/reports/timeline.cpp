@@ -34,7 +34,8 @@ struct TimelineArguments : RowArguments {
       const std::chrono::nanoseconds exact = WICK_TRY(parse_duration(typed_step));
       step = std::chrono::floor<std::chrono::seconds>(exact);
       if (*step != exact || step->count() == 0)
-        return fail("samples are stamped to the second", "give --step whole seconds, such as 10s or 1h");
+        return fail("samples have a time resolution of one second",
+                    "give --step whole seconds, such as 10s or 1h");
     }
     return RowArguments::parse(daemons);
   }
@@ -173,8 +174,8 @@ Result<> run_timeline(const TimelineArguments& given) {
   if (given.json) return print_json(timeline_json(table, omissions, !given.by.empty()));
   std::string text = header_text(header_of(table, omissions));
   if (table.undated != 0)
-    text +=
-        fmt::format("# in no step: {} of profiles without a time\n", amount_text(table.undated, table.unit));
+    text += fmt::format("# not shown: {} from profiles without timestamps\n",
+                        amount_text(table.undated, table.unit));
   if (table.steps.empty()) return print(text);
   return print(text + (given.by.empty() ? steps_text(table, given.has_color()) : lanes_text(table, given)));
 }
@@ -184,7 +185,7 @@ Result<> run_timeline(const TimelineArguments& given) {
 Command timeline_command() {
   const auto given = std::make_shared<TimelineArguments>();
   return {.name = "timeline",
-          .description = "Show the metric and the states of threads over time",
+          .description = "Show CPU use or another metric, and thread states, over time",
           .options = given->after({
               {"--step", &given->typed_step, "DURATION", "The length of a row, such as 10s"},
               {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},

@@ -137,7 +137,7 @@ Result<> run_top(const TopArguments& given) {
 Command top_command() {
   const auto given = std::make_shared<TopArguments>();
   return {.name = "top",
-          .description = "Show the heaviest functions, processes or labels",
+          .description = "Show the functions, processes or labels that take the most time",
           .options = given->after({
               by_option(given->by),
               given->rows_option(),

@@ -24,8 +24,10 @@ std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   if (shape.min_share > 0 && shape.max_depth != 0) text += " or";
   if (shape.max_depth != 0) text += fmt::format(" deeper than {} (--depth)", shape.max_depth);
   if (tree.uncertainty != 0) {
-    text += fmt::format("\n# the tree outgrew its memory and forgot light calls: a row may lack up to {}",
-                        amount_text(tree.uncertainty, tree.unit));
+    text += fmt::format(
+        "\n# the tree reached its memory limit and dropped its smallest calls: a row may be too low by up to "
+        "{}",
+        amount_text(tree.uncertainty, tree.unit));
   }
   return text + "\n";
 }
@@ -81,9 +83,11 @@ Result<> run_tree(const TreeArguments& given) {
 
 std::vector<Option> TreeArguments::options(std::vector<Option> own, const std::string& default_min) {
   min = default_min;
-  own.insert(own.end(), {{"--bottom-up", &bottom_up, "", "Start at the leaves, and go on to their callers"},
-                         {"--min", &min, "PERCENT", "Cut calls with less of the total; 0 cuts none", min},
-                         {"--depth", &depth, "N", "Cut calls below this level"}});
+  own.insert(own.end(), {{"--bottom-up", &bottom_up, "",
+                          "Start at the functions that were running, and show their callers below them"},
+                         {"--min", &min, "PERCENT",
+                          "Hide calls with less than this share of the total; 0 shows all", min},
+                         {"--depth", &depth, "N", "Hide calls deeper than this"}});
   return after(std::move(own));
 }
 

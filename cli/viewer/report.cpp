@@ -41,12 +41,14 @@ Command report_command() {
           .options = given->after({
               output_option(given->output, "HTML file"),
               {"--annotate", &given->annotated, "N",
-               "Include the source and instructions of so many functions", std::to_string(given->annotated)},
+               "Include the source and instructions of this many of the hottest functions",
+               std::to_string(given->annotated)},
               source_path_option(given->source_paths),
           }),
           .prepare = parse_then(given, run_report),
           .footer =
-              "The file holds lines of the hottest functions' source. Give --annotate 0 to share it without.",
+              "The file holds lines of the hottest functions' source. Give --annotate 0 to leave them out "
+              "before you share it.",
           .examples = {{"An incident as a file to share",
                         "wick report --since 03:10 --until 03:20 -o incident.html"}}};
 }

@@ -20,7 +20,7 @@ struct WebArguments : InputArguments {
   Result<> parse(const Daemons& daemons) {
     site.address = WICK_TRY(parse_listen_address(listen));
     if (!site.address.is_loopback && site.token_file.empty()) {
-      return fail("listening beyond loopback needs --token-file",
+      return fail("listening on a non-loopback address needs --token-file",
                   "make one with `openssl rand -hex 16 >FILE`, or forward a port with `ssh -L`");
     }
     // Each query reads them anew.
@@ -59,12 +59,13 @@ Command web_command() {
           {"--listen", &given->listen, "[ADDRESS:]PORT", "Where to listen; port 0 is any free one",
            given->listen},
           {"--token-file", &site.token_file, "FILE", "Use the token in this file, and not a random one"},
-          {"--push-state", &site.push_state, "FOLDER", "The --state of `wick push`, for /metrics"},
+          {"--push-state", &site.push_state, "DIRECTORY", "The --state of `wick push`, for /metrics"},
           {"--allow-host", &site.allowed_hosts, "NAME", "Also answer requests for this host name"},
           source_path_option(site.source_paths),
       }),
       .prepare = parse_then(given, run_web),
-      .footer = "It prints a URL, and runs until it is stopped. The filters choose what that URL opens on.",
+      .footer =
+          "It prints a URL, and runs until it is stopped. The filters set the view that the URL opens with.",
       .examples = {{"Browse the last hour", "wick web --since 1h"}}};
 }
 

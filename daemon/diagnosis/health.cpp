@@ -24,12 +24,14 @@ std::optional<Finding> find_silence(const Vitals& vitals) {
   };
   if (vitals.is_paused) return silent("paused", "run `wick resume`");
   if (vitals.targets_have_exited)
-    return silent("every target process has exited", "name living targets, and run `wick reload`");
+    return silent("every target process has exited",
+                  "set `targets` to processes that are running, and run `wick reload`");
   const std::string check_targets = "check that `targets` names something that runs";
-  if (!vitals.since_count) return silent("no sample or wait yet", "if that lasts, " + check_targets);
+  if (!vitals.since_count)
+    return silent("nothing has been sampled yet", "if this continues, " + check_targets);
   // A target that only sleeps is heard of at each rotation.
   if (*vitals.since_count > std::max<std::chrono::nanoseconds>(vitals.rotation, 1min) + kLongestStall)
-    return silent("no sample or wait for " + about(*vitals.since_count), check_targets);
+    return silent("nothing has been sampled for " + about(*vitals.since_count), check_targets);
   return std::nullopt;
 }
 
@@ -39,18 +41,19 @@ void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
     if (fault) findings.push_back({level, check, fault->message, effect, fault->fix});
   };
   note(vitals.storage_fault, Level::kFailure, "storage",
-       "no window is stored, and the open one loses detail");
+       "no new profile is stored, and the samples held in memory lose detail");
   if (vitals.lacks_reserve) {
-    findings.push_back({Level::kFailure, "disk space", "less than 5% of the store's file system is free",
-                        "new windows take the place of the oldest profiles, but not of the newest day's",
-                        "free some space there, or move storage.directory"});
+    findings.push_back(
+        {Level::kFailure, "disk space", "less than 5% of the store's file system is free",
+         "the oldest profiles are deleted to make room for new ones, but never those of the last day",
+         "free some space there, or move storage.directory"});
   }
   note(vitals.retention_fault, Level::kWarning, "retention",
-       "old profiles may not be merged or deleted, nor kept ranges saved");
-  note(vitals.journal_fault, Level::kWarning, "journal", "a crash would lose the open window");
+       "merging or deleting old profiles, and saving kept ranges, may fail");
+  note(vitals.journal_fault, Level::kWarning, "journal", "a crash would lose the current window");
   if (vitals.kept_files_fill_store) {
     findings.push_back({Level::kFailure, "kept ranges", "their files alone exceed storage.max_size",
-                        "every other window is deleted once the next is stored",
+                        "each new profile outside those ranges is deleted as soon as the next is stored",
                         "raise storage.max_size, or release a range that `wick keep --list` shows"});
   }
 }
@@ -61,18 +64,18 @@ std::vector<Finding> examine(const Vitals& vitals) {
   std::vector<Finding> findings;
   if (vitals.cpu_fault)
     findings.push_back({Level::kFailure, "CPUs", vitals.cpu_fault->message,
-                        "that CPU lacks its samples, counters or events", vitals.cpu_fault->fix});
+                        "samples, counters or events are missing for that CPU", vitals.cpu_fault->fix});
   if (const std::optional<Finding> silence = find_silence(vitals)) findings.push_back(*silence);
   if (vitals.since_progress > kLongestStall) {
     findings.push_back({Level::kFailure, "window",
-                        "nothing has reached it for " + about(vitals.since_progress),
+                        "no samples have been added to it for " + about(vitals.since_progress),
                         "samples pile up, and are then lost", "look for a stalled disk, or restart wickd"});
   }
   examine_store(vitals, findings);
   // The cgroup also pays for the pages of the files that Wick reads and writes.
   if (vitals.memory_limit && vitals.memory_budget > *vitals.memory_limit / 2) {
     findings.push_back({Level::kWarning, "memory limit",
-                        format_size(*vitals.memory_limit) + ", under twice budget.memory",
+                        format_size(*vitals.memory_limit) + ", which is less than twice budget.memory",
                         "the kernel may kill wickd before it reaches its budget",
                         "raise MemoryMax with `systemctl edit wickd`, or the container's limit"});
   }

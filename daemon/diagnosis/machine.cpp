@@ -67,8 +67,8 @@ Finding find_denials(std::string_view log) {
     if (start == std::string::npos || has("permissive=1")) continue;
     if (!has(" comm=\"wick\"") && !has(" comm=\"wickd\"") && !has(" comm=\"wick-")) continue;
     finding = {Level::kWarning, start == selinux ? "SELinux" : "AppArmor",
-               "last refused: " + line.substr(start),
-               "what was refused is missing from profiles, or stops the recording",
+               "last denial: " + line.substr(start),
+               "what was denied is missing from profiles, or stops the recording",
                start == selinux ? "allow it, as `ausearch -m avc -c wickd | audit2allow` suggests"
                                 : "allow it in the profile that the line names, as `aa-logprof` suggests"};
   }
@@ -82,7 +82,7 @@ std::vector<Finding> examine_machine() {
       essential("kernel", fmt::format("{} on {}", system.release, system.machine),
                 check_kernel_version(system.release, system.version)),
       essential("BTF", "present", check_btf()),
-      at_least("perf_event_max_sample_rate", 1000, "the kernel skips samples past that rate"),
+      at_least("perf_event_max_sample_rate", 1000, "the kernel drops samples above that rate"),
       at_least("perf_event_max_stack", 127, "kernel stacks are cut at that depth"),
       examine_security_modules(),
       examine_pmu(),

@@ -28,8 +28,8 @@ std::optional<Finding> find_obstacle(const Rights& rights) {
   if (const std::optional<Error>& error = rights.unreadable) {
     if (error->code != EMFILE && error->code != ENFILE)
       return Finding{Level::kFailure, "/proc", error->message, "programs cannot be opened", "mount /proc"};
-    return Finding{Level::kFailure, "open files", error->message, "nothing can be named or stored",
-                   error->fix};
+    return Finding{Level::kFailure, "open files", error->message,
+                   "functions cannot be named, and profiles cannot be stored", error->fix};
   }
   const std::string nothing = "nothing can be recorded";
   if (rights.in_user_namespace) {
@@ -98,7 +98,7 @@ std::vector<Finding> examine(const Rights& rights) {
     if (!is_there) findings.push_back({Level::kWarning, capability, "missing", effect, grant(capability)});
   };
 
-  const std::string no_kernel_names = "kernel functions have no names, so waits have no kind";
+  const std::string no_kernel_names = "kernel functions have no names, so the reason for a wait is unknown";
   if (rights.kptr_restrict >= 2) {
     findings.push_back({Level::kWarning, "kernel.kptr_restrict", std::to_string(rights.kptr_restrict),
                         no_kernel_names, "run `sysctl kernel.kptr_restrict=1`, and restart wickd"});
@@ -108,8 +108,8 @@ std::vector<Finding> examine(const Rights& rights) {
   }
 
   if (rights.has_foreign_proc) {
-    findings.push_back({Level::kWarning, "/proc", "that of another pid namespace",
-                        "deleted or contained programs and generated code have no names",
+    findings.push_back({Level::kWarning, "/proc", "mounted from another pid namespace",
+                        "functions have no names in deleted programs, containers and JIT-compiled code",
                         "mount a /proc in this pid namespace, as `unshare --mount-proc` does"});
   }
   if (rights.ptrace_scope >= 3) {
@@ -118,8 +118,8 @@ std::vector<Finding> examine(const Rights& rights) {
                         "set it to 2 or less, and reboot"});
   }
   need(rights.has(CAP_SYS_PTRACE), "CAP_SYS_PTRACE",
-       "other processes cannot be looked into: waits that have not ended yet have no user stack, and deleted "
-       "or contained programs and generated code no names");
+       "other processes cannot be inspected: waits that have not ended yet have no user stack, and functions "
+       "have no names in deleted programs, containers and JIT-compiled code");
   need(rights.has(CAP_CHECKPOINT_RESTORE) || rights.has(CAP_SYS_ADMIN), "CAP_CHECKPOINT_RESTORE",
        "libraries that were deleted or replaced are not unwound or named");
   need(rights.has(CAP_DAC_READ_SEARCH) || rights.has(CAP_DAC_OVERRIDE), "CAP_DAC_READ_SEARCH",

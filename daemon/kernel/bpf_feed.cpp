@@ -53,7 +53,8 @@ FeedBatch BpfFeed::take_counts(bool begin_new_epoch) {
   const Result<> emptied = for_each_entry<wick_count_key, wick_count>(
       bpf_map__fd(ended % 2 == 1 ? maps.odd_counts : maps.even_counts), bpf_map_lookup_and_delete_batch,
       [this](const auto& key, const auto& value) { counts_.push_back({WICK_RECORD_COUNT, key, value}); });
-  if (!emptied) spdlog::error("counts are left for a later drain: {}", emptied.error().text());
+  if (!emptied)
+    spdlog::error("reading the sample counts failed, and will be retried: {}", emptied.error().text());
   batch.counts = targets_.admitted(std::exchange(counts_, {}));
   for (const wick_cpu& cpu : programs_.cpus())
     std::ranges::transform(batch.lost, cpu.lost, batch.lost.begin(), std::plus());
@@ -66,7 +67,8 @@ std::string BpfFeed::scan_open_waits(wick_scan purpose) {
   ++control().scan_serial;
   Result<std::string> output = iterate(programs_.skeleton().progs.scan_open_waits);
   read_ring();
-  if (!output) spdlog::error("open waits are left for the next window: {}", output.error().text());
+  if (!output)
+    spdlog::error("waits still in progress will be counted in the next window: {}", output.error().text());
   return std::move(output).value_or("");
 }
 

@@ -72,7 +72,8 @@ Result<> check_kernel_version(std::string_view release, std::string_view version
   if (may_lock_up && std::getenv("WICK_ALLOW_UNSAFE_KERNEL") == nullptr) {
     return fail(fmt::format("Linux {}.{}.{} can lock up when a profiler reads a stack", running[0],
                             running[1], running[2]),
-                "boot 6.1.36, 6.3.10 or later; if your vendor has mended it, set WICK_ALLOW_UNSAFE_KERNEL=1");
+                "boot 6.1.36, 6.3.10 or later; if your vendor has backported the fix, set "
+                "WICK_ALLOW_UNSAFE_KERNEL=1");
   }
   return {};
 }

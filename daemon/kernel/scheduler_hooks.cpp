@@ -107,7 +107,8 @@ void SchedulerHooks::set_threshold(std::chrono::nanoseconds threshold) {
 std::string SchedulerHooks::state() const {
   if (!wants_waits_) return "off";
   if (unavailable_) return fmt::format("unavailable: {}; {}", unavailable_->message, unavailable_->fix);
-  return fmt::format("on; waits of {} or more are exact", format_duration(threshold_));
+  return fmt::format("on; waits of {} or more are all recorded, and shorter ones estimated",
+                     format_duration(threshold_));
 }
 
 }  // namespace wick

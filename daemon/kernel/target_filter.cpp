@@ -26,8 +26,8 @@ Result<> check_cgroup(const std::string& folder) {
   if (::statfs(folder.c_str(), &filesystem) != 0) {
     spdlog::warn("the target cgroup {} does not exist; it will be sampled once it does", folder);
   } else if (filesystem.f_type != CGROUP2_SUPER_MAGIC) {
-    return fail(fmt::format("the target {} is not a cgroup v2 folder", folder),
-                "name a folder below the mount point that `findmnt -t cgroup2` shows");
+    return fail(fmt::format("the target {} is not a cgroup v2 directory", folder),
+                "name a directory below the mount point that `findmnt -t cgroup2` shows");
   }
   return {};
 }
@@ -104,7 +104,7 @@ void TargetFilter::refresh_cgroups() {
   }
   for (const uint64_t id : ids) {
     if (bpf_map_update_elem(map, &id, &kYes, BPF_ANY) != 0)
-      spdlog::warn("too many target cgroups: name a parent");
+      spdlog::warn("too many target cgroups: name their parent cgroup instead");
   }
   cgroup_ids_ = std::move(ids);
 }

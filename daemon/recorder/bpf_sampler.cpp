@@ -121,7 +121,7 @@ Result<> BpfSampler::configure(const Config& config, const std::function<void()>
   if (is_first) return hooks_.start();
   if (hook_state_ != HookState::kOn) return {};
   if (const Result<> started = hooks_.start(); !started)
-    spdlog::error("threads that exist already may lack off-CPU time: {}", started.error().text());
+    spdlog::error("off-CPU time may be missing for threads that already exist: {}", started.error().text());
   return {};
 }
 
@@ -247,10 +247,11 @@ void BpfSampler::describe(Statistics& statistics) const {
   features["events"] = events_->events_state();
   if (!pace_ || pace_->duty == 1) return;
   if (hooks_.records_waits())
-    features["off_cpu"] = fmt::format("on for {:.0f}% of the time; switches cost more than budget.cpu allows",
-                                      100 * pace_->duty);
+    features["off_cpu"] =
+        fmt::format("on for {:.0f}% of the time; tracking context switches costs more than budget.cpu allows",
+                    100 * pace_->duty);
   if (!events_->counter_columns().empty())
-    features["counters"] = "suspended: switches cost more than budget.cpu allows";
+    features["counters"] = "suspended: tracking context switches costs more than budget.cpu allows";
 }
 
 }  // namespace

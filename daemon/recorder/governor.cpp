@@ -73,12 +73,15 @@ std::string Governor::state() const {
   if (limit().empty()) return "on; within the budgets";
   const Pace now = pace();
   const Pace& full = budget_.full;
-  std::string text = fmt::format("on; budget.{} allows {} of {} Hz", limit(), now.frequency, full.frequency);
-  if (now.frequency < full.frequency && now.frequency == kFloorPace.frequency) text += " (the floor)";
-  if (now.threshold != full.threshold) text += ", a threshold of " + format_duration(now.threshold);
-  if (now.duty < 1)
-    text += fmt::format(", and the scheduler's hooks for {:.0f}% of the time", 100 * now.duty);
-  return text;
+  std::string text = fmt::format("on; sampling at {} Hz", now.frequency);
+  if (now.frequency < full.frequency) {
+    text += fmt::format("{} instead of {}", now.frequency == kFloorPace.frequency ? " (the minimum)" : "",
+                        full.frequency);
+  }
+  if (now.threshold != full.threshold)
+    text += ", and estimating waits under " + format_duration(now.threshold);
+  if (now.duty < 1) text += fmt::format(", and recording waits {:.0f}% of the time", 100 * now.duty);
+  return fmt::format("{}, to stay within budget.{}", text, limit());
 }
 
 }  // namespace wick

@@ -41,7 +41,7 @@ void Queries::answer(const std::vector<Query>& queries, const Window& window) co
     if (!overlaps(window.profile().start, window.end())) return reply;
     if (!encoded) encoded = WICK_TRY(memory_file(encode_pprof(window.profile())));
     reply.body.reset(::fcntl(encoded.get(), F_DUPFD_CLOEXEC, 0));
-    if (!reply.body) return fail_errno("cannot send the open window");
+    if (!reply.body) return fail_errno("cannot send the current window");
     return reply;
   };
   for (const Query& query : queries) respond_on_loop(loop_, query.respond, reply_to(query));

@@ -26,10 +26,10 @@ std::string describe(const CompactionCounts& counts, const StoreLimits& limits, 
         fmt::format(", kept files alone take {}, more than storage.max_size", format_size(counts.kept_bytes));
   }
   if (counts.deleted_for_room != 0) {
-    state += fmt::format(", {} deleted before storage.max_age for lack of room", counts.deleted_for_room);
+    state += fmt::format(", {} deleted before storage.max_age to free space", counts.deleted_for_room);
   }
   if (counts.unmergeable != 0) state += fmt::format(", {} left unmerged (see the log)", counts.unmergeable);
-  if (doubts_clock) state += ", not ageing files by the clock's leap until it has held for an hour";
+  if (doubts_clock) state += ", the clock jumped forward, so deletion by age uses the old time for an hour";
   return state;
 }
 
@@ -124,7 +124,7 @@ void Retention::run(const std::stop_token& stop) {
 void Retention::report(const CompactionCounts& counts) {
   if (status().deleted_for_room == 0 && counts.deleted_for_room != 0) {
     spdlog::warn("{}",
-                 Error{"deleting profiles before storage.max_age for lack of room; `wick status` counts them",
+                 Error{"deleting profiles before storage.max_age to free space; `wick status` counts them",
                        "raise storage.max_size, or free some space on its disk"}
                      .text());
   }

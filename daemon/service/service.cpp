@@ -24,7 +24,7 @@ using Respond = ControlServer::Respond;
 // The unit makes all but its own folders read-only.
 Error with_sandbox_fix(Error error) {
   if (error.code == EROFS)
-    error.fix += "; under systemd, add ReadWritePaths=FOLDER with `systemctl edit wickd`";
+    error.fix += "; under systemd, add ReadWritePaths=DIRECTORY with `systemctl edit wickd`";
   return error;
 }
 
@@ -208,7 +208,7 @@ void Service::watch_free_space() {
     spdlog::warn("less than 5% of the file system of {} is free; the store stops growing",
                  store_.directory());
   } else {
-    spdlog::info("the file system of {} has room again", store_.directory());
+    spdlog::info("the file system of {} has enough free space again", store_.directory());
   }
 }
 
@@ -225,10 +225,10 @@ void Service::note_journal(const Result<>& outcome) {
   journal_fault_ = outcome ? std::nullopt : std::optional(outcome.error());
   if (outcome) return;
   if (outcome.error().code != ENOENT) {
-    spdlog::warn("a crash would lose the open window: {}", outcome.error().text());
+    spdlog::warn("a crash would lose the current window: {}", outcome.error().text());
     return;
   }
-  spdlog::warn("{} or its journal has been deleted; going on with a new one", config_.storage.directory);
+  spdlog::warn("{} or its journal has been deleted; continuing with a new one", config_.storage.directory);
   recorder_->count_loss("store_deleted", 1);
   rotate_unasked();  // Makes the folders again.
 }
@@ -272,9 +272,10 @@ void Service::stop() {
     if (stored) {
       spdlog::info("stored {} and stopped", stored->name);
     } else {
-      outcome_ = fail("the last window is left in its journal, as far as that could be written: " +
-                          stored.error().message,
-                      stored.error().fix);
+      outcome_ = fail(
+          "the last window could not be stored, and will be recovered from its journal as far as possible: " +
+              stored.error().message,
+          stored.error().fix);
     }
     loop_.stop();
   });

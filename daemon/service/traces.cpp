@@ -31,7 +31,7 @@ Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& t
     trace.request.locks.emplace(fields.at("lock_threshold_ns").get<int64_t>());
   if (trace.request.is_empty())
     return fail_invalid("there is nothing to trace", "give --heap, --locks or --mpi");
-  if (trace.request.pids.empty()) return fail_invalid("a trace is never for the whole host", "give -p PID");
+  if (trace.request.pids.empty()) return fail_invalid("a trace cannot cover the whole host", "give -p PID");
   if (trace.request.locks.value_or(0ns) < 0ns || !(trace.budget > 0))
     return fail_invalid("the threshold or the budget of the trace is too low", "give a budget above 0");
   WICK_CHECK(recorder_.begin_trace(trace.request, attached));

@@ -31,7 +31,8 @@ WindowFiles::Losses WindowFiles::recover() {
       spdlog::error("the window in {} is lost: {}; {}", path, recovered.error().message, set_aside(path));
       ++losses["storage"];
     } else if (recovered->lost_stretches > 0) {
-      spdlog::error("{} is damaged, and its window lacks those seconds; {}", path, set_aside(path));
+      spdlog::error("{} is damaged, and those seconds are missing from its window; {}", path,
+                    set_aside(path));
       losses["journal"] += recovered->lost_stretches;
     } else {
       if (recovered->corrected_bits > 0)

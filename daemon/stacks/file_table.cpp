@@ -113,10 +113,12 @@ uint32_t FileTable::resolve(uint32_t id) {
 std::vector<Finding> FileTable::findings() const {
   std::vector<Finding> findings = jit_processes_.findings();
   if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
-    findings.push_back({Level::kWarning, "open files",
-                        fmt::format("{} are too few for the programs that run", descriptor_shares().limit),
-                        "generated code, and programs that are deleted as they end, may lack names",
-                        "raise the limit on open files: `ulimit -n`, or LimitNOFILE for a service"});
+    findings.push_back(
+        {Level::kWarning, "open files",
+         fmt::format("a limit of {} is too low for the running programs", descriptor_shares().limit),
+         "function names may be missing for JIT-compiled code, and for programs that are deleted as they "
+         "exit",
+         "raise the limit on open files: `ulimit -n`, or LimitNOFILE for a service"});
   }
   return findings;
 }
@@ -182,7 +184,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
   } else {
     // Programs that are built, run for a moment and deleted are common, and their stacks say what happened.
     spdlog::log(entry.file->failed_to_open() ? spdlog::level::debug : spdlog::level::warn,
-                "stacks will stop in {}: {}", printable(entry.file->path()),
+                "stacks will be cut off at {}: {}", printable(entry.file->path()),
                 Error{printable(start.error().message), printable(start.error().fix)}.text());
     entry.shared.state = WICK_TABLE_FAILED;
     entry.short_of_memory = start.error().code == ENOMEM;
@@ -201,7 +203,7 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
       if (oldest == nullptr || entry.last_used < oldest->last_used) oldest = &entry;
     }
     if (oldest == nullptr || now_ - oldest->last_used < kEvictableAfter) {
-      return Failure(Error{"the memory for unwind tables is full of tables in use",
+      return Failure(Error{"the memory for unwind tables is full, and every table is in use",
                            "raise budget.memory and restart wickd", ENOMEM});
     }
     const uint32_t start = oldest->shared.table.start;

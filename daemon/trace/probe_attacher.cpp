@@ -44,7 +44,8 @@ Result<> ProbeAttacher::attach(Attachment attachment, const MappedFile& file, co
   if ((flags_ & WICK_TRACE_HEAP) != 0) outcome.heap_roles.emplace_back(file.key(), plan.heap_role);
   if (plan.has_mpi && (flags_ & WICK_TRACE_MPI) != 0) outcome.rank = rank_of(attachment.pid);
   if (plan.without_returns.empty()) return {};
-  return fail(fmt::format("cannot follow the code of {}", fmt::join(plan.without_returns, ", ")));
+  return fail(
+      fmt::format("cannot find the return instructions of {}", fmt::join(plan.without_returns, ", ")));
 }
 
 ProbeAttacher::Outcome ProbeAttacher::attach(Attachment attachment,

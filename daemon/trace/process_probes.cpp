@@ -135,7 +135,7 @@ void ProcessProbes::hold(const wick_trace_record& record) {
   });
   if (has_started) return;
   hold.release();
-  listener_(hold.pid, {.faults = {"the host had no thread to give, so new code ran without probes"}});
+  listener_(hold.pid, {.faults = {"a thread could not be started, so newly loaded code was not traced"}});
 }
 
 }  // namespace wick

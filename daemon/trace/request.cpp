@@ -24,8 +24,9 @@ std::string TraceCost::text() const {
                                  share > 1 - 1.0 / kLargestSlowdown ? fmt::format("over {}", kLargestSlowdown)
                                                                     : fmt::format("{:.2f}", 1 / (1 - share)));
   if (cpu.count() == 0) line = fmt::format("tracing took {} of CPU time", format_duration(probes));
-  if (hits > 0) line += fmt::format(", in {} hits of probes", hits);
-  if (held.count() > 0) line += fmt::format("; threads waited {} for probes", format_duration(held));
+  if (hits > 0) line += fmt::format(", for {} probe hits", hits);
+  if (held.count() > 0)
+    line += fmt::format("; threads were held for {} while probes were attached", format_duration(held));
   if (short_waits > 0) {
     line += fmt::format("; {} waits for locks, {} in all, were below the threshold", short_waits,
                         format_duration(short_wait_time));

@@ -101,7 +101,7 @@ void Tracer::handle(const wick_trace_record& record) {
     return is_probing ? probes_->hold(record) : programs_->release(static_cast<pid_t>(record.tid));
   if (record.what == WICK_MAIN_THREAD_ENDED) {
     if (is_probing)
-      note(pid, {.faults = {"a main thread ended before its process, which may have lost its probes"}});
+      note(pid, {.faults = {"a main thread ended before its process, which may no longer be traced"}});
     return;
   }
   if (record.what != WICK_FORKED)

@@ -86,7 +86,8 @@ const KnownSymbols& SymbolCache::resolve(const std::shared_ptr<const MappedFile>
     return cached.symbols;
   }
   if (answer->reduced && !std::exchange(cached.reduced, true)) {
-    spdlog::info("no lines for {} for now: it was too much for the worker", printable(file->path()));
+    spdlog::info("no line numbers for {} for now: reading its debug information took too much memory or time",
+                 printable(file->path()));
   }
   cached.symbols.build_id = std::move(answer->build_id);
   cached.symbols.segments = std::move(answer->segments);
@@ -134,7 +135,7 @@ std::vector<FunctionSites> SymbolCache::find_functions(const MappedFile& file,
 void SymbolCache::note_failure(Cached& cached, std::string_view what, const Error& error, size_t addresses) {
   failures_ += addresses;
   if (std::exchange(cached.warned, true)) return;
-  spdlog::warn("no names for {}: {}", printable(what),
+  spdlog::warn("no function names for {}: {}", printable(what),
                Error{printable(error.message), printable(error.fix)}.text());
 }
 

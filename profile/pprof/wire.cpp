@@ -8,7 +8,7 @@
 namespace wick {
 namespace {
 
-constexpr const char* kGiveWholeFile = "give a whole file written by wick or by another pprof tool";
+constexpr const char* kGiveWholeFile = "give a complete file written by wick or by another pprof tool";
 
 std::optional<OuterField> take_if_whole(std::string_view& bytes) try {
   return bytes.empty() ? std::nullopt : std::optional(take_field<ProfileField>(bytes));

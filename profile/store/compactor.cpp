@@ -229,7 +229,7 @@ void Compactor::leave_alone(const StoredProfile& profile, const Error& error) {
   if (!left_alone_.insert_or_assign(profile.name, needs_memory ? limits_.memory : SIZE_MAX).second) return;
   hooks_.warn({"leaving " + profile.name + " unmerged: " + error.message,
                needs_memory ? "raise budget.memory, or shorten storage.rotate"
-                            : "delete it, or let it go with the files of its age"});
+                            : "delete it, or wait until storage.max_age deletes it"});
 }
 
 // Unless it fails or is stopped, the next plan is another one.

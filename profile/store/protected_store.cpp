@@ -26,7 +26,8 @@ Result<> ProtectedStore::write() {
 Result<> ProtectedStore::write_change() {
   Result<> written = write();
   if (!written)
-    written.error().message += "; the change holds, but a restart undoes it until it can be written";
+    written.error().message +=
+        "; the change is in effect, but will be lost if wickd restarts before it can be saved";
   return written;
 }
 

@@ -24,7 +24,7 @@ constexpr std::string_view kMergingName = ".merging";
 constexpr int64_t kLastSecond = INT64_MAX / 1'000'000'000;
 constexpr gid_t kUnchangedGroup = -1;
 constexpr uint64_t kReservedPercent = 5;
-constexpr const char* kChooseAnother = "set storage.directory to a folder that this user may write";
+constexpr const char* kChooseAnother = "set storage.directory to a directory that this user can write to";
 
 // Only its owner may open the file, since anyone who can open it could hold the lock.
 Result<Fd> take_lock(const std::string& path, const std::string& directory) {
@@ -36,7 +36,7 @@ Result<Fd> take_lock(const std::string& path, const std::string& directory) {
     std::erase(pid, '\n');
     const std::string holder = pid.empty() ? "" : fmt::format(" (pid {})", pid);
     return Failure(Error{fmt::format("{} is in use by another wickd{}", directory, holder),
-                         "stop that one, or set storage.directory to another folder", EWOULDBLOCK});
+                         "stop that one, or set storage.directory to another directory", EWOULDBLOCK});
   }
   // The pid only serves the message above, so a full disk must not stop the store that would free it.
   if (::ftruncate(lock.get(), 0) == 0) ::dprintf(lock.get(), "%d\n", ::getpid());
@@ -89,7 +89,7 @@ void Store::note_time(WallTime now) const {
 Result<> Store::make_folder(const std::string& path) const {
   std::error_code error;
   const bool is_new = std::filesystem::create_directories(path, error);
-  if (error) return fail_errno("cannot make the folder " + path, kChooseAnother, error.value());
+  if (error) return fail_errno("cannot create the directory " + path, kChooseAnother, error.value());
   if (!is_new) return {};
   const Fd folder = WICK_TRY(open_file(path, O_RDONLY | O_DIRECTORY));
   return share(folder.get(), 0750, path);

@@ -45,7 +45,7 @@ Result<BuildIdSearch> BuildIdSearch::scan(const std::vector<std::string>& paths)
     }
     const Result<IndexedFile> file = index_file(path);
     if (!file)
-      return fail(file.error().message, "give --debug an ELF file with a build id, or a folder of them");
+      return fail(file.error().message, "give --debug an ELF file with a build id, or a directory of them");
     search.files_.emplace(file->build_id, *file);
   }
   return search;

@@ -36,15 +36,17 @@ bool is_made_by_kernel(const Fd& file) {
 Failure no_file() { return Failure(Error()); }
 
 Failure withheld(const std::string& path, const Refusal& refusal) {
-  return Failure(
-      Error{fmt::format("{} is withheld: {}", printable(path),
-                        refusal.user == kAnyone
-                            ? "not everyone may read it, and it is not known who chose that path"
-                            : user_text(refusal.user) + " may have chosen that path, and cannot read it"),
-            refusal.is_by_folder
-                ? "if it is safe to show, give --source-path its folder"
-                : "if it is safe to show, give --source-path a folder with a copy that everyone may read",
-            EPERM});
+  return Failure(Error{
+      fmt::format(
+          "{} is withheld: {}", printable(path),
+          refusal.user == kAnyone
+              ? "it is not world-readable, and it is not known which user put that path into the profile"
+              : user_text(refusal.user) +
+                    " may have put that path into the profile, and has no permission to read it"),
+      refusal.is_by_folder
+          ? "if it is safe to show, give --source-path the directory that holds it"
+          : "if it is safe to show, give --source-path a directory with a copy that everyone may read",
+      EPERM});
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ Result<KernelSymbols> KernelSymbols::read(int kallsyms) {
                 "kernel.kptr_restrict=1");
   }
   if (symbols.text_start_ == 0 || symbols.text_end_ == 0)
-    return fail("/proc/kallsyms lacks _stext or _etext");
+    return fail("/proc/kallsyms has no _stext or _etext");
 
   std::ranges::sort(entries, {}, [](const Entry& e) { return std::tuple(e.address, e.rank, e.name); });
   const auto aliases = std::ranges::unique(entries, {}, &Entry::address);

@@ -30,7 +30,7 @@ Suspects::Record& Suspects::record_of(uint64_t id) {
 
 void Suspects::outgrew(uint64_t id, Time now, size_t room) {
   if (std::exchange(record_of(id).outgrown_until, now + 1min) <= now) return;
-  strike(id, {"it is too large for the worker to keep", "raise budget.memory", ENOMEM}, now, room);
+  strike(id, {"its symbols do not fit in the symbolizer's memory", "raise budget.memory", ENOMEM}, now, room);
 }
 
 void Suspects::strike(uint64_t id, const Error& error, Time now, size_t room) {

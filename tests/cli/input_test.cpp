@@ -144,7 +144,7 @@ TEST_F(ReportInput, ReadsAPlainProfileWithNoTimeNoMappingsAndNoNames) {
   EXPECT_EQ(table.at("metric"), "ticks");
   EXPECT_EQ(table.at("rows").at(0).at("name"), "[unknown]+0x40");
   EXPECT_EQ(table.at("rows").at(0).at("self"), 14);
-  EXPECT_THAT(wick({"top", "--since", "1h", path}).err, HasSubstr("records no time"));
+  EXPECT_THAT(wick({"top", "--since", "1h", path}).err, HasSubstr("without timestamps"));
 }
 
 }  // namespace

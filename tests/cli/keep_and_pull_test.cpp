@@ -67,7 +67,7 @@ TEST_F(StoreCommand, KeepProtectsARangeUntilItIsReleased) {
   EXPECT_THAT(wick({"keep", "--release", "1"}).out, HasSubstr("released range 1"));
   EXPECT_TRUE(eventually([&] { return list().size() == 3; }));
   EXPECT_THAT(wick({"keep", "--release", "1"}).err, HasSubstr("no kept range has the id 1"));
-  EXPECT_THAT(wick({"keep", "--since", epoch(old_)}).err, HasSubstr("merged already"));
+  EXPECT_THAT(wick({"keep", "--since", epoch(old_)}).err, HasSubstr("already been merged"));
 }
 
 TEST_F(StoreCommand, KeepReachesIntoTheFutureAndRefusesWrongUsage) {
@@ -178,7 +178,7 @@ TEST_F(StoreCommand, PullLeavesACopyThatHasGainedNamesButMovesNothingForAWrongOn
 }
 
 TEST_F(StoreCommand, PullRefusesTheDaemonsOwnFolderAndOneThatAnotherPullHolds) {
-  EXPECT_THAT(wick({"pull", "--move", profiles_}).err, HasSubstr("the daemon's own folder"));
+  EXPECT_THAT(wick({"pull", "--move", profiles_}).err, HasSubstr("the daemon's own directory"));
   EXPECT_EQ(list().size(), 1);
   const Fd held = open_file(folder_.path()).value();
   ASSERT_EQ(::flock(held.get(), LOCK_EX), 0);

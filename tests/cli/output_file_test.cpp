@@ -35,7 +35,7 @@ TEST_F(OutputFile, WhatIsNoProfileNeverReplacesOne) {
     for (const std::string& input : {file_, folder_ / "link", folder_.path(), second}) {
       const Outcome outcome = write(command, file_, input);
       EXPECT_EQ(outcome.status, 2) << command[0] << " " << input;
-      EXPECT_THAT(outcome.err, HasSubstr("would destroy"));
+      EXPECT_THAT(outcome.err, HasSubstr("would overwrite"));
       ASSERT_EQ(contents(file_), before_);
     }
   }

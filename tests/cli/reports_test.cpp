@@ -153,7 +153,7 @@ TEST_F(Reports, TimelineIsNoFinerThanAMergedFileUnlessTold) {
   EXPECT_EQ(rows.at(2)["value"], 500);
   EXPECT_EQ(rows.at(3)["value"], 501);
   EXPECT_EQ(rows.at(3)["spread"], true);
-  EXPECT_THAT(text({"timeline"}, Sketch({"cycles"}, 0).add("f", {7}).profile()), HasSubstr("in no step: 7"));
+  EXPECT_THAT(text({"timeline"}, Sketch({"cycles"}, 0).add("f", {7}).profile()), HasSubstr("not shown: 7"));
 }
 
 TEST_F(Reports, OnATerminalALongNameIsFoldedToFitAndInAPipeItIsWhole) {

@@ -60,7 +60,8 @@ TEST_F(Symbolize, AnotherBuildIsNeverUsedWhateverItsName) {
   ASSERT_EQ(::mkfifo((folder_ / "debug/pipe").c_str(), 0600), 0);
   const Outcome outcome = symbolize({"--debug", folder_ / "debug", "-o", out_, input});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, HasSubstr(app_ + ": no debug file was found; " + app_ + " is another build\n"));
+  EXPECT_THAT(outcome.out,
+              HasSubstr(app_ + ": no debug file was found; " + app_ + " is from a different build\n"));
   EXPECT_THAT(outcome.out, HasSubstr("/lib/libc: the profile has no build id for it\n"));
   EXPECT_EQ(bytes_of(out_), bytes_of(input));
 }
@@ -98,7 +99,7 @@ TEST_F(Symbolize, TellsGapsInDwarfFromAMissingDebugFile) {
     const json module = module_after({"--in-place", input});
     EXPECT_EQ(module["lines_added"], added);
     EXPECT_EQ(module["without_line"], 1);
-    EXPECT_EQ(module["why_not"], "its debug information does not cover the rest");
+    EXPECT_EQ(module["why_not"], "its debug information does not cover the remaining addresses");
   }
 }
 

@@ -119,7 +119,7 @@ TEST(Identity, DoctorNamesTheProcOfAnotherPidNamespace) {
   WICK_NEEDS_ROOT();
   EXPECT_THAT(
       run({"unshare", "--pid", "--fork", wick_program(), "--socket", "/nonexistent/socket", "doctor"}).out,
-      testing::HasSubstr("that of another pid namespace"));
+      testing::HasSubstr("mounted from another pid namespace"));
 }
 
 class StalledMount : public testing::Test {

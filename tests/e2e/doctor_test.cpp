@@ -176,7 +176,7 @@ TEST(Doctor, ADaemonThatCollectsNothingNeverLooksHealthy) {
   WICK_NEEDS_ROOT();
   const Daemon daemon("targets: {comms: [no-such-name]}\n");
   ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["uptime_seconds"] > 2.0; }));
-  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("UNHEALTHY (recording: no sample or wait yet)"));
+  EXPECT_THAT(daemon.wick({"status"}).out, HasSubstr("UNHEALTHY (recording: nothing has been sampled yet)"));
   EXPECT_EQ(daemon.wick({"doctor"}).status, 1);
 
   const Process load(lasting_split());

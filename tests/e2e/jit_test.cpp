@@ -173,8 +173,11 @@ TEST_F(Node, AJitdumpGivesTheKnownChainAndLines) {
 TEST_F(Node, TopAndDoctorNameTheFlagThatItLacks) {
   const Process node(command({}, "100000"));
   const Daemon daemon(only(node) + kNotAdaptive);
-  EXPECT_TRUE(eventually(
-      [&] { return daemon.wick({"top"}).out.find("# node lacks --perf-basic-prof") != std::string::npos; }));
+  EXPECT_TRUE(eventually([&] {
+    return daemon.wick({"top"}).out.find(
+               "# node: JavaScript functions have no names; start node with --perf-basic-prof") !=
+           std::string::npos;
+  }));
   EXPECT_EQ(daemon.json({"top"})["jit_lacks"][0]["name"], "--perf-basic-prof");
   const nlohmann::json doctor = nlohmann::json::parse(daemon.wick({"doctor", "--json"}).out);
   for (const char* section : {"daemon", "runtimes"})
@@ -240,8 +243,9 @@ TEST_F(Java, TheDaemonAttachesOnlyWhenToldToAndNamesWhatIsLacking) {
   const auto top_has = [&](const std::string& text) {
     return eventually([&] { return daemon.wick({"top"}).out.find(text) != std::string::npos; });
   };
-  EXPECT_TRUE(top_has("# java lacks jit.attach"));
-  EXPECT_TRUE(top_has("# java lacks -XX:+PreserveFramePointer"));
+  EXPECT_TRUE(top_has("# java: Java methods have no names; set jit.attach: true"));
+  EXPECT_TRUE(top_has(
+      "# java: the callers of compiled methods are missing; start the JVM with -XX:+PreserveFramePointer"));
   EXPECT_THAT(daemon.wick({"doctor"}).out, HasSubstr("warning  -XX:+PreserveFramePointer"));
   EXPECT_FALSE(was_attached(container_));
 

@@ -70,7 +70,7 @@ TEST(Tracing, RefusesTheWholeHost) {
   EXPECT_THAT(run({wick_program(), "record", "--locks=soon", "true"}).err, HasSubstr("--locks"));
   WICK_NEEDS_ROOT();
   const Daemon daemon("targets: {comms: [nothing]}\n");
-  EXPECT_THAT(daemon.wick({"boost", "--heap"}).err, HasSubstr("never for the whole host"));
+  EXPECT_THAT(daemon.wick({"boost", "--heap"}).err, HasSubstr("cannot cover the whole host"));
   EXPECT_THAT(daemon.wick({"boost", "--mpi", "-p", "4000000"}).err, HasSubstr("no process"));
   EXPECT_TRUE(daemon.json({"status"})["trace"].is_null());
 }

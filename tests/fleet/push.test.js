@@ -208,7 +208,7 @@ it("refuses bad options", () => {
     [["--parca", "localhost:7070"], 2, /http:\/\/localhost/],
     [["--parca", "http://me:hunter2@127.0.0.1:9"], 2, /^(?!.*hunter2).*password[^]*--password-file/],
     [[...parca, "--tenant", "a\r\nX: y"], 2, /--tenant/],
-    [[...parca, "--user", "me"], 2, /go together/],
+    [[...parca, "--user", "me"], 2, /must be given together/],
     [[...parca, "--max-size", "1kB"], 2, /at least/],
     [[...parca, "--keep-label", "colour"], 2, /colour/],
     [[...parca, "--token-file", scratch("absent")], 1, /absent/],

@@ -181,7 +181,7 @@ it("reads past what a login prints, and names what is wrong", () => {
   for (const [words, status, cause] of [
     [["--host", "one", "--remote-wick", "no-such-wick", "top"], 1, /not found[^]*--remote-wick/],
     [["--host", "empty", "--socket", "/a 'b' $(c)", "list"], 1, /no socket at \/a 'b' \$\(c\)/],
-    [["--host=-v", "top"], 2, /no ssh target/],
+    [["--host=-v", "top"], 2, /not a valid ssh target/],
     [["--host", "one", "--host", "one", "top"], 2, /twice/],
     [["--host", "one", "top", "a.pb.gz"], 2, /is a file on this host/],
     [["--host", "one", "record", "--", "true"], 2, /does not take --host/],

@@ -158,6 +158,6 @@ it("opens a report of another tool's profile, whose `time` labels are not second
   const file = writeProfile(scratch("undated.pb.gz"), [{ stack: ["main"], delay: 1e9, labels }], options);
   wick("report", "-o", scratch("undated.html"), file);
   const viewer = await Viewer.open(browser, pathToFileURL(scratch("undated.html")));
-  assert.ok(await viewer.page.getByText("This profile records no time").isVisible());
+  assert.ok(await viewer.page.getByText("This profile has no timestamps").isVisible());
   await viewer.close();
 });

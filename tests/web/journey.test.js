@@ -112,7 +112,7 @@ describe("the viewer", () => {
 
     test("is used with the keyboard alone", async (viewer, page) => {
       await viewer.press("?");
-      assert.match(await page.getByRole("dialog").innerText(), /Follow the present/);
+      assert.match(await page.getByRole("dialog").innerText(), /Follow live data/);
       await viewer.press("Escape");
       await viewer.press("/");
       await page.keyboard.type("stead");

@@ -61,8 +61,8 @@ void add_sampling(const json& status, Exposition& out) {
           status.value("healthy", true) ? 1 : 0);
   out.add("paused", "Whether sampling is paused.", status.value("paused", false) ? 1 : 0);
   out.add("uptime_seconds", "Time since the daemon started.", status.at("uptime_seconds"));
-  out.add("frequency_hertz", "Samples a second on each CPU.", status.at("frequency"));
-  out.add("off_cpu_threshold_seconds", "Waits of this length are kept exactly.",
+  out.add("frequency_hertz", "Samples per second on each CPU.", status.at("frequency"));
+  out.add("off_cpu_threshold_seconds", "Waits of at least this length are all recorded.",
           status.at("threshold_ns").get<double>() / 1e9);
   out.add("off_cpu_hooks_ratio", "The share of the time in which waits are recorded.",
           status.at("off_cpu_share"));
@@ -70,8 +70,8 @@ void add_sampling(const json& status, Exposition& out) {
     out.add("limited", "Whether this budget is lowering the rate.", status.at("limited_by") == budget ? 1 : 0,
             {{"budget", budget}});
   out.add("samples_total", "CPU samples taken.", samples);
-  out.add("whole_stacks_total", "CPU samples whose stack reached its root.", whole);
-  out.add_each("broken_stacks_total", "CPU samples whose stack did not.", status.at("broken_stacks"),
+  out.add("whole_stacks_total", "CPU samples whose stack is whole, down to its root.", whole);
+  out.add_each("broken_stacks_total", "CPU samples whose stack is not whole.", status.at("broken_stacks"),
                "reason");
   out.add_each("lost_total", "What could not be recorded.", status.at("lost"), "cause");
   out.add("worker_restarts_total", "Symbolizer processes that died or hung.", status.at("worker_restarts"));
@@ -80,9 +80,9 @@ void add_sampling(const json& status, Exposition& out) {
 void add_costs(const json& status, const std::vector<StoredProfile>& stored, Exposition& out) {
   const json& budget = status.at("budget");
   out.add_each("cpu_seconds_total", "CPU time that profiling has cost.", status.at("cpu_seconds"), "part");
-  out.add("cpu_budget_cores", "The budget for that, in CPU seconds a second.", budget.at("cores"));
+  out.add("cpu_budget_cores", "The CPU budget, in CPU seconds per second.", budget.at("cores"));
   out.add_each("memory_bytes", "Memory in use.", status.at("memory_bytes"), "part");
-  out.add("memory_budget_bytes", "The budget for that.", budget.at("memory_bytes"));
+  out.add("memory_budget_bytes", "The memory budget.", budget.at("memory_bytes"));
 
   double all = 0;
   double recent = 0;
@@ -93,9 +93,9 @@ void add_costs(const json& status, const std::vector<StoredProfile>& stored, Exp
     recent += static_cast<double>(file.bytes);
     covered += file.duration;
   }
-  out.add("disk_daily_bytes", "What a day would take, going by the last hour.",
+  out.add("disk_daily_bytes", "The disk space that a day would take, estimated from the last hour.",
           covered.count() > 0 ? recent * 86'400 / seconds_of(covered) : 0);
-  out.add("disk_daily_budget_bytes", "The budget for that.", budget.at("disk_bytes_per_day"));
+  out.add("disk_daily_budget_bytes", "The memory budget.", budget.at("disk_bytes_per_day"));
   out.add("stored_bytes", "The size of all stored profiles.", all);
   if (!stored.empty())
     out.add("last_window_timestamp_seconds", "The end of the newest stored window.",
@@ -121,16 +121,18 @@ void add_pusher(const PushProgress& progress, Exposition& out) {
   const auto lag =
       std::chrono::system_clock::now() - WallTime(std::chrono::nanoseconds(progress.pushed_until_ns));
   out.common = {{"store", progress.store}};
-  out.add("push_lag_seconds", "For how long the oldest window has waited, or the pusher has not looked.",
+  out.add("push_lag_seconds", "For how long the oldest window has waited, or since `wick push` last checked.",
           std::max(0.0, seconds_of(lag)));
   add("push_waiting_windows", "Windows that wait to be pushed.", progress.waiting_windows);
   add("push_windows_total", "Windows pushed.", progress.pushed_windows);
-  add("push_lost_windows_total", "Windows that were damaged, or deleted before their turn.",
+  add("push_lost_windows_total", "Windows that were damaged, or deleted before they were pushed.",
       progress.lost_windows);
-  add("push_accepted_profiles_total", "Profiles that the store took.", progress.accepted_profiles);
-  add("push_refused_profiles_total", "Profiles that it refused for good.", progress.refused_profiles);
+  add("push_accepted_profiles_total", "Profiles that the server accepted.", progress.accepted_profiles);
+  add("push_refused_profiles_total", "Profiles that the server refused permanently.",
+      progress.refused_profiles);
   add("push_failed_requests_total", "Requests that will be tried again.", progress.failed_requests);
-  add("push_accepted_bytes_total", "The size of the requests that it took.", progress.accepted_bytes);
+  add("push_accepted_bytes_total", "The size of the requests that the server accepted.",
+      progress.accepted_bytes);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ Result<std::string> QuerySlots::run(const std::string& pane,
   const auto is_replaced = [&] {
     return !pane.empty() && (!latest_.contains(pane) || latest_[pane] != ticket);
   };
-  const auto replaced = [] { return Failure({"a later query took this one's place", "", ECANCELED}); };
+  const auto replaced = [] { return Failure({"this query was replaced by a newer one", "", ECANCELED}); };
   changed_.notify_all();
   changed_.wait(lock, [&] { return running_ < kMostRunning || is_replaced(); });
   if (is_replaced()) return replaced();

@@ -162,7 +162,7 @@ Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, 
       if (!source.text->is_private) continue;
       is_private = true;
       say({printable(source.text->found_at) +
-               " is private, and lines of it are in the report, so only you may read that",
+               " is not world-readable and the report quotes it, so the report is readable only by you",
            "--annotate 0 leaves them out"});
     }
   }

@@ -70,7 +70,7 @@ class Site {
   HttpReply answer(const HttpRequest& request) {
     if (!access_.allows_host(request)) {
       return refusal(403,
-                     {"the host " + quote(request.host) + " is not this server's",
+                     {"the host " + quote(request.host) + " is not a name of this server",
                       "use its address, or give `wick web` --allow-host"},
                      request);
     }

@@ -192,7 +192,7 @@ export class App implements Viewer {
       : { since, until: Math.max(until, since + 1) };
   }
 
-  /** Unless one was chosen, the stretch before the selection. */
+  /** Unless one was chosen, the period before the selection. */
   private baseline({ since, until }: Scope): Scope | undefined {
     const [range, file] = [this.state.range("base_since", "base_until"), this.state.number("base_file")];
     if (this.state.text("view") !== "compare") return undefined;

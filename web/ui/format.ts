@@ -43,7 +43,7 @@ const EPISODES: Record<string, string> = {
   suspend: "suspended",
   clock_step: "clock step",
   off_cpu_gap: "waits estimated",
-  averaged: "estimated from a longer time",
+  averaged: "estimated from a merged file that covers a longer time",
 };
 
 function lookUp<Value>(table: Record<string, Value>, key: string): Value | undefined {

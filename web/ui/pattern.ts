@@ -66,7 +66,8 @@ class Parser {
   }
 
   private atom(token: string, ignoresCase: boolean): Part {
-    if (/^(\\[1-9k]|\(\?<[=!])/.test(token)) throw new SyntaxError("it both repeats and looks back");
+    if (/^(\\[1-9k]|\(\?<[=!])/.test(token))
+      throw new SyntaxError("it combines repetition with a lookbehind or a backreference");
     if (token === "(?=" || token === "(?!") {
       const ahead = this.choice(ignoresCase)(END);
       const asks = (text: string, at: number): boolean =>

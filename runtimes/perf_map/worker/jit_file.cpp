@@ -21,7 +21,7 @@ Result<> JitFile::catch_up(int fd, uint64_t size) {
   }
   const absl::Cleanup remember = [&] { ends_ = read_ends(fd); };
   for (const uint64_t stop = read_ + kMaxBytesAtOnce; read_ < size;) {
-    if (read_ >= stop) return Failure(Error{"its map is still being read", {}, EAGAIN});
+    if (read_ >= stop) return Failure(Error{"its perf map is still being read", {}, EAGAIN});
     const uint64_t taken = WICK_TRY(format_->read(file, read_, ranges_));
     if (taken == 0) break;
     read_ += taken;
@@ -31,9 +31,9 @@ Result<> JitFile::catch_up(int fd, uint64_t size) {
 
 Result<std::vector<Symbolized>> JitFile::symbolize(int fd, std::span<const uint64_t> addresses) {
   struct stat status{};
-  if (::fstat(fd, &status) != 0) return fail_errno("cannot read its map");
+  if (::fstat(fd, &status) != 0) return fail_errno("cannot read its perf map");
   const auto size = static_cast<uint64_t>(status.st_size);
-  if (size > kMaxBytes) return fail("its map has grown past 4 GiB", "restart the process");
+  if (size > kMaxBytes) return fail("its perf map has grown past 4 GiB", "restart the process");
   // A change that adds nothing has replaced something.
   const std::pair modified(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   if (size == size_ && modified != modified_) read_ = 0;

@@ -153,7 +153,7 @@ TEST_F(Annotate, ShowsAKernelFunctionFromItsVmlinuxOrSaysWhyNot) {
   profile.metadata.kernel = "6.1.0";
   save(planted);
   EXPECT_TRUE(annotate("chain")["instructions"].empty());
-  EXPECT_THAT(warnings_, HasSubstr("another release"));
+  EXPECT_THAT(warnings_, HasSubstr("another kernel release"));
 }
 
 TEST_F(Annotate, SuggestsNearNames) {

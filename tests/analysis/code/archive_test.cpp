@@ -104,7 +104,8 @@ TEST_F(Files, AreSoughtUnderTheSourcePathAndThenHere) {
   fs::rename(folder_ / "elsewhere/app/app", folder_ / "app");
   fs::rename(folder_ / "elsewhere/app/app.c", folder_ / "app.c");
   EXPECT_EQ(content(), before);
-  EXPECT_THAT(wick({"annotate", "work", "--source-path", "nowhere"}).err, HasSubstr("nowhere is no folder"));
+  EXPECT_THAT(wick({"annotate", "work", "--source-path", "nowhere"}).err,
+              HasSubstr("nowhere is not a directory"));
 }
 
 TEST_F(Files, WithAnotherBuildIdAreNeverUsed) {
@@ -139,7 +140,7 @@ TEST_F(Files, WithoutABuildIdMustAgreeWithTheProfile) {
 TEST_F(Files, ThatArePrivateAreNamedAndTheirArchiveIsPrivateToo) {
   fs::permissions(folder_ / "app/app.c", fs::perms::owner_read);
   const Outcome outcome = run({build_path("bin/wick"), "archive", "-o", folder_ / "private.zip", profile_});
-  EXPECT_THAT(outcome.err, HasSubstr("app.c is private"));
+  EXPECT_THAT(outcome.err, HasSubstr("app.c is not world-readable"));
   EXPECT_EQ(fs::status(folder_ / "private.zip").permissions(),
             fs::perms::owner_read | fs::perms::owner_write);
 }

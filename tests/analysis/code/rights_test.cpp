@@ -86,7 +86,7 @@ TEST_F(Rights, AFileThatTheProgramsOwnerCannotReadIsWithheldWithTheFix) {
   EXPECT_FALSE(is_shown());
   const auto says_so = AllOf(HasSubstr("secret is withheld: the user 61002"), HasSubstr("--source-path"));
   EXPECT_THAT(warnings_, says_so);
-  EXPECT_THAT(wick({"report", "-o", "r.html"}).err, AllOf(says_so, Not(HasSubstr("are in the report"))));
+  EXPECT_THAT(wick({"report", "-o", "r.html"}).err, AllOf(says_so, Not(HasSubstr("the report quotes it"))));
   EXPECT_THAT(wick({"archive", "-o", "all.zip"}).err, says_so);
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   EXPECT_FALSE(is_shown({"--source-path", folder_.path()}));

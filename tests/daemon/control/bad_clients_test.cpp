@@ -52,7 +52,7 @@ TEST_F(ControlBadClients, ThatAreGarbledAreToldWhyAndMayTryAgain) {
       {"\xff\xfe{", "not a JSON object"},
       {"[1]", "not a JSON object"},
       {R"({"version":1e999})", "not a JSON object"},
-      {R"({"request":"echo"})", "lacks \"version\":1"},
+      {R"({"request":"echo"})", "has no \"version\":1"},
       {R"({"version":2,"request":"echo"})", "protocol version 2, not 1"},
       {R"({"version":1,"request":5})", "has no name"},
       {R"({"version":1,"request":"echo","x":)" + std::string(30'000, '[') + std::string(30'000, ']') + "}",

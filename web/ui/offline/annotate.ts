@@ -50,7 +50,7 @@ export function annotate(selection: Selection, name: string): Annotation {
   const saved = selection.snapshot.code.find((one) => one.name === name);
   if (!saved)
     throw new Failure(
-      `this report has no code of "${name}"`,
+      `this report does not include the code of "${name}"`,
       "give `wick report` a higher --annotate, or use `wick web`",
     );
   if ("error" in saved) throw new Failure(saved.error);

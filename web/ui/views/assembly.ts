@@ -93,12 +93,16 @@ export class Assembly {
     ];
     const hints = [
       "Samples land just after the instruction that held them up",
-      "In what it calls",
-      "Estimated cycles for which it holds up those after it",
+      "In the functions that it calls",
+      "Estimated cycles by which it delays later instructions",
     ];
     const missing =
       all.length === 0 &&
-      h("p", { class: "hint" }, annotation.copies[copy]?.missing ?? "This copy is too light to be listed.");
+      h(
+        "p",
+        { class: "hint" },
+        annotation.copies[copy]?.missing ?? "This copy has too few samples to be listed.",
+      );
     fill(
       this.body,
       h(

@@ -26,7 +26,9 @@ export class Butterfly {
       { class: "bar" },
       this.title,
       button("Source", "Its source and instructions (5)", () => go({ view: "source" })),
-      button("Focus", "Only the stacks that have it", () => go({ focus: `^${escapeRegex(this.name)}$` })),
+      button("Focus", "Show only stacks that include this function", () =>
+        go({ focus: `^${escapeRegex(this.name)}$` }),
+      ),
       button("×", "Close", () => go(chooseFunction("")), { "aria-label": "Close" }),
     );
     this.element = h(

@@ -30,7 +30,7 @@ const UNSCALED = new Map([
 const SCALED = new Map([
   ["duration", "to the same length"],
   ["total", "to the same total"],
-  ["runs", "to as many runs"],
+  ["runs", "to the same number of runs"],
 ]);
 
 const DOUBTS = new Map([
@@ -242,7 +242,7 @@ export class CompareView implements View {
     this.showBar(scene, baseline?.file === query.file ? undefined : baseline?.file);
     if (!baseline) {
       this.pane.say("Choose two ranges to compare", [
-        "Drag on the timeline to compare a range with the stretch before it. Hold Shift and drag to choose another baseline.",
+        "Drag on the timeline to compare a range with the period before it. Hold Shift and drag to choose another baseline.",
       ]);
       return;
     }

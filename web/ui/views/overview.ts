@@ -75,11 +75,11 @@ export class Overview implements View {
       const rows = search ? top.rows.filter((row) => matches(row.name)) : top.rows;
       const self = {
         ...amountColumn<Row>("Self", (row) => row.self, top.unit, top.total),
-        hint: "In it, and not in what it calls",
+        hint: "In the function itself, without its callees",
       };
       const total = {
         ...amountColumn<Row>("Total", (row) => row.total, top.unit, top.total),
-        hint: "With all that it calls",
+        hint: "In the function and its callees",
       };
       this.functions = new Set(by === "line" ? profile.rows.map((row) => row.name) : []);
       this.table.show({ columns: [nameColumn(DETAILS.get(by)!), self, total], rows, sort });

@@ -61,12 +61,19 @@ export class Quality implements View {
     const leaveOut = (): void => this.viewer.go({ no_parked: true });
     return [
       h("b", { "data-value": total }, `${metricName(metric)}: ${amount(total, unit)}`),
-      fact(samplesText(profile) + (isFew ? ", too few for exact shares" : ""), "", isFew),
+      fact(samplesText(profile) + (isFew ? ", too few for reliable percentages" : ""), "", isFew),
       total > 0 &&
-        fact(wholeText(profile), "Group by unwind to see why the others are cut", whole < 0.95 * total),
+        fact(
+          wholeText(profile),
+          "Group by unwind to see why the others are incomplete",
+          whole < 0.95 * total,
+        ),
       fact(
         lost,
-        ["In the whole of each profile that the range touches.", ...(profile.warnings ?? [])].join(" "),
+        [
+          "Counted over every profile that overlaps the range, including its part outside the range.",
+          ...(profile.warnings ?? []),
+        ].join(" "),
         lost !== "nothing lost",
       ),
       profile.earlier_snapshots === true &&
@@ -83,12 +90,12 @@ export class Quality implements View {
         fact(`${amount(parked_left_out!, "nanoseconds")} of parked threads is left out`),
       uncertainty > 0 &&
         fact(
-          `graphs and trees lack calls of up to ${amount(uncertainty, unit)}`,
-          "The tree outgrew its memory. The table is exact.",
+          `graphs and trees omit calls of up to ${amount(uncertainty, unit)}`,
+          "The tree reached its memory limit. The table is exact.",
           true,
         ),
-      ...profile.jit_lacks.map(({ name, processes, effect, fix }) =>
-        fact(`${processes[0] ?? ""} lacks ${name}`, `So ${effect}: ${fix}`, true),
+      ...profile.jit_lacks.map(({ processes, effect, fix }) =>
+        fact(`${processes[0] ?? ""}: ${effect}`, `Fix: ${fix}`, true),
       ),
     ];
   }

@@ -26,7 +26,7 @@ export class RangeBar implements View {
   private readonly fromOffset = this.offsetButton(true);
   private readonly toOffset = this.offsetButton(false);
   private readonly lengths = new Menu("Show", (choice) => this.showLast(choice));
-  private readonly follow = button("Follow", "Follow the present (f)", () => this.toggleFollowing());
+  private readonly follow = button("Follow", "Follow live data (f)", () => this.toggleFollowing());
   private readonly selection = h("span", { class: "selection" });
   private readonly stacking = new Menu("Stack the timeline by", (states) => this.viewer.go({ states }));
   private readonly drawn = new Drawn();

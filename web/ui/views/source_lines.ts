@@ -5,7 +5,7 @@ import { lineKey, reveal, weightCells } from "./listing";
 
 const WHY_NOT = {
   missing: "the file is missing",
-  withheld: "the file is withheld",
+  withheld: "the file is withheld, since it may be private",
   changed: "the file may have changed since",
 };
 

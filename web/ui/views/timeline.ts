@@ -51,7 +51,7 @@ export class TimelineView implements View {
     const { failure, retry } = this.loader;
     if (failure) this.pane.say("No timeline", [failure.message], [button("Try again", "", retry)]);
     else if (timeline && !span)
-      this.pane.say(timeline.profiles === 0 ? "No timeline" : "This profile records no time");
+      this.pane.say(timeline.profiles === 0 ? "No timeline" : "This profile has no timestamps");
     else this.pane.show(this.loader);
     const [selection, byState] = [state.range("since", "until"), state.has("states")];
     this.legend.hidden = !byState;
@@ -168,7 +168,8 @@ export class TimelineView implements View {
         h("div", { class: "share" }, swatch(colour), h("span", {}, name), amount(values[at]!, unit)),
       ),
       episodes.slice(0, 8).map(({ kind, text }) => h("div", {}, episodeName(kind), text && `: ${text}`)),
-      timeline.rows[at]?.spread === true && h("div", {}, "known only to a coarser time, and spread evenly"),
+      timeline.rows[at]?.spread === true &&
+        h("div", {}, "merged to a coarser time resolution, and spread evenly"),
     );
   }
 }
