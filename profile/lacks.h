@@ -7,8 +7,6 @@
 
 namespace wick {
 
-inline constexpr std::string_view kLacksLabel = "jit_lacks";
-
 struct Lack {
   std::string_view name;
   std::string_view effect;

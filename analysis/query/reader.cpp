@@ -165,7 +165,7 @@ Error explain_empty(const Input& input, size_t profiles) {
                                                : "change --since or --until, or leave them out"};
   }
   for (const LabelCondition& label : query.labels) {
-    const std::string_view metric = metric_with_label(label.key);
+    const std::string_view metric = label_spec(label.key).column;
     if (!label.negated && !metric.empty() && (query.metric.empty() || query.metric == kColumns.cpu)) {
       return {fmt::format("only waiting time has the label {}", quote(label.key)),
               fmt::format("add --metric {}", metric)};

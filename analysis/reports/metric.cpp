@@ -44,8 +44,6 @@ bool is_waiting_time(std::string_view metric) {
   return column.subject == Subject::kWaiting && (column.states & kRunningState) == 0;
 }
 
-std::string_view metric_with_label(std::string_view key) { return label_spec(key).column; }
-
 Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
   if (name_.empty()) name_ = default_column_of(profile);
   for (const Column& column : profile.columns) {

@@ -41,9 +41,6 @@ bool includes_blocked(std::string_view metric);
 // True of the metrics that have no running time: `blocked`, `runqueue`, `off_cpu` and `wakeup`.
 bool is_waiting_time(std::string_view metric);
 
-// The column that a label of waits or traces belongs to. Empty for any other label.
-std::string_view metric_with_label(std::string_view key);
-
 // Makes memory in use the default of a `wick record --heap` that found any.
 void prefer_leak(Profile& profile);
 

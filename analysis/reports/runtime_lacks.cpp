@@ -16,7 +16,7 @@ void RuntimeLacks::add(const Profile& profile) {
   for (const Sample& sample : profile.samples) {
     if (is_seen[sample.labels]) continue;
     is_seen[sample.labels] = true;
-    const Label* const lacks = find_label(profile, sample.labels, kLacksLabel);
+    const Label* const lacks = find_label(profile, sample.labels, kLabels.jit_lacks);
     const Label* const comm = find_label(profile, sample.labels, kLabels.comm);
     for (size_t i = 0; lacks != nullptr && comm != nullptr && i < kLacks.size(); ++i) {
       if (profile.strings[lacks->text].find(kLacks[i].name) != std::string::npos)

@@ -13,6 +13,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -98,7 +99,7 @@ Error explain_missing_label(const TopTable& table, const std::string& by) {
             "give --by function, line, instruction, module, process, thread, or one of: " +
                 printable(absl::StrJoin(table.other_labels, ", "))};
   }
-  const std::string_view metric = metric_with_label(by);
+  const std::string_view metric = label_spec(by).column;
   return {fmt::format("no sample of {} has the label {}", printable(table.metric), quote(by)),
           metric.empty() || metric == table.metric ? "" : fmt::format("give --metric {}", metric)};
 }

@@ -1,4 +1,0 @@
-#pragma once
-
-#include "profile/history.h"
-#include "profile/schema.h"
