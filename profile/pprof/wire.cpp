@@ -29,14 +29,15 @@ Failure invalid_pprof(std::string_view reason) {
 Result<> each_streamed_field(const std::function<Result<>(const TakePiece&)>& read, size_t longest_field,
                              const VisitField& visit) {
   std::string pending;
-  WICK_CHECK(read([&](std::string_view piece) -> Result<> {
+  const auto take_piece = [&](std::string_view piece) -> Result<> {
     std::string_view rest = pending += piece;
     while (const std::optional<OuterField> field = take_if_whole(rest)) WICK_CHECK(visit(*field));
     pending.erase(0, pending.size() - rest.size());
     if (pending.size() <= longest_field) return {};
     return fail(fmt::format("it has a field longer than the limit of {} bytes", longest_field),
                 kGiveWholeFile);
-  }));
+  };
+  WICK_CHECK(read(take_piece));
   if (!pending.empty()) throw protozero::end_of_buffer_exception();
   return {};
 }

@@ -8,7 +8,8 @@
 
 #include <array>
 #include <functional>
-#include <protozero/pbf_reader.hpp>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
 #include <stdexcept>
 #include <string_view>
 
@@ -66,25 +67,31 @@ struct WireField {
 };
 
 // Takes the first field off `bytes`, which must not be empty. Leaves them as they are if it throws.
+// Going through protozero's pbf_reader here makes all of decoding measurably slower.
 template <typename Name>
 [[gnu::always_inline]] inline WireField<Name> take_field(std::string_view& bytes) {
-  protozero::pbf_reader reader(bytes.data(), bytes.size());
-  reader.next();
-  WireField<Name> field{.name = static_cast<Name>(reader.tag()),
-                        .is_number = reader.wire_type() == protozero::pbf_wire_type::varint,
-                        .is_nested = reader.wire_type() == protozero::pbf_wire_type::length_delimited};
-  const char* const after_key = reader.data().data();
+  using enum protozero::pbf_wire_type;
+  const char* at = bytes.begin();
+  const auto key = static_cast<uint32_t>(protozero::decode_varint(&at, bytes.end()));
+  const auto type = static_cast<protozero::pbf_wire_type>(key & 7);
+  if (key >> 3 == 0) throw protozero::invalid_tag_exception();
+  WireField<Name> field{static_cast<Name>(key >> 3), type == varint, type == length_delimited};
+  const char* const after_key = at;
   if (field.is_number) {
-    field.number = reader.get_uint64();
-    field.payload = {after_key, reader.data().data()};
-  } else if (field.is_nested) {
-    const protozero::data_view view = reader.get_view();
-    field.payload = {view.data(), view.size()};
+    field.number = protozero::decode_varint(&at, bytes.end());
+    field.payload = {after_key, at};
   } else {
-    reader.skip();
+    if (!field.is_nested && type != fixed32 && type != fixed64)
+      throw protozero::unknown_pbf_wire_type_exception();
+    const uint64_t size = field.is_nested   ? protozero::decode_varint(&at, bytes.end())
+                          : type == fixed32 ? 4
+                                            : 8;
+    if (size > static_cast<size_t>(bytes.end() - at)) throw protozero::end_of_buffer_exception();
+    if (field.is_nested) field.payload = {at, size};
+    at += size;
   }
-  field.whole = {bytes.data(), reader.data().data()};
-  bytes = {field.whole.end(), bytes.end()};
+  field.whole = {bytes.begin(), at};
+  bytes = {at, bytes.end()};
   return field;
 }
 
