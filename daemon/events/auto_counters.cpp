@@ -1,5 +1,4 @@
-#include "daemon/events/auto_counters.h"
-
+// Chooses the counters for `auto`.
 #include <fmt/core.h>
 #include <unistd.h>
 

@@ -5,8 +5,10 @@
 
 #include <linux/perf_event.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,5 +48,15 @@ struct AutoCounters {
 // Cycles and instructions, where they exist and are cheap enough to read at every context switch.
 // Times about a thousand reads on the calling thread.
 AutoCounters choose_auto_counters();
+
+// Its judgement, of the costs that `read_cost` gives.
+using ReadCost = std::function<Result<std::chrono::nanoseconds>(const Event&)>;
+AutoCounters choose_auto_counters(const ReadCost& read_cost);
+
+// Reading a counter takes some tens of nanoseconds, unless a hypervisor traps it.
+inline constexpr std::chrono::nanoseconds kMaxReadCost{300};
+
+// How much longer a read takes than that of a software counter. Fails if the event counts nothing.
+Result<std::chrono::nanoseconds> measure_read_cost(const Event& event);
 
 }  // namespace wick

@@ -44,9 +44,7 @@ nlohmann::json retention_fields(const RetentionStatus& status) {
 }
 
 Retention::Retention(EventLoop& loop, Store& store)
-    : store_(store),
-      requests_(loop, store_, [this] { wake(); }),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+    : loop_(loop), store_(store), thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Retention::run_with(const StorageConfig& storage, size_t memory_limit, double cores) {
   cores_ = std::min(cores, kMostCores);

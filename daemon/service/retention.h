@@ -10,13 +10,13 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <thread>
 
+#include "base/job_thread.h"
 #include "daemon/config/config.h"
-#include "daemon/service/store_requests.h"
+#include "daemon/control/server.h"
 #include "profile/store/compactor.h"
 
 namespace wick {
@@ -38,7 +38,7 @@ class Retention {
   Retention(EventLoop& loop, Store& store);
 
   // The loop must not run again once this object is gone.
-  void add_requests(ControlServer& server) { requests_.add_to(server); }
+  void add_requests(ControlServer& server);
 
   // Asks for a run with these limits. Nothing is merged or deleted before the first call. `cores` is for
   // merging by age, which can wait.
@@ -58,6 +58,7 @@ class Retention {
   void report(const CompactionCounts& counts);
   void report(std::string state, const Result<>& outcome);
 
+  EventLoop& loop_;
   ProtectedStore store_;
   mutable std::mutex mutex_;
   std::condition_variable_any wanted_;
@@ -65,7 +66,7 @@ class Retention {
   std::optional<StoreLimits> limits_;
   std::atomic<double> cores_ = kMostCores;
   RetentionStatus status_;
-  StoreRequests requests_;
+  JobThread request_thread_{"wick-store"};
   mutable std::jthread thread_;  // Last, so that it stops first.
 };
 

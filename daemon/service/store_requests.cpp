@@ -1,9 +1,9 @@
-#include "daemon/service/store_requests.h"
-
+// The socket's requests about stored files and kept ranges. They touch the disk, so a thread of their own
+// answers them.
 #include <sys/stat.h>
 
-#include "daemon/control/server.h"
 #include "daemon/service/replies.h"
+#include "daemon/service/retention.h"
 #include "profile/store/protected_store.h"
 #include "profile/store/sources.h"
 
@@ -90,13 +90,14 @@ Result<Reply> all_ranges(ProtectedStore& store) {
 
 }  // namespace
 
-void StoreRequests::add_to(ControlServer& server) {
+void Retention::add_requests(ControlServer& server) {
   // `prepare` reads the request on the loop, where the server turns a bad field into an error.
   const auto handle = [&](const char* name, Access access, std::function<Work(const json&)> prepare) {
     server.handle(
         name, access,
         [this, prepare = std::move(prepare)](const json& request, const ControlServer::Respond& respond) {
-          thread_.post([this, respond, work = prepare(request)] { respond_on_loop(loop_, respond, work()); });
+          request_thread_.post(
+              [this, respond, work = prepare(request)] { respond_on_loop(loop_, respond, work()); });
         });
   };
   const auto handle_file = [&](const char* name, Access access,
@@ -106,7 +107,7 @@ void StoreRequests::add_to(ControlServer& server) {
     });
   };
   const auto change = [this](const Result<KeptRange>& range) {
-    changed_();
+    wake();  // More or fewer files may go than before.
     return one_range(store_, range);
   };
 

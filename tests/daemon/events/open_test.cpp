@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
-#include "daemon/events/auto_counters.h"
 #include "tests/support/environment.h"
 
 namespace wick {
