@@ -13,9 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 
-constexpr WallTime now(1767355200s);          // 2026-01-02T12:00:00Z, and 14:00 in the zone below.
-constexpr WallTime set_back(1761440400s);     // 2025-10-26T01:00:00Z, when Berlin went from 03:00 to 02:00.
-constexpr WallTime set_forward(1743296400s);  // 2025-03-30T01:00:00Z, when it went from 02:00 to 03:00.
+constexpr WallTime kNow(1767355200s);         // 2026-01-02T12:00:00Z, and 14:00 in the zone below.
+constexpr WallTime kSetBack(1761440400s);     // 2025-10-26T01:00:00Z, when Berlin went from 03:00 to 02:00.
+constexpr WallTime kSetForward(1743296400s);  // 2025-03-30T01:00:00Z, when it went from 02:00 to 03:00.
 constexpr std::array kBerlins{"Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3"};
 
 class ParseTime : public testing::Test {
@@ -38,10 +38,10 @@ std::string utc(const Result<WallTime>& time) {
 }
 
 std::string utc(const char* text, std::optional<WallTime> since = std::nullopt) {
-  return utc(since ? parse_end_time(text, now, since) : parse_time(text, now));
+  return utc(since ? parse_end_time(text, kNow, since) : parse_time(text, kNow));
 }
 
-std::string refusal(const char* text, WallTime present = now) {
+std::string refusal(const char* text, WallTime present = kNow) {
   const Result<WallTime> time = parse_time(text, present);
   return time ? "taken" : time.error().text();
 }
@@ -67,8 +67,8 @@ TEST_F(ParseTime, DaysAndDatesAreLocalUnlessTheyHaveAnOffset) {
 TEST_F(ParseTime, ATimeOfDayIsTheLastOneOrTheFirstAfterTheStart) {
   EXPECT_EQ(utc("13:59"), "2026-01-02 11:59:00");
   EXPECT_EQ(utc("14:03"), "2026-01-01 12:03:00");
-  EXPECT_EQ(utc("14:03", now - 5min), "2026-01-02 12:03:00");
-  EXPECT_EQ(utc("01:00", now - 15h), "2026-01-01 23:00:00");
+  EXPECT_EQ(utc("14:03", kNow - 5min), "2026-01-02 12:03:00");
+  EXPECT_EQ(utc("01:00", kNow - 15h), "2026-01-01 23:00:00");
 }
 
 TEST_F(ParseTime, StopsAtTheYearsThatAProfileCanHold) {
@@ -156,16 +156,16 @@ TEST_F(ParseTime, CountsFromNowAsJournalctlAndGrafanaDo) {
   EXPECT_EQ(utc("now-1y+5m"), "2025-01-02 12:05:00");
   EXPECT_EQ(utc("now-2d-1M"), "2025-11-30 12:00:00");
   EXPECT_EQ(utc("now-1d/d"), "2025-12-31 22:00:00");
-  EXPECT_EQ(utc("now-1d/d", now - 48h), "2026-01-01 22:00:00");
+  EXPECT_EQ(utc("now-1d/d", kNow - 48h), "2026-01-01 22:00:00");
   EXPECT_EQ(utc("now-5m/h"), "2026-01-02 11:00:00");
   EXPECT_EQ(utc("now/w"), "2025-12-28 22:00:00");
-  EXPECT_EQ(utc("now/M", now), "2026-01-31 22:00:00");
+  EXPECT_EQ(utc("now/M", kNow), "2026-01-31 22:00:00");
 }
 
 TEST_F(ParseTime, AStoredFileStandsForItsStartOrItsEnd) {
   const char* const window = "/var/lib/wick/profiles/20260102T030405.250000000Z-60.000000000s.pb.gz";
   EXPECT_EQ(utc(window), "2026-01-02 03:04:05.25");
-  EXPECT_EQ(utc(window, now - 24h), "2026-01-02 03:05:05.25");
+  EXPECT_EQ(utc(window, kNow - 24h), "2026-01-02 03:05:05.25");
   EXPECT_EQ(utc("20260102T030000.000000000Z-3600.000000000s-by60s-m1-9f3a12bc.pb.gz"), "2026-01-02 03:00:00");
   EXPECT_EQ(utc("20260102T030405.250000000Z"), "2026-01-02 03:04:05.25");
 }
@@ -175,7 +175,7 @@ TEST_F(ParseTime, FollowsEveryFormOfTheVariableTZ) {
        {"JST-9", "<+09>-9", "Asia/Tokyo", ":Asia/Tokyo", "/usr/share/zoneinfo/Japan"}) {
     set_zone(zone);
     EXPECT_EQ(utc("2026-01-02 09:00"), "2026-01-02 00:00:00") << zone;
-    EXPECT_EQ(format_time(now), "2026-01-02T21:00:00+09:00") << zone;
+    EXPECT_EQ(format_time(kNow), "2026-01-02T21:00:00+09:00") << zone;
   }
   set_zone("Europe/Berln");
   EXPECT_THAT(refusal("14:03"), HasSubstr("Europe/Berln"));
@@ -187,17 +187,17 @@ TEST_F(ParseTime, AClockTimeThatCameTwiceIsNeverGuessed) {
   for (const char* const zone : kBerlins) {
     set_zone(zone);
     for (const char* const text : {"02:30", "today 02:30", "2025-10-26 02:30"}) {
-      EXPECT_THAT(refusal(text, set_back + 45min),
+      EXPECT_THAT(refusal(text, kSetBack + 45min),
                   HasSubstr("2025-10-26T02:30:00+02:00 for the first time or 2025-10-26T02:30:00+01:00"));
     }
-    EXPECT_THAT(refusal("02:30", set_back + 24h), HasSubstr("ambiguous"));
-    EXPECT_EQ(utc(parse_time("02:30", set_back + 15min)), "2025-10-26 00:30:00");
+    EXPECT_THAT(refusal("02:30", kSetBack + 24h), HasSubstr("ambiguous"));
+    EXPECT_EQ(utc(parse_time("02:30", kSetBack + 15min)), "2025-10-26 00:30:00");
     EXPECT_EQ(utc("2025-10-26 02:30 CEST"), "2025-10-26 00:30:00");
     EXPECT_EQ(utc("2025-10-26 02:30 CET"), "2025-10-26 01:30:00");
-    EXPECT_EQ(utc("02:10", set_back - 10min), "2025-10-26 01:10:00");
-    EXPECT_EQ(utc("2025-10-26 02:10", set_back - 10min), "2025-10-26 01:10:00");
-    EXPECT_EQ(utc("02:10", set_back - 2h), "error");
-    EXPECT_EQ(utc(parse_time("now-1d", set_back + 2h)), "2025-10-25 02:00:00");
+    EXPECT_EQ(utc("02:10", kSetBack - 10min), "2025-10-26 01:10:00");
+    EXPECT_EQ(utc("2025-10-26 02:10", kSetBack - 10min), "2025-10-26 01:10:00");
+    EXPECT_EQ(utc("02:10", kSetBack - 2h), "error");
+    EXPECT_EQ(utc(parse_time("now-1d", kSetBack + 2h)), "2025-10-25 02:00:00");
   }
 }
 
@@ -205,9 +205,9 @@ TEST_F(ParseTime, AClockTimeThatWasSkippedIsRefused) {
   for (const char* const zone : kBerlins) {
     set_zone(zone);
     for (const char* const text : {"02:30", "2025-03-30 02:30"})
-      EXPECT_THAT(refusal(text, set_forward + 1h), HasSubstr("does not exist"));
-    EXPECT_EQ(utc(parse_time("02:30", set_forward - 1h)), "2025-03-29 01:30:00");
-    EXPECT_EQ(utc("02:30", set_forward - 1h), "error");
+      EXPECT_THAT(refusal(text, kSetForward + 1h), HasSubstr("does not exist"));
+    EXPECT_EQ(utc(parse_time("02:30", kSetForward - 1h)), "2025-03-29 01:30:00");
+    EXPECT_EQ(utc("02:30", kSetForward - 1h), "error");
   }
   set_zone("America/Havana");  // It changes at midnight, and its days begin all the same.
   EXPECT_EQ(utc("2025-03-09"), "2025-03-09 05:00:00");
@@ -217,26 +217,26 @@ TEST_F(ParseTime, AClockTimeThatWasSkippedIsRefused) {
 TEST_F(ParseTime, TakesBackWhatIsPrintedAroundAChangeOfTheClocks) {
   for (const char* const zone : kBerlins) {
     set_zone(zone);
-    EXPECT_EQ(format_time(set_back - 1s), "2025-10-26T02:59:59+02:00");
-    EXPECT_EQ(format_time(set_back), "2025-10-26T02:00:00+01:00");
+    EXPECT_EQ(format_time(kSetBack - 1s), "2025-10-26T02:59:59+02:00");
+    EXPECT_EQ(format_time(kSetBack), "2025-10-26T02:00:00+01:00");
     for (auto shift = -90min; shift <= 90min; shift += 15min) {
-      for (const WallTime time : {set_back + shift, set_forward + shift})
+      for (const WallTime time : {kSetBack + shift, kSetForward + shift})
         EXPECT_EQ(utc(format_time(time).c_str()), utc(time));
     }
   }
 }
 
 TEST(ParseQuery, OnlyTheDaemonGetsADefaultRange) {
-  EXPECT_FALSE(parse_query({}, false, now)->range.is_bounded());
-  EXPECT_EQ(parse_query({}, true, now)->range.first(), now - 5min);
-  EXPECT_EQ(parse_query({}, true, now)->range.last(), WallTime::max());
-  EXPECT_EQ(parse_query({.until = "1h"}, true, now)->range.first(), now - 65min);
+  EXPECT_FALSE(parse_query({}, false, kNow)->range.is_bounded());
+  EXPECT_EQ(parse_query({}, true, kNow)->range.first(), kNow - 5min);
+  EXPECT_EQ(parse_query({}, true, kNow)->range.last(), WallTime::max());
+  EXPECT_EQ(parse_query({.until = "1h"}, true, kNow)->range.first(), kNow - 65min);
 }
 
 TEST(ParseQuery, WidensTheRangeToWholeSeconds) {
-  const TimeRange range = parse_query({.since = "2500ms", .until = "1500ms"}, false, now)->range;
-  EXPECT_EQ(range.first(), now - 3s);
-  EXPECT_EQ(range.last(), now - 1s);
+  const TimeRange range = parse_query({.since = "2500ms", .until = "1500ms"}, false, kNow)->range;
+  EXPECT_EQ(range.first(), kNow - 3s);
+  EXPECT_EQ(range.last(), kNow - 1s);
 }
 
 }  // namespace

@@ -8,11 +8,11 @@ namespace wick::test {
 
 void fuzz(std::string_view input) {
   ::setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
-  constexpr WallTime now(std::chrono::seconds(1761441300));  // In the hour that came twice.
-  for (const Result<WallTime>& time : {parse_time(input, now), parse_end_time(input, now, now)}) {
+  constexpr WallTime kNow(std::chrono::seconds(1761441300));  // In the hour that came twice.
+  for (const Result<WallTime>& time : {parse_time(input, kNow), parse_end_time(input, kNow, kNow)}) {
     if (time) {
       WICK_REQUIRE(*time >= WallTime());
-      WICK_REQUIRE(parse_time(format_time(*time), now) ==
+      WICK_REQUIRE(parse_time(format_time(*time), kNow) ==
                    WallTime(std::chrono::floor<std::chrono::seconds>(*time)));
     } else {
       WICK_REQUIRE(!time.error().fix.empty());
