@@ -3,7 +3,7 @@
 #include <set>
 
 #include "analysis/code/binary.h"
-#include "analysis/code/launcher.h"
+#include "analysis/code/runners.h"
 #include "analysis/query/archive.h"
 #include "analysis/query/names.h"
 #include "base/text.h"

@@ -2,8 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "analysis/code/jump_tables.h"
-
 namespace wick {
 namespace {
 

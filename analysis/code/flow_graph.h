@@ -55,6 +55,9 @@ using ReadNumber = std::function<std::optional<uint64_t>(uint64_t address, uint3
 // `code` must not be empty. A call that never returns must come with the flow `stop`.
 FlowGraph make_flow_graph(InstructionSet set, std::vector<MachineInstruction> code, const ReadNumber& read);
 
+// As FlowGraph::jump_tables. A jump that leads nowhere in the function, such as a tail call, is left out.
+std::map<uint32_t, std::vector<uint32_t>> find_jump_tables(const FlowGraph& graph, const ReadNumber& read);
+
 // Those of the blocks, in the order given.
 std::vector<uint32_t> instructions_of(const FlowGraph& graph, std::span<const uint32_t> blocks);
 

@@ -1,7 +1,11 @@
-#include "analysis/code/jump_tables.h"
-
+// Finds where the indirect jumps of `switch` statements and computed gotos go.
+//
+// Compilers differ in the instructions that they use, but all compute base + (table[index] << shift). So the
+// jump's register is traced back through sums and loads until it has that form.
 #include <algorithm>
 #include <set>
+
+#include "analysis/code/flow_graph.h"
 
 namespace wick {
 namespace {

@@ -7,6 +7,10 @@
 
 namespace wick {
 
+// From the daemon's {name, start_ns, duration_ns, bytes}, and detail_seconds if it is there.
+Result<StoredProfile> to_stored_profile(const nlohmann::json& fields);
+Result<std::vector<StoredProfile>> to_stored_profiles(const nlohmann::json& list);
+
 class DaemonSource : public ProfileSource {
  public:
   explicit DaemonSource(DaemonLink daemon);

@@ -8,10 +8,11 @@
 #include "analysis/query/daemon_source.h"
 #include "analysis/query/decode_ahead.h"
 #include "analysis/query/file_sources.h"
+#include "analysis/query/filter.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/read_plan.h"
-#include "analysis/query/selector.h"
 #include "analysis/query/times.h"
+#include "analysis/query/whole_run.h"
 #include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
@@ -21,11 +22,21 @@
 namespace wick {
 namespace {
 
+struct Selected {
+  Profile profile;
+  bool is_window = false;  // One of the daemon's files.
+  bool is_in_range = false;
+  bool is_whole = false;
+  int64_t parked = 0;  // As for Filter::apply().
+  std::optional<uint32_t> runs;
+};
+
 class InputReader {
  public:
-  InputReader(Selector selector, const Input& input, const VisitProfile& visit,
+  InputReader(Filter processes, Filter all, const Input& input, const VisitProfile& visit,
               const VisitSnapshots& visit_snapshots)
-      : selector_(std::move(selector)),
+      : processes_(std::move(processes)),
+        all_(std::move(all)),
         input_(input),
         metric_(input.query.metric),
         latest_(visit),
@@ -79,8 +90,8 @@ class InputReader {
     const std::string prefix = file.bytes ? printable(file.path) + ": " : "";
     const bool is_needed = file.is_open_window ||
                            (traits.is_named_file && (input_.needs_named_files || input_.paths.size() == 1));
-    const auto select = [this, prefix, is_needed, host = traits.host, is_stored = file.is_stored,
-                         is_open = file.is_open_window](Result<Profile> profile) -> DecodeAhead::Finish {
+    const auto prepare = [this, prefix, is_needed, host = traits.host, is_stored = file.is_stored,
+                          is_open = file.is_open_window](Result<Profile> profile) -> DecodeAhead::Finish {
       if (!profile) {
         profile.error().message.insert(0, prefix);
         return
@@ -89,14 +100,32 @@ class InputReader {
       if (host)
         add_label(*profile, std::string(kLabels.host), host->empty() ? profile->metadata.host : *host);
       if (input_.opens_on_leak && !is_stored) prefer_leak(*profile);
-      return [this, is_open,
-              selected = selector_.begin(std::move(*profile), is_stored, counts_parked_)]() mutable {
+      return [this, is_open, selected = select(std::move(*profile), is_stored)]() mutable {
         // It reaches the present by the daemon's clock, which may not be ours.
         if (is_open && selected.is_in_range) omissions_.due.until.reset();
         return take(selected);
       };
     };
-    return ahead_.add(std::move(file.bytes), select);
+    return ahead_.add(std::move(file.bytes), prepare);
+  }
+
+  // The slow step, on any thread. It notes first what the filters would hide: whether the profile is a whole
+  // run of a command.
+  [[nodiscard]] Selected select(Profile profile, bool is_stored) const {
+    const bool is_unmarked = may_be_run(profile.metadata);
+    Selected selected{.is_window = is_stored && is_unmarked, .runs = profile.metadata.runs};
+    if (is_unmarked) selected.runs = is_stored ? 0 : guess_runs(profile);
+
+    const std::chrono::nanoseconds duration = profile.duration;
+    const bool had_samples = !profile.samples.empty();
+    pin_levels(profile);
+    selected.is_in_range = has_level_column(profile)
+                               ? processes_.apply(profile)
+                               : all_.apply(profile, counts_parked_ ? &selected.parked : nullptr);
+    if (!profile.metadata.rates.empty() && profile.duration != duration) selected.runs = 0;
+    selected.is_whole = profile.duration == duration && !(had_samples && profile.samples.empty());
+    selected.profile = std::move(profile);
+    return selected;
   }
 
   Result<> take(Selected& selected) {
@@ -107,7 +136,9 @@ class InputReader {
       plan_.note_outside(profile.start, profile.duration);
       return {};
     }
-    Readings readings = selector_.finish(selected);
+    Readings readings = readings_.find(profile, selected.is_window, selected.is_whole);
+    if (has_level_column(profile)) all_.apply(profile, &selected.parked);
+    profile.metadata.runs = selected.runs;
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
     if (in_range_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
         metric_.check_found() && !includes_blocked(metric_.name()))
@@ -124,8 +155,12 @@ class InputReader {
     return {};
   }
 
-  Selector selector_;
+  // Times and labels choose among snapshots. A filter of stacks only looks into the latest: a leak that has
+  // been fixed must not come back with --focus.
+  Filter processes_;
+  Filter all_;
   const Input& input_;
+  ReadingFinder readings_{!input_.query.labels.empty()};
   const TimeRange& range_ = input_.query.range;
   Metric metric_;
   LatestLevels latest_;
@@ -144,7 +179,9 @@ class InputReader {
 
 Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots) {
-  InputReader reader(WICK_TRY(Selector::compile(input.query)), input, visit, visit_snapshots);
+  Filter processes = WICK_TRY(Filter::compile({.range = input.query.range, .labels = input.query.labels}));
+  InputReader reader(std::move(processes), WICK_TRY(Filter::compile(input.query)), input, visit,
+                     visit_snapshots);
   const Omissions omissions = WICK_TRY(reader.read());
   if (omissions.has_earlier_snapshots && input.needs_named_files) {
     input.warn({"only the latest snapshot of memory in use is kept, since snapshots do not add up",

@@ -9,7 +9,6 @@
 #include "analysis/reports/compared_names.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/noise.h"
-#include "analysis/reports/recorded_time.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
 

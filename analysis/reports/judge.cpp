@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace wick {
 namespace {
@@ -18,6 +19,31 @@ constexpr double kLeastChange = 0.005;
 
 // The change of a run's total beyond which the shares of the rows that moved the other way say nothing.
 constexpr double kLeastShift = 0.05;
+
+// One side of a comparison: so many draws of this size.
+struct Draws {
+  double count = 0;
+  double size = 0;
+};
+
+// By how many standard deviations `after` lies above `factor` times `before`, or below it if negative. From
+// the likelihood ratio, which unlike a difference of sums still holds for a handful of draws.
+// Given their sum, the second count is binomial.
+double deviations(Draws before, Draws after, double factor) {
+  const double all = before.count + after.count;
+  const double expected = all * factor * before.size / (factor * before.size + after.size);
+  if (!(expected > 0 && expected < all)) return 0;
+  // Half a draw nearer, since counts are whole.
+  const double excess = after.count - expected;
+  if (std::abs(excess) <= 0.5) return 0;
+  const double seen = after.count - std::copysign(0.5, excess);
+  const double ratio =
+      seen * std::log(seen / expected) + (all - seen) * std::log((all - seen) / (all - expected));
+  return std::copysign(std::sqrt(2 * std::max(0.0, ratio)), excess);
+}
+
+// The chance of at least so many standard deviations, in either direction.
+double chance_of(double deviations) { return std::erfc(std::abs(deviations) / std::numbers::sqrt2); }
 
 // A row without a draw could have had one of the size that is usual on its side.
 Draws draws(const Estimate& row, const Estimate& side, const Estimate& other_side) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "analysis/query/names.h"
@@ -119,21 +118,5 @@ std::vector<double> sampling_variances(const Profile& profile, std::string_view 
   }
   return variances;
 }
-
-// Given their sum, the second count is binomial.
-double deviations(Draws before, Draws after, double factor) {
-  const double all = before.count + after.count;
-  const double expected = all * factor * before.size / (factor * before.size + after.size);
-  if (!(expected > 0 && expected < all)) return 0;
-  // Half a draw nearer, since counts are whole.
-  const double excess = after.count - expected;
-  if (std::abs(excess) <= 0.5) return 0;
-  const double seen = after.count - std::copysign(0.5, excess);
-  const double ratio =
-      seen * std::log(seen / expected) + (all - seen) * std::log((all - seen) / (all - expected));
-  return std::copysign(std::sqrt(2 * std::max(0.0, ratio)), excess);
-}
-
-double chance_of(double deviations) { return std::erfc(std::abs(deviations) / std::numbers::sqrt2); }
 
 }  // namespace wick

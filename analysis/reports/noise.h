@@ -26,17 +26,4 @@ struct Estimate {
 std::vector<double> sampling_variances(const Profile& profile, std::string_view metric,
                                        std::span<const int64_t> weights);
 
-// One side of a comparison: so many draws of this size.
-struct Draws {
-  double count = 0;
-  double size = 0;
-};
-
-// By how many standard deviations `after` lies above `factor` times `before`, or below it if negative. From
-// the likelihood ratio, which unlike a difference of sums still holds for a handful of draws.
-double deviations(Draws before, Draws after, double factor);
-
-// The chance of at least so many standard deviations, in either direction.
-double chance_of(double deviations);
-
 }  // namespace wick

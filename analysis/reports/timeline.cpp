@@ -32,31 +32,10 @@ SecondSpan joined(SecondSpan a, SecondSpan b) {
   return {std::min(a.first, b.first), std::max(a.last, b.last)};
 }
 
-// Reads the states of threads from a profile's columns.
-class States {
- public:
-  explicit States(const Profile& profile) : profile_(profile) {
-    const std::array states{kColumns.cpu, kColumns.runqueue, kColumns.blocked};
-    for (size_t i = 0; i < states.size(); ++i)
-      columns_[i] = std::ranges::find(profile.columns, states[i].column()) - profile.columns.begin();
-  }
-
-  [[nodiscard]] bool has_waits() const {
-    return std::min(columns_[1], columns_[2]) < profile_.columns.size();
-  }
-
-  [[nodiscard]] Occupancy of(size_t sample, int64_t weight) const {
-    const std::span<const int64_t> values = profile_.values_of(sample);
-    const auto value = [&](size_t state) {
-      return columns_[state] < values.size() ? values[columns_[state]] : 0;
-    };
-    return {weight, value(0), value(1), value(2)};
-  }
-
- private:
-  const Profile& profile_;
-  std::array<size_t, 3> columns_{};
-};
+// Past the last column if the profile lacks it.
+size_t column_of(const Profile& profile, const ColumnSpec& state) {
+  return std::ranges::find(profile.columns, state.column()) - profile.columns.begin();
+}
 
 }  // namespace
 
@@ -69,8 +48,10 @@ Result<> Timeline::add(const Profile& profile) {
   summary_.add(profile, weights);
   recorded_.add(profile);
   rates_.insert(rates_.end(), profile.metadata.rates.begin(), profile.metadata.rates.end());
-  const States states(profile);
-  has_states_ |= states.has_waits();
+  const size_t running = column_of(profile, kColumns.cpu);
+  const size_t runnable = column_of(profile, kColumns.runqueue);
+  const size_t blocked = column_of(profile, kColumns.blocked);
+  has_states_ |= std::min(runnable, blocked) < profile.columns.size();
 
   const bool is_dated = profile.start != WallTime();
   SecondSpan whole{kNoTime, kLastSecond};
@@ -88,7 +69,9 @@ Result<> Timeline::add(const Profile& profile) {
     }
     const SecondSpan span = sample.has_time() ? whole.clamp(sample.span()) : whole;
     covered = joined(covered, span);
-    const Occupancy occupancy = states.of(i, is_flow ? weights[i] : 0);
+    const auto time_in = [row = profile.values_of(i)](size_t at) { return at < row.size() ? row[at] : 0; };
+    const Occupancy occupancy{is_flow ? weights[i] : 0, time_in(running), time_in(runnable),
+                              time_in(blocked)};
     // A wait really lasts from its `time` to its `until`. Running time has them only where detail was lost.
     if (!sample.has_time() || occupancy.running != 0) detail = std::max(detail, span.length());
     std::optional<uint32_t>& lane = lanes[sample.labels];
@@ -112,18 +95,35 @@ Result<> Timeline::add_snapshots(const Profile& profile, const Readings& reading
   if (readings.all.empty() && !metric_.name().empty()) return {};
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   if (!is_level(metric_.name())) return {};
-  std::vector<LevelSteps::Amounts> amounts(readings.all.size());
+  std::vector<Amounts> amounts(readings.all.size());
   for (size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] == 0) continue;
     int64_t& amount = amounts[readings.of(profile.samples[i])][lane_of(profile, profile.samples[i])];
     amount = saturating_add(amount, weights[i]);
   }
-  levels_.add(readings, std::move(amounts));
-  for (const Reading& reading : readings.all) {
+  const size_t place = readings.is_window ? 0 : ++places_;
+  for (size_t i = 0; i < amounts.size(); ++i) {
+    const Reading& reading = readings.all[i];
+    if (reading.taken != WallTime()) levels_.push_back({reading, place, std::move(amounts[i])});
     const UnixSecond second = std::min(second_of(reading.taken), kLastSecond - 1s);
     if (second > kNoTime) WICK_CHECK(cover({second, second + 1s}, 1s));
   }
   return {};
+}
+
+std::map<int64_t, Timeline::Amounts> Timeline::levels_by_step(int64_t step) const {
+  const auto step_at = [step](const LaneReading& entry) {
+    return entry.reading.taken.time_since_epoch() / std::chrono::seconds(1) / step;
+  };
+  std::map<int64_t, LatestReadings> latest;
+  for (const LaneReading& entry : levels_) latest[step_at(entry)].add(entry.reading, entry.place);
+  std::map<int64_t, Amounts> steps;
+  for (const LaneReading& entry : levels_) {
+    if (!latest[step_at(entry)].has(entry.reading, entry.place)) continue;
+    Amounts& sums = steps[step_at(entry)];
+    for (const auto& [lane, amount] : entry.amounts) sums[lane] = saturating_add(sums[lane], amount);
+  }
+  return steps;
 }
 
 uint32_t Timeline::lane_of(const Profile& profile, const Sample& sample) {
@@ -182,7 +182,7 @@ void Timeline::add_times(TimelineTable& table) const {
 Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const {
   std::vector<Occupancy> sums(lanes_.names().size());
   for (const auto& [key, occupancy] : cells_) sums[key.first].add(occupancy);
-  for (const auto& [all_time, amounts] : levels_.by_step(INT64_MAX)) {
+  for (const auto& [all_time, amounts] : levels_by_step(INT64_MAX)) {
     for (const auto& [lane, amount] : amounts) sums[lane].value = amount;
   }
   std::vector<uint32_t> order(sums.size());
@@ -212,7 +212,7 @@ Result<TimelineTable> Timeline::table(size_t lanes) const {
   if (span_.first > span_.last) return table;
   table.steps.resize(last_index(span_) + 1);
   Cells with_levels = is_level(table.metric) ? cells_ : Cells();
-  for (const auto& [step, amounts] : levels_.by_step(step_.count())) {
+  for (const auto& [step, amounts] : levels_by_step(step_.count())) {
     if (span_of(step).first >= span_.last || span_of(step).last <= span_.first) continue;
     table.steps[index_of(step)].has_snapshot = true;
     for (const auto& [lane, amount] : amounts) with_levels[{lane, step}].value = amount;

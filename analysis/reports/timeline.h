@@ -7,15 +7,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/query/names.h"
-#include "analysis/reports/level_steps.h"
+#include "analysis/query/snapshots.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/name_table.h"
-#include "analysis/reports/recorded_time.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
 
@@ -88,6 +88,15 @@ class Timeline {
 
   using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and step.
 
+  using Amounts = std::map<uint32_t, int64_t>;  // Of a level, by lane.
+  struct LaneReading {
+    Reading reading;
+    size_t place = 0;
+    Amounts amounts;
+  };
+
+  // The latest snapshot that was taken in each step of so many seconds. A step without one is not there.
+  [[nodiscard]] std::map<int64_t, Amounts> levels_by_step(int64_t step) const;
   Result<> cover(SecondSpan span, std::chrono::seconds detail);
   void spread(uint32_t lane, SecondSpan span, const Occupancy& occupancy);
   // Steps are numbered from the epoch, and have an index in the table.
@@ -117,7 +126,8 @@ class Timeline {
   int64_t undated_ = 0;
   NameTable lanes_;
   Cells cells_;  // Without the values of a level.
-  LevelSteps levels_;
+  std::vector<LaneReading> levels_;
+  size_t places_ = 0;
 };
 
 }  // namespace wick

@@ -1,13 +1,13 @@
 // `wick list` and `wick rotate`: the profiles that the daemon has stored, and storing its open window now.
 #include <fmt/core.h>
 
+#include "analysis/query/daemon_source.h"
 #include "analysis/query/times.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
 #include "cli/common/command.h"
 #include "cli/common/output.h"
-#include "control/answers.h"
 #include "control/client.h"
 
 namespace wick {

@@ -6,10 +6,11 @@
 
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/names.h"
-#include "cli/push/runtime_text.h"
+#include "base/script_name.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/copier.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -47,6 +48,35 @@ std::string label_name(std::string key) {
 std::string label_text(const Profile& profile, const Label& label) {
   const std::string text = label_value(profile, label).substr(0, kMostValueBytes);
   return text.substr(0, utf8::find_invalid(text));
+}
+
+// Older windows hold the text that programs had put into the names of their generated code and scripts. This
+// gives those functions the names that they would get today.
+void remove_runtime_text(Profile& window) {
+  const auto replace = [&window](StringId& id, std::string text) {
+    if (window.strings[id] == text) return;
+    id = static_cast<StringId>(window.strings.size());
+    window.strings.push_back(std::move(text));
+  };
+  std::vector<bool> is_done(window.functions.size());
+  for (const Location& location : window.locations) {
+    const Runtime* const runtime = runtime_of_module(window.strings[window.mappings[location.mapping].file]);
+    if (runtime == nullptr) continue;
+    for (const Line& line : location.lines) {
+      if (is_done[line.function]) continue;
+      is_done[line.function] = true;
+      Function& function = window.functions[line.function];
+      const std::string original =
+          window.strings[function.system_name != 0 ? function.system_name : function.name];
+      if (const auto frame = runtime->parse_name != nullptr ? runtime->parse_name(original) : std::nullopt) {
+        replace(function.name, frame->function);
+        replace(function.system_name, frame->system_name);
+        replace(function.file, frame->file);
+      } else {
+        replace(function.file, script_name(window.strings[function.file]));
+      }
+    }
+  }
 }
 
 // Pyroscope drops a frame without a name, and with the last frame the value.

@@ -1,16 +1,19 @@
 // `wick export`: one merged profile, for other tools.
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "analysis/reports/stack_totals.h"
+#include "analysis/reports/call_stacks.h"
+#include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
 #include "profile/pprof/pprof.h"
+#include "profile/saturate.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -30,35 +33,68 @@ struct ExportArguments : InputArguments {
   }
 };
 
+// Ids in a name table, the root first, and their weight. The root is the process, where the sample has one.
+using Stacks = std::vector<std::pair<std::vector<uint32_t>, int64_t>>;
+
+// Sorted by their names, so that the same input gives the same output.
+Result<Report<Stacks>> read_stacks(const Input& input, NameTable& names) {
+  Metric metric(input.query.metric);
+  absl::flat_hash_map<std::vector<uint32_t>, int64_t> sums;
+  std::vector<uint32_t> path;
+  const auto add_stack = [&](std::span<const Call> calls, const Estimate& weight) {
+    path.resize(calls.size());
+    std::ranges::transform(calls, path.begin(), &Call::name);
+    int64_t& sum = sums[path];
+    sum = saturating_add(sum, weight.amount);
+  };
+  ReportHeader header = WICK_TRY(read_to_save(input, IfEmpty::kWarn, [&](const Profile& profile) -> Result<> {
+    const std::vector<int64_t> weights = WICK_TRY(metric.weigh(profile));
+    for_each_call_stack(profile, {weights}, std::string(kLabels.comm), names, add_stack);
+    return {};
+  }));
+  WICK_CHECK(metric.check_found());
+  Stacks stacks;
+  stacks.reserve(sums.size());
+  for (auto entry = sums.begin(); entry != sums.end();) {
+    auto node = sums.extract(entry++);
+    stacks.emplace_back(std::move(node.key()), node.mapped());
+  }
+  std::ranges::sort(stacks, [&text = names.names()](const auto& left, const auto& right) {
+    const auto [a, b] = std::ranges::mismatch(left.first, right.first);
+    return b != right.first.end() && (a == left.first.end() || text[*a] < text[*b]);
+  });
+  return Report<Stacks>{std::move(header), std::move(stacks)};
+}
+
 // A line a stack: its frames from the root, joined by semicolons, then a space and its weight.
-std::string folded(const StackList& table) {
+std::string folded(const Stacks& stacks, const NameTable& table) {
   std::vector<std::string> names;
-  for (const std::string& name : table.names)
+  for (const std::string& name : table.names())
     std::ranges::replace(names.emplace_back(printable(name)), ';', ':');
   std::string text;
-  for (const NamedStack& stack : table.stacks) {
-    for (const uint32_t frame : stack.frames) text.append(names[frame]).push_back(';');
+  for (const auto& [stack, weight] : stacks) {
+    for (const uint32_t frame : stack) text.append(names[frame]).push_back(';');
     text.back() = ' ';
-    text += fmt::format("{}\n", stack.weight);
+    text += fmt::format("{}\n", weight);
   }
   return text;
 }
 
-std::string speedscope(const StackList& table, const ReportHeader& header) {
+std::string speedscope(const Stacks& stacks, const NameTable& table, const ReportHeader& header) {
   using nlohmann::json;
   json frames = json::array();
-  for (const std::string& name : table.names) frames.push_back({{"name", name}});
+  for (const std::string& name : table.names()) frames.push_back({{"name", name}});
   json samples = json::array();
   json weights = json::array();
   double total = 0;
-  for (const NamedStack& stack : table.stacks) {
-    samples.push_back(stack.frames);
-    weights.push_back(stack.weight);
-    total += static_cast<double>(stack.weight);
+  for (const auto& [stack, weight] : stacks) {
+    samples.push_back(stack);
+    weights.push_back(weight);
+    total += static_cast<double>(weight);
   }
   json profile{{"type", "sampled"},
-               {"name", table.metric},
-               {"unit", table.unit == kNanosecondsUnit || table.unit == kBytesUnit ? table.unit : "none"},
+               {"name", header.metric},
+               {"unit", header.unit == kNanosecondsUnit || header.unit == kBytesUnit ? header.unit : "none"},
                {"startValue", 0},
                {"endValue", total},
                {"samples", std::move(samples)},
@@ -79,11 +115,10 @@ Result<Report<std::string>> render(const ExportArguments& given) {
     const auto [header, merged] = WICK_TRY(read_merged(given.input));
     return Report<std::string>{header, encode_pprof(merged)};
   }
-  StackTotals totals(given.input.query.metric);
-  const ReportHeader header = WICK_TRY(read_to_save(
-      given.input, IfEmpty::kWarn, [&totals](const Profile& profile) { return totals.add(profile); }));
-  const StackList table = WICK_TRY(std::move(totals).finish());
-  return Report<std::string>{header, given.format == "folded" ? folded(table) : speedscope(table, header)};
+  NameTable names;
+  const auto [header, stacks] = WICK_TRY(read_stacks(given.input, names));
+  return Report<std::string>{
+      header, given.format == "folded" ? folded(stacks, names) : speedscope(stacks, names, header)};
 }
 
 // Reads all of its input before it writes, so the output may be one of the inputs.

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -18,7 +20,6 @@
 #include "web/server/metrics.h"
 #include "web/server/page.h"
 #include "web/server/queries.h"
-#include "web/server/query_slots.h"
 
 namespace wick {
 namespace {
@@ -61,6 +62,51 @@ HttpReply refusal(int status, const Error& error, const HttpRequest& request) {
       {"error", {{"message", error.message}, {"fix", error.fix}, {"transient", is_transient}}}};
   return json_reply(status, json_text(fields));
 }
+
+// Keeps the viewer's queries from piling up: a few run at a time, and one that the page has replaced stops.
+class QuerySlots {
+ public:
+  // Fails once a later query of the same pane has come.
+  using CheckWanted = std::function<Result<>()>;
+
+  // Waits for a free slot, and runs `work`. `pane` names the part of a page that asks, or is empty.
+  Result<std::string> run(const std::string& pane,
+                          const std::function<Result<std::string>(const CheckWanted&)>& work) {
+    std::unique_lock lock(mutex_);
+    const uint64_t ticket = ++tickets_;
+    if (!pane.empty()) latest_[pane] = ticket;
+    const auto is_replaced = [&] {
+      return !pane.empty() && (!latest_.contains(pane) || latest_[pane] != ticket);
+    };
+    const auto replaced = [] { return Failure({"this query was replaced by a newer one", "", ECANCELED}); };
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return running_ < kMostRunning || is_replaced(); });
+    if (is_replaced()) return replaced();
+
+    ++running_;
+    lock.unlock();
+    const absl::Cleanup free_slot = [&] {
+      const std::scoped_lock ending(mutex_);
+      --running_;
+      if (!is_replaced()) latest_.erase(pane);
+      changed_.notify_all();
+    };
+    return work([&]() -> Result<> {
+      const std::scoped_lock checking(mutex_);
+      if (is_replaced()) return replaced();
+      return {};
+    });
+  }
+
+ private:
+  static constexpr size_t kMostRunning = 4;  // Each may take some hundred megabytes.
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  size_t running_ = 0;
+  uint64_t tickets_ = 0;
+  std::map<std::string, uint64_t> latest_;  // By pane, while that query waits or runs.
+};
 
 class Site {
  public:

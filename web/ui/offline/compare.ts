@@ -44,7 +44,7 @@ function runsOf({ parts }: Selection): number {
   return parts.some(({ runs }) => runs === 0) ? 0 : parts.reduce((sum, { runs }) => sum + (runs ?? 1), 0);
 }
 
-/** As analysis/reports/scaling.cpp. */
+/** As choose_scaling() in analysis/reports/diff.cpp. */
 function scaling(base: Selection, now: Selection, { isRelative, scale }: Comparing): Scaling {
   if (isRelative) return scaled("total", "asked", quotient(now.header.total, base.header.total));
   if (now.header.level) return scaled("none", "level");
