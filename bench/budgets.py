@@ -5,8 +5,7 @@ import signal
 import statistics
 import time
 
-import overhead
-from runs import Daemon, Settings, running_daemon, workload_program
+from runs import Daemon, Settings, running_daemon, started, workload_program
 
 WINDOW_SECONDS = 3
 CPU_BUDGET = {"cpu": f"{3 / os.sysconf('SC_NPROCESSORS_ONLN')}%", "disk_per_day": "1TB"}  # 3% of one core.
@@ -29,17 +28,16 @@ def under_load(kind: str, frequency: int, budget: dict[str, str], settings: Sett
     """The costs are those after two windows, in which the controller settles."""
     seconds = 2 * WINDOW_SECONDS + max(round(settings.seconds), 3 * WINDOW_SECONDS)
     command = f"{workload_program(settings, 'seventy_thirty')} {kind} {seconds}"
-    with overhead.started(f"exec taskset -c {settings.workload_cpu},{settings.tool_cpu} {command}", settings) as load:
-        assert load.stdin is not None and load.stdout is not None
+    with started(f"exec taskset -c {settings.workload_cpu},{settings.tool_cpu} {command}", settings) as load:
         with running_daemon(settings, load.pid, {"frequency": frequency}, budget, f"{WINDOW_SECONDS}s") as daemon:
-            load.stdin.write("\n")
+            load.go()
             time.sleep(2 * WINDOW_SECONDS)
             since, before = time.time_ns(), daemon.ask("status")
             time.sleep(seconds - 2 * WINDOW_SECONDS - 0.5)
             until, after = time.time_ns(), daemon.ask("status")
             if after["off_cpu_share"] < 1:
                 daemon.ask("rotate")  # It runs a burst. One after the load could know nothing of it.
-            truth = reported(load.stdout.read())
+            truth = reported(load.output.read())
             stored = daemon.ask("list")["profiles"]
             cpu, major = total(daemon), total(daemon, "--focus", "^major$")
             wall = total(daemon, "--metric", "wall", "--label", "thread=server") if kind == "storm" else 0
@@ -52,20 +50,18 @@ def under_load(kind: str, frequency: int, budget: dict[str, str], settings: Sett
 
 
 def short_lived(settings: Settings) -> float:
-    with overhead.started(f"exec {workload_program(settings, 'short_lived')} 900", settings) as load:
-        assert load.stdin is not None and load.stdout is not None
+    with started(f"exec {workload_program(settings, 'short_lived')} 900", settings) as load:
         with running_daemon(settings, load.pid) as daemon:
-            load.stdin.write("\n")
-            truth = reported(load.stdout.read())["cpu"]
+            load.go()
+            truth = reported(load.output.read())["cpu"]
             return total(daemon) / truth
 
 
 def seconds_lost_at_a_kill(after: float, settings: Settings) -> float:
-    with overhead.started(f"exec {workload_program(settings, 'split')} 100000", settings) as load:
-        assert load.stdin is not None
+    with started(f"exec {workload_program(settings, 'split')} 100000", settings) as load:
         with running_daemon(settings, load.pid) as daemon:
             pid = daemon.ask("status")["pid"]
-            load.stdin.write("\n")
+            load.go()
             time.sleep(after)
             os.kill(pid, signal.SIGKILL)
         with running_daemon(settings, os.getpid(), keeps_store=True) as daemon:

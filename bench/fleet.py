@@ -1,9 +1,7 @@
 """The bytes that one host stores and pushes, and what that makes for a fleet. See docs/reference/performance.md."""
 
 import json
-import os
 import shutil
-import signal
 import subprocess
 import threading
 import time
@@ -12,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import reports
 import soak_loads
-from runs import Daemon, Settings, run, running_daemon
+from runs import Daemon, Load, Settings, run, running_daemon
 
 STORES = ["pyroscope", "parca", "otlp"]
 WINDOWS = 2
@@ -49,20 +47,14 @@ def measure(settings: Settings, name: str, port: int) -> None:
     settings.scratch.mkdir()
     soak_loads.prepare_build(settings.scratch)
     script = "".join(f"while :; do {load}; done & " for load in LOADS[name]) + "wait"
-    environment = {**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(settings.scratch)}
-    with subprocess.Popen(
-        ["sh", "-c", script], cwd=settings.scratch, env=environment, stdout=subprocess.DEVNULL, start_new_session=True
-    ) as load:
-        try:
-            with running_daemon(settings, load.pid) as daemon:
-                while len(stored := daemon.ask("list")["profiles"]) < WINDOWS:
-                    time.sleep(1)
-                minutes = sum(file["duration_ns"] for file in stored) / 60e9
-                print(f"{name}\n  {'on disk':10}{sum(file['bytes'] for file in stored) / minutes / 1000:8.1f} kB")
-                for store in STORES:
-                    print(push(daemon, store, port, minutes), flush=True)
-        finally:
-            os.killpg(load.pid, signal.SIGKILL)
+    with Load(["sh", "-c", script], settings.scratch, stdout=subprocess.DEVNULL) as load:
+        with running_daemon(settings, load.pid) as daemon:
+            while len(stored := daemon.ask("list")["profiles"]) < WINDOWS:
+                time.sleep(1)
+            minutes = sum(file["duration_ns"] for file in stored) / 60e9
+            print(f"{name}\n  {'on disk':10}{sum(file['bytes'] for file in stored) / minutes / 1000:8.1f} kB")
+            for store in STORES:
+                print(push(daemon, store, port, minutes), flush=True)
 
 
 def compare(settings: Settings) -> None:

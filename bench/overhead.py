@@ -1,12 +1,9 @@
 """All that a profiler costs, on several workloads. docs/reference/performance.md gives the method."""
 
 import os
-import signal
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +11,7 @@ import meter
 import profilers
 import soak_loads
 from profilers import Profiler
-from runs import Settings, workload_program
+from runs import Settings, started, workload_program
 
 FAST, USUAL = 999, 99
 LONGEST_WARM_UP = 10  # Seconds, for tables and symbols.
@@ -55,26 +52,6 @@ def workloads(settings: Settings) -> dict[str, str]:
     }
 
 
-@contextmanager
-def started(script: str, settings: Settings) -> Iterator[subprocess.Popen[str]]:
-    """It waits for a line of input, so that a profiler can attach first."""
-    with subprocess.Popen(
-        ["taskset", "-c", str(settings.workload_cpu), "sh", "-c", f"read line; {script}"],
-        cwd=settings.scratch,
-        env={**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(settings.scratch)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        bufsize=1,
-        group=profilers.WORKLOAD_GROUP,
-        start_new_session=True,
-    ) as shell:
-        try:
-            yield shell
-        finally:
-            os.killpg(shell.pid, signal.SIGKILL)
-
-
 def busy_seconds(cpu: int) -> float:
     line = next(line for line in Path("/proc/stat").read_text().splitlines() if line.startswith(f"cpu{cpu} "))
     user, nice, system, _, _, hard, soft = map(int, line.split()[1:8])
@@ -85,22 +62,20 @@ def watch_steady(profiler: Profiler | None, settings: Settings) -> Cost:
     """The time that the workload itself sees go missing stands in `interrupt`, BPF's included."""
     seconds = max(1, round(settings.seconds))
     with started(f"exec {workload_program(settings, 'steady')}", settings) as shell:
-        assert shell.stdin is not None and shell.stdout is not None
         with profilers.attached(profiler, settings, shell.pid, FAST) if profiler else nullcontext(0) as pid:
-            shell.stdin.write("\n\n")
-            shell.stdout.readline()
+            shell.go(2)
+            shell.output.readline()
             before = meter.measure(pid).user_seconds if pid else 0
-            shell.stdin.write("\n" * seconds)
-            lost = statistics.median(int(shell.stdout.readline().split()[1]) for _ in range(seconds))
+            shell.go(seconds)
+            lost = statistics.median(int(shell.output.readline().split()[1]) for _ in range(seconds))
             user = meter.measure(pid).user_seconds - before if pid else 0
     return Cost(interrupt=lost / 1000 / FAST, user=user / seconds * 1e6 / FAST)
 
 
 def measure(profiler: Profiler, script: str, hertz: int, interrupt: float, settings: Settings) -> Cost:
     with meter.timing_bpf(), started(script, settings) as shell:
-        assert shell.stdin is not None
         with profilers.attached(profiler, settings, shell.pid, hertz) as pid:
-            shell.stdin.write("\n")
+            shell.go()
             time.sleep(min(settings.seconds / 2, LONGEST_WARM_UP))
             before, busy = meter.measure(pid), busy_seconds(settings.workload_cpu)
             time.sleep(settings.seconds)

@@ -11,9 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from runs import Settings, daemon_command, run
+from runs import WORKLOAD_GROUP, Settings, daemon_command, run
 
-WORKLOAD_GROUP = 54321  # For bpftrace, which cannot follow descendants.
 ROOTS = re.compile(r"\b(_start|_dl_start_user|__libc_start_(call_)?main\w*|_*clone3?|start_thread)\b")
 
 
@@ -55,15 +54,8 @@ def wickd(name: str, waits_and_lines: bool = True) -> Profiler:
 
 def perf(name: str, *options: str) -> Profiler:
     def command(settings: Settings, pid: int, hertz: int) -> list[str]:
-        quiet = [
-            "--quiet",
-            "--no-buildid",
-            "--no-buildid-cache",
-            "--no-bpf-event",
-            "-o",
-            str(settings.scratch / "perf.data"),
-        ]
-        return ["perf", "record", *quiet, "-e", "cpu-clock", "-F", str(hertz), "-p", str(pid), *options]
+        record = f"perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock -F {hertz} -p {pid}"
+        return [*record.split(), "-o", str(settings.scratch / "perf.data"), *options]
 
     def report(settings: Settings) -> Report:
         if not options:

@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import soak_loads
-from runs import Settings, running_daemon
+from runs import Load, Settings, load_environment, running_daemon
 
 WINDOWS = 1440
 BUDGET = 512 * 2**20  # The default disk budget for a day, on up to 16 CPUs.
@@ -67,7 +67,7 @@ def record(settings: Settings) -> Path:
     recording = settings.scratch / "recording.pb.gz"
     script = "".join(f"while :; do {load}; done & " for load in LOADS) + f"sleep {6 * settings.seconds}; kill 0"
     options = ["-F", "99", "--threshold", "10ms", "-o", str(recording)]
-    environment = {**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(folder)}
+    environment = load_environment(folder)
     command = [settings.wick, "record", *options, "--", "setsid", "sh", "-c", script]
     ended = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     if not recording.exists():
@@ -106,14 +106,11 @@ def compare_with_peer(settings: Settings, files: list[Path]) -> None:
 
 
 def compare_with_daemon(settings: Settings, day: Cost) -> None:
-    with subprocess.Popen(["sleep", "infinity"]) as target:
-        try:
-            with running_daemon(settings, target.pid) as daemon:
-                wick = [settings.wick, "--socket", str(daemon.socket)]
-                asked = measure("wick top, the day from wickd", [*wick, "top", "--json", "--since", "2d"], 1)
-                status = statistics.median(measure_once([*wick, "status"]).seconds for _ in range(51))
-        finally:
-            target.kill()
+    with Load(["sleep", "infinity"], settings.scratch) as target:
+        with running_daemon(settings, target.pid) as daemon:
+            wick = [settings.wick, "--socket", str(daemon.socket)]
+            asked = measure("wick top, the day from wickd", [*wick, "top", "--json", "--since", "2d"], 1)
+            status = statistics.median(measure_once([*wick, "status"]).seconds for _ in range(51))
     if total_of(asked) != total_of(day):
         sys.exit(f"the daemon's total is {total_of(asked)}, and that of its files {total_of(day)}")
     print(f"wick status: {status * 1000:.1f} ms; target: under 30\n")

@@ -1,15 +1,19 @@
 """Running commands, workloads and the daemon."""
 
 import json
+import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+WORKLOAD_GROUP = 54321  # For bpftrace, which cannot follow descendants.
 
 
 @dataclass
@@ -38,14 +42,9 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run(command: list[str], settings: Settings, keep_output: bool = True) -> Run:
+def run(command: list[str], settings: Settings) -> Run:
     before = children_cpu_seconds()
-    result = subprocess.run(
-        ["taskset", "-c", str(settings.tool_cpu), *command],
-        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
+    result = subprocess.run(["taskset", "-c", str(settings.tool_cpu), *command], capture_output=True, text=True)
     if result.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
     return Run(result.stdout, children_cpu_seconds() - before)
@@ -53,6 +52,37 @@ def run(command: list[str], settings: Settings, keep_output: bool = True) -> Run
 
 def workload_program(settings: Settings, name: str) -> str:
     return str(settings.build / "tests" / "programs" / name)
+
+
+def load_environment(folder: Path) -> dict[str, str]:
+    return {**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(folder)}
+
+
+class Load(subprocess.Popen[str]):
+    """A workload in a session of its own, all of which is killed at the end of a `with`."""
+
+    def __init__(self, command: list[str], folder: Path, **options: Any) -> None:
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": load_environment(folder), **options}
+        super().__init__(command, cwd=folder, text=True, bufsize=1, start_new_session=True, **options)
+
+    def __exit__(self, *error: Any) -> None:
+        os.killpg(self.pid, signal.SIGKILL)
+        super().__exit__(*error)
+
+    def go(self, lines: int = 1) -> None:
+        assert self.stdin is not None
+        self.stdin.write("\n" * lines)
+
+    @property
+    def output(self) -> IO[str]:
+        assert self.stdout is not None
+        return self.stdout
+
+
+def started(script: str, settings: Settings) -> Load:
+    """It waits for go(), so that a profiler can attach first."""
+    command = ["taskset", "-c", str(settings.workload_cpu), "sh", "-c", f"read line; {script}"]
+    return Load(command, settings.scratch, group=WORKLOAD_GROUP)
 
 
 @dataclass

@@ -2,28 +2,24 @@
 
 import json
 import statistics
-import subprocess
 import time
 
 import meter
 import overhead
-from runs import Settings, run, running_daemon, workload_program
+from runs import Load, Settings, run, running_daemon, started, workload_program
 
 
 def milliseconds_to_sample(settings: Settings) -> float:
-    with subprocess.Popen(["sleep", "60"]) as target:
+    with Load(["sleep", "60"], settings.scratch) as target:
         began = time.perf_counter()
         with running_daemon(settings, target.pid):
-            taken = time.perf_counter() - began
-        target.kill()
-    return 1000 * taken
+            return 1000 * (time.perf_counter() - began)
 
 
 def bytes_a_sample(settings: Settings) -> float:
-    with overhead.started(overhead.in_loop(overhead.workloads(settings)["xz"]), settings) as shell:
-        assert shell.stdin is not None
+    with started(overhead.in_loop(overhead.workloads(settings)["xz"]), settings) as shell:
         with running_daemon(settings, shell.pid, {}) as daemon:
-            shell.stdin.write("\n")
+            shell.go()
             while not (stored := daemon.ask("list")["profiles"]) or stored[-1]["duration_ns"] < 59e9:
                 time.sleep(1)
     file = settings.scratch / "store/profiles" / stored[-1]["name"]
@@ -33,10 +29,9 @@ def bytes_a_sample(settings: Settings) -> float:
 
 def percent_of_core(script: str, settings: Settings) -> float:
     """The daemon's and BPF's time at 999 Hz, with one rotation."""
-    with meter.timing_bpf(), overhead.started(script, settings) as shell:
-        assert shell.stdin is not None
+    with meter.timing_bpf(), started(script, settings) as shell:
         with running_daemon(settings, shell.pid, {"frequency": 999, "adaptive": False}) as daemon:
-            shell.stdin.write("\n")
+            shell.go()
             time.sleep(5)  # For the load to start.
             daemon.ask("rotate")
             pid = daemon.ask("status")["pid"]

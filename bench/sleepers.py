@@ -1,26 +1,20 @@
 """What threads that never wake cost the daemon. docs/reference/performance.md gives the method."""
 
-import subprocess
 import time
 
-from runs import Settings, running_daemon, workload_program
+from runs import Load, Settings, running_daemon, workload_program
 
 WINDOW_SECONDS = 60  # The default.
 
 
 def measure(threads: int, settings: Settings) -> str:
-    command = [workload_program(settings, "waits"), "pool", str(threads)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as pool:
-        try:
-            assert pool.stdout is not None
-            pool.stdout.readline()
-            with running_daemon(settings, pool.pid) as daemon:
-                daemon.ask("rotate")  # Reads each stack, once.
-                first = daemon.ask("status")["cpu_seconds"]
-                time.sleep(WINDOW_SECONDS)  # So one rotation falls in.
-                status = daemon.ask("status")
-        finally:
-            pool.kill()
+    with Load([workload_program(settings, "waits"), "pool", str(threads)], settings.scratch) as pool:
+        pool.output.readline()
+        with running_daemon(settings, pool.pid) as daemon:
+            daemon.ask("rotate")  # Reads each stack, once.
+            first = daemon.ask("status")["cpu_seconds"]
+            time.sleep(WINDOW_SECONDS)  # So one rotation falls in.
+            status = daemon.ask("status")
     percent = {part: 100 * (seconds - first[part]) / WINDOW_SECONDS for part, seconds in status["cpu_seconds"].items()}
     mebibytes = sum(status["memory_bytes"].values()) / 2**20
     return f"{threads:8}{sum(first.values()):12.2f}{percent['daemon']:12.3f}{percent['bpf']:12.3f}{mebibytes:8.0f}"

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from runs import load_environment
+
 BINARIES = 2000
 BUILD_UNITS = 8
 
@@ -95,8 +97,7 @@ def running_loads(folder: Path) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     try:
         for name, commands in ROUNDS.items():
             command = ["nice", "-n", "3" if name == "binaries" else "10", "sh", "-ec", f"while :; do {commands}; done"]
-            environment = {**os.environ, "CCACHE_DISABLE": "1", "TMPDIR": str(folder)}
-            loads[name] = subprocess.Popen(command, cwd=folder, env=environment, process_group=0)
+            loads[name] = subprocess.Popen(command, cwd=folder, env=load_environment(folder), process_group=0)
         yield loads
     finally:
         for load in loads.values():
