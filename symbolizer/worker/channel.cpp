@@ -3,10 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <algorithm>
-#include <climits>
 #include <cstdint>
-#include <cstring>
 
 #include "base/parcel.h"
 
@@ -27,36 +24,32 @@ ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
 
 }  // namespace
 
-Result<> Channel::wait_until_ready(int16_t events, Deadline deadline) const {
+Result<> Channel::wait_until_ready(int16_t events) const {
   while (true) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if (left.count() <= 0) return fail_errno("no answer", {}, ETIMEDOUT);
     pollfd watched{.fd = socket_.get(), .events = events};
-    const int64_t longest = watch_ ? kWatchMilliseconds : INT_MAX;
-    const int ready = ::poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), longest)));
+    const int ready = ::poll(&watched, 1, watch_ ? kWatchMilliseconds : -1);
     if (ready > 0) return {};
     if (ready < 0 && errno != EINTR) return fail_errno("poll failed");
     if (watch_) WICK_CHECK(watch_());
   }
 }
 
-Result<> Channel::send(std::string_view message, int attached_fd, Deadline deadline) const {
+Result<> Channel::send(std::string_view message, int attached_fd) const {
   if (message.size() > kMaxMessageBytes) return fail_errno("cannot send", {}, EMSGSIZE);
   const auto length = static_cast<Length>(message.size());
   std::string framed(reinterpret_cast<const char*>(&length), sizeof length);
   // A short message goes out in one piece, and wakes the other side once.
   const std::string_view start = message.substr(0, 4096);
-  WICK_CHECK(send_bytes(framed.append(start), attached_fd, deadline));
-  return send_bytes(message.substr(start.size()), -1, deadline);
+  WICK_CHECK(send_bytes(framed.append(start), attached_fd));
+  return send_bytes(message.substr(start.size()), -1);
 }
 
-Result<> Channel::send_bytes(std::string_view bytes, int attached_fd, Deadline deadline) const {
+Result<> Channel::send_bytes(std::string_view bytes, int attached_fd) const {
   while (!bytes.empty()) {
     const ssize_t sent = send_some(socket_.get(), bytes, attached_fd);
     if (sent < 0) {
       if (errno != EAGAIN) return fail_errno("cannot send");
-      WICK_CHECK(wait_until_ready(POLLOUT, deadline));
+      WICK_CHECK(wait_until_ready(POLLOUT));
       continue;
     }
     bytes.remove_prefix(sent);
@@ -65,24 +58,24 @@ Result<> Channel::send_bytes(std::string_view bytes, int attached_fd, Deadline d
   return {};
 }
 
-Result<std::string> Channel::receive(Fd* attached, Deadline deadline) const {
+Result<std::string> Channel::receive(Fd* attached) const {
   Length length = 0;
-  WICK_CHECK(wait_until_ready(POLLIN, deadline));
-  WICK_CHECK(receive_bytes(reinterpret_cast<char*>(&length), sizeof length, attached, deadline));
+  WICK_CHECK(wait_until_ready(POLLIN));
+  WICK_CHECK(receive_bytes(reinterpret_cast<char*>(&length), sizeof length, attached));
   if (length > kMaxMessageBytes) return fail_errno("cannot receive", {}, EMSGSIZE);
   std::string message(length, '\0');
-  WICK_CHECK(receive_bytes(message.data(), message.size(), nullptr, deadline));
+  WICK_CHECK(receive_bytes(message.data(), message.size(), nullptr));
   return message;
 }
 
-Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const {
+Result<> Channel::receive_bytes(char* bytes, size_t size, Fd* attached) const {
   for (size_t done = 0; done < size;) {
     const ssize_t received =
         Parcel(bytes + done, size - done).receive(socket_.get(), attached, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (received == 0) return fail_errno("cannot receive", {}, ECONNRESET);
     if (received < 0) {
       if (errno != EAGAIN) return fail_errno("cannot receive");
-      WICK_CHECK(wait_until_ready(POLLIN, deadline));
+      WICK_CHECK(wait_until_ready(POLLIN));
       continue;
     }
     done += received;

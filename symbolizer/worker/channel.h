@@ -1,10 +1,9 @@
 // Whole messages over a Unix stream socket, each with at most one descriptor.
 //
-// No call waits beyond its deadline, whatever the other side does. After an error the stream's position is
-// unknown, and the channel is of no further use.
+// Only the watch limits a wait for the other side. After an error the stream's position is unknown, and the
+// channel is of no further use.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -15,8 +14,6 @@
 
 namespace wick {
 
-using Deadline = std::chrono::steady_clock::time_point;
-
 constexpr size_t kMaxMessageBytes = size_t{64} << 20;
 
 class Channel {
@@ -26,19 +23,19 @@ class Channel {
   // While a call waits, `watch` runs every few milliseconds. An error from it ends the call.
   void set_watch(std::function<Result<>()> watch) { watch_ = std::move(watch); }
 
-  // Errors have the code ETIMEDOUT past the deadline, and EMSGSIZE for a message over the limit.
-  Result<> send(std::string_view message, int attached_fd, Deadline deadline) const;
+  // Here and in receive(), the error for a message over the limit has the code EMSGSIZE.
+  Result<> send(std::string_view message, int attached_fd = -1) const;
 
   // If `attached` is null, the kernel discards any descriptor that came with the message.
-  Result<std::string> receive(Fd* attached, Deadline deadline) const;
+  Result<std::string> receive(Fd* attached = nullptr) const;
 
   // Makes calls fail, including one that is waiting on another thread.
   void shut_down() const;
 
  private:
-  Result<> wait_until_ready(int16_t events, Deadline deadline) const;
-  Result<> send_bytes(std::string_view bytes, int attached_fd, Deadline deadline) const;
-  Result<> receive_bytes(char* bytes, size_t size, Fd* attached, Deadline deadline) const;
+  Result<> wait_until_ready(int16_t events) const;
+  Result<> send_bytes(std::string_view bytes, int attached_fd) const;
+  Result<> receive_bytes(char* bytes, size_t size, Fd* attached) const;
 
   Fd socket_;
   std::function<Result<>()> watch_;

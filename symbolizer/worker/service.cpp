@@ -23,9 +23,6 @@
 namespace wick {
 namespace {
 
-// The daemon keeps the time.
-constexpr Deadline kNever = Deadline::max();
-
 [[noreturn]] void exit_for_lack_of_memory() { ::_exit(kWorkerOutOfMemory); }
 
 // libelf and libdw report most failed allocations as missing information, which would pass for an answer.
@@ -45,7 +42,7 @@ class Service {
   Result<> run() {
     while (true) {
       Fd file;
-      const std::string message = WICK_TRY(channel_.receive(&file, kNever));
+      const std::string message = WICK_TRY(channel_.receive(&file));
       const Request request = WICK_TRY(decode_request(message));
       if (request.kind == Request::Kind::kForget) {
         maps_->forget(request.file_id);
@@ -56,8 +53,7 @@ class Service {
         set_file_page_limit(request.room.file_pages);
         cache_limit_ = request.room.cache;
         Result<Reply> reply = with_enough_memory([&] { return answer(request, std::move(file)); });
-        WICK_CHECK(
-            channel_.send(encode(reply ? std::move(*reply) : Reply{.error = reply.error()}), -1, kNever));
+        WICK_CHECK(channel_.send(encode(reply ? std::move(*reply) : Reply{.error = reply.error()})));
       }
       if (!request.more_follow) files_.trim(cache_limit_);
     }
@@ -138,7 +134,7 @@ class Service {
 
   Fd ask_for(const Reply& question) {
     Fd file;
-    if (!channel_.send(encode(question), -1, kNever) || !channel_.receive(&file, kNever)) ::_exit(0);
+    if (!channel_.send(encode(question)) || !channel_.receive(&file)) ::_exit(0);
     return unpark(std::move(file));
   }
 
@@ -169,7 +165,7 @@ std::optional<int> run_worker_if_asked(int argc, char** argv, const RuntimeParse
       [&] { return enter_sandbox(kWorkerSocket, kWorkerLifeline, memory_limit); });
   if (!confined) greeting.error = confined.error();
   release_program_pages();
-  if (!channel.send(encode(greeting), -1, kNever) || greeting.error) ::_exit(1);
+  if (!channel.send(encode(greeting)) || greeting.error) ::_exit(1);
   // libdw calls exit() when its own allocator fails, and nothing else here does.
   std::ignore = std::atexit(exit_for_lack_of_memory);
   const Result<> ended = Service(channel, runtimes).run();

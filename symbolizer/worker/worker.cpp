@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <functional>
 #include <mutex>
 
 #include "symbolizer/locate/debug_access.h"
@@ -16,6 +15,7 @@
 namespace wick {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using Kind = Request::Kind;
 
 // A build id, three places for a debug link and two for a dwz file make six. Two more are for a
@@ -27,10 +27,9 @@ constexpr size_t kMaxOpensPerSearch = 256;
 // WorkerOptions::timeout is for the work, and may be shorter than a start on a busy machine.
 constexpr std::chrono::seconds kStartTimeout{20};
 constexpr std::chrono::seconds kOpenTimeout{5};
-constexpr Deadline kWatched = Deadline::max();  // The watch ends the wait.
 constexpr uint64_t kKernelId = UINT64_MAX;
 
-Deadline now() { return std::chrono::steady_clock::now(); }
+Clock::time_point now() { return Clock::now(); }
 
 Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, ECANCELED}); }
 
@@ -54,7 +53,6 @@ struct Worker::State {
   void set_busy(bool value);
   Room room(bool for_call) const;
   Result<Reply> converse(const Request& request, const CodeFile* file);
-  Result<Reply> attempt(Request& request, const CodeFile* file);
   Result<Reply> call(Request request, const CodeFile* file);
   Result<Reply> call_in_batches(Request request, const CodeFile* file, std::span<const uint64_t> places);
 
@@ -118,7 +116,7 @@ Result<> Worker::State::ensure_running() {
     if (cancelled) process->kill();
   }
   watch(kStartTimeout);
-  const Result<Reply> greeting = process->channel().receive(nullptr, kWatched).and_then(decode_reply);
+  const Result<Reply> greeting = process->channel().receive().and_then(decode_reply);
   if (greeting && !greeting->error) return {};
   Error error = stop(greeting ? *greeting->error : greeting.error());
   if (cancelled) return cancelled_call();
@@ -145,18 +143,18 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
   const Channel& channel = process->channel();
   watch(options.timeout);
   // For all debug files together, so that a stalled file system costs those and not the names.
-  Deadline::duration for_opens = kOpenTimeout;
-  WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get(), kWatched));
+  Clock::duration for_opens = kOpenTimeout;
+  WICK_CHECK(channel.send(encode(request), file == nullptr ? -1 : file->fd.get()));
   const size_t most_opens = request.kind == Kind::kFindDebugFiles
                                 ? kMaxOpensPerSearch
                                 : kMaxOpensPerRequest + kMaxOpensPerAddress * request.places.size();
   for (size_t opens = 0; opens <= most_opens; ++opens) {
-    Reply reply = WICK_TRY(channel.receive(nullptr, kWatched).and_then(decode_reply));
+    Reply reply = WICK_TRY(channel.receive().and_then(decode_reply));
     Fd granted;
     if (reply.wants_debug_file && needs_debug_files(request.kind)) {
       const DebugPath& wanted = *reply.wants_debug_file;
       std::optional<Fd> found = file->open_linked ? file->open_linked(wanted) : std::nullopt;
-      const Deadline deadline = now() + for_opens;
+      const Clock::time_point deadline = now() + for_opens;
       granted = found ? std::move(*found) : open_debug_file(wanted, *file, deadline, cancelled);
       for_opens = deadline - now();
     } else if (reply.wants_kallsyms && request.kind == Kind::kSymbolizeKernel) {
@@ -169,19 +167,9 @@ Result<Reply> Worker::State::converse(const Request& request, const CodeFile* fi
     } else {
       return reply;
     }
-    WICK_CHECK(channel.send({}, granted.get(), kWatched));
+    WICK_CHECK(channel.send({}, granted.get()));
   }
   return fail("it asked for too many files");
-}
-
-// Errors are as for converse(), and the process has then been stopped.
-Result<Reply> Worker::State::attempt(Request& request, const CodeFile* file) {
-  request.room = room(true);
-  Result<Reply> reply = converse(request, file);
-  if (!reply) return Failure(stop(reply.error()));
-  if (options.shared_room) options.shared_room->end_call(process->pid());
-  has_parsed = true;
-  return reply;
 }
 
 Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
@@ -209,8 +197,11 @@ Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
     WICK_CHECK(ensure_running());
     const bool was_crowded = has_parsed;
     request.symbol_tables_only = record.strikes > 0 || !uses_dwarf;
-    Result<Reply> reply = attempt(request, file);
+    request.room = room(true);
+    Result<Reply> reply = converse(request, file);
     if (reply) {
+      if (options.shared_room) options.shared_room->end_call(process->pid());
+      has_parsed = true;
       may_recover = false;
       if (reply->error) return Failure(std::move(*reply->error));
       reply->symbols.reduced = has_cheaper_way && record.strikes > 0;
@@ -218,18 +209,19 @@ Result<Reply> Worker::State::call(Request request, const CodeFile* file) {
       if (reply->outgrew_cache && record.strikes == 0) suspects.outgrew(id, now(), heap);
       return reply;
     }
+    const Error error = stop(reply.error());
     if (cancelled) return cancelled_call();
 
     // A signal from outside, or memory that other files took, says nothing about this one. But if it keeps
     // pushing the others out, they cannot all stay.
-    const int code = reply.error().code;
+    const int code = error.code;
     if ((code == EINTR || (code == ENOMEM && was_crowded)) && !std::exchange(excused, true)) {
       if (code == ENOMEM && file != nullptr) suspects.outgrew(id, now(), heap);
       continue;
     }
-    suspects.strike(id, reply.error(), now(), heap);
+    suspects.strike(id, error, now(), heap);
     // Anything but symbols would take as long again.
-    if (code == ETIMEDOUT && !has_cheaper_way) suspects.strike(id, reply.error(), now(), heap);
+    if (code == ETIMEDOUT && !has_cheaper_way) suspects.strike(id, error, now(), heap);
   }
 }
 
@@ -333,7 +325,7 @@ void Worker::close(uint64_t file_id) {
   if (!state_->process) return;
   state_->watch(state_->options.timeout);
   const std::string message = encode(Request{.kind = Kind::kForget, .file_id = file_id});
-  const Result<> sent = state_->process->channel().send(message, -1, kWatched);
+  const Result<> sent = state_->process->channel().send(message);
   if (!sent) state_->stop(sent.error());
 }
 

@@ -10,10 +10,9 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
-#include <ctime>
 #include <sstream>
 
+#include "base/clock.h"
 #include "base/detached.h"
 #include "symbolizer/worker/resident_pages.h"
 
@@ -110,11 +109,7 @@ bool WorkerProcess::has_ended(std::chrono::milliseconds patience) const {
 
 std::chrono::nanoseconds WorkerProcess::cpu() const {
   clockid_t clock = 0;
-  timespec used{};
-  if (pid_ == 0 || ::clock_getcpuclockid(pid_, &clock) != 0 || ::clock_gettime(clock, &used) != 0) {
-    return final_cpu_;
-  }
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  return pid_ != 0 && ::clock_getcpuclockid(pid_, &clock) == 0 ? read_clock(clock) : final_cpu_;
 }
 
 size_t WorkerProcess::resident_bytes() const {

@@ -101,11 +101,11 @@ TEST(Channel, RefusesAnOversizedMessageAndDoesNotWaitForeverOnAShortOne) {
        {std::pair{"\xff\xff\xff\xff", EMSGSIZE}, {"\x01\x01\x01\x01", ETIMEDOUT}}) {
     std::array<int, 2> ends{};
     ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
-    const Channel channel{Fd(ends[0])};
+    Channel channel{Fd(ends[0])};
     const Fd other(ends[1]);
     ASSERT_TRUE(write_all(other.get(), length));
-    const Deadline soon = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
-    EXPECT_EQ(channel.receive(nullptr, code == ETIMEDOUT ? soon : Deadline::max()).error().code, code);
+    channel.set_watch([] { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
+    EXPECT_EQ(channel.receive().error().code, code);
   }
 }
 

@@ -12,24 +12,22 @@
 namespace wick {
 namespace {
 
-constexpr Deadline kNever = Deadline::max();
-
 int misbehave(std::string_view how) {
   const Channel channel{Fd(kWorkerSocket)};
-  const auto send = [&](const Reply& reply) { return channel.send(encode(reply), -1, kNever); };
+  const auto send = [&](const Reply& reply) { return channel.send(encode(reply)); };
   if (!enter_sandbox(kWorkerSocket, kWorkerLifeline, SIZE_MAX) || !send({})) return 1;
-  while (const Result<Request> request = channel.receive(nullptr, kNever).and_then(decode_request)) {
+  while (const Result<Request> request = channel.receive().and_then(decode_request)) {
     if (how == "crash") ::_exit(7);
     if (how == "hang") {
       for (volatile bool spinning = true; spinning;) {
       }
     }
-    if (how == "garble") channel.send("\x08\x01", -1, kNever);
+    if (how == "garble") channel.send("\x08\x01");
     if (how == "miscount")
       send({.symbols = {.symbols = std::vector<Symbolized>(request->places.size() + 1)}});
     if (how == "want_kallsyms") send({.wants_kallsyms = true});
     if (how == "nag") {
-      while (send({.wants_debug_file = DebugPath{}}) && channel.receive(nullptr, kNever)) {
+      while (send({.wants_debug_file = DebugPath{}}) && channel.receive()) {
       }
     }
   }
