@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <linux/openat2.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>

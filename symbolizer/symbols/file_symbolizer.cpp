@@ -1,19 +1,82 @@
 #include "symbolizer/symbols/file_symbolizer.h"
 
 #include <fmt/core.h>
+#include <lzma.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "symbolizer/go/go_function.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/dwarf_index.h"
-#include "symbolizer/symbols/go_frames.h"
-#include "symbolizer/symbols/mini_debug_info.h"
 
 namespace wick {
 namespace {
 
 constexpr size_t kMaxModuleNameBytes = 1024;
+// The calls in a damaged table can form a loop.
+constexpr size_t kMaxInlinedCalls = 127;
+
+// For MiniDebugInfo. Symbol tables shrink to a tenth or so.
+constexpr size_t kMaxGrowth = 64;
+constexpr size_t kAlwaysInflatedBytes = 1 << 20;
+constexpr size_t kMaxInflatedBytes = 128 << 20;
+constexpr uint64_t kMaxDecoderBytes = 65 << 20;  // What `xz -9` asks for.
+
+// MiniDebugInfo, as Fedora and its kin ship it: in .gnu_debugdata, an xz-compressed ELF file whose symbol
+// table has the functions that .dynsym lacks. Nothing if it is damaged or far larger than real ones are.
+std::optional<ElfFile> open_mini_debug_info(const ElfFile& file) {
+  const std::optional<Section> section = file.section(".gnu_debugdata");
+  if (!section) return std::nullopt;
+  lzma_stream stream = LZMA_STREAM_INIT;
+  lzma_ret state = lzma_stream_decoder(&stream, kMaxDecoderBytes, 0);
+  stream.next_in = section->bytes.data();
+  stream.avail_in = section->bytes.size();
+  const size_t limit = std::min(kAlwaysInflatedBytes + section->bytes.size() * kMaxGrowth, kMaxInflatedBytes);
+  std::vector<char> image;
+  while (state == LZMA_OK && stream.total_out < limit) {
+    image.resize(std::min(2 * stream.total_out + section->bytes.size(), limit));
+    stream.next_out = reinterpret_cast<uint8_t*>(image.data()) + stream.total_out;
+    stream.avail_out = image.size() - stream.total_out;
+    state = lzma_code(&stream, LZMA_FINISH);
+  }
+  image.resize(stream.total_out);
+  lzma_end(&stream);
+  if (state != LZMA_STREAM_END) return std::nullopt;
+  image.shrink_to_fit();
+  Result<ElfFile> inner = ElfFile::from_image(std::move(image));
+  return inner ? std::optional(std::move(*inner)) : std::nullopt;
+}
+
+// From Go's own table, which a stripped program has too. The innermost inlined call comes first. Empty in
+// padding, and in the C code of a program that uses cgo.
+std::vector<SourceFrame> go_frames_at(const GoModule& module, ElfAddress address) {
+  // A return address is looked up one byte early, and a signal handler's is the trampoline's entry.
+  const ElfAddress next{raw(address) + 1};
+  std::optional<GoFunction> function = GoFunction::at(module, next);
+  if (function && function->entry() == next && function->is_signal_trampoline()) address = next;
+  function = GoFunction::at(module, address);
+  if (!function || function->name().empty()) return {};
+  uint64_t offset = raw(address) - raw(function->entry());
+  if (function->line_at(offset) < 0) return {};
+
+  std::vector<SourceFrame> frames;
+  const auto add_frame = [&](std::string_view name, uint32_t start_line) {
+    frames.push_back({.function = std::string(name),
+                      .system_name = std::string(name),
+                      .file = std::string(function->file_at(offset)),
+                      .line = static_cast<uint32_t>(std::max(function->line_at(offset), 0)),
+                      .start_line = start_line});
+  };
+  while (frames.size() < kMaxInlinedCalls) {
+    const std::optional<GoInlinedCall> call = function->inlined_call_at(offset);
+    if (!call) break;
+    add_frame(call->name, call->start_line);
+    offset = call->call_offset;
+  }
+  add_frame(function->name(), function->start_line());
+  return frames;
+}
 
 const ElfFile& with_most_symbols(const ElfFile& file, const std::optional<DebugFile>& debug_file) {
   return debug_file && debug_file->elf.section(".symtab") ? debug_file->elf : file;

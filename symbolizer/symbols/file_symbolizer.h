@@ -19,7 +19,6 @@
 #include "symbolizer/symbols/plt.h"
 #include "symbolizer/symbols/source_frame.h"
 #include "symbolizer/symbols/symbol_table.h"
-#include "symbolizer/symbols/variables.h"
 
 namespace wick {
 

@@ -10,10 +10,7 @@ namespace wick {
 namespace {
 
 uint64_t word_at(const ElfFile& file, uint64_t address) {
-  const std::span<const uint8_t> bytes = file.bytes_at(ElfAddress{address});
-  uint64_t word = 0;
-  if (bytes.size() >= sizeof(word)) std::memcpy(&word, bytes.data(), sizeof(word));
-  return word;
+  return ByteReader(file.bytes_at(ElfAddress{address})).read<uint64_t>();
 }
 
 }  // namespace

@@ -3,16 +3,90 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
 
-#include "symbolizer/unwind/x86_64/code_idioms.h"
 #include "symbolizer/unwind/x86_64/code_map.h"
 #include "symbolizer/unwind/x86_64/flow_analysis.h"
 
 namespace wick {
 namespace {
 
+using namespace std::string_view_literals;
+using Flow = Instruction::Flow;
+
 constexpr uint32_t kFunctionAlignment = 16;
 constexpr int kNearbyJumps = 4;
+constexpr uint32_t kMaxProcessStartBytes = 512;
+constexpr uint32_t kMaxCloneGapBytes = 32;
+constexpr std::string_view kSyscall = "\x0f\x05";
+
+bool changes_frame(const Instruction& instruction) {
+  return instruction.effect != Instruction::Effect::kNone || instruction.clobbers_sp ||
+         instruction.clobbers_bp || instruction.clobbers_bx;
+}
+
+// The code at which the kernel starts a process. Nothing if it returns, since then it is a function that a
+// linker named as the entry for want of a better one.
+std::optional<RuleRange> match_process_start(CodeMap& code, uint32_t entry) {
+  const CodeRange segment = code.segment_of(entry);
+  if (!segment.holds(entry)) return std::nullopt;
+  int64_t limit = entry + std::min(kMaxProcessStartBytes, segment.end - entry);
+  int64_t furthest_branch = 0;
+  uint32_t at = entry;
+  while (at < limit && !code.has_rule(at) && (at == entry || !code.starts_function(at))) {
+    const std::optional<Instruction> instruction = code.decode(at, segment.end);
+    if (!instruction || instruction->flow == Flow::kReturn) return std::nullopt;
+    at = instruction->end;
+    const int64_t target = instruction->target.value_or(0);
+    if (instruction->flow == Flow::kCall && target >= at) limit = std::min(limit, target);
+    if (instruction->flow == Flow::kBranch) furthest_branch = std::max(furthest_branch, target);
+    if (!instruction->falls_through() && furthest_branch < at) break;
+  }
+  if (at == entry) return std::nullopt;
+  return RuleRange{{entry, at}, {.kind = WICK_RULE_ROOT}};
+}
+
+// glibc ends the FDE of clone before the system call, and starts the new thread's after the parent's `ret`.
+std::optional<RuleRange> match_clone(CodeMap& code, CodeRange gap) {
+  if (gap.begin == 0 || gap.size() > kMaxCloneGapBytes || code.rule_at(gap.end).kind != WICK_RULE_ROOT ||
+      !as_text(code.bytes(gap)).starts_with(kSyscall)) {
+    return std::nullopt;
+  }
+  wick_rule rule = code.rule_at(gap.begin - 1);
+  if (rule.kind != WICK_RULE_CFA) return std::nullopt;
+  rule.flags |= WICK_ROOT_IF_AX_ZERO;
+  for (uint32_t at = gap.begin; const std::optional<Instruction> instruction = code.decode(at, gap.end);) {
+    at = instruction->end;
+    if (instruction->flow == Flow::kReturn) return RuleRange{{gap.begin, at}, rule};
+    if (changes_frame(*instruction) || !instruction->falls_through()) break;
+  }
+  return std::nullopt;
+}
+
+// `mov $15, %rax; syscall`, to which a signal handler returns.
+std::vector<RuleRange> match_signal_trampolines(const CodeMap& code, CodeRange gap) {
+  std::vector<RuleRange> found;
+  const std::string_view bytes = as_text(code.bytes(gap));
+  // With rax, and with eax.
+  for (const std::string_view trampoline : {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv, "\xb8\x0f\0\0\0\x0f\x05"sv}) {
+    for (size_t at = 0; (at = bytes.find(trampoline, at)) != std::string_view::npos;
+         at += trampoline.size()) {
+      const auto begin = static_cast<uint32_t>(gap.begin + at);
+      found.push_back(
+          {{begin, static_cast<uint32_t>(begin + trampoline.size())}, {.kind = WICK_RULE_SIGNAL}});
+    }
+  }
+  return found;
+}
+
+// Whether `bytes` start with the head of a PLT, which entries jump to after pushing their number.
+bool is_plt_header(Bytes bytes) {
+  // push GOT+8(%rip); [bnd] jmp *GOT+16(%rip)
+  constexpr size_t kPushSize = 6;
+  const std::string_view text = as_text(bytes);
+  if (!text.starts_with("\xff\x35") || text.size() < kPushSize) return false;
+  return text.substr(kPushSize).starts_with("\xff\x25") || text.substr(kPushSize).starts_with("\xf2\xff\x25");
+}
 
 // The gaps that may hold code and are short enough to analyse, in order.
 std::vector<CodeRange> gaps_to_read(const CodeLayout& layout, const RuleMap& cfi) {
