@@ -8,7 +8,6 @@
 
 #include <array>
 #include <chrono>
-#include <cstdint>
 #include <string_view>
 
 #include "daemon/budget/pace.h"

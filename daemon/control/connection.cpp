@@ -29,11 +29,6 @@ Connection::Connection(EventLoop& loop, Fd socket, Peer peer, EventLoop::Clock::
       idle_limit_(idle_limit),
       events_(std::move(events)) {}
 
-Connection::~Connection() {
-  loop_.cancel(timer_);
-  loop_.unwatch(socket_.get());
-}
-
 void Connection::reply(std::string header, Fd body, uint64_t body_bytes) {
   output_ = std::move(header);
   output_sent_ = 0;
@@ -71,8 +66,7 @@ void Connection::enter(State state) {
 }
 
 void Connection::extend_deadline() {
-  loop_.cancel(timer_);
-  timer_ = loop_.after(idle_limit_, [this] { shared_from_this()->finish(); });
+  timer_.set(idle_limit_, [this] { shared_from_this()->finish(); });
 }
 
 void Connection::on_ready() {

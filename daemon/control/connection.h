@@ -10,9 +10,13 @@
 
 #include "base/event_loop.h"
 #include "base/fd.h"
-#include "daemon/control/peer.h"
 
 namespace wick {
+
+struct Peer {
+  uid_t uid;
+  bool is_admin;  // Root, or the user that the server runs as. Anyone else is a reader.
+};
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
@@ -22,9 +26,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   };
 
   Connection(EventLoop& loop, Fd socket, Peer peer, EventLoop::Clock::duration idle_limit, Events events);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection();
+  ~Connection() { loop_.unwatch(socket_.get()); }
 
   // Call once, when a shared_ptr owns the connection.
   void start() { enter(State::kReading); }
@@ -38,7 +40,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const Peer& peer() const { return peer_; }
   // Whether it waits for a reply, or is taking one.
   [[nodiscard]] bool is_being_served() const;
-  [[nodiscard]] EventLoop::Clock::time_point deadline() const { return timer_.first; }
+  [[nodiscard]] EventLoop::Clock::time_point deadline() const { return timer_.deadline(); }
 
  private:
   enum class State { kReading, kAwaitingReply, kWriting };
@@ -58,7 +60,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Peer peer_;
   EventLoop::Clock::duration idle_limit_;
   Events events_;
-  EventLoop::TimerId timer_;
+  Timer timer_{loop_};
   State state_ = State::kReading;
   bool input_ended_ = false;
   std::string input_;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ranges>
@@ -13,13 +15,32 @@
 #include "control/protocol.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/listener.h"
-#include "daemon/control/peer.h"
 
 namespace wick {
 namespace {
 
 constexpr size_t kMostConnections = 256;
-constexpr std::chrono::milliseconds kTurnInterval(10);
+constexpr std::chrono::milliseconds kStartInterval(10);
+
+std::vector<gid_t> supplementary_groups(int socket) {
+  socklen_t size = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);  // Asks only for the size.
+  std::vector<gid_t> groups(size / sizeof(gid_t));
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) return {};
+  return groups;
+}
+
+// By the credentials that the kernel noted when it connected. Nothing unless it is an admin or in `readers`.
+std::optional<Peer> admit_peer(int socket, std::optional<gid_t> readers) {
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  if (peer.uid == 0 || peer.uid == ::geteuid()) return Peer{peer.uid, true};
+  if (readers && (peer.gid == *readers || std::ranges::count(supplementary_groups(socket), *readers) != 0)) {
+    return Peer{peer.uid, false};
+  }
+  return std::nullopt;
+}
 
 // Closes a connection of the user who has the most: the one that has gone longest without progress. One that
 // is being served is closed only for a user who has fewer. False if none was.
@@ -90,11 +111,7 @@ ControlServer::ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener
       group_(group),
       idle_limit_(idle_limit) {}
 
-ControlServer::~ControlServer() {
-  for (const EventLoop::TimerId& timer : {resume_timer_, admins_.next_turn, readers_.next_turn})
-    loop_.cancel(timer);
-  loop_.unwatch(listener_->fd());
-}
+ControlServer::~ControlServer() { loop_.unwatch(listener_->fd()); }
 
 void ControlServer::handle(std::string name, Access access, Handler handler) {
   routes_.insert_or_assign(std::move(name), Route{access, std::move(handler)});
@@ -107,7 +124,7 @@ Result<> ControlServer::watch_listener() {
 // Out of descriptors or memory, the listener stays readable, and watching it would spin.
 void ControlServer::pause_accepting() {
   loop_.unwatch(listener_->fd());
-  resume_timer_ = loop_.after(std::chrono::milliseconds(100), [this] {
+  resume_timer_.set(std::chrono::milliseconds(100), [this] {
     if (!watch_listener()) pause_accepting();
   });
 }
@@ -153,9 +170,9 @@ void ControlServer::take_request(Connection& connection, std::string_view line) 
   start_waiting(allowance);
 }
 
-// A call ends with its answer, or on whatever thread drops it, so the next turn is looked for by the clock.
+// A call ends with its answer, or on whatever thread drops it, so a timer looks for room for the next.
 void ControlServer::start_waiting(Allowance& allowance) {
-  loop_.cancel(allowance.next_turn);
+  allowance.next_start.cancel();
   std::erase_if(allowance.calls, [](const std::weak_ptr<Call>& earlier) {
     const std::shared_ptr<Call> call = earlier.lock();
     return !call || call->answered;
@@ -169,7 +186,7 @@ void ControlServer::start_waiting(Allowance& allowance) {
       connection->reply(encode_error(started.error()));
   }
   if (!allowance.waiting.empty())
-    allowance.next_turn = loop_.after(kTurnInterval, [this, &allowance] { start_waiting(allowance); });
+    allowance.next_start.set(kStartInterval, [this, &allowance] { start_waiting(allowance); });
 }
 
 // Fails if the request did not reach its handler.

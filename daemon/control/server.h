@@ -52,8 +52,6 @@ class ControlServer {
   static Result<std::unique_ptr<ControlServer>> listen(
       EventLoop& loop, const std::string& path, std::string reader_group = "wick",
       EventLoop::Clock::duration idle_limit = std::chrono::seconds(60));
-  ControlServer(const ControlServer&) = delete;
-  ControlServer& operator=(const ControlServer&) = delete;
   ~ControlServer();
 
   void handle(std::string name, Access access, Handler handler);
@@ -69,11 +67,11 @@ class ControlServer {
     std::string line;
   };
   struct Allowance {
+    Timer next_start;
     std::vector<std::shared_ptr<Connection>> connections;
     // These outlast their connections, as the work that they stand for does.
     std::vector<std::weak_ptr<Call>> calls;
     std::deque<Waiting> waiting;
-    EventLoop::TimerId next_turn;
   };
 
   ControlServer(EventLoop& loop, std::unique_ptr<Listener> listener, std::string group_name,
@@ -92,10 +90,10 @@ class ControlServer {
   std::string group_name_;
   std::optional<gid_t> group_;
   EventLoop::Clock::duration idle_limit_;
-  EventLoop::TimerId resume_timer_;
+  Timer resume_timer_{loop_};
   std::map<std::string, Route> routes_;
-  Allowance admins_;
-  Allowance readers_;
+  Allowance admins_{Timer(loop_)};
+  Allowance readers_{Timer(loop_)};
 };
 
 }  // namespace wick

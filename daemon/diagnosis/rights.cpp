@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 
 #include <fstream>
-#include <optional>
 #include <sstream>
 
 #include "base/fd.h"

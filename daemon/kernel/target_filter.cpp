@@ -8,13 +8,10 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
-#include <cstring>
 
 #include "base/task_name.h"
 #include "bpf/skeleton.h"
-#include "daemon/kernel/programs.h"
 
 namespace wick {
 namespace {

@@ -13,7 +13,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "base/descriptors.h"
 #include "base/event_loop.h"

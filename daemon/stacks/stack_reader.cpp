@@ -1,7 +1,5 @@
 #include "daemon/stacks/stack_reader.h"
 
-#include <mutex>
-
 #include "base/abandonable.h"
 #include "base/detached.h"
 
@@ -23,38 +21,20 @@ struct StackReader::Batch {
   std::optional<ThreadReader> threads;
 };
 
-// A batch may outlive the reader and its loop.
-struct StackReader::Mailbox {
-  std::mutex mutex;
-  StackReader* reader = nullptr;
-};
-
-StackReader::StackReader(EventLoop& loop, Consumer consumer)
-    : loop_(loop), consumer_(std::move(consumer)), mailbox_(std::make_shared<Mailbox>()) {
-  mailbox_->reader = this;
-}
-
-StackReader::~StackReader() {
-  loop_.cancel(patience_);
-  loop_.cancel(deadline_);
-  const std::lock_guard lock(mailbox_->mutex);
-  mailbox_->reader = nullptr;
-}
-
 void StackReader::add(const wick_wait_record& wait, Mappings mappings) {
   const auto [process, is_new] = processes_.try_emplace(wait.pid);
-  process->second.jobs[wait.tid] = {wait, std::move(mappings)};
+  process->second[wait.tid] = {wait, std::move(mappings)};
   if (is_new) ready_.push_back(wait.pid);
 }
 
 void StackReader::read_all(std::function<void()> done) {
-  if (callers_.empty()) deadline_ = loop_.after(kDeadline, [this] { release_callers(); });
+  if (callers_.empty()) deadline_.set(kDeadline, [this] { release_callers(); });
   callers_.push_back(std::move(done));
   if (!awaited_) start_next();
 }
 
 void StackReader::release_callers() {
-  loop_.cancel(deadline_);
+  deadline_.cancel();
   for (const auto& done : std::exchange(callers_, {})) done();
 }
 
@@ -62,7 +42,7 @@ void StackReader::release_callers() {
 StackReader::RuntimeSearch StackReader::choose_next() {
   RuntimeSearch search;
   for (size_t tried = 0; tried < ready_.size(); ++tried) {
-    search = consumer_.find_runtime(processes_[ready_.front()].jobs.begin()->second.mappings);
+    search = consumer_.find_runtime(processes_[ready_.front()].begin()->second.mappings);
     if (!search.is_pending) break;
     ready_.push_back(ready_.front());
     ready_.pop_front();
@@ -71,27 +51,27 @@ StackReader::RuntimeSearch StackReader::choose_next() {
 }
 
 void StackReader::start_next() {
-  loop_.cancel(patience_);
+  patience_.cancel();
   awaited_.reset();
   const RuntimeSearch search = choose_next();
   if (!ready_.empty() && (search.is_pending || consumer_.is_full())) {
-    patience_ = loop_.after(kPause, [this] { start_next(); });
+    patience_.set(kPause, [this] { start_next(); });
   } else if (!ready_.empty() && batches_under_way_ < kMaxBatchesUnderWay &&
              start_batch(ready_.front(), search.runtime)) {
     awaited_ = ready_.front();
     ready_.pop_front();
-    patience_ = loop_.after(kPatience, [this] { start_next(); });
+    patience_.set(kPatience, [this] { start_next(); });
   } else {
     release_callers();
   }
 }
 
 bool StackReader::start_batch(uint32_t pid, const std::optional<MappedRuntime>& runtime) {
-  Process& process = processes_[pid];
+  Jobs& jobs = processes_[pid];
   auto batch = std::make_shared<Batch>();
   std::vector<ThreadReader::Thread> threads;
   size_t bytes = 0;
-  for (const auto& [tid, job] : process.jobs) {
+  for (const auto& [tid, job] : jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
     threads.push_back(
         {static_cast<pid_t>(tid), job.wait.innermost_tid, job.wait.walk.registers[WICK_SP], tid == pid});
@@ -99,20 +79,16 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<MappedRuntime>& 
     if (bytes >= kBatchBytes) break;
   }
   if (runtime) batch->threads.emplace(*runtime, std::move(threads));
-  const bool has_started = run_detached([pid, batch, mailbox = mailbox_] {
+  const bool has_started = run_detached([this, pid, batch, gate = gate_] {
     run_abandonable([&] {
       for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
       if (batch->threads) batch->threads->read();
     });
-    const std::lock_guard lock(mailbox->mutex);
-    if (mailbox->reader == nullptr) return;
-    mailbox->reader->loop_.post([pid, batch, mailbox] {
-      if (mailbox->reader != nullptr) mailbox->reader->finish_batch(pid, *batch);
-    });
+    gate->post([this, pid, batch] { finish_batch(pid, *batch); });
   });
   if (!has_started)
     return false;  // The jobs stay for the next call, and their waits say that they were not read.
-  for (const Read& read : batch->reads) process.jobs.erase(read.tid);
+  for (const Read& read : batch->reads) jobs.erase(read.tid);
   ++batches_under_way_;
   return true;
 }
@@ -125,7 +101,7 @@ void StackReader::finish_batch(uint32_t pid, Batch& batch) {
       batch.reads[i].copy.set_runtime_stack(*batch.threads->stack(i));
   }
   for (Read& read : batch.reads) consumer_.take(std::move(read));
-  if (processes_[pid].jobs.empty()) {
+  if (processes_[pid].empty()) {
     processes_.erase(pid);
   } else {
     ready_.push_back(pid);

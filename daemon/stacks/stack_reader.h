@@ -13,7 +13,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/event_loop.h"
+#include "daemon/stacks/loop_gate.h"
 #include "daemon/stacks/stack_copy.h"
 #include "runtimes/thread_reader.h"
 
@@ -37,10 +37,8 @@ class StackReader {
     std::function<RuntimeSearch(const Mappings&)> find_runtime;
   };
 
-  StackReader(EventLoop& loop, Consumer consumer);
-  StackReader(const StackReader&) = delete;
-  StackReader& operator=(const StackReader&) = delete;
-  ~StackReader();
+  StackReader(EventLoop& loop, Consumer consumer) : loop_(loop), consumer_(std::move(consumer)) {}
+  ~StackReader() { gate_->close(); }
 
   // Replaces any earlier wait of that thread that has not been read.
   void add(const wick_wait_record& wait, Mappings mappings);
@@ -53,11 +51,8 @@ class StackReader {
     wick_wait_record wait;
     Mappings mappings;
   };
-  struct Process {
-    absl::flat_hash_map<uint32_t, Job> jobs;
-  };
+  using Jobs = absl::flat_hash_map<uint32_t, Job>;  // Of one process, by thread.
   struct Batch;
-  struct Mailbox;
 
   void start_next();
   RuntimeSearch choose_next();
@@ -67,13 +62,13 @@ class StackReader {
 
   EventLoop& loop_;
   Consumer consumer_;
-  std::shared_ptr<Mailbox> mailbox_;
-  absl::flat_hash_map<uint32_t, Process> processes_;
+  std::shared_ptr<LoopGate> gate_ = std::make_shared<LoopGate>(loop_);
+  absl::flat_hash_map<uint32_t, Jobs> processes_;
   std::deque<uint32_t> ready_;       // Processes with jobs that are not being read.
   std::optional<uint32_t> awaited_;  // The batch that the next one waits for.
   size_t batches_under_way_ = 0;
-  EventLoop::TimerId patience_;
-  EventLoop::TimerId deadline_;
+  Timer patience_{loop_};
+  Timer deadline_{loop_};
   std::vector<std::function<void()>> callers_;
 };
 

@@ -20,6 +20,4 @@ std::optional<uint32_t> TablePool::insert(std::span<const uint32_t> table) {
   return std::nullopt;
 }
 
-void TablePool::erase(uint32_t position) { used_.erase(position); }
-
 }  // namespace wick

@@ -18,7 +18,7 @@ class TablePool {
   std::optional<uint32_t> insert(std::span<const uint32_t> table);
 
   // The caller makes sure that nobody is still reading it.
-  void erase(uint32_t position);
+  void erase(uint32_t position) { used_.erase(position); }
 
   // A table takes so many words, and never begins past end().
   static size_t room_for(size_t words) { return (words / WICK_POOL_LINE_WORDS + 1) * WICK_POOL_LINE_WORDS; }

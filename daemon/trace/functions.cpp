@@ -77,8 +77,7 @@ std::vector<TracedFunction> list_functions() {
 
   add({.role = WICK_ALLOCATES, .size = 1}, "malloc valloc pvalloc mallocx");
   add({.role = WICK_ALLOCATES, .size = 1, .throws = 1},
-      "_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t "
-      "_ZnwmSt11align_val_t "
+      "_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t _ZnwmSt11align_val_t "
       "_ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t");
   add({.role = WICK_ALLOCATES, .count = 1, .size = 2}, "calloc");
   add({.role = WICK_ALLOCATES, .size = 2, .old = 1}, "realloc rallocx");
@@ -100,12 +99,10 @@ std::vector<TracedFunction> list_functions() {
   };
   mpi({},
       "PMPI_Init PMPI_Init_thread PMPI_Finalize PMPI_Barrier PMPI_Ibarrier PMPI_Wait PMPI_Waitall "
-      "PMPI_Waitany "
-      "PMPI_Waitsome PMPI_Test PMPI_Testall PMPI_Testany PMPI_Testsome PMPI_Probe PMPI_Iprobe PMPI_Mprobe "
-      "PMPI_Start PMPI_Startall PMPI_Alltoallv PMPI_Alltoallw PMPI_Ialltoallv PMPI_Reduce_scatter "
-      "PMPI_Comm_dup "
-      "PMPI_Comm_split PMPI_Comm_create PMPI_Win_fence PMPI_Win_lock PMPI_Win_unlock PMPI_Win_flush "
-      "PMPI_Win_start PMPI_Win_complete PMPI_Win_wait PMPI_File_open PMPI_File_close");
+      "PMPI_Waitany PMPI_Waitsome PMPI_Test PMPI_Testall PMPI_Testany PMPI_Testsome PMPI_Probe PMPI_Iprobe "
+      "PMPI_Mprobe PMPI_Start PMPI_Startall PMPI_Alltoallv PMPI_Alltoallw PMPI_Ialltoallv PMPI_Comm_dup "
+      "PMPI_Reduce_scatter PMPI_Comm_split PMPI_Comm_create PMPI_Win_fence PMPI_Win_lock PMPI_Win_unlock "
+      "PMPI_Win_flush PMPI_Win_start PMPI_Win_complete PMPI_Win_wait PMPI_File_open PMPI_File_close");
   mpi({.count = 2, .type = 3, .peer = 4},
       "PMPI_Send PMPI_Ssend PMPI_Bsend PMPI_Rsend PMPI_Isend PMPI_Issend PMPI_Ibsend PMPI_Irsend PMPI_Irecv "
       "PMPI_Bcast PMPI_Ibcast PMPI_Put PMPI_Get PMPI_Accumulate");
@@ -117,8 +114,7 @@ std::vector<TracedFunction> list_functions() {
       "PMPI_Sendrecv_replace");
   mpi({.count = 3, .type = 4},
       "PMPI_Reduce PMPI_Ireduce PMPI_Allreduce PMPI_Iallreduce PMPI_Scan PMPI_Exscan "
-      "PMPI_Reduce_scatter_block "
-      "PMPI_File_read PMPI_File_write PMPI_File_read_all PMPI_File_write_all");
+      "PMPI_Reduce_scatter_block PMPI_File_read PMPI_File_write PMPI_File_read_all PMPI_File_write_all");
   mpi({.count = 4, .type = 5},
       "PMPI_File_read_at PMPI_File_write_at PMPI_File_read_at_all PMPI_File_write_at_all");
   mpi({.count = 2, .type = 3, .other_count = 5, .other_type = 6, .buffer = 1},

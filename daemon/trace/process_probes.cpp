@@ -1,7 +1,6 @@
 #include "daemon/trace/process_probes.h"
 
 #include <future>
-#include <mutex>
 
 #include "base/detached.h"
 #include "bpf/skeleton.h"
@@ -19,32 +18,6 @@ constexpr auto kLongestWaitForProbes = 10s;
 
 }  // namespace
 
-// The way back to the loop, for threads and timers that may outlive the trace.
-class ProcessProbes::Gate : public std::enable_shared_from_this<Gate> {
- public:
-  explicit Gate(EventLoop& loop) : loop_(&loop) {}
-
-  void close() {
-    const std::lock_guard lock(mutex_);
-    loop_ = nullptr;
-  }
-
-  EventLoop::Task guard(EventLoop::Task task) {
-    return [self = shared_from_this(), task = std::move(task)] {
-      if (self->loop_ != nullptr) task();
-    };
-  }
-
-  void post(EventLoop::Task task) {
-    const std::lock_guard lock(mutex_);
-    if (loop_ != nullptr) loop_->post(guard(std::move(task)));
-  }
-
- private:
-  std::mutex mutex_;
-  EventLoop* loop_;
-};
-
 ProcessProbes::ProcessProbes(EventLoop& loop, Collector& collector,
                              std::shared_ptr<const TracePrograms> programs, WorkerOptions worker,
                              std::function<void()> catch_up, Listener listener)
@@ -53,7 +26,7 @@ ProcessProbes::ProcessProbes(EventLoop& loop, Collector& collector,
       programs_(std::move(programs)),
       catch_up_(std::move(catch_up)),
       listener_(std::move(listener)),
-      gate_(std::make_shared<Gate>(loop)),
+      gate_(std::make_shared<LoopGate>(loop)),
       attacher_(programs_, std::move(worker)) {}
 
 ProcessProbes::~ProcessProbes() {

@@ -8,8 +8,8 @@
 #include <map>
 #include <memory>
 
-#include "base/event_loop.h"
 #include "base/job_thread.h"
+#include "daemon/stacks/loop_gate.h"
 #include "daemon/trace/probe_attacher.h"
 
 namespace wick {
@@ -37,7 +37,6 @@ class ProcessProbes {
   [[nodiscard]] std::chrono::nanoseconds held() const { return held_; }
 
  private:
-  class Gate;
   using Files = std::vector<std::shared_ptr<const MappedFile>>;
 
   Files list_files(pid_t pid);
@@ -49,7 +48,7 @@ class ProcessProbes {
   std::shared_ptr<const TracePrograms> programs_;
   std::function<void()> catch_up_;
   Listener listener_;
-  std::shared_ptr<Gate> gate_;
+  std::shared_ptr<LoopGate> gate_;
   std::map<pid_t, uint32_t> attachments_;
   uint32_t last_attachment_ = 0;
   std::chrono::nanoseconds held_{};

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "base/fd.h"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/records.h"

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "daemon/trace/live_heap.h"
 #include "daemon/trace/process_probes.h"
