@@ -1,4 +1,4 @@
-// What both ends of the control socket agree on. docs/control-socket.md describes it for other clients.
+// What both ends of the control socket agree on, as docs/reference/control-socket.md describes it.
 #pragma once
 
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-// Divides budget.memory among the parts that take memory. docs/memory.md has the table.
+// Divides budget.memory among the parts that take memory. docs/reference/budgets.md says what it covers.
 //
 // All parts at their limits fit into the budget together. Only a worker in the middle of a call may take
 // more, out of what the others are not using.

@@ -1,5 +1,5 @@
-// What the handlers of the control socket share, and the JSON of their replies. docs/control-socket.md
-// describes it, and users' scripts read it.
+// What the handlers of the control socket share, and the JSON of their replies.
+// docs/reference/control-socket.md describes it, and users' scripts read it.
 #pragma once
 
 #include <span>
