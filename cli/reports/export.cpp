@@ -47,11 +47,12 @@ Result<Report<Stacks>> read_stacks(const Input& input, NameTable& names) {
     int64_t& sum = sums[path];
     sum = saturating_add(sum, weight.amount);
   };
-  ReportHeader header = WICK_TRY(read_to_save(input, IfEmpty::kWarn, [&](const Profile& profile) -> Result<> {
+  const auto add = [&](const Profile& profile) -> Result<> {
     const std::vector<int64_t> weights = WICK_TRY(metric.weigh(profile));
     for_each_call_stack(profile, {weights}, std::string(kLabels.comm), names, add_stack);
     return {};
-  }));
+  };
+  ReportHeader header = WICK_TRY(read_to_save(input, IfEmpty::kWarn, add));
   WICK_CHECK(metric.check_found());
   Stacks stacks;
   stacks.reserve(sums.size());
