@@ -88,7 +88,7 @@ struct RateChange {
   bool operator==(const RateChange&) const = default;
 };
 
-// docs/profile-format.md says what each means.
+// docs/reference/profile-format.md says what each means.
 enum class EpisodeKind : uint8_t {
   kPause,
   kMark,

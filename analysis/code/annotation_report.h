@@ -1,4 +1,5 @@
-// The annotation of a function in what a query selects, and its JSON. docs/annotate.md lists the fields.
+// The annotation of a function in what a query selects, and its JSON. docs/reference/annotate.md lists the
+// fields.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -1,4 +1,5 @@
-// A zip file with a profile and the files that annotating it needs. docs/annotate.md gives the layout.
+// A zip file with a profile and the files that annotating it needs. docs/reference/annotate.md gives the
+// layout.
 //
 // Members are found by name and unpacked into memory, so no name in an archive ever becomes a path.
 #pragma once

@@ -1,4 +1,4 @@
-// Points in time as people type and read them. docs/reports.md lists the forms.
+// Points in time as people type and read them. docs/reference/reports.md lists the forms.
 //
 // A clock time that did not happen, or happened twice, is refused: only the user knows what was meant.
 #pragma once

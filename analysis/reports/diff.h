@@ -1,6 +1,6 @@
 // What changed between two sets of profiles, and which changes are more than noise.
 //
-// docs/reports.md gives the test and its reasons.
+// docs/reference/reports.md gives the test and its reasons.
 #pragma once
 
 #include <array>

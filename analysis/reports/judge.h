@@ -1,5 +1,5 @@
-// Whether a row's change between two sides is more than noise. docs/reports.md gives the test and its
-// reasons.
+// Whether a row's change between two sides is more than noise. docs/reference/reports.md gives the test and
+// its reasons.
 #pragma once
 
 #include "analysis/reports/noise.h"

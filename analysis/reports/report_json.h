@@ -1,4 +1,4 @@
-// Each report as JSON, the same for --json and for the viewer. docs/reports.md lists the fields.
+// Each report as JSON, the same for --json and for the viewer. docs/reference/reports.md lists the fields.
 #pragma once
 
 #include "analysis/reports/call_graph.h"

@@ -1,4 +1,4 @@
-// Profiles as pprof bytes. docs/profile-format.md describes what is written.
+// Profiles as pprof bytes. docs/reference/profile-format.md describes what is written.
 #pragma once
 
 #include <cstddef>

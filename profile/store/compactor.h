@@ -1,5 +1,5 @@
 // Brings the store within its limits: deletes what is too old, merges what is due, and where room is short
-// merges early before it deletes. docs/storage.md has the rules. One thread uses it.
+// merges early before it deletes. docs/reference/storage.md has the rules. One thread uses it.
 //
 // Another program can fill the disk, and that is when the history is wanted. So for the disk's reserve of
 // free space the store gives up only as much as it has grown since the reserve was last whole.

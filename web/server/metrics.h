@@ -1,4 +1,5 @@
-// /metrics: the daemons' and the pushers' own figures, in Prometheus's text format. docs/fleet.md lists them.
+// /metrics: the daemons' and the pushers' own figures, in Prometheus's text format. docs/reference/fleet.md
+// lists them.
 #pragma once
 
 #include <string>

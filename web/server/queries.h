@@ -1,5 +1,5 @@
-// The viewer's queries, answered by the analyses that the commands use. docs/viewer.md lists them, and
-// web/ui/answers.ts has their types. May be called on several threads.
+// The viewer's queries, answered by the analyses that the commands use. docs/reference/viewer.md lists them,
+// and web/ui/answers.ts has their types. May be called on several threads.
 #pragma once
 
 #include <string>
