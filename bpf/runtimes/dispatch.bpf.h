@@ -46,9 +46,9 @@ __noinline int detect_in_memory(struct scratch* s) {
   if (*other == id || !open_exports(s)) return 0;
   s->runtime.found_at = s->mapping.range.start;
   bool is_unsure = false;
-#define DETECT(name, number)                           \
-  s->runtime.facts.kind = WICK_FIRST_RUNTIME + number; \
-  if (name##_detect(s)) return 0;                      \
+#define DETECT(name, number)                             \
+  s->runtime.facts.kind = WICK_FIRST_RUNTIME + (number); \
+  if (name##_detect(s)) return 0;                        \
   is_unsure |= s->exports.is_unreadable;
   WICK_BPF_RUNTIMES(DETECT)
   if (!is_unsure) *other = id;
@@ -71,7 +71,7 @@ __noinline int walk_runtime(struct scratch* s) {
   s->runtime.is_taken = true;
   s->taken.stack.kind = s->runtime.facts.kind;
 #define WALK(name, number) \
-  if (s->runtime.facts.kind == WICK_FIRST_RUNTIME + number) name##_walk(s);
+  if (s->runtime.facts.kind == WICK_FIRST_RUNTIME + (number)) name##_walk(s);
   WICK_BPF_RUNTIMES(WALK)
   forget_stretch(s);
   return 0;

@@ -75,7 +75,7 @@ struct DaemonArguments {
 // goes to `run`, which returns an exit status or, for 0, nothing.
 template <typename Arguments, typename Run>
 auto parse_then(std::shared_ptr<Arguments> given, Run run) {
-  return [given, run](const Daemons& daemons) -> Result<Action> {
+  return [given = std::move(given), run](const Daemons& daemons) -> Result<Action> {
     Arguments parsed = *given;
     WICK_CHECK(parsed.parse(daemons));
     return [run, parsed = std::move(parsed)] {

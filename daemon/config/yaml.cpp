@@ -158,7 +158,7 @@ Result<YAML::Node> parse_yaml(std::string_view bytes) {
           "remove any `---` between keys, and check the indentation and the `: ` after the key above");
     }
     if (survey.values * kBytesPerNode > kMaxExpandedBytes) return too_many(survey.mark);
-    const YAML::Node root = YAML::Load(text);
+    YAML::Node root = YAML::Load(text);
     size_t expanded_bytes = 0;
     WICK_CHECK(check_tree(root, 0, expanded_bytes));
     return root;

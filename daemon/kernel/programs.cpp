@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "bpf/sampler.skel.h"
 #include "daemon/kernel/host.h"
@@ -244,9 +245,11 @@ Result<Link> attach(const bpf_program* program) {
 }
 
 Result<std::string> iterate(const bpf_program* program, pid_t tid) {
-  bpf_iter_link_info which{};
+  bpf_iter_link_info which;
+  std::memset(&which, 0, sizeof(which));  // Braces would clear only the union's first member.
   which.task.tid = tid;
-  auto options = bpf_iter_attach_opts();  // Unlike braces, this clears the padding, which libbpf checks.
+  bpf_iter_attach_opts options;
+  std::memset(&options, 0, sizeof(options));  // libbpf checks the padding too.
   options.sz = sizeof(options);
   options.link_info = &which;
   options.link_info_len = sizeof(which);
