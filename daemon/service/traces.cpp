@@ -43,9 +43,9 @@ Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& t
   return {};
 }
 
-void Traces::mark(std::string text) {
+void Traces::mark(const std::string& text) {
   spdlog::info("{}", text);
-  recorder_.mark(std::move(text));
+  recorder_.mark(text);
 }
 
 void Traces::check() {

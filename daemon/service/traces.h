@@ -40,7 +40,7 @@ class Traces {
   };
 
   void check();
-  void mark(std::string text);
+  void mark(const std::string& text);
 
   EventLoop& loop_;
   Recorder& recorder_;

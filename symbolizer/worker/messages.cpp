@@ -137,7 +137,7 @@ class Reader {
   template <typename T>
   void read(T& value) {
     if constexpr (Plain<T>) {
-      std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
+      take(sizeof(value)).copy(reinterpret_cast<char*>(&value), sizeof(value));
     } else {
       fields(*this, value);
     }

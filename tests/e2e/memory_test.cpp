@@ -131,11 +131,13 @@ TEST(MemoryBudget, ASmallOneGivesNamesWithoutLinesUntilItIsRaised) {
 
 TEST(MemoryBudget, ALoweredOneEvictsTheCaches) {
   WICK_NEEDS_ROOT();
-  Daemon daemon(kFixedRate);
-  run({workload("split"), "100"});
+  // A worker that is asked for a name trims its own cache, so nothing is sampled after the reload.
+  Parent parent;
+  Daemon daemon(only(parent) + kFast);
+  parent.run({workload("split"), "100"});
   std::ignore = daemon.query();
   const uint64_t before = daemon.json({"status"})["memory_bytes"]["daemon"];
-  daemon.write_config(kFixedRate + "budget: {memory: 64MiB}\n");
+  daemon.write_config(only(parent) + kFast + "budget: {memory: 64MiB}\n");
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
   EXPECT_TRUE(eventually([&] {
     const nlohmann::json status = daemon.json({"status"});

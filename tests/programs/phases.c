@@ -52,6 +52,8 @@ int main(int argc, char** argv) {
     steady();
     ring();
   }
+  // So that a recording covers the whole of the second half.
+  clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &(struct timespec){first + 2 * length, 0}, NULL);
   close(bell[1]);
   wait(NULL);
   return 0;

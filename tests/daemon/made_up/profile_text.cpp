@@ -30,6 +30,7 @@ std::string text_of(const Profile& profile, const Location& location) {
 
 std::map<std::string, std::vector<int64_t>> rows_of(const Profile& profile) {
   std::vector<std::string> locations;
+  locations.reserve(profile.locations.size());
   for (const Location& location : profile.locations) locations.push_back(text_of(profile, location));
   std::map<std::string, std::vector<int64_t>> rows;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
@@ -83,6 +84,7 @@ std::vector<Profile> read_store(const std::string& directory) {
     if (entry.path().extension() == ".gz") paths.insert(entry.path());
   }
   std::vector<Profile> profiles;
+  profiles.reserve(paths.size());
   for (const std::string& path : paths)
     profiles.push_back(must(read_file(path, SIZE_MAX).and_then(decode_pprof)));
   return profiles;
