@@ -134,7 +134,9 @@ TEST(MemoryBudget, ALoweredOneEvictsTheCaches) {
   // A worker that is asked for a name trims its own cache, so nothing is sampled after the reload.
   Parent parent;
   Daemon daemon(only(parent) + kFast);
-  parent.run({workload("split"), "100"});
+  // Large programs, whose tables and lines do not fit the lower budget.
+  for (int i = 0; i < 10; ++i) parent.run({wick_program(), "top", source_path("tests/format_1/data/store")});
+  parent.run({"/usr/bin/python3", "-c", "import decimal, json, ssl; sum(range(3_000_000))"});
   std::ignore = daemon.query();
   const uint64_t before = daemon.json({"status"})["memory_bytes"]["daemon"];
   daemon.write_config(only(parent) + kFast + "budget: {memory: 64MiB}\n");

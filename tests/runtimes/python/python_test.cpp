@@ -95,9 +95,9 @@ TEST(PythonNames, EachFormOfTheLineTableGivesItsLine) {
       entry(13, 1), 64 | 8, 3,  // 100 lines on, in two bytes.
       entry(14, 1), 7, 0, 0, 0  // Three lines back.
   });
-  std::vector<uint32_t> lines;
-  for (uint32_t instruction = 0; instruction < 7; ++instruction)
-    lines.push_back(name_python_frame(description, instruction).at(0).line);
+  std::vector<uint32_t> lines(7);
+  for (uint32_t instruction = 0; instruction < lines.size(); ++instruction)
+    lines[instruction] = name_python_frame(description, instruction).at(0).line;
   EXPECT_THAT(lines, testing::ElementsAre(10, 10, 12, 0, 112, 109, 0));
   EXPECT_EQ(name_python_frame(description, 0).at(0), (SourceFrame{"比較", "比較", "a.py", 10, 10}));
 }
