@@ -21,7 +21,7 @@ namespace {
 constexpr std::string_view kUsage = R"(Usage: wickd [--config FILE] [--check-config]
 
 Samples this host and stores symbolized pprof files. Stays in the foreground and logs to standard error.
-SIGHUP reloads the configuration. SIGTERM stores the open window and exits.
+SIGHUP reloads the configuration. SIGTERM stores the current window and exits.
 
   -c, --config FILE   Read FILE instead of /etc/wick/wickd.yaml
       --check-config  Check the configuration and exit

@@ -1,4 +1,4 @@
-# wickd on every node, with a pusher and /metrics beside it. Untested on a cluster: see docs/reference/fleet.md.
+# wickd on every node, with a pusher and /metrics beside it. Untested on a cluster: see docs/reference/operating.md.
 #
 # Set the image and the store's URL, and make the token first:
 #   kubectl -n wick create secret generic wick-web --from-literal=token="$(openssl rand -hex 16)"

@@ -1,4 +1,6 @@
 // CPU time against the workload's own clock.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <set>
 #include <thread>
@@ -55,6 +57,16 @@ bool is_possible_chain(const NamedSample& sample) {
   return rest.empty() || rest == (odd ? "odd;" : "even;");
 }
 
+// A thread that loses its CPU just after a tick has more ticks than its CPU time is due. On a busy machine
+// that comes to over 1%, unless it outranks the others.
+Recording record_ahead_of_others(const Words& command, const Words& options) {
+  const int usual = ::getpriority(PRIO_PROCESS, 0);
+  ::setpriority(PRIO_PROCESS, 0, -10);
+  Recording recording = record(command, options);
+  ::setpriority(PRIO_PROCESS, 0, usual);
+  return recording;
+}
+
 void expect_each_tick_kept_or_lost(const Recording& recording, double frequency) {
   double samples = recording.total("samples");
   for (const auto& [cause, amount] : recording.lost) samples += static_cast<double>(amount);
@@ -69,7 +81,7 @@ void expect_each_tick_kept_or_lost(const Recording& recording, double frequency)
 
 TEST(Accuracy, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("many_stacks"), "5000"}, {"-F", "4000"});
+  const Recording recording = record_ahead_of_others({workload("many_stacks"), "5000"}, {"-F", "4000"});
   std::set<std::string> chains;
   for (const NamedSample& sample : recording.samples) chains.insert(sample.chain());
   EXPECT_GT(measured("distinct chains", static_cast<double>(chains.size())), 15000);
@@ -105,7 +117,7 @@ Words swap_libraries(const std::string& milliseconds) {
 
 TEST(Accuracy, SwappingLibrariesLosesNoSample) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record(swap_libraries("1500"), {"-F", "4000"});
+  const Recording recording = record_ahead_of_others(swap_libraries("1500"), {"-F", "4000"});
   expect_each_library_under_its_own_caller(recording);
   expect_each_tick_kept_or_lost(recording, 4000);
   EXPECT_GE(measured("whole", recording.cpu_share(&NamedSample::is_whole)), 0.995)

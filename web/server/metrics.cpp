@@ -95,7 +95,7 @@ void add_costs(const json& status, const std::vector<StoredProfile>& stored, Exp
   }
   out.add("disk_daily_bytes", "The disk space that a day would take, estimated from the last hour.",
           covered.count() > 0 ? recent * 86'400 / seconds_of(covered) : 0);
-  out.add("disk_daily_budget_bytes", "The memory budget.", budget.at("disk_bytes_per_day"));
+  out.add("disk_daily_budget_bytes", "The disk budget for a day.", budget.at("disk_bytes_per_day"));
   out.add("stored_bytes", "The size of all stored profiles.", all);
   if (!stored.empty())
     out.add("last_window_timestamp_seconds", "The end of the newest stored window.",

@@ -104,12 +104,12 @@ TEST(Diagnosis, ADaemonThatRecordsOrKeepsNothingIsUnhealthy) {
   EXPECT_THAT(with(&Vitals::since_count, std::nullopt), ElementsAre("failure recording"));
   EXPECT_THAT(with(&Vitals::since_count, 2min), ElementsAre("failure recording"));
   EXPECT_THAT(with(&Vitals::since_progress, 1min), ElementsAre("failure window"));
-  EXPECT_THAT(with(&Vitals::cpu_fault, Error{"refused", "mend it"}), ElementsAre("failure CPUs"));
-  EXPECT_THAT(with(&Vitals::storage_fault, Error{"full", "mend it"}), ElementsAre("failure storage"));
+  EXPECT_THAT(with(&Vitals::cpu_fault, Error{"refused", "fix it"}), ElementsAre("failure CPUs"));
+  EXPECT_THAT(with(&Vitals::storage_fault, Error{"full", "fix it"}), ElementsAre("failure storage"));
   EXPECT_THAT(with(&Vitals::lacks_reserve, true), ElementsAre("failure disk space"));
   EXPECT_THAT(with(&Vitals::kept_files_fill_store, true), ElementsAre("failure kept ranges"));
-  EXPECT_THAT(with(&Vitals::journal_fault, Error{"full", "mend it"}), ElementsAre("warning journal"));
-  EXPECT_THAT(with(&Vitals::retention_fault, Error{"full", "mend it"}), ElementsAre("warning retention"));
+  EXPECT_THAT(with(&Vitals::journal_fault, Error{"full", "fix it"}), ElementsAre("warning journal"));
+  EXPECT_THAT(with(&Vitals::retention_fault, Error{"full", "fix it"}), ElementsAre("warning retention"));
   EXPECT_THAT(with(&Vitals::memory_budget, 300U), ElementsAre("warning memory limit"));
 }
 
