@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/daemon.h"
@@ -12,7 +11,8 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(Budgets, TheMeasuredCostLowersTheRateUntilTheLoadEnds) {
+// How far the rate can rise again depends on what a bare tick costs, so that is tested on a made-up host.
+TEST(Budgets, TheMeasuredCostLowersTheRate) {
   WICK_NEEDS_ROOT();
   const Process load({workload("seventy_thirty"), "stacks", "1000"});
   // A hundredth of a core. The test's own questions are no part of the load.
@@ -23,15 +23,6 @@ TEST(Budgets, TheMeasuredCostLowersTheRateUntilTheLoadEnds) {
   ASSERT_TRUE(eventually([&] { return (status = daemon.json({"status"}))["frequency"] < 9999; }));
   EXPECT_EQ(status["limited_by"], "cpu");
   EXPECT_THAT(status["features"]["adaptive"].get<std::string>(), HasSubstr("budget.cpu"));
-
-  load.signal(SIGKILL);
-  int lowest = status["frequency"];
-  EXPECT_TRUE(eventually([&] {
-    ::sleep(1);  // Answers count against the budget too.
-    const int frequency = daemon.json({"status"})["frequency"];
-    lowest = std::min(lowest, frequency);
-    return frequency > lowest;
-  }));
 }
 
 TEST(Budgets, HooksThatCostTooMuchAreDetachedBetweenBursts) {
