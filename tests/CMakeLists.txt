@@ -21,7 +21,13 @@ function(wick_tests name)
   target_compile_options(${name}_tests PRIVATE -O0)
   wick_use_precompiled(${name}_tests test)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
+  gtest_discover_tests(${name}_tests TEST_FILTER -*Alone.* DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${name})
+  # A suite whose name ends in Alone copes with a busy machine, but not with other profilers beside it.
+  if(name STREQUAL e2e)
+    gtest_discover_tests(${name}_tests TEST_FILTER *Alone.* DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+      PROPERTIES LABELS ${name} RUN_SERIAL ON)
+  endif()
 endfunction()
 
 # wick_node_tests(NAME): this folder's *.test.js, which run the real programs, with the ctest label NAME.

@@ -57,8 +57,8 @@ bool is_possible_chain(const NamedSample& sample) {
   return rest.empty() || rest == (odd ? "odd;" : "even;");
 }
 
-// A thread that loses its CPU just after a tick has more ticks than its CPU time is due. On a busy machine
-// that comes to over 1%, unless it outranks the others.
+// A thread that often loses its CPU gets more ticks than its CPU time is due: up to 0.8% more beside other
+// work, and 1.2% beside other profilers. So these tests run alone, and outrank the rest of the machine.
 Recording record_ahead_of_others(const Words& command, const Words& options) {
   const int usual = ::getpriority(PRIO_PROCESS, 0);
   ::setpriority(PRIO_PROCESS, 0, -10);
@@ -79,7 +79,7 @@ void expect_each_tick_kept_or_lost(const Recording& recording, double frequency)
   EXPECT_LE(per_due, 1.01 + in_step / cpu);
 }
 
-TEST(Accuracy, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible) {
+TEST(AccuracyAlone, EverySampleOfManyDistinctStacksIsKeptOrCountedAndNoneIsImpossible) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_ahead_of_others({workload("many_stacks"), "5000"}, {"-F", "4000"});
   std::set<std::string> chains;
@@ -115,7 +115,7 @@ Words swap_libraries(const std::string& milliseconds) {
           workload("libplugin_second.so")};
 }
 
-TEST(Accuracy, SwappingLibrariesLosesNoSample) {
+TEST(AccuracyAlone, SwappingLibrariesLosesNoSample) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_ahead_of_others(swap_libraries("1500"), {"-F", "4000"});
   expect_each_library_under_its_own_caller(recording);
