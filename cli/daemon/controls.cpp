@@ -52,10 +52,6 @@ struct MarkArguments : DaemonArguments {
   std::vector<std::string> words;
 };
 
-std::string time_text(const nlohmann::json& nanoseconds) {
-  return format_time(WallTime(std::chrono::nanoseconds(nanoseconds.get<int64_t>())));
-}
-
 nlohmann::json trace_fields(const SteerArguments& given) {
   const TraceRequest& trace = given.trace;
   nlohmann::json fields{{"heap", trace.heap}, {"mpi", trace.mpi}};
@@ -72,12 +68,12 @@ Result<> steer(const SteerArguments& given) {
   const bool traces = !given.trace.is_empty();
   if (traces) request["trace"] = trace_fields(given);
   const nlohmann::json fields = WICK_TRY(given.daemon.ask(request)).fields;
-  if (traces && !fields.contains("trace"))
-    return fail("this wickd cannot trace, and has only raised its rate", "restart it");
   if (given.json) return print_json(fields);
   const std::string mode = traces ? printable(describe_trace(fields)) : describe_mode(fields);
   return print((mode.empty() ? "sampling as configured" : mode) + "\n");
 }
+
+Result<> run_resume(const DaemonArguments& given) { return steer({given, "resume"}); }
 
 Result<> run_mark(const MarkArguments& given) {
   const std::string text = absl::StrJoin(given.words, " ");
@@ -94,6 +90,10 @@ Result<> run_reload(const DaemonArguments& given) {
 }
 
 }  // namespace
+
+std::string time_text(const nlohmann::json& nanoseconds) {
+  return format_time(WallTime(std::chrono::nanoseconds(nanoseconds.get<int64_t>())));
+}
 
 std::string describe_mode(const nlohmann::json& fields) {
   if (fields.value("paused", false)) {
@@ -132,14 +132,8 @@ Command pause_command() {
 }
 
 Command resume_command() {
-  const auto given = std::make_shared<SteerArguments>();
-  given->request = "resume";
-  return {.name = "resume",
-          .description = "Start sampling again after a pause",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, steer),
-          .hosts = Hosts::kEach,
-          .examples = {{"End a pause early", "sudo wick resume"}}};
+  return daemon_command("resume", "Start sampling again after a pause", run_resume,
+                        {"End a pause early", "sudo wick resume"});
 }
 
 Command boost_command() {
@@ -186,13 +180,8 @@ Command mark_command() {
 }
 
 Command reload_command() {
-  const auto given = std::make_shared<DaemonArguments>();
-  return {.name = "reload",
-          .description = "Make the daemon reload its configuration",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, run_reload),
-          .hosts = Hosts::kEach,
-          .examples = {{"Apply a change to /etc/wick/wickd.yaml", "sudo wick reload"}}};
+  return daemon_command("reload", "Make the daemon reload its configuration", run_reload,
+                        {"Apply a change to /etc/wick/wickd.yaml", "sudo wick reload"});
 }
 
 }  // namespace wick

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/common/hosts.h"
 #include "cli/common/output.h"
+#include "cli/daemon/controls.h"
 #include "control/client.h"
 #include "daemon/config/config.h"
 #include "daemon/diagnosis/machine.h"
@@ -133,9 +134,6 @@ struct Section {
 std::vector<Finding> examine_daemon(const nlohmann::json& status) {
   const std::string name =
       fmt::format("{}, pid {}", status.at("wick_version").get<std::string>(), status.at("pid").dump());
-  if (!status.contains("findings"))
-    return {{Level::kWarning, "wickd", name, "it is older than this command, and does not report its health",
-             "restart it"}};
   std::vector<Finding> findings = status.at("findings");
   if (status.at("healthy"))
     findings.insert(findings.begin(),
@@ -212,13 +210,8 @@ Result<int> run_doctor(const DaemonArguments& given) {
 }  // namespace
 
 Command doctor_command() {
-  const auto given = std::make_shared<DaemonArguments>();
-  return {.name = "doctor",
-          .description = "Check the host and the daemon, and make a trial recording",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, run_doctor),
-          .hosts = Hosts::kEach,
-          .examples = {{"Find out why samples or names are missing", "sudo wick doctor"}}};
+  return daemon_command("doctor", "Check the host and the daemon, and make a trial recording", run_doctor,
+                        {"Find out why samples or names are missing", "sudo wick doctor"});
 }
 
 }  // namespace wick

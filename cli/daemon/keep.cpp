@@ -8,6 +8,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/command.h"
 #include "cli/common/output.h"
+#include "cli/daemon/controls.h"
 #include "control/client.h"
 
 namespace wick {
@@ -48,14 +49,10 @@ struct KeepArguments : DaemonArguments {
   }
 };
 
-WallTime time_of(const json& range, const char* field) {
-  return WallTime(std::chrono::nanoseconds(range.at(field).get<int64_t>()));
-}
-
 std::string describe(const json& range) {
   const uint64_t files = range.at("files");
   return fmt::format("range {}, {} to {} ({}, {})", range.at("id").get<uint64_t>(),
-                     format_time(time_of(range, "since_ns")), format_time(time_of(range, "until_ns")),
+                     time_text(range.at("since_ns")), time_text(range.at("until_ns")),
                      counted(files, "profile"), format_size(range.at("bytes")));
 }
 
@@ -91,8 +88,8 @@ Result<> list(const DaemonArguments& given) {
   constexpr std::string_view kRow = "{:>4}  {:<25}  {:<25}  {:>5}  {:>9}  {}\n";
   std::string text = fmt::format(kRow, "# ID", "SINCE", "UNTIL", "FILES", "SIZE", "NOTE");
   for (const json& range : reply.fields.at("ranges")) {
-    text += fmt::format(kRow, range.at("id").get<uint64_t>(), format_time(time_of(range, "since_ns")),
-                        format_time(time_of(range, "until_ns")), range.at("files").get<uint64_t>(),
+    text += fmt::format(kRow, range.at("id").get<uint64_t>(), time_text(range.at("since_ns")),
+                        time_text(range.at("until_ns")), range.at("files").get<uint64_t>(),
                         format_size(range.at("bytes")), printable(range.at("note").get<std::string>()));
   }
   return print(text);

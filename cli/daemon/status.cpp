@@ -72,7 +72,7 @@ Result<> run_status(const DaemonArguments& given) {
       fmt::format("wickd {}, pid {}, up {}", status.at("wick_version").get<std::string>(),
                   status.at("pid").dump(),
                   format_duration(std::chrono::seconds(status.at("uptime_seconds").get<int64_t>()))));
-  if (status.contains("healthy")) row("health", describe_health(status));
+  row("health", describe_health(status));
   row("targets", describe_targets(status.at("targets")));
   row("directory", status.at("directory"));
   const std::string mode = describe_mode(status);
@@ -82,7 +82,7 @@ Result<> run_status(const DaemonArguments& given) {
   row("broken stacks", describe_counts(status.at("broken_stacks")));
   row("lost", describe_counts(status.at("lost")));
   row("cost", describe_cost(status));
-  if (status.contains("budget")) row("budget", describe_budget(status.at("budget")));
+  row("budget", describe_budget(status.at("budget")));
   for (const auto& [name, state] : status.at("features").items()) row(name, state);
   return print(text);
 }
@@ -90,13 +90,8 @@ Result<> run_status(const DaemonArguments& given) {
 }  // namespace
 
 Command status_command() {
-  const auto given = std::make_shared<DaemonArguments>();
-  return {.name = "status",
-          .description = "Show the daemon's health, sampling rate, losses and cost",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, run_status),
-          .hosts = Hosts::kEach,
-          .examples = {{"Check the daemon on another host", "wick --host web1 status"}}};
+  return daemon_command("status", "Show the daemon's health, sampling rate, losses and cost", run_status,
+                        {"Check the daemon on another host", "wick --host web1 status"});
 }
 
 }  // namespace wick

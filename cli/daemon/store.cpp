@@ -8,6 +8,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/command.h"
 #include "cli/common/output.h"
+#include "cli/daemon/controls.h"
 #include "control/client.h"
 
 namespace wick {
@@ -48,23 +49,13 @@ Result<> run_rotate(const DaemonArguments& given) {
 }  // namespace
 
 Command list_command() {
-  const auto given = std::make_shared<DaemonArguments>();
-  return {.name = "list",
-          .description = "List the profiles that the daemon has stored",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, run_list),
-          .hosts = Hosts::kEach,
-          .examples = {{"See how far back the profiles go", "wick list"}}};
+  return daemon_command("list", "List the profiles that the daemon has stored", run_list,
+                        {"See how far back the profiles go", "wick list"});
 }
 
 Command rotate_command() {
-  const auto given = std::make_shared<DaemonArguments>();
-  return {.name = "rotate",
-          .description = "Write the samples collected so far to a profile file now",
-          .options = {json_option(given->json)},
-          .prepare = parse_then(given, run_rotate),
-          .hosts = Hosts::kEach,
-          .examples = {{"Store the latest samples before a backup", "sudo wick rotate"}}};
+  return daemon_command("rotate", "Write the samples collected so far to a profile file now", run_rotate,
+                        {"Store the latest samples before a backup", "sudo wick rotate"});
 }
 
 }  // namespace wick
