@@ -23,6 +23,10 @@
 #include "profile/store/journal.h"
 
 namespace wick {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleReport, path, build_id, addresses, names_added, lines_added,
+                                   without_name, without_line, files, why_not)
+
 namespace {
 
 struct DebuginfodArguments {
@@ -131,22 +135,10 @@ Result<> symbolize_to_file(const Input& input, const std::string& output, LateNa
 }
 
 nlohmann::json as_json(const std::vector<ModuleReport>& modules, const Rewrites& rewrites) {
-  nlohmann::json fields{{"written", rewrites.rewritten},
-                        {"unchanged", rewrites.unchanged},
-                        {"failed", rewrites.failed},
-                        {"modules", nlohmann::json::array()}};
-  for (const ModuleReport& module : modules) {
-    fields["modules"].push_back({{"path", module.path},
-                                 {"build_id", module.build_id},
-                                 {"addresses", module.addresses},
-                                 {"names_added", module.names_added},
-                                 {"lines_added", module.lines_added},
-                                 {"without_name", module.without_name},
-                                 {"without_line", module.without_line},
-                                 {"files", module.files},
-                                 {"why_not", module.why_not}});
-  }
-  return fields;
+  return {{"written", rewrites.rewritten},
+          {"unchanged", rewrites.unchanged},
+          {"failed", rewrites.failed},
+          {"modules", modules}};
 }
 
 std::string as_text(const std::vector<ModuleReport>& modules, const Rewrites& rewrites,

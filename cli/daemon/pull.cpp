@@ -38,6 +38,7 @@ struct PullCounts {
   uint64_t kept = 0;
   uint64_t failed = 0;
 };
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PullCounts, copied, bytes, present, replaced, removed, kept, failed)
 
 class Puller {
  public:
@@ -138,14 +139,9 @@ class Puller {
 
 Result<> print_counts(const PullCounts& counts, const PullArguments& given) {
   if (given.json) {
-    return print_json({{"folder", given.folder},
-                       {"copied", counts.copied},
-                       {"bytes", counts.bytes},
-                       {"present", counts.present},
-                       {"replaced", counts.replaced},
-                       {"removed", counts.removed},
-                       {"kept", counts.kept},
-                       {"failed", counts.failed}});
+    nlohmann::json fields = counts;
+    fields["folder"] = given.folder;
+    return print_json(fields);
   }
   std::string text = fmt::format("copied {} ({}) to {}", counted(counts.copied, "profile"),
                                  format_size(counts.bytes), printable(given.folder));

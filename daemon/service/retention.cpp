@@ -35,14 +35,6 @@ std::string describe(const CompactionCounts& counts, const StoreLimits& limits, 
 
 }  // namespace
 
-nlohmann::json retention_fields(const RetentionStatus& status) {
-  return {{"stored_bytes", status.stored_bytes},
-          {"kept_bytes", status.kept_bytes},
-          {"merges", status.merges},
-          {"deleted_for_room", status.deleted_for_room},
-          {"unmergeable", status.unmergeable}};
-}
-
 Retention::Retention(EventLoop& loop, Store& store)
     : loop_(loop), store_(store), thread_([this](const std::stop_token& stop) { run(stop); }) {}
 

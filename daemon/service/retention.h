@@ -28,7 +28,9 @@ struct RetentionStatus : CompactionCounts {
   size_t memory_bytes = 0;              // The limit while a merge runs, and else 0.
 };
 
-nlohmann::json retention_fields(const RetentionStatus& status);
+// What `status` says of the storage.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RetentionStatus, stored_bytes, kept_bytes, merges, deleted_for_room,
+                                   unmergeable)
 
 class Retention {
  public:

@@ -129,7 +129,7 @@ nlohmann::json Service::status() const {
   const RetentionStatus retention = retention_.status();
   statistics.features["retention"] = retention.state;
   nlohmann::json fields = status_fields(config_, loop_.now() - started_, statistics, findings());
-  fields["storage"] = retention_fields(retention);
+  fields["storage"] = retention;
   fields.update(controls_->fields());
   return fields;
 }
