@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <random>
 #include <thread>
 
@@ -25,11 +25,6 @@ constexpr std::chrono::milliseconds kLongestPause(500);
 bool is_usable(const Fd& socket) {
   pollfd events{.fd = socket.get(), .events = POLLIN};
   return socket && ::poll(&events, 1, 0) == 0;
-}
-
-bool is_socket(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
 }  // namespace
@@ -141,7 +136,8 @@ Failure ControlClient::explain(int code) const {
                            "start it with `sudo systemctl start wickd` or scripts/run, or " + name_socket,
                            code});
     case ECONNREFUSED:
-      if (!is_socket(path_)) return Failure(Error{path + " is not a socket", name_socket, ENOTSOCK});
+      if (std::error_code ignored; !std::filesystem::is_socket(path_, ignored))
+        return Failure(Error{path + " is not a socket", name_socket, ENOTSOCK});
       return Failure(Error{"wickd is not running: it ended and left its socket at " + path,
                            read_log + ", then start it again", code});
     case EACCES:

@@ -77,10 +77,7 @@ Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, Wal
     query.labels.push_back({std::string(kLabels.pid), std::to_string(pid)});
   }
   for (const std::string& comm : arguments.comms) query.labels.push_back({std::string(kLabels.comm), comm});
-  for (const std::string& label : arguments.labels) {
-    LabelCondition condition = WICK_TRY(parse_label(label));
-    query.labels.push_back(std::move(condition));
-  }
+  for (const std::string& label : arguments.labels) query.labels.push_back(WICK_TRY(parse_label(label)));
   WICK_CHECK(Filter::compile(query));
   return query;
 }

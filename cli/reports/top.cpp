@@ -115,10 +115,7 @@ Result<> run_top(const TopArguments& given) {
   }));
   const TopOrder order = given.sort == "total" ? TopOrder::kTotal : TopOrder::kSelf;
   Tables tables;
-  for (const Top& top : tops) {
-    TopTable table = WICK_TRY(top.table(order, tops.size() == 1 ? given.rows : 0));
-    tables.push_back(std::move(table));
-  }
+  for (const Top& top : tops) tables.push_back(WICK_TRY(top.table(order, tops.size() == 1 ? given.rows : 0)));
   if (tables.size() > 1) match_rows(tables, given.rows);
 
   const TopTable& first = tables[0];

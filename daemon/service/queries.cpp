@@ -35,9 +35,10 @@ void Queries::answer(const std::vector<Query>& queries, const Window& window) co
     const auto overlaps = [&](WallTime start, WallTime end) {
       return std::chrono::floor<std::chrono::seconds>(start) <= query.until && query.since <= end;
     };
-    std::vector<StoredProfile> profiles = WICK_TRY(stored);
-    std::erase_if(profiles, [&](const StoredProfile& p) { return !overlaps(p.start, p.end()); });
-    ControlServer::Reply reply{list_fields(profiles)};
+    ControlServer::Reply reply{{{"profiles", nlohmann::json::array()}}};
+    for (const StoredProfile& profile : WICK_TRY(stored)) {
+      if (overlaps(profile.start, profile.end())) reply.fields["profiles"].push_back(profile_fields(profile));
+    }
     if (!overlaps(window.profile().start, window.end())) return reply;
     if (!encoded) encoded = WICK_TRY(memory_file(encode_pprof(window.profile())));
     reply.body.reset(::fcntl(encoded.get(), F_DUPFD_CLOEXEC, 0));

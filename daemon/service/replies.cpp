@@ -65,10 +65,4 @@ nlohmann::json profile_fields(const StoredProfile& profile) {
           {"bytes", profile.bytes}};
 }
 
-nlohmann::json list_fields(std::span<const StoredProfile> profiles) {
-  nlohmann::json list = nlohmann::json::array();
-  for (const StoredProfile& profile : profiles) list.push_back(profile_fields(profile));
-  return {{"profiles", std::move(list)}};
-}
-
 }  // namespace wick

@@ -2,8 +2,6 @@
 // docs/reference/control-socket.md describes it, and users' scripts read it.
 #pragma once
 
-#include <span>
-
 #include "daemon/config/config.h"
 #include "daemon/control/server.h"
 #include "daemon/diagnosis/finding.h"
@@ -29,6 +27,5 @@ inline void respond_on_loop(EventLoop& loop, const ControlServer::Respond& respo
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
                              const Statistics& statistics, std::vector<Finding> findings);
 nlohmann::json profile_fields(const StoredProfile& profile);
-nlohmann::json list_fields(std::span<const StoredProfile> profiles);
 
 }  // namespace wick
