@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "bpf/skeleton.h"
 #include "daemon/events/open.h"
@@ -19,8 +18,7 @@ static_assert(kMaxCounters == WICK_MAX_COUNTERS);
 
 Fd attach_to_event(int program, const Fd& event, uint64_t cookie) {
   bpf_link_create_opts options;
-  std::memset(&options, 0, sizeof(options));  // libbpf checks the padding too.
-  options.sz = sizeof(options);
+  clear_options(options);
   options.perf_event.bpf_cookie = cookie;
   return Fd(bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options));
 }

@@ -249,8 +249,7 @@ Result<std::string> iterate(const bpf_program* program, pid_t tid) {
   std::memset(&which, 0, sizeof(which));  // Braces would clear only the union's first member.
   which.task.tid = tid;
   bpf_iter_attach_opts options;
-  std::memset(&options, 0, sizeof(options));  // libbpf checks the padding too.
-  options.sz = sizeof(options);
+  clear_options(options);
   options.link_info = &which;
   options.link_info_len = sizeof(which);
   const Link link(bpf_program__attach_iter(program, &options));

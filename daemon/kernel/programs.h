@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -76,6 +77,13 @@ class Programs {
   mutable size_t growing_bytes_ = 0;
   mutable std::chrono::steady_clock::time_point next_measurement_;
 };
+
+// Prepares one of libbpf's *_opts. libbpf checks the padding too, which no initialiser or copy has to clear.
+template <typename Options>
+void clear_options(Options& options) {
+  std::memset(&options, 0, sizeof(options));
+  options.sz = sizeof(options);
+}
 
 void clear_map(const bpf_map* map);
 
