@@ -1,7 +1,6 @@
 """Runs wickd beside heavy loads, and checks its memory. See docs/reference/performance.md."""
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -11,9 +10,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import soak_loads
+from runs import Daemon, Settings, daemon_command
 from soak_meter import MIB, Meter, Reading
 
 DEFAULT_BUDGET_MIB = 256
@@ -24,25 +23,15 @@ WARM_UP_SECONDS = 300
 EXPECTED_MODULES = ("cc1plus", "libLLVM", "node")
 
 
-def ask(build: Path, scratch: Path, *words: str) -> Any:
-    command = [str(build / "bin" / "wick"), "--socket", str(scratch / "control.sock"), *words, "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-
-
 @contextmanager
-def running_daemon(arguments: argparse.Namespace, scratch: Path) -> Iterator[subprocess.Popen[bytes]]:
-    config: dict[str, Any] = {
-        "socket": str(scratch / "control.sock"),
-        "storage": {"directory": str(scratch / "store")},
-        "targets": {"pids": [os.getpid()]},
-    }
+def running_daemon(arguments: argparse.Namespace, settings: Settings) -> Iterator[subprocess.Popen[bytes]]:
+    config: dict[str, object] = {}
     if arguments.fixed_rate is not None:
         config["sampling"] = {"adaptive": False, "frequency": arguments.fixed_rate}
     if arguments.memory != DEFAULT_BUDGET_MIB:
         config["budget"] = {"memory": f"{arguments.memory}MiB"}
-    (scratch / "wickd.yaml").write_text(json.dumps(config))
-    log = scratch / "log"
-    command = [arguments.build / "bin" / "wickd", "--config", scratch / "wickd.yaml"]
+    log = settings.scratch / "log"
+    command = daemon_command(settings, os.getpid(), config)
     with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as daemon:
         try:
             while "is sampling" not in log.read_text():
@@ -99,13 +88,13 @@ def growth_faults(readings: list[Reading]) -> list[str]:
     return faults
 
 
-def profile_faults(build: Path, scratch: Path, is_adaptive: bool) -> list[str]:
+def profile_faults(client: Daemon, is_adaptive: bool) -> list[str]:
     """A daemon that records nothing would keep any budget."""
-    status = ask(build, scratch, "status")
+    status = client.ask("status")
     for field in ("samples", "broken_stacks", "lost", "files", "worker_restarts", "cpu_seconds"):
         print(f"{field}: {status[field]}")
     print(f"memory: {status['features']['memory']}")
-    rows = ask(build, scratch, "top", "--by", "module", "--metric", "wall", "-n", "0", "--since", "1h")["rows"]
+    rows = client.ask("top", "--by", "module", "--metric", "wall", "-n", "0", "--since", "1h")["rows"]
     modules = [row["name"] for row in rows]
     faults = [f"the profile lacks {name}" for name in EXPECTED_MODULES if not any(name in each for each in modules)]
     binaries = sum("binary" in module for module in modules)
@@ -129,19 +118,22 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         soak_loads.prepare(scratch / "loads")
-        with running_daemon(arguments, scratch) as daemon:
+        cpu = min(os.sched_getaffinity(0))
+        settings = Settings(arguments.build, scratch, arguments.minutes * 60, 1, cpu, cpu, [])
+        client = Daemon(settings, scratch / "control.sock")
+        with running_daemon(arguments, settings) as daemon:
             with soak_loads.running_loads(scratch / "loads") as loads:
 
                 def each_line() -> str:
                     soak_loads.check(loads)
-                    return f"{ask(arguments.build, scratch, 'status')['frequency']:6.0f}"
+                    return f"{client.ask('status')['frequency']:6.0f}"
 
                 print("MiB, measured from outside; the daemon, the workers and BPF are as at the peak")
-                readings = watch(daemon, arguments.minutes * 60, each_line)
+                readings = watch(daemon, settings.seconds, each_line)
             peak = max(reading.total for reading in readings) / MIB
             print(f"\npeak: {peak:.1f} MiB of {arguments.memory}, in {len(readings)} readings")
             faults = [f"memory reached {peak:.1f} MiB"] if peak > arguments.memory else []
-            faults += growth_faults(readings) + profile_faults(arguments.build, scratch, arguments.fixed_rate is None)
+            faults += growth_faults(readings) + profile_faults(client, arguments.fixed_rate is None)
     if faults:
         sys.exit("the soak failed: " + "; ".join(faults))
     print("the soak passed")
