@@ -128,7 +128,7 @@ TEST_F(Files, WithoutABuildIdMustAgreeWithTheProfile) {
   save(planted_);
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   EXPECT_THAT(warnings_, HasSubstr("no build id to prove"));
-  output_of({"strip", program_});  // Its exported name is still a witness.
+  output_of({"strip", program_});  // Its exported name can still be compared with the profile.
   EXPECT_FALSE(annotate("work")["instructions"].empty());
   output_of({"strip", compile(kSource, {"-fvisibility=hidden"})});
   EXPECT_TRUE(annotate("work")["instructions"].empty());
