@@ -21,14 +21,14 @@ async function fiveWindows(name, hour) {
   return store.serve({ max_age: "36500d" });
 }
 
-/** Lets `count` profiles through, and kills the pusher while it has no request under way. */
+/** Lets `count` profiles through, and kills the pusher. Its tenant stays refused, as a retry may still be on its way. */
 async function pushPartly(store, receiver, state, count, ...options) {
-  receiver.interfere = () => (receiver.profiles.length >= count ? { status: 503 } : undefined);
-  const pusher = startPush(store, "parca", receiver.url, state, ...SINCE, ...options);
+  receiver.interfere = (_, { headers }) =>
+    headers["x-scope-orgid"] === "killed" && receiver.profiles.length >= count ? { status: 503 } : undefined;
+  const pusher = startPush(store, "parca", receiver.url, state, "--tenant", "killed", ...SINCE, ...options);
   await until(() => pusher.log.includes("will try again"));
   pusher.child.kill("SIGKILL");
   await pusher.ended;
-  receiver.interfere = () => undefined;
 }
 
 describe("wick push", { concurrency: true }, () => {

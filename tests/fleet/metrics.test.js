@@ -9,6 +9,7 @@ import { setTimeout } from "node:timers/promises";
 import {
   built,
   needsRoot,
+  PATIENCE_MS,
   rangeOptions,
   root,
   scratch,
@@ -44,10 +45,11 @@ it("is read by `go tool pprof`", async () => {
     stdio: "pipe",
     env: { ...process.env, PPROF_TMPDIR: scratch("pprof") },
   };
+  const words = ["tool", "pprof", "-top", `-timeout=${PATIENCE_MS / 1000}`];
   const pprof = (query) =>
-    execFileSync("go", ["tool", "pprof", "-top", `${url.origin}/debug/pprof/profile?${query}`], options);
+    execFileSync("go", [...words, `${url.origin}/debug/pprof/profile?${query}`], options);
   assert.match(pprof(`seconds=2&token=${token}`), /Type: cpu[^]*Duration: 2s[^]* half\n/);
-  assert.throws(() => pprof("seconds=1"), /403/);
+  assert.throws(() => pprof("seconds=1"), /403 Forbidden/);
   assert.throws(() => pprof(`seconds=1&focus=(&token=${token}`), /regular expression/);
 });
 
@@ -78,7 +80,7 @@ it("shows the daemon's figures and the pusher's lag", async () => {
   const receiver = await Receiver.start();
   receiver.interfere = () => ({ status: 503 });
   const pusher = startPush({ daemon }, "parca", receiver.url, state);
-  await until(() => pusher.log.includes("503"));
+  await until(() => pusher.log.includes("answered 503"));
   pusher.child.kill();
   await pusher.ended;
   const behind = await scrape();
@@ -86,10 +88,12 @@ it("shows the daemon's figures and the pusher's lag", async () => {
   assert.ok(behind['wick_push_waiting_windows{store="parca"}'] > 0);
 
   wick(...daemon.options, "pause");
+  wick(...daemon.options, "top"); // A query fetches the last samples from the kernel, and `status` does not.
   receiver.interfere = () => undefined;
+  const retried = Date.now();
   await pushOnce({ daemon }, "parca", receiver.url, state);
   const [status, metrics] = [wickJson(...daemon.options, "status"), await scrape()];
-  assert.ok(metrics['wick_push_lag_seconds{store="parca"}'] < behind['wick_push_lag_seconds{store="parca"}']);
+  assert.ok(metrics['wick_push_lag_seconds{store="parca"}'] < (Date.now() - retried) / 1000);
   assert.equal(metrics['wick_push_accepted_profiles_total{store="parca"}'], receiver.profiles.length);
   assert.deepEqual(
     [metrics.wick_up, metrics.wick_paused, metrics.wick_samples_total, metrics.wick_cpu_budget_cores],

@@ -22,7 +22,7 @@ describe("wick push --otlp", { concurrency: true }, () => {
         service === "redis" && rows[0].value === 301 && ++refusals ? { status } : undefined;
       const ended = await pushOnce(store, "otlp", receiver.url, newState());
       assert.deepEqual([refusals, ended.refused_profiles, ended.accepted_profiles], [1, 1, 5 * WINDOWS - 1]);
-      assert.match(ended.log, new RegExp(`dropped 1 .*cpu of redis.*${status}`));
+      assert.match(ended.log, new RegExp(`dropped 1 .*cpu of redis.*answered ${status}`));
     });
   }
 
@@ -47,7 +47,7 @@ describe("wick push --otlp", { concurrency: true }, () => {
     receiver.interfere = () => ({ status: 401 });
     const refused = await pushOnce(store, "otlp", receiver.url, state);
     assert.deepEqual([refused.status, receiver.requests.length], [1, 1]);
-    assert.match(refused.log, /401[^]*--token-file/);
+    assert.match(refused.log, /answered 401[^]*--token-file/);
     receiver.interfere = () => undefined;
     await pushOnce(store, "otlp", receiver.url, state);
     assertEachOnce(receiver, totalsOf(WINDOWS));

@@ -6,10 +6,11 @@ import { it } from "node:test";
 
 import {
   built,
-  freePort,
   needsRoot,
+  reservePort,
   scratch,
   serve,
+  SPARE_ADDRESS,
   start,
   tryWick,
   until,
@@ -28,10 +29,10 @@ for (const [i, store] of Object.values(stores).entries()) {
 const key = scratch("key");
 execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
 const ports = {
-  one: await freePort(),
-  two: await freePort(),
-  empty: await freePort(),
-  down: await freePort(),
+  one: await reservePort(),
+  two: await reservePort(),
+  empty: await reservePort(),
+  down: await reservePort(),
 };
 const sockets = {
   one: stores.one.daemon.options[1],
@@ -42,7 +43,7 @@ writeFileSync(
   scratch("sshd_config"),
   `HostKey ${key}\nAuthorizedKeysFile ${key}.pub\nStrictModes no\nPidFile none\nKexAlgorithms curve25519-sha256\n` +
     Object.keys(sockets)
-      .map((name) => `ListenAddress 127.0.0.1:${ports[name]}\n`)
+      .map((name) => `ListenAddress ${SPARE_ADDRESS}:${ports[name]}\n`)
       .join("") +
     Object.entries(sockets)
       .map(
@@ -85,7 +86,7 @@ start(
 writeFileSync(scratch("known_hosts"), `test ${readFileSync(`${key}.pub`)}`);
 writeFileSync(
   scratch("ssh_config"),
-  `HostName 127.0.0.1\nIdentityFile ${key}\nHostKeyAlias test\nUserKnownHostsFile ${scratch("known_hosts")}\n` +
+  `HostName ${SPARE_ADDRESS}\nIdentityFile ${key}\nHostKeyAlias test\nUserKnownHostsFile ${scratch("known_hosts")}\n` +
     Object.entries(ports)
       .map(([name, port]) => `Host ${name}\nPort ${port}\n`)
       .join(""),
@@ -98,6 +99,9 @@ process.env.PATH = `${scratch("bin")}:${process.env.PATH}`;
 process.env.WICK_SOCKET = scratch("not for other hosts");
 await until(() => tryWick("--host", "one", "status").status === 0);
 
+// On a busy machine, the windows would leave the last five minutes before the last test.
+const since = "1h";
+const SINCE = ["--since", since];
 const BOTH = ["--host", "one", "--host", "two"];
 const selves = ({ rows }) => rows.map(({ name, self }) => [name, self]);
 
@@ -109,7 +113,7 @@ it("gives the answers of the host itself", () => {
     ["top", "--metric", "wall", "--comm", "nginx", "--by", "wait"],
   ]) {
     const [remote, local] = [["--host", "two"], stores.two.daemon.options].map((way) =>
-      wickJson(...way, ...words),
+      wickJson(...way, ...words, ...SINCE),
     );
     assert.deepEqual([remote.total, remote.rows], [local.total, local.rows]);
     assert.ok(remote.total > 0);
@@ -121,23 +125,23 @@ it("gives the answers of the host itself", () => {
 });
 
 it("merges hosts under a label", () => {
-  assert.deepEqual(selves(wickJson(...BOTH, "top", "--by", "host")), [
+  assert.deepEqual(selves(wickJson(...BOTH, "top", "--by", "host", ...SINCE)), [
     ["two", 6320],
     ["one", 3320],
   ]);
-  assert.equal(wickJson(...BOTH, "top", "--label", "host=one").total, 3320);
-  wick(...BOTH, "export", "-o", scratch("both.pb.gz"));
+  assert.equal(wickJson(...BOTH, "top", "--label", "host=one", ...SINCE).total, 3320);
+  wick(...BOTH, "export", "-o", scratch("both.pb.gz"), ...SINCE);
   assert.equal(wickJson("top", "--label", "host=two", scratch("both.pb.gz")).total, 6320);
 });
 
 it("answers without a host that is down, and says so", () => {
-  const ended = tryWick(...BOTH, "--host", "down", "--host", "empty", "top", "--json");
+  const ended = tryWick(...BOTH, "--host", "down", "--host", "empty", "top", "--json", ...SINCE);
   assert.match(ended.stderr, /cannot reach down: .*refused[^]*on empty, wickd is not running/);
   assert.deepEqual(
     [ended.status, JSON.parse(ended.stdout).total, JSON.parse(ended.stdout).lost],
     [0, 9640, { unreached_hosts: 2 }],
   );
-  assert.equal(tryWick(...BOTH, "--host", "down", "export", "-o", scratch("part.pb.gz")).status, 1);
+  assert.equal(tryWick(...BOTH, "--host", "down", "export", "-o", scratch("part.pb.gz"), ...SINCE).status, 1);
 });
 
 it("controls each host", () => {
@@ -166,7 +170,7 @@ it("pulls each host into a folder of its own", () => {
 
 it("serves the viewer and the metrics of several hosts", async () => {
   const { get } = await serve([...BOTH, "web"]);
-  assert.deepEqual(selves(await (await get("/api/top", { by: "host" })).json()), [
+  assert.deepEqual(selves(await (await get("/api/top", { by: "host", since })).json()), [
     ["two", 6320],
     ["one", 3320],
   ]);
@@ -175,7 +179,7 @@ it("serves the viewer and the metrics of several hosts", async () => {
 
 it("reads past what a login prints, and names what is wrong", () => {
   assert.equal(
-    wickJson("--host", "one", "--remote-wick", "printf 'Welcome\\nback'; wick", "top").total,
+    wickJson("--host", "one", "--remote-wick", "printf 'Welcome\\nback'; wick", "top", ...SINCE).total,
     3320,
   );
   for (const [words, status, cause] of [

@@ -16,6 +16,13 @@ export const CONTAINER = "c0ffee00".repeat(8);
 
 export const now = () => Math.floor(Date.now() / 1000);
 
+/** wickd stores a window at each multiple of `rotate` on the wall clock. With this one, none comes within an hour. */
+function distantRotation() {
+  let seconds = 86400;
+  while (seconds - (now() % seconds) <= 3600) --seconds;
+  return `${seconds}s`;
+}
+
 export class Store {
   constructor(name) {
     this.name = name;
@@ -52,7 +59,7 @@ export class Store {
   async serve(storage = {}) {
     this.daemon = await startDaemon(start("sleep", ["6000"], { stdio: "ignore" }).pid, {
       name: this.name,
-      storage: { rotate: "1h", ...storage },
+      storage: { rotate: distantRotation(), ...storage },
     });
     return this;
   }

@@ -4,7 +4,7 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { getPriority, setPriority, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -69,10 +69,27 @@ export async function serve(words, options) {
   return { child, url, token, get };
 }
 
+/** What `begin` starts goes before other processes, so that a paced workload keeps its pace on a busy machine. */
+function withPriority(begin) {
+  const usual = getPriority();
+  try {
+    setPriority(-10);
+  } catch {
+    return begin(); // A container may deny that even to root.
+  }
+  try {
+    return begin();
+  } finally {
+    setPriority(usual);
+  }
+}
+
 /** Records tests/programs/phases.c, and returns the file with the ranges of its two halves. */
 export function recordPhases(seconds) {
   const file = scratch("phases.pb.gz");
-  const output = wick("record", "-o", file, "--", built("tests/programs/phases"), String(seconds));
+  const output = withPriority(() =>
+    wick("record", "-o", file, "--", built("tests/programs/phases"), String(seconds)),
+  );
   const half = (name) => {
     const since = Number(output.match(`${name} (\\d+)`)[1]);
     return { since, until: since + seconds };
@@ -100,18 +117,21 @@ export async function startDaemon(pid, { name = "store", storage = { rotate: "2s
 
 /** A wickd that has samples of tests/programs/split.c, which goes on at a fifth of a CPU, and `wick web` on it. */
 export async function serveLiveDaemon(...webOptions) {
-  const { pid } = start(built("tests/programs/split"), ["100000000", "200"], { stdio: "ignore" });
+  const { pid } = withPriority(() =>
+    start(built("tests/programs/split"), ["100000000", "200"], { stdio: "ignore" }),
+  );
   const daemon = await startDaemon(pid);
   await until(() => wickJson(...daemon.options, "status").samples > 0);
   return { pid, daemon, web: await serve([...daemon.options, "web", ...webOptions]) };
 }
 
-export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
+export const SPARE_ADDRESS = "127.0.0.2";
+
+/** A port that is free at SPARE_ADDRESS. The test holds it at 127.0.0.1, so the kernel gives it to no other server. */
+export async function reservePort() {
+  const holder = createServer().listen(0, "127.0.0.1").unref();
+  await once(holder, "listening");
+  return holder.address().port;
 }
 
 export const rangeOptions = ({ since, until }) => ["--since", `@${since}`, "--until", `@${until}`];

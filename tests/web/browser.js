@@ -10,6 +10,12 @@ import { PATIENCE_MS } from "../support/programs.js";
 export const launch = (program = "chromium-headless-shell") =>
   chromium.launch({ executablePath: execFileSync("which", [program], { encoding: "utf8" }).trim() });
 
+export async function newPage(browser, options) {
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(PATIENCE_MS);
+  return page;
+}
+
 export class Viewer {
   /** Script errors, refusals by the page's policy, dialogs, and requests to anywhere else. */
   troubles = [];
@@ -17,9 +23,8 @@ export class Viewer {
   /** `prepare` gets the page before it loads. */
   static async open(browser, url, { prepare, ...options } = {}) {
     const viewer = new Viewer();
-    const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
+    const page = await newPage(browser, { viewport: { width: 1366, height: 768 }, ...options });
     viewer.page = page;
-    page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => viewer.troubles.push(error.stack));
     page.on("dialog", (dialog) => viewer.troubles.push(`dialog: ${dialog.message()}`));
     page.on("console", (message) => {

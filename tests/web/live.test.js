@@ -125,6 +125,7 @@ describe("the viewer of a daemon", () => {
     await answered;
     await page.evaluate(() => fetch("api/source").then((reply) => reply.json())); // The page has read the first by then.
     await page.mouse.up();
+    await viewer.settle();
     assert.equal(viewer.state.get("function"), "work_3");
   });
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { launch, Viewer } from "./browser.js";
+import { launch, newPage, Viewer } from "./browser.js";
 import { writeProfile } from "../support/pprof.js";
 import { root, scratch, wick } from "../support/programs.js";
 
@@ -22,7 +22,7 @@ wick("flame", "-o", scratch("flame.svg"), file);
 const browser = await launch();
 
 async function openSvg(options) {
-  const page = await browser.newPage({ viewport: { width: 1200, height: 600 }, ...options });
+  const page = await newPage(browser, { viewport: { width: 1200, height: 600 }, ...options });
   page.on("pageerror", (error) => assert.fail(error));
   await page.goto(String(pathToFileURL(scratch("flame.svg"))));
   return page;

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { after, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { launch, Viewer } from "./browser.js";
+import { launch, newPage, Viewer } from "./browser.js";
 import { writeProfile } from "../support/pprof.js";
 import { scratch, serve, wick } from "../support/programs.js";
 
@@ -57,7 +57,7 @@ describe("names like markup", () => {
   }
 
   it("are text in the SVG", async () => {
-    const page = await browser.newPage();
+    const page = await newPage(browser);
     const troubles = [];
     page.on("pageerror", (error) => troubles.push(error));
     page.on("dialog", (dialog) => troubles.push(dialog.message()));
