@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include <optional>
 #include <thread>
 
 namespace wick {
@@ -12,12 +13,15 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(EventLoop, RunsTimersInOrderAndSkipsCancelledOnes) {
-  const auto loop = EventLoop::create().value();
+  // The clock stands still while the timers are set, so that a pause between two cannot reorder them.
+  std::optional<EventLoop::Clock::time_point> held = EventLoop::Clock::now();
+  const auto loop = EventLoop::create([&held] { return held.value_or(EventLoop::Clock::now()); }).value();
   std::string order;
   loop->after(30ms, [&] { loop->stop(); });
   loop->after(20ms, [&] { order += 'b'; });
   loop->after(0ms, [&] { order += 'a'; });
   loop->cancel(loop->after(10ms, [&] { order += 'x'; }));
+  held.reset();
   loop->run();
   EXPECT_EQ(order, "ab");
 }

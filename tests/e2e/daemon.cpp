@@ -7,6 +7,14 @@
 
 namespace wick::test {
 
+std::string distant_rotation() {
+  using namespace std::chrono_literals;
+  const auto time = std::chrono::system_clock::now().time_since_epoch();
+  std::chrono::seconds interval = 1h;
+  while (interval - time % interval < 20min) ++interval;
+  return std::to_string(interval.count()) + "s";
+}
+
 Daemon::Daemon(const std::string& yaml, const std::string& rotate) {
   write_config(yaml, rotate);
   start();

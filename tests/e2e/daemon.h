@@ -10,17 +10,20 @@
 
 namespace wick::test {
 
+// An interval of about an hour. Windows end on multiples of theirs, and no multiple of this one is near.
+std::string distant_rotation();
+
 class Daemon {
  public:
   // `yaml` is the config without `socket` and `storage`. It must name targets. `rotate` may go on with
   // further keys of `storage`. Returns once the daemon answers.
-  explicit Daemon(const std::string& yaml, const std::string& rotate = "1h");
+  explicit Daemon(const std::string& yaml, const std::string& rotate = distant_rotation());
 
   // Starts it again after it has ended.
   void start();
   void stop();
 
-  void write_config(const std::string& yaml, const std::string& rotate = "1h") const;
+  void write_config(const std::string& yaml, const std::string& rotate = distant_rotation()) const;
   [[nodiscard]] std::string config_file() const { return folder_ / "wickd.yaml"; }
   [[nodiscard]] std::string socket() const { return folder_ / "control.sock"; }
   [[nodiscard]] std::string directory() const { return folder_ / "store"; }

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/e2e/recording.h"
+#include "tests/e2e/load.h"
 
 namespace wick::test {
 namespace {
@@ -37,7 +37,7 @@ TEST_F(Comparing, AFunctionThatDoubledComesFirstAndAnUntouchedOneIsNoise) {
               0.3);
   EXPECT_EQ(rows.at(1)["significant"], false) << rows;
 
-  const std::string timed = recorded("timed", {"-d", "100ms", "--", "sleep", "1"});
+  const std::string timed = recorded("timed", {"-d", "100ms", "--", "sh", "-c", until_wick_says("wrote")});
   const std::string interrupted = recorded("interrupted", {"--", "sh", "-c", "kill $PPID; exec sleep 30"});
   for (const std::string& stretch : {timed, interrupted})
     EXPECT_EQ(diff({before, stretch})["scaled_by"], "duration") << stretch;

@@ -217,8 +217,15 @@ TEST(Doctor, TheWatchdogIsFedOnlyWhileSamplesReachTheWindow) {
       window = std::stoi(task.path().filename());
   }
   ASSERT_EQ(::ptrace(PTRACE_SEIZE, window, 0, 0), 0);
-  ::ptrace(PTRACE_INTERRUPT, window, 0, 0);
-  ::waitpid(window, nullptr, __WALL);
+  // Only while it waits for work. Elsewhere it may hold a lock that the loop needs, such as malloc's.
+  ASSERT_TRUE(eventually([window] {
+    ::ptrace(PTRACE_INTERRUPT, window, 0, 0);
+    ::waitpid(window, nullptr, __WALL);
+    const std::string call = read_file("/proc/" + std::to_string(window) + "/syscall", 4096).value_or("");
+    if (call.starts_with(std::to_string(SYS_futex) + " ")) return true;
+    ::ptrace(PTRACE_CONT, window, 0, 0);
+    return false;
+  }));
   EXPECT_EQ(daemon.wick({"status"}).status, 0);
   // Work that the worker had been given before still counts as progress.
   const auto stays_silent = [&] { return !eventually([&] { return !heard().empty(); }, 3s); };

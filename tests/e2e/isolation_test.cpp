@@ -86,8 +86,11 @@ TEST_F(Isolation, TheDaemonLeavesAnIsolatedCpuAloneUntilItIsListed) {
 TEST_F(Isolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
   with_cpu_1_isolated([] {
     const Words on_cpu_0{"taskset", "-c", "0"};
-    const Recording moved = record(load_on("1"), {"-F", "4000", "--no-off-cpu"}, on_cpu_0);
-    EXPECT_NEAR(moved.total("cpu") / moved.reported("cpu"), 1, 0.3);
+    // Wick is held to CPU 0, where others may keep it waiting for longer than the load takes.
+    const std::string script = until_wick_says("also sampling") + "; $0 300; exit";
+    const Recording moved = record({"taskset", "-c", "1", "sh", "-c", script, workload("split")},
+                                   {"-F", "4000", "--no-off-cpu"}, on_cpu_0);
+    EXPECT_NEAR(moved.total("cpu", with("comm", "split")) / moved.reported("cpu"), 1, 0.3);
     EXPECT_THAT(moved.outcome.err, HasSubstr("also sampling the isolated CPU 1"));
     const Recording stayed = record({"true"}, {}, on_cpu_0);
     EXPECT_THAT(stayed.outcome.err, AllOf(HasSubstr("wrote"), testing::Not(HasSubstr("isolated"))));

@@ -49,10 +49,10 @@ class Go : public testing::TestWithParam<GoBuild> {
   }
 
   // A copy of one stack does not reach another, so a first run has the tables loaded. A query waits for them.
-  Recording record_warm(const std::string& work) {
+  Recording record_warm(const std::string& work, const std::string& cpu_time = "400ms") {
     parent_.run({program_, work, "50ms"});
     EXPECT_EQ(daemon_->query().outcome.status, 0);
-    const auto is_its = in_process(parent_.run({program_, work, "400ms"}).pid);
+    const auto is_its = in_process(parent_.run({program_, work, cpu_time}).pid);
     return daemon_->query().only(is_its).only(with("comm", "chain"));
   }
 
@@ -103,7 +103,8 @@ void Go::expect_stacks_from_the_vdso() {
 }
 
 void Go::expect_roots_across_stack_switches() {
-  const Recording recording = record_warm("runtime");
+  // Only one sample in a hundred is in the signal handler.
+  const Recording recording = record_warm("runtime", "2s");
   expect_share(recording, 0.98, [](const NamedSample& sample) {
     const std::string chain = sample.chain();
     return chain == ";" || chain.starts_with(";runtime.goexit;") || starts_in_scheduler(sample);

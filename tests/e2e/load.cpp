@@ -17,6 +17,11 @@ std::string own_name() { return "w" + std::to_string(::getpid()); }
 
 Words lasting_split(const std::string& program) { return {program, "100000000", "200"}; }
 
+// The two share their standard error, which is a file. The count is only there to end a hang.
+std::string until_wick_says(const std::string& text) {
+  return "for _ in $(seq 1200); do grep -q '" + text + "' /proc/self/fd/2 && break; sleep 0.1; done";
+}
+
 Held::Held(const Words& command)
     : Process(Words{"/bin/sh", "-c", "kill -STOP $$; exec \"$@\"", "sh"} + command) {
   await_state(pid(), 'T');

@@ -25,6 +25,9 @@ std::string own_name();
 // `split`, or a copy of it, for ever. It mostly sleeps, which leaves the CPUs to other tests.
 Words lasting_split(const std::string& program = workload("split"));
 
+// A script for a recorded command, which ends once `wick` has said `text`.
+std::string until_wick_says(const std::string& text);
+
 // A command that has a pid to target, but begins only when it is told to.
 class Held : public Process {
  public:

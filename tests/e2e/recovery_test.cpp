@@ -60,14 +60,14 @@ TEST(Recovery, AKillAtAnyMomentLosesNothingThatWasAnsweredAndDoublesNothing) {
     return only(load) + kFast + "labels: {life: n" + std::to_string(life) + "}\n";
   };
   double began = now();
-  Daemon daemon(config(0), "1h");
+  Daemon daemon(config(0));
   const auto recorded = [&](int life) -> double {
     return daemon.json(
         {"top", "--since", "1h", "--metric", "wall", "--label", "life=n" + std::to_string(life)})["total"];
   };
   // Of three lives, one only journals, one also rotates, and one finds the store full, so that it merges.
   const auto storage = [&](int life) -> std::string {
-    if (life % 3 != 2) return life % 3 == 0 ? "1h" : "1s";
+    if (life % 3 != 2) return life % 3 == 0 ? distant_rotation() : "1s";
     uintmax_t size = 0;
     for (const std::string& file : daemon.stored_files()) size += fs::file_size(file);
     return "1s, max_size: " + std::to_string(std::max<uintmax_t>(size + 3000, 20'000));

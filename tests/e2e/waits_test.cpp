@@ -72,7 +72,8 @@ TEST(Waits, APreemptedThreadNamesWhoTookItsCpu) {
 
 TEST(Waits, RareStallsAmongManyShortWaitsAllAppear) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("waits"), "stalls"}, kDefaults);
+  // At 99 Hz the thread's CPU time can lag by more than the margin of so short a life.
+  const Recording recording = record({workload("waits"), "stalls"}, {"--threshold", "10ms", "-F", "999"});
   const auto off_cpu = [&](const std::string& function) {
     const auto there = [&](const NamedSample& s) {
       return s.is_whole() && s.has_chain("staller;" + function);

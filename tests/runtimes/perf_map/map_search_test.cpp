@@ -26,6 +26,7 @@ class Child {
     process.emplace(std::vector<std::string>{folder / name, "-c", "echo; kill -STOP $$"});
     EXPECT_TRUE(eventually([this] { return !process->out().empty(); }));
     map = "/tmp/perf-" + std::to_string(process->pid()) + ".map";
+    fs::remove(map);  // An earlier process with this pid may have left one.
     id = ProcessId::of(process->pid()).value();
     pidfd = open_process(id.pid);
     search.emplace(id);
