@@ -41,6 +41,7 @@ Result<> ProbeAttacher::attach(Attachment attachment, const MappedFile& file, co
   const ProbePlan& plan = known->second;
   WICK_CHECK(programs_->attach(code.located, plan, attachment, attached_[attachment.number].links));
   outcome.has_allocator |= plan.has_allocator;
+  outcome.has_new_holds |= !plan.holds.empty();
   if ((flags_ & WICK_TRACE_HEAP) != 0) outcome.heap_roles.emplace_back(file.key(), plan.heap_role);
   if (plan.has_mpi && (flags_ & WICK_TRACE_MPI) != 0) outcome.rank = rank_of(attachment.pid);
   if (plan.without_returns.empty()) return {};

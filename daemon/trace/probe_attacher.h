@@ -17,6 +17,7 @@ class ProbeAttacher {
  public:
   struct Outcome {
     bool has_allocator = false;
+    bool has_new_holds = false;  // What the process loaded before they were there is yet to be probed.
     std::vector<std::pair<wick_file_key, HeapRole>> heap_roles;
     std::optional<uint32_t> rank;  // If the process has just got an MPI library.
     std::vector<std::string> faults;

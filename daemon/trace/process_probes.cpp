@@ -75,6 +75,7 @@ void ProcessProbes::attach(pid_t pid, bool wants_tables, std::function<void()> d
   thread_.post([=, this, done = std::move(done)] {
     gate_->post([=, this, outcome = attacher_.attach(attachment, files)] {
       listener_(pid, outcome);
+      if (outcome.has_new_holds) return attach(pid, wants_tables, done);
       wait_for_tables(awaited, EventLoop::Clock::now() + kLongestWaitForTables, done);
     });
   });

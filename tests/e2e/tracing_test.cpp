@@ -1,8 +1,12 @@
 // That a trace does no harm, and the daemon's traces.
 #include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <deque>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -94,6 +98,31 @@ TEST(Tracing, TheDaemonReportsALeakOnceOverSeveralWindows) {
   EXPECT_THAT(daemon.wick({"timeline"}).out, HasSubstr("tracing the heap of pid"));
 }
 
+// The loader waits at a FIFO, with no libc yet. It goes on when Wick first opens the program, which is after
+// the listing of its files and before the loader has a probe.
+TEST(Tracing, ALibraryThatLoadsWhileTheTraceBeginsIsProbed) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  std::filesystem::copy(workload("allocations"), folder / "loading");
+  ASSERT_EQ(::mkfifo((folder / "gate").c_str(), 0600), 0);
+  const Process idle({"sleep", "1000"});
+  const Daemon daemon(only(idle));
+  const Process program({"env", "LD_PRELOAD=" + folder / "gate", folder / "loading", "100000000000"});
+  const std::string pid = std::to_string(program.pid());
+  ASSERT_TRUE(eventually([&] { return read_file("/proc/" + pid + "/comm", 100) == "loading\n"; }));
+  await_state(program.pid(), 'S');
+  const Fd openings(::inotify_init1(IN_CLOEXEC));
+  ASSERT_GE(::inotify_add_watch(openings.get(), (folder / "loading").c_str(), IN_OPEN), 0);
+
+  Process boost({wick_program(), "--socket", daemon.socket(), "boost", "--heap", "-p", pid});
+  pollfd opened{.fd = openings.get(), .events = POLLIN};
+  ASSERT_EQ(::poll(&opened, 1, 120'000), 1) << boost.err();
+  ASSERT_TRUE(open_file(folder / "gate", O_WRONLY));
+  ASSERT_EQ(boost.wait().status, 0);
+  await_cpu(program.pid(), 50ms);
+  EXPECT_GT(daemon.json({"status"})["trace"]["hits"], 0) << daemon.json({"status"})["trace"];
+}
+
 TEST(Tracing, TheDaemonEndsATraceForItsBudgetItsTimeAndItsOwnEnd) {
   WICK_NEEDS_ROOT();
   const Process stuck({workload("locks"), "stuck"});
@@ -104,9 +133,9 @@ TEST(Tracing, TheDaemonEndsATraceForItsBudgetItsTimeAndItsOwnEnd) {
     return daemon.json({"status"})["trace"];
   };
   // On a busy machine it gets too little of a CPU to exceed the default.
-  EXPECT_THAT(last_trace(Process({workload("allocations"), "100000000000"}), {"--heap", "--budget", "1%"})
-                  .value("end_reason", ""),
-              HasSubstr("more than its budget, 1%"));
+  const nlohmann::json costly =
+      last_trace(Process({workload("allocations"), "100000000000"}), {"--heap", "--budget", "1%"});
+  EXPECT_THAT(costly.value("end_reason", ""), HasSubstr("more than its budget, 1%")) << costly;
   const Process sleeper({"sleep", "1000"});
   const nlohmann::json timed = last_trace(sleeper, {"--locks", "-d", "300ms"});
   EXPECT_EQ(timed["end_reason"], "its time was up");
