@@ -4,6 +4,7 @@
 // channel is of no further use.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -21,7 +22,7 @@ class Channel {
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
   // While a call waits, `watch` runs every few milliseconds. An error from it ends the call.
-  void set_watch(std::function<Result<>()> watch) { watch_ = std::move(watch); }
+  void set_watch(std::function<Result<>()> watch);
 
   // Here and in receive(), the error for a message over the limit has the code EMSGSIZE.
   Result<> send(std::string_view message, int attached_fd = -1) const;
@@ -39,6 +40,7 @@ class Channel {
 
   Fd socket_;
   std::function<Result<>()> watch_;
+  mutable std::chrono::steady_clock::time_point next_watch_;
 };
 
 }  // namespace wick

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <thread>
 
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
@@ -107,6 +108,19 @@ TEST(Channel, RefusesAnOversizedMessageAndDoesNotWaitForeverOnAShortOne) {
     channel.set_watch([] { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
     EXPECT_EQ(channel.receive().error().code, code);
   }
+}
+
+TEST(Channel, IsWatchedEvenIfBytesAreAlwaysReady) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
+  Channel channel{Fd(ends[0])};
+  const Fd other(ends[1]);
+  ASSERT_TRUE(write_all(other.get(), std::string_view("\x01\0\0\0x", 5)));
+  channel.set_watch([] { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  const Result<std::string> received = channel.receive();
+  ASSERT_FALSE(received);
+  EXPECT_EQ(received.error().code, ETIMEDOUT);
 }
 
 TEST(KernelGeneration, FollowsModulesAndProgramsButNotUseCounts) {
