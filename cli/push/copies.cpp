@@ -40,6 +40,7 @@ Result<Copies> Copies::open(std::string folder) {
             parse_copy(*file, WICK_TRY(read_file(entry->path(), pprof_limits::kBytes)))) {
       copies.copies_[name] = std::move(*copy);
     } else if (copies.unlink(name)) {
+      copies.damaged_.insert(name);
       print_error({"removed " + printable(entry->path().string()) + ", which was damaged"});
     }
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ class Copies {
   // By name.
   [[nodiscard]] const std::map<std::string, Copy>& all() const { return copies_; }
 
+  [[nodiscard]] bool was_damaged(const std::string& name) const { return damaged_.contains(name); }
+
   Result<> add(Copy copy, std::string_view pprof);
 
   // A damaged one fails with EBADMSG.
@@ -49,6 +52,7 @@ class Copies {
 
   std::string folder_;
   std::map<std::string, Copy> copies_;
+  std::set<std::string> damaged_;
 };
 
 }  // namespace wick

@@ -153,7 +153,7 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
   const bool had_copy = damaged != copies_.all().end();
   Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
   // A cursor with parts of a file that has no copy is from a version that always sent these labels.
-  if (!had_copy && !cursor.parts_of(wanted.key).empty()) {
+  if (!had_copy && !copies_.was_damaged(file->name) && !cursor.parts_of(wanted.key).empty()) {
     for (const LabelSpec& label : {kLabels.unit, kLabels.container, kLabels.pod})
       added.options.kept_labels.emplace_back(label.name);
   }

@@ -76,17 +76,23 @@ describe("wick push", { concurrency: true }, () => {
     assertEachOnce(receiver, { "cpu app": (40 * 41) / 2 });
   });
 
-  it("takes a window from the store again if its copy is damaged", async () => {
-    const [receiver, state] = [await Receiver.start(), newState()];
-    const store = await fiveWindows("damaged", hourAt(2));
-    await pushPartly(store, receiver, state, 7);
-    for (const name of readdirSync(`${state}/parca.copies`)) {
-      const copy = `${state}/parca.copies/${name}`;
-      truncateSync(copy, statSync(copy).size - 10);
-    }
-    await pushOnce(store, "parca", receiver.url, state);
-    assertEachOnce(receiver, totalsOf(5));
-  });
+  for (const [part, sizeLeft] of [
+    ["profile", (size) => size - 10],
+    ["header", () => 10],
+  ]) {
+    it(`takes a window from the store again if the ${part} of its copy is damaged`, async () => {
+      const [receiver, state] = [await Receiver.start(), newState()];
+      const store = await fiveWindows(`damaged-${part}`, hourAt(2));
+      await pushPartly(store, receiver, state, 7);
+      for (const name of readdirSync(`${state}/parca.copies`)) {
+        const copy = `${state}/parca.copies/${name}`;
+        truncateSync(copy, sizeLeft(statSync(copy).size));
+      }
+      await pushOnce(store, "parca", receiver.url, state);
+      assertEachOnce(receiver, totalsOf(5));
+      assert.ok(receiver.profiles.every(({ labels }) => !("container" in labels)));
+    });
+  }
 
   // The first release wrote it for these windows. It had pushed the first, and the second but for nginx.
   it("goes on from a cursor of the first release", async () => {
