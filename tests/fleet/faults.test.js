@@ -61,14 +61,16 @@ describe("wick push", { concurrency: true }, () => {
 
   it("goes on in the middle of a window after it was killed or stopped", async () => {
     const [receiver, state] = [await Receiver.start(), newState()];
+    // The tenant is how many profiles get through, so a request that outlives its pusher is still refused.
+    receiver.interfere = (_, { headers }) =>
+      receiver.profiles.length >= Number(headers["x-scope-orgid"]) ? { status: 503 } : undefined;
     for (const [signal, count] of [
       ["SIGKILL", 7],
       ["SIGTERM", 23],
       ["SIGKILL", 41],
     ]) {
-      receiver.interfere = () => (receiver.profiles.length >= count ? { status: 503 } : undefined);
-      const pusher = startPush(shared, "pyroscope", receiver.url, state);
-      await until(() => pusher.log.includes("503"));
+      const pusher = startPush(shared, "pyroscope", receiver.url, state, "--tenant", `${count}`);
+      await until(() => pusher.log.includes("answered 503"));
       assert.match(
         (await pushOnce(shared, "pyroscope", receiver.url, state)).log,
         /another `wick push --pyroscope`/,
@@ -77,7 +79,6 @@ describe("wick push", { concurrency: true }, () => {
       await pusher.ended;
       appendFileSync(`${state}/pyroscope.cursor`, "part 12");
     }
-    receiver.interfere = () => undefined;
     assert.equal(
       (await pushOnce(shared, "pyroscope", receiver.url, state)).accepted_profiles,
       5 * WINDOWS - 41,
@@ -137,7 +138,7 @@ describe("wick push", { concurrency: true }, () => {
     await store.serve();
     receiver.interfere = () => ({ status: 503 });
     const pusher = startPush(store, "parca", receiver.url, newState());
-    await until(() => pusher.log.includes("503"));
+    await until(() => pusher.log.includes("answered 503"));
     await store.daemon.stop("SIGKILL");
     rmSync(doomed);
     writeFileSync(store.add(first + 360, []), "damaged");
