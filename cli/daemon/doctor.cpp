@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "analysis/query/names.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/common/hosts.h"
 #include "cli/common/output.h"
@@ -28,6 +29,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint32_t kFrequency = 99;
+// On a busy host, a second gives too few samples to judge by.
+constexpr auto kTrialCpuTime = 300ms;
+constexpr auto kLongestTrial = 10s;
 constexpr const char* kSeeAbove =
     "fix the problems listed above; if there are none, report the output of `SPDLOG_LEVEL=debug wick doctor`";
 
@@ -50,8 +54,13 @@ Result<Outcome> record(pid_t subject) {
   const std::unique_ptr<EventLoop> loop = WICK_TRY(EventLoop::create());
   const std::unique_ptr<Recorder> recorder = WICK_TRY(Recorder::start(
       *loop, {.targets = {.pids = {subject}}, .sampling = {.frequency = kFrequency, .adaptive = false}}));
-  loop->after(1s, [&] { loop->stop(); });
-  loop->run();
+  clockid_t cpu = 0;
+  ::clock_getcpuclockid(subject, &cpu);
+  const auto enough = read_clock(cpu) + kTrialCpuTime;
+  for (auto time = 0s; time < kLongestTrial && read_clock(cpu) < enough; ++time) {
+    loop->after(1s, [&] { loop->stop(); });
+    loop->run();
+  }
   Profile profile = recorder->finish();
   return Outcome{recorder->statistics(), std::move(profile)};
 }
@@ -100,7 +109,7 @@ Finding examine_waits(const Outcome& outcome) {
   return {Level::kWarning, "scheduler hooks", why.message, "no off-CPU time", why.fix};
 }
 
-// Records a child that computes, calls the kernel and sleeps, for a second. No thread may have been started.
+// Records a child that computes, calls the kernel and sleeps. No thread may have been started.
 std::vector<Finding> run_trial() {
   const pid_t parent = ::getpid();
   const pid_t subject = ::fork();
@@ -197,8 +206,7 @@ Result<int> run_doctor(const DaemonArguments& given) {
   }
   if (std::vector<Finding> runtimes = survey_runtimes(); !runtimes.empty())
     sections.push_back({"runtimes", "Node.js and Java on this host", std::move(runtimes)});
-  if (may_record && !has_failure(machine))
-    sections.push_back({"trial", "A trial recording of one second", run_trial()});
+  if (may_record && !has_failure(machine)) sections.push_back({"trial", "A trial recording", run_trial()});
 
   const bool has_failed = std::ranges::any_of(sections, has_failure, &Section::findings);
   nlohmann::json fields = {{"ok", !has_failed}};
