@@ -68,6 +68,7 @@ void Pipeline::add_to_window(const Drain& drain, const DrainRequest& request) {
     });
   }
   if (listener_.window_changed) listener_.window_changed(window_);
+  if (request.done) loop_.post(request.done);
   if (listener_.window_filling && window_.has_begun_to_fill()) loop_.post(listener_.window_filling);
 }
 

@@ -29,6 +29,8 @@ struct DrainRequest {
   WindowJob before;        // The drain is added to the window between these two.
   WindowJob after;         // A drain with this is never dropped for a backlog.
   Window::StoreJob store;  // Nor is one with this.
+  // On the loop's thread, after `window_changed`: what a client is told here survives a kill.
+  std::function<void()> done;
 
   [[nodiscard]] bool is_awaited() const { return after || store; }
 };

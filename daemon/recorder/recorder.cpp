@@ -97,23 +97,26 @@ Profile Recorder::finish(const WindowJob& last) {
   stop_draining();
   Profile profile;
   bool is_done = false;
-  with_window([&](Window& window) {
-    last(window);
-    profile = window.profile();
-    loop_.post([&] {
-      is_done = true;
-      loop_.stop();
-    });
-  });
+  with_window(
+      [&](Window& window) {
+        last(window);
+        profile = window.profile();
+      },
+      [&] {
+        is_done = true;
+        loop_.stop();
+      });
   while (!is_done) loop_.run();
   return profile;
 }
 
 void Recorder::mark(std::string text, std::function<void(WallTime)> done) {
-  drain({.after = [this, text = std::move(text), done = std::move(done)](Window& window) {
-    window.add({EpisodeKind::kMark, window.end(), {}, text});
-    loop_.post([done, time = window.end()] { done(time); });
-  }});
+  const auto time = std::make_shared<WallTime>();
+  const auto add = [time, text = std::move(text)](Window& window) {
+    *time = window.end();
+    window.add({EpisodeKind::kMark, *time, {}, text});
+  };
+  drain({.after = add, .done = [time, done = std::move(done)] { done(*time); }});
 }
 
 Result<> Recorder::reconfigure(const Config& config) {
@@ -187,12 +190,11 @@ Result<> Recorder::begin_trace(const TraceRequest& request, const std::function<
 
 void Recorder::end_trace(std::function<void(const TraceCost&)> done) {
   tracer_->stop();
-  with_window([this, done = std::move(done)](Window&) {
-    loop_.post([this, done] {
-      const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
-      done(cost);
-    });
-  });
+  with_window([](Window&) {},
+              [this, done = std::move(done)] {
+                const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
+                done(cost);
+              });
 }
 
 size_t Recorder::bpf_bytes() const {

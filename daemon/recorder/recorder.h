@@ -30,8 +30,11 @@ class Recorder {
   void set_mode(const Mode& mode);
   [[nodiscard]] const Governor& governor() const { return governor_; }
 
-  // Runs `job` once the window holds every sample up to now, and the waits that are still open.
-  void with_window(WindowJob job) { drain_all({.after = std::move(job)}); }
+  // Runs `job` once the window holds every sample up to now, and the waits that are still open. `done`
+  // follows, as in DrainRequest.
+  void with_window(WindowJob job, std::function<void()> done = {}) {
+    drain_all({.after = std::move(job), .done = std::move(done)});
+  }
 
   // Likewise for `store`, as in Window::store().
   void rotate(Window::StoreJob store);

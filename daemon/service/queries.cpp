@@ -7,8 +7,8 @@
 
 namespace wick {
 
-Queries::Queries(EventLoop& loop, ControlServer& server, Recorder& recorder, const Store& store)
-    : loop_(loop), recorder_(recorder), store_(store) {
+Queries::Queries(ControlServer& server, Recorder& recorder, const Store& store)
+    : recorder_(recorder), store_(store) {
   server.handle(
       "query", ControlServer::Access::kRead,
       [this](const nlohmann::json& request, const ControlServer::Respond& respond) {
@@ -20,14 +20,16 @@ Queries::Queries(EventLoop& loop, ControlServer& server, Recorder& recorder, con
 void Queries::start_next() {
   is_answering_ = !waiting_.empty();
   if (!is_answering_) return;
-  recorder_.with_window([this, queries = std::exchange(waiting_, {})](const Window& window) {
-    answer(queries, window);
-    loop_.post([this] { start_next(); });
-  });
+  const auto queries = std::make_shared<std::vector<Query>>(std::exchange(waiting_, {}));
+  const auto respond = [this, queries] {
+    for (Query& query : *queries) query.respond(std::move(query.reply));
+    start_next();
+  };
+  recorder_.with_window([this, queries](const Window& window) { answer(*queries, window); }, respond);
 }
 
 // The list and the open window are taken on the thread that rotates, so nothing is in both or in neither.
-void Queries::answer(const std::vector<Query>& queries, const Window& window) const {
+void Queries::answer(std::vector<Query>& queries, const Window& window) const {
   const Result<std::vector<StoredProfile>> stored = store_.list();
   Fd encoded;
   const auto reply_to = [&](const Query& query) -> Result<ControlServer::Reply> {
@@ -45,7 +47,7 @@ void Queries::answer(const std::vector<Query>& queries, const Window& window) co
     if (!reply.body) return fail_errno("cannot send the current window");
     return reply;
   };
-  for (const Query& query : queries) respond_on_loop(loop_, query.respond, reply_to(query));
+  for (Query& query : queries) query.reply = reply_to(query);
 }
 
 }  // namespace wick

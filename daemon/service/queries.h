@@ -15,19 +15,19 @@ class Window;
 
 class Queries {
  public:
-  Queries(EventLoop& loop, ControlServer& server, Recorder& recorder, const Store& store);
+  Queries(ControlServer& server, Recorder& recorder, const Store& store);
 
  private:
   struct Query {
     WallTime since;
     WallTime until;
     ControlServer::Respond respond;
+    Result<ControlServer::Reply> reply;
   };
 
   void start_next();
-  void answer(const std::vector<Query>& queries, const Window& window) const;
+  void answer(std::vector<Query>& queries, const Window& window) const;
 
-  EventLoop& loop_;
   Recorder& recorder_;
   const Store& store_;
   std::vector<Query> waiting_;

@@ -15,15 +15,6 @@ inline WallTime time_field(const nlohmann::json& request, const char* name) {
   return WallTime(std::chrono::nanoseconds(request.at(name).get<int64_t>()));
 }
 
-// For a handler that works on another thread.
-inline void respond_on_loop(EventLoop& loop, const ControlServer::Respond& respond,
-                            Result<ControlServer::Reply> reply) {
-  // A task must be copyable, and a reply's body is not.
-  loop.post([respond, shared = std::make_shared<Result<ControlServer::Reply>>(std::move(reply))] {
-    respond(std::move(*shared));
-  });
-}
-
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
                              const Statistics& statistics, std::vector<Finding> findings);
 nlohmann::json profile_fields(const StoredProfile& profile);

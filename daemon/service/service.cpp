@@ -77,7 +77,7 @@ Result<> Service::start(const Sampler::Start& start_sampler) {
   recorder_->count_loss("storage", lost["storage"]);
   journal_losses_ = lost["journal"];
   controls_.emplace(loop_, *server_, *recorder_, config_);
-  queries_.emplace(loop_, *server_, *recorder_, store_);
+  queries_.emplace(*server_, *recorder_, store_);
   add_requests();
   schedule_rotation();
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
@@ -236,18 +236,17 @@ void Service::note_journal(const Result<>& outcome) {
 // Open waits and counters are first brought into the window, since the new configuration may end their
 // recording.
 void Service::reload(std::function<void(Result<>)> done) {
-  recorder_->with_window([this, done = std::move(done)](const Window&) {
-    loop_.post([this, done] {
-      const Result<> outcome = apply_config_file();
-      if (outcome) {
-        spdlog::info("reloaded the configuration");
-        log_warnings();
-      } else {
-        spdlog::error("keeping the old configuration: {}", outcome.error().text());
-      }
-      done(outcome);
-    });
-  });
+  const auto apply = [this, done = std::move(done)] {
+    const Result<> outcome = apply_config_file();
+    if (outcome) {
+      spdlog::info("reloaded the configuration");
+      log_warnings();
+    } else {
+      spdlog::error("keeping the old configuration: {}", outcome.error().text());
+    }
+    done(outcome);
+  };
+  recorder_->with_window([](Window&) {}, apply);
 }
 
 Result<> Service::apply_config_file() {

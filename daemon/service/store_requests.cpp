@@ -96,8 +96,11 @@ void Retention::add_requests(ControlServer& server) {
     server.handle(
         name, access,
         [this, prepare = std::move(prepare)](const json& request, const ControlServer::Respond& respond) {
-          request_thread_.post(
-              [this, respond, work = prepare(request)] { respond_on_loop(loop_, respond, work()); });
+          request_thread_.post([this, respond, work = prepare(request)] {
+            // A task must be copyable, and a reply's body is not.
+            loop_.post(
+                [respond, reply = std::make_shared<Result<Reply>>(work())] { respond(std::move(*reply)); });
+          });
         });
   };
   const auto handle_file = [&](const char* name, Access access,
