@@ -15,44 +15,30 @@ export function hash(text: string): number {
   return value >>> 0;
 }
 
-interface Facts {
-  frame: number;
-  /** By side. */
-  totals: number[];
-  self: number;
-  node?: number;
-  expand: (call: Call) => Call[];
-}
-
 export class Call {
   readonly name: string;
   readonly kind: Kind;
   readonly depth: number;
-  readonly totals: number[];
   /** Of all sides. */
   readonly total: number;
-  readonly self: number;
-  readonly node: number | undefined;
   private readonly pathHash: number;
-  private readonly expand: (call: Call) => Call[];
   private expanded: Call[] | undefined;
 
   constructor(
     readonly tree: CallTree,
     readonly parent: Call | undefined,
-    facts: Facts,
+    frame: number,
+    /** By side. */
+    readonly totals: number[],
+    readonly self: number,
+    private readonly expand: (call: Call) => Call[],
+    readonly node?: number,
   ) {
-    this.name = parent ? (tree.names[nameOf(facts.frame)] ?? "") : "all";
-    this.kind = parent ? kindOf(facts.frame) : "process";
+    this.name = parent ? (tree.names[nameOf(frame)] ?? "") : "all";
+    this.kind = parent ? kindOf(frame) : "process";
     this.depth = parent ? parent.depth + 1 : 0;
-    this.totals = facts.totals;
-    this.total = facts.totals.reduce((sum, total) => sum + total);
-    this.self = facts.self;
-    this.node = facts.node;
-    this.expand = facts.expand;
-    this.pathHash = parent
-      ? Math.imul(parent.pathHash + (facts.frame & 7), 40503) ^ tree.hashOf(nameOf(facts.frame))
-      : 0;
+    this.total = totals.reduce((sum, total) => sum + total);
+    this.pathHash = parent ? Math.imul(parent.pathHash + (frame & 7), 40503) ^ tree.hashOf(nameOf(frame)) : 0;
   }
 
   /** The heaviest first. */
@@ -151,19 +137,11 @@ export class CallTree {
     link(columns.up, this);
     for (const totals of this.totals) addUp(totals, this.parents);
     this.topDown = this.callAt(0, undefined);
-    this.bottomUp = new Call(this, undefined, {
-      frame: 0,
-      totals: this.topDown.totals,
-      self: 0,
-      expand: (root): Call[] => {
-        const leaves: number[] = [];
-        for (let node = 1; node < size; ++node) if (this.selves[node] !== 0) leaves.push(node);
-        return this.callers(
-          root,
-          leaves,
-          leaves.map((node) => this.selves[node]!),
-        );
-      },
+    this.bottomUp = new Call(this, undefined, 0, this.topDown.totals, 0, (root) => {
+      const leaves: number[] = [];
+      for (let node = 1; node < size; ++node) if (this.selves[node] !== 0) leaves.push(node);
+      const weights = leaves.map((node) => this.selves[node]!);
+      return this.callers(root, leaves, weights);
     });
   }
 
@@ -184,18 +162,14 @@ export class CallTree {
   }
 
   private callAt(node: number, parent: Call | undefined): Call {
-    return new Call(this, parent, {
-      frame: this.frames[node]!,
-      totals: this.totals.map((totals) => totals[node]!),
-      self: this.selves[node]!,
-      node,
-      expand: (call): Call[] => {
-        const children: Call[] = [];
-        for (let child = this.firstChildren[node]!; child !== 0; child = this.nextSiblings[child]!)
-          children.push(this.callAt(child, call));
-        return children;
-      },
-    });
+    const expand = (call: Call): Call[] => {
+      const children: Call[] = [];
+      for (let child = this.firstChildren[node]!; child !== 0; child = this.nextSiblings[child]!)
+        children.push(this.callAt(child, call));
+      return children;
+    };
+    const totals = this.totals.map((side) => side[node]!);
+    return new Call(this, parent, this.frames[node]!, totals, this.selves[node]!, expand, node);
   }
 
   /** Each stack has been followed from its leaf up to one of `nodes`. */
@@ -212,12 +186,7 @@ export class CallTree {
     });
     return Array.from(groups, ([frame, group]) => {
       const expand = (call: Call): Call[] => this.callers(call, group.above, group.weights);
-      return new Call(this, callee, {
-        frame,
-        totals: [group.total],
-        self: callee.parent ? 0 : group.total,
-        expand,
-      });
+      return new Call(this, callee, frame, [group.total], callee.parent ? 0 : group.total, expand);
     });
   }
 }

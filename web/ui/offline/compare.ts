@@ -77,10 +77,7 @@ function changedNodes({ columns: { up, selves }, variances }: TreeBuilder, judge
 }
 
 export function compare(base: Selection, now: Selection, comparing: Comparing): Comparison {
-  for (const [name, side] of [
-    ["new", now],
-    ["baseline", base],
-  ] as const) {
+  for (const [name, side] of Object.entries({ new: now, baseline: base })) {
     if (side.parts.length === 0)
       throw new Failure(`${name}: there is no profile in this range`, "choose another range");
   }

@@ -4,6 +4,9 @@ import { SECOND } from "../format";
 
 const WINDOW_CHANGE_NS = 100e6;
 
+/** The kinds of episode in which nothing was recorded. */
+export const HOLES = ["pause", "gap", "suspend"];
+
 export const endOf = (episode: Episode): number => episode.start_ns + episode.duration_ns;
 
 export function between(start: number, end: number, kind = ""): Episode {
@@ -54,7 +57,7 @@ export function cut(episodes: Episode[], span: Episode): Episode[] {
 export function recordedTime(profiles: { span: Episode; episodes: Episode[] }[]): number {
   const undated = profiles.filter(({ span }) => span.start_ns === 0).map(({ span }) => span);
   const stretches = profiles.flatMap(({ span, episodes }) => {
-    const holes = episodes.filter(({ kind }) => ["pause", "gap", "suspend"].includes(kind));
+    const holes = episodes.filter(({ kind }) => HOLES.includes(kind));
     let from = span.start_ns;
     return (from === 0 ? [] : join([...holes, between(endOf(span), endOf(span))])).flatMap((hole) => {
       const stretch = between(from, Math.min(hole.start_ns, endOf(span)));

@@ -9,15 +9,11 @@ export const NO_LABEL = "[none]";
 
 const ANY_CHARACTER = String.raw`[\ud800-\udbff]?[^\ud800-\udbff]`;
 
-function valuesOf(snapshot: Snapshot, set: number, key: string): string[] {
+export function valuesOf(snapshot: Snapshot, set: number, key: string): string[] {
   const labels = snapshot.label_sets[set]!;
   return labels.flatMap((name, i) =>
     i % 2 === 0 && snapshot.names[name] === key ? [snapshot.names[labels[i + 1]!]!] : [],
   );
-}
-
-export function hasLabel(snapshot: Snapshot, set: number, key: string): boolean {
-  return valuesOf(snapshot, set, key).length > 0;
 }
 
 /** For each label set, its row in a table by "process", "thread" or a label's key. */

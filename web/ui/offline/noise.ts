@@ -26,10 +26,8 @@ function drawCounter(part: Part): (sample: number, weight: number) => number {
   const { period, period_type, threshold_ns } = part.profile;
   const { name, is_heap, is_wait, counted_by } = part.metric;
   const interval = period_type === "cpu" ? (is_heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
-  const [counts, bytes] = [
-    part.column(counted_by),
-    part.column(part.isLevel ? "inuse_space" : "alloc_space"),
-  ];
+  const counts = part.column(counted_by);
+  const bytes = part.column(part.isLevel ? "inuse_space" : "alloc_space");
   const liveBytes = part.isLevel
     ? part.samples.reduce(
         (sum, sample, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, sample)) : 0),

@@ -2,7 +2,7 @@
 import { type Episode, Failure, type Header, type Query } from "../answers";
 import { SECOND } from "../format";
 import { between, cut, endOf, gapsAround, gapsBetween, join, shareOf } from "./history";
-import { hasLabel, selectLabelSets } from "./labels";
+import { selectLabelSets, valuesOf } from "./labels";
 import { latestOf, type Placed } from "./levels";
 import type { Metric, SavedColumn, SavedProfile, SavedReading, Snapshot } from "./snapshot";
 import { Stacks } from "./stacks";
@@ -40,8 +40,8 @@ export class Part {
     readonly profile: SavedProfile,
     readonly metric: Metric,
     private readonly query: Query,
-    hasLabels: (sample: number) => boolean,
-    hasStack: (sample: number) => boolean,
+    selectedLabelSets: boolean[],
+    selectedStacks: boolean[],
   ) {
     [this.since, this.until] = [query.since ?? -Infinity, query.until ?? Infinity];
     const start = profile.start * SECOND + profile.offset_ns;
@@ -54,10 +54,11 @@ export class Part {
     const overlaps = !isBounded || within !== undefined;
     const passes = (sample: number): boolean => {
       const [first, last] = this.secondsOf(sample);
-      return hasLabels(sample) && (profile.times[sample] === null ? overlaps : first < last);
+      const hasLabels = selectedLabelSets[profile.label_sets[sample]!]!;
+      return hasLabels && (profile.times[sample] === null ? overlaps : first < last);
     };
     for (const sample of profile.times.keys()) {
-      if (hasStack(sample) && passes(sample)) this.samples.push(sample);
+      if (selectedStacks[profile.stacks[sample]!] && passes(sample)) this.samples.push(sample);
     }
     this.isInRange = overlaps || this.samples.length > 0;
     // Samples without a time count in full, so their profile keeps its whole length too.
@@ -125,11 +126,9 @@ export class Part {
 
   /** A wait that lies partly in the range keeps its share. */
   private share(column: SavedColumn, sample: number): number {
-    const [value, length, after] = [
-      column.values[sample]!,
-      this.profile.lengths[sample]!,
-      this.profile.times[sample],
-    ];
+    const value = column.values[sample]!;
+    const length = this.profile.lengths[sample]!;
+    const after = this.profile.times[sample];
     if (value === 0 || length <= 1 || after === null) return value;
     const time = this.profile.start + after!;
     return shareOf(value, [time, time + length], this.secondsOf(sample));
@@ -159,16 +158,7 @@ export class Selection {
     const labelSets = selectLabelSets(snapshot, query.labels);
     this.stacks = new Stacks(snapshot, query);
     this.parts = profiles
-      .map(
-        (one) =>
-          new Part(
-            one,
-            this.metric,
-            query,
-            (i) => labelSets[one.label_sets[i]!]!,
-            (i) => this.stacks.isSelected[one.stacks[i]!]!,
-          ),
-      )
+      .map((one) => new Part(one, this.metric, query, labelSets, this.stacks.isSelected))
       .filter((part) => part.isInRange);
     const level = this.parts.some((part) => part.isLevel);
     const allocations = new Map<string, number>();
@@ -224,7 +214,7 @@ export class Selection {
       episodes: join([...edges, ...gapsBetween(spans), ...parts.flatMap((part) => part.episodes)]),
       skipped: snapshot.skipped,
     };
-    const isBroken = snapshot.label_sets.map((_, set) => hasLabel(snapshot, set, "unwind"));
+    const isBroken = snapshot.label_sets.map((_, set) => valuesOf(snapshot, set, "unwind").length > 0);
     this.forEach((part, sample, weight) => {
       header.records += 1;
       header.total += weight;

@@ -94,11 +94,9 @@ export function timeline(selection: Selection, group: string): Timeline {
       ),
     );
     part.samples.forEach((sample, at) => {
-      const [span, weight, name] = [
-        spanOf(part, sample, whole),
-        part.weights[at]!,
-        names[part.profile.label_sets[sample]!]!,
-      ];
+      const span = spanOf(part, sample, whole);
+      const weight = part.weights[at]!;
+      const name = names[part.profile.label_sets[sample]!]!;
       if (!span) undated += weight;
       if (!span) return;
       for (const [field, column] of states) {

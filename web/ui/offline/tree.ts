@@ -45,13 +45,8 @@ export class TreeBuilder {
             frames.push(this.rename ? this.frameOf(this.rename(name), frame & 7) : frame);
         if (frames.length === 0) frames.push(this.frameOf(NO_STACK, 0));
         if (root >= 0) frames.push(root);
-        ends.set(
-          key,
-          (node = (isInverted ? frames : frames.reverse()).reduce(
-            (above, frame) => this.child(above, frame),
-            0,
-          )),
-        );
+        node = (isInverted ? frames : frames.reverse()).reduce((above, frame) => this.child(above, frame), 0);
+        ends.set(key, node);
       }
       this.columns.selves[side]![node]! += weight;
       this.variances[side]![node]! += variance?.(part, at) ?? 0;
