@@ -1,7 +1,7 @@
 // Joins the URL, the source and the views: each change of the first two draws the page anew.
 import type { About, Profile, Range, Scope, Source, Timeline } from "./answers";
 import { laneColours } from "./colours";
-import { button, fill, h } from "./dom";
+import { button, div, fill, h } from "./dom";
 import { SECOND } from "./format";
 import { listenToKeys } from "./keyboard";
 import { Loader } from "./loader";
@@ -13,7 +13,7 @@ import { CompareView } from "./views/compare";
 import { FlameView } from "./views/flame_view";
 import { Groups } from "./views/groups";
 import { Header } from "./views/header";
-import { Help } from "./views/help";
+import { helpDialog } from "./views/help";
 import { Overview } from "./views/overview";
 import { Pane } from "./views/pane";
 import { Quality } from "./views/quality";
@@ -103,27 +103,22 @@ export class App implements Viewer {
       ["source", ["Source", new SourceView(this)]],
       ["compare", ["Compare", new CompareView(this)]],
     ]);
-    const help = new Help();
+    const help = helpDialog();
     const [header, rangeBar] = [new Header(this, help), new RangeBar(this)];
-    const tabs = new Tabs(
-      this,
-      Array.from(views, ([name, [title]]) => [name, title]),
-    );
-    const [timeline, groups, quality] = [
-      new TimelineView(this, this.timeline),
-      new Groups(this),
-      new Quality(this),
-    ];
+    const titles = Array.from(views, ([name, [title]]): [string, string] => [name, title]);
+    const tabs = new Tabs(this, titles);
+    const timeline = new TimelineView(this, this.timeline);
+    const [groups, quality] = [new Groups(this), new Quality(this)];
     const main = h("main");
     page.hold(
       header.element,
       rangeBar.element,
       timeline.element,
       tabs.element,
-      h("div", { class: "body" }, groups.element, main),
+      div("body", groups.element, main),
       quality.element,
     );
-    document.body.append(help.element);
+    document.body.append(help);
     listenToKeys(
       () => (this.state.mistake ? {} : { ...header.keys(), ...rangeBar.keys(), ...tabs.keys() }),
       () => (READ_WITH_ARROWS.includes(this.state.text("view")) ? main : undefined),
@@ -165,11 +160,8 @@ export class App implements Viewer {
   /** What the timeline is asked for. The daemon's range is put in the URL, so that a reload shows the same. */
   private window(): Scope {
     const now = this.source.now();
-    const [from, to, length] = [
-      this.state.second("from"),
-      this.state.second("to"),
-      this.state.second("follow"),
-    ];
+    const [from, to] = [this.state.second("from"), this.state.second("to")];
+    const length = this.state.second("follow");
     if (now === undefined) return { since: from, until: to };
     if (length) {
       this.present ??= now;
@@ -210,15 +202,7 @@ export class App implements Viewer {
     if (this.profile.value?.profiles) this.contents = this.profile.value;
     const colours = laneColours(this.timeline.value?.lanes.map(({ name }) => name) ?? []);
     const { profile, contents } = this;
-    return {
-      state,
-      about,
-      span: this.span(window),
-      query,
-      baseline: this.baseline(query),
-      profile,
-      contents,
-      colours,
-    };
+    const baseline = this.baseline(query);
+    return { state, about, span: this.span(window), query, baseline, profile, contents, colours };
   }
 }

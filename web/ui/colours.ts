@@ -17,7 +17,7 @@ export function cssColour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }
 
-export function frameColour(kind: Kind, name: string): string {
+export function frameColour({ kind, name }: { kind: Kind; name: string }): string {
   const [first, spread, saturation] = HUES[kind];
   const bits = hash(name);
   const [hue, shade] = [first + ((bits & 255) / 256) * spread, (bits >>> 8) % 9];

@@ -37,6 +37,11 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
+type Box = (classes: string, ...children: (Child | Child[])[]) => HTMLElement;
+
+export const div: Box = (classes, ...children) => h("div", { class: classes }, ...children);
+export const span: Box = (classes, ...children) => h("span", { class: classes }, ...children);
+
 export function button(
   label: string,
   title: string,
@@ -47,9 +52,8 @@ export function button(
 }
 
 export function chip(text: string, remove: () => void, kind = ""): HTMLElement {
-  return h(
-    "span",
-    { class: `chip ${kind}` },
+  return span(
+    `chip ${kind}`,
     h("span", { title: text }, text),
     button("×", "Remove", remove, { "aria-label": `Remove ${text}` }),
   );
@@ -76,11 +80,8 @@ export class Menu {
   private readonly drawn = new Drawn();
 
   constructor(label: string, choose: (value: string) => void) {
-    this.element = h("select", {
-      "aria-label": label,
-      title: label,
-      change: () => choose(this.element.value),
-    });
+    const change = (): void => choose(this.element.value);
+    this.element = h("select", { "aria-label": label, title: label, change });
   }
 
   show(choices: [value: string, label: string][], chosen: string): void {

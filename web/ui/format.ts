@@ -104,6 +104,9 @@ export function stretch(since: number, until: number, today = since): string {
   return `${end(since, today)}–${end(until, since)}`;
 }
 
+/** Those that there are, on one line. */
+export const dotted = (...facts: (string | false | undefined)[]): string => facts.filter(Boolean).join(" · ");
+
 export function baseName(path: string): string {
   return path.replace(/\/+$/, "").replace(/.*\//s, "");
 }

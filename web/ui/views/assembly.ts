@@ -1,10 +1,10 @@
 // One copy of a function as instructions: blocks, loops, jumps, stalls and who waits for whom.
 import type { Annotation, Instruction, Loop } from "../answers";
-import { fill, h, onKey } from "../dom";
+import { div, fill, h, span } from "../dom";
 import { percent } from "../format";
 import { shortName } from "../short_names";
 import { JumpArrows } from "./jumps";
-import { lineKey, reveal, ROW, shortPlace, weightCells } from "./listing";
+import { lineKey, Listing, reveal, ROW, shortPlace, weightCells } from "./listing";
 
 const MOST_ROWS = 4000;
 
@@ -18,25 +18,11 @@ function loopText({ cycles_per_iteration: cycles, bottleneck, total }: Loop, ann
   return `loop: ${percent(total, annotation.function.total)}${estimate}`;
 }
 
-export class Assembly {
-  readonly element: HTMLElement;
-  private readonly body = h("div", { class: "listing" });
-  private rows = new Map<Instruction, { element: HTMLElement; at: number }>();
+export class Assembly extends Listing<Instruction, { element: HTMLElement; at: number }> {
   private arrows: JumpArrows | undefined;
-  private chosen: Instruction | undefined;
 
-  constructor(private readonly choose: (instruction: Instruction) => void) {
-    const move = (step: number) => (): void => {
-      const all = [...this.rows.keys()];
-      const next = all[(this.chosen ? all.indexOf(this.chosen) : -1) + step];
-      if (next) choose(next);
-    };
-    const keydown = (event: KeyboardEvent): void => onKey(event, { ArrowDown: move(1), ArrowUp: move(-1) });
-    this.element = h(
-      "div",
-      { class: "code assembly", tabindex: 0, role: "group", "aria-label": "Instructions", keydown },
-      this.body,
-    );
+  constructor(choose: (instruction: Instruction) => void) {
+    super("assembly", "Instructions", choose);
   }
 
   /** Of a very long function, the part around `centre`. */
@@ -64,12 +50,8 @@ export class Assembly {
         elements.push(
           h("div", { class: "loop", "--loops": depth }, h("span", {}, loopText(loop, annotation))),
         );
-      const element = this.row(
-        annotation,
-        one,
-        startsBlock ? `B${one.block - firstBlock}` : "",
-        chained.has(one.address),
-      );
+      const label = startsBlock ? `B${one.block - firstBlock}` : "";
+      const element = this.row(annotation, one, label, chained.has(one.address));
       element.style.setProperty("--loops", String(depth));
       this.rows.set(one, { element, at: elements.push(element) - 1 });
     });
@@ -96,24 +78,10 @@ export class Assembly {
       "In the functions that it calls",
       "Estimated cycles by which it delays later instructions",
     ];
-    const missing =
-      all.length === 0 &&
-      h(
-        "p",
-        { class: "hint" },
-        annotation.copies[copy]?.missing ?? "This copy has too few samples to be listed.",
-      );
-    fill(
-      this.body,
-      h(
-        "div",
-        { class: "heading" },
-        titles.map((title, i) => h("span", { title: hints[i] }, title)),
-      ),
-      missing,
-      elements,
-      this.arrows.element,
-    );
+    const heading = titles.map((title, i) => h("span", { title: hints[i] }, title));
+    const whyNone = annotation.copies[copy]?.missing ?? "This copy has too few samples to be listed.";
+    const missing = all.length === 0 && h("p", { class: "hint" }, whyNone);
+    fill(this.body, div("heading", heading), missing, elements, this.arrows.element);
   }
 
   has(instruction: Instruction): boolean {
@@ -155,13 +123,12 @@ export class Assembly {
       "div",
       { class: block && "block", click: () => this.choose(one) },
       weightCells(one, annotation),
-      h("span", { class: "stall" }, one.stall_cycles >= 0.05 && one.stall_cycles.toFixed(1)),
-      h("span", { class: "label" }, block),
+      span("stall", one.stall_cycles >= 0.05 && one.stall_cycles.toFixed(1)),
+      span("label", block),
       h("span"),
-      h("span", { class: "label" }, hex(one.address)),
-      h(
-        "span",
-        { class: "text" },
+      span("label", hex(one.address)),
+      span(
+        "text",
         h("span", { title: origin.filter(Boolean).join(" at ") }, one.text.replaceAll("\t", " ")),
         notes,
       ),

@@ -18,41 +18,36 @@ const MOST_OPENED_CALLS = 3000;
 const DEEPEST_INDENT = 48;
 
 export class CallTreeView implements View {
-  readonly element: HTMLElement;
-  private readonly pane: Pane;
-  private readonly table: Table<Call>;
   private readonly drawn = new Drawn();
   private open = new Set<Call>();
   private toggledKeys: string[] = [];
-
-  constructor(
-    private readonly viewer: Viewer,
-    private readonly direction: "topDown" | "bottomUp",
-  ) {
-    const { go } = viewer;
-    const choose = (call: Call | undefined): void => {
-      if (call?.parent) go(this.chosen(call), "replace");
-    };
-    this.table = new Table<Call>(direction === "topDown" ? "Top-down tree" : "Bottom-up tree", {
-      choose,
+  private readonly table = new Table<Call>(
+    this.direction === "topDown" ? "Top-down tree" : "Bottom-up tree",
+    {
+      choose: (call): void => this.choose(call),
       key: (call): string => call.key,
       open: (call): void => {
-        if (call.kind !== "process") go({ ...this.chosen(call), view: "source" });
+        if (call.kind !== "process") this.viewer.go({ ...this.chosen(call), view: "source" });
       },
       keys: (call): Record<string, () => void> => ({
         ArrowRight: (): void => {
-          if (this.open.has(call)) choose(call.children[0]);
+          if (this.open.has(call)) this.choose(call.children[0]);
           else this.toggle(call);
         },
         ArrowLeft: (): void => {
           if (this.open.has(call)) this.toggle(call);
-          else choose(call.parent);
+          else this.choose(call.parent);
         },
       }),
-    });
-    this.pane = new Pane(go, "column", this.table.element);
-    this.element = this.pane.element;
-  }
+    },
+  );
+  private readonly pane = new Pane(this.viewer.go, "column", this.table.element);
+  readonly element = this.pane.element;
+
+  constructor(
+    private readonly viewer: Viewer,
+    private readonly direction: "topDown" | "bottomUp",
+  ) {}
 
   show({ state, profile, query }: Scene): void {
     const answer = this.pane.showSamples(profile, query);
@@ -69,6 +64,10 @@ export class CallTreeView implements View {
       });
     }
     this.table.mark((call) => call.key === state.text("call"));
+  }
+
+  private choose(call: Call | undefined): void {
+    if (call?.parent) this.viewer.go(this.chosen(call), "replace");
   }
 
   private chosen(call: Call): Changes {
@@ -136,7 +135,7 @@ export class CallTreeView implements View {
         "span",
         { class: "call", title: call.name, "--depth": Math.min(call.depth - 1, DEEPEST_INDENT) },
         arrow,
-        swatch(frameColour(call.kind, call.name)),
+        swatch(frameColour(call)),
         depth,
         fittedName(call.name),
         kind,

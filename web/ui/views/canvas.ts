@@ -30,11 +30,17 @@ export function fitText(context: CanvasRenderingContext2D, text: string, width: 
   return length > 1 ? `${text.slice(0, length)}…` : "";
 }
 
+/** The longest form of a function's name that fits in the context's font, or else the shortest. */
+export function shortenFor(context: CanvasRenderingContext2D, name: string, width: number): string {
+  return shortenName(
+    name,
+    (form) => form.length < width && context.measureText(printable(form)).width <= width,
+  );
+}
+
 /** A function's name gives up its template arguments and its scopes before it is cut. */
 export function fitName(context: CanvasRenderingContext2D, name: string, width: number): string {
-  const fits = (form: string): boolean =>
-    form.length < width && context.measureText(printable(form)).width <= width;
-  return fitText(context, printable(shortenName(name, fits).slice(0, 1000)), width);
+  return fitText(context, printable(shortenFor(context, name, width).slice(0, 1000)), width);
 }
 
 export class Tip {
@@ -56,3 +62,5 @@ export class Tip {
 export function swatch(colour: string): HTMLElement {
   return h("i", { class: "swatch", "--colour": colour });
 }
+
+export const legendEntry = (colour: string, text: string): HTMLElement => h("span", {}, swatch(colour), text);

@@ -2,12 +2,11 @@
 import type { Change, Comparing, Comparison, Header, Query, Scope } from "../answers";
 import { type Call, CallTree } from "../calls";
 import { changeColour, cssColour, frameColour, isDark } from "../colours";
-import { button, chip, Drawn, fill, h, Menu, press } from "../dom";
-import { amount, matcher, percent, SECOND, signed, stretch } from "../format";
-import type { Loader } from "../loader";
+import { button, chip, div, Drawn, fill, h, Menu, press } from "../dom";
+import { amount, dotted, matcher, percent, SECOND, signed, stretch } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 import { chooseFunction, type Go, type State } from "../state";
-import { swatch } from "./canvas";
+import { legendEntry } from "./canvas";
 import { Flame, type Picture } from "./flame";
 import { callFacts, FlameSwitches } from "./flame_view";
 import { fileChoices } from "./header";
@@ -57,7 +56,7 @@ function pair({ state, about, query, baseline }: Scene): [base: Scope | undefine
   return [{ file: file === 0 ? 1 : file - 1 }, { ...query, file }];
 }
 
-function changeText({ base, new: now, delta }: Omit<Change, "name">): string {
+function changeText({ base, new: now, delta }: Pick<Change, "base" | "new" | "delta">): string {
   return base === 0 ? "new" : now === 0 ? "gone" : (delta > 0 ? "+" : "") + percent(delta, base);
 }
 
@@ -75,7 +74,7 @@ function differential({ tree, changed, scale, unit }: Comparison): Picture {
     },
     facts: (call): string[] => {
       const [base, now] = sides(call);
-      const change = changeText({ base, new: now, delta: now - base, significant: false });
+      const change = changeText({ base, new: now, delta: now - base });
       return [
         `${amount(base, unit)} → ${amount(now, unit)} (${change})`,
         isReal.has(call.node!) ? "more than noise" : "within noise",
@@ -105,33 +104,21 @@ function changeColumns(unit: string): Column<Change>[] {
 }
 
 class Side {
-  readonly element: HTMLElement;
-  readonly caption = h("div", { class: "caption" });
-  private readonly flame: Flame;
+  readonly caption = div("caption");
+  readonly flame = new Flame(this.go, this.name);
 
   constructor(
-    go: Go,
+    private readonly go: Go,
     private readonly name: string,
     private readonly side: number,
-  ) {
-    this.flame = new Flame(go, name);
-    this.element = this.flame.element;
-  }
+  ) {}
 
   describe(header: Header, file: string | undefined): void {
     const since = Math.floor(header.start_ns / SECOND);
     const time =
       header.start_ns !== 0 && stretch(since, Math.ceil((header.start_ns + header.duration_ns) / SECOND));
-    const facts = [
-      file,
-      time,
-      amount(header.total, header.unit),
-      samplesText(header),
-      wholeText(header),
-      lostText(header),
-    ]
-      .filter(Boolean)
-      .join(" · ");
+    const total = amount(header.total, header.unit);
+    const facts = dotted(file, time, total, samplesText(header), wholeText(header), lostText(header));
     fill(
       this.caption,
       h("b", { class: this.side === 0 ? "baseline" : "new" }, this.name),
@@ -141,98 +128,64 @@ class Side {
 
   show(root: Call, header: Header, state: State): void {
     const weight = (call: Call): number => call.totals[this.side]!;
-    this.flame.show(
-      {
-        root,
-        weight,
-        colour: ({ kind, name }) => frameColour(kind, name),
-        facts: (call) => callFacts(call, weight(call), header),
-      },
-      state,
-    );
+    const facts = (call: Call): string[] => callFacts(call, weight(call), header);
+    this.flame.show({ root, weight, colour: frameColour, facts }, state);
   }
 }
 
 export class CompareView implements View {
-  readonly element: HTMLElement;
-  private readonly loader: Loader<Comparison>;
-  private readonly pane: Pane;
-  private readonly table: Table<Change>;
-  private readonly flame: Flame;
-  private readonly sides: [Side, Side];
-  private readonly joint: HTMLElement;
-  private readonly apart: HTMLElement;
-  private readonly switches: FlameSwitches;
-  private readonly layouts: HTMLButtonElement[];
-  private readonly relative: HTMLButtonElement;
-  private readonly keep: HTMLButtonElement;
-  private readonly files: Menu;
-  private readonly scale: Menu;
   private readonly kept = h("span");
-  private readonly legend = h("div", { class: "legend summary" });
+  private readonly legend = div("legend summary");
   private readonly drawn = new Drawn();
   private picture: Picture | undefined;
   private scene: Scene | undefined;
+  private readonly loader = this.viewer.loader<Comparison>("compare");
+  private readonly table = new Table<Change>("Changes", {
+    choose: ({ name }, how): void => this.viewer.go(chooseFunction(name), how),
+    open: ({ name }): void => this.viewer.go({ ...chooseFunction(name), view: "source" }),
+    sort: (sort): void => this.viewer.go({ sort }),
+  });
+  private readonly flame = new Flame(this.viewer.go, "Differential flame graph");
+  private readonly sides = [
+    new Side(this.viewer.go, "Baseline", 0),
+    new Side(this.viewer.go, "New", 1),
+  ] as const;
+  private readonly switches = new FlameSwitches(this.viewer.go);
+  private readonly layouts = ["Differential", "Side by side"].map((title, i) =>
+    button(title, "", () => this.viewer.go({ sides: i === 1 })),
+  );
+  private readonly relative = button("Shares", "Compare shares of the total, not amounts", () =>
+    this.viewer.go({ relative: !this.scene?.state.has("relative") }),
+  );
+  private readonly keep = button("Keep as baseline", "Then select another range to compare with it", () => {
+    this.viewer.go({ base_since: this.scene?.query.since, base_until: this.scene?.query.until });
+  });
+  private readonly files = new Menu("Baseline file", (file) => this.viewer.go({ base_file: file }));
+  private readonly scale = new Menu("Scale", (scale) => this.viewer.go({ scale, relative: false }));
+  private readonly joint = div("row", div("column functions", this.table.element), this.flame.element);
+  private readonly apart = div("row halves", this.sides[0].flame.element, this.sides[1].flame.element);
+  private readonly pane = new Pane(
+    this.viewer.go,
+    "column",
+    this.legend,
+    div("captions", this.sides[0].caption, this.sides[1].caption),
+    this.joint,
+    this.apart,
+  );
+  private readonly bar = div(
+    "bar",
+    div("segments", this.layouts),
+    this.relative,
+    this.scale.element,
+    this.switches.elements,
+    h("span", { class: "title" }),
+    this.kept,
+    this.keep,
+    this.files.element,
+  );
+  readonly element = div("column", this.bar, this.pane.element);
 
-  constructor(private readonly viewer: Viewer) {
-    const { go } = viewer;
-    this.loader = viewer.loader("compare");
-    this.table = new Table("Changes", {
-      choose: ({ name }, how): void => go(chooseFunction(name), how),
-      open: ({ name }): void => go({ ...chooseFunction(name), view: "source" }),
-      sort: (sort): void => go({ sort }),
-    });
-    this.flame = new Flame(go, "Differential flame graph");
-    this.sides = [new Side(go, "Baseline", 0), new Side(go, "New", 1)];
-    this.switches = new FlameSwitches(go);
-    this.layouts = ["Differential", "Side by side"].map((title, i) =>
-      button(title, "", () => go({ sides: i === 1 })),
-    );
-    this.relative = button("Shares", "Compare shares of the total, not amounts", () =>
-      go({ relative: !this.scene?.state.has("relative") }),
-    );
-    this.keep = button("Keep as baseline", "Then select another range to compare with it", () => {
-      go({ base_since: this.scene?.query.since, base_until: this.scene?.query.until });
-    });
-    this.files = new Menu("Baseline file", (file) => go({ base_file: file }));
-    this.scale = new Menu("Scale", (scale) => go({ scale, relative: false }));
-    this.joint = h(
-      "div",
-      { class: "row" },
-      h("div", { class: "column functions" }, this.table.element),
-      this.flame.element,
-    );
-    this.apart = h(
-      "div",
-      { class: "row halves" },
-      this.sides.map((side) => side.element),
-    );
-    this.pane = new Pane(
-      go,
-      "column",
-      this.legend,
-      h(
-        "div",
-        { class: "captions" },
-        this.sides.map((side) => side.caption),
-      ),
-      this.joint,
-      this.apart,
-    );
-    const bar = h(
-      "div",
-      { class: "bar" },
-      h("div", { class: "segments" }, this.layouts),
-      this.relative,
-      this.scale.element,
-      this.switches.elements,
-      h("span", { class: "title" }),
-      this.kept,
-      this.keep,
-      this.files.element,
-    );
-    this.element = h("div", { class: "column" }, bar, this.pane.element);
-  }
+  constructor(private readonly viewer: Viewer) {}
 
   show(scene: Scene): void {
     const { state, about } = (this.scene = scene);
@@ -304,10 +257,10 @@ export class CompareView implements View {
   private describe(answer: Comparison, hasColours: boolean): void {
     const { sum, unit, contention } = answer;
     const colours = [
-      [changeColour(0.7), "more"],
-      [changeColour(-0.7), "less"],
-      ["var(--noise)", "within noise"],
-    ] as const;
+      legendEntry(changeColour(0.7), "more"),
+      legendEntry(changeColour(-0.7), "less"),
+      legendEntry("var(--noise)", "within noise"),
+    ];
     fill(
       this.legend,
       h(
@@ -318,7 +271,7 @@ export class CompareView implements View {
       h("span", {}, scalingText(answer)),
       Math.abs(contention - 1) >= 0.02 &&
         h("span", {}, `waiting for a CPU explains ${percent(contention - 1, 1)} of every row`),
-      hasColours && colours.map(([colour, name]) => h("span", {}, swatch(colour), name)),
+      hasColours && colours,
     );
   }
 }

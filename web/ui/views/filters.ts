@@ -1,7 +1,6 @@
 // The filters in force, and the form that adds one.
 import type { Query, Top } from "../answers";
-import { button, chip, Drawn, fill, h, Menu } from "../dom";
-import type { Loader } from "../loader";
+import { button, chip, div, Drawn, fill, h, Menu, span } from "../dom";
 import type { Scene, View, Viewer } from "../scene";
 import { toggled } from "../state";
 
@@ -15,7 +14,7 @@ const PATTERNS = [
 
 export class Filters implements View {
   readonly element: HTMLElement;
-  private readonly chips = h("span", { class: "chips" });
+  private readonly chips = span("chips");
   private readonly key = new Menu("Filter by", () => this.refresh());
   private readonly operator = new Menu("Condition", () => undefined);
   private readonly value = h("input", {
@@ -27,7 +26,7 @@ export class Filters implements View {
   private readonly suggestions = h("datalist", { id: "suggestions" });
   private readonly hint = h("p", { class: "hint" });
   private readonly dialog: HTMLDialogElement;
-  private readonly values: Loader<Top>;
+  private readonly values = this.viewer.loader<Top>("values");
   private readonly drawn = new Drawn();
   private readonly suggested = new Drawn();
   private scene: Scene | undefined;
@@ -35,14 +34,7 @@ export class Filters implements View {
   private query: Query | undefined;
 
   constructor(private readonly viewer: Viewer) {
-    this.values = viewer.loader("values");
-    this.operator.show(
-      [
-        ["=", "is"],
-        ["!=", "is not"],
-      ],
-      "=",
-    );
+    this.operator.show(Object.entries({ "=": "is", "!=": "is not" }), "=");
     const submit = (event: Event): void => {
       event.preventDefault();
       this.add();
@@ -58,9 +50,8 @@ export class Filters implements View {
       actions,
     );
     this.dialog = h("dialog", { "aria-label": "Add a filter" }, h("h2", {}, "Add a filter"), form, this.hint);
-    this.element = h(
-      "div",
-      { class: "filters" },
+    this.element = div(
+      "filters",
       this.chips,
       button("+ Filter", "By a label or a frame (a)", () => this.open()),
       this.dialog,

@@ -1,6 +1,7 @@
 // A function's name that is shortened to fit the cell or the heading that it stands in. Its tip has all of it.
-import { fill, h, printable } from "../dom";
-import { shortenName, shorterNames } from "../short_names";
+import { fill, h } from "../dom";
+import { shorterNames } from "../short_names";
+import { shortenFor } from "./canvas";
 
 const TAG = "wick-name";
 const ruler = h("canvas").getContext("2d")!;
@@ -36,10 +37,7 @@ class FittedName extends HTMLElement {
     const room = right - this.getBoundingClientRect().left;
     const { fontWeight, fontSize, fontFamily } = getComputedStyle(this);
     ruler.font = `${fontWeight} ${fontSize} ${fontFamily}`;
-    return shortenName(
-      this.whole,
-      (form) => form.length < room && ruler.measureText(printable(form)).width <= room,
-    );
+    return shortenFor(ruler, this.whole, room);
   }
 }
 customElements.define(TAG, FittedName);

@@ -2,7 +2,7 @@
 // so a zoom costs the same for any number of stacks.
 import type { Call } from "../calls";
 import { cssColour, isDark } from "../colours";
-import { type Child, Drawn, h, onKey } from "../dom";
+import { type Child, div, Drawn, h, onKey } from "../dom";
 import { matcher } from "../format";
 import { chooseFunction, type Go, type State } from "../state";
 import { fitName, prepare, Tip } from "./canvas";
@@ -17,6 +17,7 @@ export interface Picture {
   root: Call;
   weight(call: Call): number;
   colour(call: Call): string;
+  /** Those that are empty are left out. */
   facts(call: Call): string[];
 }
 
@@ -30,7 +31,7 @@ interface Box {
 export class Flame {
   readonly element: HTMLElement;
   private readonly canvas = h("canvas");
-  private readonly room = h("div", { class: "room" }, this.canvas);
+  private readonly room = div("room", this.canvas);
   private readonly tip = new Tip();
   private readonly drawn = new Drawn();
   private readonly sized = new Drawn();
@@ -163,7 +164,7 @@ export class Flame {
       return;
     }
     const lines: Child[] = box.call
-      ? [h("b", {}, box.call.name), ...this.picture.facts(box.call).map((fact) => h("div", {}, fact))]
+      ? [h("b", {}, box.call.name), ...this.picture.facts(box.call).map((fact) => fact && h("div", {}, fact))]
       : ["Frames too narrow to draw: zoom in, or search"];
     this.tip.show(x, y, lines);
   }

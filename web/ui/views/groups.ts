@@ -1,9 +1,8 @@
 // The side bar: the selection by process or any other label, and who ended its waits.
 import type { Query, Row, Top } from "../answers";
 import { isDark } from "../colours";
-import { Drawn, h, Menu } from "../dom";
+import { div, Drawn, h, Menu } from "../dom";
 import { amount, escapeRegex, groupName, percent } from "../format";
-import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
 import { chooseFunction, NO_FILTERS, toggled } from "../state";
 import { swatch } from "./canvas";
@@ -29,17 +28,15 @@ function shareColumn({ unit, total }: Top): Column<Row> {
 
 /** Who ended the selected waits. A click leads to what that process was doing. */
 class Causes implements View {
-  readonly element: HTMLElement;
-  private readonly table: Table<Row>;
-  private readonly loader: Loader<Top>;
   private readonly drawn = new Drawn();
   private isRunQueue = false;
+  private readonly loader = this.viewer.loader<Top>("causes");
+  private readonly table = new Table<Row>("Who ended the waits", {
+    choose: ({ name }): void => this.follow(name),
+  });
+  readonly element = div("causes", this.table.element);
 
-  constructor(private readonly viewer: Viewer) {
-    this.loader = viewer.loader("causes");
-    this.table = new Table("Who ended the waits", { choose: ({ name }): void => this.follow(name) });
-    this.element = h("div", { class: "causes" }, this.table.element);
-  }
+  constructor(private readonly viewer: Viewer) {}
 
   show({ state, query, profile }: Scene): void {
     const metric = query.metric || (profile.value?.metric ?? "");
@@ -67,9 +64,7 @@ class Causes implements View {
     const cell = (row: Row): HTMLElement =>
       row.name === "[none]" ? h("i", {}, nobody) : h("span", { class: "link", title: hint }, row.name);
     this.table.show(
-      top
-        ? { columns: [{ title, hint: title, kind: "name", cell }, shareColumn(top)], rows: top.rows }
-        : { columns: [], rows: [] },
+      top && { columns: [{ title, hint: title, kind: "name", cell }, shareColumn(top)], rows: top.rows },
     );
   }
 
@@ -89,27 +84,17 @@ class Causes implements View {
 }
 
 export class Groups implements View {
-  readonly element: HTMLElement;
-  private readonly menu: Menu;
-  private readonly table: Table<Row>;
-  private readonly causes: Causes;
   private readonly drawn = new Drawn();
   private scene: Scene | undefined;
+  private readonly menu = new Menu("Group by", (group) =>
+    this.viewer.go({ group: group === "comm" ? "" : group, zoom: "" }),
+  );
+  private readonly table = new Table<Row>("Groups", { choose: (row): void => this.filter(row) });
+  private readonly causes = new Causes(this.viewer);
+  readonly element = h("aside", {}, div("bar", this.menu.element), this.table.element, this.causes.element);
 
   constructor(private readonly viewer: Viewer) {
-    this.menu = new Menu("Group by", (group) =>
-      viewer.go({ group: group === "comm" ? "" : group, zoom: "" }),
-    );
-    this.table = new Table("Groups", { choose: (row): void => this.filter(row) });
     this.table.element.classList.add("headless");
-    this.causes = new Causes(viewer);
-    this.element = h(
-      "aside",
-      {},
-      h("div", { class: "bar" }, this.menu.element),
-      this.table.element,
-      this.causes.element,
-    );
   }
 
   show(scene: Scene): void {
@@ -136,9 +121,10 @@ export class Groups implements View {
         name,
       );
     this.table.show(
-      answer
-        ? { columns: [{ title: "Name", kind: "name", cell }, shareColumn(answer)], rows: answer.groups }
-        : { columns: [], rows: [] },
+      answer && {
+        columns: [{ title: "Name", kind: "name", cell }, shareColumn(answer)],
+        rows: answer.groups,
+      },
     );
   }
 

@@ -1,9 +1,8 @@
 // The top line: what is shown, and by which metric.
 import { isDark } from "../colours";
-import { button, Drawn, fill, h, Menu, press } from "../dom";
-import { baseName, metricName } from "../format";
+import { button, Drawn, fill, h, Menu, press, span } from "../dom";
+import { baseName, dotted, metricName } from "../format";
 import type { Scene, View, Viewer } from "../scene";
-import type { Help } from "./help";
 
 const TIMES = new Map([
   ["cpu", "Running"],
@@ -20,39 +19,33 @@ export function fileChoices(files: string[]): [string, string][] {
 }
 
 export class Header implements View {
-  readonly element: HTMLElement;
-  private readonly title = h("span", { class: "title" });
+  private readonly title = span("title");
   private readonly times = h("div", { class: "segments", role: "group", "aria-label": "Metric" });
   private readonly counters = new Menu("Other metrics", (metric) => this.choose(metric));
   private readonly files = new Menu("File", (file) => this.viewer.go({ file }));
   private readonly drawn = new Drawn();
   private metrics: string[] = [];
   private metric = "";
+  readonly element = h(
+    "header",
+    { class: "bar" },
+    h("b", { class: "brand" }, "Wick"),
+    this.times,
+    this.counters.element,
+    this.title,
+    this.files.element,
+    button("◐", "Light or dark (t)", () => this.switchTheme(), { "aria-label": "Light or dark" }),
+    button("?", "Help (?)", () => this.help.showModal(), { "aria-label": "Help" }),
+  );
 
   constructor(
     private readonly viewer: Viewer,
-    private readonly help: Help,
-  ) {
-    const theme = button("◐", "Light or dark (t)", () => this.switchTheme(), {
-      "aria-label": "Light or dark",
-    });
-    const keys = button("?", "Help (?)", () => help.open(), { "aria-label": "Help" });
-    this.element = h(
-      "header",
-      { class: "bar" },
-      h("b", { class: "brand" }, "Wick"),
-      this.times,
-      this.counters.element,
-      this.title,
-      this.files.element,
-      theme,
-      keys,
-    );
-  }
+    private readonly help: HTMLDialogElement,
+  ) {}
 
   keys(): Record<string, () => void> {
     return {
-      "?": () => this.help.open(),
+      "?": () => this.help.showModal(),
       t: () => this.switchTheme(),
       m: () => this.choose(this.metrics[(this.metrics.indexOf(this.metric) + 1) % this.metrics.length] ?? ""),
     };
@@ -86,7 +79,7 @@ export class Header implements View {
     this.files.show([["", "All files"], ...fileChoices(about.files)], state.text("file"));
     const file = about.files.length === 1 ? baseName(about.files[0]!) : "";
     const cut = about.filters ? `saved with${about.filters}` : "";
-    const title = [contents?.hosts.join(", "), file, cut].filter(Boolean).join(" · ");
+    const title = dotted(contents?.hosts.join(", "), file, cut);
     fill(this.title, title);
     document.title = title ? `${title} – Wick` : "Wick";
   }

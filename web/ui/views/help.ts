@@ -18,21 +18,15 @@ const KEYS: [string, string][] = [
   ["?", "This help"],
 ];
 
-export class Help {
-  readonly element: HTMLDialogElement = h(
+export function helpDialog(): HTMLDialogElement {
+  const keys = KEYS.flatMap(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)]);
+  const dialog: HTMLDialogElement = h(
     "dialog",
     { "aria-label": "Help" },
     h("h2", {}, "Keys"),
-    h(
-      "dl",
-      {},
-      KEYS.flatMap(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)]),
-    ),
+    h("dl", {}, keys),
     h("p", {}, "The URL holds the whole view, so it can be bookmarked, and the back button undoes a step."),
-    button("Close", "", () => this.element.close()),
+    button("Close", "", () => dialog.close()),
   );
-
-  open(): void {
-    this.element.showModal();
-  }
+  return dialog;
 }

@@ -1,14 +1,13 @@
 // The opening view: the table of functions with the chosen one's butterfly, beside the flame graph.
 import type { Row, Top } from "../answers";
-import { Drawn, fill, h, Menu } from "../dom";
+import { div, Drawn, fill, Menu, span } from "../dom";
 import { count, counted, matcher } from "../format";
-import type { Loader } from "../loader";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, chooseFunction } from "../state";
 import { Butterfly } from "./butterfly";
 import { FlameView } from "./flame_view";
 import { Pane } from "./pane";
-import { amountColumn, nameColumn, Table } from "./table";
+import { amountColumn, type Column, nameColumn, Table } from "./table";
 
 const DETAILS = new Map([
   ["", "Function"],
@@ -17,43 +16,32 @@ const DETAILS = new Map([
 ]);
 
 export class Overview implements View {
-  readonly element: HTMLElement;
-  private readonly pane: Pane;
-  private readonly tablePane: Pane;
-  private readonly table: Table<Row>;
-  private readonly details: Menu;
-  private readonly size = h("span", { class: "hint" });
-  private readonly butterfly: Butterfly;
-  private readonly flame: FlameView;
-  private readonly otherRows: Loader<Top>;
+  private readonly size = span("hint");
   private readonly drawn = new Drawn();
   private by = "";
   private functions = new Set<string>();
+  private readonly otherRows = this.viewer.loader<Top>("rows");
+  private readonly table = new Table<Row>("Functions", {
+    choose: (row, how): void => this.viewer.go(this.changesFor(row), how),
+    open: (row): void => {
+      if (this.by !== "module") this.viewer.go({ ...this.changesFor(row), view: "source" });
+    },
+    sort: (sort): void => this.viewer.go({ sort }),
+  });
+  private readonly details = new Menu("Rows", (rows) => this.viewer.go({ rows }));
+  private readonly butterfly = new Butterfly(this.viewer.go);
+  private readonly flame = new FlameView(this.viewer);
+  private readonly tablePane = new Pane(this.viewer.go, "column", this.table.element);
+  private readonly left = div(
+    "column functions",
+    div("bar", this.details.element, this.size),
+    this.tablePane.element,
+    this.butterfly.element,
+  );
+  private readonly pane = new Pane(this.viewer.go, "row", this.left, this.flame.element);
+  readonly element = this.pane.element;
 
-  constructor(private readonly viewer: Viewer) {
-    const { go } = viewer;
-    this.otherRows = viewer.loader("rows");
-    this.table = new Table("Functions", {
-      choose: (row, how): void => go(this.changesFor(row), how),
-      open: (row): void => {
-        if (this.by !== "module") go({ ...this.changesFor(row), view: "source" });
-      },
-      sort: (sort): void => go({ sort }),
-    });
-    this.details = new Menu("Rows", (rows) => go({ rows }));
-    this.butterfly = new Butterfly(go);
-    this.flame = new FlameView(viewer);
-    this.tablePane = new Pane(go, "column", this.table.element);
-    const left = h(
-      "div",
-      { class: "column functions" },
-      h("div", { class: "bar" }, this.details.element, this.size),
-      this.tablePane.element,
-      this.butterfly.element,
-    );
-    this.pane = new Pane(go, "row", left, this.flame.element);
-    this.element = this.pane.element;
-  }
+  constructor(private readonly viewer: Viewer) {}
 
   show(scene: Scene): void {
     const { state, query } = scene;
@@ -73,14 +61,10 @@ export class Overview implements View {
     if (top && this.drawn.isStale(top, profile, by, search, sort)) {
       const matches = matcher(search);
       const rows = search ? top.rows.filter((row) => matches(row.name)) : top.rows;
-      const self = {
-        ...amountColumn<Row>("Self", (row) => row.self, top.unit, top.total),
-        hint: "In the function itself, without its callees",
-      };
-      const total = {
-        ...amountColumn<Row>("Total", (row) => row.total, top.unit, top.total),
-        hint: "In the function and its callees",
-      };
+      const column = (title: string, field: "self" | "total", hint: string): Column<Row> =>
+        amountColumn(title, (row) => row[field], top.unit, top.total, hint);
+      const self = column("Self", "self", "In the function itself, without its callees");
+      const total = column("Total", "total", "In the function and its callees");
       this.functions = new Set(by === "line" ? profile.rows.map((row) => row.name) : []);
       this.table.show({ columns: [nameColumn(DETAILS.get(by)!), self, total], rows, sort });
       fill(

@@ -1,6 +1,6 @@
 // A part of the page that waits for an answer, and says so when that is late, empty or an error.
 import type { Header, Query } from "../answers";
-import { button, type Child, Drawn, fill, h } from "../dom";
+import { button, type Child, div, Drawn, fill, h } from "../dom";
 import { metricName } from "../format";
 import type { Loader } from "../loader";
 import { type Go, NO_FILTERS, NO_SELECTION } from "../state";
@@ -18,7 +18,7 @@ export class Pane {
     name: string,
     ...children: Child[]
   ) {
-    this.content = h("div", { class: `content ${name}` }, ...children);
+    this.content = div(`content ${name}`, ...children);
     this.element = h("section", { class: "pane" }, this.content, this.notice);
   }
 
@@ -35,10 +35,8 @@ export class Pane {
         button("Go back", "", () => history.back()),
       ];
       this.say(sentence(failure.message), [sentence(failure.fix)], actions, "failure");
-    } else if (value === undefined) {
-      this.say("Loading…");
     } else {
-      this.say("");
+      this.say(value === undefined ? "Loading…" : "");
     }
     this.element.classList.toggle("loading", isLoading);
     return value;

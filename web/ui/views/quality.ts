@@ -1,7 +1,7 @@
 // The bottom line: how much stands behind the picture, and what is missing from it.
 import type { Episode, Header, Profile } from "../answers";
 import { button, type Child, Drawn, fill, h } from "../dom";
-import { amount, count, counted, episodeName, metricName, percent } from "../format";
+import { amount, count, counted, dotted, episodeName, metricName, percent } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 
 const FEW_SAMPLES = 100;
@@ -31,8 +31,8 @@ export function lostText({ lost, skipped, episodes }: Header): string {
   const causes = Object.entries(lost).map(([cause, number]) => `${cause} ${count(number)}`);
   if (skipped) causes.push(counted(skipped, "unreadable file"));
   const hasGap = episodes.some(({ kind }) => kind === "gap");
-  const facts = [causes.length > 0 && `lost: ${causes.join(", ")}`, hasGap && episodesText("gap", episodes)];
-  return facts.filter(Boolean).join(" · ") || "nothing lost";
+  const lostFact = causes.length > 0 && `lost: ${causes.join(", ")}`;
+  return dotted(lostFact, hasGap && episodesText("gap", episodes)) || "nothing lost";
 }
 
 function episodeFacts({ episodes }: Header): HTMLElement[] {

@@ -1,7 +1,7 @@
 // Moving the timeline through the past.
 import type { Range } from "../answers";
 import { offsetName, twinOf } from "../clock";
-import { button, type Child, chip, Drawn, fill, h, Menu, press } from "../dom";
+import { button, type Child, chip, div, Drawn, fill, h, Menu, press } from "../dom";
 import { groupName, localTime, SECOND, seconds, stretch } from "../format";
 import { confined } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
@@ -40,15 +40,12 @@ export class RangeBar implements View {
       ["−", "Longer (−)", "-"],
       ["+", "Shorter (+)", "+"],
     ] as const;
-    const buttons = h(
-      "div",
-      { class: "segments" },
-      steps.map(([label, title, key]) => button(label, title, keys[key]!, { "aria-label": title })),
+    const buttons = steps.map(([label, title, key]) =>
+      button(label, title, keys[key]!, { "aria-label": title }),
     );
-    this.element = h(
-      "div",
-      { class: "bar range" },
-      buttons,
+    this.element = div(
+      "bar range",
+      div("segments", buttons),
       this.from,
       this.fromOffset,
       "–",

@@ -1,8 +1,7 @@
 // The chosen function's source beside its instructions, opened at its hottest line.
 import type { Annotation, Copy, InSource, Weight } from "../answers";
-import { Drawn, fill, h, Menu } from "../dom";
-import { amount, baseName, percent } from "../format";
-import type { Loader } from "../loader";
+import { button, div, Drawn, fill, h, Menu, span } from "../dom";
+import { amount, baseName, dotted, percent } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 import { shortName } from "../short_names";
 import { Assembly } from "./assembly";
@@ -19,32 +18,26 @@ function heaviest<Part extends Weight>(parts: Part[]): Part | undefined {
 }
 
 export class SourceView implements View {
-  readonly element: HTMLElement;
-  private readonly loader: Loader<Annotation>;
-  private readonly pane: Pane;
-  private readonly lines: SourceLines;
-  private readonly assembly: Assembly;
-  private readonly copies: Menu;
-  private readonly title = h("span", { class: "title" });
+  private readonly title = span("title");
   private readonly notes = h("ul", { class: "advice" });
   private readonly drawn = new Drawn();
   private readonly marked = new Drawn();
+  private readonly loader = this.viewer.loader<Annotation>("source");
+  private readonly lines = new SourceLines((line) => this.viewer.go({ line, address: "" }, "replace"));
+  private readonly assembly = new Assembly((one) => this.choose(one));
+  private readonly copies = new Menu("Copy of the function", (copy) =>
+    this.viewer.go({ copy, line: "", address: "" }),
+  );
+  private readonly pane = new Pane(
+    this.viewer.go,
+    "column",
+    div("bar", this.title, this.copies.element),
+    this.notes,
+    div("row", this.lines.element, this.assembly.element),
+  );
+  readonly element = this.pane.element;
 
-  constructor(private readonly viewer: Viewer) {
-    const { go } = viewer;
-    this.loader = viewer.loader("source");
-    this.lines = new SourceLines((line) => go({ line, address: "" }, "replace"));
-    this.assembly = new Assembly((one) => this.choose(one));
-    this.copies = new Menu("Copy of the function", (copy) => go({ copy, line: "", address: "" }));
-    this.pane = new Pane(
-      go,
-      "column",
-      h("div", { class: "bar" }, this.title, this.copies.element),
-      this.notes,
-      h("div", { class: "row" }, this.lines.element, this.assembly.element),
-    );
-    this.element = this.pane.element;
-  }
+  constructor(private readonly viewer: Viewer) {}
 
   show({ state, query, profile }: Scene): void {
     const name = state.text("function") || (profile.value?.rows[0]?.name ?? "");
@@ -83,17 +76,13 @@ export class SourceView implements View {
 
   private describe({ function: whole, unit, copies, advice, warnings }: Annotation, copy: number): void {
     const { module = "", cpu } = copies[copy] ?? {};
-    const facts = [
+    const facts = dotted(
       `total ${amount(whole.total, unit)}`,
       `in its own code ${amount(whole.self, unit)}`,
       baseName(module),
       cpu && `estimates for ${cpu}`,
-    ];
-    fill(
-      this.title,
-      h("b", {}, fittedName(whole.name)),
-      h("span", { class: "hint" }, ` ${facts.filter(Boolean).join(" · ")}`),
     );
+    fill(this.title, h("b", {}, fittedName(whole.name)), span("hint", ` ${facts}`));
     this.copies.element.hidden = copies.length < 2 && !copies[0]?.inlined_into;
     const build = (one: Copy): string =>
       copies.some((other) => other.module === one.module && other.build_id !== one.build_id)
@@ -106,22 +95,13 @@ export class SourceView implements View {
       copies.map((one, i) => [String(i), `${place(one)} (${percent(one.total, whole.total)})`]),
       String(copy),
     );
+    const link = (one: InSource & { address: number }): HTMLElement =>
+      button(one.file ? shortPlace(one) : one.address.toString(16), "", () => this.choose(one), {
+        class: "link",
+      });
     fill(
       this.notes,
-      advice
-        .filter((one) => one.copy === copy)
-        .map((one) =>
-          h(
-            "li",
-            {},
-            h(
-              "button",
-              { type: "button", class: "link", click: () => this.choose(one) },
-              one.file ? shortPlace(one) : one.address.toString(16),
-            ),
-            ` ${one.text}`,
-          ),
-        ),
+      advice.filter((one) => one.copy === copy).map((one) => h("li", {}, link(one), ` ${one.text}`)),
       warnings.map((text) => h("li", { class: "warning" }, text)),
     );
   }

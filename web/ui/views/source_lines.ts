@@ -1,7 +1,7 @@
 // A function's source, with the samples on each line.
 import type { Annotation, SourceFile, SourceLine } from "../answers";
-import { fill, h, onKey } from "../dom";
-import { lineKey, reveal, weightCells } from "./listing";
+import { div, fill, h, span } from "../dom";
+import { lineKey, Listing, reveal, weightCells } from "./listing";
 
 const WHY_NOT = {
   missing: "the file is missing",
@@ -9,24 +9,9 @@ const WHY_NOT = {
   changed: "the file may have changed since",
 };
 
-export class SourceLines {
-  readonly element: HTMLElement;
-  private readonly body = h("div", { class: "listing" });
-  private rows = new Map<string, HTMLElement>();
-  private chosen = "";
-
-  constructor(private readonly choose: (line: string) => void) {
-    const move = (step: number) => (): void => {
-      const all = [...this.rows.keys()];
-      const next = all[all.indexOf(this.chosen) + step];
-      if (next) choose(next);
-    };
-    const keydown = (event: KeyboardEvent): void => onKey(event, { ArrowDown: move(1), ArrowUp: move(-1) });
-    this.element = h(
-      "div",
-      { class: "code lines", tabindex: 0, role: "group", "aria-label": "Source", keydown },
-      this.body,
-    );
+export class SourceLines extends Listing<string, HTMLElement> {
+  constructor(choose: (line: string) => void) {
+    super("lines", "Source", choose);
   }
 
   show(annotation: Annotation): void {
@@ -34,9 +19,8 @@ export class SourceLines {
     const heading = ({ file, builds }: SourceFile): HTMLElement => {
       const ids = builds.flatMap(({ build_id }) => build_id.slice(0, 8) || []);
       const hasVersions = annotation.sources.filter((other) => other.file === file).length > 1;
-      return h(
-        "div",
-        { class: "heading" },
+      return div(
+        "heading",
         ["Self", "Calls", "Line"].map((title) => h("span", {}, title)),
         h(
           "span",
@@ -54,7 +38,7 @@ export class SourceLines {
       const row = this.row(annotation, source, line);
       this.rows.set(lineKey(line), row);
       if (before?.file !== line.file || before.version !== line.version) return [heading(source), row];
-      return before.line + 1 < line.line ? [h("div", { class: "skip" }, h("span", {}, "⋯")), row] : [row];
+      return before.line + 1 < line.line ? [div("skip", h("span", {}, "⋯")), row] : [row];
     });
     fill(
       this.body,
@@ -65,7 +49,7 @@ export class SourceLines {
   }
 
   mark(line: string): void {
-    this.rows.get(this.chosen)?.classList.remove("chosen");
+    this.rows.get(this.chosen ?? "")?.classList.remove("chosen");
     this.chosen = line;
     this.rows.get(line)?.classList.add("chosen");
     reveal(this.rows.get(line), this.element);
@@ -81,8 +65,8 @@ export class SourceLines {
       "div",
       { click },
       weightCells(line, annotation),
-      h("span", { class: "label" }, String(line.line)),
-      h("span", { class: "text" }, text),
+      span("label", String(line.line)),
+      span("text", text),
     );
   }
 }

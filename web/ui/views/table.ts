@@ -45,6 +45,7 @@ export function amountColumn<Row>(
   value: (row: Row) => number,
   unit: string,
   whole: number,
+  hint?: string,
 ): Column<Row> {
   const cell = (row: Row): Child[] =>
     value(row) === 0
@@ -53,7 +54,7 @@ export function amountColumn<Row>(
           h("span", {}, amount(value(row), unit)),
           h("span", { class: "share", "--share": value(row) / whole }, percent(value(row), whole)),
         ];
-  return { title, kind: "amount", sort: title.toLowerCase(), cell, value };
+  return { title, kind: "amount", hint, sort: title.toLowerCase(), cell, value };
 }
 
 function sorted<Row extends { name: string }>({ rows, columns, sort = "" }: Listing<Row>): Row[] {
@@ -90,7 +91,7 @@ export class Table<Row extends { name: string }> {
   }
 
   /** The marked row stays marked, wherever it is now. */
-  show(listing: Listing<Row>): void {
+  show(listing: Listing<Row> = { columns: [], rows: [] }): void {
     const shown = this.body.children.length;
     const { scrollTop } = this.element;
     const before = this.rows[this.chosen];
@@ -149,17 +150,8 @@ export class Table<Row extends { name: string }> {
         if (!event.defaultPrevented) onSecondClick(event, () => this.actions.open?.(row));
         this.actions.choose(row);
       };
-      this.body.append(
-        h(
-          "tr",
-          {
-            click,
-            "aria-selected": at === this.chosen && "true",
-            ...this.listing.attributes?.(row),
-          },
-          cells,
-        ),
-      );
+      const own = this.listing.attributes?.(row);
+      this.body.append(h("tr", { click, "aria-selected": at === this.chosen && "true", ...own }, cells));
     }
   }
 

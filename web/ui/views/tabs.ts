@@ -1,48 +1,41 @@
 // The line that chooses the view, searches and filters.
-import { h, onKey, press } from "../dom";
+import { button, div, h, onKey, press } from "../dom";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, NO_SELECTION } from "../state";
 import { Filters } from "./filters";
 
 export class Tabs implements View {
-  readonly element: HTMLElement;
-  private readonly buttons: HTMLButtonElement[];
-  private readonly search: HTMLInputElement;
-  private readonly filters: Filters;
   private scene: Scene | undefined;
+  private readonly buttons = this.views.map(([name, title], i) =>
+    button(title, `${title} (${i + 1})`, () => this.open(name)),
+  );
+  private readonly filters = new Filters(this.viewer);
+  private readonly search: HTMLInputElement = h("input", {
+    type: "search",
+    placeholder: "Search (/)",
+    "aria-label": "Search",
+    input: () => this.viewer.go({ search: this.search.value }, "replace"),
+    keydown: (event: KeyboardEvent) => {
+      onKey(event, {
+        Enter: () => this.search.blur(),
+        Escape: () => {
+          this.search.blur();
+          this.viewer.go({ search: "" }, "replace");
+        },
+      });
+    },
+  });
+  readonly element = div(
+    "bar tabs",
+    h("nav", { "aria-label": "Views" }, this.buttons),
+    this.filters.element,
+    this.search,
+  );
 
   constructor(
     private readonly viewer: Viewer,
     private readonly views: [name: string, title: string][],
-  ) {
-    this.buttons = views.map(([name, title], i) =>
-      h("button", { type: "button", title: `${title} (${i + 1})`, click: () => this.open(name) }, title),
-    );
-    this.filters = new Filters(viewer);
-    const leave = (): void => this.search.blur();
-    this.search = h("input", {
-      type: "search",
-      placeholder: "Search (/)",
-      "aria-label": "Search",
-      input: () => viewer.go({ search: this.search.value }, "replace"),
-      keydown: (event: KeyboardEvent) => {
-        onKey(event, {
-          Enter: leave,
-          Escape: () => {
-            leave();
-            viewer.go({ search: "" }, "replace");
-          },
-        });
-      },
-    });
-    this.element = h(
-      "div",
-      { class: "bar tabs" },
-      h("nav", { "aria-label": "Views" }, this.buttons),
-      this.filters.element,
-      this.search,
-    );
-  }
+  ) {}
 
   keys(): Record<string, () => void> {
     const state = this.scene?.state;

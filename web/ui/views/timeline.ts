@@ -1,13 +1,13 @@
 // The timeline: dragging a range, scrolling through time, and what lies under the pointer.
 import type { Range, Timeline } from "../answers";
 import { isDark } from "../colours";
-import { button, Drawn, h } from "../dom";
+import { button, div, Drawn, h } from "../dom";
 import { amount, episodeName, SECOND, stretch } from "../format";
 import type { Loader } from "../loader";
 import { confined } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { NO_SELECTION } from "../state";
-import { prepare, swatch, Tip } from "./canvas";
+import { legendEntry, prepare, swatch, Tip } from "./canvas";
 import { Pane } from "./pane";
 import { spanning } from "./range_bar";
 import { type Chart, ChartPainter, episodesOf, seriesOf } from "./timeline_chart";
@@ -16,15 +16,14 @@ const CLICK_PIXELS = 4;
 const WHEEL_REST_MS = 200;
 
 export class TimelineView implements View {
-  readonly element: HTMLElement;
   private readonly canvas = h("canvas", { role: "img", tabindex: 0, "aria-label": "Timeline" });
-  private readonly legend = h(
-    "div",
-    { class: "legend" },
-    ["running", "runnable", "blocked"].map((name) => h("span", {}, swatch(`var(--${name})`), name)),
+  private readonly legend = div(
+    "legend",
+    ["running", "runnable", "blocked"].map((name) => legendEntry(`var(--${name})`, name)),
   );
   private readonly tip = new Tip();
-  private readonly pane: Pane;
+  private readonly pane = new Pane(this.viewer.go, "chart", this.canvas, this.legend);
+  readonly element = div("timeline", this.pane.element, this.tip.element);
   private readonly drawn = new Drawn();
   private chart: Chart | undefined;
   private drag: { x: number; second: number; isBaseline: boolean; range?: Range } | undefined;
@@ -35,8 +34,6 @@ export class TimelineView implements View {
     private readonly viewer: Viewer,
     private readonly loader: Loader<Timeline>,
   ) {
-    this.pane = new Pane(viewer.go, "chart", this.canvas, this.legend);
-    this.element = h("div", { class: "timeline" }, this.pane.element, this.tip.element);
     new ResizeObserver(() => this.paint()).observe(this.element);
     this.canvas.addEventListener("pointerdown", (event) => this.startDrag(event));
     this.canvas.addEventListener("pointermove", (event) => this.point(event));
@@ -66,14 +63,8 @@ export class TimelineView implements View {
         ? { since: baseline.since, until: baseline.until }
         : undefined;
     const unit = byState ? "nanoseconds" : timeline.unit;
-    this.chart = {
-      timeline,
-      series: seriesOf(timeline, byState, colours),
-      unit,
-      span,
-      selection,
-      baseline: base,
-    };
+    const series = seriesOf(timeline, byState, colours);
+    this.chart = { timeline, series, unit, span, selection, baseline: base };
     this.paint();
   }
 
@@ -165,7 +156,7 @@ export class TimelineView implements View {
       event.clientY,
       h("b", {}, stretch(start, start + step, span.until)),
       shares.map(({ name, colour, values }) =>
-        h("div", { class: "share" }, swatch(colour), h("span", {}, name), amount(values[at]!, unit)),
+        div("share", swatch(colour), h("span", {}, name), amount(values[at]!, unit)),
       ),
       episodes.slice(0, 8).map(({ kind, text }) => h("div", {}, episodeName(kind), text && `: ${text}`)),
       timeline.rows[at]?.spread === true &&

@@ -4,13 +4,12 @@ import { offsetName, roundTimes, twinOf } from "../clock";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
 import { amount, clock, day, episodeName, SECOND } from "../format";
-import { join } from "../offline/history";
+import { between, HOLES, join } from "../offline/history";
 import { fitText } from "./canvas";
 
 const TOP = 18;
 const AXIS = 18;
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
-const HOLES = ["pause", "gap", "suspend"];
 
 interface Series {
   name: string;
@@ -51,10 +50,7 @@ export function episodesOf({ timeline, span }: Chart): Episode[] {
   const [since, until] = [span.since * SECOND, span.until * SECOND];
   const [start, end] =
     timeline.profiles === 0 ? [until, until] : [timeline.start_ns, timeline.start_ns + timeline.duration_ns];
-  const edges = [
-    [since, start],
-    [end, until],
-  ].map(([from, to]) => ({ kind: "gap", start_ns: from!, duration_ns: to! - from!, text: "" }));
+  const edges = [between(since, start, "gap"), between(end, until, "gap")];
   return join([...edges.filter(({ duration_ns }) => duration_ns > SECOND), ...timeline.episodes]);
 }
 
@@ -119,10 +115,8 @@ export class ChartPainter {
       ...timeline.rows.map((_, i) => series.reduce((sum, { values }) => sum + Math.max(0, values[i]!), 0)),
     );
     timeline.rows.forEach((row, i) => {
-      const [left, right] = [
-        this.x(row.start_ns / SECOND),
-        this.x((row.start_ns + timeline.step_ns) / SECOND),
-      ];
+      const left = this.x(row.start_ns / SECOND);
+      const right = this.x((row.start_ns + timeline.step_ns) / SECOND);
       let bottom = this.floor;
       for (const { colour, values } of series) {
         const top = bottom - (values[i]! / peak) * (this.floor - TOP);
@@ -135,10 +129,8 @@ export class ChartPainter {
 
   private paintStretch({ kind, start_ns, duration_ns }: Episode): void {
     const { context } = this;
-    const [left, right] = [
-      Math.max(0, this.x(start_ns / SECOND)),
-      Math.min(this.width, this.x((start_ns + duration_ns) / SECOND)),
-    ];
+    const left = Math.max(0, this.x(start_ns / SECOND));
+    const right = Math.min(this.width, this.x((start_ns + duration_ns) / SECOND));
     if (duration_ns === 0 || right < left) return;
     if (!HOLES.includes(kind)) {
       this.rect(cssColour(kind === "boost" ? "accent" : "warning"), left, this.floor, right, this.floor + 3);
