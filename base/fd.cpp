@@ -39,7 +39,7 @@ Result<std::string> read_all(int fd, size_t limit) {
     if (size < 0) return fail_errno("read failed");
     if (size == 0) return bytes;
     if (bytes.size() + size > limit) {
-      return Failure(Error{fmt::format("larger than the limit of {} bytes", limit), {}, EFBIG});
+      return fail(fmt::format("larger than the limit of {} bytes", limit), {}, EFBIG);
     }
     bytes.append(chunk.data(), size);
   }

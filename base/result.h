@@ -21,7 +21,7 @@ template <typename T = void>
 using Result = tl::expected<T, Error>;
 using Failure = tl::unexpected<Error>;
 
-Failure fail(std::string message, std::string fix = {});
+Failure fail(std::string message, std::string fix = {}, int code = 0);
 
 // With the code EINVAL: the caller asked for something that cannot be.
 Failure fail_invalid(std::string message, std::string fix = {});

@@ -113,8 +113,7 @@ Result<ControlReply> ControlClient::receive_reply() {
 
   try {
     if (const auto error = header->find("error"); error != header->end()) {
-      return Failure(
-          Error{error->at("message").get<std::string>(), error->value("fix", ""), error->value("code", 0)});
+      return fail(error->at("message").get<std::string>(), error->value("fix", ""), error->value("code", 0));
     }
     const uint64_t size = header->value("body_bytes", uint64_t{0});
     if (size > kMaxBodyBytes || bytes.size() > size) return explain(EBADMSG);
@@ -132,26 +131,24 @@ Failure ControlClient::explain(int code) const {
   const std::string read_log = "look at its log (`journalctl -u wickd`)";
   switch (code) {
     case ENOENT:
-      return Failure(Error{"wickd is not running: there is no socket at " + path,
-                           "start it with `sudo systemctl start wickd` or scripts/run, or " + name_socket,
-                           code});
+      return fail("wickd is not running: there is no socket at " + path,
+                  "start it with `sudo systemctl start wickd` or scripts/run, or " + name_socket, code);
     case ECONNREFUSED:
       if (std::error_code ignored; !std::filesystem::is_socket(path_, ignored))
-        return Failure(Error{path + " is not a socket", name_socket, ENOTSOCK});
-      return Failure(Error{"wickd is not running: it ended and left its socket at " + path,
-                           read_log + ", then start it again", code});
+        return fail(path + " is not a socket", name_socket, ENOTSOCK);
+      return fail("wickd is not running: it ended and left its socket at " + path,
+                  read_log + ", then start it again", code);
     case EACCES:
-      return Failure(
-          Error{"no permission to use wickd's socket " + path,
-                "use sudo, or join the wick group (`sudo usermod -aG wick $USER`) and log in again", code});
+      return fail("no permission to use wickd's socket " + path,
+                  "use sudo, or join the wick group (`sudo usermod -aG wick $USER`) and log in again", code);
     case EAGAIN:
-      return Failure(Error{fmt::format("wickd at {} did not answer for {}", path, format_duration(timeout_)),
-                           "check that it is not stopped, and " + read_log, ETIMEDOUT});
+      return fail(fmt::format("wickd at {} did not answer for {}", path, format_duration(timeout_)),
+                  "check that it is not stopped, and " + read_log, ETIMEDOUT);
     case ECONNRESET:
-      return Failure(Error{"wickd at " + path + " hung up before its reply was complete",
-                           "try again, or " + read_log, code});
+      return fail("wickd at " + path + " hung up before its reply was complete", "try again, or " + read_log,
+                  code);
     case EBADMSG:
-      return Failure(Error{"the reply from " + path + " is not in wickd's protocol", name_socket, code});
+      return fail("the reply from " + path + " is not in wickd's protocol", name_socket, code);
     default:
       return fail_errno("cannot talk to wickd at " + path, {}, code);
   }

@@ -24,8 +24,8 @@ Result<SocketAddress> SocketAddress::of(const std::string& path) {
     return fail_invalid(quote(path) + " is not the path of a socket");
   }
   if (path.size() > kLimit) {
-    return Failure(Error{fmt::format("the socket path {} is {} bytes long", printable(path), path.size()),
-                         fmt::format("choose a path of at most {} bytes", kLimit), ENAMETOOLONG});
+    return fail(fmt::format("the socket path {} is {} bytes long", printable(path), path.size()),
+                fmt::format("choose a path of at most {} bytes", kLimit), ENAMETOOLONG);
   }
   SocketAddress result;
   path.copy(result.address.sun_path, kLimit);
@@ -43,7 +43,7 @@ std::string encode_error(const Error& error) {
 
 Result<nlohmann::json> decode_line(std::string_view line, std::string_view what) {
   const auto refuse = [what](std::string_view problem, std::string fix, int code) {
-    return Failure(Error{fmt::format("{} {}", what, problem), std::move(fix), code});
+    return fail(fmt::format("{} {}", what, problem), std::move(fix), code);
   };
   nlohmann::json object = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
   if (!object.is_object()) return refuse("is not a JSON object on one line", {}, EBADMSG);

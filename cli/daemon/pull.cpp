@@ -76,7 +76,7 @@ class Puller {
   Result<> pull(const StoredProfile& listed) {
     // The name becomes a path.
     std::optional<StoredProfile> profile = parse_profile_name(listed.name);
-    if (!profile) return Failure(Error{"this version of wick does not recognise the file name", {}, EBADMSG});
+    if (!profile) return fail("this version of wick does not recognise the file name", {}, EBADMSG);
     profile->bytes = listed.bytes;
     WICK_CHECK(make_copy(*profile));
     if (!moves_) return {};
@@ -117,10 +117,8 @@ class Puller {
       return {};
     }
     if (overlap.holds_others) {
-      return Failure(
-          Error{"part of it is already in a merged file in this directory; pull into a new directory",
-                {},
-                EBADMSG});
+      return fail("part of it is already in a merged file in this directory; pull into a new directory", {},
+                  EBADMSG);
     }
     const Original original = WICK_TRY(ask_original(profile));
     const std::string bytes = WICK_TRY(source_.read(profile));

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kIncompleteName = "/.pull.incomplete";
 
-Failure unsound(const std::string& reason) { return Failure(Error{reason, {}, EBADMSG}); }
+Failure unsound(const std::string& reason) { return fail(reason, {}, EBADMSG); }
 
 // Reads the copy back, and not the bytes that were meant to be written.
 Result<> check_copy(int fd, const Original* original) {

@@ -148,7 +148,7 @@ bool PushQueue::has_room_for(const QueuedFile& queued) const {
 Result<> PushQueue::copy(const QueuedFile& wanted) {
   const std::string original = WICK_TRY(source_.read(wanted.file));
   const std::optional<StoredProfile> file = parse_profile_name(wanted.file.name);
-  if (!file) return Failure(Error{"this is not the name of a stored profile", "", EBADMSG});
+  if (!file) return fail("this is not the name of a stored profile", "", EBADMSG);
   const auto damaged = copies_.all().find(file->name);
   const bool had_copy = damaged != copies_.all().end();
   Copy added{*file, wanted.windows, had_copy ? damaged->second.options : options_};
@@ -158,13 +158,12 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
       added.options.kept_labels.emplace_back(label.name);
   }
   if (wanted.windows == Sources{wanted.key} && cursor.newest() > file->start)
-    return Failure(
-        Error{"its list of merged windows is damaged, and they may have been pushed", "", EBADMSG});
+    return fail("its list of merged windows is damaged, and they may have been pushed", "", EBADMSG);
   const Sources& all = listed_.at(file->name).windows;
   if (all == wanted.windows) return copies_.add(std::move(added), original);
 
   Result<Profile> whole = decode_pprof(original);
-  if (!whole) return Failure(Error{whole.error().message, "", EBADMSG});
+  if (!whole) return fail(whole.error().message, "", EBADMSG);
   Remainder remainder(*file, std::move(*whole));
   std::set<uint64_t> unwanted;
   std::ranges::set_difference(all, wanted.windows, std::inserter(unwanted, unwanted.end()));
@@ -184,7 +183,7 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
     print_error({fmt::format(
         "{} is merged with windows that were already pushed, so everything before {} is left out", file->name,
         format_time(*pushed_until))});
-    if (*pushed_until >= file->end()) return Failure(Error{"it has no samples after that time", "", EBADMSG});
+    if (*pushed_until >= file->end()) return fail("it has no samples after that time", "", EBADMSG);
     WICK_TRY(Filter::compile({.range = {std::chrono::round<std::chrono::seconds>(*pushed_until)}}))
         .apply(rest);
   }

@@ -34,13 +34,12 @@ Result<> remove_if_stale(const std::string& path, const SocketAddress& address) 
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0) return {};
   if (!S_ISSOCK(status.st_mode)) {
-    return Failure(
-        Error{path + " exists and is not a socket", std::string("move it, or ") + kChooseAnother, ENOTSOCK});
+    return fail(path + " exists and is not a socket", std::string("move it, or ") + kChooseAnother, ENOTSOCK);
   }
   const Fd probe = WICK_TRY(new_socket());
   if (::connect(probe.get(), address.get(), sizeof(address)) == 0 || errno == EAGAIN) {
-    return Failure(Error{"another process is already listening on " + path,
-                         std::string("stop the other wickd, or ") + kChooseAnother, EADDRINUSE});
+    return fail("another process is already listening on " + path,
+                std::string("stop the other wickd, or ") + kChooseAnother, EADDRINUSE);
   }
   if (errno != ECONNREFUSED || ::unlink(path.c_str()) != 0) return cannot("replace " + path);
   return {};

@@ -194,17 +194,16 @@ Result<> ControlServer::dispatch(Connection& connection, std::string_view line) 
   const nlohmann::json request = WICK_TRY(decode_line(line, "the request"));
   const auto field = request.find("request");
   if (field == request.end() || !field->is_string()) {
-    return Failure(Error{"the request has no name", R"(add a field such as "request":"status")", EBADMSG});
+    return fail("the request has no name", R"(add a field such as "request":"status")", EBADMSG);
   }
   const auto& name = field->get_ref<const std::string&>();
   const auto route = routes_.find(name);
   if (route == routes_.end()) {
     const std::string known = fmt::to_string(fmt::join(std::views::keys(routes_), ", "));
-    return Failure(
-        Error{"wickd does not know the request " + quote(name), "use one of: " + known, EOPNOTSUPP});
+    return fail("wickd does not know the request " + quote(name), "use one of: " + known, EOPNOTSUPP);
   }
   if (route->second.access == Access::kAdmin && !connection.peer().is_admin) {
-    return Failure(Error{"only root may ask wickd to " + name, "use sudo", EPERM});
+    return fail("only root may ask wickd to " + name, "use sudo", EPERM);
   }
 
   const auto call = std::make_shared<Call>(Call{connection.weak_from_this()});

@@ -32,7 +32,7 @@ bool is_offline(int cpu) {
 Failure explain(const Event& event, bool samples, int code) {
   const std::string action = fmt::format("cannot {} {}", samples ? "sample on" : "count", event.name);
   const auto missing = [&action](std::string_view cause, std::string fix) {
-    return Failure(Error{fmt::format("{}: {}", action, cause), std::move(fix), EOPNOTSUPP});
+    return fail(fmt::format("{}: {}", action, cause), std::move(fix), EOPNOTSUPP);
   };
   const bool is_software = event.attributes.type == PERF_TYPE_SOFTWARE;
   if (!is_software && !has_pmu()) {
@@ -82,7 +82,7 @@ Result<Fd> open_event(const Event& event, int cpu, const std::vector<CoreKind>& 
   attributes.sample_period = sample_period;
   Result<Fd> fd = try_open(attributes, kEveryTask, cpu);
   if (fd) return fd;
-  if (is_offline(cpu)) return Failure(Error{fmt::format("CPU {} is offline", cpu), {}, ENODEV});
+  if (is_offline(cpu)) return fail(fmt::format("CPU {} is offline", cpu), {}, ENODEV);
   return explain(event, sample_period != 0, fd.error().code);
 }
 

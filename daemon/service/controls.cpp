@@ -125,8 +125,8 @@ void Controls::mark(Request request, Respond respond) {
     marks_ = 0;
   }
   if (++marks_ > kMaxMarksAMinute) {
-    respond(Failure(Error{fmt::format("there have been {} marks this minute", kMaxMarksAMinute),
-                          "mark less often", EBUSY}));
+    respond(fail(fmt::format("there have been {} marks this minute", kMaxMarksAMinute), "mark less often",
+                 EBUSY));
     return;
   }
   recorder_.mark(text, [text, respond](WallTime time) {

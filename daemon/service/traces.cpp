@@ -21,8 +21,7 @@ constexpr auto kLargestDebt = 250ms;  // So that a burst does not end a trace.
 Result<> Traces::begin(const nlohmann::json& fields, const std::vector<pid_t>& targets, nanoseconds length,
                        const std::function<void()>& attached) {
   if (recorder_.tracer() != nullptr)
-    return Failure(
-        Error{"wickd is tracing the " + trace_->request.text(), "wait, or run `wick boost --stop`", EBUSY});
+    return fail("wickd is tracing the " + trace_->request.text(), "wait, or run `wick boost --stop`", EBUSY);
   Trace trace{.request = {.heap = fields.value("heap", false),
                           .mpi = fields.value("mpi", false),
                           .pids = fields.value("pids", targets)},

@@ -203,8 +203,8 @@ Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
       if (oldest == nullptr || entry.last_used < oldest->last_used) oldest = &entry;
     }
     if (oldest == nullptr || now_ - oldest->last_used < kEvictableAfter) {
-      return Failure(Error{"the memory for unwind tables is full, and every table is in use",
-                           "raise budget.memory and restart wickd", ENOMEM});
+      return fail("the memory for unwind tables is full, and every table is in use",
+                  "raise budget.memory and restart wickd", ENOMEM);
     }
     const uint32_t start = oldest->shared.table.start;
     oldest->shared = {.id = oldest->shared.id,

@@ -42,11 +42,11 @@ Result<> inflate_members(std::string_view bytes, size_t limit, const TakePiece& 
     const size_t size = chunk.size() - stream.avail_out;
     total += size;
     if (total > limit) {
-      return Failure(Error{fmt::format("it unpacks to more than the limit of {} bytes", limit),
-                           "split the profile into shorter time ranges", EFBIG});
+      return fail(fmt::format("it unpacks to more than the limit of {} bytes", limit),
+                  "split the profile into shorter time ranges", EFBIG);
     }
     if (status == Z_BUF_ERROR)
-      return Failure(Error{"the gzip data is truncated", "copy or record the profile again", ENODATA});
+      return fail("the gzip data is truncated", "copy or record the profile again", ENODATA);
     if (status != Z_OK && status != Z_STREAM_END) {
       return fail(
           fmt::format("the gzip data is damaged ({})", stream.msg != nullptr ? stream.msg : zError(status)),

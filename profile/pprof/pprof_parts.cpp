@@ -14,10 +14,10 @@
 namespace wick {
 namespace {
 
-Failure damaged() { return Failure(Error{"it is truncated or damaged", {}, EBADMSG}); }
+Failure damaged() { return fail("it is truncated or damaged", {}, EBADMSG); }
 
 Failure too_large(size_t limit) {
-  return Failure(Error{"its names and addresses unpack to more than " + format_size(limit), {}, EFBIG});
+  return fail("its names and addresses unpack to more than " + format_size(limit), {}, EFBIG);
 }
 
 Result<> gunzip_file_in_pieces(int fd, const TakePiece& take) {

@@ -108,9 +108,8 @@ Result<PprofWeight> weigh_packed(std::string_view packed) {
   DistinctLists lists;
   const auto check = [&]() -> Result<> {
     if (weight.without_stacks_and_labels() + lists.weight() <= limit) return {};
-    return Failure(
-        Error{fmt::format("it unpacks to more than the limit of {} bytes for a file of its size", limit),
-              "if you trust the file, unpack it with gunzip and give the result", EFBIG});
+    return fail(fmt::format("it unpacks to more than the limit of {} bytes for a file of its size", limit),
+                "if you trust the file, unpack it with gunzip and give the result", EFBIG);
   };
   WICK_CHECK(each_packed_field(packed, [&](const OuterField& field) {
     weight.add(field.name, field.whole.size());

@@ -81,7 +81,7 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
 
   const PartLimits limits{memory_limit_ / kPartShare, memory_limit_ / kTableShare};
   return read_in_parts(fd, limits, [&](Profile part) -> Result<> {
-    if (!go_on_()) return Failure(Error{"the merge was stopped", {}, ECANCELED});
+    if (!go_on_()) return fail("the merge was stopped", {}, ECANCELED);
     clamp_times(part, input);
     widen_times(part, merged_.detail);
     drop_short_lived_labels(part);

@@ -57,8 +57,8 @@ Result<KeptRange> add_range(KeptRanges& ranges, WallTime since, WallTime until, 
     range.id = std::max(range.id, other.id + 1);
   }
   if (ranges.size() >= kMaxKeptRanges) {
-    return Failure(Error{fmt::format("{} ranges are kept already, which is the limit", ranges.size()),
-                         "see `wick keep --list`, and release one with `wick keep --release ID`", ENOSPC});
+    return fail(fmt::format("{} ranges are kept already, which is the limit", ranges.size()),
+                "see `wick keep --list`, and release one with `wick keep --release ID`", ENOSPC);
   }
   return ranges.emplace_back(std::move(range));
 }

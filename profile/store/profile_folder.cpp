@@ -101,7 +101,7 @@ Result<FolderListing> list_folder(const std::string& folder, Links links) {
     for (const StoredProfile& profile : listing.profiles) described.try_emplace(profile.name, profile);
     names = std::move(again);
   }
-  return Failure(Error{"cannot list " + printable(folder) + ": it keeps changing", "try again", EAGAIN});
+  return fail("cannot list " + printable(folder) + ": it keeps changing", "try again", EAGAIN);
 }
 
 Result<Sources> read_sources(const StoredProfile& profile, const std::string& folder) {

@@ -50,7 +50,7 @@ Result<KeptRange> ProtectedStore::release(uint64_t id) {
   WICK_CHECK(load());
   const auto found = std::ranges::find(ranges_, id, &KeptRange::id);
   if (found == ranges_.end()) {
-    return Failure(Error{fmt::format("no kept range has the id {}", id), "see `wick keep --list`", ENOENT});
+    return fail(fmt::format("no kept range has the id {}", id), "see `wick keep --list`", ENOENT);
   }
   KeptRange range = *found;
   ranges_.erase(found);
@@ -66,10 +66,9 @@ Result<> ProtectedStore::save() {
 
 Result<> ProtectedStore::check_removable(const StoredProfile& profile) {
   WICK_CHECK(load());
-  if (!store_.has(profile)) return Failure(Error{profile.name + " is no longer stored", {}, ENOENT});
+  if (!store_.has(profile)) return fail(profile.name + " is no longer stored", {}, ENOENT);
   if (!is_kept(ranges_, profile)) return {};
-  return Failure(
-      Error{profile.name + " is kept", "release its range, which `wick keep --list` shows", ETXTBSY});
+  return fail(profile.name + " is kept", "release its range, which `wick keep --list` shows", ETXTBSY);
 }
 
 Result<> ProtectedStore::remove(const StoredProfile& profile) {

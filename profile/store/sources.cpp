@@ -44,7 +44,7 @@ Result<Sources> read_sources(const StoredProfile& profile, int fd) {
       return sources;
     }
   }
-  return Failure(Error{"its list of merged windows is damaged", {}, EBADMSG});
+  return fail("its list of merged windows is damaged", {}, EBADMSG);
 }
 
 uint32_t add_sources(std::string& gzipped, const Sources& sources) {

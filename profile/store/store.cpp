@@ -35,8 +35,8 @@ Result<Fd> take_lock(const std::string& path, const std::string& directory) {
     std::string pid = read_all(lock.get(), 32).value_or("");
     std::erase(pid, '\n');
     const std::string holder = pid.empty() ? "" : fmt::format(" (pid {})", pid);
-    return Failure(Error{fmt::format("{} is in use by another wickd{}", directory, holder),
-                         "stop that one, or set storage.directory to another directory", EWOULDBLOCK});
+    return fail(fmt::format("{} is in use by another wickd{}", directory, holder),
+                "stop that one, or set storage.directory to another directory", EWOULDBLOCK);
   }
   // The pid only serves the message above, so a full disk must not stop the store that would free it.
   if (::ftruncate(lock.get(), 0) == 0) ::dprintf(lock.get(), "%d\n", ::getpid());
@@ -113,8 +113,8 @@ Result<StoredProfile> Store::add(WallTime start, std::chrono::nanoseconds durati
   WICK_CHECK(claim());
   const std::string path = path_of(profile.name);
   if (shared_->refuses_windows) {
-    return Failure(Error{"cannot store " + path + ": kept profiles have reached the last 5% of the disk",
-                         "free some space there, or release a range that `wick keep --list` shows", ENOSPC});
+    return fail("cannot store " + path + ": kept profiles have reached the last 5% of the disk",
+                "free some space there, or release a range that `wick keep --list` shows", ENOSPC);
   }
   NewFile file = WICK_TRY(write(kIncompleteName, path, bytes));
   const Result<> renamed = file.rename(NewFile::Existing::kRefuse);

@@ -52,7 +52,7 @@ Result<Debuginfod> Debuginfod::load(const DebuginfodOptions& options) {
 }
 
 Failure Debuginfod::explain(int code) const {
-  if (code == ENOENT) return Failure(Error{"no server has its debug file", {}, ENOENT});
+  if (code == ENOENT) return fail("no server has its debug file", {}, ENOENT);
   if (code == EFBIG) {
     return fail(fmt::format("its debug file is over the limit of {}", format_size(options_.max_size)),
                 "raise --debuginfod-max-size");

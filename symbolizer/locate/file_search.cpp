@@ -36,7 +36,7 @@ bool is_made_by_kernel(const Fd& file) {
 Failure no_file() { return Failure(Error()); }
 
 Failure withheld(const std::string& path, const Refusal& refusal) {
-  return Failure(Error{
+  return fail(
       fmt::format(
           "{} is withheld: {}", printable(path),
           refusal.user == kAnyone
@@ -46,7 +46,7 @@ Failure withheld(const std::string& path, const Refusal& refusal) {
       refusal.is_by_folder
           ? "if it is safe to show, give --source-path the directory that holds it"
           : "if it is safe to show, give --source-path a directory with a copy that everyone may read",
-      EPERM});
+      EPERM);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 constexpr int kMaxTimeouts = 6;
 
 Failure stuck(const std::string& what, std::chrono::nanoseconds time, int code = ETIMEDOUT) {
-  return Failure(Error{"the worker " + what + " " + format_duration(time), {}, code});
+  return fail("the worker " + what + " " + format_duration(time), {}, code);
 }
 
 }  // namespace

@@ -78,9 +78,9 @@ class Service {
     UnwindTable table = WICK_TRY(compile_unwind_table(elf));
     if (const auto facts = runtimes_.detect(elf)) table.append(*facts);
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
-      return Failure(Error{"its unwind table takes " + format_size(bytes) + ", and there is room for " +
-                               format_size(request.table_limit),
-                           "raise budget.memory and restart wickd", ENOMEM});
+      return fail("its unwind table takes " + format_size(bytes) + ", and there is room for " +
+                      format_size(request.table_limit),
+                  "raise budget.memory and restart wickd", ENOMEM);
     }
     return Reply{.table = std::move(table)};
   }

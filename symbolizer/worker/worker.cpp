@@ -31,7 +31,7 @@ constexpr uint64_t kKernelId = UINT64_MAX;
 
 Clock::time_point now() { return Clock::now(); }
 
-Failure cancelled_call() { return Failure(Error{"the worker was cancelled", {}, ECANCELED}); }
+Failure cancelled_call() { return fail("the worker was cancelled", {}, ECANCELED); }
 
 bool needs_debug_files(Kind kind) {
   return kind == Kind::kSymbolize || kind == Kind::kFindDebugFiles || kind == Kind::kFindBounds;
@@ -94,7 +94,7 @@ void Worker::State::watch(std::chrono::milliseconds timeout) {
                                 next_check = now() + Progress::kInterval]() mutable -> Result<> {
     if (options.shared_room && options.shared_room->is_overfull() &&
         process->resident_bytes() > SharedRoom::kLeastWorkerBytes) {
-      return Failure(Error{"the worker ran out of memory", "raise budget.memory", ENOMEM});
+      return fail("the worker ran out of memory", "raise budget.memory", ENOMEM);
     }
     if (now() < next_check) return {};
     next_check = std::max(next_check + Progress::kInterval, now());

@@ -21,7 +21,7 @@ Result<> JitFile::catch_up(int fd, uint64_t size) {
   }
   const absl::Cleanup remember = [&] { ends_ = read_ends(fd); };
   for (const uint64_t stop = read_ + kMaxBytesAtOnce; read_ < size;) {
-    if (read_ >= stop) return Failure(Error{"its perf map is still being read", {}, EAGAIN});
+    if (read_ >= stop) return fail("its perf map is still being read", {}, EAGAIN);
     const uint64_t taken = WICK_TRY(format_->read(file, read_, ranges_));
     if (taken == 0) break;
     read_ += taken;
