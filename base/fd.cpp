@@ -57,10 +57,10 @@ std::optional<int64_t> read_number(const std::string& path) {
   return std::ifstream(path) >> number ? std::optional(number) : std::nullopt;
 }
 
-Result<> write_all(int fd, std::string_view bytes) {
+Result<> write_all(int fd, std::string_view bytes, std::string_view action, const char* fix) {
   while (!bytes.empty()) {
     const ssize_t size = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
-    if (size < 0) return fail_errno("write failed");
+    if (const int code = errno; size < 0) return fail_errno(action, fix, code);
     bytes.remove_prefix(size);
   }
   return {};

@@ -51,7 +51,9 @@ Result<std::string> read_file(const std::string& path, size_t limit);
 // The number in a file such as a sysctl.
 std::optional<int64_t> read_number(const std::string& path);
 
-Result<> write_all(int fd, std::string_view bytes);
+// `action` and `fix` are those of fail_errno().
+Result<> write_all(int fd, std::string_view bytes, std::string_view action = "write failed",
+                   const char* fix = "");
 
 // A file in memory that holds `bytes`, positioned at its start.
 Result<Fd> memory_file(std::string_view bytes);

@@ -46,8 +46,7 @@ Result<> serve_relay(const std::string& socket) {
   const Result<ControlClient> client = ControlClient::connect(socket);
   const std::string reply =
       client ? encode_line({{"result", nlohmann::json::object()}}) : encode_error(client.error());
-  if (const Result<> written = write_all(STDOUT_FILENO, std::string(kGreeting) + reply); !written)
-    return fail_errno("cannot write to standard output", {}, written.error().code);
+  WICK_CHECK(write_all(STDOUT_FILENO, std::string(kGreeting) + reply, "cannot write to standard output"));
   if (!client) return Failure(client.error());
   std::array<pollfd, 2> ends{
       {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = client->fd(), .events = POLLIN}}};

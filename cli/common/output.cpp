@@ -10,10 +10,7 @@
 namespace wick {
 
 Result<> print(std::string_view text) {
-  if (const Result<> written = write_all(STDOUT_FILENO, text); !written) {
-    return fail_errno("cannot write to standard output", {}, written.error().code);
-  }
-  return {};
+  return write_all(STDOUT_FILENO, text, "cannot write to standard output");
 }
 
 Result<> print_json(const nlohmann::json& value) { return print(json_text(value, 2) + "\n"); }

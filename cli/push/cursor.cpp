@@ -88,9 +88,8 @@ std::set<uint64_t> PushCursor::parts_of(uint64_t file) const {
 
 Result<> PushCursor::append(const std::string& lines) {
   lines_ += std::ranges::count(lines, '\n');
-  const Result<> written = is_new() ? Result<>() : write_all(journal_.get(), lines);
-  if (written) return {};
-  return fail_errno("cannot write to " + printable(path_), "free some space there", written.error().code);
+  if (is_new()) return {};
+  return write_all(journal_.get(), lines, "cannot write to " + printable(path_), "free some space there");
 }
 
 Result<> PushCursor::add_part(uint64_t file, uint64_t part) {

@@ -37,9 +37,7 @@ Result<> Journal::append(const std::string& member) {
   if (::fstat(file_.get(), &status) == 0 && status.st_nlink == 0) {
     return fail_errno("cannot add to " + path_, {}, ENOENT);
   }
-  const Result<> written = write_all(file_.get(), with_bit_check(member));
-  if (!written) return fail_errno("cannot add to " + path_, kMakeRoom, written.error().code);
-  return {};
+  return write_all(file_.get(), with_bit_check(member), "cannot add to " + path_, kMakeRoom);
 }
 
 Result<> Journal::replace(WallTime start, const std::string& member) {
