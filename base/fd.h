@@ -23,8 +23,6 @@ class Fd {
     reset(std::exchange(other.fd_, -1));
     return *this;
   }
-  Fd(const Fd&) = delete;
-  Fd& operator=(const Fd&) = delete;
   ~Fd() { reset(); }
 
   [[nodiscard]] int get() const { return fd_; }

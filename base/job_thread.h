@@ -12,8 +12,6 @@ namespace wick {
 class JobThread {
  public:
   explicit JobThread(const char* name);
-  JobThread(const JobThread&) = delete;
-  JobThread& operator=(const JobThread&) = delete;
   ~JobThread();  // Waits for the running job and drops the rest.
 
   void post(std::function<void()> job);

@@ -28,8 +28,6 @@ class Binary {
   // outlive the binary.
   static Result<std::unique_ptr<Binary>> find(FileSearch& search, Worker& worker, const CodeModule& module,
                                               const Runners& runners);
-  Binary(const Binary&) = delete;
-  Binary& operator=(const Binary&) = delete;
   ~Binary() { worker_.forget(code_.id); }
 
   // The binary itself, then any debug files but those of split DWARF, which are sought as they are needed.

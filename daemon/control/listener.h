@@ -17,8 +17,6 @@ class Listener {
  public:
   // The mode is 0660 with a group and 0600 without. The socket does not block.
   static Result<std::unique_ptr<Listener>> create(const std::string& path, std::optional<gid_t> group);
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
   ~Listener();
 
   [[nodiscard]] int fd() const { return socket_.get(); }

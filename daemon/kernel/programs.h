@@ -35,8 +35,6 @@ using Skeleton = std::unique_ptr<sampler_bpf, Unload>;
 class Programs {
  public:
   static Result<std::unique_ptr<Programs>> load(const MapSizes& sizes = {});
-  Programs(const Programs&) = delete;
-  Programs& operator=(const Programs&) = delete;
   ~Programs();
 
   // Its definition is in bpf/skeleton.h.

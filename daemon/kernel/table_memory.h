@@ -19,8 +19,6 @@ class TableMemory {
  public:
   // `chunks` is the map of maps that the programs read.
   static Result<std::unique_ptr<TableMemory>> reserve(const bpf_map* chunks);
-  TableMemory(const TableMemory&) = delete;
-  TableMemory& operator=(const TableMemory&) = delete;
   ~TableMemory();
 
   // All that it may grow to. Past the last chunk they are zero, and cannot be written.

@@ -31,8 +31,6 @@ class FileTable {
  public:
   // `table_settled` is called when a requested table has become ready, or has failed.
   FileTable(EventLoop& loop, Feed& feed, std::function<void()> table_settled, WorkerOptions worker = {});
-  FileTable(const FileTable&) = delete;
-  FileTable& operator=(const FileTable&) = delete;
   ~FileTable();
 
   void add(const wick_file_record& record);

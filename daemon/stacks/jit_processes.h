@@ -22,7 +22,6 @@ class JitProcesses {
  public:
   explicit JitProcesses(DescriptorPool& descriptors) : descriptors_(descriptors) {}
   JitProcesses(const JitProcesses&) = delete;
-  JitProcesses& operator=(const JitProcesses&) = delete;
   ~JitProcesses() { allow_attaching(false); }
 
   // With no descriptors to spare, it is one that has been closed.

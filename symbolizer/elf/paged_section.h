@@ -32,8 +32,6 @@ class PagedSection {
   // Of all sections.
   static void release_pieces();
 
-  PagedSection(const PagedSection&) = delete;
-  PagedSection& operator=(const PagedSection&) = delete;
   ~PagedSection();
 
   [[nodiscard]] std::span<const uint8_t> bytes() const { return bytes_; }

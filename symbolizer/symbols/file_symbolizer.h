@@ -36,8 +36,6 @@ class FileSymbolizer {
   // linked_code().
   FileSymbolizer(ElfFile file, const std::string& path, const OpenDebugPath& open,
                  SymbolDetail detail = SymbolDetail::kFull, bool is_debug_file = false);
-  FileSymbolizer(const FileSymbolizer&) = delete;
-  FileSymbolizer& operator=(const FileSymbolizer&) = delete;
   ~FileSymbolizer();
 
   [[nodiscard]] const ElfFile& file() const { return file_; }

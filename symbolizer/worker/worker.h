@@ -63,8 +63,6 @@ struct WorkerUsage {
 class Worker {
  public:
   explicit Worker(WorkerOptions options = {});
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   ~Worker();
 
   Result<UnwindTable> unwind_table(const CodeFile& file, size_t byte_limit = SIZE_MAX);

@@ -23,8 +23,6 @@ constexpr int kWorkerOutOfMemory = 12;  // Its exit status.
 class WorkerProcess {
  public:
   static Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options);
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
   [[nodiscard]] Channel& channel() { return channel_; }
