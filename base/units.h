@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,5 +23,10 @@ std::string format_size(uint64_t bytes);
 // Three digits below a minute, else the two largest units: "250us", "1.5s", "1h30m", "30d".
 // A negative duration gets a minus sign.
 std::string format_duration(std::chrono::nanoseconds duration);
+
+// "1 profile", "2 profiles".
+std::string counted(std::integral auto count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
 
 }  // namespace wick

@@ -29,14 +29,9 @@ bool is_usable(const Fd& socket) {
 
 }  // namespace
 
-Result<ControlClient> ControlClient::connect(const std::string& path, std::chrono::milliseconds timeout) {
+Result<ControlClient> ControlClient::connect(const std::string& path, std::chrono::milliseconds timeout,
+                                             Dial dial) {
   ControlClient client(path, timeout);
-  WICK_CHECK(client.open());
-  return client;
-}
-
-Result<ControlClient> ControlClient::connect_through(const std::string& name, Dial dial) {
-  ControlClient client(name, kDefaultTimeout);
   client.dial_ = std::move(dial);
   WICK_CHECK(client.open());
   return client;

@@ -21,13 +21,11 @@ class ControlClient {
  public:
   static constexpr std::chrono::seconds kDefaultTimeout{30};
 
-  static Result<ControlClient> connect(const std::string& path,
-                                       std::chrono::milliseconds timeout = kDefaultTimeout);
-
-  // With a stream socket that `dial` opens, each time that one is needed. `name` stands for the path in
+  // `dial`, if given, opens the stream socket each time that one is needed. `path` is then only a name for
   // errors.
   using Dial = std::function<Result<Fd>()>;
-  static Result<ControlClient> connect_through(const std::string& name, Dial dial);
+  static Result<ControlClient> connect(const std::string& path,
+                                       std::chrono::milliseconds timeout = kDefaultTimeout, Dial dial = {});
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 

@@ -22,7 +22,8 @@ struct DaemonLink::State {
       return client;
     }
     if (!address.is_remote()) return ControlClient::connect(address.socket);
-    return ControlClient::connect_through(address.host, [this] { return dial_relay(address); });
+    return ControlClient::connect(address.host, ControlClient::kDefaultTimeout,
+                                  [this] { return dial_relay(address); });
   }
 
   void give_back(ControlClient client) {

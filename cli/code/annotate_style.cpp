@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/code/annotate_text.h"
 #include "profile/saturate.h"
 

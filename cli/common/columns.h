@@ -29,11 +29,6 @@ std::string amount_heading(std::string_view heading, std::string_view unit);
 // With its unit, for a sentence: "1.5s", "8 GiB", "120".
 std::string amount_text(int64_t amount, std::string_view unit);
 
-// "1 profile", "2 profiles".
-std::string counted(std::integral auto count, std::string_view noun) {
-  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
-}
-
 // Whether the rows of a table by this are, or begin with, the names of functions.
 bool names_functions(std::string_view by);
 

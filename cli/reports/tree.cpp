@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/reports/report_json.h"
+#include "base/units.h"
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 

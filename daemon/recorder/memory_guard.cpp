@@ -19,10 +19,6 @@ constexpr auto kCalmAfter = 10s;
 // Releasing the program's pages gains 5 MiB, and loses a debugger's breakpoints.
 constexpr size_t kSmallBudget = size_t{128} << 20;
 
-std::string count_of(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace
 
 MemoryGuard::MemoryGuard(size_t budget, uint32_t cpus) : cpus_(cpus) {
@@ -73,10 +69,9 @@ std::string MemoryGuard::state(size_t reduced_files, size_t files_without_table)
   if (used > asked_budget_) verdict = "over budget";
 
   std::string text = fmt::format("{}; {} of {}", verdict, format_size(used), format_size(asked_budget_));
-  if (reduced_files > 0) text += "; " + count_of(reduced_files, "file") + " without lines";
-  if (files_without_table > 0)
-    text += "; " + count_of(files_without_table, "file") + " without unwind tables";
-  if (evictions_ > 0) text += "; caches evicted " + count_of(evictions_, "time");
+  if (reduced_files > 0) text += "; " + counted(reduced_files, "file") + " without lines";
+  if (files_without_table > 0) text += "; " + counted(files_without_table, "file") + " without unwind tables";
+  if (evictions_ > 0) text += "; caches evicted " + counted(evictions_, "time");
   if (asked_budget_ < budget_) {
     text += fmt::format("; {} CPUs need a budget.memory of at least {}", cpus_, format_size(budget_));
   } else if (plan_.maps.bytes(cpus_) != first_map_bytes_) {

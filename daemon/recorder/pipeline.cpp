@@ -107,7 +107,7 @@ void Pipeline::note_progress() {
 }
 
 std::chrono::nanoseconds Pipeline::worker_cpu_time() {
-  return worker_.cpu_time() + collector_.files().worker_cpu_time();
+  return worker_.cpu_time() + collector_.files().worker().cpu_time();
 }
 
 Statistics Pipeline::statistics() {
@@ -115,7 +115,7 @@ Statistics Pipeline::statistics() {
   statistics.files = collector_.files().size();
   statistics.files_without_lines = worker_.usage().reduced_files;
   statistics.files_without_table = collector_.files().short_of_memory();
-  for (const WorkerUsage& usage : {worker_.usage(), collector_.files().worker_usage()}) {
+  for (const WorkerUsage& usage : {worker_.usage(), collector_.files().worker().usage()}) {
     statistics.daemon_bytes += usage.memory_bytes;
     statistics.worker_restarts += usage.restarts;
   }

@@ -125,7 +125,7 @@ Result<> Recorder::reconfigure(const Config& config) {
   WindowSettings settings = sampler_->columns();
   settings.labels = config.labels;
   settings.has_lines = config.symbols.lines;
-  pipeline_->collector().allow_attaching(config.jit.attach);
+  pipeline_->collector().files().allow_attaching(config.jit.attach);
   drain({.before = [settings](Window& window) { window.change(settings); }});
   governor_.configure(config, sampler_->cpus());
   memory_.set_budget(config.budget.memory);

@@ -46,7 +46,7 @@ void Collector::set_limits(const CollectorLimits& limits) {
 
 void Collector::evict() {
   epoch_began_ = {};
-  files_.evict_worker();
+  files_.worker().evict();
 }
 
 void Collector::read(wick_record_type type, const void* record) {

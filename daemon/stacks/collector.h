@@ -33,7 +33,6 @@ class Collector {
   [[nodiscard]] OpenWaits& open_waits() { return open_waits_; }
 
   void set_limits(const CollectorLimits& limits);
-  void allow_attaching(bool is_allowed) { files_.allow_attaching(is_allowed); }
 
   // Gives back the memory that costs nothing but time to fill again.
   void evict();

@@ -55,9 +55,7 @@ class FileTable {
   Released forget_unused();
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
-  [[nodiscard]] WorkerUsage worker_usage() const { return worker_.usage(); }
-  [[nodiscard]] std::chrono::nanoseconds worker_cpu_time() const { return worker_.cpu_time(); }
-  void evict_worker() { worker_.evict(); }
+  [[nodiscard]] Worker& worker() { return worker_; }
 
   // How many files have no table for lack of memory.
   [[nodiscard]] size_t short_of_memory() const;

@@ -21,10 +21,9 @@ Dwarf_Die declaration_of(Dwarf_Die function);
 class DwarfNames {
  public:
   // A frame without file and line. Its function is empty if the entry has no name.
-  const SourceFrame& describe(Dwarf_Die function) { return describe(function, 0); }
+  const SourceFrame& describe(Dwarf_Die function, int depth = 0);
 
  private:
-  const SourceFrame& describe(Dwarf_Die function, int depth);
   std::string scope_prefix(Dwarf_Die declaration, bool call_operator, int depth);
   std::vector<Dwarf_Die> enclosing_scopes(Dwarf_Die entry);
   const std::vector<void*>& children_of(Dwarf_Die parent);

@@ -244,9 +244,7 @@ Result<Reply> Worker::State::call_in_batches(Request request, const CodeFile* fi
   return all;
 }
 
-Worker::Worker(WorkerOptions options) : state_(std::make_unique<State>()) {
-  state_->options = std::move(options);
-}
+Worker::Worker(WorkerOptions options) : state_(std::make_unique<State>(std::move(options))) {}
 
 Worker::~Worker() {
   if (state_->process) state_->stop({});
