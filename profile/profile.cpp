@@ -5,9 +5,8 @@
 namespace wick {
 
 std::string default_column_of(const Profile& profile) {
-  for (const Column& column : profile.columns) {
-    if (column.name == profile.default_column) return column.name;
-  }
+  if (std::ranges::count(profile.columns, profile.default_column, &Column::name) != 0)
+    return profile.default_column;
   return profile.columns.empty() ? "" : profile.columns.back().name;
 }
 

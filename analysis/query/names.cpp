@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "profile/schema.h"
 
 namespace wick {
@@ -62,10 +64,8 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
 }
 
 std::optional<size_t> find_column(const Profile& profile, std::string_view name) {
-  for (size_t i = 0; i < profile.columns.size(); ++i) {
-    if (profile.columns[i].name == name) return i;
-  }
-  return std::nullopt;
+  const size_t i = std::ranges::find(profile.columns, name, &Column::name) - profile.columns.begin();
+  return i < profile.columns.size() ? std::optional(i) : std::nullopt;
 }
 
 std::string label_key(std::string_view by) {

@@ -48,8 +48,7 @@ class InputReader {
   Result<Omissions> read() {
     if (input_.paths.empty()) WICK_CHECK(read_daemons());
     for (const std::string& path : without_superseded(input_.paths)) {
-      const ProfileSources sources = WICK_TRY(open_path(path));
-      for (const auto& source : sources) WICK_CHECK(read_source(*source));
+      for (const auto& source : WICK_TRY(open_path(path))) WICK_CHECK(read_source(*source));
     }
     WICK_CHECK(ahead_.finish_all());
     if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");

@@ -137,8 +137,7 @@ class Rewriter {
   }
 
   Result<> note_folder(const std::string& path) {
-    const ProfileSources sources = WICK_TRY(open_path(path));
-    for (const auto& source : sources) {
+    for (const auto& source : WICK_TRY(open_path(path))) {
       const ProfileSource::Listing listing = WICK_TRY(ReadPlan(range_).choose(*source));
       for (const StoredProfile& file : listing.files) count(note_file(source->path_of(file)));
     }

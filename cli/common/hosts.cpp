@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -58,9 +59,7 @@ Result<int> run_for_each_host(const Daemons& daemons, const std::vector<Action>&
     has_failed |= status != 0;
     const std::string output = WICK_TRY(read_back(running.front().output));
     std::string errors = WICK_TRY(read_back(running.front().errors));
-    constexpr std::string_view kPrefix = "wick: ";
-    if (errors.starts_with(kPrefix)) errors.erase(0, kPrefix.size());
-    if (errors.ends_with('\n')) errors.pop_back();
+    errors = std::string(absl::StripSuffix(absl::StripPrefix(errors, "wick: "), "\n"));
 
     const std::string& host = daemons[done].address().host;
     if (!json) WICK_CHECK(print("# " + printable(host) + "\n" + output));

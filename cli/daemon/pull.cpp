@@ -49,8 +49,7 @@ class Puller {
   Result<PullCounts> run() {
     std::set<std::string> tried;
     for (bool is_whole = false; !std::exchange(is_whole, true);) {
-      const std::vector<StoredProfile> profiles = WICK_TRY(source_.list());
-      for (const StoredProfile& listed : profiles) {
+      for (const StoredProfile& listed : WICK_TRY(source_.list())) {
         if (!tried.insert(listed.name).second) continue;
         const Result<> pulled = pull(listed);
         if (pulled) continue;

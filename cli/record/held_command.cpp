@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -18,10 +19,8 @@ Result<HeldCommand> HeldCommand::fork(const std::vector<std::string>& command,
     return fail_errno("cannot make a socket");
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
+  std::vector<char*> argv(command.size() + 1);
+  std::ranges::transform(command, argv.begin(), [](auto& word) { return const_cast<char*>(word.c_str()); });
 
   const pid_t pid = ::fork();
   if (pid < 0) return fail_errno("cannot fork");

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/un.h>
@@ -89,11 +90,7 @@ Result<std::string> absolute_path(const std::string& text) {
     return fail(quote(text) + " is not an absolute path",
                 "start it with /; ~ and variables are not expanded");
   }
-  std::string path;
-  for (const absl::string_view part : absl::StrSplit(text, '/', absl::SkipEmpty())) {
-    path.append("/").append(part.data(), part.size());
-  }
-  return path.empty() ? "/" : path;
+  return "/" + absl::StrJoin(absl::StrSplit(text, '/', absl::SkipEmpty()), "/");
 }
 
 Result<std::string> socket_path(const std::string& text) {

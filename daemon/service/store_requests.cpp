@@ -18,9 +18,8 @@ using Work = std::function<Result<Reply>()>;
 Result<Reply> list(ProtectedStore& store) {
   // While their file is damaged, `status` says so and the profiles can still be listed.
   const KeptRanges kept = store.ranges().value_or(KeptRanges());
-  const std::vector<StoredProfile> profiles = WICK_TRY(store.store().list());
   json list = json::array();
-  for (const StoredProfile& profile : profiles) {
+  for (const StoredProfile& profile : WICK_TRY(store.store().list())) {
     json& fields = list.emplace_back(profile_fields(profile));
     fields["detail_seconds"] = profile.detail.count();
     fields["kept"] = is_kept(kept, profile);

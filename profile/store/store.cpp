@@ -64,9 +64,8 @@ Result<Store> Store::open(const std::string& directory) {
   }
   WICK_CHECK(store.claim());
   if (store.time_at_open_) store.note_time(*store.time_at_open_);
-  ::unlink(store.path_of(kIncompleteName).c_str());
-  ::unlink(store.path_of(kMergingName).c_str());
-  ::unlink(store.path_of(kSymbolizingName).c_str());
+  for (const std::string_view name : {kIncompleteName, kMergingName, kSymbolizingName})
+    ::unlink(store.path_of(name).c_str());
   // What cannot be deleted stays hidden, and is no reason not to record.
   std::ignore = store.sweep();
   return store;

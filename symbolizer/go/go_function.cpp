@@ -1,6 +1,7 @@
 #include "symbolizer/go/go_function.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace wick {
 namespace {
@@ -74,15 +75,9 @@ GoFunction::GoFunction(const GoModule& module, uint32_t number)
 
 std::optional<GoFunction> GoFunction::at(const GoModule& module, ElfAddress address) {
   const uint64_t offset = raw(address) - module.text;
-  uint32_t low = 0;
-  for (uint32_t high = module.function_count; low < high;) {
-    const uint32_t middle = low + (high - low) / 2;
-    if (entry_of(module, middle) <= offset) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  const auto numbers = std::views::iota(0U, module.function_count);
+  const auto has_begun = [&](uint32_t number) { return entry_of(module, number) <= offset; };
+  const uint32_t low = std::ranges::partition_point(numbers, has_begun) - numbers.begin();
   if (low == 0 || offset >= entry_of(module, low)) return std::nullopt;
   return GoFunction(module, low - 1);
 }
