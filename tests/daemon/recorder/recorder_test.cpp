@@ -89,15 +89,16 @@ TEST_F(Recording, AQueryIncludesTheLastMomentAndTakesNothingAway) {
 
 TEST_F(Recording, AMarkIsConfirmedOnlyOnceTheJournalHasIt) {
   std::promise<void> disk;
-  std::atomic<bool> is_writing = false;
-  const auto journal = [&is_writing, written = disk.get_future().share()](Window&) {
-    is_writing = true;
+  const auto is_writing = std::make_shared<std::atomic<bool>>(false);  // The recorder outlives this body.
+  const auto journal = [is_writing, written = disk.get_future().share()](Window& window) {
+    if (window.profile().metadata.episodes.empty()) return;
+    *is_writing = true;
     written.wait();
   };
   recorder_ = Recorder::start(host_.loop(), config_, {{.window_changed = journal}}, host_.sampler()).value();
   bool is_confirmed = false;
   recorder_->mark("deploy", [&](WallTime) { is_confirmed = true; });
-  host_.await([&] { return is_writing.load(); });
+  host_.await([&] { return is_writing->load(); });
   host_.pass(100ms);
   EXPECT_FALSE(is_confirmed);
   disk.set_value();
