@@ -1,6 +1,7 @@
-// Durations and sizes as people write them. Parsing is exact; formatting rounds.
+// Durations, sizes and other numbers as people write them. Parsing is exact; formatting rounds.
 #pragma once
 
+#include <charconv>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -27,6 +28,13 @@ std::string format_duration(std::chrono::nanoseconds duration);
 // "1 profile", "2 profiles".
 std::string counted(std::integral auto count, std::string_view noun) {
   return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+// Takes a number from the start of `text`. False if there is none, or it does not fit.
+bool consume_number(std::string_view& text, std::integral auto& number, int base = 10) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+  text = {end, text.end()};
+  return error == std::errc();
 }
 
 }  // namespace wick

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/events/catalog.h"
 #include "daemon/events/event.h"
 #include "daemon/events/libpfm.h"
@@ -27,8 +27,7 @@ std::string fold(std::string_view name) {
 
 std::optional<uint64_t> parse_number(std::string_view text, int base) {
   uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+  return consume_number(text, value, base) && text.empty() ? std::optional(value) : std::nullopt;
 }
 
 // Where the period starts in NAME:PERIOD, or npos.

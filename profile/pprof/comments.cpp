@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <utf8.h>
 
-#include <charconv>
-
+#include "base/units.h"
 #include "profile/history.h"
 
 namespace wick {
@@ -23,13 +22,6 @@ bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
-}
-
-template <typename Number>
-bool consume_number(std::string_view& text, Number& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  text = {end, text.end()};
-  return error == std::errc();
 }
 
 bool consume_time(std::string_view& text, std::chrono::nanoseconds& time) {

@@ -3,7 +3,7 @@
 #include <absl/time/civil_time.h>
 #include <fmt/core.h>
 
-#include <charconv>
+#include "base/units.h"
 
 namespace wick {
 namespace {
@@ -13,9 +13,8 @@ constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
 template <typename Number>
 bool consume(std::string_view& text, std::string_view prefix, Number& number, int base = 10) {
   if (!text.starts_with(prefix)) return false;
-  const auto [end, error] = std::from_chars(text.begin() + prefix.size(), text.end(), number, base);
-  text = {end, text.end()};
-  return error == std::errc();
+  text.remove_prefix(prefix.size());
+  return consume_number(text, number, base);
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <tuple>
 
+#include "base/units.h"
 #include "symbolizer/symbols/demangle.h"
 
 namespace wick {
@@ -35,9 +35,7 @@ Rank rank_of(char type, std::string_view name) {
 // "ffffffffc0a01230 t ext4_readdir\t[ext4]"
 void KernelSymbols::add_line(std::string_view line) {
   Entry entry;
-  const auto [after, error] = std::from_chars(line.data(), line.data() + line.size(), entry.address, 16);
-  line.remove_prefix(after - line.data());
-  if (error != std::errc() || line.size() < 4 || entry.address == 0) return;
+  if (!consume_number(line, entry.address, 16) || line.size() < 4 || entry.address == 0) return;
   const std::string_view name = line.substr(3, line.find('\t') - 3);
   const std::string_view module = line.substr(std::min(line.size(), 3 + name.size() + 1));
   // The padding before each function, which would double the table.

@@ -1,6 +1,6 @@
-#include <charconv>
 #include <utility>
 
+#include "base/units.h"
 #include "runtimes/perf_map/worker/jit_format.h"
 #include "runtimes/perf_map/worker/jit_name.h"
 #include "runtimes/perf_map/worker/v8_name.h"
@@ -19,10 +19,9 @@ struct MapLine {
 // With the blanks after it, of which there must be one, and more text after those.
 bool take_number(std::string_view& text, uint64_t& number) {
   if (text.starts_with("0x")) text.remove_prefix(2);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, 16);
-  text.remove_prefix(end - text.data());
+  if (!consume_number(text, number, 16)) return false;
   const size_t blanks = text.find_first_not_of(" \t");
-  if (error != std::errc() || blanks == 0 || blanks == std::string_view::npos) return false;
+  if (blanks == 0 || blanks == std::string_view::npos) return false;
   text.remove_prefix(blanks);
   return true;
 }
