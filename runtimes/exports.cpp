@@ -25,10 +25,8 @@ uint64_t find_export(const ElfFile& file, std::string_view name) {
 }
 
 std::optional<uint64_t> base_of_code(const ElfFile& file, uint64_t address) {
-  for (const Segment& segment : file.code_segments()) {
-    if (address - raw(segment.address) < segment.size) return raw(segment.address) - raw(segment.offset);
-  }
-  return std::nullopt;
+  const Segment* segment = code_segment(file.segments(), ElfAddress{address});
+  return segment != nullptr ? std::optional(raw(segment->address) - raw(segment->offset)) : std::nullopt;
 }
 
 }  // namespace wick

@@ -86,10 +86,8 @@ class LayoutReader {
   // Older linkers give every library an entry, at the start of .text. A dynamic loader is the one kind of
   // library that the kernel starts, and it needs no other.
   void read_process_start() {
-    const Elf64_Ehdr* header = elf64_getehdr(file_.handle());
-    if (header != nullptr && (!dynamic_.contains(DT_NEEDED) || program_header(file_, PT_INTERP))) {
-      layout_.process_start = uncovered(header->e_entry);
-    }
+    if (!dynamic_.contains(DT_NEEDED) || program_header(file_, PT_INTERP))
+      layout_.process_start = uncovered(raw(entry_of(file_)));
   }
 
   void add_initializer(uint64_t address) {
