@@ -13,7 +13,7 @@ namespace {
 using Length = uint32_t;  // Precedes each message.
 
 // A worker can touch about 5 MiB of new memory in this time.
-constexpr std::chrono::milliseconds kBetweenWatches(4);
+constexpr int kWatchMilliseconds = 4;
 
 // The sandbox forbids sendmsg, so a message without a descriptor must not need it.
 ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
@@ -24,21 +24,12 @@ ssize_t send_some(int socket, std::string_view bytes, int attached_fd) {
 
 }  // namespace
 
-void Channel::set_watch(std::function<Result<>()> watch) {
-  watch_ = std::move(watch);
-  next_watch_ = std::chrono::steady_clock::now() + kBetweenWatches;
-}
-
 Result<> Channel::wait_until_ready(int16_t events) const {
   while (true) {
     pollfd watched{.fd = socket_.get(), .events = events};
-    const int ready = ::poll(&watched, 1, watch_ ? static_cast<int>(kBetweenWatches.count()) : -1);
+    const int ready = ::poll(&watched, 1, watch_ ? kWatchMilliseconds : -1);
     if (ready < 0 && errno != EINTR) return fail_errno("poll failed");
-    // By the clock, or a peer that trickles bytes would never be watched.
-    if (const auto now = std::chrono::steady_clock::now(); watch_ && now >= next_watch_) {
-      next_watch_ = now + kBetweenWatches;
-      WICK_CHECK(watch_());
-    }
+    if (watch_) WICK_CHECK(watch_(ready > 0));
     if (ready > 0) return {};
   }
 }

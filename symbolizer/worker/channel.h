@@ -4,7 +4,6 @@
 // channel is of no further use.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -21,8 +20,9 @@ class Channel {
  public:
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
-  // While a call waits, `watch` runs every few milliseconds. An error from it ends the call.
-  void set_watch(std::function<Result<>()> watch);
+  // While a call waits, `watch` runs at least every few milliseconds, even if the peer trickles bytes. An
+  // error from it ends the call.
+  void set_watch(std::function<Result<>(bool is_ready)> watch) { watch_ = std::move(watch); }
 
   // Here and in receive(), the error for a message over the limit has the code EMSGSIZE.
   Result<> send(std::string_view message, int attached_fd = -1) const;
@@ -39,8 +39,7 @@ class Channel {
   Result<> receive_bytes(char* bytes, size_t size, Fd* attached) const;
 
   Fd socket_;
-  std::function<Result<>()> watch_;
-  mutable std::chrono::steady_clock::time_point next_watch_;
+  std::function<Result<>(bool)> watch_;
 };
 
 }  // namespace wick

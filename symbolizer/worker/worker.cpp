@@ -90,16 +90,17 @@ Room Worker::State::room(bool for_call) const {
 
 // The limit on the heap was right when the call began, but the daemon and the other worker grow too.
 void Worker::State::watch(std::chrono::milliseconds timeout) {
-  process->channel().set_watch([this, progress = Progress(options.patience, timeout),
-                                next_check = now() + Progress::kInterval]() mutable -> Result<> {
-    if (options.shared_room && options.shared_room->is_overfull() &&
-        process->resident_bytes() > SharedRoom::kLeastWorkerBytes) {
-      return fail("the worker ran out of memory", "raise budget.memory", ENOMEM);
-    }
-    if (now() < next_check) return {};
-    next_check = std::max(next_check + Progress::kInterval, now());
-    return progress.check(process->activity());
-  });
+  process->channel().set_watch(
+      [this, progress = Progress(options.patience, timeout),
+       next_check = now() + Progress::kInterval](bool is_answering) mutable -> Result<> {
+        if (!is_answering && options.shared_room && options.shared_room->is_overfull() &&
+            process->resident_bytes() > SharedRoom::kLeastWorkerBytes) {
+          return fail("the worker ran out of memory", "raise budget.memory", ENOMEM);
+        }
+        if (now() < next_check) return {};
+        next_check = std::max(next_check + Progress::kInterval, now());
+        return progress.check(process->activity());
+      });
 }
 
 Result<> Worker::State::ensure_running() {

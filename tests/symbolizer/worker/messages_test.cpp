@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <thread>
 
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
@@ -105,7 +104,7 @@ TEST(Channel, RefusesAnOversizedMessageAndDoesNotWaitForeverOnAShortOne) {
     Channel channel{Fd(ends[0])};
     const Fd other(ends[1]);
     ASSERT_TRUE(write_all(other.get(), length));
-    channel.set_watch([] { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
+    channel.set_watch([](bool is_ready) { return is_ready ? Result<>() : fail("no answer", {}, ETIMEDOUT); });
     EXPECT_EQ(channel.receive().error().code, code);
   }
 }
@@ -116,8 +115,7 @@ TEST(Channel, IsWatchedEvenIfBytesAreAlwaysReady) {
   Channel channel{Fd(ends[0])};
   const Fd other(ends[1]);
   ASSERT_TRUE(write_all(other.get(), std::string_view("\x01\0\0\0x", 5)));
-  channel.set_watch([] { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
-  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  channel.set_watch([](bool) { return Result<>(fail_errno("no answer", {}, ETIMEDOUT)); });
   const Result<std::string> received = channel.receive();
   ASSERT_FALSE(received);
   EXPECT_EQ(received.error().code, ETIMEDOUT);
