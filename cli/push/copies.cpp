@@ -39,9 +39,9 @@ Result<Copies> Copies::open(std::string folder) {
     if (std::optional<Copy> copy =
             parse_copy(*file, WICK_TRY(read_file(entry->path(), pprof_limits::kBytes)))) {
       copies.copies_[name] = std::move(*copy);
-    } else if (copies.unlink(name)) {
+    } else {
       copies.damaged_.insert(name);
-      print_error({"removed " + printable(entry->path().string()) + ", which was damaged"});
+      print_error({"ignoring " + printable(entry->path().string()) + ", which is damaged"});
     }
   }
   if (error) return fail_errno("cannot list " + printable(copies.folder_), "", error.value());
@@ -59,6 +59,7 @@ Result<> Copies::add(Copy copy, std::string_view pprof) {
   WICK_CHECK(file.rename(NewFile::Existing::kReplace));
   copy.file.bytes = bytes.size();
   copies_[name] = std::move(copy);
+  damaged_.erase(name);
   return {};
 }
 

@@ -29,7 +29,7 @@ struct Copy {
 
 class Copies {
  public:
-  // Makes the folder. A damaged copy is reported and removed.
+  // Makes the folder. A damaged copy is reported, and stays only to show that there was one.
   static Result<Copies> open(std::string folder);
 
   // By name.
@@ -45,6 +45,11 @@ class Copies {
   template <typename Predicate>
   void remove_if(const Predicate& is_spent) {
     std::erase_if(copies_, [&](const auto& named) { return is_spent(named.second) && unlink(named.first); });
+  }
+
+  template <typename Predicate>
+  void remove_damaged_if(const Predicate& is_spent) {
+    std::erase_if(damaged_, [&](const std::string& name) { return is_spent(name) && unlink(name); });
   }
 
  private:

@@ -96,6 +96,8 @@ void PushQueue::remove_spent_copies() {
   const std::set<WallTime> hours = open_hours();
   copies_.remove_if(
       [&](const Copy& copy) { return !hours.contains(copy.file.hour()) && not_done(copy.windows).empty(); });
+  copies_.remove_damaged_if(
+      [this](const std::string& name) { return cursor.parts_of(stable_hash(name)).empty(); });
 }
 
 Result<size_t> PushQueue::refresh() {
