@@ -3,7 +3,7 @@ option(WICK_SANITIZE "Build with ASan and UBSan, and build the fuzzers. Needs cl
 if(WICK_SANITIZE)
   # Warnings are g++'s job: clang has some about libstdc++ itself.
   target_compile_options(wick_options INTERFACE
-    -fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only -w)
+    -fsanitize=address,undefined -fno-sanitize-recover=all -g1 -w)
   target_link_options(wick_options INTERFACE -fsanitize=address,undefined -fuse-ld=lld)
 
   add_library(wick_sanitized_sandbox OBJECT ${CMAKE_CURRENT_LIST_DIR}/sanitized_sandbox.cpp)
