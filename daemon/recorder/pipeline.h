@@ -29,7 +29,7 @@ struct DrainRequest {
   WindowJob before;        // The drain is added to the window between these two.
   WindowJob after;         // A drain with this is never dropped for a backlog.
   Window::StoreJob store;  // Nor is one with this.
-  // On the loop's thread, after `window_changed`: what a client is told here survives a kill.
+  // On the loop's thread, after `window_changed`, so that the journal is written before a client is answered.
   std::function<void()> done;
 
   [[nodiscard]] bool is_awaited() const { return after || store; }
