@@ -87,7 +87,8 @@ kept = tidy()
 leaks(kept)
 block = large()
 posix._exit(0))"};
-  const Recording plain = record(python, {"--heap"});
+  // At random addresses the arenas can cross a multiple of 16 GiB, for which Python allocates 128 KiB.
+  const Recording plain = record(Words{"setarch", "-R"} + python, {"--heap"});
   EXPECT_LT(plain.total_in("inuse_space", "tidy"), 100'000);  // The list.
   EXPECT_GT(plain.total_in("inuse_space", "[Python's allocator is not traced]"), 4'000'000);
   EXPECT_NEAR(plain.total_in("inuse_space", "large"), 1'000'000, 1000);

@@ -122,11 +122,12 @@ TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
   if (run({"chrt", "--fifo", "1", "true"}).status != 0)
     GTEST_SKIP() << "this machine allows no real-time thread";
-  // Each of 10,000 samples a second walks 1,000 frames. Walks may take a quarter of a CPU's time, so the
-  // program must keep its CPU whatever else runs.
+  // Each of 10,000 samples a second walks 1,000 frames. Walks may take a quarter of each CPU's time, so the
+  // program must keep one CPU whatever else runs.
   const Recording recording =
       record_with_tables("sampling: {frequency: 10000, adaptive: false}\n",
-                         {"chrt", "--fifo", "1", workload("frames"), "recurse_widely", "600", "1000"});
+                         {"taskset", "-c", std::to_string(::sched_getcpu()), "chrt", "--fifo", "1",
+                          workload("frames"), "recurse_widely", "1000", "1000"});
   const auto cut = [](const NamedSample& s) {
     return s.label("unwind") == "too_costly" && s.chain() == ";work;";
   };
