@@ -13,8 +13,9 @@ add_executable(wick_with_toy ${PROJECT_SOURCE_DIR}/cli/main.cpp ${PROJECT_SOURCE
 target_link_libraries(wick_with_toy PRIVATE toy_runtimes wick_cli)
 
 add_executable(toy programs/toy.c)
-target_link_libraries(toy PRIVATE wick_options)
-target_compile_options(toy PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
+# Without wick_options, which may have the sanitizers.
+target_include_directories(toy PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(toy PRIVATE -O2 -g -Wall -Wextra -Werror -fomit-frame-pointer -fno-optimize-sibling-calls)
 target_link_options(toy PRIVATE -rdynamic)
 
 wick_tests(toy toy_runtimes wick_stacks)
