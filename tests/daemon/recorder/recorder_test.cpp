@@ -302,7 +302,12 @@ TEST_F(Recording, WhileTheWindowIsStuckSamplesAreDroppedAndCountedButOpenWaitsAr
   };
   host_.feed.begin_wait(9, {"futex_wait"});
   std::promise<void> disk;
-  recorder_->with_window([stalled = disk.get_future().share()](Window&) { stalled.wait(); });
+  std::atomic<bool> is_stuck = false;
+  recorder_->with_window([&is_stuck, stalled = disk.get_future().share()](Window&) {
+    is_stuck = true;
+    stalled.wait();
+  });
+  host_.await([&] { return is_stuck.load(); });
   host_.pass(40s);
   EXPECT_GT(recorder_->vitals().since_progress, 30s);
   recorder_->with_window([](Window&) {});
