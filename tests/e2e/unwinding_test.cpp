@@ -123,22 +123,18 @@ TEST(Unwinding, StacksThatWouldStarveTheProgramKeepTheirTimeAndTheirLeaf) {
   WICK_NEEDS_ROOT();
   if (run({"chrt", "--fifo", "1", "true"}).status != 0)
     GTEST_SKIP() << "this machine allows no real-time thread";
+  // Each page fault walks 1,000 frames. A fast timer would not do, since the kernel holds it back. Walks may
+  // take a quarter of each CPU's time, so the program must keep one CPU whatever else runs.
+  const Recording recording =
+      record_with_tables("sampling: {frequency: 2000, adaptive: false, events: ['page-faults:1']}\n",
+                         {"taskset", "-c", std::to_string(::sched_getcpu()), "chrt", "--fifo", "1",
+                          workload("frames"), "recurse_widely", "600", "1000"});
   const auto cut = [](const NamedSample& s) {
-    return s.label("unwind") == "too_costly" && s.chain() == ";work;";
+    return s.label("unwind") == "too_costly" && s.chain() == ";work_and_fault;";
   };
   const auto deep = [](const NamedSample& s) { return s.is_whole() && s.frames.size() > 1000; };
-  // Each sample walks 1,000 frames. Walks may take a quarter of each CPU's time, so the program must keep one
-  // CPU whatever else runs. The rate at which they take more depends on the machine: where one takes about a
-  // period, the kernel itself holds the timer back.
-  Recording recording;
-  for (const char* rate : {"5000", "10000", "2500"}) {
-    recording = record_with_tables(std::string("sampling: {adaptive: false, frequency: ") + rate + "}\n",
-                                   {"taskset", "-c", std::to_string(::sched_getcpu()), "chrt", "--fifo", "1",
-                                    workload("frames"), "recurse_widely", "600", "1000"});
-    if (recording.total("samples", cut) > 100) break;
-  }
   EXPECT_GT(measured("cut", recording.total("samples", cut)), 100);
-  EXPECT_GT(measured("whole", recording.total("samples", deep)), 100);
+  EXPECT_GT(measured("whole", recording.total("page_faults", deep)), 100);
 }
 
 TEST(Unwinding, AProgramThatIsOverwrittenNeverGetsItsSuccessorsNames) {

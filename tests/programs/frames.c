@@ -104,6 +104,14 @@ NOINLINE void recurse(int depth) {  // NOLINT(misc-no-recursion)
   }
 }
 
+NOINLINE void work_and_fault(void) {
+  volatile char* page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (const int64_t end = cpu_time() + duration; cpu_time() < end; madvise((void*)page, 1, MADV_DONTNEED)) {
+    spin(30000);
+    *page = 1;
+  }
+}
+
 // A walk has to copy from the stack anew for each of these frames.
 NOINLINE void recurse_widely(int depth) {  // NOLINT(misc-no-recursion)
   char buffer[1024];
@@ -111,7 +119,7 @@ NOINLINE void recurse_widely(int depth) {  // NOLINT(misc-no-recursion)
   if (depth > 1) {
     recurse_widely(depth - 1);
   } else {
-    work();
+    work_and_fault();
   }
 }
 
