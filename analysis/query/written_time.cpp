@@ -57,12 +57,13 @@ class Reader {
     int day = 0;
     if (has_day() || time_.year ||
         !(RE2::Consume(&rest_, spaced, &year, &month, &day) ||
-          RE2::Consume(&rest_, compact, &year, &month, &day)))
+          RE2::Consume(&rest_, compact, &year, &month, &day)) ||
+        month == 0)
       return false;
     time_.year = year;
     time_.month = month;
     time_.day = day;
-    return month != 0;
+    return true;
   }
 
   // "Jan 2" or "2 Jan".

@@ -98,6 +98,7 @@ TEST_F(ParseTime, RefusesWhatIsNoTime) {
                                  "now/x",
                                  "25:00",
                                  "2025-02-30",
+                                 "20250005T110405Z",
                                  "@",
                                  "@1e9",
                                  "soon",
