@@ -13,7 +13,9 @@ int main() {
   for (const Segment& segment : reply.symbols.segments) {
     reply.symbols.symbols.push_back(file.symbolize(FileOffset{raw(segment.offset) + segment.size / 2}));
   }
-  const std::vector<uint64_t> addresses = {reply.symbols.symbols.back().address};
+  // A package of split DWARF has no segments.
+  const std::vector<uint64_t> addresses = {
+      reply.symbols.symbols.empty() ? 0 : reply.symbols.symbols.back().address};
   reply.facts = describe_elf(file.file(), "");
   reply.debug_files = {{DebugPath::Base::kDebugFolder, "/bin/app.debug"}};
   reply.bounds = find_bounds(file, addresses);
