@@ -107,7 +107,7 @@ def compare_with_peer(settings: Settings, files: list[Path]) -> None:
 
 def compare_with_daemon(settings: Settings, day: Cost) -> None:
     with Load(["sleep", "infinity"], settings.scratch) as target:
-        with running_daemon(settings, target.pid) as daemon:
+        with running_daemon(settings, target.pid, keeps_store=True) as daemon:
             wick = [settings.wick, "--socket", str(daemon.socket)]
             asked = measure("wick top, the day from wickd", [*wick, "top", "--json", "--since", "2d"], 1)
             status = statistics.median(measure_once([*wick, "status"]).seconds for _ in range(51))
