@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
-import { freePort } from "../tests/support/programs.js";
+import { reservePort, SPARE_ADDRESS } from "../tests/support/programs.js";
 import { launch } from "../tests/web/browser.js";
 
 const [name, wick, profile] = process.argv.slice(2);
@@ -41,7 +41,7 @@ const PAGES = {
     rowY: (zoom) => 20 * (12 + 2 * zoom) + 9,
     zoomed: () => location.search,
     async start() {
-      const address = `127.0.0.1:${await freePort()}`;
+      const address = `${SPARE_ADDRESS}:${await reservePort()}`;
       const words = ["tool", "pprof", `-http=${address}`, "-no_browser", "-symbolize=none", profile];
       server = spawn("go", words, { detached: true, stdio: "ignore" });
       while (!(await fetch(`http://${address}/`, { redirect: "manual" }).catch(() => false))) await sleep(20);
