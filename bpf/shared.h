@@ -106,11 +106,12 @@ struct wick_weave_span {
 
 // What a count's amount is.
 enum wick_kind {
-  WICK_KIND_CPU,  // Nanoseconds, like the next three.
+  WICK_KIND_CPU,  // Nanoseconds, like the next four.
   WICK_KIND_RUNQUEUE,
   WICK_KIND_BLOCKED,
   WICK_KIND_WAKEUP,
-  WICK_KIND_EVENT,  // Occurrences of the first sampling event; the others follow.
+  WICK_KIND_OVERRUN,  // A running stall. It comes without stacks: its CPU samples have them.
+  WICK_KIND_EVENT,    // Occurrences of the first sampling event; the others follow.
 
   // Those of a trace, which bpf/trace/shared.h describes.
   WICK_KIND_HEAP = 0x100,
@@ -128,6 +129,8 @@ enum wick_count_flag {
   WICK_STOLEN = 1 << 5,        // By the hypervisor.
   WICK_LIKE_A_MUTEX = 1 << 6,  // Going by the arguments of its futex call.
   WICK_IN_PROBE = 1 << 7,
+  WICK_ONGOING = 1 << 8,  // It had not ended when a scan saw it.
+  WICK_THINNED = 1 << 9,  // A sum of stalls that got no walk. `user_stack` is their place.
 };
 
 struct wick_name {
@@ -143,10 +146,11 @@ struct wick_count_key {
   __u64 user_stack;
   __u64 waker_stack;  // The waker's kernel stack, which tells whether it was an interrupt.
   __u64 cgroup;
+  __u64 subject;  // The id of the file or the peer that a wait was on, or 0.
   __u32 pid;
   __u32 tid;
   __u32 second;   // Unix time.
-  __u32 until;    // For a wait of a second or more, which began in `second`.
+  __u32 until;    // Unless 0, the amount is spread from `second` up to this one.
   __u32 program;  // A file id.
   __u32 uid;      // The real one.
   __u32 root;     // Of wick_root.
@@ -158,10 +162,23 @@ struct wick_count_key {
   __u16 flags;
 };
 
+#define WICK_SLOTS 100  // In a second.
+
 struct wick_count {
   __u64 samples;
   __u64 amount;
   __u64 counters[WICK_MAX_COUNTERS];
+  __u8 slots[WICK_SLOTS];  // How many of the samples fell into each part of the second.
+};
+
+// One long wait or run, or the part of it that is not counted yet. Times are Unix nanoseconds.
+struct wick_stall {
+  __u64 began;  // 0 for a count that is a sum.
+  __u64 from;   // The amount is the time from here to `end`.
+  __u64 end;
+  __u64 place;  // As in bpf/places.bpf.h.
+  __u32 waker_pid;
+  __u32 waker_tid;
 };
 
 // ---- Records in the ring
@@ -176,6 +193,7 @@ enum wick_record_type {
   WICK_RECORD_CODE,
   WICK_RECORD_RUNTIME,
   WICK_RECORD_TRACE,
+  WICK_RECORD_SUBJECT,
 };
 
 #define WICK_PATH_SIZE 1024
@@ -256,11 +274,12 @@ struct wick_runtime_record {
   struct wick_runtime_stack stack;
 };
 
-// A count for which the map had no room.
+// A stall, or a count for which the map had no room.
 struct wick_count_record {
   __u32 type;
   struct wick_count_key key;
   struct wick_count count;
+  struct wick_stall stall;
 };
 
 // ---- Waits that are still open
@@ -377,10 +396,11 @@ struct wick_control {
   __u32 counter_generation;
   __u32 scan;  // Of wick_scan.
   __u32 scan_serial;
-  __u32 is_last_scan;   // The hooks stop after it.
-  __u32 event_stride;   // One in so many of the events' samples is taken, and weighs for all.
-  __u32 adopt_all;      // Whether any thread can become a target later, without a fork.
-  __u32 files_version;  // Changes with any file's entry, and at each drain.
-  __u32 interpreters;   // How many tables with the facts of a runtime have been loaded.
-  __u32 has_probes;     // Whether a sample can find a thread in the middle of a uprobe's hit.
+  __u32 is_last_scan;    // The hooks stop after it.
+  __u32 event_stride;    // One in so many of the events' samples is taken, and weighs for all.
+  __u32 adopt_all;       // Whether any thread can become a target later, without a fork.
+  __u32 files_version;   // Changes with any file's entry, and at each drain.
+  __u32 interpreters;    // How many tables with the facts of a runtime have been loaded.
+  __u32 names_subjects;  // Whether waits get their file or peer.
+  __u32 has_probes;      // Whether a sample can find a thread in the middle of a uprobe's hit.
 };

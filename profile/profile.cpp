@@ -4,6 +4,26 @@
 
 namespace wick {
 
+TimeSpan Sample::stretch() const {
+  using std::chrono::seconds;
+  // Another tool's numbers can be too large for a WallTime.
+  constexpr UnixSecond kLatest = second_of(WallTime::max()) - seconds(2);
+  const UnixSecond first = std::min(time, kLatest);
+  if (!has_fine_time()) return {first, std::clamp(until, first + seconds(1), kLatest + seconds(1))};
+  const WallTime start = first + std::min<std::chrono::microseconds>(offset, seconds(1));
+  return {start, start + std::min(length, floor<std::chrono::microseconds>(WallTime::max() - start))};
+}
+
+void Sample::set_stretch(TimeSpan stretch) {
+  using std::chrono::microseconds;
+  const auto first = floor<microseconds>(stretch.first);
+  time = second_of(first);
+  offset = first - time;
+  length = std::max(floor<microseconds>(stretch.last) - first, microseconds(1));
+  const SecondSpan seconds = SecondSpan::touched_by(first, length);
+  until = seconds.length().count() > 1 ? seconds.last : kNoTime;
+}
+
 std::string default_column_of(const Profile& profile) {
   if (std::ranges::count(profile.columns, profile.default_column, &Column::name) != 0)
     return profile.default_column;

@@ -73,11 +73,20 @@ struct Sample {
   // The labels `time` and `until`, or kNoTime. They stand apart so that label sets repeat.
   UnixSecond time;
   UnixSecond until;
+  // Unless `length` is 0, its values lie in exactly that stretch, which begins `offset` into `time`.
+  std::chrono::microseconds offset{};
+  std::chrono::microseconds length{};
 
   [[nodiscard]] bool has_time() const { return time != kNoTime; }
   // Whether its values are spread over span(), and do not all fall in the second `time`.
   [[nodiscard]] bool is_spread() const { return has_time() && until > time; }
   [[nodiscard]] SecondSpan span() const { return {time, until}; }
+
+  [[nodiscard]] bool has_fine_time() const { return length.count() > 0; }
+  // Where its values lie, as closely as that is known. It must have a time.
+  [[nodiscard]] TimeSpan stretch() const;
+  // Sets all four times, to the microsecond. Adjacent stretches stay adjacent.
+  void set_stretch(TimeSpan stretch);
   bool operator==(const Sample&) const = default;
 };
 
@@ -85,6 +94,7 @@ struct RateChange {
   WallTime time;
   uint32_t frequency = 0;
   std::chrono::nanoseconds threshold{};  // Waits this long are exact. 0 without off-CPU time.
+  std::chrono::nanoseconds stall{};      // Waits this long are single events. 0 in format 1.
   bool operator==(const RateChange&) const = default;
 };
 

@@ -16,7 +16,8 @@ size_t hash_of(std::string_view text) { return absl::HashOf(text); }
 size_t hash_of(const Mapping& m) { return absl::HashOf(m.file, m.build_id, m.start, m.limit, m.file_offset); }
 size_t hash_of(const Function& f) { return absl::HashOf(f.name, f.system_name, f.file, f.start_line); }
 size_t hash_of(const Sample& s) {
-  return absl::HashOf(s.stack, s.labels, number_of(s.time), number_of(s.until));
+  return absl::HashOf(s.stack, s.labels, number_of(s.time), number_of(s.until), s.offset.count(),
+                      s.length.count());
 }
 size_t hash_of(const std::vector<LocationId>& stack) { return absl::HashOf(stack); }
 

@@ -43,8 +43,7 @@ LabelSpec label_spec(std::string_view key) {
 
 bool is_reserved_label(std::string_view key) {
   const LabelSpec label = label_spec(key);
-  const Subject subject = column_spec(label.column).subject;
-  return label.scope != LabelScope::kHost && subject != Subject::kLocks && subject != Subject::kMpi;
+  return label.scope != LabelScope::kHost && label.is_reserved;
 }
 
 bool is_part_of(std::string_view sum, std::string_view column) {

@@ -54,6 +54,7 @@ struct ColumnTable {
   ColumnSpec off_cpu{"off_cpu", kNanosecondsUnit, kWaiting, kFlow, kRunnableState | kBlockedState};
   ColumnSpec wall{"wall", kNanosecondsUnit, kWaiting, kFlow, kRunningState | kRunnableState | kBlockedState};
   ColumnSpec wakeup{"wakeup", kNanosecondsUnit, kWaiting};
+  ColumnSpec overrun{"overrun", kNanosecondsUnit, kWaiting};  // Running stalls. `cpu` has that time too.
   ColumnSpec alloc_space{"alloc_space", kBytesUnit, kHeap, kFlow, 0, "alloc_objects"};
   ColumnSpec alloc_objects{"alloc_objects", kCountUnit, kHeap, kFlow, 0, "alloc_objects"};
   ColumnSpec inuse_space{"inuse_space", kBytesUnit, kHeap, kLevel, 0, "inuse_objects"};
@@ -86,10 +87,16 @@ struct LabelSpec {
   std::string_view column;       // The column whose rows it is on, if it is not on all.
   bool is_task_name = false;     // Linux cuts those to 15 bytes.
   bool survives_merging = true;  // Else the store drops it when it merges windows.
+  bool is_reserved = true;       // Else the config may use the key too, for the rows that lack it.
 
   constexpr operator std::string_view() const { return name; }  // NOLINT(google-explicit-constructor)
   constexpr bool operator==(std::string_view other) const { return name == other; }
 };
+
+constexpr LabelSpec unreserved(std::string_view name, Pushed pushed, std::string_view column = {}) {
+  return {
+      .name = name, .scope = LabelScope::kSample, .pushed = pushed, .column = column, .is_reserved = false};
+}
 
 struct LabelTable {
   using enum LabelScope;
@@ -114,17 +121,32 @@ struct LabelTable {
   LabelSpec wait{"wait", kSample, kAlways, kColumns.blocked};
   LabelSpec waker{"waker", kSample, kOnRequest, kColumns.blocked, true};
   LabelSpec preempted_by{"preempted_by", kSample, kOnRequest, kColumns.runqueue, true};
-  LabelSpec lock{"lock", kSample, kOnRequest, kColumns.delay};
-  LabelSpec lock_kind{"lock_kind", kSample, kOnRequest, kColumns.delay};
-  LabelSpec mpi_call{"mpi_call", kSample, kOnRequest, kColumns.mpi_time};
+  LabelSpec file = unreserved("file", kOnRequest, kColumns.blocked);
+  LabelSpec peer = unreserved("peer", kOnRequest, kColumns.blocked);
+  LabelSpec peer_role = unreserved("peer_role", kOnRequest, kColumns.blocked);  // kServerRole or "client".
+  LabelSpec parked = unreserved("parked", kOnRequest, kColumns.blocked);        // "yes" or "no".
+  // A row with `stall` is one event, or the part of it that lies in one window. See profile/stalls.h.
+  LabelSpec stall = unreserved("stall", kNever);
+  LabelSpec began_us = unreserved("began_us", kNever);
+  LabelSpec ongoing = unreserved("ongoing", kNever);
+  LabelSpec waker_pid = unreserved("waker_pid", kNever, kColumns.blocked);
+  LabelSpec waker_tid = unreserved("waker_tid", kNever, kColumns.blocked);
+  LabelSpec lock = unreserved("lock", kOnRequest, kColumns.delay);
+  LabelSpec lock_kind = unreserved("lock_kind", kOnRequest, kColumns.delay);
+  LabelSpec mpi_call = unreserved("mpi_call", kOnRequest, kColumns.mpi_time);
   // In memory these are fields of Sample, which merging replaces by a whole minute or hour.
   LabelSpec time{.name = "time", .scope = kSample, .pushed = kNever, .survives_merging = false};
   LabelSpec until{.name = "until", .scope = kSample, .pushed = kNever, .survives_merging = false};
+  LabelSpec time_us{.name = "time_us", .scope = kSample, .pushed = kNever, .survives_merging = false};
+  LabelSpec length_us{.name = "length_us", .scope = kSample, .pushed = kNever, .survives_merging = false};
 };
 inline constexpr LabelTable kLabels;
 
 // The `host_uid` of a thread whose root folder is not Wick's, as in a container or a chroot.
 inline constexpr int64_t kInOtherRoot = -1;
+
+// The `peer_role` of a socket that the waiting process connected itself, so that it waits for an answer.
+inline constexpr std::string_view kServerRole = "server";
 
 std::span<const ColumnSpec> all_columns();
 std::span<const LabelSpec> all_labels();
@@ -136,7 +158,7 @@ ColumnSpec column_spec(std::string_view name);
 // The entry of this key, or a nameless one with the defaults.
 LabelSpec label_spec(std::string_view key);
 
-// Whether the config cannot use this key. It may use that of a trace's label, which wins on the trace's rows.
+// Whether the config cannot use this key.
 bool is_reserved_label(std::string_view key);
 
 // Whether `column` is one of those that the metric `sum`, such as `off_cpu`, adds up.

@@ -49,4 +49,24 @@ struct SecondSpan {
   bool operator==(const SecondSpan&) const = default;
 };
 
+// The same for any two moments.
+struct TimeSpan {
+  WallTime first;
+  WallTime last;
+
+  [[nodiscard]] constexpr std::chrono::nanoseconds length() const { return last - first; }
+
+  [[nodiscard]] constexpr int64_t share(int64_t value, TimeSpan part) const {
+    const auto up_to = [&](WallTime time) {
+      return __int128_t{value} * (std::clamp(time, first, last) - first).count() / length().count();
+    };
+    return static_cast<int64_t>(up_to(part.last) - up_to(part.first));
+  }
+
+  bool operator==(const TimeSpan&) const = default;
+};
+
+// A CPU sample's time is known to one of these.
+inline constexpr std::chrono::milliseconds kSampleSlot{10};
+
 }  // namespace wick

@@ -22,6 +22,8 @@ inline constexpr std::string_view kDefaultConfigFile = "/etc/wick/wickd.yaml";
 inline constexpr uint32_t kMaxFrequency = 10'000;
 inline constexpr std::chrono::nanoseconds kMinOffCpuThreshold = std::chrono::microseconds(1);
 inline constexpr std::chrono::nanoseconds kMaxOffCpuThreshold = std::chrono::seconds(1);
+inline constexpr std::chrono::nanoseconds kMinStall = std::chrono::milliseconds(1);
+inline constexpr std::chrono::nanoseconds kMaxStall = std::chrono::seconds(1);
 inline constexpr uint64_t kMinMemoryBudget = uint64_t{64} << 20;
 
 // Past 256 possible CPUs it grows by what each takes, so that no other part has to shrink.
@@ -52,6 +54,9 @@ struct OffCpuConfig {
   bool enabled = true;
   // Longer waits are kept exactly, and shorter ones in proportion.
   std::chrono::nanoseconds threshold = std::chrono::milliseconds(10);
+  // A wait this long is kept as an event, whatever the threshold.
+  std::chrono::nanoseconds stall = std::chrono::milliseconds(50);
+  bool files_and_peers = true;  // Whether to record what a wait was on.
   bool operator==(const OffCpuConfig&) const = default;
 };
 

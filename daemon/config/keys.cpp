@@ -128,6 +128,8 @@ const std::vector<ConfigKey>& config_key_table() {
       {"sampling.events", read_events},
       WICK_KEY(off_cpu.enabled, boolean),
       WICK_KEY(off_cpu.threshold, duration(kMinOffCpuThreshold, kMaxOffCpuThreshold)),
+      WICK_KEY(off_cpu.stall, duration(kMinStall, kMaxStall)),
+      WICK_KEY(off_cpu.files_and_peers, boolean),
       WICK_KEY(symbols.lines, boolean),
       WICK_KEY(jit.attach, boolean),
       WICK_KEY(budget.cpu, percentage),

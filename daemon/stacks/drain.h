@@ -47,6 +47,7 @@ struct Count {
   std::shared_ptr<const Cgroup> cgroup;
   std::shared_ptr<const MappedFile> lock_file;  // Whose variable the lock may be.
   std::optional<uint32_t> rank;
+  wick_stall stall{};
   std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
 
   // The value of the `unwind` label: why a stack is not whole, or else empty. With `hides_callers` it holds
@@ -62,6 +63,9 @@ using Released = std::vector<std::shared_ptr<const void>>;
 struct Drain {
   std::chrono::steady_clock::time_point time;
   std::vector<Count> counts;
+  // If a snapshot was taken: the stalls that had not ended just before `counts` were taken, with their time
+  // that no window has yet. They are for queries and the journal. Their time comes again in later counts.
+  std::optional<std::vector<Count>> open;
   Losses lost;          // Since the drain before.
   uint32_t traces = 0;  // Of wick_trace_flag.
   // What only this drain and earlier ones still need. The window empties it once it has named them.

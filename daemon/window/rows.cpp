@@ -47,6 +47,7 @@ const std::vector<size_t>& Rows::columns_of(size_t kind) {
       {WICK_KIND_RUNQUEUE, {kColumns.runqueue}},
       {WICK_KIND_BLOCKED, {kColumns.blocked}},
       {WICK_KIND_WAKEUP, {kColumns.wakeup}},
+      {WICK_KIND_OVERRUN, {kColumns.overrun}},
       {WICK_KIND_HEAP, {kColumns.alloc_space, kColumns.alloc_objects}},
       {WICK_KIND_LIVE_HEAP, {kColumns.inuse_space, kColumns.inuse_objects}},
       {WICK_KIND_LOCK, {kColumns.delay, kColumns.contentions}},

@@ -32,6 +32,7 @@ struct Sampling {
   uint32_t frequency = 0;
   std::chrono::nanoseconds threshold{};
   std::optional<EpisodeKind> episode;  // A pause or a boost.
+  std::chrono::nanoseconds stall{};
   bool operator==(const Sampling&) const = default;
 };
 

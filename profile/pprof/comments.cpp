@@ -37,7 +37,8 @@ bool read_rate(std::string_view text, Metadata& metadata) {
   if (!consume_number(text, rate.frequency) || !consume(text, " ") || !consume_number(text, time))
     return false;
   rate.time = WallTime(std::chrono::nanoseconds(time));
-  return !consume(text, " ") || consume_time(text, rate.threshold);
+  if (consume(text, " ") && !consume_time(text, rate.threshold)) return false;
+  return !consume(text, " ") || consume_time(text, rate.stall);
 }
 
 bool read_episode(EpisodeKind kind, std::string_view text, Metadata& metadata) {
@@ -93,9 +94,11 @@ std::vector<std::string> to_comments(const Metadata& metadata) {
   if (metadata.runs) add(kRunsKey, std::to_string(*metadata.runs));
   for (const auto& [cause, count] : metadata.lost) add(kLostKey, fmt::format("{} {}", count, cause));
   for (const RateChange& rate : metadata.rates) {
-    const std::string threshold =
-        rate.threshold.count() == 0 ? "" : fmt::format(" {}", rate.threshold.count());
-    add(kRateKey, fmt::format("{} {}{}", rate.frequency, rate.time.time_since_epoch().count(), threshold));
+    std::string text = fmt::format("{} {}", rate.frequency, rate.time.time_since_epoch().count());
+    if (rate.threshold.count() != 0) text += fmt::format(" {}", rate.threshold.count());
+    if (rate.threshold.count() != 0 && rate.stall.count() != 0)
+      text += fmt::format(" {}", rate.stall.count());
+    add(kRateKey, text);
   }
   for (const Episode& episode : metadata.episodes) {
     add(fmt::format("{}wick.{}=", episode.kind == EpisodeKind::kOffCpuGap ? "#" : "", name_of(episode.kind)),

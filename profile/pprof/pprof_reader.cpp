@@ -218,8 +218,14 @@ std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sam
   if (label.number == 0 && label.unit == 0) return std::nullopt;  // An empty text, which pprof drops too.
   const std::string_view key = profile_.strings[label.key];
   if (label.unit == label.key) label.unit = 0;
-  if (label.number <= 0 || label.unit != 0 || (key != kLabels.time && key != kLabels.until)) return label;
-  (key == kLabels.time ? sample.time : sample.until) = unix_second(label.number);
+  if (label.number <= 0 || label.unit != 0) return label;
+  if (key == kLabels.time || key == kLabels.until) {
+    (key == kLabels.time ? sample.time : sample.until) = unix_second(label.number);
+  } else if (key == kLabels.time_us || key == kLabels.length_us) {
+    (key == kLabels.time_us ? sample.offset : sample.length) = std::chrono::microseconds(label.number);
+  } else {
+    return label;
+  }
   return std::nullopt;
 }
 

@@ -209,6 +209,8 @@ class Writer {
       bytes += labels;
       if (sample.has_time()) write_number(message, time_key, number_of(sample.time));
       if (sample.until != kNoTime) write_number(message, until_key, number_of(sample.until));
+      if (sample.offset.count() > 0) write_number(message, string(kLabels.time_us), sample.offset.count());
+      if (sample.has_fine_time()) write_number(message, string(kLabels.length_us), sample.length.count());
       out_.add_message(ProfileField::kSample, bytes);
     }
   }

@@ -18,7 +18,11 @@ class Copier {
   StackId stack(StackId id);
   LabelSetId label_set(LabelSetId id);
 
-  Sample sample(const Sample& old) { return {stack(old.stack), label_set(old.labels), old.time, old.until}; }
+  Sample sample(Sample old) {
+    old.stack = stack(old.stack);
+    old.labels = label_set(old.labels);
+    return old;
+  }
 
  private:
   using Copies = std::vector<std::optional<uint32_t>>;

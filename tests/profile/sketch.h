@@ -33,7 +33,7 @@ class Sketch {
 
   // `stack` starts at the root: "main;parse:12>next;0x40". "parse:12>next" is one address, where line 12 of
   // parse calls the inlined next. "0x40" is a file offset with no name. "libc!write" is in /lib/libc.
-  // `labels` is as in "comm=app pid=7 time=1003".
+  // `labels` is as in "comm=app pid=7 time=1003". "ms=1003020-1003170" is a stretch, in Unix milliseconds.
   Sketch& add(const std::string& stack, const std::vector<int64_t>& values, const std::string& labels = "") {
     std::vector<LocationId> locations;
     for (const std::string& frame : split(stack, ';')) locations.insert(locations.begin(), location(frame));
@@ -44,7 +44,12 @@ class Sketch {
       const std::string value = label.substr(key.size() + 1);
       if (key == "time" || key == "until") {
         (key == "time" ? sample.time : sample.until) = unix_second(std::stoll(value));
-      } else if (key == "pid" || key == "tid") {
+      } else if (key == "ms") {
+        const auto moment = [](const std::string& ms) {
+          return WallTime(std::chrono::milliseconds(std::stoll(ms)));
+        };
+        sample.set_stretch({moment(split(value, '-').at(0)), moment(split(value, '-').at(1))});
+      } else if (key.ends_with("pid") || key.ends_with("tid") || key == "began_us") {
         set.push_back({.key = builder_.string(key), .number = std::stoll(value)});
       } else {
         set.push_back({.key = builder_.string(key), .text = builder_.string(value)});
@@ -99,6 +104,11 @@ inline std::string describe_labels(const Profile& profile, const Sample& sample)
     const std::string number = std::to_string(label.number) + profile.strings.at(label.unit);
     labels.insert(" " + profile.strings.at(label.key) + "=" +
                   (label.text != 0 ? profile.strings.at(label.text) : number));
+  }
+  if (sample.has_fine_time()) {
+    const auto ms = [](WallTime time) { return static_cast<double>(time.time_since_epoch().count()) / 1e6; };
+    labels.insert(fmt::format(" ms={}-{}", ms(sample.stretch().first), ms(sample.stretch().last)));
+    return absl::StrJoin(labels, "");
   }
   if (sample.has_time()) labels.insert(fmt::format(" time={}", number_of(sample.time)));
   if (sample.until != kNoTime) labels.insert(fmt::format(" until={}", number_of(sample.until)));
