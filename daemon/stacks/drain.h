@@ -37,6 +37,13 @@ constexpr bool is_wait(const wick_count_key& key) {
   return key.kind != WICK_KIND_CPU && key.kind < WICK_KIND_EVENT;
 }
 
+// What a wait was on: a file or a peer.
+struct WaitSubject {
+  std::string file;
+  std::string peer;
+  bool peer_is_server = false;  // The waiting process made the connection.
+};
+
 struct Count {
   wick_count_key key;
   wick_count value;
@@ -48,6 +55,7 @@ struct Count {
   std::shared_ptr<const MappedFile> lock_file;  // Whose variable the lock may be.
   std::optional<uint32_t> rank;
   wick_stall stall{};
+  std::shared_ptr<const WaitSubject> subject;
   std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
 
   // The value of the `unwind` label: why a stack is not whole, or else empty. With `hides_callers` it holds
