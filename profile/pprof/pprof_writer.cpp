@@ -1,4 +1,6 @@
 // deflate finds repeats only within 32 KiB, so each table is ordered to put similar rows side by side.
+#include "profile/pprof/pprof_writer.h"
+
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
@@ -12,7 +14,6 @@
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_fields.h"
-#include "profile/pprof/pprof_stream.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -20,9 +21,20 @@ namespace {
 
 using protozero::pbf_builder;
 
+// The ids that a file has given out.
+struct FileIds {
+  uint32_t mappings = 0;
+  uint32_t locations = 0;
+  uint32_t functions = 0;
+  uint32_t strings = 0;
+  absl::flat_hash_map<std::string, uint32_t> of_strings;
+};
+
 // Gives the rows of one table their ids in the file: 1 to N, in the order of first use.
 class Numbering {
  public:
+  explicit Numbering(uint32_t& last_id) : last_id_(last_id) {}
+
   void grow(size_t rows) { ids_.resize(rows); }
 
   uint32_t id(uint32_t row) {
@@ -40,7 +52,7 @@ class Numbering {
  private:
   std::vector<uint32_t> ids_;
   std::vector<uint32_t> new_rows_;
-  uint32_t last_id_ = 0;
+  uint32_t& last_id_;
 };
 
 // Protobuf reads an absent number as 0.
@@ -51,33 +63,53 @@ void put(pbf_builder<Field>& message, Field field, uint64_t value) {
 
 class Writer {
  public:
-  explicit Writer(const Profile& profile, PprofStream::Amend amend = {})
-      : profile_(profile), amend_(std::move(amend)) {
+  explicit Writer(const Profile& profile, PprofWriter::Amend amend = {},
+                  std::shared_ptr<FileIds> file = std::make_shared<FileIds>())
+      : profile_(profile), amend_(std::move(amend)), file_(std::move(file)) {
     string("");
   }
 
-  // A message with these samples, less the values that are `written`, and with what they need that earlier
-  // messages lack.
+  [[nodiscard]] const std::shared_ptr<FileIds>& file() const { return file_; }
+
   std::string write(std::vector<uint32_t> samples, std::span<const int64_t> written) {
+    rows_ = profile_.samples;
+    values_ = profile_.values;
+    if (std::exchange(is_first_, false)) write_header();
+    put(out_, ProfileField::kDurationNanos, profile_.duration.count());  // The last one counts.
+    write_with_names(std::move(samples), written);
+    write_comments();
+    return take_message();
+  }
+
+  std::string write_rows(std::span<const Sample> rows, std::span<const int64_t> values) {
+    rows_ = rows;
+    values_ = values;
+    std::vector<uint32_t> samples(rows.size());
+    std::iota(samples.begin(), samples.end(), 0);
+    if (!rows.empty()) write_with_names(std::move(samples), {});
+    return take_message();
+  }
+
+ private:
+  void write_with_names(std::vector<uint32_t> samples, std::span<const int64_t> written) {
     mappings_.grow(profile_.mappings.size());
     locations_.grow(profile_.locations.size());
     functions_.grow(profile_.functions.size());
     std::vector<uint32_t> stacks = stacks_of(samples);
     number_locations(stacks);
-    if (std::exchange(is_first_, false)) write_header();
-    put(out_, ProfileField::kDurationNanos, profile_.duration.count());  // The last one counts.
     if (written.empty()) sort_samples(samples, std::move(stacks));  // A second's samples pack well unsorted.
     write_samples(samples, written);
     const std::vector<LocationId> locations = locations_.take_new();
     write_mappings(locations);
     write_locations(locations);
     write_functions();
-    write_comments();
+  }
+
+  std::string take_message() {
     bytes_ += std::exchange(new_strings_, {});
     return std::exchange(bytes_, {});
   }
 
- private:
   // What the locations of one mapping know.
   struct Symbols {
     bool functions = false;
@@ -87,10 +119,10 @@ class Writer {
 
   uint32_t add_string(std::string_view text) {
     pbf_builder<ProfileField>(new_strings_).add_string(ProfileField::kStringTable, text.data(), text.size());
-    return strings_++;
+    return file_->strings++;
   }
   uint32_t string(std::string_view text) {
-    const auto [entry, is_new] = string_ids_.try_emplace(absl::string_view(text.data(), text.size()));
+    const auto [entry, is_new] = file_->of_strings.try_emplace(absl::string_view(text.data(), text.size()));
     if (is_new) entry->second = add_string(text);
     return entry->second;
   }
@@ -100,7 +132,7 @@ class Writer {
     std::vector<bool> listed(profile_.stacks.size());
     std::vector<StackId> stacks;
     for (const uint32_t index : samples) {
-      const StackId stack = profile_.samples[index].stack;
+      const StackId stack = rows_[index].stack;
       if (!listed[stack]) stacks.push_back(stack);
       listed[stack] = true;
     }
@@ -140,7 +172,7 @@ class Writer {
     for (uint32_t i = 0; i < stacks.size(); ++i) rank[stacks[i]] = i;
 
     std::ranges::sort(order, {}, [&](uint32_t index) {
-      const Sample& sample = profile_.samples[index];
+      const Sample& sample = rows_[index];
       return std::tuple(sample.labels, rank[sample.stack], sample.time, index);
     });
   }
@@ -188,17 +220,19 @@ class Writer {
   void write_samples(const std::vector<uint32_t>& order, std::span<const int64_t> written) {
     const uint32_t time_key = string(kLabels.time);
     const uint32_t until_key = string(kLabels.until);
+    const size_t width = rows_.empty() ? 0 : values_.size() / rows_.size();
     LabelSetId encoded = UINT32_MAX;
     std::string labels;
     std::string bytes;
     std::vector<uint32_t> ids;
     std::vector<int64_t> values;
     for (const uint32_t index : order) {
-      const Sample& sample = profile_.samples[index];
+      const Sample& sample = rows_[index];
       if (std::exchange(encoded, sample.labels) != sample.labels) labels = encode_labels(sample.labels);
       ids.clear();
       for (const LocationId location : profile_.stacks[sample.stack]) ids.push_back(locations_.id(location));
-      values.assign(profile_.values_of(index).begin(), profile_.values_of(index).end());
+      const std::span<const int64_t> own = values_.subspan(index * width, width);
+      values.assign(own.begin(), own.end());
       if (const size_t first = index * values.size(); first < written.size())
         std::ranges::transform(values, written.subspan(first), values.begin(), std::minus());
 
@@ -281,14 +315,15 @@ class Writer {
   }
 
   const Profile& profile_;
-  PprofStream::Amend amend_;
+  PprofWriter::Amend amend_;
+  std::shared_ptr<FileIds> file_;
+  std::span<const Sample> rows_;  // Those that the message is taken from.
+  std::span<const int64_t> values_;
   bool is_first_ = true;
   absl::flat_hash_set<std::string> comments_;
-  Numbering mappings_;
-  Numbering locations_;
-  Numbering functions_;
-  uint32_t strings_ = 0;
-  absl::flat_hash_map<std::string, uint32_t> string_ids_;
+  Numbering mappings_{file_->mappings};
+  Numbering locations_{file_->locations};
+  Numbering functions_{file_->functions};
   std::string new_strings_;
   std::string bytes_;
   pbf_builder<ProfileField> out_{bytes_};
@@ -302,38 +337,22 @@ std::string encode_pprof(const Profile& profile) {
   return gzip(Writer(profile).write(std::move(samples), {}));
 }
 
-struct PprofStream::State {
-  State(const Profile& profile, Amend amend)
-      : columns(profile.columns.size()), writer(profile, std::move(amend)) {}
-
-  size_t columns;
+struct PprofWriter::State {
   Writer writer;
-  std::vector<int64_t> written;
 };
 
-PprofStream::PprofStream(Amend amend) : amend_(std::move(amend)) {}
-PprofStream::~PprofStream() = default;
+PprofWriter::PprofWriter(const Profile& profile, Amend amend)
+    : state_(new State{Writer(profile, std::move(amend))}) {}
+PprofWriter::PprofWriter(const Profile& names, PprofWriter& first)
+    : state_(new State{Writer(names, {}, first.state_->writer.file())}) {}
+PprofWriter::~PprofWriter() = default;
 
-void PprofStream::begin_anew() { state_.reset(); }
+std::string PprofWriter::write(std::vector<uint32_t> samples, std::span<const int64_t> written) {
+  return state_->writer.write(std::move(samples), written);
+}
 
-Result<> PprofStream::update(const Profile& profile, uint64_t revision, const Write& write) {
-  if (std::exchange(revision_, revision) != revision || (state_ && state_->columns != profile.columns.size()))
-    begin_anew();
-  const bool is_first = !state_;
-  if (is_first) state_ = std::make_unique<State>(profile, amend_);
-  auto& [columns, writer, written] = *state_;
-  std::vector<uint32_t> changed;
-  for (uint32_t index = 0; index < profile.samples.size(); ++index) {
-    const size_t first = index * columns;
-    if (first >= written.size() ||
-        !std::ranges::equal(profile.values_of(index), std::span(written).subspan(first, columns))) {
-      changed.push_back(index);
-    }
-  }
-  const std::string message = writer.write(changed, written);
-  written.resize(profile.values.size());
-  for (const uint32_t index : changed) std::ranges::copy(profile.values_of(index), &written[index * columns]);
-  return write(gzip_quickly(message), is_first).or_else([this](const Error&) { begin_anew(); });
+std::string PprofWriter::write_rows(std::span<const Sample> rows, std::span<const int64_t> values) {
+  return state_->writer.write_rows(rows, values);
 }
 
 }  // namespace wick
