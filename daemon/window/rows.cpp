@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "daemon/stacks/cgroup.h"
 #include "daemon/trace/functions.h"
+#include "profile/stalls.h"
 
 namespace wick {
 namespace {
@@ -20,7 +22,30 @@ size_t frames_to_skip(const Count& count, const KernelStack& kernel) {
   return is_sample ? 0 : kernel.hook_frames;
 }
 
+std::optional<StallKind> stall_kind_of(const Count& count) {
+  if (count.stall.began == 0) return std::nullopt;
+  if (count.key.kind == WICK_KIND_BLOCKED) return StallKind::kBlocked;
+  if (count.key.kind == WICK_KIND_RUNQUEUE) return StallKind::kRunqueue;
+  return count.key.kind == WICK_KIND_OVERRUN ? std::optional(StallKind::kRunning) : std::nullopt;
+}
+
+UnixSecond last_second_of(const Sample& row) {
+  return std::max(row.time, row.until - std::chrono::seconds(1));
+}
+
 }  // namespace
+
+TimeSpan stretch_of(const Count& count) {
+  using std::chrono::nanoseconds;
+  if (count.stall.end != 0)
+    return {WallTime(nanoseconds(count.stall.from)), WallTime(nanoseconds(count.stall.end))};
+  return Sample{.time = unix_second(count.key.second), .until = unix_second(count.key.until)}.stretch();
+}
+
+Rows::Rows(ProfileBuilder& builder, SymbolCache& symbols)
+    : builder_(builder), locations_(builder, symbols), locks_(symbols) {
+  for (size_t index = 0; index < builder_.profile().samples.size(); ++index) note_new_row(index);
+}
 
 void Rows::set(const WindowSettings& settings) {
   builder_.column(kColumns.samples.column());
@@ -67,11 +92,6 @@ void Rows::set_traces(uint32_t flags) {
   if ((flags & WICK_TRACE_MPI) != 0) columns_of(WICK_KIND_MPI);
 }
 
-void Rows::add(std::span<const Count> counts) {
-  locations_.learn(counts);
-  for (const Count& count : counts) add(count);
-}
-
 void Rows::add_label(Key& key, std::string_view text) {
   if (text.empty()) return;
   if (text != key.last_text) {
@@ -83,7 +103,8 @@ void Rows::add_label(Key& key, std::string_view text) {
 
 void Rows::label_thread(const Count& count) {
   labels_.push_back({.key = pid_, .number = count.key.pid});
-  labels_.push_back({.key = tid_, .number = count.key.tid});
+  if (count.key.tid != 0 || (count.key.flags & WICK_THINNED) == 0)
+    labels_.push_back({.key = tid_, .number = count.key.tid});
   if (count.key.root != WICK_NO_ROOT)
     labels_.push_back(
         {.key = host_uid_, .number = count.key.root == WICK_SAME_ROOT ? count.key.uid : kInOtherRoot});
@@ -112,21 +133,35 @@ void Rows::label_wait(const Count& count, const KernelStack& kernel) {
     if ((flags & WICK_THROTTLED) != 0) add_label(wait_, "throttled");
     add_label(preempted_by_, (flags & WICK_STOLEN) != 0 ? "[hypervisor]" : count.key.other.text);
   }
+  if (!count.subject) return;
+  add_label(file_, count.subject->file);
+  add_label(peer_, count.subject->peer);
+  if (!count.subject->peer.empty())
+    add_label(peer_role_, count.subject->peer_is_server ? kServerRole : "client");
+}
+
+void Rows::label_stall(const Count& count) {
+  const std::optional<StallKind> kind = stall_kind_of(count);
+  if (!kind) return;
+  const wick_stall& stall = count.stall;
+  add_label(stall_, name_of(*kind));
+  // Rounded down, like the stretch of its first row.
+  if (stall.began < stall.from)
+    labels_.push_back({.key = began_us_, .number = static_cast<int64_t>(stall.began / 1000)});
+  if ((count.key.flags & WICK_ONGOING) != 0) add_label(ongoing_, "yes");
+  if (locations_.kernel_stack(count.waker.get()).interrupt) return;
+  if (stall.waker_pid != 0) labels_.push_back({.key = waker_pid_, .number = stall.waker_pid});
+  if (stall.waker_tid != 0) labels_.push_back({.key = waker_tid_, .number = stall.waker_tid});
 }
 
 // Returns whether the count makes a row.
 bool Rows::label_trace(const Count& count) {
-  const auto set = [this](std::string_view name, std::string_view text) {
-    const StringId key = builder_.string(name);
-    std::erase_if(labels_, [key](const Label& configured) { return configured.key == key; });
-    labels_.push_back({key, builder_.string(text)});
-  };
   if (count.key.kind == WICK_KIND_MPI)
-    set(kLabels.mpi_call, traced_functions()[static_cast<uint8_t>(count.key.other.text[0])].name.substr(1));
+    add_label(mpi_call_, traced_functions()[static_cast<uint8_t>(count.key.other.text[0])].name.substr(1));
   if (count.key.kind != WICK_KIND_LOCK) return true;
   const NamedLock lock = locks_.name(count);
-  set(kLabels.lock, lock.name);
-  set(kLabels.lock_kind, lock.kind);
+  add_label(lock_, lock.name);
+  add_label(lock_kind_, lock.kind);
   return !lock.kind.empty();
 }
 
@@ -141,11 +176,11 @@ void Rows::set_values(const Count& count) {
     values_[counters[i]] += static_cast<int64_t>(count.value.counters[i]);
 }
 
-void Rows::add(const Count& count) {
+std::optional<Sample> Rows::describe(const Count& count) {
   const KernelStack& kernel = locations_.kernel_stack(count.kernel.get());
   size_t end = kernel.locations.size();
   const Stack* user = count.user.get();
-  labels_ = configured_labels_;
+  labels_.clear();
   if (count.key.kind == WICK_KIND_WAKEUP && kernel.interrupt) {
     // The thread below it just happened to be running.
     end = kernel.interrupt->frames;
@@ -153,23 +188,84 @@ void Rows::add(const Count& count) {
     add_label(comm_, kernel.interrupt->name);
     add_label(interrupt_, kernel.interrupt->name);
   } else if ((count.key.flags & WICK_IF_INTERRUPT) != 0) {
-    return;  // Woken by a thread that is no target.
+    return std::nullopt;  // Woken by a thread that is no target.
   } else {
     label_thread(count);
     label_wait(count, kernel);
-    if (!label_trace(count)) return;
+    label_stall(count);
+    if (!label_trace(count)) return std::nullopt;
+  }
+  for (const Label& configured : configured_labels_) {
+    if (std::ranges::count(labels_, configured.key, &Label::key) == 0) labels_.push_back(configured);
   }
 
-  set_values(count);
   const bool is_heap = count.key.kind == WICK_KIND_HEAP || count.key.kind == WICK_KIND_LIVE_HEAP;
   const StackId stack =
       !count.untraced.empty()
           ? locations_.stack_named(count.untraced)
           : locations_.stack_of(count.kernel.get(), std::min(frames_to_skip(count, kernel), end), end, user,
                                 is_heap ? locations_.allocator_frames(user) : 0);
-  builder_.add(
-      {stack, builder_.label_set(labels_), unix_second(count.key.second), unix_second(count.key.until)},
-      values_);
+  Sample row{stack, builder_.label_set(labels_), unix_second(count.key.second), unix_second(count.key.until)};
+  if (count.stall.end != 0) row.set_stretch(stretch_of(count));
+  return row;
+}
+
+void Rows::add(const Count& count, std::optional<StackId> stack) {
+  std::optional<Sample> row = describe(count);
+  if (!row) return;
+  row->stack = stack.value_or(row->stack);
+  set_values(count);
+  if (count.key.kind == WICK_KIND_CPU) {
+    add_by_slot(*row, count.value);
+  } else {
+    add_row(*row, values_);
+  }
+}
+
+// Each slot gets what is left, in proportion to the samples that are left, so the last takes the remainder.
+void Rows::add_by_slot(Sample row, const wick_count& count) {
+  int64_t left = std::accumulate(std::begin(count.slots), std::end(count.slots), int64_t{0});
+  row.until = left > 0 ? kNoTime : row.until;
+  slot_values_.resize(values_.size());
+  for (int slot = 0; left > 0; ++slot) {
+    const int64_t samples = count.slots[slot];
+    if (samples == 0) continue;
+    row.offset = slot * kSampleSlot;
+    row.length = kSampleSlot;
+    left -= samples;
+    if (left == 0) break;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      slot_values_[i] = static_cast<int64_t>(__int128_t{values_[i]} * samples / (left + samples));
+      values_[i] -= slot_values_[i];
+    }
+    add_row(row, slot_values_);
+  }
+  add_row(row, values_);
+}
+
+void Rows::add_row(const Sample& row, std::span<const int64_t> values) {
+  const size_t rows = builder_.profile().samples.size();
+  builder_.add(row, values);
+  if (builder_.profile().samples.size() > rows) {
+    note_new_row(rows);
+  } else {
+    oldest_changed_ = std::min(oldest_changed_.value_or(UnixSecond::max()), last_second_of(row));
+  }
+}
+
+void Rows::note_new_row(size_t index) {
+  const UnixSecond last = last_second_of(builder_.profile().samples[index]);
+  if (first_rows_.empty() || last > first_rows_.rbegin()->first) first_rows_[last] = index;
+}
+
+size_t Rows::first_row_of(UnixSecond second) const {
+  const auto found = first_rows_.lower_bound(second);
+  return found != first_rows_.end() ? found->second : builder_.profile().samples.size();
+}
+
+std::optional<size_t> Rows::take_first_changed() {
+  const std::optional<UnixSecond> oldest = std::exchange(oldest_changed_, std::nullopt);
+  return oldest ? std::optional(first_row_of(*oldest)) : std::nullopt;
 }
 
 }  // namespace wick

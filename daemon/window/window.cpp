@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "daemon/kernel/host.h"
 #include "daemon/window/rows.h"
+#include "daemon/window/typical_stack.h"
 #include "profile/history.h"
 #include "profile/profile_builder.h"
 #include "profile/transform/resample.h"
@@ -19,6 +20,9 @@ using namespace std::chrono_literals;
 
 // The memory limit is checked after so many.
 constexpr size_t kCountsAtOnce = 4096;
+
+// A longer running stall gets the stack of its end. Each snapshot asks again, and a window can last for days.
+constexpr std::chrono::seconds kEnoughForAStack{60};
 
 // The memory of a smaller window is kept for the next, since faulting it in again costs a tenth of a
 // rotation.
@@ -110,10 +114,11 @@ void Window::change(const Sampling& sampling) {
   std::vector<RateChange>& rates = metadata().rates;
   if (rates.empty()) {
     contents_->builder.profile().period = 1'000'000'000 / sampling.frequency;
-  } else if (rates.back().frequency == sampling.frequency && rates.back().threshold == sampling.threshold) {
+  } else if (rates.back().frequency == sampling.frequency && rates.back().threshold == sampling.threshold &&
+             rates.back().stall == sampling.stall) {
     return;
   }
-  rates.push_back({rates.empty() ? profile().start : end_, sampling.frequency, sampling.threshold});
+  rates.push_back({rates.empty() ? profile().start : end_, sampling.frequency, sampling.threshold, sampling.stall});
 }
 
 void Window::add(Episode episode) {
@@ -133,15 +138,7 @@ Losses Window::add(const Drain& drain) {
   contents_->builder.profile().duration += length;
   end_ += length;
 
-  size_t folded = 0;
-  std::span<const Count> counts = drain.counts;
-  do {
-    const size_t some = std::min(counts.size(), kCountsAtOnce);
-    contents_->rows.set_traces(drain.traces);
-    contents_->rows.add(counts.first(some));
-    counts = counts.subspan(some);
-    if (memory_bytes() > memory_limit_) folded += shrink();
-  } while (!counts.empty());
+  const size_t folded = add_counts(drain);
   drain.released.clear();
   symbols_.tidy();
   const auto history = [this] { return metadata().rates.size() + metadata().episodes.size(); };
@@ -157,6 +154,43 @@ Losses Window::add(const Drain& drain) {
   record(lost);
   lost["detail"] = folded;
   return lost;
+}
+
+// Returns how many rows were folded to make room.
+size_t Window::add_counts(const Drain& drain) {
+  size_t folded = 0;
+  std::vector<Count> running;  // They come last, since their stacks are those of CPU samples.
+  std::span<const Count> counts = drain.counts;
+  do {
+    const std::span<const Count> some = counts.first(std::min(counts.size(), kCountsAtOnce));
+    counts = counts.subspan(some.size());
+    contents_->rows.set_traces(drain.traces);
+    contents_->rows.learn(some);
+    for (const Count& count : some) {
+      if (count.key.kind == WICK_KIND_OVERRUN) {
+        running.push_back(count);
+      } else {
+        contents_->rows.add(count);
+      }
+    }
+    if (memory_bytes() > memory_limit_) folded += shrink();
+  } while (!counts.empty());
+  const std::vector<std::optional<StackId>> stacks = stacks_for(running);
+  for (size_t i = 0; i < running.size(); ++i) contents_->rows.add(running[i], stacks[i]);
+  return folded;
+}
+
+std::vector<std::optional<StackId>> Window::stacks_for(std::span<const Count> running) const {
+  if (running.empty()) return {};
+  std::vector<ThreadStretch> wanted;
+  WallTime earliest = WallTime::max();
+  for (const Count& count : running) {
+    TimeSpan stretch = stretch_of(count);
+    stretch.first = std::max(stretch.first, stretch.last - kEnoughForAStack);
+    earliest = std::min(earliest, stretch.first);
+    wanted.push_back({count.key.tid, stretch});
+  }
+  return typical_stacks(profile(), contents_->rows.first_row_of(second_of(earliest)), wanted);
 }
 
 // To well below the limit, so that the work is spread over as many new rows as it has handled.

@@ -85,6 +85,8 @@ class Window {
   [[nodiscard]] Metadata& metadata();
   void begin_next();
   void replace(Profile profile);
+  size_t add_counts(const Drain& drain);
+  [[nodiscard]] std::vector<std::optional<StackId>> stacks_for(std::span<const Count> running) const;
   size_t shrink();
   void record(const Losses& losses);
 
