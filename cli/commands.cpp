@@ -4,7 +4,7 @@
 // clang-format off
 #define WICK_COMMANDS(GROUP, ADD) \
   GROUP("Find where the time goes") \
-    ADD(top) ADD(tree) ADD(butterfly) ADD(timeline) ADD(diff) ADD(annotate) ADD(ranks) \
+    ADD(top) ADD(tree) ADD(butterfly) ADD(timeline) ADD(stalls) ADD(diff) ADD(annotate) ADD(ranks) \
   GROUP("View and share") \
     ADD(web) ADD(flame) ADD(report) ADD(export) ADD(archive) ADD(symbolize) \
   GROUP("Record without the daemon") \

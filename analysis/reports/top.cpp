@@ -7,6 +7,12 @@
 #include "profile/schema.h"
 
 namespace wick {
+namespace {
+
+constexpr std::string_view kRunningName = "[running]";
+constexpr std::string_view kRunqueueName = "[runqueue]";
+
+}  // namespace
 
 Result<> Top::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
@@ -16,7 +22,39 @@ Result<> Top::add(const Profile& profile) {
   } else {
     add_by_label(profile, weights);
   }
+  if (column_spec(metric_.name()).subject == Subject::kWaiting) add_stalls(profile, weights);
   return {};
+}
+
+void Top::add_stalls(const Profile& profile, std::span<const int64_t> weights) {
+  std::optional<Frames> frames;
+  std::vector<StallRows> stacks(profile.stacks.size());
+  const auto by_frame = [&](const StallPiece& piece) {
+    const StackId stack = profile.samples[piece.row].stack;
+    if (stacks[stack]) return stacks[stack];
+    if (!frames) frames.emplace(profile, *detail_, names_);
+    const std::span<const uint32_t> ids = frames->of(stack);
+    const std::set<uint32_t> distinct(ids.begin(), ids.end());
+    return stacks[stack] = std::make_shared<std::vector<uint32_t>>(distinct.begin(), distinct.end());
+  };
+  const bool names_states = is_part_of(metric_.name(), label_spec(by_).column);
+  const auto by_label = [&](const StallPiece& piece) {
+    std::string name = label_row_name(profile, profile.samples[piece.row], by_);
+    if (names_states && name == kNoLabelName && piece.kind == StallKind::kRunqueue) name = kRunqueueName;
+    return std::make_shared<std::vector<uint32_t>>(1, names_.id(name));
+  };
+  joiner_.add(
+      profile, weights,
+      [&](const StallPiece& piece) -> StallRows { return detail_ ? by_frame(piece) : by_label(piece); },
+      [this](const auto& stall) { credit_stall(stall, stalls_); });
+}
+
+// Only a stall's last piece knows its waker, and only some may know a file or a peer.
+void Top::credit_stall(const StallJoiner<StallRows>::Joined& stall, StallTallies& tallies) const {
+  const bool takes_last = !detail_ && names_.names()[stall.longest->front()] == kNoLabelName;
+  ++tallies.count;
+  for (const uint32_t row : *(takes_last ? stall.last : stall.longest))
+    tallies.rows[row].add(stall.span.length());
 }
 
 // Adds up by stack first, so that each stack is walked once however many samples share it.
@@ -73,7 +111,7 @@ int64_t Top::credit_states(const Profile& profile, size_t sample, int64_t weight
     const std::string& column = profile.columns[i].name;
     const bool is_running = column == kColumns.cpu && metric_.name() == kColumns.wall;
     if ((!is_running && column != kColumns.runqueue) || values[i] <= 0 || values[i] > weight) continue;
-    const uint32_t row = names_.id(is_running ? "[running]" : "[runqueue]");
+    const uint32_t row = names_.id(is_running ? kRunningName : kRunqueueName);
     credit(std::span(&row, 1), values[i], ends_in_kernel(profile, profile.samples[sample].stack),
            is_running ? ratios : RatioSums());
     weight -= values[i];
@@ -101,6 +139,10 @@ Result<TopTable> Top::table(TopOrder order, size_t limit) const {
   // Counters advance only while a thread runs, so their ratios say nothing about a wait.
   const bool has_ratios = !is_waiting_time(table.metric);
 
+  StallTallies stalls = stalls_;
+  joiner_.visit_open([&](const auto& stall) { credit_stall(stall, stalls); });
+  table.stalls = stalls.count;
+
   std::vector<uint32_t> ids;
   for (uint32_t id = 0; id < tallies_.size(); ++id) {
     if (has_ratios) table.ratios.add(tallies_[id].ratios);
@@ -120,6 +162,8 @@ Result<TopTable> Top::table(TopOrder order, size_t limit) const {
   for (const uint32_t id : ids) {
     table.rows.push_back({names_.names()[id], tallies_[id].self, tallies_[id].total, tallies_[id].kernel,
                           has_ratios ? tallies_[id].ratios : RatioSums()});
+    if (const auto found = stalls.rows.find(id); found != stalls.rows.end())
+      table.rows.back().stalls = found->second.figures();
   }
   return table;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "analysis/reports/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/ratios.h"
+#include "analysis/reports/stalls_joiner.h"
+#include "analysis/reports/stalls_lengths.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
 
@@ -20,10 +23,11 @@ namespace wick {
 
 struct TopRow {
   std::string name;
-  int64_t self = 0;    // Samples whose leaf is this row.
-  int64_t total = 0;   // Samples with this row anywhere in their stack, each once however often it appears.
-  int64_t kernel = 0;  // The part of `total` whose leaf is in the kernel.
-  RatioSums ratios;    // Of the samples in `self`.
+  int64_t self = 0;     // Samples whose leaf is this row.
+  int64_t total = 0;    // Samples with this row anywhere in their stack, each once however often it appears.
+  int64_t kernel = 0;   // The part of `total` whose leaf is in the kernel.
+  RatioSums ratios;     // Of the samples in `self`.
+  StallFigures stalls;  // Of the stalls in `total`, each once and with its whole length.
 
   // Negative values can make the difference overflow.
   [[nodiscard]] int64_t user() const {
@@ -36,6 +40,7 @@ struct TopTable {
   std::string unit;
   Summary summary;
   RatioSums ratios;
+  int64_t stalls = 0;  // How many the metric has.
   std::vector<TopRow> rows;
   size_t all_rows = 0;  // Before the limit.
   // The label keys that the profiles have, if rows are by a label that none of the metric has.
@@ -69,6 +74,15 @@ class Top {
     uint64_t last_stack = 0;  // The last stack that counted towards `total`.
   };
 
+  using StallRows = std::shared_ptr<const std::vector<uint32_t>>;  // No id twice.
+
+  struct StallTallies {
+    int64_t count = 0;
+    absl::flat_hash_map<uint32_t, StallLengths> rows;
+  };
+
+  void add_stalls(const Profile& profile, std::span<const int64_t> weights);
+  void credit_stall(const StallJoiner<StallRows>::Joined& stall, StallTallies& tallies) const;
   void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);
   void add_by_label(const Profile& profile, std::span<const int64_t> weights);
   int64_t credit_states(const Profile& profile, size_t sample, int64_t weight, const RatioSums& ratios);
@@ -82,6 +96,8 @@ class Top {
   std::vector<Tally> tallies_;  // By id in `names_`.
   uint64_t stacks_ = 0;
   std::set<std::string> label_keys_;
+  StallJoiner<StallRows> joiner_;
+  StallTallies stalls_;
 };
 
 }  // namespace wick

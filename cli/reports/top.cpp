@@ -39,15 +39,36 @@ struct TopArguments : RowArguments {
 // A table for each metric, all with the same rows.
 using Tables = std::vector<TopTable>;
 
+void add_stall_headings(const TopTable& table, const std::string& prefix, std::vector<std::string>& cells) {
+  if (table.stalls == 0) return;
+  cells.insert(cells.end(), {prefix + "STALLS", prefix + "P99(ms)", prefix + "LONGEST(ms)"});
+}
+
+void add_stall_cells(const TopTable& table, size_t index, std::vector<std::string>& cells) {
+  if (table.stalls == 0) return;
+  const StallFigures& stalls = table.rows[index].stalls;
+  for (const std::string& cell : {std::to_string(stalls.count), amount_cell(stalls.p99.count(), table.unit),
+                                  amount_cell(stalls.longest.count(), table.unit)})
+    cells.push_back(stalls.count == 0 ? "-" : cell);
+}
+
+std::string stalls_line(const Tables& tables) {
+  if (std::ranges::none_of(tables, &TopTable::stalls)) return {};
+  return "# STALLS, P99 and LONGEST are of the stalls in TOTAL, not of shorter waits; `wick stalls` lists "
+         "them\n";
+}
+
 std::vector<std::string> headings(const Tables& tables, bool splits_kernel) {
   const TopTable& first = tables[0];
   std::vector<std::string> cells{amount_heading("SELF", first.unit), "SELF%",
                                  amount_heading("TOTAL", first.unit), "TOTAL%"};
   if (splits_kernel)
     cells.insert(cells.end(), {amount_heading("USER", first.unit), amount_heading("KERNEL", first.unit)});
+  add_stall_headings(first, "", cells);
   for (const TopTable& other : std::span(tables).subspan(1)) {
     for (const char* const part : {":SELF", ":TOTAL"})
       cells.push_back(amount_heading(other.metric + part, other.unit));
+    add_stall_headings(other, other.metric + ":", cells);
   }
   for (size_t i = 0; i < kKnownRatios.size(); ++i) {
     const Ratio& ratio = kKnownRatios[i];
@@ -65,9 +86,11 @@ std::vector<std::string> row_cells(const Tables& tables, size_t index, bool spli
       amount_cell(row.total, first.unit), percent_cell(row.total, first.summary.total)};
   if (splits_kernel)
     cells.insert(cells.end(), {amount_cell(row.user(), first.unit), amount_cell(row.kernel, first.unit)});
+  add_stall_cells(first, index, cells);
   for (const TopTable& other : std::span(tables).subspan(1)) {
     for (const int64_t amount : {other.rows[index].self, other.rows[index].total})
       cells.push_back(amount_cell(amount, other.unit));
+    add_stall_cells(other, index, cells);
   }
   for (size_t i = 0; i < kKnownRatios.size(); ++i) {
     if (!first.ratios.value(i)) continue;
@@ -83,7 +106,7 @@ std::string as_text(const Tables& tables, const Omissions& omissions, const Runt
   if (first.summary.profiles == 0) return {};
   std::string text = header_text(header_of(first, omissions));
   for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other, {})) + "\n";
-  text += lacks.text();
+  text += lacks.text() + stalls_line(tables);
   Columns columns(headings(tables, given.splits_kernel), absl::AsciiStrToUpper(given.by));
   if (names_functions(given.by)) columns.shorten_names();
   for (size_t i = 0; i < first.rows.size(); ++i) {
@@ -126,6 +149,12 @@ Result<> run_top(const TopArguments& given) {
   }
   if (!given.json) return print(as_text(tables, omissions, lacks, given));
   nlohmann::json fields = top_json(tables, omissions, given.by, given.splits_kernel);
+  for (size_t i = 0; i < first.rows.size(); ++i) {
+    nlohmann::json& row = fields["rows"][i];
+    add_stall_figures(first.rows[i].stalls, row);
+    for (const TopTable& other : std::span(tables).subspan(1))
+      add_stall_figures(other.rows[i].stalls, row["metrics"][other.metric]);
+  }
   if (!lacks.empty()) fields["jit_lacks"] = lacks.json();
   return print_json(fields);
 }
@@ -143,7 +172,9 @@ Command top_command() {
               {"--user-kernel", &given->splits_kernel, "", "Split each row's total into user and kernel"},
           }),
           .prepare = parse_then(given, run_top),
-          .footer = "Give --metric several names, as in cpu,blocked, to see them side by side.",
+          .footer =
+              "Give --metric several names, as in cpu,blocked, to see them side by side. For waiting "
+              "time, each row also gets the count, the 99th percentile and the longest of its stalls.",
           .examples = {{"What a service spent CPU on during an incident",
                         "wick top --since 03:10 --until 03:15 --comm postgres"},
                        {"What threads waited for in the last five minutes",

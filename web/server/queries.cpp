@@ -10,6 +10,7 @@
 #include "analysis/reports/diff_report.h"
 #include "analysis/reports/report_json.h"
 #include "analysis/reports/runtime_lacks.h"
+#include "analysis/reports/stalls.h"
 #include "base/text.h"
 #include "profile/schema.h"
 #include "web/server/tree_json.h"
@@ -45,6 +46,12 @@ struct Contents {
   }
 };
 
+json rows_with_stalls(const TopTable& table) {
+  json rows = rows_json(table);
+  for (size_t i = 0; i < table.rows.size(); ++i) add_stall_figures(table.rows[i].stalls, rows[i]);
+  return rows;
+}
+
 class Answer {
  public:
   Answer(const Input& all, const std::vector<std::string>& source_paths, const HttpRequest& request)
@@ -54,7 +61,8 @@ class Answer {
     static const std::map<std::string, Result<json> (Answer::*)()> routes{
         {"/api/source", &Answer::source},   {"/api/timeline", &Answer::timeline},
         {"/api/profile", &Answer::profile}, {"/api/top", &Answer::top},
-        {"/api/compare", &Answer::compare}, {"/api/annotate", &Answer::annotate}};
+        {"/api/compare", &Answer::compare}, {"/api/annotate", &Answer::annotate},
+        {"/api/stalls", &Answer::stalls}};
     const auto route = routes.find(request_.path);
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
@@ -117,8 +125,8 @@ class Answer {
     }));
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
-    fields["rows"] = rows_json(table);
-    fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
+    fields["rows"] = rows_with_stalls(table);
+    fields["groups"] = rows_with_stalls(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
     fields["columns"] = contents.columns;
@@ -134,8 +142,18 @@ class Answer {
     const Omissions omissions = WICK_TRY(read_into(selected, rows));
     const TopTable table = WICK_TRY(rows.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
-    fields["rows"] = rows_json(table);
+    fields["rows"] = rows_with_stalls(table);
     return fields;
+  }
+
+  Result<json> stalls() {
+    int64_t limit = 0;
+    if (const std::string given = by("limit", "0"); !absl::SimpleAtoi(given, &limit))
+      return fail("limit=" + quote(given) + " is not a whole number", "give a number of stalls");
+    const StallChoice choice = WICK_TRY(parse_stall_choice(
+        request_.parameter("min"), request_.parameter("kind"), request_.is_on("all"), limit));
+    const Input selected = WICK_TRY(input());
+    return stalls_json(WICK_TRY(read_stalls(selected, choice)));
   }
 
   Result<json> compare() {

@@ -1,0 +1,114 @@
+// Single stalls in time order, over any number of profiles.
+//
+// Only the longest are kept, so memory does not grow with the range.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/reports/report.h"
+#include "analysis/reports/stalls_joiner.h"
+#include "analysis/reports/stalls_stack.h"
+
+namespace wick {
+
+inline constexpr size_t kMostStalls = 20'000;
+
+struct StallChoice {
+  std::chrono::nanoseconds min{};
+  std::optional<StallKind> kind;
+  bool has_parked = false;
+  size_t limit = kMostStalls;  // From 1 to kMostStalls.
+};
+
+// From what is typed. An empty `min` or `kind` chooses any, and a `limit` of 0 is kMostStalls.
+Result<StallChoice> parse_stall_choice(const std::string& min, const std::string& kind, bool has_parked,
+                                       int64_t limit);
+
+// Each is empty or 0 where the stall has no such label.
+struct StallContext {
+  std::string comm;
+  std::string thread;
+  std::string wait;
+  std::string file;
+  std::string peer;
+  std::string preempted_by;
+  std::string waker;
+  int64_t waker_pid = 0;
+  int64_t waker_tid = 0;
+};
+
+struct Stall {
+  TimeSpan span;  // All that is known of it, even outside the range.
+  StallKind kind = StallKind::kBlocked;
+  StallEnd end = StallEnd::kSeen;
+  bool is_parked = false;
+  std::string host;  // Where several were read.
+  int64_t pid = 0;
+  int64_t tid = 0;
+  StallContext context;
+  std::shared_ptr<const StallStack> stack;
+};
+
+struct StallTable {
+  std::string metric = "stalls";
+  std::string unit;
+  Summary summary;  // `records` counts the chosen stalls before the limit, and `total` adds their lengths.
+  std::vector<Stall> stalls;
+  size_t parked_left_out = 0;
+  std::chrono::nanoseconds stall_length{};  // The largest that was in force. 0 if none was recorded.
+  std::vector<std::string> notes;           // What the profiles cannot show, in sentences.
+  std::shared_ptr<const NameTable> names;   // Of the frames.
+};
+
+class Stalls {
+ public:
+  explicit Stalls(const StallChoice& choice) : choice_(choice) {}
+
+  // The profile must still have its parked waits.
+  Result<> add(const Profile& profile);
+
+  [[nodiscard]] StallTable table() const;
+
+ private:
+  struct Facts {
+    std::shared_ptr<const StallContext> context;
+    std::shared_ptr<const StallStack> stack;
+    bool has_whole_stack = false;
+  };
+  using Joined = StallJoiner<Facts>::Joined;
+
+  struct Chosen {
+    std::vector<Joined> longest;  // A heap with the shortest on top.
+    size_t parked = 0;
+    int64_t count = 0;
+    int64_t total = 0;
+    int64_t whole = 0;
+  };
+
+  void choose(const Joined& stall, Chosen& chosen) const;
+  void note_rates(const Profile& profile);
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+  StallChoice choice_;
+  std::shared_ptr<NameTable> names_ = std::make_shared<NameTable>();
+  StallJoiner<Facts> joiner_;
+  Chosen chosen_;
+  Summary summary_;
+  std::chrono::nanoseconds stall_length_{};
+  size_t without_waits_ = 0;  // Profiles, as are the next two.
+  size_t from_before_stalls_ = 0;
+  size_t from_other_tools_ = 0;
+};
+
+// The query's metric and its `no_parked` do not count.
+Result<Report<StallTable>> read_stalls(Input input, const StallChoice& choice);
+
+nlohmann::json stall_json(const Stall& stall);
+
+// The header's fields, and `stalls`.
+nlohmann::json stalls_json(const Report<StallTable>& report);
+
+}  // namespace wick
