@@ -24,9 +24,8 @@ __noinline __u32 kind_of_root(__u64 root) {
   return root == own_root ? WICK_SAME_ROOT : WICK_OTHER_ROOT;
 }
 
-static __always_inline __u32 unix_second(__u64 monotonic) {
-  return (monotonic + control.wall_clock_offset) / SECOND;
-}
+static __always_inline __u64 unix_time(__u64 monotonic) { return monotonic + control.wall_clock_offset; }
+static __always_inline __u32 unix_second(__u64 monotonic) { return unix_time(monotonic) / SECOND; }
 
 // Finding a mapping and its file takes about eight cache misses, so the last walk's are kept if the kernel
 // says that no mapping has changed since. Before Linux 6.4 it does not count changes.
@@ -55,6 +54,7 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   s->task = (__u64)task;
   s->mm = (__u64)task->mm;
   s->count = (struct wick_count){};
+  s->stall.began = 0;
   s->key = (struct wick_count_key){
       .pid = pid_of(task),
       .tid = tid_of(task),
@@ -75,22 +75,52 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   s->key.program = s->program;
 }
 
-// Sets the amount to `weight`, for a wait of `length` that ended at `end`.
+static __always_inline void set_sample(struct scratch* s, __u64 weight, __u64 now) {
+  s->slot = unix_time(now) % SECOND / (SECOND / WICK_SLOTS);
+  s->count.slots[below(s->slot, WICK_SLOTS)] = 1;
+  s->count.samples = 1;
+  s->count.amount = weight;
+}
+
+// Sets the amount to `weight`, for a wait of `length` that ended at `end`. A short one goes to the second of
+// its end. A stall's weight is its time that has not been counted, and is spread over the seconds of that.
 static __always_inline void set_wait(struct scratch* s, enum wick_kind kind, __u64 weight, __u64 length,
                                      __u64 end) {
+  const __u32 last = unix_second(end);
   s->key.kind = kind;
-  s->key.second = unix_second(length >= SECOND ? end - length : end);
-  s->key.until = length >= SECOND ? unix_second(end) : 0;
+  s->key.second = length >= control.stall ? unix_second(end - weight) : last;
+  s->key.until = s->key.second < last ? last + 1 : 0;
   s->count.amount = weight;
+  s->stall.began = 0;
+}
+
+// After set_wait(), makes the count an event of its own.
+static __always_inline void set_stall(struct scratch* s, __u64 length, __u64 end, __u64 place) {
+  end = unix_time(end);
+  s->stall = (struct wick_stall){end - length, end - s->count.amount, end, place, 0, 0};
 }
 
 static __always_inline bool add_to_map(void* map, struct scratch* s) {
   struct wick_count* count = bpf_map_lookup_elem(map, &s->key);
   if (!count) return bpf_map_update_elem(map, &s->key, &s->count, BPF_NOEXIST) == 0;
   __sync_fetch_and_add(&count->amount, s->count.amount);
-  if (s->key.kind == WICK_KIND_CPU) __sync_fetch_and_add(&count->samples, s->count.samples);
+  if (s->count.samples) {
+    __sync_fetch_and_add(&count->samples, s->count.samples);
+    count->slots[below(s->slot, WICK_SLOTS)]++;  // A thread is sampled on one CPU at a time.
+  }
   if (s->key.kind == WICK_KIND_CPU ? control.counters == 0 : s->key.kind < WICK_KIND_HEAP) return true;
   for (int i = 0; i < WICK_MAX_COUNTERS; i++) __sync_fetch_and_add(&count->counters[i], s->count.counters[i]);
+  return true;
+}
+
+static __always_inline bool send_count(struct scratch* s) {
+  struct wick_count_record* record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+  if (!record) return false;
+  record->type = WICK_RECORD_COUNT;
+  record->key = s->key;
+  record->count = s->count;
+  record->stall = s->stall;
+  bpf_ringbuf_submit(record, wake_if_filling());
   return true;
 }
 
@@ -98,15 +128,15 @@ static __always_inline bool add_to_map(void* map, struct scratch* s) {
 __noinline int add_count(struct scratch* s) {
   s = as_map_memory(s);
   if (!s) return 0;
+  s->stall.began = 0;
   if (s->active & 1 ? add_to_map(&odd_counts, s) : add_to_map(&even_counts, s)) return 0;
-  struct wick_count_record* record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
-  if (!record) {
-    count_loss(WICK_LOST_COUNTS_FULL, 1);
-    return 0;
-  }
-  record->type = WICK_RECORD_COUNT;
-  record->key = s->key;
-  record->count = s->count;
-  bpf_ringbuf_submit(record, wake_if_filling());
+  if (!send_count(s)) count_loss(WICK_LOST_COUNTS_FULL, 1);
   return 0;
+}
+
+// Sends s->count with s->stall. If the ring is full, its time at least goes into a sum.
+__noinline int add_stall(struct scratch* s) {
+  if (!s || send_count(s)) return 0;
+  count_loss(WICK_LOST_STALLS, 1);
+  return add_count(s);
 }

@@ -8,6 +8,10 @@
 
 // More than this for the hook and for each counter is an interrupt's time, or the hypervisor's.
 #define LONGEST_STEP 10000ULL
+// No hook can time the way from its tracepoint and back. That takes about as long again as a quick call, and
+// no more than this. `scripts/bench --only switching` compares the sum with the slowdown that a workload
+// sees.
+#define LONGEST_WAY_IN 200ULL
 
 struct hook_timing {
   __u64 began;  // 0 if this call is not timed.
@@ -18,9 +22,6 @@ struct hook_timing {
 static __always_inline __u64 time_in_stacks(const struct wick_cpu* cpu) {
   return cpu->nanoseconds[WICK_IN_WAKEUP] + cpu->nanoseconds[WICK_IN_RESUME];
 }
-
-// Between two bursts, for a hook that stays attached.
-static __always_inline bool are_hooks_resting(void) { return !control.threshold && !control.counters; }
 
 static __always_inline struct hook_timing begin_hook(void) {
   struct wick_cpu* cpu = this_cpu();
@@ -35,6 +36,8 @@ static __always_inline int end_hook(struct hook_timing timing) {
   if (!cpu) return 0;
   const __u64 spent = bpf_ktime_get_ns() - timing.began - (time_in_stacks(cpu) - timing.in_stacks);
   const __u64 most = LONGEST_STEP * (1 + control.counters);
-  if ((__s64)spent > 0) cpu->hook_nanoseconds += (spent < most ? spent : most) * HOOKS_PER_TIMING;
+  if ((__s64)spent > 0)
+    cpu->hook_nanoseconds +=
+        ((spent < most ? spent : most) + wick_at_most(spent, LONGEST_WAY_IN)) * HOOKS_PER_TIMING;
   return 0;
 }

@@ -13,6 +13,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 #define TASK_RUNNING 0
+#define TASK_INTERRUPTIBLE 1
 #define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
 #define PF_USER_WORKER 0x00004000
@@ -157,6 +158,7 @@ struct sched_entity {
 };
 struct rq {
   __u64 clock;
+  __u64 clock_task;
   __u64 clock_pelt;
   unsigned long lost_idle_time;
   __u64 prev_steal_time;
@@ -171,8 +173,9 @@ struct sched_info {
   __u64 last_queued;
 };
 struct pt_regs {
-  unsigned long di, si, dx, orig_ax;  // x86-64.
-  __u64 regs[31], orig_x0;            // arm64.
+  unsigned long di, si, dx, orig_ax, ip;  // x86-64.
+  __u64 regs[31], orig_x0, pc;            // arm64.
+  __u64 sp;
   __s32 syscallno;
 };
 struct uprobe_task {
@@ -185,6 +188,7 @@ typedef struct {
 } atomic_t;
 struct signal_struct {
   atomic_t live;
+  int nr_threads;
   unsigned int flags;
   struct task_struct* group_exec_task;
 };

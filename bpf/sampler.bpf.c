@@ -28,6 +28,7 @@ int on_timer(struct saved_registers* interrupted) {
   cpu->busy_ticks++;
   const enum verdict verdict = judge(task);
   struct thread* thread = thread_of(task);
+  follow_task_clock(thread, task, now);
   if (verdict == NOT_TARGET) {
     if (thread) forget_cpu_time(thread, now);
     cpu->nanoseconds[WICK_IN_TIMER] += bpf_ktime_get_ns() - now;
@@ -41,8 +42,7 @@ int on_timer(struct saved_registers* interrupted) {
   take_interrupted_stacks(s, interrupted, task);
   const __u64 stolen = take_stolen_time(thread, task, now, tick.stolen * period, (__s64)period);
   if (tick.is_sample) {
-    s->count.samples = 1;
-    s->count.amount = weigh_sample(thread, (__s64)weight);
+    set_sample(s, weigh_sample(thread, (__s64)weight), now);
     if (thread && control.counters) {
       settle_counters(thread);
       take_counters(s, thread, false);
@@ -83,7 +83,7 @@ int on_event(struct saved_registers* interrupted) {
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
-  if (are_hooks_resting()) return 0;
+  if (!control.sees_switches) return 0;  // It stays attached where some CPUs must not be interrupted.
   const struct hook_timing timing = begin_hook();
   const bool is_preemption = (bool)arguments[0];
   struct task_struct* previous = (struct task_struct*)arguments[1];
@@ -123,8 +123,7 @@ int on_switch(__u64* arguments) {
   }
   const __u64 now = left_at ? left_at : bpf_ktime_get_ns();
   __u64 wake_delay = 0;
-  if (!arriving->credited) arriving->credited = now;  // It comes from a CPU that is left alone.
-  if (arriving->left && arriving->generation == control.wait_generation) {
+  if (is_followed(arriving)) {
     switch_in(arriving, next, previous, resume, now, threshold);
     if (previous->pid == 0) wake_delay = resume->runqueue.length;
   }
@@ -138,35 +137,43 @@ int on_switch(__u64* arguments) {
 // Unlike sched_wakeup, this one always runs in the waker.
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* arguments) {
-  if (are_hooks_resting()) return 0;
   const struct hook_timing timing = begin_hook();
   wake(arguments, (struct task_struct*)arguments[0]);
   return end_hook(timing);
 }
 
-// From Linux 6.16.
-SEC("tp_btf/sched_exit_tp")
-int on_resume(void* context) {
-  if (are_hooks_resting()) return 0;
+static __always_inline int after_switch(void* context) {
   const struct hook_timing timing = begin_hook();
-  if (!timing.is_left_alone) resume_thread(context);
+  if (!timing.is_left_alone) {
+    resume_thread(context);
+  } else if (!control.sees_switches) {
+    lose_sight_of(thread_of(bpf_get_current_task_btf()));
+  }
   return end_hook(timing);
 }
+
+// From Linux 6.16.
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void* context) { return after_switch(context); }
 
 // Before that, the return of finish_task_switch. At its entry the run queue is still locked.
 SEC("kretprobe")
-int on_resume_by_probe(void* context) {
-  if (are_hooks_resting()) return 0;
-  const struct hook_timing timing = begin_hook();
-  if (!timing.is_left_alone) resume_thread(context);
-  return end_hook(timing);
+int on_resume_by_probe(void* context) { return after_switch(context); }
+
+// Unlike sched_process_fork, this one also sees the threads that the kernel makes for a process, as io_uring
+// does.
+SEC("tp_btf/task_newtask")
+int on_fork(const __u64* arguments) {
+  struct task_struct* child = (struct task_struct*)arguments[0];
+  follow_child(bpf_get_current_task_btf(), child);
+  if (control.threshold || control.counters) adopt_thread(child, false, true);
+  return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int on_fork(const __u64* arguments) {
-  struct task_struct* child = (struct task_struct*)arguments[1];
-  follow_child((struct task_struct*)arguments[0], child);
-  if (control.threshold || control.counters) adopt_thread(child, false, true);
+SEC("tp_btf/sched_process_exec")
+int on_exec(const __u64* arguments) {
+  struct thread* thread = thread_of((struct task_struct*)arguments[0]);
+  if (thread) forget_rests(thread);
   return 0;
 }
 
@@ -243,8 +250,9 @@ SEC("iter/task")
 int scan_open_waits(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
   struct thread* thread = task ? thread_of(task) : NULL;
-  if (!thread || task->exit_state || is_on_cpu(task)) return 0;
-  if (control.counters && control.scan == WICK_SCAN_CREDIT) flush_counters(thread, task, NULL);
-  if (control.threshold) scan_thread(iteration->meta->seq, thread, task);
+  if (!thread || task->exit_state) return 0;
+  if (control.counters && control.scan == WICK_SCAN_CREDIT && !is_on_cpu(task))
+    flush_counters(thread, task, NULL);
+  if (is_followed(thread)) scan_thread(iteration->meta->seq, thread, task);
   return 0;
 }

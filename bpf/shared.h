@@ -129,8 +129,10 @@ enum wick_count_flag {
   WICK_STOLEN = 1 << 5,        // By the hypervisor.
   WICK_LIKE_A_MUTEX = 1 << 6,  // Going by the arguments of its futex call.
   WICK_IN_PROBE = 1 << 7,
-  WICK_ONGOING = 1 << 8,  // It had not ended when a scan saw it.
-  WICK_THINNED = 1 << 9,  // A sum of stalls that got no walk. `user_stack` is their place.
+  WICK_ONGOING = 1 << 8,        // It had not ended when a scan saw it.
+  WICK_THINNED = 1 << 9,        // A sum of stalls that got no walk. `user_stack` is their place.
+  WICK_REPEATED = 1 << 10,      // A stall of a thread that does nothing but this wait.
+  WICK_ENDS_A_STALL = 1 << 11,  // A wake-up.
 };
 
 struct wick_name {
@@ -284,10 +286,15 @@ struct wick_count_record {
 
 // ---- Waits that are still open
 
-// A scan of all threads either describes the open waits that the daemon does not know yet, or credits the
-// ones that it does. A wait that is credited was the same one all the while, so a stack read in between is
-// its own.
-enum wick_scan { WICK_SCAN_DESCRIBE, WICK_SCAN_CREDIT };
+// One scan of all threads describes the open stalls that the daemon does not know yet, and a second reports
+// the ones that it does. A wait that is reported was the same one all the while, so a stack read in between
+// is its own.
+enum wick_scan {
+  WICK_SCAN_DESCRIBE,
+  WICK_SCAN_DESCRIBE_UNUSUAL,  // Only waits that are long for their thread.
+  WICK_SCAN_SNAPSHOT,          // Leaves their time to be counted again.
+  WICK_SCAN_CREDIT,            // Counts it for good.
+};
 
 // These three follow one another in the iterator's output, each starting with its type.
 enum wick_scan_record { WICK_SCAN_PROCESS, WICK_SCAN_WAIT, WICK_SCAN_COUNT };
@@ -316,7 +323,8 @@ struct wick_open_count_record {
   __u32 type;
   __u64 wait;
   __u64 nanoseconds;
-  struct wick_count_key key;  // Without stacks.
+  struct wick_count_key key;  // Without stacks. WICK_THINNED: one of a crowd, which was not described.
+  struct wick_stall stall;
 };
 
 // ---- Memory that both sides have mapped
@@ -348,6 +356,8 @@ enum wick_loss {
   WICK_LOST_COUNTER_READS,  // Readings: the kernel refused, or the counter never ran while the thread did.
   WICK_LOST_TRACED_CALLS,   // Calls: no return was seen, or there was no room for them.
   WICK_LOST_MPI_SIZES,      // Datatypes: their size is unknown, so their bytes are missing.
+  WICK_LOST_STALLS,         // Stalls: they are only in sums.
+  WICK_LOST_IDLE_WAITS,     // Likewise those with WICK_REPEATED.
   WICK_LOSSES,
 };
 
@@ -369,6 +379,7 @@ struct wick_cpu {
   __u64 paid_until;  // When this CPU will have earned the time that programs have spent on it.
   __u64 untimed_hooks;
   __u64 hook_nanoseconds;
+  __u64 stall_nanoseconds;  // The part of `nanoseconds` that the stacks of stalls took.
   __u64 busy_ticks;
   struct wick_timer timer;
   __u64 missing_ticks;  // Not yet known to be stolen or lost.
@@ -390,13 +401,19 @@ struct wick_control {
   __u32 targets;            // Of wick_target_kind; 0 is the whole host.
   __s64 wall_clock_offset;  // CLOCK_REALTIME - CLOCK_MONOTONIC.
   __u64 threshold;          // Waits this long are kept exactly. 0 while off-CPU time is off.
-  __u32 counters;           // How many.
+  __u64 stall;              // And these as events.
+  // A process may keep one stall in so many nanoseconds, and one that is WICK_REPEATED. 0: all of them.
+  __u64 stall_spacing;
+  __u64 idle_spacing;
+  __u32 limits_crowds;  // Whether a scan describes only some of the waits at one place.
+  __u32 sees_switches;  // Whether the switch hook runs. Waits do not need it.
+  __u32 counters;       // How many.
   // These change when waits or counters are switched on, and so outdate what threads have gathered before.
   __u32 wait_generation;
   __u32 counter_generation;
   __u32 scan;  // Of wick_scan.
   __u32 scan_serial;
-  __u32 is_last_scan;    // The hooks stop after it.
+  __u32 is_last_scan;    // The hooks stop after it, so it credits short waits too.
   __u32 event_stride;    // One in so many of the events' samples is taken, and weighs for all.
   __u32 adopt_all;       // Whether any thread can become a target later, without a fork.
   __u32 files_version;   // Changes with any file's entry, and at each drain.

@@ -106,6 +106,8 @@ struct scratch {
   __u64 hash;
   struct wick_count_key key;
   struct wick_count count;
+  struct wick_stall stall;
+  __u64 slot;  // Of a sample.
   struct saved_registers saved;
   struct wick_walk walk;
   union wick_rule_words rule;

@@ -1,16 +1,13 @@
 // What Wick remembers about each thread. It is made at fork or by an iterator, and never during a switch.
 #pragma once
 
+#include "bpf/picker.bpf.h"
 #include "bpf/tasks.bpf.h"
 
-// Picks short waits in proportion to their length. They are laid end to end and cut into stretches of one
-// threshold, and the wait that holds a random point of a stretch stands for all of it. So each thread's total
-// is right to within one threshold, and no rhythm can stay in step with the picks.
-struct picker {
-  __u32 threshold;  // For which the pick was placed; 0 at first.
-  __u32 until_pick;
-  __u32 after_pick;  // The rest of the pick's stretch.
-};
+#define RESTS_OF_A_LOOP 3
+
+// What becomes of a part of a wait that is a stall.
+enum fate { KEPT = 1, THINNED = 2, REPEATED = 4 };
 
 // One part of a wait that the resume hook is to record.
 struct wait_part {
@@ -19,24 +16,45 @@ struct wait_part {
   __u64 end;
 };
 
+// What every switch needs comes first.
 struct thread {
-  __u64 left;               // When it left the CPU. 0 while it runs.
-  __u64 runnable;           // When it became runnable. 0 while it is blocked.
-  __u64 credited;           // Its time is accounted for up to here. A scan of the open waits moves this on.
-  __s64 cpu_owed;           // Its time on a CPU, less what its samples have weighed.
-  __u64 runtime_when_left;  // The scheduler's own account of its CPU time.
-  struct picker blocked_picker;
-  struct picker runqueue_picker;
+  __u64 left;         // When it left the CPU. 0 while it runs, and until some hook notices that it has left.
+  __u64 runnable;     // When it became runnable. 0 while it is blocked.
+  __u64 credited;     // Its waits are accounted for up to here. A scan of the open waits moves this on.
+  __u64 cpu_counted;  // And its time on a CPU. 0 if it was last seen on a CPU that is left alone.
+  __s64 cpu_owed;     // Its time on a CPU, less what its samples have weighed.
+  __u64 ran_from;     // When it last arrived on a CPU, less the scheduler's account of its CPU time.
+  __u32 switches;     // The scheduler's counts at that moment: all, and the voluntary ones.
+  __u32 sleeps;
+  __u32 generation;
   __u16 flags;  // Of wick_count_flag.
   bool was_preempted;
-  __u32 generation;
-  struct wick_name preempted_by;
-
+  bool is_resting;  // In a sleep that ends its run.
+  struct picker blocked_picker;
+  struct picker runqueue_picker;
   struct wait_part blocked;
+
+  // As in bpf/runs.bpf.h.
+  __u64 run_began;
+  __u64 run_runtime;
+  __s64 ease;
+  __u8 rests;
+
+  __u8 fate;       // Of `blocked`.
+  bool is_listed;  // A window has the start of its wait as an event, so the end must follow.
+  __u32 sleeps_at_stall;
+  __u64 place;    // Of its last blocked stall.
+  __u64 longest;  // Of its recent ones.
+  __u64 run_counted;
+  __u64 runtime_when_left;
+  struct wick_name preempted_by;
   __u64 waker_stack;
   struct wick_name waker;
+  __u32 waker_pid;
+  __u32 waker_tid;
   __u64 described;  // The wait that the daemon knows, by its `left`.
-  __u64 switches_when_described;
+  __u64 crowded;    // Or one that it does not want to know, since so many threads wait at `open_place`.
+  __u64 open_place;
 
   __u32 pid;  // In a pid namespace, a task has lost its numbers by its last switch.
   __u32 tid;
@@ -60,64 +78,74 @@ static __always_inline bool is_on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
-// Begins a stretch, and returns how far into it the pick lies.
-static __always_inline __u32 place_pick(struct picker* picker, __u32 threshold) {
-  const __u32 point = bpf_get_prandom_u32() % threshold;
-  picker->after_pick = threshold - point;
-  return point;
+static __always_inline bool is_followed(const struct thread* thread) {
+  return thread && control.threshold && thread->generation == control.wait_generation;
 }
 
-// The weight of a wait shorter than `threshold`. It can hold the picks of two stretches.
-static __always_inline __u64 pick(struct picker* picker, __u32 length, __u32 threshold) {
-  if (picker->threshold != threshold) picker->until_pick = place_pick(picker, threshold);
-  picker->threshold = threshold;
-  __u64 weight = 0;
-  for (int i = 0; i < 2 && length > picker->until_pick; i++) {
-    weight += threshold;
-    picker->until_pick += picker->after_pick;
-    picker->until_pick += place_pick(picker, threshold);
-  }
-  picker->until_pick = length < picker->until_pick ? picker->until_pick - length : 0;
-  return weight;
+static __always_inline __u32 switches_of(struct task_struct* task) { return task->nvcsw + task->nivcsw; }
+
+static __always_inline void note_arrival(struct thread* thread, struct task_struct* task, __u64 now) {
+  thread->left = 0;
+  thread->cpu_counted = now;
+  thread->ran_from = now - task->se.sum_exec_runtime;
+  thread->switches = switches_of(task);
+  thread->sleeps = task->nvcsw;
 }
 
-// For the running thread. If no hook saw it arrive, it is still taken to be
-// waiting. That wait is lost, but the scheduler knows how long the thread has run since.
+// Whether a thread has left the CPU just once since it was seen to arrive.
+static __always_inline bool has_left_once(const struct thread* thread, struct task_struct* task) {
+  return switches_of(task) - thread->switches == 1 && thread->cpu_counted;
+}
+
+// These two are for such a thread, if no hook saw that. The scheduler's account of its CPU time stopped as it
+// left.
+static __always_inline __u64 time_left(const struct thread* thread, struct task_struct* task) {
+  const __u64 left = thread->ran_from + task->se.sum_exec_runtime;
+  return left > thread->cpu_counted ? left : thread->cpu_counted;
+}
+
+static __always_inline bool left_runnable(const struct thread* thread, struct task_struct* task) {
+  return (__u32)task->nvcsw == thread->sleeps;
+}
+
+// For the running thread. If no hook saw it arrive, it is still taken to be waiting. That wait is lost, but
+// the scheduler knows how long the thread has run since.
 static __always_inline void credit_cpu_time(struct thread* thread, struct task_struct* task, __u64 now) {
   if (thread->left == 0) {
-    if (thread->credited) thread->cpu_owed += (__s64)(now - thread->credited);
+    if (thread->cpu_counted) thread->cpu_owed += (__s64)(now - thread->cpu_counted);
   } else if (thread->generation == control.wait_generation) {
     count_loss(WICK_LOST_RESUMES, 1);
     thread->cpu_owed += (__s64)(task->se.sum_exec_runtime - thread->runtime_when_left);
-    thread->left = 0;
+    thread->credited = now;
+    thread->run_began = 0;
+    note_arrival(thread, task, now);
   }
-  thread->credited = now;
+  thread->cpu_counted = now;
 }
 
 // For a thread on a CPU that is left alone. None of its time counts until it runs on a sampled one.
 static __always_inline void lose_sight_of(struct thread* thread) {
   if (!thread) return;
   thread->left = 0;
-  thread->credited = 0;
+  thread->cpu_counted = 0;
+  thread->run_began = 0;
   thread->blocked.weight = 0;
 }
 
 // For a running thread that is no target, but may become one.
 static __always_inline void forget_cpu_time(struct thread* thread, __u64 now) {
   thread->cpu_owed = 0;
-  thread->credited = now;
+  thread->cpu_counted = now;
   thread->counter_generation = 0;
-}
-
-static __always_inline bool has_true_cpu_time(const struct thread* thread) {
-  return thread && control.threshold && thread->generation == control.wait_generation;
 }
 
 // Brings the running thread's time up to `now`, and takes out of it as much of `stolen` as it can have
 // suffered.
 static __always_inline __u64 take_stolen_time(struct thread* thread, struct task_struct* task, __u64 now,
                                               __u64 stolen, __s64 period) {
-  if (!has_true_cpu_time(thread)) return 0;
+  if (!is_followed(thread)) return 0;
+  // The timer can come between a switch and the resume hook.
+  if (!control.sees_switches && switches_of(task) != thread->switches) return 0;
   credit_cpu_time(thread, task, now);
   const __u64 most = (thread->cpu_owed > 0 ? thread->cpu_owed : 0) + period;
   if (stolen > most) stolen = most;
@@ -130,7 +158,7 @@ static __always_inline __u64 take_stolen_time(struct thread* thread, struct task
 // true time, so its samples weigh more or less than a period until the total is right again. A thread that
 // runs steadily, or lives for less than two periods, is never corrected.
 static __always_inline __u64 weigh_sample(struct thread* thread, __s64 period) {
-  if (!has_true_cpu_time(thread)) return period;
+  if (!is_followed(thread)) return period;
   const __s64 most_owed = 32 * period + 100000000;  // More is a pause of the whole machine.
   if (thread->cpu_owed > most_owed) thread->cpu_owed = most_owed;
   if (thread->cpu_owed < -most_owed) thread->cpu_owed = -most_owed;
@@ -145,16 +173,6 @@ static __always_inline __u64 weigh_sample(struct thread* thread, __s64 period) {
   if (weight < period >> 2) weight = period >> 2;
   thread->cpu_owed -= weight;
   return weight;
-}
-
-static __always_inline __u64 switches_of(struct task_struct* task) { return task->nvcsw + task->nivcsw; }
-
-// Whether a thread has slept all through a gap in the hooks, so that the daemon need not read its stack
-// again. The wait must be past any threshold, since only such a one is counted from `credited` and not from
-// `left`.
-static __always_inline bool is_same_sleep(const struct thread* thread, struct task_struct* task, __u64 now) {
-  return thread->left && thread->left + SECOND < now && !thread->runnable &&
-         thread->described == thread->left && thread->switches_when_described == switches_of(task);
 }
 
 // Starts to account for a thread's time from now.
@@ -175,7 +193,13 @@ static __always_inline void adopt_thread(struct task_struct* task, bool is_runni
   thread->was_preempted = false;
   thread->runtime_when_left = task->se.sum_exec_runtime;
   thread->credited = now;
-  if (is_running || is_runnable || !is_same_sleep(thread, task, now)) thread->left = is_running ? 0 : now;
+  note_arrival(thread, task, now);
+  thread->switches -= !is_running;
+  thread->left = is_running ? 0 : now;
   thread->runnable = is_runnable ? now : 0;
+  thread->run_began = 0;
+  thread->is_resting = true;
+  thread->ease = 0;
+  thread->rests = task->nvcsw >= RESTS_OF_A_LOOP * 8 ? RESTS_OF_A_LOOP : 0;
   thread->generation = control.wait_generation;
 }

@@ -86,11 +86,12 @@ static __always_inline struct tick judge_tick(struct wick_cpu* cpu, struct task_
   if (cpu->was_idle && missing * period > STEAL_REPORT_DELAY) missing = 0;
   // Without the switch hook, only the ticks show when a CPU was idle.
   const bool is_idle = task->pid == 0;
-  if (!control.threshold) cpu->stolen_when_ignored = 0;
-  if (is_first || (!control.threshold && (is_idle || cpu->was_idle))) {
+  const bool sees_switches = control.threshold && control.sees_switches;
+  if (!sees_switches) cpu->stolen_when_ignored = 0;
+  if (is_first || (!sees_switches && (is_idle || cpu->was_idle))) {
     cpu->missing_ticks = 0;
     cpu->stolen_accounted = stolen;
-    cpu->stolen_when_ignored = control.threshold && !thread_of(task) ? stolen + 1 : 0;
+    cpu->stolen_when_ignored = sees_switches && !thread_of(task) ? stolen + 1 : 0;
   }
   cpu->was_idle = is_idle;
   if (is_idle || cpu->stolen_when_ignored) return (struct tick){.is_sample = true};

@@ -1,10 +1,15 @@
 // Off-CPU time. A wait is blocked from the switch to the wake-up, and on the run queue from there to the next
 // switch. The hooks on those paths only do arithmetic unless a part is picked. The stack is taken when the
 // thread resumes: it has not changed, it is the running thread's, and no scheduler lock is held.
+//
+// The wake-up hook and the resume hook are enough, since the scheduler's own accounts tell them when a thread
+// left. The switch hook, while it runs, sees that to the nanosecond, and sees CPU limits and stolen time.
 #pragma once
 
 #include "bpf/counts.bpf.h"
-#include "bpf/threads.bpf.h"
+#include "bpf/places.bpf.h"
+#include "bpf/runs.bpf.h"
+#include "bpf/subjects.bpf.h"
 #include "bpf/user_stack.bpf.h"
 
 // From a switch to the resume hook that follows it on the same CPU.
@@ -13,6 +18,10 @@ struct resume {
   __u64 others_left;  // When a followed thread last took over from one that is not.
   bool is_due;
   struct wait_part runqueue;
+  struct wait_part overrun;
+  // Of the timer's last tick here: its time, and how far the scheduler's clock for tasks was behind.
+  __u64 last_tick;
+  __u64 task_clock_lag;
 };
 
 struct {
@@ -27,18 +36,20 @@ static __always_inline struct resume* this_resume(void) {
   return bpf_map_lookup_elem(&resumes, &zero);
 }
 
-// Ends the part of a wait that began at `began`. The rest of a long one may have been credited by a scan.
+// Ends the part of a wait that began at `began`. The rest of a stall may have been credited by a scan.
 static __always_inline struct wait_part end_part(struct thread* thread, struct picker* picker, __u64 began,
                                                  __u64 now, __u64 threshold) {
   const __u64 length = now > began ? now - began : 0;
-  if (length < threshold) {
+  if (length < control.stall) {
     thread->credited = now;
-    return (struct wait_part){pick(picker, length, threshold), length, now};
+    return (struct wait_part){length < threshold ? pick(picker, length, threshold) : length, length, now};
   }
-  const __u64 from = __sync_lock_test_and_set(&thread->credited, now);
-  const __u64 rest = now > from ? now - from : 0;
-  return (struct wait_part){rest, rest, now};
+  const __u64 credited = __sync_lock_test_and_set(&thread->credited, now);
+  const __u64 from = credited > began ? credited : began;
+  return (struct wait_part){now > from ? now - from : 1, length, now};
 }
+
+static __always_inline bool is_stall(const struct wait_part* part) { return part->length >= control.stall; }
 
 // Whether a cgroup's CPU limit holds the task. Newer kernels stop single tasks, older ones the whole queue.
 static __always_inline bool is_throttled(struct task_struct* task) {
@@ -68,34 +79,79 @@ static __always_inline void note_who_has_the_cpu(struct thread* thread, struct t
   }
 }
 
-static __always_inline void switch_out(struct thread* thread, struct task_struct* task,
-                                       struct task_struct* next, bool is_runnable, __u64 now) {
-  credit_cpu_time(thread, task, now);
-  thread->left = now;
+static __always_inline void begin_wait(struct thread* thread, struct task_struct* task, bool is_runnable,
+                                       __u64 left) {
+  credit_cpu_time(thread, task, left);
   thread->runtime_when_left = task->se.sum_exec_runtime;
   thread->blocked.weight = 0;
   thread->was_preempted = is_runnable;
-  if (is_runnable) {
-    thread->runnable = now;
-    thread->flags = is_throttled(task) ? WICK_THROTTLED : 0;
-    note_who_has_the_cpu(thread, next);
-  } else {
-    thread->runnable = 0;
-    thread->flags = BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
-  }
+  thread->is_resting = !is_runnable;
+  thread->runnable = is_runnable ? left : 0;
+  thread->flags = !is_runnable && BPF_CORE_READ_BITFIELD(task, in_iowait) ? WICK_WAITS_FOR_IO : 0;
+  barrier();  // A scan reads `left` first.
+  thread->left = left;
 }
 
+static __always_inline void switch_out(struct thread* thread, struct task_struct* task,
+                                       struct task_struct* next, bool is_runnable, __u64 now) {
+  begin_wait(thread, task, is_runnable, now);
+  thread->switches = switches_of(task) - 1;
+  if (!is_runnable) return;
+  if (is_throttled(task)) thread->flags = WICK_THROTTLED;
+  note_who_has_the_cpu(thread, next);
+}
+
+// Returns whether the thread is in a wait, whose start is then on record.
+static __always_inline bool catch_up(struct thread* thread, struct task_struct* task) {
+  if (!has_left_once(thread, task)) return false;
+  if (thread->left) return true;
+  begin_wait(thread, task, left_runnable(thread, task), time_left(thread, task));
+  if (thread->was_preempted) note_who_has_the_cpu(thread, NULL);
+  return true;
+}
+
+// `previous` is null where the switch hook has not run.
 static __always_inline void switch_in(struct thread* thread, struct task_struct* task,
                                       struct task_struct* previous, struct resume* resume, __u64 now,
                                       __u64 threshold) {
+  if (!catch_up(thread, task)) {
+    if (thread->cpu_counted && switches_of(task) != thread->switches) count_loss(WICK_LOST_RESUMES, 1);
+    resume->runqueue = (struct wait_part){};
+    thread->credited = now;
+    thread->run_began = 0;
+    note_arrival(thread, task, now);
+    return;
+  }
   // With no wake-up on record, it came while the thread was still on its way off the CPU.
   const __u64 began = thread->runnable ? thread->runnable : thread->left;
-  thread->left = 0;
   resume->runqueue = end_part(thread, &thread->runqueue_picker, began, now, threshold);
-  resume->is_due = resume->runqueue.weight || thread->blocked.weight;
+  resume->overrun = thread->is_resting ? begin_next_run(thread, task, now) : (struct wait_part){};
+  note_arrival(thread, task, now);
+  resume->is_due = (resume->runqueue.weight | thread->blocked.weight | resume->overrun.weight) != 0;
   if (!resume->runqueue.weight) return;
   if (!thread->was_preempted) note_who_has_the_cpu(thread, previous);
   if (was_throttled_in_queue(task)) thread->flags |= WICK_THROTTLED;
+}
+
+// The scheduler leaves interrupts and stolen time out of a thread's CPU time, so time_left() would fall ever
+// further behind in a long stay on the CPU. Call this at each tick. `thread` may be null.
+static __always_inline void follow_task_clock(struct thread* thread, struct task_struct* task, __u64 now) {
+  struct resume* resume = this_resume();
+  if (!resume || !bpf_core_field_exists(struct cfs_rq, rq)) return;
+  const struct rq* cpu = task->se.cfs_rq->rq;
+  const __u64 lag = cpu->clock - cpu->clock_task;
+  if (thread && thread->credited < resume->last_tick &&
+      lag - resume->task_clock_lag < now - resume->last_tick)
+    thread->ran_from += lag - resume->task_clock_lag;
+  resume->last_tick = now;
+  resume->task_clock_lag = lag;
+}
+
+static __always_inline void end_wait_run(struct wick_cpu* cpu, enum wick_context context, __u64 began,
+                                         bool is_for_stall) {
+  const __u64 before = cpu->nanoseconds[context];
+  end_run(cpu, context, began);
+  if (is_for_stall) cpu->stall_nanoseconds += cpu->nanoseconds[context] - before;
 }
 
 // Only here does the waker's stack exist. An interrupt runs on top of any task, target or not, and the daemon
@@ -107,6 +163,7 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
   if (cpu && cpu->is_left_alone) {
     thread->waker_stack = WICK_NO_STACK;
     thread->waker = (struct wick_name){};
+    thread->waker_pid = thread->waker_tid = 0;
     return;
   }
   struct scratch* s = wanted != NOT_TARGET && cpu ? begin_run(cpu, WICK_IN_WAKEUP, now) : NULL;
@@ -125,23 +182,29 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
     s->key.flags |= WICK_IF_OTHER_MATCHES;
     read_process_name(&s->key.other, woken);
   }
+  if (thread->fate) s->key.flags |= WICK_ENDS_A_STALL;
   set_wait(s, WICK_KIND_WAKEUP, thread->blocked.weight, thread->blocked.length, now);
   add_count(s);
   thread->waker_stack = s->key.kernel_stack;
   read_process_name(&thread->waker, waker);
-  end_run(cpu, WICK_IN_WAKEUP, now);
+  thread->waker_pid = pid_of(waker);
+  thread->waker_tid = tid_of(waker);
+  end_wait_run(cpu, WICK_IN_WAKEUP, now, thread->fate != 0);
 }
 
 static __always_inline void wake(void* context, struct task_struct* task) {
   struct thread* thread = thread_of(task);
   const __u64 threshold = control.threshold;
-  if (!thread || !thread->left || thread->runnable || !threshold) return;
-  if (thread->generation != control.wait_generation) return;
+  if (!threshold || !is_followed(thread) || !catch_up(thread, task) || thread->runnable) return;
   const __u64 now = bpf_ktime_get_ns();
   thread->runnable = now;
   thread->blocked = end_part(thread, &thread->blocked_picker, thread->left, now, threshold);
+  thread->is_resting = is_rest(task->__state, thread->blocked.length);
   if (!bpf_core_field_exists(task->throttled) && is_throttled(task)) thread->flags |= WICK_THROTTLED;
-  if (thread->blocked.weight) record_wakeup(context, thread, task, now);
+  if (!thread->blocked.weight) return;
+  thread->fate = 0;
+  if (is_stall(&thread->blocked)) judge_blocked_stall(thread, task, thread->blocked.length, now);
+  if (!(thread->fate & THINNED)) record_wakeup(context, thread, task, now);
 }
 
 // Fills in what only one part of a wait has. `flags` are those of both parts.
@@ -157,25 +220,94 @@ static __always_inline void describe_runqueue(struct scratch* s, const struct th
   s->key.other = thread->flags & WICK_THROTTLED ? (struct wick_name){} : thread->preempted_by;
 }
 
-// Some kernels run no switch hook when certain tasks leave. The wait of the thread that followed ends here
-// instead, and nobody knows who had the CPU.
-static __always_inline void catch_missed_switch(struct resume* resume) {
-  struct task_struct* task = bpf_get_current_task_btf();
-  if (resume->task == (__u64)task) return;
+// The threads of a larger process share their sums, so that those stay few.
+#define MOST_THREADS_APART 128
+
+// For a count that has no stacks yet.
+__noinline int add_thinned(struct scratch* s, __u64 place, int fate) {
+  if (!s) return 0;
+  struct task_struct* task = (struct task_struct*)s->task;
+  if (BPF_CORE_READ(task, signal, nr_threads) > MOST_THREADS_APART) {
+    s->key.tid = 0;
+    __builtin_memset(s->key.thread, 0, sizeof(s->key.thread));
+  }
+  s->key.flags |= WICK_THINNED;
+  s->key.user_stack = place;
+  count_loss(fate & REPEATED ? WICK_LOST_IDLE_WAITS : WICK_LOST_STALLS, 1);
+  return add_count(s);
+}
+
+// Ends the wait here if no switch hook has: it is off, or this kernel runs none when certain tasks leave.
+static __always_inline void catch_unseen_switch(struct resume* resume, struct task_struct* task) {
+  if (control.sees_switches && resume->task == (__u64)task) return;
   resume->task = (__u64)task;
   const __u64 threshold = control.threshold;
   struct thread* thread = thread_of(task);
-  if (!thread || !thread->left || !threshold || thread->generation != control.wait_generation) return;
-  switch_in(thread, task, NULL, resume, bpf_ktime_get_ns(), threshold);
+  if (!threshold || !is_followed(thread)) return;
+  if (thread->left || !thread->cpu_counted || switches_of(task) != thread->switches)
+    switch_in(thread, task, NULL, resume, bpf_ktime_get_ns(), threshold);
+}
+
+static __always_inline void record_blocked(struct scratch* s, struct thread* thread, struct task_struct* task,
+                                           __u16 flags) {
+  const struct wait_part* part = &thread->blocked;
+  describe_blocked(s, thread, flags | (thread->fate & REPEATED ? WICK_REPEATED : 0));
+  note_subject(s, task);
+  set_wait(s, WICK_KIND_BLOCKED, part->weight, part->length, part->end);
+  if (thread->fate) {
+    note_stack_at(s, thread->place);
+    set_stall(s, part->length, part->end, thread->place);
+    s->stall.waker_pid = thread->waker_pid;
+    s->stall.waker_tid = thread->waker_tid;
+    add_stall(s);
+  } else {
+    add_count(s);
+  }
+  s->key.subject = 0;
+}
+
+static __always_inline void record_runqueue(struct scratch* s, const struct thread* thread,
+                                            struct task_struct* task, const struct wait_part* part,
+                                            __u16 flags) {
+  describe_runqueue(s, thread, flags);
+  set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
+  if (is_stall(part)) {
+    set_stall(s, part->length, part->end, runqueue_place(task));
+    add_stall(s);
+  } else {
+    add_count(s);
+  }
+}
+
+// Records the parts that need no walk, and takes their weight away.
+static __always_inline void record_without_stacks(struct scratch* s, struct thread* thread,
+                                                  struct task_struct* task, struct resume* resume,
+                                                  __u64 now) {
+  if (resume->overrun.weight) {
+    set_overrun(s, &resume->overrun);
+    add_stall(s);
+  }
+  struct wait_part* part = &thread->blocked;
+  if (part->weight && (thread->fate & THINNED)) {
+    set_wait(s, WICK_KIND_BLOCKED, part->weight, part->length, part->end);
+    add_thinned(s, thread->place, thread->fate);
+    part->weight = 0;
+  }
+  part = &resume->runqueue;
+  if (part->weight && is_stall(part) && fate_of(thread, task, runqueue_place(task), now, false) == THINNED) {
+    set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
+    add_thinned(s, runqueue_place(task), THINNED);
+    part->weight = 0;
+  }
 }
 
 static __always_inline void resume_thread(void* context) {
   struct resume* resume = this_resume();
   if (!resume) return;
-  catch_missed_switch(resume);
+  struct task_struct* task = bpf_get_current_task_btf();
+  catch_unseen_switch(resume, task);
   if (!resume->is_due) return;
   resume->is_due = false;
-  struct task_struct* task = bpf_get_current_task_btf();
   const enum verdict verdict = judge(task);
   if (verdict == NOT_TARGET) return;
   const __u64 now = bpf_ktime_get_ns();
@@ -187,18 +319,17 @@ static __always_inline void resume_thread(void* context) {
     return;
   }
   begin_count(s, task, verdict, now);
+  record_without_stacks(s, thread, task, resume, now);
+  if (!(thread->blocked.weight | resume->runqueue.weight)) {
+    leave_run(cpu, WICK_IN_RESUME);  // No pace makes this cheaper, so it counts as the hook's own time.
+    return;
+  }
+  if (s->key.flags & WICK_THINNED) begin_count(s, task, verdict, now);
   take_kernel_stack(s, context);
   take_user_stack(s, task);
   const __u16 flags = s->key.flags;
-  if (thread->blocked.weight) {
-    describe_blocked(s, thread, flags);
-    set_wait(s, WICK_KIND_BLOCKED, thread->blocked.weight, thread->blocked.length, thread->blocked.end);
-    add_count(s);
-  }
-  if (resume->runqueue.weight) {
-    describe_runqueue(s, thread, flags);
-    set_wait(s, WICK_KIND_RUNQUEUE, resume->runqueue.weight, resume->runqueue.length, resume->runqueue.end);
-    add_count(s);
-  }
-  end_run(cpu, WICK_IN_RESUME, now);
+  if (thread->blocked.weight) record_blocked(s, thread, task, flags);
+  if (resume->runqueue.weight) record_runqueue(s, thread, task, &resume->runqueue, flags);
+  end_wait_run(cpu, WICK_IN_RESUME, now,
+               is_stall(&resume->runqueue) || (thread->blocked.weight && thread->fate));
 }

@@ -18,27 +18,56 @@ constexpr double kSmallestRise = 1.1;
 constexpr double kWorkerHorizon = 120;
 constexpr double kMergingHorizon = 2 * 3600;
 
-// The hooks run all the time for as long as they leave this share of the allowance to the stacks.
-constexpr double kLeftForStacks = 0.3;
-// Once they run part of the time, stacks may have this much.
-constexpr double kMostForStacks = 0.6;
-constexpr double kHighestPartDuty = 0.75;
+// The switch hook goes when the hooks take this share of the allowance, and is back when they would take less
+// than the second.
+constexpr double kMostForHooks = 0.6;
+constexpr double kHooksAreCheap = 0.45;
+constexpr double kLeastHookFactor = 1.2;
+constexpr double kHookFactorKept = 0.99;  // In each step, so that a wrong one does not last.
 
 constexpr double kManyRows = 3000;
+constexpr double kRowsPerStall = 3;  // With its times and its wake-up, it takes as much as so many samples.
 
-// Shares of the full pace.
-struct Scales {
-  double samples = 1;
-  double waits = 1;
+// What each kind of record asks for, or gets.
+struct Shares {
+  double samples = 0;
+  double stalls = 0;
+  double waits = 0;
+  double idle = 0;
 };
 
-// Samples have a right to two thirds and waits to one, and each may use what the other leaves.
-Scales share_out(double allowance, double samples, double waits) {
-  const auto scale = [allowance](double demand, double right, double other) {
-    const double room = std::max(allowance * right, allowance - other);
-    return demand <= std::max(room, 0.0) ? 1 : std::max(room, 0.0) / demand;
-  };
-  return {scale(samples, 2.0 / 3, waits), scale(waits, 1.0 / 3, samples)};
+// Of a whole budget, however little the hooks have left of it.
+constexpr Shares kRights{.samples = 1.0 / 3, .stalls = 0.3, .waits = 0.1, .idle = 0.05};
+
+// Each kind gets what it has a right to, and the rest goes to them in turn. So idle threads' waits give way
+// first, then short waits, and then the rate. Stalls beyond their right are one process's excess, for which
+// the others' samples must not pay. Returns the share of each demand that is met.
+Shares share_out(double budget, double allowance, const Shares& demand) {
+  Shares given;
+  const auto kinds = {&Shares::samples, &Shares::stalls, &Shares::waits, &Shares::idle};
+  for (const auto kind : kinds) {
+    given.*kind = std::min(demand.*kind, budget * kRights.*kind);
+    allowance -= given.*kind;
+  }
+  for (const auto kind : kinds) {
+    const double lacking = demand.*kind - given.*kind;
+    // A few more of countless repeats would tell nothing.
+    const double more =
+        kind == &Shares::idle && lacking > allowance ? 0 : std::clamp(allowance, 0.0, lacking);
+    allowance -= more;
+    given.*kind = more == lacking ? 1 : (given.*kind + more) / demand.*kind;
+  }
+  return given;
+}
+
+// The rate for each process at which all together keep `share` of `all` their stalls. Those below it lose
+// none.
+double choose_rate(double rate, double kept, double all, double share, double least) {
+  if (share >= 1) return 0;
+  const double wanted = share * all;
+  if (rate == 0) return std::max(least, wanted);
+  if (kept > wanted) return std::max(least, std::min(rate, 2 * kept) * wanted / kept);
+  return kept * kSmallestRise < wanted ? std::min(rate * std::min(kMaxRise, wanted / kept), 2 * all) : rate;
 }
 
 // Down at once, and up in steps.
@@ -68,51 +97,71 @@ void Controller::measure(const Costs& costs) {
   const double for_peaks =
       daemon_median_sum_ > 0 ? std::clamp(daemon_sum_ / daemon_median_sum_, 1.0, 3.0) : 1;
   const double daemon = std::min(costs.daemon.count(), 2 * daemon_.value() * elapsed) * for_peaks;
-  const double wait_share = costs.wait_rows / (costs.sample_rows + costs.wait_rows + 1);
+  const double stalls = costs.real_stalls.kept + costs.idle_stalls.kept;
+  const double rows = costs.sample_rows + costs.wait_rows + stalls * kRowsPerStall;
+  const double daemon_per_row = daemon / (rows + 1);
 
   const double sampled = elapsed * rate_scale(pace_, budget_.full);
-  sample_cores_.add((costs.samples.count() + daemon * (1 - wait_share)) / sampled);
+  sample_cores_.add((costs.samples.count() + daemon_per_row * (costs.sample_rows + 1)) / sampled);
   sample_rows_.add(costs.sample_rows / sampled);
-  // Between bursts there is nothing to learn about the hooks.
-  if (const double hooked = costs.hooked.count(); hooked > 0.02) {
-    const double picked = hooked * wait_scale(pace_, budget_.full);
-    wait_cores_.add((costs.waits.count() + daemon * wait_share) / picked);
-    wait_rows_.add(costs.wait_rows / picked);
-    switch_cores_.add(costs.switches.count() / hooked);
+  const double picked = elapsed * wait_scale(pace_, budget_.full);
+  wait_cores_.add((costs.waits.count() + daemon_per_row * costs.wait_rows) / picked);
+  wait_rows_.add(costs.wait_rows / picked);
+  for (const auto& [levels, counts] :
+       {std::pair(&real_stalls_, costs.real_stalls), std::pair(&idle_stalls_, costs.idle_stalls)}) {
+    levels->kept.add(counts.kept / elapsed);
+    levels->all.add((counts.kept + counts.thinned) / elapsed);
   }
-  worker_cores_ -= (costs.workers / costs.elapsed - worker_cores_) * std::expm1(-elapsed / kWorkerHorizon);
-  merging_cores_ -= (costs.merging / costs.elapsed - merging_cores_) * std::expm1(-elapsed / kMergingHorizon);
+  if (stalls > 0) {
+    const double each = costs.stalls.count() / stalls + daemon_per_row * kRowsPerStall;
+    cores_per_stall_ += (each - cores_per_stall_) * (cores_per_stall_ == 0 ? 1 : stalls / (stalls + 50));
+  }
+  hook_cores_.add(costs.switches / costs.elapsed);
+
+  const auto spread = [&](double& cores, Seconds cost, double horizon) {
+    cores -= (cost / costs.elapsed - cores) * std::expm1(-elapsed / horizon);
+  };
+  spread(worker_cores_, costs.workers, kWorkerHorizon);
+  spread(scan_cores_, costs.scans, kWorkerHorizon);
+  spread(merging_cores_, costs.merging, kMergingHorizon);
 
   window_.seconds += elapsed;
-  window_.rows += costs.sample_rows + costs.wait_rows + costs.long_wait_rows;
-  window_.long_wait_rows += costs.long_wait_rows;
+  window_.rows += rows + costs.fixed_rows;
+  window_.fixed_rows += costs.fixed_rows;
 }
 
-// Neither the rate nor the threshold lowers the cost of a switch, but gaps lose rare stalls, so they come
-// last.
-double Controller::choose_duty(double allowance) const {
-  const double switches = switch_cores_.value();
-  const double margin = pace_.duty < 1 ? 0.8 : 1;
-  const double stacks = sample_cores_.value() + wait_cores_.value();
-  if (switches <= margin * std::max(0.0, allowance - std::min(stacks, kLeftForStacks * allowance))) return 1;
-  const double part_stacks = sample_cores_.value() + wait_cores_.value() * pace_.duty;
-  const double room = allowance - std::min(part_stacks, kMostForStacks * allowance);
-  return std::clamp(room / switches, kFloorPace.duty, kHighestPartDuty);
+// What the switch hook would cost cannot be measured while it is off, so that is learnt as it goes.
+void Controller::choose_hooks(double allowance) {
+  const double cores = hook_cores_.value();
+  if (++steps_since_change_ < 3) return;  // The median is not yet of this choice.
+  if (pace_.tracks_switches) {
+    hook_cores_when_dropped_ = cores;
+  } else if (const double before = std::exchange(hook_cores_when_dropped_, 0); before > 0) {
+    switch_hook_factor_ = std::min(before / std::max(cores, 1e-9), 20.0);
+  }
+  switch_hook_factor_ = std::max(switch_hook_factor_ * kHookFactorKept, kLeastHookFactor);
+  const bool tracks = pace_.tracks_switches ? cores <= kMostForHooks * allowance
+                                            : cores * switch_hook_factor_ < kHooksAreCheap * allowance;
+  if (std::exchange(pace_.tracks_switches, tracks) != tracks) steps_since_change_ = 0;
 }
 
 void Controller::step(const Costs& costs) {
   if (costs.elapsed.count() <= 0) return;
   measure(costs);
   const Pace& full = budget_.full;
-  const double cores = std::max(0.0, kAim * budget_.cores - worker_cores_ - merging_cores_);
-  const double rows = (kAim * budget_.bytes_per_second - long_wait_bytes_) / bytes_per_row_;
-
-  // Hooks that have become cheap go on at once, since every gap loses stalls.
-  const double duty = choose_duty(cores);
-  pace_.duty = duty == 1 ? 1 : approach(pace_.duty, duty);
-  const Scales by_cpu = share_out(cores - switch_cores_.value() * pace_.duty, sample_cores_.value(),
-                                  wait_cores_.value() * pace_.duty);
-  const Scales by_disk = share_out(rows, sample_rows_.value(), wait_rows_.value() * pace_.duty);
+  choose_hooks(kAim * budget_.cores);
+  const double real = real_stalls_.all.value();
+  const double idle = idle_stalls_.all.value();
+  // A lower rate finds fewer binaries to read, so rights give way to workers that take nearly all.
+  const double cores = budget_.cores - worker_cores_ - merging_cores_;
+  const Shares by_cpu = share_out(
+      std::clamp(cores / kRights.samples, 0.0, budget_.cores),
+      cores - (1 - kAim) * budget_.cores - scan_cores_ - hook_cores_.value(),
+      {sample_cores_.value(), real * cores_per_stall_, wait_cores_.value(), idle * cores_per_stall_});
+  const Shares by_disk =
+      share_out(budget_.bytes_per_second / bytes_per_row_,
+                (kAim * budget_.bytes_per_second - fixed_bytes_) / bytes_per_row_,
+                {sample_rows_.value(), real * kRowsPerStall, wait_rows_.value(), idle * kRowsPerStall});
 
   const double rate = approach(rate_scale(pace_, full), std::min(by_cpu.samples, by_disk.samples));
   pace_.frequency =
@@ -123,13 +172,20 @@ void Controller::step(const Costs& costs) {
       full.threshold,
       std::chrono::nanoseconds(std::chrono::round<std::chrono::microseconds>(full.threshold / waits)));
   if (waits >= 1) pace_.threshold = full.threshold;
+  pace_.stall_rate = choose_rate(pace_.stall_rate, real_stalls_.kept.value(), real,
+                                 std::min(by_cpu.stalls, by_disk.stalls), kFloorPace.stall_rate);
+  pace_.idle_rate = choose_rate(pace_.idle_rate, idle_stalls_.kept.value(), idle,
+                                std::min(by_cpu.idle, by_disk.idle), kFloorPace.idle_rate);
 
-  const double cpu_scale = std::min({by_cpu.samples, by_cpu.waits, duty});
-  const double disk_scale = std::min(by_disk.samples, by_disk.waits);
+  const auto least = [](const Shares& met) {
+    return std::min({met.samples, met.stalls, met.waits, met.idle});
+  };
   if (pace_ == full) {
     limit_ = {};
-  } else if (std::min(cpu_scale, disk_scale) < 1) {
-    limit_ = cpu_scale <= disk_scale ? "cpu" : "disk_per_day";
+  } else if (least(by_disk) < least(by_cpu)) {
+    limit_ = "disk_per_day";
+  } else if (least(by_cpu) < 1 || !pace_.tracks_switches) {
+    limit_ = "cpu";
   }
 }
 
@@ -139,10 +195,10 @@ void Controller::note_window(double bytes) {
   // A small window is mostly names, and says little about what more rows would add. So does one that a user
   // has cut short.
   const bool is_whole =
-      Seconds(window.seconds) > budget_.window / 2 || window.rows - window.long_wait_rows > kManyRows;
+      Seconds(window.seconds) > budget_.window / 2 || window.rows - window.fixed_rows > kManyRows;
   const bool is_telling = is_whole && bytes > budget_.bytes_per_second * window.seconds / 4;
   bytes_per_row_ = is_telling ? bytes / window.rows : std::min(bytes_per_row_, bytes / window.rows);
-  if (is_whole) long_wait_bytes_ = bytes_per_row_ * window.long_wait_rows / window.seconds;
+  if (is_whole) fixed_bytes_ = bytes_per_row_ * window.fixed_rows / window.seconds;
 }
 
 }  // namespace wick

@@ -24,19 +24,28 @@ struct Budget {
   bool operator==(const Budget&) const = default;
 };
 
+// Of one kind of stall.
+struct StallCounts {
+  double kept = 0;
+  double thinned = 0;
+};
+
 // Of about a second.
 struct Costs {
   Seconds elapsed{};
-  Seconds hooked{};    // For how much of it the scheduler's hooks ran.
   Seconds samples{};   // Interrupts, and the stacks that they take.
-  Seconds waits{};     // The stacks of waits and wake-ups.
+  Seconds waits{};     // The stacks of short waits and their wake-ups.
+  Seconds stalls{};    // And those of stalls.
   Seconds switches{};  // What each switch costs, recorded or not.
   Seconds daemon{};    // Draining, naming and storing.
-  Seconds workers{};   // Reading new binaries. Like the next, it hardly follows the pace.
+  Seconds workers{};   // Reading new binaries. Like the next two, it hardly follows the pace.
+  Seconds scans{};     // Of the waits that are still open.
   Seconds merging{};
   double sample_rows = 0;
   double wait_rows = 0;
-  double long_wait_rows = 0;  // Of a second or more, which no threshold leaves out.
+  double fixed_rows = 0;  // That no pace leaves out, such as those of open waits.
+  StallCounts real_stalls;
+  StallCounts idle_stalls;
 };
 
 class Controller {
@@ -60,6 +69,9 @@ class Controller {
   // The budget that holds the pace down: "cpu", "disk_per_day" or nothing.
   [[nodiscard]] std::string_view limit() const { return limit_; }
 
+  // What the scheduler's hooks take, in cores. Nothing gives way if that is too much: they find the stalls.
+  [[nodiscard]] double hook_cores() const { return hook_cores_.value(); }
+
  private:
   // The median of the last three readings, so that one odd second changes nothing.
   class Level {
@@ -74,11 +86,17 @@ class Controller {
   struct WindowTally {
     double seconds = 0;
     double rows = 0;
-    double long_wait_rows = 0;
+    double fixed_rows = 0;
+  };
+
+  // A second's.
+  struct StallLevels {
+    Level kept;
+    Level all;
   };
 
   void measure(const Costs& costs);
-  [[nodiscard]] double choose_duty(double allowance) const;
+  void choose_hooks(double allowance);
 
   Budget budget_;
   Pace pace_;
@@ -87,9 +105,16 @@ class Controller {
   // A second's cost at full pace, in cores and in rows.
   Level sample_cores_;
   Level wait_cores_;
-  Level switch_cores_;
   Level sample_rows_;
   Level wait_rows_;
+  StallLevels real_stalls_;
+  StallLevels idle_stalls_;
+  double cores_per_stall_ = 0;
+
+  Level hook_cores_;
+  double hook_cores_when_dropped_ = 0;  // Until the next has been learnt.
+  double switch_hook_factor_ = 0;       // How many times more the hooks cost with the switch hook.
+  int steps_since_change_ = 0;
 
   // A median leaves out the daemon's rotations, so these two tell by how much it falls short.
   Level daemon_;
@@ -97,9 +122,10 @@ class Controller {
   double daemon_median_sum_ = 0;
 
   double worker_cores_ = 0;
+  double scan_cores_ = 0;
   double merging_cores_ = 0;
-  double bytes_per_row_ = 16;
-  double long_wait_bytes_ = 0;  // A second.
+  double bytes_per_row_ = 12;
+  double fixed_bytes_ = 0;  // A second.
   WindowTally window_;
 };
 

@@ -1,4 +1,4 @@
-// How closely Wick watches: the three things that it can give up to stay within a budget.
+// How closely Wick watches: what it can give up to stay within a budget.
 #pragma once
 
 #include <algorithm>
@@ -10,12 +10,15 @@ namespace wick {
 struct Pace {
   uint32_t frequency = 0;
   std::chrono::nanoseconds threshold{};  // Of off-CPU time.
-  double duty = 1;                       // The share of the time for which the scheduler's hooks run.
+  // How many stalls a process may keep in a second, and how many repeats of an idle thread's wait. 0: all.
+  double stall_rate = 0;
+  double idle_rate = 0;
+  bool tracks_switches = true;  // Else only the two hooks that find waits run, and no counters.
   bool operator==(const Pace&) const = default;
 };
 
 // Adaptive sampling goes no lower, whatever it costs.
-inline constexpr Pace kFloorPace{9, std::chrono::seconds(1), 0.01};
+inline constexpr Pace kFloorPace{9, std::chrono::seconds(1), 1, 0.1, false};
 
 inline constexpr std::chrono::seconds kFullPaceFor{60};
 

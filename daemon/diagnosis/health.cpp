@@ -1,5 +1,7 @@
 #include "daemon/diagnosis/health.h"
 
+#include <fmt/core.h>
+
 #include <fstream>
 
 #include "base/fd.h"
@@ -70,6 +72,15 @@ std::vector<Finding> examine(const Vitals& vitals) {
     findings.push_back({Level::kFailure, "window",
                         "no samples have been added to it for " + about(vitals.since_progress),
                         "samples pile up, and are then lost", "look for a stalled disk, or restart wickd"});
+  }
+  if (vitals.excessive_hooks) {
+    findings.push_back(
+        {Level::kWarning, "CPU budget",
+         fmt::format("looking for stalls among so many context switches takes {:.1f}% of a core, "
+                     "which alone is more than budget.cpu",
+                     100 * *vitals.excessive_hooks),
+         "Wick is over its budget; every stall is still kept, and CPU samples get a third of the budget",
+         "raise budget.cpu, or set off_cpu.enabled: false to give up waits and stalls"});
   }
   examine_store(vitals, findings);
   // The cgroup also pays for the pages of the files that Wick reads and writes.

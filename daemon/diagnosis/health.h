@@ -18,7 +18,8 @@ struct Vitals {
   std::chrono::nanoseconds since_progress{};            // The last drain that reached the window.
   std::chrono::nanoseconds rotation{};
   std::optional<Error> cpu_fault;
-  std::vector<Finding> runtimes;  // The flags that sampled processes lack.
+  std::optional<double> excessive_hooks;  // In cores, if finding stalls alone takes more than budget.cpu.
+  std::vector<Finding> runtimes;          // The flags that sampled processes lack.
   std::optional<Error> storage_fault;
   std::optional<Error> journal_fault;
   std::optional<Error> retention_fault;

@@ -72,8 +72,8 @@ std::string BpfFeed::scan_open_waits(wick_scan purpose) {
   return std::move(output).value_or("");
 }
 
-std::vector<wick_open_count_record> BpfFeed::credit_open_waits() {
-  const std::string bytes = scan_open_waits(WICK_SCAN_CREDIT);
+std::vector<wick_open_count_record> BpfFeed::report_open_waits(wick_scan purpose) {
+  const std::string bytes = scan_open_waits(purpose);
   std::string_view output = bytes;
   return targets_.admitted(take_many<wick_open_count_record>(output));
 }

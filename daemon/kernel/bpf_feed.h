@@ -18,8 +18,8 @@ class BpfFeed final : public Feed {
   void set_reader(Reader reader) override { reader_ = std::move(reader); }
   void read_ring() override;
   FeedBatch take_counts(bool begin_new_epoch) override;
-  std::string describe_open_waits() override { return scan_open_waits(WICK_SCAN_DESCRIBE); }
-  std::vector<wick_open_count_record> credit_open_waits() override;
+  std::string describe_open_waits(wick_scan purpose) override { return scan_open_waits(purpose); }
+  std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) override;
   std::string kernel_symbols() override { return "/proc/kallsyms"; }
   wick_control& control() override { return programs_.control(); }
   std::span<uint32_t> table_words() override { return programs_.table_memory().words(); }

@@ -34,9 +34,9 @@ class Feed {
   virtual void set_reader(Reader reader) = 0;
   virtual void read_ring() = 0;
   virtual FeedBatch take_counts(bool begin_new_epoch) = 0;
-  // The two scans of open waits. The first gives wick_process_record and wick_wait_record, packed.
-  virtual std::string describe_open_waits() = 0;
-  virtual std::vector<wick_open_count_record> credit_open_waits() = 0;
+  // The two scans of open stalls. The first gives wick_process_record and wick_wait_record, packed.
+  virtual std::string describe_open_waits(wick_scan purpose) = 0;
+  virtual std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) = 0;
   // A file in the format of /proc/kallsyms.
   virtual std::string kernel_symbols() = 0;
 

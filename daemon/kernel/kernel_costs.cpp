@@ -49,15 +49,13 @@ Result<nanoseconds> measure_interrupt(const CpuSet& sampled) {
 }
 
 KernelCosts kernel_costs(std::span<const wick_cpu> cpus, nanoseconds interrupt) {
-  // No hook can time the way from its tracepoint and back, which takes about as long again as the hook.
-  // `scripts/bench --only switching` compares the sum with the slowdown that a workload sees.
-  constexpr int kWithWayInAndOut = 2;
   KernelCosts costs;
   for (const wick_cpu& cpu : cpus) {
     costs.samples += nanoseconds(cpu.nanoseconds[WICK_IN_TIMER] + cpu.nanoseconds[WICK_IN_EVENT]) +
                      interrupt * static_cast<int64_t>(cpu.busy_ticks);
     costs.waits += nanoseconds(cpu.nanoseconds[WICK_IN_WAKEUP] + cpu.nanoseconds[WICK_IN_RESUME]);
-    costs.switches += nanoseconds(cpu.hook_nanoseconds) * kWithWayInAndOut;
+    costs.switches += nanoseconds(cpu.hook_nanoseconds);
+    costs.stalls += nanoseconds(cpu.stall_nanoseconds);
   }
   return costs;
 }

@@ -12,8 +12,9 @@ namespace wick {
 
 struct KernelCosts {
   std::chrono::nanoseconds samples{};  // With their interrupts, but for idle CPUs, where they delay nobody.
-  std::chrono::nanoseconds waits{};
+  std::chrono::nanoseconds waits{};    // The stacks of waits and wake-ups.
   std::chrono::nanoseconds switches{};
+  std::chrono::nanoseconds stalls{};  // A part of `waits`.
 };
 
 // No program can time the interrupt that runs it. This thread therefore watches the clock for a few

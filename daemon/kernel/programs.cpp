@@ -92,6 +92,7 @@ void size_maps(sampler_bpf& skeleton, uint32_t cpus, const MapSizes& sizes) {
   bpf_map__set_max_entries(skeleton.maps.ring, sizes.ring);
   bpf_map__set_max_entries(skeleton.maps.even_counts, sizes.counts);
   bpf_map__set_max_entries(skeleton.maps.odd_counts, sizes.counts);
+  bpf_map__set_max_entries(skeleton.maps.allowances, MapSizes::allowances(cpus));
   bpf_map__set_max_entries(skeleton.maps.files, kMaxFiles);
   bpf_map__set_max_entries(skeleton.maps.tables, sizes.table_pool / WICK_POOL_CHUNK_BYTES);
   bpf_map__set_max_entries(skeleton.maps.recent_rules, MapSizes::recent_rules(cpus));

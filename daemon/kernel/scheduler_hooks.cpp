@@ -2,18 +2,16 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cmath>
+
 #include "base/units.h"
 #include "bpf/skeleton.h"
 
 namespace wick {
 namespace {
 
-// arm64 plants and removes a kprobe with stop_machine(), which halts every CPU.
-#ifdef __aarch64__
-constexpr bool kKprobesStopTheMachine = true;
-#else
-constexpr bool kKprobesStopTheMachine = false;
-#endif
+// In nanoseconds, as wick_control has it.
+uint64_t spacing_of(double rate) { return rate > 0 ? std::llround(1e9 / rate) : 0; }
 
 }  // namespace
 
@@ -30,8 +28,9 @@ Result<Link> SchedulerHooks::attach_resume() const {
               "boot Linux 6.16 or later, or a kernel with CONFIG_KPROBE_EVENTS=y");
 }
 
-void SchedulerHooks::want(bool waits, uint32_t counters) {
-  wants_waits_ = waits;
+void SchedulerHooks::want(const OffCpuConfig& waits, uint32_t counters) {
+  waits_ = waits;
+  if (!is_started_) pace_.threshold = waits.threshold;
   counters_ = counters;
   unavailable_.reset();
 }
@@ -72,43 +71,56 @@ Result<> SchedulerHooks::start() {
   }
   if (resume_ && !waking_) waking_ = WICK_TRY(attach(skeleton.progs.on_waking));
   if (resume_ && control.threshold == 0) ++control.wait_generation;
-  if (!switch_) switch_ = WICK_TRY(attach(skeleton.progs.on_switch));
-  if (control.counters == 0) ++control.counter_generation;
-  control.counters = counters_;
-  if (resume_) control.threshold = threshold_.count();
+  is_started_ = true;
+  control.stall = waits_.stall.count();
+  WICK_CHECK(track_switches());
+  if (resume_) control.threshold = pace_.threshold.count();
   WICK_CHECK(iterate(skeleton.progs.adopt_threads));
   return {};
 }
 
-void SchedulerHooks::rest() {
+Result<> SchedulerHooks::track_switches() {
   wick_control& control = programs_.control();
-  control.threshold = 0;
-  control.counters = 0;
-  control.is_last_scan = 0;
-  if (spares_cpus_) return;
-  switch_.reset();
-  waking_.reset();
-  if (!kKprobesStopTheMachine || programs_.resume_hook() == programs_.skeleton().progs.on_resume)
-    resume_.reset();
+  if (!pace_.tracks_switches) {
+    control.counters = control.sees_switches = 0;
+    if (!spares_cpus_) switch_.reset();
+    return {};
+  }
+  if (!switch_) switch_ = WICK_TRY(attach(programs_.skeleton().progs.on_switch));
+  control.sees_switches = 1;
+  if (control.counters == 0) ++control.counter_generation;
+  control.counters = counters_;
+  return {};
 }
 
 void SchedulerHooks::stop() {
-  rest();
+  wick_control& control = programs_.control();
+  control.threshold = 0;
+  control.counters = control.sees_switches = control.is_last_scan = 0;
+  is_started_ = false;
   switch_.reset();
   waking_.reset();
   resume_.reset();
 }
 
-void SchedulerHooks::set_threshold(std::chrono::nanoseconds threshold) {
-  threshold_ = threshold;
-  if (programs_.control().threshold != 0) programs_.control().threshold = threshold.count();
+Result<> SchedulerHooks::set_pace(const Pace& pace) {
+  wick_control& control = programs_.control();
+  const bool tracked = std::exchange(pace_, pace).tracks_switches;
+  if (control.threshold != 0) control.threshold = pace.threshold.count();
+  control.stall_spacing = spacing_of(pace.stall_rate);
+  control.idle_spacing = spacing_of(pace.idle_rate);
+  if (!is_started_ || (tracked == pace.tracks_switches && tracked == (control.sees_switches != 0))) return {};
+  WICK_CHECK(track_switches());
+  // Counters alone have made no record for the threads that began meanwhile.
+  if (pace.tracks_switches && !resume_) WICK_CHECK(iterate(programs_.skeleton().progs.adopt_threads));
+  return {};
 }
 
 std::string SchedulerHooks::state() const {
-  if (!wants_waits_) return "off";
+  if (!waits_.enabled) return "off";
   if (unavailable_) return fmt::format("unavailable: {}; {}", unavailable_->message, unavailable_->fix);
   return fmt::format("on; waits of {} or more are all recorded, and shorter ones estimated",
-                     format_duration(threshold_));
+                     format_duration(std::min(pace_.threshold, waits_.stall)));
 }
 
 }  // namespace wick

@@ -1,4 +1,5 @@
-// Switches the scheduler's hooks on and off. Off-CPU time needs all of them, and counters the switch alone.
+// Switches the scheduler's hooks on and off. Off-CPU time needs the wake-up hook and the resume hook, and is
+// better with the switch hook. Counters need that one alone.
 #pragma once
 
 #include <chrono>
@@ -6,6 +7,8 @@
 #include <string>
 
 #include "base/result.h"
+#include "daemon/budget/pace.h"
+#include "daemon/config/config.h"
 #include "daemon/kernel/programs.h"
 
 namespace wick {
@@ -15,7 +18,7 @@ class SchedulerHooks {
   explicit SchedulerHooks(const Programs& programs) : programs_(programs) {}
 
   // For the next start().
-  void want(bool waits, uint32_t counters);
+  void want(const OffCpuConfig& waits, uint32_t counters);
 
   // Whether some CPUs must not be interrupted. Attaching or detaching a hook patches the kernel's code, which
   // interrupts them all.
@@ -31,26 +34,26 @@ class SchedulerHooks {
   // Detaches them, so that a switch costs nothing.
   void stop();
 
-  // For the gap between two bursts. A hook that cannot be detached without harm stays, and returns at once.
-  void rest();
+  // Takes effect at once, or else at the next start().
+  Result<> set_pace(const Pace& pace);
 
-  void set_threshold(std::chrono::nanoseconds threshold);
-
-  // Makes scans credit the open waits below the threshold too, which no hook is going to see the end of.
+  // Makes scans credit the open waits that are no stalls too, which no hook is going to see the end of.
   void prepare_to_stop() const { programs_.control().is_last_scan = 1; }
 
-  [[nodiscard]] bool records_waits() const { return wants_waits_ && !unavailable_; }
+  [[nodiscard]] bool records_waits() const { return waits_.enabled && !unavailable_; }
   [[nodiscard]] const std::optional<Error>& unavailable() const { return unavailable_; }
   [[nodiscard]] std::string state() const;
 
  private:
   [[nodiscard]] Result<Link> attach_resume() const;
+  Result<> track_switches();
 
   const Programs& programs_;
-  bool wants_waits_ = false;
+  OffCpuConfig waits_{.enabled = false};
+  Pace pace_;
+  bool is_started_ = false;
   bool spares_cpus_ = false;
   uint32_t counters_ = 0;
-  std::chrono::nanoseconds threshold_{};
   std::optional<Error> unavailable_;
   Link switch_;
   Link waking_;

@@ -49,6 +49,7 @@ class BpfSampler final : public Sampler {
   std::unique_ptr<Programs> programs_;
   std::chrono::nanoseconds interrupt_cost_{};
   Link fork_hook_;
+  Link exec_hook_;
   TargetFilter targets_{*programs_};
   std::unique_ptr<Feed> feed_;
   SamplingConfig sampling_;
@@ -74,6 +75,7 @@ class BpfSampler final : public Sampler {
 Result<> BpfSampler::start(const Config& config) {
   interrupt_cost_ = WICK_TRY(measure_interrupt(choose(config.sampling).sampled));
   fork_hook_ = WICK_TRY(attach(programs_->skeleton().progs.on_fork));
+  exec_hook_ = WICK_TRY(attach(programs_->skeleton().progs.on_exec));
   feed_ = WICK_TRY(BpfFeed::open(loop_, *programs_, targets_));
   return {};
 }
@@ -115,8 +117,8 @@ Result<> BpfSampler::configure(const Config& config, const std::function<void()>
   sampling_ = config.sampling;
   move_to(choose(sampling_));
   if (sampling_.follows_pids && !config.targets.pids.empty()) WICK_CHECK(watch_target_cpus());
-  hooks_.want(config.off_cpu.enabled, events_->counter_columns().size());
-  if (is_first) hooks_.set_threshold(config.off_cpu.threshold);
+  hooks_.want(config.off_cpu, events_->counter_columns().size());
+  programs_->control().limits_crowds = sampling_.adaptive;
   // The first time, so that a failure ends the start.
   if (is_first) return hooks_.start();
   if (hook_state_ != HookState::kOn) return {};
@@ -131,14 +133,14 @@ void BpfSampler::run(const std::optional<Pace>& pace) {
   timers_->set_frequency(pace ? pace->frequency : 0);
   if (!pace) return;
   programs_->control().event_stride = std::max(1U, sampling_.frequency / pace->frequency);
-  hooks_.set_threshold(pace->threshold);
+  if (const Result<> paced = hooks_.set_pace(*pace); !paced)
+    spdlog::error("no counters for now: {}", paced.error().text());
   open_missing_events();
 }
 
 void BpfSampler::set_hooks(HookState state) {
   hook_state_ = state;
   if (state == HookState::kStopping) return hooks_.prepare_to_stop();
-  if (state == HookState::kResting) return hooks_.rest();
   if (state == HookState::kOff) return hooks_.stop();
   if (const Result<> started = hooks_.start(); !started)
     spdlog::error("no off-CPU time and no counters for now: {}", started.error().text());
@@ -245,12 +247,7 @@ void BpfSampler::describe(Statistics& statistics) const {
   statistics.no_off_cpu = hooks_.unavailable();
   features["counters"] = events_->counters_state();
   features["events"] = events_->events_state();
-  if (!pace_ || pace_->duty == 1) return;
-  if (hooks_.records_waits())
-    features["off_cpu"] =
-        fmt::format("on for {:.0f}% of the time; tracking context switches costs more than budget.cpu allows",
-                    100 * pace_->duty);
-  if (!events_->counter_columns().empty())
+  if (pace_ && !pace_->tracks_switches && !events_->counter_columns().empty())
     features["counters"] = "suspended: tracking context switches costs more than budget.cpu allows";
 }
 

@@ -26,12 +26,21 @@ void Governor::configure(const Config& config, size_t cpus) {
 
 void Governor::note_rows(const Drain& drain) {
   for (const Count& count : drain.counts) {
+    const uint16_t flags = count.key.flags;
     if (!is_wait(count.key)) {
-      ++costs_.sample_rows;
-    } else {
-      ++(count.key.until == 0 ? costs_.wait_rows : costs_.long_wait_rows);
+      const ptrdiff_t slots = WICK_SLOTS - std::ranges::count(count.value.slots, 0);
+      costs_.sample_rows += static_cast<double>(std::max<ptrdiff_t>(1, slots));
+    } else if ((flags & (WICK_ONGOING | WICK_THINNED)) != 0 || count.key.kind == WICK_KIND_OVERRUN) {
+      ++costs_.fixed_rows;
+    } else if (count.stall.began != 0) {
+      ++((flags & WICK_REPEATED) != 0 ? costs_.idle_stalls : costs_.real_stalls).kept;
+    } else if ((flags & WICK_ENDS_A_STALL) == 0) {
+      ++costs_.wait_rows;
     }
   }
+  const auto lost = [&](const char* cause) { return drain.lost.contains(cause) ? drain.lost.at(cause) : 0; };
+  costs_.real_stalls.thinned += static_cast<double>(lost(kThinnedStalls));
+  costs_.idle_stalls.thinned += static_cast<double>(lost(kThinnedIdleWaits));
 }
 
 void Governor::note_window(size_t bytes, bool is_telling) {
@@ -41,16 +50,18 @@ void Governor::note_window(size_t bytes, bool is_telling) {
 }
 
 // The first call only sets the base, so that loading the programs is not held against the rate.
-void Governor::step(std::chrono::steady_clock::time_point now, const Spent& spent, Seconds hooked) {
+void Governor::step(std::chrono::steady_clock::time_point now, const Spent& spent) {
   const Spent before = std::exchange(spent_, spent);
   Costs costs = std::exchange(costs_, {});
   costs.elapsed = now - std::exchange(last_step_, now).value_or(now);
-  costs.hooked = hooked;
   costs.samples = spent.kernel.samples - before.kernel.samples;
-  costs.waits = spent.kernel.waits - before.kernel.waits;
+  costs.stalls = spent.kernel.stalls - before.kernel.stalls;
+  costs.waits = std::max<Seconds>(spent.kernel.waits - before.kernel.waits - costs.stalls, {});
+  costs.scans = spent.scans - before.scans;
   costs.switches = spent.kernel.switches - before.kernel.switches;
   // The two are read at different moments, and a worker's time is not seen while it is being restarted.
-  costs.daemon = std::max<Seconds>(spent.daemon - before.daemon, {});
+  costs.daemon =
+      std::max<Seconds>(spent.daemon - before.daemon - costs.scans - (spent.queries - before.queries), {});
   costs.workers = std::max<Seconds>(spent.workers - before.workers, {});
   costs.merging = spent.merging - before.merging;
   if (is_adapting()) controller_->step(costs);
@@ -67,6 +78,11 @@ std::optional<DiskAllowance> Governor::disk_allowance() const {
 
 std::string_view Governor::limit() const { return is_adapting() ? controller_->limit() : std::string_view(); }
 
+std::optional<double> Governor::excessive_hooks() const {
+  if (!is_adapting() || controller_->hook_cores() <= budget_.cores) return std::nullopt;
+  return controller_->hook_cores();
+}
+
 std::string Governor::state() const {
   if (!controller_) return "off";
   if (!is_adapting()) return mode_.is_paused ? "on; paused" : "on; a boost overrides it";
@@ -79,8 +95,11 @@ std::string Governor::state() const {
                         full.frequency);
   }
   if (now.threshold != full.threshold)
-    text += ", and estimating waits under " + format_duration(now.threshold);
-  if (now.duty < 1) text += fmt::format(", and recording waits {:.0f}% of the time", 100 * now.duty);
+    text += ", and estimating waits under " + format_duration(std::min(now.threshold, config_.off_cpu.stall));
+  if (now.idle_rate > 0) text += ", and adding up the repeated waits of idle threads";
+  if (now.stall_rate > 0)
+    text += fmt::format(", and keeping at most {:.0f} stalls a second for each process", now.stall_rate);
+  if (!now.tracks_switches) text += ", and not tracking each context switch";
   return fmt::format("{}, to stay within budget.{}", text, limit());
 }
 

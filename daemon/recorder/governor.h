@@ -24,6 +24,9 @@ struct Spent {
   std::chrono::nanoseconds daemon{};
   std::chrono::nanoseconds workers{};
   std::chrono::nanoseconds merging{};
+  // Parts of `daemon`. A query is not paid for with detail, so that asking changes no answer.
+  std::chrono::nanoseconds scans{};
+  std::chrono::nanoseconds queries{};
 };
 
 class Governor {
@@ -37,7 +40,7 @@ class Governor {
   void note_window(size_t bytes, bool is_telling);
 
   // Call it about once a second.
-  void step(std::chrono::steady_clock::time_point now, const Spent& spent, Seconds hooked);
+  void step(std::chrono::steady_clock::time_point now, const Spent& spent);
 
   [[nodiscard]] const Mode& mode() const { return mode_; }
   [[nodiscard]] Pace pace() const;
@@ -45,6 +48,8 @@ class Governor {
   [[nodiscard]] std::optional<DiskAllowance> disk_allowance() const;  // A new one, if files have a limit.
   [[nodiscard]] std::string_view limit() const;
   [[nodiscard]] std::string state() const;
+  // In cores, if the scheduler's hooks alone take more than the CPU budget.
+  [[nodiscard]] std::optional<double> excessive_hooks() const;
 
  private:
   [[nodiscard]] bool is_adapting() const { return controller_ && !mode_.is_paused && mode_.boost == 0; }

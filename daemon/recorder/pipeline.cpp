@@ -21,17 +21,12 @@ Result<std::unique_ptr<Pipeline>> Pipeline::start(EventLoop& loop, Feed& feed, c
       new Pipeline(loop, feed, clock, std::move(vdso), worker, std::move(listener)));
 }
 
-void Pipeline::drain(DrainRequest request) {
-  const bool credits = request.credits_open_waits;
-  auto take = [this, request = std::move(request)](std::vector<Count> open_waits) {
-    if (request.taking) request.taking();
-    collector_.drain(std::move(open_waits), [this, request](Drain drain) {
-      if (request.amend) request.amend(drain);
-      account_for(drain, request.is_awaited());
-      window_thread_.post([this, request, drain = std::move(drain)] { add_to_window(drain, request); });
-    });
-  };
-  credits ? collector_.open_waits().credit(std::move(take)) : take({});
+void Pipeline::drain(const DrainRequest& request) {
+  collector_.drain(request.scan, request.taking, [this, request](Drain drain) {
+    if (request.amend) request.amend(drain);
+    account_for(drain, request.is_awaited());
+    window_thread_.post([this, request, drain = std::move(drain)] { add_to_window(drain, request); });
+  });
 }
 
 void Pipeline::account_for(Drain& drain, bool is_awaited) {
@@ -39,6 +34,7 @@ void Pipeline::account_for(Drain& drain, bool is_awaited) {
   if (!is_awaited && backlog_ > backlog_limit_) {
     for (const Count& count : std::exchange(drain.counts, {}))
       count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
+    drain.open.reset();
   }
   for (const Count& count : drain.counts) {
     if (count.value.samples == 0) continue;
@@ -46,7 +42,7 @@ void Pipeline::account_for(Drain& drain, bool is_awaited) {
     const std::string_view reason = count.why_broken();
     if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
   }
-  if (!drain.counts.empty()) last_count_ = loop_.now();
+  if (!drain.counts.empty() || (drain.open && !drain.open->empty())) last_count_ = loop_.now();
   for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
   drain.lost = std::exchange(unreported_, {});
   backlog_ += drain.counts.size();

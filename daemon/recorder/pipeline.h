@@ -1,6 +1,6 @@
 // The one way from a feed to a stored profile:
 //
-//   loop's thread     credit open waits -> take counts -> finish their stacks -> amend -> count losses
+//   loop's thread     scan open stalls -> take counts -> finish their stacks -> amend -> count losses
 //   window's thread   name them and add them to the window -> run the caller's job -> store
 //
 // Drains go through every step in the order in which their counts were taken. The loop never waits: naming
@@ -23,7 +23,7 @@ using WindowJob = std::function<void(Window&)>;  // Runs on the window's thread.
 
 // What one drain does besides the usual, in this order. All optional.
 struct DrainRequest {
-  bool credits_open_waits = false;
+  std::optional<Scan> scan;
   std::function<void()> taking;  // Just before the counts are taken.
   std::function<void(Drain&)> amend;
   WindowJob before;        // The drain is added to the window between these two.
@@ -50,7 +50,7 @@ class Pipeline {
                                                  WorkerOptions worker, PipelineListener listener);
   ~Pipeline() { worker_.cancel(); }
 
-  void drain(DrainRequest request);
+  void drain(const DrainRequest& request);
 
   // Runs `job` without a drain, so perhaps before those that are under way.
   void post(WindowJob job);

@@ -17,6 +17,12 @@ using namespace std::chrono_literals;
 // A smaller jump of the clock waits for the window's end.
 constexpr auto kJumpWorthARotation = 500ms;
 
+// The journal gets a snapshot of the open stalls this often, or as often as this share of the CPU budget
+// allows.
+constexpr auto kSnapshotInterval = 1500ms;
+constexpr auto kSavedForSnapshots = 1min;
+constexpr double kShareForSnapshots = 0.04;
+
 // Each mapped file takes a descriptor or two.
 void allow_many_descriptors() {
   rlimit limit{};
@@ -37,8 +43,7 @@ Recorder::Recorder(EventLoop& loop, std::unique_ptr<Sampler> sampler, size_t mem
     : loop_(loop),
       owner_(std::move(owner)),
       sampler_(std::move(sampler)),
-      memory_(memory_budget, possible_cpus()),
-      hooks_(loop, *sampler_, clock_, [this](DrainRequest last) { drain(std::move(last)); }) {
+      memory_(memory_budget, possible_cpus()) {
   owner_.pipeline.window_stored = [this](const Window::Stored& stored) {
     governor_.note_window(stored.full_size, !stored.was_boosted);
   };
@@ -64,21 +69,44 @@ Recorder::~Recorder() = default;
 
 // Every drain goes through here.
 void Recorder::drain(DrainRequest request) {
-  request.amend = [this, burst = hooks_.burst(), is_awaited = request.is_awaited()](Drain& drain) {
+  request.amend = [this, is_awaited = request.is_awaited()](Drain& drain) {
     governor_.note_rows(drain);
-    if (burst) burst->amend(drain);
     if (tracer_) tracer_->amend(drain, is_awaited, number_of(second_of(clock_.at(drain.time))));
     pipeline_->note_unsampled(sampler_->take_unsampled());
   };
-  pipeline_->drain(std::move(request));
+  if (request.scan && request.scan != Scan::kSnapshot) {
+    meter_.begin(CostMeter::Work::kScan);
+    request.taking = [this, taking = std::move(request.taking)] {
+      meter_.end(CostMeter::Work::kScan);
+      if (taking) taking();
+    };
+  }
+  pipeline_->drain(request);
 }
 
-// With all waits up to now: the open ones, and those that a burst has yet to stand for.
-void Recorder::drain_all(DrainRequest request) {
-  hooks_.settle([this, request = std::move(request)]() mutable {
-    request.credits_open_waits = hooks_.is_running();
-    drain(std::move(request));
-  });
+void Recorder::with_window(WindowJob job, std::function<void()> done) {
+  meter_.begin(CostMeter::Work::kQuery);
+  drain({.scan = Scan::kSnapshot, .after = std::move(job), .done = [this, done = std::move(done)] {
+           meter_.end(CostMeter::Work::kQuery);
+           if (done) done();
+         }});
+}
+
+void Recorder::count_open_waits(std::function<void()> done) {
+  drain({.scan = Scan::kCredit, .after = [](Window&) {}, .done = std::move(done)});
+}
+
+// So that a thread that hangs is on record if the daemon or the host dies before the window's end.
+void Recorder::drain_for_journal() {
+  next_snapshot_ = EventLoop::Clock::time_point::max();
+  drain({.scan = Scan::kUnusual, .taking = [this, before = own_cpu_time()] {
+           const Seconds paid_off =
+               (own_cpu_time() - before) / (kShareForSnapshots * governor_.budget().cores);
+           snapshots_paid_until_ =
+               std::max(snapshots_paid_until_, loop_.now() - kSavedForSnapshots) +
+               std::chrono::round<std::chrono::milliseconds>(std::min<Seconds>(paid_off, 5min));
+           next_snapshot_ = std::max(snapshots_paid_until_, loop_.now() + kSnapshotInterval);
+         }});
 }
 
 // The clock follows the real one only after the open waits have been credited by the old.
@@ -88,24 +116,28 @@ void Recorder::rotate(Window::StoreJob store) {
     *jump = clock_.follow();
     has_reported_jump_ = false;
   };
-  drain_all({.taking = follow_clock,
-             .after = [jump](Window& window) { window.note(*jump); },
-             .store = std::move(store)});
+  drain({.scan = Scan::kCredit,
+         .taking = follow_clock,
+         .after = [jump](Window& window) { window.note(*jump); },
+         .store = std::move(store)});
 }
 
 Profile Recorder::finish(const WindowJob& last) {
   stop_draining();
   Profile profile;
   bool is_done = false;
-  with_window(
-      [&](Window& window) {
-        last(window);
-        profile = window.profile();
-      },
-      [&] {
-        is_done = true;
-        loop_.stop();
-      });
+  if (hooks_ == HookState::kOn) sampler_->set_hooks(hooks_ = HookState::kStopping);
+  drain({.scan = Scan::kCredit,
+         .after =
+             [&](Window& window) {
+               last(window);
+               profile = window.profile();
+             },
+         .done =
+             [&] {
+               is_done = true;
+               loop_.stop();
+             }});
   while (!is_done) loop_.run();
   return profile;
 }
@@ -127,6 +159,7 @@ Result<> Recorder::reconfigure(const Config& config) {
   settings.has_lines = config.symbols.lines;
   pipeline_->collector().files().allow_attaching(config.jit.attach);
   drain({.before = [settings](Window& window) { window.change(settings); }});
+  stall_ = config.off_cpu.stall;
   governor_.configure(config, sampler_->cpus());
   memory_.set_budget(config.budget.memory);
   apply_disk_budget();
@@ -143,13 +176,28 @@ void Recorder::set_mode(const Mode& mode) {
 void Recorder::apply_pace() {
   const Mode& mode = governor_.mode();
   const Pace pace = governor_.pace();
-  Sampling sampling{pace.frequency, sampler_->columns().has_waits ? pace.threshold : 0ns};
+  Sampling sampling{pace.frequency};
+  if (sampler_->columns().has_waits)
+    sampling = {.frequency = pace.frequency, .threshold = pace.threshold, .stall = stall_};
   if (mode.boost != 0) sampling.episode = EpisodeKind::kBoost;
   if (mode.is_paused) sampling.episode = EpisodeKind::kPause;
   if (std::exchange(sampling_, sampling) != sampling)
     drain({.after = [sampling](Window& window) { window.change(sampling); }});
   sampler_->run(mode.is_paused ? std::nullopt : std::optional(pace));
-  hooks_.set_duty(mode.is_paused ? 0 : pace.duty);
+  apply_hooks();
+}
+
+// Before a pause the hooks run on until the open waits have been counted.
+void Recorder::apply_hooks() {
+  const bool is_paused = governor_.mode().is_paused;
+  if (hooks_ == HookState::kOff && !is_paused) sampler_->set_hooks(hooks_ = HookState::kOn);
+  if (hooks_ != HookState::kOn || !is_paused) return;
+  sampler_->set_hooks(hooks_ = HookState::kStopping);
+  const auto stop = [this] {
+    sampler_->set_hooks(hooks_ = HookState::kOff);
+    apply_hooks();
+  };
+  drain({.scan = Scan::kCredit, .taking = stop, .after = [](Window&) {}});
 }
 
 void Recorder::apply_disk_budget() {
@@ -169,8 +217,11 @@ void Recorder::tick() {
   count_loss("cpu_hotplug", sampler_->refresh());
   if (governor_.set_cpus(sampler_->cpus())) apply_disk_budget();
   pipeline_->check_progress();
+  if (hooks_ == HookState::kOn && !governor_.pace().tracks_switches && !sampler_->columns().counters.empty())
+    count_loss("counter_seconds", 1);
   drain();
-  governor_.step(loop_.now(), spent(), hooks_.take_time_run());
+  governor_.step(loop_.now(), spent());
+  if (sampling_.stall > 0ns && loop_.now() >= next_snapshot_) drain_for_journal();
   apply_pace();
   if (memory_.check(bpf_bytes(), loop_.now())) pipeline_->evict();
   if (memory_.plan().window != memory_plan_.window) apply_memory_plan();
@@ -190,26 +241,38 @@ Result<> Recorder::begin_trace(const TraceRequest& request, const std::function<
 
 void Recorder::end_trace(std::function<void(const TraceCost&)> done) {
   tracer_->stop();
-  with_window([](Window&) {},
-              [this, done = std::move(done)] {
-                const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
-                done(cost);
-              });
+  drain({.after = [](Window&) {},
+         .done =
+             [this, done = std::move(done)] {
+               const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
+               done(cost);
+             }});
 }
 
 size_t Recorder::bpf_bytes() const {
   return sampler_->memory_bytes() + (tracer_ ? tracer_->memory_bytes() : 0);
 }
 
-Spent Recorder::spent() const {
+// Without the workers and merging.
+std::chrono::nanoseconds Recorder::own_cpu_time() const {
   const std::chrono::nanoseconds merging = owner_.merging_cpu_time ? owner_.merging_cpu_time() : 0ns;
-  return {sampler_->costs(), read_clock(CLOCK_PROCESS_CPUTIME_ID) + abandonable_cpu_time() - merging,
-          pipeline_->worker_cpu_time(), merging};
+  return read_clock(CLOCK_PROCESS_CPUTIME_ID) + abandonable_cpu_time() - merging;
+}
+
+Spent Recorder::spent() const {
+  const std::chrono::nanoseconds own = own_cpu_time();
+  return {sampler_->costs(),
+          own,
+          pipeline_->worker_cpu_time(),
+          owner_.merging_cpu_time ? owner_.merging_cpu_time() : 0ns,
+          meter_.spent_on(CostMeter::Work::kScan, own),
+          meter_.spent_on(CostMeter::Work::kQuery, own)};
 }
 
 Vitals Recorder::vitals() const {
   Vitals vitals = pipeline_->vitals();
   vitals.is_paused = governor_.mode().is_paused;
+  vitals.excessive_hooks = governor_.excessive_hooks();
   sampler_->describe(vitals);
   return vitals;
 }

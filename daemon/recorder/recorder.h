@@ -2,10 +2,11 @@
 // pipeline that drains it once a second. Runs on the loop's thread.
 #pragma once
 
+#include "daemon/recorder/cost_meter.h"
 #include "daemon/recorder/governor.h"
-#include "daemon/recorder/hook_schedule.h"
 #include "daemon/recorder/memory_guard.h"
 #include "daemon/recorder/pipeline.h"
+#include "daemon/recorder/sampler.h"
 #include "daemon/trace/request.h"
 
 namespace wick {
@@ -30,13 +31,14 @@ class Recorder {
   void set_mode(const Mode& mode);
   [[nodiscard]] const Governor& governor() const { return governor_; }
 
-  // Runs `job` once the window holds every sample up to now, and the waits that are still open. `done`
-  // follows, as in DrainRequest.
-  void with_window(WindowJob job, std::function<void()> done = {}) {
-    drain_all({.after = std::move(job), .done = std::move(done)});
-  }
+  // For a query. Runs `job` once the window holds every sample up to now, and a snapshot of the open stalls.
+  // `done` follows, as in DrainRequest. It changes neither what is recorded nor the pace.
+  void with_window(WindowJob job, std::function<void()> done = {});
 
-  // Likewise for `store`, as in Window::store().
+  // Brings open stalls and counters into the window for good.
+  void count_open_waits(std::function<void()> done);
+
+  // Does that, and then `store`, as in Window::store().
   void rotate(Window::StoreJob store);
 
   // Runs the loop until the window is complete, and returns it. `last` is the last job that it sees.
@@ -63,12 +65,14 @@ class Recorder {
  private:
   Recorder(EventLoop& loop, std::unique_ptr<Sampler> sampler, size_t memory_budget, Owner owner);
   void drain(DrainRequest request = {});
-  void drain_all(DrainRequest request);
+  void drain_for_journal();
   void schedule_tick();
   void tick();
   void apply_pace();
+  void apply_hooks();
   void apply_disk_budget();
   void apply_memory_plan();
+  [[nodiscard]] std::chrono::nanoseconds own_cpu_time() const;
   [[nodiscard]] Spent spent() const;
   [[nodiscard]] size_t bpf_bytes() const;
 
@@ -81,7 +85,11 @@ class Recorder {
   MemoryPlan memory_plan_;  // As it was last applied.
   Governor governor_;
   Sampling sampling_;  // As the window was last told.
-  HookSchedule hooks_;
+  std::chrono::nanoseconds stall_{};
+  HookState hooks_ = HookState::kOff;
+  CostMeter meter_{[this] { return own_cpu_time(); }};
+  EventLoop::Clock::time_point next_snapshot_ = loop_.now() + std::chrono::seconds(1);
+  EventLoop::Clock::time_point snapshots_paid_until_ = EventLoop::Clock::time_point::min();
   Timer next_tick_{loop_};
   std::unique_ptr<Pipeline> pipeline_;
   std::unique_ptr<Tracer> tracer_;

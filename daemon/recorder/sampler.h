@@ -16,8 +16,8 @@ namespace wick {
 
 class Programs;
 
-// The scheduler's hooks go through these in order. kResting is the gap between two bursts.
-enum class HookState { kOn, kStopping, kResting, kOff };
+// The scheduler's hooks go through these in order.
+enum class HookState { kOn, kStopping, kOff };
 
 class Sampler {
  public:

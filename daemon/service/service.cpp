@@ -246,7 +246,7 @@ void Service::reload(std::function<void(Result<>)> done) {
     }
     done(outcome);
   };
-  recorder_->with_window([](Window&) {}, apply);
+  recorder_->count_open_waits(apply);
 }
 
 Result<> Service::apply_config_file() {

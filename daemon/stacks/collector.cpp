@@ -14,11 +14,18 @@ using namespace std::chrono_literals;
 // Each epoch makes the kernel side send its hot stacks again, and lets the daemon forget all others.
 constexpr auto kEpochLength = 30s;
 
-constexpr std::array<const char*, WICK_LOSSES> kLossNames = {"timer_skipped", "counts_full", "targets_full",
-                                                             "threads",       "resumes",     "counter_reads",
-                                                             "traced_calls",  "mpi_sizes"};
+constexpr std::array<const char*, WICK_LOSSES> kLossNames = {
+    "timer_skipped", "counts_full",  "targets_full", "threads",      "resumes",
+    "counter_reads", "traced_calls", "mpi_sizes",    kThinnedStalls, kThinnedIdleWaits};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
+
+// A snapshot is a moment older than its drain. Whatever ended in that moment is among the drain's counts.
+void extend(Count& open, uint64_t end) {
+  if (end <= open.stall.end || open.stall.end <= open.stall.from) return;
+  const uint64_t threads = open.value.amount / (open.stall.end - open.stall.from);
+  open.value.amount += threads * (end - std::exchange(open.stall.end, end));
+}
 
 }  // namespace
 
@@ -74,7 +81,16 @@ void Collector::read(wick_record_type type, const void* record) {
   }
 }
 
-void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> done) {
+void Collector::drain(std::optional<Scan> scan, std::function<void()> taking,
+                      std::function<void(Drain)> done) {
+  auto then = [this, scan, taking = std::move(taking), done = std::move(done)](std::vector<Count> open) {
+    if (taking) taking();
+    take(scan, std::move(open), done);
+  };
+  scan ? open_waits_.scan(*scan, std::move(then)) : then({});
+}
+
+void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::function<void(Drain)> done) {
   const auto now = loop_.now();
   const bool new_epoch =
       now - epoch_began_ > kEpochLength || stacks_.bytes() + cgroups_.bytes() > limits_.epoch_stacks;
@@ -82,12 +98,22 @@ void Collector::drain(std::vector<Count> open_waits, std::function<void(Drain)> 
 
   const FeedBatch batch = feed_.take_counts(new_epoch);
   Drain drain{.time = batch.time};
-  drain.counts.reserve(batch.counts.size() + open_waits.size());
+  drain.counts.reserve(batch.counts.size() + (scan == Scan::kCredit ? open.size() : 0));
   for (const wick_count_record& record : batch.counts) drain.counts.push_back(look_up(record));
-  for (Count& count : open_waits) {
+  thinned_.complete(drain.counts, now);
+  for (const Count& count : drain.counts) {
+    if ((count.key.flags & WICK_THINNED) != 0) use_files_of(count);
+  }
+  for (Count& count : open) {
     count.program = files_.use(count.key.program);
     count.cgroup = cgroups_.find(count.key.cgroup);
-    drain.counts.push_back(std::move(count));
+  }
+  if (scan == Scan::kCredit) {
+    std::ranges::move(open, std::back_inserter(drain.counts));
+  } else if (scan) {
+    for (Count& count : open)
+      extend(count, batch.time.time_since_epoch() / 1ns + feed_.control().wall_clock_offset);
+    drain.open = std::move(open);
   }
   drain.lost = new_losses(batch);
   size_t held_counts = 0;
@@ -112,16 +138,21 @@ Count Collector::look_up(const wick_count_record& record) {
               cgroups_.find(record.key.cgroup)};
   if (record.key.kind == WICK_KIND_LOCK)
     count.lock_file = files_.use(std::bit_cast<wick_futex>(record.key.other).file);
-  if (count.user) {
-    for (const auto& file : count.user->files) files_.use(file->id());
-  }
+  if (record.stall.began != 0) count.stall = record.stall;
+  use_files_of(count);
   return count;
+}
+
+void Collector::use_files_of(const Count& count) {
+  if (!count.user) return;
+  for (const auto& file : count.user->files) files_.use(file->id());
 }
 
 Losses Collector::new_losses(const FeedBatch& batch) {
   Losses losses;
   for (size_t cause = 0; cause < WICK_LOSSES; ++cause)
     losses[kLossNames[cause]] = batch.lost[cause] - std::exchange(losses_seen_[cause], batch.lost[cause]);
+  losses["crowded_waits"] = open_waits_.take_crowded();
   stacks_.take_losses(losses);
   return losses;
 }
@@ -132,6 +163,7 @@ void Collector::pass_on_finished_drains() {
     for (; first.finished < first.drain.counts.size(); ++first.finished) {
       if (!is_finished(first.drain.counts[first.finished])) return;
     }
+    if (first.drain.open && !std::ranges::all_of(*first.drain.open, is_finished)) return;
     HeldDrain finished = std::move(first);
     held_.pop_front();
     finished.done(std::move(finished.drain));

@@ -13,6 +13,7 @@
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/open_waits.h"
 #include "daemon/stacks/stack_table.h"
+#include "daemon/stacks/thinned_stalls.h"
 
 namespace wick {
 
@@ -26,11 +27,9 @@ class Collector {
  public:
   Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso, WorkerOptions worker);
 
-  // Takes all counts up to now, and adds `open_waits`. `done` gets them once their stacks are finished;
-  // drains keep their order.
-  void drain(std::vector<Count> open_waits, std::function<void(Drain)> done);
-
-  [[nodiscard]] OpenWaits& open_waits() { return open_waits_; }
+  // Takes all counts up to now, after a scan of the open stalls if one is asked for. `taking` is called just
+  // before. `done` gets the counts once their stacks are finished; drains keep the order of their taking.
+  void drain(std::optional<Scan> scan, std::function<void()> taking, std::function<void(Drain)> done);
 
   void set_limits(const CollectorLimits& limits);
 
@@ -54,6 +53,8 @@ class Collector {
   };
 
   void read(wick_record_type type, const void* record);
+  void take(std::optional<Scan> scan, std::vector<Count> open, std::function<void(Drain)> done);
+  void use_files_of(const Count& count);
   Losses new_losses(const FeedBatch& batch);
   void pass_on_finished_drains();
 
@@ -64,6 +65,7 @@ class Collector {
   StackTable stacks_{files_};
   Announced<Cgroup> cgroups_;
   OpenWaits open_waits_;
+  ThinnedStalls thinned_;
   std::function<void(const wick_trace_record&)> take_trace_record_;
   std::deque<HeldDrain> held_;
   EventLoop::Clock::time_point epoch_began_ = loop_.now();

@@ -65,6 +65,9 @@ struct Count {
 
 using Losses = std::map<std::string, uint64_t>;
 
+inline constexpr const char* kThinnedStalls = "thinned_stalls";
+inline constexpr const char* kThinnedIdleWaits = "thinned_idle_waits";
+
 // Open files and the like, which close as their last reference goes.
 using Released = std::vector<std::shared_ptr<const void>>;
 

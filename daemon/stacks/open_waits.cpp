@@ -8,6 +8,7 @@
 #include "daemon/kernel/records.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
+#include "daemon/stacks/thinned_stalls.h"
 #include "runtimes/runtime.h"
 
 namespace wick {
@@ -19,11 +20,6 @@ constexpr int kMaxScansMissed = 2;
 std::shared_ptr<const Stack> finished_stack(std::vector<uint64_t> frames, wick_end end) {
   auto stack = std::make_shared<Stack>(Stack{.frames = std::move(frames)});
   stack->finish(end);
-  return stack;
-}
-
-const std::shared_ptr<const Stack>& stack_not_read() {
-  static const auto stack = finished_stack({}, WICK_END_NOT_READ);
   return stack;
 }
 
@@ -75,13 +71,14 @@ StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
   return search;
 }
 
-void OpenWaits::credit(std::function<void(std::vector<Count>)> done) {
-  describe_new_waits();
-  reader_.read_all([this, done = std::move(done)] { done(credit_known_waits()); });
+void OpenWaits::scan(Scan scan, std::function<void(std::vector<Count>)> done) {
+  describe_new_waits(scan);
+  reader_.read_all([this, scan, done = std::move(done)] { done(report_known_waits(scan)); });
 }
 
-void OpenWaits::describe_new_waits() {
-  const std::string bytes = feed_.describe_open_waits();
+void OpenWaits::describe_new_waits(Scan scan) {
+  const std::string bytes =
+      feed_.describe_open_waits(scan == Scan::kUnusual ? WICK_SCAN_DESCRIBE_UNUSUAL : WICK_SCAN_DESCRIBE);
   absl::flat_hash_map<uint64_t, std::shared_ptr<const Stack>> kernel_stacks;  // A pool's threads share one.
   absl::flat_hash_map<uint32_t, Mappings> mappings;
   for (std::string_view output = bytes; !output.empty();) {
@@ -104,14 +101,20 @@ void OpenWaits::describe_new_waits() {
   }
 }
 
-std::vector<Count> OpenWaits::credit_known_waits() {
-  const std::vector<wick_open_count_record> records = feed_.credit_open_waits();
+std::vector<Count> OpenWaits::report_known_waits(Scan scan) {
+  const std::vector<wick_open_count_record> records =
+      feed_.report_open_waits(scan == Scan::kCredit ? WICK_SCAN_CREDIT : WICK_SCAN_SNAPSHOT);
   std::vector<Count> counts;
   absl::flat_hash_set<uint32_t> noted;
-  counts.reserve(records.size());
   for (const wick_open_count_record& record : records) {
+    if ((record.key.flags & WICK_THINNED) != 0) continue;
     Count& count =
         counts.emplace_back(Count{record.key, {.amount = record.nanoseconds}, nullptr, stack_not_read()});
+    if (record.stall.began != 0) {
+      count.stall = record.stall;
+    } else {
+      count.key.flags &= ~WICK_ONGOING;  // A short wait, as the hooks stop.
+    }
     const auto wait = waits_.find(record.key.tid);
     if (wait == waits_.end() || wait->second.began != record.wait) continue;
     count.kernel = wait->second.kernel;
@@ -121,6 +124,8 @@ std::vector<Count> OpenWaits::credit_known_waits() {
       note_sleeper(files_, record.key.tid, *count.user, *wait->second.mappings, noted);
   }
   absl::erase_if(waits_, [](auto& item) { return item.second.scans_missed++ > kMaxScansMissed; });
+  if (scan == Scan::kCredit) crowded_ += records.size() - counts.size();
+  add_crowds(counts, records);
   return counts;
 }
 

@@ -1,4 +1,4 @@
-// The waits that have not ended: their stacks, each read once, and their time up to now. Runs on the loop's
+// The stalls that have not ended: their stacks, each read once, and their time up to now. Runs on the loop's
 // thread.
 #pragma once
 
@@ -18,13 +18,22 @@ class Feed;
 class FileTable;
 class StackTable;
 
+// What is asked of a scan.
+enum class Scan : uint8_t {
+  kUnusual,   // For the journal: like the next, but reads no stack of a wait that is short for its thread.
+  kSnapshot,  // Changes nothing.
+  kCredit,    // Neither a later scan nor the wait's end counts that time again.
+};
+
 class OpenWaits {
  public:
   OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks);
 
-  // Reads the stacks of new waits, and then gives `done` the time of all that are still open. That time is
-  // credited: neither a later call nor the wait's end counts it again.
-  void credit(std::function<void(std::vector<Count>)> done);
+  // Reads the stacks of new stalls, and then gives `done` the time of all that are still open.
+  void scan(Scan scan, std::function<void(std::vector<Count>)> done);
+
+  // How many credited stalls have been in a crowd since the last call.
+  uint64_t take_crowded() { return std::exchange(crowded_, 0); }
 
  private:
   struct Wait {
@@ -35,15 +44,16 @@ class OpenWaits {
     int scans_missed = 0;
   };
 
-  void describe_new_waits();
+  void describe_new_waits(Scan scan);
   void take_read(StackReader::Read read);
   StackReader::RuntimeSearch find_runtime(const Mappings& mappings);
-  std::vector<Count> credit_known_waits();
+  std::vector<Count> report_known_waits(Scan scan);
 
   Feed& feed_;
   FileTable& files_;
   StackTable& stacks_;
   absl::flat_hash_map<uint32_t, Wait> waits_;  // By thread.
+  uint64_t crowded_ = 0;
   StackReader reader_;
 };
 

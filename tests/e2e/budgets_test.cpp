@@ -25,7 +25,7 @@ TEST(Budgets, TheMeasuredCostLowersTheRate) {
   EXPECT_THAT(status["features"]["adaptive"].get<std::string>(), HasSubstr("budget.cpu"));
 }
 
-TEST(Budgets, HooksThatCostTooMuchAreDetachedBetweenBursts) {
+TEST(Budgets, OnlyTheSwitchHookIsDetachedWhenTheHooksCostTooMuch) {
   WICK_NEEDS_ROOT();
   const Process load(lasting_split());
   const Process sleeper({"sleep", "1000"});
@@ -34,16 +34,16 @@ TEST(Budgets, HooksThatCostTooMuchAreDetachedBetweenBursts) {
   const size_t all = daemon.hooks().size();
   daemon.write_config(targets + "budget: {cpu: 0.001%}\n");
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
-  const auto are_detached = [&] { return daemon.hooks().size() == all - 3; };
-  ASSERT_TRUE(eventually(are_detached));
-  EXPECT_LT(daemon.json({"status"})["off_cpu_share"], 1);
+  ASSERT_TRUE(eventually([&] { return daemon.hooks().size() == all - 1; }));
+  const nlohmann::json status = daemon.json({"status"});
+  EXPECT_EQ(status["tracks_switches"], false);
+  EXPECT_EQ(status["healthy"], true);
 
-  // A query runs a burst.
   const auto slept = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
   const double before = slept();
   EXPECT_TRUE(eventually([&] { return slept() > before; }));
-  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
-  EXPECT_TRUE(eventually(are_detached));
+  EXPECT_TRUE(eventually(
+      [&] { return daemon.wick({"status"}).out.find("more than budget.cpu") != std::string::npos; }));
 }
 
 // A timer that kept its phase would put every sample into one function.

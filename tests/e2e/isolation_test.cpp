@@ -98,18 +98,16 @@ TEST_F(Isolation, RecordFollowsItsCommandToAnIsolatedCpuAndOnlyThen) {
   });
 }
 
-TEST_F(Isolation, BurstsDoNotPatchTheKernelAgain) {
+TEST_F(Isolation, TheBudgetDoesNotPatchTheKernelAgain) {
   with_cpu_1_isolated([] {
     const Process load(lasting_split());
     const Process sleeper({"sleep", "1000"});
     Daemon daemon(only({load.pid(), sleeper.pid()}) + "budget: {cpu: 0.001%}\n");
     const std::set<std::string> hooks = daemon.hooks();
-    ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["off_cpu_share"] < 1; }));
-    // A query runs a burst.
+    ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["tracks_switches"] == false; }));
     const auto slept = [&] { return daemon.query().total("blocked", in_process(sleeper.pid())); };
     const double before = slept();
     ASSERT_TRUE(eventually([&] { return slept() > before; }));
-    EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# waits estimated: "));
     EXPECT_EQ(daemon.hooks(), hooks);
     ASSERT_EQ(daemon.wick({"pause"}).status, 0);
     EXPECT_TRUE(eventually([&] { return daemon.hooks().size() == hooks.size() - 3; }));

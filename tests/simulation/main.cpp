@@ -77,8 +77,7 @@ class Load {
       }
     };
     add(cpus * pace.frequency, WICK_KIND_CPU, 1.0s / pace.frequency);
-    add(cpus * kThreadsInShortWaits * pace.duty * (1.0s / pace.threshold), WICK_KIND_BLOCKED,
-        pace.threshold / pace.duty);
+    add(cpus * kThreadsInShortWaits * (1.0s / pace.threshold), WICK_KIND_BLOCKED, pace.threshold);
     return counts;
   }
 
@@ -116,8 +115,10 @@ class Host {
       const std::vector<Raw> counts = load_.second(cpus_, pace, window_.end().time_since_epoch() / 1s);
       const double samples = cpus_ * pace.frequency;
       const double waits = static_cast<double>(counts.size()) - samples;
-      Costs costs{1s, pace.duty * 1s, samples * kSample, waits * kWait,
-                  cpus_ * kSwitchesASecond * pace.duty * kSwitch};
+      Costs costs{.elapsed = 1s,
+                  .samples = samples * kSample,
+                  .waits = waits * kWait,
+                  .switches = cpus_ * kSwitchesASecond * kSwitch};
       costs.sample_rows = samples;
       costs.wait_rows = waits;
       const Seconds began = cpu_time();

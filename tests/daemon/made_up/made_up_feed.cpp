@@ -63,9 +63,11 @@ MadeUpFeed::MadeUpFeed(const EventLoop& loop) : loop_(loop) {
   folder_.write("kallsyms", symbols + fmt::format("{:x} T _etext\n", address_of(number)));
 }
 
-uint32_t MadeUpFeed::second_at(EventLoop::Clock::time_point time) {
-  return (time.time_since_epoch() + 1ns * control().wall_clock_offset) / 1s;
+uint64_t MadeUpFeed::unix_time(EventLoop::Clock::time_point time) {
+  return time.time_since_epoch() / 1ns + control().wall_clock_offset;
 }
+
+uint32_t MadeUpFeed::second_at(EventLoop::Clock::time_point time) { return unix_time(time) / 1'000'000'000; }
 
 wick_count_key MadeUpFeed::key(wick_kind kind, uint32_t tid) {
   return {.pid = 7,
@@ -89,6 +91,17 @@ void MadeUpFeed::add_sample(const std::vector<std::string>& kernel_stack, std::c
   wick_count_key sample = key(WICK_KIND_CPU);
   sample.kernel_stack = stack(kernel_frames(kernel_stack));
   add(sample, {1, static_cast<__u64>(period.count())});
+}
+
+void MadeUpFeed::add_stall(const std::vector<std::string>& kernel_stack, std::chrono::nanoseconds length,
+                           uint64_t place) {
+  wick_count_key blocked = key(WICK_KIND_BLOCKED, 9);
+  blocked.kernel_stack = stack(kernel_frames(kernel_stack));
+  const uint64_t began = unix_time(loop_.now() - length);
+  counts_.push_back({0,
+                     blocked,
+                     {.amount = static_cast<__u64>(length.count())},
+                     {began, began, unix_time(loop_.now()), place}});
 }
 
 uint64_t MadeUpFeed::own_frame(void (*function)()) {
@@ -125,10 +138,10 @@ FeedBatch MadeUpFeed::take_counts(bool begin_new_epoch) {
   return {loop_.now(), epoch, std::exchange(counts_, {}), lost};
 }
 
-std::string MadeUpFeed::describe_open_waits() {
+std::string MadeUpFeed::describe_open_waits(wick_scan) {
   std::string output;
   for (auto& [tid, wait] : open_waits) {
-    if (wait.is_skipped || std::exchange(wait.is_described, true)) continue;
+    if (wait.is_skipped || wait.is_crowded || std::exchange(wait.is_described, true)) continue;
     const wick_wait_record record{.type = WICK_SCAN_WAIT,
                                   .pid = 7,
                                   .tid = tid,
@@ -141,15 +154,21 @@ std::string MadeUpFeed::describe_open_waits() {
   return output;
 }
 
-std::vector<wick_open_count_record> MadeUpFeed::credit_open_waits() {
+std::vector<wick_open_count_record> MadeUpFeed::report_open_waits(wick_scan purpose) {
   std::vector<wick_open_count_record> records;
   for (auto& [tid, wait] : open_waits) {
     if (wait.is_skipped) continue;
-    const auto from = std::exchange(wait.credited_until, loop_.now());
+    const auto from = wait.credited_until;
+    if (from == loop_.now()) continue;
+    if (purpose == WICK_SCAN_CREDIT) wait.credited_until = loop_.now();
     wick_count_key blocked = key(WICK_KIND_BLOCKED, tid);
-    if (second_at(from) < blocked.second) blocked.until = std::exchange(blocked.second, second_at(from));
-    records.push_back({WICK_SCAN_COUNT, static_cast<__u64>(wait.began.time_since_epoch().count()),
-                       static_cast<__u64>((loop_.now() - from).count()), blocked});
+    blocked.second = second_at(from);
+    blocked.flags = WICK_ONGOING | (wait.is_crowded ? WICK_THINNED : 0);
+    records.push_back({WICK_SCAN_COUNT,
+                       static_cast<__u64>(wait.began.time_since_epoch().count()),
+                       static_cast<__u64>((loop_.now() - from).count()),
+                       blocked,
+                       {unix_time(wait.began), unix_time(from), unix_time(loop_.now()), kPlace}});
   }
   return records;
 }

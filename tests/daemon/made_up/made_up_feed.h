@@ -44,6 +44,7 @@ Frames kernel_frames(const std::vector<std::string>& functions);
 class MadeUpFeed : public DetachedFeed {
  public:
   static constexpr uint32_t kOwnProgram = 2;
+  static constexpr uint64_t kPlace = 77;  // Of every open wait.
 
   explicit MadeUpFeed(const EventLoop& loop);
 
@@ -52,6 +53,9 @@ class MadeUpFeed : public DetachedFeed {
   uint64_t stack(const Frames& frames, wick_end end = WICK_END_ROOT);
   void add(const wick_count_key& key, const wick_count& count) { counts_.push_back({0, key, count}); }
   void add_sample(const std::vector<std::string>& kernel_stack, std::chrono::nanoseconds period);
+  // Of thread 9, and ending now.
+  void add_stall(const std::vector<std::string>& kernel_stack, std::chrono::nanoseconds length,
+                 uint64_t place);
 
   // A frame in this test's own program, which it announces.
   uint64_t own_frame(void (*function)());
@@ -69,6 +73,7 @@ class MadeUpFeed : public DetachedFeed {
     EventLoop::Clock::time_point began;
     EventLoop::Clock::time_point credited_until;
     bool is_described = false;
+    bool is_crowded = false;
     bool is_skipped = false;  // By the scans.
   };
   std::map<uint32_t, OpenWait> open_waits;  // By thread.
@@ -77,11 +82,12 @@ class MadeUpFeed : public DetachedFeed {
   size_t batches = 0;
 
   FeedBatch take_counts(bool begin_new_epoch) override;
-  std::string describe_open_waits() override;
-  std::vector<wick_open_count_record> credit_open_waits() override;
+  std::string describe_open_waits(wick_scan purpose) override;
+  std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) override;
   std::string kernel_symbols() override { return folder_ / "kallsyms"; }
 
  private:
+  uint64_t unix_time(EventLoop::Clock::time_point time);
   uint32_t second_at(EventLoop::Clock::time_point time);
 
   const EventLoop& loop_;

@@ -60,7 +60,7 @@ void MadeUpHost::step() {
     feed.add_sample(stack, 1'000'000'000ns / pace->frequency);
     costs_.samples += cost_of_a_sample;
   }
-  if (hooks != HookState::kOn && hooks != HookState::kStopping) return;
+  if (hooks == HookState::kOff) return;
   wick_count_key wait = feed.key(WICK_KIND_BLOCKED, 8);
   wait.kernel_stack = feed.stack(kernel_frames({"schedule", "pipe_read"}));
   feed.add(wait, {.amount = kStep / 1ns});

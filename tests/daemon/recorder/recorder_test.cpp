@@ -1,4 +1,4 @@
-// The real recorder and pipeline on a made-up host: budgets, bursts, rotations and losses.
+// The real recorder and pipeline on a made-up host: budgets, queries, rotations and losses.
 #include "daemon/recorder/recorder.h"
 
 #include <gmock/gmock.h>
@@ -41,7 +41,6 @@ class Recording : public testing::Test {
     host_.await([this] { return drained_ == host_.feed.batches; });
   }
 
-  // A query or a rotation may have to wait for a burst.
   void finish(const std::atomic<bool>& is_done) {
     for (catch_up(); !is_done; catch_up()) host_.pass(SteppedLoop::kStep);
   }
@@ -184,22 +183,56 @@ TEST_F(Recording, TheRateFallsToTheCpuBudgetAndReturnsAndTotalsStayTrue) {
   EXPECT_NEAR(total(profile, "cpu", {"major"}) / kSecond, 17.5, 0.1);
 }
 
-TEST_F(Recording, CostlyHooksRunInBurstsWhoseWaitsStandForTheGaps) {
+TEST_F(Recording, HooksThatAlonePassTheBudgetStayAndHealthSaysSo) {
+  config_.sampling.counters = {"page_faults"};
   host_.cores_for_switches = 50;
+  host_.cost_of_a_sample = 60ms;
   start();
-  pass(30s);
-  EXPECT_THAT(recorder_->statistics().pace.duty, AllOf(Ge(0.1), Le(0.2)));
+  pass(10s);
+  EXPECT_FALSE(host_.pace->tracks_switches);
+  EXPECT_THAT(host_.pace->frequency, AllOf(Ge(50U), Le(60U))) << "a third of 10 cores";
+  EXPECT_EQ(examine(recorder_->vitals()).at(0).check, "CPU budget");
   const Profile profile = rotate();
-  std::chrono::nanoseconds unseen{};
-  for (const Episode& gap : episodes_of(profile, EpisodeKind::kOffCpuGap)) unseen += gap.length;
-  EXPECT_THAT(unseen, AllOf(Ge(15s), Le(28s)));
-  EXPECT_NEAR(total(profile, "blocked"), profile.duration / 1ns, 0.05 * kSecond);
-  EXPECT_NEAR(total(profile, "cpu"), profile.duration / 1ns, kSecond / kFloorPace.frequency);
+  EXPECT_EQ(total(profile, "blocked"), profile.duration / 1ns);
+  EXPECT_GE(profile.metadata.lost.at("counter_seconds"), 5U);
 
   host_.cores_for_switches = 0;
-  pass(30s);
-  EXPECT_EQ(recorder_->statistics().pace.duty, 1);
-  EXPECT_EQ(host_.hooks, HookState::kOn);
+  pass(5s);
+  EXPECT_TRUE(host_.pace->tracks_switches);
+  EXPECT_THAT(examine(recorder_->vitals()), testing::IsEmpty());
+}
+
+TEST(CostMeter, TimeInWhichAScanAndAQueryOverlapIsTheScans) {
+  using enum CostMeter::Work;
+  std::chrono::nanoseconds used = 100ms;
+  CostMeter meter([&] { return used; });
+  meter.begin(kQuery);
+  used += 1ms;
+  meter.begin(kScan);
+  used += 2ms;
+  meter.end(kScan);
+  used += 4ms;
+  EXPECT_EQ(meter.spent_on(kQuery, used), 5ms);
+  meter.end(kQuery);
+  used += 8ms;
+  EXPECT_EQ(meter.spent_on(kQuery, used), 5ms);
+  EXPECT_EQ(meter.spent_on(kScan, used), 2ms);
+}
+
+TEST(Governor, QueriesAreNotPaidForWithTheRate) {
+  const auto rate_after = [](bool is_for_queries) {
+    Governor governor;
+    governor.configure({}, 2);
+    Spent spent;
+    for (auto now = 0s; now < 10s; ++now) {
+      spent.daemon += 300ms;
+      if (is_for_queries) spent.queries += 299ms;
+      governor.step(std::chrono::steady_clock::time_point(now), spent);
+    }
+    return governor.pace().frequency;
+  };
+  EXPECT_EQ(rate_after(true), 99U);
+  EXPECT_EQ(rate_after(false), 9U);
 }
 
 // At 10 kB a second, with a minute's worth saved up.
@@ -353,8 +386,8 @@ TEST_F(Recording, ANewConfigurationAppliesFromItsMomentAndARefusedOneNotAtAll) {
   EXPECT_EQ(total(profile, "samples"), 70 + 20);
   EXPECT_EQ(total(profile, "samples", {"release=v2"}), 20);
   EXPECT_EQ(total(profile, "page_faults", {"release=v2"}), 6);
-  EXPECT_THAT(profile.metadata.rates, ElementsAre(RateChange{profile.start, 100, 10ms},
-                                                  RateChange{profile.start + 700ms, 200, 10ms}));
+  EXPECT_THAT(profile.metadata.rates, ElementsAre(RateChange{profile.start, 100, 10ms, 50ms},
+                                                  RateChange{profile.start + 700ms, 200, 10ms, 50ms}));
 }
 
 }  // namespace

@@ -37,14 +37,14 @@ void drain_into_store(SteppedLoop& time, Feed& feed, const WallClock& clock, con
       must(Pipeline::start(time.loop(), feed, clock, {}, {.window_changed = [&](Window&) { ++drained; }}));
   pipeline->post([](Window& window) {
     window.change(WindowSettings{.has_waits = true});
-    window.change(Sampling{999, 1ms});
+    window.change(Sampling{.frequency = 999, .threshold = 1ms, .stall = 50ms});
   });
   const auto add = [&store](const Profile& profile, std::string_view bytes) {
     return store.add(profile.start, profile.duration, bytes).has_value();
   };
   for (int drain = 1; drain <= kWindows * kDrainsInAWindow; ++drain) {
     between_drains();
-    pipeline->drain(drain % kDrainsInAWindow == 0 ? DrainRequest{.credits_open_waits = true, .store = add}
+    pipeline->drain(drain % kDrainsInAWindow == 0 ? DrainRequest{.scan = Scan::kCredit, .store = add}
                                                   : DrainRequest());
     time.await([&] { return drained == drain; });
   }

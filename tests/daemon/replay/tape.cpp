@@ -108,14 +108,14 @@ FeedBatch TeeFeed::take_counts(bool begin_new_epoch) {
   return batch;
 }
 
-std::string TeeFeed::describe_open_waits() {
-  std::string output = feed_.describe_open_waits();
+std::string TeeFeed::describe_open_waits(wick_scan purpose) {
+  std::string output = feed_.describe_open_waits(purpose);
   append(tape_, kDescribed, output);
   return output;
 }
 
-std::vector<wick_open_count_record> TeeFeed::credit_open_waits() {
-  std::vector<wick_open_count_record> records = feed_.credit_open_waits();
+std::vector<wick_open_count_record> TeeFeed::report_open_waits(wick_scan purpose) {
+  std::vector<wick_open_count_record> records = feed_.report_open_waits(purpose);
   append(tape_, kCredited, bytes_of(records));
   return records;
 }
@@ -157,9 +157,9 @@ FeedBatch ReplayedFeed::take_counts(bool) {
   return batch;
 }
 
-std::string ReplayedFeed::describe_open_waits() { return std::string(play_until(kDescribed)); }
+std::string ReplayedFeed::describe_open_waits(wick_scan) { return std::string(play_until(kDescribed)); }
 
-std::vector<wick_open_count_record> ReplayedFeed::credit_open_waits() {
+std::vector<wick_open_count_record> ReplayedFeed::report_open_waits(wick_scan) {
   std::string_view entry = play_until(kCredited);
   return take_many<wick_open_count_record>(entry);
 }

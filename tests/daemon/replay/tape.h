@@ -18,8 +18,8 @@ class TeeFeed final : public Feed {
   void set_reader(Reader reader) override;
   void read_ring() override { feed_.read_ring(); }
   FeedBatch take_counts(bool begin_new_epoch) override;
-  std::string describe_open_waits() override;
-  std::vector<wick_open_count_record> credit_open_waits() override;
+  std::string describe_open_waits(wick_scan purpose) override;
+  std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) override;
   std::string kernel_symbols() override { return folder_ + "/kallsyms"; }
   wick_control& control() override { return feed_.control(); }
   std::span<uint32_t> table_words() override { return feed_.table_words(); }
@@ -44,8 +44,8 @@ class ReplayedFeed final : public DetachedFeed {
   int64_t wall_clock_offset = 0;
 
   FeedBatch take_counts(bool begin_new_epoch) override;
-  std::string describe_open_waits() override;
-  std::vector<wick_open_count_record> credit_open_waits() override;
+  std::string describe_open_waits(wick_scan purpose) override;
+  std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) override;
   std::string kernel_symbols() override { return folder_ + "/kallsyms"; }
 
  private:

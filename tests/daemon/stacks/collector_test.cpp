@@ -15,18 +15,16 @@ void some_function() {}
 
 class Collecting : public testing::Test {
  protected:
-  Drain drain(std::vector<Count> open_waits = {}) {
+  Drain drain(std::optional<Scan> scan = {}) {
     std::optional<Drain> result;
-    collector_.drain(std::move(open_waits), [&result](Drain drain) { result = std::move(drain); });
+    collector_.drain(scan, {}, [&result](Drain drain) { result = std::move(drain); });
     time_.await([&result] { return result.has_value(); });
     return std::move(*result);
   }
 
   std::vector<Count> credit() {
-    std::optional<std::vector<Count>> result;
-    collector_.open_waits().credit([&result](std::vector<Count> counts) { result = std::move(counts); });
-    time_.await([&result] { return result.has_value(); });
-    return std::move(*result);
+    time_.pass(100ms);
+    return drain(Scan::kCredit).counts;
   }
 
   void add_sample(uint64_t user_stack) {
@@ -167,6 +165,53 @@ TEST_F(Collecting, AWaitKeepsItsStackOverTwoScansThatMissItButNoMore) {
   };
   EXPECT_NE(stack_after(2), nullptr);
   EXPECT_EQ(stack_after(3), nullptr);
+}
+
+TEST_F(Collecting, ASnapshotIsApartFromTheCountsAndLeavesTheTimeToBeCredited) {
+  feed_.begin_wait(9, {"futex_wait"});
+  time_.pass(300ms);
+  const Drain asked = drain(Scan::kSnapshot);
+  EXPECT_TRUE(asked.counts.empty());
+  EXPECT_EQ(asked.open.value().at(0).value.amount, 300'000'000U);
+  EXPECT_EQ(credit().at(0).value.amount, 400'000'000U);
+}
+
+TEST_F(Collecting, ACrowdOfOpenWaitsIsDividedAmongTheStacksThatWereReadAndCounted) {
+  for (uint32_t tid = 10; tid < 112; ++tid) {
+    feed_.begin_wait(tid, {tid == 10 ? "pipe_read" : "futex_wait"});
+    feed_.open_waits[tid].is_crowded = tid >= 12;
+  }
+  time_.pass(1s);
+  const Drain credited = drain(Scan::kCredit);
+  ASSERT_EQ(credited.counts.size(), 4U);
+  EXPECT_EQ(credited.lost.at("crowded_waits"), 100U);
+  for (const size_t read : {0, 1}) {
+    const Count& sum = credited.counts[2 + read];
+    EXPECT_EQ(sum.kernel, credited.counts[read].kernel);
+    EXPECT_EQ(sum.value.amount, 50'000'000'000U);
+    EXPECT_EQ(sum.stall.end - sum.stall.from, 1'000'000'000U);
+    EXPECT_EQ(sum.stall.began, 0U);
+    EXPECT_EQ(sum.key.tid, 0U);
+  }
+}
+
+TEST_F(Collecting, ThinnedStallsTakeTheStackOfTheLastOneKeptAtTheirPlaceIfThatIsRecent) {
+  const auto thinned_at = [this](uint64_t place) {
+    wick_count_key key = feed_.key(WICK_KIND_BLOCKED);
+    key.flags = WICK_THINNED;
+    key.user_stack = place;
+    feed_.add(key, {.amount = 1000});
+    return drain().counts.back();
+  };
+  feed_.add_stall({"futex_wait"}, 60ms, 1);
+  feed_.add_stall({"pipe_read"}, 60ms, 2);
+  EXPECT_EQ(thinned_at(1).kernel->frames, kernel_frames({"futex_wait"}));
+  time_.go_to(time_.now() + 40s);  // Into another epoch.
+  EXPECT_EQ(thinned_at(2).kernel->frames, kernel_frames({"pipe_read"}));
+  EXPECT_EQ(thinned_at(2).why_broken(), "");
+  EXPECT_EQ(thinned_at(3).why_broken(), "stack_not_read");
+  time_.go_to(time_.now() + 40s);
+  EXPECT_EQ(thinned_at(2).why_broken(), "stack_not_read");
 }
 
 TEST(Announced, AThingThatComesLateFromTheEpochBeforeIsNotForgotten) {

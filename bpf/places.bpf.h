@@ -1,0 +1,137 @@
+// Which stalls get a walk and an event when there are too many. The common give way before the rare, and each
+// process has an allowance of its own, so one with thousands of threads pays for them alone.
+//
+// A place is a cheap guess at a stack: the process, the instruction and the stack's depth. It decides only
+// whose allowance a stall uses. A stall that is kept is always walked, and one that is thinned goes into a
+// sum that takes the stack of the last one kept at its place.
+#pragma once
+
+#include "bpf/threads.bpf.h"
+
+// However low a process's rate, so many can come at once. A place has half of each.
+#define STALLS_AT_ONCE 512
+#define IDLE_WAITS_AT_ONCE 32
+// So many equal stacks in a row show that a place is one wait.
+#define EQUAL_STACKS 16
+// A known place keeps a stall this often, for the daemon to take the stack from.
+#define LONGEST_THINNING (30 * SECOND)
+// So many open waits get a stack each. The others are a crowd.
+#define OPEN_WAITS_AT_A_PLACE 256
+#define OPEN_WAITS_IN_A_PROCESS 2048
+
+// Of a place or of a whole process. Threads race for these, and an error of one costs nothing.
+struct allowance {
+  __u64 paid_until[2];  // For stalls, and for repeated ones.
+  __u64 last_kept;
+  __u64 stack;
+  __u32 epoch;  // Of `stack`.
+  __u32 equal_stacks;
+  __u32 scan_serial;
+  __u32 open_waits;  // That this scan has met.
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __type(key, __u64);
+  __type(value, struct allowance);
+} allowances SEC(".maps");
+
+static __always_inline struct allowance* allowance_of(__u64 key) {
+  struct allowance* known = bpf_map_lookup_elem(&allowances, &key);
+  if (known) return known;
+  static const struct allowance fresh;
+  bpf_map_update_elem(&allowances, &key, &fresh, BPF_NOEXIST);
+  return bpf_map_lookup_elem(&allowances, &key);
+}
+
+static __always_inline __u64 process_key(struct task_struct* task) { return wick_mix(~0ULL, task->tgid); }
+
+// A thread is preempted anywhere.
+static __always_inline __u64 runqueue_place(struct task_struct* task) {
+  return wick_mix(process_key(task), 1);
+}
+
+// C libraries keep a thread's id at the top of its stack, so the threads of a pool agree on the depth.
+static __always_inline __u64 blocked_place(struct task_struct* task) {
+  const struct pt_regs* saved = (const struct pt_regs*)bpf_task_pt_regs(task);
+#ifdef WICK_ARM64
+  const __u64 pc = saved->pc;
+#else
+  const __u64 pc = saved->ip;
+#endif
+  const __u64 top = (__u64)task->clear_child_tid;
+  return wick_mix(wick_mix(process_key(task), pc), top ? top - saved->sp : 0);
+}
+
+// Whether a stall is kept. `may_repeat`: its thread has not slept since its last stall, at the same place.
+__noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repeat) {
+  struct allowance* here = allowance_of(place);
+  if (!here) return KEPT;
+  const bool is_repeated = may_repeat && here->equal_stacks >= EQUAL_STACKS;
+  const int kind = is_repeated ? REPEATED : 0;
+  const __u64 spacing = is_repeated ? control.idle_spacing : control.stall_spacing;
+  const __u64 latest = now + spacing * (is_repeated ? IDLE_WAITS_AT_ONCE : STALLS_AT_ONCE);
+  __u64* paid_here = is_repeated ? &here->paid_until[1] : &here->paid_until[0];
+  const bool is_due = here->last_kept && now > here->last_kept + LONGEST_THINNING;
+  if (spacing && !is_due) {
+    if (*paid_here > latest) return kind | THINNED;
+    struct allowance* all = allowance_of(process);
+    if (!all) return kind | KEPT;
+    __u64* paid = is_repeated ? &all->paid_until[1] : &all->paid_until[0];
+    if (*paid > latest) return kind | THINNED;
+    *paid = (*paid > now ? *paid : now) + spacing;
+    *paid_here = (*paid_here > now ? *paid_here : now) + 2 * spacing;
+  }
+  here->last_kept = now;
+  return kind | KEPT;
+}
+
+static __always_inline __u8 fate_of(struct thread* thread, struct task_struct* task, __u64 place, __u64 now,
+                                    bool may_repeat) {
+  const bool is_listed = thread->is_listed;
+  thread->is_listed = false;
+  const __u8 fate = choose_fate(place, process_key(task), now, may_repeat);
+  return is_listed ? (fate & REPEATED) | KEPT : fate;
+}
+
+// For a blocked stall of `length` that is ending.
+static __always_inline void judge_blocked_stall(struct thread* thread, struct task_struct* task, __u64 length,
+                                                __u64 now) {
+  const __u64 place = blocked_place(task);
+  const bool may_repeat = place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1;
+  const __u64 faded = thread->longest - thread->longest / 8;
+  thread->longest = length > faded ? length : faded;
+  thread->place = place;
+  thread->sleeps_at_stall = task->nvcsw;
+  thread->fate = fate_of(thread, task, place, now, may_repeat);
+}
+
+// For a stall whose stacks are in s->key. Their ids are new in each epoch.
+__noinline int note_stack_at(struct scratch* s, __u64 place) {
+  struct allowance* here = s ? bpf_map_lookup_elem(&allowances, &place) : NULL;
+  if (!here) return 0;
+  const __u64 stack = wick_mix(s->key.kernel_stack, s->key.user_stack);
+  const __u32 epoch = s->active >> 1;
+  if (here->stack == stack) {
+    here->equal_stacks++;
+  } else if (here->epoch == epoch) {
+    here->equal_stacks = 0;
+  }
+  here->stack = stack;
+  here->epoch = epoch;
+  return 0;
+}
+
+// Counts an open wait in this scan, and returns how many there are so far.
+__noinline __u32 count_open_wait(__u64 key) {
+  struct allowance* allowance = allowance_of(key);
+  if (!allowance) return 0;
+  if (allowance->scan_serial != control.scan_serial) allowance->open_waits = 0;
+  allowance->scan_serial = control.scan_serial;
+  return ++allowance->open_waits;
+}
+
+static __always_inline bool is_one_of_a_crowd(struct task_struct* task, __u64 place) {
+  return control.limits_crowds && (count_open_wait(place) > OPEN_WAITS_AT_A_PLACE ||
+                                   count_open_wait(process_key(task)) > OPEN_WAITS_IN_A_PROCESS);
+}
