@@ -32,7 +32,7 @@ Result<> RecordingFile::check(const std::string& path) {
 RecordingFile::RecordingFile(std::string path)
     : path_(std::move(path)), is_stream_(is_stream(path_)), stream_(mark_unfinished) {}
 
-void RecordingFile::update(const Profile& profile, uint64_t revision) {
+void RecordingFile::update(const Profile& profile, const Revision& revision) {
   const Time now = std::chrono::steady_clock::now();
   if (is_stream_ || now < next_write_.load()) return;
   const Result<> written = stream_.update(profile, revision, std::bind_front(&RecordingFile::write, this));

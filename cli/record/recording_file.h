@@ -28,7 +28,7 @@ class RecordingFile {
   void stop_following() { next_write_ = Time::max(); }
 
   // As PprofStream::update(). A failure leaves the file as it was, is printed once, and is tried again later.
-  void update(const Profile& profile, uint64_t revision);
+  void update(const Profile& profile, const Revision& revision);
 
   // If there is no room for `bytes`, they go to the temporary folder, and the error says where.
   Result<> finish(std::string_view bytes);

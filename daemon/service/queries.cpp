@@ -2,7 +2,6 @@
 
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/replies.h"
-#include "profile/pprof/pprof.h"
 #include "profile/store/store.h"
 
 namespace wick {
@@ -42,7 +41,7 @@ void Queries::answer(std::vector<Query>& queries, const Window& window) const {
       if (overlaps(profile.start, profile.end())) reply.fields["profiles"].push_back(profile_fields(profile));
     }
     if (!overlaps(window.profile().start, window.end())) return reply;
-    if (!encoded) encoded = WICK_TRY(memory_file(encode_pprof(window.profile())));
+    if (!encoded) encoded = WICK_TRY(memory_file(window.encode_with_open_waits()));
     reply.body.reset(::fcntl(encoded.get(), F_DUPFD_CLOEXEC, 0));
     if (!reply.body) return fail_errno("cannot send the current window");
     return reply;

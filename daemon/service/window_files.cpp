@@ -57,7 +57,7 @@ Result<> WindowFiles::store_recovered(const Profile& profile) {
   return {};
 }
 
-Result<> WindowFiles::update(const Profile& profile, uint64_t revision) {
+Result<> WindowFiles::update(const Profile& profile, const Revision& revision) {
   const auto now = std::chrono::steady_clock::now();
   if (failure_ && now < retry_) return Failure(*failure_);
   Result<> updated = journal_.update(profile, revision);

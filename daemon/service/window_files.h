@@ -28,7 +28,7 @@ class WindowFiles {
   Losses recover();
 
   // After a failure it waits a while before it tries again, since that means writing the whole window.
-  Result<> update(const Profile& profile, uint64_t revision);
+  Result<> update(const Profile& profile, const Revision& revision);
 
   Result<StoredProfile> store(const Profile& profile, std::string_view bytes);
 

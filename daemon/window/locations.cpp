@@ -41,7 +41,8 @@ size_t Locations::memory_bytes() const {
 }
 
 void Locations::learn(std::span<const Count> counts) {
-  if (symbols_.kernel_changed()) {
+  if (const uint64_t version = symbols_.kernel_version();
+      std::exchange(kernel_version_, version) != version) {
     kernel_.clear();
     forget_stacks();
   }

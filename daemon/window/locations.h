@@ -67,6 +67,7 @@ class Locations {
   ProfileBuilder& builder_;
   SymbolCache& symbols_;
   JitNames jit_{builder_, symbols_};
+  uint64_t kernel_version_ = 0;
   absl::flat_hash_map<uint64_t, LocationId> kernel_;
   absl::flat_hash_map<uint64_t, LocationId> user_;
   // By the stacks' hashes.

@@ -139,11 +139,11 @@ void SymbolCache::note_failure(Cached& cached, std::string_view what, const Erro
                Error{printable(error.message), printable(error.fix)}.text());
 }
 
-bool SymbolCache::kernel_changed() {
-  if (!kernel_generation_ || *kernel_generation_ == read_kernel_generation()) return false;
+uint64_t SymbolCache::kernel_version() {
+  if (!kernel_generation_ || *kernel_generation_ == read_kernel_generation()) return kernel_version_;
   kernel_generation_.reset();
   kernel_.symbols = {};
-  return true;
+  return ++kernel_version_;
 }
 
 void SymbolCache::tidy() {

@@ -75,9 +75,9 @@ class SymbolCache {
   // Drops the files used least recently until the rest fit, and lets the worker close files that have gone.
   void tidy();
 
-  // Whether modules or BPF programs have come or gone since one of them was named. If so, kernel names are
+  // Grows when modules or BPF programs have come or gone since one of them was named. Kernel names are then
   // dropped.
-  bool kernel_changed();
+  uint64_t kernel_version();
 
   // How many addresses the worker has failed to answer for since the last call.
   uint64_t take_failures() { return std::exchange(failures_, 0); }
@@ -107,6 +107,7 @@ class SymbolCache {
   std::map<uint64_t, InWorker> in_worker_;
   uint64_t uses_ = 0;
   uint64_t failures_ = 0;
+  uint64_t kernel_version_ = 0;
   std::optional<uint64_t> kernel_generation_;  // Of the oldest name that is not lasting.
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "daemon/kernel/host.h"
+#include "daemon/window/open_stalls.h"
 #include "daemon/window/rows.h"
 #include "daemon/window/typical_stack.h"
 #include "profile/history.h"
@@ -35,11 +36,15 @@ struct Window::Contents {
 
   ProfileBuilder builder;
   Rows rows;
+  Revision::Changes changes;
   size_t history_limit = 1024;  // Of rates and episodes. A window can stay open for days.
 };
 
 Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_point steady_start)
-    : symbols_(worker, SIZE_MAX), end_(start), steady_end_(steady_start) {
+    : symbols_(worker, SIZE_MAX),
+      end_(start),
+      steady_end_(steady_start),
+      open_(std::make_unique<OpenStalls>(symbols_, settings_)) {
   begin_next();
 }
 
@@ -47,12 +52,26 @@ Window::~Window() = default;
 
 const Profile& Window::profile() const { return contents_->builder.profile(); }
 Metadata& Window::metadata() { return contents_->builder.profile().metadata; }
-size_t Window::memory_bytes() const {
+size_t Window::memory_bytes() const { return contents_bytes() + open_->memory_bytes(); }
+
+// The limit leaves the open stalls out, so that reading cannot end a window or thin it.
+size_t Window::contents_bytes() const {
   return contents_->builder.memory_bytes() + contents_->rows.memory_bytes();
 }
 
+Revision Window::revision() const {
+  Revision revision(revision_);
+  revision.changes = contents_->changes;
+  revision.open = &open_->waits();
+  return revision;
+}
+
+std::string Window::encode_with_open_waits() const {
+  return wick::encode_with_open_waits(profile(), open_->waits());
+}
+
 bool Window::has_begun_to_fill() {
-  return memory_bytes() > memory_limit_ / 5 * 3 && profile().duration >= 2s &&
+  return contents_bytes() > memory_limit_ / 5 * 3 && profile().duration >= 2s &&
          !std::exchange(is_filling_, true);
 }
 
@@ -64,7 +83,7 @@ std::optional<Window::Stored> Window::store(const StoreJob& job) {
                                       profile().start.time_since_epoch().count());
   if (!job(profile(), fitted.bytes)) return std::nullopt;
   if (is_limited) allowance_->spend(length, fitted.bytes.size());
-  const bool was_large = memory_bytes() > kLargeWindowBytes;
+  const bool was_large = contents_bytes() > kLargeWindowBytes;
   begin_next();
   is_filling_ = false;
   if (was_large) ::malloc_trim(0);
@@ -87,6 +106,7 @@ void Window::begin_next() {
   static const HostDescription host = describe_host();
   const ClockJump jump = std::exchange(jump_, {});
   end_ += jump.total();
+  open_->shift(jump.total());
   replace({.default_column = std::string(kColumns.cpu.name),
            .start = end_,
            .period_type = kColumns.cpu.column(),
@@ -118,7 +138,8 @@ void Window::change(const Sampling& sampling) {
              rates.back().stall == sampling.stall) {
     return;
   }
-  rates.push_back({rates.empty() ? profile().start : end_, sampling.frequency, sampling.threshold, sampling.stall});
+  rates.push_back(
+      {rates.empty() ? profile().start : end_, sampling.frequency, sampling.threshold, sampling.stall});
 }
 
 void Window::add(Episode episode) {
@@ -139,6 +160,10 @@ Losses Window::add(const Drain& drain) {
   end_ += length;
 
   const size_t folded = add_counts(drain);
+  if (const std::optional<size_t> first = contents_->rows.take_first_changed())
+    contents_->changes = {contents_->changes.count + 1, *first};
+  Losses lost = {{"names", symbols_.take_failures()}};
+  follow_open_stalls(drain);
   drain.released.clear();
   symbols_.tidy();
   const auto history = [this] { return metadata().rates.size() + metadata().episodes.size(); };
@@ -149,7 +174,6 @@ Losses Window::add(const Drain& drain) {
     ++revision_;
   }
 
-  Losses lost = {{"names", symbols_.take_failures()}};
   record(drain.lost);
   record(lost);
   lost["detail"] = folded;
@@ -173,7 +197,7 @@ size_t Window::add_counts(const Drain& drain) {
         contents_->rows.add(count);
       }
     }
-    if (memory_bytes() > memory_limit_) folded += shrink();
+    if (contents_bytes() > memory_limit_) folded += shrink();
   } while (!counts.empty());
   const std::vector<std::optional<StackId>> stacks = stacks_for(running);
   for (size_t i = 0; i < running.size(); ++i) contents_->rows.add(running[i], stacks[i]);
@@ -193,10 +217,19 @@ std::vector<std::optional<StackId>> Window::stacks_for(std::span<const Count> ru
   return typical_stacks(profile(), contents_->rows.first_row_of(second_of(earliest)), wanted);
 }
 
+void Window::follow_open_stalls(const Drain& drain) {
+  if (!settings_.has_waits || sampling_.episode == EpisodeKind::kPause) {
+    open_->clear();  // No count would tell of their end.
+    return;
+  }
+  open_->follow(drain, profile(), std::bind_front(&Window::stacks_for, this));
+  symbols_.take_failures();  // Those names are asked for again when the stalls are counted.
+}
+
 // To well below the limit, so that the work is spread over as many new rows as it has handled.
 size_t Window::shrink() {
   const size_t rows = profile().samples.size();
-  const double share = 0.4 * static_cast<double>(memory_limit_) / static_cast<double>(memory_bytes());
+  const double share = 0.4 * static_cast<double>(memory_limit_) / static_cast<double>(contents_bytes());
   replace(resample(profile(), static_cast<size_t>(share * static_cast<double>(rows)),
                    end_.time_since_epoch().count() + revision_));
   return rows - profile().samples.size();

@@ -15,9 +15,12 @@
 #include "daemon/kernel/wall_clock.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/window/symbol_cache.h"
+#include "profile/pprof/pprof_stream.h"
 #include "profile/profile.h"
 
 namespace wick {
+
+class OpenStalls;
 
 struct WindowSettings {
   std::map<std::string, std::string> labels;
@@ -65,9 +68,12 @@ class Window {
   // It takes effect where the next window begins.
   void note(const ClockJump& jump);
 
+  // Without the time of waits that are still open, unless a drain has had it among its counts.
   [[nodiscard]] const Profile& profile() const;
-  // While this stays the same, profile() is the same object and only grows.
-  [[nodiscard]] uint64_t revision() const { return revision_; }
+  // For a stream of profile(). It is valid until the window changes.
+  [[nodiscard]] Revision revision() const;
+  // For a query: profile(), and the open waits up to the latest snapshot.
+  [[nodiscard]] std::string encode_with_open_waits() const;
   [[nodiscard]] WallTime end() const { return end_; }
   [[nodiscard]] size_t memory_bytes() const;
 
@@ -87,6 +93,8 @@ class Window {
   void replace(Profile profile);
   size_t add_counts(const Drain& drain);
   [[nodiscard]] std::vector<std::optional<StackId>> stacks_for(std::span<const Count> running) const;
+  void follow_open_stalls(const Drain& drain);
+  [[nodiscard]] size_t contents_bytes() const;
   size_t shrink();
   void record(const Losses& losses);
 
@@ -101,6 +109,7 @@ class Window {
   ClockJump jump_;
   uint64_t revision_ = 0;
   std::unique_ptr<Contents> contents_;
+  std::unique_ptr<OpenStalls> open_;
 };
 
 }  // namespace wick

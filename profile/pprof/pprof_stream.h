@@ -4,12 +4,30 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/result.h"
 #include "profile/profile.h"
 
 namespace wick {
+
+struct OpenWaits;
+
+// How a growing profile stands, beyond what it says itself.
+struct Revision {
+  // How often rows that were there already have been added to, and where the latest of those changes began.
+  struct Changes {
+    uint64_t count = 0;
+    size_t first_row = 0;
+  };
+
+  Revision(uint64_t its_number) : number(its_number) {}  // NOLINT(google-explicit-constructor)
+
+  uint64_t number;                  // While it stays, the profile is the same object and only grows.
+  std::optional<Changes> changes;   // Without them, an update compares every row.
+  const OpenWaits* open = nullptr;  // They are written as markers.
+};
 
 class PprofStream {
  public:
@@ -22,9 +40,9 @@ class PprofStream {
   explicit PprofStream(Amend amend = {});
   ~PprofStream();
 
-  // Between calls with the same `revision`, `profile` is the same object and has only grown. Otherwise the
-  // stream begins anew. So it does after a failure, and where a column is added: every sample has each.
-  Result<> update(const Profile& profile, uint64_t revision, const Write& write);
+  // The stream begins anew with another revision number, after a failure, and where a column is added: every
+  // sample has each.
+  Result<> update(const Profile& profile, const Revision& revision, const Write& write);
   void begin_anew();
 
  private:

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "profile/pprof/open_waits.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/bit_check.h"
 #include "profile/store/journal_recovery.h"
@@ -24,9 +25,15 @@ bool is_own_name(std::string_view name, std::string_view ending) {
   return digits > 0 && digits != std::string_view::npos && name.substr(digits) == ending;
 }
 
+void name_unseen_waits(Metadata& metadata) {
+  if (!metadata.rates.empty() && metadata.rates.back().stall.count() != 0) metadata.lost["open_waits"] = 1;
+}
+
 }  // namespace
 
-Result<> Journal::update(const Profile& profile, uint64_t revision) {
+Journal::Journal(std::string directory) : directory_(std::move(directory)), stream_(name_unseen_waits) {}
+
+Result<> Journal::update(const Profile& profile, const Revision& revision) {
   return stream_.update(profile, revision, [&](const std::string& member, bool is_first) {
     return is_first ? replace(profile.start, member) : append(member);
   });
@@ -74,7 +81,8 @@ Result<Profile> decode_journal(std::string_view bytes) { return WICK_TRY(recover
 
 Result<Profile> decode_also_unfinished(std::string_view bytes) {
   Result<Profile> whole = decode_pprof(bytes);
-  if (whole || whole.error().code != ENODATA) return whole;
+  if (whole) return resolve_markers(std::move(*whole), true);
+  if (whole.error().code != ENODATA) return whole;
   Result<Profile> start = decode_journal(bytes);
   return start && start->metadata.lost.contains("unfinished") ? start : whole;
 }

@@ -2,6 +2,8 @@
 //
 // A journal is DIRECTORY/START_NS.journal. Each update appends a gzip member with what is new, so the file is
 // a pprof profile up to its last whole member. Syncing it is up to the caller.
+//
+// It has the open waits as markers, and the loss `open_waits` for those that no snapshot had seen yet.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +18,10 @@ namespace wick {
 
 class Journal {
  public:
-  explicit Journal(std::string directory) : directory_(std::move(directory)) {}
+  explicit Journal(std::string directory);
 
   // As PprofStream::update(). The file is replaced in one step. Fails with ENOENT if it has been deleted.
-  Result<> update(const Profile& profile, uint64_t revision);
+  Result<> update(const Profile& profile, const Revision& revision);
 
   [[nodiscard]] const std::string& path() const { return path_; }
 

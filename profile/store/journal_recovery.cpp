@@ -5,6 +5,7 @@
 #include <protozero/pbf_builder.hpp>
 
 #include "profile/pprof/gzip.h"
+#include "profile/pprof/open_waits.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/wire.h"
 #include "profile/store/bit_check.h"
@@ -230,6 +231,7 @@ Result<RecoveredJournal> recover_journal(std::string_view bytes) {
       WICK_TRY(recovered.lost_stretches == 0
                    ? decode_first()
                    : decode_around_gaps(stretches).or_else([&](const Error&) { return decode_first(); }));
+  recovered.profile = resolve_markers(std::move(recovered.profile), recovered.lost_stretches == 0);
   if (recovered.lost_stretches > 0) recovered.profile.metadata.lost["journal"] += recovered.lost_stretches;
   return recovered;
 }

@@ -3,6 +3,8 @@
 // One flipped bit in an update is corrected. An update with worse damage is left out, and the later ones are
 // kept: the profile then has a gap, counts the loss `journal`, and shows "[damaged]" for the names that only
 // the lost update had. Only the first update cannot be done without, since it has the columns and the start.
+//
+// Waits that were open last until the end of the profile. With a gap they are left out.
 #pragma once
 
 #include <cstddef>

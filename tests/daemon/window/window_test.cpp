@@ -139,12 +139,12 @@ TEST_F(Naming, WithoutKernelSymbolsTheTimeIsKeptAndTheNamesAreCountedAsLost) {
 TEST_F(Naming, PastItsMemoryLimitAWindowResamplesItselfAndKeepsItsTotal) {
   constexpr size_t kLimit = 1 << 20;
   window_.set_memory_limits(kLimit, SIZE_MAX);
-  const uint64_t revision = window_.revision();
+  const uint64_t revision = window_.revision().number;
   for (int i = 0; i < 20'000; ++i)
     feed_.add_sample({"f" + std::to_string(i % 200), "f" + std::to_string(i / 200), "major"}, 1ms);
   const Profile& profile = drain();
   EXPECT_LE(window_.memory_bytes(), kLimit);
-  EXPECT_GT(window_.revision(), revision);
+  EXPECT_GT(window_.revision().number, revision);
   EXPECT_GT(lost_["detail"], 0U);
   EXPECT_NEAR(total(profile, "cpu"), 20e9, 0.03 * 20e9);
 }
