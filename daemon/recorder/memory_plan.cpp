@@ -31,7 +31,7 @@ MemoryPlan plan_memory(size_t budget, uint32_t cpus) {
   // Counts that do not fit go through the ring, so that size decides cost and not correctness.
   const size_t affordable_counts = budget / 32 / MapSizes::kBytesPerCount;
   plan.maps.counts =
-      std::clamp<size_t>(std::min<size_t>(size_t{cpus} * 1024, affordable_counts), 4096, 32768);
+      std::clamp<size_t>(std::min<size_t>(size_t{cpus} * 1024, affordable_counts), 3072, 32768);
   plan.maps.ring = plan.maps.table_pool = 0;
   const size_t spare = budget - plan.margin - kProgramBytes - plan.maps.bytes(cpus);
   const size_t least_ring = cpus <= 2 ? 4 * kMiB : 8 * kMiB;

@@ -49,7 +49,7 @@ class Recording : public testing::Test {
     Profile profile;
     std::atomic<bool> is_done = false;
     recorder_->with_window([&](const Window& window) {
-      profile = window.profile();
+      profile = decode_pprof(window.encode_with_open_waits()).value();
       is_done = true;
     });
     finish(is_done);
@@ -150,10 +150,10 @@ TEST_F(Recording, APauseTakesNothingAndIsOneEpisodeInEachWindow) {
   catch_up();
   EXPECT_FALSE(host_.pace);
   EXPECT_EQ(host_.hooks, HookState::kOff);
+  host_.feed.open_waits.clear();
   pass(3s);
   const Profile first = rotate();
   pass(2s);
-  host_.feed.open_waits.clear();
   recorder_->set_mode({});
   pass(1s);
   const Profile second = rotate();

@@ -103,8 +103,8 @@ TEST_F(Collecting, ADrainWaitsForItsTableAndLaterOnesWaitBehindIt) {
   std::vector<Drain> drains;
   const auto keep = [&drains](Drain drain) { drains.push_back(std::move(drain)); };
   add_sample(unfinished_walk());
-  collector_.drain({}, keep);
-  collector_.drain({}, keep);
+  collector_.drain({}, {}, keep);
+  collector_.drain({}, {}, keep);
   EXPECT_TRUE(drains.empty());
   time_.await([&drains] { return drains.size() == 2; });
   EXPECT_EQ(feed_.published[MadeUpFeed::kOwnProgram].state, WICK_TABLE_READY);
@@ -117,8 +117,8 @@ TEST_F(Collecting, WhenTooManyCountsWaitForATableTheirWalksEnd) {
   std::vector<Drain> drains;
   const auto keep = [&drains](Drain drain) { drains.push_back(std::move(drain)); };
   add_sample(unfinished_walk());
-  collector_.drain({}, keep);
-  collector_.drain({}, keep);
+  collector_.drain({}, {}, keep);
+  collector_.drain({}, {}, keep);
   ASSERT_EQ(drains.size(), 2U);
   EXPECT_EQ(drains[0].counts.at(0).why_broken(), "table_not_ready");
 }
