@@ -6,10 +6,10 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <set>
 
 #include "analysis/query/names.h"
 #include "analysis/query/parked.h"
+#include "analysis/query/range_cut.h"
 #include "base/task_name.h"
 #include "base/text.h"
 #include "profile/history.h"
@@ -125,36 +125,6 @@ bool has_label(const Profile& profile, const std::vector<Label>& labels, const L
   });
 }
 
-// Cuts a sample with a `time` to the range. False if none of it is left.
-bool cut_to_range(const TimeRange& range, Sample& sample, std::span<int64_t> values) {
-  const SecondSpan wanted{range.since.value_or(UnixSecond::min()), range.until.value_or(UnixSecond::max())};
-  if (!sample.is_spread()) return sample.time >= wanted.first && sample.time < wanted.last;
-
-  const SecondSpan part{std::max(sample.time, wanted.first), std::min(sample.until, wanted.last)};
-  if (part.first >= part.last) return false;
-  for (int64_t& value : values) value = sample.span().share(value, part);
-  sample = {sample.stack, sample.labels, part.first, part.last};
-  return true;
-}
-
-// Where the range has only part of a merged file's minute or hour. CPU time tells such a row from a long
-// wait, whose share of the range is exact.
-std::vector<Episode> find_averaged(const TimeRange& range, const Profile& profile) {
-  const std::optional<size_t> cpu = find_column(profile, kColumns.cpu);
-  if (!cpu || !range.is_bounded()) return {};
-  std::set<std::pair<UnixSecond, UnixSecond>> parts;
-  for (size_t i = 0; i < profile.samples.size(); ++i) {
-    const Sample& whole = profile.samples[i];
-    Sample part = whole;
-    if (profile.values_of(i)[*cpu] != 0 && whole.has_time() && cut_to_range(range, part, {}) && part != whole)
-      parts.emplace(part.time, part.until);
-  }
-  std::vector<Episode> averaged;
-  averaged.reserve(parts.size());
-  for (const auto& [first, last] : parts) averaged.push_back({EpisodeKind::kAveraged, first, last - first});
-  return averaged;
-}
-
 // For each sample, whether it has blocked time, and that of a parked thread.
 std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
   std::vector<bool> parked(profile.samples.size());
@@ -215,41 +185,51 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   const bool overlaps =
       !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
   const std::vector<bool> label_sets = select_label_sets(profile);
-  const size_t width = profile.columns.size();
   const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
   // Before any frame is hidden.
   const std::vector<bool> is_parked = blocked && (no_parked_ || parked != nullptr)
                                           ? find_parked(profile, *blocked)
                                           : std::vector<bool>(profile.samples.size());
   const std::vector<bool> stacks = select_stacks(profile);
-  std::ranges::move(find_averaged(range_, profile), std::back_inserter(profile.metadata.episodes));
+  RangeCut cut(range_, profile);
+  std::ranges::move(cut.averaged(), std::back_inserter(profile.metadata.episodes));
 
   // Samples without a time count in full, so their profile keeps its whole length too.
   const bool is_indivisible =
       !profile.samples.empty() && std::ranges::none_of(profile.samples, &Sample::has_time);
-  size_t kept = 0;
+  std::vector<Sample> samples;
+  std::vector<int64_t> values;
+  samples.reserve(profile.samples.size());
+  values.reserve(profile.values.size());
   for (size_t i = 0; i < profile.samples.size(); ++i) {
-    Sample sample = profile.samples[i];
-    const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
-    if (!label_sets[sample.labels] || !stacks[sample.stack]) continue;
-    if (sample.has_time() ? !cut_to_range(range_, sample, values) : !overlaps) continue;
-    if (blocked && is_parked[i]) {
-      if (parked != nullptr) *parked = saturating_add(*parked, values[*blocked]);
-      if (no_parked_ && !remove_blocked(profile, *blocked, values)) continue;
+    const Sample& sample = profile.samples[i];
+    if (!label_sets[sample.labels] || !stacks[sample.stack] || !(sample.has_time() || overlaps)) continue;
+    for (RangeCut::Part& part : cut.parts_of(i)) {
+      if (blocked && is_parked[i]) {
+        if (parked != nullptr) *parked = saturating_add(*parked, part.values[*blocked]);
+        if (no_parked_ && !remove_blocked(profile, *blocked, part.values)) continue;
+      }
+      samples.push_back(part.sample);
+      values.insert(values.end(), part.values.begin(), part.values.end());
     }
-    if (kept != i) std::ranges::copy(values, std::span(profile.values).subspan(kept * width).begin());
-    profile.samples[kept++] = sample;
   }
-  profile.samples.resize(kept);
-  profile.values.resize(kept * width);
+  profile.samples = std::move(samples);
+  profile.values = std::move(values);
 
-  if (overlaps && range_.is_bounded() && !is_indivisible) {
-    const WallTime end = std::min(profile.start + profile.duration, range_.last());
-    profile.start = std::max(profile.start, range_.first());
-    profile.duration = end - profile.start;
-    cut_history(profile.metadata, profile.start, end);
+  const bool is_in_range = overlaps || !profile.samples.empty();
+  if (is_in_range && has_start && range_.is_bounded() && !is_indivisible) {
+    const TimeSpan span = range_.part_of({profile.start, profile.start + profile.duration});
+    // One that only reaches into the range keeps the rates of its rows.
+    const WallTime first = overlaps ? span.first : profile.start;
+    cut_history(profile.metadata, first, overlaps ? span.last : first);
+    if (!overlaps) {
+      profile.metadata.episodes.clear();
+      profile.metadata.lost.clear();
+    }
+    profile.start = span.first;
+    profile.duration = span.length();
   }
-  return overlaps || kept != 0;
+  return is_in_range;
 }
 
 }  // namespace wick

@@ -1,6 +1,11 @@
 // Cuts a profile down to what a query selects. Each stack, location and label set is judged once.
 //
 // The tables keep their ids, so they may hold rows that no sample uses any more.
+//
+// A time range cuts the values and the times of a row, by the rules in range_cut.h. A stall is the exception:
+// only its value is cut, so that stretch() still says when it began and ended in its window. Whoever places
+// that value in time takes `range.part_of(row.stretch())`, which is right for any row with a fine time.
+// Whoever saves the rows calls cut_stalls(). A range must not be applied twice without that.
 #pragma once
 
 #include <memory>
@@ -21,6 +26,7 @@ class Filter {
   static Result<Filter> compile(const Query& query);
 
   // False if the profile lies outside the time range, so that its header and losses do not count either.
+  // If only some of its rows reach into the range, it keeps those, with no length and no losses.
   // A wait that lies partly in the range keeps its share, and the shares of adjacent ranges add up exactly.
   // Adds to `parked` the selected blocked time of parked threads, whether the query leaves it out or not.
   bool apply(Profile& profile, int64_t* parked = nullptr) const;

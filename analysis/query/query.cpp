@@ -15,22 +15,20 @@ namespace {
 
 constexpr std::chrono::minutes kDaemonsDefaultRange(5);
 
-WallTime to_wall_time(std::chrono::sys_seconds time) {
-  return std::clamp(time, std::chrono::sys_seconds(),
-                    std::chrono::floor<std::chrono::seconds>(WallTime::max()));
-}
-
 Result<TimeRange> parse_range(const QueryArguments& arguments, bool asks_daemon, WallTime now) {
   std::optional<WallTime> since;
   std::optional<WallTime> until;
   if (!arguments.since.empty()) since = WICK_TRY(parse_time(arguments.since, now));
   if (!arguments.until.empty()) until = WICK_TRY(parse_end_time(arguments.until, now, since));
+  const bool is_exact = names_fraction(arguments.since, now) || names_fraction(arguments.until, now);
   if (since && until && *since >= *until) {
-    return fail(
-        fmt::format("--since ({}) is not before --until ({})", format_time(*since), format_time(*until)),
-        "give --since the earlier time, as in --since 10m --until 5m");
+    const int decimals = is_exact ? std::max(decimals_of(*since), decimals_of(*until)) : 0;
+    return fail(fmt::format("--since ({}) is not before --until ({})", format_time(*since, decimals),
+                            format_time(*until, decimals)),
+                "give --since the earlier time, as in --since 10m --until 5m");
   }
-  if (!since && asks_daemon) since = until.value_or(now) - kDaemonsDefaultRange;
+  if (!since && asks_daemon) since = std::max(until.value_or(now) - kDaemonsDefaultRange, WallTime());
+  if (is_exact) return TimeRange{since, until};
 
   TimeRange range;
   if (since) range.since = std::chrono::floor<std::chrono::seconds>(*since);
@@ -54,8 +52,16 @@ Result<LabelCondition> parse_label(const std::string& text) {
 
 }  // namespace
 
-WallTime TimeRange::first() const { return since ? to_wall_time(*since) : WallTime(); }
-WallTime TimeRange::last() const { return until ? to_wall_time(*until) : WallTime::max(); }
+bool TimeRange::has_fraction() const {
+  return decimals_of(since.value_or(WallTime())) + decimals_of(until.value_or(WallTime())) != 0;
+}
+
+WallTime TimeRange::first() const { return std::max(since.value_or(WallTime()), WallTime()); }
+WallTime TimeRange::last() const { return std::max(until.value_or(WallTime::max()), first()); }
+
+TimeSpan TimeRange::part_of(TimeSpan span) const {
+  return {std::clamp(span.first, first(), last()), std::clamp(span.last, first(), last())};
+}
 
 bool TimeRange::overlaps(WallTime start, std::chrono::nanoseconds duration) const {
   return start < last() && (start >= first() || start + duration > first());

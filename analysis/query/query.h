@@ -11,16 +11,20 @@
 
 namespace wick {
 
-// From `since` up to, and not including, `until`. In whole seconds, as the `time` label is.
+// From `since` up to, and not including, `until`.
 struct TimeRange {
-  std::optional<std::chrono::sys_seconds> since;
-  std::optional<std::chrono::sys_seconds> until;
+  std::optional<WallTime> since;
+  std::optional<WallTime> until;
 
   [[nodiscard]] bool is_bounded() const { return since || until; }
+  // Whether it begins or ends within a second.
+  [[nodiscard]] bool has_fraction() const;
   // The bounds, or the ends of the time that a profile can hold.
   [[nodiscard]] WallTime first() const;
   [[nodiscard]] WallTime last() const;
   [[nodiscard]] bool overlaps(WallTime start, std::chrono::nanoseconds duration) const;
+  // What it has of `span`. The length is 0 if that is nothing.
+  [[nodiscard]] TimeSpan part_of(TimeSpan span) const;
 };
 
 // A sample must meet one plain condition for each key that has any, and every negated one.
@@ -59,7 +63,8 @@ struct QueryArguments {
   std::string hide;
 };
 
-// Widens the range to whole seconds. For the daemon, a range without a start is five minutes long.
+// Widens the range to whole seconds, unless either end is written with a fraction of one. For the daemon, a
+// range without a start is five minutes long.
 Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, WallTime now);
 
 }  // namespace wick

@@ -12,10 +12,12 @@
 namespace wick {
 
 Result<ProfileSource::Listing> ReadPlan::choose(const ProfileSource& source) {
-  ProfileSource::Listing listing = WICK_TRY(source.list_range(range_));
+  TimeRange needed = range_;
+  if (needed.until) needed.until = std::min(*needed.until, WallTime::max() - kMostOverhang) + kMostOverhang;
+  ProfileSource::Listing listing = WICK_TRY(source.list_range(needed));
   if (source.traits.lists_by_time) return listing;
-  std::erase_if(listing.files, [this](const StoredProfile& file) {
-    if (file.name.empty() || range_.overlaps(file.start, file.duration)) return false;
+  std::erase_if(listing.files, [&](const StoredProfile& file) {
+    if (file.name.empty() || needed.overlaps(file.start, file.duration)) return false;
     note_outside(file.start, file.duration);
     return true;
   });

@@ -18,6 +18,10 @@ struct FetchedFile {
 
 class ReadPlan {
  public:
+  // A wait that was still too short to be a stall when its window closed lies in the next, from its start. So
+  // the files that begin this soon after a range are read too.
+  static constexpr std::chrono::seconds kMostOverhang{2};
+
   explicit ReadPlan(const TimeRange& range) : range_(range) {}
 
   // The files that the query needs: whole ones, which may reach beyond its range.

@@ -33,15 +33,16 @@ struct Selected {
 
 class InputReader {
  public:
-  InputReader(Filter processes, Filter all, const Input& input, const VisitProfile& visit,
+  InputReader(Filter processes, Filter stacks, Filter all, const Input& input, const VisitProfile& visit,
               const VisitSnapshots& visit_snapshots)
       : processes_(std::move(processes)),
+        stacks_(std::move(stacks)),
         all_(std::move(all)),
         input_(input),
         metric_(input.query.metric),
         latest_(visit),
         visit_snapshots_(visit_snapshots),
-        omissions_{.parked_is_left_out = input.query.no_parked, .due = range_} {
+        omissions_{.parked_is_left_out = input.query.no_parked, .range = range_, .due = range_} {
     if (range_.until) omissions_.due.until = std::min(*range_.until, now_);
   }
 
@@ -101,7 +102,8 @@ class InputReader {
       if (input_.opens_on_leak && !is_stored) prefer_leak(*profile);
       return [this, is_open, selected = select(std::move(*profile), is_stored)]() mutable {
         // It reaches the present by the daemon's clock, which may not be ours.
-        if (is_open && selected.is_in_range) omissions_.due.until.reset();
+        if (is_open && selected.is_in_range && selected.profile.duration.count() > 0)
+          omissions_.due.until.reset();
         return take(selected);
       };
     };
@@ -136,7 +138,7 @@ class InputReader {
       return {};
     }
     Readings readings = readings_.find(profile, selected.is_window, selected.is_whole);
-    if (has_level_column(profile)) all_.apply(profile, &selected.parked);
+    if (has_level_column(profile)) stacks_.apply(profile, &selected.parked);
     profile.metadata.runs = selected.runs;
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
     if (in_range_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
@@ -157,6 +159,7 @@ class InputReader {
   // Times and labels choose among snapshots. A filter of stacks only looks into the latest: a leak that has
   // been fixed must not come back with --focus.
   Filter processes_;
+  Filter stacks_;
   Filter all_;
   const Input& input_;
   ReadingFinder readings_{!input_.query.labels.empty()};
@@ -164,7 +167,7 @@ class InputReader {
   Metric metric_;
   LatestLevels latest_;
   const VisitSnapshots& visit_snapshots_;
-  std::chrono::sys_seconds now_ = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  WallTime now_ = second_of(std::chrono::system_clock::now());
   Omissions omissions_;
   std::atomic<bool> counts_parked_ = true;
   ReadPlan plan_{range_};
@@ -179,8 +182,11 @@ class InputReader {
 Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots) {
   Filter processes = WICK_TRY(Filter::compile({.range = input.query.range, .labels = input.query.labels}));
-  InputReader reader(std::move(processes), WICK_TRY(Filter::compile(input.query)), input, visit,
-                     visit_snapshots);
+  Query timeless = input.query;
+  timeless.range = {};
+  Filter stacks = WICK_TRY(Filter::compile(timeless));
+  InputReader reader(std::move(processes), std::move(stacks), WICK_TRY(Filter::compile(input.query)), input,
+                     visit, visit_snapshots);
   const Omissions omissions = WICK_TRY(reader.read());
   if (omissions.has_earlier_snapshots && input.needs_named_files) {
     input.warn({"only the latest snapshot of memory in use is kept, since snapshots do not add up",
@@ -192,8 +198,9 @@ Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
 Error explain_empty(const Input& input, size_t profiles) {
   const Query& query = input.query;
   std::string range;
-  if (query.range.since) range += " since " + format_time(query.range.first());
-  if (query.range.until) range += " until " + format_time(query.range.last());
+  const int decimals = query.range.has_fraction() ? 3 : 0;
+  if (query.range.since) range += " since " + format_time(query.range.first(), decimals);
+  if (query.range.until) range += " until " + format_time(query.range.last(), decimals);
 
   if (profiles == 0) {
     return {"there is no profile" + range, input.paths.empty()

@@ -31,7 +31,8 @@ struct Omissions {
   int64_t parked = 0;                  // Blocked time of parked threads among the selected samples.
   bool parked_is_left_out = false;
   size_t skipped = 0;  // Files that could not be read.
-  TimeRange due;  // What the profiles should cover: the range that was asked for, as far as it has passed.
+  TimeRange range;     // That was asked for.
+  TimeRange due;       // What the profiles should cover: that range, as far as it has passed.
 };
 
 using VisitProfile = std::function<Result<>(const Profile&)>;

@@ -86,9 +86,10 @@ absl::Time TimeZone::reaches(absl::CivilSecond clock) const {
   return clock_at(before) != clock && clock_at(after) == clock ? after : before;
 }
 
-std::string TimeZone::format(absl::Time time) const {
+std::string TimeZone::format(absl::Time time, int decimals) const {
   const auto offset = static_cast<int>(absl::ToInt64Seconds(offset_at(time)));
-  return absl::FormatTime(absl::RFC3339_sec, time, absl::FixedTimeZone(offset));
+  return absl::FormatTime(fmt::format("%Y-%m-%d%ET%H:%M:%E{}S%Ez", decimals), time,
+                          absl::FixedTimeZone(offset));
 }
 
 }  // namespace wick

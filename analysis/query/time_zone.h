@@ -28,7 +28,7 @@ class TimeZone {
   [[nodiscard]] absl::Time reaches(absl::CivilSecond clock) const;
 
   // RFC 3339, to the second.
-  [[nodiscard]] std::string format(absl::Time time) const;
+  [[nodiscard]] std::string format(absl::Time time, int decimals = 0) const;
 
   // Empty unless it was named by one. It then has only the times that the abbreviation applies to.
   [[nodiscard]] const std::string& abbreviation() const { return abbreviation_; }

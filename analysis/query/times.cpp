@@ -1,6 +1,7 @@
 #include "analysis/query/times.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -34,6 +35,11 @@ absl::CivilDay first_day(absl::CivilDay day, char unit) {
   return unit == 'y' ? absl::CivilYear(day) : day;
 }
 
+std::optional<StoredProfile> stored_file(std::string_view path) {
+  const std::string name(path.substr(path.rfind('/') + 1));
+  return parse_profile_name(std::string(absl::StripAsciiWhitespace(name)));
+}
+
 class TimeParser {
  public:
   TimeParser(std::string_view text, WallTime now, bool is_end, std::optional<WallTime> since)
@@ -59,7 +65,7 @@ class TimeParser {
   [[nodiscard]] Result<absl::Time> any_form() const {
     static const RE2 grafana(R"((?i:now)((?:\s*[+-]\s*\d{1,6}[smhdwMy])*)(?:/([smhdwMy]))?)");
     if (text_.size() > kMostBytes) return not_a_time();
-    if (const std::optional<StoredProfile> file = parse_profile_name(text_.substr(text_.rfind('/') + 1)))
+    if (const std::optional<StoredProfile> file = stored_file(text_))
       return to_absl(is_end_ ? file->end() : file->start);
     if (std::string steps, unit; RE2::FullMatch(text_, grafana, &steps, &unit))
       return as_in_grafana(steps, unit);
@@ -79,7 +85,7 @@ class TimeParser {
 
   // Without an @, the count of digits tells seconds from their fractions, for the years 2001 to 2286.
   [[nodiscard]] std::optional<absl::Time> unix_time() const {
-    static const RE2 seconds(R"(@([\d.]+)|(\d{10}(?:\.\d+)?))");
+    static const RE2 seconds(R"(@([\d.]+|\d{4,},\d+)|(\d{10}(?:[.,]\d+)?))");
     static const RE2 finer(R"((\d{10})((?:\d{3}){1,3}))");
     std::string first;
     std::string second;
@@ -89,16 +95,20 @@ class TimeParser {
       return std::nullopt;
     }
     absl::Duration since_epoch;
-    if (!absl::ParseDuration(first + second + "s", &since_epoch)) return std::nullopt;
+    if (!absl::ParseDuration(absl::StrReplaceAll(first + second + "s", {{",", "."}}), &since_epoch))
+      return std::nullopt;
     return absl::UnixEpoch() + since_epoch;
   }
 
   [[nodiscard]] std::optional<absl::Time> from_now() const {
     static const RE2 signed_length(R"((?i:now\s*)?([+-])(.+))");
     static const RE2 age(R"((.+?)(?i:\s+ago)?)");
+    // 1,500ms could be 1.5 or 1500 of them.
+    static const RE2 thousands(R"(,(\d{3}(\D|$)|\D|$)|(^|\D),)");
     std::string sign;
     std::string length;
     if (!RE2::FullMatch(text_, signed_length, &sign, &length)) RE2::FullMatch(text_, age, &length);
+    if (!RE2::PartialMatch(length, thousands)) std::ranges::replace(length, ',', '.');
     const Result<std::chrono::nanoseconds> duration = parse_duration(length);
     if (!duration) return std::nullopt;
     return now_ + absl::FromChrono(sign == "+" ? *duration : -*duration);
@@ -170,9 +180,10 @@ class TimeParser {
   [[nodiscard]] Result<absl::Time> the_one(const std::vector<absl::Time>& times, const TimeZone& zone) const {
     if (times.size() == 1) return times[0];
     if (times.size() == 2) {
+      const int decimals = decimals_of(absl::ToChronoTime(times[0]));
       return fail(quote(text_) + " is ambiguous: it occurred twice when the clocks were set back",
-                  fmt::format("write {} for the first time or {} for the second", zone.format(times[0]),
-                              zone.format(times[1])));
+                  fmt::format("write {} for the first time or {} for the second",
+                              zone.format(times[0], decimals), zone.format(times[1], decimals)));
     }
     if (zone.abbreviation().empty()) {
       return fail(quote(text_) + " does not exist: it was skipped when the clocks were set forward",
@@ -199,6 +210,24 @@ Result<WallTime> parse_end_time(std::string_view text, WallTime now, std::option
   return TimeParser(text, now, true, since).parse();
 }
 
-std::string format_time(WallTime time) { return TimeZone().format(to_absl(time)); }
+bool names_fraction(std::string_view text, WallTime now) {
+  if (text.empty() || stored_file(text)) return false;
+  return decimals_of(parse_time(text, second_of(now)).value_or(WallTime())) != 0;
+}
+
+std::string format_time(WallTime time, int decimals) { return TimeZone().format(to_absl(time), decimals); }
+
+std::string format_unix_time(WallTime time) {
+  const int decimals = decimals_of(time);
+  const std::string fraction = fmt::format(".{:09}", (time - second_of(time)).count());
+  return std::to_string(number_of(second_of(time))) + fraction.substr(0, decimals == 0 ? 0 : decimals + 1);
+}
+
+int decimals_of(WallTime time) {
+  int decimals = 9;
+  for (int64_t rest = time.time_since_epoch().count(); decimals > 0 && rest % 1000 == 0; rest /= 1000)
+    decimals -= 3;
+  return decimals;
+}
 
 }  // namespace wick

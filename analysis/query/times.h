@@ -20,7 +20,17 @@ Result<WallTime> parse_time(std::string_view text, WallTime now);
 // stand for their ends.
 Result<WallTime> parse_end_time(std::string_view text, WallTime now, std::optional<WallTime> since);
 
-// RFC 3339 in the local zone, to the second, which parse_time takes back.
-std::string format_time(WallTime time);
+// Whether the text asks for a moment within a second, as 14:03:05.25 and 1.5s do. 5m does not, whatever `now`
+// is, and neither does a stored file's name.
+bool names_fraction(std::string_view text, WallTime now);
+
+// RFC 3339 in the local zone, rounded down, which parse_time takes back.
+std::string format_time(WallTime time, int decimals = 0);
+
+// As in "1767225600.250".
+std::string format_unix_time(WallTime time);
+
+// How many it takes to write the time exactly: 0, 3, 6 or 9.
+int decimals_of(WallTime time);
 
 }  // namespace wick

@@ -50,8 +50,9 @@ Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& obs
   Input input = request.base;
   if (request.base_is_the_stretch_before) {
     const TimeRange& range = request.now.query.range;
-    const auto end = range.until.value_or(std::chrono::ceil<std::chrono::seconds>(now.summary().end));
-    input.query.range.since = *range.since - std::max(end - *range.since, std::chrono::seconds(1));
+    const WallTime end = range.until.value_or(std::chrono::ceil<std::chrono::seconds>(now.summary().end));
+    input.query.range.since =
+        *range.since - (end > *range.since ? end - *range.since : std::chrono::seconds(1));
   }
   DiffSide base(now.metric().name(), request.by);
   report.base = WICK_TRY(read_side(input, true, base, observe));

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analysis/query/names.h"
+#include "analysis/reports/summary.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -44,7 +45,7 @@ class DrawCounter {
     }
     if (column.subject == Subject::kWaiting) {
       wait_ = kLeastDrawOfAWait;
-      for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, rate.threshold);
+      for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, estimated_below(rate));
     }
     if (profile.period_type.name == metric) period_ = static_cast<double>(profile.period);
   }

@@ -2,8 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/query/range_cut.h"
 #include "analysis/reports/metric.h"
 #include "profile/history.h"
+#include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/merge.h"
 
@@ -13,7 +15,7 @@ std::vector<Episode> ReportHeader::episodes() const {
   std::vector<Episode> all = summary.episodes();
   if (summary.spans.empty() || summary.start == WallTime()) return all;
   const auto add_gap = [&all](WallTime from, WallTime to) {
-    // A range is in whole seconds, and a recording is not.
+    // A range is mostly in whole seconds, and a recording is not.
     if (to - from > std::chrono::seconds(1)) all.push_back({EpisodeKind::kGap, from, to - from});
   };
   const TimeRange& due = omissions.due;
@@ -25,6 +27,25 @@ std::vector<Episode> ReportHeader::episodes() const {
 
 bool ReportHeader::has_parked() const {
   return includes_blocked(metric) || (omissions.parked_is_left_out && omissions.parked > 0);
+}
+
+std::chrono::nanoseconds ReportHeader::waits_estimated_below() const {
+  // Running stalls come from CPU samples.
+  const bool has_waits = column_spec(metric).subject == Subject::kWaiting && metric != kColumns.overrun;
+  return has_waits || shows_waits ? summary.waits_estimated_below : std::chrono::nanoseconds();
+}
+
+// The filter has given each second that it cut rows of its own.
+int64_t ReportHeader::spread() const {
+  if (is_level(metric)) return 0;
+  const auto cuts = [](std::optional<WallTime> end, const Summary::CoarseSecond& edge) {
+    return end && *end != second_of(*end) && second_of(*end) == edge.second;
+  };
+  const Summary::CoarseSecond& first = summary.first_coarse;
+  const Summary::CoarseSecond& last = summary.last_coarse;
+  const int64_t head = cuts(omissions.range.since, first) ? first.amount : 0;
+  const int64_t tail = cuts(omissions.range.until, last) ? last.amount : 0;
+  return first.second == last.second && head != 0 ? head : saturating_add(head, tail);
 }
 
 Result<ReportHeader> read_to_save(Input input, IfEmpty if_empty, const VisitProfile& visit) {
@@ -54,6 +75,7 @@ Result<Report<Profile>> read_merged(const Input& input, IfEmpty if_empty) {
     return {};
   }));
   Profile merged = std::move(merger).finish();
+  cut_stalls(input.query.range, merged);
   if (header.omissions.skipped > 0) merged.metadata.lost["skipped_files"] += header.omissions.skipped;
   if (!input.query.metric.empty()) WICK_CHECK(set_default_metric(merged, input.query.metric));
   return Report<Profile>{std::move(header), std::move(merged)};
@@ -74,6 +96,9 @@ nlohmann::json header_json(const ReportHeader& header) {
                         {"start_ns", summary.start.time_since_epoch().count()},
                         {"duration_ns", (summary.end - summary.start).count()}};
   if (header.omissions.skipped != 0) fields["skipped"] = header.omissions.skipped;
+  if (const int64_t below = header.waits_estimated_below().count(); below != 0)
+    fields["waits_estimated_below_ns"] = below;
+  if (header.spread() != 0) fields["spread"] = header.spread();
   if (is_level(header.metric))
     fields.update({{"level", true}, {"earlier_snapshots", header.omissions.has_earlier_snapshots}});
   if (header.has_parked()) {

@@ -15,18 +15,34 @@ struct ReportHeader {
   std::string unit;
   Summary summary;
   Omissions omissions;
+  bool shows_waits = false;  // For a report that has them beside a metric that has none.
 
   // With the gaps at the ends of the range, which lie between no two profiles.
   [[nodiscard]] std::vector<Episode> episodes() const;
 
   // Whether the time of parked threads is worth telling. A report can have other metrics beside the header's.
   [[nodiscard]] bool has_parked() const;
+
+  // The length under which the report's waits are estimates. 0 if it has no waits.
+  [[nodiscard]] std::chrono::nanoseconds waits_estimated_below() const;
+
+  // The part of the total that is an estimate because the range cuts a second, within which it has no time.
+  [[nodiscard]] int64_t spread() const;
 };
 
 // Of any table that has a metric, a unit and a summary.
 template <typename Table>
 ReportHeader header_of(const Table& table, const Omissions& omissions) {
   return {table.metric, table.unit, table.summary, omissions};
+}
+
+// Of tables that are shown side by side, each with a metric of its own.
+template <typename Tables>
+ReportHeader header_of_all(const Tables& tables, const Omissions& omissions) {
+  ReportHeader header = header_of(tables[0], omissions);
+  for (const auto& table : tables)
+    header.shows_waits |= header_of(table, omissions).waits_estimated_below().count() != 0;
+  return header;
 }
 
 template <typename Body>

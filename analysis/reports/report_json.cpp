@@ -57,7 +57,7 @@ json top_json(std::span<const TopTable> tables, const Omissions& omissions, cons
     for (const TopTable& other : others)
       fields["metrics"][other.metric] = {{"self", other.rows[i].self}, {"total", other.rows[i].total}};
   }
-  json fields = header_json(header_of(first, omissions));
+  json fields = header_json(header_of_all(tables, omissions));
   fields["by"] = by;
   fields["all_rows"] = first.all_rows;
   fields["rows"] = std::move(rows);
@@ -101,9 +101,13 @@ json butterfly_json(const Butterfly& butterfly, const ReportHeader& header, size
 }
 
 json timeline_json(const TimelineTable& table, const Omissions& omissions, bool has_lanes) {
-  json fields = header_json(header_of(table, omissions));
-  fields["step_ns"] = std::chrono::nanoseconds(table.step).count();
+  ReportHeader header = header_of(table, omissions);
+  header.shows_waits = table.has_states;
+  json fields = header_json(header);
+  fields["step_ns"] = table.step.count();
   fields["undated"] = table.undated;
+  if (table.unrecorded != 0) fields["unrecorded"] = table.unrecorded;
+  if (table.spread != Occupancy()) fields["spread_over_steps"] = occupancy_json(table.spread);
   json& rows = fields["rows"] = json::array();
   for (const TimelineStep& step : table.steps) {
     rows.push_back(occupancy_json(step.occupancy));
@@ -113,8 +117,11 @@ json timeline_json(const TimelineTable& table, const Omissions& omissions, bool 
     if (is_level(table.metric)) rows.back()["snapshot"] = step.has_snapshot;
   }
   json& rates = fields["rates"] = json::array();
-  for (const RateChange& rate : table.rates)
-    rates.push_back({{"time_ns", rate.time.time_since_epoch().count()}, {"frequency", rate.frequency}});
+  for (const RateChange& rate : table.rates) {
+    rates.push_back({{"time_ns", rate.time.time_since_epoch().count()},
+                     {"frequency", rate.frequency},
+                     {"stall_ns", rate.stall.count()}});
+  }
   if (!has_lanes) return fields;
   fields["all_lanes"] = table.all_lanes;
   json& lanes = fields["lanes"] = json::array();

@@ -9,6 +9,19 @@
 
 namespace wick {
 
+namespace {
+
+void add_coarse(Summary::CoarseSecond& edge, UnixSecond second, bool is_beyond, int64_t weight) {
+  if (is_beyond) edge = {second};
+  if (edge.second == second) edge.amount = saturating_add(edge.amount, weight);
+}
+
+}  // namespace
+
+std::chrono::nanoseconds estimated_below(const RateChange& rate) {
+  return rate.stall.count() > 0 ? std::min(rate.threshold, rate.stall) : rate.threshold;
+}
+
 std::vector<Episode> Summary::episodes() const {
   std::vector<Episode> all = gaps_between(spans);
   all.insert(all.end(), recorded_episodes.begin(), recorded_episodes.end());
@@ -25,6 +38,8 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   const Metadata& metadata = profile.metadata;
   recorded_episodes.insert(recorded_episodes.end(), metadata.episodes.begin(), metadata.episodes.end());
   if (!metadata.rates.empty()) spans.push_back({.start = profile.start, .length = profile.duration});
+  for (const RateChange& rate : metadata.rates)
+    waits_estimated_below = std::max(waits_estimated_below, estimated_below(rate));
   for (const auto& [cause, count] : metadata.lost) {
     if (count != 0) lost[cause] += count;
   }
@@ -40,6 +55,10 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
     total = saturating_add(total, weights[i]);
     if (is_whole[profile.samples[i].labels]) whole = saturating_add(whole, weights[i]);
     if (ends_in_kernel(profile, profile.samples[i].stack)) kernel = saturating_add(kernel, weights[i]);
+    if (const Sample& row = profile.samples[i]; row.has_time() && !row.has_fine_time()) {
+      add_coarse(first_coarse, row.time, row.time < first_coarse.second, weights[i]);
+      add_coarse(last_coarse, row.time, row.time > last_coarse.second, weights[i]);
+    }
   }
 }
 

@@ -10,7 +10,16 @@
 
 namespace wick {
 
+// Waits under this length were sampled at that rate, and the others measured.
+std::chrono::nanoseconds estimated_below(const RateChange& rate);
+
 struct Summary {
+  // Of the metric, what rows without a fine time have in one second.
+  struct CoarseSecond {
+    UnixSecond second;
+    int64_t amount = 0;
+  };
+
   size_t profiles = 0;
   WallTime start;  // Both 0 if no profile has a start.
   WallTime end;
@@ -21,7 +30,10 @@ struct Summary {
   int64_t samples = 0;                   // The `samples` column.
   std::map<std::string, uint64_t> lost;  // By cause, in the whole of each profile: filters do not apply.
   std::vector<Episode> recorded_episodes;
-  std::vector<Episode> spans;  // Of Wick's own profiles.
+  std::vector<Episode> spans;                        // Of Wick's own profiles.
+  std::chrono::nanoseconds waits_estimated_below{};  // The most at any time. 0 without off-CPU time.
+  CoarseSecond first_coarse{UnixSecond::max()};
+  CoarseSecond last_coarse{UnixSecond::min()};
 
   // With those that cross from one profile into the next joined, and the gaps between the profiles added.
   [[nodiscard]] std::vector<Episode> episodes() const;

@@ -1,6 +1,8 @@
 // A metric and the states of threads over time, in equal steps.
 //
 // The step widens as profiles are added, so memory follows the number of steps and not the time range.
+// A row is spread evenly over its stretch. One that is known only to the second goes to the part of each
+// second that its profile covers, as in analysis/query/range_cut.h.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -13,6 +15,7 @@
 #include <vector>
 
 #include "analysis/query/names.h"
+#include "analysis/query/query.h"
 #include "analysis/query/snapshots.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/name_table.h"
@@ -29,6 +32,7 @@ struct Occupancy {
   int64_t blocked = 0;
 
   void add(const Occupancy& other);
+  bool operator==(const Occupancy&) const = default;
 };
 
 struct TimelineStep {
@@ -51,14 +55,19 @@ struct TimelineTable {
   std::string metric;
   std::string unit;
   Summary summary;
-  std::chrono::seconds step{};
+  std::chrono::nanoseconds step{};
   bool has_states = false;
-  int64_t undated = 0;  // The part of the total that is in no step, since its profile has no time.
+  int64_t undated = 0;     // The part of the total that is in no step, since its profile has no time.
+  int64_t unrecorded = 0;  // Nor is the start of a stall that began before the recorded time.
+  Occupancy spread;  // If steps are not whole seconds: all that is known only to the second, or less well.
   std::vector<TimelineStep> steps;
-  std::vector<RateChange> rates;  // In order. Each has another frequency than the one before.
+  std::vector<RateChange> rates;  // In order. Each has another frequency or stall length.
   std::vector<Lane> lanes;        // The heaviest first.
   size_t all_lanes = 0;
 };
+
+// Of --step. Nothing if the text is empty.
+Result<std::optional<std::chrono::nanoseconds>> parse_step(std::string_view text);
 
 class Timeline {
  public:
@@ -66,13 +75,8 @@ class Timeline {
 
   // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
   // samples' times. `by` names the lanes, as for label_row_name(), or is empty.
-  Timeline(std::string metric, std::optional<std::chrono::seconds> step, const std::string& by,
-           int64_t width = 72)
-      : metric_(std::move(metric)),
-        by_(label_key(by)),
-        width_(width),
-        is_fixed_(step),
-        step_(step.value_or(std::chrono::seconds(1))) {}
+  Timeline(const Query& query, std::optional<std::chrono::nanoseconds> step, const std::string& by,
+           int64_t width = 72);
 
   // With only the latest snapshot of a level, as for any other analysis.
   Result<> add(const Profile& profile);
@@ -80,11 +84,11 @@ class Timeline {
   // With every snapshot, which are what the steps of a level show.
   Result<> add_snapshots(const Profile& profile, const Readings& readings);
 
-  // With the first `lanes` lanes, or all of them if it is 0.
-  [[nodiscard]] Result<TimelineTable> table(size_t lanes) const;
+  // With the first `lanes` lanes, or all of them if it is 0. Once, after the last profile.
+  [[nodiscard]] Result<TimelineTable> table(size_t lanes);
 
  private:
-  static constexpr SecondSpan kNoSpan{UnixSecond::max(), UnixSecond::min()};
+  static constexpr TimeSpan kNoSpan{WallTime::max(), WallTime::min()};
 
   using Cells = absl::flat_hash_map<std::pair<uint32_t, int64_t>, Occupancy>;  // By lane, and step.
 
@@ -95,19 +99,29 @@ class Timeline {
     Amounts amounts;
   };
 
-  // The latest snapshot that was taken in each step of so many seconds. A step without one is not there.
-  [[nodiscard]] std::map<int64_t, Amounts> levels_by_step(int64_t step) const;
-  Result<> cover(SecondSpan span, std::chrono::seconds detail);
-  void spread(uint32_t lane, SecondSpan span, const Occupancy& occupancy);
+  // Rows of one lane with the same times.
+  struct Sum {
+    uint32_t lane = 0;
+    TimeSpan span;
+    Occupancy occupancy;
+  };
+  struct Rows;
+
+  Rows add_up(const Profile& profile, std::span<const int64_t> weights);
+  // The latest snapshot that was taken in each step of this length. A step without one is not there.
+  [[nodiscard]] std::map<int64_t, Amounts> levels_by_step(std::chrono::nanoseconds step) const;
+  Result<> cover(TimeSpan span, std::chrono::nanoseconds finest_step);
+  // Adds the share that lies in `part`, and returns its value.
+  int64_t spread(const Sum& sum, TimeSpan part);
+  void spread_by_second(const Sum& sum, TimeSpan covered);
   // Steps are numbered from the epoch, and have an index in the table.
-  [[nodiscard]] int64_t step_of(UnixSecond second) const { return second.time_since_epoch() / step_; }
+  [[nodiscard]] int64_t step_of(WallTime time) const { return time.time_since_epoch() / step_; }
   [[nodiscard]] size_t index_of(int64_t step) const { return step - step_of(span_.first); }
-  [[nodiscard]] size_t last_index(SecondSpan span) const {
-    return index_of(step_of(span.last - std::chrono::seconds(1)));
+  [[nodiscard]] size_t last_index(TimeSpan span) const {
+    return index_of(step_of(span.last - std::chrono::nanoseconds(1)));
   }
-  [[nodiscard]] SecondSpan span_of(int64_t step) const {
-    return {UnixSecond(step * step_), UnixSecond((step + 1) * step_)};
-  }
+  [[nodiscard]] TimeSpan span_of(int64_t step) const;
+  int64_t place_early_stalls();
   void add_times(TimelineTable& table) const;
   Result<> add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const;
   uint32_t lane_of(const Profile& profile, const Sample& sample);
@@ -116,12 +130,17 @@ class Timeline {
   std::string by_;
   int64_t width_;
   bool is_fixed_;
-  std::chrono::seconds step_;
-  SecondSpan span_ = kNoSpan;
+  std::chrono::nanoseconds step_;
+  TimeRange range_;
+  TimeSpan span_ = kNoSpan;
+  TimeSpan previous_;       // The span of the profile before.
+  std::vector<Sum> early_;  // Parts of rows before their own profile, where no other has been seen so far.
   Summary summary_;
   RecordedTime recorded_;
   std::vector<RateChange> rates_;
-  std::vector<std::pair<SecondSpan, std::chrono::seconds>> coarse_;  // With their detail.
+  std::vector<std::pair<TimeSpan, std::chrono::seconds>> coarse_;  // With their detail.
+  Occupancy coarse_sum_;
+  bool has_fine_times_ = false;  // In the metric.
   bool has_states_ = false;
   int64_t undated_ = 0;
   NameTable lanes_;

@@ -26,6 +26,22 @@ constexpr auto kHeadings = std::to_array<std::string_view>(
     {"paused", "mark", "boosted", "not recorded", "suspended", "clock step", "waits estimated", "resampled",
      "estimated from a merged file that covers a longer time"});
 
+struct StallLoss {
+  std::string_view cause;
+  bool changes_totals = false;
+  std::string_view meaning;
+};
+
+// web/ui/views/quality.ts has the same.
+constexpr auto kStallLosses = std::to_array<StallLoss>({
+    {"thinned_stalls", false,
+     "stalls that came too often from one place are in the totals, but not listed singly"},
+    {"thinned_idle_waits", false, "repeated waits of idle threads are in the totals, but not listed singly"},
+    {"folded_stalls", false,
+     "stalls that resampling or merging summed are in the totals, but not listed singly"},
+    {"open_waits", true, "the recording was cut off, so waits that began in its last seconds are missing"},
+});
+
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {
   const size_t hidden = moments.size() - std::min(moments.size(), kMostMoments);
   std::string text = hidden == 0 ? "" : fmt::format("# {}: {} earlier ones are in --json\n", heading, hidden);
@@ -81,6 +97,18 @@ std::string untraced_lines(const ReportHeader& header) {
   return text;
 }
 
+std::string losses_text(const Summary& summary) {
+  std::string counts;
+  std::string explained;
+  for (const auto& [cause, count] : summary.lost) {
+    const auto* const known = std::ranges::find(kStallLosses, cause, &StallLoss::cause);
+    if (known == kStallLosses.end() || known->changes_totals)
+      counts += fmt::format(" {}={}", printable(cause), count);
+    if (known != kStallLosses.end()) explained += fmt::format("# {}={}: {}\n", cause, count, known->meaning);
+  }
+  return (counts.empty() ? "" : "# lost:" + counts + "\n") + explained;
+}
+
 // Every wait ends in the kernel's scheduler, so there the split says nothing.
 std::string kernel_line(const ReportHeader& header) {
   const Summary& summary = header.summary;
@@ -103,13 +131,26 @@ std::string total_line(const ReportHeader& header) {
                      has_samples ? counted(summary.samples, "sample") : counted(summary.records, "record"));
 }
 
+std::string estimates_text(const ReportHeader& header) {
+  std::string text;
+  if (const std::chrono::nanoseconds below = header.waits_estimated_below(); below.count() != 0)
+    text += fmt::format("# waits under {} are estimates\n", format_duration(below));
+  if (const int64_t spread = header.spread(); spread != 0) {
+    text += fmt::format(
+        "# {} ({:.1f}%) is an estimate: its time is known only to the second, which the range cuts\n",
+        amount_text(spread, header.unit), percent(spread, header.summary.total));
+  }
+  return text;
+}
+
 std::string header_text(const ReportHeader& header) {
   const Summary& summary = header.summary;
   if (summary.profiles == 0) return {};
   std::string text = "# the profile has no timestamps\n";
   if (summary.start != WallTime()) {
-    text = fmt::format("# {} to {} ({})\n", format_time(summary.start), format_time(summary.end),
-                       format_duration(summary.end - summary.start));
+    const int decimals = header.omissions.range.has_fraction() ? 3 : 0;
+    text = fmt::format("# {} to {} ({})\n", format_time(summary.start, decimals),
+                       format_time(summary.end, decimals), format_duration(summary.end - summary.start));
   }
   text += total_line(header);
   if (summary.total > 0) {
@@ -119,12 +160,15 @@ std::string header_text(const ReportHeader& header) {
   }
   const size_t skipped = header.omissions.skipped;
   const std::vector<Episode> episodes = header.episodes();
-  const bool has_gap = std::ranges::count(episodes, EpisodeKind::kGap, &Episode::kind) != 0;
-  if (summary.lost.empty() && skipped == 0 && !has_gap) text += ", nothing lost";
-  if (skipped != 0) text += "\n# skipped: " + counted(skipped, "unreadable file");
-  if (!summary.lost.empty()) text += "\n# lost:";
-  for (const auto& [cause, count] : summary.lost) text += fmt::format(" {}={}", printable(cause), count);
-  text += "\n" + untraced_lines(header) + kernel_line(header) + episodes_text(episodes);
+  const bool has_gap = std::ranges::any_of(episodes, [](const Episode& episode) {
+    return episode.kind == EpisodeKind::kGap || episode.kind == EpisodeKind::kResampled;
+  });
+  const std::string estimates = estimates_text(header);
+  if (summary.lost.empty() && skipped == 0 && !has_gap && estimates.empty()) text += ", nothing lost";
+  text += "\n";
+  if (skipped != 0) text += "# skipped: " + counted(skipped, "unreadable file") + "\n";
+  text += losses_text(summary) + estimates + untraced_lines(header) + kernel_line(header) +
+          episodes_text(episodes);
   if (is_level(header.metric) && header.omissions.has_earlier_snapshots)
     text += "# earlier snapshots are left out of the total; `wick timeline` shows each\n";
   if (header.has_parked()) text += parked_line(summary.total, header.omissions);

@@ -13,6 +13,9 @@ std::string header_text(const ReportHeader& header);
 // The line of header_text() that gives the total, without its end: "# cpu: 1s, 100 samples".
 std::string total_line(const ReportHeader& header);
 
+// Its lines that say which amounts are estimates.
+std::string estimates_text(const ReportHeader& header);
+
 // As people read it, such as "not recorded".
 std::string_view heading_of(EpisodeKind kind);
 

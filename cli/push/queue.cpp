@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "analysis/query/filter.h"
+#include "analysis/query/range_cut.h"
 #include "analysis/query/times.h"
 #include "cli/common/output.h"
 #include "cli/push/parts.h"
@@ -186,8 +187,9 @@ Result<> PushQueue::copy(const QueuedFile& wanted) {
         "{} is merged with windows that were already pushed, so everything before {} is left out", file->name,
         format_time(*pushed_until))});
     if (*pushed_until >= file->end()) return fail("it has no samples after that time", "", EBADMSG);
-    WICK_TRY(Filter::compile({.range = {std::chrono::round<std::chrono::seconds>(*pushed_until)}}))
-        .apply(rest);
+    const TimeRange later{std::chrono::round<std::chrono::seconds>(*pushed_until)};
+    WICK_TRY(Filter::compile({.range = later})).apply(rest);
+    cut_stalls(later, rest);
   }
   return copies_.add(std::move(added), encode_pprof(rest));
 }

@@ -10,6 +10,7 @@
 #include "analysis/query/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/report_json.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
@@ -24,19 +25,13 @@ constexpr size_t kMostNotes = 4;
 
 struct TimelineArguments : RowArguments {
   std::string typed_step;
-  std::optional<std::chrono::seconds> step;
+  std::optional<std::chrono::nanoseconds> step;
   std::string by;  // If not empty, a lane for each thread, process or label value.
 
   Result<> parse(const Daemons& daemons) {
     if (parse_detail(by) || by == kLabels.time)
       return fail("--by takes thread, process or a label", "follow a function with --focus");
-    if (!typed_step.empty()) {
-      const std::chrono::nanoseconds exact = WICK_TRY(parse_duration(typed_step));
-      step = std::chrono::floor<std::chrono::seconds>(exact);
-      if (*step != exact || step->count() == 0)
-        return fail("samples have a time resolution of one second",
-                    "give --step whole seconds, such as 10s or 1h");
-    }
+    step = WICK_TRY(parse_step(typed_step));
     return RowArguments::parse(daemons);
   }
 };
@@ -60,6 +55,20 @@ char sign_of(EpisodeKind kind) {
   return kind == EpisodeKind::kGap || kind == EpisodeKind::kSuspend ? 'G' : '-';
 }
 
+bool splits_seconds(const TimelineTable& table) {
+  return (table.step % std::chrono::seconds(1)).count() != 0;
+}
+
+std::string start_text(const TimelineTable& table, const TimelineStep& step) {
+  return format_time(step.start, splits_seconds(table) ? 3 : 0);
+}
+
+// Unlike format_duration(), it does not round 1.125s.
+std::string step_text(const TimelineTable& table) {
+  if (!splits_seconds(table) || table.step < std::chrono::seconds(1)) return format_duration(table.step);
+  return fmt::format("{}s", std::chrono::duration<double>(table.step).count());
+}
+
 std::vector<Events> events_by_step(const TimelineTable& table) {
   std::vector<Events> events(table.steps.size());
   const auto step_at = [&table](WallTime time) -> size_t {
@@ -73,20 +82,22 @@ std::vector<Events> events_by_step(const TimelineTable& table) {
     const size_t last = episode.text.empty() ? step_at(episode.end() - std::chrono::nanoseconds(1)) : first;
     for (size_t i = first; i <= std::max(first, last); ++i) events[i].add(note, sign_of(episode.kind));
   }
+  const bool is_said_above =
+      splits_seconds(table) && std::ranges::all_of(table.steps, &TimelineStep::is_spread);
   auto rate = table.rates.begin();
   uint32_t frequency = rate == table.rates.end() ? 0 : rate++->frequency;
   for (size_t i = 0; i < events.size(); ++i) {
     const uint32_t before = frequency;
     size_t changes = 0;
-    for (; rate != table.rates.end() && step_at(rate->time) == i; ++rate, ++changes)
-      frequency = rate->frequency;
+    for (; rate != table.rates.end() && step_at(rate->time) == i; ++rate)
+      changes += std::exchange(frequency, rate->frequency) != rate->frequency ? 1 : 0;
     if (changes != 0) {
       events[i].add(fmt::format("rate {} to {} Hz", before, frequency) +
                         (changes > 1 ? fmt::format(" in {} changes", changes) : ""),
                     '~');
     }
     events[i].frequency = frequency;
-    if (table.steps[i].is_spread) events[i].add("spread evenly", '-');
+    if (table.steps[i].is_spread && !is_said_above) events[i].add("spread evenly", '-');
   }
   return events;
 }
@@ -119,7 +130,7 @@ std::string steps_text(const TimelineTable& table, bool color) {
     const Occupancy& occupancy = step.occupancy;
     const bool is_blank = step.recorded.count() == 0;
     const bool is_known = step.has_snapshot || !is_level(table.metric);
-    std::vector cells{format_time(step.start), is_known ? amount_cell(occupancy.value, table.unit) : "-"};
+    std::vector cells{start_text(table, step), is_known ? amount_cell(occupancy.value, table.unit) : "-"};
     for (const int64_t state : {occupancy.running, occupancy.runnable, occupancy.blocked}) {
       if (table.has_states)
         cells.push_back(is_blank && state == 0 ? "-" : fmt::format("{:.2f}", per_nanosecond(step, state)));
@@ -131,7 +142,7 @@ std::string steps_text(const TimelineTable& table, bool color) {
     cells.push_back(std::move(bar));
     columns.add(std::move(cells), notes_text(events[i].notes), is_blank ? Style::kDim : Style::kPlain);
   }
-  return fmt::format("# steps of {}{}{}\n", format_duration(table.step),
+  return fmt::format("# steps of {}{}{}\n", step_text(table),
                      is_level(table.metric) ? ", each with the latest snapshot in it" : "",
                      table.has_states ? "; states are average numbers of threads" : "") +
          columns.text(color);
@@ -160,19 +171,55 @@ std::string lanes_text(const TimelineTable& table, const TimelineArguments& give
              "# a letter for each {} from {}\n"
              "# R running, Q runnable, r and q for part of the time, b blocked, . nothing\n"
              "# M mark, P paused, G not recorded, ~ rate change\n",
-             format_duration(table.step), format_time(table.steps[0].start)) +
+             step_text(table), start_text(table, table.steps[0])) +
          cut_rows_line(table.lanes.size(), table.all_lanes) + columns.text(given.has_color());
 }
 
+// Where the steps are finer than what is known.
+std::string coarseness_text(const TimelineTable& table) {
+  std::vector<std::string> amounts;
+  const auto add = [&](int64_t amount, std::string_view unit, std::string_view what) {
+    if (amount != 0) amounts.push_back(fmt::format("{} {}", amount_text(amount, std::string(unit)), what));
+  };
+  const Occupancy& spread = table.spread;
+  if (!table.has_states || column_spec(table.metric).states == 0)
+    add(spread.value, table.unit, "of " + printable(table.metric));
+  if (table.has_states) {
+    add(spread.running, kNanosecondsUnit, "running");
+    add(spread.runnable, kNanosecondsUnit, "runnable");
+    add(spread.blocked, kNanosecondsUnit, "blocked");
+  }
+  std::string text;
+  if (!amounts.empty()) {
+    text = fmt::format(
+        "# spread evenly over the steps, since the time is known only to the second or less well: {}\n",
+        absl::StrJoin(amounts, ", "));
+  }
+  uint32_t lowest = UINT32_MAX;
+  for (const RateChange& rate : table.rates)
+    lowest = std::min(lowest, rate.frequency == 0 ? lowest : rate.frequency);
+  const std::chrono::nanoseconds period = std::chrono::nanoseconds(std::chrono::seconds(1)) / lowest;
+  if (period > table.step) {
+    text += fmt::format("# at {} Hz a CPU sample stands for {}, so running time is uneven in shorter steps\n",
+                        lowest, format_duration(period));
+  }
+  return text;
+}
+
 Result<> run_timeline(const TimelineArguments& given) {
-  Timeline timeline(given.input.query.metric, given.step, given.by);
+  Timeline timeline(given.input.query, given.step, given.by);
   const Omissions omissions = WICK_TRY(read_into(given.input, timeline));
   const TimelineTable table = WICK_TRY(timeline.table(given.rows));
   warn_if_empty(given.input, table.summary);
   if (table.all_lanes == 1 && table.lanes[0].name == kNoLabelName) warn_of_missing_label(given.by);
 
   if (given.json) return print_json(timeline_json(table, omissions, !given.by.empty()));
-  std::string text = header_text(header_of(table, omissions));
+  ReportHeader header = header_of(table, omissions);
+  header.shows_waits = table.has_states;
+  std::string text = header_text(header) + coarseness_text(table);
+  if (table.unrecorded != 0)
+    text += fmt::format("# not shown: {} from just before the recorded time\n",
+                        amount_text(table.unrecorded, table.unit));
   if (table.undated != 0)
     text += fmt::format("# not shown: {} from profiles without timestamps\n",
                         amount_text(table.undated, table.unit));
@@ -187,12 +234,14 @@ Command timeline_command() {
   return {.name = "timeline",
           .description = "Show CPU use or another metric, and thread states, over time",
           .options = given->after({
-              {"--step", &given->typed_step, "DURATION", "The length of a row, such as 10s"},
+              {"--step", &given->typed_step, "DURATION", "The length of a row, such as 20ms or 10s"},
               {"--by", &given->by, "ROW", "A row of states for each thread, process or value of a label"},
               given->rows_option(),
           }),
           .prepare = parse_then(given, run_timeline),
-          .examples = {{"When CPU use rose in the last hour", "wick timeline --since 1h --step 1m"}}};
+          .examples = {{"When CPU use rose in the last hour", "wick timeline --since 1h --step 1m"},
+                       {"What each thread did around a slow request",
+                        "wick timeline --since 14:03:05.2 --until 14:03:06 --step 20ms --by thread"}}};
 }
 
 }  // namespace wick

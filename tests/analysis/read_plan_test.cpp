@@ -64,10 +64,16 @@ std::vector<std::string> warnings_of(const ReadPlan& plan) {
 
 TEST(ReadPlan, ReadsOnlyTheFilesThatReachIntoTheRangeAndRemembersTheOthers) {
   const FakeSource source({{{file("a", 60), file("b", 120), file("c", 180), file("d", 240)}}});
-  ReadPlan plan({sys_seconds(179s), sys_seconds(240s)});
+  ReadPlan plan({sys_seconds(179s), sys_seconds(238s)});
   EXPECT_THAT(fetch_all(plan, source).value(), ElementsAre("b", "c"));
   EXPECT_THAT(source.asked, ElementsAre("b", "c"));
   EXPECT_THAT(warnings_of(plan), ElementsAre(HasSubstr(", and from ")));
+}
+
+TEST(ReadPlan, ReadsAFileThatBeginsJustAfterTheRangeForItsStalls) {
+  const FakeSource source({{{file("a", 60), file("b", 120)}}});
+  ReadPlan plan({sys_seconds(100s), sys_seconds(120s)});
+  EXPECT_THAT(fetch_all(plan, source).value(), ElementsAre("a", "b"));
 }
 
 TEST(ReadPlan, ReadsAFileWhoseTimeIsUnknown) {

@@ -234,10 +234,36 @@ TEST(ParseQuery, OnlyTheDaemonGetsADefaultRange) {
   EXPECT_EQ(parse_query({.until = "1h"}, true, kNow)->range.first(), kNow - 65min);
 }
 
-TEST(ParseQuery, WidensTheRangeToWholeSeconds) {
-  const TimeRange range = parse_query({.since = "2500ms", .until = "1500ms"}, false, kNow)->range;
-  EXPECT_EQ(range.first(), kNow - 3s);
+TEST(ParseQuery, WidensARangeWithoutFractionsToWholeSeconds) {
+  const TimeRange range = parse_query({.since = "1.5m", .until = "2s"}, false, kNow + 400ms)->range;
+  EXPECT_EQ(range.first(), kNow - 90s);
   EXPECT_EQ(range.last(), kNow - 1s);
+  const std::string file = "20260101T000000.250000000Z-60.000000000s.pb.gz";
+  EXPECT_FALSE(parse_query({.since = file, .until = file}, false, kNow).value().range.has_fraction());
+}
+
+TEST(ParseQuery, AFractionAtEitherEndMakesTheRangeExact) {
+  const TimeRange range = parse_query({.since = "2s", .until = "250ms"}, false, kNow + 400ms)->range;
+  EXPECT_EQ(range.first(), kNow - 1600ms);
+  EXPECT_EQ(range.last(), kNow + 150ms);
+}
+
+TEST(ParseQuery, TakesAFractionInEverySpelling) {
+  const WallTime now(1767225601s + 750ms);
+  for (const char* const text : {"@1767225600.25", "@1767225600,25", "1767225600.250", "1767225600,250",
+                                 "1767225600250", "1.5s", "1,5s", "1500ms ago", "now-1.5s", "00:00:00.25Z",
+                                 "00:00:00,250 UTC", "2026-01-01T01:00:00.250+01:00", "20260101T000000.25Z"})
+    EXPECT_EQ(parse_query({.since = text}, false, now).value().range.since, now - 1500ms) << text;
+  for (const char* const text : {"1,500ms", "@1,767", "1,s", ",5s", "14:03.5"})
+    EXPECT_FALSE(parse_query({.since = text}, false, now)) << text;
+}
+
+TEST(FormatTime, WritesAsManyDecimalsAsAreAskedFor) {
+  const WallTime time(1767225600s + 20ms);
+  EXPECT_EQ(parse_time(format_time(time + 999us, 3), kNow), time);
+  EXPECT_EQ(format_unix_time(time), "1767225600.020");
+  EXPECT_EQ(format_unix_time(time - 20ms), "1767225600");
+  EXPECT_EQ(format_unix_time(time + 1ns), "1767225600.020000001");
 }
 
 }  // namespace

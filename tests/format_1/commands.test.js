@@ -62,6 +62,7 @@ const ADDED = new Set([
   "scale_reason", // `diff` says why it scaled as it did.
   ...["version", "sources"], // `annotate` keeps the lines of two builds apart.
   "withheld_sources", // Archives leave out files that the user may not read.
+  ...["waits_estimated_below_ns", "stall_ns"], // Reports say which waits are estimates.
 ]);
 
 const data = scratch("data");

@@ -14,6 +14,10 @@ void fuzz(std::string_view input) {
       WICK_REQUIRE(*time >= WallTime());
       WICK_REQUIRE(parse_time(format_time(*time), kNow) ==
                    WallTime(std::chrono::floor<std::chrono::seconds>(*time)));
+      WICK_REQUIRE(parse_time(format_time(*time, decimals_of(*time)), kNow) == *time);
+      WICK_REQUIRE(parse_time("@" + format_unix_time(*time), kNow) == *time);
+      // `kNow` is a whole second, so a fraction can only come from the text.
+      if (names_fraction(input, kNow)) WICK_REQUIRE(decimals_of(parse_time(input, kNow).value()) != 0);
     } else {
       WICK_REQUIRE(!time.error().fix.empty());
       WICK_REQUIRE(time.error().text().find('\x1b') == std::string::npos);

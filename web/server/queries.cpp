@@ -102,7 +102,7 @@ class Answer {
 
   Result<json> timeline() {
     const Input selected = WICK_TRY(input());
-    Timeline steps(selected.query.metric, std::nullopt, group(), kTimelineWidth);
+    Timeline steps(selected.query, WICK_TRY(parse_step(request_.parameter("step"))), group(), kTimelineWidth);
     const Omissions omissions = WICK_TRY(read_into(selected, steps));
     return timeline_json(WICK_TRY(steps.table(kTimelineLanes)), omissions, true);
   }

@@ -253,8 +253,8 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   nlohmann::json data = std::move(snapshot).finish();
   const TimeRange& due = header.omissions.due;
   data["due"] = nlohmann::json::object();
-  if (due.since) data["due"]["since"] = due.since->time_since_epoch().count();
-  if (due.until) data["due"]["until"] = due.until->time_since_epoch().count();
+  if (due.since) data["due"]["since"] = std::chrono::duration<double>(due.since->time_since_epoch()).count();
+  if (due.until) data["due"]["until"] = std::chrono::duration<double>(due.until->time_since_epoch()).count();
   data.update({{"files", files},
                {"metric", all.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},

@@ -13,6 +13,7 @@
 
 #include "analysis/code/profile_search.h"
 #include "analysis/query/file_sources.h"
+#include "analysis/query/times.h"
 #include "analysis/reports/report.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
@@ -41,8 +42,8 @@ std::string opening_state(const Query& query) {
   const auto add = [&state](std::string_view key, const std::string& value) {
     if (!value.empty()) state += fmt::format("{}{}={}", state.empty() ? '#' : '&', key, url_escaped(value));
   };
-  if (query.range.since) add("from", std::to_string(query.range.since->time_since_epoch().count()));
-  if (query.range.until) add("to", std::to_string(query.range.until->time_since_epoch().count()));
+  if (query.range.since) add("from", format_unix_time(*query.range.since));
+  if (query.range.until) add("to", format_unix_time(*query.range.until));
   add("metric", query.metric);
   for (const LabelCondition& label : query.labels) add("label", label.text());
   add("focus", query.focus);

@@ -142,7 +142,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
 
   const Metadata& metadata = profile.metadata;
   std::chrono::nanoseconds threshold{};
-  for (const RateChange& rate : metadata.rates) threshold = std::max(threshold, rate.threshold);
+  for (const RateChange& rate : metadata.rates) threshold = std::max(threshold, estimated_below(rate));
   json& fields =
       profiles_.emplace_back(json{{"file", file},
                                   {"host", metadata.host},
