@@ -7,9 +7,10 @@ namespace wick {
 std::vector<Option> InputArguments::after(std::vector<Option> own) {
   std::vector<Option> filters = {
       {"--since", &query.since, "TIME",
-       "The start of the range, such as 10m, 14:03, yesterday, 2026-01-02T15:04:05Z or @EPOCH"},
+       "The start of the range, such as 10m, 14:03, 14:03:05.25, yesterday, 2026-01-02T15:04:05Z or @EPOCH"},
       {"--until", &query.until, "TIME", "The end of the range, in the same forms"},
-      {"--metric", &query.metric, "NAME", "What to measure, such as cpu, blocked, runqueue, off_cpu, wall or overrun"},
+      {"--metric", &query.metric, "NAME",
+       "What to measure, such as cpu, blocked, runqueue, off_cpu, wall or overrun"},
       {.names = "--pid",
        .variable = &query.pids,
        .type = "PID",

@@ -210,11 +210,11 @@ Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, 
 Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
                                 const std::vector<std::string>& source_paths) {
   FileSearch search = WICK_TRY(search_for(all.paths, source_paths));
-  Snapshot snapshot;
+  Snapshot snapshot(all.query.range);
   ProfileMerger merger;
   Metric metric(all.query.metric);
   RuntimeLacks lacks;
-  ReportHeader header{.omissions = {.parked_is_left_out = all.query.no_parked}};
+  ReportHeader header{.omissions = {.parked_is_left_out = all.query.no_parked, .range = all.query.range}};
   std::vector<std::string> files;
   // The page gets every snapshot, and chooses among them itself.
   LatestLevels totals([&](const Profile& profile) -> Result<> {
@@ -255,6 +255,10 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   data["due"] = nlohmann::json::object();
   if (due.since) data["due"]["since"] = std::chrono::duration<double>(due.since->time_since_epoch()).count();
   if (due.until) data["due"]["until"] = std::chrono::duration<double>(due.until->time_since_epoch()).count();
+  // Where the report's own range has cut a second.
+  for (const std::optional<WallTime>& end : {all.query.range.since, all.query.range.until}) {
+    if (end && *end != second_of(*end)) data["cut_seconds"].push_back(number_of(second_of(*end)));
+  }
   data.update({{"files", files},
                {"metric", all.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},

@@ -4,6 +4,7 @@
 
 #include "analysis/query/names.h"
 #include "analysis/query/parked.h"
+#include "analysis/query/range_cut.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
 #include "analysis/reports/report.h"
@@ -15,6 +16,20 @@ namespace wick {
 using nlohmann::json;
 
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kEntryFields{"stacks", "label_sets", "timings", "lengths", "parked"};
+
+// Its entry and its time, and what a selection in the page adds to them.
+constexpr size_t kNumbersOfARow = 5;
+
+// As Timing in web/ui/offline/snapshot.ts.
+int64_t timing_of(const Sample& sample, const StallRows& stalls) {
+  if (!sample.has_time()) return 0;
+  if (!sample.has_fine_time()) return 1;
+  return stalls.has(sample) ? 3 : 2;
+}
 
 json metric_json(std::string_view name) {
   const ColumnSpec metric = column_spec(name);
@@ -101,7 +116,8 @@ class Snapshot::ProfileRows {
   std::vector<std::optional<uint32_t>> label_sets_;
 };
 
-json Snapshot::readings_json(const Profile& profile, const Readings& readings) {
+json Snapshot::readings_json(const Profile& profile, const Readings& readings,
+                             std::span<const size_t> entries) {
   json all = json::array();
   for (const Reading& reading : readings.all) {
     all.push_back({{"host", readers_.id(reading.host)},
@@ -112,57 +128,78 @@ json Snapshot::readings_json(const Profile& profile, const Readings& readings) {
                    {"samples", json::array()}});
   }
   for (size_t i = 0; i < profile.samples.size() && !all.empty(); ++i) {
-    if (has_level(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(i);
+    if (has_level(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(entries[i]);
   }
   return all;
 }
 
 Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t file) {
   const size_t width = profile.columns.size();
-  numbers_ += profile.samples.size() * (5 + width);
   const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
   ParkedWaits waits(profile);
+  const StallRows stalls(profile);
   ProfileRows ids(*this, profile);
   const UnixSecond start = second_of(profile.start);
-  std::vector<json> columns(5 + width, json::array());
+  const auto timed = std::ranges::find_if(profile.samples, &Sample::has_time);
+  const UnixSecond origin =
+      start != kNoTime || timed == profile.samples.end() ? start : second_of(timed->stretch().first);
+
+  std::vector<json> columns(kEntryFields.size() + width, json::array());
+  absl::flat_hash_map<std::vector<int64_t>, size_t> known;
+  std::vector<size_t> entries;
+  json rows = json::array();
+  json times = json::array();
+  WallTime previous = origin;
+  std::vector<int64_t> entry;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     if (numbers_ + stacks_.numbers() > kMostNumbers)
       return fail("the selection is too large for one page",
                   "choose a shorter range or one process, or use `wick web`");
-    const Sample& sample = profile.samples[i];
+    Sample sample = profile.samples[i];
     const std::span<const int64_t> values = profile.values_of(i);
-    columns[0].push_back(ids.stack(sample.stack));
-    columns[1].push_back(ids.label_set(sample.labels));
-    columns[2].push_back(sample.has_time() ? json((sample.time - start).count()) : json());
-    columns[3].push_back(std::max<int64_t>((sample.until - sample.time).count(), 0));
-    columns[4].push_back(blocked && values[*blocked] != 0 && waits.is_parked(sample) ? 1 : 0);
-    for (size_t column = 0; column < width; ++column) columns[5 + column].push_back(values[column]);
+    const bool is_parked = blocked && values[*blocked] != 0 && waits.is_parked(sample);
+    if (stalls.has(sample)) sample.set_stretch(range_.part_of(sample.stretch()));
+    const TimeSpan span = sample.has_time() ? sample.stretch() : TimeSpan{previous, previous};
+    entry = {ids.stack(sample.stack), ids.label_set(sample.labels), timing_of(sample, stalls),
+             span.length() / 1us, is_parked ? 1 : 0};
+    entry.insert(entry.end(), values.begin(), values.end());
+    // An entry belongs to one reading.
+    if (!readings.all.empty() && has_level(profile, i)) entry.push_back(number_of(sample.time));
+    const auto [place, is_new] = known.try_emplace(entry, known.size());
+    for (size_t field = 0; is_new && field < columns.size(); ++field) columns[field].push_back(entry[field]);
+    numbers_ += kNumbersOfARow + (is_new ? columns.size() : 0);
+    entries.push_back(place->second);
+    rows.push_back(is_new ? 0 : place->second + 1);
+    times.push_back((span.first - std::exchange(previous, span.first)) / 1us);
   }
   rows_ += profile.samples.size();
 
   const Metadata& metadata = profile.metadata;
-  std::chrono::nanoseconds threshold{};
-  for (const RateChange& rate : metadata.rates) threshold = std::max(threshold, estimated_below(rate));
+  json rates = json::array();
+  for (const RateChange& rate : metadata.rates)
+    rates.push_back({(rate.time - origin).count(), rate.frequency, estimated_below(rate).count()});
   json& fields =
       profiles_.emplace_back(json{{"file", file},
                                   {"host", metadata.host},
                                   {"start", number_of(start)},
+                                  {"origin", number_of(origin)},
                                   {"offset_ns", (profile.start - start).count()},
                                   {"duration_ns", profile.duration.count()},
                                   {"is_wicks", !metadata.rates.empty()},
                                   {"is_window", readings.is_window},
                                   {"runs", may_be_run(metadata) ? json() : json(metadata.runs.value_or(0))},
-                                  {"readings", readings_json(profile, readings)},
-                                  {"threshold_ns", threshold.count()},
+                                  {"readings", readings_json(profile, readings, entries)},
+                                  {"rates", std::move(rates)},
                                   {"default_column", default_column_of(profile)},
                                   {"period_type", profile.period_type.name},
                                   {"period", profile.period},
                                   {"lost", metadata.lost},
                                   {"episodes", episodes_json(metadata.episodes)},
                                   {"columns", json::array()}});
+  fields["rows"] = std::move(rows);
+  fields["times"] = std::move(times);
   size_t next = 0;
-  for (const char* const name : {"stacks", "label_sets", "times", "lengths", "parked"})
-    fields[name] = std::move(columns[next++]);
+  for (const char* const name : kEntryFields) fields[name] = std::move(columns[next++]);
   for (const Column& column : profile.columns) {
     fields["columns"].push_back(
         {{"name", column.name}, {"unit", column.unit}, {"is_level", is_level(column.name)}});

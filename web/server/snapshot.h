@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "analysis/query/query.h"
 #include "analysis/query/snapshots.h"
 #include "analysis/reports/name_table.h"
 #include "base/result.h"
@@ -19,6 +20,9 @@ class Snapshot {
  public:
   // With more, the page takes gigabytes, and nears the longest string that a browser can parse.
   static constexpr size_t kMostNumbers = 30'000'000;
+
+  // The profiles have been filtered by this range.
+  explicit Snapshot(const TimeRange& range) : range_(range) {}
 
   // `file` is the number of the argument that the profile came from.
   Result<> add(const Profile& profile, const Readings& readings, size_t file);
@@ -41,8 +45,10 @@ class Snapshot {
   };
   class ProfileRows;
 
-  nlohmann::json readings_json(const Profile& profile, const Readings& readings);
+  nlohmann::json readings_json(const Profile& profile, const Readings& readings,
+                               std::span<const size_t> entries);
 
+  TimeRange range_;
   NameTable names_;
   NameTable readers_;  // Hosts and processes, of which the page needs only to know which are the same.
   std::set<std::string> metrics_;

@@ -3,7 +3,8 @@ import { type Change, type Comparing, type Comparison, Failure } from "../answer
 import { comparedNames } from "./compared_names";
 import { recordedTime } from "./history";
 import { type Estimate, hasChanged, type Judge, quotient, samplingVariances } from "./noise";
-import type { Part, Selection } from "./selection";
+import type { Part } from "./part";
+import type { Selection } from "./selection";
 import { NO_STACK } from "./stacks";
 import { TreeBuilder } from "./tree";
 

@@ -67,17 +67,3 @@ export function recordedTime(profiles: { span: Episode; episodes: Episode[] }[])
   });
   return [...undated, ...join(stretches)].reduce((sum, stretch) => sum + stretch.duration_ns, 0);
 }
-
-/** In Unix seconds, up to and not including `last`. */
-export type Span = [first: number, last: number];
-
-/** How much of a value that is spread over `whole` falls in `part`, as SecondSpan::share in profile/times.h. */
-export function shareOf(value: number, [first, last]: Span, part: Span): number {
-  const upTo = (second: number): number => {
-    const length = Math.min(Math.max(second, first), last) - first;
-    return Number.isSafeInteger(value * length)
-      ? Math.trunc((value * length) / (last - first))
-      : Number((BigInt(value) * BigInt(length)) / BigInt(last - first));
-  };
-  return upTo(part[1]) - upTo(part[0]);
-}

@@ -1,5 +1,5 @@
 // Whether a change is more than sampling explains. analysis/reports/noise.cpp and analysis/reports/judge.cpp give the reasons.
-import type { Part } from "./selection";
+import type { Part } from "./part";
 
 const LEAST_DRAW_OF_A_WAIT_NS = 10e6;
 const FALSE_ALARM_RATE = 0.01;
@@ -22,27 +22,28 @@ const LIVE_BLOCKS_PER_DOUBLING = 16384;
 
 export const quotient = (a: number, b: number): number => (a > 0 && b > 0 ? a / b : 1);
 
-function drawCounter(part: Part): (sample: number, weight: number) => number {
-  const { period, period_type, threshold_ns } = part.profile;
+function drawCounter(part: Part): (at: number, weight: number) => number {
+  const { period, period_type } = part.profile;
+  const wait = Math.max(LEAST_DRAW_OF_A_WAIT_NS, part.estimatedBelow);
   const { name, is_heap, is_wait, counted_by } = part.metric;
   const interval = period_type === "cpu" ? (is_heap ? HEAP_INTERVAL : 1) : Math.max(1, period);
   const counts = part.column(counted_by);
   const bytes = part.column(part.isLevel ? "inuse_space" : "alloc_space");
   const liveBytes = part.isLevel
     ? part.samples.reduce(
-        (sum, sample, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, sample)) : 0),
+        (sum, _, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, at)) : 0),
         0,
       )
     : 0;
   const liveInterval = interval + (period_type === "cpu" ? liveBytes / LIVE_BLOCKS_PER_DOUBLING : 0);
-  return (sample, weight) => {
-    if (part.isLevel && part.value(bytes, sample) !== 0)
-      return Math.abs(part.value(bytes, sample)) / liveInterval;
-    const count = Math.abs(part.value(counts, sample));
+  return (at, weight) => {
+    if (part.isLevel && part.value(bytes, at) !== 0)
+      return Math.abs(part.value(bytes, at)) / liveInterval;
+    const count = Math.abs(part.value(counts, at));
     if (count > 0 && is_heap)
-      return -count * Math.expm1(-Math.abs(part.value(bytes, sample)) / count / interval);
+      return -count * Math.expm1(-Math.abs(part.value(bytes, at)) / count / interval);
     if (count > 0) return counted_by === "samples" ? count : count / interval / 2;
-    if (is_wait) return weight / Math.max(LEAST_DRAW_OF_A_WAIT_NS, threshold_ns);
+    if (is_wait) return weight / wait;
     return period_type === name && period > 0 ? weight / period : 1;
   };
 }
@@ -59,7 +60,7 @@ function leastDraw(part: Part): number {
 export function samplingVariances(part: Part): number[] {
   const [draws, least] = [drawCounter(part), leastDraw(part)];
   return part.weights.map(Math.abs).map((weight, at) => {
-    return weight * Math.max(weight / Math.max(1, draws(part.samples[at]!, weight)), Math.min(weight, least));
+    return weight * Math.max(weight / Math.max(1, draws(at, weight)), Math.min(weight, least));
   });
 }
 

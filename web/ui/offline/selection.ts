@@ -1,139 +1,11 @@
 // The samples that a query selects, and their header.
-import { type Episode, Failure, type Header, type Query } from "../answers";
-import { SECOND } from "../format";
-import { between, cut, endOf, gapsAround, gapsBetween, join, shareOf } from "./history";
+import { Failure, type Header, type Query } from "../answers";
+import { between, endOf, gapsAround, gapsBetween, join } from "./history";
 import { selectLabelSets, valuesOf } from "./labels";
 import { latestOf, type Placed } from "./levels";
-import type { Metric, SavedColumn, SavedProfile, SavedReading, Snapshot } from "./snapshot";
+import { Part } from "./part";
+import type { Metric, Snapshot } from "./snapshot";
 import { Stacks } from "./stacks";
-
-const TIME_ERROR_NS = 1000;
-
-/** The parts of a sum win over a column of its name, unless they are running time alone. */
-function columnsOf(profile: SavedProfile, metric: Metric): SavedColumn[] {
-  const named = profile.columns.filter(({ name }) => name === metric.name);
-  const parts = profile.columns.filter(({ name }) => metric.parts.includes(name));
-  return parts.some(({ name }) => name !== "cpu") || named.length === 0 ? parts : named;
-}
-
-/** What is selected of one profile. */
-export class Part {
-  readonly span: Episode;
-  readonly episodes: Episode[];
-  readonly isInRange: boolean;
-  /** As `profile.runs`, unless the range cuts it. */
-  readonly runs: number | null;
-  readonly isLevel: boolean;
-  /** Those that the range and the labels select. */
-  readonly readings: SavedReading[];
-  /** When the selected processes were last seen to allocate. */
-  readonly lastAllocation: number;
-  /** Indexes into the profile's arrays. */
-  readonly samples: number[] = [];
-  readonly weights: number[];
-  readonly unit: string | undefined;
-  readonly parked: number;
-  private readonly since: number;
-  private readonly until: number;
-
-  constructor(
-    readonly profile: SavedProfile,
-    readonly metric: Metric,
-    private readonly query: Query,
-    selectedLabelSets: boolean[],
-    selectedStacks: boolean[],
-  ) {
-    [this.since, this.until] = [query.since ?? -Infinity, query.until ?? Infinity];
-    const start = profile.start * SECOND + profile.offset_ns;
-    const whole = { ...between(start, start), duration_ns: profile.duration_ns };
-    const isBounded = query.since !== undefined || query.until !== undefined;
-    const [within] =
-      start === 0
-        ? []
-        : cut([whole], between(Math.max(0, this.since) * SECOND, Math.min(1e10, this.until) * SECOND));
-    const overlaps = !isBounded || within !== undefined;
-    const passes = (sample: number): boolean => {
-      const [first, last] = this.secondsOf(sample);
-      const hasLabels = selectedLabelSets[profile.label_sets[sample]!]!;
-      return hasLabels && (profile.times[sample] === null ? overlaps : first < last);
-    };
-    for (const sample of profile.times.keys()) {
-      if (selectedStacks[profile.stacks[sample]!] && passes(sample)) this.samples.push(sample);
-    }
-    this.isInRange = overlaps || this.samples.length > 0;
-    // Samples without a time count in full, so their profile keeps its whole length too.
-    const isDivisible = profile.times.length === 0 || profile.times.some((time) => time !== null);
-    this.span = isBounded && within && isDivisible ? within : whole;
-    this.episodes = this.span === whole ? profile.episodes : cut(profile.episodes, this.span);
-    const isWhole = this.span.duration_ns > whole.duration_ns - TIME_ERROR_NS;
-    this.runs = isWhole ? profile.runs : 0;
-    this.readings = profile.readings.filter(({ samples, second }) => {
-      if (samples.length > 0) return samples.some(passes);
-      if (profile.is_window) return this.since <= second && second < this.until;
-      return isWhole && (profile.times.length === 0 || profile.times.some((_, sample) => passes(sample)));
-    });
-    this.lastAllocation = (this.column("alloc_space")?.values ?? []).reduce(
-      (last, bytes, sample) =>
-        bytes !== 0 && passes(sample) ? Math.max(last, (this.secondsOf(sample)[1] - 1) * SECOND) : last,
-      0,
-    );
-
-    const columns = columnsOf(profile, metric);
-    this.isLevel = columns[0]?.is_level ?? false;
-    this.unit = columns[0]?.unit;
-    this.weights = this.samples.map((sample) =>
-      columns.reduce((sum, column) => sum + this.value(column, sample), 0),
-    );
-    const blocked = this.column("blocked");
-    this.parked = this.samples.reduce(
-      (sum, sample) => sum + (profile.parked[sample] ? this.share(blocked!, sample) : 0),
-      0,
-    );
-  }
-
-  /** Takes the weight off all other readings. Returns whether they had any. */
-  keepOnly(latest: Set<SavedReading>): boolean {
-    const replaced = new Set(this.readings.flatMap((one) => (latest.has(one) ? [] : one.samples)));
-    this.samples.forEach((sample, at) => {
-      if (replaced.has(sample)) this.weights[at] = 0;
-    });
-    return this.samples.some((sample) => replaced.has(sample));
-  }
-
-  column(name: string): SavedColumn | undefined {
-    return this.profile.columns.find((column) => column.name === name);
-  }
-
-  value(column: SavedColumn | undefined, sample: number): number {
-    if (!column || (this.query.noParked && column.name === "blocked" && this.profile.parked[sample]))
-      return 0;
-    return this.share(column, sample);
-  }
-
-  sum(name: string): number {
-    const column = this.column(name);
-    return this.samples.reduce((sum, sample) => sum + this.value(column, sample), 0);
-  }
-
-  /** Of a sample with a time: its first second in the range, and the one after its last. */
-  secondsOf(sample: number): [number, number] {
-    const time = this.profile.start + (this.profile.times[sample] ?? 0);
-    return [
-      Math.max(time, this.since),
-      Math.min(time + Math.max(1, this.profile.lengths[sample]!), this.until),
-    ];
-  }
-
-  /** A wait that lies partly in the range keeps its share. */
-  private share(column: SavedColumn, sample: number): number {
-    const value = column.values[sample]!;
-    const length = this.profile.lengths[sample]!;
-    const after = this.profile.times[sample];
-    if (value === 0 || length <= 1 || after === null) return value;
-    const time = this.profile.start + after!;
-    return shareOf(value, [time, time + length], this.secondsOf(sample));
-  }
-}
 
 export class Selection {
   readonly stacks: Stacks;
@@ -185,6 +57,11 @@ export class Selection {
     }
   }
 
+  estimatedWaits(): { waits_estimated_below_ns?: number } {
+    const below = this.parts.reduce((most, part) => Math.max(most, part.estimatedBelow), 0);
+    return below > 0 ? { waits_estimated_below_ns: below } : {};
+  }
+
   private summarise({ metric, noParked, since, until }: Query): Header {
     const { parts, snapshot } = this;
     const unit = parts.find((part) => part.unit !== undefined)?.unit;
@@ -197,7 +74,7 @@ export class Selection {
     const due = { since: since ?? snapshot.due.since, until: until ?? snapshot.due.until };
     const edges = start !== 0 && spans.length > 0 ? gapsAround(between(start, end), due) : [];
     const lost = new Map<string, number>();
-    for (const [cause, count] of parts.flatMap((part) => Object.entries(part.profile.lost))) {
+    for (const [cause, count] of parts.flatMap((part) => (part.overlaps ? Object.entries(part.profile.lost) : []))) {
       if (count !== 0) lost.set(cause, (lost.get(cause) ?? 0) + count);
     }
     const header: Header = {
@@ -220,6 +97,9 @@ export class Selection {
       header.total += weight;
       if (!isBroken[part.profile.label_sets[sample]!]) header.whole += weight;
     });
+    const spread = parts.reduce((sum, part) => sum + (part.isLevel ? 0 : part.spread(snapshot.cut_seconds ?? [])), 0);
+    if (spread !== 0) Object.assign(header, { spread });
+    if (this.metric.is_wait && metric !== "overrun") Object.assign(header, this.estimatedWaits());
     if ([metric, ...this.metric.parts].includes("blocked")) {
       const parked = parts.reduce((sum, part) => sum + part.parked, 0);
       [header.parked, header.parked_left_out] = noParked ? [0, parked] : [parked, 0];

@@ -36,15 +36,21 @@ export interface SavedReading {
   taken_ns: number;
   /** Of `taken_ns`, which a number holds only to 256 ns. */
   second: number;
+  /** Entries of its profile. */
   samples: number[];
 }
 
-/** Its arrays have an element for each sample. */
+/** How well the time of a row is known. */
+export const Timing = { None: 0, Seconds: 1, Slot: 2, Stall: 3 } as const;
+
+/** Rows that differ only in their start, as most CPU samples do, share an entry. */
 export interface SavedProfile {
   file: number;
   host: string;
   /** A Unix second, which is `offset_ns` before the start. Both are 0 if the profile has no time. */
   start: number;
+  /** The second that times count from: `start`, or else that of a row. */
+  origin: number;
   offset_ns: number;
   duration_ns: number;
   is_wicks: boolean;
@@ -52,17 +58,22 @@ export interface SavedProfile {
   /** How many whole runs of a command it is. Null for a recording that does not say. */
   runs: number | null;
   readings: SavedReading[];
-  threshold_ns: number;
+  /** Each rate's start after `origin`, frequency, and the length under which waits were estimates. */
+  rates: [time_ns: number, frequency: number, estimated_below_ns: number][];
   default_column: string;
   period_type: string;
   period: number;
   lost: Record<string, number>;
   episodes: Episode[];
+  /** By row: its entry plus 1, or 0 for the next that no row has had. */
+  rows: number[];
+  /** By row: its start, in microseconds after that of the row before. */
+  times: number[];
+  /** This and the rest are by entry. */
   stacks: number[];
   label_sets: number[];
-  /** Seconds after `start`. */
-  times: (number | null)[];
-  /** Seconds, or 0 for a sample that has no `until`. */
+  timings: number[];
+  /** In microseconds. */
   lengths: number[];
   parked: number[];
   columns: SavedColumn[];
@@ -81,6 +92,8 @@ export interface Snapshot {
   skipped: number;
   /** The range that the report was asked for, as far as it had passed. */
   due: { since?: number; until?: number };
+  /** The seconds that this range has only a part of. */
+  cut_seconds?: number[];
   jit_lacks: Lack[];
   metrics: Metric[];
   labels: Label[];

@@ -1,125 +1,242 @@
-// The metric and the states of threads over time.
+// The metric and the states of threads over time, as analysis/reports/timeline.cpp has it.
+//
+// Across profiles, times are Unix milliseconds: a number holds those exactly, and every step is made of them.
 import type { Occupancy, Timeline } from "../answers";
 import { SECOND } from "../format";
-import { LAST_SECOND } from "../ranges";
-import { endOf, shareOf, type Span } from "./history";
 import { rowNames } from "./labels";
 import { latestOf, type Placed } from "./levels";
-import type { Part, Selection } from "./selection";
-import type { SavedReading } from "./snapshot";
+import type { Part } from "./part";
+import { ceilTo, common, fitInto, floorTo, isEmpty, shareOf, type Span } from "./range_cut";
+import type { Selection } from "./selection";
+import { type SavedReading, Timing } from "./snapshot";
 
 // web/server/queries.cpp has the same.
 const WIDTH = 400;
 const LANES = 8;
 
-const ROUND_STEPS = [1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600];
-const STATES = [
-  ["running_ns", "cpu"],
-  ["runnable_ns", "runqueue"],
-  ["blocked_ns", "blocked"],
-] as const;
+const MS = 1e6;
+const ROUND_SECONDS = [1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600];
+const ROUND_STEPS = [20, 100, ...ROUND_SECONDS.map((seconds) => 1000 * seconds)];
+const FIELDS = ["value", "running_ns", "runnable_ns", "blocked_ns"] as const;
+const NO_SPAN: Span = [Infinity, -Infinity];
 
-function wholeSpan({ span }: Part): Span | undefined {
-  const first = Math.floor(span.start_ns / SECOND);
-  return span.start_ns === 0 ? undefined : [first, Math.max(first + 1, Math.ceil(endOf(span) / SECOND))];
+const nothing = (): Occupancy => ({ value: 0, running_ns: 0, runnable_ns: 0, blocked_ns: 0 });
+const joined = (a: Span, b: Span): Span => [Math.min(a[0], b[0]), Math.max(a[1], b[1])];
+
+/** Rows of one lane with the same times. Its amounts are by FIELDS. */
+interface Sum {
+  lane: string;
+  span: Span;
+  isFine: boolean;
+  amounts: number[];
 }
 
-function spanOf(part: Part, sample: number, whole: Span | undefined): Span | undefined {
-  if (part.profile.times[sample] === null) return whole;
-  const [since, until] = part.secondsOf(sample);
-  const [earliest, latest] = whole ?? [0, LAST_SECOND];
-  const first = Math.min(Math.max(since, earliest), latest - 1);
-  return [first, Math.min(Math.max(until, first + 1), latest)];
-}
+/** Those of one profile. */
+class Rows {
+  readonly sums = new Map<string, Sum>();
+  /** A row without a fine time lies in the part of each second that is within these. */
+  readonly bounds: Span;
+  readonly undated: number = 0;
+  /** How well running time is known where it has no fine time, in milliseconds. */
+  readonly runningDetail: number = 0;
 
-/** The seconds that a profile covers, and to how many of them its running time is known. */
-function coverage(part: Part): { span: Span; detail: number } | undefined {
-  const whole = wholeSpan(part);
-  const cpu = part.column("cpu");
-  let [covered, detail] = [whole, 1];
-  for (const sample of part.samples) {
-    const span = spanOf(part, sample, whole);
-    if (!span) continue;
-    covered = [Math.min(span[0], covered?.[0] ?? Infinity), Math.max(span[1], covered?.[1] ?? 0)];
-    if (part.profile.times[sample] === null || part.value(cpu, sample) !== 0)
-      detail = Math.max(detail, span[1] - span[0]);
+  constructor(
+    readonly part: Part,
+    names: string[],
+  ) {
+    const { profile, covered } = part;
+    const hasLength = profile.start !== 0 && !isEmpty(covered);
+    this.bounds = hasLength ? covered : part.range;
+    const whole: Span = [floorTo(covered[0]), Math.max(floorTo(covered[0]) + SECOND, ceilTo(covered[1]))];
+    const states = ["cpu", "runqueue", "blocked"]
+      .map((name) => part.column(name))
+      .map((column) => (column?.unit === "nanoseconds" ? column : undefined));
+    for (const [at, sample] of part.samples.entries()) {
+      let span = part.spans[at];
+      if (!span && profile.start === 0) {
+        this.undated += part.weights[at]!;
+        continue;
+      }
+      const amounts = [part.isLevel ? 0 : part.weights[at]!, ...states.map((column) => part.value(column, at))];
+      const isFine = profile.timings[sample]! > Timing.Seconds;
+      if (span && !isFine && hasLength) {
+        const first = Math.min(Math.max(span[0], whole[0]), whole[1] - SECOND);
+        span = [first, Math.min(Math.max(span[1], first + SECOND), whole[1])];
+      }
+      span ??= whole;
+      if (!isFine && (!part.spans[at] || amounts[1] !== 0))
+        this.runningDetail = Math.max(this.runningDetail, (span[1] - span[0]) / MS);
+      const lane = names[profile.label_sets[sample]!]!;
+      const key = `${span[0]} ${span[1]} ${isFine} ${lane}`;
+      const sum = this.sums.get(key);
+      if (sum) amounts.forEach((amount, i) => (sum.amounts[i]! += amount));
+      else this.sums.set(key, { lane, span, isFine, amounts });
+    }
   }
-  return covered && { span: covered, detail };
+
+  /** The milliseconds that a span touches. */
+  unix([first, last]: Span): Span {
+    const origin = 1000 * this.part.profile.origin;
+    return [origin + Math.floor(first / MS), origin + Math.ceil(last / MS)];
+  }
+
+  /** All that it covers, and where the metric has no fine times. */
+  coverage(): [all: Span, spread: Span] {
+    const { profile, covered, samples } = this.part;
+    const isDated = profile.start !== 0;
+    let [all, spread] = [isDated && !isEmpty(covered) ? covered : NO_SPAN, NO_SPAN];
+    if (isDated && samples.length === 0) all = joined(all, [covered[0], covered[0] + 1]);
+    for (const { span, isFine, amounts } of this.sums.values()) {
+      const part = isFine ? common(span, [isDated ? covered[0] : -Infinity, Infinity]) : fitInto(this.bounds, span);
+      if (!isEmpty(part)) all = joined(all, part);
+      if (!isFine && amounts[0] !== 0) spread = joined(spread, part);
+    }
+    return [this.unix(all), this.unix(spread)];
+  }
+
+  /** A stall that began earlier still is shown only from here. */
+  recordedSince(all: Rows[]): number {
+    const { profile, covered } = this.part;
+    if (profile.start === 0) return -Infinity;
+    return all.reduce((since, { part }) => {
+      const shift = (part.profile.origin - profile.origin) * SECOND;
+      const reaches = part.profile.start !== 0 && part.covered[1] + shift >= covered[0];
+      return reaches ? Math.min(since, part.covered[0] + shift) : since;
+    }, covered[0]);
+  }
+}
+
+function chooseStep(all: Rows[], [first, last]: Span): number {
+  const hasFineTimes = all.some(({ sums }) => [...sums.values()].some(({ isFine, amounts }) => isFine && amounts[0]));
+  let finest = hasFineTimes ? 0 : 1000;
+  for (const { runningDetail, part } of all) {
+    finest = Math.max(finest, Math.min(runningDetail, ROUND_STEPS.at(-1)!));
+    for (const [, frequency] of part.rates) finest = Math.max(finest, frequency && Math.min(1900 / frequency, 1000));
+  }
+  let step = ROUND_STEPS[0]!;
+  while (Math.floor((last - 1) / step) - Math.floor(first / step) >= WIDTH || step < finest)
+    step = ROUND_STEPS.find((round) => round > step) ?? 2 * step;
+  return step;
 }
 
 /** The readings that are the latest in their step. */
-function latestInSteps({ readings }: Selection, stepAt: (second: number) => number): Set<SavedReading> {
+function latestInSteps({ readings }: Selection, stepAt: (time: number) => number): Set<SavedReading> {
   const steps = new Map<number, Placed[]>();
   for (const placed of readings.filter(([{ second }]) => second !== 0)) {
-    const at = stepAt(placed[0].second);
+    const at = stepAt(1000 * placed[0].second);
     if (!steps.has(at)) steps.set(at, []);
     steps.get(at)!.push(placed);
   }
   return new Set([...steps.values()].flatMap(latestOf));
 }
 
-export function timeline(selection: Selection, group: string): Timeline {
-  const covered = selection.parts.flatMap((part) => coverage(part) ?? []);
-  const first = Math.min(...covered.map(({ span }) => span[0]));
-  const last = Math.max(...covered.map(({ span }) => span[1]));
-  const finest = Math.min(Math.max(...covered.map(({ detail }) => detail)), ROUND_STEPS.at(-1)!);
-  let step = 1;
-  const stepAt = (second: number): number => Math.floor(second / step) - Math.floor(first / step);
-  while (stepAt(last - 1) >= WIDTH || step < finest)
-    step = ROUND_STEPS.find((round) => round > step) ?? 2 * step;
+class Steps {
+  readonly rows: Timeline["rows"];
+  readonly lanes = new Map<string, { sum: number; values: number[] }>();
 
-  const rows = Array.from({ length: covered.length === 0 ? 0 : stepAt(last - 1) + 1 }, (_, i) => ({
-    start_ns: (Math.floor(first / step) + i) * step * SECOND,
-    spread: covered.some(
-      ({ span, detail }) => detail > step && stepAt(span[0]) <= i && i <= stepAt(span[1] - 1),
-    ),
-    ...({ value: 0, running_ns: 0, runnable_ns: 0, blocked_ns: 0 } satisfies Occupancy),
-  }));
-  const spread = (span: Span, value: number, credit: (at: number, share: number) => void): void => {
-    for (let from = span[0] - (span[0] % step); value !== 0 && from < span[1]; from += step)
-      credit(stepAt(from), shareOf(value, span, [from, from + step]));
-  };
+  constructor(
+    readonly span: Span,
+    readonly step: number,
+  ) {
+    this.rows = Array.from({ length: isEmpty(span) ? 0 : this.at(span[1] - 1) + 1 }, (_, i) => ({
+      start_ns: (floorTo(span[0], step) + i * step) * MS,
+      spread: false,
+      ...nothing(),
+    }));
+  }
 
-  const names = rowNames(selection.snapshot, group);
-  const lanes = new Map<string, { sum: number; values: number[] }>();
-  const latest = latestInSteps(selection, stepAt);
-  let undated = 0;
-  for (const part of selection.parts) {
-    const whole = wholeSpan(part);
-    const states = STATES.map(([field, name]) => [field, part.column(name)] as const);
+  at(time: number): number {
+    return Math.floor(time / this.step) - Math.floor(this.span[0] / this.step);
+  }
+
+  lane(name: string): { sum: number; values: number[] } {
+    if (!this.lanes.has(name)) this.lanes.set(name, { sum: 0, values: [] });
+    return this.lanes.get(name)!;
+  }
+
+  credit(name: string, at: number, amounts: number[]): void {
+    amounts.forEach((amount, i) => (this.rows[at]![FIELDS[i]!] += amount));
+    const { values } = this.lane(name);
+    values[at] = (values[at] ?? 0) + amounts[0]!;
+  }
+
+  /** Adds the share that lies in `part`. */
+  spread(rows: Rows, { lane, span, amounts }: Sum, part: Span): void {
+    const [first, last] = rows.unix(part);
+    const origin = 1000 * rows.part.profile.origin;
+    for (let from = floorTo(first, this.step); from < last && !isEmpty(part); from += this.step) {
+      const step = common(part, [(from - origin) * MS, (from + this.step - origin) * MS]);
+      const shares = amounts.map((amount) => amount && shareOf(amount, span, step));
+      this.credit(lane, this.at(from), shares);
+      this.lane(lane).sum += shares[0]!;
+    }
+  }
+
+  /** Only its first and its last second can be covered in part. */
+  spreadBySecond(rows: Rows, sum: Sum): void {
+    const [first, last] = sum.span;
+    const middle: Span = [first + SECOND, Math.max(first + SECOND, last - SECOND)];
+    this.spread(rows, sum, middle);
+    for (const second of [[first, middle[0]], [middle[1], last]] satisfies Span[]) {
+      const span = fitInto(rows.bounds, second);
+      this.spread(rows, { ...sum, span, amounts: sum.amounts.map((amount) => shareOf(amount, sum.span, second)) }, span);
+    }
+  }
+
+  markSpread(span: Span, detail: number): void {
+    if (isEmpty(span) || detail === 0 || detail <= this.step) return;
+    for (let at = this.at(span[0]); at <= this.at(span[1] - 1); ++at) this.rows[at]!.spread = true;
+  }
+}
+
+function addLevels(selection: Selection, names: string[], steps: Steps): void {
+  const latest = latestInSteps(selection, (time) => steps.at(time));
+  for (const part of selection.parts.filter(({ isLevel }) => isLevel)) {
     const metric = part.column(selection.header.metric);
     const takenAt = new Map(
       part.readings.flatMap((one) =>
-        latest.has(one) ? one.samples.map((sample) => [sample, one.second] as const) : [],
+        latest.has(one) ? one.samples.map((sample) => [sample, 1000 * one.second] as const) : [],
       ),
     );
     part.samples.forEach((sample, at) => {
-      const span = spanOf(part, sample, whole);
-      const weight = part.weights[at]!;
-      const name = names[part.profile.label_sets[sample]!]!;
-      if (!span) undated += weight;
-      if (!span) return;
-      for (const [field, column] of states) {
-        if (column?.unit === "nanoseconds")
-          spread(span, part.value(column, sample), (i, share) => (rows[i]![field] += share));
-      }
-      const lane = lanes.get(name) ?? { sum: 0, values: [] };
-      lanes.set(name, lane);
-      lane.sum += weight;
-      const credit = (i: number, share: number): void => {
-        rows[i]!.value += share;
-        lane.values[i] = (lane.values[i] ?? 0) + share;
-      };
-      const second = takenAt.get(sample);
-      if (!part.isLevel) spread(span, weight, credit);
-      else if (second !== undefined)
-        credit(stepAt(Math.min(Math.max(second, first), last - 1)), part.value(metric, sample));
+      const [name, time] = [names[part.profile.label_sets[sample]!]!, takenAt.get(sample)];
+      if (part.spans[at] || part.profile.start !== 0) steps.lane(name).sum += part.weights[at]!;
+      if (time === undefined) return;
+      const within = Math.min(Math.max(time, steps.span[0]), steps.span[1] - 1);
+      steps.credit(name, steps.at(within), [part.value(metric, at)]);
     });
   }
+}
+
+export function timeline(selection: Selection, group: string): Timeline {
+  const names = rowNames(selection.snapshot, group);
+  const all = selection.parts.map((part) => new Rows(part, names));
+  const coverage = all.map((rows) => rows.coverage());
+  const span = coverage.reduce((sum, [covered]) => joined(sum, covered), NO_SPAN);
+  const steps = new Steps(span, chooseStep(all, span));
+  const coarse = nothing();
+  all.forEach((rows, i) => {
+    steps.markSpread(coverage[i]![0], rows.runningDetail);
+    steps.markSpread(coverage[i]![1], 1000);
+    const recorded: Span = [rows.recordedSince(all), Infinity];
+    for (const sum of rows.sums.values()) {
+      if (sum.isFine) {
+        steps.spread(rows, sum, common(sum.span, recorded));
+      } else {
+        steps.spreadBySecond(rows, sum);
+        FIELDS.forEach((field, at) => (coarse[field] += sum.amounts[at]!));
+      }
+    }
+  });
+  addLevels(selection, names, steps);
+  const { rows, lanes, step } = steps;
+  const hasWaits = selection.parts.some((part) => part.column("blocked") ?? part.column("runqueue"));
   return {
     ...selection.header,
-    step_ns: step * SECOND,
-    undated,
+    ...(hasWaits && selection.estimatedWaits()),
+    ...(step < 1000 && Object.values(coarse).some(Boolean) && { spread_over_steps: coarse }),
+    step_ns: step * MS,
+    undated: all.reduce((sum, { undated }) => sum + undated, 0),
     rows,
     lanes: [...lanes]
       .sort(([a, { sum }], [b, other]) => other.sum - sum || (a < b ? -1 : 1))

@@ -62,10 +62,10 @@ function creditLabels(selection: Selection, by: string, tally: Tally): void {
   // Time that is no wait cannot have a wait's label, and gets rows of its own.
   const isOfWait = selection.snapshot.labels.some(({ name, is_of_wait }) => name === by && is_of_wait);
   const states = STATE_ROWS.filter(([column]) => isOfWait && selection.metric.parts.includes(column));
-  selection.forEach((part, sample, weight) => {
+  selection.forEach((part, sample, weight, at) => {
     const name = names[part.profile.label_sets[sample]!]!;
     for (const [column, row] of name === NO_LABEL ? states : []) {
-      const value = part.value(part.column(column), sample);
+      const value = part.value(part.column(column), at);
       tally.credit([row], value);
       weight -= value;
     }
