@@ -73,8 +73,8 @@ export function writeProfile(path, samples, options = {}) {
       [4, message([[1, id], [2, 1], [3, 16 * id], ...(name ? [[4, message([[1, id], [2, 1]])]] : [])])],
       [5, message([[1, id], [2, text(name)], [4, text(source)]])],
     ]),
-    [9, BigInt(start) * 1_000_000_000n],
-    [10, seconds * 1e9],
+    [9, BigInt(start) * 1_000_000_000n + BigInt(options.offsetNs ?? 0)],
+    [10, Math.round(seconds * 1e9)],
     ...comments.map((comment) => [13, text(comment)]),
     [14, text(Object.keys(columns)[0])],
   ];

@@ -1,12 +1,9 @@
-// A report answers in TypeScript what `wick web` answers in C++. Here both get the same questions.
+// A saved report and the server agree on real recordings.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { it } from "node:test";
-import { pathToFileURL } from "node:url";
 
-import { built, needsRoot, recordPhases, root, scratch, serve, wick, wickJson } from "../support/programs.js";
+import { built, needsRoot, recordPhases, scratch, wick, wickJson } from "../support/programs.js";
+import { ALL, assertAgree, assertAgreeOn, assertAgreeOnComparing, openBoth, pick } from "./agreement.js";
 
 needsRoot();
 const { file, early, late } = recordPhases(2);
@@ -19,31 +16,14 @@ const heaps = ["1000", "2000"].map((rounds) => {
   wick("record", "--heap", "-o", heap, "--", built("tests/programs/allocations"), rounds);
   return heap;
 });
-wick("report", "-o", scratch("report.html"), file, shell, ...heaps);
-const { url, token } = await serve(["web", file, shell, ...heaps]);
+await openBoth(file, shell, ...heaps);
 
-const entries = ["offline/saved", "offline/snapshot", "served", "calls"];
-execFileSync(
-  "esbuild",
-  ["--bundle", "--format=esm", `--outfile=${scratch("viewer.mjs")}`, "--log-level=error"],
-  {
-    cwd: join(root, "web/ui"),
-    input: entries.map((entry) => `export * from "./${entry}";`).join(""),
-  },
-);
-const { Saved, Served, unpack, CallTree } = await import(pathToFileURL(scratch("viewer.mjs")));
-
-const { fetch } = globalThis;
-globalThis.fetch = (path, options) => fetch(new URL(path, url), options);
-globalThis.location = { search: `?token=${token}` };
-const snapshot = /id="snapshot"[^>]*>([^<]*)/.exec(readFileSync(scratch("report.html"), "utf8"))[1];
-const sources = [new Saved(unpack(snapshot)), new Served()];
-
-const ALL = { metric: "", labels: [], focus: "", ignore: "", hide: "", noParked: false };
 const QUERIES = [
   {},
   late,
   { since: shellBegan + 1, until: shellBegan + 3, metric: "wall" },
+  { since: shellBegan + 1.25, until: shellBegan + 2.875, metric: "wall" },
+  { since: late.since + 0.125, until: late.since + 0.75 },
   { file: 1, metric: "blocked" },
   { metric: "blocked", noParked: true },
   { metric: "off_cpu", labels: ["comm!=ph*"] },
@@ -58,60 +38,7 @@ const QUERIES = [
   { file: 2 },
 ].map((query) => ({ ...ALL, ...query }));
 
-const pick = (object, names) => Object.fromEntries(names.split(" ").map((name) => [name, object[name]]));
-const header = (answer) => [
-  pick(
-    answer,
-    "metric unit total whole samples records profiles lost parked parked_left_out level earlier_snapshots",
-  ),
-  // JavaScript holds a time only to 256 ns.
-  answer.episodes.map(({ kind, start_ns, duration_ns }) => [
-    kind,
-    ...[start_ns, duration_ns].map((ns) => Math.round(ns / 1e8)),
-  ]),
-];
-const rows = (list) => list.map((row) => pick(row, "name self total"));
-
-/** Each path of calls, with its totals and whether it changed. */
-function paths(tree, changed = []) {
-  const lines = [];
-  const walk = (call, path) => {
-    lines.push(`${path} ${call.kind} ${call.totals} ${changed.includes(call.node)}`);
-    for (const child of call.children) walk(child, `${path};${child.name}`);
-  };
-  walk(CallTree.of(tree).topDown, "");
-  return lines.sort();
-}
-
-async function assertAgree(route, parameters, essence) {
-  const asking = { pane: route, signal: new AbortController().signal };
-  const [saved, served] = await Promise.all(sources.map((source) => source[route](...parameters, asking)));
-  assert.deepEqual(essence(saved), essence(served));
-  return served;
-}
-
-for (const query of QUERIES) {
-  it(`agrees on ${JSON.stringify(query)}`, async () => {
-    const { total } = await assertAgree("profile", [query, "comm"], (answer) => [
-      header(answer),
-      rows(answer.rows),
-      rows(answer.groups),
-      paths(answer.tree),
-    ]);
-    assert.ok(total > 0);
-    for (const by of ["line", "module", "process", "thread", "wait", "waker", "tid"])
-      await assertAgree("top", [query, by], (answer) => rows(answer.rows));
-    for (const group of ["comm", "wait"]) {
-      await assertAgree("timeline", [query, group], (answer) => [
-        answer.step_ns,
-        answer.rows.map((row) => pick(row, "start_ns value running_ns runnable_ns blocked_ns spread")),
-        answer.lanes
-          .map((lane) => [lane.name, lane.rows.map(({ value }) => value)])
-          .filter(([, values]) => values.some(Boolean)),
-      ]);
-    }
-  });
-}
+for (const query of QUERIES) it(`agrees on ${JSON.stringify(query)}`, () => assertAgreeOn(query));
 
 for (const [query, how] of [
   [late, { base: early }],
@@ -123,23 +50,7 @@ for (const [query, how] of [
   [{ file: 3 }, { base: { file: 2 } }],
 ]) {
   it(`agrees on comparing ${JSON.stringify([query, how])}`, async () => {
-    const { changed } = await assertAgree(
-      "compare",
-      [
-        { ...ALL, ...query },
-        { group: "comm", scale: "", ...how },
-      ],
-      (answer) => [
-        [answer.base, answer.new].map(header),
-        pick(answer.sum, "base new delta significant"),
-        pick(answer, "scaled_by scale_reason"),
-        answer.rows
-          .filter((row) => row.base !== 0 || row.new !== 0)
-          .map((row) => Object.values(pick(row, "name base new delta significant")).join(" "))
-          .sort(),
-        paths(answer.tree, answer.changed),
-      ],
-    );
+    const { changed } = await assertAgreeOnComparing(query, how);
     assert.ok(changed.length > 0);
   });
 }

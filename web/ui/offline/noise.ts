@@ -30,18 +30,13 @@ function drawCounter(part: Part): (at: number, weight: number) => number {
   const counts = part.column(counted_by);
   const bytes = part.column(part.isLevel ? "inuse_space" : "alloc_space");
   const liveBytes = part.isLevel
-    ? part.samples.reduce(
-        (sum, _, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, at)) : 0),
-        0,
-      )
+    ? part.samples.reduce((sum, _, at) => sum + (part.weights[at] ? Math.abs(part.value(bytes, at)) : 0), 0)
     : 0;
   const liveInterval = interval + (period_type === "cpu" ? liveBytes / LIVE_BLOCKS_PER_DOUBLING : 0);
   return (at, weight) => {
-    if (part.isLevel && part.value(bytes, at) !== 0)
-      return Math.abs(part.value(bytes, at)) / liveInterval;
+    if (part.isLevel && part.value(bytes, at) !== 0) return Math.abs(part.value(bytes, at)) / liveInterval;
     const count = Math.abs(part.value(counts, at));
-    if (count > 0 && is_heap)
-      return -count * Math.expm1(-Math.abs(part.value(bytes, at)) / count / interval);
+    if (count > 0 && is_heap) return -count * Math.expm1(-Math.abs(part.value(bytes, at)) / count / interval);
     if (count > 0) return counted_by === "samples" ? count : count / interval / 2;
     if (is_wait) return weight / wait;
     return period_type === name && period > 0 ? weight / period : 1;

@@ -51,7 +51,8 @@ export class Part {
     const [range, whole] = [rangeCut.range, rangeCut.covered];
     const isBounded = query.since !== undefined || query.until !== undefined;
     const isDated = profile.start !== 0;
-    const overlaps = !isBounded || (isDated && whole[0] < range[1] && (whole[0] >= range[0] || whole[1] > range[0]));
+    const overlaps =
+      !isBounded || (isDated && whole[0] < range[1] && (whole[0] >= range[0] || whole[1] > range[0]));
     const passed = new Set<number>();
     const allocated = this.column("alloc_space");
     let lastAllocation = 0;
@@ -95,7 +96,9 @@ export class Part {
     const columns = columnsOf(profile, metric);
     this.isLevel = columns[0]?.is_level ?? false;
     this.unit = columns[0]?.unit;
-    this.weights = this.samples.map((_, at) => columns.reduce((sum, column) => sum + this.value(column, at), 0));
+    this.weights = this.samples.map((_, at) =>
+      columns.reduce((sum, column) => sum + this.value(column, at), 0),
+    );
     const blocked = this.column("blocked");
     this.parked = this.samples.reduce(
       (sum, sample, at) => sum + (profile.parked[sample] ? this.share(blocked!, at) : 0),
@@ -114,7 +117,9 @@ export class Part {
     seconds.push(...alreadyCut.map((second) => (second - this.profile.origin) * SECOND));
     const isSpread = (at: number): boolean =>
       this.profile.timings[this.samples[at]!] === Timing.Seconds && seconds.includes(this.spans[at]![0]);
-    return seconds.length === 0 ? 0 : this.weights.reduce((sum, weight, at) => sum + (isSpread(at) ? weight : 0), 0);
+    return seconds.length === 0
+      ? 0
+      : this.weights.reduce((sum, weight, at) => sum + (isSpread(at) ? weight : 0), 0);
   }
 
   /** Takes the weight off all other readings. Returns whether they had any. */
@@ -132,7 +137,8 @@ export class Part {
 
   /** `at` is a place in `samples`. */
   value(column: SavedColumn | undefined, at: number): number {
-    const isLeftOut = this.query.noParked && column?.name === "blocked" && this.profile.parked[this.samples[at]!];
+    const isLeftOut =
+      this.query.noParked && column?.name === "blocked" && this.profile.parked[this.samples[at]!];
     return !column || isLeftOut ? 0 : this.share(column, at);
   }
 

@@ -74,7 +74,9 @@ export class Selection {
     const due = { since: since ?? snapshot.due.since, until: until ?? snapshot.due.until };
     const edges = start !== 0 && spans.length > 0 ? gapsAround(between(start, end), due) : [];
     const lost = new Map<string, number>();
-    for (const [cause, count] of parts.flatMap((part) => (part.overlaps ? Object.entries(part.profile.lost) : []))) {
+    for (const [cause, count] of parts.flatMap((part) =>
+      part.overlaps ? Object.entries(part.profile.lost) : [],
+    )) {
       if (count !== 0) lost.set(cause, (lost.get(cause) ?? 0) + count);
     }
     const header: Header = {
@@ -97,7 +99,10 @@ export class Selection {
       header.total += weight;
       if (!isBroken[part.profile.label_sets[sample]!]) header.whole += weight;
     });
-    const spread = parts.reduce((sum, part) => sum + (part.isLevel ? 0 : part.spread(snapshot.cut_seconds ?? [])), 0);
+    const spread = parts.reduce(
+      (sum, part) => sum + (part.isLevel ? 0 : part.spread(snapshot.cut_seconds ?? [])),
+      0,
+    );
     if (spread !== 0) Object.assign(header, { spread });
     if (this.metric.is_wait && metric !== "overrun") Object.assign(header, this.estimatedWaits());
     if ([metric, ...this.metric.parts].includes("blocked")) {

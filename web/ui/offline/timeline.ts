@@ -57,7 +57,10 @@ class Rows {
         this.undated += part.weights[at]!;
         continue;
       }
-      const amounts = [part.isLevel ? 0 : part.weights[at]!, ...states.map((column) => part.value(column, at))];
+      const amounts = [
+        part.isLevel ? 0 : part.weights[at]!,
+        ...states.map((column) => part.value(column, at)),
+      ];
       const isFine = profile.timings[sample]! > Timing.Seconds;
       if (span && !isFine && hasLength) {
         const first = Math.min(Math.max(span[0], whole[0]), whole[1] - SECOND);
@@ -87,7 +90,9 @@ class Rows {
     let [all, spread] = [isDated && !isEmpty(covered) ? covered : NO_SPAN, NO_SPAN];
     if (isDated && samples.length === 0) all = joined(all, [covered[0], covered[0] + 1]);
     for (const { span, isFine, amounts } of this.sums.values()) {
-      const part = isFine ? common(span, [isDated ? covered[0] : -Infinity, Infinity]) : fitInto(this.bounds, span);
+      const part = isFine
+        ? common(span, [isDated ? covered[0] : -Infinity, Infinity])
+        : fitInto(this.bounds, span);
       if (!isEmpty(part)) all = joined(all, part);
       if (!isFine && amounts[0] !== 0) spread = joined(spread, part);
     }
@@ -107,11 +112,14 @@ class Rows {
 }
 
 function chooseStep(all: Rows[], [first, last]: Span): number {
-  const hasFineTimes = all.some(({ sums }) => [...sums.values()].some(({ isFine, amounts }) => isFine && amounts[0]));
+  const hasFineTimes = all.some(({ sums }) =>
+    [...sums.values()].some(({ isFine, amounts }) => isFine && amounts[0]),
+  );
   let finest = hasFineTimes ? 0 : 1000;
   for (const { runningDetail, part } of all) {
     finest = Math.max(finest, Math.min(runningDetail, ROUND_STEPS.at(-1)!));
-    for (const [, frequency] of part.rates) finest = Math.max(finest, frequency && Math.min(1900 / frequency, 1000));
+    for (const [, frequency] of part.rates)
+      finest = Math.max(finest, frequency && Math.min(1900 / frequency, 1000));
   }
   let step = ROUND_STEPS[0]!;
   while (Math.floor((last - 1) / step) - Math.floor(first / step) >= WIDTH || step < finest)
@@ -177,9 +185,16 @@ class Steps {
     const [first, last] = sum.span;
     const middle: Span = [first + SECOND, Math.max(first + SECOND, last - SECOND)];
     this.spread(rows, sum, middle);
-    for (const second of [[first, middle[0]], [middle[1], last]] satisfies Span[]) {
+    for (const second of [
+      [first, middle[0]],
+      [middle[1], last],
+    ] satisfies Span[]) {
       const span = fitInto(rows.bounds, second);
-      this.spread(rows, { ...sum, span, amounts: sum.amounts.map((amount) => shareOf(amount, sum.span, second)) }, span);
+      this.spread(
+        rows,
+        { ...sum, span, amounts: sum.amounts.map((amount) => shareOf(amount, sum.span, second)) },
+        span,
+      );
     }
   }
 

@@ -1,7 +1,8 @@
 // One call tree for one or two selections.
 import { KINDS } from "../calls";
 import { NO_LABEL, rowNames } from "./labels";
-import type { Part, Selection } from "./selection";
+import type { Part } from "./part";
+import type { Selection } from "./selection";
 import { NO_STACK } from "./stacks";
 
 export class TreeBuilder {
