@@ -104,7 +104,7 @@ std::string as_text(const Tables& tables, const Omissions& omissions, const Runt
                     const TopArguments& given) {
   const TopTable& first = tables[0];
   if (first.summary.profiles == 0) return {};
-  std::string text = header_text(header_of(first, omissions));
+  std::string text = header_text(header_of_all(tables, omissions));
   for (const TopTable& other : std::span(tables).subspan(1)) text += total_line(header_of(other, {})) + "\n";
   text += lacks.text() + stalls_line(tables);
   Columns columns(headings(tables, given.splits_kernel), absl::AsciiStrToUpper(given.by));
