@@ -30,7 +30,7 @@ class Naming : public testing::Test {
   }
 
   const Profile& drain(uint32_t traces = 0) {
-    collector_.drain({}, [&](Drain drain) {
+    collector_.drain({}, {}, [&](Drain drain) {
       drain.traces = traces;
       lost_ = window_.add(drain);
     });
