@@ -19,9 +19,24 @@
 #define OPEN_WAITS_AT_A_PLACE 256
 #define OPEN_WAITS_IN_A_PROCESS 2048
 
+// Fills with each stall that is kept, and loses one in each `spacing` nanoseconds.
+struct bucket {
+  __u64 level;
+  __u64 drained;  // Up to then.
+};
+
+static __always_inline bool is_full(struct bucket* bucket, __u64 size, __u64 spacing, __u64 now) {
+  const __u64 level = bucket->level;
+  const __u64 drained = bucket->drained;
+  const __u64 gone = now > drained ? (now - drained) / spacing : 0;
+  bucket->level = gone < level ? level - gone : 0;
+  bucket->drained = gone < level ? drained + gone * spacing : now;
+  return bucket->level >= size;
+}
+
 // Of a place or of a whole process. Threads race for these, and an error of one costs nothing.
 struct allowance {
-  __u64 paid_until[2];  // For stalls, and for repeated ones.
+  struct bucket buckets[2];  // For stalls, and for repeated ones.
   __u64 last_kept;
   __u64 stack;
   __u32 epoch;  // Of `stack`.
@@ -70,17 +85,17 @@ __noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repea
   const bool is_repeated = may_repeat && here->equal_stacks >= EQUAL_STACKS;
   const int kind = is_repeated ? REPEATED : 0;
   const __u64 spacing = is_repeated ? control.idle_spacing : control.stall_spacing;
-  const __u64 latest = now + spacing * (is_repeated ? IDLE_WAITS_AT_ONCE : STALLS_AT_ONCE);
-  __u64* paid_here = is_repeated ? &here->paid_until[1] : &here->paid_until[0];
+  const __u64 size = is_repeated ? IDLE_WAITS_AT_ONCE : STALLS_AT_ONCE;
   const bool is_due = here->last_kept && now > here->last_kept + LONGEST_THINNING;
   if (spacing && !is_due) {
-    if (*paid_here > latest) return kind | THINNED;
+    struct bucket* of_place = is_repeated ? &here->buckets[1] : &here->buckets[0];
+    if (is_full(of_place, size / 2, 2 * spacing, now)) return kind | THINNED;
     struct allowance* all = allowance_of(process);
     if (!all) return kind | KEPT;
-    __u64* paid = is_repeated ? &all->paid_until[1] : &all->paid_until[0];
-    if (*paid > latest) return kind | THINNED;
-    *paid = (*paid > now ? *paid : now) + spacing;
-    *paid_here = (*paid_here > now ? *paid_here : now) + 2 * spacing;
+    struct bucket* of_process = is_repeated ? &all->buckets[1] : &all->buckets[0];
+    if (is_full(of_process, size, spacing, now)) return kind | THINNED;
+    of_place->level++;
+    of_process->level++;
   }
   here->last_kept = now;
   return kind | KEPT;

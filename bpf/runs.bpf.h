@@ -1,6 +1,6 @@
 // Running stalls. A run lasts from one sleep to the next, through preemptions and short waits for a disk. A
 // long one is a stall only in a thread that normally rests, like an event loop: it has slept a few times, and
-// of late for at least half as long as its long runs took.
+// of late for at least half the CPU time of its long runs.
 #pragma once
 
 #include "bpf/counts.bpf.h"
@@ -41,7 +41,7 @@ static __always_inline struct wait_part begin_next_run(struct thread* thread, st
   __s64 ease = thread->ease;
   if (is_long_run(thread, task, began, end)) {
     if (normally_rests(thread)) overrun = claim_run(thread, began, end);
-    ease -= (__s64)((end - began) / 2);
+    ease -= (__s64)((task->se.sum_exec_runtime - thread->run_runtime) / 2);
     if (ease < -most) ease = -most;
   }
   if (thread->runnable > end) ease += (__s64)(thread->runnable - end);

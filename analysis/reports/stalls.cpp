@@ -163,6 +163,7 @@ std::vector<std::string> Stalls::notes() const {
   };
   of_losses("thinned_stalls", "because one place in a process had too many");
   if (choice_.has_parked) of_losses("thinned_idle_waits", "because they repeated a thread's usual wait");
+  of_losses("crowded_waits", "because hundreds of threads of a process were waiting in one place");
   of_losses("folded_stalls", "to save space; each process's longest are still listed");
   return notes;
 }

@@ -37,6 +37,8 @@ constexpr auto kStallLosses = std::to_array<StallLoss>({
     {"thinned_stalls", false,
      "stalls that came too often from one place are in the totals, but not listed singly"},
     {"thinned_idle_waits", false, "repeated waits of idle threads are in the totals, but not listed singly"},
+    {"crowded_waits", false,
+     "waits of hundreds of threads in one place are in the totals, but not listed singly"},
     {"folded_stalls", false,
      "stalls that resampling or merging summed are in the totals, but not listed singly"},
     {"open_waits", true, "the recording was cut off, so waits that began in its last seconds are missing"},

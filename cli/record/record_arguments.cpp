@@ -45,6 +45,8 @@ Result<> parse_measures(const MeasureArguments& arguments, Config& config) {
   config.sampling.follows_pids = true;
   const auto read_threshold = config_value::duration(kMinOffCpuThreshold, kMaxOffCpuThreshold);
   config.off_cpu.threshold = WICK_TRY(of_option("--threshold", read_threshold(arguments.threshold)));
+  config.off_cpu.stall =
+      WICK_TRY(of_option("--stall", config_value::duration(kMinStall, kMaxStall)(arguments.stall)));
   config.off_cpu.enabled = !arguments.no_off_cpu;
   return {};
 }

@@ -14,6 +14,7 @@ struct MeasureArguments {
   std::vector<std::string> events;    // Likewise.
   std::string cpus = "auto";
   std::string threshold = "1ms";
+  std::string stall = "50ms";
   bool no_off_cpu = false;
 };
 

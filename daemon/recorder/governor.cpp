@@ -5,6 +5,13 @@
 #include "base/units.h"
 
 namespace wick {
+namespace {
+
+// The controller takes seconds to see a flood of stalls. Until then, no process gets more than the whole
+// budget.
+constexpr Seconds kCheapestStall = std::chrono::microseconds(20);
+
+}  // namespace
 
 bool Governor::set_cpus(size_t cpus) {
   if (cpus == cpus_ || cpus == 0) return false;
@@ -69,7 +76,13 @@ void Governor::step(std::chrono::steady_clock::time_point now, const Spent& spen
 
 Pace Governor::pace() const {
   if (mode_.boost != 0) return {mode_.boost, budget_.full.threshold};
-  return controller_ ? controller_->pace() : budget_.full;
+  if (!controller_) return budget_.full;
+  Pace pace = controller_->pace();
+  const double most = std::max(budget_.cores / kCheapestStall.count(), kFloorPace.stall_rate);
+  for (double* rate : {&pace.stall_rate, &pace.idle_rate}) {
+    if (*rate == 0) *rate = most;
+  }
+  return pace;
 }
 
 std::optional<DiskAllowance> Governor::disk_allowance() const {
@@ -87,7 +100,7 @@ std::string Governor::state() const {
   if (!controller_) return "off";
   if (!is_adapting()) return mode_.is_paused ? "on; paused" : "on; a boost overrides it";
   if (limit().empty()) return "on; within the budgets";
-  const Pace now = pace();
+  const Pace now = controller_->pace();
   const Pace& full = budget_.full;
   std::string text = fmt::format("on; sampling at {} Hz", now.frequency);
   if (now.frequency < full.frequency) {

@@ -27,6 +27,8 @@ sampling: {frequency: 999, adaptive: no, cpus: [0-2, 8], counters: [cycles, faul
 off_cpu:
   enabled: false
   threshold: 250us
+  stall: 20ms
+  files_and_peers: false
 symbols: {lines: false}
 jit: {attach: true}
 budget: {cpu: 0.5 %, memory: 1GiB, disk_per_day: 2GB}
@@ -49,7 +51,7 @@ const Config kEveryValue = {
                  .cpus = CpuSet{0, 1, 2, 8},
                  .counters = std::vector<std::string>{"cycles", "faults"},
                  .events = {"page-faults:100", "cs"}},
-    .off_cpu = {.enabled = false, .threshold = 250us},
+    .off_cpu = {.enabled = false, .threshold = 250us, .stall = 20ms, .files_and_peers = false},
     .symbols = {.lines = false},
     .jit = {.attach = true},
     .budget = {.cpu = 0.005, .memory = 1 << 30, .disk_per_day = 2'000'000'000},
@@ -227,6 +229,7 @@ TEST(Config, TheOffCpuThresholdIsBounded) {
   expect_config("off_cpu: {threshold: 1s}", {.off_cpu = {.threshold = 1s}});
   expect_errors({{"off_cpu:\n  threshold: 999ns", 2, "from 1us to 1s"},
                  {"off_cpu:\n  threshold: 1001ms", 2, "out of range"},
+                 {"off_cpu:\n  stall: 999us", 2, "from 1ms to 1s"},
                  {"off_cpu:\n  enabled: maybe", 2, "neither true nor false"}});
 }
 
