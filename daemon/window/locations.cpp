@@ -168,9 +168,11 @@ std::string_view Locations::function_at(LocationId location) const {
 }
 
 const KernelStack& Locations::kernel_stack(const Stack* stack) {
-  const auto [known, is_new] = kernel_stacks_.try_emplace(hash_of(stack));
+  static const KernelStack none;
+  if (stack == nullptr) return none;
+  const auto [known, is_new] = kernel_stacks_.try_emplace(stack->hash);
   KernelStack& named = known->second;
-  if (!is_new || stack == nullptr) return named;
+  if (!is_new) return named;
   bool is_return_address = false;
   for (const uint64_t address : stack->frames) {
     named.locations.push_back(kernel_location(address - (is_return_address ? 1 : 0)));

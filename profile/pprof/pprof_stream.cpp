@@ -30,6 +30,9 @@ struct PprofStream::State {
         changed.push_back(index);
       }
     }
+    // The writer then encodes each label set once, and the member packs better.
+    std::ranges::sort(changed, {},
+                      [&](uint32_t index) { return std::pair(profile.samples[index].labels, index); });
     changes_seen = revision.changes ? revision.changes->count : 0;
     std::string message = writer.write(changed, written);
     written.resize(profile.values.size());
