@@ -44,9 +44,11 @@ struct Runtime {
 
   // ---- For reports and traces.
 
-  // Patterns of the functions in which a thread waits for work, and of those in which it waits for a lock.
+  // Patterns of function names. parked/frame_signs.h says what each kind means.
+  std::string_view starting;
+  std::string_view joining;
   std::string_view parking;
-  std::string_view locking;
+  std::string_view busy;
   const OwnAllocator* allocator;
 };
 

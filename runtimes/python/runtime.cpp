@@ -72,9 +72,13 @@ Runtime python_runtime() {
           .walk = walk_threads,
           .name = name_python_frame,
           .loss = "python_frames",
-          .parking = "_PySemaphore_Wait",
-          // The global interpreter lock.
-          .locking = "take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure",
+          .starting = R"(Thread\.(_bootstrap(_inner)?|run))",
+          .joining = R"(Thread\.join|_shutdown)",
+          .parking =
+              R"(_PySemaphore_Wait|(Condition|Event|Barrier)\.wait(_for)?|\w*Queue\.get|\w+Selector\.select)",
+          // The global interpreter lock, and the callers of the standard library's handlers and jobs.
+          .busy = R"(take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure)"
+                  R"(|Handle\._run|_WorkItem\.run|\w+\.do_(GET|POST|PUT|PATCH|DELETE)|BaseHandler\.run)",
           .allocator = &kAllocator};
 }
 

@@ -25,14 +25,20 @@ bool parks_in(const std::vector<std::string>& functions) {
   return ParkedWaits(profile).is_parked(profile.samples.at(0));
 }
 
-TEST(Parked, PollsSleepsAndWaitsForChildrenAreParked) {
+TEST(Parked, APollASleepOrAWaitForAChildIsParkedIfItIsAThreadsOnlyWait) {
   for (const std::string wait : {"poll", "sleep", "child"})
     EXPECT_TRUE(is_parked("main", "wait=" + wait)) << wait;
   for (const std::string wait : {"lock", "disk", "page_fault", "network", "pipe", "other"})
     EXPECT_FALSE(is_parked("main", "wait=" + wait)) << wait;
 }
 
-TEST(Parked, ASocketIsParkedOnlyInAccept) {
+TEST(Parked, TheDaemonsLabelIsTrusted) {
+  EXPECT_FALSE(is_parked("main", "wait=poll parked=no"));
+  EXPECT_TRUE(is_parked("main", "wait=pipe parked=yes"));
+  EXPECT_TRUE(is_parked("main", "wait=poll parked=behind_the_shed"));
+}
+
+TEST(Parked, ASocketWithoutAPeerIsParkedOnlyInAccept) {
   EXPECT_TRUE(is_parked("main;libc!accept4", "wait=network"));
   EXPECT_FALSE(is_parked("main;accept_request;libc!recv", "wait=network"));
 }
@@ -55,8 +61,8 @@ TEST(Parked, TheParkingFunctionsOfRuntimesAreKnown) {
 
 TEST(Parked, ALockIsKeptEvenWhereItIsBuiltOnAParkingFunction) {
   for (const char* function :
-       {"take_gil", "ObjectMonitor::EnterI", "parking_lot::raw_mutex::RawMutex::lock_slow",
-        "std::timed_mutex::try_lock_for<long, std::milli>"})
+       {"take_gil", "node::InternalMakeCallback", "ObjectMonitor::EnterI",
+        "parking_lot::raw_mutex::RawMutex::lock_slow", "std::timed_mutex::try_lock_for<long, std::milli>"})
     EXPECT_FALSE(parks_in({"main", function, "pthread_cond_timedwait"})) << function;
   EXPECT_FALSE(parks_in({"pthread_cond_wait", "__GI___lll_lock_wait"}));
   EXPECT_FALSE(parks_in({"runtime.stopm", "runtime.lock2", "runtime.futex"}));
@@ -90,6 +96,16 @@ TEST(NoParked, RemovesOnlyBlockedTime) {
   Filter::compile({.no_parked = true}).value().apply(profile, &parked);
   EXPECT_THAT(describe(profile), ElementsAre("a [1, 0, 1] wait=poll", "c [0, 4000, 4000] wait=lock"));
   EXPECT_EQ(parked, 320);
+}
+
+TEST(NoParked, LearnsFromWhatTheOtherFiltersLeaveOut) {
+  Sketch sketch({"blocked"});
+  sketch.add("main;next;[kernel]!ep_poll", {900}, "wait=poll pid=7 tid=7 time=1001")
+      .add("main;handle", {40}, "wait=sleep pid=7 tid=7 time=1030");
+  Query query{.no_parked = true};
+  query.range.since = std::chrono::sys_seconds(std::chrono::seconds(1030));
+  Filter::compile(query).value().apply(sketch.profile());
+  EXPECT_THAT(sketch.profile().values, ElementsAre(40));
 }
 
 TEST(NoParked, TheParkedTimeFollowsTheOtherFiltersAndSeesHiddenFrames) {

@@ -1,0 +1,1 @@
+wick_tests(parked wick_parked)
