@@ -105,7 +105,7 @@ void OpenStalls::follow(const Drain& drain, const Profile& window, const StacksF
 void OpenStalls::drop_ended(const Counted& counted) {
   size_t kept = 0;
   for (size_t i = 0; i < identities_.size(); ++i) {
-    OpenWait wait = open_.waits[i];
+    OpenRow wait = open_.waits[i];
     const int64_t each = wait.amount / wait.threads;
     const int64_t ended = counted.time_like(identities_[i]) / std::max<int64_t>(each, 1);
     if (ended >= wait.threads || counted.has(identities_[i])) continue;
@@ -172,7 +172,7 @@ void OpenStalls::clear() {
 }
 
 void OpenStalls::shift(std::chrono::nanoseconds jump) {
-  for (OpenWait& wait : open_.waits)
+  for (OpenRow& wait : open_.waits)
     wait.row.set_stretch({wait.row.stretch().first + jump, wait.row.stretch().last + jump});
 }
 

@@ -32,7 +32,7 @@ class OpenStalls {
   // For a jump of the wall clock.
   void shift(std::chrono::nanoseconds jump);
 
-  [[nodiscard]] const OpenWaits& waits() const { return open_; }
+  [[nodiscard]] const OpenRows& waits() const { return open_; }
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
@@ -56,7 +56,7 @@ class OpenStalls {
   std::shared_ptr<ProfileBuilder> builder_;
   std::unique_ptr<Rows> rows_;
   std::optional<size_t> first_bytes_;  // What the tables took after their first use.
-  OpenWaits open_;
+  OpenRows open_;
   std::vector<Identity> identities_;  // One for each wait.
 };
 

@@ -11,7 +11,7 @@
 namespace wick {
 namespace {
 
-size_t column_of(const Profile& profile, const OpenWait& wait) {
+size_t column_of(const Profile& profile, const OpenRow& wait) {
   return std::ranges::find(profile.columns, wait.column, &Column::name) - profile.columns.begin();
 }
 
@@ -43,18 +43,18 @@ bool extend(Sample& marker, std::vector<int64_t>& values, WallTime end) {
 
 }  // namespace
 
-std::string encode_with_open_waits(const Profile& profile, const OpenWaits& open) {
+std::string encode_with_open_waits(const Profile& profile, const OpenRows& open) {
   std::vector<uint32_t> samples(profile.samples.size());
   std::iota(samples.begin(), samples.end(), 0);
   PprofWriter file(profile);
   std::string bytes = file.write(std::move(samples), {});
   SparseRows extra{profile.columns.size()};
-  for (const OpenWait& wait : open.waits) extra.add(wait.row, column_of(profile, wait), wait.amount);
+  for (const OpenRow& wait : open.waits) extra.add(wait.row, column_of(profile, wait), wait.amount);
   if (!extra.rows.empty()) bytes += PprofWriter(*open.names, file).write_rows(extra.rows, extra.values);
   return gzip_quickly(bytes);
 }
 
-std::string MarkerWriter::write(const OpenWaits& open) {
+std::string MarkerWriter::write(const OpenRows& open) {
   std::string message;
   if (open.names != names_) {
     message = change_to({});
@@ -63,7 +63,7 @@ std::string MarkerWriter::write(const OpenWaits& open) {
     if (names_) writer_.emplace(*names_, file_);
   }
   Markers wanted;
-  for (const OpenWait& wait : open.waits) {
+  for (const OpenRow& wait : open.waits) {
     wanted[{wait.row.stack, wait.marker_labels, wait.row.stretch().first, column_of(profile_, wait)}] +=
         wait.threads;
   }
@@ -87,6 +87,7 @@ std::string MarkerWriter::change_to(Markers wanted) {
 Profile resolve_markers(Profile profile, bool is_whole) {
   if (std::ranges::count(profile.strings, kMarkerLabel) == 0) return profile;
   std::vector<bool> is_marker;
+  is_marker.reserve(profile.label_sets.size());
   for (std::vector<Label>& labels : profile.label_sets) {
     is_marker.push_back(std::erase_if(labels, [&](const Label& label) {
                           return profile.strings[label.key] == kMarkerLabel;

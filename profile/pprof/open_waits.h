@@ -23,7 +23,7 @@ namespace wick {
 inline constexpr std::string_view kMarkerLabel = "wick:open";  // No label in the config can have a colon.
 
 // Of one thread, or of a crowd that waits in one place.
-struct OpenWait {
+struct OpenRow {
   Sample row;                    // Its stretch ends where it was last seen.
   LabelSetId marker_labels = 0;  // The row's, and kMarkerLabel.
   std::string_view column;
@@ -31,13 +31,13 @@ struct OpenWait {
   int64_t threads = 1;
 };
 
-struct OpenWaits {
+struct OpenRows {
   std::shared_ptr<const Profile> names;  // Has their stacks and label sets. It only grows.
-  std::vector<OpenWait> waits;
+  std::vector<OpenRow> waits;
 };
 
 // As encode_pprof, with the open waits as further rows. It packs quickly rather than well.
-std::string encode_with_open_waits(const Profile& profile, const OpenWaits& open);
+std::string encode_with_open_waits(const Profile& profile, const OpenRows& open);
 
 class MarkerWriter {
  public:
@@ -45,7 +45,7 @@ class MarkerWriter {
   MarkerWriter(const Profile& profile, PprofWriter& file) : profile_(profile), file_(file) {}
 
   // A message that changes the file's markers into those of `open`. Empty if they are the same.
-  std::string write(const OpenWaits& open);
+  std::string write(const OpenRows& open);
 
  private:
   using Marker = std::tuple<StackId, LabelSetId, WallTime, size_t>;  // The last is the column.

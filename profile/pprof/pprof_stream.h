@@ -12,7 +12,7 @@
 
 namespace wick {
 
-struct OpenWaits;
+struct OpenRows;
 
 // How a growing profile stands, beyond what it says itself.
 struct Revision {
@@ -24,9 +24,9 @@ struct Revision {
 
   Revision(uint64_t its_number) : number(its_number) {}  // NOLINT(google-explicit-constructor)
 
-  uint64_t number;                  // While it stays, the profile is the same object and only grows.
-  std::optional<Changes> changes;   // Without them, an update compares every row.
-  const OpenWaits* open = nullptr;  // They are written as markers.
+  uint64_t number;                 // While it stays, the profile is the same object and only grows.
+  std::optional<Changes> changes;  // Without them, an update compares every row.
+  const OpenRows* open = nullptr;  // They are written as markers.
 };
 
 class PprofStream {
