@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "profile/store/merged_stalls.h"
 #include "profile/store/time_steps.h"
+#include "profile/transform/label_facts.h"
 
 namespace wick {
 namespace {
@@ -29,13 +31,12 @@ void cancel_out(const std::vector<int64_t*>& values) {
   }
 }
 
-// Among the rows for which `group_of` gives the same sample.
-void cancel_out(Profile& profile, Sample (*group_of)(const Sample&)) {
-  std::map<std::tuple<UnixSecond, UnixSecond, LabelSetId>, std::vector<size_t>> groups;
-  for (size_t row = 0; row < profile.samples.size(); ++row) {
-    const Sample group = group_of(profile.samples[row]);
-    groups[{group.time, group.until, group.labels}].push_back(row);
-  }
+// Among the rows for which `group_of` gives the same.
+template <typename GroupOf>
+void cancel_out(Profile& profile, const GroupOf& group_of) {
+  std::map<decltype(group_of(Sample())), std::vector<size_t>> groups;
+  for (size_t row = 0; row < profile.samples.size(); ++row)
+    groups[group_of(profile.samples[row])].push_back(row);
   const size_t width = profile.columns.size();
   std::vector<int64_t*> values;
   for (const auto& [group, rows] : groups) {
@@ -50,14 +51,16 @@ void cancel_out(Profile& profile, Sample (*group_of)(const Sample&)) {
 }  // namespace
 
 Remainder::Remainder(StoredProfile merged, Profile profile) : merged_(std::move(merged)) {
+  make_stalls_sums(profile);
+  clamp_times(profile, merged_);
+  widen_times(profile, merged_.detail);
   clamp_times(profile, merged_);
   sum_.add(profile);
 }
 
 void Remainder::subtract(const StoredProfile& file, Profile profile) {
-  clamp_times(profile, file);
-  widen_times(profile, merged_.detail);
-  drop_short_lived_labels(profile);
+  make_stalls_sums(profile);
+  coarsen_sums(profile, file, merged_.detail);
   clamp_times(profile, merged_);
   for (int64_t& value : profile.values) value = -std::max(value, -INT64_MAX);
   sum_.add(profile);
@@ -66,9 +69,13 @@ void Remainder::subtract(const StoredProfile& file, Profile profile) {
 
 Profile Remainder::finish() && {
   Profile rest = std::move(sum_).finish();
-  cancel_out(rest, [](const Sample& row) { return row; });
-  cancel_out(rest, [](const Sample& row) { return Sample{.time = row.time, .until = row.until}; });
-  cancel_out(rest, [](const Sample&) { return Sample(); });
+  const std::vector<LabelFacts> facts = label_facts(rest);
+  const auto process = [&facts](const Sample& row) { return facts[row.labels].process; };
+  cancel_out(rest, [](const Sample& row) { return std::tuple(row.time, row.until, row.labels); });
+  cancel_out(rest, [&](const Sample& row) { return std::tuple(row.time, row.until, process(row), row.stack); });
+  cancel_out(rest, [&](const Sample& row) { return std::tuple(row.time, row.until, process(row)); });
+  cancel_out(rest, process);
+  cancel_out(rest, [](const Sample&) { return 0; });
 
   rest.start = merged_.start;
   std::ranges::sort(subtracted_, {}, &StoredProfile::start);

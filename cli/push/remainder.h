@@ -1,8 +1,9 @@
 // What a merged file holds beyond some of the files that went into it.
 //
 // Each of those is put through the steps of the merge and then subtracted, so every column's total is exact.
-// So is every row, unless the merge resampled. A row that this leaves below 0 is made up for by its nearest
-// neighbours: those with the same time and labels, then those with the same time, then all.
+// So is every row, unless the merge resampled or kept a stall, whose labels can differ from those of its
+// pieces. A row that this leaves below 0 is made up for by its nearest neighbours: those with the same time and
+// labels, then those of its process at that time, then those of its process, then all. Stalls become sums.
 #pragma once
 
 #include <vector>

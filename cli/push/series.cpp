@@ -180,7 +180,7 @@ std::map<std::string, ProfileType> types_of(const Profile& window) {
   std::map<std::string, ProfileType> types;
   for (size_t i = 0; i < window.columns.size(); ++i) {
     const auto& [name, unit] = window.columns[i];
-    if (name == kColumns.samples) continue;
+    if (name == kColumns.samples || name == kColumns.overrun) continue;  // `cpu` has what those measure.
     const std::string own =
         is_part_of(kColumns.off_cpu, name) ? std::string(kColumns.off_cpu) : label_name(name);
     ProfileType& type = types[name == kColumns.cpu ? "process_cpu" : own];

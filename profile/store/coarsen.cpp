@@ -8,7 +8,9 @@
 #include "profile/history.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_parts.h"
+#include "profile/store/merged_stalls.h"
 #include "profile/store/time_steps.h"
+#include "profile/store/wait_subjects.h"
 
 namespace wick {
 namespace {
@@ -55,8 +57,19 @@ void drop_repeats(std::string& names) {
   names = absl::StrJoin(distinct, ", ");
 }
 
-Profile take_sum(ProfileMerger& merger) {
+// With equal rows added up, and only the table entries that they use.
+Profile tidied(Profile profile) {
+  ProfileMerger merger;
+  merger.add(profile);
+  profile = {};
+  return std::move(merger).finish();
+}
+
+Profile take_sum(ProfileMerger& merger, std::chrono::seconds step) {
   Profile sum = std::exchange(merger, {}).finish();
+  const bool has_new_sums = keep_longest_stalls(sum, step, StallPieces::kAllThere);
+  if (has_new_sums) widen_times(sum, step);
+  if (limit_wait_subjects(sum) || has_new_sums) sum = tidied(std::move(sum));
   for (std::string* names : {&sum.metadata.host, &sum.metadata.kernel, &sum.metadata.cpu_model}) {
     drop_repeats(*names);
   }
@@ -82,9 +95,8 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
   const PartLimits limits{memory_limit_ / kPartShare, memory_limit_ / kTableShare};
   return read_in_parts(fd, limits, [&](Profile part) -> Result<> {
     if (!go_on_()) return fail("the merge was stopped", {}, ECANCELED);
-    clamp_times(part, input);
-    widen_times(part, merged_.detail);
-    drop_short_lived_labels(part);
+    keep_longest_stalls(part, merged_.detail, StallPieces::kMoreElsewhere);
+    coarsen_sums(part, input, merged_.detail);
     add_part(std::move(part));
     return {};
   });
@@ -92,13 +104,16 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
 
 void Coarsener::add_part(Profile part) {
   // Thinned as the sum was, which then overflows a few times in a merge, and not with every part.
-  if (kept_share_ < 1) drop_rows(part, kept_share_);
+  if (kept_share_ < 1) {
+    part = tidied(std::move(part));
+    drop_rows(part, kept_share_, {.keeps_processes = true});
+  }
   sum_bytes_ += footprint(part);
   sum_.add(part);
   part = {};
   const size_t allowed = memory_limit_ / kSumShare;
   if (sum_bytes_ <= allowed) return;
-  Profile sum = take_sum(sum_);
+  Profile sum = take_sum(sum_, merged_.detail);
   shrink(sum, allowed * 5 / 6);
   sum_bytes_ = footprint(sum);
   sum_.add(sum);
@@ -113,14 +128,14 @@ void Coarsener::shrink(Profile& profile, size_t max_bytes) {
   }
 }
 
-void Coarsener::drop_rows(Profile& profile, double kept_share) {
+void Coarsener::drop_rows(Profile& profile, double kept_share, ResampleRules rules) {
   const auto rows = static_cast<size_t>(static_cast<double>(profile.samples.size()) * kept_share);
   const uint64_t seed = merged_.start.time_since_epoch().count() + ++resamplings_;
-  profile = resample_steps(std::move(profile), std::max(rows, kMinRows), seed);
+  profile = resample(profile, std::max(rows, kMinRows), seed, rules);
 }
 
 MergedFile Coarsener::finish(size_t max_bytes) && {
-  Profile sum = take_sum(sum_);
+  Profile sum = take_sum(sum_, merged_.detail);
   sum.start = merged_.start;
   sum.duration = merged_.duration;
   clamp_times(sum, merged_);

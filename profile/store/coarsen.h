@@ -1,7 +1,8 @@
 // Adds stored files up into one with less detail in time, in bounded memory. Every column's total is kept.
 //
 // A row stands for a whole minute or hour, from `time` to `until`, so a time range takes its share of it. A
-// level keeps its second. Where the sum outgrows the memory or the file's size, it is resampled.
+// level keeps its second, and each process's longest stalls stay as they are (merged_stalls.h). Where the sum
+// outgrows the memory or the file's size, it is resampled.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,7 @@
 #include "profile/store/sources.h"
 #include "profile/store/stored_profile.h"
 #include "profile/transform/merge.h"
+#include "profile/transform/resample.h"
 
 namespace wick {
 
@@ -33,7 +35,7 @@ class Coarsener {
  private:
   void add_part(Profile part);
   void shrink(Profile& profile, size_t max_bytes);
-  void drop_rows(Profile& profile, double kept_share);
+  void drop_rows(Profile& profile, double kept_share, ResampleRules rules = {});
 
   size_t memory_limit_;
   std::function<bool()> go_on_;

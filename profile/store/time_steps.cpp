@@ -1,24 +1,44 @@
 #include "profile/store/time_steps.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "profile/transform/merge.h"
-#include "profile/transform/resample.h"
+#include "profile/stalls.h"
+#include "profile/store/wait_subjects.h"
 
 namespace wick {
 namespace {
 
-// Each costs a pass over the tables.
-constexpr size_t kMaxSteps = 128;
+// By row.
+std::vector<bool> find_stalls(const Profile& profile) {
+  std::vector<std::optional<bool>> by_labels(profile.label_sets.size());
+  std::vector<bool> stalls(profile.samples.size());
+  for (size_t i = 0; i < stalls.size(); ++i) {
+    const Sample& row = profile.samples[i];
+    if (!row.has_fine_time()) continue;
+    std::optional<bool>& known = by_labels[row.labels];
+    if (!known) known = stall_labels(profile, row.labels).has_value();
+    stalls[i] = *known;
+  }
+  return stalls;
+}
 
 }  // namespace
 
 void clamp_times(Profile& profile, const StoredProfile& file) {
   const SecondSpan whole = SecondSpan::touched_by(file.start, file.duration);
-  for (Sample& sample : profile.samples) {
-    if (!sample.has_time()) continue;
+  const std::vector<bool> is_stall = find_stalls(profile);
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    Sample& sample = profile.samples[i];
+    if (!sample.has_time() || is_stall[i]) continue;
+    if (sample.has_fine_time()) {
+      const TimeSpan own = sample.stretch();
+      const TimeSpan part{std::max<WallTime>(own.first, whole.first), std::min<WallTime>(own.last, whole.last)};
+      if (part.first < part.last) {
+        sample.set_stretch(part);
+        continue;
+      }
+    }
     const SecondSpan span = whole.clamp(sample.span());
     sample = {sample.stack, sample.labels, span.first, span.last};
   }
@@ -29,24 +49,25 @@ void widen_times(Profile& profile, std::chrono::seconds step) {
   std::vector<int64_t> values;
   samples.reserve(profile.samples.size());
   values.reserve(profile.values.size());
-  const auto down = [step](UnixSecond time) { return time - time.time_since_epoch() % step; };
-  const auto up = [&](UnixSecond time) { return down(time + step - std::chrono::seconds(1)); };
+  const auto down = [step](WallTime time) { return second_of(time - time.time_since_epoch() % step); };
+  const auto up = [&](WallTime time) { return down(time) == time ? down(time) : down(time) + step; };
+  const std::vector<bool> is_stall = find_stalls(profile);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (!sample.has_time() || has_level(profile, i)) {
+    if (!sample.has_time() || is_stall[i] || has_level(profile, i)) {
       samples.push_back(sample);
       values.insert(values.end(), profile.values_of(i).begin(), profile.values_of(i).end());
       continue;
     }
-    const UnixSecond head_end = std::min(up(sample.time), sample.until);
-    const UnixSecond tail = std::max(head_end, down(sample.until));
-    for (const SecondSpan part :
-         {SecondSpan{sample.time, head_end}, {head_end, tail}, {tail, sample.until}}) {
+    const TimeSpan own = sample.stretch();
+    const WallTime head_end = up(own.first) > second_of(own.last) ? own.last : WallTime(up(own.first));
+    const WallTime tail = std::max<WallTime>(head_end, down(own.last));
+    for (const TimeSpan part : {TimeSpan{own.first, head_end}, {head_end, tail}, {tail, own.last}}) {
       if (part.first == part.last) continue;
       // Second 0 would mean no time.
       samples.push_back(
           {sample.stack, sample.labels, std::max(down(part.first), unix_second(1)), up(part.last)});
-      for (const int64_t value : profile.values_of(i)) values.push_back(sample.span().share(value, part));
+      for (const int64_t value : profile.values_of(i)) values.push_back(own.share(value, part));
     }
   }
   profile.samples = std::move(samples);
@@ -61,41 +82,11 @@ void drop_short_lived_labels(Profile& profile, std::span<const LabelSpec> labels
   }
 }
 
-Profile resample_steps(Profile profile, size_t max_rows, uint64_t seed) {
-  std::map<std::pair<UnixSecond, UnixSecond>, std::vector<uint32_t>> by_time;
-  for (uint32_t i = 0; i < profile.samples.size(); ++i) {
-    by_time[{profile.samples[i].time, profile.samples[i].until}].push_back(i);
-  }
-  if (by_time.size() <= 1 || by_time.size() > kMaxSteps) return resample(profile, max_rows, seed);
-
-  // Steps share the rows equally, and the small ones leave what they do not need to the others.
-  std::vector<std::vector<uint32_t>> steps;
-  steps.reserve(by_time.size());
-  for (auto& [time, rows] : by_time) steps.push_back(std::move(rows));
-  std::ranges::stable_sort(steps, {}, [](const auto& rows) { return rows.size(); });
-
-  const Profile whole{.columns = profile.columns,
-                      .samples = std::exchange(profile.samples, {}),
-                      .values = std::exchange(profile.values, {})};
-  ProfileMerger result;
-  for (size_t step = 0; step < steps.size(); ++step) {
-    profile.samples.clear();
-    profile.values.clear();
-    for (const uint32_t row : steps[step]) {
-      profile.samples.push_back(whole.samples[row]);
-      profile.values.insert(profile.values.end(), whole.values_of(row).begin(), whole.values_of(row).end());
-    }
-    // With tables of its own, because resampling sorts every stack in them.
-    ProfileMerger alone;
-    alone.add(profile);
-    Profile smaller = std::move(alone).finish();
-    const size_t room = max_rows / (steps.size() - step);
-    if (smaller.samples.size() > room) smaller = resample(smaller, room, seed * kMaxSteps + step);
-    max_rows -= std::min(max_rows, smaller.samples.size());
-    result.add(smaller);
-    profile.metadata = {};
-  }
-  return std::move(result).finish();
+void coarsen_sums(Profile& profile, const StoredProfile& file, std::chrono::seconds step) {
+  clamp_times(profile, file);
+  widen_times(profile, step);
+  drop_short_lived_labels(profile);
+  limit_wait_subjects(profile);
 }
 
 }  // namespace wick

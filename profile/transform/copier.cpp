@@ -59,12 +59,12 @@ StackId Copier::stack(StackId id) {
 }
 
 LabelSetId Copier::label_set(LabelSetId id) {
-  return once(label_sets_[id], [&] {
-    std::vector<Label> labels = from_.label_sets[id];
-    for (Label& label : labels)
-      label = {string(label.key), string(label.text), label.number, string(label.unit)};
-    return to_.label_set(labels);
-  });
+  return once(label_sets_[id], [&] { return labels(from_.label_sets[id]); });
+}
+
+LabelSetId Copier::labels(std::vector<Label> set) {
+  for (Label& label : set) label = {string(label.key), string(label.text), label.number, string(label.unit)};
+  return to_.label_set(set);
 }
 
 }  // namespace wick

@@ -17,6 +17,7 @@ class Copier {
   MappingId mapping(MappingId id);
   StackId stack(StackId id);
   LabelSetId label_set(LabelSetId id);
+  LabelSetId labels(std::vector<Label> set);
 
   Sample sample(Sample old) {
     old.stack = stack(old.stack);

@@ -85,7 +85,7 @@ Profile ProfileMerger::finish() && {
   // Each window opens with the rate in force, which is no change once the windows are joined.
   std::ranges::sort(metadata.rates, {}, [](const RateChange& r) { return std::pair(r.time, r.frequency); });
   const auto repeats = std::ranges::unique(
-      metadata.rates, {}, [](const RateChange& r) { return std::pair(r.frequency, r.threshold); });
+      metadata.rates, {}, [](const RateChange& r) { return std::tuple(r.frequency, r.threshold, r.stall); });
   metadata.rates.erase(repeats.begin(), repeats.end());
   std::ranges::move(gaps_between(std::move(spans_)), std::back_inserter(metadata.episodes));
   join_episodes(metadata.episodes);
