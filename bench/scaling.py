@@ -48,7 +48,7 @@ def compare(settings: Settings) -> None:
     print(
         f"To first sample: {statistics.median(starts):.0f} ms ({starts[0]:.0f}-{starts[-1]:.0f}); target: under 300"
     )
-    print(f"On disk, for a minute of xz: {bytes_a_sample(settings):.1f} bytes a sample; target: at most 12")
+    print(f"On disk, for a minute of xz: {bytes_a_sample(settings):.1f} bytes a sample; target: at most 8")
     waits, stacks = workload_program(settings, "waits"), workload_program(settings, "many_stacks")
     cases = {
         "200 and 2,000 processes": [f"for i in $(seq {count}); do sleep 600 & done; wait" for count in (200, 2000)],

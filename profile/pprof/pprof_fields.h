@@ -2,8 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace wick {
+
+// Only in files, a short form of `time_us` and `length_us`: which hundredth of its second a CPU sample fell
+// in, from 0. Before `time`, it adds 2.3 bytes to a packed sample, and those two 3.8.
+inline constexpr std::string_view kSlotLabel = "time_slot";
+inline constexpr int64_t kSlotsPerSecond = 100;
 
 enum class ProfileField : uint32_t {
   kSampleType = 1,

@@ -208,6 +208,15 @@ StackId PprofReader::read_stack(std::string_view fields) {
   return is_distinct_ ? builder_.stack(stack_) : append(profile_.stacks, stack_);
 }
 
+StackId PprofReader::stack_of(std::string_view fields) {
+  if (last_stack_ && fields == stack_fields_) return *last_stack_;
+  stack_fields_ = fields;
+  if (is_distinct_) return last_stack_.emplace(read_stack(fields));
+  const auto [known, is_new] = stacks_.try_emplace(fields);
+  if (is_new) known->second = read_stack(fields);
+  return last_stack_.emplace(known->second);
+}
+
 // Nothing for a label that is empty, or that goes into `sample`.
 std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sample) const {
   const Numbers<LabelField::kNumUnit> numbers(bytes);
@@ -218,7 +227,13 @@ std::optional<Label> PprofReader::read_label(std::string_view bytes, Sample& sam
   if (label.number == 0 && label.unit == 0) return std::nullopt;  // An empty text, which pprof drops too.
   const std::string_view key = profile_.strings[label.key];
   if (label.unit == label.key) label.unit = 0;
-  if (label.number <= 0 || label.unit != 0) return label;
+  if (label.number < 0 || label.unit != 0) return label;
+  if (label.number < kSlotsPerSecond && key == kSlotLabel) {
+    sample.offset = label.number * kSampleSlot;
+    sample.length = kSampleSlot;
+    return std::nullopt;
+  }
+  if (label.number == 0) return label;
   if (key == kLabels.time || key == kLabels.until) {
     (key == kLabels.time ? sample.time : sample.until) = unix_second(label.number);
   } else if (key == kLabels.time_us || key == kLabels.length_us) {
@@ -281,14 +296,11 @@ void PprofReader::read_sample(std::string_view bytes) {
 
   Sample sample;
   read_labels(labels, sample);
+  sample.stack = stack_of(frames);
   if (is_distinct_) {
-    sample.stack = read_stack(frames);
     builder_.add(sample, values_);
     return;
   }
-  const auto [known, is_new] = stacks_.try_emplace(frames);
-  if (is_new) known->second = read_stack(frames);
-  sample.stack = known->second;
   profile_.samples.push_back(sample);
   profile_.values.insert(profile_.values.end(), values_.begin(), values_.end());
 }

@@ -76,6 +76,7 @@ class PprofReader {
   void read_location(std::string_view bytes);
 
   StackId read_stack(std::string_view fields);
+  StackId stack_of(std::string_view fields);
   std::optional<Label> read_label(std::string_view bytes, Sample& sample) const;
   void read_labels(std::string_view fields, Sample& sample);
 
@@ -90,8 +91,10 @@ class PprofReader {
   Ids locations_{"location"};
   size_t most_lines_ = 0;  // Of any location.
 
-  // Samples repeat the bytes of earlier ones' stacks, and of the labels of the one before.
+  // Samples repeat the bytes of earlier ones' stacks, and most often the stack and labels of the one before.
   absl::flat_hash_map<std::string_view, StackId> stacks_;
+  std::string stack_fields_;  // Those that make `last_stack_`.
+  std::optional<StackId> last_stack_;
   std::string label_fields_;  // Those that make `labels_`.
   std::vector<Label> labels_;
   std::optional<LabelSetId> label_set_;  // Of `labels_`.

@@ -1,5 +1,6 @@
 #include "profile/pprof/pprof_weight.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
@@ -15,7 +16,7 @@ namespace {
 
 // The bytes of a row, with its share of a vector and a hash table that are just growing, and of malloc.
 constexpr size_t kTableRow = 160;
-constexpr size_t kSampleRow = 64;
+constexpr size_t kSampleRow = sizeof(Sample) + 24;
 constexpr size_t kListRow = 128;  // A stack or a set of labels.
 
 // What a byte of the file can become. Four bytes make a Line or a Label, and the tables are also held as
@@ -28,8 +29,10 @@ constexpr size_t kPerSampleByte = std::max(sizeof(LocationId), sizeof(Label) / 4
 class DistinctLists {
  public:
   void add_string(std::string_view text) {
-    if ((text == kLabels.time || text == kLabels.until) && time_keys_.size() < kMostHashes)
-      time_keys_.insert(strings_);
+    const bool is_time = text == kLabels.time || text == kLabels.until || text == kLabels.time_us ||
+                         text == kLabels.length_us;
+    if ((is_time || text == kSlotLabel) && time_keys_.size() < kMostHashes / 2)
+      time_keys_[strings_] = is_time ? INT64_MAX : kSlotsPerSecond - 1;
     ++strings_;
   }
 
@@ -70,12 +73,14 @@ class DistinctLists {
   // Such a label is a field of the Sample.
   [[nodiscard]] bool is_time(std::string_view bytes) const {
     const Numbers<LabelField::kNumUnit> label(bytes);
-    return label.as_signed(LabelField::kNum) > 0 && label[LabelField::kStr] == 0 &&
-           label[LabelField::kNumUnit] == 0 && time_keys_.contains(label[LabelField::kKey]);
+    const auto most = time_keys_.find(label[LabelField::kKey]);
+    const int64_t number = label.as_signed(LabelField::kNum);
+    return most != time_keys_.end() && number > 0 && number <= most->second && label[LabelField::kStr] == 0 &&
+           label[LabelField::kNumUnit] == 0;
   }
 
   uint64_t strings_ = 0;
-  absl::flat_hash_set<uint64_t> time_keys_;
+  absl::flat_hash_map<uint64_t, int64_t> time_keys_;  // With the largest number that is a time.
   absl::flat_hash_set<size_t> hashes_;
   size_t weight_ = 0;
 };

@@ -61,6 +61,12 @@ void put(pbf_builder<Field>& message, Field field, uint64_t value) {
   if (value != 0) message.add_uint64(field, value);
 }
 
+bool fills_a_slot(const Sample& row) {
+  static_assert(kSlotsPerSecond * kSampleSlot == std::chrono::seconds(1));
+  return row.length == kSampleSlot && (row.offset % kSampleSlot).count() == 0 &&
+         row.offset < std::chrono::seconds(1);
+}
+
 class Writer {
  public:
   explicit Writer(const Profile& profile, PprofWriter::Amend amend = {},
@@ -173,7 +179,7 @@ class Writer {
 
     std::ranges::sort(order, {}, [&](uint32_t index) {
       const Sample& sample = rows_[index];
-      return std::tuple(sample.labels, rank[sample.stack], sample.time, index);
+      return std::tuple(sample.labels, rank[sample.stack], sample.time, sample.offset, index);
     });
   }
 
@@ -220,6 +226,7 @@ class Writer {
   void write_samples(const std::vector<uint32_t>& order, std::span<const int64_t> written) {
     const uint32_t time_key = string(kLabels.time);
     const uint32_t until_key = string(kLabels.until);
+    std::optional<uint32_t> slot_key;
     const size_t width = rows_.empty() ? 0 : values_.size() / rows_.size();
     LabelSetId encoded = UINT32_MAX;
     std::string labels;
@@ -241,10 +248,15 @@ class Writer {
       message.add_packed_uint32(SampleField::kLocationId, ids.begin(), ids.end());
       message.add_packed_int64(SampleField::kValue, values.begin(), values.end());
       bytes += labels;
+      const bool is_slot = fills_a_slot(sample);
+      if (is_slot && !slot_key) slot_key = string(kSlotLabel);
+      if (is_slot) write_number(message, *slot_key, sample.offset / kSampleSlot);
       if (sample.has_time()) write_number(message, time_key, number_of(sample.time));
       if (sample.until != kNoTime) write_number(message, until_key, number_of(sample.until));
-      if (sample.offset.count() > 0) write_number(message, string(kLabels.time_us), sample.offset.count());
-      if (sample.has_fine_time()) write_number(message, string(kLabels.length_us), sample.length.count());
+      if (!is_slot && sample.offset.count() > 0)
+        write_number(message, string(kLabels.time_us), sample.offset.count());
+      if (!is_slot && sample.has_fine_time())
+        write_number(message, string(kLabels.length_us), sample.length.count());
       out_.add_message(ProfileField::kSample, bytes);
     }
   }

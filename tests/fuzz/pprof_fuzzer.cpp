@@ -1,4 +1,5 @@
-// Any bytes as a profile. What is accepted must survive being written, journaled, read in pieces and merged.
+// Any bytes as a profile. What is accepted must survive being written, journaled, read in pieces, merged and
+// resampled.
 #include <algorithm>
 
 #include "profile/pprof/gzip.h"
@@ -6,7 +7,10 @@
 #include "profile/pprof/pprof_stream.h"
 #include "profile/saturate.h"
 #include "profile/store/journal.h"
+#include "profile/store/merged_stalls.h"
+#include "profile/store/time_steps.h"
 #include "profile/transform/merge.h"
+#include "profile/transform/resample.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/profile/sketch.h"
 
@@ -47,6 +51,27 @@ void check_as_torn_journal(const Profile& profile) {
   WICK_REQUIRE(describe(recovered, true) == describe(profile, true));
 }
 
+// Nothing if a sum could overflow.
+std::optional<std::vector<int64_t>> totals_of(const Profile& profile) {
+  std::vector<int64_t> totals(profile.columns.size());
+  for (size_t i = 0; i < profile.values.size(); ++i) {
+    if (profile.values[i] > INT32_MAX || profile.values[i] < INT32_MIN) return std::nullopt;
+    totals[i % totals.size()] += profile.values[i];
+  }
+  return totals;
+}
+
+void check_made_smaller(const Profile& profile) {
+  Profile coarse = profile;
+  keep_longest_stalls(coarse, std::chrono::minutes(1), StallPieces::kAllThere);
+  coarsen_sums(coarse, {.start = at(1000), .duration = std::chrono::minutes(2)}, std::chrono::minutes(1));
+  for (const Profile& smaller : {resample(profile, profile.samples.size() / 2, 1), coarse}) {
+    const auto before = totals_of(profile);
+    const auto after = totals_of(smaller);
+    WICK_REQUIRE(!before || !after || before == after);
+  }
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
@@ -64,6 +89,7 @@ void fuzz(std::string_view input) {
   require_same(*profile, decode_pprof(encode_pprof(*profile)).value());
   check_as_torn_journal(*profile);
   check_merged_with_itself(*profile);
+  check_made_smaller(*profile);
 }
 
 }  // namespace wick::test

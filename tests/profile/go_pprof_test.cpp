@@ -3,6 +3,7 @@
 
 #include "base/fd.h"
 #include "profile/pprof/pprof.h"
+#include "profile/transform/merge.h"
 #include "tests/profile/sketch.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
@@ -40,7 +41,13 @@ TEST(GoPprof, ShowsTheDefaultColumnWithInlinedCalls) {
 
 TEST(GoPprof, KeepsEverySampleLabelAndCommentWhenItRewritesAFile) {
   const TempDir folder;
-  const Profile before = example();
+  Sketch fine({"cpu", "blocked"});
+  fine.add("main", {10, 0}, "ms=1001000-1001010").add("main", {10, 0}, "ms=1001990-1002000");
+  fine.add("main", {0, 175}, "stall=blocked ms=1001950-1002125");
+  ProfileMerger merger;
+  merger.add(example());
+  merger.add(fine.profile());
+  const Profile before = std::move(merger).finish();
   const Result<Profile> after =
       decode_pprof(go_pprof({"-proto", folder.write("a.pb.gz", encode_pprof(before))}));
   ASSERT_OK(after);

@@ -48,9 +48,13 @@ Profile random_profile(uint64_t seed) {
     }
     std::vector<int64_t> values(profile.columns.size());
     for (int64_t& value : values) value = number();
-    builder.add(
-        {builder.stack(stack), builder.label_set(labels), unix_second(below(3)), unix_second(below(3))},
-        values);
+    // Half of them whole slots, even past the end of the second.
+    const auto fine = [&](uint32_t slots) {
+      return below(2) ? below(slots) * kSampleSlot : std::chrono::microseconds(below(2'000'000));
+    };
+    builder.add({builder.stack(stack), builder.label_set(labels), unix_second(below(3)), unix_second(below(3)),
+                 fine(110), fine(3)},
+                values);
   }
   profile.default_column = "column1";
   profile.start = at(below(2'000'000'000));
@@ -227,6 +231,28 @@ TEST(Pprof, LeavesOutWhatNoSampleUses) {
 }
 
 // Each stack comes back seconds later, far outside the 32 KiB in which deflate could find it unsorted.
+// A minute of one busy thread at 99 Hz, in 800 places of which a few are hot, with a stall every two seconds.
+TEST(Pprof, ASteadyServiceTakesAtMostEightBytesASample) {
+  constexpr int kSamples = 60 * 99;
+  constexpr int64_t kStart = 1'767'225'600;
+  const std::string labels = "comm=app thread=app pid=4711 tid=4711 exe=/bin/app cgroup=/app.service unit=app";
+  std::mt19937 random(1);
+  Sketch sketch({"cpu", "samples", "blocked", "runqueue", "wakeup"}, kStart);
+  for (int64_t i = 0; i < kSamples; ++i) {
+    const auto place = random() % (1 + random() % (1 + random() % 800));
+    const int64_t slot = kStart * 1000 + i * 100 / 99 * 10;
+    sketch.add(fmt::format("start;main;serve;handle{};step{};work{}:{}", place % 3, place % 12, place % 60, place),
+               {10'101'010, 1, 0, 0, 0}, fmt::format("{} ms={}-{}", labels, slot, slot + 10));
+    if (i % 198 != 0) continue;
+    const auto length = static_cast<int64_t>(50'000'000 + random() % 100'000'000);
+    sketch.add("start;main;serve;sync", {0, 0, length, 0, 0},
+               fmt::format("{} stall=blocked ms={}-{}", labels, slot + 3, slot + 3 + length / 1'000'000));
+  }
+  const std::string bytes = encode_pprof(sketch.profile());
+  EXPECT_LE(bytes.size(), 8 * kSamples);
+  EXPECT_EQ(decode_pprof(bytes).value().samples.size(), kSamples + 30);
+}
+
 TEST(Pprof, ADeepStackSeenAgainCostsFewBytes) {
   std::mt19937 random(1);
   std::vector<std::string> stacks(1000);
