@@ -72,7 +72,8 @@ Profile Remainder::finish() && {
   const std::vector<LabelFacts> facts = label_facts(rest);
   const auto process = [&facts](const Sample& row) { return facts[row.labels].process; };
   cancel_out(rest, [](const Sample& row) { return std::tuple(row.time, row.until, row.labels); });
-  cancel_out(rest, [&](const Sample& row) { return std::tuple(row.time, row.until, process(row), row.stack); });
+  cancel_out(rest,
+             [&](const Sample& row) { return std::tuple(row.time, row.until, process(row), row.stack); });
   cancel_out(rest, [&](const Sample& row) { return std::tuple(row.time, row.until, process(row)); });
   cancel_out(rest, process);
   cancel_out(rest, [](const Sample&) { return 0; });

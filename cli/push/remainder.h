@@ -2,8 +2,9 @@
 //
 // Each of those is put through the steps of the merge and then subtracted, so every column's total is exact.
 // So is every row, unless the merge resampled or kept a stall, whose labels can differ from those of its
-// pieces. A row that this leaves below 0 is made up for by its nearest neighbours: those with the same time and
-// labels, then those of its process at that time, then those of its process, then all. Stalls become sums.
+// pieces. A row that this leaves below 0 is made up for by its nearest neighbours: those with the same time
+// and labels, then those of its process at that time, then those of its process, then all. Stalls become
+// sums.
 #pragma once
 
 #include <vector>

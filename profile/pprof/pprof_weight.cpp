@@ -29,8 +29,8 @@ constexpr size_t kPerSampleByte = std::max(sizeof(LocationId), sizeof(Label) / 4
 class DistinctLists {
  public:
   void add_string(std::string_view text) {
-    const bool is_time = text == kLabels.time || text == kLabels.until || text == kLabels.time_us ||
-                         text == kLabels.length_us;
+    const bool is_time =
+        text == kLabels.time || text == kLabels.until || text == kLabels.time_us || text == kLabels.length_us;
     if ((is_time || text == kSlotLabel) && time_keys_.size() < kMostHashes / 2)
       time_keys_[strings_] = is_time ? INT64_MAX : kSlotsPerSecond - 1;
     ++strings_;

@@ -53,7 +53,8 @@ class StallRows {
       if (facts_[row.labels].is_parked) {
         make_sum(index);
       } else if (pieces == StallPieces::kAllThere || (!stall.began && !stall.is_ongoing)) {
-        by_process_and_step[{facts_[row.labels].process, row.time.time_since_epoch() / step}].push_back(index);
+        by_process_and_step[{facts_[row.labels].process, row.time.time_since_epoch() / step}].push_back(
+            index);
       }
     }
     const size_t kept = stalls_per_step(step);
@@ -99,7 +100,8 @@ class StallRows {
     if (!facts.stall || facts.stall->began != both.first) return;
     facts.stall->began.reset();
     std::vector<Label> labels = profile_.label_sets[row.labels];
-    std::erase_if(labels, [this](const Label& label) { return profile_.strings[label.key] == kLabels.began_us; });
+    std::erase_if(labels,
+                  [this](const Label& label) { return profile_.strings[label.key] == kLabels.began_us; });
     row.labels = add_labels(std::move(labels), facts);
   }
 

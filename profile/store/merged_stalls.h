@@ -1,4 +1,5 @@
-// The stalls that a merged file keeps as events: each process's longest of each minute or hour, unless parked.
+// The stalls that a merged file keeps as events: each process's longest of each minute or hour, unless
+// parked.
 #pragma once
 
 #include <chrono>

@@ -33,7 +33,8 @@ void clamp_times(Profile& profile, const StoredProfile& file) {
     if (!sample.has_time() || is_stall[i]) continue;
     if (sample.has_fine_time()) {
       const TimeSpan own = sample.stretch();
-      const TimeSpan part{std::max<WallTime>(own.first, whole.first), std::min<WallTime>(own.last, whole.last)};
+      const TimeSpan part{std::max<WallTime>(own.first, whole.first),
+                          std::min<WallTime>(own.last, whole.last)};
       if (part.first < part.last) {
         sample.set_stretch(part);
         continue;

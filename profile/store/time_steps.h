@@ -12,9 +12,9 @@ namespace wick {
 // `until`.
 void clamp_times(Profile& profile, const StoredProfile& file);
 
-// Widens clamped rows to multiples of `step`, and drops their fine times. One that crosses them is cut into its
-// first step, its last and the whole ones between, with the shares that a time range would take. So a range
-// that starts and ends on such multiples sees no change, but for rounding.
+// Widens clamped rows to multiples of `step`, and drops their fine times. One that crosses them is cut into
+// its first step, its last and the whole ones between, with the shares that a time range would take. So a
+// range that starts and ends on such multiples sees no change, but for rounding.
 void widen_times(Profile& profile, std::chrono::seconds step);
 
 // Takes those of `labels` that do not survive merging off every row.

@@ -55,7 +55,8 @@ void rename(Profile& profile, const Subjects& subjects, absl::flat_hash_map<std:
 }  // namespace
 
 bool limit_wait_subjects(Profile& profile) {
-  const size_t blocked = std::ranges::find(profile.columns, kColumns.blocked.column()) - profile.columns.begin();
+  const size_t blocked =
+      std::ranges::find(profile.columns, kColumns.blocked.column()) - profile.columns.begin();
   const auto is_key = [](std::string_view text) { return text == kLabels.file || text == kLabels.peer; };
   if (blocked == profile.columns.size() || std::ranges::none_of(profile.strings, is_key)) return false;
   std::vector<int64_t> waited(profile.label_sets.size());
@@ -72,7 +73,8 @@ bool limit_wait_subjects(Profile& profile) {
       Label* const label = find_text(profile, profile.label_sets[id], key);
       if (label == nullptr || waited[id] == 0 || facts[id].stall) continue;
       const Label* const role = find_text(profile, profile.label_sets[id], kLabels.peer_role);
-      const bool is_client = key == kLabels.peer && role != nullptr && profile.strings[role->text] != kServerRole;
+      const bool is_client =
+          key == kLabels.peer && role != nullptr && profile.strings[role->text] != kServerRole;
       const std::string& name = profile.strings[label->text];
       WaitedOn& subject = by_process[facts[id].process][is_client ? without_port(name) : name];
       subject.time = saturating_add(subject.time, waited[id]);

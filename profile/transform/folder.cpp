@@ -103,7 +103,8 @@ void Folder::fold(Rows rows, size_t column, size_t room) {
   for (const Cut cut : {Cut{true, &LabelFacts::thread}, Cut{true, &LabelFacts::thread_name}, Cut{true},
                         Cut{false, &LabelFacts::thread}, Cut{false, &LabelFacts::thread_name}}) {
     const size_t parts = count_parts(runs, cut);
-    if (cut.by_labels != nullptr ? leaves_room(parts, room) : parts <= room) return add_parts(runs, cut, room);
+    if (cut.by_labels != nullptr ? leaves_room(parts, room) : parts <= room)
+      return add_parts(runs, cut, room);
   }
   add_part(runs, room);
 }

@@ -1,10 +1,10 @@
 // Copies rows of a profile into a smaller one, alone or folded into sums. Values are never lost.
 //
-// Rows that repeat a stack and its labels are joined first, within a second, or if need be within 5, 20 or 60.
-// If they are still too many, they are cut into parts by that stretch and by thread, as far as there is room.
-// In each part the heavy ones stay. Light ones are put in order of the call tree and cut into groups, and one
-// of each group, drawn in proportion to its weight, takes the whole group's values. So every row is right on
-// average, and a subtree is off by at most the two groups at its edges.
+// Rows that repeat a stack and its labels are joined first, within a second, or if need be within 5, 20
+// or 60. If they are still too many, they are cut into parts by that stretch and by thread, as far as there
+// is room. In each part the heavy ones stay. Light ones are put in order of the call tree and cut into
+// groups, and one of each group, drawn in proportion to its weight, takes the whole group's values. So every
+// row is right on average, and a subtree is off by at most the two groups at its edges.
 //
 // A sum runs over the whole seconds of what it took. It has no labels of an event, and no thread or process
 // unless all that it took had the same.
@@ -54,7 +54,7 @@ class Folder {
   using Runs = std::span<Run>;
   struct Cut {
     bool by_stretch = false;
-    uint32_t LabelFacts::*by_labels = nullptr;
+    uint32_t LabelFacts::* by_labels = nullptr;
   };
 
   [[nodiscard]] const Sample& sample(const Run& run) const { return profile_.samples[run.rows[0]]; }

@@ -29,8 +29,9 @@ bool is_event_label(std::string_view key) {
 }
 
 std::vector<LabelFacts> label_facts(const Profile& profile) {
-  constexpr auto kNumbered = std::to_array({&LabelFacts::program, &LabelFacts::process, &LabelFacts::thread_name,
-                                            &LabelFacts::thread, &LabelFacts::as_sum});  // By Meaning.
+  constexpr auto kNumbered =
+      std::to_array({&LabelFacts::program, &LabelFacts::process, &LabelFacts::thread_name,
+                     &LabelFacts::thread, &LabelFacts::as_sum});  // By Meaning.
   std::array<absl::flat_hash_map<size_t, uint32_t>, kNumbered.size()> numbers;
   std::vector<std::optional<Meaning>> meanings(profile.strings.size());
   std::vector<LabelFacts> all(profile.label_sets.size());
@@ -58,7 +59,8 @@ void put_longest_first(const Profile& profile, std::span<const LabelFacts> facts
                        size_t count) {
   std::ranges::sort(rows, {}, [&](uint32_t index) {
     const Sample& row = profile.samples[index];
-    return std::pair(facts[row.labels].stall.value_or(StallLabels()).start_of(row) - row.stretch().last, index);
+    return std::pair(facts[row.labels].stall.value_or(StallLabels()).start_of(row) - row.stretch().last,
+                     index);
   });
   absl::flat_hash_set<StackId> stacks;
   std::vector<uint32_t> later;

@@ -1,4 +1,5 @@
-// What resampling and merging need to know of each label set: whose rows it is on, and whether they are events.
+// What resampling and merging need to know of each label set: whose rows it is on, and whether they are
+// events.
 #pragma once
 
 #include <cstdint>

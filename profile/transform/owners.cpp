@@ -50,7 +50,8 @@ std::vector<Owner> processes_of(const Profile& profile, std::span<const LabelFac
 // Leaves out those without rows, and puts the heaviest of each program first.
 void tidy(std::vector<Owner>& owners) {
   std::erase_if(owners, [](const Owner& owner) { return owner.kinds.empty(); });
-  std::ranges::stable_sort(owners, {}, [](const Owner& owner) { return std::pair(owner.program, -owner.weight); });
+  std::ranges::stable_sort(owners, {},
+                           [](const Owner& owner) { return std::pair(owner.program, -owner.weight); });
 }
 
 // Joins owners until they need at most `allowed` rows. `least` is what they need now.

@@ -1,5 +1,5 @@
-// Sorts a profile's rows by who pays for them in resampling, and by kind. Rows are only ever folded into others
-// of their owner and kind.
+// Sorts a profile's rows by who pays for them in resampling, and by kind. Rows are only ever folded into
+// others of their owner and kind.
 //
 // An owner is a process. Where those are too many for the room, the light processes of the programs that have
 // most become one owner for each program, and at last the light programs become one.

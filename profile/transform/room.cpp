@@ -1,6 +1,7 @@
 #include "profile/transform/room.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace wick {
@@ -13,8 +14,9 @@ size_t share_out(std::span<Claim> claims, size_t room) {
     open.push_back(&claim);
     weights += claim.weight;
   }
-  std::ranges::stable_sort(
-      open, {}, [](const Claim* claim) { return static_cast<double>(claim->wants - claim->has) / claim->weight; });
+  std::ranges::stable_sort(open, {}, [](const Claim* claim) {
+    return static_cast<double>(claim->wants - claim->has) / claim->weight;
+  });
   size_t left = room;
   for (Claim* const claim : open) {
     const double share = claim == open.back() ? 1 : claim->weight / std::max(weights, claim->weight);
@@ -29,13 +31,21 @@ size_t share_out(std::span<Claim> claims, size_t room) {
 
 void share_fairly(std::span<Claim> claims, size_t room) {
   double weights = 0;
+  for (const Claim& claim : claims) weights += claim.weight;
+  std::vector<Claim> shares;
+  shares.reserve(claims.size());
   for (const Claim& claim : claims) {
-    weights += claim.weight;
-    room -= std::min(room, claim.has);
+    const double weight = 1 / static_cast<double>(claims.size()) + (weights > 0 ? claim.weight / weights : 0);
+    shares.push_back({0, claim.wants, weight});
   }
-  for (Claim& claim : claims)
-    claim.weight = 1 / static_cast<double>(claims.size()) + (weights > 0 ? claim.weight / weights : 0);
-  share_out(claims, room);
+  share_out(shares, room);
+  // Some have more than their share already, so there may not be enough for all of the others'.
+  for (size_t i = 0; i < claims.size(); ++i) {
+    shares[i].wants = std::exchange(shares[i].has, claims[i].has);
+    room -= std::min(room, claims[i].has);
+  }
+  share_out(shares, room);
+  for (size_t i = 0; i < claims.size(); ++i) claims[i].has = shares[i].has;
 }
 
 }  // namespace wick

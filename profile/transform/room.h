@@ -16,8 +16,8 @@ struct Claim {
 // than their share leave the rest to the others. Returns how much it gave.
 size_t share_out(std::span<Claim> claims, size_t room);
 
-// Gives each claim what it `has` and a share of the rest of `room`: half of that is shared equally, and half
-// by weight, which may be 0 here.
+// Raises each claim to its share of `room`, towards which what it `has` counts. Half is shared equally, and
+// half by weight, which may be 0 here.
 void share_fairly(std::span<Claim> claims, size_t room);
 
 // Whether rows that only carry totals leave enough of `room` for stacks.

@@ -24,7 +24,8 @@ Profile window_with_stalls() {
   for (int i = 0; i < 20; ++i) {
     const int64_t from = 1'020'000 + 1000 * i;
     add_slot(sketch, "main;work", from, "comm=app pid=1 tid=1");
-    sketch.add("main;work", {0, 0, 0, 90 * kMs}, fmt::format("comm=app stall=running ms={}-{}", from, from + 90));
+    sketch.add("main;work", {0, 0, 0, 90 * kMs},
+               fmt::format("comm=app stall=running ms={}-{}", from, from + 90));
     add_stall(sketch, "main;sync", from + 100, 100,
               fmt::format("comm=app wait=disk file=/srv/ledger{} waker_pid=5 waker_tid={}", i, 5 + i));
     add_stall(sketch, "main;recv", from + 200, 50,

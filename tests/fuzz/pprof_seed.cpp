@@ -23,8 +23,10 @@ int main() {
   sketch.add("main;parse:12>next", {5, 1}, "pid=7 ms=1003000-1003010");
   sketch.add("main;parse:12>next", {5, 1}, "pid=7 ms=1003990-1004000");
   sketch.add("main;wait", {9, 0}, "pid=7 tid=8 stall=blocked ongoing=yes ms=1003950-1004125");
-  sketch.add("main;wait", {9, 0}, "pid=7 tid=8 stall=blocked began_us=1003950000 waker_tid=9 ms=1004125-1004200");
-  sketch.add("main;wait", {9, 0}, "pid=9 stall=blocked parked=yes peer=[::1]:80 peer_role=client ms=1005001-1005090");
+  sketch.add("main;wait", {9, 0},
+             "pid=7 tid=8 stall=blocked began_us=1003950000 waker_tid=9 ms=1004125-1004200");
+  sketch.add("main;wait", {9, 0},
+             "pid=9 stall=blocked parked=yes peer=[::1]:80 peer_role=client ms=1005001-1005090");
   for (int kind = 0; kind <= static_cast<int>(EpisodeKind::kResampled); ++kind) {
     metadata.episodes.push_back({static_cast<EpisodeKind>(kind), test::at(1000 + kind), 2s, "why"});
   }

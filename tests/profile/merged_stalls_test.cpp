@@ -56,7 +56,8 @@ TEST(MergedStalls, AMinuteKeepsTenAndAnHourFifty) {
   const Profile minutes = merge(windows);
   EXPECT_THAT(rows_with(minutes, "pid=1 stall="), SizeIs(100));
   EXPECT_THAT(rows_with(minutes, "pid=2 stall="), SizeIs(10));
-  EXPECT_THAT(rows_with(minutes, "time=3600"), ElementsAre("slow [0, 0, 2190000000, 0] pid=1 time=3600 until=3660"));
+  EXPECT_THAT(rows_with(minutes, "time=3600"),
+              ElementsAre("slow [0, 0, 2190000000, 0] pid=1 time=3600 until=3660"));
   const Profile hours = merge({minutes}, 1h);
   EXPECT_THAT(rows_with(hours, "pid=1 stall="), SizeIs(50));
   EXPECT_EQ(loss_of(hours, "folded_stalls"), 250);
@@ -68,17 +69,19 @@ TEST(MergedStalls, PiecesBecomeOneRowWithTheLastWaker) {
   for (int i = 0; i < 3; ++i) sketches.push_back(window_sketch(3600 + 60 * i));
   // The first piece is shorter than all of its window's stalls.
   for (int i = 0; i < 20; ++i) add_stall(sketches[0], "other", 3'600'000 + 1000 * i, 500, "pid=1 tid=1");
-  add_stall(sketches[0], "lock", 3'659'900, 100, "pid=1 tid=2 ongoing=yes");
-  add_stall(sketches[1], "lock", 3'660'000, 60'000, "pid=1 tid=2 ongoing=yes began_us=3659900000");
-  add_stall(sketches[2], "lock", 3'720'000, 250, "pid=1 tid=2 began_us=3659900000 waker_tid=7");
+  add_stall(sketches[0], "mutex", 3'659'900, 100, "pid=1 tid=2 ongoing=yes");
+  add_stall(sketches[1], "mutex", 3'660'000, 60'000, "pid=1 tid=2 ongoing=yes began_us=3659900000");
+  add_stall(sketches[2], "mutex", 3'720'000, 250, "pid=1 tid=2 began_us=3659900000 waker_tid=7");
   const std::vector<Profile> windows = {sketches[0].profile(), sketches[1].profile(), sketches[2].profile()};
-  EXPECT_THAT(rows_with(merge(windows), "lock"),
-              ElementsAre("lock [0, 0, 60350000000, 0] ms=3659900-3720250 pid=1 stall=blocked tid=2 waker_tid=7"));
-  EXPECT_THAT(rows_with(merge({windows[0], windows[1]}), "lock"),
-              ElementsAre("lock [0, 0, 60100000000, 0] ms=3659900-3720000 ongoing=yes pid=1 stall=blocked tid=2"));
-  EXPECT_THAT(rows_with(merge({windows[1], windows[2]}), "lock"),
+  EXPECT_THAT(
+      rows_with(merge(windows), "mutex"),
+      ElementsAre("mutex [0, 0, 60350000000, 0] ms=3659900-3720250 pid=1 stall=blocked tid=2 waker_tid=7"));
+  EXPECT_THAT(
+      rows_with(merge({windows[0], windows[1]}), "mutex"),
+      ElementsAre("mutex [0, 0, 60100000000, 0] ms=3659900-3720000 ongoing=yes pid=1 stall=blocked tid=2"));
+  EXPECT_THAT(rows_with(merge({windows[1], windows[2]}), "mutex"),
               ElementsAre(testing::HasSubstr("began_us=3659900000 ms=3660000-3720250")));
-  EXPECT_THAT(rows_with(merge({windows[0], windows[2]}), "lock"), SizeIs(2));
+  EXPECT_THAT(rows_with(merge({windows[0], windows[2]}), "mutex"), SizeIs(2));
 }
 
 TEST(MergedStalls, SlotsAndParkedWaitsBecomeSumsWithEachMinutesShare) {
@@ -96,7 +99,8 @@ TEST(MergedStalls, SlotsAndParkedWaitsBecomeSumsWithEachMinutesShare) {
 TEST(MergedStalls, SumsLoseClientsPortsAndAllButTheCostliestFiles) {
   Sketch sketch = window_sketch(3600);
   for (int i = 1; i <= 200; ++i) {
-    sketch.add("recv", {0, 0, 1, 0}, fmt::format("pid=1 time=3601 peer=10.0.0.7:{} peer_role=client", 40000 + i));
+    sketch.add("recv", {0, 0, 1, 0},
+               fmt::format("pid=1 time=3601 peer=10.0.0.7:{} peer_role=client", 40000 + i));
     sketch.add("sync", {0, 0, i, 0}, fmt::format("pid=1 time=3601 file=/tmp/{}", i));
   }
   sketch.add("ask", {0, 0, 1, 0}, "pid=1 time=3601 peer=10.0.0.9:5432 peer_role=server");

@@ -52,8 +52,8 @@ Profile random_profile(uint64_t seed) {
     const auto fine = [&](uint32_t slots) {
       return below(2) ? below(slots) * kSampleSlot : std::chrono::microseconds(below(2'000'000));
     };
-    builder.add({builder.stack(stack), builder.label_set(labels), unix_second(below(3)), unix_second(below(3)),
-                 fine(110), fine(3)},
+    builder.add({builder.stack(stack), builder.label_set(labels), unix_second(below(3)),
+                 unix_second(below(3)), fine(110), fine(3)},
                 values);
   }
   profile.default_column = "column1";
@@ -235,14 +235,16 @@ TEST(Pprof, LeavesOutWhatNoSampleUses) {
 TEST(Pprof, ASteadyServiceTakesAtMostEightBytesASample) {
   constexpr int kSamples = 60 * 99;
   constexpr int64_t kStart = 1'767'225'600;
-  const std::string labels = "comm=app thread=app pid=4711 tid=4711 exe=/bin/app cgroup=/app.service unit=app";
+  const std::string labels =
+      "comm=app thread=app pid=4711 tid=4711 exe=/bin/app cgroup=/app.service unit=app";
   std::mt19937 random(1);
   Sketch sketch({"cpu", "samples", "blocked", "runqueue", "wakeup"}, kStart);
   for (int64_t i = 0; i < kSamples; ++i) {
     const auto place = random() % (1 + random() % (1 + random() % 800));
     const int64_t slot = kStart * 1000 + i * 100 / 99 * 10;
-    sketch.add(fmt::format("start;main;serve;handle{};step{};work{}:{}", place % 3, place % 12, place % 60, place),
-               {10'101'010, 1, 0, 0, 0}, fmt::format("{} ms={}-{}", labels, slot, slot + 10));
+    sketch.add(
+        fmt::format("start;main;serve;handle{};step{};work{}:{}", place % 3, place % 12, place % 60, place),
+        {10'101'010, 1, 0, 0, 0}, fmt::format("{} ms={}-{}", labels, slot, slot + 10));
     if (i % 198 != 0) continue;
     const auto length = static_cast<int64_t>(50'000'000 + random() % 100'000'000);
     sketch.add("start;main;serve;sync", {0, 0, length, 0, 0},

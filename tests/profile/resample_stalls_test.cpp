@@ -31,7 +31,8 @@ TEST(ResampleProcesses, OneWithThousandsOfThreadsPaysAlone) {
   Sketch sketch = window_sketch(1020);
   for (int i = 0; i < 300; ++i)
     add_slot(sketch, fmt::format("main;f{}", i % 40), 1'020'000 + 200 * i, "comm=svc pid=1 tid=1");
-  for (int i = 0; i < 40; ++i) add_stall(sketch, "main;stall", 1'020'000 + 1500 * i, 200, "comm=svc pid=1 tid=2");
+  for (int i = 0; i < 40; ++i)
+    add_stall(sketch, "main;stall", 1'020'000 + 1500 * i, 200, "comm=svc pid=1 tid=2");
   const std::multiset<std::string> service = describe(sketch.profile());
   for (int i = 0; i < 6000; ++i) {
     add_stall(sketch, "idle", 1'020'000 + i % 3 * 20'000, 20'000,
@@ -54,7 +55,8 @@ class OneProcess : public testing::Test {
     for (int i = 0; i < 400; ++i) {
       const std::string labels = fmt::format("pid=1 tid={}", 1 + i / 2 % 4);
       add_slot(sketch_, fmt::format("cpu;f{}", i / 2), 1'020'000 + i / 2 * 300 + i % 2 * 10, labels);
-      sketch_.add(fmt::format("short;f{}", i), {0, 0, 0, 1000}, fmt::format("{} time={}", labels, 1020 + i % 60));
+      sketch_.add(fmt::format("short;f{}", i), {0, 0, 0, 1000},
+                  fmt::format("{} time={}", labels, 1020 + i % 60));
       add_stall(sketch_, "idle", 1'020'000 + 150 * i, 150, labels + " parked=yes");
       if (i < 100) add_stall(sketch_, "slow", 1'020'000 + 500 * i, 100 + i, labels + " waker_tid=7");
     }
@@ -117,14 +119,16 @@ TEST(ResampleProcesses, ALongAndCommonWaitDoesNotHideARareOne) {
 TEST(ResampleProcesses, ASumRunsOverTheTimeOfWhatItTook) {
   Sketch sketch = window_sketch(1020);
   for (int i = 0; i < 20; ++i)
-    add_stall(sketch, "idle", 1'030'000 + 1000 * i, 1000, fmt::format("pid=1 tid=2 parked=yes waker_tid={}", i + 5));
+    add_stall(sketch, "idle", 1'030'000 + 1000 * i, 1000,
+              fmt::format("pid=1 tid=2 parked=yes waker_tid={}", i + 5));
   EXPECT_THAT(describe(resample(sketch.profile(), 1, 1)),
               ElementsAre("idle [0, 0, 20000000000, 0] parked=yes pid=1 tid=2 time=1030 until=1050"));
 }
 
 TEST(ResampleProcesses, MoreThanThereIsRoomForAreJoinedByName) {
   Sketch sketch = window_sketch(1020);
-  for (int i = 0; i < 50; ++i) add_slot(sketch, fmt::format("main;f{}", i), 1'020'000 + 10 * i, "comm=svc pid=1");
+  for (int i = 0; i < 50; ++i)
+    add_slot(sketch, fmt::format("main;f{}", i), 1'020'000 + 10 * i, "comm=svc pid=1");
   const std::multiset<std::string> service = describe(sketch.profile());
   for (int i = 0; i < 3000; ++i)
     add_slot(sketch, "compile", 1'020'000 + 10 * i, fmt::format("comm=cc{} pid={}", i % 3, 10 + i));

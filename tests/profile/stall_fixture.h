@@ -14,7 +14,9 @@ namespace wick::test {
 
 inline constexpr int64_t kMs = 1'000'000;
 
-inline Sketch window_sketch(int64_t start) { return Sketch({"cpu", "samples", "blocked", "runqueue"}, start); }
+inline Sketch window_sketch(int64_t start) {
+  return Sketch({"cpu", "samples", "blocked", "runqueue"}, start);
+}
 
 // `from` is in Unix milliseconds.
 inline void add_stall(Sketch& sketch, const std::string& stack, int64_t from, int64_t ms,
@@ -33,14 +35,16 @@ inline Profile random_processes(int64_t start, int processes, std::mt19937& rand
   for (int pid = 1; pid <= processes; ++pid) {
     const int64_t threads = 1 + below(pid % 3 == 0 ? 40 : 3);
     for (int64_t row = 0, rows = 1 + below(pid % 2 == 0 ? 500 : 20); row < rows; ++row) {
-      const std::string labels = fmt::format("comm=p{} pid={} tid={}", pid % 4, pid, 100 * pid + below(threads));
+      const std::string labels =
+          fmt::format("comm=p{} pid={} tid={}", pid % 4, pid, 100 * pid + below(threads));
       const std::string stack = fmt::format("main;f{}", below(30));
       const int64_t from = start * 1000 + 10 * below(5900);
       const int64_t kind = below(5);
       if (kind < 2) add_slot(sketch, stack, from, labels);
       if (kind == 2)
         sketch.add(stack, {0, 0, 0, 1 + below(kMs)}, fmt::format("{} time={}", labels, from / 1000));
-      if (kind == 3) add_stall(sketch, stack, from, 50 + row, fmt::format("{} waker_tid={}", labels, 1 + row));
+      if (kind == 3)
+        add_stall(sketch, stack, from, 50 + row, fmt::format("{} waker_tid={}", labels, 1 + row));
       if (kind == 4) add_stall(sketch, "main;idle", from, 600 + below(400), labels + " parked=yes");
     }
   }
@@ -85,7 +89,8 @@ inline std::map<std::string, std::chrono::microseconds> longest_stalls(const Pro
 
 inline size_t count_real_stalls(const Profile& profile) {
   return rows_with(profile, " stall=").size() -
-         std::ranges::count_if(rows_with(profile, " stall="), testing::Matches(testing::HasSubstr("parked=yes")));
+         std::ranges::count_if(rows_with(profile, " stall="),
+                               testing::Matches(testing::HasSubstr("parked=yes")));
 }
 
 // Whatever has a fine time or a label of an event is one of the `originals`, with its stack and values.
