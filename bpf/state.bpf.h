@@ -11,6 +11,7 @@
 #include "bpf/kernel_types.h"
 #include "bpf/registers.bpf.h"
 #include "bpf/shared.h"
+#include "bpf/subjects/search.h"
 
 #define SECOND 1000000000ULL
 #define RECENT_MAPPINGS 8
@@ -139,6 +140,7 @@ struct scratch {
       struct wick_code_record code;
     };
     struct wick_cgroup_record cgroup;
+    struct subject_search subject;
   };
   union {
     struct left_frame left;  // During a walk.

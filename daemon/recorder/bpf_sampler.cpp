@@ -115,6 +115,7 @@ Result<> BpfSampler::configure(const Config& config, const std::function<void()>
     if (!started) cpus_without_events_ = cpus_.sampled;
   }
   sampling_ = config.sampling;
+  programs_->control().names_subjects = config.off_cpu.files_and_peers ? 1 : 0;
   move_to(choose(sampling_));
   if (sampling_.follows_pids && !config.targets.pids.empty()) WICK_CHECK(watch_target_cpus());
   hooks_.want(config.off_cpu, events_->counter_columns().size());

@@ -4,6 +4,7 @@
 
 #include "daemon/stacks/cgroup.h"
 #include "daemon/stacks/kernel_path.h"
+#include "daemon/stacks/subjects.h"
 #include "runtimes/runtime.h"
 
 namespace wick {
@@ -19,6 +20,8 @@ constexpr std::array<const char*, WICK_LOSSES> kLossNames = {
     "counter_reads", "traced_calls", "mpi_sizes",    kThinnedStalls, kThinnedIdleWaits};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
+
+bool has_lost_subject(const Count& count) { return count.key.subject == WICK_LOST_SUBJECT; }
 
 // A snapshot is a moment older than its drain. Whatever ended in that moment is among the drain's counts.
 void extend(Count& open, uint64_t end) {
@@ -71,6 +74,10 @@ void Collector::read(wick_record_type type, const void* record) {
     const auto& cgroup = *static_cast<const wick_cgroup_record*>(record);
     cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
                  2 * (sizeof(Cgroup) + cgroup.path_size));
+  } else if (type == WICK_RECORD_SUBJECT) {
+    const auto& subject = *static_cast<const wick_subject_record*>(record);
+    subjects_.add(subject.id, subject.epoch, std::make_shared<const WaitSubject>(subject_in(subject)),
+                  2 * (sizeof(WaitSubject) + subject.path_size));
   } else if (type == WICK_RECORD_FILE) {
     const auto& file = *static_cast<const wick_file_record*>(record);
     files_.add(file);
@@ -92,8 +99,8 @@ void Collector::drain(std::optional<Scan> scan, std::function<void()> taking,
 
 void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::function<void(Drain)> done) {
   const auto now = loop_.now();
-  const bool new_epoch =
-      now - epoch_began_ > kEpochLength || stacks_.bytes() + cgroups_.bytes() > limits_.epoch_stacks;
+  const bool new_epoch = now - epoch_began_ > kEpochLength ||
+                         stacks_.bytes() + cgroups_.bytes() + subjects_.bytes() > limits_.epoch_stacks;
   if (new_epoch) epoch_began_ = now;
 
   const FeedBatch batch = feed_.take_counts(new_epoch);
@@ -107,6 +114,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
   for (Count& count : open) {
     count.program = files_.use(count.key.program);
     count.cgroup = cgroups_.find(count.key.cgroup);
+    count.subject = subjects_.find(count.key.subject);
   }
   if (scan == Scan::kCredit) {
     std::ranges::move(open, std::back_inserter(drain.counts));
@@ -116,6 +124,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
     drain.open = std::move(open);
   }
   drain.lost = new_losses(batch);
+  drain.lost["files_and_peers"] = std::ranges::count_if(drain.counts, has_lost_subject);
   size_t held_counts = 0;
   for (const HeldDrain& held : held_) held_counts += held.drain.counts.size();
   if (held_counts > limits_.held_counts) stacks_.end_walks();
@@ -124,6 +133,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
   stacks_.resume_walks();
   stacks_.forget_other_epochs(batch.epoch);
   if (new_epoch) cgroups_.forget_other_epochs(batch.epoch);
+  if (new_epoch) subjects_.forget_other_epochs(batch.epoch);
   held_.back().drain.released = files_.forget_unused();
   pass_on_finished_drains();
 }
@@ -136,6 +146,7 @@ Count Collector::look_up(const wick_count_record& record) {
               files_.use(record.key.program),
               stacks_.find(record.key.waker_stack),
               cgroups_.find(record.key.cgroup)};
+  count.subject = subjects_.find(record.key.subject);
   if (record.key.kind == WICK_KIND_LOCK)
     count.lock_file = files_.use(std::bit_cast<wick_futex>(record.key.other).file);
   if (record.stall.began != 0) count.stall = record.stall;

@@ -64,6 +64,7 @@ class Collector {
   FileTable files_;
   StackTable stacks_{files_};
   Announced<Cgroup> cgroups_;
+  Announced<WaitSubject> subjects_;
   OpenWaits open_waits_;
   ThinnedStalls thinned_;
   std::function<void(const wick_trace_record&)> take_trace_record_;

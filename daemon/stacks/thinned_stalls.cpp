@@ -16,7 +16,6 @@ void take_after(Count& sum, const Count& kept) {
   sum.kernel = kept.kernel;
   sum.user = kept.user;
   sum.waker = kept.waker;
-  sum.subject = kept.subject;
   sum.key.other = kept.key.other;
   sum.key.flags |= kept.key.flags & (WICK_WAITS_FOR_IO | WICK_THROTTLED);
 }
@@ -42,13 +41,19 @@ void ThinnedStalls::complete(std::span<Count> counts, std::chrono::steady_clock:
     next_tidying_ = now + kLongestUse / 4;
   }
   for (const Count& count : counts) {
-    if (count.stall.began != 0 && count.stall.place != 0) last_kept_[count.stall.place] = {now, count};
+    if (count.stall.began == 0 || count.stall.place == 0) continue;
+    const auto [entry, is_new] = last_kept_.try_emplace(count.stall.place);
+    const Kept& last = entry->second;
+    entry->second = {now, count,
+                     is_new || (last.has_one_subject && last.count.key.subject == count.key.subject)};
   }
   for (Count& count : counts) {
     if ((count.key.flags & WICK_THINNED) == 0) continue;
     const auto kept = last_kept_.find(count.key.user_stack);
     count.user = stack_not_read();
-    if (kept != last_kept_.end()) take_after(count, kept->second.count);
+    if (kept == last_kept_.end()) continue;
+    take_after(count, kept->second.count);
+    if (kept->second.has_one_subject) count.subject = kept->second.count.subject;
   }
 }
 
@@ -76,6 +81,9 @@ void add_crowds(std::vector<Count>& counts, std::span<const wick_open_count_reco
       sum.key.tid = 0;
       std::ranges::fill(sum.key.thread, 0);
       if (like != nullptr) take_after(sum, *like);
+      const auto is_on_the_same = [&](size_t i) { return counts[i].key.subject == like->key.subject; };
+      if (like != nullptr && std::ranges::all_of(others->second, is_on_the_same))
+        sum.key.subject = like->key.subject;
       sum.stall.place = record.stall.place;
       counts.push_back(std::move(sum));
     }

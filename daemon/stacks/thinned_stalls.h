@@ -15,13 +15,15 @@ const std::shared_ptr<const Stack>& stack_not_read();
 // For stalls that have ended.
 class ThinnedStalls {
  public:
-  // Gives each sum the stacks, the waker and the subject of the last stall that was kept at its place.
+  // Gives each sum the stacks and the waker of the last stall that was kept at its place, and the subject
+  // too if all that were kept there had the same.
   void complete(std::span<Count> counts, std::chrono::steady_clock::time_point now);
 
  private:
   struct Kept {
     std::chrono::steady_clock::time_point time;
     Count count;
+    bool has_one_subject = true;
   };
 
   absl::flat_hash_map<uint64_t, Kept> last_kept_;  // By place.

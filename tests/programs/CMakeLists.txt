@@ -34,6 +34,7 @@ workload(stalling_mount stalling_mount.c)
 workload(allocations allocations.cpp)
 workload(locks locks.c)
 workload(steady steady.c)
+workload(subjects subjects.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)
