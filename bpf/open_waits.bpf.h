@@ -111,8 +111,9 @@ static __always_inline void report_wait(struct seq_file* output, struct scratch*
   if (is_crowded) {
     s->key.flags |= WICK_THINNED;
   } else if (wait->is_runnable) {
-    describe_runqueue(s, thread, s->key.flags);
-    if (!thread->left || !thread->was_preempted) s->key.other = (struct wick_name){};
+    const bool is_limited = (thread->left && (thread->flags & WICK_THROTTLED)) || is_throttled(task);
+    describe_runqueue(s, task, s->key.flags | (is_limited ? WICK_THROTTLED : 0), task->thread_info.cpu,
+                      now - from);
   } else {
     if (BPF_CORE_READ_BITFIELD(task, in_iowait)) s->key.flags |= WICK_WAITS_FOR_IO;
     note_subject(s, task);

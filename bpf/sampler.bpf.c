@@ -114,7 +114,7 @@ int on_switch(__u64* arguments) {
     // sleep.
     const bool is_runnable = is_preemption || state == TASK_RUNNING || previous->__state == TASK_RUNNING;
     left_at = bpf_ktime_get_ns();
-    switch_out(leaving, previous, next, is_runnable, left_at);
+    switch_out(leaving, previous, is_runnable, left_at);
   }
   struct thread* arriving = thread_of(next);
   if (!arriving) {
@@ -124,7 +124,7 @@ int on_switch(__u64* arguments) {
   const __u64 now = left_at ? left_at : bpf_ktime_get_ns();
   __u64 wake_delay = 0;
   if (is_followed(arriving)) {
-    switch_in(arriving, next, previous, resume, now, threshold);
+    switch_in(arriving, next, true, resume, now, threshold);
     if (previous->pid == 0) wake_delay = resume->runqueue.length;
   }
   if (!left_at) {

@@ -33,6 +33,9 @@ struct thread {
   struct picker blocked_picker;
   struct picker runqueue_picker;
   struct wait_part blocked;
+  __u32 cpu;         // Where it last arrived.
+  __u32 futex;       // The last that was handed to it, as in bpf/lock_holders.bpf.h.
+  __u64 took_futex;  // When it got a CPU after that. 0 until then.
 
   // As in bpf/runs.bpf.h.
   __u64 run_began;
@@ -47,7 +50,6 @@ struct thread {
   __u64 longest;  // Of its recent ones.
   __u64 run_counted;
   __u64 runtime_when_left;
-  struct wick_name preempted_by;
   __u64 waker_stack;
   struct wick_name waker;
   __u32 waker_pid;
@@ -90,6 +92,7 @@ static __always_inline void note_arrival(struct thread* thread, struct task_stru
   thread->ran_from = now - task->se.sum_exec_runtime;
   thread->switches = switches_of(task);
   thread->sleeps = task->nvcsw;
+  thread->cpu = task->thread_info.cpu;
 }
 
 // Whether a thread has left the CPU just once since it was seen to arrive.

@@ -7,9 +7,12 @@
 #pragma once
 
 #include "bpf/counts.bpf.h"
+#include "bpf/cpu_history.bpf.h"
+#include "bpf/lock_holders.bpf.h"
 #include "bpf/places.bpf.h"
 #include "bpf/runs.bpf.h"
 #include "bpf/subjects.bpf.h"
+#include "bpf/throttling.bpf.h"
 #include "bpf/user_stack.bpf.h"
 
 // From a switch to the resume hook that follows it on the same CPU.
@@ -17,11 +20,13 @@ struct resume {
   __u64 task;         // The last that the switch hook saw arrive.
   __u64 others_left;  // When a followed thread last took over from one that is not.
   bool is_due;
+  __u32 queue;  // The CPU that `runqueue` waited for.
   struct wait_part runqueue;
   struct wait_part overrun;
   // Of the timer's last tick here: its time, and how far the scheduler's clock for tasks was behind.
   __u64 last_tick;
   __u64 task_clock_lag;
+  struct release release;  // The wake-up hook has no room for it on its stack.
 };
 
 struct {
@@ -51,34 +56,6 @@ static __always_inline struct wait_part end_part(struct thread* thread, struct p
 
 static __always_inline bool is_stall(const struct wait_part* part) { return part->length >= control.stall; }
 
-// Whether a cgroup's CPU limit holds the task. Newer kernels stop single tasks, older ones the whole queue.
-static __always_inline bool is_throttled(struct task_struct* task) {
-  if (bpf_core_field_exists(task->throttled)) return task->throttled;
-  if (!bpf_core_field_exists(struct cfs_rq, throttle_count)) return false;
-  return task->se.cfs_rq->throttle_count > 0;
-}
-
-// On the older kernels, whether that happened after the task had joined the queue. Only the clock for load
-// tracking has the last time, for a limit on any cgroup above, and keeps it afterwards.
-static __always_inline bool was_throttled_in_queue(struct task_struct* task) {
-  if (bpf_core_field_exists(task->throttled) || !bpf_core_field_exists(struct cfs_rq, throttled_clock_pelt) ||
-      !bpf_core_field_exists(task->sched_info)) {
-    return false;
-  }
-  const __u64 queued = BPF_CORE_READ(task, sched_info.last_queued);
-  const __u64 throttled = task->se.cfs_rq->throttled_clock_pelt;
-  const struct rq* cpu = task->se.cfs_rq->rq;
-  return queued && throttled && cpu->clock_pelt - cpu->lost_idle_time - throttled <= cpu->clock - queued;
-}
-
-static __always_inline void note_who_has_the_cpu(struct thread* thread, struct task_struct* other) {
-  if (!other || other->pid == 0) {
-    thread->preempted_by = (struct wick_name){};
-  } else {
-    read_process_name(&thread->preempted_by, other);
-  }
-}
-
 static __always_inline void begin_wait(struct thread* thread, struct task_struct* task, bool is_runnable,
                                        __u64 left) {
   credit_cpu_time(thread, task, left);
@@ -92,13 +69,11 @@ static __always_inline void begin_wait(struct thread* thread, struct task_struct
   thread->left = left;
 }
 
-static __always_inline void switch_out(struct thread* thread, struct task_struct* task,
-                                       struct task_struct* next, bool is_runnable, __u64 now) {
+static __always_inline void switch_out(struct thread* thread, struct task_struct* task, bool is_runnable,
+                                       __u64 now) {
   begin_wait(thread, task, is_runnable, now);
   thread->switches = switches_of(task) - 1;
-  if (!is_runnable) return;
-  if (is_throttled(task)) thread->flags = WICK_THROTTLED;
-  note_who_has_the_cpu(thread, next);
+  if (is_runnable && is_throttled(task)) thread->flags = WICK_THROTTLED;
 }
 
 // Returns whether the thread is in a wait, whose start is then on record.
@@ -106,14 +81,11 @@ static __always_inline bool catch_up(struct thread* thread, struct task_struct* 
   if (!has_left_once(thread, task)) return false;
   if (thread->left) return true;
   begin_wait(thread, task, left_runnable(thread, task), time_left(thread, task));
-  if (thread->was_preempted) note_who_has_the_cpu(thread, NULL);
   return true;
 }
 
-// `previous` is null where the switch hook has not run.
-static __always_inline void switch_in(struct thread* thread, struct task_struct* task,
-                                      struct task_struct* previous, struct resume* resume, __u64 now,
-                                      __u64 threshold) {
+static __always_inline void switch_in(struct thread* thread, struct task_struct* task, bool is_switch_hook,
+                                      struct resume* resume, __u64 now, __u64 threshold) {
   if (!catch_up(thread, task)) {
     if (thread->cpu_counted && switches_of(task) != thread->switches) count_loss(WICK_LOST_RESUMES, 1);
     resume->runqueue = (struct wait_part){};
@@ -126,11 +98,15 @@ static __always_inline void switch_in(struct thread* thread, struct task_struct*
   const __u64 began = thread->runnable ? thread->runnable : thread->left;
   resume->runqueue = end_part(thread, &thread->runqueue_picker, began, now, threshold);
   resume->overrun = thread->is_resting ? begin_next_run(thread, task, now) : (struct wait_part){};
+  // A thread that changes queues mostly does so at the end of its wait, when another CPU falls idle.
+  const __u32 preempted_on = thread->cpu;
   note_arrival(thread, task, now);
+  resume->queue = thread->was_preempted ? preempted_on : thread->cpu;
+  if (!thread->took_futex) thread->took_futex = now;
   resume->is_due = (resume->runqueue.weight | thread->blocked.weight | resume->overrun.weight) != 0;
   if (!resume->runqueue.weight) return;
-  if (!thread->was_preempted) note_who_has_the_cpu(thread, previous);
-  if (was_throttled_in_queue(task)) thread->flags |= WICK_THROTTLED;
+  if (is_switch_hook ? was_throttled_in_queue(task) : was_throttled_in_wait(task, resume->runqueue.length))
+    thread->flags |= WICK_THROTTLED;
 }
 
 // The scheduler leaves interrupts and stolen time out of a thread's CPU time, so time_left() would fall ever
@@ -154,10 +130,40 @@ static __always_inline void end_wait_run(struct wick_cpu* cpu, enum wick_context
   if (is_for_stall) cpu->stall_nanoseconds += cpu->nanoseconds[context] - before;
 }
 
+// The hooks need all of their stack for a walk, so their other large steps are not inlined. This one is for
+// the running thread.
+static __noinline void begin_own_count(struct scratch* s, enum verdict verdict, __u64 now) {
+  if (verdict != NOT_TARGET) {
+    begin_count(s, bpf_get_current_task_btf(), verdict, now);
+    return;
+  }
+  s->key = (struct wick_count_key){.flags = WICK_IF_INTERRUPT};
+  s->count = (struct wick_count){};
+}
+
+static __noinline void add_wakeup(struct scratch* s, struct thread* thread, struct task_struct* woken,
+                                  enum verdict wanted, struct release* release) {
+  if (wanted == TARGET_IF_NAME_MATCHES) {
+    s->key.flags |= WICK_IF_OTHER_MATCHES;
+    read_process_name(&s->key.other, woken);
+  }
+  if (thread->fate) s->key.flags |= WICK_ENDS_A_STALL;
+  set_wait(s, WICK_KIND_WAKEUP, thread->blocked.weight, thread->blocked.length, release->now);
+  s->count.amount = wakers_share(release);
+  if (s->count.amount) add_count(s);
+  remember_hold(release, s);
+  struct task_struct* waker = bpf_get_current_task_btf();
+  thread->waker_stack = s->key.kernel_stack;
+  read_process_name(&thread->waker, waker);
+  thread->waker_pid = pid_of(waker);
+  thread->waker_tid = tid_of(waker);
+}
+
 // Only here does the waker's stack exist. An interrupt runs on top of any task, target or not, and the daemon
 // tells the two apart by the kernel frames.
 static __always_inline void record_wakeup(void* context, struct thread* thread, struct task_struct* woken,
-                                          __u64 now) {
+                                          struct release* release) {
+  const __u64 now = release->now;
   const enum verdict wanted = judge(woken);
   struct wick_cpu* cpu = this_cpu();
   if (cpu && cpu->is_left_alone) {
@@ -170,25 +176,10 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
   if (!s) return;
   struct task_struct* waker = bpf_get_current_task_btf();
   const enum verdict verdict = judge(waker);
-  if (verdict == NOT_TARGET) {
-    s->key = (struct wick_count_key){.flags = WICK_IF_INTERRUPT};
-    s->count = (struct wick_count){};
-  } else {
-    begin_count(s, waker, verdict, now);
-    take_user_stack(s, waker);
-  }
+  begin_own_count(s, verdict, now);
+  if (verdict != NOT_TARGET) take_user_stack(s, waker);
   take_kernel_stack(s, context);
-  if (wanted == TARGET_IF_NAME_MATCHES) {
-    s->key.flags |= WICK_IF_OTHER_MATCHES;
-    read_process_name(&s->key.other, woken);
-  }
-  if (thread->fate) s->key.flags |= WICK_ENDS_A_STALL;
-  set_wait(s, WICK_KIND_WAKEUP, thread->blocked.weight, thread->blocked.length, now);
-  add_count(s);
-  thread->waker_stack = s->key.kernel_stack;
-  read_process_name(&thread->waker, waker);
-  thread->waker_pid = pid_of(waker);
-  thread->waker_tid = tid_of(waker);
+  add_wakeup(s, thread, woken, wanted, release);
   end_wait_run(cpu, WICK_IN_WAKEUP, now, thread->fate != 0);
 }
 
@@ -201,10 +192,15 @@ static __always_inline void wake(void* context, struct task_struct* task) {
   thread->blocked = end_part(thread, &thread->blocked_picker, thread->left, now, threshold);
   thread->is_resting = is_rest(task->__state, thread->blocked.length);
   if (!bpf_core_field_exists(task->throttled) && is_throttled(task)) thread->flags |= WICK_THROTTLED;
-  if (!thread->blocked.weight) return;
+  if (!thread->blocked.weight && thread->blocked.length < SHORTEST_SHARED_WAIT) return;
   thread->fate = 0;
   if (is_stall(&thread->blocked)) judge_blocked_stall(thread, task, thread->blocked.length, now);
-  if (!(thread->fate & THINNED)) record_wakeup(context, thread, task, now);
+  struct resume* resume = this_resume();
+  if (!resume) return;
+  struct release* release = &resume->release;
+  begin_release(release, thread, task);
+  if (release->recorded || release->needs_stack) record_wakeup(context, thread, task, release);
+  end_release(release, thread, task);
 }
 
 // Fills in what only one part of a wait has. `flags` are those of both parts.
@@ -214,10 +210,21 @@ static __always_inline void describe_blocked(struct scratch* s, const struct thr
   s->key.other = thread->waker;
 }
 
-static __always_inline void describe_runqueue(struct scratch* s, const struct thread* thread, __u16 flags) {
-  s->key.flags = flags | (thread->flags & WICK_THROTTLED);
+// For the last `length` of a wait for that CPU.
+static __always_inline void describe_runqueue(struct scratch* s, struct task_struct* task, __u16 flags,
+                                              __u32 cpu, __u64 length) {
+  s->key.flags = flags;
   s->key.waker_stack = WICK_NO_STACK;
-  s->key.other = thread->flags & WICK_THROTTLED ? (struct wick_name){} : thread->preempted_by;
+  s->key.other = (struct wick_name){};
+  if (!(flags & WICK_THROTTLED)) name_who_had_the_cpu(s, cpu, scheduler_clock(task), length);
+}
+
+static __always_inline void end_runqueue(struct scratch* s, const struct thread* thread,
+                                         struct task_struct* task, const struct resume* resume, __u16 flags) {
+  const struct wait_part* part = &resume->runqueue;
+  describe_runqueue(s, task, flags | (thread->flags & WICK_THROTTLED), resume->queue,
+                    part->weight < part->length ? part->weight : part->length);
+  set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
 }
 
 // The threads of a larger process share their sums, so that those stay few.
@@ -245,7 +252,7 @@ static __always_inline void catch_unseen_switch(struct resume* resume, struct ta
   struct thread* thread = thread_of(task);
   if (!threshold || !is_followed(thread)) return;
   if (thread->left || !thread->cpu_counted || switches_of(task) != thread->switches)
-    switch_in(thread, task, NULL, resume, bpf_ktime_get_ns(), threshold);
+    switch_in(thread, task, false, resume, bpf_ktime_get_ns(), threshold);
 }
 
 static __always_inline void record_blocked(struct scratch* s, struct thread* thread, struct task_struct* task,
@@ -266,11 +273,10 @@ static __always_inline void record_blocked(struct scratch* s, struct thread* thr
   s->key.subject = 0;
 }
 
-static __always_inline void record_runqueue(struct scratch* s, const struct thread* thread,
-                                            struct task_struct* task, const struct wait_part* part,
-                                            __u16 flags) {
-  describe_runqueue(s, thread, flags);
-  set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
+static __noinline void record_runqueue(struct scratch* s, const struct thread* thread,
+                                       struct task_struct* task, const struct resume* resume, __u16 flags) {
+  const struct wait_part* part = &resume->runqueue;
+  end_runqueue(s, thread, task, resume, flags);
   if (is_stall(part)) {
     set_stall(s, part->length, part->end, runqueue_place(task));
     add_stall(s);
@@ -280,9 +286,8 @@ static __always_inline void record_runqueue(struct scratch* s, const struct thre
 }
 
 // Records the parts that need no walk, and takes their weight away.
-static __always_inline void record_without_stacks(struct scratch* s, struct thread* thread,
-                                                  struct task_struct* task, struct resume* resume,
-                                                  __u64 now) {
+static __noinline void record_without_stacks(struct scratch* s, struct thread* thread,
+                                             struct task_struct* task, struct resume* resume, __u64 now) {
   if (resume->overrun.weight) {
     set_overrun(s, &resume->overrun);
     add_stall(s);
@@ -295,7 +300,7 @@ static __always_inline void record_without_stacks(struct scratch* s, struct thre
   }
   part = &resume->runqueue;
   if (part->weight && is_stall(part) && fate_of(thread, task, runqueue_place(task), now, false) == THINNED) {
-    set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
+    end_runqueue(s, thread, task, resume, s->key.flags);
     add_thinned(s, runqueue_place(task), THINNED);
     part->weight = 0;
   }
@@ -305,6 +310,7 @@ static __always_inline void resume_thread(void* context) {
   struct resume* resume = this_resume();
   if (!resume) return;
   struct task_struct* task = bpf_get_current_task_btf();
+  note_who_has_the_cpu(task);
   catch_unseen_switch(resume, task);
   if (!resume->is_due) return;
   resume->is_due = false;
@@ -318,18 +324,18 @@ static __always_inline void resume_thread(void* context) {
     count_loss(WICK_LOST_RESUMES, 1);
     return;
   }
-  begin_count(s, task, verdict, now);
+  begin_own_count(s, verdict, now);
   record_without_stacks(s, thread, task, resume, now);
   if (!(thread->blocked.weight | resume->runqueue.weight)) {
     leave_run(cpu, WICK_IN_RESUME);  // No pace makes this cheaper, so it counts as the hook's own time.
     return;
   }
-  if (s->key.flags & WICK_THINNED) begin_count(s, task, verdict, now);
+  if (s->key.flags & WICK_THINNED) begin_own_count(s, verdict, now);
   take_kernel_stack(s, context);
   take_user_stack(s, task);
   const __u16 flags = s->key.flags;
   if (thread->blocked.weight) record_blocked(s, thread, task, flags);
-  if (resume->runqueue.weight) record_runqueue(s, thread, task, &resume->runqueue, flags);
+  if (resume->runqueue.weight) record_runqueue(s, thread, task, resume, flags);
   end_wait_run(cpu, WICK_IN_RESUME, now,
                is_stall(&resume->runqueue) || (thread->blocked.weight && thread->fate));
 }

@@ -1,26 +1,10 @@
 // Waits for locks, timed by their futex calls. A lock that is free makes none, and so costs nothing.
 #pragma once
 
+#include "bpf/futexes.bpf.h"
 #include "bpf/trace/state.bpf.h"
 
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_WAIT_BITSET 9
-#define FUTEX_WAIT_REQUEUE_PI 11
-#define FUTEX_LOCK_PI2 13
-#define FUTEX_COMMAND_MASK 0x7f
-#define FUTEX_WAITERS 0x80000000
 #define EAGAIN 11
-
-#ifdef WICK_ARM64
-#define IS_IN_FUTEX(registers) ((registers)->syscallno == 98)
-#define IS_IN_RESTART(registers) ((registers)->syscallno == 128)
-#define FUTEX_ARGUMENTS(registers) (registers)->orig_x0, (registers)->regs[1], (registers)->regs[2]
-#else
-#define IS_IN_FUTEX(registers) ((registers)->orig_ax == 202)
-#define IS_IN_RESTART(registers) ((registers)->orig_ax == 219)
-#define FUTEX_ARGUMENTS(registers) (registers)->di, (registers)->si, (registers)->dx
-#endif
 
 static __always_inline void begin_futex_wait(struct task_struct* task, __u64 address, __u32 operation,
                                              __u32 value) {
