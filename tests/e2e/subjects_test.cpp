@@ -117,7 +117,7 @@ TEST(Subjects, ShortWaitsForManyPeersMakeFewRowsAndLoseNoTime) {
   }
   EXPECT_THAT(peers["clients"], testing::ElementsAre("127.0.0.1"));
   EXPECT_THAT(peers["servers"].size(), testing::AllOf(testing::Gt(1U), testing::Le(32 * (seconds + 2))));
-  if (peers["servers"].size() < 200) EXPECT_GT(recording.lost["files_and_peers"], 0U);
+  EXPECT_TRUE(peers["servers"].size() > 200 || recording.lost["files_and_peers"] > 0);
   EXPECT_GT(recording.total("blocked", with("thread", "servers")), 0.3e9);
 }
 
