@@ -13,6 +13,10 @@
 
 namespace wick {
 
+// Labels a profile that has stalls without a verdict, such as a recording, for reports that get only a part
+// of it.
+void judge_stalls(Profile& profile);
+
 class ParkedWaits {
  public:
   explicit ParkedWaits(const Profile& profile) : profile_(profile) {}

@@ -10,6 +10,7 @@
 #include "analysis/query/file_sources.h"
 #include "analysis/query/filter.h"
 #include "analysis/query/latest_levels.h"
+#include "analysis/query/parked.h"
 #include "analysis/query/read_plan.h"
 #include "analysis/query/times.h"
 #include "analysis/query/whole_run.h"
@@ -120,6 +121,7 @@ class InputReader {
     const std::chrono::nanoseconds duration = profile.duration;
     const bool had_samples = !profile.samples.empty();
     pin_levels(profile);
+    judge_stalls(profile);
     selected.is_in_range = has_level_column(profile)
                                ? processes_.apply(profile)
                                : all_.apply(profile, counts_parked_ ? &selected.parked : nullptr);

@@ -56,7 +56,7 @@ constexpr auto kUserPatterns = std::to_array<Pattern>({
     {kParks, R"(.*java[./]util[./]concurrent[./].*[.:](take|await|park)\w*(\(.*)?)"},
     {kHides, R"(Interpreter)"},
     {kJoins, R"(Monitor::wait.*)"},
-    {kIdle, R"((ConcurrentGCThread|GangWorker|WorkerThread|VMThread)::run|os::signal_wait)"},
+    {kIdle, R"((ConcurrentGCThread|GangWorker|(Worker|VM|Watcher)Thread)::run|os::signal_wait)"},
     {kSleeps, R"(JVM_Sleep\w*)"},
     {kIdle, R"(.*(ThreadPoolExecutor[.:]+getTask|ForkJoinPool[.:]+awaitWork).*)"},
     {kBusy,

@@ -30,6 +30,7 @@ void label_parked(Profile& profile, const std::vector<bool>& parked) {
     if (std::ranges::all_of(columns, [&](size_t column) { return profile.values_of(i)[column] == 0; }))
       continue;
     LabelSetId& labels = profile.samples[i].labels;
+    if (parked_label(profile, labels)) continue;
     const size_t verdict = parked[i] ? 1 : 0;
     std::optional<LabelSetId>& labelled = made[labels][verdict];
     if (!labelled) {

@@ -8,8 +8,8 @@
 
 namespace wick {
 
-// Gives it to each row with blocked time and to each running stall, in place of an earlier one.
-// `parked` comes from WaitHistory::judge(). Label sets that are no longer used stay in the profile.
+// Gives it to each row with blocked time and to each running stall, unless it has a verdict.
+// `parked` comes from WaitHistory::judge(). The profile's strings and label sets only grow.
 void label_parked(Profile& profile, const std::vector<bool>& parked);
 
 // Nothing if the rows with these labels have not been judged.

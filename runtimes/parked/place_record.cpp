@@ -53,8 +53,10 @@ bool is_current(const PlaceRecord& record, const PlaceRecord& rival) {
 
 // Of two sleeps, whether the thread clearly spends its time in the first.
 bool is_usual_sleep(const PlaceRecord& record, const PlaceRecord& rival) {
+  // Short sleeps are those of a loop that looks for work.
+  if ((record.stalls == 0) != (rival.stalls == 0)) return record.stalls == 0 && rival.usual_length < 1s;
   if (record.time < 2 * rival.time) return false;
-  if (rival.stalls == 0) return record.stalls == 0;  // Many short sleeps are a loop that looks for work.
+  if (record.stalls == 0) return true;
   return record.waits >= 2 * rival.waits || (2 * record.waits >= rival.waits && record.usual_length >= 250ms);
 }
 

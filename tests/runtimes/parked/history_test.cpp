@@ -70,14 +70,14 @@ TEST_F(Waits, TheNewestPlacesAreKeptWhenThereAreTooMany) {
   EXPECT_THAT(real(), ElementsAre("handle"));
 }
 
-TEST(ParkedLabel, GoesOnWaitsAndRunningStallsInPlaceOfAnEarlierOne) {
+TEST(ParkedLabel, GoesOnWaitsAndRunningStallsThatHaveNoVerdict) {
   Sketch sketch({"cpu", "blocked", "overrun"});
   sketch.add("a", {1, 0, 0}, "pid=7").add("b", {0, 1, 0}, "pid=7").add("c", {0, 1, 0}, "pid=7");
-  sketch.add("d", {0, 0, 1}, "parked=yes");
-  label_parked(sketch.profile(), {false, true, false, false});
+  sketch.add("d", {0, 0, 1}, "parked=maybe").add("e", {0, 1, 0}, "parked=yes");
+  label_parked(sketch.profile(), {false, true, false, false, false});
   EXPECT_THAT(describe(sketch.profile()),
               ElementsAre("a [1, 0, 0] pid=7", "b [0, 1, 0] parked=yes pid=7", "c [0, 1, 0] parked=no pid=7",
-                          "d [0, 0, 1] parked=no"));
+                          "d [0, 0, 1] parked=no", "e [0, 1, 0] parked=yes"));
 }
 
 }  // namespace
