@@ -6,6 +6,7 @@ import { SECOND } from "./format";
 import { listenToKeys } from "./keyboard";
 import { Loader } from "./loader";
 import { keepingFocus, keepingScroll, Press } from "./place";
+import { toMicrosecond } from "./ranges";
 import type { Scene, View, Viewer } from "./scene";
 import { type Changes, State } from "./state";
 import { CallTreeView } from "./views/call_tree";
@@ -190,7 +191,8 @@ export class App implements Viewer {
     if (this.state.text("view") !== "compare") return undefined;
     if (range || file !== undefined) return { ...range, file: file ?? this.state.number("file") };
     if (since === undefined || until === undefined) return undefined;
-    return { since: Math.max(0, 2 * since - until), until: since, file: this.state.number("file") };
+    const earlier = Math.max(0, toMicrosecond(2 * since - until));
+    return { since: earlier, until: since, file: this.state.number("file") };
   }
 
   private scene(about: About): Scene {

@@ -1,6 +1,7 @@
 // Amounts and times as people read them.
 import { needsOffsets, offsetName } from "./clock";
 import { compilePattern } from "./pattern";
+import { hasFraction } from "./ranges";
 
 export const SECOND = 1e9;
 
@@ -34,6 +35,7 @@ const METRICS: Record<string, string> = {
   wall: "Wall",
   wakeup: "Wake-up",
   off_cpu: "Off CPU",
+  overrun: "Running stalls",
 };
 
 const EPISODES: Record<string, string> = {
@@ -82,7 +84,7 @@ export function percent(part: number, whole: number): string {
 }
 
 export function seconds(length: number): string {
-  return length < 120 && length !== 60
+  return length < 120 && length !== 60 && Number.isInteger(length)
     ? `${length} s`
     : amount(length * SECOND, "nanoseconds").replace(/\.0+ /, " ");
 }
@@ -94,13 +96,19 @@ export function localTime(second: number): string {
 }
 
 export const clock = (second: number): string => localTime(second).slice(11);
+/** "15:04:05.120". */
+export function fineClock(second: number): string {
+  const ms = Math.floor(Math.round(second * 1e6) / 1000);
+  return `${clock(Math.floor(ms / 1000))}.${String(ms % 1000).padStart(3, "0")}`;
+}
 export const day = (second: number): string => localTime(second).slice(5, 10);
 
 /** With the dates, unless both ends are on the day of `today`, and with offsets around a change of the clocks. */
 export function stretch(since: number, until: number, today = since): string {
   const offset = needsOffsets(since, until) ? offsetName : (): string => "";
+  const time = hasFraction({ since, until }) ? fineClock : clock;
   const end = (second: number, dayOf: number): string =>
-    (day(second) === day(dayOf) ? "" : `${day(second)} `) + clock(second) + offset(second);
+    (day(second) === day(dayOf) ? "" : `${day(second)} `) + time(second) + offset(second);
   return `${end(since, today)}–${end(until, since)}`;
 }
 

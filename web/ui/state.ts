@@ -1,7 +1,7 @@
 // Everything that the viewer shows is decided by the URL's fragment, so a link, a reload and the back button
 // all lead to the same picture. docs/reference/viewer.md lists the keys.
 import type { Query, Range, Scope } from "./answers";
-import { LAST_SECOND } from "./ranges";
+import { LAST_SECOND, toMicrosecond } from "./ranges";
 
 // prettier-ignore
 type Key =
@@ -58,11 +58,12 @@ export class State {
     return /^\d{1,15}$/.test(this.text(key)) ? Number(this.text(key)) : undefined;
   }
 
-  /** A time or a length. Samples are stamped to the second, so a fraction widens the range, as for --since. */
+  /** A time or a length. A selection keeps its fraction, and the timeline is widened to whole seconds. */
   second(key: Key): number | undefined {
     const value = /^\d+(\.\d*)?$/.test(this.text(key)) ? Number(this.text(key)) : Infinity;
     if (value > LAST_SECOND) return undefined;
-    return RANGES.some(([since]) => since === key) ? Math.floor(value) : Math.ceil(value);
+    if (/(since|until)$/.test(key)) return toMicrosecond(value);
+    return key === "from" ? Math.floor(value) : Math.ceil(value);
   }
 
   /** What is wrong with the times, if anything is, and the changes that leave them out. */

@@ -3,7 +3,7 @@ import type { Range } from "../answers";
 import { offsetName, twinOf } from "../clock";
 import { button, type Child, chip, div, Drawn, fill, h, Menu, press } from "../dom";
 import { groupName, localTime, SECOND, seconds, stretch } from "../format";
-import { confined } from "../ranges";
+import { confined, hasFraction, wholeSeconds } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, NO_SELECTION } from "../state";
 
@@ -102,7 +102,12 @@ export class RangeBar implements View {
     let parts: Child[] = [h("span", { class: "hint" }, "Drag on the timeline to select a range")];
     if (selected) {
       const text = `${stretch(selected.since, selected.until, span?.until)} (${seconds(selected.until - selected.since)})`;
-      const zoom = (): void => this.viewer.go({ ...spanning(selected, undefined), ...NO_SELECTION });
+      // The timeline has whole seconds, so a finer selection stays within it.
+      const zoom = (): void =>
+        this.viewer.go({
+          ...spanning(wholeSeconds(selected), undefined),
+          ...(!hasFraction(selected) && NO_SELECTION),
+        });
       parts = [
         chip(text, () => this.viewer.go(NO_SELECTION)),
         button("Zoom in", "Make the selection the timeline", zoom),

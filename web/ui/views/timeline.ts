@@ -94,7 +94,7 @@ export class TimelineView implements View {
       this.describe(event, second);
       return;
     }
-    // Samples are stamped to the second.
+    // Finer ranges are selected in the heat map.
     const [first, last] = [Math.min(second, this.drag.second), Math.max(second, this.drag.second)];
     const since = Math.round(first) < Math.round(last) ? Math.round(first) : Math.floor((first + last) / 2);
     this.drag.range = { since, until: Math.max(since + 1, Math.round(last)) };
