@@ -8,6 +8,8 @@
 #include "analysis/code/annotation_report.h"
 #include "analysis/query/daemon_source.h"
 #include "analysis/reports/diff_report.h"
+#include "analysis/reports/heat_map.h"
+#include "analysis/reports/lanes.h"
 #include "analysis/reports/report_json.h"
 #include "analysis/reports/runtime_lacks.h"
 #include "analysis/reports/stalls.h"
@@ -62,7 +64,8 @@ class Answer {
         {"/api/source", &Answer::source},   {"/api/timeline", &Answer::timeline},
         {"/api/profile", &Answer::profile}, {"/api/top", &Answer::top},
         {"/api/compare", &Answer::compare}, {"/api/annotate", &Answer::annotate},
-        {"/api/stalls", &Answer::stalls}};
+        {"/api/stalls", &Answer::stalls},   {"/api/heatmap", &Answer::heat_map},
+        {"/api/lanes", &Answer::lanes}};
     const auto route = routes.find(request_.path);
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
@@ -154,6 +157,20 @@ class Answer {
         request_.parameter("min"), request_.parameter("kind"), request_.is_on("all"), limit));
     const Input selected = WICK_TRY(input());
     return stalls_json(WICK_TRY(read_stalls(selected, choice)));
+  }
+
+  Result<json> heat_map() {
+    const Input selected = WICK_TRY(input());
+    HeatMap map(selected.query.metric);
+    const Omissions omissions = WICK_TRY(read_into(selected, map));
+    return heat_map_json(WICK_TRY(map.table()), omissions);
+  }
+
+  Result<json> lanes() {
+    const Input selected = WICK_TRY(input());
+    Lanes threads;
+    const Omissions omissions = WICK_TRY(read_into(selected, threads));
+    return lanes_json(threads.table(), omissions);
   }
 
   Result<json> compare() {
