@@ -21,7 +21,7 @@ const NAMES = [
   "std::map<int, std::pair<int, int>>::at",
   "\u200b".repeat(40),
 ];
-const stacksAt = (second) =>
+const sumsAt = (second) =>
   NAMES.map((name, i) => ({
     stack: ["main", ...Array(i).fill("recurse"), name],
     cpu: 1e7 * ((second + i) % 7),
@@ -30,6 +30,20 @@ const stacksAt = (second) =>
     runqueue: 1e6 * i,
     labels: { comm: i % 2 ? "api" : name, pid: 10 + i, ...(i === 1 && { wait: "lock", waker: "api" }) },
   }));
+const stallAt = (second) => ({
+  stack: ["main", NAMES[second % NAMES.length]],
+  blocked: 3e8,
+  labels: {
+    ...{ pid: 10, tid: 10 + (second % 3), waker: "api", waker_pid: 10, waker_tid: 10 + (second % 4) },
+    ...{ stall: "blocked", wait: "disk", time_us: 5000 * second, length_us: 3e5 },
+  },
+});
+const sampleAt = (second) => ({
+  stack: ["main"],
+  cpu: 1e7,
+  labels: { pid: 10, tid: 10, time_us: 1e4 * (second % 100), length_us: 1e4 },
+});
+const stacksAt = (second) => [...sumsAt(second), stallAt(second), sampleAt(second)];
 const pages = await pagesOf(
   writeWindow("a.pb.gz", 0, 50, stacksAt, [
     ["mark", 0, 0, "start"],

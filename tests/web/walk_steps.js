@@ -5,6 +5,7 @@ import { START } from "./made_up.js";
 const KEYS = [
   "ArrowLeft", "ArrowLeft", "ArrowRight", "ArrowRight", "ArrowUp", "ArrowDown", "ArrowDown", "PageUp", "PageDown", "Enter",
   "Escape", "Escape", "Tab", "Space", "-", "+", "+", "f", "m", "i", "t", "a", "/", "?", "1", "2", "3", "4", "5", "6",
+  "7", "8", "9", "Shift+ArrowDown", "Shift+ArrowRight",
 ];
 // prettier-ignore
 const NONSENSE = [
@@ -12,9 +13,12 @@ const NONSENSE = [
   "(", "[", "\\", "%", " ", "(.*)*x", "(a{999}){999}", "__proto__", "constructor", "\u200b\u202e😀", "a.b.c", "=", "!=*",
 ];
 const WORDS = {
-  metric: ["cpu", "blocked", "wall", "runqueue", "samples"],
+  metric: ["cpu", "blocked", "wall", "runqueue", "samples", "off_cpu", "overrun"],
   label: ["comm=api", "comm!=a*", "wait=lock", `comm=${"*a".repeat(30)}x`],
-  view: ["flame", "top-down", "bottom-up", "source", "compare"],
+  view: ["flame", "top-down", "bottom-up", "source", "compare", "heat", "threads", "stalls"],
+  kind: ["blocked", "runqueue", "running"],
+  min: ["100", "77"],
+  order: ["length", "-length", "start"],
   group: ["process", "thread", "wait"],
   rows: ["line", "module"],
   sort: ["name", "-total", "delta"],
@@ -26,6 +30,7 @@ const NAMES = ["function", "search", "focus", "ignore", "hide"];
 // prettier-ignore
 const OTHERS = [
   "file", "base_file", "no_parked", "states", "zoom", "invert", "toggled", "call", "copy", "line", "address", "sides", "relative",
+  "stall", "parked",
 ];
 const TARGETS = [
   "button",
@@ -34,6 +39,7 @@ const TARGETS = [
   "tbody tr",
   ".twisty",
   ".flame",
+  "main canvas",
   ".listing > div",
   "select",
 ];
@@ -97,14 +103,15 @@ export function stepsOn(page, { fraction, below, pick }, { seconds, names }) {
   };
   const drag = () => {
     const [[across], pixels, key] = [fractions(1), pick([2, -9, 60, -300, 2000]), pick(["", "", "Shift"])];
+    const chart = pick([".timeline", ".timeline, .heat-map canvas, .lanes > .plot canvas"]);
     const take = async () => {
-      const [x, y] = await onTimeline(across);
+      const [x, y] = await page.evaluate(aim, [chart, 0.9, across, 0.5]);
       await mouse.move(x, y);
       await mouse.down();
-      await mouse.move(x + pixels, y);
+      await mouse.move(x + pixels, y + pixels / 4);
       await mouse.up();
     };
-    return [`drag ${key} from ${across} by ${pixels} px`, () => holding(key, take)];
+    return [`drag ${key} on ${chart} from ${across} by ${pixels} px`, () => holding(key, take)];
   };
   const wheel = () => {
     const [[across], turn, key] = [

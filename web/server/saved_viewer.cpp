@@ -19,6 +19,7 @@
 #include "profile/transform/merge.h"
 #include "web/server/page.h"
 #include "web/server/queries.h"
+#include "web/server/saved_stalls.h"
 #include "web/server/snapshot.h"
 
 namespace wick {
@@ -214,6 +215,7 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   ProfileMerger merger;
   Metric metric(all.query.metric);
   RuntimeLacks lacks;
+  SavedStalls stalls;
   ReportHeader header{.omissions = {.parked_is_left_out = all.query.no_parked, .range = all.query.range}};
   std::vector<std::string> files;
   // The page gets every snapshot, and chooses among them itself.
@@ -228,6 +230,7 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
       has_opened = true;
       WICK_CHECK(totals.add(profile, readings));
       lacks.add(profile);
+      WICK_CHECK(stalls.add(profile));
       if (most_annotated != 0) merger.add(profile);
       return snapshot.add(profile, readings, files.size());
     };
@@ -262,6 +265,7 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   data.update({{"files", files},
                {"metric", all.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},
+               {"stalls", stalls.json()},
                {"jit_lacks", lacks.json()},
                {"filters", filters_text(all.query)}});
   SavedCode code = WICK_TRY(

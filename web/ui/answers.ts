@@ -48,7 +48,12 @@ export interface Header {
   skipped?: number;
   parked?: number;
   parked_left_out?: number;
+  waits_estimated_below_ns?: number;
+  /** The part of the total that is known only to a second which the range cuts. */
+  spread?: number;
   warnings?: string[];
+  /** Where a saved report cannot answer quite what was asked. */
+  caveats?: string[];
 }
 
 export interface About {
@@ -65,6 +70,8 @@ export interface Row {
   name: string;
   self: number;
   total: number;
+  /** Of the stalls in `total`, if it has any. A saved report does not count them. */
+  stalls?: { count: number; p99_ns: number; longest_ns: number };
 }
 
 export interface Top extends Header {
@@ -221,6 +228,77 @@ export interface Annotation {
   warnings: string[];
 }
 
+export interface HeatMap extends Header {
+  first_ns: number;
+  row_ns: number;
+  /** One a second. `cells` is empty if all are 0, and `spread` is what has no time within the second. */
+  columns: { cells: number[]; spread: number }[];
+}
+
+export const THREAD_STATES = ["running", "runnable", "blocked", "parked"] as const;
+export type ThreadState = (typeof THREAD_STATES)[number];
+
+export interface Thread {
+  host?: string;
+  pid: number;
+  /** 0 for the rows of a process that name no thread. */
+  tid: number;
+  comm: string;
+  thread: string;
+}
+
+export interface Lane extends Thread {
+  stalled_ns: number;
+  whole_since_ns?: number;
+  /** Nanoseconds in each step, of rows with and without a time within the second. */
+  fine: Partial<Record<ThreadState, number[]>>;
+  spread: Partial<Record<ThreadState, number[]>>;
+}
+
+export interface Lanes extends Header {
+  first_ns: number;
+  step_ns: number;
+  steps: number;
+  lanes: Lane[];
+  all_lanes: number;
+}
+
+export interface Stall extends Thread {
+  start_ns: number;
+  duration_ns: number;
+  kind: string;
+  ended: boolean;
+  ongoing: boolean;
+  parked: boolean;
+  /** These are empty, or 0, where they are not known. */
+  wait: string;
+  file: string;
+  peer: string;
+  preempted_by: string;
+  waker: { pid: number; tid: number; comm: string };
+  /** The leaf first. */
+  frames: string[];
+  sources: ({ file: string; line: number } | null)[];
+  /** The first frame of the program's own. */
+  own_frame: number;
+}
+
+export interface Stalls extends Header {
+  /** The longest, in the order of time. */
+  stalls: Stall[];
+  all_stalls: number;
+  parked_stalls_left_out: number;
+  stall_ns: number;
+  notes: string[];
+}
+
+export interface StallChoice {
+  /** Empty for all. */
+  kind: string;
+  leastMs: number;
+  hasParked: boolean;
+}
+
 /** A server, or the samples that a report carries. */
 export interface Source {
   /** The present by the daemon's clock, in Unix seconds and rounded up. Of files, nothing. */
@@ -231,6 +309,9 @@ export interface Source {
   top(query: Query, by: string, asking: Asking): Promise<Top>;
   compare(query: Query, comparing: Comparing, asking: Asking): Promise<Comparison>;
   annotate(query: Query, name: string, asking: Asking): Promise<Annotation>;
+  heatMap(query: Query, asking: Asking): Promise<HeatMap>;
+  lanes(query: Query, asking: Asking): Promise<Lanes>;
+  stalls(query: Query, choice: StallChoice, asking: Asking): Promise<Stalls>;
 }
 
 export interface Asking {

@@ -14,18 +14,21 @@ import { CompareView } from "./views/compare";
 import { FlameView } from "./views/flame_view";
 import { Groups } from "./views/groups";
 import { Header } from "./views/header";
+import { HeatMapView } from "./views/heat_map";
 import { helpDialog } from "./views/help";
+import { LanesView } from "./views/lanes";
 import { Overview } from "./views/overview";
 import { Pane } from "./views/pane";
 import { Quality } from "./views/quality";
 import { RangeBar } from "./views/range_bar";
 import { SourceView } from "./views/source";
+import { StallList } from "./views/stall_list";
 import { Tabs } from "./views/tabs";
 import { TimelineView } from "./views/timeline";
 
 const OPENING_SECONDS = 300;
 const REFRESH_EVERY_MS = 3000;
-const READ_WITH_ARROWS = ["top-down", "bottom-up", "source"];
+const READ_WITH_ARROWS = ["top-down", "bottom-up", "source", "stalls"];
 
 export class App implements Viewer {
   private readonly loaders: Loader<unknown>[] = [];
@@ -103,6 +106,9 @@ export class App implements Viewer {
       ["bottom-up", ["Bottom-up", new CallTreeView(this, "bottomUp")]],
       ["source", ["Source", new SourceView(this)]],
       ["compare", ["Compare", new CompareView(this)]],
+      ["heat", ["Heat map", new HeatMapView(this)]],
+      ["threads", ["Threads", new LanesView(this)]],
+      ["stalls", ["Stalls", new StallList(this)]],
     ]);
     const help = helpDialog();
     const [header, rangeBar] = [new Header(this, help), new RangeBar(this)];

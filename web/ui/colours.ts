@@ -32,6 +32,23 @@ export function changeColour(change: number): string {
   return isDark() ? `hsl(${hue} 62% ${31 + 14 * strength}%)` : `hsl(${hue} 85% ${82 - 16 * strength}%)`;
 }
 
+type Rgb = [number, number, number];
+
+// Each grows away from its page in lightness, so that it can be read without telling hues apart.
+// prettier-ignore
+const HEAT: Record<"light" | "dark", Rgb[]> = {
+  light: [[255, 246, 226], [253, 211, 140], [243, 134, 52], [196, 48, 32], [104, 12, 36]],
+  dark: [[38, 33, 42], [96, 42, 58], [188, 70, 42], [242, 150, 52], [255, 236, 170]],
+};
+
+/** `share` runs from 0 to 1. */
+export function heatColour(share: number, dark = isDark()): string {
+  const stops = HEAT[dark ? "dark" : "light"];
+  const at = Math.max(0, Math.min(1, share)) * (stops.length - 1);
+  const [low, high] = [stops[Math.floor(at)]!, stops[Math.ceil(at)]!];
+  return `rgb(${low.map((value, i) => Math.round(value + (high[i]! - value) * (at % 1))).join(" ")})`;
+}
+
 /** A name keeps its colour from range to range, unless a heavier one took it. */
 export function laneColours(names: string[]): Map<string, string> {
   const free = new Set(LANE_HUES.keys());

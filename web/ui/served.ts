@@ -7,6 +7,7 @@ type Parameters = [string, string][];
 
 /** For so long after a range has ended, samples may still be on their way into it. */
 const SETTLING_SECONDS = 2;
+const MOST_STALLS = 2000;
 
 function scoped(scope: Scope, prefix = ""): Parameters {
   const time = (second?: number): string => (second === undefined ? "" : `@${second}`);
@@ -84,6 +85,24 @@ export class Served implements answers.Source {
 
   annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {
     return this.ask("annotate", [...filtered(query), ["function", name]], asking);
+  }
+
+  heatMap(query: Query, asking: Asking): Promise<answers.HeatMap> {
+    return this.ask("heatmap", filtered(query), asking);
+  }
+
+  lanes(query: Query, asking: Asking): Promise<answers.Lanes> {
+    return this.ask("lanes", filtered(query), asking);
+  }
+
+  stalls(query: Query, choice: answers.StallChoice, asking: Asking): Promise<answers.Stalls> {
+    const which: Parameters = [
+      ["kind", choice.kind],
+      ["min", choice.leastMs > 0 ? `${choice.leastMs}ms` : ""],
+      ["all", choice.hasParked ? "1" : ""],
+      ["limit", String(MOST_STALLS)],
+    ];
+    return this.ask("stalls", [...filtered(query), ...which], asking);
   }
 
   private async ask<Answer>(route: string, parameters: Parameters, asking: Asking): Promise<Answer> {

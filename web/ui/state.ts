@@ -8,7 +8,7 @@ type Key =
   | "from" | "to" | "follow" | "since" | "until" | "file"
   | "metric" | "label" | "focus" | "ignore" | "hide" | "no_parked" | "group" | "states"
   | "view" | "theme" | "search" | "function" | "rows" | "sort" | "zoom" | "invert" | "toggled" | "call"
-  | "copy" | "line" | "address"
+  | "copy" | "line" | "address" | "stall" | "kind" | "min" | "parked" | "order"
   | "base_since" | "base_until" | "base_file" | "sides" | "relative" | "scale";
 
 /** A key that is set to nothing, "" or false leaves the URL. */
@@ -17,7 +17,7 @@ export type Changes = Partial<Record<Key, string | number | boolean | string[] |
 /** `replace` is for steps too small for the back button, such as typing. */
 export type Go = (changes: Changes, how?: "replace") => void;
 
-const SWITCHES: Key[] = ["no_parked", "states", "invert", "sides", "relative"];
+const SWITCHES: Key[] = ["no_parked", "parked", "states", "invert", "sides", "relative"];
 const RANGES = [
   ["from", "to"],
   ["since", "until"],

@@ -5,6 +5,7 @@ import { annotate } from "./annotate";
 import { compare } from "./compare";
 import { Selection } from "./selection";
 import type { Snapshot } from "./snapshot";
+import { heatMap, lanes, stalls, withoutFilters } from "./stalls";
 import { timeline } from "./timeline";
 import { top } from "./top";
 import { TreeBuilder } from "./tree";
@@ -71,6 +72,19 @@ export class Saved implements answers.Source {
 
   async annotate(query: Query, name: string, asking: Asking): Promise<answers.Annotation> {
     return annotate(await this.select(query, asking), name);
+  }
+
+  async heatMap(query: Query, asking: Asking): Promise<answers.HeatMap> {
+    const { snapshot, header } = await this.select(withoutFilters(query), asking);
+    return heatMap(snapshot.stalls, query, header);
+  }
+
+  async lanes(query: Query): Promise<answers.Lanes> {
+    return lanes((await this.snapshot).stalls, query);
+  }
+
+  async stalls(query: Query, choice: answers.StallChoice): Promise<answers.Stalls> {
+    return stalls((await this.snapshot).stalls, query, choice);
   }
 
   private async select(query: Query, { signal }: Asking): Promise<Selection> {

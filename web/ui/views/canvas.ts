@@ -1,4 +1,4 @@
-// What the timeline and the flame graph share: a sharp canvas, and a tip that follows the pointer.
+// What the charts share: a sharp canvas, and a tip that follows the pointer.
 import { type Child, fill, h, printable } from "../dom";
 import { shortenName } from "../short_names";
 
@@ -58,6 +58,8 @@ export class Tip {
     this.element.hidden = true;
   }
 }
+
+export const CLICK_PIXELS = 4;
 
 export function swatch(colour: string): HTMLElement {
   return h("i", { class: "swatch", "--colour": colour });

@@ -4,6 +4,7 @@ import { type Call, CallTree } from "../calls";
 import { changeColour, cssColour, frameColour, isDark } from "../colours";
 import { button, chip, div, Drawn, fill, h, Menu, press } from "../dom";
 import { amount, dotted, matcher, percent, SECOND, signed, stretch } from "../format";
+import { wholeSeconds } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { chooseFunction, type Go, type State } from "../state";
 import { legendEntry } from "./canvas";
@@ -11,7 +12,7 @@ import { Flame, type Picture } from "./flame";
 import { callFacts, FlameSwitches } from "./flame_view";
 import { fileChoices } from "./header";
 import { Pane } from "./pane";
-import { lostText, samplesText, wholeText } from "./quality";
+import { estimateFacts, lostText, samplesText, wholeText } from "./quality";
 import { type Column, nameColumn, Table } from "./table";
 
 const SCALES: [string, string][] = [
@@ -114,11 +115,20 @@ class Side {
   ) {}
 
   describe(header: Header, file: string | undefined): void {
-    const since = Math.floor(header.start_ns / SECOND);
-    const time =
-      header.start_ns !== 0 && stretch(since, Math.ceil((header.start_ns + header.duration_ns) / SECOND));
+    const exact = { since: header.start_ns / SECOND, until: (header.start_ns + header.duration_ns) / SECOND };
+    const { since, until } = header.duration_ns < SECOND ? exact : wholeSeconds(exact);
+    const time = header.start_ns !== 0 && stretch(since, until);
+    const estimates = estimateFacts(header).map(([text]) => text);
     const total = amount(header.total, header.unit);
-    const facts = dotted(file, time, total, samplesText(header), wholeText(header), lostText(header));
+    const facts = dotted(
+      file,
+      time,
+      total,
+      samplesText(header),
+      wholeText(header),
+      lostText(header),
+      ...estimates,
+    );
     fill(
       this.caption,
       h("b", { class: this.side === 0 ? "baseline" : "new" }, this.name),

@@ -1,7 +1,7 @@
 // The opening view: the table of functions with the chosen one's butterfly, beside the flame graph.
 import type { Row, Top } from "../answers";
 import { div, Drawn, fill, Menu, span } from "../dom";
-import { count, counted, matcher } from "../format";
+import { amount, count, counted, matcher } from "../format";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, chooseFunction } from "../state";
 import { Butterfly } from "./butterfly";
@@ -14,6 +14,21 @@ const DETAILS = new Map([
   ["line", "Line"],
   ["module", "Module"],
 ]);
+
+const STALL_FIGURES = [
+  ["count", "Stalls", "How many stalls are in the total"],
+  ["p99_ns", "p99", "99% of those stalls were no longer than this"],
+  ["longest_ns", "Longest", "The longest of those stalls"],
+] as const;
+
+const STALL_COLUMNS = STALL_FIGURES.map(([field, title, hint]): Column<Row> => ({
+  title,
+  hint,
+  kind: `figure ${field}`,
+  sort: title.toLowerCase(),
+  value: ({ stalls }) => stalls?.[field] ?? 0,
+  cell: ({ stalls }) => stalls && amount(stalls[field], field === "count" ? "count" : "nanoseconds"),
+}));
 
 export class Overview implements View {
   private readonly size = span("hint");
@@ -66,7 +81,10 @@ export class Overview implements View {
       const self = column("Self", "self", "In the function itself, without its callees");
       const total = column("Total", "total", "In the function and its callees");
       this.functions = new Set(by === "line" ? profile.rows.map((row) => row.name) : []);
-      this.table.show({ columns: [nameColumn(DETAILS.get(by)!), self, total], rows, sort });
+      const hasStalls = top.rows.some((row) => row.stalls);
+      this.left.classList.toggle("with-stalls", hasStalls);
+      const columns = [nameColumn<Row>(DETAILS.get(by)!), self, total, ...(hasStalls ? STALL_COLUMNS : [])];
+      this.table.show({ columns, rows, sort });
       fill(
         this.size,
         search ? `${count(rows.length)} of ${count(top.rows.length)} match` : counted(rows.length, "row"),

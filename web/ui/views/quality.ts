@@ -6,6 +6,16 @@ import type { Scene, View, Viewer } from "../scene";
 
 const FEW_SAMPLES = 100;
 
+/** Stalls that are in the totals, but are not listed singly. cli/common/header_text.cpp has the same. */
+const SUMMED_STALLS = new Map([
+  ["thinned_stalls", ["stall", "They came too often from one place."]],
+  ["thinned_idle_waits", ["idle wait", "They repeated a thread's usual wait."]],
+  ["folded_stalls", ["stall", "Resampling or merging summed them."]],
+]);
+
+const OPEN_WAITS =
+  "open_waits: the recording was cut off, so waits that began in its last seconds are missing.";
+
 const fact = (text: string, title = "", isWarning = false): HTMLElement =>
   h("span", { title, class: isWarning && "warning" }, text);
 
@@ -26,13 +36,38 @@ function episodesText(kind: string, episodes: Episode[]): string {
   return `${episodeName(kind)} for ${amount(length, "nanoseconds")}`;
 }
 
-/** "nothing lost" only if all of the range was recorded too. */
-export function lostText({ lost, skipped, episodes }: Header): string {
-  const causes = Object.entries(lost).map(([cause, number]) => `${cause} ${count(number)}`);
+/** "nothing lost" only if all of the range was recorded too, and nothing was summed or estimated. */
+export function lostText(header: Header): string {
+  const { lost, skipped, episodes } = header;
+  const causes = Object.entries(lost)
+    .filter(([cause]) => !SUMMED_STALLS.has(cause))
+    .map(([cause, number]) => `${cause} ${count(number)}`);
   if (skipped) causes.push(counted(skipped, "unreadable file"));
   const hasGap = episodes.some(({ kind }) => kind === "gap");
   const lostFact = causes.length > 0 && `lost: ${causes.join(", ")}`;
-  return dotted(lostFact, hasGap && episodesText("gap", episodes)) || "nothing lost";
+  const isExact = estimateFacts(header).length === 0 && !episodes.some(({ kind }) => kind === "resampled");
+  return dotted(lostFact, hasGap && episodesText("gap", episodes)) || (isExact ? "nothing lost" : "");
+}
+
+/** Each with its explanation. */
+export function estimateFacts({ lost, waits_estimated_below_ns, spread, total }: Header): [string, string][] {
+  const facts = Object.entries(lost).flatMap(([cause, number]): [string, string][] => {
+    const [noun, why] = SUMMED_STALLS.get(cause) ?? [];
+    return noun ? [[`${counted(number, noun)} only in the totals`, `${cause}: ${why}`]] : [];
+  });
+  if (waits_estimated_below_ns) {
+    const length = amount(waits_estimated_below_ns, "nanoseconds");
+    facts.push([
+      `waits under ${length} are estimates`,
+      "They are sampled, and longer ones are all measured.",
+    ]);
+  }
+  if (spread)
+    facts.push([
+      `${percent(spread, total)} is an estimate`,
+      "It is known only to the second, which the range cuts.",
+    ]);
+  return facts;
 }
 
 function episodeFacts({ episodes }: Header): HTMLElement[] {
@@ -68,14 +103,17 @@ export class Quality implements View {
           "Group by unwind to see why the others are incomplete",
           whole < 0.95 * total,
         ),
-      fact(
-        lost,
-        [
-          "Counted over every profile that overlaps the range, including its part outside the range.",
-          ...(profile.warnings ?? []),
-        ].join(" "),
-        lost !== "nothing lost",
-      ),
+      lost !== "" &&
+        fact(
+          lost,
+          [
+            "Counted over every profile that overlaps the range, including its part outside the range.",
+            ...(profile.lost["open_waits"] ? [OPEN_WAITS] : []),
+            ...(profile.warnings ?? []),
+          ].join(" "),
+          lost !== "nothing lost",
+        ),
+      ...estimateFacts(profile).map(([text, why]) => fact(text, why)),
       profile.earlier_snapshots === true &&
         fact("earlier snapshots are left out", "They do not add up. Select one on the timeline to see it."),
       ...episodeFacts(profile),

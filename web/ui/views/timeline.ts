@@ -4,15 +4,14 @@ import { isDark } from "../colours";
 import { button, div, Drawn, h } from "../dom";
 import { amount, episodeName, SECOND, stretch } from "../format";
 import type { Loader } from "../loader";
-import { confined } from "../ranges";
+import { confined, toMicrosecond } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { NO_SELECTION } from "../state";
-import { legendEntry, prepare, swatch, Tip } from "./canvas";
+import { CLICK_PIXELS, legendEntry, prepare, swatch, Tip } from "./canvas";
 import { Pane } from "./pane";
 import { spanning } from "./range_bar";
 import { type Chart, ChartPainter, episodesOf, seriesOf } from "./timeline_chart";
 
-const CLICK_PIXELS = 4;
 const WHEEL_REST_MS = 200;
 
 export class TimelineView implements View {
@@ -94,7 +93,7 @@ export class TimelineView implements View {
       this.describe(event, second);
       return;
     }
-    // Finer ranges are selected in the heat map.
+    // Whole seconds. Finer ranges are selected in the heat map and in the lanes.
     const [first, last] = [Math.min(second, this.drag.second), Math.max(second, this.drag.second)];
     const since = Math.round(first) < Math.round(last) ? Math.round(first) : Math.floor((first + last) / 2);
     this.drag.range = { since, until: Math.max(since + 1, Math.round(last)) };
@@ -143,8 +142,8 @@ export class TimelineView implements View {
     if (!this.chart) return;
     const { timeline, series, unit, span } = this.chart;
     const step = timeline.step_ns / SECOND;
-    const start = Math.floor(second / step) * step;
-    const at = timeline.rows.findIndex((row) => Math.round(row.start_ns / SECOND) === start);
+    const start = toMicrosecond(Math.floor(second / step) * step);
+    const at = timeline.rows.findIndex((row) => Math.abs(row.start_ns / SECOND - start) < step / 2);
     const near = (CLICK_PIXELS * (span.until - span.since)) / this.canvas.clientWidth;
     const episodes = episodesOf(this.chart).filter(
       ({ start_ns, duration_ns }) =>
@@ -160,7 +159,7 @@ export class TimelineView implements View {
       ),
       episodes.slice(0, 8).map(({ kind, text }) => h("div", {}, episodeName(kind), text && `: ${text}`)),
       timeline.rows[at]?.spread === true &&
-        h("div", {}, "merged to a coarser time resolution, and spread evenly"),
+        h("div", {}, "some of this is known only to a coarser time, and is spread evenly"),
     );
   }
 }

@@ -1,15 +1,13 @@
 // Paints the timeline: stacked bars, what was not recorded, marks, and the selected ranges.
 import type { Episode, Range, Timeline } from "../answers";
-import { offsetName, roundTimes, twinOf } from "../clock";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
-import { amount, clock, day, episodeName, SECOND } from "../format";
+import { amount, episodeName, SECOND } from "../format";
 import { between, HOLES, join } from "../offline/history";
 import { fitText } from "./canvas";
+import { AXIS, paintTimeAxis } from "./time_axis";
 
 const TOP = 18;
-const AXIS = 18;
-const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 
 interface Series {
   name: string;
@@ -61,7 +59,7 @@ export class ChartPainter {
     private readonly context: CanvasRenderingContext2D,
     private readonly chart: Chart,
     private readonly width: number,
-    private readonly height: number,
+    height: number,
   ) {
     this.floor = height - AXIS;
   }
@@ -72,7 +70,7 @@ export class ChartPainter {
     const episodes = episodesOf(this.chart);
     if (selection) this.dimAround([selection, ...(baseline ? [baseline] : [])]);
     for (const episode of episodes) this.paintStretch(episode);
-    this.paintAxis();
+    paintTimeAxis(this.context, this.chart.span, this.width, this.floor);
     if (baseline) this.paintRange(baseline, "baseline", "baseline");
     if (selection) this.paintRange(selection, "accent", baseline ? "new" : "");
     const scale = peak > 0 ? this.scaleText(peak) : "";
@@ -171,19 +169,5 @@ export class ChartPainter {
     if (name === "" || right - left < width) return;
     this.rect(ink, left, TOP, left + width, TOP + 16);
     this.label(name, left + 5, TOP + 8, width, "page");
-  }
-
-  private paintAxis(): void {
-    const { since, until } = this.chart.span;
-    const least = ((until - since) * 90) / this.width;
-    const tick = TICKS.find((length) => length >= least) ?? 86400 * Math.ceil(least / 86400);
-    this.rect(cssColour("line"), 0, this.floor, this.width, this.floor + 1);
-    for (const second of roundTimes(since, until, tick)) {
-      const [x, time] = [this.x(second), clock(second)];
-      const text = tick >= 86400 || time === "00:00:00" ? day(second) : time.slice(0, tick < 60 ? 8 : 5);
-      this.rect(cssColour("faint"), x, this.floor, x + 1, this.floor + 8);
-      const offset = twinOf(second) === undefined ? "" : offsetName(second).replace(/:00$/, "");
-      if (x + 60 < this.width) this.label(text + offset, x + 4, this.height - 7, 80, "muted");
-    }
   }
 }
