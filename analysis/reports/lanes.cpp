@@ -56,6 +56,12 @@ class StateReader {
     return times;
   }
 
+  // And not a parked one.
+  bool is_stall(const Sample& row) {
+    return row.has_fine_time() && find_label(profile_, row.labels, kLabels.stall) != nullptr &&
+           !parked_.is_parked(row);
+  }
+
  private:
   const Profile& profile_;
   std::array<std::optional<size_t>, 3> columns_;
@@ -89,8 +95,7 @@ Result<> Lanes::add(const Profile& profile) {
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& row = profile.samples[i];
     const StateTimes spent = states.of(i);
-    const bool is_stall = spent[kLaneParked] == 0 && row.has_fine_time() &&
-                          find_label(profile, row.labels, kLabels.stall) != nullptr;
+    const bool is_stall = states.is_stall(row);
     if (spent == StateTimes() && !is_stall) continue;
     std::optional<uint32_t>& thread = threads[row.labels];
     if (!thread) thread = seen.emplace_back(thread_of(profile, row.labels));

@@ -66,7 +66,8 @@ TEST(Lanes, ShowsStallsThenTheirWakersThenTheBusyByProcess) {
   sketch.add("read", {0, 0, 200, 0},
              "pid=3 tid=31 wait=disk stall=blocked waker_pid=4 waker_tid=41 ms=1001000-1001200");
   sketch.add("write", {1, 0, 0, 0}, "pid=4 tid=41 time=1001");
-  sketch.add("parse", {0, 0, 0, 100}, "pid=5 tid=51 stall=running ms=1001000-1001100");
+  sketch.add("parse", {0, 0, 0, 100}, "pid=5 tid=51 stall=running parked=no ms=1001000-1001100");
+  sketch.add("compile", {0, 0, 0, 900}, "pid=2 tid=21 stall=running parked=yes ms=1001000-1001900");
   sketch.add("read", {0, 0, 60, 0},
              "pid=5 tid=51 wait=disk stall=blocked waker_pid=9 waker_tid=99 ms=1002000-1002060");
   Lanes lanes;

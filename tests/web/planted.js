@@ -116,7 +116,7 @@ export function writePlanted(name, named = (text) => text) {
         ...wokenBy(FLUSHER),
       }),
     ),
-    ...BURSTS.map((when) => stall("running", LOOP, when, BURST_STACK)),
+    ...BURSTS.map((when) => stall("running", LOOP, when, BURST_STACK, { parked: "no" })),
     ...QUEUED.map((when) =>
       stall("runqueue", worker(0), when, ["start_thread", "work", "compress"], { preempted_by: "backup" }),
     ),

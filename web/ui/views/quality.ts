@@ -10,6 +10,7 @@ const FEW_SAMPLES = 100;
 const SUMMED_STALLS = new Map([
   ["thinned_stalls", ["stall", "They came too often from one place."]],
   ["thinned_idle_waits", ["idle wait", "They repeated a thread's usual wait."]],
+  ["crowded_waits", ["crowded wait", "Hundreds of threads were waiting in one place."]],
   ["folded_stalls", ["stall", "Resampling or merging summed them."]],
 ]);
 
