@@ -83,7 +83,8 @@ class DrawCounter {
 };
 
 // The least size of a draw. After resampling, one drawn row stands for a group that is no heavier than the
-// rows that stayed. Between bursts of the scheduler's hooks, one wait stands for any number.
+// rows that stayed. Those with a fine time were not resampled, and say nothing of that. Between bursts of the
+// scheduler's hooks, which old files have, one wait stands for any number.
 double least_draw(const Profile& profile, std::string_view metric, std::span<const int64_t> weights) {
   const auto has = [&](EpisodeKind kind) {
     return std::ranges::count(profile.metadata.episodes, kind, &Episode::kind) != 0;
@@ -91,8 +92,13 @@ double least_draw(const Profile& profile, std::string_view metric, std::span<con
   if (column_spec(metric).subject == Subject::kWaiting && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
   if (!has(EpisodeKind::kResampled)) return 0;
   double sum = 0;
-  for (const int64_t weight : weights) sum += std::abs(static_cast<double>(weight));
-  return 2 * sum / std::max(1.0, static_cast<double>(weights.size() - std::ranges::count(weights, 0)));
+  double rows = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0 || profile.samples[i].has_fine_time()) continue;
+    sum += std::abs(static_cast<double>(weights[i]));
+    ++rows;
+  }
+  return 2 * sum / std::max(1.0, rows);
 }
 
 }  // namespace
@@ -115,7 +121,7 @@ std::vector<double> sampling_variances(const Profile& profile, std::string_view 
     const double weight = std::abs(static_cast<double>(weights[i]));
     if (weight == 0) continue;
     const double size = weight / std::max(1.0, draws.count(i, weight));
-    variances[i] = weight * std::max(size, std::min(weight, least));
+    variances[i] = weight * std::max(size, profile.samples[i].has_fine_time() ? 0 : std::min(weight, least));
   }
   return variances;
 }

@@ -53,7 +53,7 @@ function writeWindow(first, last, isOld = false) {
   });
 }
 
-await openBoth(writeWindow(437, 4013), writeWindow(4013, 8215), writeWindow(8215, 12_000, true));
+await openBoth(writeWindow(437, 4013), writeWindow(4013, 9215), writeWindow(9215, 12_000, true));
 
 const between = (since, until) => ({ since: START + since, until: START + until });
 
@@ -64,7 +64,7 @@ for (const [range, step] of [
   [between(0.1, 0.777), 20 * MS],
   [between(1.234, 1.249), 20 * MS],
   [between(2.505, 4.001), 20 * MS],
-  [between(0.005, 8.1), 100 * MS],
+  [between(0.005, 9.1), 100 * MS],
   [between(7.9, 10.333), 1000 * MS],
 ]) {
   for (const metric of ["samples", "wall"]) {

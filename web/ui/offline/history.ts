@@ -1,6 +1,7 @@
 // Episodes, and the time in which samples could be taken.
 import type { Episode, Scope } from "../answers";
 import { SECOND } from "../format";
+import type { Part } from "./part";
 
 const WINDOW_CHANGE_NS = 100e6;
 
@@ -54,13 +55,20 @@ export function cut(episodes: Episode[], span: Episode): Episode[] {
 }
 
 /** What these profiles cover, each moment once, less their pauses. */
-export function recordedTime(profiles: { span: Episode; episodes: Episode[] }[]): number {
-  const undated = profiles.filter(({ span }) => span.start_ns === 0).map(({ span }) => span);
-  const stretches = profiles.flatMap(({ span, episodes }) => {
-    const holes = episodes.filter(({ kind }) => HOLES.includes(kind));
-    let from = span.start_ns;
-    return (from === 0 ? [] : join([...holes, between(endOf(span), endOf(span))])).flatMap((hole) => {
-      const stretch = between(from, Math.min(hole.start_ns, endOf(span)));
+export function recordedTime(parts: Part[]): number {
+  const undated = parts.filter(({ span }) => span.start_ns === 0).map(({ span }) => span);
+  const dated = parts.filter(({ span }) => span.start_ns !== 0);
+  // Times count from here, so that they are exact.
+  const origin = dated[0]?.profile.origin ?? 0;
+  const stretches = dated.flatMap(({ profile, covered, episodes }) => {
+    const shift = (profile.origin - origin) * SECOND;
+    const holes = episodes
+      .filter(({ kind }) => HOLES.includes(kind))
+      .map((hole) => ({ ...hole, start_ns: hole.start_ns - origin * SECOND }));
+    const end = covered[1] + shift;
+    let from = covered[0] + shift;
+    return join([...holes, between(end, end)]).flatMap((hole) => {
+      const stretch = between(from, Math.min(hole.start_ns, end));
       from = Math.max(from, endOf(hole));
       return stretch.duration_ns > 0 ? [stretch] : [];
     });

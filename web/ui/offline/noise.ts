@@ -47,7 +47,7 @@ function leastDraw(part: Part): number {
   const has = (wanted: string): boolean => part.episodes.some(({ kind }) => kind === wanted);
   if (part.metric.is_wait && has("off_cpu_gap")) return Infinity;
   if (!has("resampled")) return 0;
-  const weights = part.weights.filter((weight) => weight !== 0);
+  const weights = part.weights.filter((weight, at) => weight !== 0 && !part.isFine(at));
   return (2 * weights.reduce((sum, weight) => sum + Math.abs(weight), 0)) / Math.max(1, weights.length);
 }
 
@@ -55,7 +55,8 @@ function leastDraw(part: Part): number {
 export function samplingVariances(part: Part): number[] {
   const [draws, least] = [drawCounter(part), leastDraw(part)];
   return part.weights.map(Math.abs).map((weight, at) => {
-    return weight * Math.max(weight / Math.max(1, draws(at, weight)), Math.min(weight, least));
+    const size = weight / Math.max(1, draws(at, weight));
+    return weight * Math.max(size, part.isFine(at) ? 0 : Math.min(weight, least));
   });
 }
 

@@ -142,6 +142,11 @@ export class Part {
     return !column || isLeftOut ? 0 : this.share(column, at);
   }
 
+  /** Whether it has a time within the second. */
+  isFine(at: number): boolean {
+    return this.profile.timings[this.samples[at]!]! > Timing.Seconds;
+  }
+
   sum(name: string): number {
     const column = this.column(name);
     return this.samples.reduce((sum, _, at) => sum + this.value(column, at), 0);

@@ -8,7 +8,7 @@ import { latestOf, type Placed } from "./levels";
 import type { Part } from "./part";
 import { ceilTo, common, fitInto, floorTo, isEmpty, shareOf, type Span } from "./range_cut";
 import type { Selection } from "./selection";
-import { type SavedReading, Timing } from "./snapshot";
+import type { SavedReading } from "./snapshot";
 
 // web/server/queries.cpp has the same.
 const WIDTH = 400;
@@ -61,7 +61,7 @@ class Rows {
         part.isLevel ? 0 : part.weights[at]!,
         ...states.map((column) => part.value(column, at)),
       ];
-      const isFine = profile.timings[sample]! > Timing.Seconds;
+      const isFine = part.isFine(at);
       if (span && !isFine && hasLength) {
         const first = Math.min(Math.max(span[0], whole[0]), whole[1] - SECOND);
         span = [first, Math.min(Math.max(span[1], first + SECOND), whole[1])];
