@@ -205,7 +205,7 @@ TEST_F(Reports, WrongUsageIsStatus2) {
   for (const Words& arguments : {Words{"butterfly"},
                                  {"tree", "--min", "101"},
                                  {"tree", "--min", "nan"},
-                                 {"timeline", "--step", "10ms"},
+                                 {"timeline", "--step", "5ms"},
                                  {"timeline", "--by", "function"},
                                  {"flame"},
                                  {"flame", "-o", "-", "--json"}}) {
