@@ -1,13 +1,13 @@
 // Who has had each CPU lately, so that a wait on the run queue can name who had it meanwhile.
 //
-// Time is cut into steps of 131 microseconds, and a step belongs to whoever is running as it begins. So most
+// Time is cut into steps of 262 microseconds, and a step belongs to whoever is running as it begins. So most
 // of a storm's switches only note which task has arrived. A wait names the owner of one of its steps, drawn
 // at random, and over many waits each process gets the share that it had of the CPU.
 #pragma once
 
 #include "bpf/tasks.bpf.h"
 
-#define STEP_BITS 17
+#define STEP_BITS 18
 #define SLICE_BITS 8
 #define SLICES (1 << SLICE_BITS)
 
@@ -57,7 +57,7 @@ static __always_inline void end_slice(struct cpu_history* history, __u64 step) {
   history->last_step = step;
 }
 
-// After every switch, whoever arrives.
+// After every switch, whoever arrives, and once its wait has been recorded.
 static __always_inline void note_who_has_the_cpu(struct task_struct* task) {
   const __u32 zero = 0;
   struct cpu_history* history = bpf_map_lookup_elem(&cpu_histories, &zero);
@@ -68,14 +68,14 @@ static __always_inline void note_who_has_the_cpu(struct task_struct* task) {
   history->tid = task->pid;
 }
 
-// A wait in which no step began gets the last one before its end. One that is longer than the history gets a
+// A wait in which no step began goes to the task that ran last. One that is longer than the history gets a
 // step of what is left.
 static __always_inline __u64 draw_step(const struct cpu_history* history, __u64 end, __u64 length) {
   const __u64 last = end >> STEP_BITS;
   const __u64 forgotten = history->slices[(history->newest + 1) % SLICES].last_step;
   __u64 before = (end > length ? end - length : 0) >> STEP_BITS;
   if (before < forgotten) before = forgotten;
-  return before < last ? last - bpf_get_prandom_u32() % (last - before) : last;
+  return before < last ? last - bpf_get_prandom_u32() % (last - before) : ~0ULL;
 }
 
 // Sets s->key.other for a wait on `cpu` that ended at `end`, by the scheduler's clock.

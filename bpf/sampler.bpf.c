@@ -146,6 +146,7 @@ static __always_inline int after_switch(void* context) {
   const struct hook_timing timing = begin_hook();
   if (!timing.is_left_alone) {
     resume_thread(context);
+    note_who_has_the_cpu(bpf_get_current_task_btf());
   } else if (!control.sees_switches) {
     lose_sight_of(thread_of(bpf_get_current_task_btf()));
   }

@@ -310,7 +310,6 @@ static __always_inline void resume_thread(void* context) {
   struct resume* resume = this_resume();
   if (!resume) return;
   struct task_struct* task = bpf_get_current_task_btf();
-  note_who_has_the_cpu(task);
   catch_unseen_switch(resume, task);
   if (!resume->is_due) return;
   resume->is_due = false;
