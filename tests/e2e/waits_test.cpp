@@ -1,6 +1,7 @@
 // Off-CPU time against the workload's own clocks.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 
@@ -65,8 +66,12 @@ TEST(Waits, APreemptedThreadNamesWhoTookItsCpu) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("waits"), "intrusions"}, kDefaults);
   if (recording.reported("is_real_time") == 0) GTEST_SKIP() << "this machine allows no real-time thread";
-  const double waited = recording.total("runqueue", in("wake_the_intruder", "preempted_by", "waits"));
+  const double waited = recording.total_in("runqueue", "wake_the_intruder");
   EXPECT_GE(waited, 10 * 20e6);
+  // A wait names one process, which can be another that had the CPU for a part of it.
+  const double by_chance = 2 * 20e6 + 5 * std::sqrt(20e6 * std::abs(waited - 10 * 20e6));
+  EXPECT_GE(recording.total("runqueue", in("wake_the_intruder", "preempted_by", "waits")),
+            10 * 20e6 - by_chance);
   EXPECT_LE(waited, recording.reported("victim") - 10 * 20e6);  // Less its sleeps.
 }
 
