@@ -73,14 +73,17 @@ export class RangeCut {
       const entry = known === 0 ? entries++ : known - 1;
       time += 1000 * times[row]!;
       if (!isSelected(entry)) return;
-      if (timings[entry] === Timing.None) return take(entry, undefined);
+      if (timings[entry] === Timing.None) {
+        take(entry, undefined);
+        return;
+      }
       const stretch: Span = [time, time + 1000 * lengths[entry]!];
       const span = timings[entry] === Timing.Slot ? fitInto(this.covered, stretch) : stretch;
       const part = common(this.range, span);
       if (isEmpty(part)) return;
-      if (part[0] === span[0] && part[1] === span[1]) return take(entry, span);
-      if (timings[entry] === Timing.Seconds) return this.cutSeconds(row, entry, span, take);
-      take(entry, part, this.shares(entry, span, part));
+      if (part[0] === span[0] && part[1] === span[1]) take(entry, span);
+      else if (timings[entry] === Timing.Seconds) this.cutSeconds(row, entry, span, take);
+      else take(entry, part, this.shares(entry, span, part));
     });
   }
 
