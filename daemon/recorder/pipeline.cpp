@@ -43,7 +43,13 @@ void Pipeline::account_for(Drain& drain, bool is_awaited) {
     if (!reason.empty()) totals_.broken[std::string(reason)] += count.value.samples;
   }
   if (!drain.counts.empty() || (drain.open && !drain.open->empty())) last_count_ = loop_.now();
-  for (const auto& [cause, amount] : drain.lost) count_loss(cause, amount);
+  for (const auto& [cause, amount] : drain.lost) {
+    if (cause != kThinnedIdleWaits) {
+      count_loss(cause, amount);
+    } else if (amount > 0) {
+      note_unsampled({{cause, amount}});  // Routine on a large host.
+    }
+  }
   drain.lost = std::exchange(unreported_, {});
   backlog_ += drain.counts.size();
 }

@@ -310,19 +310,23 @@ TEST_F(Recording, AWindowThatFillsItsMemorySaysSoOnceAndBeforeItLosesDetail) {
   EXPECT_EQ(fillings_, 2);
 }
 
-TEST_F(Recording, LossesAreInTheTotalsAndInOneWindowButUnsampledCpusOnlyInTheWindow) {
+TEST_F(Recording, LossesAreInTheTotalsAndInOneWindowButIntendedOnesOnlyInTheWindow) {
   start();
   host_.feed.lost[WICK_LOST_TIMER_SKIPPED] = 5;
   host_.unsampled = {{"unsampled_cpu_seconds", 2}};
+  host_.feed.lost[WICK_LOST_IDLE_WAITS] = 3;
   recorder_->count_loss("rotations", 1);
   pass(2s);
-  EXPECT_EQ(rotate().metadata.lost,
-            (Losses{{"rotations", 1}, {"timer_skipped", 5}, {"unsampled_cpu_seconds", 2}}));
+  EXPECT_EQ(
+      rotate().metadata.lost,
+      (Losses{
+          {"rotations", 1}, {"thinned_idle_waits", 3}, {"timer_skipped", 5}, {"unsampled_cpu_seconds", 2}}));
   host_.feed.lost[WICK_LOST_TIMER_SKIPPED] = 7;
   EXPECT_EQ(rotate().metadata.lost, (Losses{{"timer_skipped", 2}}));
   const Statistics statistics = recorder_->statistics();
   EXPECT_EQ(statistics.lost.at("timer_skipped"), 7U);
   EXPECT_FALSE(statistics.lost.contains("unsampled_cpu_seconds"));
+  EXPECT_FALSE(statistics.lost.contains("thinned_idle_waits"));
 }
 
 TEST_F(Recording, WhileTheWindowIsStuckSamplesAreDroppedAndCountedButOpenWaitsAreKept) {
