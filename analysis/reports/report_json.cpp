@@ -41,6 +41,7 @@ json rows_json(const TopTable& table) {
   for (const TopRow& row : table.rows) {
     rows.push_back({{"name", row.name}, {"self", row.self}, {"total", row.total}});
     add_ratios(row.ratios, rows.back());
+    add_stall_figures(row.stalls, rows.back());
   }
   return rows;
 }
@@ -54,8 +55,10 @@ json top_json(std::span<const TopTable> tables, const Omissions& omissions, cons
     const TopRow& row = first.rows[i];
     json& fields = rows[i];
     if (splits_kernel) fields.update({{"user", row.user()}, {"kernel", row.kernel}});
-    for (const TopTable& other : others)
+    for (const TopTable& other : others) {
       fields["metrics"][other.metric] = {{"self", other.rows[i].self}, {"total", other.rows[i].total}};
+      add_stall_figures(other.rows[i].stalls, fields["metrics"][other.metric]);
+    }
   }
   json fields = header_json(header_of_all(tables, omissions));
   fields["by"] = by;

@@ -155,16 +155,6 @@ std::vector<std::string> Stalls::notes() const {
         "waits under {} (off_cpu.stall) are not kept singly; `wick top --metric off_cpu` has their sums",
         format_duration(stall_length_)));
   }
-  const auto of_losses = [&](const std::string& cause, std::string_view why) {
-    const auto found = summary_.lost.find(cause);
-    if (found == summary_.lost.end()) return;
-    notes.push_back(fmt::format("{} in these profiles, of any process, {} kept only as sums, {}",
-                                counted(found->second, "stall"), found->second == 1 ? "was" : "were", why));
-  };
-  of_losses("thinned_stalls", "because one place in a process had too many");
-  if (choice_.has_parked) of_losses("thinned_idle_waits", "because they repeated a thread's usual wait");
-  of_losses("crowded_waits", "because hundreds of threads of a process were waiting in one place");
-  of_losses("folded_stalls", "to save space; each process's longest are still listed");
   return notes;
 }
 

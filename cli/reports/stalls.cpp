@@ -38,14 +38,11 @@ struct StallsArguments : InputArguments {
 
 // As --since takes it. The date and the zone are left out where they are those of `context`.
 std::string time_cell(WallTime time, const std::string& context) {
-  constexpr size_t kDate = 11;  // 2026-01-02T
-  constexpr size_t kClock = 8;  // 15:04:05
-  const std::string text = format_time(second_of(time));
-  const auto fraction = std::chrono::floor<std::chrono::milliseconds>(time - second_of(time));
-  const std::string clock = fmt::format("{}.{:03}", text.substr(kDate, kClock), fraction.count());
-  const std::string date = text.substr(0, kDate);
-  const std::string zone = text.substr(kDate + kClock);
-  return context.starts_with(date) && context.ends_with(zone) ? clock : date + clock + zone;
+  const std::string text = format_time(time, 3);
+  const size_t clock = text.find('T') + 1;
+  const size_t zone = text.find_first_of("+-Z", clock);
+  const bool is_implied = context.starts_with(text.substr(0, clock)) && context.ends_with(text.substr(zone));
+  return is_implied ? text.substr(clock, zone - clock) : text;
 }
 
 std::string source_text(std::string_view file, int64_t line) {
@@ -89,7 +86,7 @@ std::string stack_text(const StallStack& stack) {
 
 std::string table_text(const StallTable& table, const StallsArguments& given) {
   if (table.stalls.empty()) return {};
-  const std::string last = format_time(second_of(table.summary.end));
+  const std::string last = format_time(table.summary.end);
   const bool is_one_day = time_cell(table.stalls.front().span.first, last).find('T') == std::string::npos;
   const std::chrono::nanoseconds longest = std::ranges::max(table.stalls, {}, [](const Stall& stall) {
                                              return stall.span.length();

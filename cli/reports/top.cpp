@@ -149,12 +149,6 @@ Result<> run_top(const TopArguments& given) {
   }
   if (!given.json) return print(as_text(tables, omissions, lacks, given));
   nlohmann::json fields = top_json(tables, omissions, given.by, given.splits_kernel);
-  for (size_t i = 0; i < first.rows.size(); ++i) {
-    nlohmann::json& row = fields["rows"][i];
-    add_stall_figures(first.rows[i].stalls, row);
-    for (const TopTable& other : std::span(tables).subspan(1))
-      add_stall_figures(other.rows[i].stalls, row["metrics"][other.metric]);
-  }
   if (!lacks.empty()) fields["jit_lacks"] = lacks.json();
   return print_json(fields);
 }

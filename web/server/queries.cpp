@@ -48,12 +48,6 @@ struct Contents {
   }
 };
 
-json rows_with_stalls(const TopTable& table) {
-  json rows = rows_json(table);
-  for (size_t i = 0; i < table.rows.size(); ++i) add_stall_figures(table.rows[i].stalls, rows[i]);
-  return rows;
-}
-
 class Answer {
  public:
   Answer(const Input& all, const std::vector<std::string>& source_paths, const HttpRequest& request)
@@ -128,8 +122,8 @@ class Answer {
     }));
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
-    fields["rows"] = rows_with_stalls(table);
-    fields["groups"] = rows_with_stalls(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
+    fields["rows"] = rows_json(table);
+    fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
     fields["columns"] = contents.columns;
@@ -145,7 +139,7 @@ class Answer {
     const Omissions omissions = WICK_TRY(read_into(selected, rows));
     const TopTable table = WICK_TRY(rows.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
-    fields["rows"] = rows_with_stalls(table);
+    fields["rows"] = rows_json(table);
     return fields;
   }
 
