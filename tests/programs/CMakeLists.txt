@@ -36,6 +36,7 @@ workload(allocations allocations.cpp)
 workload(locks locks.c)
 workload(steady steady.c)
 workload(subjects subjects.c)
+workload(stalls stalls.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)
