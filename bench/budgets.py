@@ -35,8 +35,6 @@ def under_load(kind: str, frequency: int, budget: dict[str, str], settings: Sett
             since, before = time.time_ns(), daemon.ask("status")
             time.sleep(seconds - 2 * WINDOW_SECONDS - 0.5)
             until, after = time.time_ns(), daemon.ask("status")
-            if after["off_cpu_share"] < 1:
-                daemon.ask("rotate")  # It runs a burst. One after the load could know nothing of it.
             truth = reported(load.output.read())
             stored = daemon.ask("list")["profiles"]
             cpu, major = total(daemon), total(daemon, "--focus", "^major$")
@@ -46,7 +44,7 @@ def under_load(kind: str, frequency: int, budget: dict[str, str], settings: Sett
     daily = sum(one["bytes"] for one in files) / sum(one["duration_ns"] for one in files) * 86_400e9
     ratios = [cores / after["budget"]["cores"], daily / after["budget"]["disk_bytes_per_day"]]
     ratios += [cpu / truth["cpu"], major / truth["major"]] + ([wall / truth["server"]] if wall else [])
-    return f"{after['frequency']:6}{after['off_cpu_share']:8.2f}" + "".join(f"{ratio:8.2f}" for ratio in ratios)
+    return f"{after['frequency']:6}" + "".join(f"{ratio:8.2f}" for ratio in ratios)
 
 
 def short_lived(settings: Settings) -> float:
@@ -69,7 +67,7 @@ def seconds_lost_at_a_kill(after: float, settings: Settings) -> float:
 
 
 def compare(settings: Settings) -> None:
-    print(f"{'Budgets':30}{'Hz':>6}{'hooks':>8}{'CPU':>8}{'disk':>8}{'total':>8}{'part':>8}{'waits':>8}")
+    print(f"{'Budgets':30}{'Hz':>6}{'CPU':>8}{'disk':>8}{'total':>8}{'part':>8}{'waits':>8}")
     for name, case in CASES.items():
         print(f"{name:30}{under_load(*case, settings)}", flush=True)
     print("targets: 0.5 to 1.1 of the budget that limits; the workload's own clocks within 3%, and waits within 15%")

@@ -15,6 +15,7 @@ import reports
 import scaling
 import servers
 import sleepers
+import stalls
 import switching
 import symbols
 import throughput
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "scaling": scaling.compare,
     "switching": switching.compare,
     "sleepers": sleepers.compare,
+    "stalls": stalls.compare,
     "budgets": budgets.compare,
     "large-host": large_host.compare,
     "servers": servers.compare,

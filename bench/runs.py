@@ -96,16 +96,16 @@ class Daemon:
 
 
 def daemon_command(
-    settings: Settings, pid: int, more: Mapping[str, object], rotate: str = "60s", keeps_store: bool = False
+    settings: Settings, pid: int | list[int], more: Mapping[str, object], rotate: str = "60s", keeps_store: bool = False
 ) -> list[str]:
-    """For a wickd whose only target is `pid`, with `more` sections in its configuration."""
+    """For a wickd whose only targets are in `pid`, with `more` sections in its configuration."""
     if not keeps_store:
         shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
     sections: dict[str, object] = {
         "socket": str(settings.scratch / "control.sock"),
         "storage": {"directory": str(settings.scratch / "store"), "rotate": rotate},
-        "targets": {"pids": [pid]},
+        "targets": {"pids": pid if isinstance(pid, list) else [pid]},
         **more,
     }
     config.write_text(json.dumps(sections))
@@ -115,7 +115,7 @@ def daemon_command(
 @contextmanager
 def running_daemon(
     settings: Settings,
-    pid: int,
+    pid: int | list[int],
     sampling: dict[str, object] | None = None,
     budget: Mapping[str, str] | None = None,
     rotate: str = "60s",

@@ -1,7 +1,6 @@
 """The throughput that Redis and PostgreSQL lose to the daemon. docs/reference/performance.md gives the method."""
 
 import os
-import random
 import statistics
 import tempfile
 import time
@@ -11,15 +10,14 @@ import servers
 from runs import Daemon, Settings, running_daemon
 
 PAIRS = 16  # For each round. Short runs side by side see the same noise.
-# After a pause, hooks that run in bursts begin with a gap. So the load first runs untimed for a random time.
-LEAD_IN_SECONDS = (1, 3)
+LEAD_IN_SECONDS = 2  # After a pause the load first runs untimed, while the daemon adapts to it.
 
 
 def lost_percent(daemon: Daemon, batch: list[str], box: servers.Sandbox, pair: int, adapts: bool) -> float:
     times = {}
     for state in ("pause", "resume")[:: 1 if pair % 2 else -1]:
         daemon.ask(state)
-        lead_in = random.uniform(*LEAD_IN_SECONDS) if adapts and state == "resume" else 0.1
+        lead_in = LEAD_IN_SECONDS if adapts and state == "resume" else 0.1
         timed_from = time.perf_counter() + lead_in
         while (began := time.perf_counter()) < timed_from:
             box.finish(batch)
@@ -32,7 +30,6 @@ def measure(name: str, batch: list[str], box: servers.Sandbox, adapts: bool, set
     with running_daemon(settings, os.getpid(), {"adaptive": adapts}) as daemon:
         losses = [lost_percent(daemon, batch, box, pair, adapts) for pair in range(settings.rounds * PAIRS)]
         pace = daemon.ask("status")["features"]["adaptive"]
-    # Not the median, which would miss the bursts.
     mean, margin = statistics.mean(losses), 2 * statistics.stdev(losses) / len(losses) ** 0.5
     interval = f"{mean - margin:.1f} to {mean + margin:.1f}"
     print(f"{name:20}{mean:8.1f}{interval:>16}   adaptive: {pace}", flush=True)
