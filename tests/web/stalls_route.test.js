@@ -8,7 +8,14 @@ import { scratch, serve, wickJson } from "../support/programs.js";
 const stall = (name, kind, second, ms, parked = "no") => ({
   stack: ["main", name],
   [kind]: ms * 1e6,
-  labels: { stall: kind, tid: 8, parked, time: 1_700_000_000 + second, time_us: 250_000, length_us: ms * 1000 },
+  labels: {
+    stall: kind,
+    tid: 8,
+    parked,
+    time: 1_700_000_000 + second,
+    time_us: 250_000,
+    length_us: ms * 1000,
+  },
 });
 const samples = [
   stall("save", "blocked", 1, 80),
@@ -38,11 +45,21 @@ it("lists the stalls of `wick stalls`", async () => {
 });
 
 it("refuses wrong parameters", async () => {
-  for (const parameters of [{ min: "5" }, { kind: "slow" }, { limit: "x" }, { limit: "-1" }, { limit: "20001" }])
+  for (const parameters of [
+    { min: "5" },
+    { kind: "slow" },
+    { limit: "x" },
+    { limit: "-1" },
+    { limit: "20001" },
+  ])
     assert.equal((await get("/api/stalls", parameters)).status, 400);
 });
 
 it("gives /api/top their figures", async () => {
   const { rows } = await ask("/api/top", { metric: "off_cpu" });
-  assert.deepEqual(rows.find(({ name }) => name === "main").stalls, { count: 3, p99_ns: 5e8, longest_ns: 5e8 });
+  assert.deepEqual(rows.find(({ name }) => name === "main").stalls, {
+    count: 3,
+    p99_ns: 5e8,
+    longest_ns: 5e8,
+  });
 });
