@@ -24,8 +24,8 @@ bool is_standard_code(const StallFrame& frame) {
       R"(__\w+|<?(std|core|alloc)::.*|(runtime|syscall|internal/\w+)[./].*|(java|jdk|sun)[./].*|)"
       R"((clock_|nano|u)?(nano)?sleep|p?poll|p?select|epoll_p?wait2?|p?(read|write)v?(64)?|f(data)?sync|)"
       R"((recv|send)(from|to|m?msg)?|accept4?|connect|wait(pid|4)|syscall|(pthread|sem|futex|lll)_\w+)");
-  static const RE2 files(
-      R"(^(/usr/include/|/rustc/|<frozen )|/sysdeps/|/lib/python[\d.]+t?/(\w+/)?\w+\.py$)");
+  // An interpreter keeps its own library in a directory such as lib/NAME3.11.
+  static const RE2 files(R"(^/usr/include/|^/rustc/|(^|/)sysdeps/|/lib/[a-z]+\d[\d.]*t?/(\w+/)?\w+\.\w+$)");
   return RE2::FullMatch(frame.function, functions) || RE2::PartialMatch(frame.file, files);
 }
 
