@@ -18,7 +18,8 @@ targets:
 sampling:
   # Samples per second on each CPU, from 1 to 10000. Adaptive sampling may lower it, but never raises it.
   frequency: 99
-  # Give up detail when needed to stay within budget.cpu and budget.disk_per_day: short waits, then the rate.
+  # Give up detail when needed to stay within budget.cpu and budget.disk_per_day: the repeated waits of idle threads,
+  # then short waits, then the rate. Stalls are limited only in a process that has too many.
   adaptive: true
   # The CPUs to sample, such as 0-3,8. auto skips isolated ones (isolcpus, nohz_full).
   cpus: auto
@@ -32,12 +33,13 @@ sampling:
 off_cpu:
   # Record where threads block, where they wait for a CPU, and who wakes them.
   enabled: true
-  # Every wait this long or longer is recorded, and shorter ones are sampled. From 1us to 1s.
+  # Every wait this long or longer is counted exactly, and shorter ones are sampled. From 1us to 1s.
   # At 10ms, a wait of 1ms is recorded one time in ten and counted as 10ms, so totals stay right on average.
   threshold: 10ms
   # A wait this long is a stall: it is kept as an event for `wick stalls`, whatever the threshold. From 1ms to 1s.
   stall: 50ms
-  # Record the file or the network peer that a wait was on. `wick push` sends them only with --keep-label.
+  # Record the file or the network peer that a wait was on. That includes the addresses of your clients.
+  # `wick push` sends them only with --keep-label.
   files_and_peers: true
 
 symbols:
