@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "daemon/kernel/host.h"
 #include "daemon/window/open_stalls.h"
+#include "daemon/window/parked_rows.h"
 #include "daemon/window/rows.h"
 #include "daemon/window/typical_stack.h"
 #include "profile/history.h"
@@ -44,7 +45,8 @@ Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_p
     : symbols_(worker, SIZE_MAX),
       end_(start),
       steady_end_(steady_start),
-      open_(std::make_unique<OpenStalls>(symbols_, settings_)) {
+      open_(std::make_unique<OpenStalls>(symbols_, settings_)),
+      parked_(std::make_unique<ParkedRows>()) {
   begin_next();
 }
 
@@ -67,7 +69,9 @@ Revision Window::revision() const {
 }
 
 std::string Window::encode_with_open_waits() const {
-  return wick::encode_with_open_waits(profile(), open_->waits());
+  Profile answer = with_open_waits(profile(), open_->waits());
+  parked_->label(answer);
+  return encode_quickly(answer);
 }
 
 bool Window::has_begun_to_fill() {
@@ -79,9 +83,13 @@ std::optional<Window::Stored> Window::store(const StoreJob& job) {
   const std::chrono::nanoseconds length = profile().duration;
   const bool was_boosted = std::ranges::count(metadata().episodes, EpisodeKind::kBoost, &Episode::kind) > 0;
   const bool is_limited = allowance_ && !was_boosted;
-  const Fitted fitted = encode_within(profile(), is_limited ? allowance_->for_window(length) : SIZE_MAX,
-                                      profile().start.time_since_epoch().count());
-  if (!job(profile(), fitted.bytes)) return std::nullopt;
+  Fitted fitted;
+  const auto store_labelled = [&] {
+    fitted = encode_within(profile(), is_limited ? allowance_->for_window(length) : SIZE_MAX,
+                           profile().start.time_since_epoch().count());
+    return job(profile(), fitted.bytes);
+  };
+  if (!parked_->label_to_store(contents_->builder.profile(), store_labelled)) return std::nullopt;
   if (is_limited) allowance_->spend(length, fitted.bytes.size());
   const bool was_large = contents_bytes() > kLargeWindowBytes;
   begin_next();
@@ -230,6 +238,7 @@ void Window::follow_open_stalls(const Drain& drain) {
 size_t Window::shrink() {
   const size_t rows = profile().samples.size();
   const double share = 0.4 * static_cast<double>(memory_limit_) / static_cast<double>(contents_bytes());
+  parked_->label(contents_->builder.profile());  // Their detail goes first.
   replace(resample(profile(), static_cast<size_t>(share * static_cast<double>(rows)),
                    end_.time_since_epoch().count() + revision_));
   return rows - profile().samples.size();

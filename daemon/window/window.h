@@ -21,6 +21,7 @@
 namespace wick {
 
 class OpenStalls;
+class ParkedRows;
 
 struct WindowSettings {
   std::map<std::string, std::string> labels;
@@ -72,7 +73,7 @@ class Window {
   [[nodiscard]] const Profile& profile() const;
   // For a stream of profile(). It is valid until the window changes.
   [[nodiscard]] Revision revision() const;
-  // For a query: profile(), and the open waits up to the latest snapshot.
+  // For a query: profile(), and the open waits up to the latest snapshot, with the label `parked`.
   [[nodiscard]] std::string encode_with_open_waits() const;
   [[nodiscard]] WallTime end() const { return end_; }
   [[nodiscard]] size_t memory_bytes() const;
@@ -110,6 +111,7 @@ class Window {
   uint64_t revision_ = 0;
   std::unique_ptr<Contents> contents_;
   std::unique_ptr<OpenStalls> open_;
+  std::unique_ptr<ParkedRows> parked_;
 };
 
 }  // namespace wick

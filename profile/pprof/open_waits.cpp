@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "profile/pprof/gzip.h"
 #include "profile/profile_builder.h"
@@ -43,15 +44,27 @@ bool extend(Sample& marker, std::vector<int64_t>& values, WallTime end) {
 
 }  // namespace
 
-std::string encode_with_open_waits(const Profile& profile, const OpenRows& open) {
+Profile with_open_waits(Profile profile, const OpenRows& open) {
+  if (open.waits.empty()) return profile;
+  SparseRows extra{profile.columns.size()};
+  for (const auto& wait : open.waits) extra.add(wait.row, column_of(profile, wait), wait.amount);
+  // No open wait is among the profile's rows, so the builder need not look through those.
+  std::vector<Sample> samples = std::exchange(profile.samples, {});
+  std::vector<int64_t> values = std::exchange(profile.values, {});
+  ProfileBuilder builder(std::move(profile));
+  Copier copier(*open.names, builder);
+  for (const Sample& row : extra.rows) samples.push_back(copier.sample(row));
+  values.insert(values.end(), extra.values.begin(), extra.values.end());
+  Profile joined = std::move(builder.profile());
+  joined.samples = std::move(samples);
+  joined.values = std::move(values);
+  return joined;
+}
+
+std::string encode_quickly(const Profile& profile) {
   std::vector<uint32_t> samples(profile.samples.size());
   std::iota(samples.begin(), samples.end(), 0);
-  PprofWriter file(profile);
-  std::string bytes = file.write(std::move(samples), {});
-  SparseRows extra{profile.columns.size()};
-  for (const OpenRow& wait : open.waits) extra.add(wait.row, column_of(profile, wait), wait.amount);
-  if (!extra.rows.empty()) bytes += PprofWriter(*open.names, file).write_rows(extra.rows, extra.values);
-  return gzip_quickly(bytes);
+  return gzip_quickly(PprofWriter(profile).write(std::move(samples), {}));
 }
 
 std::string MarkerWriter::write(const OpenRows& open) {

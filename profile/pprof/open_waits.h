@@ -36,8 +36,11 @@ struct OpenRows {
   std::vector<OpenRow> waits;
 };
 
-// As encode_pprof, with the open waits as further rows. It packs quickly rather than well.
-std::string encode_with_open_waits(const Profile& profile, const OpenRows& open);
+// With the open waits as further rows.
+Profile with_open_waits(Profile profile, const OpenRows& open);
+
+// As encode_pprof, but it packs quickly rather than well.
+std::string encode_quickly(const Profile& profile);
 
 class MarkerWriter {
  public:

@@ -95,7 +95,8 @@ inline std::multiset<std::string> lines_of(const Profile& profile) {
         line += fmt::format(" {}={}", profile.columns[column].name, value / unit);
     }
     line += describe_labels(profile, profile.samples[i]);
-    lines.insert(absl::StrReplaceAll(line, {{" pid=7", ""}, {" wait=other", ""}}));
+    lines.insert(absl::StrReplaceAll(
+        line, {{" pid=7", ""}, {" wait=other", ""}, {" parked=yes", ""}, {" parked=no", ""}}));
   }
   return lines;
 }
