@@ -66,6 +66,7 @@ TEST(MergedStalls, AMinuteKeepsTenAndAnHourFifty) {
 
 TEST(MergedStalls, PiecesBecomeOneRowWithTheLastWaker) {
   std::vector<Sketch> sketches;
+  sketches.reserve(3);
   for (int i = 0; i < 3; ++i) sketches.push_back(window_sketch(3600 + 60 * i));
   // The first piece is shorter than all of its window's stalls.
   for (int i = 0; i < 20; ++i) add_stall(sketches[0], "other", 3'600'000 + 1000 * i, 500, "pid=1 tid=1");
