@@ -1,6 +1,7 @@
 // Names the peer of a wait in poll, select or epoll. It is the first of these that there is:
 //
-// 1. The only connection that is ready, which has ended the wait.
+// 1. The only connection that is ready, which has ended the wait. A thread that may also listen for new
+//    connections waits for work, so one of its servers does not count.
 // 2. The only connection in the set, unless the thread also listens for new ones.
 // 3. If the set has neither kind of socket, the client that the whole process serves: it has one thread, one
 //    accepted connection, and no listener. So does a PostgreSQL backend that waits on its latch for a lock.
@@ -47,9 +48,11 @@ static long tally_descriptor(__u64 step, struct loop* loop) {
   return s->subject.listeners ? LOOP_BREAK : LOOP_CONTINUE;
 }
 
-// After a survey of the whole set.
-__noinline int name_peer_of_set(struct scratch* s) {
-  if (!s || s->subject.listeners) return 0;
+// After a survey of the set. `ready` is its only socket that is, or 0.
+__noinline int name_peer_of_set(struct scratch* s, __u64 ready) {
+  if (!s) return 0;
+  if (s->subject.listeners) return role_of(ready) == SOCKET_ACCEPTED && name_peer(s, ready);
+  if (name_peer(s, ready)) return 1;
   if (s->subject.connections.count) return name_peer(s, only_one(&s->subject.connections));
   const struct task_struct* task = (struct task_struct*)s->task;
   if (BPF_CORE_READ(task, signal, live.counter) != 1) return 0;
@@ -90,7 +93,7 @@ __noinline int name_polled_peer(struct scratch* s) {
   if (!queues || BPF_CORE_READ(queues, table)) return 0;
   s->subject.set = (__u64)queues;
   survey(s, below(BPF_CORE_READ(queues, inline_index), MAX_INLINE_POLL_ENTRIES), tally_poll_entry);
-  return name_peer(s, only_one(&s->subject.readable)) || name_peer_of_set(s);
+  return name_peer_of_set(s, only_one(&s->subject.readable));
 }
 
 // The set is read without its lock, so an item may have left it.
@@ -103,7 +106,7 @@ static __always_inline void add_member(struct scratch* s, const struct rb_node__
   if (node) s->subject.members[s->subject.member_count++ % SURVEYED_FILES] = (__u64)node;
 }
 
-// Goes through the tree level by level, for as long as it may have only one connection.
+// Goes through the tree level by level, until it meets a listener.
 static long tally_epoll_item(__u64 step, struct loop* loop) {
   struct scratch* s = loop->s;
   if (step >= s->subject.member_count) return LOOP_BREAK;
@@ -111,20 +114,20 @@ static long tally_epoll_item(__u64 step, struct loop* loop) {
   add_member(s, BPF_CORE_READ(node, rb_left));
   add_member(s, BPF_CORE_READ(node, rb_right));
   tally_file(s, file_of_item(s, (__u64)node - bpf_core_field_offset(struct epitem, rbn)), false);
-  return s->subject.listeners || s->subject.connections.count > 1 ? LOOP_BREAK : LOOP_CONTINUE;
+  return s->subject.listeners ? LOOP_BREAK : LOOP_CONTINUE;
 }
 
 __noinline int name_epolled_peer(struct scratch* s, __u64 file) {
   if (!s || !file) return 0;
   const struct eventpoll* set = (struct eventpoll*)private_data_of(file);
   s->subject.set = (__u64)set;
-  const struct list_head___subject* ready = BPF_CORE_READ(set, rdllist.next);
-  if (ready != &set->rdllist && ready == BPF_CORE_READ(set, rdllist.prev)) {
-    const __u64 item = (__u64)ready - bpf_core_field_offset(struct epitem, rdllink);
-    if (name_peer(s, sock_of(file_of_item(s, item)))) return 1;
-  }
+  const struct list_head___subject* first = BPF_CORE_READ(set, rdllist.next);
+  __u64 ready = 0;
+  if (first != &set->rdllist && first == BPF_CORE_READ(set, rdllist.prev))
+    ready = sock_of(file_of_item(s, (__u64)first - bpf_core_field_offset(struct epitem, rdllink)));
+  if (role_of(ready) == SOCKET_ACCEPTED) return name_peer(s, ready);
   s->subject.member_count = 0;
   add_member(s, BPF_CORE_READ(set, rbr.rb_root.rb_node));
   survey(s, MAX_EPOLL_ITEMS, tally_epoll_item);
-  return s->subject.member_count <= MAX_EPOLL_ITEMS && name_peer_of_set(s);
+  return s->subject.member_count <= MAX_EPOLL_ITEMS && name_peer_of_set(s, ready);
 }

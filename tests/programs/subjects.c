@@ -19,6 +19,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -303,6 +304,10 @@ static void wait_and_wake(int listener) {
   end_by_writing(start("epoll_woken", in_epoll, idle.server, tcp.client), tcp.server);
   on_peer(listener, "server");
 
+  const struct connection upstream = connection_to(listener);
+  end_by_writing(start("loop_woken", in_epoll, listen_on_loopback(8), upstream.client), upstream.server);
+  on_nothing();
+
   const int fifo = new_fifo("old");
   end_by_writing(start("before_rename", in_read, fifo, 0), fifo), on_file("old");
   check(rename("old", "new") == 0);
@@ -327,27 +332,55 @@ static void wait_in_every_way(int stays) {
   check(kill(backend, SIGKILL) == 0 && waitpid(backend, NULL, 0) == backend);
 }
 
+enum { FSYNC, PREAD, MAJOR_FAULT, MSYNC, OTHER };
+
+static struct step {
+  const char* name;
+  const char* file;
+  long sleeps;
+} steps[] = {{"fsync", "synced", 0},
+             {"pread", "loaded", 0},
+             {"major_fault", "mapped", 0},
+             {"msync", "mapped", 0},
+             {"other", "", 0}};
+
+// Names the thread after its next step, and counts how often it has slept in the last.
+static void begin_step(int next) {
+  static int last = OTHER;
+  static long sleeps;
+  struct rusage usage;
+  check(getrusage(RUSAGE_THREAD, &usage) == 0);
+  steps[last].sleeps += usage.ru_nvcsw - sleeps;
+  sleeps = usage.ru_nvcsw;
+  last = next;
+  prctl(PR_SET_NAME, steps[next].name);
+}
+
+// A virtual disk can answer before the thread has gone to sleep, so only steps that often slept are printed.
 static void wait_on_disk(void) {
   const int synced = new_file("synced");
   const int mapped = new_file("mapped");
   const int loaded = new_file("loaded");
-  for (int round = 0; round < 20; round++) {
-    prctl(PR_SET_NAME, "fsync");
+  for (int round = 0; round < 40; round++) {
+    begin_step(FSYNC);
     check(pwrite(synced, "x", 1, 0) == 1 && fsync(synced) == 0);
-    prctl(PR_SET_NAME, "other");
+    begin_step(OTHER);
     check(pwrite(loaded, "x", 1, 0) == 1 && fsync(loaded) == 0);
     check(posix_fadvise(loaded, 0, 0, POSIX_FADV_DONTNEED) == 0);
     check(posix_fadvise(mapped, 0, 0, POSIX_FADV_DONTNEED) == 0);
     char* memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, mapped, 0);
     check(memory != MAP_FAILED && madvise(memory, 4096, MADV_RANDOM) == 0);
-    prctl(PR_SET_NAME, "pread");
+    begin_step(PREAD);
     check(pread(loaded, (char[1]){}, 1, 0) == 1);
-    prctl(PR_SET_NAME, "major_fault");
+    begin_step(MAJOR_FAULT);
     ++*(volatile char*)memory;
-    prctl(PR_SET_NAME, "msync");
+    begin_step(MSYNC);
     check(msync(memory, 4096, MS_SYNC) == 0);
-    prctl(PR_SET_NAME, "other");
+    begin_step(OTHER);
     check(munmap(memory, 4096) == 0);
+  }
+  for (int step = 0; step < OTHER; step++) {
+    if (steps[step].sleeps >= 10) printf("%s|", steps[step].name), on_file(steps[step].file);
   }
 }
 
