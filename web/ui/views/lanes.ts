@@ -9,6 +9,7 @@ import { legendEntry, swatch } from "./canvas";
 import { LanesChart } from "./lanes_chart";
 import { LanesLayout } from "./lanes_layout";
 import { Pane } from "./pane";
+import { estimateFacts } from "./quality";
 import { StallChooser, stallCount, stallNotes, withoutMetric } from "./stall_choice";
 import { StallDetails } from "./stall_details";
 
@@ -33,7 +34,7 @@ export class LanesView implements View {
   private layout: LanesLayout | undefined;
   private readonly loader = this.viewer.loader<Lanes>("lanes");
   private readonly chooser = new StallChooser(this.viewer, "lane stalls");
-  private readonly size = span("hint title");
+  private readonly size = span("hint facts");
   private readonly notes = div("notes");
   private readonly chart = new LanesChart(this.viewer.go);
   private readonly pane = new Pane(this.viewer.go, "column", this.chart.element, legend());
@@ -79,6 +80,7 @@ export class LanesView implements View {
             (hidden ? `, and ${count(hidden)} calmer ones not shown` : ""),
           stalls && stallCount(stalls),
           `steps of ${seconds(lanes.step_ns / SECOND)}`,
+          ...estimateFacts(lanes).map(([text]) => text),
           "drag to zoom in",
         ),
     );
