@@ -13,6 +13,8 @@
 #define IDLE_WAITS_AT_ONCE 32
 // So many equal stacks in a row show that a place is one wait.
 #define EQUAL_STACKS 16
+// A process with more threads than this has too many to walk each one's wait.
+#define MOST_THREADS_APART 128
 // A known place keeps a stall this often, for the daemon to take the stack from.
 #define LONGEST_THINNING (30 * SECOND)
 // So many open waits get a stack each. The others are a crowd.
@@ -78,7 +80,7 @@ static __always_inline __u64 blocked_place(struct task_struct* task) {
   return wick_mix(wick_mix(process_key(task), pc), top ? top - saved->sp : 0);
 }
 
-// Whether a stall is kept. `may_repeat`: its thread has not slept since its last stall, at the same place.
+// Whether a stall is kept. `may_repeat`: its thread seems to do nothing but this wait.
 __noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repeat) {
   struct allowance* here = allowance_of(place);
   if (!here) return KEPT;
@@ -113,7 +115,12 @@ static __always_inline __u8 fate_of(struct thread* thread, struct task_struct* t
 static __always_inline void judge_blocked_stall(struct thread* thread, struct task_struct* task, __u64 length,
                                                 __u64 now) {
   const __u64 place = blocked_place(task);
-  const bool may_repeat = place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1;
+  // Brief waits of changing lengths are more likely a slow upstream than a ticker or an idle worker.
+  const bool is_like_before = length >= SECOND / 2 || (length + length / 16 >= thread->longest &&
+                                                       length - length / 4 <= thread->longest);
+  const bool may_repeat = place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1 &&
+                          is_like_before &&
+                          (thread->has_stack_of_place || task->signal->nr_threads > MOST_THREADS_APART);
   const __u64 faded = thread->longest - thread->longest / 8;
   thread->longest = length > faded ? length : faded;
   thread->place = place;
@@ -121,7 +128,8 @@ static __always_inline void judge_blocked_stall(struct thread* thread, struct ta
   thread->fate = fate_of(thread, task, place, now, may_repeat);
 }
 
-// For a stall whose stacks are in s->key. Their ids are new in each epoch.
+// For a stall whose stacks are in s->key. Their ids are new in each epoch. Returns whether they are the
+// place's usual ones.
 __noinline int note_stack_at(struct scratch* s, __u64 place) {
   struct allowance* here = s ? bpf_map_lookup_elem(&allowances, &place) : NULL;
   if (!here) return 0;
@@ -134,7 +142,7 @@ __noinline int note_stack_at(struct scratch* s, __u64 place) {
   }
   here->stack = stack;
   here->epoch = epoch;
-  return 0;
+  return here->equal_stacks > 0;
 }
 
 // Counts an open wait in this scan, and returns how many there are so far.

@@ -45,6 +45,7 @@ struct thread {
 
   __u8 fate;       // Of `blocked`.
   bool is_listed;  // A window has the start of its wait as an event, so the end must follow.
+  bool has_stack_of_place;
   __u32 sleeps_at_stall;
   __u64 place;    // Of its last blocked stall.
   __u64 longest;  // Of its recent ones.

@@ -227,10 +227,8 @@ static __always_inline void end_runqueue(struct scratch* s, const struct thread*
   set_wait(s, WICK_KIND_RUNQUEUE, part->weight, part->length, part->end);
 }
 
-// The threads of a larger process share their sums, so that those stay few.
-#define MOST_THREADS_APART 128
-
-// For a count that has no stacks yet.
+// For a count that has no stacks yet. The threads of a large process share their sums, so that those stay
+// few.
 __noinline int add_thinned(struct scratch* s, __u64 place, int fate) {
   if (!s) return 0;
   struct task_struct* task = (struct task_struct*)s->task;
@@ -262,7 +260,7 @@ static __always_inline void record_blocked(struct scratch* s, struct thread* thr
   note_subject(s, task);
   set_wait(s, WICK_KIND_BLOCKED, part->weight, part->length, part->end);
   if (thread->fate) {
-    note_stack_at(s, thread->place);
+    thread->has_stack_of_place = note_stack_at(s, thread->place);
     set_stall(s, part->length, part->end, thread->place);
     s->stall.waker_pid = thread->waker_pid;
     s->stall.waker_tid = thread->waker_tid;

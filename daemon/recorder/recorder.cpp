@@ -20,8 +20,7 @@ constexpr auto kJumpWorthARotation = 500ms;
 // The journal gets a snapshot of the open stalls this often, or as often as this share of the CPU budget
 // allows.
 constexpr auto kSnapshotInterval = 1500ms;
-constexpr auto kSavedForSnapshots = 1min;
-constexpr double kShareForSnapshots = 0.04;
+constexpr double kShareForSnapshots = 0.05;
 
 // Each mapped file takes a descriptor or two.
 void allow_many_descriptors() {
@@ -96,17 +95,19 @@ void Recorder::count_open_waits(std::function<void()> done) {
   drain({.scan = Scan::kCredit, .after = [](Window&) {}, .done = std::move(done)});
 }
 
-// So that a thread that hangs is on record if the daemon or the host dies before the window's end.
+// So that a thread that hangs is on record if the daemon or the host dies before the window's end. The
+// cheaper of two snapshots sets their pace: the other may have read new stacks, which a rotation then need
+// not.
 void Recorder::drain_for_journal() {
   next_snapshot_ = EventLoop::Clock::time_point::max();
-  drain({.scan = Scan::kUnusual, .taking = [this, before = own_cpu_time()] {
-           const Seconds paid_off =
-               (own_cpu_time() - before) / (kShareForSnapshots * governor_.budget().cores);
-           snapshots_paid_until_ =
-               std::max(snapshots_paid_until_, loop_.now() - kSavedForSnapshots) +
-               std::chrono::round<std::chrono::milliseconds>(std::min<Seconds>(paid_off, 5min));
-           next_snapshot_ = std::max(snapshots_paid_until_, loop_.now() + kSnapshotInterval);
-         }});
+  const auto plan_next = [this, before = own_cpu_time()] {
+    const std::chrono::nanoseconds cost = own_cpu_time() - before;
+    const Seconds paid_off =
+        std::min(cost, std::exchange(snapshot_cost_, cost)) / (kShareForSnapshots * governor_.budget().cores);
+    next_snapshot_ = loop_.now() + std::chrono::round<std::chrono::milliseconds>(
+                                       std::clamp<Seconds>(paid_off, kSnapshotInterval, 5min));
+  };
+  drain({.scan = Scan::kUnusual, .taking = plan_next});
 }
 
 // The clock follows the real one only after the open waits have been credited by the old.

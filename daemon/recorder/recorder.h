@@ -89,7 +89,7 @@ class Recorder {
   HookState hooks_ = HookState::kOff;
   CostMeter meter_{[this] { return own_cpu_time(); }};
   EventLoop::Clock::time_point next_snapshot_ = loop_.now() + std::chrono::seconds(1);
-  EventLoop::Clock::time_point snapshots_paid_until_ = EventLoop::Clock::time_point::min();
+  std::chrono::nanoseconds snapshot_cost_{};
   Timer next_tick_{loop_};
   std::unique_ptr<Pipeline> pipeline_;
   std::unique_ptr<Tracer> tracer_;
