@@ -48,6 +48,21 @@ static __always_inline void forget_stale_mappings(struct scratch* s, struct task
   s->program = WICK_NO_FILE;
 }
 
+// All that takes no scratch space.
+static __always_inline void describe_thread(struct wick_count_key* key, struct task_struct* task,
+                                            enum verdict verdict, __u64 now) {
+  *key = (struct wick_count_key){
+      .pid = pid_of(task),
+      .tid = tid_of(task),
+      .second = unix_second(now),
+      .uid = task->cred->uid.val,
+      .flags = verdict == TARGET_IF_NAME_MATCHES ? WICK_IF_NAME_MATCHES : 0,
+  };
+  key->root = kind_of_root(root_of(task));
+  read_name(key->comm, task->group_leader);
+  read_name(key->thread, task);
+}
+
 // Starts an empty count of `task` at the monotonic time `now`, without stacks.
 static __always_inline void begin_count(struct scratch* s, struct task_struct* task, enum verdict verdict,
                                         __u64 now) {
@@ -55,16 +70,7 @@ static __always_inline void begin_count(struct scratch* s, struct task_struct* t
   s->mm = (__u64)task->mm;
   s->count = (struct wick_count){};
   s->stall.began = 0;
-  s->key = (struct wick_count_key){
-      .pid = pid_of(task),
-      .tid = tid_of(task),
-      .second = unix_second(now),
-      .uid = task->cred->uid.val,
-      .flags = verdict == TARGET_IF_NAME_MATCHES ? WICK_IF_NAME_MATCHES : 0,
-  };
-  s->key.root = kind_of_root(root_of(task));
-  read_name(s->key.comm, task->group_leader);
-  read_name(s->key.thread, task);
+  describe_thread(&s->key, task, verdict, now);
   note_cgroup(s, task);
   forget_stale_mappings(s, task);
   const __u64 program = s->program ? 0 : (__u64)BPF_CORE_READ(task, mm, exe_file);

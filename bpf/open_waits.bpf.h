@@ -70,18 +70,18 @@ struct open_wait {
 static __always_inline struct open_wait open_wait_of(const volatile struct thread* thread,
                                                      struct task_struct* task, __u64 now) {
   struct open_wait wait = {.credited = thread->credited};
-  if (is_on_cpu(task)) return wait;
+  if (is_on_cpu(task) || !has_left_once((const struct thread*)thread, task)) return wait;
   wait.began = wait.left = thread->left;
   if (wait.left) {
     const __u64 runnable = thread->runnable;
     wait.is_runnable = runnable != 0;
     wait.is_resting = thread->is_resting;
     if (runnable) wait.began = runnable;
-  } else if (has_left_once((const struct thread*)thread, task)) {
+  } else {
     wait.began = wait.left = time_left((const struct thread*)thread, task);
     wait.is_runnable = left_runnable((const struct thread*)thread, task);
   }
-  if (wait.left && !wait.is_runnable) wait.is_resting = is_rest(task->__state, now - wait.left);
+  if (!wait.is_runnable) wait.is_resting = is_rest(task->__state, now - wait.left);
   return wait;
 }
 
@@ -111,6 +111,8 @@ static __always_inline void report_wait(struct seq_file* output, struct scratch*
   if (is_crowded) {
     s->key.flags |= WICK_THINNED;
   } else if (wait->is_runnable) {
+    // The sleep before this would have been recorded at its resumption.
+    if (control.is_last_scan && thread->left && thread->blocked.weight) count_loss(WICK_LOST_RESUMES, 1);
     const bool is_limited = (thread->left && (thread->flags & WICK_THROTTLED)) || is_throttled(task);
     describe_runqueue(s, task, s->key.flags | (is_limited ? WICK_THROTTLED : 0), task->thread_info.cpu,
                       now - from);
@@ -151,10 +153,11 @@ static __always_inline bool wants_description(struct thread* thread, struct task
                                               const struct open_wait* wait, __u64 now) {
   const __u64 length = now - wait->began;
   if (length < control.stall && !control.is_last_scan) return false;
-  const bool is_usual = length < SECOND || length < 2 * thread->longest;
+  const __u64 place = wait->is_runnable ? runqueue_place(task) : blocked_place(task);
+  const bool is_usual = length < SECOND || (place == thread->place && length < 2 * thread->longest);
   const bool is_known = thread->described == wait->left;
   if (control.scan == WICK_SCAN_DESCRIBE_UNUSUAL && is_usual && !is_known) return false;
-  thread->open_place = wait->is_runnable ? runqueue_place(task) : blocked_place(task);
+  thread->open_place = place;
   if (!is_one_of_a_crowd(task, thread->open_place) || length < control.stall) return !is_known;
   thread->crowded = wait->left;
   return false;

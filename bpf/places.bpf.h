@@ -80,14 +80,21 @@ static __always_inline __u64 blocked_place(struct task_struct* task) {
   return wick_mix(wick_mix(process_key(task), pc), top ? top - saved->sp : 0);
 }
 
-// Whether a stall is kept. `may_repeat`: its thread seems to do nothing but this wait.
-__noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repeat) {
+// What a thread's own history says of a stall.
+enum habit { NO_HABIT, LIKE_BEFORE, LONGER_THAN_BEFORE };
+
+// Shared by the processes that have no entry yet. With more processes than entries, that is all of them.
+static struct bucket newcomers;
+
+// Whether a stall is kept. One at a quiet place, or one that is long for its thread, may use a reserve.
+__noinline int choose_fate(__u64 place, __u64 process, __u64 now, enum habit habit) {
   struct allowance* here = allowance_of(place);
   if (!here) return KEPT;
-  const bool is_repeated = may_repeat && here->equal_stacks >= EQUAL_STACKS;
+  const bool is_repeated = habit == LIKE_BEFORE && here->equal_stacks >= EQUAL_STACKS;
   const int kind = is_repeated ? REPEATED : 0;
   const __u64 spacing = is_repeated ? control.idle_spacing : control.stall_spacing;
-  const __u64 size = is_repeated ? IDLE_WAITS_AT_ONCE : STALLS_AT_ONCE;
+  __u64 size = is_repeated ? IDLE_WAITS_AT_ONCE : STALLS_AT_ONCE;
+  if (habit == LONGER_THAN_BEFORE) size += STALLS_AT_ONCE / 4;
   const bool is_due = here->last_kept && now > here->last_kept + LONGEST_THINNING;
   if (spacing && !is_due) {
     struct bucket* of_place = is_repeated ? &here->buckets[1] : &here->buckets[0];
@@ -95,7 +102,12 @@ __noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repea
     struct allowance* all = allowance_of(process);
     if (!all) return kind | KEPT;
     struct bucket* of_process = is_repeated ? &all->buckets[1] : &all->buckets[0];
-    if (is_full(of_process, size, spacing, now)) return kind | THINNED;
+    if (is_full(of_process, of_place->level ? size : 2 * size, spacing, now)) return kind | THINNED;
+    if (!all->last_kept) {
+      all->last_kept = now;
+      if (is_full(&newcomers, 4 * STALLS_AT_ONCE, spacing / 4 + 1, now)) return kind | THINNED;
+      newcomers.level++;
+    }
     of_place->level++;
     of_process->level++;
   }
@@ -104,28 +116,34 @@ __noinline int choose_fate(__u64 place, __u64 process, __u64 now, bool may_repea
 }
 
 static __always_inline __u8 fate_of(struct thread* thread, struct task_struct* task, __u64 place, __u64 now,
-                                    bool may_repeat) {
+                                    enum habit habit) {
   const bool is_listed = thread->is_listed;
   thread->is_listed = false;
-  const __u8 fate = choose_fate(place, process_key(task), now, may_repeat);
+  const __u8 fate = choose_fate(place, process_key(task), now, habit);
   return is_listed ? (fate & REPEATED) | KEPT : fate;
 }
 
-// For a blocked stall of `length` that is ending.
-static __always_inline void judge_blocked_stall(struct thread* thread, struct task_struct* task, __u64 length,
-                                                __u64 now) {
-  const __u64 place = blocked_place(task);
+static __always_inline enum habit habit_of(const struct thread* thread, struct task_struct* task, __u64 place,
+                                           __u64 length) {
+  const __u64 longest = thread->longest;
   // Brief waits of changing lengths are more likely a slow upstream than a ticker or an idle worker.
-  const bool is_like_before = length >= SECOND / 2 || (length + length / 16 >= thread->longest &&
-                                                       length - length / 4 <= thread->longest);
-  const bool may_repeat = place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1 &&
-                          is_like_before &&
-                          (thread->has_stack_of_place || task->signal->nr_threads > MOST_THREADS_APART);
+  const bool is_as_long = (length >= SECOND / 2 && longest >= SECOND / 2) ||
+                          (length + length / 16 >= longest && length - length / 4 <= longest);
+  if (is_as_long && place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1 &&
+      (thread->has_stack_of_place || task->signal->nr_threads > MOST_THREADS_APART))
+    return LIKE_BEFORE;
+  return longest && length > 4 * longest ? LONGER_THAN_BEFORE : NO_HABIT;
+}
+
+// For a blocked stall that has just ended.
+static __always_inline void judge_blocked_stall(struct thread* thread, struct task_struct* task) {
+  const __u64 length = thread->blocked.length;
+  const __u64 place = blocked_place(task);
+  thread->fate = fate_of(thread, task, place, thread->blocked.end, habit_of(thread, task, place, length));
   const __u64 faded = thread->longest - thread->longest / 8;
   thread->longest = length > faded ? length : faded;
   thread->place = place;
   thread->sleeps_at_stall = task->nvcsw;
-  thread->fate = fate_of(thread, task, place, now, may_repeat);
 }
 
 // For a stall whose stacks are in s->key. Their ids are new in each epoch. Returns whether they are the

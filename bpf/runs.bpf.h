@@ -52,6 +52,30 @@ static __always_inline struct wait_part begin_next_run(struct thread* thread, st
   return overrun;
 }
 
+// For a thread that exits, as a stuck one does when a watchdog kills it. Any program may be interrupted here,
+// so this one has no scratch space, and relies on the run's samples to have announced its cgroup.
+static __always_inline void end_last_run(struct thread* thread, struct task_struct* task, __u64 now) {
+  const __u64 began = thread->run_began;
+  const enum verdict verdict =
+      normally_rests(thread) && is_long_run(thread, task, began, now) ? judge(task) : NOT_TARGET;
+  thread->run_began = 0;
+  if (verdict == NOT_TARGET) return;
+  struct wick_count_record* record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+  if (!record) {
+    count_loss(WICK_LOST_COUNTS_FULL, 1);
+    return;
+  }
+  const __u64 weight = claim_run(thread, began, now).weight;
+  record->type = WICK_RECORD_COUNT;
+  describe_thread(&record->key, task, verdict, now);
+  record->key.kind = WICK_KIND_OVERRUN;
+  record->key.cgroup = task->cgroups->dfl_cgrp->kn->id;
+  record->count = (struct wick_count){.amount = weight};
+  record->stall =
+      (struct wick_stall){.began = unix_time(began), .from = unix_time(now - weight), .end = unix_time(now)};
+  bpf_ringbuf_submit(record, wake_if_filling());
+}
+
 // A new program has new habits.
 static __always_inline void forget_rests(struct thread* thread) {
   thread->rests = 0;

@@ -178,6 +178,14 @@ int on_exec(const __u64* arguments) {
   return 0;
 }
 
+SEC("tp_btf/sched_process_exit")
+int on_exit(const __u64* arguments) {
+  struct task_struct* task = (struct task_struct*)arguments[0];
+  struct thread* thread = thread_of(task);
+  if (is_followed(thread)) end_last_run(thread, task, bpf_ktime_get_ns());
+  return 0;
+}
+
 // Later than the exit itself, whose CPU time belongs to the target.
 SEC("tp_btf/sched_process_free")
 int on_free(const __u64* arguments) {

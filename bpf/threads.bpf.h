@@ -43,6 +43,8 @@ struct thread {
   __s64 ease;
   __u8 rests;
 
+  bool was_woken_early;  // Since it last arrived, while it had yet to leave.
+
   __u8 fate;       // Of `blocked`.
   bool is_listed;  // A window has the start of its wait as an event, so the end must follow.
   bool has_stack_of_place;
@@ -89,6 +91,7 @@ static __always_inline __u32 switches_of(struct task_struct* task) { return task
 
 static __always_inline void note_arrival(struct thread* thread, struct task_struct* task, __u64 now) {
   thread->left = 0;
+  thread->was_woken_early = false;
   thread->cpu_counted = now;
   thread->ran_from = now - task->se.sum_exec_runtime;
   thread->switches = switches_of(task);

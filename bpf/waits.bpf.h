@@ -20,6 +20,7 @@ struct resume {
   __u64 task;         // The last that the switch hook saw arrive.
   __u64 others_left;  // When a followed thread last took over from one that is not.
   bool is_due;
+  bool has_missed_wakeup;
   __u32 queue;  // The CPU that `runqueue` waited for.
   struct wait_part runqueue;
   struct wait_part overrun;
@@ -94,7 +95,8 @@ static __always_inline void switch_in(struct thread* thread, struct task_struct*
     note_arrival(thread, task, now);
     return;
   }
-  // With no wake-up on record, it came while the thread was still on its way off the CPU.
+  // A wake-up leaves no time on record if it comes while the thread is still on its way off the CPU.
+  resume->has_missed_wakeup = !thread->runnable && !thread->was_woken_early;
   const __u64 began = thread->runnable ? thread->runnable : thread->left;
   resume->runqueue = end_part(thread, &thread->runqueue_picker, began, now, threshold);
   resume->overrun = thread->is_resting ? begin_next_run(thread, task, now) : (struct wait_part){};
@@ -159,6 +161,12 @@ static __noinline void add_wakeup(struct scratch* s, struct thread* thread, stru
   thread->waker_tid = tid_of(waker);
 }
 
+static __always_inline void forget_waker(struct thread* thread) {
+  thread->waker_stack = WICK_NO_STACK;
+  thread->waker = (struct wick_name){};
+  thread->waker_pid = thread->waker_tid = 0;
+}
+
 // Only here does the waker's stack exist. An interrupt runs on top of any task, target or not, and the daemon
 // tells the two apart by the kernel frames.
 static __always_inline void record_wakeup(void* context, struct thread* thread, struct task_struct* woken,
@@ -167,9 +175,7 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
   const enum verdict wanted = judge(woken);
   struct wick_cpu* cpu = this_cpu();
   if (cpu && cpu->is_left_alone) {
-    thread->waker_stack = WICK_NO_STACK;
-    thread->waker = (struct wick_name){};
-    thread->waker_pid = thread->waker_tid = 0;
+    forget_waker(thread);
     return;
   }
   struct scratch* s = wanted != NOT_TARGET && cpu ? begin_run(cpu, WICK_IN_WAKEUP, now) : NULL;
@@ -186,7 +192,13 @@ static __always_inline void record_wakeup(void* context, struct thread* thread, 
 static __always_inline void wake(void* context, struct task_struct* task) {
   struct thread* thread = thread_of(task);
   const __u64 threshold = control.threshold;
-  if (!threshold || !is_followed(thread) || !catch_up(thread, task) || thread->runnable) return;
+  if (!threshold || !is_followed(thread)) return;
+  // The scheduler counts a switch a moment before its hook runs, which must then find no wait under way.
+  if ((control.sees_switches && !thread->left && is_on_cpu(task)) || !catch_up(thread, task)) {
+    thread->was_woken_early = true;
+    return;
+  }
+  if (thread->runnable) return;
   const __u64 now = bpf_ktime_get_ns();
   thread->runnable = now;
   thread->blocked = end_part(thread, &thread->blocked_picker, thread->left, now, threshold);
@@ -194,7 +206,7 @@ static __always_inline void wake(void* context, struct task_struct* task) {
   if (!bpf_core_field_exists(task->throttled) && is_throttled(task)) thread->flags |= WICK_THROTTLED;
   if (!thread->blocked.weight && thread->blocked.length < SHORTEST_SHARED_WAIT) return;
   thread->fate = 0;
-  if (is_stall(&thread->blocked)) judge_blocked_stall(thread, task, thread->blocked.length, now);
+  if (is_stall(&thread->blocked)) judge_blocked_stall(thread, task);
   struct resume* resume = this_resume();
   if (!resume) return;
   struct release* release = &resume->release;
@@ -291,13 +303,21 @@ static __noinline void record_without_stacks(struct scratch* s, struct thread* t
     add_stall(s);
   }
   struct wait_part* part = &thread->blocked;
+  // The kernel can skip the wake-up hook. A long wait was then a sleep, and nobody knows who ended it.
+  if (resume->has_missed_wakeup && is_stall(&resume->runqueue)) {
+    *part = resume->runqueue;
+    resume->runqueue = (struct wait_part){};
+    forget_waker(thread);
+    judge_blocked_stall(thread, task);
+  }
   if (part->weight && (thread->fate & THINNED)) {
     set_wait(s, WICK_KIND_BLOCKED, part->weight, part->length, part->end);
     add_thinned(s, thread->place, thread->fate);
     part->weight = 0;
   }
   part = &resume->runqueue;
-  if (part->weight && is_stall(part) && fate_of(thread, task, runqueue_place(task), now, false) == THINNED) {
+  if (part->weight && is_stall(part) &&
+      fate_of(thread, task, runqueue_place(task), now, NO_HABIT) == THINNED) {
     end_runqueue(s, thread, task, resume, s->key.flags);
     add_thinned(s, runqueue_place(task), THINNED);
     part->weight = 0;

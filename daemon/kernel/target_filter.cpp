@@ -106,9 +106,15 @@ void TargetFilter::refresh_cgroups() {
   cgroup_ids_ = std::move(ids);
 }
 
+// A look at one named process mostly spares the scan of all threads.
 bool TargetFilter::all_have_exited() const {
-  return programs_.control().targets == WICK_TARGET_PIDS &&
-         iterate(programs_.skeleton().progs.find_living_targets).map(&std::string::empty).value_or(false);
+  const auto finds_none = [this](pid_t tid) {
+    return iterate(programs_.skeleton().progs.find_living_targets, tid)
+        .map(&std::string::empty)
+        .value_or(false);
+  };
+  return programs_.control().targets == WICK_TARGET_PIDS && finds_none(targets_.pids.front()) &&
+         finds_none(0);
 }
 
 void TargetFilter::forget_names() { clear_map(programs_.skeleton().maps.target_comms); }

@@ -48,8 +48,7 @@ class BpfSampler final : public Sampler {
   EventLoop& loop_;
   std::unique_ptr<Programs> programs_;
   std::chrono::nanoseconds interrupt_cost_{};
-  Link fork_hook_;
-  Link exec_hook_;
+  std::vector<Link> life_hooks_;
   TargetFilter targets_{*programs_};
   std::unique_ptr<Feed> feed_;
   SamplingConfig sampling_;
@@ -74,8 +73,9 @@ class BpfSampler final : public Sampler {
 
 Result<> BpfSampler::start(const Config& config) {
   interrupt_cost_ = WICK_TRY(measure_interrupt(choose(config.sampling).sampled));
-  fork_hook_ = WICK_TRY(attach(programs_->skeleton().progs.on_fork));
-  exec_hook_ = WICK_TRY(attach(programs_->skeleton().progs.on_exec));
+  const auto& all = programs_->skeleton().progs;
+  for (const bpf_program* hook : {all.on_fork, all.on_exec, all.on_exit})
+    life_hooks_.push_back(WICK_TRY(attach(hook)));
   feed_ = WICK_TRY(BpfFeed::open(loop_, *programs_, targets_));
   return {};
 }

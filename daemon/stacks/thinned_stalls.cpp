@@ -15,9 +15,10 @@ constexpr size_t kMostPlaces = 4096;
 void take_after(Count& sum, const Count& kept) {
   sum.kernel = kept.kernel;
   sum.user = kept.user;
+  if (sum.key.kind != WICK_KIND_BLOCKED) return;
   sum.waker = kept.waker;
   sum.key.other = kept.key.other;
-  sum.key.flags |= kept.key.flags & (WICK_WAITS_FOR_IO | WICK_THROTTLED);
+  sum.key.flags |= kept.key.flags & WICK_WAITS_FOR_IO;
 }
 
 uint64_t hash_of(const std::shared_ptr<const Stack>& stack) { return stack ? stack->hash : 0; }
@@ -35,9 +36,10 @@ const std::shared_ptr<const Stack>& stack_not_read() {
 
 void ThinnedStalls::complete(std::span<Count> counts, std::chrono::steady_clock::time_point now) {
   if (now >= next_tidying_ || last_kept_.size() > kMostPlaces) {
-    // Short-lived processes leave many places behind. Those that are thinned are also kept often.
-    const auto oldest = now - (last_kept_.size() > kMostPlaces ? 2s : kLongestUse);
-    absl::erase_if(last_kept_, [oldest](const auto& item) { return item.second.time < oldest; });
+    // Short-lived processes leave many places behind, which no sum has needed.
+    absl::erase_if(last_kept_, [now, is_full = last_kept_.size() > kMostPlaces](const auto& item) {
+      return item.second.time < now - (is_full && !item.second.is_used ? 2s : kLongestUse);
+    });
     next_tidying_ = now + kLongestUse / 4;
   }
   for (const Count& count : counts) {
@@ -45,13 +47,15 @@ void ThinnedStalls::complete(std::span<Count> counts, std::chrono::steady_clock:
     const auto [entry, is_new] = last_kept_.try_emplace(count.stall.place);
     const Kept& last = entry->second;
     entry->second = {now, count,
-                     is_new || (last.has_one_subject && last.count.key.subject == count.key.subject)};
+                     is_new || (last.has_one_subject && last.count.key.subject == count.key.subject),
+                     last.is_used};
   }
   for (Count& count : counts) {
     if ((count.key.flags & WICK_THINNED) == 0) continue;
     const auto kept = last_kept_.find(count.key.user_stack);
     count.user = stack_not_read();
     if (kept == last_kept_.end()) continue;
+    kept->second.is_used = true;
     take_after(count, kept->second.count);
     if (kept->second.has_one_subject) count.subject = kept->second.count.subject;
   }
@@ -80,7 +84,11 @@ void add_crowds(std::vector<Count>& counts, std::span<const wick_open_count_reco
       Count sum{record.key, {}, nullptr, stack_not_read()};
       sum.key.tid = 0;
       std::ranges::fill(sum.key.thread, 0);
-      if (like != nullptr) take_after(sum, *like);
+      if (like != nullptr) {
+        take_after(sum, *like);
+        sum.key.other = like->key.other;
+        sum.key.flags |= like->key.flags & WICK_THROTTLED;
+      }
       const auto is_on_the_same = [&](size_t i) { return counts[i].key.subject == like->key.subject; };
       if (like != nullptr && std::ranges::all_of(others->second, is_on_the_same))
         sum.key.subject = like->key.subject;

@@ -24,6 +24,7 @@ class ThinnedStalls {
     std::chrono::steady_clock::time_point time;
     Count count;
     bool has_one_subject = true;
+    bool is_used = false;
   };
 
   absl::flat_hash_map<uint64_t, Kept> last_kept_;  // By place.
