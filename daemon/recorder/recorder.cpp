@@ -77,6 +77,7 @@ void Recorder::drain(DrainRequest request) {
     meter_.begin(CostMeter::Work::kScan);
     request.taking = [this, taking = std::move(request.taking)] {
       meter_.end(CostMeter::Work::kScan);
+      last_scan_ = loop_.now();
       if (taking) taking();
     };
   }
@@ -99,13 +100,11 @@ void Recorder::count_open_waits(std::function<void()> done) {
 // cheaper of two snapshots sets their pace: the other may have read new stacks, which a rotation then need
 // not.
 void Recorder::drain_for_journal() {
-  next_snapshot_ = EventLoop::Clock::time_point::max();
   const auto plan_next = [this, before = own_cpu_time()] {
     const std::chrono::nanoseconds cost = own_cpu_time() - before;
     const Seconds paid_off =
         std::min(cost, std::exchange(snapshot_cost_, cost)) / (kShareForSnapshots * governor_.budget().cores);
-    next_snapshot_ = loop_.now() + std::chrono::round<std::chrono::milliseconds>(
-                                       std::clamp<Seconds>(paid_off, kSnapshotInterval, 5min));
+    snapshot_interval_ = std::clamp<Seconds>(paid_off, kSnapshotInterval, 5min);
   };
   drain({.scan = Scan::kUnusual, .taking = plan_next});
 }
@@ -222,7 +221,9 @@ void Recorder::tick() {
     count_loss("counter_seconds", 1);
   drain();
   governor_.step(loop_.now(), spent());
-  if (sampling_.stall > 0ns && loop_.now() >= next_snapshot_) drain_for_journal();
+  if (sampling_.stall > 0ns && !meter_.is_under_way(CostMeter::Work::kScan) &&
+      loop_.now() - last_scan_ >= snapshot_interval_)
+    drain_for_journal();
   apply_pace();
   if (memory_.check(bpf_bytes(), loop_.now())) pipeline_->evict();
   if (memory_.plan().window != memory_plan_.window) apply_memory_plan();

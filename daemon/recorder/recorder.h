@@ -88,7 +88,8 @@ class Recorder {
   std::chrono::nanoseconds stall_{};
   HookState hooks_ = HookState::kOff;
   CostMeter meter_{[this] { return own_cpu_time(); }};
-  EventLoop::Clock::time_point next_snapshot_ = loop_.now() + std::chrono::seconds(1);
+  EventLoop::Clock::time_point last_scan_ = loop_.now();  // That the journal has.
+  Seconds snapshot_interval_{1.2};
   std::chrono::nanoseconds snapshot_cost_{};
   Timer next_tick_{loop_};
   std::unique_ptr<Pipeline> pipeline_;
