@@ -77,7 +77,7 @@ def switches(pid: int) -> int:
     return sum(number_after(f"{kind}voluntary_ctxt_switches", status) for status in statuses for kind in ("", "non"))
 
 
-def play(service: Load, daemon: Daemon, is_asked: bool) -> list[Logged]:
+def play(service: Load, daemon: Daemon, is_asked: bool, seconds: float) -> list[Logged]:
     is_over = threading.Event()
 
     def keep_asking() -> None:
@@ -87,6 +87,7 @@ def play(service: Load, daemon: Daemon, is_asked: bool) -> list[Logged]:
 
     asking = threading.Thread(target=keep_asking)
     asking.start()
+    time.sleep(2 * seconds)  # So that the cost is of about a minute, with one rotation.
     os.kill(service.pid, signal.SIGUSR1)
     lines = [line.split() for line in takewhile(lambda line: line != "done\n", service.output)]
     is_over.set()
@@ -114,7 +115,7 @@ def measure(case: Case, settings: Settings) -> str:
         time.sleep(settings.seconds)  # For the controller to settle.
         switched = switches(neighbour.pid)
         since, before = time.time(), daemon.ask("status")
-        log = play(service, daemon, case.is_asked)
+        log = play(service, daemon, case.is_asked, settings.seconds)
         after, seconds = daemon.ask("status"), time.time() - since
         switched = switches(neighbour.pid) - switched
         live = findings(log, daemon, service.pid)

@@ -15,6 +15,10 @@
 #define EQUAL_STACKS 16
 // A process with more threads than this has too many to walk each one's wait.
 #define MOST_THREADS_APART 128
+// Where idle waits end closer together than this, even their sums cost too much, and one in so many counts
+// for all.
+#define FLOOD_SPACING 2000000ULL
+#define FLOOD_STRIDE 8
 // A known place keeps a stall this often, for the daemon to take the stack from.
 #define LONGEST_THINNING (30 * SECOND)
 // So many open waits get a stack each. The others are a crowd.
@@ -40,6 +44,8 @@ static __always_inline bool is_full(struct bucket* bucket, __u64 size, __u64 spa
 struct allowance {
   struct bucket buckets[2];  // For stalls, and for repeated ones.
   __u64 last_kept;
+  __u64 last_thinned;
+  __u64 flooded;  // How many have come in a flood.
   __u64 stack;
   __u32 epoch;  // Of `stack`.
   __u32 equal_stacks;
@@ -86,6 +92,14 @@ enum habit { NO_HABIT, LIKE_BEFORE, LONGER_THAN_BEFORE };
 // Shared by the processes that have no entry yet. With more processes than entries, that is all of them.
 static struct bucket newcomers;
 
+static __always_inline int thin_repeat(struct allowance* here, __u64 now) {
+  const bool is_flood = now - here->last_thinned < FLOOD_SPACING;
+  here->last_thinned = now;
+  if (!is_flood) return REPEATED | THINNED;
+  return REPEATED | THINNED |
+         (__sync_fetch_and_add(&here->flooded, 1) % FLOOD_STRIDE ? SKIPPED : FOR_THE_SKIPPED);
+}
+
 // Whether a stall is kept. One at a quiet place, or one that is long for its thread, may use a reserve.
 __noinline int choose_fate(__u64 place, __u64 process, __u64 now, enum habit habit) {
   struct allowance* here = allowance_of(place);
@@ -98,7 +112,7 @@ __noinline int choose_fate(__u64 place, __u64 process, __u64 now, enum habit hab
   const bool is_due = here->last_kept && now > here->last_kept + LONGEST_THINNING;
   if (spacing && !is_due) {
     struct bucket* of_place = is_repeated ? &here->buckets[1] : &here->buckets[0];
-    if (is_full(of_place, size / 2, 2 * spacing, now)) return kind | THINNED;
+    if (is_full(of_place, size / 2, 2 * spacing, now)) return is_repeated ? thin_repeat(here, now) : THINNED;
     struct allowance* all = allowance_of(process);
     if (!all) return kind | KEPT;
     struct bucket* of_process = is_repeated ? &all->buckets[1] : &all->buckets[0];
@@ -140,6 +154,7 @@ static __always_inline void judge_blocked_stall(struct thread* thread, struct ta
   const __u64 length = thread->blocked.length;
   const __u64 place = blocked_place(task);
   thread->fate = fate_of(thread, task, place, thread->blocked.end, habit_of(thread, task, place, length));
+  if (thread->fate & SKIPPED) thread->blocked.weight = 0;
   const __u64 faded = thread->longest - thread->longest / 8;
   thread->longest = length > faded ? length : faded;
   thread->place = place;

@@ -7,7 +7,7 @@
 #define RESTS_OF_A_LOOP 3
 
 // What becomes of a part of a wait that is a stall.
-enum fate { KEPT = 1, THINNED = 2, REPEATED = 4 };
+enum fate { KEPT = 1, THINNED = 2, REPEATED = 4, SKIPPED = 8, FOR_THE_SKIPPED = 16 };
 
 // One part of a wait that the resume hook is to record.
 struct wait_part {

@@ -250,7 +250,9 @@ __noinline int add_thinned(struct scratch* s, __u64 place, int fate) {
   }
   s->key.flags |= WICK_THINNED;
   s->key.user_stack = place;
-  count_loss(fate & REPEATED ? WICK_LOST_IDLE_WAITS : WICK_LOST_STALLS, 1);
+  const __u64 waits = fate & FOR_THE_SKIPPED ? FLOOD_STRIDE : 1;
+  s->count.amount *= waits;
+  count_loss(fate & REPEATED ? WICK_LOST_IDLE_WAITS : WICK_LOST_STALLS, waits);
   return add_count(s);
 }
 

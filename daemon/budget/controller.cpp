@@ -37,7 +37,9 @@ struct Shares {
 };
 
 // Of a whole budget, however little the hooks have left of it.
-constexpr Shares kRights{.samples = 1.0 / 3, .stalls = 0.3, .waits = 0.1, .idle = 0.05};
+constexpr Shares kRights{.samples = 1.0 / 3, .stalls = 0.3, .waits = 0.025, .idle = 0.025};
+// What short waits get next, if the hooks have left that much, before the rate takes the rest.
+constexpr double kNextForWaits = 0.1;
 
 // Each kind gets what it has a right to, and the rest goes to them in turn. So idle threads' waits give way
 // first, then short waits, and then the rate. Stalls beyond their right are one process's excess, for which
@@ -49,13 +51,17 @@ Shares share_out(double budget, double allowance, const Shares& demand) {
     given.*kind = std::min(demand.*kind, budget * kRights.*kind);
     allowance -= given.*kind;
   }
+  const double next =
+      std::clamp(allowance, 0.0, std::min(demand.waits - given.waits, budget * kNextForWaits));
+  given.waits += next;
+  allowance -= next;
   for (const auto kind : kinds) {
-    const double lacking = demand.*kind - given.*kind;
+    const double lacking = std::max(demand.*kind - given.*kind, 0.0);
     // A few more of countless repeats would tell nothing.
     const double more =
         kind == &Shares::idle && lacking > allowance ? 0 : std::clamp(allowance, 0.0, lacking);
     allowance -= more;
-    given.*kind = more == lacking ? 1 : (given.*kind + more) / demand.*kind;
+    given.*kind = more >= lacking - demand.*kind * 1e-9 ? 1 : (given.*kind + more) / demand.*kind;
   }
   return given;
 }

@@ -21,7 +21,7 @@ struct MapSizes {
   // A power of two. Each takes 32 bytes.
   static uint32_t recent_rules(uint32_t cpus) { return std::max(8192U, std::bit_floor(cpus) * 1024); }
 
-  // Each takes about 130 bytes.
+  // Each takes about 150 bytes.
   static uint32_t allowances(uint32_t cpus) { return 4096 + cpus * 32; }
 
   // About what all maps will take, with each CPU's scratch space and its share of the recent rules.

@@ -124,6 +124,72 @@ TEST(PortableStalls, EverySleepInAnEventLoopIsListedBeforeAndAfterRotation) {
   expect_sleeps(stalls_of(daemon, "loop", {daemon.profiles()}), sleeps);
 }
 
+// As in a storm of switches, without its load.
+const std::string kNoBudget = "budget: {cpu: 0.001%}\n";
+
+void await_no_switch_hook(const Daemon& daemon) {
+  EXPECT_TRUE(eventually([&] { return daemon.json({"status"}).at("tracks_switches") == false; }));
+}
+
+TEST(PortableStalls, SleepsAreAsExactWithoutTheSwitchHook) {
+  WICK_NEEDS_ROOT();
+  const Workload service({"loop", "4", "0"});
+  const Daemon daemon(only(service) + kNoBudget);
+  await_no_switch_hook(daemon);
+  const std::vector<Logged> sleeps = service.run();
+  ASSERT_EQ(sleeps.size(), 4);
+  expect_sleeps(stalls_of(daemon, "loop"), sleeps);
+}
+
+TEST(Stalls, ACrowdIsThinnedAloneAndKeepsItsTotalAndItsStack) {
+  WICK_NEEDS_ROOT();
+  constexpr int kThreads = 300;
+  const Workload crowd({"idlers", std::to_string(kThreads), "200"});
+  const Workload service({"loop", "6", "0"});
+  const Daemon daemon(only({crowd.pid(), service.pid()}) + kNoBudget);
+  await_no_switch_hook(daemon);
+  const std::vector<Logged> sleeps = service.run();
+  expect_sleeps(stalls_of(daemon, "loop"), sleeps);
+
+  const Words of_crowd = {"top", "--since", "1h", "--metric", "wall", "--pid", std::to_string(crowd.pid())};
+  EXPECT_TRUE(eventually([&] { return daemon.json(of_crowd).at("lost").contains("thinned_idle_waits"); }));
+  const json top = daemon.json(of_crowd + Words{"--focus", "^idler$"});
+  const double seconds = daemon.json({"status"}).at("uptime_seconds");
+  const double threads = top.at("total").get<double>() / top.at("duration_ns").get<double>();
+  EXPECT_NEAR(threads, kThreads, kThreads * (0.05 + 0.3 / seconds)) << top.at("lost");
+}
+
+TEST(Stalls, ALoopThatIsKilledWhileItIsStuckHasItsStall) {
+  WICK_NEEDS_ROOT();
+  Workload service({"stuck"});
+  const Daemon daemon(only(service));
+  service.signal(SIGUSR1);
+  service.await("is stuck");
+  EXPECT_EQ(stalls_of(daemon, "stuck", {"--kind", "running"}).at(0).at("ongoing"), true);
+  service.signal(SIGKILL);
+  service.wait();
+  const json stalls = stalls_of(daemon, "stuck", {"--kind", "running"});
+  ASSERT_EQ(stalls.size(), 1) << stalls;
+  EXPECT_EQ(stalls[0].at("ended"), true);
+  EXPECT_GE(length_of(stalls[0]), 150 * kMillisecond);
+}
+
+TEST(Stalls, AThreadThatHangsIsThereAfterACrashThoughNobodyAsked) {
+  WICK_NEEDS_ROOT();
+  const Workload pair({"sleeper"});
+  Daemon daemon(only(pair));
+  const int64_t began = unix_now();
+  ::sleep(5);
+  ASSERT_EQ(daemon.wick({"mark", "in the journal"}).status, 0);
+  daemon.process().signal(SIGKILL);
+  daemon.process().wait();
+  daemon.start();
+  const json stalls = stalls_of(daemon, "sleeper", {"--all", "--kind", "blocked", daemon.profiles()});
+  ASSERT_FALSE(stalls.empty());
+  EXPECT_GE(end_of(stalls.back()), began + 5 * kSecond);
+  EXPECT_THAT(stalls.back().at("frames"), Contains("await_waker"));
+}
+
 TEST(Stalls, BurstsInAnEventLoopAreFoundButNoneInACalmLoopOrAThreadThatAlwaysComputes) {
   WICK_NEEDS_ROOT();
   const Workload service({"loop", "0", "10"});

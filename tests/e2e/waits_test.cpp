@@ -62,6 +62,15 @@ TEST(Waits, TwoThreadsOnOneCpuEachWaitWhileTheOtherRuns) {
   EXPECT_LT(recording.total_in("blocked", "rival"), 0.05e9);
 }
 
+TEST(Waits, AWorkerThreadOfIoUringHasItsWaits) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  const Recording recording = record({workload("uring"), folder / "fifo"}, kDefaults);
+  if (recording.reported("allowed") == 0) GTEST_SKIP() << "this machine allows no io_uring";
+  const auto is_worker = [](const NamedSample& s) { return s.label("tid") != s.label("pid"); };
+  EXPECT_GT(recording.total("blocked", is_worker) + recording.total("runqueue", is_worker), 0.45e9);
+}
+
 TEST(Waits, APreemptedThreadNamesWhoTookItsCpu) {
   WICK_NEEDS_ROOT();
   const Recording recording = record({workload("waits"), "intrusions"}, kDefaults);

@@ -37,6 +37,7 @@ workload(locks locks.c)
 workload(steady steady.c)
 workload(subjects subjects.c)
 workload(stalls stalls.c)
+workload(uring uring.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)

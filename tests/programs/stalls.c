@@ -1,14 +1,14 @@
 // stalls CASE [NUMBER...]: threads whose stalls are known. It prints "ready", and then stays until it is
 // killed.
 //
-//   loop SLEEPS BURSTS  An event loop with short handlers. After SIGUSR1, some of them sleep for 60 to 200 ms
-//   or
-//                       compute for 150 ms. Beside it, `calm` is a loop that never stalls.
+//   loop SLEEPS BURSTS  An event loop with short handlers. After SIGUSR1, some of them sleep for 60 to
+//                       200 ms, or compute for 150 ms. Beside it, `calm` is a loop that never stalls.
 //   computes            A thread that never waits.
+//   stuck               After SIGUSR1, `stuck` rests a few times, and then computes for ever.
 //   sleeper             `sleeper` waits until `waker` wakes it, which that does at each SIGUSR1.
-//   preempted COUNT     After SIGUSR1, a real-time thread takes the CPU from `victim` for 150 ms, COUNT
-//   times. storm RATE          Two threads wake each other RATE times a second. idlers COUNT        Each of
-//   so many threads wakes every 10 s.
+//   preempted COUNT     After SIGUSR1, a real-time thread takes the CPU from `victim`, COUNT times.
+//   storm RATE          Two threads wake each other RATE times a second.
+//   idlers COUNT [MS]   Each of so many threads wakes every 10 s, or every MS milliseconds.
 //
 // A stall prints "FUNCTION BEFORE AFTER ASKED QUEUED PREEMPTIONS", and the last is followed by "done". It
 // lies between the Unix times BEFORE and AFTER, of which the thread spent QUEUED waiting for a CPU. All times
@@ -110,6 +110,14 @@ static void computes(void) {
   for (;;) spin(30000);
 }
 
+static void stuck(void) {
+  sem_wait(&turn);
+  for (int i = 0; i < 5; i++) usleep(40000);
+  busy_handler(slowness * BURST);
+  say("is stuck");
+  for (;;) busy_handler(SECONDS);
+}
+
 NOINLINE void await_waker(int64_t unused) { check(read(there[0], &unused, 1) == 1); }
 
 static void sleeper(void) {
@@ -156,7 +164,7 @@ static void storm(void) {
 
 static void* idler(void* unused) {
   static atomic_long started;
-  const int64_t period = 10 * SECONDS;
+  const int64_t period = numbers[1] != 0 ? numbers[1] * MILLISECONDS : 10 * SECONDS;
   const int64_t phase = started++ * period / numbers[0];
   for (;;) sleep_until((read_clock(CLOCK_MONOTONIC) + period - phase) / period * period + phase);
   return unused;
@@ -176,6 +184,8 @@ static void start_case(const char* name) {
     start_thread("calm", calm);
   } else if (strcmp(name, "computes") == 0) {
     start_thread("computes", computes);
+  } else if (strcmp(name, "stuck") == 0) {
+    start_thread("stuck", stuck);
   } else if (strcmp(name, "sleeper") == 0) {
     start_thread("sleeper", sleeper);
     start_thread("waker", waker);
