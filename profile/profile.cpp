@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/intern.h"
+
 namespace wick {
 
 TimeSpan Sample::stretch() const {
@@ -32,12 +34,7 @@ std::string default_column_of(const Profile& profile) {
 
 void add_label(Profile& profile, const std::string& key, const std::string& text) {
   if (text.empty()) return;
-  const auto id_of = [&strings = profile.strings](const std::string& wanted) {
-    const auto id = static_cast<StringId>(std::ranges::find(strings, wanted) - strings.begin());
-    if (id == strings.size()) strings.push_back(wanted);
-    return id;
-  };
-  const Label label{.key = id_of(key), .text = id_of(text)};
+  const Label label{.key = intern(profile, key), .text = intern(profile, text)};
   for (std::vector<Label>& labels : profile.label_sets) {
     if (std::ranges::none_of(labels, [&](const Label& own) { return profile.strings[own.key] == key; }))
       labels.push_back(label);

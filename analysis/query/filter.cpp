@@ -125,18 +125,25 @@ bool has_label(const Profile& profile, const std::vector<Label>& labels, const L
   });
 }
 
-// For each sample, whether it has blocked time, and that of a parked thread.
-std::vector<bool> find_parked(const Profile& profile, size_t blocked) {
+// For each sample, whether it has a value in one of these columns, and is parked.
+std::vector<bool> find_parked(const Profile& profile, std::optional<size_t> blocked,
+                              std::optional<size_t> overrun) {
   std::vector<bool> parked(profile.samples.size());
   ParkedWaits waits(profile);
-  for (size_t i = 0; i < parked.size(); ++i)
-    parked[i] = profile.values_of(i)[blocked] != 0 && waits.is_parked(profile.samples[i]);
+  for (size_t i = 0; (blocked || overrun) && i < parked.size(); ++i) {
+    const auto has = [&](std::optional<size_t> column) {
+      return column && profile.values_of(i)[*column] != 0;
+    };
+    parked[i] = (has(blocked) || has(overrun)) && waits.is_parked(profile.samples[i]);
+  }
   return parked;
 }
 
 // Also from the sums that an exported profile may have as columns. False if the sample has no value left.
-bool remove_blocked(const Profile& profile, size_t blocked, std::span<int64_t> values) {
-  const int64_t removed = std::exchange(values[blocked], 0);
+bool remove_parked(const Profile& profile, std::optional<size_t> blocked, std::optional<size_t> overrun,
+                   std::span<int64_t> values) {
+  if (overrun) values[*overrun] = 0;
+  const int64_t removed = blocked ? std::exchange(values[*blocked], 0) : 0;
   for (size_t i = 0; i < values.size(); ++i) {
     if (removed > 0 && values[i] >= removed && is_part_of(profile.columns[i].name, kColumns.blocked))
       values[i] -= removed;
@@ -185,11 +192,11 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   const bool overlaps =
       !range_.is_bounded() || (has_start && range_.overlaps(profile.start, profile.duration));
   const std::vector<bool> label_sets = select_label_sets(profile);
-  const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
+  const std::optional<size_t> blocked =
+      no_parked_ || parked != nullptr ? find_column(profile, kColumns.blocked) : std::nullopt;
+  const std::optional<size_t> overrun = no_parked_ ? find_column(profile, kColumns.overrun) : std::nullopt;
   // Before any frame is hidden.
-  const std::vector<bool> is_parked = blocked && (no_parked_ || parked != nullptr)
-                                          ? find_parked(profile, *blocked)
-                                          : std::vector<bool>(profile.samples.size());
+  const std::vector<bool> is_parked = find_parked(profile, blocked, overrun);
   const std::vector<bool> stacks = select_stacks(profile);
   RangeCut cut(range_, profile);
   std::ranges::move(cut.averaged(), std::back_inserter(profile.metadata.episodes));
@@ -205,9 +212,9 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
     const Sample& sample = profile.samples[i];
     if (!label_sets[sample.labels] || !stacks[sample.stack] || !(sample.has_time() || overlaps)) continue;
     for (RangeCut::Part& part : cut.parts_of(i)) {
-      if (blocked && is_parked[i]) {
-        if (parked != nullptr) *parked = saturating_add(*parked, part.values[*blocked]);
-        if (no_parked_ && !remove_blocked(profile, *blocked, part.values)) continue;
+      if (is_parked[i]) {
+        if (blocked && parked != nullptr) *parked = saturating_add(*parked, part.values[*blocked]);
+        if (no_parked_ && !remove_parked(profile, blocked, overrun, part.values)) continue;
       }
       samples.push_back(part.sample);
       values.insert(values.end(), part.values.begin(), part.values.end());

@@ -1,12 +1,11 @@
 #include "analysis/query/range_cut.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "analysis/query/names.h"
+#include "profile/intern.h"
 #include "profile/schema.h"
-#include "profile/stalls.h"
 
 namespace wick {
 namespace {
@@ -33,10 +32,10 @@ TimeSpan fit_into(TimeSpan bounds, TimeSpan span) {
   return part.first < part.last ? part : span;
 }
 
-StallRows::StallRows(const Profile& profile) : is_stall_(profile.label_sets.size()) {
-  const auto key = std::ranges::find(profile.strings, kLabels.stall.name);
-  for (LabelSetId id = 0; key != profile.strings.end() && id < is_stall_.size(); ++id)
-    is_stall_[id] = find_label(profile, id, kLabels.stall) != nullptr;
+StallRows::StallRows(const Profile& profile) {
+  if (std::ranges::count(profile.strings, kLabels.stall.name) == 0) return;
+  labels_.reserve(profile.label_sets.size());
+  for (LabelSetId id = 0; id < profile.label_sets.size(); ++id) labels_.push_back(stall_labels(profile, id));
 }
 
 RangeCut::RangeCut(const TimeRange& range, const Profile& profile)
@@ -123,14 +122,9 @@ std::vector<Episode> RangeCut::averaged() const {
 void cut_stalls(const TimeRange& range, Profile& profile) {
   if (!range.is_bounded()) return;
   const StallRows stalls(profile);
-  std::map<std::string_view, StringId> ids;
-  const auto id_of = [&](std::string_view text) {
-    const auto [known, is_new] = ids.try_emplace(text);
-    if (!is_new) return known->second;
-    known->second = static_cast<StringId>(std::ranges::find(profile.strings, text) - profile.strings.begin());
-    if (known->second == profile.strings.size()) profile.strings.emplace_back(text);
-    return known->second;
-  };
+  if (std::ranges::none_of(profile.samples, [&](const Sample& row) { return stalls.has(row); })) return;
+  const StringId began_us = intern(profile, kLabels.began_us);
+  const Label ongoing{.key = intern(profile, kLabels.ongoing), .text = intern(profile, "yes")};
   for (Sample& row : profile.samples) {
     if (!stalls.has(row)) continue;
     const TimeSpan whole = row.stretch();
@@ -138,9 +132,9 @@ void cut_stalls(const TimeRange& range, Profile& profile) {
     if (part == whole) continue;
     std::vector<Label> labels = profile.label_sets[row.labels];
     if (part.first != whole.first && find_label(profile, row.labels, kLabels.began_us) == nullptr)
-      labels.push_back({.key = id_of(kLabels.began_us), .number = whole.first.time_since_epoch() / 1us});
+      labels.push_back({.key = began_us, .number = whole.first.time_since_epoch() / 1us});
     if (part.last != whole.last && find_label(profile, row.labels, kLabels.ongoing) == nullptr)
-      labels.push_back({.key = id_of(kLabels.ongoing), .text = id_of("yes")});
+      labels.push_back(ongoing);
     row.labels = static_cast<LabelSetId>(profile.label_sets.size());
     profile.label_sets.push_back(std::move(labels));
     row.set_stretch(part);

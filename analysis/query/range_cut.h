@@ -7,10 +7,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "analysis/query/query.h"
+#include "profile/stalls.h"
 
 namespace wick {
 
@@ -22,10 +24,17 @@ class StallRows {
  public:
   explicit StallRows(const Profile& profile);
 
-  [[nodiscard]] bool has(const Sample& row) const { return row.has_fine_time() && is_stall_[row.labels]; }
+  [[nodiscard]] bool has(const Sample& row) const { return of(row) != nullptr; }
+
+  // Null if the row is none.
+  [[nodiscard]] const StallLabels* of(const Sample& row) const {
+    if (labels_.empty() || !row.has_time() || !row.has_fine_time()) return nullptr;
+    const std::optional<StallLabels>& stall = labels_[row.labels];
+    return stall ? &*stall : nullptr;
+  }
 
  private:
-  std::vector<bool> is_stall_;  // By label set.
+  std::vector<std::optional<StallLabels>> labels_;  // By label set. Empty if there are no stalls.
 };
 
 class RangeCut {

@@ -1,7 +1,5 @@
 #include "analysis/reports/heat_map.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -10,13 +8,61 @@
 #include "profile/schema.h"
 
 namespace wick {
+namespace {
 
 using namespace std::chrono_literals;
+
+// Values spread evenly over equal steps. It keeps how each step differs from the one before, so a long
+// stretch costs no more than a short one.
+class StepSums {
+ public:
+  StepSums(TimeSpan span, std::chrono::nanoseconds step)
+      : span_(span), step_(step), changes_(span.length() / step + 1) {}
+
+  // The share of `value` that lies outside the span is left out.
+  void add(TimeSpan stretch, int64_t value) {
+    const TimeSpan part{std::max(stretch.first, span_.first), std::min(stretch.last, span_.last)};
+    if (part.first >= part.last) return;
+    const int64_t first = (part.first - span_.first) / step_;
+    const int64_t last = (part.last - 1ns - span_.first) / step_;
+    const auto share = [&](int64_t from, int64_t to) {
+      return stretch.share(value, {span_.first + from * step_, span_.first + to * step_});
+    };
+    raise(first, first + 1, share(first, first + 1));
+    if (last > first) raise(last, last + 1, share(last, last + 1));
+    const int64_t between = last - first - 1;
+    if (between <= 0) return;
+    const int64_t amount = share(first + 1, last);
+    const int64_t rest = amount % between;
+    raise(first + 1, last, amount / between);
+    raise(first + 1, first + 1 + std::abs(rest), rest < 0 ? -1 : 1);
+  }
+
+  // The sum of each step in turn.
+  int64_t next() {
+    sum_ += changes_[read_++];
+    return static_cast<int64_t>(std::clamp<__int128_t>(sum_, INT64_MIN, INT64_MAX));
+  }
+
+ private:
+  void raise(int64_t from, int64_t to, int64_t amount) {
+    changes_[from] += amount;
+    changes_[to] -= amount;
+  }
+
+  TimeSpan span_;
+  std::chrono::nanoseconds step_;
+  std::vector<__int128_t> changes_;
+  size_t read_ = 0;
+  __int128_t sum_ = 0;
+};
+
+}  // namespace
 
 Result<> HeatMap::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
-  const RowTimes times(profile);
+  const RowTimes times(profile, range_);
   if (is_level(metric_.name()) || !times.whole()) return {};
 
   const SecondSpan seconds = SecondSpan::touched_by(times.whole()->first, times.whole()->length());
@@ -24,38 +70,20 @@ Result<> HeatMap::add(const Profile& profile) {
   kept_.first = std::max(std::min(kept_.first, seconds.first), kept_.last - most_);
   columns_.erase(columns_.begin(), columns_.lower_bound(kept_.first));
 
-  // Thousands of threads may wait through the same stretch.
-  absl::flat_hash_map<std::tuple<int64_t, int64_t, bool>, int64_t> sums;
+  const SecondSpan shown{std::max(seconds.first, kept_.first), seconds.last};
+  if (shown.first >= shown.last) return {};
+  StepSums fine({shown.first, shown.last}, kHeatRow);
+  StepSums spread({shown.first, shown.last}, 1s);
   for (size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] == 0) continue;
-    const Sample& sample = profile.samples[i];
-    const TimeSpan stretch = times.of(sample);
-    int64_t& sum =
-        sums[{nanoseconds_of(stretch.first), nanoseconds_of(stretch.last), sample.has_fine_time()}];
-    sum = saturating_add(sum, weights[i]);
+    const Sample& row = profile.samples[i];
+    if (weights[i] != 0) (row.has_fine_time() ? fine : spread).add(times.of(row), weights[i]);
   }
-  for (const auto& [key, sum] : sums) {
-    const auto [first, last, is_fine] = key;
-    place({moment_of(first), moment_of(last)}, is_fine, sum);
+  for (UnixSecond second = shown.first; second < shown.last; second += 1s) {
+    HeatColumn& column = columns_[second];
+    for (int64_t& cell : column.cells) cell = saturating_add(cell, fine.next());
+    column.spread = saturating_add(column.spread, spread.next());
   }
   return {};
-}
-
-void HeatMap::place(TimeSpan stretch, bool is_fine, int64_t value) {
-  for (UnixSecond second = std::max(second_of(stretch.first), kept_.first); second < stretch.last;
-       second += 1s) {
-    HeatColumn& column = columns_[second];
-    if (!is_fine) {
-      column.spread = saturating_add(column.spread, stretch.share(value, {second, second + 1s}));
-      continue;
-    }
-    for (auto row = std::max<int64_t>(0, (stretch.first - second) / kHeatRow); row < std::ssize(column.cells);
-         ++row) {
-      const WallTime start = second + row * kHeatRow;
-      if (start >= stretch.last) break;
-      column.cells[row] = saturating_add(column.cells[row], stretch.share(value, {start, start + kHeatRow}));
-    }
-  }
 }
 
 Result<HeatTable> HeatMap::table() const {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/query.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/report.h"
 #include "base/result.h"
@@ -35,16 +36,16 @@ class HeatMap {
  public:
   static constexpr std::chrono::seconds kServedLength{600};  // web/ui/views/heat_map.ts has the same.
 
-  explicit HeatMap(std::string metric, std::chrono::seconds most = kServedLength)
-      : metric_(std::move(metric)), most_(most) {}
+  // `range` is the one that the profiles were cut to.
+  explicit HeatMap(std::string metric, const TimeRange& range = {}, std::chrono::seconds most = kServedLength)
+      : metric_(std::move(metric)), range_(range), most_(most) {}
 
   Result<> add(const Profile& profile);
   [[nodiscard]] Result<HeatTable> table() const;
 
  private:
-  void place(TimeSpan stretch, bool is_fine, int64_t value);
-
   Metric metric_;
+  TimeRange range_;
   std::chrono::seconds most_;
   Summary summary_;
   SecondSpan kept_{UnixSecond::max(), UnixSecond::min()};

@@ -56,10 +56,9 @@ class StateReader {
     return times;
   }
 
-  // And not a parked one.
-  bool is_stall(const Sample& row) {
-    return row.has_fine_time() && find_label(profile_, row.labels, kLabels.stall) != nullptr &&
-           !parked_.is_parked(row);
+  // Judging a row without a verdict is slow, and run-queue time never has one.
+  bool is_parked(const Sample& row, const StallLabels& stall) {
+    return stall.kind != StallKind::kRunqueue && parked_.is_parked(row);
   }
 
  private:
@@ -83,7 +82,7 @@ json steps_json(const ThreadLane& lane, StateTimes LaneStep::* part) {
 
 Result<> Lanes::add(const Profile& profile) {
   summary_.add(profile, WICK_TRY(metric_.weigh(profile)));
-  const RowTimes times(profile);
+  const RowTimes times(profile, range_);
   const std::optional<TimeSpan> whole = times.whole();
   if (!whole) return {};
   cover(*whole);
@@ -95,13 +94,14 @@ Result<> Lanes::add(const Profile& profile) {
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& row = profile.samples[i];
     const StateTimes spent = states.of(i);
-    const bool is_stall = states.is_stall(row);
+    const StallLabels* const stall = times.stalls().of(row);
+    const bool is_stall = stall != nullptr && !states.is_parked(row, *stall);
     if (spent == StateTimes() && !is_stall) continue;
     std::optional<uint32_t>& thread = threads[row.labels];
     if (!thread) thread = seen.emplace_back(thread_of(profile, row.labels));
-    if (is_stall) count_stall(profile, row, *thread);
-    add_to(threads_[*thread].lane.sums, spent);
     const TimeSpan stretch = times.of(row);
+    if (is_stall) count_stall(profile, row, stretch, *thread);
+    add_to(threads_[*thread].lane.sums, spent);
     add_to(sums[{*thread, nanoseconds_of(stretch.first), nanoseconds_of(stretch.last), row.has_fine_time()}],
            spent);
   }
@@ -140,8 +140,8 @@ uint32_t Lanes::thread_of(const Profile& profile, LabelSetId labels) {
   return id;
 }
 
-void Lanes::count_stall(const Profile& profile, const Sample& row, uint32_t thread) {
-  const int64_t length = row.stretch().length().count();
+void Lanes::count_stall(const Profile& profile, const Sample& row, TimeSpan stretch, uint32_t thread) {
+  const int64_t length = stretch.length().count();
   threads_[thread].lane.stalled = saturating_add(threads_[thread].lane.stalled, length);
   const int64_t tid = id_of(profile, row.labels, kLabels.waker_tid);
   if (tid == 0) return;

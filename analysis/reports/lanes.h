@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/query/query.h"
 #include "analysis/reports/metric.h"
 #include "analysis/reports/report.h"
 #include "base/result.h"
@@ -56,8 +57,9 @@ class Lanes {
  public:
   static constexpr size_t kShownLanes = 40;
 
-  // At most `width` steps, for each of `most_kept` threads.
-  explicit Lanes(int64_t width = 600, size_t most_kept = 500) : width_(width), most_kept_(most_kept) {}
+  // At most `width` steps, for each of `most_kept` threads. `range` is the one that the profiles were cut to.
+  explicit Lanes(const TimeRange& range = {}, int64_t width = 600, size_t most_kept = 500)
+      : range_(range), width_(width), most_kept_(most_kept) {}
 
   Result<> add(const Profile& profile);
 
@@ -74,13 +76,14 @@ class Lanes {
 
   uint32_t thread_of(const std::string& host, int64_t pid, int64_t tid);
   uint32_t thread_of(const Profile& profile, LabelSetId labels);
-  void count_stall(const Profile& profile, const Sample& row, uint32_t thread);
+  void count_stall(const Profile& profile, const Sample& row, TimeSpan stretch, uint32_t thread);
   void cover(TimeSpan span);
   void keep_best(std::vector<uint32_t> candidates);
   void sort_by_interest(std::vector<uint32_t>& threads) const;
   [[nodiscard]] int64_t step_of(WallTime time) const { return time.time_since_epoch() / step_; }
   [[nodiscard]] int64_t step_count() const;
 
+  TimeRange range_;
   int64_t width_;
   size_t most_kept_;
   Metric metric_{"wall"};

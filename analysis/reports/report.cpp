@@ -26,6 +26,8 @@ std::vector<Episode> ReportHeader::episodes() const {
 }
 
 bool ReportHeader::has_parked() const {
+  // The amount is blocked time, and would be taken for that of the running stalls.
+  if (metric == kColumns.overrun && !shows_waits) return false;
   return includes_blocked(metric) || (omissions.parked_is_left_out && omissions.parked > 0);
 }
 

@@ -1,10 +1,12 @@
-// Where in time the rows of a profile are drawn. Whatever a file says, that is never empty and lies within
-// the profile, far from the ends of a WallTime.
+// Where in time the rows of a filtered profile are drawn. Whatever a file says, that is never empty and far
+// from the ends of a WallTime. It lies within the profile, except that a stall may begin earlier: one that
+// was still short when a window ended is stored wholly in the next.
 #pragma once
 
 #include <algorithm>
 #include <optional>
 
+#include "analysis/query/range_cut.h"
 #include "profile/profile.h"
 
 namespace wick {
@@ -14,27 +16,40 @@ constexpr WallTime moment_of(int64_t nanoseconds) { return WallTime(std::chrono:
 
 class RowTimes {
  public:
-  explicit RowTimes(const Profile& profile) {
+  // `range` is the one that the profile was cut to.
+  RowTimes(const Profile& profile, const TimeRange& range) : range_(range), stalls_(profile) {
     constexpr WallTime kLatest = unix_second(4'500'000'000);
     if (profile.start <= WallTime() || profile.start >= kLatest) return;
-    whole_ = {profile.start, profile.start + std::clamp(profile.duration, kLeast, kLatest - profile.start)};
+    // A profile of which only some rows reach back into the range starts at the range's end.
+    const WallTime start = profile.start == range.last() ? profile.start - kLeast : profile.start;
+    own_ = {start, start + std::clamp(profile.duration, kLeast, kLatest - start)};
+    TimeSpan whole = own_;
+    for (const Sample& row : profile.samples) {
+      if (stalls_.has(row)) whole.first = std::min(whole.first, of(row).first);
+    }
+    whole_ = whole;
   }
 
-  // Nothing if the profile has no time.
+  // Of the profile and all its rows. Nothing if it has no time.
   [[nodiscard]] const std::optional<TimeSpan>& whole() const { return whole_; }
+
+  [[nodiscard]] const StallRows& stalls() const { return stalls_; }
 
   // The profile must have a time.
   [[nodiscard]] TimeSpan of(const Sample& row) const {
-    const TimeSpan whole = whole_.value_or(TimeSpan{{}, WallTime(kLeast)});
-    if (!row.has_time()) return whole;
-    const TimeSpan stretch = row.stretch();
-    const WallTime first = std::clamp(stretch.first, whole.first, whole.last - kLeast);
-    return {first, std::clamp(stretch.last, first + kLeast, whole.last)};
+    if (!row.has_time()) return own_;
+    const bool is_stall = stalls_.has(row);
+    const TimeSpan stretch = is_stall ? range_.part_of(row.stretch()) : row.stretch();
+    const WallTime first = std::clamp(stretch.first, is_stall ? WallTime() : own_.first, own_.last - kLeast);
+    return {first, std::clamp(stretch.last, first + kLeast, own_.last)};
   }
 
  private:
   static constexpr std::chrono::nanoseconds kLeast{1};
 
+  TimeRange range_;
+  StallRows stalls_;
+  TimeSpan own_{{}, WallTime(kLeast)};
   std::optional<TimeSpan> whole_;
 };
 

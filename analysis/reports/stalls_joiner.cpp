@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/query/names.h"
+#include "analysis/query/range_cut.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -23,21 +24,20 @@ uint32_t StallPieces::note_host(std::string_view name, const Profile& profile) {
 
 std::vector<StallPiece> StallPieces::find(const Profile& profile, std::span<const int64_t> weights) {
   std::vector<uint32_t> hosts(profile.label_sets.size());
-  std::vector<std::optional<StallLabels>> labels(profile.label_sets.size());
   const bool has_stalls = std::ranges::count(profile.strings, kLabels.stall.name) != 0;
   for (LabelSetId id = 0; id < hosts.size() && (has_stalls || id == 0); ++id) {
     const Label* const host = find_label(profile, id, kLabels.host);
     has_host_label_ |= host != nullptr;
     hosts[id] = note_host(host != nullptr ? profile.strings[host->text] : profile.metadata.host, profile);
-    labels[id] = stall_labels(profile, id);
   }
   if (hosts.empty() && !has_host_label_) note_host(profile.metadata.host, profile);
 
+  const StallRows stalls(profile);
   std::vector<StallPiece> pieces;
   for (size_t i = 0; has_stalls && i < weights.size(); ++i) {
     const Sample& row = profile.samples[i];
-    const std::optional<StallLabels>& stall = labels[row.labels];
-    if (!stall || weights[i] <= 0 || row.time <= kNoTime) continue;
+    const StallLabels* const stall = stalls.of(row);
+    if (stall == nullptr || weights[i] <= 0 || row.time <= kNoTime) continue;
     const TimeSpan stretch = row.stretch();
     pieces.push_back({.host = hosts[row.labels],
                       .pid = stall->pid,

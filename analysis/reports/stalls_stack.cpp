@@ -14,14 +14,14 @@ namespace {
 enum class Owner : uint8_t { kKernel, kStandard, kProgram, kScript };
 
 bool is_standard_module(const std::string& module) {
-  static const RE2 modules(R"(\[vdso\]|(ld|lib(c|c\+\+|gcc_s|m|pthread|rt|stdc\+\+))[-.].*)");
+  static const RE2 modules(R"(\[vdso\]|(ld|lib(c|c\+\+|dl|gcc_s|m|pthread|rt|stdc\+\+))[-.].*)");
   return RE2::FullMatch(module, modules);
 }
 
 // For code that is inlined or linked into the program.
 bool is_standard_code(const StallFrame& frame) {
   static const RE2 functions(
-      R"(__\w+|<?(std|core|alloc)::.*|(runtime|syscall|internal/\w+)[./].*|(java|jdk|sun)[./].*|)"
+      R"((_|_dl)_\w+|dlm?open|<?(std|core|alloc)::.*|(runtime|syscall|internal/\w+)[./].*|(java|jdk|sun)[./].*|)"
       R"((clock_|nano|u)?(nano)?sleep|p?poll|p?select|epoll_p?wait2?|p?(read|write)v?(64)?|f(data)?sync|)"
       R"((recv|send)(from|to|m?msg)?|accept4?|connect|wait(pid|4)|syscall|(pthread|sem|futex|lll)_\w+)");
   // An interpreter keeps its own library in a directory such as lib/NAME3.11.

@@ -42,6 +42,7 @@ constexpr auto kStallLosses = std::to_array<StallLoss>({
     {"folded_stalls", false,
      "stalls that resampling or merging summed are in the totals, but not listed singly"},
     {"open_waits", true, "the recording was cut off, so waits that began in its last seconds are missing"},
+    {"resumes", true, "a few waits were not seen to end, and are missing"},
 });
 
 std::string moments_text(std::string_view heading, std::span<const Episode* const> moments) {

@@ -210,7 +210,10 @@ Result<> run_timeline(const TimelineArguments& given) {
   Timeline timeline(given.input.query, given.step, given.by);
   const Omissions omissions = WICK_TRY(read_into(given.input, timeline));
   const TimelineTable table = WICK_TRY(timeline.table(given.rows));
-  warn_if_empty(given.input, table.summary);
+  const bool shows_waits = std::ranges::any_of(table.steps, [](const TimelineStep& step) {
+    return step.occupancy.runnable != 0 || step.occupancy.blocked != 0;
+  });
+  if (!shows_waits) warn_if_empty(given.input, table.summary);
   if (table.all_lanes == 1 && table.lanes[0].name == kNoLabelName) warn_of_missing_label(given.by);
 
   if (given.json) return print_json(timeline_json(table, omissions, !given.by.empty()));

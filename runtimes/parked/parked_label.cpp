@@ -3,18 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/intern.h"
 #include "profile/schema.h"
 
 namespace wick {
-namespace {
-
-StringId intern(Profile& profile, std::string_view text) {
-  const auto id = static_cast<StringId>(std::ranges::find(profile.strings, text) - profile.strings.begin());
-  if (id == profile.strings.size()) profile.strings.emplace_back(text);
-  return id;
-}
-
-}  // namespace
 
 void label_parked(Profile& profile, const std::vector<bool>& parked) {
   std::vector<size_t> columns;

@@ -9,6 +9,7 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::nanoseconds kMostTimeOfAWait = 2s;
 constexpr uint32_t kMostStalls = 256;  // Then the older ones count for half.
+constexpr uint32_t kMostRows = 4096;   // The same.
 
 bool are_comparable(const PlaceRecord& left, const PlaceRecord& right) {
   return left.place->entry() != 0 && left.place->entry() == right.place->entry();
@@ -36,7 +37,7 @@ bool is_ticker(const PlaceRecord& record, bool is_thinned) {
 
 // It need not be sure enough to be parked itself.
 bool may_be_rival(const PlaceRecord& record) {
-  if (record.place->kind == WaitKind::kEnd || record.has_server) return false;
+  if (record.place->kind == WaitKind::kEnd || record.is_for_servers()) return false;
   return record.place->read == Read::kNone || record.has_client || record.is_revisited;
 }
 
@@ -88,6 +89,14 @@ bool beats(const PlaceRecord& rival, const PlaceRecord& record) {
 
 }  // namespace
 
+void PlaceRecord::add_row(bool names_server) {
+  server_rows += names_server ? 1 : 0;
+  if (++rows == kMostRows) {
+    rows /= 2;
+    server_rows /= 2;
+  }
+}
+
 void PlaceRecord::add_wait(TimeSpan stretch, std::chrono::nanoseconds amount) {
   ++waits;
   time += std::clamp(amount, 0ns, kMostTimeOfAWait);
@@ -110,14 +119,14 @@ void PlaceRecord::add_length(std::chrono::nanoseconds length) {
 
 bool may_be_home(const PlaceRecord& record, const Surroundings& surroundings) {
   if (record.place->kind == WaitKind::kIdle) return true;
-  if (record.has_server) return false;
+  if (record.is_for_servers()) return false;
   if (record.place->kind == WaitKind::kSleep) return is_ticker(record, surroundings.is_thinned);
   if (record.place->read == Read::kNone || record.has_client) return true;
   return record.place->read == Read::kTcp ? surroundings.accepts : record.is_revisited;
 }
 
 bool is_before_loop(const PlaceRecord& record, const PlaceRecord& rival) {
-  return record.waits == 1 && !record.has_server && record.last_start < rival.first_end &&
+  return record.waits == 1 && !record.is_for_servers() && record.last_start < rival.first_end &&
          rival.place->kind >= WaitKind::kEvent && may_be_rival(rival) && encloses(record, rival);
 }
 
@@ -133,7 +142,8 @@ bool is_held_up_unlike_siblings(const PlaceRecord& record, const PlaceRecord& ri
 
 bool is_likelier_home(const PlaceRecord& left, const PlaceRecord& right) {
   const auto rank = [](const PlaceRecord& record) {
-    return std::tuple(record.has_server, -static_cast<int>(record.place->kind), record.place->callers.size());
+    return std::tuple(record.is_for_servers(), -static_cast<int>(record.place->kind),
+                      record.place->callers.size());
   };
   return rank(left) < rank(right);
 }

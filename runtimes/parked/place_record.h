@@ -28,14 +28,21 @@ struct PlaceRecord {
   bool is_revisited = false;  // By a thread that had waited here before.
   bool has_main_thread = false;
   bool has_unknown_threads = false;
-  bool has_client = false;  // It has waited on a connection that its process accepted,
-  bool has_server = false;  // or on one that it made.
+  bool has_client = false;  // It has waited on a connection that its process accepted.
+
+  // Its recent rows, and those that name a connection that its process made.
+  uint32_t rows = 0;
+  uint32_t server_rows = 0;
 
   // Of the stalls that have ended: their number, and a majority vote on their length.
   uint32_t stalls = 0;
   uint32_t votes = 0;
   std::chrono::nanoseconds usual_length{};
 
+  // An event loop that asks a server now and then still waits for work here.
+  [[nodiscard]] bool is_for_servers() const { return server_rows != 0 && 2 * server_rows >= rows; }
+
+  void add_row(bool names_server);
   void add_wait(TimeSpan stretch, std::chrono::nanoseconds amount);
   void add_length(std::chrono::nanoseconds length);
 };

@@ -131,7 +131,8 @@ void WaitHistory::learn(const Row& row, const WaitPlace& place, const Sample& sa
   record.last_seen = now_;
   record.has_main_thread |= row.is_main_thread;
   record.has_unknown_threads |= thread == nullptr;
-  if (!row.peer_role.empty()) (row.peer_role == kServerRole ? record.has_server : record.has_client) = true;
+  record.has_client |= !row.peer_role.empty() && row.peer_role != kServerRole;
+  record.add_row(row.peer_role == kServerRole);
 
   TimeSpan stretch = sample.has_time() ? sample.stretch() : TimeSpan{};
   if (row.stall) stretch.first = row.stall->began.value_or(stretch.first);
@@ -178,6 +179,7 @@ WaitHistory::Verdicts WaitHistory::weigh_places() const {
 
 bool WaitHistory::is_parked(const Row& row, const WaitPlace& place, const Verdicts& verdicts) const {
   if (place.kind == WaitKind::kBusy || place.kind == WaitKind::kIdle) return place.kind == WaitKind::kIdle;
+  if (row.peer_role == kServerRole) return false;
   if (row.thread != 0 && row.stall && row.stall->began && threads_.at(row.thread).held_at == place.key)
     return false;
   const auto named = row.name == 0 ? verdicts.find(absl::HashOf(row.process, place.key)) : verdicts.end();

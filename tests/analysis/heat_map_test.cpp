@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/profile/sketch.h"
+#include "tests/analysis/made_up_times.h"
 
 namespace wick::test {
 namespace {
@@ -60,7 +60,7 @@ TEST(HeatMap, KeepsTheLatestSecondsInAnyOrder) {
   early.add("a", {1}, "ms=1001000-1001010").add("a", {40}, "ms=1057980-1058020");
   late.add("a", {3}, "ms=1067000-1067010");
   for (const auto& order : {std::array{&early, &late}, std::array{&late, &early}}) {
-    HeatMap map("", 10s);
+    HeatMap map("", {}, 10s);
     for (Sketch* const one : order) ASSERT_TRUE(map.add(one->profile()));
     const HeatTable table = map.table().value();
     EXPECT_EQ(table.columns.size(), 10);
@@ -80,6 +80,43 @@ TEST(HeatMap, KeepsAbsurdTimesWithinTheProfile) {
 TEST(HeatMap, HasNoColumnsForALevelOrWithoutATime) {
   EXPECT_TRUE(heat_of(Sketch({"inuse_space"}).add("a", {5}, "time=1001")).columns.empty());
   EXPECT_TRUE(heat_of(Sketch({"cpu"}, 0).add("a", {5})).columns.empty());
+}
+
+TEST(HeatMap, DrawsAStallThatBeganBeforeItsWindowWhereItWas) {
+  Sketch late({"blocked"}, 1060);
+  late.add("a", {60}, "stall=blocked ms=1059955-1060015");
+  const auto table_of = [&](const TimeRange& range) {
+    HeatMap map("", range);
+    for (const Profile& one : select({Sketch({"blocked"}).profile(), late.profile()}, {.range = range}))
+      EXPECT_TRUE(map.add(one));
+    return map.table().value();
+  };
+  EXPECT_EQ(cells_of(table_of({})), (Cells{{1059940, 5}, {1059960, 20}, {1059980, 20}, {1060000, 15}}));
+  const HeatTable before = table_of({at(1058), at(1060)});
+  EXPECT_EQ(cells_of(before), (Cells{{1059940, 5}, {1059960, 20}, {1059980, 20}}));
+  EXPECT_EQ(before.columns.size(), 2);
+  EXPECT_EQ(cells_of(table_of({at_ms(1'059'970), at_ms(1'060'010)})),
+            (Cells{{1059960, 10}, {1059980, 20}, {1060000, 10}}));
+}
+
+TEST(HeatMap, SpreadsLongRowsEvenlyAndLosesNothing) {
+  for (const int64_t value : {7, 1'000'003, -1'000'003}) {
+    const Cells cells = cells_of(heat_of(Sketch().add("a", {value}, "ms=1001000-1051000")));
+    int64_t sum = 0;
+    for (const auto& [ms, amount] : cells) {
+      EXPECT_LE(std::abs(amount - value / 2500), 1) << ms;
+      sum += amount;
+    }
+    EXPECT_EQ(sum, value);
+  }
+}
+
+TEST(HeatMap, KeepsOnlyTheLatestPartOfALongStall) {
+  HeatMap map("", {}, 2s);
+  ASSERT_TRUE(map.add(Sketch({"blocked"}).add("a", {59'000}, "stall=blocked ms=1000010-1059010").profile()));
+  Cells expected{{1059000, 10}};
+  for (int64_t ms = 1058000; ms < 1059000; ms += 20) expected[ms] = 20;
+  EXPECT_EQ(cells_of(map.table().value()), expected);
 }
 
 }  // namespace

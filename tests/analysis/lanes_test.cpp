@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/profile/sketch.h"
+#include "tests/analysis/made_up_times.h"
 
 namespace wick::test {
 namespace {
@@ -45,7 +45,7 @@ TEST(Lanes, TellsStatesAndHowWellTheirTimesAreKnown) {
 }
 
 TEST(Lanes, WidensItsStepAndLosesNothing) {
-  Lanes lanes(100);
+  Lanes lanes({}, 100);
   ASSERT_TRUE(lanes.add(window(1000, 1).add("a", {30, 0, 0, 0}, "tid=1 ms=1000490-1000520").profile()));
   ASSERT_TRUE(lanes.add(window(1040, 1).add("a", {4, 0, 0, 0}, "tid=1 time=1040").profile()));
   const LanesTable table = lanes.table();
@@ -81,7 +81,7 @@ TEST(Lanes, SaysSinceWhenALaneThatWasCrowdedOutIsWhole) {
   Sketch first = window(1000, 1);
   for (int tid = 1; tid <= 5; ++tid)
     first.add("a", {10 - tid, 0, 0, 0}, fmt::format("tid={} time=1000", tid));
-  Lanes lanes(600, 2);
+  Lanes lanes({}, 600, 2);
   ASSERT_TRUE(lanes.add(first.profile()));
   ASSERT_TRUE(lanes.add(
       window(1001, 1).add("a", {0, 60, 0, 0}, "tid=5 stall=runqueue ms=1001000-1001060").profile()));
@@ -90,6 +90,30 @@ TEST(Lanes, SaysSinceWhenALaneThatWasCrowdedOutIsWhole) {
   EXPECT_EQ(table.lanes[0].whole_since, at(1001));
   EXPECT_EQ(table.lanes[1].whole_since, std::nullopt);
   EXPECT_EQ(table.all_lanes, 5);
+}
+
+TEST(Lanes, DrawsAStallThatBeganBeforeItsWindowWhereItWas) {
+  Sketch late = window(1001, 1);
+  late.add("a", {0, 60, 0, 0}, "tid=1 stall=runqueue ms=1000955-1001015");
+  const auto runnable = [&](const TimeRange& range) {
+    Lanes lanes(range);
+    for (const Profile& one : select({window(1000, 1).profile(), late.profile()}, {.range = range}))
+      EXPECT_TRUE(lanes.add(one));
+    const LanesTable table = lanes.table();
+    std::vector<int64_t> times;
+    for (const LaneStep& step : table.lanes.at(0).steps) times.push_back(step.fine[kLaneRunnable]);
+    return times;
+  };
+  EXPECT_EQ(runnable({at_ms(1'000'940), at_ms(1'001'030)}),
+            (std::vector<int64_t>{0, 5, 10, 10, 10, 10, 10, 5, 0}));
+  EXPECT_EQ(runnable({at_ms(1'000'940), at_ms(1'000'980)}), (std::vector<int64_t>{0, 5, 10, 10}));
+}
+
+TEST(Lanes, TakesNoOtherValueOfTheLabelForAStall) {
+  Lanes lanes;
+  ASSERT_TRUE(
+      lanes.add(window(1000, 1).add("a", {9, 0, 0, 0}, "tid=1 stall=x ms=1000020-1000030").profile()));
+  EXPECT_EQ(lanes.table().lanes.at(0).stalled, 0);
 }
 
 }  // namespace

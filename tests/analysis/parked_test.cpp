@@ -120,5 +120,16 @@ TEST(NoParked, TheParkedTimeFollowsTheOtherFiltersAndSeesHiddenFrames) {
   EXPECT_THAT(sketch.profile().values, ElementsAre(10));
 }
 
+TEST(NoParked, LeavesOutTheRunningStallsOfBatchJobsButNotTheirCpuTime) {
+  Sketch sketch({"cpu", "overrun"});
+  sketch.add("compile", {0, 900}, "stall=running parked=yes ms=1001000-1001900")
+      .add("compile", {10, 0}, "ms=1001000-1001010")
+      .add("handle", {0, 80}, "stall=running parked=no ms=1002000-1002080");
+  int64_t parked = 0;
+  Filter::compile({.no_parked = true}).value().apply(sketch.profile(), &parked);
+  EXPECT_THAT(sketch.profile().values, ElementsAre(10, 0, 0, 80));
+  EXPECT_EQ(parked, 0);
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -113,5 +113,16 @@ TEST(RangeCut, AdjacentRangesAddUpExactly) {
   }
 }
 
+TEST(RangeCut, AStallHasAKnownKindAndAFineTime) {
+  Sketch sketch;
+  for (const char* const labels : {"stall=running ms=1001000-1001100", "stall=x ms=1001000-1001010",
+                                   "stall=blocked time=1001", "ms=1001000-1001010"})
+    sketch.add("f", {1}, labels);
+  const StallRows stalls(sketch.profile());
+  std::vector<bool> found;
+  for (const Sample& row : sketch.profile().samples) found.push_back(stalls.has(row));
+  EXPECT_THAT(found, ElementsAre(true, false, false, false));
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -163,6 +163,9 @@ TEST(Stalls, NameTheFirstFrameOfTheProgramItself) {
   EXPECT_EQ(own_frame("main;save:41;libc.so.6!fwrite;libc.so.6!0x40;[kernel]!schedule"), "save:41");
   EXPECT_EQ(own_frame("main;save:41>nap:3;nanosleep;__clock_nanosleep;[kernel]!schedule"), "nap:3");
   EXPECT_EQ(own_frame("main;query:9;libcurl.so.4!perform:2;libc.so.6!poll"), "perform:2");
+  EXPECT_EQ(own_frame("main;load:7;libdl.so.2!0x40;ld-linux-x86-64.so.2!open_verify;[kernel]!schedule"),
+            "load:7");
+  EXPECT_EQ(own_frame("main;load:7;dlopen;_dl_map_object_from_fd;[kernel]!schedule"), "load:7");
   EXPECT_EQ(own_frame("libc.so.6!start;libc.so.6!read;[kernel]!schedule"), "read:1");
   EXPECT_EQ(own_frame("[kernel]!kthread;[kernel]!schedule"), "schedule:1");
 }

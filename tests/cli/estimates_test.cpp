@@ -81,5 +81,31 @@ TEST_F(Estimates, ARunningStallIsAMetricOfItsOwnAndNoPartOfWall) {
   EXPECT_EQ(json::parse(text({"top", "--metric", "wall", "--json"}))["total"], 7);
 }
 
+TEST_F(Estimates, WaitsThatWereNotSeenToEndAreExplained) {
+  sketch_.profile().metadata.lost = {{"resumes", 2}};
+  EXPECT_THAT(text({"top"}), HasSubstr("# lost: resumes=2\n# resumes=2: a few waits were not seen to end"));
+}
+
+TEST_F(Estimates, ATimelineOfNothingButWaitsIsNotCalledEmpty) {
+  const std::string file = folder_.write("waits.pb.gz", encode_pprof(sketch_.profile()));
+  const auto lanes = [&](const std::string& since, const std::string& until) {
+    return wick({"timeline", "--by", "thread", "--step", "20ms", "--since", since, "--until", until, file});
+  };
+  const Outcome waits = lanes("@1001.1", "@1001.2");
+  EXPECT_THAT(waits.out, HasSubstr("bbbbb"));
+  EXPECT_THAT(waits.err, Not(HasSubstr("nothing was sampled")));
+  EXPECT_THAT(lanes("@1001.5", "@1001.6").err, HasSubstr("nothing was sampled"));
+}
+
+TEST_F(Estimates, NoParkedLeavesOutTheRunningStallsOfBatchJobs) {
+  sketch_ = Sketch({"blocked", "overrun"});
+  sketch_.add("compile", {0, 900}, "stall=running parked=yes ms=1001000-1001900")
+      .add("handle", {0, 80}, "stall=running parked=no ms=1002000-1002080")
+      .add("idle", {7, 0}, "parked=yes time=1001");
+  const json answer = json::parse(text({"top", "--metric", "overrun", "--no-parked", "--json"}));
+  EXPECT_EQ(answer["total"], 80);
+  EXPECT_FALSE(answer.contains("parked_left_out"));
+}
+
 }  // namespace
 }  // namespace wick::test

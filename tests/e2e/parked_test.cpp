@@ -30,7 +30,9 @@ TEST(Parked, ARowLockShowsInTheBackendAndItsClientAndIdleWorkersDoNot) {
   };
   const auto expect_only_the_lock = [&](const Words& source) {
     const Words real = Words{"--no-parked"} + source;
-    EXPECT_GE(polled(pids["backend"], real + Words{"--focus", "ProcSleep"}), kSecond);
+    EXPECT_GE(polled(pids["backend"], real + Words{"--focus", "ProcSleep", "--label", "peer=127.0.0.1:*",
+                                                   "--label", "peer_role=client"}),
+              kSecond);
     EXPECT_GE(polled(pids["client"], real + Words{"--focus", "^transfer$", "--label", "peer=127.0.0.1:5432"}),
               kSecond);
     for (const nlohmann::json& pid : pids["idle"]) {

@@ -2,6 +2,8 @@
 import assert from "node:assert/strict";
 import { after, describe, it } from "node:test";
 
+import { writeProfile } from "../support/pprof.js";
+import { scratch } from "../support/programs.js";
 import { launch, Viewer } from "./browser.js";
 import { pagesOf, START, writeWindow } from "./made_up.js";
 import { writePlanted } from "./planted.js";
@@ -46,6 +48,38 @@ describe("the views of stalls", () => {
         [`${START + 300}.5`, `${START + 300}.52`],
       );
       assert.equal(await viewer.total(), 1e7);
+      await viewer.close();
+    }
+  });
+
+  it("leave batch jobs out of the running stalls", async () => {
+    const run = (name, parked, ms, length) => ({
+      stack: ["main", name],
+      overrun: length * 1e6,
+      labels: {
+        pid: 1,
+        tid: ms,
+        stall: "running",
+        parked,
+        time: START + 1,
+        time_us: ms * 1e3,
+        length_us: length * 1e3,
+      },
+    });
+    const runs = [run("compile", "yes", 100, 800), run("handle", "no", 200, 60)];
+    const file = writeProfile(scratch("batch.pb.gz"), runs, {
+      start: START,
+      seconds: 3,
+      columns: { overrun: "nanoseconds" },
+    });
+    for (const url of Object.values(await pagesOf(file))) {
+      const viewer = await open(url, { view: "heat" });
+      assert.equal(await viewer.total(), 860e6);
+      assert.match(await viewer.page.locator(".scale").innerText(), /40(\.0+)? ms/);
+      await viewer.click("Running stalls");
+      assert.equal(await viewer.total(), 60e6);
+      assert.doesNotMatch(await viewer.page.locator(".scale").innerText(), /40(\.0+)? ms/);
+      assert.match(await viewer.page.locator(".scale").innerText(), /0\s+20(\.0+)? ms/);
       await viewer.close();
     }
   });

@@ -155,14 +155,14 @@ class Answer {
 
   Result<json> heat_map() {
     const Input selected = WICK_TRY(input());
-    HeatMap map(selected.query.metric);
+    HeatMap map(selected.query.metric, selected.query.range);
     const Omissions omissions = WICK_TRY(read_into(selected, map));
     return heat_map_json(WICK_TRY(map.table()), omissions);
   }
 
   Result<json> lanes() {
     const Input selected = WICK_TRY(input());
-    Lanes threads;
+    Lanes threads(selected.query.range);
     const Omissions omissions = WICK_TRY(read_into(selected, threads));
     return lanes_json(threads.table(), omissions);
   }

@@ -27,24 +27,24 @@ bool has_cells(const HeatTable& table) {
 
 }  // namespace
 
-SavedStalls::Heat::Heat(std::string_view metric, bool without_parked)
-    : map(std::string(metric), kHeatLength), no_parked(without_parked) {}
+SavedStalls::Heat::Heat(std::string_view metric, const TimeRange& range, bool without_parked)
+    : map(std::string(metric), range, kHeatLength), no_parked(without_parked) {}
 
-SavedStalls::SavedStalls()
-    : lanes_(kLaneSteps, kLaneThreads),
+SavedStalls::SavedStalls(const TimeRange& range)
+    : lanes_(range, kLaneSteps, kLaneThreads),
       stalls_({.limit = kStalls}),
       with_parked_({.has_parked = true, .limit = kParkedWaits}) {
   // Those whose rows can have a fine time.
   for (const std::string_view metric : {kColumns.cpu, kColumns.samples, kColumns.runqueue, kColumns.blocked,
                                         kColumns.off_cpu, kColumns.wall, kColumns.overrun}) {
-    heat_.emplace_back(metric, false);
-    if (includes_blocked(metric)) heat_.emplace_back(metric, true);
+    heat_.emplace_back(metric, range, false);
+    if (includes_blocked(metric) || metric == kColumns.overrun) heat_.emplace_back(metric, range, true);
   }
 }
 
 Result<> SavedStalls::add(const Profile& profile) {
   std::optional<Profile> unparked;
-  if (find_column(profile, kColumns.blocked))
+  if (find_column(profile, kColumns.blocked) || find_column(profile, kColumns.overrun))
     WICK_TRY(Filter::compile({.no_parked = true})).apply(unparked.emplace(profile));
   for (Heat& heat : heat_) heat.has_failed |= !heat.map.add(heat.no_parked && unparked ? *unparked : profile);
   lanes_have_failed_ |= !lanes_.add(profile);

@@ -13,7 +13,7 @@ namespace wick {
 
 class SavedStalls {
  public:
-  SavedStalls();
+  explicit SavedStalls(const TimeRange& range);
 
   // A metric that cannot be added up, as when tools disagree on its unit, only loses its own view.
   Result<> add(const Profile& profile);
@@ -22,7 +22,7 @@ class SavedStalls {
 
  private:
   struct Heat {
-    Heat(std::string_view metric, bool without_parked);
+    Heat(std::string_view metric, const TimeRange& range, bool without_parked);
 
     HeatMap map;
     bool no_parked;

@@ -215,7 +215,7 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   ProfileMerger merger;
   Metric metric(all.query.metric);
   RuntimeLacks lacks;
-  SavedStalls stalls;
+  SavedStalls stalls(all.query.range);
   ReportHeader header{.omissions = {.parked_is_left_out = all.query.no_parked, .range = all.query.range}};
   std::vector<std::string> files;
   // The page gets every snapshot, and chooses among them itself.

@@ -136,6 +136,7 @@ json Snapshot::readings_json(const Profile& profile, const Readings& readings,
 Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t file) {
   const size_t width = profile.columns.size();
   const std::optional<size_t> blocked = find_column(profile, kColumns.blocked);
+  const std::optional<size_t> overrun = find_column(profile, kColumns.overrun);
   ParkedWaits waits(profile);
   const StallRows stalls(profile);
   ProfileRows ids(*this, profile);
@@ -157,7 +158,8 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
                   "choose a shorter range or one process, or use `wick web`");
     Sample sample = profile.samples[i];
     const std::span<const int64_t> values = profile.values_of(i);
-    const bool is_parked = blocked && values[*blocked] != 0 && waits.is_parked(sample);
+    const bool may_be_parked = (blocked && values[*blocked] != 0) || (overrun && values[*overrun] != 0);
+    const bool is_parked = may_be_parked && waits.is_parked(sample);
     if (stalls.has(sample)) sample.set_stretch(range_.part_of(sample.stretch()));
     const TimeSpan span = sample.has_time() ? sample.stretch() : TimeSpan{previous, previous};
     entry = {ids.stack(sample.stack), ids.label_set(sample.labels), timing_of(sample, stalls),

@@ -223,5 +223,20 @@ TEST_F(Waits, ALongRunOfAThreadWhoseWaitsAreUnknownOrMostlyInAPipeIsReal) {
   EXPECT_THAT(real(), ElementsAre("compute"));
 }
 
+TEST_F(Waits, ALoopThatAsksAServerNowAndThenIsRealOnlyInThoseWaits) {
+  const Place loop = epoll_in("main;loop");
+  const Place answer = Place{"answer", loop.stack, loop.labels}.with("peer_role=server");
+  wait(answer, 300);
+  for (int i = 0; i < 5; ++i) wait(loop, 900);
+  EXPECT_THAT(real(), ElementsAre("answer"));
+  wait(loop, 900);
+  EXPECT_THAT(real(), IsEmpty());
+
+  // Once it mostly waits for servers, so it probably does where none could be named.
+  for (int i = 0; i < 20; ++i) wait(answer, 300);
+  wait(loop, 900);
+  EXPECT_THAT(real(), ElementsAre("answer", "loop"));
+}
+
 }  // namespace
 }  // namespace wick::test

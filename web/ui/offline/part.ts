@@ -101,7 +101,7 @@ export class Part {
     );
     const blocked = this.column("blocked");
     this.parked = this.samples.reduce(
-      (sum, sample, at) => sum + (profile.parked[sample] ? this.share(blocked!, at) : 0),
+      (sum, sample, at) => sum + (blocked && profile.parked[sample] ? this.share(blocked, at) : 0),
       0,
     );
   }
@@ -137,8 +137,8 @@ export class Part {
 
   /** `at` is a place in `samples`. */
   value(column: SavedColumn | undefined, at: number): number {
-    const isLeftOut =
-      this.query.noParked && column?.name === "blocked" && this.profile.parked[this.samples[at]!];
+    const mayBeParked = column?.name === "blocked" || column?.name === "overrun";
+    const isLeftOut = this.query.noParked && mayBeParked && this.profile.parked[this.samples[at]!];
     return !column || isLeftOut ? 0 : this.share(column, at);
   }
 

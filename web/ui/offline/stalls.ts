@@ -24,7 +24,7 @@ function filterCaveats({ file, labels, focus, ignore, hide }: Query): string[] {
 
 /** `header` is that of the query without its filters. */
 export function heatMap({ heat_maps }: SavedStalls, query: Query, header: Header): HeatMap {
-  const noParked = query.noParked && header.parked !== undefined;
+  const noParked = query.noParked && (header.parked !== undefined || header.metric === "overrun");
   const map = heat_maps.find((one) => one.metric === header.metric && one.no_parked === noParked);
   const caveats = filterCaveats(query);
   if (!map) return { ...header, first_ns: 0, row_ns: SECOND, columns: [], caveats };

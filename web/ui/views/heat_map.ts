@@ -19,7 +19,7 @@ const PRESETS = [
 ] as const;
 
 const isPreset = (state: State, metric: string): boolean =>
-  state.text("metric") === metric && (metric === "overrun" || state.has("no_parked"));
+  state.text("metric") === metric && state.has("no_parked");
 
 /** A long timeline is cut into parts from its end, so that the map holds still while one selects in it. */
 function shownPart(whole: Range, selection: Range | undefined): Range {
@@ -117,6 +117,6 @@ export class HeatMapView implements View {
 
   private toggle(metric: string): void {
     const isOn = this.state !== undefined && isPreset(this.state, metric);
-    this.viewer.go({ metric: isOn ? "" : metric, no_parked: !isOn && metric === "off_cpu", zoom: "" });
+    this.viewer.go({ metric: isOn ? "" : metric, no_parked: !isOn, zoom: "" });
   }
 }

@@ -39,12 +39,7 @@ export class LanesView implements View {
   private readonly chart = new LanesChart(this.viewer.go);
   private readonly pane = new Pane(this.viewer.go, "column", this.chart.element, legend());
   private readonly details = new StallDetails(this.viewer.go);
-  readonly element = div(
-    "column",
-    div("bar", this.chooser.elements, this.size),
-    this.notes,
-    div("split", this.pane.element, this.details.element),
-  );
+  readonly element = this.chooser.above(this.size, this.notes, this.pane, this.details);
 
   constructor(private readonly viewer: Viewer) {}
 

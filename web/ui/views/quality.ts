@@ -14,8 +14,10 @@ const SUMMED_STALLS = new Map([
   ["folded_stalls", ["stall", "Resampling or merging summed them."]],
 ]);
 
-const OPEN_WAITS =
-  "open_waits: the recording was cut off, so waits that began in its last seconds are missing.";
+const MISSING_WAITS = Object.entries({
+  open_waits: "the recording was cut off, so waits that began in its last seconds are missing",
+  resumes: "a few waits were not seen to end, and are missing",
+});
 
 const fact = (text: string, title = "", isWarning = false): HTMLElement =>
   h("span", { title, class: isWarning && "warning" }, text);
@@ -109,7 +111,7 @@ export class Quality implements View {
           lost,
           [
             "Counted over every profile that overlaps the range, including its part outside the range.",
-            ...(profile.lost["open_waits"] ? [OPEN_WAITS] : []),
+            ...MISSING_WAITS.filter(([cause]) => profile.lost[cause]).map((loss) => `${loss.join(": ")}.`),
             ...(profile.warnings ?? []),
           ].join(" "),
           lost !== "nothing lost",

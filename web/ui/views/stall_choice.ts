@@ -1,6 +1,6 @@
 // Which stalls the list and the lanes show: the controls, the answer, and what it leaves out.
 import type { Query, Stall, StallChoice, Stalls } from "../answers";
-import { button, Menu, press } from "../dom";
+import { button, div, Menu, press } from "../dom";
 import { amount, count, counted } from "../format";
 import type { Loader } from "../loader";
 import type { Scene, Viewer } from "../scene";
@@ -18,7 +18,7 @@ export class StallChooser {
   private readonly parked = button("Parked waits", "Also the waits of threads that have no work", () =>
     this.viewer.go({ parked: !this.hasParked }),
   );
-  readonly elements = [this.kinds.element, this.lengths.element, this.parked];
+  private readonly elements = [this.kinds.element, this.lengths.element, this.parked];
   readonly loader: Loader<Stalls>;
   chosen: Stall | undefined;
 
@@ -27,6 +27,12 @@ export class StallChooser {
     pane: string,
   ) {
     this.loader = viewer.loader(pane);
+  }
+
+  /** A view with these controls and `size` at the top, then `notes`, and `panes` side by side. */
+  above(size: HTMLElement, notes: HTMLElement, ...panes: { element: HTMLElement }[]): HTMLElement {
+    const elements = panes.map((pane) => pane.element);
+    return div("column", div("bar", this.elements, size), notes, div("split", elements));
   }
 
   show({ state, query }: Scene): void {

@@ -73,12 +73,7 @@ export class StallList implements View {
   });
   private readonly pane = new Pane(this.viewer.go, "column", this.table.element);
   private readonly details = new StallDetails(this.viewer.go);
-  readonly element = div(
-    "column",
-    div("bar", this.chooser.elements, this.size),
-    this.notes,
-    div("split", this.pane.element, this.details.element),
-  );
+  readonly element = this.chooser.above(this.size, this.notes, this.pane, this.details);
 
   constructor(private readonly viewer: Viewer) {}
 
