@@ -15,6 +15,22 @@ bool is_frequent(const Episode& episode) {
   return episode.kind == EpisodeKind::kOffCpuGap || episode.kind == EpisodeKind::kResampled;
 }
 
+std::vector<RateChange> thin_rates(std::span<const RateChange> all, std::chrono::seconds resolution) {
+  const auto stretch = [&](size_t i) { return all[i].time.time_since_epoch() / resolution; };
+  std::vector<RateChange> rates;
+  for (size_t i = 0; i < all.size(); ++i) {
+    RateChange highest = all[i];
+    while (i > 0 && i + 1 < all.size() && stretch(i + 1) == stretch(i)) {
+      ++i;
+      highest.threshold = std::max(highest.threshold, all[i].threshold);
+      highest.stall = std::max(highest.stall, all[i].stall);
+    }
+    if (highest.threshold > all[i].threshold || highest.stall > all[i].stall) rates.push_back(highest);
+    rates.push_back(all[i]);  // It holds for the stretches that follow.
+  }
+  return rates;
+}
+
 }  // namespace
 
 std::string_view name_of(EpisodeKind kind) { return kKindNames[static_cast<size_t>(kind)]; }
@@ -71,16 +87,7 @@ void cut_history(Metadata& metadata, WallTime start, WallTime end) {
 }
 
 void thin_history(Metadata& metadata, std::chrono::seconds resolution) {
-  const auto stretch = [resolution](const RateChange& rate) {
-    return rate.time.time_since_epoch() / resolution;
-  };
-  std::vector<RateChange> rates;
-  for (const RateChange& rate : metadata.rates) {
-    // The last of a stretch stays, since it holds for the stretches that follow.
-    if (rates.size() > 1 && stretch(rates.back()) == stretch(rate)) rates.pop_back();
-    rates.push_back(rate);
-  }
-  metadata.rates = std::move(rates);
+  metadata.rates = thin_rates(metadata.rates, resolution);
 
   std::vector<Episode> frequent;
   std::ranges::copy_if(metadata.episodes, std::back_inserter(frequent), is_frequent);

@@ -28,8 +28,9 @@ std::vector<Episode> gaps_between(std::vector<Episode> spans);
 // Keeps the rates that were in force and the parts of episodes that lie between these times.
 void cut_history(Metadata& metadata, WallTime start, WallTime end);
 
-// Keeps one rate for each stretch of `resolution`, and joins off-CPU gaps and resampled stretches that are
-// closer than that. Pauses and marks stay exact.
+// Keeps the last rate of each stretch of `resolution`. If the threshold or the stall length was higher before
+// it, the stretch's first change stays too, with the highest of each, so that no estimate passes for exact.
+// Joins off-CPU gaps and resampled stretches that are closer than `resolution`. Pauses and marks stay exact.
 void thin_history(Metadata& metadata, std::chrono::seconds resolution);
 
 }  // namespace wick

@@ -4,6 +4,8 @@
 #include <re2/re2.h>
 #include <utf8.h>
 
+#include <set>
+
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/names.h"
 #include "base/script_name.h"
@@ -97,12 +99,35 @@ void name_every_frame(Profile& profile) {
   }
 }
 
+// The config may use some of Wick's own keys, such as `file`. These are the values that it gave them. They
+// are taken only from rows of CPU time alone, where Wick puts none of its own.
+using ConfiguredValues = std::map<std::string, std::set<std::string>>;
+
+ConfiguredValues configured_values(const Profile& window, const std::vector<std::string>& kept_labels) {
+  const std::optional<size_t> cpu = find_column(window, kColumns.cpu);
+  const std::optional<size_t> blocked = find_column(window, kColumns.blocked);
+  std::vector<bool> is_seen(window.label_sets.size());
+  ConfiguredValues configured;
+  for (size_t i = 0; cpu && i < window.samples.size(); ++i) {
+    const LabelSetId set = window.samples[i].labels;
+    if (is_seen[set] || window.values_of(i)[*cpu] <= 0 || (blocked && window.values_of(i)[*blocked] != 0))
+      continue;
+    is_seen[set] = true;
+    for (const Label& label : window.label_sets[set]) {
+      const LabelSpec spec = label_spec(window.strings[label.key]);
+      if (!spec.is_reserved && !is_kept(spec, kept_labels))
+        configured[std::string(spec.name)].insert(label_text(window, label));
+    }
+  }
+  return configured;
+}
+
 struct Owner {
   Labels labels;
   size_t most_names = SIZE_MAX;  // If it is named after its process: how many like it keep their names.
 };
 
-Owner owner_of(const Profile& window, const std::vector<Label>& set,
+Owner owner_of(const Profile& window, const std::vector<Label>& set, const ConfiguredValues& configured,
                const std::vector<std::string>& kept_labels) {
   Owner owner;
   std::map<std::string_view, std::string> own;
@@ -123,6 +148,8 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set,
       owner.labels.emplace(key, lasting);
     }
   }
+  for (const auto& [key, values] : configured)
+    owner.labels.emplace(key, values.contains(own[key]) ? own[key] : *values.begin());
   if (!window.metadata.host.empty()) owner.labels.emplace(kLabels.host.name, window.metadata.host);
   if (owner.labels.contains("service_name")) return owner;
 
@@ -162,10 +189,11 @@ void limit_names(const Profile& window, size_t most_names, std::vector<Owner>& o
 
 // By label set.
 std::vector<Owner> owners_of(const Profile& window, const std::vector<std::string>& kept_labels) {
+  const ConfiguredValues configured = configured_values(window, kept_labels);
   std::vector<Owner> owners;
   owners.reserve(window.label_sets.size());
   for (const std::vector<Label>& set : window.label_sets)
-    owners.push_back(owner_of(window, set, kept_labels));
+    owners.push_back(owner_of(window, set, configured, kept_labels));
   limit_names(window, kMostLooseServices, owners);
   limit_names(window, kMostServicesInContainers, owners);
   return owners;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/transform/label_facts.h"
+
 namespace wick {
 
 Pipeline::Pipeline(EventLoop& loop, Feed& feed, const WallClock& clock,
@@ -66,6 +68,7 @@ void Pipeline::add_to_window(const Drain& drain, const DrainRequest& request) {
   if (const auto stored = request.store ? window_.store(request.store) : std::nullopt) {
     loop_.post([this, stored] {
       totals_.lost["detail"] += stored->rows_folded;
+      totals_.lost[std::string(kFoldedStalls)] += stored->stalls_folded;
       if (listener_.window_stored) listener_.window_stored(*stored);
     });
   }

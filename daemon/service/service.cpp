@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "daemon/diagnosis/rights.h"
 #include "daemon/kernel/host.h"
+#include "daemon/kernel/programs.h"
 #include "daemon/service/replies.h"
 
 namespace wick {
@@ -65,7 +66,7 @@ Result<> Service::run(const std::optional<std::string>& config_file) {
 
 Result<> Service::start(const Sampler::Start& start_sampler) {
   server_ = WICK_TRY(ControlServer::listen(loop_, config_.socket).map_error(with_sandbox_fix));
-  WindowFiles::Losses lost = files_.recover();
+  WindowFiles::Losses lost = files_.recover(plan_memory(config_.budget.memory, possible_cpus()).window);
   watch_free_space();
   const PipelineListener listener{.window_changed = [this](const Window& window) { follow_window(window); },
                                   .window_filling = [this] { rotate_unasked(); },

@@ -7,18 +7,20 @@
 #include <cstdio>
 
 #include "base/units.h"
+#include "daemon/window/parked_rows.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/journal_recovery.h"
 #include "profile/store/new_file.h"
 
 namespace wick {
 
-WindowFiles::Losses WindowFiles::recover() {
+WindowFiles::Losses WindowFiles::recover(size_t memory) {
   Losses losses;
+  memory_ = memory;
   has_leftovers_ = false;
   for (const std::string& path : journal_.find_others()) {
     const Result<std::string> bytes = read_file(path, pprof_limits::kBytes);
-    const Result<RecoveredJournal> recovered = bytes.and_then(recover_journal);
+    Result<RecoveredJournal> recovered = bytes.and_then(recover_journal);
     const bool may_pass = !bytes && (bytes.error().code == EMFILE || bytes.error().code == ENFILE);
     const Result<> stored = recovered  ? store_recovered(recovered->profile)
                             : may_pass ? Failure(bytes.error())
@@ -49,9 +51,14 @@ std::string WindowFiles::set_aside(const std::string& path) const {
   return "the file is kept as " + (::rename(path.c_str(), kept.c_str()) == 0 ? kept : path);
 }
 
-Result<> WindowFiles::store_recovered(const Profile& profile) {
+Result<> WindowFiles::store_recovered(Profile& profile) {
   const std::vector<StoredProfile> stored = WICK_TRY(store_.list());
   if (std::ranges::count(stored, profile.start, &StoredProfile::start) > 0) return {};
+  const auto previous = std::ranges::find_if(stored, [&](const StoredProfile& window) {
+    return window.merges == 0 && window.end() == profile.start;
+  });
+  const Result<Fd> file = previous != stored.end() ? store_.open_profile(previous->name) : Fd();
+  label_recovered(profile, file ? file->get() : -1, memory_);
   const StoredProfile added = WICK_TRY(store_.add(profile.start, profile.duration, encode_pprof(profile)));
   spdlog::info("recovered {} from the journal, as {}", format_duration(profile.duration), added.name);
   return {};
@@ -84,7 +91,7 @@ Result<StoredProfile> WindowFiles::store(const Profile& profile, std::string_vie
   if (!stored) return stored;
   journal_.discard();
   failure_.reset();
-  if (has_leftovers_) recover();
+  if (has_leftovers_) recover(memory_);
   return stored;
 }
 

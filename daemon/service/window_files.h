@@ -24,8 +24,8 @@ class WindowFiles {
   WindowFiles(Store& store, const std::string& directory) : store_(store), journal_(directory) {}
 
   // Stores the windows that earlier runs left open, and returns what their journals had lost. One for which
-  // there is no room is tried again after each later window.
-  Losses recover();
+  // there is no room is tried again after each later window. `memory` is what a window may take.
+  Losses recover(size_t memory);
 
   // After a failure it waits a while before it tries again, since that means writing the whole window.
   Result<> update(const Profile& profile, const Revision& revision);
@@ -33,12 +33,13 @@ class WindowFiles {
   Result<StoredProfile> store(const Profile& profile, std::string_view bytes);
 
  private:
-  Result<> store_recovered(const Profile& profile);
+  Result<> store_recovered(Profile& profile);
   void sync_journal();
   [[nodiscard]] std::string set_aside(const std::string& path) const;
 
   Store& store_;
   Journal journal_;
+  size_t memory_ = 0;
   bool has_leftovers_ = false;
   std::optional<Error> failure_;
   std::chrono::steady_clock::time_point retry_;

@@ -1,10 +1,45 @@
 #include "daemon/window/parked_rows.h"
 
 #include <algorithm>
+#include <map>
 
+#include "profile/pprof/pprof_parts.h"
+#include "profile/stalls.h"
 #include "runtimes/parked/parked_label.h"
 
 namespace wick {
+namespace {
+
+using StallId = std::tuple<int64_t, int64_t, StallKind, WallTime>;
+
+StallId id_of(const StallLabels& stall, const Sample& row) {
+  return {stall.pid, stall.tid, stall.kind, stall.start_of(row)};
+}
+
+// What a stored window tells of the next.
+struct Lessons {
+  WaitHistory history;
+  std::map<StallId, bool> is_parked;  // Its open stalls, which were judged with more history than it has.
+};
+
+Result<Lessons> learn_from(int window, size_t memory) {
+  Lessons lessons;
+  const auto learn = [&lessons](Profile part) -> Result<> {
+    part.duration = {};  // So that no part makes it forget another.
+    lessons.history.judge(part);
+    for (const Sample& row : part.samples) {
+      const std::optional<StallLabels> stall = stall_labels(part, row.labels);
+      if (!stall || !stall->is_ongoing) continue;
+      if (const std::optional<bool> verdict = parked_label(part, row.labels))
+        lessons.is_parked[id_of(*stall, row)] = *verdict;
+    }
+    return {};
+  };
+  WICK_CHECK(read_in_parts(window, {.sample_bytes = memory / 16, .table_bytes = memory / 4}, learn));
+  return lessons;
+}
+
+}  // namespace
 
 void ParkedRows::label(Profile& profile) const {
   label_parked(profile, WaitHistory(history_).judge(profile));
@@ -26,6 +61,18 @@ bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& st
   window.label_sets.resize(label_sets);
   window.strings.resize(strings);
   return is_stored;
+}
+
+void label_recovered(Profile& window, int previous, size_t memory) {
+  Lessons lessons = previous >= 0 ? learn_from(previous, memory).value_or(Lessons()) : Lessons();
+  std::vector<bool> parked = lessons.history.judge(window);
+  for (size_t i = 0; i < parked.size(); ++i) {
+    const std::optional<StallLabels> stall = stall_labels(window, window.samples[i].labels);
+    if (!stall) continue;
+    const auto earlier = lessons.is_parked.find(id_of(*stall, window.samples[i]));
+    if (earlier != lessons.is_parked.end()) parked[i] = earlier->second;
+  }
+  label_parked(window, parked);
 }
 
 }  // namespace wick

@@ -23,4 +23,9 @@ class ParkedRows {
   WaitHistory history_;
 };
 
+// For a window whose daemon is gone, with its history. `previous` is the open file of the window just before,
+// or -1. That is read within `memory`, and passed over if it cannot be. A stall that goes on from there keeps
+// its verdict.
+void label_recovered(Profile& window, int previous, size_t memory);
+
 }  // namespace wick

@@ -6,6 +6,7 @@
 
 #include "daemon/stacks/cgroup.h"
 #include "daemon/trace/functions.h"
+#include "profile/look_up.h"
 #include "profile/stalls.h"
 
 namespace wick {
@@ -27,10 +28,6 @@ std::optional<StallKind> stall_kind_of(const Count& count) {
   if (count.key.kind == WICK_KIND_BLOCKED) return StallKind::kBlocked;
   if (count.key.kind == WICK_KIND_RUNQUEUE) return StallKind::kRunqueue;
   return count.key.kind == WICK_KIND_OVERRUN ? std::optional(StallKind::kRunning) : std::nullopt;
-}
-
-UnixSecond last_second_of(const Sample& row) {
-  return std::max(row.time, row.until - std::chrono::seconds(1));
 }
 
 }  // namespace

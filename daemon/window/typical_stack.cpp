@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "profile/look_up.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -61,8 +62,7 @@ std::vector<std::optional<StackId>> typical_stacks(const Profile& profile, size_
                                                    std::span<const ThreadStretch> wanted) {
   absl::flat_hash_map<int64_t, std::vector<size_t>> by_thread;
   for (size_t i = 0; i < wanted.size(); ++i) by_thread[wanted[i].tid].push_back(i);
-  const size_t column =
-      std::ranges::find(profile.columns, kColumns.samples.column()) - profile.columns.begin();
+  const size_t column = column_index(profile, kColumns.samples);
   std::vector<std::map<StackId, int64_t>> samples(wanted.size());
   for (size_t index = first_row; index < profile.samples.size(); ++index) {
     const int64_t count = profile.values_of(index)[column];

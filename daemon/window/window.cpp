@@ -13,6 +13,7 @@
 #include "daemon/window/typical_stack.h"
 #include "profile/history.h"
 #include "profile/profile_builder.h"
+#include "profile/transform/label_facts.h"
 #include "profile/transform/resample.h"
 
 namespace wick {
@@ -95,7 +96,7 @@ std::optional<Window::Stored> Window::store(const StoreJob& job) {
   begin_next();
   is_filling_ = false;
   if (was_large) ::malloc_trim(0);
-  return Stored{fitted.full_size, fitted.rows_folded, was_boosted};
+  return Stored{fitted.full_size, fitted.rows_folded, fitted.stalls_folded, was_boosted};
 }
 
 void Window::set_memory_limits(size_t window, size_t symbol_cache) {
@@ -167,7 +168,9 @@ Losses Window::add(const Drain& drain) {
   contents_->builder.profile().duration += length;
   end_ += length;
 
+  const uint64_t stalls_before = loss_of(profile(), kFoldedStalls);
   const size_t folded = add_counts(drain);
+  const uint64_t stalls_folded = loss_of(profile(), kFoldedStalls) - stalls_before;
   if (const std::optional<size_t> first = contents_->rows.take_first_changed())
     contents_->changes = {contents_->changes.count + 1, *first};
   Losses lost = {{"names", symbols_.take_failures()}};
@@ -185,6 +188,7 @@ Losses Window::add(const Drain& drain) {
   record(drain.lost);
   record(lost);
   lost["detail"] = folded;
+  lost[std::string(kFoldedStalls)] = stalls_folded;
   return lost;
 }
 

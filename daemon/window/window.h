@@ -47,6 +47,7 @@ class Window {
   struct Stored {
     size_t full_size = 0;  // Without resampling.
     size_t rows_folded = 0;
+    size_t stalls_folded = 0;
     bool was_boosted = false;
   };
 

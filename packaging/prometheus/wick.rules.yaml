@@ -32,8 +32,11 @@ groups:
         for: 30m
         annotations:
           summary: "Only {{ $value | humanizePercentage }} of stacks on {{ $labels.instance }} are whole. See `wick top --by unwind`."
+      # The causes that are left out keep their time.
       - alert: WickLosingData
-        expr: rate(wick_lost_total[30m]) > ignoring (cause) group_left 0.05 * rate(wick_samples_total[30m])
+        expr: >-
+          rate(wick_lost_total{cause!~"thinned_stalls|crowded_waits|folded_stalls|files_and_peers"}[30m])
+          > ignoring (cause) group_left 0.05 * rate(wick_samples_total[30m])
         for: 30m
         annotations:
           summary: "wickd on {{ $labels.instance }} keeps losing data: {{ $labels.cause }}."

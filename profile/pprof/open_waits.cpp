@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "profile/look_up.h"
 #include "profile/pprof/gzip.h"
 #include "profile/profile_builder.h"
 #include "profile/saturate.h"
@@ -11,10 +12,6 @@
 
 namespace wick {
 namespace {
-
-size_t column_of(const Profile& profile, const OpenRow& wait) {
-  return std::ranges::find(profile.columns, wait.column, &Column::name) - profile.columns.begin();
-}
 
 // Rows with a value in one column each.
 struct SparseRows {
@@ -47,7 +44,7 @@ bool extend(Sample& marker, std::vector<int64_t>& values, WallTime end) {
 Profile with_open_waits(Profile profile, const OpenRows& open) {
   if (open.waits.empty()) return profile;
   SparseRows extra{profile.columns.size()};
-  for (const auto& wait : open.waits) extra.add(wait.row, column_of(profile, wait), wait.amount);
+  for (const auto& wait : open.waits) extra.add(wait.row, column_index(profile, wait.column), wait.amount);
   // No open wait is among the profile's rows, so the builder need not look through those.
   std::vector<Sample> samples = std::exchange(profile.samples, {});
   std::vector<int64_t> values = std::exchange(profile.values, {});
@@ -77,8 +74,8 @@ std::string MarkerWriter::write(const OpenRows& open) {
   }
   Markers wanted;
   for (const OpenRow& wait : open.waits) {
-    wanted[{wait.row.stack, wait.marker_labels, wait.row.stretch().first, column_of(profile_, wait)}] +=
-        wait.threads;
+    wanted[{wait.row.stack, wait.marker_labels, wait.row.stretch().first,
+            column_index(profile_, wait.column)}] += wait.threads;
   }
   return message + change_to(std::move(wanted));
 }
@@ -106,8 +103,7 @@ Profile resolve_markers(Profile profile, bool is_whole) {
                           return profile.strings[label.key] == kMarkerLabel;
                         }) > 0);
   }
-  ProfileBuilder builder(Profile{profile.columns, profile.default_column, profile.start, profile.duration,
-                                 profile.period_type, profile.period, profile.metadata});
+  ProfileBuilder builder(header_of(profile));
   Copier copier(profile, builder);
   for (MappingId mapping = 0; mapping < profile.mappings.size(); ++mapping) copier.mapping(mapping);
   const WallTime end{std::chrono::nanoseconds(

@@ -67,7 +67,7 @@ Profile tidied(Profile profile) {
 
 Profile take_sum(ProfileMerger& merger, std::chrono::seconds step) {
   Profile sum = std::exchange(merger, {}).finish();
-  const bool has_new_sums = keep_longest_stalls(sum, step, StallPieces::kAllThere);
+  const bool has_new_sums = keep_longest_stalls(sum, step, PiecesAtHand::kAllThere);
   if (has_new_sums) widen_times(sum, step);
   if (limit_wait_subjects(sum) || has_new_sums) sum = tidied(std::move(sum));
   for (std::string* names : {&sum.metadata.host, &sum.metadata.kernel, &sum.metadata.cpu_model}) {
@@ -95,7 +95,7 @@ Result<> Coarsener::add(const StoredProfile& input, int fd) {
   const PartLimits limits{memory_limit_ / kPartShare, memory_limit_ / kTableShare};
   return read_in_parts(fd, limits, [&](Profile part) -> Result<> {
     if (!go_on_()) return fail("the merge was stopped", {}, ECANCELED);
-    keep_longest_stalls(part, merged_.detail, StallPieces::kMoreElsewhere);
+    keep_longest_stalls(part, merged_.detail, PiecesAtHand::kMoreElsewhere);
     coarsen_sums(part, input, merged_.detail);
     add_part(std::move(part));
     return {};

@@ -19,9 +19,15 @@ void erase_event_labels(const Profile& profile, std::vector<Label>& labels) {
   std::erase_if(labels, [&](const Label& label) { return is_event_label(profile.strings[label.key]); });
 }
 
-class StallRows {
+// Only the last piece of a stall can know these.
+bool is_of_end(std::string_view key) {
+  return key == kLabels.waker || key == kLabels.waker_pid || key == kLabels.waker_tid ||
+         key == kLabels.ongoing;
+}
+
+class StallMerger {
  public:
-  explicit StallRows(Profile& profile) : profile_(profile), facts_(label_facts(profile)) {
+  explicit StallMerger(Profile& profile) : profile_(profile), facts_(label_facts(profile)) {
     for (uint32_t index = 0; index < profile.samples.size(); ++index) {
       if (is_stall(profile.samples[index], facts_)) rows_.push_back(index);
     }
@@ -35,24 +41,27 @@ class StallRows {
     std::ranges::sort(rows_, {}, [&](uint32_t index) {
       return std::tuple(identity(index), profile_.samples[index].stretch().first, index);
     });
-    for (size_t i = 1; i < rows_.size(); ++i) {
-      const TimeSpan earlier = profile_.samples[rows_[i - 1]].stretch();
-      const TimeSpan later = profile_.samples[rows_[i]].stretch();
-      if (labels_of(rows_[i - 1]).is_ongoing && identity(rows_[i - 1]) == identity(rows_[i]) &&
-          later.first - earlier.last <= kWidestSeam)
-        join(rows_[i - 1], rows_[i], {earlier.first, std::max(earlier.last, later.last)});
+    const auto continues = [&](uint32_t earlier, uint32_t later) {
+      return labels_of(earlier).is_ongoing && identity(earlier) == identity(later) &&
+             profile_.samples[later].stretch().first - profile_.samples[earlier].stretch().last <=
+                 kWidestSeam;
+    };
+    for (size_t first = 0, end = 1; first < rows_.size(); first = end++) {
+      while (end < rows_.size() && continues(rows_[end - 1], rows_[end])) ++end;
+      if (end - first > 1) join(std::span(rows_).subspan(first, end - first));
     }
+    if (facts_.size() < profile_.label_sets.size()) facts_ = label_facts(profile_);
     std::erase_if(rows_, [this](uint32_t index) { return is_gone_[index]; });
   }
 
-  void keep_longest(std::chrono::seconds step, StallPieces pieces) {
+  void keep_longest(std::chrono::seconds step, PiecesAtHand pieces) {
     std::map<std::pair<uint32_t, int64_t>, std::vector<uint32_t>> by_process_and_step;
     for (const uint32_t index : rows_) {
       const Sample& row = profile_.samples[index];
       const StallLabels stall = labels_of(index);
       if (facts_[row.labels].is_parked) {
         make_sum(index);
-      } else if (pieces == StallPieces::kAllThere || (!stall.began && !stall.is_ongoing)) {
+      } else if (pieces == PiecesAtHand::kAllThere || (!stall.began && !stall.is_ongoing)) {
         by_process_and_step[{facts_[row.labels].process, row.time.time_since_epoch() / step}].push_back(
             index);
       }
@@ -84,25 +93,40 @@ class StallRows {
     return facts_[profile_.samples[index].labels].stall.value_or(StallLabels());
   }
 
-  LabelSetId add_labels(std::vector<Label> labels, const LabelFacts& facts) {
+  // Into the last of them.
+  void join(std::span<const uint32_t> pieces) {
+    const uint32_t best = std::ranges::max(pieces, {}, [this](uint32_t index) {
+      return std::pair(!profile_.stacks[profile_.samples[index].stack].empty(),
+                       std::ranges::max(profile_.values_of(index)));
+    });
+    std::vector<Label> labels = joined_labels(pieces, best);
+    Sample& row = profile_.samples[pieces.back()];
+    TimeSpan whole{profile_.samples[pieces.front()].stretch().first, row.stretch().last};
+    for (const uint32_t earlier : pieces.first(pieces.size() - 1)) {
+      std::ranges::transform(profile_.values_of(earlier), profile_.values_of(pieces.back()),
+                             &profile_.values[pieces.back() * profile_.columns.size()], saturating_add);
+      whole.last = std::max(whole.last, profile_.samples[earlier].stretch().last);
+      is_gone_[earlier] = true;
+    }
+    row.set_stretch(whole);
+    row.stack = profile_.samples[best].stack;
+    row.labels = profile_.label_sets.size();
     profile_.label_sets.push_back(std::move(labels));
-    facts_.push_back(facts);
-    return facts_.size() - 1;
   }
 
-  void join(uint32_t earlier, uint32_t later, TimeSpan both) {
-    std::ranges::transform(profile_.values_of(earlier), profile_.values_of(later),
-                           &profile_.values[later * profile_.columns.size()], saturating_add);
-    is_gone_[earlier] = true;
-    Sample& row = profile_.samples[later];
-    row.set_stretch(both);
-    LabelFacts facts = facts_[row.labels];
-    if (!facts.stall || facts.stall->began != both.first) return;
-    facts.stall->began.reset();
-    std::vector<Label> labels = profile_.label_sets[row.labels];
-    std::erase_if(labels,
-                  [this](const Label& label) { return profile_.strings[label.key] == kLabels.began_us; });
-    row.labels = add_labels(std::move(labels), facts);
+  [[nodiscard]] std::vector<Label> joined_labels(std::span<const uint32_t> pieces, uint32_t best) const {
+    const auto source_of = [&](std::string_view key) {
+      if (key == kLabels.began_us) return pieces.front();
+      return is_of_end(key) ? pieces.back() : best;
+    };
+    std::vector<Label> labels;
+    for (const uint32_t index : pieces) {
+      std::ranges::copy_if(
+          profile_.label_sets[profile_.samples[index].labels], std::back_inserter(labels),
+          [&](const Label& label) { return source_of(profile_.strings[label.key]) == index; });
+    }
+    std::ranges::stable_sort(labels, {}, &Label::key);
+    return labels;
   }
 
   void make_sum(uint32_t index) {
@@ -113,7 +137,9 @@ class StallRows {
       std::vector<Label> labels = profile_.label_sets[row.labels];
       erase_event_labels(profile_, labels);
       facts.stall.reset();
-      sum->second = add_labels(std::move(labels), facts);
+      sum->second = facts_.size();
+      profile_.label_sets.push_back(std::move(labels));
+      facts_.push_back(facts);
     }
     row.labels = sum->second;
   }
@@ -127,9 +153,9 @@ class StallRows {
 
 }  // namespace
 
-bool keep_longest_stalls(Profile& profile, std::chrono::seconds step, StallPieces pieces) {
-  if (std::ranges::none_of(profile.samples, &Sample::has_fine_time)) return false;
-  StallRows stalls(profile);
+bool keep_longest_stalls(Profile& profile, std::chrono::seconds step, PiecesAtHand pieces) {
+  if (profile.columns.empty() || std::ranges::none_of(profile.samples, &Sample::has_fine_time)) return false;
+  StallMerger stalls(profile);
   stalls.join_pieces();
   stalls.keep_longest(step, pieces);
   return stalls.finish();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "profile/look_up.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/label_facts.h"
@@ -29,6 +30,7 @@ Label* find_text(const Profile& profile, std::vector<Label>& labels, std::string
 
 // What one process waited on.
 struct WaitedOn {
+  int64_t real_time = 0;  // Not parked.
   int64_t time = 0;
   std::vector<Label*> labels;
 };
@@ -39,7 +41,7 @@ void rename(Profile& profile, const Subjects& subjects, absl::flat_hash_map<std:
   ranked.reserve(subjects.size());
   for (const auto& subject : subjects) ranked.push_back(&subject);
   std::ranges::stable_sort(ranked, std::greater(), [](const auto* subject) {
-    return std::pair(subject->first != kOtherSubject, subject->second.time);
+    return std::tuple(subject->first != kOtherSubject, subject->second.real_time, subject->second.time);
   });
   for (size_t rank = 0; rank < ranked.size(); ++rank) {
     const std::string name(rank < kSubjectsPerProcess ? ranked[rank]->first : kOtherSubject);
@@ -55,8 +57,7 @@ void rename(Profile& profile, const Subjects& subjects, absl::flat_hash_map<std:
 }  // namespace
 
 bool limit_wait_subjects(Profile& profile) {
-  const size_t blocked =
-      std::ranges::find(profile.columns, kColumns.blocked.column()) - profile.columns.begin();
+  const size_t blocked = column_index(profile, kColumns.blocked);
   const auto is_key = [](std::string_view text) { return text == kLabels.file || text == kLabels.peer; };
   if (blocked == profile.columns.size() || std::ranges::none_of(profile.strings, is_key)) return false;
   std::vector<int64_t> waited(profile.label_sets.size());
@@ -78,6 +79,7 @@ bool limit_wait_subjects(Profile& profile) {
       const std::string& name = profile.strings[label->text];
       WaitedOn& subject = by_process[facts[id].process][is_client ? without_port(name) : name];
       subject.time = saturating_add(subject.time, waited[id]);
+      if (!facts[id].is_parked) subject.real_time = saturating_add(subject.real_time, waited[id]);
       subject.labels.push_back(label);
     }
     for (const auto& [process, subjects] : by_process) rename(profile, subjects, added);

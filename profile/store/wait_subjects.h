@@ -13,7 +13,8 @@ inline constexpr size_t kSubjectsPerProcess = 64;
 inline constexpr std::string_view kOtherSubject = "[other]";
 
 // A client's port becomes *. Each process then keeps the files and the peers that it waited for longest, so
-// many of each, and the rest become kOtherSubject. Stalls stay as they are. Returns whether anything changed.
+// many of each, and the rest become kOtherSubject. Parked time only breaks ties. Stalls stay as they are.
+// Returns whether anything changed.
 bool limit_wait_subjects(Profile& profile);
 
 }  // namespace wick

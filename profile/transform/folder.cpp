@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "profile/history.h"
+#include "profile/look_up.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/room.h"
@@ -20,14 +21,10 @@ constexpr auto kStretches = std::to_array<int64_t>({1, 5, 20, 60});
 // Each stretch is drawn from on its own, which is less exact for the stacks, so a short one needs this room.
 constexpr size_t kRowsPerStretch = 64;
 
-UnixSecond last_second(const Sample& row) {
-  return row.is_spread() ? row.until - std::chrono::seconds(1) : row.time;
-}
-
 // Equal for rows that begin in the same stretch, and end in the same.
 uint64_t stretch_of(const Sample& row, int64_t seconds) {
   const auto first = static_cast<uint64_t>(number_of(row.time) / seconds);
-  const auto last = static_cast<uint64_t>(number_of(last_second(row)) / seconds);
+  const auto last = static_cast<uint64_t>(number_of(last_second_of(row)) / seconds);
   return first << 24 | std::min<uint64_t>(last - first, 0xffffff);
 }
 
@@ -39,7 +36,7 @@ bool says_whose(std::string_view key) {
 }  // namespace
 
 Folder::Folder(const Profile& profile, std::span<const LabelFacts> facts, uint64_t seed)
-    : profile_(profile), facts_(facts), random_(seed) {
+    : profile_(profile), facts_(facts), random_(seed), builder_(header_of(profile)) {
   if (!profile.mappings.empty()) copier_.mapping(0);  // pprof takes the first for the main program.
 }
 
@@ -226,7 +223,7 @@ void Folder::add_group(Runs group) {
       std::ranges::transform(values_, profile_.values_of(index), values_.begin(), saturating_add);
       sum.time = std::min(sum.time, row.time);
       sum.until = std::max(sum.until, row.until);
-      last = std::max(last, last_second(row));
+      last = std::max(last, last_second_of(row));
       folded_stalls_ += is_stall(row, facts_) && !facts_[row.labels].is_parked ? 1 : 0;
     }
     rows_taken_ += run.rows.size();
@@ -240,12 +237,6 @@ void Folder::add_group(Runs group) {
 
 Profile Folder::finish() && {
   Profile& result = builder_.profile();
-  result.default_column = profile_.default_column;
-  result.start = profile_.start;
-  result.duration = profile_.duration;
-  result.period_type = profile_.period_type;
-  result.period = profile_.period;
-  result.metadata = profile_.metadata;
   if (!has_changed_) return std::move(result);
   if (rows_taken_ > result.samples.size())
     result.metadata.lost["detail"] += rows_taken_ - result.samples.size();

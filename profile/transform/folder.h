@@ -71,7 +71,7 @@ class Folder {
   const Profile& profile_;
   std::span<const LabelFacts> facts_;
   std::mt19937_64 random_;
-  ProfileBuilder builder_{profile_.columns};
+  ProfileBuilder builder_;
   Copier copier_{profile_, builder_};
   std::vector<uint32_t> stack_ranks_;
   std::vector<int64_t> values_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "profile/look_up.h"
 #include "profile/schema.h"
 #include "profile/transform/room.h"
 
@@ -24,8 +25,7 @@ std::vector<Owner> processes_of(const Profile& profile, std::span<const LabelFac
   roles.reserve(columns.size());
   for (const Column& column : profile.columns)
     roles.push_back(column_spec(column.name).subject == Subject::kWaiting ? Role::kWait : Role::kSample);
-  const size_t favoured =
-      std::ranges::find(profile.columns, default_column_of(profile), &Column::name) - profile.columns.begin();
+  const size_t favoured = column_index(profile, default_column_of(profile));
   const bool has_levels = has_level_column(profile);
 
   std::vector<Owner> owners;

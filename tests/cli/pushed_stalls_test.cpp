@@ -94,5 +94,24 @@ TEST(PushedStalls, TheRestOfAMergedFileHasEachProcessesTotals) {
   }
 }
 
+TEST(PushedStalls, AConfiguredLabelWithOneOfTheirKeysStaysOnEverySeries) {
+  for (const std::string key : {"file", "peer", "peer_role", "parked", "stall", "ongoing"}) {
+    SCOPED_TRACE(key);
+    Sketch sketch = window_sketch(1020);
+    sketch.add("sync", {0, 0, 7, 0}, fmt::format("comm=app {}=private", key));
+    sketch.add("mixed", {1, 1, 1, 0}, fmt::format("comm=app {}=also_private", key));
+    sketch.add("brief", {0, 1, 0, 0}, fmt::format("comm=app {}=also_private", key));
+    add_slot(sketch, "work", 1'020'000, fmt::format("comm=app {}=mine", key));
+    const std::vector<Series> all = split_into_series(sketch.profile(), {});
+    ASSERT_EQ(all.size(), 2);
+    for (const Series& series : all) {
+      EXPECT_THAT(series.labels, testing::UnorderedElementsAre(testing::Pair(key, "mine"),
+                                                               testing::Pair("service_name", "app")))
+          << series.name;
+      EXPECT_THAT(series.profile.strings, testing::Each(Not(HasSubstr("private"))));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -25,6 +25,10 @@ tests:
       - {series: 'wick_whole_stacks_total{instance="well"}', values: 0+999x90}
       - {series: 'wick_whole_stacks_total{instance="ill"}', values: 0+500x90}
       - {series: 'wick_lost_total{instance="well", cause="ring_full"}', values: 0+1x90}
+      - {series: 'wick_lost_total{instance="well", cause="thinned_stalls"}', values: 0+100x90}
+      - {series: 'wick_lost_total{instance="well", cause="crowded_waits"}', values: 0+100x90}
+      - {series: 'wick_lost_total{instance="well", cause="folded_stalls"}', values: 0+100x90}
+      - {series: 'wick_lost_total{instance="well", cause="files_and_peers"}', values: 0+100x90}
       - {series: 'wick_lost_total{instance="ill", cause="ring_full"}', values: 0+100x90}
       - {series: 'wick_push_lag_seconds{instance="well"}', values: 10x90}
       - {series: 'wick_push_lag_seconds{instance="ill"}', values: 0+60x90}

@@ -63,7 +63,7 @@ std::optional<std::vector<int64_t>> totals_of(const Profile& profile) {
 
 void check_made_smaller(const Profile& profile) {
   Profile coarse = profile;
-  keep_longest_stalls(coarse, std::chrono::minutes(1), StallPieces::kAllThere);
+  keep_longest_stalls(coarse, std::chrono::minutes(1), PiecesAtHand::kAllThere);
   coarsen_sums(coarse, {.start = at(1000), .duration = std::chrono::minutes(2)}, std::chrono::minutes(1));
   for (const Profile& smaller : {resample(profile, profile.samples.size() / 2, 1), coarse}) {
     const auto before = totals_of(profile);

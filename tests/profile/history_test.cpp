@@ -61,5 +61,21 @@ TEST(History, ThinningKeepsPausesExact) {
                                              Episode{kPause, at(4), 1s}));
 }
 
+TEST(History, ThinningKeepsTheHighestThresholdAndStallOfEachStretch) {
+  Metadata metadata{.rates = {{at(0), 99, 1ms, 50ms},
+                              {at(5), 49, 10ms, 80ms},
+                              {at(10), 19, 50ms, 50ms},
+                              {at(15), 49, 5ms, 50ms},
+                              {at(20), 99, 1ms, 50ms},
+                              {at(65), 49, 2ms, 50ms},
+                              {at(70), 19, 4ms, 50ms}}};
+  for (int time = 0; time < 2; ++time) {
+    thin_history(metadata, 60s);
+    EXPECT_THAT(metadata.rates,
+                ElementsAre(RateChange{at(0), 99, 1ms, 50ms}, RateChange{at(5), 49, 50ms, 80ms},
+                            RateChange{at(20), 99, 1ms, 50ms}, RateChange{at(70), 19, 4ms, 50ms}));
+  }
+}
+
 }  // namespace
 }  // namespace wick::test

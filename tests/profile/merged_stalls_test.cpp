@@ -11,7 +11,6 @@ namespace wick::test {
 namespace {
 
 using namespace std::chrono_literals;
-using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
@@ -114,7 +113,7 @@ TEST(MergedStalls, SumsLoseClientsPortsAndAllButTheCostliestFiles) {
   EXPECT_THAT(rows_with(merged, "sync"), SizeIs(kSubjectsPerProcess + 1));
   EXPECT_EQ(totals_by(merged, "file").at("/tmp/200")[2], 200);
   EXPECT_EQ(totals_by(merged, "file").at("[other]")[2], 136 * 137 / 2);
-  EXPECT_THAT(merged.strings, testing::Not(Contains("/tmp/1")));
+  EXPECT_THAT(merged.strings, testing::Not(testing::Contains("/tmp/1")));
 }
 
 TEST(MergedStalls, AChangeOfTheStallLengthStays) {
@@ -123,6 +122,45 @@ TEST(MergedStalls, AChangeOfTheStallLengthStays) {
   windows[1].metadata.rates = {{at(3660), 99, 10ms, 20ms}};
   EXPECT_THAT(merge(windows).metadata.rates,
               ElementsAre(windows[0].metadata.rates[0], windows[1].metadata.rates[0]));
+}
+
+TEST(MergedStalls, ALastPieceWithoutAStackDoesNotEraseIt) {
+  const std::vector<std::string> columns = {"cpu", "overrun"};
+  Sketch first(columns, 3600);
+  Sketch second(columns, 3660);
+  first.add("main;parse", {0, 2000 * kMs}, "pid=1 tid=1 stall=running ms=3658000-3660000 ongoing=yes");
+  second.add("", {0, 3 * kMs}, "pid=1 tid=1 stall=running ms=3660000-3660003 began_us=3658000000");
+  // A stack counts for more than a value.
+  first.add("main;sort", {0, 20 * kMs}, "pid=1 tid=2 stall=running ms=3659980-3660000 ongoing=yes");
+  second.add("", {0, 90 * kMs}, "pid=1 tid=2 stall=running ms=3660000-3660090 began_us=3659980000");
+  EXPECT_THAT(describe(merge({first.profile(), second.profile()})),
+              ElementsAre("main;parse [0, 2003000000] ms=3658000-3660003 pid=1 stall=running tid=1",
+                          "main;sort [0, 110000000] ms=3659980-3660090 pid=1 stall=running tid=2"));
+}
+
+TEST(MergedStalls, TheLongestPieceSaysWhatItWaitedOnAndTheLastWhoWokeIt) {
+  Sketch first = window_sketch(3600);
+  Sketch second = window_sketch(3660);
+  Sketch third = window_sketch(3720);
+  add_stall(first, "a", 3'659'900, 100, "pid=1 tid=2 ongoing=yes parked=no wait=disk file=/a");
+  add_stall(second, "b", 3'660'000, 60'000,
+            "pid=1 tid=2 ongoing=yes began_us=3659900000 parked=no wait=network peer=db:1 peer_role=server");
+  add_stall(third, "c", 3'720'000, 5,
+            "pid=1 tid=2 began_us=3659900000 parked=no wait=other waker=db waker_pid=6 waker_tid=7");
+  EXPECT_THAT(describe(merge({first.profile(), second.profile(), third.profile()})),
+              ElementsAre("b [0, 0, 60105000000, 0] ms=3659900-3720005 parked=no peer=db:1 peer_role=server "
+                          "pid=1 stall=blocked tid=2 wait=network waker=db waker_pid=6 waker_tid=7"));
+}
+
+TEST(MergedStalls, IdleConnectionsDoNotPushOutThePeerOfARealWait) {
+  Sketch sketch = window_sketch(3600);
+  for (int i = 1; i <= 100; ++i)
+    sketch.add("idle", {0, 0, 1000 + i, 0}, fmt::format("pid=1 time=3601 parked=yes peer=10.0.1.{}:80", i));
+  sketch.add("ask", {0, 0, 5, 0}, "pid=1 time=3601 parked=no peer=10.0.0.9:5432 peer_role=server");
+  const TotalsByLabel peers = totals_by(merge({sketch.profile()}), "peer");
+  EXPECT_THAT(peers, SizeIs(kSubjectsPerProcess + 1));
+  EXPECT_EQ(peers.at("10.0.0.9:5432")[2], 5);
+  EXPECT_EQ(peers.at("[other]")[2], 37 * 1000 + 37 * 38 / 2);
 }
 
 }  // namespace
