@@ -89,8 +89,9 @@ static __always_inline __u64 blocked_place(struct task_struct* task) {
 // What a thread's own history says of a stall.
 enum habit { NO_HABIT, LIKE_BEFORE, LONGER_THAN_BEFORE };
 
-// Shared by the processes that have no entry yet. With more processes than entries, that is all of them.
-static struct bucket newcomers;
+// The key of an allowance for the processes that have no entry yet. With more processes than entries, that is
+// all of them.
+#define NEWCOMERS 0
 
 static __always_inline int thin_repeat(struct allowance* here, __u64 now) {
   const bool is_flood = now - here->last_thinned < FLOOD_SPACING;
@@ -119,8 +120,10 @@ __noinline int choose_fate(__u64 place, __u64 process, __u64 now, enum habit hab
     if (is_full(of_process, of_place->level ? size : 2 * size, spacing, now)) return kind | THINNED;
     if (!all->last_kept) {
       all->last_kept = now;
-      if (is_full(&newcomers, 4 * STALLS_AT_ONCE, spacing / 4 + 1, now)) return kind | THINNED;
-      newcomers.level++;
+      struct allowance* shared = allowance_of(NEWCOMERS);
+      if (!shared) return kind | KEPT;
+      if (is_full(&shared->buckets[0], 4 * STALLS_AT_ONCE, spacing / 4 + 1, now)) return kind | THINNED;
+      shared->buckets[0].level++;
     }
     of_place->level++;
     of_process->level++;
