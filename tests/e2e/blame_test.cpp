@@ -9,9 +9,10 @@
 namespace wick::test {
 namespace {
 
+// On a slow machine the budget would raise the threshold, and leave too few draws to judge by.
 Recording watch_culprits(const Words& arguments, const std::string& settings = "") {
   Held culprits(Words{workload("culprits")} + arguments);
-  Daemon daemon(only(culprits) + settings);
+  Daemon daemon(only(culprits) + kNotAdaptive + settings);
   const Outcome outcome = culprits.run();
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   daemon.stop();
@@ -44,7 +45,7 @@ TEST(PortableBlame, AHogIsBlamedAndNotTheTickerThatRanLast) {
 
 TEST(Blame, TwoHogsShareItAsTheyShareTheCpu) {
   WICK_NEEDS_ROOT();
-  const std::string exact = kNotAdaptive + "off_cpu: {threshold: 1ms}\n";
+  const std::string exact = "off_cpu: {threshold: 1ms}\n";
   expect_blame_like_cpu_time(watch_culprits({"cpu", "1000", "2"}, exact), "lesser_hog", 1e6);
 }
 

@@ -102,7 +102,9 @@ void expect_sleeps(const json& stalls, const std::vector<Logged>& sleeps) {
     if (found.empty() && least < kStall) continue;
     ASSERT_EQ(found.size(), 1) << "of the sleep at " << sleep.before << " in " << stalls;
     const json& stall = found[0];
-    sleep.expect_to_hold(stall, least, sleep.after - sleep.before - sleep.queued);
+    // Linux 6.12 can count a whole sleep as queued.
+    const int64_t queued = sleep.queued < sleep.after - sleep.before - sleep.asked ? sleep.queued : 0;
+    sleep.expect_to_hold(stall, least, sleep.after - sleep.before - queued);
     EXPECT_EQ(stall.at("wait"), "sleep");
     const size_t own = stall.at("own_frame");
     EXPECT_EQ(stall.at("frames").at(own), "slow_handler");
