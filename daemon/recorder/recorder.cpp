@@ -243,12 +243,11 @@ Result<> Recorder::begin_trace(const TraceRequest& request, const std::function<
 
 void Recorder::end_trace(std::function<void(const TraceCost&)> done) {
   tracer_->stop();
-  drain({.after = [](Window&) {},
-         .done =
-             [this, done = std::move(done)] {
-               const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
-               done(cost);
-             }});
+  // The calls that the end cuts short take their stacks from the open waits.
+  count_open_waits([this, done = std::move(done)] {
+    const TraceCost cost = std::exchange(tracer_, nullptr)->cost();
+    done(cost);
+  });
 }
 
 size_t Recorder::bpf_bytes() const {

@@ -1,4 +1,4 @@
-// Single stalls, with the default config. bench/stalls.py does the same beside heavy neighbours.
+// Single stalls, mostly with the default config. bench/stalls.py does the same beside heavy neighbours.
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -95,6 +95,7 @@ json stalls_of(const Daemon& daemon, const std::string& thread, const Words& mor
 
 // The blocked part ends when the timer does, and what follows is time on the run queue.
 void expect_sleeps(const json& stalls, const std::vector<Logged>& sleeps) {
+  size_t on_time = 0;
   for (const Logged& sleep : sleeps) {
     // A thread can lose its CPU between setting the timer and going to sleep.
     const int64_t least = sleep.asked - (sleep.preemptions == 0 ? 0 : sleep.queued);
@@ -102,9 +103,8 @@ void expect_sleeps(const json& stalls, const std::vector<Logged>& sleeps) {
     if (found.empty() && least < kStall) continue;
     ASSERT_EQ(found.size(), 1) << "of the sleep at " << sleep.before << " in " << stalls;
     const json& stall = found[0];
-    // Linux 6.12 can count a whole sleep as queued.
-    const int64_t queued = sleep.queued < sleep.after - sleep.before - sleep.asked ? sleep.queued : 0;
-    sleep.expect_to_hold(stall, least, sleep.after - sleep.before - queued);
+    sleep.expect_to_hold(stall, least, sleep.after - sleep.before);
+    on_time += length_of(stall) <= sleep.asked + tolerance() ? 1 : 0;
     EXPECT_EQ(stall.at("wait"), "sleep");
     const size_t own = stall.at("own_frame");
     EXPECT_EQ(stall.at("frames").at(own), "slow_handler");
@@ -112,6 +112,8 @@ void expect_sleeps(const json& stalls, const std::vector<Logged>& sleeps) {
     EXPECT_THAT(frame_at("slow_handler", "tests/programs/stalls.c", "The stall."),
                 testing::EndsWith(":" + stall.at("sources").at(own).at("line").dump()));
   }
+  // A timer can be late, and the kernel's own account of the time on the run queue can be too high.
+  EXPECT_GE(2 * on_time, sleeps.size()) << stalls;
 }
 
 TEST(PortableStalls, EverySleepInAnEventLoopIsListedBeforeAndAfterRotation) {
@@ -196,7 +198,7 @@ TEST(Stalls, BurstsInAnEventLoopAreFoundButNoneInACalmLoopOrAThreadThatAlwaysCom
   WICK_NEEDS_ROOT();
   const Workload service({"loop", "0", "10"});
   const Workload batch({"computes"});
-  const Daemon daemon(only({service.pid(), batch.pid()}));
+  const Daemon daemon(only({service.pid(), batch.pid()}) + kNotAdaptive);  // Each burst needs a sample.
   const std::vector<Logged> bursts = service.run();
   ASSERT_EQ(bursts.size(), 10);
   const json stalls = stalls_of(daemon, "loop");

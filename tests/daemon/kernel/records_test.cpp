@@ -37,18 +37,20 @@ TEST(Records, EachEntryOfAMapIsSeenOnceAndAFailureIsTold) {
   EXPECT_EQ(seen, all);
 }
 
-TEST(KernelCosts, AddUpOverCpusWithTheInterruptsOfBusyOnesAndTheWayIntoAHook) {
+TEST(KernelCosts, AddUpOverCpusWithTheInterruptsOfBusyOnes) {
   std::vector<wick_cpu> cpus(2);
   for (wick_cpu& cpu : cpus) {
     cpu.nanoseconds[WICK_IN_TIMER] = 100;
     cpu.nanoseconds[WICK_IN_RESUME] = 20;
     cpu.hook_nanoseconds = 3;
+    cpu.stall_nanoseconds = 5;
   }
   cpus[0].busy_ticks = 5;
   const KernelCosts costs = kernel_costs(cpus, 1us);
   EXPECT_EQ(costs.samples, 5200ns);
   EXPECT_EQ(costs.waits, 40ns);
-  EXPECT_EQ(costs.switches, 12ns);
+  EXPECT_EQ(costs.switches, 6ns);
+  EXPECT_EQ(costs.stalls, 10ns);
 }
 
 }  // namespace
