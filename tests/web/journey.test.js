@@ -27,7 +27,7 @@ async function assertEqualsTop(viewer, ...options) {
   const top = wickJson("top", "-n", "0", ...options, file);
   assert.equal(await viewer.total(), top.total);
   assert.deepEqual(
-    await viewer.rows("Functions"),
+    (await viewer.rows("Functions")).map((row) => row.slice(0, 3)), // The stalls' columns may follow.
     top.rows.slice(0, 150).map(({ name, self, total }) => [name, self, total]),
   );
 }
