@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterator
 
 def leaf(seconds: float) -> int:
     end = time.process_time() + seconds
-    while time.process_time() < end:
-        total = sum(range(200000))  # hot
+    # One line, since a busy machine switches threads, and so takes samples, just where they read their clock.
+    while (total := sum(range(200000))) and time.process_time() < end:  # hot
+        pass
     return total
 
 
