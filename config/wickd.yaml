@@ -46,10 +46,6 @@ symbols:
   # Read DWARF, for lines and inlined calls. It takes most of the daemon's memory where debug packages are installed.
   lines: true
 
-jit:
-  # Ask each sampled JVM for the names of its compiled methods, as jcmd does. This starts one more thread in the JVM.
-  attach: false
-
 budget:
   # The share of the sampled CPUs that Wick may use: interrupts, BPF programs, the daemon and its workers together.
   cpu: 1%

@@ -1,46 +1,35 @@
-// One process's generated code, as its runtime watches it: the files that name it, and what it lacks for
-// that. Any thread may use it.
+// One process's generated code, and the files that name it. Any thread may use it.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "profile/lacks.h"
 #include "runtimes/process_id.h"
 
 namespace wick {
 
 struct CodeFile;
 
-struct WatchedProcess {
-  ProcessId id;
-  // The process is asked for a map only while this is set, and only if it is known to be a target, now or by
-  // a call of look_again().
-  std::shared_ptr<const std::atomic<bool>> may_attach;
-  bool is_target = false;
-};
-
 struct CodeMaps {
   // For the runtime's MapReader. A later one adds to a name that an earlier one gives, but never changes it.
   std::vector<std::shared_ptr<const CodeFile>> files;
   uint64_t version = 0;  // Changes when any of them has.
   std::string process_name;
-  std::vector<Lack> lacks;
+  std::string lacks;  // The value of the label `jit_lacks`.
 };
 
 class GeneratedCode {
  public:
-  // The most that one may hold: the process, its folder in /proc, its root, and two for each of two maps.
-  static constexpr size_t kDescriptors = 7;
+  // The most that one may hold: the process, its root, and two for each of two maps.
+  static constexpr size_t kDescriptors = 6;
 
   virtual ~GeneratedCode() = default;
 
   // Takes a first look for maps. Looks happen in the background.
   virtual void start() = 0;
-  // Starts a look if one is due, which may be sooner if the maps have turned out to be incomplete.
+  // Starts a look if one is due, or if names are missing and the process has exited.
   virtual void look_again(bool lacks_names) = 0;
   // Returns once no look is under way, or the one that is has taken `patience`.
   virtual void await_look(std::chrono::steady_clock::duration patience) const = 0;
@@ -52,7 +41,6 @@ class GeneratedCode {
   [[nodiscard]] virtual bool is_closed() const = 0;
 
   [[nodiscard]] virtual pid_t pid() const = 0;
-  [[nodiscard]] virtual bool is_target() const = 0;
   [[nodiscard]] virtual bool has_exited() const = 0;
 };
 

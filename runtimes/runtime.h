@@ -16,7 +16,7 @@ namespace wick {
 class GeneratedCode;
 class ThreadReader;
 struct OwnAllocator;
-struct WatchedProcess;
+struct ProcessId;
 
 struct Runtime {
   std::string_view module;  // Of its frames in a profile.
@@ -37,7 +37,7 @@ struct Runtime {
   // ---- For generated code, whose frames are addresses on the native stack. The first runtime with these
   // serves all processes.
 
-  std::shared_ptr<GeneratedCode> (*watch)(const WatchedProcess& process);
+  std::shared_ptr<GeneratedCode> (*watch)(const ProcessId& process);
   std::unique_ptr<MapReader> (*make_map_reader)();  // In the worker.
   // What an address with this name in a map is called, without any text of the running program.
   std::optional<SourceFrame> (*parse_name)(std::string_view name);

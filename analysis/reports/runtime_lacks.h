@@ -1,4 +1,4 @@
-// Which flags the runtimes in some profiles lack, for a report to say.
+// Which processes in some profiles have the label `jit_lacks`, and what that means, for a report's header.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ class RuntimeLacks {
   [[nodiscard]] nlohmann::json json() const;
 
  private:
-  std::map<size_t, std::set<std::string>> processes_;  // Their names, by position in kLacks.
+  std::map<std::string, std::set<std::string>> processes_;  // Their names, by what they lack.
 };
 
 }  // namespace wick

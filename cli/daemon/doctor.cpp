@@ -20,7 +20,6 @@
 #include "daemon/diagnosis/rights.h"
 #include "daemon/recorder/log.h"
 #include "daemon/recorder/recorder.h"
-#include "daemon/stacks/jit_processes.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -204,8 +203,6 @@ Result<int> run_doctor(const DaemonArguments& given) {
                         {{level, "wickd", status.error().message,
                           "it does not answer, and may not be recording", status.error().fix}}});
   }
-  if (std::vector<Finding> runtimes = survey_runtimes(); !runtimes.empty())
-    sections.push_back({"runtimes", "Node.js and Java on this host", std::move(runtimes)});
   if (may_record && !has_failure(machine)) sections.push_back({"trial", "A trial recording", run_trial()});
 
   const bool has_failed = std::ranges::any_of(sections, has_failure, &Section::findings);

@@ -225,7 +225,6 @@ Result<Action> prepare(RecordArguments given) {
   options.trace = WICK_TRY(given.trace.request());
   if (options.whole_host && !options.trace.is_empty())
     return fail("--heap, --locks and --mpi cannot trace the whole host", "give -p or a command, without -a");
-  options.config.jit.attach = !given.no_attach;
   WICK_CHECK(parse_measures(given.measures, options.config));
   return Action([options] { return run_record(options); });
 }
@@ -265,7 +264,7 @@ Command record_command() {
            .excludes = {"--threshold", "--stall"}},
           {.names = "--no-attach",
            .variable = &given->no_attach,
-           .help = "Do not ask JVMs for the names of their compiled methods"},
+           .help = "Has no effect: no JVM is attached to"},
           {.names = "-p,--pid",
            .variable = &options.config.targets.pids,
            .type = "PID",

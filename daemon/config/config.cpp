@@ -76,6 +76,7 @@ Result<> read_section(const Setting& setting, Config& config) {
   }
   for (const auto& entry : node) {
     const Place place{section, entry.first.Scalar()};
+    if (place == Place{"", "jit"}) continue;  // It has no effect, but installed files have it.
     const Setting child{place.name(), entry.first.Mark(), entry.second};
     const auto key = std::ranges::find(table, place, [](const ConfigKey& k) { return Place::of(k.name); });
     const auto is_inside = [&](const ConfigKey& k) { return Place::of(k.name).section == place.key; };

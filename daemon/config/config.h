@@ -65,11 +65,6 @@ struct SymbolsConfig {
   bool operator==(const SymbolsConfig&) const = default;
 };
 
-struct JitConfig {
-  bool attach = false;  // Whether to ask JVMs for their perf maps.
-  bool operator==(const JitConfig&) const = default;
-};
-
 struct BudgetConfig {
   double cpu = 0.01;  // Of the whole machine.
   uint64_t memory = auto_memory_budget(::get_nprocs_conf());
@@ -91,7 +86,6 @@ struct Config {
   SamplingConfig sampling;
   OffCpuConfig off_cpu;
   SymbolsConfig symbols;
-  JitConfig jit;
   BudgetConfig budget;
   StorageConfig storage;
   std::map<std::string, std::string> labels;

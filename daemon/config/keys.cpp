@@ -131,7 +131,6 @@ const std::vector<ConfigKey>& config_key_table() {
       WICK_KEY(off_cpu.stall, duration(kMinStall, kMaxStall)),
       WICK_KEY(off_cpu.files_and_peers, boolean),
       WICK_KEY(symbols.lines, boolean),
-      WICK_KEY(jit.attach, boolean),
       WICK_KEY(budget.cpu, percentage),
       WICK_KEY_OR_AUTO(budget.memory, size(kMinMemoryBudget)),
       WICK_KEY_OR_AUTO(budget.disk_per_day, size(1'000'000)),

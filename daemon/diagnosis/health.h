@@ -19,7 +19,7 @@ struct Vitals {
   std::chrono::nanoseconds rotation{};
   std::optional<Error> cpu_fault;
   std::optional<double> excessive_hooks;  // In cores, if finding stalls alone takes more than budget.cpu.
-  std::vector<Finding> runtimes;          // The flags that sampled processes lack.
+  std::vector<Finding> runtimes;          // From the table of sampled files.
   std::optional<Error> storage_fault;
   std::optional<Error> journal_fault;
   std::optional<Error> retention_fault;

@@ -157,7 +157,6 @@ Result<> Recorder::reconfigure(const Config& config) {
   WindowSettings settings = sampler_->columns();
   settings.labels = config.labels;
   settings.has_lines = config.symbols.lines;
-  pipeline_->collector().files().allow_attaching(config.jit.attach);
   drain({.before = [settings](Window& window) { window.change(settings); }});
   stall_ = config.off_cpu.stall;
   governor_.configure(config, sampler_->cpus());

@@ -50,10 +50,10 @@ void Stack::finish(wick_end reason) {
   hash = absl::HashOf(frames, static_cast<int>(end));
 }
 
-std::string_view Count::why_broken(bool hides_callers) const {
+std::string_view Count::why_broken() const {
   if (kernel && kernel->end != WICK_END_ROOT) return name_of(kernel->end);
   if (!user) return {};
-  return name_of(user->end == WICK_END_ROOT && hides_callers ? WICK_END_SKIPPED_FRAMES : user->end);
+  return name_of(user->end);
 }
 
 }  // namespace wick

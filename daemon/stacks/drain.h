@@ -58,9 +58,8 @@ struct Count {
   std::shared_ptr<const WaitSubject> subject;
   std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
 
-  // The value of the `unwind` label: why a stack is not whole, or else empty. With `hides_callers` it holds
-  // generated code that is known to keep no frame pointer.
-  [[nodiscard]] std::string_view why_broken(bool hides_callers = false) const;
+  // The value of the `unwind` label: why a stack is not whole, or else empty.
+  [[nodiscard]] std::string_view why_broken() const;
 };
 
 using Losses = std::map<std::string, uint64_t>;

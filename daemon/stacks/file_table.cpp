@@ -33,10 +33,7 @@ FileTable::FileTable(EventLoop& loop, Feed& feed, std::function<void()> table_se
       pool_(feed.table_words()),
       worker_(std::move(worker)) {}
 
-FileTable::~FileTable() {
-  allow_attaching(false);
-  worker_.cancel();
-}
+FileTable::~FileTable() { worker_.cancel(); }
 
 void FileTable::add(const wick_file_record& record) {
   if (record.key.device == WICK_ANONYMOUS_DEVICE) {
@@ -111,7 +108,7 @@ uint32_t FileTable::resolve(uint32_t id) {
 }
 
 std::vector<Finding> FileTable::findings() const {
-  std::vector<Finding> findings = jit_processes_.findings();
+  std::vector<Finding> findings;
   if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
     findings.push_back(
         {Level::kWarning, "open files",

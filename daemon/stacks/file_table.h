@@ -36,9 +36,7 @@ class FileTable {
   void add(const wick_file_record& record);
   void add(std::shared_ptr<const MappedFile> file);
 
-  void allow_attaching(bool is_allowed) { jit_processes_.allow_attaching(is_allowed); }
-
-  // What the runtimes behind generated code lack, and whether descriptors are short.
+  // Whether descriptors are short.
   [[nodiscard]] std::vector<Finding> findings() const;
 
   // The id that the file goes by: `id` itself, unless that is an alias. Counts as a use of the alias.

@@ -2,16 +2,13 @@
 // until shortly after its end. Runs on the loop's thread.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
 #include <tuple>
-#include <vector>
 
 #include "base/descriptors.h"
-#include "daemon/diagnosis/finding.h"
 #include "daemon/stacks/drain.h"
 
 namespace wick {
@@ -22,15 +19,9 @@ class JitProcesses {
  public:
   explicit JitProcesses(DescriptorPool& descriptors) : descriptors_(descriptors) {}
   JitProcesses(const JitProcesses&) = delete;
-  ~JitProcesses() { allow_attaching(false); }
 
   // With no descriptors to spare, it is one that has been closed.
   std::shared_ptr<GeneratedCode> of(const wick_file_record& record);
-
-  void allow_attaching(bool is_allowed) { *may_attach_ = is_allowed; }
-
-  // What their runtimes lack.
-  [[nodiscard]] std::vector<Finding> findings() const;
 
   // Call it after each drain.
   void tidy(Released& released);
@@ -44,11 +35,6 @@ class JitProcesses {
 
   DescriptorPool& descriptors_;
   std::map<std::tuple<uint32_t, uint64_t, int64_t>, Known> known_;  // By pid, start and number of execs.
-  std::shared_ptr<std::atomic<bool>> may_attach_ = std::make_shared<std::atomic<bool>>(false);
 };
-
-// What the host's runtimes lack, among the processes that the caller may look into. It only reads, and
-// attaches to none.
-std::vector<Finding> survey_runtimes();
 
 }  // namespace wick

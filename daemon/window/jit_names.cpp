@@ -80,8 +80,7 @@ bool JitNames::learn(std::span<const Count> counts) {
 bool JitNames::name(Region& region, const GeneratedCode& process) {
   if (region.sampled.empty() && region.nameless.empty()) return false;
   const CodeMaps maps = process.maps();
-  region.lacks.clear();
-  for (const Lack& lack : maps.lacks) region.lacks.append(region.lacks.empty() ? "" : ",").append(lack.name);
+  region.lacks = maps.lacks;
 
   const uint64_t version = maps.version;
   std::vector<uint64_t> frames;

@@ -115,9 +115,8 @@ void Rows::label_thread(const Count& count) {
     add_label(pod_, count.cgroup->pod);
   }
   if (count.rank) add_label(rank_, std::to_string(*count.rank));
-  const std::string_view lacks = locations_.lacks(count.user.get());
-  add_label(unwind_, count.why_broken(lacks.find(kLacksFramePointer.name) != std::string_view::npos));
-  add_label(lacks_, lacks);
+  add_label(unwind_, count.why_broken());
+  add_label(lacks_, locations_.lacks(count.user.get()));
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {

@@ -10,7 +10,6 @@
 #include "daemon/window/locations.h"
 #include "daemon/window/lock_names.h"
 #include "daemon/window/window.h"
-#include "profile/lacks.h"
 #include "profile/schema.h"
 
 namespace wick {

@@ -1,7 +1,6 @@
 #include "runtimes/perf_map/jit_process.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/background.h"
 
@@ -12,31 +11,12 @@ using namespace std::chrono_literals;
 
 constexpr JitProcess::Clock::duration kShortestPause = 800ms;  // So that each drain can have a look.
 constexpr JitProcess::Clock::duration kLongestPause = 10s;
-constexpr uint64_t kSnapshotBytesPerSecond = 1 << 20;
-
-// A runtime that has just started compiles most, and may be gone by the time its samples are named. So it is
-// also looked at unasked.
-constexpr JitProcess::Clock::duration kFirstEarlyPause = 200ms;
-constexpr JitProcess::Clock::duration kLastEarlyPause = 500ms;
-constexpr auto kEarlyLooksUntilAge = 10s;
 
 Background looks(256);
 
-// Bounds what a JVM spends on writing maps.
-JitProcess::Clock::duration time_to_earn(const JitMaps& maps) {
-  return maps.is_snapshot
-             ? std::chrono::milliseconds(maps.perf_map_bytes() / (kSnapshotBytesPerSecond / 1000))
-             : 0ms;
-}
-
 }  // namespace
 
-JitProcess::JitProcess(const WatchedProcess& process)
-    : id_(process.id),
-      may_attach_(process.may_attach),
-      is_target_(process.is_target),
-      pidfd_(open_process(id_.pid)),
-      search_(id_) {}
+JitProcess::JitProcess(const ProcessId& id) : id_(id), pidfd_(open_process(id.pid)), search_(id) {}
 
 std::shared_ptr<const JitMaps> JitProcess::found() const {
   const std::lock_guard lock(mutex_);
@@ -53,7 +33,7 @@ bool JitProcess::begin_look() {
 
 void JitProcess::look() {
   const bool is_last = has_exited();
-  auto maps = std::make_shared<const JitMaps>(search_.look(pidfd_, is_target_ && *may_attach_));
+  auto maps = std::make_shared<const JitMaps>(search_.look(pidfd_));
   const std::lock_guard lock(mutex_);
   maps_ = std::move(maps);
   has_looked_after_exit_ = is_last;
@@ -88,18 +68,10 @@ bool JitProcess::has_exited() const {
   return wick::has_exited(pidfd_);
 }
 
-void JitProcess::look_in_background(bool is_first) {
+void JitProcess::look_in_background() {
   if (!begin_look()) return;
-  std::future<Result<>> job = looks.start([self = shared_from_this(), is_first]() -> Result<> {
+  std::future<Result<>> job = looks.start([self = shared_from_this()]() -> Result<> {
     self->look();
-    for (auto pause = kFirstEarlyPause; is_first && self->id_.age() < kEarlyLooksUntilAge;
-         pause = std::min(pause * 3 / 2, kLastEarlyPause)) {
-      const std::shared_ptr<const JitMaps> maps = self->found();
-      const bool is_served = !maps->is_snapshot && (maps->perf_map || maps->jitdump);
-      if (maps->vm == Vm::kOther || is_served || self->has_exited()) break;
-      std::this_thread::sleep_for(std::max(pause, time_to_earn(*maps)));
-      if (self->begin_look()) self->look();
-    }
     return {};
   });
   if (job.wait_for(0s) == std::future_status::ready && !job.get()) {
@@ -109,17 +81,14 @@ void JitProcess::look_in_background(bool is_first) {
 }
 
 void JitProcess::look_again(bool lacks_names) {
-  const bool is_new_target = !is_target_.exchange(true);
-  const std::shared_ptr<const JitMaps> known = found();
   Clock::duration pause = std::clamp((Clock::now() - met_) / 8, kShortestPause, kLongestPause);
-  pause = std::max(known->is_snapshot && lacks_names ? kShortestPause : pause, time_to_earn(*known));
   // Some runtimes write their map as they exit.
-  if (is_new_target || (lacks_names && has_exited())) pause = {};
+  if (lacks_names && has_exited()) pause = {};
   {
     const std::lock_guard lock(mutex_);
     if (Clock::now() < last_look_ + pause) return;
   }
-  look_in_background(false);
+  look_in_background();
 }
 
 void JitProcess::await_look(Clock::duration patience) const {
@@ -130,7 +99,7 @@ void JitProcess::await_look(Clock::duration patience) const {
 // A jitdump has lines, but its writer may hold back the latest of it.
 CodeMaps JitProcess::maps() const {
   const std::shared_ptr<const JitMaps> known = found();
-  CodeMaps maps{{known->perf_map, known->jitdump}, known->version(), known->process_name, known->lacks};
+  CodeMaps maps{{known->perf_map, known->jitdump}, known->version(), known->process_name};
   std::erase(maps.files, nullptr);
   return maps;
 }

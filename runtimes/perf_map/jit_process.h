@@ -4,7 +4,6 @@
 // been known, however many of its addresses have no name.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -18,16 +17,15 @@ class JitProcess final : public GeneratedCode, public std::enable_shared_from_th
  public:
   using Clock = std::chrono::steady_clock;
 
-  explicit JitProcess(const WatchedProcess& process);
+  explicit JitProcess(const ProcessId& id);
 
-  void start() override { look_in_background(true); }
+  void start() override { look_in_background(); }
   void look_again(bool lacks_names) override;
   void await_look(Clock::duration patience) const override;
   [[nodiscard]] CodeMaps maps() const override;
   void close() override;
   [[nodiscard]] bool is_closed() const override;
   [[nodiscard]] pid_t pid() const override { return id_.pid; }
-  [[nodiscard]] bool is_target() const override { return is_target_; }
   [[nodiscard]] bool has_exited() const override;
 
  private:
@@ -35,11 +33,9 @@ class JitProcess final : public GeneratedCode, public std::enable_shared_from_th
   bool begin_look();
   void look();
   void end_look();
-  void look_in_background(bool is_first);
+  void look_in_background();
 
   const ProcessId id_;
-  const std::shared_ptr<const std::atomic<bool>> may_attach_;
-  std::atomic<bool> is_target_;
   const Clock::time_point met_ = Clock::now();
   // For the look that is under way, and else guarded as the rest is.
   Fd pidfd_;

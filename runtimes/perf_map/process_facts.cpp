@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
-#include "base/abandonable.h"
 #include "base/clock.h"
 #include "symbolizer/locate/foreign_files.h"
 
@@ -35,7 +33,10 @@ void find_living_thread(ProcessFacts& facts) {
 bool read_status(ProcessFacts& facts) {
   const std::string status = read_text(facts.thread + "/status");
   const auto field = [&](std::string_view key) {
-    return std::istringstream(std::string(status_field(status, key)));
+    const size_t at = status.find(key);
+    if (at == std::string::npos) return std::istringstream();
+    const size_t start = at + key.size();
+    return std::istringstream(status.substr(start, status.find('\n', start) - start));
   };
   pid_t pid = 0;
   uint32_t real = 0;
@@ -48,26 +49,15 @@ bool read_status(ProcessFacts& facts) {
   return pid == facts.id.pid;
 }
 
-void read_mappings(ProcessFacts& facts) {
-  const std::string pid = std::to_string(facts.innermost_pid);
-  const std::string jitdump = "jit-" + pid + ".dump";
+void find_jitdump(ProcessFacts& facts) {
+  const std::string jitdump = fmt::format("jit-{}.dump", facts.innermost_pid);
   std::ifstream maps(facts.thread + "/maps");
   for (std::string line; std::getline(maps, line);) {
     const size_t slash = line.rfind('/');
     if (slash == std::string::npos) continue;
     std::string_view name = std::string_view(line).substr(slash + 1);
     name = name.substr(0, name.rfind(" (deleted)"));
-    if (name == "libjvm.so") {
-      facts.vm = Vm::kJvm;
-    } else if (name == "node" || name == "nodejs" || name.starts_with("libnode.so")) {
-      if (facts.vm == Vm::kOther) facts.vm = Vm::kNode;
-    } else if (name == "java") {
-      facts.is_java_command = true;
-    } else if (name == "libjli.so") {
-      facts.has_java_launcher = true;
-    } else if (name == pid && line.find("/hsperfdata_") != std::string::npos) {
-      facts.perf_data = std::strtoull(line.c_str(), nullptr, 16);
-    } else if (name == jitdump) {
+    if (name == jitdump) {
       char* dash = nullptr;
       const uint64_t start = std::strtoull(line.c_str(), &dash, 16);
       facts.jitdump =
@@ -89,46 +79,19 @@ bool ProcessFacts::could_have_written(const Fd& file) const {
          status->stx_mtime.tv_sec >= (read_clock(CLOCK_REALTIME) - id.age() - kTimeSlack) / 1s;
 }
 
-bool ProcessFacts::holds_open(const std::string& path) const {
-  std::error_code error;
-  std::error_code closed;
-  for (std::filesystem::directory_iterator fd(thread + "/fd", error); fd != end(fd); fd.increment(error)) {
-    if (std::filesystem::read_symlink(*fd, closed).native().ends_with(path)) return true;
-  }
-  return false;
-}
-
 std::optional<ProcessFacts> read_facts(const ProcessId& id, const Fd& pidfd) {
   const std::string folder = fmt::format("/proc/{}", id.pid);
-  ProcessFacts facts{.id = id, .folder = open_file(folder, O_PATH).value_or(Fd())};
+  ProcessFacts facts{.id = id};
   const std::optional<ProcessId> now = ProcessId::of(id.pid);
   if (!now || now->start_ticks != id.start_ticks) return std::nullopt;
   find_living_thread(facts);
   if (!facts.root || !read_status(facts)) return std::nullopt;
   facts.name = read_text(folder + "/comm");
   if (facts.name.ends_with('\n')) facts.name.pop_back();
-  read_mappings(facts);
+  find_jitdump(facts);
   // While it lives, its pid has named no other. One that is on its way out has lost its mappings.
   if (has_exited(pidfd) || !open_file(facts.thread + "/exe", O_PATH)) return std::nullopt;
   return facts;
-}
-
-std::string read_abandonably(const std::string& path, size_t limit, uint64_t offset) {
-  std::string bytes(limit, '\0');
-  ssize_t size = 0;
-  run_abandonable([&] {
-    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    size = ::pread(file.get(), bytes.data(), limit, static_cast<off_t>(offset));
-  });
-  bytes.resize(std::max<ssize_t>(size, 0));
-  return bytes;
-}
-
-std::string_view status_field(std::string_view status, std::string_view key) {
-  const size_t at = status.find(key);
-  if (at == std::string_view::npos) return {};
-  status.remove_prefix(at + key.size());
-  return status.substr(0, status.find('\n'));
 }
 
 }  // namespace wick

@@ -10,9 +10,7 @@ namespace wick {
 
 Runtime perf_map_runtime() {
   return {.module = "[jit]",
-          .is_named_like =
-              [](std::string_view name) { return name.starts_with("node") || name.starts_with("java"); },
-          .watch = [](const WatchedProcess& process) -> std::shared_ptr<GeneratedCode> {
+          .watch = [](const ProcessId& process) -> std::shared_ptr<GeneratedCode> {
             return std::make_shared<JitProcess>(process);
           },
           .make_map_reader = []() -> std::unique_ptr<MapReader> { return std::make_unique<JitCache>(); },

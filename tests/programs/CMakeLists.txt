@@ -55,13 +55,6 @@ if(NOT CMAKE_CROSSCOMPILING)
   endforeach()
 endif()
 
-find_program(JAVAC javac)
-if(JAVAC)
-  add_custom_command(OUTPUT Chain.class DEPENDS Chain.java
-    COMMAND ${JAVAC} --release 17 -d . ${CMAKE_CURRENT_SOURCE_DIR}/Chain.java)
-  add_custom_target(java_workload ALL DEPENDS Chain.class)
-endif()
-
 foreach(variant first second)
   add_library(plugin_${variant} MODULE plugin.c)
   target_link_libraries(plugin_${variant} PRIVATE workload_options)

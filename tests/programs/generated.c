@@ -3,16 +3,18 @@
 //   name=NAME   appends a line for the code to its perf map      half=NAME   likewise, without the line's end
 //   run=MS      spends CPU time below the code                   sleep=MS    sleeps below the code
 //   thread      leaves the other steps to a second thread, and ends the first
-//   map=FILE    maps a file, as if it were a library             await=FILE  sleeps until the file is there
+//   dump=NAME   lists the code in a jitdump, at made_up.src:42   await=FILE  sleeps until the file is there
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "tests/programs/workload.h"
 
 #define ADDRESS 0x7100000000UL
+#define CODE_SIZE 0x20
 
 static int64_t amount;
 
@@ -27,8 +29,32 @@ static void describe(const char* name, const char* end) {
   char* path = NULL;
   check(asprintf(&path, "/tmp/perf-%d.map", getpid()) > 0);
   const int map = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
-  check(dprintf(map, "%lx 20 %s%s", ADDRESS, name, end) > 0 && close(map) == 0);
+  check(dprintf(map, "%lx %x %s%s", ADDRESS, CODE_SIZE, name, end) > 0 && close(map) == 0);
   free(path);
+}
+
+// The file's header, a record of lines, and the load of the code that they belong to.
+static void dump(const char* name) {
+  const char source[16] = "made_up.src";
+  const size_t name_size = strlen(name) + 1;
+  const uint32_t low = (uint32_t)ADDRESS;
+  const uint32_t high = ADDRESS >> 32;
+  const uint32_t pid = getpid();
+  const uint32_t header[10] = {0x4A695444, 1, sizeof(header), 0, 0, pid};
+  const uint32_t lines[12] = {2, sizeof(lines) + sizeof(source), 0, 0, low, high, 1, 0, low, high, 42};
+  const uint32_t load[14] = {
+      0, sizeof(load) + name_size + CODE_SIZE, 0, 0, pid, pid, low, high, low, high, CODE_SIZE};
+  char* path = NULL;
+  check(asprintf(&path, "/tmp/jit-%u.dump", pid) > 0);
+  const int file = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+  free(path);
+  const struct iovec parts[] = {
+      {(void*)header, sizeof(header)}, {(void*)lines, sizeof(lines)},
+      {(void*)source, sizeof(source)}, {(void*)load, sizeof(load)},
+      {(void*)name, name_size},        {(void*)ADDRESS, CODE_SIZE}};  // NOLINT(*-int-to-ptr)
+  check(writev(file, parts, sizeof(parts) / sizeof(*parts)) > 0);
+  // A profiler finds the file among the mappings.
+  check(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0) != MAP_FAILED && close(file) == 0);
 }
 
 static void* take_steps(void* first) {
@@ -42,11 +68,10 @@ static void* take_steps(void* first) {
     amount = strtoll(value, NULL, 10);
     if (strncmp(*step, "name", 4) == 0) describe(value, "\n");
     if (strncmp(*step, "half", 4) == 0) describe(value, "");
+    if (strncmp(*step, "dump", 4) == 0) dump(value);
     if (strncmp(*step, "run", 3) == 0) enter(work);
     if (strncmp(*step, "sleep", 5) == 0) enter(rest);
     while (strncmp(*step, "await", 5) == 0 && access(value, F_OK) != 0) usleep(50000);
-    if (strncmp(*step, "map", 3) == 0)
-      check(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(value, O_RDONLY), 0) != MAP_FAILED);
   }
   return NULL;
 }

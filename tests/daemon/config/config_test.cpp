@@ -30,7 +30,6 @@ off_cpu:
   stall: 20ms
   files_and_peers: false
 symbols: {lines: false}
-jit: {attach: true}
 budget: {cpu: 0.5 %, memory: 1GiB, disk_per_day: 2GB}
 storage:
   directory: /data/wick/
@@ -53,7 +52,6 @@ const Config kEveryValue = {
                  .events = {"page-faults:100", "cs"}},
     .off_cpu = {.enabled = false, .threshold = 250us, .stall = 20ms, .files_and_peers = false},
     .symbols = {.lines = false},
-    .jit = {.attach = true},
     .budget = {.cpu = 0.005, .memory = 1 << 30, .disk_per_day = 2'000'000'000},
     .storage = {.directory = "/data/wick", .rotate = 90s, .max_size = 500'000'000, .max_age = 14 * 24h},
     .labels = {{"env", "production"}, {"release", "1.10"}, {"city", "Zürich"}},
@@ -113,6 +111,12 @@ TEST(Config, EmptyFilesAndSectionsLeaveTheDefaults) {
                            "targets:\nstorage: {}\nlabels:\n", "targets:\n  pids:\n"}) {
     expect_config(text, {});
   }
+}
+
+TEST(Config, TheSectionJitIsAcceptedAndChangesNothing) {
+  for (const char* text : {"jit:\n  attach: false\n", "jit: {attach: true}\n"})
+    expect_config(text + std::string(kEveryKey), kEveryValue);
+  expect_errors({{"symbols:\n  jit: true", 2, "unknown key"}});
 }
 
 TEST(Config, ABudgetNeedsItsUnitAndHasAFloor) {

@@ -18,12 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-// A shell under another name, which waits.
+// A shell that waits.
 class Child {
  public:
-  explicit Child(const std::string& name = "other") {
-    fs::copy_file("/bin/sh", folder / name);
-    process.emplace(std::vector<std::string>{folder / name, "-c", "echo; kill -STOP $$"});
+  Child() {
+    process.emplace(std::vector<std::string>{"/bin/sh", "-c", "echo; kill -STOP $$"});
     EXPECT_TRUE(eventually([this] { return !process->out().empty(); }));
     map = "/tmp/perf-" + std::to_string(process->pid()) + ".map";
     fs::remove(map);  // An earlier process with this pid may have left one.
@@ -34,7 +33,7 @@ class Child {
   ~Child() { fs::remove(map); }
 
   void write(const std::string& line) const { std::ofstream(map, std::ios::app) << line << "\n"; }
-  JitMaps look() { return search->look(pidfd, false); }
+  JitMaps look() { return search->look(pidfd); }
 
   TempDir folder;
   std::optional<Process> process;
@@ -89,22 +88,14 @@ TEST(MapSearch, FindsAMapThatWasWrittenAtTheExit) {
 TEST(MapSearch, IgnoresAnotherProcessWithTheSamePid) {
   Child child;
   child.write("1000 10 name");
-  EXPECT_EQ(MapSearch({child.id.pid, child.id.start_ticks - 1}).look(child.pidfd, false).perf_map, nullptr);
-}
-
-TEST(MapSearch, OnlyNodeWithoutAMapLacksTheFlag) {
-  EXPECT_THAT(Child().look().lacks, testing::IsEmpty());
-  Child node("node");
-  EXPECT_THAT(node.look().lacks, testing::ElementsAre(testing::Field(&Lack::name, "--perf-basic-prof")));
-  node.write("1000 10 name");
-  EXPECT_THAT(node.look().lacks, testing::IsEmpty());
+  EXPECT_EQ(MapSearch({child.id.pid, child.id.start_ticks - 1}).look(child.pidfd).perf_map, nullptr);
 }
 
 TEST(PerfMapRuntime, NamesAnAddressUntilItIsClosed) {
   const Child child;
   child.write("1000 10 generated");
   const Runtime& runtime = runtime_of_generated_code();
-  const auto code = runtime.watch({child.id, std::make_shared<std::atomic<bool>>(false), true});
+  const auto code = runtime.watch(child.id);
   code->start();
   code->await_look(60s);
   const CodeMaps maps = code->maps();

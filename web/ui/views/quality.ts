@@ -135,8 +135,8 @@ export class Quality implements View {
           "The tree reached its memory limit. The table is exact.",
           true,
         ),
-      ...profile.jit_lacks.map(({ processes, effect, fix }) =>
-        fact(`${processes[0] ?? ""}: ${effect}`, `Fix: ${fix}`, true),
+      ...profile.jit_lacks.map(({ processes: [first = "", ...rest], effect, fix }) =>
+        fact(`${first}${rest.length > 0 ? ` and ${rest.length} more` : ""}: ${effect}`, `Fix: ${fix}`, true),
       ),
     ];
   }
