@@ -55,6 +55,27 @@ if(NOT CMAKE_CROSSCOMPILING)
   endforeach()
 endif()
 
+find_program(JAVAC javac)
+if(JAVAC)
+  file(GLOB java_sources CONFIGURE_DEPENDS java/work/*.java)
+  add_custom_command(OUTPUT java/work/Work.class DEPENDS ${java_sources}
+    COMMAND ${JAVAC} --release 8 -Xlint:-options -encoding UTF-8 -d java ${java_sources})
+  add_custom_target(java_classes DEPENDS java/work/Work.class)
+  # The JNI headers are the same on every 64-bit Linux, so a cross build uses this machine's.
+  file(REAL_PATH ${JAVAC} javac)
+  cmake_path(GET javac PARENT_PATH jdk_bin)
+  add_library(java_work MODULE java/java_work.c)
+  target_link_libraries(java_work PRIVATE workload_options)
+  target_include_directories(java_work SYSTEM PRIVATE ${jdk_bin}/../include ${jdk_bin}/../include/linux)
+  set_target_properties(java_work PROPERTIES LIBRARY_OUTPUT_DIRECTORY java)
+  add_dependencies(java_work java_classes)
+endif()
+
+configure_file(node_work.js node_work.mjs COPYONLY)
+add_library(node_addon MODULE node_addon.c)
+target_link_libraries(node_addon PRIVATE workload_options)
+set_target_properties(node_addon PROPERTIES PREFIX "" SUFFIX .node)
+
 foreach(variant first second)
   add_library(plugin_${variant} MODULE plugin.c)
   target_link_libraries(plugin_${variant} PRIVATE workload_options)
