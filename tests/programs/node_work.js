@@ -28,7 +28,7 @@ function repeat(step, size, leastSteps, milliseconds) {
   const steps = [step, nothing];
   let now = cpuTime();
   const end = now + milliseconds;
-  for (let done = 0, batch = 1; done < leastSteps || now < end; ) {
+  for (let done = 0, batch = 1; done < leastSteps || now < end;) {
     for (let i = 0; i < 2 * batch; i++) steps[i & 1](size); // in repeat
     done += batch;
     const before = now;
@@ -81,9 +81,9 @@ function inlined(size) {
 // A generator is never inlined, so changing phase does not deoptimise the loop that it drives.
 function* phases(thread, milliseconds) {
   nameThread("cold");
-  for (const end = cpuTime() + milliseconds / 2; cpuTime() < end; ) yield SMALL;
+  for (const end = cpuTime() + milliseconds / 2; cpuTime() < end;) yield SMALL;
   nameThread(thread);
-  for (const end = cpuTime() + milliseconds; cpuTime() < end; ) yield 1000;
+  for (const end = cpuTime() + milliseconds; cpuTime() < end;) yield 1000;
   nameThread("cold");
 }
 
@@ -239,19 +239,19 @@ const generationSource = `(function make_N(collect) {
   };
 })`;
 
-function load(number) {
+function loadGeneration(number) {
   const source = `${generationSource.replaceAll("_N", number)}\n//# sourceURL=made${number}.js\n`;
   return (number % 2 ? (0, eval)(source) : new Function(`return ${source}`)())(globalThis.gc);
 }
 
 function exercise(enter, milliseconds) {
-  for (const end = cpuTime() + milliseconds; cpuTime() < end; ) {
+  for (const end = cpuTime() + milliseconds; cpuTime() < end;) {
     for (let i = 0; i < 500; i++) enter(100, false);
   }
 }
 
 function live(number) {
-  const enter = load(number);
+  const enter = loadGeneration(number);
   exercise(enter, 30);
   enter(1_000_000, true);
   enter(100.5, false);
