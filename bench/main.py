@@ -3,12 +3,16 @@
 import argparse
 import os
 import platform
+import shutil
 import tempfile
 from pathlib import Path
 
 import budgets
 import diff_noise
 import fleet
+import jit_cost
+import jit_overlap
+import jit_stacks
 import large_host
 import overhead
 import reports
@@ -40,7 +44,17 @@ BENCHMARKS = {
     "viewer": viewer.compare,
     "fleet": fleet.compare,
     "tracing": tracing.compare,
+    "jit-stacks": jit_stacks.compare,
+    "jit-overlap": jit_overlap.compare,
+    "jit-cost": jit_cost.compare,
+    "ten-jvms": jit_stacks.compare_many,
 }
+
+
+def program(name: str) -> Path:
+    if not (found := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"{name} is not a program")
+    return Path(found).resolve()
 
 
 def main() -> None:
@@ -54,8 +68,11 @@ def main() -> None:
         action="append",
         default=[],
         metavar="NAME=COMMAND",
-        help="another profiler for `default`, which runs until SIGINT; {pid} and {hz} are filled in",
+        help="another profiler for `default` and `jit-cost`, which runs until SIGINT; {pid}, {hz} and the workload's "
+        "{cpu} are filled in",
     )
+    parser.add_argument("--java", type=program, default="java", help="a JDK's java (default: the one on PATH)")
+    parser.add_argument("--node", type=program, default="node", help="Node.js (default: the one on PATH)")
     arguments = parser.parse_args()
     if arguments.seconds <= 0 or arguments.rounds < 1:
         parser.error("--seconds and --rounds must be positive")
@@ -66,7 +83,15 @@ def main() -> None:
     print(f"Linux {platform.release()}, {len(cpus)} CPUs, medians of {arguments.rounds} rounds\n")
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings(
-            arguments.build, Path(scratch), arguments.seconds, arguments.rounds, cpus[0], cpus[-1], arguments.peer
+            build=arguments.build.resolve(),
+            scratch=Path(scratch),
+            seconds=arguments.seconds,
+            rounds=arguments.rounds,
+            tool_cpu=cpus[0],
+            workload_cpu=cpus[-1],
+            peers=arguments.peer,
+            java=arguments.java,
+            node=arguments.node,
         )
         for name, benchmark in BENCHMARKS.items():
             if arguments.only in (None, name):

@@ -90,11 +90,12 @@ def bpftrace() -> Profiler:
 def peer(option: str) -> Profiler:
     """From --peer."""
     name, _, line = option.partition("=")
-    return Profiler(
-        name,
-        lambda settings, pid, hertz: shlex.split(line.replace("{pid}", str(pid)).replace("{hz}", str(hertz))),
-        seconds_to_attach=5,
-    )
+
+    def command(settings: Settings, pid: int, hertz: int) -> list[str]:
+        filled = line.replace("{pid}", str(pid)).replace("{hz}", str(hertz))
+        return shlex.split(filled.replace("{cpu}", str(settings.workload_cpu)))
+
+    return Profiler(name, command, seconds_to_attach=5)
 
 
 @contextmanager

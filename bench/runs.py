@@ -7,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,10 +26,16 @@ class Settings:
     tool_cpu: int
     workload_cpu: int
     peers: list[str]
+    java: Path = Path("java")
+    node: Path = Path("node")
 
     @property
     def wick(self) -> str:
         return str(self.build / "bin" / "wick")
+
+    def apart(self) -> "Settings":
+        """With a scratch folder of its own, for a profiler that runs beside another."""
+        return replace(self, scratch=Path(tempfile.mkdtemp(dir=self.scratch)))
 
 
 @dataclass
