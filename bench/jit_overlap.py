@@ -11,12 +11,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import accumulate
 from urllib.parse import unquote
 
 from jit_servers import Shop, express, jetty, listening, traffic
 from jit_stacks import next_span, rates, sleep_until
-from runs import Load, Settings, running_daemon
+from runs import Load, Settings, run, running_daemon
 from samples import Sample, Span, samples_of
 
 Stacks = Counter[tuple[str, ...]]  # Only methods, leaf first. The empty stack has the samples that are left out.
@@ -24,6 +25,7 @@ Shares = dict[str, float]
 Peer = Callable[[Load, int, Span, Settings], list[Stacks]]  # Profiles a span that has just begun, in two halves.
 
 DAEMONS: dict[str, dict[str, object]] = {"default": {}, "999 Hz": {"frequency": 999, "adaptive": False}}
+CPU_PROF = ("--cpu-prof", "--cpu-prof-name=shop.cpuprofile")
 HIDDEN_CLASS_NUMBER = re.compile(r"(?<=\$\$Lambda)\$\d+|[./+]0x[0-9a-f]+|[./]\d+(?=\.)")
 COLLECTS = re.compile(r"v8::internal::Heap::(CollectGarbage|PerformGarbageCollection)")
 
@@ -142,8 +144,17 @@ def measure(shop: Shop, peer_name: str, peer: Peer, settings: Settings) -> None:
         print_differences(halves[0] + halves[1], theirs)
 
 
+def flags_against_inlining(settings: Settings) -> list[str]:
+    known = run([str(settings.node), "--v8-options"], settings).output
+    return [f"--no-{flag}" for flag in ("turbo-inlining", "maglev-inlining") if f"--{flag} " in known]
+
+
 def compare(settings: Settings) -> None:
     print("The overlap of the distributions over methods, in percent, on Jetty and Express")
     measure(jetty(settings, "ProfiledShop"), "async-profiler", async_profiler, settings)
-    measure(express(settings, "--cpu-prof", "--cpu-prof-name=shop.cpuprofile"), "node --cpu-prof", cpu_prof, settings)
-    print("target: at least 90% with the peer\n")
+    measure(express(settings, *CPU_PROF), "node --cpu-prof", cpu_prof, settings)
+    # V8's profiler leaves out the functions that are inlined at the sampled instruction. This shows what that explains.
+    control = express(settings, *CPU_PROF, *flags_against_inlining(settings))
+    control.name += ", a control without inlining"
+    measure(control, "node --cpu-prof", cpu_prof, replace(settings, seconds=settings.seconds / 2))
+    print("target: at least 90% with the peer, with inlining\n")

@@ -24,7 +24,7 @@ class Shop:
     loop: list[str]
     warm_up: float  # Seconds of load, after which little is still compiled.
     planted_in: str
-    planted_rivals: int  # Chosen to take about a tenth of the CPU time.
+    planted_rivals: int  # Takes about a tenth of the CPU time, once fully compiled.
 
     def script(self, rivals: int = RIVALS) -> str:
         return shlex.join([*self.command, str(rivals)]) + " 2>>shop.log"
@@ -50,7 +50,7 @@ def jetty(settings: Settings, main: str = "Shop") -> Shop:
 def express(settings: Settings, *flags: str) -> Shop:
     command = [str(settings.node), *flags, str(SOURCES / "shop.js"), str(settings.build / "jit-libraries")]
     loop = [str(settings.node), str(SOURCES / "loop.js")]
-    return Shop(f"Node.js {version(settings.node, '--version')}", command, loop, settings.seconds / 3, "rank", 20000)
+    return Shop(f"Node.js {version(settings.node, '--version')}", command, loop, settings.seconds / 3, "rank", 8000)
 
 
 def listening(shell: Load, settings: Settings) -> tuple[int, int]:

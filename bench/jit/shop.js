@@ -1,5 +1,5 @@
-// Usage: node shop.js LIBRARIES RIVALS. A small shop on Express, like Shop.java. Prints its pid and port once it listens
-// on loopback. An order is ranked among RIVALS items, so a larger number plants a regression in `rank`.
+// Usage: node shop.js LIBRARIES RIVALS. A small shop on Express, like Shop.java. Prints its pid and port once it
+// listens on loopback. An order is ranked among RIVALS items, so a larger number plants a regression in `rank`.
 import { createRequire } from "node:module";
 
 const express = createRequire(`${process.argv[2]}/`)("express");
