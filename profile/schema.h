@@ -129,6 +129,7 @@ struct LabelTable {
   LabelSpec stall = unreserved("stall", kNever);
   LabelSpec began_us = unreserved("began_us", kNever);
   LabelSpec ongoing = unreserved("ongoing", kNever);
+  LabelSpec pause = unreserved("pause", kNever);  // "gc" or "safepoint".
   LabelSpec waker_pid = unreserved("waker_pid", kNever, kColumns.blocked);
   LabelSpec waker_tid = unreserved("waker_tid", kNever, kColumns.blocked);
   LabelSpec lock = unreserved("lock", kOnRequest, kColumns.delay);

@@ -12,6 +12,11 @@ std::optional<StallKind> stall_kind(std::string_view name) {
   return static_cast<StallKind>(found - kStallKindNames.begin());
 }
 
+Pause pause_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kPauseNames, name);
+  return found != kPauseNames.end() ? static_cast<Pause>(found - kPauseNames.begin()) : Pause::kNone;
+}
+
 std::optional<StallLabels> stall_labels(const Profile& profile, LabelSetId labels) {
   StallLabels stall;
   std::optional<StallKind> kind;
@@ -21,6 +26,7 @@ std::optional<StallLabels> stall_labels(const Profile& profile, LabelSetId label
     if (key == kLabels.pid) stall.pid = label.number;
     if (key == kLabels.tid) stall.tid = label.number;
     if (key == kLabels.ongoing) stall.is_ongoing = profile.strings[label.text] == "yes";
+    if (key == kLabels.pause) stall.pause = pause_named(profile.strings[label.text]);
     if (key == kLabels.began_us && label.number > 0 && label.number < INT64_MAX / 1000)
       stall.began = WallTime(std::chrono::microseconds(label.number));
   }

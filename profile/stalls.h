@@ -21,6 +21,13 @@ inline constexpr std::array<std::string_view, 3> kStallKindNames = {"blocked", "
 constexpr std::string_view name_of(StallKind kind) { return kStallKindNames[static_cast<size_t>(kind)]; }
 std::optional<StallKind> stall_kind(std::string_view name);
 
+// A runtime's own reason for a stall. Where the rows of one stall differ, the longest decides.
+enum class Pause : uint8_t { kNone, kSafepoint, kGc };
+inline constexpr std::array<std::string_view, 3> kPauseNames = {"", "safepoint", "gc"};
+
+constexpr std::string_view name_of(Pause pause) { return kPauseNames[static_cast<size_t>(pause)]; }
+Pause pause_named(std::string_view name);
+
 // What a label set says of its rows.
 struct StallLabels {
   StallKind kind = StallKind::kBlocked;
@@ -28,6 +35,7 @@ struct StallLabels {
   int64_t tid = 0;
   std::optional<WallTime> began;
   bool is_ongoing = false;
+  Pause pause = Pause::kNone;
 
   // Of the whole stall.
   [[nodiscard]] WallTime start_of(const Sample& row) const { return began.value_or(row.stretch().first); }

@@ -5,6 +5,7 @@
 #include "profile/schema.h"
 #include "profile/stalls.h"
 #include "runtimes/parked/parked_label.h"
+#include "runtimes/parked/pause_label.h"
 #include "runtimes/parked/wait_history.h"
 
 namespace wick {
@@ -17,6 +18,7 @@ void judge_stalls(Profile& profile) {
     if (!is_used[labels] || parked_label(profile, labels)) continue;
     const std::optional<StallLabels> stall = stall_labels(profile, labels);
     if (stall && stall->kind != StallKind::kRunqueue) {
+      label_pauses(profile);
       label_parked(profile, WaitHistory().judge(profile));
       return;
     }

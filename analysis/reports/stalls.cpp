@@ -97,7 +97,8 @@ Result<> Stalls::add(const Profile& profile) {
     auto& stack = stacks[row.stack];
     if (!context) context = std::make_shared<StallContext>(context_of(profile, row.labels));
     if (!stack) stack = std::make_shared<StallStack>(stall_stack(profile, row.stack, *names_));
-    return Facts{context, stack, find_label(profile, row.labels, kLabels.unwind) == nullptr};
+    return Facts{context, stack, find_label(profile, row.labels, kLabels.unwind) == nullptr,
+                 stall_labels(profile, row.labels).value_or(StallLabels()).pause};
   };
   joiner_.add(profile, weigh_stalls(profile, choice_.kind), describe,
               [this](const Joined& stall) { choose(stall, chosen_); });
@@ -177,6 +178,7 @@ StallTable Stalls::table() const {
     table.stalls.push_back({.span = stall.span,
                             .kind = stall.kind,
                             .end = stall.end,
+                            .pause = stall.longest.pause,
                             .is_parked = stall.is_parked,
                             .host = std::string(joiner_.host_name(stall.host)),
                             .pid = stall.pid,

@@ -44,6 +44,7 @@ struct Stall {
   TimeSpan span;  // All that is known of it, even outside the range.
   StallKind kind = StallKind::kBlocked;
   StallEnd end = StallEnd::kSeen;
+  Pause pause = Pause::kNone;
   bool is_parked = false;
   std::string host;  // Where several were read.
   int64_t pid = 0;
@@ -77,6 +78,7 @@ class Stalls {
     std::shared_ptr<const StallContext> context;
     std::shared_ptr<const StallStack> stack;
     bool has_whole_stack = false;
+    Pause pause = Pause::kNone;
   };
   using Joined = StallJoiner<Facts>::Joined;
 

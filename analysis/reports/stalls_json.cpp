@@ -21,6 +21,7 @@ json stall_json(const Stall& stall) {
               {"ended", stall.end == StallEnd::kSeen},
               {"ongoing", stall.end == StallEnd::kOngoing},
               {"parked", stall.is_parked},
+              {"pause", name_of(stall.pause)},
               {"pid", stall.pid},
               {"tid", stall.tid},
               {"comm", context.comm},

@@ -26,7 +26,9 @@ bool is_standard_code(const StallFrame& frame) {
       R"((recv|send)(from|to|m?msg)?|accept4?|connect|wait(pid|4)|syscall|(pthread|sem|futex|lll)_\w+)");
   // An interpreter keeps its own library in a directory such as lib/NAME3.11.
   static const RE2 files(R"(^/usr/include/|^/rustc/|(^|/)sysdeps/|/lib/[a-z]+\d[\d.]*t?/(\w+/)?\w+\.\w+$)");
-  return RE2::FullMatch(frame.function, functions) || RE2::PartialMatch(frame.file, files);
+  static const RE2 packages(R"(^(java|jdk|sun)/|^node:)");
+  return RE2::FullMatch(frame.function, functions) || RE2::PartialMatch(frame.file, files) ||
+         RE2::PartialMatch(frame.file, packages);
 }
 
 Owner owner_of(const Profile& profile, const Location& location, const StallFrame& frame) {

@@ -64,8 +64,11 @@ std::string description(const Stall& stall) {
   const auto add = [&](const std::string& part) {
     if (!part.empty()) text.append(std::exchange(separator, ", ")).append(part);
   };
+  if (stall.pause != Pause::kNone) add(stall.pause == Pause::kGc ? "garbage collection" : "safepoint");
   const std::string& subject = context.file.empty() ? context.peer : context.file;
-  add(context.wait.empty() || subject.empty() ? context.wait + subject : context.wait + " on " + subject);
+  // Runtimes stop their threads with futexes, and "lock" would send the reader looking for one.
+  if (stall.pause == Pause::kNone || context.wait != "lock")
+    add(context.wait.empty() || subject.empty() ? context.wait + subject : context.wait + " on " + subject);
   if (!context.waker.empty())
     add("woken by " + context.waker +
         (context.waker_tid != 0 ? fmt::format(" ({})", context.waker_tid) : ""));

@@ -6,6 +6,7 @@
 #include "profile/pprof/pprof_parts.h"
 #include "profile/stalls.h"
 #include "runtimes/parked/parked_label.h"
+#include "runtimes/parked/pause_label.h"
 
 namespace wick {
 namespace {
@@ -42,6 +43,7 @@ Result<Lessons> learn_from(int window, size_t memory) {
 }  // namespace
 
 void ParkedRows::label(Profile& profile) const {
+  label_pauses(profile);
   label_parked(profile, WaitHistory(history_).judge(profile));
 }
 
@@ -53,6 +55,7 @@ bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& st
   std::ranges::transform(window.samples, labels.begin(), &Sample::labels);
 
   WaitHistory learnt = history_;
+  label_pauses(window);
   label_parked(window, learnt.judge(window));
   const bool is_stored = store();
   if (is_stored) history_ = std::move(learnt);
@@ -65,10 +68,11 @@ bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& st
 
 void label_recovered(Profile& window, int previous, size_t memory) {
   Lessons lessons = previous >= 0 ? learn_from(previous, memory).value_or(Lessons()) : Lessons();
+  label_pauses(window);
   std::vector<bool> parked = lessons.history.judge(window);
   for (size_t i = 0; i < parked.size(); ++i) {
     const std::optional<StallLabels> stall = stall_labels(window, window.samples[i].labels);
-    if (!stall) continue;
+    if (!stall || stall->pause != Pause::kNone) continue;
     const auto earlier = lessons.is_parked.find(id_of(*stall, window.samples[i]));
     if (earlier != lessons.is_parked.end()) parked[i] = earlier->second;
   }

@@ -1,5 +1,5 @@
-// Gives a window's rows the label `parked`, from what this and earlier windows show. Runs on the window's
-// thread.
+// Gives a window's rows the labels `pause` and `parked`, from what this and earlier windows show. Runs on
+// the window's thread.
 //
 // The open window has no such labels, since a later wait can change a verdict. Only a window that has been
 // stored is learnt from, so no query changes what is stored.

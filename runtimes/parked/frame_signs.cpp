@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "runtimes/parked/pause_signs.h"
 #include "runtimes/runtime.h"
 
 namespace wick {
@@ -61,7 +62,6 @@ constexpr auto kUserPatterns = std::to_array<Pattern>({
     {kIdle, R"(.*(ThreadPoolExecutor[.:]+getTask|ForkJoinPool[.:]+awaitWork).*)"},
     {kBusy,
      R"(ObjectMonitor::(enter|EnterI|[rR]eenter).*|Mutex::lock.*|.*Reentrant(ReadWrite)?Lock.*[.:]lock.*)"},
-    {kBusy, R"(SafepointSynchronize::block|VMThread::wait_until_executed)"},
     // Node.js
     {kHides, R"(Builtins_InterpreterEntryTrampoline)"},
     {kBusy, R"(node::(InternalMakeCallback|MakeCallback|SyncProcessRunner::Run))"},
@@ -116,7 +116,8 @@ std::vector<Pattern> all_user_patterns() {
 
 FrameSign sign_of_user_function(std::string_view name) {
   static const Signs signs(all_user_patterns());
-  return signs.of(name);
+  const bool is_pause = (pause_signs_of(name) & (kCollects | kAsksToStop | kOperates | kStopped)) != 0;
+  return is_pause ? kBusy : signs.of(name);
 }
 
 FrameSign sign_of_kernel_function(std::string_view name) {

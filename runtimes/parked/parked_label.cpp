@@ -8,6 +8,14 @@
 
 namespace wick {
 
+LabelSetId add_set_with(Profile& profile, LabelSetId labels, const Label& label) {
+  std::vector<Label> set = profile.label_sets[labels];
+  std::erase_if(set, [&label](const Label& other) { return other.key == label.key; });
+  set.insert(std::ranges::upper_bound(set, label.key, {}, &Label::key), label);
+  profile.label_sets.push_back(std::move(set));
+  return static_cast<LabelSetId>(profile.label_sets.size() - 1);
+}
+
 void label_parked(Profile& profile, const std::vector<bool>& parked) {
   std::vector<size_t> columns;
   for (size_t i = 0; i < profile.columns.size(); ++i) {
@@ -25,13 +33,7 @@ void label_parked(Profile& profile, const std::vector<bool>& parked) {
     if (parked_label(profile, labels)) continue;
     const size_t verdict = parked[i] ? 1 : 0;
     std::optional<LabelSetId>& labelled = made[labels][verdict];
-    if (!labelled) {
-      std::vector<Label> set = profile.label_sets[labels];
-      std::erase_if(set, [key](const Label& label) { return label.key == key; });
-      set.insert(std::ranges::upper_bound(set, key, {}, &Label::key), {.key = key, .text = texts[verdict]});
-      labelled = static_cast<LabelSetId>(profile.label_sets.size());
-      profile.label_sets.push_back(std::move(set));
-    }
+    if (!labelled) labelled = add_set_with(profile, labels, {.key = key, .text = texts[verdict]});
     labels = *labelled;
   }
 }

@@ -8,6 +8,9 @@
 
 namespace wick {
 
+// Adds a copy of a label set, in which `label` replaces any other with its key.
+LabelSetId add_set_with(Profile& profile, LabelSetId labels, const Label& label);
+
 // Gives it to each row with blocked time and to each running stall, unless it has a verdict.
 // `parked` comes from WaitHistory::judge(). The profile's strings and label sets only grow.
 void label_parked(Profile& profile, const std::vector<bool>& parked);

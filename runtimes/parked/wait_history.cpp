@@ -219,6 +219,8 @@ std::vector<bool> WaitHistory::judge(const Profile& profile) {
     auto known = rows.find(sample.labels);
     if (known == rows.end()) known = rows.emplace(sample.labels, read_labels(profile, sample.labels)).first;
     const Row& row = known->second;
+    // It is not parked, and says nothing of the thread's habits.
+    if (row.stall && row.stall->pause != Pause::kNone) continue;
     if (value(i, blocked) != 0) {
       waits.push_back({i, &row, &places.of(sample.stack, row.labels)});
       learn(row, *waits.back().place, sample, value(i, blocked));

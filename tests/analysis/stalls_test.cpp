@@ -170,6 +170,14 @@ TEST(Stalls, NameTheFirstFrameOfTheProgramItself) {
   EXPECT_EQ(own_frame("[kernel]!kthread;[kernel]!schedule"), "schedule:1");
 }
 
+TEST(Stalls, PassOverTheLibrariesOfJavaAndNode) {
+  for (const std::string file : {"java/lang/Thread.java", "sun/nio/ch/Net.java", "node:fs"}) {
+    Profile profile = Window(1000).wait("main;save;library", 1001000, 1001100).profile();
+    std::ranges::replace(profile.strings, std::string("src/library.c"), file);
+    EXPECT_THAT(lines(table_of({profile})), ElementsAre("1001000+100 blocked save")) << file;
+  }
+}
+
 TEST(StallLengths, TheP99IsWithinOnePercentAndTheLongestIsExact) {
   StallLengths lengths;
   EXPECT_EQ(lengths.figures(), StallFigures());

@@ -86,11 +86,45 @@ TEST_F(StallsCommand, JsonHasEachFramesLine) {
   EXPECT_EQ(answer["stalls"][0], json::parse(R"({
     "start_ns": 1003020000000, "duration_ns": 150000000, "kind": "blocked", "ended": true, "ongoing": false,
     "parked": false, "pid": 7, "tid": 8, "comm": "app", "thread": "loop", "wait": "disk", "file": "/db/log", "peer": "",
-    "preempted_by": "", "waker": {"pid": 77, "tid": 77, "comm": "kworker"}, "own_frame": 2,
+    "pause": "", "preempted_by": "", "waker": {"pid": 77, "tid": 77, "comm": "kworker"}, "own_frame": 2,
     "frames": ["schedule", "fsync", "save", "main"],
     "sources": [{"file": "src/schedule.c", "line": 1}, {"file": "src/fsync.c", "line": 1},
                 {"file": "src/save.c", "line": 41}, {"file": "src/main.c", "line": 1}]})"));
   EXPECT_EQ(answer["stalls"][3]["ongoing"], true);
+}
+
+TEST_F(StallsCommand, APauseIsNamedAsItsLongestRowSays) {
+  const std::string thread = " comm=app pid=7 tid=8 parked=no wait=lock";
+  Sketch first = window(1000);
+  first.add("main;f", {0, 90 * kMillisecond, 0, 0},
+            "stall=blocked ms=1001000-1001090 pause=safepoint" + thread);
+  first.add("main;g", {0, 200 * kMillisecond, 0, 0},
+            "stall=blocked ms=1059800-1060000 ongoing=yes pause=gc" + thread);
+  Sketch next = window(1060);
+  next.add("main;g", {0, 5 * kMillisecond, 0, 0},
+           "stall=blocked ms=1060000-1060005 began_us=1059800000 pause=safepoint" + thread);
+  const std::string one = write(std::move(first));
+  const std::string two = write(std::move(next), "two.pb.gz");
+  EXPECT_THAT(wick({"stalls", one, two}).out,
+              testing::EndsWith("app in f f.c:1: safepoint\n00:17:39.800      205.00  blocked    7    8  "
+                                "app in g g.c:1: garbage collection\n"));
+  const json stalls = ask({one, two})["stalls"];
+  EXPECT_EQ(stalls[0]["pause"], "safepoint");
+  EXPECT_EQ(stalls[1]["pause"], "gc");
+}
+
+TEST_F(StallsCommand, NoFilterHidesWhyAThreadOfARecordingWasStopped) {
+  Sketch sketch = window(1000);
+  const std::string stall = " stall=blocked ms=1001000-1001090 pid=7 wait=lock";
+  sketch.add("main;ask", {0, 90 * kMillisecond, 0, 0}, "tid=8" + stall);
+  sketch.add("main;stop", {0, 90 * kMillisecond, 0, 0}, "tid=9" + stall);
+  std::vector<std::string>& names = sketch.profile().strings;
+  std::ranges::replace(names, std::string("main"), "MemAllocator::allocate");
+  std::ranges::replace(names, std::string("ask"), "VMThread::execute");
+  std::ranges::replace(names, std::string("stop"), "SafepointSynchronize::block");
+  const json stalls = ask({"--label", "tid=9", write(std::move(sketch))})["stalls"];
+  ASSERT_EQ(stalls.size(), 1);
+  EXPECT_EQ(stalls[0]["pause"], "gc");
 }
 
 TEST_F(StallsCommand, ARangeThatTouchesAStallListsAllOfIt) {

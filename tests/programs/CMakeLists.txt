@@ -69,6 +69,9 @@ if(JAVAC)
   target_include_directories(java_work SYSTEM PRIVATE ${jdk_bin}/../include ${jdk_bin}/../include/linux)
   set_target_properties(java_work PROPERTIES LIBRARY_OUTPUT_DIRECTORY java)
   add_dependencies(java_work java_classes)
+  add_custom_command(OUTPUT Pauses.class DEPENDS Pauses.java
+    COMMAND ${JAVAC} --release 8 -Xlint:-options -d . ${CMAKE_CURRENT_SOURCE_DIR}/Pauses.java)
+  add_custom_target(java_pauses ALL DEPENDS Pauses.class)
 endif()
 
 configure_file(node_work.js node_work.mjs COPYONLY)

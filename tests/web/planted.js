@@ -19,6 +19,8 @@ const every = (first, period, length) =>
 export const SYNCS = every(2300, 5040, 180);
 /** It stays on the CPU. */
 export const BURSTS = every(4600, 10_000, 240);
+/** In one of those it collects garbage. */
+export const COLLECTION = BURSTS[2];
 /** A worker waits for a CPU. */
 export const QUEUED = [{ start: 20_850, length: 70 }];
 /** Another waits for an answer. */
@@ -116,7 +118,12 @@ export function writePlanted(name, named = (text) => text) {
         ...wokenBy(FLUSHER),
       }),
     ),
-    ...BURSTS.map((when) => stall("running", LOOP, when, BURST_STACK, { parked: "no" })),
+    ...BURSTS.map((when) =>
+      stall("running", LOOP, when, BURST_STACK, {
+        parked: "no",
+        ...(when === COLLECTION && { pause: "gc" }),
+      }),
+    ),
     ...QUEUED.map((when) =>
       stall("runqueue", worker(0), when, ["start_thread", "work", "compress"], { preempted_by: "backup" }),
     ),

@@ -4,7 +4,7 @@ import { after, describe, it } from "node:test";
 
 import { launch, Viewer } from "./browser.js";
 import { pagesOf, START } from "./made_up.js";
-import { BURSTS, IDLE_THREADS, QUERIES, QUEUED, SYNCS, writePlanted } from "./planted.js";
+import { BURSTS, COLLECTION, IDLE_THREADS, QUERIES, QUEUED, SYNCS, writePlanted } from "./planted.js";
 
 const pages = await pagesOf(writePlanted("planted.pb.gz"));
 const browser = await launch();
@@ -169,6 +169,20 @@ describe("a periodic stall", () => {
       await viewer.choose("Stack", "query_orders");
       assert.match(await viewer.page.getByRole("group", { name: "Source" }).innerText(), /a_line_of_source/);
       assert.equal(await viewer.total(), 95e6);
+      await viewer.close();
+    });
+
+    it(`says that it was a collection, in the ${kind} list and lanes`, async () => {
+      const viewer = await open(url, { view: "stalls", search: "garbage collection" });
+      assert.deepEqual(await listed(viewer), named("rebuild_index", [COLLECTION]));
+      assert.match(await viewer.table("Stalls").innerText(), /garbage collection/);
+
+      await viewer.visit({ view: "threads", theme: "light" });
+      const runs = await runsIn(viewer, "Lanes", "--pause-stall");
+      assert.ok(runs.at(-1).x - runs[0].x < 20, "only one block has the colour");
+      await viewer.page.mouse.click(runs[0].x + 1, runs[0].top + 4);
+      await viewer.settle();
+      assert.match(await details(viewer), /22:13:44.600–22:13:44.840.*Pause\s+garbage collection/s);
       await viewer.close();
     });
 

@@ -271,6 +271,7 @@ export interface Stall extends Thread {
   ongoing: boolean;
   parked: boolean;
   /** These are empty, or 0, where they are not known. */
+  pause: string;
   wait: string;
   file: string;
   peer: string;

@@ -10,6 +10,13 @@ export const STALL_KINDS = new Map([
   ["running", "Running"],
 ]);
 
+const PAUSES = new Map([
+  ["gc", "garbage collection"],
+  ["safepoint", "safepoint"],
+]);
+
+export const pauseName = ({ pause }: Stall): string => PAUSES.get(pause) ?? "";
+
 /** In the URL. */
 export const stallKey = ({ tid, kind, start_ns }: Stall): string =>
   `${tid}.${kind}.${Math.round(start_ns / 1000)}`;
@@ -23,7 +30,8 @@ export const kindName = ({ kind, parked }: Stall): string =>
   parked ? "Parked" : (STALL_KINDS.get(kind) ?? kind);
 
 /** The name of a colour in the theme. */
-export const stallColour = ({ kind, parked }: Stall): string => (parked ? "faint" : `${kind}-stall`);
+export const stallColour = ({ kind, parked, pause }: Stall): string =>
+  parked ? "faint" : `${pause ? "pause" : kind}-stall`;
 
 export const lengthText = ({ duration_ns, ended }: Stall): string =>
   (ended ? "" : "≥ ") + amount(duration_ns, "nanoseconds");
@@ -34,8 +42,11 @@ export const taskName = (name: string, id: number): string => (id ? `${name} (${
 
 export const threadName = ({ thread, comm, tid }: Thread): string => taskName(thread || comm, tid);
 
-export function causeText({ wait, file, peer, preempted_by }: Stall): string {
-  return dotted(wait, file, peer, preempted_by && `behind ${preempted_by}`);
+export function causeText(stall: Stall): string {
+  const { pause, wait, file, peer, preempted_by } = stall;
+  // Runtimes stop their threads with futexes, and "lock" would send the reader looking for one.
+  const reason = pause && wait === "lock" ? "" : wait;
+  return dotted(pauseName(stall), reason, file, peer, preempted_by && `behind ${preempted_by}`);
 }
 
 /** Selects this stall alone. A running one has only its typical stack, so its CPU samples are taken instead. */

@@ -24,6 +24,7 @@ function legend(): HTMLElement {
       Array.from(STALL_KINDS.keys(), (kind) => swatch(`var(--${kind}-stall)`)),
       "stalls",
     ),
+    legendEntry("var(--pause-stall)", "collection or safepoint"),
     h("span", {}, "▾ wake-up"),
   );
 }

@@ -2,7 +2,16 @@
 import type { Stall } from "../answers";
 import { button, type Child, div, Drawn, fill, h, span } from "../dom";
 import { stretch } from "../format";
-import { kindName, lengthText, onlyStall, stallColour, stallRange, taskName, threadName } from "../stalls";
+import {
+  kindName,
+  lengthText,
+  onlyStall,
+  pauseName,
+  stallColour,
+  stallRange,
+  taskName,
+  threadName,
+} from "../stalls";
 import { chooseFunction, type Go } from "../state";
 import { swatch } from "./canvas";
 import { fittedName } from "./fitted_name";
@@ -36,6 +45,7 @@ function factsOf(stall: Stall): [string, string][] {
     ["Host", stall.host ?? ""],
     ["Process", taskName(stall.comm, stall.pid)],
     ["Thread", threadName(stall)],
+    ["Pause", pauseName(stall)],
     ["Wait", stall.wait],
     ["File", stall.file],
     ["Peer", stall.peer],
