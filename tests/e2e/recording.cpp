@@ -76,6 +76,10 @@ void Recording::add_file(const std::string& path) {
     sample.labels["time"] = std::to_string(number_of(profile.samples[i].time));
     if (profile.samples[i].until != kNoTime)
       sample.labels["until"] = std::to_string(number_of(profile.samples[i].until));
+    if (profile.samples[i].has_fine_time()) {
+      sample.labels["time_us"] = std::to_string(profile.samples[i].offset.count());
+      sample.labels["length_us"] = std::to_string(profile.samples[i].length.count());
+    }
     for (size_t column = 0; column < profile.columns.size(); ++column) {
       sample.values[profile.columns[column].name] = profile.values_of(i)[column];
     }

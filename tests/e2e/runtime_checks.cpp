@@ -48,7 +48,7 @@ class Churn {
   [[nodiscard]] bool is_timely(const NamedSample& sample) const {
     constexpr int64_t kSlack = 15;
     const int64_t time =
-        1000 * std::stoll(sample.label("time")) + 10 * std::stoll("0" + sample.label("time_slot"));
+        1000 * std::stoll(sample.labels.at("time")) + std::stoll(sample.labels.at("time_us")) / 1000;
     const std::set<std::string> numbers = generations(sample);
     return numbers.size() <= 1 && std::ranges::all_of(numbers, [&](const std::string& number) {
              return times_.contains("ended" + number) && time >= times_.at("began" + number) - kSlack &&
@@ -166,8 +166,8 @@ void expect_only_possible_chains(const Words& command, const std::string& module
   const char* wanted = std::getenv("WICK_CHURN_SAMPLES");
   const int64_t samples = wanted != nullptr ? std::stoll(wanted) : 3000;
   const int64_t rate = samples > 10'000 ? 7999 : 3999;
-  // The workload's CPU time can include that of the compilers' and the collector's threads.
-  const std::string milliseconds = std::to_string(1600 * samples / rate);
+  // A fifth more than they should take.
+  const std::string milliseconds = std::to_string(1200 * samples / rate);
   const Recording recording = record(command + Words{"churn", milliseconds}, {"-F", std::to_string(rate)});
   const Recording part = recording.only(
       [](const NamedSample& s) { return s.label("thread") == "churn" && s.values.at("samples") > 0; });

@@ -13,12 +13,12 @@ const SMALL = 50;
 const LARGE = 100_000;
 const WARM_STEPS = 10_000;
 
+const addon = createRequire(import.meta.url)("./node_addon.node");
 const report = (name, value) => writeSync(1, `${name} ${value}\n`);
 const nameThread = (name) => writeFileSync("/proc/thread-self/comm", name);
 
 function cpuTime() {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
+  return addon.threadTime();
 }
 
 function nothing() {}
@@ -133,8 +133,6 @@ function matches(size) {
 function up(size) {
   return leaf(size, size) + 1; // in up
 }
-
-let addon;
 
 function native(size) {
   return addon.down(up, size); // in native
@@ -282,7 +280,6 @@ function main(words) {
       new Worker(fileURLToPath(import.meta.url), { workerData: words.splice(0, 2) });
       continue;
     }
-    if (part === "native") addon = createRequire(import.meta.url)("./node_addon.node");
     if (part === "wasm") {
       wasmExports = new WebAssembly.Instance(new WebAssembly.Module(assemble()), { js: { up } }).exports;
     }
