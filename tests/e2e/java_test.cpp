@@ -259,8 +259,9 @@ TEST_P(PortableJava, CompiledCodeJniAndWaitingThreadsHaveTheirFrames) {
   const std::string time = portable_ms(500);
   const Recording recording =
       record(work({"chain", time, "jni", time, "waits", "300"}), {"-F", portable_rate()});
-  expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain(), 250);
-  expect_jni_both_ways(thread_named(recording, "jni"), 250);
+  expect_share("known chain", without_overhead(thread_named(recording, "chain")), 0.99, is_known_chain(),
+               250);
+  expect_jni_both_ways(without_overhead(thread_named(recording, "jni")), 250);
   EXPECT_GT(least_blocked(recording), 0);
 }
 

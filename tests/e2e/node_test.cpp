@@ -215,8 +215,10 @@ TEST_P(PortableNodeJs, OptimisedCodeABuiltinsCallbackAndAWaitHaveTheirFrames) {
   const std::string time = portable_ms(500);
   const Recording recording =
       record(work({"chain", time, "sorts", time, "waits", "300"}), {"-F", portable_rate()});
-  expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain(), 250);
-  expect_share("sort", thread_named(recording, "sorts"), 0.99, has_functions(callers_of_compare()), 250);
+  expect_share("known chain", without_overhead(thread_named(recording, "chain")), 0.99, is_known_chain(),
+               250);
+  expect_share("sort", without_overhead(thread_named(recording, "sorts")), 0.99,
+               has_functions(callers_of_compare()), 250);
   EXPECT_GT(blocked_in(recording, "waits"), 0);
 }
 

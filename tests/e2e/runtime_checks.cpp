@@ -24,6 +24,27 @@ std::string without_numbers(std::string name, std::set<std::string>& numbers) {
   return name;
 }
 
+// Like Recording::others(), but with lines, and from the leaf, since the roots are long and all alike.
+std::string heaviest(const Recording& recording, const Recording::Filter& filter) {
+  std::map<std::string, int64_t> stacks;
+  for (const NamedSample& sample : recording.samples) {
+    if (sample.values.at("samples") == 0 || !filter(sample)) continue;
+    std::string text = sample.label("unwind");
+    for (const NamedFrame& frame : sample.frames) {
+      if (frame.module == "[kernel]" || text.size() > 400) continue;
+      text += " < " + (frame.function.empty() ? frame.module : frame.function);
+      if (frame.line != 0) text += ":" + std::to_string(frame.line);
+    }
+    stacks[text] += sample.values.at("samples");
+  }
+  std::multimap<int64_t, std::string, std::greater<>> sorted;
+  for (const auto& [stack, count] : stacks) sorted.emplace(count, stack);
+  std::string text;
+  for (const auto& [count, stack] : sorted | std::views::take(8))
+    text += std::to_string(count) + " " + stack + "\n";
+  return text;
+}
+
 // Judges the stacks of one recording of the churn.
 class Churn {
  public:
@@ -133,7 +154,17 @@ void expect_share(const std::string& name, const Recording& part, double share,
                   const Recording::Filter& is_right, double samples) {
   const auto counts = [&](const NamedSample& s) { return s.is_whole() && is_right(s); };
   EXPECT_GE(measured("samples of " + name, part.total("samples")), samples) << name;
-  EXPECT_GE(measured(name, part.cpu_share(counts)), share) << name << "\n" << part.others(counts);
+  EXPECT_GE(measured(name, part.cpu_share(counts)), share) << name << "\n"
+                                                           << heaviest(part, std::not_fn(counts));
+}
+
+Recording without_overhead(const Recording& part) {
+  const auto is_leaf = [](const NamedFrame& frame) { return frame.function.ends_with("leaf"); };
+  const auto is_kept = [&](const NamedSample& s) {
+    return !s.is_whole() || std::ranges::any_of(s.frames, is_leaf);
+  };
+  EXPECT_GE(measured("not overhead", part.cpu_share(is_kept)), 0.85) << heaviest(part, std::not_fn(is_kept));
+  return part.only(is_kept);
 }
 
 Words in_namespaces(const TempDir& folder, const std::string& program, const Words& arguments) {
@@ -183,9 +214,9 @@ void expect_only_possible_chains(const Words& command, const std::string& module
   const auto is_impossible = [&](const NamedSample& s) { return !churn.has_possible_calls(s); };
   const auto is_stale = [&](const NamedSample& s) { return !churn.is_timely(s); };
   EXPECT_EQ(measured("with an impossible call", part.total("samples", is_impossible)), 0)
-      << part.others(std::not_fn(is_impossible));
+      << heaviest(part, is_impossible);
   EXPECT_EQ(measured("with a name from another time", part.total("samples", is_stale)), 0)
-      << part.others(std::not_fn(is_stale));
+      << heaviest(part, is_stale);
 }
 
 }  // namespace wick::test

@@ -30,6 +30,10 @@ bool has_in_order(const NamedSample& sample, const Words& wanted);
 void expect_share(const std::string& name, const Recording& part, double share,
                   const Recording::Filter& is_right, double samples = 500);
 
+// Under emulation, reading the clock and starting the thread take several percent of a part. This leaves out
+// the whole stacks that have no function whose name ends in "leaf", and expects them to be few.
+Recording without_overhead(const Recording& part);
+
 // Runs the program in new pid and mount namespaces. It and the workloads are at paths that exist only there,
 // below `folder`: the workloads in `folder`/programs.
 Words in_namespaces(const TempDir& folder, const std::string& program, const Words& arguments);
