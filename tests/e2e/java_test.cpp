@@ -211,7 +211,11 @@ TEST_P(Java, AMountedVirtualThreadHasItsFramesAlsoAfterItHasParked) {
     const Words callers = Words{"work.Virtual$$Lambda.run", "work.Virtual.lambda$measure$0"} +
                           Words(5, "work.Virtual.descend") +
                           Words{method, "work.Virtual.compute", "work.Parts.leaf"};
-    return [=](const NamedSample& s) { return s.has_frames(callers); };
+    return [=](const NamedSample& s) {
+      const std::vector<NamedFrame> frames = methods(s);
+      return equals({std::ranges::find(frames, callers.front(), &NamedFrame::function), frames.end()},
+                    callers);
+    };
   };
   const auto is_fresh = is_below("work.Virtual.fresh");
   const auto is_resumed = is_below("work.Virtual.resumed");
