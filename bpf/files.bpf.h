@@ -125,7 +125,6 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   s->file.start = start;
   s->file.end = end;
   s->file.tid = s->key.tid;
-  s->file.is_target = !(s->key.flags & WICK_IF_NAME_MATCHES);
   s->file.uid = BPF_CORE_READ(task, cred, uid.val);
   s->file.gid = BPF_CORE_READ(task, cred, gid.val);
 
@@ -168,7 +167,7 @@ static __always_inline void enter_generated_code(struct scratch* s, __u64 addres
   if (end - base > 1ULL << 32) end = base + (1ULL << 32);
   identify_file(s, 0, start, end);
   const __u32 id = s->mapping.file.id;
-  s->mapping.file = (struct wick_file){.id = id, .state = WICK_TABLE_READY};
+  s->mapping.file = (struct wick_file){.id = id, .state = WICK_TABLE_READY, .is_generated = 1};
   s->mapping.range = (struct wick_mapping){start, end, start - base, id};
 }
 

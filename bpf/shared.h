@@ -4,7 +4,7 @@
 #include <linux/types.h>
 
 #include "bpf/hash.h"
-#include "bpf/runtimes/shared.h"
+#include "bpf/runtimes/engine/shared.h"
 #include "bpf/unwind/root.h"
 #include "bpf/unwind/step.h"
 #include "bpf/unwind/table.h"
@@ -39,8 +39,10 @@ enum wick_table_state { WICK_TABLE_MISSING, WICK_TABLE_READY, WICK_TABLE_FAILED 
 // entry.
 struct wick_file {
   __u32 id;
-  __u16 state;
+  __u8 state;
+  __u8 is_generated;     // It then needs no table.
   __u16 announce_again;  // The daemon sets it to hear of a process that has the file mapped.
+  // An engine's facts come before the rest of it, while the state is still WICK_TABLE_MISSING.
   struct wick_table table;
 };
 
@@ -196,6 +198,7 @@ enum wick_record_type {
   WICK_RECORD_RUNTIME,
   WICK_RECORD_TRACE,
   WICK_RECORD_SUBJECT,
+  WICK_RECORD_THREAD_NAME,  // A wick_description, whose id is of wick_thread_id().
 };
 
 #define WICK_PATH_SIZE 1024
@@ -211,7 +214,6 @@ struct wick_file_record {
   __u64 end;
   __u64 mounts;  // The ids of the file's mount and of that of the thread's root.
   __u32 tid;
-  __u32 is_target;  // Else the daemon has yet to judge the process's name.
   __u32 uid;
   __u32 gid;
   __u8 is_stacked;  // As a program on an overlay is. Its mappings then have another key.
@@ -313,6 +315,7 @@ struct wick_wait_record {
   __u32 end;   // WICK_END_NOT_YET if there is a user stack to walk.
   __u64 wait;  // When it began, which with `tid` identifies it.
   __u64 innermost_tid;
+  struct wick_name thread;
   __u64 stack_top;
   struct wick_own_stack own_stack;
   struct wick_walk walk;

@@ -75,15 +75,26 @@ struct left_frame {
   bool is_found;
 };
 
-// The runtime that a walk has met.
+// The interpreter that a walk has met, and the signs of an engine.
 struct found_runtime {
   __u64 base;      // What its facts count from. 0 until there is one.
   __u64 found_at;  // An address in it.
   bool is_taken;   // Its frames have been.
+  bool may_have_engine;
+  __u64 engine_at;  // An address in an engine's file, or 0.
   union {
     struct wick_runtime_facts facts;
     union wick_rule_words parts[sizeof(struct wick_runtime_facts) / sizeof(union wick_rule_words)];
   };
+};
+
+// A walk that has stopped for a table, while a guess goes on from there.
+struct scouting {
+  bool is_on;
+  bool has_gap;
+  __u32 depth;
+  __u64 hash;
+  struct wick_walk walk;
 };
 
 // While this stays the same, so do a process's mappings and their tables.
@@ -131,14 +142,21 @@ struct scratch {
   __u64 cgroup_cursor;
   union {
     struct {
-      struct wick_stack_memory stretch;
-      __u8 code_before[SEARCHED_CODE + sizeof(__u32)];
+      union {
+        struct {
+          struct wick_stack_memory stretch;
+          __u8 code_before[SEARCHED_CODE + sizeof(__u32)];
+          struct wick_engine_step step;
+        };
+        struct {
+          __u64 runtime_space[128];
+          struct wick_code_record code;
+        };
+      };
+      struct wick_engine engine;
+      struct scouting scouting;
     };
     struct wick_mappings_record copy;
-    struct {
-      __u64 runtime_space[256];
-      struct wick_code_record code;
-    };
     struct wick_cgroup_record cgroup;
     struct subject_search subject;
   };

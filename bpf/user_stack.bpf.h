@@ -3,6 +3,7 @@
 
 #include "bpf/frame_records.bpf.h"
 #include "bpf/rules.bpf.h"
+#include "bpf/runtimes/engine/dispatch.bpf.h"
 #include "bpf/runtimes/search.bpf.h"
 #include "bpf/unwind/loop.h"
 
@@ -21,9 +22,19 @@ __noinline int wick_enter_mapping(wick_walker* w) {
   return 1;
 }
 
+static __always_inline int wick_step_engine(wick_walker* w) { return step_engine(w); }
+
+// Engines and their libraries keep frame pointers.
+__noinline int guess_rule(struct scratch* s, __u64 frame) {
+  if (s && !recall_rule(s, frame)) s->rule = (union wick_rule_words){};
+  return WICK_END_NOT_YET;
+}
+
 static __always_inline enum wick_end wick_choose_rule(wick_walker* w, __u64 frame) {
   if (is_32_bit(&w->saved)) return WICK_END_32_BIT;
   if (w->is_over_budget) return WICK_END_TOO_COSTLY;
+  if (w->scouting.is_on) return guess_rule(w, frame);
+  w->runtime.may_have_engine |= w->mapping.file.is_generated;
   take_runtime_frames(w);
   const bool has_table = recall_rule(w, frame);
   const bool may_have_rule = !has_table || w->rule.rule.kind != WICK_RULE_NONE;
@@ -42,25 +53,68 @@ static __always_inline bool may_be_false_root(const struct scratch* s) {
 
 __noinline int append_remaining_frames(struct scratch* s) {
   if (!s || s->is_over_budget || s->stack.end == WICK_END_32_BIT) return 0;
-  if (s->stack.end != WICK_END_ROOT || s->has_gap) search_for_runtime(s);
   take_runtime_frames(s);
   wick_weave_rest(s);
   return 0;
 }
 
-// Sets s->key.user_stack from the registers in s->saved.
-__noinline int walk_user_stack(struct scratch* s) {
+__noinline int begin_user_walk(struct scratch* s) {
   if (!s) return 0;
   begin_stack(s);
   begin_walk(&s->walk, &s->saved);
-  s->has_gap = false;
+  s->has_gap = s->scouting.is_on = false;
   forget_stretch(s);
   forget_runtime(s);
+  return recall_engine(s);
+}
+
+// An engine's frames can only be named while the thread stands still. So the walk goes on by guessing, and
+// notes each run of them. The daemon takes those that its own walk leads to.
+__noinline int begin_scouting(struct scratch* s) {
+  if (!s || s->stack.end != WICK_END_NO_TABLE || !s->engine.kind || s->runtime.base) return 0;
+  s->scouting = (struct scouting){true, s->has_gap, s->stack.depth, s->hash, s->walk};
+  wick_begin_runs(&s->taken.stack, s->engine.kind);
+  return 1;
+}
+
+__noinline int end_scouting(struct scratch* s) {
+  if (!s) return 0;
+  s->has_gap = s->scouting.has_gap;
+  s->stack.depth = s->scouting.depth;
+  s->stack.end = WICK_END_NO_TABLE;
+  s->hash = s->scouting.hash;
+  s->walk = s->scouting.walk;
+  s->runtime.is_taken = true;
+  return 0;
+}
+
+static __always_inline bool wants_search(const struct scratch* s) {
+  if (s->engine.kind || s->is_over_budget || s->stack.end == WICK_END_32_BIT) return false;
+  return s->stack.end != WICK_END_ROOT || s->has_gap || s->runtime.may_have_engine;
+}
+
+// Sets s->key.user_stack from the registers in s->saved.
+__noinline int walk_user_stack(struct scratch* s) {
+  if (!s) return 0;
+  begin_user_walk(s);
   wick_take_frames(s);
+  if (wants_search(s)) {
+    search_for_runtime(s);
+    if (meet_engine(s)) {
+      begin_user_walk(s);
+      wick_take_frames(s);
+    } else {
+      s->engine.kind = 0;
+    }
+  }
+  if (begin_scouting(s)) {
+    wick_take_frames(s);
+    end_scouting(s);
+  }
 
   if (s->stack.end == WICK_END_NO_TABLE) {
     s->stack.end = WICK_END_NOT_YET;
-    if (send_stack_copy(s)) {
+    if (find_code_mapping(s, s->walk.pc) && send_stack_copy(s)) {
       s->key.user_stack = s->stack.id;
       return 0;
     }

@@ -4,9 +4,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "bpf/runtimes/shared.h"
+#include "runtimes/late_reads.h"
+#include "symbolizer/symbols/source_frame.h"
 
 namespace wick {
 
@@ -14,19 +17,27 @@ constexpr uint64_t code_of(uint64_t frame) { return frame & ~uint64_t{WICK_LAST_
 
 class Code {
  public:
-  explicit Code(const wick_code_record& record)
-      : id(record.id), description(record.description, record.description + record.size) {
+  explicit Code(const wick_code_record& record, std::shared_ptr<const LateRead> more = nullptr)
+      : id(record.id),
+        description_(record.description, record.description + record.size),
+        more_(std::move(more)) {
     bytes_of_all += bytes();
   }
   Code(const Code&) = delete;
   ~Code() { bytes_of_all -= bytes(); }
 
-  [[nodiscard]] size_t bytes() const { return 4 * sizeof(*this) + description.size(); }
+  // For one of its frames. It may wait a moment for what is still being read.
+  [[nodiscard]] std::vector<SourceFrame> name(uint64_t frame) const;
+
+  [[nodiscard]] size_t bytes() const { return 3 * sizeof(*this) + description_.size(); }
 
   static inline std::atomic<size_t> bytes_of_all;  // Also of those that only a stack still holds.
 
   const uint64_t id;  // code_of() its frames.
-  const std::vector<uint8_t> description;
+
+ private:
+  const std::vector<uint8_t> description_;
+  const std::shared_ptr<const LateRead> more_;
 };
 
 }  // namespace wick

@@ -17,7 +17,6 @@ struct CodeMaps {
   std::vector<std::shared_ptr<const CodeFile>> files;
   uint64_t version = 0;  // Changes when any of them has.
   std::string process_name;
-  std::string lacks;  // The value of the label `jit_lacks`.
 };
 
 class GeneratedCode {

@@ -22,15 +22,27 @@ const Runtime* runtime_of_module(std::string_view module) {
   return found != runtimes().end() ? &*found : nullptr;
 }
 
-const Runtime* interpreter_of(uint32_t kind) {
+const Runtime* runtime_of_kind(uint32_t kind) {
   const size_t number = size_t{kind} - WICK_FIRST_RUNTIME;
-  return number < runtimes().size() && runtimes()[number].walk != nullptr ? &runtimes()[number] : nullptr;
+  return number < runtimes().size() && runtimes()[number].name != nullptr ? &runtimes()[number] : nullptr;
 }
 
-bool is_named_like_interpreter(std::string_view path) {
-  return std::ranges::any_of(runtimes(), [name = path.substr(path.rfind('/') + 1)](const Runtime& runtime) {
-    return runtime.walk != nullptr && runtime.is_named_like(name);
-  });
+bool is_engine(uint32_t kind) {
+  const Runtime* const runtime = runtime_of_kind(kind);
+  return runtime != nullptr && runtime->step != nullptr;
+}
+
+const Runtime* runtime_named_like(std::string_view path) {
+  const auto found =
+      std::ranges::find_if(runtimes(), [name = path.substr(path.rfind('/') + 1)](const Runtime& runtime) {
+        return runtime.is_named_like != nullptr && runtime.is_named_like(name);
+      });
+  return found != runtimes().end() ? &*found : nullptr;
+}
+
+std::string unknown_version_in(const wick_runtime_facts* facts) {
+  if (facts == nullptr || facts->unknown_version == 0 || !is_engine(facts->kind)) return {};
+  return runtime_of_kind(facts->kind)->name_version(facts->unknown_version);
 }
 
 const Runtime& runtime_of_generated_code() {

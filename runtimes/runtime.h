@@ -6,10 +6,14 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "symbolizer/elf/byte_reader.h"
 #include "symbolizer/worker/runtime_parsers.h"
+
+struct wick_walker;
 
 namespace wick {
 
@@ -24,18 +28,29 @@ struct Runtime {
   // Whether a file with this name may be the runtime. It is then looked at before any walk has met it.
   bool (*is_named_like)(std::string_view file_name);
 
-  // ---- For an interpreter, which keeps a stack of its own. bpf/runtimes/interface.bpf.h has the other side.
-
   // In the worker. It need not set the kind.
   std::optional<wick_runtime_facts> (*detect)(const ElfFile& file);
-  // Takes the frames of waiting threads. It may neither allocate nor lock.
-  void (*walk)(ThreadReader& reader);
-  // The innermost inlined call first. The description's bytes come from the process, and may be anything.
-  std::vector<SourceFrame> (*name)(std::span<const uint8_t> description, uint32_t position);
+  // The innermost inlined call first. `more` is from read_more. All bytes come from the process, and may be
+  // anything.
+  std::vector<SourceFrame> (*name)(Bytes description, Bytes more, uint32_t position);
   std::string_view loss;  // Counts the stacks that lack its frames or their names.
 
-  // ---- For generated code, whose frames are addresses on the native stack. The first runtime with these
-  // serves all processes.
+  // ---- For an interpreter, which keeps a stack of its own. bpf/runtimes/interface.bpf.h has the other side.
+
+  // Takes the frames of waiting threads. It may neither allocate nor lock.
+  void (*walk)(ThreadReader& reader);
+
+  // ---- For an engine, whose frames are on the native stack. The first three may neither allocate nor lock.
+
+  // As in bpf/runtimes/engine/interface.h.
+  int (*prepare)(wick_walker* w, const wick_runtime_facts* facts, __u64 base);
+  int (*step)(wick_walker* w);
+  // Reads what a description leaves to the daemon. Returns how much of `room` that has filled, or 0.
+  size_t (*read_more)(Bytes description, const wick_process_memory& memory, std::span<uint8_t> room);
+  // From wick_runtime_facts::unknown_version, such as "V8 12.9".
+  std::string (*name_version)(uint32_t version);
+
+  // ---- For generated code that no engine claims. The first runtime with these serves all processes.
 
   std::shared_ptr<GeneratedCode> (*watch)(const ProcessId& process);
   std::unique_ptr<MapReader> (*make_map_reader)();  // In the worker.
@@ -58,9 +73,15 @@ std::span<const Runtime> runtimes();
 // Null for native code.
 const Runtime* runtime_of_module(std::string_view module);
 
-// Null unless `kind` is that of an interpreter's frames.
-const Runtime* interpreter_of(uint32_t kind);
-bool is_named_like_interpreter(std::string_view path);
+// Null unless `kind` is that of an interpreter's or an engine's frames.
+const Runtime* runtime_of_kind(uint32_t kind);
+bool is_engine(uint32_t kind);
+
+// Null unless the file may be an interpreter or an engine.
+const Runtime* runtime_named_like(std::string_view path);
+
+// Empty unless these are the facts of a version that cannot be walked.
+std::string unknown_version_in(const wick_runtime_facts* facts);
 
 const Runtime& runtime_of_generated_code();
 

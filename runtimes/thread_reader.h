@@ -1,4 +1,4 @@
-// Reads the interpreted frames of one process's waiting threads, by its runtime's walk.
+// Reads the frames that one process's runtime has in its waiting threads.
 //
 // read() can block for as long as the process is wedged, so it runs where it may neither allocate nor lock.
 #pragma once
@@ -10,11 +10,11 @@
 #include <span>
 #include <vector>
 
-#include "runtimes/code.h"
+#include "bpf/shared.h"
+#include "runtimes/announcements.h"
+#include "runtimes/process_memory.h"
 
-struct wick_process_memory {
-  pid_t thread;
-};
+struct wick_walker;
 
 namespace wick {
 
@@ -22,6 +22,7 @@ namespace wick {
 struct MappedRuntime {
   wick_runtime_facts facts{};
   uint64_t base = 0;  // Where offset 0 of its file would be.
+  uint32_t file = 0;
 };
 
 class ThreadReader {
@@ -31,16 +32,22 @@ class ThreadReader {
     uint64_t innermost_tid = 0;
     uint64_t stack_pointer = 0;
     bool is_leader = false;
+    uint32_t pid = 0;
+    wick_name name{};
     uint64_t state = 0;  // For the runtime's own use.
   };
 
   ThreadReader(const MappedRuntime& runtime, std::vector<Thread> threads);
 
-  void read();
+  // Has an interpreter take all threads' frames. Returns whether the process is still there.
+  bool read();
 
   // By the thread's place in the list. Null if the threads before it took all the steps that there are.
   [[nodiscard]] const wick_runtime_stack* stack(size_t thread) const;
-  [[nodiscard]] std::vector<std::shared_ptr<const Code>> codes() const;
+  [[nodiscard]] std::vector<const wick_code_record*> records() const { return announcements_.records(); }
+
+  // Readies `w` for an engine's steps through the current thread. Returns whether that has started.
+  bool begin_engine_walk(wick_walker& w);
 
   // ---- For Runtime::walk
 
@@ -58,28 +65,22 @@ class ThreadReader {
   // As append_runtime_frame() in BPF. `describe` gets the room for a description, and returns its size or 0.
   void append_frame(uint64_t hash, uint64_t position, const auto& describe) {
     const uint64_t code = wick_code_frame(runtime_.facts.kind, hash);
-    if (wick_code_record* record = room_for_new(code)) keep(*record, describe(record->description));
-    wick_append_runtime_frame(stack(), code, position, is_described(code));
+    if (wick_code_record* record = announcements_.room_for(WICK_RECORD_CODE, code, memory_.thread))
+      announcements_.keep(describe(record->description));
+    wick_append_runtime_frame(stack(), code, position, announcements_.has(code));
   }
 
  private:
-  [[nodiscard]] bool is_described(uint64_t code) const;
-  [[nodiscard]] wick_code_record& record_at(size_t word) const;
-  wick_code_record* room_for_new(uint64_t code);
-  void keep(wick_code_record& record, size_t size);
-
   MappedRuntime runtime_;
-  wick_process_memory memory_{};
+  MemoryBlocks blocks_;
+  wick_process_memory memory_{.blocks = &blocks_};
   std::vector<Thread> threads_;
-  // NOLINTBEGIN(*-avoid-c-arrays): only what is used gets touched.
+  // NOLINTNEXTLINE(*-avoid-c-arrays): only what is used gets touched.
   std::unique_ptr<wick_runtime_stack[]> stacks_;
-  std::unique_ptr<uint64_t[]> records_;  // Of code, one after another.
-  // NOLINTEND(*-avoid-c-arrays)
+  wick_announcements announcements_;
   size_t threads_read_ = 0;
-  size_t record_words_ = 0;
   int steps_ = 0;
   int last_step_ = 0;
-  std::vector<uint64_t> described_;  // Sorted.
 };
 
 }  // namespace wick

@@ -1,5 +1,5 @@
-// Tells which runtime a mapping holds, and has that take the running thread's frames. A walk follows one
-// runtime, the first that it meets.
+// Tells which runtime a mapping holds, and has an interpreter take the running thread's frames. A walk
+// follows one interpreter, the first that it meets.
 //
 // All runtimes' code is loaded at the start. An interpreter keeps its frames on the heap, which no stack copy
 // holds, so each sample that came before its walker was verified would lose them for good.
@@ -19,22 +19,40 @@ __u32 other_files[KNOWN_OTHER_FILES];
 
 static __always_inline void forget_runtime(struct scratch* s) {
   s->runtime.base = 0;
-  s->runtime.is_taken = false;
+  s->runtime.is_taken = s->runtime.may_have_engine = false;
+  s->runtime.engine_at = 0;
   wick_clear_runtime_stack(&s->taken.stack);
 }
 
-// Notes s->mapping if it is the first that holds a runtime, going by its table.
-__noinline int detect_by_table(struct scratch* s) {
-  if (!s || s->runtime.base || s->mapping.file.state != WICK_TABLE_READY) return 0;
+// Copies the first so many parts of the facts in the file of s->mapping.
+static __always_inline bool read_facts(struct scratch* s, union wick_rule_words* to, const __u32 parts) {
   const struct wick_table* table = &s->mapping.file.table;
 #pragma unroll
-  for (__u32 i = 0; i < sizeof(s->runtime.parts) / sizeof(*s->runtime.parts); i++) {
+  for (__u32 i = 0; i < parts; i++) {
     const union wick_rule_words* part = pool_rule(table->start + table->runtime + i * WICK_RULE_WORDS);
-    if (!part) return 0;
-    s->runtime.parts[i] = *part;
+    if (!part) return false;
+    to[i] = *part;
   }
-  s->runtime.base = wick_runtime_base(&s->runtime.facts, &s->mapping.range);
-  s->runtime.found_at = s->mapping.range.start;
+  return true;
+}
+
+#define IS_ENGINE(name, number) || kind == WICK_FIRST_RUNTIME + (number)
+static __always_inline bool is_engine(__u32 kind) { return false WICK_BPF_ENGINES(IS_ENGINE); }
+
+// Notes s->mapping if it holds an engine or the first interpreter, going by its table.
+__noinline int detect_by_table(struct scratch* s) {
+  if (!s) return 0;
+  const struct wick_table* table = &s->mapping.file.table;
+  const struct wick_runtime_facts* head = (const void*)pool_rule(table->start + table->runtime);
+  if (!head) return 0;
+  const __u64 base = wick_runtime_base(head, &s->mapping.range);
+  if (is_engine(head->kind)) {
+    s->runtime.may_have_engine = true;
+    if (base) s->runtime.engine_at = s->mapping.range.start;
+  } else if (!s->runtime.base && read_facts(s, s->runtime.parts, (1 + WICK_INTERPRETER_WORDS) / 2)) {
+    s->runtime.base = base;
+    s->runtime.found_at = s->mapping.range.start;
+  }
   return 0;
 }
 
@@ -50,7 +68,7 @@ __noinline int detect_in_memory(struct scratch* s) {
   s->runtime.facts.kind = WICK_FIRST_RUNTIME + (number); \
   if (name##_detect(s)) return 0;                        \
   is_unsure |= s->exports.is_unreadable;
-  WICK_BPF_RUNTIMES(DETECT)
+  WICK_BPF_INTERPRETERS(DETECT)
   if (!is_unsure) *other = id;
   return 0;
 }
@@ -72,7 +90,7 @@ __noinline int walk_runtime(struct scratch* s) {
   s->taken.stack.kind = s->runtime.facts.kind;
 #define WALK(name, number) \
   if (s->runtime.facts.kind == WICK_FIRST_RUNTIME + (number)) name##_walk(s);
-  WICK_BPF_RUNTIMES(WALK)
+  WICK_BPF_INTERPRETERS(WALK)
   forget_stretch(s);
   return 0;
 }

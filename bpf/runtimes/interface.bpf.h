@@ -1,4 +1,5 @@
-// What the BPF side of a runtime NAME defines, and what it may use. runtimes/runtime.h has the other side.
+// What the BPF side of an interpreter NAME defines, and what it may use. runtimes/runtime.h has the other
+// side.
 //
 //   bool NAME_detect(struct scratch* s)
 //     Whether the file in s->mapping is one of its own, going by FIND_EXPORT. If its frames can be walked, it
@@ -20,12 +21,6 @@
     (type*)(s)->runtime_space;                                                    \
   })
 
-static __always_inline int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size,
-                                            __u64 from) {
-  (void)memory;
-  return bpf_probe_read_user(to, size, (void*)from) == 0;
-}
-
 // Returns whether the ring took it.
 __noinline int send_code(struct scratch* s, __u64 code, __u64 size) {
   if (!s || size == 0) return 0;
@@ -34,6 +29,7 @@ __noinline int send_code(struct scratch* s, __u64 code, __u64 size) {
   s->code.id = code;
   size = wick_at_most(size, sizeof(s->code.description));
   s->code.size = size;
+  s->code.tid = s->key.tid;
   size += offsetof(struct wick_code_record, description);
   return bpf_ringbuf_output(&ring, &s->code, size, wake_if_filling()) == 0;
 }

@@ -1,4 +1,4 @@
-// Finds a process's runtime for a walk that broke off before it met one.
+// Finds a process's runtime for a walk that broke off, or was in generated code, before it met one.
 #pragma once
 
 #include "bpf/stack_copy.bpf.h"
@@ -22,15 +22,22 @@ static __always_inline __u64 mark_of_search(const struct scratch* s) {
   return wick_mix(code, control.interpreters) | 1ULL << 63;
 }
 
-static __always_inline void search_for_runtime(struct scratch* s) {
-  if (s->runtime.base) return;
+static __always_inline __u64 where_runtime_is(const struct scratch* s) {
+  if (s->runtime.engine_at) return s->runtime.engine_at;
+  return s->runtime.base ? s->runtime.found_at : 0;
+}
+
+// It changes s->mapping, and overwrites s->engine.
+__noinline int search_for_runtime(struct scratch* s) {
+  if (!s || where_runtime_is(s)) return 0;
   const __u32 slot = s->key.pid % SEARCHED_PROCESSES;
   __u64* last = bpf_map_lookup_elem(&runtime_searches, &slot);
   const __u64 mark = mark_of_search(s);
-  if (!last || *last == mark) return;
+  if (!last || *last == mark) return 0;
   if (find_code_mapping(s, *last)) detect_runtime(s);
-  if (s->runtime.base) return;
+  if (where_runtime_is(s)) return 0;
   s->copy.count = 0;
   list_mappings(s, MAX_MAPPING_STEPS);
-  *last = s->runtime.base ? s->runtime.found_at : mark;
+  *last = where_runtime_is(s) ? where_runtime_is(s) : mark;
+  return 0;
 }

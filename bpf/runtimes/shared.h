@@ -12,8 +12,15 @@
 struct wick_runtime_facts {
   __u32 kind;
   __u32 landmark;  // The file offset of any of its code. That picks the mapping which gives the base.
-  __u64 own[7];    // Offsets and the like, which only the runtime reads.
+  __u64 own[29];   // Offsets and the like, which only the runtime reads.
+  // The rest is for an engine. These file offsets hold code that is stepped like generated code.
+  __u32 own_code;
+  __u32 own_code_end;
+  __u32 unknown_version;  // Unless 0, it cannot be walked, and this says which it is.
+  __u32 unused;
 };
+
+#define WICK_INTERPRETER_WORDS 7  // An interpreter's walk gets only so many of `own`.
 
 #define WICK_MAX_RUNTIME_WORDS 1000
 #define WICK_MAX_RUNTIME_STEPS 4096  // Over threads, and over frames.
@@ -36,14 +43,19 @@ struct wick_code_record {
   __u32 type;
   __u32 epoch;
   __u64 id;  // Of wick_code_frame().
-  __u64 size;
+  __u32 size;
+  __u32 tid;  // Of a thread whose memory has the rest.
   __u8 description[(10 << 10) + 64];
 };
 
-// Returns whether it could be read. Each side defines it. What it reads may be anything.
+// Returns whether it could be read, and else leaves zeros. What it reads may be anything.
 struct wick_process_memory;
 #ifdef __bpf__
-static int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size, __u64 from);
+static __always_inline int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size,
+                                            __u64 from) {
+  (void)memory;
+  return bpf_probe_read_user(to, size, (void*)from) == 0;
+}
 #else
 int wick_read_memory(const struct wick_process_memory* memory, void* to, __u32 size, __u64 from);
 #endif

@@ -1,5 +1,5 @@
 // The walk from frame to frame. Plain C, compiled into BPF and user space alike: the kernel side walks the
-// running thread, and the daemon a copy of a stack. They differ only in the two functions that each defines.
+// running thread, and the daemon a copy of a stack. They differ only in the functions that each defines.
 #pragma once
 
 #include "bpf/unwind/weave.h"
@@ -10,6 +10,17 @@ WICK_GLOBAL int wick_enter_mapping(wick_walker* w);
 // Sets w->rule for the walk's `frame` and returns WICK_END_NOT_YET, or says why there is none.
 static inline enum wick_end wick_choose_rule(wick_walker* w, __u64 frame);
 
+// For a frame that may be the engine's. As NAME_step in bpf/runtimes/engine/interface.h.
+static inline int wick_step_engine(wick_walker* w);
+
+static inline bool wick_is_for_engine(const wick_walker* w) {
+  const struct wick_engine* engine = &w->engine;
+  if (!engine->kind || w->walk.pc == engine->declined) return false;
+  return w->mapping.file.is_generated ||
+         (w->mapping.file.id == engine->file &&
+          wick_file_offset(&w->mapping.range, w->walk.pc) - engine->own_code < engine->own_code_size);
+}
+
 static inline bool wick_holds(const struct wick_code_mapping* mapping, __u64 pc) {
   return pc >= mapping->range.start && pc < mapping->range.end;
 }
@@ -19,6 +30,7 @@ static inline bool wick_holds(const struct wick_code_mapping* mapping, __u64 pc)
 WICK_GLOBAL int wick_take_frame(wick_walker* w) {
   if (!w) return WICK_END_NO_MAPPING;
   if (!wick_holds(&w->mapping, w->walk.pc) && !wick_enter_mapping(w)) return WICK_END_NO_MAPPING;
+  if (wick_is_for_engine(w)) return WICK_FOR_THE_ENGINE;
   const __u64 frame = wick_frame(&w->mapping.range, w->walk.pc);
   const __u64 low = w->walk.registers[WICK_SP];
   w->is_gap_next = false;
@@ -36,7 +48,7 @@ WICK_GLOBAL int wick_take_frame(wick_walker* w) {
   }
   wick_append_frame(w, frame);
   if (w->is_gap_next) wick_append_gap(w);
-  return is_cut || (end == WICK_END_NOT_YET && w->stack.depth >= WICK_MAX_FRAMES) ? WICK_END_TOO_DEEP : end;
+  return is_cut ? WICK_END_TOO_DEEP : end;
 }
 
 static long wick_take_next_frame(__u64 number, wick_walker** walker) {
@@ -46,13 +58,15 @@ static long wick_take_next_frame(__u64 number, wick_walker** walker) {
     w->taken.stack.may_rewind = 1;
     w->taken.stack.woven_at_rewind = w->taken.stack.woven;
   }
-  const int end = wick_take_frame(w);
-  w->stack.end = end;
+  int end = wick_take_frame(w);
+  if (end == WICK_FOR_THE_ENGINE) end = wick_step_engine(w);
+  if (end == WICK_END_NOT_YET && w->stack.depth >= WICK_MAX_FRAMES) end = WICK_END_TOO_DEEP;
+  w->stack.end = end == WICK_END_NOT_YET ? WICK_END_TOO_DEEP : end;  // If this was the last call.
   return end == WICK_END_NOT_YET ? 0 : 1;
 }
 
 // Appends frames to w->stack until it has an end.
 static inline void wick_take_frames(wick_walker* w) {
   w->mapping.range.end = 0;
-  wick_repeat(WICK_MAX_FRAMES, wick_take_next_frame, w);
+  wick_repeat(2 * WICK_MAX_FRAMES, wick_take_next_frame, w);  // Not each of an engine's steps has a frame.
 }

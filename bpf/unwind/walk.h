@@ -23,6 +23,9 @@ enum wick_end {
   WICK_END_TOO_COSTLY,
   WICK_END_FALSE_ROOT,
   WICK_END_SKIPPED_FRAMES,  // At the root, but with a gap on the way.
+  WICK_END_GENERATED_CODE,  // An engine has found no caller.
+  WICK_END_UNKNOWN_RUNTIME,
+  WICK_FOR_THE_ENGINE,  // No end: the frame is not a native one.
 };
 
 // A bit for each register.

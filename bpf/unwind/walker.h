@@ -17,6 +17,7 @@ static __always_inline void wick_repeat(__u32 most, long (*step)(__u64, wick_wal
 #else
 #include "bpf/shared.h"
 
+struct wick_announcements;
 struct wick_walk_sources;  // Of mappings and rules.
 
 struct wick_walker {
@@ -31,6 +32,11 @@ struct wick_walker {
   bool is_gap_next;  // After the frame that is being recorded.
   wick_runtime_record taken;
   wick_weave_span span;
+  wick_engine engine;
+  wick_engine_step step;
+  // Only for a thread that is still waiting.
+  const wick_process_memory* memory;
+  wick_announcements* announcements;
 };
 
 #define WICK_GLOBAL static inline

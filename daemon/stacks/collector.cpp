@@ -43,7 +43,7 @@ Collector::Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFi
             pass_on_finished_drains();
           },
           std::move(worker)),
-      open_waits_(loop, feed, files_, stacks_) {
+      open_waits_(loop, feed, files_, stacks_, thread_names_) {
   files_.add(std::move(vdso));
   files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
   feed.set_reader([this](wick_record_type type, const void* record, size_t) { read(type, record); });
@@ -70,6 +70,8 @@ void Collector::read(wick_record_type type, const void* record) {
     stacks_.add(*static_cast<const wick_runtime_record*>(record));
   } else if (type == WICK_RECORD_CODE) {
     stacks_.add(*static_cast<const wick_code_record*>(record));
+  } else if (type == WICK_RECORD_THREAD_NAME) {
+    thread_names_.add(*static_cast<const wick_code_record*>(record));
   } else if (type == WICK_RECORD_CGROUP) {
     const auto& cgroup = *static_cast<const wick_cgroup_record*>(record);
     cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
@@ -82,7 +84,7 @@ void Collector::read(wick_record_type type, const void* record) {
     const auto& file = *static_cast<const wick_file_record*>(record);
     files_.add(file);
     // If all its stacks break off in other code, no walk would ask for it.
-    if (file.is_stacked == 0 && is_named_like_interpreter(path_in(file))) files_.table_of(file.id);
+    if (file.is_stacked == 0 && runtime_named_like(path_in(file)) != nullptr) files_.table_of(file.id);
   } else if (type == WICK_RECORD_TRACE && take_trace_record_) {
     take_trace_record_(*static_cast<const wick_trace_record*>(record));
   }
@@ -115,6 +117,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
     count.program = files_.use(count.key.program);
     count.cgroup = cgroups_.find(count.key.cgroup);
     count.subject = subjects_.find(count.key.subject);
+    count.thread = thread_names_.use(count.key);
   }
   if (scan == Scan::kCredit) {
     std::ranges::move(open, std::back_inserter(drain.counts));
@@ -134,6 +137,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
   stacks_.forget_other_epochs(batch.epoch);
   if (new_epoch) cgroups_.forget_other_epochs(batch.epoch);
   if (new_epoch) subjects_.forget_other_epochs(batch.epoch);
+  if (new_epoch) thread_names_.forget_unused();
   held_.back().drain.released = files_.forget_unused();
   pass_on_finished_drains();
 }
@@ -147,6 +151,7 @@ Count Collector::look_up(const wick_count_record& record) {
               stacks_.find(record.key.waker_stack),
               cgroups_.find(record.key.cgroup)};
   count.subject = subjects_.find(record.key.subject);
+  count.thread = thread_names_.use(record.key);
   if (record.key.kind == WICK_KIND_LOCK)
     count.lock_file = files_.use(std::bit_cast<wick_futex>(record.key.other).file);
   if (record.stall.began != 0) count.stall = record.stall;

@@ -14,6 +14,7 @@
 #include "daemon/stacks/open_waits.h"
 #include "daemon/stacks/stack_table.h"
 #include "daemon/stacks/thinned_stalls.h"
+#include "daemon/stacks/thread_names.h"
 
 namespace wick {
 
@@ -65,6 +66,7 @@ class Collector {
   StackTable stacks_{files_};
   Announced<Cgroup> cgroups_;
   Announced<WaitSubject> subjects_;
+  ThreadNames thread_names_;
   OpenWaits open_waits_;
   ThinnedStalls thinned_;
   std::function<void(const wick_trace_record&)> take_trace_record_;

@@ -38,6 +38,11 @@ std::string_view name_of(wick_end end) {
       return "false_root";
     case WICK_END_SKIPPED_FRAMES:
       return "skipped_frames";
+    case WICK_FOR_THE_ENGINE:
+    case WICK_END_GENERATED_CODE:
+      return "generated_code";
+    case WICK_END_UNKNOWN_RUNTIME:
+      return "unknown_runtime";
   }
   return "unknown";
 }

@@ -25,6 +25,7 @@ struct Stack {
   wick_end end = WICK_END_NOT_YET;
   uint64_t hash = 0;                               // Equal for equal stacks, however they came.
   std::vector<std::shared_ptr<const Code>> codes;  // By id.
+  std::string lacks;                               // The value of the label `jit_lacks`.
 
   void finish(wick_end reason);
 };
@@ -57,6 +58,7 @@ struct Count {
   wick_stall stall{};
   std::shared_ptr<const WaitSubject> subject;
   std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
+  std::shared_ptr<const std::string> thread;  // Its whole name, if its runtime has told it.
 
   // The value of the `unwind` label: why a stack is not whole, or else empty.
   [[nodiscard]] std::string_view why_broken() const;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "daemon/kernel/map_sizes.h"
 #include "runtimes/generated_code.h"
+#include "runtimes/runtime.h"
 
 namespace wick {
 namespace {
@@ -109,6 +110,14 @@ uint32_t FileTable::resolve(uint32_t id) {
 
 std::vector<Finding> FileTable::findings() const {
   std::vector<Finding> findings;
+  for (const auto& [id, entry] : entries_) {
+    const std::string version = unknown_version_in(facts_in(entry.shared.table));
+    if (version.empty() || entry.retired) continue;
+    findings.push_back(
+        {Level::kWarning, version, "is not supported, and runs from " + printable(entry.file->path()),
+         "its stacks are not whole, and its functions have no names unless it writes a perf map",
+         "upgrade Wick, or use a supported version"});
+  }
   if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
     findings.push_back(
         {Level::kWarning, "open files",
@@ -135,23 +144,52 @@ std::shared_ptr<const MappedFile> FileTable::use(uint32_t id) {
   return found->second.file;
 }
 
-wick_file FileTable::table_of(uint32_t id) {
+wick_file FileTable::known_table_of(uint32_t id) {
   if (id == WICK_NO_FILE) return {.state = WICK_TABLE_READY};
   const auto found = entries_.find(resolve(id));
   if (found == entries_.end()) return {.state = WICK_TABLE_FAILED};
-  Entry& entry = found->second;
-  entry.last_used = now_;
-  if (entry.file->jit_process()) return {.id = id, .state = WICK_TABLE_READY};
-  if (entry.shared.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true) &&
-      !entry.is_being_compared)
-    compiler_.post([this, file = entry.file] { compile(*file); });
-  return entry.shared;
+  if (found->second.file->jit_process()) return {.id = id, .state = WICK_TABLE_READY, .is_generated = 1};
+  return found->second.shared;
 }
 
+wick_file FileTable::table_of(uint32_t id) {
+  const wick_file known = known_table_of(id);
+  const auto found = entries_.find(resolve(id));
+  if (found == entries_.end()) return known;
+  Entry& entry = found->second;
+  entry.last_used = now_;
+  if (known.state == WICK_TABLE_MISSING && !std::exchange(entry.requested, true) &&
+      !entry.is_being_compared) {
+    const Runtime* const runtime = runtime_named_like(entry.file->path());
+    // Other tables that are wanted meanwhile go between the two.
+    const bool has_facts_first = runtime != nullptr && runtime->step != nullptr && known.table.runtime == 0;
+    compiler_.post([this, has_facts_first, file = entry.file] {
+      compile(*file, !has_facts_first);
+      if (has_facts_first) compiler_.post([this, file] { compile(*file, true); });
+    });
+  }
+  return known;
+}
+
+bool FileTable::is_awaited(uint32_t id) {
+  const auto found = entries_.find(resolve(id));
+  return found != entries_.end() && found->second.requested;
+}
+
+const wick_runtime_facts* FileTable::facts_in(const wick_table& table) const {
+  return table.runtime != 0
+             ? reinterpret_cast<const wick_runtime_facts*>(pool().words + table.start + table.runtime)
+             : nullptr;
+}
+
+const wick_runtime_facts* FileTable::facts_of(uint32_t id) { return facts_in(known_table_of(id).table); }
+
 // On the compiler's thread, which can afford to wait while the memory grows.
-void FileTable::compile(const MappedFile& file) {
+void FileTable::compile(const MappedFile& file, bool is_whole) {
   Result<UnwindTable> table = file.read([&](const CodeFile& code) {
-    Result<UnwindTable> compiled = worker_.unwind_table(code, feed_.table_words().size_bytes() / 8 * 7);
+    Result<UnwindTable> compiled = is_whole
+                                       ? worker_.unwind_table(code, feed_.table_words().size_bytes() / 8 * 7)
+                                       : worker_.runtime_facts(code);
     worker_.forget(code.id);
     return compiled;
   });
@@ -159,12 +197,24 @@ void FileTable::compile(const MappedFile& file) {
   const size_t promised = room_promised_ += room;
   if (const Result<> grown = feed_.grow_tables(pool_end_ + promised); table && !grown)
     table = Failure(grown.error());
-  loop_.post([this, room, id = file.id(), table = std::move(table)] {
-    install(id, table);
+  loop_.post([this, room, is_whole, id = file.id(), table = std::move(table)] {
+    is_whole ? install(id, table) : install_facts(id, table);
     pool_end_ = pool_.end();
     room_promised_ -= room;
     table_settled_();
   });
+}
+
+void FileTable::install_facts(uint32_t id, const Result<UnwindTable>& table) {
+  const auto found = entries_.find(id);
+  if (found == entries_.end() || found->second.shared.table.start != 0 || !table ||
+      table->layout.runtime == 0)
+    return;
+  const Result<uint32_t> start = make_room_for(table->words);
+  if (!start) return;
+  found->second.shared.table = {.start = *start, .runtime = table->layout.runtime};
+  publish(found->second);
+  ++std::atomic_ref(feed_.control().interpreters);
 }
 
 void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
@@ -172,6 +222,7 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
   if (found == entries_.end()) return;
   Entry& entry = found->second;
   entry.requested = false;
+  const uint32_t earlier = entry.shared.table.start;
   const Result<uint32_t> start =
       table.and_then([this](const UnwindTable& t) { return make_room_for(t.words); });
   if (start) {
@@ -189,6 +240,9 @@ void FileTable::install(uint32_t id, const Result<UnwindTable>& table) {
   }
   publish(entry);
   if (entry.shared.table.runtime != 0) ++std::atomic_ref(feed_.control().interpreters);
+  if (!start || earlier == 0) return;
+  feed_.wait_for_programs();
+  pool_.erase(earlier);
 }
 
 Result<uint32_t> FileTable::make_room_for(std::span<const uint32_t> words) {
@@ -252,7 +306,7 @@ void FileTable::retire_unused() {
   absl::erase_if(aliases_, [this](const auto& item) { return now_ - item.second.last_used > kIdleLimit; });
   absl::erase_if(entries_, [this](const auto& item) {
     const Entry& entry = item.second;
-    if (entry.retired && entry.shared.state == WICK_TABLE_READY) pool_.erase(entry.shared.table.start);
+    if (entry.retired && entry.shared.table.start != 0) pool_.erase(entry.shared.table.start);
     return entry.retired;
   });
 

@@ -3,6 +3,9 @@
 // A table is compiled when a walk first needs it. A file is forgotten two minutes after its last sample; the
 // kernel side announces it again if it comes back. FileHolds decides how long it is open.
 //
+// An engine's facts go ahead of its table, which takes a second or more: the frames of any sample before them
+// have no names.
+//
 // A link or a chmod gives a file a new key, and so a new id. If its contents prove the same, the earlier
 // entry takes over that key, and the new id becomes an alias of it.
 #pragma once
@@ -47,6 +50,12 @@ class FileTable {
 
   // As the kernel side has it. If the table is missing, it is requested.
   wick_file table_of(uint32_t id);
+  // Likewise, but it requests nothing.
+  wick_file known_table_of(uint32_t id);
+  // Whether the table has been requested, and is neither ready nor has failed.
+  bool is_awaited(uint32_t id);
+  // Null unless the file is known to be a runtime. It is valid until the loop goes on.
+  const wick_runtime_facts* facts_of(uint32_t id);
   [[nodiscard]] wick_pool pool() const { return pool_.view(); }
 
   // Call it after each drain, and keep the result until that drain has been named.
@@ -82,7 +91,9 @@ class FileTable {
   void compare(std::shared_ptr<const MappedFile> earlier, const wick_file_record& record);
   void settle_comparison(std::optional<uint32_t> same_as, const wick_file_record& record);
   void merge_into(Entry& earlier, const wick_file_record& record);
-  void compile(const MappedFile& file);
+  [[nodiscard]] const wick_runtime_facts* facts_in(const wick_table& table) const;
+  void compile(const MappedFile& file, bool is_whole);
+  void install_facts(uint32_t id, const Result<UnwindTable>& table);
   void install(uint32_t id, const Result<UnwindTable>& table);
   Result<uint32_t> make_room_for(std::span<const uint32_t> words);
   void publish(const Entry& entry) const;

@@ -2,13 +2,12 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <cstring>
-
 #include "daemon/kernel/feed.h"
 #include "daemon/kernel/records.h"
 #include "daemon/stacks/file_table.h"
 #include "daemon/stacks/stack_table.h"
 #include "daemon/stacks/thinned_stalls.h"
+#include "daemon/stacks/thread_names.h"
 #include "runtimes/runtime.h"
 
 namespace wick {
@@ -36,12 +35,18 @@ void note_sleeper(FileTable& files, uint32_t tid, const Stack& stack, std::span<
 
 }  // namespace
 
-OpenWaits::OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks)
+OpenWaits::OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks,
+                     ThreadNames& thread_names)
     : feed_(feed),
       files_(files),
       stacks_(stacks),
       reader_(loop, {.take = [this](StackReader::Read read) { take_read(std::move(read)); },
-                     .take_code = [this](auto code) { stacks_.add(std::move(code)); },
+                     .take_record =
+                         [this, &thread_names](const wick_code_record& record) {
+                           record.type == WICK_RECORD_THREAD_NAME ? thread_names.add(record)
+                                                                  : stacks_.add_read(record);
+                         },
+                     .request_table = [this](uint32_t file) { files_.table_of(file); },
                      .is_full = [this] { return stacks_.is_half_full(); },
                      .find_runtime = [this](const Mappings& code) { return find_runtime(code); }}) {}
 
@@ -51,22 +56,26 @@ void OpenWaits::take_read(StackReader::Read read) {
   wait->second.user = stacks_.walk(std::move(read.copy));
 }
 
-// An interpreter is known by its table. A process may have been waiting since before any was compiled, so a
-// file that is named like one is worth waiting for.
+// A runtime is known by its table. A process may have been waiting since before any was compiled, so a file
+// that is named like one is worth waiting for. An engine goes first, since no walk gets past it otherwise.
 StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
   StackReader::RuntimeSearch search;
   if (!mappings) return search;
   for (const wick_mapping& mapping : *mappings) {
     const std::shared_ptr<const MappedFile> file = files_.use(mapping.file);
-    if (!file || !is_named_like_interpreter(file->path())) continue;
-    const wick_file entry = files_.table_of(mapping.file);
-    search.is_pending |= entry.state == WICK_TABLE_MISSING;
-    if (entry.state != WICK_TABLE_READY || entry.table.runtime == 0) continue;
-    MappedRuntime runtime;
-    std::memcpy(&runtime.facts, files_.pool().words + entry.table.start + entry.table.runtime,
-                sizeof(runtime.facts));
-    runtime.base = wick_runtime_base(&runtime.facts, &mapping);
-    if (runtime.base != 0) return {.runtime = runtime};
+    if (file && runtime_named_like(file->path()) != nullptr)
+      search.is_pending |= files_.table_of(mapping.file).state == WICK_TABLE_MISSING;
+    const wick_runtime_facts* const facts = files_.facts_of(mapping.file);
+    const uint64_t base =
+        facts != nullptr && facts->unknown_version == 0 ? wick_runtime_base(facts, &mapping) : 0;
+    if (base != 0 && (!search.runtime || is_engine(facts->kind)))
+      search.runtime = {*facts, base, files_.resolve(mapping.file)};
+  }
+  if (!search.runtime || !is_engine(search.runtime->facts.kind)) return search;
+  search.pool = files_.pool();
+  for (const wick_mapping& mapping : *mappings) {
+    search.tables[mapping.file] = files_.known_table_of(mapping.file);
+    search.is_pending |= files_.is_awaited(mapping.file);
   }
   return search;
 }

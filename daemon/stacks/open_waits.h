@@ -17,6 +17,7 @@ namespace wick {
 class Feed;
 class FileTable;
 class StackTable;
+class ThreadNames;
 
 // What is asked of a scan.
 enum class Scan : uint8_t {
@@ -27,7 +28,7 @@ enum class Scan : uint8_t {
 
 class OpenWaits {
  public:
-  OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks);
+  OpenWaits(EventLoop& loop, Feed& feed, FileTable& files, StackTable& stacks, ThreadNames& thread_names);
 
   // Reads the stacks of new stalls, and then gives `done` the time of all that are still open.
   void scan(Scan scan, std::function<void(std::vector<Count>)> done);

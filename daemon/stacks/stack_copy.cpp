@@ -5,7 +5,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "bpf/runtimes/engine/interface.h"
+#include "bpf/runtimes/engine/runs.h"
 #include "bpf/unwind/loop.h"
+#include "daemon/stacks/drain.h"
+#include "runtimes/runtime.h"
+#include "runtimes/thread_reader.h"
 
 namespace {
 
@@ -23,7 +28,8 @@ struct wick_walk_sources {
   const wick::Mappings& mappings;
   const wick_pool& pool;
   const wick::StackCopy::TableOf& table_of;
-  uint32_t& met_runtime;
+  uint32_t& missed_runtime;
+  wick::ThreadReader* reader = nullptr;  // Only while it takes runs.
 };
 
 static inline int wick_enter_mapping(wick_walker* w) {
@@ -31,9 +37,47 @@ static inline int wick_enter_mapping(wick_walker* w) {
   if (range == nullptr) return 0;
   w->mapping = {*range, w->sources->table_of(range->file)};
   const wick_table& table = w->mapping.file.table;
-  // The facts begin with the kind.
-  if (table.runtime != 0) w->sources->met_runtime = w->sources->pool.words[table.start + table.runtime];
+  if (table.runtime == 0 || w->sources->reader != nullptr) return 1;
+  const auto* facts =
+      reinterpret_cast<const wick_runtime_facts*>(w->sources->pool.words + table.start + table.runtime);
+  if (!wick::is_engine(facts->kind)) {
+    if (w->taken.stack.kind != facts->kind) w->sources->missed_runtime = facts->kind;
+  } else if (facts->unknown_version == 0) {
+    wick_begin_engine(&w->engine, facts, w->mapping.file.id);
+  }
   return 1;
+}
+
+// Appends the run that begins at the walk's frame. Returns WICK_FOR_THE_ENGINE if there is none.
+static int follow_run(wick_walker* w) {
+  const wick_runtime_stack& runs = w->taken.stack;
+  std::span<const __u64> words(runs.words, wick::is_engine(runs.kind) ? runs.count : 0);
+  while (!words.empty()) {
+    const size_t size = 1 + (words[0] >> WICK_RUN_SIZE_SHIFT);
+    if (size + WICK_RUN_EXIT_WORDS > words.size()) break;
+    const std::span<const __u64> run = words.first(size);
+    const std::span<const __u64> exit = words.subspan(size, WICK_RUN_EXIT_WORDS);
+    words = words.subspan(size + WICK_RUN_EXIT_WORDS);
+    if ((run[0] & WICK_RUN_ADDRESS) != w->walk.registers[WICK_SP]) continue;
+    for (const __u64 frame : run.subspan(1)) {
+      if (w->stack.depth < WICK_MAX_FRAMES) wick_append_frame(w, frame);
+    }
+    wick_leave_to(w, exit[0] + 1, exit[1], exit[2]);
+    w->walk.by_frame_pointer = exit[3] >> 8;
+    return static_cast<uint8_t>(exit[3]);
+  }
+  return WICK_FOR_THE_ENGINE;
+}
+
+static inline int wick_step_engine(wick_walker* w) {
+  if (wick::ThreadReader* const reader = w->sources->reader) {
+    if (!reader->may_step()) return WICK_END_TOO_COSTLY;
+    wick_begin_engine_step(w);
+    return wick_note_step(w, wick_end_engine_step(w, wick::runtime_of_kind(w->engine.kind)->step(w)));
+  }
+  if (const int end = follow_run(w); end != WICK_FOR_THE_ENGINE) return end;
+  w->sources->missed_runtime = w->engine.kind;
+  return wick_decline(w);
 }
 
 static inline wick_end wick_choose_rule(wick_walker* w, __u64 /*frame*/) {
@@ -97,14 +141,34 @@ std::span<const uint64_t> StackCopy::runtime_words() const {
   return std::span(runtime_stack_).subspan(std::min(runtime_stack_.size(), kRuntimeHeaderWords));
 }
 
-wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
-                           bool may_wait) {
-  const wick_walk_sources sources{mappings_, pool, table_of, met_runtime_};
-  wick_walker w;  // Of its 16 KiB, only what is used gets touched.
-  w.sources = &sources;
+void StackCopy::begin(wick_walker& w) const {
   w.walk = walk_;
   w.stretch = {first_page_, present_, bytes_.data()};
   w.hash = 0;
+  w.stack.depth = 0;
+  w.engine.kind = w.engine.file = w.engine.own_code = w.engine.own_code_size = 0;
+  w.engine.declined = 0;
+}
+
+uint32_t StackCopy::take_runs(ThreadReader& reader, const wick_pool& pool, const TableOf& table_of) const {
+  uint32_t missed = 0;
+  const wick_walk_sources sources{mappings_, pool, table_of, missed, &reader};
+  wick_walker w;
+  w.sources = &sources;
+  begin(w);
+  if (!reader.begin_engine_walk(w)) return 0;
+  wick_begin_runs(&w.taken.stack, w.engine.kind);
+  wick_take_frames(&w);
+  std::memcpy(reader.stack(), &w.taken.stack, (kRuntimeHeaderWords + w.taken.stack.count) * sizeof(uint64_t));
+  return w.stack.end == WICK_END_NO_TABLE ? w.mapping.range.file : 0;
+}
+
+wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
+                           bool may_wait) {
+  const wick_walk_sources sources{mappings_, pool, table_of, missed_runtime_};
+  wick_walker w;  // Of its 24 KiB, only what is used gets touched.
+  w.sources = &sources;
+  begin(w);
   // The frame at which the walk stopped is taken again.
   w.stack.depth = frames.size() - (!frames.empty() && mapping_at(mappings_, walk_.pc) != nullptr ? 1 : 0);
   std::ranges::copy(frames, w.stack.frames);
@@ -112,6 +176,7 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
   const auto runtime_bytes = std::as_writable_bytes(std::span(runtime_stack_));
   auto* const taken = reinterpret_cast<std::byte*>(&w.taken.stack);
   std::ranges::copy(runtime_bytes, taken);
+  if (is_engine(w.taken.stack.kind)) w.engine.kind = w.taken.stack.kind;
 
   wick_take_frames(&w);
   auto end = static_cast<wick_end>(w.stack.end);
@@ -125,7 +190,11 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
     wick_weave_rest(&w);
   }
   frames.assign(w.stack.frames, w.stack.frames + w.stack.depth);
-  return end;
+  // The kernel side may have gone through generated code before it knew of the engine.
+  const auto is_generated = [&](uint64_t frame) { return table_of(file_id_of(frame)).is_generated != 0; };
+  if (w.engine.kind != 0 && runtime_stack_.empty() && std::ranges::any_of(frames, is_generated))
+    missed_runtime_ = w.engine.kind;
+  return end == WICK_END_ROOT && is_engine(missed_runtime_) ? WICK_END_NO_TABLE : end;
 }
 
 }  // namespace wick

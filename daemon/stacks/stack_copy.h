@@ -14,7 +14,11 @@
 
 #include "bpf/shared.h"
 
+struct wick_walker;
+
 namespace wick {
+
+class ThreadReader;
 
 // A process's code, sorted.
 using Mappings = std::shared_ptr<const std::vector<wick_mapping>>;
@@ -40,11 +44,15 @@ class StackCopy {
   wick_end resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
                   bool may_wait);
 
-  // Interpreted frames and their anchors.
+  // For a thread that is still waiting: has the reader's engine take its steps, which become the reader's
+  // current stack. Returns the id of a file whose table was missing for that, or 0. It allocates nothing.
+  uint32_t take_runs(ThreadReader& reader, const wick_pool& pool, const TableOf& table_of) const;
+
+  // A runtime's frames, and words that say where they belong.
   [[nodiscard]] std::span<const uint64_t> runtime_words() const;
 
-  // The kind of a runtime that the walk has met, if its frames were not copied. Else 0.
-  [[nodiscard]] uint32_t missed_runtime() const { return runtime_stack_.empty() ? met_runtime_ : 0; }
+  // The kind of a runtime that the walk has met, if it lacks its frames. Else 0.
+  [[nodiscard]] uint32_t missed_runtime() const { return missed_runtime_; }
 
   [[nodiscard]] size_t bytes() const {
     return bytes_.capacity() + (mappings_ ? mappings_->size() * sizeof(wick_mapping) : 0) +
@@ -52,6 +60,8 @@ class StackCopy {
   }
 
  private:
+  void begin(wick_walker& w) const;
+
   wick_walk walk_{};
   wick_own_stack own_stack_{};
   uint64_t first_page_ = 0;
@@ -59,7 +69,7 @@ class StackCopy {
   std::vector<uint8_t> bytes_;
   Mappings mappings_;
   std::vector<uint64_t> runtime_stack_;  // The used part of a wick_runtime_stack, if there is one.
-  uint32_t met_runtime_ = 0;
+  uint32_t missed_runtime_ = 0;
 };
 
 }  // namespace wick

@@ -9,8 +9,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kBatchBytes = size_t{2} << 20;
-constexpr auto kPatience = 200ms;  // With one batch, which takes about 2 ms.
-constexpr auto kDeadline = 1s;     // For all.
+constexpr auto kPatience = 200ms;   // With one batch, which takes about 2 ms.
+constexpr auto kDeadline = 1s;      // For all.
+constexpr int kMostExtensions = 9;  // While a table is on its way. A drain would wait as long for it.
+constexpr int kMostTries = 8;       // A thread is read again for each table that its walk lacks.
 constexpr auto kPause = 10ms;
 constexpr size_t kMaxBatchesUnderWay = 64;
 
@@ -18,7 +20,18 @@ constexpr size_t kMaxBatchesUnderWay = 64;
 
 struct StackReader::Batch {
   std::vector<Read> reads;
+  std::vector<Job> jobs;
+  std::vector<uint32_t> missing_tables;  // For each read, or 0.
+  RuntimeSearch search;
   std::optional<ThreadReader> threads;
+
+  // It allocates nothing.
+  void read(const StackCopy::TableOf& table_of) {
+    for (Read& read : reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+    if (!threads || !threads->read() || search.tables.empty()) return;
+    for (size_t i = 0; threads->next_thread() != nullptr; ++i)
+      missing_tables[i] = reads[i].copy.take_runs(*threads, search.pool, table_of);
+  }
 };
 
 void StackReader::add(const wick_wait_record& wait, Mappings mappings) {
@@ -28,9 +41,18 @@ void StackReader::add(const wick_wait_record& wait, Mappings mappings) {
 }
 
 void StackReader::read_all(std::function<void()> done) {
-  if (callers_.empty()) deadline_.set(kDeadline, [this] { release_callers(); });
+  if (callers_.empty()) {
+    extensions_ = 0;
+    deadline_.set(kDeadline, [this] { end_waiting(); });
+  }
   callers_.push_back(std::move(done));
   if (!awaited_) start_next();
+}
+
+void StackReader::end_waiting() {
+  const bool awaits_table = !awaited_ && !ready_.empty() && choose_next().is_pending;
+  if (!awaits_table || extensions_++ == kMostExtensions) return release_callers();
+  deadline_.set(kDeadline, [this] { end_waiting(); });
 }
 
 void StackReader::release_callers() {
@@ -53,11 +75,11 @@ StackReader::RuntimeSearch StackReader::choose_next() {
 void StackReader::start_next() {
   patience_.cancel();
   awaited_.reset();
-  const RuntimeSearch search = choose_next();
+  RuntimeSearch search = choose_next();
   if (!ready_.empty() && (search.is_pending || consumer_.is_full())) {
     patience_.set(kPause, [this] { start_next(); });
   } else if (!ready_.empty() && batches_under_way_ < kMaxBatchesUnderWay &&
-             start_batch(ready_.front(), search.runtime)) {
+             start_batch(ready_.front(), std::move(search))) {
     awaited_ = ready_.front();
     ready_.pop_front();
     patience_.set(kPatience, [this] { start_next(); });
@@ -66,24 +88,25 @@ void StackReader::start_next() {
   }
 }
 
-bool StackReader::start_batch(uint32_t pid, const std::optional<MappedRuntime>& runtime) {
+bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
   Jobs& jobs = processes_[pid];
   auto batch = std::make_shared<Batch>();
   std::vector<ThreadReader::Thread> threads;
   size_t bytes = 0;
   for (const auto& [tid, job] : jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
-    threads.push_back(
-        {static_cast<pid_t>(tid), job.wait.innermost_tid, job.wait.walk.registers[WICK_SP], tid == pid});
+    batch->jobs.push_back(job);
+    threads.push_back({static_cast<pid_t>(tid), job.wait.innermost_tid, job.wait.walk.registers[WICK_SP],
+                       tid == pid, pid, job.wait.thread});
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }
-  if (runtime) batch->threads.emplace(*runtime, std::move(threads));
+  if (search.runtime) batch->threads.emplace(*search.runtime, std::move(threads));
+  batch->missing_tables.resize(batch->reads.size());
+  batch->search = std::move(search);
   const bool has_started = run_detached([this, pid, batch, gate = gate_] {
-    run_abandonable([&] {
-      for (Read& read : batch->reads) read.copy.read_from(static_cast<pid_t>(read.tid));
-      if (batch->threads) batch->threads->read();
-    });
+    const StackCopy::TableOf table_of = [&](uint32_t id) { return batch->search.tables.find(id)->second; };
+    run_abandonable([&] { batch->read(table_of); });
     gate->post([this, pid, batch] { finish_batch(pid, *batch); });
   });
   if (!has_started)
@@ -96,11 +119,19 @@ bool StackReader::start_batch(uint32_t pid, const std::optional<MappedRuntime>& 
 void StackReader::finish_batch(uint32_t pid, Batch& batch) {
   --batches_under_way_;
   if (batch.threads) {
-    for (auto& code : batch.threads->codes()) consumer_.take_code(std::move(code));
+    for (const wick_code_record* record : batch.threads->records()) consumer_.take_record(*record);
     for (size_t i = 0; batch.threads->stack(i) != nullptr; ++i)
       batch.reads[i].copy.set_runtime_stack(*batch.threads->stack(i));
   }
-  for (Read& read : batch.reads) consumer_.take(std::move(read));
+  for (size_t i = 0; i < batch.reads.size(); ++i) {
+    Job& job = batch.jobs[i];
+    if (batch.missing_tables[i] != 0 && ++job.tries < kMostTries) {
+      consumer_.request_table(batch.missing_tables[i]);
+      processes_[pid].try_emplace(job.wait.tid, std::move(job));
+    } else {
+      consumer_.take(std::move(batch.reads[i]));
+    }
+  }
   if (processes_[pid].empty()) {
     processes_.erase(pid);
   } else {

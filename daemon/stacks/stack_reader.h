@@ -29,11 +29,15 @@ class StackReader {
   struct RuntimeSearch {
     std::optional<MappedRuntime> runtime;
     bool is_pending = false;  // It is too early to tell, and other processes go first.
+    // For an engine, whose frames only a walk can find.
+    wick_pool pool{};
+    absl::flat_hash_map<uint32_t, wick_file> tables;
   };
   struct Consumer {
     std::function<void(Read)> take;
-    std::function<void(std::shared_ptr<const Code>)> take_code;  // Before the reads that need it.
-    std::function<bool()> is_full;                               // While it is, nothing more is read.
+    std::function<void(const wick_code_record&)> take_record;  // Before the reads that need it.
+    std::function<void(uint32_t file)> request_table;
+    std::function<bool()> is_full;  // While it is, nothing more is read.
     std::function<RuntimeSearch(const Mappings&)> find_runtime;
   };
 
@@ -50,14 +54,16 @@ class StackReader {
   struct Job {
     wick_wait_record wait;
     Mappings mappings;
+    int tries = 0;
   };
   using Jobs = absl::flat_hash_map<uint32_t, Job>;  // Of one process, by thread.
   struct Batch;
 
   void start_next();
   RuntimeSearch choose_next();
-  bool start_batch(uint32_t pid, const std::optional<MappedRuntime>& runtime);
+  bool start_batch(uint32_t pid, RuntimeSearch search);
   void finish_batch(uint32_t pid, Batch& batch);
+  void end_waiting();
   void release_callers();
 
   EventLoop& loop_;
@@ -67,6 +73,7 @@ class StackReader {
   std::deque<uint32_t> ready_;       // Processes with jobs that are not being read.
   std::optional<uint32_t> awaited_;  // The batch that the next one waits for.
   size_t batches_under_way_ = 0;
+  int extensions_ = 0;  // Of the deadline.
   Timer patience_{loop_};
   Timer deadline_{loop_};
   std::vector<std::function<void()>> callers_;

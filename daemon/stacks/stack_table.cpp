@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/stacks/file_table.h"
+#include "profile/lacks.h"
 #include "runtimes/runtime.h"
 
 namespace wick {
@@ -41,10 +42,12 @@ void StackTable::add(const wick_stack_record& record) {
   bytes_ += size_of(*stack);
 }
 
-void StackTable::add(std::shared_ptr<const Code> code, uint32_t epoch) {
-  const Code& added = *code;
-  if (Code::bytes_of_all < kMaxCodeBytes || codes_.find(added.id))
-    codes_.add(added.id, epoch, std::move(code), added.bytes());
+void StackTable::add(const wick_code_record& record, uint32_t epoch) {
+  std::shared_ptr<const Code> code = codes_.find(record.id);
+  if (!code && Code::bytes_of_all >= kMaxCodeBytes) return;
+  std::shared_ptr<const LateRead> more = late_reads_.start(record);
+  if (!code) code = std::make_shared<const Code>(record, std::move(more));
+  codes_.add(record.id, epoch, code, code->bytes());
 }
 
 // A stack may outlast the epoch in which its code was announced.
@@ -63,7 +66,7 @@ void StackTable::keep_codes(Stack& stack, std::span<const uint64_t> frames) {
 
 void StackTable::take_losses(Losses& losses) {
   for (uint32_t kind = 0; kind < missed_.size(); ++kind) {
-    if (const Runtime* runtime = interpreter_of(kind))
+    if (const Runtime* runtime = runtime_of_kind(kind))
       losses[std::string(runtime->loss)] += std::exchange(missed_[kind], 0);
   }
 }
@@ -86,7 +89,7 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
   const wick_end end = walk.copy.resume(
       walk.stack->frames, files_.pool(), [this](uint32_t id) { return files_.table_of(id); }, may_wait);
   if (end == WICK_END_NOT_YET) return false;
-  if (const uint32_t kind = walk.copy.missed_runtime(); interpreter_of(kind) != nullptr) ++missed_[kind];
+  if (const uint32_t kind = walk.copy.missed_runtime(); runtime_of_kind(kind) != nullptr) ++missed_[kind];
   finish(*walk.stack, end);
   return true;
 }
@@ -94,12 +97,15 @@ bool StackTable::resume(Waiting& walk, bool may_wait) {
 void StackTable::finish(Stack& stack, wick_end end) {
   if (stack.frames.empty() || is_kernel_address(stack.frames[0])) return stack.finish(end);
   for (uint64_t& frame : stack.frames) frame = in_file(frame, files_.resolve(file_id_of(frame)));
-  stack.finish(end);
   for (const uint64_t frame : stack.frames) {
     const uint32_t id = file_id_of(frame);
-    if (std::ranges::find(stack.files, id, &MappedFile::id) != stack.files.end()) continue;
+    if (id == WICK_NO_FILE || std::ranges::find(stack.files, id, &MappedFile::id) != stack.files.end())
+      continue;
     if (auto file = files_.use(id)) stack.files.push_back(std::move(file));
+    if (const std::string version = unknown_version_in(files_.facts_of(id)); !version.empty())
+      stack.lacks = std::string(kLacksSupportFor) + version;
   }
+  stack.finish(stack.lacks.empty() ? end : WICK_END_UNKNOWN_RUNTIME);
   // The ring had no room for a copy. This stack stays short, but later ones need not.
   if (end != WICK_END_NO_TABLE) return;
   const auto last = std::find_if(stack.frames.rbegin(), stack.frames.rend(), file_id_of);
@@ -135,6 +141,7 @@ void StackTable::forget_other_epochs(uint32_t epoch) {
   absl::erase_if(known_, [epoch](const auto& item) { return item.second.epoch != epoch; });
   known_.rehash(0);
   codes_.forget_other_epochs(epoch);
+  late_reads_.forget_unused();
   bytes_ = 0;
   for (const auto& [id, known] : known_) bytes_ += size_of(*known.stack);
 }

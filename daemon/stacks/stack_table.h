@@ -27,10 +27,10 @@ class StackTable {
   void add(const wick_page_record& record) { arriving_[record.stack].copy.add_page(record); }
   void add(const wick_mappings_record& record) { arriving_[record.stack].copy.set_mappings(record); }
   void add(const wick_runtime_record& record) { arriving_[record.id].copy.set_runtime_stack(record.stack); }
-  void add(const wick_code_record& record) { add(std::make_shared<const Code>(record), record.epoch); }
+  void add(const wick_code_record& record) { add(record, record.epoch); }
 
   // Code that the daemon has read itself, for the next calls of walk().
-  void add(std::shared_ptr<const Code> code) { add(std::move(code), epoch_); }
+  void add_read(const wick_code_record& record) { add(record, epoch_); }
 
   // A stack that has no id. It is finished at once, or when its tables are ready.
   std::shared_ptr<const Stack> walk(StackCopy copy);
@@ -52,7 +52,7 @@ class StackTable {
 
   [[nodiscard]] size_t bytes() const { return bytes_ + codes_.bytes(); }
 
-  // Adds, for each interpreter, how many stacks lack its frames or names since the last call.
+  // Adds, for each runtime, how many stacks lack its frames or names since the last call.
   void take_losses(Losses& losses);
 
  private:
@@ -70,7 +70,7 @@ class StackTable {
     std::chrono::steady_clock::time_point deadline;
   };
 
-  void add(std::shared_ptr<const Code> code, uint32_t epoch);
+  void add(const wick_code_record& record, uint32_t epoch);
   void keep_codes(Stack& stack, std::span<const uint64_t> frames);
   void begin_walk(std::shared_ptr<Stack> stack, StackCopy copy);
   bool resume(Waiting& walk, bool may_wait);
@@ -80,6 +80,7 @@ class StackTable {
   absl::flat_hash_map<uint64_t, Known> known_;
   absl::flat_hash_map<uint64_t, Arriving> arriving_;
   Announced<Code> codes_;
+  LateReads late_reads_;
   std::list<Waiting> waiting_;
   std::array<uint64_t, WICK_FRAME_KINDS> missed_{};  // Stacks, by their runtime.
   size_t bytes_ = 0;

@@ -30,14 +30,6 @@ std::optional<LocationId> JitNames::find(uint64_t frame) const {
   return found == frames_.end() ? std::nullopt : found->second.location;
 }
 
-std::string_view JitNames::lacks(const Stack* stack) const {
-  if (stack == nullptr || regions_.empty()) return {};
-  for (const auto& file : stack->files) {
-    if (const auto region = regions_.find(file->id()); region != regions_.end()) return region->second.lacks;
-  }
-  return {};
-}
-
 size_t JitNames::memory_bytes() const { return frames_.capacity() * (sizeof(*frames_.begin()) + 1); }
 
 void JitNames::note_frames(const Stack& stack, const MappedFile& file) {
@@ -80,7 +72,6 @@ bool JitNames::learn(std::span<const Count> counts) {
 bool JitNames::name(Region& region, const GeneratedCode& process) {
   if (region.sampled.empty() && region.nameless.empty()) return false;
   const CodeMaps maps = process.maps();
-  region.lacks = maps.lacks;
 
   const uint64_t version = maps.version;
   std::vector<uint64_t> frames;

@@ -36,9 +36,6 @@ class JitNames {
   // Nothing for a frame that is not in generated code.
   [[nodiscard]] std::optional<LocationId> find(uint64_t frame) const;
 
-  // The value of the label `jit_lacks`, for a stack that has been learnt.
-  [[nodiscard]] std::string_view lacks(const Stack* stack) const;
-
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
@@ -56,7 +53,6 @@ class JitNames {
     std::vector<uint64_t> sampled;  // Frames, in this call.
     std::vector<uint64_t> nameless;
     std::optional<uint64_t> version;  // Of the maps that were last asked for those.
-    std::string lacks;
   };
 
   void note_frames(const Stack& stack, const MappedFile& file);

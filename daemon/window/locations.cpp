@@ -115,12 +115,12 @@ void Locations::learn_file(const std::shared_ptr<const MappedFile>& file, std::s
 
 void Locations::learn_interpreted(uint64_t frame, const Stack& stack) {
   const uint32_t kind = wick_kind_of_frame(frame);
-  const Runtime* const runtime = interpreter_of(kind);
+  const Runtime* const runtime = runtime_of_kind(kind);
   if (runtime == nullptr) return;
   Location location{builder_.mapping({builder_.string(runtime->module), 0, 0, kUserEnd, 0}), 0, {}};
   const auto code = std::ranges::lower_bound(stack.codes, code_of(frame), {}, &Code::id);
   if (code != stack.codes.end() && (*code)->id == code_of(frame)) {
-    for (const SourceFrame& source : runtime->name((*code)->description, frame & WICK_LAST_POSITION))
+    for (const SourceFrame& source : (*code)->name(frame))
       location.lines.push_back(line_of(builder_, source));
   } else if (frame != wick_code_frame(kind, WICK_UNKNOWN_CODE)) {
     nameless_.push_back(frame);

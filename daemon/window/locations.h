@@ -47,8 +47,6 @@ class Locations {
   // Of one frame with that name, which stands for no code.
   StackId stack_named(std::string_view name);
 
-  [[nodiscard]] std::string_view lacks(const Stack* user) const { return jit_.lacks(user); }
-
   // Of the look-up tables, without the profile.
   [[nodiscard]] size_t memory_bytes() const;
 

@@ -106,7 +106,7 @@ void Rows::label_thread(const Count& count) {
     labels_.push_back(
         {.key = host_uid_, .number = count.key.root == WICK_SAME_ROOT ? count.key.uid : kInOtherRoot});
   add_label(comm_, count.key.comm);
-  add_label(thread_, count.key.thread);
+  add_label(thread_, count.thread ? std::string_view(*count.thread) : count.key.thread);
   if (count.program) add_label(exe_, count.program->path());
   if (count.cgroup) {
     add_label(cgroup_, count.cgroup->path);
@@ -116,7 +116,7 @@ void Rows::label_thread(const Count& count) {
   }
   if (count.rank) add_label(rank_, std::to_string(*count.rank));
   add_label(unwind_, count.why_broken());
-  add_label(lacks_, locations_.lacks(count.user.get()));
+  if (count.user) add_label(lacks_, count.user->lacks);
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {

@@ -69,9 +69,10 @@ Runtime python_runtime() {
   return {.module = "[python]",
           .is_named_like = is_named_like_python,
           .detect = detect_python,
-          .walk = walk_threads,
-          .name = name_python_frame,
+          .name = [](Bytes description, Bytes,
+                     uint32_t position) { return name_python_frame(description, position); },
           .loss = "python_frames",
+          .walk = walk_threads,
           .starting = R"(Thread\.(_bootstrap(_inner)?|run))",
           .joining = R"(Thread\.join|_shutdown)",
           .parking =

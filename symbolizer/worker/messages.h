@@ -27,6 +27,7 @@ struct Request {
   // All but kSymbolizeKernel and kForget come with the file's descriptor. kForget gets no reply.
   enum class Kind : uint8_t {
     kUnwindTable,
+    kRuntimeFacts,
     kFindFunctions,
     kSymbolize,
     kSymbolizeJit,

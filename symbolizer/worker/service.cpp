@@ -75,7 +75,8 @@ class Service {
       return Reply{.debug_files = find_debug_files(elf, request.path, open_debug_file_)};
     if (request.kind == Request::Kind::kLoadedBytes)
       return Reply{.bytes = loaded_bytes(elf, ElfAddress{request.places.at(0)}, request.places.at(1))};
-    UnwindTable table = WICK_TRY(compile_unwind_table(elf));
+    UnwindTable table;
+    if (request.kind == Request::Kind::kUnwindTable) table = WICK_TRY(compile_unwind_table(elf));
     if (const auto facts = runtimes_.detect(elf)) table.append(*facts);
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return fail("its unwind table takes " + format_size(bytes) + ", and there is room for " +

@@ -255,6 +255,10 @@ Result<UnwindTable> Worker::unwind_table(const CodeFile& file, size_t byte_limit
   return WICK_TRY(state_->call({.kind = Kind::kUnwindTable, .table_limit = byte_limit}, &file)).table;
 }
 
+Result<UnwindTable> Worker::runtime_facts(const CodeFile& file) {
+  return WICK_TRY(state_->call({.kind = Kind::kRuntimeFacts}, &file)).table;
+}
+
 Result<FileSymbols> Worker::symbolize(const CodeFile& file, std::span<const FileOffset> offsets) {
   std::vector<uint64_t> places(offsets.size());
   std::ranges::transform(offsets, places.begin(), [](FileOffset offset) { return raw(offset); });

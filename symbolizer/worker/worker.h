@@ -67,6 +67,9 @@ class Worker {
 
   Result<UnwindTable> unwind_table(const CodeFile& file, size_t byte_limit = SIZE_MAX);
 
+  // A table with no more than the facts of the runtime that the file is, if any. That is much quicker.
+  Result<UnwindTable> runtime_facts(const CodeFile& file);
+
   Result<FileSymbols> symbolize(const CodeFile& file, std::span<const FileOffset> offsets);
 
   // As Variables::find().

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "daemon/stacks/stack_copy.h"
+#include "runtimes/code.h"
 #include "runtimes/runtime.h"
 #include "runtimes/thread_reader.h"
 #include "symbolizer/symbols/file_symbolizer.h"
@@ -89,10 +90,9 @@ std::string name_of(uint64_t frame, Files& files, const ThreadReader& reader) {
         files.symbols[(frame >> 32 & WICK_FILE_ID_MASK) - 1].symbolize(FileOffset{frame & UINT32_MAX});
     return named.frames.empty() ? "?" : named.frames.back().function;
   }
-  for (const std::shared_ptr<const Code>& code : reader.codes()) {
+  for (const wick_code_record* code : reader.records()) {
     if (code->id != code_of(frame)) continue;
-    const SourceFrame source =
-        interpreter_of(wick_kind_of_frame(frame))->name(code->description, frame & WICK_LAST_POSITION).at(0);
+    const SourceFrame source = Code(*code).name(frame).at(0);
     return source.function + ":" + std::to_string(source.line);
   }
   return "?";

@@ -52,8 +52,8 @@ TEST(PythonDetection, TakesOnlyAnInterpreter) {
   };
   EXPECT_TRUE(detect(kPython));
   EXPECT_FALSE(detect("/bin/sh"));
-  EXPECT_TRUE(is_named_like_interpreter("/opt/lib/libpython3.12.so.1.0"));
-  EXPECT_FALSE(is_named_like_interpreter("/opt/python/bin/java"));
+  EXPECT_TRUE(runtime_named_like("/opt/lib/libpython3.12.so.1.0"));
+  EXPECT_FALSE(runtime_named_like("/opt/python/bin/java"));
 }
 
 TEST(PythonDetection, RefusesUnknownVersionsFreeThreadedBuildsAndOffsetsOutOfRange) {

@@ -29,7 +29,7 @@ void walk(ThreadReader& reader) {
     reader.append_frame(wick_mix(0, frame.name), frame.line, describe);
 }
 
-std::vector<SourceFrame> name(std::span<const uint8_t> description, uint32_t line) {
+std::vector<SourceFrame> name(Bytes description, Bytes /*more*/, uint32_t line) {
   const std::string text = printable(std::string(description.begin(), std::ranges::find(description, 0)));
   return {{.function = text, .system_name = text, .file = "script.toy", .line = line}};
 }
@@ -40,9 +40,9 @@ Runtime toy_runtime() {
   return {.module = "[toy]",
           .is_named_like = [](std::string_view file) { return file == "toy"; },
           .detect = detect,
-          .walk = walk,
           .name = name,
-          .loss = "toy_frames"};
+          .loss = "toy_frames",
+          .walk = walk};
 }
 
 }  // namespace wick

@@ -1,0 +1,23 @@
+// HotSpot, the JVM of OpenJDK.
+#include "runtimes/runtime.h"
+
+#include "bpf/runtimes/hotspot/step.h"
+#include "runtimes/hotspot/names.h"
+#include "runtimes/hotspot/worker/detect.h"
+
+namespace wick {
+
+Runtime hotspot_runtime() {
+  return {.module = "[java]",
+          .is_named_like = [](std::string_view name) { return name.starts_with("libjvm.so"); },
+          .detect = detect_hotspot,
+          .name = name_java_frame,
+          .loss = "java_frames",
+          .prepare = hotspot_prepare,
+          .step = [](wick_walker* w) { return hotspot_step(w); },
+          .name_version = [](uint32_t version) -> std::string {
+            return version > 1 ? "HotSpot " + std::to_string(version - 1) : "this build of HotSpot";
+          }};
+}
+
+}  // namespace wick

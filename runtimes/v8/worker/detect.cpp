@@ -1,0 +1,101 @@
+#include "runtimes/v8/worker/detect.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "runtimes/exports.h"
+#include "runtimes/v8/worker/versions.h"
+#include "symbolizer/unwind/elf_layout.h"
+
+namespace wick {
+namespace {
+
+enum Symbol : uint8_t {
+  kMajor,
+  kMinor,
+  kPointerSize,
+  kShared,
+  kScript,
+  kScope,
+  kBytecodes,
+  kStream,
+  kCode,
+  kWasmFrame,
+  kWasmToJsFrame,
+  kBytecodeSizes,
+  kWasmState,
+};
+
+constexpr auto kSymbolNames = std::to_array<std::string_view>({
+    "_ZN2v88internal7Version6major_E",
+    "_ZN2v88internal7Version6minor_E",
+    "v8dbg_TaggedSize",
+    "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE",
+    "v8dbg_type_Script__SCRIPT_TYPE",
+    "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE",
+    "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE",
+    "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE",
+    "v8dbg_type_Code__CODE_TYPE",
+    "v8dbg_frametype_WasmFrame",
+    "v8dbg_frametype_WasmToJsFrame",
+    "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
+    "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE",
+});
+
+// They are by far the longest stretch of code that .eh_frame says nothing of. No symbol is needed for that.
+std::pair<uint64_t, uint64_t> find_builtins(const ElfFile& file) {
+  constexpr uint64_t kLeastSize = 256 << 10;
+  const std::optional<Section> text = file.section(".text");
+  Result<FrameRecords> records = read_frame_records(find_eh_frame(file));
+  if (!text || !records) return {};
+  std::ranges::sort(records->fdes, {}, &Fde::start);
+  std::pair<uint64_t, uint64_t> longest;
+  uint64_t covered = raw(text->address);
+  const uint64_t end = covered + text->bytes.size();
+  records->fdes.push_back({.start = ElfAddress{end}});
+  for (const Fde& fde : records->fdes) {
+    const uint64_t start = std::min(raw(fde.start), end);
+    if (start > covered + std::max(kLeastSize, longest.second - longest.first)) longest = {covered, start};
+    covered = std::max(covered, start + fde.size);
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::optional<wick_runtime_facts> detect_v8(const ElfFile& file) {
+  const uint64_t landmark = find_export(file, "_ZN2v82V810GetVersionEv");
+  const std::optional<uint64_t> base = landmark != 0 ? base_of_code(file, landmark) : std::nullopt;
+  if (!base) return std::nullopt;
+  const std::vector<FoundSymbol> symbols = find_symbols(file, kSymbolNames);
+  const auto value = [&](Symbol symbol) { return number_at<uint16_t>(file, symbols[symbol].address); };
+  const auto place = [&](Symbol symbol) {
+    return symbols[symbol].address != 0 ? symbols[symbol].address - *base : 0;
+  };
+  wick_runtime_facts facts{.landmark = static_cast<__u32>(landmark - *base)};
+  const std::optional<wick_v8_layout> layout =
+      layout_of_v8(value(kMajor), value(kMinor), file.machine() == EM_AARCH64);
+  const auto [builtins, builtins_end] = layout ? find_builtins(file) : std::pair<uint64_t, uint64_t>();
+  if (!layout || value(kPointerSize) != sizeof(uint64_t) || builtins == 0) {
+    facts.unknown_version = std::max(1U, uint32_t{value(kMajor)} << 16 | value(kMinor));
+    return facts;
+  }
+  facts.own_code = builtins - *base;
+  facts.own_code_end = builtins_end - *base;
+  constexpr size_t kOperandWidths = 3;
+  const wick_v8 v8{
+      .at = *layout,
+      .types = {value(kShared), value(kScript), value(kScope), value(kBytecodes),
+                value(layout->stream_code != 0 ? kStream : kCode), value(kWasmFrame), value(kWasmToJsFrame)},
+      .bytecode_sizes = place(kBytecodeSizes),
+      .wasm_state = place(kWasmState),
+      .bytecode_count = symbols[kBytecodeSizes].size / kOperandWidths};
+  static_assert(sizeof(v8) <= sizeof(facts.own));
+  std::memcpy(facts.own, &v8, sizeof(v8));
+  return facts;
+}
+
+}  // namespace wick
