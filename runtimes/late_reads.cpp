@@ -59,7 +59,7 @@ Bytes LateRead::await() const {
 
 std::shared_ptr<const LateRead> LateReads::start(const wick_code_record& record) {
   const Runtime* const runtime = runtime_of_kind(wick_kind_of_frame(record.id));
-  const auto key = ByteReader({record.description, record.size}).read<uint64_t>();
+  const auto key = ByteReader(Bytes(record.description, record.size)).read<uint64_t>();
   if (runtime == nullptr || runtime->read_more == nullptr || key == 0) return nullptr;
   Entry& entry = entries_[key];
   entry.is_used = true;

@@ -16,7 +16,7 @@ constexpr size_t kMostNames = 32768;  // Further threads have the kernel's.
 
 void ThreadNames::add(const wick_code_record& record) {
   if (names_.size() >= kMostNames && !names_.contains(record.id)) return;
-  const std::string name = printable(Description({record.description, record.size}).characters());
+  const std::string name = printable(Description(Bytes(record.description, record.size)).characters());
   names_[record.id] = {std::make_shared<const std::string>(name)};
 }
 

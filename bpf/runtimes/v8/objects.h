@@ -100,8 +100,10 @@ static long wick_v8_take_piece(__u64 number, wick_walker** walker) {
   if (!step->ropes) return 1;
   const int form = wick_v8_open_string(w, step->rope[--step->ropes % WICK_V8_ROPE_DEPTH]);
   if (form < 0 || step->ropes + 2 > WICK_V8_ROPE_DEPTH) return 1;
-  if (step->text)
-    return step->length && !wick_describe_bytes(w, step->text, step->length * step->width, step->width);
+  if (step->text) {
+    if (step->length) wick_describe_bytes(w, step->text, step->length * step->width, step->width);
+    return 0;
+  }
   if (form == WICK_V8_ROPE)
     step->rope[step->ropes++ % WICK_V8_ROPE_DEPTH] = wick_v8_field(w, step->holder, WICK_V8_STRING_DATA + 8);
   step->rope[step->ropes++ % WICK_V8_ROPE_DEPTH] = wick_v8_field(w, step->holder, WICK_V8_STRING_DATA);
