@@ -105,7 +105,10 @@ bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
   batch->missing_tables.resize(batch->reads.size());
   batch->search = std::move(search);
   const bool has_started = run_detached([this, pid, batch, gate = gate_] {
-    const StackCopy::TableOf table_of = [&](uint32_t id) { return batch->search.tables.find(id)->second; };
+    const StackCopy::TableOf table_of = [&](uint32_t id) {
+      const auto found = batch->search.tables.find(id);
+      return found != batch->search.tables.end() ? found->second : wick_file{.id = id};
+    };
     run_abandonable([&] { batch->read(table_of); });
     gate->post([this, pid, batch] { finish_batch(pid, *batch); });
   });

@@ -21,7 +21,7 @@ std::vector<NamedFrame> functions(const NamedSample& sample) {
   return {std::ranges::find_if(frames, is_ours), frames.end()};
 }
 
-Words below_main(const Words& callees) { return Words{"(anonymous)", "main"} + callees; }
+Words below_main(const Words& callees) { return Words{"(anonymous) node_work.mjs:1", "main"} + callees; }
 
 Words below_repeat(const Words& callees) {
   return below_main({at("measure", "in measure"), at("repeat", "in repeat")}) + callees;

@@ -51,6 +51,7 @@ static inline __u64 wick_stack_word(wick_walker* w, __u64 address) {
 
 // Of 1, 2, 4 or 8 bytes. 0 if they cannot be read.
 WICK_INLINE __u64 wick_load(wick_walker* w, __u64 address, const __u32 size) {
+  w->engine.peeks++;
   w->step.word = 0;
   wick_read_memory(WICK_MEMORY(w), &w->step.word, size, address);
   return w->step.word;
@@ -60,7 +61,8 @@ WICK_INLINE __u64 wick_load(wick_walker* w, __u64 address, const __u32 size) {
 WICK_GLOBAL __u64 wick_peek(wick_walker* w, __u32 stream, __u64 address) {
   if (!w || w->engine.peeks++ >= WICK_MOST_PEEKS) return 0;
   const __u64 size = WICK_WINDOW_WORDS * sizeof(__u64);
-  struct wick_window* window = &w->step.windows[(2ULL * stream + address / size % 2) % WICK_WINDOWS];
+  struct wick_window* window =
+      &w->step.windows[wick_at_most(2ULL * stream + address / size % 2, WICK_WINDOWS - 1)];
   if (window->start != (address & -size)) {
     window->start = address & -size;
     if (!wick_read_memory(WICK_MEMORY(w), window->words, sizeof(window->words), window->start))
@@ -103,6 +105,7 @@ WICK_GLOBAL int wick_describe_bytes(wick_walker* w, __u64 address, __u64 size, _
   if (description->size / 8 > last) return 0;
   __u64* text = &description->words[wick_at_most(description->size / 8, last)];
   size = wick_at_most(size, WICK_MAX_TEXT);
+  w->engine.peeks += size / 8;
   text[1 + size / 8] = 0;
   if (!wick_read_memory(WICK_MEMORY(w), &text[1], size, address)) return 0;
   text[0] = size | width << 32;

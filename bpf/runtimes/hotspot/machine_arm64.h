@@ -67,6 +67,12 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   return wick_follows_java_call(w, link) ? wick_leave_unbuilt_frame(w, 0) : WICK_END_GENERATED_CODE;
 }
 
+// Whether an interrupted thread is in the stub that calls Java, and has its frame.
+WICK_GLOBAL int wick_is_in_call_stub(wick_walker* w) {
+  if (!w || w->step.pc - WICK_JVM(w)->call_stub_return + 128 >= 256) return 0;
+  return !wick_returns(wick_peek(w, WICK_IN_CODE, w->step.pc));
+}
+
 // For an interrupted interpreter, which may be on its way into a method or out of one. x30 then says where
 // the caller is. Returns WICK_FOR_THE_ENGINE if the frame at fp is the innermost.
 WICK_GLOBAL int wick_reach_interpreted_frame(wick_walker* w, __u64 sp_at_call) {

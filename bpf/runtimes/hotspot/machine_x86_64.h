@@ -77,12 +77,26 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   const __u64 fp = w->step.fp;
   const bool has_record = fp - sp < WICK_LARGEST_STUB_FRAME;
   if (wick_has_called_blob(w, sp)) return wick_leave_unbuilt_frame(w, 0);
-  if (wick_has_called_blob(w, sp + 8)) return wick_leave_by_record(w, sp);
+  if (wick_has_called_blob(w, sp + 8) || wick_sets_frame_pointer(wick_peek(w, WICK_IN_CODE, w->step.pc)))
+    return wick_leave_by_record(w, sp);
   if (has_record && wick_has_called_blob(w, fp + 8)) return wick_leave_by_record(w, fp);
   const __u64 end = sp + WICK_JVM_STEP(w)->frame_bytes;
   if (end != sp && wick_has_called_blob(w, end - 8)) return wick_leave_by_record(w, end - 16);
-  if (wick_follows_java_call(w, wick_stack_word(w, sp))) return wick_leave_unbuilt_frame(w, 0);
-  return WICK_END_GENERATED_CODE;
+  const __u64 top = wick_stack_word(w, sp);
+  if (wick_follows_java_call(w, top)) return wick_leave_unbuilt_frame(w, 0);
+  // Native code calls stubs too. An interpreted frame would have its caller's stack pointer below the record.
+  if (has_record && (fp - sp < 64 || wick_stack_word(w, fp - 8) - fp >= WICK_LARGEST_FRAME) &&
+      wick_ends_in_call(wick_load(w, wick_stack_word(w, fp + 8) - 8, 8)))
+    return wick_leave_by_record(w, fp);
+  return wick_ends_in_call(wick_load(w, top - 8, 8)) ? wick_leave_to(w, top, sp + 8, fp)
+                                                     : WICK_END_GENERATED_CODE;
+}
+
+// Whether an interrupted thread is in the stub that calls Java, and has its frame.
+WICK_GLOBAL int wick_is_in_call_stub(wick_walker* w) {
+  if (!w || w->step.pc - WICK_JVM(w)->call_stub_return + 256 >= 384) return 0;
+  const __u64 code = wick_peek(w, WICK_IN_CODE, w->step.pc);
+  return !wick_returns(code) && (__u8)code != 0x55 && !wick_sets_frame_pointer(code);
 }
 
 // For an interrupted interpreter, which may be on its way into a method or out of one. %r13 then has the

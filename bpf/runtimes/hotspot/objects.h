@@ -75,12 +75,11 @@ WICK_GLOBAL int wick_enter_chunk(wick_walker* w, __u64 chunk) {
   return wick_leave_in_chunk(w, sp - 16, sp);
 }
 
-static inline int wick_leave_chunk(wick_walker* w) {
+WICK_INLINE int wick_leave_chunk(wick_walker* w) {
   return wick_enter_chunk(w, wick_object_in(w, w->engine.notes[WICK_CHUNK] + WICK_JVM(w)->chunk_parent));
 }
 
-// The frame that has mounted it begins with the one that is mounted around that, mostly none, and the
-// continuation. Arguments may lie before it.
+// The frame that has mounted it has the continuation in its third word. Arguments may lie before that frame.
 static long wick_try_continuation_entry(__u64 number, wick_walker** walker) {
   wick_walker* w = *walker;
   const __u64 entry = w->step.sp + 16 * number;
@@ -97,7 +96,7 @@ WICK_GLOBAL int wick_pass_return_barrier(wick_walker* w) {
   __u64* entry = &w->engine.notes[WICK_CONTINUATION_ENTRY];
   *entry = 0;
   wick_repeat(32, wick_try_continuation_entry, w);
-  const __u64 continuation = wick_stack_word(w, *entry + 8);
+  const __u64 continuation = wick_stack_word(w, *entry + 16);
   const __u64 chunk = wick_object_in(w, continuation + WICK_JVM(w)->continuation_tail);
   return chunk ? wick_enter_chunk(w, chunk) : WICK_END_GENERATED_CODE;
 }

@@ -86,8 +86,10 @@ WICK_GLOBAL int wick_prepare_jvm(wick_walker* w) {
   jvm->return_barrier = p->values[WICK_RETURN_BARRIER];
   jvm->continuation_return = p->base + p->facts.variables[WICK_CONTINUATION_RETURN];  // It is set much later.
   wick_note_object_layout(jvm, p->values);
-  // The offsets in objects are the last to be worked out before any Java code runs.
-  return jvm->interpreter && jvm->call_stub_return &&
+  // These two come last before any Java code runs. Once the interpreter is generated, it gives back the room
+  // that is left, except in Java 8.
+  const __u32 used = wick_load(w, p->values[WICK_INTERPRETER] + jvm->at[WICK_QUEUE_END], 4);
+  return used && (used == jvm->interpreter_size || jvm->build.version == 8) &&
          (jvm->thread_name || !p->facts.variables[WICK_THREAD_NAME]);
 }
 

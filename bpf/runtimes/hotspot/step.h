@@ -21,9 +21,7 @@
 
 #define WICK_MOST_EXTRA_WORDS 96
 
-static inline __u64 wick_slot(wick_walker* w, __s64 slot) {
-  return wick_stack_word(w, w->step.fp + 8 * slot);
-}
+WICK_INLINE __u64 wick_slot(wick_walker* w, __s64 slot) { return wick_stack_word(w, w->step.fp + 8 * slot); }
 
 // Newer JVMs, and all in a chunk, keep such a pointer as words from the frame pointer.
 WICK_GLOBAL __u64 wick_pointer_in_slot(wick_walker* w, __s64 slot) {
@@ -59,7 +57,7 @@ WICK_GLOBAL int wick_leave_interpreted_frame(wick_walker* w) {
   return locals + 8 >= chunk_end ? wick_leave_chunk(w) : wick_leave_in_chunk(w, w->step.fp, sp);
 }
 
-static inline int wick_step_interpreted(wick_walker* w) {
+WICK_INLINE int wick_step_interpreted(wick_walker* w) {
   if (w->step.is_interrupted) {
     const int end = wick_reach_interpreted_frame(w, wick_pointer_in_slot(w, WICK_SP_AT_CALL_SLOT));
     if (end != WICK_FOR_THE_ENGINE) return end;
@@ -121,7 +119,7 @@ WICK_GLOBAL int wick_is_before_entry(wick_walker* w) {
   return w->step.pc <= WICK_JVM_STEP(w)->offset;
 }
 
-static inline int wick_step_compiled(wick_walker* w) {
+WICK_INLINE int wick_step_compiled(wick_walker* w) {
   wick_recover_pc(w);
   wick_add_compiled_frames(w);
   int state = WICK_WHOLE_FRAME;
@@ -131,30 +129,43 @@ static inline int wick_step_compiled(wick_walker* w) {
   return wick_leave_unbuilt_frame(w, state == WICK_EMPTY_FRAME ? WICK_JVM_STEP(w)->frame_bytes : 0);
 }
 
-static inline int wick_step_stub(wick_walker* w) {
-  const struct wick_jvm_step* step = WICK_JVM_STEP(w);
-  if (step->is_method) {
+WICK_GLOBAL int wick_leave_stub(wick_walker* w) {
+  if (!w) return WICK_END_GENERATED_CODE;
+  if (w->step.is_interrupted) return wick_leave_interrupted_stub(w);
+  return w->step.fp - w->step.sp < WICK_LARGEST_FRAME ? wick_leave_by_record(w, w->step.fp)
+                                                      : WICK_END_GENERATED_CODE;
+}
+
+// Deoptimisation makes room for interpreted frames before it fills them, so they still have earlier methods.
+WICK_GLOBAL int wick_has_left_for_empty_frame(wick_walker* w) {
+  return w && wick_is_in_interpreter(w, w->walk.pc) &&
+         !wick_stack_word(w, w->walk.registers[WICK_BP] + 8LL * WICK_SP_AT_CALL_SLOT);
+}
+
+WICK_INLINE int wick_step_stub(wick_walker* w) {
+  if (WICK_JVM_STEP(w)->is_method) {
     wick_add_compiled_frames(w);
   } else {
     wick_add_stub(w);
   }
-  if (w->step.is_interrupted) return wick_leave_interrupted_stub(w);
-  if (step->frame_bytes) return wick_leave_whole_frame(w);
-  return w->step.fp - w->step.sp < WICK_LARGEST_FRAME ? wick_leave_by_record(w, w->step.fp)
-                                                      : WICK_END_GENERATED_CODE;
+  if (!WICK_JVM_STEP(w)->frame_bytes) return wick_leave_stub(w);
+  const int end = w->step.is_interrupted ? wick_leave_stub(w) : wick_leave_whole_frame(w);
+  return wick_has_left_for_empty_frame(w) ? WICK_END_GENERATED_CODE : end;
 }
 
 // The call's record begins with its thread.
 WICK_GLOBAL int wick_leave_call_stub(wick_walker* w) {
   if (!w || w->step.fp - w->step.sp >= WICK_LARGEST_FRAME) return WICK_END_GENERATED_CODE;
-  wick_take_thread_name(w, wick_stack_word(w, wick_slot(w, WICK_CALL_WRAPPER_SLOT)));
+  if (!w->step.is_interrupted)
+    wick_take_thread_name(w, wick_stack_word(w, wick_slot(w, WICK_CALL_WRAPPER_SLOT)));
   return wick_leave_by_record(w, w->step.fp);
 }
 
 WICK_INLINE int hotspot_step(wick_walker* w) {
   const __u64 pc = w->step.pc;
   const __u64 return_address = pc + !w->step.is_interrupted;
-  if (return_address == WICK_JVM(w)->call_stub_return) return wick_leave_call_stub(w);
+  if (w->step.is_interrupted ? wick_is_in_call_stub(w) : return_address == WICK_JVM(w)->call_stub_return)
+    return wick_leave_call_stub(w);
   if (return_address == WICK_JVM(w)->return_barrier) return wick_pass_return_barrier(w);
   if (wick_is_in_interpreter(w, pc)) return wick_step_interpreted(w);
   if (!wick_code_heap_of(w, pc)) return wick_decline(w);

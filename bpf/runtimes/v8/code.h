@@ -100,6 +100,41 @@ static long wick_v8_add_inlined(__u64 number, wick_walker** walker) {
   return !wick_v8_inlining_of(WICK_V8_STEP(w)->bytecode);
 }
 
+// A row of the safepoints has a call's return offset, a number, and 1 more than the offset of the exit that
+// the call returns to once its code is deoptimised.
+static long wick_v8_try_safepoint(__u64 number, wick_walker** walker) {
+  wick_walker* w = *walker;
+  struct wick_v8_step* step = WICK_V8_STEP(w);
+  const __u64 mask = (1ULL << 8 * (step->width & 7)) - 1;
+  const __u64 row = step->cursor + number * step->length;
+  if ((wick_peek(w, WICK_V8_IN_TABLE, row + step->found) & mask) != (__u64)step->wanted + 2) return 0;
+  step->offset = (__s64)(wick_peek(w, WICK_V8_IN_TABLE, row) & mask) - 1;
+  return 1;
+}
+
+// The offset of the pc in the step's code, or that of its call if it is in an exit. Less than -1 if it has
+// no place in the source. The table of safepoints follows the instructions, and says how wide its columns
+// are.
+WICK_GLOBAL __s64 wick_v8_offset_in_code(wick_walker* w) {
+  if (!w) return 0;
+  const struct wick_v8_layout* at = &WICK_V8(w)->at;
+  struct wick_v8_step* step = WICK_V8_STEP(w);
+  step->wanted = (__s64)(w->step.pc - step->instructions);
+  const __s64 exits = wick_v8_small_integer(wick_v8_element(w, step->data, at->data_inlinings + 1));
+  if (exits <= 0 || step->wanted + 1 < exits) return step->wanted;
+  const __u64 table =
+      step->instructions + (__u32)wick_v8_field(w, step->code, at->code_size) + at->safepoints_count;
+  const __u64 header = wick_load(w, table, 8);
+  const __u64 is_maglev = step->kind == at->baseline_kind + 1U;
+  step->width = header >> 36 & 7;
+  step->found = step->width + (header >> 39 & 7);
+  step->length = step->found + step->width + is_maglev + (header >> 33 & 7);
+  step->cursor = table + 8 + is_maglev * at->maglev_safepoints_more;
+  step->offset = -2;
+  if (header >> 32 & 1) wick_repeat((__u16)header, wick_v8_try_safepoint, w);
+  return step->offset;
+}
+
 // No two compilations have the same id.
 WICK_GLOBAL int wick_v8_add_optimised(wick_walker* w) {
   if (!w) return 0;
@@ -108,8 +143,7 @@ WICK_GLOBAL int wick_v8_add_optimised(wick_walker* w) {
   const __u64 key = wick_mix(wick_mix(id, w->engine.tid), w->step.pc);
   if (wick_recall_site(w, key)) return 0;
   wick_begin_site(w);
-  step->position =
-      wick_v8_find_position(w, wick_v8_positions_of_code(w), (__s64)(w->step.pc - step->instructions));
+  step->position = wick_v8_find_position(w, wick_v8_positions_of_code(w), wick_v8_offset_in_code(w));
   step->candidate = key;
   wick_repeat(WICK_V8_MOST_INLININGS, wick_v8_add_inlined, w);
   return wick_remember_site(w, step->candidate);

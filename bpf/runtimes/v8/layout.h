@@ -23,9 +23,11 @@ struct wick_v8_layout {
   __u8 data_literals;  // These four are places in the data's array.
   __u8 data_id;
   __u8 data_shared;
-  __u8 data_inlinings;
+  __u8 data_inlinings;  // The offset of the first exit follows.
   __u8 wraps_shared;
-  __u8 position_flag_bits;  // Below the step in the code, in a table of positions.
+  __u8 safepoints_count;
+  __u8 maglev_safepoints_more;  // Bytes in its table's header.
+  __u8 position_flag_bits;      // Below the step in the code, in a table of positions.
   __u8 regexp_kind;
   __u8 baseline_kind;  // The two optimised kinds follow.
   __u8 wasm_size;
@@ -64,6 +66,7 @@ enum {
   WICK_V8_SCRIPT_SOURCE = 8,
   WICK_V8_SCRIPT_NAME = 16,
   WICK_V8_SCRIPT_FIRST_LINE = 24,
+  WICK_V8_SCRIPT_TYPE = 48,
   WICK_V8_SCRIPT_ID = 64,
   WICK_V8_SCRIPT_OF_DEBUG_INFO = 24,
 };

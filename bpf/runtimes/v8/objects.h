@@ -6,8 +6,8 @@
 
 #define WICK_V8(w) WICK_AS(struct wick_v8, (w)->engine.own)
 
-#define WICK_V8_MOST_PIECES 48
-#define WICK_V8_ROPE_DEPTH 16
+#define WICK_V8_MOST_PIECES 96
+#define WICK_V8_ROPE_DEPTH 32
 
 enum wick_v8_stream { WICK_V8_IN_OBJECT, WICK_V8_IN_TABLE, WICK_V8_IN_CODE, WICK_V8_IN_SIZES };
 
@@ -41,6 +41,7 @@ struct wick_v8_step {
   __u64 length;
   __u64 width;
   __u64 holder;
+  __u64 size_before;  // Of the description.
   __u64 ropes;
   __u64 rope[WICK_V8_ROPE_DEPTH];
 };
@@ -78,7 +79,7 @@ WICK_GLOBAL int wick_v8_open_string(wick_walker* w, __u64 string) {
   step->length = wick_load(w, string - 1 + WICK_V8_STRING_LENGTH, 4);
   step->holder = string;
   __u64 first = 0;
-  if ((type & 7) == WICK_V8_SLICE) {
+  if (type < WICK_V8_FIRST_NON_STRING && (type & 7) == WICK_V8_SLICE) {
     first = wick_v8_small_integer(wick_v8_field(w, string, WICK_V8_STRING_DATA + 8));
     step->holder = wick_v8_field(w, string, WICK_V8_STRING_DATA);
     type = wick_v8_type_of(w, step->holder);
@@ -93,27 +94,35 @@ WICK_GLOBAL int wick_v8_open_string(wick_walker* w, __u64 string) {
   return type & 7;
 }
 
+// A piece is taken off the list only once it is dealt with.
 static long wick_v8_take_piece(__u64 number, wick_walker** walker) {
   (void)number;
   wick_walker* w = *walker;
   struct wick_v8_step* step = WICK_V8_STEP(w);
-  if (!step->ropes) return 1;
-  const int form = wick_v8_open_string(w, step->rope[--step->ropes % WICK_V8_ROPE_DEPTH]);
-  if (form < 0 || step->ropes + 2 > WICK_V8_ROPE_DEPTH) return 1;
+  if (!step->ropes || step->ropes == WICK_V8_ROPE_DEPTH) return 1;
+  const int form = wick_v8_open_string(w, step->rope[(step->ropes - 1) % WICK_V8_ROPE_DEPTH]);
+  if (form < 0) return 1;
   if (step->text) {
-    if (step->length) wick_describe_bytes(w, step->text, step->length * step->width, step->width);
+    if (step->length && !wick_describe_bytes(w, step->text, step->length * step->width, step->width))
+      return 1;
+    step->ropes--;
     return 0;
   }
   if (form == WICK_V8_ROPE)
-    step->rope[step->ropes++ % WICK_V8_ROPE_DEPTH] = wick_v8_field(w, step->holder, WICK_V8_STRING_DATA + 8);
-  step->rope[step->ropes++ % WICK_V8_ROPE_DEPTH] = wick_v8_field(w, step->holder, WICK_V8_STRING_DATA);
+    step->rope[(step->ropes++ - 1) % WICK_V8_ROPE_DEPTH] =
+        wick_v8_field(w, step->holder, WICK_V8_STRING_DATA + 8);
+  step->rope[(step->ropes - 1) % WICK_V8_ROPE_DEPTH] = wick_v8_field(w, step->holder, WICK_V8_STRING_DATA);
   return 0;
 }
 
-// A text for each piece, and then a 0.
+// A text for each piece, and then a 0. A part of a name is left out, since it could hide that it is a
+// password.
 WICK_INLINE void wick_v8_describe_string(wick_walker* w, __u64 string) {
-  WICK_V8_STEP(w)->rope[0] = string;
-  WICK_V8_STEP(w)->ropes = 1;
+  struct wick_v8_step* step = WICK_V8_STEP(w);
+  step->size_before = w->step.description.size;
+  step->rope[0] = string;
+  step->ropes = 1;
   wick_repeat(WICK_V8_MOST_PIECES, wick_v8_take_piece, w);
+  if (step->ropes) w->step.description.size = step->size_before;
   wick_describe_number(w, 0);
 }

@@ -24,8 +24,7 @@
 
 enum wick_v8_note {
   WICK_V8_GUESSED_PC,
-  WICK_V8_LIVE_FRAME,  // The interrupted one, and what its registers say.
-  WICK_V8_LIVE_BYTECODES,
+  WICK_V8_LIVE_BYTECODES,  // What the registers say.
   WICK_V8_LIVE_OFFSET,
 };
 
@@ -49,7 +48,10 @@ WICK_INLINE __u64 wick_v8_function_of_frame(wick_walker* w) {
 
 // Returns whether the frame at fp is that of a script's function.
 WICK_GLOBAL int wick_v8_open_frame(wick_walker* w) {
-  return w && (WICK_V8_STEP(w)->marker & 1) && wick_v8_open_function(w, wick_v8_function_of_frame(w));
+  if (!w || !(WICK_V8_STEP(w)->marker & 1) || !wick_v8_open_function(w, wick_v8_function_of_frame(w)))
+    return 0;
+  const __s64 wasm = 3;  // Its function merely calls one of the module's.
+  return wick_v8_small_integer(wick_v8_field(w, WICK_V8_STEP(w)->script, WICK_V8_SCRIPT_TYPE)) != wasm;
 }
 
 // For an open frame. Without `is_baseline`, it has a position only if it is an interpreted one.
@@ -59,10 +61,12 @@ WICK_GLOBAL int wick_v8_add_frame(wick_walker* w, bool is_baseline) {
   const __u64* notes = w->engine.notes;
   const __u64 bytecodes = wick_v8_slot(w, WICK_V8_BYTECODES_SLOT);
   const __u64 slot = wick_v8_slot(w, WICK_V8_OFFSET_SLOT);
-  const bool is_live = notes[WICK_V8_LIVE_FRAME] == w->step.fp &&
-                       notes[WICK_V8_LIVE_BYTECODES] == bytecodes && notes[WICK_V8_GUESSED_PC] == w->step.pc;
-  step->wanted = (is_live ? (__s64)notes[WICK_V8_LIVE_OFFSET] : wick_v8_small_integer(slot)) + 1 -
-                 WICK_V8(w)->at.bytecodes_data;
+  const __s64 first = WICK_V8(w)->at.bytecodes_data - 1;
+  step->wanted = wick_v8_small_integer(slot) - first;
+  // A handler saves its offset in the frame only before it calls, and the callee may then use the register.
+  if (notes[WICK_V8_GUESSED_PC] == w->step.pc && notes[WICK_V8_LIVE_BYTECODES] == bytecodes &&
+      notes[WICK_V8_LIVE_OFFSET] - first < wick_v8_field(w, bytecodes, WICK_V8_ARRAY_LENGTH) >> 32)
+    step->wanted = (__s64)notes[WICK_V8_LIVE_OFFSET] - first;
   if ((__u32)slot) step->wanted = -2;
   step->candidate = wick_mix(wick_v8_key_of_function(w),
                              is_baseline ? w->step.pc - step->instructions + (1ULL << 32) : step->wanted);
@@ -72,32 +76,39 @@ WICK_GLOBAL int wick_v8_add_frame(wick_walker* w, bool is_baseline) {
   return wick_remember_site(w, step->candidate);
 }
 
-// What may be the return address of an interrupted function without a frame. Else 0.
-WICK_GLOBAL __u64 wick_v8_guess_return(wick_walker* w) {
-  if (!w || !w->step.is_interrupted) return 0;
+// The stack pointer of its caller, if an interrupted function has no frame. On x86-64 it may have pushed the
+// frame pointer, and before a tail call its frame's marker may still be there too.
+WICK_GLOBAL __u64 wick_v8_guess_callers_sp(wick_walker* w) {
+  if (!w) return 0;
+#ifdef WICK_ARM64
+  return w->step.sp;
+#else
+  const __u64 sp = w->step.sp;
+  if (wick_stack_word(w, sp) == w->step.fp) return sp + 16;
+  return wick_stack_word(w, sp + 8) == w->step.fp && wick_stack_word(w, sp) < 256 ? sp + 24 : sp + 8;
+#endif
+}
+
+// What may be its return address. Else 0.
+WICK_INLINE __u64 wick_v8_guess_return(wick_walker* w) {
+  if (!w->step.is_interrupted) return 0;
 #ifdef WICK_ARM64
   const __u64 address = wick_without_signature(w, wick_register(w, WICK_ARM64_LR));
 #else
-  const __u64 top = wick_stack_word(w, w->step.sp);
-  const __u64 address = top == w->step.fp ? wick_stack_word(w, w->step.sp + 8) : top;  // After push %rbp.
+  const __u64 address = wick_stack_word(w, wick_v8_guess_callers_sp(w) - 8);
 #endif
   return wick_ends_in_call(wick_load(w, address - 8, 8)) ? address : 0;
 }
 
 // Goes on with the same frame. Returns whether there was a caller to go to.
 WICK_GLOBAL int wick_v8_leave_frameless(wick_walker* w) {
-  const __u64 address = wick_v8_guess_return(w);
-  if (!w || !address) return 0;
+  const __u64 address = w ? wick_v8_guess_return(w) : 0;
+  if (!address) return 0;
   __u64* notes = w->engine.notes;
   notes[WICK_V8_GUESSED_PC] = address - 1;
-  notes[WICK_V8_LIVE_FRAME] = w->step.fp;
   notes[WICK_V8_LIVE_BYTECODES] = wick_register(w, WICK_V8_BYTECODES_REGISTER);
   notes[WICK_V8_LIVE_OFFSET] = wick_register(w, WICK_V8_OFFSET_REGISTER);
-#ifdef WICK_ARM64
-  wick_leave_to(w, address, w->step.sp, w->step.fp);
-#else
-  wick_leave_to(w, address, w->step.sp + (wick_stack_word(w, w->step.sp) == address ? 8 : 16), w->step.fp);
-#endif
+  wick_leave_to(w, address, wick_v8_guess_callers_sp(w), w->step.fp);
   return 1;
 }
 

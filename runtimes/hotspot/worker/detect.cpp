@@ -62,6 +62,7 @@ constexpr auto kFields = std::to_array<Wanted>({
     {WICK_ARRAY_DATA, "GrowableArray<int>::_data"},
     {WICK_QUEUE_BUFFER, "StubQueue::_stub_buffer"},
     {WICK_QUEUE_LIMIT, "StubQueue::_buffer_limit"},
+    {WICK_QUEUE_END, "StubQueue::_queue_end"},
     {WICK_THREAD_OBJECT, "JavaThread::_threadObj"},
     {WICK_IS_COLLECTING, "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active"},
 });
@@ -153,7 +154,7 @@ std::optional<wick_runtime_facts> detect_hotspot(const ElfFile& file) {
   wick_runtime_facts facts{.landmark = static_cast<__u32>(landmark - *base)};
   wick_jvm_facts jvm{.build = {.version = static_cast<__u16>(version)}};
   if (std::ranges::count(kKnownVersions, version) == 0 || !find_places(file, tables, *base, jvm))
-    facts.unknown_version = version + 1;
+    facts.unknown_version = std::min<uint32_t>(version, UINT16_MAX) + 1;
   static_assert(sizeof(jvm) <= sizeof(facts.own));
   std::memcpy(facts.own, &jvm, sizeof(jvm));
   return facts;

@@ -45,23 +45,27 @@ constexpr auto kSymbolNames = std::to_array<std::string_view>({
     "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE",
 });
 
-// They are by far the longest stretch of code that .eh_frame says nothing of. No symbol is needed for that.
+// They are by far the longest stretch of code that .eh_frame says nothing of. No symbol is needed for that,
+// and its sorted index is read in a moment. Linkers write that with offsets of four bytes.
 std::pair<uint64_t, uint64_t> find_builtins(const ElfFile& file) {
   constexpr uint64_t kLeastSize = 256 << 10;
+  constexpr size_t kIndexHeader = 12;
+  constexpr uint64_t kSizeInRecord = 12;
   const std::optional<Section> text = file.section(".text");
-  Result<FrameRecords> records = read_frame_records(find_eh_frame(file));
-  if (!text || !records) return {};
-  std::ranges::sort(records->fdes, {}, &Fde::start);
+  const std::optional<Section> index = program_header(file, PT_GNU_EH_FRAME);
+  if (!text || !index) return {};
+  ByteReader rows(index->bytes);
+  rows.take(kIndexHeader);
   std::pair<uint64_t, uint64_t> longest;
-  uint64_t covered = raw(text->address);
-  const uint64_t end = covered + text->bytes.size();
-  records->fdes.push_back({.start = ElfAddress{end}});
-  for (const Fde& fde : records->fdes) {
-    const uint64_t start = std::min(raw(fde.start), end);
-    if (start > covered + std::max(kLeastSize, longest.second - longest.first)) longest = {covered, start};
-    covered = std::max(covered, start + fde.size);
+  const uint64_t end = raw(text->address) + text->bytes.size();
+  for (uint64_t previous = raw(text->address), record = 0; previous < end;) {
+    const uint64_t start = rows.at_end() ? end : std::min(end, raw(index->address) + rows.read<int32_t>());
+    if (start > previous + std::max(kLeastSize, longest.second - longest.first))
+      longest = {previous + (record != 0 ? number_at<uint32_t>(file, record + kSizeInRecord) : 0), start};
+    record = raw(index->address) + rows.read<int32_t>();
+    previous = std::max(previous, start);
   }
-  return longest;
+  return longest.first + kLeastSize < longest.second ? longest : std::pair<uint64_t, uint64_t>();
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ std::optional<wick_v8_layout> layout_of_v8(uint32_t major, uint32_t minor, bool 
                     .data_id = 5,
                     .data_shared = 6,
                     .data_inlinings = 7,
+                    .maglev_safepoints_more = 8,
                     .position_flag_bits = 1,
                     .regexp_kind = 3,
                     .baseline_kind = 11,
@@ -61,6 +62,8 @@ std::optional<wick_v8_layout> layout_of_v8(uint32_t major, uint32_t minor, bool 
   at.data_shared = 7;
   at.data_inlinings = 8;
   at.wraps_shared = 1;
+  at.safepoints_count = 4;
+  at.maglev_safepoints_more = 4;
   at.wasm_size = 32;
   at.wasm_index = 56;
   if (major == 13 && minor == 6) return at;  // 24
