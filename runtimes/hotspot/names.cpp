@@ -39,7 +39,7 @@ std::vector<SourceFrame> name_java_frame(Bytes description, Bytes /*more*/, uint
   // An engine for another language may put the text of a script there.
   std::string file(parts.bytes());
   if (!file.empty())
-    file = script_name(printable(std::string(holder.substr(0, holder.rfind('/') + 1)) + file));
+    file = printable(script_name(std::string(holder.substr(0, holder.rfind('/') + 1)) + file));
   return {{function, function, std::move(file), line, first_line}};
 }
 

@@ -89,7 +89,7 @@ SourceFrame name_script_frame(Description description, Bytes line_starts, uint32
   const uint64_t base = description.number();
   if (position != 0) frame.line = line_of(base + position - 1);
   frame.function = printable(description.characters());
-  frame.file = script_name(printable(description.characters()));
+  frame.file = printable(script_name(description.characters()));
   if (frame.file.starts_with("file:///")) frame.file.erase(0, std::string_view("file://").size());
   if (frame.function.empty()) {
     // Reports go by name, and would add up all functions that have none.
