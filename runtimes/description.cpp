@@ -19,10 +19,14 @@ std::string Description::characters() {
     for (; text.size() >= width; text.remove_prefix(width))
       text.copy(reinterpret_cast<char*>(&units.append(1, 0).back()), width);
   }
-  units += u' ';  // The library reads past half a pair at the end.
+  for (size_t i = 0; i < units.size(); ++i) {
+    const bool is_pair = units[i] >> 10 == 0xd800 >> 10 && units[i + 1] >> 10 == 0xdc00 >> 10;
+    const bool is_half = !is_pair && units[i] >> 11 == 0xd800 >> 11;  // As where a long text was cut.
+    if (is_half) units[i] = u'\ufffd';
+    if (is_pair) ++i;
+  }
   std::string text;
   utf8::unchecked::utf16to8(units.begin(), units.end(), std::back_inserter(text));
-  if (text.ends_with(' ')) text.pop_back();
   return text;
 }
 
