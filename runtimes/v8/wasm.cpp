@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kSearchedWords = 128;
 constexpr int kMostLevels = 48;
 constexpr uint64_t kMostNewCodes = 4096;
+constexpr int kMostReads = 40'000;  // Containers may claim to be of any size, and lead to one another.
 
 struct Function {
   uint32_t number = 0;
@@ -66,12 +67,23 @@ class Search {
  private:
   static bool is_pointer(uint64_t word) { return word % 8 == 0 && word >> 16 != 0 && word >> 48 == 0; }
 
-  [[nodiscard]] uint64_t word(uint64_t address) const { return wick_word_at(&memory_, address); }
+  // Leaves zeros if it fails.
+  bool read(void* to, size_t size, uint64_t from) const {
+    if (reads_++ < kMostReads) return wick_read_memory(&memory_, to, size, from) != 0;
+    std::memset(to, 0, size);
+    return false;
+  }
+
+  [[nodiscard]] uint64_t word(uint64_t address) const {
+    uint64_t word = 0;
+    read(&word, sizeof(word), address);
+    return word;
+  }
 
   [[nodiscard]] Words words_at(uint64_t address) const {
     Words words;
-    if (wick_read_memory(&memory_, words.data(), sizeof(words), address) == 0)
-      wick_read_memory(&memory_, words.data(), std::min(sizeof(words), 4096 - address % 4096), address);
+    if (!read(words.data(), sizeof(words), address))
+      read(words.data(), std::min(sizeof(words), 4096 - address % 4096), address);
     return words;
   }
 
@@ -86,7 +98,7 @@ class Search {
       uint64_t color, parent, left, right, key;
     } fields{};
     uint64_t best = 0;
-    for (int level = 0; level < kMostLevels && wick_read_memory(&memory_, &fields, sizeof(fields), node) != 0;
+    for (int level = 0; level < kMostLevels && read(&fields, sizeof(fields), node);
          ++level) {
       if (fields.key <= key) best = node + 32;
       node = fields.key <= key ? fields.right : fields.left;
@@ -96,7 +108,7 @@ class Search {
 
   [[nodiscard]] std::optional<FoundCode> check(uint64_t code, uint64_t module, uint64_t pc) const {
     std::array<uint8_t, 64> bytes;
-    if (wick_read_memory(&memory_, bytes.data(), bytes.size(), code) == 0) return std::nullopt;
+    if (!read(bytes.data(), bytes.size(), code)) return std::nullopt;
     const auto at = [&](size_t offset) {
       return ByteReader(std::span(bytes).subspan(std::min(offset, bytes.size())));
     };
@@ -129,6 +141,7 @@ class Search {
   uint64_t state_;
   size_t size_;
   size_t number_;
+  mutable int reads_ = 0;
 };
 
 // An optimised function that calls nothing builds no frame, so the frame pointer is its caller's.
