@@ -12,7 +12,7 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-// The released `wick record` made it of tests/programs/secrets.js.
+// The released `wick record` made it of that release's tests/programs/secrets.js.
 TEST(StoredRuntimeText, IsNotPushed) {
   const std::string path = source_path("tests/format_1/data/node_with_secrets.pb.gz");
   const Profile window = decode_pprof(read_file(path, 1 << 20).value()).value();

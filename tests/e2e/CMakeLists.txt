@@ -2,3 +2,6 @@
 # They run side by side on a machine that may be busy: load.h has the rules.
 wick_tests(e2e wick_profile nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests wick wickd)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(e2e_tests unknown_v8)
+endif()

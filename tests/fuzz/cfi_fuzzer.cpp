@@ -1,4 +1,5 @@
 // From an ELF file to its unwind table, which the daemon must accept and the frame step must be able to use.
+// Each runtime's detection sees the file too.
 #include <algorithm>
 #include <cstring>
 

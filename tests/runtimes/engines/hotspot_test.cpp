@@ -1,0 +1,134 @@
+// HotSpot's steps and names, on a made-up JVM.
+#include <gmock/gmock.h>
+
+#include "bpf/runtimes/hotspot/methods.h"
+#include "tests/runtimes/engines/made_up/jvm.h"
+
+namespace wick::test {
+namespace {
+
+TEST(Unsigned5, HasZeroBytesOnlyBeforeJava20) {
+  struct Case {
+    uint64_t version, bytes, size, number;
+  };
+  for (const auto& [version, bytes, size, number] : std::to_array<Case>({
+           {17, 0xff00, 1, 0},
+           {17, 0xffbf, 1, 191},
+           {17, 0xff00c0, 2, 192},
+           {17, 0xbfff, 2, 255 + 191 * 64},
+           {17, 0x00c0c0, 3, 192 + 192 * 64},
+           {17, 0xfffcfcfcfcff, 5, UINT32_MAX},
+           {21, 0xff01, 1, 0},
+           {21, 0xffbf, 1, 190},
+           {21, 0xff01c0, 2, 191},
+           {21, 0x01c0c0, 3, 191 + 191 * 64},
+       }))
+    EXPECT_EQ(wick_unsigned5(bytes, version), size << 32 | number) << version << " " << std::hex << bytes;
+}
+
+class MadeUpJava : public testing::TestWithParam<uint16_t> {};
+INSTANTIATE_TEST_SUITE_P(, MadeUpJava, testing::ValuesIn(kJavaVersions), testing::PrintToStringParamName());
+
+// The fuzzer starts from this stack.
+TEST_P(MadeUpJava, FramesOfEachKindLeadToTheRoot) {
+  const std::string chunk =
+      "jdk.internal.vm.Continuation.enterSpecial:0;app.Work.main:11;app.Work$$Lambda.run:22;app.Work.inner:30;";
+  MadeUpJvm jvm(GetParam());
+  jvm.fill();
+  const EngineStack stack = jvm.walk();
+  EXPECT_EQ(stack.chain(), ";app.Work.main:400;" + (GetParam() >= 21 ? chunk : "") +
+                               "app.Work$$Lambda.run:22;app.Work.inner:30;[a stub]:0;app.Work.inner:31;"
+                               "app.Work$$Lambda.run:22;app.Work.inner:31;");
+  EXPECT_EQ(stack.end, WICK_END_ROOT);
+  EXPECT_EQ(stack.thread, "a-thread-with-a-long-name");
+}
+
+TEST_P(MadeUpJava, ABytecodeHasTheLineOfTheNearestEntryBeforeIt) {
+  MadeUpJvm jvm(GetParam());
+  // Small steps, large ones, and steps back in both columns.
+  const uint64_t method = jvm.method("A", "f", {{0, 5}, {3, 6}, {500, 40000}, {40, 2}, {900, 7}});
+  for (const int bytecode : {0, 2, 3, 39, 40, 499, 500, 999}) jvm.interpret({method, bytecode});
+  const EngineStack stack = jvm.walk();
+  EXPECT_EQ(stack.chain(), ";A.f:5;A.f:5;A.f:6;A.f:6;A.f:2;A.f:2;A.f:40000;A.f:7;");
+  EXPECT_EQ(stack.frames.at(0).start_line, 5);
+}
+
+TEST_P(MadeUpJava, APcBetweenSafepointsHasOnlyWhatBothShare) {
+  const auto chain_at = [](uint32_t offset, bool is_interrupted, bool has_all_scopes = false) {
+    MadeUpJvm jvm(GetParam());
+    jvm.set(WICK_HAS_ALL_SCOPES, has_all_scopes ? 1 : 0);
+    const uint64_t a = jvm.method("A", "a", {{0, 10}, {10, 11}});
+    const uint64_t b = jvm.method("A", "b", {{0, 20}, {10, 21}});
+    const uint64_t c = jvm.method("A", "c", {{0, 30}});
+    const uint64_t d = jvm.method("A", "d", {{0, 40}});
+    jvm.run(jvm.compile(a, {{20, {{c, 0}, {b, 1}, {a, 1}}},
+                            {40, {{c, 5}, {b, 1}, {a, 1}}},
+                            {60, {{d, 0}, {b, 2}, {a, 1}}},
+                            {80, {{d, 0}, {b, 12}, {a, 1}}},
+                            {100, {{d, 0}, {b, 12}, {a, 12}}}}),
+            offset);
+    const EngineStack stack = jvm.walk(is_interrupted);
+    EXPECT_EQ(stack.end, WICK_END_ROOT) << offset;
+    return stack.chain();
+  };
+  EXPECT_EQ(chain_at(60, false), ";A.a:10;A.b:20;A.d:40;");
+  EXPECT_EQ(chain_at(30, true), ";A.a:10;A.b:20;A.c:30;");
+  EXPECT_EQ(chain_at(50, true), ";A.a:10;A.b:20;");
+  EXPECT_EQ(chain_at(70, true), ";A.a:10;A.b:0;");  // Two calls of d, on different lines.
+  EXPECT_EQ(chain_at(90, true), ";A.a:0;");
+  EXPECT_EQ(chain_at(10, true), ";A.a:0;");
+  EXPECT_EQ(chain_at(110, true), ";A.a:0;");
+  EXPECT_EQ(chain_at(50, true, true), ";A.a:10;A.b:20;A.d:40;");
+}
+
+SourceFrame frame_of(std::string_view holder, std::string_view method) {
+  MadeUpJvm jvm(17);
+  jvm.interpret({jvm.method(holder, method), 0});
+  return jvm.walk().frames.at(0);
+}
+
+TEST(JavaNames, AreTheSameAfterARestart) {
+  for (const auto& [holder, function] : std::map<std::string, std::string>{
+           {"java/util/Map$Entry", "java.util.Map$Entry.run"},
+           {"app/Cart$$Lambda$12", "app.Cart$$Lambda.run"},
+           {"app/Cart$$Lambda$12+0x0000000800c03000", "app.Cart$$Lambda.run"},
+           {"app/Cart$$Lambda+0x00007f1234001000", "app.Cart$$Lambda.run"},
+           {"java/lang/invoke/LambdaForm$MH+0x0000000800c04400", "java.lang.invoke.LambdaForm$MH.run"}})
+    EXPECT_EQ(frame_of(holder, "run").function, function);
+}
+
+TEST(JavaNames, AFileIsInItsPackagesDirectory) {
+  EXPECT_EQ(frame_of("app/shop/Cart$Item", "add").file, "app/shop/Work.java");
+  EXPECT_EQ(frame_of("Cart", "add").file, "Work.java");
+}
+
+TEST(JavaNames, StayText) { EXPECT_EQ(frame_of("A\x1b[2J", "f\n").function, "A\\x1b[2J.f\\n"); }
+
+TEST(JavaNames, AStubsIsInBrackets) {
+  MadeUpJvm jvm(17);
+  jvm.run_stub("vtable chunks");
+  jvm.run_stub("");
+  EXPECT_EQ(jvm.walk().chain(), ";[vtable chunks]:0;[stub]:0;");
+}
+
+TEST(WorkLimit, EndsAWalkOverHugeTablesAndDropsTheHalfReadFrame) {
+  constexpr int kLines = 8000;
+  const auto walk = [](int frames) {
+    MadeUpJvm jvm(17);
+    std::vector<MadeUpJvm::Line> lines;
+    for (int line = 1; line <= kLines; ++line) lines.push_back({0, line});
+    const uint64_t method = jvm.method("A", "f", lines);
+    const uint64_t code = jvm.compile(method, {{32, {{method, 0}, {method, 0}}}});
+    for (int i = 0; i < frames; i += 2) jvm.run(code, 32);
+    return jvm.walk();
+  };
+  constexpr int kAffordable = WICK_MOST_PEEKS / kLines / 2 * 2;
+  EXPECT_EQ(walk(kAffordable - 4).end, WICK_END_ROOT);
+  const EngineStack stack = walk(kAffordable + 4);
+  EXPECT_EQ(stack.end, WICK_END_TOO_COSTLY);
+  EXPECT_THAT(stack.frames.size(), testing::AllOf(testing::Ge(kAffordable - 4), testing::Le(kAffordable)));
+  EXPECT_THAT(stack.frames, testing::Each(testing::Field(&SourceFrame::line, kLines)));
+}
+
+}  // namespace
+}  // namespace wick::test
