@@ -98,8 +98,7 @@ class Search {
       uint64_t color, parent, left, right, key;
     } fields{};
     uint64_t best = 0;
-    for (int level = 0; level < kMostLevels && read(&fields, sizeof(fields), node);
-         ++level) {
+    for (int level = 0; level < kMostLevels && read(&fields, sizeof(fields), node); ++level) {
       if (fields.key <= key) best = node + 32;
       node = fields.key <= key ? fields.right : fields.left;
     }
