@@ -2,7 +2,8 @@
 import vm from "node:vm";
 
 const secret = ["hun", "ter2"].join("");
-const spinner = (name) => `function ${name}(n) { let x = 0; while (n--) x += n % 7; return x; } // ${secret}\n`;
+const spinner = (name) =>
+  `function ${name}(n) { let x = 0; while (n--) x += n % 7; return x; } // ${secret}\n`;
 const named = (name, filename) => new vm.Script(`(${spinner(name)})`, { filename }).runInThisContext();
 const pattern = new RegExp(`(a|b)*[xy]${secret}|\n${secret}`);
 const text = "ab".repeat(300);

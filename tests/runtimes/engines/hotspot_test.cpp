@@ -32,7 +32,8 @@ INSTANTIATE_TEST_SUITE_P(, MadeUpJava, testing::ValuesIn(kJavaVersions), testing
 // The fuzzer starts from this stack.
 TEST_P(MadeUpJava, FramesOfEachKindLeadToTheRoot) {
   const std::string chunk =
-      "jdk.internal.vm.Continuation.enterSpecial:0;app.Work.main:11;app.Work$$Lambda.run:22;app.Work.inner:30;";
+      "jdk.internal.vm.Continuation.enterSpecial:0;app.Work.main:11;app.Work$$Lambda.run:22;app.Work.inner:"
+      "30;";
   MadeUpJvm jvm(GetParam());
   jvm.fill();
   const EngineStack stack = jvm.walk();

@@ -27,7 +27,8 @@ TEST(MadeUpJs, FramesOfEachKindLeadToTheRoot) {
       v8.fill();
       const EngineStack stack = v8.walk(is_interrupted);
       EXPECT_EQ(stack.chain(),
-                ";main:2;[native]:0;baseline:3;zero:0;one:0;RegExp:0;(anonymous) π.js:1:4;inner:12;inner:14;");
+                ";main:2;[native]:0;baseline:3;zero:0;one:0;inner:13;RegExp:0;"
+                "(anonymous) π.js:1:4;inner:12;inner:14;");
       EXPECT_EQ(stack.end, WICK_END_ROOT);
       EXPECT_EQ(stack.frames.at(0).file, "/app/b.js");
     }
@@ -100,7 +101,8 @@ std::string file_of(std::string_view name) {
 
 TEST(JsNames, JoinTheirPiecesInOrder) {
   const SourceFrame frame = frame_named([](MadeUpV8& v8) {
-    const uint64_t left = v8.rope(v8.rope(v8.string("caf\xe9"), v8.string("")), v8.thin(v8.string(u"_\xd83d")));
+    const uint64_t left =
+        v8.rope(v8.rope(v8.string("caf\xe9"), v8.string("")), v8.thin(v8.string(u"_\xd83d")));
     return v8.rope(left, v8.rope(v8.string(u"\xde00_"), v8.slice(v8.external("the end."), 4, 3)));
   });
   EXPECT_EQ(frame.function, "café_😀_end");
@@ -131,11 +133,31 @@ TEST(JsNames, OfAScriptHaveNoSecret) {
   EXPECT_EQ(file_of("/a/.test(b)\nhunter2"), "[script]");
 }
 
+TEST(JsNames, AUrlWhoseEndCannotBeReadIsLeftOut) {
+  const auto url = [](MadeUpV8& v8) { return v8.rope(v8.string("https://me:hunter2"), 1); };
+  EXPECT_EQ(frame_named(url).file, "");
+}
+
 TEST(JsNames, AScriptWithoutOneHasNoFile) {
   MadeUpV8 v8;
   const uint64_t script = v8.script(v8.undefined(), v8.string(std::string(2000, 'x')));
   v8.interpret(v8.function(script, v8.string("f")));
   EXPECT_EQ(v8.walk().frames.at(0).file, "");
+}
+
+TEST(WorkLimit, CountsSingleReadsToo) {
+  const auto end_with = [](int frames) {
+    MadeUpV8 v8;
+    uint64_t name = v8.string("a");
+    for (int piece = 0; piece < 40; ++piece) name = v8.rope(v8.string("a"), name);
+    const uint64_t function = v8.function(v8.script(name, name), name);
+    std::vector<MadeUpV8::Inlining> inlinings;
+    for (int caller = -1; caller < 29; ++caller) inlinings.push_back({function, {0, 0, caller}});
+    while (frames-- > 0) v8.run_optimised(function, {{0, 0, 29}}, inlinings, 40);
+    return v8.walk().end;
+  };
+  EXPECT_EQ(end_with(5), WICK_END_ROOT);
+  EXPECT_EQ(end_with(30), WICK_END_TOO_COSTLY);
 }
 
 }  // namespace

@@ -17,11 +17,12 @@ std::string name_in(const std::string& module, uint32_t function, std::optional<
 }
 
 TEST(WasmNames, AreFoundAfterOtherSections) {
-  const std::string module = wasm_module({{1, "\4name"},
-                                          {0, "\5names"},
-                                          {0, ""},
-                                          {10, std::string(40'000, 1)},
-                                          {0, wasm_names({{0, "first"}, {300, "far"}, {301, "longer_than_8"}})}});
+  const std::string module =
+      wasm_module({{1, "\4name"},
+                   {0, "\5names"},
+                   {0, ""},
+                   {10, std::string(40'000, 1)},
+                   {0, wasm_names({{0, "first"}, {300, "far"}, {301, "longer_than_8"}})}});
   EXPECT_EQ(name_in(module, 0), "first");
   EXPECT_EQ(name_in(module, 300), "far");
   EXPECT_EQ(name_in(module, 301), "longer_t");
@@ -66,9 +67,10 @@ TEST(WasmFrames, ASearchThroughEndlessContainersGivesUp) {
 
   const std::array<uint64_t, 4> description = {state, kPc, 0, 32 << 8 | 56};
   std::array<uint8_t, 1024> room{};
-  EXPECT_EQ(read_wasm_functions(Description({reinterpret_cast<const uint8_t*>(&description), sizeof(description)}),
-                                Heap::kMemory, room),
-            0);
+  EXPECT_EQ(
+      read_wasm_functions(Description({reinterpret_cast<const uint8_t*>(&description), sizeof(description)}),
+                          Heap::kMemory, room),
+      0);
   EXPECT_GT(heap.reads(), 2 * kCodes);
   EXPECT_LT(heap.reads(), 20 * kCodes);  // Of 128 for each code, without a limit.
 }

@@ -48,6 +48,7 @@ MadeUpJvm::MadeUpJvm(uint16_t version) : MadeUpProcess("[java]"), version_(versi
   const uint64_t queue = heap.allocate(kHeader);
   put(queue, WICK_QUEUE_BUFFER, interpreter_);
   put(queue, WICK_QUEUE_LIMIT, 128);
+  put(queue, WICK_QUEUE_END, 128);
   set(WICK_INTERPRETER, queue);
   set(WICK_JAVA_HEAP, heap.allocate(kHeader));
   set(WICK_OBJECT_BASE, Heap::kStart);
@@ -254,7 +255,7 @@ void MadeUpJvm::mount(const Call& outer, uint64_t blob, uint32_t offset) {
   set(WICK_CONTINUATION_RETURN, return_address_);
   const uint64_t continuation = heap.allocate(kField + 8);
   put_object(continuation + kField, chunk);
-  heap.put(sp_ + 8, continuation);
+  heap.put(sp_ + 16, continuation);
   return_address_ = this->blob("StubRoutines", 0) + kHeader + 16;
   set(WICK_RETURN_BARRIER, return_address_);
 }

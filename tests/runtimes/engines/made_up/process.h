@@ -27,7 +27,7 @@ class MadeUpProcess {
   Heap heap;
 
  protected:
-  static constexpr uint64_t kOwnCode = 0x400000;  // A return address in the engine's file.
+  static constexpr uint64_t kOwnCode = 0x400000;         // A return address in the engine's file.
   static constexpr uint64_t kCall = 0x94909090e8909090;  // Code that ends in a call, on both architectures.
 
   explicit MadeUpProcess(std::string_view module);

@@ -165,7 +165,7 @@ uint64_t MadeUpV8::bytecodes(const std::vector<Position>& positions) {
 }
 
 uint64_t MadeUpV8::code(int kind, uint64_t data, uint64_t positions) {
-  const uint64_t stream = object(kStream, v8_.at.stream_header + kCodeBytes);
+  const uint64_t stream = object(kStream, v8_.at.stream_header + kCodeBytes + 32);
   const uint64_t code = v8_.at.stream_code != 0 ? object(kOther, 64) : stream;
   if (code != stream) put(stream, v8_.at.stream_code, code);
   put(code, v8_.at.code_data, data);
@@ -217,8 +217,13 @@ void MadeUpV8::run_optimised(uint64_t function, const std::vector<Position>& pos
   data[v8_.at.data_id] = small_integer(++ids_);
   data[v8_.at.data_shared] = v8_.at.wraps_shared != 0 ? wrapper : function;
   data[v8_.at.data_inlinings] = array(words(rows));
-  enter_function(code(v8_.at.baseline_kind + 2, array(words(data)), table(positions)) + offset, function, 0,
-                 0);
+  data[v8_.at.data_inlinings + 1] = small_integer(kExit);
+  const uint64_t instructions = code(v8_.at.baseline_kind + 2, array(words(data)), table(positions));
+  // One safepoint, with an exit, and a byte for each column.
+  const uint64_t header = 1 | 1ULL << 32 | 1ULL << 36 | 1ULL << 39;
+  heap.write(instructions + kCodeBytes + v8_.at.safepoints_count,
+             words({header, kCallWithExit | (kExit + 1) << 16}));
+  enter_function(instructions + offset, function, 0, 0);
 }
 
 void MadeUpV8::run_regexp() { enter_typed(code(v8_.at.regexp_kind, 0, 0) + 40, 0); }
@@ -260,8 +265,10 @@ void MadeUpV8::fill() {
   run_baseline(function(first, rope(string("base"), external("line"))), {{0, 0}, {4, 9}, {6, 15}}, 28);
   run_wasm(module, 0, false);
   run_wasm(module, 1, true);
+  run_optimised(inner, {{0, 0}, {32, 4}, {48, 6}}, {}, kExit);
   run_regexp();
-  run_optimised(function(first, string("")), {{0, 0}, {32, 6, 1}}, {{inner, {0, 15}}, {inner, {0, 2, 0}}}, 40);
+  run_optimised(function(first, string("")), {{0, 0}, {32, 6, 1}}, {{inner, {0, 15}}, {inner, {0, 2, 0}}},
+                40);
 }
 
 }  // namespace wick::test

@@ -1,5 +1,5 @@
-// A made-up V8, with the layout that Wick has for its version. Its thread's frames are added from the root on.
-// Objects are given by their tagged pointers.
+// A made-up V8, with the layout that Wick has for its version. Its thread's frames are added from the root
+// on. Objects are given by their tagged pointers.
 #pragma once
 
 #include <array>
@@ -32,6 +32,10 @@ class MadeUpV8 : public MadeUpProcess {
     uint64_t function;
     Position call;
   };
+
+  // In optimised code that has been deoptimised, the call that ends at the first returns to the second.
+  static constexpr int kCallWithExit = 40;
+  static constexpr int kExit = 104;
 
   explicit MadeUpV8(V8Version version = kV8Versions.back());
 

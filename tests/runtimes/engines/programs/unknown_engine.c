@@ -37,10 +37,10 @@ struct Type {
 };
 
 static const int version = VERSION;
-static const struct Field fields[] = {
-    {"Abstract_VM_Version", "_vm_major_version", "int", 1, 0, &version},
-    MORE_FIELDS{0}};
-static const struct Type types[] = {{"ConstMethod", {0}, 56}, {"ConstantPool", {0}, 72}, {"HeapBlock", {0}, 16}, {0}};
+static const struct Field fields[] = {{"Abstract_VM_Version", "_vm_major_version", "int", 1, 0, &version},
+                                      MORE_FIELDS{0}};
+static const struct Type types[] = {
+    {"ConstMethod", {0}, 56}, {"ConstantPool", {0}, 72}, {"HeapBlock", {0}, 16}, {0}};
 
 const struct Field* gHotSpotVMStructs = fields;
 const struct Type* gHotSpotVMTypes = types;
