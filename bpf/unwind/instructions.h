@@ -1,4 +1,4 @@
-// The few instructions that tell whether code without a table has a frame record. Each function takes eight
+// The few instructions that a walk must know in code without a table. Each function takes eight
 // bytes of code as a little-endian word.
 #pragma once
 
@@ -23,6 +23,12 @@ static inline __u64 wick_target_of_call(__u64 code, __u64 address) {
   return code >> 58 == 0x25 ? address - 4 + ((__s64)(code >> 32 << 38) >> 36) : 0;
 }
 
+// Of the b.cond, cbz or cbnz that `code` begins with, at `address`. Else 0.
+static inline __u64 wick_target_of_branch(__u64 code, __u64 address) {
+  const int is_branch = (code & 0xff000010) == 0x54000000 || (code & 0x7e000000) == 0x34000000;
+  return is_branch ? address + ((__s64)(code >> 5 << 45) >> 43) : 0;
+}
+
 // bl or blr
 static inline int wick_ends_in_call(__u64 code) {
   return code >> 58 == 0x25 || (code >> 32 & 0xfffffc1f) == 0xd63f0000;
@@ -42,6 +48,11 @@ static inline int wick_returns(__u64 code) { return (code & 0xff) == 0xc3; }
 // Of the direct call that `code` ends in, just before `address`. Else 0.
 static inline __u64 wick_target_of_call(__u64 code, __u64 address) {
   return (code >> 24 & 0xff) == 0xe8 ? address + ((__s64)code >> 32) : 0;
+}
+
+// Of the far conditional jump that `code` begins with, at `address`. Else 0.
+static inline __u64 wick_target_of_branch(__u64 code, __u64 address) {
+  return (code & 0xf0ff) == 0x800f ? address + 6 + (__s32)(code >> 16) : 0;
 }
 
 // An indirect call is ff /2, and takes 2, 3, 4, 6 or 7 bytes.

@@ -30,7 +30,9 @@ struct wick_jvm_step {
   __u64 return_address;
 
   // A search for scopes.
+  __u64 code;
   __u64 table;
+  __u64 rows;
   __u64 low;
   __u64 high;
   __u64 offset;

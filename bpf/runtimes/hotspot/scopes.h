@@ -2,11 +2,16 @@
 // alike.
 //
 // A sorted table leads from the ends of instructions to chains of scopes. Unless the JVM has
-// DebugNonSafepoints, it lists little more than calls. Code between two of its rows may belong to either,
-// or to neither, so such a frame gets only the methods that both rows share.
+// DebugNonSafepoints, it lists little more than calls. But most checks, as of an index or a type, branch to a
+// call that deals with their failure, and so have a chain too. Code between two such places may belong to
+// either, or to neither, so its frame gets only the methods that both share.
 #pragma once
 
 #include "bpf/runtimes/hotspot/methods.h"
+
+// In bytes of code.
+#define WICK_FARTHEST_CHECK 256
+#define WICK_LONGEST_FAILURE 128
 
 #define WICK_PC_ROW_BYTES 16  // The offset of a pc, and then that of its scope.
 
@@ -25,6 +30,42 @@ static long wick_halve_pc_rows(__u64 number, wick_walker** walker) {
     step->high = middle;
   }
   return 0;
+}
+
+// The first row at or after an offset.
+WICK_INLINE __u64 wick_find_pc_row(wick_walker* w, __u64 offset) {
+  struct wick_jvm_step* step = WICK_JVM_STEP(w);
+  step->offset = offset;
+  step->low = 0;
+  step->high = step->rows;
+  wick_repeat(32, wick_halve_pc_rows, w);
+  return step->low;
+}
+
+// A failure's call lies apart, beyond the next call.
+static long wick_try_branch(__u64 number, wick_walker** walker) {
+  (void)number;
+  struct wick_jvm_step* step = WICK_JVM_STEP(*walker);
+  step->offset = wick_target_of_branch(wick_peek(*walker, WICK_IN_CODE, step->code + step->cursor), step->cursor);
+  if (step->offset >= step->low && step->offset < step->blob_size) return 1;
+  step->offset = 0;
+  step->cursor += step->high;
+  return 0;
+}
+
+// The scope of the nearest check between the pc and the row `end`, or else that of this row.
+WICK_GLOBAL __u32 wick_nearest_scope(wick_walker* w, __u64 end, __u32 next_call) {
+  if (!w) return 0;
+  struct wick_jvm_step* step = WICK_JVM_STEP(w);
+  const __s64 distance = (__s32)end - (__s64)(w->step.pc - step->code);
+  step->high = distance > 0 ? WICK_INSTRUCTION_ALIGNMENT : -WICK_INSTRUCTION_ALIGNMENT;
+  step->cursor = (w->step.pc & -WICK_INSTRUCTION_ALIGNMENT) - step->code + (distance > 0 ? 0 : step->high);
+  step->low = next_call;
+  step->offset = 0;
+  wick_repeat(wick_at_most(distance > 0 ? distance : -distance, WICK_FARTHEST_CHECK) / WICK_INSTRUCTION_ALIGNMENT, wick_try_branch, w);
+  if (!step->offset) return end >> 32;
+  const __u64 row = wick_pc_row(w, wick_find_pc_row(w, step->offset + 1));
+  return ((__u32)row - step->offset < WICK_LONGEST_FAILURE ? row : end) >> 32;
 }
 
 static long wick_take_scope(__u64 number, wick_walker** walker) {
@@ -92,17 +133,15 @@ WICK_GLOBAL __u64 wick_open_scopes(wick_walker* w) {
 WICK_GLOBAL int wick_find_scopes(wick_walker* w) {
   if (!w) return 0;
   struct wick_jvm_step* step = WICK_JVM_STEP(w);
-  const __u64 rows = wick_open_scopes(w);
-  step->offset = w->step.pc + 1 - WICK_BLOB_PLACE(w, WICK_BLOB_CODE);
-  step->low = step->shared = 0;
-  step->high = rows;
-  wick_repeat(32, wick_halve_pc_rows, w);
-  if (step->low == 0 || step->low >= rows) return 0;
-  const __u64 row = wick_pc_row(w, step->low);
-  const bool is_exact =
-      WICK_JVM(w)->has_all_scopes || (!w->step.is_interrupted && (__u32)row == step->offset);
-  wick_take_scopes(w, 0, row >> 32);
-  wick_take_scopes(w, 1, (is_exact ? row : wick_pc_row(w, step->low - 1)) >> 32);
+  step->rows = wick_open_scopes(w);
+  step->code = WICK_BLOB_PLACE(w, WICK_BLOB_CODE);
+  step->shared = 0;
+  const __u64 number = wick_find_pc_row(w, w->step.pc + 1 - step->code);
+  if (number == 0 || number >= step->rows) return 0;
+  const __u64 next = wick_pc_row(w, number);
+  const bool is_exact = WICK_JVM(w)->has_all_scopes || (!w->step.is_interrupted && (__u32)next == step->offset);
+  wick_take_scopes(w, 0, is_exact ? next >> 32 : wick_nearest_scope(w, next, next));
+  wick_take_scopes(w, 1, is_exact ? next >> 32 : wick_nearest_scope(w, wick_pc_row(w, number - 1), next));
   wick_repeat(step->scopes[0].depth, wick_compare_scopes, w);
   return 0;
 }
