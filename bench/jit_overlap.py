@@ -34,13 +34,16 @@ def java_method(name: str) -> str:
     return HIDDEN_CLASS_NUMBER.sub("", name).replace("/", ".")
 
 
+def js_function(name: str) -> str:
+    """Wick adds the place to the name of an anonymous function."""
+    return "(anonymous)" if not name or name.startswith("(anonymous)") else name
+
+
 def js_stack(functions: list[tuple[str, str]]) -> tuple[str, ...]:
     """Builtins and regular expressions have no script. V8's profiler samples waits too, so the shop's is left out."""
     if any(name == "waitForStock" for name, _ in functions):
         return ()
-    return tuple(
-        f"{name or '(anonymous)'} {unquote(script.removeprefix('file://'))}" for name, script in functions if script
-    )
+    return tuple(f"{js_function(name)} {unquote(file.removeprefix('file://'))}" for name, file in functions if file)
 
 
 def wick_stack(sample: Sample) -> tuple[str, ...]:

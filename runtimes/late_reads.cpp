@@ -16,7 +16,13 @@ constexpr auto kPatience = 500ms;
 constexpr size_t kMaxBytes = size_t{4} << 20;
 constexpr size_t kMaxBytesOfAll = size_t{8} << 20;  // Past it, nothing more is read.
 
+// Reads take at most a twentieth of a CPU, after a burst of a second. Each costs a thread and a process too.
+constexpr int kEarnedIn = 20;
+constexpr auto kMaxDebt = kEarnedIn * 1s;
+constexpr auto kCostOfStarting = 200us;
+
 std::atomic<size_t> bytes_of_all;
+std::atomic<std::chrono::steady_clock::time_point> paid_until;
 Background reads(256);
 
 }  // namespace
@@ -26,9 +32,12 @@ LateRead::~LateRead() { bytes_of_all -= bytes_.size(); }
 void LateRead::start(const wick_code_record& record) {
   {
     const std::lock_guard lock(mutex_);
-    if (is_reading_ || !bytes_.empty() || bytes_of_all >= kMaxBytesOfAll) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (is_reading_ || !bytes_.empty() || bytes_of_all >= kMaxBytesOfAll ||
+        paid_until.load() > now + kMaxDebt)
+      return;
     is_reading_ = true;
-    began_ = std::chrono::steady_clock::now();
+    began_ = now;
   }
   std::future<Result<>> job = reads.start(
       [self = shared_from_this(), read = runtime_of_kind(wick_kind_of_frame(record.id))->read_more,
@@ -36,7 +45,14 @@ void LateRead::start(const wick_code_record& record) {
        memory = wick_process_memory{static_cast<pid_t>(record.tid)}]() -> Result<> {
         const auto room = std::make_unique_for_overwrite<std::array<uint8_t, kMaxBytes>>();
         size_t size = 0;
-        run_abandonable([&] { size = read(description, memory, *room); });
+        timespec used{};
+        run_abandonable([&] {
+          size = read(description, memory, *room);
+          ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+        });
+        const auto cost =
+            kCostOfStarting + std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+        paid_until = std::max(paid_until.load(), std::chrono::steady_clock::now()) + kEarnedIn * cost;
         self->finish(std::span(*room).first(size));
         return {};
       });

@@ -107,7 +107,10 @@ std::optional<std::string> uncut_name(const Profile& profile, const std::vector<
 // The program tells two names apart that were cut to the same. A link to it often lacks its version.
 bool matches_cut_name(const Profile& profile, const std::vector<Label>& labels,
                       const LabelCondition& condition, const std::string& name) {
-  if (name.size() < kMostTaskNameBytes) return false;
+  // A longer name is a whole one from a runtime, unless it has grown by a replaced character.
+  if (name.size() != kMostTaskNameBytes &&
+      (name.size() < kMostTaskNameBytes || name.find("\uFFFD") == std::string::npos))
+    return false;
   const LabelSpec label = label_spec(condition.key);
   if (!label.is_task_name) return false;
   const bool is_own = label.scope != LabelScope::kSample;  // The others name some other task.

@@ -39,7 +39,7 @@ class FileTable {
   void add(const wick_file_record& record);
   void add(std::shared_ptr<const MappedFile> file);
 
-  // Whether descriptors are short.
+  // Runtimes that cannot be walked, and whether descriptors are short.
   [[nodiscard]] std::vector<Finding> findings() const;
 
   // The id that the file goes by: `id` itself, unless that is an alias. Counts as a use of the alias.

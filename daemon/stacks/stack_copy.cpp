@@ -52,13 +52,14 @@ static inline int wick_enter_mapping(wick_walker* w) {
 static int follow_run(wick_walker* w) {
   const wick_runtime_stack& runs = w->taken.stack;
   std::span<const __u64> words(runs.words, wick::is_engine(runs.kind) ? runs.count : 0);
+  wick_begin_engine_step(w);
   while (!words.empty()) {
     const size_t size = 1 + (words[0] >> WICK_RUN_SIZE_SHIFT);
     if (size + WICK_RUN_EXIT_WORDS > words.size()) break;
     const std::span<const __u64> run = words.first(size);
     const std::span<const __u64> exit = words.subspan(size, WICK_RUN_EXIT_WORDS);
     words = words.subspan(size + WICK_RUN_EXIT_WORDS);
-    if ((run[0] & WICK_RUN_ADDRESS) != w->walk.registers[WICK_SP]) continue;
+    if ((run[0] & WICK_RUN_ADDRESS) != wick_start_of_run(w->step.pc, w->step.fp)) continue;
     for (const __u64 frame : run.subspan(1)) {
       if (w->stack.depth < WICK_MAX_FRAMES) wick_append_frame(w, frame);
     }

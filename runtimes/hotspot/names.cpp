@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/names.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/script_name.h"
 #include "base/text.h"
@@ -9,12 +10,19 @@
 namespace wick {
 namespace {
 
-// A class that the JVM generates has an address or a serial number in its name, which would set the same code
-// apart after each restart.
+// A generated class has an address or a serial number in its name, which would set the same code apart after
+// each restart. It follows one of these.
+constexpr auto kBeforeNumbers = std::to_array<std::string_view>(
+    {"$$Lambda", "$Proxy", "/GeneratedMethodAccessor", "/GeneratedConstructorAccessor", "CGLIB$$"});
+
 std::string_view lasting_part(std::string_view name) {
-  constexpr std::string_view kLambda = "$$Lambda";
-  if (const size_t lambda = name.find(kLambda); lambda != std::string_view::npos)
-    return name.substr(0, lambda + kLambda.size());
+  for (const std::string_view mark : kBeforeNumbers) {
+    const size_t at = name.find(mark);
+    if (at == std::string_view::npos) continue;
+    const size_t end = at + mark.size();
+    if (name.find_first_not_of("0123456789abcdefx$+", end) == std::string_view::npos)
+      return name.substr(0, end);
+  }
   return name.substr(0, name.find("+0x"));
 }
 

@@ -60,6 +60,8 @@ constexpr auto kUserPatterns = std::to_array<Pattern>({
     {kIdle, R"((ConcurrentGCThread|GangWorker|(Worker|VM|Watcher)Thread)::run|os::signal_wait)"},
     {kSleeps, R"(JVM_Sleep\w*)"},
     {kIdle, R"(.*(ThreadPoolExecutor[.:]+getTask|ForkJoinPool[.:]+awaitWork).*)"},
+    {kIdle, R"(org\.eclipse\.jetty\.util\.thread\..*\.(idleJobPoll|reservedWait|waitForTask))"},
+    {kBusy, R"(.*\.HttpServlet\.service|java\.util\.concurrent\.(FutureTask|CompletableFuture)\.(get|join))"},
     {kBusy,
      R"(ObjectMonitor::(enter|EnterI|[rR]eenter).*|Mutex::lock.*|.*Reentrant(ReadWrite)?Lock.*[.:]lock.*)"},
     // Node.js

@@ -85,7 +85,8 @@ SourceFrame name_script_frame(Description description, Bytes line_starts, uint32
     const int64_t line = line_at(line_starts, offset);
     return line != 0 ? std::max<int64_t>(0, line + lines_before) : 0;
   };
-  SourceFrame frame{.start_line = line_of(description.number())};
+  const uint64_t start = description.number();
+  SourceFrame frame{.start_line = line_of(start)};
   const uint64_t base = description.number();
   if (position != 0) frame.line = line_of(base + position - 1);
   frame.function = printable(description.characters());
@@ -94,9 +95,9 @@ SourceFrame name_script_frame(Description description, Bytes line_starts, uint32
   if (frame.function.empty()) {
     // Reports go by name, and would add up all functions that have none.
     frame.function = "(anonymous)";
-    if (!frame.file.empty())
-      frame.function +=
-          " " + frame.file.substr(frame.file.rfind('/') + 1) + ":" + std::to_string(frame.start_line);
+    const std::string place =
+        frame.start_line != 0 ? ":" + std::to_string(frame.start_line) : "@" + std::to_string(start);
+    if (!frame.file.empty()) frame.function += " " + frame.file.substr(frame.file.rfind('/') + 1) + place;
   }
   frame.system_name = frame.function;
   return frame;

@@ -92,6 +92,14 @@ TEST(Filter, AFullNameFindsWhatLinuxLeftOfIt) {
               ElementsAre(2, 3));
 }
 
+TEST(Filter, AWholeThreadNameIsNotTakenForACutOne) {
+  Sketch sketch;
+  sketch.add("f", {1}, "thread=http-nio-8080-exec-1");
+  sketch.add("f", {2}, "thread=http-nio-8080-exec-12");
+  EXPECT_THAT(with_label(sketch.profile(), "thread", "http-nio-8080-exec-12"), ElementsAre(2));
+  EXPECT_THAT(with_label(sketch.profile(), "thread", "http-nio-8080-e*-7"), ElementsAre());
+}
+
 TEST(Filter, TheProgramTellsApartNamesThatWereCutToTheSame) {
   Sketch sketch;
   sketch.add("f", {1}, "comm=payment-gateway exe=/opt/payment-gateway-server");

@@ -184,9 +184,10 @@ TEST_P(Java, TheDefaultDaemonReadsJvmsThatAreOlderThanItAndLeavesThemAlone) {
   EXPECT_TRUE(eventually([&] {
     await_cpu(busy.pid(), std::chrono::milliseconds(1700));
     recording = daemon.query();
-    return recording.total("samples", with("thread", "chain")) >= 300;
+    return once_known(thread_named(recording, "chain"), "[java]").total("samples") >= 300;
   }));
-  expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain(), 300);
+  expect_share("known chain", once_known(thread_named(recording, "chain"), "[java]"), 0.99, is_known_chain(),
+               300);
   EXPECT_GT(least_blocked(recording), 0);
   expect_undisturbed(busy);
   expect_undisturbed(waiting);

@@ -172,9 +172,10 @@ TEST_P(NodeJs, TheDefaultDaemonReadsProcessesThatAreOlderThanIt) {
   EXPECT_TRUE(eventually([&] {
     await_cpu(busy.pid(), std::chrono::milliseconds(1700));
     recording = daemon.query();
-    return thread_named(recording, "chain").total("samples") >= 300;
+    return once_known(thread_named(recording, "chain"), "[js]").total("samples") >= 300;
   }));
-  expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain(), 300);
+  expect_share("known chain", once_known(thread_named(recording, "chain"), "[js]"), 0.99, is_known_chain(),
+               300);
   EXPECT_GT(blocked_in(recording, "waits"), 0);
   EXPECT_GT(blocked_in(recording, "worker waits"), 0);
 }

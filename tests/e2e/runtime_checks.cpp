@@ -45,6 +45,11 @@ std::string heaviest(const Recording& recording, const Recording::Filter& filter
   return text;
 }
 
+// In Unix milliseconds.
+int64_t time_of(const NamedSample& sample) {
+  return 1000 * std::stoll(sample.labels.at("time")) + std::stoll(sample.labels.at("time_us")) / 1000;
+}
+
 // Judges the stacks of one recording of the churn.
 class Churn {
  public:
@@ -68,8 +73,7 @@ class Churn {
   // The sample's time is rounded down to 10 ms. The slack is less than the life of a generation.
   [[nodiscard]] bool is_timely(const NamedSample& sample) const {
     constexpr int64_t kSlack = 15;
-    const int64_t time =
-        1000 * std::stoll(sample.labels.at("time")) + std::stoll(sample.labels.at("time_us")) / 1000;
+    const int64_t time = time_of(sample);
     const std::set<std::string> numbers = generations(sample);
     return numbers.size() <= 1 && std::ranges::all_of(numbers, [&](const std::string& number) {
              return times_.contains("ended" + number) && time >= times_.at("began" + number) - kSlack &&
@@ -128,6 +132,16 @@ std::vector<NamedFrame> frames_of(const NamedSample& sample, const std::string& 
     if (frame.module == module && !frame.function.starts_with('[')) frames.push_back(frame);
   }
   return frames;
+}
+
+Recording once_known(const Recording& recording, const std::string& module) {
+  int64_t first = INT64_MAX;
+  for (const NamedSample& sample : recording.samples) {
+    if (sample.values.at("samples") > 0 && !frames_of(sample, module).empty())
+      first = std::min(first, time_of(sample));
+  }
+  return recording.only(
+      [=](const NamedSample& s) { return s.values.at("samples") > 0 && time_of(s) > first; });
 }
 
 bool starts_with(const std::vector<NamedFrame>& frames, const Words& wanted) {

@@ -48,4 +48,8 @@ using CallGraph = std::map<std::string, Words>;
 // have a call that the graph lacks, or a name from a generation that was not running.
 void expect_only_possible_chains(const Words& command, const std::string& module, const CallGraph& graph);
 
+// The CPU samples after the first one with frames of that module. A daemon that starts beside a running
+// program takes some before it has read the runtime's file, and how many depends on the machine's load.
+Recording once_known(const Recording& recording, const std::string& module);
+
 }  // namespace wick::test

@@ -140,7 +140,7 @@ WICK_GLOBAL int wick_add_unknown_frame(wick_walker* w) {
 }
 
 // A frame of the function that has just been described. Its id is the hash of that description, so no
-// reuse of an address can give it another's name, and all processes share it.
+// reuse of an address can give it another's name.
 WICK_GLOBAL int wick_add_described_frame(wick_walker* w, __u64 position) {
   if (!w) return 0;
   const __u64 code = wick_code_frame(w->engine.kind, wick_hash_description(w));
@@ -213,8 +213,8 @@ static inline void wick_begin_engine_walk(struct wick_engine* engine, __u32 pid,
 WICK_GLOBAL int wick_begin_engine_step(wick_walker* w) {
   if (!w) return 0;
   struct wick_engine_step* step = &w->step;
-  step->pc = w->walk.pc;
-  step->sp = w->walk.registers[WICK_SP];
+  step->pc = step->first_pc = w->walk.pc;
+  step->sp = step->first_sp = w->walk.registers[WICK_SP];
   step->fp = 0;
   wick_read_register(&w->walk, &w->stretch, WICK_BP, &step->fp);
   step->is_interrupted = w->walk.known == WICK_ALL_REGISTERS;

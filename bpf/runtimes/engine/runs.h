@@ -3,7 +3,7 @@
 //
 // A run is a stretch of steps without a native frame in between. It is kept in a wick_runtime_stack as
 //
-//   the stack pointer at its start | how many frames << 48
+//   wick_start_of_run() | how many frames << 48
 //   those frames
 //   pc, sp and fp after it, and then its wick_end | by_frame_pointer << 8
 #pragma once
@@ -13,6 +13,9 @@
 #define WICK_RUN_SIZE_SHIFT 48
 #define WICK_RUN_ADDRESS ((1ULL << WICK_RUN_SIZE_SHIFT) - 1)
 #define WICK_RUN_EXIT_WORDS 4
+
+// A walk that guesses its way to a frame finds these two. On arm64 it does not find the true sp.
+static inline __u64 wick_start_of_run(__u64 pc, __u64 fp) { return wick_mix(pc, fp) & WICK_RUN_ADDRESS; }
 
 static inline void wick_begin_runs(struct wick_runtime_stack* stack, __u32 kind) {
   wick_clear_runtime_stack(stack);
@@ -33,10 +36,10 @@ static long wick_note_frame(__u64 number, wick_walker** walker) {
 
 // Notes the step that has just ended with `end`, and returns how the walk goes on.
 WICK_GLOBAL int wick_note_step(wick_walker* w, int end) {
-  if (!w || w->engine.declined == w->step.pc) return end;
+  if (!w || w->engine.declined == w->step.first_pc) return end;
   struct wick_runtime_stack* stack = &w->taken.stack;
   const __u64 frames = w->stack.depth - w->step.first_frame;
-  const bool goes_on = stack->group && *wick_run_word(w, stack->count - 3) == w->step.sp;
+  const bool goes_on = stack->group && *wick_run_word(w, stack->count - 3) == w->step.first_sp;
   if (stack->count + frames + 1 + WICK_RUN_EXIT_WORDS > WICK_MAX_RUNTIME_WORDS) {
     if (goes_on) *wick_run_word(w, stack->count - 1) = WICK_END_TOO_DEEP;
     return WICK_END_TOO_DEEP;
@@ -44,7 +47,7 @@ WICK_GLOBAL int wick_note_step(wick_walker* w, int end) {
   if (goes_on) {
     stack->count -= WICK_RUN_EXIT_WORDS;
   } else {
-    *wick_run_word(w, stack->count++) = w->step.sp & WICK_RUN_ADDRESS;
+    *wick_run_word(w, stack->count++) = wick_start_of_run(w->step.first_pc, w->step.fp);
     stack->group = stack->count;
   }
   *wick_run_word(w, stack->group - 1) += frames << WICK_RUN_SIZE_SHIFT;

@@ -59,9 +59,11 @@ struct wick_window {
 
 // All of this lasts for one step.
 struct wick_engine_step {
+  __u64 fp;
   __u64 pc;
   __u64 sp;
-  __u64 fp;
+  __u64 first_pc;  // An engine may correct the two above.
+  __u64 first_sp;
   __u32 is_interrupted;  // The thread was running this frame, so it may be half built.
   __u32 first_frame;     // The stack's depth before the step.
   __u64 hash;

@@ -67,6 +67,14 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   return wick_follows_java_call(w, link) ? wick_leave_unbuilt_frame(w, 0) : WICK_END_GENERATED_CODE;
 }
 
+// A step by the frame pointer leaves sp too low. A native method's frame points x29 at its record.
+WICK_GLOBAL int wick_recover_sp_of_blob(wick_walker* w) {
+  if (!w || !w->walk.by_frame_pointer) return 0;
+  const __u64 sp = w->step.fp + 16 - WICK_JVM_STEP(w)->frame_bytes;
+  if (sp - w->step.sp < WICK_LARGEST_FRAME && WICK_JVM_STEP(w)->frame_bytes) w->step.sp = sp;
+  return 0;
+}
+
 // Whether an interrupted thread is in the stub that calls Java, and has its frame.
 WICK_GLOBAL int wick_is_in_call_stub(wick_walker* w) {
   if (!w || w->step.pc - WICK_JVM(w)->call_stub_return + 128 >= 256) return 0;

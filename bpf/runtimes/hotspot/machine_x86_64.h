@@ -92,6 +92,9 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
                                                      : WICK_END_GENERATED_CODE;
 }
 
+// Here sp is exact after any step.
+static inline void wick_recover_sp_of_blob(wick_walker* w) { (void)w; }
+
 // Whether an interrupted thread is in the stub that calls Java, and has its frame.
 WICK_GLOBAL int wick_is_in_call_stub(wick_walker* w) {
   if (!w || w->step.pc - WICK_JVM(w)->call_stub_return + 256 >= 384) return 0;

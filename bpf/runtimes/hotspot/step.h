@@ -132,6 +132,8 @@ WICK_INLINE int wick_step_compiled(wick_walker* w) {
 WICK_GLOBAL int wick_leave_stub(wick_walker* w) {
   if (!w) return WICK_END_GENERATED_CODE;
   if (w->step.is_interrupted) return wick_leave_interrupted_stub(w);
+  // Nothing has called a virtual thread's barrier, which only a symbol makes known.
+  if (!wick_ends_in_call(wick_load(w, w->step.pc - 7, 8))) return WICK_END_GENERATED_CODE;
   return w->step.fp - w->step.sp < WICK_LARGEST_FRAME ? wick_leave_by_record(w, w->step.fp)
                                                       : WICK_END_GENERATED_CODE;
 }
@@ -170,6 +172,7 @@ WICK_INLINE int hotspot_step(wick_walker* w) {
   if (wick_is_in_interpreter(w, pc)) return wick_step_interpreted(w);
   if (!wick_code_heap_of(w, pc)) return wick_decline(w);
   if (!wick_find_blob(w, pc)) return WICK_END_GENERATED_CODE;
+  wick_recover_sp_of_blob(w);
   return WICK_JVM_STEP(w)->is_method && WICK_JVM_STEP(w)->frame_bytes ? wick_step_compiled(w)
                                                                       : wick_step_stub(w);
 }

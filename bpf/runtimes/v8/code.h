@@ -8,7 +8,7 @@
 
 #define WICK_V8_CODE_ALIGNMENT 16
 #define WICK_V8_LARGEST_CODE (1 << 19)
-#define WICK_V8_MOST_INLININGS 32
+#define WICK_V8_MOST_INLININGS 128
 #define WICK_V8_INLINING_BYTES 16  // The position of the call, and the callee's place among the literals.
 
 // Whether the object at `stream` holds the pc. Sets the step's code and instructions.

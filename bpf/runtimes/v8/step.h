@@ -143,6 +143,7 @@ enum wick_v8_plan {
   WICK_V8_BASELINE,
   WICK_V8_BY_FRAME,  // It is that of an open function, and says itself where that is.
   WICK_V8_HAS_LEFT,
+  WICK_V8_FOREIGN,
   WICK_V8_BUILTIN,  // For these two, see below.
   WICK_V8_CALLEE,
 };
@@ -166,9 +167,13 @@ WICK_GLOBAL int wick_v8_plan_for_builtin(wick_walker* w) {
   return plan;
 }
 
+// An add-on may generate code too, but the frame at fp is then none of V8's.
 WICK_GLOBAL int wick_v8_plan_for_wasm(wick_walker* w) {
   if (!w) return WICK_V8_LEAVE;
   const __u64 marker = WICK_V8_STEP(w)->marker;
+  const __u64 most_markers = 128;
+  if (marker >= most_markers && !wick_v8_open_function(w, wick_v8_function_of_frame(w)))
+    return WICK_V8_FOREIGN;
   const bool is_wrapper = marker == 2ULL * WICK_V8(w)->types.wasm_to_js_frame && !w->step.is_interrupted;
   if (!is_wrapper) wick_v8_add_wasm(w);
   return marker & 1 ? WICK_V8_CALLEE : WICK_V8_LEAVE;
@@ -214,6 +219,7 @@ WICK_GLOBAL int wick_v8_leave(wick_walker* w) {
 
 WICK_INLINE int v8_step(wick_walker* w) {
   int plan = wick_v8_plan(w);
+  if (plan == WICK_V8_FOREIGN) return wick_decline(w);
   if (plan == WICK_V8_OPTIMISED) {
     wick_v8_add_optimised(w);
     plan = wick_v8_plan_after_optimised(w);

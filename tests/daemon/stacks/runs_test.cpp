@@ -28,8 +28,9 @@ class Runs : public testing::Test {
 
   // The engine steps from that frame to the next.
   int step(size_t number, const std::vector<uint64_t>& frames, int end = WICK_END_NOT_YET) {
-    w_->step.pc = pc_in(kGenerated);
-    w_->step.sp = sp_of(number);
+    w_->step.first_pc = pc_in(kGenerated);
+    w_->step.first_sp = sp_of(number);
+    w_->step.fp = sp_of(number) + 48;
     w_->step.first_frame = w_->stack.depth;
     for (const uint64_t frame : frames) wick_append_frame(w_.get(), frame);
     w_->walk.pc = pc_in(files_.at(number + 1));

@@ -91,6 +91,10 @@ SourceFrame frame_of(std::string_view holder, std::string_view method) {
 TEST(JavaNames, AreTheSameAfterARestart) {
   for (const auto& [holder, function] : std::map<std::string, std::string>{
            {"java/util/Map$Entry", "java.util.Map$Entry.run"},
+           {"com/sun/proxy/$Proxy12", "com.sun.proxy.$Proxy.run"},
+           {"app/Cart$ProxyFactory", "app.Cart$ProxyFactory.run"},
+           {"sun/reflect/GeneratedMethodAccessor7", "sun.reflect.GeneratedMethodAccessor.run"},
+           {"app/Cart$$EnhancerByCGLIB$$1a2b", "app.Cart$$EnhancerByCGLIB$$.run"},
            {"app/Cart$$Lambda$12", "app.Cart$$Lambda.run"},
            {"app/Cart$$Lambda$12+0x0000000800c03000", "app.Cart$$Lambda.run"},
            {"app/Cart$$Lambda+0x00007f1234001000", "app.Cart$$Lambda.run"},

@@ -3,7 +3,9 @@
 const NAME_BYTES = 15;
 const bytesOf = (text: string): Uint8Array => new TextEncoder().encode(text);
 
-export const mayBeCut = (name: string): boolean => bytesOf(name).length >= NAME_BYTES;
+/** A longer name is a whole one from a runtime, unless it has grown by a replaced character. */
+export const mayBeCut = (name: string): boolean =>
+  bytesOf(name).length === NAME_BYTES || (bytesOf(name).length > NAME_BYTES && name.includes("\ufffd"));
 
 /** A character that is cut in two becomes U+FFFD, as it does in a profile. */
 export const cutName = (name: string): string =>
