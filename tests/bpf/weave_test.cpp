@@ -22,6 +22,8 @@ static inline int wick_enter_mapping(wick_walker* w) {
   return w->walk.pc != kUnmapped;
 }
 
+static inline int wick_step_engine(wick_walker* /*w*/) { return WICK_END_GENERATED_CODE; }
+
 static inline wick_end wick_choose_rule(wick_walker* w, __u64 frame) {
   w->rule.rule = {.cfa_offset = 16, .kind = WICK_RULE_CFA, .cfa_register = WICK_SP};
   if (frame == kRoot) w->rule.rule.kind = WICK_RULE_ROOT;
