@@ -46,7 +46,7 @@ bool ThreadReader::begin_engine_walk(wick_walker& w) {
   wick_begin_engine_walk(&w.engine, thread.pid, thread.tid, thread.name.text);
   // A process that takes over the pid has its stack elsewhere.
   w.engine.mark = w.engine.process =
-      wick_mix(wick_mix(runtime_.base, thread.pid), thread.stack_pointer >> 20);
+      wick_mix(wick_mix(wick_mix(0, runtime_.base), thread.pid), thread.stack_pointer >> 20);
   return runtime_of_kind(runtime_.facts.kind)->prepare(&w, &runtime_.facts, runtime_.base) != 0;
 }
 

@@ -15,7 +15,9 @@
 #define WICK_RUN_EXIT_WORDS 4
 
 // A walk that guesses its way to a frame finds these two. On arm64 it does not find the true sp.
-static inline __u64 wick_start_of_run(__u64 pc, __u64 fp) { return wick_mix(pc, fp) & WICK_RUN_ADDRESS; }
+static inline __u64 wick_start_of_run(__u64 pc, __u64 fp) {
+  return wick_mix(wick_mix(0, pc), fp) & WICK_RUN_ADDRESS;
+}
 
 static inline void wick_begin_runs(struct wick_runtime_stack* stack, __u32 kind) {
   wick_clear_runtime_stack(stack);

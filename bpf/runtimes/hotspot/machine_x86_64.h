@@ -70,12 +70,31 @@ WICK_GLOBAL int wick_has_called_blob(wick_walker* w, __u64 slot) {
   return target - WICK_JVM_STEP(w)->blob < WICK_JVM_STEP(w)->blob_size;
 }
 
+// An adapter passes a call on to the interpreter or from it. On the way there it holds the return address in
+// %rax for a while, and moves the stack pointer, which %r13 keeps. Before that, %r13 may still be just above
+// an earlier call's return address.
+WICK_GLOBAL int wick_leave_adapter(wick_walker* w) {
+  if (!w) return WICK_END_GENERATED_CODE;
+  const __u64 sp = w->step.sp;
+  const __u64 r13 = wick_register(w, WICK_R13);
+  const __u64 top = wick_stack_word(w, sp);
+  const __u64 below_r13 = r13 - sp < WICK_LARGEST_STUB_FRAME ? wick_stack_word(w, r13 - 8) : top;
+  const bool is_kept = r13 - sp < WICK_LARGEST_STUB_FRAME && !wick_is_in_interpreter(w, below_r13) &&
+                       below_r13 != WICK_JVM(w)->call_stub_return;
+  const __u64 rax = wick_register(w, WICK_AX);
+  if (is_kept && wick_follows_java_call(w, rax)) return wick_leave_to(w, rax, r13, w->step.fp);
+  return wick_follows_java_call(w, top) ? wick_leave_to(w, top, is_kept ? r13 : sp + 8, w->step.fp)
+                                        : WICK_END_GENERATED_CODE;
+}
+
 // Some stubs keep a frame pointer and some have no frame, and nothing says which.
 WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   if (!w) return WICK_END_GENERATED_CODE;
   const __u64 sp = w->step.sp;
   const __u64 fp = w->step.fp;
   const bool has_record = fp - sp < WICK_LARGEST_STUB_FRAME;
+  const __u64 adapters = 'I' | '2' << 8 | 'C' << 16 | '/' << 24;
+  if (wick_load(w, wick_blob_word(w, WICK_BLOB_NAME), 4) == adapters) return wick_leave_adapter(w);
   if (wick_has_called_blob(w, sp)) return wick_leave_unbuilt_frame(w, 0);
   if (wick_has_called_blob(w, sp + 8) || wick_sets_frame_pointer(wick_peek(w, WICK_IN_CODE, w->step.pc)))
     return wick_leave_by_record(w, sp);

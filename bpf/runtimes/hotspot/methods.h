@@ -118,7 +118,8 @@ WICK_GLOBAL __u64 wick_key_of_method(wick_walker* w) {
       wick_load(w, wick_load(w, pool + jvm->at[WICK_POOL_CLASS], 8) + jvm->at[WICK_CLASS_NAME], 8);
   const __u64 sizes = wick_method_word(w, WICK_CONSTANT_CODE_SIZE);
   const __u64 name = wick_pool_entry(w, pool, wick_method_word(w, WICK_CONSTANT_NAME));
-  const __u64 key = wick_mix(wick_mix(wick_mix(WICK_JVM_STEP(w)->constant_method, sizes), holder), name);
+  const __u64 key =
+      wick_mix(wick_mix(wick_mix(wick_mix(0, WICK_JVM_STEP(w)->constant_method), sizes), holder), name);
   return wick_mix(wick_mix(key, wick_load(w, holder, 8)), wick_load(w, name, 8));
 }
 

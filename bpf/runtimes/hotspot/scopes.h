@@ -46,7 +46,8 @@ WICK_INLINE __u64 wick_find_pc_row(wick_walker* w, __u64 offset) {
 static long wick_try_branch(__u64 number, wick_walker** walker) {
   (void)number;
   struct wick_jvm_step* step = WICK_JVM_STEP(*walker);
-  step->offset = wick_target_of_branch(wick_peek(*walker, WICK_IN_CODE, step->code + step->cursor), step->cursor);
+  step->offset =
+      wick_target_of_branch(wick_peek(*walker, WICK_IN_CODE, step->code + step->cursor), step->cursor);
   if (step->offset >= step->low && step->offset < step->blob_size) return 1;
   step->offset = 0;
   step->cursor += step->high;
@@ -62,7 +63,9 @@ WICK_GLOBAL __u32 wick_nearest_scope(wick_walker* w, __u64 end, __u32 next_call)
   step->cursor = (w->step.pc & -WICK_INSTRUCTION_ALIGNMENT) - step->code + (distance > 0 ? 0 : step->high);
   step->low = next_call;
   step->offset = 0;
-  wick_repeat(wick_at_most(distance > 0 ? distance : -distance, WICK_FARTHEST_CHECK) / WICK_INSTRUCTION_ALIGNMENT, wick_try_branch, w);
+  wick_repeat(
+      wick_at_most(distance > 0 ? distance : -distance, WICK_FARTHEST_CHECK) / WICK_INSTRUCTION_ALIGNMENT,
+      wick_try_branch, w);
   if (!step->offset) return end >> 32;
   const __u64 row = wick_pc_row(w, wick_find_pc_row(w, step->offset + 1));
   return ((__u32)row - step->offset < WICK_LONGEST_FAILURE ? row : end) >> 32;
@@ -139,7 +142,8 @@ WICK_GLOBAL int wick_find_scopes(wick_walker* w) {
   const __u64 number = wick_find_pc_row(w, w->step.pc + 1 - step->code);
   if (number == 0 || number >= step->rows) return 0;
   const __u64 next = wick_pc_row(w, number);
-  const bool is_exact = WICK_JVM(w)->has_all_scopes || (!w->step.is_interrupted && (__u32)next == step->offset);
+  const bool is_exact =
+      WICK_JVM(w)->has_all_scopes || (!w->step.is_interrupted && (__u32)next == step->offset);
   wick_take_scopes(w, 0, is_exact ? next >> 32 : wick_nearest_scope(w, next, next));
   wick_take_scopes(w, 1, is_exact ? next >> 32 : wick_nearest_scope(w, wick_pc_row(w, number - 1), next));
   wick_repeat(step->scopes[0].depth, wick_compare_scopes, w);
@@ -162,7 +166,7 @@ WICK_GLOBAL int wick_add_compiled_frames(wick_walker* w) {
   if (!w) return 0;
   const struct wick_jvm_step* step = WICK_JVM_STEP(w);
   const __u64 id = (__u32)wick_blob_word(w, WICK_NMETHOD_COMPILE_ID);
-  const __u64 key = wick_mix(wick_mix(step->blob, id << 1 | w->step.is_interrupted), w->step.pc);
+  const __u64 key = wick_mix(wick_mix(wick_mix(0, step->blob), id << 1 | w->step.is_interrupted), w->step.pc);
   if (wick_recall_site(w, key)) return 0;
   wick_begin_site(w);
   wick_find_scopes(w);

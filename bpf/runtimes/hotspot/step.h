@@ -134,8 +134,10 @@ WICK_GLOBAL int wick_leave_stub(wick_walker* w) {
   if (w->step.is_interrupted) return wick_leave_interrupted_stub(w);
   // Nothing has called a virtual thread's barrier, which only a symbol makes known.
   if (!wick_ends_in_call(wick_load(w, w->step.pc - 7, 8))) return WICK_END_GENERATED_CODE;
-  return w->step.fp - w->step.sp < WICK_LARGEST_FRAME ? wick_leave_by_record(w, w->step.fp)
-                                                      : WICK_END_GENERATED_CODE;
+  if (w->step.fp - w->step.sp >= WICK_LARGEST_FRAME) return WICK_END_GENERATED_CODE;
+  // On x86-64 the barrier at a method's entry has a word of its own below the return address.
+  if (wick_slot(w, 1) == ~0ULL) return wick_leave_to(w, wick_slot(w, 2), w->step.fp + 24, wick_slot(w, 0));
+  return wick_leave_by_record(w, w->step.fp);
 }
 
 // Deoptimisation makes room for interpreted frames before it fills them, so they still have earlier methods.

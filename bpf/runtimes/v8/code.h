@@ -11,13 +11,24 @@
 #define WICK_V8_MOST_INLININGS 128
 #define WICK_V8_INLINING_BYTES 16  // The position of the call, and the callee's place among the literals.
 
-// Whether the object at `stream` holds the pc. Sets the step's code and instructions.
+// Whether the object at `stream` holds the pc. Sets the step's code and instructions if it is code at all.
+// A constant among instructions can pass for a map, and a dead object's code may have made way for another.
+// So the map must be one, or the code must point back.
 WICK_GLOBAL int wick_v8_open_code(wick_walker* w, __u64 stream) {
   if (!w || wick_v8_type_of(w, stream + 1) != WICK_V8(w)->types.stream) return 0;
   const struct wick_v8_layout* at = &WICK_V8(w)->at;
   struct wick_v8_step* step = WICK_V8_STEP(w);
+  if (at->stream_code) {
+    step->code = wick_load(w, stream + at->stream_code, 8);
+    if (wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + WICK_V8_CODE_INSTRUCTIONS) !=
+        stream + at->stream_header)
+      return 0;
+  } else {
+    step->code = stream + 1;
+    const __u64 map_of_maps = wick_v8_field(w, wick_v8_map_of(w, step->code), 0);
+    if (wick_v8_field(w, map_of_maps, 0) != map_of_maps) return 0;
+  }
   step->instructions = stream + at->stream_header;
-  step->code = at->stream_code ? wick_load(w, stream + at->stream_code, 8) : stream + 1;
   step->kind = wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + at->code_flags) & 15;
   step->data = wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + at->code_data);
   return w->step.pc - step->instructions <
@@ -140,7 +151,7 @@ WICK_GLOBAL int wick_v8_add_optimised(wick_walker* w) {
   if (!w) return 0;
   struct wick_v8_step* step = WICK_V8_STEP(w);
   const __u64 id = wick_v8_element(w, step->data, WICK_V8(w)->at.data_id);
-  const __u64 key = wick_mix(wick_mix(id, w->engine.tid), w->step.pc);
+  const __u64 key = wick_mix(wick_mix(wick_mix(0, id), w->engine.tid), w->step.pc);
   if (wick_recall_site(w, key)) return 0;
   wick_begin_site(w);
   step->position = wick_v8_find_position(w, wick_v8_positions_of_code(w), wick_v8_offset_in_code(w));

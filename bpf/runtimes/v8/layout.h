@@ -62,7 +62,8 @@ enum {
   WICK_V8_STRING_LENGTH = 12,
   WICK_V8_STRING_DATA = 16,
   WICK_V8_FIRST_NON_STRING = 128,
-  WICK_V8_LAST_ODDBALL = 131,  // Such as undefined. Arrays have higher types.
+  WICK_V8_LAST_ODDBALL = 131,      // Such as undefined. Arrays have higher types.
+  WICK_V8_CODE_INSTRUCTIONS = 40,  // Where they are in another object.
   WICK_V8_SCRIPT_SOURCE = 8,
   WICK_V8_SCRIPT_NAME = 16,
   WICK_V8_SCRIPT_FIRST_LINE = 24,

@@ -59,11 +59,15 @@ WICK_INLINE __u64 wick_v8_element(wick_walker* w, __u64 array, __u64 index) {
 static inline __s64 wick_v8_small_integer(__u64 word) { return (__s64)word >> 32; }
 
 // An object that the collector has copied leads to its copy, and is otherwise as it was.
+WICK_INLINE __u64 wick_v8_map_of(wick_walker* w, __u64 object) {
+  const __u64 first = wick_v8_field(w, object, 0);
+  return first & 1 ? first : wick_load(w, first, 8);
+}
+
 WICK_GLOBAL int wick_v8_type_of(wick_walker* w, __u64 object) {
   const int none = 0xffff;
   if (!w || !(object & 1)) return none;
-  __u64 map = wick_v8_field(w, object, 0);
-  if (!(map & 1)) map = wick_load(w, map, 8);
+  const __u64 map = wick_v8_map_of(w, object);
   return map & 1 ? (int)wick_load(w, map - 1 + WICK_V8_TYPE_OF_MAP, 2) : none;
 }
 

@@ -88,6 +88,23 @@ SourceFrame frame_of(std::string_view holder, std::string_view method) {
   return jvm.walk().frames.at(0);
 }
 
+TEST_P(MadeUpJava, ChecksAroundAPcTellItsInlinedMethod) {
+  const auto chain_with = [](const std::vector<uint32_t>& checks) {
+    MadeUpJvm jvm(GetParam());
+    const uint64_t a = jvm.method("A", "a", {{0, 10}, {10, 11}, {20, 12}});
+    const uint64_t b = jvm.method("A", "b", {{0, 20}});
+    // Two calls, and after them that for a failed check.
+    const uint64_t code = jvm.compile(a, {{8, {{a, 1}}}, {80, {{a, 21}}}, {112, {{b, 0}, {a, 11}}}});
+    jvm.run(code, 40);
+    for (const uint32_t check : checks) jvm.branch(code, check, 96);
+    return jvm.walk(true).chain();
+  };
+  EXPECT_EQ(chain_with({}), ";A.a:0;");
+  EXPECT_EQ(chain_with({16}), ";A.a:0;");
+  EXPECT_EQ(chain_with({60}), ";A.a:0;");
+  EXPECT_EQ(chain_with({16, 60}), ";A.a:11;A.b:20;");
+}
+
 TEST(JavaNames, AreTheSameAfterARestart) {
   for (const auto& [holder, function] : std::map<std::string, std::string>{
            {"java/util/Map$Entry", "java.util.Map$Entry.run"},

@@ -227,6 +227,15 @@ void MadeUpJvm::run(uint64_t blob, uint32_t offset) {
   fp_ = 12345;  // Compiled code keeps anything there.
 }
 
+void MadeUpJvm::branch(uint64_t blob, uint32_t from, uint32_t to) {
+#ifdef WICK_ARM64
+  heap.put<uint32_t>(blob + kHeader + from, 0x54000000 | (to - from) << 3);
+#else
+  heap.put<uint16_t>(blob + kHeader + from, 0x830f);
+  heap.put<uint32_t>(blob + kHeader + from + 2, to - from - 6);
+#endif
+}
+
 void MadeUpJvm::run_stub(std::string_view name) { run(blob(name, kFrameBytes), 16); }
 
 void MadeUpJvm::deoptimize(uint64_t blob) {

@@ -37,6 +37,8 @@ class MadeUpJvm : public MadeUpProcess {
 
   void interpret(const Call& call);
   void run(uint64_t blob, uint32_t offset);
+  // A conditional one, between two offsets in its code.
+  void branch(uint64_t blob, uint32_t from, uint32_t to);
   void run_stub(std::string_view name);
 
   // The last frame now returns to the handler of deoptimisation.

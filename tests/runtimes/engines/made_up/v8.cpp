@@ -81,6 +81,7 @@ MadeUpV8::MadeUpV8(V8Version version) : MadeUpProcess("[js]") {
 
 uint64_t MadeUpV8::object(uint16_t type, size_t size) {
   const uint64_t map = heap.allocate(16);
+  heap.put(map, map + 1);  // As the map of maps does.
   heap.put<uint16_t>(map + WICK_V8_TYPE_OF_MAP, type);
   const uint64_t object = heap.allocate(size) + 1;
   put(object, 0, map + 1);
@@ -173,6 +174,7 @@ uint64_t MadeUpV8::code(int kind, uint64_t data, uint64_t positions) {
   heap.put<uint32_t>(code - 1 + v8_.at.code_flags, kind);
   heap.put<uint32_t>(code - 1 + v8_.at.code_size, kCodeBytes);
   const uint64_t instructions = stream - 1 + v8_.at.stream_header;
+  if (code != stream) put(code, WICK_V8_CODE_INSTRUCTIONS, instructions);
   heap.write(instructions, words(std::vector(kCodeBytes / 8, kCall)));
   return instructions;
 }
