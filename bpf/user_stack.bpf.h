@@ -53,6 +53,7 @@ static __always_inline bool may_be_false_root(const struct scratch* s) {
 
 __noinline int append_remaining_frames(struct scratch* s) {
   if (!s || s->is_over_budget || s->stack.end == WICK_END_32_BIT) return 0;
+  if (s->stack.end != WICK_END_ROOT || s->has_gap) search_for_runtime(s, false);
   take_runtime_frames(s);
   wick_weave_rest(s);
   return 0;
@@ -65,7 +66,8 @@ __noinline int begin_user_walk(struct scratch* s) {
   s->has_gap = s->scouting.is_on = false;
   forget_stretch(s);
   forget_runtime(s);
-  return recall_engine(s);
+  if (s->engine.kind) wick_begin_engine_walk(&s->engine, s->key.pid, s->key.tid, s->key.thread);
+  return 0;
 }
 
 // An engine's frames can only be named while the thread stands still. So the walk goes on by guessing, and
@@ -88,24 +90,25 @@ __noinline int end_scouting(struct scratch* s) {
   return 0;
 }
 
-static __always_inline bool wants_search(const struct scratch* s) {
-  if (s->engine.kind || s->is_over_budget || s->stack.end == WICK_END_32_BIT) return false;
-  return s->stack.end != WICK_END_ROOT || s->has_gap || s->runtime.may_have_engine;
+// Prepares an engine that the walk has not known of. Returns whether there is one.
+__noinline int find_engine(struct scratch* s) {
+  if (!s || s->engine.kind || s->is_over_budget) return 0;
+  if (!s->runtime.may_have_engine && s->stack.end != WICK_END_NO_TABLE) return 0;
+  search_for_runtime(s, true);
+  if (meet_engine(s)) return 1;
+  s->engine.kind = 0;
+  return 0;
 }
 
 // Sets s->key.user_stack from the registers in s->saved.
 __noinline int walk_user_stack(struct scratch* s) {
   if (!s) return 0;
+  recall_engine(s);
   begin_user_walk(s);
   wick_take_frames(s);
-  if (wants_search(s)) {
-    search_for_runtime(s);
-    if (meet_engine(s)) {
-      begin_user_walk(s);
-      wick_take_frames(s);
-    } else {
-      s->engine.kind = 0;
-    }
+  if (find_engine(s)) {
+    begin_user_walk(s);
+    wick_take_frames(s);
   }
   if (begin_scouting(s)) {
     wick_take_frames(s);

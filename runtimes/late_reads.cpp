@@ -1,6 +1,7 @@
 #include "runtimes/late_reads.h"
 
 #include <atomic>
+#include <semaphore>
 
 #include "base/abandonable.h"
 #include "base/background.h"
@@ -11,6 +12,7 @@ namespace wick {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 constexpr auto kPatience = 500ms;
 constexpr size_t kMaxBytes = size_t{4} << 20;
@@ -22,8 +24,29 @@ constexpr auto kMaxDebt = kEarnedIn * 1s;
 constexpr auto kCostOfStarting = 200us;
 
 std::atomic<size_t> bytes_of_all;
-std::atomic<std::chrono::steady_clock::time_point> paid_until;
+std::atomic<Clock::time_point> paid_until;
 Background reads(256);
+std::counting_semaphore<> turns(4);  // Each takes kMaxBytes.
+
+bool may_read() { return bytes_of_all < kMaxBytesOfAll && paid_until.load() <= Clock::now() + kMaxDebt; }
+
+std::vector<uint8_t> read_more(const Runtime& runtime, Bytes description, pid_t thread) {
+  if (!turns.try_acquire_for(kPatience)) return {};
+  const auto room = std::make_unique_for_overwrite<std::array<uint8_t, kMaxBytes>>();
+  size_t size = 0;
+  timespec used{};
+  if (may_read()) {
+    run_abandonable([&] {
+      size = runtime.read_more(description, {thread}, *room);
+      ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    });
+  }
+  const auto cost =
+      kCostOfStarting + std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  paid_until = std::max(paid_until.load(), Clock::now()) + kEarnedIn * cost;
+  turns.release();
+  return {room->begin(), room->begin() + size};
+}
 
 }  // namespace
 
@@ -32,37 +55,26 @@ LateRead::~LateRead() { bytes_of_all -= bytes_.size(); }
 void LateRead::start(const wick_code_record& record) {
   {
     const std::lock_guard lock(mutex_);
-    const auto now = std::chrono::steady_clock::now();
-    if (is_reading_ || !bytes_.empty() || bytes_of_all >= kMaxBytesOfAll ||
-        paid_until.load() > now + kMaxDebt)
-      return;
+    if (is_reading_ || !bytes_.empty() || !may_read()) return;
     is_reading_ = true;
-    began_ = now;
+    began_ = Clock::now();
   }
   std::future<Result<>> job = reads.start(
-      [self = shared_from_this(), read = runtime_of_kind(wick_kind_of_frame(record.id))->read_more,
-       description = std::vector(record.description, record.description + record.size),
-       memory = wick_process_memory{static_cast<pid_t>(record.tid)}]() -> Result<> {
-        const auto room = std::make_unique_for_overwrite<std::array<uint8_t, kMaxBytes>>();
-        size_t size = 0;
-        timespec used{};
-        run_abandonable([&] {
-          size = read(description, memory, *room);
-          ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-        });
-        const auto cost =
-            kCostOfStarting + std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-        paid_until = std::max(paid_until.load(), std::chrono::steady_clock::now()) + kEarnedIn * cost;
-        self->finish(std::span(*room).first(size));
+      [self = shared_from_this(), runtime = runtime_of_kind(wick_kind_of_frame(record.id)),
+       thread = record.tid,
+       description = std::vector(record.description, record.description + record.size)]() -> Result<> {
+        self->finish(read_more(*runtime, description, static_cast<pid_t>(thread)));
         return {};
       });
   if (job.wait_for(0s) == std::future_status::ready && !job.get()) finish({});
 }
 
-void LateRead::finish(Bytes bytes) {
+void LateRead::finish(std::vector<uint8_t> bytes) {
   const std::lock_guard lock(mutex_);
-  bytes_.assign(bytes.begin(), bytes.end());
-  bytes_of_all += bytes.size();
+  if (bytes_of_all + bytes.size() <= kMaxBytesOfAll && !bytes.empty()) {
+    bytes_of_all += bytes.size();
+    bytes_ = std::move(bytes);
+  }
   is_reading_ = false;
   finished_.notify_all();
 }

@@ -27,7 +27,7 @@ class LateRead : public std::enable_shared_from_this<LateRead> {
   [[nodiscard]] Bytes await() const;
 
  private:
-  void finish(Bytes bytes);
+  void finish(std::vector<uint8_t> bytes);
 
   mutable std::mutex mutex_;
   mutable std::condition_variable finished_;

@@ -8,7 +8,8 @@
 namespace wick {
 namespace {
 
-constexpr int kMaxSteps = 100'000;  // For all threads together.
+constexpr int kMaxSteps = 100'000;  // For all threads together, as is the next.
+constexpr uint64_t kMaxPeeks = 40ULL * WICK_MOST_PEEKS;
 
 }  // namespace
 
@@ -30,7 +31,7 @@ bool ThreadReader::read() {
 }
 
 const ThreadReader::Thread* ThreadReader::next_thread() {
-  if (threads_read_ == threads_.size() || steps_ >= kMaxSteps) return nullptr;
+  if (threads_read_ == threads_.size() || steps_ >= kMaxSteps || peeks_ >= kMaxPeeks) return nullptr;
   const Thread* const thread = &threads_[threads_read_++];
   last_step_ = steps_ + WICK_MAX_RUNTIME_STEPS;
   wick_clear_runtime_stack(stack());

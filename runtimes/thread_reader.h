@@ -48,6 +48,7 @@ class ThreadReader {
 
   // Readies `w` for an engine's steps through the current thread. Returns whether that has started.
   bool begin_engine_walk(wick_walker& w);
+  void count_peeks(uint64_t peeks) { peeks_ += peeks; }
 
   // ---- For Runtime::walk
 
@@ -79,6 +80,7 @@ class ThreadReader {
   std::unique_ptr<wick_runtime_stack[]> stacks_;
   wick_announcements announcements_;
   size_t threads_read_ = 0;
+  uint64_t peeks_ = 0;
   int steps_ = 0;
   int last_step_ = 0;
 };

@@ -5,11 +5,11 @@
 
 #define SEARCHED_PROCESSES 8192
 
-// By the process's number: an address in its runtime, which is checked before each use, or else the mark
-// of the search that found none.
+// By the process's number, for an interpreter and for an engine: an address in it, which is checked before
+// each use, or else the mark of the search that found none.
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, SEARCHED_PROCESSES);
+  __uint(max_entries, 2 * SEARCHED_PROCESSES);
   __type(key, __u32);
   __type(value, __u64);
 } runtime_searches SEC(".maps");
@@ -22,22 +22,22 @@ static __always_inline __u64 mark_of_search(const struct scratch* s) {
   return wick_mix(code, control.interpreters) | 1ULL << 63;
 }
 
-static __always_inline __u64 where_runtime_is(const struct scratch* s) {
-  if (s->runtime.engine_at) return s->runtime.engine_at;
+static __always_inline __u64 place_of_runtime(const struct scratch* s, bool wants_engine) {
+  if (wants_engine) return s->runtime.engine_at;
   return s->runtime.base ? s->runtime.found_at : 0;
 }
 
 // It changes s->mapping, and overwrites s->engine.
-__noinline int search_for_runtime(struct scratch* s) {
-  if (!s || where_runtime_is(s)) return 0;
-  const __u32 slot = s->key.pid % SEARCHED_PROCESSES;
+static __always_inline void search_for_runtime(struct scratch* s, const bool wants_engine) {
+  if (place_of_runtime(s, wants_engine)) return;
+  const __u32 slot = s->key.pid % SEARCHED_PROCESSES * 2 + wants_engine;
   __u64* last = bpf_map_lookup_elem(&runtime_searches, &slot);
   const __u64 mark = mark_of_search(s);
-  if (!last || *last == mark) return 0;
+  if (!last || *last == mark) return;
   if (find_code_mapping(s, *last)) detect_runtime(s);
-  if (where_runtime_is(s)) return 0;
+  if (place_of_runtime(s, wants_engine)) return;
   s->copy.count = 0;
   list_mappings(s, MAX_MAPPING_STEPS);
-  *last = where_runtime_is(s) ? where_runtime_is(s) : mark;
-  return 0;
+  const __u64 place = place_of_runtime(s, wants_engine);
+  *last = place ? place : mark;
 }

@@ -57,7 +57,7 @@ void OpenWaits::take_read(StackReader::Read read) {
 }
 
 // A runtime is known by its table. A process may have been waiting since before any was compiled, so a file
-// that is named like one is worth waiting for. An engine goes first, since no walk gets past it otherwise.
+// that is named like one is worth waiting for.
 StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
   StackReader::RuntimeSearch search;
   if (!mappings) return search;
@@ -68,10 +68,11 @@ StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
     const wick_runtime_facts* const facts = files_.facts_of(mapping.file);
     const uint64_t base =
         facts != nullptr && facts->unknown_version == 0 ? wick_runtime_base(facts, &mapping) : 0;
-    if (base != 0 && (!search.runtime || is_engine(facts->kind)))
-      search.runtime = {*facts, base, files_.resolve(mapping.file)};
+    if (base == 0) continue;
+    std::optional<MappedRuntime>& found = is_engine(facts->kind) ? search.engine : search.interpreter;
+    if (!found) found = {*facts, base, files_.resolve(mapping.file)};
   }
-  if (!search.runtime || !is_engine(search.runtime->facts.kind)) return search;
+  if (!search.engine) return search;
   search.pool = files_.pool();
   for (const wick_mapping& mapping : *mappings) {
     search.tables[mapping.file] = files_.known_table_of(mapping.file);

@@ -160,6 +160,7 @@ uint32_t StackCopy::take_runs(ThreadReader& reader, const wick_pool& pool, const
   if (!reader.begin_engine_walk(w)) return 0;
   wick_begin_runs(&w.taken.stack, w.engine.kind);
   wick_take_frames(&w);
+  reader.count_peeks(w.engine.peeks);
   std::memcpy(reader.stack(), &w.taken.stack, (kRuntimeHeaderWords + w.taken.stack.count) * sizeof(uint64_t));
   return w.stack.end == WICK_END_NO_TABLE ? w.mapping.range.file : 0;
 }

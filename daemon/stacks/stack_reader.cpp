@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 constexpr size_t kBatchBytes = size_t{2} << 20;
 constexpr auto kPatience = 200ms;   // With one batch, which takes about 2 ms.
 constexpr auto kDeadline = 1s;      // For all.
-constexpr int kMostExtensions = 9;  // While a table is on its way. A drain would wait as long for it.
+constexpr int kMostExtensions = 2;  // While a table is on its way.
 constexpr int kMostTries = 8;       // A thread is read again for each table that its walk lacks.
 constexpr auto kPause = 10ms;
 constexpr size_t kMaxBatchesUnderWay = 64;
@@ -23,14 +23,16 @@ struct StackReader::Batch {
   std::vector<Job> jobs;
   std::vector<uint32_t> missing_tables;  // For each read, or 0.
   RuntimeSearch search;
-  std::optional<ThreadReader> threads;
+  std::optional<ThreadReader> interpreter;
+  std::optional<ThreadReader> engine;
 
   // It allocates nothing.
   void read(const StackCopy::TableOf& table_of) {
     for (Read& read : reads) read.copy.read_from(static_cast<pid_t>(read.tid));
-    if (!threads || !threads->read() || search.tables.empty()) return;
-    for (size_t i = 0; threads->next_thread() != nullptr; ++i)
-      missing_tables[i] = reads[i].copy.take_runs(*threads, search.pool, table_of);
+    if (interpreter) interpreter->read();
+    if (!engine || !engine->read()) return;
+    for (size_t i = 0; engine->next_thread() != nullptr; ++i)
+      missing_tables[i] = reads[i].copy.take_runs(*engine, search.pool, table_of);
   }
 };
 
@@ -101,7 +103,8 @@ bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }
-  if (search.runtime) batch->threads.emplace(*search.runtime, std::move(threads));
+  if (search.interpreter) batch->interpreter.emplace(*search.interpreter, threads);
+  if (search.engine) batch->engine.emplace(*search.engine, std::move(threads));
   batch->missing_tables.resize(batch->reads.size());
   batch->search = std::move(search);
   const bool has_started = run_detached([this, pid, batch, gate = gate_] {
@@ -121,10 +124,14 @@ bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
 
 void StackReader::finish_batch(uint32_t pid, Batch& batch) {
   --batches_under_way_;
-  if (batch.threads) {
-    for (const wick_code_record* record : batch.threads->records()) consumer_.take_record(*record);
-    for (size_t i = 0; batch.threads->stack(i) != nullptr; ++i)
-      batch.reads[i].copy.set_runtime_stack(*batch.threads->stack(i));
+  // A thread with frames of both keeps the engine's, without which no walk gets past them.
+  for (const std::optional<ThreadReader>* reader : {&batch.interpreter, &batch.engine}) {
+    if (!*reader) continue;
+    for (const wick_code_record* record : (*reader)->records()) consumer_.take_record(*record);
+    for (size_t i = 0; const wick_runtime_stack* stack = (*reader)->stack(i); ++i) {
+      StackCopy& copy = batch.reads[i].copy;
+      if (stack->count > 0 || copy.runtime_words().empty()) copy.set_runtime_stack(*stack);
+    }
   }
   for (size_t i = 0; i < batch.reads.size(); ++i) {
     Job& job = batch.jobs[i];

@@ -27,7 +27,8 @@ class StackReader {
     StackCopy copy;
   };
   struct RuntimeSearch {
-    std::optional<MappedRuntime> runtime;
+    std::optional<MappedRuntime> interpreter;
+    std::optional<MappedRuntime> engine;
     bool is_pending = false;  // It is too early to tell, and other processes go first.
     // For an engine, whose frames only a walk can find.
     wick_pool pool{};

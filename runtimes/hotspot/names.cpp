@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/names.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 
@@ -13,7 +15,7 @@ namespace {
 // A generated class has an address or a serial number in its name, which would set the same code apart after
 // each restart. It follows one of these.
 constexpr auto kBeforeNumbers = std::to_array<std::string_view>(
-    {"$$Lambda", "$Proxy", "/GeneratedMethodAccessor", "/GeneratedConstructorAccessor", "CGLIB$$"});
+    {"$$Lambda", "/$Proxy", "/GeneratedMethodAccessor", "/GeneratedConstructorAccessor", "CGLIB$$"});
 
 std::string_view lasting_part(std::string_view name) {
   for (const std::string_view mark : kBeforeNumbers) {
@@ -24,6 +26,11 @@ std::string_view lasting_part(std::string_view name) {
       return name.substr(0, end);
   }
   return name.substr(0, name.find("+0x"));
+}
+
+// A wrong guess at a frame can lead to any memory, which must not get into a profile.
+bool is_name(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return c == ';' || absl::ascii_iscntrl(c); });
 }
 
 SourceFrame stub(std::string_view text) {
@@ -41,6 +48,7 @@ std::vector<SourceFrame> name_java_frame(Bytes description, Bytes /*more*/, uint
   const std::string_view holder = parts.bytes();
   const std::string_view method = parts.bytes();
   if (method.empty()) return {stub(holder)};
+  if (!is_name(holder) || !is_name(method)) return {};
   std::string function = std::string(lasting_part(holder)) + "." + std::string(method);
   std::ranges::replace(function, '/', '.');
   function = printable(function);

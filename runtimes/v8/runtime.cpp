@@ -28,8 +28,10 @@ size_t read_more(Bytes bytes, const wick_process_memory& memory, std::span<uint8
                                                                                            memory, room);
 }
 
+// Such as node, nodejs, node20, node-22 and libnode.so.127, but not node_exporter.
 bool is_named_like_node(std::string_view name) {
-  return name == "node" || name.starts_with("nodejs") || name.starts_with("libnode.so");
+  if (name.starts_with("lib")) name.remove_prefix(3);
+  return name.starts_with("node") && name.find_first_not_of("jso.-0123456789", 4) == std::string_view::npos;
 }
 
 }  // namespace

@@ -24,6 +24,12 @@ struct {
   __type(value, __u64);
 } hints SEC(".maps");
 
+// As wick_read_memory(), but 1 for a failure, in a form that costs the verifier no branch.
+static __always_inline __u64 wick_has_faulted(const void* memory, void* to, __u32 size, __u64 from) {
+  (void)memory;
+  return (__u64)bpf_probe_read_user(to, size, (void*)from) >> 63;
+}
+
 __noinline __u64 wick_stack_word(struct scratch* s, __u64 address) {
   if (!s) return 0;
   struct wick_stack_memory* stretch = &s->stretch;

@@ -42,7 +42,6 @@ __noinline int recall_engine(struct scratch* s) {
   if (!kept || kept->words[0] != mark || s->is_over_budget || is_32_bit(&s->saved)) return 0;
   bpf_probe_read_kernel(&s->engine, KEPT_OF_ENGINE, (const void*)kept);
   if (kept->words[0] != mark) s->engine.kind = 0;
-  wick_begin_engine_walk(&s->engine, s->key.pid, s->key.tid, s->key.thread);
   return 0;
 }
 
@@ -54,7 +53,7 @@ __noinline int read_engine_facts(struct scratch* s) {
                     sizeof(struct wick_runtime_facts) / sizeof(union wick_rule_words));
 }
 
-// Prepares the engine that the walk has met, if any. Returns whether later walks can recall it. It changes
+// Prepares the engine that the walk has met, if any. Returns whether it has started. It changes
 // s->mapping.
 __noinline int meet_engine(struct scratch* s) {
   if (!s || !s->runtime.engine_at || !find_code_mapping(s, s->runtime.engine_at) || !read_engine_facts(s))
@@ -73,7 +72,7 @@ __noinline int meet_engine(struct scratch* s) {
   if (!is_ready || !kept) return 0;
   kept->words[0] = 0;
   bpf_probe_read_kernel((void*)kept, KEPT_OF_ENGINE, &s->engine);
-  kept->words[0] = mark_of_engine(s);
+  kept->words[0] = s->engine.mark = mark_of_engine(s);
   return 1;
 }
 

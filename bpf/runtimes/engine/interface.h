@@ -35,6 +35,10 @@ static inline int wick_remember_site(wick_walker* /*w*/, __u64 /*key*/) { return
 static inline __u64 wick_recall_hint(__u64 /*key*/) { return 0; }
 static inline void wick_remember_hint(__u64 /*key*/, __u64 /*hint*/) {}
 
+static inline __u64 wick_has_faulted(const wick_process_memory* memory, void* to, __u32 size, __u64 from) {
+  return wick_read_memory(memory, to, size, from) == 0;
+}
+
 static inline __u64 wick_stack_word(wick_walker* w, __u64 address) {
   return wick_word_at(w->memory, address);
 }
@@ -51,9 +55,9 @@ static inline __u64 wick_stack_word(wick_walker* w, __u64 address) {
 
 // Of 1, 2, 4 or 8 bytes. 0 if they cannot be read.
 WICK_INLINE __u64 wick_load(wick_walker* w, __u64 address, const __u32 size) {
-  w->engine.peeks++;
   w->step.word = 0;
-  wick_read_memory(WICK_MEMORY(w), &w->step.word, size, address);
+  w->engine.peeks +=
+      1 + WICK_PEEKS_OF_A_FAULT * wick_has_faulted(WICK_MEMORY(w), &w->step.word, size, address);
   return w->step.word;
 }
 
@@ -65,6 +69,7 @@ WICK_GLOBAL __u64 wick_peek(wick_walker* w, __u32 stream, __u64 address) {
       &w->step.windows[wick_at_most(2ULL * stream + address / size % 2, WICK_WINDOWS - 1)];
   if (window->start != (address & -size)) {
     window->start = address & -size;
+    w->engine.peeks += WICK_PEEKS_OF_A_FAULT / 4;
     if (!wick_read_memory(WICK_MEMORY(w), window->words, sizeof(window->words), window->start))
       wick_read_memory(WICK_MEMORY(w), window->words, size, window->start);
   }

@@ -26,8 +26,9 @@ struct wick_engine {
   __u64 thread[2];  // The name that the kernel has.
 };
 
-// Tables may claim to be of any size. So many reads take a few milliseconds, and then the walk ends.
-#define WICK_MOST_PEEKS 400000
+// Tables may claim to be of any size. So many reads take about 10 ms, and then the walk ends.
+#define WICK_MOST_PEEKS 100000
+#define WICK_PEEKS_OF_A_FAULT 20
 
 #define WICK_MAX_TEXT 1024
 #define WICK_DESCRIPTION_WORDS 512
@@ -75,7 +76,7 @@ struct wick_engine_step {
   struct wick_description description;
 };
 
-// Whose whole name a WICK_RECORD_THREAD_NAME has. A thread that changes its name gets another.
+// Whose whole name a WICK_RECORD_THREAD_NAME has. It changes with the name that the kernel has.
 static inline __u64 wick_thread_id(__u64 pid, __u64 tid, const __u64* kernel_name) {
   return wick_mix(wick_mix(wick_mix(0, pid << 32 | tid), kernel_name[0]), kernel_name[1]);
 }

@@ -33,6 +33,7 @@ struct wick_jvm_step {
   __u64 code;
   __u64 table;
   __u64 rows;
+  __u64 around[2];  // The rows after the pc and before it.
   __u64 low;
   __u64 high;
   __u64 offset;

@@ -42,30 +42,33 @@ WICK_INLINE __u64 wick_find_pc_row(wick_walker* w, __u64 offset) {
   return step->low;
 }
 
-// A failure's call lies apart, beyond the next call.
+// A failure's call lies apart, not between the two rows around the pc.
 static long wick_try_branch(__u64 number, wick_walker** walker) {
   (void)number;
   struct wick_jvm_step* step = WICK_JVM_STEP(*walker);
   step->offset =
       wick_target_of_branch(wick_peek(*walker, WICK_IN_CODE, step->code + step->cursor), step->cursor);
-  if (step->offset >= step->low && step->offset < step->blob_size) return 1;
+  const __s64 target = (__s64)step->offset;
+  if (target > 0 && step->offset < step->blob_size &&
+      (target >= (__s32)step->around[0] || target < (__s32)step->around[1]))
+    return 1;
   step->offset = 0;
   step->cursor += step->high;
   return 0;
 }
 
-// The scope of the nearest check between the pc and the row `end`, or else that of this row.
-WICK_GLOBAL __u32 wick_nearest_scope(wick_walker* w, __u64 end, __u32 next_call) {
+// The scope of the nearest check between the pc and the row after it (side 0) or before it, or else that of
+// this row.
+WICK_GLOBAL __u32 wick_nearest_scope(wick_walker* w, __u32 side) {
   if (!w) return 0;
   struct wick_jvm_step* step = WICK_JVM_STEP(w);
+  const __u64 end = step->around[side & 1];
   const __s64 distance = (__s32)end - (__s64)(w->step.pc - step->code);
-  step->high = distance > 0 ? WICK_INSTRUCTION_ALIGNMENT : -WICK_INSTRUCTION_ALIGNMENT;
-  step->cursor = (w->step.pc & -WICK_INSTRUCTION_ALIGNMENT) - step->code + (distance > 0 ? 0 : step->high);
-  step->low = next_call;
+  step->high = side ? -WICK_INSTRUCTION_ALIGNMENT : WICK_INSTRUCTION_ALIGNMENT;
+  step->cursor = (w->step.pc & -WICK_INSTRUCTION_ALIGNMENT) - step->code + (side ? step->high : 0);
   step->offset = 0;
-  wick_repeat(
-      wick_at_most(distance > 0 ? distance : -distance, WICK_FARTHEST_CHECK) / WICK_INSTRUCTION_ALIGNMENT,
-      wick_try_branch, w);
+  wick_repeat(wick_at_most(side ? -distance : distance, WICK_FARTHEST_CHECK) / WICK_INSTRUCTION_ALIGNMENT,
+              wick_try_branch, w);
   if (!step->offset) return end >> 32;
   const __u64 row = wick_pc_row(w, wick_find_pc_row(w, step->offset + 1));
   return ((__u32)row - step->offset < WICK_LONGEST_FAILURE ? row : end) >> 32;
@@ -144,8 +147,10 @@ WICK_GLOBAL int wick_find_scopes(wick_walker* w) {
   const __u64 next = wick_pc_row(w, number);
   const bool is_exact =
       WICK_JVM(w)->has_all_scopes || (!w->step.is_interrupted && (__u32)next == step->offset);
-  wick_take_scopes(w, 0, is_exact ? next >> 32 : wick_nearest_scope(w, next, next));
-  wick_take_scopes(w, 1, is_exact ? next >> 32 : wick_nearest_scope(w, wick_pc_row(w, number - 1), next));
+  step->around[0] = next;
+  step->around[1] = wick_pc_row(w, number - 1);
+  wick_take_scopes(w, 0, is_exact ? next >> 32 : wick_nearest_scope(w, 0));
+  wick_take_scopes(w, 1, is_exact ? next >> 32 : wick_nearest_scope(w, 1));
   wick_repeat(step->scopes[0].depth, wick_compare_scopes, w);
   return 0;
 }

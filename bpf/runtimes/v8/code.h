@@ -11,24 +11,28 @@
 #define WICK_V8_MOST_INLININGS 128
 #define WICK_V8_INLINING_BYTES 16  // The position of the call, and the callee's place among the literals.
 
-// Whether the object at `stream` holds the pc. Sets the step's code and instructions if it is code at all.
-// A constant among instructions can pass for a map, and a dead object's code may have made way for another.
-// So the map must be one, or the code must point back.
-WICK_GLOBAL int wick_v8_open_code(wick_walker* w, __u64 stream) {
+// A dead object's code may have made way for another, so the code must point back. While the collector moves
+// the instructions, one copy leads to the other.
+WICK_INLINE bool wick_v8_points_back(wick_walker* w, __u64 stream) {
+  const __u64 instructions =
+      wick_peek(w, WICK_V8_IN_OBJECT, WICK_V8_STEP(w)->code - 1 + WICK_V8_CODE_INSTRUCTIONS);
+  const __u64 other = instructions - WICK_V8(w)->at.stream_header;
+  return other == stream || wick_load(w, stream, 8) == other || wick_load(w, other, 8) == stream;
+}
+
+// Whether the object at `stream` holds the pc. Sets the step's instructions if it has any. A constant among
+// instructions can pass for a map, so the map's map must be its own.
+WICK_GLOBAL int wick_v8_open_code(wick_walker* w, __u64 stream, bool was_checked) {
   if (!w || wick_v8_type_of(w, stream + 1) != WICK_V8(w)->types.stream) return 0;
   const struct wick_v8_layout* at = &WICK_V8(w)->at;
   struct wick_v8_step* step = WICK_V8_STEP(w);
-  if (at->stream_code) {
-    step->code = wick_load(w, stream + at->stream_code, 8);
-    if (wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + WICK_V8_CODE_INSTRUCTIONS) !=
-        stream + at->stream_header)
-      return 0;
-  } else {
-    step->code = stream + 1;
-    const __u64 map_of_maps = wick_v8_field(w, wick_v8_map_of(w, step->code), 0);
+  if (!was_checked || !at->stream_code) {
+    const __u64 map_of_maps = wick_v8_field(w, wick_v8_map_of(w, stream + 1), 0);
     if (wick_v8_field(w, map_of_maps, 0) != map_of_maps) return 0;
   }
   step->instructions = stream + at->stream_header;
+  step->code = at->stream_code ? wick_load(w, stream + at->stream_code, 8) : stream + 1;
+  if (at->stream_code && !wick_v8_points_back(w, stream)) return 0;
   step->kind = wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + at->code_flags) & 15;
   step->data = wick_peek(w, WICK_V8_IN_OBJECT, step->code - 1 + at->code_data);
   return w->step.pc - step->instructions <
@@ -45,19 +49,21 @@ static long wick_v8_look_back(__u64 number, wick_walker** walker) {
   if (step->candidate < w->mapping.range.start) return 1;
   const __u64 word = wick_peek(w, WICK_V8_IN_CODE, step->candidate);
   if (word >> 48 || !(word >> 20) || word & 6) return 0;
-  step->found = wick_v8_open_code(w, step->candidate);
+  step->found = wick_v8_open_code(w, step->candidate, false);
   return step->found || step->instructions;
 }
 
-// Returns whether the pc is in an object. WebAssembly is not.
+// Returns whether the pc is in an object. If not, the step has instructions only if it should be: WebAssembly
+// has no objects near it.
 WICK_GLOBAL int wick_v8_find_code(wick_walker* w) {
   if (!w) return 0;
   struct wick_v8_step* step = WICK_V8_STEP(w);
   const __u64 key = wick_mix(w->engine.process, w->step.pc / 256);
   const __u64 none = wick_mix(w->engine.mark, w->step.pc) | 1;
   const __u64 hint = wick_recall_hint(key);
+  step->instructions = 0;
   if (hint == none) return 0;
-  if (w->step.pc - hint < WICK_V8_LARGEST_CODE && wick_v8_open_code(w, hint)) return 1;
+  if (w->step.pc - hint < WICK_V8_LARGEST_CODE && wick_v8_open_code(w, hint, true)) return 1;
   step->candidate = w->step.pc & -WICK_V8_CODE_ALIGNMENT;
   step->instructions = step->found = 0;
   wick_repeat(WICK_V8_LARGEST_CODE / WICK_V8_CODE_ALIGNMENT, wick_v8_look_back, w);

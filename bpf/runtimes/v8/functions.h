@@ -99,7 +99,7 @@ WICK_INLINE int wick_v8_add_function(wick_walker* w, __u64 position) {
 }
 
 // Seven bits a byte, the lowest first. Returns its size << 56 | the number.
-WICK_GLOBAL __u64 wick_v8_varint(__u64 bytes) {
+static inline __u64 wick_v8_varint(__u64 bytes) {
   const __u64 last = ~bytes & 0x8080808080808080;
   const __u64 used = last ^ (last - 1);
   bytes &= used & 0x7f7f7f7f7f7f7f7f;
@@ -128,9 +128,17 @@ static long wick_v8_take_position(__u64 number, wick_walker** walker) {
   wick_walker* w = *walker;
   struct wick_v8_step* step = WICK_V8_STEP(w);
   if (step->cursor >= step->cursor_end) return 1;
-  step->offset += (__s64)(wick_v8_take_number(w) >> (WICK_V8(w)->at.position_flag_bits & 7));
+  const __u64 bytes = wick_peek(w, WICK_V8_IN_TABLE, step->cursor);
+  const __u64 first = wick_v8_varint(bytes);
+  step->offset += (__s64)(first << 8 >> 8 >> (WICK_V8(w)->at.position_flag_bits & 7));
   if (step->offset > step->wanted) return 1;
-  const __u64 change = wick_v8_take_number(w);
+  step->cursor += first >> 56;
+  // Eight bytes nearly always hold both numbers.
+  __u64 change = wick_v8_varint(bytes >> (8 * (first >> 56) & 63));
+  if ((first >> 56) + (change >> 56) > 8)
+    change = wick_v8_varint(wick_peek(w, WICK_V8_IN_TABLE, step->cursor));
+  step->cursor += change >> 56;
+  change = change << 8 >> 8;
   step->position += change >> 1 ^ -(change & 1);
   return 0;
 }

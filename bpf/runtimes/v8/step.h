@@ -185,7 +185,12 @@ WICK_GLOBAL int wick_v8_plan(wick_walker* w) {
   struct wick_v8_step* step = WICK_V8_STEP(w);
   step->marker = wick_v8_slot(w, WICK_V8_MARKER_SLOT);
   if (!w->mapping.file.is_generated) return WICK_V8_BUILTIN;
-  if (step->marker == 2ULL * v8->types.wasm_frame || !wick_v8_find_code(w)) return wick_v8_plan_for_wasm(w);
+  if (step->marker == 2ULL * v8->types.wasm_frame) return wick_v8_plan_for_wasm(w);
+  if (!wick_v8_find_code(w)) {
+    if (!step->instructions) return wick_v8_plan_for_wasm(w);
+    wick_add_unknown_frame(w);  // For what may be inlined there.
+    return WICK_V8_CALLEE;
+  }
   if (step->kind == v8->at.regexp_kind) {
     wick_v8_add_regexp(w);
     return WICK_V8_LEAVE;

@@ -109,7 +109,7 @@ TEST(JavaNames, AreTheSameAfterARestart) {
   for (const auto& [holder, function] : std::map<std::string, std::string>{
            {"java/util/Map$Entry", "java.util.Map$Entry.run"},
            {"com/sun/proxy/$Proxy12", "com.sun.proxy.$Proxy.run"},
-           {"app/Cart$ProxyFactory", "app.Cart$ProxyFactory.run"},
+           {"app/Cart$Proxy$1", "app.Cart$Proxy$1.run"},
            {"sun/reflect/GeneratedMethodAccessor7", "sun.reflect.GeneratedMethodAccessor.run"},
            {"app/Cart$$EnhancerByCGLIB$$1a2b", "app.Cart$$EnhancerByCGLIB$$.run"},
            {"app/Cart$$Lambda$12", "app.Cart$$Lambda.run"},
@@ -124,7 +124,14 @@ TEST(JavaNames, AFileIsInItsPackagesDirectory) {
   EXPECT_EQ(frame_of("Cart", "add").file, "Work.java");
 }
 
-TEST(JavaNames, StayText) { EXPECT_EQ(frame_of("A\x1b[2J", "f\n").function, "A\\x1b[2J.f\\n"); }
+TEST(JavaNames, StayText) { EXPECT_EQ(frame_of("A\xc2\x9b", "f").function, R"(A\u009b.f)"); }
+
+TEST(JavaNames, AreNotMadeOfOtherMemory) {
+  MadeUpJvm jvm(17);
+  jvm.interpret({jvm.method("A", "f", {{0, 5}}), 0});
+  jvm.interpret({jvm.method("password=1;\1", "f", {{0, 5}}), 0});
+  EXPECT_EQ(jvm.walk().chain(), ";A.f:5;");
+}
 
 TEST(JavaNames, AStubsIsInBrackets) {
   MadeUpJvm jvm(17);

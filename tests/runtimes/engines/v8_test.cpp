@@ -156,7 +156,7 @@ TEST(WorkLimit, CountsSingleReadsToo) {
     while (frames-- > 0) v8.run_optimised(function, {{0, 0, 29}}, inlinings, 40);
     return v8.walk().end;
   };
-  EXPECT_EQ(end_with(5), WICK_END_ROOT);
+  EXPECT_EQ(end_with(1), WICK_END_ROOT);
   EXPECT_EQ(end_with(30), WICK_END_TOO_COSTLY);
 }
 

@@ -71,6 +71,12 @@ public final class Churn extends Thread {
   }
 
   static void measure(long milliseconds) throws InterruptedException {
+    // Inlined in `exercise`, a generation would live on there, and could be blamed for the code beside it.
+    for (int i = 0; i < 10; i++) {
+      exercise(new Generation() { @Override public int enter(int size, boolean flag) { return 1; } }, 1);
+      exercise(new Generation() { @Override public int enter(int size, boolean flag) { return 2; } }, 1);
+      exercise(new Generation() { @Override public int enter(int size, boolean flag) { return 3; } }, 1);
+    }
     Thread thread = new Churn(milliseconds);
     thread.start();
     thread.join();
