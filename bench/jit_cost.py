@@ -11,6 +11,12 @@ from jit_servers import express, jetty, listening, traffic
 from overhead import LONGEST_WARM_UP, USUAL, Cost, print_table
 from runs import Settings, started
 
+OURS = [
+    profilers.wickd("default wickd", adaptive=True),
+    profilers.wickd("at a fixed rate"),
+    profilers.wickd("no waits, no lines", waits_and_lines=False),
+]
+
 
 def cpu_seconds(pid: int) -> float:
     return sum(map(meter.cpu_seconds, meter.family(pid)))
@@ -18,8 +24,7 @@ def cpu_seconds(pid: int) -> float:
 
 def measure(script: str, is_server: bool, warm_up: float, settings: Settings) -> dict[str, Cost]:
     """All profile one process at once, since no two runs compile the same code."""
-    tools = [profilers.wickd("wickd"), profilers.wickd("no waits, no lines", waits_and_lines=False)]
-    tools += map(profilers.peer, settings.peers)
+    tools = [*OURS, *map(profilers.peer, settings.peers)]
     places = [settings.apart() for _ in tools]
     with meter.timing_bpf(), started(f"exec {script}", settings) as shell, ExitStack() as stack:
         shell.go()
@@ -52,8 +57,8 @@ def compare(settings: Settings) -> None:
             costs = measure(*load)
             print_table(f"{shop.name}, {name}", USUAL, {tool: [cost] for tool, cost in costs.items()})
             rows = list(costs.items())
-            for peer, theirs in rows[2:]:
-                for tool, ours in rows[:2]:
+            for peer, theirs in rows[len(OURS):]:
+                for tool, ours in rows[:len(OURS)]:
                     cpu, memory = ours.total / theirs.total, ours.mebibytes / theirs.mebibytes
                     print(f"  {tool} / {peer}: {cpu:.2f} of the CPU time, {memory:.2f} of the memory")
     print(f"  at {USUAL} Hz, without the interrupt; target: at most 1 of the OpenTelemetry profiler's\n")

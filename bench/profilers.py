@@ -31,12 +31,12 @@ class Profiler:
     is_perf: bool = False
 
 
-def wickd(name: str, waits_and_lines: bool = True) -> Profiler:
-    """It rotates once in the time that is measured, and may not lower its rate, since no peer does."""
+def wickd(name: str, waits_and_lines: bool = True, adaptive: bool = False) -> Profiler:
+    """It rotates once in the time that is measured. No peer lowers its rate, so it must be told that it may."""
 
     def command(settings: Settings, pid: int, hertz: int) -> list[str]:
         sections = {
-            "sampling": {"frequency": hertz, "adaptive": False},
+            "sampling": {"frequency": hertz, "adaptive": adaptive},
             "off_cpu": {"enabled": waits_and_lines},
             "symbols": {"lines": waits_and_lines},
         }

@@ -67,7 +67,7 @@ bool enter_function_names(ModuleReader& reader) {
   constexpr uint8_t kFunctionNames = 1;
   constexpr std::string_view kTitle = "\4name";
   while (const uint64_t end = reader.enter(kCustom)) {
-    if (std::ranges::all_of(kTitle, [&](char wanted) { return reader.byte() == wanted; }))
+    if (std::ranges::all_of(kTitle, [&](uint8_t wanted) { return reader.byte() == wanted; }))
       return reader.enter(kFunctionNames) != 0;
     reader.seek(end);
   }

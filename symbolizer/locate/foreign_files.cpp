@@ -105,10 +105,10 @@ Result<Fd> open_regular_file(const std::string& path) {
   return file;
 }
 
-Fd reach(const Fd& held, int flags) {
+Fd reach(const Fd& held) {
   std::array<char, 48> path{};
   fmt::format_to(path.data(), "/proc/{}/fd/{}", kOwnProcName.data(), held.get());
-  return Fd(::open(path.data(), flags | O_DIRECTORY | O_CLOEXEC));
+  return Fd(::open(path.data(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 Result<> drop_capabilities() {

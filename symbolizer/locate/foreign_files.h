@@ -46,7 +46,7 @@ Result<Fd> open_regular_file(const std::string& path);
 // The rest is for `open`, and allocates nothing.
 
 // Opens a folder again that the daemon holds. Call it before take_rights_of().
-Fd reach(const Fd& held, int flags = O_PATH);
+Fd reach(const Fd& held);
 
 // Empties the calling thread's capability sets.
 Result<> drop_capabilities();
