@@ -45,6 +45,13 @@ std::string heaviest(const Recording& recording, const Recording::Filter& filter
   return text;
 }
 
+// Reading the clock and ending the thread are not in a part's chain. On a busy machine they take 1% of it.
+bool is_outside_the_work(const NamedSample& sample) {
+  return sample.is_whole() && std::ranges::any_of(sample.frames, [](const NamedFrame& frame) {
+           return frame.function.ends_with("cpuTime") || frame.function == "JavaThread::exit";
+         });
+}
+
 // In Unix milliseconds.
 int64_t time_of(const NamedSample& sample) {
   return 1000 * std::stoll(sample.labels.at("time")) + std::stoll(sample.labels.at("time_us")) / 1000;
@@ -168,8 +175,10 @@ void expect_share(const std::string& name, const Recording& part, double share,
                   const Recording::Filter& is_right, double samples) {
   const auto counts = [&](const NamedSample& s) { return s.is_whole() && is_right(s); };
   EXPECT_GE(measured("samples of " + name, part.total("samples")), samples) << name;
-  EXPECT_GE(measured(name, part.cpu_share(counts)), share) << name << "\n"
-                                                           << heaviest(part, std::not_fn(counts));
+  EXPECT_LT(part.cpu_share(is_outside_the_work), 0.1) << name << "\n" << heaviest(part, is_outside_the_work);
+  const Recording work = part.only(std::not_fn(is_outside_the_work));
+  EXPECT_GE(measured(name, work.cpu_share(counts)), share) << name << "\n"
+                                                           << heaviest(work, std::not_fn(counts));
 }
 
 Recording without_overhead(const Recording& part) {

@@ -27,6 +27,7 @@ bool equals(const std::vector<NamedFrame>& frames, const Words& wanted);
 bool has_in_order(const NamedSample& sample, const Words& wanted);
 
 // Expects at least that share of the CPU time to be whole and right, out of at least so many samples.
+// Whole stacks in the workload's clock or in a thread's exit count neither way.
 void expect_share(const std::string& name, const Recording& part, double share,
                   const Recording::Filter& is_right, double samples = 500);
 
