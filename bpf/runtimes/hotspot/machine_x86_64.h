@@ -95,6 +95,9 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   const bool has_record = fp - sp < WICK_LARGEST_STUB_FRAME;
   const __u64 adapters = 'I' | '2' << 8 | 'C' << 16 | '/' << 24;
   if (wick_load(w, wick_blob_word(w, WICK_BLOB_NAME), 4) == adapters) return wick_leave_adapter(w);
+  // Room that it has made and not yet filled may hold the return address of an earlier call.
+  if (fp - sp < WICK_JVM_STEP(w)->frame_bytes && wick_has_called_blob(w, fp + 8))
+    return wick_leave_by_record(w, fp);
   if (wick_has_called_blob(w, sp)) return wick_leave_unbuilt_frame(w, 0);
   if (wick_has_called_blob(w, sp + 8) || wick_sets_frame_pointer(wick_peek(w, WICK_IN_CODE, w->step.pc)))
     return wick_leave_by_record(w, sp);

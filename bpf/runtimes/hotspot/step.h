@@ -141,9 +141,11 @@ WICK_GLOBAL int wick_leave_stub(wick_walker* w) {
 }
 
 // Deoptimisation makes room for interpreted frames before it fills them, so they still have earlier methods.
+// Such a frame has made no call, but its stub marks that only after it has made the room.
 WICK_GLOBAL int wick_has_left_for_empty_frame(wick_walker* w) {
   return w && wick_is_in_interpreter(w, w->walk.pc) &&
-         !wick_stack_word(w, w->walk.registers[WICK_BP] + 8LL * WICK_SP_AT_CALL_SLOT);
+         (w->step.is_interrupted ||
+          !wick_stack_word(w, w->walk.registers[WICK_BP] + 8LL * WICK_SP_AT_CALL_SLOT));
 }
 
 WICK_INLINE int wick_step_stub(wick_walker* w) {
