@@ -104,7 +104,8 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   if (has_record && wick_has_called_blob(w, fp + 8)) return wick_leave_by_record(w, fp);
   const __u64 end = sp + WICK_JVM_STEP(w)->frame_bytes;
   if (end != sp && wick_has_called_blob(w, end - 8)) return wick_leave_by_record(w, end - 16);
-  const __u64 top = wick_stack_word(w, sp);
+  // A stub with a frame that was jumped to, as for deoptimisation, has any stale word on top.
+  const __u64 top = end == sp ? wick_stack_word(w, sp) : 0;
   if (wick_follows_java_call(w, top)) return wick_leave_unbuilt_frame(w, 0);
   // Native code calls stubs too. An interpreted frame would have its caller's stack pointer below the record.
   if (has_record && (fp - sp < 64 || wick_stack_word(w, fp - 8) - fp >= WICK_LARGEST_FRAME) &&
