@@ -36,6 +36,7 @@ static __always_inline bool read_facts(struct scratch* s, union wick_rule_words*
   return true;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it continues an expression.
 #define IS_ENGINE(name, number) || kind == WICK_FIRST_RUNTIME + (number)
 static __always_inline bool is_engine(__u32 kind) { return false WICK_BPF_ENGINES(IS_ENGINE); }
 
