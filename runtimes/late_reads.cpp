@@ -1,6 +1,5 @@
 #include "runtimes/late_reads.h"
 
-#include <atomic>
 #include <semaphore>
 
 #include "base/abandonable.h"
@@ -55,10 +54,11 @@ LateRead::~LateRead() { bytes_of_all -= bytes_.size(); }
 void LateRead::start(const wick_code_record& record) {
   {
     const std::lock_guard lock(mutex_);
-    if (is_reading_ || !bytes_.empty() || !may_read()) return;
+    if (is_reading_ || !bytes_.empty()) return;
     is_reading_ = true;
     began_ = Clock::now();
   }
+  if (!may_read()) return finish({});
   std::future<Result<>> job = reads.start(
       [self = shared_from_this(), runtime = runtime_of_kind(wick_kind_of_frame(record.id)),
        thread = record.tid,
@@ -74,6 +74,8 @@ void LateRead::finish(std::vector<uint8_t> bytes) {
   if (bytes_of_all + bytes.size() <= kMaxBytesOfAll && !bytes.empty()) {
     bytes_of_all += bytes.size();
     bytes_ = std::move(bytes);
+  } else {
+    ++*failures_;
   }
   is_reading_ = false;
   finished_.notify_all();
@@ -90,6 +92,7 @@ std::shared_ptr<const LateRead> LateReads::start(const wick_code_record& record)
   const auto key = ByteReader(Bytes(record.description, record.size)).read<uint64_t>();
   if (runtime == nullptr || runtime->read_more == nullptr || key == 0) return nullptr;
   Entry& entry = entries_[key];
+  if (!entry.read) entry.read = std::make_shared<LateRead>(failures_);
   entry.is_used = true;
   entry.read->start(record);
   return entry.read;

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <memory>
@@ -18,6 +19,9 @@ namespace wick {
 // Any thread may use it.
 class LateRead : public std::enable_shared_from_this<LateRead> {
  public:
+  using Count = std::shared_ptr<std::atomic<uint64_t>>;
+
+  explicit LateRead(Count failures) : failures_(std::move(failures)) {}
   ~LateRead();
 
   // Unless it has succeeded or is under way.
@@ -29,6 +33,7 @@ class LateRead : public std::enable_shared_from_this<LateRead> {
  private:
   void finish(std::vector<uint8_t> bytes);
 
+  const Count failures_;
   mutable std::mutex mutex_;
   mutable std::condition_variable finished_;
   bool is_reading_ = false;
@@ -45,13 +50,17 @@ class LateReads {
   // Of those that no code holds.
   void forget_unused();
 
+  // Since the last call.
+  uint64_t take_failures() { return failures_->exchange(0); }
+
  private:
   struct Entry {
-    std::shared_ptr<LateRead> read = std::make_shared<LateRead>();
+    std::shared_ptr<LateRead> read;
     bool is_used = true;  // Since the last call.
   };
 
   absl::flat_hash_map<uint64_t, Entry> entries_;
+  LateRead::Count failures_ = std::make_shared<std::atomic<uint64_t>>();
 };
 
 }  // namespace wick

@@ -111,7 +111,7 @@ uint32_t FileTable::resolve(uint32_t id) {
 std::vector<Finding> FileTable::findings() const {
   std::vector<Finding> findings;
   for (const auto& [id, entry] : entries_) {
-    const std::string version = unknown_version_in(facts_in(entry.shared.table));
+    const std::string version = unknown_version_in(facts_in(pool(), entry.shared.table));
     if (version.empty() || entry.retired) continue;
     findings.push_back(
         {Level::kWarning, version, "is not supported, and runs from " + printable(entry.file->path()),
@@ -176,13 +176,9 @@ bool FileTable::is_awaited(uint32_t id) {
   return found != entries_.end() && found->second.requested;
 }
 
-const wick_runtime_facts* FileTable::facts_in(const wick_table& table) const {
-  return table.runtime != 0
-             ? reinterpret_cast<const wick_runtime_facts*>(pool().words + table.start + table.runtime)
-             : nullptr;
+const wick_runtime_facts* FileTable::facts_of(uint32_t id) {
+  return facts_in(pool(), known_table_of(id).table);
 }
-
-const wick_runtime_facts* FileTable::facts_of(uint32_t id) { return facts_in(known_table_of(id).table); }
 
 // On the compiler's thread, which can afford to wait while the memory grows.
 void FileTable::compile(const MappedFile& file, bool is_whole) {

@@ -91,7 +91,6 @@ class FileTable {
   void compare(std::shared_ptr<const MappedFile> earlier, const wick_file_record& record);
   void settle_comparison(std::optional<uint32_t> same_as, const wick_file_record& record);
   void merge_into(Entry& earlier, const wick_file_record& record);
-  [[nodiscard]] const wick_runtime_facts* facts_in(const wick_table& table) const;
   void compile(const MappedFile& file, bool is_whole);
   void install_facts(uint32_t id, const Result<UnwindTable>& table);
   void install(uint32_t id, const Result<UnwindTable>& table);

@@ -9,6 +9,7 @@
 #include "bpf/runtimes/engine/runs.h"
 #include "bpf/unwind/loop.h"
 #include "daemon/stacks/drain.h"
+#include "daemon/stacks/table_pool.h"
 #include "runtimes/runtime.h"
 #include "runtimes/thread_reader.h"
 
@@ -36,10 +37,8 @@ static inline int wick_enter_mapping(wick_walker* w) {
   const wick_mapping* const range = mapping_at(w->sources->mappings, w->walk.pc);
   if (range == nullptr) return 0;
   w->mapping = {*range, w->sources->table_of(range->file)};
-  const wick_table& table = w->mapping.file.table;
-  if (table.runtime == 0 || w->sources->reader != nullptr) return 1;
-  const auto* facts =
-      reinterpret_cast<const wick_runtime_facts*>(w->sources->pool.words + table.start + table.runtime);
+  const wick_runtime_facts* const facts = wick::facts_in(w->sources->pool, w->mapping.file.table);
+  if (facts == nullptr || w->sources->reader != nullptr) return 1;
   if (!wick::is_engine(facts->kind)) {
     if (w->taken.stack.kind != facts->kind) w->sources->missed_runtime = facts->kind;
   } else if (facts->unknown_version == 0) {

@@ -65,6 +65,7 @@ void StackTable::keep_codes(Stack& stack, std::span<const uint64_t> frames) {
 }
 
 void StackTable::take_losses(Losses& losses) {
+  losses["late_reads"] += late_reads_.take_failures();
   for (uint32_t kind = 0; kind < missed_.size(); ++kind) {
     if (const Runtime* runtime = runtime_of_kind(kind))
       losses[std::string(runtime->loss)] += std::exchange(missed_[kind], 0);

@@ -10,6 +10,13 @@
 
 namespace wick {
 
+// Null unless the table is that of a runtime's file.
+inline const wick_runtime_facts* facts_in(const wick_pool& pool, const wick_table& table) {
+  return table.runtime != 0
+             ? reinterpret_cast<const wick_runtime_facts*>(pool.words + table.start + table.runtime)
+             : nullptr;
+}
+
 class TablePool {
  public:
   explicit TablePool(std::span<uint32_t> words);

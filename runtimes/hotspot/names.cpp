@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/script_name.h"
 #include "base/text.h"
+#include "bpf/runtimes/hotspot/methods.h"
 #include "runtimes/description.h"
 
 namespace wick {
@@ -41,9 +43,30 @@ SourceFrame stub(std::string_view text) {
 
 }  // namespace
 
-std::vector<SourceFrame> name_java_frame(Bytes description, Bytes /*more*/, uint32_t line) {
+size_t read_java_errand(Bytes description, const wick_process_memory& memory, std::span<uint8_t> room) {
+  const auto errand = ByteReader(description).read<wick_jvm_errand>();
+  wick_walker w{.memory = &memory};
+  std::memcpy(w.engine.own, &errand.shapes, sizeof(errand.shapes));
+  if (errand.bytecodes[0] == WICK_IN_STUB) {
+    if (wick_describe_stub(&w, errand.subject) == 0) return 0;
+  } else {
+    wick_open_constant_method(&w, errand.subject);
+    const uint32_t line = wick_find_line(&w, errand.bytecodes[0], errand.bytecodes[1]);
+    if (wick_describe_method(&w) == 0) return 0;
+    w.step.description.words[0] = line;
+  }
+  const size_t size = std::min<size_t>(w.step.description.size, room.size());
+  std::memcpy(room.data(), w.step.description.words, size);
+  return size;
+}
+
+std::vector<SourceFrame> name_java_frame(Bytes description, Bytes more, uint32_t line) {
   Description parts(description);
-  parts.number();
+  if (parts.number() != 0) {
+    if (more.empty()) return {};
+    parts = Description(more);
+    line = parts.number();
+  }
   const auto first_line = static_cast<uint32_t>(parts.number());
   const std::string_view holder = parts.bytes();
   const std::string_view method = parts.bytes();

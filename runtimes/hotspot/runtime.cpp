@@ -15,6 +15,7 @@ Runtime hotspot_runtime() {
           .loss = "java_frames",
           .prepare = hotspot_prepare,
           .step = [](wick_walker* w) { return hotspot_step(w); },
+          .read_more = read_java_errand,
           .name_version = [](uint32_t version) -> std::string {
             return version > 1 ? "HotSpot " + std::to_string(version - 1) : "this build of HotSpot";
           }};

@@ -1,6 +1,8 @@
 // V8, as Node.js builds it.
 #include "runtimes/runtime.h"
 
+#include <algorithm>
+
 #include "bpf/runtimes/v8/step.h"
 #include "runtimes/v8/scripts.h"
 #include "runtimes/v8/wasm.h"
@@ -24,8 +26,11 @@ std::vector<SourceFrame> name(Bytes bytes, Bytes more, uint32_t position) {
 
 size_t read_more(Bytes bytes, const wick_process_memory& memory, std::span<uint8_t> room) {
   Description description(bytes);
-  return (take_kind(description) == WICK_V8_WASM ? read_wasm_functions : read_line_starts)(description,
-                                                                                           memory, room);
+  const uint64_t kind = take_kind(description);
+  if (kind == WICK_V8_FUNCTION) return read_line_starts(description, memory, room);
+  if (kind == WICK_V8_WASM) return read_wasm_functions(description, memory, room);
+  const uint64_t table = description.number();
+  return wick_read_memory(&memory, room.data(), std::min(description.number(), room.size()), table);
 }
 
 // Such as node, nodejs, node20, node-22 and libnode.so.127, but not node_exporter.

@@ -158,6 +158,21 @@ TEST_P(Java, EachTierHasTheChainAndDebugNonSafepointsAddsTheInlinedCallee) {
                                          at("Parts$Inlined.callee", "inlined and hot")})));
 }
 
+TEST_P(Java, NamesAndLinesInReclaimedPagesAreRead) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record(while_reclaiming(work({"chain", "400", "megamorphic", "400"})), kDense);
+  expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain());
+  const Recording megamorphic = thread_named(recording, "megamorphic");
+  EXPECT_GT(megamorphic.total_in("samples", "[vtable chunks]"), 0);
+  // The JDK's own methods lie in its archive too.
+  const auto joins = [](const NamedSample& s) {
+    const std::vector<NamedFrame> frames = methods(s);
+    const auto join = std::ranges::find(frames, "java.lang.Thread.join", &NamedFrame::function);
+    return join != frames.end() && join->line > 0 && join->file == "java/lang/Thread.java";
+  };
+  EXPECT_GE(recording.total("blocked", joins), 0.8e9);
+}
+
 TEST_P(Java, ThreadsHaveTheirWholeNamesAndFinishedWaitsTheirFramesInNamespaces) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
@@ -176,7 +191,7 @@ TEST_P(Java, TheDefaultDaemonReadsJvmsThatAreOlderThanItAndLeavesThemAlone) {
   WICK_NEEDS_ROOT();
   const Process waiting(work({"waits", "1000000"}));
   await_output(waiting, "waiting");
-  const Process busy(work({"chain", "1000000"}));
+  const Process busy(while_reclaiming(work({"chain", "1000000"})));
   await_output(busy, "warm");
   const Daemon daemon(only({busy.pid(), waiting.pid()}));
   Recording recording;

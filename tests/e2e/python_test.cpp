@@ -5,20 +5,11 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 #include <set>
-#include <sstream>
 
-#include "tests/e2e/daemon.h"
+#include "tests/e2e/runtime_checks.h"
 
 namespace wick::test {
 namespace {
-
-Words interpreters() {
-  const char* more = std::getenv("WICK_PYTHONS");
-  std::istringstream words(more != nullptr ? more : "");
-  Words all = {"/usr/bin/python3"};
-  for (std::string word; words >> word;) all.push_back(word);
-  return all;
-}
 
 std::string script() { return source_path("tests/programs/python_work.py"); }
 
@@ -98,6 +89,15 @@ TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
   EXPECT_NEAR(
       recording.total("cpu", [](const NamedSample& s) { return s.has_chain("in_child;leaf"); }) / 0.3e9, 1,
       0.15);
+}
+
+TEST_P(Python, ANewThreadHasItsFramesOnceTheInterpretersConstantsAreReclaimed) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record(while_reclaiming({GetParam(), script(), "later"}), kDense);
+  const auto is_right = [](const NamedSample& s) {
+    return s.has("Thread.run") && s.has_chain("briefly;leaf");
+  };
+  EXPECT_GE(measured("with frames", recording.total("cpu", is_right) / 0.05e9), 0.7);
 }
 
 TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
@@ -244,7 +244,7 @@ TEST_P(Python, StacksAndSharesAgreeWithPySpy) {
   EXPECT_GE(measured("agreement", agreement), 0.9) << testing::PrintToString(difference);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Python, testing::ValuesIn(interpreters()));
+INSTANTIATE_TEST_SUITE_P(Each, Python, testing::ValuesIn(versions_of("/usr/bin/python3", "WICK_PYTHONS")));
 
 }  // namespace
 }  // namespace wick::test

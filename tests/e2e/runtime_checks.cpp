@@ -52,6 +52,12 @@ bool is_outside_the_work(const NamedSample& sample) {
          });
 }
 
+// Expects them to have less than that share of the CPU time.
+Recording without(const Recording& part, const Recording::Filter& is_overhead, double most) {
+  EXPECT_LT(part.cpu_share(is_overhead), most) << heaviest(part, is_overhead);
+  return part.only(std::not_fn(is_overhead));
+}
+
 // In Unix milliseconds.
 int64_t time_of(const NamedSample& sample) {
   return 1000 * std::stoll(sample.labels.at("time")) + std::stoll(sample.labels.at("time_us")) / 1000;
@@ -175,19 +181,21 @@ void expect_share(const std::string& name, const Recording& part, double share,
                   const Recording::Filter& is_right, double samples) {
   const auto counts = [&](const NamedSample& s) { return s.is_whole() && is_right(s); };
   EXPECT_GE(measured("samples of " + name, part.total("samples")), samples) << name;
-  EXPECT_LT(part.cpu_share(is_outside_the_work), 0.1) << name << "\n" << heaviest(part, is_outside_the_work);
-  const Recording work = part.only(std::not_fn(is_outside_the_work));
+  SCOPED_TRACE(name);
+  const Recording work = without(part, is_outside_the_work, 0.1);
   EXPECT_GE(measured(name, work.cpu_share(counts)), share) << name << "\n"
                                                            << heaviest(work, std::not_fn(counts));
 }
 
 Recording without_overhead(const Recording& part) {
   const auto is_leaf = [](const NamedFrame& frame) { return frame.function.ends_with("leaf"); };
-  const auto is_kept = [&](const NamedSample& s) {
-    return !s.is_whole() || std::ranges::any_of(s.frames, is_leaf);
-  };
-  EXPECT_GE(measured("not overhead", part.cpu_share(is_kept)), 0.85) << heaviest(part, std::not_fn(is_kept));
-  return part.only(is_kept);
+  return without(
+      part, [&](const NamedSample& s) { return s.is_whole() && std::ranges::none_of(s.frames, is_leaf); },
+      0.15);
+}
+
+Words while_reclaiming(const Words& command) {
+  return Words{"env", "LD_PRELOAD=" + workload("libreclaim.so")} + command;
 }
 
 Words in_namespaces(const TempDir& folder, const std::string& program, const Words& arguments) {

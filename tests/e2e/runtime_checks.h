@@ -35,6 +35,9 @@ void expect_share(const std::string& name, const Recording& part, double share,
 // the whole stacks that have no function whose name ends in "leaf", and expects them to be few.
 Recording without_overhead(const Recording& part);
 
+// The pages of its mapped files keep being taken away.
+Words while_reclaiming(const Words& command);
+
 // Runs the program in new pid and mount namespaces. It and the workloads are at paths that exist only there,
 // below `folder`: the workloads in `folder`/programs.
 Words in_namespaces(const TempDir& folder, const std::string& program, const Words& arguments);

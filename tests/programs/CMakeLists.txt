@@ -84,3 +84,6 @@ foreach(variant first second)
   target_link_libraries(plugin_${variant} PRIVATE workload_options)
   target_compile_definitions(plugin_${variant} PRIVATE VARIANT=${variant})
 endforeach()
+
+add_library(reclaim MODULE reclaim.c)
+target_link_libraries(reclaim PRIVATE workload_options)

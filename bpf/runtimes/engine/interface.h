@@ -71,7 +71,7 @@ WICK_GLOBAL __u64 wick_peek(wick_walker* w, __u32 stream, __u64 address) {
     window->start = address & -size;
     w->engine.peeks += WICK_PEEKS_OF_A_FAULT / 4;
     if (!wick_read_memory(WICK_MEMORY(w), window->words, sizeof(window->words), window->start))
-      wick_read_memory(WICK_MEMORY(w), window->words, size, window->start);
+      w->step.has_missed |= wick_has_faulted(WICK_MEMORY(w), window->words, size, window->start);
   }
   const __u64* words = &window->words[address / 8 % WICK_WINDOW_WORDS];
   const __u64 shift = address % 8 * 8;
@@ -136,11 +136,14 @@ static inline void wick_add_frame(wick_walker* w, __u64 frame) {
   w->step.site.frames[wick_at_most(w->step.site_frames++, WICK_SITE_FRAMES - 1)] = frame;
 }
 
+// A later sample may be able to read more.
+static inline void wick_spoil_site(wick_walker* w) { w->step.site_frames = WICK_SITE_FRAMES + 1; }
+
 // For a function whose name cannot be read.
 WICK_GLOBAL int wick_add_unknown_frame(wick_walker* w) {
   if (!w) return 0;
   wick_add_frame(w, wick_code_frame(w->engine.kind, WICK_UNKNOWN_CODE));
-  w->step.site_frames = WICK_SITE_FRAMES + 1;
+  wick_spoil_site(w);
   return 0;
 }
 
@@ -224,7 +227,7 @@ WICK_GLOBAL int wick_begin_engine_step(wick_walker* w) {
   wick_read_register(&w->walk, &w->stretch, WICK_BP, &step->fp);
   step->is_interrupted = w->walk.known == WICK_ALL_REGISTERS;
   step->first_frame = w->stack.depth;
-  step->site_frames = 0;
+  step->site_frames = step->has_missed = 0;
   for (int i = 0; i < WICK_WINDOWS; i++) step->windows[i].start = 1;
   return 0;
 }

@@ -70,6 +70,7 @@ struct wick_engine_step {
   __u64 hash;
   __u64 word;
   __u32 site_frames;  // More than WICK_SITE_FRAMES if the site is not to be remembered.
+  __u32 has_missed;   // A peek has failed, as it does in a page that is not in memory.
   struct wick_site site;
   struct wick_window windows[WICK_WINDOWS];
   __u64 own[128];

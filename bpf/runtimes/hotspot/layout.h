@@ -56,6 +56,7 @@ enum wick_jvm_variable {
   WICK_OBJECT_BASE,
   WICK_OBJECT_SHIFT,
   WICK_JAVA_HEAP,
+  WICK_ADAPTER_NAME,  // Only its place is used.
   // Only the symbol table has the rest, so they may be missing.
   WICK_HAS_ALL_SCOPES,
   WICK_COMPRESSES_OBJECTS,
@@ -103,6 +104,11 @@ struct wick_code_heap {
   __u64 segments;
 };
 
+// What a wick_jvm begins with.
+struct wick_jvm_shapes {
+  __u64 words[(sizeof(struct wick_jvm_build) + WICK_JVM_FIELDS * sizeof(__u16)) / sizeof(__u64)];
+};
+
 struct wick_jvm {
   struct wick_jvm_build build;
   __u16 at[WICK_JVM_FIELDS];
@@ -118,6 +124,7 @@ struct wick_jvm {
   __u64 is_collecting;  // Its address.
   __u64 return_barrier;
   __u64 continuation_return;
+  __u64 adapter_name;
   __u8 has_colored_pointers;
   __u8 collects_concurrently;
   __u8 array_length;

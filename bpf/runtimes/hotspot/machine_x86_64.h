@@ -93,8 +93,7 @@ WICK_GLOBAL int wick_leave_interrupted_stub(wick_walker* w) {
   const __u64 sp = w->step.sp;
   const __u64 fp = w->step.fp;
   const bool has_record = fp - sp < WICK_LARGEST_STUB_FRAME;
-  const __u64 adapters = 'I' | '2' << 8 | 'C' << 16 | '/' << 24;
-  if (wick_load(w, wick_blob_word(w, WICK_BLOB_NAME), 4) == adapters) return wick_leave_adapter(w);
+  if (wick_blob_word(w, WICK_BLOB_NAME) == WICK_JVM(w)->adapter_name) return wick_leave_adapter(w);
   // Room that it has made and not yet filled may hold the return address of an earlier call.
   if (fp - sp < WICK_JVM_STEP(w)->frame_bytes && wick_has_called_blob(w, fp + 8))
     return wick_leave_by_record(w, fp);

@@ -1,13 +1,22 @@
 // From a method and a place in its bytecodes to a frame. Plain C, compiled into BPF and user space alike.
 //
 // A description is 0, the first line, and then the texts of the class, the method and the source file. A
-// stub's is 0, 0 and its name. A frame's position is its line.
+// stub's is 0, 0 and its name. A frame's position is its line. But both may lie in a mapped file, whose pages
+// the kernel reclaims at will. What cannot be read is described by a wick_jvm_errand.
 #pragma once
 
 #include "bpf/runtimes/hotspot/blobs.h"
 
 #define WICK_MOST_LINES 8192
 #define WICK_NO_BYTECODE (-1)
+#define WICK_IN_STUB (-2)
+
+struct wick_jvm_errand {
+  __u64 key;
+  __u64 subject;  // A ConstMethod, or a stub's name.
+  __s32 bytecodes[2];
+  struct wick_jvm_shapes shapes;
+};
 
 // HotSpot's UNSIGNED5, at the start of `bytes`. Returns its size << 32 | the number. From Java 20 on, no byte
 // of it is 0.
@@ -54,13 +63,16 @@ WICK_INLINE __u64 wick_method_word(wick_walker* w, const int field) {
   return wick_peek(w, WICK_IN_METHOD, WICK_JVM_STEP(w)->constant_method + WICK_JVM(w)->at[field]);
 }
 
+WICK_INLINE void wick_open_constant_method(wick_walker* w, __u64 constant_method) {
+  WICK_JVM_STEP(w)->constant_method = constant_method;
+  WICK_JVM_STEP(w)->code_size = (__u16)wick_method_word(w, WICK_CONSTANT_CODE_SIZE);
+}
+
 // The calls below are for this method. Returns the address of its bytecodes.
 WICK_GLOBAL __u64 wick_open_method(wick_walker* w, __u64 method) {
   if (!w) return 0;
-  struct wick_jvm_step* step = WICK_JVM_STEP(w);
-  step->constant_method = wick_load(w, method + WICK_JVM(w)->at[WICK_METHOD_CONSTANT], 8);
-  step->code_size = (__u16)wick_method_word(w, WICK_CONSTANT_CODE_SIZE);
-  return step->constant_method + WICK_JVM(w)->build.constant_method_size;
+  wick_open_constant_method(w, wick_load(w, method + WICK_JVM(w)->at[WICK_METHOD_CONSTANT], 8));
+  return WICK_JVM_STEP(w)->constant_method + WICK_JVM(w)->build.constant_method_size;
 }
 
 WICK_INLINE __u64 wick_pool_entry(wick_walker* w, __u64 pool, __u16 index) {
@@ -85,8 +97,7 @@ WICK_GLOBAL int wick_describe_method(wick_walker* w) {
       !wick_describe_symbol(w, wick_pool_entry(w, pool, wick_method_word(w, WICK_CONSTANT_NAME))))
     return 0;
   const __u16 file = wick_load(w, (jvm->build.version <= 11 ? holder : pool) + jvm->at[WICK_SOURCE_FILE], 2);
-  if (file) wick_describe_symbol(w, wick_pool_entry(w, pool, file));
-  return 1;
+  return !file || wick_describe_symbol(w, wick_pool_entry(w, pool, file));
 }
 
 // The frame is at one of two bytecodes, or between them. It has a line only if they agree.
@@ -103,9 +114,27 @@ WICK_GLOBAL __u32 wick_find_line(wick_walker* w, int bytecode, int other_bytecod
   return step->best_line[0] == step->best_line[1] ? (__u16)step->best_line[0] : 0;
 }
 
+// The daemon's read brings the pages back, so the next sample does without one.
+WICK_GLOBAL int wick_describe_errand(wick_walker* w, __u64 subject, int bytecode, int other_bytecode) {
+  if (!w) return 0;
+  struct wick_jvm_errand* errand = WICK_AS(struct wick_jvm_errand, w->step.description.words);
+  const __u64 bytecodes = (__u64)(__u32)bytecode << 32 | (__u32)other_bytecode;
+  errand->key = wick_mix(wick_mix(w->engine.mark, subject), bytecodes) | 1;
+  errand->subject = subject;
+  errand->bytecodes[0] = bytecode;
+  errand->bytecodes[1] = other_bytecode;
+  errand->shapes = *WICK_AS(struct wick_jvm_shapes, w->engine.own);
+  w->step.description.size = sizeof(*errand);
+  wick_spoil_site(w);
+  return 0;
+}
+
 WICK_INLINE int wick_add_method(wick_walker* w, int bytecode, int other_bytecode) {
+  if (!WICK_JVM_STEP(w)->constant_method) return wick_add_unknown_frame(w);
   const __u32 line = wick_find_line(w, bytecode, other_bytecode);
-  return wick_describe_method(w) ? wick_add_described_frame(w, line) : wick_add_unknown_frame(w);
+  if (!wick_describe_method(w) || w->step.has_missed)
+    wick_describe_errand(w, WICK_JVM_STEP(w)->constant_method, bytecode, other_bytecode);
+  return wick_add_described_frame(w, line);
 }
 
 // A method's memory may be used again once its class is unloaded. A symbol begins with a random number, and
@@ -123,17 +152,20 @@ WICK_GLOBAL __u64 wick_key_of_method(wick_walker* w) {
   return wick_mix(wick_mix(key, wick_load(w, holder, 8)), wick_load(w, name, 8));
 }
 
-// The name is text of libjvm.so, in a page that may not be in memory.
+WICK_INLINE int wick_describe_stub(wick_walker* w, __u64 name) {
+  const __u64 longest = 64;
+  wick_begin_description(w);
+  wick_describe_number(w, 0);
+  wick_describe_number(w, 0);
+  return wick_describe_bytes(w, name, longest, 1);
+}
+
 WICK_GLOBAL int wick_add_stub(wick_walker* w) {
   if (!w) return 0;
   const __u64 name = wick_blob_word(w, WICK_BLOB_NAME);
   if (wick_recall_site(w, name)) return 0;
-  const __u64 longest = 64;
   wick_begin_site(w);
-  wick_begin_description(w);
-  wick_describe_number(w, 0);
-  wick_describe_number(w, 0);
-  const bool is_read = wick_describe_bytes(w, name, longest, 1);
-  if (wick_add_described_frame(w, 0) && is_read) wick_remember_site(w, name);
-  return 0;
+  if (!wick_describe_stub(w, name)) wick_describe_errand(w, name, WICK_IN_STUB, WICK_IN_STUB);
+  wick_add_described_frame(w, 0);
+  return wick_remember_site(w, name);
 }

@@ -85,6 +85,7 @@ WICK_GLOBAL int wick_prepare_jvm(wick_walker* w) {
   jvm->has_all_scopes = p->values[WICK_HAS_ALL_SCOPES];
   jvm->return_barrier = p->values[WICK_RETURN_BARRIER];
   jvm->continuation_return = p->base + p->facts.variables[WICK_CONTINUATION_RETURN];  // It is set much later.
+  jvm->adapter_name = p->base + p->facts.variables[WICK_ADAPTER_NAME];
   wick_note_object_layout(jvm, p->values);
   // These two come last before any Java code runs. Once the interpreter is generated, it gives back the room
   // that is left, except in Java 8.

@@ -34,7 +34,7 @@ WICK_GLOBAL __u64 wick_pointer_in_slot(wick_walker* w, __s64 slot) {
 WICK_GLOBAL int wick_add_interpreted_frame(wick_walker* w) {
   if (!w) return 0;
   const __u64 code = wick_open_method(w, wick_slot(w, WICK_METHOD_SLOT));
-  const __u64 size = WICK_JVM_STEP(w)->code_size;
+  const __u64 size = w->step.has_missed ? 0xffff : WICK_JVM_STEP(w)->code_size;
   __u64 bytecode = w->step.is_interrupted ? wick_register(w, WICK_BYTECODE_REGISTER) - code : size;
   if (bytecode >= size) bytecode = wick_slot(w, wick_bytecode_slot(WICK_JVM(w)));
   if (bytecode >= size) bytecode -= code;  // Java 8 has the index itself during a collection.

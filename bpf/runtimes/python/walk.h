@@ -20,7 +20,7 @@ struct wick_python_walk {
   __u64 thread_id;  // In the innermost pid namespace.
   __u64 frame;
   __u64 c_frame;
-  __u64 code_type;  // The last that had the right name.
+  __u64 code_type;  // The last that was found to be that of code.
   __u64 code_hash;
   __u64 instruction;
   union wick_python_object object;  // After a step that found a frame, its code.
@@ -64,12 +64,14 @@ static inline int wick_begin_forked_frames(struct wick_python_walk* walk,
          walk->c_frame - sp < 8 << 20;
 }
 
-// A frame that is being set up can point anywhere, and no string of the program's may pass for a name.
+// A frame that is being set up can point anywhere, and no string of the program's may pass for a name. Only
+// code has such sizes. The type's name would not do: it lies in a page that the kernel may reclaim.
 static inline int wick_is_code_type(struct wick_python_walk* walk, const struct wick_process_memory* memory,
                                     __u64 type) {
   if (type == walk->code_type) return type != 0;
-  const __u64 code = 'c' | 'o' << 8 | 'd' << 16 | 'e' << 24;
-  if ((wick_word_at(memory, wick_word_at(memory, type + 24)) & 0xffffffffff) != code) return 0;
+  if (wick_word_at(memory, type + 32) != walk->layout.code_instructions ||
+      wick_word_at(memory, type + 40) != 2)
+    return 0;
   walk->code_type = type;
   return 1;
 }

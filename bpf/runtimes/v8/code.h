@@ -184,6 +184,19 @@ static long wick_v8_pass_bytecode(__u64 number, wick_walker** walker) {
   return 0;
 }
 
+// They lie in a page of the file, which the kernel may have reclaimed.
+WICK_INLINE __s64 wick_v8_ask_for_sizes(wick_walker* w) {
+  const __u64 key = w->engine.mark | 1;
+  wick_begin_description(w);
+  wick_describe_number(w, key);
+  wick_describe_number(w, WICK_V8_TABLE);
+  wick_describe_number(w, WICK_V8(w)->bytecode_sizes);
+  wick_describe_number(w, 3 * WICK_V8(w)->bytecode_count);
+  wick_announce(w, WICK_RECORD_CODE, wick_code_frame(w->engine.kind, key), 0);
+  wick_spoil_site(w);
+  return -2;
+}
+
 // The offset of the bytecode that the pc belongs to. It is -1 in the prologue, and less if it is not known.
 WICK_GLOBAL __s64 wick_v8_find_bytecode(wick_walker* w) {
   if (!w || !WICK_V8(w)->bytecode_sizes) return -2;
@@ -192,7 +205,7 @@ WICK_GLOBAL __s64 wick_v8_find_bytecode(wick_walker* w) {
   step->offset = (__s64)wick_v8_take_number(w);
   if (step->offset > step->wanted) return -1;
   step->bytecodes = step->data - 1 + WICK_V8(w)->at.bytecodes_data;
-  step->bytecode = 0;
+  step->bytecode = w->step.has_missed = 0;
   wick_repeat(WICK_V8_MOST_POSITIONS, wick_v8_pass_bytecode, w);
-  return (__s64)step->bytecode;
+  return w->step.has_missed ? wick_v8_ask_for_sizes(w) : (__s64)step->bytecode;
 }

@@ -82,4 +82,6 @@ enum wick_v8_description {
   // Then the address of the engine's state, the pc, a word of the stack that may lead to its caller, and
   // wasm_size << 8 | wasm_index.
   WICK_V8_WASM,
+  // Of no frame. Then the address and size of a table whose pages the daemon is to bring back, by reading it.
+  WICK_V8_TABLE,
 };

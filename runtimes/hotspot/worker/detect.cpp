@@ -113,6 +113,14 @@ uint32_t version_of(const ElfFile& file, const VmTables& tables) {
   return major != nullptr ? number_at<uint32_t>(file, major->address) : 0;
 }
 
+// The ELF address of that text, or 0.
+uint64_t find_text(const ElfFile& file, std::string_view text) {
+  const Section constants = file.section(".rodata").value_or(Section{});
+  const auto* const found = static_cast<const uint8_t*>(
+      ::memmem(constants.bytes.data(), constants.bytes.size(), text.data(), text.size()));
+  return found != nullptr ? raw(constants.address) + (found - constants.bytes.data()) : 0;
+}
+
 // Returns whether it has all that it must have.
 bool find_places(const ElfFile& file, const VmTables& tables, uint64_t base, wick_jvm_facts& jvm) {
   jvm.table = tables.address - base;
@@ -126,6 +134,9 @@ bool find_places(const ElfFile& file, const VmTables& tables, uint64_t base, wic
     if (field == nullptr || field->address == 0) return false;
     jvm.variables[wanted.slot] = field->address - base;
   }
+  const uint64_t adapter_name = find_text(file, "I2C/C2I adapters");
+  if (adapter_name == 0) return false;
+  jvm.variables[WICK_ADAPTER_NAME] = adapter_name - base;
   std::array<std::string_view, kSymbols.size()> names;
   std::ranges::transform(kSymbols, names.begin(), &Wanted::names);
   const std::vector<FoundSymbol> symbols = find_symbols(file, names);

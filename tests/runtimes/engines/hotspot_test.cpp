@@ -105,6 +105,74 @@ TEST_P(MadeUpJava, ChecksAroundAPcTellItsInlinedMethod) {
   EXPECT_EQ(chain_with({16, 60}), ";A.a:11;A.b:20;");
 }
 
+TEST_P(MadeUpJava, AMethodHasItsNameFileAndLineWhicheverPartOfItIsReclaimed) {
+  MadeUpJvm jvm(GetParam());
+  const uint64_t first = jvm.heap.allocate(512) + 512;
+  const uint64_t method = jvm.method("app/A", "f", {{0, 5}, {3, 6}, {500, 9}});
+  jvm.heap.allocate(512);
+  jvm.interpret({method, 3});
+  jvm.run(jvm.compile(method, {{32, {{method, 500}}}}), 32);
+  for (uint64_t address = first; address < method; address += 32) {
+    jvm.heap.reclaim(address, 32);
+    const EngineStack stack = jvm.walk();
+    ASSERT_EQ(stack.chain(), ";app.A.f:6;app.A.f:9;") << address - first;
+    ASSERT_THAT(stack.frames, testing::Each(testing::Field(&SourceFrame::file, "app/Work.java")));
+  }
+}
+
+TEST(JavaNames, AStubHasOneThatIsReclaimed) {
+  MadeUpJvm jvm(17);
+  const uint64_t before = jvm.heap.allocate(8);
+  jvm.run_stub("vtable chunks");
+  jvm.heap.reclaim(before, 64);
+  EXPECT_EQ(jvm.walk().chain(), ";[vtable chunks]:0;");
+}
+
+TEST(JavaStubs, OneThatMakesRoomForInterpretedFramesDoesNotShowTheirEarlierMethods) {
+  MadeUpJvm jvm(17);
+  jvm.interpret({jvm.method("A", "earlier"), 0});
+  jvm.run_stub("DeoptimizationBlob");
+  const EngineStack stack = jvm.walk();
+  EXPECT_EQ(stack.chain(), ";[DeoptimizationBlob]:0;");
+  EXPECT_EQ(stack.end, WICK_END_GENERATED_CODE);
+}
+
+#ifndef WICK_ARM64
+class InterruptedStub : public testing::Test {
+ protected:
+  InterruptedStub() { jvm_.run(caller_, 32); }
+
+  MadeUpJvm jvm_{17};
+  const uint64_t caller_ = jvm_.compile(jvm_.method("A", "caller"), {});
+  const uint64_t earlier_ = jvm_.compile(jvm_.method("A", "earlier"), {});
+};
+
+TEST_F(InterruptedStub, WithoutAFrameReturnsToTheWordOnTop) {
+  jvm_.run_stub("stub", false);
+  const EngineStack stack = jvm_.walk(true);
+  EXPECT_EQ(stack.chain(), ";A.caller:0;[stub]:0;");
+  EXPECT_EQ(stack.end, WICK_END_ROOT);
+}
+
+TEST_F(InterruptedStub, ThatHasMadeRoomIgnoresAnEarlierCallOfItOnTop) {
+  const uint64_t stub = jvm_.run_stub("stub");
+  jvm_.call(caller_, 32, stub);
+  jvm_.leave_on_top(jvm_.call(earlier_, 32, stub));
+  jvm_.point_fp_at_record();
+  const EngineStack stack = jvm_.walk(true);
+  EXPECT_EQ(stack.chain(), ";A.caller:0;[stub]:0;");
+  EXPECT_EQ(stack.end, WICK_END_ROOT);
+}
+
+TEST_F(InterruptedStub, ThatWasJumpedToGuessesNoCallerFromTheWordOnTop) {
+  jvm_.run_stub("stub");
+  jvm_.leave_on_top(jvm_.call(earlier_, 32, caller_));
+  const EngineStack stack = jvm_.walk(true);
+  EXPECT_EQ(stack.chain(), ";[stub]:0;");
+  EXPECT_EQ(stack.end, WICK_END_GENERATED_CODE);
+}
+#endif
+
 TEST(JavaNames, AreTheSameAfterARestart) {
   for (const auto& [holder, function] : std::map<std::string, std::string>{
            {"java/util/Map$Entry", "java.util.Map$Entry.run"},

@@ -67,11 +67,13 @@ TEST_F(LateReading, HappensOnceForAKey) {
   EXPECT_EQ(lines_of(2), 1);
 }
 
-TEST_F(LateReading, IsTriedAgainAfterAFailure) {
+TEST_F(LateReading, IsCountedAndTriedAgainAfterAFailure) {
   set_length(4);
   ASSERT_EQ(lines_of(1), 0);
+  EXPECT_EQ(reads_.take_failures(), 1);
   set_length(5);
   EXPECT_EQ(lines_of(1), 3);
+  EXPECT_EQ(reads_.take_failures(), 0);
 }
 
 TEST_F(LateReading, IsForgottenOnlyOnceNoCodeHoldsIt) {

@@ -35,6 +35,15 @@ TEST(MadeUpJs, FramesOfEachKindLeadToTheRoot) {
   }
 }
 
+TEST(MadeUpJs, BaselineCodeHasNoLineRatherThanAWrongOneWhileTheSizesOfBytecodesAreReclaimed) {
+  MadeUpV8 v8;
+  const uint64_t script = v8.script(v8.string("a.js"), v8.string("a\nb\nc"));
+  v8.run_baseline(v8.function(script, v8.string("f")), {{0, 0}, {4, 4}}, 28);
+  v8.reclaim_bytecode_sizes();
+  EXPECT_EQ(v8.walk().chain(), ";f:0;");
+  EXPECT_EQ(v8.walk().chain(), ";f:3;");
+}
+
 class ScriptLines : public testing::Test {
  protected:
   // Of the characters at these offsets.

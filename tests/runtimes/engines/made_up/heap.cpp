@@ -60,6 +60,8 @@ bool Heap::read(void* to, size_t size, uint64_t from) const {
   ++reads_;
   const uint64_t offset = from - kStart;
   if (offset >= bytes_.size() || size > bytes_.size() - offset) return false;
+  const auto is_touched = [=](const auto& range) { return from < range.second && from + size > range.first; };
+  if (std::ranges::any_of(reclaimed_, is_touched)) return false;
   std::memcpy(to, &bytes_[offset], size);
   return true;
 }

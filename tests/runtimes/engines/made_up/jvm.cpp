@@ -236,7 +236,21 @@ void MadeUpJvm::branch(uint64_t blob, uint32_t from, uint32_t to) {
 #endif
 }
 
-void MadeUpJvm::run_stub(std::string_view name) { run(blob(name, kFrameBytes), 16); }
+uint64_t MadeUpJvm::run_stub(std::string_view name, bool has_frame) {
+  const uint64_t stub = blob(name, has_frame ? kFrameBytes : 0);
+  run(stub, 16);
+  if (!has_frame) sp_ += kFrameBytes - 8;
+  return stub;
+}
+
+uint64_t MadeUpJvm::call(uint64_t caller, uint32_t offset, uint64_t callee) {
+  const uint64_t address = caller + kHeader + offset;
+  heap.put<uint8_t>(address - 5, 0xe8);
+  heap.put<uint32_t>(address - 4, callee + kHeader - address);
+  return address;
+}
+
+void MadeUpJvm::point_fp_at_record() { fp_ = sp_ + kFrameBytes - 16; }
 
 void MadeUpJvm::deoptimize(uint64_t blob) {
   heap.put(sp_ + 8, std::exchange(return_address_, blob + kDeoptHandler));

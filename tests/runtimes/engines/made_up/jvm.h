@@ -39,7 +39,15 @@ class MadeUpJvm : public MadeUpProcess {
   void run(uint64_t blob, uint32_t offset);
   // A conditional one, between two offsets in its code.
   void branch(uint64_t blob, uint32_t from, uint32_t to);
-  void run_stub(std::string_view name);
+  // Returns its blob. Without a frame, it has only its return address on the stack.
+  uint64_t run_stub(std::string_view name, bool has_frame = true);
+
+  // Puts a direct call of `callee` before that offset in the caller's code, and returns the address after it.
+  uint64_t call(uint64_t caller, uint32_t offset, uint64_t callee);
+
+  // What an earlier call has left on top of the stack.
+  void leave_on_top(uint64_t word) { heap.put(sp_, word); }
+  void point_fp_at_record();
 
   // The last frame now returns to the handler of deoptimisation.
   void deoptimize(uint64_t blob);

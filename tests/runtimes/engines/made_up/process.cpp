@@ -101,6 +101,7 @@ EngineStack MadeUpProcess::walk(bool is_interrupted, std::string_view damage) {
   wick_begin_runs(&w->taken.stack, facts_.kind);
   if (runtime_.prepare(w.get(), &facts_, Heap::kStart) == 0) return {};
   EngineStack stack{.end = take_steps(runtime_, *w)};
+  heap.bring_back();
   name_frames(runtime_, *w, stack);
   return stack;
 }

@@ -76,6 +76,7 @@ MadeUpV8::MadeUpV8(V8Version version) : MadeUpProcess("[js]") {
          .bytecode_sizes = heap.add(std::string(3 * kBytecodeCount, 2)) - Heap::kStart,
          .wasm_state = state - Heap::kStart,
          .bytecode_count = kBytecodeCount};
+  heap.allocate(512);  // So that no peek at anything else includes the sizes.
   std::memcpy(facts_.own, &v8_, sizeof(v8_));
 }
 

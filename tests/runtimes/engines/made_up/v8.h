@@ -55,6 +55,7 @@ class MadeUpV8 : public MadeUpProcess {
   void run_baseline(uint64_t function, const std::vector<Position>& positions, int offset);
   void run_optimised(uint64_t function, const std::vector<Position>& positions,
                      const std::vector<Inlining>& inlinings, int offset);
+  void reclaim_bytecode_sizes() { heap.reclaim(Heap::kStart + v8_.bytecode_sizes, 1); }
   void run_regexp();
   void run_builtin();
 
