@@ -48,9 +48,11 @@ def measure(script: str, is_server: bool, warm_up: float, settings: Settings) ->
 
 
 def compare(settings: Settings) -> None:
+    longer = replace(settings, seconds=1.5 * settings.seconds)
     for shop in (jetty(settings), express(settings)):
         loads = {
-            "server": (shop.script(), True, shop.warm_up, replace(settings, seconds=1.5 * settings.seconds)),
+            # The daemon learns from each window where threads are parked.
+            "server": (shop.script(), True, shop.warm_up + longer.seconds, longer),
             "loop": (shlex.join(shop.loop), False, 0, replace(settings, seconds=0.75 * settings.seconds)),
         }
         for name, load in loads.items():

@@ -1,9 +1,9 @@
 // Which stalls get a walk and an event when there are too many. The common give way before the rare, and each
 // process has an allowance of its own, so one with thousands of threads pays for them alone.
 //
-// A place is a cheap guess at a stack: the process, the instruction and the stack's depth. It decides only
-// whose allowance a stall uses. A stall that is kept is always walked, and one that is thinned goes into a
-// sum that takes the stack of the last one kept at its place.
+// A place is a cheap guess at a stack: the process, the instruction, the stack's depth and the kind of
+// thread. It decides only whose allowance a stall uses. A stall that is kept is always walked, and one that
+// is thinned goes into a sum that takes the stack of the last one kept at its place.
 #pragma once
 
 #include "bpf/threads.bpf.h"
@@ -74,7 +74,8 @@ static __always_inline __u64 runqueue_place(struct task_struct* task) {
   return wick_mix(process_key(task), 1);
 }
 
-// C libraries keep a thread's id at the top of its stack, so the threads of a pool agree on the depth.
+// C libraries keep a thread's id at the top of its stack, so the threads of a pool agree on the depth. They
+// also agree on the first letters of their names, which set apart others that are as deep by chance.
 static __always_inline __u64 blocked_place(struct task_struct* task) {
   const struct pt_regs* saved = (const struct pt_regs*)bpf_task_pt_regs(task);
 #ifdef WICK_ARM64
@@ -83,7 +84,9 @@ static __always_inline __u64 blocked_place(struct task_struct* task) {
   const __u64 pc = saved->ip;
 #endif
   const __u64 top = (__u64)task->clear_child_tid;
-  return wick_mix(wick_mix(process_key(task), pc), top ? top - saved->sp : 0);
+  const __u32 name = *(const __u32*)task->comm;
+  const __u64 letters = name & (name >> 6 & 0x01010101) * 0xff;
+  return wick_mix(wick_mix(process_key(task), pc), (top ? top - saved->sp : 0) ^ letters << 32);
 }
 
 // What a thread's own history says of a stall.
@@ -143,13 +146,15 @@ static __always_inline __u8 fate_of(struct thread* thread, struct task_struct* t
 static __always_inline enum habit habit_of(const struct thread* thread, struct task_struct* task, __u64 place,
                                            __u64 length) {
   const __u64 longest = thread->longest;
-  // Brief waits of changing lengths are more likely a slow upstream than a ticker or an idle worker.
+  // Brief waits of changing lengths may be a slow upstream. Only the daemon can tell a pool's idle workers.
   const bool is_as_long = (length >= SECOND / 2 && longest >= SECOND / 2) ||
                           (length + length / 16 >= longest && length - length / 4 <= longest);
   if (is_as_long && place == thread->place && (__u32)task->nvcsw - thread->sleeps_at_stall == 1 &&
       (thread->has_stack_of_place || task->signal->nr_threads > MOST_THREADS_APART))
     return LIKE_BEFORE;
-  return longest && length > 4 * longest ? LONGER_THAN_BEFORE : NO_HABIT;
+  if (longest && length > 4 * longest) return LONGER_THAN_BEFORE;
+  const bool is_parked = control.parked_places[place % WICK_PARKED_PLACES] == place >> 32;
+  return is_parked && place == thread->place && thread->has_stack_of_place ? LIKE_BEFORE : NO_HABIT;
 }
 
 // For a blocked stall that has just ended.
@@ -160,6 +165,7 @@ static __always_inline void judge_blocked_stall(struct thread* thread, struct ta
   if (thread->fate & SKIPPED) thread->blocked.weight = 0;
   const __u64 faded = thread->longest - thread->longest / 8;
   thread->longest = length > faded ? length : faded;
+  if (place != thread->place) thread->has_stack_of_place = false;
   thread->place = place;
   thread->sleeps_at_stall = task->nvcsw;
 }

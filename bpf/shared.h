@@ -397,6 +397,8 @@ struct wick_cpu {
 
 enum wick_target_kind { WICK_TARGET_PIDS = 1, WICK_TARGET_CGROUPS = 2, WICK_TARGET_COMMS = 4 };
 
+#define WICK_PARKED_PLACES 4096
+
 struct wick_control {
   // epoch << 1 | which of the two count maps to write. Stack ids hold for one epoch, so that the daemon can
   // forget them. One word, so that a program sees both change together.
@@ -423,4 +425,7 @@ struct wick_control {
   __u32 interpreters;    // How many tables with the facts of a runtime have been loaded.
   __u32 names_subjects;  // Whether waits get their file or peer.
   __u32 has_probes;      // Whether a sample can find a thread in the middle of a uprobe's hit.
+  // Those at which the last window has only threads that wait for work. Each has its top half in the slot
+  // that its bottom half names.
+  __u32 parked_places[WICK_PARKED_PLACES];
 };

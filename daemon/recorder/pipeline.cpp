@@ -69,6 +69,7 @@ void Pipeline::add_to_window(const Drain& drain, const DrainRequest& request) {
     loop_.post([this, stored] {
       totals_.lost["detail"] += stored->rows_folded;
       totals_.lost[std::string(kFoldedStalls)] += stored->stalls_folded;
+      collector_.set_parked_places(stored->parked_places);
       if (listener_.window_stored) listener_.window_stored(*stored);
     });
   }

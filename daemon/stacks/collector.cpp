@@ -54,6 +54,12 @@ void Collector::set_limits(const CollectorLimits& limits) {
   stacks_.set_waiting_limit(limits.stack_copies);
 }
 
+void Collector::set_parked_places(std::span<const uint64_t> places) {
+  const std::span slots(feed_.control().parked_places);
+  std::ranges::fill(slots, 0);
+  for (const uint64_t place : places) slots[place % slots.size()] = place >> 32;
+}
+
 void Collector::evict() {
   epoch_began_ = {};
   files_.worker().evict();

@@ -34,6 +34,9 @@ class Collector {
 
   void set_limits(const CollectorLimits& limits);
 
+  // Stalls there are the first to be thinned, as the repeated waits of idle threads are.
+  void set_parked_places(std::span<const uint64_t> places);
+
   // Gives back the memory that costs nothing but time to fill again.
   void evict();
 

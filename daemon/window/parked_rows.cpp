@@ -11,6 +11,8 @@
 namespace wick {
 namespace {
 
+constexpr size_t kMostPlacedStalls = 14'000;  // A window's first ones stand for the rest.
+
 using StallId = std::tuple<int64_t, int64_t, StallKind, WallTime>;
 
 StallId id_of(const StallLabels& stall, const Sample& row) {
@@ -47,6 +49,27 @@ void ParkedRows::label(Profile& profile) const {
   label_parked(profile, WaitHistory(history_).judge(profile));
 }
 
+void ParkedRows::note_place(uint32_t tid, const wick_stall& stall) {
+  if (places_.size() < kMostPlacedStalls) places_[{tid, stall.began / 1000}] = stall.place;
+}
+
+void ParkedRows::judge_places(const Profile& window) {
+  absl::flat_hash_map<uint64_t, bool> is_parked;
+  for (const Sample& row : window.samples) {
+    const std::optional<StallLabels> stall = stall_labels(window, row.labels);
+    if (!stall || stall->kind != StallKind::kBlocked) continue;
+    const auto place =
+        places_.find({stall->tid, stall->start_of(row).time_since_epoch() / std::chrono::microseconds(1)});
+    if (place != places_.end())
+      is_parked.try_emplace(place->second, true).first->second &= parked_label(window, row.labels) == true;
+  }
+  places_.clear();
+  parked_places_.clear();
+  for (const auto& [place, verdict] : is_parked) {
+    if (verdict) parked_places_.push_back(place);
+  }
+}
+
 // A copy of a full window would not fit in the memory budget.
 bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& store) {
   const size_t strings = window.strings.size();
@@ -58,7 +81,10 @@ bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& st
   label_pauses(window);
   label_parked(window, learnt.judge(window));
   const bool is_stored = store();
-  if (is_stored) history_ = std::move(learnt);
+  if (is_stored) {
+    history_ = std::move(learnt);
+    judge_places(window);
+  }
 
   for (size_t i = 0; i < labels.size(); ++i) window.samples[i].labels = labels[i];
   window.label_sets.resize(label_sets);

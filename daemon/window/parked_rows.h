@@ -5,8 +5,12 @@
 // stored is learnt from, so no query changes what is stored.
 #pragma once
 
-#include <functional>
+#include <absl/container/flat_hash_map.h>
 
+#include <functional>
+#include <vector>
+
+#include "bpf/shared.h"
 #include "runtimes/parked/wait_history.h"
 
 namespace wick {
@@ -15,12 +19,23 @@ class ParkedRows {
  public:
   void label(Profile& profile) const;
 
+  // For a blocked stall that gets a row.
+  void note_place(uint32_t tid, const wick_stall& stall);
+
   // Calls `store` while `window` has the labels, and takes them off again. Returns what `store` does: whether
   // the window has ended.
   bool label_to_store(Profile& window, const std::function<bool()>& store);
 
+  // As in bpf/places.bpf.h: those at which every stall of the last stored window was parked.
+  [[nodiscard]] const std::vector<uint64_t>& parked_places() const { return parked_places_; }
+
  private:
+  void judge_places(const Profile& window);
+
   WaitHistory history_;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t>
+      places_;  // By thread and start, in microseconds.
+  std::vector<uint64_t> parked_places_;
 };
 
 // For a window whose daemon is gone, with its history. `previous` is the open file of the window just before,

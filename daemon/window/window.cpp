@@ -96,7 +96,8 @@ std::optional<Window::Stored> Window::store(const StoreJob& job) {
   begin_next();
   is_filling_ = false;
   if (was_large) ::malloc_trim(0);
-  return Stored{fitted.full_size, fitted.rows_folded, fitted.stalls_folded, was_boosted};
+  return Stored{fitted.full_size, fitted.rows_folded, fitted.stalls_folded, was_boosted,
+                parked_->parked_places()};
 }
 
 void Window::set_memory_limits(size_t window, size_t symbol_cache) {
@@ -208,6 +209,8 @@ size_t Window::add_counts(const Drain& drain) {
       } else {
         contents_->rows.add(count);
       }
+      if (count.key.kind == WICK_KIND_BLOCKED && count.stall.began != 0)
+        parked_->note_place(count.key.tid, count.stall);
     }
     if (contents_bytes() > memory_limit_) folded += shrink();
   } while (!counts.empty());

@@ -49,6 +49,7 @@ class Window {
     size_t rows_folded = 0;
     size_t stalls_folded = 0;
     bool was_boosted = false;
+    std::vector<uint64_t> parked_places;
   };
 
   // Begins at `start`, which is `steady_start` on the drains' clock.

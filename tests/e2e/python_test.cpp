@@ -91,13 +91,13 @@ TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
       0.15);
 }
 
-TEST_P(Python, ANewThreadHasItsFramesOnceTheInterpretersConstantsAreReclaimed) {
+TEST_P(Python, ALoopHasItsFramesOnceTheInterpretersConstantsAreReclaimed) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record(while_reclaiming({GetParam(), script(), "later"}), kDense);
-  const auto is_right = [](const NamedSample& s) {
-    return s.has("Thread.run") && s.has_chain("briefly;leaf");
-  };
-  EXPECT_GE(measured("with frames", recording.total("cpu", is_right) / 0.05e9), 0.7);
+  const Process python(while_reclaiming({GetParam(), "-c", "def spin():\n while True: pass\nspin()"}));
+  await_cpu(python.pid(), std::chrono::milliseconds(300));
+  const std::string pid = std::to_string(python.pid());
+  const Recording loop = once_known(record({}, {"-p", pid, "-d", "1s"}), "[python]").only(with("tid", pid));
+  expect_share("loop", loop, 0.95, [](const NamedSample& s) { return s.has_chain("<module>;spin"); }, 50);
 }
 
 TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {

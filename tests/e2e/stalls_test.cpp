@@ -163,6 +163,24 @@ TEST(Stalls, ACrowdIsThinnedAloneAndKeepsItsTotalAndItsStack) {
   EXPECT_NEAR(threads, kThreads, kThreads * (0.05 + 0.3 / seconds)) << top.at("lost");
 }
 
+TEST(Stalls, ParkedWaitsOfChangingLengthsGiveWayButNotTheStallsBesideThem) {
+  WICK_NEEDS_ROOT();
+  const Workload service({"loop", "6", "0"});
+  const Daemon daemon(only(service) + kNoBudget);
+  await_no_switch_hook(daemon);
+  EXPECT_TRUE(eventually([&] {
+    EXPECT_EQ(daemon.wick({"rotate"}).status, 0);
+    const int64_t rotated = unix_now();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));  // In which `calm` has about 14.
+    const json stalls = stalls_of(daemon, "calm", {"--all", "-n", "0"});
+    return std::ranges::count_if(stalls, [=](const json& stall) { return start_of(stall) > rotated; }) <= 2;
+  }));
+  const std::vector<Logged> sleeps = service.run();
+  expect_sleeps(stalls_of(daemon, "loop"), sleeps);
+  const json top = daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "thread=calm"});
+  EXPECT_NEAR(top.at("total").get<double>() / top.at("duration_ns").get<double>(), 1, 0.1);
+}
+
 TEST(Stalls, ALoopThatIsKilledWhileItIsStuckHasItsStall) {
   WICK_NEEDS_ROOT();
   Workload service({"stuck"});

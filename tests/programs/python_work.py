@@ -197,12 +197,5 @@ def briefly() -> None:
     leaf(0.05)  # briefly
 
 
-def later() -> None:
-    time.sleep(0.2)
-    thread = threading.Thread(target=briefly)
-    thread.start()
-    thread.join()
-
-
 for name in sys.argv[1:]:
     globals()[name]()  # in module

@@ -50,6 +50,25 @@ TEST_F(ParkedWindow, AnEarlierWindowShowsThatItIsReal) {
   EXPECT_EQ(ms(stored(), "parked=no"), 5000);
 }
 
+TEST_F(ParkedWindow, TheKernelSideIsToldThePlacesThatHadOnlyParkedStalls) {
+  const auto at = [](uint64_t place, Count count) {
+    count.stall.place = place;
+    return count;
+  };
+  const auto reads = [](uint32_t tid, int64_t from) {
+    return in("pipe_read", stall(WICK_KIND_BLOCKED, tid, from, from + 900));
+  };
+  const auto sleeps = in("do_nanosleep", stall(WICK_KIND_BLOCKED, 8, 1'003'000, 1'004'000));
+  const auto places = [this] {
+    return window_->store([](const Profile&, std::string_view) { return true; })->parked_places;
+  };
+  window_->add(drain_at(1'004'000, {at(1, reads(7, 1'000'000)), at(1, reads(7, 1'001'000)),
+                                    at(2, reads(8, 1'000'000)), at(2, reads(8, 1'001'000)), at(2, sleeps)}));
+  EXPECT_EQ(places(), std::vector<uint64_t>{1});
+  window_->add(drain_at(1'005'000, {}));
+  EXPECT_TRUE(places().empty());
+}
+
 TEST_F(ParkedWindow, AWindowThatCouldNotBeStoredGoesOnUnchanged) {
   wait_for_two_requests();
   const std::string before = encode_pprof(window_->profile());
