@@ -171,13 +171,15 @@ static __always_inline void judge_blocked_stall(struct thread* thread, struct ta
 }
 
 // For a stall whose stacks are in s->key. Their ids are new in each epoch. Returns whether they are the
-// place's usual ones.
+// place's usual ones. An interpreter has the same place for all waits in one of its native functions.
 __noinline int note_stack_at(struct scratch* s, __u64 place) {
   struct allowance* here = s ? bpf_map_lookup_elem(&allowances, &place) : NULL;
   if (!here) return 0;
   const __u64 stack = wick_mix(s->key.kernel_stack, s->key.user_stack);
   const __u32 epoch = s->active >> 1;
-  if (here->stack == stack) {
+  if (s->runtime.base) {
+    here->equal_stacks = 0;
+  } else if (here->stack == stack) {
     here->equal_stacks++;
   } else if (here->epoch == epoch) {
     here->equal_stacks = 0;

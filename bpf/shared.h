@@ -425,7 +425,7 @@ struct wick_control {
   __u32 interpreters;    // How many tables with the facts of a runtime have been loaded.
   __u32 names_subjects;  // Whether waits get their file or peer.
   __u32 has_probes;      // Whether a sample can find a thread in the middle of a uprobe's hit.
-  // Those at which the last window has only threads that wait for work. Each has its top half in the slot
+  // Those at which threads have lately only waited for work. Each has its top half in the slot
   // that its bottom half names.
   __u32 parked_places[WICK_PARKED_PLACES];
 };

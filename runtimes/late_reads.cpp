@@ -75,7 +75,7 @@ void LateRead::finish(std::vector<uint8_t> bytes) {
     bytes_of_all += bytes.size();
     bytes_ = std::move(bytes);
   } else {
-    ++*failures_;
+    count_failure();
   }
   is_reading_ = false;
   finished_.notify_all();
@@ -83,7 +83,7 @@ void LateRead::finish(std::vector<uint8_t> bytes) {
 
 Bytes LateRead::await() const {
   std::unique_lock lock(mutex_);
-  finished_.wait_until(lock, began_ + kPatience, [this] { return !is_reading_; });
+  if (!finished_.wait_until(lock, began_ + kPatience, [this] { return !is_reading_; })) count_failure();
   return bytes_;
 }
 

@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "bpf/runtimes/shared.h"
@@ -32,11 +33,13 @@ class LateRead : public std::enable_shared_from_this<LateRead> {
 
  private:
   void finish(std::vector<uint8_t> bytes);
+  void count_failure() const { *failures_ += std::exchange(has_failed_, true) ? 0 : 1; }
 
   const Count failures_;
   mutable std::mutex mutex_;
   mutable std::condition_variable finished_;
   bool is_reading_ = false;
+  mutable bool has_failed_ = false;
   std::chrono::steady_clock::time_point began_;
   std::vector<uint8_t> bytes_;  // Once there are any, they never change.
 };
@@ -50,7 +53,7 @@ class LateReads {
   // Of those that no code holds.
   void forget_unused();
 
-  // Since the last call.
+  // Since the last call. A key counts once, however often it is tried.
   uint64_t take_failures() { return failures_->exchange(0); }
 
  private:

@@ -122,9 +122,8 @@ void Locations::learn_interpreted(uint64_t frame, const Stack& stack) {
   if (code != stack.codes.end() && (*code)->id == code_of(frame)) {
     for (const SourceFrame& source : (*code)->name(frame))
       location.lines.push_back(line_of(builder_, source));
-  } else if (frame != wick_code_frame(kind, WICK_UNKNOWN_CODE)) {
-    nameless_.push_back(frame);
   }
+  if (location.lines.empty() && frame != wick_code_frame(kind, WICK_UNKNOWN_CODE)) nameless_.push_back(frame);
   user_[frame] = builder_.location(location);
 }
 

@@ -73,7 +73,7 @@ class Locations {
   absl::node_hash_map<uint64_t, KernelStack> kernel_stacks_;
   absl::flat_hash_map<std::tuple<uint64_t, uint16_t, uint16_t, uint16_t, uint64_t>, StackId> stacks_;
   std::vector<LocationId> frames_;
-  // Frames whose names were lost with a worker.
+  // Frames whose names were lost with a worker, or may yet come.
   std::vector<uint64_t> nameless_;
   std::chrono::steady_clock::time_point next_retry_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "profile/pprof/pprof_parts.h"
 #include "profile/stalls.h"
@@ -10,8 +11,6 @@
 
 namespace wick {
 namespace {
-
-constexpr size_t kMostPlacedStalls = 14'000;  // A window's first ones stand for the rest.
 
 using StallId = std::tuple<int64_t, int64_t, StallKind, WallTime>;
 
@@ -49,25 +48,27 @@ void ParkedRows::label(Profile& profile) const {
   label_parked(profile, WaitHistory(history_).judge(profile));
 }
 
+void ParkedRows::label_to_resample(Profile& window) {
+  label(window);
+  judge_places(window);
+}
+
 void ParkedRows::note_place(uint32_t tid, const wick_stall& stall) {
-  if (places_.size() < kMostPlacedStalls) places_[{tid, stall.began / 1000}] = stall.place;
+  places_[{tid, stall.began / 1000}] = stall.place;
 }
 
 void ParkedRows::judge_places(const Profile& window) {
-  absl::flat_hash_map<uint64_t, bool> is_parked;
   for (const Sample& row : window.samples) {
     const std::optional<StallLabels> stall = stall_labels(window, row.labels);
     if (!stall || stall->kind != StallKind::kBlocked) continue;
-    const auto place =
+    const auto found =
         places_.find({stall->tid, stall->start_of(row).time_since_epoch() / std::chrono::microseconds(1)});
-    if (place != places_.end())
-      is_parked.try_emplace(place->second, true).first->second &= parked_label(window, row.labels) == true;
+    if (found == places_.end()) continue;
+    seen_.insert(found->second);
+    if (parked_label(window, row.labels) != true)
+      last_real_[found->second % last_real_.size()] = window.start;
   }
   places_.clear();
-  parked_places_.clear();
-  for (const auto& [place, verdict] : is_parked) {
-    if (verdict) parked_places_.push_back(place);
-  }
 }
 
 // A copy of a full window would not fit in the memory budget.
@@ -84,6 +85,11 @@ bool ParkedRows::label_to_store(Profile& window, const std::function<bool()>& st
   if (is_stored) {
     history_ = std::move(learnt);
     judge_places(window);
+    parked_places_.clear();
+    for (const uint64_t place : std::exchange(seen_, {})) {
+      if (window.start > last_real_[place % last_real_.size()] + WaitHistory::kMemory)
+        parked_places_.push_back(place);
+    }
   }
 
   for (size_t i = 0; i < labels.size(); ++i) window.samples[i].labels = labels[i];

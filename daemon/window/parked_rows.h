@@ -6,6 +6,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <functional>
 #include <vector>
@@ -19,6 +20,9 @@ class ParkedRows {
  public:
   void label(Profile& profile) const;
 
+  // For a window that is about to lose rows.
+  void label_to_resample(Profile& window);
+
   // For a blocked stall that gets a row.
   void note_place(uint32_t tid, const wick_stall& stall);
 
@@ -26,8 +30,9 @@ class ParkedRows {
   // the window has ended.
   bool label_to_store(Profile& window, const std::function<bool()>& store);
 
-  // As in bpf/places.bpf.h: those at which every stall of the last stored window was parked.
+  // As in bpf/places.bpf.h: those that had stalls in the last stored window, and lately only parked ones.
   [[nodiscard]] const std::vector<uint64_t>& parked_places() const { return parked_places_; }
+  [[nodiscard]] size_t memory_bytes() const { return 32 * (places_.capacity() + seen_.capacity()); }
 
  private:
   void judge_places(const Profile& window);
@@ -35,6 +40,8 @@ class ParkedRows {
   WaitHistory history_;
   absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t>
       places_;  // By thread and start, in microseconds.
+  absl::flat_hash_set<uint64_t> seen_;
+  std::vector<WallTime> last_real_ = std::vector<WallTime>(WICK_PARKED_PLACES);  // Places share these.
   std::vector<uint64_t> parked_places_;
 };
 

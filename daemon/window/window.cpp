@@ -55,7 +55,9 @@ Window::~Window() = default;
 
 const Profile& Window::profile() const { return contents_->builder.profile(); }
 Metadata& Window::metadata() { return contents_->builder.profile().metadata; }
-size_t Window::memory_bytes() const { return contents_bytes() + open_->memory_bytes(); }
+size_t Window::memory_bytes() const {
+  return contents_bytes() + open_->memory_bytes() + parked_->memory_bytes();
+}
 
 // The limit leaves the open stalls out, so that reading cannot end a window or thin it.
 size_t Window::contents_bytes() const {
@@ -245,7 +247,7 @@ void Window::follow_open_stalls(const Drain& drain) {
 size_t Window::shrink() {
   const size_t rows = profile().samples.size();
   const double share = 0.4 * static_cast<double>(memory_limit_) / static_cast<double>(contents_bytes());
-  parked_->label(contents_->builder.profile());  // Their detail goes first.
+  parked_->label_to_resample(contents_->builder.profile());  // Their detail goes first.
   replace(resample(profile(), static_cast<size_t>(share * static_cast<double>(rows)),
                    end_.time_since_epoch().count() + revision_));
   return rows - profile().samples.size();

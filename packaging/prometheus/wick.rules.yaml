@@ -35,7 +35,7 @@ groups:
       # The causes that are left out keep their time.
       - alert: WickLosingData
         expr: >-
-          rate(wick_lost_total{cause!~"thinned_stalls|crowded_waits|folded_stalls|files_and_peers"}[30m])
+          rate(wick_lost_total{cause!~"thinned_stalls|crowded_waits|folded_stalls|files_and_peers|late_reads"}[30m])
           > ignoring (cause) group_left 0.05 * rate(wick_samples_total[30m])
         for: 30m
         annotations:

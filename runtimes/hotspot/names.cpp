@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/script_name.h"
 #include "base/text.h"
@@ -41,23 +42,32 @@ SourceFrame stub(std::string_view text) {
   return {.function = function, .system_name = function};
 }
 
-}  // namespace
-
-size_t read_java_errand(Bytes description, const wick_process_memory& memory, std::span<uint8_t> room) {
-  const auto errand = ByteReader(description).read<wick_jvm_errand>();
+size_t run_errand(const wick_jvm_errand& errand, const wick_process_memory& memory, std::span<uint8_t> room) {
   wick_walker w{.memory = &memory};
   std::memcpy(w.engine.own, &errand.shapes, sizeof(errand.shapes));
   if (errand.bytecodes[0] == WICK_IN_STUB) {
     if (wick_describe_stub(&w, errand.subject) == 0) return 0;
   } else {
     wick_open_constant_method(&w, errand.subject);
-    const uint32_t line = wick_find_line(&w, errand.bytecodes[0], errand.bytecodes[1]);
+    // The sample may not have known how many there are.
+    const auto checked = [&](int bytecode) {
+      return std::cmp_less(bytecode, WICK_JVM_STEP(&w)->code_size) ? bytecode : WICK_NO_BYTECODE;
+    };
+    const uint32_t line = wick_find_line(&w, checked(errand.bytecodes[0]), checked(errand.bytecodes[1]));
     if (wick_describe_method(&w) == 0) return 0;
     w.step.description.words[0] = line;
   }
   const size_t size = std::min<size_t>(w.step.description.size, room.size());
   std::memcpy(room.data(), w.step.description.words, size);
   return size;
+}
+
+}  // namespace
+
+size_t read_java_errand(Bytes description, const wick_process_memory& memory, std::span<uint8_t> room) {
+  const auto errand = ByteReader(description).read<wick_jvm_errand>();
+  const size_t size = run_errand(errand, memory, room);
+  return size != 0 ? size : run_errand(errand, {static_cast<pid_t>(errand.pid)}, room);
 }
 
 std::vector<SourceFrame> name_java_frame(Bytes description, Bytes more, uint32_t line) {

@@ -179,6 +179,7 @@ TEST(Stalls, ParkedWaitsOfChangingLengthsGiveWayButNotTheStallsBesideThem) {
   expect_sleeps(stalls_of(daemon, "loop"), sleeps);
   const json top = daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "thread=calm"});
   EXPECT_NEAR(top.at("total").get<double>() / top.at("duration_ns").get<double>(), 1, 0.1);
+  EXPECT_FALSE(top.at("lost").contains("thinned_stalls")) << "they have used up the process's allowance";
 }
 
 TEST(Stalls, ALoopThatIsKilledWhileItIsStuckHasItsStall) {

@@ -29,6 +29,7 @@ tests:
       - {series: 'wick_lost_total{instance="well", cause="crowded_waits"}', values: 0+100x90}
       - {series: 'wick_lost_total{instance="well", cause="folded_stalls"}', values: 0+100x90}
       - {series: 'wick_lost_total{instance="well", cause="files_and_peers"}', values: 0+100x90}
+      - {series: 'wick_lost_total{instance="well", cause="late_reads"}', values: 0+100x90}
       - {series: 'wick_lost_total{instance="ill", cause="ring_full"}', values: 0+100x90}
       - {series: 'wick_push_lag_seconds{instance="well"}', values: 10x90}
       - {series: 'wick_push_lag_seconds{instance="ill"}', values: 0+60x90}

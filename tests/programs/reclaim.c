@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 // The kernel will not page out what another process has mapped too, but pages that never change can be
-// dropped.
+// dropped. A new mapping is left alone, since the dynamic linker may be about to put data in its place.
 static void reclaim_files(void) {
+  static char seen[1 << 20];
   FILE* mappings = fopen("/proc/self/smaps", "re");
   void* start = NULL;
   void* end = NULL;
@@ -17,6 +18,9 @@ static void reclaim_files(void) {
   for (char line[4096]; fgets(line, sizeof(line), mappings) != NULL;) {
     if (line[0] < 'A' || line[0] > 'Z') {
       is_file = sscanf(line, "%p-%p %4s", &start, &end, rights) == 3 && strchr(line, '/') != NULL;
+      if (!is_file || strstr(seen, line) != NULL) continue;
+      is_file = 0;
+      snprintf(seen + strlen(seen), sizeof(seen) - strlen(seen), "%s", line);
     } else if (is_file && strncmp(line, "Anonymous:", strlen("Anonymous:")) == 0) {
       const int is_constant = rights[1] != 'w' && strstr(line, " 0 kB") != NULL;
       madvise(start, (char*)end - (char*)start, is_constant ? MADV_DONTNEED : MADV_PAGEOUT);

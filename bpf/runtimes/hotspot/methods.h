@@ -15,6 +15,7 @@ struct wick_jvm_errand {
   __u64 key;
   __u64 subject;  // A ConstMethod, or a stub's name.
   __s32 bytecodes[2];
+  __u64 pid;  // The thread may end before the read.
   struct wick_jvm_shapes shapes;
 };
 
@@ -79,12 +80,13 @@ WICK_INLINE __u64 wick_pool_entry(wick_walker* w, __u64 pool, __u16 index) {
   return wick_load(w, pool + WICK_JVM(w)->build.pool_size + 8ULL * index, 8) & ~1ULL;
 }
 
-WICK_GLOBAL int wick_describe_symbol(wick_walker* w, __u64 symbol) {
+WICK_GLOBAL int wick_describe_symbol(wick_walker* w, __u64 symbol, bool may_be_empty) {
   if (!w) return 0;
-  const __u64 size = wick_load(w, symbol + WICK_JVM(w)->at[WICK_SYMBOL_LENGTH], 2);
-  return size > 0 && wick_describe_bytes(w, symbol + WICK_JVM(w)->at[WICK_SYMBOL_BODY], size, 1);
+  const __u64 size = (__u16)wick_peek(w, WICK_IN_TABLE, symbol + WICK_JVM(w)->at[WICK_SYMBOL_LENGTH]);
+  return size ? wick_describe_bytes(w, symbol + WICK_JVM(w)->at[WICK_SYMBOL_BODY], size, 1) : may_be_empty;
 }
 
+// Returns whether it is whole, and so was all that this step has peeked at.
 WICK_GLOBAL int wick_describe_method(wick_walker* w) {
   if (!w) return 0;
   const struct wick_jvm* jvm = WICK_JVM(w);
@@ -93,11 +95,12 @@ WICK_GLOBAL int wick_describe_method(wick_walker* w) {
   wick_begin_description(w);
   wick_describe_number(w, 0);
   wick_describe_number(w, (__u32)WICK_JVM_STEP(w)->first_line);
-  if (!wick_describe_symbol(w, wick_load(w, holder + jvm->at[WICK_CLASS_NAME], 8)) ||
-      !wick_describe_symbol(w, wick_pool_entry(w, pool, wick_method_word(w, WICK_CONSTANT_NAME))))
+  if (!wick_describe_symbol(w, wick_load(w, holder + jvm->at[WICK_CLASS_NAME], 8), false) ||
+      !wick_describe_symbol(w, wick_pool_entry(w, pool, wick_method_word(w, WICK_CONSTANT_NAME)), false))
     return 0;
-  const __u16 file = wick_load(w, (jvm->build.version <= 11 ? holder : pool) + jvm->at[WICK_SOURCE_FILE], 2);
-  return !file || wick_describe_symbol(w, wick_pool_entry(w, pool, file));
+  const __u16 file =
+      wick_peek(w, WICK_IN_TABLE, (jvm->build.version <= 11 ? holder : pool) + jvm->at[WICK_SOURCE_FILE]);
+  return (!file || wick_describe_symbol(w, wick_pool_entry(w, pool, file), true)) && !w->step.has_missed;
 }
 
 // The frame is at one of two bytecodes, or between them. It has a line only if they agree.
@@ -121,6 +124,7 @@ WICK_GLOBAL int wick_describe_errand(wick_walker* w, __u64 subject, int bytecode
   const __u64 bytecodes = (__u64)(__u32)bytecode << 32 | (__u32)other_bytecode;
   errand->key = wick_mix(wick_mix(w->engine.mark, subject), bytecodes) | 1;
   errand->subject = subject;
+  errand->pid = w->engine.pid;
   errand->bytecodes[0] = bytecode;
   errand->bytecodes[1] = other_bytecode;
   errand->shapes = *WICK_AS(struct wick_jvm_shapes, w->engine.own);
@@ -132,7 +136,7 @@ WICK_GLOBAL int wick_describe_errand(wick_walker* w, __u64 subject, int bytecode
 WICK_INLINE int wick_add_method(wick_walker* w, int bytecode, int other_bytecode) {
   if (!WICK_JVM_STEP(w)->constant_method) return wick_add_unknown_frame(w);
   const __u32 line = wick_find_line(w, bytecode, other_bytecode);
-  if (!wick_describe_method(w) || w->step.has_missed)
+  if (!wick_describe_method(w))
     wick_describe_errand(w, WICK_JVM_STEP(w)->constant_method, bytecode, other_bytecode);
   return wick_add_described_frame(w, line);
 }

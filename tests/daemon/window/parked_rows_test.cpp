@@ -65,8 +65,12 @@ TEST_F(ParkedWindow, TheKernelSideIsToldThePlacesThatHadOnlyParkedStalls) {
   window_->add(drain_at(1'004'000, {at(1, reads(7, 1'000'000)), at(1, reads(7, 1'001'000)),
                                     at(2, reads(8, 1'000'000)), at(2, reads(8, 1'001'000)), at(2, sleeps)}));
   EXPECT_EQ(places(), std::vector<uint64_t>{1});
-  window_->add(drain_at(1'005'000, {}));
+  window_->add(drain_at(1'005'000, {at(2, reads(8, 1'004'000))}));
   EXPECT_TRUE(places().empty());
+  window_->add(drain_at(1'700'000, {}));
+  EXPECT_TRUE(places().empty());
+  window_->add(drain_at(1'701'000, {at(2, reads(8, 1'700'000))}));
+  EXPECT_EQ(places(), std::vector<uint64_t>{2});
 }
 
 TEST_F(ParkedWindow, AWindowThatCouldNotBeStoredGoesOnUnchanged) {

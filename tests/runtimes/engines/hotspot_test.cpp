@@ -112,10 +112,11 @@ TEST_P(MadeUpJava, AMethodHasItsNameFileAndLineWhicheverPartOfItIsReclaimed) {
   jvm.heap.allocate(512);
   jvm.interpret({method, 3});
   jvm.run(jvm.compile(method, {{32, {{method, 500}}}}), 32);
+  jvm.interpret({method, 2000});  // Past its end.
   for (uint64_t address = first; address < method; address += 32) {
     jvm.heap.reclaim(address, 32);
     const EngineStack stack = jvm.walk();
-    ASSERT_EQ(stack.chain(), ";app.A.f:6;app.A.f:9;") << address - first;
+    ASSERT_EQ(stack.chain(), ";app.A.f:6;app.A.f:9;app.A.f:0;") << address - first;
     ASSERT_THAT(stack.frames, testing::Each(testing::Field(&SourceFrame::file, "app/Work.java")));
   }
 }
@@ -190,6 +191,12 @@ TEST(JavaNames, AreTheSameAfterARestart) {
 TEST(JavaNames, AFileIsInItsPackagesDirectory) {
   EXPECT_EQ(frame_of("app/shop/Cart$Item", "add").file, "app/shop/Work.java");
   EXPECT_EQ(frame_of("Cart", "add").file, "Work.java");
+}
+
+TEST(JavaNames, NeedNoFile) {
+  MadeUpJvm jvm(17);
+  jvm.interpret({jvm.method("A", "f", {{0, 5}}, ""), 0});
+  EXPECT_EQ(jvm.walk().chain(), ";A.f:5;");
 }
 
 TEST(JavaNames, StayText) { EXPECT_EQ(frame_of("A\xc2\x9b", "f").function, R"(A\u009b.f)"); }

@@ -70,6 +70,7 @@ TEST_F(LateReading, HappensOnceForAKey) {
 TEST_F(LateReading, IsCountedAndTriedAgainAfterAFailure) {
   set_length(4);
   ASSERT_EQ(lines_of(1), 0);
+  ASSERT_EQ(lines_of(1), 0);
   EXPECT_EQ(reads_.take_failures(), 1);
   set_length(5);
   EXPECT_EQ(lines_of(1), 3);

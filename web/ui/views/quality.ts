@@ -9,7 +9,7 @@ const FEW_SAMPLES = 100;
 /** Stalls that are in the totals, but are not listed singly. cli/common/header_text.cpp has the same. */
 const SUMMED_STALLS = new Map([
   ["thinned_stalls", ["stall", "They came too often from one place."]],
-  ["thinned_idle_waits", ["idle wait", "They repeated a thread's usual wait."]],
+  ["thinned_idle_waits", ["idle wait", "Their threads were waiting as usual."]],
   ["crowded_waits", ["crowded wait", "Hundreds of threads were waiting in one place."]],
   ["folded_stalls", ["stall", "Resampling or merging summed them."]],
 ]);

@@ -60,8 +60,10 @@ bool Heap::read(void* to, size_t size, uint64_t from) const {
   ++reads_;
   const uint64_t offset = from - kStart;
   if (offset >= bytes_.size() || size > bytes_.size() - offset) return false;
-  const auto is_touched = [=](const auto& range) { return from < range.second && from + size > range.first; };
-  if (std::ranges::any_of(reclaimed_, is_touched)) return false;
+  if (from < reclaimed_.second && from + size > reclaimed_.first) {
+    if (is_in_sample) return false;
+    reclaimed_ = {};
+  }
   std::memcpy(to, &bytes_[offset], size);
   return true;
 }

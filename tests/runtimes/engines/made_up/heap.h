@@ -33,9 +33,9 @@ class Heap {
   // Each five bytes of `changes` pick a word that has been written, and what happens to it.
   void damage(std::string_view changes);
 
-  // Reads that touch these bytes fail, until they are brought back.
-  void reclaim(uint64_t address, size_t size) { reclaimed_.emplace_back(address, address + size); }
-  void bring_back() { reclaimed_.clear(); }
+  // A sample's reads that touch these bytes fail. The daemon's bring them back.
+  void reclaim(uint64_t address, size_t size) { reclaimed_ = {address, address + size}; }
+  bool is_in_sample = false;
 
   bool read(void* to, size_t size, uint64_t from) const;
   [[nodiscard]] uint64_t reads() const { return reads_; }
@@ -44,7 +44,7 @@ class Heap {
   std::vector<char> bytes_;  // Whole pages.
   size_t used_ = 0;
   std::vector<uint32_t> written_;  // The offsets of words.
-  std::vector<std::pair<uint64_t, uint64_t>> reclaimed_;
+  mutable std::pair<uint64_t, uint64_t> reclaimed_;
   mutable std::atomic<uint64_t> reads_ = 0;
 };
 

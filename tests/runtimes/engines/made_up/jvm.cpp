@@ -119,13 +119,14 @@ uint64_t MadeUpJvm::symbol(std::string_view text) {
   return symbol;
 }
 
-uint64_t MadeUpJvm::method(std::string_view holder, std::string_view name, const std::vector<Line>& lines) {
+uint64_t MadeUpJvm::method(std::string_view holder, std::string_view name, const std::vector<Line>& lines,
+                           std::string_view file) {
   const uint64_t klass = heap.allocate(kHeader);
   put(klass, WICK_CLASS_NAME, symbol(holder));
   const uint64_t pool = heap.allocate(kHeader + 24);
   put(pool, WICK_POOL_CLASS, klass);
   heap.put(pool + kHeader + 8, symbol(name));
-  heap.put(pool + kHeader + 16, symbol("Work.java"));
+  heap.put(pool + kHeader + 16, symbol(file));
   put(version_ <= 11 ? klass : pool, WICK_SOURCE_FILE, 2);
 
   const auto with_sign = [this](int step) { return unsigned5(step >= 0 ? 2 * step : -2 * step - 1); };

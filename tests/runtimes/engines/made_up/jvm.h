@@ -29,8 +29,8 @@ class MadeUpJvm : public MadeUpProcess {
 
   void set(wick_jvm_variable variable, uint64_t value);
 
-  // Its source file is Work.java.
-  uint64_t method(std::string_view holder, std::string_view name, const std::vector<Line>& lines = {});
+  uint64_t method(std::string_view holder, std::string_view name, const std::vector<Line>& lines = {},
+                  std::string_view file = "Work.java");
 
   // Returns the blob, which has 128 bytes of code.
   uint64_t compile(uint64_t method, const std::vector<Safepoint>& safepoints);

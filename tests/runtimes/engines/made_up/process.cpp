@@ -34,24 +34,24 @@ wick_end take_steps(const Runtime& runtime, wick_walker& w) {
 // As the daemon does, it reads more only once for each key.
 void name_frames(const Runtime& runtime, const wick_walker& w, EngineStack& stack) {
   std::map<uint64_t, Bytes> descriptions;
+  std::map<uint64_t, std::vector<uint8_t>> more;
   for (const wick_code_record* record : w.announcements->records()) {
     const Bytes description(record->description, record->size);
     descriptions[record->id] = description;
     if (record->type == WICK_RECORD_THREAD_NAME) stack.thread = Description(description).characters();
+    const uint64_t key = Description(description).number();
+    if (record->type == WICK_RECORD_CODE && key != 0 && more[key].empty()) {
+      more[key].resize(1024);
+      more[key].resize(runtime.read_more(description, Heap::kMemory, more[key]));
+    }
   }
-  std::map<uint64_t, std::vector<uint8_t>> more;
   for (const uint64_t frame : std::span(w.stack.frames, w.stack.depth)) {
     const auto found = descriptions.find(code_of(frame));
     if (found == descriptions.end()) {
       stack.frames.push_back({.function = wick_kind_of_frame(frame) == WICK_NATIVE ? "[native]" : "?"});
       continue;
     }
-    const uint64_t key = Description(found->second).number();
-    std::vector<uint8_t>& bytes = more[key];
-    if (key != 0 && bytes.empty()) {
-      bytes.resize(1024);
-      bytes.resize(runtime.read_more(found->second, Heap::kMemory, bytes));
-    }
+    const Bytes bytes = more[Description(found->second).number()];
     std::ranges::copy(runtime.name(found->second, bytes, frame & WICK_LAST_POSITION),
                       std::back_inserter(stack.frames));
   }
@@ -100,8 +100,9 @@ EngineStack MadeUpProcess::walk(bool is_interrupted, std::string_view damage) {
   wick_begin_engine(&w->engine, &facts_, 2);
   wick_begin_runs(&w->taken.stack, facts_.kind);
   if (runtime_.prepare(w.get(), &facts_, Heap::kStart) == 0) return {};
+  heap.is_in_sample = true;
   EngineStack stack{.end = take_steps(runtime_, *w)};
-  heap.bring_back();
+  heap.is_in_sample = false;
   name_frames(runtime_, *w, stack);
   return stack;
 }
