@@ -19,6 +19,7 @@
 #define WICK_SP_AT_CALL_SLOT (-2)
 #define WICK_METHOD_SLOT (-3)
 
+#define WICK_FEW_EXTRA_WORDS 6
 #define WICK_MOST_EXTRA_WORDS 96
 
 WICK_INLINE __u64 wick_slot(wick_walker* w, __s64 slot) { return wick_stack_word(w, w->step.fp + 8 * slot); }
@@ -66,13 +67,15 @@ WICK_INLINE int wick_step_interpreted(wick_walker* w) {
   return wick_leave_interpreted_frame(w);
 }
 
+// Of the step's blob.
+WICK_INLINE bool wick_is_deopt_handler(wick_walker* w, __u64 address) {
+  return address == WICK_BLOB_PLACE(w, WICK_NMETHOD_DEOPT) ||
+         address == WICK_BLOB_PLACE(w, WICK_NMETHOD_DEOPT_OF_HANDLE);
+}
+
 // A deoptimised frame returns to a handler, and keeps its true pc.
 WICK_GLOBAL int wick_recover_pc(wick_walker* w) {
-  if (!w || w->step.is_interrupted) return 0;
-  const __u64 address = w->step.pc + 1;
-  if (address != WICK_BLOB_PLACE(w, WICK_NMETHOD_DEOPT) &&
-      address != WICK_BLOB_PLACE(w, WICK_NMETHOD_DEOPT_OF_HANDLE))
-    return 0;
+  if (!w || w->step.is_interrupted || !wick_is_deopt_handler(w, w->step.pc + 1)) return 0;
   w->step.pc = wick_stack_word(w, wick_blob_offset(w, WICK_NMETHOD_ORIGINAL_PC, w->step.sp)) - 1;
   return 0;
 }
@@ -85,7 +88,9 @@ static long wick_try_extra_word(__u64 number, wick_walker** walker) {
   struct wick_jvm_step* step = WICK_JVM_STEP(w);
   step->slot += 8;
   const __u64 address = wick_without_signature(w, wick_stack_word(w, step->slot));
-  if (!wick_follows_java_call(w, address) || !wick_find_blob(w, address)) return 0;
+  if (!wick_find_blob(w, address) ||
+      !(wick_follows_java_call(w, address) || wick_is_deopt_handler(w, address)))
+    return 0;
   const bool fits =
       step->is_method ? wick_code_heap_of(
                             w, wick_without_signature(w, wick_stack_word(w, step->slot + step->frame_bytes)))
@@ -94,20 +99,22 @@ static long wick_try_extra_word(__u64 number, wick_walker** walker) {
   return fits;
 }
 
-// Code that saves registers, as a collector's barriers do, makes its frame larger for a while.
+// Code that saves registers, as a collector's barriers do, makes its frame larger for a while. So does Java
+// 8's arithmetic, by a few words, and an adapter has often left a return address just there.
 WICK_GLOBAL int wick_leave_whole_frame(wick_walker* w) {
   if (!w) return WICK_END_GENERATED_CODE;
   struct wick_jvm_step* step = WICK_JVM_STEP(w);
   const __u64 end = w->step.sp + step->frame_bytes;
   const __u64 chunk_end = w->engine.notes[WICK_CHUNK_END];
   if (chunk_end) return end + 16 >= chunk_end ? wick_leave_chunk(w) : wick_leave_in_chunk(w, end - 16, end);
-  step->slot = end - 8;
-  step->return_address = wick_without_signature(w, wick_stack_word(w, step->slot));
-  if (step->is_method && !wick_code_heap_of(w, step->return_address)) {
-    step->return_address = 0;
-    wick_repeat(WICK_MOST_EXTRA_WORDS, wick_try_extra_word, w);
-  }
-  return step->return_address ? wick_leave_by_record(w, step->slot - 8) : WICK_END_GENERATED_CODE;
+  const bool is_plausible =
+      !step->is_method || wick_code_heap_of(w, wick_without_signature(w, wick_stack_word(w, end - 8)));
+  step->slot = end - 16;
+  step->return_address = 0;
+  if (!is_plausible || (step->is_method && w->step.is_interrupted))
+    wick_repeat(is_plausible ? WICK_FEW_EXTRA_WORDS : WICK_MOST_EXTRA_WORDS, wick_try_extra_word, w);
+  if (step->return_address) return wick_leave_by_record(w, step->slot - 8);
+  return is_plausible ? wick_leave_by_record(w, end - 16) : WICK_END_GENERATED_CODE;
 }
 
 // It leaves the method's entry in the step's offset.

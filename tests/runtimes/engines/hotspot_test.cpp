@@ -158,7 +158,7 @@ TEST_F(InterruptedStub, WithoutAFrameReturnsToTheWordOnTop) {
 TEST_F(InterruptedStub, ThatHasMadeRoomIgnoresAnEarlierCallOfItOnTop) {
   const uint64_t stub = jvm_.run_stub("stub");
   jvm_.call(caller_, 32, stub);
-  jvm_.leave_on_top(jvm_.call(earlier_, 32, stub));
+  jvm_.leave(jvm_.call(earlier_, 32, stub));
   jvm_.point_fp_at_record();
   const EngineStack stack = jvm_.walk(true);
   EXPECT_EQ(stack.chain(), ";A.caller:0;[stub]:0;");
@@ -167,10 +167,25 @@ TEST_F(InterruptedStub, ThatHasMadeRoomIgnoresAnEarlierCallOfItOnTop) {
 
 TEST_F(InterruptedStub, ThatWasJumpedToGuessesNoCallerFromTheWordOnTop) {
   jvm_.run_stub("stub");
-  jvm_.leave_on_top(jvm_.call(earlier_, 32, caller_));
+  jvm_.leave(jvm_.call(earlier_, 32, caller_));
   const EngineStack stack = jvm_.walk(true);
   EXPECT_EQ(stack.chain(), ";[stub]:0;");
   EXPECT_EQ(stack.end, WICK_END_GENERATED_CODE);
+}
+
+TEST(JavaFrames, OneThatHasGrownIgnoresAnEarlierReturnAddressWhereItsOwnWouldBe) {
+  MadeUpJvm jvm(8);
+  const uint64_t caller = jvm.method("A", "caller", {{0, 10}, {5, 11}});
+  const uint64_t callers_code = jvm.compile(caller, {{32, {{caller, 0}}}, {64, {{caller, 5}}}});
+  const uint64_t code = jvm.compile(jvm.method("A", "callee"), {});
+  jvm.run(callers_code, 32);
+  jvm.run(code, 32);
+  jvm.push(0);
+  jvm.push(0);
+  jvm.leave(jvm.call(callers_code, 64, code), 5);
+  const EngineStack stack = jvm.walk(true);
+  EXPECT_EQ(stack.chain(), ";A.caller:10;A.callee:0;");
+  EXPECT_EQ(stack.end, WICK_END_ROOT);
 }
 #endif
 

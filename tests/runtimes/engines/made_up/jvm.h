@@ -45,8 +45,9 @@ class MadeUpJvm : public MadeUpProcess {
   // Puts a direct call of `callee` before that offset in the caller's code, and returns the address after it.
   uint64_t call(uint64_t caller, uint32_t offset, uint64_t callee);
 
-  // What an earlier call has left on top of the stack.
-  void leave_on_top(uint64_t word) { heap.put(sp_, word); }
+  // What an earlier call has left so many words from the top of the stack.
+  void leave(uint64_t word, size_t words_up = 0) { heap.put(sp_ + 8 * words_up, word); }
+  using MadeUpProcess::push;
   void point_fp_at_record();
 
   // The last frame now returns to the handler of deoptimisation.
