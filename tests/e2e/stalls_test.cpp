@@ -178,7 +178,9 @@ TEST(Stalls, ParkedWaitsOfChangingLengthsGiveWayButNotTheStallsBesideThem) {
   const std::vector<Logged> sleeps = service.run();
   expect_sleeps(stalls_of(daemon, "loop"), sleeps);
   const json top = daemon.json({"top", "--since", "1h", "--metric", "wall", "--label", "thread=calm"});
-  EXPECT_NEAR(top.at("total").get<double>() / top.at("duration_ns").get<double>(), 1, 0.1);
+  // Its short waits, blocked and on the run queue, are each estimated to within the threshold, now a second.
+  const double duration = top.at("duration_ns");
+  EXPECT_NEAR(top.at("total").get<double>(), duration, 2 * kSecond + 0.05 * duration);
   EXPECT_FALSE(top.at("lost").contains("thinned_stalls")) << "they have used up the process's allowance";
 }
 
