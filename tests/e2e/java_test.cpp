@@ -200,7 +200,8 @@ TEST_P(Java, TheDefaultDaemonReadsJvmsThatAreOlderThanItAndLeavesThemAlone) {
     await_cpu(busy.pid(), std::chrono::milliseconds(1700));
     recording = daemon.query();
     return once_known(thread_named(recording, "chain"), "[java]").total("samples") >= 300;
-  }));
+  })) << daemon.wick({"status"}).out
+      << daemon.wick({"timeline", "--label", "thread=chain"}).out << busy.out() << busy.err();
   expect_share("known chain", once_known(thread_named(recording, "chain"), "[java]"), 0.99, is_known_chain(),
                300);
   EXPECT_GT(least_blocked(recording), 0);
