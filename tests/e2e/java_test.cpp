@@ -195,13 +195,16 @@ TEST_P(Java, TheDefaultDaemonReadsJvmsThatAreOlderThanItAndLeavesThemAlone) {
   await_output(busy, "warm");
   const Daemon daemon(only({busy.pid(), waiting.pid()}));
   Recording recording;
-  // A query costs more than the workload, so they are few.
-  EXPECT_TRUE(eventually([&] {
-    await_cpu(busy.pid(), std::chrono::milliseconds(1700));
-    recording = daemon.query();
-    return once_known(thread_named(recording, "chain"), "[java]").total("samples") >= 300;
-  })) << daemon.wick({"status"}).out
-      << daemon.wick({"timeline", "--label", "thread=chain"}).out << busy.out() << busy.err();
+  // A query costs more than the workload, so they are few. On a busy machine the rate may be 9 Hz.
+  EXPECT_TRUE(eventually(
+      [&] {
+        await_cpu(busy.pid(), std::chrono::milliseconds(1700));
+        recording = daemon.query();
+        return once_known(thread_named(recording, "chain"), "[java]").total("samples") >= 300;
+      },
+      std::chrono::minutes(6)))
+      << daemon.wick({"status"}).out << daemon.wick({"timeline", "--label", "thread=chain"}).out << busy.out()
+      << busy.err();
   expect_share("known chain", once_known(thread_named(recording, "chain"), "[java]"), 0.99, is_known_chain(),
                300);
   EXPECT_GT(least_blocked(recording), 0);

@@ -168,12 +168,14 @@ TEST_P(NodeJs, TheDefaultDaemonReadsProcessesThatAreOlderThanIt) {
   await_output(busy, "warm 1\n");
   const Daemon daemon(only({busy.pid(), waiting.pid()}));
   Recording recording;
-  // A query costs more than the workload, so they are few.
-  EXPECT_TRUE(eventually([&] {
-    await_cpu(busy.pid(), std::chrono::milliseconds(1700));
-    recording = daemon.query();
-    return once_known(thread_named(recording, "chain"), "[js]").total("samples") >= 300;
-  }));
+  // A query costs more than the workload, so they are few. On a busy machine the rate may be 9 Hz.
+  EXPECT_TRUE(eventually(
+      [&] {
+        await_cpu(busy.pid(), std::chrono::milliseconds(1700));
+        recording = daemon.query();
+        return once_known(thread_named(recording, "chain"), "[js]").total("samples") >= 300;
+      },
+      std::chrono::minutes(6)));
   expect_share("known chain", once_known(thread_named(recording, "chain"), "[js]"), 0.99, is_known_chain(),
                300);
   EXPECT_GT(blocked_in(recording, "waits"), 0);

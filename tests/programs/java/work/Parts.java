@@ -110,7 +110,7 @@ final class Parts {
     }
 
     @Override int step(int size) {
-      return down(size) + 1; // in jni
+      return down(4 * size) + 1; // in jni
     }
   }
 
