@@ -177,11 +177,9 @@ __noinline int note_stack_at(struct scratch* s, __u64 place) {
   if (!here) return 0;
   const __u64 stack = wick_mix(s->key.kernel_stack, s->key.user_stack);
   const __u32 epoch = s->active >> 1;
-  if (s->runtime.base) {
-    here->equal_stacks = 0;
-  } else if (here->stack == stack) {
+  if (!s->runtime.base && here->stack == stack) {
     here->equal_stacks++;
-  } else if (here->epoch == epoch) {
+  } else if (s->runtime.base || here->epoch == epoch) {
     here->equal_stacks = 0;
   }
   here->stack = stack;
