@@ -10,7 +10,7 @@ import { Worker, isMainThread, workerData } from "node:worker_threads";
 
 // Small steps reach the compilers' thresholds soon. Large ones leave next to no time in their callers.
 const SMALL = 50;
-const LARGE = 100_000;
+const LARGE = 5_000_000;
 const WARM_STEPS = 10_000;
 
 const addon = createRequire(import.meta.url)("./node_addon.node");
@@ -124,7 +124,7 @@ function maps(size) {
   return [size, size].map(convert); // in maps
 }
 
-const text = "ab".repeat(LARGE);
+const text = "ab".repeat(22);
 
 function matches(size) {
   return /^(?:[ab]{1,3}?b)*c/.test(text.slice(0, size < LARGE ? 8 : 44));

@@ -3,9 +3,10 @@
 package work;
 
 abstract class Part {
-  // Small steps reach the compilers' thresholds soon. Large ones leave next to no time in their callers.
+  // Small steps reach the compilers' thresholds soon. Large ones take milliseconds, and so leave next to no time
+  // in their callers, even where a busy machine has emptied the caches by the time that they return.
   static final int SMALL = 50;
-  static final int LARGE = 50_000;
+  static final int LARGE = 5_000_000;
   static final int WARM_STEPS = 30_000;
   static volatile int result;
 

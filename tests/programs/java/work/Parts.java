@@ -81,16 +81,18 @@ final class Parts {
 
   // Its time is in the JVM's hand-written routines.
   static final class Stubs extends Part {
-    private final byte[] bytes = new byte[2 * LARGE];
-    private final Object[] objects = new Object[LARGE];
-    private final String[] strings = new String[LARGE];
+    private static final int LONGEST = 50_000;
+    private final byte[] bytes = new byte[2 * LONGEST];
+    private final Object[] objects = new Object[LONGEST];
+    private final String[] strings = new String[LONGEST];
     private final CRC32 checksum = new CRC32();
     private final MessageDigest digest = MessageDigest.getInstance("SHA-256");
 
     Stubs() throws NoSuchAlgorithmException {}
 
     @Override int step(int size) {
-      for (int i = 0; i < 8; i++) System.arraycopy(bytes, i, bytes, LARGE, size);
+      size = Math.min(size, LONGEST);
+      for (int i = 0; i < 8; i++) System.arraycopy(bytes, i, bytes, LONGEST, size);
       System.arraycopy(objects, 0, strings, 0, size / 4);
       checksum.update(bytes, 0, size);
       digest.update(bytes, 0, 128 + size / 4);
@@ -110,7 +112,7 @@ final class Parts {
     }
 
     @Override int step(int size) {
-      return down(4 * size) + 1; // in jni
+      return down(size) + 1; // in jni
     }
   }
 

@@ -5,7 +5,7 @@ package work;
 final class Virtual {
   static void compute(long milliseconds) {
     for (long end = Work.cpuTime() + milliseconds * 1_000_000; Work.cpuTime() < end; ) {
-      Part.result = Parts.leaf(1, 20 * Part.LARGE);
+      Part.result = Parts.leaf(1, Part.LARGE / 5);
     }
   }
 
