@@ -13,7 +13,7 @@ namespace {
 // A sample at each of the 100 changes of function may fall to either side, which makes a tenth of the margin.
 TEST(Accuracy, ASplitOfFiftyThirtyTwentyReadsWithinTwoPoints) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record({workload("split"), "1500"}, {"-F", "4000"});
+  const Recording recording = record({workload("split"), kLongerThanClockErrors}, {"-F", "4000"});
   const double total = recording.total("cpu");
   EXPECT_NEAR(measured("half", recording.total_in("cpu", "half") / total), 0.5, 0.02);
   EXPECT_NEAR(measured("three tenths", recording.total_in("cpu", "three_tenths") / total), 0.3, 0.02);

@@ -55,7 +55,7 @@ TEST(PortableControls, APauseTakesNoSamplesAndIsOnRecordAcrossWindows) {
 
 TEST(Controls, ABoostReachesTheTimersAndAMarkIsShownAsText) {
   WICK_NEEDS_ROOT();
-  Held split({workload("split"), "300"});
+  Held split({workload("split"), kLongerThanClockErrors});
   const Daemon daemon(only(split) + "budget: {cpu: 0.001%}\n");
   daemon.wick({"pause", "-d", "300ms"});
   EXPECT_TRUE(eventually([&] { return daemon.json({"status"})["paused"] == false; }));

@@ -32,7 +32,7 @@ TEST(PortableDaemon, AnswersWithNamedStacksAndStoresThemWhenStopped) {
 
 TEST(Daemon, AQueryHasTheLastSecondAndRotatedFilesAddUpAlsoForPprof) {
   WICK_NEEDS_ROOT();
-  Held first({workload("split"), "400"});
+  Held first({workload("split"), kLongerThanClockErrors});
   Held second({workload("split"), "400"});
   Daemon daemon(only({first.pid(), second.pid()}) + kFast);
   double cpu = Recording{.outcome = first.run()}.reported("cpu");
@@ -87,7 +87,7 @@ TEST(Daemon, StatusCountsSamplesAndMostWalksEndInTheKernel) {
 
 TEST(Daemon, ReloadAppliesAGoodConfigAndKeepsTheOldOneAfterABadOne) {
   WICK_NEEDS_ROOT();
-  Held split({workload("split"), "400"});
+  Held split({workload("split"), kLongerThanClockErrors});
   Daemon daemon(only(split));
   daemon.write_config(only(split) + kFast);
   daemon.process().signal(SIGHUP);

@@ -19,6 +19,10 @@ bool is_in_vm();
 std::string portable_rate();
 std::string portable_ms(int milliseconds);
 
+// Milliseconds for a workload whose samples are held against its CPU clock. That clock gains a few
+// milliseconds whenever the thread before it is slow to leave the CPU, which short workloads cannot absorb.
+inline const std::string kLongerThanClockErrors = "1500";
+
 // For a program or a cgroup that tests which run side by side must not share.
 std::string own_name();
 
