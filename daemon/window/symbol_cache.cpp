@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "symbolizer/symbols/kernel_symbols.h"
 #include "symbolizer/worker/kernel_generation.h"
 
 namespace wick {
@@ -99,11 +100,13 @@ const KnownSymbols& SymbolCache::resolve_kernel(std::span<const uint64_t> addres
   const auto unknown = unknown_among<uint64_t>(addresses, kernel_.symbols);
   if (unknown.empty()) return kernel_.symbols;
   const uint64_t generation = read_kernel_generation();
-  const Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown, generation);
+  Result<std::vector<Symbolized>> answer = worker_.symbolize_kernel(unknown, generation);
   kernel_.symbols.may_recover = worker_.may_recover();
   if (answer) {
+    if (worker_.names_the_running_kernel()) bpf_.correct(unknown, *answer);
     for (size_t i = 0; i < unknown.size(); ++i) kernel_.symbols.add(unknown[i], (*answer)[i]);
-    if (!kernel_generation_ && !std::ranges::all_of(*answer, is_lasting)) kernel_generation_ = generation;
+    if (!kernel_generation_ && !std::ranges::all_of(*answer, is_in_kernels_own_text))
+      kernel_generation_ = generation;
   } else {
     note_failure(kernel_, "the kernel", answer.error(), unknown.size());
   }
@@ -140,7 +143,8 @@ void SymbolCache::note_failure(Cached& cached, std::string_view what, const Erro
 }
 
 uint64_t SymbolCache::kernel_version() {
-  if (!kernel_generation_ || *kernel_generation_ == read_kernel_generation()) return kernel_version_;
+  if (!kernel_generation_ || (!bpf_.take_staleness() && *kernel_generation_ == read_kernel_generation()))
+    return kernel_version_;
   kernel_generation_.reset();
   kernel_.symbols = {};
   return ++kernel_version_;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "daemon/stacks/mapped_file.h"
+#include "daemon/window/bpf_symbols.h"
 #include "symbolizer/worker/worker.h"
 
 namespace wick {
@@ -75,8 +76,7 @@ class SymbolCache {
   // Drops the files used least recently until the rest fit, and lets the worker close files that have gone.
   void tidy();
 
-  // Grows when modules or BPF programs have come or gone since one of them was named. Kernel names are then
-  // dropped.
+  // Grows when a name in a module or a BPF program may no longer hold. Kernel names are then dropped.
   uint64_t kernel_version();
 
   // How many addresses the worker has failed to answer for since the last call.
@@ -103,12 +103,13 @@ class SymbolCache {
   size_t limit_;
   std::map<wick_file_key, Cached, FileKeyOrder> files_;  // Outlives a file's id.
   Cached kernel_;
+  BpfSymbols bpf_;
   Cached jit_;  // Only to warn once.
   std::map<uint64_t, InWorker> in_worker_;
   uint64_t uses_ = 0;
   uint64_t failures_ = 0;
   uint64_t kernel_version_ = 0;
-  std::optional<uint64_t> kernel_generation_;  // Of the oldest name that is not lasting.
+  std::optional<uint64_t> kernel_generation_;  // Of the oldest name outside the kernel's own text.
 };
 
 }  // namespace wick

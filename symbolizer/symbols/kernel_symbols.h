@@ -19,6 +19,9 @@ constexpr uint64_t kKernelLinkAddress = 0xffffffff81000000;
 // Outside the kernel's own text, an address becomes this plus its offset within the function.
 constexpr uint64_t kKernelModuleAddress = 0xffffffffc0000000;
 
+// Such an address keeps its name until the next boot.
+inline bool is_in_kernels_own_text(const Symbolized& named) { return named.address < kKernelModuleAddress; }
+
 class KernelSymbols {
  public:
   // Reads `kallsyms` to its end.

@@ -114,7 +114,7 @@ class Service {
   }
 
   Result<Reply> symbolize_kernel(const Request& request) {
-    const auto lasts = [this](uint64_t address) { return is_lasting(kernel_->symbolize(address)); };
+    const auto lasts = [this](uint64_t address) { return kernel_->in_own_text(address); };
     if (!kernel_ ||
         (request.kernel_generation != kernel_generation_ && !std::ranges::all_of(request.places, lasts))) {
       kernel_.reset();

@@ -306,6 +306,10 @@ Result<std::vector<Symbolized>> Worker::symbolize_kernel(std::span<const uint64_
   return WICK_TRY(state_->call_in_batches(request, nullptr, addresses)).symbols.symbols;
 }
 
+bool Worker::names_the_running_kernel() const {
+  return state_->options.kernel_symbols == WorkerOptions().kernel_symbols;
+}
+
 void Worker::use_dwarf(bool is_wanted) {
   state_->uses_dwarf = is_wanted;
   if (!is_wanted) evict();

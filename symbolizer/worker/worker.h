@@ -86,8 +86,9 @@ class Worker {
   // Addresses in a process, by a map of its generated code. EAGAIN is as in MapReader.
   Result<std::vector<Symbolized>> symbolize_jit(const CodeFile& map, std::span<const uint64_t> addresses);
 
-  // Kernel, module and BPF addresses, as of read_kernel_generation().
+  // The symbols are read again only in a new read_kernel_generation(), so those of BPF programs may be old.
   Result<std::vector<Symbolized>> symbolize_kernel(std::span<const uint64_t> addresses, uint64_t generation);
+  [[nodiscard]] bool names_the_running_kernel() const;  // And not a recorded one.
 
   // Without DWARF, symbolize() gives no lines and no inlined calls.
   void use_dwarf(bool is_wanted);

@@ -7,7 +7,6 @@
 
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/file_symbolizer.h"
-#include "symbolizer/symbols/kernel_symbols.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/kernel_generation.h"
 
@@ -121,26 +120,12 @@ TEST(Channel, IsWatchedEvenIfBytesAreAlwaysReady) {
   EXPECT_EQ(received.error().code, ETIMEDOUT);
 }
 
-TEST(KernelGeneration, FollowsModulesAndProgramsButNotUseCounts) {
-  const std::vector<uint32_t> programs = {7, 9};
-  const auto of = [&](std::string_view modules) { return kernel_code_fingerprint(modules, programs); };
+TEST(KernelGeneration, FollowsModulesButNotUseCounts) {
+  const auto of = kernel_code_fingerprint;
   const std::string_view modules = "ext4 1007616 1 - Live 0xffffffffc0a00000\n";
   EXPECT_EQ(of(modules), of("ext4 1007616 5 - Live 0xffffffffc0a00000\n"));
   EXPECT_NE(of(modules), of("ext4 1007616 1 - Live 0xffffffffc0b00000\n"));
   EXPECT_NE(of(modules), of("xfs 1007616 1 - Live 0xffffffffc0a00000\n"));
-  EXPECT_NE(of(modules), kernel_code_fingerprint(modules, std::vector<uint32_t>{7}));
-}
-
-TEST(KernelGeneration, OnlyTheKernelsOwnTextAndWicksHooksOutlastIt) {
-  const auto in = [](std::string file, std::string function) {
-    return Symbolized{kKernelModuleAddress + 64,
-                      {{.function = std::move(function), .file = std::move(file)}}};
-  };
-  EXPECT_TRUE(is_lasting({.address = kKernelModuleAddress - 1}));
-  EXPECT_TRUE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_on_switch")));
-  EXPECT_FALSE(is_lasting(in("[bpf]", "bpf_prog_0123456789abcdef_filter")));
-  EXPECT_FALSE(is_lasting(in("[ext4]", "ext4_on_switch")));
-  EXPECT_FALSE(is_lasting({.address = kKernelModuleAddress}));
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <gmock/gmock.h>
-#include <linux/bpf.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,7 +13,6 @@
 #include <thread>
 
 #include "symbolizer/elf/elf_file.h"
-#include "symbolizer/worker/kernel_generation.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
@@ -334,38 +332,6 @@ TEST_F(WorkerTest, TheProcessIsNobodyAndInheritsNothing) {
   const std::string fds = "/proc/" + std::to_string(pid) + "/fd/";
   EXPECT_EQ(std::filesystem::read_symlink(fds + "1"), "/dev/null");
   EXPECT_FALSE(std::filesystem::is_symlink(fds + std::to_string(inheritable.get())));
-}
-
-uint64_t kernel_address_of(const std::string& name) {
-  const std::string all = read_file("/proc/kallsyms", SIZE_MAX).value();
-  const size_t at = all.find(name);
-  return at == std::string::npos ? 0 : std::stoull(all.substr(all.rfind('\n', at) + 1, 16), nullptr, 16);
-}
-
-TEST_F(WorkerTest, NamesKernelFunctionsAndABpfProgramLoadedLater) {
-  WICK_NEEDS_ROOT();
-  Worker worker(options_);
-  const auto frame_at = [&](uint64_t address) {
-    return worker.symbolize_kernel({&address, 1}, read_kernel_generation()).value().at(0).frames.at(0);
-  };
-  EXPECT_EQ(frame_at(kernel_address_of(" vfs_read\n") + 1).function, "vfs_read");
-
-  const uint64_t generation = read_kernel_generation();
-  const std::array<bpf_insn, 2> return_zero = {{{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
-  bpf_attr load;
-  std::memset(&load, 0, sizeof load);
-  load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
-  load.insn_cnt = return_zero.size();
-  load.insns = reinterpret_cast<uintptr_t>(return_zero.data());
-  load.license = reinterpret_cast<uintptr_t>("GPL");
-  std::strcpy(load.prog_name, "wick_latecomer");
-  const Fd program(static_cast<int>(::syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof load)));
-  ASSERT_TRUE(program);
-  EXPECT_NE(read_kernel_generation(), generation);
-
-  const uint64_t address = kernel_address_of("_wick_latecomer\t");
-  if (address == 0) GTEST_SKIP() << "this kernel does not list BPF programs in kallsyms";
-  EXPECT_THAT(frame_at(address).function, HasSubstr("wick_latecomer"));
 }
 
 }  // namespace
