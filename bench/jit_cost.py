@@ -31,9 +31,7 @@ def measure(script: str, is_server: bool, warm_up: float, settings: Settings) ->
         if is_server:
             stack.enter_context(traffic(listening(shell, settings)[1], settings.tool_cpu, settings))
         warm = time.monotonic() + warm_up
-        # The default daemon starts last, or a frame of another's BPF programs would make it read kallsyms again.
-        pairs = list(zip(tools, places))[::-1]
-        pids = [stack.enter_context(profilers.attached(*pair, shell.pid, USUAL)) for pair in pairs][::-1]
+        pids = [stack.enter_context(profilers.attached(*pair, shell.pid, USUAL)) for pair in zip(tools, places)]
         time.sleep(max(min(settings.seconds, LONGEST_WARM_UP), warm - time.monotonic()))
         before, busy = [meter.measure(pid) for pid in pids], cpu_seconds(shell.pid)
         time.sleep(settings.seconds)

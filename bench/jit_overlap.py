@@ -8,11 +8,12 @@ import os
 import re
 import signal
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 from urllib.parse import unquote
 
 from jit_servers import Shop, express, jetty, listening, traffic
@@ -27,6 +28,8 @@ Peer = Callable[[Load, int, Span, Settings], list[Stacks]]  # Profiles a span th
 DAEMONS: dict[str, dict[str, object]] = {"default": {}, "999 Hz": {"frequency": 999, "adaptive": False}}
 CPU_PROF = ("--cpu-prof", "--cpu-prof-name=shop.cpuprofile")
 HIDDEN_CLASS_NUMBER = re.compile(r"(?<=\$\$Lambda)\$\d+|[./+]0x[0-9a-f]+|[./]\d+(?=\.)")
+PERF_MAP = ("--perf-basic-prof", "--interpreted-frames-native-stack")
+IN_PERF_MAP = re.compile(r" (?:JS|LazyCompile|Function|InterpretedFunction):[~^+*']*(.*?) (\S+?):\d+(?::\d+)?$")
 COLLECTS = re.compile(r"v8::internal::Heap::(CollectGarbage|PerformGarbageCollection)")
 
 
@@ -77,6 +80,10 @@ def async_profiler(shell: Load, pid: int, span: Span, settings: Settings) -> lis
 
 
 def cpu_prof(shell: Load, pid: int, span: Span, settings: Settings) -> list[Stacks]:
+    # At its usual priority, the thread that sends V8's signals tends to get a CPU when the server writes to a socket.
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        if (thread / "comm").read_text().startswith("v8:Prof"):
+            os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(1))
     sleep_until(span.until)
     os.kill(pid, signal.SIGTERM)
     shell.output.read()
@@ -91,6 +98,34 @@ def cpu_prof(shell: Load, pid: int, span: Span, settings: Settings) -> list[Stac
     start = profile["startTime"] / 1e6 + time.time() - time.monotonic()
     taken = [(start + us / 1e6, node) for us, node in zip(accumulate(profile["timeDeltas"]), profile["samples"])]
     return [Counter(stacks[node] for at, node in taken if half.since <= at < half.until) for half in span.halves()]
+
+
+def names_in_map(path: Path, addresses: list[int]) -> dict[int, tuple[str, str]]:
+    """The addresses are sorted. V8 uses one again for new code, and perf may then give it the old name."""
+    names: dict[int, tuple[str, str]] = {}
+    for line in path.read_text().splitlines():
+        start, size = (int(word, 16) for word in line.split()[:2])
+        found = IN_PERF_MAP.search(line)
+        inside = addresses[bisect_left(addresses, start):bisect_left(addresses, start + size)]
+        names.update(dict.fromkeys(inside, (found[1], found[2]) if found else ("", "")))
+    return names
+
+
+def perf_with_map(shell: Load, pid: int, span: Span, settings: Settings) -> list[Stacks]:
+    files = [str(settings.scratch / f"{number}.data") for number in range(2)]
+    for file, half in zip(files, span.halves()):
+        record = ["perf", "record", "-gN", "-e", "cpu-clock", "-F", "997", "-p", str(pid), "-o", file]
+        run([*record, "sleep", str(half.until - time.time())], settings)
+    perf_map = Path(f"/tmp/perf-{pid}.map")
+    halves = []
+    for file in files:
+        script = run(["perf", "script", "--no-inline", "-F", "ip,sym", "-i", file], settings).output
+        texts = ["" if COLLECTS.search(text) else text for text in script.strip().split("\n\n")]
+        stacks = [[int(line.split()[0], 16) for line in text.splitlines() if line] for text in texts]
+        names = names_in_map(perf_map, sorted({address for stack in stacks for address in stack}))
+        halves.append(Counter(js_stack([names[at] for at in stack if at in names]) for stack in stacks))
+    perf_map.unlink()
+    return halves
 
 
 def distribution(stacks: Stacks, is_inclusive: bool) -> Shares:
@@ -156,8 +191,8 @@ def compare(settings: Settings) -> None:
     print("The overlap of the distributions over methods, in percent, on Jetty and Express")
     measure(jetty(settings, "ProfiledShop"), "async-profiler", async_profiler, settings)
     measure(express(settings, *CPU_PROF), "node --cpu-prof", cpu_prof, settings)
-    # V8's profiler leaves out the functions that are inlined at the sampled instruction. This shows what that explains.
-    control = express(settings, *CPU_PROF, *flags_against_inlining(settings))
+    # A third opinion. A perf map knows nothing of inlined functions.
+    control = express(settings, *PERF_MAP, *flags_against_inlining(settings))
     control.name += ", a control without inlining"
-    measure(control, "node --cpu-prof", cpu_prof, replace(settings, seconds=settings.seconds / 2))
+    measure(control, "perf with a perf map", perf_with_map, settings)
     print("target: at least 90% with the peer, with inlining\n")

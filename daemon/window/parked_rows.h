@@ -38,8 +38,8 @@ class ParkedRows {
   void judge_places(const Profile& window);
 
   WaitHistory history_;
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t>
-      places_;  // By thread and start, in microseconds.
+  // By thread and start, in microseconds.
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> places_;
   absl::flat_hash_set<uint64_t> seen_;
   std::vector<WallTime> last_real_ = std::vector<WallTime>(WICK_PARKED_PLACES);  // Places share these.
   std::vector<uint64_t> parked_places_;

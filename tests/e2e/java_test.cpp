@@ -103,7 +103,7 @@ class Java : public testing::TestWithParam<std::string> {
 TEST_P(Java, CompiledCodeStubsAndJniHaveTheirCallers) {
   WICK_NEEDS_ROOT();
   const Recording recording = record(
-      work({"chain", "400", "megamorphic", "400", "stubs", "400", "jni", "400", "crossings", "400"}), kDense);
+      work({"chain", kPart, "megamorphic", kPart, "stubs", kPart, "jni", kPart, "crossings", kPart}), kDense);
   const Recording chain = thread_named(recording, "chain");
   expect_share("known chain", chain, 0.99, is_known_chain());
   expect_share("source file", chain, 0.99, [](const NamedSample& s) {
@@ -142,9 +142,9 @@ TEST_P(Java, CompiledCodeStubsAndJniHaveTheirCallers) {
 TEST_P(Java, EachTierHasTheChainAndDebugNonSafepointsAddsTheInlinedCallee) {
   WICK_NEEDS_ROOT();
   const Recording recording = record(
-      together({work({"chain=interpreted", "400"}, {"-Xint"}),
-                work({"chain=C1", "400"}, {"-XX:TieredStopAtLevel=1"}),
-                work({"inlined", "400"}, {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"})}),
+      together({work({"chain=interpreted", kPart}, {"-Xint"}),
+                work({"chain=C1", kPart}, {"-XX:TieredStopAtLevel=1"}),
+                work({"inlined", kPart}, {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"})}),
       kDense);
   for (const std::string tier : {"interpreted", "C1"}) {
     expect_share(tier, thread_named(recording, tier), 0.99, is_known_chain());
@@ -160,7 +160,7 @@ TEST_P(Java, EachTierHasTheChainAndDebugNonSafepointsAddsTheInlinedCallee) {
 
 TEST_P(Java, NamesAndLinesInReclaimedPagesAreRead) {
   WICK_NEEDS_ROOT();
-  const Recording recording = record(while_reclaiming(work({"chain", "400", "megamorphic", "400"})), kDense);
+  const Recording recording = record(while_reclaiming(work({"chain", kPart, "megamorphic", kPart})), kDense);
   expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain());
   const Recording megamorphic = thread_named(recording, "megamorphic");
   EXPECT_GT(megamorphic.total_in("samples", "[vtable chunks]"), 0);
@@ -170,14 +170,14 @@ TEST_P(Java, NamesAndLinesInReclaimedPagesAreRead) {
     const auto join = std::ranges::find(frames, "java.lang.Thread.join", &NamedFrame::function);
     return join != frames.end() && join->line > 0 && join->file == "java/lang/Thread.java";
   };
-  EXPECT_GE(recording.total("blocked", joins), 0.8e9);
+  EXPECT_GE(recording.total("blocked", joins), 1.6e9);
 }
 
 TEST_P(Java, ThreadsHaveTheirWholeNamesAndFinishedWaitsTheirFramesInNamespaces) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   const Words arguments = {
-      "-cp", folder / "programs/java", "work.Work", "chain", "400", "names", "100", "waits", "300"};
+      "-cp", folder / "programs/java", "work.Work", "chain", kPart, "names", "100", "waits", "300"};
   const Recording recording = record(in_namespaces(folder, GetParam(), arguments), kDense);
   expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain());
   for (const std::string name :
@@ -194,19 +194,9 @@ TEST_P(Java, TheDefaultDaemonReadsJvmsThatAreOlderThanItAndLeavesThemAlone) {
   const Process busy(while_reclaiming(work({"chain", "1000000"})));
   await_output(busy, "warm");
   const Daemon daemon(only({busy.pid(), waiting.pid()}));
-  Recording recording;
-  // A query costs more than the workload, so they are few. On a busy machine the rate may be 9 Hz.
-  EXPECT_TRUE(eventually(
-      [&] {
-        await_cpu(busy.pid(), std::chrono::milliseconds(1700));
-        recording = daemon.query();
-        return once_known(thread_named(recording, "chain"), "[java]").total("samples") >= 300;
-      },
-      std::chrono::minutes(6)))
-      << daemon.wick({"status"}).out << daemon.wick({"timeline", "--label", "thread=chain"}).out << busy.out()
-      << busy.err();
-  expect_share("known chain", once_known(thread_named(recording, "chain"), "[java]"), 0.99, is_known_chain(),
-               300);
+  const Recording recording = expect_share_once_known(
+      daemon, busy.pid(), "[java]", [](const Recording& all) { return thread_named(all, "chain"); },
+      is_known_chain());
   EXPECT_GT(least_blocked(recording), 0);
   expect_undisturbed(busy);
   expect_undisturbed(waiting);

@@ -75,7 +75,7 @@ class NodeJs : public testing::TestWithParam<std::string> {
 TEST_P(NodeJs, OptimisedCodeHasItsCallersItsInlinedCalleesAndTheirLines) {
   WICK_NEEDS_ROOT();
   const Recording recording =
-      record(work({"chain", "400", "inlined", "400", "replaced", "400", "megamorphic", "400"}), kDense);
+      record(work({"chain", kPart, "inlined", kPart, "replaced", kPart, "megamorphic", kPart}), kDense);
   expect_share("known chain", thread_named(recording, "chain"), 0.99, is_known_chain());
 
   const Words inlined = {at("caller", "in caller"), at("callee", "inlined and hot")};
@@ -95,7 +95,7 @@ TEST_P(NodeJs, OptimisedCodeHasItsCallersItsInlinedCalleesAndTheirLines) {
 TEST_P(NodeJs, BuiltinsRegularExpressionsAddOnsAndWebAssemblyAreInTheirPlaces) {
   WICK_NEEDS_ROOT();
   const Recording recording =
-      record(work({"sorts", "400", "maps", "400", "matches", "400", "native", "400", "wasm", "400"}), kDense);
+      record(work({"sorts", kPart, "maps", kPart, "matches", kPart, "native", kPart, "wasm", kPart}), kDense);
   const auto compares = has_functions(callers_of_compare());
   expect_share("sort", thread_named(recording, "sorts"), 0.99, [&](const NamedSample& s) {
     return compares(s) && has_in_order(s, {"sorts", "Builtins_", "compare"});
@@ -138,7 +138,7 @@ TEST_P(NodeJs, EachTierHasTheChainAndTheLine) {
   if (maglev == "1\n") tiers["Maglev"] = {"--maglev", "--no-turbofan"};
   std::vector<Words> commands;
   commands.reserve(tiers.size());
-  for (const auto& [tier, flags] : tiers) commands.push_back(work({"chain=" + tier, "400"}, flags));
+  for (const auto& [tier, flags] : tiers) commands.push_back(work({"chain=" + tier, kPart}, flags));
   const Recording recording = record(together(commands), kDense);
   const std::string hot = at("leaf", "hot");
   for (const auto& [tier, flags] : tiers) {
@@ -152,7 +152,7 @@ TEST_P(NodeJs, AWorkerAndFinishedWaitsHaveTheirFramesInNamespaces) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
   const Words arguments =
-      Words{folder / "programs/node_work.mjs"} + both_wait("300") + Words{"worker", "chain", "400"};
+      Words{folder / "programs/node_work.mjs"} + both_wait("300") + Words{"worker", "chain", kPart};
   const Recording recording = record(in_namespaces(folder, GetParam(), arguments), kDense);
   expect_share("known chain in a worker", thread_named(recording, "chain"), 0.99, is_known_chain());
   EXPECT_GE(blocked_in(recording, "waits"), 0.85 * 0.3e9);
@@ -167,17 +167,9 @@ TEST_P(NodeJs, TheDefaultDaemonReadsProcessesThatAreOlderThanIt) {
   const Process busy(work({"chain", "1000000"}));
   await_output(busy, "warm 1\n");
   const Daemon daemon(only({busy.pid(), waiting.pid()}));
-  Recording recording;
-  // A query costs more than the workload, so they are few. On a busy machine the rate may be 9 Hz.
-  EXPECT_TRUE(eventually(
-      [&] {
-        await_cpu(busy.pid(), std::chrono::milliseconds(1700));
-        recording = daemon.query();
-        return once_known(thread_named(recording, "chain"), "[js]").total("samples") >= 300;
-      },
-      std::chrono::minutes(6)));
-  expect_share("known chain", once_known(thread_named(recording, "chain"), "[js]"), 0.99, is_known_chain(),
-               300);
+  const Recording recording = expect_share_once_known(
+      daemon, busy.pid(), "[js]", [](const Recording& all) { return thread_named(all, "chain"); },
+      is_known_chain());
   EXPECT_GT(blocked_in(recording, "waits"), 0);
   EXPECT_GT(blocked_in(recording, "worker waits"), 0);
 }

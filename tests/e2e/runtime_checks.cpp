@@ -187,6 +187,22 @@ void expect_share(const std::string& name, const Recording& part, double share,
                                                            << heaviest(work, std::not_fn(counts));
 }
 
+Recording expect_share_once_known(const Daemon& daemon, pid_t busy, const std::string& module,
+                                  const std::function<Recording(const Recording&)>& part,
+                                  const Recording::Filter& is_right) {
+  constexpr double kEnough = 500;
+  Recording recording;
+  // A query costs more than the workload, so they are few. On a busy machine the rate is low.
+  const auto has_enough = [&] {
+    await_cpu(busy, std::chrono::milliseconds(1800));
+    recording = daemon.query();
+    return once_known(part(recording), module).total("samples") >= kEnough;
+  };
+  EXPECT_TRUE(eventually(has_enough, std::chrono::minutes(8))) << daemon.wick({"status"}).out;
+  expect_share("known chain", once_known(part(recording), module), 0.99, is_right, kEnough);
+  return recording;
+}
+
 Recording without_overhead(const Recording& part) {
   const auto is_leaf = [](const NamedFrame& frame) { return frame.function.ends_with("leaf"); };
   return without(

@@ -9,7 +9,9 @@
 
 namespace wick::test {
 
-// A part of 400 ms has 1,200 samples at this rate, so 99% allows 12 that fall outside its known chain.
+// A part of this many milliseconds has 2,400 samples at this rate, so 99% allows 24 outside its known chain.
+// On a busy machine, starting the thread and compiling take up to half of those.
+inline const std::string kPart = "800";
 inline const Words kDense = {"-F", "2999"};
 
 // `program` on PATH, and the paths in that environment variable.
@@ -55,5 +57,10 @@ void expect_only_possible_chains(const Words& command, const std::string& module
 // The CPU samples after the first one with frames of that module. A daemon that starts beside a running
 // program takes some before it has read the runtime's file, and how many depends on the machine's load.
 Recording once_known(const Recording& recording, const std::string& module);
+
+// Waits for enough of those in the busy process's `part`, and expects 99% to be right. Returns all samples.
+Recording expect_share_once_known(const Daemon& daemon, pid_t busy, const std::string& module,
+                                  const std::function<Recording(const Recording&)>& part,
+                                  const Recording::Filter& is_right);
 
 }  // namespace wick::test

@@ -184,6 +184,21 @@ TEST(Stalls, ParkedWaitsOfChangingLengthsGiveWayButNotTheStallsBesideThem) {
   EXPECT_FALSE(top.at("lost").contains("thinned_stalls")) << "they have used up the process's allowance";
 }
 
+// Both sleeps have the same instruction and depth, and the first 80 would use up an idle thread's allowance.
+TEST(Stalls, OneInPythonIsNoRepeatOfAnIdleWaitInTheSameNativeFunction) {
+  WICK_NEEDS_ROOT();
+  Held python({"/usr/bin/python3", "-c",
+               "import time\n"
+               "def idle(): time.sleep(0.06)\n"
+               "def handler(): time.sleep(0.06)\n"
+               "for step in [idle] * 80 + [handler, idle] * 5: step()"});
+  const Daemon daemon(only(python) + kNoBudget);
+  await_no_switch_hook(daemon);
+  ASSERT_EQ(python.run().status, 0);
+  const Words handlers = {"--all", "--kind", "blocked", "--focus", "^handler$"};
+  EXPECT_EQ(stalls_of(daemon, "python3", handlers).size(), 5);
+}
+
 TEST(Stalls, ALoopThatIsKilledWhileItIsStuckHasItsStall) {
   WICK_NEEDS_ROOT();
   Workload service({"stuck"});
