@@ -189,8 +189,9 @@ TEST(Stalls, OneInPythonIsNoRepeatOfAnIdleWaitInTheSameNativeFunction) {
   WICK_NEEDS_ROOT();
   Held python({"/usr/bin/python3", "-c",
                "import time\n"
-               "def idle(): time.sleep(0.06)\n"
-               "def handler(): time.sleep(0.06)\n"
+               "def nap(): time.sleep(0.06)\n"
+               "def idle(): nap()\n"
+               "def handler(): nap()\n"
                "for step in [idle] * 80 + [handler, idle] * 5: step()"});
   const Daemon daemon(only(python) + kNoBudget);
   await_no_switch_hook(daemon);
