@@ -100,10 +100,10 @@ def cpu_prof(shell: Load, pid: int, span: Span, settings: Settings) -> list[Stac
     return [Counter(stacks[node] for at, node in taken if half.since <= at < half.until) for half in span.halves()]
 
 
-def names_in_map(path: Path, addresses: list[int]) -> dict[int, tuple[str, str]]:
+def names_in_map(perf_map: str, addresses: list[int]) -> dict[int, tuple[str, str]]:
     """The addresses are sorted. V8 uses one again for new code, and perf may then give it the old name."""
     names: dict[int, tuple[str, str]] = {}
-    for line in path.read_text().splitlines():
+    for line in perf_map.splitlines():
         start, size = (int(word, 16) for word in line.split()[:2])
         found = IN_PERF_MAP.search(line)
         inside = addresses[bisect_left(addresses, start):bisect_left(addresses, start + size)]
@@ -113,18 +113,19 @@ def names_in_map(path: Path, addresses: list[int]) -> dict[int, tuple[str, str]]
 
 def perf_with_map(shell: Load, pid: int, span: Span, settings: Settings) -> list[Stacks]:
     files = [str(settings.scratch / f"{number}.data") for number in range(2)]
-    for file, half in zip(files, span.halves()):
-        record = ["perf", "record", "-gN", "-e", "cpu-clock", "-F", "997", "-p", str(pid), "-o", file]
-        run([*record, "sleep", str(half.until - time.time())], settings)
     perf_map = Path(f"/tmp/perf-{pid}.map")
-    halves = []
-    for file in files:
+    maps, halves = [], []
+    for file, half in zip(files, span.halves()):
+        record = f"perf record -g --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock -F 997 -p {pid}"
+        run([*record.split(), "-o", file, "sleep", str(half.until - time.time())], settings)
+        maps.append(perf_map.read_text().rpartition("\n")[0])  # Its last line may be cut.
+    perf_map.unlink()
+    for file, map_then in zip(files, maps):
         script = run(["perf", "script", "--no-inline", "-F", "ip,sym", "-i", file], settings).output
         texts = ["" if COLLECTS.search(text) else text for text in script.strip().split("\n\n")]
         stacks = [[int(line.split()[0], 16) for line in text.splitlines() if line] for text in texts]
-        names = names_in_map(perf_map, sorted({address for stack in stacks for address in stack}))
+        names = names_in_map(map_then, sorted({address for stack in stacks for address in stack}))
         halves.append(Counter(js_stack([names[at] for at in stack if at in names]) for stack in stacks))
-    perf_map.unlink()
     return halves
 
 

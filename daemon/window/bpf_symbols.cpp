@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "base/fd.h"
 #include "symbolizer/symbols/kernel_symbols.h"
@@ -56,9 +57,9 @@ std::vector<std::string> function_names(const Program& program) {
   std::vector<std::string> names;
   for (size_t i = 0; i < program.starts.size(); ++i) {
     const uint32_t type = program.types[i].type_id;
-    const std::string name =
-        types && type != 0 ? btf__name_by_offset(types.get(), btf__type_by_id(types.get(), type)->name_off)
-                           : program.name;
+    std::string name = i == 0 ? program.name : "F";
+    if (types && type != 0)
+      name = btf__name_by_offset(types.get(), btf__type_by_id(types.get(), type)->name_off);
     names.push_back(
         fmt::format("bpf_prog_{:02x}{}{}", fmt::join(program.tags[i], ""), name.empty() ? "" : "_", name));
   }
@@ -73,16 +74,17 @@ uint32_t program_after(uint32_t id) { return bpf_prog_get_next_id(id, &id) == 0 
 bool BpfSymbols::list_programs() {
   std::vector<uint32_t> loaded;
   for (uint32_t id = program_after(0); id != 0; id = program_after(id)) loaded.push_back(id);
-  if (loaded == programs_) return !loaded.empty();
   std::erase_if(functions_,
                 [&](const auto& item) { return !std::ranges::binary_search(loaded, item.second.program); });
+  // One that cannot be described is tried again the next time.
+  const std::vector<uint32_t> known = std::exchange(programs_, {});
   for (const uint32_t id : loaded) {
-    if (std::ranges::binary_search(programs_, id)) continue;
-    const Program program = describe(id);
+    const bool is_known = std::ranges::binary_search(known, id);
+    const Program program = is_known ? Program() : describe(id);
+    if (is_known || !program.starts.empty()) programs_.push_back(id);
     for (uint32_t i = 0; i < program.starts.size(); ++i)
       functions_[program.starts[i]] = {program.starts[i] + program.lengths[i], id, i};
   }
-  programs_ = std::move(loaded);
   return !programs_.empty();
 }
 

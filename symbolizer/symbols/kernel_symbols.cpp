@@ -13,9 +13,12 @@
 namespace wick {
 namespace {
 
-// kallsyms has no sizes. A function ends at the next symbol; the last one of a module, and a BPF program, may
-// be followed by unlisted code, and are taken to be no longer than this.
-constexpr uint64_t kLongestLastFunction = 64 << 10;
+// kallsyms has no sizes. A function ends at the next symbol, but code that came later may follow a BPF
+// program, the last function of a module, or a page that ftrace or kprobes made. The first is taken to be no
+// longer than this. The others end with the page after their start, since a guard page follows their last.
+constexpr uint64_t kLongestBpfProgram = 64 << 10;
+constexpr uint64_t kLongestFunction = 1 << 20;
+constexpr uint64_t kPage = 4096;
 
 enum Rank : uint8_t { kSystemCall, kGlobal, kLocal, kMarker, kNotCode };
 
@@ -105,8 +108,11 @@ Symbolized KernelSymbols::symbolize(uint64_t address) const {
   if (!own) {
     const uint64_t offset = address - entry.address;
     const bool bounded = next != entries_.end() && next->module == entry.module && next->name != 0 &&
-                         module != "[bpf]" && next->address - entry.address < 16 * kLongestLastFunction;
-    if (!bounded && offset >= kLongestLastFunction) return result;
+                         !module.starts_with("[__builtin__") &&
+                         next->address - entry.address < kLongestFunction;
+    if (module == "[bpf]" ? offset >= kLongestBpfProgram
+                          : !bounded && address / kPage > entry.address / kPage + 1)
+      return result;
     result.address += offset;
   }
   const std::string_view name = names_.c_str() + entry.name;

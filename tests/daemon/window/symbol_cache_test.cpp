@@ -66,7 +66,7 @@ class KernelNames : public testing::Test {
 
 TEST_F(KernelNames, BpfProgramsComeAndGoWithoutANewReadingOfAllSymbols) {
   WICK_NEEDS_ROOT();
-  const Loaded early("early");
+  Loaded early("early");
   EXPECT_EQ(name_at(listed(" vfs_read\n").begin()->first + 1), "vfs_read");
   const uint64_t read = read_by_worker();
   EXPECT_GT(read, 1'000'000U);
@@ -82,11 +82,22 @@ TEST_F(KernelNames, BpfProgramsComeAndGoWithoutANewReadingOfAllSymbols) {
   EXPECT_EQ(cache_.kernel_version(), version);
 
   // Another test's program may take its place.
-  late.fd.reset();
-  EXPECT_TRUE(eventually([&] { return name_at(late.address + 1) != late.listed_name; }));
-  EXPECT_NE(name_at(late.address + 1), early.listed_name);
-  EXPECT_EQ(name_at(early.address + 1), early.listed_name);
+  for (Loaded* program : {&late, &early}) {
+    program->fd.reset();
+    EXPECT_TRUE(eventually([&] { return name_at(program->address + 1) != program->listed_name; }));
+    EXPECT_NE(name_at(program->address + 1), early.listed_name);
+  }
   EXPECT_LT(read_by_worker() - read, 100'000U);
+}
+
+TEST_F(KernelNames, AnAddressWithoutANameIsAskedForAgainOnceAProgramMayHaveTakenIt) {
+  WICK_NEEDS_ROOT();
+  const Loaded first("first");
+  if (first.address == 0) GTEST_SKIP() << "this kernel does not list BPF programs in kallsyms";
+  const uint64_t version = cache_.kernel_version();
+  EXPECT_EQ(name_at(UINT64_MAX - 1), "");
+  const Loaded second("second");
+  EXPECT_GT(cache_.kernel_version(), version);
 }
 
 TEST_F(KernelNames, EachFunctionOfABpfProgramHasItsOwnName) {
@@ -101,6 +112,7 @@ TEST_F(KernelNames, EachFunctionOfABpfProgramHasItsOwnName) {
   ASSERT_GT(info.nr_jited_ksyms, 5U);
 
   const Listed names = listed("[bpf]");
+  if (names.empty()) GTEST_SKIP() << "this kernel does not list BPF programs in kallsyms";
   for (const uint64_t start : std::span(starts).first(info.nr_jited_ksyms))
     EXPECT_THAT(names, testing::Contains(testing::Pair(start, name_at(start))));
 }

@@ -22,6 +22,9 @@ constexpr std::string_view kKallsyms =
     "ffffffffc0a00100 t ext4_readdir\t[ext4]\n"
     "ffffffffc0a00200 d ext4_table\t[ext4]\n"
     "ffffffffc0a00000 t ext4_open\t[ext4]\n"
+    "ffffffffc0b00f00 t tun_last\t[tun]\n"
+    "ffffffffc0b10000 t ftrace_trampoline\t[__builtin__ftrace]\n"
+    "ffffffffc0b18000 t ftrace_trampoline\t[__builtin__ftrace]\n"
     "ffffffffc0c00000 t bpf_prog_0123456789abcdef_sample\t[bpf]\n";
 
 Result<KernelSymbols> parse(std::string_view text) { return KernelSymbols::read(memory_file(text)->get()); }
@@ -53,6 +56,13 @@ TEST_F(Kallsyms, DataAndUnlistedCodeHaveNoFrames) {
        {0x1000UL, 0xffffffff9a200300, 0xffffffff9a400001, 0xffffffffc0a00200, 0xffffffffc0e00000}) {
     EXPECT_EQ(name_at(address), "") << std::hex << address;
   }
+}
+
+TEST_F(Kallsyms, CodeThatCameLaterDoesNotGetItsNeighboursName) {
+  EXPECT_EQ(name_at(0xffffffffc0b01f00), "tun_last[tun]");
+  EXPECT_EQ(name_at(0xffffffffc0b02000), "");
+  EXPECT_EQ(name_at(0xffffffffc0b10010), "ftrace_trampoline[__builtin__ftrace]");
+  EXPECT_EQ(name_at(0xffffffffc0b12010), "");
 }
 
 TEST_F(Kallsyms, AddressesDoNotTellWhereCodeWasLoaded) {
