@@ -76,7 +76,8 @@ TEST(PortableCounters, AnEventTakesStacksWhereItHappens) {
   expect_faults_with_their_maker(recording, chance(kRounds * (23 + 8) / fault_period));
   for (const auto& [function, faults] : {std::pair("many_faults", kRounds * 23), {"few_faults", kRounds * 8}})
     EXPECT_NEAR(measured(function, recording.total_in("page_faults", function) / faults), 1,
-                chance(faults / fault_period));
+                chance(faults / fault_period))
+        << recording.others([&](const NamedSample& s) { return s.has("touch_pages"); }, "page_faults");
   EXPECT_GT(recording.total("context_switches"), 2 * kRounds * (1 - chance(2 * kRounds / switch_period)));
   EXPECT_GT(recording.total("samples"), 10);
 }

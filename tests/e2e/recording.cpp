@@ -115,10 +115,10 @@ double Recording::reported(const std::string& name) const {
   return 0;
 }
 
-std::string Recording::others(const Filter& filter) const {
+std::string Recording::others(const Filter& filter, const std::string& column) const {
   std::map<std::string, int64_t> chains;
   for (const NamedSample& sample : samples) {
-    const int64_t count = sample.values.at("samples");
+    const int64_t count = sample.values.at(column);
     if (count > 0 && !filter(sample))
       chains[sample.label("unwind") + " " + sample.chain().substr(0, 400)] += count;
   }

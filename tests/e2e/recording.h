@@ -58,8 +58,8 @@ struct Recording {
   // What the workload printed with report().
   [[nodiscard]] double reported(const std::string& name) const;
 
-  // The heaviest CPU stacks that fail `filter`, for a failure message.
-  [[nodiscard]] std::string others(const Filter& filter) const;
+  // The heaviest stacks that fail `filter`, for a failure message.
+  [[nodiscard]] std::string others(const Filter& filter, const std::string& column = "samples") const;
 };
 
 Recording::Filter with(const std::string& label, const std::string& value);
