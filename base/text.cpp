@@ -1,9 +1,11 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <iterator>
 
 namespace wick {
@@ -47,6 +49,14 @@ std::string quote(std::string_view text) {
   // A no-break space would look like the plain one that was expected.
   const std::string shown = absl::StrReplaceAll(printable(text.substr(0, kLimit)), {{"\u00a0", "\\u00a0"}});
   return fmt::format("\"{}{}\"", shown, text.size() > kLimit ? "..." : "");
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("%+,-./:@_").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 }  // namespace wick

@@ -13,4 +13,7 @@ std::string printable(std::string_view text);
 // printable() between double quotes and cut to 80 bytes, for naming a bad value in a message.
 std::string quote(std::string_view text);
 
+// One word for a POSIX shell, in single quotes unless it needs none.
+std::string shell_word(const std::string& text);
+
 }  // namespace wick

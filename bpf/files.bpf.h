@@ -15,6 +15,7 @@ struct {
 } files SEC(".maps");
 
 const volatile __u64 page_size;
+const volatile __u64 page_shift;
 
 __u64 files_met;
 

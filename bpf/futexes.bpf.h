@@ -37,6 +37,16 @@ static __always_inline struct futex_call futex_call_of(struct task_struct* task)
   return (struct futex_call){FUTEX_ARGUMENTS(registers)};
 }
 
+// glibc waits for a plain mutex with the value 2. A robust one, or one that inherits priority, has its owner.
+static __always_inline __u64 awaited_mutex(struct task_struct* task) {
+  const struct futex_call call = futex_call_of(task);
+  const __u32 command = call.operation & FUTEX_COMMAND_MASK;
+  const bool is_plain_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+  const bool is_like_one = is_plain_wait ? call.value == 2 || (call.value & FUTEX_WAITERS)
+                                         : command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+  return is_like_one ? call.address : 0;
+}
+
 static __always_inline bool wakes_one(struct futex_call call) {
   const __u32 command = call.operation & FUTEX_COMMAND_MASK;
   return command == FUTEX_UNLOCK_PI ||

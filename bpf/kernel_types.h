@@ -16,10 +16,15 @@
 #define TASK_INTERRUPTIBLE 1
 #define TASK_DEAD 0x80
 #define PF_IO_WORKER 0x00000010
+#define PF_FORKNOEXEC 0x00000040
 #define PF_USER_WORKER 0x00004000
 #define PF_KTHREAD 0x00200000
 #define VM_EXEC 0x00000004
 #define VM_SHARED 0x00000008
+#define SIGNAL_GROUP_EXIT 0x00000004
+#define MM_FILEPAGES 0
+#define MM_ANONPAGES 1
+#define MM_SHMEMPAGES 3
 
 struct qstr {
   const unsigned char* name;
@@ -95,7 +100,21 @@ typedef struct seqcount {
 struct mm_struct___before_6_14 {  // NOLINT(bugprone-reserved-identifier): libbpf ignores the suffix.
   int mm_lock_seq;                // From 6.4.
 };
+typedef struct {
+  __s64 counter;
+} atomic64_t;
+struct mm_rss_stat {
+  atomic64_t count[4];
+};
+struct mm_struct___before_6_2 {  // NOLINT(bugprone-reserved-identifier)
+  struct mm_rss_stat rss_stat;
+};
+struct percpu_counter {
+  __s64 count;
+};
 struct mm_struct {
+  struct percpu_counter rss_stat[4];
+  unsigned long hiwater_rss;
   seqcount_t mm_lock_seq;
   struct maple_tree mm_mt;
   unsigned long exec_vm;
@@ -139,7 +158,17 @@ struct cgroup {
   struct cgroup_subsys_state self;
   struct kernfs_node* kn;
 };
+enum cgroup_subsys_id { memory_cgrp_id };
+struct page_counter {
+  atomic64_t usage;
+  unsigned long max;
+};
+struct mem_cgroup {
+  struct cgroup_subsys_state css;
+  struct page_counter memory;
+};
 struct css_set {
+  struct cgroup_subsys_state* subsys[1];
   struct cgroup* dfl_cgrp;
 };
 typedef struct {
@@ -191,6 +220,12 @@ struct signal_struct {
   int nr_threads;
   unsigned int flags;
   struct task_struct* group_exec_task;
+  int group_exit_code;
+  unsigned long maxrss;
+  struct mm_struct* oom_mm;
+};
+struct kernel_siginfo {
+  int si_code;
 };
 struct thread_info {
   __u32 cpu;
@@ -199,6 +234,8 @@ struct task_struct {
   struct thread_info thread_info;
   unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
   int exit_state;
+  int exit_code;
+  int pagefault_disabled;
   int on_cpu;
   bool throttled;  // From 6.18.
   struct sched_entity se;

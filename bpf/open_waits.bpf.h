@@ -42,6 +42,7 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
     bpf_probe_read_kernel(&s->saved, sizeof(s->saved), (void*)bpf_task_pt_regs(task));
     begin_walk(&s->walk, &s->saved);
     record->walk = s->walk;
+    record->mutex = awaited_mutex(task);
     record->stack_top = find_stack_top(s);
     find_own_stack(s);
     record->own_stack = s->copy.own_stack;

@@ -2,6 +2,9 @@
 #include "bpf/counters.bpf.h"
 #include "bpf/hook_cost.bpf.h"
 #include "bpf/open_waits.bpf.h"
+#include "bpf/processes/exits.bpf.h"
+#include "bpf/processes/faults.bpf.h"
+#include "bpf/processes/sizes.bpf.h"
 #include "bpf/ticks.bpf.h"
 #include "bpf/trace/programs.bpf.h"
 
@@ -40,6 +43,8 @@ int on_timer(struct saved_registers* interrupted) {
   if (!s) return 0;
   begin_count(s, task, verdict, now);
   take_interrupted_stacks(s, interrupted, task);
+  if (s->key.tid == control.watched_tid && is_string_instruction(*program_counter(interrupted)))
+    send_write(s, 0, period, now);
   const __u64 stolen = take_stolen_time(thread, task, now, tick.stolen * period, (__s64)period);
   if (tick.is_sample) {
     set_sample(s, weigh_sample(thread, (__s64)weight), now);
@@ -59,27 +64,50 @@ int on_timer(struct saved_registers* interrupted) {
   return 0;
 }
 
-// Its cookie is period << 8 | the event's number.
+// Its cookie is period << 8 | the event's number, or else address << 8 | WICK_WATCHPOINT. The kernel counts a
+// watchpoint's hit towards its limit only if this returns 1.
 SEC("perf_event")
 int on_event(struct saved_registers* interrupted) {
-  const __u32 stride = control.event_stride;
+  const __u64 cookie = bpf_get_attach_cookie(interrupted);
+  const bool is_watchpoint = (cookie & 0xff) == WICK_WATCHPOINT;
+  const __u32 stride = is_watchpoint ? 1 : control.event_stride;
   if (stride == 0 || bpf_get_prandom_u32() % stride != 0) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   const enum verdict verdict = judge(task);
   struct wick_cpu* cpu = this_cpu();
-  if (verdict == NOT_TARGET || !cpu) return 0;
+  if (verdict == NOT_TARGET || !cpu) return is_watchpoint;
   const __u64 now = bpf_ktime_get_ns();
-  struct scratch* s = begin_run(cpu, WICK_IN_EVENT, now);
-  if (!s) return 0;
-  const __u64 cookie = bpf_get_attach_cookie(interrupted);
+  struct scratch* s = begin_event_run(cpu, now);
+  if (!s) {
+    count_loss(WICK_LOST_TIMER_SKIPPED, 1);
+    return is_watchpoint;
+  }
   begin_count(s, task, verdict, now);
   s->key.kind = WICK_KIND_EVENT + (cookie & 0xff);
   s->count.amount = (cookie >> 8) * stride;
   take_interrupted_stacks(s, interrupted, task);
-  add_count(s);
+  if (is_watchpoint) {
+    send_write(s, cookie >> 8, 0, now);
+  } else {
+    add_count(s);
+  }
   end_run(cpu, WICK_IN_EVENT, now);
-  return 0;
+  return is_watchpoint;
 }
+
+// For both page_fault_user and page_fault_kernel.
+SEC("raw_tp")
+int on_fault(const __u64* arguments) {
+#ifndef WICK_ARM64
+  const __u64 present_or_code = 1 << 0 | 1 << 4;
+  if (arguments[2] & present_or_code) return 0;
+#endif
+  return sample_fault(arguments[0]);
+}
+
+// Where the kernel lacks those tracepoints. It costs more.
+SEC("perf_event")
+int on_fault_event(const struct fault_event* event) { return sample_fault(event->address); }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
@@ -173,8 +201,19 @@ int on_fork(const __u64* arguments) {
 
 SEC("tp_btf/sched_process_exec")
 int on_exec(const __u64* arguments) {
-  struct thread* thread = thread_of((struct task_struct*)arguments[0]);
-  if (thread) forget_rests(thread);
+  struct task_struct* task = (struct task_struct*)arguments[0];
+  struct thread* thread = thread_of(task);
+  if (!thread) return 0;
+  forget_rests(thread);
+  thread->peak_before_exec = task->signal->maxrss;
+  return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int on_signal(const __u64* arguments) {
+  __u64 details = 0;  // Read as a number, since it need not be a pointer.
+  bpf_probe_read_kernel(&details, sizeof(details), &arguments[1]);
+  note_signal(arguments[0], (struct task_struct*)arguments[2], details);
   return 0;
 }
 
@@ -183,6 +222,7 @@ int on_exit(const __u64* arguments) {
   struct task_struct* task = (struct task_struct*)arguments[0];
   struct thread* thread = thread_of(task);
   if (is_followed(thread)) end_last_run(thread, task, bpf_ktime_get_ns());
+  record_exit(task);
   return 0;
 }
 
@@ -252,6 +292,13 @@ int adopt_threads(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
   if (!task || task->exit_state) return 0;
   adopt_thread(task, is_on_cpu(task), task->__state == TASK_RUNNING);
+  return 0;
+}
+
+SEC("iter/task")
+int scan_sizes(struct bpf_iter__task* iteration) {
+  struct task_struct* task = iteration->task;
+  if (task) scan_size(iteration->meta->seq, task);
   return 0;
 }
 

@@ -120,6 +120,14 @@ enum wick_kind {
   WICK_KIND_LIVE_HEAP,  // Made by the daemon.
   WICK_KIND_LOCK,
   WICK_KIND_MPI,  // `other` starts with the number of the function.
+
+  // Those of whole processes. The first two have wick_process_facts as their counters, and the process's
+  // start as the stall's `began`.
+  WICK_KIND_RSS = 0x200,
+  WICK_KIND_EXIT,           // `other` is the sender of the signal.
+  WICK_KIND_EXITS,          // A sum, without a pid. `other` is a wick_exits_key.
+  WICK_KIND_CGROUP_MEMORY,  // Made by the daemon, like the next.
+  WICK_KIND_RSS_GROWTH,
 };
 
 enum wick_count_flag {
@@ -185,6 +193,55 @@ struct wick_stall {
   __u32 waker_tid;
 };
 
+// ---- Processes
+
+#define WICK_OOM_KILLED (1 << 16)
+
+// Sizes are bytes, and 0 where they are not known.
+struct wick_process_facts {
+  __u64 resident;
+  __u64 anonymous;
+  __u64 peak;
+  __u64 cgroup;  // The id of the memory cgroup that the next two are of.
+  __u64 cgroup_used;
+  __u64 cgroup_limit;
+  __u32 parent;
+  __u32 sender;  // Of the signal that ended it.
+  __u64 status;  // As wait() gives it, and WICK_OOM_KILLED.
+};
+
+struct wick_exits_key {
+  __u32 parent;
+  __u32 status;
+  __u64 unused;
+};
+
+#define WICK_FAULT_STRIDE 32  // One page in so many is picked.
+
+// A page fault, as bpf/processes/faults.bpf.h picks them. Without a weight, the record ends before `key`.
+struct wick_fault_record {
+  __u32 type;
+  __u32 pid;
+  __u64 tid;
+  __u64 address;
+  __u64 bytes;      // A page, or what may become a huge one.
+  __u64 anonymous;  // The process's, just before.
+  __u64 weight;     // The bytes that its stack stands for.
+  struct wick_count_key key;
+};
+
+#define WICK_WATCHPOINT 0xff  // In place of an event's number.
+
+// A write to a word that the daemon watches. daemon/memory/handovers.h says why. Or else a sample that found
+// the watched thread in a string instruction, which a watchpoint can slow down forty times.
+struct wick_write_record {
+  __u32 type;
+  __u32 slowed;  // That sample's nanoseconds, or 0.
+  __u64 address;
+  __u64 time;
+  struct wick_count_key key;
+};
+
 // ---- Records in the ring
 
 enum wick_record_type {
@@ -199,6 +256,8 @@ enum wick_record_type {
   WICK_RECORD_TRACE,
   WICK_RECORD_SUBJECT,
   WICK_RECORD_THREAD_NAME,  // A wick_description, whose id is of wick_thread_id().
+  WICK_RECORD_FAULT,
+  WICK_RECORD_WRITE,
 };
 
 #define WICK_PATH_SIZE 1024
@@ -316,6 +375,7 @@ struct wick_wait_record {
   __u64 wait;  // When it began, which with `tid` identifies it.
   __u64 innermost_tid;
   struct wick_name thread;
+  __u64 mutex;  // The futex that it waits for, if that may be a pthread mutex.
   __u64 stack_top;
   struct wick_own_stack own_stack;
   struct wick_walk walk;
@@ -335,7 +395,7 @@ struct wick_open_count_record {
 // Programs that can interrupt one another. Each has its own scratch space on each CPU.
 enum wick_context {
   WICK_IN_TIMER,
-  WICK_IN_EVENT,
+  WICK_IN_EVENT,  // Also a page fault or an exit.
   WICK_IN_SWITCH,
   WICK_IN_WAKEUP,
   WICK_IN_RESUME,
@@ -361,6 +421,7 @@ enum wick_loss {
   WICK_LOST_MPI_SIZES,      // Datatypes: their size is unknown, so their bytes are missing.
   WICK_LOST_STALLS,         // Stalls: they are only in sums.
   WICK_LOST_IDLE_WAITS,     // Likewise those with WICK_REPEATED.
+  WICK_LOST_EXITS,          // Processes: their end came in the middle of another program.
   WICK_LOSSES,
 };
 
@@ -391,6 +452,9 @@ struct wick_cpu {
   __u64 stolen_when_ignored;
   __u64 was_idle;  // At the last tick.
   __u64 stack_copies;
+  __u64 picked_faults;
+  __u64 faults_paid_until;  // Like `paid_until`, in stacks: of all processes, and of the young ones.
+  __u64 young_faults_paid_until;
   __u32 is_left_alone;   // The daemon's word that nothing is to be recorded here.
   __u32 has_had_target;  // While it was left alone.
 } __attribute__((aligned(64)));
@@ -418,13 +482,17 @@ struct wick_control {
   __u32 counter_generation;
   __u32 scan;  // Of wick_scan.
   __u32 scan_serial;
-  __u32 is_last_scan;    // The hooks stop after it, so it credits short waits too.
-  __u32 event_stride;    // One in so many of the events' samples is taken, and weighs for all.
-  __u32 adopt_all;       // Whether any thread can become a target later, without a fork.
-  __u32 files_version;   // Changes with any file's entry, and at each drain.
-  __u32 interpreters;    // How many tables with the facts of a runtime have been loaded.
-  __u32 names_subjects;  // Whether waits get their file or peer.
-  __u32 has_probes;      // Whether a sample can find a thread in the middle of a uprobe's hit.
+  __u32 is_last_scan;       // The hooks stop after it, so it credits short waits too.
+  __u32 event_stride;       // One in so many of the events' samples is taken, and weighs for all.
+  __u32 adopt_all;          // Whether any thread can become a target later, without a fork.
+  __u32 files_version;      // Changes with any file's entry, and at each drain.
+  __u32 interpreters;       // How many tables with the facts of a runtime have been loaded.
+  __u32 names_subjects;     // Whether waits get their file or peer.
+  __u32 watches_processes;  // Whether their sizes and exits are recorded.
+  __u32 samples_faults;
+  __u32 watched_tid;
+  __u32 own_pid;
+  __u32 has_probes;  // Whether a sample can find a thread in the middle of a uprobe's hit.
   // Those at which threads have lately only waited for work. Each has its top half in the slot
   // that its bottom half names.
   __u32 parked_places[WICK_PARKED_PLACES];

@@ -119,7 +119,12 @@ struct scratch {
   struct wick_count_key key;
   struct wick_count count;
   struct wick_stall stall;
-  __u64 slot;  // Of a sample.
+  union {
+    __u64 slot;  // Of a sample.
+    struct {
+      __u64 address, bytes, weight;
+    } picked;  // A page fault.
+  };
   struct saved_registers saved;
   struct wick_walk walk;
   union wick_rule_words rule;
@@ -159,6 +164,9 @@ struct scratch {
     struct wick_mappings_record copy;
     struct wick_cgroup_record cgroup;
     struct subject_search subject;
+    struct wick_count_record size;
+    struct wick_fault_record fault;
+    struct wick_write_record write;
   };
   union {
     struct left_frame left;  // During a walk.

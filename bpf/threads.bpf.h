@@ -60,6 +60,7 @@ struct thread {
   __u64 described;  // The wait that the daemon knows, by its `left`.
   __u64 crowded;    // Or one that it does not want to know, since so many threads wait at `open_place`.
   __u64 open_place;
+  __u64 peak_before_exec;  // In pages.
 
   __u32 pid;  // In a pid namespace, a task has lost its numbers by its last switch.
   __u32 tid;

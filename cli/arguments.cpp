@@ -166,7 +166,7 @@ class Parser {
   CLI::App app_{"Wick, an always-on profiler for Linux.", "wick"};
   std::string socket_;
   std::vector<std::string> hosts_;
-  std::string remote_wick_ = "wick";
+  std::string remote_wick_ = DaemonAddress().remote_wick;
 };
 
 }  // namespace

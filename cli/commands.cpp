@@ -3,8 +3,10 @@
 // The commands by task. Each is made by a function beside its code, in one of the folders here.
 // clang-format off
 #define WICK_COMMANDS(GROUP, ADD) \
+  GROUP("Find the cause of an incident") \
+    ADD(explain) ADD(why) ADD(stalls) ADD(processes) \
   GROUP("Find where the time goes") \
-    ADD(top) ADD(tree) ADD(butterfly) ADD(timeline) ADD(stalls) ADD(diff) ADD(annotate) ADD(ranks) \
+    ADD(top) ADD(tree) ADD(butterfly) ADD(timeline) ADD(diff) ADD(annotate) ADD(ranks) \
   GROUP("View and share") \
     ADD(web) ADD(flame) ADD(report) ADD(export) ADD(archive) ADD(symbolize) \
   GROUP("Record without the daemon") \

@@ -29,6 +29,8 @@ sampling:
   # Up to 8 events, as NAME[:PERIOD], to take a stack every PERIOD events. Example: [major-faults, "page-faults:1000"]
   # An event replaces a counter of the same name.
   events: []
+  # Sample page faults, to show which code made a process grow. Sizes and exits are recorded either way.
+  rss_growth: true
 
 off_cpu:
   # Record where threads block, where they wait for a CPU, and who wakes them.
@@ -41,6 +43,11 @@ off_cpu:
   # Record the file or the network peer that a wait was on. That includes the addresses of your clients.
   # `wick push` sends them only with --keep-label.
   files_and_peers: true
+
+triggers:
+  # On CPU, memory or I/O pressure, an OOM kill or a burst of stalls: sample faster for up to 10 seconds, within the
+  # budgets, and keep the 5 minutes before and after in full detail for 14 days.
+  enabled: true
 
 symbols:
   # Read DWARF, for lines and inlined calls. It takes most of the daemon's memory where debug packages are installed.

@@ -15,7 +15,7 @@ struct ControlReply;
 struct DaemonAddress {
   std::string socket;  // On another host, empty is its default.
   std::string host;    // An ssh target, or empty for this host.
-  std::string remote_wick;
+  std::string remote_wick = "wick";
   bool is_among_others = false;
 
   [[nodiscard]] bool is_remote() const { return !host.empty(); }

@@ -13,6 +13,7 @@
 
 namespace wick {
 
+inline constexpr std::string_view kDefaultSocket = "/run/wick/control.sock";
 inline constexpr int kControlVersion = 1;
 inline constexpr size_t kMaxRequestBytes = size_t{64} << 10;
 inline constexpr int kMaxJsonDepth = 32;

@@ -22,14 +22,10 @@ constexpr int kStatusWrongUsage = 2;
 constexpr int kStatusNotFound = 127;
 constexpr int kStatusOfSsh = 255;
 
-std::string shell_quoted(const std::string& word) {
-  return "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
-}
-
 std::vector<std::string> ssh_words(const DaemonAddress& address, const std::vector<std::string>& words) {
   std::string command = address.remote_wick;
-  if (!address.socket.empty()) command += " --socket " + shell_quoted(address.socket);
-  for (const std::string& word : words) command += " " + shell_quoted(word);
+  if (!address.socket.empty()) command += " --socket " + shell_word(address.socket);
+  for (const std::string& word : words) command += " " + shell_word(word);
   // A config's forwardings and commands are meant for logins.
   std::vector<std::string> all{"ssh", "-T", "-oClearAllForwardings=yes", "-oRemoteCommand=none"};
   // Their prompts would mix, and one that is down would hold up the rest.

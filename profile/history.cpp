@@ -8,8 +8,9 @@ namespace wick {
 namespace {
 
 // By EpisodeKind.
-constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap", "resampled", "averaged"});
+constexpr auto kKindNames =
+    std::to_array<std::string_view>({"pause", "mark", "boost", "gap", "suspend", "clock_step", "off_cpu_gap",
+                                     "resampled", "averaged", "trigger"});
 
 bool is_frequent(const Episode& episode) {
   return episode.kind == EpisodeKind::kOffCpuGap || episode.kind == EpisodeKind::kResampled;

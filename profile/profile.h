@@ -108,7 +108,8 @@ enum class EpisodeKind : uint8_t {
   kClockStep,
   kOffCpuGap,
   kResampled,
-  kAveraged
+  kAveraged,
+  kTrigger
 };
 
 // A moment or a stretch of time that a reader has to know about.

@@ -51,24 +51,18 @@ bool is_part_of(std::string_view sum, std::string_view column) {
   return sum != column && std::has_single_bit(part) && (column_spec(sum).states & part) != 0;
 }
 
-// It is asked for each sample, so it looks at the few levels and not at every entry.
-bool is_level(std::string_view column) {
-  static const std::vector<ColumnSpec> levels = [] {
-    std::vector<ColumnSpec> all(all_columns().begin(), all_columns().end());
-    std::erase_if(all, [](const ColumnSpec& spec) { return spec.kind != ColumnKind::kLevel; });
-    return all;
-  }();
-  return column.starts_with("inuse_") || std::ranges::find(levels, column, &ColumnSpec::name) != levels.end();
+// These two are asked for each sample, so they do not search the table. A test holds them to it.
+bool is_snapshot(std::string_view column) { return column.starts_with("inuse_"); }
+bool is_gauge(std::string_view column) { return column == kColumns.rss || column == kColumns.cgroup_memory; }
+
+bool has_snapshot_column(const Profile& profile) {
+  return std::ranges::any_of(profile.columns, is_snapshot, &Column::name);
 }
 
-bool has_level_column(const Profile& profile) {
-  return std::ranges::any_of(profile.columns, is_level, &Column::name);
-}
-
-bool has_level(const Profile& profile, size_t sample) {
+bool has_snapshot(const Profile& profile, size_t sample) {
   const std::span<const int64_t> values = profile.values_of(sample);
   for (size_t column = 0; column < values.size(); ++column) {
-    if (values[column] != 0 && is_level(profile.columns[column].name)) return true;
+    if (values[column] != 0 && is_snapshot(profile.columns[column].name)) return true;
   }
   return false;
 }

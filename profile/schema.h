@@ -13,11 +13,12 @@
 namespace wick {
 
 // A flow, such as CPU time, adds up over time. A level, such as memory in use, is what there was at one
-// moment: it is never added over time, split over time, or divided by time.
-enum class ColumnKind : uint8_t { kFlow, kLevel };
+// moment: it is never added over time, split over time, or divided by time. It is either a snapshot, which a
+// trace took at its end, or a gauge, which is known all the time (profile/processes.h).
+enum class ColumnKind : uint8_t { kFlow, kSnapshot, kGauge };
 
 // What a column measures, and so how it is sampled.
-enum class Subject : uint8_t { kEvents, kRunning, kWaiting, kHeap, kLocks, kMpi };
+enum class Subject : uint8_t { kEvents, kRunning, kWaiting, kHeap, kLocks, kMpi, kProcesses };
 
 // A set of the states that a thread can be in.
 using ThreadStates = uint8_t;
@@ -55,10 +56,14 @@ struct ColumnTable {
   ColumnSpec wall{"wall", kNanosecondsUnit, kWaiting, kFlow, kRunningState | kRunnableState | kBlockedState};
   ColumnSpec wakeup{"wakeup", kNanosecondsUnit, kWaiting};
   ColumnSpec overrun{"overrun", kNanosecondsUnit, kWaiting};  // Running stalls. `cpu` has that time too.
+  ColumnSpec rss{"rss", kBytesUnit, kProcesses, kGauge};
+  ColumnSpec cgroup_memory{"cgroup_memory", kBytesUnit, kProcesses, kGauge};
+  ColumnSpec rss_growth{"rss_growth", kBytesUnit, kProcesses};
+  ColumnSpec exits{"exits", kCountUnit, kProcesses, kFlow, 0, "exits"};
   ColumnSpec alloc_space{"alloc_space", kBytesUnit, kHeap, kFlow, 0, "alloc_objects"};
   ColumnSpec alloc_objects{"alloc_objects", kCountUnit, kHeap, kFlow, 0, "alloc_objects"};
-  ColumnSpec inuse_space{"inuse_space", kBytesUnit, kHeap, kLevel, 0, "inuse_objects"};
-  ColumnSpec inuse_objects{"inuse_objects", kCountUnit, kHeap, kLevel, 0, "inuse_objects"};
+  ColumnSpec inuse_space{"inuse_space", kBytesUnit, kHeap, kSnapshot, 0, "inuse_objects"};
+  ColumnSpec inuse_objects{"inuse_objects", kCountUnit, kHeap, kSnapshot, 0, "inuse_objects"};
   ColumnSpec delay{"delay", kNanosecondsUnit, kLocks, kFlow, 0, "contentions"};
   ColumnSpec contentions{"contentions", kCountUnit, kLocks, kFlow, 0, "contentions"};
   ColumnSpec mpi_time{"mpi_time", kNanosecondsUnit, kMpi, kFlow, 0, "mpi_calls"};
@@ -132,6 +137,19 @@ struct LabelTable {
   LabelSpec pause = unreserved("pause", kNever);  // "gc" or "safepoint".
   LabelSpec waker_pid = unreserved("waker_pid", kNever, kColumns.blocked);
   LabelSpec waker_tid = unreserved("waker_tid", kNever, kColumns.blocked);
+  LabelSpec holder_tid = unreserved("holder_tid", kNever, kColumns.blocked);
+  // These are on the rows of sizes and exits.
+  LabelSpec ppid = unreserved("ppid", kNever, kColumns.rss);
+  LabelSpec started_us = unreserved("started_us", kNever, kColumns.rss);
+  LabelSpec memory_limit = unreserved("memory_limit", kNever, kColumns.rss);
+  LabelSpec exit_code = unreserved("exit_code", kNever, kColumns.exits);
+  LabelSpec signal = unreserved("signal", kNever, kColumns.exits);
+  LabelSpec oom = unreserved("oom", kNever, kColumns.exits);  // "yes".
+  LabelSpec sender = unreserved("sender", kNever, kColumns.exits);
+  LabelSpec sender_pid = unreserved("sender_pid", kNever, kColumns.exits);
+  LabelSpec peak_rss = unreserved("peak_rss", kNever, kColumns.exits);
+  LabelSpec last_rss = unreserved("last_rss", kNever, kColumns.exits);
+  LabelSpec memory_used = unreserved("memory_used", kNever, kColumns.exits);
   LabelSpec lock = unreserved("lock", kOnRequest, kColumns.delay);
   LabelSpec lock_kind = unreserved("lock_kind", kOnRequest, kColumns.delay);
   LabelSpec mpi_call = unreserved("mpi_call", kOnRequest, kColumns.mpi_time);
@@ -165,10 +183,13 @@ bool is_reserved_label(std::string_view key);
 // Whether `column` is one of those that the metric `sum`, such as `off_cpu`, adds up.
 bool is_part_of(std::string_view sum, std::string_view column);
 
-bool is_level(std::string_view column);
-bool has_level_column(const Profile& profile);
+bool is_snapshot(std::string_view column);
+bool is_gauge(std::string_view column);
+inline bool is_level(std::string_view column) { return is_snapshot(column) || is_gauge(column); }
 
-// Whether the sample has a value for any level.
-bool has_level(const Profile& profile, size_t sample);
+bool has_snapshot_column(const Profile& profile);
+
+// Whether the sample has a value for any snapshot.
+bool has_snapshot(const Profile& profile, size_t sample);
 
 }  // namespace wick

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "analysis/query/archive.h"
@@ -25,9 +26,20 @@ Failure cannot_read(const std::string& path, int code) {
   return fail_errno("cannot read " + printable(path), fix, code);
 }
 
+// An analysis may go through its input twice, and a pipe can be read only once.
+Result<std::string> read_stream(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<std::string, Result<std::string>> streams;
+  const std::lock_guard lock(mutex);
+  if (const auto known = streams.find(path); known != streams.end()) return known->second;
+  return streams[path] = path == "-" ? read_all(STDIN_FILENO, pprof_limits::kBytes)
+                                     : read_file(path, pprof_limits::kBytes);
+}
+
 Result<std::string> read_profile_file(const std::string& path, bool is_named) {
-  Result<std::string> bytes =
-      path == "-" ? read_all(STDIN_FILENO, pprof_limits::kBytes) : read_file(path, pprof_limits::kBytes);
+  std::error_code unknown;
+  const bool is_stream = path == "-" || (is_named && fs::is_other(path, unknown));
+  Result<std::string> bytes = is_stream ? read_stream(path) : read_file(path, pprof_limits::kBytes);
   if (bytes) return bytes;
   Failure failure = cannot_read(path, bytes.error().code);
   if (!is_named && failure.value().code == ENOENT) failure.value().code = kFileIsGone;

@@ -8,7 +8,7 @@
 
 namespace wick {
 
-// A profile, an archive, or "-" for standard input, which can be read once. Of a folder, each store in or
+// A profile, an archive, or "-" for standard input. Of a folder, each store in or
 // below it, and then each other *.pb.gz file.
 Result<ProfileSources> open_path(const std::string& path);
 

@@ -13,6 +13,7 @@
 #include "base/task_name.h"
 #include "base/text.h"
 #include "profile/history.h"
+#include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -161,6 +162,7 @@ Result<Filter> Filter::compile(const Query& query) {
   filter.range_ = query.range;
   filter.labels_ = query.labels;
   filter.no_parked_ = query.no_parked;
+  filter.spares_processes_ = query.spares_processes;
   filter.focus_ = WICK_TRY(compile_pattern("--focus", query.focus));
   filter.ignore_ = WICK_TRY(compile_pattern("--ignore", query.ignore));
   filter.hide_ = WICK_TRY(compile_pattern("--hide", query.hide));
@@ -201,6 +203,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   // Before any frame is hidden.
   const std::vector<bool> is_parked = find_parked(profile, blocked, overrun);
   const std::vector<bool> stacks = select_stacks(profile);
+  const ProcessRows processes(profile);
   RangeCut cut(range_, profile);
   std::ranges::move(cut.averaged(), std::back_inserter(profile.metadata.episodes));
 
@@ -213,7 +216,8 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   values.reserve(profile.values.size());
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (!label_sets[sample.labels] || !stacks[sample.stack] || !(sample.has_time() || overlaps)) continue;
+    if (!label_sets[sample.labels] || !(sample.has_time() || overlaps)) continue;
+    if (!stacks[sample.stack] && !(spares_processes_ && processes.has(i))) continue;
     for (RangeCut::Part& part : cut.parts_of(i)) {
       if (is_parked[i]) {
         if (blocked && parked != nullptr) *parked = saturating_add(*parked, part.values[*blocked]);

@@ -41,6 +41,7 @@ class Filter {
   TimeRange range_;
   std::vector<LabelCondition> labels_;
   bool no_parked_ = false;
+  bool spares_processes_ = false;
   Pattern focus_;
   Pattern ignore_;
   Pattern hide_;

@@ -23,10 +23,10 @@ bool remove_replaced(Profile& profile, const Readings& readings, const LatestRea
   size_t kept = 0;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const std::span<int64_t> values = std::span(profile.values).subspan(i * width, width);
-    if (has_level(profile, i) && !is_latest[readings.of(profile.samples[i])]) {
+    if (has_snapshot(profile, i) && !is_latest[readings.of(profile.samples[i])]) {
       has_removed = true;
       for (size_t column = 0; column < width; ++column) {
-        if (is_level(profile.columns[column].name)) values[column] = 0;
+        if (is_snapshot(profile.columns[column].name)) values[column] = 0;
       }
       if (std::ranges::all_of(values, std::logical_not())) continue;
     }
@@ -69,7 +69,7 @@ bool LatestLevels::has_latest(const Waiting& waiting) const {
 
 Result<> LatestLevels::pass_on(Waiting& waiting) {
   has_left_out_ |= remove_replaced(waiting.profile, waiting.readings, latest_, waiting.place);
-  return visit_(waiting.profile);
+  return visit_(std::move(waiting.profile));
 }
 
 Profile with_latest_levels(Profile window) {

@@ -13,7 +13,7 @@ namespace wick {
 
 class LatestLevels {
  public:
-  explicit LatestLevels(std::function<Result<>(const Profile&)> visit) : visit_(std::move(visit)) {}
+  explicit LatestLevels(std::function<Result<>(Profile)> visit) : visit_(std::move(visit)) {}
 
   Result<> add(Profile profile, Readings readings);
 
@@ -30,7 +30,7 @@ class LatestLevels {
   [[nodiscard]] bool has_latest(const Waiting& waiting) const;
   Result<> pass_on(Waiting& waiting);
 
-  std::function<Result<>(const Profile&)> visit_;
+  std::function<Result<>(Profile)> visit_;
   LatestReadings latest_;
   std::list<Waiting> waiting_;
   size_t added_ = 0;

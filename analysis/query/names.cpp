@@ -63,6 +63,16 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
   return nullptr;
 }
 
+const std::string& label_text(const Profile& profile, LabelSetId labels, std::string_view key) {
+  const Label* const label = find_label(profile, labels, key);
+  return profile.strings[label != nullptr ? label->text : 0];
+}
+
+int64_t label_number(const Profile& profile, LabelSetId labels, std::string_view key) {
+  const Label* const label = find_label(profile, labels, key);
+  return label != nullptr ? label->number : 0;
+}
+
 std::optional<size_t> find_column(const Profile& profile, std::string_view name) {
   const size_t i = std::ranges::find(profile.columns, name, &Column::name) - profile.columns.begin();
   return i < profile.columns.size() ? std::optional(i) : std::nullopt;

@@ -36,6 +36,10 @@ std::string label_value(const Profile& profile, const Label& label);
 // The first label of the set with this key, or null.
 const Label* find_label(const Profile& profile, LabelSetId labels, std::string_view key);
 
+// Empty, or 0, if the set has no such label.
+const std::string& label_text(const Profile& profile, LabelSetId labels, std::string_view key);
+int64_t label_number(const Profile& profile, LabelSetId labels, std::string_view key);
+
 // The index of the first column of this name, whatever its unit.
 std::optional<size_t> find_column(const Profile& profile, std::string_view name);
 

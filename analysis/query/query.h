@@ -44,9 +44,10 @@ struct Query {
   bool no_parked = false;  // Leaves out the blocked time of threads that wait for work.
 
   // RE2 patterns, searched for in a frame's function, source file and module path.
-  std::string focus;   // Keeps only the stacks with a matching frame.
-  std::string ignore;  // Drops the stacks with a matching frame.
-  std::string hide;    // Drops the matching frames, and the stacks that have no others.
+  std::string focus;              // Keeps only the stacks with a matching frame.
+  std::string ignore;             // Drops the stacks with a matching frame.
+  std::string hide;               // Drops the matching frames, and the stacks that have no others.
+  bool spares_processes = false;  // Those three leave the rows of sizes and exits alone.
 };
 
 // A query as it is typed. The command line and the viewer's URLs both fill it.

@@ -89,7 +89,7 @@ bool RangeCut::cut_coarse(size_t row, TimeSpan seconds, Part& part) const {
   if (range_.part_of(seconds) == seconds) return true;
   const TimeSpan span = fit_into(covered_, seconds);
   take_share(row, span, part);
-  return range_.part_of(span).length() > 0ns || has_level(profile_, row);
+  return range_.part_of(span).length() > 0ns || has_snapshot(profile_, row);
 }
 
 void RangeCut::take_share(size_t row, TimeSpan span, Part& part) const {

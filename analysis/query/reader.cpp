@@ -9,6 +9,7 @@
 #include "analysis/query/decode_ahead.h"
 #include "analysis/query/file_sources.h"
 #include "analysis/query/filter.h"
+#include "analysis/query/gauges.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/parked.h"
 #include "analysis/query/read_plan.h"
@@ -17,6 +18,7 @@
 #include "analysis/reports/metric.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
+#include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -41,7 +43,7 @@ class InputReader {
         all_(std::move(all)),
         input_(input),
         metric_(input.query.metric),
-        latest_(visit),
+        visit_(visit),
         visit_snapshots_(visit_snapshots),
         omissions_{.parked_is_left_out = input.query.no_parked, .range = range_, .due = range_} {
     if (range_.until) omissions_.due.until = std::min(*range_.until, now_);
@@ -56,6 +58,7 @@ class InputReader {
     if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");
     if (in_range_ == 0) plan_.report_outside(input_.warn);
     omissions_.has_earlier_snapshots = WICK_TRY(latest_.finish());
+    if (last_moment_) WICK_CHECK(last_moment_->finish());
     return omissions_;
   }
 
@@ -122,7 +125,7 @@ class InputReader {
     const bool had_samples = !profile.samples.empty();
     pin_levels(profile);
     judge_stalls(profile);
-    selected.is_in_range = has_level_column(profile)
+    selected.is_in_range = has_snapshot_column(profile)
                                ? processes_.apply(profile)
                                : all_.apply(profile, counts_parked_ ? &selected.parked : nullptr);
     if (!profile.metadata.rates.empty() && profile.duration != duration) selected.runs = 0;
@@ -140,14 +143,19 @@ class InputReader {
       return {};
     }
     Readings readings = readings_.find(profile, selected.is_window, selected.is_whole);
-    if (has_level_column(profile)) stacks_.apply(profile, &selected.parked);
+    if (has_snapshot_column(profile)) stacks_.apply(profile, &selected.parked);
     profile.metadata.runs = selected.runs;
     // Telling parked threads is slow, and only the first profile may say that the metric has none.
-    if (in_range_++ == 0 && !omissions_.parked_is_left_out && metric_.weigh(profile) &&
-        metric_.check_found() && !includes_blocked(metric_.name()))
-      counts_parked_ = false;
+    const bool is_first = in_range_++ == 0;
+    if ((is_first || !metric_.check_found()) && metric_.weigh(profile) && metric_.check_found()) {
+      if (is_first && !omissions_.parked_is_left_out && !includes_blocked(metric_.name()))
+        counts_parked_ = false;
+      if (is_gauge(metric_.name())) last_moment_.emplace(metric_.name(), visit_);
+    }
     if (counts_parked_) omissions_.parked = saturating_add(omissions_.parked, selected.parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
+    if (input_.visit_processes) WICK_CHECK(input_.visit_processes(profile));
+    if (!input_.keeps_process_rows && !describes_processes(metric_.name())) erase_process_rows(profile);
     if (visit_snapshots_) WICK_CHECK(visit_snapshots_(profile, readings));
     return latest_.add(std::move(profile), std::move(readings));
   }
@@ -167,7 +175,11 @@ class InputReader {
   ReadingFinder readings_{!input_.query.labels.empty()};
   const TimeRange& range_ = input_.query.range;
   Metric metric_;
-  LatestLevels latest_;
+  const VisitProfile& visit_;
+  std::optional<LastMoment> last_moment_;  // If the metric is a gauge.
+  LatestLevels latest_{[this](Profile profile) {
+    return last_moment_ ? last_moment_->add(std::move(profile)) : visit_(profile);
+  }};
   const VisitSnapshots& visit_snapshots_;
   WallTime now_ = second_of(std::chrono::system_clock::now());
   Omissions omissions_;

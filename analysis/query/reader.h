@@ -14,6 +14,8 @@ namespace wick {
 
 struct Readings;
 
+using VisitProfile = std::function<Result<>(const Profile&)>;
+
 // The samples to analyse, and how to tell whoever asked.
 struct Input {
   Daemons daemons;
@@ -21,8 +23,12 @@ struct Input {
   Query query;
   bool needs_named_files = false;  // A damaged one is then an error even among others.
   bool opens_on_leak = false;      // Makes memory in use the default metric of a recording of the heap.
+  bool hides_the_rest = false;     // What the filters leave out is not even shown as a cause.
   std::function<void(const Error&)> warn;
   std::function<Result<>()> check_wanted;  // If there is one, its failure ends the reading.
+  // The rows of sizes and exits are left out, unless they are the metric or this is set.
+  bool keeps_process_rows = false;
+  VisitProfile visit_processes;  // If there is one, it gets each profile before that, in order.
 };
 
 // What only the reading knows, since an analysis never sees it.
@@ -35,7 +41,6 @@ struct Omissions {
   TimeRange due;       // What the profiles should cover: that range, as far as it has passed.
 };
 
-using VisitProfile = std::function<Result<>(const Profile&)>;
 using VisitSnapshots = std::function<Result<>(const Profile&, const Readings&)>;
 
 // Calls `visit` with each profile in the time range, filtered by the query, in order and on this thread. If
@@ -44,14 +49,18 @@ using VisitSnapshots = std::function<Result<>(const Profile&, const Readings&)>;
 // A path that the user named must exist. A damaged file is skipped with a warning, so that it does not hide
 // the rest, unless there is no other.
 //
-// Of a level, `visit` sees only the latest snapshot, for which a profile may have to come late.
+// Of a level, `visit` sees only the latest snapshot or moment, for which a profile may have to come late.
 // `visit_snapshots` gets each profile before that, with all that it has.
 Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots = nullptr);
 
-// Into anything that has add(profile), and perhaps add_snapshots(profile, readings).
+// Into anything that has add(profile), and perhaps add_snapshots(profile, readings) or
+// add_processes(profile).
 template <typename Analysis>
-Result<Omissions> read_into(const Input& input, Analysis& analysis) {
+Result<Omissions> read_into(const Input& given, Analysis& analysis) {
+  Input input = given;  // NOLINT(performance-unnecessary-copy-initialization): only some analyses change it.
+  if constexpr (requires { &Analysis::add_processes; })
+    input.visit_processes = std::bind_front(&Analysis::add_processes, &analysis);
   VisitSnapshots snapshots;
   if constexpr (requires { &Analysis::add_snapshots; })
     snapshots = std::bind_front(&Analysis::add_snapshots, &analysis);

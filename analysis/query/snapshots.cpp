@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/query/gauges.h"
 #include "analysis/query/names.h"
 #include "profile/history.h"
 #include "profile/schema.h"
@@ -36,11 +37,6 @@ std::set<WallTime> trace_ends(const Profile& profile) {
 std::string text_of(const Profile& profile, LabelSetId labels, std::string_view key) {
   const Label* const label = find_label(profile, labels, key);
   return label != nullptr ? label_value(profile, *label) : "";
-}
-
-std::string host_of(const Profile& profile, LabelSetId labels) {
-  const std::string host = text_of(profile, labels, kLabels.host);
-  return host.empty() ? profile.metadata.host : host;
 }
 
 std::string process_of(const Profile& profile, const Sample& sample) {
@@ -80,12 +76,12 @@ Readings ReadingFinder::find(const Profile& profile, bool is_window, bool is_who
   std::set<WallTime>& ends = is_window ? traces_[profile.metadata.host].ends : own_ends;
   ends.merge(trace_ends(profile));
   Readings readings{.is_window = is_window};
-  const bool has_levels = has_level_column(profile);
+  const bool has_levels = has_snapshot_column(profile);
 
   std::map<Reading, size_t> known;
   for (size_t i = 0; has_levels && i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (!has_level(profile, i) ||
+    if (!has_snapshot(profile, i) ||
         readings.by_labels_and_time.contains({sample.labels, number_of(sample.time)}))
       continue;
     Reading reading{host_of(profile, sample.labels), process_of(profile, sample),
@@ -134,11 +130,11 @@ bool LatestReadings::has(const Reading& reading, size_t place) const {
 }
 
 void pin_levels(Profile& profile) {
-  if (!has_level_column(profile)) return;
+  if (!has_snapshot_column(profile)) return;
   const std::set<WallTime> ends = trace_ends(profile);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     Sample& sample = profile.samples[i];
-    if (!sample.is_spread() || !has_level(profile, i)) continue;
+    if (!sample.is_spread() || !has_snapshot(profile, i)) continue;
     const auto later = ends.lower_bound(time_of(sample.until));
     const bool has_end = later != ends.begin() && *std::prev(later) >= time_of(sample.time);
     sample.time = has_end ? second_of(*std::prev(later)) : sample.until - seconds(1);

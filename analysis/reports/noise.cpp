@@ -15,6 +15,9 @@ namespace {
 // A wait above the threshold is measured exactly, yet one slow call is no trend.
 constexpr std::chrono::nanoseconds kLeastDrawOfAWait = std::chrono::milliseconds(10);
 
+// A size is not sampled, but it is stored only to 2%. With this, 100 MiB must change by some 5%.
+constexpr double kDrawOfASize = 16 << 10;
+
 // Wick's usual interval between sampled bytes.
 constexpr double kHeapInterval = 4096;
 
@@ -48,6 +51,7 @@ class DrawCounter {
       for (const RateChange& rate : profile.metadata.rates) wait_ = std::max(wait_, estimated_below(rate));
     }
     if (profile.period_type.name == metric) period_ = static_cast<double>(profile.period);
+    if (is_gauge(metric)) period_ = kDrawOfASize;
   }
 
   [[nodiscard]] double count(size_t sample, double weight) const {

@@ -70,7 +70,8 @@ Result<ReportHeader> read_to_save(Input input, IfEmpty if_empty, const VisitProf
   return ReportHeader{metric.name(), metric.unit(), std::move(summary), omissions};
 }
 
-Result<Report<Profile>> read_merged(const Input& input, IfEmpty if_empty) {
+Result<Report<Profile>> read_merged(Input input, IfEmpty if_empty) {
+  input.keeps_process_rows = true;
   ProfileMerger merger;
   ReportHeader header = WICK_TRY(read_to_save(input, if_empty, [&merger](const Profile& profile) -> Result<> {
     merger.add(profile);

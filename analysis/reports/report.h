@@ -59,7 +59,7 @@ enum class IfEmpty : uint8_t { kWarn, kFail };
 Result<ReportHeader> read_to_save(Input input, IfEmpty if_empty, const VisitProfile& visit);
 
 // The same as one profile, which remembers how many files were skipped.
-Result<Report<Profile>> read_merged(const Input& input, IfEmpty if_empty = IfEmpty::kWarn);
+Result<Report<Profile>> read_merged(Input input, IfEmpty if_empty = IfEmpty::kWarn);
 
 // An object, to which a report adds its own fields.
 nlohmann::json header_json(const ReportHeader& header);

@@ -125,6 +125,8 @@ json timeline_json(const TimelineTable& table, const Omissions& omissions, bool 
                      {"frequency", rate.frequency},
                      {"stall_ns", rate.stall.count()}});
   }
+  fields["events"] = events_json(table.processes.events);
+  fields["all_events"] = table.processes.all;
   if (!has_lanes) return fields;
   fields["all_lanes"] = table.all_lanes;
   json& lanes = fields["lanes"] = json::array();

@@ -34,30 +34,12 @@ std::vector<int64_t> weigh_stalls(const Profile& profile, std::optional<StallKin
   return weights;
 }
 
-StallContext context_of(const Profile& profile, LabelSetId labels) {
-  const auto text = [&](std::string_view key) {
-    const Label* const label = find_label(profile, labels, key);
-    return profile.strings[label != nullptr ? label->text : 0];
-  };
-  const auto number = [&](std::string_view key) {
-    const Label* const label = find_label(profile, labels, key);
-    return label != nullptr ? label->number : 0;
-  };
-  return {.comm = text(kLabels.comm),
-          .thread = text(kLabels.thread),
-          .wait = text(kLabels.wait),
-          .file = text(kLabels.file),
-          .peer = text(kLabels.peer),
-          .preempted_by = text(kLabels.preempted_by),
-          .waker = text(kLabels.waker),
-          .waker_pid = number(kLabels.waker_pid),
-          .waker_tid = number(kLabels.waker_tid)};
-}
-
 StallContext joined_context(StallContext last, const StallContext& longest) {
   for (const auto field : {&StallContext::wait, &StallContext::file, &StallContext::peer}) {
     if ((last.*field).empty()) last.*field = longest.*field;
   }
+  last.peer_is_server |= longest.peer_is_server;
+  if (last.holder_tid == 0) last.holder_tid = longest.holder_tid;
   if (!longest.preempted_by.empty()) last.preempted_by = longest.preempted_by;
   return last;
 }
@@ -69,6 +51,23 @@ bool is_longer(const StallPiece& left, const StallPiece& right) {
 }
 
 }  // namespace
+
+StallContext stall_context(const Profile& profile, LabelSetId labels) {
+  const auto text = [&](std::string_view key) { return label_text(profile, labels, key); };
+  const auto number = [&](std::string_view key) { return label_number(profile, labels, key); };
+  return {.comm = text(kLabels.comm),
+          .thread = text(kLabels.thread),
+          .wait = text(kLabels.wait),
+          .file = text(kLabels.file),
+          .peer = text(kLabels.peer),
+          .preempted_by = text(kLabels.preempted_by),
+          .waker = text(kLabels.waker),
+          .waker_pid = number(kLabels.waker_pid),
+          .waker_tid = number(kLabels.waker_tid),
+          .holder_tid = number(kLabels.holder_tid),
+          .peer_is_server = text(kLabels.peer_role) == kServerRole,
+          .unit = text(kLabels.container).empty() ? text(kLabels.unit) : text(kLabels.container)};
+}
 
 Result<StallChoice> parse_stall_choice(const std::string& min, const std::string& kind, bool has_parked,
                                        int64_t limit) {
@@ -88,16 +87,15 @@ Result<> Stalls::add(const Profile& profile) {
   summary_.add(profile, {});
   note_rates(profile);
   std::vector<std::shared_ptr<const StallContext>> contexts(profile.label_sets.size());
-  std::vector<std::shared_ptr<const StallStack>> stacks(profile.stacks.size());
+  stacks_.begin(profile);
   ParkedWaits parked(profile);
   const auto describe = [&](StallPiece& piece) {
     const Sample& row = profile.samples[piece.row];
     piece.is_parked = piece.kind != StallKind::kRunqueue && parked.is_parked(row);
     auto& context = contexts[row.labels];
-    auto& stack = stacks[row.stack];
-    if (!context) context = std::make_shared<StallContext>(context_of(profile, row.labels));
-    if (!stack) stack = std::make_shared<StallStack>(stall_stack(profile, row.stack, *names_));
-    return Facts{context, stack, find_label(profile, row.labels, kLabels.unwind) == nullptr,
+    if (!context) context = std::make_shared<StallContext>(stall_context(profile, row.labels));
+    return Facts{context, stacks_.stack(row.stack),
+                 find_label(profile, row.labels, kLabels.unwind) == nullptr,
                  stall_labels(profile, row.labels).value_or(StallLabels()).pause};
   };
   joiner_.add(profile, weigh_stalls(profile, choice_.kind), describe,
@@ -107,7 +105,7 @@ Result<> Stalls::add(const Profile& profile) {
 
 void Stalls::choose(const Joined& stall, Chosen& chosen) const {
   const std::chrono::nanoseconds length = stall.span.length();
-  if (length < choice_.min) return;
+  if (length < choice_.min || (choice_.is_wanted && !choice_.is_wanted(stall.span))) return;
   if (stall.is_parked && !choice_.has_parked) {
     ++chosen.parked;
     return;
@@ -170,7 +168,7 @@ StallTable Stalls::table() const {
                    .parked_left_out = chosen.parked,
                    .stall_length = stall_length_,
                    .notes = notes(),
-                   .names = names_};
+                   .names = stacks_.names()};
   table.summary.records = chosen.count;
   table.summary.total = chosen.total;
   table.summary.whole = chosen.whole;

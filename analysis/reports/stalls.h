@@ -20,7 +20,8 @@ struct StallChoice {
   std::chrono::nanoseconds min{};
   std::optional<StallKind> kind;
   bool has_parked = false;
-  size_t limit = kMostStalls;  // From 1 to kMostStalls.
+  size_t limit = kMostStalls;
+  std::function<bool(TimeSpan)> is_wanted;  // If there is one.
 };
 
 // From what is typed. An empty `min` or `kind` chooses any, and a `limit` of 0 is kMostStalls.
@@ -38,7 +39,12 @@ struct StallContext {
   std::string waker;
   int64_t waker_pid = 0;
   int64_t waker_tid = 0;
+  int64_t holder_tid = 0;
+  bool peer_is_server = false;
+  std::string unit;  // Or the container.
 };
+
+StallContext stall_context(const Profile& profile, LabelSetId labels);
 
 struct Stall {
   TimeSpan span;  // All that is known of it, even outside the range.
@@ -95,7 +101,7 @@ class Stalls {
   [[nodiscard]] std::vector<std::string> notes() const;
 
   StallChoice choice_;
-  std::shared_ptr<NameTable> names_ = std::make_shared<NameTable>();
+  StallStacks stacks_;
   StallJoiner<Facts> joiner_;
   Chosen chosen_;
   Summary summary_;
@@ -107,6 +113,9 @@ class Stalls {
 
 // The query's metric and its `no_parked` do not count.
 Result<Report<StallTable>> read_stalls(Input input, const StallChoice& choice);
+
+// The fields `frames`, `sources` and `own_frame`.
+nlohmann::json stack_json(const StallStack& stack);
 
 nlohmann::json stall_json(const Stall& stall);
 

@@ -13,6 +13,16 @@ void add_stall_figures(const StallFigures& figures, json& row) {
       {"count", figures.count}, {"p99_ns", figures.p99.count()}, {"longest_ns", figures.longest.count()}};
 }
 
+json stack_json(const StallStack& stack) {
+  json frames = json::array();
+  json sources = json::array();
+  for (const StallFrame& frame : stack.frames) {
+    frames.push_back(frame.function);
+    sources.push_back(frame.file.empty() ? json() : json{{"file", frame.file}, {"line", frame.line}});
+  }
+  return {{"frames", std::move(frames)}, {"sources", std::move(sources)}, {"own_frame", stack.own_frame}};
+}
+
 json stall_json(const Stall& stall) {
   const StallContext& context = stall.context;
   json fields{{"start_ns", stall.span.first.time_since_epoch().count()},
@@ -30,17 +40,9 @@ json stall_json(const Stall& stall) {
               {"file", context.file},
               {"peer", context.peer},
               {"preempted_by", context.preempted_by},
-              {"waker", {{"pid", context.waker_pid}, {"tid", context.waker_tid}, {"comm", context.waker}}},
-              {"own_frame", stall.stack->own_frame}};
+              {"waker", {{"pid", context.waker_pid}, {"tid", context.waker_tid}, {"comm", context.waker}}}};
   if (!stall.host.empty()) fields["host"] = stall.host;
-  json frames = json::array();
-  json sources = json::array();
-  for (const StallFrame& frame : stall.stack->frames) {
-    frames.push_back(frame.function);
-    sources.push_back(frame.file.empty() ? json() : json{{"file", frame.file}, {"line", frame.line}});
-  }
-  fields["frames"] = std::move(frames);
-  fields["sources"] = std::move(sources);
+  fields.update(stack_json(*stall.stack));
   return fields;
 }
 

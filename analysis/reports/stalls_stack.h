@@ -1,7 +1,10 @@
-// The stack of a stall, down to the line, and the frame in it that a reader should see first.
+// A stack down to the line, and the frame in it that a reader should see first.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -19,11 +22,47 @@ struct StallFrame {
 
 struct StallStack {
   std::vector<StallFrame> frames;  // The leaf first, with a frame for each inlined call.
-  // The first that is not of the kernel, a standard library or an interpreter. Failing that, the first of
-  // user space, or else the first.
+  // The first that is not of the kernel, a standard library, an interpreter or an installed package. Failing
+  // that, the first of the next best of those.
   size_t own_frame = 0;
+  size_t kernel_frames = 0;
+
+  [[nodiscard]] StallFrame own() const { return frames.empty() ? StallFrame() : frames[own_frame]; }
 };
 
-StallStack stall_stack(const Profile& profile, StackId stack, NameTable& names);
+// Reads the stacks of one profile after another. Each function is judged once.
+class StallStacks {
+ public:
+  // Call it before the others, for each profile.
+  void begin(const Profile& profile);
+
+  std::shared_ptr<const StallStack> stack(StackId id);
+  // Much cheaper than the whole stack.
+  StallFrame own_frame(StackId id);
+  // Equal in any of the profiles for stacks with the same functions, apart from the kernel's and standard
+  // ones.
+  uint64_t hash_of_functions(StackId id);
+
+  // It must outlive the frames.
+  [[nodiscard]] std::shared_ptr<const NameTable> names() const { return names_; }
+
+ private:
+  // From the least to the most telling. Below a script's frame, native ones are its interpreter's.
+  enum class Owner : uint8_t { kKernel, kStandard, kProgram, kPackage, kScript };
+  struct OwnedFrame {
+    StallFrame frame;
+    Owner owner = Owner::kKernel;
+  };
+
+  const std::vector<OwnedFrame>& frames_at(LocationId id);
+  Owner owner_of(const Location& location, const StallFrame& frame);
+
+  const Profile* profile_ = nullptr;
+  std::shared_ptr<NameTable> names_ = std::make_shared<NameTable>();
+  // By the addresses of the function's, the file's and the module's names in that table.
+  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, Owner> owners_;
+  std::vector<std::vector<OwnedFrame>> locations_;
+  std::vector<std::shared_ptr<const StallStack>> stacks_;
+};
 
 }  // namespace wick

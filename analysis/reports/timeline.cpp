@@ -194,8 +194,9 @@ Result<> Timeline::add(const Profile& profile) {
 
 Result<> Timeline::add_snapshots(const Profile& profile, const Readings& readings) {
   // The first profile settles the metric's name.
-  if (readings.all.empty() && !metric_.name().empty()) return {};
+  if (readings.all.empty() && !metric_.unit().empty() && !is_gauge(metric_.name())) return {};
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  if (is_gauge(metric_.name())) return add_gauges(profile, weights);
   if (!is_level(metric_.name())) return {};
   std::vector<Amounts> amounts(readings.all.size());
   for (size_t i = 0; i < weights.size(); ++i) {
@@ -214,7 +215,19 @@ Result<> Timeline::add_snapshots(const Profile& profile, const Readings& reading
   return {};
 }
 
+Result<> Timeline::add_gauges(const Profile& profile, std::span<const int64_t> weights) {
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Sample& row = profile.samples[i];
+    if (weights[i] == 0 || !row.has_time()) continue;
+    const TimeSpan stretch = before_the_end(row.stretch());
+    gauges_.add(host_of(profile, row.labels), lane_of(profile, row), stretch, weights[i]);
+    WICK_CHECK(cover(stretch, 1s));
+  }
+  return {};
+}
+
 std::map<int64_t, Timeline::Amounts> Timeline::levels_by_step(nanoseconds step) const {
+  if (is_gauge(metric_.name())) return gauges_.by_step(step);
   const auto step_at = [&](const LaneReading& entry) {
     // A range can begin later in the second of a reading.
     const WallTime taken = entry.reading.taken;
@@ -319,8 +332,9 @@ void Timeline::add_times(TimelineTable& table) const {
 Result<> Timeline::add_lanes(TimelineTable& table, const Cells& cells, size_t limit) const {
   std::vector<Occupancy> sums(lanes_.names().size());
   for (const auto& [key, occupancy] : cells_) sums[key.first].add(occupancy);
-  for (const auto& [all_time, amounts] : levels_by_step(nanoseconds::max())) {
-    for (const auto& [lane, amount] : amounts) sums[lane].value = amount;
+  // A gauge's lane has its peak, so that a process that grew and was killed is not the last.
+  for (const auto& [step, amounts] : levels_by_step(is_gauge(table.metric) ? step_ : nanoseconds::max())) {
+    for (const auto& [lane, amount] : amounts) sums[lane].value = std::max(sums[lane].value, amount);
   }
   std::vector<uint32_t> order(sums.size());
   std::iota(order.begin(), order.end(), 0);
@@ -362,6 +376,7 @@ Result<TimelineTable> Timeline::table(size_t lanes) {
   const Cells& cells = is_level(table.metric) ? with_levels : cells_;
   for (const auto& [key, occupancy] : cells) table.steps[index_of(key.second)].occupancy.add(occupancy);
   add_times(table);
+  table.processes = events_of(std::move(processes_).table());
   if (!by_.empty()) WICK_CHECK(add_lanes(table, cells, lanes));
   return table;
 }

@@ -14,6 +14,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/incidents/process_events.h"
+#include "analysis/query/gauges.h"
 #include "analysis/query/names.h"
 #include "analysis/query/query.h"
 #include "analysis/query/snapshots.h"
@@ -64,6 +66,7 @@ struct TimelineTable {
   std::vector<RateChange> rates;  // In order. Each has another frequency or stall length.
   std::vector<Lane> lanes;        // The heaviest first.
   size_t all_lanes = 0;
+  ProcessEvents processes;
 };
 
 // Of --step. Nothing if the text is empty.
@@ -83,6 +86,12 @@ class Timeline {
 
   // With every snapshot, which are what the steps of a level show.
   Result<> add_snapshots(const Profile& profile, const Readings& readings);
+
+  // Past a million processes, only the first have events. A timeline says that it shows few of them anyway.
+  Result<> add_processes(const Profile& profile) {
+    has_room_for_processes_ = has_room_for_processes_ && processes_.add(profile).has_value();
+    return {};
+  }
 
   // With the first `lanes` lanes, or all of them if it is 0. Once, after the last profile.
   [[nodiscard]] Result<TimelineTable> table(size_t lanes);
@@ -107,6 +116,7 @@ class Timeline {
   };
   struct Rows;
 
+  Result<> add_gauges(const Profile& profile, std::span<const int64_t> weights);
   Rows add_up(const Profile& profile, std::span<const int64_t> weights);
   // The latest snapshot that was taken in each step of this length. A step without one is not there.
   [[nodiscard]] std::map<int64_t, Amounts> levels_by_step(std::chrono::nanoseconds step) const;
@@ -146,6 +156,9 @@ class Timeline {
   NameTable lanes_;
   Cells cells_;  // Without the values of a level.
   std::vector<LaneReading> levels_;
+  GaugeSteps gauges_;
+  Processes processes_;
+  bool has_room_for_processes_ = true;
   size_t places_ = 0;
 };
 

@@ -4,7 +4,6 @@
 #include "bpf/trace/state.bpf.h"
 
 #define CLONE_THREAD 0x10000
-#define SIGNAL_GROUP_EXIT 4
 #define LONGEST_HOLD SECOND
 
 // The daemon releases a thread by deleting its tid.

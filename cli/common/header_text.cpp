@@ -24,7 +24,7 @@ constexpr size_t kMostMoments = 10;
 // By EpisodeKind.
 constexpr auto kHeadings = std::to_array<std::string_view>(
     {"paused", "mark", "boosted", "not recorded", "suspended", "clock step", "waits estimated", "resampled",
-     "estimated from a merged file that covers a longer time"});
+     "estimated from a merged file that covers a longer time", "trigger"});
 
 struct StallLoss {
   std::string_view cause;
@@ -73,7 +73,8 @@ std::string episodes_text(std::span<const Episode> episodes) {
   for (const Episode& episode : episodes) by_kind[episode.kind].push_back(&episode);
   std::string text;
   for (const auto& [kind, some] : by_kind) {
-    const bool is_moment = kind == EpisodeKind::kMark || kind == EpisodeKind::kClockStep;
+    const bool is_moment =
+        kind == EpisodeKind::kMark || kind == EpisodeKind::kClockStep || kind == EpisodeKind::kTrigger;
     text += (is_moment ? moments_text : stretches_text)(heading_of(kind), some);
   }
   return text;
@@ -146,7 +147,7 @@ std::string estimates_text(const ReportHeader& header) {
   return text;
 }
 
-std::string header_text(const ReportHeader& header) {
+std::string header_text(const ReportHeader& header, bool has_total) {
   const Summary& summary = header.summary;
   if (summary.profiles == 0) return {};
   std::string text = "# the profile has no timestamps\n";
@@ -155,11 +156,11 @@ std::string header_text(const ReportHeader& header) {
     text = fmt::format("# {} to {} ({})\n", format_time(summary.start, decimals),
                        format_time(summary.end, decimals), format_duration(summary.end - summary.start));
   }
-  text += total_line(header);
+  std::string total = total_line(header);
   if (summary.total > 0) {
     // Rounded down, so that 100% means every stack.
     const __int128_t tenths = __int128_t{summary.whole} * 1000 / summary.total;
-    text += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
+    total += fmt::format(", {:.1f}% in whole stacks", static_cast<double>(tenths) / 10);
   }
   const size_t skipped = header.omissions.skipped;
   const std::vector<Episode> episodes = header.episodes();
@@ -167,8 +168,8 @@ std::string header_text(const ReportHeader& header) {
     return episode.kind == EpisodeKind::kGap || episode.kind == EpisodeKind::kResampled;
   });
   const std::string estimates = estimates_text(header);
-  if (summary.lost.empty() && skipped == 0 && !has_gap && estimates.empty()) text += ", nothing lost";
-  text += "\n";
+  if (summary.lost.empty() && skipped == 0 && !has_gap && estimates.empty()) total += ", nothing lost";
+  if (has_total) text += total + "\n";
   if (skipped != 0) text += "# skipped: " + counted(skipped, "unreadable file") + "\n";
   text += losses_text(summary) + estimates + untraced_lines(header) + kernel_line(header) +
           episodes_text(episodes);

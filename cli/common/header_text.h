@@ -7,8 +7,8 @@
 
 namespace wick {
 
-// Lines that start with `#`. Empty if there was no profile.
-std::string header_text(const ReportHeader& header);
+// Lines that start with `#`. Empty if there was no profile. Not every report adds up a metric.
+std::string header_text(const ReportHeader& header, bool has_total = true);
 
 // The line of header_text() that gives the total, without its end: "# cpu: 1s, 100 samples".
 std::string total_line(const ReportHeader& header);

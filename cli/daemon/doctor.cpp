@@ -71,7 +71,7 @@ int64_t total_of(const Profile& profile, std::string_view name) {
   return total;
 }
 
-Finding examine_names(const Profile& profile, bool of_kernel) {
+HealthFinding examine_names(const Profile& profile, bool of_kernel) {
   std::set<FunctionId> named;
   for (const Location& location : profile.locations) {
     const std::string& module = profile.strings[profile.mappings[location.mapping].file];
@@ -86,7 +86,7 @@ Finding examine_names(const Profile& profile, bool of_kernel) {
           of_kernel ? "kernel functions have no names" : "programs' functions have no names", kSeeAbove};
 }
 
-Finding examine_stacks(const Statistics& statistics) {
+HealthFinding examine_stacks(const Statistics& statistics) {
   uint64_t broken = 0;
   std::string reasons;
   for (const auto& [reason, samples] : statistics.broken) {
@@ -99,7 +99,7 @@ Finding examine_stacks(const Statistics& statistics) {
   return {Level::kWarning, "stacks", state, "callers are missing", kSeeAbove};
 }
 
-Finding examine_waits(const Outcome& outcome) {
+HealthFinding examine_waits(const Outcome& outcome) {
   const int64_t blocked = total_of(outcome.profile, kColumns.blocked);
   if (blocked > 0)
     return {Level::kOk, "scheduler hooks", fmt::format("{} ms of waits recorded", blocked / 1'000'000)};
@@ -109,7 +109,7 @@ Finding examine_waits(const Outcome& outcome) {
 }
 
 // Records a child that computes, calls the kernel and sleeps. No thread may have been started.
-std::vector<Finding> run_trial() {
+std::vector<HealthFinding> run_trial() {
   const pid_t parent = ::getpid();
   const pid_t subject = ::fork();
   if (subject == 0) be_the_subject(parent);
@@ -135,14 +135,14 @@ std::vector<Finding> run_trial() {
 struct Section {
   const char* key;
   const char* title;
-  std::vector<Finding> findings;
+  std::vector<HealthFinding> findings;
 };
 
 // Only the daemon knows its own rights, which its unit may have narrowed.
-std::vector<Finding> examine_daemon(const nlohmann::json& status) {
+std::vector<HealthFinding> examine_daemon(const nlohmann::json& status) {
   const std::string name =
       fmt::format("{}, pid {}", status.at("wick_version").get<std::string>(), status.at("pid").dump());
-  std::vector<Finding> findings = status.at("findings");
+  std::vector<HealthFinding> findings = status.at("findings");
   if (status.at("healthy"))
     findings.insert(findings.begin(),
                     {Level::kOk, "recording",
@@ -162,7 +162,7 @@ std::string describe(const std::vector<Section>& sections) {
   std::string text;
   for (const Section& section : sections) {
     text += fmt::format("{}\n", section.title);
-    for (const Finding& finding : section.findings) {
+    for (const HealthFinding& finding : section.findings) {
       text += fmt::format("  {:<8} {:<33} {}\n", name_of(finding.level), printable(finding.check),
                           printable(finding.state));
       if (!finding.effect.empty()) text += fmt::format("{:11}effect: {}\n", "", printable(finding.effect));
@@ -180,9 +180,9 @@ Result<int> run_doctor(const DaemonArguments& given) {
   if (!spdlog::should_log(spdlog::level::debug))
     spdlog::set_level(spdlog::level::off);  // The findings say it.
   const Result<ControlReply> status = given.daemon.ask({{"request", "status"}});
-  const std::vector<Finding> machine = examine_machine();
+  const std::vector<HealthFinding> machine = examine_machine();
   const Rights rights = read_rights();
-  std::vector<Finding> own = examine(rights);
+  std::vector<HealthFinding> own = examine(rights);
   if (own.empty())
     own.push_back({Level::kOk, "rights", "no capability, sysctl or lockdown stands in the way"});
   const bool may_record = !has_failure(own);

@@ -81,16 +81,23 @@ Result<> release(const KeepArguments& given) {
 Result<> list(const DaemonArguments& given) {
   const ControlReply reply = WICK_TRY(given.daemon.ask({{"request", "kept"}}));
   if (given.json) return print_json(reply.fields);
-  if (reply.fields.at("ranges").empty()) {
+  json ranges = reply.fields.at("ranges");
+  for (json range : reply.fields.value("triggered", json::array())) {
+    range["note"] = fmt::format("trigger, until {}: {}", time_text(range.at("expires_ns")),
+                                range.at("note").get<std::string>());
+    ranges.push_back(std::move(range));
+  }
+  if (ranges.empty()) {
     print_error({"no range is kept", "keep one as in `wick keep --since 1h 'the outage'`"});
     return {};
   }
   constexpr std::string_view kRow = "{:>4}  {:<25}  {:<25}  {:>5}  {:>9}  {}\n";
   std::string text = fmt::format(kRow, "# ID", "SINCE", "UNTIL", "FILES", "SIZE", "NOTE");
-  for (const json& range : reply.fields.at("ranges")) {
-    text += fmt::format(kRow, range.at("id").get<uint64_t>(), time_text(range.at("since_ns")),
-                        time_text(range.at("until_ns")), range.at("files").get<uint64_t>(),
-                        format_size(range.at("bytes")), printable(range.at("note").get<std::string>()));
+  for (const json& range : ranges) {
+    text +=
+        fmt::format(kRow, range.contains("id") ? range.at("id").dump() : "-", time_text(range.at("since_ns")),
+                    time_text(range.at("until_ns")), range.at("files").get<uint64_t>(),
+                    format_size(range.at("bytes")), printable(range.at("note").get<std::string>()));
   }
   return print(text);
 }

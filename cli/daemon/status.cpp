@@ -52,7 +52,7 @@ std::string describe_budget(const Json& budget) {
 
 std::string describe_health(const Json& status) {
   std::vector<std::string> items;
-  for (const Finding& finding : status.at("findings").get<std::vector<Finding>>())
+  for (const HealthFinding& finding : status.at("findings").get<std::vector<HealthFinding>>())
     items.push_back(finding.check + ": " + finding.state);
   if (items.empty()) return "recording";
   return fmt::format("{} ({}); see `wick doctor`",

@@ -9,6 +9,7 @@
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/names.h"
 #include "base/script_name.h"
+#include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/copier.h"
@@ -261,6 +262,7 @@ void copy_header(const Profile& from, Profile& to) {
 }  // namespace
 
 std::vector<Series> split_into_series(Profile window, const std::vector<std::string>& kept_labels) {
+  erase_process_rows(window);
   window = with_latest_levels(std::move(window));
   remove_runtime_text(window);
   name_every_frame(window);

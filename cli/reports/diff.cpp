@@ -8,6 +8,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "analysis/incidents/turning_point.h"
 #include "analysis/query/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/diff_report.h"
@@ -35,6 +36,8 @@ struct DiffArguments : RowArguments {
   DiffRequest request;
   bool relative = false;
   std::string scale = "auto";
+  std::string mark;
+  std::string deploy;
 
   Result<> parse(const Daemons& daemons) {
     if (request.by == kLabels.time) return fail("diff has no rows by time", "use `wick timeline`");
@@ -42,7 +45,27 @@ struct DiffArguments : RowArguments {
     WICK_CHECK(check_rows());
     request.rows = rows;
     input.daemons = daemons;
-    return choose_sides(std::chrono::system_clock::now());
+    const WallTime now = std::chrono::system_clock::now();
+    if (mark.empty() && deploy.empty()) return choose_sides(now);
+    if (std::ranges::any_of(input.paths, is_range))
+      return fail("--mark and --deploy choose the ranges themselves",
+                  "give their outer ends with --since and --until");
+    WICK_CHECK(check_one_source(daemons, input.paths));
+    if (!deploy.empty()) query.comms.push_back(deploy);
+    input.query = WICK_TRY(parse_query(query, false, now));
+    request.base = request.now = input;
+    return {};
+  }
+
+  // It reads, so it is no part of parse().
+  [[nodiscard]] Result<DiffRequest> around_turning_point() const {
+    const WallTime now = std::chrono::system_clock::now();
+    const TurningPoint point =
+        WICK_TRY(mark.empty() ? find_deploy(input, deploy, now) : find_mark(input, mark, now));
+    DiffRequest sides = request;
+    sides.base.query.range = point.before;
+    sides.now.query.range = point.after;
+    return sides;
   }
 
   // The words are two profiles, or else up to two ranges such as 03:00..03:10 and the profiles to cut them
@@ -165,7 +188,9 @@ std::string as_text(const DiffReport& report, const DiffArguments& given) {
 }
 
 Result<> run_diff(const DiffArguments& given) {
-  const DiffReport report = WICK_TRY(read_diff(given.request));
+  const bool has_point = !given.mark.empty() || !given.deploy.empty();
+  const DiffRequest request = has_point ? WICK_TRY(given.around_turning_point()) : given.request;
+  const DiffReport report = WICK_TRY(read_diff(request));
   if (report.table.rows.size() == 1 && report.table.rows[0].name == kNoLabelName)
     warn_of_missing_label(given.request.by);
   return given.json ? print_json(diff_json(report, given.request.by)) : print(as_text(report, given));
@@ -181,6 +206,13 @@ Command diff_command() {
       .options = given->after({
           by_option(given->request.by),
           given->rows_option(),
+          {"--mark", &given->mark, "TEXT",
+           "Compare the ten minutes before and after the latest mark with this text"},
+          {.names = "--deploy",
+           .variable = &given->deploy,
+           .type = "NAME",
+           .help = "The same for a program's latest restart with a new build id",
+           .excludes = {"--mark"}},
           {"--total", &given->request.comparison.with_callees, "",
            "Compare functions together with what they call"},
           {"--relative", &given->relative, "", "Compare shares of the total, not amounts"},
@@ -198,7 +230,8 @@ Command diff_command() {
           "The baseline comes first:\n"
           "  wick diff BASE NEW                                  two files or directories\n"
           "  wick diff 02:00..02:30 03:12..03:20 [PROFILE...]    two time ranges\n"
-          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the period before it",
+          "  wick diff --since 03:12 --until 03:20 [PROFILE...]  a range and the period before it\n"
+          "  wick diff --mark v2.1 [PROFILE...]                  before and after a mark",
       .examples = {{"What changed after a deployment at 14:00", "wick diff 13:30..14:00 14:05..14:35"}}};
 }
 

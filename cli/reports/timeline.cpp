@@ -44,7 +44,7 @@ struct Events {
 
   void add(std::string note, char new_sign) {
     if (notes.empty() || notes.back() != note) notes.push_back(std::move(note));
-    constexpr std::string_view kPrecedence = "-~GPM";
+    constexpr std::string_view kPrecedence = "-~SXTDGPMK";
     if (kPrecedence.find(new_sign) > kPrecedence.find(sign)) sign = new_sign;
   }
 };
@@ -52,6 +52,7 @@ struct Events {
 char sign_of(EpisodeKind kind) {
   if (kind == EpisodeKind::kMark) return 'M';
   if (kind == EpisodeKind::kPause) return 'P';
+  if (kind == EpisodeKind::kTrigger) return 'T';
   return kind == EpisodeKind::kGap || kind == EpisodeKind::kSuspend ? 'G' : '-';
 }
 
@@ -99,6 +100,8 @@ std::vector<Events> events_by_step(const TimelineTable& table) {
     events[i].frequency = frequency;
     if (table.steps[i].is_spread && !is_said_above) events[i].add("spread evenly", '-');
   }
+  for (const ProcessEvent& event : table.processes.events)
+    events[step_at(event.span.first)].add(event.text, "KDSXS"[static_cast<size_t>(event.kind)]);
   return events;
 }
 
@@ -143,7 +146,9 @@ std::string steps_text(const TimelineTable& table, bool color) {
     columns.add(std::move(cells), notes_text(events[i].notes), is_blank ? Style::kDim : Style::kPlain);
   }
   return fmt::format("# steps of {}{}{}\n", step_text(table),
-                     is_level(table.metric) ? ", each with the latest snapshot in it" : "",
+                     is_snapshot(table.metric) ? ", each with the latest snapshot in it"
+                     : is_gauge(table.metric)  ? ", each with the size at its end"
+                                               : "",
                      table.has_states ? "; states are average numbers of threads" : "") +
          columns.text(color);
 }
@@ -170,7 +175,8 @@ std::string lanes_text(const TimelineTable& table, const TimelineArguments& give
   return fmt::format(
              "# a letter for each {} from {}\n"
              "# R running, Q runnable, r and q for part of the time, b blocked, . nothing\n"
-             "# M mark, P paused, G not recorded, ~ rate change\n",
+             "# M mark, P paused, G not recorded, ~ rate change, T trigger, S start, X exit, K kill, D "
+             "deploy\n",
              step_text(table), start_text(table, table.steps[0])) +
          cut_rows_line(table.lanes.size(), table.all_lanes) + columns.text(given.has_color());
 }
@@ -226,6 +232,9 @@ Result<> run_timeline(const TimelineArguments& given) {
   if (table.undated != 0)
     text += fmt::format("# not shown: {} from profiles without timestamps\n",
                         amount_text(table.undated, table.unit));
+  if (const ProcessEvents& processes = table.processes; processes.events.size() < processes.all)
+    text += fmt::format("# not shown: {} starts and exits; see `wick processes`\n",
+                        processes.all - processes.events.size());
   if (table.steps.empty()) return print(text);
   return print(text + (given.by.empty() ? steps_text(table, given.has_color()) : lanes_text(table, given)));
 }

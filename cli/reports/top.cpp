@@ -31,6 +31,8 @@ struct TopArguments : RowArguments {
     metrics = absl::StrSplit(query.metric, ',', absl::SkipEmpty());
     if (metrics.size() > kMostMetrics) return fail("--metric takes at most " + std::to_string(kMostMetrics));
     if (metrics.empty()) metrics = {query.metric};
+    if (label_key(by) == kLabels.time && std::ranges::any_of(metrics, is_gauge))
+      return fail("a size cannot be divided by time", "use `wick timeline` with this metric");
     input.query.metric = metrics[0];
     return {};
   }

@@ -11,6 +11,7 @@ constexpr int kMostAnnotated = 1000;
 
 struct ReportArguments : InputArguments {
   std::string output;
+  std::string note;
   int annotated = 30;
   std::vector<std::string> source_paths;
 
@@ -23,7 +24,8 @@ struct ReportArguments : InputArguments {
 };
 
 Result<> run_report(const ReportArguments& given) {
-  const SavedViewer saved = WICK_TRY(save_viewer(given.input, given.annotated, given.source_paths));
+  const SavedViewer saved =
+      WICK_TRY(save_viewer(given.input, given.annotated, given.source_paths, given.note));
   WICK_CHECK(
       write_output(given.output, saved.page, saved.is_private ? OutputKind::kSecret : OutputKind::kOther));
   if (!given.json) return {};
@@ -40,6 +42,7 @@ Command report_command() {
           .description = "Write the viewer and its data as one HTML file",
           .options = given->after({
               output_option(given->output, "HTML file"),
+              {"--note", &given->note, "TEXT", "Your conclusion, which the report shows above its findings"},
               {"--annotate", &given->annotated, "N",
                "Include the source and instructions of this many of the hottest functions",
                std::to_string(given->annotated)},
@@ -49,8 +52,9 @@ Command report_command() {
           .footer =
               "The file holds lines of the hottest functions' source. Give --annotate 0 to leave them out "
               "before you share it.",
-          .examples = {{"An incident as a file to share",
-                        "wick report --since 03:10 --until 03:20 -o incident.html"}}};
+          .examples = {
+              {"An incident as a file to share",
+               "wick report --since 03:10 --until 03:20 --note 'The export held a lock' -o incident.html"}}};
 }
 
 }  // namespace wick

@@ -39,7 +39,7 @@ struct Costs {
   Seconds switches{};  // What each switch costs, recorded or not.
   Seconds daemon{};    // Draining, naming and storing.
   Seconds workers{};   // Reading new binaries. Like the next two, it hardly follows the pace.
-  Seconds scans{};     // Of the waits that are still open.
+  Seconds scans{};     // Of the waits that are still open, and the hook on page faults.
   Seconds merging{};
   double sample_rows = 0;
   double wait_rows = 0;

@@ -14,6 +14,7 @@ struct Pace {
   double stall_rate = 0;
   double idle_rate = 0;
   bool tracks_switches = true;  // Else only the two hooks that find waits run, and no counters.
+  bool samples_faults = true;
   bool operator==(const Pace&) const = default;
 };
 

@@ -14,10 +14,10 @@
 
 #include "base/cpu_set.h"
 #include "base/result.h"
+#include "control/protocol.h"
 
 namespace wick {
 
-inline constexpr std::string_view kDefaultSocket = "/run/wick/control.sock";
 inline constexpr std::string_view kDefaultConfigFile = "/etc/wick/wickd.yaml";
 inline constexpr uint32_t kMaxFrequency = 10'000;
 inline constexpr std::chrono::nanoseconds kMinOffCpuThreshold = std::chrono::microseconds(1);
@@ -47,6 +47,7 @@ struct SamplingConfig {
   std::optional<std::vector<std::string>> counters;  // For find_counter(). No list at all means auto.
   // For find_sampling_event(). One that has a counter's column takes the place of that counter.
   std::vector<std::string> events;
+  bool rss_growth = true;  // Whether to sample page faults for it.
   bool operator==(const SamplingConfig&) const = default;
 };
 
@@ -58,6 +59,11 @@ struct OffCpuConfig {
   std::chrono::nanoseconds stall = std::chrono::milliseconds(50);
   bool files_and_peers = true;  // Whether to record what a wait was on.
   bool operator==(const OffCpuConfig&) const = default;
+};
+
+struct TriggersConfig {
+  bool enabled = true;
+  bool operator==(const TriggersConfig&) const = default;
 };
 
 struct SymbolsConfig {
@@ -85,6 +91,7 @@ struct Config {
   Targets targets;
   SamplingConfig sampling;
   OffCpuConfig off_cpu;
+  TriggersConfig triggers;
   SymbolsConfig symbols;
   BudgetConfig budget;
   StorageConfig storage;

@@ -9,7 +9,7 @@ const char* name_of(Level level) {
   return level == Level::kWarning ? "warning" : "failure";
 }
 
-void to_json(nlohmann::json& fields, const Finding& finding) {
+void to_json(nlohmann::json& fields, const HealthFinding& finding) {
   fields = {{"level", name_of(finding.level)},
             {"check", finding.check},
             {"state", finding.state},
@@ -17,7 +17,7 @@ void to_json(nlohmann::json& fields, const Finding& finding) {
             {"fix", finding.fix}};
 }
 
-void from_json(const nlohmann::json& fields, Finding& finding) {
+void from_json(const nlohmann::json& fields, HealthFinding& finding) {
   finding = {Level::kFailure, fields.at("check"), fields.at("state"), fields.at("effect"), fields.at("fix")};
   for (const Level level : {Level::kOk, Level::kWarning}) {
     if (fields.at("level") == name_of(level)) finding.level = level;

@@ -15,7 +15,7 @@ enum class Level : uint8_t {
   kFailure,  // Nothing is recorded or kept.
 };
 
-struct Finding {
+struct HealthFinding {
   Level level = Level::kOk;
   std::string check;  // Such as "kernel" or "CAP_SYSLOG".
   std::string state;
@@ -23,14 +23,14 @@ struct Finding {
   std::string fix;
 };
 
-inline bool has_failure(const std::vector<Finding>& findings) {
-  return std::ranges::count(findings, Level::kFailure, &Finding::level) > 0;
+inline bool has_failure(const std::vector<HealthFinding>& findings) {
+  return std::ranges::count(findings, Level::kFailure, &HealthFinding::level) > 0;
 }
 
 const char* name_of(Level level);
 
 // {level, check, state, effect, fix}
-void to_json(nlohmann::json& fields, const Finding& finding);
-void from_json(const nlohmann::json& fields, Finding& finding);
+void to_json(nlohmann::json& fields, const HealthFinding& finding);
+void from_json(const nlohmann::json& fields, HealthFinding& finding);
 
 }  // namespace wick

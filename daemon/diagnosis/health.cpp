@@ -19,10 +19,10 @@ std::string about(std::chrono::nanoseconds time) {
   return format_duration(std::chrono::floor<std::chrono::seconds>(time));
 }
 
-std::optional<Finding> find_silence(const Vitals& vitals) {
+std::optional<HealthFinding> find_silence(const Vitals& vitals) {
   const auto silent = [](std::string state, std::string fix) {
-    return Finding{Level::kFailure, "recording", std::move(state), "nothing is being recorded",
-                   std::move(fix)};
+    return HealthFinding{Level::kFailure, "recording", std::move(state), "nothing is being recorded",
+                         std::move(fix)};
   };
   if (vitals.is_paused) return silent("paused", "run `wick resume`");
   if (vitals.targets_have_exited)
@@ -37,7 +37,7 @@ std::optional<Finding> find_silence(const Vitals& vitals) {
   return std::nullopt;
 }
 
-void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
+void examine_store(const Vitals& vitals, std::vector<HealthFinding>& findings) {
   const auto note = [&](const std::optional<Error>& fault, Level level, const char* check,
                         const char* effect) {
     if (fault) findings.push_back({level, check, fault->message, effect, fault->fix});
@@ -62,12 +62,12 @@ void examine_store(const Vitals& vitals, std::vector<Finding>& findings) {
 
 }  // namespace
 
-std::vector<Finding> examine(const Vitals& vitals) {
-  std::vector<Finding> findings;
+std::vector<HealthFinding> examine(const Vitals& vitals) {
+  std::vector<HealthFinding> findings;
   if (vitals.cpu_fault)
     findings.push_back({Level::kFailure, "CPUs", vitals.cpu_fault->message,
                         "samples, counters or events are missing for that CPU", vitals.cpu_fault->fix});
-  if (const std::optional<Finding> silence = find_silence(vitals)) findings.push_back(*silence);
+  if (const std::optional<HealthFinding> silence = find_silence(vitals)) findings.push_back(*silence);
   if (vitals.since_progress > kLongestStall) {
     findings.push_back({Level::kFailure, "window",
                         "no samples have been added to it for " + about(vitals.since_progress),

@@ -19,7 +19,7 @@ struct Vitals {
   std::chrono::nanoseconds rotation{};
   std::optional<Error> cpu_fault;
   std::optional<double> excessive_hooks;  // In cores, if finding stalls alone takes more than budget.cpu.
-  std::vector<Finding> runtimes;          // From the table of sampled files.
+  std::vector<HealthFinding> runtimes;    // From the table of sampled files.
   std::optional<Error> storage_fault;
   std::optional<Error> journal_fault;
   std::optional<Error> retention_fault;
@@ -30,7 +30,7 @@ struct Vitals {
 };
 
 // Only what is wrong.
-std::vector<Finding> examine(const Vitals& vitals);
+std::vector<HealthFinding> examine(const Vitals& vitals);
 
 // This process's memory.max, if it has one.
 std::optional<uint64_t> read_memory_limit();

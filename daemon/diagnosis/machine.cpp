@@ -16,13 +16,13 @@ namespace {
 
 constexpr int kLogBytes = 4 << 20;  // The end of each log.
 
-Finding essential(std::string check, std::string state, const Result<>& outcome) {
+HealthFinding essential(std::string check, std::string state, const Result<>& outcome) {
   if (outcome) return {Level::kOk, std::move(check), std::move(state)};
   return {Level::kFailure, std::move(check), outcome.error().message, "nothing can be recorded",
           outcome.error().fix};
 }
 
-Finding at_least(const std::string& sysctl, int64_t wanted, std::string effect) {
+HealthFinding at_least(const std::string& sysctl, int64_t wanted, std::string effect) {
   const std::string name = "kernel." + sysctl;
   const std::optional<int64_t> value = read_number("/proc/sys/kernel/" + sysctl);
   if (!value)
@@ -33,7 +33,7 @@ Finding at_least(const std::string& sysctl, int64_t wanted, std::string effect) 
           fmt::format("run `sysctl {}={}`", name, wanted)};
 }
 
-Finding examine_security_modules() {
+HealthFinding examine_security_modules() {
   constexpr int kReadAll = 3;
   std::string log(kLogBytes, '\0');
   const int size = ::klogctl(kReadAll, log.data(), kLogBytes);
@@ -42,13 +42,13 @@ Finding examine_security_modules() {
     ::lseek(audit->get(), -kLogBytes, SEEK_END);
     log += read_all(audit->get(), 2 * size_t{kLogBytes}).value_or("");
   }
-  Finding finding = find_denials(log);
+  HealthFinding finding = find_denials(log);
   if (size < 0 && finding.level == Level::kOk)
     finding.state = "not known: only root may read the kernel's log";
   return finding;
 }
 
-Finding examine_pmu() {
+HealthFinding examine_pmu() {
   if (has_pmu()) return {Level::kOk, "PMU", "present"};
   return {Level::kWarning, "PMU", "none", "no hardware counters, such as cycles and instructions",
           "in a virtual machine, choose a type that exposes the PMU"};
@@ -56,8 +56,8 @@ Finding examine_pmu() {
 
 }  // namespace
 
-Finding find_denials(std::string_view log) {
-  Finding finding{Level::kOk, "SELinux, AppArmor", "no denial on record"};
+HealthFinding find_denials(std::string_view log) {
+  HealthFinding finding{Level::kOk, "SELinux, AppArmor", "no denial on record"};
   std::istringstream lines{std::string(log)};
   for (std::string line; std::getline(lines, line);) {
     const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
@@ -75,7 +75,7 @@ Finding find_denials(std::string_view log) {
   return finding;
 }
 
-std::vector<Finding> examine_machine() {
+std::vector<HealthFinding> examine_machine() {
   utsname system{};
   ::uname(&system);
   return {

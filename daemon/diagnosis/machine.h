@@ -9,9 +9,9 @@
 namespace wick {
 
 // The kernel's version, BTF, the limits of perf events, security modules and the PMU.
-std::vector<Finding> examine_machine();
+std::vector<HealthFinding> examine_machine();
 
 // What SELinux or AppArmor has refused Wick, according to the kernel's or auditd's log.
-Finding find_denials(std::string_view log);
+HealthFinding find_denials(std::string_view log);
 
 }  // namespace wick

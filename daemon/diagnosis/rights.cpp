@@ -23,31 +23,34 @@ std::string grant(std::string_view capability) {
                      capability);
 }
 
-std::optional<Finding> find_obstacle(const Rights& rights) {
+std::optional<HealthFinding> find_obstacle(const Rights& rights) {
   if (const std::optional<Error>& error = rights.unreadable) {
     if (error->code != EMFILE && error->code != ENFILE)
-      return Finding{Level::kFailure, "/proc", error->message, "programs cannot be opened", "mount /proc"};
-    return Finding{Level::kFailure, "open files", error->message,
-                   "functions cannot be named, and profiles cannot be stored", error->fix};
+      return HealthFinding{Level::kFailure, "/proc", error->message, "programs cannot be opened",
+                           "mount /proc"};
+    return HealthFinding{Level::kFailure, "open files", error->message,
+                         "functions cannot be named, and profiles cannot be stored", error->fix};
   }
   const std::string nothing = "nothing can be recorded";
   if (rights.in_user_namespace) {
-    return Finding{Level::kFailure, "user namespace", "not the host's", nothing,
-                   "run as the host's root, and not in a rootless container or with PrivateUsers"};
+    return HealthFinding{Level::kFailure, "user namespace", "not the host's", nothing,
+                         "run as the host's root, and not in a rootless container or with PrivateUsers"};
   }
   for (const auto& [capability, name] :
        {std::pair(CAP_BPF, "CAP_BPF"), std::pair(CAP_PERFMON, "CAP_PERFMON")}) {
     if (!rights.has(capability) && !rights.has(CAP_SYS_ADMIN))
-      return Finding{Level::kFailure, name, "missing", nothing, grant(name)};
+      return HealthFinding{Level::kFailure, name, "missing", nothing, grant(name)};
   }
   if (rights.is_debian_kernel && rights.perf_event_paranoid > 2 && !rights.has(CAP_SYS_ADMIN)) {
-    return Finding{Level::kFailure, "CAP_SYS_ADMIN",
-                   fmt::format("missing, and kernel.perf_event_paranoid is {}", rights.perf_event_paranoid),
-                   nothing, grant("CAP_SYS_ADMIN") + "; or run `sysctl kernel.perf_event_paranoid=2`"};
+    return HealthFinding{
+        Level::kFailure, "CAP_SYS_ADMIN",
+        fmt::format("missing, and kernel.perf_event_paranoid is {}", rights.perf_event_paranoid), nothing,
+        grant("CAP_SYS_ADMIN") + "; or run `sysctl kernel.perf_event_paranoid=2`"};
   }
   if (rights.lockdown == "confidentiality") {
-    return Finding{Level::kFailure, "lockdown", rights.lockdown,
-                   nothing + ", since BPF may not read the kernel's memory", "boot with lockdown=integrity"};
+    return HealthFinding{Level::kFailure, "lockdown", rights.lockdown,
+                         nothing + ", since BPF may not read the kernel's memory",
+                         "boot with lockdown=integrity"};
   }
   return std::nullopt;
 }
@@ -90,9 +93,9 @@ Rights read_rights(const std::string& root) {
   return rights;
 }
 
-std::vector<Finding> examine(const Rights& rights) {
-  if (const std::optional<Finding> obstacle = find_obstacle(rights)) return {*obstacle};
-  std::vector<Finding> findings;
+std::vector<HealthFinding> examine(const Rights& rights) {
+  if (const std::optional<HealthFinding> obstacle = find_obstacle(rights)) return {*obstacle};
+  std::vector<HealthFinding> findings;
   const auto need = [&](bool is_there, const char* capability, const std::string& effect) {
     if (!is_there) findings.push_back({Level::kWarning, capability, "missing", effect, grant(capability)});
   };

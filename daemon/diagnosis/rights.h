@@ -30,6 +30,6 @@ struct Rights {
 Rights read_rights(const std::string& root = "");
 
 // A finding for each right that is missing. If the first is a failure, it is the only one.
-std::vector<Finding> examine(const Rights& rights);
+std::vector<HealthFinding> examine(const Rights& rights);
 
 }  // namespace wick

@@ -1,6 +1,7 @@
 #include "daemon/events/open.h"
 
 #include <fmt/core.h>
+#include <linux/hw_breakpoint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -95,6 +96,16 @@ Result<Fd> open_on_this_thread(const Event& event) {
   }
   if (fd) return fd;
   return explain(event, false, fd.error().code);
+}
+
+Result<Fd> open_watchpoint(pid_t thread, uint64_t address) {
+  perf_event_attr attributes = event_attributes(PERF_TYPE_BREAKPOINT, 0);
+  attributes.bp_type = HW_BREAKPOINT_W;
+  attributes.bp_addr = address;
+  attributes.bp_len = HW_BREAKPOINT_LEN_1;  // A string instruction hits once for each byte.
+  attributes.sample_period = 1;
+  attributes.disabled = attributes.exclude_kernel = 1;
+  return try_open(attributes, thread, kAnyCpu);
 }
 
 }  // namespace wick

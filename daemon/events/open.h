@@ -21,4 +21,8 @@ Result<Fd> open_event(const Event& event, int cpu, const std::vector<CoreKind>& 
 // may count nothing.
 Result<Fd> open_on_this_thread(const Event& event);
 
+// For the thread's own writes to the byte there. It is not enabled yet. On failure the error holds only
+// its code.
+Result<Fd> open_watchpoint(pid_t thread, uint64_t address);
+
 }  // namespace wick

@@ -2,10 +2,14 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include <atomic>
 
+#include "base/clock.h"
 #include "bpf/skeleton.h"
+#include "daemon/events/open.h"
+#include "daemon/kernel/perf_events.h"
 #include "daemon/kernel/records.h"
 
 namespace wick {
@@ -38,8 +42,51 @@ BpfFeed::~BpfFeed() {
 
 void BpfFeed::read_ring() { ring_buffer__consume(ring_); }
 
+// On arm64 the hit comes before the write, and kernels before 6.6 would repeat it for ever.
+bool BpfFeed::watch_writes([[maybe_unused]] std::span<const WatchedWord> words) {
+  watchpoints_.clear();
+  control().watched_tid = words.empty() ? 0 : words[0].tid;
+#ifdef WICK_ARM64
+  return false;
+#else
+  // The first event on a thread patches the kernel, which interrupts every CPU.
+  if (std::ranges::any_of(programs_.cpus(), &wick_cpu::is_left_alone)) return false;
+  const int program = bpf_program__fd(programs_.skeleton().progs.on_event);
+  std::vector<Fd> links;  // Each holds its event.
+  for (const WatchedWord& word : words) {
+    const Result<Fd> event = open_watchpoint(static_cast<pid_t>(word.tid), word.address);
+    if (!event ||
+        !links.emplace_back(attach_to_event(program, *event, word.address << 8 | WICK_WATCHPOINT)) ||
+        ::ioctl(event->get(), PERF_EVENT_IOC_REFRESH, kMostWatchedWrites) != 0)
+      return false;
+  }
+  watchpoints_ = std::move(links);
+  return true;
+#endif
+}
+
+// Once a second, or as often as 0.05% of the machine allows. The cheaper of two scans sets that pace.
+bool BpfFeed::read_sizes() {
+  using namespace std::chrono_literals;
+  if (control().watches_processes == 0 || loop_.now() < next_sizes_) return false;
+  const std::chrono::nanoseconds before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  const Result<std::string> bytes = iterate(programs_.skeleton().progs.scan_sizes);
+  const std::chrono::nanoseconds cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+  const auto paid_off =
+      std::min(cost, std::exchange(sizes_cost_, cost)) * 2000 / std::ssize(programs_.cpus());
+  next_sizes_ = loop_.now() + std::clamp<std::chrono::nanoseconds>(paid_off, 1s, 30s) - 200ms;
+  if (!bytes) {
+    spdlog::error("the sizes of processes are out of date: {}", bytes.error().text());
+    return false;
+  }
+  std::string_view output = *bytes;
+  std::ranges::move(take_many<wick_count_record>(output), std::back_inserter(counts_));
+  return true;
+}
+
 FeedBatch BpfFeed::take_counts(bool begin_new_epoch) {
-  FeedBatch batch{.time = loop_.now()};
+  FeedBatch batch{.has_sizes = read_sizes()};
+  batch.time = loop_.now();
   const std::atomic_ref active(control().active);
   const __u32 ended = active.load();
   active.store((ended ^ 1) + (begin_new_epoch ? 2 : 0));

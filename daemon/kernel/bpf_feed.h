@@ -21,6 +21,7 @@ class BpfFeed final : public Feed {
   std::string describe_open_waits(wick_scan purpose) override { return scan_open_waits(purpose); }
   std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) override;
   std::string kernel_symbols() override { return "/proc/kallsyms"; }
+  bool watch_writes(std::span<const WatchedWord> words) override;
   wick_control& control() override { return programs_.control(); }
   std::span<uint32_t> table_words() override { return programs_.table_memory().words(); }
   Result<> grow_tables(size_t words) override { return programs_.table_memory().grow_to(words); }
@@ -32,6 +33,7 @@ class BpfFeed final : public Feed {
   BpfFeed(EventLoop& loop, const Programs& programs, TargetFilter& targets)
       : loop_(loop), programs_(programs), targets_(targets) {}
   std::string scan_open_waits(wick_scan purpose);
+  bool read_sizes();
 
   EventLoop& loop_;
   const Programs& programs_;
@@ -39,6 +41,9 @@ class BpfFeed final : public Feed {
   Reader reader_;
   ring_buffer* ring_ = nullptr;
   std::vector<wick_count_record> counts_;
+  std::vector<Fd> watchpoints_;
+  EventLoop::Clock::time_point next_sizes_;
+  std::chrono::nanoseconds sizes_cost_{};
 };
 
 }  // namespace wick

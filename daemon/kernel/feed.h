@@ -20,7 +20,17 @@ struct FeedBatch {
   uint32_t epoch = 0;                        // The one that later counts belong to.
   std::vector<wick_count_record> counts;     // Of targets, since the batch before.
   std::array<uint64_t, WICK_LOSSES> lost{};  // Since the start.
+  bool has_sizes = false;                    // The size of every process is among the counts.
 };
+
+struct WatchedWord {
+  uint32_t tid = 0;
+  uint64_t address = 0;
+  bool operator==(const WatchedWord&) const = default;
+};
+
+// Of one word. The kernel then ends the watch.
+inline constexpr int kMostWatchedWrites = 512;
 
 class Feed {
  public:
@@ -39,6 +49,9 @@ class Feed {
   virtual std::vector<wick_open_count_record> report_open_waits(wick_scan purpose) = 0;
   // A file in the format of /proc/kallsyms.
   virtual std::string kernel_symbols() = 0;
+
+  // From now on, each write to those words, all of one thread, is a record. Returns whether that can be done.
+  virtual bool watch_writes(std::span<const WatchedWord> /*words*/) { return false; }
 
   virtual wick_control& control() = 0;
   // As TableMemory. These two are also for the thread that compiles tables.

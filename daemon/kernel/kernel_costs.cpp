@@ -14,6 +14,9 @@ using std::chrono::nanoseconds;
 
 namespace {
 
+// Reading the clock would double it. `scripts/bench --only faults` measures it.
+constexpr nanoseconds kFaultHook{100};
+
 // The calling thread is confined to `cpu`.
 Result<nanoseconds> measure_interrupt_on(uint32_t cpu) {
   // Long enough for an emulated machine to leave one interrupt before the next.
@@ -55,6 +58,7 @@ KernelCosts kernel_costs(std::span<const wick_cpu> cpus, nanoseconds interrupt) 
                      interrupt * static_cast<int64_t>(cpu.busy_ticks);
     costs.waits += nanoseconds(cpu.nanoseconds[WICK_IN_WAKEUP] + cpu.nanoseconds[WICK_IN_RESUME]);
     costs.switches += nanoseconds(cpu.hook_nanoseconds);
+    costs.faults += kFaultHook * static_cast<int64_t>(cpu.picked_faults * WICK_FAULT_STRIDE);
     costs.stalls += nanoseconds(cpu.stall_nanoseconds);
   }
   return costs;

@@ -15,6 +15,7 @@ struct KernelCosts {
   std::chrono::nanoseconds waits{};    // The stacks of waits and wake-ups.
   std::chrono::nanoseconds switches{};
   std::chrono::nanoseconds stalls{};  // A part of `waits`.
+  std::chrono::nanoseconds faults{};  // The hook on page faults. Their stacks are in `samples`.
 };
 
 // No program can time the interrupt that runs it. This thread therefore watches the clock for a few

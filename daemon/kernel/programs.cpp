@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -36,6 +37,7 @@ uint32_t own_pid_namespace() {
 
 void describe_machine(sampler_bpf& skeleton) {
   skeleton.rodata->page_size = ::getpagesize();
+  skeleton.rodata->page_shift = std::countr_zero(skeleton.rodata->page_size);
 #ifdef WICK_ARM64
   // xpaclri strips the signature from x30. A CPU that cannot sign takes it for a nop.
   register uint64_t address asm("x30") = (uint64_t{1} << 55) - 1;
@@ -131,6 +133,11 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
                             variant.with_resume_hook && variant.has_resume_tracepoint);
   bpf_program__set_autoload(skeleton_->progs.on_resume_by_probe,
                             variant.with_resume_hook && !variant.has_resume_tracepoint);
+
+  static const bool has_fault_tracepoints =
+      libbpf_find_vmlinux_btf_id("page_fault_user", BPF_TRACE_RAW_TP) > 0;
+  bpf_program__set_autoload(skeleton_->progs.on_fault, has_fault_tracepoints);
+  bpf_program__set_autoload(skeleton_->progs.on_fault_event, !has_fault_tracepoints);
 
   const int error = sampler_bpf::load(skeleton_.get());
   if (error == 0) return {};

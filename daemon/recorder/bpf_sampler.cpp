@@ -5,6 +5,7 @@
 
 #include "bpf/skeleton.h"
 #include "daemon/kernel/bpf_feed.h"
+#include "daemon/kernel/fault_hooks.h"
 #include "daemon/kernel/host_cpus.h"
 #include "daemon/kernel/perf_events.h"
 #include "daemon/kernel/scheduler_hooks.h"
@@ -33,6 +34,7 @@ class BpfSampler final : public Sampler {
   [[nodiscard]] KernelCosts costs() const override {
     return kernel_costs(programs_->cpus(), interrupt_cost_);
   }
+  [[nodiscard]] std::optional<Pressure> pressure() const override { return pressure_.read(); }
   [[nodiscard]] size_t memory_bytes() const override { return programs_->memory_bytes(); }
   void describe(Statistics& statistics) const override;
   void describe(Vitals& vitals) const override;
@@ -57,9 +59,11 @@ class BpfSampler final : public Sampler {
   std::optional<PerfEvents> events_;
   CpuSet cpus_without_events_;
   std::optional<Error> events_fault_;
+  FaultHooks faults_{*programs_};
   SchedulerHooks hooks_{*programs_};
   HookState hook_state_ = HookState::kOff;
 
+  PressureFiles pressure_;
   HostCpus host_;
   CpuChoice cpus_;
   std::chrono::duration<double> unsampled_{};
@@ -73,8 +77,9 @@ class BpfSampler final : public Sampler {
 
 Result<> BpfSampler::start(const Config& config) {
   interrupt_cost_ = WICK_TRY(measure_interrupt(choose(config.sampling).sampled));
+  programs_->control().own_pid = ::getpid();
   const auto& all = programs_->skeleton().progs;
-  for (const bpf_program* hook : {all.on_fork, all.on_exec, all.on_exit})
+  for (const bpf_program* hook : {all.on_fork, all.on_exec, all.on_exit, all.on_signal})
     life_hooks_.push_back(WICK_TRY(attach(hook)));
   feed_ = WICK_TRY(BpfFeed::open(loop_, *programs_, targets_));
   return {};
@@ -132,6 +137,10 @@ Result<> BpfSampler::configure(const Config& config, const std::function<void()>
 void BpfSampler::run(const std::optional<Pace>& pace) {
   if (std::exchange(pace_, pace).has_value() != pace.has_value()) events_->set_enabled(pace.has_value());
   timers_->set_frequency(pace ? pace->frequency : 0);
+  programs_->control().watches_processes = pace ? 1 : 0;
+  // Attaching a hook interrupts every CPU, so beside isolated ones it does not rest.
+  faults_.run_on(pace && sampling_.rss_growth ? cpus_.sampled : CpuSet(),
+                 pace && !pace->samples_faults && cpus_.left_alone.empty());
   if (!pace) return;
   programs_->control().event_stride = std::max(1U, sampling_.frequency / pace->frequency);
   if (const Result<> paced = hooks_.set_pace(*pace); !paced)
@@ -160,6 +169,7 @@ CpuSet BpfSampler::move_to(const CpuChoice& choice) {
   programs_->leave_alone(in_either);
   for (const uint32_t cpu : without(choice.left_alone, old.left_alone)) events_->close(cpu);
   CpuSet renewed = timers_->place_on(choice.sampled);
+  faults_.forget(renewed);
   cpus_without_events_.insert(renewed.begin(), renewed.end());
   cpus_without_events_ = in_both(cpus_without_events_, choice.sampled);
   open_missing_events();
@@ -227,6 +237,8 @@ Losses BpfSampler::take_unsampled() {
 
 WindowSettings BpfSampler::columns() const {
   return {.has_waits = hooks_.records_waits(),
+          .has_processes = true,
+          .has_growth = sampling_.rss_growth,
           .counters = events_->counter_columns(),
           .events = events_->event_columns()};
 }
@@ -246,6 +258,7 @@ void BpfSampler::describe(Statistics& statistics) const {
   features["cpus"] = cpus_.state();
   features["off_cpu"] = hooks_.state();
   statistics.no_off_cpu = hooks_.unavailable();
+  features["rss_growth"] = sampling_.rss_growth ? faults_.state() : "off";
   features["counters"] = events_->counters_state();
   features["events"] = events_->events_state();
   if (pace_ && !pace_->tracks_switches && !events_->counter_columns().empty())

@@ -11,6 +11,16 @@ namespace {
 // budget.
 constexpr Seconds kCheapestStall = std::chrono::microseconds(20);
 
+constexpr Seconds kLongestLook = std::chrono::seconds(10);
+constexpr Seconds kMostSaved = std::chrono::seconds(30);
+constexpr uint32_t kCloser = 4;
+
+// The hook on page faults may take this much of the CPU budget, and so many seconds' worth ahead. Then it
+// rests.
+constexpr double kShareForFaults = 0.4;
+constexpr Seconds kMostFaultDebt = std::chrono::seconds(10);
+constexpr Seconds kLeastFaultRest = std::chrono::seconds(1);
+
 }  // namespace
 
 bool Governor::set_cpus(size_t cpus) {
@@ -31,13 +41,22 @@ void Governor::configure(const Config& config, size_t cpus) {
   if (!config.sampling.adaptive) controller_.reset();
 }
 
+void Governor::look_closer() {
+  // The first second is spent before its cost is known.
+  if (!is_adapting() || limit() == "disk_per_day" || saved_.count() < kCloser * budget_.cores) return;
+  look_left_ = kLongestLook;
+  has_looked_ = true;
+}
+
 void Governor::note_rows(const Drain& drain) {
   for (const Count& count : drain.counts) {
     const uint16_t flags = count.key.flags;
-    if (!is_wait(count.key)) {
+    const bool is_of_process = count.key.kind >= WICK_KIND_RSS;
+    if (!is_wait(count.key) && !is_of_process) {
       const ptrdiff_t slots = WICK_SLOTS - std::ranges::count(count.value.slots, 0);
       costs_.sample_rows += static_cast<double>(std::max<ptrdiff_t>(1, slots));
-    } else if ((flags & (WICK_ONGOING | WICK_THINNED)) != 0 || count.key.kind == WICK_KIND_OVERRUN) {
+    } else if (is_of_process || (flags & (WICK_ONGOING | WICK_THINNED)) != 0 ||
+               count.key.kind == WICK_KIND_OVERRUN) {
       ++costs_.fixed_rows;
     } else if (count.stall.began != 0) {
       ++((flags & WICK_REPEATED) != 0 ? costs_.idle_stalls : costs_.real_stalls).kept;
@@ -52,7 +71,7 @@ void Governor::note_rows(const Drain& drain) {
 
 void Governor::note_window(size_t bytes, bool is_telling) {
   if (!controller_) return;
-  if (!is_telling) controller_->forget_window();
+  if (std::exchange(has_looked_, is_looking_closer()) || !is_telling) controller_->forget_window();
   controller_->note_window(static_cast<double>(bytes));
 }
 
@@ -69,15 +88,33 @@ void Governor::step(std::chrono::steady_clock::time_point now, const Spent& spen
   // The two are read at different moments, and a worker's time is not seen while it is being restarted.
   costs.daemon =
       std::max<Seconds>(spent.daemon - before.daemon - costs.scans - (spent.queries - before.queries), {});
+  const Seconds faults = spent.kernel.faults - before.kernel.faults;
+  costs.scans += faults;
+  fault_debt_ =
+      is_adapting()
+          ? std::max(fault_debt_ + faults / (kShareForFaults * budget_.cores) - costs.elapsed, Seconds())
+          : Seconds();
+  rests_faults_ = fault_debt_ > kMostFaultDebt - (rests_faults_ ? kLeastFaultRest : Seconds());
   costs.workers = std::max<Seconds>(spent.workers - before.workers, {});
   costs.merging = spent.merging - before.merging;
-  if (is_adapting()) controller_->step(costs);
+  if (is_adapting() && !is_looking_closer()) controller_->step(costs);
+
+  const Seconds all = costs.samples + costs.waits + costs.stalls + costs.switches + costs.daemon +
+                      costs.workers + costs.scans + costs.merging;
+  saved_ = std::clamp(saved_ + budget_.cores * costs.elapsed - all, Seconds(), budget_.cores * kMostSaved);
+  look_left_ = saved_ < all - budget_.cores * costs.elapsed ? Seconds() : look_left_ - costs.elapsed;
 }
 
 Pace Governor::pace() const {
   if (mode_.boost != 0) return {mode_.boost, budget_.full.threshold};
   if (!controller_) return budget_.full;
   Pace pace = controller_->pace();
+  pace.samples_faults = !rests_faults_;
+  if (is_looking_closer()) {
+    pace.frequency = std::min(pace.frequency * kCloser, kMaxFrequency);
+    pace.threshold = std::max(pace.threshold / kCloser, kMinOffCpuThreshold);
+    pace.stall_rate *= kCloser;
+  }
   const double most = std::max(budget_.cores / kCheapestStall.count(), kFloorPace.stall_rate);
   for (double* rate : {&pace.stall_rate, &pace.idle_rate}) {
     if (*rate == 0) *rate = most;
@@ -99,6 +136,7 @@ std::optional<double> Governor::excessive_hooks() const {
 std::string Governor::state() const {
   if (!controller_) return "off";
   if (!is_adapting()) return mode_.is_paused ? "on; paused" : "on; a boost overrides it";
+  if (is_looking_closer()) return "on; looking closer for a moment, after a trigger";
   if (limit().empty()) return "on; within the budgets";
   const Pace now = controller_->pace();
   const Pace& full = budget_.full;

@@ -35,6 +35,10 @@ class Governor {
   bool set_cpus(size_t cpus);  // Returns whether the number is new.
   void set_mode(const Mode& mode) { mode_ = mode; }
 
+  // Quadruples the pace for ten seconds, or until that has spent what the last half minute left of the CPU
+  // budget. A fixed pace stays as it is.
+  void look_closer();
+
   void note_rows(const Drain& drain);
   // Unless it `is_telling`, the size says nothing about what a row takes.
   void note_window(size_t bytes, bool is_telling);
@@ -53,6 +57,7 @@ class Governor {
 
  private:
   [[nodiscard]] bool is_adapting() const { return controller_ && !mode_.is_paused && mode_.boost == 0; }
+  [[nodiscard]] bool is_looking_closer() const { return is_adapting() && look_left_.count() > 0; }
 
   Config config_;
   size_t cpus_ = 0;
@@ -61,6 +66,11 @@ class Governor {
   std::optional<Controller> controller_;
   Costs costs_;  // The rows since the last step.
   Spent spent_;
+  Seconds saved_{};  // Of the CPU budget.
+  Seconds look_left_{};
+  Seconds fault_debt_{};
+  bool rests_faults_ = false;
+  bool has_looked_ = false;  // In this window.
   std::optional<std::chrono::steady_clock::time_point> last_step_;
 };
 

@@ -37,6 +37,7 @@ void Pipeline::account_for(Drain& drain, bool is_awaited) {
     for (const Count& count : std::exchange(drain.counts, {}))
       count_loss("backlog", std::max<uint64_t>(count.value.samples, 1));
     drain.open.reset();
+    drain.sizes.reset();
   }
   for (const Count& count : drain.counts) {
     if (count.value.samples == 0) continue;

@@ -70,6 +70,7 @@ Recorder::~Recorder() = default;
 void Recorder::drain(DrainRequest request) {
   request.amend = [this, is_awaited = request.is_awaited()](Drain& drain) {
     governor_.note_rows(drain);
+    if (triggers_) triggers_->note(drain);
     if (tracer_) tracer_->amend(drain, is_awaited, number_of(second_of(clock_.at(drain.time))));
     pipeline_->note_unsampled(sampler_->take_unsampled());
   };
@@ -126,6 +127,7 @@ Profile Recorder::finish(const WindowJob& last) {
   stop_draining();
   Profile profile;
   bool is_done = false;
+  sampler_->feed().control().samples_faults = 0;  // So that no growth is held back any longer.
   if (hooks_ == HookState::kOn) sampler_->set_hooks(hooks_ = HookState::kStopping);
   drain({.scan = Scan::kCredit,
          .after =
@@ -142,11 +144,11 @@ Profile Recorder::finish(const WindowJob& last) {
   return profile;
 }
 
-void Recorder::mark(std::string text, std::function<void(WallTime)> done) {
+void Recorder::add_moment(EpisodeKind kind, std::string text, std::function<void(WallTime)> done) {
   const auto time = std::make_shared<WallTime>();
-  const auto add = [time, text = std::move(text)](Window& window) {
+  const auto add = [time, kind, text = std::move(text)](Window& window) {
     *time = window.end();
-    window.add({EpisodeKind::kMark, *time, {}, text});
+    window.add({kind, *time, {}, text});
   };
   drain({.after = add, .done = [time, done = std::move(done)] { done(*time); }});
 }
@@ -159,6 +161,11 @@ Result<> Recorder::reconfigure(const Config& config) {
   settings.has_lines = config.symbols.lines;
   drain({.before = [settings](Window& window) { window.change(settings); }});
   stall_ = config.off_cpu.stall;
+  if (!config.triggers.enabled || !owner_.triggered) {
+    triggers_.reset();
+  } else if (!triggers_) {
+    triggers_.emplace();
+  }
   governor_.configure(config, sampler_->cpus());
   memory_.set_budget(config.budget.memory);
   apply_disk_budget();
@@ -220,6 +227,7 @@ void Recorder::tick() {
     count_loss("counter_seconds", 1);
   drain();
   governor_.step(loop_.now(), spent());
+  watch_triggers();
   if (sampling_.stall > 0ns && !meter_.is_under_way(CostMeter::Work::kScan) &&
       loop_.now() - last_scan_ >= snapshot_interval_)
     drain_for_journal();
@@ -230,6 +238,17 @@ void Recorder::tick() {
       !std::exchange(has_reported_jump_, true)) {
     owner_.clock_jumped();
   }
+}
+
+void Recorder::watch_triggers() {
+  if (!triggers_) return;
+  if (governor_.mode().is_paused) return triggers_->forget_past();
+  const std::optional<Trigger> trigger =
+      triggers_->step(loop_.now(), sampler_->pressure().value_or(Pressure()));
+  if (!trigger) return;
+  if (trigger->may_look_closer) governor_.look_closer();
+  add_moment(EpisodeKind::kTrigger, trigger->reason,
+             [this, reason = trigger->reason](WallTime time) { owner_.triggered(time, reason); });
 }
 
 Result<> Recorder::begin_trace(const TraceRequest& request, const std::function<void()>& attached) {
@@ -291,6 +310,10 @@ Statistics Recorder::statistics() const {
   statistics.features["memory"] =
       memory_.state(statistics.files_without_lines, statistics.files_without_table);
   statistics.features["adaptive"] = governor_.state();
+  statistics.features["triggers"] = !triggers_ ? "off"
+                                    : sampler_->pressure()
+                                        ? "on"
+                                        : "on, but not for pressure: the kernel needs psi=1";
   sampler_->describe(statistics);
   return statistics;
 }

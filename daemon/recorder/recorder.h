@@ -7,6 +7,7 @@
 #include "daemon/recorder/memory_guard.h"
 #include "daemon/recorder/pipeline.h"
 #include "daemon/recorder/sampler.h"
+#include "daemon/recorder/triggers.h"
 #include "daemon/trace/request.h"
 
 namespace wick {
@@ -20,6 +21,7 @@ class Recorder {
     PipelineListener pipeline;           // Without window_stored, which is the recorder's own.
     std::function<void()> clock_jumped;  // Samples keep the old clock's time until the next rotate().
     std::function<std::chrono::nanoseconds()> merging_cpu_time;
+    std::function<void(WallTime, const std::string& reason)> triggered;  // Without it, nothing triggers.
   };
 
   static Result<std::unique_ptr<Recorder>> start(EventLoop& loop, const Config& config, Owner owner = {},
@@ -45,7 +47,9 @@ class Recorder {
   Profile finish(const WindowJob& last = [](Window&) {});
 
   // Puts `text` on record at this moment. `done` gets its time.
-  void mark(std::string text, std::function<void(WallTime)> done = [](WallTime) {});
+  void mark(std::string text, std::function<void(WallTime)> done = [](WallTime) {}) {
+    add_moment(EpisodeKind::kMark, std::move(text), std::move(done));
+  }
 
   // One trace at a time. `attached` follows once the processes have their probes, and `done` once the window
   // has all of the trace.
@@ -68,6 +72,8 @@ class Recorder {
   void drain_for_journal();
   void schedule_tick();
   void tick();
+  void watch_triggers();
+  void add_moment(EpisodeKind kind, std::string text, std::function<void(WallTime)> done);
   void apply_pace();
   void apply_hooks();
   void apply_disk_budget();
@@ -84,6 +90,7 @@ class Recorder {
   MemoryGuard memory_;
   MemoryPlan memory_plan_;  // As it was last applied.
   Governor governor_;
+  std::optional<Triggers> triggers_;
   Sampling sampling_;  // As the window was last told.
   std::chrono::nanoseconds stall_{};
   HookState hooks_ = HookState::kOff;

@@ -9,6 +9,7 @@
 #include "daemon/config/config.h"
 #include "daemon/diagnosis/health.h"
 #include "daemon/kernel/feed.h"
+#include "daemon/kernel/pressure.h"
 #include "daemon/recorder/statistics.h"
 #include "daemon/window/window.h"
 
@@ -43,6 +44,7 @@ class Sampler {
   [[nodiscard]] virtual WindowSettings columns() const = 0;
   [[nodiscard]] virtual size_t cpus() const = 0;  // That are sampled.
   [[nodiscard]] virtual KernelCosts costs() const = 0;
+  [[nodiscard]] virtual std::optional<Pressure> pressure() const = 0;
   [[nodiscard]] virtual size_t memory_bytes() const = 0;
   virtual void describe(Statistics& statistics) const = 0;
   virtual void describe(Vitals& vitals) const = 0;

@@ -15,7 +15,7 @@ double seconds(std::chrono::nanoseconds duration) { return std::chrono::duration
 }  // namespace
 
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
-                             const Statistics& statistics, std::vector<Finding> findings) {
+                             const Statistics& statistics, std::vector<HealthFinding> findings) {
   if (statistics.no_off_cpu)
     findings.push_back({Level::kWarning, "scheduler hooks", statistics.no_off_cpu->message, "no off-CPU time",
                         statistics.no_off_cpu->fix});
@@ -50,11 +50,12 @@ nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds upti
       {"worker_restarts", statistics.worker_restarts},
       {"cpu_seconds",
        {{"daemon", seconds(statistics.daemon_time)},
-        {"bpf", seconds(kernel.samples + kernel.waits + kernel.switches)}}},
+        {"bpf", seconds(kernel.samples + kernel.waits + kernel.switches + kernel.faults)}}},
       {"bpf_seconds",
        {{"samples", seconds(kernel.samples)},
         {"waits", seconds(kernel.waits)},
-        {"switches", seconds(kernel.switches)}}},
+        {"switches", seconds(kernel.switches)},
+        {"faults", seconds(kernel.faults)}}},
       {"memory_bytes", {{"daemon", statistics.daemon_bytes}, {"bpf", statistics.bpf_bytes}}},
       {"features", statistics.features},
   };

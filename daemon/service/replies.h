@@ -16,7 +16,7 @@ inline WallTime time_field(const nlohmann::json& request, const char* name) {
 }
 
 nlohmann::json status_fields(const Config& config, std::chrono::nanoseconds uptime,
-                             const Statistics& statistics, std::vector<Finding> findings);
+                             const Statistics& statistics, std::vector<HealthFinding> findings);
 nlohmann::json profile_fields(const StoredProfile& profile);
 
 }  // namespace wick

@@ -47,6 +47,14 @@ void Retention::run_with(const StorageConfig& storage, size_t memory_limit, doub
   wake();
 }
 
+void Retention::keep_around(WallTime trigger, std::string reason) {
+  spdlog::info("triggered by {}; see `wick explain`", reason);
+  request_thread_.post([this, trigger, reason = std::move(reason)] {
+    if (const Result<> kept = store_.add_triggered(trigger, reason); !kept)
+      spdlog::warn("{}", kept.error().text());
+  });
+}
+
 void Retention::wake() {
   const std::lock_guard lock(mutex_);
   is_wanted_ = limits_.has_value();

@@ -46,6 +46,8 @@ class Retention {
   // merging by age, which can wait.
   void run_with(const StorageConfig& storage, size_t memory_limit, double cores = kMostCores);
 
+  void keep_around(WallTime trigger, std::string reason);
+
   // Gives up the run that is under way, and starts no other.
   void stop() { thread_.request_stop(); }
 

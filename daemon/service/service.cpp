@@ -72,7 +72,8 @@ Result<> Service::start(const Sampler::Start& start_sampler) {
                                   .window_filling = [this] { rotate_unasked(); },
                                   .made_progress = [this] { feed_watchdog(); }};
   const Recorder::Owner owner{listener, [this] { follow_clock(); },
-                              [this] { return retention_.status().cpu_time; }};
+                              [this] { return retention_.status().cpu_time; },
+                              std::bind_front(&Retention::keep_around, &retention_)};
   recorder_ = WICK_TRY(Recorder::start(loop_, config_, owner, start_sampler));
   run_retention();
   recorder_->count_loss("storage", lost["storage"]);
@@ -106,7 +107,7 @@ void Service::add_requests() {
   });
 }
 
-std::vector<Finding> Service::findings() const {
+std::vector<HealthFinding> Service::findings() const {
   Vitals vitals = recorder_->vitals();
   vitals.rotation = config_.storage.rotate;
   vitals.storage_fault = storage_fault_;
@@ -117,7 +118,7 @@ std::vector<Finding> Service::findings() const {
   vitals.kept_files_fill_store = retention.kept_bytes > config_.storage.max_size;
   vitals.memory_budget = config_.budget.memory;
   vitals.memory_limit = read_memory_limit();
-  std::vector<Finding> findings = examine(vitals);
+  std::vector<HealthFinding> findings = examine(vitals);
   std::ranges::move(examine(read_rights()), std::back_inserter(findings));
   return findings;
 }
@@ -142,8 +143,8 @@ void Service::feed_watchdog() {
   if (uint64_t patience = 0; ::sd_watchdog_enabled(0, &patience) > 0)
     interval = std::min(interval, std::chrono::microseconds(patience / 4));
   next_watchdog_ = loop_.now() + interval;
-  const std::vector<Finding> all = findings();
-  const auto failure = std::ranges::find(all, Level::kFailure, &Finding::level);
+  const std::vector<HealthFinding> all = findings();
+  const auto failure = std::ranges::find(all, Level::kFailure, &HealthFinding::level);
   const std::string line = failure == all.end()
                                ? fmt::format("Sampling at {} Hz", recorder_->governor().pace().frequency)
                                : fmt::format("Unhealthy: {}: {}", failure->check, failure->state);
@@ -151,7 +152,7 @@ void Service::feed_watchdog() {
 }
 
 void Service::log_warnings() const {
-  for (const Finding& finding : findings()) {
+  for (const HealthFinding& finding : findings()) {
     if (finding.level == Level::kWarning)
       spdlog::warn(
           "{}", Error{fmt::format("{} is {}: {}", finding.check, finding.state, finding.effect), finding.fix}

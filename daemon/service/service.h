@@ -36,7 +36,7 @@ class Service {
 
   void add_requests();
   [[nodiscard]] nlohmann::json status() const;
-  [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] std::vector<HealthFinding> findings() const;
   void feed_watchdog();
   void log_warnings() const;
   void schedule_rotation();

@@ -84,7 +84,13 @@ Result<Reply> all_ranges(ProtectedStore& store) {
   const std::vector<StoredProfile> profiles = WICK_TRY(store.store().list());
   json list = json::array();
   for (const KeptRange& range : ranges) list.push_back(range_fields(range, profiles));
-  return Reply{{{"ranges", std::move(list)}}};
+  json triggered = json::array();
+  for (const KeptRange& range : store.triggered()) {
+    json& fields = triggered.emplace_back(range_fields(range, profiles));
+    fields["expires_ns"] = (range.until + kTriggerLife).time_since_epoch().count();
+    fields.erase("id");
+  }
+  return Reply{{{"ranges", std::move(list)}, {"triggered", std::move(triggered)}}};
 }
 
 }  // namespace

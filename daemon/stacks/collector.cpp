@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 constexpr auto kEpochLength = 30s;
 
 constexpr std::array<const char*, WICK_LOSSES> kLossNames = {
-    "timer_skipped", "counts_full",  "targets_full", "threads",      "resumes",
-    "counter_reads", "traced_calls", "mpi_sizes",    kThinnedStalls, kThinnedIdleWaits};
+    "timer_skipped", "counts_full", "targets_full", "threads",         "resumes", "counter_reads",
+    "traced_calls",  "mpi_sizes",   kThinnedStalls, kThinnedIdleWaits, "exits"};
 
 bool is_finished(const Count& count) { return !count.user || count.user->end != WICK_END_NOT_YET; }
 
@@ -66,7 +66,13 @@ void Collector::evict() {
 }
 
 void Collector::read(wick_record_type type, const void* record) {
-  if (type == WICK_RECORD_STACK) {
+  if (type == WICK_RECORD_FAULT) {
+    const auto& fault = *static_cast<const wick_fault_record*>(record);
+    memory_.note_fault(fault, fault.weight != 0 ? std::optional(look_up({.key = fault.key})) : std::nullopt);
+  } else if (type == WICK_RECORD_WRITE) {
+    const auto& write = *static_cast<const wick_write_record*>(record);
+    memory_.note_write(write, look_up({.key = write.key}));
+  } else if (type == WICK_RECORD_STACK) {
     stacks_.add(*static_cast<const wick_stack_record*>(record));
   } else if (type == WICK_RECORD_PAGE) {
     stacks_.add(*static_cast<const wick_page_record*>(record));
@@ -112,12 +118,16 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
   if (new_epoch) epoch_began_ = now;
 
   const FeedBatch batch = feed_.take_counts(new_epoch);
-  Drain drain{.time = batch.time};
+  Drain drain{.time = batch.time, .has_credited = scan == Scan::kCredit};
+  if (batch.has_sizes) drain.sizes.emplace();
   drain.counts.reserve(batch.counts.size() + (scan == Scan::kCredit ? open.size() : 0));
   for (const wick_count_record& record : batch.counts) drain.counts.push_back(look_up(record));
   thinned_.complete(drain.counts, now);
+  const WallTime wall_time(batch.time.time_since_epoch() + feed_.control().wall_clock_offset * 1ns);
+  memory_.set_growth(feed_.control().samples_faults != 0);
+  memory_.amend(drain, cgroups_, second_of(wall_time - 100ms));
   for (const Count& count : drain.counts) {
-    if ((count.key.flags & WICK_THINNED) != 0) use_files_of(count);
+    if ((count.key.flags & WICK_THINNED) != 0 || count.key.kind == WICK_KIND_RSS_GROWTH) use_files_of(count);
   }
   for (Count& count : open) {
     count.program = files_.use(count.key.program);
@@ -128,8 +138,7 @@ void Collector::take(std::optional<Scan> scan, std::vector<Count> open, std::fun
   if (scan == Scan::kCredit) {
     std::ranges::move(open, std::back_inserter(drain.counts));
   } else if (scan) {
-    for (Count& count : open)
-      extend(count, batch.time.time_since_epoch() / 1ns + feed_.control().wall_clock_offset);
+    for (Count& count : open) extend(count, wall_time.time_since_epoch().count());
     drain.open = std::move(open);
   }
   drain.lost = new_losses(batch);

@@ -8,6 +8,7 @@
 #include "base/event_loop.h"
 #include "bpf/trace/shared.h"
 #include "daemon/kernel/feed.h"
+#include "daemon/memory/memory_watch.h"
 #include "daemon/stacks/announced.h"
 #include "daemon/stacks/drain.h"
 #include "daemon/stacks/file_table.h"
@@ -72,6 +73,7 @@ class Collector {
   ThreadNames thread_names_;
   OpenWaits open_waits_;
   ThinnedStalls thinned_;
+  MemoryWatch memory_{loop_, feed_};
   std::function<void(const wick_trace_record&)> take_trace_record_;
   std::deque<HeldDrain> held_;
   EventLoop::Clock::time_point epoch_began_ = loop_.now();

@@ -1,6 +1,7 @@
 // What one drain of the kernel's counts yields: all that the window needs, with no ids left to look up.
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -59,10 +60,15 @@ struct Count {
   std::shared_ptr<const WaitSubject> subject;
   std::string_view untraced;  // For memory whose owner is unknown, the frame that replaces the stack.
   std::shared_ptr<const std::string> thread;  // Its whole name, if its runtime has told it.
+  uint32_t holder = 0;  // The thread that had the mutex when an open wait for it was first seen.
 
   // The value of the `unwind` label: why a stack is not whole, or else empty.
   [[nodiscard]] std::string_view why_broken() const;
 };
+
+inline wick_process_facts facts_of(const Count& count) {
+  return std::bit_cast<wick_process_facts>(count.value.counters);
+}
 
 using Losses = std::map<std::string, uint64_t>;
 
@@ -78,8 +84,10 @@ struct Drain {
   // If a snapshot was taken: the stalls that had not ended just before `counts` were taken, with their time
   // that no window has yet. They are for queries and the journal. Their time comes again in later counts.
   std::optional<std::vector<Count>> open;
-  Losses lost;          // Since the drain before.
-  uint32_t traces = 0;  // Of wick_trace_flag.
+  std::optional<std::vector<Count>> sizes;  // If they were read: of all processes and their cgroups.
+  bool has_credited = false;                // The open waits are among its counts.
+  Losses lost;                              // Since the drain before.
+  uint32_t traces = 0;                      // Of wick_trace_flag.
   // What only this drain and earlier ones still need. The window empties it once it has named them.
   mutable Released released;
 };

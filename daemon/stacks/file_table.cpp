@@ -108,8 +108,8 @@ uint32_t FileTable::resolve(uint32_t id) {
   return alias->second.id;
 }
 
-std::vector<Finding> FileTable::findings() const {
-  std::vector<Finding> findings;
+std::vector<HealthFinding> FileTable::findings() const {
+  std::vector<HealthFinding> findings;
   for (const auto& [id, entry] : entries_) {
     const std::string version = unknown_version_in(facts_in(pool(), entry.shared.table));
     if (version.empty() || entry.retired) continue;

@@ -40,7 +40,7 @@ class FileTable {
   void add(std::shared_ptr<const MappedFile> file);
 
   // Runtimes that cannot be walked, and whether descriptors are short.
-  [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] std::vector<HealthFinding> findings() const;
 
   // The id that the file goes by: `id` itself, unless that is an alias. Counts as a use of the alias.
   uint32_t resolve(uint32_t id);

@@ -54,6 +54,16 @@ void OpenWaits::take_read(StackReader::Read read) {
   const auto wait = waits_.find(read.tid);
   if (wait == waits_.end() || wait->second.began != read.wait) return;
   wait->second.user = stacks_.walk(std::move(read.copy));
+  wait->second.holder = read.holder;
+}
+
+// In another pid namespace, only the numbers of the waiting threads are known.
+uint32_t OpenWaits::holder_for(uint32_t tid, const Wait& wait) const {
+  if (wait.holder == 0 || tid == wait.innermost_tid) return wait.holder;
+  const auto holder = std::ranges::find_if(waits_, [&](const auto& other) {
+    return other.second.pid == wait.pid && other.second.innermost_tid == wait.holder;
+  });
+  return holder != waits_.end() ? holder->first : 0;
 }
 
 // A runtime is known by its table. A process may have been waiting since before any was compiled, so a file
@@ -101,6 +111,8 @@ void OpenWaits::describe_new_waits(Scan scan) {
     Wait& wait = waits_[record.tid];
     const auto kernel = finished_stack(take_many<uint64_t>(output, record.kernel_depth), WICK_END_ROOT);
     wait = {record.wait, kernel_stacks.try_emplace(kernel->hash, kernel).first->second};
+    wait.pid = record.pid;
+    wait.innermost_tid = record.innermost_tid;
     if (record.end == WICK_END_NOT_YET) {
       wait.user = stack_not_read();
       wait.mappings = mappings[record.pid];
@@ -129,6 +141,7 @@ std::vector<Count> OpenWaits::report_known_waits(Scan scan) {
     if (wait == waits_.end() || wait->second.began != record.wait) continue;
     count.kernel = wait->second.kernel;
     count.user = wait->second.user;
+    if (count.key.kind == WICK_KIND_BLOCKED) count.holder = holder_for(record.key.tid, wait->second);
     wait->second.scans_missed = 0;
     if (count.user && wait->second.mappings)
       note_sleeper(files_, record.key.tid, *count.user, *wait->second.mappings, noted);

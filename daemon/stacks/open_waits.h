@@ -43,11 +43,15 @@ class OpenWaits {
     std::shared_ptr<const Stack> user;
     Mappings mappings;
     int scans_missed = 0;
+    uint32_t pid = 0;
+    uint32_t innermost_tid = 0;
+    uint32_t holder = 0;  // Likewise innermost.
   };
 
   void describe_new_waits(Scan scan);
   void take_read(StackReader::Read read);
   StackReader::RuntimeSearch find_runtime(const Mappings& mappings);
+  [[nodiscard]] uint32_t holder_for(uint32_t tid, const Wait& wait) const;
   std::vector<Count> report_known_waits(Scan scan);
 
   Feed& feed_;

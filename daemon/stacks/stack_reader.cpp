@@ -1,5 +1,8 @@
 #include "daemon/stacks/stack_reader.h"
 
+#include <linux/futex.h>
+#include <sys/uio.h>
+
 #include "base/abandonable.h"
 #include "base/detached.h"
 
@@ -16,6 +19,18 @@ constexpr int kMostTries = 8;       // A thread is read again for each table tha
 constexpr auto kPause = 10ms;
 constexpr size_t kMaxBatchesUnderWay = 64;
 
+// 0 unless that looks like a glibc mutex that is held.
+uint32_t holder_of(uint64_t address, pid_t thread) {
+  struct {
+    uint32_t lock, count, owner, users, kind;
+  } mutex{};
+  const iovec local{&mutex, sizeof(mutex)};
+  const iovec remote{reinterpret_cast<void*>(address), sizeof(mutex)};
+  if (address == 0 || ::process_vm_readv(thread, &local, 1, &remote, 1, 0) != sizeof(mutex)) return 0;
+  const bool is_held = mutex.lock == 2 || (mutex.lock & FUTEX_TID_MASK) == mutex.owner;
+  return is_held && mutex.users > 0 && mutex.kind < 1024 && mutex.owner < (1U << 22) ? mutex.owner : 0;
+}
+
 }  // namespace
 
 struct StackReader::Batch {
@@ -28,7 +43,11 @@ struct StackReader::Batch {
 
   // It allocates nothing.
   void read(const StackCopy::TableOf& table_of) {
-    for (Read& read : reads) read.copy.read_from(static_cast<pid_t>(read.tid));
+    for (size_t i = 0; i < reads.size(); ++i) {
+      const auto thread = static_cast<pid_t>(reads[i].tid);
+      reads[i].copy.read_from(thread);
+      reads[i].holder = holder_of(jobs[i].wait.mutex, thread);
+    }
     if (interpreter) interpreter->read();
     if (!engine || !engine->read()) return;
     for (size_t i = 0; engine->next_thread() != nullptr; ++i)

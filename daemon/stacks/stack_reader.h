@@ -25,6 +25,7 @@ class StackReader {
     uint32_t tid = 0;
     uint64_t wait = 0;
     StackCopy copy;
+    uint32_t holder = 0;  // Of the mutex that it waits for, as its process numbers threads.
   };
   struct RuntimeSearch {
     std::optional<MappedRuntime> interpreter;

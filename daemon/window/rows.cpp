@@ -1,5 +1,7 @@
 #include "daemon/window/rows.h"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -48,6 +50,10 @@ void Rows::set(const WindowSettings& settings) {
   builder_.column(kColumns.samples.column());
   for (size_t kind = 0; kind < (settings.has_waits ? WICK_KIND_EVENT : WICK_KIND_RUNQUEUE); ++kind)
     columns_of(kind);
+  if (settings.has_processes) {
+    for (const wick_kind kind : {WICK_KIND_RSS, WICK_KIND_CGROUP_MEMORY, WICK_KIND_EXIT}) columns_of(kind);
+  }
+  if (settings.has_growth) columns_of(WICK_KIND_RSS_GROWTH);
   const auto counted = [this](const std::string& name) {
     return builder_.column({name, std::string(kCountUnit)});
   };
@@ -70,6 +76,11 @@ const std::vector<size_t>& Rows::columns_of(size_t kind) {
       {WICK_KIND_BLOCKED, {kColumns.blocked}},
       {WICK_KIND_WAKEUP, {kColumns.wakeup}},
       {WICK_KIND_OVERRUN, {kColumns.overrun}},
+      {WICK_KIND_RSS, {kColumns.rss}},
+      {WICK_KIND_CGROUP_MEMORY, {kColumns.cgroup_memory}},
+      {WICK_KIND_RSS_GROWTH, {kColumns.rss_growth}},
+      {WICK_KIND_EXIT, {kColumns.exits}},
+      {WICK_KIND_EXITS, {kColumns.exits}},
       {WICK_KIND_HEAP, {kColumns.alloc_space, kColumns.alloc_objects}},
       {WICK_KIND_LIVE_HEAP, {kColumns.inuse_space, kColumns.inuse_objects}},
       {WICK_KIND_LOCK, {kColumns.delay, kColumns.contentions}},
@@ -98,15 +109,28 @@ void Rows::add_label(Key& key, std::string_view text) {
   labels_.push_back({.key = key.id, .text = key.last_text_id});
 }
 
+// Unless it is 0.
+void Rows::add_number(const LabelSpec& key, uint64_t number) {
+  if (number != 0) labels_.push_back({.key = builder_.string(key), .number = static_cast<int64_t>(number)});
+}
+
 void Rows::label_thread(const Count& count) {
   labels_.push_back({.key = pid_, .number = count.key.pid});
   if (count.key.tid != 0 || (count.key.flags & WICK_THINNED) == 0)
     labels_.push_back({.key = tid_, .number = count.key.tid});
+  add_label(thread_, count.thread ? std::string_view(*count.thread) : count.key.thread);
+  label_place(count);
+  if (count.rank) add_label(rank_, std::to_string(*count.rank));
+  add_label(unwind_, count.why_broken());
+  if (count.user) add_label(lacks_, count.user->lacks);
+}
+
+// What runs, as whom, and where.
+void Rows::label_place(const Count& count) {
   if (count.key.root != WICK_NO_ROOT)
     labels_.push_back(
         {.key = host_uid_, .number = count.key.root == WICK_SAME_ROOT ? count.key.uid : kInOtherRoot});
   add_label(comm_, count.key.comm);
-  add_label(thread_, count.thread ? std::string_view(*count.thread) : count.key.thread);
   if (count.program) add_label(exe_, count.program->path());
   if (count.cgroup) {
     add_label(cgroup_, count.cgroup->path);
@@ -114,9 +138,39 @@ void Rows::label_thread(const Count& count) {
     add_label(container_, count.cgroup->container);
     add_label(pod_, count.cgroup->pod);
   }
-  if (count.rank) add_label(rank_, std::to_string(*count.rank));
-  add_label(unwind_, count.why_broken());
-  if (count.user) add_label(lacks_, count.user->lacks);
+}
+
+void Rows::label_process(const Count& count) {
+  wick_process_facts facts = facts_of(count);
+  if (count.key.kind == WICK_KIND_EXITS) {
+    const auto alike = std::bit_cast<wick_exits_key>(count.key.other);
+    facts = {.parent = alike.parent, .status = alike.status};
+  }
+  label_place(count);
+  const bool is_oom = (facts.status & WICK_OOM_KILLED) != 0;
+  const bool is_exit = count.key.kind == WICK_KIND_EXIT || count.key.kind == WICK_KIND_EXITS;
+  if (!is_exit || is_oom) add_number(kLabels.memory_limit, facts.cgroup_limit);
+  if (count.key.kind == WICK_KIND_CGROUP_MEMORY) return;
+  add_number(kLabels.pid, count.key.pid);
+  add_number(kLabels.ppid, facts.parent);
+  add_number(kLabels.started_us, count.stall.began / 1000);
+  if (!is_exit) return;
+  const auto status = static_cast<int>(facts.status & 0xffff);
+  if (WIFEXITED(status)) {
+    labels_.push_back({.key = builder_.string(kLabels.exit_code), .number = WEXITSTATUS(status)});
+  } else {
+    add_number(kLabels.signal, WTERMSIG(status));
+    add_number(kLabels.last_rss, facts.resident);
+  }
+  add_number(kLabels.peak_rss, facts.peak != 0 ? std::max(facts.peak, facts.resident) : facts.resident);
+  if (is_oom) {
+    labels_.push_back({.key = builder_.string(kLabels.oom), .text = builder_.string("yes")});
+    if (facts.cgroup_limit != 0) add_number(kLabels.memory_used, facts.cgroup_used);
+  } else if (facts.sender != 0) {
+    labels_.push_back(
+        {.key = builder_.string(kLabels.sender), .text = builder_.string(count.key.other.text)});
+    add_number(kLabels.sender_pid, facts.sender);
+  }
 }
 
 void Rows::label_wait(const Count& count, const KernelStack& kernel) {
@@ -145,6 +199,7 @@ void Rows::label_stall(const Count& count) {
   if (stall.began < stall.from)
     labels_.push_back({.key = began_us_, .number = static_cast<int64_t>(stall.began / 1000)});
   if ((count.key.flags & WICK_ONGOING) != 0) add_label(ongoing_, "yes");
+  add_number(kLabels.holder_tid, count.holder);
   if (locations_.kernel_stack(count.waker.get()).interrupt) return;
   if (stall.waker_pid != 0) labels_.push_back({.key = waker_pid_, .number = stall.waker_pid});
   if (stall.waker_tid != 0) labels_.push_back({.key = waker_tid_, .number = stall.waker_tid});
@@ -185,6 +240,8 @@ std::optional<Sample> Rows::describe(const Count& count) {
     add_label(interrupt_, kernel.interrupt->name);
   } else if ((count.key.flags & WICK_IF_INTERRUPT) != 0) {
     return std::nullopt;  // Woken by a thread that is no target.
+  } else if (count.key.kind >= WICK_KIND_RSS && count.key.kind != WICK_KIND_RSS_GROWTH) {
+    label_process(count);
   } else {
     label_thread(count);
     label_wait(count, kernel);
@@ -216,6 +273,11 @@ void Rows::add(const Count& count, std::optional<StackId> stack) {
   } else {
     add_row(*row, values_);
   }
+}
+
+void Rows::add(const Count& count, const Sample& row) {
+  set_values(count);
+  add_row(row, values_);
 }
 
 // Each slot gets what is left, in proportion to the samples that are left, so the last takes the remainder.

@@ -35,6 +35,8 @@ class Rows {
 
   // A count that has no stack of its own can be given one.
   void add(const Count& count, std::optional<StackId> stack = std::nullopt);
+  // With a row that describe() gave for it.
+  void add(const Count& count, const Sample& row);
 
   // No earlier row reaches into `second` or a later one.
   [[nodiscard]] size_t first_row_of(UnixSecond second) const;
@@ -58,7 +60,10 @@ class Rows {
   void add_row(const Sample& row, std::span<const int64_t> values);
   void note_new_row(size_t index);
   void add_label(Key& key, std::string_view text);
+  void add_number(const LabelSpec& key, uint64_t number);
   void label_thread(const Count& count);
+  void label_place(const Count& count);
+  void label_process(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
   void label_stall(const Count& count);
   bool label_trace(const Count& count);

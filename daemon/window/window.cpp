@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "daemon/kernel/host.h"
+#include "daemon/window/gauge_rows.h"
 #include "daemon/window/open_stalls.h"
 #include "daemon/window/parked_rows.h"
 #include "daemon/window/rows.h"
@@ -47,7 +48,8 @@ Window::Window(Worker& worker, WallTime start, std::chrono::steady_clock::time_p
       end_(start),
       steady_end_(steady_start),
       open_(std::make_unique<OpenStalls>(symbols_, settings_)),
-      parked_(std::make_unique<ParkedRows>()) {
+      parked_(std::make_unique<ParkedRows>()),
+      gauges_(std::make_unique<GaugeRows>()) {
   begin_next();
 }
 
@@ -56,7 +58,7 @@ Window::~Window() = default;
 const Profile& Window::profile() const { return contents_->builder.profile(); }
 Metadata& Window::metadata() { return contents_->builder.profile().metadata; }
 size_t Window::memory_bytes() const {
-  return contents_bytes() + open_->memory_bytes() + parked_->memory_bytes();
+  return contents_bytes() + open_->memory_bytes() + parked_->memory_bytes() + gauges_->memory_bytes();
 }
 
 // The limit leaves the open stalls out, so that reading cannot end a window or thin it.
@@ -73,6 +75,7 @@ Revision Window::revision() const {
 
 std::string Window::encode_with_open_waits() const {
   Profile answer = with_open_waits(profile(), open_->waits());
+  gauges_->add_open(answer, end_);
   parked_->label(answer);
   return encode_quickly(answer);
 }
@@ -111,6 +114,7 @@ void Window::replace(Profile profile) {
   contents_.reset();
   contents_ = std::make_unique<Contents>(std::move(profile), symbols_);
   contents_->rows.set(settings_);
+  gauges_->describe_in(contents_->rows);
   ++revision_;
 }
 
@@ -119,6 +123,7 @@ void Window::begin_next() {
   const ClockJump jump = std::exchange(jump_, {});
   end_ += jump.total();
   open_->shift(jump.total());
+  gauges_->shift(jump.total());
   replace({.default_column = std::string(kColumns.cpu.name),
            .start = end_,
            .period_type = kColumns.cpu.column(),
@@ -138,10 +143,12 @@ void Window::change(WindowSettings settings) {
   if (settings.has_lines != settings_.has_lines) symbols_.set_lines(settings.has_lines);
   settings_ = std::move(settings);
   contents_->rows.set(settings_);
+  gauges_->describe_in(contents_->rows);
 }
 
 void Window::change(const Sampling& sampling) {
   sampling_ = sampling;
+  if (sampling.episode == EpisodeKind::kPause) gauges_->end_all(end_, contents_->rows);
   if (sampling.frequency == 0) return;
   std::vector<RateChange>& rates = metadata().rates;
   if (rates.empty()) {
@@ -173,6 +180,7 @@ Losses Window::add(const Drain& drain) {
 
   const uint64_t stalls_before = loss_of(profile(), kFoldedStalls);
   const size_t folded = add_counts(drain);
+  if (sampling_.episode != EpisodeKind::kPause) gauges_->take(drain, end_, contents_->rows);
   const uint64_t stalls_folded = loss_of(profile(), kFoldedStalls) - stalls_before;
   if (const std::optional<size_t> first = contents_->rows.take_first_changed())
     contents_->changes = {contents_->changes.count + 1, *first};

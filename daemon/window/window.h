@@ -20,6 +20,7 @@
 
 namespace wick {
 
+class GaugeRows;
 class OpenStalls;
 class ParkedRows;
 
@@ -27,6 +28,8 @@ struct WindowSettings {
   std::map<std::string, std::string> labels;
   bool has_lines = true;  // An address that the open window has named keeps its name.
   bool has_waits = false;
+  bool has_processes = false;  // Their sizes and exits.
+  bool has_growth = false;
   std::vector<std::string> counters;  // Columns, in the kernel side's order.
   std::vector<std::string> events;
 };
@@ -114,6 +117,7 @@ class Window {
   std::unique_ptr<Contents> contents_;
   std::unique_ptr<OpenStalls> open_;
   std::unique_ptr<ParkedRows> parked_;
+  std::unique_ptr<GaugeRows> gauges_;
 };
 
 }  // namespace wick

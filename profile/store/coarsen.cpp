@@ -8,6 +8,7 @@
 #include "profile/history.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/pprof_parts.h"
+#include "profile/processes.h"
 #include "profile/store/merged_stalls.h"
 #include "profile/store/time_steps.h"
 #include "profile/store/wait_subjects.h"
@@ -69,6 +70,7 @@ Profile take_sum(ProfileMerger& merger, std::chrono::seconds step) {
   Profile sum = std::exchange(merger, {}).finish();
   const bool has_new_sums = keep_longest_stalls(sum, step, PiecesAtHand::kAllThere);
   if (has_new_sums) widen_times(sum, step);
+  join_gauges(sum, step);
   if (limit_wait_subjects(sum) || has_new_sums) sum = tidied(std::move(sum));
   for (std::string* names : {&sum.metadata.host, &sum.metadata.kernel, &sum.metadata.cpu_model}) {
     drop_repeats(*names);

@@ -1,7 +1,8 @@
 // Adds stored files up into one with less detail in time, in bounded memory. Every column's total is kept.
 //
 // A row stands for a whole minute or hour, from `time` to `until`, so a time range takes its share of it. A
-// level keeps its second, and each process's longest stalls stay as they are (merged_stalls.h). Where the sum
+// snapshot keeps its second, a size its highest value, and exits and each process's longest stalls stay as
+// they are (merged_stalls.h). Where the sum
 // outgrows the memory or the file's size, it is resampled.
 #pragma once
 

@@ -8,8 +8,9 @@
 namespace wick {
 namespace {
 
-constexpr size_t kFileShare = 8;      // Of the memory limit.
-constexpr uint64_t kSparedShare = 4;  // Of the room in the store.
+constexpr size_t kFileShare = 8;        // Of the memory limit.
+constexpr uint64_t kSparedShare = 4;    // Of the room in the store.
+constexpr uint64_t kTriggerShare = 10;  // Of the room that kept files leave.
 constexpr uint64_t kMinEarlyFileBytes = 64 << 10;
 constexpr std::chrono::days kNewestDay{1};
 
@@ -43,11 +44,17 @@ Result<> Compactor::run(const StoreLimits& limits, WallTime now, WallTime wall) 
   if (Result<KeptRanges> kept = store_.ranges()) {
     kept_ = std::move(*kept);
     count();
+    const uint64_t room = limits_.max_size - std::min(limits_.max_size, counts_.kept_bytes);
+    std::vector<StoredProfile> unkept = profiles_;
+    std::erase_if(unkept, [&](const StoredProfile& profile) { return is_kept(kept_, profile); });
+    const Result<> limited = store_.limit_triggered(unkept, now_, room / kTriggerShare);
+    triggered_ = store_.triggered();
     note(delete_old());
     note(merge_for_size());
     note(delete_for_size());
     note(stop_growing());
     if (outcome) note(merge_by_age());
+    note(limited);
   } else {
     // Any file may be a kept one, so none is touched. The store then grows as it does under a kept range.
     kept_ = {{.since = WallTime(), .until = WallTime::max()}};
@@ -131,7 +138,7 @@ size_t Compactor::early_file_bytes(const MergePlan& plan) const {
 MergeRules Compactor::rules() const {
   return {now_, limits_.memory / kFileShare, [this](const StoredProfile& profile) {
             const auto left = left_alone_.find(profile.name);
-            return profile.name == newest_ || is_kept(kept_, profile) ||
+            return profile.name == newest_ || is_kept(kept_, profile) || is_kept(triggered_, profile) ||
                    (left != left_alone_.end() && limits_.memory <= left->second);
           }};
 }

@@ -81,6 +81,7 @@ class Compactor {
   WallTime wall_;
   std::vector<StoredProfile> profiles_;
   KeptRanges kept_;
+  KeptRanges triggered_;
   std::string newest_;
 };
 

@@ -8,6 +8,7 @@
 #include "profile/pprof/open_waits.h"
 #include "profile/pprof/pprof.h"
 #include "profile/pprof/wire.h"
+#include "profile/processes.h"
 #include "profile/store/bit_check.h"
 
 namespace wick {
@@ -232,6 +233,7 @@ Result<RecoveredJournal> recover_journal(std::string_view bytes) {
                    ? decode_first()
                    : decode_around_gaps(stretches).or_else([&](const Error&) { return decode_first(); }));
   recovered.profile = resolve_markers(std::move(recovered.profile), recovered.lost_stretches == 0);
+  extend_gauges(recovered.profile);
   if (recovered.lost_stretches > 0) recovered.profile.metadata.lost["journal"] += recovered.lost_stretches;
   return recovered;
 }

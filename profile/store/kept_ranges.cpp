@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "profile/store/new_file.h"
@@ -18,8 +19,13 @@ using std::chrono::seconds;
 constexpr size_t kMaxFileBytes = size_t{1} << 20;
 constexpr auto kLastTime = std::chrono::floor<seconds>(WallTime::max());
 
-std::string path_in(const std::string& directory) { return directory + "/kept"; }
-std::string temporary_in(const std::string& directory) { return directory + "/.kept.incomplete"; }
+std::string path_in(const std::string& directory, std::string_view name) {
+  return fmt::format("{}/{}", directory, name);
+}
+
+std::string temporary_in(const std::string& directory, std::string_view name) {
+  return fmt::format("{}/.{}.incomplete", directory, name);
+}
 
 // "ID SINCE UNTIL NOTE", in Unix seconds.
 std::optional<KeptRange> parse_line(absl::string_view line) {
@@ -63,9 +69,22 @@ Result<KeptRange> add_range(KeptRanges& ranges, WallTime since, WallTime until, 
   return ranges.emplace_back(std::move(range));
 }
 
-Result<KeptRanges> load_kept_ranges(const std::string& directory) {
-  ::unlink(temporary_in(directory).c_str());
-  const std::string path = path_in(directory);
+KeptRanges within_limits(KeptRanges triggered, std::span<const StoredProfile> profiles, WallTime now,
+                         uint64_t room) {
+  std::erase_if(triggered, [&](const KeptRange& range) { return now - range.until > kTriggerLife; });
+  std::ranges::sort(triggered, {}, &KeptRange::since);
+  uint64_t bytes = 0;
+  for (const StoredProfile& profile : std::views::reverse(profiles)) {
+    if (!is_kept(triggered, profile) || (bytes += profile.bytes) <= room) continue;
+    std::erase_if(triggered, [&](const KeptRange& range) { return range.since < profile.end(); });
+    break;
+  }
+  return triggered;
+}
+
+Result<KeptRanges> load_kept_ranges(const std::string& directory, std::string_view name) {
+  ::unlink(temporary_in(directory, name).c_str());
+  const std::string path = path_in(directory, name);
   const Fd file = WICK_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
   const Result<std::string> text = read_all(file.get(), kMaxFileBytes);
   if (!text) return fail(fmt::format("{}: {}", path, text.error().message), "correct or delete the file");
@@ -85,8 +104,8 @@ Result<KeptRanges> load_kept_ranges(const std::string& directory) {
 }
 
 // The last range takes the file with it, so releasing it needs no free space.
-Result<> save_kept_ranges(const std::string& directory, const KeptRanges& ranges) {
-  const std::string path = path_in(directory);
+Result<> save_kept_ranges(const std::string& directory, const KeptRanges& ranges, std::string_view name) {
+  const std::string path = path_in(directory, name);
   if (ranges.empty()) {
     if (::unlink(path.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot delete " + path);
     return sync_path(directory);
@@ -96,11 +115,13 @@ Result<> save_kept_ranges(const std::string& directory, const KeptRanges& ranges
     text += fmt::format("{} {} {} {}\n", range.id, range.since.time_since_epoch() / seconds(1),
                         range.until.time_since_epoch() / seconds(1), range.note);
   }
-  NewFile file = WICK_TRY(NewFile::create(temporary_in(directory), path, 0640));
+  NewFile file = WICK_TRY(NewFile::create(temporary_in(directory, name), path, 0640));
   WICK_CHECK(file.write(text));
   return file.rename(NewFile::Existing::kReplace);
 }
 
-bool has_kept_file(const std::string& directory) { return ::access(path_in(directory).c_str(), F_OK) == 0; }
+bool has_kept_file(const std::string& directory) {
+  return ::access(path_in(directory, kKeptFile).c_str(), F_OK) == 0;
+}
 
 }  // namespace wick

@@ -58,6 +58,33 @@ Result<KeptRange> ProtectedStore::release(uint64_t id) {
   return range;
 }
 
+KeptRanges& ProtectedStore::load_triggered() {
+  if (!triggered_) triggered_ = load_kept_ranges(store_.directory(), kTriggeredFile).value_or(KeptRanges());
+  return *triggered_;
+}
+
+KeptRanges ProtectedStore::triggered() {
+  const std::lock_guard lock(mutex_);
+  return load_triggered();
+}
+
+Result<> ProtectedStore::add_triggered(WallTime time, std::string_view reason) {
+  const std::lock_guard lock(mutex_);
+  KeptRanges& ranges = load_triggered();
+  if (ranges.size() >= kMaxKeptRanges) ranges.erase(ranges.begin(), ranges.end() - kMaxKeptRanges + 1);
+  WICK_CHECK(add_range(ranges, time - kKeptAroundTrigger, time + kKeptAroundTrigger, reason));
+  return save_kept_ranges(store_.directory(), ranges, kTriggeredFile);
+}
+
+Result<> ProtectedStore::limit_triggered(std::span<const StoredProfile> profiles, WallTime now,
+                                         uint64_t room) {
+  const std::lock_guard lock(mutex_);
+  KeptRanges& ranges = load_triggered();
+  const size_t before = ranges.size();
+  ranges = within_limits(std::move(ranges), profiles, now, room);
+  return ranges.size() == before ? Result<>() : save_kept_ranges(store_.directory(), ranges, kTriggeredFile);
+}
+
 Result<> ProtectedStore::save() {
   const std::lock_guard lock(mutex_);
   if (is_saved_ && (ranges_.empty() || has_kept_file(store_.directory()))) return {};

@@ -24,6 +24,12 @@ class ProtectedStore {
   Result<KeptRange> keep(WallTime since, WallTime until, std::string_view note);
   Result<KeptRange> release(uint64_t id);
 
+  // The ranges of triggers, which protect only from merging, and only while the compactor has room for them.
+  // A damaged file of them counts as empty.
+  KeptRanges triggered();
+  Result<> add_triggered(WallTime time, std::string_view reason);
+  Result<> limit_triggered(std::span<const StoredProfile> profiles, WallTime now, uint64_t room);
+
   // Writes the ranges if their file is behind or was deleted.
   Result<> save();
 
@@ -35,6 +41,7 @@ class ProtectedStore {
 
  private:
   Result<> load();
+  KeptRanges& load_triggered();
   Result<> write();
   Result<> write_change();
   Result<> check_removable(const StoredProfile& profile);
@@ -42,6 +49,7 @@ class ProtectedStore {
   Store& store_;
   std::mutex mutex_;
   KeptRanges ranges_;
+  std::optional<KeptRanges> triggered_;
   bool is_loaded_ = false;
   bool is_saved_ = true;
 };

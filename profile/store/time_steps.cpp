@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "profile/processes.h"
 #include "profile/stalls.h"
 #include "profile/store/wait_subjects.h"
 
@@ -53,9 +54,11 @@ void widen_times(Profile& profile, std::chrono::seconds step) {
   const auto down = [step](WallTime time) { return second_of(time - time.time_since_epoch() % step); };
   const auto up = [&](WallTime time) { return down(time) == time ? down(time) : down(time) + step; };
   const std::vector<bool> is_stall = find_stalls(profile);
+  const ProcessRows processes(profile);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
-    if (!sample.has_time() || is_stall[i] || has_level(profile, i)) {
+    if (!sample.has_time() || is_stall[i] || has_snapshot(profile, i) || processes.gauge(i) ||
+        processes.is_single_exit(i)) {
       samples.push_back(sample);
       values.insert(values.end(), profile.values_of(i).begin(), profile.values_of(i).end());
       continue;

@@ -86,6 +86,16 @@ void Folder::keep(Rows rows) {
   rows_taken_ += rows.size();
 }
 
+void Folder::replace(size_t rows, std::span<const GaugeRow> gauges) {
+  for (const GaugeRow& row : gauges) {
+    values_.assign(profile_.columns.size(), 0);
+    values_[row.column] = row.value;
+    builder_.add(copier_.sample(row.sample), values_);
+  }
+  rows_taken_ += rows;
+  has_changed_ |= gauges.size() < rows;
+}
+
 void Folder::fold(Rows rows, size_t column, size_t room) {
   std::vector<Run> runs;
   for (const int64_t seconds : kStretches) {

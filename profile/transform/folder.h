@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "profile/processes.h"
 #include "profile/transform/copier.h"
 #include "profile/transform/label_facts.h"
 
@@ -38,6 +39,8 @@ class Folder {
   [[nodiscard]] Needs needs(Rows rows) const;
 
   void keep(Rows rows);
+  // These stand for so many rows of the profile.
+  void replace(size_t rows, std::span<const GaugeRow> gauges);
   // Into at most `room` rows, and at least one. All have a value in `column`, and a time or none.
   void fold(Rows rows, size_t column, size_t room);
 

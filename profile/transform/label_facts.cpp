@@ -25,7 +25,8 @@ Meaning meaning_of(std::string_view key) {
 
 bool is_event_label(std::string_view key) {
   return key == kLabels.stall || key == kLabels.began_us || key == kLabels.ongoing ||
-         key == kLabels.waker_pid || key == kLabels.waker_tid;
+         key == kLabels.waker_pid || key == kLabels.waker_tid || key == kLabels.holder_tid ||
+         key == kLabels.started_us || label_spec(key).column == kColumns.exits;
 }
 
 std::vector<LabelFacts> label_facts(const Profile& profile) {

@@ -16,7 +16,8 @@ std::vector<uint32_t>& rows_of(Owner& owner, const RowKind& kind) {
   return (at != owner.kinds.end() && at->kind == kind ? at : owner.kinds.insert(at, {kind}))->rows;
 }
 
-std::vector<Owner> processes_of(const Profile& profile, std::span<const LabelFacts> facts) {
+std::vector<Owner> processes_of(const Profile& profile, std::span<const LabelFacts> facts,
+                                const std::vector<bool>& is_apart) {
   std::vector<size_t> columns(profile.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
   std::ranges::stable_partition(columns,
@@ -26,18 +27,18 @@ std::vector<Owner> processes_of(const Profile& profile, std::span<const LabelFac
   for (const Column& column : profile.columns)
     roles.push_back(column_spec(column.name).subject == Subject::kWaiting ? Role::kWait : Role::kSample);
   const size_t favoured = column_index(profile, default_column_of(profile));
-  const bool has_levels = has_level_column(profile);
+  const bool has_levels = has_snapshot_column(profile);
 
   std::vector<Owner> owners;
   for (uint32_t index = 0; index < profile.samples.size(); ++index) {
     const std::span<const int64_t> values = profile.values_of(index);
     const auto column = std::ranges::find_if(columns, [&](size_t c) { return values[c] != 0; });
-    if (column == columns.end()) continue;
+    if (column == columns.end() || is_apart[index]) continue;
     const Sample& row = profile.samples[index];
     const LabelFacts& own = facts[row.labels];
     RowKind kind{is_stall(row, facts) ? Role::kStall : roles[*column], *column, row.has_time()};
     if (own.is_parked && kind.role != Role::kSample) kind.role = Role::kParked;
-    if (has_levels && has_level(profile, index)) kind.snapshot = row.time;
+    if (has_levels && has_snapshot(profile, index)) kind.snapshot = row.time;
     if (own.process >= owners.size()) owners.resize(own.process + 1);
     Owner& owner = owners[own.process];
     owner.program = own.program;
@@ -94,8 +95,9 @@ size_t Owner::least() const {
   return sum;
 }
 
-std::vector<Owner> owners_of(const Profile& profile, std::span<const LabelFacts> facts, size_t room) {
-  std::vector<Owner> owners = processes_of(profile, facts);
+std::vector<Owner> owners_of(const Profile& profile, std::span<const LabelFacts> facts,
+                             const std::vector<bool>& is_apart, size_t room) {
+  std::vector<Owner> owners = processes_of(profile, facts, is_apart);
   tidy(owners);
   size_t least = 0;
   for (const Owner& owner : owners) least += owner.least();

@@ -39,7 +39,8 @@ struct Owner {
   [[nodiscard]] size_t least() const;
 };
 
-// In the order of their programs. Rows without any value are left out.
-std::vector<Owner> owners_of(const Profile& profile, std::span<const LabelFacts> facts, size_t room);
+// In the order of their programs. Rows without any value are left out, as are those that are set apart.
+std::vector<Owner> owners_of(const Profile& profile, std::span<const LabelFacts> facts,
+                             const std::vector<bool>& is_apart, size_t room);
 
 }  // namespace wick

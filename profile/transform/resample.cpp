@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "profile/pprof/pprof.h"
+#include "profile/processes.h"
 #include "profile/transform/folder.h"
 #include "profile/transform/owners.h"
 #include "profile/transform/room.h"
@@ -24,13 +25,19 @@ constexpr size_t kDefaultColumnShares = 4;
 // Of the room for stalls that are too many, what goes to the sums of the shorter ones.
 constexpr size_t kFoldedStallsShare = 8;
 
+// Of the whole room, what sizes and single exits may take if other rows want it too.
+constexpr size_t kGaugeShare = 6;
+constexpr size_t kExitShare = 16;
+
 class Resampler {
  public:
   Resampler(const Profile& profile, uint64_t seed, ResampleRules rules)
       : profile_(profile), rules_(rules), folder_(profile, facts_, seed) {}
 
   Profile run(size_t room) && {
-    std::vector<Owner> owners = owners_of(profile_, facts_, rules_.keeps_processes ? SIZE_MAX : room);
+    room -= add_process_rows(room);
+    std::vector<Owner> owners =
+        owners_of(profile_, facts_, is_apart_, rules_.keeps_processes ? SIZE_MAX : room);
     std::vector<Claim> processes;
     std::vector<Claim> programs;
     std::vector<size_t> firsts;  // Each program's first owner.
@@ -53,6 +60,25 @@ class Resampler {
   }
 
  private:
+  // Sizes do not add up, and a kill must not vanish in a sum. Returns how many rows they take.
+  size_t add_process_rows(size_t room) {
+    std::vector<GaugeRow> gauges = gauge_rows(profile_);
+    const ProcessRows rows(profile_);
+    size_t others = 0;
+    for (size_t i = 0; i < is_apart_.size(); ++i) {
+      is_apart_[i] = rows.gauge(i).has_value();
+      others += is_apart_[i] || rows.is_single_exit(i) ? 0 : 1;
+    }
+    const size_t spare = room - std::min(room, others);
+    std::vector<uint32_t> exits = notable_exits(profile_, std::max(room / kExitShare, spare / 2));
+    for (const uint32_t row : exits) is_apart_[row] = true;
+    folder_.keep(exits);
+    const size_t all_gauges = gauges.size();
+    thin_gauges(gauges, std::max(room / kGaugeShare, spare - std::min(spare, exits.size())));
+    folder_.replace(all_gauges, gauges);
+    return exits.size() + gauges.size();
+  }
+
   [[nodiscard]] size_t whole_size(const RowsOfKind& kind) const {
     if (kind.kind.role != Role::kSample) return kind.rows.size();
     size_t size = 0;
@@ -128,6 +154,7 @@ class Resampler {
   ResampleRules rules_;
   std::string default_column_ = default_column_of(profile_);
   std::vector<LabelFacts> facts_ = label_facts(profile_);
+  std::vector<bool> is_apart_ = std::vector<bool>(profile_.samples.size());
   Folder folder_;
 };
 

@@ -1,4 +1,5 @@
-// Makes a profile smaller without changing any process's totals, in any column.
+// Makes a profile smaller without changing any process's totals, in any column that adds up. Sizes and single
+// exits have some room of their own (profile/processes.h).
 //
 // Programs share the room, and within each its processes: half of it equally, and half by the default column.
 // One that needs less than its share keeps every row. One that needs more gives up, in this order, the detail

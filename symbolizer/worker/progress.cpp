@@ -16,7 +16,7 @@ Failure stuck(const std::string& what, std::chrono::nanoseconds time, int code =
 
 }  // namespace
 
-Result<> Progress::check(const Activity& activity) {
+Result<> Progress::check(const WorkerActivity& activity) {
   if (!first_) first_ = at_last_fault_ = activity;
   if (activity.page_faults != at_last_fault_.page_faults) at_last_fault_ = activity;
   if (std::exchange(last_cpu_, activity.cpu) != activity.cpu) stopped_ = blocked_ = {};

@@ -12,7 +12,7 @@
 
 namespace wick {
 
-struct Activity {
+struct WorkerActivity {
   char state = 'R';  // As in /proc/PID/stat.
   uint64_t page_faults = 0;
   std::chrono::nanoseconds cpu{};
@@ -29,13 +29,13 @@ class Progress {
 
   // Call it every kInterval. Time is counted in these calls, so a freeze of the whole service costs nothing.
   // The error's code is ETIMEDOUT if the work may be at fault, and EINTR if the worker was stopped.
-  Result<> check(const Activity& activity);
+  Result<> check(const WorkerActivity& activity);
 
  private:
   std::chrono::milliseconds patience_;
   std::chrono::milliseconds timeout_;
-  std::optional<Activity> first_;
-  Activity at_last_fault_;
+  std::optional<WorkerActivity> first_;
+  WorkerActivity at_last_fault_;
   std::chrono::nanoseconds last_cpu_{};
   std::chrono::milliseconds stopped_{};
   std::chrono::milliseconds blocked_{};

@@ -118,10 +118,10 @@ size_t WorkerProcess::resident_bytes() const {
 }
 
 // "7170 (wick-worker) R 7168 7170 ...", with minor faults in the tenth field and major ones in the twelfth.
-Activity WorkerProcess::activity() const {
+WorkerActivity WorkerProcess::activity() const {
   const std::string stat = read_file("/proc/" + std::to_string(pid_) + "/stat", 4096).value_or("");
   std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-  Activity activity{.cpu = cpu()};
+  WorkerActivity activity{.cpu = cpu()};
   fields >> activity.state;
   int64_t value = 0;
   for (int field = 4; field <= 12 && fields >> value; ++field) {

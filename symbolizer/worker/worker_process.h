@@ -30,7 +30,7 @@ class WorkerProcess {
   [[nodiscard]] bool has_ended(std::chrono::milliseconds patience = {}) const;
   [[nodiscard]] std::chrono::nanoseconds cpu() const;
   [[nodiscard]] size_t resident_bytes() const;
-  [[nodiscard]] Activity activity() const;
+  [[nodiscard]] WorkerActivity activity() const;
 
   // Safe while another thread waits on the channel, which then fails.
   void kill() const;

@@ -110,7 +110,8 @@ TEST_F(Isolation, TheBudgetDoesNotPatchTheKernelAgain) {
     ASSERT_TRUE(eventually([&] { return slept() > before; }));
     EXPECT_EQ(daemon.hooks(), hooks);
     ASSERT_EQ(daemon.wick({"pause"}).status, 0);
-    EXPECT_TRUE(eventually([&] { return daemon.hooks().size() == hooks.size() - 3; }));
+    // The scheduler's three, and the two for page faults.
+    EXPECT_TRUE(eventually([&] { return daemon.hooks().size() == hooks.size() - 5; }));
   });
 }
 

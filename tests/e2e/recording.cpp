@@ -48,7 +48,7 @@ Recording::Filter with(const std::string& label, const std::string& value) {
 Recording::Filter in_process(pid_t pid) { return with("pid", std::to_string(pid)); }
 
 std::string frame_at(const std::string& function, const std::string& source, const std::string& comment) {
-  const int line = std::stoi(run({"grep", "-n", "// " + comment + "$", source_path(source)}).out);
+  const int line = std::stoi(run({"grep", "-nE", "(//|#) " + comment + "$", source_path(source)}).out);
   return function + "@" + source.substr(source.rfind('/') + 1) + ":" + std::to_string(line);
 }
 

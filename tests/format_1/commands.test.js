@@ -63,6 +63,7 @@ const ADDED = new Set([
   ...["version", "sources"], // `annotate` keeps the lines of two builds apart.
   "withheld_sources", // Archives leave out files that the user may not read.
   ...["waits_estimated_below_ns", "stall_ns"], // Reports say which waits are estimates.
+  ...["events", "all_events"], // Timelines have the starts and ends of processes.
 ]);
 
 const data = scratch("data");

@@ -65,6 +65,40 @@ TEST_F(Compaction, KeepsSecondsForADayMinutesForAWeekAndThenHours) {
   EXPECT_EQ(compactor_.counts().merges, 3);
 }
 
+TEST_F(Compaction, ATriggerKeepsTheMinutesAroundItAcrossARestartUntilItExpires) {
+  fill(kNewYear, 20);
+  add_newest(kNewYear + kDay);
+  ASSERT_OK(ProtectedStore(*store_).add_triggered(at(kNewYear + 600), "OOM kill"));
+  compact(kNewYear + 14 * kDay);
+  EXPECT_EQ(std::ranges::count(details(), 1), 10 + 1);
+  compact(kNewYear + 15 * kDay);
+  EXPECT_EQ(std::ranges::count(details(), 1), 1);
+  EXPECT_THAT(ProtectedStore(*store_).triggered(), testing::IsEmpty());
+  EXPECT_EQ(totals_of(load_every_file(profiles_)), totals_of(windows_));
+}
+
+TEST_F(Compaction, TriggersGetATenthOfTheRoomThatAUsersRangesLeaveTheNewestFirst) {
+  for (const int64_t hour : {0, 1, 2}) fill(kNewYear + hour * kHour, 10);
+  const uint64_t each = size() / 3;
+  add_newest(kNewYear + kDay);
+  ASSERT_OK(kept_.keep(at(kNewYear), at(kNewYear + 600), "mine"));
+  for (const int64_t hour : {1, 2})
+    ASSERT_OK(kept_.add_triggered(at(kNewYear + hour * kHour + 300), "pressure"));
+  compact(kNewYear + kDay, {.max_size = 23 * each});
+  EXPECT_EQ(kept_.triggered().size(), 2U);
+  compact(kNewYear + kDay, {.max_size = 20 * each});
+  EXPECT_THAT(kept_.triggered(), ElementsAre(testing::Field(&KeptRange::since, at(kNewYear + 2 * kHour))));
+  compact(kNewYear + kDay, {.max_size = each});
+  EXPECT_THAT(kept_.triggered(), testing::IsEmpty());
+  EXPECT_EQ(list().size(), 10U + 1);
+}
+
+TEST_F(Compaction, ManyTriggersTakeNoneOfAUsersRanges) {
+  for (int64_t i = 0; i < 150; ++i) ASSERT_OK(kept_.add_triggered(at(kNewYear + 600 * i), "pressure"));
+  EXPECT_EQ(kept_.triggered().size(), kMaxKeptRanges);
+  EXPECT_EQ(kept_.keep(at(kNewYear), at(kNewYear + 1), "mine").value().id, 1U);
+}
+
 TEST_F(Compaction, RangesOnItsStepsSeeNoChangeAndAnyNeighbouringRangesAddUp) {
   for (int64_t start = kNewYear + 7; start < kNewYear + 2 * kHour;) {
     const int64_t seconds = 1 + static_cast<int64_t>(random_() % 400);

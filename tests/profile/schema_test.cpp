@@ -17,7 +17,8 @@ TEST(Schema, EachEntryHasItsOwnNameAndRefersToColumnsThatExist) {
     EXPECT_TRUE(columns.insert(column.name).second) << column.name;
   for (const ColumnSpec& column : all_columns()) {
     EXPECT_EQ(column_spec(column.counted_by).unit, kCountUnit) << column.name;
-    EXPECT_EQ(is_level(column), column.kind == ColumnKind::kLevel) << column.name;
+    EXPECT_EQ(is_snapshot(column), column.kind == ColumnKind::kSnapshot) << column.name;
+    EXPECT_EQ(is_gauge(column), column.kind == ColumnKind::kGauge) << column.name;
   }
   std::set<std::string_view> labels;
   for (const LabelSpec& label : all_labels()) {
@@ -42,7 +43,7 @@ TEST(Schema, SumsAreMadeOfTheColumnsOfSingleStates) {
 
 TEST(Schema, AnotherToolsColumnIsKnownByItsPrefix) {
   EXPECT_TRUE(is_level("inuse_pages"));
-  EXPECT_EQ(column_spec("inuse_pages").kind, ColumnKind::kLevel);
+  EXPECT_EQ(column_spec("inuse_pages").kind, ColumnKind::kSnapshot);
   EXPECT_EQ(column_spec("alloc_in_new_tlab_bytes").subject, Subject::kHeap);
   EXPECT_FALSE(is_level("alloc_in_new_tlab_bytes"));
   EXPECT_EQ(column_spec("cycles").subject, Subject::kEvents);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "profile/profile_builder.h"
+#include "profile/schema.h"
 
 namespace wick::test {
 
@@ -18,13 +19,16 @@ inline WallTime at(int64_t unix_seconds) { return WallTime(std::chrono::seconds(
 
 class Sketch {
  public:
-  // The first column is the default. `samples` and the counters are counts, and the rest are nanoseconds.
+  // The first column is the default. `samples` and the counters are counts, sizes are bytes, and the rest are
+  // nanoseconds.
   explicit Sketch(const std::vector<std::string>& columns = {"cpu"}, int64_t start = 1000,
                   int64_t seconds = 60)
       : builder_(std::vector<Column>()) {
     for (const std::string& name : columns) {
       const bool is_count = name == "samples" || name == "cycles" || name == "instructions";
-      builder_.column({name, is_count ? "count" : "nanoseconds"});
+      const std::string_view unit =
+          column_spec(name).subject == Subject::kProcesses ? column_spec(name).unit : "nanoseconds";
+      builder_.column({name, std::string(is_count ? "count" : unit)});
     }
     profile().default_column = columns.at(0);
     profile().start = at(start);
@@ -49,7 +53,9 @@ class Sketch {
           return WallTime(std::chrono::milliseconds(std::stoll(ms)));
         };
         sample.set_stretch({moment(split(value, '-').at(0)), moment(split(value, '-').at(1))});
-      } else if (key.ends_with("pid") || key.ends_with("tid") || key == "began_us") {
+      } else if (key.ends_with("pid") || key.ends_with("tid") || key.ends_with("_us") ||
+                 key.ends_with("_rss") || key.starts_with("memory_") || key == "signal" ||
+                 key == "exit_code") {
         set.push_back({.key = builder_.string(key), .number = std::stoll(value)});
       } else {
         set.push_back({.key = builder_.string(key), .text = builder_.string(value)});

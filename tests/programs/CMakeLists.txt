@@ -38,6 +38,8 @@ workload(steady steady.c)
 workload(subjects subjects.c)
 workload(stalls stalls.c)
 workload(uring uring.c)
+workload(deadlock deadlock.c)
+workload(leaks leaks.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   workload(allocations_static allocations.cpp -static)

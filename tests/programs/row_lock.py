@@ -78,7 +78,7 @@ def main(unpacked: str, folder: str) -> None:
     others = [server.pid, *(pid for pid in states if pid not in waiting)]
     print(json.dumps({"client": client.pid, "backend": waiting[0], "idle": others}), flush=True)
 
-    signal.sigwait([signal.SIGUSR1])
+    signal.sigwait([signal.SIGUSR1])  # Holds the row.
     holder.commit()
     client.wait()
     print("done", flush=True)

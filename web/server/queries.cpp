@@ -6,6 +6,9 @@
 #include <set>
 
 #include "analysis/code/annotation_report.h"
+#include "analysis/incidents/explain.h"
+#include "analysis/incidents/processes.h"
+#include "analysis/incidents/why.h"
 #include "analysis/query/daemon_source.h"
 #include "analysis/reports/diff_report.h"
 #include "analysis/reports/heat_map.h"
@@ -59,7 +62,8 @@ class Answer {
         {"/api/profile", &Answer::profile}, {"/api/top", &Answer::top},
         {"/api/compare", &Answer::compare}, {"/api/annotate", &Answer::annotate},
         {"/api/stalls", &Answer::stalls},   {"/api/heatmap", &Answer::heat_map},
-        {"/api/lanes", &Answer::lanes}};
+        {"/api/lanes", &Answer::lanes},     {"/api/why", &Answer::why},
+        {"/api/explain", &Answer::explain}, {"/api/processes", &Answer::processes}};
     const auto route = routes.find(request_.path);
     if (route == routes.end()) return Failure({"there is no " + quote(request_.path), "", ENOSYS});
     json fields = WICK_TRY((this->*route->second)());
@@ -143,14 +147,42 @@ class Answer {
     return fields;
   }
 
+  [[nodiscard]] Result<int64_t> limit(size_t otherwise) const {
+    int64_t number = 0;
+    if (const std::string given = by("limit", std::to_string(otherwise)); !absl::SimpleAtoi(given, &number))
+      return fail("limit=" + quote(given) + " is not a whole number", "give the most rows that you want");
+    return number;
+  }
+
+  [[nodiscard]] Result<StallChoice> stall_choice(size_t rows) const {
+    return parse_stall_choice(request_.parameter("min"), request_.parameter("kind"), request_.is_on("all"),
+                              WICK_TRY(limit(rows)));
+  }
+
   Result<json> stalls() {
-    int64_t limit = 0;
-    if (const std::string given = by("limit", "0"); !absl::SimpleAtoi(given, &limit))
-      return fail("limit=" + quote(given) + " is not a whole number", "give a number of stalls");
-    const StallChoice choice = WICK_TRY(parse_stall_choice(
-        request_.parameter("min"), request_.parameter("kind"), request_.is_on("all"), limit));
+    const StallChoice choice = WICK_TRY(stall_choice(0));
     const Input selected = WICK_TRY(input());
     return stalls_json(WICK_TRY(read_stalls(selected, choice)));
+  }
+
+  Result<json> why() {
+    const StallChoice choice = WICK_TRY(stall_choice(kUsualChains));
+    const Input selected = WICK_TRY(input());
+    return chains_json(WICK_TRY(read_chains(selected, choice)));
+  }
+
+  Result<json> explain() {
+    const size_t rows = std::max<int64_t>(WICK_TRY(limit(kUsualFindings)), 0);
+    const Input selected = WICK_TRY(input());
+    const Report<FindingTable> report = WICK_TRY(read_findings(selected, rows));
+    json fields = findings_json(report);
+    fields["sizes"] = sizes_json(report.body.sizes);
+    return fields;
+  }
+
+  Result<json> processes() {
+    const Input selected = WICK_TRY(input());
+    return processes_json(WICK_TRY(read_processes(selected, request_.is_on("all"))));
   }
 
   Result<json> heat_map() {

@@ -15,10 +15,12 @@
 #include "analysis/reports/top.h"
 #include "base/text.h"
 #include "profile/pprof/gzip.h"
+#include "profile/processes.h"
 #include "profile/schema.h"
 #include "profile/transform/merge.h"
 #include "web/server/page.h"
 #include "web/server/queries.h"
+#include "web/server/saved_incidents.h"
 #include "web/server/saved_stalls.h"
 #include "web/server/snapshot.h"
 
@@ -209,7 +211,10 @@ Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, 
 }  // namespace
 
 Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
-                                const std::vector<std::string>& source_paths) {
+                                const std::vector<std::string>& source_paths, const std::string& note) {
+  if (describes_processes(all.query.metric))
+    return fail("a report cannot open on " + all.query.metric,
+                "leave --metric out; its Findings view draws memory");
   FileSearch search = WICK_TRY(search_for(all.paths, source_paths));
   Snapshot snapshot(all.query.range);
   ProfileMerger merger;
@@ -266,6 +271,8 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
                {"metric", all.query.metric.empty() ? "" : header.metric},
                {"skipped", header.omissions.skipped},
                {"stalls", stalls.json()},
+               {"incidents", WICK_TRY(saved_incidents(all))},
+               {"note", note},
                {"jit_lacks", lacks.json()},
                {"filters", filters_text(all.query)}});
   SavedCode code = WICK_TRY(

@@ -16,6 +16,6 @@ struct SavedViewer {
 };
 
 Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
-                                const std::vector<std::string>& source_paths);
+                                const std::vector<std::string>& source_paths, const std::string& note = {});
 
 }  // namespace wick

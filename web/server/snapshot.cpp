@@ -8,6 +8,7 @@
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
 #include "analysis/reports/report.h"
+#include "profile/processes.h"
 #include "profile/schema.h"
 #include "web/server/tree_json.h"
 
@@ -128,7 +129,7 @@ json Snapshot::readings_json(const Profile& profile, const Readings& readings,
                    {"samples", json::array()}});
   }
   for (size_t i = 0; i < profile.samples.size() && !all.empty(); ++i) {
-    if (has_level(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(entries[i]);
+    if (has_snapshot(profile, i)) all[readings.of(profile.samples[i])]["samples"].push_back(entries[i]);
   }
   return all;
 }
@@ -166,7 +167,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
              span.length() / 1us, is_parked ? 1 : 0};
     entry.insert(entry.end(), values.begin(), values.end());
     // An entry belongs to one reading.
-    if (!readings.all.empty() && has_level(profile, i)) entry.push_back(number_of(sample.time));
+    if (!readings.all.empty() && has_snapshot(profile, i)) entry.push_back(number_of(sample.time));
     const auto [place, is_new] = known.try_emplace(entry, known.size());
     for (size_t field = 0; is_new && field < columns.size(); ++field) columns[field].push_back(entry[field]);
     numbers_ += kNumbersOfARow + (is_new ? columns.size() : 0);
@@ -203,10 +204,12 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   size_t next = 0;
   for (const char* const name : kEntryFields) fields[name] = std::move(columns[next++]);
   for (const Column& column : profile.columns) {
+    json values = std::move(columns[next++]);
+    if (describes_processes(column.name)) continue;  // The page does not get their rows.
     fields["columns"].push_back(
         {{"name", column.name}, {"unit", column.unit}, {"is_level", is_level(column.name)}});
     metrics_.insert(column.name);
-    fields["columns"].back()["values"] = std::move(columns[next++]);
+    fields["columns"].back()["values"] = std::move(values);
   }
   return {};
 }

@@ -1,4 +1,5 @@
 // What the viewer asks, and the answers. Their fields are those of the command line's --json.
+import type { Chain, Findings, ProcessEvent, Stack } from "./incidents";
 
 /** In Unix seconds, up to and not including `until`. */
 export interface Range {
@@ -64,6 +65,8 @@ export interface About {
   now_ns?: number;
   /** Those that a report was cut by. */
   filters?: string;
+  /** Its author's conclusion. */
+  note?: string;
 }
 
 export interface Row {
@@ -115,6 +118,7 @@ export interface Timeline extends Header {
   undated: number;
   rows: (Occupancy & { start_ns: number; spread: boolean })[];
   lanes: { name: string; rows: { value: number }[] }[];
+  events: ProcessEvent[];
 }
 
 export interface Change {
@@ -263,7 +267,7 @@ export interface Lanes extends Header {
   all_lanes: number;
 }
 
-export interface Stall extends Thread {
+export interface Stall extends Thread, Stack {
   start_ns: number;
   duration_ns: number;
   kind: string;
@@ -277,11 +281,6 @@ export interface Stall extends Thread {
   peer: string;
   preempted_by: string;
   waker: { pid: number; tid: number; comm: string };
-  /** The leaf first. */
-  frames: string[];
-  sources: ({ file: string; line: number } | null)[];
-  /** The first frame of the program's own. */
-  own_frame: number;
 }
 
 export interface Stalls extends Header {
@@ -313,6 +312,9 @@ export interface Source {
   heatMap(query: Query, asking: Asking): Promise<HeatMap>;
   lanes(query: Query, asking: Asking): Promise<Lanes>;
   stalls(query: Query, choice: StallChoice, asking: Asking): Promise<Stalls>;
+  findings(query: Query, asking: Asking): Promise<Findings>;
+  /** Null if it is not known. */
+  chain(stall: Stall, scope: Scope, asking: Asking): Promise<Chain | null>;
 }
 
 export interface Asking {

@@ -3,6 +3,7 @@ import type { About, Profile, Range, Scope, Source, Timeline } from "./answers";
 import { laneColours } from "./colours";
 import { button, div, fill, h } from "./dom";
 import { SECOND } from "./format";
+import type { Findings } from "./incidents";
 import { listenToKeys } from "./keyboard";
 import { Loader } from "./loader";
 import { keepingFocus, keepingScroll, Press } from "./place";
@@ -11,6 +12,7 @@ import type { Scene, View, Viewer } from "./scene";
 import { type Changes, State } from "./state";
 import { CallTreeView } from "./views/call_tree";
 import { CompareView } from "./views/compare";
+import { FindingsInBrief, FindingsView } from "./views/findings";
 import { FlameView } from "./views/flame_view";
 import { Groups } from "./views/groups";
 import { Header } from "./views/header";
@@ -28,7 +30,7 @@ import { TimelineView } from "./views/timeline";
 
 const OPENING_SECONDS = 300;
 const REFRESH_EVERY_MS = 3000;
-const READ_WITH_ARROWS = ["top-down", "bottom-up", "source", "stalls"];
+const READ_WITH_ARROWS = ["top-down", "bottom-up", "source", "stalls", "findings"];
 
 export class App implements Viewer {
   private readonly loaders: Loader<unknown>[] = [];
@@ -99,6 +101,7 @@ export class App implements Viewer {
 
   /** Returns what shows a scene in them. */
   private makeViews(page: Pane): (scene: Scene) => void {
+    const findings = this.loader<Findings>("findings");
     const views = new Map<string, [title: string, view: View]>([
       ["", ["Overview", new Overview(this)]],
       ["flame", ["Flame graph", new FlameView(this)]],
@@ -109,19 +112,25 @@ export class App implements Viewer {
       ["heat", ["Heat map", new HeatMapView(this)]],
       ["threads", ["Threads", new LanesView(this)]],
       ["stalls", ["Stalls", new StallList(this)]],
+      ["findings", ["Findings", new FindingsView(this, findings)]],
     ]);
     const help = helpDialog();
     const [header, rangeBar] = [new Header(this, help), new RangeBar(this)];
     const titles = Array.from(views, ([name, [title]]): [string, string] => [name, title]);
     const tabs = new Tabs(this, titles);
     const timeline = new TimelineView(this, this.timeline);
-    const [groups, quality] = [new Groups(this), new Quality(this)];
+    const [brief, groups, quality] = [
+      new FindingsInBrief(this, findings),
+      new Groups(this),
+      new Quality(this),
+    ];
     const main = h("main");
     page.hold(
       header.element,
       rangeBar.element,
       timeline.element,
       tabs.element,
+      brief.element,
       div("body", groups.element, main),
       quality.element,
     );
@@ -133,7 +142,7 @@ export class App implements Viewer {
     return (scene) => {
       const [, view] = views.get(scene.state.text("view")) ?? views.get("")!;
       if (main.firstChild !== view.element) fill(main, view.element);
-      for (const part of [header, rangeBar, timeline, tabs, groups, quality, view]) part.show(scene);
+      for (const part of [header, rangeBar, timeline, tabs, brief, groups, quality, view]) part.show(scene);
     };
   }
 

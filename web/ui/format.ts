@@ -36,6 +36,9 @@ const METRICS: Record<string, string> = {
   wakeup: "Wake-up",
   off_cpu: "Off CPU",
   overrun: "Running stalls",
+  rss: "Resident memory",
+  rss_growth: "Memory growth",
+  cgroup_memory: "Memory of cgroups",
 };
 
 const EPISODES: Record<string, string> = {

@@ -2,12 +2,15 @@
 import { Failure } from "./answers";
 import type * as answers from "./answers";
 import type { Asking, Comparing, Query, Scope } from "./answers";
+import type { Chain, Findings } from "./incidents";
+import { stallLabels, stallRange } from "./stalls";
 
 type Parameters = [string, string][];
 
 /** For so long after a range has ended, samples may still be on their way into it. */
 const SETTLING_SECONDS = 2;
 const MOST_STALLS = 2000;
+const MOST_FINDINGS = 20;
 
 function scoped(scope: Scope, prefix = ""): Parameters {
   const time = (second?: number): string => (second === undefined ? "" : `@${second}`);
@@ -103,6 +106,21 @@ export class Served implements answers.Source {
       ["limit", String(MOST_STALLS)],
     ];
     return this.ask("stalls", [...filtered(query), ...which], asking);
+  }
+
+  findings(query: Query, asking: Asking): Promise<Findings> {
+    return this.ask("explain", [...filtered(query), ["limit", String(MOST_FINDINGS)]], asking);
+  }
+
+  async chain(stall: answers.Stall, { file }: Scope, asking: Asking): Promise<Chain | null> {
+    const which: Parameters = [
+      ...scoped({ ...stallRange(stall), file }),
+      ...stallLabels(stall).map((label): [string, string] => ["label", label]),
+      ["kind", stall.kind],
+      ["all", "1"],
+      ["limit", "1"],
+    ];
+    return (await this.ask<{ chains: Chain[] }>("why", which, asking)).chains[0] ?? null;
   }
 
   private async ask<Answer>(route: string, parameters: Parameters, asking: Asking): Promise<Answer> {

@@ -49,6 +49,11 @@ export function causeText(stall: Stall): string {
   return dotted(pauseName(stall), reason, file, peer, preempted_by && `behind ${preempted_by}`);
 }
 
+/** Select its thread. */
+export function stallLabels({ host, tid }: Stall): string[] {
+  return [...(host ? [`host=${host.replace(/[\\*?[]/g, "\\$&")}`] : []), `tid=${tid}`];
+}
+
 /** Selects this stall alone. A running one has only its typical stack, so its CPU samples are taken instead. */
 export function onlyStall(stall: Stall): Changes {
   const isRunning = stall.kind === "running";
@@ -56,11 +61,7 @@ export function onlyStall(stall: Stall): Changes {
     ...NO_FILTERS,
     ...stallRange(stall),
     metric: isRunning ? "cpu" : stall.kind,
-    label: [
-      ...(stall.host ? [`host=${stall.host.replace(/[\\*?[]/g, "\\$&")}`] : []),
-      `tid=${stall.tid}`,
-      ...(isRunning ? [] : [`stall=${stall.kind}`]),
-    ],
+    label: [...stallLabels(stall), ...(isRunning ? [] : [`stall=${stall.kind}`])],
     zoom: "",
   };
 }

@@ -16,9 +16,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::vector<std::string> verdicts(const std::vector<Finding>& findings) {
+std::vector<std::string> verdicts(const std::vector<HealthFinding>& findings) {
   std::vector<std::string> lines;
-  for (const Finding& finding : findings) {
+  for (const HealthFinding& finding : findings) {
     EXPECT_NE(finding.effect, "");
     EXPECT_NE(finding.fix, "");
     lines.push_back(name_of(finding.level) + (" " + finding.check));

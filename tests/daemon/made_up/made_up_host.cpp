@@ -32,6 +32,7 @@ class MadeUpHost::MadeUpSampler final : public Sampler {
   [[nodiscard]] WindowSettings columns() const override { return columns_; }
   [[nodiscard]] size_t cpus() const override { return kCpus; }
   [[nodiscard]] KernelCosts costs() const override { return host_.costs_; }
+  [[nodiscard]] std::optional<Pressure> pressure() const override { return host_.pressure_; }
   [[nodiscard]] size_t memory_bytes() const override { return 0; }
   void describe(Statistics&) const override {}
   void describe(Vitals&) const override {}
@@ -52,6 +53,9 @@ Sampler::Start MadeUpHost::sampler() {
 }
 
 void MadeUpHost::step() {
+  pressure_.cpu += std::chrono::round<std::chrono::microseconds>(kStep * cpu_pressure);
+  if (pace && pace->samples_faults)
+    costs_.faults += std::chrono::round<std::chrono::nanoseconds>(kStep * cores_for_faults);
   if (pace) samples_due_ += pace->frequency * Seconds(kStep).count();
   for (; pace && samples_due_ >= 1; --samples_due_) {
     std::vector<std::string> stack(random_frames);

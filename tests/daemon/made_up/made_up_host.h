@@ -27,7 +27,9 @@ class MadeUpHost : public SteppedLoop {
   int random_frames = 0;  // Above `major` and `minor`. A few make each sample a row of its own.
   std::chrono::nanoseconds cost_of_a_sample{};
   double cores_for_switches = 0;  // While the hooks run.
-  std::optional<Error> refusal;   // Of the next configurations.
+  double cores_for_faults = 0;    // Likewise.
+  double cpu_pressure = 0;
+  std::optional<Error> refusal;  // Of the next configurations.
   Losses unsampled;
 
   // As the recorder has set them.
@@ -39,6 +41,7 @@ class MadeUpHost : public SteppedLoop {
   void step();
 
   KernelCosts costs_;
+  Pressure pressure_;
   double samples_due_ = 0;
   uint64_t samples_ = 0;
   std::mt19937 random_{1};

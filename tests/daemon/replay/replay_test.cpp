@@ -36,7 +36,7 @@ void drain_into_store(SteppedLoop& time, Feed& feed, const WallClock& clock, con
   const auto pipeline =
       must(Pipeline::start(time.loop(), feed, clock, {}, {.window_changed = [&](Window&) { ++drained; }}));
   pipeline->post([](Window& window) {
-    window.change(WindowSettings{.has_waits = true});
+    window.change(WindowSettings{.has_waits = true, .has_processes = true});
     window.change(Sampling{.frequency = 999, .threshold = 1ms, .stall = 50ms});
   });
   const auto add = [&store](const Profile& profile, std::string_view bytes) {
@@ -78,7 +78,9 @@ void record_from_the_kernel(const std::string& program, const std::string& tape,
   SteppedLoop time;
   const auto catch_up = [&time] { time.go_to(EventLoop::Clock::now()); };
   catch_up();
-  const Config config{.targets = {.pids = {subject.pid()}}, .off_cpu = {.threshold = 1ms}};
+  // Growth also asks the live process, which is not on the tape.
+  const Config config{
+      .targets = {.pids = {subject.pid()}}, .sampling = {.rss_growth = false}, .off_cpu = {.threshold = 1ms}};
   const std::unique_ptr<Sampler> sampler = must(start_bpf_sampler(time.loop(), config));
   const WallClock clock(sampler->feed().control());
   TeeFeed feed(sampler->feed(), tape, time.now());

@@ -104,7 +104,8 @@ void TeeFeed::set_reader(Reader reader) {
 FeedBatch TeeFeed::take_counts(bool begin_new_epoch) {
   FeedBatch batch = feed_.take_counts(begin_new_epoch);
   append(tape_, kBatch,
-         bytes_of(batch.time) + bytes_of(batch.epoch) + bytes_of(batch.lost) + bytes_of(batch.counts));
+         bytes_of(batch.time) + bytes_of(batch.epoch) + bytes_of(batch.lost) + bytes_of(batch.has_sizes) +
+             bytes_of(batch.counts));
   return batch;
 }
 
@@ -153,6 +154,7 @@ FeedBatch ReplayedFeed::take_counts(bool) {
   batch.time = take<decltype(batch.time)>(entry);
   batch.epoch = take<decltype(batch.epoch)>(entry);
   batch.lost = take<decltype(batch.lost)>(entry);
+  batch.has_sizes = take<bool>(entry);
   batch.counts = take_many<wick_count_record>(entry);
   return batch;
 }

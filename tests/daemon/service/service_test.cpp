@@ -81,6 +81,66 @@ TEST_F(Serving, WindowsRotateOnMultiplesOfTheIntervalAndAddUpWithTheOpenOne) {
   EXPECT_EQ(ask("status")["samples"], 1400);
 }
 
+TEST_F(Serving, PressureTriggersACloserLookAndKeepsTheMinutesAroundIt) {
+  start();
+  host_.cpu_pressure = 0.1;
+  host_.pass(40s);
+  EXPECT_EQ(host_.pace->frequency, 100U);
+  host_.cpu_pressure = 0.9;
+  host_.pass(5s);
+  EXPECT_EQ(host_.pace->frequency, 400U);
+  host_.pass(10s);
+  EXPECT_EQ(host_.pace->frequency, 100U);
+
+  const Profile window = open_window();
+  EXPECT_NEAR(total(window, "cpu"), 55e9, 1e8);
+  ASSERT_EQ(window.metadata.episodes.size(), 1U);
+  EXPECT_EQ(window.metadata.episodes[0].kind, EpisodeKind::kTrigger);
+  const json kept = ask("kept");
+  EXPECT_THAT(kept["ranges"], testing::IsEmpty());
+  ASSERT_EQ(kept["triggered"].size(), 1U);
+  EXPECT_THAT(kept["triggered"][0]["note"], testing::StartsWith("CPU pressure of "));
+  EXPECT_EQ(kept["triggered"][0]["until_ns"].get<int64_t>() / 1'000'000'000,
+            number_of(second_of(window.metadata.episodes[0].start)) + 301);
+}
+
+TEST_F(Serving, ACloserLookSpendsOnlyWhatTheBudgetHasLeft) {
+  host_.cost_of_a_sample = 84ms;  // Of ten cores, it leaves 1.6.
+  start();
+  host_.pass(40s);
+  host_.cpu_pressure = 1;
+  for (int second = 41; second < 60; ++second) {
+    host_.pass(1s);
+    const json status = ask("status");
+    EXPECT_LE(status["cpu_seconds"]["bpf"].get<double>(), 10.0 * second) << second;
+  }
+  EXPECT_THAT(open_window().metadata.rates, testing::Contains(testing::Field(&RateChange::frequency, 400)));
+}
+
+TEST_F(Serving, InAStormOfPageFaultsTheirHookKeepsToItsShareOfTheBudget) {
+  start();
+  const auto spent = [&] { return ask("status")["bpf_seconds"]["faults"].get<double>(); };
+  const double budget = ask("status")["budget"]["cores"];
+  host_.cores_for_faults = 2 * budget;
+  host_.pass(10s);
+  const double before = spent();
+  host_.pass(40s);
+  EXPECT_NEAR((spent() - before) / 40 / budget, 0.4, 0.1);
+}
+
+TEST_F(Serving, TriggersLeaveAFixedRateAloneAndCanBeTurnedOff) {
+  for (const auto& [config, kept] :
+       {std::pair("triggers: {enabled: false}", 0U), {"sampling: {adaptive: false}", 1U}}) {
+    start(config);
+    host_.cpu_pressure = 0;
+    host_.pass(40s);
+    host_.cpu_pressure = 1;
+    host_.pass(6s);
+    EXPECT_EQ(open_window().metadata.rates.size(), 1U);
+    EXPECT_EQ(ask("kept")["triggered"].size(), kept);
+  }
+}
+
 TEST_F(Serving, RotateAndStopStoreTheOpenWindowAndLeaveNoJournal) {
   start();
   host_.pass(1500ms);

@@ -12,9 +12,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // In whole seconds, with the default limits.
-int64_t seconds_until_stuck(const std::function<void(Activity&)>& each_interval) {
+int64_t seconds_until_stuck(const std::function<void(WorkerActivity&)>& each_interval) {
   Progress progress(2s, 20s);
-  Activity activity;
+  WorkerActivity activity;
   std::chrono::milliseconds elapsed{};
   do {
     each_interval(activity);
@@ -24,19 +24,19 @@ int64_t seconds_until_stuck(const std::function<void(Activity&)>& each_interval)
 }
 
 TEST(Progress, AStoppedOrSpinningWorkerIsStuckSoon) {
-  EXPECT_EQ(seconds_until_stuck([](Activity& worker) { worker.state = 'T'; }), 2);
-  EXPECT_EQ(seconds_until_stuck([](Activity& worker) { worker.cpu += Progress::kInterval; }), 2);
+  EXPECT_EQ(seconds_until_stuck([](WorkerActivity& worker) { worker.state = 'T'; }), 2);
+  EXPECT_EQ(seconds_until_stuck([](WorkerActivity& worker) { worker.cpu += Progress::kInterval; }), 2);
 }
 
 TEST(Progress, AWorkerThatIsBusyStarvedOrWaitsForADiskGetsTime) {
-  const auto busy = [](Activity& worker) { worker = {'R', worker.page_faults + 1, worker.cpu + 50ms}; };
-  const auto on_a_slow_disk = [](Activity& worker) {
+  const auto busy = [](WorkerActivity& worker) { worker = {'R', worker.page_faults + 1, worker.cpu + 50ms}; };
+  const auto on_a_slow_disk = [](WorkerActivity& worker) {
     worker = {'D', worker.page_faults + 1, worker.cpu + 1us};
   };
   EXPECT_EQ(seconds_until_stuck(busy), 20);
-  EXPECT_EQ(seconds_until_stuck([](Activity& worker) { worker.state = 'D'; }), 20);
+  EXPECT_EQ(seconds_until_stuck([](WorkerActivity& worker) { worker.state = 'D'; }), 20);
   EXPECT_EQ(seconds_until_stuck(on_a_slow_disk), 120);
-  EXPECT_EQ(seconds_until_stuck([](Activity& worker) { worker.state = 'R'; }), 120);
+  EXPECT_EQ(seconds_until_stuck([](WorkerActivity& worker) { worker.state = 'R'; }), 120);
 }
 
 constexpr Suspects::Time kStart{1h};

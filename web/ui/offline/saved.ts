@@ -1,8 +1,10 @@
 // Answers from the samples that a report carries.
 import type * as answers from "../answers";
 import type { Asking, Comparing, Query } from "../answers";
+import type { Chain, Findings } from "../incidents";
 import { annotate } from "./annotate";
 import { compare } from "./compare";
+import { chain, events, findings } from "./incidents";
 import { Selection } from "./selection";
 import type { Snapshot } from "./snapshot";
 import { heatMap, lanes, stalls, withoutFilters } from "./stalls";
@@ -22,12 +24,13 @@ export class Saved implements answers.Source {
   }
 
   async about(): Promise<answers.About> {
-    const { files, filters } = await this.snapshot;
-    return { files, filters };
+    const { files, filters, note } = await this.snapshot;
+    return { files, filters, note };
   }
 
   async timeline(query: Query, group: string, asking: Asking): Promise<answers.Timeline> {
-    return timeline(await this.select(query, asking), group);
+    const selection = await this.select(query, asking);
+    return { ...timeline(selection, group), events: events(selection.snapshot.incidents, query) };
   }
 
   async profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
@@ -85,6 +88,14 @@ export class Saved implements answers.Source {
 
   async stalls(query: Query, choice: answers.StallChoice): Promise<answers.Stalls> {
     return stalls((await this.snapshot).stalls, query, choice);
+  }
+
+  async findings(query: Query): Promise<Findings> {
+    return findings((await this.snapshot).incidents, query);
+  }
+
+  async chain(stall: answers.Stall): Promise<Chain | null> {
+    return chain((await this.snapshot).incidents, stall);
   }
 
   private async select(query: Query, { signal }: Asking): Promise<Selection> {

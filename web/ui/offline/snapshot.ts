@@ -1,6 +1,7 @@
 // The samples that a report carries, as web/server/snapshot.cpp writes them. This folder answers the viewer's queries
 // from them as analysis/ would, and tests/web/offline.test.js holds it to that.
 import type { Annotation, Episode, Lack } from "../answers";
+import type { SavedIncidents } from "./incidents";
 import type { SavedStalls } from "./stalls";
 
 export interface SavedColumn {
@@ -96,6 +97,8 @@ export interface Snapshot {
   /** The seconds that this range has only a part of. */
   cut_seconds?: number[];
   stalls: SavedStalls;
+  incidents: SavedIncidents;
+  note: string;
   jit_lacks: Lack[];
   metrics: Metric[];
   labels: Label[];

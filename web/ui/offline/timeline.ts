@@ -223,7 +223,7 @@ function addLevels(selection: Selection, names: string[], steps: Steps): void {
   }
 }
 
-export function timeline(selection: Selection, group: string): Timeline {
+export function timeline(selection: Selection, group: string): Omit<Timeline, "events"> {
   const names = rowNames(selection.snapshot, group);
   const all = selection.parts.map((part) => new Rows(part, names));
   const coverage = all.map((rows) => rows.coverage());

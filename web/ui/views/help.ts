@@ -6,7 +6,7 @@ const KEYS: [string, string][] = [
   ["− +", "A longer or shorter timeline"],
   ["f", "Follow live data"],
   ["m", "The next metric"],
-  ["1 to 9", "The views"],
+  ["1 to 9, 0", "The views"],
   ["/", "Search"],
   ["a", "Add a filter"],
   ["i", "Invert the flame graph"],

@@ -39,7 +39,7 @@ export class LanesView implements View {
   private readonly notes = div("notes");
   private readonly chart = new LanesChart(this.viewer.go);
   private readonly pane = new Pane(this.viewer.go, "column", this.chart.element, legend());
-  private readonly details = new StallDetails(this.viewer.go);
+  private readonly details = new StallDetails(this.viewer);
   readonly element = this.chooser.above(this.size, this.notes, this.pane, this.details);
 
   constructor(private readonly viewer: Viewer) {}
@@ -49,7 +49,7 @@ export class LanesView implements View {
     const lanes = this.loader.want(query, (asking) => this.viewer.source.lanes(query, asking)).value;
     this.chooser.show(scene);
     const { chosen, loader } = this.chooser;
-    this.details.show(chosen);
+    this.details.show(chosen, scene);
     if (loader.failure) this.pane.show(loader);
     else if (lanes?.lanes.length === 0)
       this.pane.say("No threads", [

@@ -64,7 +64,7 @@ export function stallCount({ stalls, all_stalls }: Stalls): string {
   );
 }
 
-export const stallNotes = ({ notes, caveats = [] }: Stalls): string[] => [
+export const stallNotes = ({ notes, caveats = [] }: Pick<Stalls, "notes" | "caveats">): string[] => [
   ...caveats,
   ...notes.map((text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
 ];

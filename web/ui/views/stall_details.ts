@@ -1,19 +1,23 @@
 // The chosen stall: what it waited for, who ended it, and its whole stack.
-import type { Stall } from "../answers";
+import type { Scope, Stall } from "../answers";
 import { button, type Child, div, Drawn, fill, h, span } from "../dom";
 import { stretch } from "../format";
+import type { Chain } from "../incidents";
+import type { Scene, Viewer } from "../scene";
 import {
   kindName,
   lengthText,
   onlyStall,
   pauseName,
   stallColour,
+  stallKey,
   stallRange,
   taskName,
   threadName,
 } from "../stalls";
-import { chooseFunction, type Go } from "../state";
+import { chooseFunction } from "../state";
 import { swatch } from "./canvas";
+import { drawChain } from "./chain";
 import { fittedName } from "./fitted_name";
 import { lineKey, shortPlace } from "./listing";
 import { type Column, Table } from "./table";
@@ -57,6 +61,10 @@ function factsOf(stall: Stall): [string, string][] {
 export class StallDetails {
   private stall: Stall | undefined;
   private readonly drawn = new Drawn();
+  private readonly go = this.viewer.go;
+  private readonly chain = this.viewer.loader<Chain | null>("chain");
+  private readonly chainDrawn = new Drawn();
+  private readonly why = div("why");
   private readonly title = span("title");
   private readonly facts = h("dl");
   private readonly stack = new Table<Frame>("Stack", {
@@ -73,13 +81,15 @@ export class StallDetails {
       button("×", "Close", () => this.go({ stall: "" }), { "aria-label": "Close the stall" }),
     ),
     div("row", this.facts, this.stack.element),
+    this.why,
   );
 
-  constructor(private readonly go: Go) {}
+  constructor(private readonly viewer: Viewer) {}
 
-  show(stall: Stall | undefined): void {
+  show(stall: Stall | undefined, { query }: Scene): void {
     this.stall = stall;
     this.element.hidden = !stall;
+    if (stall) this.showChain(stall, query);
     if (!stall || !this.drawn.isStale(JSON.stringify(stall))) return;
     fill(
       this.title,
@@ -97,6 +107,15 @@ export class StallDetails {
         class: depth < stall.own_frame ? "noise" : depth === stall.own_frame && "own",
       }),
     });
+  }
+
+  private showChain(stall: Stall, scope: Scope): void {
+    const { value, isLoading } = this.chain.want([stallKey(stall), stall.duration_ns, scope.file], (asking) =>
+      this.viewer.source.chain(stall, scope, asking),
+    );
+    const chain = isLoading ? undefined : value;
+    if (this.chainDrawn.isStale(chain))
+      fill(this.why, chain && chain.hops.length > 1 ? drawChain(chain, this.go) : false);
   }
 
   private openFlame(): void {

@@ -72,7 +72,7 @@ export class StallList implements View {
     sort: (order): void => this.viewer.go({ order }),
   });
   private readonly pane = new Pane(this.viewer.go, "column", this.table.element);
-  private readonly details = new StallDetails(this.viewer.go);
+  private readonly details = new StallDetails(this.viewer);
   readonly element = this.chooser.above(this.size, this.notes, this.pane, this.details);
 
   constructor(private readonly viewer: Viewer) {}
@@ -80,7 +80,7 @@ export class StallList implements View {
   show(scene: Scene): void {
     const { state } = scene;
     this.chooser.show(scene);
-    this.details.show(this.chooser.chosen);
+    this.details.show(this.chooser.chosen, scene);
     const answer = this.chooser.loader.value;
     if (answer?.stalls.length === 0) this.pane.say("No stalls", whyNone(answer));
     else this.pane.show(this.chooser.loader);

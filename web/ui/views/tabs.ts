@@ -7,7 +7,7 @@ import { Filters } from "./filters";
 export class Tabs implements View {
   private scene: Scene | undefined;
   private readonly buttons = this.views.map(([name, title], i) =>
-    button(title, `${title} (${i + 1})`, () => this.open(name)),
+    button(title, `${title} (${(i + 1) % 10})`, () => this.open(name)),
   );
   private readonly filters = new Filters(this.viewer);
   private readonly search: HTMLInputElement = h("input", {
@@ -45,7 +45,7 @@ export class Tabs implements View {
         ? { zoom: "" }
         : NO_SELECTION;
     return {
-      ...Object.fromEntries(this.views.map(([name], i) => [i + 1, (): void => this.open(name)])),
+      ...Object.fromEntries(this.views.map(([name], i) => [(i + 1) % 10, (): void => this.open(name)])),
       "/": (): void => {
         this.search.select();
         this.search.focus();

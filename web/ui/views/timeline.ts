@@ -145,7 +145,7 @@ export class TimelineView implements View {
     const start = toMicrosecond(Math.floor(second / step) * step);
     const at = timeline.rows.findIndex((row) => Math.abs(row.start_ns / SECOND - start) < step / 2);
     const near = (CLICK_PIXELS * (span.until - span.since)) / this.canvas.clientWidth;
-    const episodes = episodesOf(this.chart).filter(
+    const episodes = [...episodesOf(this.chart), ...timeline.events].filter(
       ({ start_ns, duration_ns }) =>
         start_ns / SECOND - near <= second && second <= (start_ns + duration_ns) / SECOND + near,
     );

@@ -3,11 +3,18 @@ import type { Episode, Range, Timeline } from "../answers";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
 import { amount, episodeName, SECOND } from "../format";
+import type { ProcessEvent } from "../incidents";
 import { between, HOLES, join } from "../offline/history";
 import { fitText } from "./canvas";
 import { AXIS, paintTimeAxis } from "./time_axis";
 
 const TOP = 18;
+
+const EVENT_COLOURS = new Map([
+  ["kill", "more"],
+  ["deploy", "baseline"],
+  ["start", "running-stall"],
+]);
 
 interface Series {
   name: string;
@@ -76,9 +83,10 @@ export class ChartPainter {
     const scale = peak > 0 ? this.scaleText(peak) : "";
     this.label(scale, 6, TOP / 2, this.width, "muted");
     this.paintMoments(
-      episodes.filter(({ kind }) => kind === "mark" || kind === "clock_step"),
+      episodes.filter(({ kind }) => ["mark", "clock_step", "trigger"].includes(kind)),
       this.context.measureText(scale).width + 8,
     );
+    for (const event of this.chart.timeline.events) this.paintEvent(event);
   }
 
   private x(second: number): number {
@@ -149,6 +157,14 @@ export class ChartPainter {
       const left = Math.max(x + 4, free);
       if (x >= 0) this.label(`⚑ ${text}`, left, TOP / 2, Math.min(next, this.width) - left - 4, "text");
     });
+  }
+
+  /** Kills and deploys cross the chart. Starts and exits are many, and only touch its top. */
+  private paintEvent({ kind, start_ns, duration_ns }: ProcessEvent): void {
+    const [left, right] = [this.x(start_ns / SECOND), this.x((start_ns + duration_ns) / SECOND)];
+    const ink = cssColour(EVENT_COLOURS.get(kind) ?? "muted");
+    this.rect(ink, left - 1, TOP, right + 2, TOP + (kind === "storm" ? 2 : 5));
+    if (kind === "kill" || kind === "deploy") this.rect(ink, left, TOP, left + 1, this.floor);
   }
 
   private dimAround(ranges: Range[]): void {

@@ -1,0 +1,1 @@
+wick_tests(memory wick_stacks)
