@@ -3,12 +3,12 @@
 import argparse
 import os
 import platform
-import shutil
 import tempfile
 from pathlib import Path
 
 import budgets
 import diff_noise
+import faults
 import fleet
 import jit_cost
 import jit_overlap
@@ -25,7 +25,7 @@ import symbols
 import throughput
 import tracing
 import viewer
-from runs import Settings
+from runs import Settings, program
 
 BENCHMARKS = {
     "sample": overhead.compare_samples,
@@ -35,10 +35,12 @@ BENCHMARKS = {
     "switching": switching.compare,
     "sleepers": sleepers.compare,
     "stalls": stalls.compare,
+    "faults": faults.compare,
     "budgets": budgets.compare,
     "large-host": large_host.compare,
     "servers": servers.compare,
     "reports": reports.compare,
+    "explain": reports.compare_explain,
     "diff": diff_noise.compare,
     "symbols": symbols.compare,
     "viewer": viewer.compare,
@@ -49,12 +51,6 @@ BENCHMARKS = {
     "jit-cost": jit_cost.compare,
     "ten-jvms": jit_stacks.compare_many,
 }
-
-
-def program(name: str) -> Path:
-    if not (found := shutil.which(name)):
-        raise argparse.ArgumentTypeError(f"{name} is not a program")
-    return Path(found).resolve()
 
 
 def main() -> None:

@@ -134,6 +134,18 @@ def compare_day(settings: Settings, folder: Path, rows: int) -> None:
     compare_with_daemon(settings, day)
 
 
+def compare_explain(settings: Settings) -> None:
+    recording = record(settings)
+    print(f"{'':40}{'s':>8}{'CPU s':>8}{'MiB':>8}")
+    for title, size in DAYS.items():
+        folder = settings.scratch / str(size)
+        print(f"{title}: {make_day(settings, recording, folder, size) // WINDOWS} rows a window")
+        options = ["--since", "1h", "--json", str(folder)]
+        ours = measure("wick explain, an hour; target: 2 s", [settings.wick, "explain", *options], settings.rounds)
+        top = measure("wick top, the same hour", [settings.wick, "top", *options], settings.rounds)
+        print(f"explain / top: {ours.seconds / top.seconds:.1f}, {json.loads(ours.output)['all_findings']} findings")
+
+
 def compare(settings: Settings) -> None:
     recording = record(settings)
     for title, size in DAYS.items():

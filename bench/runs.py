@@ -1,5 +1,6 @@
 """Running commands, workloads and the daemon."""
 
+import argparse
 import json
 import os
 import resource
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 WORKLOAD_GROUP = 54321  # For bpftrace, which cannot follow descendants.
+
+Target = int | list[int] | Path  # Processes, or a cgroup.
 
 
 @dataclass
@@ -55,6 +58,12 @@ def run(command: list[str], settings: Settings) -> Run:
     if result.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
     return Run(result.stdout, children_cpu_seconds() - before)
+
+
+def program(name: str) -> Path:
+    if not (found := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"{name} is not a program")
+    return Path(found).resolve()
 
 
 def workload_program(settings: Settings, name: str) -> str:
@@ -101,18 +110,27 @@ class Daemon:
         words = [self.settings.wick, "--socket", str(self.socket), *command, "--json"]
         return json.loads(run(words, self.settings).output)
 
+    def reload(self, section: str, keys: Mapping[str, object]) -> None:
+        config = self.settings.scratch / "wickd.yaml"
+        config.write_text(json.dumps({**json.loads(config.read_text()), section: keys}))
+        self.ask("reload")
+
 
 def daemon_command(
-    settings: Settings, pid: int | list[int], more: Mapping[str, object], rotate: str = "60s", keeps_store: bool = False
+    settings: Settings, target: Target, more: Mapping[str, object], rotate: str = "60s", keeps_store: bool = False
 ) -> list[str]:
-    """For a wickd whose only targets are in `pid`, with `more` sections in its configuration."""
+    """For a wickd with only that target, and `more` sections in its configuration."""
+    if isinstance(target, Path):
+        targets: Mapping[str, object] = {"cgroups": [str(target)]}
+    else:
+        targets = {"pids": target if isinstance(target, list) else [target]}
     if not keeps_store:
         shutil.rmtree(settings.scratch / "store", ignore_errors=True)
     config = settings.scratch / "wickd.yaml"
     sections: dict[str, object] = {
         "socket": str(settings.scratch / "control.sock"),
         "storage": {"directory": str(settings.scratch / "store"), "rotate": rotate},
-        "targets": {"pids": pid if isinstance(pid, list) else [pid]},
+        "targets": targets,
         **more,
     }
     config.write_text(json.dumps(sections))
@@ -122,17 +140,18 @@ def daemon_command(
 @contextmanager
 def running_daemon(
     settings: Settings,
-    pid: int | list[int],
+    target: Target,
     sampling: dict[str, object] | None = None,
     budget: Mapping[str, str] | None = None,
     rotate: str = "60s",
     keeps_store: bool = False,
+    is_pinned: bool = True,
 ) -> Iterator[Daemon]:
     """Unless told, it does not adapt."""
     socket = settings.scratch / "control.sock"
-    command = ["taskset", "-c", str(settings.tool_cpu)]
+    command = ["taskset", "-c", str(settings.tool_cpu)] if is_pinned else []
     sections = {"sampling": {"adaptive": False} if sampling is None else sampling, "budget": budget or {}}
-    command += daemon_command(settings, pid, sections, rotate, keeps_store)
+    command += daemon_command(settings, target, sections, rotate, keeps_store)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None

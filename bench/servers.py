@@ -46,27 +46,28 @@ http {{
 class Sandbox:
     """A temporary folder, and programs that run in it as nobody."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, group: str = "bench") -> None:
         self.user = pwd.getpwnam("nobody")
         self.data = folder / "data"
         self.data.mkdir(mode=0o700)
         os.chown(self.data, self.user.pw_uid, self.user.pw_gid)
         folder.chmod(0o755)
-        # What scripts/bench has unpacked. The build folder may be closed to that user.
+        # What was unpacked for that group of packages. The build folder may be closed to that user.
         self.unpacked = folder / "unpacked"
-        shutil.copytree(settings.build / "unpacked-bench", self.unpacked, symlinks=True)
+        shutil.copytree(settings.build / f"unpacked-{group}", self.unpacked, symlinks=True)
         subprocess.run(["chmod", "-R", "a+rX", self.unpacked], check=True)
+        libraries = ":".join(map(str, self.unpacked.glob("**/lib/*-linux-gnu")))
+        self.environment = {"PATH": os.defpath, "LC_ALL": "C", "LD_LIBRARY_PATH": libraries}
 
     def program(self, path: str) -> str:
         return str(next(self.unpacked.glob(path)))
 
     def start(self, command: list[str], log: Path) -> subprocess.Popen[bytes]:
-        libraries = ":".join(map(str, self.unpacked.glob("**/lib/*-linux-gnu")))
         with log.open("w") as output:
             return subprocess.Popen(
                 command,
                 cwd=self.data,
-                env={"PATH": os.defpath, "LC_ALL": "C", "LD_LIBRARY_PATH": libraries},
+                env=self.environment,
                 user=self.user.pw_uid,
                 group=self.user.pw_gid,
                 extra_groups=[],
