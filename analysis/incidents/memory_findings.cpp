@@ -59,7 +59,7 @@ Grown largest_rise(const Process& process, WallTime since) {
 }
 
 std::string growth_text(const Growth::Share& share) {
-  if (!share.stack || share.stack->frames.empty()) return {};
+  if (share.stack->frames.empty()) return {};
   // It is often a program's own wrapper around an allocator.
   const auto callers = std::span(share.stack->frames).subspan(share.stack->own_frame + 1);
   const bool has_caller =

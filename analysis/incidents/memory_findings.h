@@ -12,8 +12,9 @@ class Growth {
   void add(const Profile& profile);
 
   struct Share {
-    std::shared_ptr<const StallStack> stack;  // The heaviest, of the heaviest function.
-    int64_t function = 0;                     // In bytes.
+    // The heaviest, of the heaviest function.
+    std::shared_ptr<const StallStack> stack = std::make_shared<StallStack>();
+    int64_t function = 0;  // In bytes.
     int64_t all = 0;
   };
   [[nodiscard]] Share of(const Process& process, TimeSpan span) const;

@@ -30,9 +30,10 @@ TEST(Budgets, OnlyTheSwitchHookIsDetachedWhenTheHooksCostTooMuch) {
   const Process load(lasting_split());
   const Process sleeper({"sleep", "1000"});
   const std::string targets = only({load.pid(), sleeper.pid()});
-  Daemon daemon(targets + kNotAdaptive);
+  // The hook on page faults has a share of its own.
+  Daemon daemon(targets + "sampling: {adaptive: false, rss_growth: false}\n");
   const size_t all = daemon.hooks().size();
-  daemon.write_config(targets + "budget: {cpu: 0.001%}\n");
+  daemon.write_config(targets + "sampling: {rss_growth: false}\nbudget: {cpu: 0.001%}\n");
   ASSERT_EQ(daemon.wick({"reload"}).status, 0);
   ASSERT_TRUE(eventually([&] { return daemon.hooks().size() == all - 1; }));
   const nlohmann::json status = daemon.json({"status"});

@@ -61,7 +61,8 @@ for (const [name, url] of Object.entries(pages)) {
       const viewer = await Viewer.open(browser, url);
       await viewer.drag({ since: START + 25, until: START + 45 });
       const brief = viewer.page.getByLabel("Findings in brief").getByRole("button");
-      assert.equal(await brief.count(), 1);
+      // For its whole range, a report has the kill in place of the growth.
+      assert.equal(await brief.count(), name === "served" ? 2 : 1);
       assert.match(await brief.first().innerText(), /^lock[^]*batch \(30\) slept for 8s/);
       await brief.first().click();
       await viewer.settle();
