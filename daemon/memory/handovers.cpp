@@ -33,7 +33,8 @@ constexpr auto kMostSlowedAtOnce = 30ms;
 constexpr int kRestPerSlowed = 100;
 constexpr auto kMostUnpaid = 20s;
 constexpr auto kRestWhileReused = 20s;
-constexpr std::array kRests{5s, 30s, 120s, 300s};
+// On a busy host the first few rounds can show nothing.
+constexpr std::array kRests{1s, 2s, 2s, 5s, 30s, 120s, 300s};
 
 }  // namespace
 

@@ -52,7 +52,7 @@ void expect_leak_first(const Words& program) {
 #ifdef __aarch64__
   GTEST_SKIP() << "Wick sets watchpoints only on x86-64";
 #endif
-  const Held load(program + Words{"1200"});
+  const Held load(program + Words{"2400"});
   const Daemon daemon(only(load));
   load.release();
   double kept = 0;
