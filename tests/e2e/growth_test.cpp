@@ -149,7 +149,14 @@ TEST(PortableDeaths, CodesAndSignalsAreListedAndAStormIsSummedUp) {
   const pid_t failed = parent.run({"sh", "-c", "exit 3"}).pid;
   const pid_t killed = parent.run({"sh", "-c", "kill -TERM $$"}).pid;
   parent.run({"sh", "-c", "for i in $(seq 300); do $0 faults 1; done", workload("leaks")});
-  const json answer = daemon.json({"processes"});
+  // One whose exit is in a sum counts as running until the sizes are next read.
+  json answer;
+  ASSERT_TRUE(eventually([&] {
+    answer = daemon.json({"processes"});
+    return std::ranges::none_of(answer["processes"], [](const json& one) {
+      return one["comm"] == "leaks" && one["running"] == true;
+    });
+  }));
   std::map<pid_t, json> listed;
   for (const json& process : answer["processes"]) listed[process["pid"]] = process;
   EXPECT_LT(listed.size(), 30U);
