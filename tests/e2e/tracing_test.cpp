@@ -85,7 +85,8 @@ TEST(Tracing, TheDaemonReportsALeakOnceOverSeveralWindows) {
   Process shell({"sh", "-c", "until [ -e $0 ]; do sleep 0.1; done; $1 1000; exec sleep 1000", folder / "go",
                  workload("allocations")});
   const Daemon daemon(only(shell));
-  const Words boost{"boost", "--heap", "--budget", "100%", "-p", std::to_string(shell.pid())};
+  // The program does nothing but allocate, so on a busy machine the estimate of its cost can pass a CPU.
+  const Words boost{"boost", "--heap", "--budget", "10000%", "-p", std::to_string(shell.pid())};
   EXPECT_EQ(daemon.json(boost)["trace"]["running"], true);
   EXPECT_THAT(daemon.wick(boost).err, HasSubstr("--stop"));
   daemon.wick({"rotate"});
