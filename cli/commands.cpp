@@ -16,7 +16,7 @@
   GROUP("Control the daemon") \
     ADD(boost) ADD(mark) ADD(keep) ADD(pause) ADD(resume) ADD(rotate) ADD(reload) \
   GROUP("Move profiles between hosts") \
-    ADD(pull) ADD(push) ADD(relay)
+    ADD(pull) ADD(index) ADD(push) ADD(relay)
 // clang-format on
 
 namespace wick {

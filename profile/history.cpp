@@ -34,6 +34,10 @@ std::vector<RateChange> thin_rates(std::span<const RateChange> all, std::chrono:
 
 }  // namespace
 
+std::chrono::nanoseconds estimated_below(const RateChange& rate) {
+  return rate.stall.count() > 0 ? std::min(rate.threshold, rate.stall) : rate.threshold;
+}
+
 std::string_view name_of(EpisodeKind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
 std::optional<EpisodeKind> episode_kind(std::string_view name) {

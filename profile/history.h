@@ -10,6 +10,9 @@
 
 namespace wick {
 
+// Waits under this length were sampled at that rate, and the others measured.
+std::chrono::nanoseconds estimated_below(const RateChange& rate);
+
 // As in files and JSON, such as "off_cpu_gap".
 std::string_view name_of(EpisodeKind kind);
 std::optional<EpisodeKind> episode_kind(std::string_view name);

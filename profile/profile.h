@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -136,6 +137,13 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
+// Of a profile that a query made from a summary. It stands for several files, and is never stored.
+struct SummedFiles {
+  size_t files = 1;
+  std::vector<int64_t> records;  // For each sample, how many rows of those files it adds up. Or empty.
+  std::set<std::string> label_keys;
+};
+
 struct Profile {
   std::vector<Column> columns;
   std::string default_column;
@@ -154,6 +162,10 @@ struct Profile {
   std::vector<Sample> samples;
   std::vector<int64_t> values;  // A row of one value a column for each sample.
 
+  std::optional<SummedFiles> summed;
+  std::map<std::string, double, std::less<>> least_draws;  // By metric. See note_least_draws().
+
+  [[nodiscard]] size_t files() const { return summed ? summed->files : 1; }
   [[nodiscard]] std::span<const int64_t> values_of(size_t sample) const {
     return std::span(values).subspan(sample * columns.size(), columns.size());
   }

@@ -41,6 +41,12 @@ LabelSpec label_spec(std::string_view key) {
   return own != all.end() ? *own : LabelSpec();
 }
 
+bool is_summarized_label(std::string_view key) {
+  constexpr auto kNarrower = std::to_array<std::string_view>({kLabels.comm, kLabels.exe, kLabels.cgroup, kLabels.unwind,
+                                                         kLabels.jit_lacks, kLabels.wait, kLabels.parked});
+  return label_spec(key).scope <= LabelScope::kService || std::ranges::count(kNarrower, key) != 0;
+}
+
 bool is_reserved_label(std::string_view key) {
   const LabelSpec label = label_spec(key);
   return label.scope != LabelScope::kHost && label.is_reserved;

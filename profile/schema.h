@@ -177,6 +177,9 @@ ColumnSpec column_spec(std::string_view name);
 // The entry of this key, or a nameless one with the defaults.
 LabelSpec label_spec(std::string_view key);
 
+// Whether the sums in summaries have this label. They leave out those that have many values.
+bool is_summarized_label(std::string_view key);
+
 // Whether the config cannot use this key.
 bool is_reserved_label(std::string_view key);
 

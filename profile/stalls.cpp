@@ -35,4 +35,10 @@ std::optional<StallLabels> stall_labels(const Profile& profile, LabelSetId label
   return stall;
 }
 
+StallRows::StallRows(const Profile& profile) {
+  if (std::ranges::count(profile.strings, kLabels.stall.name) == 0) return;
+  labels_.reserve(profile.label_sets.size());
+  for (LabelSetId id = 0; id < profile.label_sets.size(); ++id) labels_.push_back(stall_labels(profile, id));
+}
+
 }  // namespace wick

@@ -44,4 +44,22 @@ struct StallLabels {
 // Nothing if its rows are sums.
 std::optional<StallLabels> stall_labels(const Profile& profile, LabelSetId labels);
 
+// Which rows of a profile are stalls.
+class StallRows {
+ public:
+  explicit StallRows(const Profile& profile);
+
+  [[nodiscard]] bool has(const Sample& row) const { return of(row) != nullptr; }
+
+  // Null if the row is none.
+  [[nodiscard]] const StallLabels* of(const Sample& row) const {
+    if (labels_.empty() || !row.has_time() || !row.has_fine_time()) return nullptr;
+    const std::optional<StallLabels>& stall = labels_[row.labels];
+    return stall ? &*stall : nullptr;
+  }
+
+ private:
+  std::vector<std::optional<StallLabels>> labels_;  // By label set. Empty if there are no stalls.
+};
+
 }  // namespace wick

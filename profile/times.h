@@ -66,6 +66,17 @@ struct TimeSpan {
   bool operator==(const TimeSpan&) const = default;
 };
 
+// The part of `span` within `bounds`, or all of it if there is none.
+constexpr TimeSpan fit_into(TimeSpan bounds, TimeSpan span) {
+  const TimeSpan part{std::max(span.first, bounds.first), std::min(span.last, bounds.last)};
+  return part.first < part.last ? part : span;
+}
+
+// The part of it that a row's times can stand for.
+constexpr TimeSpan whole_microseconds(TimeSpan span) {
+  return {std::chrono::ceil<std::chrono::microseconds>(span.first), std::chrono::floor<std::chrono::microseconds>(span.last)};
+}
+
 // A CPU sample's time is known to one of these.
 inline constexpr std::chrono::milliseconds kSampleSlot{10};
 

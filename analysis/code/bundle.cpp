@@ -5,7 +5,7 @@
 #include "analysis/code/binary.h"
 #include "analysis/code/runners.h"
 #include "analysis/query/archive.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/reports/function_search.h"
 #include "base/text.h"
 #include "profile/saturate.h"

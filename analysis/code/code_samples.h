@@ -14,7 +14,7 @@
 
 #include "analysis/code/modules.h"
 #include "analysis/code/runners.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/summary.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/code/modules.h"
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "symbolizer/symbols/kernel_symbols.h"
 
 namespace wick {

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

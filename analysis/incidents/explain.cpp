@@ -21,6 +21,9 @@ constexpr nanoseconds kPast = 15min;  // Or a quarter of the range.
 constexpr size_t kMostSymptoms = 32;  // Each may need a window to be read again.
 constexpr size_t kMostDrawn = 8;
 
+// With its past. From here on a cell of ProgramTimes is half a minute or more, so minutes will do.
+constexpr nanoseconds kLongRange = 12h;
+
 // How long after a deploy a finding is worth tying to it.
 constexpr auto kAfterDeploy = 10min;
 
@@ -35,6 +38,10 @@ struct Survey {
   size_t without_sizes = 0;
   bool has_focus = false;
   bool has_rows = false;  // In the range or its past.
+
+  static Needs needs() {
+    return {.rows = Needs::Rows::kCauses, .step_for = [](nanoseconds span) -> nanoseconds { return span < kLongRange ? 0min : 1min; }};
+  }
 
   Result<> add(const Profile& profile) {
     has_rows = has_rows || std::ranges::any_of(profile.samples, [&](const Sample& row) {

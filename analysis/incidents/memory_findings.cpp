@@ -7,7 +7,7 @@
 
 #include "analysis/incidents/rises.h"
 #include "analysis/query/gauges.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/short_names.h"
 #include "base/units.h"
 #include "profile/look_up.h"

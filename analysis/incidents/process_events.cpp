@@ -44,15 +44,21 @@ ProcessEvents events_of(const ProcessTable& table) {
     if (process.ended)
       add(process.signal != 0 ? Kind::kKill : Kind::kExit, *process.ended, process.ending_text());
   }
-  for (const Storm& storm : table.storms)
-    events.push_back({Kind::kStorm, storm.span, 0, storm.comm, storm_text(storm)});
+  size_t unlisted = 0;
+  for (const Storm& storm : table.storms) {
+    if (storm.exits > kMostBriefLives) {
+      events.push_back({Kind::kStorm, storm.span, 0, storm.comm, storm_text(storm)});
+    } else {
+      unlisted += std::max<int64_t>(storm.exits, 0);
+    }
+  }
   for (const Deploy& deploy : table.deploys)
     events.push_back(
         {Kind::kDeploy, {deploy.started, deploy.started}, deploy.pid, deploy.comm, deploy_text(deploy)});
   std::ranges::stable_sort(events, {}, &ProcessEvent::kind);
   const size_t all = events.size();
   events.resize(std::min(all, kMostEvents));
-  return {std::move(events), all};
+  return {std::move(events), all + unlisted};
 }
 
 nlohmann::json events_json(std::vector<ProcessEvent> events) {

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "analysis/query/gauges.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/look_up.h"
 #include "profile/processes.h"
 #include "profile/schema.h"
@@ -16,8 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMostProcesses = 1'000'000;
 
-// More lives than this of one name, each shorter than that, are a storm.
-constexpr int64_t kMostBriefLives = 20;
 constexpr auto kBriefLife = 1s;
 
 // A process's start is worked out anew for each row, from a clock that is adjusted meanwhile.
@@ -158,7 +156,7 @@ Result<> Processes::add(const Profile& profile) {
   table_.summary.add(profile, {});
   const ProcessRows rows(profile);
   if (!rows.can_be()) {
-    ++table_.without_record;
+    table_.without_record += profile.files();
     return {};
   }
   const size_t rss = column_index(profile, kColumns.rss);

@@ -47,6 +47,9 @@ struct Process {
   [[nodiscard]] bool has_crashed() const;
 };
 
+// More lives than this of one name, each shorter than a second, are a storm.
+inline constexpr int64_t kMostBriefLives = 20;
+
 // The many short lives of one program.
 struct Storm {
   std::string host;

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "analysis/query/gauges.h"
-#include "analysis/query/names.h"
-#include "analysis/query/parked.h"
+#include "profile/names.h"
+#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "analysis/reports/summary.h"
 #include "profile/look_up.h"

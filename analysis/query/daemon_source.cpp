@@ -20,7 +20,8 @@ Result<StoredProfile> to_stored_profile(const nlohmann::json& fields) {
                          .start = WallTime(std::chrono::nanoseconds(fields.at("start_ns").get<int64_t>())),
                          .duration = std::chrono::nanoseconds(fields.at("duration_ns").get<int64_t>()),
                          .bytes = fields.at("bytes"),
-                         .detail = std::chrono::seconds(fields.value("detail_seconds", 1))};
+                         .detail = std::chrono::seconds(fields.value("detail_seconds", 1)),
+ .modified = WallTime(std::chrono::nanoseconds(fields.value("modified_ns", int64_t{0})))};
   } catch (const nlohmann::json::exception&) {
     return unexpected_answer();
   }
@@ -35,7 +36,8 @@ Result<std::vector<StoredProfile>> to_stored_profiles(const nlohmann::json& list
 
 DaemonSource::DaemonSource(DaemonLink daemon)
     : ProfileSource({.is_one_stream = true, .lists_by_time = true}), daemon_(std::move(daemon)) {
-  if (daemon_.address().is_remote()) traits.host = daemon_.address().host;
+  traits.is_remote = daemon_.address().is_remote();
+  if (traits.is_remote) traits.host = daemon_.address().host;
 }
 
 Result<std::vector<StoredProfile>> DaemonSource::list() const {
@@ -51,6 +53,22 @@ Result<ProfileSource::Listing> DaemonSource::list_range(const TimeRange& range) 
 
 Result<std::string> DaemonSource::read(const StoredProfile& file) const {
   return WICK_TRY(ask_about(file, "read")).body;
+}
+
+std::vector<StoredSummary> DaemonSource::list_summaries() const {
+  std::vector<StoredSummary> summaries;
+  const Result<ControlReply> reply = daemon_.ask({{"request", "summaries"}});
+  for (const nlohmann::json& name : reply ? reply->fields.value("names", nlohmann::json()) : nlohmann::json()) {
+    if (std::optional<StoredSummary> summary = parse_summary_name(name.is_string() ? name.get<std::string>() : ""))
+      summaries.push_back(std::move(*summary));
+  }
+  return summaries;
+}
+
+Result<ReadSummary> DaemonSource::open_summary(const std::string& name) const {
+  return [this, name](uint64_t offset, uint64_t size) -> Result<std::string> {
+    return WICK_TRY(daemon_.ask({{"request", "read_summary"}, {"name", name}, {"offset", offset}, {"bytes", size}})).body;
+  };
 }
 
 Result<Sources> DaemonSource::windows_of(const StoredProfile& file) const {

@@ -18,6 +18,8 @@ class DaemonSource : public ProfileSource {
   Result<std::vector<StoredProfile>> list() const override;
   Result<Listing> list_range(const TimeRange& range) const override;
   Result<std::string> read(const StoredProfile& file) const override;
+  [[nodiscard]] std::vector<StoredSummary> list_summaries() const override;
+  [[nodiscard]] Result<ReadSummary> open_summary(const std::string& name) const override;
   std::string path_of(const StoredProfile& file) const override { return file.name; }
 
   // The windows that a file holds.

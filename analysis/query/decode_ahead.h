@@ -1,46 +1,40 @@
-// Decodes files on the other cores while the caller works on earlier ones.
+// Runs jobs on the other cores while the caller works on the results of earlier ones.
 //
-// Profiles come back in the order of their files and on the caller's thread, so results and warnings are the
-// same on any number of cores. Only a few small files are under way at once; a large one is decoded alone.
+// Results come back in the order of their jobs and on the caller's thread, so they and the warnings are the
+// same on any number of cores. Only a few small jobs are under way at once.
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <future>
-#include <memory>
-#include <string>
+#include <mutex>
 
+#include "analysis/query/needs.h"
 #include "base/job_thread.h"
-#include "base/result.h"
-#include "profile/profile.h"
 
 namespace wick {
 
 class DecodeAhead {
  public:
-  // Runs on any thread, and returns what is left to do on the caller's.
-  using Finish = std::function<Result<>()>;
-  using Prepare = std::function<Finish(Result<Profile>)>;
-
-  // Finishes earlier files where it needs their room, and fails if one of them does.
-  Result<> add(Result<std::string> bytes, Prepare prepare);
+  // Finishes earlier jobs where it needs their room, and fails if one of them does. `bytes` is about the
+  // memory that the job takes.
+  Result<> add(size_t bytes, std::function<Finish()> job);
   Result<> finish_all();
 
  private:
-  struct File {
-    Result<std::string> bytes;
-    Prepare prepare;
-    size_t unpacked = 0;
-    JobThread* thread = nullptr;
-    std::packaged_task<Finish()> job;  // Returns nothing for a file that has to be decoded alone.
+  struct Job {
+    size_t bytes = 0;
+    std::packaged_task<Finish()> task;
     std::future<Finish> done;
+    JobThread* thread = nullptr;  // That has run it.
   };
 
+  void run_waiting(JobThread& thread);
   Result<> finish_oldest();
 
-  std::deque<std::shared_ptr<File>> files_;
-  size_t unpacked_ = 0;  // Of `files_`.
-  size_t added_ = 0;
+  std::deque<std::shared_ptr<Job>> jobs_;
+  size_t bytes_ = 0;  // Of `jobs_`.
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Job>> waiting_;  // For whichever thread is free first.
   std::deque<JobThread> threads_;
 };
 

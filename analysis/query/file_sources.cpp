@@ -82,14 +82,25 @@ class StoreSource : public ProfileSource {
     return read_profile_file(path_of(file), false);
   }
 
+  std::vector<StoredSummary> list_summaries() const override { return wick::list_summaries(folder_); }
+
+  Result<ReadSummary> open_summary(const std::string& name) const override {
+    return wick::open_summary(folder_, name).map(summary_in_file);
+  }
+
   std::string path_of(const StoredProfile& file) const override { return folder_ / file.name; }
 
  private:
   fs::path folder_;
 };
 
-Result<ProfileSources> open_folder(const std::string& folder) {
-  std::set<fs::path> stores;
+struct FolderContents {
+  std::set<std::string> stores;
+  std::set<fs::path> other_files;
+};
+
+Result<FolderContents> search_folder(const std::string& folder) {
+  std::set<std::string> stores;
   std::set<fs::path> other_files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
@@ -103,8 +114,13 @@ Result<ProfileSources> open_folder(const std::string& folder) {
     }
   }
   if (error) return cannot_read(folder, error.value());
+  return FolderContents{std::move(stores), std::move(other_files)};
+}
+
+Result<ProfileSources> open_folder(const std::string& folder) {
+  const auto [stores, other_files] = WICK_TRY(search_folder(folder));
   ProfileSources sources;
-  for (const fs::path& store : stores)
+  for (const std::string& store : stores)
     sources.push_back(std::make_unique<StoreSource>(store, stores.size() > 1));
   for (const fs::path& file : other_files) sources.push_back(std::make_unique<FileSource>(file, false));
   if (!sources.empty()) return sources;
@@ -121,6 +137,13 @@ Result<ProfileSources> open_path(const std::string& path) {
   ProfileSources sources;
   sources.push_back(std::make_unique<FileSource>(path, true));
   return sources;
+}
+
+Result<std::set<std::string>> stores_in(const std::string& folder) {
+  std::set<std::string> stores = WICK_TRY(search_folder(folder)).stores;
+  if (!stores.empty()) return stores;
+  return fail(printable(folder) + " holds no profile that wickd stored",
+              "name a directory that `wick pull` filled, or a copy of the daemon's; other files need no summary");
 }
 
 Result<> check_path(const std::string& path) {

@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
-#include "analysis/query/parked.h"
+#include "profile/names.h"
+#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "base/task_name.h"
 #include "base/text.h"
@@ -32,9 +32,9 @@ Result<std::shared_ptr<const RE2>> compile_pattern(std::string_view option, cons
 }
 
 // Which frames of one profile a pattern matches.
-class Matches {
+class FrameMatches {
  public:
-  Matches(const Profile& profile, const RE2& pattern) : profile_(profile), pattern_(pattern) {
+  FrameMatches(const Profile& profile, const RE2& pattern) : profile_(profile), pattern_(pattern) {
     strings_.reserve(profile.strings.size());
     for (const std::string& text : profile.strings)
       strings_.push_back(!text.empty() && RE2::PartialMatch(text, pattern));
@@ -58,7 +58,7 @@ class Matches {
 
 // Deselects each stack whose having a matching frame differs from `wanted`.
 void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std::vector<bool>& selected) {
-  const Matches matches(profile, pattern);
+  const FrameMatches matches(profile, pattern);
   std::vector<bool> found;
   found.reserve(profile.locations.size());
   for (const Location& location : profile.locations) {
@@ -74,7 +74,7 @@ void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std:
 }
 
 void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& selected) {
-  const Matches matches(profile, pattern);
+  const FrameMatches matches(profile, pattern);
   std::vector<bool> hidden;
   hidden.reserve(profile.locations.size());
   for (Location& location : profile.locations) {
@@ -181,6 +181,11 @@ std::vector<bool> Filter::select_label_sets(const Profile& profile) const {
     }));
   }
   return selected;
+}
+
+Filter::Matches Filter::matches(std::string_view text) const {
+  const auto has = [text](const Pattern& pattern) { return pattern && !text.empty() && RE2::PartialMatch(text, *pattern); };
+  return {has(focus_), has(ignore_)};
 }
 
 // Hiding comes last, so that a stack can be focused or ignored by a frame that is then hidden.

@@ -31,11 +31,23 @@ class Filter {
   // Adds to `parked` the selected blocked time of parked threads, whether the query leaves it out or not.
   bool apply(Profile& profile, int64_t* parked = nullptr) const;
 
+  // The parts of that, for the rows of summaries.
+  struct Matches {
+    bool focus = false;
+    bool ignore = false;
+  };
+  [[nodiscard]] std::vector<bool> select_label_sets(const Profile& profile) const;
+  [[nodiscard]] bool looks_at_frames() const { return focus_ || ignore_; }
+  [[nodiscard]] Matches matches(std::string_view text) const;  // A function, a source file or a module.
+  [[nodiscard]] bool passes(Matches stack) const { return (stack.focus || !focus_) && !stack.ignore; }
+  [[nodiscard]] bool has_range() const { return range_.is_bounded(); }
+  [[nodiscard]] bool leaves_out_parked() const { return no_parked_; }
+  [[nodiscard]] bool spares_processes() const { return spares_processes_; }
+
  private:
   using Pattern = std::shared_ptr<const re2::RE2>;  // Null where the query has none.
 
   Filter() = default;
-  [[nodiscard]] std::vector<bool> select_label_sets(const Profile& profile) const;
   [[nodiscard]] std::vector<bool> select_stacks(Profile& profile) const;
 
   TimeRange range_;

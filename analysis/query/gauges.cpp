@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/look_up.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/intern.h"
 #include "profile/schema.h"
 
@@ -26,17 +26,6 @@ int64_t share_of_count(int64_t count, TimeSpan span, TimeSpan part, size_t row) 
 }
 
 }  // namespace
-
-TimeSpan fit_into(TimeSpan bounds, TimeSpan span) {
-  const TimeSpan part{std::max(span.first, bounds.first), std::min(span.last, bounds.last)};
-  return part.first < part.last ? part : span;
-}
-
-StallRows::StallRows(const Profile& profile) {
-  if (std::ranges::count(profile.strings, kLabels.stall.name) == 0) return;
-  labels_.reserve(profile.label_sets.size());
-  for (LabelSetId id = 0; id < profile.label_sets.size(); ++id) labels_.push_back(stall_labels(profile, id));
-}
 
 RangeCut::RangeCut(const TimeRange& range, const Profile& profile)
     : range_(range),

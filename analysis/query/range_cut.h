@@ -16,27 +16,6 @@
 
 namespace wick {
 
-// The part of `span` within `bounds`, or all of it if there is none.
-TimeSpan fit_into(TimeSpan bounds, TimeSpan span);
-
-// Which rows of a profile are stalls.
-class StallRows {
- public:
-  explicit StallRows(const Profile& profile);
-
-  [[nodiscard]] bool has(const Sample& row) const { return of(row) != nullptr; }
-
-  // Null if the row is none.
-  [[nodiscard]] const StallLabels* of(const Sample& row) const {
-    if (labels_.empty() || !row.has_time() || !row.has_fine_time()) return nullptr;
-    const std::optional<StallLabels>& stall = labels_[row.labels];
-    return stall ? &*stall : nullptr;
-  }
-
- private:
-  std::vector<std::optional<StallLabels>> labels_;  // By label set. Empty if there are no stalls.
-};
-
 class RangeCut {
  public:
   struct Part {

@@ -24,12 +24,24 @@ Result<ProfileSource::Listing> ReadPlan::choose(const ProfileSource& source) {
   return listing;
 }
 
+FetchedFile ReadPlan::fetch_one(const ProfileSource& source, const StoredProfile& file, SummaryFinder* summaries) {
+  FetchedFile fetched{.path = source.path_of(file), .is_stored = !file.name.empty()};
+  if (summaries != nullptr && (fetched.summarized = summaries->find(file))) return fetched;
+  if (cache_ != nullptr && file.modified != WallTime()) {
+    fetched.key = fmt::format("{} {} {} {}", source.traits.host.value_or(""), fetched.path, file.bytes, file.modified.time_since_epoch().count());
+    if ((fetched.decoded = cache_->find<Result<Profile>>(fetched.key))) return fetched;
+  }
+  fetched.bytes = source.read(file);
+  return fetched;
+}
+
 // Merges never cross an hour. So an hour's files are all read before any is handed on, and if one has gone,
 // the source is listed again and the hour starts over.
-Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take) {
+Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take, SummaryFinder* summaries) {
   ProfileSource::Listing listing = WICK_TRY(choose(source));
   const std::vector<StoredProfile>& files = listing.files;
-  std::map<std::string, Result<std::string>> read;  // Of one hour.
+  if (summaries != nullptr) summaries->begin(files);
+  std::map<std::string, FetchedFile> read;  // Of one hour.
   for (std::optional<WallTime> done;;) {
     const auto first =
         done ? std::ranges::upper_bound(files, *done, {}, &StoredProfile::hour) : files.begin();
@@ -39,7 +51,7 @@ Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result
     bool has_changed = false;
     for (const StoredProfile& file : hour) {
       if (read.contains(file.name)) continue;
-      const Result<std::string>& bytes = read[file.name] = source.read(file);
+      const Result<std::string>& bytes = (read[file.name] = fetch_one(source, file, summaries)).bytes;
       if (!bytes && !is_gone(bytes) && source.traits.is_one_stream) return Failure(bytes.error());
       has_changed |= is_gone(bytes);
     }
@@ -48,8 +60,10 @@ Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result
       continue;
     }
     for (const StoredProfile& file : hour) {
-      Result<std::string>& bytes = read[file.name];
-      if (!is_gone(bytes)) WICK_CHECK(take({source.path_of(file), std::move(bytes), !file.name.empty()}));
+      FetchedFile& fetched = read[file.name];
+      fetched.number = &file - files.data();
+      fetched.files = files.size();
+      if (!is_gone(fetched.bytes)) WICK_CHECK(take(std::move(fetched)));
     }
     read.clear();
     done = first->hour();

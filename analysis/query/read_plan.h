@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "analysis/query/source.h"
+#include "analysis/query/summary_finder.h"
 
 namespace wick {
 
@@ -14,6 +14,12 @@ struct FetchedFile {
   Result<std::string> bytes;
   bool is_stored = true;  // A daemon wrote it.
   bool is_open_window = false;
+  std::string key;  // Of a stored file, for the cache.
+  // Either of these stands in for its bytes.
+  std::optional<SummarizedPart> summarized;
+  std::shared_ptr<const Result<Profile>> decoded;
+  size_t number = 0;  // Among the source's `files`.
+  size_t files = 0;
 };
 
 class ReadPlan {
@@ -22,14 +28,14 @@ class ReadPlan {
   // the files that begin this soon after a range are read too.
   static constexpr std::chrono::seconds kMostOverhang{2};
 
-  explicit ReadPlan(const TimeRange& range) : range_(range) {}
+  explicit ReadPlan(const TimeRange& range, ReadCache* cache = nullptr) : range_(range), cache_(cache) {}
 
   // The files that the query needs: whole ones, which may reach beyond its range.
   Result<ProfileSource::Listing> choose(const ProfileSource& source);
 
   // Reads those in order, with each window once however the files are merged meanwhile. An hour's
   // compressed bytes are in memory at a time.
-  Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take);
+  Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take, SummaryFinder* summaries = nullptr);
 
   // For a profile that turned out to lie outside the range, and for a source that listed only the range.
   void note_outside(WallTime start, std::chrono::nanoseconds duration);
@@ -43,7 +49,10 @@ class ReadPlan {
     WallTime end;
   };
 
+  FetchedFile fetch_one(const ProfileSource& source, const StoredProfile& file, SummaryFinder* summaries);
+
   TimeRange range_;
+  ReadCache* cache_;
   std::optional<Span> before_;
   std::optional<Span> after_;
   bool has_timeless_ = false;

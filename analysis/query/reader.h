@@ -9,12 +9,12 @@
 #include "base/result.h"
 #include "control/daemon_link.h"
 #include "profile/profile.h"
+#include "analysis/query/needs.h"
 
 namespace wick {
 
+class ReadCache;
 struct Readings;
-
-using VisitProfile = std::function<Result<>(const Profile&)>;
 
 // The samples to analyse, and how to tell whoever asked.
 struct Input {
@@ -29,6 +29,10 @@ struct Input {
   // The rows of sizes and exits are left out, unless they are the metric or this is set.
   bool keeps_process_rows = false;
   VisitProfile visit_processes;  // If there is one, it gets each profile before that, in order.
+  std::optional<Needs> needs;    // Without them, no summary is used.
+  bool is_compared = false;      // So that the noise of its rows is needed.
+  std::shared_ptr<ReadCache> cache;
+  std::function<void(size_t done, size_t files)> progress;  // Of each source.
 };
 
 // What only the reading knows, since an analysis never sees it.
@@ -54,13 +58,14 @@ using VisitSnapshots = std::function<Result<>(const Profile&, const Readings&)>;
 Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots = nullptr);
 
-// Into anything that has add(profile), and perhaps add_snapshots(profile, readings) or
+// Into anything that has add(profile), and perhaps needs(), add_snapshots(profile, readings) or
 // add_processes(profile).
 template <typename Analysis>
 Result<Omissions> read_into(const Input& given, Analysis& analysis) {
   Input input = given;  // NOLINT(performance-unnecessary-copy-initialization): only some analyses change it.
   if constexpr (requires { &Analysis::add_processes; })
     input.visit_processes = std::bind_front(&Analysis::add_processes, &analysis);
+  if constexpr (requires { &Analysis::needs; }) input.needs = analysis.needs();
   VisitSnapshots snapshots;
   if constexpr (requires { &Analysis::add_snapshots; })
     snapshots = std::bind_front(&Analysis::add_snapshots, &analysis);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/query/gauges.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/history.h"
 #include "profile/schema.h"
 

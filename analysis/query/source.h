@@ -10,6 +10,7 @@
 #include "analysis/query/query.h"
 #include "base/result.h"
 #include "profile/store/stored_profile.h"
+#include "summaries/folder.h"
 
 namespace wick {
 
@@ -29,6 +30,7 @@ class ProfileSource {
     bool is_store = false;            // Unlike a recording, it should go on to the present.
     bool is_one_stream = false;       // If one file cannot be read, no other can.
     bool lists_by_time = false;       // list_range() leaves out what the range cannot need.
+    bool is_remote = false;
   };
 
   struct Listing {
@@ -49,6 +51,11 @@ class ProfileSource {
 
   // The bytes of a listed file.
   [[nodiscard]] virtual Result<std::string> read(const StoredProfile& file) const = 0;
+
+  // None if they cannot be listed, since a query can do without.
+  [[nodiscard]] virtual std::vector<StoredSummary> list_summaries() const { return {}; }
+  // This or a reading fails with ENOENT if the summary was replaced since it was listed.
+  [[nodiscard]] virtual Result<ReadSummary> open_summary(const std::string&) const { return damaged_summary(); }
 
   // What messages call it, which for a file on this host is its path.
   [[nodiscard]] virtual std::string path_of(const StoredProfile& file) const = 0;

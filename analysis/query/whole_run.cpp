@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

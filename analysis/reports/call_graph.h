@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "analysis/reports/call_stacks.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
 

@@ -1,9 +1,9 @@
 #include "analysis/reports/call_stacks.h"
 
-#include <array>
+#include <algorithm>
 
-#include "analysis/query/names.h"
-#include "runtimes/runtime.h"
+#include "profile/names.h"
+#include "analysis/query/summed_rows.h"
 
 namespace wick {
 namespace {
@@ -16,6 +16,11 @@ struct WeighedStack {
   Estimate weight;
 };
 
+uint32_t root_of(const Profile& profile, LabelSetId labels, const std::string& by, NameTable& names) {
+  const std::string name = label_row_name(profile, {.labels = labels}, by);
+  return by.empty() || name == kNoLabelName ? kNoRoot : names.id(name);
+}
+
 // In the order of the samples, so that names get the same ids on every run.
 std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, const std::string& by,
                                  NameTable& names) {
@@ -26,10 +31,7 @@ std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, 
     if (weights.amounts[i] == 0) continue;
     const Sample& sample = profile.samples[i];
     std::optional<uint32_t>& root = roots[sample.labels];
-    if (!root) {
-      const std::string name = label_row_name(profile, {.labels = sample.labels}, by);
-      root = by.empty() || name == kNoLabelName ? kNoRoot : names.id(name);
-    }
+    if (!root) root = root_of(profile, sample.labels, by, names);
     const auto [place, is_new] = places.try_emplace({sample.stack, *root}, stacks.size());
     if (is_new) stacks.push_back({sample.stack, *root});
     stacks[place->second].weight.add(
@@ -38,32 +40,22 @@ std::vector<WeighedStack> add_up(const Profile& profile, SampleWeights weights, 
   return stacks;
 }
 
-CallKind outermost_kind(const Profile& profile, const Location& location) {
-  if (is_in_kernel(profile, location)) return CallKind::kKernel;
-  const std::string& module = profile.strings[profile.mappings[location.mapping].file];
-  return runtime_of_module(module) != nullptr ? CallKind::kInterpreted : CallKind::kNative;
-}
-
 }  // namespace
 
-std::string_view name_of(CallKind kind) {
-  return std::array{"native", "inlined", "kernel", "process", "interpreted"}[static_cast<size_t>(kind)];
-}
-
 std::vector<Call> calls_at(const Profile& profile, const Location& location, NameTable& names) {
-  const CallKind outermost = outermost_kind(profile, location);
+  const CallKind outermost = call_kind(profile, location);
   if (location.lines.empty()) return {{names.id(address_name(profile, location)), outermost}};
   std::vector<Call> calls;
   for (size_t i = location.lines.size(); i-- > 0;) {
     calls.push_back({names.id(function_name(profile, location, location.lines[i])),
-                     calls.empty() || outermost == CallKind::kKernel ? outermost : CallKind::kInlined});
+                     calls.empty() ? outermost : inlined_into(outermost)});
   }
   return calls;
 }
 
 void for_each_call_stack(const Profile& profile, SampleWeights weights, const std::string& root,
                          NameTable& names,
-                         const std::function<void(std::span<const Call>, const Estimate&)>& visit) {
+                         const VisitCalls& visit) {
   std::vector<std::vector<Call>> locations(profile.locations.size());  // Empty until named.
   std::vector<Call> calls;
   for (const auto& [stack, first, weight] : add_up(profile, weights, root, names)) {
@@ -78,6 +70,33 @@ void for_each_call_stack(const Profile& profile, SampleWeights weights, const st
     if (leaf_first.empty()) calls.push_back({names.id(kNoStackName)});
     visit(calls, weight);
   }
+}
+
+void for_each_call_stack(SummedRows& section, const std::string& metric, const std::string& root,
+                         NameTable& names, const VisitCalls& visit) {
+  if (!section.can_have(metric)) return;
+  const SectionTables& tables = section.tables();
+  std::vector<std::optional<uint32_t>> roots(tables.label_sets.size());
+  std::vector<std::optional<uint32_t>> by_string(tables.strings.size());
+  std::vector<Call> calls{1};  // The first is for the root.
+  section.for_each(metric, [&](size_t shared, FramePath path, std::span<const SummedRows::Row> rows) {
+    calls.resize(std::clamp<size_t>(shared, 1, calls.size()));
+    Estimate sum;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      sum.add(rows[i].amounts->estimate());
+      const uint32_t labels = rows[i].labels;
+      if (sum.amount == 0 || (i + 1 < rows.size() && rows[i + 1].labels == labels)) continue;
+      for (const uint32_t id : path.subspan(std::min(calls.size(), path.size()))) {
+        const SummaryFrame& frame = tables.frames[id];
+        if (!by_string[frame.name]) by_string[frame.name] = names.id(tables.strings[frame.name]);
+        calls.push_back({*by_string[frame.name], frame.kind});
+      }
+      if (calls.size() == 1) calls.push_back({names.id(kNoStackName)});
+      if (!roots[labels]) roots[labels] = root_of(section.labels(), labels, root, names);
+      calls[0] = {*roots[labels], CallKind::kProcess};
+      visit(std::span(calls).subspan(*roots[labels] == kNoRoot ? 1 : 0), std::exchange(sum, {}));
+    }
+  });
 }
 
 }  // namespace wick

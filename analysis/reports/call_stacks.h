@@ -7,15 +7,13 @@
 #include <string>
 
 #include "analysis/reports/name_table.h"
-#include "analysis/reports/noise.h"
+#include "profile/noise.h"
 #include "profile/profile.h"
+#include "runtimes/call_kind.h"
 
 namespace wick {
 
-// An inlined call in the kernel is `kernel`. `interpreted` is a script, and whatever a JIT compiler made.
-enum class CallKind : uint8_t { kNative, kInlined, kKernel, kProcess, kInterpreted };
-
-std::string_view name_of(CallKind kind);
+class SummedRows;
 
 struct Call {
   uint32_t name = 0;  // In the name table.
@@ -30,11 +28,16 @@ struct SampleWeights {
   std::span<const double> variances;  // May be empty.
 };
 
+using VisitCalls = std::function<void(std::span<const Call>, const Estimate&)>;
+
 // Visits each distinct stack once, the root first and never empty, with the sum of its samples' weights.
 // Samples that weigh 0 are left out. `root` is empty, or as for label_row_name(): a stack then starts with a
 // `process` call of that name, where its sample has one.
 void for_each_call_stack(const Profile& profile, SampleWeights weights, const std::string& root,
-                         NameTable& names,
-                         const std::function<void(std::span<const Call>, const Estimate&)>& visit);
+                         NameTable& names, const VisitCalls& visit);
+
+// The same for a section of a summary, where a stack may come several times.
+void for_each_call_stack(SummedRows& section, const std::string& metric, const std::string& root,
+                         NameTable& names, const VisitCalls& visit);
 
 }  // namespace wick

@@ -13,9 +13,45 @@ int64_t magnitude(int64_t value) { return std::abs(std::max(value, -INT64_MAX));
 
 }  // namespace
 
+Needs CallTree::needs() {
+  const CallChoice choice{metric_.name(), root_, least_share_, recounted_};
+  const auto add_up = [this, choice](const std::shared_ptr<SummedRows>& section) -> Finish {
+    if (direction_ == TreeDirection::kTopDown) {
+      return [this, calls = add_up_calls(section, choice)]() -> Result<> {
+        add_summed(*calls);
+        return {};
+      };
+    }
+    return [this, section, metric = choice.metric]() -> Result<> {
+      for_each_call_stack(*section, metric, root_, names_,
+                          [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
+      return {};
+    };
+  };
+  return {.by = {root_.empty() ? std::string(kLabels.comm) : root_}, .metrics = {choice.metric}, .stacks = {add_up}};
+}
+
+void CallTree::add_summed(const SummedCalls& calls) {
+  has_summaries_ = true;
+  forgotten_ += calls.cut_calls;
+  uncertainty_ = saturating_add(uncertainty_, calls.uncertainty);
+  std::vector<uint32_t> path{0};
+  for (auto call = calls.nodes.rbegin(); call != calls.nodes.rend(); ++call) {
+    if (call->depth >= path.size()) continue;
+    path.resize(call->depth + 1);
+    const uint32_t id = child(path.back(), {names_.id(call->name), call->kind});
+    if (id == 0) continue;
+    nodes_[id].self = saturating_add(nodes_[id].self, call->self);
+    nodes_[id].total = saturating_add(nodes_[id].total, call->total);
+    path.push_back(id);
+  }
+  if (nodes_.size() > max_calls_) keep_heaviest(max_calls_ / 2);
+}
+
 Result<> CallTree::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
+  if (profile.summed) return {};
   // Growing would copy, and touch twice the memory.
   if (nodes_.size() == 1) {
     size_t frames = 0;
@@ -36,35 +72,60 @@ uint32_t& CallTree::child_slot(uint32_t parent, const Call& call) {
   return later_children_[{parent, call.name, call.kind}];
 }
 
+uint32_t CallTree::child(uint32_t parent, const Call& call) {
+  uint32_t& slot = child_slot(parent, call);
+  if (slot != 0 || recounted_) return slot;
+  const uint32_t id = slot = nodes_.size();
+  nodes_.push_back({parent, call});
+  return id;
+}
+
 void CallTree::add_stack(std::span<const Call> calls, int64_t weight) {
   uint32_t at = 0;
   for (size_t i = 0; i < calls.size(); ++i) {
-    const Call& call = calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i];
-    uint32_t& child = child_slot(at, call);
-    if (child == 0) child = nodes_.size();
-    const uint32_t parent = std::exchange(at, child);
-    if (at == nodes_.size()) nodes_.push_back({parent, call});
+    at = child(at, calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i]);
+    if (at == 0) return;
     nodes_[at].total = saturating_add(nodes_[at].total, weight);
   }
   nodes_[at].self = saturating_add(nodes_[at].self, weight);
-  if (nodes_.size() > max_calls_) forget_light_calls();
+  if (nodes_.size() > max_calls_) keep_heaviest(nodes_.size() / 2);
 }
 
-// At least half of them. A call that comes back starts from 0, so it lacks at most the bounds so far.
-void CallTree::forget_light_calls() {
+// A call that comes back starts from 0, so it lacks at most the bounds so far.
+void CallTree::keep_heaviest(size_t calls) {
+  if (nodes_.size() <= calls + 1) return;
   std::vector<int64_t> totals(nodes_.size());
   std::ranges::transform(nodes_, totals.begin(), [](const Node& node) { return magnitude(node.total); });
-  const auto median = totals.begin() + static_cast<ptrdiff_t>(totals.size() / 2);
-  std::ranges::nth_element(totals, median);
-  uncertainty_ = saturating_add(uncertainty_, *median);
+  const auto bound = totals.begin() + static_cast<ptrdiff_t>(calls);
+  std::ranges::nth_element(totals, bound, std::greater());
+  uncertainty_ = saturating_add(uncertainty_, *bound);
+  forget_up_to(*bound);
+}
 
+bool CallTree::begin_recount(double share) {
+  const auto least = static_cast<int64_t>(std::min(share * static_cast<double>(magnitude(summary_.total)), 9e18));
+  if (uncertainty_ == 0 || uncertainty_ >= least) return false;
+  forget_up_to(least - uncertainty_ - 1);
+  std::vector<PathHash> paths(nodes_.size());
+  for (size_t id = 1; id < nodes_.size(); ++id) {
+    Node& node = nodes_[id];
+    paths[id] = path_hash(paths[node.parent], names_.names()[node.call.name], node.call.kind);
+    node.self = node.total = 0;
+  }
+  recounted_ = std::make_shared<absl::flat_hash_set<PathHash>>(paths.begin(), paths.end());
+  summary_ = {};
+  uncertainty_ = 0;
+  return true;
+}
+
+void CallTree::forget_up_to(int64_t total) {
   later_children_.clear();
   nodes_[0].first_children = {};
   std::vector<uint32_t> new_ids(nodes_.size());
   uint32_t kept = 1;
   for (uint32_t id = 1; id < nodes_.size(); ++id) {
     Node node = nodes_[id];
-    if (magnitude(node.total) <= *median || (node.parent != 0 && new_ids[node.parent] == 0)) continue;
+    if (magnitude(node.total) <= total || (node.parent != 0 && new_ids[node.parent] == 0)) continue;
     node.parent = new_ids[node.parent];
     node.first_children = {};
     child_slot(node.parent, node.call) = kept;
@@ -113,8 +174,22 @@ Result<Tree> CallTree::tree(const TreeShape& shape) const {
     }
   }
   tree.cut_calls = forgotten_ + nodes_.size() - 1 - tree.rows.size();
+  tree.may_repeat_cut_calls = forgotten_ != 0;
   tree.uncertainty = uncertainty_;
   return tree;
+}
+
+Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction, const TreeShape& shape) {
+  CallTree calls(input.query.metric, direction);
+  calls.skip_light_calls(shape.min_share / 4);
+  Omissions omissions = WICK_TRY(read_into(input, calls));
+  if (calls.begin_recount(shape.min_share)) {
+    Input again = input;
+    again.warn = [](const Error&) {};
+    omissions = WICK_TRY(read_into(again, calls));
+  }
+  Tree tree = WICK_TRY(calls.tree(shape));
+  return std::pair(std::move(tree), omissions);
 }
 
 }  // namespace wick

@@ -9,10 +9,12 @@
 #include <vector>
 
 #include "analysis/reports/call_stacks.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
 #include "profile/schema.h"
+#include "analysis/query/reader.h"
+#include "analysis/reports/summed_calls.h"
 
 namespace wick {
 
@@ -41,6 +43,7 @@ struct Tree {
   std::vector<TreeRow> rows;
   int64_t cut = 0;       // Of the roots that have no row.
   size_t cut_calls = 0;  // At any depth.
+  bool may_repeat_cut_calls = false;  // Calls were forgotten, and one may be counted several times.
   // If the tree outgrew its memory: how much of a row's total may be in its parent's `cut` instead.
   int64_t uncertainty = 0;
 };
@@ -63,13 +66,26 @@ class CallTree {
            std::string root = std::string(kLabels.comm))
       : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls), root_(std::move(root)) {}
 
+  // A large summary then gives no call with less than this share of its total.
+  void skip_light_calls(double share) { least_share_ = share; }
+
+  [[nodiscard]] Needs needs();
   Result<> add(const Profile& profile);
+
+  // If calls were forgotten, but none with this share of the total: keeps only those that may have it, and
+  // returns true. Adding the same profiles again then gives them their exact totals.
+  bool begin_recount(double share);
+
+  // Leaves at most so many.
+  void keep_heaviest(size_t calls);
+
   [[nodiscard]] Result<Tree> tree(const TreeShape& shape) const;
 
   // The whole tree, unsorted.
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const NameTable& names() const { return names_; }
   [[nodiscard]] int64_t uncertainty() const { return uncertainty_; }
+  [[nodiscard]] bool has_summaries() const { return has_summaries_; }
 
  private:
   using Key = std::tuple<uint32_t, uint32_t, CallKind>;
@@ -77,7 +93,10 @@ class CallTree {
   // Where the id of that child is kept. 0 if there is none yet.
   uint32_t& child_slot(uint32_t parent, const Call& call);
   void add_stack(std::span<const Call> calls, int64_t weight);
-  void forget_light_calls();
+  // 0 if the tree is being recounted, and lacks that child.
+  uint32_t child(uint32_t parent, const Call& call);
+  void add_summed(const SummedCalls& calls);
+  void forget_up_to(int64_t total);
 
   Metric metric_;
   TreeDirection direction_;
@@ -89,6 +108,12 @@ class CallTree {
   absl::flat_hash_map<Key, uint32_t> later_children_;
   size_t forgotten_ = 0;
   int64_t uncertainty_ = 0;
+  double least_share_ = 0;
+  bool has_summaries_ = false;
+  std::shared_ptr<const absl::flat_hash_set<PathHash>> recounted_;
 };
+
+// With exact totals, unless the shape has more calls than fit into memory.
+Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction, const TreeShape& shape);
 
 }  // namespace wick

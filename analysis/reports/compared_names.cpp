@@ -48,13 +48,19 @@ Renames moved_lambdas(const NameTable& base, const NameTable& now) {
   return renames;
 }
 
+// web/ui/offline/compared_names.ts has the same.
+std::string_view compared_function(std::string_view name) {
+  static const RE2 address(R"((\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+)");
+  re2::StringPiece module;
+  return name.starts_with('[') && RE2::FullMatch(name, address, &module) ? name.substr(0, module.size()) : name;
+}
+
 std::span<const uint32_t> ComparedNames::by_exact_id() {
-  // web/ui/offline/compared_names.ts has the same.
-  static const RE2 address(R"(^(\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+)");
   while (ids_.size() < exact_.names().size()) {
-    std::string name = exact_.names()[ids_.size()];
-    RE2::Replace(&name, address, R"(\1)");
-    ids_.push_back(table_.id(name));
+    // An instruction's name goes on after the address.
+    const std::string_view name = exact_.names()[ids_.size()];
+    const std::string_view first = name.substr(0, name.find(' '));
+    ids_.push_back(table_.id(std::string(compared_function(first)).append(name.substr(first.size()))));
   }
   return ids_;
 }

@@ -14,6 +14,8 @@
 
 namespace wick {
 
+std::string_view compared_function(std::string_view name);
+
 class ComparedNames {
  public:
   // For naming frames as in any other report.

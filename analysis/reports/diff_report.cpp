@@ -10,10 +10,14 @@ namespace wick {
 namespace {
 
 // A side without samples can be compared, and one without profiles cannot.
-Result<ReportHeader> read_side(const Input& input, bool is_base, DiffSide& side,
-                               const DiffObserver& observe) {
+Result<ReportHeader> read_side(Input input, bool is_base, DiffSide& side, const DiffObserver& observe, DiffTree* calls) {
+  const DiffTree::Side which = is_base ? DiffTree::kBase : DiffTree::kNow;
+  input.is_compared = true;
+  input.needs = side.needs();
+  if (calls != nullptr) input.needs = joined_needs({input.needs, calls->needs(which, side.metric().name())});
   const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
     WICK_CHECK(side.add(profile));
+    if (calls != nullptr) WICK_CHECK(calls->add(which, side.metric().name(), profile));
     return observe ? observe(is_base, side.metric().name(), profile) : Result<>();
   }));
   if (side.summary().records == 0 && side.metric().check_found()) {
@@ -42,10 +46,10 @@ std::vector<std::string> names_with(Presence presence, const DiffTable& table) {
   return names;
 }
 
-Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe) {
+Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe, DiffTree* calls) {
   DiffReport report;
   DiffSide now(request.now.query.metric, request.by);
-  report.now = WICK_TRY(read_side(request.now, false, now, observe));
+  report.now = WICK_TRY(read_side(request.now, false, now, observe, calls));
 
   Input input = request.base;
   if (request.base_is_the_stretch_before) {
@@ -55,7 +59,7 @@ Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& obs
         *range.since - (end > *range.since ? end - *range.since : std::chrono::seconds(1));
   }
   DiffSide base(now.metric().name(), request.by);
-  report.base = WICK_TRY(read_side(input, true, base, observe));
+  report.base = WICK_TRY(read_side(input, true, base, observe, calls));
   report.base_length = base.recorded();
   report.now_length = now.recorded();
   report.table = WICK_TRY(compare(base, now, request.comparison));

@@ -3,6 +3,7 @@
 
 #include "analysis/reports/diff.h"
 #include "analysis/reports/report.h"
+#include "analysis/reports/diff_tree.h"
 
 namespace wick {
 
@@ -27,7 +28,8 @@ struct DiffReport {
 // Gets each profile after the table has, with the name of the metric.
 using DiffObserver = std::function<Result<>(bool is_base, const std::string& metric, const Profile&)>;
 
-Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe = nullptr);
+// If there is a tree, it gets both sides from the same reading.
+Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe = nullptr, DiffTree* calls = nullptr);
 nlohmann::json diff_json(const DiffReport& report, const std::string& by);
 
 // The heaviest first.

@@ -1,9 +1,10 @@
 #include "analysis/reports/diff_side.h"
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/frames.h"
 #include "profile/schema.h"
+#include "analysis/reports/summed_names.h"
 
 namespace wick {
 namespace {
@@ -20,9 +21,31 @@ double column_sum(const Profile& profile, std::string_view name) {
 
 }  // namespace
 
+std::optional<Needs> DiffSide::needs() {
+  const std::string& metric = metric_.name();
+  const std::optional<Detail> detail = parse_detail(by_);
+  if ((detail && !is_summarized(*detail)) || (!metric.empty() && std::ranges::count(kComparedMetrics, metric) == 0))
+    return std::nullopt;
+  const auto add_up = [this, metric](const std::shared_ptr<SummedRows>& section) -> Finish {
+    return [this, names = add_up_names(section, metric, by_, compared_function)]() -> Result<> {
+      for (const SummedNames::Sum& sum : names->sums) {
+        if (sum.total.amount == 0) continue;
+        const uint32_t id = names_.id(sum.name);
+        rows_.resize(this->names().names().size());
+        rows_[id].self.add(sum.self);
+        rows_[id].total.add(sum.total);
+        sum_.add(sum.self);
+      }
+      return {};
+    };
+  };
+  Needs needs{.metrics = {metric}, .stacks = {add_up}};
+  if (!detail) needs.by = {label_key(by_)};
+  return needs;
+}
+
 Result<> DiffSide::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
-  const std::vector<double> variances = sampling_variances(profile, metric_.name(), weights);
   summary_.add(profile, weights);
   recorded_.add(profile);
   const uint32_t runs = may_be_run(profile.metadata) ? 1 : profile.metadata.runs.value_or(0);
@@ -31,7 +54,9 @@ Result<> DiffSide::add(const Profile& profile) {
   has_known_run_ |= profile.metadata.runs > 0U;
   running_ += column_sum(profile, kColumns.cpu);
   runnable_ += column_sum(profile, kColumns.runqueue);
+  if (profile.summed) return {};
 
+  const std::vector<double> variances = sampling_variances(profile, metric_.name(), weights);
   // Adds up by stack or label set first, so that each is named once.
   const std::optional<Detail> detail = parse_detail(by_);
   const std::string key = label_key(by_);

@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "analysis/reports/compared_names.h"
-#include "analysis/reports/metric.h"
-#include "analysis/reports/noise.h"
+#include "profile/metric.h"
+#include "profile/noise.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
+#include "analysis/query/needs.h"
 
 namespace wick {
 
@@ -25,6 +26,7 @@ class DiffSide {
   // `by` is as for Top.
   DiffSide(std::string metric, std::string by) : metric_(std::move(metric)), by_(std::move(by)) {}
 
+  [[nodiscard]] std::optional<Needs> needs();
   Result<> add(const Profile& profile);
 
   [[nodiscard]] const Metric& metric() const { return metric_; }

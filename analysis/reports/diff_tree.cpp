@@ -4,21 +4,37 @@
 
 namespace wick {
 
+Needs DiffTree::needs(Side side, const std::string& metric) {
+  const auto add_up = [this, side, metric](const std::shared_ptr<SummedRows>& section) -> Finish {
+    return [this, side, metric, section] {
+      for_each_call_stack(*section, metric, root_, names_.exact(), std::bind_front(&DiffTree::add_stack, this, side));
+      return check_size();
+    };
+  };
+  return {.by = {root_.empty() ? std::string(kLabels.comm) : root_}, .stacks = {add_up}};
+}
+
 Result<> DiffTree::add(Side side, const std::string& metric, const Profile& profile) {
+  if (profile.summed) return {};
   const std::vector<int64_t> weights = WICK_TRY(Metric(metric).weigh(profile));
   const std::vector<double> variances = sampling_variances(profile, metric, weights);
-  for_each_call_stack(profile, {weights, variances}, root_, names_.exact(),
-                      [&](std::span<const Call> calls, const Estimate& weight) {
-                        const std::span<const uint32_t> names = names_.by_exact_id();
-                        uint32_t at = 0;
-                        nodes_[at].totals[side].add(weight);
-                        for (size_t i = 0; i < calls.size() && nodes_.size() <= kMostCalls; ++i) {
-                          Call call = calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i];
-                          call.name = names[call.name];
-                          at = child(at, call);
-                          nodes_[at].totals[side].add(weight);
-                        }
-                      });
+  for_each_call_stack(profile, {weights, variances}, root_, names_.exact(), std::bind_front(&DiffTree::add_stack, this, side));
+  return check_size();
+}
+
+void DiffTree::add_stack(Side side, std::span<const Call> calls, const Estimate& weight) {
+  const std::span<const uint32_t> names = names_.by_exact_id();
+  uint32_t at = 0;
+  nodes_[at].totals[side].add(weight);
+  for (size_t i = 0; i < calls.size() && nodes_.size() <= kMostCalls; ++i) {
+    Call call = calls[direction_ == TreeDirection::kTopDown ? i : calls.size() - 1 - i];
+    call.name = names[call.name];
+    at = child(at, call);
+    nodes_[at].totals[side].add(weight);
+  }
+}
+
+Result<> DiffTree::check_size() const {
   if (nodes_.size() <= kMostCalls) return {};
   return fail(fmt::format("the two sides have more than {} distinct calls", kMostCalls),
               "choose shorter ranges, or one process");

@@ -10,6 +10,7 @@
 #include "analysis/reports/call_tree.h"
 #include "analysis/reports/compared_names.h"
 #include "analysis/reports/judge.h"
+#include "analysis/query/needs.h"
 
 namespace wick {
 
@@ -29,6 +30,7 @@ class DiffTree {
   // `root` is as for for_each_call_stack().
   DiffTree(TreeDirection direction, std::string root) : direction_(direction), root_(std::move(root)) {}
 
+  [[nodiscard]] Needs needs(Side side, const std::string& metric);
   Result<> add(Side side, const std::string& metric, const Profile& profile);
 
   // Once both sides are added. Calls that get the same name become one node.
@@ -41,6 +43,8 @@ class DiffTree {
   [[nodiscard]] std::vector<uint32_t> changed(Judge judge) const;
 
  private:
+  void add_stack(Side side, std::span<const Call> calls, const Estimate& weight);
+  [[nodiscard]] Result<> check_size() const;
   uint32_t child(uint32_t parent, Call call);
 
   TreeDirection direction_;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 
 namespace wick {
 

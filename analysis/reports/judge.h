@@ -2,7 +2,7 @@
 // its reasons.
 #pragma once
 
-#include "analysis/reports/noise.h"
+#include "profile/noise.h"
 
 namespace wick {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "analysis/query/names.h"
-#include "analysis/query/parked.h"
+#include "profile/names.h"
+#include "runtimes/parked/parked_waits.h"
 #include "analysis/reports/row_times.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "analysis/query/query.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/report.h"
 #include "base/result.h"
 

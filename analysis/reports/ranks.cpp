@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
-#include "analysis/reports/metric.h"
+#include "profile/names.h"
+#include "profile/metric.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 

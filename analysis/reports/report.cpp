@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/range_cut.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"

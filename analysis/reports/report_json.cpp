@@ -73,6 +73,7 @@ json top_json(std::span<const TopTable> tables, const Omissions& omissions, cons
 json tree_header_json(const Tree& tree, const Omissions& omissions) {
   json fields = header_json(header_of(tree, omissions));
   fields.update({{"cut", tree.cut}, {"cut_calls", tree.cut_calls}, {"uncertainty", tree.uncertainty}});
+  if (tree.may_repeat_cut_calls) fields["cut_calls_at_most"] = true;
   return fields;
 }
 

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/text.h"
 #include "profile/lacks.h"
 #include "profile/schema.h"

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
-#include "analysis/query/parked.h"
+#include "profile/names.h"
+#include "runtimes/parked/parked_waits.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
+#include "analysis/query/summed_rows.h"
 
 namespace wick {
 namespace {
@@ -83,6 +84,24 @@ Result<StallChoice> parse_stall_choice(const std::string& min, const std::string
   return choice;
 }
 
+std::optional<Needs> Stalls::needs() {
+  if (choice_.has_parked || choice_.is_wanted) return std::nullopt;
+  const auto count_parked = [this](const std::shared_ptr<SummedRows>& section) -> Finish {
+    size_t parked = 0;
+    if (choice_.kind.value_or(StallKind::kBlocked) == StallKind::kBlocked) {
+      section->for_each("", [&](size_t, FramePath, std::span<const SummedRows::Row> rows) {
+        for (const SummedRows::Row& row : rows)
+          SummedRows::for_each_stall(*row.amounts, [&](auto length) { parked += length >= choice_.min ? 1 : 0; });
+      });
+    }
+    return [this, parked]() -> Result<> {
+      chosen_.parked += parked;
+      return {};
+    };
+  };
+  return Needs{.rows = Needs::Rows::kStalls, .stacks = {count_parked}};
+}
+
 Result<> Stalls::add(const Profile& profile) {
   summary_.add(profile, {});
   note_rates(profile);
@@ -131,8 +150,8 @@ void Stalls::note_rates(const Profile& profile) {
     is_old |= rate.stall.count() == 0;
     stall_length_ = std::max(stall_length_, rate.stall);
   }
-  without_waits_ += is_off ? 1 : 0;
-  from_before_stalls_ += is_old ? 1 : 0;
+  without_waits_ += is_off ? profile.files() : 0;
+  from_before_stalls_ += is_old ? profile.files() : 0;
   from_other_tools_ += rates.empty() && std::ranges::count(profile.strings, kLabels.stall.name) == 0 ? 1 : 0;
 }
 

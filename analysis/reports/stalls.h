@@ -74,6 +74,8 @@ class Stalls {
  public:
   explicit Stalls(const StallChoice& choice) : choice_(choice) {}
 
+  [[nodiscard]] std::optional<Needs> needs();
+
   // The profile must still have its parked waits.
   Result<> add(const Profile& profile);
 

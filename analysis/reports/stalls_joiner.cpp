@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/range_cut.h"
 #include "profile/schema.h"
 
@@ -49,6 +49,8 @@ std::vector<StallPiece> StallPieces::find(const Profile& profile, std::span<cons
                       .claim = {!profile.stacks[row.stack].empty(), weights[i]},
                       .row = i});
   }
+  // A summary has the pieces of several files, and of equal ones the first gives the stack.
+  if (profile.summed) std::ranges::stable_sort(pieces, {}, [](const StallPiece& piece) { return piece.span.last; });
   return pieces;
 }
 

@@ -16,12 +16,16 @@ int64_t leading_part(int64_t length) {
 
 }  // namespace
 
-void StallLengths::add(std::chrono::nanoseconds length) {
-  const int64_t least = leading_part(length.count());
+void StallLengths::add(const StallLengths& other) {
+  for (const Bucket& bucket : other.buckets_) add(bucket);
+}
+
+void StallLengths::add(Bucket more) {
+  const int64_t least = leading_part(more.longest);
   auto bucket = std::ranges::lower_bound(buckets_, least, {}, &Bucket::longest);
   if (bucket == buckets_.end() || leading_part(bucket->longest) != least) bucket = buckets_.emplace(bucket);
-  bucket->longest = std::max(bucket->longest, length.count());
-  ++bucket->count;
+  bucket->longest = std::max(bucket->longest, more.longest);
+  bucket->count += more.count;
 }
 
 StallFigures StallLengths::figures() const {

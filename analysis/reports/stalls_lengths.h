@@ -21,7 +21,9 @@ void add_stall_figures(const StallFigures& figures, nlohmann::json& row);
 
 class StallLengths {
  public:
-  void add(std::chrono::nanoseconds length);
+  void add(std::chrono::nanoseconds length) { add(Bucket{length.count(), 1}); }
+  void add(const StallLengths& other);
+  [[nodiscard]] bool empty() const { return buckets_.empty(); }
   [[nodiscard]] StallFigures figures() const;
 
  private:
@@ -30,6 +32,8 @@ class StallLengths {
     int64_t longest = 0;
     int64_t count = 0;
   };
+
+  void add(Bucket more);
 
   std::vector<Bucket> buckets_;  // In order.
 };

@@ -10,6 +10,7 @@
 
 #include "analysis/reports/name_table.h"
 #include "profile/profile.h"
+#include "analysis/reports/frame_owner.h"
 
 namespace wick {
 
@@ -47,20 +48,17 @@ class StallStacks {
   [[nodiscard]] std::shared_ptr<const NameTable> names() const { return names_; }
 
  private:
-  // From the least to the most telling. Below a script's frame, native ones are its interpreter's.
-  enum class Owner : uint8_t { kKernel, kStandard, kProgram, kPackage, kScript };
   struct OwnedFrame {
     StallFrame frame;
-    Owner owner = Owner::kKernel;
+    FrameOwner owner = FrameOwner::kKernel;
   };
 
   const std::vector<OwnedFrame>& frames_at(LocationId id);
-  Owner owner_of(const Location& location, const StallFrame& frame);
 
   const Profile* profile_ = nullptr;
   std::shared_ptr<NameTable> names_ = std::make_shared<NameTable>();
   // By the addresses of the function's, the file's and the module's names in that table.
-  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, Owner> owners_;
+  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, FrameOwner> owners_;
   std::vector<std::vector<OwnedFrame>> locations_;
   std::vector<std::shared_ptr<const StallStack>> stacks_;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
@@ -18,10 +18,6 @@ void add_coarse(Summary::CoarseSecond& edge, UnixSecond second, bool is_beyond, 
 
 }  // namespace
 
-std::chrono::nanoseconds estimated_below(const RateChange& rate) {
-  return rate.stall.count() > 0 ? std::min(rate.threshold, rate.stall) : rate.threshold;
-}
-
 std::vector<Episode> Summary::episodes() const {
   std::vector<Episode> all = gaps_between(spans);
   all.insert(all.end(), recorded_episodes.begin(), recorded_episodes.end());
@@ -30,7 +26,7 @@ std::vector<Episode> Summary::episodes() const {
 }
 
 void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
-  ++profiles;
+  profiles += profile.files();
   if (profile.start != WallTime()) {
     start = start == WallTime() ? profile.start : std::min(start, profile.start);
     end = std::max(end, profile.start + profile.duration);
@@ -51,7 +47,7 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   for (size_t i = 0; i < weights.size(); ++i) {
     if (count_column) samples = saturating_add(samples, profile.values_of(i)[*count_column]);
     if (weights[i] == 0) continue;
-    ++records;
+    records += profile.summed ? profile.summed->records[i] : 1;
     total = saturating_add(total, weights[i]);
     if (is_whole[profile.samples[i].labels]) whole = saturating_add(whole, weights[i]);
     if (ends_in_kernel(profile, profile.samples[i].stack)) kernel = saturating_add(kernel, weights[i]);

@@ -10,9 +10,6 @@
 
 namespace wick {
 
-// Waits under this length were sampled at that rate, and the others measured.
-std::chrono::nanoseconds estimated_below(const RateChange& rate);
-
 struct Summary {
   // Of the metric, what rows without a fine time have in one second.
   struct CoarseSecond {

@@ -6,7 +6,7 @@
 #include <array>
 #include <numeric>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/range_cut.h"
 #include "base/units.h"
 #include "profile/saturate.h"
@@ -29,6 +29,10 @@ constexpr auto kRoundSteps = std::to_array<nanoseconds>(
 
 constexpr std::array kParts{&Occupancy::value, &Occupancy::running, &Occupancy::runnable,
                             &Occupancy::blocked};
+
+nanoseconds next_step(nanoseconds step) {
+  return step < kRoundSteps.back() ? *std::ranges::upper_bound(kRoundSteps, step) : 2 * step;
+}
 
 TimeSpan joined(TimeSpan a, TimeSpan b) { return {std::min(a.first, b.first), std::max(a.last, b.last)}; }
 
@@ -82,6 +86,15 @@ Timeline::Timeline(const Query& query, std::optional<nanoseconds> step, const st
       step_(step.value_or(kRoundSteps.front())),
       range_(query.range) {}
 
+Needs Timeline::needs() const {
+  const auto step_for = [step = step_, is_fixed = is_fixed_, width = width_](nanoseconds span) {
+    nanoseconds least = step;
+    while (!is_fixed && span / width > least) least = next_step(least);
+    return least;
+  };
+  return {.by = {by_.empty() ? std::string(kLabels.comm) : by_}, .step_for = step_for};
+}
+
 // Those of one profile.
 struct Timeline::Rows {
   TimeSpan own;  // The time that it covers. Empty if it has none.
@@ -117,7 +130,7 @@ Timeline::Rows Timeline::add_up(const Profile& profile, std::span<const int64_t>
     const bool is_fine = sample.has_time() && sample.has_fine_time() && sample.stretch().last < kLastSecond;
     TimeSpan span{whole.first, whole.last};
     if (is_fine) {
-      span = stalls.has(sample) ? range_.part_of(sample.stretch()) : fit_into(rows.own, sample.stretch());
+      span = stalls.has(sample) ? range_.part_of(sample.stretch()) : fit_into(whole_microseconds(rows.own), sample.stretch());
       if (span.length() <= 0ns) continue;
       has_fine_times_ |= occupancy.value != 0;
     } else {
@@ -260,7 +273,7 @@ Result<> Timeline::cover(TimeSpan span, nanoseconds finest_step) {
   }
   const nanoseconds old_step = step_;
   while (steps() > width_ || step_ < std::min(finest_step, kRoundSteps.back()))
-    step_ = step_ < kRoundSteps.back() ? *std::ranges::upper_bound(kRoundSteps, step_) : 2 * step_;
+    step_ = next_step(step_);
   if (step_ == old_step) return {};
   for (const auto& [key, occupancy] : std::exchange(cells_, {}))
     cells_[{key.first, key.second / (step_ / old_step)}].add(occupancy);

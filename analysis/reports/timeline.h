@@ -16,13 +16,14 @@
 
 #include "analysis/incidents/process_events.h"
 #include "analysis/query/gauges.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/query.h"
 #include "analysis/query/snapshots.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
+#include "analysis/query/needs.h"
 
 namespace wick {
 
@@ -80,6 +81,8 @@ class Timeline {
   // samples' times. `by` names the lanes, as for label_row_name(), or is empty.
   Timeline(const Query& query, std::optional<std::chrono::nanoseconds> step, const std::string& by,
            int64_t width = 72);
+
+  [[nodiscard]] Needs needs() const;
 
   // With only the latest snapshot of a level, as for any other analysis.
   Result<> add(const Profile& profile);

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
+#include "analysis/reports/summed_names.h"
 
 namespace wick {
 namespace {
@@ -14,16 +15,54 @@ constexpr std::string_view kRunqueueName = "[runqueue]";
 
 }  // namespace
 
+std::optional<Needs> Top::needs() {
+  if (detail_ && !is_summarized(*detail_)) return std::nullopt;
+  Needs needs{.metrics = {metric_.name()}};
+  if (!detail_) needs.by = {by_};
+  // Metric takes other spellings too.
+  const bool has_stalls = column_spec(folded_metric(metric_.name())).subject == Subject::kWaiting;
+  if (detail_ || has_stalls) {
+    const std::string by = !detail_ ? "label:" + by_ : detail_ == Detail::kModule ? "module" : "function";
+    needs.stacks.emplace_back([this, metric = metric_.name(), by](const auto& section) -> Finish {
+      return [this, names = add_up_names(section, metric, by)]() -> Result<> {
+        add_summed(*names);
+        return {};
+      };
+    });
+  }
+  if (has_stalls) {
+    needs.stalls.emplace_back([this](const Profile& stalls) -> Result<> {
+      add_stalls(stalls, WICK_TRY(metric_.weigh(stalls)));
+      return {};
+    });
+  }
+  return needs;
+}
+
 Result<> Top::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
-  if (detail_) {
-    add_by_frame(profile, weights, *detail_);
-  } else {
-    add_by_label(profile, weights);
-  }
+  if (!detail_) add_by_label(profile, weights);
+  if (profile.summed) return {};
+  if (detail_) add_by_frame(profile, weights, *detail_);
   if (column_spec(metric_.name()).subject == Subject::kWaiting) add_stalls(profile, weights);
   return {};
+}
+
+// Rows by a label have their sums from the profiles.
+void Top::add_summed(const SummedNames& names) {
+  stalls_.count += names.stall_count;
+  for (const auto& [id, lengths] : names.stalls) stalls_.rows[names_.id(names.sums[id].name)].add(lengths);
+  for (size_t i = 0; detail_ && i < names.sums.size(); ++i) {
+    const SummedNames::Sum& sum = names.sums[i];
+    const uint32_t id = names_.id(sum.name);
+    tallies_.resize(names_.names().size());
+    Tally& tally = tallies_[id];
+    tally.self = saturating_add(tally.self, sum.self.amount);
+    tally.total = saturating_add(tally.total, sum.total.amount);
+    tally.kernel = saturating_add(tally.kernel, sum.kernel);
+    if (!names.ratios.empty()) tally.ratios.add(names.ratios[i]);
+  }
 }
 
 void Top::add_stalls(const Profile& profile, std::span<const int64_t> weights) {
@@ -84,15 +123,12 @@ void Top::add_by_label(const Profile& profile, std::span<const int64_t> weights)
   const RatioColumns columns(profile);
   constexpr uint32_t kUnnamed = UINT32_MAX;
   std::vector<uint32_t> rows(profile.label_sets.size(), kUnnamed);
+  label_keys_.merge(label_keys(profile));
   const bool varies_within_a_set = by_ == kLabels.time;
   const bool names_states = is_part_of(metric_.name(), label_spec(by_).column);
   for (size_t i = 0; i < weights.size(); ++i) {
     const Sample& sample = profile.samples[i];
     uint32_t& row = rows[sample.labels];
-    if (row == kUnnamed) {
-      for (const Label& label : profile.label_sets[sample.labels])
-        label_keys_.insert(profile.strings[label.key]);
-    }
     if (row == kUnnamed || varies_within_a_set) row = names_.id(label_row_name(profile, sample, by_));
     const RatioSums ratios = columns.read(profile.values_of(i));
     const bool in_kernel = ends_in_kernel(profile, sample.stack);

@@ -9,17 +9,20 @@
 #include <string>
 #include <vector>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/reports/frames.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/ratios.h"
 #include "analysis/reports/stalls_joiner.h"
 #include "analysis/reports/stalls_lengths.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
+#include "analysis/query/needs.h"
 
 namespace wick {
+
+struct SummedNames;
 
 struct TopRow {
   std::string name;
@@ -60,6 +63,7 @@ class Top {
   Top(std::string metric, const std::string& by)
       : metric_(std::move(metric)), detail_(parse_detail(by)), by_(label_key(by)) {}
 
+  [[nodiscard]] std::optional<Needs> needs();
   Result<> add(const Profile& profile);
 
   // The first `limit` rows, or all of them if it is 0.
@@ -81,6 +85,7 @@ class Top {
     absl::flat_hash_map<uint32_t, StallLengths> rows;
   };
 
+  void add_summed(const SummedNames& names);
   void add_stalls(const Profile& profile, std::span<const int64_t> weights);
   void credit_stall(const StallJoiner<StallRows>::Joined& stall, StallTallies& tallies) const;
   void add_by_frame(const Profile& profile, std::span<const int64_t> weights, Detail detail);

@@ -21,6 +21,7 @@
 #include "profile/store/new_file.h"
 #include "profile/store/stored_profile.h"
 #include "symbolizer/locate/foreign_files.h"
+#include "cli/common/index_folder.h"
 
 namespace wick {
 namespace {
@@ -187,6 +188,13 @@ Result<Rewrites> symbolize_in_place(const Input& input, LateNames& names) {
     paths.push_back(status.fields.at("directory").get<std::string>() + "/profiles");
   }
   Rewrites rewrites = WICK_TRY(Rewriter(input.query.range, names).run(paths));
+  // The daemon sees to its own.
+  std::set<fs::path> folders;
+  for (const fs::path file : input.paths.empty() ? std::vector<std::string>() : rewrites.rewritten)
+    folders.insert(fs::absolute(file).parent_path());
+  for (const fs::path& folder : folders) {
+    if (!list_summaries(folder).empty()) refresh_summaries(folder);
+  }
   if (rewrites.rewritten.size() + rewrites.unchanged + rewrites.failed != 0) return rewrites;
   return Failure(explain_empty(input, 0));
 }

@@ -1,6 +1,7 @@
 #include "cli/common/input_arguments.h"
 
 #include "base/text.h"
+#include "cli/common/progress.h"
 
 namespace wick {
 
@@ -41,6 +42,7 @@ std::vector<Option> InputArguments::after(std::vector<Option> own) {
 Result<> InputArguments::parse(const Daemons& daemons) {
   WICK_CHECK(check_one_source(daemons, input.paths));
   input.daemons = daemons;
+  input.progress = std::bind_front(show_progress, "read");
   input.query = WICK_TRY(parse_query(query, input.paths.empty(), std::chrono::system_clock::now()));
   return {};
 }

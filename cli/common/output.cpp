@@ -6,10 +6,12 @@
 
 #include "analysis/reports/report.h"
 #include "base/fd.h"
+#include "cli/common/progress.h"
 
 namespace wick {
 
 Result<> print(std::string_view text) {
+  clear_progress();
   return write_all(STDOUT_FILENO, text, "cannot write to standard output");
 }
 
@@ -21,6 +23,7 @@ Result<> check_not_terminal(const std::string& output, std::string_view what, st
 }
 
 void print_error(const Error& error) {
+  clear_progress();
   std::ignore = write_all(STDERR_FILENO, "wick: " + error.text() + "\n");
 }
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/common/hosts.h"

@@ -12,6 +12,7 @@
 #include "cli/common/output.h"
 #include "cli/daemon/pull_folder.h"
 #include "control/client.h"
+#include "cli/common/index_folder.h"
 
 namespace wick {
 namespace {
@@ -153,6 +154,7 @@ Result<> run_pull(const PullArguments& given) {
   WICK_CHECK(given.daemon.connect());
   PullFolder folder = WICK_TRY(PullFolder::open(given.folder));
   const PullCounts counts = WICK_TRY(Puller(given, std::move(folder)).run());
+  refresh_summaries(given.folder);
   WICK_CHECK(print_counts(counts, given));
   if (counts.failed == 0) return {};
   return fail(fmt::format("{} of the profiles could not be copied, and stay in the store", counts.failed),

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "analysis/query/latest_levels.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/script_name.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"

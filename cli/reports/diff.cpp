@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/incidents/turning_point.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/diff_report.h"
 #include "base/text.h"

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/reports/call_stacks.h"
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/header_text.h"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/report_json.h"
 #include "base/text.h"

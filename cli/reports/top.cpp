@@ -133,7 +133,11 @@ Result<> run_top(const TopArguments& given) {
   std::deque<Top> tops;
   for (const std::string& metric : given.metrics) tops.emplace_back(metric, given.by);
   RuntimeLacks lacks;
-  const Omissions omissions = WICK_TRY(read_input(given.input, [&](const Profile& profile) -> Result<> {
+  Input input = given.input;
+  std::vector<std::optional<Needs>> needs;
+  for (Top& top : tops) needs.push_back(top.needs());
+  input.needs = joined_needs(needs);
+  const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {
     lacks.add(profile);
     for (Top& top : tops) WICK_CHECK(top.add(profile));
     return {};

@@ -20,7 +20,7 @@ constexpr size_t kDeepestIndent = 48;
 
 std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   if (tree.cut_calls == 0) return {};
-  std::string text = "# cut: " + counted(tree.cut_calls, "call");
+  std::string text = (tree.may_repeat_cut_calls ? "# cut: up to " : "# cut: ") + counted(tree.cut_calls, "call");
   if (shape.min_share > 0) text += fmt::format(" under {:g}% (--min)", 100 * shape.min_share);
   if (shape.min_share > 0 && shape.max_depth != 0) text += " or";
   if (shape.max_depth != 0) text += fmt::format(" deeper than {} (--depth)", shape.max_depth);
@@ -101,9 +101,7 @@ Result<> TreeArguments::parse(const Daemons& daemons) {
 }
 
 Result<TreeReport> read_tree(const TreeArguments& given) {
-  CallTree calls(given.input.query.metric, given.direction());
-  const Omissions omissions = WICK_TRY(read_into(given.input, calls));
-  Tree tree = WICK_TRY(calls.tree(given.shape));
+  auto [tree, omissions] = WICK_TRY(read_call_tree(given.input, given.direction(), given.shape));
   std::string header = header_text(header_of(tree, omissions)) + cuts_text(tree, given.shape);
   return TreeReport{std::move(tree), omissions, std::move(header)};
 }

@@ -29,12 +29,12 @@ Connection::Connection(EventLoop& loop, Fd socket, Peer peer, EventLoop::Clock::
       idle_limit_(idle_limit),
       events_(std::move(events)) {}
 
-void Connection::reply(std::string header, Fd body, uint64_t body_bytes) {
+void Connection::reply(std::string header, Fd body, uint64_t body_bytes, uint64_t offset) {
   output_ = std::move(header);
   output_sent_ = 0;
   body_ = std::move(body);
-  body_bytes_ = body_bytes;
-  body_loaded_ = 0;
+  body_end_ = offset + body_bytes;
+  body_loaded_ = offset;
   enter(State::kWriting);
 }
 
@@ -121,7 +121,7 @@ void Connection::write_some() {
     return;
   }
   output_sent_ += size;
-  if (output_sent_ < output_.size() || body_loaded_ < body_bytes_) return extend_deadline();
+  if (output_sent_ < output_.size() || body_loaded_ < body_end_) return extend_deadline();
   std::string().swap(output_);
   body_.reset();
   take_request();
@@ -129,7 +129,7 @@ void Connection::write_some() {
 
 // False if the file has shrunk or cannot be read. The client then sees a body that ends early.
 bool Connection::load_body_chunk() {
-  output_.resize(std::min(kChunkBytes, body_bytes_ - body_loaded_));
+  output_.resize(std::min(kChunkBytes, body_end_ - body_loaded_));
   const ssize_t size = TEMP_FAILURE_RETRY(
       ::pread(body_.get(), output_.data(), output_.size(), static_cast<off_t>(body_loaded_)));
   if (size <= 0) return false;

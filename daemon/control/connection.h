@@ -31,8 +31,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Call once, when a shared_ptr owns the connection.
   void start() { enter(State::kReading); }
 
-  // Queues `header`, and then the first `body_bytes` of `body`.
-  void reply(std::string header, Fd body = {}, uint64_t body_bytes = 0);
+  // Queues `header`, and then so many bytes of `body` from that offset.
+  void reply(std::string header, Fd body = {}, uint64_t body_bytes = 0, uint64_t offset = 0);
 
   // Before it is closed for lack of room. Between requests, tells the client that its next was not looked at.
   void turn_away() const;
@@ -67,7 +67,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string output_;
   size_t output_sent_ = 0;
   Fd body_;
-  uint64_t body_bytes_ = 0;
+  uint64_t body_end_ = 0;
   uint64_t body_loaded_ = 0;
 };
 

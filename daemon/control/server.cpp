@@ -76,14 +76,16 @@ struct ControlServer::Call {
 
     nlohmann::json header;
     header["result"] = reply->fields.is_null() ? nlohmann::json::object() : std::move(reply->fields);
-    struct stat body{};
+    uint64_t bytes = 0;
     if (reply->body) {
+      struct stat body{};
       if (::fstat(reply->body.get(), &body) != 0 || !S_ISREG(body.st_mode)) {
         return client->reply(encode_error({"the body of the reply is not a regular file", {}, EINVAL}));
       }
-      header["body_bytes"] = body.st_size;
+      const uint64_t size = body.st_size;
+      header["body_bytes"] = bytes = std::min(size - std::min(size, reply->body_offset), reply->most_body_bytes);
     }
-    client->reply(encode_line(std::move(header)), std::move(reply->body), body.st_size);
+    client->reply(encode_line(std::move(header)), std::move(reply->body), bytes, reply->body_offset);
   }
 };
 

@@ -32,6 +32,8 @@ class ControlServer {
   struct Reply {
     nlohmann::json fields;
     Fd body;  // Optional. A regular file or memfd, sent from its start to the size that it has now.
+    uint64_t body_offset = 0;  // Or only this part of it.
+    uint64_t most_body_bytes = UINT64_MAX;
   };
 
   // Call it on the loop's thread, at once or later, even after the client or the server has gone. Only the

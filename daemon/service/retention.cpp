@@ -19,6 +19,9 @@ using namespace std::chrono_literals;
 // A backlog of old files, as after an upgrade, is merged in slices with rests between.
 constexpr std::chrono::seconds kSlice = 2s;
 
+// Of storage.max_size, summaries take at most this part.
+constexpr uint64_t kSummaryShare = 7;
+
 std::string describe(const CompactionCounts& counts, const StoreLimits& limits, bool doubts_clock) {
   std::string state = "on";
   if (counts.kept_bytes > limits.max_size) {
@@ -88,15 +91,18 @@ void Retention::run(const std::stop_token& stop) {
                       {
                           .go_on = [&] { return !stop.stop_requested(); },
                           .may_merge_by_age = [&] { return !(has_backlog = cpu_time() >= slice_end); },
-                          .merging =
-                              [this](size_t memory) {
-                                if (memory == 0) ::malloc_trim(0);
-                                const std::lock_guard lock(mutex_);
-                                status_.memory_bytes = memory;
-                              },
+                          .merging = [this](size_t memory) { note_memory(memory); },
                           .counted = [this](const CompactionCounts& counts) { report(counts); },
                           .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
                       });
+  size_t memory = 0;
+  SummaryKeeper keeper(store_.store().profile_folder(), {.go_on = [&] { return !stop.stop_requested(); },
+                        .may_write = [&] {
+                          has_backlog = cpu_time() >= slice_end;
+                          if (has_backlog || store_.store().reserve_shortfall() != 0) return false;
+                          note_memory(memory);
+                          return true;
+                        }});
   TrustedClock clock(store_.store().time_at_open());
   Clock::time_point rest_end;
   while (true) {
@@ -110,13 +116,34 @@ void Retention::run(const std::stop_token& stop) {
     const bool is_rested = Clock::now() >= rest_end;
     slice_end = is_rested ? started + kSlice : started;
     has_backlog = false;
-    const Result<> outcome = compactor.run(*limits, now, wall);
+    memory = limits->memory;
+    StoreLimits of_profiles = *limits;
+    of_profiles.max_size -= std::min(status().summary_bytes, limits->max_size / kSummaryShare);
+    Result<> outcome = compactor.run(of_profiles, now, wall);
+    if (Result<> summarized = summarize(keeper, *limits, wall); outcome) outcome = std::move(summarized);
     store_.store().note_time(now);
     if (has_backlog && is_rested)
       rest_end =
           Clock::now() + std::chrono::round<Clock::duration>((cpu_time() - started) * (1 / cores_ - 1));
     report(describe(compactor.counts(), *limits, now != wall), outcome);
   }
+}
+
+Result<> Retention::summarize(SummaryKeeper& keeper, const StoreLimits& limits, WallTime wall) {
+  const std::chrono::nanoseconds started = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  Result<> outcome = keeper.run(WICK_TRY(store_.store().list()), {limits.memory, limits.max_size / kSummaryShare}, wall);
+  if (status().memory_bytes != 0) note_memory(0);
+  const std::lock_guard lock(mutex_);
+  status_.summary_bytes = keeper.counts().bytes;
+  status_.unsummarized = keeper.counts().lacking;
+  status_.summary_seconds += std::chrono::duration<double>(read_clock(CLOCK_THREAD_CPUTIME_ID) - started).count();
+  return outcome;
+}
+
+void Retention::note_memory(size_t bytes) {
+  if (bytes == 0) ::malloc_trim(0);
+  const std::lock_guard lock(mutex_);
+  status_.memory_bytes = bytes;
 }
 
 void Retention::report(const CompactionCounts& counts) {

@@ -1,4 +1,4 @@
-// Keeps the store within its limits on a thread of its own, and answers the socket's requests about it.
+// Keeps the store within its limits and its summaries up to date, on a thread of its own, and answers the socket's requests about it.
 //
 // That thread rests instead of taking a low priority, at which a busy CPU would let the store outgrow its
 // size and hold up the daemon's exit.
@@ -18,6 +18,7 @@
 #include "daemon/config/config.h"
 #include "daemon/control/server.h"
 #include "profile/store/compactor.h"
+#include "summaries/keeper.h"
 
 namespace wick {
 
@@ -26,11 +27,14 @@ struct RetentionStatus : CompactionCounts {
   std::optional<Error> fault;           // Of the last run.
   std::chrono::nanoseconds cpu_time{};  // Of the thread that merges.
   size_t memory_bytes = 0;              // The limit while a merge runs, and else 0.
+  uint64_t summary_bytes = 0;
+  uint64_t unsummarized = 0;  // Profiles.
+  double summary_seconds = 0;  // The part of `cpu_time` that they took.
 };
 
 // What `status` says of the storage.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RetentionStatus, stored_bytes, kept_bytes, merges, deleted_for_room,
-                                   unmergeable)
+                                   unmergeable, summary_bytes, unsummarized, summary_seconds)
 
 class Retention {
  public:
@@ -59,6 +63,8 @@ class Retention {
   void wake();
   void run(const std::stop_token& stop);
   std::optional<StoreLimits> wait(const std::stop_token& stop, std::optional<Clock::time_point> deadline);
+  Result<> summarize(SummaryKeeper& keeper, const StoreLimits& limits, WallTime wall);
+  void note_memory(size_t bytes);
   void report(const CompactionCounts& counts);
   void report(std::string state, const Result<>& outcome);
 

@@ -32,6 +32,17 @@ Result<Reply> read(ProtectedStore& store, const std::string& name) {
   return Reply{json::object(), std::move(file)};
 }
 
+Result<Reply> summaries(ProtectedStore& store) {
+  json names = json::array();
+  for (const StoredSummary& summary : list_summaries(store.store().profile_folder())) names.push_back(summary.name);
+  return Reply{{{"names", std::move(names)}}};
+}
+
+Result<Reply> read_summary(ProtectedStore& store, const std::string& name, uint64_t offset, uint64_t bytes) {
+  Fd file = WICK_TRY(open_summary(store.store().profile_folder(), name));
+  return Reply{json::object(), std::move(file), offset, bytes};
+}
+
 // With the file's identity, so that nobody takes the original for their copy.
 Result<Reply> checksum(ProtectedStore& store, const std::string& name) {
   const Fd file = WICK_TRY(store.store().open_profile(name));
@@ -121,6 +132,11 @@ void Retention::add_requests(ControlServer& server) {
 
   handle("list", Access::kRead, [this](const json&) -> Work { return [this] { return list(store_); }; });
   handle_file("read", Access::kRead, read);
+  handle("summaries", Access::kRead, [this](const json&) -> Work { return [this] { return summaries(store_); }; });
+  handle("read_summary", Access::kRead, [this](const json& request) -> Work {
+    return [this, name = request.at("name").get<std::string>(), offset = request.at("offset").get<uint64_t>(),
+            bytes = request.at("bytes").get<uint64_t>()] { return read_summary(store_, name, offset, bytes); };
+  });
   handle_file("checksum", Access::kRead, checksum);
   handle_file("sources", Access::kRead, sources);
   handle_file("remove", Access::kAdmin, remove);

@@ -45,6 +45,7 @@ std::optional<StoredProfile> describe(DIR* stream, const std::string& name, Link
     return std::nullopt;
   }
   profile->bytes = status.st_size;
+  profile->modified = modified_at(status);
   return profile;
 }
 

@@ -35,6 +35,7 @@ class Store {
   // Makes and locks the folders again if they were deleted.
   Result<> claim();
   [[nodiscard]] const std::string& directory() const { return directory_; }
+  [[nodiscard]] const std::string& profile_folder() const { return profiles_; }
 
   // Makes the folders again if they were deleted. Fails with EEXIST on a start and duration already stored.
   Result<StoredProfile> add(WallTime start, std::chrono::nanoseconds duration, std::string_view bytes);

@@ -19,6 +19,11 @@ bool consume(std::string_view& text, std::string_view prefix, Number& number, in
 
 }  // namespace
 
+WallTime modified_at(const struct stat& status) {
+  const int64_t seconds = std::clamp<int64_t>(status.st_mtim.tv_sec, 0, INT64_MAX / kNanosecondsPerSecond - 1);
+  return unix_second(seconds) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+}
+
 std::string profile_name(WallTime start, std::chrono::nanoseconds duration) {
   return profile_name(StoredProfile{.start = start, .duration = duration});
 }

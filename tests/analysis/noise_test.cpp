@@ -1,10 +1,10 @@
-#include "analysis/reports/noise.h"
+#include "profile/noise.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "tests/analysis/made_up_times.h"
 
 namespace wick::test {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 #include "cli/push/cursor.h"
 #include "cli/push/parts.h"
 #include "profile/store/journal.h"

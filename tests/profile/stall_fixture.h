@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 #include "profile/stalls.h"
 #include "tests/profile/sketch.h"

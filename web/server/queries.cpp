@@ -30,6 +30,9 @@ constexpr int64_t kTimelineWidth = 400;
 constexpr size_t kTimelineLanes = 8;
 
 constexpr size_t kMostCalls = 2'000'000;
+// Of a tree from summaries, which a month makes far larger than a page can take. The answer says what is cut.
+constexpr double kLeastShareOfLongTree = 1e-4;
+constexpr size_t kMostCallsOfLongTree = 100'000;
 constexpr std::string_view kBeforeTree = R"({"tree":)";
 
 // What the viewer's menus offer.
@@ -41,13 +44,7 @@ struct Contents {
   void add(const Profile& profile) {
     for (const Column& column : profile.columns) columns.insert(column.name);
     if (!profile.metadata.host.empty()) hosts.insert(profile.metadata.host);
-    std::vector<bool> is_seen(profile.strings.size());
-    for (const std::vector<Label>& set : profile.label_sets) {
-      for (const Label& label : set) {
-        if (!is_seen[label.key]) labels.insert(profile.strings[label.key]);
-        is_seen[label.key] = true;
-      }
-    }
+    labels.merge(label_keys(profile));
   }
 };
 
@@ -110,13 +107,15 @@ class Answer {
 
   // All that the opening view needs, from one reading.
   Result<json> profile() {
-    const Input selected = WICK_TRY(input());
+    Input selected = WICK_TRY(input());
     const std::string& metric = selected.query.metric;
     CallTree calls(metric, TreeDirection::kTopDown, kMostCalls, group());
     Top functions(metric, "function");
     Top groups(metric, "label:" + group());
     Contents contents;
     RuntimeLacks lacks;
+    calls.skip_light_calls(kLeastShareOfLongTree);
+    selected.needs = joined_needs({functions.needs(), groups.needs(), calls.needs()});
     const Omissions omissions = WICK_TRY(read_input(selected, [&](const Profile& one) -> Result<> {
       contents.add(one);
       lacks.add(one);
@@ -124,6 +123,7 @@ class Answer {
       WICK_CHECK(groups.add(one));
       return calls.add(one);
     }));
+    if (calls.has_summaries()) calls.keep_heaviest(kMostCallsOfLongTree);
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
     fields["rows"] = rows_json(table);
@@ -215,8 +215,8 @@ class Answer {
         read_diff(sides, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
           if (is_base && is_level(metric))
             base_has_level = base_has_level.value_or(false) || find_column(one, metric).has_value();
-          return calls.add(is_base ? DiffTree::kBase : DiffTree::kNow, metric, one);
-        });
+          return {};
+        }, &calls);
     // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
     if (sides.now.query.metric.empty() && !base_has_level.value_or(true)) {
       sides.base.query.metric = sides.now.query.metric = kColumns.cpu;

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/filter.h"
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

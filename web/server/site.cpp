@@ -21,12 +21,14 @@
 #include "web/server/metrics.h"
 #include "web/server/page.h"
 #include "web/server/queries.h"
+#include "analysis/query/read_cache.h"
 
 namespace wick {
 namespace {
 
 constexpr int kDefaultSeconds = 30;
 constexpr int kMostSeconds = 3600;
+constexpr size_t kCacheBytes = size_t{96} << 20;
 constexpr int kMostWaiting = 16;  // Each holds one of the server's threads.
 
 std::string url_escaped(std::string_view text) {
@@ -112,7 +114,10 @@ class QuerySlots {
 class Site {
  public:
   Site(const Input& input, const SiteOptions& options, Access access)
-      : input_(input), options_(options), access_(std::move(access)) {}
+      : input_(input), options_(options), access_(std::move(access)) {
+    input_.cache = std::make_shared<ReadCache>(kCacheBytes);
+    input_.progress = nullptr;
+  }
 
   HttpReply answer(const HttpRequest& request) {
     if (!access_.allows_host(request)) {
@@ -182,7 +187,7 @@ class Site {
     return reply;
   }
 
-  const Input& input_;
+  Input input_;
   const SiteOptions& options_;
   Access access_;
   QuerySlots slots_;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/query/names.h"
-#include "analysis/query/parked.h"
+#include "profile/names.h"
+#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"

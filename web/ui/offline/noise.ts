@@ -1,4 +1,4 @@
-// Whether a change is more than sampling explains. analysis/reports/noise.cpp and analysis/reports/judge.cpp give the reasons.
+// Whether a change is more than sampling explains. profile/noise.cpp and analysis/reports/judge.cpp give the reasons.
 import type { Part } from "./part";
 
 const LEAST_DRAW_OF_A_WAIT_NS = 10e6;

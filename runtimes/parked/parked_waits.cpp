@@ -1,4 +1,4 @@
-#include "analysis/query/parked.h"
+#include "runtimes/parked/parked_waits.h"
 
 #include <algorithm>
 

@@ -35,6 +35,12 @@ class Metric {
   std::set<std::string> available_;
 };
 
+// What the spellings of one name have in common. Wick's own columns are spelled so.
+std::string folded_metric(const std::string& name);
+
+// The indexes of those that the metric of exactly this name adds up.
+std::vector<size_t> columns_of(const Profile& profile, const std::string& metric);
+
 // True of `blocked`, and of the sums that it is part of.
 bool includes_blocked(std::string_view metric);
 

@@ -13,6 +13,7 @@ inline constexpr std::string_view kNoStackName = "[no stack]";
 inline constexpr std::string_view kNoLabelName = "[none]";
 
 // The last part of the mapping's path: "libc.so.6", "[kernel]".
+std::string_view module_name(std::string_view path);
 std::string module_name(const Profile& profile, const Location& location);
 
 // In the module's file, and so the same in every process.
@@ -25,6 +26,7 @@ std::string address_name(const Profile& profile, const Location& location);
 std::string function_name(const Profile& profile, const Location& location, const Line& line);
 
 // Wick calls the kernel's mapping "[kernel]", and perf "[kernel.kallsyms]".
+bool is_kernel_module(std::string_view path);
 bool is_in_kernel(const Profile& profile, const Location& location);
 
 // Whether the stack's leaf is in the kernel.
@@ -35,6 +37,9 @@ std::string label_value(const Profile& profile, const Label& label);
 
 // The first label of the set with this key, or null.
 const Label* find_label(const Profile& profile, LabelSetId labels, std::string_view key);
+
+// The keys that any of its label sets has, apart from those of sizes and exits.
+std::set<std::string> label_keys(const Profile& profile);
 
 // Empty, or 0, if the set has no such label.
 const std::string& label_text(const Profile& profile, LabelSetId labels, std::string_view key);

@@ -1,10 +1,11 @@
-#include "analysis/query/names.h"
+#include "profile/names.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "profile/schema.h"
+#include "profile/processes.h"
 
 namespace wick {
 namespace {
@@ -21,10 +22,13 @@ std::string task_name(const Profile& profile, LabelSetId labels, std::string_vie
 
 }  // namespace
 
-std::string module_name(const Profile& profile, const Location& location) {
-  const std::string& path = profile.strings[profile.mappings[location.mapping].file];
-  const std::string name = path.substr(path.rfind('/') + 1);
+std::string_view module_name(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
   return name.empty() ? "[unknown]" : name;
+}
+
+std::string module_name(const Profile& profile, const Location& location) {
+  return std::string(module_name(profile.strings[profile.mappings[location.mapping].file]));
 }
 
 uint64_t offset_of(const Profile& profile, const Location& location) {
@@ -42,9 +46,10 @@ std::string function_name(const Profile& profile, const Location& location, cons
   return name != 0 ? profile.strings[name] : address_name(profile, location);
 }
 
+bool is_kernel_module(std::string_view path) { return module_name(path).starts_with("[kernel"); }
+
 bool is_in_kernel(const Profile& profile, const Location& location) {
-  const std::string_view path = profile.strings[profile.mappings[location.mapping].file];
-  return path.substr(path.rfind('/') + 1).starts_with("[kernel");
+  return is_kernel_module(profile.strings[profile.mappings[location.mapping].file]);
 }
 
 bool ends_in_kernel(const Profile& profile, StackId stack) {
@@ -61,6 +66,21 @@ const Label* find_label(const Profile& profile, LabelSetId labels, std::string_v
     if (profile.strings[label.key] == key) return &label;
   }
   return nullptr;
+}
+
+std::set<std::string> label_keys(const Profile& profile) {
+  if (profile.summed) return profile.summed->label_keys;
+  std::set<std::string> keys;
+  std::vector<bool> is_seen(profile.strings.size());
+  for (const std::vector<Label>& set : profile.label_sets) {
+    for (const Label& label : set) {
+      if (is_seen[label.key]) continue;
+      is_seen[label.key] = true;
+      const std::string& key = profile.strings[label.key];
+      if (!describes_processes(label_spec(key).column)) keys.insert(key);
+    }
+  }
+  return keys;
 }
 
 const std::string& label_text(const Profile& profile, LabelSetId labels, std::string_view key) {

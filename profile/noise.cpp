@@ -1,11 +1,12 @@
-#include "analysis/reports/noise.h"
+#include "profile/noise.h"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "analysis/query/names.h"
-#include "analysis/reports/summary.h"
+#include "profile/names.h"
+#include "profile/history.h"
+#include "profile/metric.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -95,6 +96,7 @@ double least_draw(const Profile& profile, std::string_view metric, std::span<con
   };
   if (column_spec(metric).subject == Subject::kWaiting && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
   if (!has(EpisodeKind::kResampled)) return 0;
+  if (const auto noted = profile.least_draws.find(metric); noted != profile.least_draws.end()) return noted->second;
   double sum = 0;
   double rows = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
@@ -114,6 +116,14 @@ void Estimate::add(const Estimate& other) {
 
 double Estimate::draw_size(double otherwise) const {
   return amount > 0 && variance > 0 ? variance / static_cast<double>(amount) : otherwise;
+}
+
+void note_least_draws(Profile& profile) {
+  if (std::ranges::count(profile.metadata.episodes, EpisodeKind::kResampled, &Episode::kind) == 0) return;
+  for (const std::string_view metric : kComparedMetrics) {
+    if (const Result<std::vector<int64_t>> weights = Metric(std::string(metric)).weigh(profile))
+      profile.least_draws.emplace(metric, least_draw(profile, metric, *weights));
+  }
 }
 
 std::vector<double> sampling_variances(const Profile& profile, std::string_view metric,

@@ -1,4 +1,4 @@
-#include "analysis/reports/metric.h"
+#include "profile/metric.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
@@ -7,14 +7,17 @@
 
 #include <algorithm>
 
-#include "analysis/query/names.h"
+#include "profile/names.h"
 #include "base/text.h"
 #include "profile/history.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
 namespace wick {
-namespace {
+
+std::string folded_metric(const std::string& name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", "_"}, {":", "_"}, {".", "_"}});
+}
 
 // The parts of a sum win over a column of its name, which covers only some of the inputs of a merged file.
 // Running time alone does not: a profile with `cpu` and `wall` is from a tool that measures `wall` itself.
@@ -31,12 +34,6 @@ std::vector<size_t> columns_of(const Profile& profile, const std::string& metric
   return !parts.empty() && (has_waits || named.empty()) ? parts : named;
 }
 
-std::string fold(const std::string& name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", "_"}, {":", "_"}, {".", "_"}});
-}
-
-}  // namespace
-
 bool includes_blocked(std::string_view metric) { return (column_spec(metric).states & kBlockedState) != 0; }
 
 bool is_waiting_time(std::string_view metric) {
@@ -52,7 +49,7 @@ Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
       available_.insert({std::string(kColumns.off_cpu), std::string(kColumns.wall)});
   }
   if (!found_ && !available_.contains(name_)) {
-    if (const auto alike = std::ranges::find(available_, fold(name_), fold); alike != available_.end())
+    if (const auto alike = std::ranges::find(available_, folded_metric(name_), folded_metric); alike != available_.end())
       name_ = *alike;
   }
 

@@ -1,0 +1,39 @@
+// Gathers the files that summaries answer for into few jobs. Their profiles come in order with the other
+// files. Their stacks need no order, so each summary's are added up once.
+#pragma once
+
+#include "analysis/query/decode_ahead.h"
+#include "analysis/query/selector.h"
+#include "analysis/query/summary_finder.h"
+
+namespace wick {
+
+class SummaryJobs {
+ public:
+  using Take = std::function<Result<>(Selected&)>;
+
+  // All must outlive it.
+  SummaryJobs(const Input& input, const Filter& filter, DecodeAhead& ahead, Take take)
+      : input_(input), filter_(filter), ahead_(ahead), take_(std::move(take)) {}
+
+  Result<> add(const SummarizedPart& part, std::chrono::nanoseconds step);
+  // Before a file that is read itself.
+  Result<> interrupt();
+  // At the end of a source.
+  Result<> finish();
+
+ private:
+  Result<> add_up_stacks(const SummaryChoice& choice, Section section);
+
+  const Input& input_;
+  const Filter& filter_;
+  DecodeAhead& ahead_;
+  Take take_;
+  std::chrono::nanoseconds step_{};
+  SummaryChoice next_;
+  uint64_t next_bytes_ = 0;  // Of its files.
+  WallTime day_;
+  std::vector<SummaryChoice> of_day_;
+};
+
+}  // namespace wick

@@ -1,0 +1,106 @@
+#include "analysis/query/summed_rows.h"
+
+#include "profile/metric.h"
+#include "profile/profile_builder.h"
+
+namespace wick {
+namespace {
+
+Profile labels_of(const LoadedSummary& summary, const SectionTables& tables) {
+  ProfileBuilder builder(summary.head.columns);
+  std::vector<std::vector<Label>> sets(tables.label_sets.size());
+  for (size_t id = 0; id < sets.size(); ++id) {
+    for (SummaryBytes from(tables.label_sets[id]); !from.empty();) {
+      const std::string_view key = from.text();
+      std::string_view value = from.text();
+      if (key == kLabels.host && summary.host != "") value = summary.host ? *summary.host : std::string_view();
+      if (!value.empty()) sets[id].push_back({builder.string(key), builder.string(value)});
+    }
+  }
+  Profile labels = std::move(builder.profile());
+  labels.label_sets = std::move(sets);
+  return labels;
+}
+
+}  // namespace
+
+ColumnSet columns_of(const SummaryHead& head, const std::string& metric) {
+  const Profile header{.columns = head.columns};
+  Metric spelled(metric);
+  std::ignore = spelled.weigh(header);
+  ColumnSet columns = 0;
+  for (const size_t column : columns_of(header, spelled.name())) columns |= ColumnSet{1} << column;
+  return columns;
+}
+
+SummedRows::SummedRows(const SummaryChoice& choice, Section section, const Filter& filter,
+                       std::string default_metric)
+    : summary_(choice.summary),
+      section_(section),
+      filter_(filter),
+      default_metric_(std::move(default_metric)),
+      reader_(*summary_->sections[static_cast<size_t>(section)], head().files.size()),
+      labels_(labels_of(*summary_, tables())),
+      has_file_(head().files.size()) {
+  for (const size_t file : choice.files) has_file_[file] = 1;
+  const std::vector<bool> selected = filter.select_label_sets(labels_);
+  has_labels_.assign(selected.begin(), selected.end());
+  if (filter.looks_at_frames() && !(section == Section::kProcesses && filter.spares_processes()))
+    string_matches_.resize(tables().strings.size());
+}
+
+bool SummedRows::can_have(const std::string& metric) const {
+  const ColumnSet counters = ~ColumnSet{0} << all_columns().size();
+  return (head().place(section_).columns & (columns_of(head(), this->metric(metric)) | counters)) != 0;
+}
+
+void SummedRows::begin(const std::string& metric) {
+  weighed_ = columns_of(head(), this->metric(metric));
+  draw_ = std::ranges::find(kComparedMetrics, this->metric(metric)) - kComparedMetrics.begin();
+  reader_.rewind();
+}
+
+void SummedRows::decode_amounts() {
+  const ColumnSet blocked = columns_of(head(), std::string(kColumns.blocked));
+  const ColumnSet parked = blocked | columns_of(head(), std::string(kColumns.overrun));
+  amounts_.resize(reader_.amounts().size());
+  for (size_t id = 0; id < amounts_.size(); ++id) {
+    Amounts& amounts = amounts_[id];
+    amounts.decode(reader_.amounts()[id], head().columns.size());
+    const bool is_parked = amounts.is(RowAmounts::kParked);
+    amounts.parked = is_parked ? amounts.sum_of(blocked) : 0;
+    if (is_parked && filter_.leaves_out_parked()) amounts.erase(parked);
+    amounts.is_left_out = is_parked && amounts.columns == 0;
+    amounts.weight = amounts.sum_of(weighed_);
+    amounts.draw = draw_ < amounts.draws.size() ? amounts.draws[draw_] : 0;
+  }
+}
+
+bool SummedRows::has_wanted_frames() {
+  const FramePath path = reader_.path();
+  path_matches_.resize(std::max<size_t>(reader_.shared(), 1));
+  for (const uint32_t id : path.subspan(path_matches_.size())) {
+    const SummaryFrame& frame = tables().frames[id];
+    Filter::Matches matches = path_matches_.back();
+    for (const uint32_t text : {frame.name, frame.file, frame.module}) {
+      std::optional<Filter::Matches>& known = string_matches_[text];
+      if (!known) known = filter_.matches(tables().strings[text]);
+      matches = {matches.focus || known->focus, matches.ignore || known->ignore};
+    }
+    path_matches_.push_back(matches);
+  }
+  return filter_.passes(path_matches_.back());
+}
+
+bool SummedRows::select() {
+  if (reader_.begins_block()) decode_amounts();
+  if (!string_matches_.empty() && !has_wanted_frames()) return false;
+  rows_.clear();
+  for (const SectionRow& row : reader_.rows()) {
+    if ((has_file_[row.file] & has_labels_[row.labels]) != 0)
+      rows_.push_back({row.labels, row.file, &amounts_[row.amounts]});
+  }
+  return !rows_.empty();
+}
+
+}  // namespace wick

@@ -1,0 +1,101 @@
+// The rows of one section of a summary that a query selects, stack by stack. For one thread at a time.
+// It throws as SummaryBytes does.
+#pragma once
+
+#include "analysis/query/filter.h"
+#include "summaries/summary_file.h"
+
+namespace wick {
+
+// The sections that a query needs have been read and checked.
+struct LoadedSummary {
+  SummaryHead head;
+  std::array<std::shared_ptr<const std::string>, kSections> sections;
+  std::optional<std::string> host;  // As in ProfileSource::Traits.
+};
+
+struct SummaryChoice {
+  std::shared_ptr<const LoadedSummary> summary;
+  std::vector<size_t> files;  // In order.
+};
+
+// The columns of a summary that the metric adds up.
+ColumnSet columns_of(const SummaryHead& head, const std::string& metric);
+
+class SummedRows {
+ public:
+  struct Amounts : RowAmounts {
+    int64_t weight = 0;        // In the metric.
+    int64_t parked = 0;        // Its blocked time, if it is parked, even if that was left out.
+    bool is_left_out = false;  // It had nothing else.
+    float draw = 0;            // Of `draws`, that of the metric.
+
+    [[nodiscard]] Estimate estimate() const { return {weight, static_cast<double>(weight) * draw}; }
+  };
+  struct Row {
+    uint32_t labels = 0;
+    uint32_t file = 0;
+    const Amounts* amounts = nullptr;
+  };
+
+  // The filter must outlive it. Its range and its `hide` do not count.
+  SummedRows(const SummaryChoice& choice, Section section, const Filter& filter, std::string default_metric);
+
+  [[nodiscard]] const SummaryHead& head() const { return summary_->head; }
+  [[nodiscard]] const SectionTables& tables() const { return reader_.tables(); }
+  // Has the columns and the label sets, and nothing else.
+  [[nodiscard]] const Profile& labels() const { return labels_; }
+
+  // An empty name stands for the query's default.
+  [[nodiscard]] const std::string& metric(const std::string& name) const {
+    return name.empty() ? default_metric_ : name;
+  }
+  // Whether any row has a value in it, or in a counter.
+  [[nodiscard]] bool can_have(const std::string& metric) const;
+
+  // Calls visit(shared, path, rows), where `shared` frames are those of the call before. A stack with many
+  // rows comes several times.
+  template <typename Visit>
+  void for_each(const std::string& metric, const Visit& visit) {
+    begin(metric);
+    for (size_t shared = 0; reader_.next();) {
+      shared = std::min(shared, reader_.shared());
+      if (!select()) continue;
+      visit(shared, reader_.path(), std::span<const Row>(rows_));
+      shared = reader_.path().size();
+    }
+  }
+
+  // Calls visit(length) for the whole parked stalls that a row of kWaiting adds up.
+  template <typename Visit>
+  static void for_each_stall(const Amounts& amounts, const Visit& visit) {
+    std::chrono::microseconds length{};
+    for (SummaryBytes list(amounts.list); !list.empty();) {
+      length += std::chrono::microseconds(list.below((std::chrono::years(20) - length).count()));
+      visit(length);
+    }
+  }
+
+ private:
+  void begin(const std::string& metric);
+  bool select();
+  void decode_amounts();
+  bool has_wanted_frames();
+
+  std::shared_ptr<const LoadedSummary> summary_;
+  Section section_;
+  const Filter& filter_;
+  std::string default_metric_;
+  SectionReader reader_;
+  Profile labels_;
+  std::vector<uint8_t> has_file_;
+  std::vector<uint8_t> has_labels_;
+  ColumnSet weighed_ = 0;
+  size_t draw_ = 0;
+  std::vector<Amounts> amounts_;
+  std::vector<Row> rows_;
+  std::vector<std::optional<Filter::Matches>> string_matches_;
+  std::vector<Filter::Matches> path_matches_;  // Up to each frame.
+};
+
+}  // namespace wick

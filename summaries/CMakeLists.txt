@@ -1,0 +1,1 @@
+wick_library(summaries . wick_parked zstd)

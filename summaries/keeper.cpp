@@ -1,0 +1,272 @@
+#include "summaries/keeper.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <numeric>
+
+#include "base/text.h"
+#include "profile/pprof/pprof.h"
+#include "summaries/merge.h"
+#include "summaries/summarize.h"
+
+namespace wick {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A day that is being merged changes once an hour.
+constexpr auto kSettledAfter = 90min;
+constexpr auto kBetweenChecks = 24h;
+
+// A name has no room for later ones.
+constexpr WallTime kLatest = unix_second(UINT32_MAX);
+
+// Whoever may not change owners keeps the file, and then its group must not gain by it.
+void share_like(const Fd& file, const struct stat& model) {
+  const bool has_group = ::fchown(file.get(), model.st_uid, model.st_gid) == 0 ||
+                         ::fchown(file.get(), -1, model.st_gid) == 0;
+  ::fchmod(file.get(), model.st_mode & (has_group ? 0777 : 0707));
+}
+
+Result<SummaryHead> read_whole(const std::string& folder, const std::string& name) {
+  const ReadSummary read = summary_in_file(WICK_TRY(open_summary(folder, name)));
+  SummaryHead head = WICK_TRY(read_head(read));
+  for (const SectionPlace& place : head.places) WICK_CHECK(read_section(read, place));
+  return head;
+}
+
+KnownSummary known(StoredSummary stored, SummaryHead head, WallTime now) {
+  for (SummarizedFile& entry : head.files) std::string().swap(entry.facts);
+  return {std::move(stored), std::move(head), now};
+}
+
+}  // namespace
+
+Result<> SummaryKeeper::run(std::span<const StoredProfile> files, const Options& options, WallTime now) {
+  if (options.max_bytes != options_.max_bytes) first_day_ = {};
+  options_ = options;
+  now_ = now;
+  made_ = 0;
+  Result<> outcome = work(files);
+  lock_.reset();
+  counts_ = {.made = made_};
+  for (const auto& [start, day] : days_) counts_.lacking += day.lacking.size();
+  for (const StoredSummary& summary : list_summaries(folder_)) {
+    ++counts_.summaries;
+    counts_.bytes += summary.bytes;
+  }
+  return outcome;
+}
+
+Result<> SummaryKeeper::work(std::span<const StoredProfile> files) {
+  if (open_summary_folder(folder_) && !WICK_TRY(lock())) return {};
+  look();
+  assign(files);
+  limit_size();
+  std::vector<Day*> due;
+  for (auto& [start, day] : days_) {
+    const bool is_due = !day.summaries.empty() || plan_batch(day.lacking, {now_, 0, options_.finishes}) != 0;
+    if (start >= first_day_ && is_due) due.push_back(&day);
+  }
+  if (due.empty() || (!lock_ && !(hooks_.may_write() && WICK_TRY(lock())))) return {};
+
+  std::atomic<size_t> next = 0;
+  const auto update_days = [&]() -> Result<> {
+    for (size_t i = 0; (i = next++) < due.size();) {
+      if (options_.threads == 1) limit_size();
+      if (due[i]->newest.start >= first_day_ || !due[i]->summaries.empty()) WICK_CHECK(update(*due[i]));
+    }
+    return {};
+  };
+  std::vector<std::future<Result<>>> others;
+  for (unsigned i = 1; i < options_.threads; ++i) others.push_back(std::async(std::launch::async, update_days));
+  Result<> outcome = update_days();
+  for (std::future<Result<>>& other : others) {
+    if (Result<> own = other.get(); outcome) outcome = std::move(own);
+  }
+  limit_size();
+  return !outcome && outcome.error().code == ECANCELED ? Result<>() : outcome;
+}
+
+// False if another keeper has it.
+Result<bool> SummaryKeeper::lock() {
+  const std::string path = fmt::format("{}/{}", folder_, kSummaryFolder);
+  const bool is_new = ::mkdir(path.c_str(), 0700) == 0;
+  if (!is_new && errno != EEXIST)
+    return fail_errno("cannot create the directory " + printable(path), "run as the owner of the profiles");
+  Fd folder = WICK_TRY(open_summary_folder(folder_));
+  if (struct stat model{}; is_new && ::stat(folder_.c_str(), &model) == 0) share_like(folder, model);
+  if (::flock(folder.get(), LOCK_EX | (options_.finishes ? 0 : LOCK_NB)) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    return fail_errno("cannot lock " + printable(path), "keep the profiles in a local directory");
+  }
+  lock_ = std::move(folder);
+  // What a crash left.
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
+    if (entry.path().extension() == ".incomplete") ::unlinkat(lock_.get(), entry.path().filename().c_str(), 0);
+  }
+  return true;
+}
+
+void SummaryKeeper::look() {
+  std::map<std::string, KnownSummary> before;
+  for (auto& [start, day] : std::exchange(days_, {})) {
+    for (KnownSummary& summary : day.summaries) before.emplace(std::string(summary.stored.name), std::move(summary));
+  }
+  for (StoredSummary& stored : lock_ ? list_summaries(folder_) : std::vector<StoredSummary>()) {
+    const WallTime day = stored.day();
+    if (const auto old = before.find(stored.name);
+        old != before.end() && old->second.stored.modified == stored.modified &&
+        old->second.stored.bytes == stored.bytes && abs(now_ - old->second.checked) < kBetweenChecks) {
+      days_[day].summaries.push_back(std::move(old->second));
+    } else if (Result<SummaryHead> head = read_whole(folder_, stored.name)) {
+      days_[day].summaries.push_back(known(std::move(stored), std::move(*head), now_));
+    } else if (head.error().code == EBADMSG || head.error().code == EIO) {
+      remove(stored);
+    }
+  }
+}
+
+// After a crash in a merge, a file is in two summaries. The one with more files wins.
+void SummaryKeeper::assign(std::span<const StoredProfile> files) {
+  for (auto& [start, day] : days_) {
+    std::ranges::sort(day.summaries, std::greater(), [](const KnownSummary& one) { return one.head.files.size(); });
+    for (KnownSummary& summary : day.summaries) summary.live.clear();
+  }
+  done_ = 0;
+  for (const StoredProfile& file : files) {
+    if (file.end() >= kLatest) continue;
+    Day& day = days_[floor<std::chrono::days>(file.start)];
+    if (day.newest.name.empty() || file.modified > day.newest.modified) day.newest = file;
+    const bool is_there = std::ranges::any_of(day.summaries, [&](KnownSummary& summary) {
+      const std::optional<size_t> index = summary.head.find(file);
+      if (index) summary.live.push_back(*index);
+      return index.has_value();
+    });
+    if (!is_there) day.lacking.push_back(file);
+    done_ += is_there ? 1 : 0;
+  }
+  for (auto& [start, day] : days_) {
+    std::erase_if(day.summaries, [this](const KnownSummary& summary) {
+      if (summary.live.empty()) remove(summary.stored);
+      return summary.live.empty();
+    });
+  }
+}
+
+// A day that did not fit is not tried again, or it would be made and deleted in each run.
+void SummaryKeeper::limit_size() {
+  uint64_t bytes = 0;
+  for (auto& [start, day] : days_) {
+    for (const KnownSummary& summary : day.summaries) bytes += summary.stored.bytes;
+    if (bytes <= options_.max_bytes) continue;
+    first_day_ = std::max(first_day_, start + 24h);
+    for (const KnownSummary& summary : std::exchange(day.summaries, {})) {
+      remove(summary.stored);
+      for (const size_t file : summary.live) day.lacking.push_back(summary.head.files[file].file);
+    }
+  }
+}
+
+Result<> SummaryKeeper::update(Day& day) {
+  const bool is_settled = options_.finishes || now_ - day.newest.modified > kSettledAfter;
+  while (hooks_.go_on()) {
+    const size_t batch = plan_batch(day.lacking, {now_, options_.memory, is_settled});
+    const std::vector<size_t> group =
+        plan_summary_merge(day.summaries, {now_, options_.memory, is_settled && batch == 0});
+    if ((batch == 0 && group.empty()) || !hooks_.may_write()) break;
+    WICK_CHECK(group.empty() ? add_batch(day, batch) : merge(day, group));
+  }
+  return {};
+}
+
+Result<> SummaryKeeper::add_batch(Day& day, size_t count) {
+  std::deque<SummaryHead> heads;
+  std::vector<MergedSummary> inputs;
+  size_t taken = 0;
+  for (const StoredProfile& file : std::span(day.lacking).first(count)) {
+    if (!hooks_.go_on()) return {};
+    const Result<std::string> bytes = read_file(folder_ + "/" + file.name, pprof_limits::kBytes);
+    if (!bytes && bytes.error().code != ENOENT && bytes.error().code != EFBIG) return Failure(bytes.error());
+    std::optional<Result<Profile>> profile;
+    if (bytes && unpacked_size(*bytes) <= options_.memory) profile = decode_pprof_as_written(*bytes);
+    ReadSummary read = summary_in_memory(profile && *profile ? summarize(file, std::move(**profile))
+                                                             : summarize_unreadable(file));
+    const SummaryHead& head = heads.emplace_back(WICK_TRY(read_head(read)));
+    if (!inputs.empty() && head.files[0].has_rows() && head.columns != heads[0].columns) break;
+    inputs.push_back({&head, std::move(read), {0}});
+    ++taken;
+  }
+  WICK_CHECK(store(day, WICK_TRY(merge_summaries(inputs, hooks_.go_on))));
+  day.lacking.erase(day.lacking.begin(), day.lacking.begin() + static_cast<ptrdiff_t>(taken));
+  made_ += taken;
+  hooks_.summarized(done_ += taken);
+  return {};
+}
+
+Result<> SummaryKeeper::merge(Day& day, std::vector<size_t> group) {
+  std::deque<SummaryHead> heads;
+  std::vector<MergedSummary> inputs;
+  const Result<std::string> merged = [&]() -> Result<std::string> {
+    for (const size_t i : group) {
+      ReadSummary read = summary_in_file(WICK_TRY(open_summary(folder_, day.summaries[i].stored.name)));
+      const SummaryHead& head = heads.emplace_back(WICK_TRY(read_head(read)));
+      if (head.files.size() != day.summaries[i].head.files.size()) return damaged_summary();
+      inputs.push_back({&head, std::move(read), day.summaries[i].live});
+    }
+    return merge_summaries(inputs, hooks_.go_on);
+  }();
+  const bool is_damaged = !merged && (merged.error().code == EBADMSG || merged.error().code == ENOENT);
+  if (!is_damaged) WICK_CHECK(merged.and_then([&](const std::string& bytes) { return store(day, bytes); }));
+
+  const std::string name = is_damaged ? "" : day.summaries.back().stored.name;
+  std::ranges::sort(group, std::greater());
+  for (const size_t i : group) {
+    const KnownSummary& old = day.summaries[i];
+    if (old.stored.name != name) remove(old.stored);
+    day.summaries.erase(day.summaries.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return {};
+}
+
+Result<> SummaryKeeper::store(Day& day, const std::string& bytes) {
+  SummaryHead head = WICK_TRY(read_head([&](uint64_t at, uint64_t size) { return bytes.substr(at, size); }));
+  const std::string name = summary_name(head, bytes);
+  const std::string temporary = name + ".incomplete";
+  const std::string action = fmt::format("cannot write to {}/{}", printable(folder_), kSummaryFolder);
+  const Fd file(::openat(lock_.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) return fail_errno(action, errno == EACCES ? "run as the owner of the profiles" : "");
+  const absl::Cleanup tidy = [&] { ::unlinkat(lock_.get(), temporary.c_str(), 0); };
+  std::optional<struct stat> model;
+  for (const SummarizedFile& entry : head.files) {
+    struct stat status{};
+    if (::stat((folder_ + "/" + entry.file.name).c_str(), &status) != 0) continue;
+    if (!model) model = status;
+    model->st_mode &= status.st_mode & (status.st_gid == model->st_gid ? 0666 : 0606);
+  }
+  if (model) share_like(file, *model);
+  WICK_CHECK(write_all(file.get(), bytes, action, "free some space there"));
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0 || ::renameat(lock_.get(), temporary.c_str(), lock_.get(), name.c_str()) != 0)
+    return fail_errno(action);
+
+  KnownSummary& summary = day.summaries.emplace_back(
+      known({.name = name, .bytes = bytes.size(), .modified = modified_at(status)}, std::move(head), now_));
+  summary.live.resize(summary.head.files.size());
+  std::iota(summary.live.begin(), summary.live.end(), 0);
+  return {};
+}
+
+void SummaryKeeper::remove(const StoredSummary& summary) const {
+  ::unlinkat(lock_.get(), summary.name.c_str(), 0);
+}
+
+}  // namespace wick
