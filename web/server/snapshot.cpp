@@ -56,9 +56,15 @@ json label_json(const LabelSpec& label) {
 
 uint32_t Snapshot::Table::id(const std::vector<int64_t>& row) {
   const auto [known, is_new] = ids_.try_emplace(row, ids_.size());
+  if (is_new) rows.push_back(row);
+  return known->second;
+}
+
+uint32_t Snapshot::StackTree::child(uint32_t parent, uint32_t location) {
+  const auto [known, is_new] = ids_.try_emplace(std::pair(parent, location), up.size());
   if (is_new) {
-    rows.push_back(row);
-    numbers_ += row.size();
+    up.push_back(known->second - parent);
+    locations.push_back(location);
   }
   return known->second;
 }
@@ -76,9 +82,10 @@ class Snapshot::ProfileRows {
 
   uint32_t stack(StackId id) {
     if (stacks_[id]) return *stacks_[id];
-    std::vector<int64_t> row;
-    for (const LocationId at : profile_.stacks[id]) row.push_back(location(at));
-    return stacks_[id].emplace(snapshot_.stacks_.id(row));
+    const auto& frames = profile_.stacks[id];
+    uint32_t node = 0;
+    for (size_t i = frames.size(); i-- > 0;) node = snapshot_.stacks_.child(node, location(frames[i]));
+    return stacks_[id].emplace(node);
   }
 
   uint32_t label_set(LabelSetId id) {
@@ -154,7 +161,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
   WallTime previous = origin;
   std::vector<int64_t> entry;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
-    if (numbers_ + stacks_.numbers() > kMostNumbers)
+    if (numbers_ + 2 * stacks_.up.size() > kMostNumbers)
       return fail("the selection is too large for one page",
                   "choose a shorter range or one process, or use `wick web`");
     Sample sample = profile.samples[i];
@@ -220,7 +227,7 @@ json Snapshot::finish() && {
   for (const std::string& name : metrics_) fields["metrics"].push_back(metric_json(name));
   for (const LabelSpec& label : all_labels()) fields["labels"].push_back(label_json(label));
   fields["locations"] = std::move(locations_.rows);
-  fields["stacks"] = std::move(stacks_.rows);
+  fields["stacks"] = {{"up", stacks_.up}, {"locations", stacks_.locations}};
   fields["label_sets"] = std::move(label_sets_.rows);
   fields["profiles"] = std::move(profiles_);
   return fields;

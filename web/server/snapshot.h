@@ -36,12 +36,20 @@ class Snapshot {
   class Table {
    public:
     uint32_t id(const std::vector<int64_t>& row);
-    [[nodiscard]] size_t numbers() const { return numbers_; }
     nlohmann::json rows = nlohmann::json::array();
 
    private:
     absl::flat_hash_map<std::vector<int64_t>, uint32_t> ids_;
-    size_t numbers_ = 0;
+  };
+  // Stacks share their callers. A stack is the node of its leaf, and node 0 is the empty stack.
+  class StackTree {
+   public:
+    uint32_t child(uint32_t parent, uint32_t location);
+    std::vector<uint32_t> up{0};
+    std::vector<uint32_t> locations{0};
+
+   private:
+    absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> ids_;
   };
   class ProfileRows;
 
@@ -53,7 +61,7 @@ class Snapshot {
   NameTable readers_;  // Hosts and processes, of which the page needs only to know which are the same.
   std::set<std::string> metrics_;
   Table locations_;
-  Table stacks_;
+  StackTree stacks_;
   Table label_sets_;
   nlohmann::json profiles_ = nlohmann::json::array();
   size_t rows_ = 0;

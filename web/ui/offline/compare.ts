@@ -1,5 +1,5 @@
 // What changed between two selections, as analysis/reports/diff.cpp has it.
-import { type Change, type Comparing, type Comparison, Failure } from "../answers";
+import { type Change, type Comparing, type Comparison, Failure, type TreeColumns } from "../answers";
 import { comparedNames } from "./compared_names";
 import { recordedTime } from "./history";
 import { type Estimate, hasChanged, type Judge, quotient, samplingVariances } from "./noise";
@@ -64,17 +64,17 @@ function evidenceFor({ scaled_by, scale_reason }: Scaling): Judge["evidence"] {
   return scaled_by === "duration" ? "rate" : "amount";
 }
 
-function changedNodes({ columns: { up, selves }, variances }: TreeBuilder, judge: Judge): number[] {
-  const totals = selves.map((values) => [...values]);
+function changedNodes({ up, selves }: TreeColumns, variances: Float64Array[], judge: Judge): number[] {
+  const totals = selves.map((values) => Float64Array.from(values));
   for (const values of [...totals, ...variances]) {
     for (let node = up.length - 1; node > 0; --node) values[node - up[node]!]! += values[node]!;
   }
-  const allRows = totals.flat().reduce((sum, total) => sum + total, 0);
+  const allRows = totals.reduce((all, side) => side.reduce((sum, total) => sum + total, all), 0);
   const at = (side: number, node: number): Estimate => ({
     amount: totals[side]![node]!,
     variance: variances[side]![node]!,
   });
-  return [...up.keys()].filter((node) => hasChanged({ ...judge, allRows }, at(0, node), at(1, node)));
+  return [...totals[0]!.keys()].filter((node) => hasChanged({ ...judge, allRows }, at(0, node), at(1, node)));
 }
 
 export function compare(base: Selection, now: Selection, comparing: Comparing): Comparison {
@@ -83,13 +83,13 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
       throw new Failure(`${name}: there is no profile in this range`, "choose another range");
   }
   const comparedName = comparedNames(base, now);
-  const tree = new TreeBuilder(now.snapshot.names, comparing.group, [base, now], comparedName);
+  const tree = new TreeBuilder([base, now], comparing.group, comparing.isInverted, comparedName);
+  const columns = tree.columns();
   const sums = nothing();
   const rows = new Map<string, Pair>();
-  [base, now].forEach((selection, side) => {
+  const variancesByNode = [base, now].map((selection, side) => {
     const variances = new Map(selection.parts.map((part) => [part, samplingVariances(part)]));
     const varianceOf = (part: Part, at: number): number => variances.get(part)![at]!;
-    tree.add(side, selection, comparing.isInverted, varianceOf);
     selection.forEach((part, sample, weight, at) => {
       const name = comparedName(
         selection.stacks.placesOf(part.profile.stacks[sample]!)[0]?.calls[0]?.name ?? NO_STACK,
@@ -100,6 +100,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
         pair[side]!.variance += varianceOf(part, at);
       }
     });
+    return tree.sum(side, varianceOf);
   });
 
   const chosen = scaling(base, now, comparing);
@@ -133,7 +134,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     rows: Array.from(rows, ([name, pair]) => change(name, pair)).sort(
       (a, b) => +b.significant - +a.significant || rank(b) - rank(a),
     ),
-    tree: tree.columns,
-    changed: changedNodes(tree, judge),
+    tree: columns,
+    changed: changedNodes(columns, variancesByNode, judge),
   };
 }

@@ -45,7 +45,7 @@ export class Part {
     readonly metric: Metric,
     private readonly query: Query,
     selectedLabelSets: boolean[],
-    selectedStacks: boolean[],
+    isSelectedStack: (stack: number) => boolean,
   ) {
     const rangeCut = new RangeCut(profile, query);
     const [range, whole] = [rangeCut.range, rangeCut.covered];
@@ -63,7 +63,7 @@ export class Part {
         if (profile.readings.length > 0) passed.add(entry);
         if (span && allocated?.values[entry])
           lastAllocation = Math.max(lastAllocation, (profile.origin - 1) * SECOND + span[1]);
-        if (!selectedStacks[profile.stacks[entry]!]) return;
+        if (!isSelectedStack(profile.stacks[entry]!)) return;
         if (values) this.shares.set(this.samples.length, values);
         this.samples.push(entry);
         this.spans.push(span);

@@ -37,13 +37,11 @@ export class Saved implements answers.Source {
     const selection = await this.select(query, asking);
     const { names, label_sets, jit_lacks } = selection.snapshot;
     const profiles = selection.parts.map((part) => part.profile);
-    const tree = new TreeBuilder(names, group, [selection]);
-    tree.add(0, selection);
     return {
       ...selection.header,
       rows: top(selection, "function"),
       groups: top(selection, `label:${group}`),
-      tree: tree.columns,
+      tree: new TreeBuilder([selection], group).columns(),
       uncertainty: 0,
       columns: distinct(profiles.flatMap(({ columns }) => columns.map(({ name }) => name))),
       labels: distinct(

@@ -105,8 +105,8 @@ export interface Snapshot {
   names: string[];
   /** Its module, offset, whether it has lines, and build id; then each call's frame, file, line and start line. */
   locations: number[][];
-  /** The leaf first. */
-  stacks: number[][];
+  /** A tree, in which stack i is a location called from stack i - up[i]. Stack 0 is empty. */
+  stacks: { up: number[]; locations: number[] };
   /** Keys and values in turn. */
   label_sets: number[][];
   profiles: SavedProfile[];

@@ -36,9 +36,18 @@ function without(place: Place, matches: (name: string) => boolean): Place | unde
   return { ...place, calls: [...calls, outermost] };
 }
 
+/** For each stack, whether it has one of the locations. */
+function containing({ up, locations }: Snapshot["stacks"], isWanted: boolean[]): Uint8Array {
+  const found = new Uint8Array(up.length);
+  for (let stack = 1; stack < up.length; ++stack)
+    found[stack] = isWanted[locations[stack]!] ? 1 : found[stack - up[stack]!]!;
+  return found;
+}
+
 export class Stacks {
-  readonly isSelected: boolean[];
-  private readonly places: (Place | undefined)[];
+  readonly isSelected: (stack: number) => boolean;
+  /** By location. Undefined where it is hidden. */
+  readonly places: (Place | undefined)[];
 
   constructor(
     private readonly snapshot: Snapshot,
@@ -62,25 +71,28 @@ export class Stacks {
         });
       return place;
     });
-    const having = (text: string): ((stack: number[]) => boolean) => {
+    const having = (text: string): Uint8Array | undefined => {
+      if (!text) return undefined;
       const matches = compile(text);
       const found = places.map((place) => without(place, matches)?.calls.length !== place.calls.length);
-      return (stack) => stack.some((at) => found[at]);
+      return containing(snapshot.stacks, found);
     };
-    const isFocused = query.focus ? having(query.focus) : (): boolean => true;
-    const isIgnored = query.ignore ? having(query.ignore) : (): boolean => false;
+    const [focused, ignored] = [having(query.focus), having(query.ignore)];
     const hides = compile(query.hide);
     this.places = query.hide ? places.map((place) => without(place, hides)) : places;
-    this.isSelected = snapshot.stacks.map(
-      (stack) =>
-        isFocused(stack) && !isIgnored(stack) && (stack.length === 0 || stack.some((at) => this.places[at])),
-    );
+    const shown = query.hide ? containing(snapshot.stacks, this.places.map(Boolean)) : undefined;
+    this.isSelected = (stack): boolean =>
+      focused?.[stack] !== 0 && ignored?.[stack] !== 1 && (stack === 0 || shown?.[stack] !== 0);
   }
 
   /** The leaf first. */
   placesOf(stack: number): Place[] {
+    const { up, locations } = this.snapshot.stacks;
     const places: Place[] = [];
-    for (const at of this.snapshot.stacks[stack]!) if (this.places[at]) places.push(this.places[at]);
+    for (; stack !== 0; stack -= up[stack]!) {
+      const place = this.places[locations[stack]!];
+      if (place) places.push(place);
+    }
     return places;
   }
 }

@@ -19,20 +19,21 @@ const STATE_ROWS = [
   ["runqueue", "[runqueue]"],
 ] as const;
 
-class Tally {
-  readonly rows = new Map<string, Row & { lastStack: number }>();
-  private stacks = 0;
+type CountedRow = Row & { lastStack: number };
 
-  /** `names` has the leaf first. Each counts once. */
-  credit(names: string[], weight: number): void {
-    ++this.stacks;
-    names.forEach((name, depth) => {
-      let row = this.rows.get(name);
-      if (!row) this.rows.set(name, (row = { name, self: 0, total: 0, lastStack: 0 }));
-      if (depth === 0) row.self += weight;
-      if (row.lastStack !== this.stacks) row.total += weight;
-      row.lastStack = this.stacks;
-    });
+class Tally {
+  readonly rows = new Map<string, CountedRow>();
+
+  row(name: string): CountedRow {
+    let row = this.rows.get(name);
+    if (!row) this.rows.set(name, (row = { name, self: 0, total: 0, lastStack: 0 }));
+    return row;
+  }
+
+  credit(name: string, weight: number): void {
+    const row = this.row(name);
+    row.self += weight;
+    row.total += weight;
   }
 }
 
@@ -46,14 +47,21 @@ export function weightsByStack(selection: Selection): Map<number, number> {
 }
 
 function creditFrames(selection: Selection, namesOf: (place: Place) => string[], tally: Tally): void {
-  const known = new Map<Place, string[]>();
+  const { up, locations } = selection.snapshot.stacks;
+  const rowsAt = selection.stacks.places.map((place) =>
+    (place ? namesOf(place) : []).map((name) => tally.row(name)),
+  );
   for (const [stack, weight] of weightsByStack(selection)) {
-    const names: string[] = [];
-    for (const place of selection.stacks.placesOf(stack)) {
-      if (!known.has(place)) known.set(place, namesOf(place));
-      for (const name of known.get(place)!) names.push(name);
+    let leaf: Row | undefined;
+    for (let rest = stack; rest !== 0; rest -= up[rest]!) {
+      for (const row of rowsAt[locations[rest]!]!) {
+        leaf ??= row;
+        if (row.lastStack !== stack) row.total += weight;
+        row.lastStack = stack;
+      }
     }
-    tally.credit(names.length > 0 ? names : [NO_STACK], weight);
+    if (leaf) leaf.self += weight;
+    else tally.credit(NO_STACK, weight);
   }
 }
 
@@ -66,10 +74,10 @@ function creditLabels(selection: Selection, by: string, tally: Tally): void {
     const name = names[part.profile.label_sets[sample]!]!;
     for (const [column, row] of name === NO_LABEL ? states : []) {
       const value = part.value(part.column(column), at);
-      tally.credit([row], value);
+      tally.credit(row, value);
       weight -= value;
     }
-    tally.credit([name], weight);
+    tally.credit(name, weight);
   });
 }
 
