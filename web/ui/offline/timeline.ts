@@ -33,12 +33,13 @@ interface Sum {
 
 /** Those of one profile. */
 class Rows {
-  readonly sums = new Map<string, Sum>();
+  readonly sums: Sum[] = [];
   /** A row without a fine time lies in the part of each second that is within these. */
   readonly bounds: Span;
   readonly undated: number = 0;
   /** How well running time is known where it has no fine time, in milliseconds. */
   readonly runningDetail: number = 0;
+  private readonly byLaneAndStart = new Map<string, Map<number, Sum[]>>();
 
   constructor(
     readonly part: Part,
@@ -51,30 +52,36 @@ class Rows {
     const states = ["cpu", "runqueue", "blocked"]
       .map((name) => part.column(name))
       .map((column) => (column?.unit === "nanoseconds" ? column : undefined));
-    for (const [at, sample] of part.samples.entries()) {
+    for (let at = 0; at < part.samples.length; ++at) {
       let span = part.spans[at];
       if (!span && profile.start === 0) {
         this.undated += part.weights[at]!;
         continue;
       }
-      const amounts = [
-        part.isLevel ? 0 : part.weights[at]!,
-        ...states.map((column) => part.value(column, at)),
-      ];
       const isFine = part.isFine(at);
       if (span && !isFine && hasLength) {
         const first = Math.min(Math.max(span[0], whole[0]), whole[1] - SECOND);
         span = [first, Math.min(Math.max(span[1], first + SECOND), whole[1])];
       }
       span ??= whole;
-      if (!isFine && (!part.spans[at] || amounts[1] !== 0))
+      if (!isFine && (!part.spans[at] || part.value(states[0], at) !== 0))
         this.runningDetail = Math.max(this.runningDetail, (span[1] - span[0]) / MS);
-      const lane = names[profile.label_sets[sample]!]!;
-      const key = `${span[0]} ${span[1]} ${isFine} ${lane}`;
-      const sum = this.sums.get(key);
-      if (sum) amounts.forEach((amount, i) => (sum.amounts[i]! += amount));
-      else this.sums.set(key, { lane, span, isFine, amounts });
+      const { amounts } = this.sumOf(names[profile.label_sets[part.samples[at]!]!]!, span, isFine);
+      if (!part.isLevel) amounts[0]! += part.weights[at]!;
+      for (let i = 0; i < states.length; ++i) amounts[i + 1]! += part.value(states[i], at);
     }
+  }
+
+  private sumOf(lane: string, span: Span, isFine: boolean): Sum {
+    let byStart = this.byLaneAndStart.get(lane);
+    if (!byStart) this.byLaneAndStart.set(lane, (byStart = new Map<number, Sum[]>()));
+    let known = byStart.get(span[0]);
+    if (!known) byStart.set(span[0], (known = []));
+    for (const sum of known) if (sum.span[1] === span[1] && sum.isFine === isFine) return sum;
+    const sum = { lane, span, isFine, amounts: FIELDS.map(() => 0) };
+    known.push(sum);
+    this.sums.push(sum);
+    return sum;
   }
 
   /** The milliseconds that a span touches. */
@@ -89,7 +96,7 @@ class Rows {
     const isDated = profile.start !== 0;
     let [all, spread] = [isDated && !isEmpty(covered) ? covered : NO_SPAN, NO_SPAN];
     if (isDated && samples.length === 0) all = joined(all, [covered[0], covered[0] + 1]);
-    for (const { span, isFine, amounts } of this.sums.values()) {
+    for (const { span, isFine, amounts } of this.sums) {
       const part = isFine
         ? common(span, [isDated ? covered[0] : -Infinity, Infinity])
         : fitInto(this.bounds, span);
@@ -112,9 +119,7 @@ class Rows {
 }
 
 function chooseStep(all: Rows[], [first, last]: Span): number {
-  const hasFineTimes = all.some(({ sums }) =>
-    [...sums.values()].some(({ isFine, amounts }) => isFine && amounts[0]),
-  );
+  const hasFineTimes = all.some(({ sums }) => sums.some(({ isFine, amounts }) => isFine && amounts[0]));
   let finest = hasFineTimes ? 0 : 1000;
   for (const { runningDetail, part } of all) {
     finest = Math.max(finest, Math.min(runningDetail, ROUND_STEPS.at(-1)!));
@@ -234,7 +239,7 @@ export function timeline(selection: Selection, group: string): Omit<Timeline, "e
     steps.markSpread(coverage[i]![0], rows.runningDetail);
     steps.markSpread(coverage[i]![1], 1000);
     const recorded: Span = [rows.recordedSince(all), Infinity];
-    for (const sum of rows.sums.values()) {
+    for (const sum of rows.sums) {
       if (sum.isFine) {
         steps.spread(rows, sum, common(sum.span, recorded));
       } else {
