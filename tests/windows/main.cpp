@@ -1,107 +1,132 @@
-// Usage: make_windows RECORDING FOLDER START COUNT BYTES
+// Usage: make_windows FOLDER DAYS SERVICE [JOBS]...
 //
-// Writes COUNT one-minute windows of about BYTES each, from the Unix second START on, and prints their number
-// of rows. A window is made of seconds drawn at random from the recording, with all of their rows. Each
-// further sixty of them get other pids, as if the host had more CPUs and ran the load once more.
-#include <fmt/core.h>
-
+// Fills FOLDER as a daemon at the default disk budget would have in the DAYS up to now: with a day of
+// windows, files merged by the minute for a week, and by the hour before that. SERVICE and JOBS are folders
+// of real windows. The made host always runs the service, and the jobs for part of each day. Prints its
+// counts as JSON.
+#include <atomic>
+#include <filesystem>
 #include <fstream>
-#include <map>
-#include <random>
+#include <future>
+#include <mutex>
+#include <thread>
 
-#include "base/fd.h"
-#include "profile/pprof/pprof.h"
-#include "profile/store/stored_profile.h"
-#include "profile/transform/copier.h"
+#include "tests/windows/calendar.h"
+#include "tests/windows/host.h"
+#include "tests/windows/merged_hour.h"
+#include "tests/windows/tally.h"
 
 namespace wick {
 namespace {
 
-constexpr int64_t kWindowSeconds = 60;
+using namespace std::chrono_literals;
 
-class WindowMaker {
+constexpr size_t kBytesPerDay = size_t{512} << 20;
+constexpr int64_t kFirstBusyHour = 7;
+constexpr int64_t kMaxBusyHours = 16;
+
+class StoreMaker {
  public:
-  explicit WindowMaker(Profile recording) : recording_(std::move(recording)) {
-    std::map<UnixSecond, std::vector<size_t>> by_time;
-    for (size_t row = 0; row < recording_.samples.size(); ++row)
-      by_time[recording_.samples[row].time].push_back(row);
-    for (auto& [time, rows] : by_time) seconds_.push_back(std::move(rows));
-  }
+  StoreMaker(std::filesystem::path folder, std::chrono::days days, std::span<const std::string> recordings)
+      : folder_(std::move(folder)),
+        end_(std::chrono::floor<std::chrono::minutes>(std::chrono::system_clock::now() - 1s)),
+        first_hour_(std::chrono::floor<std::chrono::hours>(end_ - days)),
+        calendar_(first_hour_),
+        host_(recordings) {}
 
-  Profile make(int64_t start, double seconds) {
-    Profile header{.columns = recording_.columns,
-                   .default_column = recording_.default_column,
-                   .start = WallTime(std::chrono::seconds(start)),
-                   .duration = std::chrono::seconds(kWindowSeconds),
-                   .period_type = recording_.period_type,
-                   .period = recording_.period,
-                   .metadata = recording_.metadata};
-    header.metadata.episodes.clear();
-    for (RateChange& rate : header.metadata.rates) rate.time = header.start;
-
-    ProfileBuilder window(std::move(header));
-    Copier copier(recording_, window);
-    const auto draws = static_cast<int64_t>(seconds * std::uniform_real_distribution(0.8, 1.2)(random_)) + 1;
-    for (int64_t draw = 0; draw < draws; ++draw) {
-      const UnixSecond time = unix_second(start + draw % kWindowSeconds);
-      for (const size_t row : seconds_[random_() % seconds_.size()]) {
-        Sample sample = copier.sample(recording_.samples[row]);
-        if (sample.until != kNoTime)
-          sample.until = std::min(time + sample.span().length(), unix_second(start + kWindowSeconds));
-        sample.time = time;
-        sample.labels = with_other_pid(window, sample.labels, draw / kWindowSeconds * 100'000);
-        window.add(sample, recording_.values_of(row));
-      }
-    }
-    return std::move(window.profile());
-  }
-
-  // The seconds that make a window of this size. Tables make the size grow more slowly than the seconds.
-  double seconds_for(double bytes) {
-    constexpr int kWindows = 8;
-    double seconds = 10;
-    for (int round = 0; round < 8; ++round) {
-      size_t total = 0;
-      for (int i = 0; i < kWindows; ++i) total += encode_pprof(make(1, seconds)).size();
-      seconds *= bytes * kWindows / static_cast<double>(total);
-    }
-    return seconds;
+  void make() {
+    host_.describe();
+    while (!choose_busy_hours()) host_.add_copy();
+    fmt::print(stderr, "copies of the service: {}, hours of jobs a day: {}\n", host_.copies(), busy_hours_);
+    if (age_of(first_hour_) >= 24h) host_.merge_hours(age_of(first_hour_) >= 7 * 24h);
+    std::filesystem::create_directories(folder_);
+    std::vector<std::future<void>> threads(std::max(std::thread::hardware_concurrency(), 1U));
+    for (std::future<void>& thread : threads)
+      thread = std::async(std::launch::async, [this] { write_hours(); });
+    for (std::future<void>& thread : threads) thread.get();
+    fmt::print("{{\"day\": {},\n \"all\": {}}}\n", day_.json(), all_.json());
   }
 
  private:
-  static LabelSetId with_other_pid(ProfileBuilder& window, LabelSetId id, int64_t step) {
-    if (step == 0) return id;
-    std::vector<Label> labels = window.profile().label_sets[id];
-    for (Label& label : labels) {
-      if (label.text == 0) label.number += step;
+  [[nodiscard]] std::chrono::nanoseconds age_of(WallTime hour) const { return end_ - hour - 1h; }
+
+  // As many as fill the budget, going by one window of each hour. False if that takes too many.
+  bool choose_busy_hours() {
+    Names names = host_.names_after(0);
+    const auto bytes_of = [&](int64_t number, bool is_busy) {
+      std::mt19937_64 random(number);
+      Profile window = host_.window(number * 37 % 60, is_busy, random);
+      Calendar(kModelHour).move(window, names.tables(), kModelHour + (kFirstBusyHour + number) * 1h, random);
+      return 60 * names.encode(std::move(window)).size();
+    };
+    size_t bytes = 0;
+    for (int64_t number = 0; number < 24; ++number) bytes += bytes_of(number, false);
+    for (busy_hours_ = 0; busy_hours_ <= kMaxBusyHours; ++busy_hours_) {
+      const size_t more = bytes_of(busy_hours_, true) - bytes_of(busy_hours_, false);
+      if (bytes + more / 2 >= kBytesPerDay) return true;
+      bytes += more;
     }
-    return window.label_set(labels);
+    return false;
   }
 
-  Profile recording_;
-  std::vector<std::vector<size_t>> seconds_;  // The rows of each.
-  std::mt19937_64 random_{1};
+  void write_hours() {
+    for (WallTime hour; (hour = first_hour_ + next_hour_++ * 1h) < end_;) write_hour(hour);
+  }
+
+  void write_hour(WallTime hour) {
+    Names names = host_.names_after(calendar_.deploys_before(hour));
+    std::mt19937_64 random((hour - first_hour_) / 1h + 1000);
+    const bool is_busy = (hour.time_since_epoch() / 1h - kFirstBusyHour) % 24 < busy_hours_;
+    Tally tally;
+    Tally of_day;
+    const auto write = [&](Profile profile, const StoredProfile& model) {
+      calendar_.move(profile, names.tables(), hour, random);
+      const WallTime start = profile.start;
+      Tally& counts = start >= end_ - 24h ? of_day : tally;
+      counts.add_rows(profile, names);
+      const MergedFile file = file_like(model, start, names.encode(std::move(profile)));
+      std::ofstream out(folder_ / file.profile.name);
+      out.exceptions(std::ios::failbit | std::ios::badbit);
+      out << file.bytes << std::flush;
+      ++counts.files;
+      counts.bytes += file.bytes.size();
+    };
+    if (age_of(hour) >= 24h) {
+      const MergedHour& merged = host_.merged(is_busy);
+      for (const MergedHour::File& file : age_of(hour) >= 7 * 24h ? merged.by_hour : merged.by_minute)
+        write(host_.varied(merged, file, random), file.stored);
+    } else {
+      for (int64_t minute = 0; minute < 60 && hour + minute * 1min < end_; ++minute)
+        write(host_.window(minute, is_busy, random), {.duration = window_at(hour + minute * 1min).length()});
+    }
+    of_day.drop_repeats();
+    tally.drop_repeats();
+    const std::scoped_lock lock(mutex_);
+    day_.add(of_day);
+    all_.add(of_day);
+    all_.add(tally);
+  }
+
+  std::filesystem::path folder_;
+  WallTime end_;
+  WallTime first_hour_;
+  Calendar calendar_;
+  Host host_;
+  int64_t busy_hours_ = 0;
+
+  std::atomic<int64_t> next_hour_ = 0;
+  std::mutex mutex_;
+  Tally day_;
+  Tally all_;
 };
-
-void make_windows(const std::vector<std::string>& arguments) {
-  WindowMaker maker(read_file(arguments.at(0), pprof_limits::kBytes).and_then(decode_pprof).value());
-  const double seconds = maker.seconds_for(std::stod(arguments.at(4)));
-  size_t rows = 0;
-  for (int64_t i = 0; i < std::stoll(arguments.at(3)); ++i) {
-    const Profile window = maker.make(std::stoll(arguments.at(2)) + i * kWindowSeconds, seconds);
-    std::ofstream file(arguments.at(1) + "/" + profile_name(window.start, window.duration));
-    file.exceptions(std::ios::failbit | std::ios::badbit);
-    file << encode_pprof(window) << std::flush;
-    rows += window.samples.size();
-  }
-  fmt::print("{}\n", rows);
-}
 
 }  // namespace
 }  // namespace wick
 
 int main(int argc, char** argv) try {
-  wick::make_windows({argv + 1, argv + argc});
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() < 3) throw std::runtime_error("usage: make_windows FOLDER DAYS SERVICE [JOBS]...");
+  wick::StoreMaker(words[0], std::chrono::days(std::stoi(words[1])), std::span(words).subspan(2)).make();
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "make_windows: %s\n", error.what());
