@@ -10,6 +10,7 @@ import budgets
 import diff_noise
 import faults
 import fleet
+import history
 import jit_cost
 import jit_overlap
 import jit_stacks
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "servers": servers.compare,
     "reports": reports.compare,
     "explain": reports.compare_explain,
+    "history": history.compare,
     "diff": diff_noise.compare,
     "symbols": symbols.compare,
     "viewer": viewer.compare,
@@ -69,6 +71,12 @@ def main() -> None:
     )
     parser.add_argument("--java", type=program, default="java", help="a JDK's java (default: the one on PATH)")
     parser.add_argument("--node", type=program, default="node", help="Node.js (default: the one on PATH)")
+    parser.add_argument(
+        "--store",
+        type=Path,
+        metavar="DIRECTORY",
+        help="a month of profiles for `reports`, `explain` and `history`, which is left as it is (default: make one)",
+    )
     arguments = parser.parse_args()
     if arguments.seconds <= 0 or arguments.rounds < 1:
         parser.error("--seconds and --rounds must be positive")
@@ -89,6 +97,8 @@ def main() -> None:
             java=arguments.java,
             node=arguments.node,
         )
+        if arguments.store:
+            reports.use_as_month(settings, arguments.store)
         for name, benchmark in BENCHMARKS.items():
             if arguments.only in (None, name):
                 benchmark(settings)

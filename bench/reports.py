@@ -1,6 +1,7 @@
-"""`wick top` over days of windows, beside `go tool pprof`. docs/reference/performance.md gives the method."""
+"""`wick top` over a day of windows, beside `go tool pprof`. docs/reference/performance.md gives the method."""
 
 import argparse
+import calendar
 import json
 import os
 import re
@@ -8,18 +9,22 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import soak_loads
-from runs import Load, Settings, load_environment, running_daemon
+from cgroups import Cgroups
+from drill_stack import Shop
+from runs import Load, Settings, running_daemon
+from servers import private_network
 
 WINDOWS = 1440
-BUDGET = 512 * 2**20  # The default disk budget for a day, on up to 16 CPUs.
-DAYS = {"A quiet day, at a tenth of the disk budget": BUDGET // 10, "A day at the whole disk budget": BUDGET}
-PEER_ROWS = 2_000_000  # pprof keeps every row in memory, so it gets only as many files as hold these.
+PEER_FILES = 60  # pprof keeps every row in memory, and needs 6 GB for these.
 PEER = ["go", "tool", "pprof", "-top", "-symbolize=none", "-unit=ns", "-nodecount=20"]
 
 QUERY = "select count(distinct hex(value)) from generate_series(1, 200000)"
@@ -40,6 +45,9 @@ class Cost:
     mebibytes: float
     output: str
 
+    def show(self, name: str) -> None:
+        print(f"{name:52}{self.seconds:8.2f}{self.cpu_seconds:8.2f}{self.mebibytes:8.0f}", flush=True)
+
 
 def measure_once(command: list[str]) -> Cost:
     start = time.perf_counter()
@@ -52,43 +60,86 @@ def measure_once(command: list[str]) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
+def median_of(costs: list[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+
+
 def measure(name: str, command: list[str], rounds: int) -> Cost:
     """The round of median time, printed as a row."""
-    cost = sorted((measure_once(command) for _ in range(rounds)), key=lambda cost: cost.seconds)[rounds // 2]
-    print(f"{name:40}{cost.seconds:8.2f}{cost.cpu_seconds:8.2f}{cost.mebibytes:8.0f}", flush=True)
+    cost = median_of([measure_once(command) for _ in range(rounds)])
+    cost.show(name)
     return cost
 
 
-def record(settings: Settings) -> Path:
-    """Compilers, Python, SQLite, xz and shell tools together, at the daemon's default rate and threshold."""
+def print_heading(title: str) -> None:
+    print(f"{title:52}{'s':>8}{'CPU s':>8}{'MiB':>8}")
+
+
+def wait_for_windows(settings: Settings) -> None:
+    """Until some whole minutes have passed. The first window is cut short, and does not count."""
+    time.sleep(60 * max(2, settings.seconds // 4) + 62 - time.time() % 60)
+
+
+def record_shop(settings: Settings) -> Path:
+    with ExitStack() as stack:
+        stack.enter_context(private_network())
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))  # On a disk.
+        stack.callback((cgroups := Cgroups()).remove)
+        stack.callback((shop := Shop(settings, folder, cgroups)).close)
+        shop.open()
+        with running_daemon(settings, cgroups.target, sampling={}, is_pinned=False):
+            wait_for_windows(settings)
+    return settings.scratch / "store" / "profiles"
+
+
+def record_builds(settings: Settings) -> Path:
     folder = settings.scratch / "load"
     folder.mkdir()
     soak_loads.prepare_build(folder)
-    recording = settings.scratch / "recording.pb.gz"
-    script = "".join(f"while :; do {load}; done & " for load in LOADS) + f"sleep {6 * settings.seconds}; kill 0"
-    options = ["-F", "99", "--threshold", "10ms", "-o", str(recording)]
-    environment = load_environment(folder)
-    command = [settings.wick, "record", *options, "--", "setsid", "sh", "-c", script]
-    ended = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    if not recording.exists():
-        sys.exit(f"wick record failed:\n{ended.stderr.decode()}")
-    return recording
+    script = "read line; " + "".join(f"while :; do {load}; done & " for load in LOADS) + "wait"
+    with Load(["sh", "-c", script], folder, stdout=subprocess.DEVNULL) as load:
+        with running_daemon(settings, load.pid, sampling={}, is_pinned=False):
+            load.go()
+            wait_for_windows(settings)
+    return settings.scratch / "store" / "profiles"
 
 
-def make_day(settings: Settings, recording: Path, folder: Path, size: int) -> int:
-    """The 24 hours up to now. Returns the number of rows."""
+def files_of(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.pb.gz"))
+
+
+def size_of(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def span_of(files: list[Path]) -> tuple[int, int]:
+    """In Unix seconds."""
+    first, last = (calendar.timegm(time.strptime(file.name[:15], "%Y%m%dT%H%M%S")) for file in (files[0], files[-1]))
+    return first, last + round(float(files[-1].name.split("-")[1].partition("s")[0]))
+
+
+def link_files(files: list[Path], folder: Path) -> None:
     folder.mkdir(parents=True)
-    start = (int(time.time()) // 60 - WINDOWS) * 60
-    words = [settings.build / "tests/windows/make_windows", recording, folder, start, WINDOWS, size // WINDOWS]
-    return int(measure_once([str(word) for word in words]).output)
+    for file in files:
+        try:
+            (folder / file.name).hardlink_to(file)
+        except OSError:
+            shutil.copy(file, folder)
 
 
-def link_ten_days(files: list[Path], folder: Path) -> None:
-    folder.mkdir()
-    for days in range(10):
-        for file in files:
-            date = datetime.strptime(file.name[:8], "%Y%m%d") - timedelta(days=days)
-            (folder / f"{date:%Y%m%d}{file.name[8:]}").hardlink_to(file)
+def use_as_month(settings: Settings, folder: Path) -> None:
+    link_files(files_of(folder) or sys.exit(f"{folder} has no profiles"), settings.scratch / "month")
+
+
+def month(settings: Settings) -> Path:
+    """30 days at the whole disk budget, made from a shop that always runs and builds for part of each day."""
+    folder = settings.scratch / "month"
+    if not folder.exists():
+        recordings = [record_shop(settings.apart()), record_builds(settings.apart())]
+        words = [settings.build / "tests/windows/make_windows", folder, 30, *recordings]
+        for name, counts in json.loads(measure_once([str(word) for word in words]).output).items():
+            print(f"{name}:", ", ".join(f"{count:,} {key.replace('_', ' ')}" for key, count in counts.items()))
+    return folder
 
 
 def total_of(cost: Cost) -> int:
@@ -105,52 +156,35 @@ def compare_with_peer(settings: Settings, files: list[Path]) -> None:
     print(f"pprof / wick: {peer.seconds / ours.seconds:.1f}; target: 5 or more")
 
 
-def compare_with_daemon(settings: Settings, day: Cost) -> None:
+def compare_with_daemon(settings: Settings, files: list[Path]) -> None:
+    folder = settings.scratch / "store" / "profiles"
+    link_files(files, folder)
+    top = ["top", "--json", "--since", f"@{span_of(files)[0]}"]
+    day = measure("wick top, the day's files", [settings.wick, *top, str(folder)], settings.rounds)
     with Load(["sleep", "infinity"], settings.scratch) as target:
         with running_daemon(settings, target.pid, keeps_store=True) as daemon:
             wick = [settings.wick, "--socket", str(daemon.socket)]
-            asked = measure("wick top, the day from wickd", [*wick, "top", "--json", "--since", "2d"], 1)
+            asked = measure("wick top, the day from wickd", [*wick, *top], 1)
             status = statistics.median(measure_once([*wick, "status"]).seconds for _ in range(51))
     if total_of(asked) != total_of(day):
         sys.exit(f"the daemon's total is {total_of(asked)}, and that of its files {total_of(day)}")
     print(f"wick status: {status * 1000:.1f} ms; target: under 30\n")
 
 
-def compare_day(settings: Settings, folder: Path, rows: int) -> None:
-    files = sorted(folder.iterdir())
-    size = sum(file.stat().st_size for file in files)
-    print(f"{len(files)} windows, {size / 2**20:.0f} MiB, {rows // len(files)} rows a window")
-    print(f"{'':40}{'s':>8}{'CPU s':>8}{'MiB':>8}")
-    top = [settings.wick, "top", "--json"]
-    day = measure("wick top, the day; target: under 2 s", [*top, str(folder)], settings.rounds)
-
-    link_ten_days(files, settings.scratch / "ten")
-    ten = measure(f"wick top, ten days, {size * 10 / 1e9:.1f} GB", [*top, str(settings.scratch / "ten")], 1)
-    if total_of(ten) != 10 * total_of(day):
-        sys.exit(f"the total of ten days is {total_of(ten)}, and that of one {total_of(day)}")
-    print(f"ten days / one: {ten.seconds / day.seconds:.1f}; target: 10 or less, and under 1 GB for over 2 GB")
-
-    compare_with_peer(settings, files[: len(files) * PEER_ROWS // rows])
-    compare_with_daemon(settings, day)
-
-
 def compare_explain(settings: Settings) -> None:
-    recording = record(settings)
-    print(f"{'':40}{'s':>8}{'CPU s':>8}{'MiB':>8}")
-    for title, size in DAYS.items():
-        folder = settings.scratch / str(size)
-        print(f"{title}: {make_day(settings, recording, folder, size) // WINDOWS} rows a window")
-        options = ["--since", "1h", "--json", str(folder)]
-        ours = measure("wick explain, an hour; target: 2 s", [settings.wick, "explain", *options], settings.rounds)
-        top = measure("wick top, the same hour", [settings.wick, "top", *options], settings.rounds)
-        print(f"explain / top: {ours.seconds / top.seconds:.1f}, {json.loads(ours.output)['all_findings']} findings")
+    folder = month(settings)
+    day = files_of(folder)[-WINDOWS:]
+    hour = max((list(files) for _, files in groupby(day, lambda file: file.name[:11])), key=size_of)
+    since, until = span_of(hour)
+    options = ["--since", f"@{since}", "--until", f"@{until}", "--json", str(folder)]
+    print_heading(f"The day's largest hour, {size_of(hour) / 2**20:.0f} MiB")
+    ours = measure("wick explain; target: 2 s", [settings.wick, "explain", *options], settings.rounds)
+    top = measure("wick top", [settings.wick, "top", *options], settings.rounds)
+    print(f"explain / top: {ours.seconds / top.seconds:.1f}, {json.loads(ours.output)['all_findings']} findings\n")
 
 
 def compare(settings: Settings) -> None:
-    recording = record(settings)
-    for title, size in DAYS.items():
-        own = replace(settings, scratch=settings.scratch / "day")
-        folder = own.scratch / "store" / "profiles"
-        print(f"{title}: ", end="", flush=True)
-        compare_day(own, folder, make_day(settings, recording, folder, size))
-        shutil.rmtree(own.scratch)
+    day = files_of(month(settings))[-WINDOWS:]
+    print_heading(f"A day without summaries, {size_of(day) / 2**20:.0f} MiB")
+    compare_with_peer(settings, day[-PEER_FILES:])
+    compare_with_daemon(settings.apart(), day)
