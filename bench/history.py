@@ -32,7 +32,7 @@ def index(settings: Settings, folder: Path) -> None:
     files = files_of(folder)
     print_heading(f"{len(files)} files, {size_of(files) / 2**20:.0f} MiB")
     measure("wick index", [settings.wick, "index", "--json", str(folder)], 1)
-    size = size_of(filter(Path.is_file, (folder / "summaries").rglob("*")))
+    size = size_of(filter(Path.is_file, (folder / ".summaries").rglob("*")))
     share = size / size_of(files)
     target = f"target: {MAX_SHARE:.0%} or less, {verdict(share <= MAX_SHARE)}"
     print(f"summaries: {size / 2**20:.0f} MiB, {share:.1%} of the store; {target}\n")

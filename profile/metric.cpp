@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
 #include "base/text.h"
 #include "profile/history.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -49,7 +49,8 @@ Result<std::vector<int64_t>> Metric::weigh(const Profile& profile) {
       available_.insert({std::string(kColumns.off_cpu), std::string(kColumns.wall)});
   }
   if (!found_ && !available_.contains(name_)) {
-    if (const auto alike = std::ranges::find(available_, folded_metric(name_), folded_metric); alike != available_.end())
+    if (const auto alike = std::ranges::find(available_, folded_metric(name_), folded_metric);
+        alike != available_.end())
       name_ = *alike;
   }
 

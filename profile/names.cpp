@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "profile/schema.h"
 #include "profile/processes.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <optional>
 
-#include "profile/names.h"
 #include "profile/history.h"
 #include "profile/metric.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -96,7 +96,8 @@ double least_draw(const Profile& profile, std::string_view metric, std::span<con
   };
   if (column_spec(metric).subject == Subject::kWaiting && has(EpisodeKind::kOffCpuGap)) return HUGE_VAL;
   if (!has(EpisodeKind::kResampled)) return 0;
-  if (const auto noted = profile.least_draws.find(metric); noted != profile.least_draws.end()) return noted->second;
+  if (const auto noted = profile.least_draws.find(metric); noted != profile.least_draws.end())
+    return noted->second;
   double sum = 0;
   double rows = 0;
   for (size_t i = 0; i < weights.size(); ++i) {

@@ -42,8 +42,9 @@ LabelSpec label_spec(std::string_view key) {
 }
 
 bool is_summarized_label(std::string_view key) {
-  constexpr auto kNarrower = std::to_array<std::string_view>({kLabels.comm, kLabels.exe, kLabels.cgroup, kLabels.unwind,
-                                                         kLabels.jit_lacks, kLabels.wait, kLabels.parked});
+  constexpr auto kNarrower =
+      std::to_array<std::string_view>({kLabels.comm, kLabels.exe, kLabels.cgroup, kLabels.unwind,
+                                       kLabels.jit_lacks, kLabels.wait, kLabels.parked});
   return label_spec(key).scope <= LabelScope::kService || std::ranges::count(kNarrower, key) != 0;
 }
 

@@ -74,7 +74,8 @@ constexpr TimeSpan fit_into(TimeSpan bounds, TimeSpan span) {
 
 // The part of it that a row's times can stand for.
 constexpr TimeSpan whole_microseconds(TimeSpan span) {
-  return {std::chrono::ceil<std::chrono::microseconds>(span.first), std::chrono::floor<std::chrono::microseconds>(span.last)};
+  return {std::chrono::ceil<std::chrono::microseconds>(span.first),
+          std::chrono::floor<std::chrono::microseconds>(span.last)};
 }
 
 // A CPU sample's time is known to one of these.

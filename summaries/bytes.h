@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <string>
 #include <string_view>

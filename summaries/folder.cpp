@@ -71,7 +71,8 @@ Result<Fd> open_summary(const std::string& folder, const std::string& name) {
 }
 
 ReadSummary summary_in_file(Fd file) {
-  return [shared = std::make_shared<Fd>(std::move(file))](uint64_t offset, uint64_t size) -> Result<std::string> {
+  return [shared = std::make_shared<Fd>(std::move(file))](uint64_t offset,
+                                                          uint64_t size) -> Result<std::string> {
     std::string bytes(size, '\0');
     const ssize_t read = ::pread(shared->get(), bytes.data(), size, static_cast<off_t>(offset));
     if (read < 0) return fail_errno("cannot read a summary");

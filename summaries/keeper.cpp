@@ -30,8 +30,8 @@ constexpr WallTime kLatest = unix_second(UINT32_MAX);
 
 // Whoever may not change owners keeps the file, and then its group must not gain by it.
 void share_like(const Fd& file, const struct stat& model) {
-  const bool has_group = ::fchown(file.get(), model.st_uid, model.st_gid) == 0 ||
-                         ::fchown(file.get(), -1, model.st_gid) == 0;
+  const bool has_group =
+      ::fchown(file.get(), model.st_uid, model.st_gid) == 0 || ::fchown(file.get(), -1, model.st_gid) == 0;
   ::fchmod(file.get(), model.st_mode & (has_group ? 0777 : 0707));
 }
 
@@ -86,7 +86,8 @@ Result<> SummaryKeeper::work(std::span<const StoredProfile> files) {
     return {};
   };
   std::vector<std::future<Result<>>> others;
-  for (unsigned i = 1; i < options_.threads; ++i) others.push_back(std::async(std::launch::async, update_days));
+  for (unsigned i = 1; i < options_.threads; ++i)
+    others.push_back(std::async(std::launch::async, update_days));
   Result<> outcome = update_days();
   for (std::future<Result<>>& other : others) {
     if (Result<> own = other.get(); outcome) outcome = std::move(own);
@@ -111,7 +112,8 @@ Result<bool> SummaryKeeper::lock() {
   // What a crash left.
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
-    if (entry.path().extension() == ".incomplete") ::unlinkat(lock_.get(), entry.path().filename().c_str(), 0);
+    if (entry.path().extension() == ".incomplete")
+      ::unlinkat(lock_.get(), entry.path().filename().c_str(), 0);
   }
   return true;
 }
@@ -119,7 +121,8 @@ Result<bool> SummaryKeeper::lock() {
 void SummaryKeeper::look() {
   std::map<std::string, KnownSummary> before;
   for (auto& [start, day] : std::exchange(days_, {})) {
-    for (KnownSummary& summary : day.summaries) before.emplace(std::string(summary.stored.name), std::move(summary));
+    for (KnownSummary& summary : day.summaries)
+      before.emplace(std::string(summary.stored.name), std::move(summary));
   }
   for (StoredSummary& stored : lock_ ? list_summaries(folder_) : std::vector<StoredSummary>()) {
     const WallTime day = stored.day();
@@ -138,7 +141,8 @@ void SummaryKeeper::look() {
 // After a crash in a merge, a file is in two summaries. The one with more files wins.
 void SummaryKeeper::assign(std::span<const StoredProfile> files) {
   for (auto& [start, day] : days_) {
-    std::ranges::sort(day.summaries, std::greater(), [](const KnownSummary& one) { return one.head.files.size(); });
+    std::ranges::sort(day.summaries, std::greater(),
+                      [](const KnownSummary& one) { return one.head.files.size(); });
     for (KnownSummary& summary : day.summaries) summary.live.clear();
   }
   done_ = 0;
@@ -255,7 +259,8 @@ Result<> SummaryKeeper::store(Day& day, const std::string& bytes) {
   if (model) share_like(file, *model);
   WICK_CHECK(write_all(file.get(), bytes, action, "free some space there"));
   struct stat status{};
-  if (::fstat(file.get(), &status) != 0 || ::renameat(lock_.get(), temporary.c_str(), lock_.get(), name.c_str()) != 0)
+  if (::fstat(file.get(), &status) != 0 ||
+      ::renameat(lock_.get(), temporary.c_str(), lock_.get(), name.c_str()) != 0)
     return fail_errno(action);
 
   KnownSummary& summary = day.summaries.emplace_back(

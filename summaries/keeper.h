@@ -31,8 +31,8 @@ class SummaryKeeper {
 
   // With several threads, any of them calls these.
   struct Hooks {
-    std::function<bool()> go_on = [] { return true; };     // Asked often. False ends the run.
-    std::function<bool()> may_write = [] { return true; };  // Before each step. False puts it off.
+    std::function<bool()> go_on = [] { return true; };       // Asked often. False ends the run.
+    std::function<bool()> may_write = [] { return true; };   // Before each step. False puts it off.
     std::function<void(size_t)> summarized = [](size_t) {};  // So many profiles have one now.
   };
 

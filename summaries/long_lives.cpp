@@ -75,9 +75,11 @@ class Lives {
         const std::string& key = profile_.strings[label.key];
         return !is_summarized_label(key) && key != kLabels.exit_code && key != kLabels.signal;
       });
-      Storm& storm = storms.try_emplace(copier_.labels(std::move(labels)), Storm{row.stretch()}).first->second;
-      storm = {{std::min(storm.span.first, row.stretch().first), std::max(storm.span.last, row.stretch().last)},
-               saturating_add(storm.exits, profile_.values_of(i)[column])};
+      Storm& storm =
+          storms.try_emplace(copier_.labels(std::move(labels)), Storm{row.stretch()}).first->second;
+      storm = {
+          {std::min(storm.span.first, row.stretch().first), std::max(storm.span.last, row.stretch().last)},
+          saturating_add(storm.exits, profile_.values_of(i)[column])};
     }
     std::vector<int64_t> values(profile_.columns.size());
     for (const auto& [labels, storm] : storms) {
@@ -112,9 +114,11 @@ class Lives {
         std::vector<Label> labels = profile_.label_sets[row.labels];
         std::erase_if(labels, [this](const Label& label) {
           const std::string& key = profile_.strings[label.key];
-          return key != kLabels.pid && (!is_summarized_label(key) || label_spec(key).scope == LabelScope::kSample);
+          return key != kLabels.pid &&
+                 (!is_summarized_label(key) || label_spec(key).scope == LabelScope::kSample);
         });
-        const LocationId start = builder_.location({copier_.mapping(mapping), profile_.mappings[mapping].start});
+        const LocationId start =
+            builder_.location({copier_.mapping(mapping), profile_.mappings[mapping].start});
         Sample in_program = row;
         in_program.stack = builder_.stack({&start, 1});
         in_program.labels = copier_.labels(std::move(labels));

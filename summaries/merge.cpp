@@ -101,10 +101,9 @@ SectionTables join_tables(std::deque<Cursor>& cursors) {
   SectionTables tables;
   tables.strings = join_tables<std::string_view>(
       cursors, &Cursor::strings, [](const Cursor& from, size_t id) { return from.tables().strings[id]; });
-  tables.label_sets =
-      join_tables<std::string_view>(cursors, &Cursor::label_sets, [](const Cursor& from, size_t id) {
-        return from.tables().label_sets[id];
-      });
+  tables.label_sets = join_tables<std::string_view>(
+      cursors, &Cursor::label_sets,
+      [](const Cursor& from, size_t id) { return from.tables().label_sets[id]; });
   tables.frames = join_tables<SummaryFrame>(cursors, &Cursor::frames, [](const Cursor& from, size_t id) {
     SummaryFrame frame = from.tables().frames[id];
     for (uint32_t* text : {&frame.name, &frame.file, &frame.module, &frame.build_id})

@@ -22,7 +22,8 @@ constexpr auto kLongestStale = 6h;
 
 int tier_of(const KnownSummary& summary) {
   std::chrono::seconds covered{};
-  for (const size_t file : summary.live) covered += floor<std::chrono::seconds>(summary.head.files[file].file.duration);
+  for (const size_t file : summary.live)
+    covered += floor<std::chrono::seconds>(summary.head.files[file].file.duration);
   return covered < 30min ? 0 : covered < 3h ? 1 : 2;
 }
 

@@ -61,7 +61,8 @@ void SectionWriter::add_row(uint32_t labels, uint32_t file, std::string_view amo
   put_signed(labels_, static_cast<int32_t>(labels - last_.labels));
   put_number(files_, goes_on ? file - last_.file : file);
   last_ = {labels, file};
-  const auto [known, is_new] = amount_ids_.try_emplace(amounts, amount_ids_.size() + 1);
+  const auto [known, is_new] =
+      amount_ids_.try_emplace(absl::string_view(amounts.data(), amounts.size()), amount_ids_.size() + 1);
   put_number(ids_, is_new ? 0 : known->second);
   if (is_new) put_text(amounts_, amounts);
   ++stack_rows_;

@@ -193,7 +193,8 @@ SectionBytes SectionBuilder::finish(std::span<const ColumnSet> compared) && {
     RowAmounts& amounts = row->amounts;
     for (size_t i = 0; i < compared.size(); ++i) {
       if (row->variances[i] != 0)
-        amounts.draws[i] = static_cast<float>(row->variances[i] / static_cast<double>(amounts.sum_of(compared[i])));
+        amounts.draws[i] =
+            static_cast<float>(row->variances[i] / static_cast<double>(amounts.sum_of(compared[i])));
     }
     if (!row->stall_lengths.empty()) {
       std::ranges::sort(row->stall_lengths);

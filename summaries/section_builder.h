@@ -62,7 +62,8 @@ class SectionBuilder {
   std::deque<std::vector<uint32_t>> paths_;
   absl::flat_hash_map<std::string_view, uint32_t> path_ids_;  // By their bytes.
   std::vector<Row> rows_;
-  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint8_t, int64_t, int64_t, ColumnSet, bool>, size_t> sums_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint8_t, int64_t, int64_t, ColumnSet, bool>, size_t>
+      sums_;
   ColumnSet columns_ = 0;
 };
 

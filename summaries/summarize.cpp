@@ -45,15 +45,20 @@ bool is_plain_window(const StoredProfile& file, const Profile& profile, const st
            row.stretch().last < file.end() + kFar;
   };
   const auto has_host = [&](const std::vector<Label>& labels) {
-    return std::ranges::any_of(labels, [&](const Label& own) { return profile.strings[own.key] == kLabels.host; });
+    return std::ranges::any_of(labels,
+                               [&](const Label& own) { return profile.strings[own.key] == kLabels.host; });
   };
   return profile.start == file.start && profile.duration == file.duration && file.duration > 0ns &&
          file.duration < 24h && file.start < unix_second(7'000'000'000) && !profile.metadata.runs &&
          !profile.metadata.rates.empty() && default_column_of(profile) == kColumns.cpu &&
-         columns.size() <= SummaryHead::kMostColumns && std::ranges::all_of(profile.columns, is_plain_column) &&
-         std::ranges::all_of(profile.samples, is_near) && std::ranges::none_of(profile.label_sets, has_host) &&
-         std::ranges::all_of(profile.values, [](int64_t value) { return value >= 0; }) &&
-         std::ranges::all_of(profile.functions, [](const Function& f) { return f.name + f.system_name != 0; });
+         columns.size() <= SummaryHead::kMostColumns &&
+         std::ranges::all_of(profile.columns, is_plain_column) &&
+         std::ranges::all_of(profile.samples, is_near) &&
+         std::ranges::none_of(profile.label_sets, has_host) &&
+         std::ranges::all_of(
+             profile.values, [](int64_t value) { return value >= 0; }) &&
+         std::ranges::all_of(
+             profile.functions, [](const Function& f) { return f.name + f.system_name != 0; });
 }
 
 class Summarizer {
@@ -76,8 +81,8 @@ class Summarizer {
   std::array<SectionBytes, kSections> sections() && {
     add_sums();
     const Profile lives = long_lives(profile_);
-    add_events(Section::kProcesses, lives);
-    add_events(Section::kGrowth, growth_of_lives(profile_, lives));
+    add_events(SummarySection::kProcesses, lives);
+    add_events(SummarySection::kGrowth, growth_of_lives(profile_, lives));
 
     FileFacts facts{.metadata = profile_.metadata};
     for (const auto& [bit, own] : columns_) facts.columns |= bit;
@@ -86,7 +91,8 @@ class Summarizer {
     file.facts = facts.encode();
     file.reach = own_;
     for (const Sample& row : profile_.samples)
-      file.reach = {std::min(file.reach.first, row.stretch().first), std::max(file.reach.last, row.stretch().last)};
+      file.reach = {std::min(file.reach.first, row.stretch().first),
+                    std::max(file.reach.last, row.stretch().last)};
     return std::move(sections_);
   }
 
@@ -110,9 +116,10 @@ class Summarizer {
   // The times at which a timeline puts the row. Within one minute of the file, only that minute counts.
   void place(RowAmounts& amounts, const Sample& row) const {
     const SecondSpan seconds = SecondSpan::touched_by(profile_.start, profile_.duration).clamp(row.span());
-    const TimeSpan span = !row.has_fine_time()             ? TimeSpan{seconds.first, seconds.last}
-                          : amounts.is(RowAmounts::kStall) ? row.stretch()
-                                                           : fit_into(whole_microseconds(own_), row.stretch());
+    const TimeSpan span = !row.has_fine_time() ? TimeSpan{seconds.first, seconds.last}
+                          : amounts.is(RowAmounts::kStall)
+                              ? row.stretch()
+                              : fit_into(whole_microseconds(own_), row.stretch());
     const WallTime minute = floor<minutes>(span.first);
     const bool is_inside = !row.has_fine_time() || (own_.first <= span.first && span.last <= own_.last);
     if (is_inside && span.last <= minute + 1min) {
@@ -138,15 +145,17 @@ class Summarizer {
       const Sample& row = profile_.samples[i];
       RowAmounts sum = amounts_of(profile_.values_of(i));
       if (ends_in_kernel(profile_, row.stack)) sum.flags |= RowAmounts::kEndsInKernel;
-      if ((sum.columns & (blocked_ | overrun_)) != 0 && parked.is_parked(row)) sum.flags |= RowAmounts::kParked;
+      if ((sum.columns & (blocked_ | overrun_)) != 0 && parked.is_parked(row))
+        sum.flags |= RowAmounts::kParked;
       if (sum.is(RowAmounts::kParked) && label_number(profile_, row.labels, kLabels.holder_tid) != 0)
         sum.flags |= RowAmounts::kHasHolder;
 
       microseconds parked_length{};
       if (const StallLabels* const stall = stalls.of(row)) {
         sum.flags |= RowAmounts::kStall;
-        if (stall->kind == StallKind::kBlocked && (sum.columns & blocked_) != 0 && sum.is(RowAmounts::kParked) &&
-            !sum.is(RowAmounts::kHasHolder) && !stall->is_ongoing && !stall->began) {
+        if (stall->kind == StallKind::kBlocked && (sum.columns & blocked_) != 0 &&
+            sum.is(RowAmounts::kParked) && !sum.is(RowAmounts::kHasHolder) && !stall->is_ongoing &&
+            !stall->began) {
           parked_length = floor<microseconds>(row.stretch().length());
         } else {
           RowAmounts event = sum;
@@ -161,14 +170,14 @@ class Summarizer {
       for (size_t metric = 0; metric < own.size(); ++metric) own[metric] = variances[metric][i];
       ((sum.columns & waiting_) != 0 ? waiting : running).add(row, sum, own, parked_length);
     }
-    finish(Section::kTotals, totals);
-    finish(Section::kRunning, running);
-    finish(Section::kWaiting, waiting);
-    finish(Section::kStalls, events);
+    finish(SummarySection::kTotals, totals);
+    finish(SummarySection::kRunning, running);
+    finish(SummarySection::kWaiting, waiting);
+    finish(SummarySection::kStalls, events);
   }
 
   // The profile has the same columns as the file.
-  void add_events(Section section, const Profile& profile) {
+  void add_events(SummarySection section, const Profile& profile) {
     SectionBuilder events(profile, Rows::kEvents);
     for (size_t i = 0; i < profile.samples.size(); ++i) {
       const Sample& row = profile.samples[i];
@@ -179,7 +188,7 @@ class Summarizer {
     finish(section, events);
   }
 
-  void finish(Section section, SectionBuilder& builder) {
+  void finish(SummarySection section, SectionBuilder& builder) {
     head_.places[static_cast<size_t>(section)].columns = builder.columns();
     sections_[static_cast<size_t>(section)] = std::move(builder).finish(compared_);
   }

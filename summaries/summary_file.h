@@ -13,7 +13,7 @@
 
 namespace wick {
 
-enum class Section : uint8_t {
+enum class SummarySection : uint8_t {
   kTotals,   // Every sum, without its stack.
   kRunning,  // The same with stacks of functions: those without a wait,
   kWaiting,  // and the others.
@@ -61,7 +61,7 @@ struct SummaryHead {
   std::vector<SummarizedFile> files;  // In the order of their names.
   std::array<SectionPlace, kSections> places;
 
-  [[nodiscard]] const SectionPlace& place(Section section) const {
+  [[nodiscard]] const SectionPlace& place(SummarySection section) const {
     return places[static_cast<size_t>(section)];
   }
   // The index of the file, if it is there and has not changed.

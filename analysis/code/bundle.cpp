@@ -5,8 +5,8 @@
 #include "analysis/code/binary.h"
 #include "analysis/code/runners.h"
 #include "analysis/query/archive.h"
-#include "profile/names.h"
 #include "base/text.h"
+#include "profile/names.h"
 #include "profile/pprof/pprof.h"
 
 namespace wick {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "profile/names.h"
 #include "analysis/reports/function_search.h"
 #include "base/text.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 
 namespace wick {

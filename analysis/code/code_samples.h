@@ -14,9 +14,9 @@
 
 #include "analysis/code/modules.h"
 #include "analysis/code/runners.h"
-#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/summary.h"
+#include "profile/metric.h"
 
 namespace wick {
 

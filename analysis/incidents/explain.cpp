@@ -40,7 +40,8 @@ struct Survey {
   bool has_rows = false;  // In the range or its past.
 
   static Needs needs() {
-    return {.rows = Needs::Rows::kCauses, .step_for = [](nanoseconds span) -> nanoseconds { return span < kLongRange ? 0min : 1min; }};
+    return {.rows = Needs::Rows::kCauses,
+            .step_for = [](nanoseconds span) -> nanoseconds { return span < kLongRange ? 0min : 1min; }};
   }
 
   Result<> add(const Profile& profile) {

@@ -7,10 +7,10 @@
 
 #include "analysis/incidents/rises.h"
 #include "analysis/query/gauges.h"
-#include "profile/names.h"
 #include "base/short_names.h"
 #include "base/units.h"
 #include "profile/look_up.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 

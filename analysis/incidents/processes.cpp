@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "analysis/query/gauges.h"
-#include "profile/names.h"
 #include "profile/look_up.h"
+#include "profile/names.h"
 #include "profile/processes.h"
 #include "profile/schema.h"
 

@@ -3,12 +3,12 @@
 #include <set>
 
 #include "analysis/query/gauges.h"
-#include "profile/names.h"
-#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "analysis/reports/summary.h"
 #include "profile/look_up.h"
+#include "profile/names.h"
 #include "profile/schema.h"
+#include "runtimes/parked/parked_waits.h"
 
 namespace wick {
 namespace {

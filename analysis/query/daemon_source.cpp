@@ -16,12 +16,13 @@ Failure unexpected_answer() {
 
 Result<StoredProfile> to_stored_profile(const nlohmann::json& fields) {
   try {
-    return StoredProfile{.name = fields.at("name"),
-                         .start = WallTime(std::chrono::nanoseconds(fields.at("start_ns").get<int64_t>())),
-                         .duration = std::chrono::nanoseconds(fields.at("duration_ns").get<int64_t>()),
-                         .bytes = fields.at("bytes"),
-                         .detail = std::chrono::seconds(fields.value("detail_seconds", 1)),
- .modified = WallTime(std::chrono::nanoseconds(fields.value("modified_ns", int64_t{0})))};
+    return StoredProfile{
+        .name = fields.at("name"),
+        .start = WallTime(std::chrono::nanoseconds(fields.at("start_ns").get<int64_t>())),
+        .duration = std::chrono::nanoseconds(fields.at("duration_ns").get<int64_t>()),
+        .bytes = fields.at("bytes"),
+        .detail = std::chrono::seconds(fields.value("detail_seconds", 1)),
+        .modified = WallTime(std::chrono::nanoseconds(fields.value("modified_ns", int64_t{0})))};
   } catch (const nlohmann::json::exception&) {
     return unexpected_answer();
   }
@@ -58,8 +59,10 @@ Result<std::string> DaemonSource::read(const StoredProfile& file) const {
 std::vector<StoredSummary> DaemonSource::list_summaries() const {
   std::vector<StoredSummary> summaries;
   const Result<ControlReply> reply = daemon_.ask({{"request", "summaries"}});
-  for (const nlohmann::json& name : reply ? reply->fields.value("names", nlohmann::json()) : nlohmann::json()) {
-    if (std::optional<StoredSummary> summary = parse_summary_name(name.is_string() ? name.get<std::string>() : ""))
+  for (const nlohmann::json& name :
+       reply ? reply->fields.value("names", nlohmann::json()) : nlohmann::json()) {
+    if (std::optional<StoredSummary> summary =
+            parse_summary_name(name.is_string() ? name.get<std::string>() : ""))
       summaries.push_back(std::move(*summary));
   }
   return summaries;
@@ -67,7 +70,9 @@ std::vector<StoredSummary> DaemonSource::list_summaries() const {
 
 Result<ReadSummary> DaemonSource::open_summary(const std::string& name) const {
   return [this, name](uint64_t offset, uint64_t size) -> Result<std::string> {
-    return WICK_TRY(daemon_.ask({{"request", "read_summary"}, {"name", name}, {"offset", offset}, {"bytes", size}})).body;
+    return WICK_TRY(daemon_.ask(
+                        {{"request", "read_summary"}, {"name", name}, {"offset", offset}, {"bytes", size}}))
+        .body;
   };
 }
 

@@ -142,8 +142,9 @@ Result<ProfileSources> open_path(const std::string& path) {
 Result<std::set<std::string>> stores_in(const std::string& folder) {
   std::set<std::string> stores = WICK_TRY(search_folder(folder)).stores;
   if (!stores.empty()) return stores;
-  return fail(printable(folder) + " holds no profile that wickd stored",
-              "name a directory that `wick pull` filled, or a copy of the daemon's; other files need no summary");
+  return fail(
+      printable(folder) + " holds no profile that wickd stored",
+      "name a directory that `wick pull` filled, or a copy of the daemon's; other files need no summary");
 }
 
 Result<> check_path(const std::string& path) {

@@ -7,15 +7,15 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
-#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "base/task_name.h"
 #include "base/text.h"
 #include "profile/history.h"
+#include "profile/names.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
+#include "runtimes/parked/parked_waits.h"
 
 namespace wick {
 namespace {
@@ -184,7 +184,9 @@ std::vector<bool> Filter::select_label_sets(const Profile& profile) const {
 }
 
 Filter::Matches Filter::matches(std::string_view text) const {
-  const auto has = [text](const Pattern& pattern) { return pattern && !text.empty() && RE2::PartialMatch(text, *pattern); };
+  const auto has = [text](const Pattern& pattern) {
+    return pattern && !text.empty() && RE2::PartialMatch(text, *pattern);
+  };
   return {has(focus_), has(ignore_)};
 }
 

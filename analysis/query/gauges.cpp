@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
 #include "profile/look_up.h"
+#include "profile/names.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "profile/names.h"
 #include "profile/intern.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

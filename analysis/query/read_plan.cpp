@@ -24,11 +24,13 @@ Result<ProfileSource::Listing> ReadPlan::choose(const ProfileSource& source) {
   return listing;
 }
 
-FetchedFile ReadPlan::fetch_one(const ProfileSource& source, const StoredProfile& file, SummaryFinder* summaries) {
+FetchedFile ReadPlan::fetch_one(const ProfileSource& source, const StoredProfile& file,
+                                SummaryFinder* summaries) {
   FetchedFile fetched{.path = source.path_of(file), .is_stored = !file.name.empty()};
   if (summaries != nullptr && (fetched.summarized = summaries->find(file))) return fetched;
   if (cache_ != nullptr && file.modified != WallTime()) {
-    fetched.key = fmt::format("{} {} {} {}", source.traits.host.value_or(""), fetched.path, file.bytes, file.modified.time_since_epoch().count());
+    fetched.key = fmt::format("{} {} {} {}", source.traits.host.value_or(""), fetched.path, file.bytes,
+                              file.modified.time_since_epoch().count());
     if ((fetched.decoded = cache_->find<Result<Profile>>(fetched.key))) return fetched;
   }
   fetched.bytes = source.read(file);
@@ -37,7 +39,8 @@ FetchedFile ReadPlan::fetch_one(const ProfileSource& source, const StoredProfile
 
 // Merges never cross an hour. So an hour's files are all read before any is handed on, and if one has gone,
 // the source is listed again and the hour starts over.
-Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take, SummaryFinder* summaries) {
+Result<> ReadPlan::fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take,
+                         SummaryFinder* summaries) {
   ProfileSource::Listing listing = WICK_TRY(choose(source));
   const std::vector<StoredProfile>& files = listing.files;
   if (summaries != nullptr) summaries->begin(files);

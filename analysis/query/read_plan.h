@@ -35,7 +35,8 @@ class ReadPlan {
 
   // Reads those in order, with each window once however the files are merged meanwhile. An hour's
   // compressed bytes are in memory at a time.
-  Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take, SummaryFinder* summaries = nullptr);
+  Result<> fetch(const ProfileSource& source, const std::function<Result<>(FetchedFile)>& take,
+                 SummaryFinder* summaries = nullptr);
 
   // For a profile that turned out to lie outside the range, and for a source that listed only the range.
   void note_outside(WallTime start, std::chrono::nanoseconds duration);

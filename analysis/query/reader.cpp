@@ -8,14 +8,14 @@
 #include "analysis/query/gauges.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/read_plan.h"
-#include "profile/metric.h"
+#include "analysis/query/summary_jobs.h"
 #include "base/text.h"
+#include "profile/metric.h"
+#include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
-#include "analysis/query/summary_jobs.h"
-#include "profile/pprof/gzip.h"
 #include "profile/store/journal.h"
 
 namespace wick {
@@ -27,16 +27,18 @@ std::optional<Result<Profile>> decode_small(const FetchedFile& file, size_t unpa
   if (!file.bytes) return Failure(file.bytes.error());
   if (cache == nullptr) return decode_pprof_as_written(*file.bytes);
   const std::string key = !file.key.empty() ? file.key : std::to_string(absl::HashOf(*file.bytes));
-  const auto decoded = cache->get<Result<Profile>>(key, 3 * unpacked, [&]() -> std::shared_ptr<const Result<Profile>> {
-    std::optional<Result<Profile>> profile = decode_pprof_as_written(*file.bytes);
-    return profile ? std::make_shared<const Result<Profile>>(std::move(*profile)) : nullptr;
-  });
+  const auto decoded =
+      cache->get<Result<Profile>>(key, 3 * unpacked, [&]() -> std::shared_ptr<const Result<Profile>> {
+        std::optional<Result<Profile>> profile = decode_pprof_as_written(*file.bytes);
+        return profile ? std::make_shared<const Result<Profile>>(std::move(*profile)) : nullptr;
+      });
   return decoded ? std::optional(*decoded) : std::nullopt;
 }
 
 class InputReader {
  public:
-  InputReader(Selector selector, const Input& input, const VisitProfile& visit, const VisitSnapshots& visit_snapshots)
+  InputReader(Selector selector, const Input& input, const VisitProfile& visit,
+              const VisitSnapshots& visit_snapshots)
       : selector_(std::move(selector)),
         input_(input),
         metric_(input.query.metric),
@@ -113,7 +115,8 @@ class InputReader {
         return
             [this, error = profile.error(), is_needed] { return is_needed ? Failure(error) : skip(error); };
       }
-      return [this, is_open = file->is_open_window, selected = selector_.select(std::move(*profile), origin)]() mutable {
+      return [this, is_open = file->is_open_window,
+              selected = selector_.select(std::move(*profile), origin)]() mutable {
         // It reaches the present by the daemon's clock, which may not be ours.
         if (is_open && selected.is_in_range && selected.profile.duration.count() > 0)
           omissions_.due.until.reset();
@@ -122,7 +125,8 @@ class InputReader {
     };
     const size_t bytes = file->bytes ? std::max(unpacked_size(*file->bytes), file->bytes->size()) : 0;
     return ahead_.add(bytes, [file, prepare, bytes, cache = input_.cache.get()]() -> Finish {
-      if (std::optional<Result<Profile>> profile = decode_small(*file, bytes, cache)) return prepare(std::move(*profile));
+      if (std::optional<Result<Profile>> profile = decode_small(*file, bytes, cache))
+        return prepare(std::move(*profile));
       // A large one is decoded alone.
       return [file, prepare] { return prepare(decode_also_unfinished(*file->bytes))(); };
     });
@@ -148,7 +152,8 @@ class InputReader {
     }
     if (selector_.counts_parked()) omissions_.parked = saturating_add(omissions_.parked, selected.parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
-    if (input_.visit_processes) WICK_CHECK(input_.visit_processes(selected.processes ? *selected.processes : profile));
+    if (input_.visit_processes)
+      WICK_CHECK(input_.visit_processes(selected.processes ? *selected.processes : profile));
     if (!input_.keeps_process_rows && !describes_processes(metric_.name())) erase_process_rows(profile);
     if (visit_snapshots_) WICK_CHECK(visit_snapshots_(profile, readings));
     return latest_.add(std::move(profile), std::move(readings));
@@ -177,7 +182,8 @@ class InputReader {
   size_t decoded_ = 0;
   size_t in_range_ = 0;
   size_t unreached_ = 0;
-  SummaryJobs summed_{input_, selector_.filter(), ahead_, [this](Selected& selected) { return take(selected); }};
+  SummaryJobs summed_{input_, selector_.filter(), ahead_,
+                      [this](Selected& selected) { return take(selected); }};
   DecodeAhead ahead_;  // Last, since its threads use the rest.
 };
 

@@ -5,11 +5,11 @@
 
 #include <functional>
 
+#include "analysis/query/needs.h"
 #include "analysis/query/query.h"
 #include "base/result.h"
 #include "control/daemon_link.h"
 #include "profile/profile.h"
-#include "analysis/query/needs.h"
 
 namespace wick {
 

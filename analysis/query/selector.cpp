@@ -37,8 +37,10 @@ std::optional<Profile> Selector::as_if_summarized(Profile profile, const Origin&
   if (!head || !head->files[0].has_rows()) return std::nullopt;
   const auto summary = std::make_shared<LoadedSummary>(LoadedSummary{std::move(*head), {}, origin.host});
   for (size_t i = 0; i < kSections; ++i)
-    summary->sections[i] = std::make_shared<std::string>(read_section(read, summary->head.places[i]).value_or(""));
-  Result<SummedProfiles> summed = read_summed({summary, {0}}, {.rows = Needs::Rows::kCauses}, all_, origin.step);
+    summary->sections[i] =
+        std::make_shared<std::string>(read_section(read, summary->head.places[i]).value_or(""));
+  Result<SummedProfiles> summed =
+      read_summed({summary, {0}}, {.rows = Needs::Rows::kCauses}, all_, origin.step);
   return summed ? std::optional(std::move(summed->runs[0].profile)) : std::nullopt;
 }
 
@@ -49,10 +51,12 @@ Selected Selector::select(Profile profile, const Origin& origin) const {
   pin_levels(profile);
   judge_stalls(profile);
   if (std::optional<Profile> summed = needs_causes ? as_if_summarized(profile, origin) : std::nullopt)
-    return {.profile = std::move(*summed), .is_window = true, .is_in_range = true, .is_whole = true, .runs = 0};
+    return {
+        .profile = std::move(*summed), .is_window = true, .is_in_range = true, .is_whole = true, .runs = 0};
 
   if (origin.host)
-    add_label(profile, std::string(kLabels.host), origin.host->empty() ? profile.metadata.host : *origin.host);
+    add_label(profile, std::string(kLabels.host),
+              origin.host->empty() ? profile.metadata.host : *origin.host);
   if (input_.opens_on_leak && !origin.is_stored) prefer_leak(profile);
   if (input_.is_compared) note_least_draws(profile);
   const bool is_unmarked = may_be_run(profile.metadata);

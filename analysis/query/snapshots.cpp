@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/query/gauges.h"
-#include "profile/names.h"
 #include "profile/history.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

@@ -55,7 +55,9 @@ class ProfileSource {
   // None if they cannot be listed, since a query can do without.
   [[nodiscard]] virtual std::vector<StoredSummary> list_summaries() const { return {}; }
   // This or a reading fails with ENOENT if the summary was replaced since it was listed.
-  [[nodiscard]] virtual Result<ReadSummary> open_summary(const std::string&) const { return damaged_summary(); }
+  [[nodiscard]] virtual Result<ReadSummary> open_summary(const std::string&) const {
+    return damaged_summary();
+  }
 
   // What messages call it, which for a file on this host is its path.
   [[nodiscard]] virtual std::string path_of(const StoredProfile& file) const = 0;

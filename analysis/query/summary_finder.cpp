@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "profile/processes.h"
 #include "profile/metric.h"
+#include "profile/processes.h"
 
 namespace wick {
 namespace {
@@ -27,7 +27,8 @@ bool summaries_can_answer(const Query& query, const std::string& metric, const N
   const auto has_rows_by = [](const std::string& by) {
     return by != "process" && by != "thread" && is_summarized_label(by);
   };
-  return query.hide.empty() && (metric.empty() || metric == kColumns.cpu || !query.metric.empty()) && is_flow(metric) && std::ranges::all_of(needs.metrics, is_flow) &&
+  return query.hide.empty() && (metric.empty() || metric == kColumns.cpu || !query.metric.empty()) &&
+         is_flow(metric) && std::ranges::all_of(needs.metrics, is_flow) &&
          std::ranges::all_of(query.labels, is_summarized_label, &LabelCondition::key) &&
          std::ranges::all_of(needs.by, has_rows_by);
 }
@@ -48,9 +49,9 @@ void SummaryFinder::begin(std::span<const StoredProfile> files) {
 
 void SummaryFinder::list() {
   if (++listings_ > kMostListings) return;
-  for (StoredSummary& stored : source_.list_summaries()) {
+  for (const StoredSummary& stored : source_.list_summaries()) {
     if (query_.range.overlaps(stored.span.first, stored.span.length()))
-      candidates_.try_emplace(std::string(stored.name), Candidate{std::move(stored)});
+      candidates_.try_emplace(stored.name, Candidate{stored});
   }
 }
 
@@ -61,11 +62,11 @@ std::optional<size_t> SummaryFinder::place_in(const SummaryHead& head, const Sto
   return query_.range.part_of(reach) == reach ? index : std::nullopt;
 }
 
-std::vector<Section> SummaryFinder::sections_of(const SummaryHead& head) const {
-  using enum Section;
+std::vector<SummarySection> SummaryFinder::sections_of(const SummaryHead& head) const {
+  using enum SummarySection;
   if (needs_.rows == Needs::Rows::kCauses) return {kRunning, kWaiting, kStalls, kProcesses, kGrowth};
   if (needs_.rows == Needs::Rows::kStalls) return {kWaiting, kStalls};
-  std::vector<Section> sections;
+  std::vector<SummarySection> sections;
   if (needs_.step_for) sections.push_back(kProcesses);
   if (!needs_.stalls.empty()) sections.push_back(kStalls);
   const bool looks_at_frames = !query_.focus.empty() || !query_.ignore.empty();
@@ -74,7 +75,7 @@ std::vector<Section> SummaryFinder::sections_of(const SummaryHead& head) const {
   ColumnSet columns = ~ColumnSet{0} << all_columns().size();  // Counters give ratios.
   columns |= columns_of(head, query_.metric.empty() ? std::string(kColumns.cpu) : query_.metric);
   for (const std::string& metric : needs_.metrics) columns |= metric.empty() ? 0 : columns_of(head, metric);
-  for (const Section section : {kRunning, kWaiting}) {
+  for (const SummarySection section : {kRunning, kWaiting}) {
     if (looks_at_frames || (!needs_.stacks.empty() && (head.place(section).columns & columns) != 0))
       sections.push_back(section);
   }
@@ -88,17 +89,17 @@ Result<std::shared_ptr<const LoadedSummary>> SummaryFinder::load(const StoredSum
   summary->head = WICK_TRY(read_head(read));
   summary->host = source_.traits.host;
   const SummaryHead& head = summary->head;
-  const std::vector<Section> sections = sections_of(head);
+  const std::vector<SummarySection> sections = sections_of(head);
 
   uint64_t saved = 0;
   for (auto file = std::ranges::lower_bound(files_, stored.span.first, {}, &StoredProfile::start);
        file != files_.end() && file->start < stored.span.last; ++file)
     saved += place_in(head, *file) ? file->bytes : 0;
   uint64_t bytes = 0;
-  for (const Section section : sections) bytes += head.place(section).size;
+  for (const SummarySection section : sections) bytes += head.place(section).size;
   if (saved == 0 || bytes > std::max(saved, kSmall)) return nullptr;
 
-  for (const Section section : sections) {
+  for (const SummarySection section : sections) {
     const SectionPlace& place = head.place(section);
     // Reading a file on this host again is as quick as the cache.
     ReadCache* const cache = source_.traits.is_remote ? cache_ : nullptr;
@@ -123,7 +124,8 @@ std::optional<SummarizedPart> SummaryFinder::find(const StoredProfile& file) {
         candidate.loaded = loaded.value_or(nullptr);
         is_listed_anew |= !loaded && loaded.error().code == ENOENT;
       }
-      const std::optional<size_t> index = candidate.loaded ? place_in(candidate.loaded->head, file) : std::nullopt;
+      const std::optional<size_t> index =
+          candidate.loaded ? place_in(candidate.loaded->head, file) : std::nullopt;
       if (index) return SummarizedPart{candidate.loaded, *index};
     }
     if (is_listed_anew) list();

@@ -42,7 +42,7 @@ class SummaryFinder {
   };
 
   [[nodiscard]] std::optional<size_t> place_in(const SummaryHead& head, const StoredProfile& file) const;
-  [[nodiscard]] std::vector<Section> sections_of(const SummaryHead& head) const;
+  [[nodiscard]] std::vector<SummarySection> sections_of(const SummaryHead& head) const;
   Result<std::shared_ptr<const LoadedSummary>> load(const StoredSummary& stored);
   void list();
 

@@ -38,7 +38,9 @@ Result<> SummaryJobs::interrupt() {
   const size_t memory = has_events(needs) ? next_bytes_ : kBlockMemory;
   next_bytes_ = 0;
   return ahead_.add(memory, [this, &needs, choice = std::exchange(next_, {}), step = step_]() -> Finish {
-    return [this, &needs, read = std::make_shared<Result<SummedProfiles>>(read_summed(choice, needs, filter_, step))]() -> Result<> {
+    return [this, &needs,
+            read = std::make_shared<Result<SummedProfiles>>(
+                read_summed(choice, needs, filter_, step))]() -> Result<> {
       if (!*read) return Failure(read->error());
       for (SummedProfiles::Run& run : (*read)->runs) {
         Selected selected{std::move(run.profile), true, true, true, run.parked, 0, std::move(run.processes)};
@@ -55,31 +57,35 @@ Result<> SummaryJobs::interrupt() {
 Result<> SummaryJobs::finish() {
   WICK_CHECK(interrupt());
   for (const SummaryChoice& choice : std::exchange(of_day_, {})) {
-    for (const Section section : {Section::kRunning, Section::kWaiting}) WICK_CHECK(add_up_stacks(choice, section));
+    for (const SummarySection section : {SummarySection::kRunning, SummarySection::kWaiting})
+      WICK_CHECK(add_up_stacks(choice, section));
   }
   return {};
 }
 
-Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, Section section) {
-  if (!input_.needs || input_.needs->stacks.empty() || !choice.summary->sections[static_cast<size_t>(section)])
+Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, SummarySection section) {
+  if (!input_.needs || input_.needs->stacks.empty() ||
+      !choice.summary->sections[static_cast<size_t>(section)])
     return {};
   const SectionPlace& place = choice.summary->head.place(section);
   std::string metric = input_.query.metric.empty() ? std::string(kColumns.cpu) : input_.query.metric;
-  return ahead_.add(kBlockMemory + place.size + 2 * place.table_bytes, [this, &needs = *input_.needs, choice, section, metric]() -> Finish {
-    const Result<std::vector<Finish>> rest = reading_summary([&]() -> Result<std::vector<Finish>> {
-      const auto rows = std::make_shared<SummedRows>(choice, section, filter_, metric);
-      std::vector<Finish> all;
-      all.reserve(needs.stacks.size());
-      for (const auto& add_up : needs.stacks) all.push_back(add_up(rows));
-      return all;
-    });
-    return [this, rest]() -> Result<> {
-      if (input_.check_wanted) WICK_CHECK(input_.check_wanted());
-      if (!rest) return Failure(rest.error());
-      for (const Finish& finish : *rest) WICK_CHECK(reading_summary(finish));
-      return {};
-    };
-  });
+  return ahead_.add(kBlockMemory + place.size + 2 * place.table_bytes,
+                    [this, &needs = *input_.needs, choice, section, metric]() -> Finish {
+                      const Result<std::vector<Finish>> rest =
+                          reading_summary([&]() -> Result<std::vector<Finish>> {
+                            const auto rows = std::make_shared<SummedRows>(choice, section, filter_, metric);
+                            std::vector<Finish> all;
+                            all.reserve(needs.stacks.size());
+                            for (const auto& add_up : needs.stacks) all.push_back(add_up(rows));
+                            return all;
+                          });
+                      return [this, rest]() -> Result<> {
+                        if (input_.check_wanted) WICK_CHECK(input_.check_wanted());
+                        if (!rest) return Failure(rest.error());
+                        for (const Finish& finish : *rest) WICK_CHECK(reading_summary(finish));
+                        return {};
+                      };
+                    });
 }
 
 }  // namespace wick

@@ -23,7 +23,7 @@ class SummaryJobs {
   Result<> finish();
 
  private:
-  Result<> add_up_stacks(const SummaryChoice& choice, Section section);
+  Result<> add_up_stacks(const SummaryChoice& choice, SummarySection section);
 
   const Input& input_;
   const Filter& filter_;

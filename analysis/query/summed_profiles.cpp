@@ -1,9 +1,9 @@
 #include "analysis/query/summed_profiles.h"
 
 #include "analysis/query/summed_runs.h"
+#include "analysis/reports/frame_owner.h"
 #include "profile/saturate.h"
 #include "profile/stalls.h"
-#include "analysis/reports/frame_owner.h"
 
 namespace wick {
 namespace {
@@ -33,30 +33,32 @@ class SummedReader {
     SummedRuns main = runs(has_causes ? 0ns : kAnyLength);
     std::optional<SummedRuns> processes;
     if (has_causes) {
-      add_own_functions(main, Section::kWaiting);
-      add_own_functions(main, Section::kRunning);
-      for (const Section section : {Section::kStalls, Section::kProcesses, Section::kGrowth})
+      add_own_functions(main, SummarySection::kWaiting);
+      add_own_functions(main, SummarySection::kRunning);
+      for (const SummarySection section :
+           {SummarySection::kStalls, SummarySection::kProcesses, SummarySection::kGrowth})
         add_events(main, section);
     } else if (needs.rows == Needs::Rows::kStalls) {
-      add_events(main, Section::kStalls);
+      add_events(main, SummarySection::kStalls);
     } else {
       if (filter_.looks_at_frames()) {
-        add_totals(main, Section::kRunning);
-        add_totals(main, Section::kWaiting);
+        add_totals(main, SummarySection::kRunning);
+        add_totals(main, SummarySection::kWaiting);
       } else {
-        add_totals(main, Section::kTotals);
+        add_totals(main, SummarySection::kTotals);
       }
       if (needs.step_for) add_ends_of_lives(processes.emplace(runs(kAnyLength)));
     }
 
     SummedProfiles all;
     for (size_t i = 0; i < main.all().size(); ++i) {
-      all.runs.push_back({.profile = std::move(main.all()[i].builder.profile()), .parked = main.all()[i].parked});
+      all.runs.push_back(
+          {.profile = std::move(main.all()[i].builder.profile()), .parked = main.all()[i].parked});
       if (processes) all.runs.back().processes = std::move(processes->all()[i].builder.profile());
     }
     if (needs.stalls.empty()) return all;
     SummedRuns stalls = runs(kAnyLength);
-    add_events(stalls, Section::kStalls);
+    add_events(stalls, SummarySection::kStalls);
     for (Run& run : stalls.all()) all.stalls.push_back(std::move(run.builder.profile()));
     return all;
   }
@@ -66,13 +68,14 @@ class SummedReader {
 
   // Calls visit(section, shared, path, rows).
   template <typename Visit>
-  void scan(SummedRuns& runs, Section which, const Visit& visit) const {
+  void scan(SummedRuns& runs, SummarySection which, const Visit& visit) const {
     runs.begin();
     SummedRows section(choice_, which, filter_, std::string(kColumns.cpu));
-    section.for_each("", [&](size_t shared, FramePath path, Rows rows) { visit(section, shared, path, rows); });
+    section.for_each("",
+                     [&](size_t shared, FramePath path, Rows rows) { visit(section, shared, path, rows); });
   }
 
-  void add_events(SummedRuns& runs, Section which) const {
+  void add_events(SummedRuns& runs, SummarySection which) const {
     scan(runs, which, [&](const SummedRows& section, size_t, FramePath path, Rows rows) {
       for (const SummedRows::Row& row : rows) {
         if (!row.amounts->is_left_out) runs.of(row.file).add_event(section, path, row);
@@ -81,18 +84,20 @@ class SummedReader {
   }
 
   // A row that lies within a step and within its run is as good as one that fills that part of the step.
-  [[nodiscard]] std::pair<TimeSpan, bool> place(const RowAmounts& amounts, WallTime minute, TimeSpan run) const {
+  [[nodiscard]] std::pair<TimeSpan, bool> place(const RowAmounts& amounts, WallTime minute,
+                                                TimeSpan run) const {
     const SecondSpan seconds = SecondSpan::touched_by(run.first, run.length());
     const TimeSpan whole{seconds.first, seconds.last};
     if (step_ == 0ns) return {whole, true};
     const TimeSpan span = amounts.stretch(minute);
     const WallTime first(span.first.time_since_epoch() / step_ * step_);
-    const bool is_in_run = !amounts.is(RowAmounts::kFineTime) || (run.first <= span.first && span.last <= run.last);
+    const bool is_in_run =
+        !amounts.is(RowAmounts::kFineTime) || (run.first <= span.first && span.last <= run.last);
     if (!is_in_run || span.last - first > step_) return {span, false};
     return {{std::max(first, whole.first), whole.last - first > step_ ? first + step_ : whole.last}, true};
   }
 
-  void add_totals(SummedRuns& runs, Section which) const {
+  void add_totals(SummedRuns& runs, SummarySection which) const {
     absl::flat_hash_map<std::tuple<uint32_t, uint32_t, int64_t, int64_t, ColumnSet, uint8_t>, size_t> places;
     scan(runs, which, [&](const SummedRows& section, size_t, FramePath, Rows rows) {
       for (const auto& [labels, file, amounts] : rows) {
@@ -140,7 +145,7 @@ class SummedReader {
     };
     constexpr int64_t kSameStartMicroseconds = 4'000'000;
     const ColumnSet exits = columns_of(choice_.summary->head, std::string(kColumns.exits));
-    scan(runs, Section::kProcesses, [&](const SummedRows& section, size_t, FramePath path, Rows rows) {
+    scan(runs, SummarySection::kProcesses, [&](const SummedRows& section, size_t, FramePath path, Rows rows) {
       absl::flat_hash_map<std::tuple<uint32_t, ColumnSet, int64_t, int64_t>, size_t> places;
       std::vector<Ends> lives;
       for (const SummedRows::Row& row : rows) {
@@ -167,7 +172,7 @@ class SummedReader {
   }
 
   // Stalls are left to their own section. Whole parked ones are not there, and only tell where threads park.
-  void add_own_functions(SummedRuns& runs, Section which) const {
+  void add_own_functions(SummedRuns& runs, SummarySection which) const {
     std::vector<std::optional<FrameOwner>> owners;
     std::vector<std::pair<FrameOwner, uint32_t>> own;  // Up to each frame of the path.
     scan(runs, which, [&](const SummedRows& section, size_t shared, FramePath path, Rows rows) {
@@ -177,7 +182,8 @@ class SummedReader {
       for (const uint32_t id : path.subspan(own.size())) {
         const SummaryFrame& frame = tables.frames[id];
         if (!owners[id])
-          owners[id] = owner_of(tables.strings[frame.name], tables.strings[frame.file], tables.strings[frame.module]);
+          owners[id] =
+              owner_of(tables.strings[frame.name], tables.strings[frame.file], tables.strings[frame.module]);
         own.push_back(*owners[id] >= own.back().first ? std::pair(*owners[id], id) : own.back());
       }
       for (const auto& [labels, file, amounts] : rows) {
@@ -186,14 +192,17 @@ class SummedReader {
         Run& run = runs.of(file);
         Sample sample = amounts->sample(minute_of(section, file));
         sample.labels = run.labels(section, labels);
-        if (which == Section::kWaiting)
-          sample.labels = run.with_label(sample.labels, kLabels.parked, amounts->is(RowAmounts::kParked) ? "yes" : "no");
-        if (amounts->is(RowAmounts::kHasHolder)) sample.labels = run.with_label(sample.labels, kLabels.holder_tid, "", 1);
+        if (which == SummarySection::kWaiting)
+          sample.labels =
+              run.with_label(sample.labels, kLabels.parked, amounts->is(RowAmounts::kParked) ? "yes" : "no");
+        if (amounts->is(RowAmounts::kHasHolder))
+          sample.labels = run.with_label(sample.labels, kLabels.holder_tid, "", 1);
         if (is_stall) {
           sample.set_stretch(sample.stretch());
           sample.labels = run.with_label(sample.labels, kLabels.stall, name_of(StallKind::kBlocked));
         }
-        sample.stack = run.stack(tables, is_stall || path.size() == 1 ? path.subspan(1) : FramePath(&own.back().second, 1));
+        sample.stack = run.stack(
+            tables, is_stall || path.size() == 1 ? path.subspan(1) : FramePath(&own.back().second, 1));
         run.add(sample, *amounts);
       }
     });
@@ -208,7 +217,8 @@ class SummedReader {
 
 Result<SummedProfiles> read_summed(const SummaryChoice& choice, const Needs& needs, const Filter& filter,
                                    nanoseconds step) {
-  return reading_summary([&]() -> Result<SummedProfiles> { return SummedReader(choice, filter, step).read(needs); });
+  return reading_summary(
+      [&]() -> Result<SummedProfiles> { return SummedReader(choice, filter, step).read(needs); });
 }
 
 }  // namespace wick

@@ -13,7 +13,8 @@ Profile labels_of(const LoadedSummary& summary, const SectionTables& tables) {
     for (SummaryBytes from(tables.label_sets[id]); !from.empty();) {
       const std::string_view key = from.text();
       std::string_view value = from.text();
-      if (key == kLabels.host && summary.host != "") value = summary.host ? *summary.host : std::string_view();
+      if (key == kLabels.host && summary.host != "")
+        value = summary.host ? *summary.host : std::string_view();
       if (!value.empty()) sets[id].push_back({builder.string(key), builder.string(value)});
     }
   }
@@ -33,7 +34,7 @@ ColumnSet columns_of(const SummaryHead& head, const std::string& metric) {
   return columns;
 }
 
-SummedRows::SummedRows(const SummaryChoice& choice, Section section, const Filter& filter,
+SummedRows::SummedRows(const SummaryChoice& choice, SummarySection section, const Filter& filter,
                        std::string default_metric)
     : summary_(choice.summary),
       section_(section),
@@ -45,7 +46,7 @@ SummedRows::SummedRows(const SummaryChoice& choice, Section section, const Filte
   for (const size_t file : choice.files) has_file_[file] = 1;
   const std::vector<bool> selected = filter.select_label_sets(labels_);
   has_labels_.assign(selected.begin(), selected.end());
-  if (filter.looks_at_frames() && !(section == Section::kProcesses && filter.spares_processes()))
+  if (filter.looks_at_frames() && !(section == SummarySection::kProcesses && filter.spares_processes()))
     string_matches_.resize(tables().strings.size());
 }
 

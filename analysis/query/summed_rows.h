@@ -39,7 +39,8 @@ class SummedRows {
   };
 
   // The filter must outlive it. Its range and its `hide` do not count.
-  SummedRows(const SummaryChoice& choice, Section section, const Filter& filter, std::string default_metric);
+  SummedRows(const SummaryChoice& choice, SummarySection section, const Filter& filter,
+             std::string default_metric);
 
   [[nodiscard]] const SummaryHead& head() const { return summary_->head; }
   [[nodiscard]] const SectionTables& tables() const { return reader_.tables(); }
@@ -83,7 +84,7 @@ class SummedRows {
   bool has_wanted_frames();
 
   std::shared_ptr<const LoadedSummary> summary_;
-  Section section_;
+  SummarySection section_;
   const Filter& filter_;
   std::string default_metric_;
   SectionReader reader_;

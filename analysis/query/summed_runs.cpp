@@ -62,7 +62,8 @@ SummedRuns::SummedRuns(const SummaryChoice& choice, std::chrono::nanoseconds lon
     }
     places_[index] = runs_.size() - 1;
     if (facts.label_keys == last_keys) continue;
-    runs_.back().builder.profile().summed->label_keys.insert(facts.label_keys.begin(), facts.label_keys.end());
+    runs_.back().builder.profile().summed->label_keys.insert(facts.label_keys.begin(),
+                                                             facts.label_keys.end());
     last_keys = std::move(facts.label_keys);
   }
 }
@@ -105,8 +106,9 @@ StackId SummedRuns::Run::stack(const SectionTables& tables, FramePath root_first
     if (is_new) {
       const SummaryFrame& frame = tables.frames[*id];
       const FunctionId function = builder.function({.name = string(frame.name), .file = string(frame.file)});
-      known->second = builder.location({.mapping = builder.mapping({string(frame.module), string(frame.build_id)}),
-                                        .lines = {{function, frame.line}}});
+      known->second =
+          builder.location({.mapping = builder.mapping({string(frame.module), string(frame.build_id)}),
+                            .lines = {{function, frame.line}}});
     }
     locations.push_back(known->second);
   }

@@ -24,7 +24,9 @@ class SummedRuns {
     void add(const Sample& sample, const RowAmounts& amounts);
     void add_to(std::span<int64_t> values, const RowAmounts& amounts) const;
 
-    [[nodiscard]] TimeSpan span() { return {builder.profile().start, builder.profile().start + builder.profile().duration}; }
+    [[nodiscard]] TimeSpan span() {
+      return {builder.profile().start, builder.profile().start + builder.profile().duration};
+    }
 
     ProfileBuilder builder;
     int64_t parked = 0;

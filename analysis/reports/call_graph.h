@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "analysis/reports/call_stacks.h"
-#include "profile/metric.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
+#include "profile/metric.h"
 
 namespace wick {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
 #include "analysis/query/summed_rows.h"
+#include "profile/names.h"
 
 namespace wick {
 namespace {
@@ -54,8 +54,7 @@ std::vector<Call> calls_at(const Profile& profile, const Location& location, Nam
 }
 
 void for_each_call_stack(const Profile& profile, SampleWeights weights, const std::string& root,
-                         NameTable& names,
-                         const VisitCalls& visit) {
+                         NameTable& names, const VisitCalls& visit) {
   std::vector<std::vector<Call>> locations(profile.locations.size());  // Empty until named.
   std::vector<Call> calls;
   for (const auto& [stack, first, weight] : add_up(profile, weights, root, names)) {

@@ -23,12 +23,15 @@ Needs CallTree::needs() {
       };
     }
     return [this, section, metric = choice.metric]() -> Result<> {
-      for_each_call_stack(*section, metric, root_, names_,
-                          [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
+      for_each_call_stack(
+          *section, metric, root_, names_,
+          [this](std::span<const Call> calls, const Estimate& weight) { add_stack(calls, weight.amount); });
       return {};
     };
   };
-  return {.by = {root_.empty() ? std::string(kLabels.comm) : root_}, .metrics = {choice.metric}, .stacks = {add_up}};
+  return {.by = {root_.empty() ? std::string(kLabels.comm) : root_},
+          .metrics = {choice.metric},
+          .stacks = {add_up}};
 }
 
 void CallTree::add_summed(const SummedCalls& calls) {
@@ -103,7 +106,8 @@ void CallTree::keep_heaviest(size_t calls) {
 }
 
 bool CallTree::begin_recount(double share) {
-  const auto least = static_cast<int64_t>(std::min(share * static_cast<double>(magnitude(summary_.total)), 9e18));
+  const auto least =
+      static_cast<int64_t>(std::min(share * static_cast<double>(magnitude(summary_.total)), 9e18));
   if (uncertainty_ == 0 || uncertainty_ >= least) return false;
   forget_up_to(least - uncertainty_ - 1);
   std::vector<PathHash> paths(nodes_.size());
@@ -179,7 +183,8 @@ Result<Tree> CallTree::tree(const TreeShape& shape) const {
   return tree;
 }
 
-Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction, const TreeShape& shape) {
+Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction,
+                                                  const TreeShape& shape) {
   CallTree calls(input.query.metric, direction);
   calls.skip_light_calls(shape.min_share / 4);
   Omissions omissions = WICK_TRY(read_into(input, calls));

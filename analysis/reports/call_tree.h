@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "analysis/reports/call_stacks.h"
-#include "profile/metric.h"
-#include "analysis/reports/summary.h"
-#include "base/result.h"
-#include "profile/schema.h"
 #include "analysis/query/reader.h"
+#include "analysis/reports/call_stacks.h"
+#include "analysis/reports/summary.h"
 #include "analysis/reports/summed_calls.h"
+#include "base/result.h"
+#include "profile/metric.h"
+#include "profile/schema.h"
 
 namespace wick {
 
@@ -41,8 +41,8 @@ struct Tree {
   std::string unit;
   Summary summary;
   std::vector<TreeRow> rows;
-  int64_t cut = 0;       // Of the roots that have no row.
-  size_t cut_calls = 0;  // At any depth.
+  int64_t cut = 0;                    // Of the roots that have no row.
+  size_t cut_calls = 0;               // At any depth.
   bool may_repeat_cut_calls = false;  // Calls were forgotten, and one may be counted several times.
   // If the tree outgrew its memory: how much of a row's total may be in its parent's `cut` instead.
   int64_t uncertainty = 0;
@@ -114,6 +114,7 @@ class CallTree {
 };
 
 // With exact totals, unless the shape has more calls than fit into memory.
-Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction, const TreeShape& shape);
+Result<std::pair<Tree, Omissions>> read_call_tree(const Input& input, TreeDirection direction,
+                                                  const TreeShape& shape);
 
 }  // namespace wick

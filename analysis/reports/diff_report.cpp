@@ -10,7 +10,8 @@ namespace wick {
 namespace {
 
 // A side without samples can be compared, and one without profiles cannot.
-Result<ReportHeader> read_side(Input input, bool is_base, DiffSide& side, const DiffObserver& observe, DiffTree* calls) {
+Result<ReportHeader> read_side(Input input, bool is_base, DiffSide& side, const DiffObserver& observe,
+                               DiffTree* calls) {
   const DiffTree::Side which = is_base ? DiffTree::kBase : DiffTree::kNow;
   input.is_compared = true;
   input.needs = side.needs();

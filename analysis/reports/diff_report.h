@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/reports/diff.h"
-#include "analysis/reports/report.h"
 #include "analysis/reports/diff_tree.h"
+#include "analysis/reports/report.h"
 
 namespace wick {
 
@@ -29,7 +29,8 @@ struct DiffReport {
 using DiffObserver = std::function<Result<>(bool is_base, const std::string& metric, const Profile&)>;
 
 // If there is a tree, it gets both sides from the same reading.
-Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe = nullptr, DiffTree* calls = nullptr);
+Result<DiffReport> read_diff(const DiffRequest& request, const DiffObserver& observe = nullptr,
+                             DiffTree* calls = nullptr);
 nlohmann::json diff_json(const DiffReport& report, const std::string& by);
 
 // The heaviest first.

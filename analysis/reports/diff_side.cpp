@@ -1,10 +1,10 @@
 #include "analysis/reports/diff_side.h"
 
-#include "profile/names.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/frames.h"
-#include "profile/schema.h"
 #include "analysis/reports/summed_names.h"
+#include "profile/names.h"
+#include "profile/schema.h"
 
 namespace wick {
 namespace {
@@ -24,7 +24,8 @@ double column_sum(const Profile& profile, std::string_view name) {
 std::optional<Needs> DiffSide::needs() {
   const std::string& metric = metric_.name();
   const std::optional<Detail> detail = parse_detail(by_);
-  if ((detail && !is_summarized(*detail)) || (!metric.empty() && std::ranges::count(kComparedMetrics, metric) == 0))
+  if ((detail && !is_summarized(*detail)) ||
+      (!metric.empty() && std::ranges::count(kComparedMetrics, metric) == 0))
     return std::nullopt;
   const auto add_up = [this, metric](const std::shared_ptr<SummedRows>& section) -> Finish {
     return [this, names = add_up_names(section, metric, by_, compared_function)]() -> Result<> {

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/needs.h"
 #include "analysis/reports/compared_names.h"
-#include "profile/metric.h"
-#include "profile/noise.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
-#include "analysis/query/needs.h"
+#include "profile/metric.h"
+#include "profile/noise.h"
 
 namespace wick {
 

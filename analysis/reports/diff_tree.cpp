@@ -7,7 +7,8 @@ namespace wick {
 Needs DiffTree::needs(Side side, const std::string& metric) {
   const auto add_up = [this, side, metric](const std::shared_ptr<SummedRows>& section) -> Finish {
     return [this, side, metric, section] {
-      for_each_call_stack(*section, metric, root_, names_.exact(), std::bind_front(&DiffTree::add_stack, this, side));
+      for_each_call_stack(*section, metric, root_, names_.exact(),
+                          std::bind_front(&DiffTree::add_stack, this, side));
       return check_size();
     };
   };
@@ -18,7 +19,8 @@ Result<> DiffTree::add(Side side, const std::string& metric, const Profile& prof
   if (profile.summed) return {};
   const std::vector<int64_t> weights = WICK_TRY(Metric(metric).weigh(profile));
   const std::vector<double> variances = sampling_variances(profile, metric, weights);
-  for_each_call_stack(profile, {weights, variances}, root_, names_.exact(), std::bind_front(&DiffTree::add_stack, this, side));
+  for_each_call_stack(profile, {weights, variances}, root_, names_.exact(),
+                      std::bind_front(&DiffTree::add_stack, this, side));
   return check_size();
 }
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/needs.h"
 #include "analysis/reports/call_tree.h"
 #include "analysis/reports/compared_names.h"
 #include "analysis/reports/judge.h"
-#include "analysis/query/needs.h"
 
 namespace wick {
 

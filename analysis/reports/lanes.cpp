@@ -4,11 +4,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "profile/names.h"
-#include "runtimes/parked/parked_waits.h"
 #include "analysis/reports/row_times.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
+#include "runtimes/parked/parked_waits.h"
 
 namespace wick {
 namespace {

@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "analysis/query/query.h"
-#include "profile/metric.h"
 #include "analysis/reports/report.h"
 #include "base/result.h"
+#include "profile/metric.h"
 
 namespace wick {
 

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/range_cut.h"
-#include "profile/metric.h"
 #include "profile/history.h"
+#include "profile/metric.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 #include "profile/transform/merge.h"

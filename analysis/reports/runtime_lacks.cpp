@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profile/names.h"
 #include "base/text.h"
 #include "profile/lacks.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
-#include "runtimes/parked/parked_waits.h"
+#include "analysis/query/summed_rows.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
-#include "analysis/query/summed_rows.h"
+#include "runtimes/parked/parked_waits.h"
 
 namespace wick {
 namespace {
@@ -91,7 +91,8 @@ std::optional<Needs> Stalls::needs() {
     if (choice_.kind.value_or(StallKind::kBlocked) == StallKind::kBlocked) {
       section->for_each("", [&](size_t, FramePath, std::span<const SummedRows::Row> rows) {
         for (const SummedRows::Row& row : rows)
-          SummedRows::for_each_stall(*row.amounts, [&](auto length) { parked += length >= choice_.min ? 1 : 0; });
+          SummedRows::for_each_stall(*row.amounts,
+                                     [&](auto length) { parked += length >= choice_.min ? 1 : 0; });
       });
     }
     return [this, parked]() -> Result<> {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
 #include "analysis/query/range_cut.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -50,7 +50,8 @@ std::vector<StallPiece> StallPieces::find(const Profile& profile, std::span<cons
                       .row = i});
   }
   // A summary has the pieces of several files, and of equal ones the first gives the stack.
-  if (profile.summed) std::ranges::stable_sort(pieces, {}, [](const StallPiece& piece) { return piece.span.last; });
+  if (profile.summed)
+    std::ranges::stable_sort(pieces, {}, [](const StallPiece& piece) { return piece.span.last; });
   return pieces;
 }
 

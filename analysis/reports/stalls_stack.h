@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/reports/frame_owner.h"
 #include "analysis/reports/name_table.h"
 #include "profile/profile.h"
-#include "analysis/reports/frame_owner.h"
 
 namespace wick {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profile/names.h"
 #include "profile/history.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 

@@ -37,11 +37,16 @@ class CallSummer {
     end_process();
     // The total was not known until now.
     if (choice_.only || (calls_.cut_calls == 0 && calls_.nodes.size() <= kSmallTree)) return;
-    calls_.cut_calls += std::erase_if(calls_.nodes, [this](const auto& node) { return node.total < least(); });
+    calls_.cut_calls +=
+        std::erase_if(calls_.nodes, [this](const auto& node) { return node.total < least(); });
     size_t processes = 0;
     for (const Branch& branch : branches_) processes = std::max(processes, branch.processes);
     if (calls_.cut_calls != 0)
-      calls_.uncertainty = static_cast<int64_t>(std::min(1.0, choice_.least_share * static_cast<double>(processes)) * static_cast<double>(sum_ / 2)) * 2 + 2;
+      calls_.uncertainty =
+          static_cast<int64_t>(std::min(1.0, choice_.least_share * static_cast<double>(processes)) *
+                               static_cast<double>(sum_ / 2)) *
+              2 +
+          2;
   }
 
  private:
@@ -56,7 +61,7 @@ class CallSummer {
 
   // What lies below one root.
   struct Branch {
-    std::string_view name;  // Empty if its stacks have no root.
+    std::string_view name;   // Empty if its stacks have no root.
     std::vector<Open> open;  // From the root, named or not.
     std::vector<SummedCalls::Node> nodes;
     int64_t sum = 0;
@@ -71,7 +76,9 @@ class CallSummer {
     return id;
   }
 
-  [[nodiscard]] int64_t least() const { return static_cast<int64_t>(choice_.least_share * static_cast<double>(sum_ / 2)) * 2; }
+  [[nodiscard]] int64_t least() const {
+    return static_cast<int64_t>(choice_.least_share * static_cast<double>(sum_ / 2)) * 2;
+  }
 
   void enter(Branch& branch, std::string_view name, CallKind kind, uint64_t call) {
     std::optional<PathHash> wanted = branch.open.empty() ? 0 : branch.open.back().wanted;
@@ -93,7 +100,8 @@ class CallSummer {
         ++calls_.cut_calls;
         continue;
       }
-      branch.nodes.push_back({open.name, open.kind, static_cast<uint32_t>(branch.open.size() - 1 - unnamed), open.self, total});
+      branch.nodes.push_back(
+          {open.name, open.kind, static_cast<uint32_t>(branch.open.size() - 1 - unnamed), open.self, total});
     }
   }
 
@@ -107,7 +115,8 @@ class CallSummer {
       enter(branch, branch.name, CallKind::kProcess, kNoCall);
     }
     size_t same = std::clamp<size_t>(shared, 1, branch.open.size());
-    while (same < std::min(path.size(), branch.open.size()) && branch.open[same].call == tables_.frames[path[same]].call())
+    while (same < std::min(path.size(), branch.open.size()) &&
+           branch.open[same].call == tables_.frames[path[same]].call())
       ++same;
     leave_to(branch, same);
     for (const uint32_t id : path.subspan(same)) {

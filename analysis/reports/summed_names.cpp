@@ -18,23 +18,22 @@ class NameSummer {
  public:
   NameSummer(SummedRows& section, const std::string& metric, std::string_view (*shorten)(std::string_view),
              SummedNames& names)
-      : section_(section),
-        metric_(metric),
-        shorten_(shorten),
-        names_(names) {}
+      : section_(section), metric_(metric), shorten_(shorten), names_(names) {}
 
   void add_by_frame(Detail detail) {
     const SectionTables& tables = section_.tables();
     std::vector<uint32_t> by_string(tables.strings.size(), kUnnamed);
     section_.for_each(metric_, [&](size_t shared, FramePath path, Rows rows) {
       leave_to(std::max<size_t>(shared, 1) - 1);
-      if (!has_counters_ && std::ranges::all_of(rows, [](const auto& row) { return row.amounts->weight == 0; }))
+      if (!has_counters_ &&
+          std::ranges::all_of(rows, [](const auto& row) { return row.amounts->weight == 0; }))
         return;
       for (const uint32_t id : path.subspan(open_.size() + 1)) {
         const SummaryFrame& frame = tables.frames[id];
         const uint32_t text = detail == Detail::kModule ? frame.module : frame.name;
         if (by_string[text] == kUnnamed)
-          by_string[text] = id_of(detail == Detail::kModule ? module_name(tables.strings[text]) : tables.strings[text]);
+          by_string[text] =
+              id_of(detail == Detail::kModule ? module_name(tables.strings[text]) : tables.strings[text]);
         enter(by_string[text]);
       }
       if (path.size() == 1) enter(id_of(kNoStackName));
@@ -48,7 +47,8 @@ class NameSummer {
     section_.for_each(metric_, [&](size_t, FramePath, Rows rows) {
       while (!rows.empty()) {
         const uint32_t labels = rows[0].labels;
-        const size_t count = std::ranges::find_if(rows, [&](const auto& row) { return row.labels != labels; }) - rows.begin();
+        const size_t count =
+            std::ranges::find_if(rows, [&](const auto& row) { return row.labels != labels; }) - rows.begin();
         if (by_labels[labels] == kUnnamed) {
           const uint32_t name = names_.labels.id(label_row_name(section_.labels(), {.labels = labels}, by));
           by_labels[labels] = id_of(names_.labels.names()[name]);
@@ -93,7 +93,8 @@ class NameSummer {
       if (!is_outermost) continue;
       is_open_[name] = 0;
       SummedNames::Sum& sum = names_.sums[name];
-      sum.total.amount = saturating_add(sum.total.amount, static_cast<int64_t>(running_.amount - before.amount));
+      sum.total.amount =
+          saturating_add(sum.total.amount, static_cast<int64_t>(running_.amount - before.amount));
       sum.total.variance += running_.variance - before.variance;
       sum.kernel = saturating_add(sum.kernel, static_cast<int64_t>(running_.kernel - before.kernel));
     }
@@ -119,7 +120,8 @@ class NameSummer {
         ++names_.stall_count;
       });
     }
-    names_.sums[leaf].self.add({static_cast<int64_t>(running_.amount - before.amount), running_.variance - before.variance});
+    names_.sums[leaf].self.add(
+        {static_cast<int64_t>(running_.amount - before.amount), running_.variance - before.variance});
     if (stalls.empty()) return;
     for (const Open& open : open_) {
       if (open.is_outermost) names_.stalls[open.name].add(stalls);

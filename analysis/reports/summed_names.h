@@ -11,7 +11,9 @@
 namespace wick {
 
 // Whether summaries have the frames in this detail.
-constexpr bool is_summarized(Detail detail) { return detail == Detail::kFunction || detail == Detail::kModule; }
+constexpr bool is_summarized(Detail detail) {
+  return detail == Detail::kFunction || detail == Detail::kModule;
+}
 
 struct SummedNames {
   struct Sum {

@@ -6,9 +6,9 @@
 #include <array>
 #include <numeric>
 
-#include "profile/names.h"
 #include "analysis/query/range_cut.h"
 #include "base/units.h"
+#include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
@@ -130,7 +130,8 @@ Timeline::Rows Timeline::add_up(const Profile& profile, std::span<const int64_t>
     const bool is_fine = sample.has_time() && sample.has_fine_time() && sample.stretch().last < kLastSecond;
     TimeSpan span{whole.first, whole.last};
     if (is_fine) {
-      span = stalls.has(sample) ? range_.part_of(sample.stretch()) : fit_into(whole_microseconds(rows.own), sample.stretch());
+      span = stalls.has(sample) ? range_.part_of(sample.stretch())
+                                : fit_into(whole_microseconds(rows.own), sample.stretch());
       if (span.length() <= 0ns) continue;
       has_fine_times_ |= occupancy.value != 0;
     } else {
@@ -272,8 +273,7 @@ Result<> Timeline::cover(TimeSpan span, nanoseconds finest_step) {
                 "give a longer --step, or a shorter range");
   }
   const nanoseconds old_step = step_;
-  while (steps() > width_ || step_ < std::min(finest_step, kRoundSteps.back()))
-    step_ = next_step(step_);
+  while (steps() > width_ || step_ < std::min(finest_step, kRoundSteps.back())) step_ = next_step(step_);
   if (step_ == old_step) return {};
   for (const auto& [key, occupancy] : std::exchange(cells_, {}))
     cells_[{key.first, key.second / (step_ / old_step)}].add(occupancy);

@@ -16,14 +16,14 @@
 
 #include "analysis/incidents/process_events.h"
 #include "analysis/query/gauges.h"
-#include "profile/names.h"
+#include "analysis/query/needs.h"
 #include "analysis/query/query.h"
 #include "analysis/query/snapshots.h"
-#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
-#include "analysis/query/needs.h"
+#include "profile/metric.h"
+#include "profile/names.h"
 
 namespace wick {
 

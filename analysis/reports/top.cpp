@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/reports/summed_names.h"
 #include "profile/names.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
-#include "analysis/reports/summed_names.h"
 
 namespace wick {
 namespace {

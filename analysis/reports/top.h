@@ -9,16 +9,16 @@
 #include <string>
 #include <vector>
 
-#include "profile/names.h"
+#include "analysis/query/needs.h"
 #include "analysis/reports/frames.h"
-#include "profile/metric.h"
 #include "analysis/reports/name_table.h"
 #include "analysis/reports/ratios.h"
 #include "analysis/reports/stalls_joiner.h"
 #include "analysis/reports/stalls_lengths.h"
 #include "analysis/reports/summary.h"
 #include "base/result.h"
-#include "analysis/query/needs.h"
+#include "profile/metric.h"
+#include "profile/names.h"
 
 namespace wick {
 

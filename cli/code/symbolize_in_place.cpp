@@ -15,13 +15,13 @@
 #include "analysis/query/file_sources.h"
 #include "analysis/query/read_plan.h"
 #include "base/text.h"
+#include "cli/common/index_folder.h"
 #include "cli/common/output.h"
 #include "control/client.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/new_file.h"
 #include "profile/store/stored_profile.h"
 #include "symbolizer/locate/foreign_files.h"
-#include "cli/common/index_folder.h"
 
 namespace wick {
 namespace {

@@ -12,8 +12,8 @@ namespace wick {
 Result<IndexedFolder> index_folder(const std::string& folder) {
   constexpr unsigned kMostThreads = 8;
   const std::vector<StoredProfile> files = WICK_TRY(list_folder(folder, Links::kFollow)).profiles;
-  SummaryKeeper keeper(folder,
-                       {.summarized = [&files](size_t done) { show_progress("summarized", done, files.size()); }});
+  SummaryKeeper keeper(
+      folder, {.summarized = [&files](size_t done) { show_progress("summarized", done, files.size()); }});
   WICK_CHECK(keeper.run(
       files, {.threads = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads), .finishes = true},
       std::chrono::system_clock::now()));

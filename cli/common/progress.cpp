@@ -40,9 +40,9 @@ void show_progress(std::string_view action, size_t done, size_t all) {
   if (Clock::now() < bar().next) return;
   bar().next = Clock::now() + 100ms;
   bar().is_shown = true;
-  std::ignore = write_all(STDERR_FILENO, fmt::format("\r[{:{}}] {} {} of {} profiles; Ctrl-C stops \033[K",
-                                                     std::string(kWidth * done / all, '#'), kWidth, action,
-                                                     done, all));
+  std::ignore =
+      write_all(STDERR_FILENO, fmt::format("\r[{:{}}] {} {} of {} profiles; Ctrl-C stops \033[K",
+                                           std::string(kWidth * done / all, '#'), kWidth, action, done, all));
 }
 
 void clear_progress() {

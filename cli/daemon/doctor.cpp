@@ -8,7 +8,6 @@
 #include <set>
 #include <thread>
 
-#include "profile/names.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/common/hosts.h"
@@ -20,6 +19,7 @@
 #include "daemon/diagnosis/rights.h"
 #include "daemon/recorder/log.h"
 #include "daemon/recorder/recorder.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

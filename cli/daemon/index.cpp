@@ -28,7 +28,8 @@ struct IndexArguments {
 
 Result<> run_index(const IndexArguments& given) {
   std::vector<IndexedFolder> all;
-  for (const std::string& folder : WICK_TRY(stores_in(given.folder))) all.push_back(WICK_TRY(index_folder(folder)));
+  for (const std::string& folder : WICK_TRY(stores_in(given.folder)))
+    all.push_back(WICK_TRY(index_folder(folder)));
   if (given.json) return print_json({{"folders", all}});
   std::string text;
   for (const IndexedFolder& one : all) {

@@ -9,10 +9,10 @@
 #include "base/units.h"
 #include "cli/common/columns.h"
 #include "cli/common/command.h"
+#include "cli/common/index_folder.h"
 #include "cli/common/output.h"
 #include "cli/daemon/pull_folder.h"
 #include "control/client.h"
-#include "cli/common/index_folder.h"
 
 namespace wick {
 namespace {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "analysis/query/latest_levels.h"
-#include "profile/names.h"
 #include "base/script_name.h"
+#include "profile/names.h"
 #include "profile/processes.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"

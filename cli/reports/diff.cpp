@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/incidents/turning_point.h"
-#include "profile/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/diff_report.h"
 #include "base/text.h"
@@ -17,6 +16,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

@@ -7,11 +7,11 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/reports/call_stacks.h"
-#include "profile/metric.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
+#include "profile/metric.h"
 #include "profile/pprof/pprof.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "profile/names.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/report_json.h"
 #include "base/text.h"
@@ -15,6 +14,7 @@
 #include "cli/common/columns.h"
 #include "cli/common/header_text.h"
 #include "cli/common/input_arguments.h"
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {

@@ -20,7 +20,8 @@ constexpr size_t kDeepestIndent = 48;
 
 std::string cuts_text(const Tree& tree, const TreeShape& shape) {
   if (tree.cut_calls == 0) return {};
-  std::string text = (tree.may_repeat_cut_calls ? "# cut: up to " : "# cut: ") + counted(tree.cut_calls, "call");
+  std::string text =
+      (tree.may_repeat_cut_calls ? "# cut: up to " : "# cut: ") + counted(tree.cut_calls, "call");
   if (shape.min_share > 0) text += fmt::format(" under {:g}% (--min)", 100 * shape.min_share);
   if (shape.min_share > 0 && shape.max_depth != 0) text += " or";
   if (shape.max_depth != 0) text += fmt::format(" deeper than {} (--depth)", shape.max_depth);

@@ -83,7 +83,8 @@ struct ControlServer::Call {
         return client->reply(encode_error({"the body of the reply is not a regular file", {}, EINVAL}));
       }
       const uint64_t size = body.st_size;
-      header["body_bytes"] = bytes = std::min(size - std::min(size, reply->body_offset), reply->most_body_bytes);
+      header["body_bytes"] = bytes =
+          std::min(size - std::min(size, reply->body_offset), reply->most_body_bytes);
     }
     client->reply(encode_line(std::move(header)), std::move(reply->body), bytes, reply->body_offset);
   }

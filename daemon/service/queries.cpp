@@ -39,7 +39,8 @@ void Queries::answer(std::vector<Query>& queries, const Window& window) const {
     ControlServer::Reply reply{{{"profiles", nlohmann::json::array()}}};
     for (const StoredProfile& profile : WICK_TRY(stored)) {
       if (!overlaps(profile.start, profile.end())) continue;
-      reply.fields["profiles"].emplace_back(profile_fields(profile))["modified_ns"] = profile.modified.time_since_epoch().count();
+      reply.fields["profiles"].emplace_back(profile_fields(profile))["modified_ns"] =
+          profile.modified.time_since_epoch().count();
     }
     if (!overlaps(window.profile().start, window.end())) return reply;
     if (!encoded) encoded = WICK_TRY(memory_file(window.encode_with_open_waits()));

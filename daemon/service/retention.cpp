@@ -96,13 +96,15 @@ void Retention::run(const std::stop_token& stop) {
                           .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
                       });
   size_t memory = 0;
-  SummaryKeeper keeper(store_.store().profile_folder(), {.go_on = [&] { return !stop.stop_requested(); },
-                        .may_write = [&] {
-                          has_backlog = cpu_time() >= slice_end;
-                          if (has_backlog || store_.store().reserve_shortfall() != 0) return false;
-                          note_memory(memory);
-                          return true;
-                        }});
+  SummaryKeeper keeper(store_.store().profile_folder(),
+                       {.go_on = [&] { return !stop.stop_requested(); },
+                        .may_write =
+                            [&] {
+                              has_backlog = cpu_time() >= slice_end;
+                              if (has_backlog || store_.store().reserve_shortfall() != 0) return false;
+                              note_memory(memory);
+                              return true;
+                            }});
   TrustedClock clock(store_.store().time_at_open());
   Clock::time_point rest_end;
   while (true) {
@@ -131,12 +133,14 @@ void Retention::run(const std::stop_token& stop) {
 
 Result<> Retention::summarize(SummaryKeeper& keeper, const StoreLimits& limits, WallTime wall) {
   const std::chrono::nanoseconds started = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  Result<> outcome = keeper.run(WICK_TRY(store_.store().list()), {limits.memory, limits.max_size / kSummaryShare}, wall);
+  Result<> outcome =
+      keeper.run(WICK_TRY(store_.store().list()), {limits.memory, limits.max_size / kSummaryShare}, wall);
   if (status().memory_bytes != 0) note_memory(0);
   const std::lock_guard lock(mutex_);
   status_.summary_bytes = keeper.counts().bytes;
   status_.unsummarized = keeper.counts().lacking;
-  status_.summary_seconds += std::chrono::duration<double>(read_clock(CLOCK_THREAD_CPUTIME_ID) - started).count();
+  status_.summary_seconds +=
+      std::chrono::duration<double>(read_clock(CLOCK_THREAD_CPUTIME_ID) - started).count();
   return outcome;
 }
 

@@ -1,4 +1,5 @@
-// Keeps the store within its limits and its summaries up to date, on a thread of its own, and answers the socket's requests about it.
+// Keeps the store within its limits and its summaries up to date, on a thread of its own, and answers the
+// socket's requests about it.
 //
 // That thread rests instead of taking a low priority, at which a busy CPU would let the store outgrow its
 // size and hold up the daemon's exit.
@@ -28,7 +29,7 @@ struct RetentionStatus : CompactionCounts {
   std::chrono::nanoseconds cpu_time{};  // Of the thread that merges.
   size_t memory_bytes = 0;              // The limit while a merge runs, and else 0.
   uint64_t summary_bytes = 0;
-  uint64_t unsummarized = 0;  // Profiles.
+  uint64_t unsummarized = 0;   // Profiles.
   double summary_seconds = 0;  // The part of `cpu_time` that they took.
 };
 

@@ -34,7 +34,8 @@ Result<Reply> read(ProtectedStore& store, const std::string& name) {
 
 Result<Reply> summaries(ProtectedStore& store) {
   json names = json::array();
-  for (const StoredSummary& summary : list_summaries(store.store().profile_folder())) names.push_back(summary.name);
+  for (const StoredSummary& summary : list_summaries(store.store().profile_folder()))
+    names.push_back(summary.name);
   return Reply{{{"names", std::move(names)}}};
 }
 
@@ -132,10 +133,12 @@ void Retention::add_requests(ControlServer& server) {
 
   handle("list", Access::kRead, [this](const json&) -> Work { return [this] { return list(store_); }; });
   handle_file("read", Access::kRead, read);
-  handle("summaries", Access::kRead, [this](const json&) -> Work { return [this] { return summaries(store_); }; });
+  handle("summaries", Access::kRead,
+         [this](const json&) -> Work { return [this] { return summaries(store_); }; });
   handle("read_summary", Access::kRead, [this](const json& request) -> Work {
-    return [this, name = request.at("name").get<std::string>(), offset = request.at("offset").get<uint64_t>(),
-            bytes = request.at("bytes").get<uint64_t>()] { return read_summary(store_, name, offset, bytes); };
+    return
+        [this, name = request.at("name").get<std::string>(), offset = request.at("offset").get<uint64_t>(),
+         bytes = request.at("bytes").get<uint64_t>()] { return read_summary(store_, name, offset, bytes); };
   });
   handle_file("checksum", Access::kRead, checksum);
   handle_file("sources", Access::kRead, sources);

@@ -20,7 +20,8 @@ bool consume(std::string_view& text, std::string_view prefix, Number& number, in
 }  // namespace
 
 WallTime modified_at(const struct stat& status) {
-  const int64_t seconds = std::clamp<int64_t>(status.st_mtim.tv_sec, 0, INT64_MAX / kNanosecondsPerSecond - 1);
+  const int64_t seconds =
+      std::clamp<int64_t>(status.st_mtim.tv_sec, 0, INT64_MAX / kNanosecondsPerSecond - 1);
   return unix_second(seconds) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
 }
 

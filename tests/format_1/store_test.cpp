@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <numeric>
 
-#include "profile/metric.h"
 #include "cli/push/cursor.h"
 #include "cli/push/parts.h"
+#include "profile/metric.h"
 #include "profile/store/journal.h"
 #include "profile/store/kept_ranges.h"
 #include "profile/store/profile_folder.h"

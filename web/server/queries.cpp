@@ -211,12 +211,14 @@ class Answer {
   Result<json> compare_sides(DiffRequest sides) {
     DiffTree calls(request_.is_on("invert") ? TreeDirection::kBottomUp : TreeDirection::kTopDown, group());
     std::optional<bool> base_has_level;
-    Result<DiffReport> outcome =
-        read_diff(sides, [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
+    Result<DiffReport> outcome = read_diff(
+        sides,
+        [&](bool is_base, const std::string& metric, const Profile& one) -> Result<> {
           if (is_base && is_level(metric))
             base_has_level = base_has_level.value_or(false) || find_column(one, metric).has_value();
           return {};
-        }, &calls);
+        },
+        &calls);
     // A recording of the heap opens on its leak, which a baseline without one cannot be compared in.
     if (sides.now.query.metric.empty() && !base_has_level.value_or(true)) {
       sides.base.query.metric = sides.now.query.metric = kColumns.cpu;

@@ -13,6 +13,7 @@
 
 #include "analysis/code/profile_search.h"
 #include "analysis/query/file_sources.h"
+#include "analysis/query/read_cache.h"
 #include "analysis/query/times.h"
 #include "analysis/reports/report.h"
 #include "base/text.h"
@@ -21,7 +22,6 @@
 #include "web/server/metrics.h"
 #include "web/server/page.h"
 #include "web/server/queries.h"
-#include "analysis/query/read_cache.h"
 
 namespace wick {
 namespace {

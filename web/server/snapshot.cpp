@@ -2,14 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "profile/names.h"
-#include "runtimes/parked/parked_waits.h"
 #include "analysis/query/range_cut.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
 #include "analysis/reports/report.h"
+#include "profile/history.h"
+#include "profile/names.h"
 #include "profile/processes.h"
 #include "profile/schema.h"
+#include "runtimes/parked/parked_waits.h"
 #include "web/server/tree_json.h"
 
 namespace wick {
