@@ -28,7 +28,7 @@ try {
   const { value: url } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
   if (!url) throw new Error("wick web did not start");
   await page.goto(`${url}${url.includes("#") ? "&" : "#"}from=${from}&to=${to}`, { waitUntil: "commit" });
-  await page.waitForFunction(() => document.querySelector("canvas[data-zoomed]"), null, { timeout: 600_000 });
+  await page.waitForFunction(() => document.querySelector("canvas[data-zoomed]"), null, { timeout: 60_000 });
   console.log(JSON.stringify({ seconds: (performance.now() - began) / 1000, ...costsOf(server.pid) }));
 } finally {
   server?.kill();

@@ -36,7 +36,12 @@ class SummaryBytes {
   [[nodiscard]] bool empty() const { return at_ == end_; }
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
 
-  uint64_t number() { return protozero::decode_varint(&at_, end_); }
+  // protozero decodes two bytes out of line.
+  uint64_t number() {
+    if (end_ - at_ < 2 || (at_[0] & ~at_[1] & 0x80) == 0) return protozero::decode_varint(&at_, end_);
+    at_ += 2;
+    return (at_[-2] & 0x7f) | at_[-1] << 7;
+  }
   int64_t signed_number() { return protozero::decode_zigzag64(number()); }
 
   uint64_t below(uint64_t limit) {

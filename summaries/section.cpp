@@ -1,6 +1,7 @@
 #include "summaries/section.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "profile/pprof/pprof.h"
 
@@ -9,6 +10,20 @@ namespace {
 
 constexpr size_t kBlockRows = 32 << 10;
 constexpr size_t kBlockBytes = 512 << 10;
+
+// Frames are most of a section, and ids of one width are read several times as fast as varints.
+size_t frame_width(const SectionTables& tables) { return tables.frames.size() <= UINT16_MAX ? 2 : 4; }
+
+template <typename Id>
+uint32_t copy_ids(const char* from, std::span<uint32_t> ids) {
+  uint32_t largest = 0;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    Id id = 0;
+    std::memcpy(&id, from + i * sizeof(id), sizeof(id));
+    largest = std::max(largest, ids[i] = id);
+  }
+  return largest;
+}
 
 void put_texts(std::string& bytes, std::span<const std::string_view> texts) {
   put_number(bytes, texts.size());
@@ -33,7 +48,8 @@ std::strong_ordering compare_paths(FramePath left, FramePath right, std::span<co
   return left.size() != right.size() ? left.size() <=> right.size() : by_frames;
 }
 
-SectionWriter::SectionWriter(const SectionTables& tables, Packing packing) : packing_(packing) {
+SectionWriter::SectionWriter(const SectionTables& tables, Packing packing)
+    : packing_(packing), frame_width_(frame_width(tables)) {
   std::string plain;
   put_texts(plain, tables.strings);
   put_texts(plain, tables.label_sets);
@@ -75,7 +91,8 @@ void SectionWriter::end_stack() {
   put_number(shapes_, written_.end() - old);
   put_number(shapes_, path_.end() - added);
   put_number(shapes_, std::exchange(stack_rows_, 0));
-  for (const uint32_t frame : std::span(added, path_.end())) put_number(frames_, frame);
+  for (const uint32_t frame : std::span(added, path_.end()))
+    frames_.append(reinterpret_cast<const char*>(&frame), frame_width_);
   written_ = path_;
 }
 
@@ -112,14 +129,15 @@ SectionReader::SectionReader(std::string_view bytes, size_t files) : file_count_
 void SectionReader::rewind() {
   rest_ = blocks_;
   shapes_ = {};
-  path_.clear();
+  depth_ = 0;
   last_labels_ = 0;
 }
 
 void SectionReader::read_block() {
   auto* buffer = buffers_.begin();
-  for (SummaryBytes* stream : {&shapes_, &frames_, &labels_, &files_, &ids_})
-    *stream = rest_.unpack(*buffer++);
+  shapes_ = rest_.unpack(*buffer++);
+  frames_ = rest_.unpack(*buffer++).rest();
+  for (SummaryBytes* stream : {&labels_, &files_, &ids_}) *stream = rest_.unpack(*buffer++);
   amounts_.clear();
   for (SummaryBytes from = rest_.unpack(*buffer); !from.empty();) {
     if (amounts_.size() == kBlockRows) SummaryBytes::out_of_range();
@@ -128,16 +146,26 @@ void SectionReader::read_block() {
   used_amounts_ = 0;
 }
 
+void SectionReader::read_frames(std::span<uint32_t> frames) {
+  const size_t width = frame_width(tables_);
+  if (frames.size() * width > frames_.size()) SummaryBytes::out_of_range();
+  const uint32_t largest =
+      width == 2 ? copy_ids<uint16_t>(frames_.data(), frames) : copy_ids<uint32_t>(frames_.data(), frames);
+  if (largest >= tables_.frames.size()) SummaryBytes::out_of_range();
+  frames_.remove_prefix(frames.size() * width);
+}
+
 bool SectionReader::next() {
   begins_block_ = shapes_.empty();
   if (begins_block_ && rest_.empty()) return false;
   if (begins_block_) read_block();
 
-  shared_ = path_.size() - shapes_.below(path_.size() + 1);
-  path_.resize(shared_ + shapes_.below(pprof_limits::kLinesPerStack + 2 - shared_));
-  for (uint32_t& frame : std::span(path_).subspan(shared_)) frame = frames_.below(tables_.frames.size());
+  shared_ = depth_ - shapes_.below(depth_ + 1);
+  depth_ = shared_ + shapes_.below(pprof_limits::kLinesPerStack + 2 - shared_);
+  if (depth_ > path_.size()) path_.resize(depth_);
+  if (depth_ > shared_) read_frames(std::span(path_).subspan(shared_, depth_ - shared_));
   rows_.resize(shapes_.below(kBlockRows + 1));
-  if (path_.empty() || rows_.empty()) SummaryBytes::out_of_range();
+  if (depth_ == 0 || rows_.empty()) SummaryBytes::out_of_range();
 
   uint32_t file = 0;
   for (SectionRow& row : rows_) {

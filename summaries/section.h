@@ -70,6 +70,7 @@ class SectionWriter {
   void end_block();
 
   Packing packing_;
+  size_t frame_width_;
   SectionBytes section_;
   std::vector<uint32_t> written_;
   std::vector<uint32_t> path_;
@@ -100,7 +101,7 @@ class SectionReader {
   bool next();
   void rewind();
 
-  [[nodiscard]] FramePath path() const { return path_; }
+  [[nodiscard]] FramePath path() const { return std::span(path_).first(depth_); }
   [[nodiscard]] size_t shared() const { return shared_; }  // How much of it the stack before had too.
   [[nodiscard]] std::span<const SectionRow> rows() const { return rows_; }
 
@@ -110,6 +111,7 @@ class SectionReader {
 
  private:
   void read_block();
+  void read_frames(std::span<uint32_t> frames);
 
   size_t file_count_;
   std::array<std::string, 7> buffers_;
@@ -117,7 +119,7 @@ class SectionReader {
   SummaryBytes blocks_;
   SummaryBytes rest_;
   SummaryBytes shapes_;
-  SummaryBytes frames_;
+  std::string_view frames_;
   SummaryBytes labels_;
   SummaryBytes files_;
   SummaryBytes ids_;
@@ -125,6 +127,7 @@ class SectionReader {
   uint32_t used_amounts_ = 0;
   bool begins_block_ = false;
   std::vector<uint32_t> path_;
+  size_t depth_ = 0;
   size_t shared_ = 0;
   std::vector<SectionRow> rows_;
   uint32_t last_labels_ = 0;

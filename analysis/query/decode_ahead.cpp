@@ -27,17 +27,19 @@ Result<> DecodeAhead::add(size_t bytes, std::function<Finish()> job) {
     waiting_.push_back(jobs_.back());
   }
   if (threads_.size() < threads) threads_.emplace_back("wick-decode");
-  for (JobThread& thread : threads_) thread.post([this, &thread] { run_waiting(thread); });
+  for (size_t i = 0; i < threads_.size(); ++i) threads_[i].post([this, i] { run_waiting(i); });
   return {};
 }
 
-void DecodeAhead::run_waiting(JobThread& thread) {
+void DecodeAhead::run_waiting(size_t thread) {
   std::unique_lock lock(mutex_);
+  std::vector<Finish> spent = std::exchange(spent_[thread], {});
   if (waiting_.empty()) return;
   const std::shared_ptr<Job> job = std::move(waiting_.front());
   waiting_.pop_front();
   lock.unlock();
-  job->thread = &thread;
+  spent.clear();
+  job->thread = thread;
   job->task();
 }
 
@@ -52,8 +54,8 @@ Result<> DecodeAhead::finish_oldest() {
   bytes_ -= job->bytes;
   Finish finish = job->done.get();
   Result<> result = finish();
-  // Freeing a profile is a quarter of the caller's work, and quicker in the thread that allocated it.
-  job->thread->post([finished = std::move(finish)] {});
+  const std::scoped_lock lock(mutex_);
+  spent_[job->thread].push_back(std::move(finish));
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <future>
+#include <map>
 #include <mutex>
 
 #include "analysis/query/needs.h"
@@ -25,16 +26,18 @@ class DecodeAhead {
     size_t bytes = 0;
     std::packaged_task<Finish()> task;
     std::future<Finish> done;
-    JobThread* thread = nullptr;  // That has run it.
+    size_t thread = 0;  // That has run it.
   };
 
-  void run_waiting(JobThread& thread);
+  void run_waiting(size_t thread);
   Result<> finish_oldest();
 
   std::deque<std::shared_ptr<Job>> jobs_;
   size_t bytes_ = 0;  // Of `jobs_`.
   std::mutex mutex_;
   std::deque<std::shared_ptr<Job>> waiting_;  // For whichever thread is free first.
+  // By thread. Freeing a profile is a quarter of the caller's work, and quicker in the thread that made it.
+  std::map<size_t, std::vector<Finish>> spent_;
   std::deque<JobThread> threads_;
 };
 

@@ -39,8 +39,8 @@ struct Needs {
   // answer for whole minutes, and processes are then as long_lives() leaves them.
   std::function<std::chrono::nanoseconds(std::chrono::nanoseconds)> step_for;
 
-  // Each is called for one section after another, in no order and on any thread. It may throw as
-  // SummaryBytes does.
+  // Each is called for one section after another, in no order and on any thread. It asks to be told of the
+  // rows (SummedRows::listen), so that all share one scan. Either part may throw as SummaryBytes does.
   std::vector<std::function<Finish(const std::shared_ptr<SummedRows>&)>> stacks;
 
   // They get what kStalls gives, beside the sums.

@@ -77,6 +77,7 @@ Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, SummarySection 
                             std::vector<Finish> all;
                             all.reserve(needs.stacks.size());
                             for (const auto& add_up : needs.stacks) all.push_back(add_up(rows));
+                            rows->tell_listeners();
                             return all;
                           });
                       return [this, rest]() -> Result<> {

@@ -30,7 +30,9 @@ class SummedReader {
 
   SummedProfiles read(const Needs& needs) {
     const bool has_causes = needs.rows == Needs::Rows::kCauses;
-    SummedRuns main = runs(has_causes ? 0ns : kAnyLength);
+    // A timeline marks all of a profile that has a row which is longer than a step, in whole seconds.
+    const nanoseconds longest = has_causes ? 0ns : needs.step_for ? step_ - 2s : kAnyLength;
+    SummedRuns main = runs(longest);
     std::optional<SummedRuns> processes;
     if (has_causes) {
       add_own_functions(main, SummarySection::kWaiting);
@@ -47,7 +49,7 @@ class SummedReader {
       } else {
         add_totals(main, SummarySection::kTotals);
       }
-      if (needs.step_for) add_ends_of_lives(processes.emplace(runs(kAnyLength)));
+      if (needs.step_for) add_ends_of_lives(processes.emplace(runs(longest)));
     }
 
     SummedProfiles all;

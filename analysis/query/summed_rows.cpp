@@ -47,7 +47,27 @@ SummedRows::SummedRows(const SummaryChoice& choice, SummarySection section, cons
   const std::vector<bool> selected = filter.select_label_sets(labels_);
   has_labels_.assign(selected.begin(), selected.end());
   if (filter.looks_at_frames() && !(section == SummarySection::kProcesses && filter.spares_processes()))
-    string_matches_.resize(tables().strings.size());
+    match_frames();
+}
+
+void SummedRows::match_frames() {
+  std::vector<uint8_t> by_string;
+  by_string.reserve(tables().strings.size());
+  for (const std::string_view text : tables().strings) {
+    const Filter::Matches matches = filter_.matches(text);
+    by_string.push_back((matches.focus ? 1 : 0) | (matches.ignore ? 2 : 0));
+  }
+  for (const SummaryFrame& frame : tables().frames)
+    frame_matches_.push_back(by_string[frame.name] | by_string[frame.file] | by_string[frame.module]);
+}
+
+void SummedRows::tell_listeners() {
+  for (const auto& [metric, listeners] : std::exchange(listeners_, {})) {
+    for_each(metric, [&, &listeners = listeners](size_t shared, FramePath path, std::span<const Row> rows) {
+      for (const auto& listener : listeners) listener->visit(shared, path, rows);
+    });
+    for (const auto& listener : listeners) listener->finish();
+  }
 }
 
 bool SummedRows::can_have(const std::string& metric) const {
@@ -79,23 +99,21 @@ void SummedRows::decode_amounts() {
 
 bool SummedRows::has_wanted_frames() {
   const FramePath path = reader_.path();
-  path_matches_.resize(std::max<size_t>(reader_.shared(), 1));
-  for (const uint32_t id : path.subspan(path_matches_.size())) {
-    const SummaryFrame& frame = tables().frames[id];
-    Filter::Matches matches = path_matches_.back();
-    for (const uint32_t text : {frame.name, frame.file, frame.module}) {
-      std::optional<Filter::Matches>& known = string_matches_[text];
-      if (!known) known = filter_.matches(tables().strings[text]);
-      matches = {matches.focus || known->focus, matches.ignore || known->ignore};
-    }
-    path_matches_.push_back(matches);
+  const size_t known = std::max<size_t>(reader_.shared(), 1);
+  uint8_t matches = 0;
+  for (const uint32_t id : path.subspan(known)) matches |= frame_matches_[id];
+  for (const size_t bit : {0, 1}) {
+    size_t& first = first_matches_[bit];
+    if (first != 0 && first < known) continue;
+    const auto has_bit = [&](uint32_t id) { return (frame_matches_[id] >> bit & 1) != 0; };
+    first = (matches >> bit & 1) == 0 ? 0 : std::ranges::find_if(path.subspan(known), has_bit) - path.begin();
   }
-  return filter_.passes(path_matches_.back());
+  return filter_.passes({first_matches_[0] != 0, first_matches_[1] != 0});
 }
 
 bool SummedRows::select() {
   if (reader_.begins_block()) decode_amounts();
-  if (!string_matches_.empty() && !has_wanted_frames()) return false;
+  if (!frame_matches_.empty() && !has_wanted_frames()) return false;
   rows_.clear();
   for (const SectionRow& row : reader_.rows()) {
     if ((has_file_[row.file] & has_labels_[row.labels]) != 0)

@@ -2,6 +2,8 @@
 // It throws as SummaryBytes does.
 #pragma once
 
+#include <map>
+
 #include "analysis/query/filter.h"
 #include "summaries/summary_file.h"
 
@@ -67,6 +69,18 @@ class SummedRows {
     }
   }
 
+  struct Listener {
+    virtual ~Listener() = default;
+    // As for for_each().
+    virtual void visit(size_t shared, FramePath path, std::span<const Row> rows) = 0;
+    virtual void finish() {}
+  };
+  void listen(const std::string& metric, std::unique_ptr<Listener> listener) {
+    listeners_[this->metric(metric)].push_back(std::move(listener));
+  }
+  // Scans once for each of their metrics, and then lets them go.
+  void tell_listeners();
+
   // Calls visit(length) for the whole parked stalls that a row of kWaiting adds up.
   template <typename Visit>
   static void for_each_stall(const Amounts& amounts, const Visit& visit) {
@@ -81,6 +95,7 @@ class SummedRows {
   void begin(const std::string& metric);
   bool select();
   void decode_amounts();
+  void match_frames();
   bool has_wanted_frames();
 
   std::shared_ptr<const LoadedSummary> summary_;
@@ -95,8 +110,10 @@ class SummedRows {
   size_t draw_ = 0;
   std::vector<Amounts> amounts_;
   std::vector<Row> rows_;
-  std::vector<std::optional<Filter::Matches>> string_matches_;
-  std::vector<Filter::Matches> path_matches_;  // Up to each frame.
+  std::map<std::string, std::vector<std::unique_ptr<Listener>>> listeners_;
+  // By frame, if the filter looks at them: 1 for its focus, and 2 for what it ignores.
+  std::vector<uint8_t> frame_matches_;
+  std::array<size_t, 2> first_matches_{};  // On the path, for each of those two bits.
 };
 
 }  // namespace wick

@@ -56,6 +56,9 @@ SummedRuns::SummedRuns(const SummaryChoice& choice, std::chrono::nanoseconds lon
                      .metadata = std::move(facts.metadata)};
       for_each_column(facts.columns, [&](size_t column) { header.columns.push_back(head.columns[column]); });
       header.summed.emplace();
+      const std::optional<std::string>& host = choice.summary->host;
+      if (host && !(host->empty() && header.metadata.host.empty()))
+        header.summed->label_keys.emplace(kLabels.host);
       runs_.emplace_back(std::move(header), facts.columns);
       last_kind = kind;
       last_keys.clear();

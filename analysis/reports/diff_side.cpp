@@ -35,6 +35,7 @@ std::optional<Needs> DiffSide::needs() {
         rows_.resize(this->names().names().size());
         rows_[id].self.add(sum.self);
         rows_[id].total.add(sum.total);
+        rows_[id].last_stack = ++stacks_;
         sum_.add(sum.self);
       }
       return {};

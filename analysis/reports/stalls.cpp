@@ -51,6 +51,20 @@ bool is_longer(const StallPiece& left, const StallPiece& right) {
   return std::pair(left.span.first, left.key()) < std::pair(right.span.first, right.key());
 }
 
+class ParkedCounter : public SummedRows::Listener {
+ public:
+  ParkedCounter(std::chrono::nanoseconds min, size_t& count) : min_(min), count_(count) {}
+
+  void visit(size_t, FramePath, std::span<const SummedRows::Row> rows) override {
+    for (const SummedRows::Row& row : rows)
+      SummedRows::for_each_stall(*row.amounts, [this](auto length) { count_ += length >= min_ ? 1 : 0; });
+  }
+
+ private:
+  std::chrono::nanoseconds min_;
+  size_t& count_;
+};
+
 }  // namespace
 
 StallContext stall_context(const Profile& profile, LabelSetId labels) {
@@ -87,16 +101,11 @@ Result<StallChoice> parse_stall_choice(const std::string& min, const std::string
 std::optional<Needs> Stalls::needs() {
   if (choice_.has_parked || choice_.is_wanted) return std::nullopt;
   const auto count_parked = [this](const std::shared_ptr<SummedRows>& section) -> Finish {
-    size_t parked = 0;
-    if (choice_.kind.value_or(StallKind::kBlocked) == StallKind::kBlocked) {
-      section->for_each("", [&](size_t, FramePath, std::span<const SummedRows::Row> rows) {
-        for (const SummedRows::Row& row : rows)
-          SummedRows::for_each_stall(*row.amounts,
-                                     [&](auto length) { parked += length >= choice_.min ? 1 : 0; });
-      });
-    }
+    const auto parked = std::make_shared<size_t>();
+    if (choice_.kind.value_or(StallKind::kBlocked) == StallKind::kBlocked)
+      section->listen("", std::make_unique<ParkedCounter>(choice_.min, *parked));
     return [this, parked]() -> Result<> {
-      chosen_.parked += parked;
+      chosen_.parked += *parked;
       return {};
     };
   };

@@ -1,7 +1,6 @@
 #include "analysis/reports/summed_calls.h"
 
 #include <algorithm>
-#include <map>
 
 #include "profile/names.h"
 #include "profile/saturate.h"
@@ -11,62 +10,64 @@ namespace {
 
 using Rows = std::span<const SummedRows::Row>;
 
+constexpr uint32_t kNoFrame = UINT32_MAX;
 constexpr size_t kSmallTree = 10'000;
 
 // The stacks of one process come in the order of their calls, so a call's total is known when it is left.
-class CallSummer {
+class CallSummer : public SummedRows::Listener {
  public:
-  CallSummer(SummedRows& section, const CallChoice& choice, SummedCalls& calls)
-      : section_(section), tables_(section.tables()), choice_(choice), calls_(calls) {}
+  CallSummer(SummedRows& section, CallChoice choice, SummedCalls& calls)
+      : section_(section),
+        tables_(section.tables()),
+        choice_(std::move(choice)),
+        calls_(calls),
+        by_labels_(tables_.label_sets.size()) {}
 
-  void add_all() {
-    std::vector<std::optional<uint32_t>> by_labels(section_.labels().label_sets.size());
-    section_.for_each(choice_.metric, [&](size_t shared, FramePath path, Rows rows) {
-      if (shared == 0) end_process();
-      ++visits_;
-      for (const auto& [labels, file, amounts] : rows) {
-        if (amounts->weight <= 0) continue;
-        if (!by_labels[labels]) by_labels[labels] = root_of(labels);
-        Branch& branch = branches_[*by_labels[labels]];
-        if (branch.visit != visits_) move_to(branch, path, branch.visit + 1 == visits_ ? shared : 0);
-        branch.open.back().self = saturating_add(branch.open.back().self, amounts->weight);
-        branch.sum = saturating_add(branch.sum, amounts->weight);
-        sum_ = saturating_add(sum_, amounts->weight);
-      }
-    });
+  void visit(size_t shared, FramePath path, Rows rows) override {
+    if (shared == 0) end_process();
+    ++visits_;
+    for (const auto& [labels, file, amounts] : rows) {
+      if (amounts->weight <= 0) continue;
+      if (!by_labels_[labels]) by_labels_[labels] = root_of(labels);
+      Branch& branch = branches_[*by_labels_[labels]];
+      if (branch.visit != visits_) move_to(branch, path, branch.visit + 1 == visits_ ? shared : 0);
+      branch.chains.back().self = saturating_add(branch.chains.back().self, amounts->weight);
+      branch.sum = saturating_add(branch.sum, amounts->weight);
+      sum_ = saturating_add(sum_, amounts->weight);
+    }
+  }
+
+  void finish() override {
     end_process();
-    // The total was not known until now.
     if (choice_.only || (calls_.cut_calls == 0 && calls_.nodes.size() <= kSmallTree)) return;
+    // The total was not known until now.
     calls_.cut_calls +=
-        std::erase_if(calls_.nodes, [this](const auto& node) { return node.total < least(); });
-    size_t processes = 0;
-    for (const Branch& branch : branches_) processes = std::max(processes, branch.processes);
-    if (calls_.cut_calls != 0)
-      calls_.uncertainty =
-          static_cast<int64_t>(std::min(1.0, choice_.least_share * static_cast<double>(processes)) *
-                               static_cast<double>(sum_ / 2)) *
-              2 +
-          2;
+        std::erase_if(calls_.nodes, [least = least()](const auto& node) { return node.total < least; });
+    for (const Branch& branch : branches_) {
+      if (calls_.cut_calls != 0)
+        calls_.uncertainty =
+            std::max(calls_.uncertainty, share_of_sum(choice_.least_share * branch.processes));
+    }
   }
 
  private:
-  struct Open {
-    std::string_view name;
-    CallKind kind = CallKind::kNative;
-    uint64_t call = 0;
-    std::optional<PathHash> wanted;  // With CallChoice::only.
+  // The calls that one stack added to the path. They have the same total, and only the last has a self.
+  struct Chain {
+    size_t begin = 0;
     int64_t before = 0;
     int64_t self = 0;
   };
 
   // What lies below one root.
   struct Branch {
-    std::string_view name;   // Empty if its stacks have no root.
-    std::vector<Open> open;  // From the root, named or not.
+    std::string_view name;       // Empty if its stacks have no root.
+    std::vector<uint32_t> path;  // The first frame stands for the root.
+    std::vector<Chain> chains;
+    std::vector<PathHash> wanted;  // Of the start of the path that CallChoice::only has.
     std::vector<SummedCalls::Node> nodes;
     int64_t sum = 0;
     uint64_t visit = 0;
-    size_t processes = 0;
+    uint32_t processes = 0;
   };
 
   uint32_t root_of(uint32_t labels) {
@@ -76,54 +77,71 @@ class CallSummer {
     return id;
   }
 
-  [[nodiscard]] int64_t least() const {
-    return static_cast<int64_t>(choice_.least_share * static_cast<double>(sum_ / 2)) * 2;
+  [[nodiscard]] int64_t share_of_sum(double share) const {
+    return std::min(sum_, static_cast<int64_t>(std::min(share * static_cast<double>(sum_), 9e18)));
   }
+  [[nodiscard]] int64_t least() const { return share_of_sum(choice_.least_share); }
 
-  void enter(Branch& branch, std::string_view name, CallKind kind, uint64_t call) {
-    std::optional<PathHash> wanted = branch.open.empty() ? 0 : branch.open.back().wanted;
-    if (choice_.only && wanted && !(branch.open.empty() && name.empty())) {
-      wanted = path_hash(*wanted, name, kind);
-      if (!choice_.only->contains(*wanted)) wanted.reset();
-    }
-    branch.open.push_back({name, kind, call, wanted, branch.sum});
+  [[nodiscard]] SummedCalls::Node call_at(const Branch& branch, size_t depth) const {
+    if (depth == 0) return {branch.name, CallKind::kProcess};
+    if (branch.path[depth] == kNoFrame) return {kNoStackName, CallKind::kNative};
+    const SummaryFrame& frame = tables_.frames[branch.path[depth]];
+    return {tables_.strings[frame.name], frame.kind};
   }
 
   void leave_to(Branch& branch, size_t size) {
     const size_t unnamed = branch.name.empty() ? 1 : 0;
-    const int64_t floor = calls_.nodes.size() + branch.nodes.size() > kSmallTree ? least() : 0;
-    for (; branch.open.size() > size; branch.open.pop_back()) {
-      const Open& open = branch.open.back();
-      const int64_t total = branch.sum - open.before;
-      if (branch.open.size() <= unnamed || !open.wanted) continue;
-      if (total < floor && !choice_.only) {
-        ++calls_.cut_calls;
-        continue;
+    const int64_t floor =
+        !choice_.only && calls_.nodes.size() + branch.nodes.size() > kSmallTree ? least() : 0;
+    while (branch.path.size() > size) {
+      Chain& chain = branch.chains.back();
+      const int64_t total = branch.sum - chain.before;
+      const size_t begin = std::max(chain.begin, size);
+      const size_t end =
+          choice_.only ? std::min(branch.path.size(), branch.wanted.size()) : branch.path.size();
+      if (total < floor) calls_.cut_calls += end - std::max(begin, unnamed);
+      for (size_t depth = end; total >= floor && depth-- > std::max(begin, unnamed);) {
+        SummedCalls::Node& node = branch.nodes.emplace_back(call_at(branch, depth));
+        node.depth = depth - unnamed;
+        node.self = depth + 1 == branch.path.size() ? chain.self : 0;
+        node.total = total;
       }
-      branch.nodes.push_back(
-          {open.name, open.kind, static_cast<uint32_t>(branch.open.size() - 1 - unnamed), open.self, total});
+      branch.path.resize(begin);
+      chain.self = 0;
+      if (begin == chain.begin) branch.chains.pop_back();
     }
+    if (branch.wanted.size() > size) branch.wanted.resize(size);
   }
 
   // At least `shared` frames are those of the branch's last stack.
   void move_to(Branch& branch, FramePath path, size_t shared) {
-    constexpr uint64_t kNoCall = UINT64_MAX;
     branch.visit = visits_;
-    if (branch.open.empty()) {
+    std::vector<uint32_t>& own = branch.path;
+    if (own.empty()) {
       active_.push_back(&branch - branches_.data());
       ++branch.processes;
-      enter(branch, branch.name, CallKind::kProcess, kNoCall);
     }
-    size_t same = std::clamp<size_t>(shared, 1, branch.open.size());
-    while (same < std::min(path.size(), branch.open.size()) &&
-           branch.open[same].call == tables_.frames[path[same]].call())
+    size_t same = std::min(std::max<size_t>(shared, 1), own.size());
+    while (same < std::min(path.size(), own.size()) && own[same] != kNoFrame &&
+           tables_.frames[own[same]].call() == tables_.frames[path[same]].call())
       ++same;
     leave_to(branch, same);
-    for (const uint32_t id : path.subspan(same)) {
-      const SummaryFrame& frame = tables_.frames[id];
-      enter(branch, tables_.strings[frame.name], frame.kind, frame.call());
+    own.insert(own.end(), path.begin() + static_cast<ptrdiff_t>(same), path.end());
+    if (path.size() == 1) own.push_back(kNoFrame);
+    if (own.size() > same) {
+      Chain& chain = branch.chains.emplace_back();
+      chain.begin = same;
+      chain.before = branch.sum;
     }
-    if (path.size() == 1) enter(branch, kNoStackName, CallKind::kNative, kNoCall);
+    if (!choice_.only || branch.wanted.size() < same) return;
+    for (size_t depth = same; depth < own.size(); ++depth) {
+      const SummedCalls::Node call = call_at(branch, depth);
+      const PathHash hash = depth == 0 && call.name.empty()
+                                ? 0
+                                : path_hash(depth == 0 ? 0 : branch.wanted.back(), call.name, call.kind);
+      if (!choice_.only->contains(hash)) break;
+      branch.wanted.push_back(hash);
+    }
   }
 
   void end_process() {
@@ -137,8 +155,9 @@ class CallSummer {
 
   SummedRows& section_;
   const SectionTables& tables_;
-  const CallChoice& choice_;
+  CallChoice choice_;
   SummedCalls& calls_;
+  std::vector<std::optional<uint32_t>> by_labels_;
   std::vector<Branch> branches_;
   std::vector<size_t> active_;
   int64_t sum_ = 0;
@@ -151,7 +170,8 @@ std::shared_ptr<const SummedCalls> add_up_calls(const std::shared_ptr<SummedRows
                                                 const CallChoice& choice) {
   const auto calls = std::make_shared<SummedCalls>();
   calls->section = section;
-  if (section->can_have(choice.metric)) CallSummer(*section, choice, *calls).add_all();
+  if (section->can_have(choice.metric))
+    section->listen(choice.metric, std::make_unique<CallSummer>(*section, choice, *calls));
   return calls;
 }
 

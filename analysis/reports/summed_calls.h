@@ -39,7 +39,7 @@ struct SummedCalls {
   NameTable roots;
 };
 
-// A small tree is not cut at all.
+// It is complete once the section has told its listeners. A small tree is not cut at all.
 std::shared_ptr<const SummedCalls> add_up_calls(const std::shared_ptr<SummedRows>& section,
                                                 const CallChoice& choice);
 

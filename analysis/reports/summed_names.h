@@ -33,7 +33,8 @@ struct SummedNames {
   NameTable labels;
 };
 
-// `by` is as for Top. Frames whose names `shorten` makes equal are one.
+// It is complete once the section has told its listeners. `by` is as for Top. Frames whose names `shorten`
+// makes equal are one.
 std::shared_ptr<const SummedNames> add_up_names(const std::shared_ptr<SummedRows>& section,
                                                 const std::string& metric, const std::string& by,
                                                 std::string_view (*shorten)(std::string_view) = nullptr);

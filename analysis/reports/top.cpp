@@ -55,6 +55,7 @@ void Top::add_summed(const SummedNames& names) {
   for (const auto& [id, lengths] : names.stalls) stalls_.rows[names_.id(names.sums[id].name)].add(lengths);
   for (size_t i = 0; detail_ && i < names.sums.size(); ++i) {
     const SummedNames::Sum& sum = names.sums[i];
+    if (sum.total.amount == 0 && names.ratios.empty()) continue;
     const uint32_t id = names_.id(sum.name);
     tallies_.resize(names_.names().size());
     Tally& tally = tallies_[id];

@@ -32,7 +32,7 @@ constexpr size_t kTimelineLanes = 8;
 constexpr size_t kMostCalls = 2'000'000;
 // Of a tree from summaries, which a month makes far larger than a page can take. The answer says what is cut.
 constexpr double kLeastShareOfLongTree = 1e-4;
-constexpr size_t kMostCallsOfLongTree = 100'000;
+constexpr size_t kMostCallsOfLongTree = 30'000;
 constexpr std::string_view kBeforeTree = R"({"tree":)";
 
 // What the viewer's menus offer.

@@ -132,7 +132,7 @@ export class Quality implements View {
       uncertainty > 0 &&
         fact(
           `graphs and trees omit calls of up to ${amount(uncertainty, unit)}`,
-          "The tree reached its memory limit. The table is exact.",
+          "The whole tree is too large, so its lightest calls are in [light calls]. The table is exact.",
           true,
         ),
       ...profile.jit_lacks.map(({ processes: [first = "", ...rest], effect, fix }) =>

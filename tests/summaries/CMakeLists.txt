@@ -1,0 +1,1 @@
+wick_tests(summaries wick_web)
