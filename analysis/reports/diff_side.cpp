@@ -28,7 +28,7 @@ std::optional<Needs> DiffSide::needs() {
       (!metric.empty() && std::ranges::count(kComparedMetrics, metric) == 0))
     return std::nullopt;
   const auto add_up = [this, metric](const std::shared_ptr<SummedRows>& section) -> Finish {
-    return [this, names = add_up_names(section, metric, by_, compared_function)]() -> Result<> {
+    return [this, names = add_up_names(section, metric, by_, true)]() -> Result<> {
       for (const SummedNames::Sum& sum : names->sums) {
         if (sum.total.amount == 0) continue;
         const uint32_t id = names_.id(sum.name);

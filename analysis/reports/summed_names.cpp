@@ -4,89 +4,85 @@
 #include <set>
 
 #include "profile/names.h"
+#include "analysis/reports/compared_names.h"
 
 namespace wick {
 namespace {
 
 using Rows = std::span<const SummedRows::Row>;
-using Shorten = std::string_view (*)(std::string_view);
 
-// These wrap around, which leaves their differences right.
-struct Amount {
-  uint64_t all = 0;
-  uint64_t kernel = 0;
+// It wraps around, which leaves differences right.
+using Amount = uint64_t;
+
+struct StackSum {
+  std::array<Amount, 2> amounts{};  // Of rows that end in user space, and in the kernel.
   double variance = 0;
 
-  void add(const Amount& more) { *this = {all + more.all, kernel + more.kernel, variance + more.variance}; }
-  void subtract(const Amount& less) {
-    *this = {all - less.all, kernel - less.kernel, variance - less.variance};
+  void add(const StackSum& more, int sign = 1) {
+    for (const size_t space : {0, 1}) amounts[space] += more.amounts[space] * sign;
+    variance += more.variance * sign;
   }
+  [[nodiscard]] Estimate estimate() const { return {static_cast<int64_t>(amounts[0] + amounts[1]), variance}; }
 };
 
 // What the two ways of naming rows share.
 class NameSummer : public SummedRows::Listener {
  public:
-  NameSummer(const SummedRows& section, Shorten shorten, SummedNames& names)
-      : shorten_(shorten),
+  NameSummer(const SummedRows& section, bool is_compared, SummedNames& names)
+      : is_compared_(is_compared),
         names_(names),
         has_counters_(section.head().columns.size() > all_columns().size()),
         ratio_columns_(section.labels()) {}
 
   void finish() override {
-    for (size_t id = 0; id < tallies_.size(); ++id) {
-      const Amount& total = tallies_[id].total;
-      names_.sums[id].total = {static_cast<int64_t>(total.all), total.variance};
-      names_.sums[id].kernel = static_cast<int64_t>(total.kernel);
+    for (size_t id = 0; id < totals_.size(); ++id) {
+      names_.sums[id].total = totals_[id].estimate();
+      names_.sums[id].kernel = static_cast<int64_t>(totals_[id].amounts[1]);
     }
   }
 
  protected:
-  struct Tally {
-    Amount total;
-    uint64_t mark = 0;
-  };
-
   uint32_t id_of(std::string_view name) {
-    if (shorten_ != nullptr) name = shorten_(name);
+    if (is_compared_) name = compared_function(name);
     const auto [known, is_new] = ids_.try_emplace(name, names_.sums.size());
     if (is_new) {
       names_.sums.push_back({name});
-      tallies_.emplace_back();
+      totals_.emplace_back();
       if (has_counters_) names_.ratios.emplace_back();
     }
     return known->second;
   }
 
   // Gives the rows to the leaf's self, and their stalls to each of all_names(). Returns their sum.
-  Amount add(Rows rows, uint32_t leaf, const auto& all_names) {
-    Amount sum;
+  StackSum add(Rows rows, uint32_t leaf, const auto& all_names) {
+    StackSum sum;
     StallLengths stalls;
     for (const SummedRows::Row& row : rows) {
       const SummedRows::Amounts& amounts = *row.amounts;
-      const auto weight = static_cast<uint64_t>(amounts.weight);
-      sum.add({weight, amounts.is(RowAmounts::kEndsInKernel) ? weight : 0, amounts.estimate().variance});
+      sum.amounts[amounts.is(RowAmounts::kEndsInKernel) ? 1 : 0] += amounts.weight;
+      sum.variance += amounts.estimate().variance;
       if (has_counters_) {
         std::array<int64_t, SummaryHead::kMostColumns> values{};
         amounts.add_to(values);
         names_.ratios[leaf].add(ratio_columns_.read(values));
       }
-      if (amounts.list.empty() || weight == 0) continue;
+      if (amounts.list.empty() || amounts.weight == 0) continue;
       SummedRows::for_each_stall(amounts, [&](std::chrono::nanoseconds length) {
         stalls.add(length);
         ++names_.stall_count;
       });
     }
-    names_.sums[leaf].self.add({static_cast<int64_t>(sum.all), sum.variance});
+    names_.sums[leaf].self.add(sum.estimate());
     if (stalls.empty()) return sum;
     for (const uint32_t name : all_names()) names_.stalls[name].add(stalls);
     return sum;
   }
 
-  std::span<Tally> tallies() { return tallies_; }
+  std::span<StackSum> totals() { return totals_; }
 
  private:
-  std::vector<Tally> tallies_;
-  Shorten shorten_;
+  std::vector<StackSum> totals_;
+  bool is_compared_;
   SummedNames& names_;
   bool has_counters_;
   RatioColumns ratio_columns_;
@@ -95,8 +91,8 @@ class NameSummer : public SummedRows::Listener {
 
 class LabelSummer : public NameSummer {
  public:
-  LabelSummer(const SummedRows& section, const std::string& by, Shorten shorten, SummedNames& names)
-      : NameSummer(section, shorten, names) {
+  LabelSummer(const SummedRows& section, const std::string& by, bool is_compared, SummedNames& names)
+      : NameSummer(section, is_compared, names) {
     for (LabelSetId labels = 0; labels < section.labels().label_sets.size(); ++labels) {
       const uint32_t name = names.labels.id(label_row_name(section.labels(), {.labels = labels}, by));
       by_labels_.push_back(id_of(names.labels.names()[name]));
@@ -109,7 +105,7 @@ class LabelSummer : public NameSummer {
       const size_t count =
           std::ranges::find_if(rows, [&](const auto& row) { return by_labels_[row.labels] != name; }) -
           rows.begin();
-      tallies()[name].total.add(add(rows.first(count), name, [name] { return std::array{name}; }));
+      totals()[name].add(add(rows.first(count), name, [name] { return std::array{name}; }));
       rows = rows.subspan(count);
     }
   }
@@ -122,13 +118,15 @@ class LabelSummer : public NameSummer {
 // are held: they get what is added between then and their leaving the path. A name counts once in a stack.
 class FrameSummer : public NameSummer {
  public:
-  FrameSummer(const SummedRows& section, Detail detail, Shorten shorten, SummedNames& names)
-      : NameSummer(section, shorten, names), no_stack_(section.tables().frames.size()) {
+  FrameSummer(const SummedRows& section, Detail detail, bool is_compared, SummedNames& names)
+      : NameSummer(section, is_compared, names), needs_variance_(is_compared), no_stack_(section.tables().frames.size()) {
     const SectionTables& tables = section.tables();
     for (const SummaryFrame& frame : tables.frames)
       by_frame_.push_back(id_of(detail == Detail::kModule ? module_name(tables.strings[frame.module])
                                                           : tables.strings[frame.name]));
     by_frame_.push_back(id_of(kNoStackName));
+    marks_.resize(totals().size());
+    for (std::vector<Amount>& amounts : of_tails_) amounts.resize(totals().size());
   }
 
   void visit(size_t shared, FramePath path, Rows rows) override {
@@ -145,11 +143,12 @@ class FrameSummer : public NameSummer {
 
   void finish() override {
     move_on(0);
+    for (size_t name = 0; name < marks_.size(); ++name) totals()[name].add({{of_tails_[0][name], of_tails_[1][name]}});
     NameSummer::finish();
   }
 
  private:
-  static constexpr uint64_t kHeld = UINT64_MAX;  // Any other mark is the last stack that the name got.
+  static constexpr uint32_t kHeld = UINT32_MAX;
 
   struct Held {
     uint32_t name = 0;
@@ -160,52 +159,69 @@ class FrameSummer : public NameSummer {
   void move_on(size_t shared) {
     const size_t to_hold = shared - std::min(shared, held_.size());
     for (const uint32_t frame : std::span(tail_).first(to_hold)) {
-      Tally& tally = tallies()[by_frame_[frame]];
-      const bool is_outermost = std::exchange(tally.mark, kHeld) != kHeld;
-      held_.emplace_back().name = by_frame_[frame];
-      held_.back().is_outermost = is_outermost ? 1 : 0;
-      if (is_outermost) tally.total.subtract(running_);
+      Held& call = held_.emplace_back();
+      call.name = by_frame_[frame];
+      call.is_outermost = std::exchange(marks_[call.name], kHeld) != kHeld ? 1 : 0;
+      if (call.is_outermost != 0) totals()[call.name].add(running_, -1);
     }
-    // Names repeat at random, so this chooses by an index and does not branch.
-    const std::array<Amount, 2> amounts{Amount(), last_};
-    const uint64_t stack = ++stacks_;
-    const uint32_t* const names = by_frame_.data();
-    Tally* const all = tallies().data();
-    for (const uint32_t frame : std::span(tail_).subspan(to_hold)) {
-      Tally& tally = all[names[frame]];
-      tally.total.add(amounts[tally.mark < stack ? 1 : 0]);
-      tally.mark = std::max(tally.mark, stack);
-    }
+    add_to_tail(std::span(tail_).subspan(to_hold));
     running_.add(last_);
     for (; held_.size() > shared; held_.pop_back()) {
       if (held_.back().is_outermost == 0) continue;
-      Tally& tally = tallies()[held_.back().name];
-      tally.total.add(running_);
-      tally.mark = 0;
+      totals()[held_.back().name].add(running_);
+      marks_[held_.back().name] = 0;
     }
   }
 
+  // This takes most of a long query's time. Names repeat at random, so the usual case does not branch, and
+  // it touches as little memory as it can.
+  void add_to_tail(FramePath tail) {
+    const uint32_t stack = ++stacks_;
+    const uint32_t* const names = by_frame_.data();
+    uint32_t* const marks = marks_.data();
+    if (needs_variance_ || (last_.amounts[0] != 0 && last_.amounts[1] != 0)) {
+      for (const uint32_t frame : tail) {
+        if (marks[names[frame]] >= stack) continue;
+        marks[names[frame]] = stack;
+        totals()[names[frame]].add(last_);
+      }
+      return;
+    }
+    const size_t space = last_.amounts[1] != 0 ? 1 : 0;
+    const Amount amount = last_.amounts[space];
+    Amount* const sums = of_tails_[space].data();
+    for (const uint32_t frame : tail) {
+      const uint32_t name = names[frame];
+      const uint32_t mark = marks[name];
+      sums[name] += amount & -static_cast<Amount>(mark < stack);
+      marks[name] = std::max(mark, stack);
+    }
+  }
+
+  bool needs_variance_;
   uint32_t no_stack_;  // As if it were a frame.
   std::vector<uint32_t> by_frame_;
+  std::vector<uint32_t> marks_;  // By name: kHeld, or the last stack that it got.
+  std::array<std::vector<Amount>, 2> of_tails_;
   std::vector<Held> held_;
   std::vector<uint32_t> tail_;  // The last stack's other frames.
-  Amount last_;
-  Amount running_;  // Before `last_`.
-  uint64_t stacks_ = 0;
+  StackSum last_;
+  StackSum running_;  // Before `last_`.
+  uint32_t stacks_ = 0;
 };
 
 }  // namespace
 
 std::shared_ptr<const SummedNames> add_up_names(const std::shared_ptr<SummedRows>& section,
                                                 const std::string& metric, const std::string& by,
-                                                Shorten shorten) {
+                                                bool is_compared) {
   const auto names = std::make_shared<SummedNames>();
   names->section = section;
   if (!section->can_have(metric)) return names;
   if (const std::optional<Detail> detail = parse_detail(by)) {
-    section->listen(metric, std::make_unique<FrameSummer>(*section, *detail, shorten, *names));
+    section->listen(metric, std::make_unique<FrameSummer>(*section, *detail, is_compared, *names));
   } else {
-    section->listen(metric, std::make_unique<LabelSummer>(*section, label_key(by), shorten, *names));
+    section->listen(metric, std::make_unique<LabelSummer>(*section, label_key(by), is_compared, *names));
   }
   return names;
 }

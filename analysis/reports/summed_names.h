@@ -33,10 +33,10 @@ struct SummedNames {
   NameTable labels;
 };
 
-// It is complete once the section has told its listeners. `by` is as for Top. Frames whose names `shorten`
-// makes equal are one.
+// It is complete once the section has told its listeners. `by` is as for Top. Only if it
+// `is_compared` do the totals have their variances, and the names are then as compared_function() has them.
 std::shared_ptr<const SummedNames> add_up_names(const std::shared_ptr<SummedRows>& section,
                                                 const std::string& metric, const std::string& by,
-                                                std::string_view (*shorten)(std::string_view) = nullptr);
+                                                bool is_compared = false);
 
 }  // namespace wick

@@ -87,12 +87,14 @@ void Retention::run(const std::stop_token& stop) {
 
   std::chrono::nanoseconds slice_end{};
   bool has_backlog = false;
+  std::optional<std::vector<StoredProfile>> files;  // As the last run left them.
   Compactor compactor(store_,
                       {
                           .go_on = [&] { return !stop.stop_requested(); },
                           .may_merge_by_age = [&] { return !(has_backlog = cpu_time() >= slice_end); },
                           .merging = [this](size_t memory) { note_memory(memory); },
                           .counted = [this](const CompactionCounts& counts) { report(counts); },
+                          .left = [&](auto left) { files.emplace(left.begin(), left.end()); },
                           .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
                       });
   size_t memory = 0;
@@ -122,7 +124,10 @@ void Retention::run(const std::stop_token& stop) {
     StoreLimits of_profiles = *limits;
     of_profiles.max_size -= std::min(status().summary_bytes, limits->max_size / kSummaryShare);
     Result<> outcome = compactor.run(of_profiles, now, wall);
-    if (Result<> summarized = summarize(keeper, *limits, wall); outcome) outcome = std::move(summarized);
+    if (files) {
+      if (Result<> summarized = summarize(keeper, *files, *limits, wall); outcome) outcome = std::move(summarized);
+      files.reset();
+    }
     store_.store().note_time(now);
     if (has_backlog && is_rested)
       rest_end =
@@ -131,10 +136,10 @@ void Retention::run(const std::stop_token& stop) {
   }
 }
 
-Result<> Retention::summarize(SummaryKeeper& keeper, const StoreLimits& limits, WallTime wall) {
+Result<> Retention::summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files, const StoreLimits& limits, WallTime wall) {
   const std::chrono::nanoseconds started = read_clock(CLOCK_THREAD_CPUTIME_ID);
   Result<> outcome =
-      keeper.run(WICK_TRY(store_.store().list()), {limits.memory, limits.max_size / kSummaryShare}, wall);
+      keeper.run(files, {limits.memory, limits.max_size / kSummaryShare}, wall);
   if (status().memory_bytes != 0) note_memory(0);
   const std::lock_guard lock(mutex_);
   status_.summary_bytes = keeper.counts().bytes;

@@ -38,6 +38,8 @@ class Compactor {
     std::function<void(size_t)> merging = [](size_t) {};  // The memory that a merge may take, and 0 after it.
     // At the start of a run, after each merge, and at its end.
     std::function<void(const CompactionCounts&)> counted = [](const CompactionCounts&) {};
+    // At the end of a run, since listing a month takes longer than all else in most runs.
+    std::function<void(std::span<const StoredProfile>)> left = [](auto) {};
     std::function<void(const Error&)> warn = [](const Error&) {};  // Once for each file that is left alone.
   };
 
