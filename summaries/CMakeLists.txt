@@ -1,3 +1,3 @@
 wick_library(summaries . wick_parked zstd)
 # GCC makes vectors of the loops over frames only at this level.
-target_compile_options(wick_summaries PRIVATE $<$<CONFIG:RelWithDebInfo>:-O3>)
+target_compile_options(wick_summaries PRIVATE $<$<CONFIG:Release>:-O3>)

@@ -27,6 +27,7 @@ struct RowAmounts {
     kStall = 4,
     kHasHolder = 8,
     kFineTime = 16,
+    kTimeless = 32,  // It has the seconds of its file.
   };
 
   uint8_t flags = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/look_up.h"
 #include "profile/metric.h"
 #include "profile/names.h"
 #include "profile/noise.h"
@@ -39,8 +40,14 @@ bool is_plain_window(const StoredProfile& file, const Profile& profile, const st
            std::ranges::count(columns, column) == 1 &&
            std::ranges::count(profile.columns, column.name, &Column::name) == 1;
   };
+  const ProcessRows processes(profile);
+  const size_t growth = column_index(profile, kColumns.rss_growth);
   const auto is_near = [&](const Sample& row) {
     constexpr std::chrono::years kFar{1};
+    const size_t i = &row - profile.samples.data();
+    if (!row.has_time())
+      return !row.has_fine_time() && !processes.has(i) &&
+             (growth == profile.columns.size() || profile.values_of(i)[growth] == 0);
     return row.time > second_of(file.start) - kFar && row.time > kNoTime &&
            row.stretch().last < file.end() + kFar;
   };
@@ -50,7 +57,7 @@ bool is_plain_window(const StoredProfile& file, const Profile& profile, const st
   };
   return profile.start == file.start && profile.duration == file.duration && file.duration > 0ns &&
          file.duration < 24h && file.start < unix_second(7'000'000'000) && !profile.metadata.runs &&
-         !profile.metadata.rates.empty() && default_column_of(profile) == kColumns.cpu &&
+         file.start > WallTime() && !describes_processes(default_column_of(profile)) &&
          columns.size() <= SummaryHead::kMostColumns &&
          std::ranges::all_of(profile.columns, is_plain_column) &&
          std::ranges::all_of(profile.samples, is_near) &&
@@ -84,15 +91,17 @@ class Summarizer {
     add_events(SummarySection::kProcesses, lives);
     add_events(SummarySection::kGrowth, growth_of_lives(profile_, lives));
 
-    FileFacts facts{.metadata = profile_.metadata};
+    FileFacts facts{.metadata = profile_.metadata, .default_column = default_column_of(profile_)};
     for (const auto& [bit, own] : columns_) facts.columns |= bit;
     std::ranges::copy(label_keys(profile_), std::back_inserter(facts.label_keys));
     SummarizedFile& file = head_.files[0];
     file.facts = facts.encode();
     file.reach = own_;
-    for (const Sample& row : profile_.samples)
-      file.reach = {std::min(file.reach.first, row.stretch().first),
-                    std::max(file.reach.last, row.stretch().last)};
+    for (const Sample& row : profile_.samples) {
+      if (row.has_time())
+        file.reach = {std::min(file.reach.first, row.stretch().first),
+                      std::max(file.reach.last, row.stretch().last)};
+    }
     return std::move(sections_);
   }
 
@@ -115,7 +124,9 @@ class Summarizer {
 
   // The times at which a timeline puts the row. Within one minute of the file, only that minute counts.
   void place(RowAmounts& amounts, const Sample& row) const {
-    const SecondSpan seconds = SecondSpan::touched_by(profile_.start, profile_.duration).clamp(row.span());
+    const SecondSpan whole = SecondSpan::touched_by(profile_.start, profile_.duration);
+    const SecondSpan seconds = row.has_time() ? whole.clamp(row.span()) : whole;
+    if (!row.has_time()) amounts.flags |= RowAmounts::kTimeless;
     const TimeSpan span = !row.has_fine_time() ? TimeSpan{seconds.first, seconds.last}
                           : amounts.is(RowAmounts::kStall)
                               ? row.stretch()

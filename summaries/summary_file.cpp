@@ -43,6 +43,7 @@ SummarizedFile take_file(SummaryBytes& from) {
 std::string FileFacts::encode() const {
   std::string bytes;
   put_number(bytes, columns);
+  put_text(bytes, default_column);
   put_number(bytes, label_keys.size());
   for (const std::string& key : label_keys) put_text(bytes, key);
   for (const std::string& comment : to_comments(metadata)) put_text(bytes, comment);
@@ -51,7 +52,7 @@ std::string FileFacts::encode() const {
 
 FileFacts FileFacts::decode(std::string_view bytes) {
   SummaryBytes from(bytes);
-  FileFacts facts{.columns = from.number()};
+  FileFacts facts{.columns = from.number(), .default_column = std::string(from.text())};
   for (size_t left = from.count(); left > 0; --left) facts.label_keys.emplace_back(from.text());
   std::vector<std::string_view> comments;
   while (!from.empty()) comments.push_back(from.text());

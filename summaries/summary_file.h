@@ -28,6 +28,7 @@ inline constexpr size_t kSections = 6;
 struct FileFacts {
   Metadata metadata;
   ColumnSet columns = 0;
+  std::string default_column;
   std::vector<std::string> label_keys;  // As label_keys() gives them.
 
   [[nodiscard]] std::string encode() const;

@@ -33,7 +33,7 @@ struct Needs {
   Rows rows = Rows::kSums;
 
   std::vector<std::string> by;       // What its rows are named by, as for label_row_name().
-  std::vector<std::string> metrics;  // Beside the query's.
+  std::vector<std::string> metrics;  // That it adds up. An empty one is the query's.
 
   // If it places rows in time: the step that it takes at least for profiles that span so long. Summaries
   // answer for whole minutes, and processes are then as long_lives() leaves them.

@@ -182,7 +182,7 @@ class InputReader {
   size_t decoded_ = 0;
   size_t in_range_ = 0;
   size_t unreached_ = 0;
-  SummaryJobs summed_{input_, selector_.filter(), ahead_,
+  SummaryJobs summed_{input_, selector_.filter(), ahead_, metric_,
                       [this](Selected& selected) { return take(selected); }};
   DecodeAhead ahead_;  // Last, since its threads use the rest.
 };

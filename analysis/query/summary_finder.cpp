@@ -27,8 +27,7 @@ bool summaries_can_answer(const Query& query, const std::string& metric, const N
   const auto has_rows_by = [](const std::string& by) {
     return by != "process" && by != "thread" && is_summarized_label(by);
   };
-  return query.hide.empty() && (metric.empty() || metric == kColumns.cpu || !query.metric.empty()) &&
-         is_flow(metric) && std::ranges::all_of(needs.metrics, is_flow) &&
+  return query.hide.empty() && is_flow(metric) && std::ranges::all_of(needs.metrics, is_flow) &&
          std::ranges::all_of(query.labels, is_summarized_label, &LabelCondition::key) &&
          std::ranges::all_of(needs.by, has_rows_by);
 }
@@ -72,11 +71,12 @@ std::vector<SummarySection> SummaryFinder::sections_of(const SummaryHead& head) 
   const bool looks_at_frames = !query_.focus.empty() || !query_.ignore.empty();
   if (!looks_at_frames) sections.push_back(kTotals);
 
-  ColumnSet columns = ~ColumnSet{0} << all_columns().size();  // Counters give ratios.
-  columns |= columns_of(head, query_.metric.empty() ? std::string(kColumns.cpu) : query_.metric);
-  for (const std::string& metric : needs_.metrics) columns |= metric.empty() ? 0 : columns_of(head, metric);
   for (const SummarySection section : {kRunning, kWaiting}) {
-    if (looks_at_frames || (!needs_.stacks.empty() && (head.place(section).columns & columns) != 0))
+    // Without a name, the first profile has yet to tell the metric.
+    const auto has = [&](const std::string& metric) {
+      return metric.empty() || can_have(head, section, metric);
+    };
+    if (looks_at_frames || (!needs_.stacks.empty() && std::ranges::any_of(needs_.metrics, has)))
       sections.push_back(section);
   }
   return sections;

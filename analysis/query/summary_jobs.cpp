@@ -68,7 +68,13 @@ Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, SummarySection 
       !choice.summary->sections[static_cast<size_t>(section)])
     return {};
   const SectionPlace& place = choice.summary->head.place(section);
-  std::string metric = input_.query.metric.empty() ? std::string(kColumns.cpu) : input_.query.metric;
+  if (metric_.name().empty()) WICK_CHECK(ahead_.finish_all());
+  const std::string& metric = metric_.name();
+  const auto has = [&](const std::string& name) {
+    return can_have(choice.summary->head, section, name.empty() ? metric : name);
+  };
+  if (const auto& metrics = input_.needs->metrics; !metrics.empty() && std::ranges::none_of(metrics, has))
+    return {};
   return ahead_.add(kBlockMemory + place.size + 2 * place.table_bytes,
                     [this, &needs = *input_.needs, choice, section, metric]() -> Finish {
                       const Result<std::vector<Finish>> rest =

@@ -5,6 +5,7 @@
 #include "analysis/query/decode_ahead.h"
 #include "analysis/query/selector.h"
 #include "analysis/query/summary_finder.h"
+#include "profile/metric.h"
 
 namespace wick {
 
@@ -12,9 +13,9 @@ class SummaryJobs {
  public:
   using Take = std::function<Result<>(Selected&)>;
 
-  // All must outlive it.
-  SummaryJobs(const Input& input, const Filter& filter, DecodeAhead& ahead, Take take)
-      : input_(input), filter_(filter), ahead_(ahead), take_(std::move(take)) {}
+  // All must outlive it. The metric is the reader's, which the first profile settles.
+  SummaryJobs(const Input& input, const Filter& filter, DecodeAhead& ahead, const Metric& metric, Take take)
+      : input_(input), filter_(filter), ahead_(ahead), metric_(metric), take_(std::move(take)) {}
 
   Result<> add(const SummarizedPart& part, std::chrono::nanoseconds step);
   // Before a file that is read itself.
@@ -28,6 +29,7 @@ class SummaryJobs {
   const Input& input_;
   const Filter& filter_;
   DecodeAhead& ahead_;
+  const Metric& metric_;
   Take take_;
   std::chrono::nanoseconds step_{};
   SummaryChoice next_;

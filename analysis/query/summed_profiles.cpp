@@ -118,6 +118,7 @@ class SummedReader {
         if (is_new) {
           Sample sample = is_in_step ? Sample{.time = second_of(span.first), .until = second_of(span.last)}
                                      : amounts->sample(minute);
+          if ((flags & RowAmounts::kTimeless) != 0 && profile.files() == 1) sample = {};
           sample.labels = run.labels(section, labels);
           if ((flags & RowAmounts::kStall) != 0)
             sample.labels = run.with_label(sample.labels, kLabels.stall, name_of(StallKind::kBlocked));

@@ -70,9 +70,9 @@ void SummedRows::tell_listeners() {
   }
 }
 
-bool SummedRows::can_have(const std::string& metric) const {
+bool can_have(const SummaryHead& head, SummarySection section, const std::string& metric) {
   const ColumnSet counters = ~ColumnSet{0} << all_columns().size();
-  return (head().place(section_).columns & (columns_of(head(), this->metric(metric)) | counters)) != 0;
+  return (head.place(section).columns & (columns_of(head, metric) | counters)) != 0;
 }
 
 void SummedRows::begin(const std::string& metric) {

@@ -24,6 +24,9 @@ struct SummaryChoice {
 // The columns of a summary that the metric adds up.
 ColumnSet columns_of(const SummaryHead& head, const std::string& metric);
 
+// Whether any row of the section has a value in the metric, or in a counter, which gives ratios.
+bool can_have(const SummaryHead& head, SummarySection section, const std::string& metric);
+
 class SummedRows {
  public:
   struct Amounts : RowAmounts {
@@ -53,8 +56,9 @@ class SummedRows {
   [[nodiscard]] const std::string& metric(const std::string& name) const {
     return name.empty() ? default_metric_ : name;
   }
-  // Whether any row has a value in it, or in a counter.
-  [[nodiscard]] bool can_have(const std::string& metric) const;
+  [[nodiscard]] bool can_have(const std::string& name) const {
+    return wick::can_have(head(), section_, metric(name));
+  }
 
   // Calls visit(shared, path, rows), where `shared` frames are those of the call before. A stack with many
   // rows comes several times.

@@ -16,10 +16,12 @@ constexpr auto kShortFile = 3s;
 // Reports count the profiles that lack waits or stalls.
 auto kind_of(const FileFacts& facts) {
   const auto has = [&](auto test) { return std::ranges::any_of(facts.metadata.rates, test); };
-  return std::tuple(facts.columns, facts.metadata.host,
-                    has([](const RateChange& rate) { return rate.frequency != 0 && rate.threshold == 0ns; }),
-                    has([](const RateChange& rate) { return rate.threshold != 0ns && rate.stall == 0ns; }),
-                    has([](const RateChange& rate) { return rate.stall != 0ns; }));
+  return std::tuple(
+      facts.columns, facts.default_column, facts.metadata.host, facts.metadata.rates.empty(),
+      facts.metadata.rates.empty() && std::ranges::count(facts.label_keys, kLabels.stall.name) == 0,
+      has([](const RateChange& rate) { return rate.frequency != 0 && rate.threshold == 0ns; }),
+      has([](const RateChange& rate) { return rate.threshold != 0ns && rate.stall == 0ns; }),
+      has([](const RateChange& rate) { return rate.stall != 0ns; }));
 }
 
 void append(Metadata& all, const Metadata& more) {
@@ -50,7 +52,7 @@ SummedRuns::SummedRuns(const SummaryChoice& choice, std::chrono::nanoseconds lon
       ++run.summed->files;
       append(run.metadata, facts.metadata);
     } else {
-      Profile header{.default_column = std::string(kColumns.cpu),
+      Profile header{.default_column = facts.default_column,
                      .start = file.start,
                      .duration = file.duration,
                      .metadata = std::move(facts.metadata)};

@@ -162,7 +162,8 @@ void Stalls::note_rates(const Profile& profile) {
   }
   without_waits_ += is_off ? profile.files() : 0;
   from_before_stalls_ += is_old ? profile.files() : 0;
-  from_other_tools_ += rates.empty() && std::ranges::count(profile.strings, kLabels.stall.name) == 0 ? 1 : 0;
+  from_other_tools_ +=
+      rates.empty() && !label_keys(profile).contains(std::string(kLabels.stall)) ? profile.files() : 0;
 }
 
 std::vector<std::string> Stalls::notes() const {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "profile/names.h"
 #include "analysis/reports/compared_names.h"
+#include "profile/names.h"
 
 namespace wick {
 namespace {
@@ -22,7 +22,9 @@ struct StackSum {
     for (const size_t space : {0, 1}) amounts[space] += more.amounts[space] * sign;
     variance += more.variance * sign;
   }
-  [[nodiscard]] Estimate estimate() const { return {static_cast<int64_t>(amounts[0] + amounts[1]), variance}; }
+  [[nodiscard]] Estimate estimate() const {
+    return {static_cast<int64_t>(amounts[0] + amounts[1]), variance};
+  }
 };
 
 // What the two ways of naming rows share.
@@ -119,7 +121,9 @@ class LabelSummer : public NameSummer {
 class FrameSummer : public NameSummer {
  public:
   FrameSummer(const SummedRows& section, Detail detail, bool is_compared, SummedNames& names)
-      : NameSummer(section, is_compared, names), needs_variance_(is_compared), no_stack_(section.tables().frames.size()) {
+      : NameSummer(section, is_compared, names),
+        needs_variance_(is_compared),
+        no_stack_(section.tables().frames.size()) {
     const SectionTables& tables = section.tables();
     for (const SummaryFrame& frame : tables.frames)
       by_frame_.push_back(id_of(detail == Detail::kModule ? module_name(tables.strings[frame.module])
@@ -143,7 +147,8 @@ class FrameSummer : public NameSummer {
 
   void finish() override {
     move_on(0);
-    for (size_t name = 0; name < marks_.size(); ++name) totals()[name].add({{of_tails_[0][name], of_tails_[1][name]}});
+    for (size_t name = 0; name < marks_.size(); ++name)
+      totals()[name].add({{of_tails_[0][name], of_tails_[1][name]}});
     NameSummer::finish();
   }
 

@@ -125,7 +125,8 @@ void Retention::run(const std::stop_token& stop) {
     of_profiles.max_size -= std::min(status().summary_bytes, limits->max_size / kSummaryShare);
     Result<> outcome = compactor.run(of_profiles, now, wall);
     if (files) {
-      if (Result<> summarized = summarize(keeper, *files, *limits, wall); outcome) outcome = std::move(summarized);
+      if (Result<> summarized = summarize(keeper, *files, *limits, wall); outcome)
+        outcome = std::move(summarized);
       files.reset();
     }
     store_.store().note_time(now);
@@ -136,10 +137,10 @@ void Retention::run(const std::stop_token& stop) {
   }
 }
 
-Result<> Retention::summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files, const StoreLimits& limits, WallTime wall) {
+Result<> Retention::summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files,
+                              const StoreLimits& limits, WallTime wall) {
   const std::chrono::nanoseconds started = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  Result<> outcome =
-      keeper.run(files, {limits.memory, limits.max_size / kSummaryShare}, wall);
+  Result<> outcome = keeper.run(files, {limits.memory, limits.max_size / kSummaryShare}, wall);
   if (status().memory_bytes != 0) note_memory(0);
   const std::lock_guard lock(mutex_);
   status_.summary_bytes = keeper.counts().bytes;

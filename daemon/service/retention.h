@@ -64,7 +64,8 @@ class Retention {
   void wake();
   void run(const std::stop_token& stop);
   std::optional<StoreLimits> wait(const std::stop_token& stop, std::optional<Clock::time_point> deadline);
-  Result<> summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files, const StoreLimits& limits, WallTime wall);
+  Result<> summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files, const StoreLimits& limits,
+                     WallTime wall);
   void note_memory(size_t bytes);
   void report(const CompactionCounts& counts);
   void report(std::string state, const Result<>& outcome);

@@ -269,7 +269,8 @@ Result<> Compactor::merge(const MergePlan& plan, size_t max_bytes) {
   ++counts_.merges;
   const auto first = std::ranges::find(profiles_, plan.inputs[0]);
   *first = merged.profile;
-  if (struct stat status{}; ::stat((store_.store().profile_folder() + "/" + first->name).c_str(), &status) == 0)
+  if (struct stat status{};
+      ::stat((store_.store().profile_folder() + "/" + first->name).c_str(), &status) == 0)
     first->modified = modified_at(status);
   profiles_.erase(first + 1, first + std::ssize(plan.inputs));
   count();

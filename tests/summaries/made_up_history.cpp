@@ -55,6 +55,12 @@ class WindowMaker {
         .host = host_,
         .rates = {{start, static_cast<uint32_t>(within(97, 100)), hour == 2 ? 0ms : 10ms, 50ms}},
         .lost = {{"names", within(0, 3)}}};
+    // As another program might write them.
+    if (hour == 7) {
+      profile.metadata.rates.clear();
+      profile.default_column = "blocked";
+      add(stack(), {{one_of({"cpu", "blocked"}), within(1, 900 * kMs)}}, "comm=app");
+    }
     if (within(0, 30) == 0)
       profile.metadata.episodes.push_back({EpisodeKind::kMark, start + 1ms, {}, "deploy"});
     if (within(0, 30) == 0)

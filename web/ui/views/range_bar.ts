@@ -7,7 +7,7 @@ import { confined, hasFraction, wholeSeconds } from "../ranges";
 import type { Scene, View, Viewer } from "../scene";
 import { type Changes, NO_SELECTION } from "../state";
 
-const LENGTHS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600];
+const LENGTHS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600, 30 * 24 * 3600];
 const ALL = "all";
 
 /** A timeline of whole seconds around this range, which ends no later than the present. */
