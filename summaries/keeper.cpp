@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
+#include "summaries/access.h"
 #include "summaries/merge.h"
 #include "summaries/summarize.h"
 
@@ -28,18 +29,22 @@ constexpr auto kBetweenChecks = 24h;
 // A name has no room for later ones.
 constexpr WallTime kLatest = unix_second(UINT32_MAX);
 
-// Whoever may not change owners keeps the file, and then its group must not gain by it.
-void share_like(const Fd& file, const struct stat& model) {
-  const bool has_group =
-      ::fchown(file.get(), model.st_uid, model.st_gid) == 0 || ::fchown(file.get(), -1, model.st_gid) == 0;
-  ::fchmod(file.get(), model.st_mode & (has_group ? 0777 : 0707));
-}
-
-Result<SummaryHead> read_whole(const std::string& folder, const std::string& name) {
+Result<SummaryHead> check(const std::string& folder, const std::string& name) {
   const ReadSummary read = summary_in_file(WICK_TRY(open_summary(folder, name)));
   SummaryHead head = WICK_TRY(read_head(read));
   for (const SectionPlace& place : head.places) WICK_CHECK(read_section(read, place));
+  share_summary(WICK_TRY(open_summary(folder, name)), head, folder);
   return head;
+}
+
+Result<std::string> summarize_file(const std::string& folder, const StoredProfile& file,
+                                   size_t most_unpacked) {
+  Result<std::string> bytes = read_file(folder + "/" + file.name, most_unpacked);
+  // No fault of the file.
+  if (!bytes && std::ranges::count(std::array{EMFILE, ENFILE, ENOMEM}, bytes.error().code) != 0) return bytes;
+  if (!bytes || unpacked_size(*bytes) > most_unpacked) return summarize_unread(file);
+  std::optional<Result<Profile>> profile = decode_pprof_as_written(*bytes);
+  return summarize(file, profile && *profile ? std::move(**profile) : Profile());
 }
 
 KnownSummary known(StoredSummary stored, SummaryHead head, WallTime now) {
@@ -57,7 +62,12 @@ Result<> SummaryKeeper::run(std::span<const StoredProfile> files, const Options&
   Result<> outcome = work(files);
   lock_.reset();
   counts_ = {.made = made_};
-  for (const auto& [start, day] : days_) counts_.lacking += day.lacking.size();
+  for (const auto& [start, day] : days_) {
+    counts_.lacking += day.lacking.size();
+    for (const KnownSummary& summary : day.summaries)
+      counts_.unsuited += std::ranges::count_if(
+          summary.live, [&](size_t file) { return !summary.head.files[file].has_rows(); });
+  }
   for (const StoredSummary& summary : list_summaries(folder_)) {
     ++counts_.summaries;
     counts_.bytes += summary.bytes;
@@ -75,15 +85,17 @@ Result<> SummaryKeeper::work(std::span<const StoredProfile> files) {
     const bool is_due = !day.summaries.empty() || plan_batch(day.lacking, {now_, 0, options_.finishes}) != 0;
     if (start >= first_day_ && is_due) due.push_back(&day);
   }
-  if (due.empty() || (!lock_ && !(hooks_.may_write() && WICK_TRY(lock())))) return {};
+  if (due.empty() || (!lock_ && !(options_.has_room && hooks_.may_write() && WICK_TRY(lock())))) return {};
 
   std::atomic<size_t> next = 0;
   const auto update_days = [&]() -> Result<> {
+    Result<> first;
     for (size_t i = 0; (i = next++) < due.size();) {
       if (options_.threads == 1) limit_size();
-      if (due[i]->newest.start >= first_day_ || !due[i]->summaries.empty()) WICK_CHECK(update(*due[i]));
+      if (due[i]->newest.start < first_day_) continue;
+      if (Result<> updated = update(*due[i]); first) first = std::move(updated);
     }
-    return {};
+    return first;
   };
   std::vector<std::future<Result<>>> others;
   for (unsigned i = 1; i < options_.threads; ++i)
@@ -99,16 +111,20 @@ Result<> SummaryKeeper::work(std::span<const StoredProfile> files) {
 // False if another keeper has it.
 Result<bool> SummaryKeeper::lock() {
   const std::string path = fmt::format("{}/{}", folder_, kSummaryFolder);
-  const bool is_new = ::mkdir(path.c_str(), 0700) == 0;
-  if (!is_new && errno != EEXIST)
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot create the directory " + printable(path), "run as the owner of the profiles");
-  Fd folder = WICK_TRY(open_summary_folder(folder_));
-  if (struct stat model{}; is_new && ::stat(folder_.c_str(), &model) == 0) share_like(folder, model);
-  if (::flock(folder.get(), LOCK_EX | (options_.finishes ? 0 : LOCK_NB)) != 0) {
-    if (errno == EWOULDBLOCK) return false;
-    return fail_errno("cannot lock " + printable(path), "keep the profiles in a local directory");
+  Result<Fd> folder = open_summary_folder(folder_);
+  if (!folder)
+    return fail(folder.error().message, "delete it, and run as the owner of the profiles",
+                folder.error().code);
+  share_summary_folder(*folder, folder_);
+  for (int how = LOCK_EX | LOCK_NB; ::flock(folder->get(), how) != 0; how = LOCK_EX) {
+    if (errno != EWOULDBLOCK)
+      return fail_errno("cannot lock " + printable(path), "keep the profiles in a local directory");
+    if (!options_.finishes) return false;
+    hooks_.waiting();
   }
-  lock_ = std::move(folder);
+  lock_ = std::move(*folder);
   // What a crash left.
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
@@ -130,7 +146,7 @@ void SummaryKeeper::look() {
         old != before.end() && old->second.stored.modified == stored.modified &&
         old->second.stored.bytes == stored.bytes && abs(now_ - old->second.checked) < kBetweenChecks) {
       days_[day].summaries.push_back(std::move(old->second));
-    } else if (Result<SummaryHead> head = read_whole(folder_, stored.name)) {
+    } else if (Result<SummaryHead> head = check(folder_, stored.name)) {
       days_[day].summaries.push_back(known(std::move(stored), std::move(*head), now_));
     } else if (head.error().code == EBADMSG || head.error().code == EIO) {
       remove(stored);
@@ -152,16 +168,18 @@ void SummaryKeeper::assign(std::span<const StoredProfile> files) {
     if (day.newest.name.empty() || file.modified > day.newest.modified) day.newest = file;
     const bool is_there = std::ranges::any_of(day.summaries, [&](KnownSummary& summary) {
       const std::optional<size_t> index = summary.head.find(file);
-      if (index) summary.live.push_back(*index);
-      return index.has_value();
+      if (!index || (options_.finishes && was_unread(summary.head.files[*index]))) return false;
+      summary.live.push_back(*index);
+      return true;
     });
     if (!is_there) day.lacking.push_back(file);
     done_ += is_there ? 1 : 0;
   }
   for (auto& [start, day] : days_) {
     std::erase_if(day.summaries, [this](const KnownSummary& summary) {
-      if (summary.live.empty()) remove(summary.stored);
-      return summary.live.empty();
+      const bool goes = summary.live.empty() || (!options_.has_room && is_stale(summary, {now_}));
+      if (goes) remove(summary.stored);
+      return goes;
     });
   }
 }
@@ -184,9 +202,9 @@ Result<> SummaryKeeper::update(Day& day) {
   const bool is_settled = options_.finishes || now_ - day.newest.modified > kSettledAfter;
   while (hooks_.go_on()) {
     const size_t batch = plan_batch(day.lacking, {now_, options_.memory, is_settled});
-    const std::vector<size_t> group =
-        plan_summary_merge(day.summaries, {now_, options_.memory, is_settled && batch == 0});
-    if ((batch == 0 && group.empty()) || !hooks_.may_write()) break;
+    const std::vector<size_t> group = plan_summary_merge(
+        day.summaries, {now_, options_.memory, is_settled && batch == 0, options_.finishes});
+    if ((batch == 0 && group.empty()) || !options_.has_room || !hooks_.may_write()) break;
     WICK_CHECK(group.empty() ? add_batch(day, batch) : merge(day, group));
   }
   return {};
@@ -198,12 +216,9 @@ Result<> SummaryKeeper::add_batch(Day& day, size_t count) {
   size_t taken = 0;
   for (const StoredProfile& file : std::span(day.lacking).first(count)) {
     if (!hooks_.go_on()) return {};
-    const Result<std::string> bytes = read_file(folder_ + "/" + file.name, pprof_limits::kBytes);
-    if (!bytes && bytes.error().code != ENOENT && bytes.error().code != EFBIG) return Failure(bytes.error());
-    std::optional<Result<Profile>> profile;
-    if (bytes && unpacked_size(*bytes) <= options_.memory) profile = decode_pprof_as_written(*bytes);
-    ReadSummary read = summary_in_memory(profile && *profile ? summarize(file, std::move(**profile))
-                                                             : summarize_unreadable(file));
+    // It takes several times its unpacked size, which only the daemon has to mind.
+    ReadSummary read = summary_in_memory(
+        WICK_TRY(summarize_file(folder_, file, options_.memory / (options_.finishes ? 1 : 4))));
     const SummaryHead& head = heads.emplace_back(WICK_TRY(read_head(read)));
     if (!inputs.empty() && head.files[0].has_rows() && head.columns != heads[0].columns) break;
     inputs.push_back({&head, std::move(read), {0}});
@@ -249,14 +264,7 @@ Result<> SummaryKeeper::store(Day& day, const std::string& bytes) {
   const Fd file(::openat(lock_.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return fail_errno(action, errno == EACCES ? "run as the owner of the profiles" : "");
   const absl::Cleanup tidy = [&] { ::unlinkat(lock_.get(), temporary.c_str(), 0); };
-  std::optional<struct stat> model;
-  for (const SummarizedFile& entry : head.files) {
-    struct stat status{};
-    if (::stat((folder_ + "/" + entry.file.name).c_str(), &status) != 0) continue;
-    if (!model) model = status;
-    model->st_mode &= status.st_mode & (status.st_gid == model->st_gid ? 0666 : 0606);
-  }
-  if (model) share_like(file, *model);
+  share_summary(file, head, folder_);
   WICK_CHECK(write_all(file.get(), bytes, action, "free some space there"));
   struct stat status{};
   if (::fstat(file.get(), &status) != 0 ||

@@ -15,8 +15,9 @@ namespace wick {
 struct SummaryCounts {
   uint64_t summaries = 0;
   uint64_t bytes = 0;
-  uint64_t lacking = 0;  // Profiles that none has.
-  uint64_t made = 0;     // Profiles that the last run summarized.
+  uint64_t lacking = 0;   // Profiles that none has.
+  uint64_t unsuited = 0;  // Profiles that queries have to read, such as heap traces and damaged ones.
+  uint64_t made = 0;      // Profiles that the last run summarized.
 };
 
 class SummaryKeeper {
@@ -27,6 +28,7 @@ class SummaryKeeper {
     unsigned threads = 1;
     // It waits for another keeper, and leaves nothing for later. Otherwise it lets a few files gather.
     bool finishes = false;
+    bool has_room = true;  // On the disk. Without it nothing is written, and a stale summary is deleted.
   };
 
   // With several threads, any of them calls these.
@@ -34,6 +36,7 @@ class SummaryKeeper {
     std::function<bool()> go_on = [] { return true; };       // Asked often. False ends the run.
     std::function<bool()> may_write = [] { return true; };   // Before each step. False puts it off.
     std::function<void(size_t)> summarized = [](size_t) {};  // So many profiles have one now.
+    std::function<void()> waiting = [] {};                   // For another keeper.
   };
 
   SummaryKeeper(std::string folder, Hooks hooks) : folder_(std::move(folder)), hooks_(std::move(hooks)) {}

@@ -27,16 +27,17 @@ int tier_of(const KnownSummary& summary) {
   return covered < 30min ? 0 : covered < 3h ? 1 : 2;
 }
 
-bool is_stale(const KnownSummary& summary, WallTime now) {
+}  // namespace
+
+bool is_stale(const KnownSummary& summary, const SummaryRules& rules) {
   uint64_t all = 0;
   uint64_t live = 0;
   for (const SummarizedFile& entry : summary.head.files) all += entry.file.bytes;
   for (const size_t file : summary.live) live += summary.head.files[file].file.bytes;
   return summary.live.size() < summary.head.files.size() &&
-         (3 * live < 2 * all || abs(now - summary.stored.modified) > kLongestStale);
+         (rules.is_last_run || 3 * live < 2 * all ||
+          abs(rules.now - summary.stored.modified) > kLongestStale);
 }
-
-}  // namespace
 
 size_t plan_batch(std::span<const StoredProfile> lacking, const SummaryRules& rules) {
   uint64_t bytes = 0;
@@ -52,7 +53,7 @@ std::vector<size_t> plan_summary_merge(std::span<const KnownSummary> summaries, 
   std::vector<std::tuple<size_t, size_t, int>> order;  // The smallest first.
   order.reserve(summaries.size());
   for (size_t i = 0; i < summaries.size(); ++i) {
-    if (is_stale(summaries[i], rules.now)) return {i};
+    if (is_stale(summaries[i], rules)) return {i};
     order.emplace_back(merge_memory(summaries[i].head), i, rules.is_settled ? 0 : tier_of(summaries[i]));
   }
   std::ranges::sort(order);

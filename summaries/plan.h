@@ -19,13 +19,17 @@ struct KnownSummary {
 struct SummaryRules {
   WallTime now;
   size_t memory = 0;
-  bool is_settled = false;  // No more files are expected on this day.
+  bool is_settled = false;   // No more files are expected on this day.
+  bool is_last_run = false;  // No other may follow.
 };
 
 // How many of the first of these files to summarize now.
 size_t plan_batch(std::span<const StoredProfile> lacking, const SummaryRules& rules);
 
-// The indexes of those to merge, or of one that is to lose the rows of files that have gone.
+// Whether it is time that it lost the rows of files that have gone.
+bool is_stale(const KnownSummary& summary, const SummaryRules& rules);
+
+// The indexes of those to merge, or of one that is stale.
 std::vector<size_t> plan_summary_merge(std::span<const KnownSummary> summaries, const SummaryRules& rules);
 
 }  // namespace wick

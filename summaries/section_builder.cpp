@@ -75,7 +75,8 @@ const std::vector<uint32_t>& SectionBuilder::frames_at(LocationId id) {
   }
   for (auto line = location.lines.rbegin(); line != location.lines.rend(); ++line) {
     const Function& function = profile_.functions[line->function];
-    call.name = string_at(function.name != 0 ? function.name : function.system_name);
+    const StringId name = function.name != 0 ? function.name : function.system_name;
+    call.name = name != 0 ? string_at(name) : string(texts_.emplace_back(address_name(profile_, location)));
     call.file = string_at(function.file);
     call.line = kind_ == Rows::kEvents ? line->line : 0;
     frames.push_back(frame(call));

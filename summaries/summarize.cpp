@@ -62,10 +62,15 @@ bool is_plain_window(const StoredProfile& file, const Profile& profile, const st
          std::ranges::all_of(profile.columns, is_plain_column) &&
          std::ranges::all_of(profile.samples, is_near) &&
          std::ranges::none_of(profile.label_sets, has_host) &&
-         std::ranges::all_of(
-             profile.values, [](int64_t value) { return value >= 0; }) &&
-         std::ranges::all_of(
-             profile.functions, [](const Function& f) { return f.name + f.system_name != 0; });
+         std::ranges::all_of(profile.values, [](int64_t value) { return value >= 0; });
+}
+
+constexpr TimeSpan kUnread{unix_second(1), unix_second(1)};
+
+std::string without_rows(SummarizedFile entry) {
+  std::array<SectionBytes, kSections> sections;
+  sections.fill(SectionWriter({}, Packing::kQuick).finish());
+  return encode_summary({.columns = columns_for({}), .files = {std::move(entry)}}, sections);
 }
 
 class Summarizer {
@@ -221,16 +226,14 @@ class Summarizer {
 
 std::string summarize(const StoredProfile& file, Profile profile) {
   SummaryHead head{.columns = columns_for(profile), .files = {{file}}};
-  if (!is_plain_window(file, profile, head.columns)) return summarize_unreadable(file);
+  if (!is_plain_window(file, profile, head.columns)) return without_rows({file});
   judge_stalls(profile);
   const std::array<SectionBytes, kSections> sections = Summarizer(profile, head).sections();
   return encode_summary(head, sections);
 }
 
-std::string summarize_unreadable(const StoredProfile& file) {
-  std::array<SectionBytes, kSections> sections;
-  sections.fill(SectionWriter({}, Packing::kQuick).finish());
-  return encode_summary({.columns = columns_for({}), .files = {{file}}}, sections);
-}
+std::string summarize_unread(const StoredProfile& file) { return without_rows({file, kUnread}); }
+
+bool was_unread(const SummarizedFile& entry) { return entry.reach == kUnread; }
 
 }  // namespace wick

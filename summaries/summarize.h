@@ -9,7 +9,8 @@ namespace wick {
 // the result only says that the file has to be read.
 std::string summarize(const StoredProfile& file, Profile profile);
 
-// Likewise for a file that cannot be decoded.
-std::string summarize_unreadable(const StoredProfile& file);
+// Likewise for a file that could not be read, or was too large. One with more rights or memory tries again.
+std::string summarize_unread(const StoredProfile& file);
+bool was_unread(const SummarizedFile& entry);
 
 }  // namespace wick

@@ -97,14 +97,21 @@ class StoreSource : public ProfileSource {
 struct FolderContents {
   std::set<std::string> stores;
   std::set<fs::path> other_files;
+  std::set<std::string> with_summaries;
 };
 
 Result<FolderContents> search_folder(const std::string& folder) {
   std::set<std::string> stores;
   std::set<fs::path> other_files;
+  std::set<std::string> with_summaries;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
+    // Whoever may not read them does without.
+    if (entry->path().filename() == kSummaryFolder) {
+      entry.disable_recursion_pending();
+      with_summaries.insert(entry->path().parent_path());
+    }
     std::error_code gone;
     if (!entry->path().native().ends_with(kProfileSuffix) || !entry->is_regular_file(gone)) continue;
     if (parse_profile_name(entry->path().filename().native())) {
@@ -114,11 +121,11 @@ Result<FolderContents> search_folder(const std::string& folder) {
     }
   }
   if (error) return cannot_read(folder, error.value());
-  return FolderContents{std::move(stores), std::move(other_files)};
+  return FolderContents{std::move(stores), std::move(other_files), std::move(with_summaries)};
 }
 
 Result<ProfileSources> open_folder(const std::string& folder) {
-  const auto [stores, other_files] = WICK_TRY(search_folder(folder));
+  const auto [stores, other_files, with_summaries] = WICK_TRY(search_folder(folder));
   ProfileSources sources;
   for (const std::string& store : stores)
     sources.push_back(std::make_unique<StoreSource>(store, stores.size() > 1));
@@ -140,7 +147,8 @@ Result<ProfileSources> open_path(const std::string& path) {
 }
 
 Result<std::set<std::string>> stores_in(const std::string& folder) {
-  std::set<std::string> stores = WICK_TRY(search_folder(folder)).stores;
+  auto [stores, other_files, with_summaries] = WICK_TRY(search_folder(folder));
+  stores.merge(with_summaries);
   if (!stores.empty()) return stores;
   return fail(
       printable(folder) + " holds no profile that wickd stored",

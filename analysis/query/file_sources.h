@@ -12,7 +12,7 @@ namespace wick {
 // below it, and then each other *.pb.gz file.
 Result<ProfileSources> open_path(const std::string& path);
 
-// The folders in and below it that have files which a store named. Never none.
+// The folders in and below it that have files which a store named, or summaries of such. Never none.
 Result<std::set<std::string>> stores_in(const std::string& folder);
 
 // Also fails if the path may not be read, which open_path() leaves to the reading.

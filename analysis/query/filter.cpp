@@ -40,9 +40,11 @@ class FrameMatches {
       strings_.push_back(!text.empty() && RE2::PartialMatch(text, pattern));
   }
 
-  [[nodiscard]] bool line(const Line& line) const {
+  [[nodiscard]] bool line(const Location& location, const Line& line) const {
     const Function& function = profile_.functions[line.function];
-    return strings_[function.name != 0 ? function.name : function.system_name] || strings_[function.file];
+    const StringId name = function.name != 0 ? function.name : function.system_name;
+    return strings_[function.file] ||
+           (name != 0 ? strings_[name] : RE2::PartialMatch(address_name(profile_, location), pattern_));
   }
 
   [[nodiscard]] bool whole(const Location& location) const {
@@ -63,7 +65,7 @@ void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std:
   found.reserve(profile.locations.size());
   for (const Location& location : profile.locations) {
     found.push_back(matches.whole(location) || std::ranges::any_of(location.lines, [&](const Line& line) {
-                      return matches.line(line);
+                      return matches.line(location, line);
                     }));
   }
   for (StackId id = 0; id < profile.stacks.size(); ++id) {
@@ -79,7 +81,8 @@ void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& select
   hidden.reserve(profile.locations.size());
   for (Location& location : profile.locations) {
     const bool whole = matches.whole(location);
-    const size_t erased = std::erase_if(location.lines, [&](const Line& line) { return matches.line(line); });
+    const size_t erased =
+        std::erase_if(location.lines, [&](const Line& line) { return matches.line(location, line); });
     hidden.push_back(whole || (erased != 0 && location.lines.empty()));
   }
   for (StackId id = 0; id < profile.stacks.size(); ++id) {

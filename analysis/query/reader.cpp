@@ -21,6 +21,9 @@
 namespace wick {
 namespace {
 
+// The code of an error that comes before the analysis has seen anything. No errno has this value.
+constexpr int kNeedsFiles = -2;
+
 // On any thread. Nothing for a file that needs decode_also_unfinished().
 std::optional<Result<Profile>> decode_small(const FetchedFile& file, size_t unpacked, ReadCache* cache) {
   if (file.decoded) return *file.decoded;
@@ -89,6 +92,7 @@ class InputReader {
       if (summaries_can_answer(input_.query, metric_.name(), *input_.needs))
         finder.emplace(source, input_.query, *input_.needs, input_.cache.get());
     }
+    uses_summaries_ = finder.has_value();
     const auto add = [&](FetchedFile file) -> Result<> {
       if (input_.progress && file.files != 0) input_.progress(file.number + 1, file.files);
       const std::chrono::nanoseconds step = finder ? finder->step() : std::chrono::nanoseconds();
@@ -150,6 +154,9 @@ class InputReader {
         selector_.stop_counting_parked();
       if (is_gauge(metric_.name())) last_moment_.emplace(metric_.name(), visit_);
     }
+    if (is_first && uses_summaries_ && input_.needs &&
+        !summaries_can_answer(input_.query, metric_.name(), *input_.needs))
+      return fail("summaries lack the default metric", {}, kNeedsFiles);
     if (selector_.counts_parked()) omissions_.parked = saturating_add(omissions_.parked, selected.parked);
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
     if (input_.visit_processes)
@@ -182,6 +189,7 @@ class InputReader {
   size_t decoded_ = 0;
   size_t in_range_ = 0;
   size_t unreached_ = 0;
+  bool uses_summaries_ = false;
   SummaryJobs summed_{input_, selector_.filter(), ahead_, metric_,
                       [this](Selected& selected) { return take(selected); }};
   DecodeAhead ahead_;  // Last, since its threads use the rest.
@@ -191,8 +199,17 @@ class InputReader {
 
 Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots) {
-  InputReader reader(WICK_TRY(Selector::compile(input)), input, visit, visit_snapshots);
-  const Omissions omissions = WICK_TRY(reader.read());
+  const auto read = [&](const Input& given) -> Result<Omissions> {
+    Selector selector = WICK_TRY(Selector::compile(given));
+    return InputReader(std::move(selector), given, visit, visit_snapshots).read();
+  };
+  Result<Omissions> outcome = read(input);
+  if (!outcome && outcome.error().code == kNeedsFiles) {
+    Input plain = input;
+    plain.needs.reset();
+    outcome = read(plain);
+  }
+  const Omissions omissions = WICK_TRY(std::move(outcome));
   if (omissions.has_earlier_snapshots && input.needs_named_files) {
     input.warn({"only the latest snapshot of memory in use is kept, since snapshots do not add up",
                 "for an earlier one, give its file alone, or --until"});

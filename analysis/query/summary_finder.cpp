@@ -27,6 +27,8 @@ bool summaries_can_answer(const Query& query, const std::string& metric, const N
   const auto has_rows_by = [](const std::string& by) {
     return by != "process" && by != "thread" && is_summarized_label(by);
   };
+  // An analysis that was given no metric has not asked for stalls.
+  if (query.metric.empty() && column_spec(metric).subject == Subject::kWaiting) return false;
   return query.hide.empty() && is_flow(metric) && std::ranges::all_of(needs.metrics, is_flow) &&
          std::ranges::all_of(query.labels, is_summarized_label, &LabelCondition::key) &&
          std::ranges::all_of(needs.by, has_rows_by);
@@ -37,9 +39,10 @@ void SummaryFinder::begin(std::span<const StoredProfile> files) {
     return !file.name.empty() && query_.range.overlaps(file.start, file.duration);
   });
   if (files_.empty()) return;
+  const WallTime end = std::ranges::max(files_, {}, &StoredProfile::end).end();
+  span_ = query_.range.part_of({files_.front().start, end}).length();
   if (needs_.step_for) {
-    const WallTime end = std::ranges::max(files_, {}, &StoredProfile::end).end();
-    step_ = needs_.step_for(query_.range.part_of({files_.front().start, end}).length());
+    step_ = needs_.step_for(span_);
     if (step_ % 1min != 0ns) step_ = {};
     if (step_ == 0ns) return;
   }
@@ -72,9 +75,12 @@ std::vector<SummarySection> SummaryFinder::sections_of(const SummaryHead& head) 
   if (!looks_at_frames) sections.push_back(kTotals);
 
   for (const SummarySection section : {kRunning, kWaiting}) {
-    // Without a name, the first profile has yet to tell the metric.
+    // Without a name, the first profile has yet to tell the metric, which is none of waiting.
     const auto has = [&](const std::string& metric) {
-      return metric.empty() || can_have(head, section, metric);
+      const auto is_other = [&](const Column& column) {
+        return column_spec(column.name).subject != Subject::kWaiting && can_have(head, section, column.name);
+      };
+      return metric.empty() ? std::ranges::any_of(head.columns, is_other) : can_have(head, section, metric);
     };
     if (looks_at_frames || (!needs_.stacks.empty() && std::ranges::any_of(needs_.metrics, has)))
       sections.push_back(section);
@@ -88,6 +94,7 @@ Result<std::shared_ptr<const LoadedSummary>> SummaryFinder::load(const StoredSum
   const auto summary = std::make_shared<LoadedSummary>();
   summary->head = WICK_TRY(read_head(read));
   summary->host = source_.traits.host;
+  summary->query_span = span_;
   const SummaryHead& head = summary->head;
   const std::vector<SummarySection> sections = sections_of(head);
 

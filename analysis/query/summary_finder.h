@@ -51,6 +51,7 @@ class SummaryFinder {
   const Needs& needs_;
   ReadCache* cache_;
   std::vector<StoredProfile> files_;
+  std::chrono::nanoseconds span_{};
   std::chrono::nanoseconds step_{};
   std::map<std::string, Candidate> candidates_;  // By name, and so by time.
   WallTime day_;

@@ -13,7 +13,8 @@ namespace wick {
 struct LoadedSummary {
   SummaryHead head;
   std::array<std::shared_ptr<const std::string>, kSections> sections;
-  std::optional<std::string> host;  // As in ProfileSource::Traits.
+  std::optional<std::string> host;        // As in ProfileSource::Traits.
+  std::chrono::nanoseconds query_span{};  // Of all the files that the query reads from this source.
 };
 
 struct SummaryChoice {
@@ -48,6 +49,7 @@ class SummedRows {
              std::string default_metric);
 
   [[nodiscard]] const SummaryHead& head() const { return summary_->head; }
+  [[nodiscard]] std::chrono::nanoseconds query_span() const { return summary_->query_span; }
   [[nodiscard]] const SectionTables& tables() const { return reader_.tables(); }
   // Has the columns and the label sets, and nothing else.
   [[nodiscard]] const Profile& labels() const { return labels_; }

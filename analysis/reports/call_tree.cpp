@@ -35,7 +35,7 @@ Needs CallTree::needs() {
 }
 
 void CallTree::add_summed(const SummedCalls& calls) {
-  has_summaries_ = true;
+  is_of_long_range_ |= calls.is_of_long_range;
   forgotten_ += calls.cut_calls;
   uncertainty_ = saturating_add(uncertainty_, calls.uncertainty);
   std::vector<uint32_t> path{0};

@@ -66,7 +66,7 @@ class CallTree {
            std::string root = std::string(kLabels.comm))
       : metric_(std::move(metric)), direction_(direction), max_calls_(max_calls), root_(std::move(root)) {}
 
-  // A large summary then gives no call with less than this share of its total.
+  // In a long range, a large summary then gives no call with less than this share of its total.
   void skip_light_calls(double share) { least_share_ = share; }
 
   [[nodiscard]] Needs needs();
@@ -85,7 +85,7 @@ class CallTree {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const NameTable& names() const { return names_; }
   [[nodiscard]] int64_t uncertainty() const { return uncertainty_; }
-  [[nodiscard]] bool has_summaries() const { return has_summaries_; }
+  [[nodiscard]] bool is_of_long_range() const { return is_of_long_range_; }
 
  private:
   using Key = std::tuple<uint32_t, uint32_t, CallKind>;
@@ -109,7 +109,7 @@ class CallTree {
   size_t forgotten_ = 0;
   int64_t uncertainty_ = 0;
   double least_share_ = 0;
-  bool has_summaries_ = false;
+  bool is_of_long_range_ = false;
   std::shared_ptr<const absl::flat_hash_set<PathHash>> recounted_;
 };
 

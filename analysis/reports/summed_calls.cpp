@@ -11,6 +11,7 @@ namespace {
 using Rows = std::span<const SummedRows::Row>;
 
 constexpr uint32_t kNoFrame = UINT32_MAX;
+constexpr std::chrono::minutes kShortRange{16};
 constexpr size_t kSmallTree = 10'000;
 
 // The stacks of one process come in the order of their calls, so a call's total is known when it is left.
@@ -80,7 +81,9 @@ class CallSummer : public SummedRows::Listener {
   [[nodiscard]] int64_t share_of_sum(double share) const {
     return std::min(sum_, static_cast<int64_t>(std::min(share * static_cast<double>(sum_), 9e18)));
   }
-  [[nodiscard]] int64_t least() const { return share_of_sum(choice_.least_share); }
+  [[nodiscard]] int64_t least() const {
+    return calls_.is_of_long_range ? share_of_sum(choice_.least_share) : 0;
+  }
 
   [[nodiscard]] SummedCalls::Node call_at(const Branch& branch, size_t depth) const {
     if (depth == 0) return {branch.name, CallKind::kProcess};
@@ -170,6 +173,7 @@ std::shared_ptr<const SummedCalls> add_up_calls(const std::shared_ptr<SummedRows
                                                 const CallChoice& choice) {
   const auto calls = std::make_shared<SummedCalls>();
   calls->section = section;
+  calls->is_of_long_range = section->query_span() > kShortRange;
   if (section->can_have(choice.metric))
     section->listen(choice.metric, std::make_unique<CallSummer>(*section, choice, *calls));
   return calls;

@@ -32,6 +32,7 @@ struct SummedCalls {
   };
 
   std::vector<Node> nodes;  // Each after its callees. A call may come several times.
+  bool is_of_long_range = false;
   size_t cut_calls = 0;
   int64_t uncertainty = 0;  // The most that was cut of any one call.
 
@@ -39,7 +40,8 @@ struct SummedCalls {
   NameTable roots;
 };
 
-// It is complete once the section has told its listeners. A small tree is not cut at all.
+// It is complete once the section has told its listeners. A small tree, or that of a short range, is not cut
+// at all.
 std::shared_ptr<const SummedCalls> add_up_calls(const std::shared_ptr<SummedRows>& section,
                                                 const CallChoice& choice);
 

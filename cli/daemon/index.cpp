@@ -12,7 +12,8 @@
 
 namespace wick {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexedFolder, folder, profiles, profile_bytes, made, summaries, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexedFolder, folder, profiles, profile_bytes, made, unsuited, summaries,
+                                   bytes)
 
 namespace {
 
@@ -36,6 +37,10 @@ Result<> run_index(const IndexArguments& given) {
     text += fmt::format("{}: {} ({}), {} newly summarized; the summaries take {}\n", printable(one.folder),
                         counted(one.profiles, "profile"), format_size(one.profile_bytes), one.made,
                         format_size(one.bytes));
+    if (one.unsuited != 0)
+      text += fmt::format(
+          "  {} cannot be summarized, such as heap traces and damaged files, and queries read those\n",
+          counted(one.unsuited, "profile"));
   }
   return print(text);
 }

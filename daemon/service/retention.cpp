@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 
 // A backlog of old files, as after an upgrade, is merged in slices with rests between.
 constexpr std::chrono::seconds kSlice = 2s;
+constexpr std::chrono::nanoseconds kLeastForSummaries = 500ms;
 
 // Of storage.max_size, summaries take at most this part.
 constexpr uint64_t kSummaryShare = 7;
@@ -98,15 +99,14 @@ void Retention::run(const std::stop_token& stop) {
                           .warn = [](const Error& error) { spdlog::warn("{}", error.text()); },
                       });
   size_t memory = 0;
+  const auto may_summarize = [&] {
+    const bool may = cpu_time() < slice_end;
+    has_backlog |= !may;
+    if (may) note_memory(memory);
+    return may;
+  };
   SummaryKeeper keeper(store_.store().profile_folder(),
-                       {.go_on = [&] { return !stop.stop_requested(); },
-                        .may_write =
-                            [&] {
-                              has_backlog = cpu_time() >= slice_end;
-                              if (has_backlog || store_.store().reserve_shortfall() != 0) return false;
-                              note_memory(memory);
-                              return true;
-                            }});
+                       {.go_on = [&] { return !stop.stop_requested(); }, .may_write = may_summarize});
   TrustedClock clock(store_.store().time_at_open());
   Clock::time_point rest_end;
   while (true) {
@@ -124,6 +124,8 @@ void Retention::run(const std::stop_token& stop) {
     StoreLimits of_profiles = *limits;
     of_profiles.max_size -= std::min(status().summary_bytes, limits->max_size / kSummaryShare);
     Result<> outcome = compactor.run(of_profiles, now, wall);
+    // A backlog of merges must not leave the latest windows without summaries.
+    if (is_rested) slice_end = std::max(slice_end, cpu_time() + kLeastForSummaries);
     if (files) {
       if (Result<> summarized = summarize(keeper, *files, *limits, wall); outcome)
         outcome = std::move(summarized);
@@ -140,11 +142,15 @@ void Retention::run(const std::stop_token& stop) {
 Result<> Retention::summarize(SummaryKeeper& keeper, std::span<const StoredProfile> files,
                               const StoreLimits& limits, WallTime wall) {
   const std::chrono::nanoseconds started = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  Result<> outcome = keeper.run(files, {limits.memory, limits.max_size / kSummaryShare}, wall);
+  Result<> outcome = keeper.run(files,
+                                {.memory = limits.memory,
+                                 .max_bytes = limits.max_size / kSummaryShare,
+                                 .has_room = store_.store().reserve_shortfall().value_or(0) == 0},
+                                wall);
   if (status().memory_bytes != 0) note_memory(0);
   const std::lock_guard lock(mutex_);
   status_.summary_bytes = keeper.counts().bytes;
-  status_.unsummarized = keeper.counts().lacking;
+  status_.unsummarized = keeper.counts().lacking + keeper.counts().unsuited;
   status_.summary_seconds +=
       std::chrono::duration<double>(read_clock(CLOCK_THREAD_CPUTIME_ID) - started).count();
   return outcome;

@@ -47,7 +47,7 @@ bool use(std::string bytes) {
 }
 
 void use_as_streams(std::string_view input, const StoredProfile& file) {
-  SummaryHead head = read_head(summary_in_memory(summarize_unreadable(file))).value();
+  SummaryHead head = read_head(summary_in_memory(summarize_unread(file))).value();
   head.files[0].reach = {file.start, file.end()};
   head.files[0].facts = FileFacts{.columns = ~ColumnSet{0}}.encode();
   std::array<SectionBytes, kSections> sections;

@@ -85,6 +85,10 @@ TEST_F(Keeping, TheNamesOfADeletedFileDoNotOutliveItForLong) {
   EXPECT_EQ(count_names(), files_.size());
   must(keeper_.run(rest, {}, now + 7h));
   EXPECT_EQ(count_names(), rest.size());
+  must(keeper_.run(rest.first(rest.size() - 1), {.finishes = true}, now));
+  EXPECT_EQ(count_names(), rest.size() - 1);
+  must(keeper_.run(rest.first(rest.size() - 2), {.has_room = false}, now + 7h));
+  EXPECT_LE(count_names(), rest.size() - 2);
   must(keeper_.run({}, {}, now));
   EXPECT_THAT(history_.summaries(), IsEmpty());
 }
@@ -108,6 +112,35 @@ TEST_F(Keeping, ASummaryIsNoMoreReadableThanAnyOfItsFiles) {
   std::vector<fs::perms> modes;
   for (const std::string& path : history_.summaries()) modes.push_back(fs::status(path).permissions());
   EXPECT_THAT(modes, ElementsAre(fs::perms(0644), fs::perms(0644), fs::perms(0600)));
+
+  fs::permissions(history_.folder() + "/" + files_.front().name, fs::perms(0640));
+  history_.summarize();
+  EXPECT_EQ(fs::status(history_.summaries()[0]).permissions(), fs::perms(0640));
+}
+
+TEST_F(Keeping, NoOwnerOfSomeOfItsFilesGetsASummary) {
+  WICK_NEEDS_ROOT();
+  constexpr uid_t kNobody = 65534;
+  ASSERT_EQ(::chown((history_.folder() + "/" + files_.front().name).c_str(), kNobody, kNobody), 0);
+  history_.summarize();
+  struct stat summary{};
+  ASSERT_EQ(::stat(history_.summaries()[0].c_str(), &summary), 0);
+  EXPECT_EQ(summary.st_uid, 0);
+}
+
+TEST_F(Keeping, AFileThatCannotBeReadHoldsUpNoOtherAndIndexTriesItAgain) {
+  const uint64_t traces = history_.summarize().unsuited;
+  history_.delete_summaries();
+  const std::string path = history_.folder() + "/" + files_[0].name;
+  fs::rename(path, path + ".away");
+  fs::create_directory(path);
+  must(keeper_.run(files_, {}, files_.back().end() + 1h));
+  EXPECT_EQ(keeper_.counts().lacking, 0);
+  fs::remove(path);
+  fs::rename(path + ".away", path);
+  const SummaryCounts counts = history_.summarize();
+  EXPECT_EQ(counts.made, 1);
+  EXPECT_EQ(counts.unsuited, traces);
 }
 
 TEST_F(Keeping, ItWritesThroughNoLinkAndDeletesNoOtherFile) {
@@ -158,7 +191,7 @@ TEST_F(Keeping, AFileThatIsInTwoSummariesCountsOnce) {
   fs::copy(folder_, parts.path());
   parts.write("1-2-00000000.summary.incomplete", "half");
   const uint64_t summaries = history_.summarize().summaries;
-  fs::copy(parts.path(), folder_, fs::copy_options::skip_existing);
+  fs::copy(parts.path(), folder_, fs::copy_options::skip_existing | fs::copy_options::recursive);
   ASSERT_GT(history_.summaries().size(), summaries);
   EXPECT_EQ(top(), expected);
   EXPECT_EQ(history_.summarize().made, 0);

@@ -30,7 +30,7 @@ constexpr int64_t kTimelineWidth = 400;
 constexpr size_t kTimelineLanes = 8;
 
 constexpr size_t kMostCalls = 2'000'000;
-// Of a tree from summaries, which a month makes far larger than a page can take. The answer says what is cut.
+// Of a long range's tree, which a month makes far larger than a page can take. The answer says what is cut.
 constexpr double kLeastShareOfLongTree = 1e-4;
 constexpr size_t kMostCallsOfLongTree = 30'000;
 constexpr std::string_view kBeforeTree = R"({"tree":)";
@@ -123,7 +123,7 @@ class Answer {
       WICK_CHECK(groups.add(one));
       return calls.add(one);
     }));
-    if (calls.has_summaries()) calls.keep_heaviest(kMostCallsOfLongTree);
+    if (calls.is_of_long_range()) calls.keep_heaviest(kMostCallsOfLongTree);
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
     fields["rows"] = rows_json(table);
