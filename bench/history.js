@@ -1,4 +1,5 @@
-// Usage: node history.js WICK FOLDER FROM TO. Prints the time to the viewer's first picture, and the server's costs.
+// Usage: node history.js WICK FOLDER FROM TO. Prints the time to the viewer's first picture and to all of its
+// page, and the server's costs.
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -29,7 +30,10 @@ try {
   if (!url) throw new Error("wick web did not start");
   await page.goto(`${url}${url.includes("#") ? "&" : "#"}from=${from}&to=${to}`, { waitUntil: "commit" });
   await page.waitForFunction(() => document.querySelector("canvas[data-zoomed]"), null, { timeout: 60_000 });
-  console.log(JSON.stringify({ seconds: (performance.now() - began) / 1000, ...costsOf(server.pid) }));
+  const seconds = (performance.now() - began) / 1000;
+  await page.waitForFunction(() => document.body.ariaBusy === "false", null, { timeout: 60_000 });
+  const whole_seconds = (performance.now() - began) / 1000;
+  console.log(JSON.stringify({ seconds, whole_seconds, ...costsOf(server.pid) }));
 } finally {
   server?.kill();
   await browser.close();

@@ -39,10 +39,12 @@ def index(settings: Settings, folder: Path) -> None:
 
 
 def first_picture(settings: Settings, span: Span, folder: Path) -> Cost:
-    """From the command's start. CPU time and memory are the server's."""
+    """From the command's start. CPU time and memory are the server's, once the whole page is there."""
     script = Path(__file__).with_suffix(".js")
     command = ["node", str(script), settings.wick, str(folder), *map(str, span)]
-    return Cost(**json.loads(measure_once(command).output), output="")
+    costs = json.loads(measure_once(command).output)
+    whole = costs.pop("whole_seconds")
+    return Cost(**costs, output=f"all of the page after {whole:.2f} s")
 
 
 def measure_targets(settings: Settings, name: str, span: Span, folder: Path) -> dict[str, Cost]:
@@ -53,6 +55,7 @@ def measure_targets(settings: Settings, name: str, span: Span, folder: Path) -> 
     }
     costs["web"] = median_of([first_picture(settings, span, folder) for _ in range(settings.rounds)])
     costs["web"].show("wick web, the first picture")
+    print(f"  {costs['web'].output}")
     is_met = all(cost.seconds < MAX_SECONDS[name] and cost.mebibytes < MAX_MEBIBYTES for cost in costs.values())
     print(f"target: each under {MAX_SECONDS[name]} s and {MAX_MEBIBYTES} MiB, {verdict(is_met)}\n")
     return costs

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kBlockRows = 32 << 10;
 constexpr size_t kBlockBytes = 512 << 10;
+constexpr size_t kMostRowsOfTwig = 2;
 
 // Frames are most of a section, and ids of one width are read several times as fast as varints.
 size_t frame_width(const SectionTables& tables) { return tables.frames.size() <= UINT16_MAX ? 2 : 4; }
@@ -67,7 +68,7 @@ SectionWriter::SectionWriter(const SectionTables& tables, Packing packing)
 }
 
 void SectionWriter::begin_stack(FramePath path) {
-  end_stack();
+  end_stack(path);
   path_.assign(path.begin(), path.end());
 }
 
@@ -82,24 +83,32 @@ void SectionWriter::add_row(uint32_t labels, uint32_t file, std::string_view amo
   put_number(ids_, is_new ? 0 : known->second);
   if (is_new) put_text(amounts_, amounts);
   ++stack_rows_;
-  if (++block_rows_ == kBlockRows || frames_.size() + amounts_.size() > kBlockBytes) end_block();
+  if (++block_rows_ == kBlockRows || frames_.size() + twigs_.size() + amounts_.size() > kBlockBytes)
+    end_block();
 }
 
-void SectionWriter::end_stack() {
+void SectionWriter::end_stack(FramePath next) {
   if (stack_rows_ == 0) return;
-  const auto [old, added] = std::ranges::mismatch(written_, path_);
-  put_number(shapes_, written_.end() - old);
-  put_number(shapes_, path_.end() - added);
-  put_number(shapes_, std::exchange(stack_rows_, 0));
-  for (const uint32_t frame : std::span(added, path_.end()))
-    frames_.append(reinterpret_cast<const char*>(&frame), frame_width_);
+  const auto shared_with = [this](FramePath other) -> size_t {
+    return std::ranges::mismatch(path_, other).in1 - path_.begin();
+  };
+  const size_t shared = shared_with(written_);
+  // A stack keeps its process and its first function.
+  const size_t trunk = stack_rows_ > kMostRowsOfTwig
+                           ? path_.size()
+                           : std::min(std::max({shared, shared_with(next), size_t{2}}), path_.size());
+  for (const size_t number :
+       {written_.size() - shared, trunk - shared, path_.size() - trunk, std::exchange(stack_rows_, 0)})
+    put_number(shapes_, number);
+  for (size_t i = shared; i < path_.size(); ++i)
+    (i < trunk ? frames_ : twigs_).append(reinterpret_cast<const char*>(&path_[i]), frame_width_);
   written_ = path_;
 }
 
 void SectionWriter::end_block() {
-  end_stack();
+  end_stack(path_);
   if (std::exchange(block_rows_, 0) == 0) return;
-  for (std::string* stream : {&shapes_, &frames_, &labels_, &files_, &ids_, &amounts_}) {
+  for (std::string* stream : {&shapes_, &frames_, &twigs_, &labels_, &files_, &ids_, &amounts_}) {
     put_packed(section_.bytes, *stream, packing_);
     stream->clear();
   }
@@ -111,7 +120,8 @@ SectionBytes SectionWriter::finish() && {
   return std::move(section_);
 }
 
-SectionReader::SectionReader(std::string_view bytes, size_t files) : file_count_(files), blocks_(bytes) {
+SectionReader::SectionReader(std::string_view bytes, size_t files, bool skips_twigs)
+    : file_count_(files), skips_twigs_(skips_twigs), blocks_(bytes) {
   SummaryBytes from = blocks_.unpack(buffers_.back());
   tables_.strings = take_texts(from);
   tables_.label_sets = take_texts(from);
@@ -129,7 +139,7 @@ SectionReader::SectionReader(std::string_view bytes, size_t files) : file_count_
 void SectionReader::rewind() {
   rest_ = blocks_;
   shapes_ = {};
-  depth_ = 0;
+  depth_ = skipped_ = 0;
   last_labels_ = 0;
 }
 
@@ -137,6 +147,7 @@ void SectionReader::read_block() {
   auto* buffer = buffers_.begin();
   shapes_ = rest_.unpack(*buffer++);
   frames_ = rest_.unpack(*buffer++).rest();
+  twigs_ = skips_twigs_ ? rest_.text() : rest_.unpack(*buffer++).rest();
   for (SummaryBytes* stream : {&labels_, &files_, &ids_}) *stream = rest_.unpack(*buffer++);
   amounts_.clear();
   for (SummaryBytes from = rest_.unpack(*buffer); !from.empty();) {
@@ -146,13 +157,15 @@ void SectionReader::read_block() {
   used_amounts_ = 0;
 }
 
-void SectionReader::read_frames(std::span<uint32_t> frames) {
+void SectionReader::read_frames(std::string_view& stream, size_t first, size_t last) {
+  if (first == last) return;
+  const std::span frames = std::span(path_).subspan(first, last - first);
   const size_t width = frame_width(tables_);
-  if (frames.size() * width > frames_.size()) SummaryBytes::out_of_range();
+  if (frames.size() * width > stream.size()) SummaryBytes::out_of_range();
   const uint32_t largest =
-      width == 2 ? copy_ids<uint16_t>(frames_.data(), frames) : copy_ids<uint32_t>(frames_.data(), frames);
+      width == 2 ? copy_ids<uint16_t>(stream.data(), frames) : copy_ids<uint32_t>(stream.data(), frames);
   if (largest >= tables_.frames.size()) SummaryBytes::out_of_range();
-  frames_.remove_prefix(frames.size() * width);
+  stream.remove_prefix(frames.size() * width);
 }
 
 bool SectionReader::next() {
@@ -161,11 +174,15 @@ bool SectionReader::next() {
   if (begins_block_) read_block();
 
   shared_ = depth_ - shapes_.below(depth_ + 1);
-  depth_ = shared_ + shapes_.below(pprof_limits::kLinesPerStack + 2 - shared_);
+  if (shared_ > path().size()) SummaryBytes::out_of_range();
+  const size_t trunk = shared_ + shapes_.below(pprof_limits::kLinesPerStack + 2 - shared_);
+  depth_ = trunk + shapes_.below(pprof_limits::kLinesPerStack + 2 - trunk);
+  skipped_ = skips_twigs_ ? depth_ - trunk : 0;
   if (depth_ > path_.size()) path_.resize(depth_);
-  if (depth_ > shared_) read_frames(std::span(path_).subspan(shared_, depth_ - shared_));
+  read_frames(frames_, shared_, trunk);
+  read_frames(twigs_, trunk, depth_ - skipped_);
   rows_.resize(shapes_.below(kBlockRows + 1));
-  if (depth_ == 0 || rows_.empty()) SummaryBytes::out_of_range();
+  if (trunk == 0 || rows_.empty()) SummaryBytes::out_of_range();
 
   uint32_t file = 0;
   for (SectionRow& row : rows_) {

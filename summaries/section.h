@@ -4,6 +4,9 @@
 // first, and costs a step for each call and not for each frame of each stack. The tables are sorted by their
 // text, so the order is the same in every section, and sections are merged as sorted lists are. Neither takes
 // more memory than the tables and a block of rows.
+//
+// Most calls are in only one stack, which was seen once or twice. Those ends of stacks are twigs, and lie
+// apart, so that a rough picture can do without them.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -66,7 +69,7 @@ class SectionWriter {
   SectionBytes finish() &&;
 
  private:
-  void end_stack();
+  void end_stack(FramePath next);
   void end_block();
 
   Packing packing_;
@@ -81,6 +84,7 @@ class SectionWriter {
   // Each packs better by itself.
   std::string shapes_;
   std::string frames_;
+  std::string twigs_;
   std::string labels_;
   std::string files_;
   std::string ids_;
@@ -91,7 +95,7 @@ class SectionWriter {
 class SectionReader {
  public:
   // The bytes must outlive it.
-  SectionReader(std::string_view bytes, size_t files);
+  SectionReader(std::string_view bytes, size_t files, bool skips_twigs = false);
   SectionReader(const SectionReader&) = delete;
   SectionReader& operator=(const SectionReader&) = delete;
 
@@ -101,7 +105,8 @@ class SectionReader {
   bool next();
   void rewind();
 
-  [[nodiscard]] FramePath path() const { return std::span(path_).first(depth_); }
+  [[nodiscard]] FramePath path() const { return std::span(path_).first(depth_ - skipped_); }
+  [[nodiscard]] bool lacks_twig() const { return skipped_ != 0; }
   [[nodiscard]] size_t shared() const { return shared_; }  // How much of it the stack before had too.
   [[nodiscard]] std::span<const SectionRow> rows() const { return rows_; }
 
@@ -111,15 +116,17 @@ class SectionReader {
 
  private:
   void read_block();
-  void read_frames(std::span<uint32_t> frames);
+  void read_frames(std::string_view& stream, size_t first, size_t last);
 
   size_t file_count_;
-  std::array<std::string, 7> buffers_;
+  bool skips_twigs_;
+  std::array<std::string, 8> buffers_;
   SectionTables tables_;
   SummaryBytes blocks_;
   SummaryBytes rest_;
   SummaryBytes shapes_;
   std::string_view frames_;
+  std::string_view twigs_;
   SummaryBytes labels_;
   SummaryBytes files_;
   SummaryBytes ids_;
@@ -128,6 +135,7 @@ class SectionReader {
   bool begins_block_ = false;
   std::vector<uint32_t> path_;
   size_t depth_ = 0;
+  size_t skipped_ = 0;
   size_t shared_ = 0;
   std::vector<SectionRow> rows_;
   uint32_t last_labels_ = 0;

@@ -43,6 +43,10 @@ struct Needs {
   // rows (SummedRows::listen), so that all share one scan. Either part may throw as SummaryBytes does.
   std::vector<std::function<Finish(const std::shared_ptr<SummedRows>&)>> stacks;
 
+  // Over a long range, the stacks then lack their twigs (summaries/section.h), which is several times as
+  // quick.
+  bool may_be_rough = false;
+
   // They get what kStalls gives, beside the sums.
   std::vector<VisitProfile> stalls;
 };

@@ -79,7 +79,8 @@ Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, SummarySection 
                     [this, &needs = *input_.needs, choice, section, metric]() -> Finish {
                       const Result<std::vector<Finish>> rest =
                           reading_summary([&]() -> Result<std::vector<Finish>> {
-                            const auto rows = std::make_shared<SummedRows>(choice, section, filter_, metric);
+                            const auto rows = std::make_shared<SummedRows>(choice, section, filter_, metric,
+                                                                           needs.may_be_rough);
                             std::vector<Finish> all;
                             all.reserve(needs.stacks.size());
                             for (const auto& add_up : needs.stacks) all.push_back(add_up(rows));

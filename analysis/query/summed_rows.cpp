@@ -35,12 +35,13 @@ ColumnSet columns_of(const SummaryHead& head, const std::string& metric) {
 }
 
 SummedRows::SummedRows(const SummaryChoice& choice, SummarySection section, const Filter& filter,
-                       std::string default_metric)
+                       std::string default_metric, bool may_be_rough)
     : summary_(choice.summary),
       section_(section),
       filter_(filter),
       default_metric_(std::move(default_metric)),
-      reader_(*summary_->sections[static_cast<size_t>(section)], head().files.size()),
+      is_rough_(may_be_rough && is_of_long_range() && !filter.looks_at_frames()),
+      reader_(*summary_->sections[static_cast<size_t>(section)], head().files.size(), is_rough_),
       labels_(labels_of(*summary_, tables())),
       has_file_(head().files.size()) {
   for (const size_t file : choice.files) has_file_[file] = 1;

@@ -46,10 +46,12 @@ class SummedRows {
 
   // The filter must outlive it. Its range and its `hide` do not count.
   SummedRows(const SummaryChoice& choice, SummarySection section, const Filter& filter,
-             std::string default_metric);
+             std::string default_metric, bool may_be_rough = false);
 
   [[nodiscard]] const SummaryHead& head() const { return summary_->head; }
-  [[nodiscard]] std::chrono::nanoseconds query_span() const { return summary_->query_span; }
+  [[nodiscard]] bool is_of_long_range() const { return summary_->query_span > std::chrono::minutes(16); }
+  [[nodiscard]] bool is_rough() const { return is_rough_; }
+  [[nodiscard]] bool lacks_twig() const { return reader_.lacks_twig(); }  // The stack that is being visited.
   [[nodiscard]] const SectionTables& tables() const { return reader_.tables(); }
   // Has the columns and the label sets, and nothing else.
   [[nodiscard]] const Profile& labels() const { return labels_; }
@@ -108,6 +110,7 @@ class SummedRows {
   SummarySection section_;
   const Filter& filter_;
   std::string default_metric_;
+  bool is_rough_;
   SectionReader reader_;
   Profile labels_;
   std::vector<uint8_t> has_file_;

@@ -35,7 +35,8 @@ Needs CallTree::needs() {
 }
 
 void CallTree::add_summed(const SummedCalls& calls) {
-  is_of_long_range_ |= calls.is_of_long_range;
+  is_of_long_range_ |= calls.section->is_of_long_range();
+  is_rough_ |= calls.section->is_rough();
   forgotten_ += calls.cut_calls;
   uncertainty_ = saturating_add(uncertainty_, calls.uncertainty);
   std::vector<uint32_t> path{0};

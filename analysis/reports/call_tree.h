@@ -86,6 +86,7 @@ class CallTree {
   [[nodiscard]] const NameTable& names() const { return names_; }
   [[nodiscard]] int64_t uncertainty() const { return uncertainty_; }
   [[nodiscard]] bool is_of_long_range() const { return is_of_long_range_; }
+  [[nodiscard]] bool is_rough() const { return is_rough_; }
 
  private:
   using Key = std::tuple<uint32_t, uint32_t, CallKind>;
@@ -110,6 +111,7 @@ class CallTree {
   int64_t uncertainty_ = 0;
   double least_share_ = 0;
   bool is_of_long_range_ = false;
+  bool is_rough_ = false;
   std::shared_ptr<const absl::flat_hash_set<PathHash>> recounted_;
 };
 

@@ -11,7 +11,6 @@ namespace {
 using Rows = std::span<const SummedRows::Row>;
 
 constexpr uint32_t kNoFrame = UINT32_MAX;
-constexpr std::chrono::minutes kShortRange{16};
 constexpr size_t kSmallTree = 10'000;
 
 // The stacks of one process come in the order of their calls, so a call's total is known when it is left.
@@ -27,15 +26,18 @@ class CallSummer : public SummedRows::Listener {
   void visit(size_t shared, FramePath path, Rows rows) override {
     if (shared == 0) end_process();
     ++visits_;
+    int64_t twig = 0;
     for (const auto& [labels, file, amounts] : rows) {
       if (amounts->weight <= 0) continue;
       if (!by_labels_[labels]) by_labels_[labels] = root_of(labels);
       Branch& branch = branches_[*by_labels_[labels]];
       if (branch.visit != visits_) move_to(branch, path, branch.visit + 1 == visits_ ? shared : 0);
-      branch.chains.back().self = saturating_add(branch.chains.back().self, amounts->weight);
+      int64_t& end = section_.lacks_twig() ? twig : branch.chains.back().self;
+      end = saturating_add(end, amounts->weight);
       branch.sum = saturating_add(branch.sum, amounts->weight);
       sum_ = saturating_add(sum_, amounts->weight);
     }
+    calls_.uncertainty = std::max(calls_.uncertainty, twig);
   }
 
   void finish() override {
@@ -82,7 +84,7 @@ class CallSummer : public SummedRows::Listener {
     return std::min(sum_, static_cast<int64_t>(std::min(share * static_cast<double>(sum_), 9e18)));
   }
   [[nodiscard]] int64_t least() const {
-    return calls_.is_of_long_range ? share_of_sum(choice_.least_share) : 0;
+    return section_.is_of_long_range() ? share_of_sum(choice_.least_share) : 0;
   }
 
   [[nodiscard]] SummedCalls::Node call_at(const Branch& branch, size_t depth) const {
@@ -173,7 +175,6 @@ std::shared_ptr<const SummedCalls> add_up_calls(const std::shared_ptr<SummedRows
                                                 const CallChoice& choice) {
   const auto calls = std::make_shared<SummedCalls>();
   calls->section = section;
-  calls->is_of_long_range = section->query_span() > kShortRange;
   if (section->can_have(choice.metric))
     section->listen(choice.metric, std::make_unique<CallSummer>(*section, choice, *calls));
   return calls;

@@ -32,7 +32,6 @@ struct SummedCalls {
   };
 
   std::vector<Node> nodes;  // Each after its callees. A call may come several times.
-  bool is_of_long_range = false;
   size_t cut_calls = 0;
   int64_t uncertainty = 0;  // The most that was cut of any one call.
 

@@ -224,7 +224,8 @@ std::shared_ptr<const SummedNames> add_up_names(const std::shared_ptr<SummedRows
   names->section = section;
   if (!section->can_have(metric)) return names;
   if (const std::optional<Detail> detail = parse_detail(by)) {
-    section->listen(metric, std::make_unique<FrameSummer>(*section, *detail, is_compared, *names));
+    if (!section->is_rough())
+      section->listen(metric, std::make_unique<FrameSummer>(*section, *detail, is_compared, *names));
   } else {
     section->listen(metric, std::make_unique<LabelSummer>(*section, label_key(by), is_compared, *names));
   }

@@ -35,6 +35,7 @@ struct SummedNames {
 
 // It is complete once the section has told its listeners. `by` is as for Top. Only if it
 // `is_compared` do the totals have their variances, and the names are then as compared_function() has them.
+// A rough section gives no frames.
 std::shared_ptr<const SummedNames> add_up_names(const std::shared_ptr<SummedRows>& section,
                                                 const std::string& metric, const std::string& by,
                                                 bool is_compared = false);

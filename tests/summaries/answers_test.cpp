@@ -245,17 +245,22 @@ TEST_F(LongTree, HasExactRowsAboveItsLeastShare) {
 TEST_F(LongTree, InTheViewerKeepsItsTotalAndItsTableAndSaysWhatIsCut) {
   const json whole = answer({folder_.path()}, "profile", {});
   summarize();
-  const json cut = answer({folder_.path()}, "profile", {});
-  EXPECT_TRUE(cut["rows"] == whole["rows"]);
-  EXPECT_LT(cut["tree"].size(), whole["tree"].size());
-  int64_t total = 0;
-  for (const json& selves : cut["tree"]) total += selves[0].get<int64_t>();
-  EXPECT_EQ(total, whole["total"]);
-  for (const auto& [path, selves] : whole["tree"].items()) {
-    const int64_t shown = cut["tree"].contains(path) ? cut["tree"][path][0].get<int64_t>() : 0;
-    ASSERT_LE(selves[0].get<int64_t>() - shown, cut["uncertainty"]) << path;
+  for (const char* rough : {"", "1"}) {
+    const json cut = answer({folder_.path()}, "profile", {{"rough", rough}});
+    EXPECT_EQ(cut.contains("rough"), *rough != 0);
+    EXPECT_TRUE(cut["rows"] == (cut.contains("rough") ? json::array() : whole["rows"]));
+    EXPECT_LT(cut["tree"].size(), whole["tree"].size());
+    int64_t total = 0;
+    for (const json& selves : cut["tree"]) total += selves[0].get<int64_t>();
+    EXPECT_EQ(total, whole["total"]);
+    for (const auto& [path, selves] : whole["tree"].items()) {
+      const int64_t shown = cut["tree"].contains(path) ? cut["tree"][path][0].get<int64_t>() : 0;
+      ASSERT_LE(selves[0].get<int64_t>() - shown, cut["uncertainty"]) << path;
+    }
+    if (!cut.contains("rough")) {
+      EXPECT_LT(cut["uncertainty"], total / 1000);
+    }
   }
-  EXPECT_LT(cut["uncertainty"], total / 1000);
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ it("each zoom keeps the last picture until the next is there", async () => {
   const viewer = await Viewer.open(browser, (await serve(["web", folder])).url);
   const { page } = viewer;
   assert.equal(await viewer.total(), 120e12);
+  assert.deepEqual((await viewer.rows("Functions"))[0], ["serve", 120e12, 120e12]);
   // Each answer waits until the screen has been looked at.
   let looks = 0;
   await page.route("**/api/{profile,timeline}", async (route) => {

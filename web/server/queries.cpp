@@ -116,6 +116,7 @@ class Answer {
     RuntimeLacks lacks;
     calls.skip_light_calls(kLeastShareOfLongTree);
     selected.needs = joined_needs({functions.needs(), groups.needs(), calls.needs()});
+    if (selected.needs) selected.needs->may_be_rough = request_.is_on("rough");
     const Omissions omissions = WICK_TRY(read_input(selected, [&](const Profile& one) -> Result<> {
       contents.add(one);
       lacks.add(one);
@@ -126,7 +127,8 @@ class Answer {
     if (calls.is_of_long_range()) calls.keep_heaviest(kMostCallsOfLongTree);
     const TopTable table = WICK_TRY(functions.table(TopOrder::kSelf, 0));
     json fields = header_json(header_of(table, omissions));
-    fields["rows"] = rows_json(table);
+    fields["rows"] = calls.is_rough() ? json::array() : rows_json(table);
+    if (calls.is_rough()) fields["rough"] = true;
     fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();

@@ -99,6 +99,8 @@ export interface Lack {
 export interface Profile extends Top {
   tree: TreeColumns;
   uncertainty: number;
+  /** A preview, which has no rows, and less of the tree. */
+  rough?: boolean;
   groups: Row[];
   columns: string[];
   labels: string[];
@@ -318,6 +320,8 @@ export interface Source {
 }
 
 export interface Asking {
+  /** Set while the pane has nothing to show. It takes an answer that will do until the real one comes. */
+  preview?: (answer: unknown) => void;
   /** A pane's query replaces its last. */
   pane: string;
   signal: AbortSignal;

@@ -39,7 +39,13 @@ export class Loader<Answer> {
       Object.assign(this, { value, failure, isLoading: false });
       this.onDone();
     };
-    ask((this.asking = { pane: this.pane, signal })).then(finish, (error: unknown) => {
+    const preview = (answer: unknown): void => {
+      if (signal.aborted) return;
+      this.value = answer as Answer;
+      this.onDone();
+    };
+    this.asking = { pane: this.pane, signal, ...(this.value === undefined && { preview }) };
+    ask(this.asking).then(finish, (error: unknown) => {
       finish(undefined, error instanceof Failure ? error : new Failure(String(error)));
     });
     return this;

@@ -66,9 +66,17 @@ export class Served implements answers.Source {
     return this.ask("timeline", [...filtered(query), ["group", group]], asking);
   }
 
-  profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
-    const parameters: Parameters = [...filtered(query), ["group", group]];
-    return this.ask<answers.Profile>("profile", parameters, asking).then(withWholeTree);
+  async profile(query: Query, group: string, asking: Asking): Promise<answers.Profile> {
+    const ask = (rough: string): Promise<answers.Profile> =>
+      this.ask<answers.Profile>(
+        "profile",
+        [...filtered(query), ["group", group], ["rough", rough]],
+        asking,
+      ).then(withWholeTree);
+    const first = await ask(asking.preview ? "1" : "");
+    if (!first.rough) return first;
+    asking.preview?.(first);
+    return ask("");
   }
 
   top(query: Query, by: string, asking: Asking): Promise<answers.Top> {

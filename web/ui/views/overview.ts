@@ -73,7 +73,8 @@ export class Overview implements View {
         ? this.otherRows.want([query, by], (asking) => this.viewer.source.top(query, by, asking))
         : scene.profile,
     );
-    if (top && this.drawn.isStale(top, profile, by, search, sort)) {
+    if (top === profile && profile.rough) this.tablePane.say("Loading…");
+    else if (top && this.drawn.isStale(top, profile, by, search, sort)) {
       const matches = matcher(search);
       const rows = search ? top.rows.filter((row) => matches(row.name)) : top.rows;
       const column = (title: string, field: "self" | "total", hint: string): Column<Row> =>
