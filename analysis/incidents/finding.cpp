@@ -5,14 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/query/times.h"
+#include "analysis/reports/row_times.h"
 #include "base/text.h"
 #include "control/protocol.h"
 #include "profile/schema.h"
 
 namespace wick {
 namespace {
-
-int64_t nanoseconds_of(WallTime time) { return time.time_since_epoch().count(); }
 
 TimeSpan whole_seconds(TimeSpan span) {
   return {second_of(span.first), std::chrono::ceil<std::chrono::seconds>(span.last)};

@@ -6,14 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/incidents/processes.h"
+#include "analysis/reports/row_times.h"
 #include "base/units.h"
 
 namespace wick {
 namespace {
 
 using nlohmann::json;
-
-int64_t nanoseconds_of(WallTime time) { return time.time_since_epoch().count(); }
 
 json or_null(int64_t number) { return number != 0 ? json(number) : json(); }
 

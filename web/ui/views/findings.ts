@@ -11,6 +11,8 @@ import { Pane } from "./pane";
 import { stallNotes, withoutMetric } from "./stall_choice";
 
 const IN_BRIEF = 3;
+/** Explaining more takes seconds, which would slow down the next zoom. */
+const LONGEST_UNASKED_SECONDS = 6 * 3600;
 const NOT_RECORDED = "Nothing was recorded in this range";
 
 function ask(viewer: Viewer, loader: Loader<Findings>, scene: Scene): Loader<Findings> {
@@ -62,7 +64,9 @@ export class FindingsInBrief implements View {
   ) {}
 
   show(scene: Scene): void {
-    const isSelected = scene.state.has("since");
+    const selection = scene.state.range("since", "until");
+    const isLong = selection !== undefined && selection.until - selection.since > LONGEST_UNASKED_SECONDS;
+    const isSelected = scene.state.has("since") && !isLong;
     const isWanted = !scene.state.has("view") && (isSelected || scene.about.filters !== undefined);
     const answer = isWanted ? ask(this.viewer, this.loader, scene).value : undefined;
     this.element.hidden = !isWanted || !(isSelected || answer?.findings.length || scene.about.note);
