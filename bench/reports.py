@@ -20,7 +20,7 @@ from pathlib import Path
 import soak_loads
 from cgroups import Cgroups
 from drill_stack import Shop
-from runs import Load, Settings, running_daemon
+from runs import Daemon, Load, Settings, running_daemon
 from servers import private_network
 
 WINDOWS = 1440
@@ -75,9 +75,16 @@ def print_heading(title: str) -> None:
     print(f"{title:52}{'s':>8}{'CPU s':>8}{'MiB':>8}")
 
 
-def wait_for_windows(settings: Settings) -> None:
-    """Until some whole minutes have passed. The first window is cut short, and does not count."""
-    time.sleep(60 * max(2, settings.seconds // 4) + 62 - time.time() % 60)
+def wait_for_windows(daemon: Daemon, name: str) -> None:
+    """Until the daemon has summarized its first windows, which takes up to 12 minutes. Prints what that cost."""
+    while (status := daemon.ask("status"))["storage"]["summary_bytes"] == 0:
+        time.sleep(65 - time.time() % 60)
+    own, all_of_it = status["storage"]["summary_seconds"], status["cpu_seconds"]["daemon"]
+    print(
+        f"{name}, {status['uptime_seconds']:.0f} s: summaries took {own:.2f} of the daemon's {all_of_it:.2f} CPU s,",
+        f"and so add {own / (all_of_it - own):.1%}; target: 10% or less",
+        flush=True,
+    )
 
 
 def record_shop(settings: Settings) -> Path:
@@ -87,8 +94,8 @@ def record_shop(settings: Settings) -> Path:
         stack.callback((cgroups := Cgroups()).remove)
         stack.callback((shop := Shop(settings, folder, cgroups)).close)
         shop.open()
-        with running_daemon(settings, cgroups.target, sampling={}, is_pinned=False):
-            wait_for_windows(settings)
+        with running_daemon(settings, cgroups.target, sampling={}, is_pinned=False) as daemon:
+            wait_for_windows(daemon, "The shop")
     return settings.scratch / "store" / "profiles"
 
 
@@ -98,9 +105,9 @@ def record_builds(settings: Settings) -> Path:
     soak_loads.prepare_build(folder)
     script = "read line; " + "".join(f"while :; do {load}; done & " for load in LOADS) + "wait"
     with Load(["sh", "-c", script], folder, stdout=subprocess.DEVNULL) as load:
-        with running_daemon(settings, load.pid, sampling={}, is_pinned=False):
+        with running_daemon(settings, load.pid, sampling={}, is_pinned=False) as daemon:
             load.go()
-            wait_for_windows(settings)
+            wait_for_windows(daemon, "Builds")
     return settings.scratch / "store" / "profiles"
 
 

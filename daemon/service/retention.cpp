@@ -149,6 +149,9 @@ Result<> Retention::summarize(SummaryKeeper& keeper, std::span<const StoredProfi
                                 wall);
   if (status().memory_bytes != 0) note_memory(0);
   const std::lock_guard lock(mutex_);
+  // Profiles make room for them at once.
+  is_wanted_ |= keeper.counts().bytes > status_.summary_bytes &&
+                status_.stored_bytes + keeper.counts().bytes > limits.max_size;
   status_.summary_bytes = keeper.counts().bytes;
   status_.unsummarized = keeper.counts().lacking + keeper.counts().unsuited;
   status_.summary_seconds +=

@@ -115,7 +115,8 @@ TEST(Recovery, AKillAtAnyMomentLosesNothingThatWasAnsweredAndDoublesNothing) {
              return name.find("-by") != std::string::npos;
            }));
 
-  EXPECT_THAT(names_in(daemon.profiles()), testing::Each(testing::EndsWith(".pb.gz")));
+  EXPECT_THAT(names_in(daemon.profiles()),
+              testing::Each(testing::AnyOf(testing::EndsWith(".pb.gz"), ".summaries")));
   EXPECT_THAT(names_in(daemon.directory()), testing::UnorderedElementsAre("lock", "profiles"));
   const Recording stored = daemon.stored();
   for (int life = 0; life < kills; ++life) {

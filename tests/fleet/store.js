@@ -16,6 +16,11 @@ export const CONTAINER = "c0ffee00".repeat(8);
 
 export const now = () => Math.floor(Date.now() / 1000);
 
+export const profilesIn = (folder) =>
+  readdirSync(folder)
+    .filter((name) => name.endsWith(".pb.gz"))
+    .sort();
+
 /** wickd stores a window at each multiple of `rotate` on the wall clock. With this one, none comes within an hour. */
 function distantRotation() {
   let seconds = 86400;
@@ -53,7 +58,7 @@ export class Store {
   /** Returns once the oldest windows have become one file. */
   async releaseAndMerge() {
     wick(...this.daemon.options, "keep", "--release", "1");
-    await until(() => readdirSync(this.folder).sort()[0].includes("-by"));
+    await until(() => profilesIn(this.folder)[0].includes("-by"));
   }
 
   async serve(storage = {}) {

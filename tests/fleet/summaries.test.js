@@ -61,6 +61,22 @@ it("pull makes them, and index mends them", () => {
   assert.deepEqual(topOf(folder), expected);
 });
 
+it("they count towards max_size", async () => {
+  const full = new Store("full");
+  const workers = Array.from({ length: 300 }, (_, pid) => ({
+    stack: ["main"],
+    cpu: 7919 * pid + 1,
+    labels: { pid },
+  }));
+  for (let minute = 0; minute < 150; ++minute) full.add(first + 60 * minute, workers);
+  const most = sizeOf(full.folder) + 100;
+  await full.serve({ max_size: `${most}B` });
+  await until(() => {
+    const { summary_bytes, stored_bytes } = wickJson(...full.daemon.options, "status").storage;
+    return summary_bytes > 100 && summary_bytes + stored_bytes <= most;
+  });
+});
+
 it("index says what it needs", () => {
   mkdirSync(scratch("empty"));
   assert.match(tryWick("index", scratch("empty")).stderr, /holds no profile that wickd stored\n.*wick pull/);

@@ -52,6 +52,7 @@ inline Profile load_profile(const std::string& path) {
 inline std::vector<Profile> load_every_file(const std::string& folder) {
   std::vector<Profile> profiles;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().filename() == ".summaries") continue;
     EXPECT_TRUE(entry.path().native().ends_with(kProfileSuffix)) << entry.path();
     profiles.push_back(load_profile(entry.path()));
   }
