@@ -16,7 +16,8 @@ constexpr size_t kMostRowsOfTwig = 2;
 size_t frame_width(const SectionTables& tables) { return tables.frames.size() <= UINT16_MAX ? 2 : 4; }
 
 template <typename Id>
-uint32_t copy_ids(const char* from, std::span<uint32_t> ids) {
+uint32_t copy_ids(std::string_view bytes, std::span<uint32_t> ids) {
+  const char* const from = bytes.begin();
   uint32_t largest = 0;
   for (size_t i = 0; i < ids.size(); ++i) {
     Id id = 0;
@@ -163,7 +164,7 @@ void SectionReader::read_frames(std::string_view& stream, size_t first, size_t l
   const size_t width = frame_width(tables_);
   if (frames.size() * width > stream.size()) SummaryBytes::out_of_range();
   const uint32_t largest =
-      width == 2 ? copy_ids<uint16_t>(stream.data(), frames) : copy_ids<uint32_t>(stream.data(), frames);
+      width == 2 ? copy_ids<uint16_t>(stream, frames) : copy_ids<uint32_t>(stream, frames);
   if (largest >= tables_.frames.size()) SummaryBytes::out_of_range();
   stream.remove_prefix(frames.size() * width);
 }

@@ -91,7 +91,7 @@ std::vector<SummarySection> SummaryFinder::sections_of(const SummaryHead& head) 
 // Null if it is not worth it.
 Result<std::shared_ptr<const LoadedSummary>> SummaryFinder::load(const StoredSummary& stored) {
   const ReadSummary read = WICK_TRY(source_.open_summary(stored.name));
-  const auto summary = std::make_shared<LoadedSummary>();
+  auto summary = std::make_shared<LoadedSummary>();
   summary->head = WICK_TRY(read_head(read));
   summary->host = source_.traits.host;
   summary->query_span = span_;

@@ -135,6 +135,7 @@ Result<> run_top(const TopArguments& given) {
   RuntimeLacks lacks;
   Input input = given.input;
   std::vector<std::optional<Needs>> needs;
+  needs.reserve(tops.size());
   for (Top& top : tops) needs.push_back(top.needs());
   input.needs = joined_needs(needs);
   const Omissions omissions = WICK_TRY(read_input(input, [&](const Profile& profile) -> Result<> {

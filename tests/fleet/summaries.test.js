@@ -20,7 +20,10 @@ await store.serve();
 const { options } = store.daemon;
 const storage = () => wickJson(...options, "status").storage;
 const sizeOf = (folder) =>
-  readdirSync(folder).reduce((sum, name) => sum + statSync(`${folder}/${name}`).size, 0);
+  readdirSync(folder).reduce(
+    (sum, name) => sum + (statSync(`${folder}/${name}`, { throwIfNoEntry: false })?.size ?? 0),
+    0,
+  );
 const summarized = () => until(() => storage().summary_bytes > 0 && storage().unsummarized <= 1);
 
 it("an old store gets them in the background, and again after they are deleted", async () => {

@@ -228,6 +228,7 @@ TEST_F(LongTree, HasExactRowsAboveItsLeastShare) {
   };
   const auto lines = [](const Tree& tree) {
     std::vector<std::string> all;
+    all.reserve(tree.rows.size());
     for (const TreeRow& row : tree.rows)
       all.push_back(fmt::format("{} {} {} {} {}", row.depth, row.name, row.self, row.total, row.cut));
     return all;
