@@ -55,9 +55,17 @@ ProcessEvents events_of(const ProcessTable& table) {
   for (const Deploy& deploy : table.deploys)
     events.push_back(
         {Kind::kDeploy, {deploy.started, deploy.started}, deploy.pid, deploy.comm, deploy_text(deploy)});
-  std::ranges::stable_sort(events, {}, &ProcessEvent::kind);
+  std::ranges::stable_sort(events, {},
+                           [](const ProcessEvent& event) { return std::pair(event.kind, event.span.first); });
   const size_t all = events.size();
-  events.resize(std::min(all, kMostEvents));
+  if (all > kMostEvents) {
+    // Of the kind that is cut, those from all over the range, or it would seem to have stopped.
+    const auto alike = std::ranges::equal_range(events, events[kMostEvents].kind, {}, &ProcessEvent::kind);
+    const std::span room(alike.begin(), events.begin() + kMostEvents);
+    for (ptrdiff_t i = 1; i < std::ssize(room); ++i)
+      room[i] = alike[i * std::ssize(alike) / std::ssize(room)];
+    events.resize(kMostEvents);
+  }
   return {std::move(events), all + unlisted};
 }
 

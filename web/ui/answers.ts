@@ -121,6 +121,7 @@ export interface Timeline extends Header {
   rows: (Occupancy & { start_ns: number; spread: boolean })[];
   lanes: { name: string; rows: { value: number }[] }[];
   events: ProcessEvent[];
+  all_events?: number;
 }
 
 export interface Change {

@@ -2,7 +2,7 @@
 import type { Episode, Range, Timeline } from "../answers";
 import { cssColour } from "../colours";
 import { printable } from "../dom";
-import { amount, episodeName, SECOND } from "../format";
+import { amount, count, episodeName, SECOND } from "../format";
 import type { ProcessEvent } from "../incidents";
 import { between, HOLES, join } from "../offline/history";
 import { fitText } from "./canvas";
@@ -10,6 +10,9 @@ import { AXIS, paintTimeAxis } from "./time_axis";
 
 const TOP = 18;
 
+/** More would hide the chart. */
+const MOST_EVENT_LINES = 50;
+const isGrave = ({ kind }: ProcessEvent): boolean => kind === "kill" || kind === "deploy";
 const EVENT_COLOURS = new Map([
   ["kill", "more"],
   ["deploy", "baseline"],
@@ -86,7 +89,12 @@ export class ChartPainter {
       episodes.filter(({ kind }) => ["mark", "clock_step", "trigger"].includes(kind)),
       this.context.measureText(scale).width + 8,
     );
-    for (const event of this.chart.timeline.events) this.paintEvent(event);
+    const { events, all_events = 0 } = this.chart.timeline;
+    const hasLines = events.filter(isGrave).length <= MOST_EVENT_LINES;
+    for (const event of events) this.paintEvent(event, hasLines);
+    if (all_events <= events.length) return;
+    const cut = `${count(all_events - events.length)} starts and exits are not shown`;
+    this.label(cut, this.width - this.context.measureText(cut).width - 6, TOP / 2, this.width, "muted");
   }
 
   private x(second: number): number {
@@ -160,11 +168,12 @@ export class ChartPainter {
   }
 
   /** Kills and deploys cross the chart. Starts and exits are many, and only touch its top. */
-  private paintEvent({ kind, start_ns, duration_ns }: ProcessEvent): void {
+  private paintEvent(event: ProcessEvent, hasLines: boolean): void {
+    const { kind, start_ns, duration_ns } = event;
     const [left, right] = [this.x(start_ns / SECOND), this.x((start_ns + duration_ns) / SECOND)];
     const ink = cssColour(EVENT_COLOURS.get(kind) ?? "muted");
     this.rect(ink, left - 1, TOP, right + 2, TOP + (kind === "storm" ? 2 : 5));
-    if (kind === "kill" || kind === "deploy") this.rect(ink, left, TOP, left + 1, this.floor);
+    if (hasLines && isGrave(event)) this.rect(ink, left, TOP, left + 1, this.floor);
   }
 
   private dimAround(ranges: Range[]): void {
