@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "profile/names.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -11,10 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 const Label* label_of(const Profile& profile, size_t row, std::string_view key) {
-  const std::vector<Label>& labels = profile.label_sets[profile.samples[row].labels];
-  const auto found =
-      std::ranges::find_if(labels, [&](const Label& own) { return profile.strings[own.key] == key; });
-  return found != labels.end() ? &*found : nullptr;
+  return find_label(profile, profile.samples[row].labels, key);
 }
 
 }  // namespace
@@ -37,6 +35,11 @@ std::optional<size_t> ProcessRows::gauge(size_t row) const {
 bool ProcessRows::is_single_exit(size_t row) const {
   return is_exit(row) && profile_.samples[row].has_fine_time() &&
          label_of(profile_, row, kLabels.started_us) != nullptr;
+}
+
+WallTime process_start(const Profile& profile, LabelSetId labels) {
+  const int64_t microseconds = label_number(profile, labels, kLabels.started_us);
+  return WallTime(std::clamp<int64_t>(microseconds, 0, INT64_MAX / 2000) * 1us);
 }
 
 bool describes_processes(std::string_view metric) { return is_gauge(metric) || metric == kColumns.exits; }

@@ -32,6 +32,9 @@ class ProcessRows {
   std::optional<size_t> exits_;
 };
 
+// Of the process that a size or an exit with these labels describes. The epoch if that is not known.
+WallTime process_start(const Profile& profile, LabelSetId labels);
+
 // Whether a metric is one of their columns.
 bool describes_processes(std::string_view metric);
 

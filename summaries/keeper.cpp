@@ -213,7 +213,6 @@ Result<> SummaryKeeper::update(Day& day) {
 Result<> SummaryKeeper::add_batch(Day& day, size_t count) {
   std::deque<SummaryHead> heads;
   std::vector<MergedSummary> inputs;
-  size_t taken = 0;
   for (const StoredProfile& file : std::span(day.lacking).first(count)) {
     if (!hooks_.go_on()) return {};
     // It takes several times its unpacked size, which only the daemon has to mind.
@@ -222,12 +221,11 @@ Result<> SummaryKeeper::add_batch(Day& day, size_t count) {
     const SummaryHead& head = heads.emplace_back(WICK_TRY(read_head(read)));
     if (!inputs.empty() && head.files[0].has_rows() && head.columns != heads[0].columns) break;
     inputs.push_back({&head, std::move(read), {0}});
-    ++taken;
   }
   WICK_CHECK(store(day, WICK_TRY(merge_summaries(inputs, hooks_.go_on))));
-  day.lacking.erase(day.lacking.begin(), day.lacking.begin() + static_cast<ptrdiff_t>(taken));
-  made_ += taken;
-  hooks_.summarized(done_ += taken);
+  day.lacking.erase(day.lacking.begin(), day.lacking.begin() + std::ssize(inputs));
+  made_ += inputs.size();
+  hooks_.summarized(done_ += inputs.size());
   return {};
 }
 

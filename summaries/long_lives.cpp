@@ -25,8 +25,7 @@ int64_t pid_of(const Profile& profile, const Sample& row) {
 }
 
 std::chrono::nanoseconds age_of(const Profile& profile, const Sample& row) {
-  const int64_t started = label_number(profile, row.labels, kLabels.started_us);
-  return row.stretch().last - WallTime(std::clamp<int64_t>(started, 0, INT64_MAX / 2000) * 1us);
+  return row.stretch().last - process_start(profile, row.labels);
 }
 
 bool is_worth_telling(const Profile& profile, const Sample& exit) {

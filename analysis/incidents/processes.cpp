@@ -50,8 +50,7 @@ std::map<Processes::Key, Process>::iterator Processes::find_or_add(const Profile
   const LabelSetId labels = row.labels;
   const std::string& host = host_of(profile, labels);
   const int64_t pid = label_number(profile, labels, kLabels.pid);
-  const int64_t microseconds = label_number(profile, labels, kLabels.started_us);
-  const WallTime started(std::clamp<int64_t>(microseconds, 0, INT64_MAX / 2000) * 1us);
+  const WallTime started = process_start(profile, labels);
   const auto known = processes_.lower_bound({host, pid, started - kSameStart});
   if (known != processes_.end() && known->first <= Key(host, pid, started + kSameStart) &&
       !known->second.ended)

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/daemon.h"
+#include "tests/e2e/row_lock.h"
 
 namespace wick::test {
 namespace {
@@ -24,11 +25,8 @@ std::string place_of(const json& hop) {
 TEST(Why, ARowLockLeadsThroughBothBackendsToItsHolder) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
-  Process database({"/usr/bin/python3", source_path("tests/programs/row_lock.py"),
-                    build_path("unpacked-test"), folder.path()});
-  ASSERT_TRUE(eventually([&] {
-    return database.out().ends_with("\n") || database.err().find("Traceback") != std::string::npos;
-  }));
+  RowLock database(folder);
+  ASSERT_NO_FATAL_FAILURE(database.await_start());
   const json pids = json::parse(database.out());
   const Daemon daemon(only(database));
   const Words why{"why", "--pid", pids["client"].dump(), "--min", "2s"};

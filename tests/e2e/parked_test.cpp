@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/daemon.h"
+#include "tests/e2e/row_lock.h"
 
 namespace wick::test {
 namespace {
@@ -14,12 +15,8 @@ constexpr double kSecond = 1e9;
 TEST(Parked, ARowLockShowsInTheBackendAndItsClientAndIdleWorkersDoNot) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
-  Process database({"/usr/bin/python3", source_path("tests/programs/row_lock.py"),
-                    build_path("unpacked-test"), folder.path()});
-  ASSERT_TRUE(eventually([&] {
-    return database.out().ends_with("\n") || database.err().find("Traceback") != std::string::npos;
-  }));
-  ASSERT_NE(database.out(), "") << database.err();
+  RowLock database(folder);
+  ASSERT_NO_FATAL_FAILURE(database.await_start());
   const nlohmann::json pids = nlohmann::json::parse(database.out());
   const Daemon daemon(only(database));
 
