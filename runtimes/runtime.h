@@ -64,6 +64,10 @@ struct Runtime {
   std::string_view joining;
   std::string_view parking;
   std::string_view busy;
+  // Patterns that are searched for in its frames' files: those of its own library, and of installed packages.
+  // A package may lie inside the library.
+  std::string_view standard_files;
+  std::string_view package_files;
   const OwnAllocator* allocator;
 };
 

@@ -80,6 +80,8 @@ Runtime python_runtime() {
           // The global interpreter lock, and the callers of the standard library's handlers and jobs.
           .busy = R"(take_gil|PyEval_(RestoreThread|AcquireThread)|PyGILState_Ensure)"
                   R"(|Handle\._run|_WorkItem\.run|\w+\.do_(GET|POST|PUT|PATCH|DELETE)|BaseHandler\.run)",
+          .standard_files = R"(/lib(64)?/python3[\d.]*t?/|^<frozen )",
+          .package_files = "/(site|dist)-packages/",
           .allocator = &kAllocator};
 }
 
