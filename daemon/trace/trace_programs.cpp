@@ -19,11 +19,12 @@
 #include "daemon/kernel/records.h"
 #include "symbolizer/locate/foreign_files.h"
 
-// Each begins with an instruction that the kernel emulates, or with one that it steps.
+// Each begins with an instruction that the kernel emulates, or with one that it steps. Each is timed alone: on
+// a busy machine a difference of two times can be below 0, and then no budget would end a trace.
 #ifdef __aarch64__
 asm(".text\nwick_emulated: ret\nwick_stepped: mov x0, x0\nret");
 #else
-asm(".text\nwick_emulated: push %rbx\npop %rbx\nwick_stepped: ret");
+asm(".text\nwick_emulated: push %rbx\npop %rbx\nret\nwick_stepped: ret");
 #endif
 extern "C" __attribute__((visibility("hidden"))) void wick_emulated();
 extern "C" __attribute__((visibility("hidden"))) void wick_stepped();
@@ -224,8 +225,7 @@ Result<std::array<std::chrono::nanoseconds, 2>> TracePrograms::measure_hits() co
   const int map = bpf_map__fd(skeleton_->maps.traced_processes);
   const wick_traced_process process{own.number};
   bpf_map_update_elem(map, &own.pid, &process, BPF_ANY);
-  std::array times{time_of_call(wick_emulated), time_of_call(wick_stepped)};
-  if (kIsReturnStepped) times[0] -= times[1];  // There the first function runs into the second.
+  const std::array times{time_of_call(wick_emulated), time_of_call(wick_stepped)};
   bpf_map_delete_elem(map, &own.pid);
   std::ranges::fill(shared_.tallies, wick_trace_tally{});
   remove_in_background(std::move(links));
