@@ -230,8 +230,16 @@ struct kernel_siginfo {
 struct thread_info {
   __u32 cpu;
 };
+struct thread_struct {
+  unsigned long fsbase;  // On x86-64.
+  struct {
+    unsigned long tp_value;
+  } uw;  // On arm64.
+};
+
 struct task_struct {
   struct thread_info thread_info;
+  struct thread_struct thread;
   unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
   int exit_state;
   int exit_code;

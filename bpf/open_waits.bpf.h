@@ -35,6 +35,7 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
   record->tid = s->key.tid;
   record->wait = wait;
   record->innermost_tid = innermost_tid(task);
+  record->thread_pointer = thread_pointer_of(task);
   __builtin_memcpy(&record->thread, s->key.thread, sizeof(record->thread));
   record->end = WICK_END_ROOT;
   __u32* listed = NULL;

@@ -5,6 +5,7 @@
 
 #include "bpf/hash.h"
 #include "bpf/runtimes/engine/shared.h"
+#include "bpf/runtimes/interpreter/shared.h"
 #include "bpf/unwind/root.h"
 #include "bpf/unwind/step.h"
 #include "bpf/unwind/table.h"
@@ -97,6 +98,20 @@ struct wick_weave_span {
   __u64 low;    // The frame lies from here up to `high`. That is empty unless it is a runtime's.
   __u64 high;
   __u64 has_gap;  // Before the groups that are being woven.
+};
+
+// What is left to do in bpf/unwind/weave_calls.h.
+struct wick_call_weave {
+  __u16 natives;
+  __u16 calls;
+  __u16 words;
+  __u16 groups;
+  __u16 kept;  // Groups beyond so many go here.
+  __u16 to;
+  __u8 recent;  // A bit for each of the last native frames: whether it is the evaluator's.
+  __u8 is_whole;
+  __u8 is_innermost_idle;
+  __u8 is_gap_due;
 };
 
 // ---- Counts
@@ -374,6 +389,7 @@ struct wick_wait_record {
   __u32 end;   // WICK_END_NOT_YET if there is a user stack to walk.
   __u64 wait;  // When it began, which with `tid` identifies it.
   __u64 innermost_tid;
+  __u64 thread_pointer;
   struct wick_name thread;
   __u64 mutex;  // The futex that it waits for, if that may be a pthread mutex.
   __u64 stack_top;

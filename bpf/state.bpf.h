@@ -51,10 +51,12 @@ struct exports {
   __u64 dynamic;
   __u64 hashes;
   __u64 symbols;
+  __u64 end_of_data;
   __u64 found;
+  __u64 found_size;
   __u32 wanted;
   __u32 chain;
-  bool is_unreadable;  // The last look-up met a page that is not in memory.
+  bool is_unreadable;  // A look-up met a page that is not in memory.
   union {
     Elf64_Ehdr elf;
     Elf64_Phdr segment;
@@ -78,13 +80,15 @@ struct left_frame {
 // The interpreter that a walk has met, and the signs of an engine.
 struct found_runtime {
   __u64 base;      // What its facts count from. 0 until there is one.
-  __u64 found_at;  // An address in it.
+  struct wick_mapping code;
   bool is_taken;   // Its frames have been.
+  bool may_search;  // For the interpreter that generated code belongs to.
+  bool is_leaf_generated;
   bool may_have_engine;
   __u64 engine_at;  // An address in an engine's file, or 0.
   union {
-    struct wick_runtime_facts facts;
-    union wick_rule_words parts[sizeof(struct wick_runtime_facts) / sizeof(union wick_rule_words)];
+    struct wick_interpreter_facts facts;
+    union wick_rule_words parts[sizeof(struct wick_interpreter_facts) / sizeof(union wick_rule_words)];
   };
 };
 
@@ -153,10 +157,7 @@ struct scratch {
           __u8 code_before[SEARCHED_CODE + sizeof(__u32)];
           struct wick_engine_step step;
         };
-        struct {
-          __u64 runtime_space[128];
-          struct wick_code_record code;
-        };
+        struct wick_script_walk script;
       };
       struct wick_engine engine;
       struct scouting scouting;
@@ -175,7 +176,10 @@ struct scratch {
     struct wick_open_count_record open_count;
   };
   struct found_runtime runtime;
-  struct wick_weave_span span;
+  union {
+    struct wick_weave_span span;
+    struct wick_call_weave calls;
+  };
   struct wick_runtime_record taken;
 };
 _Static_assert(sizeof(struct scratch) <= 32768, "the kernel's limit for a value on each CPU");

@@ -70,6 +70,15 @@ static __always_inline __u32 innermost_tid(struct task_struct* task) {
   return BPF_CORE_READ(upid, nr);
 }
 
+// What its thread-local variables count from.
+static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
+#ifdef WICK_ARM64
+  return BPF_CORE_READ(task, thread.uw.tp_value);
+#else
+  return BPF_CORE_READ(task, thread.fsbase);
+#endif
+}
+
 // The top bit of the word's first 0 byte, and perhaps of later bytes.
 static __always_inline __u64 zero_bytes(__u64 word) {
   return (word - 0x0101010101010101) & ~word & 0x8080808080808080;

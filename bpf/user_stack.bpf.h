@@ -35,6 +35,7 @@ static __always_inline enum wick_end wick_choose_rule(wick_walker* w, __u64 fram
   if (w->is_over_budget) return WICK_END_TOO_COSTLY;
   if (w->scouting.is_on) return guess_rule(w, frame);
   w->runtime.may_have_engine |= w->mapping.file.is_generated;
+  if (w->mapping.file.is_generated && w->runtime.may_search && !w->runtime.base) return WICK_END_GENERATED_CODE;
   take_runtime_frames(w);
   const bool has_table = recall_rule(w, frame);
   const bool may_have_rule = !has_table || w->rule.rule.kind != WICK_RULE_NONE;
@@ -59,12 +60,16 @@ __noinline int append_remaining_frames(struct scratch* s) {
   return 0;
 }
 
-__noinline int begin_user_walk(struct scratch* s) {
-  if (!s) return 0;
+static __always_inline void begin_native_walk(struct scratch* s) {
   begin_stack(s);
   begin_walk(&s->walk, &s->saved);
   s->has_gap = s->scouting.is_on = false;
   forget_stretch(s);
+}
+
+__noinline int begin_user_walk(struct scratch* s) {
+  if (!s) return 0;
+  begin_native_walk(s);
   forget_runtime(s);
   if (s->engine.kind) wick_begin_engine_walk(&s->engine, s->key.pid, s->key.tid, s->key.thread);
   return 0;
@@ -100,12 +105,27 @@ __noinline int find_engine(struct scratch* s) {
   return 0;
 }
 
+// For a walk that has stopped in generated code, before it met an interpreter which may have made that.
+// Returns whether it is to begin again.
+__noinline int find_interpreter(struct scratch* s) {
+  if (!s || !s->runtime.may_search || s->stack.end != WICK_END_GENERATED_CODE) return 0;
+  s->runtime.may_search = false;
+  s->runtime.is_leaf_generated = s->stack.depth == 1;
+  search_for_runtime(s, false);
+  s->engine.kind = 0;
+  begin_native_walk(s);
+  take_runtime_frames(s);
+  return 1;
+}
+
 // Sets s->key.user_stack from the registers in s->saved.
 __noinline int walk_user_stack(struct scratch* s) {
   if (!s) return 0;
   recall_engine(s);
   begin_user_walk(s);
+  s->runtime.may_search = !s->engine.kind;
   wick_take_frames(s);
+  if (find_interpreter(s)) wick_take_frames(s);
   if (find_engine(s)) {
     begin_user_walk(s);
     wick_take_frames(s);

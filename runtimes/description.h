@@ -17,12 +17,15 @@ class Description {
   // As it is in the process. A number 0 passes for an empty text.
   std::string_view bytes();
 
+  // Of a character of the last text.
+  [[nodiscard]] size_t width() const { return width_; }
+
   // From Latin-1 or UTF-16 to UTF-8: all texts up to an empty one, joined.
   std::string characters();
 
  private:
   ByteReader reader_;
-  uint32_t width_ = 0;  // Of the last text.
+  uint32_t width_ = 0;
 };
 
 }  // namespace wick

@@ -36,10 +36,10 @@ void search(const ElfFile& file, uint32_t type, std::span<const std::string_view
 
 }  // namespace
 
-uint64_t find_export(const ElfFile& file, std::string_view name) {
+FoundSymbol find_export(const ElfFile& file, std::string_view name) {
   FoundSymbol found;
   search(file, SHT_DYNSYM, {&name, 1}, {&found, 1});
-  return found.address;
+  return found;
 }
 
 std::vector<FoundSymbol> find_symbols(const ElfFile& file, std::span<const std::string_view> names) {

@@ -11,13 +11,12 @@
 
 namespace wick {
 
-// The symbol's ELF address, or 0.
-uint64_t find_export(const ElfFile& file, std::string_view name);
-
 struct FoundSymbol {
-  uint64_t address = 0;
+  uint64_t address = 0;  // Its ELF address, or 0 if there is none.
   uint64_t size = 0;
 };
+
+FoundSymbol find_export(const ElfFile& file, std::string_view name);
 
 // One for each name, exported or not.
 std::vector<FoundSymbol> find_symbols(const ElfFile& file, std::span<const std::string_view> names);

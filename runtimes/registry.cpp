@@ -41,8 +41,10 @@ const Runtime* runtime_named_like(std::string_view path) {
 }
 
 std::string unknown_version_in(const wick_runtime_facts* facts) {
-  if (facts == nullptr || facts->unknown_version == 0 || !is_engine(facts->kind)) return {};
-  return runtime_of_kind(facts->kind)->name_version(facts->unknown_version);
+  if (facts == nullptr || facts->unknown_version == 0) return {};
+  const size_t number = size_t{facts->kind} - WICK_FIRST_RUNTIME;
+  if (number >= runtimes().size() || runtimes()[number].name_version == nullptr) return {};
+  return runtimes()[number].name_version(facts->unknown_version);
 }
 
 const Runtime& runtime_of_generated_code() {

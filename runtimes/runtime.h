@@ -18,9 +18,9 @@ struct wick_walker;
 namespace wick {
 
 class GeneratedCode;
-class ThreadReader;
 struct OwnAllocator;
 struct ProcessId;
+struct WaitingThread;
 
 struct Runtime {
   std::string_view module;  // Of its frames in a profile.
@@ -35,10 +35,14 @@ struct Runtime {
   std::vector<SourceFrame> (*name)(Bytes description, Bytes more, uint32_t position);
   std::string_view loss;  // Counts the stacks that lack its frames or their names.
 
-  // ---- For an interpreter, which keeps a stack of its own. bpf/runtimes/interface.bpf.h has the other side.
+  // ---- For an interpreter, which keeps a stack of its own. They may neither allocate nor lock.
 
-  // Takes the frames of waiting threads. It may neither allocate nor lock.
-  void (*walk)(ThreadReader& reader);
+  // As in bpf/runtimes/interpreter/interface.h.
+  int (*begin_script)(wick_walker* w);
+  int (*step_script)(wick_walker* w);
+  int (*describe)(wick_walker* w);
+  // Sets the hints of all waiting threads at once, where each would otherwise search the same list.
+  void (*find_threads)(wick_walker* w, std::span<WaitingThread> threads);
 
   // ---- For an engine, whose frames are on the native stack. The first three may neither allocate nor lock.
 
@@ -47,6 +51,9 @@ struct Runtime {
   int (*step)(wick_walker* w);
   // Reads what a description leaves to the daemon. Returns how much of `room` that has filled, or 0.
   size_t (*read_more)(Bytes description, const wick_process_memory& memory, std::span<uint8_t> room);
+
+  // ---- For either.
+
   // From wick_runtime_facts::unknown_version, such as "V8 12.9".
   std::string (*name_version)(uint32_t version);
 

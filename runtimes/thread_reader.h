@@ -18,26 +18,28 @@ struct wick_walker;
 
 namespace wick {
 
+struct Runtime;
+
 // A runtime as one process has it mapped.
 struct MappedRuntime {
   wick_runtime_facts facts{};
   uint64_t base = 0;  // Where offset 0 of its file would be.
   uint32_t file = 0;
+  wick_mapping code{};
+};
+
+struct WaitingThread {
+  pid_t tid = 0;
+  uint64_t thread_pointer = 0;
+  uint64_t stack_pointer = 0;
+  uint32_t pid = 0;
+  wick_name name{};
+  uint64_t hint = 0;  // From Runtime::find_threads.
 };
 
 class ThreadReader {
  public:
-  struct Thread {
-    pid_t tid = 0;
-    uint64_t innermost_tid = 0;
-    uint64_t stack_pointer = 0;
-    bool is_leader = false;
-    uint32_t pid = 0;
-    wick_name name{};
-    uint64_t state = 0;  // For the runtime's own use.
-  };
-
-  ThreadReader(const MappedRuntime& runtime, std::vector<Thread> threads);
+  ThreadReader(const MappedRuntime& runtime, std::vector<WaitingThread> threads);
 
   // Has an interpreter take all threads' frames. Returns whether the process is still there.
   bool read();
@@ -50,32 +52,21 @@ class ThreadReader {
   bool begin_engine_walk(wick_walker& w);
   void count_peeks(uint64_t peeks) { peeks_ += peeks; }
 
-  // ---- For Runtime::walk
-
-  [[nodiscard]] const MappedRuntime& runtime() const { return runtime_; }
-  [[nodiscard]] const wick_process_memory* memory() const { return &memory_; }
-  [[nodiscard]] std::span<Thread> threads() { return threads_; }
-
   // Moves on to the next thread, for which the calls below then are. Null after the last.
-  const Thread* next_thread();
+  const WaitingThread* next_thread();
   [[nodiscard]] wick_runtime_stack* stack() { return &stacks_[threads_read_ - 1]; }
 
   // Call it before each frame. It ends a walk that goes in circles.
   bool may_step() { return steps_++ < last_step_; }
 
-  // As append_runtime_frame() in BPF. `describe` gets the room for a description, and returns its size or 0.
-  void append_frame(uint64_t hash, uint64_t position, const auto& describe) {
-    const uint64_t code = wick_code_frame(runtime_.facts.kind, hash);
-    if (wick_code_record* record = announcements_.room_for(WICK_RECORD_CODE, code, memory_.thread))
-      announcements_.keep(describe(record->description));
-    wick_append_runtime_frame(stack(), code, position, announcements_.has(code));
-  }
-
  private:
+  void take_script_frames(const Runtime& runtime);
+  void append_script_frame(const Runtime& runtime, wick_walker& w);
+
   MappedRuntime runtime_;
   MemoryBlocks blocks_;
   wick_process_memory memory_{.blocks = &blocks_};
-  std::vector<Thread> threads_;
+  std::vector<WaitingThread> threads_;
   // NOLINTNEXTLINE(*-avoid-c-arrays): only what is used gets touched.
   std::unique_ptr<wick_runtime_stack[]> stacks_;
   wick_announcements announcements_;

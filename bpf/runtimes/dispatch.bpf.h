@@ -6,9 +6,7 @@
 #pragma once
 
 #include "bpf/pool.bpf.h"
-#include "bpf/runtime_list.h"
-#include "bpf/runtimes/interface.bpf.h"
-#include "bpf/stack_memory.bpf.h"
+#include "bpf/runtimes/interpreter/walk.bpf.h"
 
 #define SMALLEST_RUNTIME (1 << 20)  // Of its code. That spares most libraries a look.
 
@@ -19,7 +17,7 @@ __u32 other_files[KNOWN_OTHER_FILES];
 
 static __always_inline void forget_runtime(struct scratch* s) {
   s->runtime.base = 0;
-  s->runtime.is_taken = s->runtime.may_have_engine = false;
+  s->runtime.is_taken = s->runtime.may_search = s->runtime.is_leaf_generated = s->runtime.may_have_engine = false;
   s->runtime.engine_at = 0;
   wick_clear_runtime_stack(&s->taken.stack);
 }
@@ -50,9 +48,10 @@ __noinline int detect_by_table(struct scratch* s) {
   if (is_engine(head->kind)) {
     s->runtime.may_have_engine = true;
     if (base) s->runtime.engine_at = s->mapping.range.start;
-  } else if (!s->runtime.base && read_facts(s, s->runtime.parts, (1 + WICK_INTERPRETER_WORDS) / 2)) {
+  } else if (!s->runtime.base && !head->unknown_version &&
+             read_facts(s, s->runtime.parts, sizeof(s->runtime.parts) / sizeof(*s->runtime.parts))) {
     s->runtime.base = base;
-    s->runtime.found_at = s->mapping.range.start;
+    s->runtime.code = s->mapping.range;
   }
   return 0;
 }
@@ -63,14 +62,25 @@ __noinline int detect_in_memory(struct scratch* s) {
   const __u32 id = s->mapping.file.id;
   __u32* other = &other_files[id % KNOWN_OTHER_FILES];
   if (*other == id || !open_exports(s)) return 0;
-  s->runtime.found_at = s->mapping.range.start;
-  bool is_unsure = false;
-#define DETECT(name, number)                             \
-  s->runtime.facts.kind = WICK_FIRST_RUNTIME + (number); \
-  if (name##_detect(s)) return 0;                        \
-  is_unsure |= s->exports.is_unreadable;
+  struct wick_interpreter_facts* facts = &s->runtime.facts;
+  __builtin_memset(facts, 0, sizeof(*facts));
+  enum wick_verdict verdict = WICK_OTHER_FILE;
+#define DETECT(name, number)                     \
+  if (verdict == WICK_OTHER_FILE) {              \
+    facts->kind = WICK_FIRST_RUNTIME + (number); \
+    verdict = name##_detect(s);                  \
+  }
   WICK_BPF_INTERPRETERS(DETECT)
-  if (!is_unsure) *other = id;
+  if (s->exports.is_unreadable) return 0;
+  if (verdict == WICK_OTHER_FILE) {
+    *other = id;
+  } else if (verdict == WICK_NOT_STARTED) {
+    s->runtime.is_taken = true;
+    s->taken.stack.kind = facts->kind;
+  } else if (!facts->unknown_version) {
+    s->runtime.base = wick_base_of(s);
+    s->runtime.code = s->mapping.range;
+  }
   return 0;
 }
 
@@ -83,17 +93,6 @@ static __always_inline void detect_runtime(struct scratch* s) {
              mapping->range.end - mapping->range.start >= SMALLEST_RUNTIME) {
     detect_in_memory(s);
   }
-}
-
-__noinline int walk_runtime(struct scratch* s) {
-  if (!s) return 0;
-  s->runtime.is_taken = true;
-  s->taken.stack.kind = s->runtime.facts.kind;
-#define WALK(name, number) \
-  if (s->runtime.facts.kind == WICK_FIRST_RUNTIME + (number)) name##_walk(s);
-  WICK_BPF_INTERPRETERS(WALK)
-  forget_stretch(s);
-  return 0;
 }
 
 // Once in a walk, after a runtime was found.

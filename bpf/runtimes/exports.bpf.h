@@ -39,6 +39,7 @@ static long read_segment(__u64 number, struct loop* loop) {
   if (!READ_USER(exports->segment, exports->cursor + number * sizeof(*segment))) return LOOP_BREAK;
   if (segment->p_type == PT_LOAD && segment->p_offset == 0)
     exports->bias = exports->header - segment->p_vaddr;
+  if (segment->p_type == PT_LOAD) exports->end_of_data = segment->p_vaddr + segment->p_filesz;
   if (segment->p_type == PT_DYNAMIC) exports->dynamic = segment->p_vaddr;
   return LOOP_CONTINUE;
 }
@@ -61,6 +62,7 @@ __noinline int open_exports(struct scratch* s) {
   struct exports* exports = &s->exports;
   exports->header = find_elf_header(s);
   exports->bias = exports->dynamic = exports->hashes = exports->symbols = 0;
+  exports->is_unreadable = false;
   struct loop loop = {s};
   const Elf64_Ehdr* header = &exports->elf;
   if (!READ_USER(exports->elf, exports->header) || header->e_ident[EI_MAG0] != ELFMAG0 ||
@@ -76,11 +78,12 @@ __noinline int open_exports(struct scratch* s) {
 static long try_next_symbol(__u64 step, struct loop* loop) {
   struct exports* exports = &loop->s->exports;
   __u32 hash = 0;
-  exports->is_unreadable = !READ_USER(hash, exports->cursor + step * sizeof(hash));
+  exports->is_unreadable |= !READ_USER(hash, exports->cursor + step * sizeof(hash));
   if (exports->is_unreadable) return LOOP_BREAK;
   if ((hash | 1) != (exports->wanted | 1)) return hash & 1 ? LOOP_BREAK : LOOP_CONTINUE;
   const Elf64_Sym* symbol = (Elf64_Sym*)exports->symbols + exports->chain + step;
-  exports->is_unreadable = !READ_USER(exports->found, &symbol->st_value);
+  exports->is_unreadable |= !READ_USER(exports->found, &symbol->st_value);
+  exports->is_unreadable |= !READ_USER(exports->found_size, &symbol->st_size);
   if (exports->found) exports->found += exports->bias;
   return LOOP_BREAK;
 }
@@ -93,7 +96,7 @@ __noinline int find_export_by_hash(struct scratch* s, __u32 hash) {
   const __u32* buckets = (__u32*)(exports->hashes + sizeof(*table) + table->filter_words * sizeof(__u64));
   exports->wanted = hash;
   exports->found = 0;
-  exports->is_unreadable = !READ_USER(exports->chain, buckets + hash % table->buckets);
+  exports->is_unreadable |= !READ_USER(exports->chain, buckets + hash % table->buckets);
   if (exports->is_unreadable || exports->chain < table->first_symbol) return 0;
   exports->cursor = (__u64)(buckets + table->buckets + (exports->chain - table->first_symbol));
   struct loop loop = {s};

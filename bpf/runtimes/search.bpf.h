@@ -24,7 +24,7 @@ static __always_inline __u64 mark_of_search(const struct scratch* s) {
 
 static __always_inline __u64 place_of_runtime(const struct scratch* s, bool wants_engine) {
   if (wants_engine) return s->runtime.engine_at;
-  return s->runtime.base ? s->runtime.found_at : 0;
+  return s->runtime.base ? s->runtime.code.start : 0;
 }
 
 // It changes s->mapping, and overwrites s->engine.

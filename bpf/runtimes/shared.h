@@ -1,27 +1,55 @@
 // What an interpreter's walk starts from and what it yields. Plain C, compiled into BPF and user space alike:
 // the kernel side walks a running thread, and the daemon one that is still waiting.
 //
-// Each native call of an interpreter runs a group of its frames, and keeps some record of that on the native
+// Each native call of an interpreter runs a group of its frames. Most keep some record of that on the native
 // stack. The record's address, the group's anchor, tells which native frame the group belongs to, so no
 // function has to be recognised.
 #pragma once
 
 #include "bpf/frame.h"
 
+enum wick_evaluator_flag {
+  WICK_GROUP_FOR_EACH_CALL = 1,  // Groups have no anchors.
+  WICK_CALLS_ITSELF = 2,         // Through one other function, and then goes on with the same group.
+};
+
+// The native function that runs an interpreter's frames, and the code that it generates to do so.
+struct wick_evaluator {
+  // File offsets. The second part is what the compiler has moved away as rarely used.
+  __u32 start[2];
+  __u32 size[2];
+  __u32 buffer_unit;  // Its generated code is mapped in multiples of this size. 0 if there is none.
+  // That code's return address is in one of so many slots. With 0 it runs in the evaluator's own frame.
+  __u16 return_slots;
+  __u16 flags;
+};
+
 // What detection has found in a runtime's file. It follows that file's unwind table.
 struct wick_runtime_facts {
   __u32 kind;
   __u32 landmark;  // The file offset of any of its code. That picks the mapping which gives the base.
-  __u64 own[29];   // Offsets and the like, which only the runtime reads.
-  // The rest is for an engine. These file offsets hold code that is stepped like generated code.
-  __u32 own_code;
-  __u32 own_code_end;
   __u32 unknown_version;  // Unless 0, it cannot be walked, and this says which it is.
   __u32 unused;
+  struct wick_evaluator evaluator;
+  __u64 own[30];  // Offsets and the like, which only the runtime reads.
+  // For an engine. These file offsets hold code that is stepped like generated code.
+  __u32 own_code;
+  __u32 own_code_end;
 };
 
-#define WICK_INTERPRETER_WORDS 7  // An interpreter's walk gets only so many of `own`.
+#define WICK_INTERPRETER_WORDS 7
 
+// The first of them, which are all that an interpreter has.
+struct wick_interpreter_facts {
+  __u32 kind;
+  __u32 landmark;
+  __u32 unknown_version;
+  __u32 unused;
+  struct wick_evaluator evaluator;
+  __u64 own[WICK_INTERPRETER_WORDS];
+};
+
+#define WICK_MAX_TEXT 1024
 #define WICK_MAX_RUNTIME_WORDS 1000
 #define WICK_MAX_RUNTIME_STEPS 4096  // Over threads, and over frames.
 
@@ -34,7 +62,13 @@ struct wick_runtime_stack {
   // For bpf/unwind/weave.h.
   __u16 woven;  // So many words are in the native stack already.
   __u16 woven_at_rewind;
-  __u32 may_rewind;
+  __u16 may_rewind;
+  __u16 groups;
+  // Of an interpreter.
+  struct wick_evaluator evaluator;
+  __u64 code_start;
+  __u64 code_end;
+  __u64 first_code_frame;  // That of `code_start`.
   __u64 words[WICK_MAX_RUNTIME_WORDS];
 };
 
@@ -74,6 +108,8 @@ static inline __u64 wick_at_most(__u64 value, __u64 most) {
   return value;
 }
 
+static inline int wick_is_anchor(__u64 word) { return word >> WICK_FRAME_KIND_SHIFT == 0; }
+
 static inline void wick_clear_runtime_stack(struct wick_runtime_stack* stack) {
   __builtin_memset(stack, 0, __builtin_offsetof(struct wick_runtime_stack, words));
 }
@@ -91,6 +127,7 @@ static inline int wick_open_group(struct wick_runtime_stack* stack) {
   if (stack->group) return 1;
   wick_append_word(stack, 0);
   stack->group = stack->count;
+  stack->groups += !stack->is_cut;
   return !stack->is_cut;
 }
 

@@ -2,6 +2,7 @@
 // running thread, and the daemon a copy of a stack. They differ only in the functions that each defines.
 #pragma once
 
+#include "bpf/unwind/script_code.h"
 #include "bpf/unwind/weave.h"
 
 // Makes w->mapping the one that holds the walk's pc. Returns whether there is one.
@@ -31,6 +32,7 @@ WICK_GLOBAL int wick_take_frame(wick_walker* w) {
   if (!w) return WICK_END_NO_MAPPING;
   if (!wick_holds(&w->mapping, w->walk.pc) && !wick_enter_mapping(w)) return WICK_END_NO_MAPPING;
   if (wick_is_for_engine(w)) return WICK_FOR_THE_ENGINE;
+  if (w->mapping.file.is_generated && wick_leave_script_code(w)) return WICK_END_NOT_YET;
   const __u64 frame = wick_frame(&w->mapping.range, w->walk.pc);
   const __u64 low = w->walk.registers[WICK_SP];
   w->is_gap_next = false;

@@ -9,6 +9,7 @@ typedef struct scratch wick_walker;
 
 // The verifier checks such a function once, and wants its argument tested for null.
 #define WICK_GLOBAL __noinline
+#define WICK_MEMORY(w) NULL
 
 // Calls `step` until it returns 1.
 static __always_inline void wick_repeat(__u32 most, long (*step)(__u64, wick_walker**), wick_walker* w) {
@@ -32,19 +33,31 @@ struct wick_walker {
   bool is_gap_next;  // After the frame that is being recorded.
   wick_runtime_record taken;
   wick_weave_span span;
+  wick_call_weave calls;
   wick_engine engine;
   wick_engine_step step;
   // Only for a thread that is still waiting.
   const wick_process_memory* memory;
   wick_announcements* announcements;
+  wick_script_walk script;
 };
 
 #define WICK_GLOBAL static inline
+#define WICK_MEMORY(w) ((w)->memory)
 
 static inline void wick_repeat(__u32 most, long (*step)(__u64, wick_walker**), wick_walker* w) {
   for (__u32 number = 0; number < most && !step(number, &w);) number++;
 }
 #endif
+
+#define WICK_INLINE static inline __attribute__((always_inline))
+
+// For a runtime's own view of the words that are set aside for it.
+#define WICK_AS(type, words)                                           \
+  ({                                                                   \
+    (void)sizeof(char[sizeof(type) <= sizeof(words) ? 1 : -1]);        \
+    (type*)(void*)(words); /* NOLINT(bugprone-casting-through-void) */ \
+  })
 
 static inline void wick_append_frame(wick_walker* w, __u64 frame) {
   w->stack.frames[wick_at_most(w->stack.depth++, WICK_MAX_FRAMES - 1)] = frame;

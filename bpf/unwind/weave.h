@@ -2,7 +2,7 @@
 // space alike.
 #pragma once
 
-#include "bpf/unwind/walker.h"
+#include "bpf/unwind/weave_calls.h"
 
 // A stack that has no room for all of the runtime's frames keeps only these from this depth on.
 #define WICK_RUNTIME_ONLY_FROM 768
@@ -28,8 +28,6 @@ static inline bool wick_has_unwoven(const wick_walker* w) {
 static inline __u64 wick_next_word(const wick_walker* w) {
   return w->taken.stack.words[wick_at_most(w->taken.stack.woven, WICK_MAX_RUNTIME_WORDS - 1)];
 }
-
-static inline bool wick_is_anchor(__u64 word) { return word >> WICK_FRAME_KIND_SHIFT == 0; }
 
 static long wick_weave_word(__u64 number, wick_walker** walker) {
   (void)number;
@@ -65,6 +63,7 @@ WICK_GLOBAL int wick_weave(wick_walker* w) {
 // are still worth having.
 static inline void wick_weave_rest(wick_walker* w) {
   struct wick_runtime_stack* stack = &w->taken.stack;
+  if (stack->count > 0 && (stack->evaluator.flags & WICK_GROUP_FOR_EACH_CALL)) wick_weave_by_calls(w);
   if (!wick_has_unwoven(w)) return;
   if (stack->may_rewind && w->stack.depth + stack->count - stack->woven >= WICK_MAX_FRAMES - 1) {
     w->stack.depth = WICK_RUNTIME_ONLY_FROM;

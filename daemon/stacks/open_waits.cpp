@@ -80,7 +80,7 @@ StackReader::RuntimeSearch OpenWaits::find_runtime(const Mappings& mappings) {
         facts != nullptr && facts->unknown_version == 0 ? wick_runtime_base(facts, &mapping) : 0;
     if (base == 0) continue;
     std::optional<MappedRuntime>& found = is_engine(facts->kind) ? search.engine : search.interpreter;
-    if (!found) found = {*facts, base, files_.resolve(mapping.file)};
+    if (!found) found = {*facts, base, files_.resolve(mapping.file), mapping};
   }
   if (!search.engine) return search;
   search.pool = files_.pool();

@@ -38,10 +38,10 @@ static inline int wick_enter_mapping(wick_walker* w) {
   if (range == nullptr) return 0;
   w->mapping = {*range, w->sources->table_of(range->file)};
   const wick_runtime_facts* const facts = wick::facts_in(w->sources->pool, w->mapping.file.table);
-  if (facts == nullptr || w->sources->reader != nullptr) return 1;
+  if (facts == nullptr || facts->unknown_version != 0 || w->sources->reader != nullptr) return 1;
   if (!wick::is_engine(facts->kind)) {
     if (w->taken.stack.kind != facts->kind) w->sources->missed_runtime = facts->kind;
-  } else if (facts->unknown_version == 0) {
+  } else {
     wick_begin_engine(&w->engine, facts, w->mapping.file.id);
   }
   return 1;
@@ -167,7 +167,7 @@ uint32_t StackCopy::take_runs(ThreadReader& reader, const wick_pool& pool, const
 wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool, const TableOf& table_of,
                            bool may_wait) {
   const wick_walk_sources sources{mappings_, pool, table_of, missed_runtime_};
-  wick_walker w;  // Of its 24 KiB, only what is used gets touched.
+  wick_walker w;  // Only what is used gets touched.
   w.sources = &sources;
   begin(w);
   // The frame at which the walk stopped is taken again.
@@ -188,7 +188,9 @@ wick_end StackCopy::resume(std::vector<uint64_t>& frames, const wick_pool& pool,
     walk_ = w.walk;
     std::copy_n(taken, runtime_bytes.size(), runtime_bytes.begin());
   } else {
+    w.stack.end = end;
     wick_weave_rest(&w);
+    end = static_cast<wick_end>(w.stack.end);
   }
   frames.assign(w.stack.frames, w.stack.frames + w.stack.depth);
   // The kernel side may have gone through generated code before it knew of the engine.

@@ -112,13 +112,12 @@ void StackReader::start_next() {
 bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
   Jobs& jobs = processes_[pid];
   auto batch = std::make_shared<Batch>();
-  std::vector<ThreadReader::Thread> threads;
+  std::vector<WaitingThread> threads;
   size_t bytes = 0;
   for (const auto& [tid, job] : jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
     batch->jobs.push_back(job);
-    threads.push_back({static_cast<pid_t>(tid), job.wait.innermost_tid, job.wait.walk.registers[WICK_SP],
-                       tid == pid, pid, job.wait.thread});
+    threads.push_back({static_cast<pid_t>(tid), job.wait.thread_pointer, job.wait.walk.registers[WICK_SP], pid, job.wait.thread});
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }

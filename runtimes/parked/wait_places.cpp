@@ -48,7 +48,7 @@ WaitPlaces::Module WaitPlaces::module_of(std::string_view path) {
   if (name.starts_with("[kernel")) return Module::kKernel;
   if (name.starts_with("libc.so")) return Module::kLibc;
   if (const Runtime* const runtime = runtime_of_module(name))
-    return runtime->walk != nullptr ? Module::kScript : Module::kGenerated;
+    return runtime->step_script != nullptr ? Module::kScript : Module::kGenerated;
   return name == "[anon]" ? Module::kGenerated : Module::kProgram;
 }
 

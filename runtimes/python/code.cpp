@@ -7,17 +7,19 @@
 
 #include "base/script_name.h"
 #include "base/text.h"
-#include "bpf/runtimes/python/layout.h"
+#include "runtimes/description.h"
 
 namespace wick {
 namespace {
 
 // A str is an array of code points of one, two or four bytes.
-std::string text_of(std::span<const uint8_t> bytes, size_t width) {
+std::string text_of(Description& description) {
+  std::string_view bytes = description.bytes();
+  const size_t width = description.width();
   constexpr uint32_t kLastCodePoint = 0x10ffff;
   std::string text;
   if (width != 1 && width != 2 && width != 4) return text;
-  for (; bytes.size() >= width; bytes = bytes.subspan(width)) {
+  for (; bytes.size() >= width; bytes.remove_prefix(width)) {
     uint32_t point = 0;
     std::memcpy(&point, bytes.data(), width);
     utf8::unchecked::append(std::min(point, kLastCodePoint), std::back_inserter(text));
@@ -54,22 +56,39 @@ uint32_t line_of(std::span<const uint8_t> lines, int64_t line, uint32_t instruct
   return 0;
 }
 
+// Before 3.11 the table has pairs of bytes: how many bytes of code, and how many lines further on. In 3.9 the
+// line changes after that code, and in 3.10 before it.
+uint32_t line_by_pairs(std::span<const uint8_t> lines, int64_t line, uint32_t instruction, bool changes_first) {
+  constexpr int8_t kNoLine = INT8_MIN;
+  uint32_t end = 0;
+  for (; lines.size() >= 2; lines = lines.subspan(2)) {
+    end += lines[0];
+    const bool is_here = end > 2 * instruction;
+    const auto change = static_cast<int8_t>(lines[1]);
+    if (changes_first && change == kNoLine) {
+      if (is_here) return 0;
+    } else if (changes_first || !is_here) {
+      line += change;
+    }
+    if (is_here) break;
+  }
+  return line < 0 || line > INT32_MAX ? 0 : line;
+}
+
 }  // namespace
 
-std::vector<SourceFrame> name_python_frame(std::span<const uint8_t> description, uint32_t instruction) {
-  const auto take = [&](size_t size) {
-    const std::span<const uint8_t> part = description.first(std::min(size, description.size()));
-    description = description.subspan(part.size());
-    return part;
-  };
-  wick_python_code code;
-  constexpr size_t kHeader = offsetof(wick_python_code, bytes);
-  if (description.size() < kHeader) return {};
-  std::memcpy(&code, take(kHeader).data(), kHeader);
-  const std::string name = text_of(take(code.sizes[0]), code.widths[0]);
-  std::string file = script_name(text_of(take(code.sizes[1]), code.widths[1]));
-  return {{name, name, std::move(file), line_of(take(code.sizes[2]), code.first_line, instruction),
-           code.first_line}};
+std::vector<SourceFrame> name_python_frame(std::span<const uint8_t> bytes, uint32_t instruction) {
+  Description description(bytes);
+  const uint64_t minor = description.number();
+  const uint32_t first_line = description.number() & INT32_MAX;
+  const std::string name = text_of(description);
+  if (name.empty()) return {};
+  std::string file = script_name(text_of(description));
+  const std::string_view table = description.bytes();
+  const std::span lines(reinterpret_cast<const uint8_t*>(table.data()), table.size());
+  const uint32_t line = minor >= 11 ? line_of(lines, first_line, instruction)
+                                    : line_by_pairs(lines, first_line, instruction, minor == 10);
+  return {{name, name, std::move(file), line, first_line}};
 }
 
 }  // namespace wick

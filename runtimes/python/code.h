@@ -9,8 +9,8 @@
 
 namespace wick {
 
-// From a wick_python_code. The line is 0 where the instruction has none, or lies past the part of the table
+// From what python_describe() has put. The line is 0 where the instruction has none, or lies past the part of the table
 // that was copied.
-std::vector<SourceFrame> name_python_frame(std::span<const uint8_t> description, uint32_t instruction);
+std::vector<SourceFrame> name_python_frame(std::span<const uint8_t> bytes, uint32_t instruction);
 
 }  // namespace wick

@@ -15,16 +15,11 @@
 #include "bpf/unwind/instructions.h"
 #include "bpf/unwind/walker.h"
 
-#define WICK_INLINE static inline __attribute__((always_inline))
-
 // ---- What each side does in its own way
 
 #ifdef __bpf__
 #include "bpf/runtimes/engine/caches.bpf.h"
-#define WICK_MEMORY(w) NULL
 #else
-#define WICK_MEMORY(w) ((w)->memory)
-
 // Hands the description to the daemon under this id. Returns whether it has it. If the first word of a
 // function's description is not 0, it is the key of something that the daemon is to read from the process.
 int wick_announce(wick_walker* w, wick_record_type type, __u64 id, __u64 content);
@@ -43,13 +38,6 @@ static inline __u64 wick_stack_word(wick_walker* w, __u64 address) {
   return wick_word_at(w->memory, address);
 }
 #endif
-
-// For an engine's own view of w->engine.own or w->step.own.
-#define WICK_AS(type, words)                                           \
-  ({                                                                   \
-    (void)sizeof(char[sizeof(type) <= sizeof(words) ? 1 : -1]);        \
-    (type*)(void*)(words); /* NOLINT(bugprone-casting-through-void) */ \
-  })
 
 // ---- Reading
 

@@ -30,7 +30,6 @@ struct wick_engine {
 #define WICK_MOST_PEEKS 100000
 #define WICK_PEEKS_OF_A_FAULT 20
 
-#define WICK_MAX_TEXT 1024
 #define WICK_DESCRIPTION_WORDS 512
 
 // A wick_code_record of numbers and texts. A text is a word with its size in bytes and, from bit 32, the size

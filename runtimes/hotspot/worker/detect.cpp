@@ -156,8 +156,8 @@ bool find_places(const ElfFile& file, const VmTables& tables, uint64_t base, wic
 }  // namespace
 
 std::optional<wick_runtime_facts> detect_hotspot(const ElfFile& file) {
-  if (find_export(file, "gHotSpotVMStructs") == 0) return std::nullopt;
-  const uint64_t landmark = find_export(file, "JNI_CreateJavaVM");
+  if (find_export(file, "gHotSpotVMStructs").address == 0) return std::nullopt;
+  const uint64_t landmark = find_export(file, "JNI_CreateJavaVM").address;
   const std::optional<uint64_t> base = base_of_code(file, landmark);
   if (landmark == 0 || !base) return std::nullopt;
   const VmTables tables = read_vm_tables(file);

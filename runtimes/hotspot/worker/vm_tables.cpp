@@ -54,14 +54,14 @@ class Pointers {
 
 VmTables read_vm_tables(const ElfFile& file) {
   const Pointers pointers(file);
-  VmTables tables{.address = pointers.at(find_export(file, "gHotSpotVMStructs"))};
+  VmTables tables{.address = pointers.at(find_export(file, "gHotSpotVMStructs").address)};
   for (uint16_t row = 0; row < kMaxRows; ++row) {
     const uint64_t field = tables.address + uint64_t{row} * WICK_JVM_ROW_BYTES;
     if (pointers.at(field) == 0) break;
     tables.fields[pointers.text_at(field) + "::" + pointers.text_at(field + kFieldName)] = {
         row, pointers.at(field + kFieldAddress)};
   }
-  const uint64_t types = pointers.at(find_export(file, "gHotSpotVMTypes"));
+  const uint64_t types = pointers.at(find_export(file, "gHotSpotVMTypes").address);
   for (uint64_t type = types; type - types < kMaxRows * kTypeBytes && pointers.at(type) != 0;
        type += kTypeBytes)
     tables.sizes[pointers.text_at(type)] = number_at<uint64_t>(file, type + kTypeSize);

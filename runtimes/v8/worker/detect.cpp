@@ -71,7 +71,7 @@ std::pair<uint64_t, uint64_t> find_builtins(const ElfFile& file) {
 }  // namespace
 
 std::optional<wick_runtime_facts> detect_v8(const ElfFile& file) {
-  const uint64_t landmark = find_export(file, "_ZN2v82V810GetVersionEv");
+  const uint64_t landmark = find_export(file, "_ZN2v82V810GetVersionEv").address;
   const std::optional<uint64_t> base = landmark != 0 ? base_of_code(file, landmark) : std::nullopt;
   if (!base) return std::nullopt;
   const std::vector<FoundSymbol> symbols = find_symbols(file, kSymbolNames);

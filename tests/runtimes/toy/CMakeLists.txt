@@ -1,5 +1,5 @@
 # A runtime that exists only here, as the smallest example of one. This is all its registration:
-wick_runtime(toy tests/runtimes/toy/runtime INTERPRETER tests/runtimes/toy/runtime/runtime.bpf.h)
+wick_runtime(toy tests/runtimes/toy/runtime INTERPRETER tests/runtimes/toy/runtime/walk.h)
 
 # The product must not have it, so the two sources that depend on the list are compiled again. Their objects take the
 # place of those in the libraries.

@@ -5,14 +5,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tests/runtimes/toy/runtime/walk.h"
+#include "tests/runtimes/toy/programs/frame.h"
 
 // As large as a real interpreter: smaller files are not looked into before they have a table.
 __asm__(".pushsection .text\n.skip 1 << 20\n.popsection");
 
 struct toy_frame* volatile toy_top;
 
-static const char names[][TOY_NAME_SIZE] = {"start", "sort", "compare", "leaf"};
+static const char* const names[] = {"start", "sort", "compare", "leaf"};
 static struct toy_frame frames[4];
 static const char* mode;
 

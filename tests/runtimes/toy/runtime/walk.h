@@ -1,33 +1,33 @@
-// The toy's frames, and one step over them. Plain C, compiled into the toy, BPF and user space alike.
+// How the toy is recognised, and the steps over its frames. Plain C, compiled into BPF and user space alike.
 #pragma once
 
-#include "bpf/hash.h"
-#include "bpf/runtimes/shared.h"
+#include "bpf/runtimes/interpreter/detection.h"
+#include "bpf/runtimes/interpreter/interface.h"
+#include "tests/runtimes/toy/programs/frame.h"
 
-#define TOY_NAME_SIZE 16
+#define TOY(w) WICK_AS(struct toy_frame, (w)->script.own)
 
-// The exported variable `toy_top` points at the innermost one. Its address, from the base, is the only fact.
-struct toy_frame {
-  __u64 caller;
-  __u64 name;  // Its address identifies the function, and its bytes are the description.
-  __u64 line;
-  __u64 anchor;  // In the outermost frame of a call of toy_eval(), a variable of that call.
-};
-
-static inline void toy_begin(struct toy_frame* frame, const struct wick_process_memory* memory,
-                             const struct wick_runtime_facts* facts, __u64 base) {
-  frame->caller = wick_word_at(memory, base + facts->own[0]);
+// The address of `toy_top` is the only fact.
+WICK_INLINE enum wick_verdict toy_detect(wick_detection* d) {
+  if (!WICK_FIND_EVALUATOR(d, "toy_eval")) return WICK_OTHER_FILE;
+  wick_facts_of(d)->own[0] = WICK_FIND_EXPORT(d, "toy_top");
+  return WICK_OWN_FILE;
 }
 
-// Moves to the next frame, which the caller then appends. Returns 0 after the last.
-static inline int toy_step(struct toy_frame* frame, const struct wick_process_memory* memory,
-                           struct wick_runtime_stack* stack) {
-  if (!wick_read_memory(memory, frame, sizeof(*frame), frame->caller) || !wick_open_group(stack)) return 0;
-  if (frame->anchor) wick_close_group(stack, frame->anchor);
-  return 1;
+WICK_GLOBAL int toy_begin(wick_walker* w) {
+  if (!w) return 0;
+  TOY(w)->caller = wick_pointer(w, w->script.base + w->script.facts[0]);
+  return TOY(w)->caller != 0;
 }
 
-static inline int toy_describe(const struct toy_frame* frame, const struct wick_process_memory* memory,
-                               void* description) {
-  return wick_read_memory(memory, description, TOY_NAME_SIZE, frame->name) ? TOY_NAME_SIZE : 0;
+WICK_GLOBAL int toy_step(wick_walker* w) {
+  if (!w) return WICK_SCRIPT_END;
+  struct toy_frame* frame = TOY(w);
+  if (!WICK_COPY(w, *frame, frame->caller) || !wick_open_group(&w->taken.stack)) return WICK_SCRIPT_END;
+  if (frame->anchor) wick_close_group(&w->taken.stack, frame->anchor);
+  w->script.hash = wick_mix(0, frame->name);
+  w->script.position = frame->line;
+  return WICK_SCRIPT_FRAME;
 }
+
+WICK_GLOBAL int toy_describe(wick_walker* w) { return w && wick_put_c_text(w, TOY(w)->name); }
