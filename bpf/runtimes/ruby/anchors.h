@@ -1,7 +1,7 @@
 // Finds the anchors of CRuby's groups. Plain C, compiled into BPF and user space alike.
 //
 // Each call of the evaluator has a tag on the native stack, for exceptions to jump to. Other functions have
-// tags in the same chain, but only the evaluator sets their result to Qundef. One that has that value from an
+// tags in the same chain, but only the evaluator sets their result to nil. One that has that value from an
 // earlier use of its memory resumes at another address.
 #pragma once
 
@@ -27,7 +27,7 @@ WICK_INLINE bool ruby_take_tag(wick_walker* w) {
   const bool is_short = words[3] - stack->code_start < stack->code_end - stack->code_start;
   tags->next = is_short ? words[7] : wick_pointer(w, tag + 16 + RUBY_JUMP_BUFFER);
   if (tags->next <= tag) tags->next = 0;
-  if (words[1] != RUBY_LAYOUT(w)->undefined) return false;
+  if (words[1] != RUBY_LAYOUT(w)->nil) return false;
   const __u64 resume = is_short ? words[3] : wick_pointer(w, tag + 16 + RUBY_JUMP_ADDRESS);
   if (!tags->resume) tags->resume = resume;
   if (resume != tags->resume) return false;
@@ -73,7 +73,7 @@ WICK_INLINE void ruby_anchor_groups(wick_walker* w) {
   tags->next = walk->context.tag;
   tags->resume = w->script.process_hints[RUBY_EVALUATOR_RESUME];
   wick_repeat(WICK_MAX_RUNTIME_STEPS, ruby_count_tag, w);
-  if (tags->count == 0) stack->count = 0;
+  if (stack->groups == 1 && stack->group && !stack->is_cut) stack->count = 0;  // The native frames say it all.
 
   const __u32 groups = stack->is_cut ? tags->count : stack->groups - (stack->group != 0);
   if (!stack->is_cut && groups == tags->count && groups > 1)

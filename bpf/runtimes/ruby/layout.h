@@ -11,15 +11,15 @@ struct ruby_layout {
   __u8 frame_size;
   __u8 lines;  // The word of a function's body at which `insns_info` begins.
   __u8 line_size;
-  __u8 undefined;        // The value of Qundef.
+  __u8 nil;
   __u8 singleton_bit;    // In a class's flags.
   __u8 attached_object;  // Of a singleton class, from 3.3.
 };
 
 #define RUBY_VERSIONS 6
 static const struct ruby_layout ruby_layouts[RUBY_VERSIONS] = {
-    {0, 30, 56, 15, 8, 0x34, 12, 0},    {0, 31, 64, 15, 12, 0x34, 12, 0},   {0, 32, 64, 14, 12, 0x24, 12, 0},
-    {0, 33, 56, 14, 12, 0x24, 12, 128}, {0, 34, 56, 14, 12, 0x24, 13, 128}, {0, 40, 56, 14, 12, 0x24, 13, 136},
+    {0, 30, 56, 15, 8, 8, 12, 0},    {0, 31, 64, 15, 12, 8, 12, 0},   {0, 32, 64, 14, 12, 4, 12, 0},
+    {0, 33, 56, 14, 12, 4, 12, 128}, {0, 34, 56, 14, 12, 4, 13, 128}, {0, 40, 56, 14, 12, 4, 13, 136},
 };
 
 WICK_INLINE enum wick_verdict ruby_detect(wick_detection* d) {
