@@ -1,5 +1,8 @@
 #include "tests/runtimes/waiting_process.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <deque>
 #include <filesystem>
@@ -35,6 +38,17 @@ std::vector<wick_wait_record> waits_of(pid_t pid) {
   return waits;
 }
 
+// glibc keeps each thread's list of robust mutexes at the same distance from it.
+uint64_t thread_pointer_of(pid_t thread) {
+  const auto list_of = [](pid_t tid) {
+    uint64_t list = 0;
+    size_t size = 0;
+    EXPECT_EQ(::syscall(SYS_get_robust_list, tid, &list, &size), 0);
+    return list;
+  };
+  return list_of(thread) - list_of(0) + reinterpret_cast<uint64_t>(__builtin_thread_pointer());
+}
+
 // A process's files of code. A file's id is 1 more than its place.
 struct Files {
   explicit Files(pid_t pid) {
@@ -54,7 +68,7 @@ struct Files {
                                               no_debug_file, SymbolDetail::kSymbolTablesOnly)
                                 .file();
       if (const auto facts = runtime_parsers().detect(file))
-        runtime = {*facts, wick_runtime_base(&*facts, &mapping)};
+        runtime = {*facts, wick_runtime_base(&*facts, &mapping), mapping.file, mapping};
     }
   }
 
@@ -115,10 +129,10 @@ WaitingProcess::WaitingProcess(const std::vector<std::string>& command) : proces
 std::vector<NamedStack> WaitingProcess::stacks() const {
   Files files(pid());
   const std::vector<wick_wait_record> waits = waits_of(pid());
-  std::vector<ThreadReader::Thread> threads;
+  std::vector<WaitingThread> threads;
   for (const wick_wait_record& wait : waits) {
     const auto tid = static_cast<pid_t>(wait.tid);
-    threads.push_back({tid, wait.tid, wait.walk.first_sp, tid == pid()});
+    threads.push_back({tid, thread_pointer_of(tid), wait.walk.first_sp});
   }
   ThreadReader reader(files.runtime, threads);
   reader.read();

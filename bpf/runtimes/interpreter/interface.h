@@ -39,13 +39,36 @@ WICK_INLINE __u64 wick_pointer(wick_walker* w, __u64 address) { return wick_fiel
 // Spares a search most of the reads that would fault.
 WICK_INLINE bool wick_may_point(__u64 word) { return word % 8 == 0 && word >> 16 != 0 && word >> 48 == 0; }
 
+// For a hint that is a multiple of 8 once it is found. Until then it counts the searches, which become rare.
+WICK_INLINE bool wick_is_search_due(__u64* hint) {
+  if (*hint != 0 && *hint % 8 == 0) return false;
+  const __u64 searches = *hint / 8;
+  *hint = 8 * (searches + 1) + 1;
+  return searches < 32 || searches % 8 == 0;
+}
+
 // A stripped file does not say where its thread-local variables are, and each C library lays them out in its
 // own way. But those of a file that was loaded at the start, and glibc's thread-specific data, lie around the
 // thread pointer, at the same place in all threads. These are the places to try, the nearest first.
 #define WICK_THREAD_LOCAL_PLACES 2048
-WICK_INLINE __s64 wick_thread_local_place(__u64 number) {
-  const __s64 distance = (__s64)(number / 2 + 1) * 8;
+WICK_INLINE __u64 wick_thread_local_place(__u64 number) {
+  const __u64 distance = (number / 2 + 1) * 8;
   return number % 2 ? distance : -distance;
+}
+
+// What the place with this number holds. A read that faults is slow, so it ends the search on its side.
+WICK_INLINE __u64 wick_try_thread_local(wick_walker* w, __u64 number) {
+  struct wick_script_walk* script = &w->script;
+  if (number == 0) script->ended_sides = 0;
+  if (script->ended_sides >> number % 2 & 1) return 0;
+  if (!WICK_COPY(w, script->word, script->thread_pointer + wick_thread_local_place(number)))
+    script->ended_sides |= 1 << number % 2;
+  return script->word;
+}
+
+// 0 while the place is not found.
+WICK_INLINE __u64 wick_thread_local(wick_walker* w, __u64 place) {
+  return place % 8 == 0 ? wick_pointer(w, w->script.thread_pointer + place) : 0;
 }
 
 // ---- Describing, in the form of a wick_description

@@ -11,7 +11,7 @@
 #define HINTED_THREADS 4096
 
 struct process_hints {
-  __u64 mark;  // Of the process and the epoch, so that no wrong hint lasts.
+  __u64 mark;  // Of the process.
   __u64 words[WICK_PROCESS_HINTS];
 };
 
@@ -39,7 +39,7 @@ __noinline int exchange_hints(struct scratch* s, bool is_after) {
   __u64* thread = bpf_map_lookup_elem(&thread_hints, &slot);
   if (!process || !thread) return 0;
   struct wick_script_walk* script = &s->script;
-  const __u64 mark = wick_mix(wick_mix(s->mm, script->base), (__u64)s->key.pid << 32 | epoch_of(s));
+  const __u64 mark = wick_mix(wick_mix(s->mm, script->base), (__u64)s->version.execs << 32 | s->key.pid);
   if (!is_after) {
     script->thread_hint = *thread;
     const __u64 kept = -(__u64)(process->mark == mark);

@@ -20,6 +20,7 @@ WICK_INLINE enum wick_verdict perl_detect(wick_detection* d) {
   if (!WICK_FIND_EVALUATOR(d, "Perl_runops_standard")) return WICK_OTHER_FILE;
   const __u64 version = WICK_FIND_EXPORT(d, "PL_version");
   const __u8 minor = version ? wick_file_word(d, version) : 0;
+  if (version && !minor) return WICK_NOT_STARTED;  // Its page is touched before any script runs.
   // The odd ones are for Perl's own developers.
   if (minor < PERL_FIRST_MINOR || minor > PERL_LAST_MINOR || minor % 2 != 0)
     return wick_refuse_version(d, WICK_VERSION(5, minor));

@@ -12,7 +12,7 @@ enum perl_context_type { PERL_SORT_BLOCK = 0, PERL_SUB = 9, PERL_FORMAT, PERL_EV
 #define PERL_CONTEXT_SIZE 104
 #define PERL_HAS_OWN_NAME 0x8000  // In a sub's flags. Others have a glob.
 #define PERL_HAS_NAMES 0x2000000  // In a hash's.
-#define PERL_NO_PLACE 1
+#define PERL_ARRAY 11
 
 enum perl_frame_kind { PERL_IN_SUB, PERL_IN_MAIN, PERL_IN_EVAL, PERL_IN_REQUIRE };
 
@@ -44,6 +44,7 @@ struct perl_walk {
   struct perl_statement statement;
   struct perl_sub sub;
   __u64 next_statement;
+  __u64 has_main;  // A thread's interpreter has a copy of the statement that made it.
   __u64 kind;
   __u64 name;  // A shared key: its hash, its size, and its bytes.
   __u64 package;
@@ -59,32 +60,32 @@ WICK_GLOBAL int perl_try_interpreter(wick_walker* w, __u64 interpreter) {
   const struct perl_layout* layout = PERL_LAYOUT(w);
   if (layout->first_interpreter && !wick_may_point(interpreter)) return 0;
   const __u64 contexts = wick_pointer(w, interpreter + layout->contexts);
-  if (!wick_may_point(contexts) || !WICK_COPY(w, walk->contexts, contexts)) return 0;
+  if (!wick_may_point(contexts) || !WICK_COPY(w, walk->contexts, contexts) || !wick_may_point(walk->contexts.values)) return 0;
   walk->next_statement = wick_pointer(w, interpreter + layout->statement);
-  return !layout->first_interpreter ||
-         (wick_may_point(walk->contexts.values) && wick_may_point(walk->contexts.first) && walk->contexts.room > 0 &&
-          walk->contexts.values == wick_pointer(w, interpreter + layout->contexts - 8));
+  return wick_field(w, walk->contexts.values + 12, 1) == PERL_ARRAY && walk->contexts.last >= -1 &&
+         walk->contexts.last <= walk->contexts.room &&
+         (!layout->first_interpreter || walk->contexts.values == wick_pointer(w, interpreter + layout->contexts - 8));
 }
 
 static long perl_try_place(__u64 number, wick_walker** walker) {
   wick_walker* w = *walker;
-  const __u64 place = wick_thread_local_place(number);
-  if (!perl_try_interpreter(w, wick_pointer(w, w->script.thread_pointer + place))) return 0;
-  w->script.process_hints[0] = place;
+  if (!perl_try_interpreter(w, wick_try_thread_local(w, number))) return 0;
+  w->script.process_hints[0] = wick_thread_local_place(number);
   return 1;
 }
 
 WICK_GLOBAL int perl_begin(wick_walker* w) {
   if (!w) return 0;
   const struct perl_layout* layout = PERL_LAYOUT(w);
+  PERL(w)->has_main = true;
   if (!layout->first_interpreter) return perl_try_interpreter(w, w->script.base);
   __u64* place = &w->script.process_hints[0];
-  if (!*place) wick_repeat(WICK_THREAD_LOCAL_PLACES, perl_try_place, w);
-  if (*place > PERL_NO_PLACE) return perl_try_interpreter(w, wick_pointer(w, w->script.thread_pointer + *place));
+  if (wick_is_search_due(place)) wick_repeat(WICK_THREAD_LOCAL_PLACES, perl_try_place, w);
+  const __u64 first = wick_pointer(w, w->script.base + layout->first_interpreter);
   // Before 5.36, on musl, the thread's own is out of reach.
-  if (layout->minor >= 36 || !perl_try_interpreter(w, wick_pointer(w, w->script.base + layout->first_interpreter))) return 0;
-  *place = PERL_NO_PLACE;
-  return 1;
+  const __u64 own = *place % 8 == 0 ? wick_thread_local(w, *place) : first;
+  PERL(w)->has_main = own == first;
+  return perl_try_interpreter(w, own);
 }
 
 // Without threads a statement has a glob, whose name is the file's after two characters.
@@ -122,7 +123,7 @@ WICK_INLINE int perl_next_context(wick_walker* w) {
     if (contexts->outer) return WICK_COPY(w, *contexts, contexts->outer) ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END;
     walk->kind = PERL_IN_MAIN;
     contexts->first = 0;
-    return WICK_SCRIPT_FRAME;
+    return walk->has_main || w->taken.stack.group ? WICK_SCRIPT_FRAME : WICK_SCRIPT_END;
   }
   if (!WICK_COPY(w, walk->context, contexts->first + (__u64)contexts->last-- * PERL_CONTEXT_SIZE)) return WICK_SCRIPT_END;
   const __u8 type = walk->context.type & 0xf;

@@ -26,7 +26,7 @@ static const struct php_layout php_layouts[PHP_VERSIONS] = {
 WICK_INLINE __u32 php_version_in(wick_detection* d) {
   const __u64 buckets = wick_file_word(d, WICK_FIND_EXPORT(d, "module_registry") + 16);
   const __u32 date = wick_word_at(NULL, wick_word_at(NULL, buckets)) >> 32;
-  return WICK_VERSION(8, 0) + date / 10000 - 2020;
+  return date ? WICK_VERSION(8, 0) + date / 10000 - 2020 : 0;
 }
 #else
 __u32 php_version_in(wick_detection* d);
@@ -35,6 +35,7 @@ __u32 php_version_in(wick_detection* d);
 WICK_INLINE enum wick_verdict php_detect(wick_detection* d) {
   if (!WICK_FIND_EVALUATOR(d, "execute_ex") || !WICK_FIND_EXPORT(d, "zend_execute_ex")) return WICK_OTHER_FILE;
   const __u32 version = php_version_in(d);
+  if (!version) return WICK_NOT_STARTED;
   const __u64 globals = WICK_FIND_EXPORT(d, "executor_globals");
   if (!globals) return wick_refuse_version(d, version | PHP_THREAD_SAFE);
   if (version - WICK_VERSION(8, 0) >= PHP_VERSIONS) return wick_refuse_version(d, version);

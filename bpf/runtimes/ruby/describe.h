@@ -79,10 +79,7 @@ WICK_GLOBAL int ruby_describe(wick_walker* w) {
   const struct ruby_layout* layout = RUBY_LAYOUT(w);
   wick_put_number(w, walk->is_native);
   if (walk->is_native) {
-    if (!w->script.process_hints[RUBY_SYMBOLS]) {
-      w->script.process_hints[RUBY_SYMBOLS] = 1;  // One search is enough.
-      wick_repeat(RUBY_DATA_WORDS, ruby_try_symbols, w);
-    }
+    if (wick_is_search_due(&w->script.process_hints[RUBY_SYMBOLS])) wick_repeat(RUBY_DATA_WORDS, ruby_try_symbols, w);
     if (!ruby_put_string(w, ruby_name_of_method(w))) return 0;
   } else {
     if (!ruby_put_string(w, walk->body[RUBY_LABEL])) return 0;

@@ -27,6 +27,7 @@ WICK_INLINE enum wick_verdict ruby_detect(wick_detection* d) {
   const __u64 numbers = WICK_FIND_EXPORT(d, "ruby_api_version");
   if (!numbers) return WICK_OTHER_FILE;
   const __u64 both = wick_file_word(d, numbers);
+  if (!both) return WICK_NOT_STARTED;  // Its page is touched before any script runs.
   const __u32 version = WICK_VERSION(both & 0xff, both >> 32 & 0xff);
   const __u32 row = version == WICK_VERSION(4, 0) ? RUBY_VERSIONS - 1 : version - WICK_VERSION(3, 0);
   if (row >= RUBY_VERSIONS || version == WICK_VERSION(3, 5)) return wick_refuse_version(d, version);

@@ -8,6 +8,7 @@
 
 // In an environment's flags.
 #define RUBY_KIND 0x7fff0001
+#define RUBY_TOP_LEVEL 0x44440001
 #define RUBY_NATIVE_METHOD 0x55550001
 #define RUBY_PLACEHOLDER 0x79990001
 #define RUBY_ENDS_GROUP 0x20
@@ -25,18 +26,17 @@ WICK_GLOBAL int ruby_try_context(wick_walker* w, __u64 address) {
 
 static long ruby_try_place(__u64 number, wick_walker** walker) {
   wick_walker* w = *walker;
-  const __u64 place = wick_thread_local_place(number);
-  if (!ruby_try_context(w, wick_pointer(w, w->script.thread_pointer + place))) return 0;
-  w->script.process_hints[RUBY_CONTEXT_PLACE] = place;
+  if (!ruby_try_context(w, wick_try_thread_local(w, number))) return 0;
+  w->script.process_hints[RUBY_CONTEXT_PLACE] = wick_thread_local_place(number);
   return 1;
 }
 
 // The thread-local variable ruby_current_ec leads to its frames.
 WICK_GLOBAL int ruby_begin(wick_walker* w) {
   if (!w) return 0;
-  const __u64* place = &w->script.process_hints[RUBY_CONTEXT_PLACE];
-  if (!*place) wick_repeat(WICK_THREAD_LOCAL_PLACES, ruby_try_place, w);
-  return *place && ruby_try_context(w, wick_pointer(w, w->script.thread_pointer + *place));
+  __u64* place = &w->script.process_hints[RUBY_CONTEXT_PLACE];
+  if (wick_is_search_due(place)) wick_repeat(WICK_THREAD_LOCAL_PLACES, ruby_try_place, w);
+  return ruby_try_context(w, wick_thread_local(w, *place));
 }
 
 // How many rows of the line table begin at or before this word of the instructions. The index has the counts
@@ -101,9 +101,13 @@ WICK_GLOBAL int ruby_step(wick_walker* w) {
     return WICK_SCRIPT_NO_FRAME;
   // Generated code stores its place only when it calls out.
   const bool has_line = !walk->is_native && !(stack->count == 0 && w->script.is_in_generated_code);
+  const bool is_known = ruby_identify(w);
+  // An extension is loaded under a frame that never runs.
+  if (is_known && (flags & RUBY_KIND) == RUBY_TOP_LEVEL && walk->frame.pc == walk->body[RUBY_INSTRUCTIONS])
+    return WICK_SCRIPT_NO_FRAME;
   if (!wick_open_group(stack)) return WICK_SCRIPT_NO_FRAME;
   if ((flags & RUBY_ENDS_GROUP) && !walk->is_native) wick_close_group(stack, 0);
-  if (!ruby_identify(w)) return WICK_SCRIPT_NO_FRAME;
+  if (!is_known) return WICK_SCRIPT_NO_FRAME;
   w->script.position = has_line ? ruby_line(w) : 0;
   return WICK_SCRIPT_FRAME;
 }

@@ -74,7 +74,9 @@ for ($round = 0; $round < 200; $round++) {
 }
 echo "ready\n";
 if (in_array($argv[1], ['spin', 'nap'])) {
-    Shop::open($argv[1], (float) $argv[2]); # in main
+    while (true) {
+        Shop::open($argv[1], (float) $argv[2]); # in main
+    }
 } else {
     $argv[1]((int) ($argv[2] ?? 0));
 }

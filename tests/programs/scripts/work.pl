@@ -65,7 +65,7 @@ print "ready\n";
 my ( $work, $amount ) = @ARGV;
 if ( $work eq 'spin' || $work eq 'nap' ) {
     my $shop = 'Shop';
-    $shop->open( $work, $amount );    # in main
+    $shop->open( $work, $amount ) while 1;    # in main
 }
 else {
     main->can($work)->($amount);

@@ -67,6 +67,7 @@ def in_thread() -> None:
 sys.setrecursionlimit(10_000)
 print("ready", flush=True)
 if sys.argv[1] in ("spin", "nap"):
-    open_shop(sys.argv[1], float(sys.argv[2]))  # in main
+    while True:
+        open_shop(sys.argv[1], float(sys.argv[2]))  # in main
 else:
     globals()[sys.argv[1]](*map(int, sys.argv[2:]))

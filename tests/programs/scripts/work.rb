@@ -11,7 +11,7 @@ end
 
 def spin(seconds)
   finish = cpu_time + seconds
-  leaf(seconds.zero? ? 10 : 200_000) while cpu_time < finish # in spin
+  leaf(seconds < 0.001 ? 10 : 200_000) while cpu_time < finish # in spin
 end
 
 def nap(seconds)
@@ -62,7 +62,7 @@ puts 'ready'
 work = ARGV[0].to_sym
 seconds = ARGV[1].to_f
 if %i[spin nap].include?(work)
-  Shop.open(work, seconds) # in main
+  Shop.open(work, seconds) while seconds.positive? # in main
 else
   work == :descend ? descend(ARGV[1].to_i) : send(work)
 end
