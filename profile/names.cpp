@@ -53,6 +53,7 @@ bool is_in_kernel(const Profile& profile, const Location& location) {
 }
 
 bool ends_in_kernel(const Profile& profile, StackId stack) {
+  if (profile.fold_of(stack).has_kernel) return true;
   const std::vector<LocationId>& locations = profile.stacks[stack];
   return !locations.empty() && is_in_kernel(profile, profile.locations[locations.front()]);
 }

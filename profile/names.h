@@ -29,7 +29,7 @@ std::string function_name(const Profile& profile, const Location& location, cons
 bool is_kernel_module(std::string_view path);
 bool is_in_kernel(const Profile& profile, const Location& location);
 
-// Whether the stack's leaf is in the kernel.
+// Whether the stack's leaf is in the kernel, or was before it was folded.
 bool ends_in_kernel(const Profile& profile, StackId stack);
 
 // A label's text, or its number in decimal.

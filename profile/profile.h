@@ -144,6 +144,13 @@ struct SummedFiles {
   std::set<std::string> label_keys;
 };
 
+// What a query's --frames has taken from a stack. It is never stored.
+struct StackFold {
+  bool has_frames = false;
+  bool has_leaf = false;
+  bool has_kernel = false;
+};
+
 struct Profile {
   std::vector<Column> columns;
   std::string default_column;
@@ -163,9 +170,11 @@ struct Profile {
   std::vector<int64_t> values;  // A row of one value a column for each sample.
 
   std::optional<SummedFiles> summed;
+  std::vector<StackFold> folds;                            // By stack, or empty.
   std::map<std::string, double, std::less<>> least_draws;  // By metric. See note_least_draws().
 
   [[nodiscard]] size_t files() const { return summed ? summed->files : 1; }
+  [[nodiscard]] StackFold fold_of(StackId id) const { return id < folds.size() ? folds[id] : StackFold(); }
   [[nodiscard]] std::span<const int64_t> values_of(size_t sample) const {
     return std::span(values).subspan(sample * columns.size(), columns.size());
   }

@@ -179,7 +179,8 @@ Result<Report<Annotation>> read_annotation(const Input& input, const std::string
   const Omissions omissions = WICK_TRY(read_into(input, sampler));
   WICK_CHECK(sampler.check_metric());
   if (sampler.summary().records == 0) return Failure(explain_empty(input, sampler.summary().profiles));
-  CodeSamples samples = WICK_TRY(std::move(sampler).finish());
+  CodeSamples samples = WICK_TRY(std::move(sampler).finish().map_error(
+      [&](const Error& error) { return mention_folding(error, omissions); }));
   ReportHeader header = header_of(samples, omissions);
   Annotation annotation = WICK_TRY(annotate(std::move(samples), search, options));
   return Report<Annotation>{std::move(header), std::move(annotation)};

@@ -47,13 +47,14 @@ class CodeSampler::ProfileSites {
       : sampler_(sampler), profile_(profile), places_(profile.locations.size()) {}
 
   // Nothing if the location cannot be in the function.
-  std::optional<uint32_t> site_of(LocationId id, bool is_leaf, int64_t weight) {
+  std::optional<uint32_t> site_of(LocationId id, bool is_leaf, bool is_call, int64_t weight) {
     const Location& location = profile_.locations[id];
     Place& place = places_[id] ? *places_[id] : places_[id].emplace(describe(location));
     for (const uint32_t name : place.names)
       sampler_.known_[name].weight = saturating_add(sampler_.known_[name].weight, weight);
-    std::optional<uint32_t>& site = place.sites[is_leaf];
-    if (place.may_be_wanted && !site) site = sampler_.site_id(place.module, profile_, location, is_leaf);
+    std::optional<uint32_t>& site = place.sites[is_leaf][is_call];
+    if (place.may_be_wanted && !site)
+      site = sampler_.site_id(place.module, profile_, location, is_leaf, is_call);
     return site;
   }
 
@@ -62,7 +63,7 @@ class CodeSampler::ProfileSites {
     uint32_t module = 0;
     std::vector<uint32_t> names;
     bool may_be_wanted = false;
-    std::array<std::optional<uint32_t>, 2> sites;
+    std::array<std::array<std::optional<uint32_t>, 2>, 2> sites;
   };
 
   Place describe(const Location& location) {
@@ -101,11 +102,11 @@ uint32_t CodeSampler::name_id(std::string_view name) {
   return id;
 }
 
-uint32_t CodeSampler::site_id(uint32_t module, const Profile& profile, const Location& location,
-                              bool is_leaf) {
-  CodeSite site{module, offset_of(profile, location), is_leaf, frames_of(profile, location)};
+uint32_t CodeSampler::site_id(uint32_t module, const Profile& profile, const Location& location, bool is_leaf,
+                              bool is_call) {
+  CodeSite site{module, offset_of(profile, location), is_leaf, is_call, frames_of(profile, location)};
   // Some tools write no addresses, so the lines are part of the key.
-  std::vector<uint64_t> key = {site.module, site.offset, is_leaf};
+  std::vector<uint64_t> key = {site.module, site.offset, is_leaf, is_call};
   for (const SourceFrame& frame : site.frames)
     key.insert(key.end(), {std::hash<std::string>()(frame.function + '\0' + frame.file), frame.line});
   const auto [known, is_new] = site_ids_.try_emplace(key, samples_.sites.size());
@@ -127,7 +128,8 @@ Result<> CodeSampler::add(const Profile& profile) {
     if (by_stack[id] == 0) continue;
     std::vector<uint32_t> sites;
     for (size_t depth = 0; depth < profile.stacks[id].size(); ++depth) {
-      if (const auto site = places.site_of(profile.stacks[id][depth], depth == 0, by_stack[id]))
+      const bool is_call = depth != 0 || profile.fold_of(id).has_leaf;
+      if (const auto site = places.site_of(profile.stacks[id][depth], depth == 0, is_call, by_stack[id]))
         sites.push_back(*site);
     }
     if (sites.empty()) continue;

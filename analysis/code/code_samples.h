@@ -30,7 +30,8 @@ struct CodeWeight {
 struct CodeSite {
   uint32_t module = 0;
   uint64_t offset = 0;
-  bool is_leaf = false;  // Else it is where a call was made. A place that is both is two sites.
+  bool is_leaf = false;  // A place that is also a caller is two sites.
+  bool is_call = false;  // A leaf can be one too, if its callees are folded.
   std::vector<SourceFrame> frames;
   std::vector<uint32_t> stacks;  // Those that hold it, as indexes into CodeSamples::stack_weights.
   Runners runners;
@@ -73,7 +74,8 @@ class CodeSampler {
   class ProfileSites;
 
   uint32_t name_id(std::string_view name);
-  uint32_t site_id(uint32_t module, const Profile& profile, const Location& location, bool is_leaf);
+  uint32_t site_id(uint32_t module, const Profile& profile, const Location& location, bool is_leaf,
+                   bool is_call);
   [[nodiscard]] Result<std::string> full_name() const;
 
   Metric metric_;

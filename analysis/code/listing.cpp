@@ -18,7 +18,7 @@ std::vector<Sites> place_sites(const FlowGraph& graph, const Binary& binary, con
     std::optional<uint32_t> i;
     for (uint64_t back = 0; !i && back < kLongestInstruction; ++back) i = graph.index_at(address - back);
     if (!i) continue;
-    if (!samples.sites[id].is_leaf && *i > 0 && graph.code[*i - 1].end() == address &&
+    if (samples.sites[id].is_call && *i > 0 && graph.code[*i - 1].end() == address &&
         graph.traits[*i - 1].is_system_call)
       --*i;
     placed[*i].push_back(id);

@@ -87,18 +87,19 @@ Result<Activities> Activities::read(Input input, std::vector<TimeSpan> spans) {
   std::ranges::sort(spans, {}, &TimeSpan::first);
   input.warn = [](const Error&) {};  // The first reading has met the same files.
   input.visit_processes = nullptr;
+  const FrameLevel frames = std::exchange(input.query.frames, FrameLevel::kAll);
   if (!input.hides_the_rest) input.query = {};
   input.query.metric = kColumns.cpu;
   input.query.no_parked = false;
   Activities activities;
-  StallStacks stacks;
+  StallStacks stacks(frames);
   activities.names.push_back(stacks.names());
   for (const TimeSpan range : joined(spans)) {
     input.query.range = {second_of(range.first), std::chrono::ceil<std::chrono::seconds>(range.last)};
     const auto is_wanted = [&](TimeSpan stall) {
       return std::ranges::any_of(spans, std::bind_front(overlap, stall));
     };
-    Stalls stalls({.has_parked = true, .limit = kMostStallsRead, .is_wanted = is_wanted});
+    Stalls stalls({.has_parked = true, .limit = kMostStallsRead, .is_wanted = is_wanted, .frames = frames});
     WICK_CHECK(read_input(input, [&](const Profile& profile) {
       add_sums(profile, spans, stacks, activities);
       return stalls.add(profile);

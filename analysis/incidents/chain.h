@@ -55,7 +55,7 @@ Chain follow(const Activities& activities, const Activity& victim, TimeSpan span
 Chain follow(const Activities& activities, const Activity& stall);
 
 // "save db.c:41". A function without a name is followed by its nearest caller that has one.
-std::string place_text(const StallStack& stack);
+std::string place_text(const StallStack& whole);
 // "postgres (901)", or "java/worker-1 (900/912)".
 std::string thread_text(const Hop& hop);
 // "waited 2.1s for a lock in save db.c:41". Without `has_time`, that is left out.

@@ -39,12 +39,14 @@ std::string awaited_text(const Hop& hop) {
 
 }  // namespace
 
-std::string place_text(const StallStack& stack) {
+std::string place_text(const StallStack& whole) {
+  const StallStack stack = whole.shown();
   if (stack.frames.empty()) return {};
   const auto own = std::span(stack.frames).subspan(stack.own_frame);
   const auto named = std::ranges::find_if(own, is_named);
-  // Every thread begins in a few functions of libc.
-  if (named == own.begin() || own.end() - named <= kStartFrames) return frame_text(own.front());
+  // Every thread begins in a few functions of libc, unless those are folded.
+  const ptrdiff_t start = whole.is_folded(whole.frames.size() - 1) ? 0 : kStartFrames;
+  if (named == own.begin() || own.end() - named <= start) return frame_text(own.front());
   return fmt::format("{} (under {})", frame_text(own.front()), frame_text(*named));
 }
 

@@ -29,6 +29,8 @@ constexpr auto kAfterDeploy = 10min;
 
 // The first reading.
 struct Survey {
+  static constexpr bool kNeedsAllFrames = true;
+
   std::optional<WallTime> since;
   ProgramTimes times{since};
   Processes processes{true};
@@ -128,7 +130,8 @@ Result<Report<FindingTable>> read_findings(Input input, size_t rows) {
     const nanoseconds past = std::chrono::ceil<std::chrono::seconds>(std::max(kPast, length / 4));
     wider.query.range.since = std::max(range.first() - past, WallTime());
   }
-  Survey survey{.since = range.since, .has_focus = !input.query.focus.empty()};
+  Survey survey{
+      .since = range.since, .growth = Growth(input.query.frames), .has_focus = !input.query.focus.empty()};
   Omissions omissions = WICK_TRY(read_into(wider, survey));
   omissions.range = range;
   omissions.due.since = range.since;

@@ -60,10 +60,10 @@ Grown largest_rise(const Process& process, WallTime since) {
 
 std::string growth_text(const Growth::Share& share) {
   if (share.stack->frames.empty()) return {};
+  const StallStack stack = share.stack->shown();
   // It is often a program's own wrapper around an allocator.
-  const auto callers = std::span(share.stack->frames).subspan(share.stack->own_frame + 1);
-  const bool has_caller =
-      !callers.empty() && !callers[0].file.empty() && callers[0].file == share.stack->own().file;
+  const auto callers = std::span(stack.frames).subspan(stack.own_frame + 1);
+  const bool has_caller = !callers.empty() && !callers[0].file.empty() && callers[0].file == stack.own().file;
   return fmt::format("about {:.0f}% of it written by {}{}",
                      100.0 * static_cast<double>(share.function) / static_cast<double>(share.all),
                      place_text(*share.stack),

@@ -9,6 +9,8 @@ namespace wick {
 // The rows of `rss_growth`, by process.
 class Growth {
  public:
+  explicit Growth(FrameLevel frames) : stacks_(frames) {}
+
   void add(const Profile& profile);
 
   struct Share {

@@ -231,6 +231,7 @@ ProcessTable Processes::table() && {
 Result<Report<ProcessTable>> read_processes(Input input, bool has_all) {
   Processes processes;
   input.query.metric = kColumns.cpu;
+  input.query.frames = FrameLevel::kAll;
   input.visit_processes = std::bind_front(&Processes::add, &processes);
   const Omissions omissions = WICK_TRY(read_input(input, [](const Profile&) { return Result<>(); }));
   ProcessTable table = std::move(processes).table();

@@ -134,7 +134,7 @@ std::string TracedSymptom::text() const {
   if (symptom.measure == Measure::kCpu) {
     std::string place = place_text(*victim.activity.stack);
     // A JVM knows no line where it knows no inlined method.
-    if (const StallFrame own = victim.activity.stack->own(); !own.file.empty() && own.line == 0)
+    if (const StallFrame own = victim.activity.stack->shown().own(); !own.file.empty() && own.line == 0)
       place += ", or in code that was inlined there";
     const std::string_view link = symptom.function.empty() ? ", the rise mostly under " : " in ";
     return fmt::format("{} used about {} of CPU{}{} ({})", name, amount, place.empty() ? "" : link, place,

@@ -1,4 +1,4 @@
-// explain_empty() of reader.h.
+// explain_empty() and mention_folding() of reader.h.
 #include <fmt/core.h>
 
 #include "analysis/query/reader.h"
@@ -33,6 +33,13 @@ Error explain_empty(const Input& input, size_t profiles) {
             "use fewer filters; `wick top --by process` shows what ran"};
   }
   return {"nothing was sampled" + range, "for programs that mostly wait, try --metric wall"};
+}
+
+Error mention_folding(Error error, const Omissions& omissions) {
+  if (omissions.folded == FrameLevel::kAll) return error;
+  error.message += fmt::format(" among the frames of --frames {}", name_of(omissions.folded));
+  error.fix.insert(0, "--frames all has the folded ones too; ");
+  return error;
 }
 
 }  // namespace wick

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "analysis/query/folded_profile.h"
 #include "analysis/query/range_cut.h"
 #include "base/task_name.h"
 #include "base/text.h"
@@ -75,7 +76,10 @@ void require_frame(const Profile& profile, const RE2& pattern, bool wanted, std:
   }
 }
 
-void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& selected) {
+// Whether a stack is dropped depends on all of its frames, so that folding changes no total.
+void fold_and_hide(Profile& profile, FrameLevel level, const RE2& pattern, std::vector<bool>& selected) {
+  const std::vector<std::vector<LocationId>> unfolded = profile.stacks;
+  fold_frames(profile, level);
   const FrameMatches matches(profile, pattern);
   std::vector<bool> hidden;
   hidden.reserve(profile.locations.size());
@@ -86,9 +90,9 @@ void hide_frames(Profile& profile, const RE2& pattern, std::vector<bool>& select
     hidden.push_back(whole || (erased != 0 && location.lines.empty()));
   }
   for (StackId id = 0; id < profile.stacks.size(); ++id) {
-    const size_t erased =
-        std::erase_if(profile.stacks[id], [&](LocationId at) -> bool { return hidden[at]; });
-    if (erased != 0 && profile.stacks[id].empty()) selected[id] = false;
+    const auto is_hidden = [&](LocationId at) -> bool { return hidden[at]; };
+    if (!unfolded[id].empty() && std::ranges::all_of(unfolded[id], is_hidden)) selected[id] = false;
+    std::erase_if(profile.stacks[id], is_hidden);
   }
 }
 
@@ -169,6 +173,7 @@ Result<Filter> Filter::compile(const Query& query) {
   filter.focus_ = WICK_TRY(compile_pattern("--focus", query.focus));
   filter.ignore_ = WICK_TRY(compile_pattern("--ignore", query.ignore));
   filter.hide_ = WICK_TRY(compile_pattern("--hide", query.hide));
+  filter.frames_ = query.frames;
   return filter;
 }
 
@@ -198,7 +203,7 @@ std::vector<bool> Filter::select_stacks(Profile& profile) const {
   std::vector<bool> selected(profile.stacks.size(), true);
   if (focus_) require_frame(profile, *focus_, true, selected);
   if (ignore_) require_frame(profile, *ignore_, false, selected);
-  if (hide_) hide_frames(profile, *hide_, selected);
+  if (hide_) fold_and_hide(profile, frames_, *hide_, selected);
   return selected;
 }
 
@@ -239,6 +244,7 @@ bool Filter::apply(Profile& profile, int64_t* parked) const {
   }
   profile.samples = std::move(samples);
   profile.values = std::move(values);
+  if (!hide_) fold_frames(profile, frames_);  // Only now, since few stacks may be left.
 
   const bool is_in_range = overlaps || !profile.samples.empty();
   if (is_in_range && has_start && range_.is_bounded() && !is_indivisible) {

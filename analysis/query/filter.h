@@ -40,6 +40,7 @@ class Filter {
   [[nodiscard]] bool looks_at_frames() const { return focus_ || ignore_; }
   [[nodiscard]] Matches matches(std::string_view text) const;  // A function, a source file or a module.
   [[nodiscard]] bool passes(Matches stack) const { return (stack.focus || !focus_) && !stack.ignore; }
+  [[nodiscard]] FrameLevel frames() const { return frames_; }
   [[nodiscard]] bool has_range() const { return range_.is_bounded(); }
   [[nodiscard]] bool leaves_out_parked() const { return no_parked_; }
   [[nodiscard]] bool spares_processes() const { return spares_processes_; }
@@ -57,6 +58,7 @@ class Filter {
   Pattern focus_;
   Pattern ignore_;
   Pattern hide_;
+  FrameLevel frames_ = FrameLevel::kAll;
 };
 
 }  // namespace wick

@@ -50,6 +50,14 @@ Result<LabelCondition> parse_label(const std::string& text) {
   return LabelCondition{key, text.substr(equals + 1), negated};
 }
 
+Result<FrameLevel> parse_frames(const std::string& text) {
+  if (text.empty()) return FrameLevel::kAll;
+  const auto* const name = std::ranges::find(kFrameLevelNames, text);
+  if (name == kFrameLevelNames.end())
+    return fail(quote(text) + " is not a choice of frames", "give all, script or app");
+  return static_cast<FrameLevel>(name - kFrameLevelNames.begin());
+}
+
 }  // namespace
 
 bool TimeRange::has_fraction() const {
@@ -74,6 +82,7 @@ Result<Query> parse_query(const QueryArguments& arguments, bool asks_daemon, Wal
   query.focus = arguments.focus;
   query.ignore = arguments.ignore;
   query.hide = arguments.hide;
+  query.frames = WICK_TRY(parse_frames(arguments.frames));
   for (const std::string& text : arguments.pids) {
     uint32_t pid = 0;
     if (!absl::SimpleAtoi(text, &pid)) {

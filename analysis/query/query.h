@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/frame_level.h"
 #include "base/result.h"
 #include "profile/profile.h"
 
@@ -48,6 +49,8 @@ struct Query {
   std::string ignore;             // Drops the stacks with a matching frame.
   std::string hide;               // Drops the matching frames, and the stacks that have no others.
   bool spares_processes = false;  // Those three leave the rows of sizes and exits alone.
+
+  FrameLevel frames = FrameLevel::kAll;  // It selects no samples, and the filters see what it folds.
 };
 
 // A query as it is typed. The command line and the viewer's URLs both fill it.
@@ -62,6 +65,7 @@ struct QueryArguments {
   std::string focus;
   std::string ignore;
   std::string hide;
+  std::string frames;  // Empty is `all`.
 };
 
 // Widens the range to whole seconds, unless either end is written with a fraction of one. For the daemon, a

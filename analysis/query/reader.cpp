@@ -61,6 +61,7 @@ class InputReader {
     if (in_range_ == 0) plan_.report_outside(input_.warn);
     omissions_.has_earlier_snapshots = WICK_TRY(latest_.finish());
     if (last_moment_) WICK_CHECK(last_moment_->finish());
+    if (summed_.has_folded()) omissions_.folded = input_.query.frames;
     return omissions_;
   }
 
@@ -158,12 +159,22 @@ class InputReader {
         !summaries_can_answer(input_.query, metric_.name(), *input_.needs))
       return fail("summaries lack the default metric", {}, kNeedsFiles);
     if (selector_.counts_parked()) omissions_.parked = saturating_add(omissions_.parked, selected.parked);
+    if (omissions_.folded == FrameLevel::kAll && has_folded(profile)) omissions_.folded = input_.query.frames;
     if (unreached_ != 0) profile.metadata.lost["unreached_hosts"] += std::exchange(unreached_, 0);
     if (input_.visit_processes)
       WICK_CHECK(input_.visit_processes(selected.processes ? *selected.processes : profile));
     if (!input_.keeps_process_rows && !describes_processes(metric_.name())) erase_process_rows(profile);
     if (visit_snapshots_) WICK_CHECK(visit_snapshots_(profile, readings));
     return latest_.add(std::move(profile), std::move(readings));
+  }
+
+  bool has_folded(const Profile& profile) {
+    if (std::ranges::none_of(profile.folds, &StackFold::has_frames)) return false;
+    const std::vector<int64_t> weights = metric_.weigh(profile).value_or(std::vector<int64_t>());
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] != 0 && profile.fold_of(profile.samples[i].stack).has_frames) return true;
+    }
+    return false;
   }
 
   Result<> skip(const Error& error) {

@@ -43,6 +43,7 @@ struct Omissions {
   size_t skipped = 0;  // Files that could not be read.
   TimeRange range;     // That was asked for.
   TimeRange due;       // What the profiles should cover: that range, as far as it has passed.
+  FrameLevel folded = FrameLevel::kAll;  // The query's, if it has changed a stack that has the metric.
 };
 
 using VisitSnapshots = std::function<Result<>(const Profile&, const Readings&)>;
@@ -59,13 +60,14 @@ Result<Omissions> read_input(const Input& input, const VisitProfile& visit,
                              const VisitSnapshots& visit_snapshots = nullptr);
 
 // Into anything that has add(profile), and perhaps needs(), add_snapshots(profile, readings) or
-// add_processes(profile).
+// add_processes(profile). One with kNeedsAllFrames has rules that look at them, and gets none folded.
 template <typename Analysis>
 Result<Omissions> read_into(const Input& given, Analysis& analysis) {
   Input input = given;  // NOLINT(performance-unnecessary-copy-initialization): only some analyses change it.
   if constexpr (requires { &Analysis::add_processes; })
     input.visit_processes = std::bind_front(&Analysis::add_processes, &analysis);
   if constexpr (requires { &Analysis::needs; }) input.needs = analysis.needs();
+  if constexpr (requires { Analysis::kNeedsAllFrames; }) input.query.frames = FrameLevel::kAll;
   VisitSnapshots snapshots;
   if constexpr (requires { &Analysis::add_snapshots; })
     snapshots = std::bind_front(&Analysis::add_snapshots, &analysis);
@@ -74,5 +76,8 @@ Result<Omissions> read_into(const Input& given, Analysis& analysis) {
 
 // Why nothing was selected, and what to try. `profiles` is how many were visited.
 Error explain_empty(const Input& input, size_t profiles);
+
+// For a function that was not found: says that it may have been folded.
+Error mention_folding(Error error, const Omissions& omissions);
 
 }  // namespace wick

@@ -82,9 +82,13 @@ Result<> SummaryJobs::add_up_stacks(const SummaryChoice& choice, SummarySection 
                             const auto rows = std::make_shared<SummedRows>(choice, section, filter_, metric,
                                                                            needs.may_be_rough);
                             std::vector<Finish> all;
-                            all.reserve(needs.stacks.size());
+                            all.reserve(needs.stacks.size() + 1);
                             for (const auto& add_up : needs.stacks) all.push_back(add_up(rows));
                             rows->tell_listeners();
+                            all.emplace_back([this, rows]() -> Result<> {
+                              has_folded_ |= rows->has_folded();
+                              return {};
+                            });
                             return all;
                           });
                       return [this, rest]() -> Result<> {

@@ -23,6 +23,9 @@ class SummaryJobs {
   // At the end of a source.
   Result<> finish();
 
+  // As for SummedRows, of the jobs that have finished.
+  [[nodiscard]] bool has_folded() const { return has_folded_; }
+
  private:
   Result<> add_up_stacks(const SummaryChoice& choice, SummarySection section);
 
@@ -36,6 +39,7 @@ class SummaryJobs {
   uint64_t next_bytes_ = 0;  // Of its files.
   WallTime day_;
   std::vector<SummaryChoice> of_day_;
+  bool has_folded_ = false;
 };
 
 }  // namespace wick

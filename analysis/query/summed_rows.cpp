@@ -42,6 +42,7 @@ SummedRows::SummedRows(const SummaryChoice& choice, SummarySection section, cons
       default_metric_(std::move(default_metric)),
       is_rough_(may_be_rough && is_of_long_range() && !filter.looks_at_frames()),
       reader_(*summary_->sections[static_cast<size_t>(section)], head().files.size(), is_rough_),
+      folded_(FoldedPaths::make(reader_.tables(), filter.frames())),
       labels_(labels_of(*summary_, tables())),
       has_file_(head().files.size()) {
   for (const size_t file : choice.files) has_file_[file] = 1;
@@ -110,6 +111,12 @@ bool SummedRows::has_wanted_frames() {
     first = (matches >> bit & 1) == 0 ? 0 : std::ranges::find_if(path.subspan(known), has_bit) - path.begin();
   }
   return filter_.passes({first_matches_[0] != 0, first_matches_[1] != 0});
+}
+
+void SummedRows::fold(FramePath& path, size_t& shared) {
+  is_folded_ = folded_->fold(path, shared);
+  if (is_folded_ && !has_folded_)
+    has_folded_ = std::ranges::any_of(rows_, [](const Row& row) { return row.amounts->weight != 0; });
 }
 
 bool SummedRows::select() {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/query/filter.h"
+#include "analysis/query/folded_paths.h"
 #include "summaries/summary_file.h"
 
 namespace wick {
@@ -52,7 +53,9 @@ class SummedRows {
   [[nodiscard]] bool is_of_long_range() const { return summary_->query_span > std::chrono::minutes(16); }
   [[nodiscard]] bool is_rough() const { return is_rough_; }
   [[nodiscard]] bool lacks_twig() const { return reader_.lacks_twig(); }  // The stack that is being visited.
-  [[nodiscard]] const SectionTables& tables() const { return reader_.tables(); }
+  [[nodiscard]] bool is_folded() const { return is_folded_; }             // Likewise. Those come in no order.
+  [[nodiscard]] bool has_folded() const { return has_folded_; }           // A stack that has the metric.
+  [[nodiscard]] const SectionTables& tables() const { return folded_ ? folded_->tables() : reader_.tables(); }
   // Has the columns and the label sets, and nothing else.
   [[nodiscard]] const Profile& labels() const { return labels_; }
 
@@ -72,7 +75,9 @@ class SummedRows {
     for (size_t shared = 0; reader_.next();) {
       shared = std::min(shared, reader_.shared());
       if (!select()) continue;
-      visit(shared, reader_.path(), std::span<const Row>(rows_));
+      FramePath path = reader_.path();
+      if (folded_) fold(path, shared);
+      visit(shared, path, std::span<const Row>(rows_));
       shared = reader_.path().size();
     }
   }
@@ -102,6 +107,7 @@ class SummedRows {
  private:
   void begin(const std::string& metric);
   bool select();
+  void fold(FramePath& path, size_t& shared);
   void decode_amounts();
   void match_frames();
   bool has_wanted_frames();
@@ -112,6 +118,9 @@ class SummedRows {
   std::string default_metric_;
   bool is_rough_;
   SectionReader reader_;
+  std::unique_ptr<FoldedPaths> folded_;
+  bool is_folded_ = false;
+  bool has_folded_ = false;
   Profile labels_;
   std::vector<uint8_t> has_file_;
   std::vector<uint8_t> has_labels_;

@@ -1,15 +1,12 @@
 // The call tree of any number of profiles: top-down from each process, or bottom-up from each leaf.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "analysis/query/reader.h"
-#include "analysis/reports/call_stacks.h"
+#include "analysis/reports/call_nodes.h"
 #include "analysis/reports/summary.h"
 #include "analysis/reports/summed_calls.h"
 #include "base/result.h"
@@ -52,14 +49,7 @@ class CallTree {
  public:
   static constexpr size_t kDefaultMaxCalls = 3'000'000;  // About 300 MB.
 
-  // A node comes after its parent. Node 0 is above the roots.
-  struct Node {
-    uint32_t parent = 0;
-    Call call;
-    int64_t self = 0;
-    int64_t total = 0;
-    std::array<uint32_t, 2> first_children{};  // Most calls have no more, and so need no hashing.
-  };
+  using Node = CallNodes::Node;
 
   // `root` is as for for_each_call_stack().
   CallTree(std::string metric, TreeDirection direction, size_t max_calls = kDefaultMaxCalls,
@@ -77,27 +67,20 @@ class CallTree {
   bool begin_recount(double share);
 
   // Leaves at most so many.
-  void keep_heaviest(size_t calls);
+  void keep_heaviest(size_t calls) { calls_.keep_heaviest(calls); }
 
   [[nodiscard]] Result<Tree> tree(const TreeShape& shape) const;
 
   // The whole tree, unsorted.
-  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<Node>& nodes() const { return calls_.nodes; }
   [[nodiscard]] const NameTable& names() const { return names_; }
-  [[nodiscard]] int64_t uncertainty() const { return uncertainty_; }
+  [[nodiscard]] int64_t uncertainty() const { return calls_.uncertainty; }
   [[nodiscard]] bool is_of_long_range() const { return is_of_long_range_; }
   [[nodiscard]] bool is_rough() const { return is_rough_; }
 
  private:
-  using Key = std::tuple<uint32_t, uint32_t, CallKind>;
-
-  // Where the id of that child is kept. 0 if there is none yet.
-  uint32_t& child_slot(uint32_t parent, const Call& call);
   void add_stack(std::span<const Call> calls, int64_t weight);
-  // 0 if the tree is being recounted, and lacks that child.
-  uint32_t child(uint32_t parent, const Call& call);
   void add_summed(const SummedCalls& calls);
-  void forget_up_to(int64_t total);
 
   Metric metric_;
   TreeDirection direction_;
@@ -105,10 +88,7 @@ class CallTree {
   std::string root_;
   Summary summary_;
   NameTable names_;
-  std::vector<Node> nodes_{1};
-  absl::flat_hash_map<Key, uint32_t> later_children_;
-  size_t forgotten_ = 0;
-  int64_t uncertainty_ = 0;
+  CallNodes calls_;
   double least_share_ = 0;
   bool is_of_long_range_ = false;
   bool is_rough_ = false;

@@ -56,6 +56,7 @@ struct LanesTable {
 class Lanes {
  public:
   static constexpr size_t kShownLanes = 40;
+  static constexpr bool kNeedsAllFrames = true;
 
   // At most `width` steps, for each of `most_kept` threads. `range` is the one that the profiles were cut to.
   explicit Lanes(const TimeRange& range = {}, int64_t width = 600, size_t most_kept = 500)

@@ -33,6 +33,8 @@ struct CallSpread {
 
 class Ranks {
  public:
+  static constexpr bool kNeedsAllFrames = true;
+
   Result<> add(const Profile& profile);
 
   [[nodiscard]] const Summary& summary() const { return summary_; }

@@ -217,7 +217,8 @@ StallTable Stalls::table() const {
   return table;
 }
 
-Result<Report<StallTable>> read_stalls(Input input, const StallChoice& choice) {
+Result<Report<StallTable>> read_stalls(Input input, StallChoice choice) {
+  choice.frames = input.query.frames;
   input.query.metric = kColumns.cpu;
   input.query.no_parked = false;
   Stalls stalls(choice);

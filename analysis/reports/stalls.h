@@ -22,6 +22,7 @@ struct StallChoice {
   bool has_parked = false;
   size_t limit = kMostStalls;
   std::function<bool(TimeSpan)> is_wanted;  // If there is one.
+  FrameLevel frames = FrameLevel::kAll;
 };
 
 // From what is typed. An empty `min` or `kind` chooses any, and a `limit` of 0 is kMostStalls.
@@ -72,7 +73,9 @@ struct StallTable {
 
 class Stalls {
  public:
-  explicit Stalls(const StallChoice& choice) : choice_(choice) {}
+  static constexpr bool kNeedsAllFrames = true;
+
+  explicit Stalls(const StallChoice& choice) : choice_(choice), stacks_(choice.frames) {}
 
   [[nodiscard]] std::optional<Needs> needs();
 
@@ -113,11 +116,11 @@ class Stalls {
   size_t from_other_tools_ = 0;
 };
 
-// The query's metric and its `no_parked` do not count.
-Result<Report<StallTable>> read_stalls(Input input, const StallChoice& choice);
+// The query's metric and its `no_parked` do not count, and its `frames` are the choice's.
+Result<Report<StallTable>> read_stalls(Input input, StallChoice choice);
 
-// The fields `frames`, `sources` and `own_frame`.
-nlohmann::json stack_json(const StallStack& stack);
+// The fields `frames`, `sources` and `own_frame`, as it is shown.
+nlohmann::json stack_json(const StallStack& whole);
 
 nlohmann::json stall_json(const Stall& stall);
 

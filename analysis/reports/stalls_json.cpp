@@ -13,7 +13,8 @@ void add_stall_figures(const StallFigures& figures, json& row) {
       {"count", figures.count}, {"p99_ns", figures.p99.count()}, {"longest_ns", figures.longest.count()}};
 }
 
-json stack_json(const StallStack& stack) {
+json stack_json(const StallStack& whole) {
+  const StallStack stack = whole.shown();
   json frames = json::array();
   json sources = json::array();
   for (const StallFrame& frame : stack.frames) {

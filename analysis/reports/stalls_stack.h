@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/query/frame_roles.h"
 #include "analysis/reports/frame_owner.h"
 #include "analysis/reports/name_table.h"
 #include "profile/profile.h"
@@ -21,19 +22,31 @@ struct StallFrame {
   int64_t line = 0;
 };
 
+// It is whole, for the rules that look at it. People get shown().
 struct StallStack {
   std::vector<StallFrame> frames;  // The leaf first, with a frame for each inlined call.
   // The first that is not of the kernel, a standard library, an interpreter or an installed package. Failing
   // that, the first of the next best of those.
   size_t own_frame = 0;
   size_t kernel_frames = 0;
+  std::vector<FrameLevel> last_levels;  // By frame: the last that shows it. Or empty, if all do.
+  FrameLevel level = FrameLevel::kAll;  // That was asked for.
 
   [[nodiscard]] StallFrame own() const { return frames.empty() ? StallFrame() : frames[own_frame]; }
+
+  // If its own frame is folded, that becomes the one which it is folded into.
+  [[nodiscard]] StallStack shown() const { return shown_at(level); }
+  [[nodiscard]] StallStack shown_at(FrameLevel other) const;
+  [[nodiscard]] bool is_folded(size_t frame) const {
+    return frame < last_levels.size() && last_levels[frame] < level;
+  }
 };
 
 // Reads the stacks of one profile after another. Each function is judged once.
 class StallStacks {
  public:
+  explicit StallStacks(FrameLevel level = FrameLevel::kAll) : level_(level) {}
+
   // Call it before the others, for each profile.
   void begin(const Profile& profile);
 
@@ -51,14 +64,19 @@ class StallStacks {
   struct OwnedFrame {
     StallFrame frame;
     FrameOwner owner = FrameOwner::kKernel;
+    uint32_t role = 0;  // In `roles_`.
   };
 
   const std::vector<OwnedFrame>& frames_at(LocationId id);
 
+  FrameLevel level_;
+  FrameRoles judge_{FrameLevel::kApp};
+  std::vector<FrameRole> roles_;
   const Profile* profile_ = nullptr;
   std::shared_ptr<NameTable> names_ = std::make_shared<NameTable>();
   // By the addresses of the function's, the file's and the module's names in that table.
-  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, FrameOwner> owners_;
+  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, std::pair<FrameOwner, uint32_t>>
+      owners_;
   std::vector<std::vector<OwnedFrame>> locations_;
   std::vector<std::shared_ptr<const StallStack>> stacks_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/reports/folded_calls.h"
 #include "profile/names.h"
 #include "profile/saturate.h"
 
@@ -14,6 +15,7 @@ constexpr uint32_t kNoFrame = UINT32_MAX;
 constexpr size_t kSmallTree = 10'000;
 
 // The stacks of one process come in the order of their calls, so a call's total is known when it is left.
+// That does not hold for folded stacks, which matters only where light calls are cut.
 class CallSummer : public SummedRows::Listener {
  public:
   CallSummer(SummedRows& section, CallChoice choice, SummedCalls& calls)
@@ -26,24 +28,41 @@ class CallSummer : public SummedRows::Listener {
   void visit(size_t shared, FramePath path, Rows rows) override {
     if (shared == 0) end_process();
     ++visits_;
+    folded_.move_on(shared);
     int64_t twig = 0;
     for (const auto& [labels, file, amounts] : rows) {
       if (amounts->weight <= 0) continue;
       if (!by_labels_[labels]) by_labels_[labels] = root_of(labels);
+      if (section_.lacks_twig()) twig = saturating_add(twig, amounts->weight);
+      if (section_.is_folded() && !choice_.only) {
+        folded_.add(*by_labels_[labels], path, amounts->weight, !section_.lacks_twig());
+        sum_ = saturating_add(sum_, amounts->weight);
+        continue;
+      }
       Branch& branch = branches_[*by_labels_[labels]];
       if (branch.visit != visits_) move_to(branch, path, branch.visit + 1 == visits_ ? shared : 0);
-      int64_t& end = section_.lacks_twig() ? twig : branch.chains.back().self;
-      end = saturating_add(end, amounts->weight);
+      int64_t& self = branch.chains.back().self;
+      if (!section_.lacks_twig()) self = saturating_add(self, amounts->weight);
       branch.sum = saturating_add(branch.sum, amounts->weight);
       sum_ = saturating_add(sum_, amounts->weight);
     }
-    calls_.uncertainty = std::max(calls_.uncertainty, twig);
+    // The twigs of one process may all fold into the same call.
+    twigs_ = saturating_add(twigs_, twig);
+    has_folded_ |= section_.is_folded();
+    calls_.uncertainty = std::max(calls_.uncertainty, has_folded_ ? twigs_ : twig);
   }
 
   void finish() override {
     end_process();
-    if (choice_.only || (calls_.cut_calls == 0 && calls_.nodes.size() <= kSmallTree)) return;
-    // The total was not known until now.
+    if (choice_.only) return;
+    const bool is_large = calls_.cut_calls != 0 || calls_.nodes.size() + folded_.size() > kSmallTree;
+    if (is_large) cut_light_calls();
+    std::move(folded_).finish(is_large ? least() : 0, calls_);
+  }
+
+ private:
+  // The total was not known until now.
+  void cut_light_calls() {
     calls_.cut_calls +=
         std::erase_if(calls_.nodes, [least = least()](const auto& node) { return node.total < least; });
     for (const Branch& branch : branches_) {
@@ -53,7 +72,6 @@ class CallSummer : public SummedRows::Listener {
     }
   }
 
- private:
   // The calls that one stack added to the path. They have the same total, and only the last has a self.
   struct Chain {
     size_t begin = 0;
@@ -150,6 +168,8 @@ class CallSummer : public SummedRows::Listener {
   }
 
   void end_process() {
+    twigs_ = 0;
+    has_folded_ = false;
     for (const size_t id : std::exchange(active_, {})) {
       Branch& branch = branches_[id];
       leave_to(branch, 0);
@@ -165,7 +185,10 @@ class CallSummer : public SummedRows::Listener {
   std::vector<std::optional<uint32_t>> by_labels_;
   std::vector<Branch> branches_;
   std::vector<size_t> active_;
+  FoldedCalls folded_{tables_};
   int64_t sum_ = 0;
+  int64_t twigs_ = 0;  // Of the current process, as is the next.
+  bool has_folded_ = false;
   uint64_t visits_ = 1;
 };
 

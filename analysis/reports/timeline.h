@@ -76,6 +76,7 @@ Result<std::optional<std::chrono::nanoseconds>> parse_step(std::string_view text
 class Timeline {
  public:
   static constexpr int64_t kMostSteps = 100'000;
+  static constexpr bool kNeedsAllFrames = true;
 
   // Without a step, it takes a round one that gives at most `width` of them, and is no finer than the
   // samples' times. `by` names the lanes, as for label_row_name(), or is empty.

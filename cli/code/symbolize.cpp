@@ -57,7 +57,7 @@ struct DebuginfodArguments {
 
 Result<> check_in_place(const Input& input) {
   const Query& query = input.query;
-  if (!query.labels.empty() || query.no_parked ||
+  if (!query.labels.empty() || query.no_parked || query.frames != FrameLevel::kAll ||
       !(query.metric + query.focus + query.ignore + query.hide).empty()) {
     return fail("--in-place keeps every sample, so of the filters it takes only --since and --until",
                 "write the selected samples to a file with -o");
@@ -86,7 +86,8 @@ struct SymbolizeArguments : InputArguments {
 };
 
 bool selects_by_name(const Query& query) {
-  return query.no_parked || !query.focus.empty() || !query.ignore.empty() || !query.hide.empty();
+  return query.no_parked || !query.focus.empty() || !query.ignore.empty() || !query.hide.empty() ||
+         query.frames != FrameLevel::kAll;
 }
 
 // Such a file is not merged, and so keeps even what Wick does not read.

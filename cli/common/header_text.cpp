@@ -88,6 +88,13 @@ std::string parked_line(int64_t total, const Omissions& omissions) {
                      amount, percent(omissions.parked, total));
 }
 
+std::string folded_line(FrameLevel level) {
+  if (level == FrameLevel::kAll) return {};
+  return fmt::format("# folded: {}; --frames all shows them\n",
+                     level == FrameLevel::kScript ? "the interpreter's own frames"
+                                                  : "the frames of libraries and the kernel");
+}
+
 std::string untraced_lines(const ReportHeader& header) {
   if (column_spec(header.metric).subject != Subject::kHeap) return {};
   std::string text;
@@ -176,7 +183,7 @@ std::string header_text(const ReportHeader& header, bool has_total) {
   if (is_level(header.metric) && header.omissions.has_earlier_snapshots)
     text += "# earlier snapshots are left out of the total; `wick timeline` shows each\n";
   if (header.has_parked()) text += parked_line(summary.total, header.omissions);
-  return text;
+  return text + folded_line(header.omissions.folded);
 }
 
 std::string cut_rows_line(size_t shown, size_t all) {

@@ -22,6 +22,16 @@ std::vector<Option> InputArguments::after(std::vector<Option> own) {
       {"--focus", &query.focus, "REGEX", "Only stacks with a matching frame"},
       {"--ignore", &query.ignore, "REGEX", "Leave out stacks with a matching frame"},
       {"--hide", &query.hide, "REGEX", "Leave out matching frames"},
+      {.names = "--frames",
+       .variable = &query.frames,
+       .type = "WHICH",
+       .help =
+           "script folds an interpreter's own frames into script functions, and app also folds libraries and "
+           "the kernel into their callers",
+       .shown_default = opens_folded           ? "script, or all with --json"
+                        : query.frames.empty() ? "all"
+                                               : query.frames,
+       .choices = {kFrameLevelNames.begin(), kFrameLevelNames.end()}},
       {"--no-parked", &query.no_parked, "", "Leave out the blocked time of threads that wait for work"},
   };
   for (Option& filter : filters) {
@@ -43,6 +53,7 @@ Result<> InputArguments::parse(const Daemons& daemons) {
   WICK_CHECK(check_one_source(daemons, input.paths));
   input.daemons = daemons;
   input.progress = std::bind_front(show_progress, "read");
+  if (query.frames.empty() && opens_folded && !json) query.frames = name_of(FrameLevel::kScript);
   input.query = WICK_TRY(parse_query(query, input.paths.empty(), std::chrono::system_clock::now()));
   return {};
 }

@@ -16,6 +16,7 @@ struct InputArguments {
   Input input{.warn = print_error};  // Its paths are typed, and parse() fills in the rest.
   std::string color = "auto";
   bool json = false;
+  bool opens_folded = false;  // Unless it is asked for JSON.
 
   // A command's own options, followed by the filters, --json, --color and the profiles.
   std::vector<Option> after(std::vector<Option> own);

@@ -12,6 +12,7 @@
 namespace wick {
 
 std::vector<Option> StallArguments::options(std::string rows_help) {
+  opens_folded = true;
   return without(
       after({
           {"--min", &min, "DURATION", "Only stalls this long; by default all, from off_cpu.stall (50ms)"},
@@ -21,7 +22,7 @@ std::vector<Option> StallArguments::options(std::string rows_help) {
            .help = "Only stalls of this kind",
            .choices = {kStallKindNames.begin(), kStallKindNames.end()}},
           {"--all", &has_parked, "", "Also take parked waits, in which a thread waits for work"},
-          {"--stacks", &shows_stacks, "", "Show whole stacks, the leaf first"},
+          {"--stacks", &shows_stacks, "", "Show the stacks, the leaf first"},
           {"-n,--rows", &rows, "N", std::move(rows_help)},
       }),
       {"--metric"});
@@ -54,11 +55,17 @@ std::string source_text(std::string_view file, int64_t line) {
 }
 
 std::string stack_text(const StallStack& stack, const std::string& indent) {
+  const StallStack shown = stack.shown();
   std::string text;
-  for (const StallFrame& frame : stack.frames)
+  for (const StallFrame& frame : shown.frames)
     text +=
         indent + "    " + printable(std::string(frame.function) + source_text(frame.file, frame.line)) + "\n";
   return text;
+}
+
+void note_folding(const StallStack& stack, bool shows_all, ReportHeader& header) {
+  if (shows_all ? stack.shown().frames.size() < stack.frames.size() : stack.is_folded(stack.own_frame))
+    header.omissions.folded = stack.level;
 }
 
 std::string stalls_header(const ReportHeader& header, const StallTable& table) {

@@ -36,6 +36,9 @@ class TimeCells {
 std::string source_text(std::string_view file, int64_t line);
 std::string stack_text(const StallStack& stack, const std::string& indent = "");
 
+// Has the header say so if the text lacks a frame of this stack: its own, or any if it `shows_all`.
+void note_folding(const StallStack& stack, bool shows_all, ReportHeader& header);
+
 std::string stalls_header(const ReportHeader& header, const StallTable& table);
 Error explain_none(const StallTable& table, const StallArguments& given);
 

@@ -15,12 +15,21 @@ namespace wick {
 namespace {
 
 struct ExplainArguments : RowArguments {
-  ExplainArguments() { rows = kUsualFindings; }
+  ExplainArguments() {
+    rows = kUsualFindings;
+    opens_folded = true;
+  }
 };
 
 std::string as_text(const Report<FindingTable>& report, bool has_color) {
   const FindingTable& table = report.body;
-  std::string text = header_text(report.header, false);
+  ReportHeader header = report.header;
+  for (const Finding& finding : table.findings) {
+    note_folding(*finding.stack, false, header);
+    if (!finding.chain) continue;
+    for (const Hop& hop : finding.chain->hops) note_folding(*hop.activity.stack, false, header);
+  }
+  std::string text = header_text(header, false);
   text += table.past >= kShortestPast
               ? fmt::format("# compared with the {} before\n", format_duration(table.past))
               : "# nothing was recorded before, so the range is compared with its own start\n";

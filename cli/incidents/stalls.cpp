@@ -28,7 +28,7 @@ std::string description(const Stall& stall) {
   std::string text = stall.host.empty() ? context.comm : stall.host + " " + context.comm;
   if (!context.thread.empty() && context.thread != context.comm) text += "/" + context.thread;
   if (!stall.stack->frames.empty()) {
-    const StallFrame& frame = stall.stack->frames[stall.stack->own_frame];
+    const StallFrame frame = stall.stack->shown().own();
     text += " in " + shorten_name(frame.function, kFunctionWidth) +
             source_text(frame.file.substr(frame.file.rfind('/') + 1), frame.line);
   }
@@ -78,7 +78,9 @@ std::string table_text(const StallTable& table, const StallsArguments& given) {
 
 std::string as_text(const Report<StallTable>& report, const StallsArguments& given) {
   const StallTable& table = report.body;
-  std::string text = stalls_header(report.header, table);
+  ReportHeader header = report.header;
+  for (const Stall& stall : table.stalls) note_folding(*stall.stack, given.shows_stacks, header);
+  std::string text = stalls_header(header, table);
   const size_t shown = table.stalls.size();
   if (std::cmp_less(shown, table.summary.records)) {
     text += fmt::format("# showing the longest {} of {} stalls; {}\n", shown, table.summary.records,

@@ -58,8 +58,11 @@ Result<> run_why(const WhyArguments& given) {
   const ChainTable& table = report.body;
   if (table.rows.empty()) print_error(explain_none(table.stalls, given));
   if (given.json) return print_json(chains_json(report));
-  std::string text =
-      stalls_header(report.header, table.stalls) + cut_rows_line(table.rows.size(), table.places);
+  ReportHeader header = report.header;
+  for (const ChainTable::Row& row : table.rows) {
+    for (const Hop& hop : row.chain.hops) note_folding(*hop.activity.stack, given.shows_stacks, header);
+  }
+  std::string text = stalls_header(header, table.stalls) + cut_rows_line(table.rows.size(), table.places);
   const TimeCells times(report.header.summary);
   for (const ChainTable::Row& row : table.rows) text += "\n" + chain_text(row, times, given);
   return print(text);

@@ -45,7 +45,9 @@ Result<> run_butterfly(const ButterflyArguments& given) {
   const Omissions omissions = WICK_TRY(read_into(given.input, graph));
   WICK_CHECK(graph.metric().check_found());
   if (graph.summary().records == 0) return Failure(explain_empty(given.input, graph.summary().profiles));
-  Butterfly butterfly = WICK_TRY(graph.butterfly(given.function));
+  Butterfly butterfly = WICK_TRY(graph.butterfly(given.function).map_error([&](const Error& error) {
+    return mention_folding(error, omissions);
+  }));
 
   const size_t all = butterfly.callers.size() + butterfly.callees.size();
   for (std::vector<Neighbour>* const side : {&butterfly.callers, &butterfly.callees}) {

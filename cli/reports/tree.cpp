@@ -85,6 +85,7 @@ Result<> run_tree(const TreeArguments& given) {
 
 std::vector<Option> TreeArguments::options(std::vector<Option> own, const std::string& default_min) {
   min = default_min;
+  opens_folded = true;
   own.insert(own.end(), {{"--bottom-up", &bottom_up, "",
                           "Start at the functions that were running, and show their callers below them"},
                          {"--min", &min, "PERCENT",

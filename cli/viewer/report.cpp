@@ -10,6 +10,8 @@ namespace {
 constexpr int kMostAnnotated = 1000;
 
 struct ReportArguments : InputArguments {
+  ReportArguments() { opens_folded = true; }
+
   std::string output;
   std::string note;
   int annotated = 30;

@@ -14,6 +14,8 @@ namespace wick {
 namespace {
 
 struct WebArguments : InputArguments {
+  WebArguments() { query.frames = name_of(FrameLevel::kScript); }
+
   SiteOptions site;
   std::string listen = "127.0.0.1:0";
 

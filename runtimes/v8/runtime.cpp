@@ -53,7 +53,9 @@ Runtime v8_runtime() {
           .name_version = [](uint32_t version) -> std::string {
             if (version >> 16 == 0) return "this build of V8";
             return "V8 " + std::to_string(version >> 16) + "." + std::to_string(version & 0xffff);
-          }};
+          },
+          .standard_files = R"(^node:[^:]|/libuv\.so[.\d]*$)",
+          .package_files = "/node_modules/"};
 }
 
 }  // namespace wick

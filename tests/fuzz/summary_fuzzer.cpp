@@ -40,7 +40,8 @@ bool use(std::string bytes) {
     summary->sections[i] = std::make_shared<std::string>(read_section(read, head->places[i]).value_or(""));
   if (head->files[0].has_rows()) {
     query({summary, {0}}, {});
-    query({summary, {0}}, {.no_parked = true, .focus = "a", .ignore = "b"});
+    query({summary, {0}}, {.no_parked = true, .focus = "a", .ignore = "b", .frames = FrameLevel::kScript});
+    query({summary, {0}}, {.frames = FrameLevel::kApp});
   }
   const MergedSummary input{&*head, read, {0}};
   return merge_summaries({&input, 1}, [] { return true; }).has_value();

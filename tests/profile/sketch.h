@@ -37,6 +37,7 @@ class Sketch {
 
   // `stack` starts at the root: "main;parse:12>next;0x40". "parse:12>next" is one address, where line 12 of
   // parse calls the inlined next. "0x40" is a file offset with no name. "libc!write" is in /lib/libc.
+  // A module can be a whole path, and "[js]!f@/a.js" is a script's frame with its file.
   // `labels` is as in "comm=app pid=7 time=1003". "ms=1003020-1003170" is a stretch, in Unix milliseconds.
   Sketch& add(const std::string& stack, const std::vector<int64_t>& values, const std::string& labels = "") {
     std::vector<LocationId> locations;
@@ -78,7 +79,8 @@ class Sketch {
   LocationId location(std::string frame) {
     std::string path = "/bin/app";
     if (const size_t bang = frame.find('!'); bang != std::string::npos) {
-      path = "/lib/" + frame.substr(0, bang);
+      const bool is_whole = frame.starts_with('/') || frame.find('@') != std::string::npos;
+      path = (is_whole ? "" : "/lib/") + frame.substr(0, bang);
       frame.erase(0, bang + 1);
     }
     Location location{.mapping = builder_.mapping({.file = builder_.string(path),
@@ -92,9 +94,11 @@ class Sketch {
     location.address =
         kLoadAddress + offsets_.try_emplace(frame, 0x1000 + 0x10 * offsets_.size()).first->second;
     for (const std::string& call : split(frame, '>')) {
-      const std::vector<std::string> parts = split(call, ':');
+      const size_t sign = call.find('@');
+      const std::vector<std::string> parts = split(call.substr(0, sign), ':');
+      const std::string file = sign != std::string::npos ? call.substr(sign + 1) : "src/" + parts[0] + ".c";
       const StringId name = builder_.string(parts[0]);
-      const FunctionId function = builder_.function({name, name, builder_.string("src/" + parts[0] + ".c")});
+      const FunctionId function = builder_.function({name, name, builder_.string(file)});
       location.lines.insert(location.lines.begin(), {function, parts.size() > 1 ? std::stoll(parts[1]) : 1});
     }
     return builder_.location(location);

@@ -42,6 +42,7 @@ class Asker {
     maybe(given, "focus", {"walk", "libc", "src/plan", "0x40", "kernel", "^app$"}, 4);
     maybe(given, "ignore", {"next", "db"}, 8);
     maybe(given, "hide", {"parse"}, 20);
+    if (random_() % 3 != 0) maybe(given, "frames", {"script", "script", "app"}, 1);
     maybe(given, "no_parked", {"1"}, 4);
     maybe(given, "group", {"unit", "wait", "container", "host", "process"}, 2);
     maybe(given, "by", {"module", "comm", "wait", "unwind", "pod", "line", "thread"}, 2);
@@ -107,7 +108,7 @@ TEST_P(RandomQueries, HaveTheSameAnswersWithAndWithoutSummaries) {
       testing::UnitTest::GetInstance()->random_seed() * (GTEST_FLAG_GET(shuffle) ? 1 : 0) + 1;
   const MadeUpHistory history(seed, kHours);
   Asker asker(seed + route.size());
-  std::vector<Question> questions{{route, {}}};
+  std::vector<Question> questions{{route, {{"frames", "script"}}}};
   if (route == "compare") questions[0].second.emplace("base_until", fmt::format("@{}", kStart + 7200));
   while (questions.size() < (route == "explain" ? 10 : 40)) questions.push_back(asker.next(route));
   const std::vector<json> expected = answers({history.folder()}, questions);
@@ -196,7 +197,8 @@ TEST(Summaries, DoNotAnswerForAFileThatWasRewrittenOrDeleted) {
 }
 
 // Two days of 30,000 calls each. `sudden` is heavy on the second, and among the lightest on the first.
-class LongTree : public testing::Test {
+// With scripts, it and the other heavy calls are light until they are folded.
+class LongTree : public testing::TestWithParam<const char*> {
  protected:
   LongTree() {
     std::mt19937_64 random(1);
@@ -204,10 +206,15 @@ class LongTree : public testing::Test {
       Sketch sketch({"cpu"}, start);
       sketch.profile().metadata.rates = {{at(start), 99}};
       const std::string labels = fmt::format("comm=app time={}", start);
+      const auto add = [&](int way, const std::string& calls, int64_t amount) {
+        const bool has_script = frames_ == "script" && way % 7 != 1;
+        sketch.add((has_script ? fmt::format("node!start{};[js]!main@/a.js;", way) : "main;") + calls,
+                   {amount}, labels);
+      };
       for (int i = 0; i < 15'000; ++i)
-        sketch.add(fmt::format("main;a{};b{};c{}", i % 20, i, random() % 100),
-                   {1 + static_cast<int64_t>(random() % 100)}, labels);
-      sketch.add("main;sudden", {start == kStart ? 7 : 500'000}, labels);
+        add(i % 3000, fmt::format("a{};b{};c{}", i % 20, i, random() % 100),
+            1 + static_cast<int64_t>(random() % 100));
+      for (int i = 0; i < (start == kStart ? 1 : 1000); ++i) add(7 * i, "sudden", start == kStart ? 7 : 500);
       folder_.write(profile_name(at(start), 60s), encode_pprof(sketch.profile()));
     }
   }
@@ -218,11 +225,16 @@ class LongTree : public testing::Test {
   }
 
   TempDir folder_;
+  std::string frames_ = GetParam();
 };
 
-TEST_F(LongTree, HasExactRowsAboveItsLeastShare) {
+INSTANTIATE_TEST_SUITE_P(Frames, LongTree, testing::Values("all", "script"));
+
+TEST_P(LongTree, HasExactRowsAboveItsLeastShare) {
   const auto read = [this] {
-    return read_call_tree({.paths = {folder_.path()}}, TreeDirection::kTopDown, {.min_share = 0.01})
+    const Query query = parse_query({.frames = frames_}, false, {}).value();
+    return read_call_tree({.paths = {folder_.path()}, .query = query}, TreeDirection::kTopDown,
+                          {.min_share = 0.01})
         .value()
         .first;
   };
@@ -243,11 +255,11 @@ TEST_F(LongTree, HasExactRowsAboveItsLeastShare) {
   EXPECT_GE(cut.cut_calls, whole.cut_calls);
 }
 
-TEST_F(LongTree, InTheViewerKeepsItsTotalAndItsTableAndSaysWhatIsCut) {
-  const json whole = answer({folder_.path()}, "profile", {});
+TEST_P(LongTree, InTheViewerKeepsItsTotalAndItsTableAndSaysWhatIsCut) {
+  const json whole = answer({folder_.path()}, "profile", {{"frames", frames_}});
   summarize();
   for (const char* rough : {"", "1"}) {
-    const json cut = answer({folder_.path()}, "profile", {{"rough", rough}});
+    const json cut = answer({folder_.path()}, "profile", {{"rough", rough}, {"frames", frames_}});
     EXPECT_EQ(cut.contains("rough"), *rough != 0);
     EXPECT_TRUE(cut["rows"] == (cut.contains("rough") ? json::array() : whole["rows"]));
     EXPECT_LT(cut["tree"].size(), whole["tree"].size());

@@ -87,8 +87,15 @@ class WindowMaker {
 
   std::string stack() {
     if (within(0, 30) == 0) return "";
-    std::string stack = "main";
+    const bool has_scripts = within(0, 2) == 0;
+    std::string stack = has_scripts ? one_of({"main", "libc.so.6!start_thread", "node!Start"}) : "main";
     for (int64_t depth = within(0, 5); depth > 0; --depth) {
+      if (has_scripts) {
+        stack += one_of({"", ";node!call", ";node!call>Invoke;node!Entry"});
+        stack += one_of({"", ";[js]!serve@/a.js", ";[js]!walk@/a.js", ";[js]!emit@node:events>serve@/a.js",
+                         ";[js]!serve@/a.js>emit@node:events>next@/a.js", ";[js]!route@/node_modules/a.js"});
+        if (within(0, 3) != 0) continue;
+      }
       stack += one_of({";parse:3", ";parse:9", ";parse:4>next", ";next", ";walk", ";walk", ";libc.so.6!write",
                        ";db!walk", ";db!plan", ";0x40", ";[anon]!0x50", ";[anon]!0x60"});
     }

@@ -49,11 +49,15 @@ function numbering(first) {
   return Object.assign((key) => ids.get(key) ?? ids.set(key, ids.size + first).get(key), { ids });
 }
 
-/** A sample has a `stack` with the root first, `labels`, and a value by each column's name. Every function is on line 1. */
+/**
+ * A sample has a `stack` with the root first, `labels`, and a value by each column's name. Every function is on line 1.
+ * `places` has the module and the source of those that differ from the rest.
+ */
 export function writeProfile(path, samples, options = {}) {
   const { source = "a.c", module = "/bin/a", start = 1_700_000_000, seconds = 10, comments = [] } = options;
-  const { columns = { cpu: "nanoseconds" } } = options;
-  const [text, frame] = [numbering(0), numbering(1)];
+  const { columns = { cpu: "nanoseconds" }, places = new Map() } = options;
+  const [text, frame, mapping] = [numbering(0), numbering(1), numbering(1)];
+  mapping(module);
   text("");
   const label = ([key, value]) => [
     3,
@@ -68,11 +72,11 @@ export function writeProfile(path, samples, options = {}) {
   const fields = [
     ...Object.entries(columns).map(([name, unit]) => [1, message([[1, text(name)], [2, text(unit)]])]),
     ...samples.map((sample) => [2, message(row(sample))]),
-    [3, message([[1, 1], [3, 1 << 30], [5, text(module)], [7, 1]])],
     ...[...frame.ids].flatMap(([name, id]) => [
-      [4, message([[1, id], [2, 1], [3, 16 * id], ...(name ? [[4, message([[1, id], [2, 1]])]] : [])])],
-      [5, message([[1, id], [2, text(name)], [4, text(source)]])],
+      [4, message([[1, id], [2, mapping(places.get(name)?.[0] ?? module)], [3, 16 * id], ...(name ? [[4, message([[1, id], [2, 1]])]] : [])])],
+      [5, message([[1, id], [2, text(name)], [4, text(places.get(name)?.[1] ?? source)]])],
     ]),
+    ...[...mapping.ids].map(([path, id]) => [3, message([[1, id], [3, 1 << 30], [5, text(path)], [7, 1]])]),
     [9, BigInt(start) * 1_000_000_000n + BigInt(options.offsetNs ?? 0)],
     [10, Math.round(seconds * 1e9)],
     ...comments.map((comment) => [13, text(comment)]),

@@ -72,6 +72,7 @@ export async function assertAgreeOn(query) {
     header(answer),
     rows(answer.rows),
     rows(answer.groups),
+    Boolean(answer.folded),
     paths(answer.tree),
   ]);
   assert.ok(total > 0);

@@ -11,6 +11,14 @@ export const START = 1_700_000_000;
 const source = scratch("service.c");
 writeFileSync(source, "int a_line_of_source;\n".repeat(200));
 
+/** The functions that are not the service's native ones. */
+const places = new Map([
+  ["Builtins_Call", ["/usr/bin/node"]],
+  ["collect_garbage", ["/usr/bin/node"]],
+  ["js_serve", ["[js]", "/srv/app.js"]],
+  ["js_emit", ["[js]", "node:events"]],
+]);
+
 const ns = (seconds) => BigInt(seconds) * 1_000_000_000n;
 
 /**
@@ -42,6 +50,7 @@ export function writeWindow(name, since, until, stacksAt, episodes = []) {
     comments,
     columns,
     source,
+    places,
   });
 }
 

@@ -129,6 +129,7 @@ class Answer {
     json fields = header_json(header_of(table, omissions));
     fields["rows"] = calls.is_rough() ? json::array() : rows_json(table);
     if (calls.is_rough()) fields["rough"] = true;
+    if (omissions.folded != FrameLevel::kAll) fields["folded"] = true;
     fields["groups"] = rows_json(WICK_TRY(groups.table(TopOrder::kSelf, 0)));
     fields["jit_lacks"] = lacks.json();
     fields["uncertainty"] = calls.uncertainty();
@@ -271,7 +272,8 @@ Result<Input> requested_input(Input all, const HttpRequest& request, const std::
                                  .no_parked = request.is_on("no_parked"),
                                  .focus = request.parameter("focus"),
                                  .ignore = request.parameter("ignore"),
-                                 .hide = request.parameter("hide")};
+                                 .hide = request.parameter("hide"),
+                                 .frames = request.parameter("frames")};
   all.query = WICK_TRY(parse_query(arguments, all.paths.empty(), std::chrono::system_clock::now()));
   return all;
 }

@@ -16,8 +16,16 @@ constexpr size_t kStalls = 2000;
 constexpr size_t kParkedWaits = 500;
 
 nlohmann::json list_json(const Stalls& stalls) {
-  StallTable table = stalls.table();
-  return stalls_json({header_of(table, {}), std::move(table)});
+  const StallTable table = stalls.table();
+  nlohmann::json fields = stalls_json({header_of(table, {}), table});
+  for (size_t i = 0; i < table.stalls.size(); ++i) {
+    const StallStack& whole = *table.stalls[i].stack;
+    for (const FrameLevel level : {FrameLevel::kScript, FrameLevel::kApp}) {
+      if (const StallStack shown = whole.shown_at(level); shown.frames.size() < whole.frames.size())
+        fields["stalls"][i]["folded"][std::string(name_of(level))] = stack_json(shown);
+    }
+  }
+  return fields;
 }
 
 bool has_cells(const HeatTable& table) {

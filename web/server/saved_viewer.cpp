@@ -8,6 +8,7 @@
 #include "analysis/code/annotation_report.h"
 #include "analysis/code/profile_search.h"
 #include "analysis/code/runners.h"
+#include "analysis/query/folded_profile.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/reports/runtime_lacks.h"
 #include "analysis/reports/top.h"
@@ -90,7 +91,9 @@ Rankings rank_functions(const Profile& profile, const std::string& metric) {
   return {names(TopOrder::kSelf, &TopRow::self), names(TopOrder::kTotal, &TopRow::total)};
 }
 
-std::vector<std::string> choose_functions(const Profile& profile, const std::string& metric, size_t count) {
+std::vector<std::string> choose_functions(Profile profile, const std::string& metric, FrameLevel frames,
+                                          size_t count) {
+  fold_frames(profile, frames);
   std::vector<Rankings> metrics = {rank_functions(profile, metric)};
   std::vector<std::string> others(profile.columns.size());
   std::ranges::transform(profile.columns, others.begin(), &Column::name);
@@ -167,10 +170,11 @@ struct SavedCode {
 // callees, of another metric, and by their own amount. Each is as from `wick annotate --json`, with
 // `sampled_at`, by which the page weighs it anew for a range. A source that is private, and a file that is
 // withheld, get a warning.
-Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, size_t count,
-                                    FileSearch& search, const std::function<void(const Error&)>& warn) {
+Result<SavedCode> annotate_heaviest(Profile profile, const std::string& metric, FrameLevel frames,
+                                    size_t count, FileSearch& search,
+                                    const std::function<void(const Error&)>& warn) {
   drop_launcher(profile);
-  const std::vector<std::string> names = choose_functions(profile, metric, count);
+  const std::vector<std::string> names = choose_functions(profile, metric, frames, count);
   WICK_CHECK(weigh_every_sample(profile, metric));
   json all = json::array();
   bool is_private = false;
@@ -230,6 +234,7 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   });
   for (Input& input : split_by_file(all)) {
     input.opens_on_leak = true;
+    input.query.frames = FrameLevel::kAll;  // The page can switch.
     bool has_opened = false;
     const auto add = [&](const Profile& profile, const Readings& readings) -> Result<> {
       has_opened = true;
@@ -269,14 +274,15 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   }
   data.update({{"files", files},
                {"metric", all.query.metric.empty() ? "" : header.metric},
+               {"frames", name_of(all.query.frames)},
                {"skipped", header.omissions.skipped},
                {"stalls", stalls.json()},
                {"incidents", WICK_TRY(saved_incidents(all))},
                {"note", note},
                {"jit_lacks", lacks.json()},
                {"filters", filters_text(all.query)}});
-  SavedCode code = WICK_TRY(
-      annotate_heaviest(std::move(merger).finish(), header.metric, most_annotated, search, all.warn));
+  SavedCode code = WICK_TRY(annotate_heaviest(std::move(merger).finish(), header.metric, all.query.frames,
+                                              most_annotated, search, all.warn));
   SavedViewer saved{.header = header, .is_private = code.is_private};
   for (const nlohmann::json& function : code.functions) {
     if (!function.contains("error")) saved.annotated.push_back(function["name"]);

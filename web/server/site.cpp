@@ -51,6 +51,7 @@ std::string opening_state(const Query& query) {
   add("focus", query.focus);
   add("ignore", query.ignore);
   add("hide", query.hide);
+  if (query.frames != FrameLevel::kScript) add("frames", std::string(name_of(query.frames)));
   add("no_parked", query.no_parked ? "1" : "");
   return state;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/query/folded_profile.h"
 #include "analysis/query/range_cut.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/call_stacks.h"
@@ -125,6 +126,19 @@ class Snapshot::ProfileRows {
   std::vector<std::optional<uint32_t>> label_sets_;
 };
 
+void Snapshot::add_folded(const Profile& profile, ProfileRows& ids, FrameLevel level) {
+  Profile folded = profile;
+  fold_frames(folded, level);
+  ProfileRows folded_ids(*this, folded);
+  std::vector<uint32_t>& stacks = folded_[static_cast<size_t>(level)];
+  for (StackId id = 0; id < folded.stacks.size(); ++id) {
+    if (!folded.fold_of(id).has_frames) continue;
+    const uint32_t whole = ids.stack(id);
+    stacks.resize(std::max<size_t>(stacks.size(), whole + 1));
+    stacks[whole] = folded_ids.stack(id);
+  }
+}
+
 json Snapshot::readings_json(const Profile& profile, const Readings& readings,
                              std::span<const size_t> entries) {
   json all = json::array();
@@ -184,6 +198,7 @@ Result<> Snapshot::add(const Profile& profile, const Readings& readings, size_t 
     times.push_back((span.first - std::exchange(previous, span.first)) / 1us);
   }
   rows_ += profile.samples.size();
+  for (const FrameLevel level : {FrameLevel::kScript, FrameLevel::kApp}) add_folded(profile, ids, level);
 
   const Metadata& metadata = profile.metadata;
   json rates = json::array();
@@ -229,6 +244,13 @@ json Snapshot::finish() && {
   for (const LabelSpec& label : all_labels()) fields["labels"].push_back(label_json(label));
   fields["locations"] = std::move(locations_.rows);
   fields["stacks"] = {{"up", stacks_.up}, {"locations", stacks_.locations}};
+  for (const FrameLevel level : {FrameLevel::kScript, FrameLevel::kApp}) {
+    json& pairs = fields["folded"][std::string(name_of(level))] = json::array();
+    const std::vector<uint32_t>& stacks = folded_[static_cast<size_t>(level)];
+    for (size_t whole = 0; whole < stacks.size(); ++whole) {
+      if (stacks[whole] != 0) pairs.insert(pairs.end(), {whole, stacks[whole]});
+    }
+  }
   fields["label_sets"] = std::move(label_sets_.rows);
   fields["profiles"] = std::move(profiles_);
   return fields;

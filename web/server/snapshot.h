@@ -53,6 +53,7 @@ class Snapshot {
   };
   class ProfileRows;
 
+  void add_folded(const Profile& profile, ProfileRows& ids, FrameLevel level);
   nlohmann::json readings_json(const Profile& profile, const Readings& readings,
                                std::span<const size_t> entries);
 
@@ -62,6 +63,8 @@ class Snapshot {
   std::set<std::string> metrics_;
   Table locations_;
   StackTree stacks_;
+  // By level and stack: what that folds it to, or 0 if it stays.
+  std::array<std::vector<uint32_t>, kFrameLevelNames.size()> folded_;
   Table label_sets_;
   nlohmann::json profiles_ = nlohmann::json::array();
   size_t rows_ = 0;

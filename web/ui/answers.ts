@@ -22,7 +22,11 @@ export interface Query extends Scope {
   ignore: string;
   hide: string;
   noParked: boolean;
+  /** As for --frames. Empty is what the source opens with. */
+  frames: string;
 }
+
+export const USUAL_FRAMES = "script";
 
 export interface Episode {
   kind: string;
@@ -67,6 +71,8 @@ export interface About {
   filters?: string;
   /** Its author's conclusion. */
   note?: string;
+  /** Those that a report opens with. */
+  frames?: string;
 }
 
 export interface Row {
@@ -101,6 +107,8 @@ export interface Profile extends Top {
   uncertainty: number;
   /** A preview, which has no rows, and less of the tree. */
   rough?: boolean;
+  /** Whether the query's `frames` have changed any stack. */
+  folded?: boolean;
   groups: Row[];
   columns: string[];
   labels: string[];
@@ -317,7 +325,7 @@ export interface Source {
   stalls(query: Query, choice: StallChoice, asking: Asking): Promise<Stalls>;
   findings(query: Query, asking: Asking): Promise<Findings>;
   /** Null if it is not known. */
-  chain(stall: Stall, scope: Scope, asking: Asking): Promise<Chain | null>;
+  chain(stall: Stall, query: Query, asking: Asking): Promise<Chain | null>;
 }
 
 export interface Asking {

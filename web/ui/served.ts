@@ -1,5 +1,5 @@
 // Asks `wick web`.
-import { Failure } from "./answers";
+import { Failure, USUAL_FRAMES } from "./answers";
 import type * as answers from "./answers";
 import type { Asking, Comparing, Query, Scope } from "./answers";
 import type { Chain, Findings } from "./incidents";
@@ -30,6 +30,7 @@ function filtered(query: Query): Parameters {
     ["ignore", query.ignore],
     ["hide", query.hide],
     ["no_parked", query.noParked ? "1" : ""],
+    ["frames", query.frames || USUAL_FRAMES],
   ];
 }
 
@@ -120,10 +121,11 @@ export class Served implements answers.Source {
     return this.ask("explain", [...filtered(query), ["limit", String(MOST_FINDINGS)]], asking);
   }
 
-  async chain(stall: answers.Stall, { file }: Scope, asking: Asking): Promise<Chain | null> {
+  async chain(stall: answers.Stall, { file, frames }: Query, asking: Asking): Promise<Chain | null> {
     const which: Parameters = [
       ...scoped({ ...stallRange(stall), file }),
       ...stallLabels(stall).map((label): [string, string] => ["label", label]),
+      ["frames", frames || USUAL_FRAMES],
       ["kind", stall.kind],
       ["all", "1"],
       ["limit", "1"],

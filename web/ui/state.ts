@@ -6,7 +6,7 @@ import { LAST_SECOND, toMicrosecond } from "./ranges";
 // prettier-ignore
 type Key =
   | "from" | "to" | "follow" | "since" | "until" | "file"
-  | "metric" | "label" | "focus" | "ignore" | "hide" | "no_parked" | "group" | "states"
+  | "metric" | "label" | "focus" | "ignore" | "hide" | "no_parked" | "frames" | "group" | "states"
   | "view" | "theme" | "search" | "function" | "rows" | "sort" | "zoom" | "invert" | "toggled" | "call"
   | "copy" | "line" | "address" | "stall" | "kind" | "min" | "parked" | "order"
   | "base_since" | "base_until" | "base_file" | "sides" | "relative" | "scale";
@@ -100,6 +100,7 @@ export class State {
       ignore: anyOf(this.all("ignore")),
       hide: anyOf(this.all("hide")),
       noParked: this.has("no_parked"),
+      frames: this.text("frames"),
     };
   }
 
@@ -116,6 +117,11 @@ export class State {
     values.sort();
     return `#${values.toString()}`;
   }
+}
+
+/** Places in a tree mean nothing in the next one. */
+export function chooseFrames(frames: string): Changes {
+  return { frames, zoom: "", toggled: [], call: "" };
 }
 
 export function chooseFunction(name: string): Changes {

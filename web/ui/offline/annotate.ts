@@ -28,7 +28,10 @@ function partsFinder(code: SavedCode): (place: Place, isLeaf: boolean) => Weight
   );
   return ({ module, buildId, offset, calls }, isLeaf) => {
     const call = calls.find(({ name }) => name === code.name);
-    const instruction = sampled.get(key(module, buildId, offset, isLeaf));
+    // A call is a leaf where its callees are folded.
+    const instruction =
+      sampled.get(key(module, buildId, offset, isLeaf)) ??
+      (isLeaf ? sampled.get(key(module, buildId, offset, false)) : undefined);
     if (!call && !instruction) return [];
     const at = call?.file ? call : instruction;
     const version = (file: string): number =>

@@ -92,7 +92,7 @@ export function compare(base: Selection, now: Selection, comparing: Comparing): 
     const varianceOf = (part: Part, at: number): number => variances.get(part)![at]!;
     selection.forEach((part, sample, weight, at) => {
       const name = comparedName(
-        selection.stacks.placesOf(part.profile.stacks[sample]!)[0]?.calls[0]?.name ?? NO_STACK,
+        selection.stacks.placesOf(selection.stacks.of(part, sample))[0]?.calls[0]?.name ?? NO_STACK,
       );
       if (!rows.has(name)) rows.set(name, nothing());
       for (const pair of [sums, rows.get(name)!]) {

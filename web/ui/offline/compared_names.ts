@@ -8,7 +8,7 @@ const withoutAddress = (name: string): string =>
 
 function namesIn(selection: Selection): Set<string> {
   const [stacks, names] = [new Set<number>(), new Set<string>()];
-  selection.forEach((part, sample) => stacks.add(part.profile.stacks[sample]!));
+  selection.forEach((part, sample) => stacks.add(selection.stacks.of(part, sample)));
   for (const stack of stacks)
     for (const { calls } of selection.stacks.placesOf(stack)) for (const { name } of calls) names.add(name);
   return names;

@@ -7,6 +7,7 @@ import { compare } from "./compare";
 import { chain, events, findings } from "./incidents";
 import { Selection } from "./selection";
 import type { Snapshot } from "./snapshot";
+import { framesOf } from "./stacks";
 import { heatMap, lanes, stalls, withoutFilters } from "./stalls";
 import { timeline } from "./timeline";
 import { top } from "./top";
@@ -24,8 +25,8 @@ export class Saved implements answers.Source {
   }
 
   async about(): Promise<answers.About> {
-    const { files, filters, note } = await this.snapshot;
-    return { files, filters, note };
+    const { files, filters, note, frames } = await this.snapshot;
+    return { files, filters, note, frames };
   }
 
   async timeline(query: Query, group: string, asking: Asking): Promise<answers.Timeline> {
@@ -37,8 +38,13 @@ export class Saved implements answers.Source {
     const selection = await this.select(query, asking);
     const { names, label_sets, jit_lacks } = selection.snapshot;
     const profiles = selection.parts.map((part) => part.profile);
+    let folded = false;
+    selection.forEach(
+      (part, sample) => (folded ||= selection.stacks.of(part, sample) !== part.profile.stacks[sample]),
+    );
     return {
       ...selection.header,
+      folded,
       rows: top(selection, "function"),
       groups: top(selection, `label:${group}`),
       tree: new TreeBuilder([selection], group).columns(),
@@ -85,7 +91,8 @@ export class Saved implements answers.Source {
   }
 
   async stalls(query: Query, choice: answers.StallChoice): Promise<answers.Stalls> {
-    return stalls((await this.snapshot).stalls, query, choice);
+    const snapshot = await this.snapshot;
+    return stalls(snapshot.stalls, { ...query, frames: framesOf(snapshot, query) }, choice);
   }
 
   async findings(query: Query): Promise<Findings> {

@@ -91,6 +91,8 @@ export interface Snapshot {
   filters: string;
   /** Empty unless one was chosen. */
   metric: string;
+  /** Those that it opens with. */
+  frames: string;
   skipped: number;
   /** The range that the report was asked for, as far as it had passed. */
   due: { since?: number; until?: number };
@@ -107,6 +109,8 @@ export interface Snapshot {
   locations: number[][];
   /** A tree, in which stack i is a location called from stack i - up[i]. Stack 0 is empty. */
   stacks: { up: number[]; locations: number[] };
+  /** For `script` and `app`, in turn: a stack that it changes, and the stack that it makes of that. */
+  folded: Record<string, number[]>;
   /** Keys and values in turn. */
   label_sets: number[][];
   profiles: SavedProfile[];

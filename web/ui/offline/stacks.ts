@@ -1,7 +1,8 @@
-// The snapshot's stacks after a query's focus, ignore and hide.
+// The snapshot's stacks after a query's focus, ignore, hide and frames.
 import { Failure, type Query } from "../answers";
 import { nameOf } from "../calls";
 import { compilePattern } from "../pattern";
+import type { Part } from "./part";
 import type { Snapshot } from "./snapshot";
 
 export const NO_STACK = "[no stack]";
@@ -44,15 +45,27 @@ function containing({ up, locations }: Snapshot["stacks"], isWanted: boolean[]):
   return found;
 }
 
+export function framesOf(snapshot: Snapshot, query: Query): string {
+  const frames = query.frames || snapshot.frames;
+  if (frames !== "all" && !Object.hasOwn(snapshot.folded, frames))
+    throw new Failure(`"${frames}" is not a choice of frames`, "give all, script or app");
+  return frames;
+}
+
 export class Stacks {
   readonly isSelected: (stack: number) => boolean;
   /** By location. Undefined where it is hidden. */
   readonly places: (Place | undefined)[];
+  /** By stack. 0 where it stays as it is. */
+  private readonly folded: Uint32Array;
 
   constructor(
     private readonly snapshot: Snapshot,
     query: Query,
   ) {
+    const pairs = snapshot.folded[framesOf(snapshot, query)] ?? [];
+    this.folded = new Uint32Array(snapshot.stacks.up.length);
+    for (let i = 0; i < pairs.length; i += 2) this.folded[pairs[i]!] = pairs[i + 1]!;
     const name = (id: number): string => snapshot.names[id]!;
     const places = snapshot.locations.map((row) => {
       const place: Place = {
@@ -83,6 +96,13 @@ export class Stacks {
     const shown = query.hide ? containing(snapshot.stacks, this.places.map(Boolean)) : undefined;
     this.isSelected = (stack): boolean =>
       focused?.[stack] !== 0 && ignored?.[stack] !== 1 && (stack === 0 || shown?.[stack] !== 0);
+  }
+
+  /** The stack that is shown for an entry of a profile. */
+  of({ profile }: Part, sample: number): number {
+    const whole = profile.stacks[sample]!;
+    const folded = this.folded[whole]!;
+    return folded === 0 ? whole : folded;
   }
 
   /** The leaf first. */

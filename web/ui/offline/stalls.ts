@@ -1,14 +1,20 @@
 // The heat maps, lanes and stalls that web/server/saved_stalls.cpp worked out. This only selects among them.
-import type { Header, HeatMap, Lanes, Query, StallChoice, Stalls } from "../answers";
+import type { Header, HeatMap, Lanes, Query, Stall, StallChoice, Stalls } from "../answers";
 import { count, SECOND, seconds } from "../format";
+import type { Stack } from "../incidents";
 import { stallRange } from "../stalls";
+
+interface SavedList extends Stalls {
+  /** Each has its stack for `script` and `app`, where they change it. */
+  stalls: (Stall & { folded?: Record<string, Stack> })[];
+}
 
 export interface SavedStalls {
   /** Only those that have a cell. */
   heat_maps: (HeatMap & { no_parked: boolean })[];
   lanes: Lanes;
-  stalls: Stalls;
-  with_parked: Stalls;
+  stalls: SavedList;
+  with_parked: SavedList;
 }
 
 export function withoutFilters(query: Query): Query {
@@ -49,6 +55,7 @@ export function stalls(saved: SavedStalls, query: Query, { kind, leastMs, hasPar
   });
   const chosen = inRange
     .filter((stall) => hasParked || !stall.parked)
+    .map(({ folded, ...stall }) => ({ ...stall, ...folded?.[query.frames] }))
     .sort((a, b) => a.start_ns - b.start_ns);
   const cut = (kept: number, all: number, what: string): string[] =>
     kept < all ? [`This report keeps the longest ${count(kept)} of its ${count(all)} ${what}.`] : [];

@@ -39,8 +39,8 @@ class Tally {
 
 export function weightsByStack(selection: Selection): Map<number, number> {
   const sums = new Map<number, number>();
-  selection.forEach(({ profile }, sample, weight) => {
-    const stack = profile.stacks[sample]!;
+  selection.forEach((part, sample, weight) => {
+    const stack = selection.stacks.of(part, sample);
     sums.set(stack, (sums.get(stack) ?? 0) + weight);
   });
   return sums;

@@ -48,9 +48,9 @@ export class TreeBuilder {
     );
     const byRoot = new Map(roots.map((root) => [root, { stacks: [] as number[], samples: [] as number[] }]));
     let count = 0;
-    selection.forEach(({ profile }, sample) => {
-      const { stacks, samples } = byRoot.get(roots[profile.label_sets[sample]!]!)!;
-      stacks.push(profile.stacks[sample]!);
+    selection.forEach((part, sample) => {
+      const { stacks, samples } = byRoot.get(roots[part.profile.label_sets[sample]!]!)!;
+      stacks.push(selection.stacks.of(part, sample));
       samples.push(count++);
     });
 
@@ -86,8 +86,9 @@ export class TreeBuilder {
 
     const fromLeaf = (root: number, stack: number): number => {
       if (rootOf[stack] === root) return nodes[stack]!;
-      let node = stack === 0 ? this.child(0, noStack) : 0;
+      let node = 0;
       for (let rest = stack; rest !== 0; rest -= up[rest]!) node = withLeaf(node, rest);
+      if (node === 0) node = this.child(0, noStack);
       rootOf[stack] = root;
       return (nodes[stack] = withRoot(node, root));
     };
@@ -101,7 +102,7 @@ export class TreeBuilder {
         rootOf[next] = root;
         node = nodes[next] = withLeaf(node, next);
       }
-      return stack === 0 ? this.child(node, noStack) : node;
+      return node === withRoot(0, root) ? this.child(node, noStack) : node;
     };
     return isInverted ? fromLeaf : fromRoot;
   }

@@ -1,8 +1,10 @@
 // The top line: what is shown, and by which metric.
+import { USUAL_FRAMES } from "../answers";
 import { isDark } from "../colours";
 import { button, Drawn, fill, h, Menu, press, span } from "../dom";
 import { baseName, dotted, metricName } from "../format";
 import type { Scene, View, Viewer } from "../scene";
+import { chooseFrames } from "../state";
 
 const TIMES = new Map([
   ["cpu", "Running"],
@@ -11,6 +13,12 @@ const TIMES = new Map([
   ["wall", "Running or waiting"],
   ["wakeup", "Blocked time of other threads, under the stack that ended it"],
 ]);
+
+const FRAMES: [string, string][] = [
+  ["all", "All frames"],
+  ["script", "Fold interpreters"],
+  ["app", "Fold libraries too"],
+];
 
 export function fileChoices(files: string[]): [string, string][] {
   const names = files.map(baseName);
@@ -22,6 +30,7 @@ export class Header implements View {
   private readonly title = span("title");
   private readonly times = h("div", { class: "segments", role: "group", "aria-label": "Metric" });
   private readonly counters = new Menu("Other metrics", (metric) => this.choose(metric));
+  private readonly frames = new Menu("Frames", (frames) => this.viewer.go(chooseFrames(frames)));
   private readonly files = new Menu("File", (file) => this.viewer.go({ file }));
   private readonly drawn = new Drawn();
   private metrics: string[] = [];
@@ -32,6 +41,7 @@ export class Header implements View {
     h("b", { class: "brand" }, "Wick"),
     this.times,
     this.counters.element,
+    this.frames.element,
     this.title,
     this.files.element,
     button("◐", "Light or dark (t)", () => this.switchTheme(), { "aria-label": "Light or dark" }),
@@ -74,6 +84,7 @@ export class Header implements View {
       isOther ? this.metric : "",
     );
     this.counters.element.classList.toggle("chosen", isOther);
+    this.frames.show(FRAMES, state.text("frames") || (about.frames ?? USUAL_FRAMES));
 
     this.files.element.hidden = about.files.length < 2;
     this.files.show([["", "All files"], ...fileChoices(about.files)], state.text("file"));

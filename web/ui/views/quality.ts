@@ -3,6 +3,7 @@ import type { Episode, Header, Profile } from "../answers";
 import { button, type Child, Drawn, fill, h } from "../dom";
 import { amount, count, counted, dotted, episodeName, metricName, percent } from "../format";
 import type { Scene, View, Viewer } from "../scene";
+import { chooseFrames } from "../state";
 
 const FEW_SAMPLES = 100;
 
@@ -129,6 +130,13 @@ export class Quality implements View {
         ),
       Boolean(parked_left_out) &&
         fact(`${amount(parked_left_out!, "nanoseconds")} of parked threads is left out`),
+      profile.folded === true &&
+        h(
+          "span",
+          {},
+          "some frames are folded ",
+          button("Show all", "", () => this.viewer.go(chooseFrames("all"))),
+        ),
       uncertainty > 0 &&
         fact(
           `graphs and trees omit calls of up to ${amount(uncertainty, unit)}`,

@@ -1,5 +1,5 @@
 // The chosen stall: what it waited for, who ended it, and its whole stack.
-import type { Scope, Stall } from "../answers";
+import type { Query, Stall } from "../answers";
 import { button, type Child, div, Drawn, fill, h, span } from "../dom";
 import { stretch } from "../format";
 import type { Chain } from "../incidents";
@@ -109,9 +109,10 @@ export class StallDetails {
     });
   }
 
-  private showChain(stall: Stall, scope: Scope): void {
-    const { value, isLoading } = this.chain.want([stallKey(stall), stall.duration_ns, scope.file], (asking) =>
-      this.viewer.source.chain(stall, scope, asking),
+  private showChain(stall: Stall, query: Query): void {
+    const { value, isLoading } = this.chain.want(
+      [stallKey(stall), stall.duration_ns, query.file, query.frames],
+      (asking) => this.viewer.source.chain(stall, query, asking),
     );
     const chain = isLoading ? undefined : value;
     if (this.chainDrawn.isStale(chain))
