@@ -37,7 +37,9 @@ FrameRole FrameRoles::of(std::string_view function, std::string_view file, std::
   FrameRole role = known->second;
   if (level_ != FrameLevel::kApp || role.origin != Origin::kApp) return role;
   const FrameOwner owner = owner_of(function, file, module);
-  if (owner == FrameOwner::kStandard) role.origin = Origin::kStandard;
+  // Code that a library makes from text has a name such as <string> in place of a file.
+  const bool is_made = role.code == Code::kScript && (file.starts_with('<') || file.starts_with('['));
+  if (owner == FrameOwner::kStandard || is_made) role.origin = Origin::kStandard;
   if (owner == FrameOwner::kPackage) role.origin = Origin::kInstalled;
   return role;
 }

@@ -1,5 +1,6 @@
 #include "analysis/query/stack_folder.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace wick {
@@ -12,15 +13,18 @@ bool StackFolder::fold(std::span<const uint32_t> stack, FrameLevel level, size_t
   stack_ = stack;
   while (!scripts_.empty() && scripts_.back().depth >= shared) scripts_.pop_back();
   of_script_.resize(scripts_.empty() ? 0 : scripts_.back().kept);
-  for (size_t depth = shared; depth < stack.size(); ++depth) {
-    if (role(depth).code != kScript) continue;
+  // Most of a long query's frames pass through this search, so it has no checks of bounds.
+  const auto is_script = [roles = roles_.data()](uint32_t id) { return roles[id].code == kScript; };
+  for (auto next = stack.begin() + static_cast<ptrdiff_t>(shared);
+       (next = std::find_if(next, stack.end(), is_script)) != stack.end(); ++next) {
+    const auto depth = static_cast<uint32_t>(next - stack.begin());
     if (scripts_.empty()) {
       keep_start(depth);
     } else {
       keep_calls(scripts_.back().depth + 1, depth, host_);
     }
     of_script_.push_back(depth);
-    scripts_.push_back({static_cast<uint32_t>(depth), static_cast<uint32_t>(of_script_.size())});
+    scripts_.push_back({depth, static_cast<uint32_t>(of_script_.size())});
   }
   if (!scripts_.empty()) {
     // At the end of a stack, nothing tells a host's functions from those of the interpreter in it.

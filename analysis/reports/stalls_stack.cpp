@@ -33,6 +33,8 @@ StallStack StallStack::shown_at(FrameLevel other) const {
     rest.kernel_frames += i < kernel_frames ? 1 : 0;
     rest.frames.push_back(frames[i]);
   }
+  if (last_levels[own_frame] < other && best_owner <= FrameOwner::kProgram)
+    rest.own_frame = rest.kernel_frames;
   rest.own_frame = std::min(rest.own_frame, rest.frames.size() - 1);
   return rest;
 }
@@ -94,7 +96,7 @@ std::shared_ptr<const StallStack> StallStacks::stack(StackId id) {
   if (stacks_[id]) return stacks_[id];
   StallStack result{.level = level_};
   std::vector<uint32_t> roles;
-  FrameOwner best = FrameOwner::kKernel;
+  FrameOwner& best = result.best_owner;
   for (const LocationId location : profile_->stacks[id]) {
     for (const auto& [frame, owner, role] : frames_at(location)) {
       if (owner > best) result.own_frame = result.frames.size();

@@ -29,12 +29,14 @@ struct StallStack {
   // that, the first of the next best of those.
   size_t own_frame = 0;
   size_t kernel_frames = 0;
+  FrameOwner best_owner = FrameOwner::kKernel;
   std::vector<FrameLevel> last_levels;  // By frame: the last that shows it. Or empty, if all do.
   FrameLevel level = FrameLevel::kAll;  // That was asked for.
 
   [[nodiscard]] StallFrame own() const { return frames.empty() ? StallFrame() : frames[own_frame]; }
 
-  // If its own frame is folded, that becomes the one which it is folded into.
+  // If its own frame is folded, that becomes the one which it is folded into, or the innermost of a
+  // script that is all standard library.
   [[nodiscard]] StallStack shown() const { return shown_at(level); }
   [[nodiscard]] StallStack shown_at(FrameLevel other) const;
   [[nodiscard]] bool is_folded(size_t frame) const {

@@ -93,6 +93,7 @@ TEST(ScriptFrames, LackAnEnginesLauncherAndBuiltins) {
 TEST(AppFrames, LackLibrariesPackagesBuiltInFunctionsAndTheKernel) {
   EXPECT_EQ(shown({kStart, kServe, kEval, kMain, kLoads, kWork, kNumpy, "/opt/blas.so!dgemm", kKernel}, kApp),
             "main;work");
+  EXPECT_EQ(shown({kStart, kMain, "[python]!__init__@<string>"}, kApp), "main");
   const Parts built_in{kStart, kMain, "[python]!each:0@", kWork, "[python]!usleep:0@"};
   EXPECT_EQ(shown(built_in, kScript), "main;each;work;usleep");
   EXPECT_EQ(shown(built_in, kApp), "main;work");
@@ -139,14 +140,20 @@ TEST(FoldedFrames, GiveTheirTimeToTheLineOfTheirCallerAndStayKernelTime) {
   EXPECT_EQ(table.summary.kernel, 1);
 }
 
-TEST(FoldedFrames, OfAStallPassItsOwnFrameToTheirCaller) {
-  const Profile profile = filtered({kStart, kLoads, "python3.11!scan_string", kKernel}, {});
-  StallStacks stacks(kScript);
-  stacks.begin(profile);
-  const auto whole = stacks.stack(profile.samples[0].stack);
-  EXPECT_EQ(whole->own().function, "scan_string");
-  EXPECT_EQ(whole->shown().own().function, "loads");
-  EXPECT_EQ(whole->shown().frames.size(), 3);
+TEST(FoldedFrames, OfAStallLeaveItsPlaceToAScriptFunction) {
+  const auto places = [](const Parts& parts, std::optional<size_t> moved_to = {}) {
+    const Profile profile = filtered(parts, {});
+    StallStacks stacks(kScript);
+    stacks.begin(profile);
+    StallStack whole = *stacks.stack(profile.samples[0].stack);
+    whole.own_frame = moved_to.value_or(whole.own_frame);
+    return fmt::format("{} {}", whole.own().function, whole.shown().own().function);
+  };
+  EXPECT_EQ(places({kStart, kLoads, "python3.11!scan_string", kKernel}), "scan_string loads");
+  EXPECT_EQ(places({"libjvm.so!call;[java]!Thread.run@java/Thread.java;[java]!Map.get@java/Map.java"}),
+            "call Map.get");
+  EXPECT_EQ(places({kStart, kMain, kEval, kWork, kLoads, kKernel}), "work work");
+  EXPECT_EQ(places({kStart, kMain, kEval, kWork}, 1), "eval main");
 }
 
 }  // namespace

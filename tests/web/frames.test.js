@@ -32,7 +32,8 @@ describe("the frames", () => {
       assert.doesNotMatch(await viewer.page.getByLabel("Data quality").innerText(), /folded/);
 
       await viewer.visit({ search: "garbage" });
-      await viewer.click("Search all frames");
+      assert.match(await viewer.page.getByLabel("Data quality").innerText(), /search misses folded/);
+      await viewer.click("Show all");
       assert.deepEqual(await leaves(viewer), ["collect_garbage"]);
 
       for (const [frames, count] of Object.entries({ all: 4, script: 2, app: 1 })) {

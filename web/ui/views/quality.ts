@@ -87,13 +87,13 @@ export class Quality implements View {
 
   constructor(private readonly viewer: Viewer) {}
 
-  show({ profile: { value, failure } }: Scene): void {
+  show({ state, profile: { value, failure } }: Scene): void {
     const otherwise = value ? "No samples" : failure ? "No answer" : "Loading…";
-    if (this.drawn.isStale(value, otherwise))
-      fill(this.element, value?.profiles ? this.facts(value) : fact(otherwise));
+    if (this.drawn.isStale(value, otherwise, state.has("search")))
+      fill(this.element, value?.profiles ? this.facts(value, state.has("search")) : fact(otherwise));
   }
 
-  private facts(profile: Profile): Child[] {
+  private facts(profile: Profile, isSearching: boolean): Child[] {
     const { metric, unit, total, whole, samples, parked, parked_left_out, uncertainty } = profile;
     const isFew = metric === "cpu" && samples > 0 && samples < FEW_SAMPLES;
     const lost = lostText(profile);
@@ -133,8 +133,8 @@ export class Quality implements View {
       profile.folded === true &&
         h(
           "span",
-          {},
-          "some frames are folded ",
+          { class: isSearching && "warning" },
+          isSearching ? "the search misses folded frames " : "some frames are folded ",
           button("Show all", "", () => this.viewer.go(chooseFrames("all"))),
         ),
       uncertainty > 0 &&

@@ -1,7 +1,7 @@
 // The line that chooses the view, searches and filters.
 import { button, div, h, onKey, press } from "../dom";
 import type { Scene, View, Viewer } from "../scene";
-import { type Changes, chooseFrames, NO_SELECTION } from "../state";
+import { type Changes, NO_SELECTION } from "../state";
 import { Filters } from "./filters";
 
 export class Tabs implements View {
@@ -25,14 +25,10 @@ export class Tabs implements View {
       });
     },
   });
-  private readonly unfold = button("Search all frames", "The search does not see folded ones", () =>
-    this.viewer.go(chooseFrames("all")),
-  );
   readonly element = div(
     "bar tabs",
     h("nav", { "aria-label": "Views" }, this.buttons),
     this.filters.element,
-    this.unfold,
     this.search,
   );
 
@@ -68,7 +64,6 @@ export class Tabs implements View {
     );
     this.buttons.forEach((tab, i) => press(tab, i === at));
     if (this.search.value !== state.text("search")) this.search.value = state.text("search");
-    this.unfold.hidden = !state.has("search") || !scene.profile.value?.folded;
     this.filters.show(scene);
   }
 
