@@ -18,6 +18,7 @@ import large_host
 import overhead
 import reports
 import scaling
+import script_stacks
 import servers
 import sleepers
 import stalls
@@ -48,6 +49,7 @@ BENCHMARKS = {
     "viewer": viewer.compare,
     "fleet": fleet.compare,
     "tracing": tracing.compare,
+    "scripts": script_stacks.compare,
     "jit-stacks": jit_stacks.compare,
     "jit-overlap": jit_overlap.compare,
     "jit-cost": jit_cost.compare,

@@ -79,9 +79,9 @@ struct left_frame {
 
 // The interpreter that a walk has met, and the signs of an engine.
 struct found_runtime {
-  __u64 base;      // What its facts count from. 0 until there is one.
+  __u64 base;  // What its facts count from. 0 until there is one.
   struct wick_mapping code;
-  bool is_taken;   // Its frames have been.
+  bool is_taken;    // Its frames have been.
   bool may_search;  // For the interpreter that generated code belongs to.
   bool is_leaf_generated;
   bool may_have_engine;

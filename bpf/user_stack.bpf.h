@@ -35,7 +35,8 @@ static __always_inline enum wick_end wick_choose_rule(wick_walker* w, __u64 fram
   if (w->is_over_budget) return WICK_END_TOO_COSTLY;
   if (w->scouting.is_on) return guess_rule(w, frame);
   w->runtime.may_have_engine |= w->mapping.file.is_generated;
-  if (w->mapping.file.is_generated && w->runtime.may_search && !w->runtime.base) return WICK_END_GENERATED_CODE;
+  if (w->mapping.file.is_generated && w->runtime.may_search && !w->runtime.base)
+    return WICK_END_GENERATED_CODE;
   take_runtime_frames(w);
   const bool has_table = recall_rule(w, frame);
   const bool may_have_rule = !has_table || w->rule.rule.kind != WICK_RULE_NONE;

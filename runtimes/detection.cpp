@@ -17,7 +17,8 @@ __u64 wick_find_export(wick_detection* d, const char* name) {
 
 __u64 wick_find_evaluator(wick_detection* d, const char* name) {
   const wick::FoundSymbol symbol = wick::find_export(d->file, name);
-  const std::optional<uint64_t> base = symbol.address != 0 ? wick::base_of_code(d->file, symbol.address) : std::nullopt;
+  const std::optional<uint64_t> base =
+      symbol.address != 0 ? wick::base_of_code(d->file, symbol.address) : std::nullopt;
   if (!base) return 0;
   d->base = *base;
   d->facts.evaluator.size[0] = symbol.size;
@@ -29,7 +30,9 @@ __u64 wick_end_of_data(wick_detection* d) {
   return raw(last.address) + last.size - d->base;
 }
 
-__u64 wick_file_word(wick_detection* d, __u64 address) { return wick::number_at<uint64_t>(d->file, d->base + address); }
+__u64 wick_file_word(wick_detection* d, __u64 address) {
+  return wick::number_at<uint64_t>(d->file, d->base + address);
+}
 
 namespace wick {
 namespace {
@@ -66,7 +69,8 @@ void find_rare_part(wick_detection& d) {
 
 }  // namespace
 
-std::optional<wick_runtime_facts> detect_interpreter(const ElfFile& file, wick_verdict (*detect)(wick_detection*)) {
+std::optional<wick_runtime_facts> detect_interpreter(const ElfFile& file,
+                                                     wick_verdict (*detect)(wick_detection*)) {
   wick_detection d{file};
   if (detect(&d) != WICK_OWN_FILE) return std::nullopt;
   if ((d.facts.evaluator.flags & WICK_GROUP_FOR_EACH_CALL) != 0) find_rare_part(d);
@@ -76,6 +80,8 @@ std::optional<wick_runtime_facts> detect_interpreter(const ElfFile& file, wick_v
   return facts;
 }
 
-std::string version_text(uint32_t version) { return fmt::format("{}.{}", version >> 8 & 0xff, version & 0xff); }
+std::string version_text(uint32_t version) {
+  return fmt::format("{}.{}", version >> 8 & 0xff, version & 0xff);
+}
 
 }  // namespace wick

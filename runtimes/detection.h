@@ -15,7 +15,8 @@ struct wick_detection {
 
 namespace wick {
 
-std::optional<wick_runtime_facts> detect_interpreter(const ElfFile& file, wick_verdict (*detect)(wick_detection*));
+std::optional<wick_runtime_facts> detect_interpreter(const ElfFile& file,
+                                                     wick_verdict (*detect)(wick_detection*));
 
 // For Runtime::detect.
 template <wick_verdict (*kDetect)(wick_detection*)>

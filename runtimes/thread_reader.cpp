@@ -48,7 +48,8 @@ void ThreadReader::take_script_frames(const Runtime& runtime) {
     w.script.thread_hint = thread->hint;
     wick_runtime_stack& taken = w.taken.stack;
     wick_begin_script_stack(&taken, &facts, &runtime_.code);
-    for (int step = runtime.begin_script(&w) != 0 ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END; step != WICK_SCRIPT_END && may_step();) {
+    for (int step = runtime.begin_script(&w) != 0 ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END;
+         step != WICK_SCRIPT_END && may_step();) {
       step = runtime.step_script(&w);
       if (step == WICK_SCRIPT_FRAME) append_script_frame(runtime, w);
     }

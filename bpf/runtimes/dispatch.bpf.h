@@ -17,7 +17,8 @@ __u32 other_files[KNOWN_OTHER_FILES];
 
 static __always_inline void forget_runtime(struct scratch* s) {
   s->runtime.base = 0;
-  s->runtime.is_taken = s->runtime.may_search = s->runtime.is_leaf_generated = s->runtime.may_have_engine = false;
+  s->runtime.is_taken = s->runtime.may_search = s->runtime.is_leaf_generated = s->runtime.may_have_engine =
+      false;
   s->runtime.engine_at = 0;
   wick_clear_runtime_stack(&s->taken.stack);
 }

@@ -27,7 +27,7 @@ struct wick_evaluator {
 // What detection has found in a runtime's file. It follows that file's unwind table.
 struct wick_runtime_facts {
   __u32 kind;
-  __u32 landmark;  // The file offset of any of its code. That picks the mapping which gives the base.
+  __u32 landmark;         // The file offset of any of its code. That picks the mapping which gives the base.
   __u32 unknown_version;  // Unless 0, it cannot be walked, and this says which it is.
   __u32 unused;
   struct wick_evaluator evaluator;

@@ -43,7 +43,8 @@ WICK_GLOBAL int wick_leave_script_code(wick_walker* w) {
   const struct wick_runtime_stack* stack = &w->taken.stack;
   const struct wick_evaluator* evaluator = &stack->evaluator;
   const __u64 size = w->mapping.range.end - w->mapping.range.start;
-  if (!evaluator->buffer_unit || (size % evaluator->buffer_unit != 0 && size < WICK_LARGE_CODE_BUFFER)) return 0;
+  if (!evaluator->buffer_unit || (size % evaluator->buffer_unit != 0 && size < WICK_LARGE_CODE_BUFFER))
+    return 0;
   if (evaluator->return_slots) {
     wick_repeat(evaluator->return_slots, wick_try_return_slot, w);
   } else {

@@ -15,7 +15,8 @@ WICK_INLINE bool wick_is_in_evaluator(wick_walker* w, __u64 depth) {
   const struct wick_runtime_stack* stack = &w->taken.stack;
   const struct wick_evaluator* evaluator = &stack->evaluator;
   const __u64 offset = *wick_frame_at(w, depth) - (stack->first_code_frame >> 32 << 32);
-  return offset - evaluator->start[0] < evaluator->size[0] || offset - evaluator->start[1] < evaluator->size[1];
+  return offset - evaluator->start[0] < evaluator->size[0] ||
+         offset - evaluator->start[1] < evaluator->size[1];
 }
 
 // Call it for each native frame, from the root on. Returns whether that runs a group.

@@ -117,7 +117,8 @@ bool StackReader::start_batch(uint32_t pid, RuntimeSearch search) {
   for (const auto& [tid, job] : jobs) {
     batch->reads.push_back({tid, job.wait.wait, StackCopy(job.wait, job.mappings)});
     batch->jobs.push_back(job);
-    threads.push_back({static_cast<pid_t>(tid), job.wait.thread_pointer, job.wait.walk.registers[WICK_SP], pid, job.wait.thread});
+    threads.push_back({static_cast<pid_t>(tid), job.wait.thread_pointer, job.wait.walk.registers[WICK_SP],
+                       pid, job.wait.thread});
     bytes += batch->reads.back().copy.bytes();
     if (bytes >= kBatchBytes) break;
   }

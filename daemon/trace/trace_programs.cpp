@@ -19,8 +19,8 @@
 #include "daemon/kernel/records.h"
 #include "symbolizer/locate/foreign_files.h"
 
-// Each begins with an instruction that the kernel emulates, or with one that it steps. Each is timed alone: on
-// a busy machine a difference of two times can be below 0, and then no budget would end a trace.
+// Each begins with an instruction that the kernel emulates, or with one that it steps. Each is timed alone:
+// on a busy machine a difference of two times can be below 0, and then no budget would end a trace.
 #ifdef __aarch64__
 asm(".text\nwick_emulated: ret\nwick_stepped: mov x0, x0\nret");
 #else

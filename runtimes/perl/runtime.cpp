@@ -25,7 +25,8 @@ std::vector<SourceFrame> name(Bytes bytes, Bytes /*more*/, uint32_t line) {
   const uint32_t first_line = description.number() & INT32_MAX;
   std::string function = kind == PERL_IN_SUB ? printable(description.bytes()) : name_outside_subs(kind);
   if (function.empty()) return {};
-  if (function == "__ANON__") function += fmt::format("[{}:{}]", file.substr(file.rfind('/') + 1), first_line);
+  if (function == "__ANON__")
+    function += fmt::format("[{}:{}]", file.substr(file.rfind('/') + 1), first_line);
   if (const std::string_view package = description.bytes(); !package.empty())
     function = printable(package) + "::" + function;
   return {{function, function, file, line < WICK_LAST_POSITION ? line : 0, first_line}};
@@ -49,7 +50,8 @@ Runtime perl_runtime() {
           .name_version = [](uint32_t version) { return "Perl " + version_text(version); },
           .parking = R"(Thread::Queue::dequeue\w*)",
           .standard_files = R"(/perl(-base|/5[\d.]*)/|/perl5/(5[\d.]*|core_perl)/)",
-          .package_files = R"(/(site_perl|vendor_perl)/|^/usr/(local/|share/perl5/|lib/[^/]*/perl5/)|/local/lib/perl5/)"};
+          .package_files =
+              R"(/(site_perl|vendor_perl)/|^/usr/(local/|share/perl5/|lib/[^/]*/perl5/)|/local/lib/perl5/)"};
 }
 
 }  // namespace wick

@@ -58,7 +58,8 @@ uint32_t line_of(std::span<const uint8_t> lines, int64_t line, uint32_t instruct
 
 // Before 3.11 the table has pairs of bytes: how many bytes of code, and how many lines further on. In 3.9 the
 // line changes after that code, and in 3.10 before it.
-uint32_t line_by_pairs(std::span<const uint8_t> lines, int64_t line, uint32_t instruction, bool changes_first) {
+uint32_t line_by_pairs(std::span<const uint8_t> lines, int64_t line, uint32_t instruction,
+                       bool changes_first) {
   constexpr int8_t kNoLine = INT8_MIN;
   uint32_t end = 0;
   for (; lines.size() >= 2; lines = lines.subspan(2)) {

@@ -5,8 +5,8 @@
 
 #include "bpf/runtimes/python/walk.h"
 #include "profile/untraced_heaps.h"
-#include "runtimes/python/code.h"
 #include "runtimes/detection.h"
+#include "runtimes/python/code.h"
 #include "runtimes/thread_reader.h"
 
 namespace wick {
@@ -24,10 +24,12 @@ void find_threads(wick_walker* w, std::span<WaitingThread> threads) {
   python_begin_threads(w);
   for (int step = 0; step < WICK_MAX_RUNTIME_STEPS && python_next_thread(w) != 0; ++step) {
     const uint64_t state = PYTHON(w)->thread;
-    const auto thread = std::ranges::find_if(threads, [id = python_id_in(w, state)](const WaitingThread& one) {
-      return python_is_id_of(id, one.thread_pointer);
-    });
-    if (thread != threads.end() && thread->hint == 0 && python_enter_thread(w, state) != 0) thread->hint = state;
+    const auto thread =
+        std::ranges::find_if(threads, [id = python_id_in(w, state)](const WaitingThread& one) {
+          return python_is_id_of(id, one.thread_pointer);
+        });
+    if (thread != threads.end() && thread->hint == 0 && python_enter_thread(w, state) != 0)
+      thread->hint = state;
   }
 }
 

@@ -13,7 +13,8 @@ namespace wick {
 namespace {
 
 // As Ruby 3.4 writes it in a backtrace: "block in Shop#sort", or "Shop.open".
-std::string qualified(std::string label, std::string_view method, std::string_view module, bool is_singleton) {
+std::string qualified(std::string label, std::string_view method, std::string_view module,
+                      bool is_singleton) {
   static const RE2 constant(R"([A-Z]\w*(::[A-Z]\w*)*)");
   if (method.starts_with('<') || !label.ends_with(method) || !RE2::FullMatch(module, constant)) return label;
   return label.insert(label.size() - method.size(), std::string(module) + (is_singleton ? '.' : '#'));
@@ -45,7 +46,8 @@ std::vector<SourceFrame> name(Bytes bytes, Bytes /*more*/, uint32_t line) {
 
 Runtime ruby_runtime() {
   return {.module = "[ruby]",
-          .is_named_like = [](std::string_view file) { return file.starts_with("ruby") || file.starts_with("libruby"); },
+          .is_named_like =
+              [](std::string_view file) { return file.starts_with("ruby") || file.starts_with("libruby"); },
           .detect = detect_interpreter<ruby_detect>,
           .name = name,
           .loss = "ruby_frames",

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "bpf/runtimes/interpreter/interface.h"
 #include "bpf/unwind/loop.h"
 
 // The pc says what a frame is. Each has 16 bytes.
@@ -13,12 +14,14 @@ enum : __u64 {
   kInterpreter = 0x2000,
   kRoot = 0x3000,
   kNoTable = 0x4000,
-  kUnmapped = 0x5000
+  kUnmapped = 0x5000,
+  kGenerated = 0x6000
 };
 
 static inline int wick_enter_mapping(wick_walker* w) {
-  w->mapping = {.range = {w->walk.pc, w->walk.pc + 1},
-                .file = {.table = {.runtime = w->walk.pc == kInterpreter}}};
+  w->mapping = {
+      .range = {w->walk.pc, w->walk.pc + 1},
+      .file = {.is_generated = w->walk.pc == kGenerated, .table = {.runtime = w->walk.pc == kInterpreter}}};
   return w->walk.pc != kUnmapped;
 }
 
@@ -58,6 +61,14 @@ class Weave : public testing::Test {
     wick_take_frames(w.get());
     wick_weave_rest(w.get());
     return {w->stack.frames, w->stack.frames + w->stack.depth};
+  }
+
+  // For an interpreter without anchors, with one frame in each group.
+  void add_calls(const std::vector<__u64>& frames, __u16 flags = 0) {
+    w->taken.stack.evaluator = {
+        .start = {kInterpreter}, .size = {1}, .flags = static_cast<__u16>(WICK_GROUP_FOR_EACH_CALL | flags)};
+    for (const __u64 frame : frames) add_group(0, {frame});
+    wick_end_script_stack(&w->taken.stack);
   }
 
   std::unique_ptr<wick_walker> w = std::make_unique<wick_walker>();
@@ -110,6 +121,66 @@ TEST_F(Weave, AFullStackGivesUpNativeFramesForInterpretedOnes) {
   EXPECT_THAT(std::vector(frames.begin(), rewound), Each(kNative));
   EXPECT_THAT(std::vector(rewound, frames.end()), ElementsAre(WICK_FRAME_GAP, kA, kB));
 }
+
+TEST_F(Weave, WithoutAnchorsEachCallOfTheEvaluatorHasAGroup) {
+  add_calls({kA, kB});
+  EXPECT_THAT(walk({kNative, kInterpreter, kNative, kInterpreter, kRoot}),
+              ElementsAre(kNative, kA, kInterpreter, kNative, kB, kInterpreter, kRoot));
+  EXPECT_EQ(w->stack.end, WICK_END_ROOT);
+}
+
+TEST_F(Weave, ACallThatHasNoFrameYetTakesNoOthersGroup) {
+  add_calls({kB});
+  EXPECT_THAT(walk({kInterpreter, kNative, kInterpreter, kRoot}),
+              ElementsAre(kInterpreter, kNative, kB, kInterpreter, kRoot));
+}
+
+TEST_F(Weave, AFrameThatHasNoCallYetGoesWithItsCaller) {
+  add_calls({kA, kA, kB});
+  EXPECT_THAT(walk({kNative, kInterpreter, kNative, kInterpreter, kRoot}),
+              ElementsAre(kNative, kA, kA, kInterpreter, kNative, kB, kInterpreter, kRoot));
+}
+
+TEST_F(Weave, CallsOfABrokenWalkAreMatchedFromTheLeaf) {
+  add_calls({kA, kB, kB});
+  EXPECT_THAT(walk({kInterpreter, kNative, kUnmapped}),
+              ElementsAre(kA, kInterpreter, kNative, WICK_FRAME_GAP, kB, kB));
+}
+
+TEST_F(Weave, AnEvaluatorThatCallsItselfCountsOnce) {
+  add_calls({kA, kB}, WICK_CALLS_ITSELF);
+  EXPECT_THAT(
+      walk({kInterpreter, kNative, kNative, kInterpreter, kNative, kInterpreter, kRoot}),
+      ElementsAre(kA, kInterpreter, kNative, kNative, kInterpreter, kNative, kB, kInterpreter, kRoot));
+}
+
+TEST_F(Weave, WithoutAnchorsAFullStackKeepsAllInterpretedFrames) {
+  add_calls(std::vector(400, kA));
+  const std::vector<__u64> frames = walk(std::vector<__u64>(2000, kInterpreter));
+  EXPECT_EQ(w->stack.end, WICK_END_TOO_DEEP);
+  EXPECT_EQ(std::ranges::count(frames, kA), 400);
+  EXPECT_EQ(frames[0], kA);
+  EXPECT_LE(frames.size(), size_t{WICK_MAX_FRAMES});
+}
+
+#ifndef WICK_ARM64
+TEST_F(Weave, AScriptsGeneratedCodeIsLeftByTheFirstReturnAddressInTheInterpreter) {
+  w->taken.stack.evaluator = {.buffer_unit = 1, .return_slots = 2};
+  w->taken.stack.code_start = kInterpreter;
+  w->taken.stack.code_end = kRoot;
+  add_group(2, {kA});
+  // The second word stands for a register that the code has pushed.
+  EXPECT_THAT(walk({kGenerated, kNative, kInterpreter, kRoot}), ElementsAre(kA, kInterpreter, kRoot));
+}
+
+TEST_F(Weave, OtherGeneratedCodeKeepsItsFrame) {
+  w->taken.stack.evaluator = {.buffer_unit = 4096, .return_slots = 2};
+  w->taken.stack.code_start = kInterpreter;
+  w->taken.stack.code_end = kRoot;
+  EXPECT_THAT(walk({kGenerated, kNative, kInterpreter, kRoot}),
+              ElementsAre(kGenerated, kNative, kInterpreter, kRoot));
+}
+#endif
 
 }  // namespace
 }  // namespace wick

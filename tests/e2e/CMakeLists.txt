@@ -3,5 +3,5 @@
 wick_tests(e2e wick_profile nlohmann_json::nlohmann_json PkgConfig::re2)
 add_dependencies(e2e_tests wick wickd)
 if(NOT CMAKE_CROSSCOMPILING)
-  add_dependencies(e2e_tests unknown_v8)
+  add_dependencies(e2e_tests unknown_v8 unknown_ruby)
 endif()

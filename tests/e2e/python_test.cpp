@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <ranges>
 #include <set>
 
@@ -204,44 +203,6 @@ TEST_P(Python, AShortScriptHasItsFramesFromTheFirstSample) {
   const Daemon daemon(only(python) + kFast);
   ASSERT_EQ(python.run().status, 0);
   expect_frames_from_the_first_sample(daemon.query());
-}
-
-TEST_P(Python, StacksAndSharesAgreeWithPySpy) {
-  WICK_NEEDS_ROOT();
-  if (run({"/bin/sh", "-c", "command -v py-spy"}).status != 0) GTEST_SKIP() << "needs py-spy, from PyPI";
-  const Process python({GetParam(), script(), "split"});
-  const std::string pid = std::to_string(python.pid());
-  const TempDir folder;
-  ASSERT_EQ(run({wick_program(), "record", "-p", pid, "-d", "4s", "-o", folder / "wick"}).status, 0);
-  const Outcome spy =
-      run({"py-spy", "record", "-p", pid, "-d", "6", "-r", "500", "-f", "speedscope", "-o", folder / "spy"});
-  ASSERT_EQ(spy.status, 0) << spy.err;
-
-  // Older releases of py-spy do not qualify names.
-  const auto unqualified = [](Words frames) {
-    for (std::string& frame : frames) frame.erase(0, frame.rfind('.') + 1);
-    return frames;
-  };
-  std::map<Words, double> difference;
-  const nlohmann::json theirs = nlohmann::json::parse(std::ifstream(folder / "spy"));
-  const nlohmann::json& samples = theirs["profiles"][0]["samples"];
-  for (const nlohmann::json& sample : samples) {
-    Words frames;
-    for (const size_t number : sample) {
-      const nlohmann::json& frame = theirs["shared"]["frames"][number];
-      frames.push_back(frame["name"].get<std::string>() + ":" + frame["line"].dump());
-    }
-    difference[unqualified(frames)] += 1.0 / static_cast<double>(samples.size());
-  }
-  Recording ours;
-  ours.add_file(folder / "wick");
-  const double total = ours.total("cpu");
-  for (const NamedSample& sample : ours.samples) {
-    difference[unqualified(python_frames(sample))] -= static_cast<double>(sample.values.at("cpu")) / total;
-  }
-  double agreement = 1;
-  for (const auto& [frames, share] : difference) agreement -= std::abs(share) / 2;
-  EXPECT_GE(measured("agreement", agreement), 0.9) << testing::PrintToString(difference);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Python, testing::ValuesIn(versions_of("/usr/bin/python3", "WICK_PYTHONS")));

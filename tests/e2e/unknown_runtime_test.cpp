@@ -1,4 +1,4 @@
-// An engine of a version that Wick does not know.
+// A runtime of a version that Wick does not know.
 #include <gmock/gmock.h>
 
 #include "tests/e2e/daemon.h"
@@ -8,9 +8,9 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(UnknownRuntime, IsNamedEverywhereAndHasNoWholeStack) {
-  WICK_NEEDS_ROOT();
-  const Process engine({build_path("tests/runtimes/engines/unknown_v8")});
+void expect_named_everywhere(const std::string& folder, const std::string& program,
+                             const std::string& version) {
+  const Process engine({build_path(folder + program)});
   const Daemon daemon(only(engine) + kFast);
   const auto in_main = [](const NamedSample& sample) { return sample.has("main"); };
   Recording recording;
@@ -20,11 +20,22 @@ TEST(UnknownRuntime, IsNamedEverywhereAndHasNoWholeStack) {
   }));
   for (const NamedSample& sample : recording.samples) {
     EXPECT_EQ(sample.label("unwind"), "unknown_runtime");
-    EXPECT_EQ(sample.label("jit_lacks"), "support for V8 99.7");
+    EXPECT_EQ(sample.label("jit_lacks"), "support for " + version);
   }
-  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# unknown_v8: V8 99.7 is not supported"));
+  EXPECT_THAT(daemon.wick({"top"}).out, HasSubstr("# " + program + ": " + version + " is not supported"));
   for (const char* command : {"status", "doctor"})
-    EXPECT_THAT(daemon.wick({command}).out, testing::ContainsRegex("V8 99.7:? +is not supported")) << command;
+    EXPECT_THAT(daemon.wick({command}).out, testing::ContainsRegex(version + ":? +is not supported"))
+        << command;
+}
+
+TEST(UnknownRuntime, AnEngineIsNamedEverywhereAndHasNoWholeStack) {
+  WICK_NEEDS_ROOT();
+  expect_named_everywhere("tests/runtimes/engines/", "unknown_v8", "V8 99.7");
+}
+
+TEST(UnknownRuntime, SoIsAnInterpreter) {
+  WICK_NEEDS_ROOT();
+  expect_named_everywhere("tests/runtimes/interpreters/", "unknown_ruby", "Ruby 9.7");
 }
 
 }  // namespace

@@ -64,20 +64,6 @@ def cancelled() -> None:
     asyncio.run(cancel())
 
 
-def split() -> None:
-    def major() -> None:
-        for _ in range(70000):
-            pass
-
-    def minor() -> None:
-        for _ in range(30000):
-            pass
-
-    while True:
-        major()
-        minor()
-
-
 def wait_for(lock: threading.Lock) -> None:
     lock.acquire()  # stuck
 

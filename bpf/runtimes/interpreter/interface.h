@@ -104,7 +104,8 @@ WICK_GLOBAL int wick_put_text(wick_walker* w, __u64 address, __u64 size, __u64 w
 WICK_GLOBAL int wick_put_c_text(wick_walker* w, __u64 address) {
   if (!w) return 0;
 #ifdef __bpf__
-  const long size = bpf_probe_read_user_str(wick_next_put(w, WICK_MAX_TEXT), WICK_MAX_TEXT, (void*)address) - 1;
+  const long size =
+      bpf_probe_read_user_str(wick_next_put(w, WICK_MAX_TEXT), WICK_MAX_TEXT, (void*)address) - 1;
 #else
   long size = 0;
   while (size < WICK_MAX_TEXT - 1 && wick_field(w, address + size, 1) != 0) size++;

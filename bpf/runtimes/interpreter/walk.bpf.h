@@ -70,16 +70,22 @@ __noinline int send_code(struct scratch* s, __u64 code) {
                              wake_if_filling());
 }
 
-#define CALL_begin(name, number) case number: return name##_begin(s);
-#define CALL_step(name, number) case number: return name##_step(s);
-#define CALL_describe(name, number) case number: return name##_describe(s);
-#define DISPATCH(function)                                           \
+#define CALL_begin(name, number) \
+  case number:                   \
+    return name##_begin(s);
+#define CALL_step(name, number) \
+  case number:                  \
+    return name##_step(s);
+#define CALL_describe(name, number) \
+  case number:                      \
+    return name##_describe(s);
+#define DISPATCH(function)                                          \
   static __always_inline int function##_script(struct scratch* s) { \
-    switch (s->taken.stack.kind - WICK_FIRST_RUNTIME) {              \
-      WICK_BPF_INTERPRETERS(CALL_##function)                         \
-      default:                                                       \
-        return 0;                                                    \
-    }                                                                \
+    switch (s->taken.stack.kind - WICK_FIRST_RUNTIME) {             \
+      WICK_BPF_INTERPRETERS(CALL_##function)                        \
+      default:                                                      \
+        return 0;                                                   \
+    }                                                               \
   }
 DISPATCH(begin)
 DISPATCH(step)

@@ -60,11 +60,14 @@ WICK_GLOBAL int perl_try_interpreter(wick_walker* w, __u64 interpreter) {
   const struct perl_layout* layout = PERL_LAYOUT(w);
   if (layout->first_interpreter && !wick_may_point(interpreter)) return 0;
   const __u64 contexts = wick_pointer(w, interpreter + layout->contexts);
-  if (!wick_may_point(contexts) || !WICK_COPY(w, walk->contexts, contexts) || !wick_may_point(walk->contexts.values)) return 0;
+  if (!wick_may_point(contexts) || !WICK_COPY(w, walk->contexts, contexts) ||
+      !wick_may_point(walk->contexts.values))
+    return 0;
   walk->next_statement = wick_pointer(w, interpreter + layout->statement);
   return wick_field(w, walk->contexts.values + 12, 1) == PERL_ARRAY && walk->contexts.last >= -1 &&
          walk->contexts.last <= walk->contexts.room &&
-         (!layout->first_interpreter || walk->contexts.values == wick_pointer(w, interpreter + layout->contexts - 8));
+         (!layout->first_interpreter ||
+          walk->contexts.values == wick_pointer(w, interpreter + layout->contexts - 8));
 }
 
 static long perl_try_place(__u64 number, wick_walker** walker) {
@@ -111,7 +114,8 @@ WICK_GLOBAL int perl_identify(wick_walker* w) {
     walk->name = wick_pointer(w, glob + 32);
     walk->package = wick_pointer(w, glob + 40);
   }
-  w->script.hash = wick_mix(wick_mix(wick_mix(walk->sub.root, walk->package), walk->sub.start), wick_pointer(w, walk->name));
+  w->script.hash = wick_mix(wick_mix(wick_mix(walk->sub.root, walk->package), walk->sub.start),
+                            wick_pointer(w, walk->name));
   return 1;
 }
 
@@ -120,12 +124,14 @@ WICK_INLINE int perl_next_context(wick_walker* w) {
   struct perl_walk* walk = PERL(w);
   struct perl_contexts* contexts = &walk->contexts;
   if (contexts->last < 0) {
-    if (contexts->outer) return WICK_COPY(w, *contexts, contexts->outer) ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END;
+    if (contexts->outer)
+      return WICK_COPY(w, *contexts, contexts->outer) ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END;
     walk->kind = PERL_IN_MAIN;
     contexts->first = 0;
     return walk->has_main || w->taken.stack.group ? WICK_SCRIPT_FRAME : WICK_SCRIPT_END;
   }
-  if (!WICK_COPY(w, walk->context, contexts->first + (__u64)contexts->last-- * PERL_CONTEXT_SIZE)) return WICK_SCRIPT_END;
+  if (!WICK_COPY(w, walk->context, contexts->first + (__u64)contexts->last-- * PERL_CONTEXT_SIZE))
+    return WICK_SCRIPT_END;
   const __u8 type = walk->context.type & 0xf;
   if (type == PERL_SORT_BLOCK && wick_open_group(&w->taken.stack)) wick_close_group(&w->taken.stack, 0);
   if (type == PERL_SUB || type == PERL_FORMAT) {
@@ -156,7 +162,8 @@ WICK_GLOBAL int perl_step(wick_walker* w) {
   }
   if (walk->kind != PERL_IN_MAIN) {
     walk->next_statement = walk->context.statement;
-    if (statement == walk->next_statement && walk->kind == PERL_IN_SUB) w->script.position = 0;  // It has run none yet.
+    if (statement == walk->next_statement && walk->kind == PERL_IN_SUB)
+      w->script.position = 0;  // It has run none yet.
     if (!walk->context.next_operation) wick_close_group(stack, 0);
   }
   return perl_identify(w) ? WICK_SCRIPT_FRAME : WICK_SCRIPT_NO_FRAME;
@@ -173,7 +180,8 @@ WICK_GLOBAL __u64 perl_name_of_package(wick_walker* w) {
   if (!(wick_field(w, package + 12, 4) & PERL_HAS_NAMES)) return 0;
   const __u64 body = wick_pointer(w, package);
   __u64 names = body + 32;
-  if (PERL_LAYOUT(w)->minor < 36) names = wick_pointer(w, package + 16) + 8 * (wick_pointer(w, body + 24) + 1);
+  if (PERL_LAYOUT(w)->minor < 36)
+    names = wick_pointer(w, package + 16) + 8 * (wick_pointer(w, body + 24) + 1);
   const __u64 name = wick_pointer(w, names);
   return wick_field(w, names + 28, 4) ? wick_pointer(w, name) : name;
 }

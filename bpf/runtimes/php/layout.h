@@ -33,7 +33,8 @@ __u32 php_version_in(wick_detection* d);
 #endif
 
 WICK_INLINE enum wick_verdict php_detect(wick_detection* d) {
-  if (!WICK_FIND_EVALUATOR(d, "execute_ex") || !WICK_FIND_EXPORT(d, "zend_execute_ex")) return WICK_OTHER_FILE;
+  if (!WICK_FIND_EVALUATOR(d, "execute_ex") || !WICK_FIND_EXPORT(d, "zend_execute_ex"))
+    return WICK_OTHER_FILE;
   const __u32 version = php_version_in(d);
   if (!version) return WICK_NOT_STARTED;
   const __u64 globals = WICK_FIND_EXPORT(d, "executor_globals");

@@ -77,8 +77,10 @@ WICK_GLOBAL int php_step(wick_walker* w) {
   struct php_walk* walk = PHP(w);
   struct wick_runtime_stack* stack = &w->taken.stack;
   __u64* function = walk->function.words;
-  if (!walk->frame.caller || stack->is_cut || !WICK_COPY(w, walk->frame, walk->frame.caller)) return WICK_SCRIPT_END;
-  if (!walk->frame.function) return WICK_SCRIPT_NO_FRAME;  // It stands for a native caller, or for `yield from`.
+  if (!walk->frame.caller || stack->is_cut || !WICK_COPY(w, walk->frame, walk->frame.caller))
+    return WICK_SCRIPT_END;
+  if (!walk->frame.function)
+    return WICK_SCRIPT_NO_FRAME;  // It stands for a native caller, or for `yield from`.
   wick_read_memory(WICK_MEMORY(w), function, 3 * sizeof(*function), walk->frame.function);
   const __u8 kind = function[PHP_KIND];
   const bool is_native = kind == PHP_NATIVE_FUNCTION;

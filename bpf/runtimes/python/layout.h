@@ -63,7 +63,8 @@ WICK_GLOBAL int python_find_offset(wick_detection* d, __u64 field) {
   if (!d) return 0;
   struct python_layout* layout = python_layout_in(d);
   field = wick_at_most(field, PYTHON_FIELDS - 1);
-  const __u64 number = python_fields[wick_at_most(layout->minor - PYTHON_FIRST_MINOR, PYTHON_VERSIONS - 1)][field];
+  const __u64 number =
+      python_fields[wick_at_most(layout->minor - PYTHON_FIRST_MINOR, PYTHON_VERSIONS - 1)][field];
   const bool is_word = layout->minor >= PYTHON_FIRST_WITH_OFFSETS && number != 0;
   layout->offsets[field] = is_word ? wick_file_word(d, layout->runtime + 8 * number) : number;
   return 0;
@@ -81,7 +82,8 @@ WICK_INLINE __u32 python_version_by_exports(wick_detection* d) {
 
 WICK_INLINE enum wick_verdict python_detect(wick_detection* d) {
   if (!WICK_FIND_EVALUATOR(d, "_PyEval_EvalFrameDefault")) {
-    const bool is_python_2 = WICK_FIND_EXPORT(d, "PyString_FromString") && WICK_FIND_EVALUATOR(d, "PyEval_EvalFrameEx");
+    const bool is_python_2 =
+        WICK_FIND_EXPORT(d, "PyString_FromString") && WICK_FIND_EVALUATOR(d, "PyEval_EvalFrameEx");
     return is_python_2 ? wick_refuse_version(d, WICK_VERSION(2, 7)) : WICK_OTHER_FILE;
   }
   struct python_layout* layout = python_layout_in(d);
@@ -95,7 +97,8 @@ WICK_INLINE enum wick_verdict python_detect(wick_detection* d) {
   } else {
     version = python_version_by_exports(d);
   }
-  if (version - WICK_VERSION(3, PYTHON_FIRST_MINOR) >= PYTHON_VERSIONS) return wick_refuse_version(d, version);
+  if (version - WICK_VERSION(3, PYTHON_FIRST_MINOR) >= PYTHON_VERSIONS)
+    return wick_refuse_version(d, version);
   layout->minor = version & 0xff;
   for (int field = 0; field < PYTHON_FIELDS; field++) python_find_offset(d, field);
 

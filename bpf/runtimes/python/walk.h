@@ -35,7 +35,8 @@ struct python_walk {
 // ---- Threads
 
 WICK_INLINE void python_begin_threads(wick_walker* w) {
-  PYTHON(w)->interpreter = wick_pointer(w, w->script.base + PYTHON_LAYOUT(w)->runtime + PYTHON_OFFSET(w, INTERPRETERS));
+  PYTHON(w)->interpreter =
+      wick_pointer(w, w->script.base + PYTHON_LAYOUT(w)->runtime + PYTHON_OFFSET(w, INTERPRETERS));
   PYTHON(w)->thread = 0;
 }
 
@@ -52,7 +53,9 @@ WICK_INLINE int python_next_thread(wick_walker* w) {
 }
 
 // A pthread_t is the thread pointer on x86-64, and lies just below it on arm64.
-WICK_INLINE bool python_is_id_of(__u64 id, __u64 thread_pointer) { return id && thread_pointer - id < WICK_PAGE_SIZE; }
+WICK_INLINE bool python_is_id_of(__u64 id, __u64 thread_pointer) {
+  return id && thread_pointer - id < WICK_PAGE_SIZE;
+}
 
 WICK_INLINE __u64 python_id_in(wick_walker* w, __u64 state) {
   return state ? wick_pointer(w, state + PYTHON_OFFSET(w, THREAD_ID)) : 0;
@@ -69,7 +72,8 @@ WICK_INLINE int python_enter_thread(wick_walker* w, __u64 state) {
 }
 
 WICK_GLOBAL int python_try_state(wick_walker* w, __u64 state) {
-  return w && python_is_id_of(python_id_in(w, state), w->script.thread_pointer) && python_enter_thread(w, state);
+  return w && python_is_id_of(python_id_in(w, state), w->script.thread_pointer) &&
+         python_enter_thread(w, state);
 }
 
 static long python_try_next_state(__u64 number, wick_walker** walker) {
@@ -120,7 +124,8 @@ WICK_INLINE bool python_find_position(wick_walker* w, __u64 length) {
     return true;
   }
   __u64 first = walk->code + PYTHON_OFFSET(w, CODE_SIZE);
-  if (walk->copy) first = wick_pointer(w, wick_pointer(w, walk->code + PYTHON_OFFSET(w, CODE_COPIES)) + 8 + 8 * walk->copy);
+  if (walk->copy)
+    first = wick_pointer(w, wick_pointer(w, walk->code + PYTHON_OFFSET(w, CODE_COPIES)) + 8 + 8 * walk->copy);
   // A frame that has not begun may point just before its first instruction.
   const __u64 next = (walk->instruction + 2 - first) / 2;
   w->script.position = next - 1 < length ? next - 1 : 0;
@@ -133,7 +138,8 @@ WICK_GLOBAL int python_identify_code(wick_walker* w) {
   struct python_walk* walk = PYTHON(w);
   const struct python_layout* layout = PYTHON_LAYOUT(w);
   w->script.hash = WICK_UNKNOWN_CODE;
-  if (!wick_read_memory(WICK_MEMORY(w), &walk->object, PYTHON_CODE_BYTES, walk->code)) return 1;  // Swapped out.
+  if (!wick_read_memory(WICK_MEMORY(w), &walk->object, PYTHON_CODE_BYTES, walk->code))
+    return 1;  // Swapped out.
   const __u64* header = &walk->object.words[layout->longer_header / 8 & 2];
   const __u64 first_line = PYTHON_HALF(w, CODE_FIRST_LINE);
   if (first_line == 0 || !python_is_code_type(w, header[1]) || !python_find_position(w, header[2])) return 0;
@@ -141,7 +147,8 @@ WICK_GLOBAL int python_identify_code(wick_walker* w) {
   // Code that is compiled, freed and compiled again can get all the same addresses, but not its name's hash.
   __u64 hash = wick_mix(walk->code, wick_pointer(w, PYTHON_WORD(w, CODE_NAME) + layout->longer_header + 24));
   hash = wick_mix(wick_mix(hash, PYTHON_WORD(w, CODE_FILE)), PYTHON_WORD(w, CODE_LINES));
-  w->script.hash = wick_mix(wick_mix(hash, PYTHON_WORD(w, CODE_QUALIFIED_NAME)), header[2] << 32 | first_line);
+  w->script.hash =
+      wick_mix(wick_mix(hash, PYTHON_WORD(w, CODE_QUALIFIED_NAME)), header[2] << 32 | first_line);
   return 1;
 }
 
@@ -162,7 +169,8 @@ WICK_GLOBAL int python_step(wick_walker* w) {
   struct wick_runtime_stack* stack = &w->taken.stack;
   const __u8 minor = PYTHON_LAYOUT(w)->minor;
   const __u64 frame = walk->frame;
-  if (!frame || !wick_read_memory(WICK_MEMORY(w), &walk->object, minor < 11 ? PYTHON_OLD_FRAME_BYTES : PYTHON_FRAME_BYTES, frame))
+  if (!frame || !wick_read_memory(WICK_MEMORY(w), &walk->object,
+                                  minor < 11 ? PYTHON_OLD_FRAME_BYTES : PYTHON_FRAME_BYTES, frame))
     return WICK_SCRIPT_END;
   walk->frame = PYTHON_WORD(w, FRAME_PREVIOUS);
   const __u8 owner = walk->object.bytes[PYTHON_OFFSET(w, FRAME_OWNER) % 256];

@@ -73,7 +73,8 @@ WICK_INLINE void ruby_anchor_groups(wick_walker* w) {
   tags->next = walk->context.tag;
   tags->resume = w->script.process_hints[RUBY_EVALUATOR_RESUME];
   wick_repeat(WICK_MAX_RUNTIME_STEPS, ruby_count_tag, w);
-  if (stack->groups == 1 && stack->group && !stack->is_cut) stack->count = 0;  // The native frames say it all.
+  if (stack->groups == 1 && stack->group && !stack->is_cut)
+    stack->count = 0;  // The native frames say it all.
 
   const __u32 groups = stack->is_cut ? tags->count : stack->groups - (stack->group != 0);
   if (!stack->is_cut && groups == tags->count && groups > 1)

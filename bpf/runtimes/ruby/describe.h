@@ -32,7 +32,8 @@ static long ruby_find_method(__u64 number, wick_walker** walker) {
   return WICK_COPY(w, walk->environment, (walk->environment.outer & ~3ULL) - 16) ? 0 : 1;
 }
 
-// The name of a class, or what a singleton class belongs to. Before 3.3 either is its first instance variable.
+// The name of a class, or what a singleton class belongs to. Before 3.3 either is its first instance
+// variable.
 WICK_GLOBAL __u64 ruby_identity_of(wick_walker* w, __u64 module, bool is_singleton) {
   if (!w) return 0;
   const struct ruby_layout* layout = RUBY_LAYOUT(w);
@@ -79,7 +80,8 @@ WICK_GLOBAL int ruby_describe(wick_walker* w) {
   const struct ruby_layout* layout = RUBY_LAYOUT(w);
   wick_put_number(w, walk->is_native);
   if (walk->is_native) {
-    if (wick_is_search_due(&w->script.process_hints[RUBY_SYMBOLS])) wick_repeat(RUBY_DATA_WORDS, ruby_try_symbols, w);
+    if (wick_is_search_due(&w->script.process_hints[RUBY_SYMBOLS]))
+      wick_repeat(RUBY_DATA_WORDS, ruby_try_symbols, w);
     if (!ruby_put_string(w, ruby_name_of_method(w))) return 0;
   } else {
     if (!ruby_put_string(w, walk->body[RUBY_LABEL])) return 0;

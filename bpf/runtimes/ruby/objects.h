@@ -24,7 +24,14 @@ struct ruby_method {
   __u64 flags, defined_class, definition, called_name, owner;
 };
 
-enum ruby_body_word { RUBY_SIZES, RUBY_INSTRUCTIONS, RUBY_PATH = 8, RUBY_BASE_LABEL, RUBY_LABEL, RUBY_FIRST_LINE };
+enum ruby_body_word {
+  RUBY_SIZES,
+  RUBY_INSTRUCTIONS,
+  RUBY_PATH = 8,
+  RUBY_BASE_LABEL,
+  RUBY_LABEL,
+  RUBY_FIRST_LINE
+};
 
 struct ruby_tags {
   __u64 next;

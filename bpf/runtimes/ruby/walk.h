@@ -20,8 +20,9 @@ WICK_GLOBAL int ruby_try_context(wick_walker* w, __u64 address) {
   struct ruby_context* context = &RUBY(w)->context;
   WICK_COPY(w, *context, address);
   const __u64 used = context->stack + 8 * context->stack_words - context->frame;
-  return wick_may_point(context->stack) && context->stack_words >> 8 != 0 && context->stack_words >> 32 == 0 &&
-         used != 0 && used < 8 * context->stack_words && used % RUBY_LAYOUT(w)->frame_size == 0;
+  return wick_may_point(context->stack) && context->stack_words >> 8 != 0 &&
+         context->stack_words >> 32 == 0 && used != 0 && used < 8 * context->stack_words &&
+         used % RUBY_LAYOUT(w)->frame_size == 0;
 }
 
 static long ruby_try_place(__u64 number, wick_walker** walker) {
@@ -69,7 +70,8 @@ WICK_GLOBAL int ruby_identify(wick_walker* w) {
   struct ruby_walk* walk = RUBY(w);
   if (walk->is_native) {
     WICK_COPY(w, walk->method, walk->environment.method);
-    w->script.hash = wick_mix(wick_mix(walk->method.owner, walk->method.definition), walk->method.called_name);
+    w->script.hash =
+        wick_mix(wick_mix(walk->method.owner, walk->method.definition), walk->method.called_name);
     return (walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_METHOD;
   }
   if (!ruby_read_object(w, walk->frame.code) || (walk->object[0] & RUBY_INTERNAL_TYPE) != RUBY_CODE) return 0;

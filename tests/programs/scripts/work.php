@@ -41,7 +41,7 @@ class Shop
     private function sort(string $work, float $seconds): void
     {
         $numbers = [2, 1];
-        $compare = function (int $left, int $right) use ($work, $seconds): int { # the callback
+        $compare = function (int $left, int $right) use ($work, $seconds): int {
             $work === 'spin' ? spin($seconds) : nap($seconds); # in callback
             return $left <=> $right;
         };
@@ -62,9 +62,14 @@ function tiny_callbacks(): void
     }
 }
 
-function in_fiber(): void
+function aside(): void
 {
-    class_exists('Fiber') ? (new Fiber(fn () => spin(0.4)))->start() : spin(0.4);
+    spin(0.5);
+}
+
+function elsewhere(): void
+{
+    class_exists('Fiber') ? (new Fiber(fn () => aside()))->start() : aside();
 }
 
 // For the JIT compiler.
@@ -72,7 +77,8 @@ for ($round = 0; $round < 200; $round++) {
     Shop::open('nap', 0.0001);
     Shop::open('spin', $round < 3 ? 0.001 : 0);
 }
-echo "ready\n";
+$status = function_exists('opcache_get_status') ? opcache_get_status() : [];
+echo $status['jit']['on'] ?? false ? "ready, compiling\n" : "ready\n";
 if (in_array($argv[1], ['spin', 'nap'])) {
     while (true) {
         Shop::open($argv[1], (float) $argv[2]); # in main

@@ -55,9 +55,11 @@ sub tiny_callbacks {
     return $found;
 }
 
-sub in_thread {
+sub aside { return spin(0.5) }
+
+sub elsewhere {
     require threads;
-    return threads->create( sub { spin(0.4) } )->join;
+    return threads->create( \&aside )->join;
 }
 
 STDOUT->autoflush;

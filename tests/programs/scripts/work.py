@@ -1,6 +1,7 @@
 """The workloads of tests/e2e/scripts_test.cpp, which finds a line by the comment at its end."""
 
 import functools
+import os
 import sys
 import threading
 import time
@@ -58,14 +59,21 @@ def split() -> None:
         minor()
 
 
-def in_thread() -> None:
-    thread = threading.Thread(target=spin, args=[0.4])
+def aside() -> None:
+    spin(0.5)
+
+
+def elsewhere() -> None:
+    thread = threading.Thread(target=aside)
     thread.start()
     thread.join()
 
 
 sys.setrecursionlimit(10_000)
-print("ready", flush=True)
+is_compiling = getattr(sys, "is_stack_trampoline_active", bool)()
+if is_compiling:
+    os.remove(f"/tmp/perf-{os.getpid()}.map")
+print("ready, compiling" if is_compiling else "ready", flush=True)
 if sys.argv[1] in ("spin", "nap"):
     while True:
         open_shop(sys.argv[1], float(sys.argv[2]))  # in main

@@ -52,13 +52,17 @@ def split
   end
 end
 
-def in_fiber = Fiber.new { spin(0.4) }.resume
-def in_thread = Thread.new { spin(0.4) }.join
+def aside = spin(0.3)
+
+def elsewhere
+  Fiber.new { aside }.resume
+  Thread.new { aside }.join
+end
 
 # For the JIT compiler.
 100.times { %i[spin nap].each { |work| Shop.open(work, 0.0001) } }
 $stdout.sync = true
-puts 'ready'
+puts defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled? ? 'ready, compiling' : 'ready'
 work = ARGV[0].to_sym
 seconds = ARGV[1].to_f
 if %i[spin nap].include?(work)

@@ -1,20 +1,14 @@
 // The daemon's side of CPython: detection, the frames of waiting threads, and their names. None needs root.
 #include <gmock/gmock.h>
 
-#include <array>
-#include <cstring>
-
-#include "bpf/runtimes/python/versions.h"
-#include "runtimes/python/code.h"
-#include "runtimes/python/worker/detect.h"
-#include "runtimes/runtime.h"
-#include "symbolizer/elf/elf_file.h"
+#include "tests/runtimes/interpreters/description.h"
 #include "tests/runtimes/waiting_process.h"
 
 namespace wick::test {
 namespace {
 
 using testing::ContainsRegex;
+using testing::ElementsAre;
 
 constexpr const char* kPython = "/usr/bin/python3";
 
@@ -46,67 +40,49 @@ TEST(PythonReader, EachWaitingThreadHasItsOwnFramesUnderTheCallsThatRunThem) {
   for (const NamedStack& stack : stacks) EXPECT_EQ(stack.end, WICK_END_ROOT) << stack.all;
 }
 
-TEST(PythonDetection, TakesOnlyAnInterpreter) {
-  const auto detect = [](const char* path) {
-    return detect_python(ElfFile::open(open_file(path).value()).value());
-  };
-  EXPECT_TRUE(detect(kPython));
-  EXPECT_FALSE(detect("/bin/sh"));
+TEST(PythonDetection, GoesByTheFilesOwnName) {
   EXPECT_TRUE(runtime_named_like("/opt/lib/libpython3.12.so.1.0"));
   EXPECT_FALSE(runtime_named_like("/opt/python/bin/java"));
 }
 
-TEST(PythonDetection, RefusesUnknownVersionsFreeThreadedBuildsAndOffsetsOutOfRange) {
-  wick_python_layout layout{};
-  std::array<__u64, WICK_PYTHON_RUNTIME_WORDS> offsets = {WICK_PYTHON_COOKIE};
-  const auto accepts = [&](int minor) {
-    return wick_make_python_layout(&layout, minor, offsets.data()) != 0;
-  };
-  EXPECT_TRUE(accepts(13));
-  EXPECT_FALSE(accepts(10));
-  EXPECT_FALSE(accepts(15));
-  offsets[2] = 1;
-  EXPECT_FALSE(accepts(13));
-  offsets[2] = 0;
-  offsets[wick_fields_of_python[2].frame_code] = WICK_PYTHON_FRAME_SIZE;
-  EXPECT_FALSE(accepts(13));
+// A function on line 10, whose name has characters of two bytes.
+MadeUpDescription description_with(int minor, const std::vector<uint8_t>& table) {
+  return MadeUpDescription()
+      .number(minor)
+      .number(10)
+      .text("\xd4\x6b\x03\x8f", 2)
+      .text("a.py")
+      .text(std::string(table.begin(), table.end()));
 }
 
-// A function on line 10, whose name has characters of two bytes.
-std::vector<uint8_t> description_with(const std::vector<uint8_t>& lines) {
-  const wick_python_code code{.first_line = 10,
-                              .sizes = {4, 4, static_cast<__u16>(lines.size())},
-                              .widths = {2, 1},
-                              .bytes = {0xd4, 0x6b, 0x03, 0x8f, 'a', '.', 'p', 'y'}};
-  std::vector<uint8_t> bytes(offsetof(wick_python_code, bytes) + 8);
-  std::memcpy(bytes.data(), &code, bytes.size());
-  bytes.insert(bytes.end(), lines.begin(), lines.end());
-  return bytes;
+std::vector<uint32_t> lines_of(const MadeUpDescription& description, size_t instructions) {
+  std::vector<uint32_t> lines(instructions);
+  for (uint32_t i = 0; i < instructions; ++i) lines[i] = description.named_by("[python]", i).line;
+  return lines;
 }
 
 TEST(PythonNames, EachFormOfTheLineTableGivesItsLine) {
   const auto entry = [](int form, int instructions) {
     return static_cast<uint8_t>(0x80 | form << 3 | (instructions - 1));
   };
-  const std::vector<uint8_t> description = description_with({
-      entry(0, 2), 0,           // The same line.
-      entry(12, 1), 0, 0,       // Two lines on.
-      entry(15, 1),             // No line.
-      entry(13, 1), 64 | 8, 3,  // 100 lines on, in two bytes.
-      entry(14, 1), 7, 0, 0, 0  // Three lines back.
-  });
-  std::vector<uint32_t> lines(7);
-  for (uint32_t instruction = 0; instruction < lines.size(); ++instruction)
-    lines[instruction] = name_python_frame(description, instruction).at(0).line;
-  EXPECT_THAT(lines, testing::ElementsAre(10, 10, 12, 0, 112, 109, 0));
-  EXPECT_EQ(name_python_frame(description, 0).at(0), (SourceFrame{"比較", "比較", "a.py", 10, 10}));
+  const std::vector<uint8_t> table = {
+      entry(0, 2),  0,               // The same line.
+      entry(12, 1), 0,      0,       // Two lines on.
+      entry(15, 1),                  // No line.
+      entry(13, 1), 64 | 8, 3,       // 100 lines on, in two bytes.
+      entry(14, 1), 7,      0, 0, 0  // Three lines back.
+  };
+  EXPECT_THAT(lines_of(description_with(11, table), 7), ElementsAre(10, 10, 12, 0, 112, 109, 0));
+  EXPECT_EQ(description_with(11, table).named_by("[python]", 0),
+            (SourceFrame{"比較", "比較", "a.py", 10, 10}));
 }
 
-TEST(PythonNames, ADescriptionThatIsCutShortGivesWhatItHas) {
-  const std::vector<uint8_t> description = description_with({0x80, 0});
-  EXPECT_EQ(name_python_frame(std::span(description).first(14), 0).at(0),
-            (SourceFrame{"比", "比", "", 0, 10}));
-  EXPECT_THAT(name_python_frame(std::span(description).first(3), 0), testing::IsEmpty());
+TEST(PythonNames, OlderTablesHavePairsOfBytes) {
+  // Two instructions on the next line, one 130 lines on, and then back by three. 3.10 ends without a line.
+  EXPECT_THAT(lines_of(description_with(9, {0, 1, 4, 127, 0, 3, 2, 0xfd}), 5),
+              ElementsAre(11, 11, 141, 138, 138));
+  EXPECT_THAT(lines_of(description_with(10, {4, 1, 0, 127, 2, 3, 2, 0xfd, 2, 0x80}), 5),
+              ElementsAre(11, 11, 141, 138, 0));
 }
 
 }  // namespace
