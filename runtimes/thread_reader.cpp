@@ -47,6 +47,7 @@ void ThreadReader::take_script_frames(const Runtime& runtime) {
     w.script.thread_pointer = thread->thread_pointer;
     w.script.thread_hint = thread->hint;
     wick_runtime_stack& taken = w.taken.stack;
+    wick_clear_runtime_stack(&taken);
     wick_begin_script_stack(&taken, &facts, &runtime_.code);
     for (int step = runtime.begin_script(&w) != 0 ? WICK_SCRIPT_NO_FRAME : WICK_SCRIPT_END;
          step != WICK_SCRIPT_END && may_step();) {

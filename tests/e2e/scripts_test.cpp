@@ -76,10 +76,11 @@ std::ostream& operator<<(std::ostream& out, const Interpreter& one) {
   return out << one.program << (one.is_compiling ? " compiling" : "");
 }
 
-std::vector<Interpreter> interpreters() {
+std::vector<Interpreter> interpreters(bool needs_peer) {
   const Words variables = {"WICK_PYTHONS", "WICK_RUBIES", "WICK_PHPS", "WICK_PERLS"};
   std::vector<Interpreter> all;
   for (const Language& language : languages()) {
+    if (needs_peer && language.peer.empty()) continue;
     const std::string& variable = variables[&language - languages().data()];
     const std::string debians = "/usr/bin/" + language.name + (language.name == "python" ? "3" : "");
     for (const std::string& program : versions_of(debians, variable.c_str())) {
@@ -237,10 +238,11 @@ std::string without_owner(const std::string& name) {
   return function.substr(function.find_last_of(".# ") + 1);
 }
 
-TEST_P(Scripts, SharesOfStacksWithLinesAgreeWithThePeer) {
+class ScriptsWithAPeer : public Scripts {};
+
+TEST_P(ScriptsWithAPeer, AgreeOnTheSharesOfStacks) {
   const std::string& peer = language_.peer;
-  if (peer.empty() || run({"sh", "-c", "command -v " + peer}).status != 0)
-    GTEST_SKIP() << "needs py-spy or rbspy";
+  if (run({"sh", "-c", "command -v " + peer}).status != 0) GTEST_SKIP() << "needs " << peer;
   const std::string pid = std::to_string(start({"split"}).pid());
   const TempDir folder;
   const Words options =
@@ -250,12 +252,11 @@ TEST_P(Scripts, SharesOfStacksWithLinesAgreeWithThePeer) {
           Words{folder / "peer"});
   if (spy.status != 0) GTEST_SKIP() << peer << " cannot read this build: " << spy.err;
 
-  // A method in C has no line, and its name is not known to rbspy in a stripped file.
+  // rbspy gives each frame its function's last line, and cannot name a method in C in a stripped file.
   const auto key = [&](const std::string& function, int64_t line, const std::string& file) {
     if (!file.ends_with(language_.script) || function.find("[c function]") != std::string::npos)
       return std::string();
-    const bool has_line = !GetParam().is_compiling || without_owner(function) != "leaf";
-    return without_owner(function) + ":" + (has_line ? std::to_string(line) : "") + ";";
+    return without_owner(function) + ":" + (peer != "rbspy" ? std::to_string(line) : "") + ";";
   };
   std::map<std::string, double> difference;
   const nlohmann::json theirs = nlohmann::json::parse(std::ifstream(folder / "peer"));
@@ -282,7 +283,8 @@ TEST_P(Scripts, SharesOfStacksWithLinesAgreeWithThePeer) {
   EXPECT_GE(measured("agreement", agreement), 0.95) << testing::PrintToString(difference);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Scripts, testing::ValuesIn(interpreters()));
+INSTANTIATE_TEST_SUITE_P(Each, Scripts, testing::ValuesIn(interpreters(false)));
+INSTANTIATE_TEST_SUITE_P(Each, ScriptsWithAPeer, testing::ValuesIn(interpreters(true)));
 
 }  // namespace
 }  // namespace wick::test

@@ -120,11 +120,10 @@ WICK_GLOBAL int wick_put_table(wick_walker* w, __u64 address, __u64 size) {
 
 // ---- For the side that calls it
 
-// `code` is the mapping of the interpreter's own code.
+// For one that is empty. `code` is the mapping of the interpreter's own code.
 static inline void wick_begin_script_stack(struct wick_runtime_stack* stack,
                                            const struct wick_interpreter_facts* facts,
                                            const struct wick_mapping* code) {
-  wick_clear_runtime_stack(stack);
   stack->kind = facts->kind;
   stack->evaluator = facts->evaluator;
   stack->code_start = code->start;
