@@ -66,8 +66,7 @@ def listens(port: int) -> Callable[[], bool]:
 
 @contextmanager
 def puma(box: Sandbox, *options: str) -> Iterator[tuple[App, int]]:
-    box.environment["GEM_PATH"] = ":".join(map(str, box.unpacked.glob("usr/*/rubygems-integration/*"))) + ":"
-    command = ["ruby", *options, box.program("usr/bin/puma"), "-e", "production", "-t", "4:4"]
+    command = ["ruby", *options, "/usr/bin/puma", "-e", "production", "-t", "4:4"]
     owners = {r"libz\.": "Shop#compress", r"libcrypto\.": "Shop#sign", ":rb_thread_wait_for": "Shop#charge"}
     with box.running([*command, "-b", f"tcp://127.0.0.1:{PORT}", "shop.ru"], listens(int(PORT))) as pid:
         yield App(" ".join(["Puma and Sinatra", *options]), "[ruby]", "rb_vm_exec", owners), pid
