@@ -56,6 +56,8 @@ static __always_inline void make_anonymous_key(struct scratch* s, __u64 address)
                                        .modified_seconds = BPF_CORE_READ(task, self_exec_id),
                                        .device = WICK_ANONYMOUS_DEVICE,
                                        .generation = s->key.pid};
+  const struct mm_struct* mm = (struct mm_struct*)s->mm;
+  if (address == (__u64)BPF_CORE_READ(mm, context.vdso)) s->file_key.device = WICK_OTHER_VDSO_DEVICE;
 }
 
 // Appends one component, or crosses one mount point, on the way up to the root of the mount namespace.
@@ -142,7 +144,7 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
 }
 
 // Sets s->mapping.file for a struct file that is mapped from `start` to `end`, or with none for generated
-// code.
+// code or a vDSO.
 __noinline int identify_file(struct scratch* s, __u64 file, __u64 start, __u64 end) {
   s = as_map_memory(s);
   if (!s) return 0;
@@ -172,6 +174,26 @@ static __always_inline void enter_generated_code(struct scratch* s, __u64 addres
   s->mapping.range = (struct wick_mapping){start, end, start - base, id};
 }
 
+// Sets s->mapping.range for memory from `start` to `end`, if that lies where the program's code was loaded.
+// Loaders for huge pages put a copy of the code there. Returns whether it does.
+__noinline int overlaps_program(struct scratch* s, __u64 start, __u64 end) {
+  if (!s) return 0;
+  const struct mm_struct* mm = (struct mm_struct*)s->mm;
+  const __u64 first_page = BPF_CORE_READ(mm, start_code) & -page_size;
+  if (end <= first_page || start >= BPF_CORE_READ(mm, end_code)) return 0;
+  if (start < first_page) start = first_page;
+  s->mapping.range = (struct wick_mapping){start, end, (start - first_page) | WICK_UNPLACED, WICK_NO_FILE};
+  return end - first_page < 1ULL << 32;
+}
+
+// Completes s->mapping after overlaps_program(). Returns whether that memory is taken for the program's.
+static __always_inline bool enter_moved_code(struct scratch* s) {
+  const struct mm_struct* mm = (struct mm_struct*)s->mm;
+  identify_file(s, (__u64)BPF_CORE_READ(mm, exe_file), 0, 0);
+  s->mapping.range.file = s->mapping.file.id;
+  return s->mapping.file.state == WICK_TABLE_MISSING || wick_place_mapping(&s->mapping);
+}
+
 // Sets s->range, and if `address` is in code s->mapping too. Returns whether it is.
 __noinline int find_code_mapping(struct scratch* s, __u64 address) {
   if (!s || !find_vma_range(s, address) || !s->range.vma) return 0;
@@ -184,15 +206,21 @@ __noinline int find_code_mapping(struct scratch* s, __u64 address) {
   if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm) return 0;
 
   const __u64 file = (__u64)BPF_CORE_READ(vma, vm_file);
+  if ((!file || (flags & VM_HUGETLB)) && overlaps_program(s, start, end) &&
+      address >= s->mapping.range.start && enter_moved_code(s)) {
+    return 1;
+  }
   const __u64 offset = file ? BPF_CORE_READ(vma, vm_pgoff) * page_size : 0;
   // Loaders map files privately. Shared code is a JIT's, which changes and has no table.
   if (file && !(flags & VM_SHARED) && offset + (end - start) <= 1ULL << 32) {
     identify_file(s, file, start, end);
-  } else if (start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
-    s->mapping.file = *(struct wick_file*)&vdso;
-  } else {
+  } else if (start != (__u64)BPF_CORE_READ(mm, context.vdso)) {
     enter_generated_code(s, address, start, end);
     return 1;
+  } else if (start < 1ULL << 32) {
+    identify_file(s, 0, start, end);
+  } else {
+    s->mapping.file = *(struct wick_file*)&vdso;
   }
   s->mapping.range = (struct wick_mapping){start, end, offset, s->mapping.file.id};
   return 1;

@@ -21,6 +21,7 @@
 #define PF_KTHREAD 0x00200000
 #define VM_EXEC 0x00000004
 #define VM_SHARED 0x00000008
+#define VM_HUGETLB 0x00400000
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define MM_FILEPAGES 0
 #define MM_ANONPAGES 1
@@ -119,6 +120,7 @@ struct mm_struct {
   struct maple_tree mm_mt;
   unsigned long exec_vm;
   unsigned long start_code;
+  unsigned long end_code;
   unsigned long start_stack;
   struct file* exe_file;
   mm_context_t context;

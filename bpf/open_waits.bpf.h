@@ -47,7 +47,7 @@ static __always_inline void describe_wait(struct seq_file* output, struct scratc
     record->stack_top = find_stack_top(s);
     find_own_stack(s);
     record->own_stack = s->copy.own_stack;
-    record->end = is_32_bit(&s->saved) ? WICK_END_32_BIT : WICK_END_NOT_YET;
+    record->end = is_32_bit(&s->saved) && !WICK_WALKS_32_BIT ? WICK_END_32_BIT : WICK_END_NOT_YET;
     listed =
         bpf_task_storage_get(&listed_processes, task->group_leader, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if ((!listed || *listed != control.scan_serial) && !write_process(output, s)) return;

@@ -45,6 +45,7 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
   walk->known = WICK_ALL_REGISTERS;
   walk->saved = 0;
   walk->by_frame_pointer = 0;
+  walk->is_32_bit = is_32_bit(saved);
 }
 
 #else
@@ -89,6 +90,7 @@ static __always_inline void begin_walk(struct wick_walk* walk, const struct save
   walk->known = WICK_ALL_REGISTERS;
   walk->saved = 0;
   walk->by_frame_pointer = 0;
+  walk->is_32_bit = is_32_bit(saved);
 }
 
 #endif

@@ -19,6 +19,8 @@
 // upper half of the address as its inode, the pid as its generation, the process's start since boot as its
 // size, and the number of execs as its time.
 #define WICK_ANONYMOUS_DEVICE 0xffffffff
+// The vDSO of a 32-bit process, which is not the daemon's. The rest of its key is as for generated code.
+#define WICK_OTHER_VDSO_DEVICE 0xfffffffe
 
 // One version of one file. The generation tells reused inode numbers apart, and the times a file that was
 // rewritten. Anyone can set the time of modification back. The time of change also moves on chmod, link,
@@ -76,18 +78,31 @@ struct wick_code_mapping {
   struct wick_file file;
 };
 
+// In a mapping's offset, which then counts from the program's first page of code. A program can move its code
+// to anonymous memory, and only its table says where that page is in the file.
+#define WICK_UNPLACED 1
+
+// Makes the offset one in the file. Returns whether it can.
+static inline int wick_place_mapping(struct wick_code_mapping* mapping) {
+  const __u32 first_page = mapping->file.table.first_code_page;
+  if (mapping->file.state != WICK_TABLE_READY || first_page == WICK_IMMOVABLE) return 0;
+  mapping->range.offset += first_page - WICK_UNPLACED;
+  return 1;
+}
+
 static inline __u32 wick_file_offset(const struct wick_mapping* mapping, __u64 pc) {
   return (__u32)(pc - mapping->start) + mapping->offset;
 }
 
 static inline __u64 wick_frame(const struct wick_mapping* mapping, __u64 pc) {
-  if (mapping->file == WICK_NO_FILE) return pc;
+  if (mapping->file == WICK_NO_FILE || (mapping->offset & WICK_UNPLACED)) return pc;
   return WICK_FRAME_IN_FILE | (__u64)mapping->file << 32 | wick_file_offset(mapping, pc);
 }
 
 // Where offset 0 of a runtime's file would be, if this is the mapping of its landmark. Else 0.
 static inline __u64 wick_runtime_base(const struct wick_runtime_facts* facts,
                                       const struct wick_mapping* mapping) {
+  if (mapping->offset & WICK_UNPLACED) return 0;
   const __u64 base = mapping->start - mapping->offset;
   return base + facts->landmark >= mapping->start && base + facts->landmark < mapping->end ? base : 0;
 }

@@ -14,7 +14,8 @@
 static __always_inline void list_mapping(struct scratch* s) {
   s->copy.mappings[below(s->copy.count, WICK_MAX_COPIED_MAPPINGS)] = s->mapping.range;
   s->copy.count++;
-  if (s->task == bpf_get_current_task()) detect_runtime(s);  // No other's memory can be read.
+  // No other task's memory can be read.
+  if (s->task == bpf_get_current_task() && !s->walk.is_32_bit) detect_runtime(s);
 }
 
 static long list_next_mapping_down(__u64 step, struct loop* loop) {

@@ -31,7 +31,7 @@ __noinline int guess_rule(struct scratch* s, __u64 frame) {
 }
 
 static __always_inline enum wick_end wick_choose_rule(wick_walker* w, __u64 frame) {
-  if (is_32_bit(&w->saved)) return WICK_END_32_BIT;
+  if (w->walk.is_32_bit && !WICK_WALKS_32_BIT) return WICK_END_32_BIT;
   if (w->is_over_budget) return WICK_END_TOO_COSTLY;
   if (w->scouting.is_on) return guess_rule(w, frame);
   w->runtime.may_have_engine |= w->mapping.file.is_generated;
@@ -40,7 +40,8 @@ static __always_inline enum wick_end wick_choose_rule(wick_walker* w, __u64 fram
   take_runtime_frames(w);
   const bool has_table = recall_rule(w, frame);
   const bool may_have_rule = !has_table || w->rule.rule.kind != WICK_RULE_NONE;
-  if (w->walk.by_frame_pointer || !may_have_rule) check_frame_record(w, may_have_rule);
+  if (!w->walk.is_32_bit && (w->walk.by_frame_pointer || !may_have_rule))
+    check_frame_record(w, may_have_rule);
   if (!has_table)
     return w->mapping.file.state == WICK_TABLE_MISSING ? WICK_END_NO_TABLE : WICK_END_TABLE_FAILED;
   read_ahead(w);
@@ -54,7 +55,7 @@ static __always_inline bool may_be_false_root(const struct scratch* s) {
 }
 
 __noinline int append_remaining_frames(struct scratch* s) {
-  if (!s || s->is_over_budget || s->stack.end == WICK_END_32_BIT) return 0;
+  if (!s || s->is_over_budget || s->walk.is_32_bit) return 0;
   if (s->stack.end != WICK_END_ROOT || s->has_gap) search_for_runtime(s, false);
   take_runtime_frames(s);
   wick_weave_rest(s);
@@ -98,7 +99,7 @@ __noinline int end_scouting(struct scratch* s) {
 
 // Prepares an engine that the walk has not known of. Returns whether there is one.
 __noinline int find_engine(struct scratch* s) {
-  if (!s || s->engine.kind || s->is_over_budget) return 0;
+  if (!s || s->engine.kind || s->is_over_budget || s->walk.is_32_bit) return 0;
   if (!s->runtime.may_have_engine && s->stack.end != WICK_END_NO_TABLE) return 0;
   search_for_runtime(s, true);
   if (meet_engine(s)) return 1;

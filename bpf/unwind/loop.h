@@ -48,7 +48,8 @@ WICK_GLOBAL int wick_take_frame(wick_walker* w) {
     w->span.high = w->mapping.file.table.runtime ? w->walk.registers[WICK_SP] : low;
     is_cut = wick_weave(w);
   }
-  wick_append_frame(w, frame);
+  const bool is_planted = end == WICK_END_ROOT && (w->rule.rule.flags & WICK_ROOT_PLANTED);
+  wick_append_frame(w, frame + is_planted);
   if (w->is_gap_next) wick_append_gap(w);
   return is_cut ? WICK_END_TOO_DEEP : end;
 }

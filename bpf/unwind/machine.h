@@ -15,6 +15,8 @@ enum wick_arm64_register {
 };
 
 #ifdef WICK_ARM64
+#define WICK_WALKS_32_BIT 0
+
 // AX holds a system call's result, and BP is the frame pointer.
 enum wick_register {
   WICK_AX = WICK_ARM64_X0,
@@ -23,6 +25,8 @@ enum wick_register {
   WICK_REGISTERS,
 };
 #else
+#define WICK_WALKS_32_BIT 1
+
 enum wick_register {
   WICK_AX,
   WICK_DX,

@@ -41,10 +41,15 @@ enum wick_rule_flag {
   // Go's call of C, on the thread's own stack. *(sp + cfa_addend) is the goroutine, and the word beside it
   // says how deep in that one's stack the frame lies. sp moves there before the rest of the rule applies.
   WICK_SP_OF_GOROUTINE = 1 << 10,
-  // The return address is that of an instruction which a signal interrupted. Go's preemption.
+  // The return address is that of an instruction which a signal interrupted. Go's preemption. On arm64 the
+  // handler has also pushed 16 bytes, which begin with the interrupted link register.
   WICK_RA_INTERRUPTED = 1 << 11,
   // With WICK_RULE_ROOT: the file says so of code that is not its entry point.
   WICK_ROOT_BY_CLAIM = 1 << 12,
+  // With WICK_RULE_ROOT: no call made this return address. A fiber's stack was set up with it, and the frame
+  // is
+  // the code that it points at.
+  WICK_ROOT_PLANTED = 1 << 13,
 };
 
 struct wick_rule {

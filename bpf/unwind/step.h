@@ -7,6 +7,7 @@
 #ifdef WICK_ARM64
 #include "bpf/unwind/step_arm64.h"
 #else
+#include "bpf/unwind/step_i386.h"
 #include "bpf/unwind/step_x86_64.h"
 #endif
 
@@ -26,6 +27,9 @@ static inline int wick_return_to_goroutine(struct wick_walk* walk, const struct 
 // Moves `walk` to the caller of its frame, whose rule is `rule`, or says why there is none.
 static inline enum wick_end wick_step(struct wick_walk* walk, const struct wick_stack_memory* memory,
                                       const struct wick_rule* rule) {
+#if WICK_WALKS_32_BIT
+  if (walk->is_32_bit) return wick_step_i386(walk, memory, rule);
+#endif
   enum wick_end end = WICK_END_UNSUPPORTED_RULE;
   const __u8 kind = rule->kind;
   if (kind == WICK_RULE_CFA) {

@@ -70,6 +70,10 @@ static inline enum wick_end wick_step_cfa(struct wick_walk* walk, const struct w
   walk->known &= WICK_BIT(WICK_SP) | (flags & WICK_BP_LOST ? 0 : WICK_BIT(WICK_BP));
   if (flags & WICK_BP_SAVED) wick_note_saved(walk, WICK_BP, saves + rule->bp_offset);
   walk->registers[WICK_SP] = cfa;
+  if (flags & WICK_RA_INTERRUPTED) {
+    wick_note_saved(walk, WICK_ARM64_LR, cfa);
+    walk->registers[WICK_SP] = cfa + 16;
+  }
   wick_return_to(walk, value);
   return WICK_END_NOT_YET;
 }

@@ -37,6 +37,24 @@ static inline enum wick_end wick_step_signal(struct wick_walk* walk, const struc
   return WICK_END_NOT_YET;
 }
 
+// Notes where the caller's bp and bx are, and forgets all other registers but sp.
+static inline void wick_note_bp_and_bx(struct wick_walk* walk, const struct wick_rule* rule, __u64 cfa,
+                                       __u64 bp) {
+  const __u16 flags = rule->flags;
+  walk->known &= WICK_BIT(WICK_SP) | (flags & WICK_BP_LOST ? 0 : WICK_BIT(WICK_BP)) |
+                 (flags & WICK_BX_LOST ? 0 : WICK_BIT(WICK_BX));
+  if (flags & WICK_BP_FROM_BP) {
+    wick_note_saved(walk, WICK_BP, bp + rule->bp_offset);
+  } else if (rule->bp_offset != 0) {
+    wick_note_saved(walk, WICK_BP, cfa + rule->bp_offset);
+  }
+  if (flags & WICK_BX_FROM_BP) {
+    wick_note_saved(walk, WICK_BX, bp + rule->bx_offset);
+  } else if (rule->bx_offset != 0) {
+    wick_note_saved(walk, WICK_BX, cfa + rule->bx_offset);
+  }
+}
+
 static inline enum wick_end wick_step_cfa(struct wick_walk* walk, const struct wick_stack_memory* memory,
                                           const struct wick_rule* rule) {
   const __u16 flags = rule->flags;
@@ -67,18 +85,7 @@ static inline enum wick_end wick_step_cfa(struct wick_walk* walk, const struct w
   if ((flags & (WICK_BP_FROM_BP | WICK_BX_FROM_BP)) && !wick_read_register(walk, memory, WICK_BP, &value)) {
     return WICK_END_UNSUPPORTED_RULE;
   }
-  walk->known &= WICK_BIT(WICK_SP) | (flags & WICK_BP_LOST ? 0 : WICK_BIT(WICK_BP)) |
-                 (flags & WICK_BX_LOST ? 0 : WICK_BIT(WICK_BX));
-  if (flags & WICK_BP_FROM_BP) {
-    wick_note_saved(walk, WICK_BP, value + rule->bp_offset);
-  } else if (rule->bp_offset != 0) {
-    wick_note_saved(walk, WICK_BP, cfa + rule->bp_offset);
-  }
-  if (flags & WICK_BX_FROM_BP) {
-    wick_note_saved(walk, WICK_BX, value + rule->bx_offset);
-  } else if (rule->bx_offset != 0) {
-    wick_note_saved(walk, WICK_BX, cfa + rule->bx_offset);
-  }
+  wick_note_bp_and_bx(walk, rule, cfa, value);
   walk->registers[WICK_SP] = cfa;
   wick_return_to(walk, return_address);
   return WICK_END_NOT_YET;

@@ -24,7 +24,11 @@ struct wick_table {
   __u32 first_bucket;  // File offset >> WICK_BUCKET_BITS.
   __u32 buckets;       // 0: the file has no rules.
   __u32 runtime;  // The position of a wick_runtime_facts, aligned as a rule is. 0: the file is no runtime.
+  __u32 first_code_page;  // Its file offset, or WICK_IMMOVABLE.
 };
+
+// Anonymous memory in place of this program's code is not known to be a copy of it.
+#define WICK_IMMOVABLE 0xffffffff
 
 #ifdef __bpf__
 // The kernel side has one pool, and reads it through a map.

@@ -51,6 +51,7 @@ struct wick_walk {
   // reading them only on demand saves two of a frame's three reads.
   wick_register_set saved;
   __u8 by_frame_pointer;  // The last step followed the frame pointer.
+  __u8 is_32_bit;
 };
 
 #define WICK_STRETCH_WORDS 128

@@ -43,6 +43,7 @@ void FileTable::add(const wick_file_record& record) {
     if (entry.file->jit_process()->is_closed()) entry.retry = now_ + kRetryWithoutDescriptors;
     return;
   }
+  if (record.key.device == WICK_OTHER_VDSO_DEVICE) return add(MappedFile::other_vdso(record));
   const uint32_t id = record.id;
   const auto known = entries_.find(id);
   std::shared_ptr<const MappedFile> earlier;

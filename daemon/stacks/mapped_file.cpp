@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -25,6 +26,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kRereadTimeout = 3s;
+constexpr const char* kVdsoPath = "[vdso]";
+constexpr size_t kLargestVdso = 64 << 10;
 
 Background rereaders(64);
 
@@ -102,6 +105,19 @@ Result<uint64_t> read_fingerprint_again(const CodeFile& code, uint64_t size) {
   return *fingerprint;
 }
 
+Result<CodeFile> read_vdso(const FilePlace& place) {
+  std::string image(std::min<uint64_t>(place.end - place.start, kLargestVdso), '\0');
+  const iovec local{image.data(), image.size()};
+  const iovec remote{reinterpret_cast<void*>(place.start), image.size()};
+  if (::process_vm_readv(static_cast<pid_t>(place.tid), &local, 1, &remote, 1, 0) <= 0)
+    return fail("its process was gone before it could be read");
+  return CodeFile{.id = new_file_id(),
+                  .fd = WICK_TRY(memory_file(image)),
+                  .path = kVdsoPath,
+                  .uid = place.uid,
+                  .gid = place.gid};
+}
+
 }  // namespace
 
 FilePlace FilePlace::of(const wick_file_record& record) {
@@ -165,16 +181,21 @@ std::shared_ptr<const MappedFile> MappedFile::generated(const wick_file_record& 
 }
 
 Result<std::shared_ptr<const MappedFile>> MappedFile::vdso() {
-  const std::string path = "[vdso]";
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
   std::string_view image;  // Empty if the kernel was booted without one.
   if (header != nullptr) {
     image = {reinterpret_cast<const char*>(header),
              header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
   }
-  CodeFile code{.id = new_file_id(), .fd = WICK_TRY(memory_file(image)), .path = path};
-  auto file = std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, path);
+  CodeFile code{.id = new_file_id(), .fd = WICK_TRY(memory_file(image)), .path = kVdsoPath};
+  auto file = std::make_shared<MappedFile>(WICK_VDSO_FILE, wick_file_key{}, kVdsoPath);
   file->in_memory_ = OpenedFile::of(std::move(code));
+  return file;
+}
+
+std::shared_ptr<const MappedFile> MappedFile::other_vdso(const wick_file_record& record) {
+  auto file = std::make_shared<MappedFile>(record.id, record.key, kVdsoPath);
+  file->in_memory_ = OpenedFile::start([place = FilePlace::of(record)] { return read_vdso(place); }, nullptr);
   return file;
 }
 

@@ -48,6 +48,9 @@ class MappedFile {
   // This process's vDSO, which is the same in all 64-bit processes.
   static Result<std::shared_ptr<const MappedFile>> vdso();
 
+  // That of the record's process, which is read from its memory.
+  static std::shared_ptr<const MappedFile> other_vdso(const wick_file_record& record);
+
   MappedFile(uint32_t id, const wick_file_key& key, std::string path)
       : id_(id), key_(key), path_(std::move(path)) {}
 

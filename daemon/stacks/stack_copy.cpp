@@ -37,6 +37,8 @@ static inline int wick_enter_mapping(wick_walker* w) {
   const wick_mapping* const range = mapping_at(w->sources->mappings, w->walk.pc);
   if (range == nullptr) return 0;
   w->mapping = {*range, w->sources->table_of(range->file)};
+  if ((range->offset & WICK_UNPLACED) != 0 && !wick_place_mapping(&w->mapping))
+    return w->mapping.file.state != WICK_TABLE_READY;
   const wick_runtime_facts* const facts = wick::facts_in(w->sources->pool, w->mapping.file.table);
   if (facts == nullptr || facts->unknown_version != 0 || w->sources->reader != nullptr) return 1;
   if (!wick::is_engine(facts->kind)) {

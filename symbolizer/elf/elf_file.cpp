@@ -94,6 +94,11 @@ uint16_t ElfFile::machine() const {
   return header != nullptr && header->e_ident[EI_DATA] == ELFDATA2LSB ? header->e_machine : 0;
 }
 
+bool ElfFile::is_i386() const {
+  const Elf32_Ehdr* const header = elf32_getehdr(handle());
+  return header != nullptr && header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_machine == EM_386;
+}
+
 std::span<const uint8_t> ElfFile::bytes_at(ElfAddress address) const {
   for (const Segment& segment : segments_) {
     if (!segment.holds(address)) continue;

@@ -55,6 +55,7 @@ class ElfFile {
 
   // Such as EM_X86_64. 0 unless the file is 64-bit and little-endian.
   [[nodiscard]] uint16_t machine() const;
+  [[nodiscard]] bool is_i386() const;
 
   // In lower-case hexadecimal. Empty if the file has none.
   [[nodiscard]] std::string build_id() const;

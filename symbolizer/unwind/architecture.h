@@ -15,6 +15,7 @@ struct GoCode;
 
 struct Architecture {
   uint16_t elf_machine;
+  uint8_t word_size = 8;
 
   // The DWARF columns that FrameState tracks.
   uint64_t sp_column;
@@ -36,6 +37,7 @@ struct Architecture {
 };
 
 extern const Architecture kX86_64;  // Built only for x86-64, since it needs Zydis.
+extern const Architecture kI386;    // Likewise. It has only CFI: no infer_rules and no go_rules.
 extern const Architecture kArm64;
 
 #ifdef __aarch64__

@@ -41,10 +41,10 @@ std::vector<PlacedFde> place(std::span<const Fde> fdes, std::span<const Segment>
   return placed;
 }
 
-void append_plt(RuleMap& rules, CodeRange code, uint64_t address, const FrameState& state,
+void append_plt(RuleMap& rules, CodeRange code, uint64_t address, const FrameState& state, uint8_t word_size,
                 const auto& to_rule) {
   FrameState pushed = state;
-  pushed.cfa.offset = static_cast<int64_t>(static_cast<uint64_t>(state.cfa.offset) + 8);
+  pushed.cfa.offset = static_cast<int64_t>(static_cast<uint64_t>(state.cfa.offset) + word_size);
   const wick_rule before_push = to_rule(state);
   const wick_rule after_push = to_rule(pushed);
   for (uint32_t at = code.begin; at < code.end && !rules.overflowed();) {
@@ -78,11 +78,12 @@ void append_fde(RuleMap& rules, const Architecture& architecture, const EhFrame&
     const CodeRange row{at,
                         at + static_cast<uint32_t>(std::min<uint64_t>(program.next_row(), code.end - at))};
     const FrameState& state = program.state();
-    if (at == code.begin && cie.signal_frame && is_kernel_signal_frame(state.cfa, instructions)) {
+    if (at == code.begin && cie.signal_frame && !eh_frame.is_32_bit &&
+        is_kernel_signal_frame(state.cfa, instructions)) {
       return rules.append(code, {.kind = WICK_RULE_SIGNAL});
     }
     if (state.cfa.kind == Cfa::Kind::kPlt) {
-      append_plt(rules, row, raw(fde.start) + (at - code.begin), state, to_rule);
+      append_plt(rules, row, raw(fde.start) + (at - code.begin), state, architecture.word_size, to_rule);
     } else {
       rules.append(row, to_rule(state));
     }
@@ -127,8 +128,11 @@ std::vector<RuleRange> read_debug_frame_rules(const ElfFile& file, std::span<con
                                               const Architecture& architecture) {
   const Result<SectionContents> section = read_section(file, ".debug_frame");
   if (!section) return {};
-  return read_cfi_rules({.bytes = section->bytes, .is_debug_frame = true, .entry = entry_of(file)}, code,
-                        architecture)
+  return read_cfi_rules({.bytes = section->bytes,
+                         .is_debug_frame = true,
+                         .entry = entry_of(file),
+                         .is_32_bit = file.is_i386()},
+                        code, architecture)
       .value_or(RuleMap())
       .ranges();
 }

@@ -12,6 +12,10 @@
 namespace wick {
 namespace {
 
+constexpr size_t kLongestName = 32;
+// A file with more has greenlet built in, and calls Python functions for other reasons too.
+constexpr size_t kMostGreenletNameBytes = 32 << 10;
+
 // Calls `visit` with each whole T in `bytes`, which need not be aligned.
 template <typename T>
 void for_each(Bytes bytes, auto visit) {
@@ -35,6 +39,9 @@ class LayoutReader {
     read_process_start();
     read_initializers();
     read_functions();
+    read_greenlet_slot();
+    layout_.may_hold_libc = dynamic_.contains(DT_NEEDED) ? name_at(dynamic(DT_SONAME)) == "libc.so.6"
+                                                         : file_.section(".eh_frame").has_value();
     return std::move(layout_);
   }
 
@@ -64,6 +71,13 @@ class LayoutReader {
     if (address == ElfAddress{0}) return file_.section(name).value_or(Section{});
     const Bytes bytes = file_.bytes_at(address);
     return {address, bytes.first(std::min(bytes.size(), dynamic(size_tag)))};
+  }
+
+  // One of the dynamic strings. A long one is cut off.
+  [[nodiscard]] std::string_view name_at(uint64_t position) const {
+    const std::string_view names = as_text(file_.bytes_at(ElfAddress{dynamic(DT_STRTAB)}));
+    const std::string_view name = names.substr(std::min(position, names.size()), kLongestName);
+    return name.substr(0, name.find('\0'));
   }
 
   void read_sections() {
@@ -134,6 +148,25 @@ class LayoutReader {
       });
     }
     std::ranges::sort(layout_.functions, {}, &FunctionStart::offset);
+  }
+
+  // The module calls PyObject_Call for nothing else. It is often stripped.
+  void read_greenlet_slot() {
+    const Bytes names = table(DT_STRTAB, DT_STRSZ, ".dynstr").bytes;
+    if (code_.empty() || names.size() > kMostGreenletNameBytes ||
+        as_text(names).find("PyInit__greenlet") == std::string_view::npos) {
+      return;
+    }
+    const Bytes symbols = file_.bytes_at(ElfAddress{dynamic(DT_SYMTAB)});
+    const auto check = [&](const Elf64_Rela& relocation) {
+      const size_t position = std::min(ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym), symbols.size());
+      const auto symbol = ByteReader(symbols.subspan(position)).read<Elf64_Sym>();
+      if (name_at(symbol.st_name) == "PyObject_Call")
+        layout_.greenlet_slot =
+            static_cast<int64_t>(raw(code_[0].to_offset(ElfAddress{relocation.r_offset})));
+    };
+    for_each<Elf64_Rela>(table(DT_RELA, DT_RELASZ, ".rela.dyn").bytes, check);
+    for_each<Elf64_Rela>(table(DT_JMPREL, DT_PLTRELSZ, ".rela.plt").bytes, check);
   }
 
   const ElfFile& file_;

@@ -34,17 +34,22 @@ RecordHead read_head(ByteReader& reader, bool is_debug_frame) {
   return head;
 }
 
+// The same encoding, with the size of an address spelled out if that is not 8.
+uint8_t sized(uint8_t encoding, const EhFrame& eh_frame) {
+  return eh_frame.is_32_bit && (encoding & 0x0f) == DW_EH_PE_absptr ? encoding | DW_EH_PE_udata4 : encoding;
+}
+
 // `letters` follow the 'z' of the augmentation string, and each says what comes next in `data`.
-bool read_augmentation(std::string_view letters, ByteReader data, Cie& cie) {
+bool read_augmentation(std::string_view letters, ByteReader data, const EhFrame& eh_frame, Cie& cie) {
   for (const char letter : letters) {
     if (letter == 'R') {
-      cie.pointer_encoding = data.byte();
+      cie.pointer_encoding = sized(data.byte(), eh_frame);
     } else if (letter == 'S') {
       cie.signal_frame = true;
     } else if (letter == 'L') {
       data.byte();
     } else if (letter == 'P') {
-      data.encoded_number(data.byte());
+      data.encoded_number(sized(data.byte(), eh_frame));
     } else {
       // An unknown letter hides where the data of later ones is.
       return letters.find('R', letters.find(letter)) == std::string_view::npos;
@@ -53,8 +58,8 @@ bool read_augmentation(std::string_view letters, ByteReader data, Cie& cie) {
   return !data.failed();
 }
 
-std::optional<Cie> read_cie(ByteReader record, bool is_debug_frame) {
-  auto [body, length, cie_address] = read_head(record, is_debug_frame);
+std::optional<Cie> read_cie(ByteReader record, const EhFrame& eh_frame) {
+  auto [body, length, cie_address] = read_head(record, eh_frame.is_debug_frame);
   if (length > unwind_limits::kCieBytes || cie_address) return std::nullopt;
 
   const uint8_t version = body.byte();
@@ -63,7 +68,7 @@ std::optional<Cie> read_cie(ByteReader record, bool is_debug_frame) {
   while (const uint8_t letter = body.byte()) augmentation += static_cast<char>(letter);
   if (version == 4) body.take(2);  // The sizes of an address and of a segment selector.
 
-  Cie cie;
+  Cie cie{.pointer_encoding = sized(DW_EH_PE_absptr, eh_frame)};
   cie.code_alignment = body.uleb();
   cie.data_alignment = body.sleb();
   cie.return_address_column = version == 1 ? body.byte() : body.uleb();
@@ -75,7 +80,8 @@ std::optional<Cie> read_cie(ByteReader record, bool is_debug_frame) {
     const uint64_t size = body.uleb();
     const uint64_t data_address = body.address();
     const ByteReader data(body.take(size), data_address);
-    if (!read_augmentation(std::string_view(augmentation).substr(1), data, cie)) return std::nullopt;
+    if (!read_augmentation(std::string_view(augmentation).substr(1), data, eh_frame, cie))
+      return std::nullopt;
   }
   cie.instructions = body.take(body.remaining());
   if (body.failed()) return std::nullopt;
@@ -87,7 +93,7 @@ class RecordScan {
   explicit RecordScan(const EhFrame& eh_frame)
       : bytes_(eh_frame.bytes.first(std::min(eh_frame.bytes.size(), unwind_limits::kEhFrameBytes))),
         address_(raw(eh_frame.address)),
-        is_debug_frame_(eh_frame.is_debug_frame) {}
+        eh_frame_(eh_frame) {}
 
   // Reads the records between two positions, up to a terminator or a length that does not fit.
   void scan(size_t begin, size_t end) {
@@ -95,7 +101,7 @@ class RecordScan {
     if (begin >= end) return;
     ByteReader reader(bytes_.subspan(begin, end - begin), address_ + begin);
     while (!too_many_fdes()) {
-      const RecordHead head = read_head(reader, is_debug_frame_);
+      const RecordHead head = read_head(reader, eh_frame_.is_debug_frame);
       if (head.length == 0 || reader.failed()) return;
       if (head.cie_address) read_fde(head.body, *head.cie_address - address_);
     }
@@ -124,7 +130,7 @@ class RecordScan {
     if (cies_.size() == unwind_limits::kCies) return std::nullopt;
     std::optional<uint32_t>& index = cies_[position];
     if (const std::optional<Cie> cie =
-            read_cie(ByteReader(bytes_.subspan(position), address_ + position), is_debug_frame_)) {
+            read_cie(ByteReader(bytes_.subspan(position), address_ + position), eh_frame_)) {
       index = records_.cies.size();
       records_.cies.push_back(*cie);
     }
@@ -133,7 +139,7 @@ class RecordScan {
 
   Bytes bytes_;
   uint64_t address_;
-  bool is_debug_frame_;
+  const EhFrame& eh_frame_;
   std::map<size_t, std::optional<uint32_t>> cies_;  // By position. Nothing: the CIE is damaged.
   FrameRecords records_;
 };

@@ -19,6 +19,7 @@ struct EhFrame {
   std::vector<uint32_t> known_fdes;
   bool is_debug_frame = false;
   ElfAddress entry{};  // Of the file.
+  bool is_32_bit = false;
 };
 
 // What a group of FDEs has in common.

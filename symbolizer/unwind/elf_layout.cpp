@@ -42,8 +42,8 @@ std::optional<Section> program_header(const ElfFile& file, uint32_t type) {
 }
 
 ElfAddress entry_of(const ElfFile& file) {
-  const Elf64_Ehdr* header = elf64_getehdr(file.handle());
-  return ElfAddress{header != nullptr ? header->e_entry : 0};
+  GElf_Ehdr header{};
+  return ElfAddress{gelf_getehdr(file.handle(), &header) != nullptr ? header.e_entry : 0};
 }
 
 EhFrame find_eh_frame(const ElfFile& file) {

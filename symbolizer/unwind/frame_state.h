@@ -13,7 +13,7 @@ struct Cfa {
     kRegister,  // base + offset
     kDeref,     // *(base + offset) + addend
     kIndexed,   // *(base + offset + index * 8) + addend
-    kPlt,       // base + offset, and 8 more from byte `pushed_from` of each 16-byte PLT entry
+    kPlt,       // base + offset, and a word more from byte `pushed_from` of each 16-byte PLT entry
   };
 
   Kind kind = Kind::kUnknown;
@@ -31,6 +31,7 @@ struct Saved {
     kUndefined,
     kAtCfa,       // *(CFA + value)
     kAtBp,        // *(bp + value)
+    kAtSp,        // *(sp + value)
     kCfaPlus,     // CFA + value
     kInRegister,  // The register numbered `value`.
     kUnknown,

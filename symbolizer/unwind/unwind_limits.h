@@ -20,10 +20,10 @@ constexpr size_t kCieBytes = 256;
 constexpr size_t kRememberedStates = 64;
 constexpr size_t kRules = 1 << 16;
 
-// The analysis of code without CFI. A longer gap is a compiler's output, and is left to frame
-// pointers.
-constexpr uint32_t kGapBytes = 256 << 10;
-constexpr size_t kDecodedInstructions = 200'000;
+// The analysis of code without CFI. A longer gap is left to frame pointers.
+constexpr uint32_t kGapBytes = 4 << 20;
+constexpr size_t kDecodedInstructions = 4'000'000;
+constexpr size_t kFinalCalls = 32;  // That one function is found not to return from.
 constexpr size_t kEntryPoints = 1 << 16;
 // With more code than this, gaps that look like alignment are not read, since that would fault in every page.
 constexpr uint64_t kFullyReadCodeBytes = 4 << 20;

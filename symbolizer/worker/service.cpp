@@ -77,7 +77,7 @@ class Service {
       return Reply{.bytes = loaded_bytes(elf, ElfAddress{request.places.at(0)}, request.places.at(1))};
     UnwindTable table;
     if (request.kind == Request::Kind::kUnwindTable) table = WICK_TRY(compile_unwind_table(elf));
-    if (const auto facts = runtimes_.detect(elf)) table.append(*facts);
+    if (const auto facts = elf.is_i386() ? std::nullopt : runtimes_.detect(elf)) table.append(*facts);
     if (const size_t bytes = table.words.size() * sizeof(uint32_t); bytes > request.table_limit) {
       return fail("its unwind table takes " + format_size(bytes) + ", and there is room for " +
                       format_size(request.table_limit),

@@ -1,4 +1,4 @@
-// Programs that are not 64-bit C or C++ with symbols: Go, Rust, 32-bit and stripped ones.
+// Programs that are not 64-bit C or C++ with symbols and tables: Go, Rust, 32-bit, musl, greenlets, stripped.
 #include <algorithm>
 
 #include "tests/e2e/daemon.h"
@@ -172,16 +172,49 @@ INSTANTIATE_TEST_SUITE_P(Languages, Rust, testing::Values("legacy", "v0"),
                          [](const auto& test) { return test.param; });
 
 #ifdef __x86_64__
-TEST(Languages, TheLeafOfA32BitProcessIsNamed) {
+void expect_whole_sleep(const Recording& recording, const std::string& chain) {
+  const auto is_right = [&](const NamedSample& s) { return s.is_whole() && s.has_chain(chain); };
+  EXPECT_GT(recording.total("blocked", is_right), 90e6) << recording.others(is_right, "blocked");
+}
+
+TEST(Languages, A32BitProcessIsUnwoundThroughItsVdsoAndASignalHandler) {
   WICK_NEEDS_ROOT();
   const TempDir folder;
-  build({"gcc", "-m32", "-O1", "-g", "-nostdlib", "-static", source("bare.c"), "-o", folder / "bare"});
+  build({"gcc", "-m32", "-O1", "-g", "-fno-pie", "-nostdlib", "-static", source("bare.c"), "-o",
+         folder / "bare"});
   if (run({"sh", "-c", folder / "bare"}).status != 0) GTEST_SKIP() << "this kernel runs no 32-bit programs";
   const Recording recording = record({folder / "bare"});
-  const auto is_named = [](const NamedSample& sample) {
-    return sample.label("unwind") == "32_bit" && sample.has_frames({"leaf", "[inlined]"});
+  const auto is_right = [](const NamedSample& s) {
+    return s.is_whole() && s.has_chain("_start;run;interrupted;__kernel_vsyscall") &&
+           s.has_frames({"handler", "leaf", "[inlined]"});
   };
-  EXPECT_GE(recording.cpu_share(is_named), 0.9) << recording.others(is_named);
+  EXPECT_GE(recording.cpu_share(is_right), 0.9) << recording.others(is_right);
+  expect_whole_sleep(recording, "_start;run;naps;__kernel_vsyscall");
+}
+
+TEST(Languages, AProgramOnMuslHasWholeStacksWithoutAnyTable) {
+  WICK_NEEDS_ROOT();
+  const TempDir folder;
+  for (const char* linking : {"-pie", "-static"}) {
+    SCOPED_TRACE(linking);
+    build({"musl-gcc", "-O1", "-fno-asynchronous-unwind-tables", "-D_GNU_SOURCE", "-I", source_path(""),
+           linking, source("in_libc.c"), "-o", folder / linking});
+    const Recording recording = record({folder / linking});
+    expect_share(recording, 0.97, [](const NamedSample& s) {
+      return (s.chain().starts_with(";_start;") && s.has_chain("main;sorts")) ||
+             s.has_chain("thread_main;prints");
+    });
+    expect_whole_sleep(recording, "thread_main;naps;usleep");
+  }
+}
+
+TEST(Languages, AGreenletsStackStartsWithItsOwnFrames) {
+  WICK_NEEDS_ROOT();
+  const Recording recording = record({"/usr/bin/python3", source("greenlets.py")});
+  expect_share(recording.only([](const NamedSample& s) { return s.has("work"); }), 0.99,
+               [](const NamedSample& s) {
+                 return s.frames.back().module.find("_greenlet") != std::string::npos && !s.has("switch_at");
+               });
 }
 #endif
 

@@ -46,6 +46,17 @@ TEST(PortableUnwinding, CrossesASignalFrameARealignedStackAndGeneratedCode) {
   expect_chain(each[2], "work", "main;through_generated_code;[anon];work");
 }
 
+TEST(PortableUnwinding, EndsAtAFibersStartAndReadsCodeThatWasMovedToAnonymousMemory) {
+  WICK_NEEDS_ROOT();
+  const std::vector<Recording> each = record_cases({"fiber", "moved"});
+  const auto starts_in_fiber = [](const NamedSample& s) {
+    return !s.has("work") || (s.is_whole() && s.has_chain("fiber_main;work") && !s.has("main"));
+  };
+  EXPECT_GT(each[0].total_in("samples", "work"), 30);
+  EXPECT_EQ(each[0].others(starts_in_fiber), "");
+  expect_chain(each[1], "work", "main;in_child;work");
+}
+
 // A second run of `frames`, which is walked in the kernel from its start.
 Recording record_with_tables(const std::string& sampling, const Words& command) {
   Parent parent;

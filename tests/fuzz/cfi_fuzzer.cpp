@@ -17,9 +17,11 @@ namespace {
 void step_with(const wick_rule& rule) {
   static const std::vector<uint8_t> page(WICK_PAGE_SIZE, 0x10);
   const wick_stack_memory memory{.start = WICK_PAGE_SIZE, .present = 1, .bytes = page.data()};
-  wick_walk walk{.known = 0xffff};
-  std::ranges::fill(walk.registers, memory.start + WICK_PAGE_SIZE / 2);
-  wick_step(&walk, &memory, &rule);
+  for (const bool is_32_bit : {false, true}) {
+    wick_walk walk{.known = 0xffff, .is_32_bit = is_32_bit};
+    std::ranges::fill(walk.registers, memory.start + WICK_PAGE_SIZE / 2);
+    wick_step(&walk, &memory, &rule);
+  }
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 // frames CASE MILLISECONDS [DEPTH]: spends that much CPU time below a kind of frame that is hard to unwind.
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "tests/programs/workload.h"
@@ -166,6 +168,37 @@ NOINLINE void among_many_mappings(void) {
   work();
 }
 
+NOINLINE void fiber_main(void) { work(); }
+
+// The fiber's stack lies within the thread's.
+NOINLINE void in_fiber(void) {
+  char stack[1 << 16];
+  ucontext_t home;
+  ucontext_t fiber;
+  check(getcontext(&fiber) == 0);
+  fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof(stack)};
+  fiber.uc_link = &home;
+  makecontext(&fiber, fiber_main, 0);
+  check(swapcontext(&home, &fiber) == 0);
+}
+
+// As a loader for huge pages does, it puts an anonymous copy in the place of the program's code.
+static int move_code(struct dl_phdr_info* program, size_t size, void* unused) {
+  (void)size;
+  (void)unused;
+  const ElfW(Phdr)* code = program->dlpi_phdr;
+  while (code->p_type != PT_LOAD || !(code->p_flags & PF_X)) code++;
+  const size_t lead = code->p_vaddr % getpagesize();
+  char* start = (char*)program->dlpi_addr + code->p_vaddr - lead;
+  const size_t length = lead + code->p_memsz;
+  char* copy = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  check(copy != MAP_FAILED);
+  memcpy(copy, start, length);
+  check(mprotect(copy, length, PROT_READ | PROT_EXEC) == 0);
+  check(mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start);
+  return 1;
+}
+
 int main(int argc, char** argv) {
   duration = number_argument(argc, argv, 2) * MILLISECONDS;
   const char* name = argv[1];
@@ -182,6 +215,8 @@ int main(int argc, char** argv) {
   if (strcmp(name, "fork") == 0) in_child();
   if (strcmp(name, "generated") == 0) through_generated_code();
   if (strcmp(name, "many_mappings") == 0) among_many_mappings();
+  if (strcmp(name, "fiber") == 0) in_fiber();
+  if (strcmp(name, "moved") == 0 && dl_iterate_phdr(move_code, NULL)) in_child();
   if (strcmp(name, "deleted") == 0 && unlink(argv[0]) == 0) work();
   return 0;
 }

@@ -13,6 +13,7 @@ namespace {
 using Kind = Transfer::Kind;
 
 constexpr uint32_t kNop = 0xd503201f;
+constexpr uint32_t kBtiC = 0xd503245f;
 constexpr uint32_t kSystemCall = 0xd4000001;     // svc #0
 constexpr uint32_t kSigreturnToX8 = 0xd2801168;  // mov x8, #139
 constexpr uint32_t kLongestPadding = 64;
@@ -28,7 +29,7 @@ uint32_t instruction_at(Bytes file, uint64_t offset) {
 bool loads_plt_target(uint32_t instruction) { return (instruction & 0xffc003ff) == 0xf9400211; }
 
 // paciasp or bti c.
-bool opens_function(uint32_t instruction) { return instruction == 0xd503233f || instruction == 0xd503245f; }
+bool opens_function(uint32_t instruction) { return instruction == 0xd503233f || instruction == kBtiC; }
 
 class GapFiller {
  public:
@@ -170,6 +171,25 @@ std::optional<RuleRange> match_clone(Bytes file, const RuleMap& rules, uint32_t 
   return std::nullopt;
 }
 
+// glibc's fibers return to `mov x0, x19; cbnz x0, setcontext; b exit`, or to a `nop` or `bti c` just before
+// it. A return address is looked up one byte early.
+void plant_fiber_root(Bytes file, CodeRange section, RuleMap& rules) {
+  constexpr wick_rule kPlanted{.flags = WICK_ROOT_PLANTED, .kind = WICK_RULE_ROOT};
+  for (uint64_t at = section.begin + 2 * uint64_t{kInstructionSize}; at < section.end;
+       at += kInstructionSize) {
+    if (instruction_at(file, at) != 0xaa1303e0 || (instruction_at(file, at + 4) & 0xff00001f) != 0xb5000000 ||
+        transfer_of(instruction_at(file, at + 8)).kind != Kind::kJump) {
+      continue;
+    }
+    const uint32_t before = instruction_at(file, at - kInstructionSize);
+    const auto start = static_cast<uint32_t>(before == kNop || before == kBtiC ? at - kInstructionSize : at);
+    if (rules.at(at).kind != WICK_RULE_ROOT && rules.at(start - 1).kind != WICK_RULE_NONE) continue;
+    for (auto end = static_cast<uint32_t>(at); end >= start; end -= kInstructionSize)
+      rules.replace({{end - 1, end}, kPlanted});
+    return;
+  }
+}
+
 }  // namespace
 
 void infer_rules(Bytes file, const CodeLayout& layout, RuleMap& rules) {
@@ -178,7 +198,10 @@ void infer_rules(Bytes file, const CodeLayout& layout, RuleMap& rules) {
     const std::optional<RuleRange> clone = match_clone(file, rules, root);
     if (clone && ++clones <= kMostClones) rules.replace(*clone);
   }
-  rules.fill(GapFiller(file, layout, rules).run());
+  const std::vector<RuleRange> inferred = GapFiller(file, layout, rules).run();
+  if (layout.may_hold_libc && !layout.sections.empty())
+    plant_fiber_root(file, std::ranges::max(layout.sections, {}, &CodeRange::size), rules);
+  rules.fill(inferred);
 }
 
 }  // namespace wick::arm64

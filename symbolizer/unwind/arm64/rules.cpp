@@ -110,8 +110,6 @@ std::vector<RuleRange> go_rules(const GoCode& code) {
   const CodeRange whole{0, code.stretches.back().code.end};
   const auto first = std::ranges::find_if(code.stretches, [](const auto& s) { return s.frame_size != 0; });
   if (first == code.stretches.end()) return {{whole, code.writes_sp ? kUnsupported : kFrameless}};
-  // Its caller's sp and x30 are in a frame that the signal handler made.
-  if (code.name == "runtime.asyncPreempt") return {{whole, kUnsupported}};
 
   const uint32_t saved = first->code.begin + (instruction_at(code, first->code.begin) == kSaveFp ? kSize : 0);
   const bool is_usual = instruction_at(code, saved) == kSetFp;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "symbolizer/unwind/code_layout.h"
@@ -41,6 +42,10 @@ class CodeMap {
 
   [[nodiscard]] bool budget_spent() const { return budget_ == 0; }
 
+  // Whether the function at `offset` is known to return.
+  [[nodiscard]] bool returns(uint32_t offset) const { return returning_.contains(offset); }
+  void add_returning(uint32_t offset) { returning_.insert(offset); }
+
   void add(const RuleRange& range);
   [[nodiscard]] std::vector<RuleRange> inferred() const;
 
@@ -51,6 +56,7 @@ class CodeMap {
   const CodeLayout& layout_;
   const RuleMap& cfi_;
   std::map<uint32_t, RuleRange> inferred_;  // By first offset.
+  std::set<uint32_t> returning_;
   size_t budget_ = unwind_limits::kDecodedInstructions;
 };
 

@@ -1,88 +1,149 @@
 #include "symbolizer/unwind/x86_64/flow_analysis.h"
 
+#include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
+
+#include <algorithm>
 #include <cstring>
-#include <map>
-#include <set>
+#include <deque>
+
+#include "symbolizer/unwind/x86_64/idioms.h"
 
 namespace wick {
 namespace {
 
 using Flow = Instruction::Flow;
+using Offsets = absl::btree_set<uint32_t>;
 
-// Methods that take a state return false on a contradiction.
+// One attempt. Methods that take a state return false on a contradiction.
 class FlowAnalysis {
  public:
-  FlowAnalysis(CodeMap& code, uint32_t entry, Start start)
-      : code_(code), segment_(code.segment_of(entry)), entry_(entry), start_(start) {}
+  FlowAnalysis(CodeMap& code, uint32_t entry, Start start, const Offsets& final_calls)
+      : code_(code),
+        segment_(code.segment_of(entry)),
+        entry_(entry),
+        start_(start),
+        final_calls_(final_calls) {}
 
   std::optional<FlowResult> run(const StackState& state) {
     if (!segment_.holds(entry_)) return std::nullopt;
-    places_.emplace(entry_, Place{state});
+    by_offset_[entry_] = &places_.emplace_back(Place{entry_, state});
     // In address order, most instructions are visited after all that lead to them, and so only once.
     for (pending_ = {entry_}; !pending_.empty();) {
-      if (!visit(pending_.extract(pending_.begin()).value())) return std::nullopt;
+      if (!visit(*by_offset_.at(pending_.extract(pending_.begin()).value()))) return std::nullopt;
     }
-    if (proofs_.empty() && start_ == Start::kGuessed) return std::nullopt;
-    return result(certain_places());
+    blamed_.reset();
+    const auto proves_start = [&](const Place& place) {
+      return place.is_proof || (start_ == Start::kGuessedEntry && place.instruction.flow == Flow::kCall &&
+                                !place.origin.call && place.state.is_aligned());
+    };
+    if (start_ != Start::kCertain && std::ranges::none_of(places_, proves_start)) return std::nullopt;
+    mark_certain_places();
+    return result();
   }
 
- private:
-  struct Place {
-    StackState state;
-    Instruction instruction;
-  };
-  using Edges = std::set<std::pair<uint32_t, uint32_t>>;
+  // After a contradiction.
+  [[nodiscard]] std::optional<uint32_t> blamed_call() const { return blamed_; }
 
-  bool visit(uint32_t offset) {
-    const std::optional<Instruction> instruction = code_.decode(offset, segment_.end);
+ private:
+  // The last call on the first path to a place.
+  struct Origin {
+    std::optional<uint32_t> call;
+    bool was_aligned = false;
+    bool is_adjacent = false;  // Only padding lies between them.
+  };
+
+  struct Place {
+    uint32_t offset = 0;
+    StackState state;
+    Origin origin;
+    Instruction instruction;
+    std::array<Place*, 2> next{};
+    bool is_proof = false;  // It leaves the function, or joins code with a rule.
+    bool leads_to_return = false;
+    bool is_certain = false;
+  };
+
+  bool visit(Place& place) {
+    blamed_ = place.origin.call;
+    const std::optional<Instruction> instruction = code_.decode(place.offset, segment_.end);
     if (!instruction) return false;
-    Place& place = places_.at(offset);
     place.instruction = *instruction;
     StackState state = place.state;
     if (!state.execute(*instruction)) return false;
 
+    Origin origin = place.origin;
+    origin.is_adjacent &= instruction->is_padding;
     const int64_t target = instruction->target.value_or(-1);
     switch (instruction->flow) {
       case Flow::kNext:
-        return reach(offset, instruction->end, state);
+        return reach(place, instruction->end, state, origin);
       case Flow::kCall:
-        // Otherwise a guess that starts at a call to abort would borrow the proof of the next function.
-        if (start_ == Start::kGuessed && state.is_misaligned()) return false;
-        [[fallthrough]];
+        return pass_call(place, state);
       case Flow::kSystemCall:
-        return ends_function(instruction->end, state) || reach(offset, instruction->end, state);
+        return pass_system_call(place, state, origin);
       case Flow::kBranch:
-        return reach(offset, target, state) && reach(offset, instruction->end, state);
+        return reach(place, target, state, origin) && reach(place, instruction->end, state, origin);
       case Flow::kJump:
-        return reach(offset, target, state);
+        return reach(place, target, state, origin);
       case Flow::kReturn:
-        return leave(offset, state);
+        place.leads_to_return = true;
+        return leave(place, state);
       case Flow::kJumpThroughGot:
-        return !state.only_return_address_left() || leave(offset, state);
+        // Only the head of a PLT leaves something on the stack.
+        return state.only_return_address_left() ? leave(place, state) : !origin.call;
       case Flow::kComputedJump:
       case Flow::kTrap:
+      case Flow::kHalt:
         return true;
     }
     return false;
   }
 
-  bool reach(uint32_t from, int64_t target, const StackState& state) {
+  bool pass_call(Place& call, const StackState& state) {
+    // Otherwise a guess that starts at a call to abort would borrow the proof of the next function. And the
+    // next function's calls are misaligned for a flow that has run into it.
+    if (state.is_misaligned() && (call.origin.call ? call.origin.was_aligned : start_ != Start::kCertain))
+      return false;
+    if (final_calls_.contains(call.offset) || ends_function(call.instruction.end, state)) return true;
+    blamed_ = call.offset;
+    return reach(call, call.instruction.end, state, {call.offset, !state.is_misaligned(), true});
+  }
+
+  bool pass_system_call(Place& call, const StackState& state, const Origin& origin) {
+    using SystemCall = Instruction::SystemCall;
+    const uint32_t next = call.instruction.end;
+    if (call.state.system_call() == SystemCall::kNeverReturns || ends_function(next, state)) return true;
+    if (call.state.system_call() == SystemCall::kReturns) return reach(call, next, state, origin);
+    // A new thread continues from here on another stack.
+    const std::optional<CloneTail> tail = match_clone_tail(code_, next);
+    if (tail) clones_[call.offset] = *tail;
+    return tail && reach(call, tail->parent, state, origin);
+  }
+
+  bool reach(Place& from, int64_t target, const StackState& state, const Origin& origin) {
     if (!segment_.holds(target)) return false;
     const auto offset = static_cast<uint32_t>(target);
-    if (code_.has_rule(offset)) {
-      proofs_.insert(from);
-      return state.agrees_with(code_.rule_at(offset));
+    if (const wick_rule& rule = code_.rule_at(offset); rule.kind != WICK_RULE_NONE) {
+      from.is_proof = true;
+      from.leads_to_return |= code_.returns(offset);
+      return state.agrees_with(rule);
     }
-    backward_.emplace(offset, from);
-    const auto [place, is_new] = places_.try_emplace(offset, Place{state});
-    const StackState before = place->second.state;
-    if (!place->second.state.merge(state)) return false;
-    if (is_new || place->second.state != before) pending_.insert(offset);
+    Place*& place = by_offset_[offset];
+    const bool is_new = place == nullptr;
+    if (is_new) place = &places_.emplace_back(Place{offset, state, origin});
+    from.next[offset == from.instruction.end ? 0 : 1] = place;
+    const StackState before = place->state;
+    if (!is_new && !place->state.merge(state)) {
+      if (!origin.call || (place->origin.is_adjacent && !origin.is_adjacent)) blamed_ = place->origin.call;
+      return false;
+    }
+    if (is_new || place->state != before) pending_.insert(offset);
     return true;
   }
 
-  bool leave(uint32_t from, const StackState& state) {
-    proofs_.insert(from);
+  bool leave(Place& from, const StackState& state) {
+    from.is_proof = true;
     return state.only_return_address_left() && (start_ == Start::kCertain || state.registers_restored());
   }
 
@@ -94,50 +155,77 @@ class FlowAnalysis {
            (state.only_return_address_left() || !state.agrees_with(code_.rule_at(next)));
   }
 
-  static void extend(std::set<uint32_t>& offsets, const Edges& edges) {
-    for (std::vector<uint32_t> open(offsets.begin(), offsets.end()); !open.empty();) {
-      const uint32_t from = open.back();
-      open.pop_back();
-      for (auto edge = edges.lower_bound({from, 0}); edge != edges.end() && edge->first == from; ++edge) {
-        if (offsets.insert(edge->second).second) open.push_back(edge->second);
+  // The bytes after a call count only where they lead to a proof, or back to code that counts.
+  void mark_certain_places() {
+    std::vector<std::pair<Place*, Place*>> backward;
+    std::vector<Place*> open;
+    for (Place& place : places_) {
+      for (Place* next : place.next) {
+        if (next != nullptr) backward.emplace_back(next, &place);
       }
+      if (place.leads_to_return) open.push_back(&place);
     }
+    std::ranges::sort(backward);
+    const auto spread = [&](bool Place::* mark, bool goes_forward) {
+      const auto add = [&](Place* place) {
+        if (place != nullptr && !std::exchange(place->*mark, true)) open.push_back(place);
+      };
+      while (!open.empty()) {
+        Place* const place = open.back();
+        open.pop_back();
+        for (const auto& edge :
+             std::ranges::equal_range(backward, place, {}, &std::pair<Place*, Place*>::first))
+          add(edge.second);
+        if (goes_forward && place->instruction.flow != Flow::kCall) std::ranges::for_each(place->next, add);
+      }
+    };
+    spread(&Place::leads_to_return, false);
+    for (Place& place : places_) {
+      place.is_certain = place.is_proof || place.offset == entry_;
+      if (place.is_certain) open.push_back(&place);
+    }
+    spread(&Place::is_certain, true);
   }
 
-  // A call may never return, and the bytes after it then belong to some other frame. So they count only where
-  // they lead to a proof.
-  [[nodiscard]] std::set<uint32_t> certain_places() const {
-    std::set<uint32_t> certain = proofs_;
-    extend(certain, backward_);
-    certain.insert(entry_);
-    Edges forward;
-    for (const auto& [to, from] : backward_) {
-      const Flow flow = places_.at(from).instruction.flow;
-      if (flow != Flow::kCall && flow != Flow::kSystemCall) forward.emplace(from, to);
+  // Adds what others can build on.
+  void note_exits(const Place& place, FlowResult& result) const {
+    const Instruction& instruction = place.instruction;
+    if (instruction.flow == Flow::kComputedJump)
+      result.computed_jumps.emplace_back(place.offset, place.state);
+    if (const Place* target = place.next[1];
+        target != nullptr && target->leads_to_return && target->state.only_return_address_left()) {
+      result.returning.push_back(target->offset);
     }
-    extend(certain, forward);
-    return certain;
+    if (instruction.flow != Flow::kCall || !instruction.target || !segment_.holds(*instruction.target))
+      return;
+    const auto callee = static_cast<uint32_t>(*instruction.target);
+    result.callees.push_back(callee);
+    if (const Place* next = place.next[0]; next != nullptr && !next->is_certain)
+      result.open_calls.push_back({callee, next->offset, next->state});
   }
 
-  [[nodiscard]] std::optional<FlowResult> result(const std::set<uint32_t>& offsets) const {
+  [[nodiscard]] std::optional<FlowResult> result() const {
     FlowResult result;
-    for (const uint32_t offset : offsets) {
-      const auto& [state, instruction] = places_.at(offset);
-      const wick_rule rule = state.to_rule();
+    if (places_.front().leads_to_return) result.returning.push_back(entry_);
+    for (const auto& [offset, place] : by_offset_) {
+      if (!place->is_certain) continue;
+      RuleRange range{{offset, place->instruction.end}, place->state.to_rule()};
+      if (const auto clone = clones_.find(offset); clone != clones_.end()) {
+        range.code.end = clone->second.end;
+        range.rule.flags |= WICK_ROOT_IF_AX_ZERO;
+      }
       const uint32_t covered = result.rules.empty() ? 0 : result.rules.back().code.end;
       // Instructions that overlap mean that data was taken for code.
-      if (covered > offset || code_.has_rule(instruction.end - 1)) return std::nullopt;
+      if (covered > offset || code_.has_rule(range.code.end - 1)) return std::nullopt;
       if (covered != 0 && covered == offset &&
-          std::memcmp(&result.rules.back().rule, &rule, sizeof(rule)) == 0) {
-        result.rules.back().code.end = instruction.end;
+          std::memcmp(&result.rules.back().rule, &range.rule, sizeof(range.rule)) == 0) {
+        result.rules.back().code.end = range.code.end;
       } else {
-        result.rules.push_back({{offset, instruction.end}, rule});
+        result.rules.push_back(range);
       }
-      if (instruction.flow == Flow::kComputedJump) result.computed_jumps.emplace_back(offset, state);
-      if (instruction.flow == Flow::kCall && instruction.target && segment_.holds(*instruction.target)) {
-        result.callees.push_back(static_cast<uint32_t>(*instruction.target));
-      }
+      note_exits(*place, result);
     }
+    for (const auto& [offset, tail] : clones_) result.rules.push_back(tail.child);
     return result;
   }
 
@@ -145,16 +233,24 @@ class FlowAnalysis {
   CodeRange segment_;
   uint32_t entry_;
   Start start_;
-  std::map<uint32_t, Place> places_;
-  Edges backward_;  // From an instruction to each that leads to it.
-  std::set<uint32_t> pending_;
-  std::set<uint32_t> proofs_;  // The instructions that return, or join code with a rule.
+  const Offsets& final_calls_;  // Those that are taken not to return.
+  std::deque<Place> places_;
+  absl::btree_map<uint32_t, Place*> by_offset_;
+  absl::btree_map<uint32_t, CloneTail> clones_;  // By their system call.
+  Offsets pending_;
+  std::optional<uint32_t> blamed_;
 };
 
 }  // namespace
 
 std::optional<FlowResult> analyse_flow(CodeMap& code, uint32_t offset, const StackState& state, Start start) {
-  return FlowAnalysis(code, offset, start).run(state);
+  for (Offsets final_calls; final_calls.size() <= unwind_limits::kFinalCalls;) {
+    FlowAnalysis analysis(code, offset, start, final_calls);
+    if (std::optional<FlowResult> result = analysis.run(state)) return result;
+    const std::optional<uint32_t> call = analysis.blamed_call();
+    if (!call || code.budget_spent() || !final_calls.insert(*call).second) break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace wick

@@ -1,5 +1,8 @@
-// Follows control flow from one place in code without CFI and works out the frame at each instruction. It is
-// all or nothing: one contradiction on any path, and no instruction gets a rule.
+// Follows control flow from one place in code without CFI and works out the frame at each instruction.
+//
+// Nothing says which calls return, and the bytes after one that does not belong to another frame. So a
+// contradiction is blamed on the last call before it, and the analysis starts again without going past that
+// call. With no call to blame, no instruction gets a rule.
 #pragma once
 
 #include <cstdint>
@@ -17,11 +20,22 @@ enum class Start : uint8_t {
   // Needs proof: a path that returns with the stack empty and bp and bx restored, or that joins code whose
   // rule agrees. A wrong guess at the depth cannot give either.
   kGuessed,
+  // A function's entry is also proven by a call with an aligned stack. Within a function the stack is aligned
+  // already, so that from there the same call would seem misaligned.
+  kGuessedEntry,
 };
 
 struct FlowResult {
+  struct OpenCall {
+    uint32_t callee = 0;
+    uint32_t next = 0;
+    StackState state;
+  };
+
   std::vector<RuleRange> rules;
   std::vector<uint32_t> callees;
+  std::vector<uint32_t> returning;   // The start and the targets of tail calls, if they lead to a return.
+  std::vector<OpenCall> open_calls;  // What follows them is of the same frame only if the callee returns.
   // The frame at each jump whose target is computed. Code that nothing else reaches may start with it.
   std::vector<std::pair<uint32_t, StackState>> computed_jumps;
 };

@@ -1,5 +1,5 @@
-// Rules for code that has no CFI: the dynamic loader's entry, the C runtime's start-up files, PLTs and
-// hand-written assembly. The first page fault in a library lands in such code, so short processes need them.
+// Rules for code that has no CFI: start-up files, PLTs, hand-written assembly, and whole files that were
+// built without it, such as musl.
 // A wrong rule is worse than none: code that is not understood keeps WICK_RULE_NONE.
 #pragma once
 
@@ -11,7 +11,12 @@
 
 namespace wick {
 
+struct InferredRules {
+  std::vector<RuleRange> gaps;
+  std::vector<RuleRange> fiber_roots;  // Few. They replace any other rule.
+};
+
 // Every range in `layout` must lie within `file`.
-std::vector<RuleRange> infer_gap_rules(Bytes file, const CodeLayout& layout, const RuleMap& cfi);
+InferredRules infer_gap_rules(Bytes file, const CodeLayout& layout, const RuleMap& cfi);
 
 }  // namespace wick

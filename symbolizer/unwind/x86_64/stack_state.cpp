@@ -1,5 +1,7 @@
 #include "symbolizer/unwind/x86_64/stack_state.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace wick {
@@ -11,11 +13,10 @@ bool StackState::execute(const Instruction& instruction) {
     case Effect::kNone:
       break;
     case Effect::kPush:
-      assign(Register::kSp, depth_of(Register::kSp, -8));
-      store(instruction.reg, sp_depth_, 8);
+      push(instruction.reg);
       break;
     case Effect::kLeave:
-      assign(Register::kSp, bp_depth_);
+      assign(WICK_SP, depths_[WICK_BP]);
       [[fallthrough]];
     case Effect::kPop:
       pop(instruction.reg);
@@ -30,30 +31,28 @@ bool StackState::execute(const Instruction& instruction) {
       store(instruction.reg, operand, instruction.width);
       break;
   }
-  if (instruction.clobbers_sp) assign(Register::kSp, std::nullopt);
-  if (instruction.clobbers_bp) assign(Register::kBp, std::nullopt);
-  if (instruction.clobbers_bx) assign(Register::kBx, std::nullopt);
+  for (uint16_t rest = instruction.clobbers; rest != 0; rest &= rest - 1)
+    assign(std::countr_zero(rest), std::nullopt);
 
-  about_to_clone_ |= instruction.loads_clone_number;
-  if (instruction.flow == Instruction::Flow::kCall) {
-    about_to_clone_ = false;
-    if (sp_depth_) forget_slots(INT16_MIN, -*sp_depth_);
-  }
-  // A new thread continues from here on another stack.
-  if (instruction.flow == Instruction::Flow::kSystemCall && about_to_clone_) return false;
-  return finds_cfa();
+  system_call_ = instruction.selects.value_or(system_call_);
+  if (const Depth sp = depths_[WICK_SP]; sp && instruction.flow == Instruction::Flow::kCall)
+    forget_slots(INT16_MIN, -int64_t{*sp});
+  return finds_caller();
 }
 
 bool StackState::merge(const StackState& other) {
-  if (sp_depth_ != other.sp_depth_) sp_depth_.reset();
-  if (bp_depth_ != other.bp_depth_) bp_depth_.reset();
+  const bool sp_differs =
+      depths_[WICK_SP] && other.depths_[WICK_SP] && depths_[WICK_SP] != other.depths_[WICK_SP];
+  for (Register reg = 0; reg < Instruction::kRegisters; ++reg) {
+    if (depths_[reg] != other.depths_[reg]) depths_[reg].reset();
+  }
   for (const auto member : {&StackState::bp_, &StackState::bx_}) {
     Preserved& ours = this->*member;
     ours.in_register &= (other.*member).in_register;
     if (ours.slot != (other.*member).slot) ours.slot = 0;
   }
-  about_to_clone_ |= other.about_to_clone_;
-  return finds_cfa();
+  system_call_ = std::max(system_call_, other.system_call_);
+  return return_register_ == other.return_register_ && (!sp_differs || has_frame_record()) && finds_caller();
 }
 
 std::array<StackState, 4> StackState::narrowings() const {
@@ -61,7 +60,9 @@ std::array<StackState, 4> StackState::narrowings() const {
     if (!value.in_register || value.slot == 0) return value;
     return to_slot ? Preserved{false, value.slot} : Preserved{};
   };
-  std::array states{*this, *this, *this, *this};
+  StackState bare;
+  for (const Register reg : {Register{WICK_SP}, cfa_register()}) bare.depths_.at(reg) = depths_.at(reg);
+  std::array states{bare, bare, bare, bare};
   for (size_t i = 0; i < states.size(); ++i) {
     states[i].bp_ = narrow(bp_, (i & 1) == 0);
     states[i].bx_ = narrow(bx_, (i & 2) == 0);
@@ -70,49 +71,63 @@ std::array<StackState, 4> StackState::narrowings() const {
 }
 
 wick_rule StackState::to_rule() const {
-  // A frame pointer is preferred, since it stays right where a path that moves sp went unseen.
-  wick_rule rule{.cfa_offset = static_cast<int32_t>(bp_depth_.value_or(sp_depth_.value_or(0))),
+  const Register base = cfa_register();
+  wick_rule rule{.cfa_offset = depth_of(base, 0).value_or(0),
                  .bp_offset = bp_.slot,
                  .bx_offset = bx_.slot,
                  .kind = WICK_RULE_CFA,
-                 .cfa_register = static_cast<uint8_t>(bp_depth_ ? WICK_BP : WICK_SP)};
+                 .cfa_register = base,
+                 .ra_register = return_register_.value_or(0)};
+  if (return_register_) rule.flags |= WICK_RA_IN_REGISTER;
   if (!bp_.in_register && bp_.slot == 0) rule.flags |= WICK_BP_LOST;
   if (!bx_.in_register && bx_.slot == 0) rule.flags |= WICK_BX_LOST;
   return rule;
 }
 
 bool StackState::agrees_with(const wick_rule& rule) const {
-  if (rule.kind != WICK_RULE_CFA || (rule.flags & ~(WICK_BP_LOST | WICK_BX_LOST)) != 0) return false;
+  if (rule.kind != WICK_RULE_CFA || (rule.flags & ~(WICK_BP_LOST | WICK_BX_LOST)) != 0 || return_register_)
+    return false;
   const auto finds = [&](const Preserved& value, int16_t offset, uint16_t lost) {
     return (rule.flags & lost) != 0 || (offset == 0 ? value.in_register : value.slot == offset);
   };
-  const bool same_cfa = (rule.cfa_register == WICK_SP && sp_depth_ == rule.cfa_offset) ||
-                        (rule.cfa_register == WICK_BP && bp_depth_ == rule.cfa_offset);
-  return same_cfa && finds(bp_, rule.bp_offset, WICK_BP_LOST) && finds(bx_, rule.bx_offset, WICK_BX_LOST);
+  return depth_of(rule.cfa_register, 0) == rule.cfa_offset && finds(bp_, rule.bp_offset, WICK_BP_LOST) &&
+         finds(bx_, rule.bx_offset, WICK_BX_LOST);
 }
 
 StackState::Depth StackState::depth_of(Register base, int64_t displacement) const {
-  Depth depth;
-  if (base == Register::kSp) depth = sp_depth_;
-  if (base == Register::kBp) depth = bp_depth_;
+  const Depth depth = base < depths_.size() ? depths_[base] : std::nullopt;
   if (!depth || !std::in_range<int32_t>(*depth - displacement)) return std::nullopt;
   return *depth - displacement;
 }
 
+// A frame record stays right where a path that moves sp went unseen. Without sp, as on a realigned stack, a
+// walk knows bp and bx in any frame, and the others in a leaf.
+StackState::Register StackState::cfa_register() const {
+  if (has_frame_record()) return WICK_BP;
+  for (const Register reg : {WICK_SP, WICK_BP, WICK_BX}) {
+    if (depths_[reg]) return reg;
+  }
+  return std::ranges::find_if(depths_, [](const Depth& depth) { return depth.has_value(); }) -
+         depths_.begin();
+}
+
 // Below a depth of 8 the return address has left the stack.
-bool StackState::finds_cfa() const { return sp_depth_ ? *sp_depth_ >= 8 : bp_depth_.has_value(); }
+bool StackState::finds_caller() const {
+  if (return_register_) return return_register_ != Instruction::kOther && depths_[WICK_SP] == 0;
+  return depths_[WICK_SP].value_or(8) >= 8 && cfa_register() != Instruction::kOther;
+}
 
 StackState::Preserved* StackState::preserved(Register reg) {
-  if (reg == Register::kBp) return &bp_;
-  return reg == Register::kBx ? &bx_ : nullptr;
+  if (reg == WICK_BP) return &bp_;
+  return reg == WICK_BX ? &bx_ : nullptr;
 }
 
 void StackState::assign(Register reg, Depth depth) {
-  if (reg == Register::kSp) {
-    if (sp_depth_ && depth) forget_slots(-*sp_depth_, -*depth);
-    sp_depth_ = depth;
-  }
-  if (reg == Register::kBp) bp_depth_ = depth;
+  if (reg == Instruction::kOther) return;
+  if (const Depth sp = depths_[WICK_SP]; reg == WICK_SP && sp && depth)
+    forget_slots(-int64_t{*sp}, -int64_t{*depth});
+  depths_[reg] = depth;
+  if (return_register_ == reg) return_register_ = Instruction::kOther;
   if (Preserved* value = preserved(reg)) value->in_register = false;
 }
 
@@ -123,16 +138,24 @@ void StackState::load(Register reg, Depth from) {
 
 void StackState::store(Register reg, Depth to, int64_t width) {
   if (!to) return;
-  forget_slots(-*to - 7, -*to + width);
+  forget_slots(-int64_t{*to} - 7, width - *to);
   Preserved* value = preserved(reg);
   if (value != nullptr && value->in_register && value->slot == 0 && *to > 8 && *to <= INT16_MAX) {
     value->slot = static_cast<int16_t>(-*to);
   }
 }
 
+void StackState::push(Register reg) {
+  if (return_register_ == reg) return_register_.reset();
+  assign(WICK_SP, depth_of(WICK_SP, -8));
+  store(reg, depths_[WICK_SP], 8);
+}
+
 void StackState::pop(Register reg) {
-  load(reg, sp_depth_);
-  assign(Register::kSp, depth_of(Register::kSp, 8));
+  const bool takes_return_address = only_return_address_left();
+  load(reg, depths_[WICK_SP]);
+  assign(WICK_SP, depth_of(WICK_SP, 8));
+  if (takes_return_address) return_register_ = preserved(reg) == nullptr ? reg : Instruction::kOther;
 }
 
 // Forgets the slots that start from CFA + begin up to CFA + end.

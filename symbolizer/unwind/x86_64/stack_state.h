@@ -14,20 +14,23 @@ namespace wick {
 class StackState {
  public:
   // A function's first instruction sees only its return address: a depth of 8.
-  explicit StackState(int64_t depth = 8) : sp_depth_(depth) {}
+  explicit StackState(int32_t depth = 8) { depths_[WICK_SP] = depth; }
 
   bool operator==(const StackState&) const = default;
 
-  // Each returns false if the CFA can no longer be found, and the state is then meaningless.
+  // Each returns false if the caller can no longer be found, and the state is then meaningless.
   [[nodiscard]] bool execute(const Instruction& instruction);
   [[nodiscard]] bool merge(const StackState& other);
 
   // The same frame with bp and bx each in one place only, in every way. A return proves such a place right.
   [[nodiscard]] std::array<StackState, 4> narrowings() const;
 
-  [[nodiscard]] bool only_return_address_left() const { return sp_depth_ == 8; }
-  [[nodiscard]] bool is_misaligned() const { return sp_depth_.value_or(0) % 16 != 0; }  // For a call.
+  [[nodiscard]] bool only_return_address_left() const { return depths_[WICK_SP] == 8 && !return_register_; }
+  // For a call. An unknown sp is neither.
+  [[nodiscard]] bool is_aligned() const { return depths_[WICK_SP].value_or(1) % 16 == 0; }
+  [[nodiscard]] bool is_misaligned() const { return depths_[WICK_SP].value_or(0) % 16 != 0; }
   [[nodiscard]] bool registers_restored() const { return bp_.in_register && bx_.in_register; }
+  [[nodiscard]] Instruction::SystemCall system_call() const { return system_call_; }  // The one in ax.
 
   [[nodiscard]] wick_rule to_rule() const;
 
@@ -44,22 +47,25 @@ class StackState {
   };
 
   using Register = Instruction::Register;
-  using Depth = std::optional<int64_t>;  // The CFA minus an address.
+  using Depth = std::optional<int32_t>;  // The CFA minus an address.
 
   [[nodiscard]] Depth depth_of(Register base, int64_t displacement) const;
-  [[nodiscard]] bool finds_cfa() const;
+  [[nodiscard]] bool has_frame_record() const { return bp_.slot != 0 && depths_[WICK_BP] == -bp_.slot; }
+  [[nodiscard]] Register cfa_register() const;  // kOther if there is none.
+  [[nodiscard]] bool finds_caller() const;
   Preserved* preserved(Register reg);
   void assign(Register reg, Depth depth);
   void load(Register reg, Depth from);
   void store(Register reg, Depth to, int64_t width);
+  void push(Register reg);
   void pop(Register reg);
   void forget_slots(int64_t begin, int64_t end);
 
-  Depth sp_depth_;
-  Depth bp_depth_;  // While bp points into this frame.
+  std::array<Depth, Instruction::kRegisters> depths_;  // Of the registers that point into this frame.
   Preserved bp_;
   Preserved bx_;
-  bool about_to_clone_ = false;
+  std::optional<Register> return_register_;  // While it holds the return address, as in vfork.
+  Instruction::SystemCall system_call_ = Instruction::SystemCall::kReturns;
 };
 
 }  // namespace wick

@@ -209,16 +209,20 @@ TEST(Arm64Rules, EveryRowOfLibcAgreesWithLibdw) {
   EXPECT_LE(others, 2U);  // The start of a thread.
 }
 
+void build_go(const char* go, const char* flags, const std::string& output) {
+  const test::Outcome built =
+      test::run({"env", "-C", test::source_path("tests/e2e/programs/go"), "-u", "GOROOT", "GOARCH=arm64", go,
+                 "build", "-buildvcs=false", flags, "-o", output});
+  ASSERT_EQ(built.status, 0) << built.err;
+}
+
 TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
   if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
   for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
     const test::TempDir folder;
     // llvm-strip garbles the section names of Go 1.19's programs.
     for (const auto& [name, flags] : {std::pair("whole", "-ldflags="), std::pair("bare", "-ldflags=-s -w")}) {
-      const test::Outcome built =
-          test::run({"env", "-C", test::source_path("tests/e2e/programs/go"), "-u", "GOROOT", "GOARCH=arm64",
-                     go, "build", "-buildvcs=false", flags, "-o", folder / name});
-      ASSERT_EQ(built.status, 0) << built.err;
+      ASSERT_NO_FATAL_FAILURE(build_go(go, flags, folder / name));
     }
     const Arm64File file(folder / "bare");
     const ElfFile whole = open_file(folder / "whole").and_then(ElfFile::open).value();
@@ -246,6 +250,52 @@ TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
     }
     EXPECT_GT(compared, text.bytes.size() / 4 * 95 / 100) << go;
   }
+}
+
+TEST_F(Arm64Step, LeadsFromGosPreemptionToAFramelessFunctionAndOnToItsCaller) {
+  if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
+  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+    SCOPED_TRACE(go);
+    const test::TempDir folder;
+    ASSERT_NO_FATAL_FAILURE(build_go(go, "-ldflags=", folder / "program"));
+    const Arm64File program(folder / "program");
+    const SymbolTable names(program.elf);
+    const auto start = std::ranges::find_if(names.ranges(), [&](const NumberedRange& range) {
+      const std::string_view name = names.name(range.number);
+      return name == "runtime.asyncPreempt" || name == "runtime.asyncPreempt.abi0";
+    });
+    ASSERT_NE(start, names.ranges().end());
+    // The frame's size is the operand of the first `sub sp, sp, #N`. Then on to the call.
+    ByteReader code(program.elf.bytes_at(ElfAddress{start->start}), start->start);
+    uint32_t size = 0;
+    for (uint32_t word = 0; word >> 26 != 0x25 && !code.failed();) {
+      word = code.read<uint32_t>();
+      if ((word & 0xffc003ff) == 0xd10003ff && size == 0) size = word >> 10 & 0xfff;
+    }
+    at(0) = kOnStack;
+    at(size) = kInLr;
+    walk = {.address_mask = walk.address_mask, .known = WICK_BIT(WICK_SP)};
+    walk.registers[WICK_SP] = kStack;
+
+    const wick_rule in_call = program.rule_at(code.address() - 1);
+    ASSERT_EQ(wick_step(&walk, &memory, &in_call), WICK_END_NOT_YET);
+    EXPECT_EQ(walk.pc, kOnStack);
+    expect_caller(label("signs_prologue"), kInLr, size + 16);
+  }
+}
+
+TEST(Arm64Rules, OnlyWhereAFiberReturnsToIsAPlantedRoot) {
+  const Arm64File libc(debians("libc.so.6"));
+  const Section text = libc.elf.section(".text").value_or(Section{});
+  std::vector<uint64_t> planted;
+  for (uint64_t next = raw(text.address) + 4; next < raw(text.address) + text.bytes.size(); next += 4) {
+    if (libc.rule_at(next - 1).flags == WICK_ROOT_PLANTED) planted.push_back(next);
+  }
+  ASSERT_EQ(planted.size(), 2U);
+  // It follows setcontext, to which it branches.
+  const auto branch = ByteReader(libc.elf.bytes_at(ElfAddress{planted[1] + 4})).read<int32_t>();
+  EXPECT_EQ(SymbolTable(libc.elf).find(ElfAddress{planted[1] + 4 + int64_t{branch << 8 >> 13} * 4}),
+            "setcontext");
 }
 
 TEST(Arm64Rules, WhatIsInferredFromTheLoadersCodeAgreesWithItsCfi) {

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "symbolizer/unwind/x86_64/instruction.h"
 #include "tests/symbolizer/unwind/compiled_file.h"
 
 namespace wick::test {
@@ -34,6 +35,43 @@ TEST_F(Assembly, RegistersAreFoundInTheRedZoneOrReportedLost) {
 TEST_F(Assembly, AFramePointerCarriesAFrameOfUnknownSize) {
   EXPECT_EQ(file.at("after_alloca"), "bp+16 bp@-16");
   EXPECT_EQ(file.at("after_leave"), "sp+8");
+}
+
+TEST_F(Assembly, AnyRegisterCarriesARealignedFrameButOnlyAFrameRecordIsPreferredToSp) {
+  EXPECT_EQ(file.at("kept_in_bx"), "bx+16 bx@-16");
+  EXPECT_EQ(file.at("kept_in_r15"), "r15+16 bx@-16");
+  EXPECT_EQ(file.at("beside_buffer"), "sp+48 bp@-16");
+}
+
+TEST_F(Assembly, ACallThatDoesNotReturnEndsItsFunctionWithoutASymbolAfterIt) {
+  EXPECT_EQ(file.at("follows_failed_check", -1), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("follows_failed_check"), "sp+8");
+  EXPECT_EQ(file.at("inside_next_function"), "sp+16 bp@-16");
+}
+
+TEST_F(Assembly, AFunctionThatNeverReturnsIsFollowedPastCallsThatDoAndRoundItsLoop) {
+  EXPECT_EQ(file.at("runs_main"), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("after_unknown_callee"), "none");
+  EXPECT_EQ(file.at("in_endless_loop"), "sp+16 bx@-16");
+}
+
+TEST_F(Assembly, CloneWithoutAnyCfiHasARootOnlyInTheNewThread) {
+  EXPECT_EQ(file.at("clones_a_thread"), "sp+8");
+  EXPECT_EQ(file.at("tests_clones_result", -1), "sp+8 or root");
+  EXPECT_EQ(file.at("tests_clones_result", 3), "sp+8 or root");
+  EXPECT_EQ(file.at("in_new_thread"), "root");
+  EXPECT_EQ(file.at("in_parent"), "sp+8");
+}
+
+TEST_F(Assembly, TheReturnAddressIsFollowedIntoARegisterAndBack) {
+  EXPECT_EQ(file.at("waits_for_child"), "sp+0 ra=dx");
+  EXPECT_EQ(file.at("after_vfork"), "sp+8");
+}
+
+TEST_F(Assembly, OnlyTheExactAddressOfAFibersExitIsARoot) {
+  EXPECT_EQ(file.at("leaves_fiber", -1), "root");
+  EXPECT_EQ(file.rule_at(file.address_of("leaves_fiber") - 1).flags, WICK_ROOT_PLANTED);
+  EXPECT_EQ(file.at("leaves_fiber", -2), "none");
 }
 
 TEST_F(Assembly, CodeWithoutASymbolIsFoundByACallOrProvenByItsReturn) {
@@ -152,16 +190,29 @@ TEST(SystemLibraries, GmpsAssemblyHasRules) {
   }
 }
 
+TEST(SystemLibraries, MuslHasRulesForNearlyEveryInstruction) {
+  const CompiledFile musl("/lib/ld-musl-x86_64.so.1");
+  const Section text = musl.elf().section(".text").value_or(Section{});
+  size_t with_rule = 0;
+  size_t without = 0;
+  for (uint32_t at = 0; const auto instruction = decode_instruction(text.bytes.subspan(at), at);) {
+    if (!instruction->is_padding) ++(musl.at(raw(text.address) + at) == "none" ? without : with_rule);
+    at = instruction->end;
+  }
+  EXPECT_GT(with_rule, 50'000);
+  EXPECT_LT(without, with_rule / 200);
+}
+
 // The compiler's CFI is the oracle: the analysis runs on the same code as if there were none.
 TEST(SystemLibraries, InferredRulesAgreeWithHiddenCfi) {
-  for (const char* name : {"ld-linux-x86-64.so.2", "libz.so.1", "libelf.so.1"}) {
+  for (const char* name : {"ld-linux-x86-64.so.2", "libz.so.1", "libelf.so.1", "libsqlite3.so.0"}) {
     SCOPED_TRACE(name);
     const CompiledFile file(system_library(name));
     const RuleMap no_cfi;
     CodeLayout layout = find_code_layout(file.elf(), no_cfi);
     const Segment& segment = *code_segment(file.elf().segments(), FileOffset{layout.segments.at(0).begin});
     uint64_t agreed = 0;
-    for (const auto& [code, inferred] : infer_gap_rules(file.elf().bytes(), layout, no_cfi)) {
+    for (const auto& [code, inferred] : infer_gap_rules(file.elf().bytes(), layout, no_cfi).gaps) {
       for (uint32_t offset = code.begin; offset < code.end; ++offset) {
         const wick_rule truth = file.rule_at(raw(segment.to_address(FileOffset{offset})));
         if (truth.kind != WICK_RULE_CFA || truth.cfa_register != inferred.cfa_register) continue;
@@ -176,7 +227,7 @@ TEST(SystemLibraries, InferredRulesAgreeWithHiddenCfi) {
         ++agreed;
       }
     }
-    EXPECT_GT(agreed, segment.size / 2);
+    EXPECT_GT(agreed, segment.size / 10 * 8);
   }
 }
 

@@ -115,6 +115,91 @@ part.cold:
   call *%rax
   ret
 
+function realigns
+  push %rbx
+  mov %rsp, %rbx
+  sub $0x7080, %rsp
+  and $-4096, %rsp
+kept_in_bx:
+  mov %rbx, %r15
+  xor %ebx, %ebx
+kept_in_r15:
+  mov %r15, %rsp
+  pop %rbx
+  ret
+
+function points_bp_at_a_buffer
+  push %rbp
+  sub $32, %rsp
+  mov %rsp, %rbp
+beside_buffer:
+  add $32, %rsp
+  pop %rbp
+  ret
+
+function checks_canary
+  push %rbx
+  jne 1f
+  pop %rbx
+  ret
+1:
+  call *%rax
+follows_failed_check:
+  push %rbp
+inside_next_function:
+  call *%rax
+  pop %rbp
+  ret
+
+  .p2align 4
+  push %rbx
+  call red_zone
+runs_main:
+  call *%rbx
+after_unknown_callee:
+  call *%rax
+  ud2
+
+function serves_for_ever
+  push %rbx
+1:
+  call *%rax
+in_endless_loop:
+  call *%rbx
+  jmp 1b
+
+function clones_a_thread
+  xor %eax, %eax
+  mov $56, %al
+  syscall
+tests_clones_result:
+  test %eax, %eax
+  jnz in_parent
+  xor %ebp, %ebp
+  pop %rdi
+in_new_thread:
+  call *%r9
+  hlt
+in_parent:
+  ret
+
+function like_vfork
+  pop %rdx
+  mov $58, %eax
+waits_for_child:
+  syscall
+  push %rdx
+after_vfork:
+  ret
+
+enters_fiber:
+  push %rbp
+  jmp *%rbx
+leaves_fiber:
+  xor %edi, %edi
+  call *%rax
+  hlt
+
 function described_clone
   .cfi_startproc
   push %rbx
