@@ -33,11 +33,12 @@ WICK_GLOBAL int wick_take_frame(wick_walker* w) {
   if (!wick_holds(&w->mapping, w->walk.pc) && !wick_enter_mapping(w)) return WICK_END_NO_MAPPING;
   if (wick_is_for_engine(w)) return WICK_FOR_THE_ENGINE;
   if (w->mapping.file.is_generated && wick_leave_script_code(w)) return WICK_END_NOT_YET;
-  const __u64 frame = wick_frame(&w->mapping.range, w->walk.pc);
+  __u64 frame = wick_frame(&w->mapping.range, w->walk.pc);
   const __u64 low = w->walk.registers[WICK_SP];
   w->is_gap_next = false;
   enum wick_end end = wick_choose_rule(w, frame);
   if (end == WICK_END_NOT_YET) {
+    frame += (w->rule.rule.flags & WICK_PLANTED) / WICK_PLANTED;
     w->is_gap_next = wick_step_leaves_gap(&w->walk, &w->rule.rule);
     end = wick_step(&w->walk, &w->stretch, &w->rule.rule);
   }
@@ -48,8 +49,7 @@ WICK_GLOBAL int wick_take_frame(wick_walker* w) {
     w->span.high = w->mapping.file.table.runtime ? w->walk.registers[WICK_SP] : low;
     is_cut = wick_weave(w);
   }
-  const bool is_planted = end == WICK_END_ROOT && (w->rule.rule.flags & WICK_ROOT_PLANTED);
-  wick_append_frame(w, frame + is_planted);
+  wick_append_frame(w, frame);
   if (w->is_gap_next) wick_append_gap(w);
   return is_cut ? WICK_END_TOO_DEEP : end;
 }

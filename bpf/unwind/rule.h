@@ -46,10 +46,10 @@ enum wick_rule_flag {
   WICK_RA_INTERRUPTED = 1 << 11,
   // With WICK_RULE_ROOT: the file says so of code that is not its entry point.
   WICK_ROOT_BY_CLAIM = 1 << 12,
-  // With WICK_RULE_ROOT: no call made this return address. A fiber's stack was set up with it, and the frame
-  // is
-  // the code that it points at.
-  WICK_ROOT_PLANTED = 1 << 13,
+  // Of the byte before the exit of a fiber or a signal handler. No call made such a return address, so the
+  // frame
+  // is the code that it points at.
+  WICK_PLANTED = 1 << 13,
 };
 
 struct wick_rule {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "symbolizer/unwind/elf_layout.h"
+#include "symbolizer/unwind/inferred_functions.h"
 
 namespace wick {
 
@@ -13,6 +14,16 @@ FrameRanges::FrameRanges(const ElfFile& file) {
     // Linkers leave the records of discarded functions at address 0.
     if (fde.start != ElfAddress{0} && code_segment(file.segments(), fde.start) != nullptr)
       ranges_.push_back({fde.start, fde.size, records.cies[fde.cie].signal_frame});
+  }
+  uint64_t described = 0;
+  uint64_t all = 0;
+  for (const FrameRange& range : ranges_) described += range.size;
+  for (const Segment& segment : file.code_segments()) all += segment.size;
+  // Inferring takes as long as compiling the unwind table, which a few start-up functions are not worth.
+  for (const CodeRange function : described < all / 2 ? infer_functions(file) : std::vector<CodeRange>()) {
+    const FileOffset start{function.begin};
+    if (const Segment* segment = code_segment(file.segments(), start))
+      ranges_.push_back({segment->to_address(start), function.size()});
   }
   std::ranges::sort(ranges_, {}, &FrameRange::start);
 }

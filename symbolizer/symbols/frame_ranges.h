@@ -1,4 +1,5 @@
-// Where the functions of a stripped file begin and end: .eh_frame has a record for each.
+// Where the functions of a stripped file begin and end: .eh_frame has a record for each. In a file that
+// mostly lacks those, they are inferred.
 #pragma once
 
 #include <cstdint>

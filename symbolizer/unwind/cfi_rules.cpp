@@ -82,6 +82,12 @@ void append_fde(RuleMap& rules, const Architecture& architecture, const EhFrame&
         is_kernel_signal_frame(state.cfa, instructions)) {
       return rules.append(code, {.kind = WICK_RULE_SIGNAL});
     }
+    // Linux 7's 32-bit vDSO leaves out the byte at which a return address is looked up.
+    if (at == code.begin && at > 0 && cie.signal_frame && to_rule(state).kind == WICK_RULE_SIGNAL) {
+      wick_rule planted = to_rule(state);
+      planted.flags = WICK_PLANTED;
+      rules.append({at - 1, at}, planted);
+    }
     if (state.cfa.kind == Cfa::Kind::kPlt) {
       append_plt(rules, row, raw(fde.start) + (at - code.begin), state, architecture.word_size, to_rule);
     } else {

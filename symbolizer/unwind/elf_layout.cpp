@@ -29,6 +29,18 @@ EhFrame search_for_first_cie(const ElfFile& file) {
   return {};
 }
 
+EhFrame find_records(const ElfFile& file) {
+  const std::optional<Section> index = program_header(file, PT_GNU_EH_FRAME);
+  std::optional<EhFrameHeader> header =
+      index ? read_eh_frame_header(index->bytes, index->address) : std::nullopt;
+  if (const std::optional<Section> section = file.section(".eh_frame")) {
+    if (!header || header->eh_frame != section->address) return {section->bytes, section->address};
+    return {section->bytes, section->address, std::move(header->known_fdes)};
+  }
+  if (header) return {file.bytes_at(header->eh_frame), header->eh_frame, std::move(header->known_fdes)};
+  return file.section(".text") ? EhFrame{} : search_for_first_cie(file);
+}
+
 }  // namespace
 
 std::optional<Section> program_header(const ElfFile& file, uint32_t type) {
@@ -47,15 +59,10 @@ ElfAddress entry_of(const ElfFile& file) {
 }
 
 EhFrame find_eh_frame(const ElfFile& file) {
-  const std::optional<Section> index = program_header(file, PT_GNU_EH_FRAME);
-  std::optional<EhFrameHeader> header =
-      index ? read_eh_frame_header(index->bytes, index->address) : std::nullopt;
-  if (const std::optional<Section> section = file.section(".eh_frame")) {
-    if (!header || header->eh_frame != section->address) return {section->bytes, section->address};
-    return {section->bytes, section->address, std::move(header->known_fdes)};
-  }
-  if (header) return {file.bytes_at(header->eh_frame), header->eh_frame, std::move(header->known_fdes)};
-  return file.section(".text") ? EhFrame{} : search_for_first_cie(file);
+  EhFrame eh_frame = find_records(file);
+  eh_frame.entry = entry_of(file);
+  eh_frame.is_32_bit = file.is_i386();
+  return eh_frame;
 }
 
 }  // namespace wick

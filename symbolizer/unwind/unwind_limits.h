@@ -23,7 +23,11 @@ constexpr size_t kRules = 1 << 16;
 // The analysis of code without CFI. A longer gap is left to frame pointers.
 constexpr uint32_t kGapBytes = 4 << 20;
 constexpr size_t kDecodedInstructions = 4'000'000;
-constexpr size_t kFinalCalls = 32;  // That one function is found not to return from.
+constexpr size_t kFlowInstructions = 100'000;  // That one entry leads to.
+constexpr size_t kFinalCalls = 32;             // Among those, that are found not to return.
+// On arm64, compilers keep frame pointers.
+constexpr uint32_t kArm64GapBytes = 256 << 10;
+constexpr size_t kArm64Instructions = 200'000;
 constexpr size_t kEntryPoints = 1 << 16;
 // With more code than this, gaps that look like alignment are not read, since that would fault in every page.
 constexpr uint64_t kFullyReadCodeBytes = 4 << 20;

@@ -17,10 +17,7 @@ namespace {
 
 Result<RuleMap> read_rules(const Architecture& architecture, const ElfFile& file) {
   const std::vector<Segment> code = file.code_segments();
-  EhFrame eh_frame = find_eh_frame(file);
-  eh_frame.entry = entry_of(file);
-  eh_frame.is_32_bit = file.is_i386();
-  RuleMap rules = WICK_TRY(read_cfi_rules(eh_frame, code, architecture));
+  RuleMap rules = WICK_TRY(read_cfi_rules(find_eh_frame(file), code, architecture));
   if (architecture.go_rules != nullptr) rules.fill(read_go_rules(file, architecture));
   rules.fill(read_debug_frame_rules(file, code, architecture));
   if (architecture.infer_rules != nullptr)

@@ -40,7 +40,7 @@ class GapFiller {
     for (const CodeRange section : layout_.sections) {
       const bool is_large = section.size() > unwind_limits::kFullyReadCodeBytes;
       for (const CodeRange gap : cfi_.gaps(section)) {
-        if (gap.size() > unwind_limits::kGapBytes || gap.begin % kInstructionSize != 0) continue;
+        if (gap.size() > unwind_limits::kArm64GapBytes || gap.begin % kInstructionSize != 0) continue;
         if (!is_large || gap.size() >= kLongestPadding) sweep(gap);
       }
     }
@@ -152,7 +152,7 @@ class GapFiller {
   const CodeLayout& layout_;
   const RuleMap& cfi_;
   std::map<uint32_t, wick_rule> inferred_;  // By instruction.
-  size_t budget_ = unwind_limits::kDecodedInstructions;
+  size_t budget_ = unwind_limits::kArm64Instructions;
 };
 
 // glibc's clone has one rule from its system call to the branch by which the new thread leaves for `root`.
@@ -174,7 +174,7 @@ std::optional<RuleRange> match_clone(Bytes file, const RuleMap& rules, uint32_t 
 // glibc's fibers return to `mov x0, x19; cbnz x0, setcontext; b exit`, or to a `nop` or `bti c` just before
 // it. A return address is looked up one byte early.
 void plant_fiber_root(Bytes file, CodeRange section, RuleMap& rules) {
-  constexpr wick_rule kPlanted{.flags = WICK_ROOT_PLANTED, .kind = WICK_RULE_ROOT};
+  constexpr wick_rule kPlanted{.flags = WICK_PLANTED, .kind = WICK_RULE_ROOT};
   for (uint64_t at = section.begin + 2 * uint64_t{kInstructionSize}; at < section.end;
        at += kInstructionSize) {
     if (instruction_at(file, at) != 0xaa1303e0 || (instruction_at(file, at + 4) & 0xff00001f) != 0xb5000000 ||

@@ -82,7 +82,7 @@ std::vector<RuleRange> find_fiber_roots(CodeMap& code, const CodeLayout& layout,
     roots.push_back(exit);
     // A return address is looked up one byte early.
     roots.push_back(
-        {{exit.code.begin - 1, exit.code.begin}, {.flags = WICK_ROOT_PLANTED, .kind = WICK_RULE_ROOT}});
+        {{exit.code.begin - 1, exit.code.begin}, {.flags = WICK_PLANTED, .kind = WICK_RULE_ROOT}});
   }
   if (layout.greenlet_slot > 0) add_calls_through(code, layout.greenlet_slot, layout.segments.at(0), roots);
   if (roots.size() > kMostRoots) roots.resize(kMostRoots);

@@ -30,15 +30,15 @@ class FlowAnalysis {
     by_offset_[entry_] = &places_.emplace_back(Place{entry_, state});
     // In address order, most instructions are visited after all that lead to them, and so only once.
     for (pending_ = {entry_}; !pending_.empty();) {
+      if (places_.size() > unwind_limits::kFlowInstructions) {
+        blamed_.reset();
+        return std::nullopt;
+      }
       if (!visit(*by_offset_.at(pending_.extract(pending_.begin()).value()))) return std::nullopt;
     }
     blamed_.reset();
-    const auto proves_start = [&](const Place& place) {
-      return place.is_proof || (start_ == Start::kGuessedEntry && place.instruction.flow == Flow::kCall &&
-                                !place.origin.call && place.state.is_aligned());
-    };
-    if (start_ != Start::kCertain && std::ranges::none_of(places_, proves_start)) return std::nullopt;
     mark_certain_places();
+    if (!is_start_proven()) return std::nullopt;
     return result();
   }
 
@@ -187,6 +187,19 @@ class FlowAnalysis {
     spread(&Place::is_certain, true);
   }
 
+  [[nodiscard]] bool is_start_proven() const {
+    if (start_ == Start::kCertain || std::ranges::any_of(places_, &Place::is_proof)) return true;
+    const auto is_first_call = [](const Place& place) {
+      return place.instruction.flow == Flow::kCall && !place.origin.call && place.state.is_aligned();
+    };
+    // Runtimes with conventions of their own, such as Haskell's, also call C with an aligned stack.
+    const auto breaks_convention = [](const Place& place) {
+      return place.is_certain && (place.state.to_rule().flags & (WICK_BP_LOST | WICK_BX_LOST)) != 0;
+    };
+    return start_ == Start::kGuessedEntry && std::ranges::any_of(places_, is_first_call) &&
+           std::ranges::none_of(places_, breaks_convention);
+  }
+
   // Adds what others can build on.
   void note_exits(const Place& place, FlowResult& result) const {
     const Instruction& instruction = place.instruction;
@@ -196,6 +209,8 @@ class FlowAnalysis {
         target != nullptr && target->leads_to_return && target->state.only_return_address_left()) {
       result.returning.push_back(target->offset);
     }
+    if (instruction.flow == Flow::kJump && place.state.only_return_address_left())
+      result.frameless_jumps.emplace_back(place.offset, instruction.target.value_or(0));
     if (instruction.flow != Flow::kCall || !instruction.target || !segment_.holds(*instruction.target))
       return;
     const auto callee = static_cast<uint32_t>(*instruction.target);

@@ -51,12 +51,21 @@ class GapFiller {
     // A return address is looked up one byte early. That byte is claimed last, as a function may end in it.
     for (const uint32_t offset : trampolines_) {
       if (offset > 0 && !code_.has_rule(offset - 1))
-        code_.add({{offset - 1, offset}, {.kind = WICK_RULE_SIGNAL}});
+        code_.add({{offset - 1, offset}, {.flags = WICK_PLANTED, .kind = WICK_RULE_SIGNAL}});
     }
-    return {code_.inferred(), find_fiber_roots(code_, layout_, std::move(fiber_exits_))};
+    return {code_.inferred(), find_fiber_roots(code_, layout_, std::move(fiber_exits_)), entries()};
   }
 
  private:
+  // A jump is taken for a tail call if it passes another entry.
+  [[nodiscard]] std::vector<uint32_t> entries() const {
+    std::set<uint32_t> all = entries_;
+    for (const auto& [from, to] : frameless_jumps_) {
+      if (entries_.upper_bound(from) != entries_.upper_bound(to)) all.insert(to);
+    }
+    return {all.begin(), all.end()};
+  }
+
   void add_idioms() {
     if (layout_.process_start) {
       if (const auto root = match_root(code_, *layout_.process_start)) add_root(*root);
@@ -73,6 +82,7 @@ class GapFiller {
 
   void add_root(const RuleRange& root) {
     code_.add(root);
+    entries_.insert(root.code.begin);
     for (uint32_t at = root.code.begin; const auto instruction = code_.decode(at, root.code.end);) {
       at = instruction->end;
       const int64_t target = instruction->target.value_or(-1);
@@ -93,6 +103,9 @@ class GapFiller {
     for (const RuleRange& range : result->rules) code_.add(range);
     computed_jumps_.insert(result->computed_jumps.begin(), result->computed_jumps.end());
     callees_.insert(callees_.end(), result->callees.begin(), result->callees.end());
+    frameless_jumps_.insert(frameless_jumps_.end(), result->frameless_jumps.begin(),
+                            result->frameless_jumps.end());
+    if (start == Start::kGuessedEntry) entries_.insert(offset);
     for (const FlowResult::OpenCall& call : result->open_calls) open_calls_.emplace(call.callee, call);
     for (const uint32_t callee : result->returning) {
       code_.add_returning(callee);
@@ -123,7 +136,7 @@ class GapFiller {
       }
       const uint32_t offset = callees_.back();
       callees_.pop_back();
-      if (!code_.has_rule(offset) && tried_.insert(offset).second)
+      if (entries_.insert(offset).second && !code_.has_rule(offset))
         add_flow(offset, StackState(), Start::kCertain);
     }
   }
@@ -179,7 +192,8 @@ class GapFiller {
   std::vector<CodeRange> gaps_;
   std::vector<uint32_t> trampolines_;
   std::vector<uint32_t> callees_;  // Not yet tried.
-  std::set<uint32_t> tried_;
+  std::set<uint32_t> entries_;
+  std::vector<std::pair<uint32_t, uint32_t>> frameless_jumps_;
   std::multimap<uint32_t, FlowResult::OpenCall> open_calls_;  // By callee.
   std::vector<FlowResult::OpenCall> closed_calls_;            // Not yet followed.
   std::vector<RuleRange> fiber_exits_;

@@ -19,6 +19,10 @@ void infer_rules(Bytes file, const CodeLayout& layout, RuleMap& rules) {
   for (const RuleRange& root : inferred.fiber_roots) rules.replace(root);
 }
 
+std::vector<uint32_t> infer_entries(Bytes file, const CodeLayout& layout, const RuleMap& rules) {
+  return infer_gap_rules(file, layout, rules).entries;
+}
+
 using namespace std::string_view_literals;
 
 // Go saves no register for its caller but bp.
@@ -135,6 +139,7 @@ constinit const Architecture kX86_64{
     .saved_from_expression = [](Bytes bytes) { return k64Bit.saved_from_expression(bytes); },
     .to_rule = [](const FrameState& state, uint64_t) { return k64Bit.to_rule(state); },
     .infer_rules = infer_rules,
+    .infer_entries = infer_entries,
     .go_rules = go_rules,
 };
 

@@ -289,7 +289,7 @@ TEST(Arm64Rules, OnlyWhereAFiberReturnsToIsAPlantedRoot) {
   const Section text = libc.elf.section(".text").value_or(Section{});
   std::vector<uint64_t> planted;
   for (uint64_t next = raw(text.address) + 4; next < raw(text.address) + text.bytes.size(); next += 4) {
-    if (libc.rule_at(next - 1).flags == WICK_ROOT_PLANTED) planted.push_back(next);
+    if (libc.rule_at(next - 1).flags == WICK_PLANTED) planted.push_back(next);
   }
   ASSERT_EQ(planted.size(), 2U);
   // It follows setcontext, to which it branches.

@@ -4,8 +4,10 @@
 #include <gelf.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
+#include "symbolizer/unwind/inferred_functions.h"
 #include "symbolizer/unwind/x86_64/instruction.h"
 #include "tests/symbolizer/unwind/compiled_file.h"
 
@@ -70,7 +72,7 @@ TEST_F(Assembly, TheReturnAddressIsFollowedIntoARegisterAndBack) {
 
 TEST_F(Assembly, OnlyTheExactAddressOfAFibersExitIsARoot) {
   EXPECT_EQ(file.at("leaves_fiber", -1), "root");
-  EXPECT_EQ(file.rule_at(file.address_of("leaves_fiber") - 1).flags, WICK_ROOT_PLANTED);
+  EXPECT_EQ(file.rule_at(file.address_of("leaves_fiber") - 1).flags, WICK_PLANTED);
   EXPECT_EQ(file.at("leaves_fiber", -2), "none");
 }
 
@@ -110,6 +112,19 @@ TEST_F(Assembly, ASignalTrampolineTakesTheByteBeforeItOnlyIfFree) {
   EXPECT_EQ(file.at("free_trampoline", 8), "signal");
   EXPECT_EQ(file.at("tight_trampoline", -1), "sp+8");
   EXPECT_EQ(file.at("tight_trampoline"), "signal");
+}
+
+TEST_F(Assembly, AFunctionWithoutASymbolReachesFromItsEntryToTheNext) {
+  const auto offset_of = [&](const char* symbol) {
+    return raw(file.elf().code_segments().at(0).to_offset(ElfAddress{file.address_of(symbol)}));
+  };
+  const std::vector<CodeRange> functions = infer_functions(file.elf());
+  for (const auto& [entry, next] :
+       {std::pair("never_returns", "red_zone"), {"without_symbol", "unbalanced"}}) {
+    const auto function = std::ranges::find(functions, offset_of(entry), &CodeRange::begin);
+    ASSERT_NE(function, functions.end()) << entry;
+    EXPECT_EQ(function->end, offset_of(next)) << entry;
+  }
 }
 
 TEST(StartUpFiles, HaveRulesHoweverTheProgramWasLinkedAndStripped) {

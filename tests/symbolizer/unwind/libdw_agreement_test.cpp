@@ -123,7 +123,7 @@ Tally compare_with_libdw(const std::string& path) {
       for (const uint64_t at : {pc, pc + (end - pc) / 3, end - 1}) {
         const wick_rule rule = file.rule_at(at);
         // The CFI of a fiber's exit claims a caller, and there is none.
-        if (rule.kind == WICK_RULE_ROOT && file.rule_at(pc - 1).flags == WICK_ROOT_PLANTED) break;
+        if (rule.kind == WICK_RULE_ROOT && file.rule_at(pc - 1).flags == WICK_PLANTED) break;
         if (rule.kind == WICK_RULE_UNSUPPORTED) {
           ++tally.unsupported;
           break;
