@@ -146,6 +146,9 @@ std::vector<SourceFrame> FileSymbolizer::nameless_frames_at(const Segment& segme
     std::vector<SourceFrame> frames = named_frames_at(ElfAddress{raw(address) + 1});
     if (!frames.empty()) return frames;
   }
+  // Of a stripped file's symbol without a size, such as musl's memcpy, only the first byte has the name.
+  if (symbols_.find(ElfAddress{raw(range->start) + 1}).empty() && !symbols_.find(range->start).empty())
+    return named_frames_at(range->start);
   const std::string module = path_.substr(path_.rfind('/') + 1, kMaxModuleNameBytes);
   return {{.function = fmt::format("{}+{:#x}", module, raw(segment.to_offset(range->start)))}};
 }

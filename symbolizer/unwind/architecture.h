@@ -31,8 +31,8 @@ struct Architecture {
 
   // Adds what the instructions say and the CFI does not. Every range in `layout` must lie within `file`.
   void (*infer_rules)(Bytes file, const CodeLayout& layout, RuleMap& rules);
-  // The entries of the functions that this finds, in order. May be null.
-  std::vector<uint32_t> (*infer_entries)(Bytes file, const CodeLayout& layout, const RuleMap& rules);
+  // The functions that this finds, in order. May be null.
+  std::vector<CodeRange> (*infer_functions)(Bytes file, const CodeLayout& layout, const RuleMap& rules);
 
   // In order and without gaps, for offsets from the function's entry. It has at least one stretch.
   std::vector<RuleRange> (*go_rules)(const GoCode& code);

@@ -8,8 +8,7 @@
 
 namespace wick {
 
-// In order. Each reaches from an entry that the instructions show up to the next one, or to code with CFI.
-// Only for x86-64.
+// In order, and only for x86-64. A function that only its neighbour jumps to counts as part of that one.
 std::vector<CodeRange> infer_functions(const ElfFile& file);
 
 }  // namespace wick

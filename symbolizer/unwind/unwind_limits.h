@@ -22,6 +22,10 @@ constexpr size_t kRules = 1 << 16;
 
 // The analysis of code without CFI. A longer gap is left to frame pointers.
 constexpr uint32_t kGapBytes = 4 << 20;
+// Code that is understood earns more decoding, up to the last limit. So little time goes into code that is
+// not.
+constexpr size_t kFirstDecodedInstructions = 200'000;
+constexpr size_t kDecodedPerUnderstoodByte = 2;
 constexpr size_t kDecodedInstructions = 4'000'000;
 constexpr size_t kFlowInstructions = 100'000;  // That one entry leads to.
 constexpr size_t kFinalCalls = 32;             // Among those, that are found not to return.

@@ -204,6 +204,7 @@ TEST(Languages, AProgramOnMuslHasWholeStacksWithoutAnyTable) {
       return (s.chain().starts_with(";_start;") && s.has_chain("main;sorts")) ||
              s.has_chain("thread_main;prints");
     });
+    EXPECT_GT(recording.total_in("samples", "memcpy"), 0);
     expect_whole_sleep(recording, "thread_main;naps;usleep");
   }
 }

@@ -42,7 +42,7 @@ uint32_t CodeMap::skip_inferred(uint32_t offset, uint32_t end) const {
 
 std::optional<Instruction> CodeMap::decode(uint32_t offset, uint32_t end) {
   if (budget_spent() || offset >= end) return std::nullopt;
-  --budget_;
+  ++decoded_;
   return decode_instruction(bytes({offset, end}), offset);
 }
 
@@ -50,7 +50,7 @@ uint32_t CodeMap::skip_padding(uint32_t offset, uint32_t end) {
   while (offset < end && !has_rule(offset) && !budget_spent()) {
     // Linkers fill the space between sections with zeros, and no function starts with one.
     if (file_[offset] == 0) {
-      --budget_;
+      ++decoded_;
       ++offset;
       continue;
     }
@@ -61,7 +61,11 @@ uint32_t CodeMap::skip_padding(uint32_t offset, uint32_t end) {
   return offset;
 }
 
-void CodeMap::add(const RuleRange& range) { inferred_.emplace(range.code.begin, range); }
+void CodeMap::add(const RuleRange& range) {
+  inferred_.emplace(range.code.begin, range);
+  budget_ = std::min(budget_ + range.code.size() * unwind_limits::kDecodedPerUnderstoodByte,
+                     unwind_limits::kDecodedInstructions);
+}
 
 std::vector<RuleRange> CodeMap::inferred() const {
   std::vector<RuleRange> ranges;

@@ -40,7 +40,7 @@ class CodeMap {
   // The first offset from `offset` up to `end` that is not alignment or that has a rule.
   uint32_t skip_padding(uint32_t offset, uint32_t end);
 
-  [[nodiscard]] bool budget_spent() const { return budget_ == 0; }
+  [[nodiscard]] bool budget_spent() const { return decoded_ >= budget_; }
 
   // Whether the function at `offset` is known to return.
   [[nodiscard]] bool returns(uint32_t offset) const { return returning_.contains(offset); }
@@ -57,7 +57,8 @@ class CodeMap {
   const RuleMap& cfi_;
   std::map<uint32_t, RuleRange> inferred_;  // By first offset.
   std::set<uint32_t> returning_;
-  size_t budget_ = unwind_limits::kDecodedInstructions;
+  size_t decoded_ = 0;
+  size_t budget_ = unwind_limits::kFirstDecodedInstructions;
 };
 
 }  // namespace wick

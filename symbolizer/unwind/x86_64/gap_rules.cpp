@@ -14,6 +14,7 @@ namespace wick {
 namespace {
 
 constexpr uint32_t kFunctionAlignment = 16;
+constexpr uint32_t kLongestHole = 64;  // In a function: padding, or code that is never reached.
 constexpr int kNearbyJumps = 4;
 
 // The gaps that may hold code and are short enough to analyse, in order.
@@ -53,17 +54,28 @@ class GapFiller {
       if (offset > 0 && !code_.has_rule(offset - 1))
         code_.add({{offset - 1, offset}, {.flags = WICK_PLANTED, .kind = WICK_RULE_SIGNAL}});
     }
-    return {code_.inferred(), find_fiber_roots(code_, layout_, std::move(fiber_exits_)), entries()};
+    return {code_.inferred(), find_fiber_roots(code_, layout_, std::move(fiber_exits_)), functions()};
   }
 
  private:
-  // A jump is taken for a tail call if it passes another entry.
-  [[nodiscard]] std::vector<uint32_t> entries() const {
-    std::set<uint32_t> all = entries_;
+  // Each reaches from its entry to the next, or to code that is not understood. A jump is taken for a tail
+  // call if it passes another entry.
+  [[nodiscard]] std::vector<CodeRange> functions() const {
+    std::set<uint32_t> entries = entries_;
     for (const auto& [from, to] : frameless_jumps_) {
-      if (entries_.upper_bound(from) != entries_.upper_bound(to)) all.insert(to);
+      if (entries_.upper_bound(from) != entries_.upper_bound(to)) entries.insert(to);
     }
-    return {all.begin(), all.end()};
+    std::vector<CodeRange> found;
+    for (const auto& [code, rule] : code_.inferred()) {
+      if (!found.empty() && code.begin - found.back().end <= kLongestHole && !entries.contains(code.begin))
+        found.back().end = code.end;
+      for (auto entry = entries.lower_bound(code.begin); entry != entries.end() && *entry < code.end;
+           ++entry) {
+        if (!found.empty()) found.back().end = std::min(found.back().end, *entry);
+        found.push_back({*entry, code.end});
+      }
+    }
+    return found;
   }
 
   void add_idioms() {

@@ -14,7 +14,7 @@ namespace wick {
 struct InferredRules {
   std::vector<RuleRange> gaps;
   std::vector<RuleRange> fiber_roots;  // Few. They replace any other rule.
-  std::vector<uint32_t> entries;       // Of the functions that were found, in order.
+  std::vector<CodeRange> functions;    // In order.
 };
 
 // Every range in `layout` must lie within `file`.

@@ -19,8 +19,8 @@ void infer_rules(Bytes file, const CodeLayout& layout, RuleMap& rules) {
   for (const RuleRange& root : inferred.fiber_roots) rules.replace(root);
 }
 
-std::vector<uint32_t> infer_entries(Bytes file, const CodeLayout& layout, const RuleMap& rules) {
-  return infer_gap_rules(file, layout, rules).entries;
+std::vector<CodeRange> infer_functions(Bytes file, const CodeLayout& layout, const RuleMap& rules) {
+  return infer_gap_rules(file, layout, rules).functions;
 }
 
 using namespace std::string_view_literals;
@@ -139,7 +139,7 @@ constinit const Architecture kX86_64{
     .saved_from_expression = [](Bytes bytes) { return k64Bit.saved_from_expression(bytes); },
     .to_rule = [](const FrameState& state, uint64_t) { return k64Bit.to_rule(state); },
     .infer_rules = infer_rules,
-    .infer_entries = infer_entries,
+    .infer_functions = infer_functions,
     .go_rules = go_rules,
 };
 

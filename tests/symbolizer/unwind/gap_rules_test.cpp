@@ -45,6 +45,13 @@ TEST_F(Assembly, AnyRegisterCarriesARealignedFrameButOnlyAFrameRecordIsPreferred
   EXPECT_EQ(file.at("beside_buffer"), "sp+48 bp@-16");
 }
 
+TEST_F(Assembly, ARealignedStackLeadsBackThroughTheWordThatHoldsTheOldSp) {
+  EXPECT_EQ(file.at("kept_on_stack"), "*(sp+24)+16 bp@-16");
+  EXPECT_EQ(file.at("kept_at_bp"), "*(bp+24)+16 bp@-16 bx@bp-8");
+  EXPECT_EQ(file.at("back_on_old_stack"), "sp+16 bp@-16");
+  EXPECT_EQ(file.at("overwrites_old_sp"), "none");
+}
+
 TEST_F(Assembly, ACallThatDoesNotReturnEndsItsFunctionWithoutASymbolAfterIt) {
   EXPECT_EQ(file.at("follows_failed_check", -1), "sp+16 bx@-16");
   EXPECT_EQ(file.at("follows_failed_check"), "sp+8");
@@ -114,16 +121,15 @@ TEST_F(Assembly, ASignalTrampolineTakesTheByteBeforeItOnlyIfFree) {
   EXPECT_EQ(file.at("tight_trampoline"), "signal");
 }
 
-TEST_F(Assembly, AFunctionWithoutASymbolReachesFromItsEntryToTheNext) {
+TEST_F(Assembly, AFunctionWithoutASymbolHasAnEntryAndAnEnd) {
   const auto offset_of = [&](const char* symbol) {
     return raw(file.elf().code_segments().at(0).to_offset(ElfAddress{file.address_of(symbol)}));
   };
   const std::vector<CodeRange> functions = infer_functions(file.elf());
-  for (const auto& [entry, next] :
-       {std::pair("never_returns", "red_zone"), {"without_symbol", "unbalanced"}}) {
+  for (const auto& [entry, size] : {std::pair("never_returns", 3), {"without_symbol", 9}}) {
     const auto function = std::ranges::find(functions, offset_of(entry), &CodeRange::begin);
     ASSERT_NE(function, functions.end()) << entry;
-    EXPECT_EQ(function->end, offset_of(next)) << entry;
+    EXPECT_EQ(function->size(), size) << entry;
   }
 }
 

@@ -128,6 +128,33 @@ kept_in_r15:
   pop %rbx
   ret
 
+function keeps_sp_on_stack
+  push %rbp
+  mov %rsp, %rax
+  and $-32, %rsp
+  sub $32, %rsp
+  mov %rax, 24(%rsp)
+kept_on_stack:
+  mov %rsp, %rbp
+  push %rbx
+  xor %ebx, %ebx
+kept_at_bp:
+  pop %rbx
+  add $24, %rsp
+  pop %rsp
+back_on_old_stack:
+  pop %rbp
+  ret
+
+function overwrites_old_sp
+  mov %rsp, %rax
+  and $-32, %rsp
+  push %rax
+  xor %eax, %eax
+  mov %eax, 4(%rsp)
+  pop %rsp
+  ret
+
 function points_bp_at_a_buffer
   push %rbp
   sub $32, %rsp
