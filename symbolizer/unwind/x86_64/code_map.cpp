@@ -61,6 +61,11 @@ uint32_t CodeMap::skip_padding(uint32_t offset, uint32_t end) {
   return offset;
 }
 
+int CodeMap::doubts_of_return(int64_t callee) const {
+  const auto found = doubts_.find(callee);
+  return found != doubts_.end() ? found->second : 0;
+}
+
 void CodeMap::add(const RuleRange& range) {
   inferred_.emplace(range.code.begin, range);
   budget_ = std::min(budget_ + range.code.size() * unwind_limits::kDecodedPerUnderstoodByte,

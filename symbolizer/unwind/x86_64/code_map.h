@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "symbolizer/unwind/code_layout.h"
@@ -42,9 +41,9 @@ class CodeMap {
 
   [[nodiscard]] bool budget_spent() const { return decoded_ >= budget_; }
 
-  // Whether the function at `offset` is known to return.
-  [[nodiscard]] bool returns(uint32_t offset) const { return returning_.contains(offset); }
-  void add_returning(uint32_t offset) { returning_.insert(offset); }
+  // How many more calls of a function were followed by another frame than by code that only they lead to.
+  [[nodiscard]] int doubts_of_return(int64_t callee) const;
+  void note_call(uint32_t callee, bool returns) { doubts_[callee] += returns ? -1 : 1; }
 
   void add(const RuleRange& range);
   [[nodiscard]] std::vector<RuleRange> inferred() const;
@@ -56,7 +55,7 @@ class CodeMap {
   const CodeLayout& layout_;
   const RuleMap& cfi_;
   std::map<uint32_t, RuleRange> inferred_;  // By first offset.
-  std::set<uint32_t> returning_;
+  std::map<int64_t, int> doubts_;
   size_t decoded_ = 0;
   size_t budget_ = unwind_limits::kFirstDecodedInstructions;
 };

@@ -15,6 +15,8 @@ namespace {
 using Flow = Instruction::Flow;
 using Offsets = absl::btree_set<uint32_t>;
 
+constexpr int kManyDoubts = 3;  // One may come from a call that was blamed wrongly.
+
 // One attempt. Methods that take a state return false on a contradiction.
 class FlowAnalysis {
  public:
@@ -60,8 +62,8 @@ class FlowAnalysis {
     Instruction instruction;
     std::array<Place*, 2> next{};
     bool is_proof = false;  // It leaves the function, or joins code with a rule.
-    bool leads_to_return = false;
     bool is_certain = false;
+    uint32_t ways_in = 0;
   };
 
   bool visit(Place& place) {
@@ -87,7 +89,6 @@ class FlowAnalysis {
       case Flow::kJump:
         return reach(place, target, state, origin);
       case Flow::kReturn:
-        place.leads_to_return = true;
         return leave(place, state);
       case Flow::kJumpThroughGot:
         // Only the head of a PLT leaves something on the stack.
@@ -105,7 +106,10 @@ class FlowAnalysis {
     // next function's calls are misaligned for a flow that has run into it.
     if (state.is_misaligned() && (call.origin.call ? call.origin.was_aligned : start_ != Start::kCertain))
       return false;
-    if (final_calls_.contains(call.offset) || ends_function(call.instruction.end, state)) return true;
+    if (final_calls_.contains(call.offset) ||
+        code_.doubts_of_return(call.instruction.target.value_or(-1)) >= kManyDoubts ||
+        ends_function(call.instruction.end, state))
+      return true;
     blamed_ = call.offset;
     return reach(call, call.instruction.end, state, {call.offset, !state.is_misaligned(), true});
   }
@@ -126,13 +130,12 @@ class FlowAnalysis {
     const auto offset = static_cast<uint32_t>(target);
     if (const wick_rule& rule = code_.rule_at(offset); rule.kind != WICK_RULE_NONE) {
       from.is_proof = true;
-      from.leads_to_return |= code_.returns(offset);
       return state.agrees_with(rule);
     }
     Place*& place = by_offset_[offset];
     const bool is_new = place == nullptr;
     if (is_new) place = &places_.emplace_back(Place{offset, state, origin});
-    from.next[offset == from.instruction.end ? 0 : 1] = place;
+    if (std::exchange(from.next[offset == from.instruction.end ? 0 : 1], place) == nullptr) ++place->ways_in;
     const StackState before = place->state;
     if (!is_new && !place->state.merge(state)) {
       if (!origin.call || (place->origin.is_adjacent && !origin.is_adjacent)) blamed_ = place->origin.call;
@@ -157,34 +160,25 @@ class FlowAnalysis {
 
   // The bytes after a call count only where they lead to a proof, or back to code that counts.
   void mark_certain_places() {
-    std::vector<std::pair<Place*, Place*>> backward;
+    using Edge = std::pair<Place*, Place*>;
+    std::vector<Edge> backward;
     std::vector<Place*> open;
+    const auto add = [&](Place* place) {
+      if (place != nullptr && !std::exchange(place->is_certain, true)) open.push_back(place);
+    };
     for (Place& place : places_) {
       for (Place* next : place.next) {
         if (next != nullptr) backward.emplace_back(next, &place);
       }
-      if (place.leads_to_return) open.push_back(&place);
+      if (place.is_proof || place.offset == entry_) add(&place);
     }
     std::ranges::sort(backward);
-    const auto spread = [&](bool Place::* mark, bool goes_forward) {
-      const auto add = [&](Place* place) {
-        if (place != nullptr && !std::exchange(place->*mark, true)) open.push_back(place);
-      };
-      while (!open.empty()) {
-        Place* const place = open.back();
-        open.pop_back();
-        for (const auto& edge :
-             std::ranges::equal_range(backward, place, {}, &std::pair<Place*, Place*>::first))
-          add(edge.second);
-        if (goes_forward && place->instruction.flow != Flow::kCall) std::ranges::for_each(place->next, add);
-      }
-    };
-    spread(&Place::leads_to_return, false);
-    for (Place& place : places_) {
-      place.is_certain = place.is_proof || place.offset == entry_;
-      if (place.is_certain) open.push_back(&place);
+    while (!open.empty()) {
+      Place* const place = open.back();
+      open.pop_back();
+      for (const Edge& edge : std::ranges::equal_range(backward, place, {}, &Edge::first)) add(edge.second);
+      if (place->instruction.flow != Flow::kCall) std::ranges::for_each(place->next, add);
     }
-    spread(&Place::is_certain, true);
   }
 
   [[nodiscard]] bool is_start_proven() const {
@@ -205,23 +199,22 @@ class FlowAnalysis {
     const Instruction& instruction = place.instruction;
     if (instruction.flow == Flow::kComputedJump)
       result.computed_jumps.emplace_back(place.offset, place.state);
-    if (const Place* target = place.next[1];
-        target != nullptr && target->leads_to_return && target->state.only_return_address_left()) {
-      result.returning.push_back(target->offset);
-    }
     if (instruction.flow == Flow::kJump && place.state.only_return_address_left())
       result.frameless_jumps.emplace_back(place.offset, instruction.target.value_or(0));
     if (instruction.flow != Flow::kCall || !instruction.target || !segment_.holds(*instruction.target))
       return;
     const auto callee = static_cast<uint32_t>(*instruction.target);
     result.callees.push_back(callee);
-    if (const Place* next = place.next[0]; next != nullptr && !next->is_certain)
+    const Place* const next = place.next[0];
+    if (next == nullptr && !place.is_proof) result.returns.emplace_back(callee, false);
+    if (next != nullptr && next->is_certain && next->ways_in == 1 && !next->instruction.is_padding)
+      result.returns.emplace_back(callee, true);
+    if (next != nullptr && !next->is_certain)
       result.open_calls.push_back({callee, next->offset, next->state});
   }
 
   [[nodiscard]] std::optional<FlowResult> result() const {
     FlowResult result;
-    if (places_.front().leads_to_return) result.returning.push_back(entry_);
     for (const auto& [offset, place] : by_offset_) {
       if (!place->is_certain) continue;
       RuleRange range{{offset, place->instruction.end}, place->state.to_rule()};

@@ -35,8 +35,8 @@ struct FlowResult {
   std::vector<RuleRange> rules;
   std::vector<uint32_t> callees;
   std::vector<std::pair<uint32_t, uint32_t>> frameless_jumps;  // From and to. Some are tail calls.
-  std::vector<uint32_t> returning;   // The start and the targets of tail calls, if they lead to a return.
-  std::vector<OpenCall> open_calls;  // What follows them is of the same frame only if the callee returns.
+  std::vector<std::pair<uint32_t, bool>> returns;  // Callees, and whether a call of theirs seems to return.
+  std::vector<OpenCall> open_calls;  // What follows them shows neither that they return nor that they do not.
   // The frame at each jump whose target is computed. Code that nothing else reaches may start with it.
   std::vector<std::pair<uint32_t, StackState>> computed_jumps;
 };

@@ -48,7 +48,11 @@ class GapFiller {
     for (const FunctionStart& function : layout_.functions) {
       if (function.is_global && in_gap(function.offset)) add_function(function.offset);
     }
-    for (const CodeRange gap : gaps_) sweep(gap);
+    // Once most functions are known, a wrong guess at a block soon meets one of them and ends.
+    for (const CodeRange gap : gaps_) sweep(gap, 0);
+    do {
+      for (const CodeRange gap : gaps_) sweep(gap, kNearbyJumps);
+    } while (pass_open_calls());
     // A return address is looked up one byte early. That byte is claimed last, as a function may end in it.
     for (const uint32_t offset : trampolines_) {
       if (offset > 0 && !code_.has_rule(offset - 1))
@@ -118,18 +122,23 @@ class GapFiller {
     frameless_jumps_.insert(frameless_jumps_.end(), result->frameless_jumps.begin(),
                             result->frameless_jumps.end());
     if (start == Start::kGuessedEntry) entries_.insert(offset);
-    for (const FlowResult::OpenCall& call : result->open_calls) open_calls_.emplace(call.callee, call);
-    for (const uint32_t callee : result->returning) {
-      code_.add_returning(callee);
-      close_calls_of(callee);
-    }
-    for (const FlowResult::OpenCall& call : result->open_calls) close_calls_of(call.callee);
+    for (const auto& [callee, returns] : result->returns) code_.note_call(callee, returns);
+    open_calls_.insert(open_calls_.end(), result->open_calls.begin(), result->open_calls.end());
     return true;
   }
 
-  void close_calls_of(uint32_t callee) {
-    if (!code_.returns(callee)) return;
-    while (auto call = open_calls_.extract(callee)) closed_calls_.push_back(call.mapped());
+  // Functions such as `main` may never return. If no other flow has claimed the code after one of their
+  // calls, and nothing speaks against the callee, that code is theirs. Returns whether it has computed jumps.
+  bool pass_open_calls() {
+    const size_t known_jumps = computed_jumps_.size();
+    while (!open_calls_.empty()) {
+      const FlowResult::OpenCall call = open_calls_.back();
+      open_calls_.pop_back();
+      if (code_.doubts_of_return(call.callee) > 0 || code_.has_rule(call.next)) continue;
+      add_flow(call.next, call.state, Start::kCertain);
+      add_callees();
+    }
+    return computed_jumps_.size() > known_jumps;
   }
 
   void add_function(uint32_t offset) {
@@ -137,15 +146,8 @@ class GapFiller {
     add_callees();
   }
 
-  // And the code after each call whose callee proves to return.
   void add_callees() {
-    while (!callees_.empty() || !closed_calls_.empty()) {
-      if (callees_.empty()) {
-        const FlowResult::OpenCall call = closed_calls_.back();
-        closed_calls_.pop_back();
-        if (!code_.has_rule(call.next)) add_flow(call.next, call.state, Start::kCertain);
-        continue;
-      }
+    while (!callees_.empty()) {
       const uint32_t offset = callees_.back();
       callees_.pop_back();
       if (entries_.insert(offset).second && !code_.has_rule(offset))
@@ -153,13 +155,14 @@ class GapFiller {
     }
   }
 
-  // Tries each block that nothing has reached: a function without a symbol, or a computed jump's target.
-  void sweep(CodeRange gap) {
+  // Tries each block that nothing has reached: a function without a symbol, or the target of one of
+  // so many computed jumps.
+  void sweep(CodeRange gap, int nearby_jumps) {
     for (uint32_t at = gap.begin; at < gap.end && !code_.budget_spent();) {
       const uint32_t next = code_.skip_padding(code_.skip_inferred(at, gap.end), gap.end);
       if (next != at) {
         at = next;
-      } else if (add_block({at, gap.end})) {
+      } else if (add_block({at, gap.end}, nearby_jumps)) {
         add_callees();
       } else {
         at = end_of_block({at, gap.end});
@@ -167,9 +170,10 @@ class GapFiller {
     }
   }
 
-  bool add_block(CodeRange rest) {
+  bool add_block(CodeRange rest, int nearby_jumps) {
     if (is_plt_header(code_.bytes(rest))) return add_flow(rest.begin, StackState(16), Start::kCertain);
-    if (const std::optional<RuleRange> exit = match_fiber_exit(code_, rest.begin)) {
+    if (const std::optional<RuleRange> exit = match_fiber_exit(code_, rest.begin);
+        exit && !code_.has_rule(rest.begin - 1)) {
       code_.add(*exit);
       fiber_exits_.push_back(*exit);
       return true;
@@ -177,7 +181,7 @@ class GapFiller {
     std::vector<StackState> guesses{StackState()};
     auto jump = computed_jumps_.lower_bound(rest.begin);
     if (jump != computed_jumps_.end()) ++jump;
-    for (int i = 0; i < kNearbyJumps && jump != computed_jumps_.begin(); ++i) {
+    for (int i = 0; i < nearby_jumps && jump != computed_jumps_.begin(); ++i) {
       --jump;
       for (const StackState& state : jump->second.narrowings()) {
         if (std::ranges::find(guesses, state) == guesses.end()) guesses.push_back(state);
@@ -206,8 +210,7 @@ class GapFiller {
   std::vector<uint32_t> callees_;  // Not yet tried.
   std::set<uint32_t> entries_;
   std::vector<std::pair<uint32_t, uint32_t>> frameless_jumps_;
-  std::multimap<uint32_t, FlowResult::OpenCall> open_calls_;  // By callee.
-  std::vector<FlowResult::OpenCall> closed_calls_;            // Not yet followed.
+  std::vector<FlowResult::OpenCall> open_calls_;
   std::vector<RuleRange> fiber_exits_;
   std::map<uint32_t, StackState> computed_jumps_;
 };
