@@ -223,7 +223,10 @@ std::shared_ptr<const OpenedFile> MappedFile::open_anew(std::shared_ptr<const vo
 
 // After a failure that someone keeps, or one that is stuck, another try would fare no better.
 std::shared_ptr<const OpenedFile> MappedFile::opened() const {
-  if (!state_) return in_memory_;
+  if (!state_) {
+    failed_to_open_ = !in_memory_->wait() && in_memory_->has_failed();
+    return in_memory_;
+  }
   std::unique_lock lock(state_->mutex);
   const std::vector<std::weak_ptr<const OpenedFile>> openings = state_->openings;
   lock.unlock();

@@ -200,6 +200,10 @@ class GapFiller {
       if (!instruction) return std::min(code_.next_function(at), rest.end);
       at = instruction->end;
       if (!instruction->falls_through() || code_.has_rule(at) || code_.starts_function(at)) return at;
+      const bool may_be_final = instruction->flow == Instruction::Flow::kCall &&
+                                (code_.doubts_of_return(instruction->target.value_or(-1)) > 0 ||
+                                 code_.skip_padding(at, rest.end) != at);
+      if (may_be_final) return at;
     }
   }
 
