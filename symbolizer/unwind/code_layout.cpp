@@ -13,7 +13,7 @@ namespace wick {
 namespace {
 
 constexpr size_t kLongestName = 32;
-// A file with more has greenlet built in, and calls Python functions for other reasons too.
+// A file with more has greenlet built in, and has other uses for that call.
 constexpr size_t kMostGreenletNameBytes = 32 << 10;
 
 // Calls `visit` with each whole T in `bytes`, which need not be aligned.

@@ -26,7 +26,7 @@ struct CodeLayout {
   std::vector<uint32_t> initializers;    // What the loader calls when it loads and unloads the file.
   std::vector<FunctionStart> functions;  // Sorted.
   bool may_hold_libc = false;
-  // 0 except in Python's greenlet module: the GOT slot through which a greenlet calls its function, counted
+  // 0 except in the greenlet module: the GOT slot through which a greenlet calls its function, counted
   // like an offset in the first segment. The frames above that call are left over from whoever started it.
   int64_t greenlet_slot = 0;
 };

@@ -197,8 +197,8 @@ TEST(Languages, AProgramOnMuslHasWholeStacksWithoutAnyTable) {
   const TempDir folder;
   for (const char* linking : {"-pie", "-static"}) {
     SCOPED_TRACE(linking);
-    build({"musl-gcc", "-O1", "-fno-asynchronous-unwind-tables", "-D_GNU_SOURCE", "-I", source_path(""),
-           linking, source("in_libc.c"), "-o", folder / linking});
+    build({"musl-gcc", "-O1", "-fno-asynchronous-unwind-tables", linking, source("in_libc.c"), "-o",
+           folder / linking});
     const Recording recording = record({folder / linking});
     expect_share(recording, 0.97, [](const NamedSample& s) {
       return (s.chain().starts_with(";_start;") && s.has_chain("main;sorts")) ||

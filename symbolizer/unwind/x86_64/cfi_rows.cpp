@@ -79,7 +79,7 @@ std::optional<int32_t> sp_in_sigcontext(const FrameState& state) {
   constexpr int64_t kFromSpToIp = 28;
   const Cfa& cfa = state.cfa;
   const Saved& ip = state.return_address;
-  if (cfa.base != k32Bit.column_of(WICK_SP) || !std::in_range<int16_t>(cfa.offset) ||
+  if (cfa.base != kCompatibilityMode.column_of(WICK_SP) || !std::in_range<int16_t>(cfa.offset) ||
       !std::in_range<int16_t>(ip.value)) {
     return std::nullopt;
   }

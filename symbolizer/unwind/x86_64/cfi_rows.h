@@ -27,12 +27,12 @@ struct X86Cfi {
   [[nodiscard]] wick_rule to_rule(const FrameState& state) const;
 };
 
-inline constexpr X86Cfi k64Bit{
+inline constexpr X86Cfi kLongMode{
     8,
     16,
     {WICK_AX, WICK_DX, WICK_CX, WICK_BX, WICK_SI, WICK_DI, WICK_BP, WICK_SP, WICK_R8, WICK_R9, WICK_R10,
      WICK_R11, WICK_R12, WICK_R13, WICK_R14, WICK_R15}};
-inline constexpr X86Cfi k32Bit{
+inline constexpr X86Cfi kCompatibilityMode{
     4, 8, {WICK_AX, WICK_CX, WICK_DX, WICK_BX, WICK_SP, WICK_BP, WICK_SI, WICK_DI}};
 
 }  // namespace wick

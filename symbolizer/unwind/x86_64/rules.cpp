@@ -135,9 +135,9 @@ constinit const Architecture kX86_64{
     .sp_column = WICK_SP,
     .bp_column = WICK_BP,
     .bx_column = WICK_BX,
-    .cfa_from_expression = [](Bytes bytes) { return k64Bit.cfa_from_expression(bytes); },
-    .saved_from_expression = [](Bytes bytes) { return k64Bit.saved_from_expression(bytes); },
-    .to_rule = [](const FrameState& state, uint64_t) { return k64Bit.to_rule(state); },
+    .cfa_from_expression = [](Bytes bytes) { return kLongMode.cfa_from_expression(bytes); },
+    .saved_from_expression = [](Bytes bytes) { return kLongMode.saved_from_expression(bytes); },
+    .to_rule = [](const FrameState& state, uint64_t) { return kLongMode.to_rule(state); },
     .infer_rules = infer_rules,
     .infer_functions = infer_functions,
     .go_rules = go_rules,
@@ -145,13 +145,13 @@ constinit const Architecture kX86_64{
 
 constinit const Architecture kI386{
     .elf_machine = EM_386,
-    .word_size = k32Bit.word_size,
-    .sp_column = k32Bit.column_of(WICK_SP),
-    .bp_column = k32Bit.column_of(WICK_BP),
-    .bx_column = k32Bit.column_of(WICK_BX),
-    .cfa_from_expression = [](Bytes bytes) { return k32Bit.cfa_from_expression(bytes); },
-    .saved_from_expression = [](Bytes bytes) { return k32Bit.saved_from_expression(bytes); },
-    .to_rule = [](const FrameState& state, uint64_t) { return k32Bit.to_rule(state); },
+    .word_size = kCompatibilityMode.word_size,
+    .sp_column = kCompatibilityMode.column_of(WICK_SP),
+    .bp_column = kCompatibilityMode.column_of(WICK_BP),
+    .bx_column = kCompatibilityMode.column_of(WICK_BX),
+    .cfa_from_expression = [](Bytes bytes) { return kCompatibilityMode.cfa_from_expression(bytes); },
+    .saved_from_expression = [](Bytes bytes) { return kCompatibilityMode.saved_from_expression(bytes); },
+    .to_rule = [](const FrameState& state, uint64_t) { return kCompatibilityMode.to_rule(state); },
 };
 
 }  // namespace wick

@@ -1,8 +1,9 @@
 // Works and sleeps inside the C library, in its first thread and in a second one.
+#define _GNU_SOURCE  // NOLINT
 #include <pthread.h>
 #include <unistd.h>
 
-#include "tests/programs/workload.h"
+#include "../../programs/workload.h"
 
 #define COUNT 10000
 
