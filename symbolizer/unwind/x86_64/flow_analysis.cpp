@@ -201,16 +201,18 @@ class FlowAnalysis {
       result.computed_jumps.emplace_back(place.offset, place.state);
     if (instruction.flow == Flow::kJump && place.state.only_return_address_left())
       result.frameless_jumps.emplace_back(place.offset, instruction.target.value_or(0));
-    if (instruction.flow != Flow::kCall || !instruction.target || !segment_.holds(*instruction.target))
-      return;
+    if (instruction.flow != Flow::kCall) return;
+    const Place* const next = place.next[0];
+    // A callback, such as `main`, returns. A function in the GOT may be abort.
+    const bool is_through_got = as_text(code_.bytes({place.offset, instruction.end})).starts_with("\xff\x15");
+    if (next != nullptr && !next->is_certain && !is_through_got)
+      result.open_calls.push_back({instruction.target.value_or(-1), next->offset, next->state});
+    if (!instruction.target || !segment_.holds(*instruction.target)) return;
     const auto callee = static_cast<uint32_t>(*instruction.target);
     result.callees.push_back(callee);
-    const Place* const next = place.next[0];
     if (next == nullptr && !place.is_proof) result.returns.emplace_back(callee, false);
     if (next != nullptr && next->is_certain && next->ways_in == 1 && !next->instruction.is_padding)
       result.returns.emplace_back(callee, true);
-    if (next != nullptr && !next->is_certain)
-      result.open_calls.push_back({callee, next->offset, next->state});
   }
 
   [[nodiscard]] std::optional<FlowResult> result() const {

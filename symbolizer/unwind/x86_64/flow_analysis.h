@@ -27,7 +27,7 @@ enum class Start : uint8_t {
 
 struct FlowResult {
   struct OpenCall {
-    uint32_t callee = 0;
+    int64_t callee = 0;  // -1 for a call through a pointer.
     uint32_t next = 0;
     StackState state;
   };

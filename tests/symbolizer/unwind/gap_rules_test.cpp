@@ -60,6 +60,7 @@ TEST_F(Assembly, ACallThatDoesNotReturnEndsItsFunctionWithoutASymbolAfterIt) {
 
 TEST_F(Assembly, AFunctionThatNeverReturnsIsFollowedPastCallsThatDoAndRoundItsLoop) {
   EXPECT_EQ(file.at("runs_main"), "sp+16 bx@-16");
+  EXPECT_EQ(file.at("after_main"), "sp+16 bx@-16");
   EXPECT_EQ(file.at("after_unknown_callee"), "none");
   EXPECT_EQ(file.at("in_endless_loop"), "sp+16 bx@-16");
 }

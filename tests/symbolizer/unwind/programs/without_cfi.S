@@ -95,7 +95,7 @@ function switches_stack
 
 function aborts
   sub $72, %rsp
-  call *%rax
+  call *0(%rip)
 foreign_cold_block:
   mov %rax, %rdi
   call *%rax
@@ -183,6 +183,8 @@ inside_next_function:
   call red_zone
 runs_main:
   call *%rbx
+after_main:
+  call *0(%rip)
 after_unknown_callee:
   call *%rax
   ud2
