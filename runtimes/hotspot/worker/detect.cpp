@@ -116,6 +116,7 @@ uint32_t version_of(const ElfFile& file, const VmTables& tables) {
 // The ELF address of that text, or 0.
 uint64_t find_text(const ElfFile& file, std::string_view text) {
   const Section constants = file.section(".rodata").value_or(Section{});
+  if (constants.bytes.empty()) return 0;
   const auto* const found = static_cast<const uint8_t*>(
       ::memmem(constants.bytes.data(), constants.bytes.size(), text.data(), text.size()));
   return found != nullptr ? raw(constants.address) + (found - constants.bytes.data()) : 0;
