@@ -21,6 +21,7 @@ from samples import Sample, samples_of
 from servers import PORT, Sandbox, private_network
 
 SOURCES = Path(__file__).resolve().with_name("scripts")
+DIGEST = r":EVP_Digest\w*Update"
 FPM_CONFIG = """
 [global]
 error_log = fpm.log
@@ -67,7 +68,7 @@ def listens(port: int) -> Callable[[], bool]:
 @contextmanager
 def puma(box: Sandbox, *options: str) -> Iterator[tuple[App, int]]:
     command = ["ruby", *options, "/usr/bin/puma", "-e", "production", "-t", "4:4"]
-    owners = {r"libz\.": "Shop#compress", r"libcrypto\.": "Shop#sign", ":rb_thread_wait_for": "Shop#charge"}
+    owners = {":deflate$": "Shop#compress", DIGEST: "Shop#sign"}
     with box.running([*command, "-b", f"tcp://127.0.0.1:{PORT}", "shop.ru"], listens(int(PORT))) as pid:
         yield App(" ".join(["Puma and Sinatra", *options]), "[ruby]", "rb_vm_exec", owners), pid
 
@@ -79,7 +80,7 @@ def php_fpm(box: Sandbox, *options: str) -> Iterator[tuple[App, int]]:
     (box.data / "nginx.conf").write_text(NGINX_CONFIG.format(port=PORT, folder=box.data, parameters=parameters))
     fpm = [box.program("usr/sbin/php-fpm*"), "-n", "-p", str(box.data), "-y", str(box.data / "fpm.conf")]
     nginx = [box.program("usr/sbin/nginx"), "-p", str(box.data), "-c", "nginx.conf", "-e", "stderr"]
-    owners = {r"libz\.": "compress", r"libcrypto\.": "sign", ":usleep": "charge"}
+    owners = {":deflate$": "compress", DIGEST: "sign", ":usleep": "charge"}
     with box.running([*fpm, "-dzend_extension=opcache", *options], listens(9000)) as pid:
         with box.running(nginx, listens(int(PORT))):
             yield App(" ".join(["php-fpm behind nginx", *options[:1]]), "[php]", "execute_ex", owners), pid
@@ -88,7 +89,7 @@ def php_fpm(box: Sandbox, *options: str) -> Iterator[tuple[App, int]]:
 @contextmanager
 def job(box: Sandbox) -> Iterator[tuple[App, int]]:
     box.environment["OPENBLAS_NUM_THREADS"] = "1"  # Its own threads run no script.
-    owners = {r"libz\.": "compress", "blas.*:.*gemm": "multiply", ":.*clock_nanosleep": "charge"}
+    owners = {":deflate$": "compress", "blas.*:.*gemm": "multiply", ":.*clock_nanosleep": "charge"}
     with box.running(["/usr/bin/python3", "job.py"]) as pid:
         yield App("numpy and pandas", "[python]", "_PyEval_EvalFrameDefault", owners, False), pid
 

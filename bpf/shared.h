@@ -332,12 +332,17 @@ struct wick_stack_record {
   __u64 frames[WICK_MAX_FRAMES];
 };
 
-#define WICK_MAX_COPIED_PAGES 64
-
 // Where a copy of a walk's stack starts. A register that was just popped is still read from the red zone.
 static inline __u64 wick_first_page(const struct wick_walk* walk) {
   const __u64 red_zone = 128;
   return (walk->registers[WICK_SP] - red_zone) / WICK_PAGE_SIZE * WICK_PAGE_SIZE;
+}
+
+// As in wick_stack_memory. `top` is the last address of the stack's mapping.
+static inline __u64 wick_far_page(__u64 first_page, __u64 top, const struct wick_own_stack* own) {
+  const __u64 last = (own->top > first_page ? own->top : top) / WICK_PAGE_SIZE;
+  if (last - first_page / WICK_PAGE_SIZE < WICK_MAX_COPIED_PAGES) return 0;
+  return (last + 1 - (WICK_MAX_COPIED_PAGES - WICK_NEAR_PAGES)) * WICK_PAGE_SIZE;
 }
 
 struct wick_page_record {
@@ -355,6 +360,7 @@ struct wick_mappings_record {
   __u32 count;
   __u64 stack;
   __u64 first_page;
+  __u64 far_page;
   struct wick_own_stack own_stack;
   struct wick_walk walk;
   struct wick_mapping mappings[WICK_MAX_COPIED_MAPPINGS];

@@ -66,9 +66,11 @@ static long copy_page(__u64 number, struct loop* loop) {
   page->type = WICK_RECORD_PAGE;
   page->number = number;
   page->stack = s->stack.id;
+  const bool is_far = s->copy.far_page && number >= WICK_NEAR_PAGES;
+  const __u64 from = is_far ? s->copy.far_page + (number - WICK_NEAR_PAGES) * WICK_PAGE_SIZE
+                            : s->copy.first_page + number * WICK_PAGE_SIZE;
   // A page in the middle of a large local array may never have been touched.
-  if (bpf_probe_read_user(page->bytes, WICK_PAGE_SIZE,
-                          (void*)(s->copy.first_page + number * WICK_PAGE_SIZE))) {
+  if (bpf_probe_read_user(page->bytes, WICK_PAGE_SIZE, (void*)from)) {
     bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
   } else {
     bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
@@ -102,6 +104,7 @@ __noinline int send_stack_copy(struct scratch* s) {
   s->copy.first_page = wick_first_page(&s->walk);
   find_own_stack(s);
   const __u64 top = find_stack_top(s);
+  s->copy.far_page = wick_far_page(s->copy.first_page, top, &s->copy.own_stack);
   bpf_loop(below((top - s->copy.first_page) / WICK_PAGE_SIZE, WICK_MAX_COPIED_PAGES) + 1, copy_page, &loop,
            0);
 

@@ -47,8 +47,7 @@ enum wick_rule_flag {
   // With WICK_RULE_ROOT: the file says so of code that is not its entry point.
   WICK_ROOT_BY_CLAIM = 1 << 12,
   // Of the byte before the exit of a fiber or a signal handler. No call made such a return address, so the
-  // frame
-  // is the code that it points at.
+  // frame is the code that it points at.
   WICK_PLANTED = 1 << 13,
 };
 

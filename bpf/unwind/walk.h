@@ -56,6 +56,11 @@ struct wick_walk {
 
 #define WICK_STRETCH_WORDS 128
 
+// Of a stack with more pages, the copy has the near ones and then those at its far end. Ruby, for one, has a
+// frame of a megabyte at the root of each thread.
+#define WICK_MAX_COPIED_PAGES 64
+#define WICK_NEAR_PAGES 56
+
 // The kernel side holds a stretch of the running thread's own memory, and the daemon a copy of some pages.
 struct wick_stack_memory {
   __u64 start;
@@ -64,6 +69,7 @@ struct wick_stack_memory {
 #else
   __u64 present;      // A bit for each page that was copied.
   const __u8* bytes;  // Up to the end of the last such page.
+  __u64 far_page;     // The address of the first after the near ones, unless it follows them.
 #endif
 };
 
@@ -71,7 +77,10 @@ struct wick_stack_memory {
 static int wick_read_stack(const struct wick_stack_memory* memory, __u64 address, __u64* value);
 #else
 static inline int wick_read_stack(const struct wick_stack_memory* memory, __u64 address, __u64* value) {
-  const __u64 offset = address - memory->start;
+  const __u64 near = (__u64)WICK_NEAR_PAGES * WICK_PAGE_SIZE;
+  const int is_far = memory->far_page && address >= memory->far_page;
+  const __u64 offset = is_far ? near + (address - memory->far_page) : address - memory->start;
+  if (memory->far_page && !is_far && offset > near - sizeof(*value)) return 0;
   const __u64 first = offset / WICK_PAGE_SIZE;
   const __u64 last = (offset + sizeof(*value) - 1) / WICK_PAGE_SIZE;
   if (first >= 64 || last >= 64 || !(memory->present >> first & memory->present >> last & 1)) return 0;

@@ -101,22 +101,31 @@ Mappings sort_mappings(std::vector<wick_mapping> mappings) {
 }
 
 StackCopy::StackCopy(const wick_wait_record& wait, Mappings mappings)
-    : walk_(wait.walk), own_stack_(wait.own_stack), mappings_(std::move(mappings)) {
+    : walk_(wait.walk),
+      own_stack_(wait.own_stack),
+      far_page_(wick_far_page(wick_first_page(&walk_), wait.stack_top, &own_stack_)),
+      mappings_(std::move(mappings)) {
   const __u64 pages = (wait.stack_top - wick_first_page(&walk_)) / WICK_PAGE_SIZE + 1;
   bytes_.resize(std::min<__u64>(pages, WICK_MAX_COPIED_PAGES) * WICK_PAGE_SIZE);
 }
 
 void StackCopy::read_from(pid_t thread) {
+  // Returns whether there are any.
+  const auto read_pages = [&](uint64_t start, size_t first, size_t end) {
+    const iovec local{&bytes_[first * WICK_PAGE_SIZE], (end - first) * WICK_PAGE_SIZE};
+    const iovec remote{reinterpret_cast<void*>(start), local.iov_len};
+    const ssize_t pages = ::process_vm_readv(thread, &local, 1, &remote, 1, 0) / WICK_PAGE_SIZE;
+    if (pages > 0) present_ |= UINT64_MAX >> (WICK_MAX_COPIED_PAGES - pages) << first;
+    return pages > 0;
+  };
+  const size_t pages = bytes_.size() / WICK_PAGE_SIZE;
+  const bool has_far_pages = far_page_ != 0 && pages == WICK_MAX_COPIED_PAGES;
+  if (has_far_pages) read_pages(far_page_, WICK_NEAR_PAGES, pages);
   // The red zone may lie in a page that is not mapped.
   for (const __u64 start :
        {wick_first_page(&walk_), walk_.registers[WICK_SP] / WICK_PAGE_SIZE * WICK_PAGE_SIZE}) {
-    const iovec local{bytes_.data(), bytes_.size()};
-    const iovec remote{reinterpret_cast<void*>(start), bytes_.size()};
-    const ssize_t pages = ::process_vm_readv(thread, &local, 1, &remote, 1, 0) / WICK_PAGE_SIZE;
-    if (pages <= 0) continue;
     first_page_ = start;
-    present_ = UINT64_MAX >> (WICK_MAX_COPIED_PAGES - pages);
-    return;
+    if (read_pages(start, 0, has_far_pages ? WICK_NEAR_PAGES : pages)) return;
   }
 }
 
@@ -131,6 +140,7 @@ void StackCopy::set_mappings(const wick_mappings_record& record) {
   walk_ = record.walk;
   own_stack_ = record.own_stack;
   first_page_ = record.first_page;
+  far_page_ = record.far_page;
   mappings_ = sort_mappings({record.mappings, record.mappings + record.count});
 }
 
@@ -145,7 +155,7 @@ std::span<const uint64_t> StackCopy::runtime_words() const {
 
 void StackCopy::begin(wick_walker& w) const {
   w.walk = walk_;
-  w.stretch = {first_page_, present_, bytes_.data()};
+  w.stretch = {first_page_, present_, bytes_.data(), far_page_};
   w.hash = 0;
   w.stack.depth = 0;
   w.engine.kind = w.engine.file = w.engine.own_code = w.engine.own_code_size = 0;

@@ -65,6 +65,7 @@ class StackCopy {
   wick_walk walk_{};
   wick_own_stack own_stack_{};
   uint64_t first_page_ = 0;
+  uint64_t far_page_ = 0;
   uint64_t present_ = 0;
   std::vector<uint8_t> bytes_;
   Mappings mappings_;

@@ -232,6 +232,17 @@ TEST_P(Scripts, ADeepStackKeepsItsInnermostFramesAndSaysThatItIsCut) {
   EXPECT_NEAR(recording.total("cpu", is_cut) / 0.2e9, 1, 0.3) << recording.others(is_cut);
 }
 
+TEST(RubyThreads, OneThatStillWaitsIsWholePastItsFrameOfAMegabyte) {
+  WICK_NEEDS_ROOT();
+  const Process ruby(
+      {"/usr/bin/ruby", "-e", "def nap = sleep\nThread.new { puts; $stdout.flush; nap }.join"});
+  ASSERT_TRUE(eventually([&] { return !ruby.out().empty(); })) << ruby.err();
+  await_state(ruby.pid(), 'S');
+  const Recording recording = record({}, {"-p", std::to_string(ruby.pid()), "-d", "1s"});
+  EXPECT_GT(recording.total_in("blocked", "Object#nap"), 0);
+  EXPECT_EQ(recording.others(&NamedSample::is_whole, "blocked"), "");
+}
+
 // Only the last word of a name, since the peers qualify names in their own ways.
 std::string without_owner(const std::string& name) {
   const std::string function = name.substr(0, name.find(" [c function]"));
