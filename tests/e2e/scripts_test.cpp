@@ -60,7 +60,7 @@ const std::vector<Language>& languages() {
        "work.pl",
        {{"<main>", "in main"}, {"Shop::open", "in open"}, {"Shop::sort", "in sort"}},
        "List/Util/Util.so",
-       {"main::__ANON__[work.pl:39]", "in callback"},
+       {"main::__ANON__[work.pl:40]", "in callback"},
        "main::"},
   };
   return all;
@@ -211,6 +211,7 @@ TEST_P(Scripts, TinyCallbacksLeaveTheirCallerInItsPlace) {
   });
 }
 
+// A build that has neither makes a plain call.
 TEST_P(Scripts, AnotherThreadOrFiberHasItsOwnFrames) {
   const Recording part = record(command({"elsewhere"}), kDense).only([&](const NamedSample& s) {
     return s.has(language_.prefix + "aside");
@@ -218,7 +219,7 @@ TEST_P(Scripts, AnotherThreadOrFiberHasItsOwnFrames) {
   expect_share("elsewhere", part, 0.98, [&](const NamedSample& s) {
     return has_in_order(s, {language_.prefix + "aside", language_.prefix + "spin"}) &&
            s.has(language_.outer[0].function) ==
-               (language_.name == "php" && !s.has("zend_call_function"));  // 8.0 has none.
+               s.has_chain(language_.prefix + "elsewhere;" + language_.prefix + "aside");
   });
 }
 
@@ -226,7 +227,7 @@ TEST_P(Scripts, ADeepStackKeepsItsInnermostFramesAndSaysThatItIsCut) {
   const Recording recording = record(command({"descend", "1500"}), {"-F", "199"});
   const auto is_cut = [&](const NamedSample& s) {
     const std::vector<NamedFrame> frames = script_frames(s);
-    return s.label("unwind") == "too_deep" && frames.size() >= 450 &&
+    return s.label("unwind") == "too_deep" && (frames.size() >= 500 || s.frames.size() >= 1020) &&
            frames[0].function == language_.prefix + "descend" && s.has(language_.prefix + "spin");
   };
   EXPECT_NEAR(recording.total("cpu", is_cut) / 0.2e9, 1, 0.3) << recording.others(is_cut);

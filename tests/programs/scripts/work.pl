@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use Config;
 use IO::Handle;
 use List::Util  qw(first);
 use Time::HiRes qw(clock_gettime CLOCK_PROCESS_CPUTIME_ID);
@@ -58,6 +59,7 @@ sub tiny_callbacks {
 sub aside { return spin(0.5) }
 
 sub elsewhere {
+    return aside() if !$Config{useithreads};
     require threads;
     return threads->create( \&aside )->join;
 }
