@@ -70,7 +70,11 @@ struct Runtime {
   std::string_view starting;
   std::string_view joining;
   std::string_view parking;
+  std::string_view sleeping;
+  std::string_view idle;
   std::string_view busy;
+  // A pattern of the names of files that run a script only to answer a request.
+  std::string_view servers;
   // Patterns that are searched for in its frames' files: those of its own library, and of installed packages.
   // A package may lie inside the library.
   std::string_view standard_files;

@@ -25,7 +25,9 @@ FrameRole role_of_module(std::string_view path, uint32_t number) {
   const FrameOwner owner = owner_of_path(path);
   if (owner == FrameOwner::kStandard) return {number, Code::kBundled, Origin::kInstalled};
   static const RE2 system_libraries(R"((/usr)?/lib(32|64)?/([^/]+-linux-[^/]+/.*|[^/]+)\.so[.\d]*)");
-  const bool is_installed = owner == FrameOwner::kPackage || RE2::FullMatch(path, system_libraries);
+  static const RE2 extensions(R"(.*\.(node|so[.\d]*))");
+  const bool is_installed = (owner == FrameOwner::kPackage && RE2::FullMatch(name, extensions)) ||
+                            RE2::FullMatch(path, system_libraries);
   return {number, Code::kNative, is_installed ? Origin::kInstalled : Origin::kApp};
 }
 

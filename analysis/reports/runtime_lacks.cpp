@@ -21,10 +21,10 @@ struct Advice {
 // Empty for a value that has no meaning here.
 Advice advice_for(std::string_view lack) {
   if (lack.starts_with(kLacksSupportFor)) {
-    return {fmt::format("{} is not supported, so its stacks are not whole, and its functions have no names "
-                        "unless it writes a perf map",
-                        lack.substr(kLacksSupportFor.size())),
-            "upgrade Wick, or use a supported version"};
+    return {
+        fmt::format("{} is not supported, so its stacks lack its own functions, unless it writes a perf map",
+                    lack.substr(kLacksSupportFor.size())),
+        "upgrade Wick, or use a runtime that it supports"};
   }
   // The rest are only in stored profiles.
   constexpr std::string_view kRecordAgain = "record it again with this version of Wick, which needs no flag";

@@ -114,10 +114,10 @@ std::vector<HealthFinding> FileTable::findings() const {
   for (const auto& [id, entry] : entries_) {
     const std::string version = unknown_version_in(facts_in(pool(), entry.shared.table));
     if (version.empty() || entry.retired) continue;
-    findings.push_back(
-        {Level::kWarning, version, "is not supported, and runs from " + printable(entry.file->path()),
-         "its stacks are not whole, and its functions have no names unless it writes a perf map",
-         "upgrade Wick, or use a supported version"});
+    findings.push_back({Level::kWarning, version,
+                        "is not supported, and runs from " + printable(entry.file->path()),
+                        "its stacks lack its own functions, unless it writes a perf map",
+                        "upgrade Wick, or use a runtime that it supports"});
   }
   if (file_descriptors_.ran_out_within(1min) || jit_descriptors_.ran_out_within(1min)) {
     findings.push_back(

@@ -109,6 +109,8 @@ std::vector<Pattern> all_user_patterns() {
     all.insert(all.end(), {{kStarts, runtime.starting},
                            {kJoins, runtime.joining},
                            {kParks, runtime.parking},
+                           {kSleeps, runtime.sleeping},
+                           {kIdle, runtime.idle},
                            {kBusy, runtime.busy}});
   }
   return all;
@@ -125,6 +127,15 @@ FrameSign sign_of_user_function(std::string_view name) {
 FrameSign sign_of_kernel_function(std::string_view name) {
   static const Signs signs(kKernelPatterns);
   return signs.of(name.substr(0, name.find('.')));  // The compiler adds endings such as .isra.0.
+}
+
+bool is_script_server(std::string_view file_name) {
+  static const Signs signs([] {
+    std::vector<Pattern> all;
+    for (const Runtime& runtime : runtimes()) all.push_back({kBusy, runtime.servers});
+    return all;
+  }());
+  return signs.of(file_name) != kNone;
 }
 
 bool is_shell(std::string_view file_name) {

@@ -23,6 +23,9 @@ enum class FrameSign : uint8_t {
 FrameSign sign_of_user_function(std::string_view name);
 FrameSign sign_of_kernel_function(std::string_view name);
 
+// Whether a file with this name runs a script only to answer a request.
+bool is_script_server(std::string_view file_name);
+
 // Whether a program with this file name does little but wait for other programs.
 bool is_shell(std::string_view file_name);
 

@@ -36,8 +36,10 @@ WaitKind kind_of(std::string_view wait, FrameSign sign) {
 
 WaitPlaces::WaitPlaces(const Profile& profile)
     : profile_(profile), has_names_(profile.mappings.size()), functions_(profile.functions.size()) {
-  for (const Mapping& mapping : profile.mappings)
+  for (const Mapping& mapping : profile.mappings) {
     modules_.push_back(module_of(profile.strings[mapping.file]));
+    is_server_.push_back(is_script_server(file_name(profile.strings[mapping.file])));
+  }
   for (const Location& location : profile.locations) {
     if (!has_names_[location.mapping] && !is_nameless(profile, location)) has_names_[location.mapping] = true;
   }
@@ -73,6 +75,7 @@ std::vector<WaitPlaces::Frame> WaitPlaces::frames_of(StackId stack) {
       }
       frames.push_back(*known);
     }
+    frames.back().is_in_server = is_server_[location.mapping];
   }
   return frames;
 }
@@ -118,6 +121,10 @@ WaitPlace WaitPlaces::describe(StackId stack, const WaitLabels& labels) {
 
   FrameSign sign = labels.wait == "lock" && is_in_nameless_libc(stack) ? FrameSign::kParks : FrameSign::kNone;
   for (const Frame& frame : frames) sign = std::max(sign, frame.sign);
+  if (std::ranges::any_of(frames, &Frame::is_in_server)) {
+    if (std::ranges::count(frames, Module::kScript, &Frame::module) > 0) return {};
+    if (labels.wait == "network" && labels.is_whole) sign = std::max(sign, FrameSign::kIdle);
+  }
   WaitPlace place{.kind = kind_of(labels.wait, sign)};
   if (place.kind == WaitKind::kBusy) return place;
   if (place.kind == WaitKind::kEvent && sign != FrameSign::kParks && labels.wait != "poll")

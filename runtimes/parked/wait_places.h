@@ -62,6 +62,7 @@ class WaitPlaces {
     FrameSign sign = FrameSign::kNone;
     Module module = Module::kProgram;
     bool has_name = false;
+    bool is_in_server = false;
   };
 
   static Module module_of(std::string_view path);
@@ -72,6 +73,7 @@ class WaitPlaces {
 
   const Profile& profile_;
   std::vector<Module> modules_;  // By mapping.
+  std::vector<bool> is_server_;  // By mapping.
   std::vector<bool> has_names_;  // By mapping: whether any of its locations has a name.
   std::vector<std::optional<Frame>> functions_;
   absl::node_hash_map<std::tuple<StackId, std::string_view, bool, bool, bool>, WaitPlace> places_;

@@ -1,14 +1,12 @@
 // PHP 8.0 to 8.5, in builds without thread safety.
 #include "runtimes/runtime.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "base/script_name.h"
-#include "base/text.h"
 #include "bpf/runtimes/php/walk.h"
 #include "runtimes/description.h"
 #include "runtimes/detection.h"
+#include "runtimes/script_frame.h"
 
 // Before 8.3 nothing exports it, but each build has it in a header line.
 __u32 php_version_in(wick_detection* d) {
@@ -25,17 +23,17 @@ namespace {
 
 std::vector<SourceFrame> name(Bytes bytes, Bytes /*more*/, uint32_t line) {
   Description description(bytes);
-  const uint32_t first_line = description.number() & INT32_MAX;
-  std::string function = printable(description.bytes());
+  const uint64_t first_line = description.number();
+  const std::string_view function = description.bytes();
   std::string_view owner = description.bytes();
   owner = owner.substr(0, owner.find('\0'));  // An anonymous class goes on with where it is declared.
-  const std::string file = script_name(printable(description.bytes()));
-  if (function.empty()) function = "{main}";
+  SourceFrame frame =
+      script_frame(function.empty() ? "{main}" : function, description.bytes(), line, first_line);
   // Versions name closures in different ways.
-  if (function.find("{closure") != std::string::npos)
-    function = fmt::format("{{closure:{}:{}}}", file.substr(file.rfind('/') + 1), first_line);
-  if (!owner.empty()) function = printable(owner) + "::" + function;
-  return {{function, function, file, line < WICK_LAST_POSITION ? line : 0, first_line}};
+  if (function.find("{closure") != std::string::npos) frame.function = "{closure:" + start_of(frame) + "}";
+  if (!owner.empty()) frame.function = printable(owner) + "::" + frame.function;
+  frame.system_name = frame.function;
+  return {frame};
 }
 
 bool is_named_like_php(std::string_view file) {
@@ -59,7 +57,8 @@ Runtime php_runtime() {
           .step_script = php_step,
           .describe = php_describe,
           .name_version = name_version,
-          .package_files = R"(/vendor/|^/usr/share/(php|pear)/)"};
+          .servers = R"((libphp|lsphp|php-fpm|php-cgi)[\d.]*(\.so)?)",
+          .package_files = R"((^|/)vendor/|^/usr/share/(php|pear)/)"};
 }
 
 }  // namespace wick

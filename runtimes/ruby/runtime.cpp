@@ -3,11 +3,10 @@
 
 #include <re2/re2.h>
 
-#include "base/script_name.h"
-#include "base/text.h"
 #include "bpf/runtimes/ruby/walk.h"
 #include "runtimes/description.h"
 #include "runtimes/detection.h"
+#include "runtimes/script_frame.h"
 
 namespace wick {
 namespace {
@@ -15,8 +14,9 @@ namespace {
 // As Ruby 3.4 writes it in a backtrace: "block in Shop#sort", or "Shop.open".
 std::string qualified(std::string label, std::string_view method, std::string_view module,
                       bool is_singleton) {
-  static const RE2 constant(R"([A-Z]\w*(::[A-Z]\w*)*)");
-  if (method.starts_with('<') || !label.ends_with(method) || !RE2::FullMatch(module, constant)) return label;
+  static const RE2 constant(R"(\p{Lu}[\pL\pM\pN_]*(::\p{Lu}[\pL\pM\pN_]*)*)");
+  const bool is_method = !method.starts_with('<') || method.size() <= 3;  // Unlike "<main>", "<=>" is one.
+  if (!is_method || !label.ends_with(method) || !RE2::FullMatch(module, constant)) return label;
   return label.insert(label.size() - method.size(), std::string(module) + (is_singleton ? '.' : '#'));
 }
 
@@ -31,15 +31,14 @@ std::vector<SourceFrame> name(Bytes bytes, Bytes /*more*/, uint32_t line) {
   Description description(bytes);
   const bool is_native = description.number() != 0;
   const std::string_view label = description.bytes();
-  const auto first_line = static_cast<int32_t>(is_native ? 0 : description.number());
+  const uint64_t first_line = is_native ? 0 : description.number();
   const std::string_view method = is_native ? label : description.bytes();
   const std::string_view path = is_native ? "" : description.bytes();
   const bool is_singleton = description.number() != 0;
   if (label.empty()) return {};
-  const std::string function =
-      without_serial(printable(qualified(std::string(label), method, description.bytes(), is_singleton)));
-  return {{function, function, path.starts_with("(eval") ? "<eval>" : script_name(printable(path)),
-           line < WICK_LAST_POSITION ? line : 0, static_cast<uint32_t>(std::max(first_line, 0))}};
+  return {
+      script_frame(without_serial(qualified(std::string(label), method, description.bytes(), is_singleton)),
+                   path.starts_with("(eval") ? "<eval>" : path, line, first_line)};
 }
 
 }  // namespace
@@ -57,9 +56,11 @@ Runtime ruby_runtime() {
           .name_version = [](uint32_t version) { return "Ruby " + version_text(version); },
           .joining = R"(Thread#(join|value))",
           .parking = R"((Thread::)?((Sized)?Queue#pop|ConditionVariable#wait)|Monitor#wait_for_cond)",
+          .sleeping = R"(Kernel[#.]sleep)",
+          .idle = R"(((TCP|UNIX)Server|Socket)#(sys)?accept|rb_thread_sleep_forever)",
           // The global lock, and the callers of handlers.
-          .busy = R"(do_gvl_acquire|gvl_acquire_common|thread_sched_wait_running_turn|(Thread::)?Mutex#lock)"
-                  R"(|Puma::\w+#handle_request|Sidekiq::Processor#process)",
+          .busy = R"(rb_threadptr_execute_interrupts|gvl_acquire_common|thread_sched_to_running(_common)?)"
+                  R"(|Thread::Mutex#lock|Puma::\w+#handle_request|Sidekiq::Processor#process)",
           .standard_files = R"(/lib(64)?/ruby/\d[\d.]*/|^/usr/share/ruby/|^<internal:)",
           .package_files = R"(/(gems|rubygems-integration|vendor_ruby|site_ruby|rubygems)/)"};
 }

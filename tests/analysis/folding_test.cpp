@@ -35,6 +35,14 @@ std::string shown(const Parts& parts, const Query& query) {
 
 std::string shown(const Parts& parts, FrameLevel level) { return shown(parts, Query{.frames = level}); }
 
+TEST(AppFrames, NoLanguagesPackagesClaimAProgramOrItsOwnScripts) {
+  const auto app = [](const Parts& parts) { return shown(parts, FrameLevel::kApp); };
+  EXPECT_EQ(app({"/usr/local/vendor/bin/server!mine;libc.so.6!printf"}), "mine");
+  EXPECT_EQ(app({"[perl]!start@/srv/a.pl;[perl]!mine@/usr/local/app/lib/My.pm;[perl]!theirs@local/lib/perl5/"
+                 "Dep.pm"}),
+            "start;mine");
+}
+
 TEST(ScriptFrames, LackTheInterpreterItsStartAndItsCallsOfLibc) {
   EXPECT_EQ(
       shown({kStart, kEval, kMain, kEval, kWork, "python3.11!PyObject_Malloc;libc.so.6!malloc"}, kScript),

@@ -27,10 +27,8 @@ TEST(RuntimeLacks, EachUnknownVersionIsNamedWithItsProcessesEffectAndFix) {
   const RuntimeLacks lacks = lacks_of(
       {{"node", "support for V8 12.9"}, {"java", "support for HotSpot 26"}, {"web", "support for V8 12.9"}});
   const std::string effect =
-      " is not supported, so its stacks are not whole, and its functions have no names unless it writes a "
-      "perf "
-      "map";
-  const std::string fix = "upgrade Wick, or use a supported version";
+      " is not supported, so its stacks lack its own functions, unless it writes a perf map";
+  const std::string fix = "upgrade Wick, or use a runtime that it supports";
   EXPECT_EQ(lacks.text(), "# java: HotSpot 26" + effect + "; " + fix + "\n# node and 1 more: V8 12.9" +
                               effect + "; " + fix + "\n");
   EXPECT_EQ(lacks.json().at(1), nlohmann::json({{"name", "support for V8 12.9"},

@@ -71,6 +71,19 @@ WICK_INLINE __u64 wick_thread_local(wick_walker* w, __u64 place) {
   return place % 8 == 0 ? wick_pointer(w, w->script.thread_pointer + place) : 0;
 }
 
+// Adds a path to w->script.hash. Paths that differ nearly always do so in their size or near their end.
+WICK_GLOBAL int wick_hash_path(wick_walker* w, __u64 address, __u64 size) {
+  if (!w) return 0;
+  __u64* end = w->script.end_of_path;
+  const __u64 taken = wick_at_most(size, sizeof(w->script.end_of_path));
+  __builtin_memset(end, 0, sizeof(w->script.end_of_path));
+  wick_read_memory(WICK_MEMORY(w), end, taken, address + size - taken);
+  __u64 hash = wick_mix(w->script.hash, size);
+  for (int i = 0; i < 4; i++) hash = wick_mix(hash, end[i]);
+  w->script.hash = hash;
+  return 0;
+}
+
 // ---- Describing, in the form of a wick_description
 
 #define WICK_LONGEST_TABLE 8192
@@ -100,17 +113,20 @@ WICK_GLOBAL int wick_put_text(wick_walker* w, __u64 address, __u64 size, __u64 w
   return w && wick_put_bytes(w, address, size, width, WICK_MAX_TEXT);
 }
 
-// For a text that ends in a zero.
-WICK_GLOBAL int wick_put_c_text(wick_walker* w, __u64 address) {
-  if (!w) return 0;
+// Of a text that ends in a zero.
+WICK_INLINE __u64 wick_size_of_c_text(wick_walker* w, __u64 address) {
 #ifdef __bpf__
-  const long size =
-      bpf_probe_read_user_str(wick_next_put(w, WICK_MAX_TEXT), WICK_MAX_TEXT, (void*)address) - 1;
+  const long size = bpf_probe_read_user_str(wick_next_put(w, WICK_MAX_TEXT), WICK_MAX_TEXT, (void*)address);
+  return size > 0 ? size - 1 : 0;
 #else
-  long size = 0;
+  __u64 size = 0;
   while (size < WICK_MAX_TEXT - 1 && wick_field(w, address + size, 1) != 0) size++;
+  return size;
 #endif
-  return wick_put_bytes(w, address, size > 0 ? size : 0, 1, WICK_MAX_TEXT);
+}
+
+WICK_INLINE int wick_put_c_text(wick_walker* w, __u64 address) {
+  return wick_put_text(w, address, wick_size_of_c_text(w, address), 1);
 }
 
 // There is room for one, after two texts and two numbers.

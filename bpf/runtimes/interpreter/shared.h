@@ -25,6 +25,7 @@ struct wick_script_walk {
 
   __u64 word;
   __u64 ended_sides;
+  __u64 end_of_path[4];
   __u64 own[96];
   struct wick_code_record record;
 };

@@ -8,7 +8,8 @@
 #include "bpf/runtimes/perl/layout.h"
 
 enum perl_context_type { PERL_SORT_BLOCK = 0, PERL_SUB = 9, PERL_FORMAT, PERL_EVAL };
-#define PERL_BLOCK_EVAL 0xc0  // In the type's byte.
+#define PERL_BLOCK_EVAL 0xc0     // In the type's byte.
+#define PERL_PATTERN_BLOCK 0x80  // Likewise: a sub runs code of its own from a regular expression.
 #define PERL_CONTEXT_SIZE 104
 #define PERL_HAS_OWN_NAME 0x8000  // In a sub's flags. Others have a glob.
 #define PERL_HAS_NAMES 0x2000000  // In a hash's.
@@ -48,6 +49,7 @@ struct perl_walk {
   __u64 kind;
   __u64 name;  // A shared key: its hash, its size, and its bytes.
   __u64 package;
+  __u64 file, file_size;
 };
 
 #define PERL(w) WICK_AS(struct perl_walk, (w)->script.own)
@@ -101,11 +103,8 @@ WICK_INLINE __u64 perl_file_of_statement(wick_walker* w) {
 WICK_GLOBAL int perl_identify(wick_walker* w) {
   if (!w) return 0;
   struct perl_walk* walk = PERL(w);
-  if (walk->kind != PERL_IN_SUB) {
-    walk->sub.file = perl_file_of_statement(w);
-    w->script.hash = wick_mix(wick_mix(walk->kind, walk->sub.file), wick_pointer(w, walk->sub.file));
-    return 1;
-  }
+  w->script.hash = walk->kind;
+  if (walk->kind != PERL_IN_SUB) return 1;
   if (!WICK_COPY(w, walk->sub, wick_pointer(w, walk->context.sub))) return 0;
   walk->name = walk->sub.name;
   walk->package = walk->sub.package;
@@ -133,7 +132,10 @@ WICK_INLINE int perl_next_context(wick_walker* w) {
   if (!WICK_COPY(w, walk->context, contexts->first + (__u64)contexts->last-- * PERL_CONTEXT_SIZE))
     return WICK_SCRIPT_END;
   const __u8 type = walk->context.type & 0xf;
-  if (type == PERL_SORT_BLOCK && wick_open_group(&w->taken.stack)) wick_close_group(&w->taken.stack, 0);
+  if (type == PERL_SORT_BLOCK || (type == PERL_SUB && (walk->context.type & PERL_PATTERN_BLOCK))) {
+    if (wick_open_group(&w->taken.stack)) wick_close_group(&w->taken.stack, 0);
+    return WICK_SCRIPT_NO_FRAME;
+  }
   if (type == PERL_SUB || type == PERL_FORMAT) {
     walk->kind = PERL_IN_SUB;
   } else if (type == PERL_EVAL && !(walk->context.type & PERL_BLOCK_EVAL)) {
@@ -166,11 +168,17 @@ WICK_GLOBAL int perl_step(wick_walker* w) {
       w->script.position = 0;  // It has run none yet.
     if (!walk->context.next_operation) wick_close_group(stack, 0);
   }
-  return perl_identify(w) ? WICK_SCRIPT_FRAME : WICK_SCRIPT_NO_FRAME;
+  if (!perl_identify(w)) return WICK_SCRIPT_NO_FRAME;
+  // With `#line`, a sub's statements can be in several files.
+  walk->file = walk->kind == PERL_IN_SUB && !w->script.position ? walk->sub.file : perl_file_of_statement(w);
+  walk->file_size = wick_size_of_c_text(w, walk->file);
+  wick_hash_path(w, walk->file, walk->file_size);
+  return WICK_SCRIPT_FRAME;
 }
 
+// With the zero and the flags that follow its bytes.
 WICK_INLINE int perl_put_key(wick_walker* w, __u64 key) {
-  return wick_put_text(w, key + 8, wick_field(w, key + 4, 4), 1);
+  return wick_put_text(w, key + 8, wick_field(w, key + 4, 4) + 2, 1);
 }
 
 // A package may have several names, of which the first is its own.
@@ -191,7 +199,7 @@ WICK_GLOBAL int perl_describe(wick_walker* w) {
   if (!w) return 0;
   const struct perl_walk* walk = PERL(w);
   wick_put_number(w, walk->kind);
-  const int has_file = wick_put_c_text(w, walk->sub.file);
+  const int has_file = wick_put_text(w, walk->file, walk->file_size, 1);
   if (walk->kind != PERL_IN_SUB) return has_file;
   wick_put_number(w, wick_field(w, walk->sub.start + __builtin_offsetof(struct perl_statement, line), 4));
   if (!perl_put_key(w, walk->name)) return 0;

@@ -10,6 +10,9 @@
 #define PHP_FUNCTION 2
 #define PHP_EVALUATED_CODE 4
 #define PHP_ENDS_GROUP (1 << 17)
+// In the first word of a function.
+#define PHP_STANDS_IN (1ULL << 50)
+#define PHP_CLOSURE (1ULL << 54)
 #define PHP_INSTRUCTION_SIZE 32
 
 struct php_frame {
@@ -90,9 +93,13 @@ WICK_GLOBAL int php_step(wick_walker* w) {
   if (!is_native && kind != PHP_FUNCTION && kind != PHP_EVALUATED_CODE) return WICK_SCRIPT_NO_FRAME;
   if (!wick_open_group(stack)) return WICK_SCRIPT_END;
 
+  if (!is_native && (walk->frame.flags & PHP_ENDS_GROUP)) wick_close_group(stack, 0);
+  // These lead to __call, and have the name that was called, which may be any text of the program's.
+  if (function[PHP_KIND] & (is_native && function[PHP_CLASS] ? PHP_STANDS_IN | PHP_CLOSURE : PHP_STANDS_IN))
+    return WICK_SCRIPT_NO_FRAME;
+
   walk->file = walk->lines = w->script.position = 0;
   if (!is_native) {
-    if (walk->frame.flags & PHP_ENDS_GROUP) wick_close_group(stack, 0);
     const __u64 file = wick_at_most(PHP_LAYOUT(w)->file / 8, 30);
     wick_read_memory(WICK_MEMORY(w), function, (file + 2) * sizeof(*function), walk->frame.function);
     walk->file = function[file];

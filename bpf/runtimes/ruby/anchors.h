@@ -21,7 +21,7 @@ WICK_INLINE bool ruby_take_tag(wick_walker* w) {
   struct ruby_tags* tags = &RUBY(w)->tags;
   __u64* words = RUBY(w)->object;
   const struct wick_runtime_stack* stack = &w->taken.stack;
-  const __u64 tag = tags->next;
+  const __u64 tag = tags->last = tags->next;
   wick_read_memory(WICK_MEMORY(w), words, 8 * sizeof(*words), tag);
   // Most builds use the compiler's own setjmp, whose five words have the address second.
   const bool is_short = words[3] - stack->code_start < stack->code_end - stack->code_start;
@@ -30,9 +30,7 @@ WICK_INLINE bool ruby_take_tag(wick_walker* w) {
   if (words[1] != RUBY_LAYOUT(w)->nil) return false;
   const __u64 resume = is_short ? words[3] : wick_pointer(w, tag + 16 + RUBY_JUMP_ADDRESS);
   if (!tags->resume) tags->resume = resume;
-  if (resume != tags->resume) return false;
-  tags->last = tag;
-  return true;
+  return resume == tags->resume;
 }
 
 static long ruby_count_tag(__u64 number, wick_walker** walker) {
@@ -64,7 +62,8 @@ static long ruby_anchor_next(__u64 number, wick_walker** walker) {
 }
 
 // Call it after the last frame. A group's frames are pushed before its tag and popped before it, so the two
-// chains are matched from their outer end. Methods in C that no evaluator has called go with the outermost.
+// chains are matched from their outer end. Methods in C that no evaluator has called go with the outermost
+// tag of any kind.
 WICK_INLINE void ruby_anchor_groups(wick_walker* w) {
   struct ruby_walk* walk = RUBY(w);
   struct ruby_tags* tags = &walk->tags;
@@ -73,8 +72,6 @@ WICK_INLINE void ruby_anchor_groups(wick_walker* w) {
   tags->next = walk->context.tag;
   tags->resume = w->script.process_hints[RUBY_EVALUATOR_RESUME];
   wick_repeat(WICK_MAX_RUNTIME_STEPS, ruby_count_tag, w);
-  if (stack->groups == 1 && stack->group && !stack->is_cut)
-    stack->count = 0;  // The native frames say it all.
 
   const __u32 groups = stack->is_cut ? tags->count : stack->groups - (stack->group != 0);
   if (!stack->is_cut && groups == tags->count && groups > 1)

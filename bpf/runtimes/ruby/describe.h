@@ -4,8 +4,8 @@
 #include "bpf/runtimes/ruby/objects.h"
 
 #define RUBY_DATA_WORDS 4096
-#define RUBY_NESTED_BLOCKS 32
-#define RUBY_OUTERMOST_ENVIRONMENT 2
+#define RUBY_INTERNED (1 << 29)  // In a string's flags.
+#define RUBY_SIGIL 0xe           // In an ID: whether its name begins with @, $ or the like.
 
 // No version exports its table of names, and distributions strip the file. So this tries each variable as
 // that table, in which the ID of an operator leads to its character.
@@ -18,29 +18,19 @@ static long ruby_try_symbols(__u64 number, wick_walker** walker) {
   return 1;
 }
 
-// A block has its method in an environment further out.
-static long ruby_find_method(__u64 number, wick_walker** walker) {
-  (void)number;
-  wick_walker* w = *walker;
-  struct ruby_walk* walk = RUBY(w);
-  WICK_COPY(w, walk->method, walk->environment.method);
-  if ((walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_SPECIAL_VARIABLES)
-    WICK_COPY(w, walk->method, walk->method.defined_class);
-  if ((walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_METHOD) return 1;
-  walk->method.owner = 0;
-  if (walk->environment.flags & RUBY_OUTERMOST_ENVIRONMENT) return 1;
-  return WICK_COPY(w, walk->environment, (walk->environment.outer & ~3ULL) - 16) ? 0 : 1;
-}
-
 // The name of a class, or what a singleton class belongs to. Before 3.3 either is its first instance
 // variable.
 WICK_GLOBAL __u64 ruby_identity_of(wick_walker* w, __u64 module, bool is_singleton) {
   if (!w) return 0;
   const struct ruby_layout* layout = RUBY_LAYOUT(w);
   if (layout->version >= 33) return wick_pointer(w, module + (is_singleton ? layout->attached_object : 152));
-  if (layout->version == 32) return wick_pointer(w, wick_pointer(w, module + 32));
-  const __u64 table = wick_pointer(w, wick_pointer(w, module + 24) + 8);
-  return wick_pointer(w, wick_pointer(w, table + 48) + 16);
+  if (layout->version == 32) {
+    // Its key is out of reach. But a name is interned, and what a program has computed or read is not.
+    const __u64 first = wick_pointer(w, wick_pointer(w, module + 32));
+    return is_singleton || (wick_pointer(w, first) & RUBY_INTERNED) ? first : 0;
+  }
+  const __u64 entry = wick_pointer(w, wick_pointer(w, wick_pointer(w, module + 24) + 8) + 48);
+  return wick_pointer(w, entry + 8) & RUBY_SIGIL ? 0 : wick_pointer(w, entry + 16);
 }
 
 // Unless it is no class or module, and then 0.
@@ -88,7 +78,6 @@ WICK_GLOBAL int ruby_describe(wick_walker* w) {
     wick_put_number(w, (__u32)walk->body[RUBY_FIRST_LINE] >> (layout->version < 32));
     ruby_put_string(w, walk->body[RUBY_BASE_LABEL]);
     ruby_put_string(w, ruby_path(w));
-    wick_repeat(RUBY_NESTED_BLOCKS, ruby_find_method, w);
   }
   __u64 module = walk->method.owner;
   const __u64 flags = ruby_flags_of_module(w, module);

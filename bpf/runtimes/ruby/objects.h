@@ -35,7 +35,7 @@ enum ruby_body_word {
 
 struct ruby_tags {
   __u64 next;
-  __u64 last;    // Of the evaluator's.
+  __u64 last;
   __u64 resume;  // Where the evaluator goes on after a throw.
   __u32 count;
   __u32 word;    // Of the stack: the next to look at.

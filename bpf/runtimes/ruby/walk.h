@@ -13,6 +13,9 @@
 #define RUBY_PLACEHOLDER 0x79990001
 #define RUBY_ENDS_GROUP 0x20
 #define RUBY_WITHOUT_CODE 0x80
+#define RUBY_OUTERMOST_ENVIRONMENT 2
+
+#define RUBY_NESTED_BLOCKS 32
 
 // Whether that is a fiber's execution context, which is then the walk's.
 WICK_GLOBAL int ruby_try_context(wick_walker* w, __u64 address) {
@@ -64,12 +67,25 @@ WICK_GLOBAL __u32 ruby_line(wick_walker* w) {
   return row < rows ? wick_field(w, table[0] + row * RUBY_LAYOUT(w)->line_size, 4) : 0;
 }
 
+// A block has its method in an environment further out.
+static long ruby_find_method(__u64 number, wick_walker** walker) {
+  (void)number;
+  wick_walker* w = *walker;
+  struct ruby_walk* walk = RUBY(w);
+  WICK_COPY(w, walk->method, walk->environment.method);
+  if ((walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_SPECIAL_VARIABLES)
+    WICK_COPY(w, walk->method, walk->method.defined_class);
+  if ((walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_METHOD) return 1;
+  walk->method.owner = 0;
+  if (walk->environment.flags & RUBY_OUTERMOST_ENVIRONMENT) return 1;
+  return WICK_COPY(w, walk->environment, (walk->environment.outer & ~3ULL) - 16) ? 0 : 1;
+}
+
 // Sets the hash. Returns whether the frame is fully set up.
 WICK_GLOBAL int ruby_identify(wick_walker* w) {
   if (!w) return 0;
   struct ruby_walk* walk = RUBY(w);
   if (walk->is_native) {
-    WICK_COPY(w, walk->method, walk->environment.method);
     w->script.hash =
         wick_mix(wick_mix(walk->method.owner, walk->method.definition), walk->method.called_name);
     return (walk->method.flags & RUBY_INTERNAL_TYPE) == RUBY_METHOD;
@@ -78,7 +94,7 @@ WICK_GLOBAL int ruby_identify(wick_walker* w) {
   WICK_COPY(w, walk->body, walk->object[2]);
   const __u64* body = walk->body;
   __u64 hash = wick_mix(wick_mix(walk->frame.code, body[RUBY_INSTRUCTIONS]), body[RUBY_PATH]);
-  hash = wick_mix(wick_mix(hash, body[RUBY_SIZES]), body[RUBY_FIRST_LINE]);
+  hash = wick_mix(wick_mix(wick_mix(hash, body[RUBY_SIZES]), body[RUBY_FIRST_LINE]), walk->method.owner);
   // Code that is compiled again can get all the same addresses, but a short label lies in its object.
   ruby_read_object(w, body[RUBY_LABEL]);
   w->script.hash = wick_mix(wick_mix(wick_mix(hash, walk->object[2]), walk->object[3]), walk->object[4]);
@@ -103,6 +119,7 @@ WICK_GLOBAL int ruby_step(wick_walker* w) {
     return WICK_SCRIPT_NO_FRAME;
   // Generated code stores its place only when it calls out.
   const bool has_line = !walk->is_native && !(stack->count == 0 && w->script.is_in_generated_code);
+  wick_repeat(RUBY_NESTED_BLOCKS, ruby_find_method, w);
   const bool is_known = ruby_identify(w);
   // An extension is loaded under a frame that never runs.
   if (is_known && (flags & RUBY_KIND) == RUBY_TOP_LEVEL && walk->frame.pc == walk->body[RUBY_INSTRUCTIONS])
@@ -110,6 +127,11 @@ WICK_GLOBAL int ruby_step(wick_walker* w) {
   if (!wick_open_group(stack)) return WICK_SCRIPT_NO_FRAME;
   if ((flags & RUBY_ENDS_GROUP) && !walk->is_native) wick_close_group(stack, 0);
   if (!is_known) return WICK_SCRIPT_NO_FRAME;
+  // Code outside methods is freed once it has run, and that of the next file has the same label.
+  if (!walk->is_native && !walk->method.owner) {
+    ruby_find_text(w, ruby_path(w));
+    wick_hash_path(w, walk->text, walk->text_size);
+  }
   w->script.position = has_line ? ruby_line(w) : 0;
   return WICK_SCRIPT_FRAME;
 }

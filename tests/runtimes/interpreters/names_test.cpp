@@ -32,6 +32,10 @@ TEST(RubyNames, AMethodHasItsClassAsInABacktrace) {
             (SourceFrame{"Array#each", "Array#each", "", 0, 0}));
 }
 
+TEST(RubyNames, OperatorsAndLettersOfAnyAlphabetCount) {
+  EXPECT_EQ(ruby("<=>", "<=>", "Café::Größe").function, "Café::Größe#<=>");
+}
+
 TEST(RubyNames, NoOtherTextOfTheProgramPassesForAClassOrAFile) {
   EXPECT_EQ(ruby("sort", "sort", "#<Class:0x00007f>::Shop").function, "sort");
   EXPECT_EQ(ruby("sort", "sort", "a secret").function, "sort");
@@ -66,11 +70,12 @@ TEST(PerlNames, ASubHasItsPackageAndOtherCodeItsKind) {
         .number(PERL_IN_SUB)
         .text("lib/Shop.pm")
         .number(3)
-        .text(name)
-        .text("Web::Shop")
+        .text(std::string(name) + std::string(2, 0))
+        .text("Web::Shop\0\1"sv)
         .named_by("[perl]", 7);
   };
   EXPECT_EQ(sub("sort"), (SourceFrame{"Web::Shop::sort", "Web::Shop::sort", "lib/Shop.pm", 7, 3}));
+  EXPECT_EQ(sub("gr\xf6\xdf").function, "Web::Shop::größ");
   EXPECT_EQ(sub("__ANON__").function, "Web::Shop::__ANON__[Shop.pm:3]");
   EXPECT_EQ(MadeUpDescription().number(PERL_IN_EVAL).text("(eval 812)").named_by("[perl]", 1),
             (SourceFrame{"<eval>", "<eval>", "<eval>", 1, 0}));

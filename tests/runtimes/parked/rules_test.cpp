@@ -37,6 +37,31 @@ TEST_F(Waits, AHandlersWaitsAreRealEvenIfTheyAreMostOfThem) {
   EXPECT_THAT(real(), ElementsAre("helper", "retry", "upstream"));
 }
 
+TEST_F(Waits, InPhpFpmEachWaitOfAScriptIsRealAndTheReadBetweenRequestsIsNot) {
+  for (int i = 0; i < 9; ++i) {
+    wait(recv_in("php-fpm8.2!main;php-fpm8.2!next_request"), 900);
+    wait(sleep_in("php-fpm8.2!main;[php]!nap"), 120);
+    wait(pipe_in("php-fpm8.2!main;[php]!shell_exec"), 130);
+    wait(sleep_in("php8.2!main;[php]!worker"), 1000, 8);
+  }
+  EXPECT_THAT(real(), ElementsAre("nap", "shell_exec"));
+}
+
+TEST_F(Waits, RubyWaitsForWorkWhereItAlsoWaitsForItsGlobalLock) {
+  const auto in_scheduler = [](const std::string& name, const std::string& callers) {
+    Place place = condition_in("[ruby]!work;" + callers + ";thread_sched_wait_running_turn");
+    place.name = name;
+    return place;
+  };
+  for (int i = 0; i < 9; ++i) {
+    wait(in_scheduler("pop", "[ruby]!Queue#pop;thread_sched_to_waiting_until_wakeup"), 900);
+    wait(in_scheduler("lock", "rb_threadptr_execute_interrupts"), 100);
+    wait(condition_in("[ruby]!work;[ruby]!job;[ruby]!Kernel#sleep"), 100);
+    wait(poll_in("[ruby]!serve;[ruby]!TCPServer#accept"), 500, 8);
+  }
+  EXPECT_THAT(real(), ElementsAre("Kernel#sleep", "lock"));
+}
+
 TEST_F(Waits, OfTwoWaitsInOneLibraryTheDeeperIsReal) {
   for (int i = 0; i < 3; ++i) wait(epoll_in("serve;read_command;wait_event"), 400);
   Place row_lock = epoll_in("serve;execute;update;lock_row;wait_event");
