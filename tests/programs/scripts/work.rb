@@ -62,7 +62,7 @@ end
 # For the JIT compiler.
 100.times { %i[spin nap].each { |work| Shop.open(work, 0.0001) } }
 $stdout.sync = true
-puts defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled? ? 'ready, compiling' : 'ready'
+puts(defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled? ? 'ready, compiling' : 'ready')
 work = ARGV[0].to_sym
 seconds = ARGV[1].to_f
 if %i[spin nap].include?(work)
