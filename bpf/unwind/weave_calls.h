@@ -89,8 +89,11 @@ WICK_GLOBAL int wick_weave_by_calls(wick_walker* w) {
   wick_repeat(calls->natives, wick_count_call, w);
   calls->recent = 0;
   calls->is_innermost_idle = calls->is_whole && calls->calls == calls->groups + 1;
-  calls->is_gap_due = !calls->is_whole && calls->groups > calls->calls;
-  calls->kept = calls->is_gap_due ? calls->calls : calls->groups;
+  // Python 3.9 does not link a coroutine to its callers while it throws an exception into it.
+  const bool lacks_groups = calls->calls > calls->groups + 1 && !(stack->evaluator.flags & WICK_CALLS_ITSELF);
+  const bool lacks_calls = !calls->is_whole && calls->groups > calls->calls;
+  calls->is_gap_due = lacks_calls || (lacks_groups && calls->is_whole);
+  calls->kept = lacks_calls ? calls->calls : calls->groups;
   w->has_gap |= calls->is_gap_due;
   w->stack.depth = calls->to = calls->natives + frames + calls->is_gap_due;
   wick_repeat(WICK_MAX_FRAMES + WICK_MAX_RUNTIME_WORDS + 1, wick_weave_next, w);

@@ -135,6 +135,12 @@ TEST_F(Weave, ACallThatHasNoFrameYetTakesNoOthersGroup) {
               ElementsAre(kInterpreter, kNative, kB, kInterpreter, kRoot));
 }
 
+TEST_F(Weave, CallsThatLackTheirFramesLeaveAGap) {
+  add_calls({kA});
+  EXPECT_THAT(walk({kInterpreter, kInterpreter, kInterpreter, kRoot}),
+              ElementsAre(kA, kInterpreter, kInterpreter, kInterpreter, kRoot, WICK_FRAME_GAP));
+}
+
 TEST_F(Weave, AFrameThatHasNoCallYetGoesWithItsCaller) {
   add_calls({kA, kA, kB});
   EXPECT_THAT(walk({kNative, kInterpreter, kNative, kInterpreter, kRoot}),

@@ -20,17 +20,32 @@ std::string at(const std::string& function, const std::string& comment) {
   return function + ":" + std::to_string(number);
 }
 
+// Before 3.11 a name is not qualified.
+std::string plain(const std::string& name) { return name.substr(name.rfind('.') + 1); }
+
+// Whether these functions call one another, whatever native frames lie between.
+bool has_calls(const NamedSample& sample, const Words& calls) {
+  Words names;
+  for (const NamedFrame& frame : frames_of(sample, "[python]")) names.push_back(plain(frame.function));
+  return !std::ranges::search(names, calls, {}, {}, plain).empty();
+}
+
 // From the root on.
 Words python_frames(const NamedSample& sample) {
   Words frames;
   for (const NamedFrame& frame : std::views::reverse(sample.frames)) {
-    if (frame.module == "[python]") frames.push_back(frame.function + ":" + std::to_string(frame.line));
+    if (frame.module == "[python]")
+      frames.push_back(plain(frame.function) + ":" + std::to_string(frame.line));
   }
   return frames;
 }
 
 class Python : public testing::TestWithParam<std::string> {
  protected:
+  static bool is_at_least(const std::string& version) {
+    return run({GetParam(), "-c", "import sys; sys.exit(sys.version_info < (" + version + "))"}).status == 0;
+  }
+
   static Recording record_work(const Words& parts, const Words& prefix = {}) {
     return record(prefix + Words{GetParam(), script()} + parts);
   }
@@ -41,9 +56,9 @@ TEST_P(Python, FunctionsFilesAndLinesAreWovenBetweenTheNativeFrames) {
   const Recording recording = record_work({"chain"});
   const Words expected = {at("<module>", "in module"),
                           at("chain", "in chain"),
-                          at("chain.<locals>.compare", "in callback"),
+                          at("compare", "in callback"),
                           at("比較", "in key"),
-                          at("Größe.__init__", "in constructor"),
+                          at("__init__", "in constructor"),
                           at("numbers", "in generator"),
                           at("leaf", "hot")};
   const auto below_qsort = [](const NamedSample& s) { return s.chain().find("qsort") != std::string::npos; };
@@ -51,7 +66,8 @@ TEST_P(Python, FunctionsFilesAndLinesAreWovenBetweenTheNativeFrames) {
     const std::string chain = s.chain();
     const size_t qsort = chain.find("qsort");
     return s.is_whole() && python_frames(s) == expected && chain.find(";chain;") < qsort &&
-           qsort < chain.find(";chain.<locals>.compare;") && s.has_chain("_PyEval_EvalFrameDefault;比較") &&
+           qsort < chain.rfind("compare;") &&
+           has_in_order(s, {"qsort", "_PyEval_EvalFrameDefault", "比較"}) &&
            std::ranges::find(s.frames, "leaf", &NamedFrame::function)->file == script();
   };
   EXPECT_GT(recording.total("samples", below_qsort), 400);
@@ -63,10 +79,12 @@ TEST_P(Python, FunctionsFilesAndLinesAreWovenBetweenTheNativeFrames) {
 TEST_P(Python, ACancelledCoroutineHasThoseThatAwaitItAndTheEventLoop) {
   WICK_NEEDS_ROOT();
   const Recording recording = record_work({"cancelled"});
+  const bool is_linked = is_at_least("3, 10");
   const Words innermost = {at("handler", "in handler"), at("clean_up", "in finally"), at("leaf", "hot")};
   const auto is_right = [&](const NamedSample& s) {
     const Words frames = python_frames(s);
-    return s.is_whole() && s.has_chain("<module>;cancelled;run") && s.has("Handle._run") &&
+    if (!is_linked) return s.label("unwind") == "skipped_frames" && frames == innermost;
+    return s.is_whole() && has_calls(s, {"<module>", "cancelled", "run"}) && has_calls(s, {"Handle._run"}) &&
            !std::ranges::search(frames, innermost).empty();
   };
   EXPECT_GE(recording.total("cpu", is_right) / recording.total_in("cpu", "clean_up"), 0.95)
@@ -78,7 +96,7 @@ TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
   const Recording recording = record_work({"others"}, {"unshare", "--pid", "--fork"});
   for (const std::string caller : {"Thread.run", "in_child"}) {
     const auto naps = [&](const NamedSample& s) {
-      return s.is_whole() && s.has(caller) && python_frames(s).back() == at("nap", "nap");
+      return s.is_whole() && has_calls(s, {caller}) && python_frames(s).back() == at("nap", "nap");
     };
     const double blocked = recording.total("blocked", naps);
     EXPECT_GE(blocked, 0.85 * 0.3e9) << caller;
@@ -86,17 +104,20 @@ TEST_P(Python, ThreadsAndForkedChildrenHaveTheirOwnFramesInAPidNamespace) {
                 1, 0.15);
   }
   EXPECT_NEAR(
-      recording.total("cpu", [](const NamedSample& s) { return s.has_chain("in_child;leaf"); }) / 0.3e9, 1,
-      0.15);
+      recording.total("cpu", [](const NamedSample& s) { return has_calls(s, {"in_child", "leaf"}); }) / 0.3e9,
+      1, 0.15);
 }
 
 TEST_P(Python, ALoopHasItsFramesOnceTheInterpretersConstantsAreReclaimed) {
   WICK_NEEDS_ROOT();
+  if (!GetParam().starts_with("/usr/") && run(while_reclaiming({GetParam(), "-c", ""})).status != 0)
+    GTEST_SKIP() << "its C library is too old for the library that reclaims";
   const Process python(while_reclaiming({GetParam(), "-c", "def spin():\n while True: pass\nspin()"}));
   await_cpu(python.pid(), std::chrono::milliseconds(300));
   const std::string pid = std::to_string(python.pid());
   const Recording loop = once_known(record({}, {"-p", pid, "-d", "1s"}), "[python]").only(with("tid", pid));
-  expect_share("loop", loop, 0.95, [](const NamedSample& s) { return s.has_chain("<module>;spin"); }, 50);
+  expect_share(
+      "loop", loop, 0.95, [](const NamedSample& s) { return has_calls(s, {"<module>", "spin"}); }, 50);
 }
 
 TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
@@ -111,7 +132,7 @@ TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
     for (const NamedSample& s : daemon.query().samples) {
       const Words frames = python_frames(s);
       if (s.is_whole() && !frames.empty() && frames.back() == innermost &&
-          s.has(s.label("tid") == s.label("pid") ? "stuck" : "Thread.run")) {
+          has_calls(s, {s.label("tid") == s.label("pid") ? "stuck" : "Thread.run"})) {
         threads.insert(s.label("tid"));
       }
     }
@@ -121,13 +142,14 @@ TEST_P(Python, ThreadsThatWereBlockedBeforeTheRecordingHaveTheirFrames) {
 
 TEST_P(Python, ADeepStackIsWholeUpToTheLimitAndSaysSoPastIt) {
   WICK_NEEDS_ROOT();
+  if (!is_at_least("3, 11")) GTEST_SKIP() << "each call has native frames too, so the limit is lower";
   const Recording recording = record({GetParam(), script(), "shallow", "deep", "deepest"}, {"-F", "199"});
   const auto whole = [](const NamedSample& s) {
     return s.is_whole() && s.has("leaf") &&
            std::ranges::count(s.frames, "descend", &NamedFrame::function) == 901;
   };
   const auto cut = [](const NamedSample& s) {
-    return s.label("unwind") == "too_deep" && s.has_chain("descend;descend;leaf");
+    return s.label("unwind") == "too_deep" && has_calls(s, {"descend", "descend", "leaf"});
   };
   EXPECT_NEAR(recording.total("cpu", whole) / 0.2e9, 1, 0.25);
   EXPECT_NEAR(recording.total("cpu", cut) / 0.4e9, 1, 0.25) << recording.others(cut);
@@ -166,7 +188,7 @@ TEST_P(Python, FramesSurviveCodeThatCannotBeUnwoundRunningAndWaiting) {
   const auto is_too_deep = [](const NamedSample& s) { return s.label("unwind") == "too_deep"; };
   EXPECT_GT(recording.total("samples", is_too_deep), 10);
   EXPECT_EQ(recording.others([&](const NamedSample& s) {
-    return !is_too_deep(s) || s.has_chain("<module>;below_deep_native_code");
+    return !is_too_deep(s) || has_calls(s, {"<module>", "below_deep_native_code"});
   }),
             "");
 }
@@ -187,9 +209,10 @@ TEST_P(Python, FramesAreFoundWhereNoStackEverReachesTheInterpreter) {
 }
 
 void expect_frames_from_the_first_sample(const Recording& recording) {
-  EXPECT_GT(recording.total(
-                "samples",
-                [](const NamedSample& s) { return s.is_whole() && s.has_chain("<module>;briefly;leaf"); }),
+  EXPECT_GT(recording.total("samples",
+                            [](const NamedSample& s) {
+                              return s.is_whole() && has_calls(s, {"<module>", "briefly", "leaf"});
+                            }),
             25);
   const auto evaluates = [](const NamedSample& s) { return s.has("_PyEval_EvalFrameDefault"); };
   const auto has_frames = [&](const NamedSample& s) { return evaluates(s) && !python_frames(s).empty(); };

@@ -90,10 +90,11 @@ WICK_INLINE enum wick_verdict python_detect(wick_detection* d) {
   layout->runtime = (__s64)WICK_FIND_EXPORT(d, "_PyRuntime");
   if (!layout->runtime) return wick_refuse_version(d, WICK_VERSION(3, 6));
   __u32 version = 0;
-  if (WICK_FIND_EXPORT(d, "PyDict_GetItemRef")) {  // It came with 3.13.
-    if (wick_file_word(d, layout->runtime) != PYTHON_COOKIE) return WICK_NOT_STARTED;
+  if (wick_file_word(d, layout->runtime) == PYTHON_COOKIE) {
     version = wick_file_word(d, layout->runtime + 8) >> 16 & 0xffff;
     layout->longer_header = wick_file_word(d, layout->runtime + 16) ? 16 : 0;
+  } else if (WICK_FIND_EXPORT(d, "PyDict_GetItemRef")) {  // It came with 3.13.
+    return WICK_NOT_STARTED;
   } else {
     version = python_version_by_exports(d);
   }
