@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "bpf/runtimes/interpreter/interface.h"
 #include "runtimes/code.h"
 #include "runtimes/runtime.h"
 #include "runtimes/thread_reader.h"
@@ -43,6 +44,22 @@ void check(const std::vector<SourceFrame>& frames) {
   }
 }
 
+// Few inputs pass for a thread's state, so this begins in the middle of a walk, with any state.
+void step_from_anywhere(const wick_runtime_facts& facts) {
+  const Runtime& runtime = *runtime_of_kind(facts.kind);
+  const auto w = std::make_unique<wick_walker>();
+  std::memcpy(w->script.facts, facts.own, sizeof(w->script.facts));
+  made_up_memory.copy(reinterpret_cast<char*>(w->script.own), sizeof(w->script.own));
+  for (int step = 0; step < 8 && runtime.step_script(w.get()) != WICK_SCRIPT_END; ++step) {
+    wick_code_record& record = w->script.record;
+    record.size = 0;
+    w->script.hash = 1;
+    if (runtime.describe(w.get()) == 0) continue;
+    WICK_REQUIRE(record.size <= sizeof(record.description));
+    check(runtime.name({record.description, record.size}, {}, w->script.position & WICK_LAST_POSITION));
+  }
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
@@ -53,6 +70,8 @@ void fuzz(std::string_view input) {
   const Bytes description(reinterpret_cast<const uint8_t*>(made_up_memory.data()), made_up_memory.size());
   for (const uint32_t position : {0U, 7U, 300U, WICK_LAST_POSITION})
     check(runtime_of_kind(facts.kind)->name(description, {}, position));
+
+  step_from_anywhere(facts);
 
   constexpr uint64_t kSomewhere = 1 << 20;
   ThreadReader reader({facts, kSomewhere}, {{.thread_pointer = kSomewhere, .stack_pointer = kSomewhere}});
