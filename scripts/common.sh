@@ -102,7 +102,8 @@ use_arm64() {
   local packages archive
   # A cross build leaves out the disassembler, and so LLVM.
   mapfile -t packages < <(sed -n '/^\[build]/,/^$/{/^llvm/d; /^[^#]*-dev$/p}' "$root/scripts/packages.txt")
-  packages+=(busybox-static libc6-dbg libstdc++-12-dev nodejs openjdk-17-jre-headless perl-base php8.2-cli python3.11 ruby3.1)
+  packages+=(busybox-static coreutils dash libc6-dbg libstdc++-12-dev nodejs openjdk-17-jre-headless)
+  packages+=(perl-base php8.2-cli python3.11 ruby3.1)
   [[ ! -f $sysroot/packages || $(<"$sysroot/packages") != "${packages[*]}" ]] || return 0
 
   say "Fetching the arm64 libraries"

@@ -89,7 +89,7 @@ WICK_GLOBAL int wick_weave_by_calls(wick_walker* w) {
   wick_repeat(calls->natives, wick_count_call, w);
   calls->recent = 0;
   calls->is_innermost_idle = calls->is_whole && calls->calls == calls->groups + 1;
-  // Python 3.9 does not link a coroutine to its callers while it throws an exception into it.
+  // An interpreter may not link a coroutine to its callers while it throws an exception into it.
   const bool lacks_groups = calls->calls > calls->groups + 1 && !(stack->evaluator.flags & WICK_CALLS_ITSELF);
   const bool lacks_calls = !calls->is_whole && calls->groups > calls->calls;
   calls->is_gap_due = lacks_calls || (lacks_groups && calls->is_whole);
