@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbolizer/elf/sign_of_life.h"
+
 namespace wick {
 
 CodeRange CodeMap::segment_of(uint32_t offset) const {
@@ -42,7 +44,7 @@ uint32_t CodeMap::skip_inferred(uint32_t offset, uint32_t end) const {
 
 std::optional<Instruction> CodeMap::decode(uint32_t offset, uint32_t end) {
   if (budget_spent() || offset >= end) return std::nullopt;
-  ++decoded_;
+  if (++decoded_ % 4096 == 0) give_sign_of_life();
   return decode_instruction(bytes({offset, end}), offset);
 }
 

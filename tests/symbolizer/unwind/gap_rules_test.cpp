@@ -3,11 +3,13 @@
 
 #include <gelf.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <set>
 
 #include "symbolizer/unwind/inferred_functions.h"
+#include "symbolizer/unwind/x86_64/code_map.h"
 #include "symbolizer/unwind/x86_64/instruction.h"
 #include "tests/symbolizer/unwind/compiled_file.h"
 
@@ -18,6 +20,23 @@ class Assembly : public testing::Test {
  protected:
   CompiledFile file{fixture("without_cfi")};
 };
+
+// A worker without them is taken for stuck, and the file then has no table at all.
+TEST(Inference, KeepsCausingPageFaultsInCodeThatItHasReadBefore) {
+  const auto faults = [] {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+  };
+  const std::vector<uint8_t> returns(16, 0xc3);
+  const CodeLayout layout;
+  const RuleMap no_rules;
+  CodeMap code(returns, layout, no_rules);
+  ASSERT_TRUE(code.decode(0, returns.size()));
+  const int64_t before = faults();
+  for (int i = 0; i < 100'000; ++i) ASSERT_TRUE(code.decode(0, returns.size()));
+  EXPECT_GE(faults() - before, 20);
+}
 
 TEST_F(Assembly, PushesAndPopsAreFollowedOverEveryByte) {
   EXPECT_EQ(file.at("saves_registers"), "sp+8");
