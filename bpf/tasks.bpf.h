@@ -70,6 +70,11 @@ static __always_inline __u32 innermost_tid(struct task_struct* task) {
   return BPF_CORE_READ(upid, nr);
 }
 
+// Of the walk's process. No other has it, nor has this one after an exec.
+static __always_inline __u64 id_of_process(const struct scratch* s) {
+  return wick_mix(wick_mix(0, s->mm), (__u64)s->version.execs << 32 | s->version.pid);
+}
+
 // What its thread-local variables count from.
 static __always_inline __u64 thread_pointer_of(struct task_struct* task) {
 #ifdef WICK_ARM64

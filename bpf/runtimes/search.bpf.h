@@ -17,8 +17,7 @@ struct {
 // No user address, and the same until the process maps other code or the daemon loads a runtime's table.
 static __always_inline __u64 mark_of_search(const struct scratch* s) {
   const struct mm_struct* mm = (struct mm_struct*)s->mm;
-  const __u64 program = wick_mix(s->mm, (__u64)s->version.execs << 32 | s->version.pid);
-  const __u64 code = wick_mix(program, BPF_CORE_READ(mm, exec_vm));
+  const __u64 code = wick_mix(id_of_process(s), BPF_CORE_READ(mm, exec_vm));
   return wick_mix(code, control.interpreters) | 1ULL << 63;
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "runtimes/detection.h"
-#include "runtimes/exports.h"
 
 namespace wick {
 namespace {

@@ -20,10 +20,6 @@ struct {
   __type(value, struct kept_engine);
 } engines SEC(".maps");
 
-static __always_inline __u64 id_of_process(const struct scratch* s) {
-  return wick_mix(wick_mix(0, s->mm), (__u64)s->version.execs << 32 | s->version.pid);
-}
-
 static __always_inline __u64 mark_of_engine(const struct scratch* s) {
   return wick_mix(id_of_process(s), (__u64)control.interpreters << 32 | epoch_of(s)) | 1;
 }

@@ -125,10 +125,6 @@ WICK_INLINE __u64 wick_size_of_c_text(wick_walker* w, __u64 address) {
 #endif
 }
 
-WICK_INLINE int wick_put_c_text(wick_walker* w, __u64 address) {
-  return wick_put_text(w, address, wick_size_of_c_text(w, address), 1);
-}
-
 // There is room for one, after two texts and two numbers.
 WICK_GLOBAL int wick_put_table(wick_walker* w, __u64 address, __u64 size) {
   return w && wick_put_bytes(w, address, size, 1, WICK_LONGEST_TABLE);

@@ -39,7 +39,7 @@ __noinline int exchange_hints(struct scratch* s, bool is_after) {
   __u64* thread = bpf_map_lookup_elem(&thread_hints, &slot);
   if (!process || !thread) return 0;
   struct wick_script_walk* script = &s->script;
-  const __u64 mark = wick_mix(wick_mix(s->mm, script->base), (__u64)s->version.execs << 32 | s->key.pid);
+  const __u64 mark = wick_mix(id_of_process(s), script->base);
   if (!is_after) {
     script->thread_hint = *thread;
     const __u64 kept = -(__u64)(process->mark == mark);

@@ -30,4 +30,6 @@ WICK_GLOBAL int toy_step(wick_walker* w) {
   return WICK_SCRIPT_FRAME;
 }
 
-WICK_GLOBAL int toy_describe(wick_walker* w) { return w && wick_put_c_text(w, TOY(w)->name); }
+WICK_GLOBAL int toy_describe(wick_walker* w) {
+  return w && wick_put_text(w, TOY(w)->name, wick_size_of_c_text(w, TOY(w)->name), 1);
+}
