@@ -1,4 +1,4 @@
-# Every library comes from Debian 12. scripts/packages.txt names the packages.
+# Every library comes from Debian. scripts/packages.txt names the packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
@@ -7,7 +7,7 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
-foreach(module libbpf libdw libelf libseccomp libsystemd re2)
+foreach(module libbpf libdw libelf libseccomp re2)
   pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 find_library(IBERTY iberty REQUIRED)

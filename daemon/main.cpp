@@ -1,10 +1,8 @@
 // wickd, the daemon.
 #include <fmt/core.h>
 #include <getopt.h>
-#include <spdlog/sinks/systemd_sink.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <csignal>
@@ -13,6 +11,7 @@
 #include "daemon/kernel/host_cpus.h"
 #include "daemon/recorder/log.h"
 #include "daemon/service/service.h"
+#include "daemon/service/systemd.h"
 #include "runtimes/runtime.h"
 #include "symbolizer/worker/worker.h"
 
@@ -33,18 +32,6 @@ wick::Result<> check_config(const std::optional<std::string>& file) {
   WICK_CHECK(wick::load_daemon_config(file));
   fmt::print("the configuration is valid\n");
   return {};
-}
-
-// If standard error is systemd's journal, makes the log send whole entries there, each with its priority.
-// Returns whether it is.
-bool log_to_journal() {
-  const char* journal = std::getenv("JOURNAL_STREAM");
-  struct stat stream{};
-  if (journal == nullptr || ::fstat(STDERR_FILENO, &stream) != 0 ||
-      journal != fmt::format("{}:{}", stream.st_dev, stream.st_ino))
-    return false;
-  spdlog::default_logger()->sinks() = {std::make_shared<spdlog::sinks::systemd_sink_mt>("wickd")};
-  return true;
 }
 
 }  // namespace
@@ -82,7 +69,7 @@ int main(int argc, char** argv) {
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);      // Each stack and heap would otherwise grow in steps of 2 MiB.
   wick::keep_off_isolated_cpus();               // Before the first thread.
   wick::log_to_standard_error("%Y-%m-%d %H:%M:%S%z %l: %v");
-  const bool has_journal = log_to_journal();
+  const bool has_journal = wick::log_to_journal();
   const wick::Result<> outcome = only_check ? check_config(file) : wick::Service::run(file);
   if (!outcome && has_journal) spdlog::error("{}", outcome.error().text());
   if (!outcome && !has_journal) fmt::print(stderr, "wickd: {}\n", outcome.error().text());

@@ -1,7 +1,6 @@
 #include "daemon/service/service.h"
 
 #include <spdlog/spdlog.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,6 +13,7 @@
 #include "daemon/kernel/host.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/service/replies.h"
+#include "daemon/service/systemd.h"
 
 namespace wick {
 namespace {
@@ -85,7 +85,7 @@ Result<> Service::start(const Sampler::Start& start_sampler) {
   spdlog::info("wickd {} is sampling at {} Hz into {}; socket {}", version(), config_.sampling.frequency,
                config_.storage.directory, config_.socket);
   log_warnings();
-  ::sd_notify(0, "READY=1");
+  notify_systemd("READY=1");
   return {};
 }
 
@@ -138,17 +138,14 @@ nlohmann::json Service::status() const {
 
 // Only while drains are getting into the window. With it goes a line for `systemctl status`.
 void Service::feed_watchdog() {
-  if (loop_.now() < next_watchdog_ || std::getenv("NOTIFY_SOCKET") == nullptr) return;
-  std::chrono::microseconds interval = std::chrono::seconds(5);
-  if (uint64_t patience = 0; ::sd_watchdog_enabled(0, &patience) > 0)
-    interval = std::min(interval, std::chrono::microseconds(patience / 4));
-  next_watchdog_ = loop_.now() + interval;
+  if (loop_.now() < next_watchdog_ || !is_watched_by_systemd()) return;
+  next_watchdog_ = loop_.now() + watchdog_interval();
   const std::vector<HealthFinding> all = findings();
   const auto failure = std::ranges::find(all, Level::kFailure, &HealthFinding::level);
   const std::string line = failure == all.end()
                                ? fmt::format("Sampling at {} Hz", recorder_->governor().pace().frequency)
                                : fmt::format("Unhealthy: {}: {}", failure->check, failure->state);
-  ::sd_notify(0, ("WATCHDOG=1\nSTATUS=" + printable(line)).c_str());
+  notify_systemd("WATCHDOG=1\nSTATUS=" + printable(line));
 }
 
 void Service::log_warnings() const {
@@ -264,7 +261,7 @@ Result<> Service::apply_config_file() {
 
 void Service::stop() {
   if (std::exchange(stopping_, true)) return;
-  ::sd_notify(0, "STOPPING=1");
+  notify_systemd("STOPPING=1");
   next_rotation_.cancel();
   retention_.stop();
   recorder_->stop_draining();
