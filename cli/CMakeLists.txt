@@ -11,6 +11,4 @@ wick_library(cli . wick_cli_code wick_cli_daemon wick_cli_incidents wick_cli_pus
   wick_cli_viewer)
 
 wick_program(wick wick_cli)
-if(TARGET wick_disassembler)
-  add_dependencies(wick wick_disassembler)
-endif()
+add_dependencies(wick wick_disassembler)

@@ -72,6 +72,15 @@ update_private_apt() {
   private_apt "$1" apt-get update >&2 || say "Continuing with the package lists that are here."
 }
 
+# debian_sources TYPE: the lines of a sources.list for this machine's Debian mirrors. TYPE is deb or deb-src.
+debian_sources() {
+  local arch
+  arch=$(dpkg --print-architecture)
+  [[ -n $(compgen -G "$build/apt-$arch/lists/*Packages*") ]] || update_private_apt "$arch"
+  private_apt "$arch" apt-get indextargets --format "$1 \$(REPO_URI) \$(RELEASE) main" 'Origin: Debian' \
+    'Identifier: Packages' 'Component: main' | grep . || die "apt knows no Debian mirror" "run this on Debian"
+}
+
 # unpack_packages GROUP: its "unpacked" packages and the libraries that this machine lacks, in $build/unpacked-GROUP.
 unpack_packages() {
   local folder=$build/unpacked-$1 packages arch archive
@@ -100,7 +109,6 @@ use_arm64() {
   sysroot=$build/sysroot
   cmake_options=(--toolchain "$root/cmake/arm64.cmake" "-DCMAKE_SYSROOT=$sysroot")
   local packages archive
-  # A cross build leaves out the disassembler, and so LLVM.
   mapfile -t packages < <(sed -n '/^\[build]/,/^$/{/^llvm/d; /^[^#]*-dev$/p}' "$root/scripts/packages.txt")
   packages+=(busybox-static coreutils dash libc6-dbg libstdc++-12-dev nodejs openjdk-17-jre-headless)
   packages+=(perl-base php8.2-cli python3.11 ruby3.1)
@@ -110,11 +118,14 @@ use_arm64() {
   update_private_apt arm64
   private_apt arm64 apt-get clean
   private_apt arm64 apt-get install --download-only --no-install-recommends "${packages[@]}" >&2
+  # Without the compilers that it depends on.
+  (cd "$build/apt-arm64/archives" && private_apt arm64 apt-get download llvm-19-dev)
   rm -rf "$sysroot"
   mkdir -p "$sysroot"/usr/{bin,lib}
   ln -s usr/bin usr/lib "$sysroot"
   for archive in "$build"/apt-arm64/archives/*.deb; do
     dpkg --fsys-tarfile "$archive" | tar -x -C "$sysroot" --keep-directory-symlink
+    dpkg-deb --show "$archive" >>"$sysroot/versions"
   done
   find "$sysroot/usr/lib" -lname '/*' -printf "$sysroot%l\0%p\0" | xargs -0 -n 2 ln -sfn
   echo "${packages[*]}" >"$sysroot/packages"

@@ -18,7 +18,7 @@ Result<std::unique_ptr<Disassembler>> load_disassembler(InstructionSet set, Asse
   const auto create = WICK_FUNCTION_IN(module, wick_new_disassembler);
   if (create == nullptr) {
     return fail("cannot load the disassembler: " + printable(::dlerror()),
-                "install the package libllvm19, and keep lib/wick/ beside the directory that holds wick");
+                "keep lib/wick/ beside the directory that holds wick");
   }
   return std::unique_ptr<Disassembler>(create(set, syntax));
 }

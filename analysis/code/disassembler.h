@@ -1,6 +1,6 @@
 // What Wick asks of LLVM: decoding, and running instructions through a CPU's scheduling model.
 //
-// libLLVM takes longer to load than most commands take to run, so this is implemented in a module that is
+// LLVM takes longer to load than most commands take to run, so this is implemented in a module that is
 // loaded on first use. The module links none of Wick's libraries.
 #pragma once
 

@@ -55,6 +55,15 @@ std::string url_part(CURLU* url, CURLUPart part) {
   return text == nullptr ? "" : text;
 }
 
+// The libcurl of a release cannot know where this distribution keeps them. Empty if it has none.
+std::string host_authorities() {
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (::access(file, R_OK) == 0) return file;
+  }
+  return "";
+}
+
 Result<> authorize(const Endpoint& endpoint, Transfer& transfer) {
   if (!endpoint.token_file.empty()) {
     transfer.secrets = {WICK_TRY(read_secret(endpoint.token_file))};
@@ -76,7 +85,9 @@ struct Poster::State {
 };
 
 Result<std::string> endpoint_url(const std::string& base, std::string_view path) {
-  if (libcurl() == nullptr) return fail("cannot load libcurl", "install the package libcurl4");
+  if (libcurl() == nullptr)
+    return fail("cannot load libcurl",
+                "keep lib/wick/ beside the directory that holds wick, or install libcurl4");
   const Owned<CURLU> url(LIBCURL(url)(), LIBCURL(url_cleanup));
   const bool is_parsed = LIBCURL(url_set)(url.get(), CURLUPART_URL, base.c_str(), 0) == CURLUE_OK;
   if (const std::string scheme = url_part(url.get(), CURLUPART_SCHEME);
@@ -105,6 +116,7 @@ Result<Poster> Poster::create(Endpoint endpoint) {
     if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
       return fail_errno("cannot read " + printable(file));
   }
+  if (endpoint.ca_file.empty()) endpoint.ca_file = host_authorities();
   if (LIBCURL(global_init)(CURL_GLOBAL_DEFAULT) != CURLE_OK) return fail("cannot start libcurl");
   Transfer trial;
   WICK_CHECK(authorize(endpoint, trial));

@@ -1,6 +1,3 @@
-if(NOT TARGET wick_disassembler)
-  return()
-endif()
 wick_tests(code wick_code)
 add_dependencies(code_tests wick)
 

@@ -205,7 +205,7 @@ TEST_F(Annotate, ShowsLinesWithoutLlvmWhichNoOtherCommandLoads) {
   std::filesystem::copy(build_path("bin/wick"), folder_ / "bin/wick");
   const Outcome outcome = run({folder_ / "bin/wick", "annotate", "chain", profile_});
   EXPECT_THAT(outcome.out, HasSubstr("hot line"));
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cannot load the disassembler"), HasSubstr("libllvm19")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cannot load the disassembler"), HasSubstr("keep lib/wick/")));
 }
 
 TEST_F(Annotate, FindsTheHotLoopOfARecording) {
