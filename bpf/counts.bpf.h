@@ -12,8 +12,6 @@ struct count_map {
 struct count_map even_counts SEC(".maps");
 struct count_map odd_counts SEC(".maps");
 
-__u64 own_root;  // The dentry of the daemon's root folder.
-
 static __always_inline __u64 root_of(struct task_struct* task) {
   return (__u64)BPF_CORE_READ(task, fs, root.dentry);
 }
@@ -21,7 +19,7 @@ static __always_inline __u64 root_of(struct task_struct* task) {
 // A function of its own, so that the verifier follows its branches once.
 __noinline __u32 kind_of_root(__u64 root) {
   if (!root) return WICK_NO_ROOT;
-  return root == own_root ? WICK_SAME_ROOT : WICK_OTHER_ROOT;
+  return root == own_root.dentry ? WICK_SAME_ROOT : WICK_OTHER_ROOT;
 }
 
 static __always_inline __u64 unix_time(__u64 monotonic) { return monotonic + control.wall_clock_offset; }

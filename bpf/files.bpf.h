@@ -60,12 +60,24 @@ static __always_inline void make_anonymous_key(struct scratch* s, __u64 address)
   if (address == (__u64)BPF_CORE_READ(mm, context.vdso)) s->file_key.device = WICK_OTHER_VDSO_DEVICE;
 }
 
-// Appends one component, or crosses one mount point, on the way up to the root of the mount namespace.
+static struct path_cursor own_root;  // The daemon's root folder.
+
+static __always_inline struct path_cursor place_of(const struct path* path) {
+  return (struct path_cursor){(__u64)BPF_CORE_READ(path, dentry),
+                              (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt)};
+}
+
+// Appends one component, or crosses one mount point, on the way up to s->path_top or else to the root of the
+// mount namespace.
 static long climb_path(__u64 step, struct loop* loop) {
   (void)step;
   struct scratch* s = loop->s;
   struct dentry* dentry = (struct dentry*)s->path.dentry;
   struct mount* mount = (struct mount*)s->path.mount;
+  if (s->path.dentry == s->path_top.dentry && s->path.mount == s->path_top.mount) {
+    s->file.path_is_whole = 1;
+    return LOOP_BREAK;
+  }
   if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
     s->path.mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
     s->path.dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
@@ -106,8 +118,8 @@ static __always_inline void announce_file(struct scratch* s, __u64 address, __u6
   struct file* file = (struct file*)address;
   struct task_struct* task = (struct task_struct*)s->task;
   const struct path* path = path_for_user(file);
-  s->path.dentry = (__u64)BPF_CORE_READ(path, dentry);
-  s->path.mount = (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+  s->path = place_of(path);
+  s->path_top = own_root;
   s->file.mounts =
       id_of_mount(BPF_CORE_READ(path, mnt)) << 32 | id_of_mount(BPF_CORE_READ(task, fs, root.mnt));
   s->file.path_size = 0;

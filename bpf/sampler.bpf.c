@@ -283,7 +283,7 @@ int find_target_cpus(struct bpf_iter__task* iteration) {
 SEC("iter/task")
 int note_own_root(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
-  if (task) own_root = root_of(task);
+  if (task) own_root = place_of(&BPF_CORE_READ(task, fs)->root);
   return 0;
 }
 

@@ -145,6 +145,7 @@ struct scratch {
   struct wick_stack_record stack;
 
   struct path_cursor path;
+  struct path_cursor path_top;  // The root that the path is to begin at.
   struct wick_file_record file;
   __u64 copy_cursor;
   __u64 copy_serial;

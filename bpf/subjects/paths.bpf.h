@@ -7,21 +7,9 @@
 
 #define CURRENT_DIRECTORY (-100)  // AT_FDCWD
 
-static __always_inline __u64 mount_of(const struct path* path) {
-  return (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
-}
-
 static __always_inline const struct fs_struct* directories_of(const struct scratch* s) {
   const struct task_struct* task = (struct task_struct*)s->task;
   return BPF_CORE_READ(task, fs);
-}
-
-static long climb_to_own_root(__u64 step, struct loop* loop) {
-  struct scratch* s = loop->s;
-  if (s->path.dentry != s->subject.root_dentry || s->path.mount != s->subject.root_mount)
-    return climb_path(step, loop);
-  s->file.path_is_whole = 1;
-  return LOOP_BREAK;
 }
 
 // The record's id is a hash of whole words, so the last one is filled up with 0.
@@ -43,13 +31,11 @@ __noinline int name_path(struct scratch* s, __u64 address) {
     const struct dentry* dentry = BPF_CORE_READ(path, dentry);
     // Pipes, eventfds, shared memory and the like are in no directory.
     if (BPF_CORE_READ(dentry, d_parent) == dentry && BPF_CORE_READ(path, mnt, mnt_root) != dentry) return 0;
-    const struct fs_struct* fs = directories_of(s);
-    s->subject.root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
-    s->subject.root_mount = mount_of(&fs->root);
-    s->path = (struct path_cursor){(__u64)dentry, mount_of(path)};
+    s->path_top = place_of(&directories_of(s)->root);
+    s->path = place_of(path);
     s->file.path_is_whole = 0;
     struct loop loop = {s};
-    bpf_loop(MAX_PATH_STEPS, climb_to_own_root, &loop, 0);
+    bpf_loop(MAX_PATH_STEPS, climb_path, &loop, 0);
   }
   s->subject.record.path_is_whole = s->file.path_is_whole;
   return set_subject_bytes(s, WICK_SUBJECT_FILE, s->file.path, s->file.path_size);

@@ -24,9 +24,6 @@ struct subject_search {
   __u64 wanted;
   __u64 found;
 
-  __u64 root_dentry;  // The process's.
-  __u64 root_mount;
-
   __u64 set;  // A struct eventpoll or poll_wqueues.
   __u64 members[SURVEYED_FILES];
   __u64 member_count;

@@ -51,8 +51,8 @@ bool is_our_root(const Fd& root) {
   return ours && theirs && ours->stx_mnt_id == theirs->stx_mnt_id && ours->stx_ino == theirs->stx_ino;
 }
 
-// The kernel side's paths begin at the root of the mount namespace, which after chroot is above the
-// process's.
+// The kernel side's paths begin at Wick's root or that of the mount namespace, which after chroot is above
+// the process's.
 const char* path_within(const Fd& root, const std::string& path) {
   std::array<char, PATH_MAX> folder{};
   const ssize_t size = ::readlink(link_to(root).data(), folder.data(), folder.size());

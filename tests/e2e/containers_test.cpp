@@ -28,6 +28,18 @@ void await_samples(const Daemon& daemon) {
   ASSERT_TRUE(eventually([&] { return daemon.json({"status"})["samples"] > 100; }));
 }
 
+TEST(Chroot, WickInsideOneGivesPathsAsItSeesThem) {
+  WICK_NEEDS_ROOT();
+  const Recording recording =
+      record({workload("split"), "150"}, {},
+             {"unshare", "--mount", "sh", "-ec", R"(mount -o rbind / /mnt; exec chroot /mnt "$0" "$@")"});
+  expect_names_of_split(recording);
+  const auto is_there = [](const NamedSample& s) {
+    return s.has("half") && s.label("exe") == workload("split");
+  };
+  EXPECT_GT(recording.total("samples", is_there), 20);
+}
+
 class Contained : public testing::TestWithParam<Container::Kind> {};
 
 TEST_P(Contained, AProgramHasItsOwnNamesDespiteADecoyAndNoDebugLinkLeadsOutside) {
