@@ -61,8 +61,8 @@ wick_portable(lib/wick/disassembler.so OBJECTS $<TARGET_OBJECTS:wick_disassemble
 
 # The programs load these two when they need them.
 file(CONFIGURE OUTPUT curl.exports CONTENT "{ global: curl_*; local: *; };\n")
-wick_portable(lib/wick/libcurl.so.4 OBJECTS -Wl,--whole-archive -l:libcurl.a -Wl,--no-whole-archive LIBRARIES ssl crypto z
-  OPTIONS -shared -Wl,--strip-all,--version-script=${CMAKE_CURRENT_BINARY_DIR}/curl.exports)
+wick_portable(lib/wick/libcurl.so.4 OBJECTS -Wl,--whole-archive -l:libcurl.a -Wl,--no-whole-archive
+  LIBRARIES ssl crypto z OPTIONS -shared -Wl,--strip-all,--version-script=curl.exports)
 set(libpfm ${CMAKE_SYSROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libpfm.so.4)
 add_custom_command(OUTPUT ${tree}/lib/wick/libpfm.so.4 DEPENDS ${libpfm}
   COMMAND install -D ${libpfm} ${tree}/lib/wick/libpfm.so.4)

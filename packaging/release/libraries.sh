@@ -20,8 +20,8 @@ old_packages=(libc6/bullseye libc6-dev/bullseye libgcc-10-dev/bullseye)
 
 # release_apt ARCH ARGUMENT...: a private apt-get that knows Debian 11, and the sources of this machine's Debian.
 release_apt() {
-  build=$build/portable private_apt "$1" apt-get -o "Dir::Etc::SourceList=$build/portable/sources.list" \
-    -o Dir::Etc::SourceParts=/dev/null "${@:2}"
+  local build=$build/portable
+  private_apt "$1" apt-get -o "Dir::Etc::SourceList=$build/sources.list" -o Dir::Etc::SourceParts=/dev/null "${@:2}"
 }
 
 # build_from_source PACKAGE OPTION...: in the current directory.
