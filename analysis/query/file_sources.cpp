@@ -9,6 +9,7 @@
 #include <set>
 
 #include "analysis/query/archive.h"
+#include "analysis/query/imported_files.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "profile/pprof/pprof.h"
@@ -56,8 +57,9 @@ class FileSource : public ProfileSource {
   }
 
   Result<std::string> read(const StoredProfile&) const override {
-    if (traits.is_named_file && path_ != "-" && is_archive(path_)) return read_archived_profile(path_);
-    return read_profile_file(path_, traits.is_named_file);
+    if (!traits.is_named_file) return read_profile_file(path_, false);
+    if (path_ != "-" && is_archive(path_)) return read_archived_profile(path_);
+    return read_as_pprof(path_, [this] { return read_profile_file(path_, true); });
   }
 
   std::string path_of(const StoredProfile&) const override { return path_ == "-" ? "standard input" : path_; }

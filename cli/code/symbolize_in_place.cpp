@@ -18,6 +18,7 @@
 #include "cli/common/index_folder.h"
 #include "cli/common/output.h"
 #include "control/client.h"
+#include "profile/import/import.h"
 #include "profile/pprof/pprof.h"
 #include "profile/store/new_file.h"
 #include "profile/store/stored_profile.h"
@@ -148,6 +149,8 @@ class Rewriter {
   Result<> note_file(const std::string& path) {
     if (!seen_.insert(path).second) return {};
     const std::string bytes = WICK_TRY(read(path)).bytes;
+    if (is_foreign(bytes))
+      return about(path, {"--in-place rewrites only pprof files", "write a new file with -o"});
     const Result<Profile> profile = decode_pprof(bytes);
     if (!profile) return about(path, profile.error());
     if (range_.is_bounded() && !range_.overlaps(profile->start, profile->duration)) return {};
