@@ -12,6 +12,9 @@
 #include "base/account.h"
 #include "base/text.h"
 #include "cli/common/output.h"
+#include "profile/import/folded.h"
+#include "profile/import/import.h"
+#include "profile/import/perf_data.h"
 #include "profile/pprof/gzip.h"
 #include "profile/pprof/pprof.h"
 
@@ -63,10 +66,13 @@ bool is_among(const std::string& path, const std::vector<std::string>& inputs) {
 
 bool is_profile(OutputKind kind) { return kind == OutputKind::kProfile || kind == OutputKind::kArchive; }
 
-// A damaged one too, as far as that shows.
+// A damaged one too, as far as that shows. Not folded stacks, which may be an earlier export.
 bool holds_profile(const std::string& path) {
   const std::string bytes = read_file(path, pprof_limits::kBytes).value_or("");
-  return is_gzip(bytes) || is_archive(path) || !decode_pprof(bytes).value_or(Profile()).samples.empty();
+  if (is_gzip(bytes) || is_archive(path) || is_perf_data(bytes)) return true;
+  const Profile profile =
+      (is_foreign(bytes) ? import_profile(bytes) : decode_pprof(bytes)).value_or(Profile());
+  return !profile.samples.empty() && default_column_of(profile) != kWeightColumn;
 }
 
 // A new file takes over the owner and the mode of the old one. Not in a folder such as /tmp, where a stranger

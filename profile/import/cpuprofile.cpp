@@ -23,6 +23,7 @@ class CpuprofileTree {
       : fields_(fields),
         builder_(builder),
         parents_(fields.nodes.size(), kNoParent),
+        locations_(parents_.size()),
         stacks_(parents_.size()) {}
 
   Result<> link() {
@@ -47,17 +48,16 @@ class CpuprofileTree {
 
   Result<StackId> stack_of(size_t leaf) {
     if (stacks_[leaf]) return *stacks_[leaf];
-    size_t depth = 0;
+    std::vector<LocationId> stack;
     for (size_t node = leaf; node != kNoParent; node = parents_[node]) {
-      if (++depth > parents_.size()) return invalid_cpuprofile("a node is its own ancestor");
-      const ImportedFrame frame = frame_of(fields_.nodes[node]);
-      // A long name costs as much as many frames.
-      frames_ += 1 + (frame.function.size() + frame.file.size()) / 256;
-      if (frames_ > import_limits::kV8Frames)
-        return past_limit(import_limits::kV8Frames, "frames in all stacks");
-      if (parents_[node] != kNoParent || frame.function != "(root)") WICK_CHECK(builder_.add_frame(frame));
+      if (stack.size() > parents_.size()) return invalid_cpuprofile("a node is its own ancestor");
+      if (parents_[node] == kNoParent && fields_.nodes[node].function == "(root)") break;
+      if (!locations_[node]) locations_[node] = WICK_TRY(builder_.location_of(frame_of(fields_.nodes[node])));
+      stack.push_back(*locations_[node]);
     }
-    return stacks_[leaf].emplace(builder_.take_stack());
+    if ((frames_ += stack.size()) > import_limits::kV8Frames)
+      return past_limit(import_limits::kV8Frames, "frames in all stacks");
+    return stacks_[leaf].emplace(WICK_TRY(builder_.stack_of(stack)));
   }
 
  private:
@@ -81,6 +81,7 @@ class CpuprofileTree {
   ImportBuilder& builder_;
   absl::flat_hash_map<int64_t, size_t> by_id_;
   std::vector<size_t> parents_;
+  std::vector<std::optional<LocationId>> locations_;
   std::vector<std::optional<StackId>> stacks_;
   size_t frames_ = 0;
 };

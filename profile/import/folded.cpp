@@ -17,9 +17,6 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 constexpr int64_t kMillion = 1'000'000;
 
-// The file does not say what it counts, so the column has no unit.
-constexpr const char* kWeightColumn = "weight";
-
 constexpr const char* kSplitDifferential =
     "split it, then run `wick diff before after`:\n"
     "  sed -E 's/ [^ ]+$//' FILE >before; sed -E 's/ [^ ]+( [^ ]+)$/\\1/' FILE >after\n"

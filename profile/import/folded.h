@@ -5,6 +5,9 @@
 
 namespace wick {
 
+// The file does not say what it counts, so the column has no unit.
+inline constexpr const char* kWeightColumn = "weight";
+
 // Whether most lines are stacks. A tool's messages may stand among them.
 bool looks_folded(FirstLines lines);
 

@@ -16,22 +16,22 @@ namespace wick {
 namespace {
 
 constexpr size_t kStartBytes = size_t{64} << 10;
+constexpr size_t kJudgedBytes = 256;  // So many tell text from binary data.
 
 // Unpacked. Damage to the gzip data is reported by whoever reads the rest.
 std::string start_of(std::string_view bytes) {
   if (!is_gzip(bytes)) return std::string(bytes.substr(0, kStartBytes));
   std::string start;
-  std::ignore = gunzip_in_pieces(bytes, SIZE_MAX, [&start](std::string_view piece) -> Result<> {
+  const Result<> unpacked = gunzip_in_pieces(bytes, SIZE_MAX, [&start](std::string_view piece) -> Result<> {
     start += piece.substr(0, kStartBytes - start.size());
     if (start.size() < kStartBytes) return {};
     return fail("enough");
   });
-  return start;
+  return unpacked || start.size() >= kJudgedBytes ? start : std::string();
 }
 
 // Whichever field a pprof file starts with, a key, an id or a length below 9 follows within a few bytes.
 bool is_text(std::string_view start) {
-  constexpr size_t kJudgedBytes = 256;
   return !start.empty() &&
          std::ranges::none_of(start.substr(0, kJudgedBytes), [](unsigned char c) { return c < '\t'; });
 }

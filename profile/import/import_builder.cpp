@@ -42,12 +42,16 @@ Result<> ImportBuilder::add_frame(const ImportedFrame& frame) {
       location_.lines.size() == pprof_limits::kLinesPerLocation)
     end_location();
   has_location_ = true;
-  location_.mapping = builder_.mapping({.file = text(frame.module)});
-  location_.address = frame.address;
-  if (const StringId name = text(frame.function); name != 0)
-    location_.lines.push_back({builder_.function({name, name, text(frame.file)}), frame.line});
+  add_to(location_, frame);
   if (!frame.is_inlined || frame.function.empty()) end_location();
   return check_memory();
+}
+
+void ImportBuilder::add_to(Location& location, const ImportedFrame& frame) {
+  location.mapping = builder_.mapping({.file = text(frame.module)});
+  location.address = frame.address;
+  if (const StringId name = text(frame.function); name != 0)
+    location.lines.push_back({builder_.function({name, name, text(frame.file)}), frame.line});
 }
 
 void ImportBuilder::end_location() {
@@ -66,17 +70,26 @@ void ImportBuilder::add_label(std::string_view key, int64_t number) {
   labels_.push_back({.key = text(key), .number = number});
 }
 
-StackId ImportBuilder::take_stack() {
-  end_location();
-  const StackId stack = builder_.stack(stack_);
-  stack_.clear();
-  frames_ = 0;
-  return stack;
+Result<LocationId> ImportBuilder::location_of(const ImportedFrame& frame) {
+  Location location;
+  add_to(location, frame);
+  WICK_CHECK(check_memory());
+  return builder_.location(location);
+}
+
+Result<StackId> ImportBuilder::stack_of(std::span<const LocationId> leaf_first) {
+  if (leaf_first.size() > import_limits::kFramesPerStack)
+    return past_limit(import_limits::kFramesPerStack, "frames in a stack");
+  return builder_.stack(leaf_first);
 }
 
 Result<> ImportBuilder::add_sample(std::span<const int64_t> values,
                                    std::optional<std::chrono::nanoseconds> time) {
-  return add_sample(take_stack(), values, time);
+  end_location();
+  const StackId stack = builder_.stack(stack_);
+  stack_.clear();
+  frames_ = 0;
+  return add_sample(stack, values, time);
 }
 
 Result<> ImportBuilder::add_sample(StackId stack, std::span<const int64_t> values,

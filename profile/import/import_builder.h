@@ -39,8 +39,9 @@ class ImportBuilder {
   // Ends that sample. `time` is on any clock, and must be in the range of clock_time().
   Result<> add_sample(std::span<const int64_t> values, std::optional<std::chrono::nanoseconds> time = {});
 
-  // For a format whose samples share their stacks: ends the frames, and adds a sample with such a stack.
-  StackId take_stack();
+  // For a format whose samples share their frames and stacks.
+  Result<LocationId> location_of(const ImportedFrame& frame);
+  Result<StackId> stack_of(std::span<const LocationId> leaf_first);
   Result<> add_sample(StackId stack, std::span<const int64_t> values,
                       std::optional<std::chrono::nanoseconds> time);
 
@@ -54,6 +55,7 @@ class ImportBuilder {
 
  private:
   StringId text(std::string_view text);
+  void add_to(Location& location, const ImportedFrame& frame);
   void end_location();
   void place(Sample& sample, std::chrono::nanoseconds time);
   [[nodiscard]] Result<> check_memory() const;

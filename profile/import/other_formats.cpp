@@ -78,8 +78,8 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
      kJson,
      {"speedscope.app/file-format-schema"},
      R"jq(convert it: jq -r '.shared.frames as $f | .profiles[] | if .events then foreach .events[] as $e )jq"
-     R"jq(([[], 0]; [if $e.type == "O" then .[0] + [$e.frame] else .[0][:-1] end, $e.at, .[0], $e.at - .[1]]; )jq"
-     R"jq(.[2:]) else [.samples, .weights] | transpose[] end | select(.[0] != []) | )jq"
+     R"jq(([[], 0]; [if $e.type == "O" then .[0] + [$e.frame] else .[0][:-1] end, $e.at, .[0], )jq"
+     R"jq($e.at - .[1]]; .[2:]) else [.samples, .weights] | transpose[] end | select(.[0] != []) | )jq"
      R"jq("\(.[0] | map($f[.].name) | join(";"))\t\(.[1])"' FILE >converted.folded)jq"},
     {"a Firefox Profiler (Gecko) profile",
      kJson,
@@ -89,8 +89,11 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"a Chrome trace",
      kJson,
      {R"("traceEvents")", R"("ph":)"},
-     "convert its complete events with FlameGraph's script: stackcollapse-chrome-tracing.py FILE "
-     ">converted.folded"},
+     R"jq(convert its spans: jq -r '.traceEvents? // . | group_by([.pid, .tid])[] | map(if .ph == "X" and )jq"
+     R"jq(.dur > 0 then [.ts, 1 / .dur, .name], [.ts + .dur, -1] elif .ph == "B" then [.ts, 0, .name] elif )jq"
+     R"jq(.ph == "E" then [.ts, 0] else empty end) | sort_by(.[:2]) | foreach .[] as $e ([[], 0]; [if $e[2] )jq"
+     R"jq(then .[0] + [$e[2]] else .[0][:-1] end, $e[0], .[0], $e[0] - .[1]]; select(.[2] != []) | )jq"
+     R"jq("\(.[2] | join(";"))\t\(.[3])")' FILE >converted.folded)jq"},
     {"a V8 heap profile",
      kJson,
      {R"("selfSize")"},

@@ -98,7 +98,10 @@ Result<Profile> run_perf(const PerfInput& input, const char* fields) {
     return fail_errno("cannot learn whether perf succeeded", "do not start wick with SIGCHLD ignored");
   if (!fed) return fail("perf's output: " + fed.error().message, fed.error().fix, fed.error().code);
   if (status != 0) return explain(errors, status);
-  return lines.finish();
+  Profile profile = WICK_TRY(lines.finish());
+  // perf only warns of a file whose recording was killed, and then prints nothing.
+  if (profile.samples.empty() && ::lseek(errors.get(), 0, SEEK_END) > 0) return explain(errors, status);
+  return profile;
 }
 
 Result<Profile> import_perf(const PerfInput& input) {

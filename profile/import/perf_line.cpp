@@ -82,7 +82,7 @@ PerfHeading heading_with_time(const LeadingWords& words, std::chrono::nanosecond
   take_task(words, heading);
   std::string_view word = take_word(rest);
   // Without an event, a number can also be the address of the frame.
-  if (decimal_of(word) && word.end() - heading.rest.begin() < kAddressWidth) {
+  if (decimal_of(word) && (word.end() - heading.rest.begin() < kAddressWidth || rest.ends_with(':'))) {
     heading.period = decimal_of(word);
     heading.rest = rest;
     word = take_word(rest);

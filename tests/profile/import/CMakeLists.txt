@@ -1,0 +1,1 @@
+wick_tests(import wick_import)

@@ -1,0 +1,73 @@
+#include "profile/pprof/gzip.h"
+#include "tests/profile/import/imported.h"
+
+namespace wick::test {
+namespace {
+
+using namespace std::string_literals;
+
+TEST(Recognition, OtherFormatsAreNamedWithTheirCommand) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0"s, "legacy pprof CPU", "go tool pprof -proto"},
+      {"heap profile: 1: 64 [1: 64] @ heap/1\n1: 64 [1: 64] @ 0x401000\n", "legacy pprof heap",
+       "go tool pprof"},
+      {"--- contentionz 1 ---\ncycles/second = 1\n5 1 @ 0x1\n", "legacy pprof", "go tool pprof"},
+      {"heap_v2/524288\n  t*: 1: 64 [0: 0]\n", "jemalloc", "jeprof"},
+      {"FLR\0\0\2\0\1"s, "JFR", "jfrconv"},
+      {"version: 1\nevents: Ir\nfn=main\n16 20\n17 30\n18 2\n", "callgrind", "callgrind_annotate"},
+      {R"({"$schema":"https://www.speedscope.app/file-format-schema.json"})", "speedscope", "jq"},
+      {R"({"meta":{"stackwalk":1,"startTime":0},"threads":[{"samples":{}}]})", "Firefox", "Firefox Profiler"},
+      {R"( [{"ph":"P","args":{"nodes":[{"callFrame":{}}],"timeDeltas":[]}}])", "Chrome trace", "jq"},
+      {R"({"head":{"callFrame":{"functionName":"f"},"selfSize":0}})", "V8 heap profile", "jq"},
+      {"v8-version,11,3\n", "V8 log", "--prof-process"},
+      {"v 10400 3\nx 4 /app\n", "heaptrack", "heaptrack_print"},
+      {"\xfb\xa9\3\xfa", "cProfile", "flameprof"},
+      {"gmon\1\0\0\0"s, "gprof", "gprof PROGRAM"},
+      {"<?xml version=\"1.0\"?>\n<svg>", "SVG", "folded stacks"},
+      {"\177ELF\2\1\1\0"s, "ELF", "wick record"},
+      {"\xff\xfe"
+       "a\0 \0001\0"s,
+       "UTF-16", "iconv"},
+  };
+  for (const auto& [bytes, name, command] : cases) {
+    EXPECT_THAT(refusal_of(bytes), AllOf(HasSubstr(name), HasSubstr(command)));
+    EXPECT_THAT(refusal_of(gzip(bytes)), HasSubstr(name));
+  }
+}
+
+TEST(Recognition, OtherTextIsNoProfile) {
+  for (const char* text : {"hello", "\n\n", "# a comment\n", "int a;\nint f() { return a; }\n",
+                           "Dear all,\nsee page 12\nand more.\n", "{\"a\": 1\n}"})
+    EXPECT_THAT(refusal_of(text), HasSubstr("nor text in a format that Wick knows")) << text;
+}
+
+TEST(Recognition, AFoldedNameMayLookLikeAnotherFormat) {
+  EXPECT_THAT(describe(imported("a;job 12 step: one 3\nadd 4\n")),
+              UnorderedElementsAre("a;job 12 step: one [3]", "add [4]"));
+}
+
+TEST(Recognition, DamagedPprofIsLeftToItsOwnReader) {
+  const std::string packed =
+      encode_pprof(Sketch().add("main;f", {1}, "a=x\nevents:\t1\n b=\nPERFILE2\n").profile());
+  const std::string plain = gunzip(packed, 1 << 20).value();
+  for (const std::string& whole : {packed, plain}) {
+    for (size_t size = 3; size <= whole.size(); ++size)
+      EXPECT_FALSE(is_foreign(whole.substr(0, size))) << size;
+  }
+  for (size_t bit = 0; bit < plain.size() * 8; ++bit) {
+    std::string flipped = plain;
+    flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ 1 << bit % 8);
+    EXPECT_FALSE(is_foreign(flipped)) << bit;
+  }
+  EXPECT_FALSE(is_foreign(""));
+}
+
+TEST(Recognition, DamagedGzipIsTheReasonWhateverItHolds) {
+  const std::string packed = gzip(repeated("some words\n", 20'000));
+  EXPECT_THAT(refusal_of(packed.substr(0, packed.size() - 4)), HasSubstr("gzip data is truncated"));
+  const std::string stacks = gzip(repeated("a;b 1\n", 20'000));
+  EXPECT_THAT(refusal_of(stacks.substr(0, stacks.size() - 4)), HasSubstr("gzip data is truncated"));
+}
+
+}  // namespace
+}  // namespace wick::test
