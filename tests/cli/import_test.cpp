@@ -26,8 +26,8 @@ class ImportedInput : public CommandTest {
 
   // With this shell script as the only program on PATH.
   Outcome top_with_perf(const std::string& script, const std::string& path, const std::string& input = "") {
-    if (!script.empty()) ::chmod(folder_.write("bin/perf", "#!/bin/sh\n" + script).c_str(), 0755);
-    return run({"env", "PATH=" + (folder_ / "bin"), program_, "top", "--json", path}, input);
+    if (!script.empty()) ::chmod(folder_.write("perf", "#!/bin/sh\n" + script).c_str(), 0755);
+    return run({"env", "PATH=" + (folder_ / ""), program_, "top", "--json", path}, input);
   }
 };
 
@@ -86,9 +86,9 @@ TEST_F(ImportedInput, AnOutputReplacesAnEarlierExportButNoRecording) {
   EXPECT_EQ(wick({"export", "--format", "folded", "-o", folder_.write("old", "main 5\n"), file_}).status, 0);
 }
 
-TEST_F(ImportedInput, AStoreHoldsOnlyPprof) {
-  std::ignore = folder_.write("store/other.pb.gz", "main 5\n");
-  EXPECT_THAT(wick({"top", folder_ / "store"}).err, HasSubstr("not a valid pprof profile"));
+TEST_F(ImportedInput, ADirectoryHoldsOnlyPprof) {
+  std::ignore = folder_.write("stacks.pb.gz", "main 5\n");
+  EXPECT_THAT(wick({"top", folder_ / ""}).err, HasSubstr("stacks.pb.gz: not a valid pprof profile"));
 }
 
 }  // namespace
