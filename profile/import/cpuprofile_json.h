@@ -31,7 +31,7 @@ struct CpuprofileFields {
   std::vector<double> times;     // The old form has these instead.
 };
 
-Result<CpuprofileFields> parse_cpuprofile(std::string_view json);
+Result<CpuprofileFields> parse_cpuprofile(std::string_view text);
 
 Failure invalid_cpuprofile(std::string_view reason);
 

@@ -33,7 +33,7 @@ class ImportBuilder {
 
   // These describe the next sample. Its frames come leaf first. A label without text is left out.
   Result<> add_frame(const ImportedFrame& frame);
-  Result<> add_label(std::string_view key, std::string_view text);
+  Result<> add_label(std::string_view key, std::string_view value);
   void add_label(std::string_view key, int64_t number);
 
   // Ends that sample. `time` is on any clock, and must be in the range of clock_time().

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "profile/import/perf_events.h"
+#include "profile/import/perf_columns.h"
 #include "profile/import/perf_line.h"
 #include "profile/schema.h"
 
@@ -11,15 +11,12 @@ namespace wick {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
-constexpr std::string_view kRecordPrefix = "PERF_RECORD_";
 
 bool is_comment(std::string_view line) { return line.starts_with('#') && take_word(line) == "#"; }
 
 // What options such as --show-mmap-events print between the samples. Empty for any other line.
 std::string_view record_in(std::string_view line) {
-  const size_t start = line.find(kRecordPrefix);
-  const bool is_frame = line.starts_with('\t') || line.ends_with(')');
-  return start == kNone || is_frame ? std::string_view() : line.substr(start);
+  return line.substr(std::min(line.find("PERF_RECORD_"), line.size()));
 }
 
 class PerfScriptParser : public LineParser {
@@ -47,7 +44,7 @@ class PerfScriptParser : public LineParser {
   Result<Profile> finish() override {
     WICK_CHECK(end_sample());
     Profile profile = builder_.finish();
-    events_.name_columns(profile);
+    columns_.name_columns(profile);
     return profile;
   }
 
@@ -89,7 +86,7 @@ class PerfScriptParser : public LineParser {
   Result<> begin_sample(const PerfHeading& heading) {
     WICK_CHECK(end_sample());
     place_ = Place::kHeading;
-    values_ = WICK_TRY(events_.values_of(heading.event, heading.period, builder_));
+    values_ = WICK_TRY(columns_.values_of(heading.event, heading.period, builder_));
     time_ = heading.time;
     frame_ = frame_in_heading(heading.rest);
     // perf has only the thread's name, which is usually that of its process too.
@@ -139,7 +136,7 @@ class PerfScriptParser : public LineParser {
   }
 
   ImportBuilder builder_;
-  PerfEvents events_;
+  PerfColumns columns_;
   Place place_ = Place::kBetween;
   std::span<const int64_t> values_;
   std::optional<std::chrono::nanoseconds> time_;
@@ -154,7 +151,7 @@ bool is_sure_heading(std::string_view line, std::string_view next) {
   if (heading->time && (heading->tid || heading->cpu) && !heading->event.empty())
     return heading->comm.find(';') == kNone || heading->rest.empty();
   if (parse_perf_frame(next) && (next.starts_with('\t') || next.ends_with(')'))) return true;
-  return line.ends_with(')') && !frame_in_heading(heading->rest).empty();
+  return !frame_in_heading(heading->rest).empty();
 }
 
 }  // namespace

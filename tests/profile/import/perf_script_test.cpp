@@ -87,6 +87,7 @@ TEST(PerfScript, WithoutCallChainsTheFrameIsInTheHeading) {
               ElementsAre("add in /app"));
   EXPECT_THAT(places_in(imported("  app 1 5.0: sched:x: pid=7 ffffffff823e9b3e wake ([kernel.kallsyms])\n")),
               ElementsAre("wake in [kernel]"));
+  EXPECT_THAT(places_in(imported("  app 5.0:           401000 main\n")), ElementsAre("main"));
   EXPECT_THAT(places_in(imported("  app 1 5.0: sched:x: add 7 to cpu=1\n")), IsEmpty());
 }
 
@@ -111,6 +112,7 @@ TEST(PerfScript, LostEventsAndForeignLinesAreCounted) {
   const Profile profile = imported(
       "Failed to open /tmp/perf-1.map, continuing without symbols\n"
       "app 1 4.0: PERF_RECORD_COMM exec: app:1/1\nPERF_RECORD_FINISHED_ROUND\n"
+      "app 1 4.5: PERF_RECORD_FORK(1:2):(1:1)\n"
       "app 1 5.0: PERF_RECORD_LOST lost 12\napp 1 6.0: 9 cycles:\n\t10 f (/app)\n\tnonsense\n\n\t20 g "
       "(/app)\n");
   EXPECT_THAT(profile.values, ElementsAre(1, 9));

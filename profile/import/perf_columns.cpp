@@ -1,4 +1,4 @@
-#include "profile/import/perf_events.h"
+#include "profile/import/perf_columns.h"
 
 #include <fmt/core.h>
 
@@ -35,8 +35,8 @@ bool is_wicks(std::string_view column) { return column_spec(column).subject != S
 
 }  // namespace
 
-Result<std::span<const int64_t>> PerfEvents::values_of(std::string_view name, std::optional<int64_t> period,
-                                                       ImportBuilder& builder) {
+Result<std::span<const int64_t>> PerfColumns::values_of(std::string_view name, std::optional<int64_t> period,
+                                                        ImportBuilder& builder) {
   auto known = by_name_.find(absl::string_view(name.data(), name.size()));
   if (known == by_name_.end()) {
     if (name.size() > kLongestName) return past_limit(kLongestName, "bytes in the name of an event");
@@ -61,7 +61,7 @@ Result<std::span<const int64_t>> PerfEvents::values_of(std::string_view name, st
   return values_;
 }
 
-std::string PerfEvents::column_name(const Event& event) const {
+std::string PerfColumns::column_name(const Event& event) const {
   if (event.name.empty()) return "period";
   std::string name = short_name(event.name);
   const auto is_alike = [&](const Event& other) { return short_name(other.name) == name; };
@@ -69,7 +69,7 @@ std::string PerfEvents::column_name(const Event& event) const {
   return is_wicks(name) ? "perf_" + name : name;
 }
 
-void PerfEvents::name_columns(Profile& profile) const {
+void PerfColumns::name_columns(Profile& profile) const {
   if (events_.empty()) {
     profile.columns = {kColumns.samples.column()};
     return;

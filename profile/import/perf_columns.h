@@ -13,10 +13,10 @@
 
 namespace wick {
 
-class PerfEvents {
+class PerfColumns {
  public:
   // The values of one sample, until the next call. A new event adds its columns.
-  Result<std::span<const int64_t>> values_of(std::string_view event, std::optional<int64_t> period,
+  Result<std::span<const int64_t>> values_of(std::string_view name, std::optional<int64_t> period,
                                              ImportBuilder& builder);
 
   // Columns get their names last, since cycles:u is `cycles` only if there is no cycles:k.
