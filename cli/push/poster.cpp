@@ -1,7 +1,6 @@
 #include "cli/push/poster.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include "base/secret_file.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/push/header_file.h"
 
 namespace wick {
 namespace {
@@ -73,6 +73,12 @@ Result<> authorize(const Endpoint& endpoint, Transfer& transfer) {
     transfer.secrets = {absl::Base64Escape(endpoint.user + ":" + password), password};
     transfer.add_header("Authorization: Basic " + transfer.secrets[0]);
   }
+  if (endpoint.header_file.empty()) return {};
+  std::vector<std::string> taken = endpoint.headers;
+  if (!transfer.secrets.empty()) taken.emplace_back("Authorization:");
+  const FileHeaders headers = WICK_TRY(read_headers(endpoint.header_file, taken));
+  for (const std::string& line : headers.lines) transfer.add_header(line);
+  transfer.secrets.insert(transfer.secrets.end(), headers.secrets.begin(), headers.secrets.end());
   return {};
 }
 
@@ -173,8 +179,7 @@ PostReply Poster::wait() {
   if (reply.status < 200)
     reply = {reply.tag, 0,
              transfer->error[0] != '\0' ? transfer->error.data() : LIBCURL(easy_strerror)(outcome)};
-  for (const std::string& secret : transfer->secrets)
-    absl::StrReplaceAll({{secret, "[secret]"}}, &reply.body);
+  hide_secrets(std::move(transfer->secrets), reply.status / 100 == 2, reply.body);
   return reply;
 }
 

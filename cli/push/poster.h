@@ -13,6 +13,7 @@ namespace wick {
 struct Endpoint {
   std::string url;
   std::vector<std::string> headers;
+  std::string header_file;
   std::string token_file;
   std::string user;
   std::string password_file;

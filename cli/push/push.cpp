@@ -49,7 +49,7 @@ Error explain(const PostReply& reply, const std::string& url) {
   if (reply.status == 0) return {fmt::format("no answer from {}: {}", url, text)};
   Error error{fmt::format("{} answered {} {}", url, reply.status, text), "", static_cast<int>(reply.status)};
   if (reply.status == 401 || reply.status == 403)
-    error.fix = "check --token-file, --user, --password-file and --tenant";
+    error.fix = "check --token-file, --user, --password-file, --header-file and --tenant";
   if (!is_from_store(reply) || reply.status / 100 == 3 || reply.status == 404 || reply.status == 405)
     error.fix = "check the URL and that --pyroscope, --parca or --otlp matches the server";
   return error;

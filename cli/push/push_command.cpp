@@ -98,6 +98,8 @@ Command push_command() {
             .help = "The user for basic authentication",
             .excludes = {"--token-file"}},
            {"--password-file", &endpoint.password_file, "FILE", "A file with that user's password"},
+           {"--header-file", &endpoint.header_file, "FILE",
+            "A file with further HTTP headers, each a line such as X-Api-Key: 1234"},
            {"--ca-file", &endpoint.ca_file, "FILE", "Trust the CA certificates in this file"},
            {"--cert-file", &endpoint.certificate_file, "FILE", "A client certificate"},
            {"--key-file", &endpoint.key_file, "FILE", "The client certificate's private key"},

@@ -200,6 +200,55 @@ it("uses TLS, a tenant and secrets, and logs none", async () => {
   assert.ok(receiver.requests.every(({ headers }) => headers["x-scope-orgid"] === "team-a"));
 });
 
+it("sends the headers of a file, reads it anew for each request, and keeps them out of its log", async () => {
+  const file = scratch("headers");
+  const save = (key) =>
+    writeFileSync(file, `\ufeff# Für alle\r\n\r\n  X-Project :7 \r\nauthorization: ApiKey ${key}`);
+  save("hunter2-old");
+  const receiver = await Receiver.start();
+  receiver.interfere = ({ service }, { headers }) => {
+    save("hunter2-new");
+    const key = headers.authorization.split(" ")[1];
+    return service === "redis" ? { status: 400, body: `bad key ${key} for 7` } : undefined;
+  };
+  const ended = await pushOnce(store, "pyroscope", receiver.url, newState(), "--header-file", file);
+  assert.deepEqual(
+    [0, -1].map((i) => receiver.requests.at(i).headers.authorization),
+    ["ApiKey hunter2-old", "ApiKey hunter2-new"],
+  );
+  assert.ok(receiver.requests.every(({ headers }) => headers["x-project"] === "7"));
+  assert.match(ended.log, /bad key \[secret\] for 7/);
+  assert.doesNotMatch(ended.log, /hunter2/);
+});
+
+it("refuses a bad header file by its line, without quoting it", () => {
+  const [file, token] = ["bad-headers", "token"].map(scratch);
+  writeFileSync(token, "hunter2");
+  const push = ["push", "--parca", "http://127.0.0.1:9", "--state", newState(), "--header-file", file];
+  for (const [text, cause, ...options] of [
+    ["# Only a comment\n", /there is no header/],
+    ["hunter2\n", /line 1 is not a header/],
+    ["A: b\r\n'X-Key: hunter2'\r\n", /line 2 is not a header/],
+    ["X-Key: hunter2\rGET / HTTP/1.1", /line 2 is not a header/],
+    ["X-Key: hunter2\0", /line 1 has a character/],
+    [Buffer.from("\ufeffX-Key: hunter2", "utf16le"), /UTF-16/],
+    ["hunter2:\n", /line 1 has no value/],
+    ["X-Key: hunter2 # the old one", /comments on lines of their own/],
+    ["X-Key: hunter2\n\nx-key: hunter2", /line 3 sets the same header as line 1/],
+    ["content-length: 5", /Content-Length, which Wick decides itself/],
+    ["authorization: hunter2", /as --token-file or --user does/, "--token-file", token],
+    ["x-scope-orgid: hunter2", /as --tenant does/, "--tenant", "a"],
+    [`X-Key: ${"hunter2".repeat(1000)}`, /longer than 7000 bytes/],
+    ["#".repeat(70_000), /bad-headers.*65536|64 KiB/],
+  ]) {
+    writeFileSync(file, text);
+    const ended = tryWick(...store.daemon.options, ...push, "--once", ...options);
+    assert.match(ended.stderr, cause);
+    assert.doesNotMatch(ended.stderr, /hunter2/);
+    assert.equal(ended.status, 1, ended.stderr);
+  }
+});
+
 it("refuses bad options", () => {
   const parca = ["--parca", "http://127.0.0.1:9", "--state", newState()];
   for (const [words, status, cause] of [
