@@ -6,6 +6,7 @@ namespace wick {
 namespace {
 
 constexpr int kMaxNesting = 512;
+constexpr unsigned kCallDiscriminator = 0x2136;  // DW_AT_GNU_discriminator, which older headers lack.
 
 std::optional<Dwarf_Word> number_of(Dwarf_Die& entry, unsigned name) {
   Dwarf_Attribute attribute;
@@ -112,10 +113,12 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, std::string_vi
   const std::optional<LineRow> row = lines_.find(address);
   std::optional<uint64_t> file = row ? std::optional(row->file) : std::nullopt;
   uint32_t line = row ? row->line : 0;
+  uint32_t discriminator = row ? row->discriminator : 0;
   std::vector<SourceFrame> frames;
   const auto add_frame = [&](SourceFrame frame) {
     frame.file = file ? lines_.path(*file) : "";
     frame.line = line;
+    frame.discriminator = discriminator;
     frames.push_back(std::move(frame));
   };
   if (!function) {
@@ -136,6 +139,7 @@ std::vector<SourceFrame> DwarfUnit::frames_at(ElfAddress address, std::string_vi
     }
     file = number_of(call, DW_AT_call_file);
     line = static_cast<uint32_t>(number_of(call, DW_AT_call_line).value_or(0));
+    discriminator = static_cast<uint32_t>(number_of(call, kCallDiscriminator).value_or(0));
   }
   add_frame(names.describe(functions_[*function]));
   return frames;

@@ -126,6 +126,8 @@ std::vector<SourceFrame> FileSymbolizer::named_frames_at(ElfAddress address) {
   if (frames.empty()) frames.emplace_back();
   SourceFrame& outermost = frames.back();
   if (!symbol.empty()) {
+    if (outermost.system_name.starts_with("_Z") && outermost.system_name != symbol)
+      outermost.compiled_as = outermost.system_name;
     outermost.function = name;
     outermost.system_name = symbol.substr(0, kMaxNameBytes);
   } else if (const std::string_view target = is_debug_file_ ? "" : stubs_.target(address); !target.empty()) {

@@ -71,6 +71,7 @@ bool run_extended(ByteReader operands, LineRow& row) {
     row.address = read_offset(operands, is_64_bit);
     row.is_dropped = row.address <= 1 || row.address == (is_64_bit ? UINT64_MAX : UINT32_MAX);
   }
+  if (opcode == DW_LNE_set_discriminator) row.discriminator = static_cast<uint32_t>(operands.uleb());
   row.ends_sequence = opcode == DW_LNE_end_sequence;
   return row.ends_sequence;
 }
@@ -168,6 +169,7 @@ bool LineProgram::advance(LineRow& row) const {
   ByteReader reader(opcodes_);
   reader.take(row.position);
   if (row.ends_sequence) row = {};
+  row.discriminator = 0;
   for (bool is_row = false; !is_row && !reader.failed();) {
     const uint8_t opcode = reader.byte();
     if (opcode >= first_special_) {

@@ -18,6 +18,7 @@ struct LineRow {
   uint32_t position = 0;  // Of the next opcode.
   uint32_t file = 1;
   uint32_t line = 1;
+  uint32_t discriminator = 0;
   bool ends_sequence = false;
   bool is_dropped = false;  // The linker dropped the code, and left its rows at address 0, 1 or -1.
 };

@@ -13,6 +13,9 @@ struct SourceFrame {
   std::string file;         // Empty without debug information.
   uint32_t line = 0;
   uint32_t start_line = 0;  // Where the function is declared.
+  uint32_t discriminator = 0;  // Tells apart the branches of one line. Each compiler has its own encoding.
+  // The mangled name that the compiler knew it by, if `system_name` is another: an alias, or a clone's.
+  std::string compiled_as;
 
   // Whether the function has no name, and `function` is its module and start, as in "libfoo.so+0x1230".
   [[nodiscard]] bool is_made_up() const {

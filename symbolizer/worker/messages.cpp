@@ -38,7 +38,9 @@ void fields(auto& io, DebugPath& m) { io(m.base, m.path); }
 void fields(auto& io, Segment& m) { io(m.offset, m.address, m.size, m.executable); }
 void fields(auto& io, NumberedRange& m) { io(m.start, m.end, m.number); }
 void fields(auto& io, UnwindTable& m) { io(m.layout, List(m.words)); }
-void fields(auto& io, SourceFrame& m) { io(m.function, m.system_name, m.file, m.line, m.start_line); }
+void fields(auto& io, SourceFrame& m) {
+  io(m.function, m.system_name, m.file, m.line, m.start_line, m.discriminator, m.compiled_as);
+}
 void fields(auto& io, Symbolized& m) { io(m.address, List(m.frames, kMaxFramesPerAddress)); }
 
 void fields(auto& io, FileSymbols& m) {
