@@ -39,6 +39,8 @@ class Binary {
   // Nothing if it is for another architecture.
   [[nodiscard]] std::optional<InstructionSet> instruction_set() const;
 
+  [[nodiscard]] const std::string& build_id() const { return facts_.build_id; }
+
   // Who chose the paths in it.
   [[nodiscard]] PathAuthors authors() const;
   // Whether any of the frames that were looked up is in this source file.

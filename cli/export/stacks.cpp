@@ -1,4 +1,4 @@
-// `wick export`: one merged profile, for other tools.
+// The formats that have only stacks of names and their weights: folded stacks, and speedscope's.
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
@@ -10,28 +10,13 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/header_text.h"
-#include "cli/common/input_arguments.h"
+#include "cli/export/formats.h"
 #include "profile/metric.h"
-#include "profile/pprof/pprof.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
 
 namespace wick {
 namespace {
-
-struct ExportArguments : InputArguments {
-  std::string output;
-  std::string format = "pprof";
-
-  [[nodiscard]] OutputKind kind() const {
-    return format == "pprof" ? OutputKind::kProfile : OutputKind::kOther;
-  }
-
-  Result<> parse(const Daemons& daemons) {
-    WICK_CHECK(check_output(output, kind()));
-    return InputArguments::parse(daemons);
-  }
-};
 
 // Ids in a name table, the root first, and their weight. The root is the process, where the sample has one.
 using Stacks = std::vector<std::pair<std::vector<uint32_t>, int64_t>>;
@@ -109,46 +94,18 @@ std::string speedscope(const Stacks& stacks, const NameTable& table, const Repor
   return file.dump() + "\n";
 }
 
-Result<Report<std::string>> render(const ExportArguments& given) {
-  if (given.format == "pprof") {
-    WICK_CHECK(check_not_terminal(given.output, "a pprof profile",
-                                  "redirect it, give -o a file, or add --format folded"));
-    const auto [header, merged] = WICK_TRY(read_merged(given.input));
-    return Report<std::string>{header, encode_pprof(merged)};
-  }
-  NameTable names;
-  const auto [header, stacks] = WICK_TRY(read_stacks(given.input, names));
-  return Report<std::string>{
-      header, given.format == "folded" ? folded(stacks, names) : speedscope(stacks, names, header)};
-}
-
-// Reads all of its input before it writes, so the output may be one of the inputs.
-Result<> run_export(const ExportArguments& given) {
-  const auto [header, bytes] = WICK_TRY(render(given));
-  WICK_CHECK(write_output(given.output, bytes, given.kind()));
-  if (!given.json) return {};
-  nlohmann::json fields = header_json(header);
-  fields.update({{"file", given.output}, {"format", given.format}, {"bytes", bytes.size()}});
-  return print_json(fields);
-}
-
 }  // namespace
 
-Command export_command() {
-  const auto given = std::make_shared<ExportArguments>();
-  return {.name = "export",
-          .description = "Merge profiles into one file for other tools",
-          .options = given->after({
-              output_option(given->output),
-              {"--format",
-               &given->format,
-               "FORMAT",
-               "The output format",
-               given->format,
-               {"pprof", "folded", "speedscope"}},
-          }),
-          .prepare = parse_then(given, run_export),
-          .examples = {{"The last hour, for `go tool pprof`", "wick export --since 1h -o hour.pb.gz"}}};
+Exported export_folded(const Input& input) {
+  NameTable names;
+  const auto [header, stacks] = WICK_TRY(read_stacks(input, names));
+  return Report<std::string>{header, folded(stacks, names)};
+}
+
+Exported export_speedscope(const Input& input) {
+  NameTable names;
+  const auto [header, stacks] = WICK_TRY(read_stacks(input, names));
+  return Report<std::string>{header, speedscope(stacks, names, header)};
 }
 
 }  // namespace wick
