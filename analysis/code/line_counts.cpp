@@ -90,6 +90,7 @@ class LineCounter {
   // By entry. A caller's address is inside its call, or in other tools' files just after it.
   std::map<uint64_t, SampledFunction> group(const BinarySamples& samples) {
     std::vector<uint64_t> addresses;
+    addresses.reserve(samples.self.size() + samples.calls.size());
     for (const auto& [offset, weight] : samples.self) addresses.push_back(address_of(offset));
     for (const auto& [offset, callees] : samples.calls) addresses.push_back(address_of(offset) - 1);
     const std::vector<std::optional<FunctionExtent>> extents = code_.extents_at(addresses);

@@ -103,6 +103,9 @@ Result<> ThreadSamples::add(const Profile& profile) {
     // A level is never split over time.
     if (is_moment && times.whole()) row.span.first = row.span.last - 1ns;
     rows_.push_back(row);
+    // The row's own stretch counts, and not the part of it that the profile's ends leave.
+    const nanoseconds stretch = sample.has_time() ? sample.stretch().length() : row.span.length();
+    if (times.whole()) finest_ = std::min(finest_, row.is_exact ? kSampleSlot : stretch);
     // A process takes a new name when it starts a program.
     if (row.span.first > named_at_[*id]) {
       named_at_[*id] = row.span.first;
@@ -113,8 +116,7 @@ Result<> ThreadSamples::add(const Profile& profile) {
 }
 
 nanoseconds ThreadSamples::choose_step() const {
-  nanoseconds finest = rows_.empty() ? kSampleSlot : kSteps.back();
-  for (const Row& row : rows_) finest = std::min(finest, row.is_exact ? kSampleSlot : row.span.length());
+  const nanoseconds finest = std::min(rows_.empty() ? kSampleSlot : finest_, kSteps.back());
   for (const nanoseconds step : kSteps) {
     int64_t added = 0;
     for (const Row& row : rows_)
@@ -129,7 +131,9 @@ Result<ThreadTable> ThreadSamples::finish() && {
   WICK_CHECK(metric_.check_found());
   ThreadTable table{.span = span_.value_or(TimeSpan{{}, WallTime(1s)})};
   for (Row& row : rows_) {
-    if (row.span.length() == 0ns) row.span = table.span;
+    if (row.span.length() != 0ns) continue;
+    row.span = table.span;
+    finest_ = std::min(finest_, row.span.length());
   }
   table.step = choose_step();
   for (const Row& row : rows_) {

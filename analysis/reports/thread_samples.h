@@ -70,6 +70,7 @@ class ThreadSamples {
   FrameTree& frames_;
   std::vector<Row> rows_;
   std::optional<TimeSpan> span_;
+  std::chrono::nanoseconds finest_ = std::chrono::nanoseconds::max();  // Of the rows' times.
   std::set<std::string> hosts_;
   std::vector<SampledThread> threads_;
   std::vector<WallTime> named_at_;  // By thread.

@@ -128,6 +128,11 @@ TEST_F(FirefoxExport, CoarseRowsAreNotShownAsFineOnes) {
   EXPECT_EQ(loaded_.at("meta").at("interval"), 60'000);
   EXPECT_THAT(samples(0), ElementsAre("60000 f:1 6000 Native", "120000"));
 
+  Profile cut_short = Sketch().add("f", {10'000'000}, "pid=7 time=1001").profile();
+  cut_short.duration = std::chrono::milliseconds(1050);
+  load(cut_short);
+  EXPECT_EQ(loaded_.at("meta").at("product"), "Wick: cpu in steps of 1s");
+
   load(Sketch()
            .add("f", {30'000'000}, "pid=7 time=1001")
            .add("g", {10'000'000}, "pid=7 ms=1001500-1001510")
