@@ -12,7 +12,7 @@ struct SourceFrame {
   std::string system_name;  // As in the file.
   std::string file;         // Empty without debug information.
   uint32_t line = 0;
-  uint32_t start_line = 0;  // Where the function is declared.
+  uint32_t start_line = 0;     // Where the function is declared.
   uint32_t discriminator = 0;  // Tells apart the branches of one line. Each compiler has its own encoding.
   // The mangled name that the compiler knew it by, if `system_name` is another: an alias, or a clone's.
   std::string compiled_as;
