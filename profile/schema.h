@@ -111,6 +111,10 @@ struct LabelTable {
   LabelSpec unit{"unit", kService, kWithoutIds};
   LabelSpec container{"container", kService, kWithoutIds};
   LabelSpec pod{"pod", kService, kOnRequest};
+  LabelSpec container_name{
+      .name = "container_name", .scope = kService, .pushed = kWithoutIds, .is_reserved = false};
+  LabelSpec pod_name{.name = "pod_name", .scope = kService, .pushed = kOnRequest, .is_reserved = false};
+  LabelSpec pod_namespace{.name = "namespace", .scope = kService, .is_reserved = false};
   LabelSpec pid{"pid", kProcess, kOnRequest};
   LabelSpec comm{.name = "comm", .scope = kProcess, .pushed = kOnRequest, .is_task_name = true};
   LabelSpec exe{"exe", kProcess, kOnRequest};

@@ -94,8 +94,8 @@ std::optional<Finding> growth_of(const Process& process, const Growth& growth, T
   if (std::min(bytes, grown.to - earlier_peak) < least || (growth.was_sampled() && 2 * share.all < least))
     return std::nullopt;
 
-  std::string text = fmt::format("{} ({}) grew from {} to {}", process.comm, process.pid,
-                                 format_size(grown.from), format_size(grown.to));
+  std::string text = fmt::format("{} ({}){} grew from {} to {}", process.comm, process.pid,
+                                 process.place_text(), format_size(grown.from), format_size(grown.to));
   if (const std::string where = growth_text(share); !where.empty()) text += ", " + where;
   const bool gave_back = process.is_running && 2 * (process.last_rss - grown.from) < bytes;
   if (gave_back) text += ". It then shrank to " + format_size(process.last_rss);
@@ -128,7 +128,8 @@ Finding death_of(const Process& process, const Growth& growth, size_t others) {
       .program = {process.host, process.comm},
       .pid = process.pid,
       .span = {end, end},
-      .summary = fmt::format("{} ({}) {}", process.comm, process.pid, process.ending_text()),
+      .summary =
+          fmt::format("{} ({}){} {}", process.comm, process.pid, process.place_text(), process.ending_text()),
       .bytes = process.last_rss,
       .weight = process.is_oom ? 1h : 1s,
       .is_urgent = process.has_crashed() || (process.signal != 0 && process.peak_rss >= kServiceSize),

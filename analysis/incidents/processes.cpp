@@ -26,14 +26,21 @@ constexpr auto kLongestRestart = 10min;
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// A new version runs in a new container, and often in a pod of another name.
+std::string service_of(const Process& process) {
+  const std::string workload = process.container.workload(process.host);
+  return workload.empty() ? process.unit : workload + "/" + process.container.lasting_container_name();
+}
+
 // Each is compared with the process of its program that started last before it.
 std::vector<Deploy> find_deploys(std::span<const Process> by_start, WallTime since) {
   std::vector<Deploy> deploys;
-  std::map<std::array<std::string_view, 4>, const Process*> latest;
+  std::map<std::tuple<std::string_view, std::string_view, std::string, std::string_view>, const Process*>
+      latest;
   for (const Process& process : by_start) {
     if (process.build_id.empty() || process.last_seen - process.started < kBriefLife) continue;
-    const Process* const old =
-        std::exchange(latest[{process.host, process.comm, process.unit, file_name(process.exe)}], &process);
+    const Process* const old = std::exchange(
+        latest[{process.host, process.comm, service_of(process), file_name(process.exe)}], &process);
     if (old == nullptr || old->build_id == process.build_id || old->is_running || process.started < since ||
         abs(old->last_seen - process.started) > kLongestRestart)
       continue;
@@ -73,6 +80,7 @@ void describe(Process& process, const Profile& profile, const Sample& row) {
   process.last_seen = row.stretch().last;
   process.comm = text(kLabels.comm);
   process.cgroup = text(kLabels.cgroup);
+  process.container = ContainerLabels::of(profile, row.labels);
   process.unit = text(kLabels.container).empty() ? text(kLabels.unit) : text(kLabels.container);
   if (!text(kLabels.exe).empty()) process.exe = text(kLabels.exe);
   if (const int64_t limit = label_number(profile, row.labels, kLabels.memory_limit); limit != 0)

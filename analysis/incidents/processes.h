@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/query/workloads.h"
 #include "analysis/reports/report.h"
 
 namespace wick {
@@ -20,9 +21,10 @@ struct Process {
   std::string host;
   int64_t pid = 0;
   int64_t ppid = 0;
-  std::string comm;  // The last that it had, like the next four.
+  std::string comm;  // The last that it had, like the next five.
   std::string exe;
   std::string unit;  // Or the container.
+  ContainerLabels container;
   std::string cgroup;
   std::string build_id;
   WallTime started;
@@ -40,6 +42,8 @@ struct Process {
   bool is_running = false;  // At the end of what was read.
   std::vector<Size> sizes;  // In order, if they were asked for.
 
+  // " in shop/web-0/app", if its container has a name.
+  [[nodiscard]] std::string place_text() const;
   // "was killed by SIGTERM from bash (812)". Empty if it is running.
   [[nodiscard]] std::string ending_text() const;
   // "with its cgroup at 500 MiB of a limit of 512 MiB". There must be a limit.

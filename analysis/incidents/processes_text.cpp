@@ -15,6 +15,7 @@ namespace {
 using nlohmann::json;
 
 json or_null(int64_t number) { return number != 0 ? json(number) : json(); }
+json or_null(const std::string& text) { return text.empty() ? json() : json(text); }
 
 std::string oom_text(const Process& process) {
   const int64_t size = process.last_rss != 0 ? process.last_rss : process.peak_rss;
@@ -27,6 +28,11 @@ std::string oom_text(const Process& process) {
 std::string signal_name(int64_t signal) {
   const char* const name = signal > 0 && signal < NSIG ? ::sigabbrev_np(static_cast<int>(signal)) : nullptr;
   return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+std::string Process::place_text() const {
+  const std::string names = container.text();
+  return names.empty() ? names : " in " + names;
 }
 
 std::string Process::limit_text() const {
@@ -83,6 +89,9 @@ json processes_json(const Report<ProcessTable>& report) {
          {"comm", one.comm},
          {"exe", one.exe},
          {"build_id", one.build_id},
+         {"container_name", or_null(one.container.container_name)},
+         {"pod_name", or_null(one.container.pod_name)},
+         {"namespace", or_null(one.container.pod_namespace)},
          {"started_ns", nanoseconds_of(one.started)},
          {"ended_ns", one.ended ? json(nanoseconds_of(*one.ended)) : json()},
          {"running", one.is_running},

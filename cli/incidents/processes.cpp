@@ -58,7 +58,8 @@ std::string as_text(const Report<ProcessTable>& report, const ProcessesArguments
     columns.add(
         {times.of(one->started, 0), one->ended ? times.of(*one->ended, 3) : "-", std::to_string(one->pid),
          std::to_string(one->ppid), fmt::format("{:.1f}", static_cast<double>(one->peak_rss) / (1 << 20))},
-        on(one->host) + one->comm + " " + fate_text(*one), one->signal != 0 ? Style::kRed : Style::kPlain);
+        on(one->host) + one->comm + one->place_text() + " " + fate_text(*one),
+        one->signal != 0 ? Style::kRed : Style::kPlain);
   }
   return text + cut_rows_line(chosen.size(), table.processes.size()) + columns.text(given.has_color());
 }

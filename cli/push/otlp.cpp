@@ -35,6 +35,17 @@ std::string attribute_name(const std::string& label) {
   return known == names.end() ? label : known->second;
 }
 
+// The config may use these keys too, and its labels keep their names.
+std::string resource_attribute_name(const std::string& label, RunsIn runs_in) {
+  if (runs_in == RunsIn::kPod) {
+    if (label == kLabels.pod_namespace) return "k8s.namespace.name";
+    if (label == kLabels.pod_name) return "k8s.pod.name";
+    if (label == kLabels.container_name) return "k8s.container.name";
+  }
+  return runs_in == RunsIn::kContainer && label == kLabels.container_name ? "container.name"
+                                                                          : attribute_name(label);
+}
+
 class OtlpWriter {
  public:
   explicit OtlpWriter(const Profile& rows) : rows_(rows), strings_(rows.strings) {}
@@ -75,7 +86,7 @@ class OtlpWriter {
   static void write_resource(pbf_writer resource, const Series& series) {
     for (const auto& [key, value] : series.labels) {
       pbf_writer pair(resource, 1);
-      pair.add_string(1, attribute_name(key));
+      pair.add_string(1, resource_attribute_name(key, series.runs_in));
       pbf_writer(pair, 2).add_string(1, value);
     }
   }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/query/latest_levels.h"
+#include "analysis/query/workloads.h"
 #include "base/script_name.h"
 #include "profile/names.h"
 #include "profile/processes.h"
@@ -48,9 +49,13 @@ std::string label_name(std::string key) {
   return key.starts_with("__") ? "wick" + key : key;
 }
 
-std::string label_text(const Profile& profile, const Label& label) {
-  const std::string text = label_value(profile, label).substr(0, kMostValueBytes);
+std::string valid_text(std::string text) {
+  text.resize(std::min(text.size(), kMostValueBytes));
   return text.substr(0, utf8::find_invalid(text));
+}
+
+std::string label_text(const Profile& profile, const Label& label) {
+  return valid_text(label_value(profile, label));
 }
 
 // Older windows hold the text that programs had put into the names of their generated code and scripts. This
@@ -116,7 +121,7 @@ ConfiguredValues configured_values(const Profile& window, const std::vector<std:
     is_seen[set] = true;
     for (const Label& label : window.label_sets[set]) {
       const LabelSpec spec = label_spec(window.strings[label.key]);
-      if (!spec.is_reserved && !is_kept(spec, kept_labels))
+      if (!spec.is_reserved && spec.scope == LabelScope::kSample && !is_kept(spec, kept_labels))
         configured[std::string(spec.name)].insert(label_text(window, label));
     }
   }
@@ -125,14 +130,27 @@ ConfiguredValues configured_values(const Profile& window, const std::vector<std:
 
 struct Owner {
   Labels labels;
+  RunsIn runs_in = RunsIn::kHost;
   size_t most_names = SIZE_MAX;  // If it is named after its process: how many like it keep their names.
 };
 
-Owner owner_of(const Profile& window, const std::vector<Label>& set, const ConfiguredValues& configured,
+// What is sent of a service's label that --keep-label does not name. Empty for nothing.
+std::string lasting_value(const LabelSpec& label, const std::string& text, const ContainerLabels& container) {
+  // A name that is not the container's own is the config's.
+  if (label == kLabels.pod_name.name) return container.pod_name.empty() ? text : "";
+  if (label == kLabels.container_name.name && container.container_name.empty()) return text;
+  if (label.pushed != Pushed::kWithoutIds) return {};
+  const bool is_name = label != kLabels.unit.name && text == container.container_name;
+  const std::string lasting = is_name ? valid_text(container.lasting_container_name()) : without_ids(text);
+  return lasting == "*" ? "" : lasting;
+}
+
+Owner owner_of(const Profile& window, LabelSetId set, const ConfiguredValues& configured,
                const std::vector<std::string>& kept_labels) {
+  const ContainerLabels container = ContainerLabels::of(window, set);
   Owner owner;
   std::map<std::string_view, std::string> own;
-  for (const Label& label : set) {
+  for (const Label& label : window.label_sets[set]) {
     const std::string& key = window.strings[label.key];
     const std::string text = label_text(window, label);
     const LabelSpec spec = label_spec(key);
@@ -144,11 +162,12 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set, const Confi
     if (spec.scope > LabelScope::kService) continue;
     if (is_kept(spec, kept_labels)) {
       owner.labels.emplace(key, text);
-    } else if (const std::string lasting = without_ids(text);
-               spec.pushed == Pushed::kWithoutIds && lasting != "*") {
+    } else if (const std::string lasting = lasting_value(spec, text, container); !lasting.empty()) {
       owner.labels.emplace(key, lasting);
     }
   }
+  if (!container.container_name.empty()) owner.runs_in = RunsIn::kContainer;
+  if (!container.pod_name.empty()) owner.runs_in = RunsIn::kPod;
   for (const auto& [key, values] : configured)
     owner.labels.emplace(key, values.contains(own[key]) ? own[key] : *values.begin());
   if (!window.metadata.host.empty()) owner.labels.emplace(kLabels.host.name, window.metadata.host);
@@ -156,7 +175,10 @@ Owner owner_of(const Profile& window, const std::vector<Label>& set, const Confi
 
   const auto unit = owner.labels.find(std::string(kLabels.unit));
   std::string service = own[kLabels.comm];
-  if (unit != owner.labels.end() && unit->second.ends_with(".service") && !own.contains(kLabels.container)) {
+  if (const std::string workload = container.workload(window.metadata.host); !workload.empty()) {
+    service = valid_text(workload);
+  } else if (unit != owner.labels.end() && unit->second.ends_with(".service") &&
+             !own.contains(kLabels.container)) {
     service = unit->second.substr(0, unit->second.rfind('.'));
   } else if (own.contains(kLabels.interrupt) || (!own.contains(kLabels.exe) && own[kLabels.cgroup] == "/")) {
     service = "kernel";
@@ -193,12 +215,17 @@ std::vector<Owner> owners_of(const Profile& window, const std::vector<std::strin
   const ConfiguredValues configured = configured_values(window, kept_labels);
   std::vector<Owner> owners;
   owners.reserve(window.label_sets.size());
-  for (const std::vector<Label>& set : window.label_sets)
+  for (LabelSetId set = 0; set < window.label_sets.size(); ++set)
     owners.push_back(owner_of(window, set, configured, kept_labels));
   limit_names(window, kMostLooseServices, owners);
   limit_names(window, kMostServicesInContainers, owners);
   return owners;
 }
+
+struct SeriesRows {
+  std::vector<uint32_t> rows;
+  RunsIn runs_in = RunsIn::kHost;
+};
 
 struct ProfileType {
   Column column;
@@ -266,10 +293,13 @@ std::vector<Series> split_into_series(Profile window, const std::vector<std::str
   window = with_latest_levels(std::move(window));
   remove_runtime_text(window);
   name_every_frame(window);
-  std::map<Labels, std::vector<uint32_t>> services;
+  std::map<Labels, SeriesRows> services;
   std::vector<std::vector<uint32_t>*> rows_by_set;
-  for (Owner& owner : owners_of(window, kept_labels))
-    rows_by_set.push_back(&services[std::move(owner.labels)]);
+  for (Owner& owner : owners_of(window, kept_labels)) {
+    SeriesRows& service = services[std::move(owner.labels)];
+    service.runs_in = std::max(service.runs_in, owner.runs_in);
+    rows_by_set.push_back(&service.rows);
+  }
   for (uint32_t i = 0; i < window.samples.size(); ++i) rows_by_set[window.samples[i].labels]->push_back(i);
 
   std::vector<std::string_view> row_labels;  // Beside `wait`, which wait_of() makes.
@@ -280,11 +310,11 @@ std::vector<Series> split_into_series(Profile window, const std::vector<std::str
   std::ranges::sort(row_labels);  // So that the bytes sent do not follow the schema's order.
   const std::map<std::string, ProfileType> types = types_of(window);
   std::vector<Series> all;
-  for (const auto& [labels, rows] : services) {
+  for (const auto& [labels, service] : services) {
     for (const auto& [name, type] : types) {
-      Profile profile = add_up(window, rows, type, row_labels);
+      Profile profile = add_up(window, service.rows, type, row_labels);
       copy_header(window, profile);
-      if (!profile.samples.empty()) all.push_back({name, labels, std::move(profile)});
+      if (!profile.samples.empty()) all.push_back({name, labels, std::move(profile), service.runs_in});
     }
   }
   return all;

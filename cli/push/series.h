@@ -12,10 +12,13 @@
 
 namespace wick {
 
+enum class RunsIn : uint8_t { kHost, kContainer, kPod };  // As far as it has names.
+
 struct Series {
   std::string name;                           // "process_cpu", "off_cpu", or a column's name.
   std::map<std::string, std::string> labels;  // Of all its rows.
   Profile profile;                            // Every frame has a name, and every value is positive.
+  RunsIn runs_in = RunsIn::kHost;
 };
 
 // Only the labels that the schema lets go are kept, and the `kept_labels`. The same window always gives the

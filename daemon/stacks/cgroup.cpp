@@ -1,5 +1,7 @@
 #include "daemon/stacks/cgroup.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <ranges>
 #include <string_view>
@@ -9,16 +11,18 @@ namespace {
 
 constexpr std::string_view kHex = "0123456789abcdef";
 
+bool is_container_id(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of(kHex) == std::string_view::npos;
+}
+
 // ID under cgroupfs; RUNTIME-ID or RUNTIME-ID.scope under systemd; and SLICE:RUNTIME:ID where the two are
 // mixed. A conmon watches a container from outside.
 std::string_view container_in(std::string_view name) {
   constexpr std::string_view kLxc = "lxc.payload.";
-  constexpr size_t kIdSize = 64;
   if (name.starts_with(kLxc)) return name.substr(kLxc.size());
   if (name.ends_with(".scope")) name = name.substr(0, name.rfind('.'));
   const std::string_view id = name.substr(name.find_last_of("-:") + 1);
-  const bool is_id = id.size() == kIdSize && id.find_first_not_of(kHex) == std::string_view::npos;
-  return is_id && name.find("conmon") == std::string_view::npos ? id : std::string_view();
+  return is_container_id(id) && name.find("conmon") == std::string_view::npos ? id : std::string_view();
 }
 
 // podUID, or kubepods-CLASS-podUID.slice with _ for -. A static pod's UID has no dashes.
@@ -45,6 +49,18 @@ Cgroup Cgroup::at(std::string path) {
   }
   cgroup.path = path.empty() ? "/" : std::move(path);
   return cgroup;
+}
+
+ContainerIds Cgroup::ids() const {
+  static const RE2 delegated(R"(^/user\.slice/user-\d+\.slice/user@(\d+)\.service/)", RE2::Latin1);
+  static const RE2 task(R"(^/([[:alnum:]][\w.-]{0,75}/[[:alnum:]][\w.-]{0,75})(?:/|$))", RE2::Latin1);
+  ContainerIds ids;
+  if (is_container_id(container)) ids.container = container;
+  RE2::PartialMatch(path, delegated, &ids.user);
+  if (ids.user == 0) ids.pod = pod;
+  if (container.empty() && pod.empty() && path.find(".slice") == std::string::npos)
+    RE2::PartialMatch(path, task, &ids.task);
+  return ids;
 }
 
 }  // namespace wick

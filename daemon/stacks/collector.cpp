@@ -33,7 +33,7 @@ void extend(Count& open, uint64_t end) {
 }  // namespace
 
 Collector::Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso,
-                     WorkerOptions worker)
+                     WorkerOptions worker, NameSearcher search_names)
     : loop_(loop),
       feed_(feed),
       files_(
@@ -43,6 +43,7 @@ Collector::Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFi
             pass_on_finished_drains();
           },
           std::move(worker)),
+      container_namer_(std::move(search_names)),
       open_waits_(loop, feed, files_, stacks_, thread_names_) {
   files_.add(std::move(vdso));
   files_.table_of(WICK_VDSO_FILE);  // Also starts the worker before the first sample needs it.
@@ -85,9 +86,7 @@ void Collector::read(wick_record_type type, const void* record) {
   } else if (type == WICK_RECORD_THREAD_NAME) {
     thread_names_.add(*static_cast<const wick_code_record*>(record));
   } else if (type == WICK_RECORD_CGROUP) {
-    const auto& cgroup = *static_cast<const wick_cgroup_record*>(record);
-    cgroups_.add(cgroup.id, cgroup.epoch, std::make_shared<const Cgroup>(Cgroup::at(path_in(cgroup))),
-                 2 * (sizeof(Cgroup) + cgroup.path_size));
+    add_cgroup(*static_cast<const wick_cgroup_record*>(record));
   } else if (type == WICK_RECORD_SUBJECT) {
     const auto& subject = *static_cast<const wick_subject_record*>(record);
     subjects_.add(subject.id, subject.epoch, std::make_shared<const WaitSubject>(subject_in(subject)),
@@ -100,6 +99,13 @@ void Collector::read(wick_record_type type, const void* record) {
   } else if (type == WICK_RECORD_TRACE && take_trace_record_) {
     take_trace_record_(*static_cast<const wick_trace_record*>(record));
   }
+}
+
+void Collector::add_cgroup(const wick_cgroup_record& record) {
+  Cgroup cgroup = Cgroup::at(path_in(record));
+  cgroup.name_slot = container_namer_.find(cgroup.ids());
+  cgroups_.add(record.id, record.epoch, std::make_shared<const Cgroup>(std::move(cgroup)),
+               2 * (sizeof(Cgroup) + record.path_size));
 }
 
 void Collector::drain(std::optional<Scan> scan, std::function<void()> taking,

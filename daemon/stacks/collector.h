@@ -7,6 +7,7 @@
 
 #include "base/event_loop.h"
 #include "bpf/trace/shared.h"
+#include "daemon/containers/container_namer.h"
 #include "daemon/kernel/feed.h"
 #include "daemon/memory/memory_watch.h"
 #include "daemon/stacks/announced.h"
@@ -27,7 +28,8 @@ struct CollectorLimits {
 
 class Collector {
  public:
-  Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso, WorkerOptions worker);
+  Collector(EventLoop& loop, Feed& feed, std::shared_ptr<const MappedFile> vdso, WorkerOptions worker,
+            NameSearcher search_names = search_this_node());
 
   // Takes all counts up to now, after a scan of the open stalls if one is asked for. `taking` is called just
   // before. `done` gets the counts once their stacks are finished; drains keep the order of their taking.
@@ -58,6 +60,7 @@ class Collector {
   };
 
   void read(wick_record_type type, const void* record);
+  void add_cgroup(const wick_cgroup_record& record);
   void take(std::optional<Scan> scan, std::vector<Count> open, std::function<void(Drain)> done);
   void use_files_of(const Count& count);
   Losses new_losses(const FeedBatch& batch);
@@ -68,6 +71,7 @@ class Collector {
   CollectorLimits limits_;
   FileTable files_;
   StackTable stacks_{files_};
+  ContainerNamer container_namer_;
   Announced<Cgroup> cgroups_;
   Announced<WaitSubject> subjects_;
   ThreadNames thread_names_;

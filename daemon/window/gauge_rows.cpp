@@ -1,5 +1,6 @@
 #include "daemon/window/gauge_rows.h"
 
+#include "daemon/stacks/cgroup.h"
 #include "profile/look_up.h"
 
 namespace wick {
@@ -41,9 +42,10 @@ void GaugeRows::take(const Drain& drain, WallTime now, Rows& rows) {
       const uint64_t id = count.key.kind == WICK_KIND_RSS ? count.key.pid : count.key.cgroup;
       const auto [found, is_new] = open_.try_emplace({count.key.kind, id});
       Open& open = found->second;
-      if (is_new || !is_same(open.count, count)) {
+      const std::shared_ptr<const ContainerNames> names = count.cgroup ? count.cgroup->names() : nullptr;
+      if (is_new || !is_same(open.count, count) || names != open.names) {
         if (!is_new) write(open, now, rows);
-        open = {count, rows.describe(count).value_or(Sample()), now};
+        open = {count, rows.describe(count).value_or(Sample()), now, names};
       } else if (!open.has_row) {
         write(open, now, rows);
       }

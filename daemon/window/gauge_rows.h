@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "daemon/containers/names.h"
 #include "daemon/window/rows.h"
 
 namespace wick {
@@ -32,6 +33,7 @@ class GaugeRows {
     Count count;
     Sample row;
     WallTime since;
+    std::shared_ptr<const ContainerNames> names;  // They can come late.
     uint64_t scan = 0;
     bool has_row = false;  // In this window.
   };

@@ -132,12 +132,20 @@ void Rows::label_place(const Count& count) {
         {.key = host_uid_, .number = count.key.root == WICK_SAME_ROOT ? count.key.uid : kInOtherRoot});
   add_label(comm_, count.key.comm);
   if (count.program) add_label(exe_, count.program->path());
-  if (count.cgroup) {
-    add_label(cgroup_, count.cgroup->path);
-    add_label(unit_, count.cgroup->unit);
-    add_label(container_, count.cgroup->container);
-    add_label(pod_, count.cgroup->pod);
-  }
+  if (count.cgroup) label_cgroup(*count.cgroup);
+}
+
+void Rows::label_cgroup(const Cgroup& cgroup) {
+  const std::shared_ptr<const ContainerNames> names = cgroup.names();
+  add_label(cgroup_, cgroup.path);
+  add_label(unit_, cgroup.unit);
+  // A task of containerd has its name for an id, and only its files tell that its cgroup is a container's.
+  add_label(container_, cgroup.container.empty() && names ? names->container : cgroup.container);
+  add_label(pod_, cgroup.pod);
+  if (!names) return;
+  add_label(container_name_, names->container);
+  add_label(pod_name_, names->pod);
+  add_label(namespace_, names->pod_namespace);
 }
 
 void Rows::label_process(const Count& count) {

@@ -63,6 +63,7 @@ class Rows {
   void add_number(const LabelSpec& key, uint64_t number);
   void label_thread(const Count& count);
   void label_place(const Count& count);
+  void label_cgroup(const Cgroup& cgroup);
   void label_process(const Count& count);
   void label_wait(const Count& count, const KernelStack& kernel);
   void label_stall(const Count& count);
@@ -86,6 +87,9 @@ class Rows {
   Key unit_{builder_.string(kLabels.unit)};
   Key container_{builder_.string(kLabels.container)};
   Key pod_{builder_.string(kLabels.pod)};
+  Key container_name_{builder_.string(kLabels.container_name)};
+  Key pod_name_{builder_.string(kLabels.pod_name)};
+  Key namespace_{builder_.string(kLabels.pod_namespace)};
   Key unwind_{builder_.string(kLabels.unwind)};
   Key lacks_{builder_.string(kLabels.jit_lacks)};
   Key wait_{builder_.string(kLabels.wait)};

@@ -29,6 +29,35 @@ TEST_F(ProcessesCommand, ListsWhatStartedOrEnded) {
   EXPECT_EQ(ask_json({"processes", "--all"})["processes"].size(), 3U);
 }
 
+TEST_F(ProcessesCommand, SaysInWhichContainerAProcessRan) {
+  const std::string job = process("job", 30) + started(2000);
+  exit_at(2100, job + "signal=11 container=c1 pod=p1 container_name=app pod_name=job-0 namespace=shop");
+  exit_at(2100, process("cron", 31) + started(2000) + "exit_code=0 namespace=configured container_name=too");
+  EXPECT_THAT(ask({"processes"}).out, testing::AllOf(HasSubstr("job in shop/job-0/app was killed by SIGSEGV"),
+                                                     HasSubstr("cron exited")));
+  EXPECT_EQ(ask_json({"processes", "--pid", "30"})["processes"][0]["pod_name"], "job-0");
+  EXPECT_THAT(ask({"explain"}).out, HasSubstr("job (30) in shop/job-0/app was killed"));
+}
+
+TEST_F(ProcessesCommand, ARolloutIsADeployThoughItsContainerAndPodAreNew) {
+  const auto run = [this](int pid, const std::string& pod_name, int64_t first, int64_t last) {
+    const std::string exe = fmt::format("/v{}/app", pid);
+    const std::string labels =
+        fmt::format("{0} exe={1} container=c{2} pod=p-{2} container_name=app namespace=shop pod_name={3}",
+                    process("app", pid), exe, pid, pod_name);
+    size(1, first, last, labels + started(first));
+    steady("cpu", 1, exe + "!main", labels, last - 1, last);
+    host_.profile().mappings.back().build_id = host_.profile().mappings.back().file;
+  };
+  run(30, "cart-7d9f8b6c54-x2k9p", kStart, 2000);
+  run(31, "other-7d9f8b6c54-x2k9p", 2001, kEnd);
+  run(32, "cart-5b8c9d7f66-qwrtz", 2002, kEnd);
+  const json deploys = ask_json({"processes"})["deploys"];
+  ASSERT_EQ(deploys.size(), 1U);
+  EXPECT_EQ(deploys[0]["old_pid"], 30);
+  EXPECT_EQ(deploys[0]["pid"], 32);
+}
+
 TEST_F(ProcessesCommand, SumsUpManyShortLivesButNotACrashAmongThem) {
   for (int pid = 100; pid < 200; ++pid)
     exit_at(1900 + pid, process("cc", pid) + started(1900 + pid) + "ppid=9 " +

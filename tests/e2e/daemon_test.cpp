@@ -251,5 +251,26 @@ TEST(PortableLabels, ACgroupThatHasGoneStillNamesItsUnitContainerAndPod) {
             recording.reported("cpu") / 2);
 }
 
+TEST(Labels, AContainerInAPodGetsTheNamesOfItsLog) {
+  WICK_NEEDS_ROOT();
+  if (cgroup2_mount().empty()) GTEST_SKIP() << "cgroup v2 is not mounted";
+  const std::string id(64, 'd');
+  const std::string path = "/wick-test-" + std::to_string(::getpid()) + "/pod" + id.substr(32) + "/" + id;
+  const TempDir logs;
+  std::filesystem::create_directory(logs / "containers");
+  logs.write("containers/web-0_shop_app-" + id + ".log", "");
+  const Recording recording = record(
+      {"/bin/sh", "-c",
+       R"(mkdir -p $1$2 && sh -c "echo \$\$ >$1$2/cgroup.procs && exec $0 2000" && cd $1 && rmdir -p ${2#/})",
+       workload("split"), cgroup2_mount(), path},
+      {}, {"unshare", "--mount", "/bin/sh", "-c", R"(mount --bind $0 /var/log && exec "$@")", logs.path()});
+  EXPECT_GT(recording.total("samples",
+                            [](const NamedSample& s) {
+                              return s.has("half") && s.label("container_name") == "app" &&
+                                     s.label("pod_name") == "web-0" && s.label("namespace") == "shop";
+                            }),
+            3);
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -160,6 +160,52 @@ it("makes no series for each container, pod, session, connection or one-off comm
   assert.deepEqual([ended.accepted_profiles, receiver.totals()["cpu other"]], [129, 1 + 2 + 3]);
 });
 
+it("names a service after its workload, and leaves the config's labels of those names alone", async () => {
+  const named = new Store("named");
+  const container = () => ({ comm: "java", container: randomBytes(32).toString("hex") });
+  const inPod = (name) => ({
+    ...container(),
+    pod: randomUUID(),
+    pod_name: name,
+    namespace: "shop",
+    container_name: "app",
+  });
+  const rows = [
+    inPod("checkout-7d9f8b6c54-x2k9p"),
+    inPod("checkout-5b8c9d7f66-qwrtz"),
+    { ...container(), container_name: "billing" },
+    { ...container(), container_name: "quirky_turing" },
+    container(),
+    { comm: "cron", namespace: "prod", pod_name: "mine" },
+  ];
+  named.add(
+    now() - 600,
+    rows.map((labels) => ({ stack: ["main"], cpu: 1, labels })),
+  );
+  await named.serve();
+  const sent = async (kind, ...options) => {
+    const receiver = await Receiver.start();
+    await pushOnce(named, kind, receiver.url, newState(), ...options);
+    const isName = ([key]) => /namespace|pod|container/.test(key);
+    const names = (labels) => Object.entries(labels).filter(isName).sort().flat();
+    return receiver.profiles.map(({ service, labels }) => [service, ...names(labels)].join(" ")).sort();
+  };
+  assert.deepEqual(await sent("pyroscope"), [
+    "billing container_name billing",
+    "cron namespace prod pod_name mine",
+    "java",
+    "shop/checkout container_name app namespace shop",
+  ]);
+  const pod = "shop/checkout k8s.container.name app k8s.namespace.name shop k8s.pod.name checkout";
+  assert.deepEqual(await sent("otlp", "--keep-label", "pod_name"), [
+    "billing container.name billing",
+    "cron namespace prod pod_name mine",
+    "java",
+    `${pod}-5b8c9d7f66-qwrtz`,
+    `${pod}-7d9f8b6c54-x2k9p`,
+  ]);
+});
+
 it("uses TLS, a tenant and secrets, and logs none", async () => {
   const [key, cert, secret] = ["key.pem", "cert.pem", "secret"].map(scratch);
   const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];

@@ -50,7 +50,8 @@ TEST(Schema, AnotherToolsColumnIsKnownByItsPrefix) {
 }
 
 TEST(Schema, TheConfigKeepsTheKeysThatItHasAlwaysHad) {
-  for (const char* key : {"env", "host", "lock", "lock_kind", "mpi_call"})
+  for (const char* key :
+       {"env", "host", "lock", "lock_kind", "mpi_call", "namespace", "pod_name", "container_name"})
     EXPECT_FALSE(is_reserved_label(key)) << key;
   for (const char* key : {"cmdline", "comm", "pod", "time", "wait", "waker"})
     EXPECT_TRUE(is_reserved_label(key)) << key;

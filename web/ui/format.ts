@@ -55,11 +55,19 @@ function lookUp<Value>(table: Record<string, Value>, key: string): Value | undef
   return Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
+const GROUPS = {
+  comm: "process name",
+  container: "container id",
+  container_name: "container name",
+  pod: "pod id",
+  pod_name: "pod name",
+};
+
 export const metricName = (metric: string): string => lookUp(METRICS, metric) ?? metric;
 export const episodeName = (kind: string): string => lookUp(EPISODES, kind) ?? kind;
 
 export function groupName(key: string): string {
-  return key === "comm" ? "process name" : key;
+  return lookUp(GROUPS, key) ?? key;
 }
 
 export function count(value: number): string {

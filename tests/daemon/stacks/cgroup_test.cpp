@@ -56,5 +56,15 @@ TEST(Cgroup, APodIsFoundUnderEachDriver) {
   expect_labels("/kubepods/pod" + kId.substr(32), "", "", kId.substr(32));
 }
 
+TEST(Cgroup, OnlyRootsCgroupsCanBeOfAPodOrOfContainerd) {
+  const std::string below = "/pod" + kUid + "/libpod-" + kId + ".scope";
+  EXPECT_EQ(Cgroup::at(below).ids(), (ContainerIds{kId, kUid}));
+  EXPECT_EQ(Cgroup::at("/user.slice/user-1000.slice/user@1000.service" + below).ids(),
+            (ContainerIds{.container = kId, .user = 1000}));
+  EXPECT_EQ(Cgroup::at("/default/job/init.scope").ids(), ContainerIds{.task = "default/job"});
+  for (const char* path : {"/", "/init.scope", "/system.slice/ssh.service", "/lxc.payload.web/init.scope"})
+    EXPECT_TRUE(Cgroup::at(path).ids().is_empty()) << path;
+}
+
 }  // namespace
 }  // namespace wick

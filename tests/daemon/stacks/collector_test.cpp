@@ -52,6 +52,15 @@ class Collecting : public testing::Test {
   Collector collector_{time_.loop(), feed_, MappedFile::vdso().value(), {}};
 };
 
+TEST_F(Collecting, ACgroupGetsItsContainersNames) {
+  Collector naming(time_.loop(), feed_, MappedFile::vdso().value(), {},
+                   [](std::span<WantedNames> wanted) { wanted[0].names.container = wanted[0].ids.task; });
+  feed_.send(wick_cgroup_record{WICK_RECORD_CGROUP, 0, 44, 12, 1, "job\0default"});
+  const std::shared_ptr<const Cgroup> cgroup = naming.look_up({.key = {.cgroup = 44}}).cgroup;
+  ASSERT_TRUE(eventually([&] { return cgroup->names() != nullptr; }));
+  EXPECT_EQ(cgroup->names()->container, "default/job");
+}
+
 TEST_F(Collecting, ACountGetsTheStackFileAndCgroupBehindItsIds) {
   feed_.send(wick_cgroup_record{WICK_RECORD_CGROUP, 0, 44, 25, 1, "web.service\0system.slice"});
   const Frames frames = {feed_.own_frame(some_function), 0x1234};

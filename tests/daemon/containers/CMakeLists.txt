@@ -1,0 +1,1 @@
+wick_tests(containers wick_containers)
