@@ -1,8 +1,9 @@
-# wickd on every node, with a pusher and /metrics beside it. Untested on a cluster: see docs/reference/operating.md.
+# wickd on every node, with a pusher and /metrics beside it. See docs/reference/containers.md.
 #
-# Set the image and the store's URL, and make the token first:
+# Set the image and the store's URL. First make a namespace that allows privileged pods, and the token:
+#   kubectl create namespace wick
+#   kubectl label namespace wick pod-security.kubernetes.io/enforce=privileged
 #   kubectl -n wick create secret generic wick-web --from-literal=token="$(openssl rand -hex 16)"
-# The namespace must allow privileged pods.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -15,6 +16,7 @@ spec:
     metadata:
       labels: {app: wick}
     spec:
+      # Also how the daemon reaches the node's files with the names of pods, which therefore need no volume.
       hostPID: true
       automountServiceAccountToken: false
       nodeSelector: {kubernetes.io/os: linux}
@@ -22,7 +24,9 @@ spec:
       initContainers:
         # The group and the folders that the package's services would get from systemd.
         - name: folders
-          image: &image wick:latest
+          image: &image localhost/wick:latest
+          # The default for the tag `latest` would refuse an image that was imported on the node.
+          imagePullPolicy: &pull IfNotPresent
           command: [sh, -c, "echo 'root:x:0:\nwick:x:65532:' >/run/wick/group && install -d -o 65532 -g 65532 /state"]
           volumeMounts:
             - &run {name: run, mountPath: /run/wick}
@@ -30,6 +34,7 @@ spec:
       containers:
         - name: wickd
           image: *image
+          imagePullPolicy: *pull
           # A pod has a host name of its own, and profiles should have the node's.
           command: [sh, -c, 'hostname "$NODE" && exec wickd']
           env:
@@ -41,12 +46,14 @@ spec:
           readinessProbe:
             exec: {command: [wick, status]}
             periodSeconds: 30
+            timeoutSeconds: 10
           volumeMounts:
             - *run
             - {name: run, mountPath: /etc/group, subPath: group, readOnly: true}
             - {name: profiles, mountPath: /var/lib/wick}
         - name: push
           image: *image
+          imagePullPolicy: *pull
           command: [wick, push, --pyroscope, "http://pyroscope.monitoring:4040", --state, /state]
           securityContext: &unprivileged
             runAsUser: 65532
@@ -61,6 +68,7 @@ spec:
           volumeMounts: [*run, *state]
         - name: web
           image: *image
+          imagePullPolicy: *pull
           command: [wick, web, --listen, "0.0.0.0:7460", --token-file, /secret/token, --push-state, /state]
           ports: [{name: http, containerPort: 7460}]
           securityContext: *unprivileged
