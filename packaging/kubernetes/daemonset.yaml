@@ -45,7 +45,7 @@ spec:
             limits: {memory: 1Gi}
           readinessProbe:
             exec: {command: [wick, status]}
-            periodSeconds: 30
+            periodSeconds: 15
             timeoutSeconds: 10
           volumeMounts:
             - *run

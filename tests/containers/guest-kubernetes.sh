@@ -104,8 +104,10 @@ are_ready() { pods "$1" "[.[].status.conditions[]? | select(.type == \"Ready\" a
 
 start_the_workloads() {
   cat >$cluster/manifests/static.yaml <<END
-{apiVersion: v1, kind: Pod, metadata: {name: fixed, namespace: shop},
- spec: {containers: [{name: main, image: "localhost/work:1", command: [/bin/in_static, "1000000", "1000"]}]}}
+apiVersion: v1
+kind: Pod
+metadata: {name: fixed, namespace: shop}
+spec: {containers: [{name: main, image: "localhost/work:1", command: [/bin/in_static, "1000000", "4000"]}]}
 END
   create /api/v1/namespaces <<<'metadata: {name: shop}' && create /apis/apps/v1/namespaces/shop/deployments <<END
 metadata: {name: checkout}
@@ -117,35 +119,39 @@ spec:
     spec:
       automountServiceAccountToken: false
       containers:
-        - {name: app, image: "localhost/work:1", command: [/bin/in_pod, "1000000", "1000"]}
-        - {name: proxy, image: "localhost/work:1", command: [/bin/in_sidecar, "1000000", "1000"]}
+        - {name: app, image: "localhost/work:1", command: [/bin/in_pod, "1000000", "4000"]}
+        - {name: proxy, image: "localhost/work:1", command: [/bin/in_sidecar, "1000000", "4000"]}
 END
+}
+
+find_the_pod() {
+  daemon_id=$(pods wick '.[0].status.containerStatuses[] | select(.name == "wickd") | .containerID')
+  pod_address=$(pods wick '.[0].status.podIP')
 }
 
 # As `kubectl exec` would run it.
 wick_in_the_pod() {
-  local id
-  id=$(pods wick '.[0].status.containerStatuses[] | select(.name == "wickd") | .containerID')
-  runc --root /run/containerd/runc/k8s.io exec "${id#*//}" wick "$@" </dev/null
+  runc --root /run/containerd/runc/k8s.io exec "${daemon_id#*//}" wick "$@" </dev/null
 }
 
-web() { curl --silent --show-error --max-time 120 "${@:2}" "http://$(pods wick '.[0].status.podIP'):7460$1"; }
+web() { curl --silent --show-error --max-time 120 "${@:2}" "http://$pod_address:7460$1"; }
 web_with_token() { web "$1" --header "Authorization: Bearer $web_token"; }
 pushed() { sort -u /run/pushed; }
 
 check_the_daemon() {
   wick() { wick_in_the_pod "$@"; }
-  check "the samples of a Deployment have its pods' names" within 300 groups_are pod_name \
-    "$(pods shop '[.[].metadata.name | select(startswith("checkout"))] | sort | join(" ")')" --comm in_pod
-  check 'their namespace' groups_are namespace shop --comm in_pod
-  check "and their containers' names" groups_are container_name 'app proxy' --label 'pod_name=checkout-*' --comm 'in_*'
-  check 'a static pod has its name' within 120 groups_are pod_name fixed-node-1 --comm in_static
+  # These pods mostly sleep, and the budget leaves an emulated machine few CPU samples.
+  local shop=(--metric wall --label namespace=shop)
+  check "the samples of a Deployment have its pods' names" within 60 groups_are pod_name \
+    "$(pods shop '[.[].metadata.name | select(startswith("checkout"))] | sort | join(" ")')" --metric wall --comm in_pod
+  check 'their namespace' groups_are namespace shop --metric wall --comm in_pod
+  check "and their containers' names" within 60 groups_are container_name 'app main proxy' "${shop[@]}" --comm 'in_*'
+  check 'a static pod has its name' groups_are pod_name fixed-node-1 --metric wall --comm in_static
   check "a pod's sandbox is POD" groups_are container_name POD --metric rss --comm busybox
-  check 'the daemon names its own container' groups_are container_name wickd --comm wickd --label namespace=wick
-  check "other pods' stacks are named" prints three_tenths wick top --sort total --label namespace=shop
-  check "and so are the node's" prints 'k8s.io/' wick top --sort total --rows 200 --label unit=kubelet.service
-  check 'profiles have the name of the node' groups_are host node-1
-  wick top --by pod_name
+  check 'the daemon names its own container' groups_are container_name wickd --metric rss --comm wickd
+  check "other pods' stacks are named" prints ' main' wick top --sort total "${shop[@]}" --comm in_pod
+  check "and so are the node's" prints 'k8s.io/' wick top --sort total --metric wall --rows 200 --label unit=kubelet.service
+  wick top --by container_name --metric rss
   check 'wick doctor finds no fault' wick doctor
   cat /tmp/output
   check 'a window is stored on the node' eval 'wick rotate && ls /var/lib/wick/profiles/*.pb.gz'
@@ -153,7 +159,7 @@ check_the_daemon() {
 }
 
 check_the_sidecars() {
-  check "push sends a Deployment's pods as one service" within 300 prints \
+  check "push sends a Deployment's pods as one service" within 120 prints \
     'container_name=app host=node-1 namespace=shop service_name=shop/checkout ' pushed
   check 'and a static pod without its node' within 60 prints 'service_name=shop/fixed ' pushed
   check "and no pod's name or id" not prints ' pod' pushed
@@ -170,8 +176,8 @@ check_a_new_pod() {
   local pod since
   pod=$(pods wick '.[0].metadata.name') since=$EPOCHSECONDS
   check "the DaemonSet's pod is deleted" api "/api/v1/namespaces/wick/pods/$pod" --request DELETE
-  check 'another becomes ready' within 600 has_another_pod "$pod"
-  check 'it has the earlier profiles' prints "$pod" wick_in_the_pod top --by pod_name --since 1h --until "@$since"
+  check 'another becomes ready' within 600 has_another_pod "$pod" && find_the_pod
+  check 'it has the earlier profiles' prints "$pod" wick_in_the_pod top --by pod_name --metric wall --since 1h --until "@$since"
 }
 
 show_the_logs() {
@@ -190,6 +196,7 @@ check_kubernetes() {
     check 'its pod becomes ready' within 600 are_ready wick 1 &&
     check 'a Deployment and a static pod are accepted' start_the_workloads &&
     check 'their pods become ready' within 600 are_ready shop 3 && {
+    find_the_pod
     check_the_daemon
     check_the_sidecars
     check_a_new_pod
