@@ -81,18 +81,31 @@ debian_sources() {
     'Identifier: Packages' 'Component: main' | grep . || die "apt knows no Debian mirror" "run this on Debian"
 }
 
+# choose_packages APT_CACHE...: copies package names from its input, and of each ONE|OTHER the first that APT_CACHE
+# offers. If it offers none, the last is left for apt-get to complain about.
+choose_packages() {
+  local names name
+  while IFS='|' read -ra names; do
+    for name in "${names[@]}"; do
+      [[ $name != "${names[-1]}" && $(LC_ALL=C "$@" -q=0 policy "$name" 2>&1) != *'Candidate: '[0-9]* ]] || break
+    done
+    echo "$name"
+  done
+}
+
 # unpack_packages GROUP: its "unpacked" packages and the libraries that this machine lacks, in $build/unpacked-GROUP.
 unpack_packages() {
-  local folder=$build/unpacked-$1 packages arch archive
+  local folder=$build/unpacked-$1 packages chosen arch archive
   mapfile -t packages < <(sed -n "/^\[$1]/,/^\$/s/ unpacked\$//p" "$root/scripts/packages.txt")
   [[ ! -f $folder/packages || $(<"$folder/packages") != "${packages[*]}" ]] || return 0
 
-  say "Unpacking ${packages[*]} in $folder"
   arch=$(dpkg --print-architecture)
   update_private_apt "$arch"
+  mapfile -t chosen < <(printf '%s\n' "${packages[@]}" | choose_packages private_apt "$arch" apt-cache)
+  say "Unpacking ${chosen[*]} in $folder"
   private_apt "$arch" apt-get clean
   private_apt "$arch" apt-get -o Dir::State::status=/var/lib/dpkg/status -o Debug::NoLocking=true \
-    install --download-only --reinstall --no-install-recommends "${packages[@]}" >&2
+    install --download-only --reinstall --no-install-recommends "${chosen[@]}" >&2
   rm -rf "$folder"
   mkdir -p "$folder"
   for archive in "$build/apt-$arch"/archives/*.deb; do
