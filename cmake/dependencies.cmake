@@ -1,4 +1,4 @@
-# Every library comes from Debian. scripts/packages.txt names the packages.
+# Every library comes from Debian 12 or 13. scripts/packages.txt names the packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/for_re2.h"
 #include "base/units.h"
 
 namespace wick {
@@ -29,7 +30,7 @@ bool is_thread(const StallContext& context) {
 
 bool is_local(std::string_view peer) {
   static const RE2 local(R"(^([/@]|127\.|\[::1\]|\[::ffff:127\.))");
-  return RE2::PartialMatch(peer, local);
+  return RE2::PartialMatch(for_re2(peer), local);
 }
 
 bool has_timed_out(const Activity& wait) { return wait.context->waker == "irq:timer"; }
@@ -40,8 +41,9 @@ bool is_under_lock_function(const Activity& wait) {
   static const RE2 lock(R"(Lock|Mutex|(^|[^a-z])(f?lock|mutex))");
   const auto frames = std::span(wait.stack->frames).subspan(wait.stack->kernel_frames);
   return wait.context->wait != "lock" && !wait.context->peer_is_server &&
-         std::ranges::any_of(frames.first(std::min(frames.size(), kNearTheLeaf)),
-                             [](const StallFrame& frame) { return RE2::PartialMatch(frame.function, lock); });
+         std::ranges::any_of(
+             frames.first(std::min(frames.size(), kNearTheLeaf)),
+             [](const StallFrame& frame) { return RE2::PartialMatch(for_re2(frame.function), lock); });
 }
 
 // A wait with a timeout comes in pieces. The last of them has its waker.

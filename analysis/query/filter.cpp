@@ -9,6 +9,7 @@
 
 #include "analysis/query/folded_profile.h"
 #include "analysis/query/range_cut.h"
+#include "base/for_re2.h"
 #include "base/task_name.h"
 #include "base/text.h"
 #include "profile/history.h"
@@ -193,7 +194,7 @@ std::vector<bool> Filter::select_label_sets(const Profile& profile) const {
 
 Filter::Matches Filter::matches(std::string_view text) const {
   const auto has = [text](const Pattern& pattern) {
-    return pattern && !text.empty() && RE2::PartialMatch(text, *pattern);
+    return pattern && !text.empty() && RE2::PartialMatch(for_re2(text), *pattern);
   };
   return {has(focus_), has(ignore_)};
 }

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "analysis/reports/frame_owner.h"
+#include "base/for_re2.h"
 #include "profile/names.h"
 #include "runtimes/runtime.h"
 
@@ -26,8 +27,8 @@ FrameRole role_of_module(std::string_view path, uint32_t number) {
   if (owner == FrameOwner::kStandard) return {number, Code::kBundled, Origin::kInstalled};
   static const RE2 system_libraries(R"((/usr)?/lib(32|64)?/([^/]+-linux-[^/]+/.*|[^/]+)\.so[.\d]*)");
   static const RE2 extensions(R"(.*\.(node|so[.\d]*))");
-  const bool is_installed = (owner == FrameOwner::kPackage && RE2::FullMatch(name, extensions)) ||
-                            RE2::FullMatch(path, system_libraries);
+  const bool is_installed = (owner == FrameOwner::kPackage && RE2::FullMatch(for_re2(name), extensions)) ||
+                            RE2::FullMatch(for_re2(path), system_libraries);
   return {number, Code::kNative, is_installed ? Origin::kInstalled : Origin::kApp};
 }
 

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "base/for_re2.h"
+
 namespace wick {
 namespace {
 
@@ -52,8 +54,9 @@ Renames moved_lambdas(const NameTable& base, const NameTable& now) {
 std::string_view compared_function(std::string_view name) {
   static const RE2 address(R"((\[(?:anon|jit|unknown)\])\+0x[0-9a-f]+)");
   re2::StringPiece module;
-  return name.starts_with('[') && RE2::FullMatch(name, address, &module) ? name.substr(0, module.size())
-                                                                         : name;
+  return name.starts_with('[') && RE2::FullMatch(for_re2(name), address, &module)
+             ? name.substr(0, module.size())
+             : name;
 }
 
 std::span<const uint32_t> ComparedNames::by_exact_id() {

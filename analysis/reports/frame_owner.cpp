@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "base/for_re2.h"
 #include "profile/names.h"
 #include "runtimes/runtime.h"
 
@@ -14,7 +15,7 @@ using enum FrameOwner;
 
 struct Libraries {
   explicit Libraries(const Runtime& own)
-      : runtime(&own), standard(own.standard_files), packages(own.package_files) {}
+      : runtime(&own), standard(for_re2(own.standard_files)), packages(for_re2(own.package_files)) {}
 
   const Runtime* runtime;
   RE2 standard;
@@ -25,7 +26,7 @@ struct Libraries {
 FrameOwner search_libraries(std::string_view path, const Runtime* runtime, FrameOwner otherwise) {
   static const std::deque<Libraries> all(runtimes().begin(), runtimes().end());
   const auto has = [path](const RE2& files) {
-    return !files.pattern().empty() && RE2::PartialMatch(path, files);
+    return !files.pattern().empty() && RE2::PartialMatch(for_re2(path), files);
   };
   for (const Libraries& one : all) {
     if (runtime != nullptr && one.runtime != runtime) continue;
@@ -42,7 +43,7 @@ bool is_standard_code(std::string_view function, std::string_view file) {
       R"((clock_|nano|u)?(nano)?sleep|p?poll|p?select|epoll_p?wait2?|p?(read|write)v?(64)?|f(data)?sync|)"
       R"((recv|send)(from|to|m?msg)?|accept4?|connect|wait(pid|4)|syscall|(pthread|sem|futex|lll)_\w+)");
   static const RE2 files(R"(^/usr/include/|^/rustc/|(^|/)sysdeps/)");
-  return RE2::FullMatch(function, functions) || RE2::PartialMatch(file, files);
+  return RE2::FullMatch(for_re2(function), functions) || RE2::PartialMatch(for_re2(file), files);
 }
 
 FrameOwner owner_of_script(std::string_view function, std::string_view file, const Runtime& runtime) {
@@ -75,7 +76,7 @@ bool is_script_module(std::string_view path) {
 
 bool is_standard_module(std::string_view name) {
   static const RE2 modules(R"(\[vdso\]|(ld|lib(c|c\+\+|dl|gcc_s|m|pthread|rt|stdc\+\+))[-.].*)");
-  return RE2::FullMatch(name, modules);
+  return RE2::FullMatch(for_re2(name), modules);
 }
 
 }  // namespace wick

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/for_re2.h"
 #include "runtimes/parked/pause_signs.h"
 #include "runtimes/runtime.h"
 
@@ -85,14 +86,15 @@ class Signs {
  public:
   explicit Signs(std::span<const Pattern> patterns) {
     for (const Pattern& pattern : patterns) {
-      if (!pattern.names.empty() && set_.Add(pattern.names, nullptr) >= 0) signs_.push_back(pattern.sign);
+      if (!pattern.names.empty() && set_.Add(for_re2(pattern.names), nullptr) >= 0)
+        signs_.push_back(pattern.sign);
     }
     set_.Compile();
   }
 
   [[nodiscard]] FrameSign of(std::string_view name) const {
     std::vector<int> matches;
-    set_.Match(name, &matches);
+    set_.Match(for_re2(name), &matches);
     FrameSign sign = kNone;
     for (const int match : matches) sign = std::max(sign, signs_[match]);
     return sign;

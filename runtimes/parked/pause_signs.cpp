@@ -6,6 +6,8 @@
 #include <array>
 #include <vector>
 
+#include "base/for_re2.h"
+
 namespace wick {
 namespace {
 
@@ -39,7 +41,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
 
 RE2::Set compile() {
   RE2::Set set(RE2::Options(RE2::Latin1), RE2::ANCHOR_BOTH);
-  for (const Pattern& pattern : kPatterns) set.Add(pattern.names, nullptr);
+  for (const Pattern& pattern : kPatterns) set.Add(for_re2(pattern.names), nullptr);
   set.Compile();
   return set;
 }
@@ -49,7 +51,7 @@ RE2::Set compile() {
 PauseSigns pause_signs_of(std::string_view function) {
   static const RE2::Set set = compile();
   std::vector<int> matches;
-  set.Match(function, &matches);
+  set.Match(for_re2(function), &matches);
   PauseSigns signs = 0;
   for (const int match : matches) signs |= kPatterns[match].sign;
   return signs;

@@ -3,6 +3,7 @@
 
 #include <re2/re2.h>
 
+#include "base/for_re2.h"
 #include "bpf/runtimes/php/walk.h"
 #include "runtimes/description.h"
 #include "runtimes/detection.h"
@@ -38,7 +39,7 @@ std::vector<SourceFrame> name(Bytes bytes, Bytes /*more*/, uint32_t line) {
 
 bool is_named_like_php(std::string_view file) {
   static const RE2 names(R"((lib|ls)?php(-fpm|-cgi)?[\d.]*(\.so)?|opcache\.so)");
-  return RE2::FullMatch(file, names);
+  return RE2::FullMatch(for_re2(file), names);
 }
 
 std::string name_version(uint32_t version) {

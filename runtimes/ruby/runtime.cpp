@@ -3,6 +3,7 @@
 
 #include <re2/re2.h>
 
+#include "base/for_re2.h"
 #include "bpf/runtimes/ruby/walk.h"
 #include "runtimes/description.h"
 #include "runtimes/detection.h"
@@ -16,7 +17,7 @@ std::string qualified(std::string label, std::string_view method, std::string_vi
                       bool is_singleton) {
   static const RE2 constant(R"(\p{Lu}[\pL\pM\pN_]*(::\p{Lu}[\pL\pM\pN_]*)*)");
   const bool is_method = !method.starts_with('<') || method.size() <= 3;  // Unlike "<main>", "<=>" is one.
-  if (!is_method || !label.ends_with(method) || !RE2::FullMatch(module, constant)) return label;
+  if (!is_method || !label.ends_with(method) || !RE2::FullMatch(for_re2(module), constant)) return label;
   return label.insert(label.size() - method.size(), std::string(module) + (is_singleton ? '.' : '#'));
 }
 

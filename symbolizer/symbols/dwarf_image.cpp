@@ -36,10 +36,8 @@ std::vector<char> make_headers() {
     names.append(kNames[i]).push_back('\0');
   }
   headers.sections[1] = {.sh_type = SHT_STRTAB, .sh_offset = sizeof headers, .sh_size = names.size()};
-  std::vector<char> bytes(sizeof headers + names.size());
-  std::memcpy(bytes.data(), &headers, sizeof headers);
-  names.copy(bytes.data() + sizeof headers, names.size());
-  return bytes;
+  names.insert(0, reinterpret_cast<const char*>(&headers), sizeof headers);
+  return {names.begin(), names.end()};
 }
 
 }  // namespace
