@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tests/e2e/daemon.h"
+#include "tests/support/debian_go.h"
 
 namespace wick::test {
 namespace {
@@ -36,8 +37,6 @@ struct GoBuild {
 };
 
 void PrintTo(const GoBuild& variant, std::ostream* out) { *out << variant.name; }  // NOLINT(*-naming)
-
-constexpr const char* kOldGo = "/usr/lib/go-1.19/bin/go";
 
 class Go : public testing::TestWithParam<GoBuild> {
  protected:
@@ -135,10 +134,10 @@ TEST_P(GoWithC, IsFollowedFromGoToCAndBackAfterItsStackHasMoved) {
 }
 
 GoBuild stripped() { return {"stripped", {"CGO_ENABLED=0", "go", "build", "-ldflags=-s -w"}}; }
-GoBuild old_stripped() { return {"old_stripped", {"CGO_ENABLED=0", kOldGo, "build", "-ldflags=-s -w"}}; }
+GoBuild old_stripped() { return {"old_stripped", {"CGO_ENABLED=0", debian_go(), "build", "-ldflags=-s -w"}}; }
 GoBuild cgo() { return {"cgo", {"CGO_ENABLED=1", "go", "build"}}; }
 GoBuild old_cgo_stripped() {
-  return {"old_cgo_stripped", {"CGO_ENABLED=1", kOldGo, "build", "-ldflags=-s -w"}};
+  return {"old_cgo_stripped", {"CGO_ENABLED=1", debian_go(), "build", "-ldflags=-s -w"}};
 }
 
 INSTANTIATE_TEST_SUITE_P(Languages, Go, testing::Values(stripped(), old_stripped()),

@@ -35,7 +35,7 @@ void expect_whole_stacks(const Words& command) {
 TEST(StockPrograms, XzHasWholeStacks) {
   WICK_NEEDS_ROOT();
   expect_whole_stacks(
-      {"/bin/sh", "-c", "head -c 2M /usr/bin/python3.11 | /usr/bin/xz -T2 --block-size=1M >/dev/null"});
+      {"/bin/sh", "-c", "head -c 2M /usr/bin/python3 | /usr/bin/xz -T2 --block-size=1M >/dev/null"});
 }
 
 TEST(StockPrograms, SqliteHasWholeStacks) {

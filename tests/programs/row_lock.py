@@ -40,7 +40,7 @@ def start_server(unpacked: Path, folder: Path) -> subprocess.Popen[bytes]:
         skipped = shutil.ignore_patterns("bitcode", "man")
         shutil.copytree(part, folder / part.relative_to(unpacked), symlinks=True, ignore=skipped)
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
-    programs = folder / "usr/lib/postgresql/15/bin"
+    programs = next(folder.glob("usr/lib/postgresql/*/bin"))
     libraries = ":".join(map(str, folder.glob("**/lib/*-linux-gnu")))
     env = {"PATH": os.defpath, "LC_ALL": "C", "LD_LIBRARY_PATH": libraries}
     data = folder / "data"

@@ -10,6 +10,7 @@
 #include "bpf/unwind/step.h"
 #include "symbolizer/symbols/plt.h"
 #include "symbolizer/unwind/architecture.h"
+#include "tests/support/debian_go.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 
@@ -218,7 +219,7 @@ void build_go(const char* go, const char* flags, const std::string& output) {
 
 TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
   if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
-  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+  for (const char* go : {"go", test::debian_go()}) {
     const test::TempDir folder;
     // llvm-strip garbles the section names of Go 1.19's programs.
     for (const auto& [name, flags] : {std::pair("whole", "-ldflags="), std::pair("bare", "-ldflags=-s -w")}) {
@@ -254,7 +255,7 @@ TEST(Arm64Rules, ThoseFromGosTableAgreeWithItsDebugFrame) {
 
 TEST_F(Arm64Step, LeadsFromGosPreemptionToAFramelessFunctionAndOnToItsCaller) {
   if (std::getenv("WICK_ALL_BUILDS") == nullptr) GTEST_SKIP() << "compiles Go's runtime: set WICK_ALL_BUILDS";
-  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+  for (const char* go : {"go", test::debian_go()}) {
     SCOPED_TRACE(go);
     const test::TempDir folder;
     ASSERT_NO_FATAL_FAILURE(build_go(go, "-ldflags=", folder / "program"));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "tests/support/debian_go.h"
 #include "tests/support/environment.h"
 #include "tests/support/process.h"
 #include "tests/symbolizer/symbols/opened_program.h"
@@ -129,7 +130,7 @@ TEST(DroppedCode, LendsNeitherItsNameNorItsLinesToTheCodeThatItSeemsToCover) {
 
 // The DWARF of the unstripped twin is the independent source.
 TEST(GoTable, GivesAStrippedProgramTheLinesAndInlinedCallsThatLlvmSymbolizerFindsInDwarf) {
-  for (const char* go : {"go", "/usr/lib/go-1.19/bin/go"}) {
+  for (const char* go : {"go", test::debian_go()}) {
     for (const std::string mode : {"exe", "pie"}) {
       // That compiles the runtime once more.
       if (mode == "pie" && std::getenv("WICK_ALL_BUILDS") == nullptr) continue;
