@@ -247,7 +247,8 @@ struct task_struct {
   int exit_code;
   int pagefault_disabled;
   int on_cpu;
-  bool throttled;  // From 6.18.
+  unsigned int cpu;  // Before 5.16, and in RHEL 9. Others have it in thread_info.
+  bool throttled;    // From 6.18.
   struct sched_entity se;
   struct sched_info sched_info;
   unsigned int in_iowait : 1;

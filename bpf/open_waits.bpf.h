@@ -117,8 +117,7 @@ static __always_inline void report_wait(struct seq_file* output, struct scratch*
     // The sleep before this would have been recorded at its resumption.
     if (control.is_last_scan && thread->left && thread->blocked.weight) count_loss(WICK_LOST_RESUMES, 1);
     const bool is_limited = (thread->left && (thread->flags & WICK_THROTTLED)) || is_throttled(task);
-    describe_runqueue(s, task, s->key.flags | (is_limited ? WICK_THROTTLED : 0), task->thread_info.cpu,
-                      now - from);
+    describe_runqueue(s, task, s->key.flags | (is_limited ? WICK_THROTTLED : 0), cpu_of(task), now - from);
   } else {
     if (BPF_CORE_READ_BITFIELD(task, in_iowait)) s->key.flags |= WICK_WAITS_FOR_IO;
     note_subject(s, task);

@@ -275,7 +275,7 @@ int notice_arrival(const __u64* arguments) {
 SEC("iter/task")
 int find_target_cpus(struct bpf_iter__task* iteration) {
   struct task_struct* task = iteration->task;
-  if (task && task->__state == TASK_RUNNING) notice_target(task, task->thread_info.cpu);
+  if (task && task->__state == TASK_RUNNING) notice_target(task, cpu_of(task));
   return 0;
 }
 

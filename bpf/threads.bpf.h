@@ -84,6 +84,10 @@ static __always_inline bool is_on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
+static __always_inline __u32 cpu_of(const struct task_struct* task) {
+  return bpf_core_field_exists(task->cpu) ? task->cpu : task->thread_info.cpu;
+}
+
 static __always_inline bool is_followed(const struct thread* thread) {
   return thread && control.threshold && thread->generation == control.wait_generation;
 }
@@ -97,7 +101,7 @@ static __always_inline void note_arrival(struct thread* thread, struct task_stru
   thread->ran_from = now - task->se.sum_exec_runtime;
   thread->switches = switches_of(task);
   thread->sleeps = task->nvcsw;
-  thread->cpu = task->thread_info.cpu;
+  thread->cpu = cpu_of(task);
 }
 
 // Whether a thread has left the CPU just once since it was seen to arrive.

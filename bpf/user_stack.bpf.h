@@ -165,7 +165,7 @@ static __always_inline bool has_user_stack(struct task_struct* task) {
 // counter one byte too far. Puts that back where the unwind table expects it. Returns whether the thread is
 // in a probe's hit.
 __noinline int step_out_of_probe(struct scratch* s) {
-  if (!s) return 0;
+  if (!s || !bpf_core_field_exists(struct task_struct, utask)) return 0;
   struct task_struct* task = (struct task_struct*)s->task;
   const struct uprobe_task* step = BPF_CORE_READ(task, utask);
   __u64* pc = program_counter(&s->saved);
