@@ -31,7 +31,8 @@ run_qemu() {
     amd64)
       # With a thread for each CPU, QEMU 7.2 can keep running the int3 with which the kernel patches a tracepoint.
       machine=(qemu-system-x86_64 -accel 'tcg,thread=single' -serial "file:$3" -serial stdio)
-      ports='console=ttyS0 WICK_OUTPUT=/dev/ttyS1'
+      # On a busy host the guest's test of its timer can fail, and it then panics.
+      ports='console=ttyS0 WICK_OUTPUT=/dev/ttyS1 no_timer_check'
       ;;
     arm64)
       # This CPU has a PMU and pointer authentication, here with a cipher that is quick to emulate.
