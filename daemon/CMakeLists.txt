@@ -1,7 +1,7 @@
 wick_library(events events wick_profile)
 wick_library(config config wick_control wick_events yaml-cpp)
 wick_library(control_server control wick_control)
-wick_library(kernel kernel wick_bpf wick_config wick_events spdlog::spdlog)
+wick_library(kernel kernel wick_bpf wick_config wick_events spdlog::spdlog PkgConfig::re2)
 wick_library(containers containers wick_locate nlohmann_json::nlohmann_json PkgConfig::re2 spdlog::spdlog)
 wick_library(stacks "stacks;memory" wick_containers wick_kernel wick_runtimes wick_diagnosis)
 wick_library(budget budget)

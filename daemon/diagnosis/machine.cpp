@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "daemon/events/open.h"
 #include "daemon/kernel/host.h"
+#include "daemon/kernel/needs.h"
 
 namespace wick {
 namespace {
@@ -20,6 +21,17 @@ HealthFinding essential(std::string check, std::string state, const Result<>& ou
   if (outcome) return {Level::kOk, std::move(check), std::move(state)};
   return {Level::kFailure, std::move(check), outcome.error().message, "nothing can be recorded",
           outcome.error().fix};
+}
+
+HealthFinding examine_kernel(const Result<BtfTypes>& types) {
+  utsname system{};
+  ::uname(&system);
+  const Result<> outcome = types ? check_kernel(*types) : Result<>();
+  // The trial for the lock-up needs rights, whose lack has a finding of its own.
+  if (!outcome && (outcome.error().code == EPERM || outcome.error().code == EACCES) && ::geteuid() != 0)
+    return {Level::kWarning, "kernel", outcome.error().message, "wickd may refuse to start",
+            "run it with sudo"};
+  return essential("kernel", fmt::format("{} on {}", system.release, system.machine), outcome);
 }
 
 HealthFinding at_least(const std::string& sysctl, int64_t wanted, std::string effect) {
@@ -76,17 +88,19 @@ HealthFinding find_denials(std::string_view log) {
 }
 
 std::vector<HealthFinding> examine_machine() {
-  utsname system{};
-  ::uname(&system);
-  return {
-      essential("kernel", fmt::format("{} on {}", system.release, system.machine),
-                check_kernel_version(system.release, system.version)),
-      essential("BTF", "present", check_btf()),
+  const Result<BtfTypes> types = BtfTypes::read();
+  std::vector<HealthFinding> findings = {
+      examine_kernel(types),
+      essential("BTF", "present", types ? Result<>() : Failure(types.error())),
       at_least("perf_event_max_sample_rate", 1000, "the kernel drops samples above that rate"),
       at_least("perf_event_max_stack", 127, "kernel stacks are cut at that depth"),
       examine_security_modules(),
       examine_pmu(),
   };
+  if (!types) return findings;
+  for (const MissingOption& option : find_missing_options(*types))
+    findings.push_back({Level::kWarning, option.name, "missing", option.effect, option.fix});
+  return findings;
 }
 
 }  // namespace wick

@@ -8,7 +8,7 @@
 
 namespace wick {
 
-// The kernel's version, BTF, the limits of perf events, security modules and the PMU.
+// The kernel's features, BTF, the limits of perf events, security modules and the PMU.
 std::vector<HealthFinding> examine_machine();
 
 // What SELinux or AppArmor has refused Wick, according to the kernel's or auditd's log.

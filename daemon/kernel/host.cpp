@@ -1,7 +1,5 @@
 #include "daemon/kernel/host.h"
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <bpf/bpf.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
@@ -10,25 +8,15 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 
 #include "base/fd.h"
+#include "daemon/kernel/lock_up.h"
+#include "daemon/kernel/needs.h"
 
 namespace wick {
 namespace {
-
-using Version = std::array<unsigned, 3>;
-
-Version parse_version(std::string_view text) {
-  Version version{};
-  size_t part = 0;
-  for (const absl::string_view number : absl::StrSplit(std::string(text), absl::ByAnyChar(".-+_~ "))) {
-    if (part == version.size() || !absl::SimpleAtoi(number, &version[part++])) break;
-  }
-  return version;
-}
 
 bool may_use_bpf() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -58,45 +46,18 @@ std::string describe_cpu() {
 
 }  // namespace
 
-Result<> check_kernel_version(std::string_view release, std::string_view version) {
-  // Debian's release says 6.1.0 for every patch level; its version string has the real one.
-  constexpr std::string_view kDebian = "Debian ";
-  const size_t debian = version.find(kDebian);
-  const Version running =
-      parse_version(debian == std::string_view::npos ? release : version.substr(debian + kDebian.size()));
-  if (running < Version{6, 1, 0}) {
-    return fail(fmt::format("Linux {} is too old", release), "boot Linux 6.1.36 or later");
-  }
-  const bool may_lock_up =
-      running < Version{6, 1, 36} || (running >= Version{6, 2, 0} && running < Version{6, 3, 10});
-  if (may_lock_up && std::getenv("WICK_ALLOW_UNSAFE_KERNEL") == nullptr) {
-    return fail(fmt::format("Linux {}.{}.{} can lock up when a profiler reads a stack", running[0],
-                            running[1], running[2]),
-                "boot 6.1.36, 6.3.10 or later; if your vendor has backported the fix, set "
-                "WICK_ALLOW_UNSAFE_KERNEL=1");
-  }
-  return {};
-}
-
 Result<> check_host() {
   if (!may_use_bpf()) {
     return fail(
         "profiling needs root, with CAP_SYS_ADMIN or else CAP_BPF and CAP_PERFMON, to load BPF programs",
         "run it with sudo; in a container or a systemd unit, also grant those capabilities");
   }
-  utsname system{};
-  ::uname(&system);
-  WICK_CHECK(check_kernel_version(system.release, system.version));
-  return check_btf();
+  return check_kernel(WICK_TRY(BtfTypes::read()));
 }
 
-Result<> check_btf() {
-  if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    return fail(
-        "this kernel has no BTF type information: /sys/kernel/btf/vmlinux is missing",
-        "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as Debian's are; in a container, mount /sys");
-  }
-  return {};
+Result<> check_kernel(const BtfTypes& types) {
+  WICK_CHECK(check_needs(types));
+  return check_lock_up(KernelBuild::running(), types);
 }
 
 // Lockdown hides the helper, so the verifier answers as it would to a faulty program.

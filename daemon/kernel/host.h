@@ -2,23 +2,22 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "base/result.h"
 
 namespace wick {
 
-// Privilege, BTF and the kernel's version: the first that is missing, with its fix.
+class BtfTypes;
+
+// Privilege, BTF and check_kernel(): the first that is missing, with its fix.
 Result<> check_host();
 
-Result<> check_btf();
+// That it has what Wick needs, and cannot lock up.
+Result<> check_kernel(const BtfTypes& types);
 
 // Asks the verifier, since securityfs is often not mounted. Passes if this process may load no program at
 // all.
 Result<> check_lockdown();
-
-// `release` and `version` as uname gives them.
-Result<> check_kernel_version(std::string_view release, std::string_view version);
 
 struct HostDescription {
   std::string name;

@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <spdlog/spdlog.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,12 +9,11 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "bpf/sampler.skel.h"
-#include "daemon/kernel/host.h"
+#include "daemon/kernel/refusal.h"
 
 namespace wick {
 namespace {
@@ -23,11 +21,6 @@ namespace {
 // The kernel does not count task storage. This is a thread's record and the kernel's two headers, each
 // rounded up as the slab allocator does.
 constexpr size_t kBytesPerThread = 768;
-
-int log_from_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
-  if (level == LIBBPF_DEBUG || !spdlog::should_log(spdlog::level::debug)) return 0;
-  return std::vfprintf(stderr, format, arguments);
-}
 
 uint32_t own_pid_namespace() {
   constexpr ino_t kHostNamespace = 0xeffffffc;
@@ -139,24 +132,19 @@ Result<> Programs::load_variant(const Variant& variant, const MapSizes& sizes) {
   bpf_program__set_autoload(skeleton_->progs.on_fault, has_fault_tracepoints);
   bpf_program__set_autoload(skeleton_->progs.on_fault_event, !has_fault_tracepoints);
 
-  const int error = sampler_bpf::load(skeleton_.get());
-  if (error == 0) return {};
-  WICK_CHECK(check_lockdown());
-  return fail_errno("the kernel refused the BPF programs",
-                    error == -EPERM ? "run as the host's root: a container needs --privileged"
-                                    : "run again with SPDLOG_LEVEL=debug to see why, and report that output",
-                    -error);
+  return load_or_explain("the BPF programs", [&] { return sampler_bpf::load(skeleton_.get()); });
 }
 
 Result<std::unique_ptr<Programs>> Programs::load(const MapSizes& sizes) {
-  libbpf_set_print(log_from_libbpf);
+  quieten_libbpf();
   std::unique_ptr<Programs> programs(new Programs);
   const bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
-  // Only loading shows what a kernel accepts: libbpf's probes miss a helper that is refused.
+  // Only loading shows what a kernel accepts: libbpf's probes miss a helper that is refused. The last
+  // variant's error is the one about something that Wick cannot do without.
   Result<> loaded = programs->load_variant({has_tracepoint, true, true}, sizes);
   for (const Variant& lesser : {Variant{has_tracepoint, true, false}, Variant{has_tracepoint, false, true},
                                 Variant{has_tracepoint, false, false}}) {
-    if (!loaded && programs->load_variant(lesser, sizes)) loaded = {};
+    if (!loaded) loaded = programs->load_variant(lesser, sizes);
   }
   WICK_CHECK(loaded);
   WICK_CHECK(iterate(programs->skeleton_->progs.note_own_root, ::gettid()));

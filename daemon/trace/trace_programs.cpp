@@ -6,7 +6,6 @@
 #include <linux/perf_event.h>
 #include <spdlog/spdlog.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -17,6 +16,7 @@
 #include "bpf/skeleton.h"
 #include "daemon/kernel/perf_events.h"
 #include "daemon/kernel/records.h"
+#include "daemon/kernel/refusal.h"
 #include "symbolizer/locate/foreign_files.h"
 
 // Each begins with an instruction that the kernel emulates, or with one that it steps. Each is timed alone:
@@ -48,11 +48,27 @@ struct ManyUprobes {
   uint64_t pid;
 };
 
-// One link for many probes came with Linux 6.6, but missed all threads but the first until 6.10.
+// One link for many probes came with Linux 6.6, but missed all threads but the first until 6.10. The same fix
+// made it refuse a negative pid, and do so before it finds that the path is not a regular file.
 bool kernel_has_multi_uprobes() {
-  utsname names{};
-  ::uname(&names);
-  return ::strverscmp(names.release, "6.10") >= 0;
+  const auto code = std::to_array<bpf_insn>({{BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0}, {BPF_JMP | BPF_EXIT}});
+  bpf_prog_load_opts options;
+  clear_options(options);
+  options.expected_attach_type = static_cast<bpf_attach_type>(kManyUprobes);
+  const Fd program(
+      bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "Dual BSD/GPL", code.data(), code.size(), &options));
+  const auto error_with = [&](pid_t pid) {
+    const uint64_t offset = 0;
+    const ManyUprobes attributes{.program = static_cast<uint32_t>(program.get()),
+                                 .type = kManyUprobes,
+                                 .path = "/",
+                                 .offsets = &offset,
+                                 .count = 1,
+                                 .pid = static_cast<uint32_t>(pid)};
+    const Fd link(static_cast<int>(::syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes))));
+    return link ? 0 : errno;
+  };
+  return program && error_with(0) == EBADF && error_with(-1) == EINVAL;
 }
 
 Result<Fd> attach_one(int program, const char* path, uint64_t offset, uint64_t cookie, pid_t pid) {
@@ -114,10 +130,7 @@ Result<std::unique_ptr<TracePrograms>> TracePrograms::load(const Programs& progr
     if (has_multi_uprobes)
       bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kManyUprobes));
   }
-  if (const int error = bpf_object__load(skeleton->obj); error != 0) {
-    return fail_errno("the kernel refused the programs for tracing",
-                      "run again with SPDLOG_LEVEL=debug to see why, and report that output", -error);
-  }
+  WICK_CHECK(load_or_explain("the programs for tracing", [&] { return bpf_object__load(skeleton->obj); }));
   wick_trace& shared = programs.skeleton().bss->trace;
   shared = {.flags = (request.heap ? __u32{WICK_TRACE_HEAP} : 0) |
                      (request.locks ? __u32{WICK_TRACE_LOCKS} : 0) |

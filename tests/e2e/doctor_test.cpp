@@ -16,6 +16,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "daemon/kernel/lock_up.h"
 #include "tests/e2e/daemon.h"
 
 #define WICK_NEEDS_VM() \
@@ -244,6 +245,16 @@ TEST(PortableHost, HiddenKernelAddressesCostKernelNamesAndAreNamed) {
   std::ofstream("/proc/sys/kernel/kptr_restrict") << 0;
   EXPECT_THAT(complaints(answer["daemon"]), ElementsAre("warning kernel.kptr_restrict"));
   EXPECT_THAT(complaints(answer["trial"]), ElementsAre("warning kernel names"));
+}
+
+// The trial for the lock-up runs only where the version leaves a doubt, so Debian's kernels would never get
+// it.
+TEST(PortableHost, TheTrialFindsTheFixForTheLockUp) {
+  WICK_NEEDS_VM();
+  const Result<UserCopyCalls> calls = try_user_copies();
+  ASSERT_TRUE(calls) << calls.error().message;
+  EXPECT_GT(calls->copies, 0);
+  EXPECT_EQ(calls->lookups, 0);
 }
 
 TEST(PortableHost, DebiansKernelNeedsSysAdminAndItIsNamed) {
