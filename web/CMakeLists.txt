@@ -12,5 +12,6 @@ target_link_libraries(wick_viewer PRIVATE wick_options)
 
 pkg_check_modules(httplib REQUIRED cpp-httplib)
 wick_library(web server wick_code wick_viewer)
-target_link_libraries(wick_web PRIVATE ${httplib_LIBRARIES})
+# The inline code of newer versions calls OpenSSL.
+target_link_libraries(wick_web PRIVATE ${httplib_LIBRARIES} crypto)
 set_source_files_properties(server/http_server.cpp PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS_OTHER}")

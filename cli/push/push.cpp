@@ -47,12 +47,12 @@ Error explain(const PostReply& reply, const std::string& url) {
   const std::string text =
       printable(reply.body.substr(0, std::min(reply.body.find_last_not_of("\r\n") + 1, kMostQuotedBytes)));
   if (reply.status == 0) return {fmt::format("no answer from {}: {}", url, text)};
-  Error error{fmt::format("{} answered {} {}", url, reply.status, text), "", static_cast<int>(reply.status)};
+  const char* fix = "";
   if (reply.status == 401 || reply.status == 403)
-    error.fix = "check --token-file, --user, --password-file, --header-file and --tenant";
+    fix = "check --token-file, --user, --password-file, --header-file and --tenant";
   if (!is_from_store(reply) || reply.status / 100 == 3 || reply.status == 404 || reply.status == 405)
-    error.fix = "check the URL and that --pyroscope, --parca or --otlp matches the server";
-  return error;
+    fix = "check the URL and that --pyroscope, --parca or --otlp matches the server";
+  return {fmt::format("{} answered {} {}", url, reply.status, text), fix, static_cast<int>(reply.status)};
 }
 
 class Pusher {

@@ -1,7 +1,6 @@
 #include "web/server/http_server.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <arpa/inet.h>
@@ -52,12 +51,22 @@ class LimitedStream : public httplib::Stream {
 
 // Answers one request of a limited size on each connection.
 class LimitedServer : public httplib::Server {
+  // Newer versions of the library also take the addresses and ports of both ends, which nothing here uses.
+  template <typename... Rest>
+  bool process(httplib::Stream& stream, Rest&&... rest) {
+    if constexpr (requires { this->process_request(stream, rest...); }) {
+      return process_request(stream, rest...);
+    } else {
+      return process_request(stream, "", 0, "", 0, rest...);
+    }
+  }
+
   bool process_and_close_socket(socket_t socket) override {
     const std::unique_ptr<FILE, int (*)(FILE*)> connection(::fdopen(socket, "r"), std::fclose);
     if (!connection) return ::close(socket) == 0;
     LimitedStream stream(connection.get());
     bool is_closed = false;
-    const bool answered = process_request(stream, true, is_closed, [](httplib::Request& request) {
+    const bool answered = process(stream, true, is_closed, [](httplib::Request& request) {
       // The library has no other way to turn these off, and its Brotli takes seconds for a megabyte.
       request.headers.erase("Accept-Encoding");
       request.ranges.clear();
@@ -73,7 +82,7 @@ std::string form_decoded(absl::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const absl::string_view digits = text.substr(i + 1, 2);
     if (text[i] == '%' && digits.size() == 2 && std::ranges::all_of(digits, absl::ascii_isxdigit)) {
-      decoded += absl::HexStringToBytes(digits);
+      decoded += static_cast<char>(std::stoi(std::string(digits), nullptr, 16));
       i += 2;
     } else {
       decoded += text[i] == '+' ? ' ' : text[i];
