@@ -50,7 +50,7 @@ Result<Fd> load_reader() {
   const Fd map(bpf_map_create(BPF_MAP_TYPE_ARRAY, nullptr, sizeof(uint32_t), sizeof(kWord), 1, &map_options));
   if (!map) return fail_errno("cannot make a BPF map");
 
-  constexpr uint8_t kSetWide = BPF_LD | BPF_DW | BPF_IMM;  // Takes two instructions.
+  constexpr uint8_t kSetWide = BPF_LD | BPF_DW;  // To a constant. It takes two instructions.
   const auto address = reinterpret_cast<uint64_t>(&kWord);
   // return bpf_probe_read_user(the map's value, 8, &kWord);
   const auto code = std::to_array<bpf_insn>({{kSetWide, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, map.get()},
