@@ -122,6 +122,12 @@ Result<FileHeaders> read_headers(const std::string& path, std::span<const std::s
 }
 
 void hide_secrets(std::vector<std::string> secrets, bool keeps_length, std::string& text) {
+  // Escaping for JSON, a URL or HTML leaves the runs of letters and digits as they are.
+  for (size_t i = 0, whole = secrets.size(); i < whole; ++i) {
+    std::string spaced = secrets[i];
+    std::ranges::replace_if(spaced, [](char c) { return !absl::ascii_isalnum(c); }, ' ');
+    add_secrets(spaced, secrets);
+  }
   std::vector<std::pair<std::string, std::string>> masks;
   masks.reserve(secrets.size());
   for (std::string& secret : secrets) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 
 #include "base/lazy_library.h"
 #include "base/secret_file.h"
@@ -121,6 +122,10 @@ Result<Poster> Poster::create(Endpoint endpoint) {
   for (const std::string& file : {endpoint.ca_file, endpoint.certificate_file, endpoint.key_file}) {
     if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
       return fail_errno("cannot read " + printable(file));
+  }
+  for (const std::string& file : {endpoint.token_file, endpoint.password_file, endpoint.header_file}) {
+    if (std::error_code ignored; std::filesystem::is_fifo(file, ignored))
+      return fail(printable(file) + " is a pipe, but is read again for each request", "give a file");
   }
   if (endpoint.ca_file.empty()) endpoint.ca_file = host_authorities();
   if (LIBCURL(global_init)(CURL_GLOBAL_DEFAULT) != CURLE_OK) return fail("cannot start libcurl");

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes, randomUUID } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { it } from "node:test";
 
 import { message } from "../support/pprof.js";
@@ -255,7 +255,8 @@ it("sends the headers of a file, reads it anew for each request, and keeps them 
   receiver.interfere = ({ service }, { headers }) => {
     save("hunter2-new");
     const key = headers.authorization.split(" ")[1];
-    return service === "redis" ? { status: 400, body: `bad key ${key} for 7` } : undefined;
+    const body = `bad key ${key} for 7, or ${key.replace("-", "%2D")}`;
+    return service === "redis" ? { status: 400, body } : undefined;
   };
   const ended = await pushOnce(store, "pyroscope", receiver.url, newState(), "--header-file", file);
   assert.deepEqual(
@@ -293,6 +294,9 @@ it("refuses a bad header file by its line, without quoting it", () => {
     assert.doesNotMatch(ended.stderr, /hunter2/);
     assert.equal(ended.status, 1, ended.stderr);
   }
+  rmSync(file);
+  execFileSync("mkfifo", [file]);
+  assert.match(tryWick(...store.daemon.options, ...push, "--once").stderr, /is a pipe/);
 });
 
 it("refuses bad options", () => {
