@@ -66,10 +66,13 @@ std::optional<DwarfImage> DwarfImage::open(DwarfSections sections) {
   image.headers_ = make_headers();
   image.elf_.reset(elf_memory(image.headers_.data(), image.headers_.size()));
   for (size_t i = 0; i < kNames.size(); ++i) {
-    Elf_Data* data = elf_getdata(elf_getscn(image.elf_.get(), kFirstSection + i), nullptr);
-    if (data == nullptr) return std::nullopt;
-    data->d_buf = const_cast<uint8_t*>(image.sections_[i].bytes.data());
-    data->d_size = image.sections_[i].bytes.size();
+    Elf_Scn* section = elf_getscn(image.elf_.get(), kFirstSection + i);
+    // Debian 12's libdw reads the first, and Debian 13's the second.
+    for (Elf_Data* data : {elf_getdata(section, nullptr), elf_rawdata(section, nullptr)}) {
+      if (data == nullptr) return std::nullopt;
+      data->d_buf = const_cast<uint8_t*>(image.sections_[i].bytes.data());
+      data->d_size = image.sections_[i].bytes.size();
+    }
   }
   image.dwarf_.reset(dwarf_begin_elf(image.elf_.get(), DWARF_C_READ, nullptr));
   if (!image.dwarf_) return std::nullopt;
