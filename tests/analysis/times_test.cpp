@@ -173,7 +173,7 @@ TEST_F(ParseTime, AStoredFileStandsForItsStartOrItsEnd) {
 
 TEST_F(ParseTime, FollowsEveryFormOfTheVariableTZ) {
   for (const char* const zone :
-       {"JST-9", "<+09>-9", "Asia/Tokyo", ":Asia/Tokyo", "/usr/share/zoneinfo/Japan"}) {
+       {"JST-9", "<+09>-9", "Asia/Tokyo", ":Asia/Tokyo", "/usr/share/zoneinfo/Asia/Tokyo"}) {
     set_zone(zone);
     EXPECT_EQ(utc("2026-01-02 09:00"), "2026-01-02 00:00:00") << zone;
     EXPECT_EQ(format_time(kNow), "2026-01-02T21:00:00+09:00") << zone;

@@ -33,6 +33,7 @@ APART Word adds(Word n, Word step) {
 
 APART double nested(const double* cells, Word rows, Word columns) {
   double sum = 0;
+  if (columns == 0) return sum;  // Or else gcc 14 makes a third loop, for that case.
   for (Word row = 0; row < rows; row++) {
     for (Word column = 0; column < columns; column++) sum += cells[row * columns + column];
   }
