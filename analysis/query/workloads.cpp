@@ -30,11 +30,18 @@ bool is_made_up(const std::string& name) {
 std::string without_node(const std::string& pod_name, std::string_view host) {
   std::string suffix = "-" + std::string(host);
   std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
-  for (const std::string& node : {suffix, suffix.substr(0, suffix.find('.'))}) {
-    if (pod_name.size() > node.size() && pod_name.ends_with(node))
-      return pod_name.substr(0, pod_name.size() - node.size());
-  }
-  return pod_name;
+  // The node's name may have a domain that the host's lacks, or the other way round.
+  suffix = suffix.substr(0, suffix.find('.')) + ".";
+  const size_t start = (pod_name + ".").rfind(suffix);
+  return start == 0 ? pod_name : pod_name.substr(0, start);
+}
+
+// A UUID or hex digits, as Nomad, Spark and `docker compose run` add, or Swarm's slot and task.
+std::string without_ids(std::string name) {
+  static const RE2 id(R"((?:^|[-_.])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,})([-_.]|$))"
+                      R"(|(?:^|\.\w+\.)[0-9a-z]{25}$)");
+  while (RE2::Replace(&name, id, "\\1")) continue;
+  return name.erase(0, name.find_first_not_of("-_."));
 }
 
 // Kubernetes makes its five random characters, and a ReplicaSet's hash, of letters that spell no words.
@@ -69,20 +76,16 @@ std::string ContainerLabels::text() const {
 
 std::string ContainerLabels::lasting_container_name() const {
   if (!pod.empty()) return container_name;
-  // A UUID or hex digits, as Nomad and `docker compose run` add, or Swarm's slot and task.
-  static const RE2 id(R"((?:^|[-_.])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,})\b)"
-                      R"(|(?:^|\.\w+\.)[0-9a-z]{25}$)");
   // nerdctl's own is IMAGE-ID, with five digits of the id.
   if (is_made_up(container_name) || container_name.ends_with("-" + container.substr(0, 5))) return {};
-  std::string name = container_name;
-  RE2::GlobalReplace(&name, id, "");
-  return name;
+  return without_ids(container_name);
 }
 
 std::string ContainerLabels::workload(std::string_view host) const {
   if (pod_name.empty()) return lasting_container_name();
   const bool is_static = pod.find('-') == std::string::npos;
-  return pod_namespace + "/" + (is_static ? without_node(pod_name, host) : controller_of(pod_name));
+  const std::string name = is_static ? without_node(pod_name, host) : without_ids(controller_of(pod_name));
+  return name.empty() ? pod_namespace : pod_namespace + "/" + name;
 }
 
 }  // namespace wick

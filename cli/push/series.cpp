@@ -177,6 +177,7 @@ Owner owner_of(const Profile& window, LabelSetId set, const ConfiguredValues& co
   std::string service = own[kLabels.comm];
   if (const std::string workload = container.workload(window.metadata.host); !workload.empty()) {
     service = valid_text(workload);
+    if (!is_kept(kLabels.container, kept_labels)) owner.most_names = kMostServicesInContainers;
   } else if (unit != owner.labels.end() && unit->second.ends_with(".service") &&
              !own.contains(kLabels.container)) {
     service = unit->second.substr(0, unit->second.rfind('.'));

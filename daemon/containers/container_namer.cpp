@@ -107,14 +107,17 @@ ContainerNamer::~ContainerNamer() {
   for (const auto& [user, searcher] : searchers_) searcher->stop();
 }
 
-std::shared_ptr<const NameSlot> ContainerNamer::find(const ContainerIds& ids) {
+std::shared_ptr<const NameSlot> ContainerNamer::find(const ContainerIds& ids, uint64_t cgroup_id) {
   if (ids.is_empty()) return nullptr;
-  if (const auto known = recent_.find(ids); known != recent_.end()) return known->second;
-  const auto old = older_.extract(ids);
-  std::shared_ptr<const NameSlot> slot = old ? old.mapped() : start_search(ids);
-  if (!slot) return nullptr;
+  auto found = recent_.extract(ids);
+  if (!found) found = older_.extract(ids);
+  Known known = found ? found.mapped() : Known();
+  if (!known.slot || (cgroup_id > known.newest_cgroup && known.slot->has_found_nothing()))
+    known.slot = start_search(ids);
+  if (!known.slot) return nullptr;
+  known.newest_cgroup = std::max(known.newest_cgroup, cgroup_id);
   if (recent_.size() >= kMostRemembered / 2) older_ = std::exchange(recent_, {});
-  return recent_[ids] = std::move(slot);
+  return (recent_[ids] = std::move(known)).slot;
 }
 
 std::shared_ptr<const NameSlot> ContainerNamer::start_search(const ContainerIds& ids) {

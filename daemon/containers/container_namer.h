@@ -36,19 +36,24 @@ class ContainerNamer {
   ContainerNamer& operator=(const ContainerNamer&) = delete;
   ~ContainerNamer();
 
-  // Null if there is nothing to name, or no room to wait.
-  std::shared_ptr<const NameSlot> find(const ContainerIds& ids);
+  // Null if there is nothing to name, or no room to wait. A cgroup with a higher id than before may be a new
+  // start, so a search that found nothing is made again.
+  std::shared_ptr<const NameSlot> find(const ContainerIds& ids, uint64_t cgroup_id = 0);
 
  private:
   class Searcher;
+  struct Known {
+    std::shared_ptr<const NameSlot> slot;
+    uint64_t newest_cgroup = 0;
+  };
 
   std::shared_ptr<const NameSlot> start_search(const ContainerIds& ids);
 
   NameSearcher search_;
   std::map<uid_t, std::shared_ptr<Searcher>> searchers_;
   // When the first has half of the limit, it replaces the second.
-  std::map<ContainerIds, std::shared_ptr<const NameSlot>> recent_;
-  std::map<ContainerIds, std::shared_ptr<const NameSlot>> older_;
+  std::map<ContainerIds, Known> recent_;
+  std::map<ContainerIds, Known> older_;
   bool has_warned_ = false;
 };
 

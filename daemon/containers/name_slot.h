@@ -25,6 +25,11 @@ class NameSlot {
     return names_;
   }
 
+  [[nodiscard]] bool has_found_nothing() const {
+    const std::lock_guard lock(mutex_);
+    return is_final_ && !names_;
+  }
+
   void set(const ContainerNames& names, bool is_final) {
     const std::lock_guard lock(mutex_);
     if (names != (names_ ? *names_ : ContainerNames()))

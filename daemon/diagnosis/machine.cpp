@@ -26,7 +26,10 @@ HealthFinding essential(std::string check, std::string state, const Result<>& ou
 HealthFinding examine_kernel(const Result<BtfTypes>& types) {
   utsname system{};
   ::uname(&system);
-  const Result<> outcome = types ? check_kernel(*types) : Result<>();
+  if (!types)
+    return {Level::kWarning, "kernel", fmt::format("{} cannot be checked without BTF", system.release),
+            "it may lack more than that", "boot Linux 6.1.36 or later, or a kernel with the same features"};
+  const Result<> outcome = check_kernel(*types);
   // The trial for the lock-up needs rights, whose lack has a finding of its own.
   if (!outcome && (outcome.error().code == EPERM || outcome.error().code == EACCES) && ::geteuid() != 0)
     return {Level::kWarning, "kernel", outcome.error().message, "wickd may refuse to start",

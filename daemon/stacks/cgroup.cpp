@@ -37,6 +37,18 @@ std::string pod_in(std::string_view name) {
   return digits == 32 && uid.size() - digits == static_cast<size_t>(std::ranges::count(uid, '-')) ? uid : "";
 }
 
+// Whoever runs in a container can name the cgroups below it, and a path that was cut may have lost anything.
+bool may_be_forged(const std::string& path) {
+  std::string_view outer;
+  for (const auto part : std::views::split(path, '/')) {
+    const std::string_view name(part.begin(), part.end());
+    const std::string_view id = container_in(name);
+    if (!outer.empty() && ((!id.empty() && id != outer) || !pod_in(name).empty())) return true;
+    if (!id.empty()) outer = id;
+  }
+  return !path.starts_with('/');
+}
+
 }  // namespace
 
 Cgroup Cgroup::at(std::string path) {
@@ -55,6 +67,7 @@ ContainerIds Cgroup::ids() const {
   static const RE2 delegated(R"(^/user\.slice/user-\d+\.slice/user@(\d+)\.service/)", RE2::Latin1);
   static const RE2 task(R"(^/([[:alnum:]][\w.-]{0,75}/[[:alnum:]][\w.-]{0,75})(?:/|$))", RE2::Latin1);
   ContainerIds ids;
+  if (may_be_forged(path)) return ids;
   if (is_container_id(container)) ids.container = container;
   RE2::PartialMatch(path, delegated, &ids.user);
   if (ids.user == 0) ids.pod = pod;

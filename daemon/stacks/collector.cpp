@@ -103,7 +103,7 @@ void Collector::read(wick_record_type type, const void* record) {
 
 void Collector::add_cgroup(const wick_cgroup_record& record) {
   Cgroup cgroup = Cgroup::at(path_in(record));
-  cgroup.name_slot = container_namer_.find(cgroup.ids());
+  cgroup.name_slot = container_namer_.find(cgroup.ids(), record.id);
   cgroups_.add(record.id, record.epoch, std::make_shared<const Cgroup>(std::move(cgroup)),
                2 * (sizeof(Cgroup) + record.path_size));
 }

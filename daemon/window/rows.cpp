@@ -256,8 +256,12 @@ std::optional<Sample> Rows::describe(const Count& count) {
     label_stall(count);
     if (!label_trace(count)) return std::nullopt;
   }
+  const auto has = [this](StringId key) { return std::ranges::count(labels_, key, &Label::key) > 0; };
   for (const Label& configured : configured_labels_) {
-    if (std::ranges::count(labels_, configured.key, &Label::key) == 0) labels_.push_back(configured);
+    // Beside an id it would be taken for that one's name.
+    const bool misleads = (configured.key == container_name_.id && has(container_.id)) ||
+                          (configured.key == pod_name_.id && has(pod_.id));
+    if (!has(configured.key) && !misleads) labels_.push_back(configured);
   }
 
   const bool is_heap = count.key.kind == WICK_KIND_HEAP || count.key.kind == WICK_KIND_LIVE_HEAP;

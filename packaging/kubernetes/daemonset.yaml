@@ -35,8 +35,8 @@ spec:
         - name: wickd
           image: *image
           imagePullPolicy: *pull
-          # A pod has a host name of its own, and profiles should have the node's.
-          command: [sh, -c, 'hostname "$NODE" && exec wickd']
+          # A pod has a host name of its own, and profiles should have the node's, less its domain if too long.
+          command: [sh, -c, 'hostname "$NODE" || hostname "${NODE%%.*}"; exec wickd']
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           securityContext: {privileged: true}

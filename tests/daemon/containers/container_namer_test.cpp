@@ -33,6 +33,19 @@ TEST_F(Naming, ANameMayComeAfterTheFirstSearch) {
   EXPECT_EQ(name_in(namer.find({kContainerId})), "job");
 }
 
+TEST_F(Naming, ATaskThatWasMissedIsSoughtAgainAtItsNextStart) {
+  std::atomic<bool> has_bundle = false;
+  ContainerNamer namer([&](std::span<WantedNames> wanted) {
+    if (has_bundle) name_all(wanted);
+  });
+  const ContainerIds task{.task = "default/job"};
+  const auto missed = namer.find(task, 7);
+  ASSERT_TRUE(eventually([&] { return missed->has_found_nothing(); }));
+  has_bundle = true;
+  EXPECT_EQ(namer.find(task, 7), missed);
+  EXPECT_EQ(name_in(namer.find(task, 8)), "job");
+}
+
 TEST_F(Naming, AUsersSearchThatHangsHoldsUpNobodyElse) {
   std::promise<void> release;
   ContainerNamer namer([released = release.get_future().share()](std::span<WantedNames> wanted) {

@@ -61,6 +61,9 @@ TEST(Cgroup, OnlyRootsCgroupsCanBeOfAPodOrOfContainerd) {
   EXPECT_EQ(Cgroup::at(below).ids(), (ContainerIds{kId, kUid}));
   EXPECT_EQ(Cgroup::at("/user.slice/user-1000.slice/user@1000.service" + below).ids(),
             (ContainerIds{.container = kId, .user = 1000}));
+  for (const std::string& outer :
+       {std::string("d/d"), std::string("/lxc.payload.web"), "/docker/" + std::string(64, 'a')})
+    EXPECT_TRUE(Cgroup::at(outer + below).ids().is_empty()) << outer;
   EXPECT_EQ(Cgroup::at("/default/job/init.scope").ids(), ContainerIds{.task = "default/job"});
   for (const char* path : {"/", "/init.scope", "/system.slice/ssh.service", "/lxc.payload.web/init.scope"})
     EXPECT_TRUE(Cgroup::at(path).ids().is_empty()) << path;

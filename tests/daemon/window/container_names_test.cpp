@@ -33,6 +33,15 @@ TEST_F(ContainerRows, TheFirstSamplesWaitForTheNames) {
                                          HasSubstr("pod_name=web-0"), HasSubstr("namespace=shop"))));
 }
 
+TEST_F(ContainerRows, AConfiguredLabelIsNotTakenForAMissingName) {
+  slot_->set({}, true);
+  window_->change(
+      WindowSettings{.labels = {{"container_name", "mine"}, {"pod_name", "mine"}, {"zone", "a"}}});
+  window_->add(drain_at(kStart + 1000, {in(pod_, cpu_samples(7, kStart, kStart + 10, {"f1"}))}));
+  EXPECT_THAT(lines_of(window_->profile()),
+              UnorderedElementsAre(AllOf(HasSubstr("zone=a"), testing::Not(HasSubstr("mine")))));
+}
+
 TEST_F(ContainerRows, ATaskOfContainerdHasItsNameForAnId) {
   slot_->set({"job"}, true);
   window_->add(drain_at(kStart + 1000, {in("/default/job", cpu_samples(7, kStart, kStart + 10, {"f1"}))}));
