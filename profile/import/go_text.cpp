@@ -173,11 +173,11 @@ class GoTextParser : public LineParser {
     return {};
   }
 
+  // Since 1.20, Go has applied a mutex profile's sampling period. The text does not say which Go wrote it.
   Result<> add_delay(int64_t contentions, int64_t cycles) {
     if (cycles_per_nanosecond_ == 0) return fail("cycles/second is missing before this record", kFetchAgain);
-    const auto period = static_cast<double>(builder_.profile().period);
-    values_.push_back(WICK_TRY(scaled(contentions, period)));
-    values_.push_back(WICK_TRY(scaled(cycles, period, cycles_per_nanosecond_)));
+    values_.push_back(contentions);
+    values_.push_back(WICK_TRY(scaled(cycles, 1, cycles_per_nanosecond_)));
     return {};
   }
 
