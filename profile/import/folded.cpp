@@ -102,7 +102,7 @@ class FoldedParser : public LineParser {
   }
 
   Result<Profile> finish() override {
-    if (has_stacks_ && all_have_two_weights_)
+    if (with_two_weights_ != 0 && with_two_weights_ + only_numbers_ == stacks_)
       return fail("each line has two weights, as in a differential flame graph", kSplitDifferential);
     Profile profile = builder_.finish();
     const int64_t scale = has_fractions_ ? kMillion : 1;
@@ -124,8 +124,9 @@ class FoldedParser : public LineParser {
 
  private:
   Result<> add(const FoldedLine& line) {
-    has_stacks_ = true;
-    all_have_two_weights_ = all_have_two_weights_ && !line.has_tab && split(line.stack).weight;
+    ++stacks_;
+    if (!line.has_tab && split(line.stack).weight) ++with_two_weights_;
+    if (!line.has_tab && weight_of(line.stack)) ++only_numbers_;
     has_fractions_ |= line.weight->millionths != 0;
     if (line.weight->is_too_small) builder_.lose("weights_under_a_millionth");
 
@@ -140,9 +141,10 @@ class FoldedParser : public LineParser {
   }
 
   ImportBuilder builder_;
-  bool has_stacks_ = false;
   bool has_fractions_ = false;
-  bool all_have_two_weights_ = true;  // A single line cannot tell, since a name may end in a number.
+  size_t stacks_ = 0;
+  size_t with_two_weights_ = 0;  // A single line cannot tell, since a name may end in a number.
+  size_t only_numbers_ = 0;      // " 3 5" is the name 3, or the empty stack of a differential file.
 };
 
 }  // namespace

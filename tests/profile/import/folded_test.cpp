@@ -72,6 +72,8 @@ TEST(Folded, AStackWithoutAWeightIsAnErrorAndOtherLinesAreCounted) {
 
 TEST(Folded, ADifferentialFileIsNotReadAsNamesThatEndInNumbers) {
   EXPECT_THAT(refusal_of("a;b 1 2\na;c 0 5\n"), AllOf(HasSubstr("two weights"), HasSubstr("wick diff")));
+  EXPECT_THAT(refusal_of(" 3 5\nmain;a 100 10\nmain;b 20 200\n"), HasSubstr("two weights"));
+  EXPECT_THAT(describe(imported("3 5\n")), ElementsAre("3 [5]"));
   EXPECT_THAT(describe(imported("a;b 1\t2\n")), ElementsAre("a;b 1 [2]"));
 }
 
