@@ -63,13 +63,15 @@ FoldedLine split(std::string_view line) {
 // A frame's name can start with # too.
 bool is_comment(std::string_view line, const FoldedLine& parts) {
   if (!line.starts_with('#')) return false;
-  return !parts.weight || (line.find(';') == kNone && take_word(line).find_first_not_of('#') == kNone);
+  return !parts.weight || take_word(line).find_first_not_of('#') == kNone;
 }
+
+// In prose, a blank follows a semicolon.
+bool has_path(std::string_view line) { return line.find(';') != kNone && line.find("; ") == kNone; }
 
 // Whether a line without a weight was meant to have one, as in "main;f" or "main 1,500".
 bool is_broken_stack(std::string_view line, const FoldedLine& parts) {
-  const bool has_path = line.find(';') != kNone && line.find("; ") == kNone;
-  return has_path || (!parts.stack.empty() && absl::ascii_isdigit(parts.last_word.front()));
+  return has_path(line) || (!parts.stack.empty() && absl::ascii_isdigit(parts.last_word.front()));
 }
 
 // FlameGraph's tools and async-profiler mark the kind of a frame, as in "read_[k]".
@@ -91,17 +93,27 @@ class FoldedParser : public LineParser {
 
   Result<> take(std::string_view line) override {
     const FoldedLine parts = split(line);
-    if (line.empty() || is_comment(line, parts)) return {};
+    if (line.empty()) return {};
+    if (is_comment(line, parts)) {
+      // It may also be the stack of a thread whose name starts with "# ".
+      if (parts.weight && has_path(line)) builder_.lose("stacks_in_comments");
+      return {};
+    }
     if (parts.weight) return add(parts);
     if (is_broken_stack(line, parts)) {
       return fail(fmt::format("a folded stack ends in {}, which is not a weight", quote(parts.last_word)),
                   "end each line with a space and a 64-bit number such as 1500 or 2.5");
     }
+    ++unreadable_;
     builder_.lose(kUnreadableLines);
     return {};
   }
 
   Result<Profile> finish() override {
+    if (unreadable_ > stacks_) {
+      return fail(fmt::format("only {} of its {} lines are folded stacks", stacks_, stacks_ + unreadable_),
+                  "if it is a folded file, take the other lines out");
+    }
     if (with_two_weights_ != 0 && with_two_weights_ + only_numbers_ == stacks_)
       return fail("each line has two weights, as in a differential flame graph", kSplitDifferential);
     Profile profile = builder_.finish();
@@ -142,6 +154,7 @@ class FoldedParser : public LineParser {
 
   ImportBuilder builder_;
   bool has_fractions_ = false;
+  size_t unreadable_ = 0;
   size_t stacks_ = 0;
   size_t with_two_weights_ = 0;  // A single line cannot tell, since a name may end in a number.
   size_t only_numbers_ = 0;      // " 3 5" is the name 3, or the empty stack of a differential file.

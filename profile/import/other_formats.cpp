@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/import/lines.h"
+
 namespace wick {
 namespace {
 
@@ -147,6 +149,16 @@ bool is_unmarked_or(const Marks& marks, const Matches& matches) {
          std::ranges::any_of(marks, [&](std::string_view mark) { return !mark.empty() && matches(mark); });
 }
 
+// "main:790:17", and below it " 2: 175" or " 2.1: 175", which would pass for a folded stack.
+bool is_llvm_sample(std::string_view start) {
+  const std::vector<std::string_view> lines = lines_of(start);
+  if (lines.size() < 2 || !lines[1].starts_with(' ')) return false;
+  std::string_view body = lines[1];
+  const std::string_view place = take_word(body);
+  return std::ranges::count(lines[0], ':') >= 2 && decimal_of(lines[0].substr(lines[0].rfind(':') + 1)) &&
+         place.ends_with(':') && decimal_of(place.substr(0, place.find_first_of(".:")));
+}
+
 }  // namespace
 
 std::optional<Error> explain_other_format(std::string_view start, bool is_text) {
@@ -159,6 +171,11 @@ std::optional<Error> explain_other_format(std::string_view start, bool is_text) 
     if (is_unmarked_or(format.starts, starts) && is_unmarked_or(format.holds, holds))
       return Error{"it is " + std::string(format.name) + ", which Wick does not read",
                    std::string(format.fix)};
+  }
+  if (is_text && is_llvm_sample(start)) {
+    return Error{
+        "it is an LLVM sample profile, which Wick does not read",
+        "give it to clang with -fprofile-sample-use=FILE, and give Wick the profile that it was made from"};
   }
   return std::nullopt;
 }

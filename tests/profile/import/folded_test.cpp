@@ -92,5 +92,17 @@ TEST(Folded, ASmallGzipFileCannotClaimMuchMemory) {
   EXPECT_THAT(refusal_of(bomb), HasSubstr("bytes of names, stacks and samples"));
 }
 
+TEST(Folded, ACommentIsNoStackHoweverItEnds) {
+  const Profile profile = imported("# generated; pid 1234\n# old;f 7\nmain;f 5\n");
+  EXPECT_THAT(describe(profile), ElementsAre("main;f [5]"));
+  EXPECT_THAT(profile.metadata.lost, ElementsAre(Pair("stacks_in_comments", 1)));
+}
+
+TEST(Folded, MostLinesOfTheWholeFileMustBeStacks) {
+  const std::string half = repeated("main;f 5\n", 10'000) + repeated("some words\n", 10'000);
+  EXPECT_THAT(describe(imported(half)), ElementsAre("main;f [50000]"));
+  EXPECT_THAT(refusal_of(half + "more\n"), HasSubstr("only 10000 of its 20001 lines"));
+}
+
 }  // namespace
 }  // namespace wick::test

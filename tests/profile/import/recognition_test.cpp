@@ -19,6 +19,7 @@ TEST(Recognition, OtherFormatsAreNamedWithTheirCommand) {
       {R"({"meta":{"stackwalk":1,"startTime":0},"threads":[{"samples":{}}]})", "Firefox", "Firefox Profiler"},
       {R"( [{"ph":"P","args":{"nodes":[{"callFrame":{}}],"timeDeltas":[]}}])", "Chrome trace", "jq"},
       {R"({"head":{"callFrame":{"functionName":"f"},"selfSize":0}})", "V8 heap profile", "jq"},
+      {"cold:790:17\n 0: 175\n 0.2: 175\n", "LLVM sample", "-fprofile-sample-use"},
       {"v8-version,11,3\n", "V8 log", "--prof-process"},
       {"v 10400 3\nx 4 /app\n", "heaptrack", "heaptrack_print"},
       {"\xfb\xa9\3\xfa", "cProfile", "flameprof"},
