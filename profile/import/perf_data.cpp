@@ -34,8 +34,16 @@ struct PerfInput {
 };
 
 Result<pid_t> start_perf(const PerfInput& input, const char* fields, const Fd& output, const Fd& errors) {
-  std::vector<std::string> words{"perf",     "script", "--header", "--show-lost-events",
-                                 "--fields", fields,   "--input",  input.path};
+  std::vector<std::string> words{"perf",
+                                 "script",
+                                 "--header",
+                                 "--show-lost-events",
+                                 "--show-mmap-events",
+                                 "--show-task-events",
+                                 "--fields",
+                                 fields,
+                                 "--input",
+                                 input.path};
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/import/perf_columns.h"
 #include "profile/import/perf_line.h"
+#include "profile/import/perf_mappings.h"
 #include "profile/schema.h"
 
 namespace wick {
@@ -77,6 +78,7 @@ class PerfScriptParser : public LineParser {
   Result<> take_record(std::string_view record) {
     WICK_CHECK(end_sample());
     place_ = Place::kRecord;
+    mappings_.take(record);
     if (!take_word(record).starts_with("PERF_RECORD_LOST")) return {};
     builder_.lose("perf_events",
                   std::max<int64_t>(1, decimal_of(record.substr(record.rfind(' ') + 1)).value_or(1)));
@@ -88,6 +90,7 @@ class PerfScriptParser : public LineParser {
     place_ = Place::kHeading;
     values_ = WICK_TRY(columns_.values_of(heading.event, heading.period, builder_));
     time_ = heading.time;
+    task_ = heading.pid.value_or(heading.tid.value_or(-1));
     frame_ = frame_in_heading(heading.rest);
     // perf has only the thread's name, which is usually that of its process too.
     WICK_CHECK(builder_.add_label(kLabels.comm, heading.comm));
@@ -100,7 +103,8 @@ class PerfScriptParser : public LineParser {
 
   // A call chain replaces what looked like a frame in the heading.
   Result<> take_frame(std::string_view line) {
-    if (std::exchange(place_, Place::kChain) == Place::kChain) WICK_CHECK(end_frame());
+    if (place_ == Place::kChain) WICK_CHECK(end_frame());
+    place_ = Place::kChain;
     frame_ = line;
     source_.clear();
     return {};
@@ -124,19 +128,28 @@ class PerfScriptParser : public LineParser {
       frame->is_inlined = true;
     }
     if ((frame->line = take_line_number(source)) != 0) frame->file = source;
+    if (place_ == Place::kHeading && frame->module != "[kernel]") {
+      // An address in memory is kept only where it has to stand for a name.
+      frame->address = mappings_.offset_of(task_, frame->module, frame->address)
+                           .value_or(frame->function.empty() ? frame->address : 0);
+    }
     return builder_.add_frame(*frame);
   }
 
   Result<> end_sample() {
-    const Place place = std::exchange(place_, Place::kBetween);
-    if (place != Place::kHeading && place != Place::kChain) return {};
-    WICK_CHECK(end_frame());
+    if (place_ == Place::kHeading || place_ == Place::kChain) {
+      WICK_CHECK(end_frame());
+      WICK_CHECK(builder_.add_sample(values_, time_));
+    }
+    place_ = Place::kBetween;
     source_.clear();
-    return builder_.add_sample(values_, time_);
+    return {};
   }
 
   ImportBuilder builder_;
   PerfColumns columns_;
+  PerfMappings mappings_;
+  int64_t task_ = -1;
   Place place_ = Place::kBetween;
   std::span<const int64_t> values_;
   std::optional<std::chrono::nanoseconds> time_;

@@ -130,5 +130,26 @@ TEST(PerfScript, HasLimits) {
   EXPECT_THAT(refusal_of(repeated("app 1 5.0: 9000000000000000000 cycles:\n", 2)), HasSubstr("64-bit"));
 }
 
+TEST(PerfScript, TheAddressInAHeadingBecomesAnOffsetInItsFile) {
+  const auto address = [](std::string_view task, std::string_view frame) {
+    const Profile profile = imported(
+        fmt::format("a 7/7 1.0: PERF_RECORD_MMAP2 7/7: [0x550000(0x2000) @ 0x1000 fe:00 12 0]: r-xp /my app\n"
+                    "a 8/8 1.0: PERF_RECORD_MMAP 8/8: [0x54f000(0x2000) @ 0x1000]: x /my app\n"
+                    "a 7/7 2.0: PERF_RECORD_FORK(9:9):(7:7)\na 9/9 2.0: PERF_RECORD_FORK(9:10):(9:9)\n"
+                    "a {} 3.0: 1 cycles: {}\n",
+                    task, frame));
+    return profile.locations.at(profile.stacks.at(profile.samples.at(0).stack).at(0)).address;
+  };
+  const std::string_view hot = "          550174 hot (/my app)";
+  EXPECT_EQ(address("7/7", hot), 0x1174);
+  EXPECT_EQ(address("8/8", hot), 0x2174);
+  EXPECT_EQ(address("9/10", hot), 0x1174);
+  EXPECT_EQ(address("10", hot), 0x1174);
+  EXPECT_EQ(address("11/11", hot), 0);
+  EXPECT_EQ(address("7/7", "          550174 hot (/other)"), 0);
+  EXPECT_EQ(address("7/7", "\n\t1174 hot (/my app)"), 0x1174);
+  EXPECT_EQ(address("7/7", "ffffffff81000010 wake ([kernel.kallsyms])"), 0xffffffff81000010);
+}
+
 }  // namespace
 }  // namespace wick::test
