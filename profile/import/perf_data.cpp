@@ -22,9 +22,10 @@
 namespace wick {
 namespace {
 
-// perf refuses a field that the recording lacks, as the time after --per-thread. Its own choice always works,
-// but has no period or address for a tracepoint.
-constexpr std::array kFieldChoices{"comm,pid,tid,time,period,event,ip,sym,dso", "+pid"};
+// perf refuses a field that the recording lacks, as the CPU without -a or the time after --per-thread. Its
+// own choice always works, but has no period or address for a tracepoint.
+constexpr std::array kFieldChoices{"comm,pid,tid,cpu,time,period,event,ip,sym,dso",
+                                   "comm,pid,tid,time,period,event,ip,sym,dso", "+pid"};
 
 constexpr const char* kLostBuildIds = "build_ids";
 constexpr int kPerfFailed = ENOEXEC;

@@ -38,5 +38,13 @@ TEST_F(PerfData, ModulesHaveTheirBuildIds) {
   EXPECT_THAT(with_perf(script + "exit 1").metadata.lost, ElementsAre(Pair("build_ids", 1)));
 }
 
+TEST_F(PerfData, SamplesHaveTheirCpuIfItWasRecorded) {
+  const auto has_cpu = testing::Contains(HasSubstr(" cpu=3 "));
+  const std::string otherwise = ";; *,period,*) echo 'a 1/1 5.0: 9 cycles:';; esac";
+  EXPECT_THAT(describe(with_perf("case $* in *,cpu,*) echo 'a 1/1 [003] 5.0: 9 cycles:'" + otherwise)),
+              has_cpu);
+  EXPECT_THAT(with_perf("case $* in *,cpu,*) exit 1" + otherwise).values, ElementsAre(1, 9));
+}
+
 }  // namespace
 }  // namespace wick::test
