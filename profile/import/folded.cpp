@@ -15,6 +15,7 @@ namespace wick {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kLongLine = 4096;
 constexpr int64_t kMillion = 1'000'000;
 
 constexpr const char* kSplitDifferential =
@@ -165,12 +166,13 @@ class FoldedParser : public LineParser {
 bool looks_folded(FirstLines lines) {
   size_t stacks = 0;
   size_t others = 0;
-  for (const std::string_view line : lines) {
+  for (const std::string_view& line : lines) {
     const FoldedLine parts = split(line);
     if (is_comment(line, parts)) continue;
-    // A weight such as 1,500 is an error in a folded file, and a long first line is cut before its weight.
+    // A weight such as 1,500 is an error in a folded file, and a long line is cut before its weight.
+    const bool may_be_cut = &line == &lines.back() && (stacks + others == 0 || line.size() > kLongLine);
     const bool is_path = line.find(';') != kNone && is_broken_stack(line, parts) &&
-                         (lines.size() == 1 || absl::ascii_isdigit(line.back()));
+                         (may_be_cut || absl::ascii_isdigit(line.back()));
     ++(parts.weight || is_path ? stacks : others);
   }
   return stacks != 0 && stacks >= others;

@@ -43,6 +43,29 @@ Result<Profile> parse_lines(std::string_view bytes, std::unique_ptr<LineParser> 
   return lines.finish();
 }
 
+// Stops at the first goroutine.
+class GoDumpFinder : public LineParser {
+ public:
+  explicit GoDumpFinder(bool& is_found) : is_found_(is_found) {}
+
+  Result<> take(std::string_view line) override {
+    is_found_ = looks_like_go_dump({&line, 1});
+    if (is_found_) return fail("enough");
+    return {};
+  }
+  Result<Profile> finish() override { return Profile(); }
+
+ private:
+  bool& is_found_;
+};
+
+// A dump may follow a log of any length, whose lines may even end in numbers.
+bool holds_go_dump(std::string_view bytes) {
+  bool is_found = false;
+  std::ignore = parse_lines(bytes, std::make_unique<GoDumpFinder>(is_found));
+  return is_found;
+}
+
 Result<Profile> import_by_start(std::string_view bytes) {
   const std::string start = start_of(bytes);
   const size_t size = bytes.size();
@@ -58,6 +81,12 @@ Result<Profile> import_by_start(std::string_view bytes) {
                              size);
   if (looks_like_go_dump(lines)) return parse_lines(bytes, go_dump_parser(size));
   if (looks_like_perf_script(lines)) return parse_lines(bytes, perf_script_parser(size));
+  if (looks_like_perf_frames(lines)) {
+    return fail(
+        "it is `perf script` text without the field `time`, by which Wick finds where a sample starts",
+        "run `perf script -F +pid`, or add `time` to the fields of -F");
+  }
+  if (is_text(start) && holds_go_dump(bytes)) return parse_lines(bytes, go_dump_parser(size));
   const bool is_json = start.starts_with("{\"") || start.starts_with("[{");
   if (!is_json && looks_folded(lines)) return parse_lines(bytes, folded_parser(size));
   return fail(

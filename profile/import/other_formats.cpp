@@ -17,6 +17,7 @@ struct OtherFormat {
   Marks starts;  // It starts with one of these, if there are any,
   Marks holds;   // and is text with one of these near its start, if there are any.
   std::string_view fix;
+  std::string_view proof;  // It has this too, where a folded stack could have the other marks.
 };
 
 constexpr Marks kJson{"{", "["};
@@ -51,7 +52,8 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
      {"go 1."},
      {},
      "take a profile from it: go tool trace -pprof=sync FILE >converted.pb.gz, or with net, syscall or "
-     "sched"},
+     "sched",
+     " trace\0"sv},
     {"a cProfile (pstats) file",
      {"\xfb\xa9\3", "\xfb)\3", "{\xa9\3", "{)\3", "{(\3\0\0\0"sv},
      {},
@@ -67,7 +69,8 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"a callgrind or cachegrind profile",
      {},
      {"# callgrind format", "\nevents: "},
-     "it has no stacks to convert; read it with callgrind_annotate FILE, or with KCachegrind"},
+     "it has no stacks to convert; read it with callgrind_annotate FILE, or with KCachegrind",
+     "\nfn="},
     {"a massif heap profile",
      {"desc: "},
      {"\ntime_unit: "},
@@ -168,7 +171,8 @@ std::optional<Error> explain_other_format(std::string_view start, bool is_text) 
     return is_text && start.find(mark) != std::string_view::npos;
   };
   for (const OtherFormat& format : kOtherFormats) {
-    if (is_unmarked_or(format.starts, starts) && is_unmarked_or(format.holds, holds))
+    if (is_unmarked_or(format.starts, starts) && is_unmarked_or(format.holds, holds) &&
+        start.find(format.proof) != std::string_view::npos)
       return Error{"it is " + std::string(format.name) + ", which Wick does not read",
                    std::string(format.fix)};
   }

@@ -177,6 +177,14 @@ bool looks_like_perf_script(FirstLines lines) {
   return false;
 }
 
+bool looks_like_perf_frames(FirstLines lines) {
+  const size_t frames = std::ranges::count_if(lines, [](std::string_view line) {
+    const std::optional<ImportedFrame> frame = parse_perf_frame(frame_in_heading(line));
+    return frame && (line.starts_with('\t') || frame->module.starts_with('/') || frame->module == "[kernel]");
+  });
+  return frames != 0 && frames * 2 >= lines.size();
+}
+
 std::unique_ptr<LineParser> perf_script_parser(size_t file_bytes) {
   return std::make_unique<PerfScriptParser>(file_bytes);
 }

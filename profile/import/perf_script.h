@@ -7,6 +7,9 @@ namespace wick {
 
 bool looks_like_perf_script(FirstLines lines);
 
+// Whether at least half of the lines have a frame, with or without a heading that can be read.
+bool looks_like_perf_frames(FirstLines lines);
+
 std::unique_ptr<LineParser> perf_script_parser(size_t file_bytes);
 
 }  // namespace wick

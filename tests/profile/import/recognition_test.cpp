@@ -20,6 +20,7 @@ TEST(Recognition, OtherFormatsAreNamedWithTheirCommand) {
       {R"( [{"ph":"P","args":{"nodes":[{"callFrame":{}}],"timeDeltas":[]}}])", "Chrome trace", "jq"},
       {R"({"head":{"callFrame":{"functionName":"f"},"selfSize":0}})", "V8 heap profile", "jq"},
       {"cold:790:17\n 0: 175\n 0.2: 175\n", "LLVM sample", "-fprofile-sample-use"},
+      {"go 1.23 trace\0\0\0"s, "Go execution trace", "go tool trace"},
       {"v8-version,11,3\n", "V8 log", "--prof-process"},
       {"v 10400 3\nx 4 /app\n", "heaptrack", "heaptrack_print"},
       {"\xfb\xa9\3\xfa", "cProfile", "flameprof"},
@@ -45,6 +46,8 @@ TEST(Recognition, OtherTextIsNoProfile) {
 TEST(Recognition, AFoldedNameMayLookLikeAnotherFormat) {
   EXPECT_THAT(describe(imported("a;job 12 step: one 3\nadd 4\n")),
               UnorderedElementsAre("a;job 12 step: one [3]", "add [4]"));
+  EXPECT_THAT(describe(imported("go 1.21;main 5\nevents: poll;g 3\n")),
+              UnorderedElementsAre("go 1.21;main [5]", "events: poll;g [3]"));
 }
 
 TEST(Recognition, DamagedPprofIsLeftToItsOwnReader) {
@@ -68,6 +71,26 @@ TEST(Recognition, DamagedGzipIsTheReasonWhateverItHolds) {
   EXPECT_THAT(refusal_of(packed.substr(0, packed.size() - 4)), HasSubstr("gzip data is truncated"));
   const std::string stacks = gzip(repeated("a;b 1\n", 20'000));
   EXPECT_THAT(refusal_of(stacks.substr(0, stacks.size() - 4)), HasSubstr("gzip data is truncated"));
+}
+
+TEST(Recognition, AGoDumpMayFollowALongLog) {
+  for (const char* line : {"GET /items served\n", "GET /items status 200\n"}) {
+    const std::string log = repeated(line, 5000) + "goroutine 1 [running]:\nmain.main()\n\t/a.go:3 +0x1\n";
+    EXPECT_THAT(places_in(imported(log)), ElementsAre("main.main /a.go:3"));
+    EXPECT_THAT(imported(gzip(log)).metadata.lost, ElementsAre(Pair("unreadable_lines", 5000)));
+  }
+}
+
+TEST(Recognition, ALongFirstStackMayFollowOtherLines) {
+  for (const char* first : {"# a comment\n", "a warning\n"})
+    EXPECT_EQ(imported(first + repeated("function;", 10'000) + "f 1\n").stacks.at(0).size(), 10'001);
+}
+
+TEST(Recognition, PerfTextIsToldWhichFieldItLacks) {
+  for (const char* text :
+       {"p 26377 \n\t            117c hot (/app)\n\n", "p 26377 \n\t            117c hot\n\n",
+        "       p 26384      557b1c839174 hot (/app)\n"})
+    EXPECT_THAT(refusal_of(text), HasSubstr("without the field `time`")) << text;
 }
 
 }  // namespace
