@@ -69,7 +69,7 @@ Selected Selector::select(Profile profile, const Origin& origin) const {
   selected.is_in_range = has_snapshot_column(profile)
                              ? processes_.apply(profile)
                              : all_.apply(profile, counts_parked() ? &selected.parked : nullptr);
-  if (!profile.metadata.rates.empty() && profile.duration != duration) selected.runs = 0;
+  if ((is_unmarked || selected.runs) && profile.duration != duration) selected.runs = 0;
   selected.is_whole = profile.duration == duration && !(had_samples && profile.samples.empty());
   selected.profile = std::move(profile);
   return selected;

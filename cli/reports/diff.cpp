@@ -113,9 +113,18 @@ std::string side_text(std::string_view name, const ReportHeader& header) {
   return absl::StrReplaceAll("\n" + header_text(header), {{"\n# ", fmt::format("\n# {} ", name)}}).substr(1);
 }
 
+// The files of perf and V8 count as runs, whatever they recorded.
+bool has_other_tool(const DiffReport& report) {
+  return report.base.summary.spans.empty() || report.now.summary.spans.empty();
+}
+
 std::string why_not_scaled(const DiffReport& report) {
   switch (report.table.scaling.reason) {
     case ScaleReason::kRuns:
+      if (has_other_tool(report)) {
+        return fmt::format(": each file is taken for a whole run; --scale time compares rates over {} and {}",
+                           format_duration(report.base_length), format_duration(report.now_length));
+      }
       return fmt::format(": both are whole runs of a command, of {} and {}; --scale time compares rates",
                          format_duration(report.base_length), format_duration(report.now_length));
     case ScaleReason::kLevel:
@@ -131,12 +140,14 @@ std::string scaling_text(const DiffReport& report) {
   const Scaling& scaling = report.table.scaling;
   if (scaling.by == ScaledBy::kNone) return "# BASE is not scaled" + why_not_scaled(report) + "\n";
   std::string text = fmt::format("# BASE is scaled by {:.4g}, ", scaling.factor);
-  if (scaling.by == ScaledBy::kRuns) return text + "to the same number of whole runs of a command\n";
+  if (scaling.by == ScaledBy::kRuns)
+    return text + "to the same number of " +
+           (has_other_tool(report) ? "runs, one for each file\n" : "whole runs of a command\n");
   if (scaling.by == ScaledBy::kTotal) return text + "to the same total\n";
   text += fmt::format("from {} to {} of recorded time\n", format_duration(report.base_length),
                       format_duration(report.now_length));
   if (scaling.reason == ScaleReason::kMixed)
-    text += "# only one side is a whole run of a command; --scale none compares them as they are\n";
+    text += "# only one side is a whole run, or is taken for one; --scale none compares them as they are\n";
   if (scaling.reason == ScaleReason::kUnknown)
     text += "# the profiles do not say whether they are whole runs of a command; if so, give --scale none\n";
   if (std::abs(scaling.contention - 1) >= 0.02) {

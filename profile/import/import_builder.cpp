@@ -119,6 +119,8 @@ void ImportBuilder::place(Sample& sample, std::chrono::nanoseconds time) {
   const WallTime end = std::max(all.start + all.duration, first + kSampleSlot);
   all.start = all.start == WallTime() ? first : std::min(all.start, first);
   all.duration = end - all.start;
+  // That is only from the first sample to the last, which a comparison must not take for the recorded time.
+  all.metadata.runs = 1;
 }
 
 void ImportBuilder::lose(std::string_view cause, uint64_t count) {
