@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/code/binary.h"
+#include "analysis/code/known_time.h"
 #include "analysis/code/runners.h"
 #include "analysis/query/archive.h"
 #include "base/text.h"
@@ -40,7 +41,7 @@ class Bundler {
   Bundler(const Profile& profile, FileSearch& search)
       : search_(search),
         writer_(encode_pprof(profile)),
-        profiled_(profile.start == WallTime() ? WallTime::max() : profile.start + profile.duration) {
+        profiled_(date_or_never(profile.start + profile.duration)) {
     const std::vector<Runners> runners = runners_by_location(profile);
     for (LocationId id = 0; id < profile.locations.size(); ++id) {
       if (runners[id].users.empty()) continue;

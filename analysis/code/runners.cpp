@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/code/known_time.h"
 #include "profile/names.h"
 #include "profile/schema.h"
 
@@ -43,7 +44,7 @@ Runners SampleRunners::of_labels(LabelSetId labels) const {
           .is_contained = uid != nullptr ? uid->number == kInOtherRoot
                                          : find_label(profile_, labels, kLabels.container) != nullptr,
           .is_recorded = !profile_.metadata.host.empty(),
-          .ran_by = profile_.start == WallTime() ? WallTime::max() : profile_.start + profile_.duration};
+          .ran_by = date_or_never(profile_.start + profile_.duration)};
 }
 
 void SampleRunners::add(const Sample& sample, Runners& runners) {
@@ -51,7 +52,7 @@ void SampleRunners::add(const Sample& sample, Runners& runners) {
   runners.add(known ? *known : known.emplace(of_labels(sample.labels)));
   const UnixSecond second = std::max(sample.time, sample.until);
   if (second > kNoTime && second < second_of(runners.ran_by))
-    runners.ran_by = second + std::chrono::seconds(1);
+    runners.ran_by = std::min(runners.ran_by, date_or_never(second + std::chrono::seconds(1)));
 }
 
 std::vector<bool> find_launchers(const Profile& profile) {
