@@ -17,6 +17,11 @@ bool is_go(const Profile& profile, const Location& location) {
                              [&](const Line& line) { return file_of(profile, line).ends_with(".go"); });
 }
 
+bool is_bare_go_name(const Profile& profile, const Function& function) {
+  const std::string& name = profile.strings[function.name];
+  return profile.strings[function.file].empty() && (name.starts_with("runtime.") || name == "main.main");
+}
+
 }  // namespace
 
 // Without its address, so that equal lines add up. Nothing if Go's profiler would not show it.
@@ -35,6 +40,7 @@ std::optional<LocationId> GoCalls::copy(const Profile& profile, const Location& 
 
 Result<> GoCalls::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  for (const Function& function : profile.functions) has_bare_names_ |= is_bare_go_name(profile, function);
   std::vector<int64_t> by_stack(profile.stacks.size());
   for (size_t i = 0; i < weights.size(); ++i)
     by_stack[profile.samples[i].stack] = saturating_add(by_stack[profile.samples[i].stack], weights[i]);
@@ -62,6 +68,11 @@ Result<> GoCalls::add(const Profile& profile) {
 Result<Profile> GoCalls::finish() && {
   WICK_CHECK(metric_.check_found());
   Profile& profile = builder_.profile();
+  if (profile.samples.empty() && has_bare_names_) {
+    return fail(
+        "the profile has only the names of Go's functions, as from perf, and the compiler needs their lines",
+        "record the program with `wick record`, or with Go's own profiler");
+  }
   if (profile.samples.empty()) {
     return fail("no selected CPU sample is in Go code",
                 "choose a time when the program was busy with --since; `wick top --by comm` lists what ran");
@@ -71,7 +82,8 @@ Result<Profile> GoCalls::finish() && {
   };
   if (std::ranges::none_of(profile.functions, has_start)) {
     return fail("the profile lacks the first lines of Go's functions, which the compiler needs",
-                "build the program with Go 1.20 or later, and profile that build");
+                "build the program with Go 1.20 or later, and profile that build with Wick or Go's own "
+                "profiler, not with perf");
   }
   profile.default_column = kColumns.cpu;
   profile.period_type = kColumns.cpu.column();

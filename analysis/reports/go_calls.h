@@ -34,6 +34,7 @@ class GoCalls {
   ProfileBuilder builder_{std::vector{kColumns.cpu.column()}};
   std::map<std::string, int64_t> programs_;
   int64_t left_out_ = 0;
+  bool has_bare_names_ = false;  // Of Go's functions, without their files.
 };
 
 }  // namespace wick
