@@ -1,11 +1,14 @@
 #include "analysis/query/reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analysis/query/daemon_source.h"
 #include "analysis/query/decode_ahead.h"
 #include "analysis/query/file_sources.h"
 #include "analysis/query/gauges.h"
+#include "analysis/query/lacking_metric.h"
 #include "analysis/query/latest_levels.h"
 #include "analysis/query/read_plan.h"
 #include "analysis/query/summary_jobs.h"
@@ -59,6 +62,7 @@ class InputReader {
     WICK_CHECK(ahead_.finish_all());
     if (omissions_.skipped != 0 && decoded_ == 0) return fail("none of the profiles could be read");
     if (in_range_ == 0) plan_.report_outside(input_.warn);
+    warn_of_lacking();
     omissions_.has_earlier_snapshots = WICK_TRY(latest_.finish());
     if (last_moment_) WICK_CHECK(last_moment_->finish());
     if (summed_.has_folded()) omissions_.folded = input_.query.frames;
@@ -120,12 +124,12 @@ class InputReader {
         return
             [this, error = profile.error(), is_needed] { return is_needed ? Failure(error) : skip(error); };
       }
-      return [this, is_open = file->is_open_window,
+      return [this, is_open = file->is_open_window, name = file->is_stored ? "" : file->path,
               selected = selector_.select(std::move(*profile), origin)]() mutable {
         // It reaches the present by the daemon's clock, which may not be ours.
         if (is_open && selected.is_in_range && selected.profile.duration.count() > 0)
           omissions_.due.until.reset();
-        return take(selected);
+        return take(selected, name);
       };
     };
     const size_t bytes = file->bytes ? std::max(unpacked_size(*file->bytes), file->bytes->size()) : 0;
@@ -137,7 +141,8 @@ class InputReader {
     });
   }
 
-  Result<> take(Selected& selected) {
+  // `file` is empty for what a daemon wrote.
+  Result<> take(Selected& selected, const std::string& file = {}) {
     if (input_.check_wanted) WICK_CHECK(input_.check_wanted());
     Profile& profile = selected.profile;
     ++decoded_;
@@ -155,6 +160,7 @@ class InputReader {
         selector_.stop_counting_parked();
       if (is_gauge(metric_.name())) last_moment_.emplace(metric_.name(), visit_);
     }
+    note_metric(profile, file);
     if (is_first && uses_summaries_ && input_.needs &&
         !summaries_can_answer(input_.query, metric_.name(), *input_.needs))
       return fail("summaries lack the default metric", {}, kNeedsFiles);
@@ -166,6 +172,34 @@ class InputReader {
     if (!input_.keeps_process_rows && !describes_processes(metric_.name())) erase_process_rows(profile);
     if (visit_snapshots_) WICK_CHECK(visit_snapshots_(profile, readings));
     return latest_.add(std::move(profile), std::move(readings));
+  }
+
+  // A daemon's windows have a counter or a trace only at times, so one of them may well lack the metric.
+  void note_metric(Profile& profile, const std::string& file) {
+    if (profile.columns.empty()) return;
+    const bool has_it = !columns_of(profile, metric_.name()).empty();
+    if (file.empty()) {
+      windows_have_metric_ = has_it || windows_have_metric_.value_or(false);
+    } else if (!has_it) {
+      lacking_.emplace_back(file, default_column_of(profile));
+      // A merged profile has all columns, and loses nothing.
+      if (!input_.keeps_process_rows) profile.metadata.lost[kFilesWithoutMetric] = 1;
+    }
+  }
+
+  // If none has the metric, the analysis says so.
+  void warn_of_lacking() const {
+    if (!metric_.check_found()) return;
+    const std::string metric = quote(metric_.name());
+    for (const auto& [file, own] : lacking_) {
+      input_.warn({fmt::format("{} has no metric {}, so it adds nothing to that", printable(file), metric),
+                   fmt::format("give it alone, or choose a metric that it has, as with --metric {}",
+                               printable(shell_word(own)))});
+    }
+    if (windows_have_metric_ == false) {
+      input_.warn({fmt::format("the stored profiles have no metric {}, so they add nothing to that", metric),
+                   "give them alone, or add --metric cpu"});
+    }
   }
 
   bool has_folded(const Profile& profile) {
@@ -200,6 +234,8 @@ class InputReader {
   size_t decoded_ = 0;
   size_t in_range_ = 0;
   size_t unreached_ = 0;
+  std::vector<std::pair<std::string, std::string>> lacking_;  // Files without the metric, and their own.
+  std::optional<bool> windows_have_metric_;                   // If there were any.
   bool uses_summaries_ = false;
   SummaryJobs summed_{input_, selector_.filter(), ahead_, metric_,
                       [this](Selected& selected) { return take(selected); }};

@@ -1,5 +1,6 @@
 #include "analysis/reports/diff_side.h"
 
+#include "analysis/query/lacking_metric.h"
 #include "analysis/query/whole_run.h"
 #include "analysis/reports/frames.h"
 #include "analysis/reports/summed_names.h"
@@ -49,6 +50,7 @@ std::optional<Needs> DiffSide::needs() {
 Result<> DiffSide::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
+  if (is_left_out(profile, weights)) return {};
   recorded_.add(profile);
   const uint32_t runs = may_be_run(profile.metadata) ? 1 : profile.metadata.runs.value_or(0);
   runs_ += runs;

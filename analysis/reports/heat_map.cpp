@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analysis/query/lacking_metric.h"
 #include "analysis/reports/row_times.h"
 #include "profile/saturate.h"
 #include "profile/schema.h"
@@ -62,6 +63,7 @@ class StepSums {
 Result<> HeatMap::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
+  if (is_left_out(profile, weights)) return {};
   const RowTimes times(profile, range_);
   if (is_level(metric_.name()) || !times.whole()) return {};
 

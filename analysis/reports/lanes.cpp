@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "analysis/query/lacking_metric.h"
 #include "analysis/reports/row_times.h"
 #include "profile/names.h"
 #include "profile/saturate.h"
@@ -81,7 +82,9 @@ json steps_json(const ThreadLane& lane, StateTimes LaneStep::* part) {
 }  // namespace
 
 Result<> Lanes::add(const Profile& profile) {
-  summary_.add(profile, WICK_TRY(metric_.weigh(profile)));
+  const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
+  summary_.add(profile, weights);
+  if (is_left_out(profile, weights)) return {};
   const RowTimes times(profile, range_);
   const std::optional<TimeSpan> whole = times.whole();
   if (!whole) return {};

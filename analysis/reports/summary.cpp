@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/query/lacking_metric.h"
 #include "profile/history.h"
 #include "profile/names.h"
 #include "profile/saturate.h"
@@ -27,6 +28,10 @@ std::vector<Episode> Summary::episodes() const {
 
 void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   profiles += profile.files();
+  if (is_left_out(profile, weights)) {
+    ++lost[kFilesWithoutMetric];
+    return;
+  }
   if (profile.start != WallTime()) {
     start = start == WallTime() ? profile.start : std::min(start, profile.start);
     end = std::max(end, profile.start + profile.duration);
@@ -37,7 +42,7 @@ void Summary::add(const Profile& profile, std::span<const int64_t> weights) {
   for (const RateChange& rate : metadata.rates)
     waits_estimated_below = std::max(waits_estimated_below, estimated_below(rate));
   for (const auto& [cause, count] : metadata.lost) {
-    if (count != 0) lost[cause] += count;
+    if (count != 0 && cause != kFilesWithoutMetric) lost[cause] += count;
   }
 
   std::vector<bool> is_whole(profile.label_sets.size());

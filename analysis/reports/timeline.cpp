@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 
+#include "analysis/query/lacking_metric.h"
 #include "analysis/query/range_cut.h"
 #include "base/units.h"
 #include "profile/names.h"
@@ -158,6 +159,7 @@ Timeline::Rows Timeline::add_up(const Profile& profile, std::span<const int64_t>
 Result<> Timeline::add(const Profile& profile) {
   const std::vector<int64_t> weights = WICK_TRY(metric_.weigh(profile));
   summary_.add(profile, weights);
+  if (is_left_out(profile, weights)) return {};
   recorded_.add(profile);
   rates_.insert(rates_.end(), profile.metadata.rates.begin(), profile.metadata.rates.end());
   const Rows rows = add_up(profile, weights);

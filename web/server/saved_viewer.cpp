@@ -227,6 +227,8 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
   SavedStalls stalls(all.query.range);
   ReportHeader header{.omissions = {.parked_is_left_out = all.query.no_parked, .range = all.query.range}};
   std::vector<std::string> files;
+  Metric opening(all.query.metric);  // As `metric`, which may get a profile late.
+  std::vector<std::string> lacking;
   // The page gets every snapshot, and chooses among them itself.
   LatestLevels totals([&](const Profile& profile) -> Result<> {
     header.summary.add(profile, WICK_TRY(metric.weigh(profile)));
@@ -236,8 +238,11 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
     input.opens_on_leak = true;
     input.query.frames = FrameLevel::kAll;  // The page can switch.
     bool has_opened = false;
+    bool has_metric = false;
     const auto add = [&](const Profile& profile, const Readings& readings) -> Result<> {
       has_opened = true;
+      std::ignore = opening.weigh(profile);
+      has_metric |= !columns_of(profile, opening.name()).empty();
       WICK_CHECK(totals.add(profile, readings));
       lacks.add(profile);
       WICK_CHECK(stalls.add(profile));
@@ -255,11 +260,16 @@ Result<SavedViewer> save_viewer(const Input& all, size_t most_annotated,
     header.omissions.skipped += omissions.skipped;
     if (omissions.due.is_bounded()) header.omissions.due = omissions.due;
     files.push_back(input.paths.size() == 1 ? input.paths[0] : "");
+    if (has_opened && !has_metric && !files.back().empty()) lacking.push_back(files.back());
   }
   header.omissions.has_earlier_snapshots = WICK_TRY(totals.finish());
   WICK_CHECK(metric.check_found());
   if (header.summary.profiles == 0) return Failure(explain_empty(all, 0));
   if (snapshot.rows() == 0) all.warn(explain_empty(all, header.summary.profiles));
+  for (const std::string& file : lacking) {
+    all.warn({printable(file) + " has no metric " + quote(opening.name()) + ", on which the report opens",
+              "choose another metric in the page, or give it alone"});
+  }
   header.metric = metric.name();
   header.unit = metric.unit();
 
