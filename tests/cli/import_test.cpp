@@ -59,6 +59,68 @@ TEST_F(ImportedInput, DiffTakesFoldedWeightsAsSamples) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("+2000"), HasSubstr("grew"))) << outcome.err;
 }
 
+// A sample of 10 ms after another.
+std::string busy_perf_text(int samples) {
+  std::string text;
+  for (int i = 0; i < samples; ++i)
+    text +=
+        fmt::format("app 7/7 {}.{:02}: 10000000 cpu-clock:\n\t10 work (/app)\n\n", 500 + i / 100, i % 100);
+  return text;
+}
+
+TEST_F(ImportedInput, DiffTakesPerfFilesAsTheyAre) {
+  const std::string before = folder_.write("before", busy_perf_text(200));
+  const std::string after = folder_.write("after", busy_perf_text(400));
+  const json row = json_of(wick({"diff", "--json", before, after}))["rows"][0];
+  EXPECT_EQ(row["delta"], 2'000'000'000);
+  EXPECT_EQ(row["significant"], true);
+  EXPECT_THAT(wick({"diff", before, after}).out, HasSubstr("not scaled: each file is taken for a whole run"));
+  EXPECT_EQ(json_of(wick({"diff", "--json", "--scale", "time", before, after}))["sum"]["delta"], 0);
+}
+
+TEST_F(ImportedInput, AFileWithoutTheMetricIsNamedAndNotCounted) {
+  const std::string text = folder_.write("perf.txt", kPerfText);
+  const std::string folded = folder_.write("folded", "main 5\n");
+  const json report = json_of(wick({"top", "--json", folded, text}));
+  EXPECT_EQ(report["total"], 5);
+  EXPECT_EQ(report["samples"], 0);
+  EXPECT_EQ(report["duration_ns"], 0);
+  EXPECT_EQ(report["lost"], json({{"files_without_metric", 1}}));
+  for (const char* command : {"flame", "export"}) {
+    EXPECT_THAT(wick({command, "-o", folder_ / command, "--metric", "cpu", folded, text}).err,
+                AllOf(HasSubstr(folded + " has no metric"), HasSubstr("--metric weight")));
+  }
+  EXPECT_EQ(json_of(wick({"top", "--json", "--metric", "weight", folder_ / "export"}))["total"], 5);
+  EXPECT_EQ(
+      json_of(wick({"top", "--json", "--metric", "cpu,weight", text, folded}))["metrics"]["weight"]["total"],
+      5);
+  EXPECT_THAT(wick({"report", "-o", folder_ / "report", text, folded}).err,
+              HasSubstr(folded + " has no metric"));
+  EXPECT_EQ(json_of(wick({"timeline", "--json", "--metric", "blocked", "--step", "1s", text, file_}))["rows"]
+                .size(),
+            60);
+  EXPECT_EQ(wick({"top", text, file_}).err, "");
+}
+
+TEST_F(ImportedInput, ASourceIsNotNewerThanATimeSinceTheBoot) {
+  const std::string source = folder_.write("a.c", "int work;\n");
+  const auto warnings = [&](int64_t start) {
+    Sketch sketch({"cpu"}, start);
+    sketch.add("work:1@" + source, {10}, fmt::format("time={}", start + 1));
+    const std::string file = folder_.write("old.pb.gz", encode_pprof(sketch.profile()));
+    return std::array{wick({"annotate", "work", "--source-path", folder_ / "", file}).err,
+                      wick({"archive", "-o", "-", "--source-path", folder_ / "", file}).err};
+  };
+  EXPECT_THAT(warnings(1'000'000'000), testing::Each(HasSubstr("newer than the profile")));
+  EXPECT_THAT(warnings(500), testing::Each(testing::Not(HasSubstr("newer than the profile"))));
+}
+
+TEST_F(ImportedInput, GoCannotLearnFromPerf) {
+  const std::string text = "app 7/7 500.0: 3000 cpu-clock:\n\t10 main.main (/app)\n\n";
+  EXPECT_THAT(wick({"export", "--format", "go-pgo", "-o", "-", "-"}, text).err,
+              AllOf(HasSubstr("only the names of Go's functions"), HasSubstr("wick record")));
+}
+
 TEST_F(ImportedInput, PerfDataGoesToPerfAsOneArgument) {
   const std::string data = "PERFILE2 recorded\n";
   const std::string path = folder_.write("-a b;$(c).data", data);
