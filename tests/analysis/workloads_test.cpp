@@ -22,7 +22,7 @@ TEST(Workloads, APodIsNamedAfterItsController) {
 
 TEST(Workloads, APodsNameMayHaveBeenCutInOrBeforeItsHash) {
   for (size_t size = 44; size <= 58; ++size) {
-    const std::string name(size, 'a');
+    const std::string name(size, 'o');
     EXPECT_EQ(workload_of((name + "-7d9f8b6c54-").substr(0, 58) + "x2k9p"), "shop/" + name) << size;
   }
 }
