@@ -8,6 +8,8 @@
 
 #include "daemon/containers/json_strings.h"
 
+#include "base/for_re2.h"
+
 namespace wick {
 namespace {
 
@@ -52,7 +54,7 @@ std::optional<uint32_t> number_in(std::string_view text) {
 
 bool is_plain_name(std::string_view text) {
   static const RE2 plain(R"([[:alnum:]][\w.-]*)");
-  return text.size() <= 253 && RE2::FullMatch(text, plain);
+  return text.size() <= 253 && RE2::FullMatch(for_re2(text), plain);
 }
 
 std::optional<NamedId> parse_container_log_name(std::string_view name) {
@@ -130,8 +132,8 @@ std::string parse_toml_field(std::string_view toml, std::string_view table, std:
   std::string value;
   while (!toml.empty()) {
     const std::string_view line = take_until(toml, '\n');
-    if (line.empty() || line.starts_with('#') || RE2::FullMatch(line, header, &current)) continue;
-    if (current == table && RE2::FullMatch(line, field, &name, &value) && name == key) return value;
+    if (line.empty() || line.starts_with('#') || RE2::FullMatch(for_re2(line), header, &current)) continue;
+    if (current == table && RE2::FullMatch(for_re2(line), field, &name, &value) && name == key) return value;
   }
   return {};
 }
