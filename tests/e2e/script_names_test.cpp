@@ -35,7 +35,10 @@ TEST(ScriptNames, InRubyOneBodyHasEachOfItsClassesAndNoVariablesValue) {
     numbers = (1..).each_slice(5000); 1000.times { numbers.next })",
                                  folder.path()},
                                 "[ruby]");
-  EXPECT_THAT(frames, IsSupersetOf({"A#go@-e", "B#go@-e", "late@-e", "Enumerable#each_slice@"}));
+  EXPECT_THAT(frames, IsSupersetOf({"A#go@-e", "B#go@-e", "Enumerable#each_slice@"}));
+  // From 3.3 a class's name is kept apart from its variables.
+  const bool has_own_place = run({"/usr/bin/ruby", "-e", "exit RUBY_VERSION >= '3.3'"}).status == 0;
+  EXPECT_THAT(frames, Contains(has_own_place ? "Late#late@-e" : "late@-e"));
   for (const std::string name : {"1", "2", "3", "4", "5"})
     EXPECT_THAT(frames, Contains("<top (required)>@" + name + ".rb"));
 }
