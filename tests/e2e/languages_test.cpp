@@ -137,7 +137,9 @@ GoBuild stripped() { return {"stripped", {"CGO_ENABLED=0", "go", "build", "-ldfl
 GoBuild old_stripped() { return {"old_stripped", {"CGO_ENABLED=0", debian_go(), "build", "-ldflags=-s -w"}}; }
 GoBuild cgo() { return {"cgo", {"CGO_ENABLED=1", "go", "build"}}; }
 GoBuild old_cgo_stripped() {
-  return {"old_cgo_stripped", {"CGO_ENABLED=1", debian_go(), "build", "-ldflags=-s -w"}};
+  // Older versions of Go export the names of the C functions without being asked.
+  return {"old_cgo_stripped",
+          {"CGO_ENABLED=1", debian_go(), "build", "-ldflags=-s -w -extldflags=-rdynamic"}};
 }
 
 INSTANTIATE_TEST_SUITE_P(Languages, Go, testing::Values(stripped(), old_stripped()),

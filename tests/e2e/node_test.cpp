@@ -97,8 +97,11 @@ TEST_P(NodeJs, BuiltinsRegularExpressionsAddOnsAndWebAssemblyAreInTheirPlaces) {
   const Recording recording =
       record(work({"sorts", kPart, "maps", kPart, "matches", kPart, "native", kPart, "wasm", kPart}), kDense);
   const auto compares = has_functions(callers_of_compare());
+  // Debian's build is stripped, and has a frame without a name there.
+  const bool has_names =
+      run({"sh", "-c", R"sh(nm "$(command -v "$0")" | grep -q Builtins_)sh", GetParam()}).status == 0;
   expect_share("sort", thread_named(recording, "sorts"), 0.99, [&](const NamedSample& s) {
-    return compares(s) && has_in_order(s, {"sorts", "Builtins_", "compare"});
+    return compares(s) && has_in_order(s, {"sorts", has_names ? "Builtins_" : "", "compare"});
   });
   expect_share("map", thread_named(recording, "maps"), 0.99,
                has_functions(below_repeat({at("maps", "in maps"), at("convert", "in convert"), "leaf"})));

@@ -97,9 +97,11 @@ class Scripts : public testing::TestWithParam<Interpreter> {
  protected:
   void SetUp() override {
     WICK_NEEDS_ROOT();
-    if (GetParam().is_compiling &&
-        run(command({"descend", "0"})).out.find("compiling") == std::string::npos) {
-      ASSERT_FALSE(GetParam().program.starts_with("/usr/bin/")) << "Debian's has a compiler";
+    if (!GetParam().is_compiling) return;
+    if (const Outcome trial = run(command({"descend", "0"}));
+        trial.out.find("compiling") == std::string::npos) {
+      const bool says_so = trial.err.find("built without YJIT") != std::string::npos;  // As on Debian 13.
+      ASSERT_TRUE(says_so || !GetParam().program.starts_with("/usr/bin/")) << "Debian's has a compiler";
       GTEST_SKIP() << "this build generates no code";
     }
   }

@@ -195,10 +195,17 @@ TEST(Arm64Rules, EveryRowOfLibcAgreesWithLibdw) {
     const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, free);
     const int return_address_column = dwarf_frame_info(frame, nullptr, &end, nullptr);
     const wick_rule rule = file.rule_at(pc);
-    ++(rule.kind == WICK_RULE_CFA ? rows : others);
-    if (rule.kind != WICK_RULE_CFA) continue;
-    Dwarf_Op* cfa = nullptr;
     size_t count = 0;
+    if (rule.kind != WICK_RULE_CFA) {
+      // The start of a thread or a fiber. For an undefined return address libdw gives back the empty array.
+      std::array<Dwarf_Op, 3> room{};
+      Dwarf_Op* place = nullptr;
+      ASSERT_EQ(dwarf_frame_register(frame, return_address_column, room.data(), &place, &count), 0);
+      others += rule.kind != WICK_RULE_ROOT || place != room.data() || count != 0;
+      continue;
+    }
+    ++rows;
+    Dwarf_Op* cfa = nullptr;
     ASSERT_EQ(dwarf_frame_cfa(frame, &cfa, &count), 0);
     ASSERT_EQ(rule.cfa_register, cfa->number) << pc;
     ASSERT_EQ(rule.cfa_offset, static_cast<int64_t>(cfa->number2)) << pc;
@@ -207,7 +214,7 @@ TEST(Arm64Rules, EveryRowOfLibcAgreesWithLibdw) {
         << pc;
   }
   EXPECT_GT(rows, 15000U);
-  EXPECT_LE(others, 2U);  // The start of a thread.
+  EXPECT_EQ(others, 0U);
 }
 
 void build_go(const char* go, const char* flags, const std::string& output) {
@@ -292,10 +299,12 @@ TEST(Arm64Rules, OnlyWhereAFiberReturnsToIsAPlantedRoot) {
   for (uint64_t next = raw(text.address) + 4; next < raw(text.address) + text.bytes.size(); next += 4) {
     if (libc.rule_at(next - 1).flags == WICK_PLANTED) planted.push_back(next);
   }
-  ASSERT_EQ(planted.size(), 2U);
+  // Older versions of glibc return to a nop just before it.
+  ASSERT_FALSE(planted.empty());
+  EXPECT_LE(planted.back() - planted.front(), 4U);
   // It follows setcontext, to which it branches.
-  const auto branch = ByteReader(libc.elf.bytes_at(ElfAddress{planted[1] + 4})).read<int32_t>();
-  EXPECT_EQ(SymbolTable(libc.elf).find(ElfAddress{planted[1] + 4 + int64_t{branch << 8 >> 13} * 4}),
+  const auto branch = ByteReader(libc.elf.bytes_at(ElfAddress{planted.back() + 4})).read<int32_t>();
+  EXPECT_EQ(SymbolTable(libc.elf).find(ElfAddress{planted.back() + 4 + int64_t{branch << 8 >> 13} * 4}),
             "setcontext");
 }
 
