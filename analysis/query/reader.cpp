@@ -182,8 +182,9 @@ class InputReader {
       windows_have_metric_ = has_it || windows_have_metric_.value_or(false);
     } else if (!has_it) {
       lacking_.emplace_back(file, default_column_of(profile));
-      // A merged profile has all columns, and loses nothing.
-      if (!input_.keeps_process_rows) profile.metadata.lost[kFilesWithoutMetric] = 1;
+      // A merged profile has all columns, and loses nothing. Wick's own recordings count as its windows do.
+      if (!input_.keeps_process_rows && profile.metadata.rates.empty())
+        profile.metadata.lost[kFilesWithoutMetric] = 1;
     }
   }
 

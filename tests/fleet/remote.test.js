@@ -52,13 +52,14 @@ writeFileSync(
       )
       .join(""),
 );
-// The server needs a user and a folder of its own, which only it gets to see.
+// The server needs a user, a folder and its helper programs, which only it gets to see.
 writeFileSync(
   scratch("passwd"),
   `root:*:0:0::${scratch("")}:/bin/sh\nsshd:*:65533:65534::/run/sshd:/bin/false\n`,
 );
 const setUp =
-  'mount --bind "$1" /etc/passwd && mount -t tmpfs none /run && mkdir /run/sshd && shift && exec "$@"';
+  'mount --bind "$1" /etc/passwd && mount -t tmpfs none /run && mkdir /run/sshd && ' +
+  'mount --bind "$2" /usr/lib/openssh && shift 2 && exec "$@"';
 const libraries = readdirSync(built("unpacked-test/usr/lib")).map((name) =>
   built(`unpacked-test/usr/lib/${name}`),
 );
@@ -71,6 +72,7 @@ start(
     setUp,
     "sh",
     scratch("passwd"),
+    built("unpacked-test/usr/lib/openssh"),
     built("unpacked-test/usr/sbin/sshd"),
     "-D",
     "-f",
