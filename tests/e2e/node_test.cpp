@@ -97,7 +97,7 @@ TEST_P(NodeJs, BuiltinsRegularExpressionsAddOnsAndWebAssemblyAreInTheirPlaces) {
   const Recording recording =
       record(work({"sorts", kPart, "maps", kPart, "matches", kPart, "native", kPart, "wasm", kPart}), kDense);
   const auto compares = has_functions(callers_of_compare());
-  // Debian's build is stripped, and has a frame without a name there.
+  // Debian's build is stripped, so builtins and WebAssembly have frames but no names.
   const bool has_names =
       run({"sh", "-c", R"sh(nm "$(command -v "$0")" | grep -q Builtins_)sh", GetParam()}).status == 0;
   expect_share("sort", thread_named(recording, "sorts"), 0.99, [&](const NamedSample& s) {
@@ -126,9 +126,15 @@ TEST_P(NodeJs, BuiltinsRegularExpressionsAddOnsAndWebAssemblyAreInTheirPlaces) {
         return equals(functions(s), native + up) &&
                has_in_order(s, {"native", "addon_down", "napi_call_function", "up"});
       });
-  const Words wasm = below_repeat({at("wasm", "in wasm"), "wasm_outer"});
-  expect_both("wasm", has_functions(wasm + Words{"wasm_leaf"}),
-              has_functions(wasm + Words{"wasm-function[3]"} + up));
+  const auto in_wasm = [&](const char* callee, const Words& then) {
+    const Words wanted =
+        below_repeat({at("wasm", "in wasm")}) + (has_names ? Words{"wasm_outer", callee} : Words()) + then;
+    return [=](const NamedSample& s) {
+      return equals(functions(s), wanted) &&
+             (has_names || has_in_order(s, Words{"wasm", "[wasm]", "[wasm]"}));
+    };
+  };
+  expect_both("wasm", in_wasm("wasm_leaf", {}), in_wasm("wasm-function[3]", up));
 }
 
 TEST_P(NodeJs, EachTierHasTheChainAndTheLine) {
