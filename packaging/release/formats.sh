@@ -9,7 +9,7 @@ own_arch=$(dpkg --print-architecture)
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
 umask 022
 
-# link_portable ARCH: leaves the programs and their libraries' versions in that architecture's build folder.
+# link_portable ARCH: leaves the programs, their version and their libraries' in that architecture's build folder.
 link_portable() (
   grep -qx VERSION_CODENAME=bookworm /etc/os-release ||
     die "packages are made on Debian 12, whose libraries they contain" \
@@ -17,6 +17,7 @@ link_portable() (
   [[ $1 == "$own_arch" ]] || use_arm64
   fetch_libraries "$1"
   compile wick_portable
+  cut -d '"' -f 2 "$build/base/build_name.h" >"$build/portable/version"
   if [[ $1 == "$own_arch" ]]; then dpkg-query --show; else cat "$sysroot/versions"; fi >"$build/portable/installed"
 )
 
@@ -44,8 +45,8 @@ stage_release() {
   local portable=$build/portable prefix tree
   arch=$1
   [[ $arch == "$own_arch" ]] || portable=$build-$arch/portable
-  [[ -x $portable/tree/bin/wick ]] || die "$portable/tree/bin/wick is not built" "run this without --no-build"
-  version=$(cut -d '"' -f 2 "$portable/../base/build_name.h")
+  [[ -f $portable/version ]] || die "$portable/tree/bin/wick is not built" "run this without --no-build"
+  version=$(<"$portable/version")
   stage=$build/package
   rm -rf "$stage"
   for prefix in /usr /usr/local; do
