@@ -72,13 +72,15 @@ update_private_apt() {
   private_apt "$1" apt-get update >&2 || say "Continuing with the package lists that are here."
 }
 
-# debian_sources TYPE: the lines of a sources.list for this machine's Debian mirrors. TYPE is deb or deb-src.
+# debian_sources TYPE: the lines of a sources.list for this machine's Debian mirrors, the main one first.
+# TYPE is deb or deb-src.
 debian_sources() {
   local arch
   arch=$(dpkg --print-architecture)
   [[ -n $(compgen -G "$build/apt-$arch/lists/*Packages*") ]] || update_private_apt "$arch"
   private_apt "$arch" apt-get indextargets --format "$1 \$(REPO_URI) \$(RELEASE) main" 'Origin: Debian' \
-    'Identifier: Packages' 'Component: main' | grep . || die "apt knows no Debian mirror" "run this on Debian"
+    'Identifier: Packages' 'Component: main' | sort -k 3,3 | grep . ||
+    die "apt knows no Debian mirror" "run this on Debian"
 }
 
 # choose_packages APT_CACHE...: copies package names from its input, and of each ONE|OTHER the first that APT_CACHE

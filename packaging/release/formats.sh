@@ -16,6 +16,7 @@ link_portable() (
       "make them there, or install from the build with: sudo cmake --install build"
   [[ $1 == "$own_arch" ]] || use_arm64
   fetch_libraries "$1"
+  rm -rf "$build/portable/tree" # The build does not notice when Debian's libraries are updated.
   compile wick_portable
   cut -d '"' -f 2 "$build/base/build_name.h" >"$build/portable/version"
   if [[ $1 == "$own_arch" ]]; then dpkg-query --show; else cat "$sysroot/versions"; fi >"$build/portable/installed"
