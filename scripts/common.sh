@@ -86,10 +86,10 @@ debian_sources() {
 # choose_packages APT_CACHE...: copies package names from its input, and of each ONE|OTHER the first that APT_CACHE
 # offers. If it offers none, the last is left for apt-get to complain about.
 choose_packages() {
-  local names name
-  while IFS='|' read -ra names; do
-    for name in "${names[@]}"; do
-      [[ $name != "${names[-1]}" && $(LC_ALL=C "$@" -q=0 policy "$name" 2>&1) != *'Candidate: '[0-9]* ]] || break
+  local choices name
+  while IFS='|' read -ra choices; do
+    for name in "${choices[@]}"; do
+      [[ $name != "${choices[-1]}" && $(LC_ALL=C "$@" -q=0 policy "$name" 2>&1) != *'Candidate: '[0-9]* ]] || break
     done
     echo "$name"
   done
