@@ -1,9 +1,7 @@
 #include "analysis/query/workloads.h"
 
+#include <absl/strings/ascii.h>
 #include <re2/re2.h>
-
-#include <algorithm>
-#include <cctype>
 
 #include "profile/names.h"
 #include "profile/schema.h"
@@ -28,10 +26,8 @@ bool is_made_up(const std::string& name) {
 }
 
 std::string without_node(const std::string& pod_name, std::string_view host) {
-  std::string suffix = "-" + std::string(host);
-  std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
   // The node's name may have a domain that the host's lacks, or the other way round.
-  suffix = suffix.substr(0, suffix.find('.')) + ".";
+  const std::string suffix = "-" + absl::AsciiStrToLower(std::string(host.substr(0, host.find('.')))) + ".";
   const size_t start = (pod_name + ".").rfind(suffix);
   return start == 0 ? pod_name : pod_name.substr(0, start);
 }

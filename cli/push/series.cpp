@@ -131,7 +131,7 @@ ConfiguredValues configured_values(const Profile& window, const std::vector<std:
 struct Owner {
   Labels labels;
   RunsIn runs_in = RunsIn::kHost;
-  size_t most_names = SIZE_MAX;  // If it is named after its process: how many like it keep their names.
+  size_t most_names = SIZE_MAX;  // If its name is limited: how many like it keep their names.
 };
 
 // What is sent of a service's label that --keep-label does not name. Empty for nothing.
